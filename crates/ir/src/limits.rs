@@ -1,0 +1,25 @@
+//! Every limit on input. `docs/limits.md` lists the same ones for users.
+
+/// The largest input, in bytes. Positions are 32 bits wide.
+pub const FILE_BYTES: usize = (1 << 32) - 2;
+
+/// How deep types, constants and inline metadata may nest. Code may recurse this far.
+pub const NESTING: u32 = 1000;
+
+/// The widest integer type, in bits. It is the language's own limit.
+pub const INTEGER_BITS: u32 = 1 << 23;
+
+/// The most digits in one integer literal. Converting between bases is not linear.
+pub const LITERAL_DIGITS: usize = 20_000;
+
+/// The widest integer whose arithmetic is folded. Wider operations are left as they are.
+pub const FOLDED_BITS: u32 = 1 << 14;
+
+/// The most elements that a constant written in a few words (`zeroinitializer`, `splat`) is expanded to.
+pub const EXPANDED_ELEMENTS: u64 = 1 << 12;
+
+/// The highest address space. It is the language's own limit.
+pub const ADDRESS_SPACE: u32 = (1 << 24) - 1;
+
+/// The most distinct vector, array, struct and function types in one module.
+pub const TYPES: u32 = 1 << 24;

@@ -1,0 +1,366 @@
+//! The part of a program that all functions share, and the program as a whole.
+
+use std::borrow::Cow;
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use crate::intern::Interner;
+use crate::metadata::MetadataStore;
+use crate::types::TypeEntry;
+use crate::{
+    AttributeStore, Body, Constant, DataLayout, Editor, EntityRef, FunctionRef, Global, GlobalId, GlobalKind,
+    Intrinsic, SecondaryMap, SyncScope, Threads, Triple, Type,
+};
+
+/// An interned string of bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Symbol(NonZeroU32);
+
+impl Symbol {
+    /// A dense number below [`Module::symbol_count`].
+    #[inline]
+    pub fn index(self) -> u32 {
+        self.0.get() - 1
+    }
+
+    #[inline]
+    pub(crate) fn from_index(index: u32) -> Symbol {
+        Symbol(NonZeroU32::MIN.saturating_add(index))
+    }
+}
+
+struct SymbolEntry {
+    text: Box<[u8]>,
+    /// One more than the id of the global with this name, or zero.
+    global: AtomicU32,
+}
+
+/// Everything but the bodies of functions. What takes `&self` may be called from many threads.
+pub struct Module {
+    pub source_filename: Vec<u8>,
+    pub triple: Triple,
+    /// Module-level assembly: whole lines.
+    pub inline_asm: Vec<u8>,
+    layout: DataLayout,
+    symbols: Interner<SymbolEntry>,
+    sync_scopes: Interner<Symbol>,
+    pub(crate) types: Interner<TypeEntry>,
+    pub(crate) constants: Interner<(Type, Constant)>,
+    pub(crate) attributes: AttributeStore,
+    pub(crate) metadata: MetadataStore,
+    globals: boxcar::Vec<Global>,
+    /// The globals that are part of the module, in its order.
+    listed: Vec<GlobalId>,
+    /// Declarations made through `&self`, which are not listed yet.
+    requested: Mutex<Vec<GlobalId>>,
+}
+
+impl Default for Module {
+    fn default() -> Module {
+        let module = Module {
+            source_filename: Vec::new(),
+            triple: Triple::default(),
+            inline_asm: Vec::new(),
+            layout: DataLayout::default(),
+            symbols: Interner::default(),
+            sync_scopes: Interner::default(),
+            types: Interner::default(),
+            constants: Interner::default(),
+            attributes: AttributeStore::default(),
+            metadata: MetadataStore::default(),
+            globals: boxcar::Vec::new(),
+            listed: Vec::new(),
+            requested: Mutex::default(),
+        };
+        module.sync_scope(b"");
+        module
+    }
+}
+
+/// Strings and the data layout.
+impl Module {
+    #[inline]
+    pub fn symbol(&self, text: impl AsRef<[u8]>) -> Symbol {
+        let text = text.as_ref();
+        let make = || SymbolEntry { text: text.into(), global: AtomicU32::new(0) };
+        Symbol::from_index(self.symbols.intern(text, |entry| *entry.text == *text, make))
+    }
+
+    /// The symbol, if the text was ever interned.
+    #[inline]
+    pub fn find_symbol(&self, text: impl AsRef<[u8]>) -> Option<Symbol> {
+        let text = text.as_ref();
+        self.symbols.find(text, |entry| *entry.text == *text).map(Symbol::from_index)
+    }
+
+    #[inline]
+    pub fn text(&self, symbol: Symbol) -> &[u8] {
+        &self.symbols.get(symbol.index()).text
+    }
+
+    pub fn symbol_count(&self) -> usize {
+        self.symbols.count()
+    }
+
+    /// The scope of this name; the empty name is the whole system. `None` past half a million scopes.
+    pub fn sync_scope(&self, name: &[u8]) -> Option<SyncScope> {
+        Some(SyncScope(self.sync_scopes.intern_value(&self.symbol(name))))
+            .filter(|scope| scope.0 < SyncScope::LIMIT)
+    }
+
+    pub fn sync_scope_name(&self, scope: SyncScope) -> &[u8] {
+        self.text(*self.sync_scopes.get(scope.0))
+    }
+
+    #[inline]
+    pub fn layout(&self) -> &DataLayout {
+        &self.layout
+    }
+
+    /// Gives a module without a data layout that of its triple.
+    pub fn infer_layout(&mut self) {
+        if let Some(text) = self.triple.data_layout().filter(|_| self.layout.text().is_empty()) {
+            self.set_layout(DataLayout::parse(&text).expect("a target's own layout"));
+        }
+    }
+
+    pub fn set_layout(&mut self, layout: DataLayout) {
+        self.layout = layout;
+        for index in 0..self.types.count() {
+            self.types.get_mut(index as u32).extent.take();
+        }
+    }
+}
+
+/// Globals.
+impl Module {
+    /// The variables, functions, aliases and ifuncs, in the order in which they were defined.
+    pub fn globals(&self) -> &[GlobalId] {
+        &self.listed
+    }
+
+    /// One more than the highest id of a global, listed or not.
+    pub fn global_count(&self) -> usize {
+        self.globals.count()
+    }
+
+    #[inline]
+    pub fn global(&self, id: GlobalId) -> &Global {
+        &self.globals[id.index()]
+    }
+
+    pub fn global_mut(&mut self, id: GlobalId) -> &mut Global {
+        self.globals.get_mut(id.index()).expect("a global of this module")
+    }
+
+    /// The name without its `@`; empty if the global has none.
+    #[inline]
+    pub fn global_name(&self, id: GlobalId) -> &[u8] {
+        self.global(id).name.map_or(&[], |name| self.text(name))
+    }
+
+    /// The name, for a message.
+    pub fn display_name(&self, id: GlobalId) -> Cow<'_, str> {
+        match self.global_name(id) {
+            [] => "(unnamed)".into(),
+            name => String::from_utf8_lossy(name),
+        }
+    }
+
+    #[inline]
+    fn owner(&self, name: Symbol) -> Option<GlobalId> {
+        self.symbols.get(name.index()).global.load(Ordering::Acquire).checked_sub(1).map(GlobalId::from_u32)
+    }
+
+    fn set_owner(&self, name: Symbol, owner: Option<GlobalId>) {
+        self.symbols.get(name.index()).global.store(owner.map_or(0, |id| id.as_u32() + 1), Ordering::Release);
+    }
+
+    /// The global of this name, which may be only reserved.
+    #[inline]
+    pub fn find_global(&self, name: impl AsRef<[u8]>) -> Option<GlobalId> {
+        self.owner(self.find_symbol(name)?)
+    }
+
+    /// An id for a global that will be defined later. A name that is taken gives its owner.
+    pub fn reserve_global(&self, name: Option<Symbol>, address_space: u32) -> GlobalId {
+        let placeholder = || Global { name, ..Global::new(GlobalKind::Absent, Type::VOID, address_space) };
+        let Some(name) = name else { return GlobalId::new(self.globals.push(placeholder())) };
+        self.owner(name).unwrap_or_else(|| {
+            // Of two threads that race for a name, one leaves a placeholder that nothing refers to.
+            let id = self.globals.push(placeholder()) as u32;
+            let slot = &self.symbols.get(name.index()).global;
+            let taken = slot.compare_exchange(0, id + 1, Ordering::AcqRel, Ordering::Acquire).err();
+            GlobalId::from_u32(taken.map_or(id, |owner| owner - 1))
+        })
+    }
+
+    /// Fills in a reserved global, and puts it last in the module's order.
+    pub fn define(&mut self, id: GlobalId, global: Global) {
+        let name = self.global(id).name;
+        *self.global_mut(id) = Global { name, ..global };
+        self.recognize_intrinsic(id);
+        self.listed.push(id);
+    }
+
+    fn recognize_intrinsic(&mut self, id: GlobalId) {
+        let ty = self.global(id).value_type;
+        let named = Intrinsic::from_function_name(self.global_name(id));
+        let intrinsic = named.filter(|intrinsic| ty.is_function() && intrinsic.overloads(self, ty).is_some());
+        if let Some(function) = self.global_mut(id).as_function_mut() {
+            function.intrinsic = intrinsic;
+        }
+    }
+
+    /// Adds a global. If `name` is taken, it gets a suffix; if it is empty, the global has none.
+    pub fn add_global(&mut self, name: impl AsRef<[u8]>, global: Global) -> GlobalId {
+        let id = self.reserve_global(self.free_name(name.as_ref()), global.address_space);
+        self.define(id, global);
+        id
+    }
+
+    fn free_name(&self, name: &[u8]) -> Option<Symbol> {
+        // Counting from the number of globals finds a free suffix at once, however many share the name.
+        let suffixed =
+            (self.listed.len()..).map(|suffix| [name, b".", suffix.to_string().as_bytes()].concat());
+        let mut candidates = std::iter::once(name.to_vec()).chain(suffixed);
+        let free = candidates.find(|candidate| self.find_global(candidate).is_none())?;
+        (!name.is_empty()).then(|| self.symbol(free))
+    }
+
+    /// Renames a global, with a suffix if `name` is taken. An empty name makes it unnamed.
+    pub fn rename_global(&mut self, id: GlobalId, name: impl AsRef<[u8]>) {
+        if let Some(old) = self.global_mut(id).name.take() {
+            self.set_owner(old, None);
+        }
+        if let Some(name) = self.free_name(name.as_ref()) {
+            self.set_owner(name, Some(id));
+            self.global_mut(id).name = Some(name);
+        }
+        self.recognize_intrinsic(id);
+    }
+
+    /// The global of this name, declared by `make` if there is none. It is listed by the next
+    /// [`Module::list_requested`].
+    pub fn request_declaration(&self, name: &[u8], make: impl FnOnce() -> Global) -> GlobalId {
+        let name = self.symbol(name);
+        self.owner(name).unwrap_or_else(|| {
+            let mut requested = self.requested.lock().unwrap_or_else(PoisonError::into_inner);
+            self.owner(name).unwrap_or_else(|| {
+                let id = GlobalId::new(self.globals.push(Global { name: Some(name), ..make() }));
+                self.set_owner(name, Some(id));
+                requested.push(id);
+                id
+            })
+        })
+    }
+
+    /// Lists the requested declarations by name, which does not depend on the thread that asked first.
+    pub fn list_requested(&mut self) {
+        let mut requested = std::mem::take(self.requested.get_mut().unwrap_or_else(PoisonError::into_inner));
+        requested.sort_by_key(|&id| self.global_name(id));
+        self.listed.append(&mut requested);
+    }
+
+    /// Puts the globals in another order. The sort is stable.
+    pub fn sort_globals_by_key<Key: Ord>(&mut self, key: impl Fn(GlobalId) -> Key) {
+        self.listed.sort_by_key(|&id| key(id));
+    }
+}
+
+/// A module and the bodies of its functions. They are apart so that threads can share the one and
+/// each own some of the others.
+#[derive(Default)]
+pub struct Program {
+    pub module: Module,
+    pub bodies: SecondaryMap<GlobalId, Option<Box<Body>>>,
+}
+
+/// Instructions that are worth a thread, and that a thread takes at a time.
+const INSTS_PER_THREAD: usize = 1500;
+const INSTS_PER_BATCH: usize = 400;
+
+impl Program {
+    /// Makes a function a definition or, with `None`, a declaration.
+    pub fn set_body(&mut self, id: GlobalId, body: Option<Body>) {
+        self.module.global_mut(id).as_function_mut().expect("a function").defined = body.is_some();
+        self.bodies[id] = body.map(Box::new);
+    }
+
+    pub fn function(&self, id: GlobalId) -> Option<FunctionRef<'_>> {
+        Some(FunctionRef { module: &self.module, id, body: self.bodies[id].as_deref()? })
+    }
+
+    /// The defined functions, in the module's order.
+    pub fn functions(&self) -> impl Iterator<Item = FunctionRef<'_>> {
+        self.module.globals().iter().filter_map(|&id| self.function(id))
+    }
+
+    /// Removes the globals that `doomed` picks. Nothing that stays may use them, but metadata may.
+    pub fn remove_globals(&mut self, doomed: impl Fn(GlobalId) -> bool) {
+        for id in self.module.listed.extract_if(.., |&mut id| doomed(id)).collect::<Vec<_>>() {
+            self.module.rename_global(id, "");
+            self.module.global_mut(id).kind = GlobalKind::Absent;
+            self.bodies[id] = None;
+        }
+    }
+
+    /// Calls `work` on every defined function, in parallel. The results are in the module's order.
+    pub fn map_functions<'p, Scratch, Out: Send>(
+        &'p self,
+        threads: Threads,
+        scratch: impl Fn() -> Scratch + Sync,
+        work: impl Fn(&mut Scratch, FunctionRef<'p>) -> Out + Sync,
+    ) -> Vec<Out> {
+        let weight = |function: &FunctionRef| function.body.inst_count();
+        let threads =
+            threads.for_work(self.functions().map(|function| weight(&function)).sum(), 8 * INSTS_PER_THREAD);
+        threads.map_batched(self.functions(), (weight, 8 * INSTS_PER_BATCH), scratch, work)
+    }
+
+    /// Calls `work` on the body of every function that `wanted` picks, in parallel and large ones
+    /// first. The results are in the module's order.
+    pub fn map_bodies<Scratch, Out: Send>(
+        &mut self,
+        threads: Threads,
+        wanted: impl Fn(FunctionRef) -> bool,
+        scratch: impl Fn() -> Scratch + Sync,
+        work: impl Fn(&mut Scratch, &Module, GlobalId, &mut Body) -> Out + Sync,
+    ) -> Vec<Out> {
+        let ids: Vec<_> =
+            self.functions().filter(|&function| wanted(function)).map(|function| function.id).collect();
+        let take = |(position, &id): (usize, &GlobalId)| Some((position, id, self.bodies[id].take()?));
+        let mut jobs: Vec<_> = ids.iter().enumerate().filter_map(take).collect();
+        let threads = threads.for_work(jobs.iter().map(|job| job.2.inst_count()).sum(), INSTS_PER_THREAD);
+        if threads != Threads::ONE {
+            jobs.sort_by_key(|job| std::cmp::Reverse(job.2.inst_count() / INSTS_PER_THREAD));
+        }
+        let module = &self.module;
+        let weight = |job: &&mut (usize, GlobalId, Box<Body>)| job.2.inst_count();
+        let mut results =
+            threads.map_batched(jobs.iter_mut(), (weight, INSTS_PER_BATCH), scratch, |scratch, job| {
+                (job.0, work(scratch, module, job.1, &mut job.2))
+            });
+        for (_, id, body) in jobs {
+            self.bodies[id] = Some(body);
+        }
+        self.module.list_requested();
+        results.sort_by_key(|result| result.0);
+        results.into_iter().map(|result| result.1).collect()
+    }
+
+    /// Like [`Program::map_bodies`], with an [`Editor`] opened on each body.
+    pub fn edit_functions<Scratch, Out: Send>(
+        &mut self,
+        threads: Threads,
+        wanted: impl Fn(FunctionRef) -> bool,
+        scratch: impl Fn() -> Scratch + Sync,
+        work: impl Fn(&mut Scratch, &mut Editor) -> Out + Sync,
+    ) -> Vec<Out> {
+        let scratch = || (scratch(), crate::EditorMemory::default());
+        self.map_bodies(threads, wanted, scratch, |(scratch, memory), module, id, body| {
+            Editor::edit(module, id, body, memory, |editor| work(scratch, editor))
+        })
+    }
+}

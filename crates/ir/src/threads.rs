@@ -1,0 +1,95 @@
+//! Spreads independent pieces of work over threads, with results in input order.
+//!
+//! There is no pool: threads live for one call and never spin, so an idle one costs no CPU time.
+
+use std::num::NonZeroUsize;
+use std::sync::{Mutex, PoisonError};
+
+/// Enough for recursion to [`crate::limits::NESTING`] in an unoptimised build.
+const STACK_BYTES: usize = 16 << 20;
+
+/// How many threads a job may use.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Threads(Option<NonZeroUsize>);
+
+impl Threads {
+    pub const ONE: Threads = Threads(Some(NonZeroUsize::MIN));
+    /// As many as the machine has. It is asked only when there is work enough for two.
+    pub const ALL: Threads = Threads(None);
+
+    /// At most `count` threads; zero means [`Threads::ALL`].
+    pub fn new(count: usize) -> Threads {
+        Threads(NonZeroUsize::new(count))
+    }
+
+    pub fn count(self) -> usize {
+        self.0.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    /// No more threads than leave each one `share` of `work`: starting one takes some 50 µs.
+    pub fn for_work(self, work: usize, share: usize) -> Threads {
+        match work / share {
+            0 | 1 => Threads::ONE,
+            useful => Threads::new(useful.min(self.count())),
+        }
+    }
+
+    /// Calls `work` on every item. Each thread has its own `scratch`.
+    pub fn map<Item, Scratch, Out: Send>(
+        self,
+        items: impl Iterator<Item = Item> + Send,
+        scratch: impl Fn() -> Scratch + Sync,
+        work: impl Fn(&mut Scratch, Item) -> Out + Sync,
+    ) -> Vec<Out> {
+        let count = self.count();
+        if count == 1 {
+            let mut scratch = scratch();
+            return items.map(|item| work(&mut scratch, item)).collect();
+        }
+        let queue = Mutex::new(items.enumerate());
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let drain = || {
+            let mut scratch = scratch();
+            std::iter::from_fn(next)
+                .map(|(index, item)| (index, work(&mut scratch, item)))
+                .collect::<Vec<_>>()
+        };
+        let mut results = std::thread::scope(|scope| {
+            // A thread that cannot start is no error: the others take its share.
+            let spawn =
+                |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain).ok();
+            let others: Vec<_> = (1..count).map_while(spawn).collect();
+            let mut results = drain();
+            for other in others {
+                results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            results
+        });
+        results.sort_by_key(|result| result.0);
+        results.into_iter().map(|result| result.1).collect()
+    }
+
+    /// Like [`Threads::map`], for many small items: a thread takes a run that weighs `batch` at a time.
+    pub fn map_batched<Item: Send, Scratch, Out: Send>(
+        self,
+        mut items: impl Iterator<Item = Item> + Send,
+        (weight, batch): (impl Fn(&Item) -> usize + Send, usize),
+        scratch: impl Fn() -> Scratch + Sync,
+        work: impl Fn(&mut Scratch, Item) -> Out + Sync,
+    ) -> Vec<Out> {
+        let runs = std::iter::from_fn(move || {
+            let (mut run, mut total) = (Vec::new(), 0);
+            while total < batch
+                && let Some(item) = items.next()
+            {
+                total += weight(&item);
+                run.push(item);
+            }
+            (!run.is_empty()).then_some(run)
+        });
+        let each = |scratch: &mut Scratch, run: Vec<Item>| -> Vec<Out> {
+            run.into_iter().map(|item| work(scratch, item)).collect()
+        };
+        self.map(runs, scratch, each).into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,8 @@
+//! LLVM IR as text: a reader for that of LLVM 3.0 to 22, and a writer for that of LLVM 22.
+
+mod read;
+mod spelling;
+mod write;
+
+pub use read::{Read, ReadOptions, read};
+pub use write::{Printer, write};

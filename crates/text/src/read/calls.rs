@@ -1,0 +1,266 @@
+//! `call`, `invoke` and `callbr`, and the calls of debug intrinsics that become records.
+
+use planish_ir::metadata::dwarf;
+use planish_ir::metadata::expression::Expression;
+use planish_ir::{
+    Attr, AttrSet, AttrUse, Attributes, Bundle, CallSite, Constant, Flags, Function, Global, GlobalId,
+    GlobalKind, IntrinsicSpec, Notes, Op, Opcode, RecordKind, RecordLocation, TailKind, Type, Value,
+};
+use smallvec::SmallVec;
+
+use super::attributes::with_groups;
+use super::cursor::{Id, Parsed};
+use super::parser::{Parser, fail};
+use super::types::Types;
+
+#[derive(Default)]
+struct Arguments {
+    types: Types,
+    sets: SmallVec<[AttrSet; 8]>,
+    /// The index and the pointee of each argument that was written as a typed pointer.
+    pointees: SmallVec<[(usize, Type); 4]>,
+}
+
+impl<'a> Parser<'a, '_> {
+    pub(super) fn call(&mut self, opcode: Opcode, tail: TailKind, notes: &mut Notes) -> Parsed<Option<Op>> {
+        let module = self.module;
+        let flags = if self.at_word("void") { Flags::NONE } else { self.flags(opcode.allowed_flags()) };
+        let convention = self.calling_convention()?;
+        let result = self.value_attributes(AttrUse::RESULT, None)?;
+        let pointer = Type::pointer(self.address_space()?.unwrap_or(module.layout().program_space));
+        let (written, written_pointee) = (self.type_or_void()?, self.pointee);
+        let origin = self.origin();
+        if self.rest().starts_with(b"@llvm.dbg.") && opcode == Opcode::Call && self.debug_intrinsic(notes)? {
+            return Ok(None);
+        }
+        let callee = self.callee(pointer)?;
+        self.body.push_operand(*callee.as_ref().unwrap_or(&Value::poison(pointer)));
+        let mut arguments = self.arguments(tail)?;
+        let function_type =
+            match written_pointee.filter(|&pointee| self.is_old_callee_type(pointee, &callee, &arguments)) {
+                Some(pointee) => pointee,
+                None if written.is_function() => written,
+                None if matches!(written, Type::LABEL | Type::METADATA) => {
+                    return fail(origin, "a call cannot return a label or metadata");
+                }
+                None => module.function_type(written, &arguments.types, false),
+            };
+        let callee = callee.unwrap_or_else(|name| self.declare_intrinsic(&name, function_type).into());
+        self.body.open_operands()[0] = callee;
+        self.name_element_types(callee, &mut arguments);
+        let (own, groups) = self.function_attributes()?;
+        let function = self
+            .definitions
+            .map_or(own, |definitions| with_groups(module, &definitions.groups, own, &groups));
+        let bundles = if self.peek() == b'[' { self.bundles()? } else { Box::default() };
+        if opcode != Opcode::Call {
+            self.expect_word("to")?;
+            self.label_operand()?;
+            if opcode == Opcode::Invoke {
+                self.expect_word("unwind").and_then(|()| self.label_operand())
+            } else {
+                self.label_list()
+            }?;
+        }
+        let attributes = Attributes { function, result, params: module.param_attrs(&arguments.sets) };
+        Ok(Some(
+            module
+                .call_op(opcode, &CallSite { function_type, convention, attributes, bundles })
+                .with_flags(flags)
+                .with_tail(tail),
+        ))
+    }
+
+    /// The callee, or the name of an intrinsic that the file does not declare.
+    #[inline]
+    fn callee(&mut self, pointer: Type) -> Parsed<Result<Value, Vec<u8>>> {
+        let origin = self.origin();
+        if self.peek() != b'@' {
+            return if self.eat_word("asm") { self.inline_asm(pointer) } else { self.value(pointer) }.map(Ok);
+        }
+        let id = self.id()?;
+        match (self.global_named(&id, pointer, origin), id) {
+            (Err(_), Id::Name(name))
+                if name.starts_with(b"llvm.")
+                    && self
+                        .module
+                        .find_global(&name)
+                        .is_none_or(|id| self.module.global(id).pointer_type() == pointer) =>
+            {
+                Ok(Err(name.into()))
+            }
+            (callee, _) => callee.map(Ok),
+        }
+    }
+
+    fn declare_intrinsic(&self, name: &[u8], ty: Type) -> GlobalId {
+        let module = self.module;
+        let known = IntrinsicSpec::lookup(name).and_then(|spec| Some((spec, spec.overloads(module, ty)?)));
+        let mangled = known.and_then(|(spec, overloads)| spec.function_name(module, &overloads));
+        // The upgrade step gives it its attributes.
+        let declaration =
+            || Global::new(GlobalKind::Function(Function::default()), ty, module.layout().program_space);
+        module.request_declaration(mangled.as_deref().unwrap_or(name), declaration)
+    }
+
+    /// Before LLVM 3.7, `call T (A)* @f` gave the callee's type. Since then it gives the result's.
+    #[inline]
+    fn is_old_callee_type(
+        &self,
+        pointee: Type,
+        callee: &Result<Value, Vec<u8>>,
+        arguments: &Arguments,
+    ) -> bool {
+        pointee.is_function()
+            && match callee
+                .as_ref()
+                .ok()
+                .and_then(|callee| callee.as_global())
+                .map(|id| self.module.global(id).value_type)
+            {
+                Some(declared) if declared == pointee => true,
+                Some(declared)
+                    if declared.is_function()
+                        && *self.module.signature(declared).params == *arguments.types =>
+                {
+                    !self.module.signature(declared).result.is_pointer()
+                }
+                _ => {
+                    let signature = self.module.signature(pointee);
+                    let fits = arguments.types.starts_with(&signature.params)
+                        && (signature.variadic || arguments.types.len() == signature.params.len());
+                    fits && !self.locals.names_pointees
+                }
+            }
+    }
+
+    /// With typed pointers, indirect operands of assembly and statepoints needed no `elementtype`.
+    #[inline]
+    fn name_element_types(&self, callee: Value, arguments: &mut Arguments) {
+        let module = self.module;
+        for &(index, pointee) in &arguments.pointees {
+            let needed = match (module.as_inline_asm(callee), callee.as_global()) {
+                (Some(asm), _) => {
+                    asm.argument_constraints(module).nth(index).is_some_and(|constraint| constraint.indirect)
+                }
+                (_, Some(id)) => {
+                    index == 2 && module.global_name(id).starts_with(b"llvm.experimental.gc.statepoint")
+                }
+                _ => false,
+            };
+            if needed {
+                arguments.sets[index] = module.change_attrs(arguments.sets[index], |attrs| {
+                    attrs.set(Attr::ElementType, pointee.to_bits().into())
+                });
+            }
+        }
+    }
+
+    #[inline]
+    fn arguments(&mut self, tail: TailKind) -> Parsed<Arguments> {
+        let mut arguments = Arguments::default();
+        self.expect(b'(')?;
+        self.list(b')', |this| {
+            // A `musttail` call passes on the caller's variable arguments.
+            if tail == TailKind::MustTail && this.ellipsis() {
+                return if this.peek() == b')' { Ok(()) } else { this.expected("')'") };
+            }
+            let ty = this.parameter_type()?;
+            if let Some(pointee) = this.pointee {
+                arguments.pointees.push((arguments.types.len(), pointee));
+            }
+            arguments.types.push(ty);
+            arguments.sets.push(if ty == Type::METADATA {
+                AttrSet::EMPTY
+            } else {
+                this.value_attributes(AttrUse::PARAM, this.pointee)?
+            });
+            this.argument_of(ty)
+        })?;
+        Ok(arguments)
+    }
+
+    /// A local that is passed as metadata is an ordinary operand; the parameter's type tells.
+    #[inline]
+    pub(super) fn argument_of(&mut self, ty: Type) -> Parsed<()> {
+        if ty != Type::METADATA {
+            return if ty == Type::LABEL {
+                self.fail("a label is not a value")
+            } else {
+                self.operand_of(ty).map(drop)
+            };
+        }
+        let module = self.module;
+        let wrap = |md| module.constant(Type::METADATA, Constant::Metadata(md));
+        let start = self.cursor;
+        let operand = match self.record_location()? {
+            RecordLocation::One(local) if !local.is_constant() && start.peek() != b'!' => local,
+            _ => {
+                self.cursor = start;
+                wrap(self.metadata()?)
+            }
+        };
+        self.body.push_operand(operand);
+        Ok(())
+    }
+
+    fn bundles(&mut self) -> Parsed<Box<[Bundle]>> {
+        let (origin, mut bundles) = (self.origin(), Vec::new());
+        self.advance(1);
+        self.list(b']', |this| {
+            let mut bundle = Bundle { tag: this.module.symbol(this.string()?), operands: 0 };
+            this.expect(b'(')?;
+            this.list(b')', |this| {
+                bundle.operands += 1;
+                this.ty().and_then(|ty| this.argument_of(ty))
+            })?;
+            bundles.push(bundle);
+            Ok(())
+        })?;
+        if bundles.is_empty() {
+            fail(origin, "a list of operand bundles cannot be empty")
+        } else {
+            Ok(bundles.into())
+        }
+    }
+
+    /// Reads a call of `llvm.dbg.*` as the record that it is today, and says whether it was one.
+    fn debug_intrinsic(&mut self, notes: &mut Notes) -> Parsed<bool> {
+        let start = self.cursor;
+        let name = self.name()?;
+        let kind = match &name["llvm.dbg.".len()..] {
+            b"declare" => RecordKind::Declare,
+            b"value" | b"addr" => RecordKind::Value,
+            b"assign" => RecordKind::Assign,
+            b"label" => RecordKind::Label,
+            _ => {
+                self.cursor = start;
+                return Ok(false);
+            }
+        };
+        self.expect(b'(')?;
+        let has_offset = std::cell::Cell::new(false);
+        let mut record = self.record_operands(kind, |this| {
+            // Before LLVM 6 an offset followed the value.
+            if this.eat_word("i64") {
+                has_offset.set(this.signed()? != 0);
+                this.expect(b',')?;
+            }
+            this.expect_word("metadata")
+        })?;
+        self.expect(b')')?;
+        self.function_attributes()?;
+        self.attachments(notes)?;
+        record.location = notes.location;
+        if name.ends_with(b"addr") {
+            let old = Expression::read(self.module, record.expression);
+            record.expression =
+                Expression::with_fragment(&[old.computation(), &[dwarf::op::DEREF]].concat(), old.fragment())
+                    .intern(self.module);
+        }
+        if !has_offset.get() {
+            self.body.push_record(record);
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,208 @@
+//! Reads the top level of a file, and then the bodies, each on all threads.
+//!
+//! A large file is cut where a line seems to start an entity, and a body seems to end at the first
+//! `}` that starts a line. Parsing confirms both guesses. If it does not, or finds any fault, the file
+//! is read again in one piece and without guesses, which also gives the earliest fault.
+
+mod attributes;
+mod body;
+mod calls;
+mod cursor;
+mod instructions;
+mod locals;
+mod metadata;
+mod outline;
+mod parser;
+mod top_level;
+mod types;
+mod values;
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use memchr::memmem::Finder;
+use planish_ir::{DataLayout, Fault, GlobalId, HashMap, Module, Origin, Program, Threads, Triple, limits};
+
+use cursor::Parsed;
+use outline::{BlockUse, BodySpan, Outline};
+use parser::{Definitions, Names, Parser, fail};
+
+/// How much text a thread takes at a time. Smaller files are read without guesses.
+const STRETCH_BYTES: usize = 32 << 10;
+const BYTES_PER_THREAD: usize = 96 << 10;
+
+static BODY_END: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\n}"));
+
+#[derive(Clone)]
+pub struct ReadOptions {
+    /// The module's `source_filename`, if it gives none.
+    pub name: Vec<u8>,
+    /// Takes the place of the module's own.
+    pub triple: Option<Triple>,
+    /// Takes the place of the module's own.
+    pub layout: Option<DataLayout>,
+    pub threads: Threads,
+}
+
+impl Default for ReadOptions {
+    fn default() -> ReadOptions {
+        ReadOptions { name: Vec::new(), triple: None, layout: None, threads: Threads::ALL }
+    }
+}
+
+/// A module as it was written: it still needs upgrading and verifying.
+pub struct Read {
+    pub program: Program,
+    /// Its debug info has a form that cannot be upgraded.
+    pub obsolete_debug_info: bool,
+}
+
+pub fn read(source: &[u8], options: &ReadOptions) -> Result<Read, Fault> {
+    if source.len() > limits::FILE_BYTES {
+        return fail(Origin::UNKNOWN, format!("the input is larger than {} bytes", limits::FILE_BYTES));
+    }
+    let threads = options.threads.for_work(source.len(), BYTES_PER_THREAD);
+    let attempt = |guess| Reader { source, options, threads, guess, names: Mutex::default() }.read();
+    if source.len() > STRETCH_BYTES { attempt(true).or_else(|_| attempt(false)) } else { attempt(false) }
+}
+
+struct Reader<'a> {
+    source: &'a [u8],
+    options: &'a ReadOptions,
+    threads: Threads,
+    guess: bool,
+    names: Mutex<Names<'a>>,
+}
+
+impl<'a> Reader<'a> {
+    fn parser<'m>(&'m self, module: &'m Module, definitions: Option<&'m Definitions>) -> Parser<'a, 'm> {
+        Parser::new(self.source, module, &self.names, definitions)
+    }
+
+    fn read(self) -> Parsed<Read> {
+        let mut program = Program::default();
+        let module = &mut program.module;
+        let mut outlines = self.top_level(module)?;
+        let (definitions, spans) = outline::merge(
+            module,
+            &mut self.names.lock().unwrap_or_else(PoisonError::into_inner),
+            &mut outlines,
+        )?;
+        let module = &program.module;
+        let weight = |span: &&(GlobalId, BodySpan)| span.1.end - span.1.start;
+        let parser = || self.parser(module, Some(&definitions));
+        let bodies: Vec<Parsed<_>> =
+            self.threads.map_batched(spans.iter(), (weight, STRETCH_BYTES), parser, |parser, (id, span)| {
+                let personality = parser.function_body(module.global(*id).value_type, span)?;
+                Ok((parser.body.clone(), personality, std::mem::take(&mut parser.outline.used_blocks)))
+            });
+        let mut used_blocks: Vec<_> =
+            outlines.iter_mut().flat_map(|outline| std::mem::take(&mut outline.used_blocks)).collect();
+        for (&(id, _), body) in spans.iter().zip(bodies) {
+            let (body, personality, mut blocks) = body?;
+            program.set_body(id, Some(body));
+            let function = program.module.global_mut(id).as_function_mut().expect("a function");
+            function.personality = function.personality.or(personality);
+            used_blocks.append(&mut blocks);
+        }
+        self.mark_addressed_blocks(&mut program, &definitions, &spans, &used_blocks)?;
+        program.module.list_requested();
+        Ok(Read { program, obsolete_debug_info: outlines.iter().any(|outline| outline.obsolete_debug_info) })
+    }
+
+    fn top_level(&self, module: &mut Module) -> Parsed<Vec<Outline<'a>>> {
+        module.source_filename = self.options.name.clone();
+        module.triple = self.options.triple.clone().unwrap_or_default();
+        module.set_layout(self.options.layout.clone().unwrap_or_default());
+        let (mut header, start) =
+            self.stretch(module, 0, |parser| parser.at_prologue() && parser.peek() != b'%')?;
+        header.apply_target(module, self.options)?;
+        module.infer_layout();
+        let (prologue, start) = self.stretch(module, start, Parser::at_prologue)?;
+        let cuts = self.cuts(start);
+        let stretches = self.threads.map(
+            cuts.windows(2),
+            || (),
+            |(), bounds| {
+                let (outline, end) = self.stretch(module, bounds[0], |parser| parser.position < bounds[1])?;
+                // A type that is defined this late would be seen by some stretches and not by others.
+                if end == bounds[1] && (cuts.len() == 2 || outline.types.is_empty()) {
+                    Ok(outline)
+                } else {
+                    fail(Origin::UNKNOWN, "a wrong cut")
+                }
+            },
+        );
+        let mut outlines =
+            [Ok(header), Ok(prologue)].into_iter().chain(stretches).collect::<Parsed<Vec<_>>>()?;
+        outlines.iter_mut().try_for_each(|outline| outline.apply_target(module, self.options))?;
+        module.infer_layout();
+        Ok(outlines)
+    }
+
+    /// Where the stretches after `start` begin, and then the end of the file.
+    fn cuts(&self, start: usize) -> Vec<usize> {
+        let next = |&cut: &usize| {
+            let from = Some(cut + STRETCH_BYTES)
+                .filter(|&from| self.guess && self.threads != Threads::ONE && from < self.source.len())?;
+            let starts_entity = |&line: &usize| {
+                matches!(self.source[line..], [b'@' | b'$', ..] | [b'!', b'0'..=b'9', ..])
+                    || self.source[line..].starts_with(b"define ")
+            };
+            memchr::memchr_iter(b'\n', &self.source[from..])
+                .map(|newline| from + newline + 1)
+                .find(starts_entity)
+        };
+        std::iter::successors(Some(start), next).chain([self.source.len()]).collect()
+    }
+
+    /// The entities from `start` on, for as long as `more` holds, and where they end.
+    fn stretch<'m>(
+        &'m self,
+        module: &'m Module,
+        start: usize,
+        more: impl Fn(&Parser<'a, 'm>) -> bool,
+    ) -> Parsed<(Outline<'a>, usize)> {
+        let mut parser = self.parser(module, None);
+        parser.seek(start);
+        while more(&parser) {
+            let Err(fault) = parser.entity(self.guess) else { continue };
+            // A fault in a body comes first, and is often the cause of this one.
+            for definition in std::mem::take(&mut parser.outline.globals).iter().filter(|_| !self.guess) {
+                definition
+                    .body
+                    .as_ref()
+                    .map(|span| parser.function_body(definition.global.value_type, span))
+                    .transpose()?;
+            }
+            return Err(fault);
+        }
+        Ok((parser.outline, parser.cursor.position))
+    }
+
+    /// Few functions have their labels' addresses taken, so those are simply parsed again.
+    fn mark_addressed_blocks(
+        &self,
+        program: &mut Program,
+        definitions: &Definitions,
+        spans: &[(GlobalId, BodySpan)],
+        uses: &[BlockUse<'a>],
+    ) -> Parsed<()> {
+        if let Some(stray) = uses.iter().find(|used| program.bodies[used.function].is_none()) {
+            return fail(stray.origin, "only a function that is defined has blocks");
+        }
+        let mut by_function = HashMap::<GlobalId, Vec<&BlockUse>>::default();
+        uses.iter().for_each(|used| by_function.entry(used.function).or_default().push(used));
+        let mut parser = self.parser(&program.module, Some(definitions));
+        for (id, span, uses) in spans.iter().filter_map(|(id, span)| Some((*id, span, by_function.get(id)?)))
+        {
+            parser.function_body(program.module.global(id).value_type, span)?;
+            for used in uses {
+                let Some(block) = parser.locals.block(&used.label) else {
+                    return fail(used.origin, format!("the function has no block '%{}'", used.label));
+                };
+                program.bodies[id].as_mut().expect("a body").block_mut(block).address = Some(used.slot);
+            }
+        }
+        Ok(())
+    }
+}
