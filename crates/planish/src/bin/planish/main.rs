@@ -1,0 +1,42 @@
+//! The `planish` command. Through a link named after one of LLVM's tools, it is that tool.
+
+mod files;
+mod flags;
+mod opt;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// An LLVM IR optimiser and SPIR-V compiler. Flags take one dash or two.
+#[derive(Parser)]
+#[command(
+    name = "planish",
+    bin_name = "planish",
+    version,
+    propagate_version = true,
+    args_override_self = true
+)]
+enum Tool {
+    Opt(opt::Opt),
+}
+
+fn main() -> ExitCode {
+    let tool = match Tool::try_parse_from(flags::respell(std::env::args_os())) {
+        Ok(tool) => tool,
+        Err(message) => {
+            _ = message.print();
+            return u8::from(message.use_stderr()).into();
+        }
+    };
+    let outcome = match tool {
+        Tool::Opt(opt) => opt.run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("{}{error}", if error.file().is_none() { "planish: " } else { "" });
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,21 @@
+//! An LLVM IR optimiser and SPIR-V compiler that links no LLVM.
+//!
+//! ```
+//! let source = "define i32 @f(i32 %a) {\n  %unused = add i32 %a, 1\n  ret i32 %a\n}";
+//! let mut module = planish::Module::read(source.as_bytes(), &planish::ReadOptions::default())?;
+//! module.optimize(&"dce".parse()?)?;
+//! assert!(!module.to_text().contains("add"));
+//! # Ok::<(), planish::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod error;
+mod module;
+mod optimize;
+mod read;
+
+pub use error::{Error, Position};
+pub use module::Module;
+pub use optimize::{Pass, Pipeline, passes};
+pub use read::ReadOptions;

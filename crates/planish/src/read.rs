@@ -1,0 +1,53 @@
+//! From bytes to a module: decode, read, upgrade, verify.
+
+use std::borrow::Cow;
+
+use planish_ir::{DataLayout, Threads, Triple};
+
+use crate::{Error, Module};
+
+/// How to read a module.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// The name of the input, for errors and for `source_filename`.
+    pub name: String,
+    /// Takes the place of the module's target triple.
+    pub triple: Option<String>,
+    /// Takes the place of the module's data layout.
+    pub data_layout: Option<String>,
+    /// How many threads read the module and later work on it; zero means one for each core.
+    pub threads: usize,
+    /// Whether to check that the module is well formed. Passes may fail on one that is not.
+    pub verify: bool,
+}
+
+impl Default for ReadOptions {
+    fn default() -> ReadOptions {
+        ReadOptions { name: String::new(), triple: None, data_layout: None, threads: 0, verify: true }
+    }
+}
+
+/// The text without its byte order mark, in UTF-8 if it was in UTF-16. No other byte changes.
+fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
+    match encoding_rs::Encoding::for_bom(bytes) {
+        Some((encoding, mark)) if encoding == encoding_rs::UTF_8 => bytes[mark..].into(),
+        Some((encoding, _)) => encoding.decode_with_bom_removal(bytes).0.into_owned().into_bytes().into(),
+        None => bytes.into(),
+    }
+}
+
+impl Module {
+    /// Reads IR from any LLVM since 3.0.
+    pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Module, Error> {
+        let threads = Threads::new(options.threads);
+        let layout = options.data_layout.as_deref().map(DataLayout::parse).transpose().map_err(Error::new)?;
+        let triple = options.triple.as_deref().map(Triple::new);
+        let settings =
+            planish_text::ReadOptions { name: options.name.clone().into(), triple, layout, threads };
+        let source = decode(bytes);
+        let locate = |fault| Error::at(&options.name, &source, &fault);
+        let read = planish_text::read(&source, &settings).map_err(locate)?;
+        Ok(Module { program: read.program, name: options.name.clone(), threads, warnings: Vec::new() })
+    }
+}
