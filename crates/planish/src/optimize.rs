@@ -13,6 +13,14 @@ pub struct Pipeline {
     steps: planish_passes::Pipeline,
 }
 
+impl Pipeline {
+    /// Each pass as a pipeline of its own, for looking at the module between passes.
+    pub fn split(&self) -> impl Iterator<Item = Pipeline> {
+        let alone = |step: &planish_passes::Step| planish_passes::Pipeline { steps: vec![step.clone()] };
+        self.steps.steps.iter().map(alone).map(|steps| Pipeline { steps })
+    }
+}
+
 impl FromStr for Pipeline {
     type Err = Error;
 

@@ -28,6 +28,9 @@ pub(crate) struct Opt {
     /// Write no module
     #[arg(long)]
     disable_output: bool,
+    /// Check that the module is well formed after each pass
+    #[arg(long, conflicts_with = "disable_verify")]
+    verify_each: bool,
     #[command(flatten)]
     reading: Reading,
 }
@@ -37,7 +40,11 @@ impl Opt {
         let lists: Vec<&str> = self.passes.iter().chain(&self.pass).map(String::as_str).collect();
         let pipeline: Pipeline = lists.join(",").parse()?;
         let mut module = self.reading.module(&self.input)?;
-        module.optimize(&pipeline)?;
+        if self.verify_each {
+            pipeline.split().try_for_each(|step| module.optimize(&step))?;
+        } else {
+            module.optimize(&pipeline)?;
+        }
         if !self.disable_output {
             if !self.text {
                 return Err(Error::new("bitcode cannot be written; use -S"));

@@ -1,0 +1,34 @@
+//! The project's chores: `cargo xtask --help` lists them.
+
+mod bench;
+
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+
+use clap::Parser;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Chore {
+    Bench(bench::Bench),
+}
+
+/// The root of the checkout.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the checkout")
+}
+
+/// Runs a command, whose errors are shown and whose other output is not.
+fn succeed(command: &mut Command) -> Result {
+    let status = command.stdout(Stdio::null()).status().map_err(|cause| format!("{command:?}: {cause}"))?;
+    if status.success() { Ok(()) } else { Err(format!("{command:?} failed").into()) }
+}
+
+fn main() -> ExitCode {
+    let outcome = match Chore::parse() {
+        Chore::Bench(bench) => bench.run(),
+    };
+    u8::from(outcome.inspect_err(|cause| eprintln!("error: {cause}")).is_err()).into()
+}
