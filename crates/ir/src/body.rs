@@ -504,6 +504,13 @@ impl Body {
         self.blocks[block].waiting_records = self.join_records(self.blocks[block].waiting_records, single);
     }
 
+    /// Puts a debug record just before the newest instruction.
+    pub fn push_record_before_last(&mut self, record: DebugRecord) {
+        let (single, last) = (self.new_record(record), InstId::new(self.insts.len() - 1));
+        let tail = self.join_records(self.record_tail(last), single);
+        self.set_record_tail(last, tail);
+    }
+
     /// A list of one record.
     pub(crate) fn new_record(&mut self, record: DebugRecord) -> u32 {
         let id = self.records.len() as u32;
@@ -554,7 +561,7 @@ impl Body {
         &mut self.blocks[block.index()]
     }
 
-    pub fn records_mut(&mut self) -> impl Iterator<Item = &mut DebugRecord> {
+    pub fn records_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut DebugRecord> {
         self.records.iter_mut().filter_map(|slot| slot.record.as_mut())
     }
 

@@ -165,6 +165,8 @@ pub struct Global {
     /// What the global holds; for a function, its function type.
     pub value_type: Type,
     pub address_space: u32,
+    /// Its type as an operand, once the module has been given [`crate::Module::typed_pointer`]s.
+    pub typed_pointer: Option<Type>,
     pub linkage: Linkage,
     pub visibility: Visibility,
     /// As written. Local linkage and other than default visibility imply it.
@@ -189,6 +191,7 @@ impl Global {
             kind,
             value_type,
             address_space,
+            typed_pointer: None,
             linkage: Linkage::External,
             visibility: Visibility::Default,
             dso_local: false,
@@ -212,7 +215,7 @@ impl Global {
     /// The type of the global as an operand.
     #[inline]
     pub fn pointer_type(&self) -> Type {
-        Type::pointer(self.address_space)
+        self.typed_pointer.unwrap_or(Type::pointer(self.address_space))
     }
 
     #[inline]

@@ -35,6 +35,9 @@ const FUNCTION: u32 = 6;
 const TARGET: u32 = 7;
 const FIRST_FLOAT: u32 = 8;
 
+/// The name of the target type that stands for a typed pointer.
+const TYPED_POINTER: &[u8] = b"\0pointer";
+
 impl Type {
     pub(crate) const BITS: u32 = 27;
 
@@ -305,6 +308,16 @@ impl Module {
         self.intern_type(TARGET, target, matches, || TypeData::Target(target.clone()))
     }
 
+    /// A pointer as it was before LLVM 15, for a module that is about to be written for such a release.
+    /// There a plain pointer stands for one to `i8`. Only writers know these types as pointers.
+    pub fn typed_pointer(&self, pointee: Type, address_space: u32) -> Type {
+        if pointee == Type::I8 {
+            return Type::pointer(address_space);
+        }
+        let name = self.symbol(TYPED_POINTER);
+        self.target_type(&TargetType { name, types: [pointee].into(), ints: [address_space].into() })
+    }
+
     /// `element`, or a vector of it with as many lanes as `shape` has.
     #[inline]
     pub fn with_element(&self, shape: Type, element: Type) -> Type {
@@ -383,6 +396,14 @@ impl Module {
             TypeData::Target(target) => Some(target),
             _ => None,
         }
+    }
+
+    /// The pointee and the address space of a [`Module::typed_pointer`].
+    pub fn as_typed_pointer(&self, ty: Type) -> Option<(Type, u32)> {
+        ty.address_space().map(|space| (Type::I8, space)).or_else(|| {
+            let target = self.as_target_type(ty).filter(|target| self.text(target.name) == TYPED_POINTER)?;
+            Some((*target.types.first()?, *target.ints.first()?))
+        })
     }
 
     /// # Panics

@@ -4,5 +4,6 @@ mod read;
 mod spelling;
 mod write;
 
-pub use read::{Read, ReadOptions, read};
+pub use planish_ir::{Read, ReadOptions};
+pub use read::read;
 pub use write::{Printer, write};

@@ -2,11 +2,13 @@
 
 mod kind;
 mod memory;
+mod retired;
 
 use smallvec::SmallVec;
 
 pub use kind::*;
 pub use memory::*;
+pub use retired::*;
 
 use crate::intern::Interner;
 use crate::{Align, CallingConv, Module, Op, Opcode, Symbol, Type, Value};

@@ -54,7 +54,15 @@ impl MdLoader {
         self.define(key, Md::pending(self.open.len() as u32 - 1))
     }
 
-    pub fn finish(mut self, module: &mut Module) -> Result<MdKeys, Fault> {
+    pub fn finish(self, module: &mut Module) -> Result<MdKeys, Fault> {
+        let (keys, unfilled) = self.resolve(module)?;
+        unfilled.into_iter().for_each(|(md, node)| *module.node_mut(md) = node);
+        Ok(keys)
+    }
+
+    /// Like [`MdLoader::finish`], on a module that is shared. The nodes that have an identity are left
+    /// without operands, and given with what they must become.
+    pub fn resolve(mut self, module: &Module) -> Result<(MdKeys, Vec<(Md, Node)>), Fault> {
         let mut with_identity = Vec::new();
         for index in 0..self.open.len() {
             if self.open[index].1.distinct {
@@ -89,10 +97,8 @@ impl MdLoader {
                 }
             }
         }
-        for (index, md) in with_identity {
-            *module.node_mut(md) = self.take(index)?;
-        }
-        Ok(self.keys)
+        let filled = with_identity.into_iter().map(|(index, md)| Ok((md, self.take(index)?)));
+        filled.collect::<Result<_, _>>().map(|unfilled| (self.keys, unfilled))
     }
 
     fn open_index(&self, key: u32) -> Option<usize> {

@@ -1,23 +1,14 @@
 //! Attributes and calling conventions, with their older spellings.
 
-use planish_ir::keyword::{Keyword, Names};
+use planish_ir::keyword::{Keyword, Names, Word};
 use planish_ir::{
     Align, AllocKind, Attr, AttrSet, AttrUse, Attrs, CallingConv, Captured, Captures, FpClass, MemoryEffects,
-    MemoryRegion, ModRef, Type, keywords,
+    RetiredAttr, Type,
 };
 use smallvec::SmallVec;
 
 use super::cursor::Parsed;
 use super::parser::{Parser, fail};
-
-keywords! {
-    /// Attributes that have been respelled or merged into others.
-    enum Retired {
-        NoCapture = "nocapture", ArgMemOnly = "argmemonly", InaccessibleMemOnly = "inaccessiblememonly",
-        InaccessibleOrArgMemOnly = "inaccessiblemem_or_argmemonly", AddressSafety = "address_safety",
-        ThreadSafety = "thread_safety", UninitializedChecks = "uninitialized_checks", IntelDialect = "ia_nsdialect",
-    }
-}
 
 /// The `#N`s after a function or a call.
 pub(super) type Groups = SmallVec<[u32; 2]>;
@@ -110,19 +101,16 @@ impl Parser<'_, '_> {
         let (origin, word) = (self.origin(), self.peek_word());
         let on_function = place == AttrUse::FUNCTION;
         let Some(kind) = Attr::from_word(word).filter(|_| !word.text.is_empty()) else {
-            return Ok(Retired::from_word(word)
-                .is_some_and(|retired| self.retired_attribute(attrs, retired, on_function)));
+            return Ok(self.retired_attribute(attrs, word, on_function));
         };
         if on_function && self.at_label() {
             return Ok(false);
         }
         self.advance(word.text.len());
-        let limit =
-            |attrs: &mut Attrs, access| attrs.set_memory(attrs.memory() & MemoryEffects::everywhere(access));
         match kind {
-            Attr::ReadNone if on_function => limit(attrs, ModRef::None),
-            Attr::ReadOnly if on_function => limit(attrs, ModRef::Read),
-            Attr::WriteOnly if on_function => limit(attrs, ModRef::Write),
+            Attr::ReadNone if on_function => RetiredAttr::ReadNone.apply(attrs),
+            Attr::ReadOnly if on_function => RetiredAttr::ReadOnly.apply(attrs),
+            Attr::WriteOnly if on_function => RetiredAttr::WriteOnly.apply(attrs),
             // A function's own alignment may be written among its attributes.
             _ if !kind.usage().contains(place) && !(on_function && kind == Attr::Align) => {
                 let place = [(AttrUse::FUNCTION, "a function"), (AttrUse::PARAM, "a parameter")]
@@ -149,25 +137,21 @@ impl Parser<'_, '_> {
         Ok(true)
     }
 
-    fn retired_attribute(&mut self, attrs: &mut Attrs, retired: Retired, on_function: bool) -> bool {
-        if on_function == (retired == Retired::NoCapture) || self.at_label() {
+    /// Adds an attribute that has been respelled or merged into others, if `word` is one.
+    fn retired_attribute(&mut self, attrs: &mut Attrs, word: Word, on_function: bool) -> bool {
+        let retired = RetiredAttr::from_word(word);
+        if on_function == (retired == Some(RetiredAttr::NoCapture)) || self.at_label() {
             return false;
         }
-        let [arguments, inaccessible] = [MemoryRegion::Argument, MemoryRegion::Inaccessible]
-            .map(|region| MemoryEffects::only(region, ModRef::ReadWrite));
-        match retired {
-            Retired::NoCapture => attrs.set(Attr::Captures, Captures::NONE.to_bits()),
-            Retired::ArgMemOnly => attrs.set_memory(attrs.memory() & arguments),
-            Retired::InaccessibleMemOnly => attrs.set_memory(attrs.memory() & inaccessible),
-            Retired::InaccessibleOrArgMemOnly => {
-                attrs.set_memory(attrs.memory() & (arguments | inaccessible))
-            }
-            Retired::AddressSafety => attrs.add(Attr::SanitizeAddress),
-            Retired::ThreadSafety => attrs.add(Attr::SanitizeThread),
-            Retired::UninitializedChecks => attrs.add(Attr::SanitizeMemory),
-            Retired::IntelDialect => {}
+        match (retired, word.text) {
+            (Some(retired), _) => retired.apply(attrs),
+            (_, b"address_safety") => attrs.add(Attr::SanitizeAddress),
+            (_, b"thread_safety") => attrs.add(Attr::SanitizeThread),
+            (_, b"uninitialized_checks") => attrs.add(Attr::SanitizeMemory),
+            (_, b"ia_nsdialect") => {}
+            _ => return false,
         }
-        self.advance(retired.name().len());
+        self.advance(word.text.len());
         true
     }
 

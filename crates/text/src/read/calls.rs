@@ -1,10 +1,8 @@
 //! `call`, `invoke` and `callbr`, and the calls of debug intrinsics that become records.
 
-use planish_ir::metadata::dwarf;
-use planish_ir::metadata::expression::Expression;
 use planish_ir::{
-    Attr, AttrSet, AttrUse, Attributes, Bundle, CallSite, Constant, Flags, Function, Global, GlobalId,
-    GlobalKind, IntrinsicSpec, Notes, Op, Opcode, RecordKind, RecordLocation, TailKind, Type, Value,
+    Attr, AttrSet, AttrUse, Attributes, Bundle, CallSite, Constant, DebugIntrinsic, Flags, Function, Global,
+    GlobalId, GlobalKind, IntrinsicSpec, Notes, Op, Opcode, RecordLocation, TailKind, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -227,20 +225,13 @@ impl<'a> Parser<'a, '_> {
     /// Reads a call of `llvm.dbg.*` as the record that it is today, and says whether it was one.
     fn debug_intrinsic(&mut self, notes: &mut Notes) -> Parsed<bool> {
         let start = self.cursor;
-        let name = self.name()?;
-        let kind = match &name["llvm.dbg.".len()..] {
-            b"declare" => RecordKind::Declare,
-            b"value" | b"addr" => RecordKind::Value,
-            b"assign" => RecordKind::Assign,
-            b"label" => RecordKind::Label,
-            _ => {
-                self.cursor = start;
-                return Ok(false);
-            }
+        let Some(intrinsic) = DebugIntrinsic::from_name(self.name()?) else {
+            self.cursor = start;
+            return Ok(false);
         };
         self.expect(b'(')?;
         let has_offset = std::cell::Cell::new(false);
-        let mut record = self.record_operands(kind, |this| {
+        let mut record = self.record_operands(intrinsic.record_kind(), |this| {
             // Before LLVM 6 an offset followed the value.
             if this.eat_word("i64") {
                 has_offset.set(this.signed()? != 0);
@@ -252,13 +243,7 @@ impl<'a> Parser<'a, '_> {
         self.function_attributes()?;
         self.attachments(notes)?;
         record.location = notes.location;
-        if name.ends_with(b"addr") {
-            let old = Expression::read(self.module, record.expression);
-            record.expression =
-                Expression::with_fragment(&[old.computation(), &[dwarf::op::DEREF]].concat(), old.fragment())
-                    .intern(self.module);
-        }
-        if !has_offset.get() {
+        if let Some(record) = intrinsic.to_record(self.module, record, has_offset.get()) {
             self.body.push_record(record);
         }
         Ok(true)

@@ -20,7 +20,7 @@ mod values;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use memchr::memmem::Finder;
-use planish_ir::{DataLayout, Fault, GlobalId, HashMap, Module, Origin, Program, Threads, Triple, limits};
+use planish_ir::{Fault, GlobalId, HashMap, Module, Origin, Program, Read, ReadOptions, Threads, limits};
 
 use cursor::Parsed;
 use outline::{BlockUse, BodySpan, Outline};
@@ -31,30 +31,6 @@ const STRETCH_BYTES: usize = 32 << 10;
 const BYTES_PER_THREAD: usize = 96 << 10;
 
 static BODY_END: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\n}"));
-
-#[derive(Clone)]
-pub struct ReadOptions {
-    /// The module's `source_filename`, if it gives none.
-    pub name: Vec<u8>,
-    /// Takes the place of the module's own.
-    pub triple: Option<Triple>,
-    /// Takes the place of the module's own.
-    pub layout: Option<DataLayout>,
-    pub threads: Threads,
-}
-
-impl Default for ReadOptions {
-    fn default() -> ReadOptions {
-        ReadOptions { name: Vec::new(), triple: None, layout: None, threads: Threads::ALL }
-    }
-}
-
-/// A module as it was written: it still needs upgrading and verifying.
-pub struct Read {
-    pub program: Program,
-    /// Its debug info has a form that cannot be upgraded.
-    pub obsolete_debug_info: bool,
-}
 
 pub fn read(source: &[u8], options: &ReadOptions) -> Result<Read, Fault> {
     if source.len() > limits::FILE_BYTES {
