@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use planish_ir::{DataLayout, Threads, Triple};
+use planish_upgrade::{Format, Source};
 
 use crate::{Error, Module};
 
@@ -48,6 +49,11 @@ impl Module {
         let source = decode(bytes);
         let locate = |fault| Error::at(&options.name, &source, &fault);
         let read = planish_text::read(&source, &settings).map_err(locate)?;
-        Ok(Module { program: read.program, name: options.name.clone(), threads, warnings: Vec::new() })
+        let format = if read.typed_pointers { Format::OldText } else { Format::Text };
+        let (mut program, obsolete_debug_info) = (read.program, read.obsolete_debug_info);
+        let warnings =
+            planish_upgrade::upgrade(&mut program, Source { format, obsolete_debug_info }, threads)
+                .map_err(locate)?;
+        Ok(Module { program, name: options.name.clone(), threads, warnings })
     }
 }

@@ -106,6 +106,11 @@ impl IntrinsicSpec {
         })
     }
 
+    /// A signature alone, to match function types against.
+    pub fn unnamed(signature: &'static str) -> IntrinsicSpec {
+        IntrinsicSpec { name: ["", ""], signature, class: table::UNKNOWN, id: None }
+    }
+
     fn is_overloaded(&self) -> bool {
         self.signature.bytes().any(|letter| letter.is_ascii_uppercase())
     }

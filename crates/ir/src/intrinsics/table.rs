@@ -58,7 +58,7 @@ const FILLS: Class = only(&[NoCallback, NoFree, NoUnwind, WillReturn], ARGUMENT_
 const TRAPS: Class = only(&[Cold, NoReturn, NoUnwind], HIDDEN_WRITE);
 const NO_UNWIND: Class = only(&[NoUnwind], ANYTHING);
 const NO_UNWIND_OR_MEMORY: Class = only(&[NoUnwind], NOTHING);
-const UNKNOWN: Class = only(&[], ANYTHING);
+pub(super) const UNKNOWN: Class = only(&[], ANYTHING);
 
 macro_rules! intrinsics {
     ($($variant:ident $name:literal $signature:literal $class:expr,)*) => {

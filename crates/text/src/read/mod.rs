@@ -82,7 +82,11 @@ impl<'a> Reader<'a> {
         }
         self.mark_addressed_blocks(&mut program, &definitions, &spans, &used_blocks)?;
         program.module.list_requested();
-        Ok(Read { program, obsolete_debug_info: outlines.iter().any(|outline| outline.obsolete_debug_info) })
+        Ok(Read {
+            program,
+            obsolete_debug_info: outlines.iter().any(|outline| outline.obsolete_debug_info),
+            typed_pointers: outlines.iter().any(|outline| outline.typed_pointers),
+        })
     }
 
     fn top_level(&self, module: &mut Module) -> Parsed<Vec<Outline<'a>>> {

@@ -59,6 +59,7 @@ pub(super) struct Outline<'a> {
     pub(super) used_blocks: Vec<BlockUse<'a>>,
     /// Some debug info has a form that cannot be upgraded.
     pub(super) obsolete_debug_info: bool,
+    pub(super) typed_pointers: bool,
 }
 
 impl Outline<'_> {

@@ -71,6 +71,7 @@ impl<'a> Parser<'a, '_> {
                 if matches!(ty, Type::VOID | Type::LABEL | Type::METADATA | Type::TOKEN) {
                     return start.fail(format!("there are no pointers to '{}'", self.show(ty)));
                 }
+                self.outline.typed_pointers = true;
                 self.pointee = Some(std::mem::replace(&mut ty, Type::pointer(address_space.unwrap_or(0))));
             } else if address_space.is_some() {
                 return self.expected("'*' after the address space of a typed pointer");

@@ -1,0 +1,43 @@
+//! Retired forms of the intrinsics that belong to no target.
+
+use planish_ir::{Intrinsic, Type, Value};
+
+use super::rule::Action::{Expand, LifetimeMarker, Rearrange, Rename};
+use super::rule::Argument::{Aligned, Int, NullLike, Old, Zero};
+use super::rule::{Argument, OldCall, Rule, rule};
+
+const FALSE: Argument = Int(Type::I1, 0);
+
+#[rustfmt::skip]
+pub(super) static RULES: &[Rule] = &[
+    rule("lifetime.", "start end", "void i64 P0", LifetimeMarker),
+    // The readers have turned the calls into records.
+    rule("dbg.", "declare value addr assign label", "", Expand(|_| None)),
+    rule("", "memcpy memmove", "void P0 P1 I2 i32 i1", Rearrange { name: "*", arguments: &[Aligned(0, 3), Aligned(1, 3), Old(2), Old(4)] }),
+    rule("", "memset", "void P0 i8 I1 i32 i1", Rearrange { name: "*", arguments: &[Aligned(0, 3), Old(1), Old(2), Old(4)] }),
+    rule("", "masked.load masked.gather", "V0 Q1 i32 b0 V0", Rearrange { name: "*", arguments: &[Aligned(0, 1), Old(2), Old(3)] }),
+    rule("", "masked.store masked.scatter", "void V0 Q1 i32 b0", Rearrange { name: "*", arguments: &[Old(0), Aligned(1, 2), Old(3)] }),
+    rule("", "ctlz cttz", "I0 I0", Rearrange { name: "*", arguments: &[Old(0), FALSE] }),
+    rule("", "objectsize", "I0 P1 i1", Rearrange { name: "*", arguments: &[Old(0), Old(1), FALSE, FALSE] }),
+    rule("", "objectsize", "I0 P1 i1 i1", Rearrange { name: "*", arguments: &[Old(0), Old(1), Old(2), FALSE] }),
+    rule("", "prefetch", "void P0 i32 i32", Rearrange { name: "*", arguments: &[Old(0), Old(1), Old(2), Int(Type::I32, 1)] }),
+    rule("", "ptr.annotation", "P0 P0 P1 P1 i32", Rearrange { name: "*", arguments: &[Old(0), Old(1), Old(2), Old(3), NullLike(1)] }),
+    rule("", "var.annotation", "void P0 P1 P1 i32", Rearrange { name: "*", arguments: &[Old(0), Old(1), Old(2), Old(3), NullLike(1)] }),
+    rule("", "coro.end", "A0 ptr i1", Rearrange { name: "*", arguments: &[Old(0), Old(1), Zero(Type::TOKEN)] }),
+    rule("", "invariant.group.barrier", "P0 P0", Rename("launder.invariant.group")),
+    rule("", "flt.rounds", "i32", Rename("get.rounding")),
+    rule("", "arm.thread.pointer aarch64.thread.pointer", "P0", Rename("thread.pointer")),
+    rule("", "stackprotectorcheck", "void ptr", Expand(|call| call.done())),
+    rule("", "vector.splice experimental.vector.splice", "V0 V0 V0 i32", Expand(splice)),
+    rule("experimental.vector.reduce.v2.", "fadd fmul", "e0 e0 V0", Rename("vector.reduce.*")),
+    rule("experimental.vector.reduce.", "add mul and or xor smax smin umax umin fmax fmin", "e0 V0", Rename("vector.reduce.*")),
+    rule("experimental.", "stepvector vector.insert vector.extract vector.reverse vector.interleave2 vector.deinterleave2 vector.partial.reduce.add", "", Rename("*")),
+    rule("experimental.gc.result.", "int float ptr", "A0 token", Rename("experimental.gc.result")),
+];
+
+/// The sign of the offset gave the direction.
+fn splice(call: &mut OldCall) -> Option<Value> {
+    let offset = call.b.module.as_i64(call.args[2])?;
+    let intrinsic = if offset < 0 { Intrinsic::VectorSpliceRight } else { Intrinsic::VectorSpliceLeft };
+    Some(call.b.apply(intrinsic, &[call.args[0], call.args[1], call.b.module.int(Type::I32, offset.abs())]))
+}

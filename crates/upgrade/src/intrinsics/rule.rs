@@ -1,0 +1,146 @@
+//! What the tables of retired intrinsics are made of.
+
+use planish_fold::Builder;
+use planish_ir::{Align, Attr, AttrSet, Code, GlobalId, InstId, IntrinsicSpec, Module, Type, Value};
+use smallvec::SmallVec;
+
+/// One or more retired intrinsics that are upgraded alike.
+pub(super) struct Rule {
+    /// What all names start with, after `llvm.`.
+    prefix: &'static str,
+    /// The rest of each name, with spaces between. More words may follow in a declaration.
+    members: &'static str,
+    /// As in the table of current intrinsics.
+    signature: &'static str,
+    pub(super) action: Action,
+}
+
+/// In a new name, `*` stands for the rest of the old one after the rule's prefix.
+pub(super) enum Action {
+    /// The same arguments go to an intrinsic of this name.
+    Rename(&'static str),
+    Rearrange {
+        name: &'static str,
+        arguments: &'static [Argument],
+    },
+    /// Builds what a call computes, and gives its result: anything, if it has none. With `None`,
+    /// nothing was built and the call stays.
+    Expand(fn(&mut OldCall) -> Option<Value>),
+    /// See [`super::lifetime`].
+    LifetimeMarker,
+}
+
+/// An argument of a new call, by the positions of those of the old one.
+#[derive(Clone, Copy)]
+pub(super) enum Argument {
+    Old(usize),
+    Int(Type, i64),
+    Zero(Type),
+    /// A null of the type of an old argument.
+    NullLike(usize),
+    /// A pointer, with an `align` attribute from the second argument. Zero gives none.
+    Aligned(usize, usize),
+}
+
+pub(super) const fn rule(
+    prefix: &'static str,
+    members: &'static str,
+    signature: &'static str,
+    action: Action,
+) -> Rule {
+    Rule { prefix, members, signature, action }
+}
+
+impl Rule {
+    fn rest<'a>(&self, name: &'a [u8]) -> Option<&'a [u8]> {
+        name.strip_prefix(b"llvm.")?.strip_prefix(self.prefix.as_bytes())
+    }
+
+    pub(super) fn applies(&self, module: &Module, name: &[u8], ty: Type) -> bool {
+        let Some(rest) = self.rest(name) else { return false };
+        let is_member = |member: &str| matches!(rest.strip_prefix(member.as_bytes()), Some([] | [b'.', ..]));
+        self.members.split(' ').any(is_member)
+            && (self.signature.is_empty()
+                || IntrinsicSpec::unnamed(self.signature).overloads(module, ty).is_some())
+    }
+
+    /// The name and the type of the intrinsic that takes the place of this one, if any does.
+    pub(super) fn successor(&self, module: &Module, name: &[u8], ty: Type) -> Option<(Vec<u8>, Type)> {
+        let old = module.signature(ty);
+        let (pattern, params): (_, Vec<_>) = match self.action {
+            Action::Rename(pattern) => (pattern, old.params.to_vec()),
+            Action::LifetimeMarker => ("lifetime.*", old.params[1..].to_vec()),
+            Action::Rearrange { name, arguments } => {
+                let param = |argument: &Argument| match *argument {
+                    Argument::Old(index) | Argument::NullLike(index) | Argument::Aligned(index, _) => {
+                        old.params[index]
+                    }
+                    Argument::Int(ty, _) | Argument::Zero(ty) => ty,
+                };
+                (name, arguments.iter().map(param).collect())
+            }
+            Action::Expand(_) => return None,
+        };
+        let parts: Vec<_> = pattern.split('*').map(str::as_bytes).collect();
+        let name = [b"llvm.".to_vec(), parts.join(self.rest(name)?)].concat();
+        Some((name, module.function_type(old.result, &params, old.variadic)))
+    }
+}
+
+/// A call of a retired intrinsic, whose arguments have the types that its rule states.
+pub(super) struct OldCall<'e, 'm> {
+    /// Builds before the call.
+    pub(super) b: Builder<'e, 'm>,
+    pub(super) inst: InstId,
+    /// Without its `llvm.`.
+    pub(super) name: &'e [u8],
+    pub(super) args: SmallVec<[Value; 8]>,
+    pub(super) ty: Type,
+}
+
+impl OldCall<'_, '_> {
+    /// Whether the name holds this text.
+    pub(super) fn says(&self, text: &str) -> bool {
+        self.name.windows(text.len()).any(|window| window == text.as_bytes())
+    }
+
+    /// An argument that is a constant integer.
+    pub(super) fn immediate(&self, index: usize) -> Option<u64> {
+        self.b.module.as_u64(self.args[index])
+    }
+
+    /// The result of an expansion that has none.
+    pub(super) fn done(&self) -> Option<Value> {
+        Some(Value::FALSE)
+    }
+
+    /// Calls `callee`. The arguments that stay keep their attributes, and the call keeps its own.
+    pub(super) fn rearranged(&mut self, callee: GlobalId, arguments: &[Argument]) -> Option<Value> {
+        let (module, old) = (self.b.module, self.b.f.op(self.inst));
+        let set = |index: usize| module.param_set(module.call_site(old).attributes.params, index);
+        let place = |argument: &Argument| {
+            Some(match *argument {
+                Argument::Old(index) => (self.args[index], set(index)),
+                Argument::Int(ty, value) => (module.int(ty, value), AttrSet::EMPTY),
+                Argument::Zero(ty) => (module.zero(ty), AttrSet::EMPTY),
+                Argument::NullLike(index) => (module.zero(self.b.f.ty(self.args[index])), AttrSet::EMPTY),
+                Argument::Aligned(index, align) if self.immediate(align)? == 0 => {
+                    (self.args[index], set(index))
+                }
+                Argument::Aligned(index, align) => {
+                    let bytes = Align::new(self.immediate(align)?)?.bytes();
+                    (self.args[index], module.change_attrs(set(index), |attrs| attrs.set(Attr::Align, bytes)))
+                }
+            })
+        };
+        let (args, sets): (Vec<_>, Vec<_>) = arguments.iter().map(place).collect::<Option<_>>()?;
+        let call = self.b.call(callee, &args);
+        let op = module.change_call_site(self.b.f.op(call), |site| {
+            site.attributes = module.call_site(old).attributes;
+            site.attributes.params = module.param_attrs(&sets);
+        });
+        self.b.f.set_op(call, op.with_flags(old.flags));
+        self.b.f.set_attachments(call, self.b.f.notes(self.inst).attachments);
+        Some(call.into())
+    }
+}
