@@ -1,0 +1,115 @@
+//! Which memory can be read without risk, so that a load may run where the program did not ask for it.
+//!
+//! Each question takes constant time: it follows a bounded number of instructions.
+
+use planish_ir::{Align, Attr, Code, Flags, InstId, Int, Linkage, MdKind, Opcode, Type, Value, View};
+
+/// How many GEPs and casts are followed from a pointer.
+const POINTER_STEPS: usize = 16;
+
+/// How many instructions are searched for an earlier access.
+const EARLIER_INSTS: usize = 32;
+
+/// What a GEP with constant indices adds to a scalar pointer, wrapped to the width of its offsets.
+#[inline]
+pub fn gep_offset<'m>(f: &impl Code<'m>, gep: InstId) -> Option<i64> {
+    let View::Gep { source, indices, .. } = f.view(gep) else { return None };
+    let ty = Some(f.op(gep).ty).filter(|ty| ty.is_pointer())?;
+    let offset = f.module().constant_offset(source, indices)?;
+    match f.module().index_width(ty) {
+        64 => Some(offset),
+        width @ ..64 => Int::from_signed(width, offset.into()).to_i64(),
+        // A wider offset is known only if nothing wrapped on the way to it.
+        _ => Some(offset).filter(|_| source == Type::I8),
+    }
+}
+
+/// A pointer as a base and a number of bytes, with the flags that all GEPs in between have.
+pub fn strip_constant_offset<'m>(f: &impl Code<'m>, mut pointer: Value) -> (Value, i64, Flags) {
+    let (mut offset, mut flags) = (0i64, Opcode::Gep.allowed_flags());
+    for _ in 0..POINTER_STEPS {
+        let (base, step, kept) = match pointer.as_local() {
+            Some(gep) if let Some(step) = gep_offset(f, gep) => (f.operand(gep, 0), step, f.op(gep).flags),
+            Some(cast) if f.opcode(cast) == Opcode::Bitcast => (f.operand(cast, 0), 0, flags),
+            Some(_) => break,
+            None => planish_fold::constant_base(f.module(), pointer),
+        };
+        let Some(sum) = offset.checked_add(step).filter(|_| base != pointer) else { break };
+        (pointer, offset, flags) = (base, sum, flags & kept);
+    }
+    (pointer, offset, flags)
+}
+
+/// How many bytes can be read from `base` on, by what defines it, and how it is aligned.
+pub fn dereferenceable_bytes<'m>(f: &impl Code<'m>, base: Value) -> (u64, Align) {
+    let module = f.module();
+    if let Some(global) = base.as_global().map(|id| module.global(id)) {
+        let is_there = global.as_variable().is_some() && global.linkage != Linkage::ExternWeak;
+        let size = module.fixed_alloc_size(global.value_type).filter(|_| is_there);
+        return size.map_or((0, Align::ONE), |size| {
+            (size, global.align.unwrap_or_else(|| module.abi_align(global.value_type)))
+        });
+    }
+    let Some(inst) = base.as_local() else { return (0, Align::ONE) };
+    match f.opcode(inst) {
+        Opcode::Alloca => (f.alloca_size(inst).unwrap_or(0), f.op(inst).align()),
+        Opcode::Load | Opcode::IntToPtr => {
+            let number = |kind| module.as_md_u64(*module.tuple_operands(f.attachment(inst, kind)?).first()?);
+            let align = number(MdKind::ALIGN).filter(|_| f.attachment(inst, MdKind::NOUNDEF).is_some());
+            (number(MdKind::DEREFERENCEABLE).unwrap_or(0), align.and_then(Align::new).unwrap_or_default())
+        }
+        _ => f.value_attrs(base).iter().fold((0, Align::ONE), |(bytes, align), attrs| {
+            let held = attrs.pointee_type().and_then(|ty| module.fixed_store_size(ty));
+            let unless_null = attrs.value(Attr::DereferenceableOrNull).filter(|_| attrs.has(Attr::NonNull));
+            let stated = attrs.value(Attr::Dereferenceable).max(unless_null).max(held);
+            (bytes.max(stated.unwrap_or(0)), align.max(attrs.align().unwrap_or_default()))
+        }),
+    }
+}
+
+/// Whether `size` bytes at `pointer` can be read anywhere in the function, and are aligned so.
+pub fn is_dereferenceable<'m>(f: &impl Code<'m>, pointer: Value, size: u64, align: Align) -> bool {
+    let (base, offset, _) = strip_constant_offset(f, pointer);
+    let (bytes, base_align) = dereferenceable_bytes(f, base);
+    let Ok(offset) = u64::try_from(offset) else { return false };
+    offset.checked_add(size).is_some_and(|end| end <= bytes) && base_align.at_offset(offset) >= align
+}
+
+/// Whether a load of `ty` from `pointer` can be added right before `at`. The load must carry no
+/// metadata that makes a value undefined behaviour.
+pub fn is_safe_to_load<'m>(f: &impl Code<'m>, pointer: Value, ty: Type, align: Align, at: InstId) -> bool {
+    // A sanitizer would report the added load, though it does no harm.
+    const SANITIZERS: [Attr; 3] = [Attr::SanitizeAddress, Attr::SanitizeHwAddress, Attr::SanitizeThread];
+    let Some(size) = f.module().fixed_store_size(ty) else { return false };
+    !f.attrs().has_any(&SANITIZERS) && is_dereferenceable(f, pointer, size, align)
+        || was_just_accessed(f, pointer, size, align, at)
+}
+
+/// Whether the block accesses the bytes shortly before `at`, with nothing in between that may free them.
+/// A volatile access shows nothing: it may be to a device, or be meant to trap.
+fn was_just_accessed<'m>(f: &impl Code<'m>, pointer: Value, size: u64, align: Align, at: InstId) -> bool {
+    let (base, offset, _) = strip_constant_offset(f, pointer);
+    let earlier = std::iter::successors(f.previous_inst(at), |&inst| f.previous_inst(inst));
+    for inst in earlier.take(EARLIER_INSTS) {
+        let op = f.op(inst);
+        let (address, ty) = match f.view(inst) {
+            View::Load { address } if op.is_unordered() => (address, op.ty),
+            View::Store { value, address } if op.is_unordered() => (address, f.ty(value)),
+            _ if f.effects(inst).writes()
+                && !f.intrinsic(inst).is_some_and(|id| id.is_copy() || id.is_fill()) =>
+            {
+                return false;
+            }
+            _ => continue,
+        };
+        let (accessed, start, _) = strip_constant_offset(f, address);
+        if let Some(inner) = offset.checked_sub(start).and_then(|inner| u64::try_from(inner).ok())
+            && accessed == base
+            && inner.saturating_add(size) <= f.module().store_size(ty)
+            && op.align().at_offset(inner) >= align
+        {
+            return true;
+        }
+    }
+    false
+}

@@ -1,0 +1,9 @@
+//! Facts about values, memory and targets.
+
+mod dereferenceable;
+mod frontier;
+mod target;
+
+pub use dereferenceable::*;
+pub use frontier::Frontiers;
+pub use target::*;
