@@ -7,3 +7,6 @@ mod target;
 pub use dereferenceable::*;
 pub use frontier::Frontiers;
 pub use target::*;
+mod values;
+
+pub use values::*;
