@@ -2,10 +2,16 @@
 
 mod dereferenceable;
 mod frontier;
+mod memory;
+mod merge;
+mod stored;
 mod target;
 
 pub use dereferenceable::*;
 pub use frontier::Frontiers;
+pub use memory::*;
+pub use merge::*;
+pub use stored::*;
 pub use target::*;
 mod values;
 

@@ -1,0 +1,199 @@
+//! Whether two locations can overlap, and whether an instruction can touch one.
+//!
+//! An answer is about one value of each instruction that the two addresses share. To compare accesses of
+//! different trips round a loop, use [`Location::widened`]. Every query takes bounded time.
+
+use planish_ir::{
+    AtomicOrdering, Attachments, Attr, BlockId, Code, Editor, GlobalKind, InstId, ModRef, Opcode, Value,
+};
+
+use super::escape::Escapes;
+use super::objects::{Source, possible_objects};
+use super::{Location, object_size, offsets, tags};
+use crate::Target;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Alias {
+    No,
+    May,
+    /// The second location starts this many bytes after the first, and they may overlap.
+    At(i64),
+}
+
+const REMEMBERED_TAG_PAIRS: usize = 512;
+
+/// Alias analysis for the functions of one module.
+///
+/// It remembers where objects escape. That stays right while instructions are erased or replaced by
+/// equal values; after making a new use that lets a pointer escape, call [`Aliases::start`] again.
+pub struct Aliases {
+    pub(super) escapes: Escapes,
+    disjoint_tags: Box<[(Attachments, Attachments, bool); REMEMBERED_TAG_PAIRS]>,
+}
+
+impl Default for Aliases {
+    fn default() -> Aliases {
+        let empty = (Attachments::NONE, Attachments::NONE, false);
+        Aliases { escapes: Escapes::default(), disjoint_tags: Box::new([empty; REMEMBERED_TAG_PAIRS]) }
+    }
+}
+
+impl Aliases {
+    /// Forgets the last function.
+    pub fn start(&mut self) {
+        self.escapes.clear();
+    }
+
+    pub fn alias(&mut self, f: &Editor, first: &Location, second: &Location) -> Alias {
+        if first.size.limit() == Some(0) || second.size.limit() == Some(0) {
+            return Alias::No;
+        }
+        if first.base == second.base {
+            return offsets::compare_offsets(f, first, second);
+        }
+        let by_address = match first.object == second.object {
+            true => offsets::compare(f, first, second),
+            false => Alias::May,
+        };
+        let is_apart = by_address == Alias::May
+            && (self.tags_are_disjoint(f, first.tags, second.tags)
+                || (first.object != second.object && self.objects_differ(f, first, second)));
+        if is_apart { Alias::No } else { by_address }
+    }
+
+    #[inline]
+    pub(super) fn tags_are_disjoint(&mut self, f: &Editor, first: Attachments, second: Attachments) -> bool {
+        if first == Attachments::NONE || second == Attachments::NONE {
+            return false;
+        }
+        let slot = &mut self.disjoint_tags[(first.index() * 37 + second.index()) % REMEMBERED_TAG_PAIRS];
+        if (slot.0, slot.1) != (first, second) {
+            *slot = (first, second, tags::are_disjoint(f.module, first, second));
+        }
+        slot.2
+    }
+
+    fn objects_differ(&mut self, f: &Editor, first: &Location, second: &Location) -> bool {
+        let space = |location: &Location| f.ty(location.base).address_space().unwrap_or(0);
+        let (first_space, second_space) = (space(first), space(second));
+        if first_space != second_space && !Target::of(f.module).may_alias(first_space, second_space) {
+            return true;
+        }
+        if first.source != Source::Choice && second.source != Source::Choice {
+            return self.is_outside(f, first, second) || self.is_outside(f, second, first);
+        }
+        let choices = |location: &Location| {
+            let location = *location;
+            let objects = possible_objects(f, location.object).into_iter();
+            objects.map(move |object| Location { object, source: Source::of(f, object), ..location })
+        };
+        let seconds = choices(second);
+        choices(first).all(|first| {
+            seconds.clone().all(|second| {
+                first.object != second.object
+                    && (self.is_outside(f, &first, &second) || self.is_outside(f, &second, &first))
+            })
+        })
+    }
+
+    /// Whether the object of `known` is such that `other`, with another underlying object, is not in it.
+    fn is_outside(&mut self, f: &Editor, known: &Location, other: &Location) -> bool {
+        use Source::*;
+        match (known.source, other.source) {
+            (Nothing, _) | (Local, Local | Global | Parameter | Absolute) | (Global, Global) => true,
+            (Local, Foreign)
+                if other
+                    .object
+                    .as_local()
+                    .is_some_and(|origin| !self.escapes_by(f, known.object, origin)) =>
+            {
+                true
+            }
+            (Local | Global, _) => {
+                let size = other.size.exact().filter(|&size| size > 1);
+                size.is_some_and(|size| accessible_size(f, known.object).is_some_and(|whole| whole < size))
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether code outside the function may get to touch a [`super::is_local_object`], during the call
+    /// or after it.
+    pub fn escapes(&mut self, f: &Editor, object: Value) -> bool {
+        object.as_local().is_none_or(|object| self.escapes.ever(f, object, true))
+    }
+
+    /// Whether code outside the function may be able to touch a [`super::is_local_object`] by the time
+    /// that `inst` is done.
+    pub fn escapes_by(&mut self, f: &Editor, object: Value, inst: InstId) -> bool {
+        object.as_local().is_none_or(|object| self.escapes.by(f, object, inst))
+    }
+
+    /// Whether a block may run more than once in a call.
+    pub fn may_repeat(&mut self, f: &Editor, block: BlockId) -> bool {
+        self.escapes.may_repeat(f, block)
+    }
+
+    /// Whether nothing changes the location while the function runs.
+    pub fn is_constant_memory(&self, f: &Editor, location: &Location) -> bool {
+        let is_constant = |object: Value| match object.as_global() {
+            Some(id) => {
+                matches!(&f.module.global(id).kind, GlobalKind::Variable(variable) if variable.constant)
+            }
+            None => f.param_attrs(object).is_some_and(|attrs| {
+                attrs.has(Attr::NoAlias) && attrs.has_any(&[Attr::ReadOnly, Attr::ReadNone])
+            }),
+        };
+        tags::is_constant(f.module, location.tags)
+            || f.ty(location.base)
+                .address_space()
+                .is_some_and(|space| space != 0 && Target::of(f.module).is_constant(space))
+            || match location.source {
+                Source::Global | Source::Local => is_constant(location.object),
+                Source::Choice => possible_objects(f, location.object).into_iter().all(is_constant),
+                _ => false,
+            }
+    }
+
+    /// What an instruction may do to a location. Ordering against other threads counts as doing what they
+    /// may do. Whether the location [`Aliases::is_constant_memory`] is for the caller to ask, once.
+    pub fn effect_on(&mut self, f: &Editor, inst: InstId, location: &Location) -> ModRef {
+        let op = f.op(inst);
+        let own = match op.opcode {
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => return self.call_effect_on(f, inst, location),
+            Opcode::CatchPad | Opcode::CatchRet => return ModRef::ReadWrite,
+            Opcode::Load => ModRef::Read,
+            Opcode::Store => ModRef::Write,
+            Opcode::CmpXchg | Opcode::AtomicRmw | Opcode::VaArg | Opcode::Fence => ModRef::ReadWrite,
+            _ => return ModRef::None,
+        };
+        let access = op.access();
+        let by_others = match access.ordering.max(access.failure_ordering) {
+            _ if op.is_simple() => ModRef::None,
+            AtomicOrdering::NotAtomic | AtomicOrdering::Unordered => ModRef::None,
+            _ if self.is_private(f, location, inst) => ModRef::None,
+            AtomicOrdering::Release if op.opcode == Opcode::Fence => ModRef::Read,
+            _ => ModRef::ReadWrite,
+        };
+        match Location::of(f, inst) {
+            Some(touched) if self.alias(f, &touched, location) != Alias::No => own | by_others,
+            // The arguments that `va_arg` reads are behind the list that it is given.
+            _ if op.opcode == Opcode::VaArg && location.source != Source::Local => ModRef::Read,
+            _ => by_others,
+        }
+    }
+
+    /// Whether the location is in an object that no other code can reach by the time `inst` is done.
+    pub(super) fn is_private(&mut self, f: &Editor, location: &Location, inst: InstId) -> bool {
+        location.source == Source::Local && !self.escapes_by(f, location.object, inst)
+    }
+}
+
+/// The size of an object, rounded up to its alignment: code generators may load that much of it.
+fn accessible_size(f: &Editor, object: Value) -> Option<u64> {
+    let align = match object.as_global() {
+        Some(id) => f.module.global(id).align,
+        None => f.defined_by(object, Opcode::Alloca).map(|alloca| f.op(alloca).align()),
+    };
+    object_size(f, object).map(|size| align.map_or(size, |align| align.round_up(size)))
+}

@@ -1,0 +1,115 @@
+//! The bytes that an instruction or an argument stands for.
+
+use planish_ir::{Attachments, Code, Editor, InstId, Intrinsic, Opcode, Type, Value};
+
+use super::objects::Source;
+use super::{LibFunction, library_function, object_size, underlying_object};
+use crate::strip_constant_offset;
+
+/// Which bytes are meant, counting from a pointer.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Size {
+    Exact(u64),
+    AtMost(u64),
+    /// Any from the pointer on.
+    After,
+    /// Any of the same object.
+    Anywhere,
+}
+
+impl Size {
+    /// What a load or a store of the type touches.
+    #[inline]
+    pub fn of(f: &Editor, ty: Type) -> Size {
+        f.module.fixed_store_size(ty).map_or(Size::After, Size::Exact)
+    }
+
+    #[inline]
+    pub fn exact(self) -> Option<u64> {
+        if let Size::Exact(bytes) = self { Some(bytes) } else { None }
+    }
+
+    #[inline]
+    pub fn limit(self) -> Option<u64> {
+        if let Size::Exact(bytes) | Size::AtMost(bytes) = self { Some(bytes) } else { None }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Location {
+    /// The address is `offset` bytes after `base`.
+    pub base: Value,
+    pub offset: i64,
+    pub size: Size,
+    /// The [`underlying_object`].
+    pub object: Value,
+    /// Of these, `!tbaa`, `!alias.scope` and `!noalias` count.
+    pub tags: Attachments,
+    pub(super) source: Source,
+}
+
+impl Location {
+    #[inline]
+    pub fn new(f: &Editor, pointer: Value, size: Size) -> Location {
+        let (base, offset, _) = strip_constant_offset(f, pointer);
+        let object = underlying_object(f, base);
+        Location { base, offset, size, object, tags: Attachments::NONE, source: Source::of(f, object) }
+    }
+
+    /// What a load, a store, an atomic instruction or `va_arg` touches through its pointer.
+    #[inline]
+    pub fn of(f: &Editor, inst: InstId) -> Option<Location> {
+        let (op, operands) = (f.op(inst), f.operands(inst));
+        let (pointer, size) = match op.opcode {
+            Opcode::Load => (operands[0], Size::of(f, op.ty)),
+            Opcode::Store => (operands[1], Size::of(f, f.ty(operands[0]))),
+            Opcode::CmpXchg | Opcode::AtomicRmw => (operands[0], Size::of(f, f.ty(operands[1]))),
+            Opcode::VaArg => (operands[0], Size::After),
+            _ => return None,
+        };
+        Some(Location { tags: f.notes(inst).attachments, ..Location::new(f, pointer, size) })
+    }
+
+    /// What a call may touch through the pointer that is its argument number `index`.
+    pub fn of_argument(f: &Editor, call: InstId, index: usize) -> Location {
+        use Intrinsic::*;
+        use LibFunction::*;
+        let args = f.args(call);
+        let length = |kind: fn(u64) -> Size| f.module.as_u64(args[2]).map_or(Size::After, kind);
+        let at_most = |ty| f.module.fixed_store_size(ty).map_or(Size::After, Size::AtMost);
+        let size = match f.intrinsic(call) {
+            Some(Memcpy | MemcpyInline | Memmove | Memset | MemsetInline) => length(Size::Exact),
+            Some(AtomicMemcpy | AtomicMemmove | AtomicMemset) => length(Size::Exact),
+            Some(MemsetPattern) => {
+                let each = f.module.fixed_alloc_size(f.ty(args[1]));
+                let bytes = each.and_then(|each| each.checked_mul(f.module.as_u64(args[2])?));
+                bytes.map_or(Size::After, Size::Exact)
+            }
+            Some(LifetimeStart | LifetimeEnd) => object_size(f, args[0]).map_or(Size::After, Size::Exact),
+            Some(MaskedLoad) => at_most(f.op(call).ty),
+            Some(MaskedStore) => at_most(f.ty(args[0])),
+            Some(_) => Size::Anywhere,
+            None => match library_function(f, call) {
+                Some(Memcmp | Bcmp | Memchr | MemsetChecked | MemcpyChecked | Strncpy) => {
+                    length(Size::AtMost)
+                }
+                Some(Strcpy | Strcat | Strncat) => Size::After,
+                _ => Size::Anywhere,
+            },
+        };
+        Location { tags: f.notes(call).attachments, ..Location::new(f, args[index], size) }
+    }
+
+    /// Any byte of the same object.
+    pub fn widened(self) -> Location {
+        Location { base: self.object, offset: 0, size: Size::Anywhere, ..self }
+    }
+
+    /// How many bytes into this location `inner` starts, if all of it is sure to be inside.
+    #[inline]
+    pub fn covers(&self, inner: &Location) -> Option<u64> {
+        let start = u64::try_from(inner.offset.checked_sub(self.offset)?).ok()?;
+        (self.base == inner.base && start.checked_add(inner.size.limit()?)? <= self.size.exact()?)
+            .then_some(start)
+    }
+}

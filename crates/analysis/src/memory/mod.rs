@@ -1,0 +1,20 @@
+//! What pointers point to, and what instructions do to it.
+//!
+//! A [`Location`] is a run of bytes. [`Aliases`] says whether two can overlap and whether an instruction
+//! touches one. [`MemorySsa`] links the instructions that write, so that a pass can skip all others.
+
+mod alias;
+mod calls;
+mod escape;
+mod library;
+mod location;
+mod objects;
+mod offsets;
+mod ssa;
+pub(crate) mod tags;
+
+pub use alias::{Alias, Aliases};
+pub use library::{Allocation, Contents, LibFunction, allocation, freed_pointer, library_function};
+pub use location::{Location, Size};
+pub use objects::{is_identified_object, is_local_object, object_size, underlying_object};
+pub use ssa::{MemorySsa, MemoryState, Walk, changes_memory};

@@ -1,0 +1,158 @@
+//! The object that a pointer points into.
+
+use planish_ir::{Attr, Code, Editor, GlobalKind, InstId, Intrinsic, Opcode, Value};
+use smallvec::SmallVec;
+
+use super::allocation;
+
+/// How many steps a pointer is traced back.
+const STEPS: usize = 10;
+/// How many phis, selects and objects one pointer is traced to.
+const CHOICES: usize = 10;
+
+/// The argument whose object a call's result is sure to point into.
+pub(super) fn returned_pointer(f: &Editor, call: InstId) -> Option<Value> {
+    use Intrinsic::*;
+    if let Some(LaunderInvariantGroup | StripInvariantGroup | PtrMask | ThreadLocalAddress) =
+        f.intrinsic(call)
+    {
+        return Some(f.operand(call, 1));
+    }
+    let position = f.call_attributes(call).iter().find_map(|attributes| {
+        let sets = f.module.param_sets(attributes.params);
+        sets.iter().position(|&set| f.module.attrs(set).has(Attr::Returned))
+    })?;
+    f.args(call).get(position).copied()
+}
+
+/// The pointer that this one is computed from, if there is just one.
+#[inline]
+fn source(f: &Editor, pointer: Value) -> Option<Value> {
+    if let Some(inst) = pointer.as_local() {
+        return match f.opcode(inst) {
+            Opcode::Gep | Opcode::AddrSpaceCast | Opcode::Bitcast => {
+                Some(f.operand(inst, 0)).filter(|&source| f.ty(source).is_pointer())
+            }
+            Opcode::Call | Opcode::Invoke => returned_pointer(f, inst),
+            _ => None,
+        };
+    }
+    if let Some(global) = pointer.as_global().map(|id| f.module.global(id)) {
+        return match global.kind {
+            GlobalKind::Alias(target) if !global.linkage.is_interposable() => Some(target),
+            _ => None,
+        };
+    }
+    let expression = f.module.as_expression(pointer)?;
+    matches!(expression.op.opcode, Opcode::Gep | Opcode::AddrSpaceCast).then(|| expression.operands[0])
+}
+
+/// The pointer without offsets and casts. After a very long chain of them, it is one of the links.
+#[inline]
+pub fn underlying_object(f: &Editor, mut pointer: Value) -> Value {
+    for _ in 0..STEPS {
+        let Some(source) = source(f, pointer) else { break };
+        pointer = source;
+    }
+    pointer
+}
+
+/// What `object` may be, if it is a choice by phis and selects among a few.
+pub(super) fn possible_objects(f: &Editor, object: Value) -> SmallVec<[Value; CHOICES]> {
+    let mut seen = SmallVec::<[Value; CHOICES]>::from_slice(&[object]);
+    let (mut objects, mut next) = (SmallVec::new(), 0);
+    while let Some(&value) = seen.get(next) {
+        next += 1;
+        let choices = match value.as_local().map(|inst| (f.opcode(inst), f.operands(inst))) {
+            Some((Opcode::Phi, operands)) if operands.len() <= 2 * CHOICES => operands,
+            Some((Opcode::Select, operands)) => &operands[1..],
+            _ => {
+                objects.push(value);
+                continue;
+            }
+        };
+        for &choice in choices.iter().filter(|choice| choice.as_block().is_none()) {
+            let choice = underlying_object(f, choice);
+            if !seen.contains(&choice) {
+                if seen.len() == CHOICES {
+                    return SmallVec::from_slice(&[object]);
+                }
+                seen.push(choice);
+            }
+        }
+    }
+    objects
+}
+
+/// Where an underlying object comes from, which decides what else it can be.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) enum Source {
+    /// An alloca, a `noalias` result, or a `noalias` or `byval` parameter.
+    Local,
+    /// A variable or a function.
+    Global,
+    /// Any other parameter.
+    Parameter,
+    /// An integer constant, or null where that is an address.
+    Absolute,
+    /// Null where that is no address, undef or poison.
+    Nothing,
+    /// Loaded, returned by a call or made from an integer: a local object only if that has escaped.
+    Foreign,
+    /// A phi or a select.
+    Choice,
+    Unknown,
+}
+
+impl Source {
+    pub(super) fn of(f: &Editor, object: Value) -> Source {
+        let Some(inst) = object.as_local() else { return Source::of_constant(f, object) };
+        let has = |kinds| f.value_attrs(object).iter().any(|attrs| attrs.has_any(kinds));
+        match f.opcode(inst) {
+            Opcode::Alloca => Source::Local,
+            Opcode::Param if has(&[Attr::NoAlias, Attr::ByVal]) => Source::Local,
+            Opcode::Param => Source::Parameter,
+            Opcode::Load | Opcode::IntToPtr | Opcode::ExtractValue | Opcode::ExtractElement => {
+                Source::Foreign
+            }
+            Opcode::Phi | Opcode::Select => Source::Choice,
+            Opcode::Call | Opcode::Invoke if returned_pointer(f, inst).is_some() => Source::Unknown,
+            Opcode::Call | Opcode::Invoke if has(&[Attr::NoAlias]) => Source::Local,
+            Opcode::Call | Opcode::Invoke => Source::Foreign,
+            _ => Source::Unknown,
+        }
+    }
+
+    fn of_constant(f: &Editor, object: Value) -> Source {
+        let is_bad_null = || {
+            f.module.is_zero(object)
+                && f.ty(object).address_space().is_some_and(|space| !f.null_is_valid(space))
+        };
+        match object.as_global().map(|id| &f.module.global(id).kind) {
+            Some(GlobalKind::Variable(_) | GlobalKind::Function(_)) => Source::Global,
+            None if object.is_undef_or_poison() || is_bad_null() => Source::Nothing,
+            _ => Source::Absolute,
+        }
+    }
+}
+
+/// Whether an underlying object is sure to differ from every other one for which this holds.
+pub fn is_identified_object(f: &Editor, object: Value) -> bool {
+    matches!(Source::of(f, object), Source::Local | Source::Global)
+}
+
+/// Whether an underlying object can be reached only through this function's pointers, until it escapes.
+pub fn is_local_object(f: &Editor, object: Value) -> bool {
+    Source::of(f, object) == Source::Local
+}
+
+/// The size in bytes of an underlying object, if it is known exactly.
+pub fn object_size(f: &Editor, object: Value) -> Option<u64> {
+    if let Some(global) = object.as_global().map(|id| f.module.global(id)) {
+        return global.definitive_initializer().and_then(|_| f.module.fixed_alloc_size(global.value_type));
+    }
+    match f.param_attrs(object) {
+        Some(attrs) => f.module.fixed_alloc_size(attrs.type_value(Attr::ByVal)?),
+        None => allocation(f, object.as_local()?)?.size,
+    }
+}

@@ -1,0 +1,126 @@
+//! What a load gives from memory that holds a known value of another type or width.
+//!
+//! Poison stays within a lane or a member, as it does in memory, so a vector is cut at its lanes before
+//! it is taken as bits.
+
+use planish_fold::Builder;
+use planish_ir::{Code, Module, Opcode, Type, Value};
+
+/// The widest value that is taken apart with shifts.
+const WIDEST_BITS: u64 = 1024;
+
+/// The next step from a stored value to the loaded one.
+enum Cut {
+    Done,
+    /// The load is inside this member or lane.
+    Member(u64),
+    /// The load is exactly these lanes.
+    Lanes(std::ops::Range<u32>),
+    /// The load is all of the value.
+    Reinterpret,
+    /// The load is the low bits after a shift right by this much.
+    Bits(u64),
+}
+
+/// Whether the type is made of bits that a cast can give or take.
+fn is_plain(module: &Module, ty: Type) -> bool {
+    let scalar = module.scalar_type(ty);
+    scalar.is_scalar()
+        && !module.is_non_integral(ty)
+        && scalar.float_kind() != Some(planish_ir::FloatKind::PpcFp128)
+}
+
+fn next_cut(module: &Module, from: Type, offset: u64, to: Type) -> Option<Cut> {
+    if from == to && offset == 0 {
+        return Some(Cut::Done);
+    }
+    let (from_bits, to_bits) = (module.bit_size(from), module.bit_size(to));
+    let spaces = [from, to].map(|ty| module.scalar_type(ty).address_space());
+    let can_cast = is_plain(module, from)
+        && is_plain(module, to)
+        && from_bits.is_multiple_of(8)
+        && spaces[0].zip(spaces[1]).is_none_or(|(from, to)| from == to);
+    if can_cast && offset == 0 && from_bits == to_bits && module.is_scalable(from) == module.is_scalable(to) {
+        return Some(Cut::Reinterpret);
+    }
+    let (size, whole) = (module.fixed_store_size(to)?, module.fixed_store_size(from)?);
+    let end = offset.checked_add(size).filter(|&end| end <= whole && size > 0)?;
+    if from.is_scalar() {
+        let shift = 8 * if module.layout().big_endian { whole - end } else { offset };
+        let is_whole_bytes = to.is_int() || to_bits.is_multiple_of(8);
+        return (can_cast && is_whole_bytes && from_bits <= WIDEST_BITS).then_some(Cut::Bits(shift));
+    }
+    let index = module.member_at(from, offset).filter(|&index| index <= u32::MAX.into())?;
+    let (start, each) =
+        (module.member_offset(from, index), module.store_size(module.member_type(from, index)?));
+    if end <= start + each {
+        return Some(Cut::Member(index));
+    }
+    let is_lanes = from.is_vector() && offset == start && size.is_multiple_of(each) && size < whole;
+    is_lanes.then(|| Cut::Lanes(index as u32..(index + size / each) as u32))
+}
+
+/// Whether [`extract`] can give a load of type `to`, `offset` bytes into a value of type `from`.
+pub fn can_extract(module: &Module, mut from: Type, mut offset: u64, to: Type) -> bool {
+    loop {
+        (from, offset) = match next_cut(module, from, offset, to) {
+            None => return false,
+            Some(Cut::Member(index)) => {
+                (module.member_type(from, index).unwrap_or(to), offset - module.member_offset(from, index))
+            }
+            Some(Cut::Lanes(lanes)) => (module.vector_type(module.scalar_type(from), lanes.len() as u32), 0),
+            Some(_) => return true,
+        };
+    }
+}
+
+/// What a load of type `to` gives, `offset` bytes into memory that holds `value`.
+///
+/// # Panics
+/// Unless [`can_extract`].
+pub fn extract(builder: &mut Builder, mut value: Value, mut offset: u64, to: Type) -> Value {
+    let module = builder.module;
+    loop {
+        let from = builder.f.ty(value);
+        match next_cut(module, from, offset, to).expect("a load that can be extracted") {
+            Cut::Done => return value,
+            Cut::Reinterpret => return builder.reinterpret(value, to),
+            Cut::Member(index) => {
+                offset -= module.member_offset(from, index);
+                value = match from.is_vector() {
+                    true => builder.extract_element(value, index as u32),
+                    false => builder.extract_value(value, &[index as u32]),
+                };
+            }
+            Cut::Lanes(lanes) => {
+                (value, offset) = (builder.shuffle(value, None, &lanes.map(Some).collect::<Vec<_>>()), 0);
+            }
+            Cut::Bits(shift) => {
+                let as_bits = |ty| Type::int(module.bit_size(ty) as u32);
+                let bits = builder.reinterpret(value, as_bits(from));
+                let shifted = builder.binary_by(Opcode::LShr, bits, shift as i64);
+                let narrow = builder.cast(Opcode::Trunc, shifted, as_bits(to));
+                return builder.reinterpret(narrow, to);
+            }
+        }
+    }
+}
+
+/// Whether [`repeated_byte`] can give a value of the type, whatever the byte is.
+pub fn can_repeat_byte(module: &Module, ty: Type) -> bool {
+    let bits = module.bit_size(module.scalar_type(ty));
+    is_plain(module, ty) && bits.is_multiple_of(8) && bits <= 128
+}
+
+/// What a load of type `ty` gives from memory in which every byte is `byte`.
+pub fn repeated_byte(builder: &mut Builder, byte: Value, ty: Type) -> Value {
+    let (module, scalar) = (builder.module, builder.module.scalar_type(ty));
+    let width = module.bit_size(scalar) as u32;
+    let mut bits = builder.cast(Opcode::ZExt, byte, Type::int(width));
+    if width > 8 {
+        let ones = module.int_value(planish_ir::Int::new(width, u128::MAX / 0xff));
+        bits = builder.binary(Opcode::Mul, bits, ones);
+    }
+    let lane = builder.reinterpret(bits, scalar);
+    builder.splat(ty, lane)
+}
