@@ -71,9 +71,25 @@ impl Parser<'_, '_> {
         if !self.peek().is_ascii_lowercase() && self.peek() != b'"' {
             return Ok(AttrSet::EMPTY);
         }
-        let mut attrs = Attrs::default();
+        self.attribute_run(place, pointee)
+    }
+
+    /// The same few runs of attributes stand before most arguments, so each is parsed once.
+    fn attribute_run(&mut self, place: AttrUse, pointee: Option<Type>) -> Parsed<AttrSet> {
+        let rest = self.rest();
+        let length = memchr::memchr3(b'%', b'@', b',', &rest[..rest.len().min(128)]);
+        let key = length.filter(|_| place == AttrUse::PARAM && pointee.is_none()).map(|length| &rest[..=length]);
+        if let Some(&(set, length)) = key.and_then(|key| self.attribute_runs.get(key)) {
+            self.position += length;
+            return Ok(set);
+        }
+        let (start, mut attrs) = (self.position, Attrs::default());
         while self.attribute(&mut attrs, place, pointee)? {}
-        Ok(self.module.attr_set(&attrs))
+        let (set, length) = (self.module.attr_set(&attrs), self.position - start);
+        if let Some(key) = key.filter(|key| length < key.len()) {
+            self.attribute_runs.insert(key, (set, length));
+        }
+        Ok(set)
     }
 
     /// The attributes after a function's parameters or a call's arguments, or in a group.

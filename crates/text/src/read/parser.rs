@@ -45,6 +45,8 @@ pub(super) struct Parser<'a, 'm> {
     /// This thread's copy of some of `names`.
     pub(super) type_cache: HashMap<Id<'a>, NamedType>,
     global_cache: HashMap<u32, GlobalId>,
+    /// Text that starts with the attributes of a parameter: those attributes, and their length.
+    pub(super) attribute_runs: HashMap<&'a [u8], (AttrSet, usize)>,
     /// What was found that the module must hear of.
     pub(super) outline: Outline<'a>,
     /// If the last type was written as a typed pointer, or a vector of them, what it pointed to.
@@ -89,6 +91,7 @@ impl<'a, 'm> Parser<'a, 'm> {
             definitions,
             type_cache: HashMap::default(),
             global_cache: HashMap::default(),
+            attribute_runs: HashMap::default(),
             outline: Outline::default(),
             pointee: None,
             depth: 0,

@@ -6,6 +6,8 @@ use planish_fold::float::Float;
 use planish_ir::{
     ConstExpr, Constant, EntityRef, Flags, FloatKind, GlobalId, Op, Opcode, Type, Value, ValueKind, limits,
 };
+use rustc_apfloat::Float as _;
+use rustc_apfloat::ieee::Double;
 
 use super::buffer::Buffer;
 use super::types::put_braced;
@@ -200,12 +202,11 @@ fn put_float(out: &mut Vec<u8>, value: Float) {
         FloatKind::PpcFp128 => write!(out, "0xM{low:016X}{high:016X}"),
         FloatKind::Float | FloatKind::Double => {
             let double = spelling::convert_exactly(value, FloatKind::Double).unwrap_or(value);
-            let decimal = format!("{:.5e}", double.to_f64());
-            match decimal.split_once('e').filter(|_| decimal.parse() == Ok(double.to_f64())) {
-                Some((digits, exponent)) => {
-                    write!(out, "{digits}0e{:+03}", exponent.parse::<i32>().unwrap_or_default())
-                }
-                None => write!(out, "0x{:X}", double.bits),
+            // The library rounds as LLVM does: 0.999 does not come back, and so is written in hex.
+            let decimal = format!("{:#width$.6}", Double::from_bits(double.bits), width = 0);
+            match double.to_f64().is_finite() && decimal.parse() == Ok(double.to_f64()) {
+                true => write!(out, "{decimal}"),
+                false => write!(out, "0x{:X}", double.bits),
             }
         }
     };

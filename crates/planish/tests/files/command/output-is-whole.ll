@@ -1,0 +1,19 @@
+; A failure leaves the output as it was, even if it is the input.
+; RUN: cp %s in.ll && not opt -passes=unknown -S in.ll -o in.ll && cmp %s in.ll
+; RUN: echo 'define void @g() {' > bad.ll && not opt -S bad.ll -o in.ll && cmp %s in.ll
+
+; Links and permissions survive, and no temporary file stays.
+; RUN: chmod 640 in.ll && ln -s in.ll link.ll && opt -S -passes=dce link.ll -o link.ll
+; RUN: test -L link.ll && ls -lA | FileCheck %s --implicit-check-not=.planish
+; CHECK: -rw-r----- {{.*}} in.ll
+; RUN: not grep add in.ll
+
+; RUN: not opt -S %s -o missing/out.ll 2>&1 | FileCheck %s --check-prefix=FOLDER
+; FOLDER: missing/out.ll: error:
+; RUN: not opt -S absent.ll 2>&1 | FileCheck %s --check-prefix=ABSENT
+; ABSENT: absent.ll: error:
+
+define i32 @f(i32 %a) {
+  %unused = add i32 %a, 1
+  ret i32 %a
+}
