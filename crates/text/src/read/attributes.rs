@@ -78,7 +78,8 @@ impl Parser<'_, '_> {
     fn attribute_run(&mut self, place: AttrUse, pointee: Option<Type>) -> Parsed<AttrSet> {
         let rest = self.rest();
         let length = memchr::memchr3(b'%', b'@', b',', &rest[..rest.len().min(128)]);
-        let key = length.filter(|_| place == AttrUse::PARAM && pointee.is_none()).map(|length| &rest[..=length]);
+        let key =
+            length.filter(|_| place == AttrUse::PARAM && pointee.is_none()).map(|length| &rest[..=length]);
         if let Some(&(set, length)) = key.and_then(|key| self.attribute_runs.get(key)) {
             self.position += length;
             return Ok(set);
