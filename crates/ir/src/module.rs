@@ -319,28 +319,25 @@ impl Program {
         threads.map_batched(self.functions(), (weight, 8 * INSTS_PER_BATCH), scratch, work)
     }
 
-    /// Calls `work` on the body of every function that `wanted` picks, in parallel and large ones
-    /// first. The results are in the module's order.
-    pub fn map_bodies<Scratch, Out: Send>(
+    /// Calls `work` on the bodies of the defined functions `ids`, in parallel and large ones first. It
+    /// sees the program without those bodies. The results are in the order of `ids`.
+    pub fn map_listed_bodies<Scratch, Out: Send>(
         &mut self,
         threads: Threads,
-        wanted: impl Fn(FunctionRef) -> bool,
+        ids: &[GlobalId],
         scratch: impl Fn() -> Scratch + Sync,
-        work: impl Fn(&mut Scratch, &Module, GlobalId, &mut Body) -> Out + Sync,
+        work: impl Fn(&mut Scratch, &Program, GlobalId, &mut Body) -> Out + Sync,
     ) -> Vec<Out> {
-        let ids: Vec<_> =
-            self.functions().filter(|&function| wanted(function)).map(|function| function.id).collect();
-        let take = |(position, &id): (usize, &GlobalId)| Some((position, id, self.bodies[id].take()?));
-        let mut jobs: Vec<_> = ids.iter().enumerate().filter_map(take).collect();
+        let take = |(position, &id): (usize, &GlobalId)| (position, id, self.bodies[id].take().expect("a body"));
+        let mut jobs: Vec<_> = ids.iter().enumerate().map(take).collect();
         let threads = threads.for_work(jobs.iter().map(|job| job.2.inst_count()).sum(), INSTS_PER_THREAD);
         if threads != Threads::ONE {
             jobs.sort_by_key(|job| std::cmp::Reverse(job.2.inst_count() / INSTS_PER_THREAD));
         }
-        let module = &self.module;
         let weight = |job: &&mut (usize, GlobalId, Box<Body>)| job.2.inst_count();
         let mut results =
             threads.map_batched(jobs.iter_mut(), (weight, INSTS_PER_BATCH), scratch, |scratch, job| {
-                (job.0, work(scratch, module, job.1, &mut job.2))
+                (job.0, work(scratch, self, job.1, &mut job.2))
             });
         for (_, id, body) in jobs {
             self.bodies[id] = Some(body);
@@ -350,7 +347,38 @@ impl Program {
         results.into_iter().map(|result| result.1).collect()
     }
 
-    /// Like [`Program::map_bodies`], with an [`Editor`] opened on each body.
+    /// Like [`Program::map_listed_bodies`], with an [`Editor`] opened on each body.
+    pub fn edit_listed<Scratch, Out: Send>(
+        &mut self,
+        threads: Threads,
+        ids: &[GlobalId],
+        scratch: impl Fn() -> Scratch + Sync,
+        work: impl Fn(&mut Scratch, &mut Editor) -> Out + Sync,
+    ) -> Vec<Out> {
+        let scratch = || (scratch(), crate::EditorMemory::default());
+        self.map_listed_bodies(threads, ids, scratch, |(scratch, memory), program, id, body| {
+            Editor::edit(&program.module, id, body, memory, |editor| work(scratch, editor))
+        })
+    }
+
+    /// The defined functions that `wanted` picks, in the module's order.
+    pub fn select_functions(&self, wanted: impl Fn(FunctionRef) -> bool) -> Vec<GlobalId> {
+        self.functions().filter(|&function| wanted(function)).map(|function| function.id).collect()
+    }
+
+    /// [`Program::map_listed_bodies`] on the functions that `wanted` picks.
+    pub fn map_bodies<Scratch, Out: Send>(
+        &mut self,
+        threads: Threads,
+        wanted: impl Fn(FunctionRef) -> bool,
+        scratch: impl Fn() -> Scratch + Sync,
+        work: impl Fn(&mut Scratch, &Module, GlobalId, &mut Body) -> Out + Sync,
+    ) -> Vec<Out> {
+        let ids = self.select_functions(wanted);
+        self.map_listed_bodies(threads, &ids, scratch, |scratch, program, id, body| work(scratch, &program.module, id, body))
+    }
+
+    /// [`Program::edit_listed`] on the functions that `wanted` picks.
     pub fn edit_functions<Scratch, Out: Send>(
         &mut self,
         threads: Threads,
@@ -358,9 +386,6 @@ impl Program {
         scratch: impl Fn() -> Scratch + Sync,
         work: impl Fn(&mut Scratch, &mut Editor) -> Out + Sync,
     ) -> Vec<Out> {
-        let scratch = || (scratch(), crate::EditorMemory::default());
-        self.map_bodies(threads, wanted, scratch, |(scratch, memory), module, id, body| {
-            Editor::edit(module, id, body, memory, |editor| work(scratch, editor))
-        })
+        self.edit_listed(threads, &self.select_functions(wanted), scratch, work)
     }
 }

@@ -2,7 +2,16 @@
 //!
 //! A pass is known by its row in [`registry`]. A [`Pipeline`] is parsed from the text of `-passes=`.
 
+mod call_graph;
+mod cloning;
 mod dce;
+mod function_attrs;
+mod globaldce;
+mod globalopt;
+mod infer_alignment;
+mod inline;
+mod linkage;
+mod lower_expect;
 mod pipeline;
 pub mod registry;
 mod runner;

@@ -1,15 +1,17 @@
-//! Parses the text of `-passes=` into a flat list of steps.
+//! Parses the text of `-passes=` into a list of steps.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::registry::{self, Action, Options, PASSES, PassInfo};
 
-/// A pass with its options.
 #[derive(Clone)]
-pub struct Step {
-    pub pass: &'static PassInfo,
-    pub options: Options,
+pub enum Step {
+    Pass(&'static PassInfo, Options),
+    /// `cgscc(...)`: each function goes through all of these steps before its callers do.
+    BottomUp(Vec<Step>),
+    /// `gpu(...)`: these steps run only for a GPU's triple.
+    Gpu(Vec<Step>),
 }
 
 #[derive(Clone, Default)]
@@ -17,10 +19,26 @@ pub struct Pipeline {
     pub steps: Vec<Step>,
 }
 
-/// What may be written around passes, and whether it holds only function passes. Each pass knows what
-/// it runs on, so these only group.
-const ADAPTORS: [(&str, bool); 5] =
-    [("module", false), ("cgscc", false), ("function", true), ("loop", true), ("loop-mssa", true)];
+/// What a pass works on, from the narrowest.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Unit {
+    Function,
+    CallGraph,
+    Module,
+}
+
+/// What may be written around passes, and the widest unit of the passes in it.
+const ADAPTORS: [(&str, Unit); 6] = [
+    ("module", Unit::Module),
+    ("gpu", Unit::Module),
+    ("cgscc", Unit::CallGraph),
+    ("function", Unit::Function),
+    ("loop", Unit::Function),
+    ("loop-mssa", Unit::Function),
+];
+
+/// How deep adaptors may nest.
+const NESTING: usize = 100;
 
 /// The hint at the end of a message about a word that is none of `known`.
 fn suggestion<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
@@ -48,15 +66,58 @@ impl FromStr for Step {
         };
         for option in options.split_terminator(';') {
             let (key, value) = option.split_at(option.find('=').map_or(option.len(), |sign| sign + 1));
-            if !pass.options.contains(&key) {
+            let takes_text = pass.options.iter().any(|known| known.strip_suffix("NAME") == Some(key));
+            if !takes_text && !pass.options.contains(&key) {
                 let hint = suggestion(key, pass.options.iter().copied());
                 return Err(format!("the pass '{name}' has no option '{option}'{hint}"));
             }
-            if key.ends_with('=') && value.parse::<u64>().is_err() {
+            if !takes_text && key.ends_with('=') && value.parse::<u64>().is_err() {
                 return Err(format!("the option '{key}' of the pass '{name}' takes a number, not '{value}'"));
             }
         }
-        Ok(Step { pass, options: Options(options.split_terminator(';').map(String::from).collect()) })
+        Ok(Step::Pass(pass, Options(options.split_terminator(';').map(String::from).collect())))
+    }
+}
+
+/// An adaptor whose `)` is still to come.
+struct Group {
+    name: &'static str,
+    unit: Unit,
+    first_step: usize,
+}
+
+impl Group {
+    fn open(word: &str, outer: Option<&Group>, first_step: usize) -> Result<Group, String> {
+        let name = word.split('<').next().unwrap_or(word);
+        let Some(&(name, unit)) = ADAPTORS.iter().find(|adaptor| adaptor.0 == name) else {
+            let hint = suggestion(name, ADAPTORS.iter().map(|adaptor| adaptor.0));
+            return Err(format!("'{word}' cannot hold passes{hint}"));
+        };
+        match outer.filter(|outer| outer.unit < Unit::Module && outer.unit <= unit) {
+            Some(outer) if name == "gpu" => Ok(Group { name, unit: outer.unit, first_step }),
+            Some(outer) => Ok(Group { first_step, unit: outer.unit, name: "function" }),
+            None => Ok(Group { name, unit, first_step }),
+        }
+    }
+
+    fn admit(&self, step: &Step) -> Result<(), String> {
+        let unit = match step {
+            Step::Pass(PassInfo { action: Action::Function(_) | Action::Verify, .. }, _) => Unit::Function,
+            Step::Pass(PassInfo { action: Action::BottomUp(_), .. }, _) => Unit::CallGraph,
+            _ => Unit::Module,
+        };
+        if unit <= self.unit { Ok(()) } else { Err(format!("'{step}' works on more than one function, so it cannot stand in '{}(...)'", self.name)) }
+    }
+
+    /// Most adaptors only group, since each pass knows what it works on.
+    fn close(self, steps: &mut Vec<Step>) {
+        let wrap = match self.name {
+            "cgscc" => Step::BottomUp,
+            "gpu" => Step::Gpu,
+            _ => return,
+        };
+        let inner = steps.split_off(self.first_step);
+        steps.push(wrap(inner));
     }
 }
 
@@ -64,51 +125,46 @@ impl FromStr for Pipeline {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Pipeline, String> {
-        let mut steps = Vec::new();
-        // For each open parenthesis, whether only function passes may stand in it.
-        let mut open = Vec::new();
-        let mut after_group = false;
+        let (mut steps, mut open, mut after_group) = (Vec::new(), Vec::new(), false);
         for piece in text.split_inclusive([',', '(', ')']) {
             let word = piece.trim_end_matches([',', '(', ')']).trim();
-            let in_function = open.last() == Some(&true);
             if after_group && !word.is_empty() {
                 return Err(format!("a ',' is missing before '{word}'"));
             } else if piece.ends_with('(') {
-                let name = word.split('<').next().unwrap_or(word);
-                let Some(adaptor) = ADAPTORS.iter().find(|adaptor| adaptor.0 == name) else {
-                    let hint = suggestion(name, ADAPTORS.iter().map(|adaptor| adaptor.0));
-                    return Err(format!("'{word}' cannot hold passes{hint}"));
-                };
-                open.push(in_function || adaptor.1);
+                open.push(Group::open(word, open.last(), steps.len())?);
             } else if !word.is_empty() {
-                let step: Step = word.parse()?;
-                if in_function && matches!(step.pass.action, Action::Module(_)) {
-                    return Err(format!(
-                        "'{word}' works on the module, so it cannot stand in 'function(...)'"
-                    ));
-                }
+                let step = word.parse()?;
+                open.last().map_or(Ok(()), |group| group.admit(&step))?;
                 steps.push(step);
             }
             after_group = piece.ends_with(')');
-            if after_group && open.pop().is_none() {
-                return Err("the list of passes has a ')' without a '('".into());
+            if after_group {
+                open.pop().ok_or("the list of passes has a ')' without a '('")?.close(&mut steps);
+            } else if open.len() > NESTING {
+                return Err(format!("the list of passes nests more than {NESTING} deep"));
             }
         }
         if open.is_empty() { Ok(Pipeline { steps }) } else { Err("the list of passes lacks a ')'".into()) }
     }
 }
 
+fn listed(steps: &[Step]) -> String {
+    steps.iter().map(Step::to_string).collect::<Vec<_>>().join(",")
+}
+
 impl fmt::Display for Step {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self.options.0.is_empty() {
-            true => out.write_str(self.pass.name),
-            false => write!(out, "{}<{}>", self.pass.name, self.options.0.join(";")),
+        match self {
+            Step::Pass(pass, options) if options.0.is_empty() => out.write_str(pass.name),
+            Step::Pass(pass, options) => write!(out, "{}<{}>", pass.name, options.0.join(";")),
+            Step::BottomUp(steps) => write!(out, "cgscc({})", listed(steps)),
+            Step::Gpu(steps) => write!(out, "gpu({})", listed(steps)),
         }
     }
 }
 
 impl fmt::Display for Pipeline {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.steps.iter().map(Step::to_string).collect::<Vec<_>>().join(","))
+        out.write_str(&listed(&self.steps))
     }
 }

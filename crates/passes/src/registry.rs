@@ -2,6 +2,8 @@
 
 use planish_ir::{Editor, Program, Threads};
 
+use crate::call_graph::Wave;
+
 /// A pass that changes one body at a time. Each thread makes its own, so it may keep scratch memory,
 /// but nothing that it keeps may affect the next function's result.
 ///
@@ -20,13 +22,15 @@ impl<Pass: FnMut(&mut Editor)> FunctionPass for Pass {
 pub enum Action {
     Function(fn(&Options) -> Box<dyn FunctionPass>),
     Module(fn(&mut Program, &Options, Threads)),
+    /// Is given the functions in waves, callees before callers.
+    BottomUp(fn(&mut Program, Wave, &Options, Threads)),
     /// Asks the caller to verify the module.
     Verify,
 }
 
 pub struct PassInfo {
     pub name: &'static str,
-    /// What may stand in `<...>`. One that ends in `=` takes a number.
+    /// What may stand in `<...>`. One that ends in `=` takes a number, and in `=NAME` any text.
     pub options: &'static [&'static str],
     pub summary: &'static str,
     pub action: Action,
@@ -43,7 +47,12 @@ impl Options {
 
     /// The value of the last `name=value`.
     pub fn number(&self, name: &str) -> Option<u64> {
-        self.0.iter().rev().find_map(|option| option.strip_prefix(name)?.strip_prefix('=')?.parse().ok())
+        self.values(name).last()?.parse().ok()
+    }
+
+    /// The value of each `name=value`.
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(move |option| option.strip_prefix(name)?.strip_prefix('='))
     }
 }
 
@@ -56,10 +65,37 @@ const fn function(
     PassInfo { name, options, summary, action: Action::Function(make) }
 }
 
+const fn module(
+    name: &'static str,
+    options: &'static [&'static str],
+    summary: &'static str,
+    run: fn(&mut Program, &Options, Threads),
+) -> PassInfo {
+    PassInfo { name, options, summary, action: Action::Module(run) }
+}
+
+const fn bottom_up(
+    name: &'static str,
+    options: &'static [&'static str],
+    summary: &'static str,
+    run: fn(&mut Program, Wave, &Options, Threads),
+) -> PassInfo {
+    PassInfo { name, options, summary, action: Action::BottomUp(run) }
+}
+
 /// One line each, by name.
 #[rustfmt::skip]
 pub static PASSES: &[PassInfo] = &[
+    bottom_up("always-inline", &[], "Inlines the calls that are marked 'alwaysinline'", crate::inline::run_mandatory),
     function("dce", &[], "Deletes unused instructions that have no effect", |_| Box::new(crate::dce::run)),
+    module("elim-avail-extern", &[], "Turns 'available_externally' definitions into declarations", crate::linkage::drop_available),
+    bottom_up("function-attrs", &[], "Infers what functions do to memory and to their arguments", crate::function_attrs::run),
+    module("globaldce", &[], "Deletes globals that nothing can reach", crate::globaldce::run),
+    module("globalopt", &[], "Makes unwritten variables constant, and deletes unread ones", crate::globalopt::run),
+    function("infer-alignment", &[], "Raises the alignment of accesses to what their addresses have", |_| Box::<crate::infer_alignment::InferAlignment>::default()),
+    bottom_up("inline", &["threshold="], "Inlines the calls whose cost is under a threshold", crate::inline::run),
+    module("internalize", &["preserve-gv=NAME"], "Gives definitions internal linkage", crate::linkage::internalize),
+    function("lower-expect", &[], "Turns 'llvm.expect' into branch weights", |_| Box::new(crate::lower_expect::run)),
     PassInfo { name: "verify", options: &[], summary: "Checks that the module is well formed", action: Action::Verify },
 ];
 
