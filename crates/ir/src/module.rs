@@ -328,7 +328,8 @@ impl Program {
         scratch: impl Fn() -> Scratch + Sync,
         work: impl Fn(&mut Scratch, &Program, GlobalId, &mut Body) -> Out + Sync,
     ) -> Vec<Out> {
-        let take = |(position, &id): (usize, &GlobalId)| (position, id, self.bodies[id].take().expect("a body"));
+        let take =
+            |(position, &id): (usize, &GlobalId)| (position, id, self.bodies[id].take().expect("a body"));
         let mut jobs: Vec<_> = ids.iter().enumerate().map(take).collect();
         let threads = threads.for_work(jobs.iter().map(|job| job.2.inst_count()).sum(), INSTS_PER_THREAD);
         if threads != Threads::ONE {
@@ -375,7 +376,9 @@ impl Program {
         work: impl Fn(&mut Scratch, &Module, GlobalId, &mut Body) -> Out + Sync,
     ) -> Vec<Out> {
         let ids = self.select_functions(wanted);
-        self.map_listed_bodies(threads, &ids, scratch, |scratch, program, id, body| work(scratch, &program.module, id, body))
+        self.map_listed_bodies(threads, &ids, scratch, |scratch, program, id, body| {
+            work(scratch, &program.module, id, body)
+        })
     }
 
     /// [`Program::edit_listed`] on the functions that `wanted` picks.

@@ -25,9 +25,14 @@ impl Scopes {
         for &scope in module.tuple_operands(list) {
             let [_, domain, name @ ..] = module.tuple_operands(scope) else { continue };
             if !self.copies.contains_key(&scope) {
-                let fresh = || self_identified(module, module.tuple_operands(*domain).iter().skip(1).copied());
-                let domain = if own_domain { *self.copies.entry(*domain).or_insert_with(fresh) } else { *domain };
-                self.copies.insert(scope, self_identified(module, std::iter::once(domain).chain(name.iter().copied())));
+                let fresh =
+                    || self_identified(module, module.tuple_operands(*domain).iter().skip(1).copied());
+                let domain =
+                    if own_domain { *self.copies.entry(*domain).or_insert_with(fresh) } else { *domain };
+                self.copies.insert(
+                    scope,
+                    self_identified(module, std::iter::once(domain).chain(name.iter().copied())),
+                );
             }
         }
     }

@@ -106,7 +106,14 @@ impl Group {
             Step::Pass(PassInfo { action: Action::BottomUp(_), .. }, _) => Unit::CallGraph,
             _ => Unit::Module,
         };
-        if unit <= self.unit { Ok(()) } else { Err(format!("'{step}' works on more than one function, so it cannot stand in '{}(...)'", self.name)) }
+        if unit <= self.unit {
+            Ok(())
+        } else {
+            Err(format!(
+                "'{step}' works on more than one function, so it cannot stand in '{}(...)'",
+                self.name
+            ))
+        }
     }
 
     /// Most adaptors only group, since each pass knows what it works on.

@@ -59,7 +59,12 @@ fn stages<'a, 's>(steps: &'a [&'s Step]) -> impl Iterator<Item = &'a [&'s Step]>
     steps.chunk_by(move |first, second| on_functions(first) && on_functions(second))
 }
 
-fn run_steps<Error>(steps: &[Step], program: &mut Program, threads: Threads, verify: Verify<Error>) -> Result<(), Error> {
+fn run_steps<Error>(
+    steps: &[Step],
+    program: &mut Program,
+    threads: Threads,
+    verify: Verify<Error>,
+) -> Result<(), Error> {
     for stage in stages(&for_target(steps, &program.module)) {
         match (stage[0], stage[0].action()) {
             (_, Some(Action::Verify)) => verify(program)?,
@@ -92,7 +97,9 @@ fn run_bottom_up(steps: &[&Step], program: &mut Program, threads: Threads) {
         }
         graph.update(program, &functions);
     }
-    crate::globaldce::remove_unreachable(program, threads, |id| graph.was_inlined(id) || graph.is_abandoned(id));
+    crate::globaldce::remove_unreachable(program, threads, |id| {
+        graph.was_inlined(id) || graph.is_abandoned(id)
+    });
 }
 
 fn run_function_passes(stage: &[&Step], functions: &[GlobalId], program: &mut Program, threads: Threads) {

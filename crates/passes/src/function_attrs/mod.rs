@@ -12,7 +12,8 @@ pub(crate) mod usage;
 
 use planish_analysis::{is_identified_object, underlying_object};
 use planish_ir::{
-    Attr, Attributes, Attrs, Code, Editor, Effects, EntityRef, InstId, MemoryEffects, MemoryRegion, ModRef, Opcode, Program, Threads, Value,
+    Attr, Attributes, Attrs, Code, Editor, Effects, EntityRef, InstId, MemoryEffects, MemoryRegion, ModRef,
+    Opcode, Program, Threads, Value,
 };
 
 use crate::Options;
@@ -22,7 +23,8 @@ use usage::{Usage, argument_access};
 pub(crate) fn run(program: &mut Program, wave: Wave, _: &Options, threads: Threads) {
     let is_open = |id: &_| {
         let closed = [Attr::OptNone, Attr::Naked, Attr::PresplitCoroutine];
-        !program.module.global(*id).linkage.may_be_replaced() && program.function(*id).is_some_and(|f| !f.attrs().has_any(&closed))
+        !program.module.global(*id).linkage.may_be_replaced()
+            && program.function(*id).is_some_and(|f| !f.attrs().has_any(&closed))
     };
     let functions: Vec<_> = wave.functions.iter().copied().filter(is_open).collect();
     let inferred = program.edit_listed(threads, &functions, || (), |(), f| infer(f));
@@ -49,8 +51,12 @@ fn infer(f: &Editor) -> Attributes {
 }
 
 fn restrict(attrs: &mut Attrs, usage: Usage, through_any_argument: ModRef) {
-    const PROMISES: [(Attr, ModRef); 3] = [(Attr::ReadNone, ModRef::None), (Attr::ReadOnly, ModRef::Read), (Attr::WriteOnly, ModRef::Write)];
-    let access = PROMISES.iter().filter(|promise| attrs.has(promise.0)).fold(usage.access, |access, promise| access & promise.1);
+    const PROMISES: [(Attr, ModRef); 3] =
+        [(Attr::ReadNone, ModRef::None), (Attr::ReadOnly, ModRef::Read), (Attr::WriteOnly, ModRef::Write)];
+    let access = PROMISES
+        .iter()
+        .filter(|promise| attrs.has(promise.0))
+        .fold(usage.access, |access, promise| access & promise.1);
     if !(access & through_any_argument).writes() {
         attrs.remove(Attr::Writable);
     }
@@ -61,14 +67,20 @@ fn restrict(attrs: &mut Attrs, usage: Usage, through_any_argument: ModRef) {
     if captures != planish_ir::Captures::ALL.to_bits() {
         attrs.set(Attr::Captures, captures);
     }
-    PROMISES.into_iter().for_each(|(kind, promised)| if promised == access { attrs.add(kind) } else { attrs.remove(kind) });
+    PROMISES
+        .into_iter()
+        .for_each(|(kind, promised)| if promised == access { attrs.add(kind) } else { attrs.remove(kind) });
 }
 
 /// What the function's callers see of an access through `pointer`.
 fn access_to(f: &Editor, pointer: Value, access: ModRef) -> MemoryEffects {
     let object = underlying_object(f, pointer);
-    let [argument, other, errno] = [MemoryRegion::Argument, MemoryRegion::Other, MemoryRegion::Errno].map(|region| MemoryEffects::only(region, access));
-    let is_constant = object.as_global().and_then(|id| f.module.global(id).as_variable()).is_some_and(|variable| variable.constant);
+    let [argument, other, errno] = [MemoryRegion::Argument, MemoryRegion::Other, MemoryRegion::Errno]
+        .map(|region| MemoryEffects::only(region, access));
+    let is_constant = object
+        .as_global()
+        .and_then(|id| f.module.global(id).as_variable())
+        .is_some_and(|variable| variable.constant);
     if is_constant || f.defined_by(object, Opcode::Alloca).is_some() {
         MemoryEffects::NONE
     } else if f.param_index(object).is_some() {
@@ -90,25 +102,30 @@ fn memory_effects(f: &Editor) -> MemoryEffects {
     for inst in f.all_insts() {
         let op = f.op(inst);
         let through_arguments = |access: &dyn Fn(usize) -> ModRef| {
-            let pointers = f.args(inst).iter().enumerate().filter(|arg| f.module.scalar_type(f.ty(*arg.1)).is_pointer());
+            let pointers =
+                f.args(inst).iter().enumerate().filter(|arg| f.module.scalar_type(f.ty(*arg.1)).is_pointer());
             pointers.fold(MemoryEffects::NONE, |all, (index, &arg)| all | access_to(f, arg, access(index)))
         };
-        effects = effects | match op.opcode {
-            Opcode::Load if op.is_unordered() => access_to(f, f.operand(inst, 0), ModRef::Read),
-            Opcode::Store if op.is_unordered() => access_to(f, f.operand(inst, 1), ModRef::Write),
-            _ if calls_itself(f, inst) => {
-                recursive = recursive | through_arguments(&|_| ModRef::ReadWrite);
-                through_arguments(&|index| if f.arg_has(inst, index, Attr::ByVal) { ModRef::Read } else { ModRef::None })
-            }
-            _ if is_volatile_transfer(f, inst) => MemoryEffects::UNKNOWN,
-            // Other memory may be reached through an argument that has escaped.
-            _ if op.opcode.is_call() => {
-                let own = f.call_memory(inst);
-                own.with(MemoryRegion::Argument, own.on(MemoryRegion::Other)) | through_arguments(&|index| argument_access(f, inst, index))
-            }
-            _ if f.effects(inst).intersects(Effects::READS | Effects::WRITES) => MemoryEffects::UNKNOWN,
-            _ => continue,
-        };
+        effects = effects
+            | match op.opcode {
+                Opcode::Load if op.is_unordered() => access_to(f, f.operand(inst, 0), ModRef::Read),
+                Opcode::Store if op.is_unordered() => access_to(f, f.operand(inst, 1), ModRef::Write),
+                _ if calls_itself(f, inst) => {
+                    recursive = recursive | through_arguments(&|_| ModRef::ReadWrite);
+                    through_arguments(&|index| {
+                        if f.arg_has(inst, index, Attr::ByVal) { ModRef::Read } else { ModRef::None }
+                    })
+                }
+                _ if is_volatile_transfer(f, inst) => MemoryEffects::UNKNOWN,
+                // Other memory may be reached through an argument that has escaped.
+                _ if op.opcode.is_call() => {
+                    let own = f.call_memory(inst);
+                    own.with(MemoryRegion::Argument, own.on(MemoryRegion::Other))
+                        | through_arguments(&|index| argument_access(f, inst, index))
+                }
+                _ if f.effects(inst).intersects(Effects::READS | Effects::WRITES) => MemoryEffects::UNKNOWN,
+                _ => continue,
+            };
         if effects == MemoryEffects::UNKNOWN {
             break;
         }
@@ -137,11 +154,15 @@ fn infer_control(f: &Editor, memory: MemoryEffects, attrs: &mut Attrs) {
         own.set(Effects::DIVERGES, own.contains(Effects::DIVERGES) || is_volatile_transfer(f, inst));
         effects |= own;
         returns |= opcode == Opcode::Ret;
-        recurses |= opcode.is_call() && (calls_itself(f, inst) || !f.call_has(inst, Attr::NoRecurse) && !f.call_has(inst, Attr::NoCallback));
+        recurses |= opcode.is_call()
+            && (calls_itself(f, inst)
+                || !f.call_has(inst, Attr::NoRecurse) && !f.call_has(inst, Attr::NoCallback));
     }
     let has_loop = || {
         let tree = f.dominators();
-        tree.order().iter().any(|&block| f.successors(block).any(|next| tree.position(next) <= tree.position(block)))
+        tree.order()
+            .iter()
+            .any(|&block| f.successors(block).any(|next| tree.position(next) <= tree.position(block)))
     };
     let must_end = attrs.has(Attr::MustProgress) && !memory.overall().writes();
     let holds = [

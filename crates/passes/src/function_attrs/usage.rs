@@ -55,9 +55,13 @@ impl Usage {
             }
             Opcode::Load if op.is_unordered() => Usage::accessing(ModRef::Read),
             Opcode::Store if op.is_unordered() && index == 1 => Usage::accessing(ModRef::Write),
-            Opcode::AtomicRmw | Opcode::CmpXchg if !op.access().volatile && index == 0 => Usage::accessing(ModRef::ReadWrite),
+            Opcode::AtomicRmw | Opcode::CmpXchg if !op.access().volatile && index == 0 => {
+                Usage::accessing(ModRef::ReadWrite)
+            }
             Opcode::ICmp => Usage::learning(Captured::ADDRESS),
-            Opcode::Ret => Usage { captures: Captures { by_return: Captured::all(), ..Captures::NONE }, ..Usage::NONE },
+            Opcode::Ret => {
+                Usage { captures: Captures { by_return: Captured::all(), ..Captures::NONE }, ..Usage::NONE }
+            }
             Opcode::Call | Opcode::Invoke if (1..=f.args(user).len()).contains(&index) => {
                 return Usage::of_argument(f, user, index - 1);
             }
@@ -73,7 +77,10 @@ impl Usage {
         let returns_it = by_return.intersects(Captured::PROVENANCE);
         if f.arg_has(call, index, Attr::ByVal) {
             (Usage::accessing(ModRef::Read), false)
-        } else if is_volatile || otherwise.intersects(Captured::PROVENANCE) || returns_it && !f.op(call).ty.is_pointer() {
+        } else if is_volatile
+            || otherwise.intersects(Captured::PROVENANCE)
+            || returns_it && !f.op(call).ty.is_pointer()
+        {
             (Usage::ANY, false)
         } else {
             let learnt = Usage::learning((by_return | otherwise) & Captured::ADDRESS);
@@ -84,9 +91,16 @@ impl Usage {
 
 /// What a call does through one of its arguments.
 pub(super) fn argument_access(f: &Editor, call: InstId, index: usize) -> ModRef {
-    let limits = [(Attr::ByVal, ModRef::Read), (Attr::ReadNone, ModRef::None), (Attr::ReadOnly, ModRef::Read), (Attr::WriteOnly, ModRef::Write)];
+    let limits = [
+        (Attr::ByVal, ModRef::Read),
+        (Attr::ReadNone, ModRef::None),
+        (Attr::ReadOnly, ModRef::Read),
+        (Attr::WriteOnly, ModRef::Write),
+    ];
     match limits.into_iter().find(|limit| f.arg_has(call, index, limit.0)) {
         Some((Attr::ByVal, access)) => access,
-        limit => f.call_memory(call).on(MemoryRegion::Argument) & limit.map_or(ModRef::ReadWrite, |limit| limit.1),
+        limit => {
+            f.call_memory(call).on(MemoryRegion::Argument) & limit.map_or(ModRef::ReadWrite, |limit| limit.1)
+        }
     }
 }

@@ -61,8 +61,13 @@ pub(crate) fn remove_unreachable(program: &mut Program, threads: Threads, may_go
         let global = module.global(id);
         pending.extend(global.comdat.and_then(|comdat| comdats.remove(&comdat.name)).unwrap_or_default());
         let in_body = program.bodies[id].iter().flat_map(|body| body.all_operands()).copied();
-        let implied = global.metadata.iter().filter(|entry| [MdKind::IMPLICIT_REF, MdKind::ASSOCIATED].contains(&entry.0));
-        let implied = implied.flat_map(|entry| module.tuple_operands(entry.1)).filter_map(|&md| module.as_md_constant(md));
+        let implied = global
+            .metadata
+            .iter()
+            .filter(|entry| [MdKind::IMPLICIT_REF, MdKind::ASSOCIATED].contains(&entry.0));
+        let implied = implied
+            .flat_map(|entry| module.tuple_operands(entry.1))
+            .filter_map(|&md| module.as_md_constant(md));
         for value in in_body.filter(|value| value.is_constant()).chain(global.operands()).chain(implied) {
             mentions.visit(module, value, |id| pending.extend((!live.contains(id)).then_some(id)));
         }
@@ -72,13 +77,20 @@ pub(crate) fn remove_unreachable(program: &mut Program, threads: Threads, may_go
 }
 
 fn forget_in_records(program: &mut Program, threads: Threads, is_gone: impl Fn(GlobalId) -> bool + Sync) {
-    program.map_bodies(threads, |f| f.has_records(), || (), |(), module, _, body| {
-        for value in body.records_mut().flat_map(|record| record.values_mut()).filter(|value| value.is_constant()) {
-            let mut names_gone = false;
-            Mentions::default().visit(module, *value, |id| names_gone |= is_gone(id));
-            if names_gone {
-                *value = Value::poison(module.constant_type(*value));
+    program.map_bodies(
+        threads,
+        |f| f.has_records(),
+        || (),
+        |(), module, _, body| {
+            for value in
+                body.records_mut().flat_map(|record| record.values_mut()).filter(|value| value.is_constant())
+            {
+                let mut names_gone = false;
+                Mentions::default().visit(module, *value, |id| names_gone |= is_gone(id));
+                if names_gone {
+                    *value = Value::poison(module.constant_type(*value));
+                }
             }
-        }
-    });
+        },
+    );
 }

@@ -9,7 +9,8 @@
 
 use planish_fold::constant_base;
 use planish_ir::{
-    Captured, Code, Editor, GlobalId, InstId, Module, Opcode, Program, SecondaryMap, Threads, UnnamedAddr, Use, Value,
+    Captured, Code, Editor, GlobalId, InstId, Module, Opcode, Program, SecondaryMap, Threads, UnnamedAddr,
+    Use, Value,
 };
 
 use crate::Options;
@@ -30,7 +31,8 @@ fn variable_of(module: &Module, operand: Value) -> Option<GlobalId> {
 fn usages_in(f: &Editor, mentions: &mut Mentions) -> Vec<(GlobalId, Usage)> {
     let mut usages = Vec::new();
     for user in f.all_insts() {
-        for (index, &operand) in f.operands(user).iter().enumerate().filter(|operand| operand.1.is_constant()) {
+        for (index, &operand) in f.operands(user).iter().enumerate().filter(|operand| operand.1.is_constant())
+        {
             match variable_of(f.module, operand) {
                 Some(id) => usages.push((id, Usage::of(f, std::iter::once(Use { user, index })))),
                 None => mentions.visit(f.module, operand, |id| usages.push((id, Usage::ANY))),
@@ -43,7 +45,8 @@ fn usages_in(f: &Editor, mentions: &mut Mentions) -> Vec<(GlobalId, Usage)> {
 pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
     remove_unreachable(program, threads, |_| true);
     let mut usages = SecondaryMap::with_default(Usage::NONE);
-    let in_bodies = program.edit_functions(threads, |_| true, Mentions::default, |mentions, f| usages_in(f, mentions));
+    let in_bodies =
+        program.edit_functions(threads, |_| true, Mentions::default, |mentions, f| usages_in(f, mentions));
     in_bodies.into_iter().flatten().for_each(|(id, usage)| usages[id].add(usage));
     let (module, mut mentions) = (&mut program.module, Mentions::default());
     for operand in module.globals().iter().flat_map(|&id| module.global(id).operands()) {
@@ -51,7 +54,8 @@ pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
     }
     let captured = |id: GlobalId| usages[id].captures.by_return | usages[id].captures.otherwise;
     let is_contained = |id: GlobalId| !captured(id).intersects(Captured::PROVENANCE);
-    let contained: Vec<_> = module.globals().iter().copied().filter(|&id| is_candidate(module, id) && is_contained(id)).collect();
+    let contained: Vec<_> =
+        module.globals().iter().copied().filter(|&id| is_candidate(module, id) && is_contained(id)).collect();
     for &id in &contained {
         let global = module.global_mut(id);
         if captured(id).is_empty() {
@@ -63,12 +67,24 @@ pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
     if contained.into_iter().any(is_unread) {
         let stores_to_unread = |module: &Module, address| variable_of(module, address).is_some_and(is_unread);
         let wanted = |f: planish_ir::FunctionRef| {
-            !f.attrs().has(planish_ir::Attr::OptNone) && f.all_operands().iter().any(|&operand| stores_to_unread(f.module, operand))
+            !f.attrs().has(planish_ir::Attr::OptNone)
+                && f.all_operands().iter().any(|&operand| stores_to_unread(f.module, operand))
         };
-        program.edit_functions(threads, wanted, || (), |(), f| {
-            let is_dead = |&store: &InstId| f.opcode(store) == Opcode::Store && stores_to_unread(f.module, f.operand(store, 1));
-            f.all_insts().filter(is_dead).collect::<Vec<_>>().into_iter().for_each(|store| f.erase_with_operands(store));
-        });
+        program.edit_functions(
+            threads,
+            wanted,
+            || (),
+            |(), f| {
+                let is_dead = |&store: &InstId| {
+                    f.opcode(store) == Opcode::Store && stores_to_unread(f.module, f.operand(store, 1))
+                };
+                f.all_insts()
+                    .filter(is_dead)
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .for_each(|store| f.erase_with_operands(store));
+            },
+        );
         remove_unreachable(program, threads, |_| true);
     }
 }

@@ -23,6 +23,10 @@ impl FunctionPass for InferAlignment {
             let (op, align) = (f.op(inst), self.0.alignment(f, address, inst));
             (align > op.align()).then(|| (inst, op.with_align(align)))
         };
-        f.all_insts().filter_map(raised).collect::<Vec<_>>().into_iter().for_each(|(inst, op)| f.set_op(inst, op));
+        f.all_insts()
+            .filter_map(raised)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|(inst, op)| f.set_op(inst, op));
     }
 }

@@ -32,24 +32,37 @@ const ALIKE_KEYS: &[&str] = &[
 ];
 
 /// Permissions that a caller keeps only if its callees have them too.
-const PERMISSIONS: &[&str] =
-    &["less-precise-fpmad", "no-infs-fp-math", "no-nans-fp-math", "no-signed-zeros-fp-math", "unsafe-fp-math", "approx-func-fp-math"];
+const PERMISSIONS: &[&str] = &[
+    "less-precise-fpmad",
+    "no-infs-fp-math",
+    "no-nans-fp-math",
+    "no-signed-zeros-fp-math",
+    "unsafe-fp-math",
+    "approx-func-fp-math",
+];
 
 /// From the weakest.
 const PROTECTORS: [Attr; 3] = [Attr::Ssp, Attr::SspStrong, Attr::SspReq];
 
 fn features<'m>(module: &'m Module, attrs: &Attrs) -> impl Iterator<Item = &'m [u8]> + use<'m> {
-    attrs.string(module, "target-features").unwrap_or_default().split(|&byte| byte == b',').filter(|name| !name.is_empty())
+    attrs
+        .string(module, "target-features")
+        .unwrap_or_default()
+        .split(|&byte| byte == b',')
+        .filter(|name| !name.is_empty())
 }
 
 fn attributes_agree(module: &Module, caller: &Attrs, callee: &Attrs) -> bool {
-    let has_builtins = |&(key, _): &_| !module.text(key).starts_with(b"no-builtin") || caller.strings().iter().any(|entry| entry.0 == key);
+    let has_builtins = |&(key, _): &_| {
+        !module.text(key).starts_with(b"no-builtin") || caller.strings().iter().any(|entry| entry.0 == key)
+    };
     let strings_agree = || {
         ALIKE_KEYS.iter().all(|key| caller.string(module, key) == callee.string(module, key))
             && features(module, callee).all(|feature| features(module, caller).any(|known| known == feature))
             && callee.strings().iter().all(has_builtins)
     };
-    ALIKE.iter().all(|&kind| caller.has(kind) == callee.has(kind)) && (caller.strings() == callee.strings() || strings_agree())
+    ALIKE.iter().all(|&kind| caller.has(kind) == callee.has(kind))
+        && (caller.strings() == callee.strings() || strings_agree())
 }
 
 /// What can be told without looking into the callee's body.
@@ -58,7 +71,9 @@ pub(super) fn can_inline(f: &Editor, call: InstId, callee: FunctionRef, mandator
     let is_tied_to_frame = |index| {
         let tied = [Attr::InAlloca, Attr::Preallocated, Attr::SwiftError];
         let foreign_copy = f.ty(f.args(call)[index]).address_space() != Some(module.layout().alloca_space);
-        f.arg_attrs(call, index).iter().any(|attrs| attrs.has_any(&tied) || attrs.has(Attr::ByVal) && foreign_copy)
+        f.arg_attrs(call, index)
+            .iter()
+            .any(|attrs| attrs.has_any(&tied) || attrs.has(Attr::ByVal) && foreign_copy)
     };
     let unwinds_to_landing_pad = || {
         let pad = f.successors(f.block_of(call)).last().and_then(|block| f.first_non_phi(block));
@@ -110,7 +125,9 @@ fn inherit_strings(module: &Module, outer: &mut Attrs, inner: &Attrs) {
     }
     let width = |attrs: &Attrs| str::from_utf8(attrs.string(module, WIDTH)?).ok()?.parse::<u64>().ok();
     match width(outer).zip(width(inner)) {
-        Some((own, other)) => outer.set_string(module, module.symbol(WIDTH), module.symbol(own.max(other).to_string())),
+        Some((own, other)) => {
+            outer.set_string(module, module.symbol(WIDTH), module.symbol(own.max(other).to_string()))
+        }
         None => outer.remove_string(module, WIDTH),
     }
     for key in ["probe-stack", "stack-probe-size", "no-jump-tables"] {

@@ -39,13 +39,19 @@ pub(crate) fn run_mandatory(program: &mut Program, wave: Wave, _: &Options, thre
     inline_wave(program, wave, None, threads);
 }
 
-fn inline_wave(program: &mut Program, Wave { functions, graph }: Wave, threshold: Option<i64>, threads: Threads) {
+fn inline_wave(
+    program: &mut Program,
+    Wave { functions, graph }: Wave,
+    threshold: Option<i64>,
+    threads: Threads,
+) {
     let callers: Vec<_> = functions.iter().copied().filter(|&id| graph.names_any(id)).collect();
     let scratch = <(Plan, EditorMemory)>::default;
-    let inlined = program.map_listed_bodies(threads, &callers, scratch, |(plan, memory), program, id, body| {
-        let inliner = Inliner { program, graph, threshold, is_recursive: graph.names_itself(id) };
-        Editor::edit(&program.module, id, body, memory, |f| inliner.inline_calls(f, plan))
-    });
+    let inlined =
+        program.map_listed_bodies(threads, &callers, scratch, |(plan, memory), program, id, body| {
+            let inliner = Inliner { program, graph, threshold, is_recursive: graph.names_itself(id) };
+            Editor::edit(&program.module, id, body, memory, |f| inliner.inline_calls(f, plan))
+        });
     for (caller, callees) in callers.into_iter().zip(inlined) {
         for callee in callees {
             compatible::inherit(&mut program.module, caller, callee);
@@ -72,12 +78,17 @@ impl Inliner<'_> {
         let mut history: Vec<(GlobalId, Option<usize>)> = Vec::new();
         let (mut personality, original_size) = (f.header().personality, f.inst_count());
         while let Some((call, origin)) = pending.pop() {
-            let Some(callee) = f.callee(call).and_then(|callee| self.program.function(callee.0)) else { continue };
+            let Some(callee) = f.callee(call).and_then(|callee| self.program.function(callee.0)) else {
+                continue;
+            };
             let mut chain = std::iter::successors(origin, |&index| history[index].1).enumerate();
             if chain.any(|(depth, index)| depth == DEPTH || history[index].0 == callee.id) {
                 continue;
             }
-            let Some(limits) = self.limits(f, call, callee, f.inst_count() - original_size, origin.is_none()) else { continue };
+            let Some(limits) = self.limits(f, call, callee, f.inst_count() - original_size, origin.is_none())
+            else {
+                continue;
+            };
             let needed = callee.header().personality;
             if personality.or(needed) == needed.or(personality) && plan.make(f, call, callee, limits) {
                 personality = personality.or(needed);
@@ -90,13 +101,23 @@ impl Inliner<'_> {
     }
 
     /// What the callee may cost at this call; `None` if it must stay a call.
-    fn limits(&self, f: &Editor, call: InstId, callee: FunctionRef, growth: usize, is_original: bool) -> Option<Limits> {
+    fn limits(
+        &self,
+        f: &Editor,
+        call: InstId,
+        callee: FunctionRef,
+        growth: usize,
+        is_original: bool,
+    ) -> Option<Limits> {
         let site = f.module.attrs(f.call_site(call).attributes.function);
         let mandatory = f.call_has(call, Attr::AlwaysInline) && !site.has(Attr::NoInline);
         let wanted = mandatory
             || self.threshold.is_some() && !f.call_has(call, Attr::NoInline) && !f.attrs().has(Attr::OptNone);
         let room = if mandatory { MANDATORY_GROWTH } else { GROWTH };
-        if !wanted || growth + callee.inst_count() > room || !compatible::can_inline(f, call, callee, mandatory) {
+        if !wanted
+            || growth + callee.inst_count() > room
+            || !compatible::can_inline(f, call, callee, mandatory)
+        {
             return None;
         }
         let Some(mut cost) = self.threshold.filter(|_| !mandatory) else { return Some(Limits::NONE) };
@@ -107,13 +128,21 @@ impl Inliner<'_> {
         } else if cost >= THRESHOLD && callee.attrs().has(Attr::InlineHint) {
             cost = cost.max(325);
         }
-        let normal = if f.opcode(call) == Opcode::Invoke { f.successors(f.block_of(call)).next() } else { Some(f.block_of(call)) };
+        let normal = if f.opcode(call) == Opcode::Invoke {
+            f.successors(f.block_of(call)).next()
+        } else {
+            Some(f.block_of(call))
+        };
         if normal.is_some_and(|block| f.opcode(f.terminator(block)) == Opcode::Unreachable) {
             cost = 0;
-        } else if f.call_has(call, Attr::Cold) || f.first_non_phi(f.block_of(call)).is_some_and(|first| f.opcode(first).is_pad()) {
+        } else if f.call_has(call, Attr::Cold)
+            || f.first_non_phi(f.block_of(call)).is_some_and(|first| f.opcode(first).is_pad())
+        {
             cost = cost.min(45);
         }
-        let is_last = is_original && f.module.global(callee.id).linkage.is_local() && self.graph.is_named_once(callee.id);
+        let is_last = is_original
+            && f.module.global(callee.id).linkage.is_local()
+            && self.graph.is_named_once(callee.id);
         // Stack that is added to a recursive function is multiplied by the depth of the recursion.
         let stack = if self.is_recursive { 1024 } else { 1 << 16 };
         Some(Limits { cost, bonus: if is_last { LAST_CALL_BONUS } else { 0 }, stack })

@@ -1,6 +1,8 @@
 //! Debug locations and attachments for one inlined copy.
 
-use planish_ir::{Attachments, Editor, Field, FunctionRef, HashMap, InstId, Md, MdKind, Module, Node, NodeKind};
+use planish_ir::{
+    Attachments, Editor, Field, FunctionRef, HashMap, InstId, Md, MdKind, Module, Node, NodeKind,
+};
 
 use crate::cloning::{Scopes, is_scope_list, self_identified};
 
@@ -19,7 +21,8 @@ impl<'m> NoteMap<'m> {
         let module = f.module;
         let subprogram = |id| module.global(id).attachment(MdKind::DBG);
         let line_zero = |scope| module.debug_node(NodeKind::Location, &[(Field::Scope, scope)]);
-        let site = subprogram(f.id).map(|scope| f.notes(call).location.non_null().unwrap_or_else(|| line_zero(scope)));
+        let site = subprogram(f.id)
+            .map(|scope| f.notes(call).location.non_null().unwrap_or_else(|| line_zero(scope)));
         let (mut site, nests) = (site.unwrap_or_default(), site.is_some() && subprogram(callee.id).is_some());
         // Two calls at one place in the source must stay two frames for a debugger.
         if let Some(node) = module.as_node(site).filter(|_| nests) {
@@ -56,7 +59,10 @@ impl<'m> NoteMap<'m> {
     /// The copy of a `!DIAssignID`.
     pub(super) fn assignment(&mut self, id: Md) -> Md {
         let module = self.module;
-        *self.copies.entry(id).or_insert_with(|| module.as_node(id).map_or(id, |node| module.copy_node(node.clone())))
+        *self
+            .copies
+            .entry(id)
+            .or_insert_with(|| module.as_node(id).map_or(id, |node| module.copy_node(node.clone())))
     }
 
     fn loop_id(&mut self, id: Md) -> Md {

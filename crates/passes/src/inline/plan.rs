@@ -2,7 +2,8 @@
 //! what the rest costs. The walk stops once the cost is over the limit, so a large callee is cheap to refuse.
 
 use planish_ir::{
-    Attr, BlockId, Code, Editor, EntityRef, FunctionRef, InstId, Intrinsic, Opcode, SecondaryMap, TailKind, Value, View,
+    Attr, BlockId, Code, Editor, EntityRef, FunctionRef, InstId, Intrinsic, Opcode, SecondaryMap, TailKind,
+    Value, View,
 };
 use smallvec::SmallVec;
 
@@ -55,7 +56,9 @@ pub(super) struct Plan {
 }
 
 pub(super) fn is_static_alloca(callee: FunctionRef, inst: InstId) -> bool {
-    callee.opcode(inst) == Opcode::Alloca && callee.block_of(inst) == callee.entry() && callee.operand(inst, 0).is_constant()
+    callee.opcode(inst) == Opcode::Alloca
+        && callee.block_of(inst) == callee.entry()
+        && callee.operand(inst, 0).is_constant()
 }
 
 impl Plan {
@@ -113,7 +116,9 @@ impl Plan {
                 }
             }
             let only = self.only_target(callee, callee.terminator(block));
-            for successor in callee.successors(block).filter(|&successor| only.is_none_or(|only| only == successor)) {
+            for successor in
+                callee.successors(block).filter(|&successor| only.is_none_or(|only| only == successor))
+            {
                 if callee.block(successor).address.is_some() {
                     return false;
                 }
@@ -125,7 +130,8 @@ impl Plan {
                 }
             }
         }
-        self.cost < limit.max(1) && if self.has_dynamic_allocas { u64::MAX } else { self.stack } <= limits.stack
+        self.cost < limit.max(1)
+            && if self.has_dynamic_allocas { u64::MAX } else { self.stack } <= limits.stack
     }
 
     fn start(&mut self, f: &Editor, call: InstId, callee: FunctionRef) {
@@ -159,7 +165,9 @@ impl Plan {
                 self.set_slot(inst, self.fact(operands[0]).slot);
                 return true;
             }
-            Opcode::Gep => (i64::from(operands[1..].iter().filter(|index| !is_known(index)).count() > 1), None),
+            Opcode::Gep => {
+                (i64::from(operands[1..].iter().filter(|index| !is_known(index)).count() > 1), None)
+            }
             Opcode::Load if op.is_simple() => (1, Some(0)),
             Opcode::Store if op.is_simple() => (1, Some(1)),
             Opcode::Alloca => {
@@ -171,7 +179,12 @@ impl Plan {
             Opcode::Call | Opcode::Invoke => return self.visit_call(callee, inst),
             Opcode::CondBr | Opcode::Switch if is_known(&operands[0]) => (0, None),
             Opcode::Switch => ((operands.len() as i64 - 2).min(operands.len() as i64 / 2 + 3), None),
-            Opcode::Phi | Opcode::Br | Opcode::Ret | Opcode::Unreachable | Opcode::ExtractValue | Opcode::Freeze => (0, None),
+            Opcode::Phi
+            | Opcode::Br
+            | Opcode::Ret
+            | Opcode::Unreachable
+            | Opcode::ExtractValue
+            | Opcode::Freeze => (0, None),
             Opcode::Trunc | Opcode::ZExt | Opcode::Bitcast | Opcode::PtrToInt | Opcode::IntToPtr => (0, None),
             Opcode::IndirectBr | Opcode::CallBr | Opcode::CatchSwitch | Opcode::CleanupPad => return false,
             _ => (1, None),
@@ -186,11 +199,16 @@ impl Plan {
         if !op.opcode.is_pure() && intrinsic.is_none() && op.opcode != Opcode::Load {
             return None;
         }
-        let operands: SmallVec<[Value; 4]> = callee.operands(inst).iter().map(|&operand| self.value(operand)).collect::<Option<_>>()?;
+        let operands: SmallVec<[Value; 4]> =
+            callee.operands(inst).iter().map(|&operand| self.value(operand)).collect::<Option<_>>()?;
         match intrinsic {
             Some(_) if op.has_bundles() => None,
-            Some(intrinsic) => planish_fold::fold_intrinsic(module, intrinsic, op.flags, op.ty, &operands[1..]),
-            None if op.opcode == Opcode::Load => planish_fold::fold_load(module, operands[0], op.ty).filter(|_| op.is_simple()),
+            Some(intrinsic) => {
+                planish_fold::fold_intrinsic(module, intrinsic, op.flags, op.ty, &operands[1..])
+            }
+            None if op.opcode == Opcode::Load => {
+                planish_fold::fold_load(module, operands[0], op.ty).filter(|_| op.is_simple())
+            }
             None => planish_fold::fold(module, op, &operands),
         }
     }
@@ -199,9 +217,13 @@ impl Plan {
         use Intrinsic::*;
         let (operands, intrinsic) = (callee.operands(call), callee.intrinsic(call));
         match intrinsic {
-            Some(VaStart | LocalEscape | BranchFunnel | Deoptimize | Guard | ConvergenceEntry) => return false,
+            Some(VaStart | LocalEscape | BranchFunnel | Deoptimize | Guard | ConvergenceEntry) => {
+                return false;
+            }
             Some(ReturnAddress | FrameAddress) => return false,
-            Some(LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | Expect | ObjectSize | IsConstant) => {}
+            Some(
+                LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | Expect | ObjectSize | IsConstant,
+            ) => {}
             Some(id) if (id.is_copy() || id.is_fill()) && self.value(operands[3]).is_some() => {
                 self.charge(operands, INSTRUCTION, |_| true);
             }

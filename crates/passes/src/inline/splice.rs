@@ -2,8 +2,8 @@
 
 use planish_fold::Build;
 use planish_ir::{
-    Attr, BlockId, Code, DebugRecord, Editor, EntityRef, FunctionRef, HashMap, InstId, Intrinsic, Name, Notes, Op,
-    Opcode, Position, TailKind, Type, Value,
+    Attr, BlockId, Code, DebugRecord, Editor, EntityRef, FunctionRef, HashMap, InstId, Intrinsic, Name,
+    Notes, Op, Opcode, Position, TailKind, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -34,7 +34,12 @@ struct Splice<'a, 'm> {
 }
 
 /// Gives the new calls that may be worth inlining here, though they were not in the callee.
-pub(super) fn splice<'a>(f: &'a mut Editor, call: InstId, callee: FunctionRef<'a>, plan: &'a mut Plan) -> Vec<InstId> {
+pub(super) fn splice<'a>(
+    f: &'a mut Editor,
+    call: InstId,
+    callee: FunctionRef<'a>,
+    plan: &'a mut Plan,
+) -> Vec<InstId> {
     let unwind = (f.opcode(call) == Opcode::Invoke).then(|| Unwind::new(f, call, plan.resumes));
     let (ids, records): (Vec<_>, _) = f.records_before(call).map(|(id, record)| (id, record.clone())).unzip();
     ids.into_iter().for_each(|id| f.set_record(id, None));
@@ -44,7 +49,17 @@ pub(super) fn splice<'a>(f: &'a mut Editor, call: InstId, callee: FunctionRef<'a
         keeps_tail_calls: f.op(call).tail() == TailKind::Tail,
         position: Position::Before(call),
         first: None,
-        f, callee, plan, call, unwind, blocks, records, allocas, phis, returned, revealed,
+        f,
+        callee,
+        plan,
+        call,
+        unwind,
+        blocks,
+        records,
+        allocas,
+        phis,
+        returned,
+        revealed,
     };
     splice.pass_arguments();
     splice.add_blocks();
@@ -76,11 +91,21 @@ impl Splice<'_, '_> {
         for param in self.callee.params() {
             let (mut arg, attrs) = (self.f.args(call)[param.index()], self.f.arg_attrs(call, param.index()));
             if let Some(ty) = attrs.iter().find_map(|attrs| attrs.type_value(Attr::ByVal)) {
-                let align = attrs.iter().filter_map(|attrs| attrs.align()).fold(module.preferred_align(ty), Ord::max);
+                let align =
+                    attrs.iter().filter_map(|attrs| attrs.align()).fold(module.preferred_align(ty), Ord::max);
                 let (source, pointer) = (arg, self.f.ty(arg));
-                arg = self.add_alloca(Op::alloca(ty, align, module.layout().alloca_space), module.int(Type::I32, 1), Notes::default());
-                let operands = [arg, source, module.int(Type::I64, module.store_size(ty) as i64), Value::FALSE];
-                let copy = self.f.before(call).intrinsic(Intrinsic::Memcpy, &[pointer, pointer, Type::I64], &operands);
+                arg = self.add_alloca(
+                    Op::alloca(ty, align, module.layout().alloca_space),
+                    module.int(Type::I32, 1),
+                    Notes::default(),
+                );
+                let operands =
+                    [arg, source, module.int(Type::I64, module.store_size(ty) as i64), Value::FALSE];
+                let copy = self.f.before(call).intrinsic(
+                    Intrinsic::Memcpy,
+                    &[pointer, pointer, Type::I64],
+                    &operands,
+                );
                 self.first = self.first.or(copy.as_local());
                 self.keeps_tail_calls = false;
             }
@@ -91,7 +116,8 @@ impl Splice<'_, '_> {
     /// Straight code goes right before the call. Otherwise the call starts the block that returns go to.
     fn add_blocks(&mut self) {
         let (callee, own) = (self.callee, self.f.block_of(self.call));
-        let is_straight = callee.opcode(callee.terminator(callee.entry())) == Opcode::Ret && self.unwind.is_none();
+        let is_straight =
+            callee.opcode(callee.terminator(callee.entry())) == Opcode::Ret && self.unwind.is_none();
         if is_straight {
             return;
         }
@@ -144,7 +170,8 @@ impl Splice<'_, '_> {
             origin: old.origin,
         };
         if is_static_alloca(callee, inst) {
-            let alloca = self.add_alloca(op, callee.operand(inst, 0), Notes { location: Default::default(), ..notes });
+            let alloca =
+                self.add_alloca(op, callee.operand(inst, 0), Notes { location: Default::default(), ..notes });
             return self.plan.set_value(inst, alloca);
         }
         let copy = match op.opcode {
@@ -186,11 +213,18 @@ impl Splice<'_, '_> {
                 operands.extend([next, unwind.block].map(Value::from));
                 unwind.add_edge(self.f, block);
                 self.position = Position::End(next);
-                self.f.insert(Position::End(block), module.call_op(Opcode::Invoke, callee.call_site(inst)), &operands, notes)
+                self.f.insert(
+                    Position::End(block),
+                    module.call_op(Opcode::Invoke, callee.call_site(inst)),
+                    &operands,
+                    notes,
+                )
             }
             _ => self.f.insert(self.position, op, &operands, notes),
         };
-        let is_sharper = |(old, &new): (&Value, &Value)| !old.is_constant() && (new.is_constant() || self.f.defined_by(new, Opcode::Alloca).is_some());
+        let is_sharper = |(old, &new): (&Value, &Value)| {
+            !old.is_constant() && (new.is_constant() || self.f.defined_by(new, Opcode::Alloca).is_some())
+        };
         if callee.operands(inst).iter().zip(&operands).any(is_sharper) {
             self.revealed.push(copy);
         }
@@ -204,7 +238,10 @@ impl Splice<'_, '_> {
             Position::End(block) => block,
             Position::Before(call) => self.f.block_of(call),
         };
-        let place = Notes { attachments: self.f.module.with_attachment(notes.attachments, planish_ir::MdKind::PROF, None), ..notes };
+        let place = Notes {
+            attachments: self.f.module.with_attachment(notes.attachments, planish_ir::MdKind::PROF, None),
+            ..notes
+        };
         if let Some(target) = self.target(inst) {
             return self.f.add_branch(block, self.blocks[&target].0, place);
         }
@@ -212,7 +249,11 @@ impl Splice<'_, '_> {
         match (callee.opcode(inst), &self.unwind) {
             (Opcode::Ret, _) => {
                 self.returned.extend(operands.first().map(|&value| (value, block)));
-                if self.blocks.is_empty() { self.call } else { self.f.add_branch(block, self.f.block_of(self.call), place) }
+                if self.blocks.is_empty() {
+                    self.call
+                } else {
+                    self.f.add_branch(block, self.f.block_of(self.call), place)
+                }
             }
             (Opcode::Resume, Some(unwind)) => unwind.resume(self.f, block, operands[0], place),
             _ => self.f.insert(self.position, callee.op(inst), &operands, notes),
@@ -230,7 +271,9 @@ impl Splice<'_, '_> {
                 let Some(&(_, last)) = self.blocks.get(&source) else { continue };
                 // A branch that was decided has one edge left, however many it had.
                 let is_kept = self.target(callee.terminator(source)).is_none_or(|target| {
-                    target == callee.block_of(phi) && (callee.opcode(callee.terminator(source)) == Opcode::Br || !operands.contains(&last.into()))
+                    target == callee.block_of(phi)
+                        && (callee.opcode(callee.terminator(source)) == Opcode::Br
+                            || !operands.contains(&last.into()))
                 });
                 operands.extend(is_kept.then(|| [self.value(value), last.into()]).into_iter().flatten());
             }
@@ -242,7 +285,11 @@ impl Splice<'_, '_> {
     fn bound_allocas(&mut self) {
         let (first, call) = (self.first.unwrap_or(self.call), self.call);
         for &alloca in &self.allocas {
-            if !self.f.users(alloca).any(|user| self.f.intrinsic(user).is_some_and(Intrinsic::is_lifetime_marker)) {
+            if !self
+                .f
+                .users(alloca)
+                .any(|user| self.f.intrinsic(user).is_some_and(Intrinsic::is_lifetime_marker))
+            {
                 self.f.before(first).apply(Intrinsic::LifetimeStart, &[alloca.into()]);
                 self.f.before(call).apply(Intrinsic::LifetimeEnd, &[alloca.into()]);
             }

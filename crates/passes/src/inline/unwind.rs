@@ -28,7 +28,8 @@ impl Unwind {
             };
             (handler, phis.iter().copied().chain([pad]).map(merge).collect())
         });
-        let for_invoke = |phi| (phi, f.incoming(phi).value_for(f.block_of(invoke)).expect("an entry for each edge"));
+        let for_invoke =
+            |phi| (phi, f.incoming(phi).value_for(f.block_of(invoke)).expect("an entry for each edge"));
         Unwind { block, pad, phis: phis.into_iter().map(for_invoke).collect(), handler }
     }
 
@@ -40,7 +41,10 @@ impl Unwind {
     /// Makes an inlined landing pad catch what the outer one does too.
     pub(super) fn widen(&self, f: &mut Editor, inner: InstId) {
         f.push_operands(inner, &f.copy_operands(self.pad));
-        f.set_op(inner, Op::landing_pad(f.op(inner).ty, f.op(inner).is_cleanup() || f.op(self.pad).is_cleanup()));
+        f.set_op(
+            inner,
+            Op::landing_pad(f.op(inner).ty, f.op(inner).is_cleanup() || f.op(self.pad).is_cleanup()),
+        );
     }
 
     /// Ends a block with what stands for a `resume`.

@@ -48,10 +48,17 @@ pub(crate) fn drop_available(program: &mut Program, _: &Options, _: Threads) {
     let module = &program.module;
     let mut pinned = HashSet::default();
     // An alias needs its target's definition, and a block address its body.
-    let aliases = module.globals().iter().map(|&id| module.global(id)).filter(|global| global.as_function().is_none() && global.as_variable().is_none());
-    aliases.flat_map(|alias| alias.operands()).for_each(|target| Mentions::default().visit(module, target, |id| _ = pinned.insert(id)));
+    let aliases = module
+        .globals()
+        .iter()
+        .map(|&id| module.global(id))
+        .filter(|global| global.as_function().is_none() && global.as_variable().is_none());
+    aliases
+        .flat_map(|alias| alias.operands())
+        .for_each(|target| Mentions::default().visit(module, target, |id| _ = pinned.insert(id)));
     pinned.extend(program.select_functions(|f| f.blocks().any(|block| f.block(block).address.is_some())));
-    let is_available = |id: &GlobalId| module.global(*id).linkage == Linkage::AvailableExternally && !pinned.contains(id);
+    let is_available =
+        |id: &GlobalId| module.global(*id).linkage == Linkage::AvailableExternally && !pinned.contains(id);
     for id in module.globals().iter().copied().filter(is_available).collect::<Vec<_>>() {
         let global = program.module.global_mut(id);
         if let Some(variable) = global.as_variable_mut() {

@@ -14,9 +14,15 @@ const ODDS: (u32, u32) = (2000, 1);
 
 pub(crate) fn run(f: &mut Editor) {
     for call in (0..f.inst_count()).map(InstId::new) {
-        if f.is_placed(call) && matches!(f.intrinsic(call), Some(Intrinsic::Expect | Intrinsic::ExpectWithProbability)) {
+        if f.is_placed(call)
+            && matches!(f.intrinsic(call), Some(Intrinsic::Expect | Intrinsic::ExpectWithProbability))
+        {
             let (value, expected) = (f.operand(call, 1), f.operand(call, 2));
-            let probability = f.args(call).get(2).and_then(|&arg| planish_fold::to_float(f.module, arg)).map(|float| float.to_f64());
+            let probability = f
+                .args(call)
+                .get(2)
+                .and_then(|&arg| planish_fold::to_float(f.module, arg))
+                .map(|float| float.to_f64());
             if f.module.as_int(expected).is_some() {
                 weigh_users(f, call, expected, probability);
             }
@@ -30,23 +36,41 @@ fn weigh_users(f: &mut Editor, call: InstId, expected: Value, probability: Optio
     let mut choices: Vec<(InstId, Value)> = Vec::new();
     for user in f.users(call) {
         let (source, outcome) = match f.view(user) {
-            View::ICmp { rhs, .. } if rhs.is_constant() => (user, planish_fold::fold(f.module, f.op(user), &[expected, rhs])),
+            View::ICmp { rhs, .. } if rhs.is_constant() => {
+                (user, planish_fold::fold(f.module, f.op(user), &[expected, rhs]))
+            }
             _ => (call, Some(expected)),
         };
         let users = if source == call { vec![user] } else { f.users(user).collect() };
-        choices.extend(users.into_iter().filter(|&user| f.operand(user, 0) == source.into()).filter_map(|user| Some((user, outcome?))));
+        choices.extend(
+            users
+                .into_iter()
+                .filter(|&user| f.operand(user, 0) == source.into())
+                .filter_map(|user| Some((user, outcome?))),
+        );
     }
     for (choice, outcome) in choices {
         let (count, likely) = match f.view(choice) {
-            View::Switch { cases, .. } => (cases.len() + 1, cases.values().position(|case| case == outcome).map_or(0, |case| case + 1)),
-            _ if matches!(f.opcode(choice), Opcode::CondBr | Opcode::Select) => (2, usize::from(outcome == Value::FALSE)),
+            View::Switch { cases, .. } => {
+                (cases.len() + 1, cases.values().position(|case| case == outcome).map_or(0, |case| case + 1))
+            }
+            _ if matches!(f.opcode(choice), Opcode::CondBr | Opcode::Select) => {
+                (2, usize::from(outcome == Value::FALSE))
+            }
             _ => continue,
         };
         let scaled = |share: f64| (share * f64::from(i32::MAX - 1)).ceil() as u32 + 1;
-        let (hot, cold) = probability.map_or(ODDS, |share| (scaled(share), scaled((1.0 - share) / (count.max(2) - 1) as f64)));
+        let (hot, cold) = probability
+            .map_or(ODDS, |share| (scaled(share), scaled((1.0 - share) / (count.max(2) - 1) as f64)));
         let module = f.module;
-        let weight = |index| module.md_constant(module.int(Type::I32, (if index == likely { hot } else { cold }).into()));
-        let operands: Vec<_> = ["branch_weights", "expected"].map(|word| module.md_string(word)).into_iter().chain((0..count).map(weight)).collect();
+        let weight = |index| {
+            module.md_constant(module.int(Type::I32, (if index == likely { hot } else { cold }).into()))
+        };
+        let operands: Vec<_> = ["branch_weights", "expected"]
+            .map(|word| module.md_string(word))
+            .into_iter()
+            .chain((0..count).map(weight))
+            .collect();
         f.set_attachment(choice, MdKind::PROF, Some(module.tuple(&operands)));
     }
 }
