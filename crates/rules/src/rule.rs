@@ -1,0 +1,206 @@
+//! Rules as the compiler and the prover see them, and the way there from text.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use crate::parse::{self, Definitions, Parsed};
+use crate::typing::{self, TypeTest};
+use crate::{Operator, Role, Sort, alternatives};
+
+/// A pattern, a result, a guard, or a part of one.
+#[derive(Clone, PartialEq, Debug)]
+pub struct Expr {
+    pub operator: Operator,
+    pub operands: Vec<Expr>,
+    /// The name of a variable, or the one that `name@` gives to a part of a pattern. May be empty.
+    pub name: String,
+    /// An integer literal, or the bits of a real one.
+    pub number: i64,
+    /// In a pattern, what the instruction must have. In a result, what it gets, or with
+    /// `flag_variables` the most that it gets.
+    pub flags: u16,
+    pub flag_variables: Vec<String>,
+    pub single_use: bool,
+    /// Expressions of the same type. For `undef` in a pattern, the first is the value chosen for it.
+    pub like: Vec<Expr>,
+    /// The type, as an index into [`Rule::sorts`].
+    pub ty: usize,
+}
+
+/// One rule, without alternatives.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// `file:line`.
+    pub place: String,
+    /// The line that it comes from.
+    pub line: String,
+    /// That line with the alternatives chosen.
+    pub text: String,
+    /// Each constant in it is 0, 1, -1, a predicate, or a variable that it has just once.
+    pub pattern: Expr,
+    /// What the variables equal that stand for the other constants of the written pattern.
+    pub equations: Vec<(Expr, Expr)>,
+    pub guard: Option<Expr>,
+    pub result: Expr,
+    /// By how many instructions the function may grow.
+    pub growth: i8,
+    pub sorts: Vec<Sort>,
+    /// For each type, a part of the pattern that has it. Empty if the sort says all.
+    pub(crate) examples: Vec<String>,
+    pub(crate) type_tests: Vec<TypeTest>,
+}
+
+/// A file of rules.
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+impl Source {
+    /// The `.rules` files of a folder, by name.
+    pub fn all_in(folder: &Path) -> std::io::Result<Vec<Source>> {
+        let mut sources = Vec::new();
+        for entry in folder.read_dir()? {
+            let entry = entry?;
+            if let Some(name) = entry.file_name().to_str().filter(|name| name.ends_with(".rules")) {
+                sources.push(Source { name: name.to_owned(), text: std::fs::read_to_string(entry.path())? });
+            }
+        }
+        sources.sort_by(|first, second| first.name.cmp(&second.name));
+        Ok(sources)
+    }
+}
+
+/// The rules of the files, in order, or a line for each one that is faulty.
+pub fn read(sources: &[Source]) -> Result<Vec<Rule>, String> {
+    let (mut rules, mut definitions, mut faults) = (Vec::new(), Definitions::new(), Vec::new());
+    for source in sources {
+        for (number, line) in (1..).zip(source.text.lines()) {
+            let place = format!("{}:{number}", source.name);
+            let line = line.split('#').next().unwrap_or_default().trim();
+            let outcome = match line.strip_prefix("def ") {
+                Some(text) => parse::definition(text, &definitions)
+                    .map(|(name, definition)| _ = definitions.insert(name, definition)),
+                None if line.is_empty() => Ok(()),
+                None => read_line(&place, line, &definitions).map(|more| rules.extend(more)),
+            };
+            faults.extend(outcome.err().map(|fault| format!("{place}: {fault}")));
+        }
+    }
+    if faults.is_empty() { Ok(rules) } else { Err(faults.join("\n")) }
+}
+
+fn read_line(place: &str, line: &str, definitions: &Definitions) -> Result<Vec<Rule>, String> {
+    let read_one = |text: String| {
+        let Parsed { mut pattern, result, guard, growth } = parse::rule(&text, definitions)?;
+        let mut equations = Vec::new();
+        name_constants(&mut pattern, &mut HashSet::new(), &mut equations)?;
+        if guard.as_ref().is_some_and(|guard| !guard.is_constant()) {
+            return Err("a guard can ask about a value only through a fact".to_owned());
+        }
+        let (place, line) = (place.to_owned(), line.to_owned());
+        let (sorts, examples, type_tests) = Default::default();
+        let mut rule = Rule { place, line, text, pattern, equations, guard, result, growth, sorts, examples, type_tests };
+        typing::infer(&mut rule)?;
+        Ok(rule)
+    };
+    alternatives::expand(line)?.into_iter().map(read_one).collect()
+}
+
+/// Replaces each constant that no test of the tree can check by a new variable and an equation.
+fn name_constants(pattern: &mut Expr, seen: &mut HashSet<String>, equations: &mut Vec<(Expr, Expr)>) -> Result<(), String> {
+    let operator = pattern.operator;
+    if !operator.is_instruction() && operator.spellings().is_empty() {
+        return Err(format!("a pattern cannot match {operator:?} here"));
+    }
+    for (index, operand) in pattern.operands.iter_mut().enumerate() {
+        let derived = operator.derives_operands() && index > 0;
+        let is_predicate = operator.is_compare() && index == 0;
+        let is_testable = match operand.operator {
+            Operator::Constant => seen.insert(operand.name.clone()),
+            Operator::Integer => !derived && (is_predicate || operand.number.abs() <= 1),
+            _ if operand.is_constant() => false,
+            _ if derived || is_predicate => return Err(format!("`{}` needs a constant there", operator.name())),
+            _ if operand.operator.role() == Role::Leaf => true,
+            _ => name_constants(operand, seen, equations).map(|()| true)?,
+        };
+        if !is_testable {
+            let variable = Expr::named(Operator::Constant, &format!("K.{}", equations.len()));
+            equations.push((variable.clone(), std::mem::replace(operand, variable)));
+        }
+    }
+    Ok(())
+}
+
+impl Expr {
+    pub fn new(operator: Operator, operands: Vec<Expr>) -> Expr {
+        let (name, flag_variables, like) = Default::default();
+        Expr { operator, operands, name, number: 0, flags: 0, flag_variables, single_use: false, like, ty: 0 }
+    }
+
+    pub(crate) fn named(operator: Operator, name: &str) -> Expr {
+        Expr { name: name.to_owned(), ..Expr::new(operator, Vec::new()) }
+    }
+
+    pub(crate) fn integer(number: i64) -> Expr {
+        Expr { number, ..Expr::new(Operator::Integer, Vec::new()) }
+    }
+
+    pub(crate) fn real(number: f64) -> Expr {
+        Expr { number: number.to_bits() as i64, ..Expr::new(Operator::Real, Vec::new()) }
+    }
+
+    pub fn as_real(&self) -> f64 {
+        f64::from_bits(self.number as u64)
+    }
+
+    pub(crate) fn is_variable(&self) -> bool {
+        matches!(self.operator, Operator::Variable | Operator::Constant)
+    }
+
+    /// Whether it is computed while the rule is applied.
+    pub fn is_constant(&self) -> bool {
+        match self.operator.role() {
+            Role::Number => true,
+            Role::Leaf | Role::Search => false,
+            _ => self.operands.iter().all(Expr::is_constant),
+        }
+    }
+
+    /// Whether a constant decides which arm of this `select` is meant.
+    pub fn is_choice(&self) -> bool {
+        self.operator == Operator::Select && self.operands[0].is_constant()
+    }
+
+    /// Whether, as a result, it never needs a new instruction.
+    pub fn makes_nothing(&self) -> bool {
+        match self.operator {
+            _ if self.is_constant() || self.operator.role() == Role::Leaf => true,
+            Operator::Simple => self.operands[0].operands.iter().all(Expr::makes_nothing),
+            Operator::Given => true,
+            _ => self.is_choice() && self.operands.iter().all(Expr::makes_nothing),
+        }
+    }
+
+    /// The expression and all its parts, parents first.
+    pub fn parts(&self) -> Vec<&Expr> {
+        std::iter::once(self).chain(self.operands.iter().flat_map(Expr::parts)).collect()
+    }
+
+    /// Every way to exchange the operands of those parts that `exchange` changes. The first is `self`.
+    pub fn variants(&self, exchange: &impl Fn(&mut Expr) -> bool) -> Vec<Expr> {
+        let mut variants = vec![self.clone()];
+        for (index, operand) in self.operands.iter().enumerate().filter(|operand| !operand.1.operands.is_empty()) {
+            let earlier = variants.len();
+            for choice in operand.variants(exchange).into_iter().skip(1) {
+                variants.extend_from_within(..earlier);
+                let start = variants.len() - earlier;
+                variants[start..].iter_mut().for_each(|variant| variant.operands[index] = choice.clone());
+            }
+        }
+        let exchanged: Vec<_> =
+            variants.iter().cloned().filter_map(|mut variant| exchange(&mut variant).then_some(variant)).collect();
+        variants.extend(exchanged);
+        variants
+    }
+}
