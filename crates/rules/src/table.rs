@@ -98,6 +98,11 @@ impl Step {
     }
 
     #[inline]
+    pub fn register_of(bytes: &[u8; Step::SIZE]) -> u8 {
+        bytes[1]
+    }
+
+    #[inline]
     pub fn decode(bytes: &[u8; Step::SIZE]) -> Step {
         use Test::*;
         #[rustfmt::skip]
