@@ -15,6 +15,7 @@ mod lower_expect;
 mod pipeline;
 pub mod registry;
 mod runner;
+mod simplify;
 
 pub use pipeline::{Pipeline, Step};
 pub use registry::{FunctionPass, Options};

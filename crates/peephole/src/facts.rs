@@ -33,14 +33,15 @@ impl Search<'_, '_> {
             Operator::NonZero => facts.is_non_zero(f, value, at),
             Operator::PowerOfTwo => facts.is_power_of_two(f, value, self.holds(found, second, lane), at),
             Operator::Disjoint => facts.are_disjoint(f, value, self.subject(found, second)?, at),
-            Operator::Implied => implies(f, value, self.number(found, second, lane)?.is_one(), self.subject(found, third)?)?,
+            Operator::Implied => {
+                implies(f, value, self.number(found, second, lane)?.is_one(), self.subject(found, third)?)?
+            }
             Operator::NotPoison => facts.never_poison(f, value, at),
             Operator::NotUndef => facts.never_undef(f, value, at),
-            Operator::Poisons => {
-                Some(self.subject(found, second)?).is_some_and(|result| {
-                    crate::node::same_shape(self.module, f.ty(value), f.ty(result)) && implies_poison(f, value, result)
-                })
-            }
+            Operator::Poisons => Some(self.subject(found, second)?).is_some_and(|result| {
+                crate::node::same_shape(self.module, f.ty(value), f.ty(result))
+                    && implies_poison(f, value, result)
+            }),
             Operator::IsConstant => value.is_constant(),
             Operator::Classes => {
                 return Some(Int::new(32, (facts.float_classes(f, value) & FpClass::all()).bits().into()));
@@ -49,7 +50,11 @@ impl Search<'_, '_> {
                 let (old, new) = (self.subject(found, second)?, self.subject(found, third)?);
                 let constant = self.evaluated(value, old, new, SUBSTITUTION_DEPTH)?;
                 let is_vector = f.ty(constant).is_vector();
-                let own = if is_vector && found.lanes > 1 { self.module.member(constant, lane.into())? } else { constant };
+                let own = if is_vector && found.lanes > 1 {
+                    self.module.member(constant, lane.into())?
+                } else {
+                    constant
+                };
                 return scalar_number(self.module, self.module.unsplat(own));
             }
             operator => return Some(bound(operator, self.width(found, term)?, facts.known(f, value, at))),
@@ -98,7 +103,8 @@ impl Search<'_, '_> {
     }
 
     fn cannot_wrap(&mut self, found: &Match, operation: Term) -> Option<bool> {
-        matches!(operation.operator, Operator::Add | Operator::Sub | Operator::Mul | Operator::Shl).then_some(())?;
+        matches!(operation.operator, Operator::Add | Operator::Sub | Operator::Mul | Operator::Shl)
+            .then_some(())?;
         let Spelling::Instruction(opcode) = spelling(operation.operator) else { return None };
         let (lhs, rhs) = self.subjects(found, operation.operands[0], operation.operands[1])?;
         Some(self.facts.no_wrap(self.f, opcode, lhs, rhs, self.at).contains(self.flags(found, operation)))
@@ -133,7 +139,8 @@ impl Search<'_, '_> {
     }
 
     fn substituted(&mut self, value: Value, old: Value, new: Value, depth: u32) -> Value {
-        let node = Node::defining(self.f, value).filter(|node| depth > 0 && node.operator != Operator::Freeze);
+        let node =
+            Node::defining(self.f, value).filter(|node| depth > 0 && node.operator != Operator::Freeze);
         match node {
             _ if value == old && !value.is_constant() => new,
             Some(node) => {

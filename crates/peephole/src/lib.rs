@@ -49,7 +49,8 @@ pub fn rewrite(f: &mut Editor, facts: &Facts, inst: InstId) -> bool {
         return fold_other(f, op, operands).map(|constant| f.replace(inst, constant)).is_some();
     };
     let mut search = Search::new(f, facts, inst);
-    let Some(found) = search.find(&node, Goal { rules: tables::ALL_RULES, released: operands, exists: true }) else {
+    let Some(found) = search.find(&node, Goal { rules: tables::ALL_RULES, released: operands, exists: true })
+    else {
         return order_operands(f, inst, &node);
     };
     let plan = search.plan;
@@ -83,14 +84,20 @@ fn order_operands(f: &mut Editor, inst: InstId, node: &Node) -> bool {
 /// Folds what rules do not know.
 #[inline]
 fn fold_other(f: &Editor, op: Op, operands: &[Value]) -> Option<Value> {
-    if !(op.opcode.is_pure() || op.opcode == Opcode::Call) || !operands.iter().all(|operand| operand.is_constant()) {
+    if !(op.opcode.is_pure() || op.opcode == Opcode::Call)
+        || !operands.iter().all(|operand| operand.is_constant())
+    {
         return None;
     }
     match op.opcode {
         _ if node::meets_flushed_subnormal(f, operands) => None,
-        Opcode::Call => {
-            planish_fold::fold_intrinsic(f.module, node::called_intrinsic(f, op, operands)?, op.flags, op.ty, &operands[1..])
-        }
+        Opcode::Call => planish_fold::fold_intrinsic(
+            f.module,
+            node::called_intrinsic(f, op, operands)?,
+            op.flags,
+            op.ty,
+            &operands[1..],
+        ),
         _ => planish_fold::fold(f.module, op, operands),
     }
 }

@@ -2,8 +2,8 @@
 
 use planish_fold::Builder;
 use planish_ir::{
-    Attr, Code, Editor, Flags, FloatKind, FloatPredicate, IntPredicate, Intrinsic, Module, Op, Opcode, Type, Value,
-    typing,
+    Attr, Code, Editor, Flags, FloatKind, FloatPredicate, IntPredicate, Intrinsic, Module, Op, Opcode, Type,
+    Value, typing,
 };
 use planish_rules::{Operator, Role, predicate};
 
@@ -81,7 +81,8 @@ pub(crate) fn int_predicate(number: u8) -> Result<IntPredicate, bool> {
     match number & 7 {
         0 => Err(false),
         7 => Err(true),
-        outcomes => Ok([Eq, Ugt, Uge, Ult, Ule, Ne][usize::from(outcomes) - 1].with_sign(number & predicate::SIGNED != 0)),
+        outcomes => Ok([Eq, Ugt, Uge, Ult, Ule, Ne][usize::from(outcomes) - 1]
+            .with_sign(number & predicate::SIGNED != 0)),
     }
 }
 
@@ -104,7 +105,11 @@ impl Node {
     pub(crate) fn defining(f: &Editor, value: Value) -> Option<Node> {
         let inst = value.as_local()?;
         let op = f.op(inst);
-        if op.opcode.is_pure() || op.opcode == Opcode::Call { Node::of(f, op, f.operands(inst)) } else { None }
+        if op.opcode.is_pure() || op.opcode == Opcode::Call {
+            Node::of(f, op, f.operands(inst))
+        } else {
+            None
+        }
     }
 
     #[inline]
@@ -203,11 +208,16 @@ impl Node {
         match spelling(self.operator) {
             _ if meets_flushed_subnormal(f, args) => None,
             Spelling::Instruction(opcode) => planish_fold::fold(module, self.op(opcode), args),
-            Spelling::Call(intrinsic) => planish_fold::fold_intrinsic(module, intrinsic, self.flags, self.ty, args),
+            Spelling::Call(intrinsic) => {
+                planish_fold::fold_intrinsic(module, intrinsic, self.flags, self.ty, args)
+            }
             Spelling::Field(intrinsic, field) => {
                 let number = module.constant_type(args[0]);
                 let pair = module.struct_type(&[number, module.with_element(number, Type::I1)], false);
-                module.member(planish_fold::fold_intrinsic(module, intrinsic, Flags::NONE, pair, args)?, field.into())
+                module.member(
+                    planish_fold::fold_intrinsic(module, intrinsic, Flags::NONE, pair, args)?,
+                    field.into(),
+                )
             }
         }
     }
@@ -239,18 +249,25 @@ pub(crate) fn called_intrinsic(f: &Editor, op: Op, operands: &[Value]) -> Option
     let module = f.module;
     let intrinsic = module.global(operands[0].as_global()?).as_function()?.intrinsic?;
     let is_strict = || module.attrs(module.call_site(op).attributes.function).has(Attr::StrictFp);
-    (intrinsic.is_speculatable() && !op.has_bundles() && op.tail() != planish_ir::TailKind::MustTail && !is_strict())
-        .then_some(intrinsic)
+    (intrinsic.is_speculatable()
+        && !op.has_bundles()
+        && op.tail() != planish_ir::TailKind::MustTail
+        && !is_strict())
+    .then_some(intrinsic)
 }
 
 pub(crate) fn keeps_subnormals(f: &Editor) -> bool {
     let is_ieee = |mode: &[u8]| mode.split(|&byte| byte == b',').all(|part| part == b"ieee");
-    ["denormal-fp-math", "denormal-fp-math-f32"].iter().all(|key| f.attrs().string(f.module, key).is_none_or(is_ieee))
+    ["denormal-fp-math", "denormal-fp-math-f32"]
+        .iter()
+        .all(|key| f.attrs().string(f.module, key).is_none_or(is_ieee))
 }
 
 /// Whether a constant is a subnormal that the function may read as zero.
 pub(crate) fn meets_flushed_subnormal(f: &Editor, constants: &[Value]) -> bool {
-    let is_subnormal = |&lane: &Value| planish_fold::to_float(f.module, lane).is_some_and(|float| float.is_subnormal());
+    let is_subnormal =
+        |&lane: &Value| planish_fold::to_float(f.module, lane).is_some_and(|float| float.is_subnormal());
     let lanes = |value| f.module.as_constant(value).map_or(&[][..], |constant| constant.operands());
-    constants.iter().any(|value| is_subnormal(value) || lanes(*value).iter().any(is_subnormal)) && !keeps_subnormals(f)
+    constants.iter().any(|value| is_subnormal(value) || lanes(*value).iter().any(is_subnormal))
+        && !keeps_subnormals(f)
 }

@@ -4,8 +4,8 @@
 //! literal that does not fit and a cast in the wrong direction, and means that the rule does not apply.
 
 use planish_fold::float::Float;
-use planish_fold::scalar::{self, Scalar};
 use planish_fold::int;
+use planish_fold::scalar::{self, Scalar};
 use planish_ir::{Flags, FloatKind, Int, Opcode, Type};
 use planish_rules::table::Term;
 use planish_rules::{Operator, Role};
@@ -61,12 +61,15 @@ impl Search<'_, '_> {
         match term.operator {
             Operator::Constant => {
                 let register = found.variable(first);
-                let own = (register.lanes != 0).then(|| self.module.member(register.value(), lane.into())).flatten();
+                let own = (register.lanes != 0)
+                    .then(|| self.module.member(register.value(), lane.into()))
+                    .flatten();
                 Some(own.and_then(|own| scalar_number(self.module, own)).unwrap_or(register.number()))
             }
             Operator::Integer => {
                 let number = Int::from_signed(self.width(found, term)?, term.number().into());
-                (number.signed() == term.number().into() || number.to_u64() == Some(term.number() as u64) && term.number() >= 0)
+                (number.signed() == term.number().into()
+                    || number.to_u64() == Some(term.number() as u64) && term.number() >= 0)
                     .then_some(number)
             }
             Operator::LogicalAnd => match self.number(found, first, lane)?.is_one() {
@@ -79,7 +82,9 @@ impl Search<'_, '_> {
                 let chosen = if self.number(found, first, lane)?.is_one() { second } else { third };
                 self.number(found, chosen, lane)
             }
-            Operator::Identical => Some(truth(self.number(found, first, lane)? == self.number(found, second, lane)?)),
+            Operator::Identical => {
+                Some(truth(self.number(found, first, lane)? == self.number(found, second, lane)?))
+            }
             Operator::ICmp => {
                 let predicate = int_predicate(self.number(found, first, lane)?.unsigned() as u8);
                 let (lhs, rhs) = (self.number(found, second, lane)?, self.number(found, third, lane)?);
@@ -96,8 +101,12 @@ impl Search<'_, '_> {
         let count = match term.operator {
             Operator::FlagsOf => found.variable(term.operands[0]).flags.bits().into(),
             Operator::OwnWidth => self.width(found, term)?,
-            Operator::Width => operand_type().int_width().or_else(|| number_width(self.module, operand_type()))?,
-            Operator::Precision => [11, 8, 24, 53, 64, 113].get(operand_type().float_kind()? as usize).copied()?,
+            Operator::Width => {
+                operand_type().int_width().or_else(|| number_width(self.module, operand_type()))?
+            }
+            Operator::Precision => {
+                [11, 8, 24, 53, 64, 113].get(operand_type().float_kind()? as usize).copied()?
+            }
             Operator::Min => return self.width(found, term).map(Int::signed_min),
             Operator::Max => return self.width(found, term).map(Int::signed_max),
             Operator::Real => {
@@ -145,7 +154,9 @@ impl Search<'_, '_> {
 fn compute(node: &Node, operands: &[Scalar]) -> Option<Int> {
     let is_subnormal = |operand: &Scalar| matches!(operand, Scalar::Float(float) if float.is_subnormal());
     let result = match spelling(node.operator) {
-        Spelling::Instruction(opcode) if opcode != Opcode::FNeg && operands.iter().any(is_subnormal) => return None,
+        Spelling::Instruction(opcode) if opcode != Opcode::FNeg && operands.iter().any(is_subnormal) => {
+            return None;
+        }
         Spelling::Instruction(opcode) => scalar::instruction(node.op(opcode), node.ty, operands).ok()?,
         Spelling::Call(intrinsic) => scalar::intrinsic(intrinsic, node.flags, node.ty, operands).ok()?,
         Spelling::Field(intrinsic, field) => {

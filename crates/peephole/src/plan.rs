@@ -39,7 +39,9 @@ impl Plan {
 
     /// Whether `result` is anything but `root` again, with no more flags.
     pub(crate) fn improves(&self, root: &Node, result: Value) -> bool {
-        self.get(result).is_none_or(|node| !node.computes_as(root) || (node.flags != root.flags && node.flags.contains(root.flags)))
+        self.get(result).is_none_or(|node| {
+            !node.computes_as(root) || (node.flags != root.flags && node.flags.contains(root.flags))
+        })
     }
 
     /// `result` and each value that it names through planned instructions, once.
@@ -83,7 +85,8 @@ impl Plan {
     /// Makes the instructions of `result`. Operands are planned before their users, so that is the order.
     pub(crate) fn emit(&self, builder: &mut Builder, result: Value) -> Value {
         let (parts, mut made) = (self.parts(result), SmallVec::<[Value; 8]>::new());
-        let real = |made: &[Value], value: Value| value.as_pending().map_or(value, |index| made[index as usize]);
+        let real =
+            |made: &[Value], value: Value| value.as_pending().map_or(value, |index| made[index as usize]);
         for (planned, node) in (0..).map(Value::pending).zip(&self.0) {
             let node = Node { operands: node.operands.map(|operand| real(&made, operand)), ..*node };
             made.push(if parts.contains(&planned) { node.emit(builder) } else { planned });

@@ -117,7 +117,9 @@ impl IndexMut<u8> for Registers {
 #[inline]
 pub(crate) fn number_width(module: &Module, lane: Type) -> Option<u32> {
     let width = lane.int_width().or_else(|| lane.float_kind().map(|kind| kind.bits()));
-    width.or_else(|| Some(module.layout().pointer(lane.address_space()?).bits)).filter(|&width| width <= Int::MAX_WIDTH)
+    width
+        .or_else(|| Some(module.layout().pointer(lane.address_space()?).bits))
+        .filter(|&width| width <= Int::MAX_WIDTH)
 }
 
 /// The bits of a scalar integer, float or null pointer.
@@ -146,5 +148,9 @@ fn numbers_of(module: &Module, value: Value) -> Option<(Int, u8)> {
 /// The number that a constant is in each lane that is not poison.
 #[inline]
 pub(crate) fn splat_number(module: &Module, value: Value) -> Option<Int> {
-    value.is_constant().then(|| numbers_of(module, value))?.filter(|numbers| numbers.1 == 0).map(|numbers| numbers.0)
+    value
+        .is_constant()
+        .then(|| numbers_of(module, value))?
+        .filter(|numbers| numbers.1 == 0)
+        .map(|numbers| numbers.0)
 }

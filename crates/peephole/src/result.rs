@@ -29,7 +29,8 @@ impl Search<'_, '_> {
     /// Plans the node, unless it is a constant or the pattern has it.
     fn add(&mut self, found: &Match, node: Node) -> Value {
         let serves = |other: Node| other.computes_as(&node) && node.flags.contains(other.flags);
-        let existing = || found.registers.values().find(|&value| Node::defining(self.f, value).is_some_and(serves));
+        let existing =
+            || found.registers.values().find(|&value| Node::defining(self.f, value).is_some_and(serves));
         node.fold(self.f).or_else(existing).unwrap_or_else(|| self.plan.add(node))
     }
 
@@ -61,7 +62,9 @@ impl Search<'_, '_> {
     /// A constant term as a value of type `ty`.
     pub(crate) fn constant(&mut self, found: &Match, index: u16, ty: Type) -> Option<Value> {
         let (term, module) = (tables::term(index), self.module);
-        if term.operator == Operator::Integer && module.scalar_width(ty).is_some_and(|width| width > Int::MAX_WIDTH) {
+        if term.operator == Operator::Integer
+            && module.scalar_width(ty).is_some_and(|width| width > Int::MAX_WIDTH)
+        {
             return Some(module.int(ty, term.number()));
         }
         let lane_type = module.scalar_type(ty);
@@ -74,7 +77,8 @@ impl Search<'_, '_> {
             return Some(module.splat(ty, lane(number)?));
         }
         (module.fixed_lanes(ty) == Some(found.lanes.into())).then_some(())?;
-        let lanes: Option<Vec<_>> = (0..found.lanes).map(|position| lane(self.number(found, index, position)?)).collect();
+        let lanes: Option<Vec<_>> =
+            (0..found.lanes).map(|position| lane(self.number(found, index, position)?)).collect();
         Some(module.aggregate(ty, &lanes?))
     }
 
@@ -99,12 +103,22 @@ impl Search<'_, '_> {
         let node = match term.operator {
             LogicalAnd | LogicalOr => {
                 let (lhs, rhs) = (self.build(found, first, ty)?, self.build(found, second, ty)?);
-                let arms = if term.operator == LogicalAnd { [rhs, module.zero(ty)] } else { [module.int(ty, -1), rhs] };
+                let arms = if term.operator == LogicalAnd {
+                    [rhs, module.zero(ty)]
+                } else {
+                    [module.int(ty, -1), rhs]
+                };
                 Node::new(Select, ty, &[lhs, arms[0], arms[1]])
             }
             Select => {
-                let condition = self.build(found, first, ty).or_else(|| ty.is_vector().then(|| self.build(found, first, Type::I1))?);
-                Node::new(Select, ty, &[condition?, self.build(found, second, ty)?, self.build(found, third, ty)?])
+                let condition = self
+                    .build(found, first, ty)
+                    .or_else(|| ty.is_vector().then(|| self.build(found, first, Type::I1))?);
+                Node::new(
+                    Select,
+                    ty,
+                    &[condition?, self.build(found, second, ty)?, self.build(found, third, ty)?],
+                )
             }
             ICmp | FCmp => {
                 let number = self.uniform(found, first)?.unsigned() as u8;
@@ -113,8 +127,17 @@ impl Search<'_, '_> {
                     (_, 0 | 15) => Err(number != 0),
                     _ => Ok(number),
                 };
-                let Ok(predicate) = predicate else { return Some(Built::Value(module.int(ty, (predicate == Err(true)).into()))) };
-                Node { predicate, ..Node::new(term.operator, ty, &[self.build(found, second, ty)?, self.build(found, third, ty)?]) }
+                let Ok(predicate) = predicate else {
+                    return Some(Built::Value(module.int(ty, (predicate == Err(true)).into())));
+                };
+                Node {
+                    predicate,
+                    ..Node::new(
+                        term.operator,
+                        ty,
+                        &[self.build(found, second, ty)?, self.build(found, third, ty)?],
+                    )
+                }
             }
             Abs | Ctlz | Cttz | IsFpClass => {
                 let immediate = module.int_value(self.uniform(found, second)?);
@@ -123,7 +146,11 @@ impl Search<'_, '_> {
             BSwap if module.scalar_width(ty)? % 16 != 0 => return None,
             mut operator => {
                 if operator.is_conversion() {
-                    match conversion(operator, self.lane_type(found, tables::term(first)), module.scalar_type(ty))? {
+                    match conversion(
+                        operator,
+                        self.lane_type(found, tables::term(first)),
+                        module.scalar_type(ty),
+                    )? {
                         Some(instruction) => operator = instruction,
                         None => return self.describe(found, first, ty),
                     }
@@ -142,14 +169,18 @@ impl Search<'_, '_> {
     fn range_test(&mut self, found: &Match, term: Term, ty: Type) -> Option<Built> {
         let (module, [subject, least, most, negated]) = (self.module, term.operands);
         let negated = term.operator.arity() == 4 && self.uniform(found, negated)?.is_one();
-        let region = views::region_of(term.operator, self.uniform(found, least)?, self.uniform(found, most)?, negated);
+        let region =
+            views::region_of(term.operator, self.uniform(found, least)?, self.uniform(found, most)?, negated);
         let Some((predicate, bound, offset)) = region.as_comparison() else {
             return Some(Built::Value(module.int(ty, (region == planish_analysis::Region::Full).into())));
         };
         let number_type = module.with_element(ty, Type::int(bound.width()));
         let mut value = self.build(found, subject, ty)?;
         if !offset.is_zero() {
-            value = self.add(found, Node::new(Operator::Add, number_type, &[value, module.int_like(number_type, offset)]));
+            value = self.add(
+                found,
+                Node::new(Operator::Add, number_type, &[value, module.int_like(number_type, offset)]),
+            );
         }
         let node = Node::new(Operator::ICmp, ty, &[value, module.int_like(number_type, bound)]);
         Some(Built::Node(Node { predicate: predicate_number(predicate), ..node }))
@@ -164,17 +195,32 @@ impl Search<'_, '_> {
         }
         let (value, lane) = (self.build(found, subject, ty)?, self.lane_type(found, tables::term(subject)));
         let (kind, float_type) = (lane.float_kind()?, module.with_element(ty, lane));
-        let candidates = [(0.0, false), (f64::INFINITY, false), (f64::NEG_INFINITY, false), (f64::INFINITY, true)];
-        for (real, magnitude) in candidates.into_iter().filter(|_| views::is_safe_to_compare(self.f, classes)) {
+        let candidates =
+            [(0.0, false), (f64::INFINITY, false), (f64::NEG_INFINITY, false), (f64::INFINITY, true)];
+        for (real, magnitude) in candidates.into_iter().filter(|_| views::is_safe_to_compare(self.f, classes))
+        {
             let constant = Float::nearest(kind, real);
-            let means_it = |&predicate: &u8| views::classes_of_comparison(predicate, constant, magnitude) == Some(classes);
+            let means_it = |&predicate: &u8| {
+                views::classes_of_comparison(predicate, constant, magnitude) == Some(classes)
+            };
             // Equality comes before order, as in `x == inf` for `x >= inf`.
-            if let Some(predicate) = [1, 6, 7, 8, 9, 14, 2, 3, 4, 5, 10, 11, 12, 13].into_iter().find(means_it) {
-                let compared = if magnitude { self.add(found, Node::new(Operator::FAbs, float_type, &[value])) } else { value };
-                let node = Node::new(Operator::FCmp, ty, &[compared, module.float(float_type, constant.bits)]);
+            if let Some(predicate) =
+                [1, 6, 7, 8, 9, 14, 2, 3, 4, 5, 10, 11, 12, 13].into_iter().find(means_it)
+            {
+                let compared = if magnitude {
+                    self.add(found, Node::new(Operator::FAbs, float_type, &[value]))
+                } else {
+                    value
+                };
+                let node =
+                    Node::new(Operator::FCmp, ty, &[compared, module.float(float_type, constant.bits)]);
                 return Some(Built::Node(Node { predicate, ..node }));
             }
         }
-        Some(Built::Node(Node::new(Operator::IsFpClass, ty, &[value, module.int(Type::I32, classes.bits().into())])))
+        Some(Built::Node(Node::new(
+            Operator::IsFpClass,
+            ty,
+            &[value, module.int(Type::I32, classes.bits().into())],
+        )))
     }
 }

@@ -53,7 +53,8 @@ impl Match<'_> {
 }
 
 impl Goal<'_> {
-    pub(crate) const EXISTING_VALUE: Goal<'static> = Goal { rules: tables::SIMPLIFYING_RULES, released: &[], exists: false };
+    pub(crate) const EXISTING_VALUE: Goal<'static> =
+        Goal { rules: tables::SIMPLIFYING_RULES, released: &[], exists: false };
 }
 
 impl<'a, 'm> Search<'a, 'm> {
@@ -103,7 +104,8 @@ impl<'a, 'm> Search<'a, 'm> {
     fn switch(&self, step: Step, rest: &[[u8; Step::SIZE]], registers: &mut Registers) -> Option<usize> {
         let node = Node::defining(self.f, registers[step.register].value())?;
         let [base, count] = step.argument.to_le_bytes();
-        let case = rest[..count.into()].iter().position(|case| Step::register_of(case) == node.operator as u8)?;
+        let case =
+            rest[..count.into()].iter().position(|case| Step::register_of(case) == node.operator as u8)?;
         registers.open(&node, base);
         Some(1 + case + usize::from(Step::decode(&rest[case]).skip))
     }
@@ -115,14 +117,20 @@ impl<'a, 'm> Search<'a, 'm> {
         let lane_type = |value: Value| module.scalar_type(self.f.ty(value));
         match step.test {
             Test::View => {
-                let node = if step.register == 0 { Some(*root) } else { Node::defining(self.f, register.value()) };
+                let node =
+                    if step.register == 0 { Some(*root) } else { Node::defining(self.f, register.value()) };
                 let [base, view] = argument.to_le_bytes();
-                node.and_then(|node| views::open(self.f, Operator::ALL[usize::from(view)], &node, registers, base)).is_some()
+                node.and_then(|node| {
+                    views::open(self.f, Operator::ALL[usize::from(view)], &node, registers, base)
+                })
+                .is_some()
             }
             Test::Predicate => argument >> register.number().unsigned() & 1 != 0,
             Test::Same => register.value() == registers[argument as u8].value(),
             Test::Literal => match register.value().as_small_int() {
-                Some(small) => small == i32::from(argument as i16) || (argument == 1 && register.value() == Value::TRUE),
+                Some(small) => {
+                    small == i32::from(argument as i16) || (argument == 1 && register.value() == Value::TRUE)
+                }
                 None if register.read_constant(module) => {
                     let (number, lane) = (register.number(), lane_type(register.value()));
                     let wanted = Int::from_signed(number.width(), (argument as i16).into());
@@ -134,10 +142,12 @@ impl<'a, 'm> Search<'a, 'm> {
             Test::Undef => register.value().is_undef(),
             Test::Poison => register.value().is_poison(),
             Test::Flags => register.flags.contains(Flags::from_bits_retain(argument)),
-            Test::Int => {
-                lane_type(register.value()).int_width().is_some_and(|width| argument == 0 || width == argument.into())
+            Test::Int => lane_type(register.value())
+                .int_width()
+                .is_some_and(|width| argument == 0 || width == argument.into()),
+            Test::Comparable => {
+                Some(lane_type(register.value())).is_some_and(|lane| lane.is_int() || lane.is_pointer())
             }
-            Test::Comparable => Some(lane_type(register.value())).is_some_and(|lane| lane.is_int() || lane.is_pointer()),
             Test::Float => lane_type(register.value()).is_float(),
             Test::SameType => lane_type(register.value()) == lane_type(registers[argument as u8].value()),
             Test::SingleUse => self.f.has_one_use(register.value()),
@@ -155,7 +165,8 @@ impl<'a, 'm> Search<'a, 'm> {
         let planned = self.plan.len();
         let allowed = if goal.exists { 1 + i32::from(action.growth) } else { 0 };
         let result = self.build(&found, action.result, root.ty).filter(|&result| {
-            self.plan.improves(root, result) && self.plan.costs_at_most(self.f, result, goal.released, allowed)
+            self.plan.improves(root, result)
+                && self.plan.costs_at_most(self.f, result, goal.released, allowed)
         });
         if result.is_none() {
             self.plan.truncate(planned);

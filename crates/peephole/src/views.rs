@@ -11,11 +11,19 @@ use crate::node::{Node, int_predicate, keeps_subnormals};
 use crate::registers::{Register, Registers, splat_number};
 
 /// If `node` is a spelling of `view`, puts the view's operands in the registers from `base` on.
-pub(crate) fn open(f: &Editor, view: Operator, node: &Node, registers: &mut Registers, base: u8) -> Option<()> {
+pub(crate) fn open(
+    f: &Editor,
+    view: Operator,
+    node: &Node,
+    registers: &mut Registers,
+    base: u8,
+) -> Option<()> {
     view.spellings().contains(&node.operator).then_some(())?;
     let mut fill = |subject: Value, numbers: &[Int]| {
         registers[base] = Register::of_value(subject);
-        (base + 1..).zip(numbers).for_each(|(register, &number)| registers[register] = Register::of_number(number));
+        (base + 1..)
+            .zip(numbers)
+            .for_each(|(register, &number)| registers[register] = Register::of_number(number));
     };
     match view {
         Operator::Inside | Operator::Outside | Operator::UnsignedRange | Operator::SignedRange => {
@@ -42,7 +50,9 @@ fn as_binary(f: &Editor, view: Operator, node: &Node) -> Option<Node> {
     let is = |value, truth: bool| splat_number(f.module, value) == Some(Int::new(1, truth.into()));
     let other = match (view, node.operator) {
         (Operator::Sum, Operator::Add) => return Some(*node),
-        (Operator::Sum, _) => return node.flags.contains(Flags::DISJOINT).then_some(Node { flags: Flags::NO_WRAP, ..*node }),
+        (Operator::Sum, _) => {
+            return node.flags.contains(Flags::DISJOINT).then_some(Node { flags: Flags::NO_WRAP, ..*node });
+        }
         _ if f.module.scalar_type(node.ty) != Type::I1 || f.ty(first) != node.ty => return None,
         (Operator::LogicalAnd, Operator::Select) => is(third, false).then_some(second)?,
         (_, Operator::Select) => is(second, true).then_some(third)?,
@@ -67,7 +77,10 @@ fn direct_region(f: &Editor, comparison: &Node) -> Option<(Value, Region)> {
 /// Looks through the addition of a constant.
 fn region(f: &Editor, comparison: &Node) -> Option<(Value, Region)> {
     let (sum, region) = direct_region(f, comparison)?;
-    Some(with_constant(f, sum, Operator::Add).map_or((sum, region), |(subject, offset)| (subject, region.shifted(-offset))))
+    Some(
+        with_constant(f, sum, Operator::Add)
+            .map_or((sum, region), |(subject, offset)| (subject, region.shifted(-offset))),
+    )
 }
 
 /// The first and the last number of the region or, if the third is true, of its complement.
@@ -113,7 +126,11 @@ impl BitTest {
 
     /// The bits to compare with, for this polarity. A test of one bit has both.
     fn bits_if(self, equal: bool) -> Option<Int> {
-        if equal == self.equal { Some(self.bits) } else { self.mask.is_power_of_two().then(|| self.bits ^ self.mask) }
+        if equal == self.equal {
+            Some(self.bits)
+        } else {
+            self.mask.is_power_of_two().then(|| self.bits ^ self.mask)
+        }
     }
 }
 
@@ -121,7 +138,9 @@ impl BitTest {
 fn bit_test(f: &Editor, node: &Node) -> Option<(Value, BitTest)> {
     let (mut subject, mut test) = match node.operator {
         Operator::Trunc if f.module.scalar_type(node.ty) == Type::I1 => {
-            let one = Int::one(f.module.scalar_width(f.ty(node.operands[0])).filter(|&width| width <= Int::MAX_WIDTH)?);
+            let one = Int::one(
+                f.module.scalar_width(f.ty(node.operands[0])).filter(|&width| width <= Int::MAX_WIDTH)?,
+            );
             (node.operands[0], BitTest { mask: one, bits: one, equal: true })
         }
         Operator::Trunc => return None,
@@ -142,7 +161,8 @@ fn bit_test(f: &Editor, node: &Node) -> Option<(Value, BitTest)> {
 /// if it holds for only a part of some class.
 pub(crate) fn classes_of_comparison(predicate: u8, constant: Float, magnitude: bool) -> Option<FpClass> {
     let accepts = |outcome: u8| predicate & outcome != 0;
-    let (less, equal, greater) = (accepts(predicate::LESS), accepts(predicate::EQUAL), accepts(predicate::GREATER));
+    let (less, equal, greater) =
+        (accepts(predicate::LESS), accepts(predicate::EQUAL), accepts(predicate::GREATER));
     let is_least_normal = || {
         constant.kind != FloatKind::X86Fp80 && Float { bits: constant.bits - 1, ..constant }.is_subnormal()
     };
@@ -154,7 +174,8 @@ pub(crate) fn classes_of_comparison(predicate: u8, constant: Float, magnitude: b
         _ => return None,
     };
     let below = FpClass::from_bits_truncate((1 << own.bits().trailing_zeros()) - 1) - FpClass::NAN;
-    let parts = [(below, less), (own, equal), (!(below | own | FpClass::NAN), greater), (FpClass::NAN, accepts(8))];
+    let parts =
+        [(below, less), (own, equal), (!(below | own | FpClass::NAN), greater), (FpClass::NAN, accepts(8))];
     let classes: FpClass = parts.into_iter().filter(|part| part.1).map(|part| part.0).collect();
     let positive = classes - FpClass::NEGATIVE;
     Some(if magnitude { positive | negated_classes(positive) } else { classes })
@@ -189,19 +210,25 @@ mod tests {
     }
 
     fn comparisons() -> impl Iterator<Item = (IntPredicate, Int)> {
-        IntPredicate::ALL.into_iter().flat_map(|predicate| numbers().map(move |constant| (predicate, constant)))
+        IntPredicate::ALL
+            .into_iter()
+            .flat_map(|predicate| numbers().map(move |constant| (predicate, constant)))
     }
 
     #[test]
     fn ranges_hold_where_their_comparison_does() {
         for view in [Operator::Inside, Operator::Outside, Operator::UnsignedRange, Operator::SignedRange] {
-            for ((predicate, constant), offset) in comparisons().flat_map(|pair| numbers().map(move |offset| (pair, offset))) {
+            for ((predicate, constant), offset) in
+                comparisons().flat_map(|pair| numbers().map(move |offset| (pair, offset)))
+            {
                 let region = Region::of(predicate, constant).shifted(-offset);
                 let Some((least, most, negated)) = bounds(view, region) else { continue };
                 assert_eq!(region_of(view, least, most, negated), region);
                 for x in numbers() {
                     let within = match view {
-                        Operator::UnsignedRange => (least.unsigned()..=most.unsigned()).contains(&x.unsigned()),
+                        Operator::UnsignedRange => {
+                            (least.unsigned()..=most.unsigned()).contains(&x.unsigned())
+                        }
                         Operator::SignedRange => (least.signed()..=most.signed()).contains(&x.signed()),
                         _ => (x - least).unsigned() <= (most - least).unsigned(),
                     };
@@ -216,8 +243,12 @@ mod tests {
         let mut found = 0;
         for (predicate, constant) in comparisons() {
             let Some(test) = BitTest::of(Region::of(predicate, constant)) else { continue };
-            for (equal, bits) in [false, true].into_iter().filter_map(|equal| Some((equal, test.bits_if(equal)?))) {
-                assert!(numbers().all(|x| ((x & test.mask == bits) == equal) == predicate.holds(x, constant)));
+            for (equal, bits) in
+                [false, true].into_iter().filter_map(|equal| Some((equal, test.bits_if(equal)?)))
+            {
+                assert!(
+                    numbers().all(|x| ((x & test.mask == bits) == equal) == predicate.holds(x, constant))
+                );
                 found += 1;
             }
         }
@@ -227,11 +258,16 @@ mod tests {
     #[test]
     fn classes_hold_where_their_comparison_does() {
         let edges = [0, 1, 0x3ff, 0x400, 0x401, 0x3c00, 0x7bff, 0x7c00, 0x7c01, 0x7e00];
-        let floats = edges.map(|bits| [bits, bits | 0x8000].map(|bits| Float { kind: FloatKind::Half, bits }));
+        let floats =
+            edges.map(|bits| [bits, bits | 0x8000].map(|bits| Float { kind: FloatKind::Half, bits }));
         let mut found = 0;
         for predicate in planish_ir::FloatPredicate::ALL {
-            for (&constant, magnitude) in floats.as_flattened().iter().flat_map(|float| [(float, false), (float, true)]) {
-                let Some(classes) = classes_of_comparison(predicate as u8, constant, magnitude) else { continue };
+            for (&constant, magnitude) in
+                floats.as_flattened().iter().flat_map(|float| [(float, false), (float, true)])
+            {
+                let Some(classes) = classes_of_comparison(predicate as u8, constant, magnitude) else {
+                    continue;
+                };
                 for &x in floats.as_flattened() {
                     let compared = if magnitude { x.with_sign(false) } else { x };
                     assert_eq!(classes.contains(x.class()), predicate.accepts(compared.order(constant)));

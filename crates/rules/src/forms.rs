@@ -31,7 +31,8 @@ pub(crate) fn forms(rule: &Rule) -> Result<Vec<Form>, String> {
         }
         let form = Form::new(rule, &pattern)?;
         let equations = rule.equations.iter().flat_map(|(variable, value)| [variable, value]);
-        let effect: Vec<_> = equations.chain(&rule.guard).chain([&rule.result]).map(|expr| form.spell(expr)).collect();
+        let effect: Vec<_> =
+            equations.chain(&rule.guard).chain([&rule.result]).map(|expr| form.spell(expr)).collect();
         if seen.insert((form.checks.clone(), effect)) {
             forms.push(form);
         }
@@ -49,7 +50,8 @@ fn commuting_pair(expr: &Expr) -> Option<&[Expr]> {
 }
 
 fn is_misplaced_constant(pair: &[Expr]) -> bool {
-    let is_constant = |expr: &Expr| expr.is_constant() || matches!(expr.operator, Operator::Undef | Operator::Poison);
+    let is_constant =
+        |expr: &Expr| expr.is_constant() || matches!(expr.operator, Operator::Undef | Operator::Poison);
     is_constant(&pair[0]) && !is_constant(&pair[1])
 }
 
@@ -116,10 +118,15 @@ impl Form {
         if written.operator == Operator::Integer {
             self.bind(&written.name, base);
             let number = written.number as u8;
-            return Some((Test::Predicate, base, 1 << if exchanged { predicate::swapped(number) } else { number }));
+            return Some((
+                Test::Predicate,
+                base,
+                1 << if exchanged { predicate::swapped(number) } else { number },
+            ));
         }
-        let accepted = Some(predicate::accepted_by(&written.name))
-            .filter(|&accepted| comparison.operator == Operator::ICmp && accepted != predicate::accepted_by("P"));
+        let accepted = Some(predicate::accepted_by(&written.name)).filter(|&accepted| {
+            comparison.operator == Operator::ICmp && accepted != predicate::accepted_by("P")
+        });
         let swapped = exchanged && accepted != Some(predicate::accepted_by("E"));
         self.swapped.extend(swapped.then_some(base + SWAPPED_PREDICATE));
         self.bind(&written.name, if swapped { base + SWAPPED_PREDICATE } else { base });

@@ -146,7 +146,10 @@ impl<'a> Parser<'a> {
             };
             self.next += 1;
             let operation = self.flagged(operator)?;
-            left = Expr { operands: predicate.into_iter().chain([left, self.infix(strength)?]).collect(), ..operation };
+            left = Expr {
+                operands: predicate.into_iter().chain([left, self.infix(strength)?]).collect(),
+                ..operation
+            };
         }
     }
 
@@ -165,7 +168,9 @@ impl<'a> Parser<'a> {
         let mut expr = match self.take() {
             Token::Integer(number) => Expr::integer(number),
             Token::Real(number) => Expr::real(number),
-            Token::Word(name) if self.eat(Token::Symbol("@")) => Expr { name: name.to_owned(), ..self.prefix()? },
+            Token::Word(name) if self.eat(Token::Symbol("@")) => {
+                Expr { name: name.to_owned(), ..self.prefix()? }
+            }
             Token::Word(name) => self.application(name)?,
             Token::Symbol("(") => {
                 let inner = self.expression()?;

@@ -100,7 +100,19 @@ fn read_line(place: &str, line: &str, definitions: &Definitions) -> Result<Vec<R
         }
         let (place, line) = (place.to_owned(), line.to_owned());
         let (sorts, examples, type_tests) = Default::default();
-        let mut rule = Rule { place, line, text, pattern, equations, guard, result, growth, sorts, examples, type_tests };
+        let mut rule = Rule {
+            place,
+            line,
+            text,
+            pattern,
+            equations,
+            guard,
+            result,
+            growth,
+            sorts,
+            examples,
+            type_tests,
+        };
         typing::infer(&mut rule)?;
         Ok(rule)
     };
@@ -108,7 +120,11 @@ fn read_line(place: &str, line: &str, definitions: &Definitions) -> Result<Vec<R
 }
 
 /// Replaces each constant that no test of the tree can check by a new variable and an equation.
-fn name_constants(pattern: &mut Expr, seen: &mut HashSet<String>, equations: &mut Vec<(Expr, Expr)>) -> Result<(), String> {
+fn name_constants(
+    pattern: &mut Expr,
+    seen: &mut HashSet<String>,
+    equations: &mut Vec<(Expr, Expr)>,
+) -> Result<(), String> {
     let operator = pattern.operator;
     if !operator.is_instruction() && operator.spellings().is_empty() {
         return Err(format!("a pattern cannot match {operator:?} here"));
@@ -120,7 +136,9 @@ fn name_constants(pattern: &mut Expr, seen: &mut HashSet<String>, equations: &mu
             Operator::Constant => seen.insert(operand.name.clone()),
             Operator::Integer => !derived && (is_predicate || operand.number.abs() <= 1),
             _ if operand.is_constant() => false,
-            _ if derived || is_predicate => return Err(format!("`{}` needs a constant there", operator.name())),
+            _ if derived || is_predicate => {
+                return Err(format!("`{}` needs a constant there", operator.name()));
+            }
             _ if operand.operator.role() == Role::Leaf => true,
             _ => name_constants(operand, seen, equations).map(|()| true)?,
         };
@@ -190,7 +208,9 @@ impl Expr {
     /// Every way to exchange the operands of those parts that `exchange` changes. The first is `self`.
     pub fn variants(&self, exchange: &impl Fn(&mut Expr) -> bool) -> Vec<Expr> {
         let mut variants = vec![self.clone()];
-        for (index, operand) in self.operands.iter().enumerate().filter(|operand| !operand.1.operands.is_empty()) {
+        for (index, operand) in
+            self.operands.iter().enumerate().filter(|operand| !operand.1.operands.is_empty())
+        {
             let earlier = variants.len();
             for choice in operand.variants(exchange).into_iter().skip(1) {
                 variants.extend_from_within(..earlier);
@@ -198,8 +218,11 @@ impl Expr {
                 variants[start..].iter_mut().for_each(|variant| variant.operands[index] = choice.clone());
             }
         }
-        let exchanged: Vec<_> =
-            variants.iter().cloned().filter_map(|mut variant| exchange(&mut variant).then_some(variant)).collect();
+        let exchanged: Vec<_> = variants
+            .iter()
+            .cloned()
+            .filter_map(|mut variant| exchange(&mut variant).then_some(variant))
+            .collect();
         variants.extend(exchanged);
         variants
     }

@@ -122,7 +122,10 @@ impl Term {
 
     pub(crate) fn encode(self) -> Vec<u8> {
         let [first, second, third, fourth] = self.operands;
-        record(&[self.operator as u8, self.ty, self.is_constant.into()], &[self.flags, first, second, third, fourth])
+        record(
+            &[self.operator as u8, self.ty, self.is_constant.into()],
+            &[self.flags, first, second, third, fourth],
+        )
     }
 
     #[inline]

@@ -61,7 +61,8 @@ fn first_token(text: &str) -> Option<(Token<'_>, usize)> {
             .filter(|name| text[name.len() + 1..].starts_with('>'))
             .map(|name| (Token::Predicate(name), name.len() + 2)),
         b'0'..=b'9' => {
-            let digits = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.').next()?;
+            let digits =
+                text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.').next()?;
             let token = match digits.strip_prefix("0x") {
                 Some(hex) => Token::Integer(i64::from_str_radix(hex, 16).ok()?),
                 None if digits.contains('.') => Token::Real(digits.parse().ok()?),
@@ -74,5 +75,7 @@ fn first_token(text: &str) -> Option<(Token<'_>, usize)> {
 }
 
 fn word(text: &str) -> Option<&str> {
-    text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next().filter(|word| !word.is_empty())
+    text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+        .next()
+        .filter(|word| !word.is_empty())
 }

@@ -43,7 +43,9 @@ pub fn compile(rules: &[Rule]) -> Result<Tables, String> {
     let mut compiler = Compiler::default();
     let mut tries: Vec<Trie> = (0..Operator::INSTRUCTIONS).map(|_| Trie::default()).collect();
     for (number, rule) in simplifying.iter().chain(&others).enumerate() {
-        compiler.add(rule, narrow(number)?, &mut tries).map_err(|fault| format!("{}: {fault}", rule.place))?;
+        compiler
+            .add(rule, narrow(number)?, &mut tries)
+            .map_err(|fault| format!("{}: {fault}", rule.place))?;
     }
     let (mut steps, mut roots) = (Vec::new(), vec![0]);
     for trie in &tries {
@@ -55,7 +57,10 @@ pub fn compile(rules: &[Rule]) -> Result<Tables, String> {
 }
 
 fn narrow(index: usize) -> Result<u16, String> {
-    u16::try_from(index).ok().filter(|&index| index != Term::NONE).ok_or_else(|| "a table is too large".to_owned())
+    u16::try_from(index)
+        .ok()
+        .filter(|&index| index != Term::NONE)
+        .ok_or_else(|| "a table is too large".to_owned())
 }
 
 impl Compiler {
@@ -74,14 +79,18 @@ impl Compiler {
 
         let root = rule.pattern.operator;
         for mut form in forms(rule)? {
-            let register = |name| form.registers.get(name).copied().ok_or_else(|| format!("the pattern has no `{name}`"));
+            let register = |name| {
+                form.registers.get(name).copied().ok_or_else(|| format!("the pattern has no `{name}`"))
+            };
             let registers = self.variables.iter().map(register).collect::<Result<Vec<u8>, _>>()?;
             let start = *self.bindings.entry(registers).or_insert_with_key(|registers| {
                 self.tables.bindings.extend(registers);
                 self.tables.bindings.len() - registers.len()
             });
             form.checks.push((Test::Apply, (start >> 16) as u8, start as u16));
-            for &instruction in if root.is_instruction() { std::slice::from_ref(&root) } else { root.spellings() } {
+            for &instruction in
+                if root.is_instruction() { std::slice::from_ref(&root) } else { root.spellings() }
+            {
                 tries[instruction as usize].insert(&form.checks, number);
             }
         }
@@ -106,7 +115,13 @@ impl Compiler {
     /// A constant term of a fixed width.
     fn fixed(&mut self, operator: Operator, width: u8, operands: &[u16]) -> Result<u16, String> {
         let operands = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(0));
-        self.intern(Term { operator, ty: Term::FIXED + width, is_constant: true, flags: Term::NONE, operands })
+        self.intern(Term {
+            operator,
+            ty: Term::FIXED + width,
+            is_constant: true,
+            flags: Term::NONE,
+            operands,
+        })
     }
 
     fn join(&mut self, operator: Operator, width: u8, terms: &[u16]) -> Result<u16, String> {
@@ -171,10 +186,16 @@ impl Trie {
     }
 
     fn lay_out_switch(&self, switch: Step, steps: &mut Vec<Step>) -> Result<(), String> {
-        let mut cases: Vec<_> =
-            self.children.iter().filter(|((test, register, _), _)| (*test, *register) == (Test::Switch, switch.register)).collect();
+        let mut cases: Vec<_> = self
+            .children
+            .iter()
+            .filter(|((test, register, _), _)| (*test, *register) == (Test::Switch, switch.register))
+            .collect();
         cases.sort_by_key(|case| case.0);
-        steps.push(Step { argument: u16::from_le_bytes([switch.argument as u8, cases.len() as u8]), ..switch });
+        steps.push(Step {
+            argument: u16::from_le_bytes([switch.argument as u8, cases.len() as u8]),
+            ..switch
+        });
         let first_case = steps.len();
         steps.extend(cases.iter().map(|(check, trie)| Step {
             test: Test::Case,

@@ -92,8 +92,10 @@ impl Unifier {
 
     fn unify(&mut self, first: usize, second: usize) -> Result<(), String> {
         let (first, second) = (self.find(first), self.find(second));
-        let (wider, narrower) = (self.sorts[first].min(self.sorts[second]), self.sorts[first].max(self.sorts[second]));
-        let agree = wider == narrower || wider == Sort::Any || (wider <= Sort::Int && narrower != Sort::Float);
+        let (wider, narrower) =
+            (self.sorts[first].min(self.sorts[second]), self.sorts[first].max(self.sorts[second]));
+        let agree =
+            wider == narrower || wider == Sort::Any || (wider <= Sort::Int && narrower != Sort::Float);
         self.parents[second] = first;
         self.sorts[first] = narrower;
         if agree { Ok(()) } else { Err(format!("a type must be both {wider:?} and {narrower:?}")) }
@@ -144,7 +146,9 @@ impl Unifier {
     }
 
     fn visit_own_likes(&mut self, expr: &mut Expr) -> Result<(), String> {
-        expr.like.iter_mut().try_for_each(|like| self.visit(like, false).and_then(|ty| self.unify(expr.ty, ty)))
+        expr.like
+            .iter_mut()
+            .try_for_each(|like| self.visit(like, false).and_then(|ty| self.unify(expr.ty, ty)))
     }
 
     fn visit_likes(&mut self, pattern: &mut Expr) -> Result<(), String> {
