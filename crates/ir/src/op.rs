@@ -393,6 +393,13 @@ impl Op {
         Op { flags, ..self }
     }
 
+    /// Words that are equal exactly if the operations are.
+    #[inline]
+    pub fn to_bits(self) -> [u32; 3] {
+        let head = self.opcode as u32 | u32::from(self.detail) << 8 | u32::from(self.flags.bits()) << 16;
+        [head, self.ty.to_bits(), self.extra]
+    }
+
     #[inline]
     pub fn with_type(self, ty: Type) -> Op {
         Op { ty, ..self }

@@ -3,6 +3,7 @@
 use planish_ir::{Editor, Program, Threads};
 
 use crate::call_graph::Wave;
+use crate::gvn::{Gvn, Level};
 
 /// A pass that changes one body at a time. Each thread makes its own, so it may keep scratch memory,
 /// but nothing that it keeps may affect the next function's result.
@@ -97,6 +98,8 @@ pub static PASSES: &[PassInfo] = &[
     function("instsimplify", &[], "Replaces instructions by constants and by values that exist already", |_| Box::<crate::simplify::Simplify>::default()),
     module("internalize", &["preserve-gv=NAME"], "Gives definitions internal linkage", crate::linkage::internalize),
     function("lower-expect", &[], "Turns 'llvm.expect' into branch weights", |_| Box::new(crate::lower_expect::run)),
+    function("gvn", &[], "Does what newgvn does, and reuses loads that are available on all or some paths", |_| Box::new(Gvn::new(Level::Paths))),
+    function("newgvn", &[], "Reuses values, loads and calls that are known already, and removes dead branches", |_| Box::new(Gvn::new(Level::Congruence))),
     PassInfo { name: "verify", options: &[], summary: "Checks that the module is well formed", action: Action::Verify },
 ];
 

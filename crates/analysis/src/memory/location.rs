@@ -100,6 +100,12 @@ impl Location {
         Location { tags: f.notes(call).attachments, ..Location::new(f, args[index], size) }
     }
 
+    /// The same bytes, counted from another pointer in place of the base.
+    pub fn moved_to(&self, f: &Editor, base: Value) -> Location {
+        let moved = Location::new(f, base, self.size);
+        Location { offset: moved.offset.wrapping_add(self.offset), tags: self.tags, ..moved }
+    }
+
     /// Any byte of the same object.
     pub fn widened(self) -> Location {
         Location { base: self.object, offset: 0, size: Size::Anywhere, ..self }

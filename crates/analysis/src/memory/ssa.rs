@@ -219,7 +219,7 @@ impl MemorySsa {
     }
 
     /// The location as it has to be compared with accesses of earlier trips round a loop through `join`.
-    pub fn across_trips(
+    fn across_trips(
         &self,
         f: &Editor,
         aliases: &mut Aliases,
@@ -230,8 +230,11 @@ impl MemorySsa {
             let block = f.block_of(base);
             block != join && self.tree.as_ref().is_some_and(|tree| tree.dominates(block, join))
         });
-        let mut location = if is_fixed { *location } else { location.widened() };
-        // A scope that is declared in a loop is a new one on each trip.
+        self.without_repeated_scopes(f, aliases, if is_fixed { *location } else { location.widened() })
+    }
+
+    /// A scope that is declared in a loop is a new one on each trip, so it says nothing about earlier ones.
+    pub fn without_repeated_scopes(&self, f: &Editor, aliases: &mut Aliases, mut location: Location) -> Location {
         let declarations = &self.scope_declarations;
         if declarations.len() > MemorySsa::STEPS as usize
             || declarations.iter().any(|&block| aliases.may_repeat(f, block))

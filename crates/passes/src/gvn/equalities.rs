@@ -1,0 +1,174 @@
+//! What branches, switches and assumptions say about values.
+//!
+//! Equal integers are interchangeable. Equal pointers are not, because they may belong to different
+//! objects: one stands in for the other only where just the address counts.
+
+use planish_analysis::{Comparison, Logic};
+use planish_ir::{
+    BlockId, Code, EntityRef, Flags, FloatPredicate, InstId, IntPredicate, Opcode, Value, View,
+};
+use smallvec::SmallVec;
+
+use super::sweep::Sweep;
+
+/// How many parts of one condition are looked at.
+const PARTS: usize = 16;
+/// How many equalities are followed from one value.
+const LINKS: usize = 4;
+
+pub(super) type Operands = SmallVec<[Value; 8]>;
+
+impl Sweep<'_, '_> {
+    /// Takes in what the only way into the current block implies.
+    pub(super) fn learn_from_edge(&mut self, source: BlockId) {
+        match self.f.view(self.f.terminator(source)) {
+            View::CondBr { condition, if_true, .. } => self.learn(condition, if_true == self.block),
+            View::Switch { value, default, .. } if default != self.block => {
+                if let Some((_, case)) = self.gvn.blocks[self.block.index()].case.filter(|case| case.0 == source) {
+                    self.equate(value, case);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes in that a condition has this value from here on.
+    pub(super) fn learn(&mut self, condition: Value, truth: bool) {
+        let mut parts = SmallVec::<[(Value, bool); PARTS]>::from_slice(&[(condition, truth)]);
+        for _ in 0..PARTS {
+            let Some((condition, truth)) = parts.pop() else { break };
+            let Some(inst) = self.number(condition).as_local() else { continue };
+            self.record(inst, Value::bool(truth));
+            if let Some(opposite) = self.state(inst).opposite.and_then(Value::as_local) {
+                self.record(opposite, Value::bool(!truth));
+            }
+            match Logic::of(self.f, inst.into()) {
+                Logic::Not(inner) => parts.push((inner, !truth)),
+                Logic::And(first, second) if truth => parts.extend([(first, true), (second, true)]),
+                Logic::Or(first, second) if !truth => parts.extend([(first, false), (second, false)]),
+                _ => match self.implied_equality(inst, truth) {
+                    Some((value, known @ (Value::TRUE | Value::FALSE))) => parts.push((value, known == Value::TRUE)),
+                    Some((first, second)) => self.equate(first, second),
+                    None => {}
+                },
+            }
+        }
+    }
+
+    /// Two values that are the same if `condition` has this result, with any constant second.
+    fn implied_equality(&self, condition: InstId, truth: bool) -> Option<(Value, Value)> {
+        let (module, op) = (self.f.module, self.f.op(condition));
+        match self.f.view(condition) {
+            View::ICmp { .. } => {
+                let Comparison { predicate, lhs, rhs, .. } = Comparison::of(self.f, condition.into(), truth)?;
+                match (predicate, rhs) {
+                    (IntPredicate::Eq, _) => Some((lhs, rhs)),
+                    (IntPredicate::Ne, Value::TRUE | Value::FALSE) => Some((lhs, Value::bool(rhs == Value::FALSE))),
+                    _ => None,
+                }
+            }
+            // Zeros of both signs are equal, and so may denormals be. Some formats spell one number in two ways.
+            View::FCmp { predicate, lhs, rhs } => {
+                let predicate = if truth { predicate } else { predicate.inverse() };
+                let (value, constant) = if lhs.is_constant() { (rhs, lhs) } else { (lhs, rhs) };
+                let is_equal = predicate == FloatPredicate::Oeq
+                    || (predicate == FloatPredicate::Ueq && op.flags.contains(Flags::NNAN));
+                let is_unique = is_equal
+                    && module.as_float(constant).is_some()
+                    && module.bit_size(self.f.ty(constant)) <= 64
+                    && planish_ir::FpClass::POS_NORMAL.union(planish_ir::FpClass::NEG_NORMAL | planish_ir::FpClass::INF)
+                        .contains(self.gvn.facts.float_classes(self.f, constant));
+                is_unique.then_some((value, constant))
+            }
+            View::Cast { opcode: Opcode::Trunc, value } if op.flags.contains(Flags::NUW) => {
+                Some((value, module.int(self.f.ty(value), truth.into())))
+            }
+            _ => None,
+        }
+    }
+
+    /// A constant stands for any other value, and otherwise the older value for the younger.
+    fn equate(&mut self, first: Value, second: Value) {
+        let [first, second] = [first, second].map(|value| self.address_of(self.number(value)));
+        let (younger, older) = match (first.as_local(), second.as_local()) {
+            (Some(first), Some(second)) if first != second => (first.max(second), first.min(second).into()),
+            (Some(local), None) => (local, second),
+            (None, Some(local)) => (local, first),
+            _ => return,
+        };
+        if !older.is_undef_or_poison() {
+            self.record(younger, older);
+        }
+    }
+
+    fn record(&mut self, inst: InstId, equal: Value) {
+        self.state(inst).has_equality = true;
+        let key = [inst.as_u32()];
+        let slot = self.gvn.equalities.slot(&key);
+        self.gvn.equalities.insert((slot, &key), &self.tree, self.block, equal);
+    }
+
+    #[inline]
+    fn has_equality(&self, value: Value) -> Option<InstId> {
+        value.as_local().filter(|inst| self.gvn.values.get(inst.index()).is_some_and(|state| state.has_equality))
+    }
+
+    /// The simplest value that is equal to `value` here; for a pointer, one with the same address.
+    #[inline]
+    pub(super) fn address_of(&self, mut value: Value) -> Value {
+        for _ in 0..LINKS {
+            let Some(inst) = self.has_equality(value) else { break };
+            let slot = self.gvn.equalities.slot(&[inst.as_u32()]);
+            let Some(equal) = self.gvn.equalities.visible(slot, &self.tree, self.block).next() else { break };
+            value = self.number(equal);
+        }
+        value
+    }
+
+    /// The simplest value that can stand for `value` on an edge into `target`.
+    pub(super) fn on_edge(&self, value: Value, source: BlockId, target: BlockId) -> Value {
+        let Some(inst) = value.as_local().filter(|&inst| !self.f.op(inst).ty.is_pointer()) else { return value };
+        let by_branch = || match self.f.view(self.f.terminator(source)) {
+            View::CondBr { if_true, if_false, .. } if if_true == if_false => None,
+            View::CondBr { condition, if_true, .. } if self.number(condition) == value => Some(Value::bool(if_true == target)),
+            View::CondBr { condition, if_true, .. } => {
+                let (lhs, rhs) = self.implied_equality(condition.as_local()?, if_true == target)?;
+                (self.number(lhs) == value && rhs.is_constant() && !rhs.is_undef_or_poison()).then_some(rhs)
+            }
+            _ => None,
+        };
+        let by_dominator = || {
+            let slot = self.gvn.equalities.slot(&[self.has_equality(inst.into())?.as_u32()]);
+            self.gvn.equalities.at_end(slot, &self.tree, source).map(|equal| self.number(equal))
+        };
+        by_dominator().or_else(by_branch).unwrap_or(value)
+    }
+
+    /// The operands of an instruction that is no phi, each the simplest that can stand there. Outside a
+    /// trial, the instruction gets them.
+    #[inline]
+    pub(super) fn canonical_operands(&mut self, inst: InstId) -> Operands {
+        let mut operands = self.f.copy_operands(inst);
+        for (index, operand) in operands.iter_mut().enumerate() {
+            if self.is_trial {
+                *operand = self.number(*operand);
+            }
+            if self.has_equality(*operand).is_none() {
+                continue;
+            }
+            let opcode = self.f.opcode(inst);
+            let is_callee = opcode.is_call() && index == 0;
+            if self.f.ty(*operand).is_pointer() && !is_callee && !matches!(opcode, Opcode::ICmp | Opcode::PtrToAddr) {
+                continue;
+            }
+            let equal = self.address_of(*operand);
+            if !is_callee || equal.as_global().is_some() {
+                *operand = equal;
+                if !self.is_trial {
+                    self.f.set_operand(inst, index, equal);
+                }
+            }
+        }
+        operands
+    }
+}
