@@ -21,7 +21,9 @@ pub(crate) fn fold_branch(f: &mut Editor, block: BlockId, target: BlockId) {
 pub(crate) fn remove_unreachable(f: &mut Editor) {
     let tree = f.dominators();
     let is_empty = |block| f.first_inst(block).is_some_and(|first| f.opcode(first) == Opcode::Unreachable);
-    let is_doomed = |&block: &BlockId| !tree.is_reachable(block) && (f.block(block).address.is_none() || !is_empty(block));
+    let is_doomed = |&block: &BlockId| {
+        !tree.is_reachable(block) && (f.block(block).address.is_none() || !is_empty(block))
+    };
     let doomed: Vec<_> = f.blocks().filter(is_doomed).collect();
     let successors = doomed.iter().flat_map(|&block| f.successors(block));
     let mut joins: Vec<_> = successors.filter(|&successor| tree.is_reachable(successor)).collect();

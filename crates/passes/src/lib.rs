@@ -3,18 +3,17 @@
 //! A pass is known by its row in [`registry`]. A [`Pipeline`] is parsed from the text of `-passes=`.
 
 mod call_graph;
+mod cfg;
 mod cloning;
 mod dce;
 mod function_attrs;
 mod globaldce;
 mod globalopt;
+mod gvn;
 mod infer_alignment;
 mod inline;
 mod linkage;
 mod lower_expect;
-mod cfg;
-mod dce;
-mod gvn;
 mod pipeline;
 pub mod registry;
 mod runner;

@@ -126,7 +126,7 @@ impl Aliases {
     /// Whether code outside the function may be able to touch a [`super::is_local_object`] by the time
     /// that `inst` is done.
     pub fn escapes_by(&mut self, f: &Editor, object: Value, inst: InstId) -> bool {
-        object.as_local().is_none_or(|object| self.escapes.by(f, object, inst))
+        object.as_local().is_none_or(|object| self.escapes.by(f, object, inst) != ModRef::None)
     }
 
     /// Whether a block may run more than once in a call.

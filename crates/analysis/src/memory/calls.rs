@@ -46,11 +46,11 @@ impl Aliases {
         if location.object == call.into() {
             return ModRef::ReadWrite;
         }
-        if effect != ModRef::None
-            && (misses_stack || self.is_private(f, location, call))
-            && !f.call_has(call, Attr::ReturnsTwice)
+        if effect != ModRef::None && location.source == Source::Local && !f.call_has(call, Attr::ReturnsTwice)
         {
-            effect = ModRef::None;
+            let by_escape = |object| self.escapes.by(f, object, call);
+            effect =
+                effect & location.object.as_local().filter(|_| !misses_stack).map_or(ModRef::None, by_escape);
         }
         let through_arguments = if misses_stack { ModRef::None } else { effects.on(MemoryRegion::Argument) };
         limit & self.add_argument_effects(f, call, location, through_arguments, effect)

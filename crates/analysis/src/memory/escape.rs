@@ -4,7 +4,9 @@
 
 use std::rc::Rc;
 
-use planish_ir::{BlockId, Captured, Code, Dominators, Editor, InstId, Opcode, SecondaryMap, Use, Value};
+use planish_ir::{
+    BlockId, Captured, Code, Dominators, Editor, InstId, ModRef, Opcode, SecondaryMap, Use, Value,
+};
 use smallvec::SmallVec;
 
 use super::objects::returned_pointer;
@@ -32,6 +34,8 @@ enum Fate {
     /// The user's result points into the same object.
     PassesOn,
     Returned,
+    /// Other code may read through it from then on.
+    Shown,
     Escapes,
 }
 
@@ -74,7 +78,8 @@ fn argument_fate(f: &Editor, call: InstId, operand: usize) -> Fate {
     } else if intrinsic.is_some() && is_result() {
         Fate::PassesOn
     } else if keeps(site.otherwise & callee.otherwise) && !is_harmless() {
-        Fate::Escapes
+        let by_any_way = (site.otherwise & callee.otherwise) | (site.by_return & callee.by_return);
+        if by_any_way.contains(Captured::PROVENANCE) || is_result() { Fate::Escapes } else { Fate::Shown }
     } else if f.op(call).ty.is_pointer() && is_result() {
         Fate::PassesOn
     } else if by_result {
@@ -86,7 +91,8 @@ fn argument_fate(f: &Editor, call: InstId, operand: usize) -> Fate {
 
 #[derive(Default)]
 pub(super) struct Escapes {
-    known: SecondaryMap<InstId, Escape>,
+    /// For reading, and for writing.
+    known: SecondaryMap<InstId, [Escape; 2]>,
     tree: Option<Rc<Dominators>>,
     /// By position in reverse post-order: the first position of the cycles around it, if there are any.
     cycle_starts: Vec<Option<u32>>,
@@ -129,20 +135,20 @@ impl Escapes {
         self.cycle_starts.get(position as usize).is_none_or(Option::is_some)
     }
 
-    fn first_escape(&mut self, f: &Editor, tree: &Dominators, object: InstId) -> Escape {
-        if self.known[object] == Escape::NotAsked {
+    fn first_escape(&mut self, f: &Editor, tree: &Dominators, object: InstId) -> [Escape; 2] {
+        if self.known[object][0] == Escape::NotAsked {
             self.known[object] = self.search(f, tree, object);
         }
         self.known[object]
     }
 
-    fn search(&self, f: &Editor, tree: &Dominators, object: InstId) -> Escape {
-        let (mut first, mut returned) = (None, false);
+    fn search(&self, f: &Editor, tree: &Dominators, object: InstId) -> [Escape; 2] {
+        let (mut firsts, mut returned) = ([None; 2], false);
         let mut pending = SmallVec::<[InstId; 16]>::from_slice(&[object]);
         let mut choices = SmallVec::<[InstId; 16]>::new();
         let mut budget = USES;
         while let Some(pointer) = pending.pop() {
-            let Some(left) = budget.checked_sub(f.use_count(pointer)) else { return Escape::From(0) };
+            let Some(left) = budget.checked_sub(f.use_count(pointer)) else { return [Escape::From(0); 2] };
             budget = left;
             for one in f.uses(pointer) {
                 let position = tree.position(f.block_of(one.user));
@@ -156,34 +162,37 @@ impl Escapes {
                         choices.push(one.user);
                         pending.push(one.user);
                     }
-                    Fate::Escapes => {
+                    fate @ (Fate::Shown | Fate::Escapes) => {
                         let point = match cycle_start {
                             Some(start) => ((start, 0), Escape::From(start)),
                             None => ((position, f.rank(one.user)), Escape::At(one.user)),
                         };
-                        first = first.filter(|known: &(_, _)| known.0 <= point.0).or(Some(point));
+                        for first in &mut firsts[..if matches!(fate, Fate::Shown) { 1 } else { 2 }] {
+                            *first = first.filter(|known: &(_, _)| known.0 <= point.0).or(Some(point));
+                        }
                     }
                 }
             }
         }
-        first.map_or(Escape::Never { returned }, |first| first.1)
+        firsts.map(|first| first.map_or(Escape::Never { returned }, |first| first.1))
     }
 
     /// Whether the object escapes anywhere; returning it counts if `by_return`.
     pub(super) fn ever(&mut self, f: &Editor, object: InstId, by_return: bool) -> bool {
         let tree = self.tree(f);
-        !matches!(self.first_escape(f, &tree, object), Escape::Never { returned } if !(returned && by_return))
+        !matches!(self.first_escape(f, &tree, object)[0], Escape::Never { returned } if !(returned && by_return))
     }
 
-    /// Whether the object may have escaped by the time that `inst` is done.
-    pub(super) fn by(&mut self, f: &Editor, object: InstId, inst: InstId) -> bool {
+    /// What other code may be able to do to the object by the time that `inst` is done.
+    pub(super) fn by(&mut self, f: &Editor, object: InstId, inst: InstId) -> ModRef {
         let tree = self.tree(f);
         let point = |inst| (tree.position(f.block_of(inst)), f.rank(inst));
-        match self.first_escape(f, &tree, object) {
+        let [reads, writes] = self.first_escape(f, &tree, object).map(|escape| match escape {
             Escape::Never { .. } => false,
             Escape::At(first) if f.is_placed(first) && f.is_placed(inst) => point(inst) >= point(first),
             Escape::From(start) if f.is_placed(inst) => point(inst).0 >= start,
             _ => true,
-        }
+        });
+        ModRef::ALL[usize::from(reads) | usize::from(writes) << 1]
     }
 }

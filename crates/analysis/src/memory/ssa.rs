@@ -234,7 +234,12 @@ impl MemorySsa {
     }
 
     /// A scope that is declared in a loop is a new one on each trip, so it says nothing about earlier ones.
-    pub fn without_repeated_scopes(&self, f: &Editor, aliases: &mut Aliases, mut location: Location) -> Location {
+    pub fn without_repeated_scopes(
+        &self,
+        f: &Editor,
+        aliases: &mut Aliases,
+        mut location: Location,
+    ) -> Location {
         let declarations = &self.scope_declarations;
         if declarations.len() > MemorySsa::STEPS as usize
             || declarations.iter().any(|&block| aliases.may_repeat(f, block))

@@ -24,7 +24,9 @@ impl Sweep<'_, '_> {
         match self.f.view(self.f.terminator(source)) {
             View::CondBr { condition, if_true, .. } => self.learn(condition, if_true == self.block),
             View::Switch { value, default, .. } if default != self.block => {
-                if let Some((_, case)) = self.gvn.blocks[self.block.index()].case.filter(|case| case.0 == source) {
+                if let Some((_, case)) =
+                    self.gvn.blocks[self.block.index()].case.filter(|case| case.0 == source)
+                {
                     self.equate(value, case);
                 }
             }
@@ -47,7 +49,9 @@ impl Sweep<'_, '_> {
                 Logic::And(first, second) if truth => parts.extend([(first, true), (second, true)]),
                 Logic::Or(first, second) if !truth => parts.extend([(first, false), (second, false)]),
                 _ => match self.implied_equality(inst, truth) {
-                    Some((value, known @ (Value::TRUE | Value::FALSE))) => parts.push((value, known == Value::TRUE)),
+                    Some((value, known @ (Value::TRUE | Value::FALSE))) => {
+                        parts.push((value, known == Value::TRUE))
+                    }
                     Some((first, second)) => self.equate(first, second),
                     None => {}
                 },
@@ -63,7 +67,9 @@ impl Sweep<'_, '_> {
                 let Comparison { predicate, lhs, rhs, .. } = Comparison::of(self.f, condition.into(), truth)?;
                 match (predicate, rhs) {
                     (IntPredicate::Eq, _) => Some((lhs, rhs)),
-                    (IntPredicate::Ne, Value::TRUE | Value::FALSE) => Some((lhs, Value::bool(rhs == Value::FALSE))),
+                    (IntPredicate::Ne, Value::TRUE | Value::FALSE) => {
+                        Some((lhs, Value::bool(rhs == Value::FALSE)))
+                    }
                     _ => None,
                 }
             }
@@ -76,7 +82,8 @@ impl Sweep<'_, '_> {
                 let is_unique = is_equal
                     && module.as_float(constant).is_some()
                     && module.bit_size(self.f.ty(constant)) <= 64
-                    && planish_ir::FpClass::POS_NORMAL.union(planish_ir::FpClass::NEG_NORMAL | planish_ir::FpClass::INF)
+                    && planish_ir::FpClass::POS_NORMAL
+                        .union(planish_ir::FpClass::NEG_NORMAL | planish_ir::FpClass::INF)
                         .contains(self.gvn.facts.float_classes(self.f, constant));
                 is_unique.then_some((value, constant))
             }
@@ -110,7 +117,9 @@ impl Sweep<'_, '_> {
 
     #[inline]
     fn has_equality(&self, value: Value) -> Option<InstId> {
-        value.as_local().filter(|inst| self.gvn.values.get(inst.index()).is_some_and(|state| state.has_equality))
+        value
+            .as_local()
+            .filter(|inst| self.gvn.values.get(inst.index()).is_some_and(|state| state.has_equality))
     }
 
     /// The simplest value that is equal to `value` here; for a pointer, one with the same address.
@@ -127,10 +136,14 @@ impl Sweep<'_, '_> {
 
     /// The simplest value that can stand for `value` on an edge into `target`.
     pub(super) fn on_edge(&self, value: Value, source: BlockId, target: BlockId) -> Value {
-        let Some(inst) = value.as_local().filter(|&inst| !self.f.op(inst).ty.is_pointer()) else { return value };
+        let Some(inst) = value.as_local().filter(|&inst| !self.f.op(inst).ty.is_pointer()) else {
+            return value;
+        };
         let by_branch = || match self.f.view(self.f.terminator(source)) {
             View::CondBr { if_true, if_false, .. } if if_true == if_false => None,
-            View::CondBr { condition, if_true, .. } if self.number(condition) == value => Some(Value::bool(if_true == target)),
+            View::CondBr { condition, if_true, .. } if self.number(condition) == value => {
+                Some(Value::bool(if_true == target))
+            }
             View::CondBr { condition, if_true, .. } => {
                 let (lhs, rhs) = self.implied_equality(condition.as_local()?, if_true == target)?;
                 (self.number(lhs) == value && rhs.is_constant() && !rhs.is_undef_or_poison()).then_some(rhs)
@@ -158,7 +171,10 @@ impl Sweep<'_, '_> {
             }
             let opcode = self.f.opcode(inst);
             let is_callee = opcode.is_call() && index == 0;
-            if self.f.ty(*operand).is_pointer() && !is_callee && !matches!(opcode, Opcode::ICmp | Opcode::PtrToAddr) {
+            if self.f.ty(*operand).is_pointer()
+                && !is_callee
+                && !matches!(opcode, Opcode::ICmp | Opcode::PtrToAddr)
+            {
                 continue;
             }
             let equal = self.address_of(*operand);

@@ -36,7 +36,8 @@ pub(super) fn key_of(f: &Editor, op: Op, operands: &[Value]) -> Key {
         }
         Opcode::Call => {
             let callee = operands[0].as_global().and_then(|id| f.module.global(id).as_function()?.intrinsic);
-            (op, commutes) = (Op::new(Opcode::Call, op.ty), callee.filter(|id| id.is_commutative()).map(|_| 1));
+            (op, commutes) =
+                (Op::new(Opcode::Call, op.ty), callee.filter(|id| id.is_commutative()).map(|_| 1));
         }
         _ => {}
     }
@@ -71,9 +72,17 @@ impl Sweep<'_, '_> {
         let op = self.f.op(inst);
         let key = key_of(self.f, op, operands);
         let slot = self.gvn.leaders.slot(&key);
-        let is_mergeable = |leader: &Value| leader.as_local().is_some_and(|leader| can_merge(self.f, leader, inst));
-        let leader = self.gvn.leaders.visible(slot, &self.tree, self.block).map(|leader| self.number(leader)).find(is_mergeable);
-        let known = leader.map(|leader| self.address_of(leader)).filter(|known| known.is_constant() && !op.ty.is_pointer());
+        let is_mergeable =
+            |leader: &Value| leader.as_local().is_some_and(|leader| can_merge(self.f, leader, inst));
+        let leader = self
+            .gvn
+            .leaders
+            .visible(slot, &self.tree, self.block)
+            .map(|leader| self.number(leader))
+            .find(is_mergeable);
+        let known = leader
+            .map(|leader| self.address_of(leader))
+            .filter(|known| known.is_constant() && !op.ty.is_pointer());
         // What did not simplify above can do so here only by a condition that holds in between.
         let is_new = leader.is_none() || op.opcode == Opcode::ICmp;
         if let Some(value) = known.or_else(|| is_new.then(|| self.simplify(op, operands, inst))?) {
@@ -113,7 +122,9 @@ impl Sweep<'_, '_> {
     pub(super) fn visit_call(&mut self, call: InstId, operands: &[Value]) {
         match self.f.intrinsic(call) {
             Some(Intrinsic::Assume | Intrinsic::Guard) => return self.learn(operands[1], true),
-            Some(intrinsic) if intrinsic.is_copy() || intrinsic.is_fill() => return self.note_long_write(operands[1]),
+            Some(intrinsic) if intrinsic.is_copy() || intrinsic.is_fill() => {
+                return self.note_long_write(operands[1]);
+            }
             _ => {}
         }
         let access = self.f.call_memory(call).overall();
@@ -138,7 +149,10 @@ impl Sweep<'_, '_> {
     /// Whether nothing between two equal calls writes what they read.
     fn reads_the_same(&mut self, earlier: InstId, call: InstId) -> bool {
         let (f, memory, aliases) = (&*self.f, &self.gvn.memory, &mut self.gvn.aliases);
-        let has_scopes = f.attachment(call, planish_ir::MdKind::NOALIAS).or(f.attachment(call, planish_ir::MdKind::ALIAS_SCOPE)).is_some();
+        let has_scopes = f
+            .attachment(call, planish_ir::MdKind::NOALIAS)
+            .or(f.attachment(call, planish_ir::MdKind::ALIAS_SCOPE))
+            .is_some();
         let walk = memory.walk(f, (memory.before(call), memory.before(earlier)), |writer, join| {
             (has_scopes && join.is_some()) || aliases.may_write_what_is_read(f, writer, call)
         });
@@ -151,7 +165,8 @@ fn is_repeatable(f: &Editor, call: InstId) -> bool {
     let View::Call { callee, .. } = f.view(call) else { return false };
     let op = f.op(call);
     // A coroutine may go on in another thread, which some functions without memory effects can tell.
-    let may_change_thread = || f.attrs().has(Attr::PresplitCoroutine) && !f.intrinsic(call).is_some_and(Intrinsic::is_lanewise);
+    let may_change_thread =
+        || f.attrs().has(Attr::PresplitCoroutine) && !f.intrinsic(call).is_some_and(Intrinsic::is_lanewise);
     let attrs = f.call_attributes(call).map(|attributes| f.module.attrs(attributes.function));
     op.ty != Type::TOKEN
         && op.tail() != TailKind::MustTail

@@ -53,16 +53,23 @@ impl Known {
         }
         if value.is_constant() {
             let is_whole = from.is_aggregate() || module.bit_size(from).is_multiple_of(8);
-            let folded = is_whole.then(|| planish_fold::load_from(module, value, offset as i64, ty)).flatten();
+            let folded =
+                is_whole.then(|| planish_fold::load_from(module, value, offset as i64, ty)).flatten();
             let fits = module.is_scalable(from) || !module.is_scalable(ty);
-            if let Some(folded) = folded.filter(|_| fits && module.store_size(ty) + offset <= module.store_size(from)) {
+            if let Some(folded) =
+                folded.filter(|_| fits && module.store_size(ty) + offset <= module.store_size(from))
+            {
                 return Some(Known::Stored(folded, 0));
             }
         }
         // Loading a pointer as a number loses its provenance.
         let makes_pointer = module.scalar_type(ty).is_pointer() && !module.scalar_type(from).is_pointer();
         let is_possible = can_extract(module, from, offset, ty) && !(is_loaded && makes_pointer);
-        is_possible.then_some(if is_loaded { Known::Loaded(value, offset) } else { Known::Stored(value, offset) })
+        is_possible.then_some(if is_loaded {
+            Known::Loaded(value, offset)
+        } else {
+            Known::Stored(value, offset)
+        })
     }
 
     /// The result itself, if it takes no new instruction.
@@ -102,9 +109,12 @@ fn constant_contents(f: &Editor, location: &Location, base: Value, ty: Type) -> 
         let (global, start, _) = planish_fold::constant_base(module, base);
         let is_cast = module.as_expression(global).is_some();
         match planish_fold::constant_contents(module, global) {
-            Some(contents) => planish_fold::load_from(module, contents, start.wrapping_add(location.offset), ty),
+            Some(contents) => {
+                planish_fold::load_from(module, contents, start.wrapping_add(location.offset), ty)
+            }
             None if is_cast => {
-                let pointer = module.expression(Op::gep(Type::I8, f.ty(base), Default::default()), &[base, offset]);
+                let pointer =
+                    module.expression(Op::gep(Type::I8, f.ty(base), Default::default()), &[base, offset]);
                 planish_fold::fold_load(module, pointer, ty)
             }
             None => None,
@@ -114,7 +124,9 @@ fn constant_contents(f: &Editor, location: &Location, base: Value, ty: Type) -> 
     };
     match value {
         Some(value) => Some(Known::Stored(value, 0)),
-        None => planish_fold::constant_contents(module, location.object).filter(|&all| module.is_zero(all)).and_then(|_| zero(f, ty)),
+        None => planish_fold::constant_contents(module, location.object)
+            .filter(|&all| module.is_zero(all))
+            .and_then(|_| zero(f, ty)),
     }
 }
 
@@ -127,7 +139,13 @@ pub(super) enum Written {
 }
 
 impl Gvn {
-    pub(super) fn written_by(&mut self, f: &Editor, write: InstId, location: &Location, access: Op) -> Written {
+    pub(super) fn written_by(
+        &mut self,
+        f: &Editor,
+        write: InstId,
+        location: &Location,
+        access: Op,
+    ) -> Written {
         let (ty, intrinsic) = (access.ty, f.intrinsic(write));
         let written = match intrinsic {
             Some(Intrinsic::LifetimeStart) if f.operand(write, 1) == location.object => {
@@ -144,9 +162,15 @@ impl Gvn {
                 _ => return Written::Unknown,
             },
         };
-        let Alias::At(start @ 0..) = self.aliases.alias(f, &written, location) else { return Written::Unknown };
+        let Alias::At(start @ 0..) = self.aliases.alias(f, &written, location) else {
+            return Written::Unknown;
+        };
         let start = start as u64;
-        let is_inside = location.size.exact().zip(written.size.exact()).is_some_and(|(size, whole)| start.saturating_add(size) <= whole);
+        let is_inside = location
+            .size
+            .exact()
+            .zip(written.size.exact())
+            .is_some_and(|(size, whole)| start.saturating_add(size) <= whole);
         let known = match intrinsic {
             None => Known::within(f, f.operand(write, 0), false, start, ty),
             Some(_) if !is_inside => None,
@@ -183,15 +207,21 @@ impl Gvn {
         let Known::Loaded(value, _) = known else { return false };
         let (module, from) = (f.module, f.ty(value));
         let unit = if from.is_aggregate() { u64::MAX } else { module.store_size(module.scalar_type(from)) };
-        from != f.op(load).ty && unit > module.store_size(f.op(load).ty) && !self.facts.never_poison(f, value, load)
+        from != f.op(load).ty
+            && unit > module.store_size(f.op(load).ty)
+            && !self.facts.never_poison(f, value, load)
     }
 }
 
 /// Takes from an earlier load the promises that could make it poison where `load` is not.
 fn weaken_load(f: &mut Editor, earlier: InstId, load: InstId) {
     let own = f.notes(earlier).attachments;
-    let other = if f.op(earlier).ty == f.op(load).ty { f.notes(load).attachments } else { Default::default() };
-    f.set_attachments(earlier, planish_analysis::merged_attachments(f.module, own, other, planish_analysis::Merge::Dominating));
+    let other =
+        if f.op(earlier).ty == f.op(load).ty { f.notes(load).attachments } else { Default::default() };
+    f.set_attachments(
+        earlier,
+        planish_analysis::merged_attachments(f.module, own, other, planish_analysis::Merge::Dominating),
+    );
 }
 
 pub(super) fn granule_key(location: &Location) -> [u32; 2] {
@@ -219,12 +249,21 @@ impl Sweep<'_, '_> {
     }
 
     /// The newest entry of a key that has the result of a load at `offset`, among those made by `state`.
-    fn find_content(&self, key: &[u32], offset: i64, access: Op, state: MemoryState) -> Option<(Known, MemoryState)> {
+    fn find_content(
+        &self,
+        key: &[u32],
+        offset: i64,
+        access: Op,
+        state: MemoryState,
+    ) -> Option<(Known, MemoryState)> {
         let (contents, memory) = (&self.gvn.contents, &self.gvn.memory);
         contents.visible(contents.slot(key), &self.tree, self.block).find_map(|content| {
             let start = u64::try_from(offset.checked_sub(content.offset)?).ok()?;
-            let is_usable = (content.is_atomic || access.is_simple()) && memory.depth(content.state) <= memory.depth(state);
-            let known = is_usable.then(|| Known::within(self.f, self.number(content.value), content.is_loaded, start, access.ty))??;
+            let is_usable = (content.is_atomic || access.is_simple())
+                && memory.depth(content.state) <= memory.depth(state);
+            let known = is_usable.then(|| {
+                Known::within(self.f, self.number(content.value), content.is_loaded, start, access.ty)
+            })??;
             Some((known, content.state))
         })
     }
@@ -239,11 +278,13 @@ impl Sweep<'_, '_> {
             }
             let object = location.object.as_local();
             let fresh = || {
-                let object = object.filter(|&object| matches!(self.f.opcode(object), Opcode::Alloca | Opcode::Call))?;
+                let object = object
+                    .filter(|&object| matches!(self.f.opcode(object), Opcode::Alloca | Opcode::Call))?;
                 Some((initial_contents(self.f, object, access.ty)?, self.gvn.memory.after(self.f, object)))
             };
             let found = found.or_else(fresh);
-            let has_long_write = object.map_or(self.has_long_global_write, |object| self.state(object).has_long_write);
+            let has_long_write =
+                object.map_or(self.has_long_global_write, |object| self.state(object).has_long_write);
             let stop = found.map(|found| found.1).or(has_long_write.then_some(MemoryState::ENTRY))?;
             let expected = found.and_then(|found| found.0.as_value(self.f, access.ty));
             let write = match self.clobber(&location, (state, stop), expected) {
@@ -261,14 +302,22 @@ impl Sweep<'_, '_> {
     }
 
     /// Walks past the writes that cannot run, are needless, or put the `expected` value there again.
-    fn clobber(&mut self, location: &Location, range: (MemoryState, MemoryState), expected: Option<Value>) -> Walk {
+    fn clobber(
+        &mut self,
+        location: &Location,
+        range: (MemoryState, MemoryState),
+        expected: Option<Value>,
+    ) -> Walk {
         let (f, Gvn { memory, aliases, values, blocks, .. }) = (&*self.f, &mut *self.gvn);
-        let number = |value: Value| value.as_local().and_then(|inst| values.get(inst.index())?.number).unwrap_or(value);
+        let number = |value: Value| {
+            value.as_local().and_then(|inst| values.get(inst.index())?.number).unwrap_or(value)
+        };
         memory.clobber(f, aliases, location, range, |write| {
             let is_same = || {
                 Some(number(f.operand(write, 0))) == expected
                     && f.op(write).is_simple()
-                    && planish_analysis::strip_constant_offset(f, number(f.operand(write, 1))).0 == location.base
+                    && planish_analysis::strip_constant_offset(f, number(f.operand(write, 1))).0
+                        == location.base
                     && Location::new(f, number(f.operand(write, 1)), Size::After).offset == location.offset
             };
             blocks[f.block_of(write).index()].exits == super::sweep::Exits::None
@@ -286,8 +335,13 @@ impl Sweep<'_, '_> {
         let op = self.f.op(load);
         let location = self.location(load, address, op.ty);
         let (group, state) = (group_key(self.f, load, address), self.gvn.memory.after(self.f, load));
-        let mut content =
-            Content { value: load.into(), offset: location.offset, state, is_loaded: true, is_atomic: op.access().is_atomic() };
+        let mut content = Content {
+            value: load.into(),
+            offset: location.offset,
+            state,
+            is_loaded: true,
+            is_atomic: op.access().is_atomic(),
+        };
         let in_group = group.and_then(|key| self.find_content(&key, location.offset, op, state));
         let known = op.is_unordered().then(|| {
             constant_contents(self.f, &location, self.address_of(location.base), op.ty)
@@ -314,7 +368,11 @@ impl Sweep<'_, '_> {
         if let Some(earlier) = self.f.defined_by(content.value, Opcode::Load).filter(|_| content.is_loaded) {
             self.weaken(content.value, load);
             if is_tagged && !self.is_trial && is_sure_to_follow(self.f, earlier, load) {
-                self.f.set_attachment(earlier, MdKind::INVARIANT_GROUP, self.f.attachment(load, MdKind::INVARIANT_GROUP));
+                self.f.set_attachment(
+                    earlier,
+                    MdKind::INVARIANT_GROUP,
+                    self.f.attachment(load, MdKind::INVARIANT_GROUP),
+                );
             }
         }
         self.replace(load, content.value);
@@ -341,11 +399,13 @@ impl Sweep<'_, '_> {
 
     /// Makes a load of an integer one of bytes that are frozen one by one, so that each keeps its value.
     fn freeze_bytes(&mut self, wide: Value) -> Option<Value> {
-        let load = self.f.defined_by(wide, Opcode::Load).filter(|_| self.gvn.level >= super::Level::Congruence)?;
+        let load =
+            self.f.defined_by(wide, Opcode::Load).filter(|_| self.gvn.level >= super::Level::Congruence)?;
         let op = Some(self.f.op(load)).filter(|op| op.is_simple() && op.ty.is_int())?;
         let bytes = self.f.module.vector_type(Type::I8, self.f.module.store_size(op.ty) as u32);
         let (address, notes) = (self.f.operand(load, 0), *self.f.notes(load));
-        let mut builder = self.f.at(Position::Before(load), Notes { attachments: Default::default(), ..notes });
+        let mut builder =
+            self.f.at(Position::Before(load), Notes { attachments: Default::default(), ..notes });
         let lanes = builder.load(bytes, address, op.align());
         let frozen = builder.freeze(lanes.into());
         let whole = builder.reinterpret(frozen, op.ty);
@@ -359,8 +419,17 @@ impl Sweep<'_, '_> {
         let location = self.location(store, address, ty);
         let group = group_key(self.f, store, address);
         let (before, state) = (self.gvn.memory.before(store), self.gvn.memory.after(self.f, store));
-        let content = Content { value, offset: location.offset, state, is_loaded: false, is_atomic: op.access().is_atomic() };
-        if op.is_unordered() && group.is_none() && self.holds_already(location, op.with_type(ty), before, value) {
+        let content = Content {
+            value,
+            offset: location.offset,
+            state,
+            is_loaded: false,
+            is_atomic: op.access().is_atomic(),
+        };
+        if op.is_unordered()
+            && group.is_none()
+            && self.holds_already(location, op.with_type(ty), before, value)
+        {
             self.state(store).number = Some(value);
             match self.is_trial {
                 true => self.gvn.trial.numbered.push(store),
@@ -386,7 +455,9 @@ impl Sweep<'_, '_> {
         };
         is_likely
             && !self.gvn.aliases.is_constant_memory(self.f, &location)
-            && self.contents_of(location, access, state).is_some_and(|known| known.as_value(self.f, access.ty) == Some(value))
+            && self
+                .contents_of(location, access, state)
+                .is_some_and(|known| known.as_value(self.f, access.ty) == Some(value))
     }
 }
 

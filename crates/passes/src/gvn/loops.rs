@@ -63,7 +63,8 @@ impl Sweep<'_, '_> {
 
     /// The positions in preorder from a loop's header to its last latch.
     fn extent(&self, header: BlockId) -> Option<Range<u32>> {
-        let sources = self.tree.predecessors(header).iter().filter(|&&source| self.is_back_edge(source, header));
+        let sources =
+            self.tree.predecessors(header).iter().filter(|&&source| self.is_back_edge(source, header));
         let last = sources.map(|&latch| self.tree.subtree(latch).start).max()?;
         Some(self.tree.subtree(header).start..last + 1)
     }
@@ -105,7 +106,8 @@ impl Sweep<'_, '_> {
         }
         let mut earlier = self.f.phis(self.block).take(MOST_PHIS).take_while(|&other| other != phi);
         let is_alike = |&other: &InstId| {
-            self.gvn.values.get(other.index()).is_some_and(|state| state.guess == guess) && self.entry_value(other) == Some(entry)
+            self.gvn.values.get(other.index()).is_some_and(|state| state.guess == guess)
+                && self.entry_value(other) == Some(entry)
         };
         earlier.find(is_alike).map(Value::from)
     }
@@ -172,13 +174,18 @@ impl Sweep<'_, '_> {
             let leader = number.as_local().filter(|_| self.gvn.values[phi.index()].guess != Guess::Fixed);
             let agrees = |(value, latch): (Value, BlockId)| {
                 let expected = match leader {
-                    Some(leader) if self.f.opcode(leader) != Opcode::Phi || self.f.block_of(leader) != header => None,
+                    Some(leader)
+                        if self.f.opcode(leader) != Opcode::Phi || self.f.block_of(leader) != header =>
+                    {
+                        None
+                    }
                     Some(leader) => self.f.incoming(leader).value_for(latch).map(|value| self.number(value)),
                     None => Some(number),
                 };
                 self.tree.subtree(latch).start < end
                     && expected.is_some_and(|expected| {
-                        value.is_poison() || self.on_edge(value, latch, header) == self.on_edge(expected, latch, header)
+                        value.is_poison()
+                            || self.on_edge(value, latch, header) == self.on_edge(expected, latch, header)
                     })
             };
             if self.f.incoming(phi).len() > MOST_PHIS || !self.back_values(phi).all(agrees) {
@@ -195,10 +202,12 @@ impl Sweep<'_, '_> {
         let mut guesses = SmallVec::<[Guess; 8]>::new();
         for (index, &phi) in refuted.iter().enumerate() {
             let is_alike = |&other: &InstId| {
-                self.number(other.into()) == self.number(phi.into()) && self.back_values(other).eq(self.back_values(phi))
+                self.number(other.into()) == self.number(phi.into())
+                    && self.back_values(other).eq(self.back_values(phi))
             };
             let start = index.saturating_sub(MOST_PHIS);
-            let partner = refuted[start..index].iter().position(is_alike).map(|position| guesses[start + position]);
+            let partner =
+                refuted[start..index].iter().position(is_alike).map(|position| guesses[start + position]);
             guesses.push(match self.f.incoming(phi).len() {
                 ..=MOST_PHIS => partner.unwrap_or(Guess::Class(first_class + index as u32)),
                 _ => Guess::Unique,

@@ -87,7 +87,8 @@ impl FunctionPass for Gvn {
     fn run(&mut self, f: &mut Editor) {
         for round in 1..=ROUNDS {
             let is_unsettled = Sweep::run(self, f);
-            let has_moved = self.level == Level::Paths && round < ROUNDS && f.block_count() > 1 && self.move_loads(f);
+            let has_moved =
+                self.level == Level::Paths && round < ROUNDS && f.block_count() > 1 && self.move_loads(f);
             if !is_unsettled && !has_moved {
                 break;
             }

@@ -51,7 +51,13 @@ impl Gvn {
         f.edits() != edits
     }
 
-    fn move_load(&mut self, f: &mut Editor, search: &mut Search, load: InstId, waiting: &mut Vec<Waiting>) -> Option<()> {
+    fn move_load(
+        &mut self,
+        f: &mut Editor,
+        search: &mut Search,
+        load: InstId,
+        waiting: &mut Vec<Waiting>,
+    ) -> Option<()> {
         let location = Location::of(f, load).filter(|location| self.may_be_known(f, load, location))?;
         let (join, location) = match search.up_to_join(self, f, load, location)? {
             Found::Known(known) => {
@@ -68,7 +74,8 @@ impl Gvn {
         for &source in Some(&sources).filter(|sources| sources.len() <= EDGES)? {
             let there = search.along_edge(self, f, &location, (source, join));
             if !there.is_some_and(|there| search.is_known_at_end(self, f, source, there)) {
-                let there = there.filter(|there| missing.is_none() && can_load_on_edge(f, load, there, (source, join)))?;
+                let there = there
+                    .filter(|there| missing.is_none() && can_load_on_edge(f, load, there, (source, join)))?;
                 missing = Some((source, there));
             }
         }
@@ -93,8 +100,15 @@ impl Gvn {
         let is_indexed = f.defined_by(location.base, Opcode::Gep).is_some();
         let (tree, block) = (f.dominators(), f.block_of(load));
         let is_in_header = tree.predecessors(block).last().is_some_and(|&last| tree.dominates(block, last));
-        let has_long_write = location.object.as_local().and_then(|object| self.values.get(planish_ir::EntityRef::index(object))).is_some_and(|state| state.has_long_write);
-        is_phi(location.base) || is_indexed || is_in_header || has_long_write
+        let has_long_write = location
+            .object
+            .as_local()
+            .and_then(|object| self.values.get(planish_ir::EntityRef::index(object)))
+            .is_some_and(|state| state.has_long_write);
+        is_phi(location.base)
+            || is_indexed
+            || is_in_header
+            || has_long_write
             || self.contents.has_several(self.contents.slot(&super::loads::granule_key(location)))
     }
 }
@@ -110,7 +124,11 @@ fn is_sure_to_run(f: &Editor, load: InstId, join: BlockId) -> bool {
 
 /// Whether no branch can leave the way from `join` to the load.
 fn is_straight(f: &Editor, load: InstId, join: BlockId) -> bool {
-    let next = |&block: &BlockId| Some(f.terminator(block)).filter(|&end| f.opcode(end) == Opcode::Br).map(|end| f.operand(end, 0).block());
+    let next = |&block: &BlockId| {
+        Some(f.terminator(block))
+            .filter(|&end| f.opcode(end) == Opcode::Br)
+            .map(|end| f.operand(end, 0).block())
+    };
     std::iter::successors(Some(join), next).take(REACH).any(|block| block == f.block_of(load))
 }
 
@@ -128,13 +146,21 @@ fn can_load_on_edge(f: &Editor, load: InstId, there: &Location, (source, join): 
 
 fn load_at_end(f: &mut Editor, load: InstId, there: &Location, (source, join): (BlockId, BlockId)) -> Value {
     let (op, notes, is_sure) = (f.op(load), *f.notes(load), is_sure_to_run(f, load, join));
-    let keep = |kind, md| (!matches!(kind, MdKind::INVARIANT_GROUP | MdKind::ALIAS_SCOPE | MdKind::NOALIAS | MdKind::ACCESS_GROUP)).then_some(md);
+    let keep = |kind, md| {
+        (!matches!(
+            kind,
+            MdKind::INVARIANT_GROUP | MdKind::ALIAS_SCOPE | MdKind::NOALIAS | MdKind::ACCESS_GROUP
+        ))
+        .then_some(md)
+    };
     let attachments = f.module.map_attachments(notes.attachments, keep);
     let name = f.derived_name(notes.name, format_args!(".pre"));
     let (own, at) = (f.operand(load, 0), Position::Before(f.terminator(source)));
-    let is_same = planish_analysis::strip_constant_offset(f, own).0 == there.base && f.is_available(own, f.terminator(source))
+    let is_same = planish_analysis::strip_constant_offset(f, own).0 == there.base
+        && f.is_available(own, f.terminator(source))
         && f.as_inst(own).is_none_or(|own| !f.dominators().dominates(join, f.block_of(own)));
-    let address = if is_same { own } else { f.at(at, f.place_of(load)).offset(there.base, there.offset, Flags::NONE) };
+    let address =
+        if is_same { own } else { f.at(at, f.place_of(load)).offset(there.base, there.offset, Flags::NONE) };
     let copy = f.insert(at, op, &[address], Notes { name, attachments, ..notes });
     if !is_sure {
         drop_guarantees(f, copy);

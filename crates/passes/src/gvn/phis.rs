@@ -67,7 +67,12 @@ impl Sweep<'_, '_> {
         self.f.as_inst(value).is_none_or(|inst| {
             let own = self.f.block_of(inst);
             let is_terminator = self.f.opcode(inst).is_terminator();
-            let normal = || self.f.successors(own).next().is_some_and(|normal| self.tree.edge_dominates((own, normal), block));
+            let normal = || {
+                self.f
+                    .successors(own)
+                    .next()
+                    .is_some_and(|normal| self.tree.edge_dominates((own, normal), block))
+            };
             own != block && self.tree.dominates(own, block) && (!is_terminator || normal())
         })
     }
@@ -88,12 +93,15 @@ impl Sweep<'_, '_> {
             defined.clone().all(|(value, source)| {
                 value == candidate
                     || (candidate.is_constant() || value.is_constant())
-                        && self.on_edge(value, source, self.block) == self.on_edge(candidate, source, self.block)
+                        && self.on_edge(value, source, self.block)
+                            == self.on_edge(candidate, source, self.block)
             }) && self.is_above(candidate, self.block)
                 && (!has_undef() || self.gvn.facts.never_poison(self.f, candidate, phi))
         };
-        let other_kind = defined.clone().map(|edge| edge.0).find(|value| value.is_constant() != first.is_constant());
-        let (constant, local) = if first.is_constant() { (Some(first), other_kind) } else { (other_kind, Some(first)) };
+        let other_kind =
+            defined.clone().map(|edge| edge.0).find(|value| value.is_constant() != first.is_constant());
+        let (constant, local) =
+            if first.is_constant() { (Some(first), other_kind) } else { (other_kind, Some(first)) };
         constant.filter(|&constant| is_always(constant)).or(local.filter(|&local| is_always(local)))
     }
 
@@ -120,13 +128,31 @@ impl Sweep<'_, '_> {
         Some(input).filter(|&input| self.is_above(input, self.block))
     }
 
+    /// Whether a phi is used only by a few instructions without effects, which nothing else uses.
+    pub(super) fn is_dead_cycle(&self, phi: InstId) -> bool {
+        let (mut cycle, mut next) = (SmallVec::<[InstId; WEB]>::from_slice(&[phi]), 0);
+        while let Some(&member) = cycle.get(next) {
+            next += 1;
+            for user in self.f.users(member) {
+                if self.f.use_count(member) > WEB || cycle.len() == WEB || !self.f.is_removable(user) {
+                    return false;
+                }
+                if !cycle.contains(&user) {
+                    cycle.push(user);
+                }
+            }
+        }
+        true
+    }
+
     /// The join that an operation could be moved up to: that of its phi operands or, if it `was_computed`
     /// on some other path, the nearest.
     fn join_for(&self, operands: &[Value], was_computed: bool) -> Option<BlockId> {
         let phis = operands.iter().filter_map(|&operand| self.f.defined_by(operand, Opcode::Phi));
         let join = phis.map(|phi| self.f.block_of(phi)).max_by_key(|&block| self.tree.depth(block));
         let join = join.or(was_computed.then_some(self.block))?;
-        let is_ready = |&operand: &Value| self.phi_in(operand, join).is_some() || self.is_above(operand, join);
+        let is_ready =
+            |&operand: &Value| self.phi_in(operand, join).is_some() || self.is_above(operand, join);
         let edges = self.tree.predecessors(join).len();
         ((2..=EDGES).contains(&edges) && operands.iter().all(is_ready)).then_some(join)
     }
@@ -136,10 +162,18 @@ impl Sweep<'_, '_> {
     }
 
     /// A phi, old or new, for an operation whose result is known on every edge into a join.
-    pub(super) fn through_phis(&mut self, inst: InstId, operands: &[Value], was_computed: bool) -> Option<Value> {
+    pub(super) fn through_phis(
+        &mut self,
+        inst: InstId,
+        operands: &[Value],
+        was_computed: bool,
+    ) -> Option<Value> {
         let op = self.f.op(inst);
-        let join = self.join_for(operands, was_computed).filter(|_| op.opcode != Opcode::Freeze && op.ty != Type::VOID)?;
-        let (tree, mut incoming, mut leaders) = (self.tree.clone(), Incoming::new(), SmallVec::<[Value; EDGES]>::new());
+        let join = self
+            .join_for(operands, was_computed)
+            .filter(|_| op.opcode != Opcode::Freeze && op.ty != Type::VOID)?;
+        let (tree, mut incoming, mut leaders) =
+            (self.tree.clone(), Incoming::new(), SmallVec::<[Value; EDGES]>::new());
         // The last edge comes first: if it leads back, it is the likeliest to fail.
         for &source in tree.predecessors(join).iter().rev() {
             if !self.is_live(source, join) {
@@ -150,8 +184,10 @@ impl Sweep<'_, '_> {
                 None => Some(operand),
             };
             let translated: Operands = operands.iter().map(translate).collect::<Option<_>>()?;
-            let has_new_constant = translated.iter().zip(operands).any(|(new, old)| new != old && new.is_constant());
-            let simplified = has_new_constant.then(|| self.simplify(op, &translated, self.f.terminator(source))).flatten();
+            let has_new_constant =
+                translated.iter().zip(operands).any(|(new, old)| new != old && new.is_constant());
+            let simplified =
+                has_new_constant.then(|| self.simplify(op, &translated, self.f.terminator(source))).flatten();
             let value = simplified.or_else(|| {
                 let leader = self.leader_at_end(inst, &translated, source)?;
                 leaders.push(leader);
@@ -171,7 +207,13 @@ impl Sweep<'_, '_> {
     }
 
     /// The value that has these inputs at a join, to stand for `inst`.
-    fn phi_of(&mut self, inst: InstId, join: BlockId, mut incoming: Incoming, leaders: &[Value]) -> Option<Value> {
+    fn phi_of(
+        &mut self,
+        inst: InstId,
+        join: BlockId,
+        mut incoming: Incoming,
+        leaders: &[Value],
+    ) -> Option<Value> {
         let Op { opcode, ty, .. } = self.f.op(inst);
         let first = incoming.first()?.0;
         if incoming.iter().all(|edge| edge.0 == first) && self.is_above(first, join) {
@@ -185,14 +227,20 @@ impl Sweep<'_, '_> {
             return known;
         }
         // An address or a condition costs nothing where it is used, and a register on the way there.
-        if opcode == Opcode::Gep || (opcode.is_compare() && !leaders.is_empty()) {
+        let frees_a_phi = self
+            .f
+            .operands(inst)
+            .iter()
+            .any(|&operand| self.phi_in(operand, join).is_some() && self.f.has_one_use(operand));
+        if opcode == Opcode::Gep || (opcode.is_compare() && !leaders.is_empty() && !frees_a_phi) {
             return None;
         }
         let phi = self.f.add_phi(join, ty, self.f.notes(inst).name);
         self.f.notes_mut(phi).location = self.f.notes(inst).location;
         let sources: SmallVec<[BlockId; EDGES]> = self.f.predecessors(join).collect();
         for source in sources {
-            let value = incoming.iter().find(|edge| edge.1 == source).map_or(Value::poison(ty), |edge| edge.0);
+            let value =
+                incoming.iter().find(|edge| edge.1 == source).map_or(Value::poison(ty), |edge| edge.0);
             self.f.add_incoming(phi, value, source);
         }
         self.gvn.leaders.insert((slot, &key), &self.tree, self.block, phi.into());

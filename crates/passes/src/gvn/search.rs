@@ -4,7 +4,9 @@
 //! hands the question on to its predecessors.
 
 use planish_analysis::{Location, changes_memory, strip_constant_offset};
-use planish_ir::{BlockId, Code, Editor, EntityRef, Flags, InstId, Name, Op, Opcode, Position, SecondaryMap, Value};
+use planish_ir::{
+    BlockId, Code, Editor, EntityRef, Flags, InstId, Name, Op, Opcode, Position, SecondaryMap, Value,
+};
 use smallvec::SmallVec;
 
 use super::Gvn;
@@ -70,11 +72,18 @@ impl Search {
     }
 
     fn node(&self, block: BlockId) -> Option<usize> {
-        Some(self.node_of[block] as usize).filter(|&index| self.nodes.get(index).is_some_and(|node| node.block == block))
+        Some(self.node_of[block] as usize)
+            .filter(|&index| self.nodes.get(index).is_some_and(|node| node.block == block))
     }
 
     /// Goes up from a load for as long as there is only one way.
-    pub(super) fn up_to_join(&mut self, gvn: &mut Gvn, f: &Editor, load: InstId, location: Location) -> Option<Found> {
+    pub(super) fn up_to_join(
+        &mut self,
+        gvn: &mut Gvn,
+        f: &Editor,
+        load: InstId,
+        location: Location,
+    ) -> Option<Found> {
         self.nodes.clear();
         (self.load, self.budget) = (Some((load, f.op(load))), STEPS);
         self.is_constant = gvn.aliases.is_constant_memory(f, &location);
@@ -99,9 +108,14 @@ impl Search {
             if location.object == inst.into() && opcode != Opcode::Phi && opcode != Opcode::Gep {
                 return initial_contents(f, inst, op.ty).filter(|_| !opcode.is_terminator()).map(Scan::Known);
             }
-            if opcode == Opcode::Load && !self.is_waiting(inst) && (op.is_simple() || f.op(inst).access().is_atomic()) {
+            if opcode == Opcode::Load
+                && !self.is_waiting(inst)
+                && (op.is_simple() || f.op(inst).access().is_atomic())
+            {
                 let (base, offset, _) = strip_constant_offset(f, f.operand(inst, 0));
-                let start = u64::try_from(location.offset.wrapping_sub(offset)).ok().filter(|_| base == location.base);
+                let start = u64::try_from(location.offset.wrapping_sub(offset))
+                    .ok()
+                    .filter(|_| base == location.base);
                 let known = start.and_then(|start| Known::within(f, inst.into(), true, start, op.ty));
                 if let Some(known) = known.filter(|&known| !gvn.may_spread_poison(f, known, load)) {
                     return Some(Scan::Known(known));
@@ -119,7 +133,13 @@ impl Search {
     }
 
     /// The location at the end of a predecessor of `block`, if its address exists there.
-    pub(super) fn along_edge(&self, gvn: &mut Gvn, f: &Editor, location: &Location, edge: (BlockId, BlockId)) -> Option<Location> {
+    pub(super) fn along_edge(
+        &self,
+        gvn: &mut Gvn,
+        f: &Editor,
+        location: &Location,
+        edge: (BlockId, BlockId),
+    ) -> Option<Location> {
         let tree = f.dominators();
         let base = self.translate(f, location.base, edge, ADDRESS_DEPTH)?;
         let mut there = if base == location.base { *location } else { location.moved_to(f, base) };
@@ -130,7 +150,13 @@ impl Search {
     }
 
     /// The value at the end of `source` that equals what `value` will be after the edge is taken.
-    fn translate(&self, f: &Editor, value: Value, (source, block): (BlockId, BlockId), depth: u32) -> Option<Value> {
+    fn translate(
+        &self,
+        f: &Editor,
+        value: Value,
+        (source, block): (BlockId, BlockId),
+        depth: u32,
+    ) -> Option<Value> {
         let tree = f.dominators();
         let Some(inst) = f.as_inst(value).filter(|&inst| tree.dominates(block, f.block_of(inst))) else {
             return Some(value);
@@ -142,9 +168,12 @@ impl Search {
         if depth == 0 || !op.opcode.is_pure() || op.opcode == Opcode::Freeze {
             return None;
         }
-        let operands = f.operands(inst).iter().map(|&operand| self.translate(f, operand, (source, block), depth - 1));
+        let operands =
+            f.operands(inst).iter().map(|&operand| self.translate(f, operand, (source, block), depth - 1));
         let operands: SmallVec<[Value; 4]> = operands.collect::<Option<_>>()?;
-        let Some(scarcest) = operands.iter().filter_map(|operand| operand.as_local()).min_by_key(|&local| f.use_count(local)) else {
+        let Some(scarcest) =
+            operands.iter().filter_map(|operand| operand.as_local()).min_by_key(|&local| f.use_count(local))
+        else {
             return planish_fold::fold(f.module, op, &operands);
         };
         let is_alike = |&user: &InstId| {
@@ -160,7 +189,13 @@ impl Search {
     }
 
     /// Whether the value is known on every path to the end of a block. If so, the nodes that show it stay.
-    pub(super) fn is_known_at_end(&mut self, gvn: &mut Gvn, f: &Editor, block: BlockId, location: Location) -> bool {
+    pub(super) fn is_known_at_end(
+        &mut self,
+        gvn: &mut Gvn,
+        f: &Editor,
+        block: BlockId,
+        location: Location,
+    ) -> bool {
         let kept = self.nodes.len();
         let is_known = self.explore(gvn, f, block, location).is_some();
         if !is_known {
@@ -188,7 +223,8 @@ impl Search {
 
     fn add_node(&mut self, gvn: &mut Gvn, f: &Editor, block: BlockId, location: Location) -> Option<()> {
         if let Some(known) = self.node(block).map(|index| &self.nodes[index].location) {
-            let is_same = (known.base, known.offset, known.tags) == (location.base, location.offset, location.tags);
+            let is_same =
+                (known.base, known.offset, known.tags) == (location.base, location.offset, location.tags);
             return is_same.then_some(());
         }
         let scan = self.scan(gvn, f, f.last_inst(block), &location)?;
@@ -227,9 +263,10 @@ impl Search {
         let last = f.add_phi(join, ty, Name::NONE);
         let at_end = |block| match self.node(block).and_then(|index| self.nodes[index].origin) {
             Some(Origin::Value(value)) => value,
-            Some(Origin::Phi(index)) => {
-                phis.iter().find(|phi| phi.0 == self.nodes[index].block).map_or(Value::poison(ty), |phi| phi.1.into())
-            }
+            Some(Origin::Phi(index)) => phis
+                .iter()
+                .find(|phi| phi.0 == self.nodes[index].block)
+                .map_or(Value::poison(ty), |phi| phi.1.into()),
             None => Value::poison(ty),
         };
         for &(block, phi) in phis.iter().chain([&(join, last)]) {
@@ -245,15 +282,20 @@ impl Search {
     /// Gives each untouched block the origin that its predecessors agree on, or else a phi of its own.
     fn spread_origins(&mut self, f: &Editor) {
         let tree = f.dominators();
-        let mut order: SmallVec<[usize; 32]> = (0..self.nodes.len()).filter(|&index| self.nodes[index].origin.is_none()).collect();
+        let mut order: SmallVec<[usize; 32]> =
+            (0..self.nodes.len()).filter(|&index| self.nodes[index].origin.is_none()).collect();
         order.sort_unstable_by_key(|&index| tree.position(self.nodes[index].block));
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for &index in &order {
                 let Node { block, origin, .. } = self.nodes[index];
-                let mut inputs = tree.predecessors(block).iter().filter_map(|&source| self.nodes[self.node(source)?].origin);
+                let mut inputs = tree
+                    .predecessors(block)
+                    .iter()
+                    .filter_map(|&source| self.nodes[self.node(source)?].origin);
                 let first = inputs.next();
-                let agreed = if inputs.all(|input| Some(input) == first) { first } else { Some(Origin::Phi(index)) };
+                let agreed =
+                    if inputs.all(|input| Some(input) == first) { first } else { Some(Origin::Phi(index)) };
                 if origin != Some(Origin::Phi(index)) && origin != agreed {
                     (self.nodes[index].origin, has_changed) = (agreed, true);
                 }

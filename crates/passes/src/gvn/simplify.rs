@@ -1,7 +1,7 @@
 //! Operations whose result is a constant or a value that exists already.
 
 use planish_analysis::{Facts, strip_constant_offset};
-use planish_ir::{Code, Editor, InstId, Op, Opcode, Value, View};
+use planish_ir::{Code, Editor, Flags, InstId, Op, Opcode, Value, View};
 
 /// How many insertions are searched for the member that is extracted.
 const INSERTIONS: usize = 16;
@@ -15,37 +15,40 @@ pub(super) fn simplify(f: &Editor, facts: &Facts, op: Op, operands: &[Value], at
             (stays || first.is_poison()).then_some(first)
         }
         Opcode::Bitcast if f.ty(first) == op.ty => Some(first),
-        Opcode::Bitcast => cast_source(f, first, Opcode::Bitcast).filter(|&source| f.ty(source) == op.ty),
+        Opcode::Bitcast | Opcode::AddrSpaceCast => {
+            cast_source(f, first, op.opcode).filter(|&source| f.ty(source) == op.ty)
+        }
         Opcode::PtrToInt => cast_source(f, first, Opcode::IntToPtr).filter(|&source| {
             f.ty(source) == op.ty && f.module.bit_size(op.ty) <= f.module.bit_size(f.ty(first))
         }),
         Opcode::ExtractValue => inserted_member(f, first, &operands[1..]),
         Opcode::ExtractElement => inserted_lane(f, first, operands[1]),
         Opcode::InsertValue => match f.def(operands[1]) {
-            View::ExtractValue { aggregate, indices } if indices == &operands[2..] && f.ty(aggregate) == op.ty => {
+            View::ExtractValue { aggregate, indices }
+                if indices == &operands[2..] && f.ty(aggregate) == op.ty =>
+            {
                 (first == aggregate || first.is_poison()).then_some(aggregate)
             }
             _ => None,
         },
-        Opcode::ICmp if op.ty.is_int() => compare(f, facts, op, operands, at).map(Value::bool),
+        Opcode::ICmp if f.ty(first).is_pointer() => compare_addresses(f, op, operands).map(Value::bool),
         _ => None,
     };
-    by_structure.or_else(|| (op.opcode != Opcode::Call && operands.iter().all(|o| o.is_constant())).then(|| planish_fold::fold(f.module, op, operands)).flatten())
+    by_structure.or_else(|| planish_peephole::simplify(f, facts, op, operands, at))
 }
 
 fn cast_source(f: &Editor, value: Value, opcode: Opcode) -> Option<Value> {
     f.defined_by(value, opcode).map(|cast| f.operand(cast, 0))
 }
 
-fn compare(f: &Editor, facts: &Facts, op: Op, operands: &[Value], at: InstId) -> Option<bool> {
-    let (predicate, lhs, rhs) = (op.int_predicate(), operands[0], operands[1]);
-    if predicate.is_equality() && f.ty(lhs).is_pointer() && !f.module.is_zero(rhs) {
-        let (first, second) = (strip_constant_offset(f, lhs), strip_constant_offset(f, rhs));
-        if first.0 == second.0 && i8::try_from(first.1.wrapping_sub(second.1)).is_ok() {
-            return Some(predicate.accepts(first.1.cmp(&second.1)));
-        }
-    }
-    facts.compare(f, predicate, lhs, rhs, at)
+/// Compares two constant offsets from one base.
+fn compare_addresses(f: &Editor, op: Op, operands: &[Value]) -> Option<bool> {
+    let predicate = Some(op.int_predicate())
+        .filter(|predicate| !predicate.is_signed() && !f.module.is_zero(operands[1]))?;
+    let (first, second) = (strip_constant_offset(f, operands[0]), strip_constant_offset(f, operands[1]));
+    let cannot_wrap = (first.2 & second.2).contains(Flags::INBOUNDS)
+        || (predicate.is_equality() && i8::try_from(first.1.wrapping_sub(second.1)).is_ok());
+    (first.0 == second.0 && cannot_wrap).then(|| predicate.accepts(first.1.cmp(&second.1)))
 }
 
 fn inserted_member(f: &Editor, mut whole: Value, path: &[Value]) -> Option<Value> {

@@ -68,7 +68,8 @@ impl Sweep<'_, '_> {
         gvn.equalities.clear(f.block_count());
         gvn.trial.start(size);
         let block = f.entry();
-        let mut sweep = Sweep { f, gvn, tree: tree.clone(), block, is_trial: false, has_long_global_write: false };
+        let mut sweep =
+            Sweep { f, gvn, tree: tree.clone(), block, is_trial: false, has_long_global_write: false };
         for &block in tree.preorder() {
             if sweep.enter(block) {
                 if sweep.gvn.level >= Level::Congruence {
@@ -118,10 +119,13 @@ impl Sweep<'_, '_> {
         self.block = block;
         let Some(parent) = self.tree.parent(block) else { return true };
         let sources = self.tree.predecessors(block).iter().copied();
-        let mut entries = sources.filter(|&source| self.is_live(source, block) && !self.tree.dominates(block, source));
+        let mut entries =
+            sources.filter(|&source| self.is_live(source, block) && !self.tree.dominates(block, source));
         let (first, second) = (entries.next(), entries.next());
         match first.filter(|_| self.exits(parent) != Exits::None) {
-            Some(source) if second.is_none() && self.exits(source) == Exits::All => self.learn_from_edge(source),
+            Some(source) if second.is_none() && self.exits(source) == Exits::All => {
+                self.learn_from_edge(source)
+            }
             Some(_) => {}
             None => {
                 self.gvn.blocks[block.index()].exits = Exits::None;
@@ -209,21 +213,27 @@ impl Sweep<'_, '_> {
         }
     }
 
-    /// Looks at the phis of loops again, now that their back edges are known. Says whether any went.
+    /// Looks at the phis of loops again, now that their back edges are known. Says whether any was replaced.
     fn revisit_loops(&mut self) -> bool {
-        let (tree, edits) = (self.tree.clone(), self.f.edits());
+        let (tree, mut has_replaced) = (self.tree.clone(), false);
         for &block in tree.order() {
-            let is_header = tree.predecessors(block).last().is_some_and(|&last| tree.position(last) >= tree.position(block));
+            let is_header = tree
+                .predecessors(block)
+                .last()
+                .is_some_and(|&last| tree.position(last) >= tree.position(block));
             if is_header && self.exits(block) != Exits::None && self.gvn.level >= Level::Congruence {
                 self.block = block;
                 for phi in self.f.copy_phis(block) {
                     if let Some(value) = self.only_input(phi) {
                         self.replace(phi, value);
+                        has_replaced = true;
+                    } else if self.is_dead_cycle(phi) {
+                        self.f.erase(phi);
                     }
                 }
             }
         }
-        self.f.edits() != edits
+        has_replaced
     }
 
     /// Removes the edges and the blocks that cannot be reached, and what is left without a use. Says

@@ -80,7 +80,11 @@ impl<Item: Copy> Table<Item> {
     }
 
     #[inline]
-    fn chain(&self, slot: Slot, next: impl Fn(&Entry<Item>) -> u32) -> impl Iterator<Item = (u32, &Entry<Item>)> {
+    fn chain(
+        &self,
+        slot: Slot,
+        next: impl Fn(&Entry<Item>) -> u32,
+    ) -> impl Iterator<Item = (u32, &Entry<Item>)> {
         let mut index = self.slots[slot.index as usize];
         std::iter::from_fn(move || {
             let entry = self.entries.get(index as usize)?;
@@ -90,7 +94,12 @@ impl<Item: Copy> Table<Item> {
 
     /// The entries that hold in the block being visited, newest first.
     #[inline]
-    pub(super) fn visible<'t>(&'t self, slot: Slot, tree: &'t Dominators, block: BlockId) -> impl Iterator<Item = Item> {
+    pub(super) fn visible<'t>(
+        &'t self,
+        slot: Slot,
+        tree: &'t Dominators,
+        block: BlockId,
+    ) -> impl Iterator<Item = Item> {
         let entries = self.chain(slot, |entry| entry.outer).take(CANDIDATES);
         entries.skip_while(move |entry| !tree.dominates(entry.1.block, block)).map(|entry| entry.1.item)
     }
@@ -114,13 +123,26 @@ impl<Item: Copy> Table<Item> {
 
     /// Adds an entry for the block being visited.
     #[inline]
-    pub(super) fn insert(&mut self, (slot, key): (Slot, &[u32]), tree: &Dominators, block: BlockId, item: Item) {
+    pub(super) fn insert(
+        &mut self,
+        (slot, key): (Slot, &[u32]),
+        tree: &Dominators,
+        block: BlockId,
+        item: Item,
+    ) {
         let outer = self.chain(slot, |entry| entry.outer).find(|entry| tree.dominates(entry.1.block, block));
         let outer = outer.map_or(NONE, |entry| entry.0);
         let older = std::mem::replace(&mut self.slots[slot.index as usize], self.entries.len() as u32);
         let start = self.words.len() as u32;
         self.words.extend_from_slice(key);
-        self.entries.push(Entry { hash: slot.hash, key: start..self.words.len() as u32, block, older, outer, item });
+        self.entries.push(Entry {
+            hash: slot.hash,
+            key: start..self.words.len() as u32,
+            block,
+            older,
+            outer,
+            item,
+        });
         if 2 * self.entries.len() >= self.slots.len() {
             self.grow();
         }
