@@ -232,6 +232,12 @@ impl Body {
         &self.notes[inst.index()]
     }
 
+    /// Whether any value or block may have a name.
+    #[inline]
+    pub fn has_names(&self) -> bool {
+        !self.names.is_empty()
+    }
+
     /// Empty for no name.
     #[inline]
     pub fn name_text(&self, name: Name) -> &[u8] {
@@ -461,6 +467,11 @@ impl Body {
     #[inline]
     pub fn push_operand(&mut self, operand: Value) {
         self.operands.push(operand);
+    }
+
+    /// Takes back the last `count` of the [`Body::open_operands`].
+    pub fn pop_operands(&mut self, count: usize) {
+        self.operands.truncate(self.operands.len() - count);
     }
 
     /// The operands pushed since the last instruction.

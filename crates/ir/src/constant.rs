@@ -5,7 +5,9 @@
 
 use num_bigint::{BigInt, BigUint, Sign};
 
-use crate::{ConstId, GlobalId, Int, Md, Module, Op, Symbol, Type, Value, ValueKind, limits};
+use crate::{
+    ConstId, GlobalId, GlobalKind, Int, Md, Module, Op, Opcode, Symbol, Type, Value, ValueKind, limits,
+};
 
 /// A constant that does not fit in a [`Value`].
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -68,6 +70,12 @@ pub enum AsmRole {
     Clobber,
 }
 
+impl AsmConstraint {
+    pub fn takes_argument(self) -> bool {
+        self.role == AsmRole::Input || (self.role == AsmRole::Output && self.indirect)
+    }
+}
+
 impl InlineAsm {
     pub fn all_constraints<'m>(&self, module: &'m Module) -> impl Iterator<Item = AsmConstraint> + use<'m> {
         let text = module.text(self.constraints);
@@ -87,8 +95,7 @@ impl InlineAsm {
         &self,
         module: &'m Module,
     ) -> impl Iterator<Item = AsmConstraint> + use<'m> {
-        self.all_constraints(module)
-            .filter(|entry| entry.role == AsmRole::Input || (entry.role == AsmRole::Output && entry.indirect))
+        self.all_constraints(module).filter(|entry| entry.takes_argument())
     }
 }
 
@@ -232,6 +239,14 @@ impl Module {
         )
     }
 
+    /// A splat as the expression that spells it where there is no word for one.
+    pub fn splat_expression(&self, ty: Type, lane: Value) -> Value {
+        let (blank, mask) = (Value::poison(ty), self.zero(self.with_element(ty, Type::I32)));
+        let first =
+            self.expression(Op::new(Opcode::InsertElement, ty), &[blank, lane, self.int(Type::I64, 0)]);
+        self.expression(Op::new(Opcode::ShuffleVector, ty), &[first, blank, mask])
+    }
+
     /// The mask of a `shufflevector`, in which `None` is a poison lane.
     pub fn shuffle_mask(&self, lanes: &[Option<u32>]) -> Value {
         let lane = |lane: &Option<u32>| {
@@ -352,6 +367,26 @@ impl Module {
         match self.as_constant(value)? {
             Constant::Float(bits) => Some(*bits),
             _ => None,
+        }
+    }
+
+    /// Whether the value is a scalar integer or float.
+    #[inline]
+    pub fn is_number(&self, value: Value) -> bool {
+        value.as_small_int().is_some()
+            || matches!(
+                self.as_constant(value),
+                Some(Constant::Int(_) | Constant::WideInt(_) | Constant::Float(_))
+            )
+    }
+
+    /// Whether a constant refers to a global that is gone, as one in metadata may.
+    pub fn names_removed_global(&self, value: Value) -> bool {
+        match value.as_global() {
+            Some(id) => self.global(id).kind == GlobalKind::Absent,
+            None => self.as_constant(value).is_some_and(|constant| {
+                constant.operands().iter().any(|&operand| self.names_removed_global(operand))
+            }),
         }
     }
 

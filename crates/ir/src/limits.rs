@@ -23,3 +23,9 @@ pub const ADDRESS_SPACE: u32 = (1 << 24) - 1;
 
 /// The most distinct vector, array, struct and function types in one module.
 pub const TYPES: u32 = 1 << 24;
+
+/// The most operands in one abbreviation of bitcode. A record of a few bits can have this many.
+pub const ABBREVIATION_OPERANDS: u64 = 256;
+
+/// The most parts that a constant of bitcode has when those that it shares are counted each time.
+pub const CONSTANT_PARTS: u32 = 1 << 28;

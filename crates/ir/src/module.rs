@@ -140,6 +140,21 @@ impl Module {
         &self.listed
     }
 
+    /// Variables, aliases, ifuncs and functions, as they are printed.
+    pub fn globals_by_kind(&self) -> [Vec<GlobalId>; 4] {
+        let mut lists: [Vec<_>; 4] = Default::default();
+        for &id in self.globals() {
+            match self.global(id).kind {
+                GlobalKind::Variable(_) => lists[0].push(id),
+                GlobalKind::Alias(_) => lists[1].push(id),
+                GlobalKind::IFunc(_) => lists[2].push(id),
+                GlobalKind::Function(_) => lists[3].push(id),
+                GlobalKind::Absent => {}
+            }
+        }
+        lists
+    }
+
     /// One more than the highest id of a global, listed or not.
     pub fn global_count(&self) -> usize {
         self.globals.count()

@@ -285,6 +285,17 @@ keywords! {
     }
 }
 
+impl AtomicOrdering {
+    /// How a `cmpxchg` with this ordering and no other failed, before LLVM 3.5.
+    pub fn on_failure(self) -> AtomicOrdering {
+        match self {
+            AtomicOrdering::Release => AtomicOrdering::Monotonic,
+            AtomicOrdering::AcqRel => AtomicOrdering::Acquire,
+            ordering => ordering,
+        }
+    }
+}
+
 keywords! {
     /// The operation of an `atomicrmw`.
     pub enum RmwOp {

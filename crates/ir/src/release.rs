@@ -30,6 +30,18 @@ impl Release {
         self.predates(15)
     }
 
+    /// Without it, `undef` is written in its place.
+    #[inline]
+    pub fn has_poison(self) -> bool {
+        !self.predates(12)
+    }
+
+    /// Without it, `cmpxchg` and `atomicrmw` are aligned to the size of their values.
+    #[inline]
+    pub fn has_atomic_alignment(self) -> bool {
+        !self.predates(13)
+    }
+
     /// Whether debug records are written as calls: see [`crate::DebugIntrinsic`].
     #[inline]
     pub fn has_debug_intrinsics(self) -> bool {

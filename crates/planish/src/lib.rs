@@ -10,6 +10,7 @@
 
 #![warn(missing_docs)]
 
+mod bitcode;
 mod error;
 mod module;
 mod optimize;

@@ -39,7 +39,7 @@ fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
 }
 
 impl Module {
-    /// Reads IR from any LLVM since 3.0.
+    /// Reads text or bitcode from any LLVM since 3.0.
     pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Module, Error> {
         let threads = Threads::new(options.threads);
         let layout = options.data_layout.as_deref().map(DataLayout::parse).transpose().map_err(Error::new)?;
@@ -48,8 +48,14 @@ impl Module {
             planish_text::ReadOptions { name: options.name.clone().into(), triple, layout, threads };
         let source = decode(bytes);
         let locate = |fault| Error::at(&options.name, &source, &fault);
-        let read = planish_text::read(&source, &settings).map_err(locate)?;
-        let format = if read.typed_pointers { Format::OldText } else { Format::Text };
+        let is_bitcode = planish_bitcode::is_bitcode(&source);
+        let read = if is_bitcode { planish_bitcode::read } else { planish_text::read };
+        let read = read(&source, &settings).map_err(locate)?;
+        let format = match read.typed_pointers {
+            _ if is_bitcode => Format::Bitcode,
+            true => Format::OldText,
+            false => Format::Text,
+        };
         let (mut program, obsolete_debug_info) = (read.program, read.obsolete_debug_info);
         let warnings =
             planish_upgrade::upgrade(&mut program, Source { format, obsolete_debug_info }, threads)

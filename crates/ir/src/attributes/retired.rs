@@ -1,9 +1,9 @@
-//! The attributes that `memory` and `captures` have replaced, from old to new and back.
+//! How older releases said what attributes say today, from old to new and back.
 
 use smallvec::SmallVec;
 
 use super::{Attr, Attrs, Captures, MemoryEffects, MemoryRegion, ModRef};
-use crate::Release;
+use crate::{Module, Release, Value};
 
 keywords! {
     /// All but `nocapture` stood on functions.
@@ -64,5 +64,49 @@ impl RetiredAttr {
             }
             _ => None,
         }
+    }
+}
+
+impl Attr {
+    /// Whether `release` writes the attribute with its value. A type was once that of the pointee.
+    #[inline]
+    pub fn has_value_in(self, release: Release) -> bool {
+        match self {
+            Attr::ByVal => !release.predates(9),
+            Attr::StructRet => !release.predates(12),
+            Attr::InAlloca => !release.predates(13),
+            Attr::UwTable => !release.predates(15),
+            _ => self.has_value(),
+        }
+    }
+}
+
+/// Intrinsics, without `llvm.` and their overloads, each with its argument that has an `elementtype`.
+#[rustfmt::skip]
+const ELEMENT_TYPED: [(&str, usize); 11] = [
+    ("experimental.gc.statepoint.", 2), ("preserve.array.access.index.", 0), ("preserve.struct.access.index.", 0),
+    ("aarch64.ldaxr.", 0), ("aarch64.ldxr.", 0), ("aarch64.stlxr.", 1), ("aarch64.stxr.", 1),
+    ("arm.ldaex.", 0), ("arm.ldrex.", 0), ("arm.stlex.", 1), ("arm.strex.", 1),
+];
+
+impl Module {
+    /// The arguments of a call that need an `elementtype`, which a typed pointer made plain without one.
+    pub fn element_typed_arguments(&self, callee: Value) -> SmallVec<[usize; 4]> {
+        if let Some(asm) = self.as_inline_asm(callee) {
+            return asm
+                .argument_constraints(self)
+                .enumerate()
+                .filter(|entry| entry.1.indirect)
+                .map(|entry| entry.0)
+                .collect();
+        }
+        let Some(name) = callee.as_global().and_then(|id| self.global_name(id).strip_prefix(b"llvm.")) else {
+            return SmallVec::new();
+        };
+        ELEMENT_TYPED
+            .iter()
+            .filter(|entry| name.starts_with(entry.0.as_bytes()))
+            .map(|entry| entry.1)
+            .collect()
     }
 }

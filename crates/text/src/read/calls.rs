@@ -132,21 +132,17 @@ impl<'a> Parser<'a, '_> {
             }
     }
 
-    /// With typed pointers, indirect operands of assembly and statepoints needed no `elementtype`.
+    /// With typed pointers, indirect operands of assembly and some intrinsics needed no `elementtype`.
     #[inline]
     fn name_element_types(&self, callee: Value, arguments: &mut Arguments) {
         let module = self.module;
+        let needed = if arguments.pointees.is_empty() {
+            SmallVec::new()
+        } else {
+            module.element_typed_arguments(callee)
+        };
         for &(index, pointee) in &arguments.pointees {
-            let needed = match (module.as_inline_asm(callee), callee.as_global()) {
-                (Some(asm), _) => {
-                    asm.argument_constraints(module).nth(index).is_some_and(|constraint| constraint.indirect)
-                }
-                (_, Some(id)) => {
-                    index == 2 && module.global_name(id).starts_with(b"llvm.experimental.gc.statepoint")
-                }
-                _ => false,
-            };
-            if needed {
+            if needed.binary_search(&index).is_ok() {
                 arguments.sets[index] = module.change_attrs(arguments.sets[index], |attrs| {
                     attrs.set(Attr::ElementType, pointee.to_bits().into())
                 });

@@ -1,9 +1,7 @@
 //! The syntax of each instruction but calls. Types are checked only as far as the result's needs it;
 //! the verifier does the rest.
 
-use planish_ir::{
-    Access, Align, AtomicOrdering, Flags, Notes, Op, Opcode, Origin, SyncScope, TailKind, Type, Value, typing,
-};
+use planish_ir::{Access, Align, Flags, Notes, Op, Opcode, Origin, SyncScope, TailKind, Type, Value, typing};
 
 use super::cursor::Parsed;
 use super::parser::{Parser, fail};
@@ -314,11 +312,7 @@ impl Parser<'_, '_> {
         if opcode == Opcode::AtomicRmw {
             return Ok(Op::memory(opcode, ty, align, access));
         }
-        access.failure_ordering = failure.unwrap_or(match access.ordering {
-            AtomicOrdering::Release => AtomicOrdering::Monotonic,
-            AtomicOrdering::AcqRel => AtomicOrdering::Acquire,
-            ordering => ordering,
-        });
+        access.failure_ordering = failure.unwrap_or(access.ordering.on_failure());
         let op = Op::memory(opcode, self.module.struct_type(&[ty, Type::I1], false), align, access);
         match failure {
             Some(_) => Ok(op),

@@ -73,14 +73,9 @@ impl Printer<'_> {
                 None => self.constant_list(out, "<", members.iter().copied(), ">"),
             },
             &Constant::Splat(lane) => {
-                let is_number = lane.as_small_int().is_some()
-                    || matches!(
-                        module.as_constant(lane),
-                        Some(Constant::Int(_) | Constant::WideInt(_) | Constant::Float(_))
-                    );
                 match module
                     .fixed_lanes(ty)
-                    .filter(|&lanes| !is_number && u64::from(lanes) <= limits::EXPANDED_ELEMENTS)
+                    .filter(|&lanes| !module.is_number(lane) && u64::from(lanes) <= limits::EXPANDED_ELEMENTS)
                 {
                     Some(lanes) => self.constant_list(out, "<", (0..lanes).map(|_| lane), ">"),
                     None => self.constant_list(out, "splat (", [lane], ")"),

@@ -51,7 +51,7 @@ impl Printer<'_> {
             }
             out.push(b'\n');
         }
-        let [variables, .., functions] = super::numbering::globals_by_kind(module);
+        let [variables, .., functions] = module.globals_by_kind();
         let mut seen = HashSet::default();
         for comdat in functions
             .iter()

@@ -5,7 +5,7 @@ use std::io::Write;
 use planish_ir::metadata::dwarf::{self, Vocabulary, op};
 use planish_ir::metadata::expression::Expression;
 use planish_ir::metadata::schema::{FieldSpec, FieldType, Presence};
-use planish_ir::{Field, GlobalKind, Md, MdKind, MdView, Node, NodeKind, Value};
+use planish_ir::{Field, Md, MdKind, MdView, Node, NodeKind};
 
 use super::attributes::put_bit_names;
 use super::buffer::{Buffer, Short};
@@ -31,17 +31,10 @@ impl Printer<'_> {
                 out.push(b'!');
                 out.put_quoted(self.module.text(text));
             }
-            MdView::Constant(value) if !self.names_removed_global(value) => self.typed_constant(out, value),
+            MdView::Constant(value) if !self.module.names_removed_global(value) => {
+                self.typed_constant(out, value)
+            }
             _ => out.put("null"),
-        }
-    }
-
-    fn names_removed_global(&self, value: Value) -> bool {
-        match value.as_global() {
-            Some(id) => self.module.global(id).kind == GlobalKind::Absent,
-            None => self.module.as_constant(value).is_some_and(|constant| {
-                constant.operands().iter().any(|&operand| self.names_removed_global(operand))
-            }),
         }
     }
 

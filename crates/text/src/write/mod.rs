@@ -184,7 +184,7 @@ impl<W: Write> Sequencer<W> {
 /// Writes the module. `name` goes in the `ModuleID` comment.
 pub fn write(program: &Program, name: &str, threads: Threads, sink: impl Write + Send) -> io::Result<()> {
     let printer = Printer::new(program, threads);
-    let lists = numbering::globals_by_kind(&program.module);
+    let lists = program.module.globals_by_kind();
     let pieces = printer.pieces(&lists);
     let threads = threads.for_work(pieces.len() * PIECE_LINES, 2 * LINES_PER_THREAD);
     let mut sink = io::BufWriter::with_capacity(32 << 10, sink);

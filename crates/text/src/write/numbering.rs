@@ -4,22 +4,8 @@
 
 use planish_ir::{
     AttrSet, Attributes, Code, FunctionRef, GlobalId, GlobalKind, HashMap, HashSet, Md, MdView, Module,
-    NodeKind, Opcode, Program, Threads, Type, Value, ValueKind,
+    NodeKind, Opcode, Program, Seen, Threads, Type, Value, ValueKind,
 };
-
-/// Marks dense indices.
-#[derive(Default)]
-struct Seen(Vec<bool>);
-
-impl Seen {
-    #[inline]
-    fn is_new(&mut self, index: usize) -> bool {
-        if index >= self.0.len() {
-            self.0.resize(2 * index + 64, false);
-        }
-        !std::mem::replace(&mut self.0[index], true)
-    }
-}
 
 enum Reference {
     Type(Type),
@@ -114,21 +100,6 @@ pub(super) struct Numbering {
 
 pub(super) const UNNUMBERED: u32 = u32::MAX;
 
-/// Variables, aliases, ifuncs and functions, as they are printed.
-pub(super) fn globals_by_kind(module: &Module) -> [Vec<GlobalId>; 4] {
-    let mut lists: [Vec<_>; 4] = Default::default();
-    for &id in module.globals() {
-        match module.global(id).kind {
-            GlobalKind::Variable(_) => lists[0].push(id),
-            GlobalKind::Alias(_) => lists[1].push(id),
-            GlobalKind::IFunc(_) => lists[2].push(id),
-            GlobalKind::Function(_) => lists[3].push(id),
-            GlobalKind::Absent => {}
-        }
-    }
-    lists
-}
-
 impl Numbering {
     pub(super) fn new(program: &Program, threads: Threads) -> Numbering {
         let module = &program.module;
@@ -137,7 +108,7 @@ impl Numbering {
             node_numbers: vec![UNNUMBERED; module.node_count()],
             ..Numbering::default()
         };
-        let lists = globals_by_kind(module);
+        let lists = module.globals_by_kind();
         for &id in lists.iter().flatten() {
             let global = module.global(id);
             if global.name().is_none() {

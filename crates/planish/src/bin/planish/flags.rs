@@ -7,6 +7,8 @@ use std::path::Path;
 #[rustfmt::skip]
 const LINKS: &[(&str, &str)] = &[
     ("opt", "opt"),
+    ("llvm-as", "as"),
+    ("llvm-dis", "dis"),
 ];
 
 /// The subcommand that a program's name stands for: `opt`, `opt-22` and `opt.exe` are all `opt`.

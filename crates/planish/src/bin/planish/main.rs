@@ -1,8 +1,10 @@
 //! The `planish` command. Through a link named after one of LLVM's tools, it is that tool.
 
+mod convert;
 mod files;
 mod flags;
 mod opt;
+mod output;
 
 use std::process::ExitCode;
 
@@ -22,6 +24,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 )]
 enum Tool {
     Opt(opt::Opt),
+    /// Write a module as bitcode
+    As(convert::Convert),
+    /// Write a module as text
+    Dis(convert::Convert),
 }
 
 fn main() -> ExitCode {
@@ -34,6 +40,8 @@ fn main() -> ExitCode {
     };
     let outcome = match tool {
         Tool::Opt(opt) => opt.run(),
+        Tool::As(convert) => convert.run(false),
+        Tool::Dis(convert) => convert.run(true),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("{}{error}", if error.file().is_none() { "planish: " } else { "" });

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use planish::{Error, Pipeline};
 
-use crate::files::{self, Reading};
+use crate::files::Reading;
+use crate::output::Output;
 
 /// Optimise a module
 #[derive(clap::Args)]
@@ -13,24 +14,17 @@ pub(crate) struct Opt {
     /// The module to read
     #[arg(default_value = "-")]
     input: PathBuf,
-    /// Where to write the result
-    #[arg(short, value_name = "FILE", default_value = "-")]
-    output: PathBuf,
-    /// Write text
-    #[arg(short = 'S')]
-    text: bool,
     /// The passes to run, such as 'sroa,function(instcombine,dce)'
     #[arg(short, long, value_name = "LIST")]
     passes: Option<String>,
     /// Passes that were given as flags of their own
     #[arg(long, hide = true)]
     pass: Vec<String>,
-    /// Write no module
-    #[arg(long)]
-    disable_output: bool,
     /// Check that the module is well formed after each pass
     #[arg(long, conflicts_with = "disable_verify")]
     verify_each: bool,
+    #[command(flatten)]
+    output: Output,
     #[command(flatten)]
     reading: Reading,
 }
@@ -45,14 +39,7 @@ impl Opt {
         } else {
             module.optimize(&pipeline)?;
         }
-        if !self.disable_output {
-            if !self.text {
-                return Err(Error::new("bitcode cannot be written; use -S"));
-            }
-            files::write(&self.output, |sink| module.write_text(sink))?;
-        }
-        // The process ends here, which frees the module faster than dropping it would.
-        std::mem::forget(module);
+        self.output.write(module)?;
         Ok(ExitCode::SUCCESS)
     }
 }

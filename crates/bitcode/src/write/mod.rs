@@ -1,0 +1,86 @@
+//! Surveys the bodies on all threads, numbers what they share, and encodes them on all threads.
+//!
+//! A block starts and ends at a multiple of 32 bits, so the bodies are simply put one after another.
+//! The symbol table and the indices for lazy loading are left out: linkers rebuild what they need.
+
+mod attributes;
+mod body;
+mod constants;
+mod globals;
+mod instructions;
+mod metadata;
+mod numbering;
+mod stream;
+mod survey;
+mod types;
+
+use std::io::{self, Write};
+
+use planish_ir::{Program, Release, Threads, Triple};
+
+use crate::format::codes::{block, minor, module as code};
+use crate::format::{MAGIC, WRAPPER_MAGIC};
+use body::{BodyWriter, Scratch};
+use numbering::Numbering;
+use stream::Stream;
+
+/// Writes the module as bitcode of `release`. For an older one it must have been downgraded.
+pub fn write(program: &Program, release: Release, threads: Threads, mut sink: impl Write) -> io::Result<()> {
+    let (module, numbering) = (&program.module, Numbering::new(program, release, threads));
+    let bodies = program.map_functions(threads, Scratch::default, |scratch, f| {
+        BodyWriter::write(&numbering, f, scratch).ok_or(f.id)
+    });
+    let bodies: Vec<Vec<u8>> = bodies.into_iter().collect::<Result<_, _>>().map_err(|id| {
+        let name = module.display_name(id);
+        io::Error::other(format!(
+            "bitcode cannot hold the metadata that '@{name}' passes to a pad or as a variable argument"
+        ))
+    })?;
+    let (mut stream, mut strings) = (Stream::default(), Vec::new());
+    stream.raw(&MAGIC);
+    stream.block(block::IDENTIFICATION, |stream| {
+        stream.text(minor::PRODUCER, &[], concat!("planish", env!("CARGO_PKG_VERSION")).as_bytes());
+        stream.record(minor::EPOCH, &[0]);
+    });
+    stream.block(block::MODULE, |stream| {
+        stream.record(code::VERSION, &[2]);
+        stream.block_info();
+        numbering.types.write(module, stream);
+        numbering.write_attributes(stream);
+        strings = numbering.write_globals(stream);
+        numbering.write_constants(&numbering.constants, stream, &mut Vec::new());
+        numbering.write_metadata(stream, threads);
+        for (id, names) in
+            [(block::BUNDLE_TAGS, &numbering.bundle_tags), (block::SYNC_SCOPES, &numbering.sync_scopes)]
+        {
+            stream.block(id, |stream| {
+                names.items.iter().for_each(|&name| stream.text(minor::TEXT, &[], module.text(name)))
+            });
+        }
+        bodies.into_iter().for_each(|body| stream.raw(&body));
+    });
+    stream.block(block::STRINGS, |stream| stream.blob(minor::TEXT, &[], &strings));
+    let bytes = stream.written();
+    if !module.triple.is_apple() {
+        return sink.write_all(bytes);
+    }
+    let header = [u32::from_le_bytes(WRAPPER_MAGIC), 0, 20, bytes.len() as u32, mach_cpu(&module.triple)]
+        .map(u32::to_le_bytes);
+    let padding = [0; 16];
+    [header.as_flattened(), bytes, &padding[..(20 + bytes.len()).wrapping_neg() % 16]]
+        .into_iter()
+        .try_for_each(|part| sink.write_all(part))
+}
+
+/// How the wrapper that Apple's tools expect names the processor.
+fn mach_cpu(triple: &Triple) -> u32 {
+    const WIDE: u32 = 1 << 24;
+    match triple.arch_name() {
+        "x86_64" | "x86_64h" => WIDE | 7,
+        "i386" | "i486" | "i586" | "i686" => 7,
+        "powerpc" => 18,
+        "powerpc64" => WIDE | 18,
+        name if name.starts_with("armv") || name.starts_with("thumb") => 12,
+        _ => u32::MAX,
+    }
+}
