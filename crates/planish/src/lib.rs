@@ -15,6 +15,7 @@ mod error;
 mod module;
 mod optimize;
 mod read;
+mod verify;
 
 pub use error::{Error, Position};
 pub use module::Module;

@@ -10,6 +10,8 @@ pub struct Module {
     pub(crate) name: String,
     pub(crate) threads: Threads,
     pub(crate) warnings: Vec<String>,
+    /// What the last check has learnt. `None` if the module is checked only on request.
+    pub(crate) verifier: Option<planish_verify::Verifier>,
 }
 
 impl Module {

@@ -3,7 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use planish_passes::registry::PASSES;
+use planish_ir::Program;
+use planish_passes::Step;
+use planish_passes::registry::{Action, PASSES};
+use planish_verify::Verifier;
 
 use crate::{Error, Module};
 
@@ -16,7 +19,7 @@ pub struct Pipeline {
 impl Pipeline {
     /// Each pass as a pipeline of its own, for looking at the module between passes.
     pub fn split(&self) -> impl Iterator<Item = Pipeline> {
-        let alone = |step: &planish_passes::Step| planish_passes::Pipeline { steps: vec![step.clone()] };
+        let alone = |step: &Step| planish_passes::Pipeline { steps: vec![step.clone()] };
         self.steps.steps.iter().map(alone).map(|steps| Pipeline { steps })
     }
 }
@@ -53,8 +56,29 @@ pub fn passes() -> impl Iterator<Item = Pass> {
 }
 
 impl Module {
-    /// Runs the passes in order.
+    /// Runs the passes in order, and checks the result unless [`crate::ReadOptions::verify`] was off.
     pub fn optimize(&mut self, pipeline: &Pipeline) -> Result<(), Error> {
-        pipeline.steps.run(&mut self.program, self.threads, |_| Ok(()))
+        let (steps, threads) = (&pipeline.steps.steps, self.threads);
+        let is_check =
+            |step: &Step| matches!(step, Step::Pass(pass, _) if matches!(pass.action, Action::Verify));
+        if self.verifier.is_some() && steps.iter().all(is_check) {
+            // The module has not changed since it passed.
+            return Ok(());
+        }
+
+        let checks_result = self.verifier.is_some() && !steps.last().is_some_and(is_check);
+        let mut spare = Verifier::default();
+        let verifier = self.verifier.as_mut().unwrap_or(&mut spare);
+        let mut check = |program: &Program| {
+            verifier.check(program, threads).map_err(|invalid| {
+                let report = crate::verify::report(program, invalid);
+                Error::in_file(
+                    &self.name,
+                    format!("the module is not well formed after the passes '{pipeline}': {report}"),
+                )
+            })
+        };
+        pipeline.steps.run(&mut self.program, threads, &mut check)?;
+        if checks_result { check(&self.program) } else { Ok(()) }
     }
 }

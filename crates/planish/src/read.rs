@@ -60,6 +60,10 @@ impl Module {
         let warnings =
             planish_upgrade::upgrade(&mut program, Source { format, obsolete_debug_info }, threads)
                 .map_err(locate)?;
-        Ok(Module { program, name: options.name.clone(), threads, warnings })
+        let mut module = Module { program, name: options.name.clone(), threads, warnings, verifier: None };
+        if options.verify {
+            module.verify_input().map_err(locate)?;
+        }
+        Ok(module)
     }
 }

@@ -39,6 +39,8 @@ const ARGUMENTS: MemoryEffects = MemoryEffects::only(Argument, ModRef::ReadWrite
 const ARGUMENT_READ: MemoryEffects = MemoryEffects::only(Argument, ModRef::Read);
 const ARGUMENT_WRITE: MemoryEffects = MemoryEffects::only(Argument, ModRef::Write);
 
+const ATOMIC: &[Attr] = &[NoSync, NoUnwind, WillReturn];
+
 const TOTAL: Class = tame(&[NoCreateUndefOrPoison, Speculatable], NOTHING);
 const PURE: Class = tame(&[Speculatable], NOTHING);
 const NO_MEMORY: Class = tame(&[], NOTHING);
@@ -129,14 +131,14 @@ intrinsics! {
     Sqrt "sqrt" "F0 F0" TOTAL,
     Sin "sin" "F0 F0" TOTAL,
     Cos "cos" "F0 F0" TOTAL,
-    Tan "tan" "F0 F0" TOTAL,
-    ASin "asin" "F0 F0" TOTAL,
-    ACos "acos" "F0 F0" TOTAL,
-    ATan "atan" "F0 F0" TOTAL,
-    ATan2 "atan2" "F0 F0 F0" TOTAL,
-    SinH "sinh" "F0 F0" TOTAL,
-    CosH "cosh" "F0 F0" TOTAL,
-    TanH "tanh" "F0 F0" TOTAL,
+    Tan "tan" "F0 F0" PURE,
+    ASin "asin" "F0 F0" PURE,
+    ACos "acos" "F0 F0" PURE,
+    ATan "atan" "F0 F0" PURE,
+    ATan2 "atan2" "F0 F0 F0" PURE,
+    SinH "sinh" "F0 F0" PURE,
+    CosH "cosh" "F0 F0" PURE,
+    TanH "tanh" "F0 F0" PURE,
     Exp "exp" "F0 F0" TOTAL,
     Exp2 "exp2" "F0 F0" TOTAL,
     Exp10 "exp10" "F0 F0" TOTAL,
@@ -146,10 +148,10 @@ intrinsics! {
     Pow "pow" "F0 F0 F0" TOTAL,
     PowI "powi" "F0 F0 I1" TOTAL,
     Ldexp "ldexp" "F0 F0 I1" TOTAL,
-    Frexp "frexp" "{F0,I1} F0" PURE,
-    SinCos "sincos" "{F0,F0} F0" TOTAL,
-    SinCosPi "sincospi" "{F0,F0} F0" TOTAL,
-    Modf "modf" "{F0,F0} F0" TOTAL,
+    Frexp "frexp" "{F0,I1} F0" TOTAL,
+    SinCos "sincos" "{F0,F0} F0" PURE,
+    SinCosPi "sincospi" "{F0,F0} F0" PURE,
+    Modf "modf" "{F0,F0} F0" PURE,
     LRound "lround" "I0 F1" TOTAL,
     LLRound "llround" "I0 F1" TOTAL,
     LRint "lrint" "I0 F1" TOTAL,
@@ -160,7 +162,7 @@ intrinsics! {
     IsFpClass "is.fpclass" "b0 F0 i32:imm" TOTAL,
     ConvertFromFp16 "convert.from.fp16" "F0 i16" NO_MEMORY,
     ConvertToFp16 "convert.to.fp16" "i16 F0" NO_MEMORY,
-    ArithmeticFence "arithmetic.fence" "F0 F0" PURE,
+    ArithmeticFence "arithmetic.fence" "F0 F0" TOTAL,
 
     ReduceAdd "vector.reduce.add" "e0 V0" PURE,
     ReduceMul "vector.reduce.mul" "e0 V0" PURE,
@@ -205,9 +207,9 @@ intrinsics! {
     Memset "memset" "void P0:out:nc i8 I1 i1:imm" FILLS,
     MemsetInline "memset.inline" "void P0:out:nc i8 I1 i1:imm" FILLS,
     MemsetPattern "experimental.memset.pattern" "void P0:out:nc A1 I2 i1:imm" FILLS,
-    AtomicMemcpy "memcpy.element.unordered.atomic" "void P0:out:nc P1:in:nc I2 i32:imm" TOUCHES,
-    AtomicMemmove "memmove.element.unordered.atomic" "void P0:out:nc P1:in:nc I2 i32:imm" TOUCHES,
-    AtomicMemset "memset.element.unordered.atomic" "void P0:out:nc i8 I1 i32:imm" STORES,
+    AtomicMemcpy "memcpy.element.unordered.atomic" "void P0:out:nc P1:in:nc I2 i32:imm" only(ATOMIC, ARGUMENTS),
+    AtomicMemmove "memmove.element.unordered.atomic" "void P0:out:nc P1:in:nc I2 i32:imm" only(ATOMIC, ARGUMENTS),
+    AtomicMemset "memset.element.unordered.atomic" "void P0:out:nc i8 I1 i32:imm" only(ATOMIC, ARGUMENT_WRITE),
     LifetimeStart "lifetime.start" "void P0:nc" TOUCHES,
     LifetimeEnd "lifetime.end" "void P0:nc" TOUCHES,
     InvariantStart "invariant.start" "ptr i64:imm P0:nc" TOUCHES,
@@ -257,7 +259,7 @@ intrinsics! {
     ConvergenceAnchor "experimental.convergence.anchor" "token" CONVERGENT,
     ConvergenceEntry "experimental.convergence.entry" "token" CONVERGENT,
     ConvergenceLoop "experimental.convergence.loop" "token" CONVERGENT,
-    Guard "experimental.guard" "void i1 ..." only(&[NoCallback, NoFree, NoSync], ANYTHING),
+    Guard "experimental.guard" "void i1 ..." UNKNOWN,
     Deoptimize "experimental.deoptimize" "A0 ..." UNKNOWN,
     WidenableCondition "experimental.widenable.condition" "i1:noundef" HIDDEN_PURE,
     Statepoint "experimental.gc.statepoint" "token i64:imm i32:imm P0 i32:imm i32:imm ..." UNKNOWN,

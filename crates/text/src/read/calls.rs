@@ -43,7 +43,17 @@ impl<'a> Parser<'a, '_> {
                 }
                 None => module.function_type(written, &arguments.types, false),
             };
-        let callee = callee.unwrap_or_else(|name| self.declare_intrinsic(&name, function_type).into());
+        let callee = match callee.map(|callee| (callee, callee.as_global().map(|id| (id, module.global(id)))))
+        {
+            Err(name) => self.declare_intrinsic(&name, function_type).into(),
+            // Only another call has declared it, and with other overloads.
+            Ok((_, Some((id, global))))
+                if global.value_type != function_type && global.origin.offset().is_none() =>
+            {
+                self.declare_intrinsic(module.global_name(id), function_type).into()
+            }
+            Ok((callee, _)) => callee,
+        };
         self.body.open_operands()[0] = callee;
         self.name_element_types(callee, &mut arguments);
         let (own, groups) = self.function_attributes()?;

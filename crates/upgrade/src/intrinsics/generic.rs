@@ -8,6 +8,9 @@ use super::rule::{Argument, OldCall, Rule, rule};
 
 const FALSE: Argument = Int(Type::I1, 0);
 
+/// For any intrinsic that returns a named or a packed struct.
+pub(super) static NAMED_RESULT: Rule = rule("", "", "", super::rule::Action::Repack);
+
 #[rustfmt::skip]
 pub(super) static RULES: &[Rule] = &[
     rule("lifetime.", "start end", "void i64 P0", LifetimeMarker),

@@ -92,6 +92,20 @@ fn without_pointees(name: &[u8]) -> Vec<u8> {
     words.collect::<Vec<_>>().join(&b'.')
 }
 
+/// An intrinsic could once return a named or a packed struct. Gives its type with a plain one.
+fn with_literal_result(module: &Module, name: &[u8], ty: Type) -> Option<Type> {
+    let signature = module.signature(ty);
+    let plain = module.struct_type(&module.as_struct(signature.result)?.fields, false);
+    let is_overload = match IntrinsicSpec::lookup(name) {
+        Some(spec) => spec.overloads(module, ty).is_some(),
+        None => {
+            name.windows(3).any(|window| window == b".s_") || name.windows(4).any(|window| window == b".sl_")
+        }
+    };
+    (plain != signature.result && !is_overload)
+        .then(|| module.function_type(plain, &signature.params, signature.variadic))
+}
+
 /// Completes the declarations that are current, and gives the others, without their names.
 fn declarations(module: &mut Module) -> Vec<Old> {
     let is_intrinsic = |&id: &GlobalId| {
@@ -105,6 +119,12 @@ fn declarations(module: &mut Module) -> Vec<Old> {
         let is_known = current.as_ref().is_some_and(|current| current.spec.is_some());
         let mut rules = RULES.iter().copied().flatten().filter(|_| !is_known);
         match (rules.find(|rule| rule.applies(module, &name, ty)), current) {
+            (None, _) if let Some(plain) = with_literal_result(module, &name, ty) => {
+                let successor = Current::new(module, &name, plain);
+                module.rename_global(id, "");
+                outdated
+                    .push((Old { id, name, rule: Some(&generic::NAMED_RESULT), successor: None }, successor));
+            }
             (None, Some(current)) if current.name == name => current.complete(module, id),
             (None, None) => {}
             (rule, current) => {
@@ -144,6 +164,7 @@ fn upgrade_calls(f: &mut Editor, olds: &SecondaryMap<GlobalId, Option<&Old>>) {
         let result = match (&rule.action, old.successor) {
             (Action::Expand(expand), _) => expand(&mut call),
             (Action::Rearrange { arguments, .. }, Some(callee)) => call.rearranged(callee, arguments),
+            (Action::Repack, Some(callee)) => call.repacked(callee),
             (Action::LifetimeMarker, _) => {
                 markers.push((inst, old.name.starts_with(b"llvm.lifetime.start")));
                 continue;

@@ -26,6 +26,8 @@ pub(super) enum Action {
     /// Builds what a call computes, and gives its result: anything, if it has none. With `None`,
     /// nothing was built and the call stays.
     Expand(fn(&mut OldCall) -> Option<Value>),
+    /// The fields of the result are moved into the struct type that the old call gave.
+    Repack,
     /// See [`super::lifetime`].
     LifetimeMarker,
 }
@@ -79,7 +81,7 @@ impl Rule {
                 };
                 (name, arguments.iter().map(param).collect())
             }
-            Action::Expand(_) => return None,
+            Action::Expand(_) | Action::Repack => return None,
         };
         let parts: Vec<_> = pattern.split('*').map(str::as_bytes).collect();
         let name = [b"llvm.".to_vec(), parts.join(self.rest(name)?)].concat();
@@ -112,6 +114,16 @@ impl OldCall<'_, '_> {
     /// The result of an expansion that has none.
     pub(super) fn done(&self) -> Option<Value> {
         Some(Value::FALSE)
+    }
+
+    pub(super) fn repacked(&mut self, callee: GlobalId) -> Option<Value> {
+        let arguments: Vec<_> = (0..self.args.len()).map(Argument::Old).collect();
+        let result = self.rearranged(callee, &arguments)?;
+        let fields = 0..self.b.module.member_count(self.ty)? as u32;
+        Some(fields.fold(Value::poison(self.ty), |whole, index| {
+            let field = self.b.extract_value(result, &[index]);
+            self.b.insert_value(whole, field, &[index])
+        }))
     }
 
     /// Calls `callee`. The arguments that stay keep their attributes, and the call keeps its own.
