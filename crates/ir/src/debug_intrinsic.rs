@@ -42,7 +42,9 @@ impl DebugIntrinsic {
     ) -> Option<DebugRecord> {
         if self == DebugIntrinsic::Address {
             let old = Expression::read(module, arguments.expression);
-            let computation = [old.computation(), &[dwarf::op::DEREF]].concat();
+            let steps = old.computation();
+            let steps = steps.strip_prefix(&[dwarf::op::PLUS_UCONST, 0]).unwrap_or(steps);
+            let computation = [steps, &[dwarf::op::DEREF]].concat();
             arguments.expression = Expression::with_fragment(&computation, old.fragment()).intern(module);
         }
         (!has_offset).then_some(arguments)

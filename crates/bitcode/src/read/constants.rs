@@ -158,9 +158,13 @@ impl Loader<'_> {
 
     fn assembly(&self, ty: Type, mut fields: Fields) -> Decoded<Value> {
         let bits = fields.take()?;
-        let mut string =
-            || fields.take().and_then(|length| fields.several(length)).map(|text| self.symbol(text));
-        let (code, constraints) = (string()?, string()?);
+        let mut string = || fields.take().and_then(|length| fields.several(length)).map(text);
+        let (mut code, constraints) = (string()?, self.module.symbol(string()?));
+        // Old releases of clang wrote this comment with a sign that AArch64 assembly has no use for.
+        if code.starts_with(b"mov\tfp, fp\t\t# marker for objc_retainAutoreleaseReturnValue") {
+            code["mov\tfp, fp\t\t".len()] = b';';
+        }
+        let code = self.module.symbol(code);
         let [side_effects, align_stack, intel_dialect, can_unwind] = [1, 2, 4, 8].map(|bit| bits & bit != 0);
         let asm = InlineAsm { code, constraints, side_effects, align_stack, intel_dialect, can_unwind };
         Ok(self.module.constant(ty, Constant::InlineAsm(Box::new(asm))))

@@ -40,6 +40,9 @@ struct Draft<'r> {
 /// Stands for an operand of a global until the constants have been read.
 const LATER: Value = Value::FALSE;
 
+/// The attribute that gave a function the section of a pragma, before LLVM 19.
+const OLD_SECTION: &str = "implicit-section-name";
+
 /// The entry of a table that a number counts to from one; zero is none.
 fn optional<T: Copy>(table: &[T], number: u64) -> Decoded<Option<T>> {
     let entry = |index: u64| {
@@ -210,6 +213,11 @@ impl Globals<'_> {
         if let Some(align) = module.attrs(attributes.function).align() {
             draft.global.align = draft.global.align.or(Some(align));
             attributes.function = module.change_attrs(attributes.function, |attrs| attrs.remove(Attr::Align));
+        }
+        if let Some(section) = module.attrs(attributes.function).string(module, OLD_SECTION) {
+            draft.global.section = Some(module.symbol(section));
+            attributes.function =
+                module.change_attrs(attributes.function, |attrs| attrs.remove_string(module, OLD_SECTION));
         }
         let gc = optional(&self.collectors, draft.fields.or_zero())?;
         draft.unnamed_addr();

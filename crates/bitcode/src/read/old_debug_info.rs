@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use planish_ir::metadata::dwarf::op;
 use planish_ir::metadata::expression::Expression;
 use planish_ir::{
-    Body, Field, GlobalKind, HashMap, HashSet, Md, MdKind, Module, Node, NodeKind, Origin, RecordKind,
-    RecordLocation,
+    Body, Field, HashMap, HashSet, Md, MdKind, Module, Node, NodeKind, Origin, RecordKind, RecordLocation,
+    Value,
 };
 
 use super::scope::Item;
@@ -109,44 +109,39 @@ impl OldDebugInfo {
 
     /// Turns the reversed references around.
     pub(super) fn relink(&self, module: &mut Module) {
-        let mut described = HashMap::default();
+        let mut variables = HashMap::default();
         for &[node, target] in &self.reversed {
-            let global = module.as_md_constant(target).and_then(|constant| constant.as_global());
-            let attachment = match module.node_kind(node) {
-                Some(NodeKind::CompileUnit) => {
-                    for subprogram in module.tuple_operands(target).to_vec() {
-                        set_field(module, subprogram, Field::Unit, node);
-                    }
-                    None
-                }
-                Some(NodeKind::GlobalVariable) => {
-                    Some(*described.entry(node).or_insert_with(|| describe(module, node, target)))
-                }
-                _ => Some(node),
-            };
-            if let Some((global, attachment)) =
-                global.zip(attachment).map(|(id, md)| (module.global_mut(id), md))
-                && global.as_function().is_none_or(|function| function.defined)
-                && matches!(global.kind, GlobalKind::Function(_) | GlobalKind::Variable(_))
+            let kind = module.node_kind(node);
+            if kind == Some(NodeKind::CompileUnit) {
+                module
+                    .tuple_operands(target)
+                    .to_vec()
+                    .into_iter()
+                    .for_each(|subprogram| set_field(module, subprogram, Field::Unit, node));
+            } else if kind == Some(NodeKind::GlobalVariable) {
+                variables.insert(node, target);
+            }
+            if let Some(global) =
+                module.as_md_constant(target).and_then(Value::as_global).map(|id| module.global_mut(id))
+                && (global.as_variable().is_some()
+                    || global.as_function().is_some_and(|function| function.defined))
             {
-                global.metadata.push((MdKind::DBG, attachment));
+                global.metadata.push((MdKind::DBG, node));
             }
         }
-        if described.is_empty() {
+        if variables.is_empty() {
             return;
         }
-        let wrap = |md: Md| described.get(&md).copied().unwrap_or(md);
+        let wrap =
+            |module: &Module, md: Md| variables.get(&md).map_or(md, |&target| describe(module, md, target));
         for unit in module.named_metadata("llvm.dbg.cu").to_vec() {
-            let globals: Vec<Md> =
-                module.tuple_operands(module.field(unit, Field::Globals)).iter().copied().map(wrap).collect();
-            set_field(module, unit, Field::Globals, module.tuple(&globals));
+            let globals =
+                module.tuple_operands(module.field(unit, Field::Globals)).iter().map(|&md| wrap(module, md));
+            set_field(module, unit, Field::Globals, module.tuple(&globals.collect::<Vec<_>>()));
         }
         for id in module.globals().to_vec() {
-            module
-                .global_mut(id)
-                .metadata
-                .iter_mut()
-                .for_each(|attachment| attachment.1 = wrap(attachment.1));
+            module.global_mut(id).metadata =
+                module.global(id).metadata.iter().map(|&(kind, md)| (kind, wrap(module, md))).collect();
         }
     }
 }

@@ -34,6 +34,17 @@ fn has_metadata_sizes(module: &Module, node: &Node) -> bool {
     node.kind.is_type() && !(is_number(Field::Size) && is_number(Field::Offset))
 }
 
+/// Whether a node is listed among the distinct ones. Of two types with one identifier LLVM's linker
+/// keeps the first, which must be the one that holds the other as its variant part.
+#[inline]
+fn comes_first(module: &Module, node: &Node) -> bool {
+    let shares_identifier =
+        |&member: &Md| module.field(member, Field::Identifier) == node.get(Field::Identifier);
+    node.distinct
+        || !node.get(Field::Identifier).is_null()
+            && module.tuple_operands(node.get(Field::Elements)).first().is_some_and(shares_identifier)
+}
+
 fn size_as_metadata(module: &Module, size: Md) -> Md {
     match module.md(size) {
         MdView::Number(bits) => module.md_constant(module.int(Type::I64, bits as i64)),
@@ -87,7 +98,7 @@ impl MetadataNumbers {
                 return false;
             }
             *position = self.distinct.len() as u32;
-            let is_distinct = module.as_node(md).is_some_and(|node| node.distinct);
+            let is_distinct = module.as_node(md).is_some_and(|node| comes_first(module, node));
             if is_distinct {
                 self.distinct.push(md)
             } else {
@@ -125,7 +136,7 @@ impl MetadataNumbers {
                 .into_iter()
                 .for_each(|field| _ = self.meet(module, size_as_metadata(module, node.get(field))));
         }
-        if let Some(index) = md.node_index().filter(|_| !node.distinct) {
+        if let Some(index) = md.node_index().filter(|_| !comes_first(module, node)) {
             self.node_positions[index] = UNIQUED | self.uniqued.len() as u32;
             self.uniqued.push(md);
         }

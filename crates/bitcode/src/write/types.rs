@@ -1,4 +1,7 @@
-//! The type table. Structs with an identity come last, since only they may be used before their record.
+//! The type table, in which each type follows its members.
+//!
+//! Typed pointers can make a struct refer to itself. With them, structs that have an identity come
+//! last, since only they may be used before their record.
 
 use planish_ir::{HashMap, Module, Release, Type, TypeData};
 
@@ -21,7 +24,7 @@ pub(super) struct TypeNumbers {
     /// By [`type_slot`].
     dense: Vec<u32>,
     sparse: HashMap<Type, u32>,
-    /// The structs with an identity that have been met. They get their numbers last.
+    /// The structs that get their numbers last.
     structs: Vec<Type>,
 }
 
@@ -56,7 +59,7 @@ impl TypeNumbers {
         if *self.entry(ty) != UNSEEN {
             return;
         }
-        if module.as_named_struct(ty).is_some() {
+        if self.release.has_typed_pointers() && module.as_named_struct(ty).is_some() {
             *self.entry(ty) = 0;
             return self.structs.push(ty);
         }
@@ -65,7 +68,7 @@ impl TypeNumbers {
         self.number(ty);
     }
 
-    /// Numbers the structs that have an identity, once all other uses of types are known.
+    /// Numbers the structs that were put off, once all other uses of types are known.
     pub(super) fn add_structs(&mut self, module: &Module) {
         let mut next = 0;
         while let Some(&ty) = self.structs.get(next) {
