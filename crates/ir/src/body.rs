@@ -367,6 +367,11 @@ impl Body {
         self.record_tails.get(inst.index()).copied().unwrap_or(NONE)
     }
 
+    /// Every debug record, by rising id.
+    pub fn all_records(&self) -> impl Iterator<Item = (RecordId, &DebugRecord)> {
+        (0..).zip(&self.records).filter_map(|(index, slot)| Some((RecordId(index), slot.record.as_ref()?)))
+    }
+
     /// The debug records just before an instruction.
     #[inline]
     pub fn records_before(&self, inst: InstId) -> impl Iterator<Item = (RecordId, &DebugRecord)> {

@@ -125,7 +125,13 @@ impl<'m> Editor<'m> {
 
     /// The dominator tree, computed again only after the edges have changed.
     pub fn dominators(&self) -> Rc<Dominators> {
-        self.dominators.get_or_init(|| Rc::new(Dominators::new(&self.body))).clone()
+        self.dominator_tree().clone()
+    }
+
+    /// Like [`Editor::dominators`], for while the body does not change.
+    #[inline]
+    pub fn dominator_tree(&self) -> &Rc<Dominators> {
+        self.dominators.get_or_init(|| Rc::new(Dominators::new(&self.body)))
     }
 
     /// Whether `first` comes before `second`, which is in the same block.
