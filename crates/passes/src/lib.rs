@@ -14,10 +14,13 @@ mod infer_alignment;
 mod inline;
 mod linkage;
 mod lower_expect;
+mod mem2reg;
 mod pipeline;
 pub mod registry;
 mod runner;
 mod simplify;
+mod sroa;
+pub mod ssa;
 
 pub use pipeline::{Pipeline, Step};
 pub use registry::{FunctionPass, Options};

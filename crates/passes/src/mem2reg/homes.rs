@@ -76,7 +76,11 @@ impl Home {
             return Some(Home { start, ..self });
         }
         let fragment = Fragment { offset: old.offset.checked_add(skipped)?, size };
-        Some(Home { start, expression: Expression::with_fragment(&[], Some(fragment)).intern(module), ..self })
+        Some(Home {
+            start,
+            expression: Expression::with_fragment(&[], Some(fragment)).intern(module),
+            ..self
+        })
     }
 
     /// The home as the template of a `#dbg_value` for values of type `ty`.
@@ -84,7 +88,8 @@ impl Home {
         let mut home = self.within(module, 0..module.fixed_alloc_size(ty).unwrap_or(u64::MAX))?;
         if home.is_indirect {
             let old = Expression::read(module, home.expression);
-            let steps: SmallVec<[u64; 8]> = old.computation()[1..].iter().copied().chain([op::DEREF]).collect();
+            let steps: SmallVec<[u64; 8]> =
+                old.computation()[1..].iter().copied().chain([op::DEREF]).collect();
             home.expression = Expression::with_fragment(&steps, old.fragment()).intern(module);
         }
         // The line of the declaration says nothing about an assignment; only its scope matters.
@@ -95,7 +100,14 @@ impl Home {
 
     fn record(self, kind: RecordKind, value: Value) -> DebugRecord {
         let Home { variable, expression, location, .. } = self;
-        DebugRecord { kind, value: RecordLocation::One(value), variable, expression, assignment: None, location }
+        DebugRecord {
+            kind,
+            value: RecordLocation::One(value),
+            variable,
+            expression,
+            assignment: None,
+            location,
+        }
     }
 }
 
@@ -147,7 +159,11 @@ impl Homes {
             let assigned = f.record(id).filter(|record| {
                 record.assignment.is_some() && !record.value.values().iter().any(|it| it.is_undef_or_poison())
             });
-            let as_value = |record: &DebugRecord| DebugRecord { kind: RecordKind::Value, assignment: None, ..record.clone() };
+            let as_value = |record: &DebugRecord| DebugRecord {
+                kind: RecordKind::Value,
+                assignment: None,
+                ..record.clone()
+            };
             f.set_record(id, assigned.map(as_value));
         }
     }
@@ -156,12 +172,20 @@ impl Homes {
     pub(super) fn promote(&mut self, f: &mut Editor, alloca: InstId, ty: Type) {
         self.retire(f, alloca);
         if let Some(slot) = self.slots.get_mut(&alloca) {
-            slot.homes.retain(|home| home.for_values(f.module, ty).map(|template| *home = template).is_some());
+            slot.homes
+                .retain(|home| home.for_values(f.module, ty).map(|template| *home = template).is_some());
         }
     }
 
     /// Says that a promoted slot has `value` from `position` on; with `first`, before the records there.
-    pub(super) fn describe(&self, f: &mut Editor, alloca: InstId, value: Value, position: InstId, first: bool) {
+    pub(super) fn describe(
+        &self,
+        f: &mut Editor,
+        alloca: InstId,
+        value: Value,
+        position: InstId,
+        first: bool,
+    ) {
         for home in self.slots.get(&alloca).iter().flat_map(|slot| &slot.homes) {
             match first {
                 true => f.add_first_record(position, home.record(RecordKind::Value, value)),

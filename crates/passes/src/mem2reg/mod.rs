@@ -12,9 +12,7 @@
 
 mod homes;
 
-use planish_ir::{
-    BlockId, Code, Editor, InstId, Intrinsic, MdKind, Name, Opcode, Type, Use, Value,
-};
+use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, MdKind, Name, Opcode, Type, Use, Value};
 
 use crate::FunctionPass;
 use crate::ssa::{Ssa, Variable};
@@ -110,7 +108,13 @@ impl Promoter {
 
     /// Plans to give the loads among `accesses` what the stores among them wrote. These must be all that
     /// writes the bytes, and they stay. [`Promoter::finish`] carries it out.
-    pub(crate) fn forward(&mut self, f: &Editor, ty: Type, name: Name, accesses: impl Iterator<Item = InstId>) {
+    pub(crate) fn forward(
+        &mut self,
+        f: &Editor,
+        ty: Type,
+        name: Name,
+        accesses: impl Iterator<Item = InstId>,
+    ) {
         self.accesses.clear();
         accesses.for_each(|inst| self.add_access(f, inst));
         self.connect(f, ty, name);

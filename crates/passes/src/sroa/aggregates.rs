@@ -95,7 +95,10 @@ fn replace_load(f: &mut Editor, load: InstId, leaves: &[Leaf], loaded: &[Value])
     }
     if f.use_count(load) != 0 {
         let (empty, mut build) = (Value::poison(f.op(load).ty), f.before(load));
-        let whole = leaves.iter().zip(loaded).fold(empty, |whole, (leaf, &value)| build.insert_value(whole, value, &leaf.path));
+        let whole = leaves
+            .iter()
+            .zip(loaded)
+            .fold(empty, |whole, (leaf, &value)| build.insert_value(whole, value, &leaf.path));
         f.pass_name(load, whole);
         f.replace_uses(load, whole);
     }

@@ -1,5 +1,6 @@
 //! Does on values what a store and a load of another type or size would do in memory.
 
+use planish_analysis::{can_repeat_byte, repeated_byte};
 use planish_fold::Builder;
 use planish_ir::{Code, Flags, Module, Opcode, Type, Value};
 
@@ -42,7 +43,8 @@ pub(super) fn extract(build: &mut Builder, value: Value, offset: u64, ty: Type) 
         _ if size == whole => value,
         Some(lane) if size == lane => build.extract_element(value, (offset / lane) as u32),
         Some(lane) => {
-            let lanes: Vec<_> = (offset / lane..(offset + size) / lane).map(|lane| Some(lane as u32)).collect();
+            let lanes: Vec<_> =
+                (offset / lane..(offset + size) / lane).map(|lane| Some(lane as u32)).collect();
             build.shuffle(value, None, &lanes)
         }
         None => {
@@ -63,14 +65,22 @@ pub(super) fn insert(build: &mut Builder, vector: Value, offset: u64, value: Val
         return build.insert_element(vector, part, covered.start);
     }
     let count = (module.store_size(ty) / lane) as u32;
-    let spread: Vec<_> = (0..count).map(|lane| covered.contains(&lane).then(|| lane - covered.start)).collect();
-    let blend: Vec<_> = (0..count).map(|lane| Some(if covered.contains(&lane) { count + lane } else { lane })).collect();
+    let spread: Vec<_> =
+        (0..count).map(|lane| covered.contains(&lane).then(|| lane - covered.start)).collect();
+    let blend: Vec<_> =
+        (0..count).map(|lane| Some(if covered.contains(&lane) { count + lane } else { lane })).collect();
     let spread = build.shuffle(part, None, &spread);
     build.shuffle(vector, Some(spread), &blend)
 }
 
 /// Adds the integer `part` at `offset` to an integer of `whole` bytes, which has none there yet.
-pub(super) fn join(build: &mut Builder, so_far: Option<Value>, whole: u64, offset: u64, part: Value) -> Value {
+pub(super) fn join(
+    build: &mut Builder,
+    so_far: Option<Value>,
+    whole: u64,
+    offset: u64,
+    part: Value,
+) -> Value {
     let size = build.module.store_size(build.f.ty(part));
     let wide = build.cast(Opcode::ZExt, part, integer_of(whole));
     let placed = build.binary_by(Opcode::Shl, wide, shift(build.module, whole, offset, size));
@@ -83,13 +93,9 @@ pub(super) fn repeat(build: &mut Builder, byte: Value, ty: Type) -> Value {
     if module.is_zero(byte) {
         return module.zero(ty);
     }
-    let scalar = if lane_size(module, ty).is_some() { module.scalar_type(ty) } else { ty };
-    let integer = integer_of(module.store_size(scalar));
-    let mut value = build.cast(Opcode::ZExt, byte, integer);
-    if integer != Type::I8 {
-        let ones = build.binary(Opcode::UDiv, module.int(integer, -1), module.int(integer, 255));
-        value = build.binary(Opcode::Mul, value, ones);
+    if can_repeat_byte(module, ty) {
+        return repeated_byte(build, byte, ty);
     }
-    let lane = convert(build, value, scalar);
-    if scalar == ty { lane } else { build.splat(ty, lane) }
+    let bytes = build.splat(module.vector_type(Type::I8, module.store_size(ty) as u32), byte);
+    convert(build, bytes, ty)
 }

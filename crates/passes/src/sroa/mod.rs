@@ -112,7 +112,9 @@ impl Sroa {
         if let Some(cast) = f.defined_by(base, Opcode::AddrSpaceCast) {
             base = strip_constant_offset(f, f.operand(cast, 0)).0;
         }
-        if let Some(alloca) = f.defined_by(base, Opcode::Alloca).filter(|&alloca| f.block_of(alloca) == f.entry()) {
+        if let Some(alloca) =
+            f.defined_by(base, Opcode::Alloca).filter(|&alloca| f.block_of(alloca) == f.entry())
+        {
             self.enqueue(alloca);
         }
     }
@@ -140,7 +142,8 @@ impl Sroa {
     fn retry_blocked(&mut self, f: &Editor) {
         self.fuel = self.fuel.saturating_sub(self.blocked.len());
         let mut blocked = std::mem::take(&mut self.blocked);
-        let has_changed = |it: &mut Blocked| !f.is_placed(it.blocker) || count_unknowns(f, it.blocker) < it.unknowns;
+        let has_changed =
+            |it: &mut Blocked| !f.is_placed(it.blocker) || count_unknowns(f, it.blocker) < it.unknowns;
         blocked.extract_if(.., has_changed).for_each(|freed| self.enqueue(freed.alloca));
         self.blocked = blocked;
     }
@@ -212,7 +215,8 @@ impl Sroa {
             }
             for &(_, merge) in merges {
                 // Removing one may have spoilt another.
-                if f.is_placed(merge) && self.fuel > 0 && speculate::can_speculate(f, merge, self.may_branch) {
+                if f.is_placed(merge) && self.fuel > 0 && speculate::can_speculate(f, merge, self.may_branch)
+                {
                     f.copy_operands(merge).into_iter().for_each(|pointer| self.enqueue_base(f, pointer));
                     self.fuel = self.fuel.saturating_sub(speculate::speculate(f, merge));
                 }

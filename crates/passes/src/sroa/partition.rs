@@ -96,7 +96,8 @@ impl Partition {
         }
         for slice in slices {
             let other = slice.other_end(f).map(|other| strip_constant_offset(f, other).0);
-            let may_learn = is_patient && other.is_some_and(|other| f.defined_by(other, Opcode::Alloca).is_some());
+            let may_learn =
+                is_patient && other.is_some_and(|other| f.defined_by(other, Opcode::Alloca).is_some());
             let touched = self.touched_by(slice);
             *fuel = fuel.checked_sub(touched.len())?;
             for piece in &mut self.pieces[touched] {
@@ -128,7 +129,8 @@ impl Partition {
         let (exact, ends) = (std::mem::take(&mut self.exact), std::mem::take(&mut self.ends));
         let mut accessed = overlapping(&exact).peekable();
         let ends_within = |bytes: &Range<u64>| {
-            &ends[ends.partition_point(|&end| end <= bytes.start)..ends.partition_point(|&end| end < bytes.end)]
+            &ends[ends.partition_point(|&end| end <= bytes.start)
+                ..ends.partition_point(|&end| end < bytes.end)]
         };
         for (touched, run) in overlapping(slices) {
             let is_filled = run.iter().any(|slice| matches!(slice.kind, Kind::CopyIn | Kind::Fill));
@@ -163,12 +165,15 @@ impl Partition {
         }
         self.pinned.clear();
         self.rigid.clear();
-        run.iter().filter(|slice| slice.ty().is_none()).for_each(|slice| extend(&mut self.pinned, slice.bytes(), false));
+        run.iter()
+            .filter(|slice| slice.ty().is_none())
+            .for_each(|slice| extend(&mut self.pinned, slice.bytes(), false));
         for slice in run {
             let ty = slice.ty().filter(|_| f.op(slice.pointer.user).is_simple());
             let is_integer = ty.is_some_and(|ty| is_plain_integer(f.module, ty));
             if !is_integer || is_inside(&self.pinned, slice.begin) || is_inside(&self.pinned, slice.end) {
-                let is_divisible = ty.is_some_and(|ty| (ty.is_float() || ty.is_pointer()) && !is_opaque(f.module, ty));
+                let is_divisible =
+                    ty.is_some_and(|ty| (ty.is_float() || ty.is_pointer()) && !is_opaque(f.module, ty));
                 extend(&mut self.rigid, slice.bytes(), is_divisible);
             }
         }
@@ -187,6 +192,5 @@ fn is_widened(module: &Module, bytes: &Range<u64>, run: &[Slice]) -> bool {
         Kind::Store(_) => is_whole(slice),
         _ => false,
     };
-    run.iter().all(fits)
-        && run.iter().any(|slice| matches!(slice.kind, Kind::Load(_)) && is_whole(slice))
+    run.iter().all(fits) && run.iter().any(|slice| matches!(slice.kind, Kind::Load(_)) && is_whole(slice))
 }

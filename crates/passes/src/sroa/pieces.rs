@@ -125,7 +125,8 @@ impl Contents {
             self.ty = Some(ty);
         }
         // Between scalars of one size, a vector's own lanes need the fewest casts.
-        let is_finer = |known| module.store_size(scalar) < module.store_size(known) + u64::from(lane.is_some());
+        let is_finer =
+            |known| module.store_size(scalar) < module.store_size(known) + u64::from(lane.is_some());
         if self.scalar.is_none_or(is_finer) {
             self.scalar = Some(scalar);
         }
@@ -161,7 +162,9 @@ impl Contents {
         let scalar = self.scalar?;
         let has_own_lanes = module.bit_size(scalar) == 8 * self.grain && !scalar.is_vector();
         // Such a pointer may be copied and cleared, but never looked into.
-        if self.has_opaque && (self.has_other_scalars || self.has_nonzero_fill || !has_own_lanes || !scalar.is_pointer()) {
+        if self.has_opaque
+            && (self.has_other_scalars || self.has_nonzero_fill || !has_own_lanes || !scalar.is_pointer())
+        {
             return None;
         }
         if self.has_vectors && !is_uniform {

@@ -7,8 +7,8 @@ use std::ops::Range;
 use planish_analysis::strip_constant_offset;
 use planish_fold::{Build, Builder};
 use planish_ir::{
-    Align, Attr, Attrs, Code, Editor, Flags, HashSet, InstId, Intrinsic, Md, MdKind, Module, Notes, Op, Opcode, Position,
-    Type, Use, Value,
+    Align, Attr, Attrs, Code, Editor, Flags, HashSet, InstId, Intrinsic, Md, MdKind, Module, Notes, Op,
+    Opcode, Position, Type, Use, Value,
 };
 
 use super::bits;
@@ -24,7 +24,9 @@ pub(super) fn notes_for_part(f: &Editor, access: InstId, bytes: Range<u64>) -> N
     let kept = [MdKind::ALIAS_SCOPE, MdKind::NOALIAS, MdKind::ACCESS_GROUP, MdKind::PARALLEL_LOOP_ACCESS];
     let mut attachments =
         module.map_attachments(f.notes(access).attachments, |kind, md| kept.contains(&kind).then_some(md));
-    if let Some(tag) = f.attachment(access, MdKind::TBAA_STRUCT).and_then(|fields| field_tag(module, fields, bytes)) {
+    if let Some(tag) =
+        f.attachment(access, MdKind::TBAA_STRUCT).and_then(|fields| field_tag(module, fields, bytes))
+    {
         attachments = module.with_attachment(attachments, MdKind::TBAA, Some(tag));
     }
     Notes { attachments, ..f.place_of(access) }
@@ -145,7 +147,13 @@ impl<'a> Rewriter<'a, '_> {
         let piece = &self.partition.pieces[index];
         let begin = slice.begin.max(piece.bytes.start);
         let size = slice.end.min(piece.bytes.end) - begin;
-        Part { piece, slot: self.slots[index], in_piece: begin - piece.bytes.start, in_slice: begin - slice.begin, size }
+        Part {
+            piece,
+            slot: self.slots[index],
+            in_piece: begin - piece.bytes.start,
+            in_slice: begin - slice.begin,
+            size,
+        }
     }
 
     /// Gives an access its new address, if that is all that it needs.
@@ -242,7 +250,10 @@ impl<'a> Rewriter<'a, '_> {
         for &marker in &self.survey.lifetime_markers {
             let is_start = self.f.intrinsic(marker) == Some(Intrinsic::LifetimeStart);
             let callee = self.f.operand(marker, 0);
-            let op = self.f.module.change_call_site(self.f.op(marker), |site| site.attributes.params = Default::default());
+            let op = self
+                .f
+                .module
+                .change_call_site(self.f.op(marker), |site| site.attributes.params = Default::default());
             for (piece, slot) in self.partition.pieces.iter().zip(self.slots.iter()) {
                 if let Some(slot) = slot.filter(|_| is_start || !matches!(piece.fate, Fate::Register(_))) {
                     self.f.before(marker).insert(op, &[callee, slot.into()]);

@@ -51,7 +51,8 @@ impl Slice {
 
     /// The pointer at the other end of a copy.
     pub(super) fn other_end(&self, f: &Editor) -> Option<Value> {
-        matches!(self.kind, Kind::CopyIn | Kind::CopyOut).then(|| f.operand(self.pointer.user, 3 - self.pointer.index))
+        matches!(self.kind, Kind::CopyIn | Kind::CopyOut)
+            .then(|| f.operand(self.pointer.user, 3 - self.pointer.index))
     }
 }
 
@@ -151,11 +152,15 @@ impl Survey {
         match op.opcode {
             Opcode::Load if let Err(gep) = offset => _ = self.reader.get_or_insert(gep),
             Opcode::Load => self.add_access(f, one, offset?, Kind::Load(op.ty))?,
-            Opcode::Store if index == 1 => self.add_access(f, one, offset?, Kind::Store(f.ty(f.operand(user, 0))))?,
+            Opcode::Store if index == 1 => {
+                self.add_access(f, one, offset?, Kind::Store(f.ty(f.operand(user, 0))))?
+            }
             Opcode::Call | Opcode::Invoke => self.visit_call(f, one, offset)?,
             opcode if opcode <= Opcode::Phi && f.use_count(user) == 0 => self.dead.push(user),
             Opcode::Gep if op.ty.is_pointer() => match (gep_offset(f, user), offset) {
-                (Some(step), _) => self.follow(user, offset.and_then(|offset| offset.checked_add(step).ok_or(user))),
+                (Some(step), _) => {
+                    self.follow(user, offset.and_then(|offset| offset.checked_add(step).ok_or(user)))
+                }
                 (None, Ok(_)) if let Some(choice) = choice_among_indices(f, user) => {
                     self.repairs.push(Repair::Unfold(choice));
                 }
@@ -200,11 +205,18 @@ impl Survey {
         Ok(())
     }
 
-    fn visit_call(&mut self, f: &Editor, one @ Use { user, index }: Use, offset: Result<i64, InstId>) -> Outcome {
+    fn visit_call(
+        &mut self,
+        f: &Editor,
+        one @ Use { user, index }: Use,
+        offset: Result<i64, InstId>,
+    ) -> Outcome {
         match f.intrinsic(user) {
             Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => self.lifetime_markers.push(user),
             Some(Intrinsic::Assume) => self.assumptions.push(one),
-            Some(Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup) => self.follow(user, offset),
+            Some(Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup) => {
+                self.follow(user, offset)
+            }
             Some(id) if (id.is_copy() || id.is_fill()) && !f.op(user).has_bundles() => match offset {
                 Err(gep) if index == 2 => _ = self.reader.get_or_insert(gep),
                 _ if id.is_fill() => self.add_bulk(f, one, offset?, Kind::Fill)?,

@@ -37,7 +37,8 @@ pub(super) fn speculate(f: &mut Editor, merge: InstId) -> usize {
     if f.opcode(merge) == Opcode::Phi {
         let Some(op) = load_for_edges(f, merge) else { return 0 };
         let notes = speculated_notes(f, accesses[0], accesses.len() == 1);
-        let value = map_choices(f, merge, accesses[0], op.ty, |build, pointer| load(build, op, pointer, notes));
+        let value =
+            map_choices(f, merge, accesses[0], op.ty, |build, pointer| load(build, op, pointer, notes));
         f.pass_name(accesses[0], value);
         accesses.into_iter().for_each(|access| f.replace(access, value));
     } else {
@@ -46,7 +47,8 @@ pub(super) fn speculate(f: &mut Editor, merge: InstId) -> usize {
         for access in accesses {
             if can_load_both(f, merge, access) {
                 let (op, notes) = (f.op(access), f.place_of(access));
-                let value = map_choices(f, merge, access, op.ty, |build, pointer| load(build, op, pointer, notes));
+                let value =
+                    map_choices(f, merge, access, op.ty, |build, pointer| load(build, op, pointer, notes));
                 f.pass_name(access, value);
                 f.replace(access, value);
             } else {
@@ -62,7 +64,8 @@ pub(super) fn speculate(f: &mut Editor, merge: InstId) -> usize {
 /// A load on an edge may run where the old one did not, so it keeps no promise about its value.
 fn speculated_notes(f: &Editor, load: InstId, is_only: bool) -> Notes {
     let is_kept = |kind| is_only && kind == MdKind::TBAA;
-    let attachments = f.module.map_attachments(f.notes(load).attachments, |kind, md| is_kept(kind).then_some(md));
+    let attachments =
+        f.module.map_attachments(f.notes(load).attachments, |kind, md| is_kept(kind).then_some(md));
     Notes { attachments, ..f.place_of(load) }
 }
 
@@ -85,7 +88,8 @@ fn can_load_both(f: &Editor, select: InstId, access: InstId) -> bool {
 /// The load that can be put on each edge in place of all users of a phi.
 fn load_for_edges(f: &Editor, phi: InstId) -> Option<Op> {
     let (mut common, mut missing): (Option<Op>, _) = (None, f.use_count(phi));
-    let mut following = std::iter::successors(f.next_inst(phi), |&inst| f.next_inst(inst)).take(LOAD_DISTANCE);
+    let mut following =
+        std::iter::successors(f.next_inst(phi), |&inst| f.next_inst(inst)).take(LOAD_DISTANCE);
     while missing > 0 {
         let inst = following.next()?;
         let op = f.op(inst);
@@ -135,7 +139,8 @@ fn map_choices(
 
 /// Does a load or store through a select in two new blocks, each on its own pointer.
 fn branch(f: &mut Editor, select: InstId, access: InstId) {
-    let (head, op, notes) = (f.block_of(access), f.op(access), Notes { name: Name::NONE, ..*f.notes(access) });
+    let (head, op, notes) =
+        (f.block_of(access), f.op(access), Notes { name: Name::NONE, ..*f.notes(access) });
     let base = f.block(head).name;
     let names = [".cont", ".else", ".then"].map(|suffix| f.derived_name(base, format_args!("{suffix}")));
     let tail = f.split_block(access, names[0]);

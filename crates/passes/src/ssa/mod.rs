@@ -116,9 +116,11 @@ impl Ssa {
         let readers = readers.into_iter().filter(|&block| tree.is_reachable(block));
         let positions = readers.map(|block| tree.subtree(block).start);
         let (low, high) = positions.fold((u32::MAX, 0), |(low, high), at| (low.min(at), high.max(at)));
-        let blocks = definitions.iter().map(|definition| definition.0).filter(|&block| tree.is_reachable(block));
+        let blocks =
+            definitions.iter().map(|definition| definition.0).filter(|&block| tree.is_reachable(block));
         // No value from outside a definition that dominates all readers gets to any of them.
-        let is_above_all = |&block: &BlockId| tree.subtree(block).start < low && high < tree.subtree(block).end;
+        let is_above_all =
+            |&block: &BlockId| tree.subtree(block).start < low && high < tree.subtree(block).end;
         let within = blocks.clone().filter(is_above_all).max_by_key(|&block| tree.depth(block));
         let within = within.unwrap_or(f.entry());
         self.sites.clear();
@@ -204,11 +206,13 @@ impl Ssa {
             copies.iter().chain([&original]).map(|&inst| (f.block_of(inst), inst.into())).collect();
         definitions.sort_unstable_by_key(|definition| definition.0);
         let readers = f.uses(original).map(|one| f.block_of_use(one));
-        let variable = self.add_variable(f, (f.op(original).ty, f.notes(original).name), &definitions, readers);
+        let variable =
+            self.add_variable(f, (f.op(original).ty, f.notes(original).name), &definitions, readers);
         for one in f.uses(original) {
             let block = f.block_of_use(one);
             let local = definitions.binary_search_by_key(&block, |definition| definition.0).ok();
-            let is_earlier = |&inst: &InstId| f.opcode(one.user) == Opcode::Phi || f.comes_before(inst, one.user);
+            let is_earlier =
+                |&inst: &InstId| f.opcode(one.user) == Opcode::Phi || f.comes_before(inst, one.user);
             let earlier = local.and_then(|index| definitions[index].1.as_local()).filter(is_earlier);
             self.operands.push((one, earlier.map_or_else(|| self.at_top(f, variable, block), Value::from)));
         }

@@ -76,7 +76,9 @@ impl Ssa {
         }
         let join = &self.joins[join as usize];
         let ty = self.variables[join.variable.0 as usize].ty;
-        let Some(only) = only else { return Some(if has_undef { Value::undef(ty) } else { Value::poison(ty) }) };
+        let Some(only) = only else {
+            return Some(if has_undef { Value::undef(ty) } else { Value::poison(ty) });
+        };
         // Where an edge brings nothing, the value must be there all the same, and be no worse than that.
         let top = f.first_inst(join.block)?;
         let is_fit = match only.as_pending() {
