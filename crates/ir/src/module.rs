@@ -331,7 +331,13 @@ impl Program {
         let weight = |function: &FunctionRef| function.body.inst_count();
         let threads =
             threads.for_work(self.functions().map(|function| weight(&function)).sum(), 8 * INSTS_PER_THREAD);
-        threads.map_batched(self.functions(), (weight, 8 * INSTS_PER_BATCH), scratch, work)
+        threads.map_batched(self.functions(), (weight, 8 * INSTS_PER_BATCH), scratch, |scratch, f| self.blaming(f.id, || work(scratch, f)))
+    }
+
+    /// Calls `work`, and names the function if it panics.
+    #[inline]
+    fn blaming<Out>(&self, id: GlobalId, work: impl FnOnce() -> Out) -> Out {
+        crate::Crash::during(|| format!("the function '@{}'", self.module.display_name(id).escape_debug()), work)
     }
 
     /// Calls `work` on the bodies of the defined functions `ids`, in parallel and large ones first. It
@@ -353,7 +359,7 @@ impl Program {
         let weight = |job: &&mut (usize, GlobalId, Box<Body>)| job.2.inst_count();
         let mut results =
             threads.map_batched(jobs.iter_mut(), (weight, INSTS_PER_BATCH), scratch, |scratch, job| {
-                (job.0, work(scratch, self, job.1, &mut job.2))
+                (job.0, self.blaming(job.1, || work(scratch, self, job.1, &mut job.2)))
             });
         for (_, id, body) in jobs {
             self.bodies[id] = Some(body);

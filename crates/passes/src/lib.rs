@@ -21,6 +21,8 @@ mod runner;
 mod simplify;
 mod sroa;
 pub mod ssa;
+mod watch;
 
+pub use watch::{Record, Scope, Watcher, Wishes};
 pub use pipeline::{Pipeline, Step};
 pub use registry::{FunctionPass, Options};

@@ -19,6 +19,19 @@ pub struct Pipeline {
     pub steps: Vec<Step>,
 }
 
+impl Pipeline {
+    /// Every pass that the pipeline names, in order.
+    pub fn passes(&self) -> impl Iterator<Item = &'static PassInfo> {
+        let mut pending: Vec<_> = self.steps.iter().rev().collect();
+        std::iter::from_fn(move || loop {
+            match pending.pop()? {
+                Step::Pass(pass, _) => return Some(*pass),
+                Step::BottomUp(inner) | Step::Gpu(inner) => pending.extend(inner.iter().rev()),
+            }
+        })
+    }
+}
+
 /// What a pass works on, from the narrowest.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Unit {
@@ -102,7 +115,7 @@ impl Group {
 
     fn admit(&self, step: &Step) -> Result<(), String> {
         let unit = match step {
-            Step::Pass(PassInfo { action: Action::Function(_) | Action::Verify, .. }, _) => Unit::Function,
+            Step::Pass(PassInfo { action: Action::Function(_) | Action::Request, .. }, _) => Unit::Function,
             Step::Pass(PassInfo { action: Action::BottomUp(_), .. }, _) => Unit::CallGraph,
             _ => Unit::Module,
         };

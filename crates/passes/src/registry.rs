@@ -25,8 +25,8 @@ pub enum Action {
     Module(fn(&mut Program, &Options, Threads)),
     /// Is given the functions in waves, callees before callers.
     BottomUp(fn(&mut Program, Wave, &Options, Threads)),
-    /// Asks the caller to verify the module.
-    Verify,
+    /// Changes nothing: the [`crate::Watcher`] is asked to do what the name says.
+    Request,
 }
 
 pub struct PassInfo {
@@ -84,11 +84,16 @@ const fn bottom_up(
     PassInfo { name, options, summary, action: Action::BottomUp(run) }
 }
 
+const fn request(name: &'static str, summary: &'static str) -> PassInfo {
+    PassInfo { name, options: &[], summary, action: Action::Request }
+}
+
 /// One line each, by name.
 #[rustfmt::skip]
 pub static PASSES: &[PassInfo] = &[
     bottom_up("always-inline", &[], "Inlines the calls that are marked 'alwaysinline'", crate::inline::run_mandatory),
     function("dce", &[], "Deletes unused instructions that have no effect", |_| Box::new(crate::dce::run)),
+    request("dot-cfg", "Writes each function's control-flow graph to '.NAME.dot'"),
     module("elim-avail-extern", &[], "Turns 'available_externally' definitions into declarations", crate::linkage::drop_available),
     bottom_up("function-attrs", &[], "Infers what functions do to memory and to their arguments", crate::function_attrs::run),
     module("globaldce", &[], "Deletes globals that nothing can reach", crate::globaldce::run),
@@ -103,6 +108,7 @@ pub static PASSES: &[PassInfo] = &[
     function("mem2reg", &[], "Keeps scalar stack slots in SSA values", |_| Box::<crate::mem2reg::Promoter>::default()),
     function("sroa", &["preserve-cfg", "modify-cfg"], "Splits stack slots, and keeps the pieces in SSA values", |options| Box::new(crate::sroa::Sroa::new(options))),
     PassInfo { name: "verify", options: &[], summary: "Checks that the module is well formed", action: Action::Verify },
+    request("verify", "Checks that the module is well formed"),
 ];
 
 pub fn find(name: &str) -> Option<&'static PassInfo> {

@@ -1,14 +1,32 @@
 //! Runs steps. A run of function passes is done on one function at a time, while that is in cache.
 
 use std::convert::Infallible;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
-use planish_ir::{Attr, Code, Editor, GlobalId, Module, Program, Threads};
+use planish_ir::{Attr, Code, Crash, Editor, GlobalId, Module, Program, Threads};
 
 use crate::call_graph::{CallGraph, Wave};
 use crate::registry::{Action, FunctionPass, PassInfo};
-use crate::{Pipeline, Step};
+use crate::{Pipeline, Record, Scope, Step, Watcher, Wishes};
 
-type Verify<'a, Error> = &'a mut dyn FnMut(&Program) -> Result<(), Error>;
+struct Nobody;
+
+impl Watcher for Nobody {
+    type Error = Infallible;
+
+    fn request(&mut self, _: &str, _: &Program) -> Result<(), Infallible> {
+        Ok(())
+    }
+
+    fn checkpoint(&mut self, _: &Step, _: &[GlobalId], _: &Program) -> Result<(), Infallible> {
+        Ok(())
+    }
+
+    fn ran(&mut self, _: Record, _: &Program) -> Result<(), Infallible> {
+        Ok(())
+    }
+}
 
 impl Step {
     fn action(&self) -> Option<Action> {
@@ -25,21 +43,28 @@ impl Step {
         }
     }
 
-    /// Runs this step alone. Verifying is left to the caller.
+    /// Calls `work`, and names this step if it panics.
+    fn blamed<Out>(&self, work: impl FnOnce() -> Out) -> Out {
+        Crash::during(|| format!("the pass '{self}'"), work)
+    }
+
+    /// Runs this step alone. Requests, such as to verify, are left to the caller.
     pub fn run(&self, program: &mut Program, threads: Threads) {
-        let Ok(()) = run_steps::<Infallible>(std::slice::from_ref(self), program, threads, &mut |_| Ok(()));
+        let Ok(()) = Pipeline { steps: vec![self.clone()] }.run(program, threads, Wishes::default(), &mut Nobody);
     }
 }
 
 impl Pipeline {
-    /// Runs every step. `verify` is called for each step of that name.
     pub fn run<Error>(
         &self,
         program: &mut Program,
         threads: Threads,
-        mut verify: impl FnMut(&Program) -> Result<(), Error>,
+        wishes: Wishes,
+        watcher: &mut dyn Watcher<Error = Error>,
     ) -> Result<(), Error> {
-        run_steps(&self.steps, program, threads, &mut verify)
+        let (passes, functions) = (self.passes().count(), program.functions().count());
+        let progress = Progress { report: wishes.progress, done: AtomicUsize::new(0), total: passes * functions };
+        Runner { program, threads, wishes, watcher, runs: 0, progress }.steps(&self.steps)
     }
 }
 
@@ -54,59 +79,132 @@ fn for_target<'s>(steps: &'s [Step], module: &Module) -> Vec<&'s Step> {
 }
 
 /// Runs of function passes, and each other step alone.
-fn stages<'a, 's>(steps: &'a [&'s Step]) -> impl Iterator<Item = &'a [&'s Step]> {
+fn stages<'a, 's>(steps: &'a [&'s Step], wishes: Wishes) -> impl Iterator<Item = &'a [&'s Step]> + use<'a, 's> {
+    let fused = !wishes.checkpoints;
     let on_functions = |step: &Step| matches!(step.action(), Some(Action::Function(_)));
-    steps.chunk_by(move |first, second| on_functions(first) && on_functions(second))
+    steps.chunk_by(move |first, second| fused && on_functions(first) && on_functions(second))
 }
 
-fn run_steps<Error>(
-    steps: &[Step],
-    program: &mut Program,
+/// Counts runs of a pass on a function.
+struct Progress<'a> {
+    report: Option<&'a (dyn Fn(f64) + Sync)>,
+    done: AtomicUsize,
+    total: usize,
+}
+
+impl Progress<'_> {
+    fn advance(&self, runs: usize) {
+        if let Some(report) = self.report {
+            report(((self.done.fetch_add(runs, Ordering::Relaxed) + runs) as f64 / self.total as f64).min(1.0));
+        }
+    }
+}
+
+struct Runner<'a, Error> {
+    program: &'a mut Program,
     threads: Threads,
-    verify: Verify<Error>,
-) -> Result<(), Error> {
-    for stage in stages(&for_target(steps, &program.module)) {
-        match (stage[0], stage[0].action()) {
-            (_, Some(Action::Verify)) => verify(program)?,
-            (Step::Pass(_, options), Some(Action::Module(run))) => run(program, options, threads),
-            (_, Some(Action::BottomUp(_))) => run_bottom_up(stage, program, threads),
-            (Step::BottomUp(inner), _) => {
-                let inner = for_target(inner, &program.module);
-                run_bottom_up(&inner, program, threads);
-                if inner.iter().any(|step| matches!(step.action(), Some(Action::Verify))) {
-                    verify(program)?;
-                }
-            }
-            _ => run_function_passes(stage, &program.select_functions(|_| true), program, threads),
-        }
-    }
-    Ok(())
+    wishes: Wishes<'a>,
+    watcher: &'a mut dyn Watcher<Error = Error>,
+    runs: usize,
+    progress: Progress<'a>,
 }
 
-fn run_bottom_up(steps: &[&Step], program: &mut Program, threads: Threads) {
-    let mut graph = CallGraph::new(program, threads);
-    for mut functions in graph.waves(program) {
-        functions.retain(|&id| !graph.is_abandoned(id));
-        for stage in stages(steps) {
-            match stage[0] {
-                Step::Pass(PassInfo { action: Action::BottomUp(run), .. }, options) => {
-                    run(program, Wave { functions: &functions, graph: &mut graph }, options, threads);
+impl<Error> Runner<'_, Error> {
+    fn steps(&mut self, steps: &[Step]) -> Result<(), Error> {
+        for stage in stages(&for_target(steps, &self.program.module), self.wishes) {
+            match (stage[0], stage[0].action()) {
+                (Step::Pass(pass, _), Some(Action::Request)) => self.watcher.request(pass.name, self.program),
+                (Step::Pass(_, options), Some(Action::Module(run))) => {
+                    self.wide_pass(stage[0], Scope::Module, |program, threads| run(program, options, threads))
                 }
-                _ => run_function_passes(stage, &functions, program, threads),
-            }
+                (_, Some(Action::BottomUp(_))) => self.bottom_up(stage),
+                (Step::BottomUp(inner), _) => self.bottom_up(&for_target(inner, &self.program.module)),
+                _ => self.function_passes(stage, &self.program.select_functions(|_| true)),
+            }?;
         }
-        graph.update(program, &functions);
+        Ok(())
     }
-    crate::globaldce::remove_unreachable(program, threads, |id| {
-        graph.was_inlined(id) || graph.is_abandoned(id)
-    });
+
+    /// Requests among the steps are met at the end.
+    fn bottom_up(&mut self, steps: &[&Step]) -> Result<(), Error> {
+        let (requests, steps): (Vec<&Step>, Vec<_>) = steps.iter().partition(|step| matches!(step.action(), Some(Action::Request)));
+        let mut graph = CallGraph::new(self.program, self.threads);
+        for mut functions in graph.waves(self.program) {
+            functions.retain(|&id| !graph.is_abandoned(id));
+            for stage in stages(&steps, self.wishes) {
+                match stage[0] {
+                    Step::Pass(PassInfo { action: Action::BottomUp(run), .. }, options) => {
+                        let wave = Wave { functions: &functions, graph: &mut graph };
+                        self.wide_pass(stage[0], Scope::Wave(&functions), |program, threads| run(program, wave, options, threads))
+                    }
+                    _ => self.function_passes(stage, &functions),
+                }?;
+            }
+            graph.update(self.program, &functions);
+        }
+        crate::globaldce::remove_unreachable(self.program, self.threads, |id| graph.was_inlined(id));
+        requests.into_iter().try_for_each(|request| self.watcher.request(&request.to_string(), self.program))
+    }
+
+    /// Runs a pass that is given more than one function.
+    fn wide_pass(&mut self, step: &Step, scope: Scope, run: impl FnOnce(&mut Program, Threads)) -> Result<(), Error> {
+        let functions = match scope {
+            Scope::Wave(functions) => functions,
+            _ => &self.program.select_functions(|_| true),
+        };
+        let size = |program: &Program| -> usize {
+            let bodies = functions.iter().filter_map(|&id| program.function(id));
+            bodies.map(|f| f.inst_count() - f.params().len()).sum()
+        };
+        self.runs += 1;
+        let (before, start, skipped) = (size(self.program), Instant::now(), self.wishes.limit.is_some_and(|limit| self.runs > limit));
+        if !skipped {
+            step.blamed(|| run(self.program, self.threads));
+        }
+        self.progress.advance(functions.len());
+        let (time, instructions) = (start.elapsed(), [before, size(self.program)]);
+        self.checkpoint(step, functions)?;
+        let record = Record { step, scope, number: self.runs, skipped, time, instructions, remarks: Vec::new() };
+        if self.wishes.records { self.watcher.ran(record, self.program) } else { Ok(()) }
+    }
+
+    fn function_passes(&mut self, stage: &[&Step], functions: &[GlobalId]) -> Result<(), Error> {
+        let wanted = |id: &GlobalId| self.program.function(*id).is_some_and(|f| !f.attrs().has(Attr::OptNone));
+        let functions: Vec<_> = functions.iter().copied().filter(wanted).collect();
+        let (wishes, progress) = (self.wishes, &self.progress);
+        let firsts = functions.iter().copied().zip((self.runs + 1..).step_by(stage.len()));
+        let firsts: planish_ir::HashMap<_, _> = firsts.take_while(|_| wishes.records).collect();
+        self.runs += functions.len() * stage.len();
+        let passes = || stage.iter().filter_map(|step| step.function_pass()).collect::<Vec<_>>();
+        let records = self.program.edit_listed(self.threads, &functions, passes, |passes, f: &mut Editor| {
+            let mut records = Vec::new();
+            for (index, (step, pass)) in stage.iter().zip(passes).enumerate() {
+                step.blamed(|| match wishes.records {
+                    true => records.push(run_recorded(step, pass.as_mut(), f, firsts[&f.id] + index, wishes)),
+                    false => pass.run(f),
+                });
+            }
+            progress.advance(stage.len());
+            records
+        });
+        self.checkpoint(stage[0], &functions)?;
+        records.into_iter().flatten().try_for_each(|record| self.watcher.ran(record, self.program))
+    }
+
+    fn checkpoint(&mut self, step: &Step, functions: &[GlobalId]) -> Result<(), Error> {
+        if self.wishes.checkpoints { self.watcher.checkpoint(step, functions, self.program) } else { Ok(()) }
+    }
 }
 
-fn run_function_passes(stage: &[&Step], functions: &[GlobalId], program: &mut Program, threads: Threads) {
-    let wanted = |id: &GlobalId| program.function(*id).is_some_and(|f| !f.attrs().has(Attr::OptNone));
-    let functions: Vec<_> = functions.iter().copied().filter(wanted).collect();
-    let passes = || stage.iter().filter_map(|step| step.function_pass()).collect::<Vec<_>>();
-    program.edit_listed(threads, &functions, passes, |passes, f: &mut Editor| {
-        passes.iter_mut().for_each(|pass| pass.run(f));
-    });
+fn run_recorded<'s>(step: &'s Step, pass: &mut dyn FunctionPass, f: &mut Editor, number: usize, wishes: Wishes) -> Record<'s> {
+    let (before, edits, skipped) = (f.all_insts().count(), f.edits(), wishes.limit.is_some_and(|limit| number > limit));
+    let (start, mut remarks) = (Instant::now(), Vec::new());
+    match (skipped, wishes.remarks) {
+        (true, _) => {}
+        (_, true) => remarks = f.with_remarks(|f| pass.run(f)),
+        _ => pass.run(f),
+    }
+    let time = start.elapsed();
+    let scope = Scope::Function(f.id, (wishes.bodies && f.edits() != edits).then(|| f.snapshot()));
+    Record { step, scope, number, skipped, time, instructions: [before, f.all_insts().count()], remarks }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use planish_ir::Fault;
+use planish_ir::{Crash, Fault};
 
 /// Why something could not be done.
 #[derive(Clone, Debug)]
@@ -13,6 +13,7 @@ struct Details {
     cause: String,
     file: Option<String>,
     position: Option<Position>,
+    is_internal: bool,
 }
 
 /// A place in a text.
@@ -48,19 +49,34 @@ impl Position {
 impl Error {
     /// An error that is about no file.
     pub fn new(cause: impl Into<String>) -> Error {
-        Error(Box::new(Details { cause: cause.into(), file: None, position: None }))
+        Error(Box::new(Details { cause: cause.into(), file: None, position: None, is_internal: false }))
     }
 
     /// An error about a file as a whole.
     pub fn in_file(file: impl fmt::Display, cause: impl fmt::Display) -> Error {
         let file = Some(file.to_string()).filter(|file| !file.is_empty());
-        Error(Box::new(Details { cause: cause.to_string(), file, position: None }))
+        Error(Box::new(Details { cause: cause.to_string(), file, position: None, is_internal: false }))
     }
 
     pub(crate) fn at(file: &str, source: &[u8], fault: &Fault) -> Error {
         let mut error = Error::in_file(file, fault.cause());
         error.0.position = fault.origin().offset().and_then(|offset| Position::find(source, offset));
         error
+    }
+
+    /// Calls `work`, and turns a panic in it into an error about `file`.
+    pub(crate) fn guard<Out>(file: &str, work: impl FnOnce() -> Result<Out, Error>) -> Result<Out, Error> {
+        Crash::catch(work).unwrap_or_else(|Crash { message, context }| {
+            let context: String = context.iter().map(|place| format!(" in {place}")).collect();
+            let mut error = Error::in_file(file, format!("internal error{context}: {message}"));
+            error.0.is_internal = true;
+            Err(error)
+        })
+    }
+
+    /// Whether this is a fault of planish's, not of the input. The same call on the same input repeats it.
+    pub fn is_internal(&self) -> bool {
+        self.0.is_internal
     }
 
     /// What went wrong, without the place.
@@ -82,7 +98,7 @@ impl Error {
 /// `file:line:column: error: cause`, then the line and a caret.
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Details { cause, file, position } = &*self.0;
+        let Details { cause, file, position, .. } = &*self.0;
         match (file, position) {
             (_, Some(Position { line, column, excerpt: [before, after] })) => {
                 let (file, indent) = (file.as_deref().unwrap_or("<input>"), before.chars().count());

@@ -16,8 +16,10 @@ mod module;
 mod optimize;
 mod read;
 mod verify;
+mod watch;
 
 pub use error::{Error, Position};
 pub use module::Module;
 pub use optimize::{Pass, Pipeline, passes};
 pub use read::ReadOptions;
+pub use watch::{Excerpt, Graph, Remark, Run, Watch};

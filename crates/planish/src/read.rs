@@ -41,6 +41,10 @@ fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
 impl Module {
     /// Reads text or bitcode from any LLVM since 3.0.
     pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Module, Error> {
+        Error::guard(&options.name, || Module::read_unguarded(bytes, options))
+    }
+
+    fn read_unguarded(bytes: &[u8], options: &ReadOptions) -> Result<Module, Error> {
         let threads = Threads::new(options.threads);
         let layout = options.data_layout.as_deref().map(DataLayout::parse).transpose().map_err(Error::new)?;
         let triple = options.triple.as_deref().map(Triple::new);

@@ -6,4 +6,4 @@ mod write;
 
 pub use planish_ir::{Read, ReadOptions};
 pub use read::read;
-pub use write::{Printer, write};
+pub use write::{Excerpts, Printer, write};

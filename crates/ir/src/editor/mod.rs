@@ -52,6 +52,8 @@ pub struct Editor<'m> {
     logging: bool,
     /// Names stored from here on may clash with others.
     first_new_name: usize,
+    /// `None` unless remarks are wanted.
+    remarks: Option<Vec<(Notes, &'static str)>>,
 }
 
 impl Deref for Editor<'_> {
@@ -93,6 +95,7 @@ impl<'m> Editor<'m> {
             edits: 0,
             logging: false,
             first_new_name: 0,
+            remarks: None,
         };
         editor.index();
         let out = work(&mut editor);
@@ -115,6 +118,33 @@ impl<'m> Editor<'m> {
         self.body = self.compacted();
         self.index();
         self.dominators.take();
+    }
+
+    /// The body as it would be if the editor closed now.
+    pub fn snapshot(&self) -> Body {
+        let memory = EditorMemory { replacements: self.memory.replacements.clone(), ..EditorMemory::default() };
+        Editor { body: self.body.clone(), memory, dominators: OnceCell::new(), remarks: None, ..*self }.compacted()
+    }
+
+    /// Whether it is worth finding out what to say in [`Editor::remark`].
+    #[inline]
+    pub fn wants_remarks(&self) -> bool {
+        self.remarks.is_some()
+    }
+
+    /// Tells the user why an instruction stays, in a clause such as "the load is volatile".
+    #[inline]
+    pub fn remark(&mut self, inst: InstId, reason: &'static str) {
+        if let Some(remarks) = &mut self.remarks {
+            remarks.push((*self.body.notes(inst), reason));
+        }
+    }
+
+    /// Calls `work`, and gives the remarks that it made.
+    pub fn with_remarks(&mut self, work: impl FnOnce(&mut Self)) -> Vec<(Notes, &'static str)> {
+        self.remarks = Some(Vec::new());
+        work(self);
+        self.remarks.take().unwrap_or_default()
     }
 
     /// Rises with every change, so a pass can tell whether it made any.

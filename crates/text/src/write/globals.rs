@@ -1,7 +1,7 @@
 //! The top level of a module.
 
 use planish_ir::{
-    Attr, Function, Global, GlobalId, GlobalKind, HashSet, Linkage, Md, MdKind, Sanitizer, Symbol, TlsModel,
+    Attr, Function, FunctionRef, Global, GlobalId, GlobalKind, HashSet, Linkage, Md, MdKind, Sanitizer, Symbol, TlsModel,
     Value, Variable, Visibility,
 };
 use smallvec::SmallVec;
@@ -87,8 +87,8 @@ impl Printer<'_> {
 
     pub(super) fn global(&self, out: &mut Vec<u8>, id: GlobalId, scratch: &mut Scratch) {
         let global = self.module.global(id);
-        if let GlobalKind::Function(function) = &global.kind {
-            return self.function(out, id, function, scratch);
+        if global.as_function().is_some() {
+            return self.function(out, id, self.program.and_then(|program| program.function(id)), scratch);
         }
         self.global_name(out, id);
         out.put(if global.is_declaration() && global.linkage == Linkage::External {
@@ -175,11 +175,11 @@ impl Printer<'_> {
         self.attachments(out, ", ", &sorted_attachments(global));
     }
 
-    fn function(&self, out: &mut Vec<u8>, id: GlobalId, function: &Function, scratch: &mut Scratch) {
+    pub(super) fn function(&self, out: &mut Vec<u8>, id: GlobalId, f: Option<FunctionRef>, scratch: &mut Scratch) {
         let (module, global) = (self.module, self.module.global(id));
+        let function = global.as_function().expect("a function");
         let (signature, attributes) = (module.signature(global.value_type), function.attributes);
-        let body =
-            self.program.and_then(|program| program.function(id)).map(|f| BodyPrinter::new(self, f, scratch));
+        let body = f.map(|f| BodyPrinter::new(self, f, scratch));
         out.push(b'\n');
         if module.attrs(attributes.function).has_any(&Attr::ALL) {
             out.put("; Function Attrs:");

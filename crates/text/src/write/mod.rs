@@ -6,6 +6,7 @@ mod attributes;
 mod body;
 mod buffer;
 mod constants;
+mod excerpts;
 mod globals;
 mod metadata;
 mod numbering;
@@ -19,6 +20,7 @@ use planish_ir::{GlobalId, HashMap, InstId, Module, Program, Threads, Type, Valu
 
 use body::BodyPrinter;
 use buffer::Buffer;
+pub use excerpts::Excerpts;
 use numbering::Numbering;
 
 /// About how many lines make a piece, and are worth a thread.
@@ -86,22 +88,15 @@ impl<'p> Printer<'p> {
         }
     }
 
+    /// A printer that keeps no spellings, and so costs nothing to make.
+    fn unspelled(module: &'p Module, program: Option<&'p Program>, numbering: Numbering) -> Printer<'p> {
+        let (types, globals, attr_sets, function_comments, attachments, addressed_blocks) = Default::default();
+        Printer { module, program, numbering, types, globals, attr_sets, function_comments, attachments, addressed_blocks }
+    }
+
     /// A type, for a message.
     pub fn type_text(module: &Module, ty: Type) -> String {
-        let (types, globals, attr_sets, function_comments, attachments, addressed_blocks) =
-            Default::default();
-        let printer = Printer {
-            module,
-            program: None,
-            numbering: Numbering::default(),
-            types,
-            globals,
-            attr_sets,
-            function_comments,
-            attachments,
-            addressed_blocks,
-        };
-        text(|out| printer.ty(out, ty))
+        text(|out| Printer::unspelled(module, None, Numbering::default()).ty(out, ty))
     }
 
     /// A constant after its type.

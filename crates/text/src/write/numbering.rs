@@ -7,7 +7,7 @@ use planish_ir::{
     NodeKind, Opcode, Program, Seen, Threads, Type, Value, ValueKind,
 };
 
-enum Reference {
+pub(super) enum Reference {
     Type(Type),
     Constant(Value),
     Metadata(Md),
@@ -17,7 +17,7 @@ enum Reference {
 
 /// What one thread has met so far. It takes functions in order, so all of that is listed earlier.
 #[derive(Default)]
-struct Collector {
+pub(super) struct Collector {
     types: Seen,
     constants: Seen,
     nodes: Seen,
@@ -52,7 +52,7 @@ impl Collector {
         }
     }
 
-    fn function(&mut self, f: FunctionRef) -> Vec<Reference> {
+    pub(super) fn function(&mut self, f: FunctionRef) -> Vec<Reference> {
         for inst in f.all_insts() {
             for (_, record) in f.records_before(inst) {
                 record.values().for_each(|value| self.value(value));
@@ -136,6 +136,17 @@ impl Numbering {
             references.into_iter().flatten().for_each(|reference| numbering.reference(module, reference));
         }
         numbering
+    }
+
+    /// Numbers what a global refers to now, where that is new.
+    pub(super) fn add(&mut self, module: &Module, id: GlobalId, in_body: Vec<Reference>) {
+        self.group_numbers.resize(module.attr_set_count(), UNNUMBERED);
+        self.node_numbers.resize(module.node_count(), UNNUMBERED);
+        if let Some(function) = module.global(id).as_function() {
+            self.group(function.attributes.function);
+        }
+        self.header(module, id);
+        in_body.into_iter().for_each(|reference| self.reference(module, reference));
     }
 
     fn header(&mut self, module: &Module, id: GlobalId) {

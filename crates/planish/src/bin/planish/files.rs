@@ -3,8 +3,11 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use planish::{Error, Module, ReadOptions};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub(crate) fn is_standard(path: &Path) -> bool {
     path == "-"
@@ -58,14 +61,23 @@ pub(crate) struct Reading {
 impl Reading {
     /// Reads a module, and prints its warnings.
     pub(crate) fn module(&self, path: &Path) -> Result<Module, Error> {
+        self.module_from(path, (*contents(path)?).as_ref())
+    }
+
+    /// Like [`Reading::module`], with the contents of the file.
+    pub(crate) fn module_from(&self, path: &Path, bytes: &[u8]) -> Result<Module, Error> {
         let mut options = ReadOptions::default();
         options.name = input_name(path);
         (options.triple, options.data_layout) = (self.mtriple.clone(), self.data_layout.clone());
         (options.threads, options.verify) = (self.threads, !self.disable_verify);
-        let module = Module::read((*contents(path)?).as_ref(), &options)?;
+        let module = Module::read(bytes, &options)?;
         module.warnings().iter().for_each(|warning| eprintln!("{}: warning: {warning}", options.name));
         Ok(module)
     }
+}
+
+pub(crate) fn print(text: &[u8]) -> Result<(), Error> {
+    write(Path::new("-"), |sink| sink.write_all(text))
 }
 
 /// Calls `write` to fill a file. A regular file is replaced whole, or not at all.
@@ -75,7 +87,10 @@ pub(crate) fn write(
 ) -> Result<(), Error> {
     let outcome = match fs::metadata(path) {
         _ if is_standard(path) => write(&mut io::stdout()).and_then(|()| io::stdout().flush()),
-        Ok(device) if !device.is_file() => File::create(path).and_then(|mut file| write(&mut file)),
+        // These lead to what is open already, such as a redirected `/dev/stdout`.
+        Ok(old) if !old.is_file() || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|open| path.starts_with(open)) => {
+            File::options().append(true).open(path).and_then(|mut file| write(&mut file))
+        }
         old => replace(path, old.ok(), write),
     };
     match outcome {
@@ -86,18 +101,47 @@ pub(crate) fn write(
     }
 }
 
+/// Holds back the signals that end the process, for as long as a temporary file exists.
+struct Signals {
+    /// Whether signals take their usual course.
+    open: Arc<AtomicBool>,
+    /// The one that was held back, or zero.
+    held: Arc<AtomicUsize>,
+}
+
+static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
+    let signals = Signals { open: Arc::new(true.into()), held: Arc::default() };
+    for signal in [SIGINT, SIGTERM] {
+        _ = signal_hook::flag::register_conditional_default(signal, signals.open.clone());
+        _ = signal_hook::flag::register_usize(signal, signals.held.clone(), signal as usize);
+    }
+    signals
+});
+
 fn replace(
     path: &Path,
     old: Option<fs::Metadata>,
     write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> io::Result<()> {
-    let target = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-    let folder = target.parent().unwrap_or(&target);
-    let mut temporary =
-        tempfile::Builder::new().prefix(".planish").make_in(folder, |path| File::create_new(path))?;
-    if let Some(old) = old {
-        temporary.as_file().set_permissions(old.permissions())?;
+    // The file that a link leads to is replaced, whether or not it exists yet.
+    let follow = |link: &std::path::PathBuf| Some(link.with_file_name("").join(fs::read_link(link).ok()?));
+    let target = std::iter::successors(Some(std::path::absolute(path)?), follow).take(40).last().unwrap_or_default();
+    SIGNALS.open.store(false, Ordering::SeqCst);
+    let outcome = (|| {
+        let folder = target.parent().unwrap_or(&target);
+        let mut temporary = tempfile::Builder::new().prefix(".planish").make_in(folder, |path| File::create_new(path))?;
+        if let Some(old) = old {
+            temporary.as_file().set_permissions(old.permissions())?;
+        }
+        write(temporary.as_file_mut())?;
+        match SIGNALS.held.load(Ordering::SeqCst) {
+            0 => temporary.persist(&target).map(drop).map_err(|failure| failure.error),
+            _ => Err(io::ErrorKind::Interrupted.into()),
+        }
+    })();
+    SIGNALS.open.store(true, Ordering::SeqCst);
+    match SIGNALS.held.load(Ordering::SeqCst) {
+        0 => outcome,
+        signal => signal_hook::low_level::emulate_default_handler(signal as i32).and(outcome),
     }
-    write(temporary.as_file_mut())?;
-    temporary.persist(target).map(drop).map_err(|failure| failure.error)
 }

@@ -3,12 +3,20 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use planish::Error;
+
 /// The names of links, and the subcommand that each one is.
 #[rustfmt::skip]
-const LINKS: &[(&str, &str)] = &[
+pub(crate) const LINKS: &[(&str, &str)] = &[
     ("opt", "opt"),
     ("llvm-as", "as"),
     ("llvm-dis", "dis"),
+];
+
+/// Flags that asked LLVM for an analysis. Passes get each of these by themselves.
+const ANALYSES: &[&str] = &[
+    "aa", "basicaa", "basic-aa", "tbaa", "scoped-noalias", "scoped-noalias-aa", "amdgpu-aa", "amdgpu-aa-wrapper",
+    "nvptx-aa", "nvptx-aa-wrapper", "domtree", "loops", "memdep", "memoryssa", "scalar-evolution",
 ];
 
 /// The subcommand that a program's name stands for: `opt`, `opt-22` and `opt.exe` are all `opt`.
@@ -26,13 +34,23 @@ fn respell_flag(flag: &str, takes_passes: bool) -> String {
         name.len() == 1 || name.starts_with('O') || name[1..].bytes().all(|byte| byte.is_ascii_digit());
     if takes_passes && planish::passes().any(|pass| pass.name == word) {
         format!("--pass={word}")
+    } else if takes_passes && ANALYSES.contains(&word) {
+        format!("--aa-pipeline={word}")
     } else {
         format!("{}{word}", if is_short { "-" } else { "--" })
     }
 }
 
-pub(crate) fn respell(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut arguments: Vec<_> = arguments.collect();
+/// The words in the file that `@FILE` names, split as a shell would; any other argument itself.
+fn expand(argument: OsString) -> Result<Vec<OsString>, Error> {
+    let Some(path) = argument.to_str().and_then(|text| text.strip_prefix('@')) else { return Ok(vec![argument]) };
+    let bytes = std::fs::read(path).map_err(|cause| Error::in_file(path, cause))?;
+    let words = shlex::split(&encoding_rs::UTF_8.decode(&bytes).0.replace('\r', ""));
+    Ok(words.ok_or_else(|| Error::in_file(path, "a quote is not closed"))?.into_iter().map(OsString::from).collect())
+}
+
+pub(crate) fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Error> {
+    let mut arguments = arguments.map(expand).collect::<Result<Vec<_>, _>>()?.concat();
     if let Some(tool) = arguments.first().and_then(linked_tool) {
         arguments.insert(1, tool.into());
     }
@@ -46,5 +64,5 @@ pub(crate) fn respell(arguments: impl Iterator<Item = OsString>) -> Vec<OsString
             *argument = respell_flag(flag, takes_passes).into();
         }
     }
-    arguments
+    Ok(arguments)
 }

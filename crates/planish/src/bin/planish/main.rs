@@ -5,22 +5,39 @@ mod files;
 mod flags;
 mod opt;
 mod output;
+mod progress;
+mod report;
+mod setup;
+mod watch;
 
+use std::panic;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use clap::Parser;
+use planish::Error;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// An LLVM IR optimiser and SPIR-V compiler. Flags take one dash or two.
+/// `EX_SOFTWARE`. Status 1 is for bad input.
+const INTERNAL_ERROR: u8 = 70;
+
+const EXAMPLES: &str = "\
+Examples:
+  planish opt -O2 -S in.ll -o out.ll
+  planish llc -mtriple=spirv64-unknown-unknown -filetype=obj kernel.ll -o kernel.spv
+  planish install-links ~/.local/bin";
+
+/// An LLVM IR optimiser and SPIR-V compiler. Flags take one dash or two, and @FILE stands for the flags in FILE
 #[derive(Parser)]
 #[command(
     name = "planish",
     bin_name = "planish",
     version,
     propagate_version = true,
-    args_override_self = true
+    args_override_self = true,
+    after_help = EXAMPLES
 )]
 enum Tool {
     Opt(opt::Opt),
@@ -28,23 +45,50 @@ enum Tool {
     As(convert::Convert),
     /// Write a module as text
     Dis(convert::Convert),
+    InstallLinks(setup::InstallLinks),
+    Completions(setup::Completions),
+    Manual(setup::Manual),
 }
 
-fn main() -> ExitCode {
-    let tool = match Tool::try_parse_from(flags::respell(std::env::args_os())) {
+fn run() -> Result<ExitCode, Error> {
+    let tool = match Tool::try_parse_from(flags::respell(std::env::args_os())?) {
         Ok(tool) => tool,
         Err(message) => {
             _ = message.print();
-            return u8::from(message.use_stderr()).into();
+            return Ok(u8::from(message.use_stderr()).into());
         }
     };
-    let outcome = match tool {
+    match tool {
         Tool::Opt(opt) => opt.run(),
         Tool::As(convert) => convert.run(false),
         Tool::Dis(convert) => convert.run(true),
+        Tool::InstallLinks(links) => links.run(),
+        Tool::Completions(completions) => completions.run(),
+        Tool::Manual(manual) => manual.run(),
+    }
+}
+
+/// Where in planish's source the first panic was.
+static PANIC_PLACE: OnceLock<String> = OnceLock::new();
+
+fn main() -> ExitCode {
+    // The library reports a panic as an error, which is then the only message.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        panic::set_hook(Box::new(|info| _ = PANIC_PLACE.set(info.location().map(ToString::to_string).unwrap_or_default())));
+    }
+    let (message, is_internal) = match panic::catch_unwind(run) {
+        Ok(Ok(status)) => return status,
+        Ok(Err(error)) => (format!("{}{error}", if error.file().is_none() { "planish: " } else { "" }), error.is_internal()),
+        Err(_) => ("planish: error: internal error".into(), true),
     };
-    outcome.unwrap_or_else(|error| {
-        eprintln!("{}{error}", if error.file().is_none() { "planish: " } else { "" });
-        ExitCode::FAILURE
-    })
+    anstream::eprintln!("{message}");
+    if !is_internal {
+        return ExitCode::FAILURE;
+    }
+    let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+    let place = PANIC_PLACE.get().map_or(String::new(), |place| format!(", at {place}"));
+    anstream::eprintln!("This is a fault in planish {}{place}. Please report it with the input and this command:", env!("CARGO_PKG_VERSION"));
+    anstream::eprintln!("  {command}");
+    ExitCode::from(INTERNAL_ERROR)
 }

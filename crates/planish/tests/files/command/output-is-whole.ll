@@ -17,3 +17,12 @@ define i32 @f(i32 %a) {
   %unused = add i32 %a, 1
   ret i32 %a
 }
+
+; A link to a file that is not there yet stays a link.
+; RUN: ln -s new.ll dangling.ll && opt -S %s -o dangling.ll && test -L dangling.ll && test -s new.ll
+; A write that fails half way leaves the old file, and nothing else.
+; RUN: mkdir full && echo old > full/out.ll && (trap '' XFSZ; ulimit -f 0; not opt -S %s -o full/out.ll 2>&1) | FileCheck %s --check-prefix=FULL
+; FULL: full/out.ll: error:
+; RUN: test "$(ls -A full)" = out.ll && grep old full/out.ll
+; A closed pipe ends quietly.
+; RUN: (sleep 0.1; opt -S %s 2> errors) | true && test ! -s errors

@@ -1,0 +1,55 @@
+//! What the runner tells its caller.
+
+use std::time::Duration;
+
+use planish_ir::{Body, GlobalId, Notes, Program};
+
+use crate::Step;
+
+#[derive(Clone, Copy, Default)]
+pub struct Wishes<'a> {
+    /// Whether [`Watcher::ran`] is called at all.
+    pub records: bool,
+    pub bodies: bool,
+    pub remarks: bool,
+    /// Whether each pass is done with all functions, and [`Watcher::checkpoint`] called, before the next.
+    pub checkpoints: bool,
+    /// Runs with a higher [`Record::number`] are skipped.
+    pub limit: Option<usize>,
+    /// Is told, from any thread, about what share of the work is done.
+    pub progress: Option<&'a (dyn Fn(f64) + Sync)>,
+}
+
+/// What a pass was run on.
+pub enum Scope<'a> {
+    /// With the body after the pass, if that changed it and bodies are wished for.
+    Function(GlobalId, Option<Body>),
+    Wave(&'a [GlobalId]),
+    Module,
+}
+
+/// One run of one pass.
+pub struct Record<'a> {
+    pub step: &'a Step,
+    pub scope: Scope<'a>,
+    /// Counted from 1, the same at any thread count.
+    pub number: usize,
+    pub skipped: bool,
+    pub time: Duration,
+    /// Before and after.
+    pub instructions: [usize; 2],
+    pub remarks: Vec<(Notes, &'static str)>,
+}
+
+pub trait Watcher {
+    type Error;
+
+    /// Does what a pass with [`crate::registry::Action::Request`] stands for.
+    fn request(&mut self, name: &str, program: &Program) -> Result<(), Self::Error>;
+
+    /// Looks at the program after a pass that was given these functions.
+    fn checkpoint(&mut self, step: &Step, functions: &[GlobalId], program: &Program) -> Result<(), Self::Error>;
+
+    /// Is called in the order of the records' numbers, once the whole stage is done.
+    fn ran(&mut self, record: Record, program: &Program) -> Result<(), Self::Error>;
+}
