@@ -331,13 +331,18 @@ impl Program {
         let weight = |function: &FunctionRef| function.body.inst_count();
         let threads =
             threads.for_work(self.functions().map(|function| weight(&function)).sum(), 8 * INSTS_PER_THREAD);
-        threads.map_batched(self.functions(), (weight, 8 * INSTS_PER_BATCH), scratch, |scratch, f| self.blaming(f.id, || work(scratch, f)))
+        threads.map_batched(self.functions(), (weight, 8 * INSTS_PER_BATCH), scratch, |scratch, f| {
+            self.blaming(f.id, || work(scratch, f))
+        })
     }
 
     /// Calls `work`, and names the function if it panics.
     #[inline]
     fn blaming<Out>(&self, id: GlobalId, work: impl FnOnce() -> Out) -> Out {
-        crate::Crash::during(|| format!("the function '@{}'", self.module.display_name(id).escape_debug()), work)
+        crate::Crash::during(
+            || format!("the function '@{}'", self.module.display_name(id).escape_debug()),
+            work,
+        )
     }
 
     /// Calls `work` on the bodies of the defined functions `ids`, in parallel and large ones first. It

@@ -23,6 +23,6 @@ mod sroa;
 pub mod ssa;
 mod watch;
 
-pub use watch::{Record, Scope, Watcher, Wishes};
 pub use pipeline::{Pipeline, Step};
 pub use registry::{FunctionPass, Options};
+pub use watch::{Record, Scope, Watcher, Wishes};

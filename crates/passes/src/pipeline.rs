@@ -23,10 +23,12 @@ impl Pipeline {
     /// Every pass that the pipeline names, in order.
     pub fn passes(&self) -> impl Iterator<Item = &'static PassInfo> {
         let mut pending: Vec<_> = self.steps.iter().rev().collect();
-        std::iter::from_fn(move || loop {
-            match pending.pop()? {
-                Step::Pass(pass, _) => return Some(*pass),
-                Step::BottomUp(inner) | Step::Gpu(inner) => pending.extend(inner.iter().rev()),
+        std::iter::from_fn(move || {
+            loop {
+                match pending.pop()? {
+                    Step::Pass(pass, _) => return Some(*pass),
+                    Step::BottomUp(inner) | Step::Gpu(inner) => pending.extend(inner.iter().rev()),
+                }
             }
         })
     }

@@ -107,7 +107,6 @@ pub static PASSES: &[PassInfo] = &[
     function("newgvn", &[], "Reuses values, loads and calls that are known already, and removes dead branches", |_| Box::new(Gvn::new(Level::Congruence))),
     function("mem2reg", &[], "Keeps scalar stack slots in SSA values", |_| Box::<crate::mem2reg::Promoter>::default()),
     function("sroa", &["preserve-cfg", "modify-cfg"], "Splits stack slots, and keeps the pieces in SSA values", |options| Box::new(crate::sroa::Sroa::new(options))),
-    PassInfo { name: "verify", options: &[], summary: "Checks that the module is well formed", action: Action::Verify },
     request("verify", "Checks that the module is well formed"),
 ];
 

@@ -50,7 +50,8 @@ impl Step {
 
     /// Runs this step alone. Requests, such as to verify, are left to the caller.
     pub fn run(&self, program: &mut Program, threads: Threads) {
-        let Ok(()) = Pipeline { steps: vec![self.clone()] }.run(program, threads, Wishes::default(), &mut Nobody);
+        let Ok(()) =
+            Pipeline { steps: vec![self.clone()] }.run(program, threads, Wishes::default(), &mut Nobody);
     }
 }
 
@@ -63,7 +64,8 @@ impl Pipeline {
         watcher: &mut dyn Watcher<Error = Error>,
     ) -> Result<(), Error> {
         let (passes, functions) = (self.passes().count(), program.functions().count());
-        let progress = Progress { report: wishes.progress, done: AtomicUsize::new(0), total: passes * functions };
+        let progress =
+            Progress { report: wishes.progress, done: AtomicUsize::new(0), total: passes * functions };
         Runner { program, threads, wishes, watcher, runs: 0, progress }.steps(&self.steps)
     }
 }
@@ -79,7 +81,10 @@ fn for_target<'s>(steps: &'s [Step], module: &Module) -> Vec<&'s Step> {
 }
 
 /// Runs of function passes, and each other step alone.
-fn stages<'a, 's>(steps: &'a [&'s Step], wishes: Wishes) -> impl Iterator<Item = &'a [&'s Step]> + use<'a, 's> {
+fn stages<'a, 's>(
+    steps: &'a [&'s Step],
+    wishes: Wishes,
+) -> impl Iterator<Item = &'a [&'s Step]> + use<'a, 's> {
     let fused = !wishes.checkpoints;
     let on_functions = |step: &Step| matches!(step.action(), Some(Action::Function(_)));
     steps.chunk_by(move |first, second| fused && on_functions(first) && on_functions(second))
@@ -95,7 +100,9 @@ struct Progress<'a> {
 impl Progress<'_> {
     fn advance(&self, runs: usize) {
         if let Some(report) = self.report {
-            report(((self.done.fetch_add(runs, Ordering::Relaxed) + runs) as f64 / self.total as f64).min(1.0));
+            report(
+                ((self.done.fetch_add(runs, Ordering::Relaxed) + runs) as f64 / self.total as f64).min(1.0),
+            );
         }
     }
 }
@@ -127,7 +134,8 @@ impl<Error> Runner<'_, Error> {
 
     /// Requests among the steps are met at the end.
     fn bottom_up(&mut self, steps: &[&Step]) -> Result<(), Error> {
-        let (requests, steps): (Vec<&Step>, Vec<_>) = steps.iter().partition(|step| matches!(step.action(), Some(Action::Request)));
+        let (requests, steps): (Vec<&Step>, Vec<_>) =
+            steps.iter().partition(|step| matches!(step.action(), Some(Action::Request)));
         let mut graph = CallGraph::new(self.program, self.threads);
         for mut functions in graph.waves(self.program) {
             functions.retain(|&id| !graph.is_abandoned(id));
@@ -135,7 +143,9 @@ impl<Error> Runner<'_, Error> {
                 match stage[0] {
                     Step::Pass(PassInfo { action: Action::BottomUp(run), .. }, options) => {
                         let wave = Wave { functions: &functions, graph: &mut graph };
-                        self.wide_pass(stage[0], Scope::Wave(&functions), |program, threads| run(program, wave, options, threads))
+                        self.wide_pass(stage[0], Scope::Wave(&functions), |program, threads| {
+                            run(program, wave, options, threads)
+                        })
                     }
                     _ => self.function_passes(stage, &functions),
                 }?;
@@ -147,7 +157,12 @@ impl<Error> Runner<'_, Error> {
     }
 
     /// Runs a pass that is given more than one function.
-    fn wide_pass(&mut self, step: &Step, scope: Scope, run: impl FnOnce(&mut Program, Threads)) -> Result<(), Error> {
+    fn wide_pass(
+        &mut self,
+        step: &Step,
+        scope: Scope,
+        run: impl FnOnce(&mut Program, Threads),
+    ) -> Result<(), Error> {
         let functions = match scope {
             Scope::Wave(functions) => functions,
             _ => &self.program.select_functions(|_| true),
@@ -157,19 +172,22 @@ impl<Error> Runner<'_, Error> {
             bodies.map(|f| f.inst_count() - f.params().len()).sum()
         };
         self.runs += 1;
-        let (before, start, skipped) = (size(self.program), Instant::now(), self.wishes.limit.is_some_and(|limit| self.runs > limit));
+        let (before, start, skipped) =
+            (size(self.program), Instant::now(), self.wishes.limit.is_some_and(|limit| self.runs > limit));
         if !skipped {
             step.blamed(|| run(self.program, self.threads));
         }
         self.progress.advance(functions.len());
         let (time, instructions) = (start.elapsed(), [before, size(self.program)]);
         self.checkpoint(step, functions)?;
-        let record = Record { step, scope, number: self.runs, skipped, time, instructions, remarks: Vec::new() };
+        let record =
+            Record { step, scope, number: self.runs, skipped, time, instructions, remarks: Vec::new() };
         if self.wishes.records { self.watcher.ran(record, self.program) } else { Ok(()) }
     }
 
     fn function_passes(&mut self, stage: &[&Step], functions: &[GlobalId]) -> Result<(), Error> {
-        let wanted = |id: &GlobalId| self.program.function(*id).is_some_and(|f| !f.attrs().has(Attr::OptNone));
+        let wanted =
+            |id: &GlobalId| self.program.function(*id).is_some_and(|f| !f.attrs().has(Attr::OptNone));
         let functions: Vec<_> = functions.iter().copied().filter(wanted).collect();
         let (wishes, progress) = (self.wishes, &self.progress);
         let firsts = functions.iter().copied().zip((self.runs + 1..).step_by(stage.len()));
@@ -196,8 +214,15 @@ impl<Error> Runner<'_, Error> {
     }
 }
 
-fn run_recorded<'s>(step: &'s Step, pass: &mut dyn FunctionPass, f: &mut Editor, number: usize, wishes: Wishes) -> Record<'s> {
-    let (before, edits, skipped) = (f.all_insts().count(), f.edits(), wishes.limit.is_some_and(|limit| number > limit));
+fn run_recorded<'s>(
+    step: &'s Step,
+    pass: &mut dyn FunctionPass,
+    f: &mut Editor,
+    number: usize,
+    wishes: Wishes,
+) -> Record<'s> {
+    let (before, edits, skipped) =
+        (f.all_insts().count(), f.edits(), wishes.limit.is_some_and(|limit| number > limit));
     let (start, mut remarks) = (Instant::now(), Vec::new());
     match (skipped, wishes.remarks) {
         (true, _) => {}

@@ -48,7 +48,12 @@ pub trait Watcher {
     fn request(&mut self, name: &str, program: &Program) -> Result<(), Self::Error>;
 
     /// Looks at the program after a pass that was given these functions.
-    fn checkpoint(&mut self, step: &Step, functions: &[GlobalId], program: &Program) -> Result<(), Self::Error>;
+    fn checkpoint(
+        &mut self,
+        step: &Step,
+        functions: &[GlobalId],
+        program: &Program,
+    ) -> Result<(), Self::Error>;
 
     /// Is called in the order of the records' numbers, once the whole stage is done.
     fn ran(&mut self, record: Record, program: &Program) -> Result<(), Self::Error>;

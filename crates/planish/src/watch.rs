@@ -87,7 +87,9 @@ pub struct Graph {
 
 fn function_name(program: &Program, id: GlobalId) -> String {
     match program.module.global_name(id) {
-        [] => format!("(unnamed {})", program.module.globals().iter().take_while(|&&other| other != id).count()),
+        [] => {
+            format!("(unnamed {})", program.module.globals().iter().take_while(|&&other| other != id).count())
+        }
         name => String::from_utf8_lossy(name).into(),
     }
 }
@@ -124,14 +126,16 @@ pub(crate) struct Narrator {
 impl Narrator {
     pub(crate) fn new(program: &Program, threads: Threads, with_excerpts: bool) -> Narrator {
         let excerpts = with_excerpts.then(|| Excerpts::new(program, threads));
-        let mut narrator = Narrator { excerpts, texts: HashMap::default(), defined: program.select_functions(|_| true) };
+        let mut narrator =
+            Narrator { excerpts, texts: HashMap::default(), defined: program.select_functions(|_| true) };
         narrator.excerpts(program, &Scope::Module);
         narrator
     }
 
     pub(crate) fn run(&mut self, record: Record, program: &Program) -> Run {
         let Record { step, scope, number, skipped, time, instructions, remarks } = record;
-        let function = if let Scope::Function(id, _) = scope { Some(function_name(program, id)) } else { None };
+        let function =
+            if let Scope::Function(id, _) = scope { Some(function_name(program, id)) } else { None };
         let remarks = remarks.into_iter().map(|(notes, reason)| remark(program, notes, reason)).collect();
         let excerpts = self.excerpts(program, &scope);
         Run { pass: step.to_string(), function, number, skipped, time, instructions, excerpts, remarks }
@@ -139,7 +143,9 @@ impl Narrator {
 
     fn excerpts(&mut self, program: &Program, scope: &Scope) -> Vec<Excerpt> {
         let Some(printer) = &mut self.excerpts else { return Vec::new() };
-        let mut whole = |id: &GlobalId| (Some(*id), Some(program.function(*id).map_or(String::new(), |f| printer.function(program, f))));
+        let mut whole = |id: &GlobalId| {
+            (Some(*id), Some(program.function(*id).map_or(String::new(), |f| printer.function(program, f))))
+        };
         let texts: Vec<_> = match scope {
             &Scope::Function(id, ref body) => {
                 let changed = body.as_ref().map(|body| FunctionRef { module: &program.module, id, body });
@@ -153,7 +159,8 @@ impl Narrator {
             }
         };
         let excerpt = |(id, text): (Option<GlobalId>, Option<String>)| {
-            let (name, latest) = self.texts.entry(id).or_insert_with(|| (id.map(|id| function_name(program, id)), "".into()));
+            let (name, latest) =
+                self.texts.entry(id).or_insert_with(|| (id.map(|id| function_name(program, id)), "".into()));
             let before = latest.clone();
             if let Some(text) = text.filter(|text| **text != *before) {
                 *latest = text.into();
@@ -166,8 +173,11 @@ impl Narrator {
 
 fn remark(program: &Program, notes: Notes, reason: &'static str) -> Remark {
     let (module, location) = (&program.module, notes.location);
-    let file = [Field::Scope, Field::File, Field::Filename].into_iter().fold(location, |node, field| module.field(node, field));
-    let [line, column] = [Field::Line, Field::Column].map(|field| module.number(module.field(location, field)));
+    let file = [Field::Scope, Field::File, Field::Filename]
+        .into_iter()
+        .fold(location, |node, field| module.field(node, field));
+    let [line, column] =
+        [Field::Line, Field::Column].map(|field| module.number(module.field(location, field)));
     let source = module.as_md_text(file).map(|file| (String::from_utf8_lossy(file).into(), line, column));
     Remark { reason, offset: notes.origin.offset(), source }
 }

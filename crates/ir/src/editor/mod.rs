@@ -122,8 +122,10 @@ impl<'m> Editor<'m> {
 
     /// The body as it would be if the editor closed now.
     pub fn snapshot(&self) -> Body {
-        let memory = EditorMemory { replacements: self.memory.replacements.clone(), ..EditorMemory::default() };
-        Editor { body: self.body.clone(), memory, dominators: OnceCell::new(), remarks: None, ..*self }.compacted()
+        let memory =
+            EditorMemory { replacements: self.memory.replacements.clone(), ..EditorMemory::default() };
+        Editor { body: self.body.clone(), memory, dominators: OnceCell::new(), remarks: None, ..*self }
+            .compacted()
     }
 
     /// Whether it is worth finding out what to say in [`Editor::remark`].

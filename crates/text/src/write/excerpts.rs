@@ -28,7 +28,9 @@ impl Excerpts {
     /// The definition of a function with this body, which need not be the one that the program has.
     pub fn function(&mut self, program: &Program, f: FunctionRef) -> String {
         self.numbering.add(f.module, f.id, self.collector.function(f));
-        let mut text = self.print(program, |printer, out| printer.function(out, f.id, Some(f), &mut body::Scratch::default()));
+        let mut text = self.print(program, |printer, out| {
+            printer.function(out, f.id, Some(f), &mut body::Scratch::default())
+        });
         text.remove(0);
         text
     }
@@ -38,6 +40,8 @@ impl Excerpts {
         let mut ids = program.module.globals_by_kind().concat();
         ids.retain(|&id| program.bodies[id].is_none());
         ids.iter().for_each(|&id| self.numbering.add(&program.module, id, Vec::new()));
-        self.print(program, |printer, out| ids.iter().for_each(|&id| printer.global(out, id, &mut body::Scratch::default())))
+        self.print(program, |printer, out| {
+            ids.iter().for_each(|&id| printer.global(out, id, &mut body::Scratch::default()))
+        })
     }
 }

@@ -1,8 +1,8 @@
 //! The top level of a module.
 
 use planish_ir::{
-    Attr, Function, FunctionRef, Global, GlobalId, GlobalKind, HashSet, Linkage, Md, MdKind, Sanitizer, Symbol, TlsModel,
-    Value, Variable, Visibility,
+    Attr, Function, FunctionRef, Global, GlobalId, GlobalKind, HashSet, Linkage, Md, MdKind, Sanitizer,
+    Symbol, TlsModel, Value, Variable, Visibility,
 };
 use smallvec::SmallVec;
 
@@ -175,7 +175,13 @@ impl Printer<'_> {
         self.attachments(out, ", ", &sorted_attachments(global));
     }
 
-    pub(super) fn function(&self, out: &mut Vec<u8>, id: GlobalId, f: Option<FunctionRef>, scratch: &mut Scratch) {
+    pub(super) fn function(
+        &self,
+        out: &mut Vec<u8>,
+        id: GlobalId,
+        f: Option<FunctionRef>,
+        scratch: &mut Scratch,
+    ) {
         let (module, global) = (self.module, self.module.global(id));
         let function = global.as_function().expect("a function");
         let (signature, attributes) = (module.signature(global.value_type), function.attributes);

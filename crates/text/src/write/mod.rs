@@ -90,8 +90,19 @@ impl<'p> Printer<'p> {
 
     /// A printer that keeps no spellings, and so costs nothing to make.
     fn unspelled(module: &'p Module, program: Option<&'p Program>, numbering: Numbering) -> Printer<'p> {
-        let (types, globals, attr_sets, function_comments, attachments, addressed_blocks) = Default::default();
-        Printer { module, program, numbering, types, globals, attr_sets, function_comments, attachments, addressed_blocks }
+        let (types, globals, attr_sets, function_comments, attachments, addressed_blocks) =
+            Default::default();
+        Printer {
+            module,
+            program,
+            numbering,
+            types,
+            globals,
+            attr_sets,
+            function_comments,
+            attachments,
+            addressed_blocks,
+        }
     }
 
     /// A type, for a message.

@@ -88,7 +88,12 @@ pub(crate) fn write(
     let outcome = match fs::metadata(path) {
         _ if is_standard(path) => write(&mut io::stdout()).and_then(|()| io::stdout().flush()),
         // These lead to what is open already, such as a redirected `/dev/stdout`.
-        Ok(old) if !old.is_file() || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|open| path.starts_with(open)) => {
+        Ok(old)
+            if !old.is_file()
+                || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+                    .iter()
+                    .any(|open| path.starts_with(open)) =>
+        {
             File::options().append(true).open(path).and_then(|mut file| write(&mut file))
         }
         old => replace(path, old.ok(), write),
@@ -125,11 +130,13 @@ fn replace(
 ) -> io::Result<()> {
     // The file that a link leads to is replaced, whether or not it exists yet.
     let follow = |link: &std::path::PathBuf| Some(link.with_file_name("").join(fs::read_link(link).ok()?));
-    let target = std::iter::successors(Some(std::path::absolute(path)?), follow).take(40).last().unwrap_or_default();
+    let target =
+        std::iter::successors(Some(std::path::absolute(path)?), follow).take(40).last().unwrap_or_default();
     SIGNALS.open.store(false, Ordering::SeqCst);
     let outcome = (|| {
         let folder = target.parent().unwrap_or(&target);
-        let mut temporary = tempfile::Builder::new().prefix(".planish").make_in(folder, |path| File::create_new(path))?;
+        let mut temporary =
+            tempfile::Builder::new().prefix(".planish").make_in(folder, |path| File::create_new(path))?;
         if let Some(old) = old {
             temporary.as_file().set_permissions(old.permissions())?;
         }

@@ -15,8 +15,21 @@ pub(crate) const LINKS: &[(&str, &str)] = &[
 
 /// Flags that asked LLVM for an analysis. Passes get each of these by themselves.
 const ANALYSES: &[&str] = &[
-    "aa", "basicaa", "basic-aa", "tbaa", "scoped-noalias", "scoped-noalias-aa", "amdgpu-aa", "amdgpu-aa-wrapper",
-    "nvptx-aa", "nvptx-aa-wrapper", "domtree", "loops", "memdep", "memoryssa", "scalar-evolution",
+    "aa",
+    "basicaa",
+    "basic-aa",
+    "tbaa",
+    "scoped-noalias",
+    "scoped-noalias-aa",
+    "amdgpu-aa",
+    "amdgpu-aa-wrapper",
+    "nvptx-aa",
+    "nvptx-aa-wrapper",
+    "domtree",
+    "loops",
+    "memdep",
+    "memoryssa",
+    "scalar-evolution",
 ];
 
 /// The subcommand that a program's name stands for: `opt`, `opt-22` and `opt.exe` are all `opt`.
@@ -43,10 +56,16 @@ fn respell_flag(flag: &str, takes_passes: bool) -> String {
 
 /// The words in the file that `@FILE` names, split as a shell would; any other argument itself.
 fn expand(argument: OsString) -> Result<Vec<OsString>, Error> {
-    let Some(path) = argument.to_str().and_then(|text| text.strip_prefix('@')) else { return Ok(vec![argument]) };
+    let Some(path) = argument.to_str().and_then(|text| text.strip_prefix('@')) else {
+        return Ok(vec![argument]);
+    };
     let bytes = std::fs::read(path).map_err(|cause| Error::in_file(path, cause))?;
     let words = shlex::split(&encoding_rs::UTF_8.decode(&bytes).0.replace('\r', ""));
-    Ok(words.ok_or_else(|| Error::in_file(path, "a quote is not closed"))?.into_iter().map(OsString::from).collect())
+    Ok(words
+        .ok_or_else(|| Error::in_file(path, "a quote is not closed"))?
+        .into_iter()
+        .map(OsString::from)
+        .collect())
 }
 
 pub(crate) fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Error> {

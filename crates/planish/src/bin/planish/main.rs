@@ -74,11 +74,15 @@ static PANIC_PLACE: OnceLock<String> = OnceLock::new();
 fn main() -> ExitCode {
     // The library reports a panic as an error, which is then the only message.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
-        panic::set_hook(Box::new(|info| _ = PANIC_PLACE.set(info.location().map(ToString::to_string).unwrap_or_default())));
+        panic::set_hook(Box::new(|info| {
+            _ = PANIC_PLACE.set(info.location().map(ToString::to_string).unwrap_or_default())
+        }));
     }
     let (message, is_internal) = match panic::catch_unwind(run) {
         Ok(Ok(status)) => return status,
-        Ok(Err(error)) => (format!("{}{error}", if error.file().is_none() { "planish: " } else { "" }), error.is_internal()),
+        Ok(Err(error)) => {
+            (format!("{}{error}", if error.file().is_none() { "planish: " } else { "" }), error.is_internal())
+        }
         Err(_) => ("planish: error: internal error".into(), true),
     };
     anstream::eprintln!("{message}");
@@ -88,7 +92,10 @@ fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
     let place = PANIC_PLACE.get().map_or(String::new(), |place| format!(", at {place}"));
-    anstream::eprintln!("This is a fault in planish {}{place}. Please report it with the input and this command:", env!("CARGO_PKG_VERSION"));
+    anstream::eprintln!(
+        "This is a fault in planish {}{place}. Please report it with the input and this command:",
+        env!("CARGO_PKG_VERSION")
+    );
     anstream::eprintln!("  {command}");
     ExitCode::from(INTERNAL_ERROR)
 }

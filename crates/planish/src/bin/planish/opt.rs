@@ -64,7 +64,8 @@ fn pass_list() -> String {
 impl Opt {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let level = self.level.map(|level| format!("default<O{level}>"));
-        let lists: Vec<&str> = self.passes.iter().chain(&self.pass).chain(&level).map(String::as_str).collect();
+        let lists: Vec<&str> =
+            self.passes.iter().chain(&self.pass).chain(&level).map(String::as_str).collect();
         let pipeline: Pipeline = lists.join(",").parse()?;
         if self.print_passes || self.print_pipeline_passes {
             let text = if self.print_passes { pass_list() } else { format!("{pipeline}\n") };

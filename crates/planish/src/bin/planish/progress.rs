@@ -20,8 +20,11 @@ impl Progress {
 
     pub(crate) fn set(&self, share: f64) {
         if self.start.elapsed() >= PATIENCE {
-            let style = || ProgressStyle::with_template("optimising {wide_bar} {percent:>3}%").expect("a valid template");
-            let make = || ProgressBar::new(STEPS as u64).with_style(style()).with_finish(ProgressFinish::AndClear);
+            let style = || {
+                ProgressStyle::with_template("optimising {wide_bar} {percent:>3}%").expect("a valid template")
+            };
+            let make =
+                || ProgressBar::new(STEPS as u64).with_style(style()).with_finish(ProgressFinish::AndClear);
             self.bar.get_or_init(make).set_position((share * STEPS) as u64);
         }
     }

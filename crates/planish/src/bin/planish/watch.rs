@@ -90,7 +90,10 @@ pub(crate) fn hunks(excerpt: &Excerpt) -> Vec<Vec<(ChangeTag, &str)>> {
     let deadline = Instant::now() + Duration::from_secs(1);
     let steps = similar::capture_diff_slices_deadline(similar::Algorithm::Myers, &old, &new, Some(deadline));
     let lines = |hunk: Vec<similar::DiffOp>| {
-        hunk.iter().flat_map(|step| step.iter_changes(&old, &new)).map(|line| (line.tag(), line.value())).collect()
+        hunk.iter()
+            .flat_map(|step| step.iter_changes(&old, &new))
+            .map(|line| (line.tag(), line.value()))
+            .collect()
     };
     similar::group_diff_ops(steps, 3).into_iter().map(lines).collect()
 }
@@ -138,11 +141,18 @@ impl Watching {
     }
 
     fn shows(&self, function: &Option<String>) -> bool {
-        self.filter_print_funcs.is_empty() || function.as_ref().is_some_and(|name| self.filter_print_funcs.contains(name))
+        self.filter_print_funcs.is_empty()
+            || function.as_ref().is_some_and(|name| self.filter_print_funcs.contains(name))
     }
 
     /// Runs the pipeline. `line_starts` are those of the input, if [`Watching::places_remarks`].
-    pub(crate) fn optimize(&self, module: &mut Module, pipeline: &Pipeline, verify_each: bool, line_starts: Vec<usize>) -> Result<(), Error> {
+    pub(crate) fn optimize(
+        &self,
+        module: &mut Module,
+        pipeline: &Pipeline,
+        verify_each: bool,
+        line_starts: Vec<usize>,
+    ) -> Result<(), Error> {
         let lines = Lines(module.name().into(), line_starts);
         let (mut totals, mut page) = (BTreeMap::<String, Total>::new(), report::Page::default());
         let mut on_run = |mut run: Run| {
@@ -152,7 +162,11 @@ impl Watching {
             run.remarks.iter().for_each(|remark| *total.reasons.entry(remark.reason).or_default() += 1);
             run.excerpts.retain(|excerpt| self.shows(&excerpt.function));
             run.remarks.retain(|_| self.places_remarks() && self.shows(&run.function));
-            let remarks: Vec<_> = run.remarks.iter().map(|remark| format!("{}: remark: {}", lines.place(remark), remark.reason)).collect();
+            let remarks: Vec<_> = run
+                .remarks
+                .iter()
+                .map(|remark| format!("{}: remark: {}", lines.place(remark), remark.reason))
+                .collect();
             self.print(&run, &remarks);
             if self.report.is_some() {
                 page.add(&run, &remarks);
@@ -177,26 +191,38 @@ impl Watching {
         let Some(path) = &self.report else { return Ok(()) };
         let mut graphs = module.graphs();
         graphs.retain(|graph| self.shows(&Some(graph.function.clone())));
-        files::write(path, |sink| sink.write_all(page.finish(module.name(), pipeline, &totals, &graphs).as_bytes()))
+        files::write(path, |sink| {
+            sink.write_all(page.finish(module.name(), pipeline, &totals, &graphs).as_bytes())
+        })
     }
 
     fn print(&self, run: &Run, remarks: &[String]) {
         let name = run.pass.split('<').next().unwrap_or_default();
-        let unit = |function: &Option<String>| function.as_deref().unwrap_or("[module]").escape_debug().to_string();
+        let unit =
+            |function: &Option<String>| function.as_deref().unwrap_or("[module]").escape_debug().to_string();
         if self.opt_bisect_limit.is_some() {
             let negation = if run.skipped { "NOT " } else { "" };
-            eprintln!("BISECT: {negation}running pass ({}) {} on {}", run.number, run.pass, unit(&run.function));
+            eprintln!(
+                "BISECT: {negation}running pass ({}) {} on {}",
+                run.number,
+                run.pass,
+                unit(&run.function)
+            );
         }
         if self.pass_remarks_missed.as_ref().is_some_and(|pattern| pattern.is_match(name)) {
             remarks.iter().for_each(|remark| eprintln!("{remark} [{name}]"));
         }
         for excerpt in &run.excerpts {
-            let banner = |when| format!("; *** IR Dump {when} {} on {} ***\n", run.pass, unit(&excerpt.function));
+            let banner =
+                |when| format!("; *** IR Dump {when} {} on {} ***\n", run.pass, unit(&excerpt.function));
             if self.print_before_all || self.print_before.iter().any(|pass| pass == name) {
                 eprint!("{}{}", banner("Before"), excerpt.before);
             }
             let changes = self.print_changed.filter(|_| excerpt.before != excerpt.after);
-            if self.print_after_all || self.print_after.iter().any(|pass| pass == name) || changes == Some(Changes::Text) {
+            if self.print_after_all
+                || self.print_after.iter().any(|pass| pass == name)
+                || changes == Some(Changes::Text)
+            {
                 eprint!("{}{}", banner("After"), excerpt.after);
             }
             match changes {
@@ -216,9 +242,14 @@ impl Watching {
                 eprintln!("{milliseconds:10.3} {share:5.1}% {runs:8}  {pass}");
             }
         }
-        let counts: BTreeMap<_, _> = totals.iter().filter(|_| self.stats).map(|total| (&total.0, &total.1)).collect();
+        let counts: BTreeMap<_, _> =
+            totals.iter().filter(|_| self.stats).map(|total| (&total.0, &total.1)).collect();
         for (pass, total) in counts {
-            eprintln!("{:8} {pass} - instructions {}", total.removed.abs(), if total.removed < 0 { "added" } else { "removed" });
+            eprintln!(
+                "{:8} {pass} - instructions {}",
+                total.removed.abs(),
+                if total.removed < 0 { "added" } else { "removed" }
+            );
             total.reasons.iter().for_each(|(reason, count)| eprintln!("{count:8} {pass} - {reason}"));
         }
     }
@@ -226,16 +257,23 @@ impl Watching {
 
 /// Writes `.NAME.dot` into the current folder for each graph, as LLVM does.
 fn write_graphs(graphs: Vec<Graph>) -> Result<(), Error> {
-    let quoted = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\l");
+    let quoted = |text: &str| {
+        text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\l")
+    };
     let mut stems = std::collections::HashSet::new();
     for (number, graph) in graphs.iter().enumerate() {
-        let mut dot = format!("digraph {{\n  label=\"CFG for '{}'\"\n  node [shape=box, fontname=monospace]\n", quoted(&graph.function));
+        let mut dot = format!(
+            "digraph {{\n  label=\"CFG for '{}'\"\n  node [shape=box, fontname=monospace]\n",
+            quoted(&graph.function)
+        );
         for (index, (text, successors)) in graph.blocks.iter().enumerate() {
             _ = writeln!(dot, "  {index} [label=\"{}\\l\"]", quoted(text));
             successors.iter().for_each(|next| _ = writeln!(dot, "  {index} -> {next}"));
         }
         // A name may hold anything, and must not lead out of the folder or to another function's file.
-        let safe = |letter: char| if letter.is_ascii_alphanumeric() || ".$-".contains(letter) { letter } else { '_' };
+        let safe = |letter: char| {
+            if letter.is_ascii_alphanumeric() || ".$-".contains(letter) { letter } else { '_' }
+        };
         let mut stem: String = graph.function.chars().take(200).map(safe).collect();
         if !stems.insert(stem.to_lowercase()) {
             stem += &format!("+{number}");

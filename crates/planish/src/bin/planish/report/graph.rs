@@ -19,7 +19,9 @@ fn layout(graph: &Graph) -> Vec<(usize, usize)> {
     let (mut seen, mut finished) = (vec![false; count], Vec::new());
     let mut path = Vec::new();
     for root in 0..count {
-        path.extend((!std::mem::replace(&mut seen[root], true)).then(|| (root, graph.blocks[root].1.iter().rev())));
+        path.extend(
+            (!std::mem::replace(&mut seen[root], true)).then(|| (root, graph.blocks[root].1.iter().rev())),
+        );
         while let Some((block, successors)) = path.last_mut() {
             match successors.find(|&&next| !std::mem::replace(&mut seen[next], true)) {
                 Some(&next) => path.push((next, graph.blocks[next].1.iter().rev())),
@@ -35,15 +37,22 @@ fn layout(graph: &Graph) -> Vec<(usize, usize)> {
         let row = places[block].1;
         (places[block].0, placed[block]) = (filled[row], true);
         filled[row] += 1;
-        graph.blocks[block].1.iter().filter(|&&next| !placed[next]).for_each(|&next| places[next].1 = places[next].1.max(row + 1));
+        graph.blocks[block]
+            .1
+            .iter()
+            .filter(|&&next| !placed[next])
+            .for_each(|&next| places[next].1 = places[next].1.max(row + 1));
     }
     places
 }
 
 pub(super) fn svg(graph: &Graph) -> String {
-    let corners: Vec<_> = layout(graph).into_iter().map(|(column, row)| (MARGIN + column * COLUMN, 4 + row * ROW)).collect();
-    let (right, bottom) = corners.iter().fold((0, 0), |far, corner| (far.0.max(corner.0), far.1.max(corner.1)));
-    let mut svg = format!("<div class=graph><svg width={} height={}>", right + WIDTH + MARGIN, bottom + HEIGHT + 4);
+    let corners: Vec<_> =
+        layout(graph).into_iter().map(|(column, row)| (MARGIN + column * COLUMN, 4 + row * ROW)).collect();
+    let (right, bottom) =
+        corners.iter().fold((0, 0), |far, corner| (far.0.max(corner.0), far.1.max(corner.1)));
+    let mut svg =
+        format!("<div class=graph><svg width={} height={}>", right + WIDTH + MARGIN, bottom + HEIGHT + 4);
     for ((text, successors), &(x, y)) in graph.blocks.iter().zip(&corners) {
         successors.iter().for_each(|&next| edge(&mut svg, (x, y), corners[next]));
         let label = text.split_once(':').filter(|_| !text.starts_with(' ')).map_or("entry", |parts| parts.0);
@@ -51,7 +60,10 @@ pub(super) fn svg(graph: &Graph) -> String {
         _ = write!(
             svg,
             "<g><title>{}</title><rect x={x} y={y} width={WIDTH} height={HEIGHT} rx=4 /><text x={} y={}>{}</text></g>",
-            escaped(text), x + WIDTH / 2, y + 18, escaped(&label)
+            escaped(text),
+            x + WIDTH / 2,
+            y + 18,
+            escaped(&label)
         );
     }
     svg + "</svg></div>"
@@ -62,11 +74,27 @@ fn edge(svg: &mut String, (x, y): (usize, usize), (to_x, to_y): (usize, usize)) 
     let bow = (20 + y.abs_diff(to_y) / 8).min(MARGIN);
     let (start, end) = (y + HEIGHT / 2 + 5, to_y + HEIGHT / 2 - 5);
     _ = if to_y == y + ROW {
-        write!(svg, "<path d='M{} {}L{} {to_y}m-4 -6l4 6l4 -6' />", x + WIDTH / 2, y + HEIGHT, to_x + WIDTH / 2)
+        write!(
+            svg,
+            "<path d='M{} {}L{} {to_y}m-4 -6l4 6l4 -6' />",
+            x + WIDTH / 2,
+            y + HEIGHT,
+            to_x + WIDTH / 2
+        )
     } else if to_y > y {
-        write!(svg, "<path d='M{x} {start}C{} {start} {} {end} {to_x} {end}m-6 -4l6 4l-6 4' />", x - bow, to_x - bow)
+        write!(
+            svg,
+            "<path d='M{x} {start}C{} {start} {} {end} {to_x} {end}m-6 -4l6 4l-6 4' />",
+            x - bow,
+            to_x - bow
+        )
     } else {
         let (x, to_x) = (x + WIDTH, to_x + WIDTH);
-        write!(svg, "<path class=back d='M{x} {start}C{} {start} {} {end} {to_x} {end}m6 -4l-6 4l6 4' />", x + bow, to_x + bow)
+        write!(
+            svg,
+            "<path class=back d='M{x} {start}C{} {start} {} {end} {to_x} {end}m6 -4l-6 4l6 4' />",
+            x + bow,
+            to_x + bow
+        )
     };
 }

@@ -41,9 +41,13 @@ impl Page {
         let pass = escaped(&run.pass);
         for excerpt in run.excerpts.iter().filter(|excerpt| excerpt.before != excerpt.after) {
             let (hunks, story) = (hunks(excerpt), self.story(&excerpt.function));
-            let [gone, new] = [ChangeTag::Delete, ChangeTag::Insert].map(|tag| hunks.iter().flatten().filter(|line| line.0 == tag).count());
+            let [gone, new] = [ChangeTag::Delete, ChangeTag::Insert]
+                .map(|tag| hunks.iter().flatten().filter(|line| line.0 == tag).count());
             story.changes += 1;
-            _ = write!(story.html, "<details><summary>{pass} <del>&minus;{gone}</del> <ins>+{new}</ins></summary>");
+            _ = write!(
+                story.html,
+                "<details><summary>{pass} <del>&minus;{gone}</del> <ins>+{new}</ins></summary>"
+            );
             for hunk in hunks {
                 story.html += "<pre>";
                 for (tag, line) in hunk {
@@ -63,7 +67,13 @@ impl Page {
         }
     }
 
-    pub(crate) fn finish(mut self, module: &str, pipeline: &Pipeline, totals: &[(String, Total)], graphs: &[Graph]) -> String {
+    pub(crate) fn finish(
+        mut self,
+        module: &str,
+        pipeline: &Pipeline,
+        totals: &[(String, Total)],
+        graphs: &[Graph],
+    ) -> String {
         let (title, style) = (escaped(module), include_str!("style.css"));
         let mut html = format!(
             "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width'>\
@@ -73,20 +83,33 @@ impl Page {
             escaped(&pipeline.to_string()).replace(',', ",<wbr>")
         );
         for (pass, Total { runs, time, removed, .. }) in totals {
-            let (milliseconds, share) = (1e3 * time.as_secs_f64(), 100.0 * time.div_duration_f64(totals[0].1.time));
+            let (milliseconds, share) =
+                (1e3 * time.as_secs_f64(), 100.0 * time.div_duration_f64(totals[0].1.time));
             let (pass, added) = (escaped(pass), -removed);
-            _ = writeln!(html, "<tr><td>{pass}<td>{runs}<td>{added:+}<td>{milliseconds:.2}<td><div class=bar style='width:{share:.0}%'></div>");
+            _ = writeln!(
+                html,
+                "<tr><td>{pass}<td>{runs}<td>{added:+}<td>{milliseconds:.2}<td><div class=bar style='width:{share:.0}%'></div>"
+            );
         }
         html += "</table><h2>Functions</h2>\n";
         for graph in graphs {
             let story = self.story(&Some(graph.function.clone()));
-            _ = write!(story.html, "<details><summary>control flow at the end</summary>{}</details>", graph::svg(graph));
+            _ = write!(
+                story.html,
+                "<details><summary>control flow at the end</summary>{}</details>",
+                graph::svg(graph)
+            );
         }
         let open = if self.stories.len() <= 3 { " open" } else { "" };
         for (function, Story { changes, html: story }) in &self.stories {
-            let name = function.as_ref().map_or("variables and declarations".into(), |name| format!("@{}", escaped(name)));
+            let name = function
+                .as_ref()
+                .map_or("variables and declarations".into(), |name| format!("@{}", escaped(name)));
             let plural = if *changes == 1 { "" } else { "s" };
-            _ = writeln!(html, "<details class=function{open}><summary><code>{name}</code> <small>{changes} change{plural}</small></summary>{story}</details>");
+            _ = writeln!(
+                html,
+                "<details class=function{open}><summary><code>{name}</code> <small>{changes} change{plural}</small></summary>{story}</details>"
+            );
         }
         html
     }
