@@ -12,6 +12,7 @@ mod globalopt;
 mod gvn;
 mod infer_alignment;
 mod inline;
+mod instcombine;
 mod linkage;
 mod lower_expect;
 mod mem2reg;

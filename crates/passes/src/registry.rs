@@ -100,6 +100,7 @@ pub static PASSES: &[PassInfo] = &[
     module("globalopt", &[], "Makes unwritten variables constant, and deletes unread ones", crate::globalopt::run),
     function("infer-alignment", &[], "Raises the alignment of accesses to what their addresses have", |_| Box::<crate::infer_alignment::InferAlignment>::default()),
     bottom_up("inline", &["threshold="], "Inlines the calls whose cost is under a threshold", crate::inline::run),
+    function("instcombine", &["no-verify-fixpoint", "verify-fixpoint", "max-iterations="], "Rewrites instructions into fewer or more canonical ones", |options| Box::new(crate::instcombine::InstCombine::new(options))),
     function("instsimplify", &[], "Replaces instructions by constants and by values that exist already", |_| Box::<crate::simplify::Simplify>::default()),
     module("internalize", &["preserve-gv=NAME"], "Gives definitions internal linkage", crate::linkage::internalize),
     function("lower-expect", &[], "Turns 'llvm.expect' into branch weights", |_| Box::new(crate::lower_expect::run)),

@@ -40,7 +40,7 @@ const BUDGET: u32 = 32;
 /// Answers questions about the values of one function at a time. Each takes the instruction `at` which
 /// the answer must hold.
 ///
-/// Any edit empties the cache, unless the caller reports it with [`Facts::forget`] and [`Facts::keep`].
+/// Any edit empties the cache, unless the caller began with [`Facts::start_following`].
 #[derive(Default)]
 pub struct Facts {
     /// An entry counts if it has the current epoch.
@@ -49,6 +49,7 @@ pub struct Facts {
     /// The editor's count of edits for which the cache holds.
     edits: Cell<u64>,
     budget: Cell<u32>,
+    is_followed: bool,
     has_assumptions: bool,
 }
 
@@ -65,6 +66,7 @@ impl Facts {
     /// Turns to another function, or to one whose ids have changed.
     pub fn start(&mut self, f: &Editor) {
         self.forget_all(f);
+        self.is_followed = false;
         let assume = f.module.find_global("llvm.assume");
         self.has_assumptions = assume.is_some_and(|assume| f.all_operands().contains(&assume.into()));
     }
@@ -74,29 +76,33 @@ impl Facts {
         self.edits.set(f.edits());
     }
 
-    /// Drops what is cached for an instruction, and says whether there was anything. If so, the caller
-    /// goes on with its users, as it does for every instruction that changed.
-    #[inline]
-    pub fn forget(&mut self, inst: InstId) -> bool {
-        let entry = self.cache.get_mut().get_mut(inst.index());
-        entry.is_some_and(|entry| std::mem::take(&mut entry.0) == self.epoch.get())
+    /// Like [`Facts::start`], for a caller that follows its own edits with [`Facts::refresh`].
+    pub fn start_following(&mut self, f: &Editor) {
+        self.start(f);
+        self.is_followed = true;
     }
 
-    /// Keeps the cache through the edits so far, all of which were reported.
+    /// Works out again what is cached for an instruction, and says whether that changed. It is to be
+    /// called on each instruction that was edited, on its users, and on the users of any for which it
+    /// says so.
     #[inline]
-    pub fn keep(&mut self, f: &Editor) {
-        self.edits.set(f.edits());
+    pub fn refresh(&self, f: &Editor, inst: InstId) -> bool {
+        let Some(old) = self.cached(inst) else { return false };
+        self.cache.borrow_mut()[inst.index()].0 = 0;
+        self.budget.set(BUDGET);
+        tracked_width(f, inst.into()).is_none_or(|width| self.fill(f, inst, width) != old)
+    }
+
+    #[inline]
+    fn cached(&self, inst: InstId) -> Option<Known> {
+        self.cache.borrow().get(inst.index()).filter(|entry| entry.0 == self.epoch.get()).map(|entry| entry.1)
     }
 
     /// The facts of a value wherever it is used.
     #[inline]
     fn defined(&self, f: &Editor, value: Value, width: u32) -> Known {
         let Some(inst) = value.as_local() else { return self.of_constant(f, value, width) };
-        match self.cache.borrow().get(inst.index()) {
-            Some(&(epoch, known)) if epoch == self.epoch.get() => return known,
-            _ => {}
-        }
-        self.fill(f, inst, width)
+        self.cached(inst).unwrap_or_else(|| self.fill(f, inst, width))
     }
 
     fn fill(&self, f: &Editor, inst: InstId, width: u32) -> Known {
@@ -125,7 +131,7 @@ impl Facts {
     #[inline]
     pub fn known(&self, f: &Editor, value: Value, at: InstId) -> Option<Known> {
         let width = tracked_width(f, value)?;
-        if self.edits.get() != f.edits() {
+        if !self.is_followed && self.edits.get() != f.edits() {
             self.forget_all(f);
         }
         self.budget.set(BUDGET);

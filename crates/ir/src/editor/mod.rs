@@ -39,6 +39,7 @@ pub struct EditorMemory {
     /// What replaced each instruction. Kept only for debug records.
     replacements: Vec<Option<Value>>,
     touched: Vec<InstId>,
+    changed: Vec<InstId>,
     renumbered: Vec<u32>,
 }
 
@@ -110,6 +111,7 @@ impl<'m> Editor<'m> {
         self.memory.ranks.extend((1..=self.body.inst_count() as u64).map(|rank| rank * RANK_STEP));
         self.memory.replacements.clear();
         self.memory.touched.clear();
+        self.memory.changed.clear();
         self.first_new_name = self.body.names.len();
     }
 
@@ -166,6 +168,13 @@ impl<'m> Editor<'m> {
         self.dominators.get_or_init(|| Rc::new(Dominators::new(&self.body)))
     }
 
+    /// Keeps the dominator tree through `change`, which must leave the same edges as it found.
+    pub fn keeping_edges(&mut self, change: impl FnOnce(&mut Self)) {
+        let dominators = std::mem::take(&mut self.dominators);
+        change(self);
+        self.dominators = dominators;
+    }
+
     /// Whether `first` comes before `second`, which is in the same block.
     #[inline]
     pub fn comes_before(&self, first: InstId, second: InstId) -> bool {
@@ -196,6 +205,7 @@ impl<'m> Editor<'m> {
     pub fn set_logging(&mut self, logging: bool) {
         self.logging = logging;
         self.memory.touched.clear();
+        self.memory.changed.clear();
     }
 
     /// The noted instructions, oldest first. Some may be erased, or there twice.
@@ -204,8 +214,23 @@ impl<'m> Editor<'m> {
         self.memory.touched.drain(..)
     }
 
+    /// One of the noted instructions that were made, changed or moved, and did not just lose a use.
     #[inline]
-    fn touch(&mut self, inst: InstId) {
+    pub fn pop_changed(&mut self) -> Option<InstId> {
+        self.memory.changed.pop()
+    }
+
+    /// Counts an instruction as changed. Edits do this themselves, but for those of its notes.
+    #[inline]
+    pub fn touch(&mut self, inst: InstId) {
+        self.note_use_lost(inst);
+        if self.logging {
+            self.memory.changed.push(inst);
+        }
+    }
+
+    #[inline]
+    fn note_use_lost(&mut self, inst: InstId) {
         self.edits += 1;
         if self.logging {
             self.memory.touched.push(inst);

@@ -178,7 +178,7 @@ impl Editor<'_> {
         let (opcode, old) = (self.opcode(user), self.body.operands[slot]);
         self.memory.uses.unlink(opcode, slot, old);
         match old.as_local() {
-            Some(old) => self.touch(old),
+            Some(old) => self.note_use_lost(old),
             None if opcode != Opcode::Phi && old.as_block().is_some() => _ = self.dominators.take(),
             None => {}
         }

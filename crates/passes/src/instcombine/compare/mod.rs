@@ -1,0 +1,132 @@
+//! Comparisons that facts decide or sharpen, and their canonical predicates.
+
+mod addresses;
+mod classes;
+mod pairs;
+mod preimage;
+
+use planish_analysis::{Comparison, Region};
+use planish_ir::{Flags, FloatPredicate, InstId, Int, IntPredicate, Op, Opcode, Value};
+
+use super::integer::Sum;
+use super::{Combiner, Rewrite};
+
+impl Combiner<'_, '_> {
+    pub(super) fn integer_comparison(&mut self, inst: InstId) -> Rewrite {
+        let Comparison { predicate, lhs, rhs, .. } = Comparison::of(self.f, inst.into(), true)?;
+        let by_operands = match self.int(rhs) {
+            _ if self.width(lhs) == 0 => self.address_comparison(predicate, lhs, rhs),
+            Some(constant) => self.comparison_with_constant(inst, predicate, lhs, constant),
+            None => self.without_nots(predicate, lhs, rhs),
+        };
+        by_operands
+            .or_else(|| self.compare_as_pointers(predicate, lhs, rhs))
+            .or_else(|| predicate.is_equality().then(|| self.cancel_terms(predicate, lhs, rhs))?)
+            .or_else(|| self.prefer_unsigned(inst, lhs, rhs))
+            .or_else(|| {
+                use IntPredicate::*;
+                matches!(predicate, Ne | Ule | Uge | Sle | Sge).then(|| self.invert_in_place(inst))?
+            })
+    }
+
+    pub(super) fn float_comparison(&mut self, inst: InstId) -> Rewrite {
+        use FloatPredicate::*;
+        let is_unusual = matches!(self.f.op(inst).float_predicate(), One | Ole | Oge);
+        self.class_test(inst).or_else(|| is_unusual.then(|| self.invert_in_place(inst))?)
+    }
+
+    fn comparison_with_constant(
+        &mut self,
+        inst: InstId,
+        predicate: IntPredicate,
+        lhs: Value,
+        constant: Int,
+    ) -> Rewrite {
+        if constant.width() > 64 {
+            return None;
+        }
+        if self.demand(inst, 0, Self::compared_bits(predicate, constant), 0) {
+            self.drop_promises(inst);
+            return Some(inst.into());
+        }
+        let region = Region::of(predicate, constant);
+        self.through_operation(lhs, region)
+            .or_else(|| self.table_lookup(inst, lhs))
+            .or_else(|| (!predicate.is_equality()).then(|| self.as_equality(lhs, predicate, constant))?)
+    }
+
+    /// An order that only one of the possible values passes, or only one fails.
+    fn as_equality(&mut self, value: Value, predicate: IntPredicate, constant: Int) -> Rewrite {
+        let is_sign_test = predicate.is_signed() && (constant.is_zero() || constant.is_all_ones());
+        let (known, bound) = self.known(value).zip(self.known(self.constant(value, constant)))?;
+        let sides = [(predicate, IntPredicate::Eq), (predicate.inverse(), IntPredicate::Ne)];
+        let (only, equality) = sides
+            .into_iter()
+            .find_map(|(side, equality)| Some((known.satisfying(side, &bound).constant()?, equality)))?;
+        // A test of the sign is as cheap, and the forms of `min` and `max` are matched on the order.
+        let is_select_condition = self.f.only_user(self.at).is_some_and(|user| {
+            self.f.opcode(user) == Opcode::Select && self.f.operands(user)[1..].contains(&value)
+        });
+        (!is_select_condition && (!is_sign_test || only.is_zero()))
+            .then(|| self.icmp(equality, value, self.constant(value, only)))
+    }
+
+    /// Whether `value` is in a region, as one comparison, after an addition if that is needed.
+    pub(super) fn in_region(&mut self, value: Value, region: Region) -> Value {
+        let Some((predicate, constant, offset)) = region.as_comparison() else {
+            return self.boolean(region == Region::Full);
+        };
+        let moved = self.binary_by(Opcode::Add, value, offset);
+        self.icmp(predicate, moved, self.constant(value, constant))
+    }
+
+    /// `~a < ~b` is `b < a`.
+    fn without_nots(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Rewrite {
+        let gains = self.inversion_gain(lhs)? | self.inversion_gain(rhs)?;
+        gains.then(|| {
+            let (lhs, rhs) = (self.inverted(lhs), self.inverted(rhs));
+            self.icmp(predicate.swapped(), lhs, rhs)
+        })
+    }
+
+    /// Drops what the two sides of an equation have in common.
+    fn cancel_terms(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Rewrite {
+        let is_sum = |side: Value| {
+            side.as_local().is_some_and(|inst| matches!(self.f.opcode(inst), Opcode::Add | Opcode::Sub))
+        };
+        let width =
+            Some(self.width(lhs)).filter(|width| (2..=64).contains(width) && (is_sum(lhs) || is_sum(rhs)))?;
+        let (one, mut difference) = (Int::one(width), Sum::new(width));
+        self.collect(&mut difference, (lhs, one), true, false, 0);
+        self.collect(&mut difference, (rhs, -one), true, false, 0);
+        let (mut left, mut right) = (Sum::new(width), Sum::new(width));
+        for &(value, factor) in &difference.terms {
+            if factor.is_negative() { right.add_term(value, -factor) } else { left.add_term(value, factor) }
+        }
+        if left.terms.is_empty() {
+            left.constant = difference.constant
+        } else {
+            right.constant = -difference.constant
+        }
+        (left.cost() + right.cost() < difference.replaced).then(|| {
+            let [lhs, rhs] = [left, right].map(|side| self.build_sum(side, self.ty(lhs)));
+            self.icmp(predicate, lhs, rhs)
+        })
+    }
+
+    fn prefer_unsigned(&mut self, inst: InstId, lhs: Value, rhs: Value) -> Rewrite {
+        let op = self.f.op(inst);
+        if op.int_predicate().is_equality()
+            || self.width(lhs) == 0
+            || op.int_predicate().is_unsigned() && !op.flags.is_empty()
+        {
+            return None;
+        }
+        let (left, right) = self.known(lhs).zip(self.known(rhs))?;
+        let same_sign =
+            left.is_non_negative() && right.is_non_negative() || left.is_negative() && right.is_negative();
+        same_sign.then(|| {
+            self.set_op(Op::icmp(op.int_predicate().with_sign(false), op.ty).with_flags(Flags::SAMESIGN))
+        })?
+    }
+}

@@ -1,0 +1,167 @@
+//! The canonical form of a GEP: a constant offset is a number of bytes, and an index has the pointer's width.
+
+use planish_analysis::{gep_offset, object_size, underlying_object};
+use planish_ir::{Code, Flags, GepStep, InstId, Op, Opcode, Type, Value, View};
+
+use crate::instcombine::{Combiner, Rewrite};
+
+/// The flags of one GEP that does the work of two. Without `inbounds`, the sum of the offsets may wrap.
+fn joined(first: Flags, second: Flags) -> Flags {
+    let both = first & second;
+    both - Flags::NUSW.when(!both.contains(Flags::INBOUNDS))
+}
+
+impl Combiner<'_, '_> {
+    pub(in crate::instcombine) fn gep(&mut self, gep: InstId) -> Rewrite {
+        let (op, operands) = (self.f.op(gep), self.f.operands(gep));
+        if operands.iter().any(|operand| operand.is_poison()) {
+            return Some(Value::poison(op.ty));
+        } else if operands.iter().all(|operand| operand.is_constant()) {
+            return planish_fold::fold(self.module, op, operands);
+        }
+        match gep_offset(self.f, gep) {
+            Some(offset) => self.constant_gep(gep, offset),
+            None => self.tidy_indices(gep).or_else(|| self.indexed_gep(gep)),
+        }
+    }
+
+    fn constant_gep(&mut self, gep: InstId, mut offset: i64) -> Rewrite {
+        let (op, mut base) = (self.f.op(gep), self.f.operand(gep, 0));
+        let mut flags = op.flags;
+        if let Some(inner) = self.f.defined_by(base, Opcode::Gep) {
+            match gep_offset(self.f, inner) {
+                Some(first) => {
+                    let is_wide = self.module.index_width(op.ty) > 64;
+                    offset = if is_wide { offset.checked_add(first)? } else { offset.wrapping_add(first) };
+                    (base, flags) = (self.f.operand(inner, 0), joined(flags, self.f.op(inner).flags));
+                }
+                None if offset != 0
+                    && let Some(gathered) = self.gather_offsets(gep, inner, offset) =>
+                {
+                    return Some(gathered);
+                }
+                None => {}
+            }
+        }
+        let index = self.module.int(Type::int(self.module.index_width(op.ty)), offset);
+        if self.module.is_zero(index) {
+            return Some(base);
+        }
+        if !flags.contains(Flags::INBOUNDS)
+            && self.f.defined_by(base, Opcode::Alloca).is_some()
+            && object_size(self.f, base).is_some_and(|size| offset as u64 <= size)
+        {
+            flags |= Flags::WITHIN_OBJECT;
+        }
+        flags |= Flags::NUW.when(flags.contains(Flags::NUSW) && self.module.as_i64(index) > Some(0));
+        let canonical = Op::gep(Type::I8, op.ty, flags);
+        if canonical == op && *self.f.operands(gep) == [base, index] {
+            return self.f.defined_by(base, Opcode::Select).and_then(|_| self.push_into_choice(gep));
+        }
+        self.turn_into(canonical, &[base, index])
+    }
+
+    /// Joins the constant offsets before and after a variable one.
+    fn gather_offsets(&mut self, last: InstId, middle: InstId, offset: i64) -> Rewrite {
+        let first = self.single(self.f.operand(middle, 0)).filter(|_| self.f.use_count(middle) == 1)?;
+        let total = gep_offset(self.f, first)?.checked_add(offset)?;
+        // Offsets that are all non-negative may be added in any order.
+        let all = self.f.op(first).flags & self.f.op(middle).flags & self.f.op(last).flags;
+        let flags = joined(all, all).when(all.contains(Flags::NUW));
+        let (op, mut operands) = (self.f.op(middle), self.f.copy_operands(middle));
+        operands[0] = self.f.operand(first, 0);
+        let indexed = self.build().emit(op.with_flags(flags), &operands);
+        Some(self.build().offset(indexed, total, flags))
+    }
+
+    /// Drops indices that add nothing, and gives the others the width of the pointer's offsets.
+    fn tidy_indices(&mut self, gep: InstId) -> Rewrite {
+        let (op, module) = (self.f.op(gep), self.module);
+        let View::Gep { source, base, indices } = self.f.view(gep) else { return None };
+        let is_zero = |index: Value| {
+            module.is_zero(index) && (!self.ty(index).is_vector() || self.ty(base).is_vector())
+        };
+        if indices.iter().all(|&index| is_zero(index)) {
+            return Some(base);
+        }
+        let mut operands = self.f.copy_operands(gep);
+        match *indices {
+            [_, .., last] if is_zero(last) => return self.turn_into(op, &operands[..indices.len()]),
+            [first, second, ..]
+                if is_zero(first) && (source.is_array() || source.is_struct() && is_zero(second)) =>
+            {
+                operands.remove(if source.is_array() { 1 } else { 2 });
+                return self.turn_into(op.with_source_type(module.member_type(source, 0)?), &operands);
+            }
+            _ => {}
+        }
+        let index_type = Type::int(module.index_width(op.ty));
+        let (position, step) =
+            module.gep_steps(source, indices).enumerate().find_map(|(position, (index, step))| {
+                let is_field = matches!(step, GepStep::Field(_)) || step == GepStep::Scalable && position > 0;
+                let is_untidy = module.scalar_type(self.ty(index)) != index_type
+                    || step == GepStep::Stride(0) && !module.is_zero(index);
+                (!is_field && is_untidy).then_some((position + 1, step))
+            })?;
+        let ty = module.with_element(self.ty(operands[position]), index_type);
+        let index = if step == GepStep::Stride(0) {
+            module.zero(ty)
+        } else {
+            self.build().resize(operands[position], ty, true)
+        };
+        self.set_operand(position, index)
+    }
+
+    fn indexed_gep(&mut self, gep: InstId) -> Rewrite {
+        let (op, operands) = (self.f.op(gep), self.f.operands(gep));
+        let is_forward = op.flags.contains(Flags::NUSW)
+            && !op.flags.contains(Flags::NUW)
+            && operands[1..].iter().all(|&index| self.is_non_negative(index));
+        let by_shape = match *operands {
+            [base, index] if op.ty.is_pointer() => self.single_index(op, base, index),
+            _ => None,
+        };
+        by_shape
+            .or_else(|| self.add_flags(Flags::NUW.when(is_forward)))
+            .or_else(|| self.push_into_choice(gep))
+    }
+
+    fn single_index(&mut self, op: Op, base: Value, index: Value) -> Rewrite {
+        let size = self.module.fixed_alloc_size(op.source_type())?;
+        // An exact quotient by the size of the element is a number of bytes.
+        if let View::Binary { opcode, lhs, rhs } = self.f.def(index)
+            && self.flags(index).contains(Flags::EXACT)
+            && let Some(amount) = self.module.as_u64(rhs)
+            && Some(size)
+                == if opcode.is_shift() { 1u64.checked_shl(amount.try_into().ok()?) } else { Some(amount) }
+            && size > 1
+        {
+            return self.turn_into(op.with_source_type(Type::I8), &[base, lhs]);
+        }
+        if size == 1
+            && let Some([to, from]) = self.parts(index, Opcode::Sub)
+            && self.source(from, Opcode::PtrToInt) == Some(base)
+            && let Some(target) = self.source(to, Opcode::PtrToInt)
+            && self.ty(target) == op.ty
+            && self.module.bit_size(op.ty) == self.width(index).into()
+            && underlying_object(self.f, target) == underlying_object(self.f, base)
+        {
+            return Some(target);
+        }
+        let inner = self.f.defined_by(base, Opcode::Gep)?;
+        let (&[origin, first], inner_op) = (self.f.operands(inner), self.f.op(inner)) else { return None };
+        let first = match gep_offset(self.f, inner) {
+            Some(bytes) if bytes.checked_rem(size.try_into().ok()?)? == 0 => {
+                self.module.int(self.ty(index), bytes / size as i64)
+            }
+            None if self.module.fixed_alloc_size(inner_op.source_type()) == Some(size)
+                && self.ty(first) == self.ty(index) =>
+            {
+                first
+            }
+            _ => return None,
+        };
+        let operands = [origin, self.simplify(Op::new(Opcode::Add, self.ty(index)), &[index, first])?];
+        self.turn_into(op.with_flags(joined(op.flags, inner_op.flags)), &operands)
+    }
+}

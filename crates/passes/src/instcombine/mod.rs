@@ -1,0 +1,205 @@
+//! Rewrites instructions into fewer or more canonical ones, without changing the control-flow graph.
+//!
+//! ```text
+//! %wide = zext i8 %x to i32
+//! %sum = add i32 %wide, 1
+//! %low = trunc i32 %sum to i8          %low = add i8 %x, 1
+//! ```
+//!
+//! Whatever is a fixed pattern is a proved rule in `planish_peephole`. The files here hold the rest: what
+//! needs facts about values, trees of any shape, memory or control flow.
+//!
+//! A sweep visits the instructions in reverse post-order, and after each rewrite those that it touched.
+//! Every rewrite looks at a bounded neighbourhood, and all of them draw on fuel in proportion to the size
+//! of the function, so the pass ends and takes linear time.
+
+mod aggregate;
+mod calls;
+mod choice;
+mod combiner;
+mod compare;
+mod control;
+mod freeze;
+mod integer;
+mod memory;
+mod phi;
+mod select;
+mod sink;
+mod vector;
+mod worklist;
+
+use planish_analysis::{Aliases, Facts};
+use planish_ir::{Editor, EntityRef, InstId, Opcode, Type, Value};
+
+use crate::{FunctionPass, Options};
+use combiner::{Combiner, Rewrite};
+use control::Paths;
+use worklist::Worklist;
+
+/// The most sweeps, whatever the options ask for.
+const MOST_SWEEPS: u64 = 32;
+
+#[derive(Default)]
+pub(crate) struct InstCombine {
+    sweeps: u64,
+    facts: Facts,
+    aliases: Aliases,
+    worklist: Worklist,
+    paths: Paths,
+}
+
+impl InstCombine {
+    pub(crate) fn new(options: &Options) -> InstCombine {
+        let sweeps = match options.has("verify-fixpoint") {
+            true => MOST_SWEEPS,
+            false => options.number("max-iterations").unwrap_or(1).clamp(1, MOST_SWEEPS),
+        };
+        InstCombine { sweeps, ..InstCombine::default() }
+    }
+}
+
+impl FunctionPass for InstCombine {
+    fn run(&mut self, f: &mut Editor) {
+        for _ in 0..self.sweeps {
+            let edits = f.edits();
+            crate::dce::run(f);
+            self.facts.start_following(f);
+            self.aliases.start();
+            self.worklist.start(f);
+            self.paths.start(f);
+            f.set_logging(true);
+            let InstCombine { facts, aliases, worklist, paths, .. } = self;
+            let at = f.terminator(f.entry());
+            Combiner { module: f.module, f, facts, aliases, worklist, paths, at }.sweep();
+            f.set_logging(false);
+            if f.edits() == edits {
+                break;
+            }
+        }
+    }
+}
+
+impl Combiner<'_, '_> {
+    fn sweep(&mut self) {
+        let dominators = self.f.dominators();
+        self.clear_unreachable_blocks();
+        for &block in dominators.order() {
+            self.worklist.enter(self.f, block);
+            self.drain();
+        }
+        // What can be done with an allocation depends on all of its uses, however far away.
+        let mut allocations = std::mem::take(&mut self.worklist.allocations);
+        allocations.sort_unstable();
+        allocations.dedup();
+        let mut edits = None;
+        while edits.replace(self.f.edits()) != Some(self.f.edits()) && self.worklist.spend(allocations.len())
+        {
+            for &allocation in allocations.iter().rev() {
+                if self.f.is_placed(allocation) && self.remove_allocation(allocation).is_some() {
+                    self.drain();
+                }
+            }
+        }
+        self.worklist.allocations = allocations;
+    }
+
+    fn drain(&mut self) {
+        while let Some(inst) = self.worklist.next(self.f, self.facts) {
+            self.visit(inst);
+        }
+    }
+
+    fn visit(&mut self, inst: InstId) {
+        self.at = inst;
+        if self.f.is_dead(inst) {
+            return self.f.erase(inst);
+        }
+        let first_new = self.f.inst_count();
+        match self.rewrite(inst) {
+            Some(value) if value != inst.into() => {
+                if value.as_local().is_some_and(|made| made.index() >= first_new) {
+                    self.f.pass_name(inst, value);
+                }
+                self.f.replace(inst, value);
+            }
+            _ => {}
+        }
+    }
+
+    fn rewrite(&mut self, inst: InstId) -> Rewrite {
+        let opcode = self.f.opcode(inst);
+        match opcode {
+            Opcode::Gep => self.gep(inst),
+            Opcode::Load => self.load(inst),
+            Opcode::Store => self.store(inst),
+            Opcode::Alloca => self.alloca(inst),
+            Opcode::Call | Opcode::Invoke => self.call(inst),
+            Opcode::Phi => self.phi(inst),
+            Opcode::Fence => self.fence(inst),
+            Opcode::InsertValue => self.insert_value(inst),
+            Opcode::ExtractValue => self.extract_value(inst).or_else(|| self.apply_rules(inst)),
+            Opcode::ExtractElement | Opcode::InsertElement | Opcode::ShuffleVector => self.vector(inst),
+            _ if opcode.is_pure() => self.computation(inst),
+            _ => self.control(inst),
+        }
+        .or_else(|| self.sink(inst))
+    }
+
+    fn apply_rules(&mut self, inst: InstId) -> Rewrite {
+        planish_peephole::rewrite(self.f, self.facts, inst).then_some(inst.into())
+    }
+
+    /// Arithmetic, a cast, a comparison, a select or a lanewise intrinsic.
+    fn computation(&mut self, inst: InstId) -> Rewrite {
+        let op = self.f.op(inst);
+        let by_kind = |this: &mut Self| match op.opcode {
+            Opcode::ICmp => this.integer_comparison(inst),
+            Opcode::FCmp => this.float_comparison(inst),
+            Opcode::Select => this.select(inst),
+            Opcode::Freeze => this.freeze(inst),
+            Opcode::Trunc | Opcode::ZExt | Opcode::SExt => this.resize(inst),
+            opcode if opcode.is_cast() => this.other_cast(inst),
+            opcode if opcode.is_int_binary() => this.integer_operation(inst),
+            _ => None,
+        };
+        self.order_operands(inst)
+            .or_else(|| self.apply_rules(inst))
+            .or_else(|| self.known_constant(inst))
+            .or_else(|| by_kind(self))
+            .or_else(|| self.push_into_choice(inst))
+            .or_else(|| op.ty.is_vector().then(|| self.lanewise(inst))?)
+    }
+
+    /// The one number that the facts leave for an integer. Asking in order also fills their cache.
+    fn known_constant(&mut self, inst: InstId) -> Rewrite {
+        let ty = self.f.op(inst).ty;
+        let is_number =
+            self.module.scalar_type(ty).is_int() && (ty != Type::I1 || !self.f.opcode(inst).is_compare());
+        Some(self.module.int_like(ty, is_number.then(|| self.known(inst.into()))??.constant()?))
+    }
+
+    /// Puts the simpler operand of a commutative operation or a comparison on the right.
+    fn order_operands(&mut self, inst: InstId) -> Rewrite {
+        let op = self.f.op(inst);
+        let &[lhs, rhs] = self.f.operands(inst) else { return None };
+        if !(op.opcode.is_commutative() || op.opcode.is_compare()) || self.rank(lhs) >= self.rank(rhs) {
+            return None;
+        }
+        if op.opcode.is_compare() {
+            self.f.set_op(inst, op.swapped_compare());
+        }
+        self.f.swap_operands(inst, 0, 1);
+        Some(inst.into())
+    }
+
+    /// `undef`, then constants, then operations on one value, then all else.
+    fn rank(&self, value: Value) -> u8 {
+        let Some(inst) = value.as_local() else { return u8::from(!value.is_undef_or_poison()) };
+        let is_unary = match self.f.opcode(inst) {
+            Opcode::Xor => self.as_not(value).is_some(),
+            Opcode::Sub => self.module.is_zero(self.f.operand(inst, 0)),
+            opcode => opcode.is_cast() || opcode == Opcode::FNeg,
+        };
+        if is_unary { 2 } else { 3 }
+    }
+}

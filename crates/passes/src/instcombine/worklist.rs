@@ -1,0 +1,155 @@
+//! Which instruction is visited next: those that a rewrite touched, and then the rest of the block.
+
+use std::collections::VecDeque;
+
+use planish_analysis::Facts;
+use planish_ir::{BlockId, Editor, EntityRef, InstId, Opcode};
+use smallvec::SmallVec;
+
+/// The work allowed for each instruction and each operand of a function. Real code needs under five.
+const FUEL_PER_PART: usize = 40;
+
+/// A change is followed through a user to its own users only if it has at most this many.
+const FOLLOWED_USES: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// The sweep will come to it.
+    Ahead,
+    Queued,
+    Visited,
+}
+
+#[derive(Default)]
+pub(super) struct Worklist {
+    /// Instructions that were made during the sweep and have no entry count as visited.
+    states: Vec<State>,
+    /// What is left of the block that the sweep is in, last first.
+    block: Vec<InstId>,
+    queue: VecDeque<InstId>,
+    /// Instructions whose users need their facts refreshed.
+    stale: VecDeque<InstId>,
+    touched: Vec<InstId>,
+    /// The allocas and the calls of allocators that were met.
+    pub(super) allocations: Vec<InstId>,
+    seen_edits: u64,
+    fuel: usize,
+}
+
+impl Worklist {
+    pub(super) fn start(&mut self, f: &Editor) {
+        self.states.clear();
+        self.states.resize(f.inst_count(), State::Ahead);
+        self.queue.clear();
+        self.stale.clear();
+        self.allocations.clear();
+        self.seen_edits = f.edits();
+        self.fuel = FUEL_PER_PART * (f.inst_count() + f.all_operands().len() + 32);
+    }
+
+    pub(super) fn enter(&mut self, f: &Editor, block: BlockId) {
+        self.block.clear();
+        self.block.extend(f.insts_backwards(block));
+    }
+
+    /// Pays for work that is not bounded by a constant, and says whether there was fuel for it.
+    pub(super) fn spend(&mut self, amount: usize) -> bool {
+        self.fuel = self.fuel.saturating_sub(amount);
+        self.fuel != 0
+    }
+
+    #[inline]
+    fn state(&mut self, inst: InstId) -> &mut State {
+        if self.states.len() <= inst.index() {
+            self.states.resize(inst.index() + 16, State::Visited);
+        }
+        &mut self.states[inst.index()]
+    }
+
+    #[inline]
+    pub(super) fn is_visited(&mut self, inst: InstId) -> bool {
+        *self.state(inst) == State::Visited
+    }
+
+    /// Has an instruction visited again, unless it will be anyway.
+    #[inline]
+    pub(super) fn push(&mut self, inst: InstId) {
+        if self.is_visited(inst) {
+            self.push_now(inst);
+        }
+    }
+
+    fn push_now(&mut self, inst: InstId) {
+        if std::mem::replace(self.state(inst), State::Queued) != State::Queued {
+            self.queue.push_back(inst);
+        }
+    }
+
+    /// `None` at the end of the block, and when the fuel is spent.
+    #[inline]
+    pub(super) fn next(&mut self, f: &mut Editor, facts: &Facts) -> Option<InstId> {
+        if f.edits() != self.seen_edits {
+            self.follow_edits(f, facts);
+        }
+        loop {
+            let inst = self.queue.pop_front().or_else(|| self.block.pop())?;
+            if f.is_placed(inst) && std::mem::replace(self.state(inst), State::Visited) != State::Visited {
+                return self.spend(1 + f.operands(inst).len() / 4).then_some(inst);
+            }
+        }
+    }
+
+    fn follow_edits(&mut self, f: &mut Editor, facts: &Facts) {
+        // Dead code goes first, so that nothing is decided on a use that is about to vanish.
+        self.touched.clear();
+        loop {
+            let start = self.touched.len();
+            self.touched.extend(f.take_touched());
+            if start == self.touched.len() {
+                break;
+            }
+            for index in start..self.touched.len() {
+                let inst = self.touched[index];
+                if f.is_dead(inst) {
+                    f.erase(inst);
+                }
+            }
+        }
+        self.spend(self.touched.len());
+        for index in 0..self.touched.len() {
+            let inst = self.touched[index];
+            if f.is_placed(inst) {
+                self.push(inst);
+            }
+            // Many rewrites want a value to have one use.
+            if let Some(user) = f.only_user(inst) {
+                self.push_with_users(f, user);
+            }
+        }
+        let changed: SmallVec<[InstId; 16]> = std::iter::from_fn(|| f.pop_changed()).collect();
+        for same in changed.chunk_by(InstId::eq).rev().filter(|same| f.is_placed(same[0])) {
+            facts.refresh(f, same[0]);
+            self.stale.push_back(same[0]);
+        }
+        while let Some(inst) = self.stale.pop_front().filter(|&inst| self.spend(f.use_count(inst))) {
+            for user in f.users(inst) {
+                self.push_with_users(f, user);
+                if facts.refresh(f, user) {
+                    self.stale.push_back(user);
+                }
+            }
+        }
+        self.seen_edits = f.edits();
+    }
+
+    /// Patterns are several instructions deep.
+    #[inline]
+    fn push_with_users(&mut self, f: &Editor, inst: InstId) {
+        if self.is_visited(inst) {
+            self.push_now(inst);
+            if f.opcode(inst) <= Opcode::Phi && f.use_count(inst) <= FOLLOWED_USES {
+                f.users(inst).for_each(|user| self.push(user));
+            }
+        }
+    }
+}
