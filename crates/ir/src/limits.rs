@@ -29,3 +29,9 @@ pub const ABBREVIATION_OPERANDS: u64 = 256;
 
 /// The most parts that a constant of bitcode has when those that it shares are counted each time.
 pub const CONSTANT_PARTS: u32 = 1 << 28;
+
+/// The widest integer that is sure to be compiled to SPIR-V. Multiplying takes quadratic space.
+pub const SPIRV_INTEGER_BITS: u32 = 1 << 10;
+
+/// The longest vector that is compiled to SPIR-V.
+pub const SPIRV_VECTOR_LANES: u32 = 1 << 10;

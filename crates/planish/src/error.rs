@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use planish_ir::{Crash, Fault};
+use planish_ir::{Crash, Fault, Origin};
 
 /// Why something could not be done.
 #[derive(Clone, Debug)]
@@ -12,6 +12,7 @@ pub struct Error(Box<Details>);
 struct Details {
     cause: String,
     file: Option<String>,
+    origin: Origin,
     position: Option<Position>,
     is_internal: bool,
 }
@@ -49,13 +50,13 @@ impl Position {
 impl Error {
     /// An error that is about no file.
     pub fn new(cause: impl Into<String>) -> Error {
-        Error(Box::new(Details { cause: cause.into(), file: None, position: None, is_internal: false }))
+        Error(Box::new(Details { cause: cause.into(), file: None, origin: Origin::UNKNOWN, position: None, is_internal: false }))
     }
 
     /// An error about a file as a whole.
     pub fn in_file(file: impl fmt::Display, cause: impl fmt::Display) -> Error {
         let file = Some(file.to_string()).filter(|file| !file.is_empty());
-        Error(Box::new(Details { cause: cause.to_string(), file, position: None, is_internal: false }))
+        Error(Box::new(Details { cause: cause.to_string(), file, origin: Origin::UNKNOWN, position: None, is_internal: false }))
     }
 
     pub(crate) fn at(file: &str, source: &[u8], fault: &Fault) -> Error {
@@ -77,6 +78,22 @@ impl Error {
     /// Whether this is a fault of planish's, not of the input. The same call on the same input repeats it.
     pub fn is_internal(&self) -> bool {
         self.0.is_internal
+    }
+
+    /// An error about a place in a text that is no longer at hand.
+    pub(crate) fn unlocated(file: &str, fault: &Fault) -> Error {
+        let mut error = Error::in_file(file, fault.cause());
+        error.0.origin = fault.origin();
+        error
+    }
+
+    /// Finds the [`Error::position`] of an error from [`crate::Module::into_spirv`], given the bytes
+    /// that the module was read from.
+    pub fn locate(mut self, source: &[u8]) -> Error {
+        if let Some(offset) = self.0.origin.offset() {
+            self.0.position = Position::find(&crate::read::decode(source), offset);
+        }
+        self
     }
 
     /// What went wrong, without the place.

@@ -15,6 +15,7 @@ mod error;
 mod module;
 mod optimize;
 mod read;
+mod spirv;
 mod verify;
 mod watch;
 
@@ -23,3 +24,4 @@ pub use module::Module;
 pub use optimize::{Pass, Pipeline, passes};
 pub use read::ReadOptions;
 pub use watch::{Excerpt, Graph, Remark, Run, Watch};
+pub use spirv::{Spirv, SpirvOptions};

@@ -30,7 +30,7 @@ impl Default for ReadOptions {
 }
 
 /// The text without its byte order mark, in UTF-8 if it was in UTF-16. No other byte changes.
-fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
     match encoding_rs::Encoding::for_bom(bytes) {
         Some((encoding, mark)) if encoding == encoding_rs::UTF_8 => bytes[mark..].into(),
         Some((encoding, _)) => encoding.decode_with_bom_removal(bytes).0.into_owned().into_bytes().into(),

@@ -258,6 +258,8 @@ impl<H: Hints> Gatherer<'_, H> {
         }
         if !is_builtin {
             self.join(strength, result, Some(self.places.global(callee)));
+        } else if let Some(result) = result {
+            self.define(result, self.hints.result(callee));
         }
     }
 }

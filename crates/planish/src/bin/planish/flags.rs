@@ -9,6 +9,8 @@ use planish::Error;
 #[rustfmt::skip]
 pub(crate) const LINKS: &[(&str, &str)] = &[
     ("opt", "opt"),
+    ("llc", "llc"),
+    ("llvm-spirv", "llvm-spirv"),
     ("llvm-as", "as"),
     ("llvm-dis", "dis"),
 ];

@@ -3,6 +3,7 @@
 mod convert;
 mod files;
 mod flags;
+mod llc;
 mod opt;
 mod output;
 mod progress;
@@ -41,6 +42,8 @@ Examples:
 )]
 enum Tool {
     Opt(opt::Opt),
+    Llc(llc::Llc),
+    LlvmSpirv(llc::Translator),
     /// Write a module as bitcode
     As(convert::Convert),
     /// Write a module as text
@@ -60,6 +63,8 @@ fn run() -> Result<ExitCode, Error> {
     };
     match tool {
         Tool::Opt(opt) => opt.run(),
+        Tool::Llc(llc) => llc.run(),
+        Tool::LlvmSpirv(translator) => translator.run(),
         Tool::As(convert) => convert.run(false),
         Tool::Dis(convert) => convert.run(true),
         Tool::InstallLinks(links) => links.run(),

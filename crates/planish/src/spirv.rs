@@ -1,0 +1,91 @@
+//! Compiling a module to SPIR-V.
+
+use planish_spirv::Version;
+
+use crate::{Error, Module};
+
+/// The passes that run before compiling, if [`SpirvOptions::optimize`] is set.
+const PIPELINE: &str = "sroa,instcombine,newgvn,dce";
+
+/// How to compile to SPIR-V. The module's triple chooses the width of pointers and the version.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SpirvOptions {
+    /// Whether to optimise first.
+    pub optimize: bool,
+    /// The newest version to write, from `1.0` to `1.6`, if the triple's is too new.
+    pub max_version: Option<String>,
+    /// The extensions that may be used, each as `+SPV_KHR_name`, `-SPV_KHR_name`, `all` or `-all`.
+    /// Later entries win.
+    pub extensions: Vec<String>,
+}
+
+impl SpirvOptions {
+    fn parse(&self) -> Result<planish_spirv::Options, Error> {
+        let version = |text: &str| {
+            Version::parse(text)
+                .ok_or_else(|| Error::new(format!("'{text}' is no version of SPIR-V: use 1.0 to 1.6")))
+        };
+        let extension = |entry: &String| match entry.trim_start_matches(['+', '-']) {
+            name if name == "all" || name.starts_with("SPV_") => Ok((name.into(), !entry.starts_with('-'))),
+            _ => {
+                Err(Error::new(format!("'{entry}' is no SPIR-V extension: use +SPV_name, -SPV_name or all")))
+            }
+        };
+        Ok(planish_spirv::Options {
+            max_version: self.max_version.as_deref().map(version).transpose()?,
+            extensions: self.extensions.iter().map(extension).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+/// A SPIR-V module.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Spirv(Vec<u32>);
+
+impl Spirv {
+    /// The words of the module.
+    pub fn words(&self) -> &[u32] {
+        &self.0
+    }
+
+    /// The module as a `.spv` file, or for `clCreateProgramWithIL`.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.0.iter().flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    /// The module as text that `spirv-as` reads.
+    pub fn to_assembly(&self) -> String {
+        planish_spirv::disassemble(&self.0)
+    }
+}
+
+impl Module {
+    /// Compiles a module for a `spir` or `spirv` triple to SPIR-V for OpenCL.
+    ///
+    /// An error names the function and the instruction; [`Error::locate`] adds their line.
+    ///
+    /// ```
+    /// let source = r#"target triple = "spirv64"
+    /// define spir_kernel void @clear(ptr addrspace(1) %p) {
+    ///   store float 0.0, ptr addrspace(1) %p
+    ///   ret void
+    /// }"#;
+    /// let module = planish::Module::read(source.as_bytes(), &Default::default())?;
+    /// let spirv = module.into_spirv(&Default::default())?;
+    /// assert!(spirv.to_assembly().contains("OpEntryPoint Kernel"));
+    /// # Ok::<(), planish::Error>(())
+    /// ```
+    pub fn into_spirv(mut self, options: &SpirvOptions) -> Result<Spirv, Error> {
+        let settings = options.parse()?;
+        planish_spirv::prepare_layout(&mut self.program.module)
+            .map_err(|fault| Error::unlocated(&self.name, &fault))?;
+        if options.optimize {
+            self.optimize(&PIPELINE.parse()?)?;
+        }
+        Error::guard(&self.name, || {
+            let words = planish_spirv::compile(&mut self.program, &settings, self.threads);
+            words.map(Spirv).map_err(|fault| Error::unlocated(&self.name, &fault))
+        })
+    }
+}

@@ -1,0 +1,292 @@
+//! Turns one legal function into words.
+//!
+//! Its own ids are counted from zero. Whatever it shares with other functions is asked for by a
+//! [`Key`], and stands in the words as a position in the list of keys. Blocks come in reverse
+//! post-order, so only phis name a value before it is defined.
+
+mod atomics;
+mod calls;
+mod control;
+mod conversions;
+mod enqueue;
+mod images;
+mod instructions;
+mod library;
+
+use planish_ir::{Code, EntityRef, Fault, FunctionRef, GlobalId, HashMap, InstId, Md, Module, Type, Value};
+use planish_pointee::{Typed, takes_any_type};
+use spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
+
+use crate::builtins::Handle;
+use crate::grammar::{self, INSTRUCTION_WORDS};
+use crate::{Context, refuse};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Word {
+    Literal(u32),
+    Local(u32),
+    Shared(u32),
+}
+
+use Word::Literal;
+
+/// Something that the module defines once.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    Type(Typed),
+    /// The type of a pointer to this type, in a function's own memory.
+    Private(Typed),
+    Constant(Value, Typed),
+    Function(GlobalId),
+    Variable(BuiltIn),
+    /// A sampler, by the bits of its initialiser.
+    Sampler(u32),
+    /// A specialisation constant, by its number and its default.
+    Specialized(u32, Value),
+    /// The import of `OpenCL.std`.
+    Library,
+    /// The path of a `!DIFile`.
+    File(Md),
+    Capability(Capability),
+}
+
+/// The words of one function.
+#[derive(Default)]
+pub(crate) struct Fragment {
+    pub(crate) code: Vec<Word>,
+    pub(crate) decorations: Vec<Word>,
+    pub(crate) names: Vec<Word>,
+    /// Each with the first instruction that needs it.
+    pub(crate) keys: Vec<(Key, InstId)>,
+    pub(crate) local_count: u32,
+}
+
+/// Tables that are kept from one function to the next.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    shared: HashMap<Key, u32>,
+    values: Vec<Word>,
+}
+
+struct Writer<'w> {
+    context: &'w Context<'w>,
+    module: &'w Module,
+    f: FunctionRef<'w>,
+    scratch: &'w mut Scratch,
+    out: Fragment,
+    /// The instruction that is being written.
+    inst: InstId,
+    /// The first fault. Writing goes on after it, with words that are never used.
+    fault: Option<Fault>,
+    /// Whether to pass on promises that make poison. SPIR-V has no `freeze` to stop it.
+    promises: bool,
+}
+
+pub(crate) fn write(context: &Context, scratch: &mut Scratch, f: FunctionRef) -> Result<Fragment, Fault> {
+    scratch.shared.clear();
+    scratch.shared.shrink_to(4 * f.inst_count());
+    scratch.values.clear();
+    scratch.values.resize(f.inst_count(), NO_VALUE);
+    let out = Fragment {
+        code: Vec::with_capacity(5 * f.inst_count()),
+        local_count: f.block_count() as u32,
+        ..Fragment::default()
+    };
+    let promises = f.all_insts().all(|inst| f.opcode(inst) != planish_ir::Opcode::Freeze);
+    let mut writer =
+        Writer { context, module: f.module, f, scratch, out, inst: InstId::new(0), fault: None, promises };
+    writer.function();
+    writer.fault.map_or(Ok(writer.out), Err)
+}
+
+/// The result of an instruction that has none.
+const NO_VALUE: Word = Literal(0);
+
+/// Writing instructions.
+impl Writer<'_> {
+    #[cold]
+    fn fail(&mut self, cause: &str) -> Word {
+        self.fault.get_or_insert_with(|| refuse(&self.f, self.inst, cause));
+        NO_VALUE
+    }
+
+    #[inline]
+    fn shared(&mut self, key: Key) -> Word {
+        Word::Shared(*self.scratch.shared.entry(key).or_insert_with(|| {
+            self.out.keys.push((key, self.inst));
+            self.out.keys.len() as u32 - 1
+        }))
+    }
+
+    fn require(&mut self, capability: Capability) {
+        self.shared(Key::Capability(capability));
+    }
+
+    #[inline]
+    fn start(&mut self, op: Op, operands: usize) {
+        if operands >= INSTRUCTION_WORDS {
+            self.fail("it has too many operands for one instruction");
+        }
+        if let Some((_, Some(capability))) = grammar::describe(op) {
+            self.require(capability);
+        }
+        self.out.code.push(Literal(grammar::header(op, operands)));
+    }
+
+    /// An instruction without a result.
+    #[inline]
+    fn statement(&mut self, op: Op, operands: &[Word]) -> Word {
+        self.start(op, operands.len());
+        self.out.code.extend_from_slice(operands);
+        NO_VALUE
+    }
+
+    /// An instruction with a result of the type that has the id `ty`.
+    #[inline]
+    fn emit_as(&mut self, op: Op, ty: Word, operands: &[Word]) -> Word {
+        let result = Word::Local(self.out.local_count);
+        self.out.local_count += 1;
+        self.start(op, operands.len() + 2);
+        self.out.code.extend([ty, result]);
+        self.out.code.extend_from_slice(operands);
+        result
+    }
+
+    #[inline]
+    fn emit_typed(&mut self, op: Op, typed: Typed, operands: &[Word]) -> Word {
+        let ty = self.shared(Key::Type(typed));
+        self.emit_as(op, ty, operands)
+    }
+
+    #[inline]
+    fn emit(&mut self, op: Op, ty: Type, operands: &[Word]) -> Word {
+        self.emit_typed(op, Typed::new(ty), operands)
+    }
+
+    /// An instruction that gives the result of the current one.
+    #[inline]
+    fn result(&mut self, op: Op, operands: &[Word]) -> Word {
+        self.emit_typed(op, self.type_of(self.inst.into()), operands)
+    }
+
+    fn decorate(&mut self, target: Word, decoration: Decoration, operands: &[u32]) {
+        let header = grammar::header(Op::Decorate, 2 + operands.len());
+        self.out.decorations.extend([Literal(header), target, Literal(decoration as u32)]);
+        self.out.decorations.extend(operands.iter().copied().map(Literal));
+    }
+
+    #[inline]
+    fn name(&mut self, target: Word, text: &[u8]) {
+        if !text.is_empty() {
+            let words = grammar::name_words(text);
+            self.out.names.extend([Literal(grammar::header(Op::Name, 1 + words.len())), target]);
+            self.out.names.extend(words.into_iter().map(Literal));
+        }
+    }
+}
+
+/// Getting operands.
+impl Writer<'_> {
+    #[inline]
+    fn type_of(&self, value: Value) -> Typed {
+        self.context.pointees.of(self.f, value)
+    }
+
+    /// The type of the current instruction.
+    #[inline]
+    fn result_type(&self) -> Type {
+        self.f.op(self.inst).ty
+    }
+
+    fn bool_like(&self, shape: Type) -> Type {
+        self.module.with_element(shape, Type::I1)
+    }
+
+    #[inline]
+    fn value(&mut self, value: Value) -> Word {
+        match value.as_local() {
+            Some(inst) => self.scratch.values[inst.index()],
+            None => self.shared(Key::Constant(value, self.type_of(value))),
+        }
+    }
+
+    /// The value with this type, cast if it is a pointer to something else.
+    #[inline]
+    fn value_as(&mut self, value: Value, wanted: Typed) -> Word {
+        if wanted.pointee().is_none() {
+            self.value(value)
+        } else if takes_any_type(value) {
+            self.shared(Key::Constant(value, wanted))
+        } else {
+            let word = self.value(value);
+            self.cast_pointer(word, self.type_of(value), wanted)
+        }
+    }
+
+    #[inline]
+    fn cast_pointer(&mut self, pointer: Word, from: Typed, to: Typed) -> Word {
+        if from == to {
+            pointer
+        } else if [from, to].iter().any(|&typed| Handle::of(self.module, typed).is_some()) {
+            self.fail("an image, a sampler or an event is used as something else")
+        } else {
+            self.emit_typed(Op::Bitcast, to, &[pointer])
+        }
+    }
+
+    /// A pointer, cast to point to `pointee`.
+    fn pointer_to(&mut self, pointer: Value, pointee: Typed) -> Word {
+        match self.f.ty(pointer).address_space() {
+            Some(space) => self.value_as(pointer, pointee.pointer(space)),
+            None => self.fail("one of its arguments must be a pointer"),
+        }
+    }
+
+    /// An operand of the current instruction, with the type that it must have.
+    #[inline]
+    fn operand(&mut self, position: usize) -> Word {
+        let value = self.f.operand(self.inst, position);
+        match self.f.ty(value).is_pointer() {
+            true => self.value_as(value, self.context.pointees.expected(self.f, self.inst, position)),
+            false => self.value(value),
+        }
+    }
+
+    /// An integer constant, in every lane if `ty` is a vector.
+    fn int(&mut self, ty: Type, number: i64) -> Word {
+        self.value(self.module.int(ty, number))
+    }
+
+    fn word(&mut self, number: u32) -> Word {
+        self.int(Type::I32, number.into())
+    }
+
+    fn zero(&mut self, ty: Type) -> Word {
+        self.value(self.module.zero(ty))
+    }
+
+    /// An argument that has to be a constant.
+    fn literal(&mut self, value: Value) -> u32 {
+        self.module.as_u64(value).and_then(|number| number.try_into().ok()).unwrap_or_else(|| {
+            self.fail("one of its arguments must be a constant");
+            0
+        })
+    }
+
+    /// A scalar in each lane of `shape`; any other value as it is.
+    fn broadcast(&mut self, value: Value, shape: Type) -> Word {
+        let (ty, word) = (self.f.ty(value), self.value(value));
+        match self.module.fixed_lanes(shape).filter(|_| !ty.is_vector()) {
+            Some(lanes) => self.emit(
+                Op::CompositeConstruct,
+                self.module.with_element(shape, ty),
+                &vec![word; lanes as usize],
+            ),
+            None => word,
+        }
+    }
+
+    fn storage_class(&self, pointer: Value) -> Option<StorageClass> {
+        self.context.target.storage_class(self.f.ty(pointer).address_space()?)
+    }
+}

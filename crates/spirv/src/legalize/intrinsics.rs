@@ -1,0 +1,105 @@
+//! Decides what becomes of each intrinsic: an instruction of `OpenCL.std`, an expansion, or nothing.
+
+use planish_fold::Builder;
+use planish_ir::Intrinsic::{self, *};
+use planish_ir::{Code, Flags, InstId, Op, Opcode, Type, Value};
+
+use super::{NOTHING, Rewrite, Rewritten, floats, integers, is_odd, memory, vectors};
+use crate::grammar::Library;
+use crate::legality::Legality;
+
+pub(super) const UNKNOWN: &str = "SPIR-V has no equivalent of this intrinsic";
+
+/// The instruction of `OpenCL.std` that is an intrinsic on legal types, and how many arguments it takes.
+pub(crate) fn library_equivalent(intrinsic: Intrinsic, args: &[Value]) -> Option<(Library, usize)> {
+    let name = match intrinsic {
+        Abs => "s_abs",
+        SMax => "s_max",
+        SMin => "s_min",
+        UMax => "u_max",
+        UMin => "u_min",
+        CtPop => "popcount",
+        Ctlz => "clz",
+        Cttz => "ctz",
+        FShl if args[0] == args[1] => "rotate",
+        SAddSat => "s_add_sat",
+        UAddSat => "u_add_sat",
+        SSubSat => "s_sub_sat",
+        USubSat => "u_sub_sat",
+        NearbyInt | RoundEven => "rint",
+        MinNum => "fmin",
+        MaxNum => "fmax",
+        Fma | FMulAdd => return Some((Library::fma, 3)),
+        PowI => "pown",
+        FAbs | CopySign | Floor | Ceil | Trunc | Rint | Round | Ldexp => intrinsic.name(),
+        _ if (Sqrt..=Pow).contains(&intrinsic) => intrinsic.name(),
+        _ => return None,
+    };
+    crate::grammar::library_named(name)
+}
+
+pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality) -> Option<Rewrite> {
+    let (module, args, ty) = (f.module(), f.args(call), f.op(call).ty);
+    let Some(intrinsic) = f.intrinsic(call) else {
+        return match module.global_name(f.callee(call)?.0) {
+            name if name.starts_with(floats::CONSTRAINED) => Some(floats::constrained),
+            name if name.starts_with(b"llvm.instrprof.") => Some(|_, _| Ok(NOTHING)),
+            _ => None,
+        };
+    };
+    Some(match intrinsic {
+        LifetimeStart | LifetimeEnd => return None,
+        Memcpy | MemcpyInline if !is_odd(module, f.ty(args[2])) => return None,
+        Memcpy | MemcpyInline | Memmove => memory::move_bytes,
+        Memset | MemsetInline => memory::fill,
+        Assume | DoNothing | SideEffect | FakeUse | PseudoProbe | NoAliasScopeDecl | VarAnnotation
+        | InvariantEnd | Prefetch | StackRestore | DebugTrap => |_, _| Ok(NOTHING),
+        Expect
+        | ExpectWithProbability
+        | SsaCopy
+        | Annotation
+        | PtrAnnotation
+        | LaunderInvariantGroup
+        | StripInvariantGroup
+        | ArithmeticFence => |b, call| Ok(b.f.args(call)[0]),
+        IsConstant | InvariantStart | StackSave => |b, call| Ok(b.module.zero(b.f.op(call).ty)),
+        AllowRuntimeCheck | AllowUbsanCheck => |_, _| Ok(Value::TRUE),
+        ObjectSize => {
+            |b, call| Ok(b.int_like(call.into(), if b.f.args(call)[1] == Value::TRUE { 0 } else { -1 }))
+        }
+        Trap | UbsanTrap => trap,
+        PtrMask => mask_pointer,
+        _ if (ReduceAdd..=ReduceFMul).contains(&intrinsic) => vectors::reduce,
+        _ if (VectorReverse..=StepVector).contains(&intrinsic) => vectors::permute,
+        _ if (MaskedLoad..=MaskedCompressStore).contains(&intrinsic) => memory::masked,
+        _ if !intrinsic.is_lanewise() => |_, _| Err(UNKNOWN.into()),
+        _ if ty.is_vector()
+            && !(legality.is_legal(module, ty) && legality.is_legal(module, f.ty(args[0]))) =>
+        {
+            vectors::scalarize
+        }
+        PowI | Ldexp if module.scalar_type(f.ty(args[1])) != Type::I32 => floats::intrinsic,
+        _ if !is_odd(module, ty) && library_equivalent(intrinsic, args).is_some() => return None,
+        _ if intrinsic < FAbs => integers::intrinsic,
+        _ => floats::intrinsic,
+    })
+}
+
+/// A kernel cannot abort. Returning at least keeps the driver from taking the check before as always passed.
+fn trap(b: &mut Builder, call: InstId) -> Rewritten {
+    if let Some(end) = b.f.next_inst(call).filter(|&next| b.f.opcode(next) == Opcode::Unreachable) {
+        let result = b.module.signature(b.module.global(b.f.id).value_type).result;
+        let value = (result != Type::VOID).then(|| b.module.zero(result));
+        b.f.rewrite(end, Op::new(Opcode::Ret, Type::VOID), value.as_slice());
+    }
+    Ok(NOTHING)
+}
+
+/// Steps back by the bits that the mask clears, so the result still comes from the pointer.
+fn mask_pointer(b: &mut Builder, call: InstId) -> Rewritten {
+    let (pointer, mask) = (b.f.args(call)[0], b.f.args(call)[1]);
+    let address = b.cast(Opcode::PtrToInt, pointer, b.f.ty(mask));
+    let masked = b.binary(Opcode::And, address, mask);
+    let offset = b.binary(Opcode::Sub, masked, address);
+    Ok(b.gep(Type::I8, Flags::NONE, pointer, &[offset]))
+}

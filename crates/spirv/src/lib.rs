@@ -1,0 +1,66 @@
+//! Compiles LLVM IR to SPIR-V for OpenCL.
+//!
+//! 1. `legalize` rewrites the IR until SPIR-V has an instruction or a type for all of it.
+//! 2. `planish_pointee` gives every pointer a type, helped by what `builtins` knows.
+//! 3. `function` turns each body into words, in parallel, with placeholders for shared ids.
+//! 4. `module` defines the shared ids in order of first use, so threads never change the result.
+//!
+//! What cannot be compiled is a fault that names the function and the instruction.
+
+mod assembly;
+mod builtins;
+mod function;
+mod grammar;
+mod legality;
+mod legalize;
+mod module;
+mod target;
+
+use planish_ir::{Code, EntityRef, Fault, InstId, Opcode, Program, Threads};
+
+pub use assembly::disassemble;
+pub use target::{Options, Version, prepare_layout};
+
+/// What every stage after legalisation reads.
+struct Context<'p> {
+    program: &'p Program,
+    target: &'p target::Target<'p>,
+    builtins: builtins::Builtins<'p>,
+    pointees: planish_pointee::Pointees,
+}
+
+/// The words of a SPIR-V module. The program is left legalised, with the same behaviour.
+pub fn compile(program: &mut Program, options: &Options, threads: Threads) -> Result<Vec<u32>, Fault> {
+    prepare_layout(&mut program.module)?;
+    let target = target::Target::new(&program.module, options);
+    legalize::run(program, &target, threads)?;
+    let builtins = builtins::Builtins::new(&program.module);
+    let pointees = planish_pointee::deduce(program, &builtins);
+    let context = Context { program, target: &target, builtins, pointees };
+    let fragments =
+        program.map_functions(threads, Default::default, |scratch, f| function::write(&context, scratch, f));
+    module::assemble(&context, &fragments.into_iter().collect::<Result<Vec<_>, _>>()?)
+}
+
+/// Why an instruction, or a parameter, cannot be compiled.
+#[cold]
+fn refuse<'m>(f: &impl Code<'m>, inst: InstId, cause: &str) -> Fault {
+    let module = f.module();
+    let what = match (f.opcode(inst), f.operands(inst).first().and_then(|callee| callee.as_global())) {
+        (Opcode::Param, _) => format!("parameter {}", inst.index() + 1),
+        (Opcode::Call, Some(callee)) => format!("the call of @{}", module.display_name(callee)),
+        (opcode, _) => format!("'{}'", opcode.name()),
+    };
+    let name = match f.inst_name(inst) {
+        [] => String::new(),
+        name => format!(" (%{})", String::from_utf8_lossy(name)),
+    };
+    let origin = f.notes(inst).origin.or(module.global(f.id()).origin);
+    Fault::new(origin, format!("in @{}, cannot compile {what}{name}: {cause}", module.display_name(f.id())))
+}
+
+/// Why a global cannot be compiled.
+#[cold]
+fn refuse_global(module: &planish_ir::Module, id: planish_ir::GlobalId, cause: &str) -> Fault {
+    Fault::new(module.global(id).origin, format!("cannot compile @{}: {cause}", module.display_name(id)))
+}

@@ -1,0 +1,146 @@
+//! What the output may use: the version of SPIR-V, its extensions and its storage classes.
+
+use std::fmt;
+
+use planish_ir::{Arch, DataLayout, Fault, Module, Origin, Type};
+use spirv::{Capability, StorageClass};
+
+/// SPIR-V 1.0 to 1.6, by its minor number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub struct Version(pub(crate) u8);
+
+impl Version {
+    /// What a triple without a version gets, as from `llc`.
+    const DEFAULT: Version = Version(4);
+    const NEWEST: Version = Version(6);
+
+    /// Reads `1.0` to `1.6`.
+    pub fn parse(text: &str) -> Option<Version> {
+        Some(Version(text.strip_prefix("1.")?.parse().ok()?)).filter(|&version| version <= Version::NEWEST)
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "1.{}", self.0)
+    }
+}
+
+#[derive(Clone, Default, Debug)]
+pub struct Options {
+    /// Lowers the version that the triple chooses.
+    pub max_version: Option<Version>,
+    /// Each name, or `all`, with whether it is allowed. The last one that fits decides.
+    pub extensions: Vec<(String, bool)>,
+}
+
+/// The address spaces of OpenCL.
+pub(crate) const PRIVATE: u32 = 0;
+pub(crate) const GLOBAL: u32 = 1;
+pub(crate) const CONSTANT: u32 = 2;
+pub(crate) const LOCAL: u32 = 3;
+pub(crate) const GENERIC: u32 = 4;
+
+/// Checks that the triple is one of OpenCL's, and gives the module that triple's data layout unless
+/// its own has the same pointers.
+pub fn prepare_layout(module: &mut Module) -> Result<(), Fault> {
+    let (triple, refuse) = (&module.triple, |cause: String| Err(Fault::new(Origin::UNKNOWN, cause)));
+    if triple.arch() != Arch::Spirv {
+        let found = if triple.text().is_empty() {
+            "no target".into()
+        } else {
+            format!("the target '{}'", triple.text())
+        };
+        return refuse(format!("the module has {found}; only SPIR-V is compiled, as with -mtriple=spirv64"));
+    }
+    let (name, version) = triple.arch_name().split_once("v1.").unwrap_or((triple.arch_name(), "0"));
+    let is_known = matches!(name, "spir" | "spir64" | "spirv32" | "spirv64")
+        && Version::parse(&format!("1.{version}")).is_some();
+    if !is_known || triple.has(&["vulkan"]) || triple.arch_name().starts_with("spirv1") {
+        return refuse(format!(
+            "'{}' is no OpenCL target: use spirv32 or spirv64, up to v1.6",
+            triple.text()
+        ));
+    }
+    if module.layout().big_endian {
+        return refuse("the data layout is big-endian, and SPIR-V is compiled as little-endian".into());
+    }
+    let bits = if name.ends_with("64") { 64 } else { 32 };
+    let own = module.layout();
+    let fits = |space| (own.pointer(space).bits, own.pointer(space).index_bits) == (bits, bits);
+    if own.text().is_empty() || !(PRIVATE..=GENERIC).all(fits) {
+        let text = triple.data_layout().expect("SPIR-V has a layout");
+        module.set_layout(DataLayout::parse(&text).expect("a target's own layout"));
+    }
+    Ok(())
+}
+
+pub(crate) struct Target<'o> {
+    pub(crate) version: Version,
+    /// `size_t`.
+    pub(crate) size: Type,
+    /// Whether address space 0 is generic, because it holds module-level variables too.
+    pub(crate) flat: bool,
+    options: &'o Options,
+}
+
+impl<'o> Target<'o> {
+    pub(crate) fn new(module: &Module, options: &'o Options) -> Target<'o> {
+        let named = module.triple.arch_name().rsplit_once('v').and_then(|name| Version::parse(name.1));
+        let version =
+            named.unwrap_or(if module.triple.has(&["amd"]) { Version::NEWEST } else { Version::DEFAULT });
+        let is_flat =
+            |&id: &_| module.global(id).address_space == PRIVATE && crate::module::is_data(module, id);
+        Target {
+            version: version.min(options.max_version.unwrap_or(Version::NEWEST)),
+            size: Type::int(module.layout().pointer(PRIVATE).bits),
+            flat: module.globals().iter().any(is_flat),
+            options,
+        }
+    }
+
+    pub(crate) fn allows(&self, extension: &str) -> bool {
+        let mut choices = self.options.extensions.iter().rev();
+        choices.find(|choice| choice.0 == extension || choice.0 == "all").is_some_and(|choice| choice.1)
+    }
+
+    /// The extension that must be declared with a capability, if any; or why it cannot be had.
+    pub(crate) fn provide(&self, capability: Capability) -> Result<Option<&'static str>, String> {
+        match crate::grammar::source_of(capability) {
+            (Some(version), _) if version <= self.version => Ok(None),
+            (_, Some(extension)) if self.allows(extension) => Ok(Some(extension)),
+            (_, Some(extension)) => Err(format!("it needs --spirv-ext=+{extension}")),
+            (version, None) => {
+                Err(format!("it needs SPIR-V {}, for {capability:?}", version.unwrap_or(Version::NEWEST)))
+            }
+        }
+    }
+
+    pub(crate) fn has(&self, capability: Capability) -> bool {
+        self.provide(capability).is_ok()
+    }
+
+    pub(crate) fn storage_class(&self, space: u32) -> Option<StorageClass> {
+        Some(match space {
+            PRIVATE if !self.flat => StorageClass::Function,
+            PRIVATE | GENERIC => StorageClass::Generic,
+            // SYCL's device and host allocations are both global memory.
+            GLOBAL | 5 | 6 => StorageClass::CrossWorkgroup,
+            CONSTANT => StorageClass::UniformConstant,
+            LOCAL => StorageClass::Workgroup,
+            7 => StorageClass::Input,
+            _ => return None,
+        })
+    }
+
+    /// The instruction that is an `addrspacecast`; none if the pointer must pass through an integer.
+    pub(crate) fn space_cast(&self, from: u32, to: u32) -> Option<spirv::Op> {
+        use StorageClass::{CrossWorkgroup, Function, Generic, Workgroup};
+        match (self.storage_class(from), self.storage_class(to)) {
+            (from, to) if from == to => Some(spirv::Op::Bitcast),
+            (Some(Function | CrossWorkgroup | Workgroup), Some(Generic)) => Some(spirv::Op::PtrCastToGeneric),
+            (Some(Generic), Some(Function | CrossWorkgroup | Workgroup)) => Some(spirv::Op::GenericCastToPtr),
+            _ => None,
+        }
+    }
+}
