@@ -50,13 +50,25 @@ impl Position {
 impl Error {
     /// An error that is about no file.
     pub fn new(cause: impl Into<String>) -> Error {
-        Error(Box::new(Details { cause: cause.into(), file: None, origin: Origin::UNKNOWN, position: None, is_internal: false }))
+        Error(Box::new(Details {
+            cause: cause.into(),
+            file: None,
+            origin: Origin::UNKNOWN,
+            position: None,
+            is_internal: false,
+        }))
     }
 
     /// An error about a file as a whole.
     pub fn in_file(file: impl fmt::Display, cause: impl fmt::Display) -> Error {
         let file = Some(file.to_string()).filter(|file| !file.is_empty());
-        Error(Box::new(Details { cause: cause.to_string(), file, origin: Origin::UNKNOWN, position: None, is_internal: false }))
+        Error(Box::new(Details {
+            cause: cause.to_string(),
+            file,
+            origin: Origin::UNKNOWN,
+            position: None,
+            is_internal: false,
+        }))
     }
 
     pub(crate) fn at(file: &str, source: &[u8], fault: &Fault) -> Error {

@@ -23,5 +23,5 @@ pub use error::{Error, Position};
 pub use module::Module;
 pub use optimize::{Pass, Pipeline, passes};
 pub use read::ReadOptions;
-pub use watch::{Excerpt, Graph, Remark, Run, Watch};
 pub use spirv::{Spirv, SpirvOptions};
+pub use watch::{Excerpt, Graph, Remark, Run, Watch};
