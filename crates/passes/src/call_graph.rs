@@ -3,7 +3,7 @@
 //! A depth-first search cuts every cycle, so functions that call each other are still taken one after
 //! the other. Functions in one wave name none of each other, and can be changed at once.
 
-use planish_ir::{EntitySet, FunctionRef, GlobalId, Program, SecondaryMap, Threads, Value};
+use planish_ir::{EntitySet, FunctionRef, GlobalId, Module, Program, SecondaryMap, Threads, Value};
 
 pub(crate) struct CallGraph {
     /// With repeats.
@@ -25,6 +25,14 @@ fn named_functions(f: FunctionRef) -> Vec<GlobalId> {
     globals.filter(|&id| f.module.global(id).as_function().is_some_and(|function| function.defined)).collect()
 }
 
+/// The globals that a constant or another global names, whether or not that is used.
+pub(crate) fn named_by_constants(module: &Module) -> impl Iterator<Item = GlobalId> {
+    let in_constants = module.all_constants().filter_map(|value| module.as_constant(value));
+    let in_constants = in_constants.flat_map(|constant| constant.operands().iter().copied());
+    let in_globals = module.globals().iter().flat_map(|&id| module.global(id).operands());
+    in_constants.chain(in_globals).filter_map(Value::as_global)
+}
+
 impl CallGraph {
     pub(crate) fn new(program: &Program, threads: Threads) -> CallGraph {
         let module = &program.module;
@@ -33,12 +41,7 @@ impl CallGraph {
         for (id, named) in program.map_functions(threads, || (), |(), f| (f.id, named_functions(f))) {
             graph.set_named(id, named);
         }
-        let in_constants = module.all_constants().filter_map(|value| module.as_constant(value));
-        let in_constants = in_constants.flat_map(|constant| constant.operands().iter().copied());
-        let in_globals = module.globals().iter().flat_map(|&id| module.global(id).operands());
-        for id in in_constants.chain(in_globals).filter_map(Value::as_global) {
-            graph.references[id] += 2;
-        }
+        named_by_constants(module).for_each(|id| graph.references[id] += 2);
         graph
     }
 

@@ -1,20 +1,66 @@
 //! Changes to the edges between blocks that several passes make.
 
-use planish_ir::{BlockId, Editor, Op, Opcode, Position, Type, Value};
+use planish_ir::{BlockId, Code, Editor, EntitySet, InstId, MdKind, Op, Opcode, Position, Type, Value};
 use smallvec::SmallVec;
+
+/// What `phi` gets on a path from `from` through `via`, whose own phis choose on the way.
+pub(crate) fn value_through(f: &Editor, phi: InstId, via: BlockId, from: BlockId) -> Option<Value> {
+    let value = f.incoming(phi).value_for(via)?;
+    match f.defined_by(value, Opcode::Phi).filter(|&inner| f.block_of(inner) == via) {
+        Some(inner) => f.incoming(inner).value_for(from),
+        None => Some(value),
+    }
+}
+
+/// Whether the phis of `to` let `from` go there directly, for the paths that now lead through `via`.
+pub(crate) fn can_bypass(f: &Editor, from: BlockId, via: BlockId, to: BlockId) -> bool {
+    f.phis(to).all(|phi| f.incoming(phi).value_for(from).is_none_or(|own| Some(own) == value_through(f, phi, via, from)))
+}
+
+/// Replaces a block's terminator, and tells the phis. A new successor must be one of `via`.
+pub(crate) fn set_terminator(f: &mut Editor, block: BlockId, opcode: Opcode, operands: &[Value], via: Option<BlockId>) -> InstId {
+    let old = f.terminator(block);
+    let gained = operands.iter().filter_map(|operand| operand.as_block()).map(|successor| (successor, 1));
+    let mut edges: SmallVec<[(BlockId, isize); 8]> = f.successors(block).map(|successor| (successor, -1)).chain(gained).collect();
+    edges.sort_unstable();
+    let changes = || edges.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|edge| edge.1).sum::<isize>()));
+    for (successor, gain) in changes().filter(|change| change.1 > 0) {
+        for phi in f.copy_phis(successor) {
+            let value = f.incoming(phi).value_for(block).or_else(|| value_through(f, phi, via?, block));
+            (0..gain).for_each(|_| f.add_incoming(phi, value.expect("a value for the new edge"), block));
+        }
+    }
+    changes().for_each(|(successor, gain)| (gain..0).for_each(|_| f.remove_incoming(successor, block)));
+    let new = f.insert(Position::End(block), Op::new(opcode, Type::VOID), operands, f.place_of(old));
+    if opcode != Opcode::Unreachable {
+        let latches = [old].into_iter().chain(via.map(|via| f.terminator(via)));
+        f.set_attachment(new, MdKind::LOOP, latches.filter_map(|latch| f.attachment(latch, MdKind::LOOP)).next_back());
+    }
+    f.erase_with_operands(old);
+    new
+}
 
 /// Ends a block with a plain branch to one of its successors, in place of a branch or a switch.
 pub(crate) fn fold_branch(f: &mut Editor, block: BlockId, target: BlockId) {
-    let terminator = f.terminator(block);
-    let mut abandoned: SmallVec<[BlockId; 4]> = f.successors(block).collect();
-    if let Some(kept) = abandoned.iter().position(|&successor| successor == target) {
-        abandoned.swap_remove(kept);
+    set_terminator(f, block, Opcode::Br, &[target.into()], None);
+}
+
+/// Makes `first` and the rest of its block one `unreachable`.
+pub(crate) fn end_block_at(f: &mut Editor, first: InstId) {
+    let (block, before) = (f.block_of(first), f.previous_inst(first));
+    let end = set_terminator(f, block, Opcode::Unreachable, &[], None);
+    // Erasing the terminator may have taken dead instructions with it, `before` among them.
+    while let Some(last) = f.previous_inst(end).filter(|&last| before.is_none_or(|before| f.comes_before(before, last))) {
+        f.erase(last);
     }
-    abandoned.into_iter().for_each(|successor| f.remove_incoming(successor, block));
-    let branch = f.add_branch(block, target, f.place_of(terminator));
-    let loop_id = f.module.attachment(f.notes(terminator).attachments, planish_ir::MdKind::LOOP);
-    f.set_attachment(branch, planish_ir::MdKind::LOOP, loop_id);
-    f.erase_with_operands(terminator);
+}
+
+/// The blocks that an edge leads back to.
+pub(crate) fn cycle_heads(f: &Editor, heads: &mut EntitySet<BlockId>) {
+    let tree = f.dominator_tree();
+    let is_head = |&&block: &&BlockId| tree.predecessors(block).last().is_some_and(|&last| tree.position(last) >= tree.position(block));
+    heads.clear();
+    heads.extend(tree.order().iter().filter(is_head).copied());
 }
 
 /// Removes the blocks that no path from the entry reaches. One whose address is taken is only emptied.

@@ -1,6 +1,7 @@
-//! Fresh alias scopes for a copy of code. What two copies promise holds within each, not between them.
+//! Copying code: what may be copied, and fresh alias scopes for the copy. What two copies promise holds
+//! within each, not between them.
 
-use planish_ir::{Constant, HashMap, Md, MdKind, Module, Node, NodeKind, Type, Value};
+use planish_ir::{Attachments, Attr, Code, Editor, InstId, Intrinsic, Opcode, Constant, HashMap, Md, MdKind, Module, Node, NodeKind, Type, Value};
 
 /// Maps scopes to their copies. Use one for each copy of the code.
 #[derive(Default)]
@@ -47,6 +48,25 @@ impl Scopes {
     pub(crate) fn argument(&self, module: &Module, list: Md) -> Value {
         module.constant(Type::METADATA, Constant::Metadata(self.list(module, list)))
     }
+
+    /// The attachments of an instruction, for the copy.
+    pub(crate) fn attachments(&self, module: &Module, attachments: Attachments) -> Attachments {
+        let map = |kind, md| Some(if is_scope_list(kind) { self.list(module, md) } else { md });
+        if self.copies.is_empty() { attachments } else { module.map_attachments(attachments, map) }
+    }
+}
+
+/// The list of scopes that an instruction declares.
+pub(crate) fn declared_scopes<'m>(f: &impl Code<'m>, inst: InstId) -> Option<Md> {
+    f.module().as_metadata(f.intrinsic(inst).filter(|&id| id == Intrinsic::NoAliasScopeDecl).map(|_| f.operand(inst, 1))?)
+}
+
+/// Whether an instruction may stand in two places, of which each path takes one.
+pub(crate) fn can_duplicate(f: &Editor, inst: InstId) -> bool {
+    let op = f.op(inst);
+    let is_unique = || f.call_has(inst, Attr::NoDuplicate) || f.call_has(inst, Attr::Convergent);
+    // Lifetime markers must name an alloca itself, not a phi of copies.
+    op.ty != Type::TOKEN && !matches!(op.opcode, Opcode::Alloca | Opcode::CallBr | Opcode::IndirectBr) && !(op.opcode.is_call() && is_unique())
 }
 
 pub(crate) fn is_scope_list(kind: MdKind) -> bool {

@@ -4,7 +4,14 @@
 
 mod call_graph;
 mod cfg;
+mod adce;
 mod cloning;
+mod correlated;
+mod jump_threading;
+mod reassociate;
+mod sccp;
+mod simplifycfg;
+mod tail_calls;
 mod dce;
 mod function_attrs;
 mod globaldce;

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::notes::NoteMap;
 use super::plan::{Plan, is_static_alloca};
 use super::unwind::{Unwind, may_unwind};
+use crate::cloning::declared_scopes;
 
 struct Splice<'a, 'm> {
     f: &'a mut Editor<'m>,
@@ -201,9 +202,7 @@ impl Splice<'_, '_> {
         if op.tail() == TailKind::Tail && !self.keeps_tail_calls {
             op = op.with_tail(TailKind::None);
         }
-        if callee.intrinsic(inst) == Some(Intrinsic::NoAliasScopeDecl)
-            && let Some(list) = module.as_metadata(operands[1])
-        {
+        if let Some(list) = declared_scopes(&callee, inst) {
             self.notes.scopes.add(module, list, true);
             operands[1] = self.notes.scopes.argument(module, list);
         }
