@@ -11,17 +11,21 @@
 #![warn(missing_docs)]
 
 mod bitcode;
+mod check;
 mod error;
 mod module;
 mod optimize;
 mod read;
 mod spirv;
+mod run;
 mod verify;
 mod watch;
 
+pub use check::{CheckOptions, CheckReport, Finding};
 pub use error::{Error, Position};
 pub use module::Module;
 pub use optimize::{Pass, Pipeline, passes};
 pub use read::ReadOptions;
 pub use spirv::{Spirv, SpirvOptions};
 pub use watch::{Excerpt, Graph, Remark, Run, Watch};
+pub use run::RunOptions;

@@ -8,6 +8,7 @@ use planish_passes::registry::{Action, PASSES};
 use planish_passes::{Record, Step, Watcher, Wishes};
 use planish_verify::Verifier;
 
+use crate::check::Auditor;
 use crate::watch::Narrator;
 use crate::{Error, Module, Watch};
 
@@ -72,7 +73,7 @@ impl Module {
             records: watch.on_run.is_some() || watch.limit.is_some(),
             bodies: watch.excerpts,
             remarks: watch.remarks,
-            checkpoints: watch.verify_each,
+            checkpoints: watch.verify_each || watch.check_each.is_some(),
             limit: watch.limit,
             progress: watch.on_progress,
         };
@@ -84,7 +85,8 @@ impl Module {
             threads: self.threads,
             is_known_good: checks_result && !changes,
             verifier: self.verifier.as_mut().unwrap_or(&mut spare),
-            narrator: Narrator::new(&self.program, self.threads, watch.excerpts),
+            auditor: watch.check_each.map(|options| Auditor::new(&self.program, options, self.threads)).transpose()?,
+ narrator: Narrator::new(&self.program, self.threads, watch.excerpts),
             watch,
         };
         pipeline.steps.run(&mut self.program, self.threads, wishes, &mut supervisor)?;
@@ -100,7 +102,8 @@ struct Supervisor<'a, 'w> {
     /// The module has passed the verifier, and no pass changes it.
     is_known_good: bool,
     verifier: &'a mut Verifier,
-    narrator: Narrator,
+    auditor: Option<Auditor>,
+ narrator: Narrator,
     watch: Watch<'w>,
 }
 
@@ -126,8 +129,9 @@ impl Watcher for Supervisor<'_, '_> {
         }
     }
 
-    fn checkpoint(&mut self, step: &Step, _: &[GlobalId], program: &Program) -> Result<(), Error> {
-        self.verify(program, format_args!("the pass '{step}'"))
+    fn checkpoint(&mut self, step: &Step, functions: &[GlobalId], program: &Program) -> Result<(), Error> {
+ self.verify(program, format_args!("the pass '{step}'"))?;
+ self.auditor.as_mut().map_or(Ok(()), |auditor| auditor.audit(self.name, step, functions, program))
     }
 
     fn ran(&mut self, record: Record, program: &Program) -> Result<(), Error> {

@@ -17,6 +17,9 @@ pub struct Watch<'a> {
     pub on_run: Option<&'a mut dyn FnMut(Run) -> Result<(), Error>>,
     /// Checks that the module is well formed after each pass, and names the pass if it is not.
     pub verify_each: bool,
+    /// Does that too, and then a [`Module::check`] of what the pass has changed. The error names the
+    /// pass, the function and the input.
+    pub check_each: Option<crate::CheckOptions>,
     /// Fills [`Run::excerpts`].
     pub excerpts: bool,
     /// Fills [`Run::remarks`].

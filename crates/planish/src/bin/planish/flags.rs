@@ -11,6 +11,7 @@ pub(crate) const LINKS: &[(&str, &str)] = &[
     ("opt", "opt"),
     ("llc", "llc"),
     ("llvm-spirv", "llvm-spirv"),
+    ("lli", "run"),
     ("llvm-as", "as"),
     ("llvm-dis", "dis"),
 ];

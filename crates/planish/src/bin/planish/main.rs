@@ -1,5 +1,6 @@
 //! The `planish` command. Through a link named after one of LLVM's tools, it is that tool.
 
+mod check;
 mod convert;
 mod files;
 mod flags;
@@ -10,6 +11,7 @@ mod progress;
 mod report;
 mod setup;
 mod watch;
+mod run;
 
 use std::panic;
 use std::process::ExitCode;
@@ -44,6 +46,8 @@ enum Tool {
     Opt(opt::Opt),
     Llc(llc::Llc),
     LlvmSpirv(llc::Translator),
+    Run(run::Run),
+    Check(check::Check),
     /// Write a module as bitcode
     As(convert::Convert),
     /// Write a module as text
@@ -65,6 +69,8 @@ fn run() -> Result<ExitCode, Error> {
         Tool::Opt(opt) => opt.run(),
         Tool::Llc(llc) => llc.run(),
         Tool::LlvmSpirv(translator) => translator.run(),
+        Tool::Run(run) => run.run(),
+        Tool::Check(check) => check.run(),
         Tool::As(convert) => convert.run(false),
         Tool::Dis(convert) => convert.run(true),
         Tool::InstallLinks(links) => links.run(),

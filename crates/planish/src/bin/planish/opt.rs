@@ -43,6 +43,9 @@ pub(crate) struct Opt {
     /// Check that the module is well formed after each pass
     #[arg(long, conflicts_with = "disable_verify")]
     verify_each: bool,
+    /// Test after each pass that every function refines what it was, as 'planish check' does
+    #[arg(long, conflicts_with = "disable_verify")]
+    check_each: bool,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -77,7 +80,7 @@ impl Opt {
         let newlines = memchr::memchr_iter(b'\n', if self.watching.places_remarks() { bytes } else { &[] });
         let line_starts = std::iter::once(0).chain(newlines.map(|newline| newline + 1)).collect();
         drop(contents);
-        self.watching.optimize(&mut module, &pipeline, self.verify_each, line_starts)?;
+        self.watching.optimize(&mut module, &pipeline, self.verify_each, self.check_each, line_starts)?;
         self.output.write(module)?;
         Ok(ExitCode::SUCCESS)
     }

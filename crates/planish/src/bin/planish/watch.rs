@@ -150,7 +150,7 @@ impl Watching {
         &self,
         module: &mut Module,
         pipeline: &Pipeline,
-        verify_each: bool,
+        verify_each: bool, check_each: bool,
         line_starts: Vec<usize>,
     ) -> Result<(), Error> {
         let lines = Lines(module.name().into(), line_starts);
@@ -176,7 +176,7 @@ impl Watching {
         let progress = Progress::on_terminal().filter(|_| !self.prints());
         let on_progress = |share| progress.iter().for_each(|progress| progress.set(share));
         let mut watch = Watch::default();
-        watch.verify_each = verify_each;
+        (watch.verify_each, watch.check_each) = (verify_each, check_each.then(Default::default));
         watch.excerpts = self.prints() || self.report.is_some();
         watch.remarks = self.stats || self.places_remarks();
         watch.limit = self.opt_bisect_limit.and_then(|limit| limit.try_into().ok());

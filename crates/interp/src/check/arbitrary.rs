@@ -1,0 +1,132 @@
+//! The contents of memory that a function is handed. They follow from a seed, so two machines make the
+//! same bytes, each when it first needs them.
+
+use std::rc::Rc;
+
+use fastrand::Rng;
+use planish_ir::{Align, Global, HashSet, Module, Type};
+
+use super::inputs::Dictionary;
+use crate::lane::Lane;
+use crate::memory::{Cell, Kind, Memory, Object, ObjectId};
+
+/// The size of an object that is handed in, and how far into it pointers start.
+pub(super) const OBJECT_BYTES: u64 = 512;
+pub(super) const LEAD_BYTES: u64 = 128;
+const OBJECTS: usize = 8;
+
+/// The start of each object that inputs point to: for pointers of under 32 bits, and for the rest.
+#[derive(Clone)]
+pub(super) struct Pool([[Lane; OBJECTS]; 2]);
+
+impl Pool {
+    pub(super) fn allocate(memory: &mut Memory) -> Pool {
+        let mut object = |bits| {
+            let start =
+                memory.allocate(Kind::Input, OBJECT_BYTES, Align::from_log2(7), bits).unwrap_or_default();
+            memory.expose(start.object);
+            start
+        };
+        let wide = std::array::from_fn(|_| object(32));
+        Pool([std::array::from_fn(|_| object(16)), wide])
+    }
+
+    /// A pointer into an object, with room on both sides; null if pointers are too narrow for any.
+    pub(super) fn pointer(&self, number: usize, bits: u32) -> Lane {
+        if bits < 16 {
+            Lane::ZERO
+        } else {
+            self.0[usize::from(bits >= 32)][number % OBJECTS].advanced(LEAD_BYTES)
+        }
+    }
+}
+
+/// What memory is mostly filled with. Code that follows pointers or indexes needs one kind throughout.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Style {
+    Pointers,
+    SmallNumbers,
+    Bytes,
+    Mixed,
+}
+
+#[derive(Clone)]
+pub(crate) struct Arbitrary {
+    pub(super) seed: u64,
+    /// How often unknown functions have overwritten all shared memory.
+    pub(super) epoch: u64,
+    pub(super) pool: Rc<Pool>,
+    pub(super) dictionary: Rc<Dictionary>,
+    steady: Rc<HashSet<ObjectId>>,
+    pointer_bits: u32,
+    big_endian: bool,
+}
+
+impl Arbitrary {
+    pub(super) fn new(
+        seed: u64,
+        pool: &Rc<Pool>,
+        dictionary: &Rc<Dictionary>,
+        steady: &Rc<HashSet<ObjectId>>,
+        module: &Module,
+    ) -> Arbitrary {
+        let (pointer_bits, big_endian) = (module.bit_size(Type::PTR) as u32, module.layout().big_endian);
+        let (pool, dictionary, steady) = (pool.clone(), dictionary.clone(), steady.clone());
+        Arbitrary { seed, epoch: 0, pool, dictionary, steady, pointer_bits, big_endian }
+    }
+
+    /// Random numbers that depend on the trial and on `key` alone.
+    pub(super) fn random(&self, key: impl std::hash::Hash) -> Rng {
+        Rng::with_seed(super::unknown::digest((self.seed, key)))
+    }
+
+    /// Whether unknown functions may write the object.
+    pub(super) fn may_change(&self, id: ObjectId, object: &Object) -> bool {
+        object.writable && !self.steady.contains(&id)
+    }
+
+    /// Whether a variable holds something else than its initialiser.
+    pub(crate) fn replaces(&self, id: ObjectId, object: &Object, variable: &Global) -> bool {
+        let was_written = self.epoch > 0 || !variable.linkage.is_local() && !self.seed.is_multiple_of(3);
+        variable.is_declaration() || was_written && self.may_change(id, object)
+    }
+
+    /// What an object holds before the module writes it.
+    pub(crate) fn fill(&self, id: ObjectId, object: &Object, cells: &mut [Cell]) {
+        let epoch = if object.kind.is_shared() && self.may_change(id, object) { self.epoch } else { 0 };
+        self.scribble(self.random((id, epoch)), cells);
+    }
+
+    pub(super) fn scribble(&self, mut random: Rng, cells: &mut [Cell]) {
+        const STYLES: [Style; 4] = [Style::Pointers, Style::SmallNumbers, Style::Bytes, Style::Mixed];
+        let size = (self.pointer_bits as usize / 8).clamp(4, 8);
+        for cells in cells.chunks_mut(size) {
+            let word = match STYLES[self.seed as usize % 4] {
+                Style::Mixed => self.word(STYLES[random.usize(..4)], &mut random),
+                style => self.word(style, &mut random),
+            };
+            let bytes = (word.bits as u64).to_le_bytes();
+            for (index, cell) in cells.iter_mut().enumerate() {
+                *cell = Cell {
+                    object: word.object,
+                    ..Cell::new(bytes[if self.big_endian { size - 1 - index } else { index }])
+                };
+            }
+        }
+    }
+
+    fn word(&self, style: Style, random: &mut Rng) -> Lane {
+        match style {
+            Style::Pointers if random.u8(..8) == 0 => Lane::ZERO,
+            Style::Pointers => self.pool.pointer(random.usize(..), self.pointer_bits),
+            Style::SmallNumbers => {
+                Lane::new((random.u64(..) & if random.bool() { 0x7 } else { 0x3_0000_0003 }).into())
+            }
+            Style::Bytes => Lane::new(random.u64(..).into()),
+            Style::Mixed if random.bool() => Lane::new(self.dictionary.integer(random, 64)),
+            Style::Mixed => {
+                Lane::new(self.dictionary.integer(random, 32) << 32 | self.dictionary.integer(random, 32))
+            }
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Runs the second version against the trace of the first.
+
+use planish_ir::GlobalId;
+
+use super::compare::Comparison;
+use super::describe;
+use super::inputs::Inputs;
+use super::record::{Ending, Event, Trace};
+use super::unknown::{self, ForeignQueries};
+use crate::lane::{Datum, Lane, Lanes};
+use crate::machine::{External, Machine, World};
+use crate::memory::{Life, ObjectId};
+use crate::stop::{Flow, Stop, stop, unsupported};
+
+struct Replayer<'a, 'p> {
+    trace: &'a Trace<'p>,
+    /// How many events have happened.
+    position: usize,
+ /// Whether the run has gone past the next event without calling its function.
+ has_skipped: bool,
+    foreign: ForeignQueries,
+    comparison: Comparison<'a, 'p>,
+}
+
+fn differs<T>(cause: String) -> Flow<T> {
+    stop(Stop::Differs(cause))
+}
+
+fn rewritten<T>() -> Flow<T> {
+    unsupported("a rewritten call of a target intrinsic or a library function")
+}
+
+/// Fails with [`Stop::Differs`] on a difference, and with another cause if the trial tells nothing.
+pub(super) fn replay<'p>(
+    machine: &mut Machine<'p>,
+    function: GlobalId,
+    inputs: &Inputs,
+    trace: &Trace<'p>,
+    before: &Machine<'p>,
+) -> Flow<()> {
+    let mut replayer =
+        Replayer { trace, position: 0, has_skipped: false, foreign: Vec::new(), comparison: Comparison::new(before) };
+    let verdict = match machine.run(function, &inputs.lanes(), &mut replayer).map_err(|stop| *stop) {
+        Ok(lanes) => {
+            let ty = machine.module.signature(machine.module.global(function).value_type).result;
+            replayer.finish(machine, Ending::Returns, Datum { ty, lanes })
+        }
+        Err(Stop::Unwind) => replayer.finish(
+            machine,
+            Ending::Unwinds,
+            Datum { ty: planish_ir::Type::VOID, lanes: Lanes::new() },
+        ),
+        Err(Stop::Halt) => replayer.volatile(machine),
+        Err(Stop::OutOfSteps) => differs("it does not end".into()),
+        Err(cause @ Stop::Undefined(_)) => differs(format!("it has {}", machine.explain(&cause))),
+        Err(cause) => stop(cause),
+    };
+    let is_within = |some: &ForeignQueries, all: &ForeignQueries| some.iter().all(|query| query.is_some() && all.contains(query));
+    let are_queries_same = is_within(&replayer.foreign, &trace.foreign) && is_within(&trace.foreign, &replayer.foreign);
+    // The next event counts too: the run may have stopped in the code that has taken its place.
+    let (past, coming) = trace.events.split_at(replayer.position);
+    let may_be_rewritten = past.iter().any(|event| event.is_foreign) || coming.first().is_some_and(|event| event.is_foreign || event.is_optional && replayer.has_skipped);
+    match verdict {
+        Err(_) if may_be_rewritten || !are_queries_same => rewritten(),
+        verdict => verdict,
+    }
+}
+
+impl<'p> Replayer<'_, 'p> {
+    fn finish(&mut self, machine: &mut Machine<'p>, ending: Ending, result: Datum) -> Flow<()> {
+        let (before, expected) = (self.comparison.before, &self.trace.result);
+        self.has_skipped = true;
+ match self.trace.events.get(self.position) {
+            
+            Some(missing) => {
+                return differs(format!("it ends instead of calling {}", describe::event(before, missing)));
+            }
+            None if ending != self.trace.ending => {
+                return differs("one version unwinds and the other does not".into());
+            }
+            None => {}
+        }
+        // Nothing can be done with a pointer to an object that is gone.
+        let is_gone = |old: &Lane| before.memory[old.object].life == Life::Freed;
+        if !expected
+            .lanes
+            .iter()
+            .zip(&result.lanes)
+            .all(|(old, new)| is_gone(old) || self.comparison.refines(machine, *old, *new))
+        {
+            return differs(format!(
+                "it returns {} instead of {}",
+                describe::value(machine, &result),
+                describe::value(before, expected)
+            ));
+        }
+        self.comparison.memory(machine, &self.trace.seen, &|| "at the end".into())?;
+        self.volatile(machine)
+    }
+
+    /// A volatile copy may have become loads and stores, so the second run may have more of them.
+    fn volatile(&self, machine: &Machine) -> Flow<()> {
+        let mut made = machine.volatile.iter();
+        match self.trace.volatile.iter().find(|&expected| !made.any(|access| access == expected)) {
+            Some(lost) => differs(format!(
+                "a volatile {} is lost or out of order",
+                if lost.write { "store" } else { "load" }
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn is_same_call(&mut self, machine: &Machine, call: &External, event: &Event) -> bool {
+        let mut refines = |old: &Lane, new: &Lane| self.comparison.refines(machine, *old, *new);
+        event.name == call.name
+            && event.pointer.is_none_or(|pointer| refines(&pointer, &call.pointer))
+            && event.args.len() == call.args.len()
+            && event.args.iter().zip(call.args).all(|(old, new)| {
+                old.lanes.len() == new.lanes.len()
+                    && old.lanes.iter().zip(&new.lanes).all(|(old, new)| refines(old, new))
+            })
+    }
+
+    /// The result of an event, in the objects of this run.
+    fn result(
+        &mut self,
+        machine: &mut Machine,
+        call: &External,
+        event: &Event,
+        number: usize,
+    ) -> Flow<Lanes> {
+        let mut lanes = machine.shapes.get(call.result)?.filled(Lane::ZERO);
+        for (lane, &old) in lanes.iter_mut().zip(&event.result.lanes) {
+            *lane = match self.comparison.translate(old) {
+                Some(lane) => lane,
+                None => unknown::new_block(machine, call.result, Event::key(number, ObjectId::NONE))?,
+            };
+            self.comparison.refines(machine, old, *lane);
+        }
+        Ok(lanes)
+    }
+}
+
+impl<'p> World<'p> for Replayer<'_, 'p> {
+    fn call(&mut self, machine: &mut Machine<'p>, call: &External<'_, 'p>) -> Flow<Lanes> {
+        if let Some(result) = unknown::answer(machine, call, &mut self.foreign)? {
+            return Ok(result);
+        }
+        let (number, before) = (self.position, self.comparison.before);
+        let event = match self.trace.events.get(number) {
+            Some(event) if self.is_same_call(machine, call, event) => event,
+            _ if unknown::is_foreign(call) => return rewritten(),
+ expected => {
+ self.has_skipped = expected.is_some_and(|event| event.name != call.name);
+                let expected = expected.map_or("ending".into(), |event| describe::event(before, event));
+                return differs(format!(
+                    "it calls {} instead of {expected}",
+                    describe::call(machine, call.name, call.args)
+                ));
+            }
+        };
+        self.position += 1;
+        self.comparison
+            .memory(machine, &event.seen, &|| format!("at the call {}", describe::event(before, event)))?;
+        if event.overwrites_shared {
+            unknown::overwrite_shared(machine);
+        }
+        for &id in &event.overwritten {
+            let Some(start) = self.comparison.counterpart(id) else { continue };
+            if start.bits != machine.memory[start.object].address.into() {
+                return unsupported("a local object that has moved within another");
+            }
+            unknown::overwrite(machine, start.object, Event::key(number, id))?;
+        }
+        event.end(self.result(machine, call, event, number)?)
+    }
+}

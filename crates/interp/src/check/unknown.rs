@@ -1,0 +1,199 @@
+//! What both runs of a trial do alike for a call that the module does not define.
+//!
+//! A call of a built-in C function is made. One that writes no memory is a *query*: it may be moved,
+//! merged or dropped, so its result is a digest of what it can see. Any other is an *event*, which
+//! the second run must make in the same order.
+
+use std::hash::{BuildHasher, Hash};
+
+use planish_ir::{Align, Attr, Code, MemoryRegion, Type};
+
+use super::arbitrary::{Arbitrary, OBJECT_BYTES};
+use super::inputs::Source;
+use crate::lane::{Lane, Lanes};
+use crate::machine::promises::Promises;
+use crate::machine::{External, Machine};
+use crate::memory::{Cell, Kind, Life, ObjectId};
+use crate::stop::{Flow, Stop, unsupported};
+
+/// Functions of the C library that optimisers know, by name or, with `*`, by prefix.
+#[rustfmt::skip]
+const LIBRARY: &[&str] = &[
+    "llvm.*", "__*", "_Zn*", "_Zd*", "mem*", "str*", "stp*", "wcs*", "wmem*", "bcmp", "bcopy", "bzero",
+    "ato*", "ffs*", "fls*", "isdigit", "isascii", "toascii", "printf", "fprintf", "sprintf", "snprintf",
+    "vprintf", "vfprintf", "vsprintf", "vsnprintf", "iprintf", "fiprintf", "siprintf", "puts", "putc*",
+    "fput*", "fwrite*", "free", "realloc*", "malloc", "calloc", "valloc", "aligned_alloc",
+    "posix_memalign", "abs", "labs", "llabs", "nan*", "sin*", "cos*", "tan*", "asin*", "acos*", "atan*",
+    "exp", "exp2*", "exp10*", "expf", "expl", "expm1*", "log", "logf", "logl", "log2*", "log10*",
+    "log1p*", "logb*", "ilogb*", "pow", "powf", "powl", "sqrt*", "cbrt*", "cabs*", "erf*", "tgamma*",
+    "fdim*", "fabs*", "fmin*", "fmax*", "fmod*", "remainder*", "remquo*", "ldexp*", "frexp*", "floor*",
+    "ceil*", "round*", "rint*", "nearbyint*", "trunc*", "copysign*",
+];
+
+pub(super) fn digest(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}
+
+/// Whether optimisers may know more about the function than its declaration says.
+pub(super) fn is_foreign(call: &External) -> bool {
+    let matches = |pattern: &&str| match pattern.strip_suffix('*') {
+        Some(prefix) => call.name.starts_with(prefix.as_bytes()),
+        None => call.name == pattern.as_bytes(),
+    };
+    LIBRARY.iter().any(matches) && !call.name.ends_with(b"trap")
+}
+
+pub(super) fn arbitrary(machine: &Machine) -> Arbitrary {
+    machine.arbitrary.clone().expect("a machine that checks has arbitrary memory")
+}
+
+/// The queries that a run made of foreign functions, as digests of their arguments if those are defined.
+pub(super) type ForeignQueries = Vec<Option<u64>>;
+
+/// The result of a call, unless it is an event.
+pub(super) fn answer<'p>(
+    machine: &mut Machine<'p>,
+    call: &External<'_, 'p>,
+    foreign: &mut ForeignQueries,
+) -> Flow<Option<Lanes>> {
+    match crate::libc::call(machine, call.name, call.args, call.result) {
+        Ok(None) => {}
+        Err(stop) if matches!(*stop, Stop::Unsupported(_)) => {}
+        outcome => return outcome,
+    }
+    let (f, inst) = (call.caller, call.inst);
+    if [Attr::AllocKind, Attr::AllocSize, Attr::ReturnsTwice].iter().any(|&kind| f.call_has(inst, kind)) || (0..call.args.len()).any(|index| f.arg_has(inst, index, Attr::AllocAlign))
+    {
+        return unsupported("calls of allocators and of functions that return twice");
+    }
+    let memory = f.call_memory(inst);
+    if memory.overall().writes() || f.call_has(inst, Attr::NoReturn) {
+        return Ok(None);
+    }
+    let arguments = argument_digest(machine, call, memory.on(MemoryRegion::Argument).reads())?;
+    let shared = if memory.on(MemoryRegion::Other).reads() { shared_digest(machine)? } else { Some(0) };
+    if is_foreign(call) {
+        foreign.push(arguments.map(|arguments| digest((call.name, arguments))));
+    }
+    let Some(key) = arguments.zip(shared) else {
+        return Ok(Some(machine.shapes.get(call.result)?.filled(Lane::POISON)));
+    };
+    // The attributes of one call may be dropped, so only those of the callee shape the result.
+    let promises = Promises::of_attributes(f.module, [f.value_attrs(inst.into())[1]]);
+    result(machine, call, digest((call.name, key)), &promises).map(Some)
+}
+
+/// A result that depends on `key` alone.
+pub(super) fn result(machine: &mut Machine, call: &External, key: u64, promises: &Promises) -> Flow<Lanes> {
+    let (f, arbitrary) = (call.caller, arbitrary(machine));
+    let returned = (0..call.args.len()).find(|&index| f.arg_has(call.inst, index, Attr::Returned));
+    match returned.map(|index| &call.args[index]) {
+        Some(arg) if arg.ty == call.result => Ok(arg.lanes.clone()),
+        Some(_) => unsupported("a returned argument of another type"),
+        None if call.result.is_pointer()
+            && f.value_attrs(call.inst.into()).iter().any(|attrs| attrs.has(Attr::NoAlias)) =>
+        {
+            Ok(Lanes::from_elem(new_block(machine, call.result, key)?, 1))
+        }
+        None => {
+ let mut source = Source::new(&arbitrary, arbitrary.random(key));
+ // What is known of a foreign function is mostly that its result is small.
+ source.is_tame |= is_foreign(call);
+ Ok(source.value(&*machine.shapes.get(call.result)?, promises))
+ }
+    }
+}
+
+/// A heap block that an unknown function has made and filled.
+pub(super) fn new_block(machine: &mut Machine, ty: Type, key: u64) -> Flow<Lane> {
+    let block =
+        machine.memory.allocate(Kind::Heap, OBJECT_BYTES, Align::from_log2(6), machine.pointer_bits(ty))?;
+    overwrite(machine, block.object, key).map(|()| block)
+}
+
+/// Fills an object with bytes that depend on `key` alone.
+pub(super) fn overwrite(machine: &mut Machine, id: ObjectId, key: u64) -> Flow<()> {
+    machine.touch(id)?;
+    let (arbitrary, object) = (arbitrary(machine), &mut machine.memory[id]);
+    if arbitrary.may_change(id, object) {
+        arbitrary.scribble(arbitrary.random(key), &mut object.cells);
+        object.dirty = true;
+    }
+    Ok(())
+}
+
+/// Gives all shared memory that may change new contents.
+pub(super) fn overwrite_shared(machine: &mut Machine) {
+    if let Some(arbitrary) = &mut machine.arbitrary {
+        arbitrary.epoch += 1;
+        machine.memory.forget(|id, object| arbitrary.may_change(id, object));
+    }
+}
+
+/// `None` if an argument is not defined, so that a refinement of it would give another digest.
+fn argument_digest(machine: &mut Machine, call: &External, reads: bool) -> Flow<Option<u64>> {
+    let mut sum = digest(if call.name.is_empty() { call.pointer.bits } else { 0 });
+    for (index, arg) in call.args.iter().enumerate() {
+        let reads = reads
+            && !call
+                .caller
+                .arg_attrs(call.inst, index)
+                .iter()
+                .any(|attrs| attrs.has_any(&[Attr::ReadNone, Attr::WriteOnly]));
+        for lane in &arg.lanes {
+            let lane = machine.choose(*lane);
+            let id = machine.memory.resolve(&lane);
+            let object = &machine.memory[id];
+            // A local copy of a constant may be replaced by the constant.
+            let address =
+                if object.kind.is_local() || id.is_known() && !object.writable { 0 } else { lane.bits };
+            let is_readable = object.life == Life::Alive && object.span(lane.bits, 1).is_some();
+            let is_edge = object.kind.is_local() && !is_readable;
+            let first = if reads && is_readable {
+                machine.read_cells(&lane, 1, Align::ONE)?[0]
+            } else {
+                Cell::new(0)
+            };
+            if !lane.is_defined() || reads && is_edge || !is_plain(machine, &first) {
+                return Ok(None);
+            }
+            sum = digest((sum, address, first.bits));
+        }
+    }
+    Ok(Some(sum))
+}
+
+/// Whether every refinement of the byte is the same byte.
+fn is_plain(machine: &Machine, cell: &Cell) -> bool {
+    cell.is_defined() && !machine.memory[cell.object].kind.is_local()
+}
+
+/// The shared objects that the module has written, by id.
+pub(super) fn written_shared(machine: &Machine) -> Vec<ObjectId> {
+    let mut written: Vec<_> =
+        machine.memory.touched.iter().copied().filter(|&id| machine.memory[id].dirty).collect();
+    written.sort_unstable();
+    written
+}
+
+/// What an object would hold if the module had not written it.
+pub(super) fn unwritten_cells(machine: &mut Machine, id: ObjectId) -> Flow<Vec<Cell>> {
+    machine.spend(machine.memory[id].size / 64)?;
+    let mut cells = vec![Cell::UNDEF; machine.memory[id].size as usize];
+    machine.initial_cells(id, &mut cells).map(|()| cells)
+}
+
+/// A digest of how the module has changed shared memory; `None` if refinements of that would differ.
+fn shared_digest(machine: &mut Machine) -> Flow<Option<u64>> {
+    let mut sum = arbitrary(machine).epoch;
+    for id in written_shared(machine) {
+        for (offset, old) in unwritten_cells(machine, id)?.into_iter().enumerate() {
+            let new = machine.memory[id].cells[offset];
+            if new != old && !is_plain(machine, &new) {
+                return Ok(None);
+            }
+            sum = if new.bits == old.bits { sum } else { digest((sum, id, offset, new.bits)) };
+        }
+    }
+    Ok(Some(sum))
+}

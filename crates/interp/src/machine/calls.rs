@@ -1,0 +1,220 @@
+//! Calls, returns and unwinding.
+
+use planish_ir::{Align, Attr, Code, GlobalId, Opcode};
+use smallvec::SmallVec;
+
+use super::compile::{Action, Argument, Edge, Operand, Step};
+use super::execute::{Next, Scope};
+use super::{External, Frame, Machine, Role, World};
+use crate::lane::{Datum, Lane, Lanes};
+use crate::memory::Kind;
+use crate::stop::{Flow, Stop, stop, undefined, unsupported};
+
+/// The most calls in progress, and the most registers in all of them.
+const MOST_FRAMES: usize = 1 << 18;
+const MOST_REGISTERS: usize = 1 << 24;
+
+fn call_parts(step: &Step) -> (&[Argument], &[Edge]) {
+    match &step.action {
+        Action::Call { args, edges, .. } => (args, edges),
+        _ => (&[], &[]),
+    }
+}
+
+impl<'p> Machine<'p> {
+    /// Runs a defined function to its end. `args` are the lanes of all its parameters.
+    pub(crate) fn run(
+        &mut self,
+        function: GlobalId,
+        args: &[Lane],
+        world: &mut dyn World<'p>,
+    ) -> Flow<Lanes> {
+        self.frames.clear();
+        self.moving = args.to_vec();
+        self.enter(function, self.slots.len(), Lane::ZERO)?;
+        loop {
+            let depth = self.frames.len() - 1;
+            let frame = &self.frames[depth];
+            let (code, base, mut position) = (frame.code.clone(), frame.registers, frame.position);
+            match self.run_frame(Scope { code: &code, base }, &mut position, world) {
+                Ok(Next::Done(result)) => return Ok(result),
+                Ok(_) => {}
+                Err(stop) => {
+                    self.frames.get_mut(depth).into_iter().for_each(|frame| frame.position = position);
+                    if *stop != Stop::Unwind {
+                        return Err(stop);
+                    }
+                    self.unwind()?;
+                }
+            }
+        }
+    }
+
+    /// Pushes a frame whose arguments are in `moving`, and whose objects start at `slots`.
+    fn enter(&mut self, function: GlobalId, slots: usize, variadic: Lane) -> Flow<()> {
+        let code = self.compiled(function)?;
+        let base = self.frames.last().map_or(0, |frame| frame.registers + frame.code.register_count);
+        let end = base + code.register_count;
+        if self.frames.len() >= MOST_FRAMES || end > MOST_REGISTERS {
+            return stop(Stop::OutOfMemory);
+        }
+        let mut args = std::mem::take(&mut self.moving);
+        for (ty, registers, promises) in &code.params {
+            if let Some(promises) = promises {
+                self.keep(promises, *ty, &mut args[registers.clone()], "a parameter")?;
+            }
+        }
+        self.registers.resize(self.registers.len().max(end), Lane::POISON);
+        self.registers[base..][..args.len()].copy_from_slice(&args);
+        self.moving = args;
+        self.frames.push(Frame { code, position: 0, registers: base, slots, variadic });
+        Ok(())
+    }
+
+    pub(super) fn leave(&mut self, scope: Scope<'_, 'p>, step: &Step) -> Flow<Next> {
+        let value = scope.code.operands(step).first().map(|&operand| self.datum(scope, operand));
+        let (ty, mut lanes) = value.map_or((step.op.ty, Lanes::new()), |value| (value.ty, value.lanes));
+        if let Some(promises) = &scope.code.result {
+            self.keep(promises, ty, &mut lanes, "a returned value")?;
+        }
+        if scope.code.function.attrs().has(Attr::NoReturn) {
+            return undefined("a noreturn function returns");
+        }
+        self.pop_slots(0);
+        self.frames.pop();
+        let Some(frame) = self.frames.last() else { return Ok(Next::Done(lanes)) };
+        let (code, base, position) = (frame.code.clone(), frame.registers, frame.position);
+        if code.steps[position].op.ty != ty {
+            lanes.clear();
+        }
+        let next = self.finish_call(Scope { code: &code, base }, position, &mut lanes)?;
+        self.frames.last_mut().into_iter().for_each(|frame| frame.position = next);
+        Ok(Next::Frame)
+    }
+
+    /// Takes the result of a call, and gives the step after it.
+    fn finish_call(&mut self, scope: Scope<'_, 'p>, position: usize, result: &mut [Lane]) -> Flow<usize> {
+        let step = &scope.code.steps[position];
+        if !step.op.flags.is_empty() && !matches!(step.action, Action::Call { intrinsic: Some(_), .. }) {
+            self.apply_fast_math(step.op.flags, step.op.ty, result)?;
+        }
+        self.set_result(scope, step, result)?;
+        Ok(call_parts(step).1.first().map_or(position + 1, |edge| self.follow(scope, edge)))
+    }
+
+    /// Pops frames up to the nearest `invoke`, and goes to its landing pad.
+    fn unwind(&mut self) -> Flow<()> {
+        while let Some(frame) = self.frames.last() {
+            let (code, base) = (frame.code.clone(), frame.registers);
+            let (f, step) = (code.function, &code.steps[frame.position]);
+            if step.op.opcode.is_call() && f.call_has(step.inst, Attr::NoUnwind) {
+                return undefined("a nounwind call unwinds");
+            }
+            if step.op.opcode == Opcode::Invoke {
+                let pad = self.follow(Scope { code: &code, base }, &call_parts(step).1[1]);
+                self.frames.last_mut().into_iter().for_each(|frame| frame.position = pad);
+                return Ok(());
+            }
+            if f.attrs().has(Attr::NoUnwind) {
+                return undefined("a nounwind function unwinds");
+            }
+            self.pop_slots(0);
+            self.frames.pop();
+        }
+        stop(Stop::Unwind)
+    }
+
+    #[inline(never)]
+    pub(super) fn call(
+        &mut self,
+        scope: Scope<'_, 'p>,
+        position: usize,
+        world: &mut dyn World<'p>,
+    ) -> Flow<Next> {
+        let (f, step) = (scope.code.function, &scope.code.steps[position]);
+        let (operands, slots) = (scope.code.operands(step), self.slots.len());
+        let pointer = self.datum(scope, operands[0]).first();
+        pointer.defined("the function that is called")?;
+        let object = &self.memory[self.memory.resolve(&pointer)];
+        let callee = match object.kind {
+            Kind::Function(callee) if pointer.bits == object.address.into() => callee,
+            _ => None,
+        };
+        let mut args: SmallVec<[Datum; 4]> = SmallVec::new();
+        for (index, &operand) in operands[1..].iter().enumerate() {
+            args.push(self.argument(scope, operand, call_parts(step).0.get(index))?);
+        }
+        let (args, bundles) = args.split_at(call_parts(step).0.len());
+        if let Some(callee) = callee.filter(|&callee| self.program.bodies[callee].is_some()) {
+            let fixed = self.check_signature(scope, step, callee, args)?;
+            let variadic =
+                self.spread_arguments(&args[fixed..], |index| call_parts(step).0[fixed + index].copied)?;
+            self.moving.clear();
+            self.moving.extend(args[..fixed].iter().flat_map(|arg| arg.lanes.iter().copied()));
+            self.frames.last_mut().into_iter().for_each(|frame| frame.position = position);
+            return self.enter(callee, slots, variadic).map(|()| Next::Frame);
+        }
+        let built_in = match step.action {
+            Action::Call { intrinsic: Some(intrinsic), .. } => {
+                self.intrinsic(f, step.inst, intrinsic, args, bundles)?
+            }
+            _ => None,
+        };
+        let mut result = match built_in {
+            Some(result) => result,
+            None => {
+                let assembly =
+                    self.module.as_inline_asm(f.operand(step.inst, 0)).map(|asm| self.module.text(asm.code));
+                if assembly.is_none() && !self.memory.resolve(&pointer).is_known() {
+                    return undefined("a call through a pointer that is not to a function");
+                }
+                let name =
+                    assembly.or(callee.map(|callee| self.module.global_name(callee))).unwrap_or_default();
+                let result = world.call(
+                    self,
+                    &External { caller: f, inst: step.inst, name, pointer, args, result: step.op.ty },
+                );
+                self.pop_slots(slots);
+                result?
+            }
+        };
+        self.finish_call(scope, position, &mut result).map(Next::Step)
+    }
+
+    #[inline]
+    fn argument(&mut self, scope: Scope, operand: Operand, argument: Option<&Argument>) -> Flow<Datum> {
+        let mut value = self.datum(scope, operand);
+        if let Some(promises) = argument.and_then(|argument| argument.promises.as_ref()) {
+            self.keep(promises, value.ty, &mut value.lanes, "an argument")?;
+        }
+        if let Some((size, align)) = argument.and_then(|argument| argument.copied) {
+            let copy = self.allocate_slot(size, align.max(Align::from_log2(4)), value.ty)?;
+            self.copy(&copy, &value.first(), size, false)?;
+            value.lanes[0] = copy;
+        }
+        Ok(value)
+    }
+
+    /// How many of the arguments are parameters. As in C without prototypes, a call may pass more
+    /// than there are, and ignore the result.
+    fn check_signature(&self, scope: Scope, step: &Step, callee: GlobalId, args: &[Datum]) -> Flow<usize> {
+        let (site, global) = (scope.code.function.call_site(step.inst), self.module.global(callee));
+        let signature = self.module.signature(global.value_type);
+        if global.as_function().is_some_and(|function| function.convention != site.convention) {
+            return undefined("a call has another calling convention than its callee");
+        }
+        let fits = || {
+            (step.op.ty == signature.result || step.op.ty == planish_ir::Type::VOID)
+                && args
+                    .iter()
+                    .map(|arg| arg.ty)
+                    .take(signature.params.len())
+                    .eq(signature.params.iter().copied())
+        };
+        match () {
+            _ if site.function_type == global.value_type || fits() => Ok(signature.params.len()),
+            _ if self.role == Role::Program => undefined("a call has another type than its callee"),
+            _ => unsupported("a call with another type than its callee"),
+        }
+    }
+}
