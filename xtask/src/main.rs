@@ -1,6 +1,7 @@
 //! The project's chores: `cargo xtask --help` lists them.
 
 mod bench;
+mod prove;
 
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -13,6 +14,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[command(bin_name = "cargo xtask")]
 enum Chore {
     Bench(bench::Bench),
+    Prove(prove::Prove),
 }
 
 /// The root of the checkout.
@@ -29,6 +31,7 @@ fn succeed(command: &mut Command) -> Result {
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
         Chore::Bench(bench) => bench.run(),
+        Chore::Prove(prove) => prove.run(),
     };
     u8::from(outcome.inspect_err(|cause| eprintln!("error: {cause}")).is_err()).into()
 }

@@ -10,6 +10,7 @@
 //! Each call takes constant time, apart from the facts that it asks for.
 
 mod facts;
+mod logic;
 mod node;
 mod numbers;
 mod plan;
@@ -49,8 +50,8 @@ pub fn rewrite(f: &mut Editor, facts: &Facts, inst: InstId) -> bool {
         return fold_other(f, op, operands).map(|constant| f.replace(inst, constant)).is_some();
     };
     let mut search = Search::new(f, facts, inst);
-    let Some(found) = search.find(&node, Goal { rules: tables::ALL_RULES, released: operands, exists: true })
-    else {
+    let goal = Goal { rules: tables::ALL_RULES, released: operands, exists: true };
+ let Some(found) = search.find(&node, goal).or_else(|| search.shorten_logic(&node)) else {
         return order_operands(f, inst, &node);
     };
     let plan = search.plan;

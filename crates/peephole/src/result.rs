@@ -29,8 +29,12 @@ impl Search<'_, '_> {
     /// Plans the node, unless it is a constant or the pattern has it.
     fn add(&mut self, found: &Match, node: Node) -> Value {
         let serves = |other: Node| other.computes_as(&node) && node.flags.contains(other.flags);
-        let existing =
-            || found.registers.values().find(|&value| Node::defining(self.f, value).is_some_and(serves));
+        // Attributes and metadata of a call can make it poison.
+        let is_plain = |value: Value| {
+            let is_bare = |inst| self.f.notes(inst).attachments == Default::default();
+            self.f.value_attrs(value)[0].is_empty() && value.as_local().is_some_and(is_bare)
+        };
+        let existing = || found.registers.values().find(|&value| Node::defining(self.f, value).is_some_and(serves) && is_plain(value));
         node.fold(self.f).or_else(existing).unwrap_or_else(|| self.plan.add(node))
     }
 

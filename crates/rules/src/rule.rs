@@ -32,9 +32,7 @@ pub struct Expr {
 pub struct Rule {
     /// `file:line`.
     pub place: String,
-    /// The line that it comes from.
-    pub line: String,
-    /// That line with the alternatives chosen.
+    /// The line, with the alternatives chosen.
     pub text: String,
     /// Each constant in it is 0, 1, -1, a predicate, or a variable that it has just once.
     pub pattern: Expr,
@@ -98,11 +96,13 @@ fn read_line(place: &str, line: &str, definitions: &Definitions) -> Result<Vec<R
         if guard.as_ref().is_some_and(|guard| !guard.is_constant()) {
             return Err("a guard can ask about a value only through a fact".to_owned());
         }
-        let (place, line) = (place.to_owned(), line.to_owned());
+        if let Some(view) = guard.iter().chain([&result]).flat_map(Expr::parts).find(|part| !part.can_be_made()) {
+            return Err(format!("`{}` can only be matched", view.operator.name()));
+        }
+        let place = place.to_owned();
         let (sorts, examples, type_tests) = Default::default();
         let mut rule = Rule {
             place,
-            line,
             text,
             pattern,
             equations,
@@ -183,6 +183,11 @@ impl Expr {
             Role::Leaf | Role::Search => false,
             _ => self.operands.iter().all(Expr::is_constant),
         }
+    }
+
+    fn can_be_made(&self) -> bool {
+        let is_only_matched = matches!(self.operator, Operator::Sum | Operator::BitsAre | Operator::BitsDiffer);
+        !(is_only_matched || (self.operator.derives_operands() && self.is_constant()))
     }
 
     /// Whether a constant decides which arm of this `select` is meant.

@@ -175,7 +175,7 @@ impl Unifier {
             (Some(index), _) => index,
             (None, sort) => {
                 let may_default = sort != Sort::Float
-                    && !expr.operator.is_conversion()
+                    && (!expr.operator.is_conversion() || !expr.like.is_empty())
                     && (expr.is_constant() || expr.operator.role() == Role::Leaf);
                 let sort = match sort {
                     Sort::Bits(_) => sort,
