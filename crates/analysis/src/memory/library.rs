@@ -9,7 +9,7 @@ macro_rules! library {
             pub enum LibFunction { $($variant = $name),* }
         }
 
-        /// The result, then the parameters: `v`oid, `p`ointer, `i`nt, si`z`e, `f`loat or `d`ouble.
+        /// The result, then the parameters: `v`oid, `p`ointer, `i`nt, `l`ong or si`z`e; `.` for any more.
         static PROTOTYPES: [&str; LibFunction::COUNT] = [$($prototype),*];
     };
 }
@@ -35,6 +35,44 @@ library! {
     Strncpy "strncpy" "pppz",
     Strcat "strcat" "ppp",
     Strncat "strncat" "pppz",
+    Memcpy "memcpy" "pppz",
+    Memmove "memmove" "pppz",
+    Mempcpy "mempcpy" "pppz",
+    Memset "memset" "ppiz",
+    Memrchr "memrchr" "ppiz",
+    MemmoveChecked "__memmove_chk" "pppzz",
+    Stpcpy "stpcpy" "ppp",
+    Strlen "strlen" "zp",
+    Strnlen "strnlen" "zpz",
+    Wcslen "wcslen" "zp",
+    Strcmp "strcmp" "ipp",
+    Strncmp "strncmp" "ippz",
+    Strchr "strchr" "ppi",
+    Strrchr "strrchr" "ppi",
+    Strstr "strstr" "ppp",
+    Strpbrk "strpbrk" "ppp",
+    Strspn "strspn" "zpp",
+    Strcspn "strcspn" "zpp",
+    Atoi "atoi" "ip",
+    Atol "atol" "lp",
+    Atoll "atoll" "lp",
+    Strtol "strtol" "lppi",
+    Strtoll "strtoll" "lppi",
+    Strtoul "strtoul" "lppi",
+    Strtoull "strtoull" "lppi",
+    Abs "abs" "ii",
+    Labs "labs" "ll",
+    Llabs "llabs" "ll",
+    Ffs "ffs" "ii",
+    Ffsl "ffsl" "il",
+    Ffsll "ffsll" "il",
+    IsDigit "isdigit" "ii",
+    IsAscii "isascii" "ii",
+    ToAscii "toascii" "ii",
+    Puts "puts" "ip",
+    Printf "printf" "ip.",
+    Sprintf "sprintf" "ipp.",
+    Fwrite "fwrite" "zpzzp",
 }
 
 /// The library function that an instruction calls, unless attributes or the target rule that out.
@@ -46,29 +84,30 @@ pub fn library_function(f: &Editor, call: InstId) -> Option<LibFunction> {
         b'v' => ty == Type::VOID,
         b'p' => ty.is_pointer(),
         b'i' => ty == Type::I32,
-        b'f' => ty == Type::FLOAT,
-        b'd' => ty == Type::DOUBLE,
+        b'l' => ty == Type::I32 || ty == Type::I64,
         _ => ty == Type::int(module.index_width(Type::PTR)),
     };
-    let prototype = PROTOTYPES[function as usize];
+    let prototype = PROTOTYPES[function as usize].trim_end_matches('.');
     let types = std::iter::once(signature.result).chain(signature.params.iter().copied());
     let is_declared_so = prototype.len() == signature.params.len() + 1
-        && !signature.variadic
+        && signature.variadic == PROTOTYPES[function as usize].ends_with('.')
         && prototype.bytes().zip(types).all(fits);
-    let is_forbidden = (f.call_has(call, Attr::NoBuiltin) && !f.call_has(call, Attr::Builtin))
-        || module.global(id).linkage.is_local()
-        || !function.is_available(f);
-    (is_declared_so && !is_forbidden).then_some(function)
+    (is_declared_so && may_be_library_call(f, call)).then_some(function)
 }
 
-impl LibFunction {
-    /// Whether this name means the library's function inside `f`.
-    pub fn is_available(self, f: &Editor) -> bool {
-        let forbids = |key: &[u8]| {
-            key == b"no-builtins" || key.strip_prefix(b"no-builtin-") == Some(self.name().as_bytes())
-        };
-        !f.module.triple.is_gpu() && !f.attrs().strings().iter().any(|entry| forbids(f.module.text(entry.0)))
-    }
+/// Whether the name of what a call calls may be taken to mean the library's function.
+pub fn may_be_library_call(f: &Editor, call: InstId) -> bool {
+    f.callee(call).is_some_and(|(id, _)| {
+        (!f.call_has(call, Attr::NoBuiltin) || f.call_has(call, Attr::Builtin))
+            && !f.module.global(id).linkage.is_local()
+            && is_library_available(f, f.module.global_name(id))
+    })
+}
+
+/// Whether a name means the library's function inside `f`.
+pub fn is_library_available(f: &Editor, name: &[u8]) -> bool {
+    let forbids = |key: &[u8]| key == b"no-builtins" || key.strip_prefix(b"no-builtin-") == Some(name);
+    !f.module.triple.is_gpu() && !f.attrs().strings().iter().any(|entry| forbids(f.module.text(entry.0)))
 }
 
 /// What memory holds right after it is allocated.

@@ -73,7 +73,7 @@ impl Location {
     /// What a call may touch through the pointer that is its argument number `index`.
     pub fn of_argument(f: &Editor, call: InstId, index: usize) -> Location {
         use Intrinsic::*;
-        use LibFunction::*;
+        use LibFunction::{Bcmp, Memchr, Memcmp, MemcpyChecked, MemsetChecked, Strcat, Strcpy, Strncat, Strncpy};
         let args = f.args(call);
         let length = |kind: fn(u64) -> Size| f.module.as_u64(args[2]).map_or(Size::After, kind);
         let at_most = |ty| f.module.fixed_store_size(ty).map_or(Size::After, Size::AtMost);

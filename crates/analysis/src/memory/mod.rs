@@ -14,7 +14,7 @@ mod ssa;
 pub(crate) mod tags;
 
 pub use alias::{Alias, Aliases};
-pub use library::{Allocation, Contents, LibFunction, allocation, freed_pointer, library_function};
+pub use library::*;
 pub use location::{Location, Size};
 pub use objects::{is_identified_object, is_local_object, object_size, underlying_object};
 pub use ssa::{MemorySsa, MemoryState, Walk, changes_memory};

@@ -27,7 +27,8 @@ impl Combiner<'_, '_> {
             .or_else(|| self.simplify_arm(2, condition, false))
             .or_else(|| self.equal_where_chosen(condition, if_true, if_false))
             .or_else(|| self.common_operation(select, if_true, if_false))
-            .or_else(|| self.nested_selects(select, condition, if_true, if_false))
+            .or_else(|| self.select_of_masked_load(condition, if_true, if_false))
+.or_else(|| self.nested_selects(select, condition, if_true, if_false))
             .or_else(|| (self.width(select.into()) == 1).then(|| self.boolean_select(select))?)
     }
 
@@ -216,9 +217,7 @@ impl Combiner<'_, '_> {
         }
         let (mut ours, mut theirs) = (self.f.copy_operands(first), self.f.copy_operands(second));
         let start = usize::from(op.opcode == Opcode::Call);
-        let commutes = op.opcode.is_commutative()
-            || op.opcode == Opcode::ICmp && op.int_predicate().is_equality()
-            || self.f.intrinsic(first).is_some_and(|intrinsic| intrinsic.is_commutative());
+        let commutes = self.commuting_operands(first).is_some();
         if commutes && (ours[start] == theirs[start + 1] || ours[start + 1] == theirs[start]) {
             theirs.swap(start, start + 1);
         }

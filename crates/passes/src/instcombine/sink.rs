@@ -42,7 +42,7 @@ impl Combiner<'_, '_> {
             opcode => opcode.is_pure(),
         };
         let nothing_writes = || {
-            let mut later = std::iter::successors(self.f.next_inst(inst), |&inst| self.f.next_inst(inst));
+            let mut later = self.later(inst);
             later.by_ref().take(PASSED_INSTS).all(|later| !self.f.effects(later).writes())
                 && later.next().is_none()
         };

@@ -54,10 +54,7 @@ impl Combiner<'_, '_> {
             .f
             .defined_by(loaded, Opcode::Load)
             .filter(|&load| self.f.attachment(load, kind).is_none())?;
-        let mut earlier =
-            std::iter::successors(self.f.previous_inst(call), |&inst| self.f.previous_inst(inst))
-                .take(DISTANCE);
-        earlier
+        self.earlier(call).take(DISTANCE)
             .find(|&inst| inst == load || !self.f.effects(inst).falls_through())
             .filter(|&found| found == load)?;
         self.f.set_attachment(load, kind, Some(promise));

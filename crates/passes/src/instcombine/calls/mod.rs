@@ -1,15 +1,21 @@
 //! Calls: of intrinsics, of the C library, and of any function.
 
 mod assume;
+mod callee;
+mod markers;
+mod math;
+mod strings;
+mod targets;
+mod vectors;
+mod x86;
 
 use planish_analysis::{allocation, freed_pointer, object_size, strip_constant_offset};
 use planish_fold::int::checked_operation;
 use planish_ir::{Attr, Code, Flags, InstId, Intrinsic, Opcode, TailKind, Value};
 
 use super::{Combiner, Rewrite};
-
-/// How many instructions are searched for the start of a range that an intrinsic ends.
-const RANGE_INSTS: usize = 16;
+pub(super) use callee::{Callee, Callees};
+pub(super) use markers::Scopes;
 
 impl Combiner<'_, '_> {
     pub(super) fn call(&mut self, call: InstId) -> Rewrite {
@@ -21,7 +27,17 @@ impl Combiner<'_, '_> {
         } else if self.is_invalid_address(self.f.operand(call, 0)) {
             return self.undefined_behaviour();
         }
-        if op.ty.is_pointer() && allocation(self.f, call).is_some() {
+        let by_name = match self.callee(call) {
+    _ if op.opcode != Opcode::Call => None,
+    Callee::Library => self.library_call(call),
+    Callee::Math(function) => self.math_call(call, function),
+    Callee::X86(operation) => self.x86_call(call, operation),
+    Callee::Target => self.target_call(call),
+    Callee::Other => None,
+};
+if by_name.is_some() {
+    return by_name;
+} else if op.ty.is_pointer() && allocation(self.f, call).is_some() {
             self.worklist.allocations.push(call);
         }
         let frees_null = self.f.args(call).first().is_some_and(|&first| {
@@ -59,8 +75,13 @@ impl Combiner<'_, '_> {
         let (op, args) = (self.f.op(call), self.f.args(call));
         match intrinsic {
             LifetimeStart => None,
-            LifetimeEnd => self.erase_empty_range(call, LifetimeStart),
-            VaEnd => self.erase_empty_range(call, VaStart),
+            LifetimeEnd => self.erase_empty_stretch(call, LifetimeStart),
+            VaEnd => self.erase_empty_stretch(call, VaStart),
+StackRestore => self.stack_restore(call),
+NoAliasScopeDecl => self.scope_declaration(call),
+AtomicMemcpy | AtomicMemmove | AtomicMemset => self.module.is_zero(args[2]).then(|| self.erase())?,
+MaskedLoad | MaskedStore | MaskedGather | MaskedScatter | MaskedExpandLoad | MaskedCompressStore => self.masked_access(call, intrinsic),
+VectorReverse if let Some([source]) = self.arguments(args[0], VectorReverse) => Some(source),
             Assume => self.assume(call),
             _ if intrinsic.is_copy() || intrinsic.is_fill() => self.transfer(call, intrinsic),
             IsConstant => self.is_literal(args[0]).then_some(Value::TRUE),
@@ -68,42 +89,20 @@ impl Combiner<'_, '_> {
             IsFpClass => self.class_test(call).or_else(|| self.computation(call)),
             FShl | FShr | BSwap => self.computation(call).or_else(|| self.permutation(call)),
             _ if checked_operation(intrinsic).is_some() && op.ty.is_struct() => {
-                self.apply_rules(call).or_else(|| self.checked_arithmetic(call, intrinsic))
+                self.apply_rules(call).or_else(|| self.checked_arithmetic(call, intrinsic)).or_else(|| self.symmetric_choice(call))
             }
-            _ if intrinsic.is_lanewise() => self.computation(call),
+            _ if (FAbs..=Pow).contains(&intrinsic) => self.computation(call).or_else(|| self.math_intrinsic(call, intrinsic)),
+_ if intrinsic.is_lanewise() => self.computation(call),
             _ if args.iter().all(|arg| arg.is_constant()) => {
-                planish_fold::fold_intrinsic(self.module, intrinsic, op.flags, op.ty, args)
-            }
-            _ => None,
+                planish_fold::fold_intrinsic(self.module, intrinsic, op.flags, op.ty, args) }
+_ if (ReduceAdd..=ReduceFMul).contains(&intrinsic) => self.reduction(call, intrinsic),
+_ => None,
         }
     }
 
-    /// Erases the end of a lifetime or an argument list together with its start, if nothing is between them.
-    fn erase_empty_range(&mut self, end: InstId, starts: Intrinsic) -> Rewrite {
-        let earlier = std::iter::successors(self.f.previous_inst(end), |&inst| self.f.previous_inst(inst))
-            .take(RANGE_INSTS);
-        let is_inert = |inst: &InstId| {
-            self.f.opcode(*inst).is_pure()
-                || self.f.intrinsic(*inst).is_some_and(|other| other == starts || other.is_lifetime_marker())
-        };
-        let start = earlier
-            .take_while(is_inert)
-            .find(|&inst| self.f.opcode(inst) == Opcode::Call && self.f.args(inst) == self.f.args(end))?;
-        // A sanitiser checks accesses against the markers, and without both ends the object would be live.
-        let is_checked = self.f.attrs().has_any(&[
-            Attr::SanitizeAddress,
-            Attr::SanitizeMemory,
-            Attr::SanitizeHwAddress,
-            Attr::SanitizeMemtag,
-        ]);
-        (self.f.intrinsic(start) == Some(starts) && !is_checked).then(|| {
-            self.f.erase(start);
-            self.erase()
-        })?
-    }
-
     fn remaining_size(&self, call: InstId) -> Option<Value> {
-        let (object, offset, _) = strip_constant_offset(self.f, self.f.args(call)[0]);
+        let pointer = self.f.args(call)[0];
+let (object, offset, _) = strip_constant_offset(self.f, self.source(pointer, Opcode::AddrSpaceCast).unwrap_or(pointer));
         let remaining = object_size(self.f, object)?.saturating_sub(offset as u64);
         let fits = u64::BITS - remaining.leading_zeros() < self.width(call.into());
         fits.then(|| self.module.int(self.f.op(call).ty, remaining as i64))

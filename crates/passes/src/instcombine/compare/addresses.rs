@@ -65,14 +65,23 @@ impl Combiner<'_, '_> {
         })
     }
 
-    /// `ptrtoint p - ptrtoint q`.
+    /// The pointer that `number` is the address of, or the low bits of that.
+#[inline]
+fn addressed(&self, number: Value) -> Option<Value> {
+match self.module.as_expression(number) {
+Some(cast) => (cast.op.opcode == Opcode::PtrToInt).then(|| cast.operands[0]),
+None => self.source(self.source(number, Opcode::Trunc).unwrap_or(number), Opcode::PtrToInt),
+}
+}
+
+/// `ptrtoint p - ptrtoint q`.
     pub(in crate::instcombine) fn address_difference(&mut self, inst: InstId) -> Rewrite {
         let numbers: [Value; 2] = self.parts(inst.into(), Opcode::Sub)?;
-        let pointers =
-            [self.source(numbers[0], Opcode::PtrToInt)?, self.source(numbers[1], Opcode::PtrToInt)?];
+        let pointers = [self.addressed(numbers[0])?, self.addressed(numbers[1])?];
         let (offsets, width) =
             (self.offsets_from_common_base(pointers)?, self.module.index_width(self.ty(pointers[0])));
-        if self.width(inst.into()) > width || self.module.is_non_integral(self.ty(pointers[0])) {
+        let is_cut = numbers.iter().any(|&number| self.source(number, Opcode::Trunc).is_some_and(|wide| self.width(wide) > width));
+if self.width(inst.into()) > width || is_cut || self.module.is_non_integral(self.ty(pointers[0])) {
             return None;
         }
         let mut sum = Sum::new(width);
@@ -81,8 +90,7 @@ impl Combiner<'_, '_> {
             sum.replaced += u32::from(dies);
             self.add_side(&mut sum, &offsets.geps[side], sign, dies)?;
         }
-        if sum.cost() + u32::from(self.width(inst.into()) < width && !sum.terms.is_empty()) > sum.replaced + 1
-        {
+        if sum.cost() > sum.replaced + 1 {
             return None;
         }
         let is_one_index = sum.terms.len() == 1
@@ -177,8 +185,9 @@ impl Combiner<'_, '_> {
         self.f.defined_by(pointers[0], Opcode::Gep).or(self.f.defined_by(pointers[1], Opcode::Gep))?;
         let (offsets, width) =
             (self.offsets_from_common_base(pointers)?, self.module.index_width(self.ty(pointers[0])));
-        let (is_signed, is_unsigned) =
-            (offsets.flags.contains(Flags::INBOUNDS), offsets.flags.contains(Flags::NUW));
+        let is_one_step = offsets.geps.iter().all(|geps| geps.len() <= 1);
+let is_unsigned = offsets.flags.contains(Flags::NUW);
+let is_signed = !is_unsigned && offsets.flags.contains(if is_one_step { Flags::NUSW } else { Flags::INBOUNDS });
         if predicate.is_signed() || predicate.is_unsigned() && !is_signed && !is_unsigned {
             return None;
         }
@@ -188,10 +197,7 @@ impl Combiner<'_, '_> {
         let factors = sides.iter().flat_map(|sum| sum.terms.iter().map(|term| term.1));
         let stride =
             factors.clone().min_by_key(|factor| factor.unsigned()).filter(|stride| !stride.is_negative());
-        let is_simple = offsets
-            .geps
-            .iter()
-            .all(|geps| geps.len() <= 1 && geps.iter().all(|&gep| self.f.operands(gep).len() == 2));
+        let is_simple = is_one_step && offsets.geps.iter().flatten().all(|&gep| self.f.operands(gep).len() == 2);
         if let Some(stride) = stride.filter(|_| is_simple && (is_signed || is_unsigned))
             && factors.clone().all(|factor| factor == stride)
             && sides.iter().all(|sum| {

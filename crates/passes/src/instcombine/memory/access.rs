@@ -30,9 +30,7 @@ pub(super) struct Contents {
 impl Combiner<'_, '_> {
     /// The instructions before the visited one in its block that may touch memory or not go on, last first.
     fn earlier_accesses(&self) -> impl Iterator<Item = InstId> {
-        let earlier =
-            std::iter::successors(self.f.previous_inst(self.at), |&inst| self.f.previous_inst(inst));
-        earlier.take(INSTS).filter(|&inst| self.f.opcode(inst) > Opcode::Alloca).take(ACCESSES)
+        self.earlier(self.at).take(INSTS).filter(|&inst| self.f.opcode(inst) > Opcode::Alloca).take(ACCESSES)
     }
 
     /// A canonical address as a base and a number of bytes.

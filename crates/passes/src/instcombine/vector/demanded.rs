@@ -1,9 +1,10 @@
 //! Bypasses what only makes lanes that nothing reads.
 
 use planish_analysis::low_mask;
-use planish_ir::{Code, InstId, Opcode, Value, View};
+use planish_ir::{Attr, Code, InstId, Opcode, Value, View};
 
 use super::Mask;
+use crate::instcombine::calls::Callee;
 use crate::instcombine::{Combiner, Rewrite};
 
 const DEPTH: u32 = 10;
@@ -13,7 +14,7 @@ const USES: usize = 8;
 
 impl Combiner<'_, '_> {
     /// Starts at the visited instruction, all of whose lanes are read.
-    pub(super) fn drop_unused_lanes(&mut self, inst: InstId) -> Rewrite {
+    pub(in crate::instcombine) fn drop_unused_lanes(&mut self, inst: InstId) -> Rewrite {
         let all = low_mask(self.lanes(inst.into()).or(self.f.op(inst).ty.is_scalar().then_some(1))?);
         self.narrow_lanes(inst, all, 0).then_some(inst.into())
     }
@@ -41,10 +42,14 @@ impl Combiner<'_, '_> {
                 let overlap = |lane: u32| low_mask((own / count).max(1)) << (lane * own / count);
                 Some((0..count).filter(|&lane| demanded & overlap(lane) != 0).map(|lane| 1 << lane).sum())
             }
-            // A poison lane in a divisor is undefined behaviour.
-            _ => (self.is_lanewise(inst)
-                && !self.f.opcode(inst).is_division()
-                && self.f.opcode(inst) != Opcode::Freeze)
+            View::Call { callee, .. } if self.f.intrinsic(inst).is_none() => match Callee::named(self.module, callee.as_global()?) {
+Callee::X86(operation) if !self.f.arg_has(inst, index - 1, Attr::NoUndef) && self.f.value_attrs(inst.into()).iter().all(|attrs| attrs.is_empty()) => {
+self.x86_lanes_read(inst, operation, index - 1, count, demanded)
+}
+_ => None,
+},
+// A poison lane in a divisor is undefined behaviour.
+            _ => (self.works_by_lane(inst) && !self.f.opcode(inst).is_division())
                 .then_some(demanded),
         }
     }

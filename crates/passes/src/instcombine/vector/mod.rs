@@ -21,19 +21,25 @@ type Mask = SmallVec<[Option<u32>; 16]>;
 
 impl Combiner<'_, '_> {
     /// The number of lanes of a fixed vector that has at most [`LANES`].
-    fn lanes(&self, value: Value) -> Option<u32> {
+    pub(super) fn lanes(&self, value: Value) -> Option<u32> {
         self.module.fixed_lanes(self.ty(value)).filter(|&lanes| lanes <= LANES)
     }
 
     /// The operands of a shuffle of fixed vectors, and its mask.
-    fn as_shuffle(&self, value: Value) -> Option<([Value; 2], Mask)> {
+    pub(super) fn as_shuffle(&self, value: Value) -> Option<([Value; 2], Mask)> {
         let [first, second, mask] = self.parts(value, Opcode::ShuffleVector)?;
         let lane = |index: u32| Some(self.module.as_u64(self.module.member(mask, index.into())?)? as u32);
         self.lanes(first)?;
         Some(([first, second], (0..self.lanes(value)?).map(lane).collect()))
     }
 
-    /// A shuffle, unless its mask changes nothing.
+    /// Whether each lane of a vector result depends on that lane of the vector operands alone.
+fn works_by_lane(&self, inst: InstId) -> bool {
+let opcode = self.f.opcode(inst);
+opcode == Opcode::Gep && self.f.operands(inst).len() == 2 || opcode != Opcode::Freeze && self.is_lanewise(inst)
+}
+
+/// A shuffle, unless its mask changes nothing.
     fn shuffle(&mut self, first: Value, second: Option<Value>, mask: &[Option<u32>]) -> Value {
         let is_identity = self.lanes(first) == Some(mask.len() as u32)
             && (0..).zip(mask).all(|(index, lane)| lane.is_none_or(|lane| lane == index));
@@ -76,7 +82,7 @@ impl Combiner<'_, '_> {
     }
 
     /// The scalar that is in every lane that is not poison.
-    fn as_splat(&self, vector: Value) -> Option<Value> {
+    pub(super) fn as_splat(&self, vector: Value) -> Option<Value> {
         let Some([source, _, mask]) = self.parts(vector, Opcode::ShuffleVector) else {
             return self.common_lane(vector).filter(|&lane| lane != vector);
         };
