@@ -4,7 +4,7 @@
 //! it is taken as bits.
 
 use planish_fold::Builder;
-use planish_ir::{Code, Module, Opcode, Type, Value};
+use planish_ir::{Code, Editor, Module, Opcode, Type, Value};
 
 /// The widest value that is taken apart with shifts.
 const WIDEST_BITS: u64 = 1024;
@@ -123,4 +123,27 @@ pub fn repeated_byte(builder: &mut Builder, byte: Value, ty: Type) -> Value {
     }
     let lane = builder.reinterpret(bits, scalar);
     builder.splat(ty, lane)
+}
+
+/// The `i8` that a store of `value` puts in every byte, if there is one.
+pub fn repeated_byte_of(f: &Editor, value: Value) -> Option<Value> {
+    /// The longest constant that is looked at.
+    const LONGEST: usize = 256;
+    let (module, ty) = (f.module, f.ty(value));
+    if ty == Type::I8 {
+        return Some(value);
+    }
+    let size =
+        module.fixed_store_size(ty).filter(|&size| value.is_constant() && module.bit_size(ty) == 8 * size)?;
+    if module.is_zero(value) {
+        return (!ty.is_target() && !module.is_non_integral(ty)).then(|| module.zero(Type::I8));
+    }
+    if let Some(small) = value.as_small_int().filter(|_| size > 3) {
+        return (small == -1).then(|| module.int(Type::I8, -1));
+    }
+    let mut bytes = [0; LONGEST];
+    let bytes = bytes.get_mut(..usize::try_from(size).ok()?).filter(|_| value.as_global().is_none())?;
+    planish_fold::read_bytes(module, value, 0, bytes)?;
+    let first = *bytes.first()?;
+    bytes.iter().all(|&byte| byte == first).then(|| module.int(Type::I8, first.into()))
 }

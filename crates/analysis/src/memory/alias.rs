@@ -9,7 +9,7 @@ use planish_ir::{
 
 use super::escape::Escapes;
 use super::objects::{Source, possible_objects};
-use super::{Location, object_size, offsets, tags};
+use super::{Location, Size, object_size, offsets, tags};
 use crate::Target;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -20,7 +20,7 @@ pub enum Alias {
     At(i64),
 }
 
-const REMEMBERED_TAG_PAIRS: usize = 512;
+const REMEMBERED_TAG_PAIRS: usize = 2048;
 
 /// Alias analysis for the functions of one module.
 ///
@@ -66,7 +66,7 @@ impl Aliases {
         if first == Attachments::NONE || second == Attachments::NONE {
             return false;
         }
-        let slot = &mut self.disjoint_tags[(first.index() * 37 + second.index()) % REMEMBERED_TAG_PAIRS];
+        let slot = &mut self.disjoint_tags[(first.index() * 613 + second.index()) % REMEMBERED_TAG_PAIRS];
         if (slot.0, slot.1) != (first, second) {
             *slot = (first, second, tags::are_disjoint(f.module, first, second));
         }
@@ -101,17 +101,11 @@ impl Aliases {
         use Source::*;
         match (known.source, other.source) {
             (Nothing, _) | (Local, Local | Global | Parameter | Absolute) | (Global, Global) => true,
-            (Local, Foreign)
-                if other
-                    .object
-                    .as_local()
-                    .is_some_and(|origin| !self.escapes_by(f, known.object, origin)) =>
-            {
-                true
-            }
             (Local | Global, _) => {
-                let size = other.size.exact().filter(|&size| size > 1);
-                size.is_some_and(|size| accessible_size(f, known.object).is_some_and(|whole| whole < size))
+                let origin =
+                    other.object.as_local().filter(|_| (known.source, other.source) == (Local, Foreign));
+                origin.is_some_and(|origin| !self.escapes_by(f, known.object, origin))
+                    || cannot_fit(f, known, other)
             }
             _ => false,
         }
@@ -127,6 +121,15 @@ impl Aliases {
     /// that `inst` is done.
     pub fn escapes_by(&mut self, f: &Editor, object: Value, inst: InstId) -> bool {
         object.as_local().is_none_or(|object| self.escapes.by(f, object, inst) != ModRef::None)
+    }
+
+    /// Whether a caller can read an underlying object after `thrower` has unwound out of the function.
+    pub fn is_visible_on_unwind(&mut self, f: &Editor, object: Value, thrower: InstId) -> bool {
+        match f.param_attrs(object) {
+            Some(attrs) => !attrs.has_any(&[Attr::ByVal, Attr::DeadOnUnwind, Attr::DeadOnReturn]),
+            None if f.defined_by(object, Opcode::Alloca).is_some() => false,
+            None => Source::of(f, object) != Source::Local || self.escapes_by(f, object, thrower),
+        }
     }
 
     /// Whether a block may run more than once in a call.
@@ -170,7 +173,7 @@ impl Aliases {
         let access = op.access();
         let by_others = match access.ordering.max(access.failure_ordering) {
             _ if op.is_simple() => ModRef::None,
-            AtomicOrdering::NotAtomic | AtomicOrdering::Unordered => ModRef::None,
+            AtomicOrdering::NotAtomic | AtomicOrdering::Unordered | AtomicOrdering::Monotonic => ModRef::None,
             _ if self.is_private(f, location, inst) => ModRef::None,
             AtomicOrdering::Release if op.opcode == Opcode::Fence => ModRef::Read,
             _ => ModRef::ReadWrite,
@@ -187,6 +190,18 @@ impl Aliases {
     pub(super) fn is_private(&mut self, f: &Editor, location: &Location, inst: InstId) -> bool {
         location.source == Source::Local && !self.escapes_by(f, location.object, inst)
     }
+}
+
+/// Whether `other` is too long for the object of `known`, or would lie too far into it to meet `known`.
+fn cannot_fit(f: &Editor, known: &Location, other: &Location) -> bool {
+    let end = known.size.limit().and_then(|size| known.offset.checked_add_unsigned(size));
+    let is_past = other.is_inbounds
+        && other.size != Size::Anywhere
+        && end.is_some_and(|end| end <= other.offset)
+        && known.base == known.object
+        && (known.source == Source::Global || f.defined_by(known.object, Opcode::Alloca).is_some());
+    let size = other.size.exact().filter(|&size| size > 1);
+    is_past || size.is_some_and(|size| accessible_size(f, known.object).is_some_and(|whole| whole < size))
 }
 
 /// The size of an object, rounded up to its alignment: code generators may load that much of it.

@@ -22,7 +22,19 @@ fn argument_access(f: &Editor, call: InstId, index: usize) -> ModRef {
 }
 
 impl Aliases {
+    #[inline]
     pub(super) fn call_effect_on(&mut self, f: &Editor, call: InstId, location: &Location) -> ModRef {
+        self.effect_apart_from(f, call, usize::MAX, location)
+    }
+
+    /// What a call may do to a location in other ways than through one of its arguments.
+    pub fn effect_apart_from(
+        &mut self,
+        f: &Editor,
+        call: InstId,
+        argument: usize,
+        location: &Location,
+    ) -> ModRef {
         let alloca = f.defined_by(location.object, Opcode::Alloca);
         let limit = match f.intrinsic(call) {
             Some(Intrinsic::Assume) => return ModRef::None,
@@ -53,13 +65,13 @@ impl Aliases {
                 effect & location.object.as_local().filter(|_| !misses_stack).map_or(ModRef::None, by_escape);
         }
         let through_arguments = if misses_stack { ModRef::None } else { effects.on(MemoryRegion::Argument) };
-        limit & self.add_argument_effects(f, call, location, through_arguments, effect)
+        limit & self.add_argument_effects(f, (call, argument), location, through_arguments, effect)
     }
 
     fn add_argument_effects(
         &mut self,
         f: &Editor,
-        call: InstId,
+        (call, skipped): (InstId, usize),
         location: &Location,
         allowed: ModRef,
         mut effect: ModRef,
@@ -70,7 +82,7 @@ impl Aliases {
                 break;
             }
             let ty = f.ty(operand);
-            if !f.module.scalar_type(ty).is_pointer() {
+            if index == skipped || !f.module.scalar_type(ty).is_pointer() {
                 continue;
             }
             // The copy for `byval` is made by the caller, whatever the callee does.

@@ -101,15 +101,14 @@ pub(super) struct Escapes {
 impl Escapes {
     pub(super) fn clear(&mut self) {
         self.known.clear();
-        self.tree = None;
     }
 
     /// The dominator tree that the answers are about. They are dropped when it changes.
-    fn tree(&mut self, f: &Editor) -> Rc<Dominators> {
-        let tree = f.dominators();
-        if !self.tree.as_ref().is_some_and(|known| Rc::ptr_eq(known, &tree)) {
+    fn tree<'f>(&mut self, f: &'f Editor) -> &'f Dominators {
+        let tree = f.dominator_tree();
+        if !self.tree.as_ref().is_some_and(|known| Rc::ptr_eq(known, tree)) {
             self.known.clear();
-            self.find_cycles(&tree);
+            self.find_cycles(tree);
             self.tree = Some(tree.clone());
         }
         tree
@@ -180,14 +179,14 @@ impl Escapes {
     /// Whether the object escapes anywhere; returning it counts if `by_return`.
     pub(super) fn ever(&mut self, f: &Editor, object: InstId, by_return: bool) -> bool {
         let tree = self.tree(f);
-        !matches!(self.first_escape(f, &tree, object)[0], Escape::Never { returned } if !(returned && by_return))
+        !matches!(self.first_escape(f, tree, object)[0], Escape::Never { returned } if !(returned && by_return))
     }
 
     /// What other code may be able to do to the object by the time that `inst` is done.
     pub(super) fn by(&mut self, f: &Editor, object: InstId, inst: InstId) -> ModRef {
         let tree = self.tree(f);
         let point = |inst| (tree.position(f.block_of(inst)), f.rank(inst));
-        let [reads, writes] = self.first_escape(f, &tree, object).map(|escape| match escape {
+        let [reads, writes] = self.first_escape(f, tree, object).map(|escape| match escape {
             Escape::Never { .. } => false,
             Escape::At(first) if f.is_placed(first) && f.is_placed(inst) => point(inst) >= point(first),
             Escape::From(start) if f.is_placed(inst) => point(inst).0 >= start,

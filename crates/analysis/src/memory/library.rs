@@ -26,6 +26,8 @@ library! {
     DeleteArray "_ZdaPv" "vp",
     DeleteSized "_ZdlPvm" "vpz",
     DeleteArraySized "_ZdaPvm" "vpz",
+    Memset "memset" "ppiz",
+    Memcpy "memcpy" "pppz",
     Memcmp "memcmp" "ippz",
     Bcmp "bcmp" "ippz",
     Memchr "memchr" "ppiz",
@@ -169,10 +171,10 @@ pub fn allocation(f: &Editor, inst: InstId) -> Option<Allocation> {
 pub fn freed_pointer(f: &Editor, call: InstId) -> Option<Value> {
     use LibFunction::*;
     let args = f.opcode(call).is_call().then(|| f.args(call))?;
-    if alloc_kind(f, call).contains(AllocKind::FREE) {
-        return (0..args.len())
-            .find(|&index| f.arg_has(call, index, Attr::AllocPtr))
-            .map(|index| args[index]);
+    if alloc_kind(f, call).contains(AllocKind::FREE)
+        && let Some(index) = (0..args.len()).find(|&index| f.arg_has(call, index, Attr::AllocPtr))
+    {
+        return Some(args[index]);
     }
     matches!(library_function(f, call)?, Free | Delete | DeleteArray | DeleteSized | DeleteArraySized)
         .then(|| args[0])

@@ -1,6 +1,6 @@
 //! The bytes that an instruction or an argument stands for.
 
-use planish_ir::{Attachments, Code, Editor, InstId, Intrinsic, Opcode, Type, Value};
+use planish_ir::{Attachments, Code, Editor, Flags, InstId, Intrinsic, Opcode, Type, Value};
 
 use super::objects::Source;
 use super::{LibFunction, library_function, object_size, underlying_object};
@@ -46,14 +46,17 @@ pub struct Location {
     /// Of these, `!tbaa`, `!alias.scope` and `!noalias` count.
     pub tags: Attachments,
     pub(super) source: Source,
+    /// Whether `base` is sure to be in the same object as the address.
+    pub(super) is_inbounds: bool,
 }
 
 impl Location {
     #[inline]
     pub fn new(f: &Editor, pointer: Value, size: Size) -> Location {
-        let (base, offset, _) = strip_constant_offset(f, pointer);
+        let (base, offset, flags) = strip_constant_offset(f, pointer);
         let object = underlying_object(f, base);
-        Location { base, offset, size, object, tags: Attachments::NONE, source: Source::of(f, object) }
+        let (source, is_inbounds) = (Source::of(f, object), flags.contains(Flags::INBOUNDS));
+        Location { base, offset, size, object, tags: Attachments::NONE, source, is_inbounds }
     }
 
     /// What a load, a store, an atomic instruction or `va_arg` touches through its pointer.
@@ -73,7 +76,9 @@ impl Location {
     /// What a call may touch through the pointer that is its argument number `index`.
     pub fn of_argument(f: &Editor, call: InstId, index: usize) -> Location {
         use Intrinsic::*;
-        use LibFunction::{Bcmp, Memchr, Memcmp, MemcpyChecked, MemsetChecked, Strcat, Strcpy, Strncat, Strncpy};
+        use LibFunction::{
+            Bcmp, Memchr, Memcmp, MemcpyChecked, MemsetChecked, Strcat, Strcpy, Strncat, Strncpy,
+        };
         let args = f.args(call);
         let length = |kind: fn(u64) -> Size| f.module.as_u64(args[2]).map_or(Size::After, kind);
         let at_most = |ty| f.module.fixed_store_size(ty).map_or(Size::After, Size::AtMost);
@@ -103,7 +108,8 @@ impl Location {
     /// The same bytes, counted from another pointer in place of the base.
     pub fn moved_to(&self, f: &Editor, base: Value) -> Location {
         let moved = Location::new(f, base, self.size);
-        Location { offset: moved.offset.wrapping_add(self.offset), tags: self.tags, ..moved }
+        let is_inbounds = moved.is_inbounds && self.is_inbounds;
+        Location { offset: moved.offset.wrapping_add(self.offset), tags: self.tags, is_inbounds, ..moved }
     }
 
     /// Any byte of the same object.

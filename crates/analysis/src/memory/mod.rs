@@ -12,9 +12,11 @@ mod objects;
 mod offsets;
 mod ssa;
 pub(crate) mod tags;
+mod transfer;
 
 pub use alias::{Alias, Aliases};
 pub use library::*;
 pub use location::{Location, Size};
 pub use objects::{is_identified_object, is_local_object, object_size, underlying_object};
 pub use ssa::{MemorySsa, MemoryState, Walk, changes_memory};
+pub use transfer::Transfer;

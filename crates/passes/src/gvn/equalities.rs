@@ -110,9 +110,7 @@ impl Sweep<'_, '_> {
 
     fn record(&mut self, inst: InstId, equal: Value) {
         self.state(inst).has_equality = true;
-        let key = [inst.as_u32()];
-        let slot = self.gvn.equalities.slot(&key);
-        self.gvn.equalities.insert((slot, &key), &self.tree, self.block, equal);
+        self.gvn.equalities.insert(self.gvn.equalities.slot(inst), &self.scope, equal);
     }
 
     #[inline]
@@ -127,8 +125,8 @@ impl Sweep<'_, '_> {
     pub(super) fn address_of(&self, mut value: Value) -> Value {
         for _ in 0..LINKS {
             let Some(inst) = self.has_equality(value) else { break };
-            let slot = self.gvn.equalities.slot(&[inst.as_u32()]);
-            let Some(equal) = self.gvn.equalities.visible(slot, &self.tree, self.block).next() else { break };
+            let slot = self.gvn.equalities.slot(inst);
+            let Some(equal) = self.gvn.equalities.visible(slot, &self.scope).next() else { break };
             value = self.number(equal);
         }
         value
@@ -151,40 +149,46 @@ impl Sweep<'_, '_> {
             _ => None,
         };
         let by_dominator = || {
-            let slot = self.gvn.equalities.slot(&[self.has_equality(inst.into())?.as_u32()]);
-            self.gvn.equalities.at_end(slot, &self.tree, source).map(|equal| self.number(equal))
+            let slot = self.gvn.equalities.slot(self.has_equality(inst.into())?);
+            self.gvn.equalities.at_end(slot, &self.tree.subtree(source)).map(|equal| self.number(equal))
         };
         by_dominator().or_else(by_branch).unwrap_or(value)
     }
 
-    /// The operands of an instruction that is no phi, each the simplest that can stand there. Outside a
-    /// trial, the instruction gets them.
+    /// The simplest value that can be an operand of an instruction that is no phi.
     #[inline]
-    pub(super) fn canonical_operands(&mut self, inst: InstId) -> Operands {
-        let mut operands = self.f.copy_operands(inst);
-        for (index, operand) in operands.iter_mut().enumerate() {
-            if self.is_trial {
-                *operand = self.number(*operand);
+    fn simplest_operand(&self, inst: InstId, index: usize) -> Value {
+        let operand = self.number(self.f.operand(inst, index));
+        if self.has_equality(operand).is_none() {
+            return operand;
+        }
+        match self.f.opcode(inst) {
+            opcode if opcode.is_call() && index == 0 => {
+                Some(self.address_of(operand)).filter(|callee| callee.as_global().is_some()).unwrap_or(operand)
             }
-            if self.has_equality(*operand).is_none() {
-                continue;
-            }
-            let opcode = self.f.opcode(inst);
-            let is_callee = opcode.is_call() && index == 0;
-            if self.f.ty(*operand).is_pointer()
-                && !is_callee
-                && !matches!(opcode, Opcode::ICmp | Opcode::PtrToAddr)
-            {
-                continue;
-            }
-            let equal = self.address_of(*operand);
-            if !is_callee || equal.as_global().is_some() {
-                *operand = equal;
-                if !self.is_trial {
-                    self.f.set_operand(inst, index, equal);
-                }
+            Opcode::ICmp | Opcode::PtrToAddr => self.address_of(operand),
+            _ if self.f.ty(operand).is_pointer() => operand,
+            _ => self.address_of(operand),
+        }
+    }
+
+    /// Gives an instruction that is no phi the simplest operands that it can have.
+    #[inline]
+    pub(super) fn substitute_operands(&mut self, inst: InstId) {
+        if self.f.operands(inst).iter().any(|&operand| self.has_equality(operand).is_some()) {
+            for index in 0..self.f.operands(inst).len() {
+                self.f.set_operand(inst, index, self.simplest_operand(inst, index));
             }
         }
-        operands
+    }
+
+    /// An operand of the instruction being visited; in a trial, the one that it would get.
+    #[inline]
+    pub(super) fn operand(&self, inst: InstId, index: usize) -> Value {
+        if self.is_trial { self.simplest_operand(inst, index) } else { self.f.operand(inst, index) }
+    }
+
+    pub(super) fn operands(&self, inst: InstId) -> Operands {
+        (0..self.f.operands(inst).len()).map(|index| self.operand(inst, index)).collect()
     }
 }

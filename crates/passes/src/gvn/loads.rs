@@ -4,16 +4,15 @@
 //! memory SSA back to what it found, so most loads cost no alias query at all.
 
 use planish_analysis::{
-    Alias, Contents, Location, MemoryState, Size, Walk, allocation, can_extract, can_repeat_byte, extract,
-    repeated_byte, underlying_object,
+    Location, MemoryState, Size, Walk, strip_constant_offset, underlying_object,
 };
 use planish_fold::Build;
-use planish_ir::{
-    Code, Editor, EntityRef, InstId, Intrinsic, MdKind, Notes, Op, Opcode, Position, Type, Value,
-};
+use planish_ir::{Align, Code, Editor, EntityRef, InstId, MdKind, Op, Opcode, Position, Type, Value};
 
-use super::Gvn;
-use super::sweep::Sweep;
+use super::known::{Known, Written, constant_contents, initial_contents};
+use super::sweep::{Exits, Sweep};
+use super::table::Slot;
+use super::{Gvn, Level};
 
 /// Accesses are entered by the run of this many bytes in which they start.
 const GRANULE: i64 = 8;
@@ -21,6 +20,8 @@ const GRANULE: i64 = 8;
 const COPIES: usize = 4;
 /// How far apart two loads may be for the first to take the `!invariant.group` of the second.
 const NEARBY: usize = 16;
+/// How many calls of `llvm.invariant.start` are heeded in one function.
+const INVARIANTS: usize = 8;
 
 /// A value that memory held at some point.
 #[derive(Clone, Copy)]
@@ -31,211 +32,53 @@ pub(super) struct Content {
     /// The value is a load from there, not what a store put there.
     is_loaded: bool,
     is_atomic: bool,
+    /// It was loaded with the promise that it never changes.
+    is_invariant: bool,
 }
 
-/// How to get the result of a load without it.
-#[derive(Clone, Copy)]
-pub(super) enum Known {
-    /// It is this many bytes into a value that was stored.
-    Stored(Value, u64),
-    /// It is this many bytes into the result of another load.
-    Loaded(Value, u64),
-    /// Each of its bytes is this one.
-    Repeated(Value),
+/// What accesses are entered under: a pointer, and a granule after it or the mark of its group.
+pub(super) type Address = (Value, u32);
+const GROUP: u32 = 1 << 31;
+
+pub(super) fn granule(location: &Location) -> Address {
+    (location.base, location.offset.div_euclid(GRANULE) as u32 & !GROUP)
 }
 
-impl Known {
-    /// What a load of type `ty` gives at an offset into `value`.
-    pub(super) fn within(f: &Editor, value: Value, is_loaded: bool, offset: u64, ty: Type) -> Option<Known> {
-        let (module, from) = (f.module, f.ty(value));
-        if from == ty && offset == 0 {
-            return Some(if is_loaded { Known::Loaded(value, 0) } else { Known::Stored(value, 0) });
-        }
-        if value.is_constant() {
-            let is_whole = from.is_aggregate() || module.bit_size(from).is_multiple_of(8);
-            let folded =
-                is_whole.then(|| planish_fold::load_from(module, value, offset as i64, ty)).flatten();
-            let fits = module.is_scalable(from) || !module.is_scalable(ty);
-            if let Some(folded) =
-                folded.filter(|_| fits && module.store_size(ty) + offset <= module.store_size(from))
-            {
-                return Some(Known::Stored(folded, 0));
-            }
-        }
-        // Loading a pointer as a number loses its provenance.
-        let makes_pointer = module.scalar_type(ty).is_pointer() && !module.scalar_type(from).is_pointer();
-        let is_possible = can_extract(module, from, offset, ty) && !(is_loaded && makes_pointer);
-        is_possible.then_some(if is_loaded {
-            Known::Loaded(value, offset)
-        } else {
-            Known::Stored(value, offset)
-        })
-    }
-
-    /// The result itself, if it takes no new instruction.
-    pub(super) fn as_value(self, f: &Editor, ty: Type) -> Option<Value> {
-        match self {
-            Known::Stored(value, 0) | Known::Loaded(value, 0) => (f.ty(value) == ty).then_some(value),
-            _ => None,
-        }
-    }
-
-    fn repeated(f: &Editor, byte: Value, ty: Type) -> Option<Known> {
-        match f.module.is_zero(byte) {
-            true => zero(f, ty),
-            false => can_repeat_byte(f.module, ty).then_some(Known::Repeated(byte)),
-        }
-    }
+/// A load or a store, with what is asked of it more than once.
+struct Access {
+    /// With the type that is loaded or stored.
+    op: Op,
+    location: Location,
+    slot: Slot<Address>,
+    /// The address of the one value that all tagged accesses through this very pointer have.
+    group: Option<Address>,
+    is_invariant: bool,
 }
 
-fn zero(f: &Editor, ty: Type) -> Option<Known> {
-    (!ty.is_target() && ty != Type::X86_AMX).then(|| Known::Stored(f.module.zero(ty), 0))
-}
-
-/// What a load from an object gives before anything is written to it.
-pub(super) fn initial_contents(f: &Editor, object: InstId, ty: Type) -> Option<Known> {
-    match allocation(f, object)?.contents {
-        Contents::Uninitialized => Some(Known::Stored(Value::undef(ty), 0)),
-        Contents::Zeroed => zero(f, ty),
-        Contents::Unknown => None,
-    }
-}
-
-/// What a load gives from a constant global at this address.
-fn constant_contents(f: &Editor, location: &Location, base: Value, ty: Type) -> Option<Known> {
-    let module = f.module;
-    let value = if base.is_constant() {
-        let offset = module.int(Type::int(module.index_width(f.ty(base))), location.offset);
-        let (global, start, _) = planish_fold::constant_base(module, base);
-        let is_cast = module.as_expression(global).is_some();
-        match planish_fold::constant_contents(module, global) {
-            Some(contents) => {
-                planish_fold::load_from(module, contents, start.wrapping_add(location.offset), ty)
-            }
-            None if is_cast => {
-                let pointer =
-                    module.expression(Op::gep(Type::I8, f.ty(base), Default::default()), &[base, offset]);
-                planish_fold::fold_load(module, pointer, ty)
-            }
-            None => None,
-        }
-    } else {
-        None
-    };
-    match value {
-        Some(value) => Some(Known::Stored(value, 0)),
-        None => planish_fold::constant_contents(module, location.object)
-            .filter(|&all| module.is_zero(all))
-            .and_then(|_| zero(f, ty)),
-    }
-}
-
-/// What a write that overlaps a load says about it.
-pub(super) enum Written {
-    Known(Known),
-    /// It copied the bytes from here.
-    CopiedFrom(Location),
-    Unknown,
-}
-
-impl Gvn {
-    pub(super) fn written_by(
-        &mut self,
-        f: &Editor,
-        write: InstId,
-        location: &Location,
-        access: Op,
-    ) -> Written {
-        let (ty, intrinsic) = (access.ty, f.intrinsic(write));
-        let written = match intrinsic {
-            Some(Intrinsic::LifetimeStart) if f.operand(write, 1) == location.object => {
-                return Written::Known(Known::Stored(Value::undef(ty), 0));
-            }
-            Some(intrinsic) if intrinsic.is_copy() || intrinsic.is_fill() => {
-                if f.operand(write, 4) != Value::FALSE || access.access().is_atomic() {
-                    return Written::Unknown;
-                }
-                Location::of_argument(f, write, 0)
-            }
-            _ => match Location::of(f, write).filter(|_| f.opcode(write) == Opcode::Store) {
-                Some(written) if f.op(write).access().is_atomic() >= access.access().is_atomic() => written,
-                _ => return Written::Unknown,
-            },
-        };
-        let Alias::At(start @ 0..) = self.aliases.alias(f, &written, location) else {
-            return Written::Unknown;
-        };
-        let start = start as u64;
-        let is_inside = location
-            .size
-            .exact()
-            .zip(written.size.exact())
-            .is_some_and(|(size, whole)| start.saturating_add(size) <= whole);
-        let known = match intrinsic {
-            None => Known::within(f, f.operand(write, 0), false, start, ty),
-            Some(_) if !is_inside => None,
-            Some(intrinsic) if intrinsic.is_fill() => Known::repeated(f, f.operand(write, 2), ty),
-            Some(_) => {
-                let mut source = Location::new(f, f.operand(write, 2), location.size);
-                source.offset = source.offset.wrapping_add(start as i64);
-                match constant_contents(f, &source, source.base, ty) {
-                    None => return Written::CopiedFrom(source),
-                    known => known,
-                }
-            }
-        };
-        known.map_or(Written::Unknown, Written::Known)
-    }
-
-    /// Builds the result of `load` at a position.
-    pub(super) fn build(&mut self, f: &mut Editor, known: Known, load: InstId, at: Position) -> Value {
-        let (ty, notes) = (f.op(load).ty, f.place_of(load));
-        match known {
-            Known::Repeated(byte) => repeated_byte(&mut f.at(at, notes), byte, ty),
-            Known::Stored(value, offset) => extract(&mut f.at(at, notes), value, offset, ty),
-            Known::Loaded(value, offset) => {
-                if let Some(earlier) = f.defined_by(value, Opcode::Load) {
-                    weaken_load(f, earlier, load);
-                }
-                extract(&mut f.at(at, notes), value, offset, ty)
-            }
-        }
-    }
-
-    /// Whether bytes outside the wanted ones could make the result of the earlier load poison.
-    pub(super) fn may_spread_poison(&self, f: &Editor, known: Known, load: InstId) -> bool {
-        let Known::Loaded(value, _) = known else { return false };
-        let (module, from) = (f.module, f.ty(value));
-        let unit = if from.is_aggregate() { u64::MAX } else { module.store_size(module.scalar_type(from)) };
-        from != f.op(load).ty
-            && unit > module.store_size(f.op(load).ty)
-            && !self.facts.never_poison(f, value, load)
-    }
-}
-
-/// Takes from an earlier load the promises that could make it poison where `load` is not.
-fn weaken_load(f: &mut Editor, earlier: InstId, load: InstId) {
-    let own = f.notes(earlier).attachments;
-    let other =
-        if f.op(earlier).ty == f.op(load).ty { f.notes(load).attachments } else { Default::default() };
-    f.set_attachments(
-        earlier,
-        planish_analysis::merged_attachments(f.module, own, other, planish_analysis::Merge::Dominating),
-    );
-}
-
-pub(super) fn granule_key(location: &Location) -> [u32; 2] {
-    [location.base.to_bits(), location.offset.div_euclid(GRANULE) as u32]
-}
-
-/// The key of the one value that all tagged accesses through this very pointer have. A global is shared
-/// with other functions, which may have been given a new object at its address.
-fn group_key(f: &Editor, access: InstId, address: Value) -> Option<[u32; 1]> {
-    let is_tagged = !address.is_constant() && f.attachment(access, MdKind::INVARIANT_GROUP).is_some();
-    (is_tagged && f.op(access).is_unordered()).then(|| [address.to_bits()])
-}
+/// What a load gives, and the entry that says so.
+type Found = (Known, Content);
 
 impl Sweep<'_, '_> {
+    #[inline]
+    fn access(&self, inst: InstId, address: Value, ty: Type) -> Access {
+        let (op, mut location) = (self.f.op(inst).with_type(ty), Location::new(self.f, address, Size::of(self.f, ty)));
+        location.tags = self.f.notes(inst).attachments;
+        let has = |kind| self.f.module.attachments(location.tags).iter().any(|entry| entry.0 == kind);
+        // A global is shared with other functions, which may have been given a new object at its address.
+        let is_in_group = has(MdKind::INVARIANT_GROUP) && !address.is_constant() && op.is_unordered();
+        let (slot, group) = (self.gvn.contents.slot(granule(&location)), is_in_group.then_some((address, GROUP)));
+        Access { op, location, slot, group, is_invariant: has(MdKind::INVARIANT_LOAD) }
+    }
+
+    fn enter_access(&mut self, access: &Access, value: Value, is_loaded: bool, state: MemoryState) {
+        let (offset, is_atomic) = (access.location.offset, access.op.access().is_atomic());
+        let content = Content { value, offset, state, is_loaded, is_atomic, is_invariant: access.is_invariant };
+        self.gvn.contents.insert(access.slot, &self.scope, content);
+        if let Some(group) = access.group {
+            self.gvn.contents.insert(self.gvn.contents.slot(group), &self.scope, content);
+        }
+    }
+
     pub(super) fn note_long_write(&mut self, address: Value) {
         match underlying_object(self.f, address).as_local() {
             Some(object) => self.state(object).has_long_write = true,
@@ -243,139 +86,156 @@ impl Sweep<'_, '_> {
         }
     }
 
-    fn enter_content(&mut self, key: &[u32], content: Content) {
-        let slot = self.gvn.contents.slot(key);
-        self.gvn.contents.insert((slot, key), &self.tree, self.block, content);
+    /// Takes in an `llvm.invariant.start`, unless something may end it.
+    pub(super) fn note_invariant(&mut self, call: InstId, address: Value, size: Value) {
+        if let Some(size) = self.f.module.as_i64(size).and_then(|size| u64::try_from(size).ok())
+            && self.f.use_count(call) == 0
+            && !self.is_trial
+            && self.gvn.invariants.len() < INVARIANTS
+        {
+            self.gvn.invariants.push((call, Location::new(self.f, address, Size::Exact(size))));
+        }
     }
 
-    /// The newest entry of a key that has the result of a load at `offset`, among those made by `state`.
-    fn find_content(
-        &self,
-        key: &[u32],
-        offset: i64,
-        access: Op,
-        state: MemoryState,
-    ) -> Option<(Known, MemoryState)> {
-        let (contents, memory) = (&self.gvn.contents, &self.gvn.memory);
-        contents.visible(contents.slot(key), &self.tree, self.block).find_map(|content| {
+    /// The state since which a location has been declared never to change, or else `state` itself.
+    fn unchanged_since(&self, location: &Location, state: MemoryState) -> MemoryState {
+        let applies = |(call, scope): &&(InstId, Location)| {
+            scope.covers(location).is_some() && self.tree.dominates(self.f.block_of(*call), self.block)
+        };
+        let start = self.gvn.invariants.iter().find(applies).map(|scope| self.gvn.memory.before(scope.0));
+        start.filter(|&start| self.gvn.memory.depth(start) < self.gvn.memory.depth(state)).unwrap_or(state)
+    }
+
+    /// The newest entry that has the result of a load at `offset`, among those made by `state`.
+    #[inline]
+    fn find_content(&self, slot: Slot<Address>, offset: i64, load: Op, state: MemoryState) -> Option<Found> {
+        let memory = &self.gvn.memory;
+        self.gvn.contents.visible(slot, &self.scope).find_map(|content| {
             let start = u64::try_from(offset.checked_sub(content.offset)?).ok()?;
-            let is_usable = (content.is_atomic || access.is_simple())
-                && memory.depth(content.state) <= memory.depth(state);
-            let known = is_usable.then(|| {
-                Known::within(self.f, self.number(content.value), content.is_loaded, start, access.ty)
-            })??;
-            Some((known, content.state))
+            if !(content.is_atomic || load.is_simple()) || memory.depth(content.state) > memory.depth(state) {
+                return None;
+            }
+            Some((Known::within(self.f, self.number(content.value), content.is_loaded, start, load.ty)?, content))
         })
     }
 
-    /// What a load like `access` gives from a location in a state.
-    fn contents_of(&mut self, mut location: Location, access: Op, mut state: MemoryState) -> Option<Known> {
+    /// What a load like `access` gives in a state; or else what stood in the way, if there was a value to reuse.
+    fn contents_of(&mut self, access: &Access, mut state: MemoryState) -> Result<Known, Option<Walk>> {
+        let Access { op: mut load, mut location, mut slot, .. } = *access;
         for _ in 0..COPIES {
-            let found = self.find_content(&granule_key(&location), location.offset, access, state);
-            let is_constant = || self.gvn.aliases.is_constant_memory(self.f, &location);
-            if found.is_some_and(|found| found.1 == state || is_constant()) {
-                return found.map(|found| found.0);
+            let entry = self.find_content(slot, location.offset, load, state);
+            state = self.unchanged_since(&location, state);
+            if let Some((known, content)) = entry
+                && (self.gvn.memory.depth(content.state) >= self.gvn.memory.depth(state)
+                    || content.is_invariant
+                    || self.gvn.aliases.is_constant_memory(self.f, &location))
+            {
+                return Ok(known);
             }
-            let object = location.object.as_local();
-            let fresh = || {
-                let object = object
-                    .filter(|&object| matches!(self.f.opcode(object), Opcode::Alloca | Opcode::Call))?;
-                Some((initial_contents(self.f, object, access.ty)?, self.gvn.memory.after(self.f, object)))
+            let (known, stop) = match entry {
+                Some((known, content)) => (Some(known), content.state),
+                None => self.beginning(location.object, load.ty).ok_or(None)?,
             };
-            let found = found.or_else(fresh);
-            let has_long_write =
-                object.map_or(self.has_long_global_write, |object| self.state(object).has_long_write);
-            let stop = found.map(|found| found.1).or(has_long_write.then_some(MemoryState::ENTRY))?;
-            let expected = found.and_then(|found| found.0.as_value(self.f, access.ty));
-            let write = match self.clobber(&location, (state, stop), expected) {
-                Walk::Clear => return found.map(|found| found.0),
+            let walk = self.clobber(&location, load.align(), (state, stop), known.and_then(|known| known.as_value(self.f, load.ty)));
+            let obstacle = entry.map(|_| walk);
+            let write = match walk {
+                Walk::Clear => return known.ok_or(None),
                 Walk::Write(write) => write,
-                Walk::Blocked => return None,
+                Walk::Blocked => return Err(obstacle),
             };
-            match self.gvn.written_by(self.f, write, &location, access) {
-                Written::Known(known) => return Some(known),
-                Written::CopiedFrom(source) => (location, state) = (source, self.gvn.memory.before(write)),
-                Written::Unknown => return None,
+            match self.gvn.written_by(self.f, write, &location, load) {
+                Written::Known(known) => return Ok(known),
+                Written::CopiedFrom(source) => {
+                    (location, state) = (source, self.gvn.memory.before(write));
+                    (slot, load) = (self.gvn.contents.slot(granule(&source)), load.with_align(Align::ONE));
+                }
+                Written::Unknown => return Err(obstacle),
             }
         }
-        None
+        Err(None)
+    }
+
+    /// How far back it is worth walking for an object that has no entry, and what it holds there.
+    #[inline]
+    fn beginning(&mut self, object: Value, ty: Type) -> Option<(Option<Known>, MemoryState)> {
+        let Some(object) = object.as_local() else {
+            return self.has_long_global_write.then_some((None, MemoryState::ENTRY));
+        };
+        let is_new = matches!(self.f.opcode(object), Opcode::Alloca | Opcode::Call);
+        match is_new.then(|| initial_contents(self.f, object, ty)).flatten() {
+            Some(known) => Some((Some(known), self.gvn.memory.after(self.f, object))),
+            None => self.state(object).has_long_write.then_some((None, MemoryState::ENTRY)),
+        }
     }
 
     /// Walks past the writes that cannot run, are needless, or put the `expected` value there again.
-    fn clobber(
-        &mut self,
-        location: &Location,
-        range: (MemoryState, MemoryState),
-        expected: Option<Value>,
-    ) -> Walk {
+    fn clobber(&mut self, location: &Location, align: Align, range: (MemoryState, MemoryState), expected: Option<Value>) -> Walk {
         let (f, Gvn { memory, aliases, values, blocks, .. }) = (&*self.f, &mut *self.gvn);
-        let number = |value: Value| {
-            value.as_local().and_then(|inst| values.get(inst.index())?.number).unwrap_or(value)
+        let number = |value: Value| value.as_local().and_then(|inst| values.get(inst.index())?.number).unwrap_or(value);
+        let restores = |store: InstId| {
+            // Two aligned accesses of one size overlap wholly or not at all.
+            let is_aligned = location.size.exact().is_some_and(|size| size <= align.min(f.op(store).align()).bytes());
+            let is_there = || {
+                let (base, offset, _) = strip_constant_offset(f, number(f.operand(store, 1)));
+                (base, offset) == (location.base, location.offset)
+            };
+            Some(number(f.operand(store, 0))) == expected && f.op(store).is_simple() && (is_aligned || is_there())
         };
         memory.clobber(f, aliases, location, range, |write| {
-            let is_same = || {
-                Some(number(f.operand(write, 0))) == expected
-                    && f.op(write).is_simple()
-                    && planish_analysis::strip_constant_offset(f, number(f.operand(write, 1))).0
-                        == location.base
-                    && Location::new(f, number(f.operand(write, 1)), Size::After).offset == location.offset
-            };
-            blocks[f.block_of(write).index()].exits == super::sweep::Exits::None
-                || f.opcode(write) == Opcode::Store && (values[write.index()].number.is_some() || is_same())
+            blocks[f.block_of(write).index()].exits == Exits::None
+                || (f.opcode(write) == Opcode::Store && (values[write.index()].number.is_some() || restores(write)))
         })
     }
 
-    fn location(&self, access: InstId, address: Value, ty: Type) -> Location {
-        let mut location = Location::new(self.f, address, Size::of(self.f, ty));
-        location.tags = self.f.notes(access).attachments;
-        location
+    fn known_result(&mut self, load: InstId, access: &Access, state: MemoryState) -> Option<Known> {
+        let Access { op, location, .. } = access;
+        let in_group = || self.find_content(self.gvn.contents.slot(access.group?), location.offset, *op, state);
+        let known = constant_contents(self.f, location, self.address_of(location.base), op.ty);
+        let result = known.or_else(|| Some(in_group()?.0)).map_or_else(|| self.contents_of(access, state), Ok);
+        if let Err(Some(obstacle)) = result
+            && self.f.wants_remarks()
+            && !self.is_trial
+        {
+            self.gvn.blocked_loads.push((load, obstacle));
+        }
+        result.ok()
     }
 
     pub(super) fn visit_load(&mut self, load: InstId, address: Value) {
-        let op = self.f.op(load);
-        let location = self.location(load, address, op.ty);
-        let (group, state) = (group_key(self.f, load, address), self.gvn.memory.after(self.f, load));
-        let mut content = Content {
-            value: load.into(),
-            offset: location.offset,
-            state,
-            is_loaded: true,
-            is_atomic: op.access().is_atomic(),
-        };
-        let in_group = group.and_then(|key| self.find_content(&key, location.offset, op, state));
-        let known = op.is_unordered().then(|| {
-            constant_contents(self.f, &location, self.address_of(location.base), op.ty)
-                .or(in_group.map(|found| found.0))
-                .or_else(|| self.contents_of(location, op, state))
-        });
-        if let Some(known) = known.flatten() {
-            match known.as_value(self.f, op.ty) {
-                Some(value) => {
-                    (content.value, content.is_loaded) = (value, matches!(known, Known::Loaded(..)));
-                    self.replace_load(load, content, group.is_some());
+        let ty = self.f.op(load).ty;
+        let (access, state) = (self.access(load, address, ty), self.gvn.memory.after(self.f, load));
+        if access.op.is_unordered() {
+            if let Some(known) = self.known_result(load, &access, state) {
+                if let Some(value) = known.as_value(self.f, ty) {
+                    let is_loaded = matches!(known, Known::Loaded(..));
+                    self.enter_access(&access, value, is_loaded, state);
+                    return self.replace_load(load, value, is_loaded, access.group.is_some());
                 }
-                None if !self.is_trial && self.convert_load(load, known) => return,
-                None => {}
+                if !self.is_trial && self.convert_load(load, known) {
+                    return;
+                }
+            }
+            let is_candidate = match self.gvn.level {
+                Level::Dominators => false,
+                Level::Congruence => self.f.defined_by(access.location.base, Opcode::Phi).is_some(),
+                Level::Paths => true,
+            };
+            if is_candidate && !self.is_trial {
+                self.gvn.remaining_loads.push(load);
             }
         }
-        self.enter_content(&granule_key(&location), content);
-        if let Some(key) = group.filter(|_| in_group.is_none()) {
-            self.enter_content(&key, content);
-        }
+        self.enter_access(&access, load.into(), true, state);
     }
 
-    fn replace_load(&mut self, load: InstId, content: Content, is_tagged: bool) {
-        if let Some(earlier) = self.f.defined_by(content.value, Opcode::Load).filter(|_| content.is_loaded) {
-            self.weaken(content.value, load);
-            if is_tagged && !self.is_trial && is_sure_to_follow(self.f, earlier, load) {
-                self.f.set_attachment(
-                    earlier,
-                    MdKind::INVARIANT_GROUP,
-                    self.f.attachment(load, MdKind::INVARIANT_GROUP),
-                );
+    fn replace_load(&mut self, load: InstId, value: Value, is_loaded: bool, is_in_group: bool) {
+        if let Some(earlier) = self.f.defined_by(value, Opcode::Load).filter(|_| is_loaded) {
+            self.weaken(value, load);
+            if is_in_group && !self.is_trial && is_sure_to_follow(self.f, earlier, load) {
+                let tag = self.f.attachment(load, MdKind::INVARIANT_GROUP);
+                self.f.set_attachment(earlier, MdKind::INVARIANT_GROUP, tag);
             }
         }
-        self.replace(load, content.value);
+        self.replace(load, value);
     }
 
     /// Replaces a load by instructions that take its result out of another value, if that is sound.
@@ -387,7 +247,7 @@ impl Sweep<'_, '_> {
             known = Known::Stored(frozen, offset);
         }
         let first_new = self.f.inst_count();
-        let value = self.gvn.build(self.f, known, load, Position::Before(load));
+        let value = known.build(self.f, load, Position::Before(load));
         self.replace(load, value);
         for inst in (first_new..self.f.inst_count()).map(InstId::new) {
             if self.f.is_placed(inst) {
@@ -399,13 +259,11 @@ impl Sweep<'_, '_> {
 
     /// Makes a load of an integer one of bytes that are frozen one by one, so that each keeps its value.
     fn freeze_bytes(&mut self, wide: Value) -> Option<Value> {
-        let load =
-            self.f.defined_by(wide, Opcode::Load).filter(|_| self.gvn.level >= super::Level::Congruence)?;
+        let load = self.f.defined_by(wide, Opcode::Load).filter(|_| self.gvn.level >= Level::Congruence)?;
         let op = Some(self.f.op(load)).filter(|op| op.is_simple() && op.ty.is_int())?;
         let bytes = self.f.module.vector_type(Type::I8, self.f.module.store_size(op.ty) as u32);
-        let (address, notes) = (self.f.operand(load, 0), *self.f.notes(load));
-        let mut builder =
-            self.f.at(Position::Before(load), Notes { attachments: Default::default(), ..notes });
+        let address = self.f.operand(load, 0);
+        let mut builder = self.f.before(load);
         let lanes = builder.load(bytes, address, op.align());
         let frozen = builder.freeze(lanes.into());
         let whole = builder.reinterpret(frozen, op.ty);
@@ -415,49 +273,25 @@ impl Sweep<'_, '_> {
     }
 
     pub(super) fn visit_store(&mut self, store: InstId, value: Value, address: Value) {
-        let (op, ty) = (self.f.op(store), self.f.ty(value));
-        let location = self.location(store, address, ty);
-        let group = group_key(self.f, store, address);
-        let (before, state) = (self.gvn.memory.before(store), self.gvn.memory.after(self.f, store));
-        let content = Content {
-            value,
-            offset: location.offset,
-            state,
-            is_loaded: false,
-            is_atomic: op.access().is_atomic(),
-        };
-        if op.is_unordered()
-            && group.is_none()
-            && self.holds_already(location, op.with_type(ty), before, value)
-        {
+        let access = self.access(store, address, self.f.ty(value));
+        if access.op.is_unordered() && access.group.is_none() && self.holds_already(&access, self.gvn.memory.before(store), value) {
             self.state(store).number = Some(value);
-            match self.is_trial {
-                true => self.gvn.trial.numbered.push(store),
-                false => self.f.erase(store),
-            }
-            return;
+            return if self.is_trial { self.gvn.trial.numbered.push(store) } else { self.f.erase(store) };
         }
-        self.enter_content(&granule_key(&location), content);
-        if let Some(key) = group {
-            self.enter_content(&key, content);
-        }
-        let reach = location.size.exact().map(|size| location.offset.rem_euclid(GRANULE) as u64 + size);
-        if reach.is_none_or(|reach| reach > GRANULE as u64) {
+        self.enter_access(&access, value, false, self.gvn.memory.after(self.f, store));
+        let Location { offset, size, .. } = access.location;
+        if size.exact().is_none_or(|size| size > (GRANULE - offset.rem_euclid(GRANULE)) as u64) {
             self.note_long_write(address);
         }
     }
 
-    fn holds_already(&mut self, location: Location, access: Op, state: MemoryState, value: Value) -> bool {
-        let held = |known: Known| known.as_value(self.f, access.ty) == Some(value);
-        let is_likely = match self.find_content(&granule_key(&location), location.offset, access, state) {
-            Some(found) => held(found.0),
+    fn holds_already(&mut self, access: &Access, state: MemoryState, value: Value) -> bool {
+        let Access { op, location, slot, .. } = access;
+        let is_likely = match self.find_content(*slot, location.offset, *op, state) {
+            Some(found) => found.0.as_value(self.f, op.ty) == Some(value),
             None => self.f.module.is_zero(value),
         };
-        is_likely
-            && !self.gvn.aliases.is_constant_memory(self.f, &location)
-            && self
-                .contents_of(location, access, state)
-                .is_some_and(|known| known.as_value(self.f, access.ty) == Some(value))
+        is_likely && self.contents_of(access, state).is_ok_and(|known| known.as_value(self.f, op.ty) == Some(value))
     }
 }
 

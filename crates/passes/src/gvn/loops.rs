@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 
 use super::sweep::{Exits, Sweep};
 
-/// In a loop of at most this many blocks, even a counter is first guessed never to change.
+/// In a loop of at most this many blocks, a counter with a constant start is first guessed never to change.
 const SMALL_LOOP: u32 = 8;
 /// With more phis than this in a header, none is guessed to equal another.
 const MOST_PHIS: usize = 32;
@@ -52,7 +52,7 @@ pub(super) struct Trial {
 
 impl Trial {
     pub(super) fn start(&mut self, size: usize) {
-        (self.budget, self.classes, self.settled) = (size / 2 + 100, 0, 0);
+        (self.budget, self.classes, self.settled) = (size / 2 + 100, Opcode::COUNT as u32, 0);
     }
 }
 
@@ -82,16 +82,33 @@ impl Sweep<'_, '_> {
         self.live_incoming(phi).filter(move |edge| self.is_back_edge(edge.1, header))
     }
 
-    /// Counters and results of calls are not worth the guess that they never change, unless the loop is
-    /// so small that it may be found to run once.
+    /// A phi is guessed never to change unless it is a counter or takes what is loaded or returned. Even
+    /// then it is, if the loop may be found to run only once.
     fn first_guess(&self, phi: InstId, extent: &Range<u32>) -> Guess {
-        let changes = |(value, _): (Value, BlockId)| match self.f.def(value) {
+        let changes = |value: Value| match self.f.def(value) {
             View::Binary { opcode: Opcode::Add | Opcode::Sub, rhs, .. } => rhs.is_constant(),
-            View::Gep { .. } | View::Call { .. } => true,
+            View::Gep { .. } | View::Call { .. } | View::Load { .. } => true,
             _ => false,
         };
-        let is_small = extent.len() as u32 <= SMALL_LOOP;
-        if is_small || !self.back_values(phi).any(changes) { Guess::Fixed } else { Guess::Class(0) }
+        let may_change = |value: Value| match self.f.def(value) {
+            View::Phi(incoming) => incoming.values().take(MOST_PHIS).any(changes),
+            _ => changes(value),
+        };
+        let is_tested = |value: Value| {
+            let mut users = value.as_local().into_iter().flat_map(|inst| self.f.users(inst).take(MOST_PHIS));
+            users.any(|user| matches!(self.f.view(user), View::ICmp { rhs, .. } if rhs.is_constant()))
+        };
+        let may_run_once = || {
+            extent.len() as u32 <= SMALL_LOOP
+                && self.entry_value(phi).is_some_and(Value::is_constant)
+                && (is_tested(phi.into()) || self.back_values(phi).any(|edge| is_tested(edge.0)))
+        };
+        if !self.back_values(phi).any(|edge| may_change(edge.0)) || may_run_once() {
+            return Guess::Fixed;
+        }
+        // Phis that are fed by different operations are hardly ever equal.
+        let feeder = self.back_values(phi).next().and_then(|edge| edge.0.as_local());
+        Guess::Class(feeder.map_or(0, |feeder| self.f.opcode(feeder) as u32))
     }
 
     /// The value that a phi has by its guess.
@@ -163,7 +180,8 @@ impl Sweep<'_, '_> {
                 self.visit_block();
             }
         }
-        (self.is_trial, self.block) = (false, header);
+        self.is_trial = false;
+        self.turn_to(header);
     }
 
     /// Weakens the guesses that a back edge refutes, and says whether all hold.

@@ -19,6 +19,8 @@
 
 mod equalities;
 mod expressions;
+mod keys;
+mod known;
 mod loads;
 mod loops;
 mod paths;
@@ -28,8 +30,8 @@ mod simplify;
 mod sweep;
 mod table;
 
-use planish_analysis::{Aliases, Facts, MemorySsa};
-use planish_ir::{Editor, Value};
+use planish_analysis::{Aliases, Facts, Location, MemorySsa, Walk};
+use planish_ir::{Editor, InstId, Opcode, Value};
 
 use crate::registry::FunctionPass;
 use sweep::{BlockState, Sweep, ValueState};
@@ -39,9 +41,10 @@ use table::Table;
 const ROUNDS: usize = 3;
 
 /// How much work is done. Each level includes the one before.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub(crate) enum Level {
     /// `early-cse`: what dominating code makes redundant. Blocks and edges stay.
+    #[default]
     Dominators,
     /// `newgvn`: also guesses in loops, dead edges, and operations through phis.
     Congruence,
@@ -49,6 +52,7 @@ pub(crate) enum Level {
     Paths,
 }
 
+#[derive(Default)]
 pub(crate) struct Gvn {
     level: Level,
     facts: Facts,
@@ -57,29 +61,24 @@ pub(crate) struct Gvn {
     values: Vec<ValueState>,
     blocks: Vec<BlockState>,
     /// The instruction that computes each expression.
-    leaders: Table<Value>,
+    leaders: Table<keys::Key, InstId>,
+    keys: keys::Keys,
     /// What a value is equal to, by a branch or an assumption.
-    equalities: Table<Value>,
-    contents: Table<loads::Content>,
+    equalities: Table<InstId, Value>,
+    contents: Table<loads::Address, loads::Content>,
+    /// Each `llvm.invariant.start` so far, and what it says will never change.
+    invariants: Vec<(InstId, Location)>,
+    /// The loads that the last sweep left, and that may be known on the paths to them.
+    remaining_loads: Vec<InstId>,
+    /// For remarks: the loads that had a value to reuse, and what was in the way.
+    blocked_loads: Vec<(InstId, Walk)>,
     trial: loops::Trial,
     search: search::Search,
 }
 
 impl Gvn {
     pub(crate) fn new(level: Level) -> Gvn {
-        Gvn {
-            level,
-            facts: Facts::default(),
-            aliases: Aliases::default(),
-            memory: MemorySsa::default(),
-            values: Vec::new(),
-            blocks: Vec::new(),
-            leaders: Table::default(),
-            equalities: Table::default(),
-            contents: Table::default(),
-            trial: loops::Trial::default(),
-            search: search::Search::default(),
-        }
+        Gvn { level, ..Gvn::default() }
     }
 }
 
@@ -87,11 +86,24 @@ impl FunctionPass for Gvn {
     fn run(&mut self, f: &mut Editor) {
         for round in 1..=ROUNDS {
             let is_unsettled = Sweep::run(self, f);
-            let has_moved =
-                self.level == Level::Paths && round < ROUNDS && f.block_count() > 1 && self.move_loads(f);
+            let has_moved = round < ROUNDS && self.move_loads(f);
             if !is_unsettled && !has_moved {
                 break;
             }
         }
+        for (load, obstacle) in self.blocked_loads.drain(..) {
+            if f.is_placed(load) {
+                f.remark(load, why_it_stays(f, obstacle));
+            }
+        }
+    }
+}
+
+fn why_it_stays(f: &Editor, obstacle: Walk) -> &'static str {
+    match obstacle {
+        Walk::Write(write) if f.opcode(write).is_call() => "the load stays: a call since the last access may change its memory",
+        Walk::Write(write) if f.opcode(write) == Opcode::Store => "the load stays: a store since the last access may be to the same bytes",
+        Walk::Write(_) => "the load stays: another thread may have changed its memory since the last access",
+        _ => "the load stays: on some path since the last access, its memory may change",
     }
 }

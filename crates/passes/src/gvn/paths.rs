@@ -9,13 +9,14 @@
 //!
 //! No path gets more loads than it had. [`super::search`] finds the values; this file builds the phis.
 
-use planish_analysis::{Location, drop_guarantees, is_safe_to_load};
+use planish_analysis::{Location, Merge, changes_memory, drop_guarantees, is_safe_to_load, merge_into};
 use planish_fold::Build;
-use planish_ir::{BlockId, Code, Editor, Flags, InstId, MdKind, Name, Notes, Opcode, Position, Value};
+use planish_ir::{BlockId, Code, Editor, EntityRef, Flags, InstId, MdKind, Notes, Opcode, Position, Value};
 use smallvec::SmallVec;
 
-use super::Gvn;
+use super::loads::granule;
 use super::search::{Found, Search};
+use super::{Gvn, Level};
 
 /// The most edges into a join that a load is moved along.
 const EDGES: usize = 100;
@@ -31,19 +32,19 @@ struct Waiting {
 impl Gvn {
     /// Says whether any load was replaced.
     pub(super) fn move_loads(&mut self, f: &mut Editor) -> bool {
-        let (tree, edits) = (f.dominators(), f.edits());
+        if self.remaining_loads.is_empty() || f.block_count() == 1 {
+            return false;
+        }
+        let edits = f.edits();
         self.aliases.start();
         self.facts.start(f);
         let mut search = std::mem::take(&mut self.search);
         search.start();
         let mut waiting = Vec::new();
-        for &block in &tree.order()[1..] {
-            let mut next = f.first_inst(block);
-            while let Some(inst) = next {
-                next = f.next_inst(inst);
-                if f.opcode(inst) == Opcode::Load && f.op(inst).is_unordered() && !search.is_waiting(inst) {
-                    self.move_load(f, &mut search, inst, &mut waiting);
-                }
+        for index in 0..self.remaining_loads.len() {
+            let load = self.remaining_loads[index];
+            if f.is_placed(load) {
+                self.move_load(f, &mut search, load, &mut waiting);
             }
         }
         self.search = search;
@@ -61,21 +62,21 @@ impl Gvn {
         let location = Location::of(f, load).filter(|location| self.may_be_known(f, load, location))?;
         let (join, location) = match search.up_to_join(self, f, load, location)? {
             Found::Known(known) => {
-                let value = self.build(f, known, load, Position::Before(load));
+                let value = known.build(f, load, Position::Before(load));
                 f.replace(load, value);
                 return Some(());
             }
             Found::Join(join, location) => (join, location),
         };
-        let tree = f.dominators();
-        let mut sources = SmallVec::<[BlockId; 8]>::from_slice(tree.predecessors(join));
+        let mut sources = SmallVec::<[BlockId; 8]>::from_slice(f.dominator_tree().predecessors(join));
         sources.dedup();
         let mut missing = None;
         for &source in Some(&sources).filter(|sources| sources.len() <= EDGES)? {
             let there = search.along_edge(self, f, &location, (source, join));
             if !there.is_some_and(|there| search.is_known_at_end(self, f, source, there)) {
-                let there = there
-                    .filter(|there| missing.is_none() && can_load_on_edge(f, load, there, (source, join)))?;
+                let may_add = self.level == Level::Paths && missing.is_none();
+                let there =
+                    there.filter(|there| may_add && can_load_on_edge(f, load, there, (source, join)))?;
                 missing = Some((source, there));
             }
         }
@@ -84,32 +85,69 @@ impl Gvn {
         }
         let first_new = f.inst_count();
         let added = missing.map(|(source, there)| (source, load_at_end(f, load, &there, (source, join))));
-        if let Some((source, _)) = added.filter(|added| f.distinct_successors(added.0).len() > 1) {
-            search.set_waiting(first_new..f.inst_count());
-            waiting.push(Waiting { edge: (source, join), insts: first_new..f.inst_count() });
-        }
-        let value = search.build_phis(self, f, load, join, added);
+        let new = first_new..f.inst_count();
+        let value = search.build_phis(f, load, join, added);
         f.pass_name(load, value);
         f.replace(load, value);
+        if let Some(((source, there), (_, copy))) = missing.zip(added)
+            && f.successors(source).any(|successor| successor != join)
+        {
+            if let Some(twin) = self.load_on_other_edge(f, copy, &there, (source, join)) {
+                merge_into(f, copy, twin, Merge::Moved);
+                f.replace(twin, copy.into());
+            } else {
+                search.set_waiting(new.clone());
+                waiting.push(Waiting { edge: (source, join), insts: new });
+            }
+        }
         Some(())
+    }
+
+    /// A load like `copy` that the other way out of the edge's source starts with. One load before the
+    /// branch then serves both ways.
+    fn load_on_other_edge(
+        &mut self,
+        f: &Editor,
+        copy: InstId,
+        location: &Location,
+        (source, join): (BlockId, BlockId),
+    ) -> Option<InstId> {
+        let is_branch = f.opcode(f.terminator(source)) == Opcode::CondBr;
+        let other = f
+            .successors(source)
+            .find(|&other| is_branch && other != join && f.predecessor_count(other) == 1)?;
+        let mut passed = SmallVec::<[InstId; 8]>::new();
+        for inst in f.insts(other).take(REACH).take_while(|&inst| f.effects(inst).falls_through()) {
+            let is_alike = f.op(inst).with_align(f.op(copy).align()) == f.op(copy);
+            if let Some(own) = is_alike.then(|| Location::of(f, inst)).flatten()
+                && (own.base, own.offset) == (location.base, location.offset)
+            {
+                return passed
+                    .iter()
+                    .all(|&write| !self.aliases.effect_on(f, write, &own).writes())
+                    .then_some(inst);
+            }
+            passed.extend(Some(inst).filter(|&inst| changes_memory(f, inst)));
+        }
+        None
     }
 
     /// Rules out the loads that no search could help: nothing else is near their address.
     fn may_be_known(&self, f: &Editor, load: InstId, location: &Location) -> bool {
         let is_phi = |value: Value| f.defined_by(value, Opcode::Phi).is_some();
         let is_indexed = f.defined_by(location.base, Opcode::Gep).is_some();
-        let (tree, block) = (f.dominators(), f.block_of(load));
+        let (tree, block) = (f.dominator_tree(), f.block_of(load));
         let is_in_header = tree.predecessors(block).last().is_some_and(|&last| tree.dominates(block, last));
         let has_long_write = location
             .object
             .as_local()
-            .and_then(|object| self.values.get(planish_ir::EntityRef::index(object)))
+            .and_then(|object| self.values.get(object.index()))
             .is_some_and(|state| state.has_long_write);
         is_phi(location.base)
             || is_indexed
             || is_in_header
             || has_long_write
-            || self.contents.has_several(self.contents.slot(&super::loads::granule_key(location)))
+            || self.contents.has_more_than(self.contents.slot(granule(location)), 1)
     }
 }
 
@@ -137,14 +175,14 @@ fn can_load_on_edge(f: &Editor, load: InstId, there: &Location, (source, join): 
     let has_room = match f.opcode(end) {
         Opcode::Br => true,
         // A block on a back edge would break the shape of the loop.
-        Opcode::CondBr | Opcode::Switch => !f.dominators().dominates(join, source),
+        Opcode::CondBr | Opcode::Switch => !f.dominator_tree().dominates(join, source),
         _ => false,
     };
     let is_harmless = || there.offset == 0 && is_safe_to_load(f, there.base, op.ty, op.align(), end);
     has_room && is_straight(f, load, join) && (is_sure_to_run(f, load, join) || is_harmless())
 }
 
-fn load_at_end(f: &mut Editor, load: InstId, there: &Location, (source, join): (BlockId, BlockId)) -> Value {
+fn load_at_end(f: &mut Editor, load: InstId, there: &Location, (source, join): (BlockId, BlockId)) -> InstId {
     let (op, notes, is_sure) = (f.op(load), *f.notes(load), is_sure_to_run(f, load, join));
     let keep = |kind, md| {
         (!matches!(
@@ -156,26 +194,24 @@ fn load_at_end(f: &mut Editor, load: InstId, there: &Location, (source, join): (
     let attachments = f.module.map_attachments(notes.attachments, keep);
     let name = f.derived_name(notes.name, format_args!(".pre"));
     let (own, at) = (f.operand(load, 0), Position::Before(f.terminator(source)));
-    let is_same = planish_analysis::strip_constant_offset(f, own).0 == there.base
-        && f.is_available(own, f.terminator(source))
-        && f.as_inst(own).is_none_or(|own| !f.dominators().dominates(join, f.block_of(own)));
+    let is_same = f.as_inst(own).is_none_or(|own| !f.dominator_tree().dominates(join, f.block_of(own)));
     let address =
         if is_same { own } else { f.at(at, f.place_of(load)).offset(there.base, there.offset, Flags::NONE) };
     let copy = f.insert(at, op, &[address], Notes { name, attachments, ..notes });
     if !is_sure {
         drop_guarantees(f, copy);
     }
-    copy.into()
+    copy
 }
 
 fn place_on_edges(f: &mut Editor, mut waiting: Vec<Waiting>) {
     waiting.sort_by_key(|one| one.edge);
     for same_edge in waiting.chunk_by(|first, second| first.edge == second.edge) {
         let (source, join) = same_edge[0].edge;
-        let name: Name = f.derived_name(f.block(source).name, format_args!(".edge"));
+        let name = f.derived_name(f.block(source).name, format_args!(".edge"));
         let middle = f.split_edge(source, join, name);
         for inst in same_edge.iter().flat_map(|one| one.insts.clone()) {
-            f.move_to(planish_ir::EntityRef::new(inst), Position::Before(f.terminator(middle)));
+            f.move_to(InstId::new(inst), Position::Before(f.terminator(middle)));
         }
     }
 }

@@ -11,7 +11,9 @@ use smallvec::SmallVec;
 
 use super::Level;
 use super::equalities::Operands;
-use super::expressions::{Key, key_of};
+use super::keys::Key;
+use super::simplify::simplify;
+use super::table::Slot;
 use super::sweep::{Exits, Sweep};
 
 /// How many phis that feed each other are looked through.
@@ -20,12 +22,6 @@ const WEB: usize = 16;
 const EDGES: usize = 8;
 
 type Incoming = SmallVec<[(Value, BlockId); EDGES]>;
-
-fn phi_key(block: BlockId, ty: Type, incoming: &mut Incoming) -> Key {
-    incoming.sort_unstable_by_key(|edge| edge.1);
-    let values = incoming.iter().map(|edge| edge.0.to_bits());
-    [Opcode::Phi as u32, ty.to_bits(), block.as_u32()].into_iter().chain(values).collect()
-}
 
 impl Sweep<'_, '_> {
     pub(super) fn live_incoming(&self, phi: InstId) -> impl Iterator<Item = (Value, BlockId)> + Clone {
@@ -50,16 +46,17 @@ impl Sweep<'_, '_> {
                 }
             }
         }
-        let key = phi_key(self.block, self.f.op(phi).ty, &mut self.live_incoming(phi).collect());
-        let slot = self.gvn.leaders.slot(&key);
-        let leader = self.gvn.leaders.visible(slot, &self.tree, self.block).next();
+        let slot = self.slot_of_phi(self.block, &mut self.live_incoming(phi).collect());
+        let leader = self.gvn.leaders.visible(slot, &self.scope).next();
         match leader {
-            Some(leader) => {
-                self.weaken(leader, phi);
-                self.replace(phi, leader);
-            }
-            None => self.gvn.leaders.insert((slot, &key), &self.tree, self.block, phi.into()),
+            Some(leader) => self.follow(phi, leader),
+            None => self.gvn.leaders.insert(slot, &self.scope, phi),
         }
+    }
+
+    fn slot_of_phi(&mut self, block: BlockId, incoming: &mut Incoming) -> Slot<Key> {
+        incoming.sort_unstable_by_key(|edge| edge.1);
+        self.gvn.leaders.slot(self.gvn.keys.of_phi(block, incoming))
     }
 
     /// Whether a value is defined before a block is entered.
@@ -111,21 +108,28 @@ impl Sweep<'_, '_> {
         if self.gvn.level < Level::Congruence || self.live_incoming(phi).all(|edge| is_entry(&edge)) {
             return None;
         }
-        let input = self.live_incoming(phi).find(is_entry)?.0;
+        let entry = self.live_incoming(phi).find(is_entry)?.0;
+        let (mut input, mut has_undef) = (Some(entry).filter(|entry| !entry.is_undef_or_poison()), false);
         let (mut web, mut next) = (SmallVec::<[InstId; WEB]>::from_slice(&[phi]), 0);
         while let Some(&member) = web.get(next) {
             next += 1;
             if self.f.incoming(member).len() > WEB {
                 return None;
             }
-            for (value, _) in self.live_incoming(member).filter(|edge| edge.0 != input) {
-                let other = self.f.defined_by(value, Opcode::Phi).filter(|_| web.len() < WEB)?;
-                if !web.contains(&other) {
-                    web.push(other);
+            for (value, _) in self.live_incoming(member) {
+                match self.f.defined_by(value, Opcode::Phi) {
+                    _ if Some(value) == input || value.is_undef_or_poison() => has_undef |= value.is_undef(),
+                    Some(other) if web.contains(&other) => {}
+                    Some(other) if web.len() < WEB => web.push(other),
+                    None if input.is_none() => input = Some(value),
+                    _ => return None,
                 }
             }
         }
-        Some(input).filter(|&input| self.is_above(input, self.block))
+        input.filter(|&input| {
+            self.is_above(input, self.block)
+                && (!has_undef || self.gvn.facts.never_poison(self.f, input, phi))
+        })
     }
 
     /// Whether a phi is used only by a few instructions without effects, which nothing else uses.
@@ -187,7 +191,7 @@ impl Sweep<'_, '_> {
             let has_new_constant =
                 translated.iter().zip(operands).any(|(new, old)| new != old && new.is_constant());
             let simplified =
-                has_new_constant.then(|| self.simplify(op, &translated, self.f.terminator(source))).flatten();
+                has_new_constant.then(|| simplify(self.f, &self.gvn.facts, op, &translated, self.f.terminator(source))).flatten();
             let value = simplified.or_else(|| {
                 let leader = self.leader_at_end(inst, &translated, source)?;
                 leaders.push(leader);
@@ -200,10 +204,10 @@ impl Sweep<'_, '_> {
         Some(value)
     }
 
-    fn leader_at_end(&self, inst: InstId, operands: &[Value], block: BlockId) -> Option<Value> {
-        let slot = self.gvn.leaders.slot(&key_of(self.f, self.f.op(inst), operands));
-        let leader = self.number(self.gvn.leaders.at_end(slot, &self.tree, block)?);
-        can_merge(self.f, leader.as_local()?, inst).then_some(leader)
+    fn leader_at_end(&mut self, inst: InstId, operands: &[Value], block: BlockId) -> Option<Value> {
+        let slot = self.gvn.leaders.slot(self.gvn.keys.of(self.f, self.f.op(inst), operands));
+        let leader = self.gvn.leaders.at_end(slot, &self.tree.subtree(block))?;
+        can_merge(self.f, leader, inst).then_some(leader.into())
     }
 
     /// The value that has these inputs at a join, to stand for `inst`.
@@ -219,20 +223,19 @@ impl Sweep<'_, '_> {
         if incoming.iter().all(|edge| edge.0 == first) && self.is_above(first, join) {
             return Some(first);
         }
-        let key = phi_key(join, ty, &mut incoming);
-        let slot = self.gvn.leaders.slot(&key);
-        let known = self.gvn.leaders.visible(slot, &self.tree, self.block).next();
+        let slot = self.slot_of_phi(join, &mut incoming);
+        let known = self.gvn.leaders.visible(slot, &self.scope).next();
         if let Some(phi) = known {
-            self.weaken(phi, inst);
-            return known;
+            self.weaken(phi.into(), inst);
+            return Some(phi.into());
         }
-        // An address or a condition costs nothing where it is used, and a register on the way there.
+        // A condition costs nothing where it is used, but a register on the way there.
         let frees_a_phi = self
             .f
             .operands(inst)
             .iter()
             .any(|&operand| self.phi_in(operand, join).is_some() && self.f.has_one_use(operand));
-        if opcode == Opcode::Gep || (opcode.is_compare() && !leaders.is_empty() && !frees_a_phi) {
+        if opcode.is_compare() && !leaders.is_empty() && !frees_a_phi {
             return None;
         }
         let phi = self.f.add_phi(join, ty, self.f.notes(inst).name);
@@ -243,7 +246,7 @@ impl Sweep<'_, '_> {
                 incoming.iter().find(|edge| edge.1 == source).map_or(Value::poison(ty), |edge| edge.0);
             self.f.add_incoming(phi, value, source);
         }
-        self.gvn.leaders.insert((slot, &key), &self.tree, self.block, phi.into());
+        self.gvn.leaders.insert(slot, &self.scope, phi);
         Some(phi.into())
     }
 }

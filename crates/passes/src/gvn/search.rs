@@ -10,7 +10,7 @@ use planish_ir::{
 use smallvec::SmallVec;
 
 use super::Gvn;
-use super::loads::{Known, Written, initial_contents};
+use super::known::{Known, Written, initial_contents};
 
 /// How many instructions are looked at for one load.
 const STEPS: u32 = 1000;
@@ -87,7 +87,7 @@ impl Search {
         self.nodes.clear();
         (self.load, self.budget) = (Some((load, f.op(load))), STEPS);
         self.is_constant = gvn.aliases.is_constant_memory(f, &location);
-        let (tree, mut block, mut from) = (f.dominators(), f.block_of(load), f.previous_inst(load));
+        let (tree, mut block, mut from) = (f.dominator_tree(), f.block_of(load), f.previous_inst(load));
         loop {
             if let Scan::Known(known) = self.scan(gvn, f, from, &location)? {
                 return Some(Found::Known(known));
@@ -140,7 +140,7 @@ impl Search {
         location: &Location,
         edge: (BlockId, BlockId),
     ) -> Option<Location> {
-        let tree = f.dominators();
+        let tree = f.dominator_tree();
         let base = self.translate(f, location.base, edge, ADDRESS_DEPTH)?;
         let mut there = if base == location.base { *location } else { location.moved_to(f, base) };
         if tree.position(edge.0) >= tree.position(edge.1) {
@@ -157,7 +157,7 @@ impl Search {
         (source, block): (BlockId, BlockId),
         depth: u32,
     ) -> Option<Value> {
-        let tree = f.dominators();
+        let tree = f.dominator_tree();
         let Some(inst) = f.as_inst(value).filter(|&inst| tree.dominates(block, f.block_of(inst))) else {
             return Some(value);
         };
@@ -205,7 +205,7 @@ impl Search {
     }
 
     fn explore(&mut self, gvn: &mut Gvn, f: &Editor, block: BlockId, location: Location) -> Option<()> {
-        let (tree, mut next) = (f.dominators(), self.nodes.len());
+        let (tree, mut next) = (f.dominator_tree(), self.nodes.len());
         self.add_node(gvn, f, block, location)?;
         while let Some(&Node { block, location, scan, .. }) = self.nodes.get(next) {
             next += 1;
@@ -240,17 +240,16 @@ impl Search {
     /// The value of the load at the start of `join`. On one edge it may be that of an `added` load.
     pub(super) fn build_phis(
         &mut self,
-        gvn: &mut Gvn,
         f: &mut Editor,
         load: InstId,
         join: BlockId,
-        added: Option<(BlockId, Value)>,
+        added: Option<(BlockId, InstId)>,
     ) -> Value {
         let ty = f.op(load).ty;
         for node in &mut self.nodes {
             if let Scan::Known(known) = node.scan {
                 let end = Position::Before(f.terminator(node.block));
-                node.origin = Some(Origin::Value(gvn.build(f, known, load, end)));
+                node.origin = Some(Origin::Value(known.build(f, load, end)));
             }
         }
         self.spread_origins(f);
@@ -273,7 +272,7 @@ impl Search {
             f.notes_mut(phi).location = f.notes(load).location;
             for source in f.predecessors(block).collect::<SmallVec<[_; 8]>>() {
                 let new = added.filter(|added| phi == last && added.0 == source);
-                f.add_incoming(phi, new.map_or_else(|| at_end(source), |added| added.1), source);
+                f.add_incoming(phi, new.map_or_else(|| at_end(source), |added| added.1.into()), source);
             }
         }
         last.into()
@@ -281,7 +280,7 @@ impl Search {
 
     /// Gives each untouched block the origin that its predecessors agree on, or else a phi of its own.
     fn spread_origins(&mut self, f: &Editor) {
-        let tree = f.dominators();
+        let tree = f.dominator_tree();
         let mut order: SmallVec<[usize; 32]> =
             (0..self.nodes.len()).filter(|&index| self.nodes[index].origin.is_none()).collect();
         order.sort_unstable_by_key(|&index| tree.position(self.nodes[index].block));

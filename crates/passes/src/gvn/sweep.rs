@@ -6,6 +6,7 @@ use planish_analysis::{Merge, merge_into};
 use planish_ir::{BlockId, Code, Dominators, Editor, EntityRef, InstId, Opcode, Value, View};
 
 use super::loops::Guess;
+use super::table::Scope;
 use super::{Gvn, Level};
 use crate::cfg;
 
@@ -46,6 +47,7 @@ pub(super) struct Sweep<'a, 'm> {
     pub(super) gvn: &'a mut Gvn,
     pub(super) tree: Rc<Dominators>,
     pub(super) block: BlockId,
+    pub(super) scope: Scope,
     /// While this is set, nothing is edited: results go to [`ValueState::number`].
     pub(super) is_trial: bool,
     /// Whether an object that is no local value has a write too long for the table of contents.
@@ -55,7 +57,7 @@ pub(super) struct Sweep<'a, 'm> {
 impl Sweep<'_, '_> {
     /// Sweeps a function, and says whether another sweep may find more.
     pub(super) fn run(gvn: &mut Gvn, f: &mut Editor) -> bool {
-        let (tree, size) = (f.dominators(), f.inst_count());
+        let (tree, size, edits) = (f.dominators(), f.inst_count(), f.edits());
         gvn.facts.start(f);
         gvn.aliases.start();
         gvn.memory.build(f);
@@ -66,10 +68,14 @@ impl Sweep<'_, '_> {
         gvn.leaders.clear(size / 2);
         gvn.contents.clear(size / 4);
         gvn.equalities.clear(f.block_count());
+        gvn.keys.clear();
+        gvn.blocked_loads.clear();
+        gvn.invariants.clear();
+        gvn.remaining_loads.clear();
         gvn.trial.start(size);
         let block = f.entry();
         let mut sweep =
-            Sweep { f, gvn, tree: tree.clone(), block, is_trial: false, has_long_global_write: false };
+            Sweep { f, gvn, tree: tree.clone(), block, scope: 0..0, is_trial: false, has_long_global_write: false };
         for &block in tree.preorder() {
             if sweep.enter(block) {
                 if sweep.gvn.level >= Level::Congruence {
@@ -79,7 +85,7 @@ impl Sweep<'_, '_> {
             }
         }
         let has_lost_a_phi = sweep.revisit_loops();
-        sweep.finish() || has_lost_a_phi
+        sweep.finish(edits) || has_lost_a_phi
     }
 
     #[inline]
@@ -99,6 +105,7 @@ impl Sweep<'_, '_> {
         value
     }
 
+    #[inline]
     pub(super) fn exits(&self, block: BlockId) -> Exits {
         self.gvn.blocks[block.index()].exits
     }
@@ -114,9 +121,13 @@ impl Sweep<'_, '_> {
         }
     }
 
+    pub(super) fn turn_to(&mut self, block: BlockId) {
+        (self.block, self.scope) = (block, self.tree.subtree(block));
+    }
+
     /// Turns to a block, and says whether it can be reached.
     pub(super) fn enter(&mut self, block: BlockId) -> bool {
-        self.block = block;
+        self.turn_to(block);
         let Some(parent) = self.tree.parent(block) else { return true };
         let sources = self.tree.predecessors(block).iter().copied();
         let mut entries =
@@ -148,33 +159,38 @@ impl Sweep<'_, '_> {
         if !self.is_trial && self.f.is_dead(inst) {
             return self.f.erase(inst);
         }
-        match self.f.opcode(inst) {
-            Opcode::Phi => self.visit_phi(inst),
-            Opcode::Alloca => {}
-            opcode => {
-                let operands = self.canonical_operands(inst);
-                match opcode {
-                    Opcode::Load => self.visit_load(inst, operands[0]),
-                    Opcode::Store => self.visit_store(inst, operands[0], operands[1]),
-                    Opcode::Call => self.visit_call(inst, &operands),
-                    _ if opcode.is_pure() => self.visit_expression(inst, &operands),
-                    _ if opcode.is_terminator() => self.visit_terminator(inst, &operands),
-                    _ => {}
-                }
-            }
+        let opcode = self.f.opcode(inst);
+        if opcode == Opcode::Phi {
+            return self.visit_phi(inst);
+        }
+        if !self.is_trial {
+            self.substitute_operands(inst);
+        }
+        let operand = |index| self.operand(inst, index);
+        match opcode {
+            Opcode::Load => self.visit_load(inst, operand(0)),
+            Opcode::Store => self.visit_store(inst, operand(0), operand(1)),
+            Opcode::Call => self.visit_call(inst),
+            _ if opcode.is_pure() => match self.f.operands(inst).len() {
+                1 => self.visit_expression(inst, &[operand(0)]),
+                2 => self.visit_expression(inst, &[operand(0), operand(1)]),
+                _ => self.visit_expression(inst, &self.operands(inst)),
+            },
+            _ if opcode.is_terminator() => self.visit_terminator(inst),
+            _ => {}
         }
     }
 
-    fn visit_terminator(&mut self, inst: InstId, operands: &[Value]) {
+    fn visit_terminator(&mut self, inst: InstId) {
         let module = self.f.module;
         let target = match self.f.view(inst) {
-            View::CondBr { if_true, if_false, .. } => match operands[0] {
+            View::CondBr { if_true, if_false, .. } => match self.operand(inst, 0) {
                 Value::TRUE => Some(if_true),
                 Value::FALSE => Some(if_false),
                 _ => None,
             },
-            View::Switch { default, cases, .. } if module.as_int(operands[0]).is_some() => {
-                Some(cases.block_for(operands[0]).unwrap_or(default))
+            View::Switch { default, cases, .. } if module.as_int(self.operand(inst, 0)).is_some() => {
+                Some(cases.block_for(self.operand(inst, 0)).unwrap_or(default))
             }
             View::Switch { cases, .. } => {
                 for (case, target) in cases.iter() {
@@ -203,6 +219,12 @@ impl Sweep<'_, '_> {
         }
     }
 
+    /// Replaces an instruction by one above it that computes the same.
+    pub(super) fn follow(&mut self, inst: InstId, leader: InstId) {
+        self.weaken(leader.into(), inst);
+        self.replace(inst, leader.into());
+    }
+
     /// Makes `leader` promise no more than `inst`, whose uses it will get.
     pub(super) fn weaken(&mut self, leader: Value, inst: InstId) {
         let Some(leader) = self.f.as_inst(leader) else { return };
@@ -222,7 +244,7 @@ impl Sweep<'_, '_> {
                 .last()
                 .is_some_and(|&last| tree.position(last) >= tree.position(block));
             if is_header && self.exits(block) != Exits::None && self.gvn.level >= Level::Congruence {
-                self.block = block;
+                self.turn_to(block);
                 for phi in self.f.copy_phis(block) {
                     if let Some(value) = self.only_input(phi) {
                         self.replace(phi, value);
@@ -238,7 +260,7 @@ impl Sweep<'_, '_> {
 
     /// Removes the edges and the blocks that cannot be reached, and what is left without a use. Says
     /// whether a block that stays lost a predecessor.
-    fn finish(self) -> bool {
+    fn finish(self, edits_before: u64) -> bool {
         let (f, tree, blocks) = (self.f, self.tree, &self.gvn.blocks);
         let exits = |block: BlockId| blocks[block.index()].exits;
         let mut has_thinned_a_join = false;
@@ -254,7 +276,9 @@ impl Sweep<'_, '_> {
         if self.gvn.level >= Level::Congruence {
             cfg::remove_unreachable(f);
         }
-        crate::dce::run(f);
+        if f.edits() != edits_before {
+            crate::dce::run(f);
+        }
         has_thinned_a_join
     }
 }

@@ -3,18 +3,19 @@
 //! Blocks are visited in the preorder of the dominator tree, so nothing has to be removed on leaving one:
 //! an entry links to the one that was visible when it was made. Entries can be undone, newest first.
 
-use std::hash::{BuildHasher, Hasher};
-
-use planish_ir::{BlockId, Dominators};
+use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
 
 const NONE: u32 = u32::MAX;
 /// How many entries of one key a search looks at.
 const CANDIDATES: usize = 32;
 
-struct Entry<Item> {
-    hash: u32,
-    key: std::ops::Range<u32>,
-    block: BlockId,
+/// The positions in preorder of a block and of those that it dominates.
+pub(super) type Scope = Range<u32>;
+
+struct Entry<Key, Item> {
+    key: Key,
+    scope: Scope,
     /// The previous entry of the same key.
     older: u32,
     /// The newest entry of the same key that dominates this one.
@@ -24,31 +25,29 @@ struct Entry<Item> {
 
 /// Where a key is or would be. It is good until the table changes.
 #[derive(Clone, Copy)]
-pub(super) struct Slot {
-    hash: u32,
-    index: u32,
+pub(super) struct Slot<Key> {
+    key: Key,
+    index: usize,
 }
 
-pub(super) struct Table<Item> {
+pub(super) struct Table<Key, Item> {
     /// The newest entry of each key, by open addressing.
     slots: Vec<u32>,
-    entries: Vec<Entry<Item>>,
-    words: Vec<u32>,
+    entries: Vec<Entry<Key, Item>>,
     hasher: foldhash::fast::RandomState,
 }
 
-impl<Item> Default for Table<Item> {
+impl<Key, Item> Default for Table<Key, Item> {
     fn default() -> Self {
-        Table { slots: Vec::new(), entries: Vec::new(), words: Vec::new(), hasher: Default::default() }
+        Table { slots: Vec::new(), entries: Vec::new(), hasher: Default::default() }
     }
 }
 
-impl<Item: Copy> Table<Item> {
+impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
     pub(super) fn clear(&mut self, expected: usize) {
         self.entries.clear();
-        self.words.clear();
         self.slots.clear();
-        self.slots.resize((2 * expected + 2).next_power_of_two(), NONE);
+        self.slots.resize((2 * expected + 16).next_power_of_two(), NONE);
     }
 
     pub(super) fn len(&self) -> usize {
@@ -56,93 +55,57 @@ impl<Item: Copy> Table<Item> {
     }
 
     #[inline]
-    pub(super) fn slot(&self, key: &[u32]) -> Slot {
-        let mut hasher = self.hasher.build_hasher();
-        key.iter().for_each(|&word| hasher.write_u32(word));
-        self.probe(hasher.finish() as u32, key)
-    }
-
-    #[inline]
-    fn key(&self, entry: &Entry<Item>) -> &[u32] {
-        &self.words[entry.key.start as usize..entry.key.end as usize]
-    }
-
-    #[inline]
-    fn probe(&self, hash: u32, key: &[u32]) -> Slot {
-        let mask = self.slots.len() as u32 - 1;
-        let mut index = hash & mask;
-        while let Some(entry) = self.entries.get(self.slots[index as usize] as usize)
-            && (entry.hash != hash || !self.key(entry).iter().eq(key))
-        {
+    pub(super) fn slot(&self, key: Key) -> Slot<Key> {
+        let mask = self.slots.len() - 1;
+        let mut index = self.hasher.hash_one(key) as usize & mask;
+        while self.entries.get(self.slots[index] as usize).is_some_and(|entry| entry.key != key) {
             index = (index + 1) & mask;
         }
-        Slot { hash, index }
+        Slot { key, index }
     }
 
+    /// The newest entry that holds in the block being visited, which is at `position`.
     #[inline]
-    fn chain(
-        &self,
-        slot: Slot,
-        next: impl Fn(&Entry<Item>) -> u32,
-    ) -> impl Iterator<Item = (u32, &Entry<Item>)> {
-        let mut index = self.slots[slot.index as usize];
-        std::iter::from_fn(move || {
-            let entry = self.entries.get(index as usize)?;
-            Some((std::mem::replace(&mut index, next(entry)), entry))
-        })
+    fn innermost(&self, slot: Slot<Key>, position: u32, most_steps: usize) -> u32 {
+        let mut index = self.slots[slot.index];
+        for _ in 0..most_steps {
+            match self.entries.get(index as usize) {
+                Some(entry) if entry.scope.end <= position => index = entry.outer,
+                _ => return index,
+            }
+        }
+        NONE
     }
 
     /// The entries that hold in the block being visited, newest first.
     #[inline]
-    pub(super) fn visible<'t>(
-        &'t self,
-        slot: Slot,
-        tree: &'t Dominators,
-        block: BlockId,
-    ) -> impl Iterator<Item = Item> {
-        let entries = self.chain(slot, |entry| entry.outer).take(CANDIDATES);
-        entries.skip_while(move |entry| !tree.dominates(entry.1.block, block)).map(|entry| entry.1.item)
+    pub(super) fn visible(&self, slot: Slot<Key>, scope: &Scope) -> impl Iterator<Item = Item> + use<'_, Key, Item> {
+        let first = self.entries.get(self.innermost(slot, scope.start, CANDIDATES) as usize);
+        std::iter::successors(first, |entry| self.entries.get(entry.outer as usize)).take(CANDIDATES).map(|entry| entry.item)
+    }
+
+    fn all(&self, slot: Slot<Key>) -> impl Iterator<Item = &Entry<Key, Item>> {
+        let newest = self.entries.get(self.slots[slot.index] as usize);
+        std::iter::successors(newest, |entry| self.entries.get(entry.older as usize))
     }
 
     /// The newest entry that holds at the end of any block.
-    pub(super) fn at_end(&self, slot: Slot, tree: &Dominators, block: BlockId) -> Option<Item> {
-        let mut entries = self.chain(slot, |entry| entry.older).take(CANDIDATES);
-        entries.find(|entry| tree.dominates(entry.1.block, block)).map(|entry| entry.1.item)
+    pub(super) fn at_end(&self, slot: Slot<Key>, scope: &Scope) -> Option<Item> {
+        self.all(slot).take(CANDIDATES).find(|entry| entry.scope.contains(&scope.start)).map(|entry| entry.item)
     }
 
-    /// Whether the key has an entry anywhere.
+    /// Whether the key has more entries than this, wherever they hold.
     #[inline]
-    pub(super) fn is_taken(&self, slot: Slot) -> bool {
-        self.slots[slot.index as usize] != NONE
-    }
-
-    /// Whether the key has more than one entry.
-    pub(super) fn has_several(&self, slot: Slot) -> bool {
-        self.chain(slot, |entry| entry.older).nth(1).is_some()
+    pub(super) fn has_more_than(&self, slot: Slot<Key>, count: usize) -> bool {
+        self.all(slot).nth(count).is_some()
     }
 
     /// Adds an entry for the block being visited.
     #[inline]
-    pub(super) fn insert(
-        &mut self,
-        (slot, key): (Slot, &[u32]),
-        tree: &Dominators,
-        block: BlockId,
-        item: Item,
-    ) {
-        let outer = self.chain(slot, |entry| entry.outer).find(|entry| tree.dominates(entry.1.block, block));
-        let outer = outer.map_or(NONE, |entry| entry.0);
-        let older = std::mem::replace(&mut self.slots[slot.index as usize], self.entries.len() as u32);
-        let start = self.words.len() as u32;
-        self.words.extend_from_slice(key);
-        self.entries.push(Entry {
-            hash: slot.hash,
-            key: start..self.words.len() as u32,
-            block,
-            older,
-            outer,
-            item,
-        });
+    pub(super) fn insert(&mut self, slot: Slot<Key>, scope: &Scope, item: Item) {
+        let outer = self.innermost(slot, scope.start, usize::MAX);
+        let older = std::mem::replace(&mut self.slots[slot.index], self.entries.len() as u32);
+        self.entries.push(Entry { key: slot.key, scope: scope.clone(), older, outer, item });
         if 2 * self.entries.len() >= self.slots.len() {
             self.grow();
         }
@@ -151,21 +114,18 @@ impl<Item: Copy> Table<Item> {
     /// Entries go in again in their order, so that undoing them still leaves no gaps.
     #[cold]
     fn grow(&mut self) {
-        let size = 2 * self.slots.len();
-        self.slots.clear();
-        self.slots.resize(size, NONE);
+        self.slots = vec![NONE; 2 * self.slots.len()];
         for (index, entry) in self.entries.iter().enumerate() {
-            let slot = self.probe(entry.hash, self.key(entry));
-            self.slots[slot.index as usize] = index as u32;
+            let slot = self.slot(entry.key);
+            self.slots[slot.index] = index as u32;
         }
     }
 
     /// Undoes all but the first `length` entries.
     pub(super) fn truncate(&mut self, length: usize) {
         while let Some(entry) = self.entries[length..].last() {
-            let slot = self.probe(entry.hash, self.key(entry));
-            self.slots[slot.index as usize] = entry.older;
-            self.words.truncate(entry.key.start as usize);
+            let slot = self.slot(entry.key);
+            self.slots[slot.index] = entry.older;
             self.entries.pop();
         }
     }

@@ -1,0 +1,107 @@
+//! Removes and simplifies copies of memory.
+//!
+//! ```text
+//! call void @make(ptr sret(%T) %temporary)
+//! memcpy(%result, %temporary, 32)                 call void @make(ptr sret(%T) %result)
+//! ```
+//!
+//! [`sources`] looks at what a copy reads, [`temporaries`] removes the alloca that it reads from, and
+//! [`stores`] turns stores into copies and fills. A copy that is left without a reader is for `dse`.
+//!
+//! A write is only ever rewritten in place or erased, which keeps memory SSA right throughout. Searches
+//! have budgets, so the cost is linear.
+
+mod sources;
+mod stores;
+mod temporaries;
+
+use planish_analysis::{Aliases, Location, MemorySsa, Transfer, Walk};
+use planish_ir::{
+    Align, Attachments, CallSite, CallingConv, Code, Editor, InstId, Intrinsic, Opcode, Type, Value,
+};
+
+use crate::registry::FunctionPass;
+
+#[derive(Default)]
+pub(crate) struct MemCpyOpt {
+    aliases: Aliases,
+    /// Built for the first instruction in a function that asks for it.
+    memory: MemorySsa,
+    has_memory: bool,
+    insts: Vec<InstId>,
+}
+
+impl FunctionPass for MemCpyOpt {
+    fn run(&mut self, f: &mut Editor) {
+        self.aliases.start();
+        self.has_memory = false;
+        let mut has_copies = false;
+        let mut insts = std::mem::take(&mut self.insts);
+        for &block in f.dominators().order() {
+            insts.extend(
+                f.insts(block).filter(|&inst| f.opcode(inst) == Opcode::Store || f.opcode(inst).is_call()),
+            );
+        }
+        for inst in insts.drain(..) {
+            if f.opcode(inst) == Opcode::Store && f.is_placed(inst) {
+                self.visit_store(f, inst);
+            }
+            if f.opcode(inst) == Opcode::Store || !f.is_placed(inst) {
+                continue;
+            }
+            if Transfer::of(f, inst).is_some_and(|transfer| transfer.source().is_some()) {
+                has_copies = true;
+                self.visit_copy(f, inst);
+            } else if has_copies {
+                self.forward_arguments(f, inst);
+            }
+        }
+        self.insts = insts;
+    }
+}
+
+impl MemCpyOpt {
+    fn visit_copy(&mut self, f: &mut Editor, copy: InstId) {
+        if !self.write_in_place(f, copy) && !self.merge_allocas(f, copy) {
+            self.simplify_source(f, copy);
+        }
+    }
+
+    fn memory(&mut self, f: &Editor) -> &MemorySsa {
+        if !std::mem::replace(&mut self.has_memory, true) {
+            self.memory.build(f);
+        }
+        &self.memory
+    }
+
+    /// What may write to a location before `inst`, and after `since` or the entry.
+    fn last_write(&mut self, f: &Editor, location: &Location, inst: InstId, since: Option<InstId>) -> Walk {
+        let memory = self.memory(f);
+        let stop = since.map_or(planish_analysis::MemoryState::ENTRY, |since| memory.after(f, since));
+        let range = (memory.before(inst), stop);
+        self.memory.clobber(f, &mut self.aliases, location, range, |_| false)
+    }
+}
+
+/// Turns a write into a `memcpy`, a `memmove` or a `memset`.
+fn rewrite_as(
+    f: &mut Editor,
+    write: InstId,
+    intrinsic: Intrinsic,
+    [to, from]: [(Value, Align); 2],
+    length: Value,
+) {
+    let module = f.module;
+    let types: &[Type] = match intrinsic.is_copy() {
+        true => &[f.ty(to.0), f.ty(from.0), f.ty(length)],
+        false => &[f.ty(to.0), f.ty(length)],
+    };
+    let callee = intrinsic.spec().declare(module, types);
+    let op = module.call_op(Opcode::Call, &CallSite::new(module.global(callee).value_type, CallingConv::C));
+    f.rewrite(write, op, &[callee.into(), to.0, from.0, length, Value::FALSE]);
+    f.set_attachments(write, Attachments::NONE);
+    Transfer::set_pointer(f, write, 0, to.0, to.1);
+    if intrinsic.is_copy() {
+        Transfer::set_pointer(f, write, 1, from.0, from.1);
+    }
+}
