@@ -60,15 +60,19 @@ impl Prove {
         rules.retain(|rule| rule.place.starts_with(&self.place));
         let list = fs::read_to_string(root().join(LIST)).unwrap_or_default();
         let listed: HashMap<&str, u32> = list.lines().filter_map(listed_rule).collect();
-        let goal = |rule: &Rule| listed.get(&*rule.text).copied().filter(|_| !self.bless).unwrap_or(WIDEST).min(self.widest);
+        let goal = |rule: &Rule| {
+            listed.get(&*rule.text).copied().filter(|_| !self.bless).unwrap_or(WIDEST).min(self.widest)
+        };
 
         let (cache, pending) = (Mutex::new(Cache::open()?), Mutex::new(rules.iter().enumerate()));
         let work = || {
-            let mut solver = Solver::start(if self.bless { EFFORT } else { EFFORT * SLACK }).map_err(|cause| format!("z3: {cause}"))?;
+            let mut solver = Solver::start(if self.bless { EFFORT } else { EFFORT * SLACK })
+                .map_err(|cause| format!("z3: {cause}"))?;
             let mut widths = Vec::new();
             while let Some((index, rule)) = pending.lock().ok().and_then(|mut pending| pending.next()) {
                 let outcome = self.judge(&mut solver, &cache, rule, goal(rule));
-                let outcome = outcome.inspect_err(|fault| eprintln!("{}: {}\n    {fault}", rule.place, rule.text));
+                let outcome =
+                    outcome.inspect_err(|fault| eprintln!("{}: {}\n    {fault}", rule.place, rule.text));
                 widths.extend(outcome.ok().map(|width| (index, width)));
             }
             Ok::<_, String>(widths)
@@ -76,7 +80,10 @@ impl Prove {
         let jobs = self.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let mut widths = std::thread::scope(|scope| {
             let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
-            workers.into_iter().map(|worker| worker.join().expect("the prover does not panic")).collect::<std::result::Result<Vec<_>, _>>()
+            workers
+                .into_iter()
+                .map(|worker| worker.join().expect("the prover does not panic"))
+                .collect::<std::result::Result<Vec<_>, _>>()
         })?
         .concat();
         widths.sort_unstable();
@@ -87,7 +94,8 @@ impl Prove {
         }
         if self.bless {
             let partial = widths.iter().filter(|proof| proof.1 < WIDEST);
-            let rows: String = partial.map(|&(index, width)| format!("{width:2}  {}\n", rules[index].text)).collect();
+            let rows: String =
+                partial.map(|&(index, width)| format!("{width:2}  {}\n", rules[index].text)).collect();
             fs::write(root().join(LIST), format!("{LIST_HEAD}{rows}```\n"))?;
         }
         match rules.len() - widths.len() {
@@ -102,14 +110,18 @@ impl Prove {
         let fingerprint = planish_prover::fingerprint(rule)?;
         let cache = || cache.lock().map_err(|_| "another job has failed");
         let known = cache()?.proofs.get(&fingerprint).copied();
-        if let Some((width, _)) = known.filter(|&(width, asked)| width >= goal || (self.bless && asked >= goal)) {
+        if let Some((width, _)) =
+            known.filter(|&(width, asked)| width >= goal || (self.bless && asked >= goal))
+        {
             return Ok(width);
         }
         match planish_prover::prove(solver, rule, goal)? {
             Verdict::Proved(width) => {
                 writeln!(cache()?.file, "{fingerprint} {width} {goal}")?;
                 let is_enough = width >= goal || self.bless;
-                is_enough.then_some(width).ok_or_else(|| format!("proved only up to width {width}: list it with --bless").into())
+                is_enough
+                    .then_some(width)
+                    .ok_or_else(|| format!("proved only up to width {width}: list it with --bless").into())
             }
             Verdict::Refuted(values) => Err(format!("wrong for {values}").into()),
             Verdict::TooHard => Err("too hard for the solver at every width".into()),

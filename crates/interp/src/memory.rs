@@ -196,7 +196,9 @@ impl Memory {
             spare_ids: long_run.then(Vec::new),
             touched: Vec::new(),
             base: Base::default(),
-            bytes_used: 0, bytes_allowed, prefers_low_addresses: false,
+            bytes_used: 0,
+            bytes_allowed,
+            prefers_low_addresses: false,
         }
     }
 
@@ -204,9 +206,11 @@ impl Memory {
     pub(crate) fn allocate(&mut self, kind: Kind, size: u64, align: Align, pointer_bits: u32) -> Flow<Lane> {
         let region =
             usize::from(pointer_bits >= 32) + usize::from(pointer_bits >= 64 && self.spare_ids.is_some());
-        let is_low = self.prefers_low_addresses && size.max(align.bytes()) <= 1024 && self.free_addresses[0] < REGIONS[0].end / 4 * 3;
- let region = if is_low { 0 } else { region };
- let address = align.round_up(self.free_addresses[region]) | align.bytes();
+        let is_low = self.prefers_low_addresses
+            && size.max(align.bytes()) <= 1024
+            && self.free_addresses[0] < REGIONS[0].end / 4 * 3;
+        let region = if is_low { 0 } else { region };
+        let address = align.round_up(self.free_addresses[region]) | align.bytes();
         let end = address.saturating_add(size).saturating_add(8);
         if end > REGIONS[region].end || u128::from(end) > planish_ir::low_bits(pointer_bits.min(128)) {
             return stop(Stop::OutOfMemory);

@@ -14,16 +14,29 @@ pub(crate) fn value_through(f: &Editor, phi: InstId, via: BlockId, from: BlockId
 
 /// Whether the phis of `to` let `from` go there directly, for the paths that now lead through `via`.
 pub(crate) fn can_bypass(f: &Editor, from: BlockId, via: BlockId, to: BlockId) -> bool {
-    f.phis(to).all(|phi| f.incoming(phi).value_for(from).is_none_or(|own| Some(own) == value_through(f, phi, via, from)))
+    f.phis(to).all(|phi| {
+        f.incoming(phi).value_for(from).is_none_or(|own| Some(own) == value_through(f, phi, via, from))
+    })
 }
 
 /// Replaces a block's terminator, and tells the phis. A new successor must be one of `via`.
-pub(crate) fn set_terminator(f: &mut Editor, block: BlockId, opcode: Opcode, operands: &[Value], via: Option<BlockId>) -> InstId {
+pub(crate) fn set_terminator(
+    f: &mut Editor,
+    block: BlockId,
+    opcode: Opcode,
+    operands: &[Value],
+    via: Option<BlockId>,
+) -> InstId {
     let old = f.terminator(block);
     let gained = operands.iter().filter_map(|operand| operand.as_block()).map(|successor| (successor, 1));
-    let mut edges: SmallVec<[(BlockId, isize); 8]> = f.successors(block).map(|successor| (successor, -1)).chain(gained).collect();
+    let mut edges: SmallVec<[(BlockId, isize); 8]> =
+        f.successors(block).map(|successor| (successor, -1)).chain(gained).collect();
     edges.sort_unstable();
-    let changes = || edges.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|edge| edge.1).sum::<isize>()));
+    let changes = || {
+        edges
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|same| (same[0].0, same.iter().map(|edge| edge.1).sum::<isize>()))
+    };
     for (successor, gain) in changes().filter(|change| change.1 > 0) {
         for phi in f.copy_phis(successor) {
             let value = f.incoming(phi).value_for(block).or_else(|| value_through(f, phi, via?, block));
@@ -34,7 +47,11 @@ pub(crate) fn set_terminator(f: &mut Editor, block: BlockId, opcode: Opcode, ope
     let new = f.insert(Position::End(block), Op::new(opcode, Type::VOID), operands, f.place_of(old));
     if opcode != Opcode::Unreachable {
         let latches = [old].into_iter().chain(via.map(|via| f.terminator(via)));
-        f.set_attachment(new, MdKind::LOOP, latches.filter_map(|latch| f.attachment(latch, MdKind::LOOP)).next_back());
+        f.set_attachment(
+            new,
+            MdKind::LOOP,
+            latches.filter_map(|latch| f.attachment(latch, MdKind::LOOP)).next_back(),
+        );
     }
     f.erase_with_operands(old);
     new
@@ -50,7 +67,9 @@ pub(crate) fn end_block_at(f: &mut Editor, first: InstId) {
     let (block, before) = (f.block_of(first), f.previous_inst(first));
     let end = set_terminator(f, block, Opcode::Unreachable, &[], None);
     // Erasing the terminator may have taken dead instructions with it, `before` among them.
-    while let Some(last) = f.previous_inst(end).filter(|&last| before.is_none_or(|before| f.comes_before(before, last))) {
+    while let Some(last) =
+        f.previous_inst(end).filter(|&last| before.is_none_or(|before| f.comes_before(before, last)))
+    {
         f.erase(last);
     }
 }
@@ -58,7 +77,9 @@ pub(crate) fn end_block_at(f: &mut Editor, first: InstId) {
 /// The blocks that an edge leads back to.
 pub(crate) fn cycle_heads(f: &Editor, heads: &mut EntitySet<BlockId>) {
     let tree = f.dominator_tree();
-    let is_head = |&&block: &&BlockId| tree.predecessors(block).last().is_some_and(|&last| tree.position(last) >= tree.position(block));
+    let is_head = |&&block: &&BlockId| {
+        tree.predecessors(block).last().is_some_and(|&last| tree.position(last) >= tree.position(block))
+    };
     heads.clear();
     heads.extend(tree.order().iter().filter(is_head).copied());
 }

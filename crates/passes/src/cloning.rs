@@ -1,7 +1,10 @@
 //! Copying code: what may be copied, and fresh alias scopes for the copy. What two copies promise holds
 //! within each, not between them.
 
-use planish_ir::{Attachments, Attr, Code, Editor, InstId, Intrinsic, Opcode, Constant, HashMap, Md, MdKind, Module, Node, NodeKind, Type, Value};
+use planish_ir::{
+    Attachments, Attr, Code, Constant, Editor, HashMap, InstId, Intrinsic, Md, MdKind, Module, Node,
+    NodeKind, Opcode, Type, Value,
+};
 
 /// Maps scopes to their copies. Use one for each copy of the code.
 #[derive(Default)]
@@ -58,7 +61,9 @@ impl Scopes {
 
 /// The list of scopes that an instruction declares.
 pub(crate) fn declared_scopes<'m>(f: &impl Code<'m>, inst: InstId) -> Option<Md> {
-    f.module().as_metadata(f.intrinsic(inst).filter(|&id| id == Intrinsic::NoAliasScopeDecl).map(|_| f.operand(inst, 1))?)
+    f.module().as_metadata(
+        f.intrinsic(inst).filter(|&id| id == Intrinsic::NoAliasScopeDecl).map(|_| f.operand(inst, 1))?,
+    )
 }
 
 /// Whether an instruction may stand in two places, of which each path takes one.
@@ -66,7 +71,9 @@ pub(crate) fn can_duplicate(f: &Editor, inst: InstId) -> bool {
     let op = f.op(inst);
     let is_unique = || f.call_has(inst, Attr::NoDuplicate) || f.call_has(inst, Attr::Convergent);
     // Lifetime markers must name an alloca itself, not a phi of copies.
-    op.ty != Type::TOKEN && !matches!(op.opcode, Opcode::Alloca | Opcode::CallBr | Opcode::IndirectBr) && !(op.opcode.is_call() && is_unique())
+    op.ty != Type::TOKEN
+        && !matches!(op.opcode, Opcode::Alloca | Opcode::CallBr | Opcode::IndirectBr)
+        && !(op.opcode.is_call() && is_unique())
 }
 
 pub(crate) fn is_scope_list(kind: MdKind) -> bool {

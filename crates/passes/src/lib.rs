@@ -2,16 +2,11 @@
 //!
 //! A pass is known by its row in [`registry`]. A [`Pipeline`] is parsed from the text of `-passes=`.
 
+mod adce;
 mod call_graph;
 mod cfg;
-mod adce;
 mod cloning;
 mod correlated;
-mod jump_threading;
-mod reassociate;
-mod sccp;
-mod simplifycfg;
-mod tail_calls;
 mod dce;
 mod dse;
 mod function_attrs;
@@ -21,16 +16,21 @@ mod gvn;
 mod infer_alignment;
 mod inline;
 mod instcombine;
+mod jump_threading;
 mod linkage;
 mod lower_expect;
 mod mem2reg;
 mod memcpyopt;
 mod pipeline;
+mod reassociate;
 pub mod registry;
 mod runner;
+mod sccp;
 mod simplify;
+mod simplifycfg;
 mod sroa;
 pub mod ssa;
+mod tail_calls;
 mod watch;
 
 pub use pipeline::{Pipeline, Step};

@@ -121,7 +121,9 @@ impl Circuit {
     fn support(&self, table: u32) -> Option<([u8; 3], u8)> {
         let matters = |&index: &usize| (table ^ table >> (1 << index)) & !COLUMNS[index] != 0;
         let used: SmallVec<[usize; MOST_INPUTS]> = (0..self.inputs.len()).filter(matters).collect();
-        let row = |short: usize| used.iter().enumerate().map(|(bit, index)| (short >> bit & 1) << index).sum::<usize>();
+        let row = |short: usize| {
+            used.iter().enumerate().map(|(bit, index)| (short >> bit & 1) << index).sum::<usize>()
+        };
         let short = (0..8).map(|short| ((table >> row(short) & 1) as u8) << short).sum();
         let inputs = std::array::from_fn(|position| self.inputs[used.get(position).copied().unwrap_or(0)]);
         (used.len() <= 3).then_some((inputs, short))
@@ -186,15 +188,20 @@ impl Search<'_, '_> {
         let [first, second, third] = node.operands;
         let logical = |view, kind| as_binary(self.f, view, node).map(|both| (kind, both.operands[1]));
         let (kind, second) = match node.operator {
-            Operator::Xor if splat_number(self.module, second).is_some_and(|number| number.is_all_ones()) => (Kind::Not, first),
+            Operator::Xor if splat_number(self.module, second).is_some_and(|number| number.is_all_ones()) => {
+                (Kind::Not, first)
+            }
             Operator::And => (Kind::And, second),
             Operator::Or => (Kind::Or, second),
             Operator::Xor => (Kind::Xor, second),
-            Operator::Select => logical(Operator::LogicalAnd, Kind::AndThen).or_else(|| logical(Operator::LogicalOr, Kind::OrElse))?,
+            Operator::Select => logical(Operator::LogicalAnd, Kind::AndThen)
+                .or_else(|| logical(Operator::LogicalOr, Kind::OrElse))?,
             _ => return None,
         };
-        let has_odd_lanes = |value: Value| value.as_interned().is_some() && self.module.as_splat_int(value).is_none();
-        circuit.has_poison |= node.flags != Flags::NONE || has_odd_lanes(node.operands[1]) || has_odd_lanes(third);
+        let has_odd_lanes =
+            |value: Value| value.as_interned().is_some() && self.module.as_splat_int(value).is_none();
+        circuit.has_poison |=
+            node.flags != Flags::NONE || has_odd_lanes(node.operands[1]) || has_odd_lanes(third);
         let first = self.add_wire(circuit, first, depth - 1);
         let second = if kind == Kind::Not { first } else { self.add_wire(circuit, second, depth - 1) };
         circuit.may_shrink |= kind == Kind::Not && circuit.wires.iter().any(|wire| wire.kind == Kind::Not);
@@ -221,22 +228,40 @@ impl Search<'_, '_> {
             return Some(self.module.int(root.ty, (table as i32).into()));
         }
         // A `select` hides the poison of a gate, so then only inputs can be used again.
-        let hides_poison = circuit.has_poison && circuit.wires.iter().any(|wire| matches!(wire.kind, Kind::AndThen | Kind::OrElse));
+        let hides_poison = circuit.has_poison
+            && circuit.wires.iter().any(|wire| matches!(wire.kind, Kind::AndThen | Kind::OrElse));
         let is_input = |wire: u8| circuit.inputs.contains(&wire);
         let usable: SmallVec<[u8; 32]> = (0..old).filter(|&wire| is_input(wire) || !hides_poison).collect();
         let gates = circuit.wires.len() - circuit.inputs.len();
         let mut attempt = |circuit: &mut Circuit, build: &dyn Fn(&mut Circuit) -> Option<u8>| {
-            let new = build(circuit).filter(|&new| circuit.table(new) == table && circuit.wires.len() - usize::from(old) <= gates);
+            let new = build(circuit).filter(|&new| {
+                circuit.table(new) == table && circuit.wires.len() - usize::from(old) <= gates
+            });
             let found = new.and_then(|new| self.accept(circuit, old, new, root));
             circuit.wires.truncate(usize::from(old) + 1);
             found
         };
-        let formula = |circuit: &mut Circuit, table: u32| circuit.support(table).and_then(|(inputs, short)| circuit.push_formula(inputs, short));
+        let formula = |circuit: &mut Circuit, table: u32| {
+            circuit.support(table).and_then(|(inputs, short)| circuit.push_formula(inputs, short))
+        };
         let with_gate = || usable.iter().flat_map(|&wire| BINARY.map(|kind| (kind, wire)));
-        let pairs = with_gate().flat_map(|(kind, first)| usable.iter().take_while(move |&&second| second < first).map(move |&second| (kind, [second, first])));
+        let pairs = with_gate().flat_map(|(kind, first)| {
+            usable
+                .iter()
+                .take_while(move |&&second| second < first)
+                .map(move |&second| (kind, [second, first]))
+        });
         (usable.iter().find_map(|&wire| attempt(circuit, &|_| Some(wire))))
-            .or_else(|| usable.iter().find_map(|&wire| attempt(circuit, &|circuit| Some(circuit.push(Kind::Not, [wire; 2], None)))))
-            .or_else(|| { pairs }.find_map(|(kind, pair)| attempt(circuit, &|circuit| Some(circuit.push(kind, pair, None)))))
+            .or_else(|| {
+                usable.iter().find_map(|&wire| {
+                    attempt(circuit, &|circuit| Some(circuit.push(Kind::Not, [wire; 2], None)))
+                })
+            })
+            .or_else(|| {
+                { pairs }.find_map(|(kind, pair)| {
+                    attempt(circuit, &|circuit| Some(circuit.push(kind, pair, None)))
+                })
+            })
             .or_else(|| attempt(circuit, &|circuit| formula(circuit, table)))
             .or_else(|| {
                 with_gate().find_map(|(kind, wire)| {
@@ -257,16 +282,30 @@ impl Search<'_, '_> {
         self.plan.truncate(planned);
         pays.then_some(())?;
 
-        let is_steady = |&wire: &u8| circuit.wires[usize::from(wire)].value.is_some_and(|value| self.facts.never_undef(self.f, value, self.at));
+        let is_steady = |&wire: &u8| {
+            circuit.wires[usize::from(wire)]
+                .value
+                .is_some_and(|value| self.facts.never_undef(self.f, value, self.at))
+        };
         let steady: SmallVec<[bool; 8]> = circuit.inputs.iter().map(is_steady).collect();
         let has_selects = circuit.wires.iter().any(|wire| matches!(wire.kind, Kind::AndThen | Kind::OrElse));
-        let is_choice = |wire: &Wire| has_selects && wire.value.is_none() && matches!(wire.kind, Kind::And | Kind::Or);
-        let choices: SmallVec<[(usize, Wire); 4]> =
-            circuit.wires.iter().copied().enumerate().skip(usize::from(old) + 1).filter(|wire| is_choice(&wire.1)).take(3).collect();
+        let is_choice =
+            |wire: &Wire| has_selects && wire.value.is_none() && matches!(wire.kind, Kind::And | Kind::Or);
+        let choices: SmallVec<[(usize, Wire); 4]> = circuit
+            .wires
+            .iter()
+            .copied()
+            .enumerate()
+            .skip(usize::from(old) + 1)
+            .filter(|wire| is_choice(&wire.1))
+            .take(3)
+            .collect();
         (0..3u32.pow(choices.len() as u32)).find(|&way| {
             for (digit, &(index, wire)) in (0..).map(|position| way / 3u32.pow(position) % 3).zip(&choices) {
-                let ([first, second], kind) = (wire.operands, if wire.kind == Kind::And { Kind::AndThen } else { Kind::OrElse });
-                let spellings = [wire, Wire { kind, ..wire }, Wire { kind, operands: [second, first], ..wire }];
+                let ([first, second], kind) =
+                    (wire.operands, if wire.kind == Kind::And { Kind::AndThen } else { Kind::OrElse });
+                let spellings =
+                    [wire, Wire { kind, ..wire }, Wire { kind, operands: [second, first], ..wire }];
                 circuit.wires[index] = spellings[digit as usize];
             }
             circuit.refines(old, new, &steady)
@@ -301,10 +340,15 @@ fn cheapest_partner(circuit: &Circuit, kind: Kind, wire: u8, table: u32) -> Opti
     (kind.apply(own, table) == table).then_some(())?;
     let matters = if kind == Kind::And { own } else { !own };
     let reduced = (0..circuit.inputs.len()).fold((table & matters, matters), |(ones, matters), index| {
-        let mirror = |rows: u32| (rows & COLUMNS[index]) >> (1 << index) | (rows & !COLUMNS[index]) << (1 << index);
+        let mirror =
+            |rows: u32| (rows & COLUMNS[index]) >> (1 << index) | (rows & !COLUMNS[index]) << (1 << index);
         let is_needed = (ones ^ mirror(ones)) & matters & mirror(matters) != 0;
         if is_needed { (ones, matters) } else { (ones | mirror(ones), matters | mirror(matters)) }
     });
-    let gates = |partner: &([u8; 3], u8)| FORMULAS[usize::from(partner.1)].map_or(u8::MAX, |formula| formula.gates);
-    [reduced.0, reduced.0 | !reduced.1].into_iter().filter_map(|partner| circuit.support(partner)).min_by_key(gates)
+    let gates =
+        |partner: &([u8; 3], u8)| FORMULAS[usize::from(partner.1)].map_or(u8::MAX, |formula| formula.gates);
+    [reduced.0, reduced.0 | !reduced.1]
+        .into_iter()
+        .filter_map(|partner| circuit.support(partner))
+        .min_by_key(gates)
 }

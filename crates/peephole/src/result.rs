@@ -34,7 +34,12 @@ impl Search<'_, '_> {
             let is_bare = |inst| self.f.notes(inst).attachments == Default::default();
             self.f.value_attrs(value)[0].is_empty() && value.as_local().is_some_and(is_bare)
         };
-        let existing = || found.registers.values().find(|&value| Node::defining(self.f, value).is_some_and(serves) && is_plain(value));
+        let existing = || {
+            found
+                .registers
+                .values()
+                .find(|&value| Node::defining(self.f, value).is_some_and(serves) && is_plain(value))
+        };
         node.fold(self.f).or_else(existing).unwrap_or_else(|| self.plan.add(node))
     }
 

@@ -84,11 +84,19 @@ impl Module {
                 format!("the data layout is not that of {}", self.name),
             ));
         }
-        Error::guard(&self.name, || Ok(compare(&self.program, &optimized.program, options, self.threads, |_| true)))
+        Error::guard(&self.name, || {
+            Ok(compare(&self.program, &optimized.program, options, self.threads, |_| true))
+        })
     }
 }
 
-fn compare(before: &Program, after: &Program, options: &CheckOptions, threads: Threads, wanted: impl Fn(GlobalId) -> bool) -> CheckReport {
+fn compare(
+    before: &Program,
+    after: &Program,
+    options: &CheckOptions,
+    threads: Threads,
+    wanted: impl Fn(GlobalId) -> bool,
+) -> CheckReport {
     let CheckOptions { trials, seed, steps } = *options;
     let options = planish_interp::CheckOptions { trials, seed, steps, threads };
     let mut report = CheckReport::default();
@@ -122,19 +130,35 @@ impl Auditor {
     }
 
     /// `step` has just run on `functions`.
-    pub(crate) fn audit(&mut self, file: &str, step: &Step, functions: &[GlobalId], program: &Program) -> Result<(), Error> {
+    pub(crate) fn audit(
+        &mut self,
+        file: &str,
+        step: &Step,
+        functions: &[GlobalId],
+        program: &Program,
+    ) -> Result<(), Error> {
         let action = if let Step::Pass(pass, _) = step { Some(pass.action) } else { None };
         let is_unchanged = |id: GlobalId| {
             matches!(action, Some(Action::Function(_)))
-                && self.bodies[id].as_ref().zip(program.bodies[id].as_ref()).is_some_and(|(old, new)| is_same_code(old, new))
+                && self.bodies[id]
+                    .as_ref()
+                    .zip(program.bodies[id].as_ref())
+                    .is_some_and(|(old, new)| is_same_code(old, new))
         };
         // A pass that sees all callers of a local function may change what it does for other inputs.
-        let is_free = |id: GlobalId| matches!(action, Some(Action::Module(_))) && program.module.global(id).linkage.is_local();
+        let is_free = |id: GlobalId| {
+            matches!(action, Some(Action::Module(_))) && program.module.global(id).linkage.is_local()
+        };
         let changed = functions.iter().filter(|&&id| !is_unchanged(id) && !is_free(id));
         let names: HashSet<_> = changed.map(|&id| program.module.global_name(id)).collect();
         let wanted = |id| names.contains(self.before.module.global_name(id));
-        if let Some(Finding { function, text }) = compare(&self.before, program, &self.options, self.threads, wanted).differing.first() {
-            return Err(Error::in_file(file, format!("the pass '{step}' changes what @{function} does: {text}")));
+        if let Some(Finding { function, text }) =
+            compare(&self.before, program, &self.options, self.threads, wanted).differing.first()
+        {
+            return Err(Error::in_file(
+                file,
+                format!("the pass '{step}' changes what @{function} does: {text}"),
+            ));
         }
         *self = Auditor::new(program, self.options, self.threads)?;
         Ok(())

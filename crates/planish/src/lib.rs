@@ -16,8 +16,8 @@ mod error;
 mod module;
 mod optimize;
 mod read;
-mod spirv;
 mod run;
+mod spirv;
 mod verify;
 mod watch;
 
@@ -26,6 +26,6 @@ pub use error::{Error, Position};
 pub use module::Module;
 pub use optimize::{Pass, Pipeline, passes};
 pub use read::ReadOptions;
+pub use run::RunOptions;
 pub use spirv::{Spirv, SpirvOptions};
 pub use watch::{Excerpt, Graph, Remark, Run, Watch};
-pub use run::RunOptions;

@@ -85,8 +85,11 @@ impl Module {
             threads: self.threads,
             is_known_good: checks_result && !changes,
             verifier: self.verifier.as_mut().unwrap_or(&mut spare),
-            auditor: watch.check_each.map(|options| Auditor::new(&self.program, options, self.threads)).transpose()?,
- narrator: Narrator::new(&self.program, self.threads, watch.excerpts),
+            auditor: watch
+                .check_each
+                .map(|options| Auditor::new(&self.program, options, self.threads))
+                .transpose()?,
+            narrator: Narrator::new(&self.program, self.threads, watch.excerpts),
             watch,
         };
         pipeline.steps.run(&mut self.program, self.threads, wishes, &mut supervisor)?;
@@ -103,7 +106,7 @@ struct Supervisor<'a, 'w> {
     is_known_good: bool,
     verifier: &'a mut Verifier,
     auditor: Option<Auditor>,
- narrator: Narrator,
+    narrator: Narrator,
     watch: Watch<'w>,
 }
 
@@ -130,8 +133,8 @@ impl Watcher for Supervisor<'_, '_> {
     }
 
     fn checkpoint(&mut self, step: &Step, functions: &[GlobalId], program: &Program) -> Result<(), Error> {
- self.verify(program, format_args!("the pass '{step}'"))?;
- self.auditor.as_mut().map_or(Ok(()), |auditor| auditor.audit(self.name, step, functions, program))
+        self.verify(program, format_args!("the pass '{step}'"))?;
+        self.auditor.as_mut().map_or(Ok(()), |auditor| auditor.audit(self.name, step, functions, program))
     }
 
     fn ran(&mut self, record: Record, program: &Program) -> Result<(), Error> {

@@ -50,7 +50,9 @@ impl Module {
             steps: options.steps,
             memory: options.memory,
         };
-        let status = Error::guard(&self.name, || Ok(planish_interp::run(&self.program, &settings, &mut output, &mut errors)))?;
+        let status = Error::guard(&self.name, || {
+            Ok(planish_interp::run(&self.program, &settings, &mut output, &mut errors))
+        })?;
         let flushed = output
             .flush()
             .map_err(|cause| Error::new(format!("the program's output cannot be written: {cause}")));

@@ -5,7 +5,9 @@
 use planish_rules::{Operator, flag};
 
 use crate::meaning::{Flags, Outcome, Term};
-use crate::smt::{Script, Type, all, any, bit, equal, extract, not, number, resize, signed_max, signed_min, to_bit};
+use crate::smt::{
+    Script, Type, all, any, bit, equal, extract, not, number, resize, signed_max, signed_min, to_bit,
+};
 
 fn converter(ty: Type, suffix: &str) -> String {
     let Type::Float(exponent, precision) = ty else { unreachable!("{ty:?} is no float") };
@@ -35,7 +37,8 @@ pub(crate) fn literal(real: f64, ty: Type) -> (String, String) {
 /// Whether the float is in one of the classes of `mask`, which are numbered as for `is.fpclass`.
 pub(crate) fn is_in_classes(bits: &str, ty: Type, mask: &str) -> String {
     let Type::Float(_, precision) = ty else { unreachable!("{ty:?} is no float") };
-    let by_sign = |negative: u32| s!(ite bit(bits, ty.width() - 1), bit(mask, negative), bit(mask, 11 - negative));
+    let by_sign =
+        |negative: u32| s!(ite bit(bits, ty.width() - 1), bit(mask, negative), bit(mask, 11 - negative));
     let number = [("Infinite", 2), ("Normal", 3), ("Subnormal", 4)]
         .into_iter()
         .fold(by_sign(5), |rest, (class, index)| s!(ite is(class, bits, ty), by_sign(index), rest));
@@ -45,7 +48,10 @@ pub(crate) fn is_in_classes(bits: &str, ty: Type, mask: &str) -> String {
 /// Whether a value breaks the promise of `nnan` or `ninf`.
 pub(crate) fn breaks(flags: &Flags, bits: &str, ty: Type) -> String {
     match ty {
-        Type::Float(..) => any([flags.and(flag::NNAN, &is("NaN", bits, ty)), flags.and(flag::NINF, &is("Infinite", bits, ty))]),
+        Type::Float(..) => any([
+            flags.and(flag::NNAN, &is("NaN", bits, ty)),
+            flags.and(flag::NINF, &is("Infinite", bits, ty)),
+        ]),
         _ => "false".to_owned(),
     }
 }
@@ -55,7 +61,13 @@ fn compare(predicate: &str, [less, same, greater]: [String; 3]) -> Outcome {
 }
 
 /// An operation with a float among its operands or as its result, apart from what its flags promise.
-pub(crate) fn operation(script: &mut Script, operator: Operator, flags: &Flags, operands: &[Term], ty: Type) -> Outcome {
+pub(crate) fn operation(
+    script: &mut Script,
+    operator: Operator,
+    flags: &Flags,
+    operands: &[Term],
+    ty: Type,
+) -> Outcome {
     use Operator::*;
     let (first, source) = (&operands[0].bits, operands[0].ty);
     let x = |index: usize| as_float(&operands[index].bits, operands[index].ty);
@@ -87,7 +99,10 @@ pub(crate) fn operation(script: &mut Script, operator: Operator, flags: &Flags, 
         MinNum | MaxNum | Minimum | Maximum => extreme(operator, &x(0), &x(1)),
         FpExt | FpTrunc => s!((converter(ty, "")) "RNE", x(0)),
         SiToFp | UiToFp => {
-            poison = all([(operator == UiToFp).to_string(), flags.and(flag::NNEG, &bit(first, source.width() - 1))]);
+            poison = all([
+                (operator == UiToFp).to_string(),
+                flags.and(flag::NNEG, &bit(first, source.width() - 1)),
+            ]);
             s!((converter(ty, "")) "RNE", resize(first, source.width(), source.width() + 2, operator == SiToFp))
         }
         _ => unreachable!("{operator:?} is no operation on floats"),
@@ -103,7 +118,8 @@ pub(crate) fn operation(script: &mut Script, operator: Operator, flags: &Flags, 
 fn extreme(operator: Operator, x: &str, y: &str) -> String {
     use Operator::*;
     let is_less = any([s!(("fp.lt") x, y), all([s!(("fp.eq") x, y), s!(("fp.isNegative") x)])]);
-    let ordered = if matches!(operator, MinNum | Minimum) { s!(ite is_less, x, y) } else { s!(ite is_less, y, x) };
+    let ordered =
+        if matches!(operator, MinNum | Minimum) { s!(ite is_less, x, y) } else { s!(ite is_less, y, x) };
     let [if_x, if_y] = if matches!(operator, MinNum | MaxNum) { [y, x] } else { [x, y] };
     s!(ite s!(("fp.isNaN") x), if_x, s!(ite s!(("fp.isNaN") y), if_y, ordered))
 }
@@ -120,12 +136,20 @@ fn to_integer(signed: bool, bits: &str, ty: Type, width: u32) -> Outcome {
     let magnitude = s!(ite s!(bvslt exponent, constant(0)), constant(0), whole);
     let exact = s!(ite bit(bits, ty.width() - 1), s!(bvneg magnitude), magnitude);
     let result = extract(&exact, width - 1, 0);
-    let is_too_large = any([s!(bvsgt exponent, constant(width.into())), not(&equal(&resize(&result, width, wide, signed), &exact))]);
+    let is_too_large = any([
+        s!(bvsgt exponent, constant(width.into())),
+        not(&equal(&resize(&result, width, wide, signed), &exact)),
+    ]);
     Outcome::new(result, any([is("NaN", bits, ty), is("Infinite", bits, ty), is_too_large]))
 }
 
 /// An operation on real numbers. It is poison where it has no value.
-pub(crate) fn real_operation(script: &mut Script, operator: Operator, operands: &[&str], axioms: &mut Vec<String>) -> Result<Outcome, String> {
+pub(crate) fn real_operation(
+    script: &mut Script,
+    operator: Operator,
+    operands: &[&str],
+    axioms: &mut Vec<String>,
+) -> Result<Outcome, String> {
     use Operator::*;
     let (a, b) = (operands[0], operands.get(1).copied().unwrap_or_default());
     let is_negative = s!(("<") a, "0.0");
@@ -139,11 +163,17 @@ pub(crate) fn real_operation(script: &mut Script, operator: Operator, operands: 
         Fma | FMulAdd => s!(("+") s!(("*") a, b), operands[2]).into(),
         Sqrt => {
             let root = script.unknown(a, "Real");
-            axioms.push(any([is_negative.clone(), all([s!((">=") root, "0.0"), equal(&s!(("*") root, root), a)])]));
+            axioms.push(any([
+                is_negative.clone(),
+                all([s!((">=") root, "0.0"), equal(&s!(("*") root, root), a)]),
+            ]));
             Outcome::new(root, is_negative)
         }
         FCmp => compare(a, ["<", "=", ">"].map(|order| s!((order) b, operands[2]))),
-        IsFpClass => s!(ite equal(a, "0.0"), extract(b, 6, 6), s!(ite is_negative, extract(b, 3, 3), extract(b, 8, 8))).into(),
+        IsFpClass => {
+            s!(ite equal(a, "0.0"), extract(b, 6, 6), s!(ite is_negative, extract(b, 3, 3), extract(b, 8, 8)))
+                .into()
+        }
         _ => return Err(format!("`{}` has no meaning on real numbers", operator.name())),
     })
 }

@@ -3,16 +3,26 @@
 use planish_rules::{Operator, flag};
 
 use crate::meaning::{Flags, Outcome};
-use crate::smt::{all, any, bit, equal, extract, is_true, not, number, resize, signed_max, signed_min, to_bit};
+use crate::smt::{
+    all, any, bit, equal, extract, is_true, not, number, resize, signed_max, signed_min, to_bit,
+};
 
 /// `width` is that of the last operand that is no flag, and `result_width` that of the result.
-pub(crate) fn operation(operator: Operator, flags: &Flags, operands: &[&str], width: u32, result_width: u32) -> Outcome {
+pub(crate) fn operation(
+    operator: Operator,
+    flags: &Flags,
+    operands: &[&str],
+    width: u32,
+    result_width: u32,
+) -> Outcome {
     use Operator::*;
     let (a, b) = (operands[0], operands.get(1).copied().unwrap_or_default());
     let zero = number(width, 0);
     let choose = |comparison: &str| s!(ite s!((comparison) a, b), a, b);
     match operator {
-        Add | Sum | Sub | Mul | Shl | LShr | AShr | And | Or | Xor => arithmetic(operator, flags, a, b, width),
+        Add | Sum | Sub | Mul | Shl | LShr | AShr | And | Or | Xor => {
+            arithmetic(operator, flags, a, b, width)
+        }
         UDiv | SDiv | URem | SRem => division(operator, flags, a, b, width),
         SAddSat | UAddSat | SSubSat | USubSat | SShlSat | UShlSat => saturating(operator, a, b, width),
         SAddResult | UAddResult => s!(bvadd a, b).into(),
@@ -30,12 +40,16 @@ pub(crate) fn operation(operator: Operator, flags: &Flags, operands: &[&str], wi
             let [below, same, above] = [-1, 0, 1].map(|sign| number(result_width, sign));
             s!(ite less, below, s!(ite equal(a, b), same, above)).into()
         }
-        Abs => Outcome::new(s!(ite bit(a, width - 1), s!(bvneg a), a), all([is_true(b), equal(a, &signed_min(width))])),
+        Abs => Outcome::new(
+            s!(ite bit(a, width - 1), s!(bvneg a), a),
+            all([is_true(b), equal(a, &signed_min(width))]),
+        ),
         Ctlz | Cttz => {
             let position = |count: u32| if operator == Ctlz { width - 1 - count } else { count };
-            let count = (0..width).rev().fold(number(width, width.into()), |rest, count| {
-                s!(ite bit(a, position(count)), number(width, count.into()), rest)
-            });
+            let count = (0..width).rev().fold(
+                number(width, width.into()),
+                |rest, count| s!(ite bit(a, position(count)), number(width, count.into()), rest),
+            );
             Outcome::new(count, all([is_true(b), equal(a, &zero)]))
         }
         CtPop => {
@@ -51,13 +65,20 @@ pub(crate) fn operation(operator: Operator, flags: &Flags, operands: &[&str], wi
         FShl | FShr => {
             let amount = if width == 1 { zero } else { s!(bvurem operands[2], number(width, width.into())) };
             let shifted = s!((if operator == FShl { "bvshl" } else { "bvlshr" }) s!(concat a, b), resize(&amount, width, 2 * width, false));
-            if operator == FShl { extract(&shifted, 2 * width - 1, width) } else { extract(&shifted, width - 1, 0) }.into()
+            if operator == FShl {
+                extract(&shifted, 2 * width - 1, width)
+            } else {
+                extract(&shifted, width - 1, 0)
+            }
+            .into()
         }
         Trunc | ZExt | SExt | ZeroResize | SignResize => {
             let result = resize(a, width, result_width, matches!(operator, SExt | SignResize));
             let loses = |signed| not(&equal(&resize(&result, result_width, width, signed), a));
             let poison = match () {
-                _ if result_width < width => any([flags.and(flag::NUW, &loses(false)), flags.and(flag::NSW, &loses(true))]),
+                _ if result_width < width => {
+                    any([flags.and(flag::NUW, &loses(false)), flags.and(flag::NSW, &loses(true))])
+                }
                 _ if operator == SExt || operator == SignResize => "false".to_owned(),
                 _ => flags.and(flag::NNEG, &bit(a, width - 1)),
             };
@@ -96,9 +117,10 @@ pub(crate) fn view_guarantee(operator: Operator, operands: &[&str], width: u32) 
         Inside | Outside => is_proper(),
         UnsignedRange => all([is_proper(), s!(bvule operands[1], operands[2])]),
         SignedRange => all([is_proper(), s!(bvsle operands[1], operands[2])]),
-        BitsAre | BitsDiffer => {
-            all([not(&equal(operands[1], &number(width, 0))), equal(&s!(bvand operands[1], operands[2]), operands[2])])
-        }
+        BitsAre | BitsDiffer => all([
+            not(&equal(operands[1], &number(width, 0))),
+            equal(&s!(bvand operands[1], operands[2]), operands[2]),
+        ]),
         Class => s!(bvult operands[1], number(32, 1024)),
         _ => "true".to_owned(),
     }
@@ -126,14 +148,14 @@ fn arithmetic(operator: Operator, flags: &Flags, a: &str, b: &str, width: u32) -
     use Operator::*;
     let result = s!((function(operator)) a, b);
     let broken = match operator {
-        Add | Sum | Sub | Mul | Shl => {
-            any([(flag::NUW, false), (flag::NSW, true)].map(|(flag, signed)| flags.and(flag, &wraps(operator, signed, a, b, width))))
-        }
+        Add | Sum | Sub | Mul | Shl => any([(flag::NUW, false), (flag::NSW, true)]
+            .map(|(flag, signed)| flags.and(flag, &wraps(operator, signed, a, b, width)))),
         LShr | AShr => flags.and(flag::EXACT, &not(&equal(&s!(bvshl result, b), a))),
         Or => flags.and(flag::DISJOINT, &not(&equal(&s!(bvand a, b), &number(width, 0)))),
         _ => "false".to_owned(),
     };
-    let poison = if matches!(operator, Shl | LShr | AShr) { any([broken, is_too_far(b, width)]) } else { broken };
+    let poison =
+        if matches!(operator, Shl | LShr | AShr) { any([broken, is_too_far(b, width)]) } else { broken };
     Outcome::new(result, poison)
 }
 
@@ -146,7 +168,10 @@ fn division(operator: Operator, flags: &Flags, a: &str, b: &str, width: u32) -> 
         _ => "false".to_owned(),
     };
     let overflows = all([signed.to_string(), equal(a, &signed_min(width)), equal(b, &number(width, -1))]);
-    Outcome { undefined: any([equal(b, &zero), overflows]), ..Outcome::new(s!((function(operator)) a, b), flags.and(flag::EXACT, &inexact)) }
+    Outcome {
+        undefined: any([equal(b, &zero), overflows]),
+        ..Outcome::new(s!((function(operator)) a, b), flags.and(flag::EXACT, &inexact))
+    }
 }
 
 fn saturating(operator: Operator, a: &str, b: &str, width: u32) -> Outcome {

@@ -55,7 +55,8 @@ pub fn prove(solver: &mut Solver, rule: &Rule, widest: u32) -> Result<Verdict, B
         // What `undef` can do does not depend on the width, and costs much.
         let formulas = formulas(rule, width, !has_applied)?;
         for formula in &formulas {
-            let query = format!("{}(assert {})(assert {})", formula.script.text, formula.applies, formula.differs);
+            let query =
+                format!("{}(assert {})(assert {})", formula.script.text, formula.applies, formula.differs);
             match solver.check(&query, tactic)? {
                 Answer::Unsatisfiable => {}
                 Answer::Satisfiable => return Ok(Verdict::Refuted(counterexample(solver, &formula.script)?)),
@@ -64,7 +65,8 @@ pub fn prove(solver: &mut Solver, rule: &Rule, widest: u32) -> Result<Verdict, B
             }
         }
         for formula in formulas.iter().rev() {
-            let query = format!("{}(assert {})", formula.script.text, all([&formula.applies, &formula.matters]));
+            let query =
+                format!("{}(assert {})", formula.script.text, all([&formula.applies, &formula.matters]));
             has_applied = has_applied || solver.check(&query, tactic)? == Answer::Satisfiable;
         }
         proved = width;
@@ -91,10 +93,15 @@ fn formulas(rule: &Rule, width: u32, with_undef: bool) -> Result<Vec<Formula>, S
 }
 
 fn tactic(rule: &Rule) -> &'static str {
-    let has_floats = || widths::choices(rule, WIDTHS[0]).concat().iter().any(|ty| matches!(ty, Type::Float(..)));
+    let has_floats =
+        || widths::choices(rule, WIDTHS[0]).concat().iter().any(|ty| matches!(ty, Type::Float(..)));
     match () {
-        _ if is_algebraic(rule) => "(then simplify propagate-values solve-eqs bit-blast simplify qfnra-nlsat)",
-        _ if has_floats() => "(then simplify fpa2bv simplify propagate-values solve-eqs simplify bit-blast sat)",
+        _ if is_algebraic(rule) => {
+            "(then simplify propagate-values solve-eqs bit-blast simplify qfnra-nlsat)"
+        }
+        _ if has_floats() => {
+            "(then simplify fpa2bv simplify propagate-values solve-eqs simplify bit-blast sat)"
+        }
         _ => "(then simplify propagate-values solve-eqs simplify bit-blast sat)",
     }
 }

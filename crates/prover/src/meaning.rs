@@ -103,7 +103,18 @@ impl Flags {
 impl<'r> Encoder<'r> {
     pub(crate) fn new(rule: &'r Rule, types: &'r [Type], script: Script) -> Self {
         let (premises, undefined, made, uses, frozen) = Default::default();
-        Encoder { rule, types, script, premises, undefined, made, picks: Picks::Same(0), uses, path: "true".to_owned(), frozen }
+        Encoder {
+            rule,
+            types,
+            script,
+            premises,
+            undefined,
+            made,
+            picks: Picks::Same(0),
+            uses,
+            path: "true".to_owned(),
+            frozen,
+        }
     }
 
     pub(crate) fn term(&mut self, expr: &'r Expr, place: Place) -> Result<Term, String> {
@@ -121,7 +132,9 @@ impl<'r> Encoder<'r> {
                 Term { poison: "false".to_owned(), ..term }
             }
             (Operator::Undef, _) => Term::new(ty, self.script.input("undef", &ty.sort()), "false".to_owned()),
-            (Operator::Poison, _) => Term::new(ty, self.script.unknown("poison", &ty.sort()), "true".to_owned()),
+            (Operator::Poison, _) => {
+                Term::new(ty, self.script.unknown("poison", &ty.sort()), "true".to_owned())
+            }
             (Operator::Given, _) => self.given(expr)?,
             (Operator::Simple, _) => self.term(&expr.operands[0], Place::Simplified)?,
             (_, Role::Search) => self.term(&expr.operands[0], place)?,
@@ -147,7 +160,8 @@ impl<'r> Encoder<'r> {
     /// Encodes something that is no use of a value, and that does not run.
     pub(crate) fn aside<Out>(&mut self, work: impl FnOnce(&mut Self) -> Out) -> Out {
         let pick = if let Picks::Same(pick) = self.picks { pick } else { 0 };
-        let saved = (std::mem::replace(&mut self.picks, Picks::Same(pick)), self.undefined.len(), self.made.len());
+        let saved =
+            (std::mem::replace(&mut self.picks, Picks::Same(pick)), self.undefined.len(), self.made.len());
         let out = work(self);
         self.picks = saved.0;
         self.undefined.truncate(saved.1);
@@ -158,9 +172,19 @@ impl<'r> Encoder<'r> {
     fn variable(&mut self, expr: &'r Expr) -> Result<Term, String> {
         let (name, ty) = (&expr.name, self.types[expr.ty]);
         let is_steady = matches!(&self.picks, Picks::Fresh(steady) if steady.contains(name));
-        if let Some(named) = self.rule.pattern.parts().into_iter().find(|part| part.name == *name && part.operator != Operator::Variable) {
+        if let Some(named) = self
+            .rule
+            .pattern
+            .parts()
+            .into_iter()
+            .find(|part| part.name == *name && part.operator != Operator::Variable)
+        {
             let before = self.undefined.len();
-            let term = if is_steady { self.aside(|encoder| encoder.term(named, Place::Pattern)) } else { self.term(named, Place::Pattern) };
+            let term = if is_steady {
+                self.aside(|encoder| encoder.term(named, Place::Pattern))
+            } else {
+                self.term(named, Place::Pattern)
+            };
             self.undefined.truncate(before);
             return term;
         }
@@ -184,7 +208,12 @@ impl<'r> Encoder<'r> {
     pub(crate) fn flags(&mut self, expr: &Expr, place: Place) -> Flags {
         Flags(std::array::from_fn(|index| {
             let is_written = expr.flags & flag::NUW << index != 0;
-            let bound = self.rule.pattern.parts().into_iter().flat_map(|part| part.flag_variables.iter().map(move |name| (name, part.flags)));
+            let bound = self
+                .rule
+                .pattern
+                .parts()
+                .into_iter()
+                .flat_map(|part| part.flag_variables.iter().map(move |name| (name, part.flags)));
             let each: Vec<_> = bound
                 .filter(|(name, _)| expr.flag_variables.contains(name))
                 .map(|(name, written)| match written & flag::NUW << index {
@@ -205,7 +234,8 @@ impl<'r> Encoder<'r> {
             return Ok(earlier.1.clone());
         }
         let operand = self.term(&expr.operands[0], place)?;
-        let bits = s!(ite operand.poison, self.script.unknown(&operand.bits, &operand.ty.sort()), operand.bits);
+        let bits =
+            s!(ite operand.poison, self.script.unknown(&operand.bits, &operand.ty.sort()), operand.bits);
         self.frozen.push((expr, Term { bits, poison: "false".to_owned(), ..operand }));
         self.freeze(expr, place)
     }
@@ -217,7 +247,9 @@ impl<'r> Encoder<'r> {
         let arms = match expr.operator {
             Operator::LogicalAnd => [self.term(&expr.operands[1], place)?, fixed(false)],
             Operator::LogicalOr => [fixed(true), self.term(&expr.operands[1], place)?],
-            _ if expr.is_choice() && matches!(place, Place::Result | Place::Simplified) => self.chosen(expr, &holds, place)?,
+            _ if expr.is_choice() && matches!(place, Place::Result | Place::Simplified) => {
+                self.chosen(expr, &holds, place)?
+            }
             _ => [self.term(&expr.operands[1], place)?, self.term(&expr.operands[2], place)?],
         };
         let mut poison = condition.poison;
@@ -229,7 +261,11 @@ impl<'r> Encoder<'r> {
             [first, second] => s!(ite holds, first, second),
         };
         let poison = any([poison, either(|arm| &arm.poison)]);
-        let term = Term { loose: either(|arm| &arm.loose), origin: either(|arm| &arm.origin), ..Term::new(arms[0].ty, either(|arm| &arm.bits), poison) };
+        let term = Term {
+            loose: either(|arm| &arm.loose),
+            origin: either(|arm| &arm.origin),
+            ..Term::new(arms[0].ty, either(|arm| &arm.bits), poison)
+        };
         let flags = self.flags(expr, place);
         Ok(self.with_fast_math(term, flags, place))
     }
@@ -255,7 +291,10 @@ impl<'r> Encoder<'r> {
     fn with_fast_math(&mut self, mut term: Term, flags: Flags, place: Place) -> Term {
         term.poison = any([float::breaks(&flags, &term.bits, term.ty), term.poison]);
         if place == Place::Result && matches!(term.ty, Type::Float(..)) && flags.has(flag::NSZ) != "false" {
-            let flips = all([flags.and(flag::NSZ, &float::is("Zero", &term.bits, term.ty)), self.script.unknown(&term.bits, "Bool")]);
+            let flips = all([
+                flags.and(flag::NSZ, &float::is("Zero", &term.bits, term.ty)),
+                self.script.unknown(&term.bits, "Bool"),
+            ]);
             term.bits = s!(ite flips, s!(bvxor term.bits, signed_min(term.ty.width())), term.bits);
         }
         self.made.extend((place == Place::Result && !matches!(term.ty, Type::Int(_))).then_some(flags));
@@ -264,7 +303,8 @@ impl<'r> Encoder<'r> {
 
     fn operation(&mut self, expr: &'r Expr, place: Place) -> Result<Term, String> {
         let (operator, ty) = (expr.operator, self.types[expr.ty]);
-        let operands = expr.operands.iter().map(|operand| self.term(operand, place)).collect::<Result<Vec<_>, _>>()?;
+        let operands =
+            expr.operands.iter().map(|operand| self.term(operand, place)).collect::<Result<Vec<_>, _>>()?;
         let subject = operands[usize::from(operator.is_compare())].ty;
         if !is_valid(operator, subject, ty, place) {
             let bits = self.script.unknown("invalid", &ty.sort());
@@ -274,18 +314,26 @@ impl<'r> Encoder<'r> {
         if operator.is_conversion() && subject == ty && !matches!(operator, Operator::SCmp | Operator::UCmp) {
             return Ok(operands[0].clone());
         }
-        let (flags, bits): (_, Vec<_>) = (self.flags(expr, place), operands.iter().map(|operand| &*operand.bits).collect());
+        let (flags, bits): (_, Vec<_>) =
+            (self.flags(expr, place), operands.iter().map(|operand| &*operand.bits).collect());
         if place == Place::Pattern {
             self.premises.push(integer::view_guarantee(operator, &bits, subject.width()));
-            self.premises.extend((operator == Operator::ICmp).then(|| is_matched_predicate(&expr.operands[0], bits[0])));
+            self.premises.extend(
+                (operator == Operator::ICmp).then(|| is_matched_predicate(&expr.operands[0], bits[0])),
+            );
         }
         let outcome = match (subject, ty) {
             (Type::Int(from), Type::Int(to)) => integer::operation(operator, &flags, &bits, from, to),
-            (Type::Real, _) | (_, Type::Real) => float::real_operation(&mut self.script, operator, &bits, &mut self.premises)?,
+            (Type::Real, _) | (_, Type::Real) => {
+                float::real_operation(&mut self.script, operator, &bits, &mut self.premises)?
+            }
             _ => float::operation(&mut self.script, operator, &flags, &operands, ty),
         };
         let mut poison: Vec<_> = operands.iter().map(|operand| operand.poison.clone()).collect();
-        if !matches!(operator, Operator::AsInt | Operator::FpToSi | Operator::FpToUi | Operator::IsFpClass | Operator::Class) {
+        if !matches!(
+            operator,
+            Operator::AsInt | Operator::FpToSi | Operator::FpToUi | Operator::IsFpClass | Operator::Class
+        ) {
             poison.extend(operands.iter().map(|operand| float::breaks(&flags, &operand.bits, operand.ty)));
         }
         match place {
@@ -297,7 +345,10 @@ impl<'r> Encoder<'r> {
             _ => poison.push(outcome.undefined),
         }
         poison.push(outcome.poison);
-        let term = Term { loose: outcome.loose, ..Term::new(ty, self.script.define(outcome.bits, &ty.sort()), any(poison)) };
+        let term = Term {
+            loose: outcome.loose,
+            ..Term::new(ty, self.script.define(outcome.bits, &ty.sort()), any(poison))
+        };
         Ok(if operator == Operator::AsFloat { term } else { self.with_fast_math(term, flags, place) })
     }
 }
@@ -310,7 +361,8 @@ fn division_by_poison(operator: Operator, operands: &[Term], otherwise: String) 
 }
 
 fn is_matched_predicate(written: &Expr, bits: &str) -> String {
-    let accepted = predicate::accepted_by(if written.operator == Operator::Constant { &written.name } else { "P" });
+    let accepted =
+        predicate::accepted_by(if written.operator == Operator::Constant { &written.name } else { "P" });
     any((0..16).filter(|index| accepted >> index & 1 != 0).map(|index| equal(bits, &number(4, index))))
 }
 

@@ -27,7 +27,12 @@ pub(crate) struct Formula {
     pub(crate) differs: String,
 }
 
-pub(crate) fn formula(rule: &Rule, types: &[Type], with_undef: bool, script: Script) -> Result<Formula, String> {
+pub(crate) fn formula(
+    rule: &Rule,
+    types: &[Type],
+    with_undef: bool,
+    script: Script,
+) -> Result<Formula, String> {
     let mut encoder = Encoder::new(rule, types, script);
     if with_undef {
         encoder.picks = Picks::Fresh(steady_variables(rule));
@@ -35,10 +40,13 @@ pub(crate) fn formula(rule: &Rule, types: &[Type], with_undef: bool, script: Scr
     let result = encoder.term(&rule.result, Place::Result)?;
     let result_is_undefined = any(std::mem::take(&mut encoder.undefined));
     let picks = encoder.uses.clone();
-    if rule.pattern.parts().iter().any(|part| part.operator == Operator::Freeze) && picks.values().any(|&count| count > 0) {
+    if rule.pattern.parts().iter().any(|part| part.operator == Operator::Freeze)
+        && picks.values().any(|&count| count > 0)
+    {
         return Err("what stands for a `freeze` must be known not to be undef".to_owned());
     }
-    let guards = (0..picks.values().copied().fold(1, usize::max)).flat_map(|pick| rule.guard.iter().map(move |guard| (pick, guard)));
+    let guards = (0..picks.values().copied().fold(1, usize::max))
+        .flat_map(|pick| rule.guard.iter().map(move |guard| (pick, guard)));
     for (pick, guard) in guards {
         encoder.picks = Picks::Same(pick);
         let holds = encoder.term(guard, Place::Result)?;
@@ -54,10 +62,17 @@ pub(crate) fn formula(rule: &Rule, types: &[Type], with_undef: bool, script: Scr
         let is_undefined = any(std::mem::take(&mut encoder.undefined));
         if refinements.is_empty() {
             ways = other_ways(&picks, &encoder.uses)?;
-            matters = if rule.result.operator == Operator::Poison { "true".to_owned() } else { not(&any([&is_undefined, &pattern.poison])) };
+            matters = if rule.result.operator == Operator::Poison {
+                "true".to_owned()
+            } else {
+                not(&any([&is_undefined, &pattern.poison]))
+            };
         }
         let is_pointer = matches!(rule.sorts[rule.pattern.ty], Sort::Any | Sort::Comparable);
-        let value = any([pattern.poison.clone(), all([not(&result.poison), same_value(&pattern, &result, &flags, is_pointer)])]);
+        let value = any([
+            pattern.poison.clone(),
+            all([not(&result.poison), same_value(&pattern, &result, &flags, is_pointer)]),
+        ]);
         refinements.push(any([is_undefined, all([not(&result_is_undefined), value])]));
     }
     encoder.premises.sort_unstable();
@@ -85,7 +100,10 @@ fn has_licence(old: &Flags, made: &[Flags]) -> String {
 }
 
 /// Every way but the first to give each use in the pattern one of the picks of the result.
-fn other_ways(picks: &HashMap<String, usize>, uses: &HashMap<String, usize>) -> Result<Vec<HashMap<String, Vec<usize>>>, String> {
+fn other_ways(
+    picks: &HashMap<String, usize>,
+    uses: &HashMap<String, usize>,
+) -> Result<Vec<HashMap<String, Vec<usize>>>, String> {
     let mut several: Vec<_> = picks.iter().filter(|(_, count)| **count > 1).collect();
     several.sort_unstable();
     let mut ways = vec![HashMap::<String, Vec<usize>>::new()];
@@ -98,7 +116,9 @@ fn other_ways(picks: &HashMap<String, usize>, uses: &HashMap<String, usize>) -> 
             };
             ways = ways.iter().flat_map(|way| (0..count).map(move |pick| extended(way, pick))).collect();
             if ways.len() > MOST_WAYS {
-                return Err(format!("`{name}` is used too often to allow for undef: ask for `notundef({name})`"));
+                return Err(format!(
+                    "`{name}` is used too often to allow for undef: ask for `notundef({name})`"
+                ));
             }
         }
     }
@@ -106,7 +126,10 @@ fn other_ways(picks: &HashMap<String, usize>, uses: &HashMap<String, usize>) -> 
 }
 
 fn same_value(pattern: &Term, result: &Term, flags: &Flags, is_pointer: bool) -> String {
-    let same_bits = all([equal(&pattern.bits, &result.bits), implies(&is_pointer.to_string(), &equal(&pattern.origin, &result.origin))]);
+    let same_bits = all([
+        equal(&pattern.bits, &result.bits),
+        implies(&is_pointer.to_string(), &equal(&pattern.origin, &result.origin)),
+    ]);
     let Type::Float(..) = pattern.ty else { return same_bits };
     let is = |class: &str, term: &Term| float::is(class, &term.bits, term.ty);
     any([

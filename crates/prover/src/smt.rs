@@ -85,9 +85,14 @@ pub(crate) fn not(formula: &str) -> String {
     }
 }
 
-fn connect<Text: AsRef<str>>(connective: &str, neutral: &str, formulas: impl IntoIterator<Item = Text>) -> String {
+fn connect<Text: AsRef<str>>(
+    connective: &str,
+    neutral: &str,
+    formulas: impl IntoIterator<Item = Text>,
+) -> String {
     let formulas: Vec<Text> = formulas.into_iter().collect();
-    let formulas: Vec<&str> = formulas.iter().map(AsRef::as_ref).filter(|&formula| formula != neutral).collect();
+    let formulas: Vec<&str> =
+        formulas.iter().map(AsRef::as_ref).filter(|&formula| formula != neutral).collect();
     match formulas[..] {
         [] => neutral.to_owned(),
         [only] => only.to_owned(),

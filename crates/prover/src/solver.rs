@@ -22,7 +22,9 @@ impl Solver {
     /// Starts `z3`. `effort` limits each query, in Z3's own steps, so that the outcome does not depend on the machine.
     pub fn start(effort: u32) -> io::Result<Solver> {
         let mut child = Command::new("z3").arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (Some(input), Some(output)) = (child.stdin.take(), child.stdout.take()) else { unreachable!("both are piped") };
+        let (Some(input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
+            unreachable!("both are piped")
+        };
         let mut solver = Solver { child, input, output: BufReader::new(output), effort };
         solver.ask("(set-option :rewriter.hi_fp_unspecified true) (push)")?;
         Ok(solver)
@@ -31,11 +33,19 @@ impl Solver {
     /// Forgets the last query, and solves this one by `tactic`.
     pub(crate) fn check(&mut self, query: &str, tactic: &str) -> io::Result<Answer> {
         let effort = self.effort;
-        let commands = format!("(pop) (push)\n{query}\n(set-option :rlimit {effort}) (check-sat-using {tactic}) (set-option :rlimit 0)");
+        let commands = format!(
+            "(pop) (push)\n{query}\n(set-option :rlimit {effort}) (check-sat-using {tactic}) (set-option :rlimit 0)"
+        );
         match self.ask(&commands)?.trim() {
             "sat" => Ok(Answer::Satisfiable),
             "unsat" => Ok(Answer::Unsatisfiable),
-            reply if reply.ends_with("unknown") || reply.contains("resource limit") || reply.contains("canceled") => Ok(Answer::Unknown),
+            reply
+                if reply.ends_with("unknown")
+                    || reply.contains("resource limit")
+                    || reply.contains("canceled") =>
+            {
+                Ok(Answer::Unknown)
+            }
             reply => Err(io::Error::other(format!("z3 says: {reply}"))),
         }
     }

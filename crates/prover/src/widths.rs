@@ -14,10 +14,15 @@ pub fn is_algebraic(rule: &Rule) -> bool {
 
 /// Each way to choose the types of a rule so that the widest has `width`.
 pub(crate) fn choices(rule: &Rule, width: u32) -> Vec<Vec<Type>> {
-    let is_free = |sort: &Sort| !matches!(sort, Sort::Bits(_)) && !(*sort == Sort::Float && is_algebraic(rule));
+    let is_free =
+        |sort: &Sort| !matches!(sort, Sort::Bits(_)) && !(*sort == Sort::Float && is_algebraic(rule));
     let free = rule.sorts.iter().filter(|sort| is_free(sort)).count();
     // The flags of a `select` mean something only for floats.
-    let selects_floats = rule.pattern.parts().iter().any(|part| part.operator == Operator::Select && !part.flag_variables.is_empty());
+    let selects_floats = rule
+        .pattern
+        .parts()
+        .iter()
+        .any(|part| part.operator == Operator::Select && !part.flag_variables.is_empty());
     let sizes = match (width, free) {
         (4, ..=2) => vec![1, 2, 3, 4, 5],
         (4, _) => vec![1, 2, 3, 4],
@@ -29,13 +34,17 @@ pub(crate) fn choices(rule: &Rule, width: u32) -> Vec<Vec<Type>> {
         let types: Vec<(Type, bool)> = match sort {
             Sort::Bits(bits) => vec![(Type::Int((*bits).into()), false)],
             Sort::Float if is_algebraic(rule) => vec![(Type::Real, false)],
-            _ if *sort == Sort::Float || (*sort == Sort::Any && selects_floats) => {
-                sizes.iter().flat_map(|&size| formats(size).iter().map(move |&ty| (ty, size == width))).collect()
-            }
+            _ if *sort == Sort::Float || (*sort == Sort::Any && selects_floats) => sizes
+                .iter()
+                .flat_map(|&size| formats(size).iter().map(move |&ty| (ty, size == width)))
+                .collect(),
             _ => sizes.iter().map(|&size| (Type::Int(size), size == width)).collect(),
         };
         let extend = |(chosen, has_width): &(Vec<Type>, bool)| {
-            types.iter().map(|&(ty, is_widest)| ([chosen, &[ty][..]].concat(), has_width | is_widest)).collect::<Vec<_>>()
+            types
+                .iter()
+                .map(|&(ty, is_widest)| ([chosen, &[ty][..]].concat(), has_width | is_widest))
+                .collect::<Vec<_>>()
         };
         choices = choices.iter().flat_map(extend).collect();
     }

@@ -96,23 +96,15 @@ fn read_line(place: &str, line: &str, definitions: &Definitions) -> Result<Vec<R
         if guard.as_ref().is_some_and(|guard| !guard.is_constant()) {
             return Err("a guard can ask about a value only through a fact".to_owned());
         }
-        if let Some(view) = guard.iter().chain([&result]).flat_map(Expr::parts).find(|part| !part.can_be_made()) {
+        if let Some(view) =
+            guard.iter().chain([&result]).flat_map(Expr::parts).find(|part| !part.can_be_made())
+        {
             return Err(format!("`{}` can only be matched", view.operator.name()));
         }
         let place = place.to_owned();
         let (sorts, examples, type_tests) = Default::default();
-        let mut rule = Rule {
-            place,
-            text,
-            pattern,
-            equations,
-            guard,
-            result,
-            growth,
-            sorts,
-            examples,
-            type_tests,
-        };
+        let mut rule =
+            Rule { place, text, pattern, equations, guard, result, growth, sorts, examples, type_tests };
         typing::infer(&mut rule)?;
         Ok(rule)
     };
@@ -186,7 +178,8 @@ impl Expr {
     }
 
     fn can_be_made(&self) -> bool {
-        let is_only_matched = matches!(self.operator, Operator::Sum | Operator::BitsAre | Operator::BitsDiffer);
+        let is_only_matched =
+            matches!(self.operator, Operator::Sum | Operator::BitsAre | Operator::BitsDiffer);
         !(is_only_matched || (self.operator.derives_operands() && self.is_constant()))
     }
 

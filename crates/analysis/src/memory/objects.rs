@@ -109,14 +109,23 @@ impl Source {
         let Some(inst) = object.as_local() else { return Source::of_constant(f, object) };
         match f.opcode(inst) {
             Opcode::Alloca => Source::Local,
-            Opcode::Param if f.param_attrs(object).is_some_and(|attrs| attrs.has_any(&[Attr::NoAlias, Attr::ByVal])) => Source::Local,
+            Opcode::Param
+                if f.param_attrs(object)
+                    .is_some_and(|attrs| attrs.has_any(&[Attr::NoAlias, Attr::ByVal])) =>
+            {
+                Source::Local
+            }
             Opcode::Param => Source::Parameter,
             Opcode::Load | Opcode::IntToPtr | Opcode::ExtractValue | Opcode::ExtractElement => {
                 Source::Foreign
             }
             Opcode::Phi | Opcode::Select => Source::Choice,
             Opcode::Call | Opcode::Invoke if returned_pointer(f, inst).is_some() => Source::Unknown,
-            Opcode::Call | Opcode::Invoke if f.value_attrs(object).iter().any(|attrs| attrs.has(Attr::NoAlias)) => Source::Local,
+            Opcode::Call | Opcode::Invoke
+                if f.value_attrs(object).iter().any(|attrs| attrs.has(Attr::NoAlias)) =>
+            {
+                Source::Local
+            }
             Opcode::Call | Opcode::Invoke => Source::Foreign,
             _ => Source::Unknown,
         }

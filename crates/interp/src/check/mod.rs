@@ -56,7 +56,7 @@ impl Default for CheckOptions {
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Verdict {
     /// The versions were compared on some inputs, and the second refined the first on each.
- Agrees,
+    Agrees,
     /// No input led to a comparison, for this reason.
     NotExercised(String),
     /// A counterexample: the input, and what goes wrong.
@@ -72,7 +72,7 @@ pub fn check(
 ) -> Vec<(GlobalId, Verdict)> {
     let mut memory = Memory::new(TRIAL_BYTES, false);
     memory.prefers_low_addresses = (0..16).any(|space| before.module.layout().pointer(space).bits < 32);
- let pool = Pool::allocate(&mut memory);
+    let pool = Pool::allocate(&mut memory);
     let images = globals::place([&before.module, &after.module], memory);
     let counterparts: HashMap<_, _> = globals::keyed(&after.module).collect();
     let pair = |(key, id)| {
@@ -89,7 +89,8 @@ pub fn check(
 
 /// The least `vscale` that a function allows, and a greater one if it allows that too.
 pub(crate) fn vscales(f: FunctionRef) -> [u32; 2] {
-    let (least, greatest) = f.attrs().value(Attr::VscaleRange).map_or((1, 0), |bits| ((bits >> 32) as u32, bits as u32));
+    let (least, greatest) =
+        f.attrs().value(Attr::VscaleRange).map_or((1, 0), |bits| ((bits >> 32) as u32, bits as u32));
     [least.max(1), if least == greatest { least } else { least.saturating_mul(2) }.max(1)]
 }
 
@@ -126,17 +127,23 @@ impl<'p> Checker<'p> {
     }
 
     /// A `vscale` of one hides code that takes a scalable vector for a fixed one, so it comes last.
- fn verdict(&mut self, pair: [FunctionRef<'p>; 2]) -> Verdict {
- let [least, greater] = vscales(pair[0]);
- let is_scalable = |inst| pair[0].operands(inst).iter().chain(&[inst.into()]).any(|&value| pair[0].module.is_scalable(pair[0].ty(value)));
- match self.verdict_at(pair, greater) {
- Verdict::NotExercised(_) if pair[0].all_insts().any(is_scalable) => self.verdict_at(pair, least),
- verdict => verdict,
- }
- }
+    fn verdict(&mut self, pair: [FunctionRef<'p>; 2]) -> Verdict {
+        let [least, greater] = vscales(pair[0]);
+        let is_scalable = |inst| {
+            pair[0]
+                .operands(inst)
+                .iter()
+                .chain(&[inst.into()])
+                .any(|&value| pair[0].module.is_scalable(pair[0].ty(value)))
+        };
+        match self.verdict_at(pair, greater) {
+            Verdict::NotExercised(_) if pair[0].all_insts().any(is_scalable) => self.verdict_at(pair, least),
+            verdict => verdict,
+        }
+    }
 
- fn verdict_at(&mut self, pair: [FunctionRef<'p>; 2], vscale: u32) -> Verdict {
- self.machines.iter_mut().for_each(|machine| machine.set_vscale(vscale));
+    fn verdict_at(&mut self, pair: [FunctionRef<'p>; 2], vscale: u32) -> Verdict {
+        self.machines.iter_mut().for_each(|machine| machine.set_vscale(vscale));
         let [first, second] =
             [0, 1].map(|side| inputs::signature_widths(&mut self.machines[side], pair[side]));
         match (first, second) {

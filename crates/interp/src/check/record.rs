@@ -100,7 +100,9 @@ impl<'p> Recorder<'p> {
         let is_vacuous = !lanes.is_empty()
             && lanes.iter().zip(machine.shapes.get(ty)?.undef()).all(is_open)
             && recorder.events.is_empty()
-            && seen.objects.is_empty() || recorder.events.first().is_some_and(|event| event.is_foreign) || recorder.foreign.contains(&None);
+            && seen.objects.is_empty()
+            || recorder.events.first().is_some_and(|event| event.is_foreign)
+            || recorder.foreign.contains(&None);
         let Recorder { events, foreign, .. } = recorder;
         Ok(Trace { events, foreign, volatile, ending, result: Datum { ty, lanes }, seen, is_vacuous })
     }
@@ -183,9 +185,9 @@ impl<'p> Recorder<'p> {
         });
         let mut random = unknown::arbitrary(machine).random(("event", self.events.len()));
         let writes = random.u8(..4) != 0 && !Separations::has_invariants(f);
- let is_optional = f.effects(inst).falls_through()
- && !f.call_memory(inst).with(MemoryRegion::Argument, ModRef::None).overall().writes()
- && picked(ModRef::writes).all(|id| machine.memory[id].kind.is_local());
+        let is_optional = f.effects(inst).falls_through()
+            && !f.call_memory(inst).with(MemoryRegion::Argument, ModRef::None).overall().writes()
+            && picked(ModRef::writes).all(|id| machine.memory[id].kind.is_local());
         let escaped =
             self.escaped.iter().copied().filter(|&id| other.writes() && !is_hidden(machine, call, id));
         let overwrites_shared = writes && other.writes();
@@ -214,7 +216,10 @@ impl<'p> Recorder<'p> {
             overwritten,
             overwrites_shared,
             result: Datum { ty: call.result, lanes: Lanes::new() },
-            ending, is_foreign, is_optional, may_not_return: ending == Ending::Never || !is_foreign && !f.call_has(inst, Attr::WillReturn),
+            ending,
+            is_foreign,
+            is_optional,
+            may_not_return: ending == Ending::Never || !is_foreign && !f.call_has(inst, Attr::WillReturn),
             volatile_count: machine.volatile.len(),
         })
     }

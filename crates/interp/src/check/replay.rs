@@ -16,8 +16,8 @@ struct Replayer<'a, 'p> {
     trace: &'a Trace<'p>,
     /// How many events have happened.
     position: usize,
- /// Whether the run has gone past the next event without calling its function.
- has_skipped: bool,
+    /// Whether the run has gone past the next event without calling its function.
+    has_skipped: bool,
     foreign: ForeignQueries,
     comparison: Comparison<'a, 'p>,
 }
@@ -38,8 +38,13 @@ pub(super) fn replay<'p>(
     trace: &Trace<'p>,
     before: &Machine<'p>,
 ) -> Flow<()> {
-    let mut replayer =
-        Replayer { trace, position: 0, has_skipped: false, foreign: Vec::new(), comparison: Comparison::new(before) };
+    let mut replayer = Replayer {
+        trace,
+        position: 0,
+        has_skipped: false,
+        foreign: Vec::new(),
+        comparison: Comparison::new(before),
+    };
     let verdict = match machine.run(function, &inputs.lanes(), &mut replayer).map_err(|stop| *stop) {
         Ok(lanes) => {
             let ty = machine.module.signature(machine.module.global(function).value_type).result;
@@ -55,11 +60,15 @@ pub(super) fn replay<'p>(
         Err(cause @ Stop::Undefined(_)) => differs(format!("it has {}", machine.explain(&cause))),
         Err(cause) => stop(cause),
     };
-    let is_within = |some: &ForeignQueries, all: &ForeignQueries| some.iter().all(|query| query.is_some() && all.contains(query));
-    let are_queries_same = is_within(&replayer.foreign, &trace.foreign) && is_within(&trace.foreign, &replayer.foreign);
+    let is_within = |some: &ForeignQueries, all: &ForeignQueries| {
+        some.iter().all(|query| query.is_some() && all.contains(query))
+    };
+    let are_queries_same =
+        is_within(&replayer.foreign, &trace.foreign) && is_within(&trace.foreign, &replayer.foreign);
     // The next event counts too: the run may have stopped in the code that has taken its place.
     let (past, coming) = trace.events.split_at(replayer.position);
-    let may_be_rewritten = past.iter().any(|event| event.is_foreign) || coming.first().is_some_and(|event| event.is_foreign || event.is_optional && replayer.has_skipped);
+    let may_be_rewritten = past.iter().any(|event| event.is_foreign)
+        || coming.first().is_some_and(|event| event.is_foreign || event.is_optional && replayer.has_skipped);
     match verdict {
         Err(_) if may_be_rewritten || !are_queries_same => rewritten(),
         verdict => verdict,
@@ -70,8 +79,7 @@ impl<'p> Replayer<'_, 'p> {
     fn finish(&mut self, machine: &mut Machine<'p>, ending: Ending, result: Datum) -> Flow<()> {
         let (before, expected) = (self.comparison.before, &self.trace.result);
         self.has_skipped = true;
- match self.trace.events.get(self.position) {
-            
+        match self.trace.events.get(self.position) {
             Some(missing) => {
                 return differs(format!("it ends instead of calling {}", describe::event(before, missing)));
             }
@@ -150,8 +158,8 @@ impl<'p> World<'p> for Replayer<'_, 'p> {
         let event = match self.trace.events.get(number) {
             Some(event) if self.is_same_call(machine, call, event) => event,
             _ if unknown::is_foreign(call) => return rewritten(),
- expected => {
- self.has_skipped = expected.is_some_and(|event| event.name != call.name);
+            expected => {
+                self.has_skipped = expected.is_some_and(|event| event.name != call.name);
                 let expected = expected.map_or("ending".into(), |event| describe::event(before, event));
                 return differs(format!(
                     "it calls {} instead of {expected}",

@@ -38,11 +38,14 @@ impl Separations {
     }
 
     /// Whether a function says of some memory that nothing ever changes it.
- pub(super) fn has_invariants(f: FunctionRef) -> bool {
- f.all_insts().any(|inst| f.attachment(inst, MdKind::INVARIANT_LOAD).is_some() || f.intrinsic(inst) == Some(Intrinsic::InvariantStart))
- }
+    pub(super) fn has_invariants(f: FunctionRef) -> bool {
+        f.all_insts().any(|inst| {
+            f.attachment(inst, MdKind::INVARIANT_LOAD).is_some()
+                || f.intrinsic(inst) == Some(Intrinsic::InvariantStart)
+        })
+    }
 
- pub(crate) fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.0.clear();
     }
 

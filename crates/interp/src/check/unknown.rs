@@ -62,7 +62,8 @@ pub(super) fn answer<'p>(
         outcome => return outcome,
     }
     let (f, inst) = (call.caller, call.inst);
-    if [Attr::AllocKind, Attr::AllocSize, Attr::ReturnsTwice].iter().any(|&kind| f.call_has(inst, kind)) || (0..call.args.len()).any(|index| f.arg_has(inst, index, Attr::AllocAlign))
+    if [Attr::AllocKind, Attr::AllocSize, Attr::ReturnsTwice].iter().any(|&kind| f.call_has(inst, kind))
+        || (0..call.args.len()).any(|index| f.arg_has(inst, index, Attr::AllocAlign))
     {
         return unsupported("calls of allocators and of functions that return twice");
     }
@@ -96,11 +97,11 @@ pub(super) fn result(machine: &mut Machine, call: &External, key: u64, promises:
             Ok(Lanes::from_elem(new_block(machine, call.result, key)?, 1))
         }
         None => {
- let mut source = Source::new(&arbitrary, arbitrary.random(key));
- // What is known of a foreign function is mostly that its result is small.
- source.is_tame |= is_foreign(call);
- Ok(source.value(&*machine.shapes.get(call.result)?, promises))
- }
+            let mut source = Source::new(&arbitrary, arbitrary.random(key));
+            // What is known of a foreign function is mostly that its result is small.
+            source.is_tame |= is_foreign(call);
+            Ok(source.value(&*machine.shapes.get(call.result)?, promises))
+        }
     }
 }
 

@@ -33,7 +33,7 @@ impl Promises {
             promises.defined |= attrs.has(Attr::NoUndef);
             promises.non_null |= attrs.has(Attr::NonNull);
             let implied = attrs.type_value(Attr::StructRet).map(|ty| module.abi_align(ty));
- promises.align = promises.align.max(attrs.align().or(implied).unwrap_or_default());
+            promises.align = promises.align.max(attrs.align().or(implied).unwrap_or_default());
             promises.add_readable(attrs.value(Attr::Dereferenceable), true);
             promises.add_readable(attrs.value(Attr::DereferenceableOrNull), false);
             promises.add_readable(attrs.pointee_type().map(|ty| module.store_size(ty)), true);

@@ -47,11 +47,13 @@ impl<'p> Machine<'p> {
             | ExpectWithProbability
             | Annotation
             | PtrAnnotation => args[0].lanes.clone(),
-            VScale if self.module.bit_size(ty) <= self.shapes.vscale.ilog2().into() => smallvec![Lane::POISON],
- ObjectSize if args[0].first().poison => self.shapes.get(ty)?.filled(Lane::POISON),
- // The result only names the call, for `llvm.invariant.end`.
- InvariantStart if is_open => smallvec![Lane::POISON],
- VScale => self.constant(self.module.int(ty, self.shapes.vscale.into()))?,
+            VScale if self.module.bit_size(ty) <= self.shapes.vscale.ilog2().into() => {
+                smallvec![Lane::POISON]
+            }
+            ObjectSize if args[0].first().poison => self.shapes.get(ty)?.filled(Lane::POISON),
+            // The result only names the call, for `llvm.invariant.end`.
+            InvariantStart if is_open => smallvec![Lane::POISON],
+            VScale => self.constant(self.module.int(ty, self.shapes.vscale.into()))?,
             ObjectSize | IsConstant | AllowRuntimeCheck | AllowUbsanCheck | WidenableCondition if is_open => {
                 self.shapes.get(ty)?.undef()
             }
@@ -129,8 +131,10 @@ impl<'p> Machine<'p> {
                     lanes[0].bits = (lanes[0].bits as u64).wrapping_sub(number(1)?).into();
                 }
                 b"separate_storage" if let [other] = numbers => {
- let [first, second] = [value, other].map(Datum::first);
- if first.is_defined() && second.is_defined() && first.object != second.object { continue; }
+                    let [first, second] = [value, other].map(Datum::first);
+                    if first.is_defined() && second.is_defined() && first.object != second.object {
+                        continue;
+                    }
                     return undefined("two pointers that are assumed to be apart share an object");
                 }
                 _ => continue,

@@ -134,10 +134,10 @@ impl Machine<'_> {
             lane.object = ObjectId::NONE;
         }
         // What becomes of an address that does not fit its new space is up to the target.
- if opcode == Opcode::AddrSpaceCast && self.role == Role::Before && lane.bits > low_bits(kept) {
- return Ok(smallvec![Lane::POISON]);
- }
- if opcode == Opcode::PtrToAddr {
+        if opcode == Opcode::AddrSpaceCast && self.role == Role::Before && lane.bits > low_bits(kept) {
+            return Ok(smallvec![Lane::POISON]);
+        }
+        if opcode == Opcode::PtrToAddr {
             kept = kept.min(self.module.index_width(value.ty));
         }
         let low = Lane { bits: lane.bits & low_bits(kept), undef: lane.undef & low_bits(kept), ..lane };

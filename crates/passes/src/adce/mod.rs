@@ -22,7 +22,12 @@ impl FunctionPass for Adce {
         self.live.clear();
         self.pending.extend(f.all_insts().filter(|&inst| !f.is_removable(inst) && self.live.insert(inst)));
         while let Some(inst) = self.pending.pop() {
-            self.pending.extend(f.operands(inst).iter().filter_map(|operand| operand.as_local()).filter(|&used| self.live.insert(used)));
+            self.pending.extend(
+                f.operands(inst)
+                    .iter()
+                    .filter_map(|operand| operand.as_local())
+                    .filter(|&used| self.live.insert(used)),
+            );
         }
         for inst in (0..f.inst_count()).rev().map(InstId::new) {
             if f.is_placed(inst) && !self.live.contains(inst) {

@@ -70,12 +70,13 @@ impl Correlated {
 
     fn plan(&mut self, f: &Editor, inst: InstId) {
         let change = match f.view(inst) {
-            View::ICmp { predicate, lhs, rhs } if f.op(inst).ty == Type::I1 => {
-                self.facts.compare(f, predicate, lhs, rhs, inst).map(|truth| Change::Replace(Value::bool(truth)))
-            }
-            View::CondBr { condition, if_true, if_false } => {
-                self.constant(f, condition, inst).map(|truth| Change::Jump(if truth == Value::TRUE { if_true } else { if_false }))
-            }
+            View::ICmp { predicate, lhs, rhs } if f.op(inst).ty == Type::I1 => self
+                .facts
+                .compare(f, predicate, lhs, rhs, inst)
+                .map(|truth| Change::Replace(Value::bool(truth))),
+            View::CondBr { condition, if_true, if_false } => self
+                .constant(f, condition, inst)
+                .map(|truth| Change::Jump(if truth == Value::TRUE { if_true } else { if_false })),
             View::Switch { value, default, cases } if cases.len() <= CASES => {
                 let verdict = |case| self.facts.compare(f, IntPredicate::Eq, value, case, inst);
                 let possible = || cases.iter().filter(|case| verdict(case.0) != Some(false));
@@ -83,10 +84,18 @@ impl Correlated {
                     (Some((_, only)), _) => Some(Change::Jump(only)),
                     (_, 0) => Some(Change::Jump(default)),
                     (_, count) if count == cases.len() => None,
-                    _ => Some(Change::Cases([(value, default)].into_iter().chain(possible()).flat_map(|case| [case.0, case.1.into()]).collect())),
+                    _ => Some(Change::Cases(
+                        [(value, default)]
+                            .into_iter()
+                            .chain(possible())
+                            .flat_map(|case| [case.0, case.1.into()])
+                            .collect(),
+                    )),
                 }
             }
-            _ if f.use_count(inst) > 0 && f.is_removable(inst) => self.constant(f, inst.into(), inst).map(Change::Replace),
+            _ if f.use_count(inst) > 0 && f.is_removable(inst) => {
+                self.constant(f, inst.into(), inst).map(Change::Replace)
+            }
             _ => None,
         };
         if let (None, View::Phi(incoming)) = (&change, f.view(inst)) {
@@ -109,6 +118,7 @@ fn on_edge(f: &Editor, value: Value, from: BlockId, to: BlockId) -> Option<Value
     }
     // Equal pointers may differ in what they can access, but null can access nothing.
     let Comparison { predicate, lhs, rhs, .. } = Comparison::of(f, condition, if_true == to)?;
-    let is_plain = f.module.as_int(rhs).is_some() || f.ty(rhs).address_space().is_some_and(|space| !f.null_is_valid(space)) && f.module.is_zero(rhs);
+    let is_plain = f.module.as_int(rhs).is_some()
+        || f.ty(rhs).address_space().is_some_and(|space| !f.null_is_valid(space)) && f.module.is_zero(rhs);
     (predicate == IntPredicate::Eq && lhs == value && is_plain).then_some(rhs)
 }

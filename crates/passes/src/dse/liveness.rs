@@ -238,15 +238,20 @@ impl Write<'_, '_> {
         };
         let may_be_caught = f.opcode(call) == Opcode::Invoke && event.effects.contains(Effects::UNWINDS);
         let args = if f.opcode(call).is_call() && !may_be_caught { f.args(call) } else { &[] };
-        (0..args.len()).filter(is_promising).fold(0, |parts, index| parts | self.initialized_through(call, index))
+        (0..args.len())
+            .filter(is_promising)
+            .fold(0, |parts, index| parts | self.initialized_through(call, index))
     }
 
     fn initialized_through(&mut self, call: InstId, index: usize) -> Parts {
         let f = self.f;
         match self.aliases.alias(f, &self.location, &Location::new(f, f.args(call)[index], Size::Anywhere)) {
             Alias::At(start) if !self.aliases.effect_apart_from(f, call, index, &self.location).reads() => {
-                let ranges = f.arg_attrs(call, index).into_iter().flat_map(|attrs| attrs.initializes(f.module));
-                ranges.fold(0, |parts, (from, to)| parts | self.covered(start.saturating_add(from), to.abs_diff(from)))
+                let ranges =
+                    f.arg_attrs(call, index).into_iter().flat_map(|attrs| attrs.initializes(f.module));
+                ranges.fold(0, |parts, (from, to)| {
+                    parts | self.covered(start.saturating_add(from), to.abs_diff(from))
+                })
             }
             _ => 0,
         }

@@ -163,9 +163,9 @@ impl Sweep<'_, '_> {
             return operand;
         }
         match self.f.opcode(inst) {
-            opcode if opcode.is_call() && index == 0 => {
-                Some(self.address_of(operand)).filter(|callee| callee.as_global().is_some()).unwrap_or(operand)
-            }
+            opcode if opcode.is_call() && index == 0 => Some(self.address_of(operand))
+                .filter(|callee| callee.as_global().is_some())
+                .unwrap_or(operand),
             Opcode::ICmp | Opcode::PtrToAddr => self.address_of(operand),
             _ if self.f.ty(operand).is_pointer() => operand,
             _ => self.address_of(operand),

@@ -11,7 +11,8 @@ impl Sweep<'_, '_> {
     pub(super) fn visit_expression(&mut self, inst: InstId, operands: &[Value]) {
         let op = self.f.op(inst);
         let slot = self.gvn.leaders.slot(self.gvn.keys.of(self.f, op, operands));
-        let leader = self.gvn.leaders.visible(slot, &self.scope).find(|&leader| can_merge(self.f, leader, inst));
+        let leader =
+            self.gvn.leaders.visible(slot, &self.scope).find(|&leader| can_merge(self.f, leader, inst));
         if let Some(known) = leader.map(|leader| self.address_of(leader.into()))
             && known.is_constant()
             && !op.ty.is_pointer()
@@ -61,7 +62,9 @@ impl Sweep<'_, '_> {
         match self.f.intrinsic(call) {
             Some(Intrinsic::Assume | Intrinsic::Guard) => return self.learn(self.operand(call, 1), true),
             Some(id) if id.is_copy() || id.is_fill() => return self.note_long_write(self.operand(call, 1)),
-            Some(Intrinsic::InvariantStart) => return self.note_invariant(call, self.operand(call, 2), self.operand(call, 1)),
+            Some(Intrinsic::InvariantStart) => {
+                return self.note_invariant(call, self.operand(call, 2), self.operand(call, 1));
+            }
             _ => {}
         }
         if self.gvn.memory.after(self.f, call) != self.gvn.memory.before(call) {
@@ -89,10 +92,8 @@ impl Sweep<'_, '_> {
     /// Whether nothing between two equal calls writes what they read.
     fn reads_the_same(&mut self, earlier: InstId, call: InstId) -> bool {
         let (f, memory, aliases) = (&*self.f, &self.gvn.memory, &mut self.gvn.aliases);
-        let has_scopes = f
-            .attachment(call, MdKind::NOALIAS)
-            .or(f.attachment(call, MdKind::ALIAS_SCOPE))
-            .is_some();
+        let has_scopes =
+            f.attachment(call, MdKind::NOALIAS).or(f.attachment(call, MdKind::ALIAS_SCOPE)).is_some();
         let walk = memory.walk(f, (memory.before(call), memory.before(earlier)), |writer, join| {
             (has_scopes && join.is_some()) || aliases.may_write_what_is_read(f, writer, call)
         });

@@ -48,7 +48,11 @@ impl Keys {
 
     /// `incoming` is sorted by block.
     pub(super) fn of_phi(&mut self, block: BlockId, incoming: &[(Value, BlockId)]) -> Key {
-        self.extend(Key([Opcode::Phi as u32, block.as_u32(), 0, 0, 0, 0]), 2, incoming.iter().map(|edge| edge.0))
+        self.extend(
+            Key([Opcode::Phi as u32, block.as_u32(), 0, 0, 0, 0]),
+            2,
+            incoming.iter().map(|edge| edge.0),
+        )
     }
 
     #[inline]
@@ -67,9 +71,12 @@ impl Keys {
                 pair(Op::new(opcode, op.ty), lhs, rhs)
             }
             (Opcode::Call, &[callee, ref args @ ..]) => {
-                let intrinsic = callee.as_global().and_then(|id| f.module.global(id).as_function()?.intrinsic);
-                let swaps = intrinsic.is_some_and(Intrinsic::is_commutative) && args[0].to_bits() > args[1].to_bits();
-                let args = (0..args.len()).map(|index| args[if swaps && index < 2 { 1 - index } else { index }]);
+                let intrinsic =
+                    callee.as_global().and_then(|id| f.module.global(id).as_function()?.intrinsic);
+                let swaps =
+                    intrinsic.is_some_and(Intrinsic::is_commutative) && args[0].to_bits() > args[1].to_bits();
+                let args =
+                    (0..args.len()).map(|index| args[if swaps && index < 2 { 1 - index } else { index }]);
                 self.extend(Key([Opcode::Call as u32, callee.to_bits(), 0, 0, 0, 0]), 2, args)
             }
             (_, &[lhs, rhs]) => pair(op, lhs, rhs),
@@ -112,7 +119,8 @@ fn of_select(f: &Editor, mut condition: Value, mut arms: [Value; 2]) -> Key {
     if let Logic::Not(inner) = Logic::of(f, condition) {
         (condition, arms) = (inner, [arms[1], arms[0]]);
     }
-    let plain = condition.as_local().filter(|&inst| f.opcode(inst).is_compare() && f.op(inst).flags.is_empty());
+    let plain =
+        condition.as_local().filter(|&inst| f.opcode(inst).is_compare() && f.op(inst).flags.is_empty());
     let Some(inst) = plain else {
         return Key([Opcode::Select as u32, arms[0].to_bits(), arms[1].to_bits(), condition.to_bits(), 0, 0]);
     };

@@ -1,7 +1,8 @@
 //! How a load can be had without running it: from a write, from another load, or from how its object began.
 
 use planish_analysis::{
-    Alias, Contents, Location, Merge, Transfer, allocation, can_extract, can_repeat_byte, extract, merged_attachments, repeated_byte,
+    Alias, Contents, Location, Merge, Transfer, allocation, can_extract, can_repeat_byte, extract,
+    merged_attachments, repeated_byte,
 };
 use planish_fold::Build;
 use planish_ir::{Code, Editor, InstId, Intrinsic, Op, Opcode, Position, Type, Value};
@@ -97,7 +98,9 @@ pub(super) fn constant_contents(f: &Editor, location: &Location, base: Value, ty
     let module = f.module;
     let at_offset = || {
         let (mut global, mut offset, _) = planish_fold::constant_base(module, base);
-        if let Some(cast) = module.as_expression(global).filter(|cast| cast.op.opcode == Opcode::AddrSpaceCast) {
+        if let Some(cast) =
+            module.as_expression(global).filter(|cast| cast.op.opcode == Opcode::AddrSpaceCast)
+        {
             let inner = planish_fold::constant_base(module, cast.operands[0]);
             (global, offset) = (inner.0, offset.checked_add(inner.1)?);
         }
@@ -132,7 +135,9 @@ impl Gvn {
             Some(Intrinsic::LifetimeStart) if f.operand(write, 1) == location.object => {
                 return Written::Known(Known::Stored(Value::undef(ty), 0));
             }
-            Some(_) if Transfer::of(f, write).is_some() && access.is_simple() => Location::of_argument(f, write, 0),
+            Some(_) if Transfer::of(f, write).is_some() && access.is_simple() => {
+                Location::of_argument(f, write, 0)
+            }
             _ => match Location::of(f, write).filter(|_| f.opcode(write) == Opcode::Store) {
                 Some(written) if f.op(write).access().is_atomic() >= access.access().is_atomic() => written,
                 _ => return Written::Unknown,
@@ -179,9 +184,5 @@ fn weaken_load(f: &mut Editor, earlier: InstId, load: InstId) {
     let own = f.notes(earlier).attachments;
     let other =
         if f.op(earlier).ty == f.op(load).ty { f.notes(load).attachments } else { Default::default() };
-    f.set_attachments(
-        earlier,
-        merged_attachments(f.module, own, other, Merge::Dominating),
-    );
+    f.set_attachments(earlier, merged_attachments(f.module, own, other, Merge::Dominating));
 }
-

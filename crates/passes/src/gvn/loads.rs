@@ -3,9 +3,7 @@
 //! Each access is entered in a table by its address. A later one looks there first, and only then walks
 //! memory SSA back to what it found, so most loads cost no alias query at all.
 
-use planish_analysis::{
-    Location, MemoryState, Size, Walk, strip_constant_offset, underlying_object,
-};
+use planish_analysis::{Location, MemoryState, Size, Walk, strip_constant_offset, underlying_object};
 use planish_fold::Build;
 use planish_ir::{Align, Code, Editor, EntityRef, InstId, MdKind, Op, Opcode, Position, Type, Value};
 
@@ -61,18 +59,21 @@ type Found = (Known, Content);
 impl Sweep<'_, '_> {
     #[inline]
     fn access(&self, inst: InstId, address: Value, ty: Type) -> Access {
-        let (op, mut location) = (self.f.op(inst).with_type(ty), Location::new(self.f, address, Size::of(self.f, ty)));
+        let (op, mut location) =
+            (self.f.op(inst).with_type(ty), Location::new(self.f, address, Size::of(self.f, ty)));
         location.tags = self.f.notes(inst).attachments;
         let has = |kind| self.f.module.attachments(location.tags).iter().any(|entry| entry.0 == kind);
         // A global is shared with other functions, which may have been given a new object at its address.
         let is_in_group = has(MdKind::INVARIANT_GROUP) && !address.is_constant() && op.is_unordered();
-        let (slot, group) = (self.gvn.contents.slot(granule(&location)), is_in_group.then_some((address, GROUP)));
+        let (slot, group) =
+            (self.gvn.contents.slot(granule(&location)), is_in_group.then_some((address, GROUP)));
         Access { op, location, slot, group, is_invariant: has(MdKind::INVARIANT_LOAD) }
     }
 
     fn enter_access(&mut self, access: &Access, value: Value, is_loaded: bool, state: MemoryState) {
         let (offset, is_atomic) = (access.location.offset, access.op.access().is_atomic());
-        let content = Content { value, offset, state, is_loaded, is_atomic, is_invariant: access.is_invariant };
+        let content =
+            Content { value, offset, state, is_loaded, is_atomic, is_invariant: access.is_invariant };
         self.gvn.contents.insert(access.slot, &self.scope, content);
         if let Some(group) = access.group {
             self.gvn.contents.insert(self.gvn.contents.slot(group), &self.scope, content);
@@ -115,7 +116,10 @@ impl Sweep<'_, '_> {
             if !(content.is_atomic || load.is_simple()) || memory.depth(content.state) > memory.depth(state) {
                 return None;
             }
-            Some((Known::within(self.f, self.number(content.value), content.is_loaded, start, load.ty)?, content))
+            Some((
+                Known::within(self.f, self.number(content.value), content.is_loaded, start, load.ty)?,
+                content,
+            ))
         })
     }
 
@@ -136,7 +140,12 @@ impl Sweep<'_, '_> {
                 Some((known, content)) => (Some(known), content.state),
                 None => self.beginning(location.object, load.ty).ok_or(None)?,
             };
-            let walk = self.clobber(&location, load.align(), (state, stop), known.and_then(|known| known.as_value(self.f, load.ty)));
+            let walk = self.clobber(
+                &location,
+                load.align(),
+                (state, stop),
+                known.and_then(|known| known.as_value(self.f, load.ty)),
+            );
             let obstacle = entry.map(|_| walk);
             let write = match walk {
                 Walk::Clear => return known.ok_or(None),
@@ -169,29 +178,43 @@ impl Sweep<'_, '_> {
     }
 
     /// Walks past the writes that cannot run, are needless, or put the `expected` value there again.
-    fn clobber(&mut self, location: &Location, align: Align, range: (MemoryState, MemoryState), expected: Option<Value>) -> Walk {
+    fn clobber(
+        &mut self,
+        location: &Location,
+        align: Align,
+        range: (MemoryState, MemoryState),
+        expected: Option<Value>,
+    ) -> Walk {
         let (f, Gvn { memory, aliases, values, blocks, .. }) = (&*self.f, &mut *self.gvn);
-        let number = |value: Value| value.as_local().and_then(|inst| values.get(inst.index())?.number).unwrap_or(value);
+        let number = |value: Value| {
+            value.as_local().and_then(|inst| values.get(inst.index())?.number).unwrap_or(value)
+        };
         let restores = |store: InstId| {
             // Two aligned accesses of one size overlap wholly or not at all.
-            let is_aligned = location.size.exact().is_some_and(|size| size <= align.min(f.op(store).align()).bytes());
+            let is_aligned =
+                location.size.exact().is_some_and(|size| size <= align.min(f.op(store).align()).bytes());
             let is_there = || {
                 let (base, offset, _) = strip_constant_offset(f, number(f.operand(store, 1)));
                 (base, offset) == (location.base, location.offset)
             };
-            Some(number(f.operand(store, 0))) == expected && f.op(store).is_simple() && (is_aligned || is_there())
+            Some(number(f.operand(store, 0))) == expected
+                && f.op(store).is_simple()
+                && (is_aligned || is_there())
         };
         memory.clobber(f, aliases, location, range, |write| {
             blocks[f.block_of(write).index()].exits == Exits::None
-                || (f.opcode(write) == Opcode::Store && (values[write.index()].number.is_some() || restores(write)))
+                || (f.opcode(write) == Opcode::Store
+                    && (values[write.index()].number.is_some() || restores(write)))
         })
     }
 
     fn known_result(&mut self, load: InstId, access: &Access, state: MemoryState) -> Option<Known> {
         let Access { op, location, .. } = access;
-        let in_group = || self.find_content(self.gvn.contents.slot(access.group?), location.offset, *op, state);
+        let in_group =
+            || self.find_content(self.gvn.contents.slot(access.group?), location.offset, *op, state);
         let known = constant_contents(self.f, location, self.address_of(location.base), op.ty);
-        let result = known.or_else(|| Some(in_group()?.0)).map_or_else(|| self.contents_of(access, state), Ok);
+        let result =
+            known.or_else(|| Some(in_group()?.0)).map_or_else(|| self.contents_of(access, state), Ok);
         if let Err(Some(obstacle)) = result
             && self.f.wants_remarks()
             && !self.is_trial
@@ -274,7 +297,10 @@ impl Sweep<'_, '_> {
 
     pub(super) fn visit_store(&mut self, store: InstId, value: Value, address: Value) {
         let access = self.access(store, address, self.f.ty(value));
-        if access.op.is_unordered() && access.group.is_none() && self.holds_already(&access, self.gvn.memory.before(store), value) {
+        if access.op.is_unordered()
+            && access.group.is_none()
+            && self.holds_already(&access, self.gvn.memory.before(store), value)
+        {
             self.state(store).number = Some(value);
             return if self.is_trial { self.gvn.trial.numbered.push(store) } else { self.f.erase(store) };
         }
@@ -291,7 +317,8 @@ impl Sweep<'_, '_> {
             Some(found) => found.0.as_value(self.f, op.ty) == Some(value),
             None => self.f.module.is_zero(value),
         };
-        is_likely && self.contents_of(access, state).is_ok_and(|known| known.as_value(self.f, op.ty) == Some(value))
+        is_likely
+            && self.contents_of(access, state).is_ok_and(|known| known.as_value(self.f, op.ty) == Some(value))
     }
 }
 

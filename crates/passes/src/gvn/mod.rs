@@ -101,8 +101,12 @@ impl FunctionPass for Gvn {
 
 fn why_it_stays(f: &Editor, obstacle: Walk) -> &'static str {
     match obstacle {
-        Walk::Write(write) if f.opcode(write).is_call() => "the load stays: a call since the last access may change its memory",
-        Walk::Write(write) if f.opcode(write) == Opcode::Store => "the load stays: a store since the last access may be to the same bytes",
+        Walk::Write(write) if f.opcode(write).is_call() => {
+            "the load stays: a call since the last access may change its memory"
+        }
+        Walk::Write(write) if f.opcode(write) == Opcode::Store => {
+            "the load stays: a store since the last access may be to the same bytes"
+        }
         Walk::Write(_) => "the load stays: another thread may have changed its memory since the last access",
         _ => "the load stays: on some path since the last access, its memory may change",
     }

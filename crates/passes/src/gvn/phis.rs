@@ -13,8 +13,8 @@ use super::Level;
 use super::equalities::Operands;
 use super::keys::Key;
 use super::simplify::simplify;
-use super::table::Slot;
 use super::sweep::{Exits, Sweep};
+use super::table::Slot;
 
 /// How many phis that feed each other are looked through.
 const WEB: usize = 16;
@@ -190,8 +190,9 @@ impl Sweep<'_, '_> {
             let translated: Operands = operands.iter().map(translate).collect::<Option<_>>()?;
             let has_new_constant =
                 translated.iter().zip(operands).any(|(new, old)| new != old && new.is_constant());
-            let simplified =
-                has_new_constant.then(|| simplify(self.f, &self.gvn.facts, op, &translated, self.f.terminator(source))).flatten();
+            let simplified = has_new_constant
+                .then(|| simplify(self.f, &self.gvn.facts, op, &translated, self.f.terminator(source)))
+                .flatten();
             let value = simplified.or_else(|| {
                 let leader = self.leader_at_end(inst, &translated, source)?;
                 leaders.push(leader);

@@ -11,7 +11,11 @@ const INSERTIONS: usize = 16;
 pub(super) fn simplify(f: &Editor, facts: &Facts, op: Op, operands: &[Value], at: InstId) -> Option<Value> {
     let first = operands[0];
     let by_structure = match op.opcode {
-        Opcode::Gep if !first.is_constant() && operands[1..].iter().any(|index| index.as_small_int() != Some(0)) => return None,
+        Opcode::Gep
+            if !first.is_constant() && operands[1..].iter().any(|index| index.as_small_int() != Some(0)) =>
+        {
+            return None;
+        }
         Opcode::Gep if f.ty(first) == op.ty => {
             let stays = f.module.constant_offset(op.source_type(), &operands[1..]) == Some(0);
             (stays || first.is_poison()).then_some(first)

@@ -74,8 +74,15 @@ impl Sweep<'_, '_> {
         gvn.remaining_loads.clear();
         gvn.trial.start(size);
         let block = f.entry();
-        let mut sweep =
-            Sweep { f, gvn, tree: tree.clone(), block, scope: 0..0, is_trial: false, has_long_global_write: false };
+        let mut sweep = Sweep {
+            f,
+            gvn,
+            tree: tree.clone(),
+            block,
+            scope: 0..0,
+            is_trial: false,
+            has_long_global_write: false,
+        };
         for &block in tree.preorder() {
             if sweep.enter(block) {
                 if sweep.gvn.level >= Level::Congruence {

@@ -79,9 +79,15 @@ impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
 
     /// The entries that hold in the block being visited, newest first.
     #[inline]
-    pub(super) fn visible(&self, slot: Slot<Key>, scope: &Scope) -> impl Iterator<Item = Item> + use<'_, Key, Item> {
+    pub(super) fn visible(
+        &self,
+        slot: Slot<Key>,
+        scope: &Scope,
+    ) -> impl Iterator<Item = Item> + use<'_, Key, Item> {
         let first = self.entries.get(self.innermost(slot, scope.start, CANDIDATES) as usize);
-        std::iter::successors(first, |entry| self.entries.get(entry.outer as usize)).take(CANDIDATES).map(|entry| entry.item)
+        std::iter::successors(first, |entry| self.entries.get(entry.outer as usize))
+            .take(CANDIDATES)
+            .map(|entry| entry.item)
     }
 
     fn all(&self, slot: Slot<Key>) -> impl Iterator<Item = &Entry<Key, Item>> {
@@ -91,7 +97,10 @@ impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
 
     /// The newest entry that holds at the end of any block.
     pub(super) fn at_end(&self, slot: Slot<Key>, scope: &Scope) -> Option<Item> {
-        self.all(slot).take(CANDIDATES).find(|entry| entry.scope.contains(&scope.start)).map(|entry| entry.item)
+        self.all(slot)
+            .take(CANDIDATES)
+            .find(|entry| entry.scope.contains(&scope.start))
+            .map(|entry| entry.item)
     }
 
     /// Whether the key has more entries than this, wherever they hold.

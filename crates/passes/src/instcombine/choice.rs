@@ -23,7 +23,7 @@ impl Combiner<'_, '_> {
             let Some(choice) = self.f.operand(inst, index).as_local() else { continue };
             let rewrite = match self.f.opcode(choice) {
                 Opcode::Phi => self.push_into_phi(inst, choice).or_else(|| self.symmetric_choice(inst)),
-Opcode::Select => self.push_into_select(inst, choice).or_else(|| self.symmetric_choice(inst)),
+                Opcode::Select => self.push_into_select(inst, choice).or_else(|| self.symmetric_choice(inst)),
                 Opcode::ZExt | Opcode::SExt
                     if self.f.opcode(inst).is_binary() || self.f.opcode(inst) == Opcode::ICmp =>
                 {
@@ -39,27 +39,33 @@ Opcode::Select => self.push_into_select(inst, choice).or_else(|| self.symmetric_
     }
 
     /// A commutative operation on two choices that always pick one each of the same two values needs neither.
-pub(super) fn symmetric_choice(&mut self, inst: InstId) -> Rewrite {
-let start = self.commuting_operands(inst)?;
-let [first, second] = [start, start + 1].map(|index| self.f.operand(inst, index));
-let pair = match (self.f.def(first), self.f.def(second)) {
-(View::Select { condition, if_true, if_false }, View::Select { .. }) => {
-(self.parts(second, Opcode::Select) == Some([condition, if_false, if_true])).then_some([if_true, if_false])?
-}
-(View::Phi(ours), View::Phi(theirs)) if ours.len() <= 8 => {
-let block = self.f.block_of(first.as_local()?);
-let on = |from: BlockId| Some([ours.value_for(from)?, theirs.value_for(from)?]);
-let pair = on(ours.get(0).1).filter(|pair| self.f.block_of(second.as_local().unwrap_or(inst)) == block && pair.iter().all(|&value| self.is_defined_above(value, block)))?;
-ours.blocks().all(|from| on(from) == Some(pair) || on(from) == Some([pair[1], pair[0]])).then_some(pair)?
-}
-_ => return None,
-};
-self.f.set_operand(inst, start, pair[0]);
-self.f.set_operand(inst, start + 1, pair[1]);
-Some(inst.into())
-}
+    pub(super) fn symmetric_choice(&mut self, inst: InstId) -> Rewrite {
+        let start = self.commuting_operands(inst)?;
+        let [first, second] = [start, start + 1].map(|index| self.f.operand(inst, index));
+        let pair = match (self.f.def(first), self.f.def(second)) {
+            (View::Select { condition, if_true, if_false }, View::Select { .. }) => {
+                (self.parts(second, Opcode::Select) == Some([condition, if_false, if_true]))
+                    .then_some([if_true, if_false])?
+            }
+            (View::Phi(ours), View::Phi(theirs)) if ours.len() <= 8 => {
+                let block = self.f.block_of(first.as_local()?);
+                let on = |from: BlockId| Some([ours.value_for(from)?, theirs.value_for(from)?]);
+                let pair = on(ours.get(0).1).filter(|pair| {
+                    self.f.block_of(second.as_local().unwrap_or(inst)) == block
+                        && pair.iter().all(|&value| self.is_defined_above(value, block))
+                })?;
+                ours.blocks()
+                    .all(|from| on(from) == Some(pair) || on(from) == Some([pair[1], pair[0]]))
+                    .then_some(pair)?
+            }
+            _ => return None,
+        };
+        self.f.set_operand(inst, start, pair[0]);
+        self.f.set_operand(inst, start + 1, pair[1]);
+        Some(inst.into())
+    }
 
-/// What a value is where `condition` is `truth`, if it is chosen by that.
+    /// What a value is where `condition` is `truth`, if it is chosen by that.
     fn chosen(&self, value: Value, condition: Value, truth: bool) -> Option<Value> {
         let agrees = |tested: Value| match () {
             _ if tested == condition => Some(truth),

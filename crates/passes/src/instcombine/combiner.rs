@@ -20,9 +20,9 @@ pub(super) struct Combiner<'p, 'm> {
     pub(super) aliases: &'p mut Aliases,
     pub(super) worklist: &'p mut Worklist,
     pub(super) paths: &'p mut Paths,
-pub(super) callees: &'p mut Callees,
-/// Found when they are first wanted.
-pub(super) scopes: Option<Scopes>,
+    pub(super) callees: &'p mut Callees,
+    /// Found when they are first wanted.
+    pub(super) scopes: Option<Scopes>,
     /// The visited instruction. Facts are asked for here, and new instructions go before it.
     pub(super) at: InstId,
 }
@@ -101,27 +101,29 @@ impl Combiner<'_, '_> {
     }
 
     /// The instructions before one in its block, nearest first.
-#[inline]
-pub(super) fn earlier(&self, inst: InstId) -> impl Iterator<Item = InstId> {
-std::iter::successors(self.f.previous_inst(inst), |&inst| self.f.previous_inst(inst))
-}
+    #[inline]
+    pub(super) fn earlier(&self, inst: InstId) -> impl Iterator<Item = InstId> {
+        std::iter::successors(self.f.previous_inst(inst), |&inst| self.f.previous_inst(inst))
+    }
 
-/// The instructions after one in its block.
-#[inline]
-pub(super) fn later(&self, inst: InstId) -> impl Iterator<Item = InstId> {
-std::iter::successors(self.f.next_inst(inst), |&inst| self.f.next_inst(inst))
-}
+    /// The instructions after one in its block.
+    #[inline]
+    pub(super) fn later(&self, inst: InstId) -> impl Iterator<Item = InstId> {
+        std::iter::successors(self.f.next_inst(inst), |&inst| self.f.next_inst(inst))
+    }
 
-/// The index of the first of two operands that can be exchanged.
-pub(super) fn commuting_operands(&self, inst: InstId) -> Option<usize> {
-let op = self.f.op(inst);
-match op.opcode {
-Opcode::Call => self.f.intrinsic(inst)?.is_commutative().then_some(1),
-opcode => (opcode.is_commutative() || opcode.is_compare() && op == op.swapped_compare()).then_some(0),
-}
-}
+    /// The index of the first of two operands that can be exchanged.
+    pub(super) fn commuting_operands(&self, inst: InstId) -> Option<usize> {
+        let op = self.f.op(inst);
+        match op.opcode {
+            Opcode::Call => self.f.intrinsic(inst)?.is_commutative().then_some(1),
+            opcode => {
+                (opcode.is_commutative() || opcode.is_compare() && op == op.swapped_compare()).then_some(0)
+            }
+        }
+    }
 
-/// The instruction that `value` is, if it has just one use.
+    /// The instruction that `value` is, if it has just one use.
     #[inline]
     pub(super) fn single(&self, value: Value) -> Option<InstId> {
         self.f.as_inst(value).filter(|&inst| self.f.use_count(inst) == 1)

@@ -47,7 +47,7 @@ pub(crate) struct InstCombine {
     aliases: Aliases,
     worklist: Worklist,
     paths: Paths,
-callees: Callees,
+    callees: Callees,
 }
 
 impl InstCombine {
@@ -72,7 +72,8 @@ impl FunctionPass for InstCombine {
             f.set_logging(true);
             let InstCombine { facts, aliases, worklist, paths, callees, .. } = self;
             let at = f.terminator(f.entry());
-            Combiner { module: f.module, f, facts, aliases, worklist, paths, callees, scopes: None, at }.sweep();
+            Combiner { module: f.module, f, facts, aliases, worklist, paths, callees, scopes: None, at }
+                .sweep();
             f.set_logging(false);
             if f.edits() == edits {
                 break;
@@ -103,14 +104,36 @@ impl Combiner<'_, '_> {
             }
         }
         self.worklist.allocations = allocations;
-/*T*/if !self.worklist.spend(0) { eprintln!("FUEL {}", self.module.display_name(self.f.id)); }/*E*/
+        /*T*/
+        if !self.worklist.spend(0) {
+            eprintln!("FUEL {}", self.module.display_name(self.f.id));
+        } /*E*/
     }
 
     fn drain(&mut self) {
         while let Some(inst) = self.worklist.next(self.f, self.facts) {
-/*T*/static TR: std::sync::LazyLock<Option<String>> = std::sync::LazyLock::new(|| std::env::var("TR").ok()); let (e,o,ops) = (self.f.edits(), self.f.op(inst), TR.as_ref().map(|_| self.f.copy_operands(inst)));/*E*/
+            /*T*/
+            static TR: std::sync::LazyLock<Option<String>> =
+                std::sync::LazyLock::new(|| std::env::var("TR").ok());
+            let (e, o, ops) =
+                (self.f.edits(), self.f.op(inst), TR.as_ref().map(|_| self.f.copy_operands(inst))); /*E*/
             self.visit(inst);
-/*T*/if let Some(n) = &*TR && e != self.f.edits() && (n.is_empty() || *n == self.module.display_name(self.f.id)) { eprintln!("TR {} {:?} {:?} {:?} {:?} {:?} -> {:?}", self.module.display_name(self.f.id), o.opcode, inst, o.ty, o.flags.bits(), ops.unwrap(), self.f.is_placed(inst).then(|| self.f.operands(inst))); }/*E*/
+            /*T*/
+            if let Some(n) = &*TR
+                && e != self.f.edits()
+                && (n.is_empty() || *n == self.module.display_name(self.f.id))
+            {
+                eprintln!(
+                    "TR {} {:?} {:?} {:?} {:?} {:?} -> {:?}",
+                    self.module.display_name(self.f.id),
+                    o.opcode,
+                    inst,
+                    o.ty,
+                    o.flags.bits(),
+                    ops.unwrap(),
+                    self.f.is_placed(inst).then(|| self.f.operands(inst))
+                );
+            } /*E*/
         }
     }
 
@@ -165,7 +188,7 @@ impl Combiner<'_, '_> {
             Opcode::Trunc | Opcode::ZExt | Opcode::SExt => this.resize(inst),
             opcode if opcode.is_cast() => this.other_cast(inst),
             opcode if opcode.is_int_binary() => this.integer_operation(inst),
-opcode if opcode.is_float_binary() => this.on_whole_numbers(inst),
+            opcode if opcode.is_float_binary() => this.on_whole_numbers(inst),
             _ => None,
         };
         self.order_operands(inst)

@@ -27,8 +27,8 @@ impl Combiner<'_, '_> {
             .or_else(|| self.pull_operation(phi))
             .or_else(|| self.narrow_phi(phi))
             .or_else(|| self.repeated_condition(phi))
-.or_else(|| self.dependent_counter(phi))
-.or_else(|| self.only_tested_for_zero(phi))
+            .or_else(|| self.dependent_counter(phi))
+            .or_else(|| self.only_tested_for_zero(phi))
     }
 
     fn forget_dead_edges(&mut self, phi: InstId) -> Rewrite {
@@ -232,38 +232,52 @@ impl Combiner<'_, '_> {
     }
 
     /// A phi that is always `start op counter`, for a counter that starts where that changes nothing.
-fn dependent_counter(&mut self, phi: InstId) -> Rewrite {
-let (block, incoming) = (self.f.block_of(phi), Some(self.f.incoming(phi)).filter(|incoming| incoming.len() == 2)?);
-let (op, operands) = [(0, 1), (1, 0)].into_iter().find_map(|(first, second)| {
-let ((start, entry), (next, latch)) = (incoming.get(first), incoming.get(second));
-let step = self.f.as_inst(next).filter(|&step| self.f.opcode(step).is_int_binary() || self.f.opcode(step) == Opcode::Gep)?;
-let count = match *self.f.operands(step) {
-[base, count] if base == start => count,
-[count, base] if base == start && self.f.opcode(step).is_commutative() => count,
-_ => return None,
-};
-let is_counter = |&other: &InstId| other != phi && self.f.incoming(other).value_for(latch) == Some(count);
-let counter = self.f.phis(block).take(NEIGHBOURS).find(is_counter)?;
-let (op, origin) = (self.f.op(step), self.f.incoming(counter).value_for(entry)?);
-let is_neutral = if op.opcode == Opcode::Gep { self.module.is_zero(origin) } else { self.neutral(op.opcode, op.ty) == Some(origin) };
-(is_neutral && self.is_defined_above(start, block)).then_some((op, [start, counter.into()]))
-})?;
-let position = self.f.insertion_point(block)?;
-Some(self.moved_to(position, |this| this.emit(op, &operands)))
-}
+    fn dependent_counter(&mut self, phi: InstId) -> Rewrite {
+        let (block, incoming) =
+            (self.f.block_of(phi), Some(self.f.incoming(phi)).filter(|incoming| incoming.len() == 2)?);
+        let (op, operands) = [(0, 1), (1, 0)].into_iter().find_map(|(first, second)| {
+            let ((start, entry), (next, latch)) = (incoming.get(first), incoming.get(second));
+            let step = self
+                .f
+                .as_inst(next)
+                .filter(|&step| self.f.opcode(step).is_int_binary() || self.f.opcode(step) == Opcode::Gep)?;
+            let count = match *self.f.operands(step) {
+                [base, count] if base == start => count,
+                [count, base] if base == start && self.f.opcode(step).is_commutative() => count,
+                _ => return None,
+            };
+            let is_counter =
+                |&other: &InstId| other != phi && self.f.incoming(other).value_for(latch) == Some(count);
+            let counter = self.f.phis(block).take(NEIGHBOURS).find(is_counter)?;
+            let (op, origin) = (self.f.op(step), self.f.incoming(counter).value_for(entry)?);
+            let is_neutral = if op.opcode == Opcode::Gep {
+                self.module.is_zero(origin)
+            } else {
+                self.neutral(op.opcode, op.ty) == Some(origin)
+            };
+            (is_neutral && self.is_defined_above(start, block)).then_some((op, [start, counter.into()]))
+        })?;
+        let position = self.f.insertion_point(block)?;
+        Some(self.moved_to(position, |this| this.emit(op, &operands)))
+    }
 
-/// Where only zero matters, any other value may as well be one.
-fn only_tested_for_zero(&mut self, phi: InstId) -> Rewrite {
-let test = self.f.only_user(phi).filter(|&test| self.f.opcode(test) == Opcode::ICmp && self.f.op(test).int_predicate().is_equality())?;
-let (ty, incoming) = (self.f.op(phi).ty, self.f.incoming(phi));
-(ty.is_int() && self.module.is_zero(self.f.operand(test, 1)) && incoming.len() <= NEIGHBOURS).then_some(())?;
-let is_non_zero = |&(value, from): &(Value, BlockId)| self.f.has_one_use(value) && self.facts.is_non_zero(self.f, value, self.f.terminator(from));
-let index = incoming.iter().position(|entry| is_non_zero(&entry))?;
-self.f.set_flags(test, Flags::NONE);
-self.set_operand(2 * index, self.module.int(ty, 1))
-}
+    /// Where only zero matters, any other value may as well be one.
+    fn only_tested_for_zero(&mut self, phi: InstId) -> Rewrite {
+        let test = self.f.only_user(phi).filter(|&test| {
+            self.f.opcode(test) == Opcode::ICmp && self.f.op(test).int_predicate().is_equality()
+        })?;
+        let (ty, incoming) = (self.f.op(phi).ty, self.f.incoming(phi));
+        (ty.is_int() && self.module.is_zero(self.f.operand(test, 1)) && incoming.len() <= NEIGHBOURS)
+            .then_some(())?;
+        let is_non_zero = |&(value, from): &(Value, BlockId)| {
+            self.f.has_one_use(value) && self.facts.is_non_zero(self.f, value, self.f.terminator(from))
+        };
+        let index = incoming.iter().position(|entry| is_non_zero(&entry))?;
+        self.f.set_flags(test, Flags::NONE);
+        self.set_operand(2 * index, self.module.int(ty, 1))
+    }
 
-/// The condition of the branch or the switch above, if each constant of the phi is the value that
+    /// The condition of the branch or the switch above, if each constant of the phi is the value that
     /// leads to its edge.
     fn repeated_condition(&mut self, phi: InstId) -> Rewrite {
         let (ty, block, incoming) = (self.f.op(phi).ty, self.f.block_of(phi), self.f.incoming(phi));

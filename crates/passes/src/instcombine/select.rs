@@ -28,7 +28,7 @@ impl Combiner<'_, '_> {
             .or_else(|| self.equal_where_chosen(condition, if_true, if_false))
             .or_else(|| self.common_operation(select, if_true, if_false))
             .or_else(|| self.select_of_masked_load(condition, if_true, if_false))
-.or_else(|| self.nested_selects(select, condition, if_true, if_false))
+            .or_else(|| self.nested_selects(select, condition, if_true, if_false))
             .or_else(|| (self.width(select.into()) == 1).then(|| self.boolean_select(select))?)
     }
 

@@ -10,18 +10,31 @@ const GUARDS: usize = 4;
 const DEPTH: u32 = 3;
 
 /// The branch conditions that hold on the edge, and on the way to it while there is only one.
-fn conditions<'f>(f: &'f Editor, source: BlockId, block: BlockId) -> impl Iterator<Item = (Value, bool)> + 'f {
+fn conditions<'f>(
+    f: &'f Editor,
+    source: BlockId,
+    block: BlockId,
+) -> impl Iterator<Item = (Value, bool)> + 'f {
     // Round a cycle, values would have changed since.
-    let above = move |&(from, _): &(BlockId, BlockId)| f.only_predecessor(from).filter(|&above| above != block && from != block).map(|above| (above, from));
-    std::iter::successors(Some((source, block)), above).take(GUARDS).filter_map(|(from, to)| match f.view(f.terminator(from)) {
-        View::CondBr { condition, if_true, if_false } if if_true != if_false => Some((condition, if_true == to)),
-        _ => None,
+    let above = move |&(from, _): &(BlockId, BlockId)| {
+        f.only_predecessor(from).filter(|&above| above != block && from != block).map(|above| (above, from))
+    };
+    std::iter::successors(Some((source, block)), above).take(GUARDS).filter_map(|(from, to)| {
+        match f.view(f.terminator(from)) {
+            View::CondBr { condition, if_true, if_false } if if_true != if_false => {
+                Some((condition, if_true == to))
+            }
+            _ => None,
+        }
     })
 }
 
 /// The branch conditions that hold in a block with one predecessor.
 pub(crate) fn guards<'f>(f: &'f Editor, block: BlockId) -> impl Iterator<Item = (Value, bool)> + 'f {
-    f.only_predecessor(block).filter(|&source| source != block).into_iter().flat_map(move |source| conditions(f, source, block))
+    f.only_predecessor(block)
+        .filter(|&source| source != block)
+        .into_iter()
+        .flat_map(move |source| conditions(f, source, block))
 }
 
 struct Entry<'a, 'm> {
@@ -35,26 +48,44 @@ impl Entry<'_, '_> {
     /// A constant, or a value from above the block, that `value` is on this entry.
     fn evaluate(&self, value: Value, depth: u32) -> Option<Value> {
         let f = self.f;
-        let Some(inst) = f.as_inst(value).filter(|&inst| f.block_of(inst) == self.block) else { return Some(self.sharpened(value)) };
+        let Some(inst) = f.as_inst(value).filter(|&inst| f.block_of(inst) == self.block) else {
+            return Some(self.sharpened(value));
+        };
         if f.opcode(inst) == Opcode::Phi {
             // A value of the block itself would be that of an earlier visit.
             let incoming = f.incoming(inst).value_for(self.source)?;
-            return f.as_inst(incoming).is_none_or(|inst| f.block_of(inst) != self.block).then(|| self.sharpened(incoming));
+            return f
+                .as_inst(incoming)
+                .is_none_or(|inst| f.block_of(inst) != self.block)
+                .then(|| self.sharpened(incoming));
         }
         if depth == 0 || !f.opcode(inst).is_pure() || f.operands(inst).len() > 3 {
             return None;
         }
-        let operands: SmallVec<[Option<Value>; 3]> = f.operands(inst).iter().map(|&operand| self.evaluate(operand, depth - 1)).collect();
+        let operands: SmallVec<[Option<Value>; 3]> =
+            f.operands(inst).iter().map(|&operand| self.evaluate(operand, depth - 1)).collect();
         match (Logic::of(f, value), f.view(inst), &operands[..]) {
-            (Logic::And(..), _, &[first, second, ..]) if [first, second].contains(&Some(Value::FALSE)) => Some(Value::FALSE),
-            (Logic::Or(..), _, &[first, .., last]) if [first, last].contains(&Some(Value::TRUE)) => Some(Value::TRUE),
-            (_, View::ICmp { predicate, .. }, &[Some(lhs), Some(rhs)]) if !(lhs.is_constant() && rhs.is_constant()) && f.op(inst).ty.is_int() => {
+            (Logic::And(..), _, &[first, second, ..]) if [first, second].contains(&Some(Value::FALSE)) => {
+                Some(Value::FALSE)
+            }
+            (Logic::Or(..), _, &[first, .., last]) if [first, last].contains(&Some(Value::TRUE)) => {
+                Some(Value::TRUE)
+            }
+            (_, View::ICmp { predicate, .. }, &[Some(lhs), Some(rhs)])
+                if !(lhs.is_constant() && rhs.is_constant()) && f.op(inst).ty.is_int() =>
+            {
                 let asked = Comparison::new(predicate, lhs, rhs);
-                let by_branch = conditions(f, self.source, self.block).find_map(|(given, truth)| Comparison::of(f, given, truth)?.implies(f, asked));
-                by_branch.or_else(|| self.facts?.compare(f, predicate, lhs, rhs, f.terminator(self.source))).map(Value::bool)
+                let by_branch = conditions(f, self.source, self.block)
+                    .find_map(|(given, truth)| Comparison::of(f, given, truth)?.implies(f, asked));
+                by_branch
+                    .or_else(|| self.facts?.compare(f, predicate, lhs, rhs, f.terminator(self.source)))
+                    .map(Value::bool)
             }
             _ => {
-                let constants: SmallVec<[Value; 3]> = operands.iter().map(|operand| operand.filter(|value| value.is_constant())).collect::<Option<_>>()?;
+                let constants: SmallVec<[Value; 3]> = operands
+                    .iter()
+                    .map(|operand| operand.filter(|value| value.is_constant()))
+                    .collect::<Option<_>>()?;
                 planish_fold::fold(f.module, f.op(inst), &constants)
             }
         }
@@ -69,9 +100,9 @@ impl Entry<'_, '_> {
                 let mut leading = cases.iter().filter(|case| case.1 == self.block);
                 leading.next().filter(|_| leading.next().is_none()).map(|case| case.0)
             }
-            _ if f.ty(value) == planish_ir::Type::I1 => {
-                conditions(f, self.source, self.block).find_map(|(given, truth)| implies(f, given, truth, value)).map(Value::bool)
-            }
+            _ if f.ty(value) == planish_ir::Type::I1 => conditions(f, self.source, self.block)
+                .find_map(|(given, truth)| implies(f, given, truth, value))
+                .map(Value::bool),
             _ => None,
         };
         known.unwrap_or(value)
@@ -85,7 +116,9 @@ pub(super) fn outcome(f: &Editor, facts: Option<&Facts>, source: BlockId, block:
     match (f.view(terminator), known) {
         (View::CondBr { if_true, .. }, Value::TRUE) => Some(if_true),
         (View::CondBr { if_false, .. }, Value::FALSE) => Some(if_false),
-        (View::Switch { default, cases, .. }, _) => f.module.as_int(known).map(|_| cases.block_for(known).unwrap_or(default)),
+        (View::Switch { default, cases, .. }, _) => {
+            f.module.as_int(known).map(|_| cases.block_for(known).unwrap_or(default))
+        }
         _ => None,
     }
 }

@@ -28,8 +28,7 @@ struct Piece {
 
 /// Code generators may make a call of the C library from an intrinsic, so that must be there.
 fn has_library(f: &Editor) -> bool {
-    planish_analysis::LibFunction::Memset.is_available(f)
-        && planish_analysis::LibFunction::Memcpy.is_available(f)
+    [b"memset", b"memcpy"].iter().all(|name| planish_analysis::is_library_available(f, *name))
 }
 
 fn length(f: &Editor, pointer: Value, bytes: u64) -> Value {

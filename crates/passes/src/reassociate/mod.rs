@@ -24,12 +24,17 @@ pub(crate) struct Reassociate {
 
 fn is_associative(f: &Editor, inst: InstId) -> bool {
     let op = f.op(inst);
-    op.opcode.is_commutative() && (op.opcode.is_int_binary() || op.flags.contains(Flags::REASSOC | Flags::NSZ))
+    op.opcode.is_commutative()
+        && (op.opcode.is_int_binary() || op.flags.contains(Flags::REASSOC | Flags::NSZ))
 }
 
 /// Whether `inst` is used only as a link in the chain of `user`.
 fn is_link(f: &Editor, inst: InstId, user: InstId) -> bool {
-    f.opcode(inst) == f.opcode(user) && f.use_count(inst) == 1 && f.block_of(inst) == f.block_of(user) && is_associative(f, inst) && is_associative(f, user)
+    f.opcode(inst) == f.opcode(user)
+        && f.use_count(inst) == 1
+        && f.block_of(inst) == f.block_of(user)
+        && is_associative(f, inst)
+        && is_associative(f, user)
 }
 
 impl FunctionPass for Reassociate {
@@ -40,7 +45,11 @@ impl FunctionPass for Reassociate {
         let mut cycles: Vec<(u32, u32)> = Vec::new();
         for (position, &block) in (0..).zip(tree.order()) {
             cycles.truncate(cycles.iter().rposition(|cycle| cycle.1 >= position).map_or(0, |open| open + 1));
-            let end = tree.predecessors(block).last().map(|&last| tree.position(last)).filter(|&end| end >= position);
+            let end = tree
+                .predecessors(block)
+                .last()
+                .map(|&last| tree.position(last))
+                .filter(|&end| end >= position);
             cycles.extend(end.map(|end| (position + 1, end)));
             let mut next = f.first_inst(block);
             while let Some(inst) = next {

@@ -1,7 +1,10 @@
 //! `ipsccp`: an argument that is one constant at every call, and a result that is one at every `ret`,
 //! are carried over. Functions that gain a constant are then solved again, for a few rounds.
 
-use planish_ir::{Attr, Code, Editor, EntityRef, FunctionRef, GlobalId, Opcode, Program, SecondaryMap, TailKind, Threads, Value};
+use planish_ir::{
+    Attr, Code, Editor, EntityRef, FunctionRef, GlobalId, Opcode, Program, SecondaryMap, TailKind, Threads,
+    Value,
+};
 
 use super::Sccp;
 use crate::Options;
@@ -27,7 +30,9 @@ struct Summary {
 /// Whether a constant means the same in every function and on every thread.
 fn travels(f: FunctionRef, value: Value) -> bool {
     let base = || planish_fold::constant_base(f.module, value).0;
-    value.is_constant() && f.ty(value).is_scalar() && !value.is_undef_or_poison()
+    value.is_constant()
+        && f.ty(value).is_scalar()
+        && !value.is_undef_or_poison()
         && f.module.as_expression(base()).is_none()
         && base().as_global().is_none_or(|id| f.module.global(id).thread_local.is_none())
 }
@@ -35,26 +40,37 @@ fn travels(f: FunctionRef, value: Value) -> bool {
 fn constant_result(f: FunctionRef) -> Option<Value> {
     let exits = f.blocks().map(|block| f.terminator(block)).filter(|&exit| f.opcode(exit) == Opcode::Ret);
     let mut results = exits.map(|exit| f.operands(exit).first().copied());
-    let first = results.next()?.filter(|&first| travels(f, first) && results.all(|other| other == Some(first)));
-    first.filter(|_| !f.module.global(f.id).linkage.may_be_replaced() && !f.attrs().has_any(&[Attr::Naked, Attr::PresplitCoroutine]))
+    let first =
+        results.next()?.filter(|&first| travels(f, first) && results.all(|other| other == Some(first)));
+    first.filter(|_| {
+        !f.module.global(f.id).linkage.may_be_replaced()
+            && !f.attrs().has_any(&[Attr::Naked, Attr::PresplitCoroutine])
+    })
 }
 
 impl Summary {
     fn of(program: &Program, threads: Threads) -> Summary {
         let (module, mut summary) = (&program.module, Summary::default());
-        for (id, result, calls) in program.map_functions(threads, || (), |(), f| (f.id, constant_result(f), local_references(f))) {
+        for (id, result, calls) in
+            program.map_functions(threads, || (), |(), f| (f.id, constant_result(f), local_references(f)))
+        {
             summary.results[id] = result;
             for (callee, given) in calls {
                 match (&mut summary.arguments[callee], given) {
                     (Arguments::Agreed(agreed), Some(given)) => {
-                        agreed.iter_mut().zip(given).filter(|pair| *pair.0 != pair.1).for_each(|pair| *pair.0 = None);
+                        agreed
+                            .iter_mut()
+                            .zip(given)
+                            .filter(|pair| *pair.0 != pair.1)
+                            .for_each(|pair| *pair.0 = None);
                     }
                     (known @ Arguments::Uncalled, Some(given)) => *known = Arguments::Agreed(given),
                     (known, _) => *known = Arguments::Unknown,
                 }
             }
         }
-        crate::call_graph::named_by_constants(module).for_each(|id| summary.arguments[id] = Arguments::Unknown);
+        crate::call_graph::named_by_constants(module)
+            .for_each(|id| summary.arguments[id] = Arguments::Unknown);
         summary
     }
 
@@ -62,10 +78,13 @@ impl Summary {
     fn gains<'m>(&self, f: &impl Code<'m>) -> Vec<(Value, Value)> {
         let copied = [Attr::ByVal, Attr::InAlloca, Attr::Preallocated, Attr::SwiftError];
         let agreed = if let Arguments::Agreed(agreed) = &self.arguments[f.id()] { &agreed[..] } else { &[] };
-        let params = f.params().filter(|&param| f.param_attrs(param.into()).is_some_and(|attrs| !attrs.has_any(&copied)));
+        let params = f
+            .params()
+            .filter(|&param| f.param_attrs(param.into()).is_some_and(|attrs| !attrs.has_any(&copied)));
         let params = params.filter_map(|param| Some((param.into(), (*agreed.get(param.index())?)?)));
         let results = f.all_insts().filter_map(|call| Some((call, self.results[f.callee(call)?.0]?)));
-        let results = results.filter(|&(call, _)| f.op(call).tail() != TailKind::MustTail && !f.op(call).has_bundles());
+        let results =
+            results.filter(|&(call, _)| f.op(call).tail() != TailKind::MustTail && !f.op(call).has_bundles());
         let mut gains: Vec<_> = params.chain(results.map(|(call, result)| (call.into(), result))).collect();
         if !gains.is_empty() {
             let used: planish_ir::HashSet<_> = f.all_insts().flat_map(|inst| f.operands(inst)).collect();
@@ -77,10 +96,17 @@ impl Summary {
 
 /// Each local function that a body names: with the constant arguments if it is called, and otherwise `None`.
 fn local_references(f: FunctionRef) -> Vec<(GlobalId, Option<Vec<Option<Value>>>)> {
-    let is_local = |&id: &GlobalId| f.module.global(id).linkage.is_local() && f.module.global(id).as_function().is_some();
+    let is_local = |&id: &GlobalId| {
+        f.module.global(id).linkage.is_local() && f.module.global(id).as_function().is_some()
+    };
     let mut references = Vec::new();
     for inst in f.all_insts() {
-        for (index, id) in f.operands(inst).iter().enumerate().filter_map(|(index, operand)| Some((index, operand.as_global().filter(is_local)?))) {
+        for (index, id) in f
+            .operands(inst)
+            .iter()
+            .enumerate()
+            .filter_map(|(index, operand)| Some((index, operand.as_global().filter(is_local)?)))
+        {
             let arguments = || f.args(inst).iter().map(|&arg| travels(f, arg).then_some(arg)).collect();
             references.push((id, (index == 0 && f.callee(inst).is_some()).then(arguments)));
         }
@@ -92,7 +118,11 @@ pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
     for round in 0..ROUNDS {
         let summary = Summary::of(program, threads);
         let is_open = |f: FunctionRef| !f.attrs().has_any(&[Attr::OptNone, Attr::Naked]);
-        let due = program.map_functions(threads, || (), |(), f| (is_open(f) && (round == 0 || !summary.gains(&f).is_empty())).then_some(f.id));
+        let due = program.map_functions(
+            threads,
+            || (),
+            |(), f| (is_open(f) && (round == 0 || !summary.gains(&f).is_empty())).then_some(f.id),
+        );
         let due: Vec<_> = due.into_iter().flatten().collect();
         if due.is_empty() {
             break;

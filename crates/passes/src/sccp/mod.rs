@@ -32,10 +32,18 @@ enum State {
 impl State {
     /// Poison may stand for anything, and `undef` for anything but poison.
     fn join(self, other: State, f: &Editor) -> State {
-        let covers = |constant: Value, vague: Value| vague.is_poison() || vague.is_undef() && f.ty(constant).is_scalar() && !constant.is_poison() && f.module.as_expression(constant).is_none();
+        let covers = |constant: Value, vague: Value| {
+            vague.is_poison()
+                || vague.is_undef()
+                    && f.ty(constant).is_scalar()
+                    && !constant.is_poison()
+                    && f.module.as_expression(constant).is_none()
+        };
         match (self, other) {
             (State::Unseen, state) | (state, State::Unseen) => state,
-            (State::Constant(first), State::Constant(second)) if first == second || covers(first, second) => self,
+            (State::Constant(first), State::Constant(second)) if first == second || covers(first, second) => {
+                self
+            }
             (State::Constant(first), State::Constant(second)) if covers(second, first) => other,
             _ => State::Varies,
         }
@@ -88,7 +96,9 @@ impl Sccp {
         match (f.view(terminator), self.state(*f.operands(terminator).first()?)) {
             (View::CondBr { if_true, .. }, State::Constant(Value::TRUE)) => Some(if_true),
             (View::CondBr { if_false, .. }, State::Constant(Value::FALSE)) => Some(if_false),
-            (View::Switch { default, cases, .. }, State::Constant(known)) => f.module.as_int(known).map(|_| cases.block_for(known).unwrap_or(default)),
+            (View::Switch { default, cases, .. }, State::Constant(known)) => {
+                f.module.as_int(known).map(|_| cases.block_for(known).unwrap_or(default))
+            }
             _ => None,
         }
     }
@@ -97,7 +107,9 @@ impl Sccp {
         let block = f.block_of(inst);
         if f.opcode(inst).is_terminator() {
             let only = self.only_target(f, inst);
-            for successor in f.successors(block).filter(|&successor| only.is_none_or(|only| only == successor)) {
+            for successor in
+                f.successors(block).filter(|&successor| only.is_none_or(|only| only == successor))
+            {
                 if self.edges.insert((block, successor)) {
                     match self.reached.insert(successor) {
                         true => self.pending.extend(f.insts_backwards(successor)),
@@ -111,7 +123,10 @@ impl Sccp {
             self.states[inst] = old.join(self.evaluate(f, inst), f);
             if self.states[inst] != old {
                 // A user that is still unseen waits for its turn in its block, after its other operands.
-                let is_due = |&user: &InstId| self.states[user] != State::Unseen || f.opcode(user) == Opcode::Phi && self.reached.contains(f.block_of(user));
+                let is_due = |&user: &InstId| {
+                    self.states[user] != State::Unseen
+                        || f.opcode(user) == Opcode::Phi && self.reached.contains(f.block_of(user))
+                };
                 self.pending.extend(f.users(inst).filter(is_due));
             }
         }
@@ -119,7 +134,9 @@ impl Sccp {
 
     fn evaluate(&self, f: &Editor, inst: InstId) -> State {
         let (module, op, intrinsic) = (f.module, f.op(inst), f.intrinsic(inst));
-        let constant = |&operand: &Value| if let State::Constant(constant) = self.state(operand) { Some(constant) } else { None };
+        let constant = |&operand: &Value| {
+            if let State::Constant(constant) = self.state(operand) { Some(constant) } else { None }
+        };
         let folded = match f.view(inst) {
             View::Phi(incoming) if incoming.len() <= PHI_ENTRIES => {
                 let taken = incoming.iter().filter(|entry| self.edges.contains(&(entry.1, f.block_of(inst))));
@@ -132,11 +149,15 @@ impl Sccp {
                     _ => self.state(if_true).join(self.state(if_false), f),
                 };
             }
-            View::Load { address } if op.is_simple() => constant(&address).and_then(|address| planish_fold::fold_load(module, address, op.ty)),
+            View::Load { address } if op.is_simple() => {
+                constant(&address).and_then(|address| planish_fold::fold_load(module, address, op.ty))
+            }
             _ if op.opcode.is_pure() || intrinsic.is_some() && f.is_removable(inst) && !op.has_bundles() => {
                 let operands: Option<SmallVec<[Value; 4]>> = f.operands(inst).iter().map(constant).collect();
                 operands.and_then(|operands| match intrinsic {
-                    Some(intrinsic) => planish_fold::fold_intrinsic(module, intrinsic, op.flags, op.ty, &operands[1..]),
+                    Some(intrinsic) => {
+                        planish_fold::fold_intrinsic(module, intrinsic, op.flags, op.ty, &operands[1..])
+                    }
                     None => planish_fold::fold(module, op, &operands),
                 })
             }

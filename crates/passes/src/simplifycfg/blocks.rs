@@ -1,6 +1,9 @@
 //! Fewer blocks for the same paths.
 
-use planish_ir::{BlockId, Code, Editor, EntitySet, InstId, Intrinsic, MdKind, Name, Op, Opcode, Position, TailKind, Type, Value};
+use planish_ir::{
+    BlockId, Code, Editor, EntitySet, InstId, Intrinsic, MdKind, Name, Op, Opcode, Position, TailKind, Type,
+    Value,
+};
 use smallvec::SmallVec;
 
 use super::WIDE;
@@ -11,7 +14,9 @@ const COMPARED_PHIS: usize = 16;
 
 /// Removes the phis that are unused, that have one edge or one constant, or that repeat another.
 pub(super) fn fold_phis(f: &mut Editor, block: BlockId) -> bool {
-    if f.first_inst(block).is_none_or(|first| f.opcode(first) != Opcode::Phi) || f.predecessor_count(block) > WIDE {
+    if f.first_inst(block).is_none_or(|first| f.opcode(first) != Opcode::Phi)
+        || f.predecessor_count(block) > WIDE
+    {
         return false;
     }
     let (edits, phis) = (f.edits(), f.copy_phis(block));
@@ -19,7 +24,9 @@ pub(super) fn fold_phis(f: &mut Editor, block: BlockId) -> bool {
         let incoming = f.incoming(phi);
         let only = incoming.values().next().filter(|&first| incoming.values().all(|value| value == first));
         let is_above = |&value: &Value| f.as_inst(value).is_none_or(|inst| f.block_of(inst) != block);
-        let is_twin = |&&other: &&InstId| f.is_placed(other) && f.op(other) == f.op(phi) && f.operands(other) == f.operands(phi);
+        let is_twin = |&&other: &&InstId| {
+            f.is_placed(other) && f.op(other) == f.op(phi) && f.operands(other) == f.operands(phi)
+        };
         let twin = || phis[..index].iter().take(COMPARED_PHIS).find(is_twin).map(|&twin| twin.into());
         if !f.is_placed(phi) {
             continue;
@@ -59,9 +66,16 @@ pub(super) fn bypass(f: &mut Editor, block: BlockId, is_kept_head: impl Fn(Block
         return false;
     }
     let has_phis = |block| f.phis(block).next().is_some();
-    let only_feeds_next = |phi| f.uses(phi).all(|one| f.opcode(one.user) == Opcode::Phi && f.block_of(one.user) == next && f.block_of_use(one) == block);
+    let only_feeds_next = |phi| {
+        f.uses(phi).all(|one| {
+            f.opcode(one.user) == Opcode::Phi && f.block_of(one.user) == next && f.block_of_use(one) == block
+        })
+    };
     let shapes_loop = f.predecessor_count(block) > 1 && (is_kept_head(block) || is_kept_head(next));
-    if shapes_loop || has_phis(next) && f.predecessor_count(next) > WIDE || !f.phis(block).all(only_feeds_next) {
+    if shapes_loop
+        || has_phis(next) && f.predecessor_count(next) > WIDE
+        || !f.phis(block).all(only_feeds_next)
+    {
         return false;
     }
     let (edits, loop_id) = (f.edits(), f.attachment(branch, MdKind::LOOP));
@@ -70,12 +84,20 @@ pub(super) fn bypass(f: &mut Editor, block: BlockId, is_kept_head: impl Fn(Block
     sources.dedup();
     for source in sources {
         let terminator = f.terminator(source);
-        let is_plain = matches!(f.opcode(terminator), Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::Invoke);
+        let is_plain =
+            matches!(f.opcode(terminator), Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::Invoke);
         let ends_other_loop = loop_id.is_some() && f.attachment(terminator, MdKind::LOOP).is_some();
-        if !is_plain || ends_other_loop || f.operands(terminator).len() > 2 * WIDE || !can_bypass(f, source, block, next) {
+        if !is_plain
+            || ends_other_loop
+            || f.operands(terminator).len() > 2 * WIDE
+            || !can_bypass(f, source, block, next)
+        {
             continue;
         }
-        let values: SmallVec<[_; 4]> = f.phis(next).map(|phi| (phi, value_through(f, phi, block, source).expect("an entry for each edge"))).collect();
+        let values: SmallVec<[_; 4]> = f
+            .phis(next)
+            .map(|phi| (phi, value_through(f, phi, block, source).expect("an entry for each edge")))
+            .collect();
         for _ in 0..f.retarget(source, block, next) {
             values.iter().for_each(|&(phi, value)| f.add_incoming(phi, value, source));
             f.remove_incoming(block, source);
@@ -91,24 +113,39 @@ pub(super) fn bypass(f: &mut Editor, block: BlockId, is_kept_head: impl Fn(Block
 fn is_tied_to_call(f: &Editor, ret: InstId) -> bool {
     let before = std::iter::successors(f.previous_inst(ret), |&inst| f.previous_inst(inst));
     before.take(2).any(|inst| {
-        f.opcode(inst) == Opcode::Call && (f.op(inst).tail() == TailKind::MustTail || f.intrinsic(inst) == Some(Intrinsic::Deoptimize))
+        f.opcode(inst) == Opcode::Call
+            && (f.op(inst).tail() == TailKind::MustTail || f.intrinsic(inst) == Some(Intrinsic::Deoptimize))
     })
 }
 
 /// Leaves one `ret` and one `resume`, so that the paths to them can be treated like any others.
 pub(super) fn merge_returns(f: &mut Editor) {
     for (opcode, name) in [(Opcode::Ret, "common.ret"), (Opcode::Resume, "common.resume")] {
-        let exits = f.blocks().map(|block| f.terminator(block)).filter(|&exit| f.opcode(exit) == opcode && !is_tied_to_call(f, exit));
+        let exits = f
+            .blocks()
+            .map(|block| f.terminator(block))
+            .filter(|&exit| f.opcode(exit) == opcode && !is_tied_to_call(f, exit));
         let exits: SmallVec<[InstId; 4]> = exits.collect();
         let ty = |exit: InstId| f.operands(exit).first().map(|&value| f.ty(value));
-        if exits.len() < 2 || exits.iter().any(|&exit| ty(exit) != ty(exits[0]) || ty(exit) == Some(Type::TOKEN)) {
+        if exits.len() < 2
+            || exits.iter().any(|&exit| ty(exit) != ty(exits[0]) || ty(exit) == Some(Type::TOKEN))
+        {
             continue;
         }
         let (ty, last) = (ty(exits[0]), exits[exits.len() - 1]);
-        let name = if f.block(f.block_of(last)).name == Name::NONE { Name::NONE } else { f.new_name(name.as_bytes()) };
+        let name = if f.block(f.block_of(last)).name == Name::NONE {
+            Name::NONE
+        } else {
+            f.new_name(name.as_bytes())
+        };
         let common = f.add_block(f.block_of(last), name);
         let phi = ty.map(|ty| f.add_phi(common, ty, Name::NONE));
-        f.insert(Position::End(common), Op::new(opcode, Type::VOID), phi.map(Value::from).as_slice(), f.place_of(last));
+        f.insert(
+            Position::End(common),
+            Op::new(opcode, Type::VOID),
+            phi.map(Value::from).as_slice(),
+            f.place_of(last),
+        );
         for exit in exits {
             let block = f.block_of(exit);
             phi.into_iter().for_each(|phi| f.add_incoming(phi, f.operand(exit, 0), block));

@@ -2,7 +2,9 @@
 
 use planish_analysis::{Logic, Merge, can_merge, implies, merge_into};
 use planish_fold::Build;
-use planish_ir::{Attr, BlockId, Code, Constant, Editor, InstId, Name, Opcode, Position, TailKind, Type, Value, View};
+use planish_ir::{
+    Attr, BlockId, Code, Constant, Editor, InstId, Name, Opcode, Position, TailKind, Type, Value, View,
+};
 use smallvec::SmallVec;
 
 use super::WIDE;
@@ -15,13 +17,15 @@ pub(super) fn decide(f: &mut Editor, block: BlockId) -> bool {
     let branch = f.terminator(block);
     let View::CondBr { condition, if_true, if_false } = f.view(branch) else { return false };
     let constant = |inst: InstId| {
-        let is_foldable = f.opcode(inst).is_pure() && f.operands(inst).iter().all(|operand| operand.is_constant());
+        let is_foldable =
+            f.opcode(inst).is_pure() && f.operands(inst).iter().all(|operand| operand.is_constant());
         is_foldable.then(|| planish_fold::fold(f.module, f.op(inst), f.operands(inst))).flatten()
     };
     let truth = match condition.as_local().and_then(constant).unwrap_or(condition) {
         known if known == Value::TRUE || known.is_undef_or_poison() || if_true == if_false => Some(true),
         Value::FALSE => Some(false),
-        _ => crate::jump_threading::guards(f, block).find_map(|(given, truth)| implies(f, given, truth, condition)),
+        _ => crate::jump_threading::guards(f, block)
+            .find_map(|(given, truth)| implies(f, given, truth, condition)),
     };
     if let Some(truth) = truth {
         fold_branch(f, block, if truth { if_true } else { if_false });
@@ -39,19 +43,33 @@ pub(super) fn decide(f: &mut Editor, block: BlockId) -> bool {
 pub(super) fn narrow_indirect(f: &mut Editor, block: BlockId) -> bool {
     let (address, count) = (f.operand(f.terminator(block), 0), f.successors(block).count());
     let names = |address: Value, target: BlockId| match f.module.as_constant(address) {
-        Some(&Constant::BlockAddress { function, slot }) => function == f.id && f.block(target).address == Some(slot),
+        Some(&Constant::BlockAddress { function, slot }) => {
+            function == f.id && f.block(target).address == Some(slot)
+        }
         _ => f.block(target).address.is_some(),
     };
     let mut targets = f.distinct_successors(block);
     targets.retain(|&mut target| names(address, target));
-    let only = |address: Value| targets.iter().copied().find(|&target| f.module.as_constant(address).is_some_and(|constant| matches!(constant, Constant::BlockAddress { .. })) && names(address, target));
+    let only = |address: Value| {
+        targets.iter().copied().find(|&target| {
+            f.module
+                .as_constant(address)
+                .is_some_and(|constant| matches!(constant, Constant::BlockAddress { .. }))
+                && names(address, target)
+        })
+    };
     let (opcode, operands): (_, Vec<Value>) = match (&targets[..], f.def(address)) {
         ([], _) => (Opcode::Unreachable, Vec::new()),
         (&[target], _) => (Opcode::Br, vec![target.into()]),
-        (_, View::Select { condition, if_true, if_false }) if let Some((yes, no)) = only(if_true).zip(only(if_false)) => {
+        (_, View::Select { condition, if_true, if_false })
+            if let Some((yes, no)) = only(if_true).zip(only(if_false)) =>
+        {
             (Opcode::CondBr, vec![condition, yes.into(), no.into()])
         }
-        _ if targets.len() < count => (Opcode::IndirectBr, [address].into_iter().chain(targets.iter().map(|&target| target.into())).collect()),
+        _ if targets.len() < count => (
+            Opcode::IndirectBr,
+            [address].into_iter().chain(targets.iter().map(|&target| target.into())).collect(),
+        ),
         _ => return false,
     };
     set_terminator(f, block, opcode, &operands, None);
@@ -60,19 +78,38 @@ pub(super) fn narrow_indirect(f: &mut Editor, block: BlockId) -> bool {
 
 /// Joins a block's branch with that of its only predecessor, if they have a destination in common.
 pub(super) fn fold_into_predecessor(f: &mut Editor, block: BlockId, bonus: usize) -> bool {
-    let Some(source) = f.only_predecessor(block).filter(|&source| source != block && f.block(block).address.is_none()) else { return false };
+    let Some(source) =
+        f.only_predecessor(block).filter(|&source| source != block && f.block(block).address.is_none())
+    else {
+        return false;
+    };
     let (outer, inner) = (f.terminator(source), f.terminator(block));
-    let (View::CondBr { condition: first, if_true, if_false }, View::CondBr { condition: second, if_true: yes, if_false: no }) = (f.view(outer), f.view(inner)) else {
+    let (
+        View::CondBr { condition: first, if_true, if_false },
+        View::CondBr { condition: second, if_true: yes, if_false: no },
+    ) = (f.view(outer), f.view(inner))
+    else {
         return false;
     };
     let common = if if_true == block { if_false } else { if_true };
-    if ![yes, no].contains(&common) || f.predecessor_count(common) > WIDE || !can_bypass(f, source, block, common) || is_predictable(f, outer) {
+    if ![yes, no].contains(&common)
+        || f.predecessor_count(common) > WIDE
+        || !can_bypass(f, source, block, common)
+        || is_predictable(f, outer)
+    {
         return false;
     }
-    let code: SmallVec<[InstId; 4]> = f.insts(block).take_while(|&inst| inst != inner).take(bonus.saturating_add(4)).collect();
-    let costs = code.iter().map(|&inst| cost(f, inst, outer).map(|cost| if second == inst.into() { cost.saturating_sub(1) } else { cost }));
-    let ends_two_loops = [outer, inner].iter().all(|&branch| f.attachment(branch, planish_ir::MdKind::LOOP).is_some());
-    if code.last().copied() != f.previous_inst(inner) || costs.sum::<Option<usize>>().is_none_or(|total| total > bonus) || ends_two_loops {
+    let code: SmallVec<[InstId; 4]> =
+        f.insts(block).take_while(|&inst| inst != inner).take(bonus.saturating_add(4)).collect();
+    let costs = code.iter().map(|&inst| {
+        cost(f, inst, outer).map(|cost| if second == inst.into() { cost.saturating_sub(1) } else { cost })
+    });
+    let ends_two_loops =
+        [outer, inner].iter().all(|&branch| f.attachment(branch, planish_ir::MdKind::LOOP).is_some());
+    if code.last().copied() != f.previous_inst(inner)
+        || costs.sum::<Option<usize>>().is_none_or(|total| total > bonus)
+        || ends_two_loops
+    {
         return false;
     }
     code.into_iter().for_each(|inst| lift(f, inst, outer));
@@ -86,21 +123,43 @@ pub(super) fn fold_into_predecessor(f: &mut Editor, block: BlockId, bonus: usize
     let both = f.before(outer).select(skips, arms[0], arms[1]);
     let hints = weights(f, inner);
     let joined = set_terminator(f, source, Opcode::CondBr, &[both, yes.into(), no.into()], Some(block));
-    set_weights(f, joined, (0..2).map(|side| hints.get(side).copied().filter(|_| hints[usize::from(common == no)] > hints[usize::from(common == yes)])));
+    set_weights(
+        f,
+        joined,
+        (0..2).map(|side| {
+            hints
+                .get(side)
+                .copied()
+                .filter(|_| hints[usize::from(common == no)] > hints[usize::from(common == yes)])
+        }),
+    );
     true
 }
 
 /// Whether one instruction may do the work of both, given the same operands.
 fn are_alike(f: &Editor, first: InstId, second: InstId) -> bool {
     let (op, other) = (f.op(first), f.op(second));
-    let is_pinned = || [Attr::NoMerge, Attr::Convergent, Attr::NoDuplicate].iter().any(|&kind| f.call_has(first, kind) || f.call_has(second, kind));
+    let is_pinned = || {
+        [Attr::NoMerge, Attr::Convergent, Attr::NoDuplicate]
+            .iter()
+            .any(|&kind| f.call_has(first, kind) || f.call_has(second, kind))
+    };
     let does_the_same = match op.opcode {
-        Opcode::Call => other.opcode == Opcode::Call && op.tail() == other.tail() && op.tail() != TailKind::MustTail && !is_pinned() && can_merge(f, first, second),
+        Opcode::Call => {
+            other.opcode == Opcode::Call
+                && op.tail() == other.tail()
+                && op.tail() != TailKind::MustTail
+                && !is_pinned()
+                && can_merge(f, first, second)
+        }
         Opcode::Phi | Opcode::Alloca => false,
         opcode => !opcode.is_terminator() && !opcode.is_pad() && op.with_flags(other.flags) == other,
     };
     let ends_function = f.intrinsic(first) == Some(planish_ir::Intrinsic::Deoptimize);
-    does_the_same && op.ty != Type::TOKEN && !ends_function && f.operands(first).len() == f.operands(second).len()
+    does_the_same
+        && op.ty != Type::TOKEN
+        && !ends_function
+        && f.operands(first).len() == f.operands(second).len()
 }
 
 /// Moves the instructions that all arms start with above the branch.
@@ -112,7 +171,10 @@ pub(super) fn hoist(f: &mut Editor, block: BlockId) -> bool {
     }
     loop {
         let firsts: SmallVec<[InstId; 4]> = arms.iter().filter_map(|&arm| f.first_inst(arm)).collect();
-        if !firsts.iter().all(|&other| f.operands(other) == f.operands(firsts[0]) && are_alike(f, firsts[0], other)) {
+        if !firsts
+            .iter()
+            .all(|&other| f.operands(other) == f.operands(firsts[0]) && are_alike(f, firsts[0], other))
+        {
             return f.edits() != edits;
         }
         f.move_to(firsts[0], Position::Before(branch));
@@ -126,23 +188,39 @@ pub(super) fn hoist(f: &mut Editor, block: BlockId) -> bool {
 /// Moves an instruction that all predecessors end with into the block, with at most one new phi.
 pub(super) fn sink(f: &mut Editor, block: BlockId) -> bool {
     const SOURCES: usize = 16;
-    let last = |source| f.previous_inst(f.terminator(source)).filter(|_| f.opcode(f.terminator(source)) == Opcode::Br && source != block);
-    let lasts = (2..=SOURCES).contains(&f.predecessor_count(block)).then(|| f.predecessors(block).map(last).collect());
+    let last = |source| {
+        f.previous_inst(f.terminator(source))
+            .filter(|_| f.opcode(f.terminator(source)) == Opcode::Br && source != block)
+    };
+    let lasts = (2..=SOURCES)
+        .contains(&f.predecessor_count(block))
+        .then(|| f.predecessors(block).map(last).collect());
     let Some(lasts): Option<SmallVec<[InstId; 4]>> = lasts.flatten() else { return false };
-    let (kept, result) = (lasts[0], f.only_user(lasts[0]).filter(|&user| f.opcode(user) == Opcode::Phi && f.block_of(user) == block));
-    let is_used_alike = |inst| if result.is_some() { f.only_user(inst) == result } else { f.use_count(inst) == 0 };
+    let (kept, result) = (
+        lasts[0],
+        f.only_user(lasts[0]).filter(|&user| f.opcode(user) == Opcode::Phi && f.block_of(user) == block),
+    );
+    let is_used_alike =
+        |inst| if result.is_some() { f.only_user(inst) == result } else { f.use_count(inst) == 0 };
     if !lasts.iter().all(|&other| is_used_alike(other) && are_alike(f, kept, other)) {
         return false;
     }
     // A phi of this block would have its next value by then.
     let is_early = |&operand: &Value| f.as_inst(operand).is_some_and(|inst| f.block_of(inst) == block);
-    let mut differing = (0..f.operands(kept).len()).filter(|&index| lasts.iter().any(|&other| f.operand(other, index) != f.operand(kept, index)));
+    let mut differing = (0..f.operands(kept).len())
+        .filter(|&index| lasts.iter().any(|&other| f.operand(other, index) != f.operand(kept, index)));
     let position = differing.next();
     let can_vary = |index: usize| {
         let ty = f.ty(f.operand(kept, index));
         let is_data = match f.opcode(kept) {
             Opcode::Store => index == 0,
-            Opcode::Call => index > 0 && !f.op(kept).has_bundles() && f.callee(kept).is_some_and(|callee| !f.module.global_name(callee.0).starts_with(b"llvm.")) && !f.arg_has(kept, index - 1, Attr::SwiftError),
+            Opcode::Call => {
+                index > 0
+                    && !f.op(kept).has_bundles()
+                    && f.callee(kept)
+                        .is_some_and(|callee| !f.module.global_name(callee.0).starts_with(b"llvm."))
+                    && !f.arg_has(kept, index - 1, Attr::SwiftError)
+            }
             opcode => opcode.is_binary() && !opcode.is_division() || opcode.is_cast() || opcode.is_compare(),
         };
         is_data && ty.is_scalar() && lasts.iter().all(|&other| f.ty(f.operand(other, index)) == ty)

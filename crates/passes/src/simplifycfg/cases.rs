@@ -21,14 +21,16 @@ pub(super) struct Cases {
 /// The branch weights of an instruction; empty if it has none.
 pub(super) fn weights(f: &Editor, inst: InstId) -> Vec<u32> {
     let operands = f.attachment(inst, MdKind::PROF).map_or(&[][..], |node| f.module.tuple_operands(node));
-    let operands = operands.split_first().filter(|parts| f.module.as_md_text(*parts.0) == Some(b"branch_weights"));
+    let operands =
+        operands.split_first().filter(|parts| f.module.as_md_text(*parts.0) == Some(b"branch_weights"));
     operands.iter().flat_map(|parts| parts.1).filter_map(|&md| Some(f.module.as_md_u64(md)? as u32)).collect()
 }
 
 pub(super) fn set_weights(f: &mut Editor, inst: InstId, weights: impl Iterator<Item = Option<u32>>) {
     let module = f.module;
     let numbers = weights.map(|weight| Some(module.md_constant(module.int(Type::I32, weight?.into()))));
-    let operands: Option<Vec<_>> = [Some(module.md_string("branch_weights"))].into_iter().chain(numbers).collect();
+    let operands: Option<Vec<_>> =
+        [Some(module.md_string("branch_weights"))].into_iter().chain(numbers).collect();
     f.set_attachment(inst, MdKind::PROF, operands.map(|operands| module.tuple(&operands)));
 }
 
@@ -37,7 +39,11 @@ pub(super) fn compared(f: &Editor, block: BlockId) -> Option<Value> {
     match f.view(f.terminator(block)) {
         View::Switch { value, .. } => Some(value),
         View::CondBr { condition, .. } => match f.def(condition) {
-            View::ICmp { predicate, lhs, rhs } if predicate.is_equality() && f.module.as_int(rhs).is_some() => Some(lhs),
+            View::ICmp { predicate, lhs, rhs }
+                if predicate.is_equality() && f.module.as_int(rhs).is_some() =>
+            {
+                Some(lhs)
+            }
             _ => None,
         },
         _ => None,
@@ -50,13 +56,15 @@ impl Cases {
         let weights = weights(f, terminator);
         let case = |index: usize, (value, block)| Case { value, block, weight: weights.get(index).copied() };
         Some(match f.view(terminator) {
-            View::Switch { default, cases, .. } => {
-                Cases { default: case(0, (value, default)), cases: (1..).zip(cases.iter()).map(|(index, pair)| case(index, pair)).collect() }
-            }
+            View::Switch { default, cases, .. } => Cases {
+                default: case(0, (value, default)),
+                cases: (1..).zip(cases.iter()).map(|(index, pair)| case(index, pair)).collect(),
+            },
             _ => {
                 let comparison = f.operand(terminator, 0).as_local()?;
                 let equal = usize::from(f.op(comparison).int_predicate() == IntPredicate::Ne);
-                let side = |index: usize, value| case(index, (value, f.operand(terminator, 1 + index).block()));
+                let side =
+                    |index: usize, value| case(index, (value, f.operand(terminator, 1 + index).block()));
                 Cases { default: side(1 - equal, value), cases: vec![side(equal, f.operand(comparison, 1))] }
             }
         })
@@ -71,7 +79,13 @@ impl Cases {
             [only] => {
                 let old = f.terminator(block);
                 let equal = f.before(old).icmp(IntPredicate::Eq, value, only.value);
-                let branch = set_terminator(f, block, Opcode::CondBr, &[equal, only.block.into(), default.into()], via);
+                let branch = set_terminator(
+                    f,
+                    block,
+                    Opcode::CondBr,
+                    &[equal, only.block.into(), default.into()],
+                    via,
+                );
                 set_weights(f, branch, [only.weight, self.default.weight].into_iter());
             }
             _ => {

@@ -20,11 +20,21 @@ pub(super) fn cost(f: &Editor, inst: InstId, at: InstId) -> Option<usize> {
     use Intrinsic::*;
     let op = f.op(inst);
     match f.view(inst) {
-        View::Load { address } => (op.is_simple() && is_safe_to_load(f, address, op.ty, op.align(), at)).then_some(1),
+        View::Load { address } => {
+            (op.is_simple() && is_safe_to_load(f, address, op.ty, op.align(), at)).then_some(1)
+        }
         _ if !is_speculatable(f, inst) => None,
         View::Gep { indices, .. } if indices.iter().all(|index| index.is_constant()) => Some(0),
-        View::Cast { opcode: Opcode::Trunc | Opcode::Bitcast | Opcode::PtrToInt | Opcode::IntToPtr, .. } | View::Freeze(_) | View::ExtractValue { .. } => Some(0),
-        View::Binary { opcode, .. } if opcode.is_division() || matches!(opcode, Opcode::FDiv | Opcode::FRem) => Some(BUDGET),
+        View::Cast {
+            opcode: Opcode::Trunc | Opcode::Bitcast | Opcode::PtrToInt | Opcode::IntToPtr, ..
+        }
+        | View::Freeze(_)
+        | View::ExtractValue { .. } => Some(0),
+        View::Binary { opcode, .. }
+            if opcode.is_division() || matches!(opcode, Opcode::FDiv | Opcode::FRem) =>
+        {
+            Some(BUDGET)
+        }
         View::Call { .. } if f.intrinsic(inst).is_none_or(|id| (Sqrt..=Modf).contains(&id)) => Some(BUDGET),
         _ => Some(1),
     }
@@ -46,7 +56,9 @@ pub(super) fn is_predictable(f: &Editor, branch: InstId) -> bool {
 fn overwritten(f: &Editor, store: InstId, branch: InstId) -> Option<Value> {
     let earlier = std::iter::successors(f.previous_inst(branch), |&inst| f.previous_inst(inst));
     let last = earlier.take(REACH).find(|&inst| f.effects(inst).is_observable())?;
-    let is_alike = f.op(last) == f.op(store) && f.operand(last, 1) == f.operand(store, 1) && f.ty(f.operand(last, 0)) == f.ty(f.operand(store, 0));
+    let is_alike = f.op(last) == f.op(store)
+        && f.operand(last, 1) == f.operand(store, 1)
+        && f.ty(f.operand(last, 0)) == f.ty(f.operand(store, 0));
     (f.opcode(store) == Opcode::Store && f.op(store).is_simple() && is_alike).then(|| f.operand(last, 0))
 }
 
@@ -55,7 +67,11 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
     let View::CondBr { condition, if_true, if_false } = f.view(branch) else { return false };
     // For each side: the block that it leaves from for the join, and the join.
     let through = |side: BlockId| match f.view(f.terminator(side)) {
-        View::Br(next) if f.predecessor_count(side) == 1 && f.block(side).address.is_none() && side != block => Some((side, next)),
+        View::Br(next)
+            if f.predecessor_count(side) == 1 && f.block(side).address.is_none() && side != block =>
+        {
+            Some((side, next))
+        }
         _ => None,
     };
     let (sources, join) = match (through(if_true), through(if_false)) {
@@ -67,15 +83,26 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
     let arms = sources.into_iter().filter(|&source| source != block);
     let code = arms.flat_map(|arm| f.insts(arm)).filter(|&inst| !f.opcode(inst).is_terminator());
     let code: SmallVec<[InstId; 8]> = code.take(2 * BUDGET + 1).collect();
-    let store = code.last().filter(|&&last| sources.contains(&block) && f.opcode(last) == Opcode::Store).and_then(|&last| Some((last, overwritten(f, last, branch)?)));
-    let costs = code.iter().map(|&inst| if store.is_some_and(|store| store.0 == inst) { Some(1) } else { cost(f, inst, branch) });
+    let store = code
+        .last()
+        .filter(|&&last| sources.contains(&block) && f.opcode(last) == Opcode::Store)
+        .and_then(|&last| Some((last, overwritten(f, last, branch)?)));
+    let costs = code.iter().map(|&inst| {
+        if store.is_some_and(|store| store.0 == inst) { Some(1) } else { cost(f, inst, branch) }
+    });
     let budget = if f.predecessor_count(join) == 2 { BUDGET } else { BUDGET / 2 };
-    if code.len() > 2 * BUDGET || costs.sum::<Option<usize>>().is_none_or(|total| total > budget) || f.predecessor_count(join) > WIDE {
+    if code.len() > 2 * BUDGET
+        || costs.sum::<Option<usize>>().is_none_or(|total| total > budget)
+        || f.predecessor_count(join) > WIDE
+    {
         return false;
     }
-    let choice = |phi| (phi, sources.map(|source| f.incoming(phi).value_for(source).expect("an entry for each edge")));
+    let choice =
+        |phi| (phi, sources.map(|source| f.incoming(phi).value_for(source).expect("an entry for each edge")));
     let choices: SmallVec<[(InstId, [Value; 2]); 4]> = f.phis(join).map(choice).collect();
-    if choices.iter().filter(|choice| choice.1[0] != choice.1[1]).count() > SELECTS.min(budget) || !code.is_empty() && is_predictable(f, branch) {
+    if choices.iter().filter(|choice| choice.1[0] != choice.1[1]).count() > SELECTS.min(budget)
+        || !code.is_empty() && is_predictable(f, branch)
+    {
         return false;
     }
     let loop_id = sources.iter().find_map(|&source| f.attachment(f.terminator(source), MdKind::LOOP));
@@ -83,11 +110,15 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
         let chosen = if yes == no { return yes } else { f.before(branch).select(condition, yes, no) };
         if let Some(select) = f.as_inst(chosen) {
             f.set_flags(select, like.map(|phi| f.op(phi).flags).unwrap_or_default());
-            [MdKind::PROF, MdKind::UNPREDICTABLE].into_iter().for_each(|kind| f.set_attachment(select, kind, f.attachment(branch, kind)));
+            [MdKind::PROF, MdKind::UNPREDICTABLE]
+                .into_iter()
+                .for_each(|kind| f.set_attachment(select, kind, f.attachment(branch, kind)));
         }
         chosen
     };
-    code.iter().filter(|&&inst| store.is_none_or(|store| store.0 != inst)).for_each(|&inst| lift(f, inst, branch));
+    code.iter()
+        .filter(|&&inst| store.is_none_or(|store| store.0 != inst))
+        .for_each(|&inst| lift(f, inst, branch));
     if let Some((store, old)) = store {
         let new = f.operand(store, 0);
         let chosen = select(f, if sources[0] == block { [old, new] } else { [new, old] }, None);
@@ -99,9 +130,19 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
     for (phi, values) in choices {
         let chosen = select(f, values, Some(phi));
         let positions = f.incoming(phi).blocks().enumerate().filter(|entry| sources.contains(&entry.1));
-        positions.map(|entry| 2 * entry.0).collect::<SmallVec<[_; 2]>>().into_iter().for_each(|position| f.set_operand(phi, position, chosen));
+        positions
+            .map(|entry| 2 * entry.0)
+            .collect::<SmallVec<[_; 2]>>()
+            .into_iter()
+            .for_each(|position| f.set_operand(phi, position, chosen));
     }
-    let jump = set_terminator(f, block, Opcode::Br, &[join.into()], sources.into_iter().find(|&source| source != block));
+    let jump = set_terminator(
+        f,
+        block,
+        Opcode::Br,
+        &[join.into()],
+        sources.into_iter().find(|&source| source != block),
+    );
     f.set_attachment(jump, MdKind::LOOP, loop_id);
     true
 }

@@ -22,8 +22,11 @@ pub(super) fn simplify(f: &mut Editor, block: BlockId) -> bool {
         fold_branch(f, block, default);
         return true;
     }
-    let (is_trivial, is_wide) = (pairs.len() < 2 || pairs.blocks().any(|case| case == default), pairs.len() > WIDE);
-    let Some(mut cases) = Cases::of(f, block).filter(|_| !is_wide || value.is_constant()) else { return false };
+    let (is_trivial, is_wide) =
+        (pairs.len() < 2 || pairs.blocks().any(|case| case == default), pairs.len() > WIDE);
+    let Some(mut cases) = Cases::of(f, block).filter(|_| !is_wide || value.is_constant()) else {
+        return false;
+    };
     let is_number = |value| f.module.as_big_int(value).is_some();
     let every_value = f.module.scalar_width(f.ty(value)).and_then(|width| 1usize.checked_shl(width));
     match f.def(value) {
@@ -34,7 +37,9 @@ pub(super) fn simplify(f: &mut Editor, block: BlockId) -> bool {
             set_terminator(f, block, Opcode::CondBr, &[condition, yes, no], None);
         }
         // No value is left for the default, or none may be: a case can take its place.
-        _ if every_value == Some(cases.cases.len()) || is_unreachable(f, default) && has_two_targets(&cases) => {
+        _ if every_value == Some(cases.cases.len())
+            || is_unreachable(f, default) && has_two_targets(&cases) =>
+        {
             let last = cases.cases[cases.cases.len() - 1];
             let run = |block| is_run(f, cases.cases.iter().filter(|case| case.block == block)).is_some();
             let kept = if run(last.block) && !run(cases.cases[0].block) { cases.cases[0] } else { last };
@@ -61,14 +66,18 @@ fn is_run<'a>(f: &Editor, cases: impl Iterator<Item = &'a Case>) -> Option<(Int,
 /// One comparison for a run of values that all go to one block.
 fn to_range(f: &mut Editor, block: BlockId, cases: &Cases) -> bool {
     let inside = cases.cases[0].block;
-    let Some((start, count)) = cases.cases.iter().all(|case| case.block == inside).then(|| is_run(f, cases.cases.iter())).flatten() else {
+    let Some((start, count)) =
+        cases.cases.iter().all(|case| case.block == inside).then(|| is_run(f, cases.cases.iter())).flatten()
+    else {
         return false;
     };
     let (module, value, switch) = (f.module, cases.default.value, f.terminator(block));
     let mut builder = f.before(switch);
-    let offset = if start.is_zero() { value } else { builder.binary(Opcode::Add, value, module.int_value(-start)) };
+    let offset =
+        if start.is_zero() { value } else { builder.binary(Opcode::Add, value, module.int_value(-start)) };
     let within = builder.icmp(IntPredicate::Ult, offset, module.int_value(start.with(count as u128)));
-    let branch = set_terminator(f, block, Opcode::CondBr, &[within, inside.into(), cases.default.block.into()], None);
+    let branch =
+        set_terminator(f, block, Opcode::CondBr, &[within, inside.into(), cases.default.block.into()], None);
     let weight = cases.cases.iter().try_fold(0u32, |sum, case| Some(sum.saturating_add(case.weight?)));
     set_weights(f, branch, [weight, cases.default.weight].into_iter());
     true
@@ -78,7 +87,9 @@ fn to_range(f: &mut Editor, block: BlockId, cases: &Cases) -> bool {
 fn from_order(f: &mut Editor, block: BlockId, cases: &Cases) -> bool {
     use IntPredicate::*;
     let value = cases.default.value;
-    let Some((order @ (Intrinsic::SCmp | Intrinsic::UCmp), &[lhs, rhs])) = f.as_intrinsic(value) else { return false };
+    let Some((order @ (Intrinsic::SCmp | Intrinsic::UCmp), &[lhs, rhs])) = f.as_intrinsic(value) else {
+        return false;
+    };
     let [less, equal, greater] = [-1, 0, 1].map(|outcome| target(cases, f.module.int(f.ty(value), outcome)));
     let (predicate, yes, no) = match () {
         _ if equal == greater => (Ult, less, equal),
@@ -97,13 +108,19 @@ fn from_order(f: &mut Editor, block: BlockId, cases: &Cases) -> bool {
 pub(super) fn merge_into_predecessor(f: &mut Editor, block: BlockId) -> bool {
     let Some((source, value)) = f.predecessors(block).next().zip(compared(f, block)) else { return false };
     let is_small = |block| f.operands(f.terminator(block)).len() < WIDE;
-    if source == block || compared(f, source) != Some(value) || !is_small(source) || !is_small(block) || f.predecessors(block).any(|other| other != source) {
+    if source == block
+        || compared(f, source) != Some(value)
+        || !is_small(source)
+        || !is_small(block)
+        || f.predecessors(block).any(|other| other != source)
+    {
         return false;
     }
     let Some((mut outer, mut inner)) = Cases::of(f, source).zip(Cases::of(f, block)) else { return false };
     let (by_default, count) = (outer.default.block == block, inner.cases.len());
     inner.cases.retain(|case| target(&outer, case.value) == block);
-    let mut arriving = outer.cases.iter().filter(|case| case.block == block).map(|case| target(&inner, case.value));
+    let mut arriving =
+        outer.cases.iter().filter(|case| case.block == block).map(|case| target(&inner, case.value));
     if let Some(only) = arriving.next().filter(|&first| !by_default && arriving.all(|other| other == first)) {
         fold_branch(f, block, only);
         return true;
@@ -113,11 +130,25 @@ pub(super) fn merge_into_predecessor(f: &mut Editor, block: BlockId) -> bool {
         return true;
     }
     let terminator = f.terminator(block);
-    let only_compares = f.insts(block).all(|inst| inst == terminator || f.only_user(inst) == Some(terminator) && f.opcode(inst) == Opcode::ICmp && f.operand(inst, 0) == value && f.opcode(terminator) == Opcode::CondBr);
-    if !only_compares || !f.successors(block).all(|next| next != block && f.predecessor_count(next) <= WIDE && can_bypass(f, source, block, next)) {
+    let only_compares = f.insts(block).all(|inst| {
+        inst == terminator
+            || f.only_user(inst) == Some(terminator)
+                && f.opcode(inst) == Opcode::ICmp
+                && f.operand(inst, 0) == value
+                && f.opcode(terminator) == Opcode::CondBr
+    });
+    if !only_compares
+        || !f.successors(block).all(|next| {
+            next != block && f.predecessor_count(next) <= WIDE && can_bypass(f, source, block, next)
+        })
+    {
         return false;
     }
-    outer.cases.iter_mut().filter(|case| case.block == block).for_each(|case| case.block = target(&inner, case.value));
+    outer
+        .cases
+        .iter_mut()
+        .filter(|case| case.block == block)
+        .for_each(|case| case.block = target(&inner, case.value));
     if by_default {
         inner.cases.retain(|case| outer.cases.iter().all(|known| known.value != case.value));
         outer.default = inner.default;
@@ -143,8 +174,16 @@ pub(super) fn from_comparisons(f: &mut Editor, block: BlockId) -> bool {
         match (Logic::of(f, part), f.def(part)) {
             (Logic::Or(a, b), _) if predicate == IntPredicate::Eq => pending.extend([b, a]),
             (Logic::And(a, b), _) if predicate == IntPredicate::Ne => pending.extend([b, a]),
-            (_, View::ICmp { predicate: own, lhs, rhs }) if own == predicate && f.module.as_int(rhs).is_some() && *subject.get_or_insert(lhs) == lhs => {
-                cases.extend(cases.iter().all(|case| case.value != rhs).then_some(Case { value: rhs, block: matched, weight: None }));
+            (_, View::ICmp { predicate: own, lhs, rhs })
+                if own == predicate
+                    && f.module.as_int(rhs).is_some()
+                    && *subject.get_or_insert(lhs) == lhs =>
+            {
+                cases.extend(cases.iter().all(|case| case.value != rhs).then_some(Case {
+                    value: rhs,
+                    block: matched,
+                    weight: None,
+                }));
             }
             _ => return false,
         }

@@ -2,8 +2,8 @@
 
 use planish_fold::{Build, Builder};
 use planish_ir::{
-    BlockId, Code, Editor, Flags, Global, GlobalId, GlobalKind, InstId, Int, IntPredicate, Linkage, Name, Opcode, Position, Type,
-    UnnamedAddr, Value, Variable,
+    BlockId, Code, Editor, Flags, Global, GlobalId, GlobalKind, InstId, Int, IntPredicate, Linkage, Name,
+    Opcode, Position, Type, UnnamedAddr, Value, Variable,
 };
 
 use super::WIDE;
@@ -33,7 +33,11 @@ pub(super) fn compute_results(f: &mut Editor, block: BlockId, with_tables: bool)
     let switch = f.terminator(block);
     let (join, _) = destination(f, block, f.operands(switch).last().expect("a successor").block());
     let joins = |next| destination(f, block, next).0 == join;
-    if f.predecessor_count(join) > WIDE || f.phis(join).next().is_none() || !f.successors(block).skip(1).all(joins) || join == block {
+    if f.predecessor_count(join) > WIDE
+        || f.phis(join).next().is_none()
+        || !f.successors(block).skip(1).all(joins)
+        || join == block
+    {
         return false;
     }
     let Some(cases) = Cases::of(f, block) else { return false };
@@ -46,7 +50,11 @@ pub(super) fn compute_results(f: &mut Editor, block: BlockId, with_tables: bool)
     let Some(all) = f.phis(join).map(results).collect::<Option<Vec<_>>>() else { return false };
     let is_total = all[0].default.is_some() || is_unreachable(f, cases.default.block);
     let are_constant = all.iter().flat_map(|results| &results.cases).all(|case| case.1.is_constant());
-    if is_total && are_constant && all.len() == 1 && all[0].cases.len() <= 2 + usize::from(all[0].default.is_none()) {
+    if is_total
+        && are_constant
+        && all.len() == 1
+        && all[0].cases.len() <= 2 + usize::from(all[0].default.is_none())
+    {
         select(f, block, join, cases.default.value, &all[0]);
         return true;
     }
@@ -73,19 +81,38 @@ fn select(f: &mut Editor, block: BlockId, join: BlockId, value: Value, results: 
 /// Whether a constant can stand in an initialiser and be the same for every thread.
 fn is_table_entry(f: &Editor, value: Value) -> bool {
     let (base, _, _) = planish_fold::constant_base(f.module, value);
-    let is_fixed = |id: GlobalId| f.module.global(id).thread_local.is_none() && f.module.global(id).dll_storage.is_none();
+    let is_fixed = |id: GlobalId| {
+        f.module.global(id).thread_local.is_none() && f.module.global(id).dll_storage.is_none()
+    };
     f.ty(value).is_scalar() && f.module.as_expression(base).is_none() && base.as_global().is_none_or(is_fixed)
 }
 
 fn look_up(f: &mut Editor, block: BlockId, join: BlockId, cases: &Cases, all: &[Results]) -> bool {
     let (module, value, values) = (f.module, cases.default.value, || all[0].cases.iter().map(|case| case.0));
-    let Some((low, high)) = values().min_by_key(|case| case.signed()).zip(values().max_by_key(|case| case.signed())) else { return false };
+    let Some((low, high)) =
+        values().min_by_key(|case| case.signed()).zip(values().max_by_key(|case| case.signed()))
+    else {
+        return false;
+    };
     let (size, count) = ((high - low).unsigned().saturating_add(1), cases.cases.len() as u128);
     let never_default = is_unreachable(f, cases.default.block);
-    let fills_holes = |results: &Results| size == count || never_default || results.default.is_some_and(|default| default.is_constant() && is_table_entry(f, default));
-    let is_allowed = !module.triple.is_gpu() && !module.global_name(f.id).is_empty() && f.attrs().string(module, "no-jump-tables") != Some(b"true");
-    let fits = |results: &Results| fills_holes(results) && results.cases.iter().all(|case| is_table_entry(f, case.1));
-    if !is_allowed || low.width() > 64 || size > 100 * count / DENSITY || size >> low.width() != 0 || !all.iter().all(fits) {
+    let fills_holes = |results: &Results| {
+        size == count
+            || never_default
+            || results.default.is_some_and(|default| default.is_constant() && is_table_entry(f, default))
+    };
+    let is_allowed = !module.triple.is_gpu()
+        && !module.global_name(f.id).is_empty()
+        && f.attrs().string(module, "no-jump-tables") != Some(b"true");
+    let fits = |results: &Results| {
+        fills_holes(results) && results.cases.iter().all(|case| is_table_entry(f, case.1))
+    };
+    if !is_allowed
+        || low.width() > 64
+        || size > 100 * count / DENSITY
+        || size >> low.width() != 0
+        || !all.iter().all(fits)
+    {
         return false;
     }
     let (switch, place) = (f.terminator(block), f.place_of(f.terminator(block)));
@@ -93,7 +120,11 @@ fn look_up(f: &mut Editor, block: BlockId, join: BlockId, cases: &Cases, all: &[
     let lookup = f.add_block(block, Name::NONE);
     let mut builder = f.at(Position::End(lookup), place);
     for results in all {
-        let mut table = vec![results.default.filter(|default| default.is_constant()).unwrap_or(results.cases[0].1); size as usize];
+        let mut table =
+            vec![
+                results.default.filter(|default| default.is_constant()).unwrap_or(results.cases[0].1);
+                size as usize
+            ];
         results.cases.iter().for_each(|&(case, result)| table[(case - low).unsigned() as usize] = result);
         let result = entry(&mut builder, &table, index);
         builder.f.add_incoming(results.phi, result, lookup);
@@ -131,7 +162,8 @@ fn entry(builder: &mut Builder, table: &[Value], index: Value) -> Value {
         }
     }
     let global = table_global(builder.f, module.aggregate(module.array_type(ty, table.len() as u64), table));
-    let index = builder.resize(index, Type::int(module.index_width(module.global(global).pointer_type())), false);
+    let index =
+        builder.resize(index, Type::int(module.index_width(module.global(global).pointer_type())), false);
     let address = builder.gep(ty, Flags::WITHIN_OBJECT | Flags::NUW, global.into(), &[index]);
     builder.load(ty, address, module.abi_align(ty)).into()
 }
@@ -139,10 +171,18 @@ fn entry(builder: &mut Builder, table: &[Value], index: Value) -> Value {
 /// Only this function asks for names of this form, so which one it gets does not depend on threads.
 fn table_global(f: &Editor, contents: Value) -> GlobalId {
     let module = f.module;
-    let variable = GlobalKind::Variable(Variable { initializer: Some(contents), constant: true, ..Variable::default() });
+    let variable =
+        GlobalKind::Variable(Variable { initializer: Some(contents), constant: true, ..Variable::default() });
     let mut table = Global::new(variable, module.constant_type(contents), module.layout().global_space);
     (table.linkage, table.unnamed_addr) = (Linkage::Private, Some(UnnamedAddr::Global));
-    let named = |number: u32| module.request_declaration(&[format!("switch.table.{number}.").as_bytes(), module.global_name(f.id)].concat(), || table.clone());
-    let is_same = |&id: &GlobalId| module.global(id).kind == table.kind && module.global(id).linkage == Linkage::Private;
+    let named = |number: u32| {
+        module.request_declaration(
+            &[format!("switch.table.{number}.").as_bytes(), module.global_name(f.id)].concat(),
+            || table.clone(),
+        )
+    };
+    let is_same = |&id: &GlobalId| {
+        module.global(id).kind == table.kind && module.global(id).linkage == Linkage::Private
+    };
     (0..).map(named).find(is_same).expect("a free name")
 }

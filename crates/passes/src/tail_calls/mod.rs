@@ -21,29 +21,42 @@ const ON_THE_STACK: [Attr; 3] = [Attr::ByVal, Attr::InAlloca, Attr::Preallocated
 
 pub(crate) fn run(f: &mut Editor) {
     let calls: Vec<_> = f.all_insts().filter(|&inst| f.opcode(inst) == Opcode::Call).collect();
-    let is_off = f.attrs().string(f.module, "disable-tail-calls") == Some(b"true") || f.attrs().has(Attr::PresplitCoroutine);
+    let is_off = f.attrs().string(f.module, "disable-tail-calls") == Some(b"true")
+        || f.attrs().has(Attr::PresplitCoroutine);
     if calls.is_empty() || is_off || calls.iter().any(|&call| f.call_has(call, Attr::ReturnsTwice)) {
         return;
     }
-    let is_on_stack = |&value: &InstId| f.opcode(value) == Opcode::Alloca || f.param_attrs(value.into()).is_some_and(|attrs| attrs.has_any(&ON_THE_STACK));
+    let is_on_stack = |&value: &InstId| {
+        f.opcode(value) == Opcode::Alloca
+            || f.param_attrs(value.into()).is_some_and(|attrs| attrs.has_any(&ON_THE_STACK))
+    };
     let stack: Vec<_> = f.params().chain(f.all_insts()).filter(is_on_stack).collect();
-    let escapes = |&object: &InstId| Usage::of(f, f.uses(object)).captures.otherwise.intersects(Captured::PROVENANCE);
+    let escapes =
+        |&object: &InstId| Usage::of(f, f.uses(object)).captures.otherwise.intersects(Captured::PROVENANCE);
     if stack.iter().any(escapes) {
         return;
     }
     // Nothing holds the address of the stack, so only an argument can lead there.
     let is_elsewhere = |f: &Editor, arg: Value| {
         let object = || planish_analysis::underlying_object(f, arg);
-        let is_foreign = |inst: InstId| matches!(f.opcode(inst), Opcode::Param | Opcode::Load) && stack.binary_search(&inst).is_err();
+        let is_foreign = |inst: InstId| {
+            matches!(f.opcode(inst), Opcode::Param | Opcode::Load) && stack.binary_search(&inst).is_err()
+        };
         stack.is_empty() || !f.ty(arg).is_pointer() || object().as_local().is_none_or(is_foreign)
     };
     for &call in &calls {
-        let is_plain = f.op(call).tail() == TailKind::None && !f.op(call).has_bundles() && f.intrinsic(call).is_none_or(|id| id.is_copy() || id.is_fill());
+        let is_plain = f.op(call).tail() == TailKind::None
+            && !f.op(call).has_bundles()
+            && f.intrinsic(call).is_none_or(|id| id.is_copy() || id.is_fill());
         if is_plain && f.args(call).iter().all(|&arg| is_elsewhere(f, arg)) {
             f.set_op(call, f.op(call).with_tail(TailKind::Tail));
         }
     }
-    let is_static = |&object: &InstId| f.opcode(object) == Opcode::Alloca && f.block_of(object) == f.entry() && f.operand(object, 0).is_constant();
+    let is_static = |&object: &InstId| {
+        f.opcode(object) == Opcode::Alloca
+            && f.block_of(object) == f.entry()
+            && f.operand(object, 0).is_constant()
+    };
     if stack.iter().all(is_static) && can_loop(f) {
         let mut sites: Vec<_> = calls.into_iter().filter_map(|call| Site::of(f, call)).collect();
         let operation = sites.iter().find_map(|site| Some(f.opcode(site.operation?)));
@@ -56,9 +69,13 @@ pub(crate) fn run(f: &mut Editor) {
 
 /// Whether what the function's header promises of one call also holds for many in a row.
 fn can_loop(f: &Editor) -> bool {
-    let has_musttail = || f.all_insts().any(|inst| f.opcode(inst) == Opcode::Call && f.op(inst).tail() == TailKind::MustTail);
+    let has_musttail = || {
+        f.all_insts().any(|inst| f.opcode(inst) == Opcode::Call && f.op(inst).tail() == TailKind::MustTail)
+    };
     let ties = [Attr::SwiftError, Attr::NoAlias, Attr::Returned];
-    let is_tied = |param: InstId| f.param_attrs(param.into()).is_some_and(|attrs| attrs.has_any(&ties)) || f.op(param).ty == Type::TOKEN;
+    let is_tied = |param: InstId| {
+        f.param_attrs(param.into()).is_some_and(|attrs| attrs.has_any(&ties)) || f.op(param).ty == Type::TOKEN
+    };
     !f.module.signature(f.module.global(f.id).value_type).variadic
         && !f.module.global(f.id).linkage.is_interposable()
         && !f.attrs().has(Attr::Convergent)
@@ -76,7 +93,10 @@ impl Site {
     fn of(f: &Editor, call: InstId) -> Option<Site> {
         f.callee(call).filter(|callee| callee.0 == f.id && f.op(call).tail() == TailKind::Tail)?;
         let (block, next) = (f.block_of(call), f.next_inst(call)?);
-        let accumulates = f.opcode(next).is_commutative() && f.opcode(next).is_int_binary() && f.only_user(call) == Some(next) && f.use_count(next) == 1;
+        let accumulates = f.opcode(next).is_commutative()
+            && f.opcode(next).is_int_binary()
+            && f.only_user(call) == Some(next)
+            && f.use_count(next) == 1;
         let operation = accumulates.then_some(next);
         let last = operation.unwrap_or(call);
         let returned = returned_from(f, block).filter(|_| f.next_inst(last) == f.last_inst(block))?;
@@ -90,7 +110,9 @@ fn returned_from(f: &Editor, block: BlockId) -> Option<Option<Value>> {
         View::Ret(value) => Some(value),
         View::Br(exit) => {
             let View::Ret(value) = f.view(f.first_non_phi(exit)?) else { return None };
-            let phi = value.and_then(|value| f.defined_by(value, Opcode::Phi)).filter(|&phi| f.block_of(phi) == exit);
+            let phi = value
+                .and_then(|value| f.defined_by(value, Opcode::Phi))
+                .filter(|&phi| f.block_of(phi) == exit);
             Some(phi.map_or(value, |phi| f.incoming(phi).value_for(block)))
         }
         _ => None,
@@ -112,7 +134,11 @@ fn make_loop(f: &mut Editor, sites: &[Site], allocas: &[InstId], operation: Opti
     let params: Vec<_> = f.params().map(|param| carry(f, param)).collect();
     let accumulator = operation.map(|opcode| {
         let phi = f.add_phi(head, ty, Name::NONE);
-        f.add_incoming(phi, f.module.int(ty, if opcode == Opcode::And { -1 } else { (opcode == Opcode::Mul).into() }), entry);
+        f.add_incoming(
+            phi,
+            f.module.int(ty, if opcode == Opcode::And { -1 } else { (opcode == Opcode::Mul).into() }),
+            entry,
+        );
         (phi, opcode)
     });
     for &Site { call, operation } in sites {

@@ -54,7 +54,8 @@ impl Combiner<'_, '_> {
             .f
             .defined_by(loaded, Opcode::Load)
             .filter(|&load| self.f.attachment(load, kind).is_none())?;
-        self.earlier(call).take(DISTANCE)
+        self.earlier(call)
+            .take(DISTANCE)
             .find(|&inst| inst == load || !self.f.effects(inst).falls_through())
             .filter(|&found| found == load)?;
         self.f.set_attachment(load, kind, Some(promise));

@@ -1,7 +1,9 @@
 //! What the name of a callee says, looked up once for each.
 
 use planish_analysis::{LibFunction, is_library_available};
-use planish_ir::{Attr, Code, Function, Global, GlobalId, GlobalKind, InstId, Module, SecondaryMap, Type, Value};
+use planish_ir::{
+    Attr, Code, Function, Global, GlobalId, GlobalKind, InstId, Module, SecondaryMap, Type, Value,
+};
 
 use super::math::MathFunction;
 use super::x86::X86;
@@ -45,20 +47,34 @@ impl Combiner<'_, '_> {
     pub(super) fn call_library(&mut self, name: &str, result: Type, args: &[Value]) -> Option<Value> {
         let (module, model) = (self.module, self.f.op(self.at));
         let types: Vec<_> = args.iter().map(|&arg| self.ty(arg)).collect();
-        let (ty, convention) = (module.function_type(result, &types, false), self.f.call_site(self.at).convention);
+        let (ty, convention) =
+            (module.function_type(result, &types, false), self.f.call_site(self.at).convention);
         // Inside the function itself, the call would never end.
-        let is_possible = is_library_available(self.f, name.as_bytes()) && module.global_name(self.f.id) != name.as_bytes() && !model.has_bundles();
-        let declare = || Global::new(GlobalKind::Function(Function { convention, ..Function::default() }), ty, module.layout().program_space);
-        let id = (is_possible && convention == Default::default()).then(|| module.request_declaration(name.as_bytes(), declare))?;
+        let is_possible = is_library_available(self.f, name.as_bytes())
+            && module.global_name(self.f.id) != name.as_bytes()
+            && !model.has_bundles();
+        let declare = || {
+            Global::new(
+                GlobalKind::Function(Function { convention, ..Function::default() }),
+                ty,
+                module.layout().program_space,
+            )
+        };
+        let id = (is_possible && convention == Default::default())
+            .then(|| module.request_declaration(name.as_bytes(), declare))?;
         let global = module.global(id);
-        let function = global.as_function().filter(|_| global.value_type == ty && !global.linkage.is_local())?;
+        let function =
+            global.as_function().filter(|_| global.value_type == ty && !global.linkage.is_local())?;
         (!module.attrs(function.attributes.function).has(Attr::NoBuiltin)).then_some(())?;
         let call = self.build().call(id, args);
         // The new call does no more than the old one.
         let effects = self.f.call_attributes(self.at).map(|attributes| module.attrs(attributes.function));
         let op = module.change_call_site(self.f.op(call), |site| {
             site.attributes.function = module.change_attrs(site.attributes.function, |attrs| {
-                [Attr::NoUnwind, Attr::WillReturn].into_iter().filter(|&kind| effects.iter().any(|old| old.has(kind))).for_each(|kind| attrs.add(kind));
+                [Attr::NoUnwind, Attr::WillReturn]
+                    .into_iter()
+                    .filter(|&kind| effects.iter().any(|old| old.has(kind)))
+                    .for_each(|kind| attrs.add(kind));
             });
         });
         self.f.set_op(call, op.with_flags(model.flags.when(result.is_float())).with_tail(model.tail()));

@@ -14,12 +14,15 @@ impl Combiner<'_, '_> {
     /// Erases the end of a lifetime or an argument list together with its start, if nothing is between them.
     pub(super) fn erase_empty_stretch(&mut self, end: InstId, starts: Intrinsic) -> Rewrite {
         let is_inert = |inst: &InstId| {
-            self.f.opcode(*inst).is_pure() || self.f.intrinsic(*inst).is_some_and(|other| other == starts || other.is_lifetime_marker())
+            self.f.opcode(*inst).is_pure()
+                || self.f.intrinsic(*inst).is_some_and(|other| other == starts || other.is_lifetime_marker())
         };
-        let is_about_same = |inst: &InstId| self.f.opcode(*inst) == Opcode::Call && self.f.args(*inst) == self.f.args(end);
+        let is_about_same =
+            |inst: &InstId| self.f.opcode(*inst) == Opcode::Call && self.f.args(*inst) == self.f.args(end);
         let start = self.earlier(end).take(STRETCH).take_while(is_inert).find(is_about_same)?;
         // A sanitiser checks accesses against the markers, and without them the object would be live.
-        let sanitisers = [Attr::SanitizeAddress, Attr::SanitizeMemory, Attr::SanitizeHwAddress, Attr::SanitizeMemtag];
+        let sanitisers =
+            [Attr::SanitizeAddress, Attr::SanitizeMemory, Attr::SanitizeHwAddress, Attr::SanitizeMemtag];
         (self.f.intrinsic(start) == Some(starts) && !self.f.attrs().has_any(&sanitisers)).then(|| {
             self.f.erase(start);
             self.erase()
@@ -29,13 +32,20 @@ impl Combiner<'_, '_> {
     /// Restoring the stack does nothing if it has not grown, or if it is about to be given up or restored again.
     pub(super) fn stack_restore(&mut self, restore: InstId) -> Rewrite {
         let keeps_stack = |inst: &InstId| match self.f.opcode(*inst) {
-            Opcode::Call => self.f.intrinsic(*inst).is_some_and(|intrinsic| intrinsic.is_lanewise() || intrinsic.is_lifetime_marker()),
+            Opcode::Call => self
+                .f
+                .intrinsic(*inst)
+                .is_some_and(|intrinsic| intrinsic.is_lanewise() || intrinsic.is_lifetime_marker()),
             opcode => opcode != Opcode::Alloca && !opcode.is_terminator(),
         };
         let before = self.earlier(restore).take(STRETCH).find(|inst| !keeps_stack(inst));
         let after = self.later(restore).take(STRETCH).find(|inst| !keeps_stack(inst));
-        let is_unchanged = before.is_some_and(|save| self.f.intrinsic(save) == Some(Intrinsic::StackSave) && self.f.operand(restore, 1) == save.into());
-        let is_redone = after.is_some_and(|next| self.f.opcode(next) == Opcode::Ret || self.f.intrinsic(next) == Some(Intrinsic::StackRestore));
+        let is_unchanged = before.is_some_and(|save| {
+            self.f.intrinsic(save) == Some(Intrinsic::StackSave) && self.f.operand(restore, 1) == save.into()
+        });
+        let is_redone = after.is_some_and(|next| {
+            self.f.opcode(next) == Opcode::Ret || self.f.intrinsic(next) == Some(Intrinsic::StackRestore)
+        });
         (is_unchanged || is_redone).then(|| self.erase())?
     }
 

@@ -57,12 +57,19 @@ impl Combiner<'_, '_> {
             b"f" => op.ty == Type::FLOAT,
             _ => op.ty.float_kind() >= Some(FloatKind::Double),
         };
-        let is_declared_so = fits_name && args.len() == arity && args.iter().all(|&arg| self.ty(arg) == op.ty);
-        if !is_declared_so || !may_be_library_call(self.f, call) || self.f.call_has(call, Attr::StrictFp) || op.has_bundles() {
+        let is_declared_so =
+            fits_name && args.len() == arity && args.iter().all(|&arg| self.ty(arg) == op.ty);
+        if !is_declared_so
+            || !may_be_library_call(self.f, call)
+            || self.f.call_has(call, Attr::StrictFp)
+            || op.has_bundles()
+        {
             return None;
         }
         let is_itself = self.module.global_name(self.f.id).starts_with(name.as_bytes());
-        if let Some(intrinsic) = intrinsic.filter(|_| !is_itself && (kind == Kind::Exact || !self.f.effects(call).writes())) {
+        if let Some(intrinsic) =
+            intrinsic.filter(|_| !is_itself && (kind == Kind::Exact || !self.f.effects(call).writes()))
+        {
             // C leaves open which of two zeros is the lesser.
             let nsz = Flags::NSZ.when(matches!(intrinsic, Intrinsic::MinNum | Intrinsic::MaxNum));
             return Some(self.float_intrinsic(intrinsic, op.flags | nsz, &args));
@@ -83,15 +90,19 @@ impl Combiner<'_, '_> {
         let (ty, first) = (self.ty(args[0]), to_float(self.module, args[0])?);
         let second = to_float(self.module, *args.last()?)?;
         let result = match function.0 {
-            "fdim" if first.order(second).is_some_and(|order| order.is_le()) => Float::nearest(first.kind, 0.0),
+            "fdim" if first.order(second).is_some_and(|order| order.is_le()) => {
+                Float::nearest(first.kind, 0.0)
+            }
             "fdim" => first.arithmetic(Opcode::FSub, second),
             "fmod" => first.arithmetic(Opcode::FRem, second),
             _ => to_float(self.module, fold_intrinsic(self.module, function.3?, Flags::NONE, ty, args)?)?,
         };
         let is_tiny = |float: Float| float.is_zero() || float.is_subnormal();
-        let underflows = is_tiny(result) && !result.is_zero() || result.is_zero() && matches!(function.0, "exp" | "exp2" | "pow" | "atan2") && !first.is_zero();
+        let underflows = is_tiny(result) && !result.is_zero()
+            || result.is_zero() && matches!(function.0, "exp" | "exp2" | "pow" | "atan2") && !first.is_zero();
         let stays_infinite = function.0 == "fdim" && !(first.is_finite() && second.is_finite());
-        let is_safe = result.is_finite() && !underflows || stays_infinite || !self.f.effects(self.at).writes();
+        let is_safe =
+            result.is_finite() && !underflows || stays_infinite || !self.f.effects(self.at).writes();
         (is_safe && self.plain_float_kind(args[0]).is_some()).then(|| self.module.float(ty, result.bits))
     }
 
@@ -100,11 +111,14 @@ impl Combiner<'_, '_> {
         let args = self.f.args(call);
         let is = |value: Value, number: f64| {
             let float = self.common_lane(value).and_then(|lane| to_float(self.module, lane));
-            float.is_some_and(|float| float.order(Float::nearest(float.kind, number)).is_some_and(|order| order.is_eq()))
+            float.is_some_and(|float| {
+                float.order(Float::nearest(float.kind, number)).is_some_and(|order| order.is_eq())
+            })
         };
         match function {
             MathFunction(.., Kind::Even, _) => {
-                let magnitude = self.arguments(args[0], Intrinsic::FAbs).or(self.arguments(args[0], Intrinsic::CopySign));
+                let magnitude =
+                    self.arguments(args[0], Intrinsic::FAbs).or(self.arguments(args[0], Intrinsic::CopySign));
                 self.set_operand(1, self.source(args[0], Opcode::FNeg).or(magnitude.map(|[source]| source))?)
             }
             MathFunction("pow", ..) if is(args[0], 1.0) || is(args[1], 0.0) => self.float_constant(1.0),
@@ -120,11 +134,14 @@ impl Combiner<'_, '_> {
 
     /// The arguments in the narrower format that one of them was extended from, if they all fit that.
     fn narrower(&self, args: &[Value]) -> Option<SmallVec<[Value; 2]>> {
-        let ty = self.ty(args.iter().find_map(|&arg| self.source(arg, Opcode::FpExt).filter(|_| self.f.has_one_use(arg)))?);
+        let ty = self.ty(args
+            .iter()
+            .find_map(|&arg| self.source(arg, Opcode::FpExt).filter(|_| self.f.has_one_use(arg)))?);
         let narrow = |&arg: &Value| match to_float(self.module, arg) {
             Some(float) => {
                 let narrow = float.convert(self.module.scalar_type(ty).float_kind()?).0;
-                (narrow.convert(float.kind).0 == float && !narrow.is_subnormal()).then(|| self.module.float(ty, narrow.bits))
+                (narrow.convert(float.kind).0 == float && !narrow.is_subnormal())
+                    .then(|| self.module.float(ty, narrow.bits))
             }
             None => self.source(arg, Opcode::FpExt).filter(|&source| self.ty(source) == ty),
         };
@@ -133,34 +150,56 @@ impl Combiner<'_, '_> {
 
     /// The user that takes the visited call's result back to the type of `like`, if it is the only one.
     fn truncation(&self, like: Value) -> Option<InstId> {
-        self.f.only_user(self.at).filter(|&user| self.f.opcode(user) == Opcode::FpTrunc && self.f.op(user).ty == self.ty(like))
+        self.f
+            .only_user(self.at)
+            .filter(|&user| self.f.opcode(user) == Opcode::FpTrunc && self.f.op(user).ty == self.ty(like))
     }
 
     /// Where an approximation will do, a result that is wanted as a `float` is computed as one.
     fn in_single_precision(&mut self, call: InstId, name: &str, args: &[Value]) -> Rewrite {
-        let narrow = self.narrower(args).filter(|narrow| self.ty(narrow[0]) == Type::FLOAT && self.truncation(narrow[0]).is_some())?;
+        let narrow = self
+            .narrower(args)
+            .filter(|narrow| self.ty(narrow[0]) == Type::FLOAT && self.truncation(narrow[0]).is_some())?;
         // The C library of 32-bit Windows has these only as macros.
         let exists = !self.module.triple.is_windows() || self.module.index_width(Type::PTR) == 64;
-        let op = Some(self.f.op(call)).filter(|op| exists && (op.flags.contains(Flags::FAST) || name == "sqrt"))?;
+        let op = Some(self.f.op(call))
+            .filter(|op| exists && (op.flags.contains(Flags::FAST) || name == "sqrt"))?;
         let result = self.call_library(&format!("{name}f"), Type::FLOAT, &narrow)?;
         Some(self.build().cast(Opcode::FpExt, result, op.ty))
     }
 
     pub(super) fn math_intrinsic(&mut self, call: InstId, intrinsic: Intrinsic) -> Rewrite {
-        let (op, function) = (self.f.op(call), FUNCTIONS.iter().find(|function| function.3 == Some(intrinsic))?);
+        let (op, function) =
+            (self.f.op(call), FUNCTIONS.iter().find(|function| function.3 == Some(intrinsic))?);
         let args: SmallVec<[Value; 2]> = self.f.args(call).into();
-        let may_narrow = |narrow: &SmallVec<[Value; 2]>| function.2 == Kind::Exact || op.flags.contains(Flags::FAST) && self.truncation(narrow[0]).is_some();
-        if let Some(narrow) = self.narrower(&args).filter(may_narrow).filter(|narrow| self.plain_float_kind(narrow[0]).is_some()) {
+        let may_narrow = |narrow: &SmallVec<[Value; 2]>| {
+            function.2 == Kind::Exact
+                || op.flags.contains(Flags::FAST) && self.truncation(narrow[0]).is_some()
+        };
+        if let Some(narrow) = self
+            .narrower(&args)
+            .filter(may_narrow)
+            .filter(|narrow| self.plain_float_kind(narrow[0]).is_some())
+        {
             let result = self.float_intrinsic(intrinsic, op.flags - Flags::NINF, &narrow);
             return Some(self.build().cast(Opcode::FpExt, result, op.ty));
         }
-        let is_whole = |value: Value| self.source(value, Opcode::SiToFp).or(self.source(value, Opcode::UiToFp)).is_some();
+        let is_whole = |value: Value| {
+            self.source(value, Opcode::SiToFp).or(self.source(value, Opcode::UiToFp)).is_some()
+        };
         match intrinsic {
             Intrinsic::Pow if self.common_lane(args[0]) == self.common_lane(self.float_constant(2.0)?) => {
                 Some(self.float_intrinsic(Intrinsic::Exp2, op.flags, &args[1..]))
             }
             Intrinsic::Exp2 if is_whole(args[0]) => self.power_of_two(op.flags, args[0]),
-            Intrinsic::FAbs if !self.facts.float_classes(self.f, args[0]).intersects(FpClass::NEGATIVE | FpClass::NAN) => Some(args[0]),
+            Intrinsic::FAbs
+                if !self
+                    .facts
+                    .float_classes(self.f, args[0])
+                    .intersects(FpClass::NEGATIVE | FpClass::NAN) =>
+            {
+                Some(args[0])
+            }
             _ => self.by_identity(call, function),
         }
     }
@@ -182,30 +221,51 @@ impl Combiner<'_, '_> {
     /// Arithmetic on floats that were converted from integers is done on those, if nothing rounds or wraps.
     pub(in crate::instcombine) fn on_whole_numbers(&mut self, inst: InstId) -> Rewrite {
         let (op, operands) = (self.f.op(inst), [self.f.operand(inst, 0), self.f.operand(inst, 1)]);
-        let converted = |value: Value| self.source(value, Opcode::SiToFp).map(|source| (source, true)).or(self.source(value, Opcode::UiToFp).map(|source| (source, false)));
-        let (model, _) = converted(operands[0]).filter(|_| operands.iter().any(|&operand| self.f.has_one_use(operand)))?;
-        let opcode = [(Opcode::FAdd, Opcode::Add), (Opcode::FSub, Opcode::Sub), (Opcode::FMul, Opcode::Mul)].into_iter().find(|pair| pair.0 == op.opcode)?.1;
+        let converted = |value: Value| {
+            self.source(value, Opcode::SiToFp)
+                .map(|source| (source, true))
+                .or(self.source(value, Opcode::UiToFp).map(|source| (source, false)))
+        };
+        let (model, _) =
+            converted(operands[0]).filter(|_| operands.iter().any(|&operand| self.f.has_one_use(operand)))?;
+        let opcode = [(Opcode::FAdd, Opcode::Add), (Opcode::FSub, Opcode::Sub), (Opcode::FMul, Opcode::Mul)]
+            .into_iter()
+            .find(|pair| pair.0 == op.opcode)?
+            .1;
         let digits = [11, 8, 24, 53, 64, 113][self.plain_float_kind(operands[0])? as usize].min(62);
-        [true, false].into_iter().find_map(|signed| {
-            let whole = |value: Value| {
-                let (source, was_signed) = converted(value).or_else(|| {
-                    let float = to_float(self.module, value).filter(|float| !float.is_zero())?;
-                    let number = self.module.big_int(self.ty(model), &float.to_integer()?);
-                    let back = Op::new(if signed { Opcode::SiToFp } else { Opcode::UiToFp }, op.ty);
-                    (planish_fold::fold(self.module, back, &[number]) == Some(value)).then_some((number, signed))
-                })?;
-                let known = self.known(source).filter(|known| self.ty(source) == self.ty(model) && (was_signed == signed || known.is_non_negative()))?;
-                let is_exact = if signed { known.smin >= -1 << digits && known.smax <= 1 << digits } else { known.umax <= 1 << digits };
-                is_exact.then_some((source, known))
-            };
-            let ((lhs, left), (rhs, right)) = (whole(operands[0])?, whole(operands[1])?);
-            // A float product of zero and a negative number is a negative zero.
-            let may_be_minus_zero = opcode == Opcode::Mul && signed && (left.smin < 0 && !right.is_non_zero() || right.smin < 0 && !left.is_non_zero());
-            let flag = if signed { Flags::NSW } else { Flags::NUW };
-            (left.no_wrap(opcode, &right).contains(flag) && !may_be_minus_zero).then_some((signed, flag, lhs, rhs))
-        }).map(|(signed, flag, lhs, rhs)| {
-            let result = self.binary_with(opcode, flag, lhs, rhs);
-            self.build().cast(if signed { Opcode::SiToFp } else { Opcode::UiToFp }, result, op.ty)
-        })
+        [true, false]
+            .into_iter()
+            .find_map(|signed| {
+                let whole = |value: Value| {
+                    let (source, was_signed) = converted(value).or_else(|| {
+                        let float = to_float(self.module, value).filter(|float| !float.is_zero())?;
+                        let number = self.module.big_int(self.ty(model), &float.to_integer()?);
+                        let back = Op::new(if signed { Opcode::SiToFp } else { Opcode::UiToFp }, op.ty);
+                        (planish_fold::fold(self.module, back, &[number]) == Some(value))
+                            .then_some((number, signed))
+                    })?;
+                    let known = self.known(source).filter(|known| {
+                        self.ty(source) == self.ty(model) && (was_signed == signed || known.is_non_negative())
+                    })?;
+                    let is_exact = if signed {
+                        known.smin >= -1 << digits && known.smax <= 1 << digits
+                    } else {
+                        known.umax <= 1 << digits
+                    };
+                    is_exact.then_some((source, known))
+                };
+                let ((lhs, left), (rhs, right)) = (whole(operands[0])?, whole(operands[1])?);
+                // A float product of zero and a negative number is a negative zero.
+                let may_be_minus_zero = opcode == Opcode::Mul
+                    && signed
+                    && (left.smin < 0 && !right.is_non_zero() || right.smin < 0 && !left.is_non_zero());
+                let flag = if signed { Flags::NSW } else { Flags::NUW };
+                (left.no_wrap(opcode, &right).contains(flag) && !may_be_minus_zero)
+                    .then_some((signed, flag, lhs, rhs))
+            })
+            .map(|(signed, flag, lhs, rhs)| {
+                let result = self.binary_with(opcode, flag, lhs, rhs);
+                self.build().cast(if signed { Opcode::SiToFp } else { Opcode::UiToFp }, result, op.ty)
+            })
     }
 }

@@ -28,16 +28,16 @@ impl Combiner<'_, '_> {
             return self.undefined_behaviour();
         }
         let by_name = match self.callee(call) {
-    _ if op.opcode != Opcode::Call => None,
-    Callee::Library => self.library_call(call),
-    Callee::Math(function) => self.math_call(call, function),
-    Callee::X86(operation) => self.x86_call(call, operation),
-    Callee::Target => self.target_call(call),
-    Callee::Other => None,
-};
-if by_name.is_some() {
-    return by_name;
-} else if op.ty.is_pointer() && allocation(self.f, call).is_some() {
+            _ if op.opcode != Opcode::Call => None,
+            Callee::Library => self.library_call(call),
+            Callee::Math(function) => self.math_call(call, function),
+            Callee::X86(operation) => self.x86_call(call, operation),
+            Callee::Target => self.target_call(call),
+            Callee::Other => None,
+        };
+        if by_name.is_some() {
+            return by_name;
+        } else if op.ty.is_pointer() && allocation(self.f, call).is_some() {
             self.worklist.allocations.push(call);
         }
         let frees_null = self.f.args(call).first().is_some_and(|&first| {
@@ -77,32 +77,40 @@ if by_name.is_some() {
             LifetimeStart => None,
             LifetimeEnd => self.erase_empty_stretch(call, LifetimeStart),
             VaEnd => self.erase_empty_stretch(call, VaStart),
-StackRestore => self.stack_restore(call),
-NoAliasScopeDecl => self.scope_declaration(call),
-AtomicMemcpy | AtomicMemmove | AtomicMemset => self.module.is_zero(args[2]).then(|| self.erase())?,
-MaskedLoad | MaskedStore | MaskedGather | MaskedScatter | MaskedExpandLoad | MaskedCompressStore => self.masked_access(call, intrinsic),
-VectorReverse if let Some([source]) = self.arguments(args[0], VectorReverse) => Some(source),
+            StackRestore => self.stack_restore(call),
+            NoAliasScopeDecl => self.scope_declaration(call),
+            AtomicMemcpy | AtomicMemmove | AtomicMemset => {
+                self.module.is_zero(args[2]).then(|| self.erase())?
+            }
+            MaskedLoad | MaskedStore | MaskedGather | MaskedScatter | MaskedExpandLoad
+            | MaskedCompressStore => self.masked_access(call, intrinsic),
+            VectorReverse if let Some([source]) = self.arguments(args[0], VectorReverse) => Some(source),
             Assume => self.assume(call),
             _ if intrinsic.is_copy() || intrinsic.is_fill() => self.transfer(call, intrinsic),
             IsConstant => self.is_literal(args[0]).then_some(Value::TRUE),
             ObjectSize => self.remaining_size(call),
             IsFpClass => self.class_test(call).or_else(|| self.computation(call)),
             FShl | FShr | BSwap => self.computation(call).or_else(|| self.permutation(call)),
-            _ if checked_operation(intrinsic).is_some() && op.ty.is_struct() => {
-                self.apply_rules(call).or_else(|| self.checked_arithmetic(call, intrinsic)).or_else(|| self.symmetric_choice(call))
+            _ if checked_operation(intrinsic).is_some() && op.ty.is_struct() => self
+                .apply_rules(call)
+                .or_else(|| self.checked_arithmetic(call, intrinsic))
+                .or_else(|| self.symmetric_choice(call)),
+            _ if (FAbs..=Pow).contains(&intrinsic) => {
+                self.computation(call).or_else(|| self.math_intrinsic(call, intrinsic))
             }
-            _ if (FAbs..=Pow).contains(&intrinsic) => self.computation(call).or_else(|| self.math_intrinsic(call, intrinsic)),
-_ if intrinsic.is_lanewise() => self.computation(call),
+            _ if intrinsic.is_lanewise() => self.computation(call),
             _ if args.iter().all(|arg| arg.is_constant()) => {
-                planish_fold::fold_intrinsic(self.module, intrinsic, op.flags, op.ty, args) }
-_ if (ReduceAdd..=ReduceFMul).contains(&intrinsic) => self.reduction(call, intrinsic),
-_ => None,
+                planish_fold::fold_intrinsic(self.module, intrinsic, op.flags, op.ty, args)
+            }
+            _ if (ReduceAdd..=ReduceFMul).contains(&intrinsic) => self.reduction(call, intrinsic),
+            _ => None,
         }
     }
 
     fn remaining_size(&self, call: InstId) -> Option<Value> {
         let pointer = self.f.args(call)[0];
-let (object, offset, _) = strip_constant_offset(self.f, self.source(pointer, Opcode::AddrSpaceCast).unwrap_or(pointer));
+        let (object, offset, _) =
+            strip_constant_offset(self.f, self.source(pointer, Opcode::AddrSpaceCast).unwrap_or(pointer));
         let remaining = object_size(self.f, object)?.saturating_sub(offset as u64);
         let fits = u64::BITS - remaining.leading_zeros() < self.width(call.into());
         fits.then(|| self.module.int(self.f.op(call).ty, remaining as i64))

@@ -17,7 +17,8 @@ fn sign(left: &[u8], right: &[u8]) -> i64 {
 /// The number that all of `text` is, as `strtol` reads it in the "C" locale.
 fn parse_number(text: &[u8], base: u64) -> Option<i128> {
     let text = str::from_utf8(text).ok()?.trim_start_matches([' ', '\t', '\n', '\r', '\x0b', '\x0c']);
-    let (is_negative, text) = text.strip_prefix('-').map_or((false, text.strip_prefix('+').unwrap_or(text)), |rest| (true, rest));
+    let (is_negative, text) =
+        text.strip_prefix('-').map_or((false, text.strip_prefix('+').unwrap_or(text)), |rest| (true, rest));
     let (base, digits) = match (base, text.strip_prefix("0x").or(text.strip_prefix("0X"))) {
         (0 | 16, Some(digits)) => (16, digits),
         (0, None) => (if text.starts_with('0') { 8 } else { 10 }, text),
@@ -46,7 +47,10 @@ impl Combiner<'_, '_> {
     /// A constant string without its terminator, cut off after `limit` bytes.
     fn bounded_string(&self, pointer: Value, limit: u64) -> Option<Vec<u8>> {
         let mut bytes = self.constant_bytes(pointer, limit)?;
-        let length = bytes.iter().position(|&byte| byte == 0).or((bytes.len() as u64 == limit).then_some(bytes.len()))?;
+        let length = bytes
+            .iter()
+            .position(|&byte| byte == 0)
+            .or((bytes.len() as u64 == limit).then_some(bytes.len()))?;
         bytes.truncate(length);
         Some(bytes)
     }
@@ -76,7 +80,9 @@ impl Combiner<'_, '_> {
     /// Whether the visited call's result is only compared with zero for equality.
     fn is_only_tested(&self) -> bool {
         let is_test = |user: InstId| {
-            self.f.opcode(user) == Opcode::ICmp && self.f.op(user).int_predicate().is_equality() && self.module.is_zero(self.f.operand(user, 1))
+            self.f.opcode(user) == Opcode::ICmp
+                && self.f.op(user).int_predicate().is_equality()
+                && self.module.is_zero(self.f.operand(user, 1))
         };
         self.f.use_count(self.at) <= 8 && self.f.users(self.at).all(is_test)
     }
@@ -85,7 +91,12 @@ impl Combiner<'_, '_> {
         use LibFunction::*;
         let function = library_function(self.f, call)?;
         let args = &self.f.args(call).to_vec()[..];
-        let pointers = args.iter().chain([&call.into()]).map(|&value| self.ty(value)).filter(|ty| ty.is_pointer()).collect::<Vec<_>>();
+        let pointers = args
+            .iter()
+            .chain([&call.into()])
+            .map(|&value| self.ty(value))
+            .filter(|ty| ty.is_pointer())
+            .collect::<Vec<_>>();
         if pointers.iter().any(|&ty| ty != pointers[0]) {
             return None;
         }
@@ -95,7 +106,9 @@ impl Combiner<'_, '_> {
             Memchr | Memrchr | Strchr | Strrchr => self.search_byte(function, args),
             Strstr | Strpbrk | Strspn | Strcspn => self.search_string(function, args[0], args[1]),
             Atoi | Atol | Atoll | Strtol | Strtoll | Strtoul | Strtoull => self.conversion(function, args),
-            Abs | Labs | Llabs | Ffs | Ffsl | Ffsll | IsDigit | IsAscii | ToAscii => self.on_integer(function, args[0]),
+            Abs | Labs | Llabs | Ffs | Ffsl | Ffsll | IsDigit | IsAscii | ToAscii => {
+                self.on_integer(function, args[0])
+            }
             Printf | Sprintf | Fwrite => self.output(function, args),
             _ => self.copy(function, args),
         }
@@ -103,15 +116,22 @@ impl Combiner<'_, '_> {
 
     fn length(&mut self, function: LibFunction, args: &[Value]) -> Rewrite {
         let unit = match function {
-            LibFunction::Wcslen => self.module.as_md_u64(self.module.module_flag("wchar_size")?).filter(|size| matches!(size, 2 | 4))?,
+            LibFunction::Wcslen => self
+                .module
+                .as_md_u64(self.module.module_flag("wchar_size")?)
+                .filter(|size| matches!(size, 2 | 4))?,
             _ => 1,
         };
         let known = |pointer: Value| {
             let units = self.constant_bytes(pointer, u64::MAX)?;
-            Some(self.number(units.chunks_exact(unit as usize).position(|unit| unit.iter().all(|&byte| byte == 0))? as i64))
+            Some(self.number(
+                units.chunks_exact(unit as usize).position(|unit| unit.iter().all(|&byte| byte == 0))? as i64,
+            ))
         };
         let whole = match self.parts(args[0], Opcode::Select) {
-            Some([_, first, second]) => known(first).zip(known(second)).map(|(first, second)| self.select_like(args[0].as_local().unwrap_or(self.at), first, second)),
+            Some([_, first, second]) => known(first).zip(known(second)).map(|(first, second)| {
+                self.select_like(args[0].as_local().unwrap_or(self.at), first, second)
+            }),
             None => known(args[0]),
         };
         let limit = args.get(1).map(|&limit| self.module.as_u64(limit));
@@ -119,8 +139,13 @@ impl Combiner<'_, '_> {
             (Some(whole), None) => Some(whole),
             (Some(whole), Some(_)) => Some(self.build().apply(Intrinsic::UMin, &[whole, args[1]])),
             (None, Some(Some(0))) => Some(args[1]),
-            (None, Some(Some(limit))) if let Some(text) = self.bounded_string(args[0], limit) => Some(self.number(text.len() as i64)),
-            _ => (unit == 1 && self.is_only_tested() && args.get(1).is_none_or(|&limit| self.is_non_zero(limit))).then(|| self.first_byte(args[0])),
+            (None, Some(Some(limit))) if let Some(text) = self.bounded_string(args[0], limit) => {
+                Some(self.number(text.len() as i64))
+            }
+            _ => (unit == 1
+                && self.is_only_tested()
+                && args.get(1).is_none_or(|&limit| self.is_non_zero(limit)))
+            .then(|| self.first_byte(args[0])),
         }
     }
 
@@ -130,7 +155,9 @@ impl Combiner<'_, '_> {
         if args[0] == args[1] || limit == Some(0) {
             return Some(self.number(0));
         }
-        let read = |pointer: Value| if is_string { self.bounded_string(pointer, limit?) } else { self.exact_bytes(pointer, args[2]) };
+        let read = |pointer: Value| {
+            if is_string { self.bounded_string(pointer, limit?) } else { self.exact_bytes(pointer, args[2]) }
+        };
         let (left, right) = (read(args[0]), read(args[1]));
         if let Some((left, right)) = left.as_ref().zip(right.as_ref()) {
             return Some(self.number(sign(left, right)));
@@ -140,17 +167,25 @@ impl Combiner<'_, '_> {
             return Some(self.binary_with(Opcode::Sub, Flags::NSW, left, right));
         }
         // One word is compared with a constant. Unaligned loads may be slow, so others stay calls.
-        let bytes = limit.filter(|&bytes| bytes <= 8 && self.module.layout().is_native_width(8 * bytes as u32) && !is_string)?;
+        let bytes = limit.filter(|&bytes| {
+            bytes <= 8 && self.module.layout().is_native_width(8 * bytes as u32) && !is_string
+        })?;
         let ty = Type::int(8 * bytes as u32);
-        let is_loadable = |(pointer, known): (Value, &Option<Vec<u8>>)| known.is_some() || self.facts.alignment(self.f, pointer, self.at) >= self.module.preferred_align(ty);
-        (self.is_only_tested() && is_loadable((args[0], &left)) && is_loadable((args[1], &right))).then(|| {
-            let [left, right] = [args[0], args[1]].map(|pointer| {
-                let align = self.facts.alignment(self.f, pointer, self.at).min(self.module.preferred_align(ty));
-                self.build().load(ty, pointer, align).into()
-            });
-            let (differ, result) = (self.icmp(IntPredicate::Ne, left, right), self.f.op(self.at).ty);
-            self.build().cast(Opcode::ZExt, differ, result)
-        })
+        let is_loadable = |(pointer, known): (Value, &Option<Vec<u8>>)| {
+            known.is_some()
+                || self.facts.alignment(self.f, pointer, self.at) >= self.module.preferred_align(ty)
+        };
+        (self.is_only_tested() && is_loadable((args[0], &left)) && is_loadable((args[1], &right))).then(
+            || {
+                let [left, right] = [args[0], args[1]].map(|pointer| {
+                    let align =
+                        self.facts.alignment(self.f, pointer, self.at).min(self.module.preferred_align(ty));
+                    self.build().load(ty, pointer, align).into()
+                });
+                let (differ, result) = (self.icmp(IntPredicate::Ne, left, right), self.f.op(self.at).ty);
+                self.build().cast(Opcode::ZExt, differ, result)
+            },
+        )
     }
 
     fn search_byte(&mut self, function: LibFunction, args: &[Value]) -> Rewrite {
@@ -163,12 +198,16 @@ impl Combiner<'_, '_> {
         let bytes = match limit {
             None => [self.string(start)?, vec![0]].concat(),
             Some(Some(_)) if is_reverse => self.exact_bytes(start, args[2])?,
-            Some(limit) => self.constant_bytes(start, limit.unwrap_or(u64::MAX)).filter(|bytes| (bytes.len() as u64) < BYTES)?,
+            Some(limit) => self
+                .constant_bytes(start, limit.unwrap_or(u64::MAX))
+                .filter(|bytes| (bytes.len() as u64) < BYTES)?,
         };
-        let (first, last) = (bytes.iter().position(|&byte| byte == wanted), bytes.iter().rposition(|&byte| byte == wanted));
+        let (first, last) =
+            (bytes.iter().position(|&byte| byte == wanted), bytes.iter().rposition(|&byte| byte == wanted));
         match (limit, first) {
             (Some(None), Some(position)) if !is_reverse || first == last => {
-                let is_short = self.icmp(IntPredicate::Ule, args[2], self.module.int(self.ty(args[2]), position as i64));
+                let is_short =
+                    self.icmp(IntPredicate::Ule, args[2], self.module.int(self.ty(args[2]), position as i64));
                 let (missed, found) = (self.found(start, None), self.found(start, first));
                 Some(self.build().select(is_short, missed, found))
             }
@@ -180,7 +219,11 @@ impl Combiner<'_, '_> {
     fn search_string(&mut self, function: LibFunction, start: Value, pattern: Value) -> Rewrite {
         let (text, wanted) = (self.string(start), self.string(pattern));
         let is_empty = |string: &Option<Vec<u8>>| string.as_ref().is_some_and(Vec::is_empty);
-        let position = |is_in: bool| text.as_ref().zip(wanted.as_ref()).map(|(text, set)| text.iter().take_while(|byte| set.contains(byte) != is_in).count());
+        let position = |is_in: bool| {
+            text.as_ref()
+                .zip(wanted.as_ref())
+                .map(|(text, set)| text.iter().take_while(|byte| set.contains(byte) != is_in).count())
+        };
         match function {
             LibFunction::Strstr if start == pattern || is_empty(&wanted) => Some(start),
             LibFunction::Strstr => {
@@ -189,10 +232,13 @@ impl Combiner<'_, '_> {
             }
             LibFunction::Strpbrk if is_empty(&text) || is_empty(&wanted) => Some(self.found(start, None)),
             LibFunction::Strpbrk => {
-                let position = Some(position(true)?).filter(|&position| Some(position) < text.as_ref().map(Vec::len));
+                let position =
+                    Some(position(true)?).filter(|&position| Some(position) < text.as_ref().map(Vec::len));
                 Some(self.found(start, position))
             }
-            _ if is_empty(&text) || function == LibFunction::Strspn && is_empty(&wanted) => Some(self.number(0)),
+            _ if is_empty(&text) || function == LibFunction::Strspn && is_empty(&wanted) => {
+                Some(self.number(0))
+            }
             _ => Some(self.number(position(function == LibFunction::Strcspn)? as i64)),
         }
     }
@@ -221,9 +267,16 @@ impl Combiner<'_, '_> {
             LibFunction::ToAscii => return Some(self.build().binary_by(Opcode::And, value, 127)),
             LibFunction::Ffs | LibFunction::Ffsl | LibFunction::Ffsll => {
                 let bits = self.module.as_int(value)?;
-                return Some(self.number(if bits.is_zero() { 0 } else { i64::from(bits.trailing_zeros()) + 1 }));
+                return Some(self.number(if bits.is_zero() {
+                    0
+                } else {
+                    i64::from(bits.trailing_zeros()) + 1
+                }));
             }
-            _ => return (ty == self.ty(value)).then(|| self.build().apply(Intrinsic::Abs, &[value, Value::TRUE])),
+            _ => {
+                return (ty == self.ty(value))
+                    .then(|| self.build().apply(Intrinsic::Abs, &[value, Value::TRUE]));
+            }
         };
         let index = self.binary(Opcode::Sub, value, first);
         let is_in = self.icmp(IntPredicate::Ult, index, count);
@@ -244,16 +297,28 @@ impl Combiner<'_, '_> {
     fn copy(&mut self, function: LibFunction, args: &[Value]) -> Rewrite {
         use LibFunction::*;
         let (&destination, &source) = args.first().zip(args.get(1))?;
-        let is_within = || args.get(3).is_none_or(|&room| {
-            self.int(room).is_some_and(|room| room.is_all_ones()) || room == args[2] || self.facts.compare(self.f, IntPredicate::Ule, args[2], room, self.at) == Some(true)
-        });
+        let is_within = || {
+            args.get(3).is_none_or(|&room| {
+                self.int(room).is_some_and(|room| room.is_all_ones())
+                    || room == args[2]
+                    || self.facts.compare(self.f, IntPredicate::Ule, args[2], room, self.at) == Some(true)
+            })
+        };
         let (intrinsic, length) = match function {
             Memcpy | Mempcpy | MemcpyChecked if is_within() => (Intrinsic::Memcpy, args[2]),
             Memmove | MemmoveChecked if is_within() => (Intrinsic::Memmove, args[2]),
             Memset | MemsetChecked if is_within() => (Intrinsic::Memset, args[2]),
             Strcpy | Stpcpy => (Intrinsic::Memcpy, self.size(self.string(source)?.len() + 1)),
             Strncpy | Strncat if self.module.is_zero(args[2]) => return Some(destination),
-            Strncpy => (Intrinsic::Memcpy, Some(args[2]).filter(|&limit| self.module.as_u64(limit).zip(self.string(source)).is_some_and(|(limit, text)| limit <= text.len() as u64 + 1))?),
+            Strncpy => (
+                Intrinsic::Memcpy,
+                Some(args[2]).filter(|&limit| {
+                    self.module
+                        .as_u64(limit)
+                        .zip(self.string(source))
+                        .is_some_and(|(limit, text)| limit <= text.len() as u64 + 1)
+                })?,
+            ),
             Strcat | Strncat => return self.string(source)?.is_empty().then_some(destination),
             _ => return None,
         };
@@ -261,7 +326,8 @@ impl Combiner<'_, '_> {
         if self.module.global_name(self.f.id) == intrinsic.name().as_bytes() {
             return None;
         }
-        let source = if intrinsic.is_fill() { self.build().cast(Opcode::Trunc, source, Type::I8) } else { source };
+        let source =
+            if intrinsic.is_fill() { self.build().cast(Opcode::Trunc, source, Type::I8) } else { source };
         self.emit_transfer(intrinsic, destination, source, length);
         Some(match function {
             Mempcpy => self.build().gep(Type::I8, Flags::WITHIN_OBJECT, destination, &[length]),
@@ -277,7 +343,9 @@ impl Combiner<'_, '_> {
         let start = usize::from(function == LibFunction::Sprintf);
         let format = self.string(args[start])?;
         let text = match (&format[..], &args[start + 1..]) {
-            (b"%s\n", &[line]) if start == 0 && self.f.use_count(self.at) == 0 && self.ty(line).is_pointer() => {
+            (b"%s\n", &[line])
+                if start == 0 && self.f.use_count(self.at) == 0 && self.ty(line).is_pointer() =>
+            {
                 return self.call_library(LibFunction::Puts.name(), Type::I32, &[line]);
             }
             (b"%s", &[text]) => text,
@@ -285,7 +353,9 @@ impl Combiner<'_, '_> {
         };
         let length = self.string(text)?.len();
         match function {
-            LibFunction::Sprintf => self.emit_transfer(Intrinsic::Memcpy, args[0], text, self.size(length + 1)),
+            LibFunction::Sprintf => {
+                self.emit_transfer(Intrinsic::Memcpy, args[0], text, self.size(length + 1))
+            }
             _ => (length == 0).then_some(())?,
         }
         Some(self.number(length as i64))

@@ -66,22 +66,24 @@ impl Combiner<'_, '_> {
     }
 
     /// The pointer that `number` is the address of, or the low bits of that.
-#[inline]
-fn addressed(&self, number: Value) -> Option<Value> {
-match self.module.as_expression(number) {
-Some(cast) => (cast.op.opcode == Opcode::PtrToInt).then(|| cast.operands[0]),
-None => self.source(self.source(number, Opcode::Trunc).unwrap_or(number), Opcode::PtrToInt),
-}
-}
+    #[inline]
+    fn addressed(&self, number: Value) -> Option<Value> {
+        match self.module.as_expression(number) {
+            Some(cast) => (cast.op.opcode == Opcode::PtrToInt).then(|| cast.operands[0]),
+            None => self.source(self.source(number, Opcode::Trunc).unwrap_or(number), Opcode::PtrToInt),
+        }
+    }
 
-/// `ptrtoint p - ptrtoint q`.
+    /// `ptrtoint p - ptrtoint q`.
     pub(in crate::instcombine) fn address_difference(&mut self, inst: InstId) -> Rewrite {
         let numbers: [Value; 2] = self.parts(inst.into(), Opcode::Sub)?;
         let pointers = [self.addressed(numbers[0])?, self.addressed(numbers[1])?];
         let (offsets, width) =
             (self.offsets_from_common_base(pointers)?, self.module.index_width(self.ty(pointers[0])));
-        let is_cut = numbers.iter().any(|&number| self.source(number, Opcode::Trunc).is_some_and(|wide| self.width(wide) > width));
-if self.width(inst.into()) > width || is_cut || self.module.is_non_integral(self.ty(pointers[0])) {
+        let is_cut = numbers
+            .iter()
+            .any(|&number| self.source(number, Opcode::Trunc).is_some_and(|wide| self.width(wide) > width));
+        if self.width(inst.into()) > width || is_cut || self.module.is_non_integral(self.ty(pointers[0])) {
             return None;
         }
         let mut sum = Sum::new(width);
@@ -186,8 +188,9 @@ if self.width(inst.into()) > width || is_cut || self.module.is_non_integral(self
         let (offsets, width) =
             (self.offsets_from_common_base(pointers)?, self.module.index_width(self.ty(pointers[0])));
         let is_one_step = offsets.geps.iter().all(|geps| geps.len() <= 1);
-let is_unsigned = offsets.flags.contains(Flags::NUW);
-let is_signed = !is_unsigned && offsets.flags.contains(if is_one_step { Flags::NUSW } else { Flags::INBOUNDS });
+        let is_unsigned = offsets.flags.contains(Flags::NUW);
+        let is_signed =
+            !is_unsigned && offsets.flags.contains(if is_one_step { Flags::NUSW } else { Flags::INBOUNDS });
         if predicate.is_signed() || predicate.is_unsigned() && !is_signed && !is_unsigned {
             return None;
         }
@@ -197,7 +200,8 @@ let is_signed = !is_unsigned && offsets.flags.contains(if is_one_step { Flags::N
         let factors = sides.iter().flat_map(|sum| sum.terms.iter().map(|term| term.1));
         let stride =
             factors.clone().min_by_key(|factor| factor.unsigned()).filter(|stride| !stride.is_negative());
-        let is_simple = is_one_step && offsets.geps.iter().flatten().all(|&gep| self.f.operands(gep).len() == 2);
+        let is_simple =
+            is_one_step && offsets.geps.iter().flatten().all(|&gep| self.f.operands(gep).len() == 2);
         if let Some(stride) = stride.filter(|_| is_simple && (is_signed || is_unsigned))
             && factors.clone().all(|factor| factor == stride)
             && sides.iter().all(|sum| {

@@ -130,38 +130,44 @@ impl Combiner<'_, '_> {
         }
         self.join_integer_tests(truth, [first, second])
             .or_else(|| self.join_float_tests(opcode, first, second))
-.or_else(|| self.join_equal_parts(truth, [first, second]))
-}
+            .or_else(|| self.join_equal_parts(truth, [first, second]))
+    }
 
-/// A value that is some bits of a wider one, as that and the first and the end of the bits.
-fn as_part(&self, value: Value) -> Option<(Value, u32, u32)> {
-let wide = self.source(value, Opcode::Trunc).filter(|&wide| self.f.has_one_use(value) && self.width(wide) <= Int::MAX_WIDTH)?;
-let shifted = self.with_int(wide, Opcode::LShr).and_then(|(source, amount)| Some((source, amount.shift_amount()?)));
-let (source, start) = shifted.unwrap_or((wide, 0));
-Some((source, start, (start + self.width(value)).min(self.width(source))))
-}
+    /// A value that is some bits of a wider one, as that and the first and the end of the bits.
+    fn as_part(&self, value: Value) -> Option<(Value, u32, u32)> {
+        let wide = self
+            .source(value, Opcode::Trunc)
+            .filter(|&wide| self.f.has_one_use(value) && self.width(wide) <= Int::MAX_WIDTH)?;
+        let shifted = self
+            .with_int(wide, Opcode::LShr)
+            .and_then(|(source, amount)| Some((source, amount.shift_amount()?)));
+        let (source, start) = shifted.unwrap_or((wide, 0));
+        Some((source, start, (start + self.width(value)).min(self.width(source))))
+    }
 
-/// Two values that are equal in two adjacent runs of bits are so in the run that spans them.
-fn join_equal_parts(&mut self, truth: bool, conditions: [Value; 2]) -> Rewrite {
-let [first, second] = conditions.map(|condition| {
-let equality = Comparison::of(self.f, condition, truth).filter(|test| test.predicate == IntPredicate::Eq && self.f.has_one_use(condition))?;
-let ((lhs, start, end), (rhs, other_start, other_end)) = (self.as_part(equality.lhs)?, self.as_part(equality.rhs)?);
-((start, end) == (other_start, other_end)).then_some(([lhs, rhs], start, end))
-});
-let ((wholes, start, end), (others, other_start, other_end)) = first.zip(second)?;
-let is_same = wholes == others || wholes == [others[1], others[0]];
-(is_same && (end == other_start || other_end == start)).then(|| {
-let (start, end) = (start.min(other_start), end.max(other_end));
-let [lhs, rhs] = wholes.map(|whole| {
-let ty = self.module.with_element(self.ty(whole), Type::int(end - start));
-let moved = self.build().binary_by(Opcode::LShr, whole, start.into());
-self.build().resize(moved, ty, false)
-});
-self.icmp(if truth { IntPredicate::Eq } else { IntPredicate::Ne }, lhs, rhs)
-})
-}
+    /// Two values that are equal in two adjacent runs of bits are so in the run that spans them.
+    fn join_equal_parts(&mut self, truth: bool, conditions: [Value; 2]) -> Rewrite {
+        let [first, second] = conditions.map(|condition| {
+            let equality = Comparison::of(self.f, condition, truth)
+                .filter(|test| test.predicate == IntPredicate::Eq && self.f.has_one_use(condition))?;
+            let ((lhs, start, end), (rhs, other_start, other_end)) =
+                (self.as_part(equality.lhs)?, self.as_part(equality.rhs)?);
+            ((start, end) == (other_start, other_end)).then_some(([lhs, rhs], start, end))
+        });
+        let ((wholes, start, end), (others, other_start, other_end)) = first.zip(second)?;
+        let is_same = wholes == others || wholes == [others[1], others[0]];
+        (is_same && (end == other_start || other_end == start)).then(|| {
+            let (start, end) = (start.min(other_start), end.max(other_end));
+            let [lhs, rhs] = wholes.map(|whole| {
+                let ty = self.module.with_element(self.ty(whole), Type::int(end - start));
+                let moved = self.build().binary_by(Opcode::LShr, whole, start.into());
+                self.build().resize(moved, ty, false)
+            });
+            self.icmp(if truth { IntPredicate::Eq } else { IntPredicate::Ne }, lhs, rhs)
+        })
+    }
 
-/// How many instructions go away with a condition: itself, and what it applies to the tested value.
+    /// How many instructions go away with a condition: itself, and what it applies to the tested value.
     fn cost_of(&self, condition: Value, tested: Value) -> u32 {
         let operand = self.single(condition).map(|inst| self.f.operand(inst, 0));
         operand.map_or(0, |operand| 1 + u32::from(operand != tested && self.f.has_one_use(operand)))

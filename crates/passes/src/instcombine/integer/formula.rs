@@ -318,14 +318,15 @@ impl Combiner<'_, '_> {
     }
 
     /// The function with this truth table, if it takes one instruction at most or folds.
-pub(in crate::instcombine) fn ternary_logic(&mut self, function: u8, leaves: [Value; LEAVES]) -> Rewrite {
-let free = leaves.iter().enumerate().map(|(index, &leaf)| (leaf, Table::leaf(index))).collect();
-let tree = Tree { leaves: leaves.into(), free, ..Tree::default() };
-let folds = leaves.iter().all(|&leaf| self.is_literal(leaf) && self.never_undef(leaf));
-(folds || tree.part(function, Guard::None)?.1 <= 1).then(|| self.build_part(&tree, function, Guard::None))
-}
+    pub(in crate::instcombine) fn ternary_logic(&mut self, function: u8, leaves: [Value; LEAVES]) -> Rewrite {
+        let free = leaves.iter().enumerate().map(|(index, &leaf)| (leaf, Table::leaf(index))).collect();
+        let tree = Tree { leaves: leaves.into(), free, ..Tree::default() };
+        let folds = leaves.iter().all(|&leaf| self.is_literal(leaf) && self.never_undef(leaf));
+        (folds || tree.part(function, Guard::None)?.1 <= 1)
+            .then(|| self.build_part(&tree, function, Guard::None))
+    }
 
-fn build_part(&mut self, tree: &Tree, function: u8, guard: Guard) -> Value {
+    fn build_part(&mut self, tree: &Tree, function: u8, guard: Guard) -> Value {
         match (tree.free(function), tree.free(!function)) {
             (Some((value, _)), _) => value,
             (_, Some((value, _))) => self.not(value),

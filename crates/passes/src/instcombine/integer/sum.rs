@@ -38,19 +38,24 @@ impl Sum {
     }
 
     /// The factor that several terms have, but for its sign, and the sum of those terms without it.
-fn factored(&self) -> Option<(Int, Sum)> {
-let factor = self.terms.first()?.1;
-let is_common = self.terms.len() > 1 && !factor.abs().is_one() && self.terms.iter().all(|term| term.1.abs() == factor.abs());
-let factor = if self.terms.iter().any(|term| term.1 == factor.abs()) { factor.abs() } else { factor };
-let terms = self.terms.iter().map(|&(value, own)| (value, if own == factor { factor.with(1) } else { -factor.with(1) }));
-is_common.then(|| (factor, Sum { terms: terms.collect(), ..Sum::new(factor.width()) }))
-}
+    fn factored(&self) -> Option<(Int, Sum)> {
+        let factor = self.terms.first()?.1;
+        let is_common = self.terms.len() > 1
+            && !factor.abs().is_one()
+            && self.terms.iter().all(|term| term.1.abs() == factor.abs());
+        let factor = if self.terms.iter().any(|term| term.1 == factor.abs()) { factor.abs() } else { factor };
+        let terms = self
+            .terms
+            .iter()
+            .map(|&(value, own)| (value, if own == factor { factor.with(1) } else { -factor.with(1) }));
+        is_common.then(|| (factor, Sum { terms: terms.collect(), ..Sum::new(factor.width()) }))
+    }
 
-/// How many instructions it takes to build.
-pub(in crate::instcombine) fn cost(&self) -> u32 {
-if let Some((_, inner)) = self.factored() {
-return inner.cost() + 1 + u32::from(!self.constant.is_zero());
-}
+    /// How many instructions it takes to build.
+    pub(in crate::instcombine) fn cost(&self) -> u32 {
+        if let Some((_, inner)) = self.factored() {
+            return inner.cost() + 1 + u32::from(!self.constant.is_zero());
+        }
         let count = self.terms.len() as u32 + u32::from(!self.constant.is_zero());
         let scaled = self.terms.iter().filter(|term| !term.1.abs().is_one()).count() as u32;
         let needs_zero =
@@ -107,9 +112,9 @@ impl Combiner<'_, '_> {
 
     pub(in crate::instcombine) fn build_sum(&mut self, mut sum: Sum, ty: Type) -> Value {
         if let Some((factor, inner)) = sum.factored() {
-sum.terms = [(self.build_sum(inner, ty), factor)].into_iter().collect();
-}
-let is_subtracted = |factor: Int| factor.is_all_ones() && !factor.is_one();
+            sum.terms = [(self.build_sum(inner, ty), factor)].into_iter().collect();
+        }
+        let is_subtracted = |factor: Int| factor.is_all_ones() && !factor.is_one();
         sum.terms.sort_by_key(|term| is_subtracted(term.1));
         let constant = self.module.int_like(ty, sum.constant);
         let starts_with_constant = sum.terms.first().is_none_or(|term| is_subtracted(term.1));

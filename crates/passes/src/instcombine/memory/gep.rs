@@ -150,34 +150,36 @@ impl Combiner<'_, '_> {
             return Some(target);
         }
         let inner = self.f.defined_by(base, Opcode::Gep)?;
-self.add_indices(op, inner, index, size).or_else(|| self.cancel_offsets(op, inner, index, size))
-}
+        self.add_indices(op, inner, index, size).or_else(|| self.cancel_offsets(op, inner, index, size))
+    }
 
-/// Two GEPs whose indices are sums become one, if enough of the terms cancel.
-fn cancel_offsets(&mut self, op: Op, inner: InstId, index: Value, size: u64) -> Rewrite {
-let width = Some(self.width(index)).filter(|&width| width <= 64 && size != 0)?;
-let is_sum = |value: Value| value.as_local().is_some_and(|inst| matches!(self.f.opcode(inst), Opcode::Add | Opcode::Sub));
-self.f.operands(inner)[1..].iter().copied().chain([index]).any(is_sum).then_some(())?;
-let (stride, dies) = (Int::new(width, size.into()), self.f.use_count(inner) == 1);
-let (mut first, mut sum) = (Sum::new(width), Sum::new(width));
-self.add_offset(&mut first, inner, 1)?;
-sum.constant = first.constant;
-first.terms.iter().for_each(|&term| self.collect(&mut sum, term, dies, false, 1));
-self.collect(&mut sum, (index, stride), true, false, 1);
-let in_elements = |bytes: Int| bytes.sdiv(stride).filter(|&count| count * stride == bytes);
-sum.constant = in_elements(sum.constant)?;
-for term in &mut sum.terms {
-term.1 = in_elements(term.1)?;
-}
-(sum.cost() < sum.replaced + u32::from(dies)).then(|| {
-let operands = [self.f.operand(inner, 0), self.build_sum(sum, Type::int(width))];
-self.turn_into(op.with_flags(Flags::NONE), &operands)
-})?
-}
+    /// Two GEPs whose indices are sums become one, if enough of the terms cancel.
+    fn cancel_offsets(&mut self, op: Op, inner: InstId, index: Value, size: u64) -> Rewrite {
+        let width = Some(self.width(index)).filter(|&width| width <= 64 && size != 0)?;
+        let is_sum = |value: Value| {
+            value.as_local().is_some_and(|inst| matches!(self.f.opcode(inst), Opcode::Add | Opcode::Sub))
+        };
+        self.f.operands(inner)[1..].iter().copied().chain([index]).any(is_sum).then_some(())?;
+        let (stride, dies) = (Int::new(width, size.into()), self.f.use_count(inner) == 1);
+        let (mut first, mut sum) = (Sum::new(width), Sum::new(width));
+        self.add_offset(&mut first, inner, 1)?;
+        sum.constant = first.constant;
+        first.terms.iter().for_each(|&term| self.collect(&mut sum, term, dies, false, 1));
+        self.collect(&mut sum, (index, stride), true, false, 1);
+        let in_elements = |bytes: Int| bytes.sdiv(stride).filter(|&count| count * stride == bytes);
+        sum.constant = in_elements(sum.constant)?;
+        for term in &mut sum.terms {
+            term.1 = in_elements(term.1)?;
+        }
+        (sum.cost() < sum.replaced + u32::from(dies)).then(|| {
+            let operands = [self.f.operand(inner, 0), self.build_sum(sum, Type::int(width))];
+            self.turn_into(op.with_flags(Flags::NONE), &operands)
+        })?
+    }
 
-/// Two GEPs over elements of one size become one, if their indices add up to a value that is at hand.
-fn add_indices(&mut self, op: Op, inner: InstId, index: Value, size: u64) -> Rewrite {
-let (&[origin, first], inner_op) = (self.f.operands(inner), self.f.op(inner)) else { return None };
+    /// Two GEPs over elements of one size become one, if their indices add up to a value that is at hand.
+    fn add_indices(&mut self, op: Op, inner: InstId, index: Value, size: u64) -> Rewrite {
+        let (&[origin, first], inner_op) = (self.f.operands(inner), self.f.op(inner)) else { return None };
         let first = match gep_offset(self.f, inner) {
             Some(bytes) if bytes.checked_rem(size.try_into().ok()?)? == 0 => {
                 self.module.int(self.ty(index), bytes / size as i64)

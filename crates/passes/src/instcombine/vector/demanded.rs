@@ -42,15 +42,19 @@ impl Combiner<'_, '_> {
                 let overlap = |lane: u32| low_mask((own / count).max(1)) << (lane * own / count);
                 Some((0..count).filter(|&lane| demanded & overlap(lane) != 0).map(|lane| 1 << lane).sum())
             }
-            View::Call { callee, .. } if self.f.intrinsic(inst).is_none() => match Callee::named(self.module, callee.as_global()?) {
-Callee::X86(operation) if !self.f.arg_has(inst, index - 1, Attr::NoUndef) && self.f.value_attrs(inst.into()).iter().all(|attrs| attrs.is_empty()) => {
-self.x86_lanes_read(inst, operation, index - 1, count, demanded)
-}
-_ => None,
-},
-// A poison lane in a divisor is undefined behaviour.
-            _ => (self.works_by_lane(inst) && !self.f.opcode(inst).is_division())
-                .then_some(demanded),
+            View::Call { callee, .. } if self.f.intrinsic(inst).is_none() => {
+                match Callee::named(self.module, callee.as_global()?) {
+                    Callee::X86(operation)
+                        if !self.f.arg_has(inst, index - 1, Attr::NoUndef)
+                            && self.f.value_attrs(inst.into()).iter().all(|attrs| attrs.is_empty()) =>
+                    {
+                        self.x86_lanes_read(inst, operation, index - 1, count, demanded)
+                    }
+                    _ => None,
+                }
+            }
+            // A poison lane in a divisor is undefined behaviour.
+            _ => (self.works_by_lane(inst) && !self.f.opcode(inst).is_division()).then_some(demanded),
         }
     }
 

@@ -130,7 +130,10 @@ impl Combiner<'_, '_> {
         };
         plan.inserted.len()
             + usize::from(plan.spread.is_some())
-            + usize::from(!plan.sources.first().is_none_or(is_identity) && !plan.sources.iter().all(|source| source.is_constant()))
+            + usize::from(
+                !plan.sources.first().is_none_or(is_identity)
+                    && !plan.sources.iter().all(|source| source.is_constant()),
+            )
     }
 
     pub(super) fn regather(&mut self, root: InstId) -> Rewrite {

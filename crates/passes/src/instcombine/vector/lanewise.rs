@@ -34,9 +34,7 @@ impl Combiner<'_, '_> {
 
     /// How many extractions it takes to compute one lane of a lanewise operation that has no other use.
     fn extraction_cost(&self, vector: Value, index: Value, depth: u32) -> Option<usize> {
-        let inst = self
-            .single(vector)
-            .filter(|&inst| self.works_by_lane(inst))?;
+        let inst = self.single(vector).filter(|&inst| self.works_by_lane(inst))?;
         let is_safe = index.is_constant() || is_speculatable(self.f, inst);
         let vectors = self.f.operands(inst).iter().filter(|&&operand| self.ty(operand).is_vector());
         is_safe.then(|| vectors.filter(|&&operand| !self.is_cheap_lane(operand, index, depth)).count())
@@ -215,9 +213,9 @@ impl Combiner<'_, '_> {
             return self.shuffle_of_operation(shuffle, sources[0], &mask);
         }
         if let Some(result) = self.shuffle_of_unary_operations(shuffle, sources, &mask) {
-return Some(result);
-}
-let (ty, count) = (self.ty(sources[0]), self.lanes(sources[0])?);
+            return Some(result);
+        }
+        let (ty, count) = (self.ty(sources[0]), self.lanes(sources[0])?);
         let stays = mask.len() == count as usize
             && (0..).zip(&mask).all(|(index, lane)| lane.is_none_or(|lane| lane % count == index));
         let mut opcodes = sources
@@ -265,21 +263,33 @@ let (ty, count) = (self.ty(sources[0]), self.lanes(sources[0])?);
     }
 
     /// Two casts, negations or the like become one after the shuffle.
-fn shuffle_of_unary_operations(&mut self, shuffle: InstId, sources: [Value; 2], mask: &[Option<u32>]) -> Rewrite {
-let (first, second) = self.single(sources[0]).zip(self.single(sources[1]))?;
-let (op, other) = (self.f.op(first), self.f.op(second));
-let (mut operands, others) = (self.f.copy_operands(first), self.f.operands(second));
-let last = usize::from(op.opcode == Opcode::Call);
-let is_alike = op == other.with_flags(op.flags) && operands.len() == last + 1 && operands[..last] == others[..last] && self.works_by_lane(first);
-// A shuffle of wider lanes, or of more, may cost more.
-let is_cheap = |source: Value| self.ty(source) == self.ty(others[last]) && self.module.bit_size(self.ty(source)) <= self.module.bit_size(op.ty);
-(is_alike && is_cheap(operands[last]) && mask.len() <= self.lanes(sources[0])? as usize).then_some(())?;
-operands[last] = self.shuffle(operands[last], Some(others[last]), mask);
-self.f.set_flags(first, op.flags & other.flags);
-Some(self.reshaped(first, self.f.op(shuffle).ty, &operands))
-}
+    fn shuffle_of_unary_operations(
+        &mut self,
+        shuffle: InstId,
+        sources: [Value; 2],
+        mask: &[Option<u32>],
+    ) -> Rewrite {
+        let (first, second) = self.single(sources[0]).zip(self.single(sources[1]))?;
+        let (op, other) = (self.f.op(first), self.f.op(second));
+        let (mut operands, others) = (self.f.copy_operands(first), self.f.operands(second));
+        let last = usize::from(op.opcode == Opcode::Call);
+        let is_alike = op == other.with_flags(op.flags)
+            && operands.len() == last + 1
+            && operands[..last] == others[..last]
+            && self.works_by_lane(first);
+        // A shuffle of wider lanes, or of more, may cost more.
+        let is_cheap = |source: Value| {
+            self.ty(source) == self.ty(others[last])
+                && self.module.bit_size(self.ty(source)) <= self.module.bit_size(op.ty)
+        };
+        (is_alike && is_cheap(operands[last]) && mask.len() <= self.lanes(sources[0])? as usize)
+            .then_some(())?;
+        operands[last] = self.shuffle(operands[last], Some(others[last]), mask);
+        self.f.set_flags(first, op.flags & other.flags);
+        Some(self.reshaped(first, self.f.op(shuffle).ty, &operands))
+    }
 
-/// Whether shuffling a vector takes no instruction more: it is constant, or a shuffle, or computed from such.
+    /// Whether shuffling a vector takes no instruction more: it is constant, or a shuffle, or computed from such.
     fn absorbs_shuffle(&self, vector: Value, depth: u32) -> bool {
         let Some(inst) = self.single(vector) else {
             return self.is_literal(vector) || !self.ty(vector).is_vector();
@@ -290,7 +300,8 @@ Some(self.reshaped(first, self.f.op(shuffle).ty, &operands))
             }
             _ => {
                 depth < 4
-                    && self.works_by_lane(inst) && !self.f.opcode(inst).is_division()
+                    && self.works_by_lane(inst)
+                    && !self.f.opcode(inst).is_division()
                     && self.f.operands(inst).iter().all(|&operand| {
                         !self.ty(operand).is_vector() || self.absorbs_shuffle(operand, depth + 1)
                     })

@@ -34,12 +34,13 @@ impl Combiner<'_, '_> {
     }
 
     /// Whether each lane of a vector result depends on that lane of the vector operands alone.
-fn works_by_lane(&self, inst: InstId) -> bool {
-let opcode = self.f.opcode(inst);
-opcode == Opcode::Gep && self.f.operands(inst).len() == 2 || opcode != Opcode::Freeze && self.is_lanewise(inst)
-}
+    fn works_by_lane(&self, inst: InstId) -> bool {
+        let opcode = self.f.opcode(inst);
+        opcode == Opcode::Gep && self.f.operands(inst).len() == 2
+            || opcode != Opcode::Freeze && self.is_lanewise(inst)
+    }
 
-/// A shuffle, unless its mask changes nothing.
+    /// A shuffle, unless its mask changes nothing.
     fn shuffle(&mut self, first: Value, second: Option<Value>, mask: &[Option<u32>]) -> Value {
         let is_identity = self.lanes(first) == Some(mask.len() as u32)
             && (0..).zip(mask).all(|(index, lane)| lane.is_none_or(|lane| lane == index));

@@ -9,9 +9,9 @@ mod opt;
 mod output;
 mod progress;
 mod report;
+mod run;
 mod setup;
 mod watch;
-mod run;
 
 use std::panic;
 use std::process::ExitCode;

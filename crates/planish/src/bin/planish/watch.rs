@@ -150,7 +150,8 @@ impl Watching {
         &self,
         module: &mut Module,
         pipeline: &Pipeline,
-        verify_each: bool, check_each: bool,
+        verify_each: bool,
+        check_each: bool,
         line_starts: Vec<usize>,
     ) -> Result<(), Error> {
         let lines = Lines(module.name().into(), line_starts);
