@@ -35,3 +35,6 @@ pub const SPIRV_INTEGER_BITS: u32 = 1 << 10;
 
 /// The longest vector that is compiled to SPIR-V.
 pub const SPIRV_VECTOR_LANES: u32 = 1 << 10;
+
+/// The most lanes of a splat that is spelled out for a release that has no word for one.
+pub const SPELLED_LANES: u32 = 1 << 20;

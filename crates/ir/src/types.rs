@@ -279,6 +279,15 @@ impl Module {
         })
     }
 
+    /// Gives a struct that has fields other ones, of the same sizes.
+    pub fn replace_struct_body(&mut self, ty: Type, body: StructBody) {
+        if let Some(TypeData::Named(named)) =
+            ty.index().map(|index| &mut self.types.get_mut(index as u32).data)
+        {
+            named.body = OnceLock::from((body, Origin::UNKNOWN));
+        }
+    }
+
     /// A new opaque struct that has an identity but no name.
     pub fn unnamed_struct(&self) -> Type {
         let data = TypeData::Named(NamedStruct { name: None, body: OnceLock::new() });
@@ -332,6 +341,15 @@ impl Module {
 impl Module {
     pub fn type_count(&self) -> usize {
         self.types.count()
+    }
+
+    /// Every array and struct that was ever interned, used or not. The order differs from run to run.
+    pub fn all_aggregate_types(&self) -> impl Iterator<Item = Type> + '_ {
+        (0..self.type_count() as u32).filter_map(|index| match self.types.get(index).data {
+            TypeData::Array { .. } => Some(Type::pack(ARRAY, index)),
+            TypeData::Struct(_) | TypeData::Named(_) => Some(Type::pack(STRUCT, index)),
+            _ => None,
+        })
     }
 
     #[inline]
@@ -399,6 +417,7 @@ impl Module {
     }
 
     /// The pointee and the address space of a [`Module::typed_pointer`].
+    #[inline]
     pub fn as_typed_pointer(&self, ty: Type) -> Option<(Type, u32)> {
         ty.address_space().map(|space| (Type::I8, space)).or_else(|| {
             let target = self.as_target_type(ty).filter(|target| self.text(target.name) == TYPED_POINTER)?;

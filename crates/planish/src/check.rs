@@ -123,7 +123,8 @@ pub(crate) struct Auditor {
 impl Auditor {
     pub(crate) fn new(program: &Program, options: CheckOptions, threads: Threads) -> Result<Auditor, Error> {
         let mut text = Vec::new();
-        planish_text::write(program, "", threads, &mut text).expect("memory takes every write");
+        planish_text::write(program, "", planish_ir::Release::CURRENT, threads, &mut text)
+            .expect("memory takes every write");
         let reading = planish_text::ReadOptions { threads, ..Default::default() };
         let before = planish_text::read(&text, &reading).map_err(|fault| Error::new(fault.cause()))?.program;
         Ok(Auditor { before, bodies: program.bodies.clone(), options, threads })

@@ -12,6 +12,7 @@
 
 mod bitcode;
 mod check;
+mod downgrade;
 mod error;
 mod module;
 mod optimize;
@@ -22,6 +23,7 @@ mod verify;
 mod watch;
 
 pub use check::{CheckOptions, CheckReport, Finding};
+pub use downgrade::Downgraded;
 pub use error::{Error, Position};
 pub use module::Module;
 pub use optimize::{Pass, Pipeline, passes};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use planish_ir::{Program, Threads};
+use planish_ir::{Program, Release, Threads};
 
 /// A module of LLVM IR. It shares nothing with other modules.
 pub struct Module {
@@ -32,7 +32,7 @@ impl Module {
 
     /// Writes the module as LLVM 22 text.
     pub fn write_text(&self, sink: impl Write + Send) -> io::Result<()> {
-        planish_text::write(&self.program, &self.name, self.threads, sink)
+        planish_text::write(&self.program, &self.name, Release::CURRENT, self.threads, sink)
     }
 
     /// The module as LLVM 22 text.

@@ -1,4 +1,4 @@
-//! LLVM IR as text: a reader for that of LLVM 3.0 to 22, and a writer for that of LLVM 22.
+//! LLVM IR as text: a reader for that of LLVM 3.0 to 22, and a writer for that of LLVM 7 to 22.
 
 mod read;
 mod spelling;

@@ -265,7 +265,7 @@ fn parameter_attributes(module: &Module, marks: &str) -> AttrSet {
 }
 
 /// Appends the spelling that a type has in the name of an intrinsic.
-fn mangle(module: &Module, ty: Type, out: &mut Vec<u8>) -> Option<()> {
+pub fn mangle(module: &Module, ty: Type, out: &mut Vec<u8>) -> Option<()> {
     let (head, tail): (Vec<u8>, &str) = match module.type_data(ty) {
         Some(TypeData::Named(named)) => ([b"s_", module.text(named.name?), b"s"].concat(), ""),
         Some(TypeData::Struct(_)) => ("sl_".into(), "s"),

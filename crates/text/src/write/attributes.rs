@@ -5,7 +5,7 @@ use std::io::Write;
 use planish_ir::keyword::Names;
 use planish_ir::{
     AllocKind, Attr, AttrSet, CallingConv, Captured, Captures, FpClass, MemoryEffects, MemoryRegion, ModRef,
-    Type,
+    RetiredAttr, Type,
 };
 
 use super::buffer::Buffer;
@@ -45,12 +45,16 @@ impl Printer<'_> {
 
     pub(super) fn keyword_attributes(&self, out: &mut Vec<u8>, set: AttrSet, in_group: bool) {
         for (kind, value) in self.module.attrs(set).iter() {
+            if let Some(retired) = RetiredAttr::respell(self.release, kind, value) {
+                retired.iter().flat_map(|retired| [" ", retired.name()]).for_each(|text| out.put(text));
+                continue;
+            }
             out.push(b' ');
             out.put(kind.name());
             match kind {
                 Attr::Align | Attr::AlignStack if in_group => _ = write!(out, "={value}"),
                 Attr::Align => _ = write!(out, " {value}"),
-                _ if !kind.has_value() || (kind, value) == (Attr::UwTable, 2) => {}
+                _ if !kind.has_value_in(self.release) || (kind, value) == (Attr::UwTable, 2) => {}
                 _ => {
                     out.push(b'(');
                     self.attribute_arguments(out, set, kind, value);

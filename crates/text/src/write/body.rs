@@ -25,7 +25,7 @@ pub(super) struct Scratch {
 }
 
 pub(super) struct BodyPrinter<'a> {
-    printer: &'a Printer<'a>,
+    pub(super) printer: &'a Printer<'a>,
     f: FunctionRef<'a>,
     scratch: &'a Scratch,
 }
@@ -127,6 +127,10 @@ impl<'a> BodyPrinter<'a> {
             self.value(out, block.into());
             out[start] = b'\n';
             out.push(b':');
+            // Before LLVM 9, the number of a block was a comment.
+            if self.printer.release.predates(9) && self.f.block(block).name == Name::NONE {
+                out.splice(start + 1..start + 1, *b"; <label>:");
+            }
         }
         if !is_entry {
             out.resize((start + 1 + COMMENT_COLUMN).max(out.len() + 1), b' ');
@@ -153,27 +157,36 @@ impl<'a> BodyPrinter<'a> {
                 out.push(b')');
             }
         }
-        out.put(", ");
     }
 
-    fn record(&self, out: &mut Vec<u8>, record: &DebugRecord) {
+    /// All of a record but its source location.
+    #[inline]
+    pub(super) fn record_operands(&self, out: &mut Vec<u8>, record: &DebugRecord, separator: &str) {
         let node = |out: &mut Vec<u8>, md| {
+            out.put(separator);
             self.printer.metadata(out, md);
-            out.put(", ");
         };
-        ["    #", record.kind.name(), "("].into_iter().for_each(|text| out.put(text));
         if record.kind == RecordKind::Label {
-            node(out, record.variable);
-        } else {
-            self.record_location(out, &record.value);
-            node(out, record.variable);
-            node(out, record.expression);
+            return self.printer.metadata(out, record.variable);
         }
+        self.record_location(out, &record.value);
+        node(out, record.variable);
+        node(out, record.expression);
         if let Some(assignment) = &record.assignment {
             node(out, assignment.id);
+            out.put(separator);
             self.record_location(out, &assignment.address);
             node(out, assignment.address_expression);
         }
+    }
+
+    fn record(&self, out: &mut Vec<u8>, record: &DebugRecord) {
+        if self.printer.release.has_debug_intrinsics() {
+            return self.debug_call(out, record);
+        }
+        ["    #", record.kind.name(), "("].into_iter().for_each(|text| out.put(text));
+        self.record_operands(out, record, ", ");
+        out.put(", ");
         self.printer.metadata(out, record.location);
         out.put(")\n");
     }
@@ -300,7 +313,7 @@ impl<'a> BodyPrinter<'a> {
         }
         out.put(", align ");
         out.put_unsigned(op.align().bytes());
-        if let Some(space @ 1..) = op.ty.address_space() {
+        if let Some((_, space @ 1..)) = self.printer.module.as_typed_pointer(op.ty) {
             put_address_space(out, ", ", space);
         }
     }
@@ -347,7 +360,9 @@ impl<'a> BodyPrinter<'a> {
                 out.put(ordering);
             }
         }
-        if op.opcode != Opcode::Fence {
+        if op.opcode < Opcode::Fence
+            || op.opcode != Opcode::Fence && self.printer.release.has_atomic_alignment()
+        {
             out.put(", align ");
             out.put_unsigned(op.align().bytes());
         }
@@ -398,8 +413,9 @@ impl<'a> BodyPrinter<'a> {
         put_flags(out, op.flags);
         put_convention(out, site.convention);
         printer.value_attributes(out, site.attributes.result);
-        if let Some(space) =
-            f.ty(callee).address_space().filter(|&space| space != 0 || module.layout().program_space != 0)
+        if let Some((_, space)) = module
+            .as_typed_pointer(f.ty(callee))
+            .filter(|pointer| pointer.1 != 0 || module.layout().program_space != 0)
         {
             put_address_space(out, " ", space);
         }

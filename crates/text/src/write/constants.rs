@@ -38,11 +38,11 @@ impl Printer<'_> {
             _ if value == Value::FALSE => out.put("false"),
             ValueKind::SmallInt(_) => out.put_signed(value.as_small_int().unwrap_or_default().into()),
             ValueKind::Global(id) => self.global_name(out, id),
-            ValueKind::Zero(ty) if ty.is_pointer() => out.put("null"),
+            ValueKind::Zero(ty) if self.module.as_typed_pointer(ty).is_some() => out.put("null"),
             ValueKind::Zero(Type::TOKEN) => out.put("none"),
             ValueKind::Zero(_) => out.put("zeroinitializer"),
-            ValueKind::Undef(_) => out.put("undef"),
-            ValueKind::Poison(_) => out.put("poison"),
+            ValueKind::Poison(_) if self.release.has_poison() => out.put("poison"),
+            ValueKind::Undef(_) | ValueKind::Poison(_) => out.put("undef"),
             _ => self.interned_constant(out, value, self.module.as_constant(value).expect("a constant")),
         }
     }

@@ -1,8 +1,8 @@
 //! The top level of a module.
 
 use planish_ir::{
-    Attr, Function, FunctionRef, Global, GlobalId, GlobalKind, HashSet, Linkage, Md, MdKind, Sanitizer,
-    Symbol, TlsModel, Value, Variable, Visibility,
+    Attr, ComdatKind, Function, FunctionRef, Global, GlobalId, GlobalKind, HashSet, Linkage, Md, MdKind,
+    Sanitizer, Symbol, TlsModel, Value, Variable, Visibility,
 };
 use smallvec::SmallVec;
 
@@ -61,7 +61,10 @@ impl Printer<'_> {
         {
             out.put("\n$");
             out.put_name(module.text(comdat.name));
-            [" = comdat ", comdat.kind.name(), "\n"].into_iter().for_each(|text| out.put(text));
+            let is_renamed = comdat.kind == ComdatKind::NoDeduplicate && self.release.predates(13);
+            [" = comdat ", if is_renamed { "noduplicates" } else { comdat.kind.name() }, "\n"]
+                .into_iter()
+                .for_each(|text| out.put(text));
         }
     }
 
@@ -209,9 +212,12 @@ impl Printer<'_> {
         separated(out, ", ", signature.params.iter().enumerate(), |out, (index, &ty)| {
             self.ty(out, ty);
             self.value_attributes(out, module.param_set(attributes.params, index));
-            if let Some(body) = &body {
+            let param = planish_ir::InstId::from_u32(index as u32);
+            // Before LLVM 10, the number of a parameter was not written.
+            let is_shown = |f: FunctionRef| !self.release.predates(10) || !f.inst_name(param).is_empty();
+            if let Some(body) = body.as_ref().filter(|_| f.is_some_and(is_shown)) {
                 out.push(b' ');
-                body.value(out, planish_ir::InstId::from_u32(index as u32).into());
+                body.value(out, param.into());
             }
         });
         if signature.variadic {

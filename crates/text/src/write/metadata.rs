@@ -73,6 +73,9 @@ impl Printer<'_> {
         let shown =
             specs.iter().zip(&node.operands).filter(|&(spec, &value)| self.is_shown(node, spec, value));
         separated(out, ", ", shown, |out, (spec, &value)| {
+            if spec.field == Field::SpFlags && self.release.predates(8) {
+                return super::older::put_subprogram_fields(out, self.module.number(value));
+            }
             out.put(spec.field.name());
             out.put(": ");
             self.field_value(out, spec.ty, value);

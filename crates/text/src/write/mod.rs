@@ -10,13 +10,14 @@ mod excerpts;
 mod globals;
 mod metadata;
 mod numbering;
+mod older;
 mod types;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use planish_ir::{GlobalId, HashMap, InstId, Module, Program, Threads, Type, Value};
+use planish_ir::{GlobalId, HashMap, InstId, Module, Program, Release, Threads, Type, Value};
 
 use body::BodyPrinter;
 use buffer::Buffer;
@@ -55,6 +56,8 @@ pub struct Printer<'p> {
     module: &'p Module,
     /// `None` where only types are spelled.
     program: Option<&'p Program>,
+    /// The module must have been downgraded for an older one.
+    release: Release,
     numbering: Numbering,
     types: Spellings,
     globals: Spellings,
@@ -78,6 +81,7 @@ impl<'p> Printer<'p> {
         Printer {
             module,
             program: Some(program),
+            release: Release::CURRENT,
             numbering: Numbering::new(program, threads),
             types: Spellings::new(module.type_count()),
             globals: Spellings::new(module.global_count()),
@@ -95,6 +99,7 @@ impl<'p> Printer<'p> {
         Printer {
             module,
             program,
+            release: Release::CURRENT,
             numbering,
             types,
             globals,
@@ -187,9 +192,15 @@ impl<W: Write> Sequencer<W> {
     }
 }
 
-/// Writes the module. `name` goes in the `ModuleID` comment.
-pub fn write(program: &Program, name: &str, threads: Threads, sink: impl Write + Send) -> io::Result<()> {
-    let printer = Printer::new(program, threads);
+/// Writes the module for `release`. `name` goes in the `ModuleID` comment.
+pub fn write(
+    program: &Program,
+    name: &str,
+    release: Release,
+    threads: Threads,
+    sink: impl Write + Send,
+) -> io::Result<()> {
+    let printer = Printer { release, ..Printer::new(program, threads) };
     let lists = program.module.globals_by_kind();
     let pieces = printer.pieces(&lists);
     let threads = threads.for_work(pieces.len() * PIECE_LINES, 2 * LINES_PER_THREAD);

@@ -9,13 +9,22 @@ impl Printer<'_> {
     #[inline]
     pub(super) fn ty(&self, out: &mut Vec<u8>, ty: Type) {
         match ty.int_width() {
-            _ if ty == Type::PTR => out.put("ptr"),
+            _ if ty == Type::PTR && !self.release.has_typed_pointers() => out.put("ptr"),
             Some(width) => out.put_short(Short::number(b'i', width)),
             None => self.other_type(out, ty),
         }
     }
 
     fn other_type(&self, out: &mut Vec<u8>, ty: Type) {
+        if let Some((pointee, space)) =
+            self.release.has_typed_pointers().then(|| self.module.as_typed_pointer(ty)).flatten()
+        {
+            self.ty(out, pointee);
+            if space != 0 {
+                put_address_space(out, " ", space);
+            }
+            return out.push(b'*');
+        }
         if let Some(index) = ty.index() {
             return self.types.put(out, index, |out| self.compound_type(out, ty));
         }

@@ -16,6 +16,9 @@ pub(crate) struct Destination {
     /// Write bitcode even to a terminal
     #[arg(short = 'f')]
     force: bool,
+    /// Write for this version of LLVM, from 7 to 22; before 15, with typed pointers
+    #[arg(long, value_name = "N", default_value_t = 22, value_parser = clap::value_parser!(u32).range(7..=22))]
+    llvm_version: u32,
     /// Write no module
     #[arg(long)]
     disable_output: bool,
@@ -41,6 +44,7 @@ impl Destination {
     /// `default` is where the module goes without `-o`. It is the last thing that the process does.
     pub(crate) fn write(&self, module: Module, text: bool, default: &Path) -> Result<(), Error> {
         let path = self.path.as_deref().unwrap_or(default);
+        let module = module.downgrade(self.llvm_version)?;
         let outcome = match text {
             _ if self.disable_output => Ok(()),
             true => files::write(path, |sink| module.write_text(sink)),

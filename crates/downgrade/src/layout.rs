@@ -1,0 +1,127 @@
+//! The data layout that a release has for the target. Its code generator takes no other.
+//!
+//! Where that aligns a type otherwise, as `i128` on x86 before LLVM 18, structs that hold the type
+//! would have their fields elsewhere. Addresses in those are then computed in bytes.
+
+use planish_fold::Builder;
+use planish_ir::{Code, DataLayout, GepStep, HashSet, InstId, Module, Opcode, Release, Type, Value};
+
+use crate::{Expressed, needs, refuse};
+
+/// Each row: how names of architectures start, how a part of their layouts starts, and since when.
+#[rustfmt::skip]
+const PARTS: &[(&str, &str, u8)] = &[
+    ("", "F", 9), ("", "G", 12),
+    ("x86 amd64 i386 i486 i586 i686", "p27", 10), ("x86 amd64 i386 i486 i586 i686", "i128", 18),
+    ("aarch64 arm64", "Fn32", 19), ("aarch64 arm64", "p27", 20),
+    ("sparc mips64 powerpc64 ppc64 wasm", "i128", 20),
+    ("nvptx", "p6", 21), ("nvptx", "i256", 22),
+    ("amdgcn", "p7", 17), ("amdgcn", "p8", 17), ("amdgcn", "p9", 18), ("amdgcn r600", "m:e", 22),
+];
+
+pub(crate) struct OldLayout {
+    pub(crate) layout: DataLayout,
+    /// The types whose size or members it moves.
+    moved: HashSet<Type>,
+    /// Those of them whose members it moves.
+    rearranged: HashSet<Type>,
+}
+
+impl OldLayout {
+    pub(crate) fn new(module: &mut Module, release: Release) -> Expressed<OldLayout> {
+        let (current, arch) = (module.layout().clone(), module.triple.arch_name());
+        let is_newer = |part: &str| {
+            let applies = |arches: &str| arches.split(' ').any(|start| arch.starts_with(start));
+            PARTS.iter().any(|&(arches, start, since)| {
+                release.predates(since) && part.starts_with(start) && applies(arches)
+            })
+        };
+        let parts: Vec<_> = current.text().split('-').filter(|part| !is_newer(part)).collect();
+        for part in &parts {
+            let since = match *part {
+                "m:a" => 11,
+                "m:l" => 13,
+                _ if part.starts_with("pu") || part.starts_with("pe") || part.contains('(') => 22,
+                _ => 0,
+            };
+            needs(release, since, format_args!("the part '{part}' of the data layout"))?;
+        }
+        let layout = DataLayout::parse(&parts.join("-")).or_else(refuse)?;
+        let types: Vec<Type> = module.all_aggregate_types().filter(|&ty| module.is_sized(ty)).collect();
+        let measure = |module: &Module| -> Vec<_> {
+            let offsets =
+                |ty: Type| if ty.is_struct() { module.field_offsets(ty).to_vec() } else { Vec::new() };
+            types.iter().map(|&ty| (module.alloc_size(ty), offsets(ty))).collect()
+        };
+        module.set_layout(layout.clone());
+        let then = measure(module);
+        module.set_layout(current);
+        let mut old = OldLayout { layout, moved: HashSet::default(), rearranged: HashSet::default() };
+        let differences: Vec<_> = types
+            .iter()
+            .zip(measure(module).into_iter().zip(then))
+            .filter(|entry| entry.1.0 != entry.1.1)
+            .collect();
+        for (&ty, (now, then)) in differences {
+            old.moved.insert(ty);
+            old.rearranged.extend((ty.is_array() || now.1 != then.1).then_some(ty));
+        }
+        old.spread_to_holders(module, &types);
+        Ok(old)
+    }
+
+    /// A type that holds a rearranged one is rearranged too, even if its own size stays.
+    fn spread_to_holders(&mut self, module: &Module, types: &[Type]) {
+        fn holds(module: &Module, old: &mut OldLayout, seen: &mut HashSet<Type>, ty: Type) -> bool {
+            if ty.is_aggregate()
+                && seen.insert(ty)
+                && module.subtypes(ty).filter(|&member| holds(module, old, seen, member)).count() > 0
+            {
+                old.moved.insert(ty);
+                old.rearranged.insert(ty);
+            }
+            old.rearranged.contains(&ty)
+        }
+        let mut seen = HashSet::default();
+        types.iter().for_each(|&ty| _ = holds(module, self, &mut seen, ty));
+    }
+
+    #[inline]
+    pub(crate) fn moves(&self, ty: Type) -> bool {
+        !self.moved.is_empty() && self.moved.contains(&ty)
+    }
+
+    /// Refuses a whole value in memory, unless only the padding at its end changes.
+    pub(crate) fn check_value(&self, module: &Module, ty: Type, needs_size: bool) -> Expressed<()> {
+        match self.moves(ty) && (needs_size || self.rearranged.contains(&ty)) {
+            true => refuse(format_args!(
+                "the layout in memory of '{}'",
+                planish_text::Printer::type_text(module, ty)
+            )),
+            false => Ok(()),
+        }
+    }
+
+    /// What takes the place of a GEP or an alloca whose type moves.
+    pub(crate) fn in_bytes(b: &mut Builder, inst: InstId) -> Expressed<Value> {
+        let (module, op, operands) = (b.module, b.f.op(inst), b.f.copy_operands(inst));
+        if op.opcode == Opcode::Alloca {
+            let bytes = module.array_type(Type::I8, module.alloc_size(op.source_type()));
+            return Ok(b.insert(op.with_source_type(bytes), &operands).into());
+        }
+        let index = Type::int(module.index_width(module.scalar_type(op.ty)));
+        let mut address = operands[0];
+        for (steps, step) in module.gep_steps(op.source_type(), &operands[1..]) {
+            let offset = match step {
+                GepStep::Field(offset) => module.int(index, offset as i64),
+                GepStep::Stride(stride) => {
+                    let steps = b.resize(steps, module.with_element(b.f.ty(steps), index), true);
+                    b.binary_by(Opcode::Mul, steps, stride as i64)
+                }
+                GepStep::Scalable => return refuse("an address in a scalable type whose layout differs"),
+            };
+            address = b.gep(Type::I8, op.flags, address, &[offset]);
+        }
+        Ok(b.splat(op.ty, address))
+    }
+}

@@ -1,0 +1,104 @@
+//! What NVIDIA's targets said with `!nvvm.annotations` and with other intrinsics.
+
+use planish_fold::Builder;
+use planish_ir::{
+    CallingConv, Code, GlobalId, InstId, IntPredicate, Intrinsic, Md, Module, Opcode, Release, Type, Value,
+};
+
+use crate::declarations::call_old;
+
+/// The attributes that were annotations before LLVM 21, and whether each has up to three dimensions.
+#[rustfmt::skip]
+const BOUNDS: [(&str, &str, bool); 6] = [
+    ("nvvm.maxntid", "maxntid", true), ("nvvm.reqntid", "reqntid", true), ("nvvm.cluster_dim", "cluster_dim_", true),
+    ("nvvm.minctasm", "minctasm", false), ("nvvm.maxnreg", "maxnreg", false),
+    ("nvvm.maxclusterrank", "maxclusterrank", false),
+];
+
+fn number(module: &Module, value: i64) -> Md {
+    module.md_constant(module.int(Type::I32, value))
+}
+
+pub(crate) fn annotate(module: &mut Module, release: Release) {
+    if !module.triple.arch_name().starts_with("nvptx") || !release.predates(21) {
+        return;
+    }
+    let annotations: Vec<Md> =
+        module.globals().to_vec().into_iter().flat_map(|id| annotations(module, release, id)).collect();
+    if !annotations.is_empty() {
+        module.named_metadata_mut("nvvm.annotations").extend(annotations);
+    }
+    // libNVVM, which reads the IR of LLVM 7, refuses a module that does not name its version.
+    if release.predates(8) && module.named_metadata("nvvmir.version").is_empty() {
+        let version = module.tuple(&[2, 0, 3, 1].map(|part| number(module, part)));
+        module.named_metadata_mut("nvvmir.version").push(version);
+    }
+}
+
+/// Takes from a function what the annotations say in its place.
+fn annotations(module: &mut Module, release: Release, id: GlobalId) -> Vec<Md> {
+    let Some(mut function) = module.global(id).as_function().cloned() else { return Vec::new() };
+    let (mut attrs, mut facts) = (module.attrs(function.attributes.function).clone(), Vec::new());
+    if function.convention == CallingConv::PTX_KERNEL && release.predates(20) {
+        function.convention = CallingConv::C;
+        facts.push(("kernel".to_owned(), 1));
+    }
+    for (attribute, key, has_dimensions) in BOUNDS {
+        let text = String::from_utf8_lossy(attrs.string(module, attribute).unwrap_or_default());
+        let suffixes: &[&str] = if has_dimensions { &["x", "y", "z"] } else { &[""] };
+        facts.extend(
+            suffixes
+                .iter()
+                .zip(text.split(','))
+                .filter_map(|(suffix, bound)| Some((format!("{key}{suffix}"), bound.parse().ok()?))),
+        );
+        attrs.remove_string(module, attribute);
+    }
+    function.attributes.function = module.attr_set(&attrs);
+    module.global_mut(id).kind = planish_ir::GlobalKind::Function(function);
+    facts
+        .into_iter()
+        .map(|(key, value)| {
+            module.tuple(&[module.md_constant(id.into()), module.md_string(key), number(module, value)])
+        })
+        .collect()
+}
+
+/// What a call of a newer `llvm.nvvm.` intrinsic becomes, by the rest of its name.
+pub(crate) fn respell(b: &mut Builder, call: InstId, name: &str) -> Option<Value> {
+    let (ty, args) = (b.f.op(call).ty, b.f.args(call).to_vec());
+    let is_first_barrier = args.first().is_some_and(|&barrier| b.module.is_zero(barrier));
+    let (old, args) = match name {
+        "barrier.cta.sync.aligned.all" if is_first_barrier => ("barrier0", &args[1..]),
+        "barrier.cta.sync.aligned.all" => ("bar.sync", &args[..]),
+        "barrier.cta.sync.aligned.count" => ("barrier", &args[..]),
+        "barrier.cta.sync.all" => ("barrier.sync", &args[..]),
+        "barrier.cta.sync.count" => ("barrier.sync.cnt", &args[..]),
+        "ex2.approx.f32" => ("ex2.approx.f", &args[..]),
+        "ex2.approx.f64" => ("ex2.approx.d", &args[..]),
+        "ex2.approx.ftz.f32" => ("ex2.approx.ftz.f", &args[..]),
+        "fabs.ftz.f32" => ("fabs.ftz.f", &args[..]),
+        "fabs.f32" | "fabs.f64" if args == [*args.first()?] && b.f.ty(args[0]).is_float() => {
+            return Some(b.apply(Intrinsic::FAbs, &args));
+        }
+        _ => {
+            let reduction = name
+                .strip_prefix("barrier.cta.red.")?
+                .strip_suffix(".aligned.all")
+                .filter(|_| is_first_barrier)?;
+            let vote = args
+                .get(1)
+                .copied()
+                .filter(|&vote| b.f.ty(vote) == Type::I1)
+                .map(|vote| b.cast(Opcode::ZExt, vote, Type::I32))?;
+            let result =
+                call_old(b, call, &format!("llvm.nvvm.barrier0.{reduction}"), Type::I32, &[vote], |_| None);
+            return Some(if ty == Type::I1 {
+                b.icmp(IntPredicate::Ne, result, b.int_like(result, 0))
+            } else {
+                result
+            });
+        }
+    };
+    Some(call_old(b, call, &format!("llvm.nvvm.{old}"), ty, args, |_| None))
+}

@@ -1,0 +1,164 @@
+//! The type that a call is made with, and the declaration that an intrinsic needs for it.
+
+use planish_ir::{Attr, CallSite, Code, Constant, FunctionRef, GlobalId, InstId, Op, Opcode, Type, TypeData};
+
+use super::body::Plan;
+use super::{Retyper, is_redeclared};
+use crate::declarations::{declare, intrinsic_name};
+use crate::{Expressed, refuse};
+
+/// What an intrinsic takes a pointer to, where that is not `i8`.
+#[derive(Clone, Copy)]
+enum Pointee {
+    /// Its result, or else its first argument.
+    Data,
+    /// A lane of that.
+    Lane,
+    /// Its second argument.
+    Second,
+    BytePointer,
+    EmptyStruct,
+}
+
+/// Each row: how a name starts after `llvm.`, which argument or, with `None`, the result, and its pointee.
+#[rustfmt::skip]
+const POINTEES: &[(&str, Option<usize>, Pointee)] = &[
+    ("masked.load", Some(0), Pointee::Data), ("masked.store", Some(1), Pointee::Data),
+    ("masked.gather", Some(0), Pointee::Lane), ("masked.scatter", Some(1), Pointee::Lane),
+    ("masked.expandload", Some(0), Pointee::Lane), ("masked.compressstore", Some(1), Pointee::Lane),
+    ("matrix.column.major.load", Some(0), Pointee::Lane), ("matrix.column.major.store", Some(1), Pointee::Lane),
+    ("invariant.start", None, Pointee::EmptyStruct), ("invariant.end", Some(0), Pointee::EmptyStruct),
+    ("gcroot", Some(0), Pointee::BytePointer), ("gcread", Some(1), Pointee::BytePointer),
+    ("gcwrite", Some(2), Pointee::BytePointer), ("stackprotector", Some(1), Pointee::BytePointer),
+    ("nvvm.ldu.global", Some(0), Pointee::Data), ("nvvm.ldg.global", Some(0), Pointee::Data),
+    ("nvvm.atomic", Some(0), Pointee::Second), ("amdgcn.ds.ordered", Some(0), Pointee::Second),
+];
+
+impl Retyper<'_> {
+    pub(super) fn call(&mut self, f: FunctionRef, call: InstId, plan: &mut Plan) -> Expressed<()> {
+        let (module, site, callee, args) = (self.module, f.call_site(call), f.operand(call, 0), f.args(call));
+        let signature = module.signature(site.function_type);
+        let intrinsic =
+            callee.as_global().filter(|&id| self.target.pointees.is_some() && is_redeclared(module, id));
+        // The pointee that the last overload in the name of an intrinsic has.
+        let mut overload = Type::I8;
+        if let Some(id) = intrinsic {
+            overload = self.intrinsic_types(f, call, id, plan)?;
+        }
+        for (index, &argument) in args.iter().enumerate() {
+            let attrs = module.param(site.attributes.params, index);
+            let pointee = attrs.pointee_type().or(attrs.type_value(Attr::ElementType));
+            if let Some((pointee, space)) = pointee.zip(f.ty(argument).address_space()) {
+                let pointee = self.ty(pointee)?;
+                plan.wanted[1 + index] = Some(self.pointer(pointee, space));
+                overload = if attrs.has(Attr::ElementType) { pointee } else { overload };
+            }
+        }
+        let mut params = signature.params.to_vec();
+        for (param, wanted) in params.iter_mut().zip(&mut plan.wanted[1..]) {
+            *wanted = wanted.filter(|_| *param != Type::METADATA);
+            *param = wanted.unwrap_or(Type::METADATA);
+        }
+        let function_type = module.function_type(plan.op.ty, &params, signature.variadic);
+        let pointer = self.pointer(function_type, f.ty(callee).address_space().unwrap_or(0));
+        plan.wanted[0] = Some(pointer);
+        plan.callee = match (intrinsic, module.as_inline_asm(callee)) {
+            (Some(id), _) => Some(
+                declare(module, &self.typed_name(id, overload), function_type, Default::default()).into(),
+            ),
+            (_, Some(asm)) => Some(
+                self.constant(callee)
+                    .map(|_| module.constant(pointer, Constant::InlineAsm(Box::new(asm.clone()))))?,
+            ),
+            _ => None,
+        };
+        let new = CallSite { function_type, attributes: self.attributes(site.attributes)?, ..site.clone() };
+        let Op { opcode, flags, .. } = plan.op;
+        plan.op = module.call_op(opcode, &new).with_flags(flags);
+        if opcode == Opcode::Call {
+            plan.op = plan.op.with_tail(f.op(call).tail());
+        }
+        Ok(())
+    }
+
+    /// Makes the pointers of an intrinsic point to bytes, or to what [`POINTEES`] says. Gives the
+    /// pointee that its name must show.
+    fn intrinsic_types(
+        &mut self,
+        f: FunctionRef,
+        call: InstId,
+        id: GlobalId,
+        plan: &mut Plan,
+    ) -> Expressed<Type> {
+        let (module, result, args) = (self.module, f.op(call).ty, f.args(call));
+        let name = intrinsic_name(module, id).unwrap_or_default();
+        plan.op.ty = self.ty(result)?;
+        if module.subtypes(plan.op.ty).any(|member| member.is_target()) {
+            return refuse(format_args!("the result of 'llvm.{name}'"));
+        }
+        for index in 0..module.signature(module.global(id).value_type).params.len() {
+            plan.wanted[1 + index] = Some(self.ty(f.ty(args[index]))?);
+        }
+        let Some(&(_, place, pointee)) = POINTEES.iter().find(|row| name.starts_with(row.0)) else {
+            return Ok(Type::I8);
+        };
+        let argument = |index: usize| args.get(index).map_or(Type::I8, |&argument| f.ty(argument));
+        let data = self.ty(if result == Type::VOID { argument(0) } else { result })?;
+        let (pointee, is_in_name) = match pointee {
+            Pointee::Data => (data, true),
+            Pointee::Lane => (module.scalar_type(data), true),
+            Pointee::Second => (self.ty(argument(1))?, true),
+            Pointee::BytePointer => (Type::PTR, false),
+            Pointee::EmptyStruct => (module.struct_type(&[], false), false),
+        };
+        let old = place.map_or(result, argument);
+        let Some(space) = module.scalar_type(old).address_space() else { return Ok(Type::I8) };
+        let pointer = module.with_element(old, self.pointer(pointee, space));
+        match place {
+            Some(index) => plan.wanted[1 + index] = Some(pointer),
+            None => plan.op.ty = pointer,
+        }
+        Ok(if is_in_name { pointee } else { Type::I8 })
+    }
+
+    /// The name of an intrinsic with a pointee after each pointer: `last` after the last, and `i8` after others.
+    fn typed_name(&self, id: GlobalId, last: Type) -> Vec<u8> {
+        let is_pointer = |word: &[u8]| {
+            let digits = word.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+            let before = word[..word.len() - digits].strip_suffix(b"p").filter(|_| digits > 0);
+            before.is_some_and(|before| {
+                before.last().is_none_or(u8::is_ascii_digit) && matches!(before, [] | [b'v' | b'n', ..])
+            })
+        };
+        let mut words: Vec<Vec<u8>> =
+            self.module.global_name(id).split(|&byte| byte == b'.').map(<[u8]>::to_vec).collect();
+        for (from_end, word) in words.iter_mut().rev().filter(|word| is_pointer(word)).enumerate() {
+            self.mangle(if from_end == 0 { last } else { Type::I8 }, word);
+        }
+        words.join(&b'.')
+    }
+
+    fn mangle(&self, ty: Type, out: &mut Vec<u8>) {
+        let module = self.module;
+        let mut around = |head: String, tail: &str| {
+            out.extend(head.bytes());
+            module
+                .as_typed_pointer(ty)
+                .map(|pointer| pointer.0)
+                .into_iter()
+                .for_each(|pointee| self.mangle(pointee, out));
+            module.subtypes(ty).filter(|_| !ty.is_target()).for_each(|part| self.mangle(part, out));
+            out.extend(tail.bytes());
+        };
+        match (module.as_typed_pointer(ty), module.type_data(ty)) {
+            (Some((_, space)), _) => around(format!("p{space}"), ""),
+            (_, Some(TypeData::Vector(vector))) => {
+                around(format!("{}v{}", if vector.scalable { "nx" } else { "" }, vector.lanes), "")
+            }
+            (_, Some(TypeData::Function(signature))) => {
+                around("f_".into(), if signature.variadic { "varargf" } else { "f" })
+            }
+            _ => _ = planish_ir::mangle(module, ty, out),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Writing a module for an older LLVM.
+
+use std::io::{self, Write};
+
+use planish_ir::Release;
+
+use crate::{Error, Module};
+
+/// A module in the language of one version of LLVM. It can only be written.
+pub struct Downgraded {
+    module: Module,
+    release: Release,
+}
+
+impl Module {
+    /// Rewrites the module for a major version of LLVM from 7 to 22. Before 15, pointers get their types back.
+    ///
+    /// What that version cannot express is an error that names it.
+    ///
+    /// ```
+    /// let source = "define float @f(ptr %p) {\n  %x = load float, ptr %p\n  ret float %x\n}";
+    /// let module = planish::Module::read(source.as_bytes(), &planish::ReadOptions::default())?;
+    /// let mut text = Vec::new();
+    /// module.downgrade(14)?.write_text(&mut text)?;
+    /// assert!(String::from_utf8(text)?.contains("@f(float* %p)"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn downgrade(mut self, version: u32) -> Result<Downgraded, Error> {
+        let unknown = || {
+            Error::new(format!(
+                "planish writes for {} to {}, not for LLVM {version}",
+                Release::OLDEST,
+                Release::CURRENT
+            ))
+        };
+        let release = Release::new(version).ok_or_else(unknown)?;
+        Error::guard(&self.name, || {
+            planish_downgrade::downgrade(&mut self.program, release, self.threads)
+                .map_err(|fault| Error::in_file(&self.name, fault))
+        })?;
+        Ok(Downgraded { module: self, release })
+    }
+}
+
+impl Downgraded {
+    /// Writes the module as text.
+    pub fn write_text(&self, sink: impl Write + Send) -> io::Result<()> {
+        planish_text::write(&self.module.program, &self.module.name, self.release, self.module.threads, sink)
+    }
+
+    /// Writes the module as bitcode.
+    pub fn write_bitcode(&self, sink: impl Write) -> io::Result<()> {
+        planish_bitcode::write(&self.module.program, self.release, self.module.threads, sink)
+    }
+}
