@@ -17,6 +17,7 @@ mod infer_alignment;
 mod inline;
 mod instcombine;
 mod jump_threading;
+mod levels;
 mod linkage;
 mod lower_expect;
 mod mem2reg;

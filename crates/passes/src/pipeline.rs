@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::levels;
 use crate::registry::{self, Action, Options, PASSES, PassInfo};
 
 #[derive(Clone)]
@@ -94,6 +95,15 @@ impl FromStr for Step {
     }
 }
 
+/// One pass, or the passes of a level.
+fn steps_named(word: &str) -> Result<Vec<Step>, String> {
+    let Some(level) = word.strip_prefix("default<").and_then(|rest| rest.strip_suffix('>')) else {
+        return Ok(vec![word.parse()?]);
+    };
+    let unknown = || format!("there is no level '{level}'; the levels are {}", levels::LEVELS.join(", "));
+    Ok(levels::pipeline(level).ok_or_else(unknown)?.parse::<Pipeline>()?.steps)
+}
+
 /// An adaptor whose `)` is still to come.
 struct Group {
     name: &'static str,
@@ -155,9 +165,10 @@ impl FromStr for Pipeline {
             } else if piece.ends_with('(') {
                 open.push(Group::open(word, open.last(), steps.len())?);
             } else if !word.is_empty() {
-                let step = word.parse()?;
-                open.last().map_or(Ok(()), |group| group.admit(&step))?;
-                steps.push(step);
+                for step in steps_named(word)? {
+                    open.last().map_or(Ok(()), |group| group.admit(&step))?;
+                    steps.push(step);
+                }
             }
             after_group = piece.ends_with(')');
             if after_group {

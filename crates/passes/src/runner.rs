@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use planish_ir::{Attr, Code, Crash, Editor, GlobalId, Module, Program, Threads};
+use planish_ir::{Attr, Code, Crash, Editor, GlobalId, HashMap, Module, Program, Threads};
 
 use crate::call_graph::{CallGraph, Wave};
 use crate::registry::{Action, FunctionPass, PassInfo};
@@ -66,7 +66,8 @@ impl Pipeline {
         let (passes, functions) = (self.passes().count(), program.functions().count());
         let progress =
             Progress { report: wishes.progress, done: AtomicUsize::new(0), total: passes * functions };
-        Runner { program, threads, wishes, watcher, runs: 0, progress }.steps(&self.steps)
+        let (kinds, settled) = Default::default();
+        Runner { program, threads, wishes, watcher, runs: 0, progress, kinds, settled }.steps(&self.steps)
     }
 }
 
@@ -114,6 +115,27 @@ struct Runner<'a, Error> {
     watcher: &'a mut dyn Watcher<Error = Error>,
     runs: usize,
     progress: Progress<'a>,
+    /// The text of each function pass so far, once. Its index is its bit in a [`Settled`].
+    kinds: Vec<String>,
+    /// Since the last pass that was given more than one function.
+    settled: HashMap<GlobalId, Settled>,
+}
+
+/// The passes that have nothing left to do in a function, as it is now.
+#[derive(Clone, Copy, Default)]
+struct Settled(u64);
+
+/// The passes that go on until they find nothing more.
+const THOROUGH: [&str; 5] = ["adce", "dce", "instcombine", "simplifycfg", "sroa"];
+
+impl Settled {
+    fn run(&mut self, (bit, is_thorough): (u64, bool), pass: &mut dyn FunctionPass, f: &mut Editor) {
+        if self.0 & bit == 0 {
+            let edits = f.edits();
+            pass.run(f);
+            self.0 = if f.edits() == edits { self.0 | bit } else { bit * u64::from(is_thorough) };
+        }
+    }
 }
 
 impl<Error> Runner<'_, Error> {
@@ -172,6 +194,7 @@ impl<Error> Runner<'_, Error> {
             bodies.map(|f| f.inst_count() - f.params().len()).sum()
         };
         self.runs += 1;
+        self.settled.clear();
         let (before, start, skipped) =
             (size(self.program), Instant::now(), self.wishes.limit.is_some_and(|limit| self.runs > limit));
         if !skipped {
@@ -189,24 +212,39 @@ impl<Error> Runner<'_, Error> {
         let wanted =
             |id: &GlobalId| self.program.function(*id).is_some_and(|f| !f.attrs().has(Attr::OptNone));
         let functions: Vec<_> = functions.iter().copied().filter(wanted).collect();
-        let (wishes, progress) = (self.wishes, &self.progress);
+        let kinds: Vec<_> = stage.iter().map(|step| self.kind(step)).collect();
+        let (wishes, progress, settled) = (self.wishes, &self.progress, &self.settled);
         let firsts = functions.iter().copied().zip((self.runs + 1..).step_by(stage.len()));
-        let firsts: planish_ir::HashMap<_, _> = firsts.take_while(|_| wishes.records).collect();
+        let firsts: HashMap<_, _> = firsts.take_while(|_| wishes.records).collect();
         self.runs += functions.len() * stage.len();
         let passes = || stage.iter().filter_map(|step| step.function_pass()).collect::<Vec<_>>();
-        let records = self.program.edit_listed(self.threads, &functions, passes, |passes, f: &mut Editor| {
-            let mut records = Vec::new();
+        let results = self.program.edit_listed(self.threads, &functions, passes, |passes, f: &mut Editor| {
+            let (mut records, mut settled) = (Vec::new(), settled.get(&f.id).copied().unwrap_or_default());
             for (index, (step, pass)) in stage.iter().zip(passes).enumerate() {
+                let mut run = |f: &mut Editor| settled.run(kinds[index], pass.as_mut(), f);
                 step.blamed(|| match wishes.records {
-                    true => records.push(run_recorded(step, pass.as_mut(), f, firsts[&f.id] + index, wishes)),
-                    false => pass.run(f),
+                    true => records.push(run_recorded(step, &mut run, f, firsts[&f.id] + index, wishes)),
+                    false => run(f),
                 });
             }
             progress.advance(stage.len());
-            records
+            (records, settled)
         });
+        if wishes.checkpoints {
+            self.settled.extend(functions.iter().copied().zip(results.iter().map(|result| result.1)));
+        }
         self.checkpoint(stage[0], &functions)?;
-        records.into_iter().flatten().try_for_each(|record| self.watcher.ran(record, self.program))
+        let mut records = results.into_iter().flat_map(|result| result.0);
+        records.try_for_each(|record| self.watcher.ran(record, self.program))
+    }
+
+    /// A step's bit, or none if they are used up, and whether it is thorough.
+    fn kind(&mut self, step: &Step) -> (u64, bool) {
+        let text = step.to_string();
+        let index = self.kinds.iter().position(|kind| *kind == text).unwrap_or(self.kinds.len());
+        self.kinds.extend((index == self.kinds.len() && index < 64).then_some(text));
+        let is_thorough = matches!(step, Step::Pass(pass, _) if THOROUGH.contains(&pass.name));
+        (1u64.unbounded_shl(index as u32), is_thorough)
     }
 
     fn checkpoint(&mut self, step: &Step, functions: &[GlobalId]) -> Result<(), Error> {
