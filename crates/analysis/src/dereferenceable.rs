@@ -24,6 +24,12 @@ pub fn gep_offset<'m>(f: &impl Code<'m>, gep: InstId) -> Option<i64> {
     }
 }
 
+/// The flags of one GEP that does the work of two. Without `inbounds`, the sum of the offsets may wrap.
+pub fn joined_gep_flags(first: Flags, second: Flags) -> Flags {
+    let both = first & second;
+    both - Flags::NUSW.when(!both.contains(Flags::INBOUNDS))
+}
+
 /// A pointer as a base and a number of bytes, with the flags that all GEPs in between have.
 pub fn strip_constant_offset<'m>(f: &impl Code<'m>, mut pointer: Value) -> (Value, i64, Flags) {
     let (mut offset, mut flags) = (0i64, Opcode::Gep.allowed_flags());

@@ -116,6 +116,7 @@ pub static PASSES: &[PassInfo] = &[
     function("newgvn", &[], "Reuses values, loads and calls that are known already, and removes dead branches", |_| Box::new(Gvn::new(Level::Congruence))),
     function("reassociate", &[], "Reorders chains of one operation, constants last", |_| Box::<crate::reassociate::Reassociate>::default()),
     function("sccp", &[], "Finds constants, ranges and dead paths together", |_| Box::<crate::sccp::Sccp>::default()),
+    function("separate-const-offset-from-gep", &["lower-gep"], "Moves the constant part of each address to its last step", |options| Box::new(crate::separate_offsets::SeparateOffsets::new(options))),
     function("simplifycfg", crate::simplifycfg::OPTIONS, "Merges blocks, and folds branches and switches", |options| Box::new(crate::simplifycfg::SimplifyCfg::new(options))),
     function("sroa", &["preserve-cfg", "modify-cfg"], "Splits stack slots, and keeps the pieces in SSA values", |options| Box::new(crate::sroa::Sroa::new(options))),
     function("tailcallelim", &[], "Marks tail calls, and turns tail recursion into a loop", |_| Box::new(crate::tail_calls::run)),

@@ -1,16 +1,10 @@
 //! The canonical form of a GEP: a constant offset is a number of bytes, and an index has the pointer's width.
 
-use planish_analysis::{gep_offset, object_size, underlying_object};
+use planish_analysis::{gep_offset, joined_gep_flags, object_size, underlying_object};
 use planish_ir::{Code, Flags, GepStep, InstId, Int, Op, Opcode, Type, Value, View};
 
 use crate::instcombine::integer::Sum;
 use crate::instcombine::{Combiner, Rewrite};
-
-/// The flags of one GEP that does the work of two. Without `inbounds`, the sum of the offsets may wrap.
-fn joined(first: Flags, second: Flags) -> Flags {
-    let both = first & second;
-    both - Flags::NUSW.when(!both.contains(Flags::INBOUNDS))
-}
 
 impl Combiner<'_, '_> {
     pub(in crate::instcombine) fn gep(&mut self, gep: InstId) -> Rewrite {
@@ -34,7 +28,8 @@ impl Combiner<'_, '_> {
                 Some(first) => {
                     let is_wide = self.module.index_width(op.ty) > 64;
                     offset = if is_wide { offset.checked_add(first)? } else { offset.wrapping_add(first) };
-                    (base, flags) = (self.f.operand(inner, 0), joined(flags, self.f.op(inner).flags));
+                    (base, flags) =
+                        (self.f.operand(inner, 0), joined_gep_flags(flags, self.f.op(inner).flags));
                 }
                 None if offset != 0
                     && let Some(gathered) = self.gather_offsets(gep, inner, offset) =>
@@ -68,7 +63,7 @@ impl Combiner<'_, '_> {
         let total = gep_offset(self.f, first)?.checked_add(offset)?;
         // Offsets that are all non-negative may be added in any order.
         let all = self.f.op(first).flags & self.f.op(middle).flags & self.f.op(last).flags;
-        let flags = joined(all, all).when(all.contains(Flags::NUW));
+        let flags = joined_gep_flags(all, all).when(all.contains(Flags::NUW));
         let (op, mut operands) = (self.f.op(middle), self.f.copy_operands(middle));
         operands[0] = self.f.operand(first, 0);
         let indexed = self.build().emit(op.with_flags(flags), &operands);
@@ -192,6 +187,6 @@ impl Combiner<'_, '_> {
             _ => return None,
         };
         let operands = [origin, self.simplify(Op::new(Opcode::Add, self.ty(index)), &[index, first])?];
-        self.turn_into(op.with_flags(joined(op.flags, inner_op.flags)), &operands)
+        self.turn_into(op.with_flags(joined_gep_flags(op.flags, inner_op.flags)), &operands)
     }
 }
