@@ -1,6 +1,8 @@
 //! Changes to the edges between blocks that several passes make.
 
-use planish_ir::{BlockId, Code, Editor, EntitySet, InstId, MdKind, Op, Opcode, Position, Type, Value};
+use planish_ir::{
+    BlockId, Code, Dominators, Editor, EntitySet, InstId, MdKind, Op, Opcode, Position, Type, Value, View,
+};
 use smallvec::SmallVec;
 
 /// What `phi` gets on a path from `from` through `via`, whose own phis choose on the way.
@@ -74,14 +76,58 @@ pub(crate) fn end_block_at(f: &mut Editor, first: InstId) {
     }
 }
 
-/// The blocks that an edge leads back to.
+/// The one block that a branch or a switch goes to, if `known` gives a constant for what it tests.
+pub(crate) fn only_target<'m>(
+    f: &impl Code<'m>,
+    terminator: InstId,
+    known: impl Fn(Value) -> Option<Value>,
+) -> Option<BlockId> {
+    match f.view(terminator) {
+        View::CondBr { condition, if_true, if_false } => match known(condition)? {
+            Value::TRUE => Some(if_true),
+            Value::FALSE => Some(if_false),
+            _ => None,
+        },
+        View::Switch { value, default, cases } => {
+            let known = known(value).filter(|&known| f.module().as_int(known).is_some())?;
+            Some(cases.block_for(known).unwrap_or(default))
+        }
+        _ => None,
+    }
+}
+
+/// Appends the block that this one alone jumps to, and gives that block.
+pub(crate) fn absorb_successor(f: &mut Editor, block: BlockId) -> Option<BlockId> {
+    let branch = f.terminator(block);
+    let View::Br(next) = f.view(branch) else { return None };
+    if next == block || f.predecessor_count(next) != 1 || f.block(next).address.is_some() {
+        return None;
+    }
+    for phi in f.copy_phis(next) {
+        f.replace(phi, f.operand(phi, 0));
+    }
+    f.erase(branch);
+    f.move_tail(f.first_inst(next).expect("a terminator"), block);
+    f.remove_block(next);
+    Some(next)
+}
+
+/// Moves an instruction up to where it runs on more paths.
+pub(crate) fn lift(f: &mut Editor, inst: InstId, before: InstId) {
+    planish_analysis::drop_guarantees(f, inst);
+    f.move_to(inst, Position::Before(before));
+    f.notes_mut(inst).location = f.notes(before).location;
+}
+
+/// Whether an edge leads back to the block.
+pub(crate) fn is_cycle_head(tree: &Dominators, block: BlockId) -> bool {
+    tree.predecessors(block).last().is_some_and(|&last| tree.position(last) >= tree.position(block))
+}
+
 pub(crate) fn cycle_heads(f: &Editor, heads: &mut EntitySet<BlockId>) {
     let tree = f.dominator_tree();
-    let is_head = |&&block: &&BlockId| {
-        tree.predecessors(block).last().is_some_and(|&last| tree.position(last) >= tree.position(block))
-    };
     heads.clear();
-    heads.extend(tree.order().iter().filter(is_head).copied());
+    heads.extend(tree.order().iter().copied().filter(|&block| is_cycle_head(tree, block)));
 }
 
 /// Removes the blocks that no path from the entry reaches. One whose address is taken is only emptied.

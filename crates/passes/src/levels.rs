@@ -13,6 +13,8 @@ const PREPARE: &str = "lower-expect, simplifycfg, sroa, ipsccp, globalopt";
 const SCALARS: &str = "sroa, early-cse, instcombine, simplifycfg, jump-threading, correlated-propagation, \
     tailcallelim, simplifycfg";
 
+const LOOPS: &str = "licm, loop-rotate, licm, simple-loop-unswitch, indvars, loop-idiom, loop-deletion";
+
 const MEMORY: &str = "gvn, memcpyopt, dse, sroa";
 
 const TIDY: &str = "instcombine, jump-threading, adce, simplifycfg<hoist-common-insts;sink-common-insts>";
@@ -31,9 +33,13 @@ pub(crate) fn pipeline(level: &str) -> Option<String> {
         "Oz" => 5,
         _ => return None,
     };
-    let simplify = match level {
-        "O1" => format!("{SCALARS}, memcpyopt, sroa, {TIDY}"),
-        _ => format!("{SCALARS}, {MEMORY}, {TIDY}"),
+    let (unroll, memory) = match level {
+        "O1" => ("only-when-forced", "memcpyopt"),
+        "Os" | "Oz" => ("only-when-forced", MEMORY),
+        _ => (level, MEMORY),
     };
+    let simplify = format!(
+        "{SCALARS}, {LOOPS}, loop-unroll<{unroll}>, simplifycfg, instcombine, sroa, {memory}, {TIDY}"
+    );
     Some(format!("{PREPARE}, cgscc(inline<threshold={inline}>, {simplify}, function-attrs), {FINISH}"))
 }

@@ -5,7 +5,6 @@ use planish_ir::{
     Attr, BlockId, Code, Editor, EntityRef, FunctionRef, InstId, Intrinsic, Opcode, SecondaryMap, TailKind,
     Value, View,
 };
-use smallvec::SmallVec;
 
 const INSTRUCTION: i64 = 5;
 /// For the registers that a call clobbers.
@@ -91,16 +90,7 @@ impl Plan {
     pub(super) fn only_target(&self, callee: FunctionRef, terminator: InstId) -> Option<BlockId> {
         match callee.view(terminator) {
             View::Br(target) => Some(target),
-            View::CondBr { condition, if_true, if_false } => match self.value(condition)? {
-                Value::TRUE => Some(if_true),
-                Value::FALSE => Some(if_false),
-                _ => None,
-            },
-            View::Switch { value, default, cases } => {
-                let known = self.value(value).filter(|&known| callee.module.as_int(known).is_some())?;
-                Some(cases.block_for(known).unwrap_or(default))
-            }
-            _ => None,
+            _ => crate::cfg::only_target(&callee, terminator, |value| self.value(value)),
         }
     }
 
@@ -154,7 +144,7 @@ impl Plan {
     /// Counts one instruction, and says whether it can be inlined at all.
     fn visit(&mut self, callee: FunctionRef, inst: InstId) -> bool {
         let (op, operands) = (callee.op(inst), callee.operands(inst));
-        if let Some(constant) = self.fold(callee, inst) {
+        if let Some(constant) = crate::constants::folded(&callee, inst, |value| self.value(value)) {
             self.set_value(inst, constant);
             return true;
         }
@@ -192,25 +182,6 @@ impl Plan {
         self.resumes |= op.opcode == Opcode::Resume;
         self.charge(operands, cost * INSTRUCTION, |index| Some(index) == address);
         true
-    }
-
-    fn fold(&self, callee: FunctionRef, inst: InstId) -> Option<Value> {
-        let (module, op, intrinsic) = (callee.module, callee.op(inst), callee.intrinsic(inst));
-        if !op.opcode.is_pure() && intrinsic.is_none() && op.opcode != Opcode::Load {
-            return None;
-        }
-        let operands: SmallVec<[Value; 4]> =
-            callee.operands(inst).iter().map(|&operand| self.value(operand)).collect::<Option<_>>()?;
-        match intrinsic {
-            Some(_) if op.has_bundles() => None,
-            Some(intrinsic) => {
-                planish_fold::fold_intrinsic(module, intrinsic, op.flags, op.ty, &operands[1..])
-            }
-            None if op.opcode == Opcode::Load => {
-                planish_fold::fold_load(module, operands[0], op.ty).filter(|_| op.is_simple())
-            }
-            None => planish_fold::fold(module, op, &operands),
-        }
     }
 
     fn visit_call(&mut self, callee: FunctionRef, call: InstId) -> bool {

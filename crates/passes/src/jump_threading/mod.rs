@@ -12,12 +12,12 @@
 mod outcome;
 
 use planish_analysis::Facts;
-use planish_ir::{BlockId, Code, Editor, EntitySet, InstId, MdKind, Notes, Op, Opcode, Position, Value};
+use planish_ir::{BlockId, Editor, EntitySet, Opcode};
 use smallvec::SmallVec;
 
 use crate::FunctionPass;
 use crate::cfg::{cycle_heads, fold_branch, remove_unreachable};
-use crate::cloning::{Scopes, can_duplicate, declared_scopes};
+use crate::cloning::{Copies, can_duplicate, is_free};
 use crate::ssa::Ssa;
 pub(crate) use outcome::guards;
 use outcome::outcome;
@@ -43,13 +43,9 @@ fn plan(f: &Editor, facts: Option<&Facts>, block: BlockId, most: usize) -> Small
     {
         return threads;
     }
-    let is_free = |&inst: &InstId| {
-        f.opcode(inst) == Opcode::Phi
-            || f.only_user(inst) == Some(terminator)
-            || f.intrinsic(inst).is_some_and(|id| id.is_lifetime_marker())
-    };
     let code = || f.insts(block).take_while(|&inst| inst != terminator);
-    let is_small = code().nth(WIDE).is_none() && code().filter(|inst| !is_free(inst)).count() <= most;
+    let is_small = code().nth(WIDE).is_none()
+        && code().filter(|&inst| !is_free(f, inst) && f.only_user(inst) != Some(terminator)).count() <= most;
     if !is_small || !code().all(|inst| can_duplicate(f, inst) && !f.opcode(inst).is_pad()) {
         return threads;
     }
@@ -72,60 +68,15 @@ fn plan(f: &Editor, facts: Option<&Facts>, block: BlockId, most: usize) -> Small
     threads
 }
 
-/// Gives the sources a copy of the block that ends in a plain branch. Lists each instruction with its copy.
-fn copy_block(
-    f: &mut Editor,
-    Thread { block, sources, target }: &Thread,
-    copies: &mut Vec<(InstId, InstId)>,
-) {
-    let (module, block, first) = (f.module, *block, copies.len());
-    let name = f.derived_name(f.block(block).name, format_args!(".thread"));
-    let copy = f.add_block(sources[sources.len() - 1], name);
-    let mapped = |copies: &[(InstId, InstId)], value: Value| {
-        copies[first..].iter().find(|pair| value == pair.0.into()).map_or(value, |pair| pair.1.into())
-    };
-    let (terminator, mut scopes) = (f.terminator(block), Scopes::default());
-    for inst in f.insts(block).take_while(|&inst| inst != terminator).collect::<SmallVec<[_; 16]>>() {
-        let operands: SmallVec<[Value; 8]> = match declared_scopes(f, inst) {
-            Some(list) => {
-                scopes.add(module, list, false);
-                SmallVec::from_slice(&[f.operand(inst, 0), scopes.argument(module, list)])
-            }
-            None if f.opcode(inst) == Opcode::Phi => f
-                .incoming(inst)
-                .iter()
-                .filter(|entry| sources.contains(&entry.1))
-                .flat_map(|(value, source)| [value, source.into()])
-                .collect(),
-            None => f.operands(inst).iter().map(|&operand| mapped(copies, operand)).collect(),
-        };
-        let (old, op): (Notes, Op) = (*f.notes(inst), f.op(inst));
-        let notes = Notes {
-            name: f.derived_name(old.name, format_args!("")),
-            attachments: scopes.attachments(module, old.attachments),
-            ..old
-        };
-        copies.push((inst, f.insert(Position::End(copy), op, &operands, notes)));
-    }
-    let branch = f.add_branch(copy, *target, f.place_of(terminator));
-    f.set_attachment(branch, MdKind::LOOP, f.attachment(terminator, MdKind::LOOP));
-    for phi in f.copy_phis(*target) {
-        let value = f.incoming(phi).value_for(block).expect("an entry for each edge");
-        f.add_incoming(phi, mapped(copies, value), copy);
-    }
-    sources.iter().for_each(|&source| _ = f.retarget(source, block, copy));
-    f.retain_incoming(block, |source| !sources.contains(&source));
-}
-
 /// Threads a block whose values are not used beyond it, which needs neither dominators nor new phis.
 pub(crate) fn thread_simple(f: &mut Editor, block: BlockId) -> bool {
     let is_contained =
         |inst| f.uses(inst).take(WIDE).all(|one| f.block_of_use(one) == block) && f.use_count(inst) < WIDE;
     let threads = plan(f, None, block, 1);
     let Some(thread) = threads.first().filter(|_| f.insts(block).all(is_contained)) else { return false };
-    let mut copies = Vec::new();
-    copy_block(f, thread, &mut copies);
-    copies.into_iter().rev().for_each(|pair| f.erase_if_dead(pair.1.into()));
+    let mut copies = Copies::default();
+    copies.copy_block(f, block, &thread.sources, Some(thread.target));
+    copies.erase_dead(f);
     true
 }
 
@@ -144,7 +95,7 @@ impl JumpThreading {
         let mut threads: Vec<_> =
             blocks.flat_map(|&block| plan(f, Some(&self.facts), block, COPIED)).collect();
         threads.retain(|thread| !self.heads.contains(thread.target));
-        let mut copies = Vec::new();
+        let mut copies = Copies::default();
         for thread in &threads {
             // An earlier thread may have decided a source's branch, or have added a source.
             let is_source = |&source: &BlockId| f.successors(source).any(|next| next == thread.block);
@@ -153,19 +104,10 @@ impl JumpThreading {
             } else if f.predecessors(thread.block).all(|source| thread.sources.contains(&source)) {
                 fold_branch(f, thread.block, thread.target);
             } else {
-                copy_block(f, thread, &mut copies);
+                copies.copy_block(f, thread.block, &thread.sources, Some(thread.target));
             }
         }
-        copies.sort_by_key(|pair| pair.0);
-        for same in copies.chunk_by(|a, b| a.0 == b.0).filter(|same| f.use_count(same[0].0) > 0) {
-            self.ssa.merge_copies(
-                f,
-                same[0].0,
-                &same.iter().map(|pair| pair.1).collect::<SmallVec<[_; 4]>>(),
-            );
-        }
-        self.ssa.finish(f, |_, _, _| {});
-        copies.into_iter().rev().flat_map(<[InstId; 2]>::from).for_each(|inst| f.erase_if_dead(inst.into()));
+        copies.repair(f, &mut self.ssa);
         !threads.is_empty()
     }
 }

@@ -113,12 +113,5 @@ impl Entry<'_, '_> {
 pub(super) fn outcome(f: &Editor, facts: Option<&Facts>, source: BlockId, block: BlockId) -> Option<BlockId> {
     let terminator = f.terminator(block);
     let known = Entry { f, facts, source, block }.evaluate(f.operand(terminator, 0), DEPTH)?;
-    match (f.view(terminator), known) {
-        (View::CondBr { if_true, .. }, Value::TRUE) => Some(if_true),
-        (View::CondBr { if_false, .. }, Value::FALSE) => Some(if_false),
-        (View::Switch { default, cases, .. }, _) => {
-            f.module.as_int(known).map(|_| cases.block_for(known).unwrap_or(default))
-        }
-        _ => None,
-    }
+    crate::cfg::only_target(f, terminator, |_| Some(known))
 }

@@ -12,7 +12,7 @@
 //! have budgets, so the cost is linear.
 
 mod sources;
-mod stores;
+pub(crate) mod stores;
 mod temporaries;
 
 use planish_analysis::{Aliases, Location, MemorySsa, Transfer, Walk};

@@ -27,8 +27,10 @@ struct Piece {
 }
 
 /// Code generators may make a call of the C library from an intrinsic, so that must be there.
-fn has_library(f: &Editor) -> bool {
-    [b"memset", b"memcpy"].iter().all(|name| planish_analysis::is_library_available(f, *name))
+pub(crate) fn has_library(f: &Editor) -> bool {
+    [b"memset", b"memcpy"]
+        .iter()
+        .all(|name| planish_analysis::is_library_available(f, *name) && f.module.global_name(f.id) != *name)
 }
 
 fn length(f: &Editor, pointer: Value, bytes: u64) -> Value {

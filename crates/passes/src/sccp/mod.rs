@@ -11,7 +11,6 @@
 mod across;
 
 use planish_ir::{BlockId, Code, Editor, EntitySet, HashSet, InstId, Opcode, SecondaryMap, Value, View};
-use smallvec::SmallVec;
 
 use crate::FunctionPass;
 use crate::cfg::{fold_branch, remove_unreachable};
@@ -92,15 +91,12 @@ impl Sccp {
         value.as_local().map_or(State::Constant(value), |inst| self.states[inst])
     }
 
+    fn constant(&self, value: Value) -> Option<Value> {
+        if let State::Constant(constant) = self.state(value) { Some(constant) } else { None }
+    }
+
     fn only_target(&self, f: &Editor, terminator: InstId) -> Option<BlockId> {
-        match (f.view(terminator), self.state(*f.operands(terminator).first()?)) {
-            (View::CondBr { if_true, .. }, State::Constant(Value::TRUE)) => Some(if_true),
-            (View::CondBr { if_false, .. }, State::Constant(Value::FALSE)) => Some(if_false),
-            (View::Switch { default, cases, .. }, State::Constant(known)) => {
-                f.module.as_int(known).map(|_| cases.block_for(known).unwrap_or(default))
-            }
-            _ => None,
-        }
+        crate::cfg::only_target(f, terminator, |value| self.constant(value))
     }
 
     fn visit(&mut self, f: &Editor, inst: InstId) {
@@ -133,36 +129,18 @@ impl Sccp {
     }
 
     fn evaluate(&self, f: &Editor, inst: InstId) -> State {
-        let (module, op, intrinsic) = (f.module, f.op(inst), f.intrinsic(inst));
-        let constant = |&operand: &Value| {
-            if let State::Constant(constant) = self.state(operand) { Some(constant) } else { None }
-        };
-        let folded = match f.view(inst) {
+        match f.view(inst) {
             View::Phi(incoming) if incoming.len() <= PHI_ENTRIES => {
                 let taken = incoming.iter().filter(|entry| self.edges.contains(&(entry.1, f.block_of(inst))));
-                return taken.fold(State::Unseen, |all, entry| all.join(self.state(entry.0), f));
+                taken.fold(State::Unseen, |all, entry| all.join(self.state(entry.0), f))
             }
-            View::Select { condition, if_true, if_false } => {
-                return match constant(&condition) {
-                    Some(Value::TRUE) => self.state(if_true),
-                    Some(Value::FALSE) => self.state(if_false),
-                    _ => self.state(if_true).join(self.state(if_false), f),
-                };
-            }
-            View::Load { address } if op.is_simple() => {
-                constant(&address).and_then(|address| planish_fold::fold_load(module, address, op.ty))
-            }
-            _ if op.opcode.is_pure() || intrinsic.is_some() && f.is_removable(inst) && !op.has_bundles() => {
-                let operands: Option<SmallVec<[Value; 4]>> = f.operands(inst).iter().map(constant).collect();
-                operands.and_then(|operands| match intrinsic {
-                    Some(intrinsic) => {
-                        planish_fold::fold_intrinsic(module, intrinsic, op.flags, op.ty, &operands[1..])
-                    }
-                    None => planish_fold::fold(module, op, &operands),
-                })
-            }
-            _ => None,
-        };
-        folded.map_or(State::Varies, State::Constant)
+            View::Select { condition, if_true, if_false } => match self.constant(condition) {
+                Some(Value::TRUE) => self.state(if_true),
+                Some(Value::FALSE) => self.state(if_false),
+                _ => self.state(if_true).join(self.state(if_false), f),
+            },
+            _ => crate::constants::folded(f, inst, |value| self.constant(value))
+                .map_or(State::Varies, State::Constant),
+        }
     }
 }

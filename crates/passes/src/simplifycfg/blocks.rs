@@ -1,8 +1,7 @@
 //! Fewer blocks for the same paths.
 
 use planish_ir::{
-    BlockId, Code, Editor, EntitySet, InstId, Intrinsic, MdKind, Name, Op, Opcode, Position, TailKind, Type,
-    Value,
+    BlockId, Code, Editor, InstId, Intrinsic, MdKind, Name, Op, Opcode, Position, TailKind, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -37,25 +36,6 @@ pub(super) fn fold_phis(f: &mut Editor, block: BlockId) -> bool {
         }
     }
     f.edits() != edits
-}
-
-/// Appends the block that this one alone leads to.
-pub(super) fn absorb_successor(f: &mut Editor, block: BlockId, heads: &mut EntitySet<BlockId>) -> bool {
-    let branch = f.terminator(block);
-    let next = f.operand(branch, 0).block();
-    if next == block || f.predecessor_count(next) != 1 || f.block(next).address.is_some() {
-        return false;
-    }
-    for phi in f.copy_phis(next) {
-        f.replace(phi, f.operand(phi, 0));
-    }
-    f.erase(branch);
-    f.move_tail(f.first_inst(next).expect("a terminator"), block);
-    f.remove_block(next);
-    if heads.contains(next) {
-        heads.insert(block);
-    }
-    true
 }
 
 /// Sends the predecessors of a block that only has phis straight to its successor.

@@ -84,7 +84,7 @@ impl SimplifyCfg {
         }
         match f.opcode(f.terminator(block)) {
             Opcode::Br => {
-                blocks::absorb_successor(f, block, &mut self.heads)
+                self.absorb(f, block)
                     || blocks::bypass(f, block, |block| self.keeps_loops && self.heads.contains(block))
                     || dead_ends::share_landing_pad(f, block)
             }
@@ -110,6 +110,14 @@ impl SimplifyCfg {
             Opcode::Unreachable => dead_ends::retreat(f, block),
             _ => false,
         }
+    }
+
+    fn absorb(&mut self, f: &mut Editor, block: BlockId) -> bool {
+        let absorbed = crate::cfg::absorb_successor(f, block);
+        if absorbed.is_some_and(|next| self.heads.contains(next)) {
+            self.heads.insert(block);
+        }
+        absorbed.is_some()
     }
 
     /// Says whether anything changed.

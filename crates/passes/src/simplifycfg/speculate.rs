@@ -1,13 +1,13 @@
 //! Runs both arms of a short branch, and selects between their results.
 
-use planish_analysis::{drop_guarantees, is_safe_to_load, is_speculatable};
+use planish_analysis::{is_safe_to_load, is_speculatable};
 use planish_fold::Build;
-use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, MdKind, Opcode, Position, Value, View};
+use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, MdKind, Opcode, Value, View};
 use smallvec::SmallVec;
 
 use super::WIDE;
 use super::cases::weights;
-use crate::cfg::set_terminator;
+use crate::cfg::{lift, set_terminator};
 
 /// How many cheap instructions and selects may replace a branch.
 const BUDGET: usize = 4;
@@ -38,13 +38,6 @@ pub(super) fn cost(f: &Editor, inst: InstId, at: InstId) -> Option<usize> {
         View::Call { .. } if f.intrinsic(inst).is_none_or(|id| (Sqrt..=Modf).contains(&id)) => Some(BUDGET),
         _ => Some(1),
     }
-}
-
-/// Moves an instruction up to where it runs on more paths.
-pub(super) fn lift(f: &mut Editor, inst: InstId, before: InstId) {
-    drop_guarantees(f, inst);
-    f.move_to(inst, Position::Before(before));
-    f.notes_mut(inst).location = f.notes(before).location;
 }
 
 /// Whether a branch nearly always goes one way, which makes it cheaper than a select.

@@ -1,9 +1,8 @@
-//! Copying code: what may be copied, and fresh alias scopes for the copy. What two copies promise holds
-//! within each, not between them.
+//! Fresh alias scopes for a copy of some code. What two copies promise holds within each, not between them.
 
 use planish_ir::{
-    Attachments, Attr, Code, Constant, Editor, HashMap, InstId, Intrinsic, Md, MdKind, Module, Node,
-    NodeKind, Opcode, Type, Value,
+    Attachments, Code, Constant, Editor, HashMap, HashSet, InstId, Intrinsic, Md, MdKind, Module, Node,
+    NodeKind, Type, Value,
 };
 
 /// Maps scopes to their copies. Use one for each copy of the code.
@@ -66,14 +65,26 @@ pub(crate) fn declared_scopes<'m>(f: &impl Code<'m>, inst: InstId) -> Option<Md>
     )
 }
 
-/// Whether an instruction may stand in two places, of which each path takes one.
-pub(crate) fn can_duplicate(f: &Editor, inst: InstId) -> bool {
-    let op = f.op(inst);
-    let is_unique = || f.call_has(inst, Attr::NoDuplicate) || f.call_has(inst, Attr::Convergent);
-    // Lifetime markers must name an alloca itself, not a phi of copies.
-    op.ty != Type::TOKEN
-        && !matches!(op.opcode, Opcode::Alloca | Opcode::CallBr | Opcode::IndirectBr)
-        && !(op.opcode.is_call() && is_unique())
+/// The scopes that a loop declares. They are new on each trip, and so say nothing about other trips.
+#[derive(Default)]
+pub(crate) struct RepeatedScopes(HashSet<Md>);
+
+impl RepeatedScopes {
+    pub(crate) fn among(f: &Editor, insts: impl Iterator<Item = InstId>) -> RepeatedScopes {
+        let lists = insts.filter_map(|inst| declared_scopes(f, inst));
+        RepeatedScopes(lists.flat_map(|list| f.module.tuple_operands(list)).copied().collect())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The attachments without the lists that name such a scope.
+    pub(crate) fn dropped_from(&self, module: &Module, attachments: Attachments) -> Attachments {
+        let is_repeated = |list| module.tuple_operands(list).iter().any(|scope| self.0.contains(scope));
+        let keep = |kind, md| (!is_scope_list(kind) || !is_repeated(md)).then_some(md);
+        if self.is_empty() { attachments } else { module.map_attachments(attachments, keep) }
+    }
 }
 
 pub(crate) fn is_scope_list(kind: MdKind) -> bool {
