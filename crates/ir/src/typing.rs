@@ -48,7 +48,9 @@ pub fn gep_type(module: &Module, base: Type, indices: impl IntoIterator<Item = T
 /// The type that a GEP's indices lead to, if each one into a struct is a constant field number.
 pub fn indexed_type(module: &Module, source: Type, indices: &[Value]) -> Option<Type> {
     indices.iter().skip(1).try_fold(source, |ty, &index| {
-        let field = || module.as_splat_int(index).filter(|field| field.width() == 32)?.to_u64();
+        let is_field =
+            |field: &crate::Int| field.width() == 32 && !module.is_scalable(module.constant_type(index));
+        let field = || module.as_splat_int(index).filter(is_field)?.to_u64();
         module.member_type(ty, if ty.is_struct() { field()? } else { 0 })
     })
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use planish_ir::{DataLayout, Threads, Triple};
-use planish_upgrade::{Format, Source};
+use planish_upgrade::Source;
 
 use crate::{Error, Module};
 
@@ -55,15 +55,8 @@ impl Module {
         let is_bitcode = planish_bitcode::is_bitcode(&source);
         let read = if is_bitcode { planish_bitcode::read } else { planish_text::read };
         let read = read(&source, &settings).map_err(locate)?;
-        let format = match read.typed_pointers {
-            _ if is_bitcode => Format::Bitcode,
-            true => Format::OldText,
-            false => Format::Text,
-        };
-        let (mut program, obsolete_debug_info) = (read.program, read.obsolete_debug_info);
-        let warnings =
-            planish_upgrade::upgrade(&mut program, Source { format, obsolete_debug_info }, threads)
-                .map_err(locate)?;
+        let (kind, mut program) = (Source::of(&read, is_bitcode), read.program);
+        let warnings = planish_upgrade::upgrade(&mut program, kind, threads).map_err(locate)?;
         let mut module = Module { program, name: options.name.clone(), threads, warnings, verifier: None };
         if options.verify {
             module.verify_input().map_err(locate)?;

@@ -8,6 +8,9 @@
 //! Bodies are visited only if some interned list of attachments changes.
 
 use planish_ir::{Attachments, HashMap, Md, MdKind, Module, Node, NodeKind, Origin, Program, Type};
+use planish_verify::TbaaTypes;
+
+use crate::Format;
 
 /// Replaces or drops each attachment of each instruction. `map` must give the same answer each time.
 pub(crate) fn rewrite(program: &mut Program, mut map: impl FnMut(&Module, MdKind, Md) -> Option<Md>) {
@@ -35,12 +38,21 @@ pub(crate) fn with_identity(module: &Module, operands: &[Md]) -> Md {
     })
 }
 
-/// Gives a warning if anything had to be repaired.
-pub(crate) fn upgrade(program: &mut Program) -> Option<String> {
+/// Gives a warning for each kind of thing that had to be dropped or repaired.
+pub(crate) fn upgrade(program: &mut Program, format: Format) -> Vec<String> {
+    let (mut tags, mut types) = (HashMap::default(), TbaaTypes::default());
     let (mut loops, mut scopes) = (HashMap::default(), HashMap::default());
     rewrite(program, |module, kind, md| {
         let upgraded = match kind {
-            MdKind::TBAA => access_tag(module, md),
+            MdKind::TBAA if format == Format::Text => access_tag(module, md),
+            // Tags were not checked before LLVM 4.
+            MdKind::TBAA => {
+                let upgraded = || {
+                    Some(access_tag(module, md).unwrap_or(md))
+                        .filter(|&tag| types.check_tag(module, tag).is_ok())
+                };
+                return *tags.entry(md).or_insert_with(upgraded);
+            }
             MdKind::LOOP if has_old_hints(module, md) => {
                 Some(*loops.entry(md).or_insert_with(|| loop_hints(module, md)))
             }
@@ -49,7 +61,11 @@ pub(crate) fn upgrade(program: &mut Program) -> Option<String> {
         };
         upgraded.or(Some(md))
     });
-    (!scopes.is_empty()).then(|| "alias scopes without a domain were given one, and say nothing".into())
+    let warnings = [
+        (tags.values().any(Option::is_none), "ignoring malformed TBAA tags"),
+        (!scopes.is_empty(), "ignoring alias scopes that have no domain"),
+    ];
+    warnings.iter().filter(|warning| warning.0).map(|warning| warning.1.into()).collect()
 }
 
 /// Before LLVM 3.4, an access was tagged with its type alone.

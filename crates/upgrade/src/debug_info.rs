@@ -2,7 +2,7 @@
 
 use planish_ir::{Body, HashMap, Md, MdKind, Module, NodeKind, Program};
 
-use crate::{Source, attachments};
+use crate::{DebugInfo, Source, attachments};
 
 /// The `Debug Info Version` of every release since LLVM 3.7.
 const VERSION: u64 = 3;
@@ -11,7 +11,9 @@ const VERSION: u64 = 3;
 pub(crate) fn drop_if_obsolete(program: &mut Program, source: Source) -> Option<String> {
     let module = &program.module;
     let version = module.module_flag("Debug Info Version").and_then(|md| module.as_md_u64(md)).unwrap_or(0);
-    if version == VERSION && !source.obsolete_debug_info || !strip_debug_info(program) {
+    let stays = source.debug_info == DebugInfo::Kept
+        || source.debug_info == DebugInfo::ByVersion && version == VERSION;
+    if stays || !strip_debug_info(program) {
         return None;
     }
     Some(match version {

@@ -5,12 +5,18 @@
 //! constant and list of attachments, and changes nothing.
 
 mod attachments;
+mod calls;
 mod constants;
 mod debug_info;
+mod globals;
 mod intrinsics;
 mod invariant_groups;
+mod kernel_annotations;
+mod module_flags;
+mod names;
+mod objective_c;
 
-use planish_ir::{Fault, Program, Threads};
+use planish_ir::{Fault, Program, Read, Threads};
 
 pub use debug_info::strip_debug_info;
 
@@ -24,21 +30,54 @@ pub enum Format {
     Bitcode,
 }
 
+/// What becomes of debug info.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum DebugInfo {
+    /// It is dropped unless the module states the current version, as in LLVM.
+    ByVersion,
+    /// It has a form that cannot be upgraded.
+    Obsolete,
+    Kept,
+}
+
 /// What a reader knows that the module does not show.
 #[derive(Clone, Copy, Debug)]
 pub struct Source {
     pub format: Format,
-    /// The debug info has a form that cannot be upgraded.
-    pub obsolete_debug_info: bool,
+    pub debug_info: DebugInfo,
+}
+
+impl Source {
+    pub fn of(read: &Read, is_bitcode: bool) -> Source {
+        let format = match read.typed_pointers {
+            _ if is_bitcode => Format::Bitcode,
+            true => Format::OldText,
+            false => Format::Text,
+        };
+        Source {
+            format,
+            debug_info: if read.obsolete_debug_info { DebugInfo::Obsolete } else { DebugInfo::ByVersion },
+        }
+    }
 }
 
 /// Upgrades everything, and gives a warning for each kind of thing that had to be dropped or repaired.
 pub fn upgrade(program: &mut Program, source: Source, threads: Threads) -> Result<Vec<String>, Fault> {
     let mut warnings = Vec::new();
     warnings.extend(debug_info::drop_if_obsolete(program, source));
-    constants::upgrade(program, threads)?;
-    intrinsics::upgrade(program, threads);
-    warnings.extend(attachments::upgrade(program));
+    globals::declare_opaque_variables(&mut program.module);
+    if source.format != Format::Text {
+        globals::upgrade(&mut program.module);
+    }
+    warnings.extend(constants::upgrade(program, source.format, threads)?);
+    intrinsics::upgrade(program, source.format, threads);
+    if source.format == Format::Bitcode {
+        calls::upgrade(program);
+        objective_c::upgrade(program, threads);
+    }
+    module_flags::upgrade(&mut program.module);
+    kernel_annotations::upgrade(&mut program.module);
+    warnings.extend(attachments::upgrade(program, source.format));
     invariant_groups::upgrade(program);
     Ok(warnings)
 }

@@ -148,8 +148,11 @@ fn expression_fault(module: &Module, expr: &ConstExpr, types: &[Type]) -> Option
     if !planish_fold::is_expression_opcode(expr.op.opcode) {
         return Some("there are no constant expressions of this kind");
     }
-    if expr.op.opcode == Opcode::Gep && types.len() > 1 && !module.is_sized(expr.op.source_type()) {
-        return Some("a getelementptr needs a type with a size");
+    if expr.op.opcode == Opcode::Gep
+        && types.len() > 1
+        && module.fixed_alloc_size(expr.op.source_type()).is_none()
+    {
+        return Some("a constant getelementptr needs a type with a fixed size");
     }
     match typing::check_operation(module, expr.op, types, &expr.operands) {
         Ok(ty) => (ty != expr.op.ty).then_some("a constant expression does not have the type of its result"),

@@ -33,6 +33,8 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use planish_ir::{Fault, GlobalId, InstId, Module, Origin, Program, Threads};
 
+pub use metadata::tbaa::TbaaTypes;
+
 type Check<T = ()> = Result<T, Fault>;
 
 #[cold]

@@ -1,6 +1,7 @@
 //! Intrinsic functions: their names, types and attributes.
 
 mod table;
+mod targets;
 
 use smallvec::SmallVec;
 
@@ -95,14 +96,16 @@ impl IntrinsicSpec {
     pub fn lookup(name: &[u8]) -> Option<IntrinsicSpec> {
         Intrinsic::from_function_name(name).map(Intrinsic::spec).or_else(|| {
             let name = name.strip_prefix(b"llvm.")?;
-            table::FAMILIES.iter().find_map(|&(prefix, members, signature, class)| {
-                let rest = name.strip_prefix(prefix.as_bytes())?;
-                members.split(' ').find_map(|member| {
-                    let spec = IntrinsicSpec { name: [prefix, member], signature, class, id: None };
-                    let suffix = rest.strip_prefix(member.as_bytes())?;
-                    (suffix.is_empty() || (suffix[0] == b'.' && spec.is_overloaded())).then_some(spec)
-                })
-            })
+            table::FAMILIES.iter().chain(targets::FAMILIES).find_map(
+                |&(prefix, members, signature, class)| {
+                    let rest = name.strip_prefix(prefix.as_bytes())?;
+                    members.split(' ').find_map(|member| {
+                        let spec = IntrinsicSpec { name: [prefix, member], signature, class, id: None };
+                        let suffix = rest.strip_prefix(member.as_bytes())?;
+                        (suffix.is_empty() || (suffix[0] == b'.' && spec.is_overloaded())).then_some(spec)
+                    })
+                },
+            )
         })
     }
 
@@ -238,6 +241,7 @@ fn word_type(module: &Module, word: &str, overloads: &[Type]) -> Option<Type> {
             module.any_vector_type(VectorType { lanes: whole.lanes / 2, ..whole })
         }
         [b'i', ..] => Type::int(word[1..].parse().ok()?),
+        [b'p', space] => Type::pointer((space - b'0').into()),
         _ => match word {
             "void" => Type::VOID,
             "ptr" => Type::PTR,
@@ -258,6 +262,12 @@ fn parameter_attributes(module: &Module, marks: &str) -> AttrSet {
             "in" => attrs.add(Attr::ReadOnly),
             "out" => attrs.add(Attr::WriteOnly),
             "none" => attrs.add(Attr::ReadNone),
+            _ if let Some((lower, upper)) = mark.split_once("..") => {
+                let [lower, upper] = [lower, upper].map(|bound| {
+                    module.int(Type::I32, bound.parse().expect("a bound in the table of intrinsics"))
+                });
+                attrs.set_range(lower, upper);
+            }
             name => attrs.add(Attr::from_name(name).expect("an attribute in the table of intrinsics")),
         }
     }

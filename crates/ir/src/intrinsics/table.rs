@@ -7,6 +7,7 @@
 //! | `I0`, `F0`, `Q0` | overload 0: an integer, a float or a pointer, or a vector of such |
 //! | `P0`, `V0`, `A0` | overload 0: a pointer, a vector, anything |
 //! | `b0`, `e0`, `h0` | of overload 0: as many `i1`s, its element, half of it |
+//! | `p3` | a pointer in address space 3 |
 //! | `{a,b}` | a struct |
 //! | `a:imm` | a parameter with attributes: see `parameter_attributes` |
 
@@ -27,13 +28,13 @@ const fn tame(attrs: &'static [Attr], memory: MemoryEffects) -> Class {
     Class { tame: true, attrs, memory }
 }
 
-const fn only(attrs: &'static [Attr], memory: MemoryEffects) -> Class {
+pub(super) const fn only(attrs: &'static [Attr], memory: MemoryEffects) -> Class {
     Class { tame: false, attrs, memory }
 }
 
-const NOTHING: MemoryEffects = MemoryEffects::NONE;
-const ANYTHING: MemoryEffects = MemoryEffects::UNKNOWN;
-const HIDDEN_STATE: MemoryEffects = MemoryEffects::only(Inaccessible, ModRef::ReadWrite);
+pub(super) const NOTHING: MemoryEffects = MemoryEffects::NONE;
+pub(super) const ANYTHING: MemoryEffects = MemoryEffects::UNKNOWN;
+pub(super) const HIDDEN_STATE: MemoryEffects = MemoryEffects::only(Inaccessible, ModRef::ReadWrite);
 const HIDDEN_WRITE: MemoryEffects = MemoryEffects::only(Inaccessible, ModRef::Write);
 const ARGUMENTS: MemoryEffects = MemoryEffects::only(Argument, ModRef::ReadWrite);
 const ARGUMENT_READ: MemoryEffects = MemoryEffects::only(Argument, ModRef::Read);
@@ -42,8 +43,8 @@ const ARGUMENT_WRITE: MemoryEffects = MemoryEffects::only(Argument, ModRef::Writ
 const ATOMIC: &[Attr] = &[NoSync, NoUnwind, WillReturn];
 
 const TOTAL: Class = tame(&[NoCreateUndefOrPoison, Speculatable], NOTHING);
-const PURE: Class = tame(&[Speculatable], NOTHING);
-const NO_MEMORY: Class = tame(&[], NOTHING);
+pub(super) const PURE: Class = tame(&[Speculatable], NOTHING);
+pub(super) const NO_MEMORY: Class = tame(&[], NOTHING);
 const CONVERGENT: Class = tame(&[Convergent], NOTHING);
 const HIDDEN: Class = tame(&[], HIDDEN_STATE);
 const HIDDEN_PURE: Class = tame(&[Speculatable], HIDDEN_STATE);
@@ -58,7 +59,7 @@ const SCATTERS: Class = tame(&[], MemoryEffects::everywhere(ModRef::Write));
 const COPIES: Class = only(&[NoCallback, NoFree, NoUnwind, WillReturn], ARGUMENTS);
 const FILLS: Class = only(&[NoCallback, NoFree, NoUnwind, WillReturn], ARGUMENT_WRITE);
 const TRAPS: Class = only(&[Cold, NoReturn, NoUnwind], HIDDEN_WRITE);
-const NO_UNWIND: Class = only(&[NoUnwind], ANYTHING);
+pub(super) const NO_UNWIND: Class = only(&[NoUnwind], ANYTHING);
 const NO_UNWIND_OR_MEMORY: Class = only(&[NoUnwind], NOTHING);
 pub(super) const UNKNOWN: Class = only(&[], ANYTHING);
 

@@ -18,6 +18,12 @@ impl MdKeys {
         self.dense.get(key as usize).or_else(|| self.sparse.get(&key))?.non_null()
     }
 
+    /// Every key that is defined, in no order.
+    pub fn all(&self) -> impl Iterator<Item = (u32, Md)> + '_ {
+        let sparse = self.sparse.iter().map(|(&key, &md)| (key, md));
+        (0..).zip(self.dense.iter().copied()).chain(sparse).filter(|entry| !entry.1.is_null())
+    }
+
     /// `md` itself, unless it is pending.
     #[inline]
     pub fn resolve(&self, md: Md, origin: Origin) -> Result<Md, Fault> {

@@ -90,6 +90,9 @@ impl Parser<'_, '_> {
         self.advance(1);
         let kind = if self.peek() == b'{' {
             NodeKind::Tuple
+        } else if self.eat_word("MDLocation") {
+            self.old_location(&mut operands, origin)?;
+            return Ok(self.definition_of(NodeKind::Tuple, distinct, origin, &operands));
         } else {
             self.expect_keyword("'{' or a kind of debug-info node")?
         };
@@ -108,11 +111,28 @@ impl Parser<'_, '_> {
         {
             return fail(origin, format!("this !{} must be 'distinct'", kind.name()));
         }
-        Ok(if distinct || operands.iter().any(|operand| operand.as_pending().is_some()) {
-            MdDefinition::Open(Node { kind, distinct, origin, operands: operands[..].into() })
+        Ok(self.definition_of(kind, distinct, origin, &operands))
+    }
+
+    #[inline]
+    fn definition_of(&self, kind: NodeKind, distinct: bool, origin: Origin, operands: &[Md]) -> MdDefinition {
+        if distinct || operands.iter().any(|operand| operand.as_pending().is_some()) {
+            MdDefinition::Open(Node { kind, distinct, origin, operands: operands.into() })
         } else {
-            MdDefinition::Complete(self.module.node_from(kind, &operands, origin))
-        })
+            MdDefinition::Complete(self.module.node_from(kind, operands, origin))
+        }
+    }
+
+    /// Only LLVM 3.6 had `!MDLocation`. Its scopes are tuples, so it becomes the tuple that it was before.
+    #[cold]
+    fn old_location(&mut self, operands: &mut Operands, origin: Origin) -> Parsed<()> {
+        self.fields(NodeKind::Location, operands, origin)?;
+        operands.truncate(4);
+        for operand in &mut operands[..2] {
+            *operand =
+                self.module.md_constant(self.module.int(Type::I32, self.module.number(*operand) as i64));
+        }
+        Ok(())
     }
 
     fn tuple_operands(&mut self, operands: &mut Operands) -> Parsed<()> {

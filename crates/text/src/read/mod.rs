@@ -22,6 +22,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use memchr::memmem::Finder;
 use planish_ir::{Fault, GlobalId, HashMap, Module, Origin, Program, Read, ReadOptions, Threads, limits};
 
+use crate::numbers::{Numbered, Numbers};
 use cursor::Parsed;
 use outline::{BlockUse, BodySpan, Outline};
 use parser::{Definitions, Names, Parser, fail};
@@ -33,6 +34,25 @@ const BYTES_PER_THREAD: usize = 96 << 10;
 static BODY_END: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\n}"));
 
 pub fn read(source: &[u8], options: &ReadOptions) -> Result<Read, Fault> {
+    read_with_names(source, options).map(|(read, ..)| read)
+}
+
+/// Like [`read`], with the numbers that the text uses.
+pub fn read_numbered(source: &[u8], options: &ReadOptions) -> Result<(Read, Numbers), Fault> {
+    let (read, definitions, names) = read_with_names(source, options)?;
+    let numbered_type = |(id, named): (&cursor::Id, &parser::NamedType)| match *id {
+        cursor::Id::Number(number) => Some((named.ty, number)),
+        cursor::Id::Name(_) => None,
+    };
+    let numbers = Numbers {
+        nodes: Numbered::new(definitions.metadata.all().filter(|entry| entry.0 < metadata::FIRST_INLINE_KEY)),
+        groups: Numbered::new(definitions.groups.into_iter()),
+        types: names.types.iter().filter_map(numbered_type).collect(),
+    };
+    Ok((read, numbers))
+}
+
+fn read_with_names<'a>(source: &'a [u8], options: &'a ReadOptions) -> Parsed<(Read, Definitions, Names<'a>)> {
     if source.len() > limits::FILE_BYTES {
         return fail(Origin::UNKNOWN, format!("the input is larger than {} bytes", limits::FILE_BYTES));
     }
@@ -54,7 +74,7 @@ impl<'a> Reader<'a> {
         Parser::new(self.source, module, &self.names, definitions)
     }
 
-    fn read(self) -> Parsed<Read> {
+    fn read(self) -> Parsed<(Read, Definitions, Names<'a>)> {
         let mut program = Program::default();
         let module = &mut program.module;
         let mut outlines = self.top_level(module)?;
@@ -69,12 +89,18 @@ impl<'a> Reader<'a> {
         let bodies: Vec<Parsed<_>> =
             self.threads.map_batched(spans.iter(), (weight, STRETCH_BYTES), parser, |parser, (id, span)| {
                 let personality = parser.function_body(module.global(*id).value_type, span)?;
-                Ok((parser.body.clone(), personality, std::mem::take(&mut parser.outline.used_blocks)))
+                Ok((
+                    parser.body.clone(),
+                    personality,
+                    std::mem::take(&mut parser.outline.used_blocks),
+                    parser.outline.typed_pointers,
+                ))
             });
         let mut used_blocks: Vec<_> =
             outlines.iter_mut().flat_map(|outline| std::mem::take(&mut outline.used_blocks)).collect();
         for (&(id, _), body) in spans.iter().zip(bodies) {
-            let (body, personality, mut blocks) = body?;
+            let (body, personality, mut blocks, typed_pointers) = body?;
+            outlines[0].typed_pointers |= typed_pointers;
             program.set_body(id, Some(body));
             let function = program.module.global_mut(id).as_function_mut().expect("a function");
             function.personality = function.personality.or(personality);
@@ -82,11 +108,12 @@ impl<'a> Reader<'a> {
         }
         self.mark_addressed_blocks(&mut program, &definitions, &spans, &used_blocks)?;
         program.module.list_requested();
-        Ok(Read {
+        let read = Read {
             program,
             obsolete_debug_info: outlines.iter().any(|outline| outline.obsolete_debug_info),
             typed_pointers: outlines.iter().any(|outline| outline.typed_pointers),
-        })
+        };
+        Ok((read, definitions, self.names.into_inner().unwrap_or_else(PoisonError::into_inner)))
     }
 
     fn top_level(&self, module: &mut Module) -> Parsed<Vec<Outline<'a>>> {

@@ -71,7 +71,19 @@ impl<'a> Parser<'a, '_> {
                 self.use_list_indices()
             }
             // Before LLVM 3.7 a variable needed no name.
-            _ if matches!(word, b"global" | b"constant") || Linkage::from_name(word).is_some() => {
+            _ if matches!(
+                word,
+                b"global"
+                    | b"constant"
+                    | b"externally_initialized"
+                    | b"thread_local"
+                    | b"dllexport"
+                    | b"hidden"
+                    | b"protected"
+                    | b"addrspace"
+                    | b"unnamed_addr"
+            ) || Linkage::from_name(word).is_some() =>
+            {
                 self.cursor = start;
                 self.variable_or_alias(None, origin)
             }
@@ -173,6 +185,7 @@ impl<'a> Parser<'a, '_> {
 
     /// The linkage, if one is written, and the words that follow it.
     fn linkage(&mut self, global: &mut Global) -> Option<Linkage> {
+        let was_private = self.rest().starts_with(b"linker_private");
         let linkage = self.take_word(|word| match word.text {
             b"linker_private" | b"linker_private_weak" | b"linker_private_weak_def_auto" => {
                 Some(Linkage::Private)
@@ -183,7 +196,8 @@ impl<'a> Parser<'a, '_> {
         global.linkage = linkage.unwrap_or(global.linkage);
         global.dso_local |= self.eat_word("dso_local");
         self.eat_word("dso_preemptable");
-        global.visibility = self.keyword::<Visibility>().unwrap_or(global.visibility);
+        global.visibility =
+            self.keyword::<Visibility>().filter(|_| !was_private).unwrap_or(global.visibility);
         global.dll_storage = self.keyword().or(global.dll_storage);
         linkage
     }

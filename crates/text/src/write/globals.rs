@@ -72,7 +72,7 @@ impl Printer<'_> {
     pub(super) fn trailer(&self, out: &mut Vec<u8>) {
         for (number, &set) in self.numbering.groups.iter().enumerate() {
             out.put(if number == 0 { "\nattributes #" } else { "attributes #" });
-            out.put_unsigned(number as u64);
+            out.put_unsigned(self.numbering.group_numbers[set.index()].into());
             out.put(" = {");
             self.keyword_attributes(out, set, true);
             self.string_attributes(out, set);

@@ -57,7 +57,7 @@ impl Printer<'_> {
     /// The line `!N = ...`.
     pub(super) fn node_definition(&self, out: &mut Vec<u8>, number: usize) {
         let node = self.module.as_node(self.numbering.nodes[number]).expect("a node");
-        out.put_short(Short::number(b'!', number as u32));
+        self.metadata(out, self.numbering.nodes[number]);
         if node.distinct {
             out.put(" = distinct !")
         } else {

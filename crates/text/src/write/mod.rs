@@ -92,6 +92,28 @@ impl<'p> Printer<'p> {
         }
     }
 
+    /// A printer that uses these numbers. What has none is given a new one there.
+    pub fn with_numbers(program: &'p Program, numbers: &mut crate::Numbers) -> Printer<'p> {
+        let mut printer = Printer::new(program, Threads::ONE);
+        let numbering = &mut printer.numbering;
+        for (index, &md) in numbering.nodes.iter().filter_map(|md| Some((md.node_index()?, md))) {
+            numbering.node_numbers[index] = numbers.nodes.of(md);
+        }
+        for &set in &numbering.groups {
+            numbering.group_numbers[set.index()] = numbers.groups.of(set);
+        }
+        numbering.struct_numbers = numbers.types.clone();
+        printer
+    }
+
+    /// The groups of attributes, the named metadata and the nodes, one on each line.
+    pub fn definitions_text(&self) -> String {
+        text(|out| {
+            self.trailer(out);
+            (0..self.numbering.nodes.len()).for_each(|position| self.node_definition(out, position));
+        })
+    }
+
     /// A printer that keeps no spellings, and so costs nothing to make.
     fn unspelled(module: &'p Module, program: Option<&'p Program>, numbering: Numbering) -> Printer<'p> {
         let (types, globals, attr_sets, function_comments, attachments, addressed_blocks) =

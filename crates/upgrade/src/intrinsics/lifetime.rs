@@ -44,8 +44,8 @@ fn choices(f: &Editor, mut pending: Vec<Value>) -> HashSet<Value> {
     seen
 }
 
-/// Each marker comes with whether it is a start.
-pub(super) fn upgrade(f: &mut Editor, markers: &[(InstId, bool)]) {
+/// Each marker comes with whether it is a start. `made` gets each new call, after the old callee.
+pub(super) fn upgrade(f: &mut Editor, markers: &[(InstId, bool)], made: &mut Vec<(Value, InstId)>) {
     let mut known = HashMap::default();
     let pointers: Vec<_> = markers.iter().map(|marker| source(f, f.args(marker.0)[1], &mut known)).collect();
     let is_alloca = |f: &Editor, pointer| f.defined_by(pointer, Opcode::Alloca).is_some();
@@ -59,7 +59,8 @@ pub(super) fn upgrade(f: &mut Editor, markers: &[(InstId, bool)]) {
             let ty = f.ty(pointer);
             let callee =
                 *declared.entry((is_start, ty)).or_insert_with(|| intrinsic.spec().declare(f.module, &[ty]));
-            f.before(marker).call(callee, &[pointer]);
+            let call = f.at(f.after(marker), f.place_of(marker)).call(callee, &[pointer]);
+            made.push((f.operand(marker, 0), call));
         }
         f.erase(marker);
     }

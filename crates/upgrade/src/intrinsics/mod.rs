@@ -8,19 +8,26 @@
 //! A [`Rule`] applies only to a declaration of the signature that it states, and to calls whose
 //! arguments have those types. An old declaration with any other use stays, for the verifier to judge.
 
+mod amdgpu;
+mod arm;
 mod generic;
 mod lifetime;
+mod nvvm;
+mod order;
 mod rule;
+mod x86;
 
 use planish_fold::Build;
 use planish_ir::{
-    Attributes, Code, Constant, Editor, EntitySet, Function, FunctionRef, Global, GlobalId, GlobalKind,
-    InstId, IntrinsicSpec, Module, Opcode, Program, SecondaryMap, Threads, Type, Value,
+    Attributes, Code, Editor, EntityRef, Function, FunctionRef, Global, GlobalId, GlobalKind, InstId,
+    IntrinsicSpec, Module, Opcode, Program, SecondaryMap, Threads, Type, Value,
 };
 
+use crate::Format;
+use crate::names::Names;
 use rule::{Action, OldCall, Rule};
 
-static RULES: [&[Rule]; 1] = [generic::RULES];
+static RULES: [&[Rule]; 5] = [generic::RULES, nvvm::RULES, amdgpu::RULES, x86::RULES, arm::RULES];
 
 /// A declaration that will go.
 struct Old {
@@ -48,6 +55,12 @@ impl Current {
         Some(Current { name, ty, spec: Some(spec) })
     }
 
+    /// What LLVM 22 leaves behind for an old lifetime marker: `llvm.lifetime.start.i64(i64)`, never called.
+    fn misdeclared_marker(name: &[u8], ty: Type) -> Current {
+        let end = if name.starts_with(b"llvm.lifetime.start") { "start" } else { "end" };
+        Current { name: format!("llvm.lifetime.{end}.i64").into(), ty, spec: None }
+    }
+
     fn complete(&self, module: &mut Module, id: GlobalId) {
         if let Some(spec) = self.spec {
             let attributes = spec.attributes(module, self.ty);
@@ -63,7 +76,9 @@ impl Current {
         }
         let old = module.global(old);
         let &Function { convention, attributes, .. } = old.as_function()?;
-        let kept = Attributes { function: attributes.function, ..Attributes::default() };
+        let function =
+            if self.name.starts_with(b"llvm.lifetime.") { Default::default() } else { attributes.function };
+        let kept = Attributes { function, ..Attributes::default() };
         let attributes = if old.value_type == self.ty { attributes } else { kept };
         let function = GlobalKind::Function(Function { convention, attributes, ..Function::default() });
         let mut global = Global::new(function, self.ty, old.address_space);
@@ -96,17 +111,48 @@ fn without_pointees(name: &[u8]) -> Vec<u8> {
 fn with_literal_result(module: &Module, name: &[u8], ty: Type) -> Option<Type> {
     let signature = module.signature(ty);
     let plain = module.struct_type(&module.as_struct(signature.result)?.fields, false);
-    let is_overload = match IntrinsicSpec::lookup(name) {
-        Some(spec) => spec.overloads(module, ty).is_some(),
+    let needs_plain = match IntrinsicSpec::lookup(name) {
+        Some(spec) => spec.overloads(module, ty).is_none(),
         None => {
-            name.windows(3).any(|window| window == b".s_") || name.windows(4).any(|window| window == b".sl_")
+            [&b"llvm.arm."[..], b"llvm.aarch64.", b"llvm.x86."].iter().any(|target| name.starts_with(target))
         }
     };
-    (plain != signature.result && !is_overload)
+    (plain != signature.result && needs_plain)
         .then(|| module.function_type(plain, &signature.params, signature.variadic))
 }
 
-/// Completes the declarations that are current, and gives the others, without their names.
+/// What is to become of a declaration.
+enum Verdict {
+    /// `None` if it is malformed.
+    Stays(Option<Current>),
+    /// With the rule for its calls, unless only its name is out of date.
+    Goes(Option<&'static Rule>, Option<Current>),
+}
+
+fn judge(module: &Module, name: &[u8], ty: Type) -> Verdict {
+    let current = Current::new(module, name, ty);
+    let is_current = current.as_ref().is_some_and(|current| current.spec.is_some() && current.name == name);
+    if let Some(rule) = RULES
+        .iter()
+        .copied()
+        .flatten()
+        .take_while(|_| !is_current)
+        .find(|rule| rule.applies(module, name, ty))
+    {
+        let successor = rule.successor(module, name, ty).and_then(|(name, ty)| match rule.action {
+            Action::LifetimeMarker => Some(Current::misdeclared_marker(&name, ty)),
+            _ => Current::new(module, &name, ty),
+        });
+        return Verdict::Goes(Some(rule), successor);
+    }
+    match (with_literal_result(module, name, ty), current) {
+        (Some(plain), _) => Verdict::Goes(Some(&generic::NAMED_RESULT), Current::new(module, name, plain)),
+        (None, Some(current)) if current.name != name => Verdict::Goes(None, Some(current)),
+        (None, current) => Verdict::Stays(current),
+    }
+}
+
+/// Completes the declarations that are current, and gives the others, which lose their names.
 fn declarations(module: &mut Module) -> Vec<Old> {
     let is_intrinsic = |&id: &GlobalId| {
         module.global(id).as_function().is_some_and(|function| !function.defined)
@@ -114,23 +160,10 @@ fn declarations(module: &mut Module) -> Vec<Old> {
     };
     let mut outdated = Vec::new();
     for id in module.globals().iter().copied().filter(is_intrinsic).collect::<Vec<_>>() {
-        let (name, ty) = (module.global_name(id).to_vec(), module.global(id).value_type);
-        let current = Current::new(module, &name, ty);
-        let is_known = current.as_ref().is_some_and(|current| current.spec.is_some());
-        let mut rules = RULES.iter().copied().flatten().filter(|_| !is_known);
-        match (rules.find(|rule| rule.applies(module, &name, ty)), current) {
-            (None, _) if let Some(plain) = with_literal_result(module, &name, ty) => {
-                let successor = Current::new(module, &name, plain);
-                module.rename_global(id, "");
-                outdated
-                    .push((Old { id, name, rule: Some(&generic::NAMED_RESULT), successor: None }, successor));
-            }
-            (None, Some(current)) if current.name == name => current.complete(module, id),
-            (None, None) => {}
-            (rule, current) => {
-                let successor = rule.map_or(current, |rule| {
-                    rule.successor(module, &name, ty).and_then(|(name, ty)| Current::new(module, &name, ty))
-                });
+        let name = module.global_name(id).to_vec();
+        match judge(module, &name, module.global(id).value_type) {
+            Verdict::Stays(current) => current.iter().for_each(|current| current.complete(module, id)),
+            Verdict::Goes(rule, successor) => {
                 module.rename_global(id, "");
                 outdated.push((Old { id, name, rule, successor: None }, successor));
             }
@@ -143,45 +176,63 @@ fn declarations(module: &mut Module) -> Vec<Old> {
     outdated.into_iter().map(declare).collect()
 }
 
-/// Whether `call` is a plain call of an old declaration, with arguments of its types.
-fn is_well_typed(f: &Editor, call: InstId) -> bool {
-    f.opcode(call) == Opcode::Call && f.callee(call).is_some() && {
+/// Whether `call` is a plain call, with arguments of the types that the rule states.
+fn is_well_typed(f: &Editor, call: InstId, old: &Old, rule: &Rule) -> bool {
+    // An expansion needs nothing of the declaration, so the call may have a type of its own.
+    let suits_rule = || {
+        matches!(rule.action, Action::Expand(_))
+            && rule.applies(f.module, &old.name, f.call_site(call).function_type)
+    };
+    f.opcode(call) == Opcode::Call && (f.callee(call).is_some() || suits_rule()) && {
         let params = &f.module.signature(f.call_site(call).function_type).params;
         let fits = |(&arg, &ty): (&Value, &Type)| f.ty(arg) == ty || ty == Type::METADATA;
         f.args(call).len() == params.len() && f.args(call).iter().zip(params).all(fits)
     }
 }
 
-fn upgrade_calls(f: &mut Editor, olds: &SecondaryMap<GlobalId, Option<&Old>>) {
-    let mut markers = Vec::new();
+/// Rewrites one call, and says whether that worked. What was built comes right after the call.
+fn upgrade_call(f: &mut Editor, inst: InstId, old: &Old, action: &Action, names: &mut Names) -> bool {
+    let (args, ty, first_new) = (f.args(inst).into(), f.op(inst).ty, f.inst_count());
+    let b = f.at(f.after(inst), f.place_of(inst));
+    let mut call = OldCall { inst, name: &old.name["llvm.".len()..], args, ty, b, names };
+    let result = match (action, old.successor) {
+        (Action::Expand(expand), _) => expand(&mut call),
+        (Action::Rearrange { arguments, .. }, Some(callee)) => call.rearranged(callee, arguments),
+        (Action::Repack, Some(callee)) => call.repacked(callee),
+        _ => None,
+    };
+    let Some(result) = result.filter(|&result| f.use_count(inst) == 0 || f.ty(result) == ty) else {
+        (first_new..f.inst_count()).rev().for_each(|index| f.erase(InstId::new(index)));
+        return false;
+    };
+    if matches!(action, Action::Rearrange { .. }) {
+        f.pass_name(inst, result);
+    }
+    f.replace(inst, if ty == Type::VOID || f.ty(result) == ty { result } else { Value::poison(ty) });
+    true
+}
+
+/// Gives each old declaration with each one that its calls now use.
+fn upgrade_calls(f: &mut Editor, olds: &SecondaryMap<GlobalId, Option<&Old>>) -> Vec<(GlobalId, GlobalId)> {
+    let (mut markers, mut made, mut names) = (Vec::new(), Vec::new(), Names::default());
     for inst in f.all_insts().collect::<Vec<_>>() {
         let Some(old) = f.operands(inst).first().and_then(|callee| olds[callee.as_global()?]) else {
             continue;
         };
-        let Some(rule) = old.rule.filter(|_| is_well_typed(f, inst)) else { continue };
-        let (args, ty) = (f.args(inst).into(), f.op(inst).ty);
-        let mut call = OldCall { inst, name: &old.name["llvm.".len()..], args, ty, b: f.before(inst) };
-        let result = match (&rule.action, old.successor) {
-            (Action::Expand(expand), _) => expand(&mut call),
-            (Action::Rearrange { arguments, .. }, Some(callee)) => call.rearranged(callee, arguments),
-            (Action::Repack, Some(callee)) => call.repacked(callee),
-            (Action::LifetimeMarker, _) => {
-                markers.push((inst, old.name.starts_with(b"llvm.lifetime.start")));
-                continue;
-            }
-            _ => None,
-        };
-        if let Some(result) = result.filter(|&result| ty == Type::VOID || f.ty(result) == ty) {
-            if !f.operands(inst).contains(&result) {
-                f.pass_name(inst, result);
-            }
-            f.replace(inst, result);
+        let Some(rule) = old.rule.filter(|rule| is_well_typed(f, inst, old, rule)) else { continue };
+        let first_new = f.inst_count();
+        if matches!(rule.action, Action::LifetimeMarker) {
+            markers.push((inst, old.name.starts_with(b"llvm.lifetime.start")));
+        } else if upgrade_call(f, inst, old, &rule.action, &mut names) {
+            made.extend((first_new..f.inst_count()).map(|index| (Value::from(old.id), InstId::new(index))));
         }
     }
-    lifetime::upgrade(f, &markers);
+    lifetime::upgrade(f, &markers, &mut made);
+    made.into_iter().filter_map(|(old, inst)| Some((old.as_global()?, f.callee(inst)?.0))).collect()
 }
 
-pub(crate) fn upgrade(program: &mut Program, threads: Threads) {
+pub(crate) fn upgrade(program: &mut Program, format: Format, threads: Threads) {
+    let first_new = program.module.global_count();
     let outdated = declarations(&mut program.module);
     if outdated.is_empty() {
         return;
@@ -196,26 +247,28 @@ pub(crate) fn upgrade(program: &mut Program, threads: Threads) {
         });
     }
     let wanted = |f: FunctionRef| f.all_operands().iter().any(|operand| old_of(operand).is_some());
-    let in_bodies = program.edit_functions(
-        threads,
-        wanted,
-        || (),
-        |(), f| {
-            upgrade_calls(f, &olds);
-            f.all_insts()
-                .flat_map(|inst| f.operands(inst))
-                .filter_map(old_of)
-                .map(|old| old.id)
-                .collect::<Vec<_>>()
-        },
-    );
-    let module = &program.module;
-    let in_constants =
-        module.all_constants().filter_map(|value| module.as_constant(value)).flat_map(Constant::operands);
-    let in_globals = module.globals().iter().flat_map(|&id| module.global(id).operands());
-    let mut used = EntitySet::<GlobalId>::new();
-    used.extend(in_constants.copied().chain(in_globals).filter_map(Value::as_global));
-    used.extend(in_bodies.into_iter().flatten());
+    let (needed, left): (Vec<_>, Vec<Vec<_>>) = program
+        .edit_functions(
+            threads,
+            wanted,
+            || (),
+            |(), f| {
+                let needed = upgrade_calls(f, &olds);
+                (
+                    needed,
+                    f.all_insts()
+                        .flat_map(|inst| f.operands(inst))
+                        .filter_map(old_of)
+                        .map(|old| old.id)
+                        .collect(),
+                )
+            },
+        )
+        .into_iter()
+        .unzip();
+    order::arrange(&mut program.module, format, &outdated, needed.into_iter().flatten(), first_new);
+    let mut used = crate::constants::globals_in_constants(&program.module);
+    used.extend(left.into_iter().flatten());
     for old in outdated.iter().filter(|old| used.contains(old.id)) {
         program.module.rename_global(old.id, &old.name);
     }

@@ -1,16 +1,22 @@
 //! What the tables of retired intrinsics are made of.
 
 use planish_fold::Builder;
-use planish_ir::{Align, Attr, AttrSet, Code, GlobalId, InstId, IntrinsicSpec, Module, Type, Value};
+use planish_ir::{
+    Align, Attr, AttrSet, Attributes, Code, Function, Global, GlobalId, GlobalKind, InstId, Intrinsic,
+    IntrinsicSpec, Module, Opcode, Type, Value, typing,
+};
 use smallvec::SmallVec;
+
+use crate::names::Names;
 
 /// One or more retired intrinsics that are upgraded alike.
 pub(super) struct Rule {
     /// What all names start with, after `llvm.`.
     prefix: &'static str,
-    /// The rest of each name, with spaces between. More words may follow in a declaration.
+    /// The rest of each name, with spaces between. More words may follow in a declaration, unless
+    /// the member ends in `$`.
     members: &'static str,
-    /// As in the table of current intrinsics.
+    /// As in the table of current intrinsics. A `*` at the end stands for any further types.
     signature: &'static str,
     pub(super) action: Action,
 }
@@ -24,7 +30,7 @@ pub(super) enum Action {
         arguments: &'static [Argument],
     },
     /// Builds what a call computes, and gives its result: anything, if it has none. With `None`,
-    /// nothing was built and the call stays.
+    /// the call stays, and what was built is removed.
     Expand(fn(&mut OldCall) -> Option<Value>),
     /// The fields of the result are moved into the struct type that the old call gave.
     Repack,
@@ -37,7 +43,7 @@ pub(super) enum Action {
 pub(super) enum Argument {
     Old(usize),
     Int(Type, i64),
-    Zero(Type),
+
     /// A null of the type of an old argument.
     NullLike(usize),
     /// A pointer, with an `align` attribute from the second argument. Zero gives none.
@@ -60,10 +66,22 @@ impl Rule {
 
     pub(super) fn applies(&self, module: &Module, name: &[u8], ty: Type) -> bool {
         let Some(rest) = self.rest(name) else { return false };
-        let is_member = |member: &str| matches!(rest.strip_prefix(member.as_bytes()), Some([] | [b'.', ..]));
+        let is_member = |member: &str| match member.strip_suffix('$') {
+            Some(whole) => rest == whole.as_bytes(),
+            None => matches!(rest.strip_prefix(member.as_bytes()), Some([] | [b'.', ..])),
+        };
+        let fits = |words, ty| IntrinsicSpec::unnamed(words).overloads(module, ty).is_some();
         self.members.split(' ').any(is_member)
-            && (self.signature.is_empty()
-                || IntrinsicSpec::unnamed(self.signature).overloads(module, ty).is_some())
+            && match self.signature.strip_suffix(" *") {
+                Some(words) => {
+                    let signature = module.signature(ty);
+                    let params = signature.params.get(..words.matches(' ').count());
+                    params.is_some_and(|params| {
+                        fits(words, module.function_type(signature.result, params, false))
+                    })
+                }
+                None => self.signature == "*" || fits(self.signature, ty),
+            }
     }
 
     /// The name and the type of the intrinsic that takes the place of this one, if any does.
@@ -71,13 +89,14 @@ impl Rule {
         let old = module.signature(ty);
         let (pattern, params): (_, Vec<_>) = match self.action {
             Action::Rename(pattern) => (pattern, old.params.to_vec()),
-            Action::LifetimeMarker => ("lifetime.*", old.params[1..].to_vec()),
+
+            Action::LifetimeMarker => ("lifetime.*", old.params[..1].to_vec()),
             Action::Rearrange { name, arguments } => {
                 let param = |argument: &Argument| match *argument {
                     Argument::Old(index) | Argument::NullLike(index) | Argument::Aligned(index, _) => {
                         old.params[index]
                     }
-                    Argument::Int(ty, _) | Argument::Zero(ty) => ty,
+                    Argument::Int(ty, _) => ty,
                 };
                 (name, arguments.iter().map(param).collect())
             }
@@ -91,13 +110,14 @@ impl Rule {
 
 /// A call of a retired intrinsic, whose arguments have the types that its rule states.
 pub(super) struct OldCall<'e, 'm> {
-    /// Builds before the call.
+    /// Builds right after the call, so that the debug records before it stay before what replaces it.
     pub(super) b: Builder<'e, 'm>,
     pub(super) inst: InstId,
     /// Without its `llvm.`.
     pub(super) name: &'e [u8],
     pub(super) args: SmallVec<[Value; 8]>,
     pub(super) ty: Type,
+    pub(super) names: &'e mut Names,
 }
 
 impl OldCall<'_, '_> {
@@ -109,6 +129,52 @@ impl OldCall<'_, '_> {
     /// An argument that is a constant integer.
     pub(super) fn immediate(&self, index: usize) -> Option<u64> {
         self.b.module.as_u64(self.args[index])
+    }
+
+    /// The alignment that an atomic operation on the result's type has by default.
+    pub(super) fn natural_align(&self) -> Align {
+        Align::from_log2(self.b.module.store_size(self.ty).max(1).ilog2())
+    }
+
+    /// Names a value that the expansion has made.
+    pub(super) fn named(&mut self, value: Value, name: &'static str) -> Option<Value> {
+        if let Some(inst) = value.as_local().filter(|_| !self.args.contains(&value)) {
+            self.b.f.notes_mut(inst).name = self.names.next(self.b.f, name);
+        }
+        Some(value)
+    }
+
+    /// A cast, if there is such a one between these types.
+    pub(super) fn cast(&mut self, opcode: Opcode, value: Value, ty: Type) -> Option<Value> {
+        typing::cast_is_valid(self.b.module, opcode, self.b.f.ty(value), ty)
+            .then(|| self.b.cast(opcode, value, ty))
+    }
+
+    /// A call, which is not folded.
+    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, overloads: &[Type], args: &[Value]) -> Value {
+        self.b.call(intrinsic.spec().declare(self.b.module, overloads), args).into()
+    }
+
+    /// A call of an intrinsic by its name. One that is in no table gets the old one's function attributes.
+    pub(super) fn target_intrinsic(&mut self, name: &str, result: Type, args: &[Value]) -> Option<Value> {
+        let (module, name) = (self.b.module, format!("llvm.{name}"));
+        let ty = module.function_type(
+            result,
+            &args.iter().map(|&arg| self.b.f.ty(arg)).collect::<Vec<_>>(),
+            false,
+        );
+        let old = self.b.f.callee(self.inst)?.1.attributes.function;
+        let callee = match IntrinsicSpec::lookup(name.as_bytes()) {
+            Some(spec) => spec.declare(module, &spec.overloads(module, ty)?),
+            None => module.request_declaration(name.as_bytes(), || {
+                let function = Function {
+                    attributes: Attributes { function: old, ..Attributes::default() },
+                    ..Function::default()
+                };
+                Global::new(GlobalKind::Function(function), ty, module.layout().program_space)
+            }),
+        };
+        (module.global(callee).value_type == ty).then(|| self.b.call(callee, args).into())
     }
 
     /// The result of an expansion that has none.
@@ -134,7 +200,7 @@ impl OldCall<'_, '_> {
             Some(match *argument {
                 Argument::Old(index) => (self.args[index], set(index)),
                 Argument::Int(ty, value) => (module.int(ty, value), AttrSet::EMPTY),
-                Argument::Zero(ty) => (module.zero(ty), AttrSet::EMPTY),
+
                 Argument::NullLike(index) => (module.zero(self.b.f.ty(self.args[index])), AttrSet::EMPTY),
                 Argument::Aligned(index, align) if self.immediate(align)? == 0 => {
                     (self.args[index], set(index))

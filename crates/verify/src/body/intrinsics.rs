@@ -63,10 +63,20 @@ impl Walk<'_> {
         }
         for (&set, &arg) in module.param_sets(function.attributes.params).iter().zip(call.args) {
             if module.attrs(set).has(Attr::ImmArg) {
-                let is_number = arg.as_small_int().is_some()
-                    || module.as_float(arg).is_some()
-                    || module.as_big_int(arg).is_some();
+                let is_number = module.is_number(arg);
                 ensure!(is_number, "an 'immarg' parameter takes a constant number");
+                let bounds = module
+                    .attrs(set)
+                    .range()
+                    .and_then(|(lower, upper)| module.as_int(lower).zip(module.as_int(upper)));
+                if let Some(((lower, upper), number)) =
+                    bounds.zip(module.as_int(arg)).filter(|entry| entry.0.0.width() == entry.1.width())
+                {
+                    ensure!(
+                        (number - lower).unsigned() < (upper - lower).unsigned(),
+                        "an 'immarg' argument is outside the range of its parameter"
+                    );
+                }
             }
         }
         match function.intrinsic {

@@ -29,7 +29,7 @@ pub(crate) struct Scratch {
     edges: edges::Edges,
     /// Those of the operands of the current instruction.
     types: Vec<Type>,
-    tbaa: tbaa::Types,
+    tbaa: tbaa::TbaaTypes,
     passed_nodes: attachments::PassedNodes,
     /// The variable of each parameter, as far as debug records have named them.
     arguments: Vec<planish_ir::Md>,

@@ -67,9 +67,8 @@ impl Walk<'_> {
                 is_convergence_control(f.as_intrinsic(token).map(|source| source.0)),
                 "a convergence token must come from one of the convergence intrinsics"
             );
-            ensure!(is_convergent, "only a convergent call can take a convergence token");
         }
-        if !is_convergent {
+        if !is_convergent && token.is_none() {
             return Ok(());
         }
         let is_first = state.last_block.replace(block) != Some(block);

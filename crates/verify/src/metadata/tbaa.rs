@@ -9,7 +9,7 @@ use crate::Check;
 
 /// The types that have passed.
 #[derive(Default)]
-pub(crate) struct Types {
+pub struct TbaaTypes {
     /// With the width of their offsets, if they have any, by whether the format has sizes.
     bases: HashMap<(Md, bool), Option<u32>>,
     scalars: HashSet<Md>,
@@ -29,7 +29,7 @@ fn fields(module: &Module, ty: Md, sized: bool) -> (&[Md], usize) {
     (module.tuple_operands(ty).get(if sized { 3 } else { 1 }..).unwrap_or_default(), stride)
 }
 
-impl Types {
+impl TbaaTypes {
     fn is_scalar(&mut self, module: &Module, mut ty: Md) -> bool {
         let mut chain = Vec::new();
         while !self.scalars.contains(&ty) {
@@ -87,7 +87,7 @@ impl Types {
         Ok(*self.bases.entry((ty, sized)).or_insert(previous.map(Int::width)))
     }
 
-    pub(crate) fn check_tag(&mut self, module: &Module, tag: Md) -> Check {
+    pub fn check_tag(&mut self, module: &Module, tag: Md) -> Check {
         let &[mut base, access, offset, ref rest @ ..] = module.tuple_operands(tag) else {
             refuse!("a TBAA tag holds a base type, an access type and an offset")
         };
