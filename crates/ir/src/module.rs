@@ -10,7 +10,7 @@ use crate::metadata::MetadataStore;
 use crate::types::TypeEntry;
 use crate::{
     AttributeStore, Body, Constant, DataLayout, Editor, EntityRef, FunctionRef, Global, GlobalId, GlobalKind,
-    Intrinsic, SecondaryMap, SyncScope, Threads, Triple, Type,
+    Intrinsic, Linkage, SecondaryMap, SyncScope, Threads, Triple, Type, Value,
 };
 
 /// An interned string of bytes.
@@ -213,10 +213,37 @@ impl Module {
 
     /// Fills in a reserved global, and puts it last in the module's order.
     pub fn define(&mut self, id: GlobalId, global: Global) {
+        self.redefine(id, global);
+        self.listed.push(id);
+    }
+
+    /// Replaces all of a global but its name and its place in the module's order.
+    pub fn redefine(&mut self, id: GlobalId, global: Global) {
         let name = self.global(id).name;
         *self.global_mut(id) = Global { name, ..global };
         self.recognize_intrinsic(id);
-        self.listed.push(id);
+    }
+
+    /// What an array such as `@llvm.global_ctors` holds.
+    pub fn entries(&self, id: GlobalId) -> Option<Vec<Value>> {
+        let array = self.global(id).as_variable()?.initializer?;
+        let count = self.as_array(self.constant_type(array))?.1;
+        let is_spelled_out = self.as_constant(array).is_some();
+        if is_spelled_out {
+            (0..count).map(|index| self.member(array, index)).collect()
+        } else {
+            self.members(array)
+        }
+    }
+
+    /// Makes a variable an array of these constants, which are of type `entry`.
+    pub fn set_entries(&mut self, id: GlobalId, entry: Type, entries: &[Value]) {
+        let ty = self.array_type(entry, entries.len() as u64);
+        let (array, global) = (self.aggregate(ty, entries), self.global_mut(id));
+        if let Some(variable) = global.as_variable_mut() {
+            variable.initializer = Some(array);
+            global.value_type = ty;
+        }
     }
 
     fn recognize_intrinsic(&mut self, id: GlobalId) {
@@ -301,6 +328,22 @@ impl Program {
     pub fn set_body(&mut self, id: GlobalId, body: Option<Body>) {
         self.module.global_mut(id).as_function_mut().expect("a function").defined = body.is_some();
         self.bodies[id] = body.map(Box::new);
+    }
+
+    /// Makes any global an external declaration.
+    pub fn make_declaration(&mut self, id: GlobalId) {
+        let global = self.module.global_mut(id);
+        (global.linkage, global.comdat) = (Linkage::External, None);
+        match &mut global.kind {
+            GlobalKind::Variable(variable) => variable.initializer = None,
+            GlobalKind::Function(function) => {
+                (function.personality, function.prefix, function.prologue) = (None, None, None);
+                global.metadata.clear();
+                self.set_body(id, None);
+            }
+            kind if global.value_type.is_function() => *kind = GlobalKind::Function(Default::default()),
+            kind => *kind = GlobalKind::Variable(Default::default()),
+        }
     }
 
     pub fn function(&self, id: GlobalId) -> Option<FunctionRef<'_>> {

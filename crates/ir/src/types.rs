@@ -352,6 +352,13 @@ impl Module {
         })
     }
 
+    /// Every struct that has an identity, used or not. The order differs from run to run.
+    pub fn all_structs(&self) -> impl Iterator<Item = Type> + '_ {
+        (0..self.type_count() as u32)
+            .map(|index| Type::pack(STRUCT, index))
+            .filter(|&ty| self.as_named_struct(ty).is_some())
+    }
+
     #[inline]
     pub fn type_data(&self, ty: Type) -> Option<&TypeData> {
         ty.index().map(|index| &self.types.get(index as u32).data)

@@ -38,6 +38,7 @@ pub mod ssa;
 mod tail_calls;
 mod watch;
 
+pub use linkage::internalize_where;
 pub use pipeline::{Pipeline, Step};
 pub use registry::{FunctionPass, Options};
 pub use watch::{Record, Scope, Watcher, Wishes};

@@ -53,23 +53,6 @@ fn respell_null_is_valid(module: &mut Module, id: GlobalId) -> Option<()> {
     Some(())
 }
 
-/// Makes `entries` the contents of an array such as `llvm.global_ctors`.
-fn set_entries(module: &mut Module, id: GlobalId, entry: Type, entries: &[Value]) -> Option<()> {
-    let ty = module.array_type(entry, entries.len() as u64);
-    let (array, global) = (module.aggregate(ty, entries), module.global_mut(id));
-    global.as_variable_mut()?.initializer = Some(array);
-    global.value_type = ty;
-    Some(())
-}
-
-fn entries(module: &Module, id: GlobalId) -> Option<Vec<Value>> {
-    let array = module.global(id).as_variable()?.initializer?;
-    (0..module.member_count(module.constant_type(array))?)
-        .take_while(|_| module.as_constant(array).is_some())
-        .map(|index| module.member(array, index))
-        .collect()
-}
-
 /// Before LLVM 3.5, an entry had a priority and a function, but no data that it goes with.
 fn add_data_field(module: &mut Module, name: &str) -> Option<()> {
     let id = module.find_global(name)?;
@@ -84,8 +67,9 @@ fn add_data_field(module: &mut Module, name: &str) -> Option<()> {
                 .aggregate(ty, &[module.member(entry, 0)?, module.member(entry, 1)?, module.zero(Type::PTR)]),
         )
     };
-    let extended: Vec<_> = entries(module, id)?.iter().map(extend).collect::<Option<_>>()?;
-    set_entries(module, id, ty, &extended)
+    let extended: Vec<_> = module.entries(id)?.iter().map(extend).collect::<Option<_>>()?;
+    module.set_entries(id, ty, &extended);
+    Some(())
 }
 
 /// Before LLVM 3.5, an alias of a declaration was a weak reference to it: only another name in this module.
@@ -147,5 +131,5 @@ fn register_first(module: &mut Module, constructor: GlobalId) {
         || module.struct_type(&[Type::I32, module.global(constructor).pointer_type(), Type::PTR], false);
     let ty = module.as_array(module.global(id).value_type).map_or_else(plain, |array| array.0);
     let first = module.aggregate(ty, &[module.zero(Type::I32), constructor.into(), module.zero(Type::PTR)]);
-    set_entries(module, id, ty, &[vec![first], entries(module, id).unwrap_or_default()].concat());
+    module.set_entries(id, ty, &[vec![first], module.entries(id).unwrap_or_default()].concat());
 }

@@ -1,14 +1,10 @@
 //! Module flags whose behaviour, name or value has changed.
 
+use planish_ir::metadata::FlagBehaviour::{self, Error, Max, Min, Override};
 use planish_ir::{Md, Module, Type};
 
-const ERROR: u64 = 1;
-const OVERRIDE: u64 = 4;
-const MAX: u64 = 7;
-const MIN: u64 = 8;
-
-pub(crate) fn flag(module: &Module, behaviour: u64, name: &[u8], value: Md) -> Md {
-    module.tuple(&[number(module, Type::I32, behaviour), module.md_string(name), value])
+pub(crate) fn flag(module: &Module, behaviour: FlagBehaviour, name: &[u8], value: Md) -> Md {
+    module.tuple(&[number(module, Type::I32, behaviour as u64), module.md_string(name), value])
 }
 
 fn number(module: &Module, ty: Type, value: u64) -> Md {
@@ -18,12 +14,13 @@ fn number(module: &Module, ty: Type, value: u64) -> Md {
 /// The flag as it is today, if that differs. `added` gets the flags that are split off from it.
 fn upgraded(module: &Module, old: Md, added: &mut Vec<Md>) -> Option<Md> {
     let &[behaviour, name, value] = module.tuple_operands(old) else { return None };
-    let (behaviour, name) = (module.as_md_u64(behaviour)?, module.as_md_text(name)?);
+    let (behaviour, name) =
+        (FlagBehaviour::from_number(module.as_md_u64(behaviour)?)?, module.as_md_text(name)?);
     Some(match (name, behaviour) {
-        (b"PIC Level", ERROR | MAX) => flag(module, MIN, name, value),
-        (b"PIE Level", ERROR) => flag(module, MAX, name, value),
-        (_, ERROR) if name == b"branch-target-enforcement" || name.starts_with(b"sign-return-address") => {
-            flag(module, MIN, name, value)
+        (b"PIC Level", Error | Max) => flag(module, Min, name, value),
+        (b"PIE Level", Error) => flag(module, Max, name, value),
+        (_, Error) if name == b"branch-target-enforcement" || name.starts_with(b"sign-return-address") => {
+            flag(module, Min, name, value)
         }
         (b"amdgpu_code_object_version", _) => flag(module, behaviour, b"amdhsa_code_object_version", value),
         (b"Objective-C Image Info Section", _) => {
@@ -45,9 +42,9 @@ fn upgraded(module: &Module, old: Md, added: &mut Vec<Md>) -> Option<Md> {
                 ("Swift Minor Version", Type::I8, 16),
             ];
             for (name, ty, shift) in parts.into_iter().filter(|_| packed > 0xff) {
-                added.push(flag(module, ERROR, name.as_bytes(), number(module, ty, packed >> shift & 0xff)));
+                added.push(flag(module, Error, name.as_bytes(), number(module, ty, packed >> shift & 0xff)));
             }
-            flag(module, ERROR, name, number(module, Type::I8, packed))
+            flag(module, Error, name, number(module, Type::I8, packed))
         }
         _ => return None,
     })
@@ -59,7 +56,7 @@ pub(crate) fn upgrade(module: &mut Module) {
     if module.module_flag("Objective-C Image Info Version").is_some()
         && module.module_flag(PROPERTIES).is_none()
     {
-        added.push(flag(module, OVERRIDE, PROPERTIES.as_bytes(), number(module, Type::I32, 0)));
+        added.push(flag(module, Override, PROPERTIES.as_bytes(), number(module, Type::I32, 0)));
     }
     let mut flags: Vec<_> =
         old.iter().map(|&flag| upgraded(module, flag, &mut added).unwrap_or(flag)).collect();

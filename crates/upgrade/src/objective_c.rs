@@ -16,7 +16,12 @@ fn move_marker(module: &mut Module) -> bool {
     if let [comment] = code.iter_mut().filter(|byte| **byte == b'#').collect::<Vec<_>>().as_mut_slice() {
         **comment = b';';
     }
-    let flag = crate::module_flags::flag(module, 1, MARKER.as_bytes(), module.md_string(code));
+    let flag = crate::module_flags::flag(
+        module,
+        planish_ir::metadata::FlagBehaviour::Error,
+        MARKER.as_bytes(),
+        module.md_string(code),
+    );
     let name = module.symbol(MARKER);
     module.all_named_metadata_mut().retain(|entry| entry.0 != name);
     module.named_metadata_mut("llvm.module.flags").push(flag);

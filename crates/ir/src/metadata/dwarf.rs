@@ -85,6 +85,8 @@ pub const ENCODING_SIGNED: u64 = 5;
 pub const ENCODING_UNSIGNED: u64 = 7;
 pub const SUBPROGRAM_LOCAL: u64 = 4;
 pub const SUBPROGRAM_DEFINITION: u64 = 8;
+/// Among the flags of a type.
+pub const FORWARD_DECLARATION: u64 = 4;
 pub const SUBPROGRAM_OPTIMIZED: u64 = 16;
 
 #[rustfmt::skip]

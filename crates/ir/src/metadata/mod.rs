@@ -116,6 +116,28 @@ impl Node {
     }
 }
 
+/// How a module flag is merged with that of another module, by its number in the language.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum FlagBehaviour {
+    Error = 1,
+    Warning,
+    Require,
+    Override,
+    Append,
+    AppendUnique,
+    Max,
+    Min,
+}
+
+impl FlagBehaviour {
+    pub fn from_number(number: u64) -> Option<FlagBehaviour> {
+        use FlagBehaviour::*;
+        [Error, Warning, Require, Override, Append, AppendUnique, Max, Min]
+            .into_iter()
+            .find(|&known| known as u64 == number)
+    }
+}
+
 /// The name of an attachment, such as `!tbaa`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct MdKind(u32);

@@ -4,7 +4,7 @@
 //! define void @helper() { ... }               define internal void @helper() { ... }
 //! ```
 
-use planish_ir::{DllStorage, GlobalId, HashSet, Linkage, Program, Threads, Visibility};
+use planish_ir::{DllStorage, GlobalId, GlobalKind, HashSet, Linkage, Module, Program, Threads, Visibility};
 
 use crate::Options;
 use crate::globaldce::Mentions;
@@ -15,15 +15,22 @@ const RUNTIME_NAMES: [&[u8]; 3] = [b"__stack_chk_fail", b"__stack_chk_guard", b"
 /// Makes every definition internal, but for those named by `preserve-gv` or `@llvm.used`, exports of a
 /// DLL, and the other members of their comdats.
 pub(crate) fn internalize(program: &mut Program, options: &Options, _: Threads) {
-    let module = &mut program.module;
-    let names = options.values("preserve-gv").map(str::as_bytes).chain(RUNTIME_NAMES);
-    let mut kept: HashSet<GlobalId> = names.filter_map(|name| module.find_global(name)).collect();
+    let preserved: HashSet<_> =
+        options.values("preserve-gv").filter_map(|name| program.module.find_global(name)).collect();
+    internalize_where(&mut program.module, |id| !preserved.contains(&id));
+}
+
+/// What the pass `internalize` does, to those globals alone that `is_candidate` picks.
+pub fn internalize_where(module: &mut Module, is_candidate: impl Fn(GlobalId) -> bool) {
+    let mut kept: HashSet<GlobalId> =
+        RUNTIME_NAMES.iter().filter_map(|name| module.find_global(name)).collect();
     for list in module.find_global("llvm.used").into_iter().flat_map(|id| module.global(id).operands()) {
         Mentions::default().visit(module, list, |id| _ = kept.insert(id));
     }
     let is_kept = |&id: &GlobalId| {
         let global = module.global(id);
         kept.contains(&id)
+            || !is_candidate(id)
             || global.is_declaration()
             || matches!(global.linkage, Linkage::AvailableExternally | Linkage::Appending)
             || global.dll_storage == Some(DllStorage::Export)
@@ -60,16 +67,8 @@ pub(crate) fn drop_available(program: &mut Program, _: &Options, _: Threads) {
     let is_available =
         |id: &GlobalId| module.global(*id).linkage == Linkage::AvailableExternally && !pinned.contains(id);
     for id in module.globals().iter().copied().filter(is_available).collect::<Vec<_>>() {
-        let global = program.module.global_mut(id);
-        if let Some(variable) = global.as_variable_mut() {
-            variable.initializer = None;
-        } else if let Some(function) = global.as_function_mut() {
-            (function.personality, function.prefix, function.prologue) = (None, None, None);
-            global.metadata.clear();
-            program.set_body(id, None);
-        } else {
-            continue;
+        if !matches!(program.module.global(id).kind, GlobalKind::Alias(_) | GlobalKind::IFunc(_)) {
+            program.make_declaration(id);
         }
-        program.module.global_mut(id).linkage = Linkage::External;
     }
 }

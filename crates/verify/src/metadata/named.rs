@@ -1,16 +1,10 @@
 //! The named lists that have a meaning: module flags, compile units and identification.
 
+use planish_ir::metadata::FlagBehaviour::{self, Append, AppendUnique, Max, Min, Require};
 use planish_ir::{HashMap, Md, Module, NodeKind, Origin};
 
 use super::is_integer;
 use crate::{Check, Context, Invalid};
-
-/// The behaviours of module flags that restrict the value.
-const REQUIRE: u64 = 3;
-const APPEND: u64 = 5;
-const APPEND_UNIQUE: u64 = 6;
-const MAX: u64 = 7;
-const MIN: u64 = 8;
 
 pub(crate) fn check_named(context: &Context) -> Vec<Invalid> {
     let module = context.module;
@@ -54,8 +48,8 @@ fn module_flag(module: &Module, flag: Md, flags: &mut HashMap<Md, Md>) -> Check 
     let &[behaviour, key, value] = module.tuple_operands(flag) else {
         refuse!("a module flag holds a behaviour, a name and a value")
     };
-    let Some(behaviour @ 1..=MIN) = module.as_md_u64(behaviour) else {
-        refuse!("the behaviour of a module flag is a number from 1 to {MIN}")
+    let Some(behaviour) = module.as_md_u64(behaviour).and_then(FlagBehaviour::from_number) else {
+        refuse!("the behaviour of a module flag is a number from 1 to 8")
     };
     let Some(name) = module.as_md_text(key) else { refuse!("the name of a module flag is a string") };
     let is_edge = |&edge: &Md| {
@@ -63,20 +57,20 @@ fn module_flag(module: &Module, flag: Md, flags: &mut HashMap<Md, Md>) -> Check 
         matches!(*module.tuple_operands(edge), [from, to, count] if is_function(from) && is_function(to) && is_integer(module, count))
     };
     let fits = match (behaviour, name) {
-        (REQUIRE, _) => matches!(*module.tuple_operands(value), [other, _] if other.as_string().is_some()),
-        (APPEND | APPEND_UNIQUE, _) if value.node_index().is_none() => false,
-        (MIN, _) => module
+        (Require, _) => matches!(*module.tuple_operands(value), [other, _] if other.as_string().is_some()),
+        (Append | AppendUnique, _) if value.node_index().is_none() => false,
+        (Min, _) => module
             .as_md_constant(value)
             .and_then(|value| module.as_i64(value))
             .is_some_and(|value| value >= 0),
-        (MAX, _) | (_, b"wchar_size" | b"SemanticInterposition") => is_integer(module, value),
+        (Max, _) | (_, b"wchar_size" | b"SemanticInterposition") => is_integer(module, value),
         (_, b"CG Profile") => module.tuple_operands(value).iter().all(is_edge),
         (_, b"Linker Options") => !module.named_metadata("llvm.linker.options").is_empty(),
         _ => true,
     };
     ensure!(fits, "the module flag \"{}\" cannot have this value", name.escape_ascii());
     ensure!(
-        behaviour == REQUIRE || flags.insert(key, value).is_none(),
+        behaviour == Require || flags.insert(key, value).is_none(),
         "the module flag \"{}\" is given twice",
         name.escape_ascii()
     );
@@ -85,7 +79,8 @@ fn module_flag(module: &Module, flag: Md, flags: &mut HashMap<Md, Md>) -> Check 
 
 fn requirement(module: &Module, flag: Md, flags: &HashMap<Md, Md>) -> Check {
     if let &[behaviour, _, pair] = module.tuple_operands(flag)
-        && let (Some(REQUIRE), &[key, value]) = (module.as_md_u64(behaviour), module.tuple_operands(pair))
+        && let (Some(Require), &[key, value]) =
+            (module.as_md_u64(behaviour).and_then(FlagBehaviour::from_number), module.tuple_operands(pair))
     {
         ensure!(
             flags.get(&key) == Some(&value),

@@ -14,6 +14,7 @@ pub(crate) const LINKS: &[(&str, &str)] = &[
     ("lli", "run"),
     ("llvm-as", "as"),
     ("llvm-dis", "dis"),
+    ("llvm-link", "link"),
 ];
 
 /// Flags that asked LLVM for an analysis. Passes get each of these by themselves.

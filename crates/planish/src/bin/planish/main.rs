@@ -4,6 +4,7 @@ mod check;
 mod convert;
 mod files;
 mod flags;
+mod link;
 mod llc;
 mod opt;
 mod output;
@@ -52,6 +53,7 @@ enum Tool {
     As(convert::Convert),
     /// Write a module as text
     Dis(convert::Convert),
+    Link(link::Link),
     InstallLinks(setup::InstallLinks),
     Completions(setup::Completions),
     Manual(setup::Manual),
@@ -73,6 +75,7 @@ fn run() -> Result<ExitCode, Error> {
         Tool::Check(check) => check.run(),
         Tool::As(convert) => convert.run(false),
         Tool::Dis(convert) => convert.run(true),
+        Tool::Link(link) => link.run(),
         Tool::InstallLinks(links) => links.run(),
         Tool::Completions(completions) => completions.run(),
         Tool::Manual(manual) => manual.run(),

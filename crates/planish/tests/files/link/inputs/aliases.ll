@@ -1,0 +1,1 @@
+@weak = global i32 2

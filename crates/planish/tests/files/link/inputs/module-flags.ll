@@ -1,0 +1,10 @@
+target triple = "x86_64-pc-linux-gnu"
+!llvm.module.flags = !{!0, !1, !2, !3, !4, !5}
+!llvm.ident = !{!7}
+!0 = !{i32 2, !"warning", i32 2}
+!1 = !{i32 4, !"override", i32 2}
+!2 = !{i32 5, !"append", !{!"a"}}
+!3 = !{i32 6, !"unique", !{!"a", !"b"}}
+!4 = !{i32 7, !"max", i32 2}
+!5 = !{i32 8, !"min", i32 1}
+!7 = !{!"compiler"}
