@@ -4,6 +4,7 @@ use crate::keyword::Names;
 use crate::{Align, AttrSet, Attributes, Intrinsic, Md, MdKind, Origin, Symbol, Type, Value};
 
 keywords! {
+    /// Who can see a global, and how it merges with others of its name.
     #[derive(Default)]
     pub enum Linkage {
         #[default]

@@ -94,7 +94,7 @@ macro_rules! keywords {
     ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal),* $(,)? }) => {
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
         $(#[$meta])*
-        $vis enum $name { $($(#[$doc])* $variant),* }
+        $vis enum $name { $(#[doc = concat!("`", $text, "`.")] $(#[$doc])* $variant),* }
 
         #[allow(dead_code, reason = "few enums need every accessor")]
         impl $name {

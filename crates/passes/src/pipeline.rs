@@ -13,6 +13,8 @@ pub enum Step {
     BottomUp(Vec<Step>),
     /// `gpu(...)`: these steps run only for a GPU's triple.
     Gpu(Vec<Step>),
+    /// A function pass of the caller's: its name, and its number for [`crate::Wishes::custom`].
+    Custom(String, usize),
 }
 
 #[derive(Clone, Default)]
@@ -21,7 +23,7 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// Every pass that the pipeline names, in order.
+    /// Every built-in pass that the pipeline names, in order.
     pub fn passes(&self) -> impl Iterator<Item = &'static PassInfo> {
         let mut pending: Vec<_> = self.steps.iter().rev().collect();
         std::iter::from_fn(move || {
@@ -29,6 +31,7 @@ impl Pipeline {
                 match pending.pop()? {
                     Step::Pass(pass, _) => return Some(*pass),
                     Step::BottomUp(inner) | Step::Gpu(inner) => pending.extend(inner.iter().rev()),
+                    Step::Custom(..) => {}
                 }
             }
         })
@@ -190,6 +193,7 @@ impl fmt::Display for Step {
         match self {
             Step::Pass(pass, options) if options.0.is_empty() => out.write_str(pass.name),
             Step::Pass(pass, options) => write!(out, "{}<{}>", pass.name, options.0.join(";")),
+            Step::Custom(name, _) => out.write_str(name),
             Step::BottomUp(steps) => write!(out, "cgscc({})", listed(steps)),
             Step::Gpu(steps) => write!(out, "gpu({})", listed(steps)),
         }

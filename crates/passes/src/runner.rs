@@ -36,9 +36,12 @@ impl Step {
         }
     }
 
-    fn function_pass(&self) -> Option<Box<dyn FunctionPass>> {
+    fn function_pass<'w>(&self, wishes: Wishes<'w>) -> Option<Box<dyn FunctionPass + 'w>> {
         match self {
             Step::Pass(PassInfo { action: Action::Function(make), .. }, options) => Some(make(options)),
+            &Step::Custom(_, number) => {
+                wishes.custom.map(|run| Box::new(move |f: &mut Editor| run(number, f)) as _)
+            }
             _ => None,
         }
     }
@@ -217,7 +220,7 @@ impl<Error> Runner<'_, Error> {
         let firsts = functions.iter().copied().zip((self.runs + 1..).step_by(stage.len()));
         let firsts: HashMap<_, _> = firsts.take_while(|_| wishes.records).collect();
         self.runs += functions.len() * stage.len();
-        let passes = || stage.iter().filter_map(|step| step.function_pass()).collect::<Vec<_>>();
+        let passes = || stage.iter().filter_map(|step| step.function_pass(wishes)).collect::<Vec<_>>();
         let results = self.program.edit_listed(self.threads, &functions, passes, |passes, f: &mut Editor| {
             let (mut records, mut settled) = (Vec::new(), settled.get(&f.id).copied().unwrap_or_default());
             for (index, (step, pass)) in stage.iter().zip(passes).enumerate() {
@@ -248,7 +251,8 @@ impl<Error> Runner<'_, Error> {
     }
 
     fn checkpoint(&mut self, step: &Step, functions: &[GlobalId]) -> Result<(), Error> {
-        if self.wishes.checkpoints { self.watcher.checkpoint(step, functions, self.program) } else { Ok(()) }
+        let is_due = self.wishes.checkpoints || matches!(step, Step::Custom(..));
+        if is_due { self.watcher.checkpoint(step, functions, self.program) } else { Ok(()) }
     }
 }
 

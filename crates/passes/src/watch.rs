@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use planish_ir::{Body, GlobalId, Notes, Program};
+use planish_ir::{Body, Editor, GlobalId, Notes, Program};
 
 use crate::Step;
 
@@ -18,7 +18,11 @@ pub struct Wishes<'a> {
     pub limit: Option<usize>,
     /// Is told, from any thread, about what share of the work is done.
     pub progress: Option<&'a (dyn Fn(f64) + Sync)>,
+    /// Runs the [`Step::Custom`] of this number. A checkpoint always follows.
+    pub custom: Option<&'a CustomPasses<'a>>,
 }
+
+type CustomPasses<'a> = dyn Fn(usize, &mut Editor) + Sync + 'a;
 
 /// What a pass was run on.
 pub enum Scope<'a> {

@@ -9,6 +9,7 @@ use crate::{Error, Module};
 impl Module {
     /// Writes the module as LLVM 22 bitcode.
     pub fn write_bitcode(&self, sink: impl Write) -> io::Result<()> {
+        self.verify_edits().map_err(|error| io::Error::other(error.cause()))?;
         planish_bitcode::write(&self.program, Release::CURRENT, self.threads, sink)
     }
 

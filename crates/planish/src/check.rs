@@ -78,6 +78,7 @@ impl Module {
     /// # Errors
     /// If the modules have different data layouts.
     pub fn check(&self, optimized: &Module, options: &CheckOptions) -> Result<CheckReport, Error> {
+        self.verify_edits().and(optimized.verify_edits())?;
         if self.program.module.layout() != optimized.program.module.layout() {
             return Err(Error::in_file(
                 &optimized.name,

@@ -34,6 +34,7 @@ impl Module {
             ))
         };
         let release = Release::new(version).ok_or_else(unknown)?;
+        self.verify_edits()?;
         Error::guard(&self.name, || {
             planish_downgrade::downgrade(&mut self.program, release, self.threads)
                 .map_err(|fault| Error::in_file(&self.name, fault))

@@ -1,12 +1,23 @@
 //! An LLVM IR optimiser and SPIR-V compiler that links no LLVM.
 //!
 //! ```
-//! let source = "define i32 @f(i32 %a) {\n  %unused = add i32 %a, 1\n  ret i32 %a\n}";
-//! let mut module = planish::Module::read(source.as_bytes(), &planish::ReadOptions::default())?;
-//! module.optimize(&"dce".parse()?)?;
+//! use planish::Module;
+//!
+//! let mut module: Module = "define i32 @f(i32 %a) {\n  %unused = add i32 %a, 1\n  ret i32 %a\n}".parse()?;
+//! module.optimize(&"instcombine,dce".parse()?)?;
 //! assert!(!module.to_text().contains("add"));
 //! # Ok::<(), planish::Error>(())
 //! ```
+//!
+//! Everything starts at a [`Module`]: it is read or built, optimised by a [`Pipeline`], and written as
+//! text, bitcode or SPIR-V. The module [`ir`] has what it takes to inspect and build functions and to
+//! write a pass.
+//!
+//! There is no context and no global state. A module is `Send` and `Sync`, and each call starts and
+//! ends the threads that it needs: see [`Module::set_threads`].
+//!
+//! The default feature `cli` builds the `planish` command. Without it, none of the command's
+//! dependencies are built.
 
 #![warn(missing_docs)]
 
@@ -14,6 +25,7 @@ mod bitcode;
 mod check;
 mod downgrade;
 mod error;
+pub mod ir;
 mod link;
 mod module;
 mod optimize;

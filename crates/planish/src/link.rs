@@ -1,6 +1,5 @@
 //! Linking modules.
 
-use planish_ir::{Program, Threads};
 use planish_link::{Linker, Options};
 
 use crate::{Error, Module};
@@ -18,13 +17,6 @@ pub struct LinkOptions {
 }
 
 impl Module {
-    /// A module with nothing in it, to link others into.
-    pub fn empty(name: &str) -> Module {
-        let mut program = Program::default();
-        program.module.source_filename = name.into();
-        Module { program, name: name.into(), threads: Threads::ALL, warnings: Vec::new(), verifier: None }
-    }
-
     /// Links `other` into this module, which stays as it was if the two clash. What is doubtful, such as
     /// another target, is added to [`Module::warnings`].
     ///
@@ -46,12 +38,12 @@ impl Module {
         &mut self,
         others: impl IntoIterator<Item = Result<(Module, LinkOptions), Error>>,
     ) -> Result<(), Error> {
+        self.verify_edits()?;
         let (mut linker, mut verifies) = (Linker::new(&mut self.program), self.verifier.is_some());
         for entry in others {
-            let (
-                Module { program, name, verifier, .. },
-                LinkOptions { only_needed, internalize, overriding },
-            ) = entry?;
+            let (other, LinkOptions { only_needed, internalize, overriding }) = entry?;
+            other.verify_edits()?;
+            let Module { program, name, verifier, .. } = other;
             verifies |= verifier.is_some();
             let link = || {
                 linker

@@ -1,8 +1,11 @@
 //! A module, and writing it.
 
+use std::fmt;
 use std::io::{self, Write};
 
 use planish_ir::{Program, Release, Threads};
+
+use crate::ReadOptions;
 
 /// A module of LLVM IR. It shares nothing with other modules.
 pub struct Module {
@@ -12,9 +15,34 @@ pub struct Module {
     pub(crate) warnings: Vec<String>,
     /// What the last check has learnt. `None` if the module is checked only on request.
     pub(crate) verifier: Option<planish_verify::Verifier>,
+    /// A user of the library has changed it since it was last checked.
+    pub(crate) is_edited: bool,
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Module").field("name", &self.name).finish_non_exhaustive()
+    }
 }
 
 impl Module {
+    /// An empty module with the data layout of a target triple, which may be empty. To start from
+    /// another layout, or from declarations and metadata, [read](Module::read) a text that has them.
+    pub fn new(name: &str, triple: &str) -> Module {
+        let options = ReadOptions { name: name.into(), triple: Some(triple.into()), ..Default::default() };
+        Module::read(b"", &options).expect("an empty text is a module")
+    }
+
+    /// The target triple; empty if there is none.
+    pub fn triple(&self) -> &str {
+        self.program.module.triple.text()
+    }
+
+    /// The data layout, as LLVM spells it.
+    pub fn data_layout(&self) -> &str {
+        self.program.module.layout().text()
+    }
+
     /// The name that the module was read under.
     pub fn name(&self) -> &str {
         &self.name

@@ -2,13 +2,15 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use planish_ir::{GlobalId, Program, Threads};
+use planish_ir::{GlobalId, HashMap, Program, Threads};
 use planish_passes::registry::{Action, PASSES};
 use planish_passes::{Record, Step, Watcher, Wishes};
 use planish_verify::Verifier;
 
 use crate::check::Auditor;
+use crate::ir::Editor;
 use crate::watch::Narrator;
 use crate::{Error, Module, Watch};
 
@@ -16,13 +18,67 @@ use crate::{Error, Module, Watch};
 #[derive(Clone, Default)]
 pub struct Pipeline {
     steps: planish_passes::Pipeline,
+    /// What each [`Step::Custom`] does, by its number.
+    custom: Vec<Arc<CustomPass>>,
+}
+
+type CustomPass = dyn Fn(&mut Editor) -> Result<(), Error> + Send + Sync;
+
+impl Pipeline {
+    /// Appends built-in passes, written as for `opt -passes=`.
+    pub fn then(mut self, passes: &str) -> Result<Pipeline, Error> {
+        self.steps.steps.append(&mut passes.parse::<Pipeline>()?.steps.steps);
+        Ok(self)
+    }
+
+    /// Appends a pass of your own. It is given each defined function that is not `optnone`, on several
+    /// threads and in any order, and the module is verified after it.
+    ///
+    /// If it fails on some functions, [`Module::optimize`] gives the error of the first, and the edits
+    /// stay. If it panics, that is reported as an [internal error](Error::is_internal) of this pass.
+    ///
+    /// ```
+    /// use planish::{Module, Pipeline};
+    ///
+    /// let pipeline = Pipeline::default().then_custom("drop-logging", |f| {
+    ///     for inst in f.all_instructions() {
+    ///         if f.callee(inst).is_some_and(|name| name == "log") {
+    ///             f.erase(inst)?;
+    ///         }
+    ///     }
+    ///     Ok(())
+    /// });
+    /// let mut module: Module = "declare void @log()
+    /// define void @f() {
+    ///   call void @log()
+    ///   ret void
+    /// }".parse()?;
+    /// module.optimize(&pipeline.then("globaldce")?)?;
+    /// assert!(module.function("log").is_none());
+    /// # Ok::<(), planish::Error>(())
+    /// ```
+    pub fn then_custom(
+        mut self,
+        name: &str,
+        pass: impl Fn(&mut Editor) -> Result<(), Error> + Send + Sync + 'static,
+    ) -> Pipeline {
+        self.steps.steps.push(Step::Custom(name.into(), self.custom.len()));
+        self.custom.push(Arc::new(pass));
+        self
+    }
 }
 
 impl FromStr for Pipeline {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Pipeline, Error> {
-        Ok(Pipeline { steps: text.parse().map_err(Error::new)? })
+        Ok(Pipeline { steps: text.parse().map_err(Error::new)?, custom: Vec::new() })
+    }
+}
+
+impl fmt::Debug for Pipeline {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_tuple("Pipeline").field(&self.to_string()).finish()
     }
 }
 
@@ -59,17 +115,26 @@ impl Module {
 
     /// Like [`Module::optimize`], and tells what the passes do.
     pub fn optimize_watching(&mut self, pipeline: &Pipeline, watch: Watch) -> Result<(), Error> {
+        self.verify_edits()?;
         let name = self.name.clone();
         let outcome = Error::guard(&name, || self.run_passes(pipeline, watch));
         if outcome.as_ref().is_err_and(Error::is_internal) {
             self.program = Program::default();
             self.verifier = self.verifier.take().map(|_| Verifier::default());
         }
+        self.is_edited = outcome.is_err();
         outcome
     }
 
     fn run_passes(&mut self, pipeline: &Pipeline, watch: Watch) -> Result<(), Error> {
+        let failures = Mutex::new(HashMap::default());
+        let run_custom = |number: usize, f: &mut planish_ir::Editor| {
+            if let Err(error) = Editor::lend(f, &*pipeline.custom[number]) {
+                failures.lock().unwrap_or_else(PoisonError::into_inner).insert(f.id, error);
+            }
+        };
         let wishes = Wishes {
+            custom: Some(&run_custom),
             records: watch.on_run.is_some() || watch.limit.is_some(),
             bodies: watch.excerpts,
             remarks: watch.remarks,
@@ -77,11 +142,13 @@ impl Module {
             limit: watch.limit,
             progress: watch.on_progress,
         };
-        let changes = pipeline.steps.passes().any(|pass| !matches!(pass.action, Action::Request));
+        let changes = !pipeline.custom.is_empty()
+            || pipeline.steps.passes().any(|pass| !matches!(pass.action, Action::Request));
         let (checks_result, mut spare) = (self.verifier.is_some(), Verifier::default());
         let mut supervisor = Supervisor {
             name: &self.name,
             pipeline,
+            failures: &failures,
             threads: self.threads,
             is_known_good: checks_result && !changes,
             verifier: self.verifier.as_mut().unwrap_or(&mut spare),
@@ -101,6 +168,8 @@ impl Module {
 struct Supervisor<'a, 'w> {
     name: &'a str,
     pipeline: &'a Pipeline,
+    /// The errors of the custom pass that has just run.
+    failures: &'a Mutex<HashMap<GlobalId, Error>>,
     threads: Threads,
     /// The module has passed the verifier, and no pass changes it.
     is_known_good: bool,
@@ -133,6 +202,10 @@ impl Watcher for Supervisor<'_, '_> {
     }
 
     fn checkpoint(&mut self, step: &Step, functions: &[GlobalId], program: &Program) -> Result<(), Error> {
+        let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(error) = functions.iter().find_map(|id| failures.remove(id)) {
+            return Err(Error::in_file(self.name, format!("the pass '{step}' failed: {}", error.cause())));
+        }
         self.verify(program, format_args!("the pass '{step}'"))?;
         self.auditor.as_mut().map_or(Ok(()), |auditor| auditor.audit(self.name, step, functions, program))
     }

@@ -38,6 +38,15 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
+/// Reads text with the default [`ReadOptions`].
+impl std::str::FromStr for Module {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Module, Error> {
+        Module::read(text.as_bytes(), &ReadOptions::default())
+    }
+}
+
 impl Module {
     /// Reads text or bitcode from any LLVM since 3.0.
     pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Module, Error> {
@@ -57,7 +66,8 @@ impl Module {
         let read = read(&source, &settings).map_err(locate)?;
         let (kind, mut program) = (Source::of(&read, is_bitcode), read.program);
         let warnings = planish_upgrade::upgrade(&mut program, kind, threads).map_err(locate)?;
-        let mut module = Module { program, name: options.name.clone(), threads, warnings, verifier: None };
+        let name = options.name.clone();
+        let mut module = Module { program, name, threads, warnings, verifier: None, is_edited: false };
         if options.verify {
             module.verify_input().map_err(locate)?;
         }

@@ -43,6 +43,7 @@ impl Module {
         mut output: impl Write,
         mut errors: impl Write,
     ) -> Result<i32, Error> {
+        self.verify_edits()?;
         let arguments = &[&[self.name.clone().into_bytes()], &options.arguments[..]].concat();
         let settings = planish_interp::RunOptions {
             entry: &options.entry,

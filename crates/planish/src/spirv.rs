@@ -78,6 +78,7 @@ impl Module {
     /// ```
     pub fn into_spirv(mut self, options: &SpirvOptions) -> Result<Spirv, Error> {
         let settings = options.parse()?;
+        self.verify_edits()?;
         planish_spirv::prepare_layout(&mut self.program.module)
             .map_err(|fault| Error::unlocated(&self.name, &fault))?;
         if options.optimize {

@@ -33,6 +33,11 @@ impl Module {
         outcome.map_err(|invalid| Error::in_file(&self.name, report(&self.program, invalid)))
     }
 
+    /// Checks a module that a user has changed, for the code that relies on its being well formed.
+    pub(crate) fn verify_edits(&self) -> Result<(), Error> {
+        if self.is_edited { self.verify() } else { Ok(()) }
+    }
+
     /// Checks a module that was just read. If only its debug info is broken, that is dropped.
     pub(crate) fn verify_input(&mut self) -> Result<(), Fault> {
         let verifier = self.verifier.insert(Verifier::default());

@@ -87,11 +87,20 @@ impl<'m> Editor<'m> {
         memory: &mut EditorMemory,
         work: impl FnOnce(&mut Editor<'m>) -> Out,
     ) -> Out {
+        let mut editor = Editor::open(module, id, std::mem::take(body), std::mem::take(memory));
+        let out = work(&mut editor);
+        *body = if editor.edits == 0 { editor.body } else { editor.compacted() };
+        *memory = editor.memory;
+        out
+    }
+
+    /// An editor that owns its body.
+    pub fn open(module: &'m Module, id: GlobalId, body: Body, memory: EditorMemory) -> Editor<'m> {
         let mut editor = Editor {
             module,
             id,
-            body: std::mem::take(body),
-            memory: std::mem::take(memory),
+            body,
+            memory,
             dominators: OnceCell::new(),
             edits: 0,
             logging: false,
@@ -99,10 +108,7 @@ impl<'m> Editor<'m> {
             remarks: None,
         };
         editor.index();
-        let out = work(&mut editor);
-        *body = if editor.edits == 0 { editor.body } else { editor.compacted() };
-        *memory = editor.memory;
-        out
+        editor
     }
 
     fn index(&mut self) {

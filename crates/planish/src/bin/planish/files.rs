@@ -55,7 +55,7 @@ pub(crate) struct Reading {
     pub(crate) disable_verify: bool,
     /// How many threads to use; 0 is one for each core. The output does not depend on it
     #[arg(short = 'j', long, value_name = "COUNT", default_value_t = 0)]
-    pub(crate) threads: usize,
+    threads: usize,
 }
 
 impl Reading {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use planish::{Error, LinkOptions, Module};
+use planish::{Error, LinkOptions};
 
 use crate::files::Reading;
 use crate::output::Output;
@@ -41,8 +41,7 @@ impl Link {
             options.overriding = position >= self.inputs.len();
             Ok((self.reading.module(path)?, options))
         };
-        let mut linked = Module::empty("llvm-link");
-        linked.set_threads(self.reading.threads);
+        let mut linked = self.reading.module_from("llvm-link".as_ref(), b"")?;
         linked.link_all(self.inputs.iter().chain(&self.overriding).enumerate().map(read))?;
         for warning in linked.warnings().iter().filter(|_| !self.suppress_warnings) {
             eprintln!("planish: warning: {warning}");
