@@ -1,6 +1,7 @@
 //! The project's chores: `cargo xtask --help` lists them.
 
 mod bench;
+mod fuzz;
 mod prove;
 
 use std::path::Path;
@@ -14,6 +15,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[command(bin_name = "cargo xtask")]
 enum Chore {
     Bench(bench::Bench),
+    Fuzz(fuzz::Fuzz),
     Prove(prove::Prove),
 }
 
@@ -31,6 +33,7 @@ fn succeed(command: &mut Command) -> Result {
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
         Chore::Bench(bench) => bench.run(),
+        Chore::Fuzz(fuzz) => fuzz.run(),
         Chore::Prove(prove) => prove.run(),
     };
     u8::from(outcome.inspect_err(|cause| eprintln!("error: {cause}")).is_err()).into()

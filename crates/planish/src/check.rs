@@ -153,6 +153,9 @@ impl Auditor {
         };
         let changed = functions.iter().filter(|&&id| !is_unchanged(id) && !is_free(id));
         let names: HashSet<_> = changed.map(|&id| program.module.global_name(id)).collect();
+        if names.is_empty() && matches!(action, Some(Action::Function(_))) {
+            return Ok(());
+        }
         let wanted = |id| names.contains(self.before.module.global_name(id));
         if let Some(Finding { function, text }) =
             compare(&self.before, program, &self.options, self.threads, wanted).differing.first()

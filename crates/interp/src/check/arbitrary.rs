@@ -4,9 +4,10 @@
 use std::rc::Rc;
 
 use fastrand::Rng;
-use planish_ir::{Align, Global, HashSet, Module, Type};
+use planish_ir::{Align, Code, Global, GlobalId, HashSet, Module, Opcode, Program, Type, Value};
 
 use super::inputs::Dictionary;
+use crate::globals::Image;
 use crate::lane::Lane;
 use crate::memory::{Cell, Kind, Memory, Object, ObjectId};
 
@@ -41,6 +42,52 @@ impl Pool {
     }
 }
 
+/// What the second module has found out about its variables, by looking at all their uses.
+#[derive(Clone)]
+pub(super) struct Steady {
+    /// Those that unknown functions do not write.
+    unwritten: HashSet<ObjectId>,
+    /// Those that they do not read either.
+    pub(super) hidden: HashSet<ObjectId>,
+}
+
+impl Steady {
+    /// A variable is hidden if it is gone, or is local and either unread or newly `unnamed_addr`.
+    pub(super) fn of(programs: [&Program; 2], [first, second]: &[Image; 2]) -> Steady {
+        let (modules, readable) = (programs.map(|program| &program.module), readable_globals(programs[1]));
+        let is_hidden = |&(global, &id): &(GlobalId, &ObjectId)| match second.memory[id].kind {
+            Kind::Variable(Some(new)) => {
+                let is_unread = !readable.contains(&new.into());
+                let (old, new) = (modules[0].global(global), modules[1].global(new));
+                new.linkage.is_local() && (is_unread || old.unnamed_addr != new.unnamed_addr)
+            }
+            kind => kind == Kind::Variable(None),
+        };
+        let hidden: HashSet<_> = first.objects.iter().filter(is_hidden).map(|entry| *entry.1).collect();
+        let is_unwritten = |id: &ObjectId| !second.memory[*id].writable || hidden.contains(id);
+        Steady { unwritten: first.objects.values().copied().filter(is_unwritten).collect(), hidden }
+    }
+}
+
+/// The constants that a program mentions other than to compare them or to store to them.
+fn readable_globals(program: &Program) -> HashSet<Value> {
+    let module = &program.module;
+    let mut pending: Vec<_> = module.globals().iter().flat_map(|&id| module.global(id).operands()).collect();
+    for f in program.functions() {
+        for inst in f.all_insts().filter(|&inst| f.opcode(inst) != Opcode::ICmp) {
+            let count = if f.opcode(inst) == Opcode::Store { 1 } else { usize::MAX };
+            pending.extend(f.operands(inst).iter().take(count).filter(|operand| operand.is_constant()));
+        }
+    }
+    let mut found = HashSet::default();
+    while let Some(value) = pending.pop() {
+        if found.insert(value) {
+            pending.extend(module.as_constant(value).into_iter().flat_map(|constant| constant.operands()));
+        }
+    }
+    found
+}
+
 /// What memory is mostly filled with. Code that follows pointers or indexes needs one kind throughout.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Style {
@@ -57,7 +104,7 @@ pub(crate) struct Arbitrary {
     pub(super) epoch: u64,
     pub(super) pool: Rc<Pool>,
     pub(super) dictionary: Rc<Dictionary>,
-    steady: Rc<HashSet<ObjectId>>,
+    pub(super) steady: Rc<Steady>,
     pointer_bits: u32,
     big_endian: bool,
 }
@@ -67,7 +114,7 @@ impl Arbitrary {
         seed: u64,
         pool: &Rc<Pool>,
         dictionary: &Rc<Dictionary>,
-        steady: &Rc<HashSet<ObjectId>>,
+        steady: &Rc<Steady>,
         module: &Module,
     ) -> Arbitrary {
         let (pointer_bits, big_endian) = (module.bit_size(Type::PTR) as u32, module.layout().big_endian);
@@ -82,7 +129,7 @@ impl Arbitrary {
 
     /// Whether unknown functions may write the object.
     pub(super) fn may_change(&self, id: ObjectId, object: &Object) -> bool {
-        object.writable && !self.steady.contains(&id)
+        object.writable && !self.steady.unwritten.contains(&id)
     }
 
     /// Whether a variable holds something else than its initialiser.

@@ -74,7 +74,9 @@ impl<'a, 'p> Comparison<'a, 'p> {
 
     /// The offset of the first byte that is not refined.
     fn first_difference(&mut self, after: &Machine, old: &[Cell], new: &[Cell]) -> Option<usize> {
-        (0..old.len().min(new.len())).find(|&offset| {
+        let is_shared = |cell: &Cell| !self.before.memory[cell.object].kind.is_local();
+        let same = old.iter().zip(new).take_while(|(a, b)| a == b && is_shared(a)).count();
+        (same..old.len().min(new.len())).find(|&offset| {
             let (a, b) = (old[offset], new[offset]);
             if a.object.is_known() && self.before.memory[a.object].kind.is_local() {
                 let whole = offset..offset + usize::from(a.pointer_bytes);
@@ -118,9 +120,7 @@ impl<'a, 'p> Comparison<'a, 'p> {
         old: &[Cell],
         when: &dyn Fn() -> String,
     ) -> Flow<()> {
-        let Some(start) =
-            self.counterpart(id).filter(|start| after.memory[start.object].kind != Kind::Variable(None))
-        else {
+        let Some(start) = self.counterpart(id).filter(|_| !unknown::is_hidden(after, id)) else {
             return Ok(());
         };
         let name = || describe::object(self.before, id);

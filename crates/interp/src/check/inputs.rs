@@ -173,6 +173,8 @@ pub(super) struct Inputs {
     pub(super) args: Vec<Datum>,
     /// The objects that one argument alone points to, and that the caller sees afterwards.
     pub(super) private: Vec<ObjectId>,
+    /// Those that it does not.
+    pub(super) lost: Vec<ObjectId>,
 }
 
 impl Inputs {
@@ -190,13 +192,13 @@ pub(super) fn signature_widths(machine: &mut Machine, f: FunctionRef) -> Flow<Ve
 /// Makes the same arguments, and the same objects, for both machines.
 pub(super) fn make(machines: &mut [Machine; 2], f: FunctionRef, arbitrary: &Arbitrary) -> Flow<Inputs> {
     let mut source = Source::new(arbitrary, arbitrary.random("arguments"));
-    let mut inputs = Inputs { args: Vec::new(), private: Vec::new() };
+    let mut inputs = Inputs { args: Vec::new(), private: Vec::new(), lost: Vec::new() };
     for param in f.params() {
         let (ty, promises) = (f.op(param).ty, Promises::of_result(f, param));
         let lanes = match own_object(machines, f, param, &promises)? {
             Some(pointer) => {
                 let is_lost = f.value_attrs(param.into())[0].has_any(&[Attr::ByVal, Attr::DeadOnReturn]);
-                inputs.private.extend(Some(pointer.object).filter(|_| !is_lost));
+                if is_lost { &mut inputs.lost } else { &mut inputs.private }.push(pointer.object);
                 Lanes::from_elem(pointer, 1)
             }
             None => source.value(&*machines[0].shapes.get(ty)?, &promises),

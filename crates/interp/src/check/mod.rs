@@ -16,16 +16,16 @@ mod unknown;
 
 use std::rc::Rc;
 
-use planish_ir::{Attr, Code, FunctionRef, GlobalId, HashMap, HashSet, Program, Threads};
+use planish_ir::{Align, Attr, Code, FunctionRef, GlobalId, HashMap, Program, Threads};
 
 pub(crate) use arbitrary::Arbitrary;
 pub(crate) use separations::Separations;
 
 use crate::globals::{self, Image};
 use crate::machine::{Machine, Role};
-use crate::memory::{Kind, Memory, ObjectId};
+use crate::memory::Memory;
 use crate::stop::Stop;
-use arbitrary::Pool;
+use arbitrary::{Pool, Steady};
 use inputs::Dictionary;
 use record::Recorder;
 
@@ -74,13 +74,14 @@ pub fn check(
     memory.prefers_low_addresses = (0..16).any(|space| before.module.layout().pointer(space).bits < 32);
     let pool = Pool::allocate(&mut memory);
     let images = globals::place([&before.module, &after.module], memory);
+    let steady = Steady::of([before, after], &images);
     let counterparts: HashMap<_, _> = globals::keyed(&after.module).collect();
     let pair = |(key, id)| {
         let second = counterparts.get(&key).and_then(|&id| after.function(id));
         Some((before.function(id).filter(|_| wanted(id))?, second))
     };
     let pairs: Vec<_> = globals::keyed(&before.module).filter_map(pair).collect();
-    let checker = || Checker::new([before, after], images.clone(), pool.clone(), *options);
+    let checker = || Checker::new([before, after], images.clone(), pool.clone(), steady.clone(), *options);
     options.threads.for_work(pairs.len(), 4).map(pairs.into_iter(), checker, |checker, (first, second)| {
         let missing = || Verdict::NotExercised("the second module does not define it".into());
         (first.id, second.map_or_else(missing, |second| checker.verdict([first, second])))
@@ -106,21 +107,20 @@ enum Trial {
 struct Checker<'p> {
     machines: [Machine<'p>; 2],
     pool: Rc<Pool>,
-    /// The variables that the second module has found never to change.
-    steady: Rc<HashSet<ObjectId>>,
+    steady: Rc<Steady>,
     options: CheckOptions,
 }
 
 impl<'p> Checker<'p> {
     fn new(
         programs: [&'p Program; 2],
-        [first, second]: [Image; 2],
+        images: [Image; 2],
         pool: Pool,
+        steady: Steady,
         options: CheckOptions,
     ) -> Checker<'p> {
-        let is_steady =
-            |&id: &ObjectId| !second.memory[id].writable || second.memory[id].kind == Kind::Variable(None);
-        let steady = Rc::new(first.objects.values().copied().filter(is_steady).collect());
+        let steady = Rc::new(steady);
+        let [first, second] = images;
         let machines =
             [Machine::new(programs[0], first, Role::Before), Machine::new(programs[1], second, Role::After)];
         Checker { machines, pool: Rc::new(pool), steady, options }
@@ -136,7 +136,13 @@ impl<'p> Checker<'p> {
                 .chain(&[inst.into()])
                 .any(|&value| pair[0].module.is_scalable(pair[0].ty(value)))
         };
+        self.machines.iter_mut().for_each(|machine| machine.least_slot_align = Align::ONE);
         match self.verdict_at(pair, greater) {
+            // Much old code counts on its stack slots being better aligned than it asks for.
+            Verdict::NotExercised(reason) if reason.contains("aligned") => {
+                self.machines.iter_mut().for_each(|machine| machine.least_slot_align = Align::from_log2(6));
+                self.verdict_at(pair, greater)
+            }
             Verdict::NotExercised(_) if pair[0].all_insts().any(is_scalable) => self.verdict_at(pair, least),
             verdict => verdict,
         }

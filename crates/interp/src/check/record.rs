@@ -90,9 +90,7 @@ impl<'p> Recorder<'p> {
         if ending != Ending::Never {
             let private = inputs.private.iter().copied().filter(|_| ending == Ending::Returns);
             lanes.iter().map(|lane| lane.object).chain(private).for_each(|id| recorder.escape(machine, id));
-            recorder
-                .escaped
-                .retain(|id| machine.memory[*id].kind != Kind::Private || inputs.private.contains(id));
+            inputs.lost.iter().for_each(|&id| machine.memory.free(id));
             seen = recorder.snapshot(machine, Vec::new(), true)?;
         }
         let ty = machine.module.signature(machine.module.global(function).value_type).result;
@@ -226,9 +224,8 @@ impl<'p> Recorder<'p> {
 }
 
 /// A `tail` call accesses no stack slot of its caller.
-fn is_hidden(machine: &Machine, call: &External, id: ObjectId) -> bool {
-    machine.memory[id].kind == Kind::Stack
-        && matches!(call.caller.op(call.inst).tail(), TailKind::Tail | TailKind::MustTail)
+pub(super) fn is_hidden(machine: &Machine, call: &External, id: ObjectId) -> bool {
+    matches!(call.caller.op(call.inst).tail(), TailKind::Tail | TailKind::MustTail) && machine.is_own_slot(id)
 }
 
 impl Event<'_> {

@@ -1,11 +1,11 @@
 //! Runs the second version against the trace of the first.
 
-use planish_ir::GlobalId;
+use planish_ir::{Attr, Code, GlobalId};
 
 use super::compare::Comparison;
 use super::describe;
 use super::inputs::Inputs;
-use super::record::{Ending, Event, Trace};
+use super::record::{self, Ending, Event, Trace};
 use super::unknown::{self, ForeignQueries};
 use crate::lane::{Datum, Lane, Lanes};
 use crate::machine::{External, Machine, World};
@@ -168,6 +168,15 @@ impl<'p> World<'p> for Replayer<'_, 'p> {
             }
         };
         self.position += 1;
+        let is_copied = (0..call.args.len()).any(|index| call.caller.arg_has(call.inst, index, Attr::ByVal));
+        let accessed = event.seen.objects.iter().map(|object| &object.0).chain(&event.overwritten);
+        let mut accessed = accessed.filter_map(|&id| self.comparison.counterpart(id));
+        if !is_copied && accessed.any(|start| record::is_hidden(machine, call, start.object)) {
+            return differs(format!(
+                "the tail call {} accesses a stack slot",
+                describe::event(before, event)
+            ));
+        }
         self.comparison
             .memory(machine, &event.seen, &|| format!("at the call {}", describe::event(before, event)))?;
         if event.overwrites_shared {

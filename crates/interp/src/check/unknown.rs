@@ -40,11 +40,17 @@ pub(super) fn is_foreign(call: &External) -> bool {
         Some(prefix) => call.name.starts_with(prefix.as_bytes()),
         None => call.name == pattern.as_bytes(),
     };
-    LIBRARY.iter().any(matches) && !call.name.ends_with(b"trap")
+    let starts_alike = |pattern: &&&str| pattern.as_bytes().first() == call.name.first();
+    LIBRARY.iter().filter(starts_alike).any(matches) && !call.name.ends_with(b"trap")
 }
 
 pub(super) fn arbitrary(machine: &Machine) -> Arbitrary {
     machine.arbitrary.clone().expect("a machine that checks has arbitrary memory")
+}
+
+/// Whether the second module alone knows what a variable holds.
+pub(super) fn is_hidden(machine: &Machine, id: ObjectId) -> bool {
+    machine.arbitrary.as_ref().is_some_and(|arbitrary| arbitrary.steady.hidden.contains(&id))
 }
 
 /// The queries that a run made of foreign functions, as digests of their arguments if those are defined.
@@ -146,8 +152,8 @@ fn argument_digest(machine: &mut Machine, call: &External, reads: bool) -> Flow<
             let id = machine.memory.resolve(&lane);
             let object = &machine.memory[id];
             // A local copy of a constant may be replaced by the constant.
-            let address =
-                if object.kind.is_local() || id.is_known() && !object.writable { 0 } else { lane.bits };
+            let is_constant = id.is_known() && !arbitrary(machine).may_change(id, object);
+            let address = if object.kind.is_local() || is_constant { 0 } else { lane.bits };
             let is_readable = object.life == Life::Alive && object.span(lane.bits, 1).is_some();
             let is_edge = object.kind.is_local() && !is_readable;
             let first = if reads && is_readable {

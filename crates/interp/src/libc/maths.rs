@@ -26,9 +26,9 @@ fn operation(name: &str) -> Option<(Operation, usize)> {
 }
 
 pub(super) fn call(call: &mut Call, name: &[u8]) -> Flow<Option<Lanes>> {
-    let name = str::from_utf8(name).unwrap_or_default();
+    let Some(name) = str::from_utf8(name).ok().filter(|_| call.result.is_float()) else { return Ok(None) };
     let found = operation(name).or_else(|| operation(name.strip_suffix(['f', 'l'])?));
-    let Some((operation, floats)) = found.filter(|_| call.result.is_float()) else { return Ok(None) };
+    let Some((operation, floats)) = found else { return Ok(None) };
     let Some((floats, rest)) = call.args.split_at_checked(floats) else { return Ok(None) };
     let fits = floats.iter().all(|arg| arg.ty == call.result)
         && rest.len() == usize::from(name.starts_with("ldexp"))

@@ -32,7 +32,9 @@ type Builtin = (&'static str, &'static str, fn(&mut Call) -> Flow<Lane>);
 /// The result of a function, or `None` if it is not built in.
 pub(crate) fn call(machine: &mut Machine, name: &[u8], args: &[Datum], result: Type) -> Flow<Option<Lanes>> {
     let mut call = Call { machine, args, result };
-    match heap::FUNCTIONS.iter().chain(strings::FUNCTIONS).find(|entry| entry.0.as_bytes() == name) {
+    let is_named =
+        |entry: &&Builtin| entry.0.as_bytes().first() == name.first() && entry.0.as_bytes() == name;
+    match heap::FUNCTIONS.iter().chain(strings::FUNCTIONS).find(is_named) {
         Some(&(_, prototype, run)) if call.fits(prototype) => {
             run(&mut call).map(|lane| Some(call.returned(lane)))
         }

@@ -15,6 +15,7 @@ const BYTES_PER_STEP: u64 = 64;
 impl Machine<'_> {
     /// A new object that lasts until the current function returns.
     pub(crate) fn allocate_slot(&mut self, size: u64, align: Align, pointer: Type) -> Flow<Lane> {
+        let align = align.max(self.least_slot_align);
         let slot = self.memory.allocate(Kind::Stack, size, align, self.pointer_bits(pointer))?;
         self.slots.push(slot.object);
         Ok(slot)

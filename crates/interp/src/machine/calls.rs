@@ -188,7 +188,9 @@ impl<'p> Machine<'p> {
             self.keep(promises, value.ty, &mut value.lanes, "an argument")?;
         }
         if let Some((size, align)) = argument.and_then(|argument| argument.copied) {
-            let copy = self.allocate_slot(size, align.max(Align::from_log2(4)), value.ty)?;
+            // Code counts on what calling conventions give, but an inliner need not keep that.
+            let align = if self.role == Role::Before { align } else { align.max(Align::from_log2(4)) };
+            let copy = self.allocate_slot(size, align, value.ty)?;
             self.copy(&copy, &value.first(), size, false)?;
             value.lanes[0] = copy;
         }

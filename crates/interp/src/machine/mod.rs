@@ -13,7 +13,7 @@ pub(crate) mod promises;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use planish_ir::{Code, FunctionRef, GlobalId, InstId, Module, Program, SecondaryMap, Type};
+use planish_ir::{Align, Code, FunctionRef, GlobalId, InstId, Module, Program, SecondaryMap, Type};
 
 use crate::check::{Arbitrary, Separations};
 use crate::globals::Image;
@@ -77,6 +77,7 @@ pub(crate) struct Machine<'p> {
     pub(crate) memory: Memory,
     pub(crate) shapes: Shapes<'p>,
     pub(crate) steps_left: u64,
+    pub(crate) least_slot_align: Align,
     /// Makes the choices of [`Role::After`].
     pub(crate) choices: Rng,
     /// Where memory that the module does not initialise gets its bytes, in a check.
@@ -102,6 +103,7 @@ impl<'p> Machine<'p> {
             memory: image.memory,
             shapes: Shapes::new(&program.module, 1),
             steps_left: 0,
+            least_slot_align: Align::ONE,
             choices: Rng::with_seed(0),
             arbitrary: None,
             separations: Separations::default(),
@@ -193,6 +195,11 @@ impl<'p> Machine<'p> {
     /// Where the current function's variable arguments are.
     pub(crate) fn variadic_area(&self) -> Lane {
         self.frames.last().map_or(Lane::ZERO, |frame| frame.variadic)
+    }
+
+    /// Whether the object is a stack slot of the current function.
+    pub(crate) fn is_own_slot(&self, id: ObjectId) -> bool {
+        self.frames.last().is_some_and(|frame| self.slots[frame.slots..].contains(&id))
     }
 
     /// Frees the stack objects past the first `count`, but none of a caller's.

@@ -3,9 +3,12 @@
 //! `%s` is the file, `%S` its folder and `%t` a scratch path. `opt`, `llc` and the other link names
 //! are planish; `FileCheck` and `not` are this program. A test whose outside tool is missing is
 //! skipped, unless `PLANISH_REQUIRE_TOOLS` is set.
+//!
+//! Each list of passes that a test runs on its own file is run once more under `--check-each`.
 
 mod filecheck;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -34,6 +37,22 @@ fn run_lines(text: &str) -> Vec<String> {
     lines.join("\n").replace("\\\n", " ").lines().map(String::from).collect()
 }
 
+/// A command that tests the passes of each `opt` in `commands` with the refinement checker.
+fn refinement_checks(commands: &[String]) -> BTreeSet<String> {
+    const KEPT: [&str; 4] = ["passes=", "O", "mtriple=", "data-layout="];
+    let check = |command: &str| {
+        let flags =
+            command.trim().strip_prefix("opt ").filter(|flags| flags.contains("%s"))?.split_whitespace();
+        let is = |flag: &str, names: &[&str]| {
+            flag.starts_with('-') && names.iter().any(|name| flag.trim_start_matches('-').starts_with(name))
+        };
+        let kept: Vec<_> = flags.filter(|flag| is(flag, &KEPT)).collect();
+        let has_passes = kept.iter().any(|flag| is(flag, &KEPT[..2]));
+        has_passes.then(|| format!("opt --check-each -j1 -disable-output {} %s", kept.join(" ")))
+    };
+    commands.iter().flat_map(|line| line.split(['|', '&'])).filter_map(check).collect()
+}
+
 /// An outside tool that the commands name and that is not installed.
 fn missing_tool<'a>(commands: &'a [String], path: &OsString) -> Option<&'a str> {
     let versioned = |word: &str| {
@@ -57,7 +76,7 @@ fn run_test(file: &Path, path: &OsString) -> Result<Completion, Failed> {
         return if required { Err(reason.into()) } else { Ok(Completion::ignored_with(reason)) };
     }
     let scratch = tempfile::tempdir()?;
-    for command in commands {
+    for command in commands.iter().chain(&refinement_checks(&commands)) {
         let script =
             command.replace("%s", "\"$FILE\"").replace("%S", "\"$FOLDER\"").replace("%t", "\"$SCRATCH\"");
         let output = Command::new("bash")

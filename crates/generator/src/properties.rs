@@ -1,0 +1,225 @@
+//! What must hold of every valid module.
+
+use std::fmt;
+
+use planish::{CheckOptions, CheckReport, Module, Pipeline, ReadOptions};
+
+use crate::{Choices, generate, shrink};
+
+/// How many instructions a function may run on one input. Generated loops take a few rounds.
+const STEPS: u64 = 1500;
+
+const LEVELS: [&str; 6] =
+    ["default<O0>", "default<O1>", "default<O2>", "default<O3>", "default<Os>", "default<Oz>"];
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Property {
+    /// Printing, reading and printing again gives the same text.
+    Text,
+    /// So does a trip through bitcode.
+    Bitcode,
+    /// This pipeline leaves a valid module that refines its input, and the code that comes
+    /// out is the same with and without debug info.
+    Passes(String),
+}
+
+pub(crate) fn read(bytes: &[u8]) -> Result<Module, String> {
+    let mut options = ReadOptions::default();
+    options.threads = 1;
+    Module::read(bytes, &options).map_err(|error| error.to_string())
+}
+
+fn expect_same(first: &str, second: &str, what: &str) -> Result<(), String> {
+    match first.lines().chain([""]).zip(second.lines().chain([""])).find(|(a, b)| a != b) {
+        Some((a, b)) => Err(format!("{what} changes the text:\n{a}\n{b}")),
+        None => Ok(()),
+    }
+}
+
+fn without_debug_info(text: &str) -> String {
+    let strip = |line: &str| match line.split_once(" !dbg !") {
+        Some((head, tail)) => {
+            format!(
+                "{}{}\n",
+                head.trim_end_matches(','),
+                tail.trim_start_matches(|digit: char| digit.is_ascii_digit())
+            )
+        }
+        None => format!("{line}\n"),
+    };
+    text.lines().filter(|line| !line.trim_start().starts_with("#dbg_")).map(strip).collect()
+}
+
+/// The instructions without their attachments, whose numbers depend on the other metadata.
+fn code(text: &str) -> String {
+    let instructions = text.lines().filter(|line| line.starts_with("  ") && !line.contains("#dbg_"));
+    instructions.flat_map(|line| [line.split(", !").next().unwrap_or(line), "\n"]).collect()
+}
+
+fn optimized(text: &str, passes: &str) -> Result<Module, String> {
+    let mut module = read(text.as_bytes())?;
+    passes.parse().and_then(|pipeline| module.optimize(&pipeline)).map_err(|error| error.to_string())?;
+    Ok(module)
+}
+
+fn check(before: &Module, after: &Module, trials: u32) -> Result<CheckReport, String> {
+    let mut options = CheckOptions::default();
+    (options.trials, options.steps) = (trials, STEPS);
+    before.check(after, &options).map_err(|error| error.to_string())
+}
+
+/// Whether the module is valid, and each of its functions is defined on some of `trials` inputs.
+pub fn is_exercised(text: &str, trials: u32) -> bool {
+    let report = read(text.as_bytes()).and_then(|module| check(&module, &module, trials));
+    report.is_ok_and(|report| report.not_exercised.is_empty())
+}
+
+fn test_passes(text: &str, passes: &str, trials: u32) -> Result<(), String> {
+    let (before, after) = (read(text.as_bytes())?, optimized(text, passes)?);
+    let result = after.to_text();
+    if result != before.to_text() {
+        // A local function may have been changed to suit its callers, which are tested in its place.
+        let is_local = |name: &str| {
+            let is_local =
+                |line: &str| line.starts_with("define internal") || line.starts_with("define private");
+            result.lines().any(|line| is_local(line) && line.contains(&format!("@{name}(")))
+        };
+        let report = check(&before, &after, trials)?;
+        if let Some(finding) = report.differing.iter().find(|finding| !is_local(&finding.function)) {
+            return Err(format!("@{} differs: {}", finding.function, finding.text));
+        }
+    }
+    if !text.contains(" !dbg !") {
+        return Ok(());
+    }
+    expect_same(&code(&optimized(&without_debug_info(text), passes)?.to_text()), &code(&result), "debug info")
+}
+
+fn pass_names() -> impl Iterator<Item = &'static str> {
+    planish::passes().map(|pass| pass.name).filter(|&name| name != "dot-cfg")
+}
+
+impl Property {
+    /// The round trips, every pass in the registry alone, and every `-O` level.
+    pub fn all() -> Vec<Property> {
+        let pipelines = pass_names().chain(LEVELS).map(|passes| Property::Passes(passes.into()));
+        [Property::Text, Property::Bitcode].into_iter().chain(pipelines).collect()
+    }
+
+    /// A few passes in a random order, each with some of its options; or sometimes another property.
+    pub fn random(choices: &mut Choices) -> Property {
+        match choices.below(32) {
+            31 => return Property::Text,
+            30 => return Property::Bitcode,
+            24.. => return Property::Passes(choices.pick(&LEVELS).into()),
+            _ => {}
+        }
+        // Without an exported function, nothing would be left to compare.
+        let names: Vec<_> = pass_names().filter(|&name| name != "internalize").collect();
+        let mut steps = Vec::from_iter(choices.one_in(2).then(|| "sroa".to_owned()));
+        for _ in 0..3 + choices.below(10) {
+            let name = choices.pick(&names);
+            let options =
+                planish::passes().find(|pass| pass.name == name).map_or(&[][..], |pass| pass.options);
+            let is_switch = |option: &&str| !option.contains('=') && *option != "verify-fixpoint";
+            let options: Vec<_> =
+                options.iter().copied().filter(is_switch).filter(|_| choices.one_in(3)).collect();
+            steps.push(if options.is_empty() {
+                name.into()
+            } else {
+                format!("{name}<{}>", options.join(";"))
+            });
+        }
+        Property::Passes(steps.join(","))
+    }
+
+    /// Says what is wrong, if anything is. After passes, each function is run on `trials` inputs.
+    pub fn test(&self, text: &str, trials: u32) -> Result<(), String> {
+        match self {
+            Property::Text => {
+                let printed = read(text.as_bytes())?.to_text();
+                expect_same(&printed, &read(printed.as_bytes())?.to_text(), "reading what was printed")
+            }
+            Property::Bitcode => {
+                let module = read(text.as_bytes())?;
+                let bitcode = module.to_bitcode().map_err(|error| error.to_string())?;
+                expect_same(&module.to_text(), &read(&bitcode)?.to_text(), "a trip through bitcode")
+            }
+            Property::Passes(passes) => test_passes(text, passes, trials),
+        }
+    }
+
+    /// Like [`Property::test`], and makes the module and the pipeline as small as still fail.
+    pub fn test_and_shrink(&self, text: &str, trials: u32) -> Result<(), Failure> {
+        let Err(cause) = self.test(text, trials) else { return Ok(()) };
+        let (property, text) = match self {
+            Property::Passes(passes) => isolate(passes, text, trials),
+            _ => (self.clone(), text.into()),
+        };
+        let module = shrink(&text, |text| property.test(text, trials).is_err());
+        Err(Failure { cause: property.test(&module, trials).err().unwrap_or(cause), property, module })
+    }
+}
+
+/// The one pass of a failing pipeline that fails on what the earlier ones leave, and that module.
+/// If none fails alone, as few of the passes as fail together.
+fn isolate(passes: &str, text: &str, trials: u32) -> (Property, String) {
+    let listed = passes.parse::<Pipeline>().map_or(String::new(), |pipeline| pipeline.to_string());
+    let mut steps: Vec<_> =
+        listed.split(',').map(|step| step.rsplit('(').next().unwrap_or(step).trim_end_matches(')')).collect();
+    let mut current = text.to_owned();
+    for &step in &steps {
+        if test_passes(&current, step, trials).is_err() {
+            return (Property::Passes(step.into()), current);
+        }
+        current = optimized(&current, step).map_or(current, |module| module.to_text());
+    }
+    let mut passes = passes.to_owned();
+    for index in (0..steps.len()).rev() {
+        let fewer = [&steps[..index], &steps[index + 1..]].concat().join(",");
+        if test_passes(text, &fewer, trials).is_err() {
+            steps.remove(index);
+            passes = fewer;
+        }
+    }
+    (Property::Passes(passes), text.into())
+}
+
+impl fmt::Display for Property {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Property::Text => "text",
+            Property::Bitcode => "bitcode",
+            Property::Passes(passes) => passes,
+        })
+    }
+}
+
+/// A module on which a property does not hold.
+#[derive(Debug)]
+pub struct Failure {
+    pub property: Property,
+    pub cause: String,
+    pub module: String,
+}
+
+/// The module, after comments that say what is wrong.
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "; {}", self.property)?;
+        self.cause.lines().try_for_each(|line| writeln!(out, "; {line}"))?;
+        out.write_str(&self.module)
+    }
+}
+
+/// Tests the pipeline and the module that some bytes stand for, for a fuzzer that follows coverage.
+///
+/// # Panics
+/// If a property does not hold.
+pub fn fuzz(bytes: &[u8]) {
+    let mut choices = Choices::from_bytes(bytes);
+    let (property, module) = (Property::random(&mut choices), generate(&mut choices));
+    if let Err(cause) = property.test(&module, 16) {
+        panic!("{}", Failure { property, cause, module });
+    }
+}
