@@ -1,7 +1,7 @@
 //! What is accessed through a phi or select of pointers. It only reads.
 
 use planish_analysis::gep_offset;
-use planish_ir::{Code, Editor, HashMap, InstId, Opcode, Use, Value, View};
+use planish_ir::{Code, Editor, HashMap, InstId, Opcode, Type, Use, Value, View};
 
 use super::slices::reset;
 
@@ -103,12 +103,19 @@ pub(super) fn choice(f: &Editor, operand: Value) -> Option<(InstId, Option<InstI
     matches!(f.opcode(merge), Opcode::Phi | Opcode::Select).then_some((merge, extension))
 }
 
+/// The extension that a value is, if it is one of a boolean, and that boolean.
+pub(super) fn extended_bit(f: &Editor, value: Value) -> Option<(InstId, Value)> {
+    let extension = f.defined_by(value, Opcode::ZExt).or(f.defined_by(value, Opcode::SExt))?;
+    Some((extension, f.operand(extension, 0))).filter(|&(_, bit)| f.ty(bit) == Type::I1)
+}
+
 /// The only index of a GEP that is no constant, if it chooses among constants.
 pub(super) fn choice_among_indices(f: &Editor, gep: InstId) -> Option<Use> {
     let mut variables = f.operands(gep).iter().enumerate().skip(1).filter(|index| !index.1.is_constant());
     let (index, &operand) = variables.next().filter(|_| variables.next().is_none())?;
     let is_number = |value: Value| f.module.as_int(value).is_some();
-    let is_choice = match f.view(choice(f, operand)?.0) {
+    let is_choice = match choice(f, operand).map_or(View::Other, |(merge, _)| f.view(merge)) {
+        _ if extended_bit(f, operand).is_some() => true,
         View::Select { if_true, if_false, .. } => is_number(if_true) && is_number(if_false),
         // The new GEPs go in the predecessors, so the base must be there.
         View::Phi(incoming) => {

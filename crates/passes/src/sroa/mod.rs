@@ -18,6 +18,7 @@ mod bits;
 mod merges;
 mod partition;
 mod pieces;
+mod remarks;
 mod rewrite;
 mod slices;
 mod speculate;
@@ -70,6 +71,19 @@ pub(crate) struct Sroa {
 
 impl FunctionPass for Sroa {
     fn run(&mut self, f: &mut Editor) {
+        self.split_all(f);
+        if f.wants_remarks() {
+            remarks::explain(f, &mut self.survey);
+        }
+    }
+}
+
+impl Sroa {
+    pub(crate) fn new(options: &Options) -> Sroa {
+        Sroa { may_branch: !options.has("preserve-cfg"), ..Sroa::default() }
+    }
+
+    fn split_all(&mut self, f: &mut Editor) {
         list_allocas(f, &mut self.registers);
         if self.registers.is_empty() {
             return;
@@ -92,12 +106,6 @@ impl FunctionPass for Sroa {
         self.forward_stores(f);
         self.promoter.homes.declare_parts(f);
         tidy(f, first_made);
-    }
-}
-
-impl Sroa {
-    pub(crate) fn new(options: &Options) -> Sroa {
-        Sroa { may_branch: !options.has("preserve-cfg"), ..Sroa::default() }
     }
 
     fn enqueue(&mut self, alloca: InstId) {
@@ -256,6 +264,16 @@ impl Sroa {
         blocked.retain(|blocked| blocked.is_only_read && f.is_placed(blocked.alloca));
         blocked.sort_unstable_by_key(|blocked| blocked.alloca);
         blocked.dedup_by_key(|blocked| blocked.alloca);
+        for &Blocked { alloca, .. } in &blocked {
+            let is_loaded = |survey: &Survey| survey.slices.iter().any(|slice| matches!(slice.kind, Kind::Load(_)));
+            if self.fuel > 0 && self.find_blocker(f, alloca).is_some_and(|it| it.is_only_read) && is_loaded(&self.survey) {
+                for repair in &self.survey.repairs {
+                    if let Repair::Split(access) = *repair {
+                        aggregates::split(f, access);
+                    }
+                }
+            }
+        }
         for Blocked { alloca, .. } in blocked.drain(..) {
             if self.fuel == 0
                 || !self.find_blocker(f, alloca).is_some_and(|blocked| blocked.is_only_read)

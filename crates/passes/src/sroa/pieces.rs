@@ -33,6 +33,7 @@ pub(super) struct Contents {
     pub(super) has_merges: bool,
     is_widened: bool,
     has_bulk: bool,
+    has_fill: bool,
     has_nonzero_fill: bool,
     may_learn: bool,
     /// Whether an access covers only a part of the piece.
@@ -97,6 +98,7 @@ impl Contents {
         self.is_read |= !matches!(slice.kind, Kind::Store(_) | Kind::Fill | Kind::CopyIn);
         self.is_written |= !matches!(slice.kind, Kind::Load(_) | Kind::CopyOut);
         self.has_bulk |= slice.is_bulk();
+        self.has_fill |= slice.kind == Kind::Fill;
         self.may_learn |= may_learn;
         match slice.kind {
             Kind::Load(ty) | Kind::Store(ty) => {
@@ -161,9 +163,10 @@ impl Contents {
         }
         let scalar = self.scalar?;
         let has_own_lanes = module.bit_size(scalar) == 8 * self.grain && !scalar.is_vector();
-        // Such a pointer may be copied and cleared, but never looked into.
+        // Such a pointer may be copied and cleared, and a target's type copied, but neither looked into.
+        let is_movable = scalar.is_pointer() && !self.has_nonzero_fill || scalar.is_target() && is_uniform && !self.has_fill;
         if self.has_opaque
-            && (self.has_other_scalars || self.has_nonzero_fill || !has_own_lanes || !scalar.is_pointer())
+            && (self.has_other_scalars || !has_own_lanes || !is_movable)
         {
             return None;
         }

@@ -14,7 +14,7 @@ use planish_ir::{
     BlockId, Code, Editor, HashMap, InstId, MdKind, Name, Notes, Op, Opcode, Position, Type, Use, Value, View,
 };
 
-use super::merges::choice;
+use super::merges::{choice, extended_bit};
 
 /// How far below a phi its loads may be.
 const LOAD_DISTANCE: usize = 256;
@@ -26,7 +26,7 @@ pub(super) fn can_speculate(f: &Editor, merge: InstId, may_branch: bool) -> bool
     }
     f.uses(merge).all(|Use { user, index }| {
         let is_access = f.opcode(user) == Opcode::Load || f.opcode(user) == Opcode::Store && index == 1;
-        is_access && f.op(user).is_simple() && (may_branch || can_load_both(f, merge, user))
+        is_access && f.op(user).is_unordered() && (may_branch || can_load_both(f, merge, user))
     })
 }
 
@@ -170,6 +170,12 @@ fn branch(f: &mut Editor, select: InstId, access: InstId) {
 
 /// Replaces a GEP, one of whose operands is a phi or select, by a phi or select of GEPs.
 pub(super) fn unfold(f: &mut Editor, Use { user: gep, index }: Use) {
+    if let Some((extension, bit)) = extended_bit(f, f.operand(gep, index)) {
+        let (ty, is_signed) = (f.op(extension).ty, f.opcode(extension) == Opcode::SExt);
+        let operands = [bit, f.module.int(ty, if is_signed { -1 } else { 1 }), f.module.zero(ty)];
+        let select = f.before(gep).insert(Op::new(Opcode::Select, ty), &operands);
+        f.set_operand(gep, index, select.into());
+    }
     let Some((merge, extension)) = choice(f, f.operand(gep, index)) else { return };
     let is_plain_edge = |source| (Opcode::Br..=Opcode::IndirectBr).contains(&f.opcode(f.terminator(source)));
     if f.opcode(merge) == Opcode::Phi && !f.incoming(merge).blocks().all(is_plain_edge) {
