@@ -2,7 +2,7 @@
 //!
 //! The widths of pointers and of their offsets are in the data layout, which a triple implies.
 
-use planish_ir::{Arch, Code, Module};
+use planish_ir::{Arch, Attr, Code, InstId, Module, Opcode, View};
 
 use Field::{Signed, Unsigned};
 
@@ -57,6 +57,17 @@ pub struct Target {
     offsets: Offsets,
     /// The factors by which an instruction can scale a second register, as a set of bits.
     scales: u16,
+    windows: Windows,
+}
+
+/// How the other address spaces appear in the flat one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Windows {
+    Unknown,
+    /// Each space starts at some flat address.
+    Nvidia,
+    /// Global addresses are flat ones. Shared and private ones are their low half, but for null.
+    Amd,
 }
 
 impl Target {
@@ -68,20 +79,31 @@ impl Target {
         const NVIDIA: &[Space] = &[Flat, Global, Other, Shared, Constant, Private, Other, Shared];
         const OPENCL: &[Space] = &[Private, Global, Constant, Shared, Flat, Global, Global];
         const UP_TO_EIGHT: u16 = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8;
+        const PLAIN: Target = Target {
+            spaces: &[],
+            offsets: Offsets::Field(Unsigned(0)),
+            scales: 0,
+            windows: Windows::Unknown,
+        };
         match module.triple.arch() {
-            Arch::Nvptx => &Target { spaces: NVIDIA, offsets: Offsets::Field(Signed(32)), scales: 0 },
-            Arch::Amdgcn => &Target { spaces: AMD, offsets: Offsets::Amdgpu, scales: 0 },
-            Arch::Spirv => &Target { spaces: OPENCL, offsets: Offsets::Field(Signed(17)), scales: 1 << 1 },
+            Arch::Nvptx => &Target {
+                spaces: NVIDIA,
+                offsets: Offsets::Field(Signed(32)),
+                windows: Windows::Nvidia,
+                ..PLAIN
+            },
+            Arch::Amdgcn => &Target { spaces: AMD, offsets: Offsets::Amdgpu, windows: Windows::Amd, ..PLAIN },
+            Arch::Spirv => {
+                &Target { spaces: OPENCL, offsets: Offsets::Field(Signed(17)), scales: 1 << 1, ..PLAIN }
+            }
             Arch::X86 | Arch::X86_64 => {
-                &Target { spaces: &[], offsets: Offsets::Field(Signed(32)), scales: UP_TO_EIGHT }
+                &Target { offsets: Offsets::Field(Signed(32)), scales: UP_TO_EIGHT, ..PLAIN }
             }
-            Arch::AArch64 => &Target { spaces: &[], offsets: Offsets::AArch64, scales: UP_TO_EIGHT },
-            Arch::Arm => &Target { spaces: &[], offsets: Offsets::Field(Signed(9)), scales: 1 << 1 },
-            Arch::RiscV => &Target { spaces: &[], offsets: Offsets::Field(Signed(12)), scales: 0 },
-            Arch::Wasm => &Target { spaces: &[], offsets: Offsets::Field(Unsigned(32)), scales: 0 },
-            Arch::R600 | Arch::Other => {
-                &Target { spaces: &[], offsets: Offsets::Field(Unsigned(0)), scales: 0 }
-            }
+            Arch::AArch64 => &Target { offsets: Offsets::AArch64, scales: UP_TO_EIGHT, ..PLAIN },
+            Arch::Arm => &Target { offsets: Offsets::Field(Signed(9)), scales: 1 << 1, ..PLAIN },
+            Arch::RiscV => &Target { offsets: Offsets::Field(Signed(12)), ..PLAIN },
+            Arch::Wasm => &Target { offsets: Offsets::Field(Unsigned(32)), ..PLAIN },
+            Arch::R600 | Arch::Other => &PLAIN,
         }
     }
 
@@ -127,6 +149,74 @@ impl Target {
                 Signed(9).holds(offset) || (0..unit << 12).contains(&offset) && offset % unit == 0
             }
         }
+    }
+}
+
+/// Flat pointers.
+impl Target {
+    /// Whether a cast between this space and the flat one changes no bit.
+    pub fn keeps_bits(&self, number: u32) -> bool {
+        self.windows == Windows::Amd && (matches!(number, 1 | 4) || number as usize >= self.spaces.len())
+    }
+
+    /// Whether the bits of a pointer in this space are the low bits of the flat one.
+    pub fn keeps_low_bits(&self, number: u32) -> bool {
+        self.windows == Windows::Amd && matches!(self.space(number), Space::Shared | Space::Private)
+    }
+
+    /// Whether pointers in this space are in the same order as their flat forms.
+    pub fn keeps_order(&self, number: u32, is_signed: bool) -> bool {
+        self.keeps_bits(number) || self.windows == Windows::Nvidia && !is_signed
+    }
+
+    /// Whether a volatile access means in this space what it does through a flat pointer.
+    pub fn has_volatile(&self, number: u32) -> bool {
+        self.windows == Windows::Nvidia && matches!(self.space(number), Space::Global | Space::Shared)
+    }
+
+    /// Whether all of one space is part of another, as a block's shared memory is of its cluster's.
+    pub fn lies_in(&self, inner: u32, outer: u32) -> bool {
+        inner == outer || self.windows == Windows::Nvidia && (inner, outer) == (3, 7)
+    }
+
+    /// Whether two spaces are known to be different kinds of memory.
+    pub fn are_distinct(&self, first: u32, second: u32) -> bool {
+        let kinds = [self.space(first), self.space(second)];
+        kinds[0] != kinds[1] && !kinds.contains(&Space::Other)
+    }
+
+    /// The space that the intrinsic of this name tests a flat pointer for.
+    pub fn space_tested_by(&self, name: &[u8]) -> Option<u32> {
+        match (self.windows, name.strip_prefix(b"llvm.")?) {
+            (Windows::Nvidia, b"nvvm.isspacep.global") => Some(1),
+            (Windows::Nvidia, b"nvvm.isspacep.shared") | (Windows::Amd, b"amdgcn.is.shared") => Some(3),
+            (Windows::Nvidia, b"nvvm.isspacep.const") => Some(4),
+            (Windows::Nvidia, b"nvvm.isspacep.local") | (Windows::Amd, b"amdgcn.is.private") => Some(5),
+            (Windows::Nvidia, b"nvvm.isspacep.shared.cluster") => Some(7),
+            _ => None,
+        }
+    }
+
+    /// The space that a flat pointer is in by the target's conventions. What the host writes, be it an
+    /// argument of a kernel or a part of constant memory, can only point to global memory.
+    pub fn promised_space<'m>(&self, f: &impl Code<'m>, pointer: InstId) -> Option<u32> {
+        let is_kernel = f.header().convention.is_kernel();
+        let is_copy = f.param_attrs(pointer.into()).map(|attrs| attrs.has_any(&[Attr::ByVal, Attr::ByRef]));
+        let space = match (self.windows, f.view(pointer)) {
+            (Windows::Nvidia, _) if f.opcode(pointer) == Opcode::Alloca => Space::Private,
+            (Windows::Nvidia, _) if !is_kernel && f.param_attrs(pointer.into())?.has(Attr::ByVal) => {
+                Space::Private
+            }
+            (Windows::Nvidia, _) if is_kernel && !is_copy? && !f.module().triple.has(&["nvcl"]) => {
+                Space::Global
+            }
+            (Windows::Amd, View::Load { address }) if f.ty(address).address_space() == Some(4) => {
+                Space::Global
+            }
+            (Windows::Amd, _) if is_kernel && !is_copy? => Space::Global,
+            _ => return None,
+        };
+        self.number_of(space)
     }
 }
 

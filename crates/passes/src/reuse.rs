@@ -1,9 +1,9 @@
 //! What the passes on address arithmetic share: finding an instruction that computes something already,
 //! among the users of its operands.
 
-use planish_analysis::Facts;
+use planish_analysis::{Facts, propagates_poison};
 use planish_fold::Build;
-use planish_ir::{Editor, Flags, InstId, Op, Opcode, Value};
+use planish_ir::{Code, Editor, InstId, Int, Op, Opcode, Type, Value};
 
 /// How many users of one operand are looked at. The newest come first.
 const USERS: usize = 48;
@@ -30,8 +30,8 @@ pub(crate) fn equivalents<'f>(
 /// An equivalent of `op` that can stand in for it at `at`. It loses the flags that could make it poison there.
 pub(crate) fn adopt(f: &mut Editor, facts: &Facts, op: Op, operands: &[Value], at: InstId) -> Option<Value> {
     let found = equivalents(f, op, operands, at).next()?;
-    let flags: Flags = f.op(found).flags;
-    if !op.flags.contains(flags) && !facts.never_poison(f, found.into(), at) {
+    let flags = f.op(found).flags;
+    if !op.flags.contains(flags) && !is_trusted(f, facts, found, at) {
         f.set_flags(found, flags & op.flags);
     }
     Some(found.into())
@@ -54,4 +54,37 @@ pub(crate) fn supersede(f: &mut Editor, inst: InstId, value: Value) {
     f.pass_name(inst, value);
     f.replace_uses(inst, value);
     f.erase_with_operands(inst);
+}
+
+/// `value` times a constant, as a shift if it can be.
+pub(crate) fn scaled(f: &mut Editor, facts: &Facts, value: Value, factor: Int, at: InstId) -> Value {
+    let (opcode, by) = match factor.is_power_of_two() {
+        _ if factor.is_one() => return value,
+        true => (Opcode::Shl, factor.with(factor.trailing_zeros().into())),
+        false => (Opcode::Mul, factor),
+    };
+    obtain(f, facts, Op::new(opcode, f.ty(value)), &[value, f.module.int_value(by)], at)
+}
+
+/// Whether `inst` is not poison at `at`: it, or an address made from it, has been used by then.
+pub(crate) fn is_trusted(f: &Editor, facts: &Facts, inst: InstId, at: InstId) -> bool {
+    fn within(f: &Editor, facts: &Facts, inst: InstId, at: InstId, depth: u32) -> bool {
+        let mut heirs = f.uses(inst).take(4).filter(|&one| propagates_poison(f, one)).map(|one| one.user);
+        facts.never_poison(f, inst.into(), at)
+            || depth > 0
+                && heirs.any(|heir| f.is_available(heir.into(), at) && within(f, facts, heir, at, depth - 1))
+    }
+    within(f, facts, inst, at, 2)
+}
+
+/// The type whose size an operand of a GEP counts in, unless that operand picks a field or a lane.
+pub(crate) fn indexed_type(f: &Editor, gep: InstId, position: usize) -> Option<Type> {
+    let mut outer = f.op(gep).source_type();
+    if position == 1 {
+        return Some(outer);
+    }
+    for &index in &f.operands(gep)[2..position] {
+        outer = f.module.member_type(outer, if outer.is_struct() { f.module.as_u64(index)? } else { 0 })?;
+    }
+    Some(f.module.as_array(outer)?.0)
 }

@@ -28,7 +28,7 @@ mod phis;
 mod search;
 mod simplify;
 mod sweep;
-mod table;
+pub(crate) mod table;
 
 use planish_analysis::{Aliases, Facts, Location, MemorySsa, Walk};
 use planish_ir::{Editor, InstId, Opcode, Value};

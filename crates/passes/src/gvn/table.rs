@@ -11,7 +11,7 @@ const NONE: u32 = u32::MAX;
 const CANDIDATES: usize = 32;
 
 /// The positions in preorder of a block and of those that it dominates.
-pub(super) type Scope = Range<u32>;
+pub(crate) type Scope = Range<u32>;
 
 struct Entry<Key, Item> {
     key: Key,
@@ -25,12 +25,12 @@ struct Entry<Key, Item> {
 
 /// Where a key is or would be. It is good until the table changes.
 #[derive(Clone, Copy)]
-pub(super) struct Slot<Key> {
+pub(crate) struct Slot<Key> {
     key: Key,
     index: usize,
 }
 
-pub(super) struct Table<Key, Item> {
+pub(crate) struct Table<Key, Item> {
     /// The newest entry of each key, by open addressing.
     slots: Vec<u32>,
     entries: Vec<Entry<Key, Item>>,
@@ -44,18 +44,18 @@ impl<Key, Item> Default for Table<Key, Item> {
 }
 
 impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
-    pub(super) fn clear(&mut self, expected: usize) {
+    pub(crate) fn clear(&mut self, expected: usize) {
         self.entries.clear();
         self.slots.clear();
         self.slots.resize((2 * expected + 16).next_power_of_two(), NONE);
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.entries.len()
     }
 
     #[inline]
-    pub(super) fn slot(&self, key: Key) -> Slot<Key> {
+    pub(crate) fn slot(&self, key: Key) -> Slot<Key> {
         let mask = self.slots.len() - 1;
         let mut index = self.hasher.hash_one(key) as usize & mask;
         while self.entries.get(self.slots[index] as usize).is_some_and(|entry| entry.key != key) {
@@ -79,7 +79,7 @@ impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
 
     /// The entries that hold in the block being visited, newest first.
     #[inline]
-    pub(super) fn visible(
+    pub(crate) fn visible(
         &self,
         slot: Slot<Key>,
         scope: &Scope,
@@ -96,7 +96,7 @@ impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
     }
 
     /// The newest entry that holds at the end of any block.
-    pub(super) fn at_end(&self, slot: Slot<Key>, scope: &Scope) -> Option<Item> {
+    pub(crate) fn at_end(&self, slot: Slot<Key>, scope: &Scope) -> Option<Item> {
         self.all(slot)
             .take(CANDIDATES)
             .find(|entry| entry.scope.contains(&scope.start))
@@ -105,13 +105,13 @@ impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
 
     /// Whether the key has more entries than this, wherever they hold.
     #[inline]
-    pub(super) fn has_more_than(&self, slot: Slot<Key>, count: usize) -> bool {
+    pub(crate) fn has_more_than(&self, slot: Slot<Key>, count: usize) -> bool {
         self.all(slot).nth(count).is_some()
     }
 
     /// Adds an entry for the block being visited.
     #[inline]
-    pub(super) fn insert(&mut self, slot: Slot<Key>, scope: &Scope, item: Item) {
+    pub(crate) fn insert(&mut self, slot: Slot<Key>, scope: &Scope, item: Item) {
         let outer = self.innermost(slot, scope.start, usize::MAX);
         let older = std::mem::replace(&mut self.slots[slot.index], self.entries.len() as u32);
         self.entries.push(Entry { key: slot.key, scope: scope.clone(), older, outer, item });
@@ -131,7 +131,7 @@ impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
     }
 
     /// Undoes all but the first `length` entries.
-    pub(super) fn truncate(&mut self, length: usize) {
+    pub(crate) fn truncate(&mut self, length: usize) {
         while let Some(entry) = self.entries[length..].last() {
             let slot = self.slot(entry.key);
             self.slots[slot.index] = entry.older;

@@ -15,7 +15,7 @@ use planish_analysis::{Facts, Target, gep_offset, joined_gep_flags, object_size,
 use planish_ir::{Code, Editor, Flags, GepStep, InstId, Int, Op, Opcode, Type, Value, View};
 use smallvec::SmallVec;
 
-use crate::reuse::{adopt, list_reachable, obtain, supersede};
+use crate::reuse::{adopt, list_reachable, obtain, scaled, supersede};
 use crate::{FunctionPass, Options};
 use index::{Bound, Rest, Split, Splitter, Widening};
 use rebuild::{Rebuilder, unwrapped};
@@ -187,9 +187,11 @@ fn bound(f: &Editor, gep: InstId, index: Value, stride: u64) -> Bound {
 /// Makes explicit the extension that a GEP applies to each index, so that others can share it.
 fn widen_indices(rebuilder: &mut Rebuilder) {
     let (gep, width) = (rebuilder.at, rebuilder.width);
-    for position in 1..rebuilder.f.operands(gep).len() {
-        let index = rebuilder.f.operand(gep, position);
-        if !index.is_constant() && rebuilder.f.ty(index) != Type::int(width) {
+    let (module, operands) = (rebuilder.f.module, rebuilder.f.copy_operands(gep));
+    for (position, (index, step)) in
+        (1..).zip(module.gep_steps(rebuilder.f.op(gep).source_type(), &operands[1..]))
+    {
+        if matches!(step, GepStep::Stride(_)) && rebuilder.f.ty(index) != Type::int(width) {
             let wide = rebuilder.widened(Some((index, Widening::signed(width))));
             rebuilder.f.set_operand(gep, position, wide);
         }
@@ -215,13 +217,7 @@ fn build(rebuilder: &mut Rebuilder, plan: &Plan, lowers: bool) -> Value {
             let Some(stride) = stride.map(|stride| Int::new(rebuilder.width, stride.into())) else {
                 continue;
             };
-            let (opcode, by) = match stride.is_power_of_two() {
-                true => (Opcode::Shl, stride.with(stride.trailing_zeros().into())),
-                false => (Opcode::Mul, stride),
-            };
-            let scale = Op::new(opcode, Type::int(rebuilder.width));
-            let bytes =
-                if stride.is_one() { index } else { rebuilder.obtain(scale, &[index, module.int_value(by)]) };
+            let bytes = scaled(rebuilder.f, rebuilder.facts, index, stride, rebuilder.at);
             address = rebuilder.obtain(op.with_source_type(Type::I8), &[address, bytes]);
         }
     } else if !operands[1..].iter().all(|&index| module.is_zero(index)) {

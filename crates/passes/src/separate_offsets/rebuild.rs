@@ -1,10 +1,10 @@
 //! Computes what is left of an index, from instructions that exist already where it can.
 
-use planish_analysis::{Facts, propagates_poison};
+use planish_analysis::Facts;
 use planish_ir::{Code, Editor, Flags, InstId, Op, Opcode, Type, Value};
 
 use super::index::{Rest, Widening};
-use crate::reuse::{equivalents, obtain};
+use crate::reuse::{equivalents, is_trusted, obtain};
 
 /// A value that has not been widened yet.
 type Part = (Value, Widening);
@@ -101,14 +101,6 @@ pub(super) fn unwrapped(
     at: InstId,
 ) -> Option<Value> {
     equivalents(f, op, &operands, at)
-        .find(|&found| f.op(found).flags.contains(op.flags) && is_trusted(f, facts, found, at, 2))
+        .find(|&found| f.op(found).flags.contains(op.flags) && is_trusted(f, facts, found, at))
         .map(Value::from)
-}
-
-/// Whether `inst` is not poison at `at`, because something up to `depth` steps further on is not.
-fn is_trusted(f: &Editor, facts: &Facts, inst: InstId, at: InstId, depth: u32) -> bool {
-    let mut heirs = f.uses(inst).take(4).filter(|&one| propagates_poison(f, one)).map(|one| one.user);
-    facts.never_poison(f, inst.into(), at)
-        || depth > 0
-            && heirs.any(|heir| f.is_available(heir.into(), at) && is_trusted(f, facts, heir, at, depth - 1))
 }

@@ -265,8 +265,12 @@ impl Sroa {
         blocked.sort_unstable_by_key(|blocked| blocked.alloca);
         blocked.dedup_by_key(|blocked| blocked.alloca);
         for &Blocked { alloca, .. } in &blocked {
-            let is_loaded = |survey: &Survey| survey.slices.iter().any(|slice| matches!(slice.kind, Kind::Load(_)));
-            if self.fuel > 0 && self.find_blocker(f, alloca).is_some_and(|it| it.is_only_read) && is_loaded(&self.survey) {
+            let is_loaded =
+                |survey: &Survey| survey.slices.iter().any(|slice| matches!(slice.kind, Kind::Load(_)));
+            if self.fuel > 0
+                && self.find_blocker(f, alloca).is_some_and(|it| it.is_only_read)
+                && is_loaded(&self.survey)
+            {
                 for repair in &self.survey.repairs {
                     if let Repair::Split(access) = *repair {
                         aggregates::split(f, access);

@@ -164,10 +164,9 @@ impl Contents {
         let scalar = self.scalar?;
         let has_own_lanes = module.bit_size(scalar) == 8 * self.grain && !scalar.is_vector();
         // Such a pointer may be copied and cleared, and a target's type copied, but neither looked into.
-        let is_movable = scalar.is_pointer() && !self.has_nonzero_fill || scalar.is_target() && is_uniform && !self.has_fill;
-        if self.has_opaque
-            && (self.has_other_scalars || !has_own_lanes || !is_movable)
-        {
+        let is_movable = scalar.is_pointer() && !self.has_nonzero_fill
+            || scalar.is_target() && is_uniform && !self.has_fill;
+        if self.has_opaque && (self.has_other_scalars || !has_own_lanes || !is_movable) {
             return None;
         }
         if self.has_vectors && !is_uniform {
