@@ -7,7 +7,7 @@
 pub(crate) const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
 
 /// Shows constants and calls to the passes that work across functions.
-const PREPARE: &str = "lower-expect, simplifycfg, sroa, ipsccp, globalopt";
+const PREPARE: &str = "inferattrs, lower-expect, simplifycfg, sroa, ipsccp, globalopt";
 
 /// Cleans up after inlining.
 const SCALARS: &str = "sroa, early-cse, instcombine, simplifycfg, jump-threading, correlated-propagation, \

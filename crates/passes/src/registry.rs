@@ -105,6 +105,7 @@ pub static PASSES: &[PassInfo] = &[
     function("gvn", &[], "Does what newgvn does, and reuses loads that are available on all or some paths", |_| Box::new(Gvn::new(Level::Paths))),
     function("infer-address-spaces", &["flat="], "Gives accesses through flat pointers the address space that those came from", |options| Box::new(crate::infer_spaces::InferSpaces::new(options))),
     function("infer-alignment", &[], "Raises the alignment of accesses to what their addresses have", |_| Box::<crate::infer_alignment::InferAlignment>::default()),
+    module("inferattrs", &[], "Gives declarations of C library functions their attributes", crate::function_attrs::library::run),
     bottom_up("inline", &["threshold="], "Inlines the calls whose cost is under a threshold", crate::inline::run),
     function("instcombine", &["no-verify-fixpoint", "verify-fixpoint", "max-iterations="], "Rewrites instructions into fewer or more canonical ones", |options| Box::new(crate::instcombine::InstCombine::new(options))),
     function("instsimplify", &[], "Replaces instructions by constants and by values that exist already", |_| Box::<crate::simplify::Simplify>::default()),

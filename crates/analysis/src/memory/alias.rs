@@ -21,6 +21,8 @@ pub enum Alias {
 }
 
 const REMEMBERED_TAG_PAIRS: usize = 2048;
+/// The most inputs of a phi that are compared one by one.
+const CHOICES: usize = 4;
 
 /// Alias analysis for the functions of one module.
 ///
@@ -44,7 +46,43 @@ impl Aliases {
         self.escapes.clear();
     }
 
+    #[inline]
     pub fn alias(&mut self, f: &Editor, first: &Location, second: &Location) -> Alias {
+        match self.compare(f, first, second) {
+            Alias::May if self.misses_by_any_choice(f, first, second) => Alias::No,
+            Alias::May if self.misses_by_any_choice(f, second, first) => Alias::No,
+            alias => alias,
+        }
+    }
+
+    /// Whether `chosen` is based on a select, or a phi outside a loop's header, none of whose inputs leads
+    /// to `other`.
+    #[inline]
+    fn misses_by_any_choice(&mut self, f: &Editor, chosen: &Location, other: &Location) -> bool {
+        let Some(choice) = chosen.base.as_local().filter(|_| chosen.source == Source::Choice) else {
+            return false;
+        };
+        let inputs = match (f.opcode(choice), f.operands(choice)) {
+            (Opcode::Select, operands) => &operands[1..],
+            (Opcode::Phi, operands) if operands.len() <= 2 * CHOICES => {
+                let (tree, join) = (f.dominator_tree(), f.block_of(choice));
+                // Above the join, `other` is made of the same values as when the input was.
+                let is_above = |base| f.block_of(base) != join && tree.dominates(f.block_of(base), join);
+                let is_forward = |&last| tree.position(last) < tree.position(join);
+                if !tree.predecessors(join).last().is_some_and(is_forward)
+                    || !f.as_inst(other.base).is_none_or(is_above)
+                {
+                    return false;
+                }
+                operands
+            }
+            _ => return false,
+        };
+        let mut inputs = inputs.iter().filter(|input| input.as_block().is_none());
+        inputs.all(|&input| self.compare(f, &chosen.moved_to(f, input), other) == Alias::No)
+    }
+
+    fn compare(&mut self, f: &Editor, first: &Location, second: &Location) -> Alias {
         if first.size.limit() == Some(0) || second.size.limit() == Some(0) {
             return Alias::No;
         }
@@ -135,6 +173,11 @@ impl Aliases {
     /// Whether a block may run more than once in a call.
     pub fn may_repeat(&mut self, f: &Editor, block: BlockId) -> bool {
         self.escapes.may_repeat(f, block)
+    }
+
+    /// Whether `second` may run after `first` has.
+    pub fn may_follow(&mut self, f: &Editor, first: InstId, second: InstId) -> bool {
+        self.escapes.may_follow(f, first, second)
     }
 
     /// Whether nothing changes the location while the function runs.

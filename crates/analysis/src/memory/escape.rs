@@ -10,15 +10,14 @@ use planish_ir::{
 use smallvec::SmallVec;
 
 use super::objects::returned_pointer;
+use super::reach::{Blocks, Reach};
 
 /// How many uses of one object are looked at.
 const USES: usize = 400;
 
 /// The first point, in reverse post-order, that can run after an object has escaped.
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Escape {
-    #[default]
-    NotAsked,
     /// Except by being returned, if `returned`.
     Never {
         returned: bool,
@@ -89,13 +88,16 @@ fn argument_fate(f: &Editor, call: InstId, operand: usize) -> Fate {
     }
 }
 
+/// How an object escapes for reading, and for writing: first where, and to which blocks.
+type Exposure = [(Escape, Blocks); 2];
+
 #[derive(Default)]
 pub(super) struct Escapes {
-    /// For reading, and for writing.
-    known: SecondaryMap<InstId, [Escape; 2]>,
+    /// The index of each object's entry, if the entry there agrees.
+    indices: SecondaryMap<InstId, u32>,
+    known: Vec<(InstId, Exposure)>,
     tree: Option<Rc<Dominators>>,
-    /// By position in reverse post-order: the first position of the cycles around it, if there are any.
-    cycle_starts: Vec<Option<u32>>,
+    reach: Reach,
 }
 
 impl Escapes {
@@ -108,51 +110,55 @@ impl Escapes {
         let tree = f.dominator_tree();
         if !self.tree.as_ref().is_some_and(|known| Rc::ptr_eq(known, tree)) {
             self.known.clear();
-            self.find_cycles(tree);
+            self.reach.build(tree);
             self.tree = Some(tree.clone());
         }
         tree
     }
 
-    /// Each retreating edge spans a range of positions. No path leads back out of a union of those.
-    fn find_cycles(&mut self, tree: &Dominators) {
-        let mut open: Option<(u32, u32)> = None;
-        self.cycle_starts.clear();
-        self.cycle_starts.extend((0..).zip(tree.order()).map(|(position, &block)| {
-            open = open.filter(|range| range.1 >= position);
-            let last = tree.predecessors(block).last().map(|&source| tree.position(source));
-            if let Some(end) = last.filter(|&end| end >= position) {
-                open = Some(open.map_or((position, end), |range| (range.0, range.1.max(end))));
-            }
-            open.map(|range| range.0)
-        }));
-    }
-
     /// Whether a block may run more than once.
     pub(super) fn may_repeat(&mut self, f: &Editor, block: BlockId) -> bool {
-        let position = self.tree(f).position(block);
-        self.cycle_starts.get(position as usize).is_none_or(Option::is_some)
+        let tree = self.tree(f);
+        !tree.is_reachable(block) || self.reach.cycle_start(tree.position(block)).is_some()
     }
 
-    fn first_escape(&mut self, f: &Editor, tree: &Dominators, object: InstId) -> [Escape; 2] {
-        if self.known[object][0] == Escape::NotAsked {
-            self.known[object] = self.search(f, tree, object);
+    pub(super) fn may_follow(&mut self, f: &Editor, first: InstId, second: InstId) -> bool {
+        let tree = self.tree(f);
+        let [from, to] = [first, second].map(|inst| tree.position(f.block_of(inst)));
+        if from.max(to) == u32::MAX {
+            return false;
         }
-        self.known[object]
+        let is_later = self
+            .reach
+            .cycle_start(from)
+            .map_or((to, f.rank(second)) > (from, f.rank(first)), |start| to >= start);
+        is_later && self.reach.onward(from) & self.reach.only(to) != 0
     }
 
-    fn search(&self, f: &Editor, tree: &Dominators, object: InstId) -> [Escape; 2] {
-        let (mut firsts, mut returned) = ([None; 2], false);
+    fn exposure(&mut self, f: &Editor, tree: &Dominators, object: InstId) -> Exposure {
+        if let Some(known) = self.known.get(self.indices[object] as usize).filter(|known| known.0 == object) {
+            return known.1;
+        }
+        let exposure = self.search(f, tree, object);
+        self.indices[object] = self.known.len() as u32;
+        self.known.push((object, exposure));
+        exposure
+    }
+
+    fn search(&self, f: &Editor, tree: &Dominators, object: InstId) -> Exposure {
+        let (mut firsts, mut returned) = ([(None, 0); 2], false);
         let mut pending = SmallVec::<[InstId; 16]>::from_slice(&[object]);
         let mut choices = SmallVec::<[InstId; 16]>::new();
         let mut budget = USES;
         while let Some(pointer) = pending.pop() {
-            let Some(left) = budget.checked_sub(f.use_count(pointer)) else { return [Escape::From(0); 2] };
+            let Some(left) = budget.checked_sub(f.use_count(pointer)) else {
+                return [(Escape::From(0), Blocks::MAX); 2];
+            };
             budget = left;
             for one in f.uses(pointer) {
                 let position = tree.position(f.block_of(one.user));
-                let Some(&cycle_start) = self.cycle_starts.get(position as usize) else { continue };
                 match fate(f, one) {
+                    _ if position == u32::MAX => {}
                     Fate::Stays => {}
                     Fate::Returned => returned = true,
                     Fate::PassesOn if f.opcode(one.user) == Opcode::Gep => pending.push(one.user),
@@ -162,34 +168,38 @@ impl Escapes {
                         pending.push(one.user);
                     }
                     fate @ (Fate::Shown | Fate::Escapes) => {
-                        let point = match cycle_start {
+                        let point = match self.reach.cycle_start(position) {
                             Some(start) => ((start, 0), Escape::From(start)),
                             None => ((position, f.rank(one.user)), Escape::At(one.user)),
                         };
-                        for first in &mut firsts[..if matches!(fate, Fate::Shown) { 1 } else { 2 }] {
+                        for (first, blocks) in &mut firsts[..if matches!(fate, Fate::Shown) { 1 } else { 2 }]
+                        {
                             *first = first.filter(|known: &(_, _)| known.0 <= point.0).or(Some(point));
+                            *blocks |= self.reach.onward(position);
                         }
                     }
                 }
             }
         }
-        firsts.map(|first| first.map_or(Escape::Never { returned }, |first| first.1))
+        firsts.map(|(first, blocks)| (first.map_or(Escape::Never { returned }, |first| first.1), blocks))
     }
 
     /// Whether the object escapes anywhere; returning it counts if `by_return`.
     pub(super) fn ever(&mut self, f: &Editor, object: InstId, by_return: bool) -> bool {
         let tree = self.tree(f);
-        !matches!(self.first_escape(f, tree, object)[0], Escape::Never { returned } if !(returned && by_return))
+        !matches!(self.exposure(f, tree, object)[0].0, Escape::Never { returned } if !(returned && by_return))
     }
 
     /// What other code may be able to do to the object by the time that `inst` is done.
     pub(super) fn by(&mut self, f: &Editor, object: InstId, inst: InstId) -> ModRef {
         let tree = self.tree(f);
         let point = |inst| (tree.position(f.block_of(inst)), f.rank(inst));
-        let [reads, writes] = self.first_escape(f, tree, object).map(|escape| match escape {
-            Escape::Never { .. } => false,
-            Escape::At(first) if f.is_placed(first) && f.is_placed(inst) => point(inst) >= point(first),
-            Escape::From(start) if f.is_placed(inst) => point(inst).0 >= start,
+        let here = f.is_placed(inst).then(|| point(inst)).filter(|here| here.0 != u32::MAX);
+        let [reads, writes] = self.exposure(f, tree, object).map(|(escape, blocks)| match (escape, here) {
+            (Escape::Never { .. }, _) => false,
+            (_, Some(here)) if blocks & self.reach.only(here.0) == 0 => false,
+            (Escape::At(first), Some(here)) if f.is_placed(first) => here >= point(first),
+            (Escape::From(start), Some(here)) => here.0 >= start,
             _ => true,
         });
         ModRef::ALL[usize::from(reads) | usize::from(writes) << 1]

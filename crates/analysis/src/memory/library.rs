@@ -1,6 +1,6 @@
 //! The functions of the C and C++ libraries that passes know by name, and allocators in general.
 
-use planish_ir::{AllocKind, Attr, Code, Editor, InstId, Opcode, Type, Value, keywords};
+use planish_ir::{AllocKind, Attr, Code, Editor, GlobalId, InstId, Module, Opcode, Type, Value, keywords};
 
 macro_rules! library {
     ($($variant:ident $name:literal $prototype:literal,)*) => {
@@ -17,6 +17,7 @@ macro_rules! library {
 library! {
     Malloc "malloc" "pz",
     Calloc "calloc" "pzz",
+    Realloc "realloc" "ppz",
     Free "free" "vp",
     New "_Znwm" "pz",
     NewArray "_Znam" "pz",
@@ -77,7 +78,11 @@ library! {
 
 /// The library function that an instruction calls, unless attributes or the target rule that out.
 pub fn library_function(f: &Editor, call: InstId) -> Option<LibFunction> {
-    let (module, (id, _)) = (f.module, f.callee(call)?);
+    declared_library_function(f.module, f.callee(call)?.0).filter(|_| may_be_library_call(f, call))
+}
+
+/// The library function whose name and type a function has.
+pub fn declared_library_function(module: &Module, id: GlobalId) -> Option<LibFunction> {
     let function = LibFunction::from_name(module.global_name(id))?;
     let signature = module.signature(module.global(id).value_type);
     let fits = |(letter, ty): (u8, Type)| match letter {
@@ -92,7 +97,7 @@ pub fn library_function(f: &Editor, call: InstId) -> Option<LibFunction> {
     let is_declared_so = prototype.len() == signature.params.len() + 1
         && signature.variadic == PROTOTYPES[function as usize].ends_with('.')
         && prototype.bytes().zip(types).all(fits);
-    (is_declared_so && may_be_library_call(f, call)).then_some(function)
+    is_declared_so.then_some(function)
 }
 
 /// Whether the name of what a call calls may be taken to mean the library's function.

@@ -10,6 +10,7 @@ mod library;
 mod location;
 mod objects;
 mod offsets;
+mod reach;
 mod ssa;
 pub(crate) mod tags;
 mod transfer;

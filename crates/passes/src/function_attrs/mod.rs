@@ -8,6 +8,7 @@
 //! Callees come first. A definition that the linker may replace gets nothing: the other one may have
 //! been optimised less. Linear in the size of the function.
 
+pub(crate) mod library;
 pub(crate) mod usage;
 
 use planish_analysis::{is_identified_object, underlying_object};

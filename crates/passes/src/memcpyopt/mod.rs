@@ -5,12 +5,14 @@
 //! memcpy(%result, %temporary, 32)                 call void @make(ptr sret(%T) %result)
 //! ```
 //!
-//! [`sources`] looks at what a copy reads, [`temporaries`] removes the alloca that it reads from, and
-//! [`stores`] turns stores into copies and fills. A copy that is left without a reader is for `dse`.
+//! [`sources`] looks at what a copy reads, [`temporaries`] and [`moves`] remove the alloca that it reads from,
+//! and [`stores`] turns stores into copies and fills. A copy that is left without a reader is for `dse`.
 //!
 //! A write is only ever rewritten in place or erased, which keeps memory SSA right throughout. Searches
 //! have budgets, so the cost is linear.
 
+mod accesses;
+mod moves;
 mod sources;
 pub(crate) mod stores;
 mod temporaries;
@@ -49,11 +51,14 @@ impl FunctionPass for MemCpyOpt {
             if f.opcode(inst) == Opcode::Store || !f.is_placed(inst) {
                 continue;
             }
-            if Transfer::of(f, inst).is_some_and(|transfer| transfer.source().is_some()) {
-                has_copies = true;
-                self.visit_copy(f, inst);
-            } else if has_copies {
-                self.forward_arguments(f, inst);
+            match Transfer::of(f, inst).map(Transfer::source) {
+                Some(Some(_)) => {
+                    has_copies = true;
+                    self.visit_copy(f, inst);
+                }
+                Some(None) => self.visit_fill(f, inst),
+                None if has_copies => self.forward_arguments(f, inst),
+                None => {}
             }
         }
         self.insts = insts;
@@ -62,7 +67,7 @@ impl FunctionPass for MemCpyOpt {
 
 impl MemCpyOpt {
     fn visit_copy(&mut self, f: &mut Editor, copy: InstId) {
-        if !self.write_in_place(f, copy) && !self.merge_allocas(f, copy) {
+        if self.write_in_place(f, copy).or_else(|| self.merge_allocas(f, copy)).is_none() {
             self.simplify_source(f, copy);
         }
     }
@@ -81,6 +86,13 @@ impl MemCpyOpt {
         let range = (memory.before(inst), stop);
         self.memory.clobber(f, &mut self.aliases, location, range, |_| false)
     }
+}
+
+/// The destination (0) or the source (1) of a copy, without the promises that hold for the copy alone.
+fn end_of(f: &Editor, copy: InstId, argument: usize) -> Location {
+    let mut location = Location::of_argument(f, copy, argument);
+    location.tags = Attachments::NONE;
+    location
 }
 
 /// Turns a write into a `memcpy`, a `memmove` or a `memset`.

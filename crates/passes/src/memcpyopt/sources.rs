@@ -114,7 +114,7 @@ impl MemCpyOpt {
         for index in 0..f.args(call).len() {
             if let Some(source) = self.original_of_argument(f, call, index) {
                 f.set_operand(call, index + 1, source);
-                f.set_attachments(call, super::temporaries::without_alias_tags(f, call));
+                f.set_attachments(call, super::accesses::without_alias_tags(f, call));
             }
         }
     }

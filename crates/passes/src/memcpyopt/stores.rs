@@ -6,7 +6,7 @@
 //! store i64 0, ptr %p.16          memset(%p, 0, 24)
 //! ```
 
-use planish_analysis::{Alias, Location, Walk, repeated_byte_of, strip_constant_offset};
+use planish_analysis::{Alias, Location, Transfer, Walk, repeated_byte_of, strip_constant_offset};
 use planish_ir::{Align, Code, Editor, InstId, Intrinsic, Opcode, Type, Value};
 use smallvec::SmallVec;
 
@@ -14,14 +14,18 @@ use super::{MemCpyOpt, rewrite_as};
 
 /// How many instructions a run may span.
 const REACH: usize = 64;
-/// The fewest stores, and the fewest bytes, for which a fill is better.
-const FEWEST_STORES: usize = 3;
+/// A fill is better than this many stores, and than fewer that write this many bytes.
+const FEWEST_STORES: usize = 4;
 const FEWEST_BYTES: u64 = 16;
 
-/// A store of a run.
+/// A store or a fill of a run.
 #[derive(Clone, Copy)]
 struct Piece {
-    store: InstId,
+    write: InstId,
+    address: Value,
+    align: Align,
+    /// The base of the address and the byte, which all pieces of a run share.
+    kind: (Value, Value),
     start: i64,
     end: i64,
 }
@@ -43,8 +47,21 @@ impl MemCpyOpt {
         if f.ty(value).is_aggregate() && !value.is_constant() {
             self.store_as_copy(f, store);
         } else if value.is_constant() {
-            self.run_as_fill(f, store);
+            self.visit_fill(f, store);
         }
+    }
+
+    /// Looks at a store of a constant, or a `memset`.
+    pub(super) fn visit_fill(&mut self, f: &mut Editor, write: InstId) {
+        let undefined = match Transfer::of(f, write).map(Transfer::byte) {
+            Some(byte) => byte.is_some_and(Value::is_undef).then(|| Location::of_argument(f, write, 0)),
+            None if f.operand(write, 0).is_undef() && f.op(write).is_simple() => Location::of(f, write),
+            None => None,
+        };
+        if undefined.is_some_and(|location| self.is_uninitialized(f, &location, write)) {
+            return f.erase_with_operands(write);
+        }
+        while f.is_placed(write) && join_run(f, write) {}
     }
 
     fn store_as_copy(&mut self, f: &mut Editor, store: InstId) -> Option<()> {
@@ -64,51 +81,77 @@ impl MemCpyOpt {
         f.erase(load);
         Some(())
     }
+}
 
-    /// The last store of a run takes the place of all.
-    fn run_as_fill(&mut self, f: &mut Editor, last: InstId) -> Option<()> {
-        let byte = repeated_byte_of(f, f.operand(last, 0))?;
-        let base = strip_constant_offset(f, f.operand(last, 1)).0;
-        let piece = |store: InstId| {
-            let is_plain = f.opcode(store) == Opcode::Store
-                && f.op(store).is_simple()
-                && f.attachment(store, planish_ir::MdKind::NONTEMPORAL).is_none();
-            let (own, start, _) = strip_constant_offset(f, *f.operands(store).get(1).filter(|_| is_plain)?);
-            let end = start.checked_add_unsigned(f.module.store_size(f.ty(f.operand(store, 0))))?;
-            (own == base && repeated_byte_of(f, f.operand(store, 0)) == Some(byte)).then_some(Piece {
-                store,
-                start,
-                end,
-            })
+impl Piece {
+    /// A plain store or `memset` that puts one byte in a fixed range.
+    fn of(f: &Editor, write: InstId) -> Option<Piece> {
+        let (address, align, byte, size) = match *f.operands(write) {
+            [value, address] if f.opcode(write) == Opcode::Store && f.op(write).is_simple() => {
+                (address, f.op(write).align(), repeated_byte_of(f, value)?, f.module.store_size(f.ty(value)))
+            }
+            _ => {
+                let fill = Transfer::of(f, write).filter(|fill| fill.intrinsic == Intrinsic::Memset)?;
+                (
+                    fill.destination,
+                    Transfer::alignment(f, write, 0),
+                    fill.byte()?,
+                    f.module.as_u64(fill.length)?,
+                )
+            }
         };
-        let is_event = |&inst: &InstId| !f.effects(inst).is_empty();
-        let mut later = std::iter::successors(f.next_inst(last), |&inst| f.next_inst(inst)).take(REACH);
-        if later.find(is_event).and_then(piece).is_some() {
-            return None;
-        }
-        let earlier = std::iter::successors(Some(last), |&inst| f.previous_inst(inst)).take(REACH);
-        let mut pieces: SmallVec<[Piece; 16]> = earlier.filter(is_event).map_while(piece).collect();
-        if pieces.len() < FEWEST_STORES || !has_library(f) {
-            return None;
-        }
-        pieces.sort_by_key(|piece| piece.start);
-        let mut reach = pieces[0].end;
-        let is_joined = |_: &Piece, next: &Piece| {
-            let touches = next.start <= reach;
-            reach = reach.max(next.end);
-            touches
-        };
-        pieces.chunk_by(is_joined).for_each(|run| fill(f, run, byte));
-        Some(())
+        let (base, start, _) = strip_constant_offset(f, address);
+        let is_plain = f.attachment(write, planish_ir::MdKind::NONTEMPORAL).is_none();
+        is_plain.then_some(Piece {
+            write,
+            address,
+            align,
+            kind: (base, byte),
+            start,
+            end: start.checked_add_unsigned(size)?,
+        })
     }
 }
 
-fn fill(f: &mut Editor, run: &[Piece], byte: Value) {
-    let size = run.iter().map(|piece| piece.end.abs_diff(run[0].start)).max().unwrap_or(0);
-    let last = run.iter().map(|piece| piece.store).max_by_key(|&store| f.rank(store));
-    let Some(last) = last.filter(|_| run.len() >= FEWEST_STORES && size >= FEWEST_BYTES) else { return };
-    let (address, unused) = ((f.operand(run[0].store, 1), f.op(run[0].store).align()), f.operand(last, 1));
-    rewrite_as(f, last, Intrinsic::Memset, [address, (byte, Align::ONE)], length(f, address.0, size));
-    f.erase_if_dead(unused);
-    run.iter().filter(|piece| piece.store != last).for_each(|piece| f.erase_with_operands(piece.store));
+/// Joins the pieces of the run that `last` ends, and says whether there were any to join.
+fn join_run(f: &mut Editor, last: InstId) -> bool {
+    let Some(Piece { kind, .. }) = Piece::of(f, last) else { return false };
+    let piece = |write| Piece::of(f, write).filter(|piece| piece.kind == kind);
+    let is_event = |&inst: &InstId| !f.effects(inst).is_empty();
+    let mut later = std::iter::successors(f.next_inst(last), |&inst| f.next_inst(inst)).take(REACH);
+    if later.find(is_event).and_then(piece).is_some() {
+        return false;
+    }
+    let earlier = std::iter::successors(Some(last), |&inst| f.previous_inst(inst)).take(REACH);
+    let mut pieces: SmallVec<[Piece; 16]> = earlier.filter(is_event).map_while(piece).collect();
+    if pieces.len() < 2 || !has_library(f) {
+        return false;
+    }
+    pieces.sort_by_key(|piece| piece.start);
+    let (mut reach, edits) = (pieces[0].end, f.edits());
+    let is_joined = |_: &Piece, next: &Piece| {
+        let touches = next.start <= reach;
+        reach = reach.max(next.end);
+        touches
+    };
+    pieces.chunk_by(is_joined).for_each(|run| fill(f, run));
+    f.edits() != edits
+}
+
+/// The last of some pieces that touch takes the place of all.
+fn fill(f: &mut Editor, run: &[Piece]) {
+    let Piece { address, align, kind: (_, byte), start, .. } = run[0];
+    let size = run.iter().map(|piece| piece.end.abs_diff(start)).max().unwrap_or(0);
+    let has_fill = run.iter().any(|piece| f.opcode(piece.write) == Opcode::Call);
+    let is_better = run.len() > 1 && (run.len() >= FEWEST_STORES || size >= FEWEST_BYTES || has_fill);
+    let Some(last) = run.iter().max_by_key(|piece| f.rank(piece.write)).filter(|_| is_better) else { return };
+    rewrite_as(
+        f,
+        last.write,
+        Intrinsic::Memset,
+        [(address, align), (byte, Align::ONE)],
+        length(f, address, size),
+    );
+    f.erase_if_dead(last.address);
+    run.iter().filter(|piece| piece.write != last.write).for_each(|piece| f.erase_with_operands(piece.write));
 }

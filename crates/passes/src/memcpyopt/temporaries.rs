@@ -1,161 +1,168 @@
-//! Removes an alloca that is filled only to be copied somewhere else.
+//! Builds a value where it is wanted, and not in a temporary that is then copied there.
+//!
+//! ```text
+//! store i64 1, ptr %temporary
+//! call void @make(ptr %temporary)                 store i64 1, ptr %result
+//! memcpy(%result, %temporary, 32)                 call void @make(ptr %result)
+//! ```
+//!
+//! All accesses of the temporary lie on the one way to the copy. The destination is then written early,
+//! so nothing on that way may touch it, and nothing that leaves the way may look at it.
 
-use planish_analysis::{Location, Transfer, Walk, is_dereferenceable};
-use planish_ir::{
-    Attachments, Attr, Captures, Code, Editor, Effects, InstId, Intrinsic, MdKind, ModRef, Opcode, Use, Value,
-};
+use planish_analysis::{Location, Transfer, dereferenceable_bytes};
+use planish_fold::Build;
+use planish_ir::{Align, Attr, Code, Editor, Effects, Flags, InstId, ModRef, Opcode, Position};
 use smallvec::SmallVec;
 
 use super::MemCpyOpt;
+use super::accesses::{Accesses, fixed_alloca, is_start};
 
-/// How many uses an alloca may have, and how many instructions may lie between a call and its copy.
-const REACH: usize = 64;
+/// How many instructions may lie between the first access of a temporary and its copy.
+const REACH: usize = 100;
 
-/// The instructions that touch an alloca whose address nothing keeps or compares.
-#[derive(Default)]
-struct Accesses {
-    insts: SmallVec<[InstId; 16]>,
-    markers: SmallVec<[InstId; 4]>,
+/// The way from the first access of a temporary to its copy.
+struct Way {
+    first: InstId,
+    /// Where the life of the destination starts, if that is on the way.
+    start: Option<InstId>,
+    /// Whether the copy is sure to run once `first` has.
+    is_sure: bool,
 }
 
-impl Accesses {
-    /// Those of a fixed alloca of `size` bytes in the entry block, apart from `copy`.
-    fn of(f: &Editor, pointer: Value, size: u64, copy: InstId) -> Option<(InstId, Accesses)> {
-        let alloca = f.defined_by(pointer, Opcode::Alloca).filter(|&alloca| {
-            let op = f.op(alloca);
-            f.block_of(alloca) == f.entry()
-                && f.alloca_size(alloca) == Some(size)
-                && !op.is_inalloca()
-                && !op.is_swifterror()
-        })?;
-        let (mut accesses, mut budget) = (Accesses::default(), REACH);
-        let mut pending = SmallVec::<[InstId; 8]>::from_slice(&[alloca]);
-        while let Some(pointer) = pending.pop() {
-            budget = budget.checked_sub(f.use_count(pointer))?;
-            for Use { user, index } in f.uses(pointer).filter(|one| one.user != copy) {
-                let is_kept = |argument: usize| {
-                    argument >= f.args(user).len()
-                        || f.arg_attrs(user, argument).iter().all(|attrs| attrs.captures() != Captures::NONE)
-                };
-                match f.opcode(user) {
-                    Opcode::Gep if f.op(user).ty.is_pointer() => pending.push(user),
-                    Opcode::Load | Opcode::Store
-                        if f.op(user).is_simple() && index + 1 == f.operands(user).len() =>
-                    {
-                        accesses.insts.push(user);
-                    }
-                    Opcode::Call if f.intrinsic(user).is_some_and(Intrinsic::is_lifetime_marker) => {
-                        accesses.markers.push(user)
-                    }
-                    Opcode::Call | Opcode::Invoke if !is_kept(index.checked_sub(1)?) => {
-                        accesses.insts.push(user)
-                    }
-                    _ => return None,
-                }
-            }
+impl Way {
+    /// Whether the first access runs before `inst` on every path.
+    fn precedes(&self, f: &Editor, inst: InstId) -> bool {
+        let (home, block) = (f.block_of(self.first), f.block_of(inst));
+        if home == block {
+            f.comes_before(self.first, inst)
+        } else {
+            f.dominator_tree().dominates(home, block)
         }
-        Some((alloca, accesses))
     }
-}
-
-/// The attachments of an access whose memory is no longer what they were written for.
-pub(super) fn without_alias_tags(f: &Editor, inst: InstId) -> Attachments {
-    const TAGS: [MdKind; 6] = [
-        MdKind::TBAA,
-        MdKind::TBAA_STRUCT,
-        MdKind::ALIAS_SCOPE,
-        MdKind::NOALIAS,
-        MdKind::INVARIANT_GROUP,
-        MdKind::INVARIANT_LOAD,
-    ];
-    f.module.map_attachments(f.notes(inst).attachments, |kind, md| (!TAGS.contains(&kind)).then_some(md))
 }
 
 impl MemCpyOpt {
-    /// Lets the one call that fills a temporary write to where `copy` would put it.
-    pub(super) fn write_in_place(&mut self, f: &mut Editor, copy: InstId) -> bool {
-        let Some((call, temporary, destination)) = self.call_to_redirect(f, copy) else { return false };
-        f.replace_uses_if(temporary, destination, |_, one| one.user == call);
-        f.set_attachments(call, without_alias_tags(f, call));
-        f.erase(copy);
-        true
-    }
-
-    fn call_to_redirect(&mut self, f: &Editor, copy: InstId) -> Option<(InstId, InstId, Value)> {
-        let transfer = Transfer::of(f, copy)?;
-        let (source, destination, size) =
-            (transfer.source()?, transfer.destination, f.module.as_u64(transfer.length)?);
-        let (temporary, accesses) = Accesses::of(f, source, size, copy)?;
-        let &[call] = &accesses.insts[..] else { return None };
-        let [to, from] = [0, 1].map(|argument| Location::of_argument(f, copy, argument));
-        let to = Location::new(f, destination, to.size);
-        let is_writable = f.defined_by(to.object, Opcode::Alloca).is_some()
-            || f.param_attrs(to.object).is_some_and(|attrs| {
-                attrs.has(Attr::NoAlias) && attrs.has_any(&[Attr::Writable, Attr::StructRet])
-            });
-        let fits = is_writable
-            && to.object != source
-            && f.opcode(call) == Opcode::Call
-            && f.args(call).contains(&source)
-            && f.block_of(call) == f.block_of(copy)
-            && f.ty(destination) == f.ty(source)
-            && f.is_available(destination, call)
-            && is_dereferenceable(f, destination, size, f.op(temporary).align());
-        if !fits
-            || self.last_write(f, &from, copy, None) != Walk::Write(call)
-            || !self.is_uninitialized(f, &from, call)
-        {
-            return None;
-        }
-        let mut between = std::iter::successors(Some(call), |&inst| f.next_inst(inst)).take(REACH);
-        let obstacle = between.find(|&inst| {
-            inst == copy
-                || self.aliases.effect_on(f, inst, &to) != ModRef::None
-                || (f.effects(inst).contains(Effects::UNWINDS)
-                    && self.aliases.is_visible_on_unwind(f, to.object, inst))
-        });
-        (obstacle == Some(copy)).then_some((call, temporary, destination))
-    }
-
-    /// Makes one alloca of two, if the first is last used, and the second first used, by `copy`.
-    pub(super) fn merge_allocas(&mut self, f: &mut Editor, copy: InstId) -> bool {
-        let Some([(from, early), (to, late)]) = self.allocas_to_merge(f, copy) else { return false };
-        f.erase(copy);
-        early.markers.iter().chain(&late.markers).for_each(|&marker| f.erase(marker));
-        for &access in early.insts.iter().chain(&late.insts) {
-            f.set_attachments(access, without_alias_tags(f, access));
-        }
-        let (kept, gone) = if f.comes_before(from, to) { (from, to) } else { (to, from) };
-        f.set_op(kept, f.op(kept).with_align(f.op(from).align().max(f.op(to).align())));
-        f.replace(gone, kept.into());
-        self.aliases.start();
-        true
-    }
-
-    fn allocas_to_merge(&mut self, f: &Editor, copy: InstId) -> Option<[(InstId, Accesses); 2]> {
+    pub(super) fn write_in_place(&mut self, f: &mut Editor, copy: InstId) -> Option<()> {
         let transfer = Transfer::of(f, copy)?;
         let (source, size) = (transfer.source()?, f.module.as_u64(transfer.length)?);
-        f.defined_by(source, Opcode::Alloca)
-            .filter(|_| source != transfer.destination && f.ty(source) == f.ty(transfer.destination))?;
-        let (to, from) =
-            (Accesses::of(f, transfer.destination, size, copy)?, Accesses::of(f, source, size, copy)?);
-        let tree = f.dominator_tree();
-        let point = |inst| (tree.position(f.block_of(inst)), f.rank(inst));
-        let is_source_done = match self.aliases.may_repeat(f, f.block_of(copy)) {
-            false => from.1.insts.iter().all(|&access| point(access) < point(copy)),
-            true => ends_right_after(f, &from.1, copy),
+        let (temporary, accesses) = Accesses::of_alloca(f, source, size, copy)?;
+        let [to, from] = [0, 1].map(|argument| super::end_of(f, copy, argument));
+        if to.object == source || f.ty(to.base) != f.ty(source) || accesses.insts.is_empty() {
+            return None;
+        }
+        let way = self.way_to(f, copy, &accesses, &to)?;
+        let can_move = |&gep: &InstId| {
+            way.precedes(f, gep) || f.operands(gep)[1..].iter().all(|index| index.is_constant())
         };
-        (is_source_done && to.1.insts.iter().all(|&access| f.is_available(copy.into(), access)))
-            .then_some([from, to])
+        let is_filled = |first| {
+            Transfer::of(f, first)
+                .is_some_and(|own| (own.destination, own.length) == (source, transfer.length))
+        };
+        let align = f.op(temporary).align();
+        let fits = f.is_available(to.base, way.first)
+            && accesses.geps.iter().all(can_move)
+            && has_room(f, copy, &to, align, way.is_sure)
+            && (accesses.observers.is_empty() || self.is_unobserved(f, &to, copy, &way))
+            && (is_filled(way.first) && !self.aliases.effect_on(f, way.first, &from).reads()
+                || self.is_uninitialized(f, &from, way.first));
+        fits.then(|| redirect(f, copy, (temporary, &accesses), &to, &way))
+    }
+
+    /// Goes up from the copy until all `accesses` are passed.
+    fn way_to(&mut self, f: &Editor, copy: InstId, accesses: &Accesses, to: &Location) -> Option<Way> {
+        let before = |&inst: &InstId| {
+            f.previous_inst(inst).or_else(|| f.last_inst(f.only_predecessor(f.block_of(inst))?))
+        };
+        let passed = std::iter::successors(before(&copy), before).take(REACH);
+        let (mut left, mut way) = (accesses.insts.len(), Way { first: copy, start: None, is_sure: true });
+        for inst in passed.filter(|&inst| f.opcode(inst) > Opcode::Alloca) {
+            let (effects, forks) =
+                (f.effects(inst), f.opcode(inst).is_terminator() && f.opcode(inst) != Opcode::Br);
+            if way.start.is_none() && is_start(f, inst) && f.operand(inst, 1) == to.object {
+                way.start = Some(inst);
+            } else if accesses.markers.contains(&inst)
+                || self.aliases.effect_on(f, inst, to) != ModRef::None
+                || (effects.contains(Effects::UNWINDS)
+                    && self.aliases.is_visible_on_unwind(f, to.object, inst))
+                || (forks && !way.start.is_some_and(|start| self.is_only_start(f, start)))
+            {
+                return None;
+            }
+            way.is_sure &= effects.falls_through() && !forks;
+            left -= usize::from(accesses.insts.contains(&inst));
+            if left == 0 {
+                return Some(Way { first: inst, ..way });
+            }
+        }
+        None
+    }
+
+    /// Whether an alloca is dead on every path that has not come to this start of its life.
+    fn is_only_start(&mut self, f: &Editor, start: InstId) -> bool {
+        let is_alone = |alloca| {
+            f.use_count(alloca) <= REACH && f.users(alloca).all(|user| user == start || !is_start(f, user))
+        };
+        f.operand(start, 1).as_local().is_some_and(is_alone) && !self.aliases.may_repeat(f, f.block_of(start))
+    }
+
+    /// Whether nothing knows the destination's address yet, which would now equal the temporary's.
+    fn is_unobserved(&mut self, f: &Editor, to: &Location, copy: InstId, way: &Way) -> bool {
+        let object = to.object.as_local().filter(|_| planish_analysis::is_local_object(f, to.object));
+        object.and_then(|object| Accesses::of(f, object, copy)).is_some_and(|accesses| {
+            let is_later = |&observer: &InstId| {
+                !self.aliases.may_follow(f, observer, copy)
+                    || (way.start.is_some() && f.is_available(copy.into(), observer))
+            };
+            accesses.observers.iter().all(is_later)
+        })
     }
 }
 
-/// Whether an alloca's life ends right after `copy`, and starts again only on the way back to it.
-fn ends_right_after(f: &Editor, accesses: &Accesses, copy: InstId) -> bool {
-    let is_start = |marker: InstId| f.intrinsic(marker) == Some(Intrinsic::LifetimeStart);
-    let followers = std::iter::successors(f.next_inst(copy), |&inst| f.next_inst(inst)).take(REACH);
-    let mut touching =
-        followers.filter(|inst| accesses.insts.contains(inst) || accesses.markers.contains(inst));
-    touching.next().is_some_and(|end| accesses.markers.contains(&end) && !is_start(end))
-        && accesses.markers.iter().all(|&marker| !is_start(marker) || f.is_available(marker.into(), copy))
+/// Whether the destination can be written early, and is aligned so or is an alloca that can be.
+fn has_room(f: &Editor, copy: InstId, to: &Location, align: Align, is_sure: bool) -> bool {
+    let (bytes, base_align) = dereferenceable_bytes(f, to.base);
+    let is_alloca = fixed_alloca(f, to.base).is_some();
+    let is_writable = is_alloca
+        || f.param_attrs(to.base).is_some_and(|attrs| {
+            attrs.has(Attr::NoAlias) && attrs.has_any(&[Attr::Writable, Attr::StructRet])
+        });
+    let end =
+        u64::try_from(to.offset).ok().zip(to.size.exact()).and_then(|(start, size)| start.checked_add(size));
+    let is_aligned = if is_alloca { align } else { base_align }.at_offset(to.offset as u64) >= align;
+    (is_sure || (is_writable && end.is_some_and(|end| end <= bytes)))
+        && (is_aligned || (is_sure && Transfer::alignment(f, copy, 0) >= align))
+}
+
+/// Gives the accesses of the temporary to the destination of `copy`, which goes.
+fn redirect(
+    f: &mut Editor,
+    copy: InstId,
+    (temporary, accesses): (InstId, &Accesses),
+    to: &Location,
+    way: &Way,
+) {
+    let (at, align, destination) = (Position::Before(way.first), f.op(temporary).align(), f.operand(copy, 1));
+    let early: SmallVec<[InstId; 8]> =
+        accesses.geps.iter().copied().filter(|&gep| !way.precedes(f, gep)).collect();
+    if let Some(start) = way.start {
+        // Memory SSA stays right for a new marker, and would not for one that has moved.
+        f.insert(at, f.op(start), &f.copy_operands(start), f.place_of(start));
+        f.erase(start);
+    }
+    if let Some(alloca) = fixed_alloca(f, to.base).filter(|_| align.at_offset(to.offset as u64) == align) {
+        f.set_op(alloca, f.op(alloca).with_align(f.op(alloca).align().max(align)));
+    }
+    let address = match f.is_available(destination, way.first) {
+        true => destination,
+        false => f.before(way.first).offset(
+            to.base,
+            to.offset,
+            if way.is_sure { Flags::NONE } else { Flags::WITHIN_OBJECT },
+        ),
+    };
+    early.into_iter().for_each(|gep| f.move_to(gep, at));
+    accesses.markers.iter().for_each(|&marker| f.erase(marker));
+    accesses.drop_alias_tags(f);
+    f.replace(temporary, address);
+    f.erase_with_operands(copy);
 }
