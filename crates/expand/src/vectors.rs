@@ -28,14 +28,23 @@ pub fn scalarize(b: &mut Builder, inst: InstId) -> Value {
     let operands = if intrinsic.is_some() { b.f.args(inst).into() } else { b.f.copy_operands(inst) };
     let overloads = intrinsic.and_then(|it| it.overloads(module, b.f.call_site(inst).function_type));
     let overloads: Vec<_> = overloads.iter().flatten().map(|&ty| module.scalar_type(ty)).collect();
-    build(b, op.ty, |b, index| {
+    let compute = |b: &mut Builder, index| {
         let operands: SmallVec<[Value; 4]> =
             operands.iter().map(|&operand| lane(b, operand, index)).collect();
         match intrinsic {
             Some(intrinsic) => b.intrinsic(intrinsic, &overloads, &operands),
             None => b.emit(op.with_type(module.scalar_type(op.ty)), &operands),
         }
-    })
+    };
+    if !op.ty.is_struct() {
+        return build(b, op.ty, compute);
+    }
+    let pairs: Vec<_> = (0..lane_count(b, operands[0])).map(|index| compute(b, index)).collect();
+    let [first, second] = [0, 1].map(|member| {
+        let ty = module.member_type(op.ty, member.into()).expect("a pair");
+        build(b, ty, |b, index| b.extract_value(pairs[index as usize], &[member]))
+    });
+    crate::pair(b, op.ty, first, second)
 }
 
 /// The `llvm.vector.reduce` intrinsics, in the order of the lanes.

@@ -4,15 +4,14 @@ use planish_spirv::Version;
 
 use crate::{Error, Module};
 
-/// The passes that run before compiling, if [`SpirvOptions::optimize`] is set.
-const PIPELINE: &str = "sroa,instcombine,newgvn,dce";
-
 /// How to compile to SPIR-V. The module's triple chooses the width of pointers and the version.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SpirvOptions {
-    /// Whether to optimise first.
-    pub optimize: bool,
+    /// From 1 to 3, the pipeline that runs first, as for `default<O1>`. 0 compiles the module as it is.
+    pub level: u8,
+    /// Whether the driver may fuse any product and sum. `None` leaves that to the module.
+    pub contraction: Option<bool>,
     /// The newest version to write, from `1.0` to `1.6`, if the triple's is too new.
     pub max_version: Option<String>,
     /// The extensions that may be used, each as `+SPV_KHR_name`, `-SPV_KHR_name`, `all` or `-all`.
@@ -33,6 +32,7 @@ impl SpirvOptions {
             }
         };
         Ok(planish_spirv::Options {
+            contraction: self.contraction,
             max_version: self.max_version.as_deref().map(version).transpose()?,
             extensions: self.extensions.iter().map(extension).collect::<Result<_, _>>()?,
         })
@@ -51,7 +51,7 @@ impl Spirv {
 
     /// The module as a `.spv` file, or for `clCreateProgramWithIL`.
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.0.iter().flat_map(|word| word.to_le_bytes()).collect()
+        self.0.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened()
     }
 
     /// The module as text that `spirv-as` reads.
@@ -79,10 +79,10 @@ impl Module {
     pub fn into_spirv(mut self, options: &SpirvOptions) -> Result<Spirv, Error> {
         let settings = options.parse()?;
         self.verify_edits()?;
-        planish_spirv::prepare_layout(&mut self.program.module)
+        planish_spirv::prepare(&mut self.program.module)
             .map_err(|fault| Error::unlocated(&self.name, &fault))?;
-        if options.optimize {
-            self.optimize(&PIPELINE.parse()?)?;
+        if options.level > 0 {
+            self.optimize(&format!("default<O{}>", options.level).parse()?)?;
         }
         Error::guard(&self.name, || {
             let words = planish_spirv::compile(&mut self.program, &settings, self.threads);

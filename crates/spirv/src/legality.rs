@@ -1,6 +1,7 @@
 //! Which types SPIR-V has, as values and in memory.
 //!
-//! Types that no rewrite can supply, such as `fp128`, count as legal. Writing them is the fault.
+//! Types that no rewrite can supply, such as `fp128`, count as legal. Writing them is the fault, and memory
+//! that holds them is bytes.
 
 use planish_ir::{Align, Module, Type, TypeData};
 
@@ -50,6 +51,7 @@ impl Legality {
     pub(crate) fn is_storable(&mut self, module: &Module, ty: Type) -> bool {
         match ty.int_width() {
             Some(width) => is_machine_width(width),
+            None if ty.is_float() => matches!(ty, Type::HALF | Type::FLOAT | Type::DOUBLE),
             None => ty.index().is_none() || self.class(module, ty).storable,
         }
     }

@@ -16,10 +16,10 @@ mod legalize;
 mod module;
 mod target;
 
-use planish_ir::{Code, EntityRef, Fault, InstId, Opcode, Program, Threads};
+use planish_ir::{Code, EntityRef, Fault, InstId, Linkage, Module, Opcode, Program, Threads};
 
 pub use assembly::disassemble;
-pub use target::{Options, Version, prepare_layout};
+pub use target::{Options, Version};
 
 /// What every stage after legalisation reads.
 struct Context<'p> {
@@ -29,9 +29,27 @@ struct Context<'p> {
     pointees: planish_pointee::Pointees,
 }
 
+/// Fits a module to its target, before any optimisation. [`compile`] does this by itself.
+pub fn prepare(module: &mut Module) -> Result<(), Fault> {
+    // A driver has no other copy of such a body to link with. A variable that changes must be the one copy.
+    for id in module.globals().to_vec() {
+        let global = module.global_mut(id);
+        if global.linkage == Linkage::AvailableExternally {
+            match global.as_variable_mut().filter(|variable| !variable.constant) {
+                Some(variable) => (variable.initializer, global.linkage) = (None, Linkage::External),
+                None => {
+                    (global.linkage, global.visibility, global.dll_storage) =
+                        (Linkage::Internal, Default::default(), None)
+                }
+            }
+        }
+    }
+    target::prepare_layout(module)
+}
+
 /// The words of a SPIR-V module. The program is left legalised, with the same behaviour.
 pub fn compile(program: &mut Program, options: &Options, threads: Threads) -> Result<Vec<u32>, Fault> {
-    prepare_layout(&mut program.module)?;
+    prepare(&mut program.module)?;
     let target = target::Target::new(&program.module, options);
     legalize::run(program, &target, threads)?;
     let builtins = builtins::Builtins::new(&program.module);
@@ -61,6 +79,6 @@ fn refuse<'m>(f: &impl Code<'m>, inst: InstId, cause: &str) -> Fault {
 
 /// Why a global cannot be compiled.
 #[cold]
-fn refuse_global(module: &planish_ir::Module, id: planish_ir::GlobalId, cause: &str) -> Fault {
+fn refuse_global(module: &Module, id: planish_ir::GlobalId, cause: &str) -> Fault {
     Fault::new(module.global(id).origin, format!("cannot compile @{}: {cause}", module.display_name(id)))
 }

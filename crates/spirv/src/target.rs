@@ -32,6 +32,8 @@ pub struct Options {
     pub max_version: Option<Version>,
     /// Each name, or `all`, with whether it is allowed. The last one that fits decides.
     pub extensions: Vec<(String, bool)>,
+    /// Whether the driver may fuse any product and sum. `None` leaves that to the module.
+    pub contraction: Option<bool>,
 }
 
 /// The address spaces of OpenCL.
@@ -43,7 +45,7 @@ pub(crate) const GENERIC: u32 = 4;
 
 /// Checks that the triple is one of OpenCL's, and gives the module that triple's data layout unless
 /// its own has the same pointers.
-pub fn prepare_layout(module: &mut Module) -> Result<(), Fault> {
+pub(crate) fn prepare_layout(module: &mut Module) -> Result<(), Fault> {
     let (triple, refuse) = (&module.triple, |cause: String| Err(Fault::new(Origin::UNKNOWN, cause)));
     if triple.arch() != Arch::Spirv {
         let found = if triple.text().is_empty() {
@@ -81,7 +83,7 @@ pub(crate) struct Target<'o> {
     pub(crate) size: Type,
     /// Whether address space 0 is generic, because it holds module-level variables too.
     pub(crate) flat: bool,
-    options: &'o Options,
+    pub(crate) options: &'o Options,
 }
 
 impl<'o> Target<'o> {
@@ -104,12 +106,15 @@ impl<'o> Target<'o> {
         choices.find(|choice| choice.0 == extension || choice.0 == "all").is_some_and(|choice| choice.1)
     }
 
+    pub(crate) fn grant(&self, extension: &'static str) -> Result<&'static str, String> {
+        if self.allows(extension) { Ok(extension) } else { Err(format!("it needs --spirv-ext=+{extension}")) }
+    }
+
     /// The extension that must be declared with a capability, if any; or why it cannot be had.
     pub(crate) fn provide(&self, capability: Capability) -> Result<Option<&'static str>, String> {
         match crate::grammar::source_of(capability) {
             (Some(version), _) if version <= self.version => Ok(None),
-            (_, Some(extension)) if self.allows(extension) => Ok(Some(extension)),
-            (_, Some(extension)) => Err(format!("it needs --spirv-ext=+{extension}")),
+            (_, Some(extension)) => self.grant(extension).map(Some),
             (version, None) => {
                 Err(format!("it needs SPIR-V {}, for {capability:?}", version.unwrap_or(Version::NEWEST)))
             }

@@ -1,6 +1,6 @@
 //! What builtins and the metadata of kernels say about pointers.
 
-use planish_ir::{Code, FunctionRef, GlobalId, InstId, Type};
+use planish_ir::{Code, FunctionRef, GlobalId, InstId, Module, Type};
 use planish_pointee::{Hints, Typed};
 use spirv::Op;
 
@@ -21,14 +21,18 @@ pub(super) fn scalar_named(name: &str) -> Option<Type> {
     })
 }
 
-impl Builtins<'_> {
-    /// What the metadata of a kernel says of one of its parameters.
-    fn argument_text(&self, kernel: GlobalId, kind: &str, index: usize) -> Option<&str> {
-        let module = self.module;
-        let list = crate::module::attachment(module, kernel, kind)?;
-        std::str::from_utf8(module.as_md_text(*module.tuple_operands(list).get(index)?)?).ok()
-    }
+/// What the metadata of a kernel says of one of its parameters.
+pub(crate) fn argument_text<'m>(
+    module: &'m Module,
+    kernel: GlobalId,
+    kind: &str,
+    index: usize,
+) -> Option<&'m str> {
+    let list = crate::module::attachment(module, kernel, kind)?;
+    std::str::from_utf8(module.as_md_text(*module.tuple_operands(list).get(index)?)?).ok()
+}
 
+impl Builtins<'_> {
     fn with_lanes(&self, scalar: Type, lanes: u32) -> Option<Typed> {
         match lanes {
             _ if scalar == Type::VOID || scalar == Type::I1 => None,
@@ -81,7 +85,7 @@ pub(crate) fn is_atomic(op: Op) -> bool {
 impl Hints for Builtins<'_> {
     /// Reads `float*`, `uint4*`, `int __attribute__((ext_vector_type(2)))*` and `image2d_t`.
     fn parameter(&self, function: GlobalId, index: usize) -> Option<Typed> {
-        let text = |kind| self.argument_text(function, kind, index);
+        let text = |kind| argument_text(self.module, function, kind, index);
         let name = text("kernel_arg_base_type").or_else(|| text("kernel_arg_type"))?;
         if let Some(handle) = name.strip_suffix("_t") {
             return self.marker_named(&match text("kernel_arg_access_qual") {

@@ -13,7 +13,7 @@ use planish_ir::{Code, EntityRef, FunctionRef, GlobalId, InstId, Module, Opcode,
 use spirv::{BuiltIn, FPRoundingMode, GroupOperation, MemorySemantics, Op, Scope};
 
 pub(crate) use handles::{Handle, Image};
-pub(crate) use hints::{atomic_type, is_atomic};
+pub(crate) use hints::{argument_text, atomic_type, is_atomic};
 pub(crate) use mangling::Parameter;
 pub(crate) use spirv_names::variable_name;
 
@@ -186,6 +186,24 @@ fn recognize(module: &Module, id: GlobalId) -> Option<Known<'_>> {
         }
     };
     (params.len() >= arity).then_some(Known { builtin, arity, parameters })
+}
+
+/// Whether a callee is a builtin whose result would change if its arguments got other types.
+pub(crate) fn computes_with_arguments(module: &Module, callee: Value) -> bool {
+    use Builtin::{Instruction, SpecConstant};
+    callee.as_global().and_then(|id| recognize(module, id)).is_some_and(|known| {
+        !matches!(
+            known.builtin,
+            Builtin::Library(Library::printf, _) | Instruction(Op::CompositeConstruct, _) | SpecConstant
+        )
+    })
+}
+
+/// Whether a function is a builtin whose second parameter is a sampler in the form of an integer.
+pub(crate) fn takes_integer_sampler(module: &Module, id: GlobalId) -> bool {
+    module.global(id).as_function().is_some()
+        && module.signature(module.global(id).value_type).params.get(1) == Some(&Type::I32)
+        && recognize(module, id).is_some_and(|known| known.parameter(1).name == "ocl_sampler")
 }
 
 /// The function whose address a constant is, through any casts.

@@ -19,6 +19,7 @@ pub(super) fn function(name: &str, declaration: &Declaration) -> Entry {
     let (stem, suffix) = name.split_once('_').unwrap_or((name, ""));
     let op = match stem {
         "SpecConstant" => return Some((Builtin::SpecConstant, 2)),
+        "ConstantSampler" if declaration.params.len() == 1 => return Some((Builtin::Sampler, 1)),
         "GenericCastToPtrExplicit" => return Some((Builtin::Downcast, 1)),
         "SpecConstantComposite" => return instruction(Op::CompositeConstruct, 0),
         "LessOrGreater" => Op::FOrdNotEqual,

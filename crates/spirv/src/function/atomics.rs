@@ -74,6 +74,7 @@ impl Writer<'_> {
             return self.statement(Op::MemoryBarrier, &[scope, semantics]);
         }
         let is_store = op.opcode == Opcode::Store;
+        self.check_writable(self.f.operand(self.inst, is_store.into()));
         let mut operands = Operands::from_slice(&[self.operand(is_store.into()), scope, semantics]);
         let value = (op.opcode != Opcode::Load).then(|| self.f.operand(self.inst, usize::from(!is_store)));
         let ty = value.map_or(op.ty, |value| self.f.ty(value));

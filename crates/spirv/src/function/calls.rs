@@ -46,6 +46,7 @@ impl Writer<'_> {
             return NO_VALUE;
         }
         if intrinsic.is_copy() {
+            self.check_writable(args[0]);
             let [to, from] =
                 [0, 1].map(|index| self.f.arg_attrs(self.inst, index)[0].align().unwrap_or(Align::ONE));
             let [mask, align] = self.memory_operands(args[3] == Value::TRUE, to.min(from));
@@ -88,7 +89,7 @@ impl Writer<'_> {
             }
             Builtin::WriteImage(extension) => self.write_image(extension, args),
             Builtin::QueryImage(query) => self.query_image(query),
-            Builtin::Sampler => self.sampler(args[0]),
+            Builtin::Sampler => self.sampler(args[0], self.type_of(self.inst.into())),
             Builtin::OnBlock(op, block) => self.on_block(op, block, args),
             Builtin::SpecConstant if self.f.ty(args[1]) != self.result_type() => {
                 self.fail("its default has another type")

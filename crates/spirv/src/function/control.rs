@@ -14,11 +14,11 @@ const SWITCH_CASES: usize = 16_383;
 
 /// What a phi takes from one predecessor. It is computed there, since it may need a cast.
 struct Edge {
-    from: BlockId,
     phi: InstId,
     value: Value,
-    word: Word,
-    /// Where the word goes in the code.
+    /// The value, and the last label that was written for the predecessor.
+    words: [Word; 2],
+    /// Where the words go in the code.
     position: usize,
 }
 
@@ -44,7 +44,7 @@ impl Writer<'_> {
         let mut edges = dominators.as_ref().map(|dominators| self.edges(dominators)).unwrap_or_default();
         self.header();
         for (position, &block) in order.iter().enumerate() {
-            self.statement(Op::Label, &[label(block)]);
+            self.begin(label(block));
             self.name(label(block), f.name_text(f.block(block).name));
             if position == 0 {
                 self.variables(order, dominators.as_ref());
@@ -66,7 +66,31 @@ impl Writer<'_> {
             }
         }
         self.statement(Op::FunctionEnd, &[]);
-        edges.all.iter().for_each(|edge| self.out.code[edge.position] = edge.word);
+        edges.all.iter().for_each(|edge| self.out.code[edge.position..][..2].copy_from_slice(&edge.words));
+    }
+
+    fn begin(&mut self, label: Word) {
+        self.statement(Op::Label, &[label]);
+        self.label = label;
+    }
+
+    /// One of some images or samplers, which `OpSelect` cannot take. `branch` goes to the label of one.
+    pub(super) fn choose(
+        &mut self,
+        typed: Typed,
+        choices: &[Word],
+        branch: impl FnOnce(&mut Self, &[Word]),
+    ) -> Word {
+        let (merge, labels) = (self.fresh(), choices.iter().map(|_| self.fresh()).collect::<Vec<_>>());
+        branch(self, &labels);
+        for &label in &labels {
+            self.begin(label);
+            self.statement(Op::Branch, &[merge]);
+        }
+        self.begin(merge);
+        let incoming: Vec<_> =
+            choices.iter().zip(labels).flat_map(|(&choice, label)| [choice, label]).collect();
+        self.emit_typed(Op::Phi, typed, &incoming)
     }
 
     /// Makes what `write` gives the value of the current instruction, with its name if it is new.
@@ -163,7 +187,7 @@ impl Writer<'_> {
             for (value, from) in f.incoming(phi).iter() {
                 if dominators.is_reachable(from) && last_phi[from.index()].replace(phi) != Some(phi) {
                     edges.by_source.push((dominators.position(from), edges.all.len()));
-                    edges.all.push(Edge { from, phi, value, word: NO_VALUE, position: 0 });
+                    edges.all.push(Edge { phi, value, words: [NO_VALUE; 2], position: 0 });
                 }
             }
         }
@@ -176,7 +200,7 @@ impl Writer<'_> {
         while let Some(edge) = edges.all.get_mut(edges.written).filter(|edge| edge.phi == self.inst) {
             // After the opcode, the type and the result.
             edge.position = self.out.code.len() + 3 + operands.len();
-            operands.extend([NO_VALUE, label(edge.from)]);
+            operands.extend([NO_VALUE; 2]);
             edges.written += 1;
         }
         self.result(Op::Phi, &operands)
@@ -186,7 +210,7 @@ impl Writer<'_> {
         while let Some(&(_, index)) = edges.by_source.get(edges.computed).filter(|entry| entry.0 == position)
         {
             let edge = &mut edges.all[index];
-            edge.word = self.value_as(edge.value, self.type_of(edge.phi.into()));
+            edge.words = [self.value_as(edge.value, self.type_of(edge.phi.into())), self.label];
             edges.computed += 1;
         }
     }

@@ -1,6 +1,7 @@
 //! Reads, writes and queries of images, and samplers.
 
 use planish_ir::{Code, Opcode, Type, Value};
+use planish_pointee::Typed;
 use spirv::{Capability, Dim, ImageOperands, Op};
 
 use super::Word::Literal;
@@ -8,6 +9,9 @@ use super::calls::Operands;
 use super::{Key, NO_VALUE, Word, Writer};
 use crate::Version;
 use crate::builtins::{Extension, Handle, Image, ImageQuery};
+
+/// The bits of every sampler that OpenCL has. Those that repeat need normalised coordinates.
+const SAMPLERS: [u32; 16] = [0, 1, 2, 3, 4, 5, 7, 9, 32, 33, 34, 35, 36, 37, 39, 41];
 
 impl Writer<'_> {
     /// The first argument.
@@ -22,14 +26,23 @@ impl Writer<'_> {
     }
 
     /// The sampler with these bits, which may be in a constant variable.
-    pub(super) fn sampler(&mut self, bits: Value) -> Word {
+    pub(super) fn sampler(&mut self, bits: Value, typed: Typed) -> Word {
         let load = self.f.defined_by(bits, Opcode::Load);
         let loaded =
             load.and_then(|load| planish_fold::fold_load(self.module, self.f.operand(load, 0), Type::I32));
-        match self.module.as_u64(loaded.unwrap_or(bits)) {
-            Some(bits) => self.shared(Key::Sampler(bits as u32)),
-            None => self.fail("a sampler that is an integer must be a constant"),
+        if let Some(bits) = self.module.as_u64(loaded.unwrap_or(bits)) {
+            return self.shared(Key::Sampler(bits as u32));
         }
+        if self.f.ty(bits) != Type::I32 {
+            return self.fail("the bits of a sampler must be an i32");
+        }
+        let (bits, samplers) = (self.value(bits), SAMPLERS.map(|bits| self.shared(Key::Sampler(bits))));
+        let selector = self.word_by(Op::BitwiseAnd, bits, SAMPLERS.iter().fold(0, |all, bits| all | bits));
+        self.choose(typed, &samplers, |writer, labels| {
+            let cases =
+                SAMPLERS.iter().zip(labels).skip(1).flat_map(|(&bits, &label)| [Literal(bits), label]);
+            writer.statement(Op::Switch, &[selector, labels[0]].into_iter().chain(cases).collect::<Vec<_>>());
+        })
     }
 
     /// Adds to the mask at `position`, or adds the mask. Before SPIR-V 1.4 the image's format decides alone.
@@ -75,7 +88,11 @@ impl Writer<'_> {
             self.extend_texel(extension, &mut operands, 2);
             return self.result(Op::ImageRead, &operands);
         }
-        let sampler = if self.f.ty(args[1]).is_int() { self.sampler(args[1]) } else { self.argument(1) };
+        let sampler = if self.f.ty(args[1]).is_int() {
+            self.sampler(args[1], Typed::new(Handle::type_named(self.module, "sampler").expect("a handle")))
+        } else {
+            self.argument(1)
+        };
         let sampled = self.emit(Op::SampledImage, image.sampled(self.module), &[handle, sampler]);
         let mut operands = Operands::from_slice(&[sampled, self.value(args[2])]);
         self.add_details(image, &args[3..], &mut operands);

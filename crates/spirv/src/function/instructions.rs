@@ -34,7 +34,8 @@ impl Writer<'_> {
                     (self.operand(0), self.memory_operands(op.access().volatile, op.align()));
                 self.result(Op::Load, &[address, mask, align])
             }
-            View::Store { .. } => {
+            View::Store { address, .. } => {
+                self.check_writable(address);
                 let (value, address) = (self.operand(0), self.operand(1));
                 let [mask, align] = self.memory_operands(op.access().volatile, op.align());
                 self.statement(Op::Store, &[address, value, mask, align])
@@ -49,7 +50,13 @@ impl Writer<'_> {
             View::FCmp { predicate, .. } => self.with_operands(FLOAT_COMPARISONS[predicate as usize - 1]),
             View::Select { condition, .. } => {
                 let operands = [self.broadcast(condition, op.ty), self.operand(1), self.operand(2)];
-                self.result(Op::Select, &operands)
+                let typed = self.type_of(self.inst.into());
+                if Handle::of(module, typed).is_none() {
+                    return self.emit_typed(Op::Select, typed, &operands);
+                }
+                self.choose(typed, &operands[1..], |writer, labels| {
+                    writer.statement(Op::BranchConditional, &[operands[0], labels[0], labels[1]]);
+                })
             }
             View::Gep { base, indices: [], .. } => self.value_as(base, self.type_of(self.inst.into())),
             View::Gep { .. } if op.flags.contains(Flags::INBOUNDS) => {

@@ -25,10 +25,11 @@ impl Writer<'_> {
         let ty = self.result_type();
         let (args, literal) = match rounding {
             _ if op == Library::prefetch => return NO_VALUE,
-            _ if op == Library::printf
-                && self.storage_class(args[0]) != Some(StorageClass::UniformConstant) =>
-            {
-                return self.fail("its format must be in the constant address space");
+            _ if op == Library::printf => {
+                if self.storage_class(args[0]) != Some(StorageClass::UniformConstant) {
+                    self.shared(Key::AnyFormat);
+                }
+                (args, None)
             }
             _ if takes_lanes(op) => (&args[..2], self.module.fixed_lanes(ty)),
             Some(mode) => (args, Some(mode as u32)),

@@ -48,6 +48,8 @@ pub(crate) enum Key {
     /// The path of a `!DIFile`.
     File(Md),
     Capability(Capability),
+    /// The extension that lets the format of `printf` be in any memory.
+    AnyFormat,
 }
 
 /// The words of one function.
@@ -76,6 +78,8 @@ struct Writer<'w> {
     out: Fragment,
     /// The instruction that is being written.
     inst: InstId,
+    /// The label that it follows.
+    label: Word,
     /// The first fault. Writing goes on after it, with words that are never used.
     fault: Option<Fault>,
     /// Whether to pass on promises that make poison. SPIR-V has no `freeze` to stop it.
@@ -93,8 +97,17 @@ pub(crate) fn write(context: &Context, scratch: &mut Scratch, f: FunctionRef) ->
         ..Fragment::default()
     };
     let promises = f.all_insts().all(|inst| f.opcode(inst) != planish_ir::Opcode::Freeze);
-    let mut writer =
-        Writer { context, module: f.module, f, scratch, out, inst: InstId::new(0), fault: None, promises };
+    let mut writer = Writer {
+        context,
+        module: f.module,
+        f,
+        scratch,
+        out,
+        inst: InstId::new(0),
+        label: NO_VALUE,
+        fault: None,
+        promises,
+    };
     writer.function();
     writer.fault.map_or(Ok(writer.out), Err)
 }
@@ -116,6 +129,12 @@ impl Writer<'_> {
             self.out.keys.push((key, self.inst));
             self.out.keys.len() as u32 - 1
         }))
+    }
+
+    #[inline]
+    fn fresh(&mut self) -> Word {
+        self.out.local_count += 1;
+        Word::Local(self.out.local_count - 1)
     }
 
     fn require(&mut self, capability: Capability) {
@@ -144,8 +163,7 @@ impl Writer<'_> {
     /// An instruction with a result of the type that has the id `ty`.
     #[inline]
     fn emit_as(&mut self, op: Op, ty: Word, operands: &[Word]) -> Word {
-        let result = Word::Local(self.out.local_count);
-        self.out.local_count += 1;
+        let result = self.fresh();
         self.start(op, operands.len() + 2);
         self.out.code.extend([ty, result]);
         self.out.code.extend_from_slice(operands);
@@ -286,6 +304,15 @@ impl Writer<'_> {
         }
     }
 
+    /// Refuses to change memory that is read-only.
+    #[inline]
+    fn check_writable(&mut self, pointer: Value) {
+        if matches!(self.storage_class(pointer), Some(StorageClass::UniformConstant | StorageClass::Input)) {
+            self.fail("constant memory cannot be written, or used in atomics");
+        }
+    }
+
+    #[inline]
     fn storage_class(&self, pointer: Value) -> Option<StorageClass> {
         self.context.target.storage_class(self.f.ty(pointer).address_space()?)
     }

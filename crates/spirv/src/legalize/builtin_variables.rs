@@ -5,7 +5,7 @@
 use planish_fold::Builder;
 use planish_ir::{Code, GlobalId, InstId, Module, Op, Opcode, Type, Value};
 
-use super::{Rewritten, call_builtin, memory, vectors};
+use super::{Rewritten, call_builtin, memory};
 use crate::builtins::variable_name;
 
 /// How many casts and GEPs may lie between a variable and a load.
@@ -54,7 +54,7 @@ pub(super) fn read(b: &mut Builder, load: InstId) -> Rewritten {
         pointer = operands[0];
     }
     let first = b.binary_by(Opcode::UDiv, offset, module.alloc_size(lane) as i64);
-    Ok(vectors::build(b, ty, |b, index| {
+    Ok(planish_expand::build(b, ty, |b, index| {
         let index = b.binary_by(Opcode::Add, first, index.into());
         call_builtin(b, name, lane, &[index])
     }))

@@ -22,7 +22,6 @@ pub(super) fn is_computed(module: &Module, value: Value) -> bool {
     }
 }
 
-/// Expands one level. The new instructions are visited in their turn.
 pub(super) fn expand_operands(f: &mut Editor, inst: InstId) {
     // A phi must have one value for all edges from a block.
     let mut expanded = HashMap::default();
@@ -38,13 +37,22 @@ pub(super) fn expand_operands(f: &mut Editor, inst: InstId) {
     }
 }
 
+/// No operand stays an address or an expression, or a later rewrite would fold the result back into one.
 fn expand(b: &mut Builder, value: Value) -> Value {
     let (module, ty) = (b.module, b.f.ty(value));
     if let Some(&GlobalKind::Alias(aliasee)) = value.as_global().map(|id| &module.global(id).kind) {
         return aliasee;
     }
     if let Some(expr) = module.as_expression(value) {
-        return b.insert(expr.op, &expr.operands).into();
+        let mut operands = expr.operands.to_vec();
+        if matches!(expr.op.opcode, Opcode::PtrToInt | Opcode::PtrToAddr) && !is_computed(module, operands[0])
+        {
+            operands[0] = b.insert(Op::new(Opcode::Bitcast, b.f.ty(operands[0])), &operands).into();
+        }
+        for operand in operands.iter_mut().filter(|operand| is_computed(module, **operand)) {
+            *operand = expand(b, *operand);
+        }
+        return b.insert(expr.op, &operands).into();
     }
     let op = Op::new(if ty.is_vector() { Opcode::InsertElement } else { Opcode::InsertValue }, ty);
     (0..module.member_count(ty).unwrap_or(0)).fold(Value::poison(ty), |whole, index| {

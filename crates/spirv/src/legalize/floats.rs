@@ -1,52 +1,12 @@
 //! Floating-point operations that SPIR-V lacks, in terms of those that it has.
 
+use planish_expand::{Format, INFINITE, is_negative, negate, negate_if, pair, width, with_width};
 use planish_fold::Builder;
-use planish_ir::FloatPredicate::{Oeq, Oge, Ole, Olt, One, Uno};
-use planish_ir::Opcode::{Add, And, Bitcast, FAdd, FMul, FNeg, FSub, FpToSi, FpToUi, LShr, Or, Shl, Sub};
-use planish_ir::{Code, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Opcode, Type, Value};
+use planish_ir::FloatPredicate::{Olt, One};
+use planish_ir::Opcode::{Add, And, FpToUi, LShr, Or, Shl, Sub};
+use planish_ir::{Code, FloatPredicate, InstId, IntPredicate, Intrinsic, Opcode, Type, Value};
 
-use super::integers::{is_negative, negate_if, pair, width, with_width};
 use super::{Rewritten, call_builtin};
-
-/// The layout of one of the three formats that SPIR-V has.
-#[derive(Clone, Copy)]
-struct Format {
-    ty: Type,
-    bits: u32,
-    fraction_bits: u32,
-}
-
-impl Format {
-    fn of(b: &Builder, ty: Type) -> Result<Format, String> {
-        let (bits, fraction_bits) = match b.module.scalar_type(ty) {
-            Type::HALF => (16, 10),
-            Type::FLOAT => (32, 23),
-            Type::DOUBLE => (64, 52),
-            _ => return Err("SPIR-V has no floats but half, float and double".into()),
-        };
-        Ok(Format { ty, bits, fraction_bits })
-    }
-
-    /// The bits of 2 to this power, or of infinity if that is too large.
-    fn power_bits(self, exponent: u32) -> i64 {
-        let bias = (1 << (self.bits - self.fraction_bits - 2)) - 1;
-        (i64::from(exponent) + bias).min(2 * bias + 1) << self.fraction_bits
-    }
-
-    fn power(self, b: &Builder, exponent: u32) -> Value {
-        b.module.float(self.ty, self.power_bits(exponent) as u128)
-    }
-
-    fn as_bits(self, b: &mut Builder, value: Value) -> Value {
-        b.cast(Bitcast, value, b.module.with_element(self.ty, Type::int(self.bits)))
-    }
-}
-
-const INFINITE: u32 = u32::MAX;
-
-fn negate(b: &mut Builder, value: Value) -> Value {
-    b.emit(Op::new(FNeg, b.f.ty(value)), &[value])
-}
 
 fn scale(b: &mut Builder, value: Value, exponent: Value) -> Value {
     b.intrinsic(Intrinsic::Ldexp, &[b.f.ty(value), b.f.ty(exponent)], &[value, exponent])
@@ -89,72 +49,25 @@ pub(super) fn to_wide_integer(b: &mut Builder, inst: InstId) -> Rewritten {
     Ok(negate_if(b, negative, result))
 }
 
-/// The intrinsics from `llvm.fabs` to `llvm.convert.to.fp16` that `OpenCL.std` lacks.
-pub(super) fn intrinsic(b: &mut Builder, call: InstId) -> Rewritten {
-    use Intrinsic::*;
-    let (intrinsic, ty, args) =
-        (b.f.intrinsic(call).expect("an intrinsic"), b.f.op(call).ty, b.f.args(call).to_vec());
-    if matches!(intrinsic, ConvertFromFp16 | ConvertToFp16) {
-        let steps =
-            if intrinsic == ConvertToFp16 { [Opcode::FpTrunc, Bitcast] } else { [Bitcast, Opcode::FpExt] };
-        let half = b.cast(steps[0], args[0], Type::HALF);
-        return Ok(b.cast(steps[1], half, ty));
+/// `llvm.powi` and `llvm.ldexp`, with an exponent of the width that `OpenCL.std` takes.
+pub(super) fn with_word_exponent(b: &mut Builder, call: InstId) -> Rewritten {
+    let (value, mut exponent) = (b.f.args(call)[0], b.f.args(call)[1]);
+    if width(b, exponent) > 32 {
+        // The bounds keep the parity, which gives a power its sign.
+        let odd = b.binary_by(And, exponent, 1);
+        exponent = b.apply(Intrinsic::SMin, &[exponent, b.int_like(exponent, (i32::MAX - 1).into())]);
+        exponent = b.apply(Intrinsic::SMax, &[exponent, b.int_like(exponent, i32::MIN.into())]);
+        exponent = b.binary(Or, exponent, odd);
     }
-    let (value, format) = (args[0], Format::of(b, b.f.ty(args[0]))?);
-    Ok(match intrinsic {
-        Canonicalize => b.binary(FMul, value, format.power(b, 0)),
-        Minimum | Maximum | MinimumNum | MaximumNum => extreme(b, intrinsic, format, value, args[1]),
-        PowI | Ldexp => {
-            let mut exponent = args[1];
-            if width(b, exponent) > 32 {
-                exponent = b.apply(SMin, &[exponent, b.int_like(exponent, i32::MAX.into())]);
-                exponent = b.apply(SMax, &[exponent, b.int_like(exponent, i32::MIN.into())]);
-            }
-            let exponent = with_width(b, exponent, 32, true);
-            b.intrinsic(intrinsic, &[ty, b.f.ty(exponent)], &[value, exponent])
-        }
-        Frexp | Modf => take_apart(b, intrinsic, format, ty, value),
-        SinCos | SinCosPi => {
-            let names = if intrinsic == SinCos { ["ocl_sin", "ocl_cos"] } else { ["ocl_sinpi", "ocl_cospi"] };
-            let [sine, cosine] = names.map(|name| call_builtin(b, name, format.ty, &[value]));
-            pair(b, ty, sine, cosine)
-        }
-        LRound | LLRound | LRint | LLRint => {
-            let whole = b.apply(if matches!(intrinsic, LRound | LLRound) { Round } else { Rint }, &[value]);
-            b.cast(FpToSi, whole, ty)
-        }
-        FpToSiSat | FpToUiSat => saturate(b, format, value, ty, intrinsic == FpToSiSat),
-        FpTruncRound => convert_rounding(b, Opcode::FpTrunc, value, ty, rounding_suffix(b, &args)?),
-        IsFpClass => is_class(b, format, value, b.module.as_u64(args[1]).unwrap_or(0)),
-        _ => return Err(super::intrinsics::UNKNOWN.into()),
-    })
+    let exponent = with_width(b, exponent, 32, true);
+    let intrinsic = b.f.intrinsic(call).expect("an intrinsic");
+    Ok(b.intrinsic(intrinsic, &[b.f.ty(value), b.f.ty(exponent)], &[value, exponent]))
 }
 
-/// `fmin` and `fmax` may give either zero, and never a NaN that can be avoided.
-fn extreme(b: &mut Builder, intrinsic: Intrinsic, format: Format, lhs: Value, rhs: Value) -> Value {
-    let is_least = matches!(intrinsic, Intrinsic::Minimum | Intrinsic::MinimumNum);
-    let plain = b.apply(if is_least { Intrinsic::MinNum } else { Intrinsic::MaxNum }, &[lhs, rhs]);
-    let [lhs_bits, rhs_bits] = [lhs, rhs].map(|side| format.as_bits(b, side));
-    let merged = b.binary(if is_least { Or } else { And }, lhs_bits, rhs_bits);
-    let (merged, equal) = (b.cast(Bitcast, merged, format.ty), b.fcmp(Oeq, lhs, rhs));
-    let number = b.select(equal, merged, plain);
-    if matches!(intrinsic, Intrinsic::MinimumNum | Intrinsic::MaximumNum) {
-        return number;
-    }
-    let (unordered, nan) = (b.fcmp(Uno, lhs, rhs), b.binary(FAdd, lhs, rhs));
-    b.select(unordered, nan, number)
-}
-
-fn take_apart(b: &mut Builder, intrinsic: Intrinsic, format: Format, ty: Type, value: Value) -> Value {
+pub(super) fn frexp(b: &mut Builder, call: InstId) -> Rewritten {
+    let (ty, value) = (b.f.op(call).ty, b.f.args(call)[0]);
+    let format = Format::of(b, b.f.ty(value)).ok_or(super::intrinsics::UNKNOWN)?;
     let (magnitude, zero) = (b.apply(Intrinsic::FAbs, &[value]), b.module.zero(format.ty));
-    if intrinsic == Intrinsic::Modf {
-        let (whole, infinite) =
-            (b.apply(Intrinsic::Trunc, &[value]), b.fcmp(Oeq, magnitude, format.power(b, INFINITE)));
-        let fraction = b.binary(FSub, value, whole);
-        let fraction = b.select(infinite, zero, fraction);
-        let fraction = b.apply(Intrinsic::CopySign, &[fraction, value]);
-        return pair(b, ty, fraction, whole);
-    }
     let (finite, nonzero) = (b.fcmp(One, magnitude, format.power(b, INFINITE)), b.fcmp(One, value, zero));
     let (ordinary, exponent) = (b.binary(And, finite, nonzero), exponent_of(b, value));
     let exponent = b.binary_by(Add, exponent, 1);
@@ -162,44 +75,19 @@ fn take_apart(b: &mut Builder, intrinsic: Intrinsic, format: Format, ty: Type, v
     let down = b.binary(Sub, b.int_like(exponent, 0), exponent);
     let (fraction, exponent) =
         (scale(b, value, down), b.resize(exponent, b.module.member_type(ty, 1).expect("a pair"), true));
-    pair(b, ty, fraction, exponent)
+    Ok(pair(b, ty, fraction, exponent))
 }
 
-fn saturate(b: &mut Builder, format: Format, value: Value, ty: Type, signed: bool) -> Value {
-    let (module, bits) = (b.module, b.module.scalar_width(ty).expect("an integer"));
-    let limit = format.power(b, bits - u32::from(signed));
-    let (floor, least) = match signed {
-        true => (negate(b, limit), b.binary_by(Shl, module.int(ty, 1), (bits - 1).into())),
-        false => (module.zero(format.ty), module.zero(ty)),
-    };
-    let cases = [(Ole, floor, least), (Oge, limit, b.not(least)), (Uno, value, module.zero(ty))];
-    let converted = b.cast(if signed { FpToSi } else { FpToUi }, value, ty);
-    cases.into_iter().fold(converted, |other, (predicate, bound, result)| {
-        let applies = b.fcmp(predicate, value, bound);
-        b.select(applies, result, other)
-    })
+pub(super) fn sine_and_cosine(b: &mut Builder, call: InstId) -> Rewritten {
+    let (value, in_radians) = (b.f.args(call)[0], b.f.intrinsic(call) == Some(Intrinsic::SinCos));
+    let names = if in_radians { ["ocl_sin", "ocl_cos"] } else { ["ocl_sinpi", "ocl_cospi"] };
+    let [sine, cosine] = names.map(|name| call_builtin(b, name, b.f.ty(value), &[value]));
+    Ok(pair(b, b.f.op(call).ty, sine, cosine))
 }
 
-/// Each class is a range of the bits, or of the bits without the sign.
-fn is_class(b: &mut Builder, format: Format, value: Value, classes: u64) -> Value {
-    let (infinity, sign) = (format.power_bits(INFINITE), i64::MIN >> (64 - format.bits));
-    let (normal, quiet) = (1 << format.fraction_bits, 1 << (format.fraction_bits - 1));
-    let bits = format.as_bits(b, value);
-    let magnitude = b.binary_by(And, bits, !sign);
-    let positive = [(0, 1), (1, normal - 1), (normal, infinity - normal), (infinity, 1)];
-    let ranges = [(magnitude, infinity + 1, quiet - 1), (magnitude, infinity + quiet, quiet)]
-        .into_iter()
-        .chain(positive.iter().rev().map(|&(start, length)| (bits, start | sign, length)))
-        .chain(positive.map(|(start, length)| (bits, start, length)));
-    let none = b.module.zero(b.module.with_element(format.ty, Type::I1));
-    ranges.enumerate().filter(|(class, _)| classes >> class & 1 != 0).fold(
-        none,
-        |found, (_, (tested, start, length))| {
-            let distance = b.binary_by(Sub, tested, start);
-            let inside = b.icmp(IntPredicate::Ult, distance, b.int_like(distance, length));
-            b.binary(Or, found, inside)
-        },
-    )
+pub(super) fn truncate_rounding(b: &mut Builder, call: InstId) -> Rewritten {
+    let (value, suffix) = (b.f.args(call)[0], rounding_suffix(b, b.f.args(call))?);
+    Ok(convert_rounding(b, Opcode::FpTrunc, value, b.f.op(call).ty, suffix))
 }
 
 fn metadata_texts<'m>(module: &'m planish_ir::Module, args: &[Value]) -> impl Iterator<Item = &'m [u8]> {

@@ -114,7 +114,7 @@ fn storable(module: &Module, legality: &mut Legality, value: Value) -> Option<Va
 fn bytes_of(module: &Module, value: Value, size: u64) -> Option<Value> {
     let bits = Type::int(module.bit_size(module.constant_type(value)).try_into().ok()?);
     let number = match module.as_constant(value) {
-        Some(Constant::Aggregate(_) | Constant::Splat(_)) => {
+        Some(Constant::Aggregate(_) | Constant::Splat(_) | Constant::Float(_)) => {
             planish_fold::fold(module, Op::new(Opcode::Bitcast, bits), &[value])?
         }
         _ => value,

@@ -2,9 +2,9 @@
 
 use planish_fold::Builder;
 use planish_ir::Intrinsic::{self, *};
-use planish_ir::{Code, Flags, InstId, Op, Opcode, Type, Value};
+use planish_ir::{Code, InstId, Op, Opcode, Type, Value};
 
-use super::{NOTHING, Rewrite, Rewritten, floats, integers, is_odd, memory, vectors};
+use super::{NOTHING, Rewrite, Rewritten, floats, integers, is_odd, memory, scalarize};
 use crate::grammar::Library;
 use crate::legality::Legality;
 
@@ -68,20 +68,22 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality)
             |b, call| Ok(b.int_like(call.into(), if b.f.args(call)[1] == Value::TRUE { 0 } else { -1 }))
         }
         Trap | UbsanTrap => trap,
-        PtrMask => mask_pointer,
-        _ if (ReduceAdd..=ReduceFMul).contains(&intrinsic) => vectors::reduce,
-        _ if (VectorReverse..=StepVector).contains(&intrinsic) => vectors::permute,
         _ if (MaskedLoad..=MaskedCompressStore).contains(&intrinsic) => memory::masked,
-        _ if !intrinsic.is_lanewise() => |_, _| Err(UNKNOWN.into()),
-        _ if ty.is_vector()
+        _ if !intrinsic.is_lanewise() => expand,
+        _ if f.ty(args[0]).is_vector()
             && !(legality.is_legal(module, ty) && legality.is_legal(module, f.ty(args[0]))) =>
         {
-            vectors::scalarize
+            scalarize
         }
-        PowI | Ldexp if module.scalar_type(f.ty(args[1])) != Type::I32 => floats::intrinsic,
+        PowI | Ldexp if module.scalar_type(f.ty(args[1])) != Type::I32 => floats::with_word_exponent,
         _ if !is_odd(module, ty) && library_equivalent(intrinsic, args).is_some() => return None,
-        _ if intrinsic < FAbs => integers::intrinsic,
-        _ => floats::intrinsic,
+        SMulOverflow | UMulOverflow if matches!(module.scalar_width(f.ty(args[0])), Some(32 | 64)) => {
+            integers::checked_product
+        }
+        Frexp => floats::frexp,
+        SinCos | SinCosPi => floats::sine_and_cosine,
+        FpTruncRound => floats::truncate_rounding,
+        _ => expand,
     })
 }
 
@@ -95,11 +97,6 @@ fn trap(b: &mut Builder, call: InstId) -> Rewritten {
     Ok(NOTHING)
 }
 
-/// Steps back by the bits that the mask clears, so the result still comes from the pointer.
-fn mask_pointer(b: &mut Builder, call: InstId) -> Rewritten {
-    let (pointer, mask) = (b.f.args(call)[0], b.f.args(call)[1]);
-    let address = b.cast(Opcode::PtrToInt, pointer, b.f.ty(mask));
-    let masked = b.binary(Opcode::And, address, mask);
-    let offset = b.binary(Opcode::Sub, masked, address);
-    Ok(b.gep(Type::I8, Flags::NONE, pointer, &[offset]))
+fn expand(b: &mut Builder, call: InstId) -> Rewritten {
+    Ok(planish_expand::intrinsic(b, call).ok_or(UNKNOWN)?)
 }

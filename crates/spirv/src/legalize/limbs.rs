@@ -1,12 +1,12 @@
 //! Arithmetic on integers that are kept in wider ones, or in arrays of 64-bit limbs.
 
+use planish_expand::width;
 use planish_fold::Builder;
 use planish_ir::IntPredicate::{self, Eq, Ne, Ult};
 use planish_ir::Opcode::{self, AShr, Add, And, LShr, Mul, Or, Shl, Sub};
 use planish_ir::{InstId, Module, Type, Value};
 
 use super::call_builtin;
-use super::integers::width;
 use crate::legality::container;
 
 /// The legal type that keeps an integer of so many bits.

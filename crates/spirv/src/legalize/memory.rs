@@ -1,12 +1,13 @@
 //! Loads, stores and GEPs of types that memory cannot have, and the intrinsics that touch memory.
 
+use planish_expand::{build, count_up, repeat};
 use planish_fold::Builder;
 use planish_ir::{
     Access, Align, Code, Flags, GepStep, InstId, IntPredicate, Intrinsic, Module, Op, Opcode, Type, Value,
     limits,
 };
 
-use super::{NOTHING, Rewritten, loops, vectors};
+use super::{NOTHING, Rewritten};
 use crate::target::GENERIC;
 
 /// The most stores that a `memset` becomes, before it becomes a loop.
@@ -75,6 +76,9 @@ pub(super) fn split_access(b: &mut Builder, inst: InstId) -> Rewritten {
     if op.access().is_atomic() {
         return Err("atomics must have 8, 16, 32 or 64 bits".into());
     }
+    if let Some(kind) = ty.float_kind() {
+        return Err(format!("SPIR-V has no {}", kind.name()));
+    }
     let offset = |index: u32| module.member_offset(ty, index.into());
     let packs_bits = !module.bit_size(module.scalar_type(ty)).is_multiple_of(8);
     let bits = Type::int(if ty.is_aggregate() { 1 } else { module.bit_size(ty) as u32 });
@@ -86,7 +90,7 @@ pub(super) fn split_access(b: &mut Builder, inst: InstId) -> Rewritten {
                 b.insert_value(whole, member, &[index])
             })
         } else if ty.is_vector() && !packs_bits {
-            vectors::build(b, ty, |b, lane| place.load(b, module.scalar_type(ty), offset(lane)))
+            build(b, ty, |b, lane| place.load(b, module.scalar_type(ty), offset(lane)))
         } else {
             let number = load_integer(b, &place, bits);
             b.cast(Opcode::Bitcast, number, ty)
@@ -194,7 +198,7 @@ pub(super) fn fill(b: &mut Builder, call: InstId) -> Rewritten {
     let value = if run.unit == Type::I8 { byte } else { b.binary_by(Opcode::Mul, byte, 0x0101_0101) };
     match b.module.as_u64(run.count).filter(|&count| count <= UNROLLED_STORES) {
         Some(count) => (0..count).for_each(|index| run.put(b, b.int_like(run.count, index as i64), value)),
-        None => loops::count_up(b, run.count, |b, index| run.put(b, index, value)),
+        None => count_up(b, run.count, |b, index| run.put(b, index, value)),
     }
     Ok(NOTHING)
 }
@@ -210,7 +214,7 @@ pub(super) fn move_bytes(b: &mut Builder, call: InstId) -> Rewritten {
     });
     let upwards = b.icmp(IntPredicate::Ult, to, from);
     let last = b.binary_by(Opcode::Sub, run.count, 1);
-    loops::count_up(b, run.count, |b, step| {
+    count_up(b, run.count, |b, step| {
         let from_end = b.binary(Opcode::Sub, last, step);
         let index = b.select(upwards, step, from_end);
         let source = b.gep(run.unit, Flags::WITHIN_OBJECT, run.from, &[index]);
@@ -236,7 +240,7 @@ pub(super) fn masked(b: &mut Builder, call: InstId) -> Rewritten {
     }
     let align = if gathers { align } else { align.at_offset(module.alloc_size(element)) };
     let mut index = module.zero(Type::I32);
-    Ok(vectors::build(b, ty, |b, lane| {
+    Ok(build(b, ty, |b, lane| {
         let (enabled, value) = (b.extract_element(mask, lane), b.extract_element(values, lane));
         let address = if gathers {
             b.extract_element(pointer, lane)
@@ -245,7 +249,7 @@ pub(super) fn masked(b: &mut Builder, call: InstId) -> Rewritten {
         };
         let step = if packs { b.resize(enabled, Type::I32, false) } else { module.int(Type::I32, 1) };
         index = b.binary(Opcode::Add, index, step);
-        loops::repeat(b, enabled, [value], |b, _| {
+        repeat(b, enabled, [value], |b, _| {
             let access =
                 if stores { b.store(value, address, align) } else { b.load(element, address, align) };
             (Value::FALSE, [if stores { value } else { access.into() }])

@@ -17,9 +17,9 @@ mod globals;
 mod integers;
 mod intrinsics;
 mod limbs;
-mod loops;
 mod memory;
 mod retype;
+mod samplers;
 mod vectors;
 
 use planish_fold::{Build, Builder};
@@ -44,6 +44,7 @@ type Rewrite = fn(&mut Builder, InstId) -> Rewritten;
 
 pub(crate) fn run(program: &mut Program, target: &Target, threads: Threads) -> Result<(), Fault> {
     globals::run(program)?;
+    samplers::run(program)?;
     let has_builtin_variables = builtin_variables::any(&program.module);
     let scratch = || {
         (Planner { target, has_builtin_variables, legality: Legality::default() }, EditorMemory::default())
@@ -157,7 +158,7 @@ impl Planner<'_> {
                     Opcode::ExtractElement | Opcode::InsertElement => {
                         vectors::plan_lane_access(f, inst, reshaped)
                     }
-                    _ if reshaped => Some(vectors::scalarize),
+                    _ if reshaped => Some(scalarize),
                     _ => odd.then(|| integers::plan(f, inst))?,
                 }
             }
@@ -197,7 +198,11 @@ fn remove_unreachable(f: &mut Editor) {
     }
 }
 
-/// Calls one of the `__spirv_` functions that `builtins` knows.
+fn scalarize(b: &mut Builder, inst: InstId) -> Rewritten {
+    Ok(planish_expand::scalarize(b, inst))
+}
+
+/// Calls one of the functions that `builtins` knows, by its name without `__spirv_`.
 fn call_builtin(b: &mut Builder, name: &str, result: Type, args: &[Value]) -> Value {
     let module = b.module;
     let params: Vec<_> = args.iter().map(|&arg| b.f.ty(arg)).collect();

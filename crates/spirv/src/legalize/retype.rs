@@ -11,6 +11,7 @@ use planish_fold::Build;
 use planish_ir::{Attr, Attributes, Code, Editor, Fault, HashMap, InstId, Module, Op, Opcode, Type, Value};
 
 use super::{check_type, limbs};
+use crate::builtins::computes_with_arguments;
 use crate::legality::{Legality, container};
 use crate::refuse;
 
@@ -120,6 +121,9 @@ pub(super) fn body(f: &mut Editor, legality: &mut Legality) -> Result<(), Fault>
         let types = || f.operands(inst).iter().map(|&operand| f.ty(operand)).chain([f.op(inst).ty]);
         if !types().all(|ty| legality.is_legal(module, ty)) {
             types().try_for_each(|ty| check_type(module, ty)).map_err(|cause| refuse(f, inst, &cause))?;
+            if f.opcode(inst) == Opcode::Call && computes_with_arguments(module, f.operand(inst, 0)) {
+                return Err(refuse(f, inst, "the builtin is declared with types that OpenCL lacks"));
+            }
             affected.push((inst, f.op(inst).ty, types().next().expect("a type")));
         }
     }

@@ -81,7 +81,8 @@ impl Assembler<'_> {
         let hint = attachment(module, kernel, "vec_type_hint").and_then(|node| self.vector_hint(node));
         modes.extend(hint.map(|hint| vec![ExecutionMode::VecTypeHint as u32, hint]));
         // In the IR, only `llvm.fmuladd` and the `contract` flag allow fusing.
-        if module.find_symbol("opencl.enable.FP_CONTRACT").is_none() {
+        let by_module = || module.find_symbol("opencl.enable.FP_CONTRACT").is_some();
+        if !self.context.target.options.contraction.unwrap_or_else(by_module) {
             modes.push(vec![ExecutionMode::ContractionOff as u32]);
         }
         let mut seen = HashSet::default();

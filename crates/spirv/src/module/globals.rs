@@ -92,6 +92,9 @@ impl Assembler<'_> {
         };
         let class = match self.context.target.storage_class(global.address_space) {
             _ if global.thread_local.is_some() => return Err("OpenCL has no thread-local variables".into()),
+            Some(StorageClass::Input) if variable.initializer.is_some() => {
+                return Err("an input has no initialiser".into());
+            }
             Some(StorageClass::Generic) => StorageClass::CrossWorkgroup,
             Some(class) => class,
             None => return Err(format!("OpenCL has no address space {}", global.address_space)),
@@ -147,8 +150,7 @@ impl Assembler<'_> {
         const LINK_ONCE: &str = "SPV_KHR_linkonce_odr";
         let linkage = match global.linkage {
             _ if global.is_declaration() => LinkageType::Import,
-            // The body of an `available_externally` function is as good as the one elsewhere.
-            Linkage::Private | Linkage::Internal | Linkage::AvailableExternally => return Ok(result),
+            Linkage::Private | Linkage::Internal => return Ok(result),
             _ if name.is_empty() || self.is_kernel(id) => return Ok(result),
             Linkage::LinkOnceOdr | Linkage::WeakOdr if self.context.target.allows(LINK_ONCE) => {
                 self.extensions.insert(LINK_ONCE);

@@ -144,6 +144,11 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
+    fn extend(&mut self, extension: &'static str) -> Result<(), String> {
+        self.extensions.insert(self.context.target.grant(extension)?);
+        Ok(())
+    }
+
     /// Appends an instruction, whose operands come in parts.
     fn write(&mut self, section: Section, op: Op, operands: &[&[u32]]) -> Result<(), String> {
         if operands.iter().map(|part| part.len()).sum::<usize>() >= INSTRUCTION_WORDS {
@@ -192,6 +197,7 @@ impl<'a> Assembler<'a> {
             Key::Sampler(bits) => return self.sampler(bits),
             Key::Specialized(number, default) => return self.specialized(number, default),
             Key::Capability(capability) => return self.require(capability).map(|()| 0),
+            Key::AnyFormat => return self.extend("SPV_EXT_relaxed_printf_string_address_space").map(|()| 0),
             Key::File(file) => return Ok(self.file(file)),
             Key::Library => {
                 self.library = self.library.or_else(|| Some(self.fresh_id()));

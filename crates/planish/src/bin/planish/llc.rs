@@ -27,15 +27,18 @@ struct Compilation {
 }
 
 impl Compilation {
-    fn run(self, optimize: bool, as_text: bool, extension: &str) -> Result<ExitCode, Error> {
-        let mut options = SpirvOptions::default();
-        (options.optimize, options.extensions, options.max_version) =
-            (optimize, self.spirv_ext, self.spirv_max_version);
-        let spirv = self
-            .reading
-            .module(&self.input)?
-            .into_spirv(&options)
-            .map_err(|error| locate(error, &self.input))?;
+    /// `passes` run before those of the options.
+    fn run(
+        self,
+        mut options: SpirvOptions,
+        passes: Option<&str>,
+        as_text: bool,
+        extension: &str,
+    ) -> Result<ExitCode, Error> {
+        (options.extensions, options.max_version) = (self.spirv_ext, self.spirv_max_version);
+        let mut module = self.reading.module(&self.input)?;
+        passes.map_or(Ok(()), |passes| module.optimize(&passes.parse()?))?;
+        let spirv = module.into_spirv(&options).map_err(|error| locate(error, &self.input))?;
         let default = || {
             if files::is_standard(&self.input) {
                 self.input.clone()
@@ -84,8 +87,20 @@ pub(crate) struct Llc {
 impl Llc {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let as_text = self.filetype == FileType::Asm;
-        self.compilation.run(self.level > 0, as_text, if as_text { "s" } else { "o" })
+        let mut options = SpirvOptions::default();
+        options.level = self.level;
+        self.compilation.run(options, None, as_text, if as_text { "s" } else { "o" })
     }
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Contraction {
+    /// Where the module allows it
+    On,
+    /// Only in llvm.fmuladd
+    Off,
+    /// Anywhere
+    Fast,
 }
 
 /// Compile a module to SPIR-V, with the flags of the Khronos translator
@@ -94,9 +109,15 @@ pub(crate) struct Translator {
     /// Write text that spirv-as reads
     #[arg(long)]
     spirv_tools_dis: bool,
-    /// Optimise first
+    /// Keep variables in registers where that is possible
     #[arg(long)]
     spirv_mem2reg: bool,
+    /// Where the driver may fuse a product and a sum
+    #[arg(long, value_name = "MODE", default_value = "on")]
+    spirv_fp_contract: Contraction,
+    /// Changes nothing: constant expressions become instructions in any case
+    #[arg(long, hide = true)]
+    spirv_lower_const_expr: bool,
     /// Changes nothing: debug info becomes OpLine in any case
     #[arg(long, hide = true)]
     spirv_debug_info_version: Option<String>,
@@ -109,8 +130,12 @@ pub(crate) struct Translator {
 
 impl Translator {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
+        let mut options = SpirvOptions::default();
+        options.contraction = (self.spirv_fp_contract != Contraction::On)
+            .then_some(self.spirv_fp_contract == Contraction::Fast);
         self.compilation.run(
-            self.spirv_mem2reg,
+            options,
+            self.spirv_mem2reg.then_some("mem2reg"),
             self.spirv_tools_dis,
             if self.spirv_tools_dis { "spvasm" } else { "spv" },
         )

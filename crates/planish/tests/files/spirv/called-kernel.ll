@@ -11,7 +11,7 @@ define spir_kernel void @inner() !reqd_work_group_size !0 {
 }
 
 define spir_kernel void @outer() {
-  call spir_kernel void @inner()
+  call spir_func void @inner()
   ret void
 }
 

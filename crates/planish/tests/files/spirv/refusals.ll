@@ -1,16 +1,17 @@
 ; What cannot be compiled is one error that names the function and the instruction, and writes nothing.
 ; RUN: refuse() { sed "s/^;$1//" %s > %t.ll; not llc -O0 -mtriple=spirv64v1.2 %t.ll -o %t.spv 2>&1 | FileCheck %s --check-prefix=$2; }; \
 ; RUN: refuse 1 POINTER && refuse 2 ALLOCA && refuse 3 FLOAT && refuse 4 INTRINSIC && refuse 5 EXTENSION \
-; RUN: && refuse 6 VERSION && refuse 7 WIDTH && refuse 8 CYCLE && test ! -e %t.spv
+; RUN: && refuse 6 VERSION && refuse 7 WIDTH && refuse 8 CYCLE && refuse 9 CONSTANT && refuse A BUILTIN && test ! -e %t.spv
 
 ; CYCLE: cannot compile @ring: its initialiser leads back to it
 ;8@ring = addrspace(1) global ptr addrspace(1) @ring
 
 declare i32 @_Z11bit_reversej(i32)
+declare i5 @__spirv_ocl_clz(i5)
 declare i32 @_Z15sub_group_electv()
 
 define void @f(ptr %p, i32 %n) {
-; POINTER: .ll:14:3: error: in @f, cannot compile 'call': OpenCL has no function pointers
+; POINTER: .ll:15:3: error: in @f, cannot compile 'call': OpenCL has no function pointers
 ;1  call void %p()
 ; ALLOCA: in @f, cannot compile 'alloca' (%array): SPIR-V has no allocas of variable size
 ;2  %array = alloca i32, i32 %n
@@ -24,5 +25,9 @@ define void @f(ptr %p, i32 %n) {
 ;6  call i32 @_Z15sub_group_electv()
 ; WIDTH: integers may have at most 1024 bits
 ;7  %huge = load i100000, ptr %p
+; CONSTANT: cannot compile 'store': constant memory cannot be written
+;9  store i32 %n, ptr addrspace(2) null
+; BUILTIN: the builtin is declared with types that OpenCL lacks
+;A  call i5 @__spirv_ocl_clz(i5 1)
   ret void
 }
