@@ -4,8 +4,8 @@ use planish_ir::Field::{self, *};
 use planish_ir::metadata::dwarf::{op, tag};
 use planish_ir::metadata::expression::Expression;
 use planish_ir::{
-    DebugRecord, Editor, HashMap, Md, MdView, Module, Node, NodeKind, RecordKind, RecordLocation, Release,
-    Type, Value,
+    DebugRecord, Editor, HashMap, InstId, Md, MdKind, MdView, Module, Node, NodeKind, RecordKind,
+    RecordLocation, Release, Type, Value,
 };
 
 /// The version that gave nodes of a kind this field.
@@ -134,30 +134,41 @@ pub(crate) fn downgrade_records(f: &mut Editor, release: Release) {
     }
 }
 
+/// Older verifiers want a location on every call between two functions that have debug info.
+pub(crate) fn locate_call(f: &mut Editor, inst: InstId) {
+    let module = f.module;
+    let subprogram = |id| module.global(id).attachment(MdKind::DBG);
+    if f.opcode(inst).is_call()
+        && f.notes(inst).location.is_null()
+        && f.operand(inst, 0).as_global().and_then(subprogram).is_some()
+        && let Some(scope) = subprogram(f.id)
+    {
+        f.notes_mut(inst).location = module.debug_node(NodeKind::Location, &[(Scope, scope)]);
+    }
+}
+
+fn nodes_of(module: &Module, wanted: impl Fn(NodeKind) -> bool) -> Vec<Md> {
+    let all = (0..module.node_count()).map(|index| module.node_at(index));
+    all.filter(|&md| module.node_kind(md).is_some_and(&wanted)).collect()
+}
+
 /// Changes the nodes in place, uniqued or not: nothing looks for them any more, and a reader merges
 /// those that have become equal.
 pub(crate) fn downgrade(module: &mut Module, release: Release) {
-    let (mut units, mut imports) = (Vec::new(), HashMap::<Md, Vec<Md>>::default());
-    for md in (0..module.node_count()).map(|index| module.node_at(index)).collect::<Vec<_>>() {
-        let Some(node) = module.as_node(md).filter(|node| !node.kind.fields().is_empty()) else { continue };
-        *module.node_mut(md) = older_node(module, release, node);
-        units.extend((module.node_kind(md) == Some(NodeKind::CompileUnit)).then_some(md));
+    for md in nodes_of(module, |kind| !kind.fields().is_empty()) {
+        *module.node_mut(md) = older_node(module, release, module.as_node(md).expect("a node"));
     }
-    // What a subprogram retains were once only its variables and labels.
-    let defined =
-        module.globals().iter().filter_map(|&id| module.global(id).attachment(planish_ir::MdKind::DBG));
-    for subprogram in defined.filter(|_| release.predates(17)) {
-        let retained = module.tuple_operands(module.field(subprogram, RetainedNodes)).iter();
-        let local = retained.filter(|&&node| module.node_kind(node) == Some(NodeKind::ImportedEntity));
-        imports.entry(module.field(subprogram, Unit)).or_default().extend(local);
-    }
-    for unit in units {
-        if let Some(local) = imports.get(&unit).filter(|local| !local.is_empty()) {
-            let all = module.tuple(&[module.tuple_operands(module.field(unit, Imports)), local].concat());
-            module.node_mut(unit).set(Imports, all);
+    // No record or field holds one of these any more, but a tuple may.
+    for md in nodes_of(module, |kind| kind == NodeKind::Expression) {
+        if !is_expressible(release, &Expression::read(module, md)) {
+            module.node_mut(md).operands = Box::default();
         }
     }
-    for subprogram in (0..module.node_count()).map(|index| module.node_at(index)).collect::<Vec<_>>() {
+    if release.predates(17) {
+        move_imports_to_units(module);
+    }
+    // What a subprogram retains were once only its variables and labels.
+    for subprogram in nodes_of(module, |kind| kind == NodeKind::Subprogram) {
         let is_known = |&node: &Md| match module.node_kind(node) {
             Some(NodeKind::LocalVariable | NodeKind::Label) => true,
             kind => kind == Some(NodeKind::ImportedEntity) && !release.predates(17),
@@ -166,6 +177,21 @@ pub(crate) fn downgrade(module: &mut Module, release: Release) {
         if !retained.iter().all(is_known) {
             let known = module.tuple(&retained.iter().copied().filter(is_known).collect::<Vec<_>>());
             module.node_mut(subprogram).set(RetainedNodes, known);
+        }
+    }
+}
+
+fn move_imports_to_units(module: &mut Module) {
+    let mut imports = HashMap::<Md, Vec<Md>>::default();
+    for subprogram in module.globals().iter().filter_map(|&id| module.global(id).attachment(MdKind::DBG)) {
+        let retained = module.tuple_operands(module.field(subprogram, RetainedNodes)).iter();
+        let local = retained.filter(|&&node| module.node_kind(node) == Some(NodeKind::ImportedEntity));
+        imports.entry(module.field(subprogram, Unit)).or_default().extend(local);
+    }
+    for (unit, local) in imports {
+        if !local.is_empty() && module.node_kind(unit) == Some(NodeKind::CompileUnit) {
+            let all = module.tuple(&[module.tuple_operands(module.field(unit, Imports)), &local].concat());
+            module.node_mut(unit).set(Imports, all);
         }
     }
 }
@@ -187,6 +213,15 @@ fn older_node(module: &Module, release: Release, node: &Node) -> Node {
                 Md::NULL
             }
             Checksum | ChecksumKind if release.predates(11) && module.number(node.get(ChecksumKind)) == 3 => {
+                Md::NULL
+            }
+            Name if kind == NodeKind::GlobalVariable && value.is_null() && release.predates(15) => {
+                module.md_string("<unnamed>")
+            }
+            DwarfAddressSpace
+                if release.predates(9)
+                    && module.number(node.get(Tag)) == tag::RVALUE_REFERENCE_TYPE.into() =>
+            {
                 Md::NULL
             }
             Language if value.is_null() => {

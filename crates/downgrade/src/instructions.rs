@@ -3,8 +3,8 @@
 use planish_analysis::Facts;
 use planish_fold::{Build, Builder};
 use planish_ir::{
-    Access, Code, Editor, EntityRef, Flags, HashSet, InstId, Intrinsic, MdKind, Module, Name, Notes, Op,
-    Opcode, Program, Release, RmwOp, Threads, Type, Value,
+    Access, BlockId, Code, Editor, EntityRef, Flags, HashSet, InstId, Intrinsic, MdKind, Module, Name, Notes,
+    Op, Opcode, Program, Release, RmwOp, Threads, Type, Value,
 };
 
 use crate::declarations::{self, intrinsic_name};
@@ -70,6 +70,7 @@ impl Rewriter<'_> {
     fn function(&mut self, f: &mut Editor) -> Expressed<()> {
         self.facts.start(f);
         debug_info::downgrade_records(f, self.release);
+        name_addressed_blocks(f);
         let mut index = f.params().len();
         while index < f.inst_count() {
             let inst = InstId::new(index);
@@ -80,6 +81,7 @@ impl Rewriter<'_> {
             self.check(f, inst)?;
             f.set_op(inst, older_operation(f.module, self.release, f.op(inst)));
             self.attachments(f, inst);
+            debug_info::locate_call(f, inst);
             match self.replacement(f, inst)? {
                 Some(_) if f.op(inst).ty == Type::VOID => f.erase(inst),
                 Some(value) => {
@@ -94,25 +96,34 @@ impl Rewriter<'_> {
 
     fn check(&self, f: &Editor, inst: InstId) -> Expressed<()> {
         let (module, release, op) = (f.module, self.release, f.op(inst));
+        let accessed = match op.opcode {
+            Opcode::Alloca | Opcode::Gep => op.source_type(),
+            Opcode::Load => op.ty,
+            Opcode::Store => f.ty(f.operand(inst, 0)),
+            _ => Type::VOID,
+        };
+        if accessed.is_aggregate() && module.is_scalable(accessed) {
+            let since = if accessed.is_array() { 18 } else { 17 };
+            needs(release, since, "an aggregate of scalable vectors in memory")?;
+        }
         match op.opcode {
             Opcode::Alloca => {
                 globals::check_align(release, op.align())?;
                 let is_usual = op.ty.address_space() == Some(module.layout().alloca_space);
                 needs(
                     release,
-                    if is_usual { 0 } else { 14 },
+                    if is_usual { 0 } else { 15 },
                     "an alloca outside the address space of the stack",
                 )
             }
             Opcode::Load | Opcode::Store => {
-                let ty = if op.opcode == Opcode::Load { op.ty } else { f.ty(f.operand(inst, 0)) };
                 globals::check_align(release, op.align())?;
                 needs(
                     release,
-                    if ty.is_vector() && op.access().is_atomic() { 22 } else { 0 },
+                    if accessed.is_vector() && op.access().is_atomic() { 22 } else { 0 },
                     "an atomic access to a vector",
                 )?;
-                self.layout.check_value(module, ty, false)
+                self.layout.check_value(module, accessed, false)
             }
             Opcode::CmpXchg | Opcode::AtomicRmw
                 if op.align().bytes() < module.store_size(f.ty(f.operand(inst, 1))) =>
@@ -125,6 +136,12 @@ impl Rewriter<'_> {
                     let tag = String::from_utf8_lossy(module.text(bundle.tag));
                     let since = BUNDLES.iter().find(|entry| entry.0 == tag).map_or(0, |entry| entry.1);
                     needs(release, since, format_args!("the operand bundle '{tag}'"))?;
+                }
+                if f.bundles(inst)
+                    .flat_map(|bundle| bundle.1)
+                    .any(|&value| module.as_metadata(value).is_some())
+                {
+                    needs(release, 20, "metadata in an operand bundle")?;
                 }
                 attributes::check_convention(release, f.call_site(inst).convention)
             }
@@ -158,6 +175,7 @@ impl Rewriter<'_> {
             Opcode::Gep | Opcode::Alloca if self.layout.moves(op.source_type()) => {
                 Some(OldLayout::in_bytes(&mut f.before(inst), inst)?)
             }
+            Opcode::Phi if f.operands(inst).is_empty() => Some(Value::poison(op.ty)),
             Opcode::Freeze if release.predates(10) => Some(self.freeze(f, inst)),
             Opcode::FNeg if release.predates(8) => {
                 let (value, mut b) = (f.operand(inst, 0), f.before(inst));
@@ -240,5 +258,14 @@ fn leave_room_for_casts(f: &mut Editor, invoke: InstId) {
     let normal = f.successors(from).next().expect("a normal destination");
     if f.users(invoke).any(|user| f.opcode(user) == Opcode::Phi && f.block_of(user) == normal) {
         f.split_edge(from, normal, Name::NONE);
+    }
+}
+
+/// Older readers of text take the address of a numbered block for that of a named one.
+fn name_addressed_blocks(f: &mut Editor) {
+    let is_at_risk = |&block: &BlockId| f.block(block).address.is_some() && f.block(block).name == Name::NONE;
+    for block in f.blocks().filter(is_at_risk).collect::<Vec<_>>() {
+        let name = f.new_name(b"addressed");
+        f.set_block_name(block, name);
     }
 }

@@ -12,12 +12,14 @@ use crate::declarations::call_old;
 use crate::{Expressed, nvvm, refuse};
 
 /// Each version with the intrinsics that it brought or changed, by how their names start after `llvm.`.
-/// The longest start that fits counts.
+/// The longest start that fits counts. One that ends in `.v` stands for the overloads on vectors.
 #[rustfmt::skip]
 const CHANGES: &[(u8, &str)] = &[
     (8, "sadd.sat uadd.sat ssub.sat usub.sat smul.fix minimum maximum is.constant sponentry objc \
          experimental.widenable.condition experimental.constrained"),
-    (9, "objectsize lround llround lrint llrint umul.fix smul.fix.sat preserve set.loop loop test.set.loop hwasan"),
+    (9, "objectsize lround llround lrint llrint umul.fix smul.fix.sat preserve set.loop loop test.set.loop hwasan \
+         sadd.with.overflow.v uadd.with.overflow.v ssub.with.overflow.v usub.with.overflow.v \
+         smul.with.overflow.v umul.with.overflow.v"),
     (10, "ptrmask sdiv.fix udiv.fix umul.fix.sat prefetch frameaddress addressofreturnaddress"),
     (11, "expect.with.probability memcpy.inline roundeven vscale get.active.lane.mask call.preallocated \
           read_volatile_register sdiv.fix.sat udiv.fix.sat matrix experimental.constrained"),
@@ -31,14 +33,14 @@ const CHANGES: &[(u8, &str)] = &[
           set.fpenv reset.fpenv instrprof.timestamp type.checked.load.relative vector.reduce.fmaximum \
           vector.reduce.fminimum experimental.constrained.ldexp"),
     (18, "exp10 stacksave stackrestore get.fpmode set.fpmode reset.fpmode experimental.cttz.elts \
-          preserve.static.offset"),
+          preserve.static.offset ptrmask.v lrint.v llrint.v"),
     (19, "scmp ucmp tan asin acos atan sinh cosh tanh va_start va_end va_copy eh.typeid.for allow \
           readsteadycounter vector.reverse vector.interleave2 vector.deinterleave2 instrprof.mcdc \
           instrprof.callsite experimental.vector experimental.patchpoint memcpy.inline vp experimental.vp \
           experimental.constrained.tan experimental.constrained.asin experimental.constrained.acos \
           experimental.constrained.atan experimental.constrained.sinh experimental.constrained.cosh \
           experimental.constrained.tanh"),
-    (20, "atan2 fake.use minimumnum maximumnum sincos stepvector experimental.memset.pattern \
+    (20, "atan2 fake.use minimumnum maximumnum sincos stepvector lround.v llround.v experimental.memset.pattern \
           experimental.vector.match experimental.vector.extract.last.active experimental.constrained.atan2"),
     (21, "modf sincospi thread.pointer vector nvvm.barrier.cta nvvm.fabs"),
     (22, "lifetime masked.load masked.store masked.gather masked.scatter clmul vector.splice vector.partial \
@@ -48,8 +50,9 @@ const CHANGES: &[(u8, &str)] = &[
 
 /// Whether `release` lacks the intrinsic of this name, as it is today.
 pub(crate) fn is_newer(release: Release, name: &str) -> bool {
-    let fits =
-        |start: &&str| name.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    let ends_word =
+        |start: &str, rest: &str| rest.is_empty() || rest.starts_with('.') || start.ends_with(".v");
+    let fits = |start: &&str| name.strip_prefix(start).is_some_and(|rest| ends_word(start, rest));
     let starts = CHANGES
         .iter()
         .flat_map(|&(since, starts)| starts.split(' ').filter(fits).map(move |start| (start.len(), since)));

@@ -42,6 +42,7 @@ impl OldLayout {
                 "m:a" => 11,
                 "m:l" => 13,
                 _ if part.starts_with("pu") || part.starts_with("pe") || part.contains('(') => 22,
+                _ if has_odd_pointers(part) => 14,
                 _ => 0,
             };
             needs(release, since, format_args!("the part '{part}' of the data layout"))?;
@@ -124,4 +125,10 @@ impl OldLayout {
         }
         Ok(b.splat(op.ty, address))
     }
+}
+
+/// Whether a part of a layout gives pointers a size that is no whole number of bytes.
+fn has_odd_pointers(part: &str) -> bool {
+    let bits = part.strip_prefix('p').and_then(|rest| rest.split(':').nth(1)?.parse::<u32>().ok());
+    bits.is_some_and(|bits| bits % 8 != 0)
 }

@@ -42,7 +42,7 @@ fn comes_first(module: &Module, node: &Node) -> bool {
         |&member: &Md| module.field(member, Field::Identifier) == node.get(Field::Identifier);
     node.distinct
         || !node.get(Field::Identifier).is_null()
-            && module.tuple_operands(node.get(Field::Elements)).first().is_some_and(shares_identifier)
+            && module.tuple_operands(node.get(Field::Elements)).iter().any(shares_identifier)
 }
 
 fn size_as_metadata(module: &Module, size: Md) -> Md {

@@ -20,18 +20,28 @@ enum Pointee {
     EmptyStruct,
 }
 
-/// Each row: how a name starts after `llvm.`, which argument or, with `None`, the result, and its pointee.
+/// Which pointers of an intrinsic a row is about.
+#[derive(Clone, Copy)]
+enum Place {
+    Result,
+    Argument(usize),
+    Arguments,
+}
+
+/// Each row: how names start after `llvm.`, some pointers, their pointee, and whether the name shows it.
 #[rustfmt::skip]
-const POINTEES: &[(&str, Option<usize>, Pointee)] = &[
-    ("masked.load", Some(0), Pointee::Data), ("masked.store", Some(1), Pointee::Data),
-    ("masked.gather", Some(0), Pointee::Lane), ("masked.scatter", Some(1), Pointee::Lane),
-    ("masked.expandload", Some(0), Pointee::Lane), ("masked.compressstore", Some(1), Pointee::Lane),
-    ("matrix.column.major.load", Some(0), Pointee::Lane), ("matrix.column.major.store", Some(1), Pointee::Lane),
-    ("invariant.start", None, Pointee::EmptyStruct), ("invariant.end", Some(0), Pointee::EmptyStruct),
-    ("gcroot", Some(0), Pointee::BytePointer), ("gcread", Some(1), Pointee::BytePointer),
-    ("gcwrite", Some(2), Pointee::BytePointer), ("stackprotector", Some(1), Pointee::BytePointer),
-    ("nvvm.ldu.global", Some(0), Pointee::Data), ("nvvm.ldg.global", Some(0), Pointee::Data),
-    ("nvvm.atomic", Some(0), Pointee::Second), ("amdgcn.ds.ordered", Some(0), Pointee::Second),
+const POINTEES: &[(&str, Place, Pointee, bool)] = &[
+    ("masked.load masked.store nvvm.ldu.global nvvm.ldg.global", Place::Arguments, Pointee::Data, true),
+    ("masked.gather masked.expandload matrix.column.major.load", Place::Argument(0), Pointee::Lane, true),
+    ("masked.scatter masked.compressstore matrix.column.major.store", Place::Argument(1), Pointee::Lane, true),
+    ("aarch64.sve.ld aarch64.sve.st", Place::Arguments, Pointee::Lane, false),
+    ("nvvm.atomic amdgcn.ds.ordered", Place::Argument(0), Pointee::Second, true),
+    ("invariant.start", Place::Result, Pointee::EmptyStruct, false),
+    ("invariant.end", Place::Argument(0), Pointee::EmptyStruct, false),
+    ("gcroot objc.storeStrong objc.storeWeak objc.initWeak", Place::Argument(0), Pointee::BytePointer, false),
+    ("objc.loadWeak objc.destroyWeak objc.copyWeak objc.moveWeak", Place::Arguments, Pointee::BytePointer, false),
+    ("gcread stackprotector", Place::Argument(1), Pointee::BytePointer, false),
+    ("gcwrite", Place::Argument(2), Pointee::BytePointer, false),
 ];
 
 impl Retyper<'_> {
@@ -99,24 +109,31 @@ impl Retyper<'_> {
         for index in 0..module.signature(module.global(id).value_type).params.len() {
             plan.wanted[1 + index] = Some(self.ty(f.ty(args[index]))?);
         }
-        let Some(&(_, place, pointee)) = POINTEES.iter().find(|row| name.starts_with(row.0)) else {
-            return Ok(Type::I8);
-        };
+        let row = POINTEES.iter().find(|row| row.0.split(' ').any(|start| name.starts_with(start)));
+        let Some(&(_, place, pointee, is_in_name)) = row else { return Ok(Type::I8) };
         let argument = |index: usize| args.get(index).map_or(Type::I8, |&argument| f.ty(argument));
         let data = self.ty(if result == Type::VOID { argument(0) } else { result })?;
-        let (pointee, is_in_name) = match pointee {
-            Pointee::Data => (data, true),
-            Pointee::Lane => (module.scalar_type(data), true),
-            Pointee::Second => (self.ty(argument(1))?, true),
-            Pointee::BytePointer => (Type::PTR, false),
-            Pointee::EmptyStruct => (module.struct_type(&[], false), false),
+        let pointee = match pointee {
+            Pointee::Data => data,
+            Pointee::Lane => module.scalar_type(data),
+            Pointee::Second => self.ty(argument(1))?,
+            Pointee::BytePointer => Type::PTR,
+            Pointee::EmptyStruct => module.struct_type(&[], false),
         };
-        let old = place.map_or(result, argument);
-        let Some(space) = module.scalar_type(old).address_space() else { return Ok(Type::I8) };
-        let pointer = module.with_element(old, self.pointer(pointee, space));
-        match place {
-            Some(index) => plan.wanted[1 + index] = Some(pointer),
-            None => plan.op.ty = pointer,
+        let typed = |old: Type| {
+            let space = module.scalar_type(old).address_space()?;
+            Some(module.with_element(old, self.pointer(pointee, space)))
+        };
+        for (index, wanted) in plan.wanted[1..=args.len()].iter_mut().enumerate() {
+            let is_meant = match place {
+                Place::Argument(meant) => index == meant,
+                Place::Arguments => argument(index).is_pointer(),
+                Place::Result => false,
+            };
+            *wanted = typed(argument(index)).filter(|_| is_meant).or(*wanted);
+        }
+        if let Place::Result = place {
+            plan.op.ty = typed(result).unwrap_or(plan.op.ty);
         }
         Ok(if is_in_name { pointee } else { Type::I8 })
     }

@@ -62,7 +62,7 @@ impl Retyper<'_> {
                 let (since, word) = if matches!(constant, Constant::NoCfi(_)) {
                     (14, "'no_cfi'")
                 } else {
-                    (12, "'dso_local_equivalent'")
+                    (13, "'dso_local_equivalent'")
                 };
                 let ty = needs(release, since, word).and_then(|()| self.constant(global))?.1;
                 return Ok((module.constant(ty, constant.clone()), ty));

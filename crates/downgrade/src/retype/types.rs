@@ -50,7 +50,7 @@ impl Retyper<'_> {
                     module.subtypes(ty).map(|part| self.ty(part)).collect::<Expressed<_>>()?;
                 module.function_type(parts[0], &parts[1..], signature.variadic)
             }
-            TypeData::Target(_) if !release.predates(16) => ty,
+            TypeData::Target(target) if !release.predates(introduction(module.text(target.name))) => ty,
             TypeData::Target(target) => match opencl_handle(module, target) {
                 Some((name, space)) => {
                     self.pointer(module.named_struct(module.symbol(format!("opencl.{name}_t"))), space)
@@ -151,4 +151,10 @@ fn opencl_handle(module: &Module, target: &TargetType) -> Option<(String, u32)> 
         (b"spirv.ReserveId", []) => ("reserve_id".into(), PRIVATE),
         _ => return None,
     })
+}
+
+/// The version that first knew the size of a target's type.
+fn introduction(name: &[u8]) -> u8 {
+    let later = [("aarch64.", 17), ("riscv.", 20), ("amdgcn.", 20), ("dx.", 20)];
+    later.into_iter().find(|entry| name.starts_with(entry.0.as_bytes())).map_or(16, |entry| entry.1)
 }
