@@ -39,6 +39,20 @@ fn introduction(kind: Attr) -> (u8, bool) {
 const ONCE_STRINGS: [(Attr, &str, &str); 2] =
     [(NullPointerIsValid, "null-pointer-is-valid", "true"), (PresplitCoroutine, "coroutine.presplit", "0")];
 
+/// Each row: a key and its value, the version that brought them, and what stood in their place.
+/// A later row applies to what an earlier one leaves.
+#[rustfmt::skip]
+const STRINGS: [(&str, &str, u8, Option<KeyAndValue>); 5] = [
+    ("frame-pointer", "non-leaf-no-reserve", 22, Some(("frame-pointer", "non-leaf"))),
+    ("frame-pointer", "reserved", 19, Some(("frame-pointer", "non-leaf"))),
+    ("frame-pointer", "all", 8, Some(("no-frame-pointer-elim", "true"))),
+    ("frame-pointer", "non-leaf", 8, Some(("no-frame-pointer-elim-non-leaf", ""))),
+    // An older code generator would call a function of that name.
+    ("probe-stack", "inline-asm", 11, None),
+];
+
+type KeyAndValue = (&'static str, &'static str);
+
 /// The attributes as `release` can say them. The writers respell `memory` and `captures`.
 pub(crate) fn downgrade(
     module: &Module,
@@ -72,17 +86,18 @@ pub(crate) fn downgrade(
             attrs.remove(Memory);
         }
     }
-    let mut add_string =
-        |key: &str, value: &str| attrs.set_string(module, module.symbol(key), module.symbol(value));
     for (kind, key, value) in ONCE_STRINGS {
         if original.has(kind) && release.predates(introduction(kind).0) {
-            add_string(key, value);
+            attrs.set_string(module, module.symbol(key), module.symbol(value));
         }
     }
-    match original.string(module, "frame-pointer").filter(|_| release.predates(8)) {
-        Some(b"all") => add_string("no-frame-pointer-elim", "true"),
-        Some(b"non-leaf") => add_string("no-frame-pointer-elim-non-leaf", ""),
-        _ => {}
+    for (key, value, since, older) in STRINGS {
+        if release.predates(since) && attrs.string(module, key) == Some(value.as_bytes()) {
+            attrs.remove_string(module, key);
+            if let Some((key, value)) = older {
+                attrs.set_string(module, module.symbol(key), module.symbol(value));
+            }
+        }
     }
     Ok(attrs)
 }

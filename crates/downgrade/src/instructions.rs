@@ -43,7 +43,7 @@ pub(crate) fn downgrade(
     threads: Threads,
 ) -> Expressed<()> {
     let is_newer = |module: &Module, id| {
-        intrinsic_name(module, id).is_some_and(|name| intrinsics::is_newer(release, name))
+        intrinsic_name(module, id).is_some_and(|name| intrinsics::is_newer(module, release, name))
     };
     let scratch = || Rewriter { release, layout, facts: Facts::default(), current: HashSet::default() };
     let outcomes = program.edit_functions(
@@ -201,7 +201,7 @@ impl Rewriter<'_> {
             .as_global()
             .filter(|_| !self.current.contains(&callee))
             .and_then(|id| intrinsic_name(module, id));
-        match name.filter(|name| !name.ends_with('\0') && intrinsics::is_newer(self.release, name)) {
+        match name.filter(|name| !name.ends_with('\0') && intrinsics::is_newer(module, self.release, name)) {
             Some(name) => intrinsics::replace(&mut f.before(call), self.release, call, name).map(Some),
             None => {
                 self.current.extend(name.map(|_| callee));

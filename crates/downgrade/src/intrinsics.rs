@@ -49,14 +49,14 @@ const CHANGES: &[(u8, &str)] = &[
 ];
 
 /// Whether `release` lacks the intrinsic of this name, as it is today.
-pub(crate) fn is_newer(release: Release, name: &str) -> bool {
+pub(crate) fn is_newer(module: &Module, release: Release, name: &str) -> bool {
     let ends_word =
         |start: &str, rest: &str| rest.is_empty() || rest.starts_with('.') || start.ends_with(".v");
     let fits = |start: &&str| name.strip_prefix(start).is_some_and(|rest| ends_word(start, rest));
     let starts = CHANGES
         .iter()
         .flat_map(|&(since, starts)| starts.split(' ').filter(fits).map(move |start| (start.len(), since)));
-    starts.max().is_some_and(|(_, since)| release.predates(since))
+    starts.max().is_some_and(|(_, since)| release.predates(since)) || nvvm::is_refused(module, release, name)
 }
 
 /// Stands for the result of a call that has none.
@@ -66,6 +66,9 @@ const NOTHING: Value = Value::FALSE;
 pub(crate) fn replace(b: &mut Builder, release: Release, call: InstId, name: &str) -> Expressed<Value> {
     let replacement = match (b.f.intrinsic(call), name.strip_prefix("nvvm.")) {
         _ if b.f.opcode(call) != Opcode::Call => None,
+        (Some(_), _) if nvvm::is_refused(b.module, release, name) => {
+            Some(nvvm::replace_refused(b, call, name))
+        }
         (Some(intrinsic), _) => {
             let mut old = Call { b, release, call, name };
             old.older_form(intrinsic).or_else(|| old.equivalent(intrinsic))

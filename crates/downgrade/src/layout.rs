@@ -8,16 +8,34 @@ use planish_ir::{Code, DataLayout, GepStep, HashSet, InstId, Module, Opcode, Rel
 
 use crate::{Expressed, needs, refuse};
 
-/// Each row: how names of architectures start, how a part of their layouts starts, and since when.
+/// Each row: how names of architectures start or a part that marks their layouts, how a part starts,
+/// since when, and what stood in its place. A later row applies to what an earlier one leaves.
 #[rustfmt::skip]
-const PARTS: &[(&str, &str, u8)] = &[
-    ("", "F", 9), ("", "G", 12),
-    ("x86 amd64 i386 i486 i586 i686", "p27", 10), ("x86 amd64 i386 i486 i586 i686", "i128", 18),
-    ("aarch64 arm64", "Fn32", 19), ("aarch64 arm64", "p27", 20),
-    ("sparc mips64 powerpc64 ppc64 wasm", "i128", 20),
-    ("nvptx", "p6", 21), ("nvptx", "i256", 22),
-    ("amdgcn", "p7", 17), ("amdgcn", "p8", 17), ("amdgcn", "p9", 18), ("amdgcn r600", "m:e", 22),
+const PARTS: &[(&str, &str, u8, &str)] = &[
+    ("", "F", 9, ""), ("", "G", 12, ""),
+    ("x86 amd64 i386 i486 i586 i686", "p27", 10, ""), ("x86 amd64 i386 i486 i586 i686", "i128", 18, ""),
+    ("m:x", "f80:128", 14, "f80:32"),
+    ("aarch64 arm64", "Fn32", 19, ""), ("aarch64 arm64", "p27", 20, ""),
+    ("sparc mips64 powerpc64 ppc64 wasm", "i128", 20, ""),
+    ("powerpc ppc", "F", 17, ""), ("powerpc64 ppc64", "S128", 13, ""), ("powerpc64 ppc64", "v", 12, ""),
+    ("riscv64", "n32:64", 16, "n64"),
+    ("wasm", "p10", 14, ""), ("wasm", "p20", 14, ""), ("wasm", "ni", 13, ""),
+    ("nvptx", "p6", 21, ""), ("nvptx", "i256", 22, ""),
+    ("amdgcn r600", "m:e", 22, ""), ("amdgcn", "p8", 21, "p8:128:128"), ("amdgcn", "p9", 18, ""),
+    ("amdgcn", "p7", 17, ""), ("amdgcn", "p8", 17, ""),
+    ("amdgcn", "ni:7:8:9", 18, "ni:7:8"), ("amdgcn", "ni:7:8", 17, "ni:7"), ("amdgcn", "ni", 9, ""),
 ];
+
+fn older_parts<'a>(layout: &'a str, arch: &str, release: Release) -> Vec<&'a str> {
+    let fits = |mark: &str| arch.starts_with(mark) || layout.split('-').any(|part| part == mark);
+    let rows = PARTS.iter().filter(|row| release.predates(row.2) && row.0.split(' ').any(fits));
+    let mut parts: Vec<&str> = layout.split('-').collect();
+    for &(_, start, _, older) in rows {
+        parts.iter_mut().filter(|part| part.starts_with(start)).for_each(|part| *part = older);
+    }
+    parts.retain(|part| !part.is_empty());
+    parts
+}
 
 pub(crate) struct OldLayout {
     pub(crate) layout: DataLayout,
@@ -29,14 +47,8 @@ pub(crate) struct OldLayout {
 
 impl OldLayout {
     pub(crate) fn new(module: &mut Module, release: Release) -> Expressed<OldLayout> {
-        let (current, arch) = (module.layout().clone(), module.triple.arch_name());
-        let is_newer = |part: &str| {
-            let applies = |arches: &str| arches.split(' ').any(|start| arch.starts_with(start));
-            PARTS.iter().any(|&(arches, start, since)| {
-                release.predates(since) && part.starts_with(start) && applies(arches)
-            })
-        };
-        let parts: Vec<_> = current.text().split('-').filter(|part| !is_newer(part)).collect();
+        let current = module.layout().clone();
+        let parts = older_parts(current.text(), module.triple.arch_name(), release);
         for part in &parts {
             let since = match *part {
                 "m:a" => 11,

@@ -64,6 +64,40 @@ fn annotations(module: &mut Module, release: Release, id: GlobalId) -> Vec<Md> {
         .collect()
 }
 
+/// Whether the intrinsic is one that the verifier of libNVVM refuses and [`replace_refused`] can replace.
+pub(crate) fn is_refused(module: &Module, release: Release, name: &str) -> bool {
+    release.predates(8)
+        && module.triple.arch_name().starts_with("nvptx")
+        && matches!(
+            name.split_once('.'),
+            Some(("fabs" | "trunc" | "rint" | "nearbyint" | "copysign", "f32" | "f64"))
+        )
+}
+
+pub(crate) fn replace_refused(b: &mut Builder, call: InstId, name: &str) -> Value {
+    let (ty, args) = (b.f.op(call).ty, b.f.args(call).to_vec());
+    let operation = match name.split('.').next() {
+        Some("copysign") => return copy_sign(b, args[0], args[1]),
+        Some(same @ ("fabs" | "trunc")) => same,
+        // It rounds a tie to even, whatever its name suggests.
+        _ => "round",
+    };
+    let suffix = if ty == Type::FLOAT { 'f' } else { 'd' };
+    call_old(b, call, &format!("llvm.nvvm.{operation}.{suffix}"), ty, &args, |_| None)
+}
+
+fn copy_sign(b: &mut Builder, magnitude: Value, sign: Value) -> Value {
+    let ty = b.f.ty(magnitude);
+    let width = b.module.bit_size(ty) as u32;
+    let sign_bit = i64::MIN >> (64 - width);
+    let [magnitude, sign] = [(magnitude, !sign_bit), (sign, sign_bit)].map(|(value, mask)| {
+        let bits = b.cast(Opcode::Bitcast, value, Type::int(width));
+        b.binary_by(Opcode::And, bits, mask)
+    });
+    let bits = b.binary(Opcode::Or, magnitude, sign);
+    b.cast(Opcode::Bitcast, bits, ty)
+}
+
 /// What a call of a newer `llvm.nvvm.` intrinsic becomes, by the rest of its name.
 pub(crate) fn respell(b: &mut Builder, call: InstId, name: &str) -> Option<Value> {
     let (ty, args) = (b.f.op(call).ty, b.f.args(call).to_vec());
