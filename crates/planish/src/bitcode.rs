@@ -9,13 +9,19 @@ use crate::{Error, Module};
 impl Module {
     /// Writes the module as LLVM 22 bitcode.
     pub fn write_bitcode(&self, sink: impl Write) -> io::Result<()> {
-        self.verify_edits().map_err(|error| io::Error::other(error.cause()))?;
-        planish_bitcode::write(&self.program, Release::CURRENT, self.threads, sink)
+        self.verify_edits().map_err(io::Error::other)?;
+        self.write_bitcode_for(Release::CURRENT, sink)
+    }
+
+    pub(crate) fn write_bitcode_for(&self, release: Release, sink: impl Write) -> io::Result<()> {
+        Error::guard_writing(&self.name, || {
+            planish_bitcode::write(&self.program, release, self.threads, sink)
+        })
     }
 
     /// The module as LLVM 22 bitcode. The format cannot hold metadata that is passed as a variable argument.
     pub fn to_bitcode(&self) -> Result<Vec<u8>, Error> {
         let mut bytes = Vec::new();
-        self.write_bitcode(&mut bytes).map(|()| bytes).map_err(|cause| Error::in_file(&self.name, cause))
+        self.write_bitcode(&mut bytes).map(|()| bytes).map_err(|cause| Error::from_io(&self.name, cause))
     }
 }

@@ -46,11 +46,11 @@ impl Module {
 impl Downgraded {
     /// Writes the module as text.
     pub fn write_text(&self, sink: impl Write + Send) -> io::Result<()> {
-        planish_text::write(&self.module.program, &self.module.name, self.release, self.module.threads, sink)
+        self.module.write_text_for(self.release, sink)
     }
 
     /// Writes the module as bitcode.
     pub fn write_bitcode(&self, sink: impl Write) -> io::Result<()> {
-        planish_bitcode::write(&self.module.program, self.release, self.module.threads, sink)
+        self.module.write_bitcode_for(self.release, sink)
     }
 }

@@ -1,6 +1,6 @@
 //! The one error type, and where in a text it points.
 
-use std::fmt;
+use std::{fmt, io};
 
 use planish_ir::{Crash, Fault, Origin};
 
@@ -85,6 +85,16 @@ impl Error {
             error.0.is_internal = true;
             Err(error)
         })
+    }
+
+    /// Like [`Error::guard`], for a writer. [`Error::from_io`] finds the internal error again.
+    pub(crate) fn guard_writing(file: &str, work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+        Error::guard(file, || Crash::during(|| "writing".into(), || Ok(work()))).map_err(io::Error::other)?
+    }
+
+    /// The error of a writer such as [`crate::Module::write_text`], about `file` unless it is planish's own.
+    pub fn from_io(file: impl fmt::Display, cause: io::Error) -> Error {
+        cause.downcast().unwrap_or_else(|cause| Error::in_file(file, cause))
     }
 
     /// Whether this is a fault of planish's, not of the input. The same call on the same input repeats it.

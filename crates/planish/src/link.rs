@@ -39,6 +39,13 @@ impl Module {
         others: impl IntoIterator<Item = Result<(Module, LinkOptions), Error>>,
     ) -> Result<(), Error> {
         self.verify_edits()?;
+        Error::guard(&self.name.clone(), || self.link_unguarded(others))
+    }
+
+    fn link_unguarded(
+        &mut self,
+        others: impl IntoIterator<Item = Result<(Module, LinkOptions), Error>>,
+    ) -> Result<(), Error> {
         let (mut linker, mut verifies) = (Linker::new(&mut self.program), self.verifier.is_some());
         for entry in others {
             let (other, LinkOptions { only_needed, internalize, overriding }) = entry?;

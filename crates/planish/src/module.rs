@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use planish_ir::{Program, Release, Threads};
 
-use crate::ReadOptions;
+use crate::{Error, ReadOptions};
 
 /// A module of LLVM IR. It shares nothing with other modules.
 pub struct Module {
@@ -60,10 +60,19 @@ impl Module {
 
     /// Writes the module as LLVM 22 text.
     pub fn write_text(&self, sink: impl Write + Send) -> io::Result<()> {
-        planish_text::write(&self.program, &self.name, Release::CURRENT, self.threads, sink)
+        self.write_text_for(Release::CURRENT, sink)
+    }
+
+    pub(crate) fn write_text_for(&self, release: Release, sink: impl Write + Send) -> io::Result<()> {
+        Error::guard_writing(&self.name, || {
+            planish_text::write(&self.program, &self.name, release, self.threads, sink)
+        })
     }
 
     /// The module as LLVM 22 text.
+    ///
+    /// # Panics
+    /// At an [internal error](Error::is_internal), which [`Module::write_text`] returns instead.
     pub fn to_text(&self) -> String {
         let mut text = Vec::new();
         self.write_text(&mut text).expect("memory takes every write");

@@ -72,7 +72,7 @@ impl FromStr for Pipeline {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Pipeline, Error> {
-        Ok(Pipeline { steps: text.parse().map_err(Error::new)?, custom: Vec::new() })
+        Error::guard("", || Ok(Pipeline { steps: text.parse().map_err(Error::new)?, custom: Vec::new() }))
     }
 }
 

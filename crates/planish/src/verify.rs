@@ -29,8 +29,10 @@ impl Module {
     /// Checks that the module is well formed. Unless [`crate::ReadOptions::verify`] is off, reading and
     /// optimising do that by themselves.
     pub fn verify(&self) -> Result<(), Error> {
-        let outcome = Verifier::default().check(&self.program, self.threads);
-        outcome.map_err(|invalid| Error::in_file(&self.name, report(&self.program, invalid)))
+        Error::guard(&self.name, || {
+            let outcome = Verifier::default().check(&self.program, self.threads);
+            outcome.map_err(|invalid| Error::in_file(&self.name, report(&self.program, invalid)))
+        })
     }
 
     /// Checks a module that a user has changed, for the code that relies on its being well formed.

@@ -100,7 +100,7 @@ pub(crate) fn write(
     };
     match outcome {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::in_file(if is_standard(path) { Path::new("<stdout>") } else { path }.display(), cause))
+            Err(Error::from_io(if is_standard(path) { Path::new("<stdout>") } else { path }.display(), cause))
         }
         _ => Ok(()),
     }
