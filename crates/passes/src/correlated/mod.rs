@@ -68,6 +68,16 @@ impl Correlated {
         number.or_else(|| (ty == Type::I1).then(|| self.facts.truth(f, value, at)).flatten().map(Value::bool))
     }
 
+    /// Whether a value can be no other number than these. Only a few are counted: where there are many, an
+    /// unreachable default serves the back end better than one that is a case.
+    fn are_all_values(&self, f: &Editor, value: Value, cases: impl Iterator<Item = Value>, at: InstId) -> bool {
+        let Some(known) = self.facts.known(f, value, at) else { return false };
+        let count = cases.filter(|&case| f.module.as_u64(case).is_some_and(|case| known.contains(case))).count();
+        let span = (known.umax - known.umin).min(known.smax.abs_diff(known.smin));
+        (1..=4).contains(&count)
+            && (span < count as u64 || (known.possible() & !known.one).count_ones() <= count.ilog2())
+    }
+
     fn plan(&mut self, f: &Editor, inst: InstId) {
         let change = match f.view(inst) {
             View::ICmp { predicate, lhs, rhs } if f.op(inst).ty == Type::I1 => self
@@ -83,6 +93,12 @@ impl Correlated {
                 match (possible().find(|case| verdict(case.0).is_some()), possible().count()) {
                     (Some((_, only)), _) => Some(Change::Jump(only)),
                     (_, 0) => Some(Change::Jump(default)),
+                    _ if self.are_all_values(f, value, possible().map(|case| case.0), inst) => {
+                        let default = possible().next_back().expect("a case").1;
+                        let others = possible().filter(|case| case.1 != default);
+                        let pairs = [(value, default)].into_iter().chain(others);
+                        Some(Change::Cases(pairs.flat_map(|case| [case.0, case.1.into()]).collect()))
+                    }
                     (_, count) if count == cases.len() => None,
                     _ => Some(Change::Cases(
                         [(value, default)]

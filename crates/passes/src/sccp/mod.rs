@@ -6,7 +6,7 @@
 //!       %y = mul i32 %x, %x                   (%x and %y are 1)
 //! ```
 //!
-//! What ranges decide is then left to [`crate::correlated`]. A value changes at most three times.
+//! What ranges decide is then left to [`crate::correlated`]. A value changes at most four times.
 
 mod across;
 
@@ -55,13 +55,18 @@ pub(crate) struct Sccp {
     reached: EntitySet<BlockId>,
     edges: HashSet<(BlockId, BlockId)>,
     pending: Vec<InstId>,
+    revised: EntitySet<InstId>,
     ranges: Correlated,
 }
 
 impl FunctionPass for Sccp {
     fn run(&mut self, f: &mut Editor) {
         self.propagate_constants(f);
+        let edits = f.edits();
         self.ranges.run(f);
+        if f.edits() != edits {
+            self.propagate_constants(f);
+        }
     }
 }
 
@@ -69,6 +74,7 @@ impl Sccp {
     fn propagate_constants(&mut self, f: &mut Editor) {
         self.states.clear();
         self.reached.clear();
+        self.revised.clear();
         self.edges = HashSet::default();
         f.params().for_each(|param| self.states[param] = State::Varies);
         self.reached.insert(f.entry());
@@ -85,6 +91,8 @@ impl Sccp {
             }
         }
         remove_unreachable(f);
+        let lone = f.blocks().filter(|&block| f.predecessor_count(block) == 1).flat_map(|block| f.phis(block));
+        lone.collect::<Vec<_>>().into_iter().for_each(|phi| f.replace(phi, f.operand(phi, 0)));
     }
 
     fn state(&self, value: Value) -> State {
@@ -116,7 +124,10 @@ impl Sccp {
         }
         let old = self.states[inst];
         if old != State::Varies {
-            self.states[inst] = old.join(self.evaluate(f, inst), f);
+            let new = self.evaluate(f, inst);
+            // What followed from an operand that was `undef` gives way, once, to what follows from its value.
+            let gives_way = old != new && f.opcode(inst) != Opcode::Phi && old != State::Unseen;
+            self.states[inst] = if gives_way && self.revised.insert(inst) { new } else { old.join(new, f) };
             if self.states[inst] != old {
                 // A user that is still unseen waits for its turn in its block, after its other operands.
                 let is_due = |&user: &InstId| {
@@ -139,8 +150,22 @@ impl Sccp {
                 Some(Value::FALSE) => self.state(if_false),
                 _ => self.state(if_true).join(self.state(if_false), f),
             },
+            View::Binary { opcode, lhs, rhs }
+                if let Some(constant) = [lhs, rhs].into_iter().filter_map(|operand| self.constant(operand)).find(|&constant| absorbs(f, opcode, constant)) =>
+            {
+                State::Constant(constant)
+            }
             _ => crate::constants::folded(f, inst, |value| self.constant(value))
                 .map_or(State::Varies, State::Constant),
         }
+    }
+}
+
+/// Whether an operation gives this operand, whatever the other is.
+fn absorbs(f: &Editor, opcode: Opcode, constant: Value) -> bool {
+    match opcode {
+        Opcode::And | Opcode::Mul => f.module.is_zero(constant),
+        Opcode::Or => f.module.as_splat_int(constant).is_some_and(|number| number.is_all_ones()),
+        _ => false,
     }
 }

@@ -50,21 +50,17 @@ pub(super) fn narrow_indirect(f: &mut Editor, block: BlockId) -> bool {
     };
     let mut targets = f.distinct_successors(block);
     targets.retain(|&mut target| names(address, target));
-    let only = |address: Value| {
-        targets.iter().copied().find(|&target| {
-            f.module
-                .as_constant(address)
-                .is_some_and(|constant| matches!(constant, Constant::BlockAddress { .. }))
-                && names(address, target)
-        })
-    };
+    let is_label = |address| matches!(f.module.as_constant(address), Some(Constant::BlockAddress { .. }));
+    let only = |address| targets.iter().copied().find(|&target| names(address, target));
     let (opcode, operands): (_, Vec<Value>) = match (&targets[..], f.def(address)) {
         ([], _) => (Opcode::Unreachable, Vec::new()),
         (&[target], _) => (Opcode::Br, vec![target.into()]),
-        (_, View::Select { condition, if_true, if_false })
-            if let Some((yes, no)) = only(if_true).zip(only(if_false)) =>
-        {
-            (Opcode::CondBr, vec![condition, yes.into(), no.into()])
+        (_, View::Select { condition, if_true, if_false }) if is_label(if_true) && is_label(if_false) => {
+            match (only(if_true), only(if_false)) {
+                (Some(yes), Some(no)) => (Opcode::CondBr, vec![condition, yes.into(), no.into()]),
+                (Some(target), None) | (None, Some(target)) => (Opcode::Br, vec![target.into()]),
+                (None, None) => (Opcode::Unreachable, Vec::new()),
+            }
         }
         _ if targets.len() < count => (
             Opcode::IndirectBr,
@@ -162,11 +158,26 @@ fn are_alike(f: &Editor, first: InstId, second: InstId) -> bool {
         && f.operands(first).len() == f.operands(second).len()
 }
 
-/// Moves the instructions that all arms start with above the branch.
-pub(super) fn hoist(f: &mut Editor, block: BlockId) -> bool {
+/// Whether two blocks do the same, and go on to the same place.
+fn are_twins(f: &Editor, first: BlockId, second: BlockId) -> bool {
+    const LONGEST: usize = 8;
+    let pairs = || f.insts(first).zip(f.insts(second)).take(LONGEST);
+    let is_same = |(&a, &b): (&Value, &Value)| a == b || pairs().any(|pair| (a, b) == (pair.0.into(), pair.1.into()));
+    let agree = |(a, b)| f.operands(a).iter().zip(f.operands(b)).all(is_same);
+    let jump = |inst| f.opcode(inst) == Opcode::Br;
+    pairs().all(|(a, b)| (are_alike(f, a, b) || jump(a) && jump(b)) && agree((a, b)))
+        && pairs().last().is_some_and(|pair| jump(pair.0))
+}
+
+/// Moves the instructions that all arms start with above the branch. Unless `partly`, that must be all
+/// that they have.
+pub(super) fn hoist(f: &mut Editor, block: BlockId, partly: bool) -> bool {
     let (edits, branch) = (f.edits(), f.terminator(block));
-    let arms: SmallVec<[BlockId; 4]> = f.successors(block).take(WIDE).collect();
-    if arms.len() == WIDE || arms.iter().any(|&arm| f.predecessor_count(arm) != 1 || arm == block) {
+    if f.successors(block).nth(WIDE).is_some() || f.successors(block).any(|arm| f.predecessor_count(arm) != 1 || arm == block) {
+        return false;
+    }
+    let arms: SmallVec<[BlockId; 4]> = f.successors(block).collect();
+    if !partly && !arms[1..].iter().all(|&arm| are_twins(f, arms[0], arm)) {
         return false;
     }
     loop {

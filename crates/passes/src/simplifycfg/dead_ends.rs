@@ -33,6 +33,14 @@ fn is_undefined_with(f: &Editor, Use { user, index }: Use, value: Value) -> bool
         Opcode::Call | Opcode::Invoke => {
             index <= f.args(user).len() && breaks(&|kind| f.arg_has(user, index - 1, kind))
         }
+        // Only null itself can be reached from null within bounds.
+        Opcode::Gep if index == 0 && (is_undefined || is_bad_pointer && op.flags.contains(planish_ir::Flags::INBOUNDS)) => {
+            let next = f.next_inst(user).filter(|&next| matches!(f.opcode(next), Opcode::Load | Opcode::Store));
+            next.is_some_and(|next| {
+                let index = f.operands(next).len() - 1;
+                f.operand(next, index) == user.into() && is_undefined_with(f, Use { user: next, index }, value)
+            })
+        }
         Opcode::Ret => breaks(&|kind| f.module.attrs(f.header().attributes.result).has(kind)),
         opcode => opcode.is_division() && index == 1,
     }
@@ -77,6 +85,7 @@ fn demote_invoke(f: &mut Editor, invoke: InstId) {
     let call = f.insert(planish_ir::Position::Before(invoke), op, arguments, notes);
     f.replace_uses(invoke, call.into());
     set_terminator(f, block, Opcode::Br, &targets[..1], None);
+    f.erase_if_dead(call.into());
 }
 
 /// Whether the personality also catches faults of the hardware, in calls that do not unwind.
@@ -92,11 +101,16 @@ pub(super) fn simplify_invoke(f: &mut Editor, block: BlockId) -> bool {
         end_block_at(f, invoke);
         return true;
     }
-    let cannot_throw = f.call_has(invoke, Attr::NoUnwind) && !catches_faults(f);
-    if cannot_throw {
+    let normal = f.successors(block).next().expect("a normal successor");
+    if f.call_has(invoke, Attr::NoUnwind) && !catches_faults(f) {
         demote_invoke(f, invoke);
+    } else if f.call_has(invoke, Attr::NoReturn) && !super::switches::is_unreachable(f, normal) {
+        let end = f.split_edge(block, normal, Default::default());
+        set_terminator(f, end, Opcode::Unreachable, &[], None);
+    } else {
+        return false;
     }
-    cannot_throw
+    true
 }
 
 /// Removes the edges from `from` to `to`, which no run takes, and says whether that was possible.
@@ -211,6 +225,25 @@ pub(super) fn drop_empty_cleanups(f: &mut Editor, block: BlockId) -> bool {
         pads.into_iter().flat_map(|pad| f.predecessors(pad)).map(|source| f.terminator(source)).collect();
     invokes.iter().for_each(|&invoke| demote_invoke(f, invoke));
     !invokes.is_empty()
+}
+
+/// Lets the invokes of a `cleanuppad` that does nothing unwind to where that does.
+pub(super) fn drop_empty_funclet(f: &mut Editor, block: BlockId) -> bool {
+    let (end, next) = (f.terminator(block), f.successors(block).next());
+    let is_idle = |&pad: &InstId| f.only_user(pad) == Some(end) && is_idle_from(f, f.next_inst(pad));
+    let has_phis = next.is_some_and(|next| f.phis(next).next().is_some());
+    if has_phis || f.first_inst(block).filter(|&pad| f.opcode(pad) == Opcode::CleanupPad).filter(is_idle).is_none() {
+        return false;
+    }
+    let mut sources: Vec<_> = f.predecessors(block).collect();
+    sources.retain(|&source| next.is_some() || f.opcode(f.terminator(source)) == Opcode::Invoke);
+    for &source in &sources {
+        match next {
+            Some(next) => _ = f.retarget(source, block, next),
+            None => demote_invoke(f, f.terminator(source)),
+        }
+    }
+    !sources.is_empty()
 }
 
 /// Sends the invokes of a pad that only branches on to another one that does the same.

@@ -93,7 +93,7 @@ impl SimplifyCfg {
                     || switches::merge_into_predecessor(f, block)
                     || switches::from_comparisons(f, block)
                     || !self.heads.contains(block) && crate::jump_threading::thread_simple(f, block)
-                    || self.hoists && branches::hoist(f, block)
+                    || branches::hoist(f, block, self.hoists)
                     || self.speculates && speculate::flatten(f, block)
                     || self.speculates && branches::fold_into_predecessor(f, block, self.bonus)
             }
@@ -101,12 +101,13 @@ impl SimplifyCfg {
                 switches::simplify(f, block)
                     || switches::merge_into_predecessor(f, block)
                     || !self.heads.contains(block) && crate::jump_threading::thread_simple(f, block)
-                    || self.hoists && branches::hoist(f, block)
+                    || branches::hoist(f, block, self.hoists)
                     || tables::compute_results(f, block, self.tables)
             }
             Opcode::IndirectBr => branches::narrow_indirect(f, block),
             Opcode::Invoke => dead_ends::simplify_invoke(f, block),
             Opcode::Resume => dead_ends::drop_empty_cleanups(f, block),
+            Opcode::CleanupRet => dead_ends::drop_empty_funclet(f, block),
             Opcode::Unreachable => dead_ends::retreat(f, block),
             _ => false,
         }

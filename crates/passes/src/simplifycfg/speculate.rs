@@ -35,7 +35,8 @@ pub(super) fn cost(f: &Editor, inst: InstId, at: InstId) -> Option<usize> {
         {
             Some(BUDGET)
         }
-        View::Call { .. } if f.intrinsic(inst).is_none_or(|id| (Sqrt..=Modf).contains(&id)) => Some(BUDGET),
+        View::Call { .. } if f.intrinsic(inst).is_some_and(|id| (Sqrt..=Modf).contains(&id)) => Some(BUDGET),
+        View::Call { .. } if f.intrinsic(inst).is_none() => Some(BUDGET / 2),
         _ => Some(1),
     }
 }
@@ -45,14 +46,35 @@ pub(super) fn is_predictable(f: &Editor, branch: InstId) -> bool {
     matches!(weights(f, branch)[..], [yes, no] if u64::from(yes.min(no)) * 99 < yes.max(no).into())
 }
 
-/// The value that `store` would overwrite, if a store just before `branch` put it there.
+/// The value that `store` would overwrite, if an access just before `branch` shows it, and shows that
+/// no other thread minds a store there.
 fn overwritten(f: &Editor, store: InstId, branch: InstId) -> Option<Value> {
+    let View::Store { value, address } = f.view(store) else { return None };
+    let is_private = |slot: InstId| {
+        let is_access = |one: planish_ir::Use| match f.opcode(one.user) {
+            Opcode::Load => true,
+            Opcode::Store => one.index == 1,
+            _ => f.intrinsic(one.user).is_some_and(Intrinsic::is_lifetime_marker),
+        };
+        f.use_count(slot) < 4 * REACH && f.uses(slot).all(is_access)
+    };
+    let shows = |inst: InstId| match f.view(inst) {
+        _ if !f.op(store).is_simple() => None,
+        View::Store { value: old, address: other } if other == address && f.op(inst) == f.op(store) => Some(old),
+        View::Load { address: other } if other == address && f.op(inst).is_simple() && f.op(inst).align() >= f.op(store).align() => {
+            f.defined_by(address, Opcode::Alloca).filter(|&slot| is_private(slot)).map(|_| inst.into())
+        }
+        _ => None,
+    };
     let earlier = std::iter::successors(f.previous_inst(branch), |&inst| f.previous_inst(inst));
-    let last = earlier.take(REACH).find(|&inst| f.effects(inst).is_observable())?;
-    let is_alike = f.op(last) == f.op(store)
-        && f.operand(last, 1) == f.operand(store, 1)
-        && f.ty(f.operand(last, 0)) == f.ty(f.operand(store, 0));
-    (f.opcode(store) == Opcode::Store && f.op(store).is_simple() && is_alike).then(|| f.operand(last, 0))
+    let last = earlier.take(REACH).find(|&inst| shows(inst).is_some() || f.effects(inst).writes())?;
+    shows(last).filter(|&old| f.ty(old) == f.ty(value))
+}
+
+/// Whether an instruction is an assumption, or serves only one.
+fn is_hint(f: &Editor, inst: InstId) -> bool {
+    let is_assumption = |inst| f.intrinsic(inst) == Some(Intrinsic::Assume);
+    is_assumption(inst) || f.is_removable(inst) && f.only_user(inst).is_some_and(|user| is_assumption(user) && f.block_of(user) == f.block_of(inst))
 }
 
 pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
@@ -74,7 +96,8 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
         _ => return false,
     };
     let arms = sources.into_iter().filter(|&source| source != block);
-    let code = arms.flat_map(|arm| f.insts(arm)).filter(|&inst| !f.opcode(inst).is_terminator());
+    // Assumptions are left behind, and go with the arms.
+    let code = arms.flat_map(|arm| f.insts(arm)).filter(|&inst| !f.opcode(inst).is_terminator() && !is_hint(f, inst));
     let code: SmallVec<[InstId; 8]> = code.take(2 * BUDGET + 1).collect();
     let store = code
         .last()

@@ -91,6 +91,8 @@ fn from_order(f: &mut Editor, block: BlockId, cases: &Cases) -> bool {
         return false;
     };
     let [less, equal, greater] = [-1, 0, 1].map(|outcome| target(cases, f.module.int(f.ty(value), outcome)));
+    let or = |block, other| if is_unreachable(f, block) { other } else { block };
+    let [less, equal, greater] = [or(less, equal), or(equal, greater), or(greater, equal)];
     let (predicate, yes, no) = match () {
         _ if equal == greater => (Ult, less, equal),
         _ if less == equal => (Ugt, greater, equal),
