@@ -49,7 +49,7 @@ pub(crate) fn fold_gep(module: &Module, op: Op, operands: &[Value]) -> Option<Va
     }
     let step = module.constant_offset(op.source_type(), &operands[1..]);
     let Some(step) = step.filter(|_| op.ty.is_pointer() && module.index_width(op.ty) <= 64) else {
-        return Some(module.expression(op, operands));
+        return (!module.is_scalable(op.source_type())).then(|| module.expression(op, operands));
     };
     let (base, offset, inner_flags) = constant_base(module, operands[0]);
     let offset = wrap(module, op.ty, offset.wrapping_add(step));

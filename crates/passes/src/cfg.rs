@@ -1,7 +1,8 @@
 //! Changes to the edges between blocks that several passes make.
 
 use planish_ir::{
-    BlockId, Code, Constant, Dominators, Editor, EntitySet, InstId, MdKind, Op, Opcode, Position, Type, Value, View,
+    BlockId, Code, Constant, Dominators, Editor, EntitySet, InstId, MdKind, Op, Opcode, Position, Type,
+    Value, View,
 };
 use smallvec::SmallVec;
 
@@ -89,10 +90,13 @@ pub(crate) fn only_target<'m>(
             _ => None,
         },
         View::Other if f.opcode(terminator) == Opcode::IndirectBr => {
-            let &Constant::BlockAddress { function, slot } = f.module().as_constant(known(f.operand(terminator, 0))?)? else {
+            let &Constant::BlockAddress { function, slot } =
+                f.module().as_constant(known(f.operand(terminator, 0))?)?
+            else {
                 return None;
             };
-            f.successors(f.block_of(terminator)).find(|&next| function == f.id() && f.block(next).address == Some(slot))
+            f.successors(f.block_of(terminator))
+                .find(|&next| function == f.id() && f.block(next).address == Some(slot))
         }
         View::Switch { value, default, cases } => {
             let known = known(value).filter(|&known| f.module().as_int(known).is_some())?;

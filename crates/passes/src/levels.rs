@@ -10,8 +10,8 @@ pub(crate) const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
 const PREPARE: &str = "inferattrs, lower-expect, simplifycfg, sroa, ipsccp, globalopt";
 
 /// Cleans up after inlining.
-const SCALARS: &str = "sroa, early-cse, instcombine, simplifycfg, jump-threading, correlated-propagation, \
-    tailcallelim, simplifycfg";
+const SCALARS: &str = "gpu(infer-address-spaces), sroa, gpu(infer-address-spaces), early-cse, instcombine, \
+    simplifycfg, jump-threading, correlated-propagation, tailcallelim, simplifycfg";
 
 const LOOPS: &str = "licm, loop-rotate, licm, simple-loop-unswitch, indvars, loop-idiom, loop-deletion";
 
@@ -20,8 +20,9 @@ const MEMORY: &str = "gvn, memcpyopt, dse, sroa";
 const TIDY: &str = "instcombine, jump-threading, adce, simplifycfg<hoist-common-insts;sink-common-insts>";
 
 /// What would get in the way of inlining, or waits for it.
-const FINISH: &str = "elim-avail-extern, globalopt, globaldce, \
-    simplifycfg<switch-to-lookup;no-keep-loops>, infer-alignment";
+const FINISH: &str = "elim-avail-extern, globalopt, lower-constant-intrinsics, \
+    gpu(separate-const-offset-from-gep, early-cse, licm, instsimplify), \
+    simplifycfg<switch-to-lookup;no-keep-loops>, infer-alignment, globaldce";
 
 /// The text of the pipeline for one of the [`LEVELS`].
 pub(crate) fn pipeline(level: &str) -> Option<String> {

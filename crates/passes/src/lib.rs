@@ -22,6 +22,7 @@ mod jump_threading;
 mod levels;
 mod linkage;
 mod loops;
+mod lower_constants;
 mod lower_expect;
 mod mem2reg;
 mod memcpyopt;

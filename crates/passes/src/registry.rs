@@ -121,6 +121,7 @@ pub static PASSES: &[PassInfo] = &[
     function("loop-simplify", &[], "Gives each loop a preheader, one latch and exits of its own", |_| Box::new(crate::loops::simplify)),
     function("loop-unroll", crate::loops::UNROLL_OPTIONS, "Unrolls short loops in full, and others as '#pragma unroll' asks", |options| Box::new(crate::loops::Unroll::new(options))),
     function("simple-loop-unswitch", &["trivial", "no-nontrivial"], "Makes an invariant exit test before its loop", |_| Box::new(crate::loops::unswitch)),
+    function("lower-constant-intrinsics", &[], "Gives 'llvm.is.constant' and 'llvm.objectsize' their last answers", |_| Box::<crate::lower_constants::LowerConstants>::default()),
     function("lower-expect", &[], "Turns 'llvm.expect' into branch weights", |_| Box::new(crate::lower_expect::run)),
     function("mem2reg", &[], "Keeps scalar stack slots in SSA values", |_| Box::<crate::mem2reg::Promoter>::default()),
     function("memcpyopt", &[], "Removes and simplifies copies of memory", |_| Box::<crate::memcpyopt::MemCpyOpt>::default()),

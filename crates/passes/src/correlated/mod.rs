@@ -70,9 +70,16 @@ impl Correlated {
 
     /// Whether a value can be no other number than these. Only a few are counted: where there are many, an
     /// unreachable default serves the back end better than one that is a case.
-    fn are_all_values(&self, f: &Editor, value: Value, cases: impl Iterator<Item = Value>, at: InstId) -> bool {
+    fn are_all_values(
+        &self,
+        f: &Editor,
+        value: Value,
+        cases: impl Iterator<Item = Value>,
+        at: InstId,
+    ) -> bool {
         let Some(known) = self.facts.known(f, value, at) else { return false };
-        let count = cases.filter(|&case| f.module.as_u64(case).is_some_and(|case| known.contains(case))).count();
+        let count =
+            cases.filter(|&case| f.module.as_u64(case).is_some_and(|case| known.contains(case))).count();
         let span = (known.umax - known.umin).min(known.smax.abs_diff(known.smin));
         (1..=4).contains(&count)
             && (span < count as u64 || (known.possible() & !known.one).count_ones() <= count.ilog2())

@@ -71,7 +71,7 @@ impl FunctionPass for Sccp {
 }
 
 impl Sccp {
-    fn propagate_constants(&mut self, f: &mut Editor) {
+    pub(crate) fn propagate_constants(&mut self, f: &mut Editor) {
         self.states.clear();
         self.reached.clear();
         self.revised.clear();
@@ -91,7 +91,8 @@ impl Sccp {
             }
         }
         remove_unreachable(f);
-        let lone = f.blocks().filter(|&block| f.predecessor_count(block) == 1).flat_map(|block| f.phis(block));
+        let lone =
+            f.blocks().filter(|&block| f.predecessor_count(block) == 1).flat_map(|block| f.phis(block));
         lone.collect::<Vec<_>>().into_iter().for_each(|phi| f.replace(phi, f.operand(phi, 0)));
     }
 
@@ -151,7 +152,10 @@ impl Sccp {
                 _ => self.state(if_true).join(self.state(if_false), f),
             },
             View::Binary { opcode, lhs, rhs }
-                if let Some(constant) = [lhs, rhs].into_iter().filter_map(|operand| self.constant(operand)).find(|&constant| absorbs(f, opcode, constant)) =>
+                if let Some(constant) = [lhs, rhs]
+                    .into_iter()
+                    .filter_map(|operand| self.constant(operand))
+                    .find(|&constant| absorbs(f, opcode, constant)) =>
             {
                 State::Constant(constant)
             }

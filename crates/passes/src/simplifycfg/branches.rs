@@ -162,7 +162,8 @@ fn are_alike(f: &Editor, first: InstId, second: InstId) -> bool {
 fn are_twins(f: &Editor, first: BlockId, second: BlockId) -> bool {
     const LONGEST: usize = 8;
     let pairs = || f.insts(first).zip(f.insts(second)).take(LONGEST);
-    let is_same = |(&a, &b): (&Value, &Value)| a == b || pairs().any(|pair| (a, b) == (pair.0.into(), pair.1.into()));
+    let is_same =
+        |(&a, &b): (&Value, &Value)| a == b || pairs().any(|pair| (a, b) == (pair.0.into(), pair.1.into()));
     let agree = |(a, b)| f.operands(a).iter().zip(f.operands(b)).all(is_same);
     let jump = |inst| f.opcode(inst) == Opcode::Br;
     pairs().all(|(a, b)| (are_alike(f, a, b) || jump(a) && jump(b)) && agree((a, b)))
@@ -173,7 +174,9 @@ fn are_twins(f: &Editor, first: BlockId, second: BlockId) -> bool {
 /// that they have.
 pub(super) fn hoist(f: &mut Editor, block: BlockId, partly: bool) -> bool {
     let (edits, branch) = (f.edits(), f.terminator(block));
-    if f.successors(block).nth(WIDE).is_some() || f.successors(block).any(|arm| f.predecessor_count(arm) != 1 || arm == block) {
+    if f.successors(block).nth(WIDE).is_some()
+        || f.successors(block).any(|arm| f.predecessor_count(arm) != 1 || arm == block)
+    {
         return false;
     }
     let arms: SmallVec<[BlockId; 4]> = f.successors(block).collect();

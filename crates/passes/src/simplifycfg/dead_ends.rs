@@ -34,11 +34,16 @@ fn is_undefined_with(f: &Editor, Use { user, index }: Use, value: Value) -> bool
             index <= f.args(user).len() && breaks(&|kind| f.arg_has(user, index - 1, kind))
         }
         // Only null itself can be reached from null within bounds.
-        Opcode::Gep if index == 0 && (is_undefined || is_bad_pointer && op.flags.contains(planish_ir::Flags::INBOUNDS)) => {
-            let next = f.next_inst(user).filter(|&next| matches!(f.opcode(next), Opcode::Load | Opcode::Store));
+        Opcode::Gep
+            if index == 0
+                && (is_undefined || is_bad_pointer && op.flags.contains(planish_ir::Flags::INBOUNDS)) =>
+        {
+            let next =
+                f.next_inst(user).filter(|&next| matches!(f.opcode(next), Opcode::Load | Opcode::Store));
             next.is_some_and(|next| {
                 let index = f.operands(next).len() - 1;
-                f.operand(next, index) == user.into() && is_undefined_with(f, Use { user: next, index }, value)
+                f.operand(next, index) == user.into()
+                    && is_undefined_with(f, Use { user: next, index }, value)
             })
         }
         Opcode::Ret => breaks(&|kind| f.module.attrs(f.header().attributes.result).has(kind)),
@@ -232,7 +237,9 @@ pub(super) fn drop_empty_funclet(f: &mut Editor, block: BlockId) -> bool {
     let (end, next) = (f.terminator(block), f.successors(block).next());
     let is_idle = |&pad: &InstId| f.only_user(pad) == Some(end) && is_idle_from(f, f.next_inst(pad));
     let has_phis = next.is_some_and(|next| f.phis(next).next().is_some());
-    if has_phis || f.first_inst(block).filter(|&pad| f.opcode(pad) == Opcode::CleanupPad).filter(is_idle).is_none() {
+    if has_phis
+        || f.first_inst(block).filter(|&pad| f.opcode(pad) == Opcode::CleanupPad).filter(is_idle).is_none()
+    {
         return false;
     }
     let mut sources: Vec<_> = f.predecessors(block).collect();

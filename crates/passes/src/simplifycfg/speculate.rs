@@ -60,8 +60,12 @@ fn overwritten(f: &Editor, store: InstId, branch: InstId) -> Option<Value> {
     };
     let shows = |inst: InstId| match f.view(inst) {
         _ if !f.op(store).is_simple() => None,
-        View::Store { value: old, address: other } if other == address && f.op(inst) == f.op(store) => Some(old),
-        View::Load { address: other } if other == address && f.op(inst).is_simple() && f.op(inst).align() >= f.op(store).align() => {
+        View::Store { value: old, address: other } if other == address && f.op(inst) == f.op(store) => {
+            Some(old)
+        }
+        View::Load { address: other }
+            if other == address && f.op(inst).is_simple() && f.op(inst).align() >= f.op(store).align() =>
+        {
             f.defined_by(address, Opcode::Alloca).filter(|&slot| is_private(slot)).map(|_| inst.into())
         }
         _ => None,
@@ -74,7 +78,10 @@ fn overwritten(f: &Editor, store: InstId, branch: InstId) -> Option<Value> {
 /// Whether an instruction is an assumption, or serves only one.
 fn is_hint(f: &Editor, inst: InstId) -> bool {
     let is_assumption = |inst| f.intrinsic(inst) == Some(Intrinsic::Assume);
-    is_assumption(inst) || f.is_removable(inst) && f.only_user(inst).is_some_and(|user| is_assumption(user) && f.block_of(user) == f.block_of(inst))
+    is_assumption(inst)
+        || f.is_removable(inst)
+            && f.only_user(inst)
+                .is_some_and(|user| is_assumption(user) && f.block_of(user) == f.block_of(inst))
 }
 
 pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
@@ -97,7 +104,9 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
     };
     let arms = sources.into_iter().filter(|&source| source != block);
     // Assumptions are left behind, and go with the arms.
-    let code = arms.flat_map(|arm| f.insts(arm)).filter(|&inst| !f.opcode(inst).is_terminator() && !is_hint(f, inst));
+    let code = arms
+        .flat_map(|arm| f.insts(arm))
+        .filter(|&inst| !f.opcode(inst).is_terminator() && !is_hint(f, inst));
     let code: SmallVec<[InstId; 8]> = code.take(2 * BUDGET + 1).collect();
     let store = code
         .last()

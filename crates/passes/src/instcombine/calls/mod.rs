@@ -9,7 +9,7 @@ mod targets;
 mod vectors;
 mod x86;
 
-use planish_analysis::{allocation, freed_pointer, object_size, strip_constant_offset};
+use planish_analysis::{allocation, freed_pointer};
 use planish_fold::int::checked_operation;
 use planish_ir::{Attr, Code, Flags, InstId, Intrinsic, Opcode, TailKind, Value};
 
@@ -88,7 +88,7 @@ impl Combiner<'_, '_> {
             Assume => self.assume(call),
             _ if intrinsic.is_copy() || intrinsic.is_fill() => self.transfer(call, intrinsic),
             IsConstant => self.is_literal(args[0]).then_some(Value::TRUE),
-            ObjectSize => self.remaining_size(call),
+            ObjectSize => crate::lower_constants::remaining_size(self.f, call),
             IsFpClass => self.class_test(call).or_else(|| self.computation(call)),
             FShl | FShr | BSwap => self.computation(call).or_else(|| self.permutation(call)),
             _ if checked_operation(intrinsic).is_some() && op.ty.is_struct() => self
@@ -105,15 +105,6 @@ impl Combiner<'_, '_> {
             _ if (ReduceAdd..=ReduceFMul).contains(&intrinsic) => self.reduction(call, intrinsic),
             _ => None,
         }
-    }
-
-    fn remaining_size(&self, call: InstId) -> Option<Value> {
-        let pointer = self.f.args(call)[0];
-        let (object, offset, _) =
-            strip_constant_offset(self.f, self.source(pointer, Opcode::AddrSpaceCast).unwrap_or(pointer));
-        let remaining = object_size(self.f, object)?.saturating_sub(offset as u64);
-        let fits = u64::BITS - remaining.leading_zeros() < self.width(call.into());
-        fits.then(|| self.module.int(self.f.op(call).ty, remaining as i64))
     }
 
     /// Arithmetic whose overflow is known, or is not looked at.
