@@ -2,7 +2,9 @@
 
 mod bench;
 mod fuzz;
+mod growth;
 mod prove;
+mod shapes;
 
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -16,6 +18,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 enum Chore {
     Bench(bench::Bench),
     Fuzz(fuzz::Fuzz),
+    Growth(growth::Growth),
     Prove(prove::Prove),
 }
 
@@ -34,6 +37,7 @@ fn main() -> ExitCode {
     let outcome = match Chore::parse() {
         Chore::Bench(bench) => bench.run(),
         Chore::Fuzz(fuzz) => fuzz.run(),
+        Chore::Growth(growth) => growth.run(),
         Chore::Prove(prove) => prove.run(),
     };
     u8::from(outcome.inspect_err(|cause| eprintln!("error: {cause}")).is_err()).into()

@@ -40,7 +40,8 @@ struct Job {
 }
 
 /// LLVM's `instcombine` aborts on real programs unless it is told not to check for a fixed point.
-const CORE: &str = "-passes=sroa,instcombine<no-verify-fixpoint>,newgvn,separate-const-offset-from-gep,dce";
+pub(crate) const CORE: &str =
+    "-passes=sroa,instcombine<no-verify-fixpoint>,newgvn,separate-const-offset-from-gep,dce";
 
 const JOBS: &[Job] = &[
     Job { name: "text", tool: "opt", flags: "-passes=verify", input: Input::Text },
@@ -58,7 +59,7 @@ const JOBS: &[Job] = &[
 /// CPU seconds, wall seconds and peak megabytes.
 type Cost = [f64; 3];
 
-fn measure(command: &mut Command) -> Result<Cost> {
+pub(crate) fn measure(command: &mut Command) -> Result<Cost> {
     let start = Instant::now();
     let usage = command.stderr(Stdio::null()).spawn()?.wait4()?;
     if !usage.status.success() {

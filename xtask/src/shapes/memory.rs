@@ -1,0 +1,143 @@
+//! Shapes of loads, stores and stack slots.
+
+use super::{Shape, cpu, gpu};
+
+#[rustfmt::skip]
+pub(super) const SHAPES: &[Shape] = &[
+    // Accesses that all may overlap.
+    gpu("unknown_aliases", "
+define void @f(ptr %p, ptr %q) {
+«  %i$i = load i64, ptr %q
+  %a$i = getelementptr i32, ptr %p, i64 %i$i
+  %l$i = load i32, ptr %a$h
+  store i32 %l$i, ptr %a$i
+»  ret void
+}"),
+    // Stores that make one fill, last byte first.
+    gpu("adjacent_bytes", "
+define void @f(ptr %p) {
+«  %a$i = getelementptr inbounds i8, ptr %p, i64 $r
+  store i8 0, ptr %a$i
+»  ret void
+}"),
+    // Loads from far above, past many joins.
+    gpu("conditional_stores", "
+define i32 @f(ptr noalias %p, ptr noalias %q, i32 %v0) {
+«  %a$i = getelementptr inbounds i32, ptr %p, i64 $i
+  store i32 $i, ptr %a$i
+»  br label %b0
+«b$i:
+  %l$i = load i32, ptr %a$i
+  %v$j = mul i32 %v$i, %l$i
+  %c$i = icmp ult i32 %v$j, $j
+  br i1 %c$i, label %t$i, label %b$j
+t$i:
+  store i32 %v$i, ptr %q
+  br label %b$j
+»b$n:
+  ret i32 %v$n
+}"),
+    // Many slots that are all live through many blocks.
+    gpu("long_lived_slots", "
+define i32 @f(ptr %p, i32 %v0) {
+«  %s$i = alloca i32
+  store i32 $i, ptr %s$i
+»  br label %b0
+«b$i:
+  %c$i = load volatile i1, ptr %p
+  br i1 %c$i, label %t$i, label %b$j
+t$i:
+  store i32 %v0, ptr %s$i
+  br label %b$j
+»b$n:
+«  %l$i = load i32, ptr %s$i
+  %v$j = mul i32 %v$i, %l$i
+»  ret i32 %v$n
+}"),
+    // Each slot holds the address of the one before.
+    gpu("pointer_tower", "
+define ptr @f(ptr %s0) {
+«  %s$j = alloca ptr
+  store ptr %s$i, ptr %s$j
+»  %l0 = getelementptr i8, ptr %s$n, i64 0
+«  %l$j = load ptr, ptr %l$i
+»  ret ptr %l$n
+}"),
+    // Many whole copies of a slot with many parts.
+    gpu("copied_tile", "
+define void @f(ptr %p, i8 %x) {
+  %tile = alloca [$n x i8]
+«  %a$i = getelementptr inbounds i8, ptr %tile, i64 $i
+  store i8 %x, ptr %a$i
+  call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %tile, i64 $n, i1 false)
+»  ret void
+}"),
+    // Large temporaries, each copied from the one before and lent to a call.
+    gpu("copy_chain", "
+declare void @reads(ptr readonly captures(none))
+define void @f(ptr %s0) {
+«  %s$j = alloca [64 x i8]
+»«  call void @llvm.lifetime.start.p0(ptr %s$j)
+  call void @llvm.memcpy.p0.p0.i64(ptr %s$j, ptr %s$i, i64 64, i1 false)
+  call void @reads(ptr %s$j)
+»«  call void @llvm.lifetime.end.p0(ptr %s$j)
+»  ret void
+}"),
+    // One slot with many lifetimes, in each of which it escapes.
+    gpu("many_lifetimes", "
+declare void @use(ptr)
+define void @f(ptr %p) {
+  %slot = alloca { i32, i32 }
+«  call void @llvm.lifetime.start.p0(ptr %slot)
+  store i32 $i, ptr %slot
+  call void @use(ptr %slot)
+  %l$i = load i32, ptr %slot
+  store i32 %l$i, ptr %p
+  call void @llvm.lifetime.end.p0(ptr %slot)
+»  ret void
+}"),
+    // Allocations that each point to the one before.
+    cpu("heap_list", r#"
+declare noalias ptr @malloc(i64) allockind("alloc,uninitialized") allocsize(0) "alloc-family"="malloc"
+declare void @free(ptr allocptr) allockind("free") "alloc-family"="malloc"
+define void @f(ptr %p0) {
+«  %p$j = call ptr @malloc(i64 8)
+  store ptr %p$i, ptr %p$j
+»«  call void @free(ptr %p$j)
+»  ret void
+}"#),
+    // One loop over many variables that could be kept in registers.
+    cpu("globals_in_a_loop", "
+«@g$i = global i32 0
+»define void @f(i32 %count) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+«  %l$i = load i32, ptr @g$i
+  %a$i = xor i32 %l$i, %i
+  store i32 %a$i, ptr @g$i
+»  %next = add i32 %i, 1
+  %c = icmp ult i32 %next, %count
+  br i1 %c, label %loop, label %end
+end:
+  ret void
+}"),
+    // Library calls on each tail of one string.
+    cpu("long_string", r#"
+@text = constant [$m x i8] c"«a»\00"
+declare i64 @strlen(ptr)
+define void @f(ptr %p) {
+«  %l$i = call i64 @strlen(ptr getelementptr (i8, ptr @text, i64 $i))
+  store volatile i64 %l$i, ptr %p
+»  ret void
+}"#),
+    // One pointer that is accessed as many types.
+    gpu("clashing_pointees", "
+«%t$i = type { i32, [$j x float] }
+»define void @f(ptr addrspace(1) %p, i64 %i) {
+«  %a$i = getelementptr %t$i, ptr addrspace(1) %p, i64 %i, i32 1, i64 %i
+  store float 0.0, ptr addrspace(1) %a$i
+»  ret void
+}"),
+];
