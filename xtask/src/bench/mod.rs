@@ -1,161 +1,193 @@
-//! Times planish beside LLVM 22, from file to file, and prints a Markdown table for each job.
+//! Times each job through each interface on each input, beside LLVM 22, and prints Markdown.
 
+mod chart;
+mod figures;
 mod inputs;
+mod jobs;
+mod tables;
+mod tools;
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::path::PathBuf;
+use std::process::Command;
 
-use wait4::Wait4;
+use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
 
-use crate::{Result, root, succeed};
+use crate::Result;
+use inputs::{INPUTS, Input};
+use jobs::{JOBS, Job, Product};
+use tools::{Cost, Interface, Tools, file_bytes, printed};
 
-/// Time planish beside LLVM 22. Needs clang-22, opt-22 and llc-22
+/// Time planish beside LLVM 22. Needs LLVM's tools and clang as NAME-22, cc, and python3 with venv
 #[derive(clap::Args)]
 pub(crate) struct Bench {
-    /// The jobs to run; all if none is named
-    #[arg(value_parser = clap::builder::PossibleValuesParser::new(JOBS.iter().map(|job| job.name)))]
-    jobs: Vec<String>,
-    /// Time these modules in place of the benchmark's own
-    #[arg(long = "input", value_name = "FILE")]
-    inputs: Vec<PathBuf>,
-    /// How often each command runs; the best run counts
-    #[arg(long, default_value_t = 5)]
-    runs: usize,
+    /// The jobs to run, and the sections 'scaling' and 'libraries'; all if none is named
+    #[arg(value_parser = PossibleValuesParser::new(JOBS.iter().map(|job| job.name).chain(["scaling", "libraries"])))]
+    parts: Vec<String>,
+    /// Only these inputs. Without it, 'huge' is only for 'text' and 'core', and 'passes' has only 'cmark'
+    #[arg(long = "input", value_name = "NAMES", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(INPUTS.iter().map(|input| input.name)))]
+    inputs: Vec<String>,
+    /// Only these interfaces
+    #[arg(long = "interface", value_name = "NAMES", value_delimiter = ',')]
+    interfaces: Vec<Interface>,
+    /// Run each thing again until it has taken this long; the best run counts
+    #[arg(long, default_value_t = 0.25)]
+    seconds: f64,
+    /// The cargo profile that planish is built with
+    #[arg(long, default_value = "release")]
+    profile: String,
+    /// Write a chart of the CPU times to this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    /// Build planish and the inputs, and time nothing
+    #[arg(long)]
+    build_only: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Input {
-    Text,
-    Bitcode,
-    Kernels,
+/// llvmlite is LLVM again, so it is spared the inputs that take LLVM long.
+const LLVMLITE_BYTES: f64 = 6e6;
+
+/// One job on one input.
+struct Row<'a> {
+    job: Job<'a>,
+    input: &'static str,
+    files: Vec<PathBuf>,
+    bytes: f64,
+    /// By [`Interface`].
+    costs: [Option<Cost>; 6],
+    /// The size of planish's result over that of LLVM's.
+    size: Option<f64>,
 }
 
-struct Job {
-    name: &'static str,
-    tool: &'static str,
-    flags: &'static str,
-    input: Input,
-}
-
-/// LLVM's `instcombine` aborts on real programs unless it is told not to check for a fixed point.
-pub(crate) const CORE: &str =
-    "-passes=sroa,instcombine<no-verify-fixpoint>,newgvn,separate-const-offset-from-gep,dce";
-
-const JOBS: &[Job] = &[
-    Job { name: "text", tool: "opt", flags: "-passes=verify", input: Input::Text },
-    Job { name: "sroa", tool: "opt", flags: "-passes=sroa,dce", input: Input::Text },
-    Job { name: "core", tool: "opt", flags: CORE, input: Input::Text },
-    Job { name: "bitcode", tool: "opt", flags: CORE, input: Input::Bitcode },
-    Job {
-        name: "spirv",
-        tool: "llc",
-        flags: "-O0 -mtriple=spirv64-unknown-unknown -filetype=obj",
-        input: Input::Kernels,
-    },
-];
-
-/// CPU seconds, wall seconds and peak megabytes.
-type Cost = [f64; 3];
-
-pub(crate) fn measure(command: &mut Command) -> Result<Cost> {
-    let start = Instant::now();
-    let usage = command.stderr(Stdio::null()).spawn()?.wait4()?;
-    if !usage.status.success() {
-        return Err(format!("{command:?} failed").into());
+impl<'a> Row<'a> {
+    fn new(job: Job<'a>, input: &Input, tools: &Tools) -> Result<Row<'a>> {
+        let files = job.form.files(&input.text(&tools.folder)?, &tools.planish())?;
+        Ok(Row { job, input: input.name, bytes: file_bytes(&files)?, files, costs: [None; 6], size: None })
     }
-    let cpu = usage.rusage.utime + usage.rusage.stime;
-    Ok([cpu.as_secs_f64(), start.elapsed().as_secs_f64(), usage.rusage.maxrss as f64 / 1e6])
-}
 
-/// The number of instructions in a module that LLVM accepts.
-fn instructions(module: &Path) -> Result<usize> {
-    let output = Command::new("opt-22").arg("-S").arg(module).stderr(Stdio::inherit()).output()?;
-    let is_instruction = |line: &&[u8]| matches!(line, [b' ', b' ', b'%' | b'a'..=b'z', ..]);
-    match output.status.success() {
-        true => Ok(output.stdout.split(|&byte| byte == b'\n').filter(is_instruction).count()),
-        false => Err(format!("LLVM refuses {}", module.display()).into()),
+    fn label(&self) -> String {
+        match self.job.name {
+            "passes" => {
+                format!("{} on {}", self.job.passes.split('<').next().unwrap_or_default(), self.input)
+            }
+            _ => self.input.into(),
+        }
+    }
+
+    fn cost(&self, interface: Interface) -> Option<Cost> {
+        self.costs[interface as usize]
+    }
+
+    /// How many times less of something planish's command takes than LLVM's.
+    fn gain(&self, of: fn(Cost) -> f64) -> Option<f64> {
+        Some(of(self.cost(Interface::Llvm)?) / of(self.cost(Interface::Command)?))
+    }
+
+    fn has(&self, interface: Interface) -> bool {
+        let has_job =
+            self.job.name != "passes" && matches!(self.job.product, Product::Text | Product::Bitcode);
+        interface != Interface::Llvmlite || has_job && self.bytes < LLVMLITE_BYTES
+    }
+
+    /// Gives the interfaces that failed, with why.
+    fn measure(&mut self, interfaces: &[Interface], tools: &Tools) -> Result<Vec<(Interface, String)>> {
+        eprintln!("{}: {}", self.job.name, self.label());
+        let (mut failures, mut expected) = (Vec::new(), None);
+        for &interface in interfaces {
+            match self.has(interface).then(|| tools.measure(interface, &self.job, &self.files)) {
+                Some(Ok((_, Some(size))))
+                    if interface != Interface::Llvmlite && *expected.get_or_insert(size) != size =>
+                {
+                    failures.push((interface, "the result is not that of the other libraries".into()));
+                }
+                Some(Ok((cost, _))) => self.costs[interface as usize] = Some(cost),
+                Some(Err(cause)) => failures.push((interface, cause.to_string())),
+                None => {}
+            }
+        }
+        let product = self.job.product;
+        if self.gain(|cost| cost.cpu).is_some() && (product == Product::Spirv || !self.job.passes.is_empty())
+        {
+            self.size = Some(
+                tools.result_size(Interface::Command, product)?
+                    / tools.result_size(Interface::Llvm, product)?,
+            );
+        }
+        Ok(failures)
     }
 }
 
 impl Bench {
-    pub(crate) fn run(self) -> Result {
-        succeed(Command::new(env!("CARGO")).current_dir(root()).args([
-            "build",
-            "--release",
-            "-p",
-            "planish",
-        ]))?;
-        let folder = root().join("target/bench");
-        fs::create_dir_all(&folder)?;
-        for job in
-            JOBS.iter().filter(|job| self.jobs.is_empty() || self.jobs.iter().any(|name| name == job.name))
-        {
-            println!("\n### {}: `{} {}`\n", job.name, job.tool, job.flags);
-            println!(
-                "| Input | MB | planish CPU | LLVM CPU | Less CPU | Less wall time | Less memory | Size of result |"
-            );
-            println!("|---|--:|--:|--:|--:|--:|--:|--:|");
-            let inputs = self.inputs(job, &folder)?;
-            let rows: Vec<_> =
-                inputs.iter().map(|input| self.row(job, input, &folder)).collect::<Result<_>>()?;
-            let mean = |column: usize| {
-                (rows.iter().map(|row| row[column].ln()).sum::<f64>() / rows.len() as f64).exp()
-            };
-            let [cpu, wall, memory, size] = [0, 1, 2, 3].map(mean);
-            println!("| Geometric mean | | | | {cpu:.1}x | {wall:.1}x | {memory:.1}x | {size:.2} |");
-        }
-        Ok(())
+    fn wants(&self, part: &str) -> bool {
+        self.parts.is_empty() || self.parts.iter().any(|name| name == part)
     }
 
-    fn inputs(&self, job: &Job, folder: &Path) -> Result<Vec<PathBuf>> {
-        if !self.inputs.is_empty() {
-            return Ok(self.inputs.clone());
-        }
-        let examples = fs::read_dir(root().join("examples"))?.map(|entry| Ok(entry?.path()));
-        let mut kernels: Vec<_> = examples.collect::<Result<_>>()?;
-        kernels.retain(|path| fs::read_to_string(path).is_ok_and(|text| text.contains(" spir_kernel ")));
-        kernels.sort();
-        if job.input == Input::Kernels { Ok(kernels) } else { inputs::programs(folder) }
+    fn inputs(&self, job: Job) -> impl Iterator<Item = &'static Input> {
+        INPUTS.iter().filter(move |input| match self.inputs[..] {
+            _ if !job.suits(input) => false,
+            [] => job.takes_by_default(input),
+            _ => self.inputs.iter().any(|name| name == input.name),
+        })
     }
 
-    /// Prints one row, and gives its four ratios.
-    fn row(&self, job: &Job, module: &Path, folder: &Path) -> Result<[f64; 4]> {
-        let mut input = module.to_path_buf();
-        if job.input == Input::Bitcode {
-            input = folder.join("input.bc");
-            succeed(Command::new("opt-22").arg(module).arg("-o").arg(&input))?;
-        }
-        let outputs = ["ours", "theirs"].map(|name| folder.join(name));
-        let mut commands =
-            [Command::new(root().join("target/release/planish")), Command::new(format!("{}-22", job.tool))];
-        commands[0].arg(job.tool);
-        for (command, output) in commands.iter_mut().zip(&outputs) {
-            command.args(job.flags.split(' ')).args((job.input == Input::Text).then_some("-S"));
-            command.arg(&input).arg("-o").arg(output);
-        }
-        // The two take turns, so that noise hits both alike.
-        let mut best = [[f64::INFINITY; 3]; 2];
-        for side in (0..2 * self.runs).map(|turn| turn % 2) {
-            let cost = measure(&mut commands[side])?;
-            best[side] = std::array::from_fn(|index| cost[index].min(best[side][index]));
-        }
-        let size = |output: &Path| -> Result<f64> {
-            Ok(if job.input == Input::Kernels {
-                fs::metadata(output)?.len() as f64
+    fn rows<'a>(&self, pass_list: &'a str, tools: &Tools) -> Result<Vec<Row<'a>>> {
+        let mut rows = Vec::new();
+        for &job in JOBS.iter().filter(|job| self.wants(job.name)) {
+            let passes =
+                pass_list.lines().filter_map(|line| line.split(' ').next().filter(|name| !name.is_empty()));
+            let variants = if job.name == "passes" {
+                passes.filter_map(|pass| job.with_pass(pass)).collect()
             } else {
-                instructions(output)? as f64
-            })
-        };
-        let size = size(&outputs[0])? / size(&outputs[1])?;
-        let [cpu, wall, memory] = std::array::from_fn(|index| best[1][index] / best[0][index]);
-        let (name, megabytes) =
-            (module.file_stem().unwrap_or_default().display(), fs::metadata(&input)?.len() as f64 / 1e6);
-        let [ours, theirs] = best.map(|cost| 1000.0 * cost[0]);
-        println!(
-            "| {name} | {megabytes:.2} | {ours:.1} ms | {theirs:.0} ms | {cpu:.1}x | {wall:.1}x | {memory:.1}x | {size:.2} |"
-        );
-        Ok([cpu, wall, memory, size])
+                vec![job]
+            };
+            for input in self.inputs(job) {
+                for &variant in &variants {
+                    rows.push(Row::new(variant, input, tools)?);
+                }
+            }
+        }
+        Ok(rows)
+    }
+
+    /// A job on the largest of its inputs that is not the huge one.
+    fn largest(&self, job: Job<'static>, tools: &Tools) -> Result<Option<Row<'static>>> {
+        let inputs = self.inputs(job).filter(|input| input.name != "huge" && !input.name.ends_with("-debug"));
+        let rows = inputs.map(|input| Row::new(job, input, tools)).collect::<Result<Vec<_>>>()?;
+        Ok(rows.into_iter().max_by(|a, b| a.bytes.total_cmp(&b.bytes)))
+    }
+
+    pub(crate) fn run(self) -> Result {
+        let all = self.interfaces.is_empty() || self.parts.iter().any(|part| part == "libraries");
+        let interfaces = if all { Interface::value_variants() } else { &self.interfaces };
+        let tools = Tools::build(&self.profile, interfaces, self.seconds)?;
+        let pass_list = printed(Command::new(tools.planish()).args(["opt", "--print-passes"]))?;
+        let mut rows = self.rows(&pass_list, &tools)?;
+        if self.build_only {
+            return Ok(());
+        }
+        let (mut notes, mut has_failed) = (String::new(), false);
+        for row in &mut rows {
+            for (interface, cause) in row.measure(interfaces, &tools)? {
+                eprintln!("  {cause}");
+                notes += &format!("- {interface:?} fails at `{}` for {}.\n", row.job.name, row.label());
+                has_failed |= !matches!(interface, Interface::Llvm | Interface::Llvmlite);
+            }
+        }
+        let jobs: Vec<_> = rows.chunk_by(|a, b| a.job.name == b.job.name).collect();
+        tables::print(&jobs, &notes);
+        if let Some(path) = &self.chart {
+            std::fs::write(path, chart::svg(&jobs))?;
+        }
+        figures::growth(&rows);
+        if self.wants("scaling") {
+            let parallel = JOBS.iter().filter(|job| job.name != "passes" && job.product != Product::Run);
+            let largest = parallel.map(|&job| self.largest(job, &tools)).collect::<Result<Vec<_>>>()?;
+            figures::scaling(largest.into_iter().flatten(), &tools)?;
+        }
+        if self.wants("libraries") && all {
+            figures::libraries(self.largest(jobs::named("core"), &tools)?, &tools)?;
+        }
+        if has_failed { Err("planish failed at some jobs".into()) } else { Ok(()) }
     }
 }
