@@ -70,9 +70,9 @@ def main(library: str, seconds: str, passes: str, product: str, *inputs: str) ->
     sources = [path.read_text() if path.suffix == ".ll" else path.read_bytes() for path in map(Path, inputs)]
     left, best = float(seconds), float("inf")
     while True:
-        start = time.perf_counter()
+        start = time.process_time()
         size = job(passes, product, sources)
-        taken = time.perf_counter() - start
+        taken = time.process_time() - start
         left, best = left - taken, min(best, taken)
         if left <= 0:
             print(best, size)

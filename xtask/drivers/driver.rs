@@ -3,11 +3,11 @@
 //!     driver SECONDS PASSES text|bitcode|older|spirv|run INPUT...
 //!
 //! It links the inputs, runs the passes and makes the result, again and again until the time is up. Then it
-//! prints the seconds of the best run and the size of the result. The drivers beside it do the same.
+//! prints the CPU seconds of the best run and the size of the result. The drivers beside it do the same.
 
 use std::error::Error;
-use std::time::Instant;
 
+use cpu_time::ProcessTime;
 use planish::{Module, ReadOptions};
 
 fn job(passes: &str, product: &str, sources: &[Vec<u8>]) -> Result<usize, Box<dyn Error>> {
@@ -35,7 +35,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let sources = inputs.iter().map(std::fs::read).collect::<Result<Vec<_>, _>>()?;
     let (mut left, mut best): (f64, f64) = (seconds.parse()?, f64::INFINITY);
     loop {
-        let start = Instant::now();
+        let start = ProcessTime::now();
         let size = job(passes, product, &sources)?;
         let time = start.elapsed().as_secs_f64();
         (left, best) = (left - time, best.min(time));

@@ -49,6 +49,16 @@ impl Downgraded {
         self.module.write_text_for(self.release, sink)
     }
 
+    /// The module as text.
+    pub fn to_text(&self) -> String {
+        crate::module::collect_text(|text| self.write_text(text))
+    }
+
+    /// The module as bitcode.
+    pub fn to_bitcode(&self) -> Result<Vec<u8>, Error> {
+        self.module.collect_bitcode(|bytes| self.write_bitcode(bytes))
+    }
+
     /// Writes the module as bitcode.
     pub fn write_bitcode(&self, sink: impl Write) -> io::Result<()> {
         self.module.write_bitcode_for(self.release, sink)

@@ -74,8 +74,12 @@ impl Module {
     /// # Panics
     /// At an [internal error](Error::is_internal), which [`Module::write_text`] returns instead.
     pub fn to_text(&self) -> String {
-        let mut text = Vec::new();
-        self.write_text(&mut text).expect("memory takes every write");
-        String::from_utf8(text).expect("the printer escapes every byte past ASCII")
+        collect_text(|text| self.write_text(text))
     }
+}
+
+pub(crate) fn collect_text(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> String {
+    let mut text = Vec::new();
+    write(&mut text).expect("memory takes every write");
+    String::from_utf8(text).expect("the printer escapes every byte past ASCII")
 }

@@ -63,7 +63,7 @@ pub(super) fn print(jobs: &[&[Row]], notes: &str) {
     }
     let text = "Geometric means over the inputs. The factors compare the two commands, from file to file on all cores.\n\
                 The size is that of planish's result over LLVM's: instructions, or bytes of SPIR-V. In the tables\n\
-                below, LLVM and planish are the commands' CPU times. The last four columns are calls in process on\n\
+                below, times are CPU times, and LLVM and planish are the commands. The last four columns are calls in process on\n\
                 one thread, from memory to memory; llvmlite is timed on inputs under 6 MB.";
     let heads = "Job | Less CPU | Less wall time | Less memory | Size | Least gain in CPU";
     section("Summary", text, heads, jobs.iter().map(|rows| summary_line(rows)));

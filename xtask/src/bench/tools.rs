@@ -24,7 +24,7 @@ pub(super) enum Interface {
     Llvmlite,
 }
 
-/// The least of several runs. A call in process has only one time, since it has one thread.
+/// The least of several runs. A call in process has only its CPU time, since it has one thread.
 #[derive(Clone, Copy)]
 pub(super) struct Cost {
     pub(super) cpu: f64,

@@ -8,8 +8,9 @@ use super::escaped;
 
 const WIDTH: usize = 132;
 const HEIGHT: usize = 28;
-const COLUMN: usize = WIDTH + 24;
+const COLUMN: usize = WIDTH + MARGIN;
 const ROW: usize = HEIGHT + 32;
+const LABEL_CHARS: usize = 15;
 /// Room beside the blocks for the edges that go round them.
 const MARGIN: usize = 60;
 
@@ -46,6 +47,16 @@ fn layout(graph: &Graph) -> Vec<(usize, usize)> {
     places
 }
 
+/// The label that a block's text starts with, cut to what fits. Labels are ASCII, and hold no bare quote.
+fn label(text: &str) -> String {
+    let parts = text.strip_prefix('"').map_or(text.split_once(':'), |quoted| quoted.split_once('"'));
+    match parts.map(|parts| parts.0).filter(|_| !text.starts_with(' ')) {
+        None => "entry".into(),
+        Some(label) if label.len() > LABEL_CHARS => format!("{}…", &label[..LABEL_CHARS - 1]),
+        Some(label) => label.into(),
+    }
+}
+
 pub(super) fn svg(graph: &Graph) -> String {
     let corners: Vec<_> =
         layout(graph).into_iter().map(|(column, row)| (MARGIN + column * COLUMN, 4 + row * ROW)).collect();
@@ -55,32 +66,25 @@ pub(super) fn svg(graph: &Graph) -> String {
         format!("<div class=graph><svg width={} height={}>", right + WIDTH + MARGIN, bottom + HEIGHT + 4);
     for ((text, successors), &(x, y)) in graph.blocks.iter().zip(&corners) {
         successors.iter().for_each(|&next| edge(&mut svg, (x, y), corners[next]));
-        let label = text.split_once(':').filter(|_| !text.starts_with(' ')).map_or("entry", |parts| parts.0);
-        let label: String = label.chars().take(16).collect();
         _ = write!(
             svg,
             "<g><title>{}</title><rect x={x} y={y} width={WIDTH} height={HEIGHT} rx=4 /><text x={} y={}>{}</text></g>",
             escaped(text),
             x + WIDTH / 2,
             y + 18,
-            escaped(&label)
+            escaped(&label(text))
         );
     }
     svg + "</svg></div>"
 }
 
-/// An edge to the next row is straight. A longer one bows to the left, and one that goes back to the right.
+/// An edge to the next row goes from bottom to top. A longer one bows to the left, and one that goes back to the right.
 fn edge(svg: &mut String, (x, y): (usize, usize), (to_x, to_y): (usize, usize)) {
     let bow = (20 + y.abs_diff(to_y) / 8).min(MARGIN);
     let (start, end) = (y + HEIGHT / 2 + 5, to_y + HEIGHT / 2 - 5);
     _ = if to_y == y + ROW {
-        write!(
-            svg,
-            "<path d='M{} {}L{} {to_y}m-4 -6l4 6l4 -6' />",
-            x + WIDTH / 2,
-            y + HEIGHT,
-            to_x + WIDTH / 2
-        )
+        let (x, to_x, y) = (x + WIDTH / 2, to_x + WIDTH / 2, y + HEIGHT);
+        write!(svg, "<path d='M{x} {y}C{x} {} {to_x} {y} {to_x} {to_y}m-4 -6l4 6l4 -6' />", to_y - 8)
     } else if to_y > y {
         write!(
             svg,

@@ -1,0 +1,229 @@
+//! `planish.Module`.
+
+use std::ffi::CString;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use planish::{Error, LinkOptions, ReadOptions, RunOptions, SpirvOptions};
+use pyo3::exceptions::{PyTypeError, PyUserWarning, PyValueError};
+use pyo3::prelude::*;
+use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
+use pyo3::types::PyString;
+
+use crate::error::detached;
+
+/// A `str`, `bytes` or `bytearray`. The first two are not copied.
+type Source = Box<dyn AsRef<[u8]> + Send + Sync>;
+
+fn source_of(object: &Bound<PyAny>) -> PyResult<Source> {
+    if object.is_instance_of::<PyString>() {
+        return Ok(Box::new(object.extract::<PyBackedStr>()?));
+    }
+    let refusal =
+        |_| PyTypeError::new_err("the source must be str or bytes; give str(module) for llvmlite's");
+    Ok(Box::new(object.extract::<PyBackedBytes>().map_err(refusal)?))
+}
+
+fn spent() -> Error {
+    Error::new("the module was used up by an earlier call; read it again")
+}
+
+/// A module of LLVM IR, read from text or bitcode of any LLVM since 3.0.
+///
+/// `name` is for errors. `triple` and `data_layout` take the place of the module's own. `threads` is how
+/// many work on the module; 0 is one for each core. A method whose name starts with `into` uses the
+/// module up.
+#[pyclass(frozen, module = "planish")]
+pub(crate) struct Module {
+    module: Mutex<Option<planish::Module>>,
+    /// Kept to find the line of what cannot be compiled to SPIR-V.
+    source: Source,
+    /// An instruction may then come from another source.
+    is_linked: AtomicBool,
+}
+
+impl Module {
+    fn lock(&self) -> MutexGuard<'_, Option<planish::Module>> {
+        self.module.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take(&self) -> Result<planish::Module, Error> {
+        self.lock().take().ok_or_else(spent)
+    }
+
+    fn with<Out: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&mut planish::Module) -> Result<Out, Error> + Send,
+    ) -> PyResult<Out> {
+        detached(py, || work(self.lock().as_mut().ok_or_else(spent)?))
+    }
+}
+
+/// `bytes` or `str`.
+#[derive(IntoPyObject)]
+enum Spirv {
+    Binary(Vec<u8>),
+    Assembly(String),
+}
+
+fn warn(py: Python, warnings: &[String]) -> PyResult<()> {
+    let category = py.get_type::<PyUserWarning>();
+    warnings
+        .iter()
+        .try_for_each(|text| PyErr::warn(py, &category, &CString::new(text.replace('\0', " "))?, 1))
+}
+
+#[pymethods]
+#[allow(clippy::wrong_self_convention, reason = "Python lends every receiver")]
+impl Module {
+    #[new]
+    #[pyo3(signature = (source, *, name = "", triple = None, data_layout = None, threads = 0, verify = true))]
+    fn new(
+        source: &Bound<PyAny>,
+        name: &str,
+        triple: Option<String>,
+        data_layout: Option<String>,
+        threads: usize,
+        verify: bool,
+    ) -> PyResult<Module> {
+        let (py, source, mut options) = (source.py(), source_of(source)?, ReadOptions::default());
+        (options.name, options.triple, options.data_layout) = (name.into(), triple, data_layout);
+        (options.threads, options.verify) = (threads, verify);
+        let module = detached(py, || planish::Module::read((*source).as_ref(), &options))?;
+        warn(py, module.warnings())?;
+        Ok(Module { module: Mutex::new(Some(module)), source, is_linked: false.into() })
+    }
+
+    /// The target triple; empty if there is none.
+    #[getter]
+    fn triple(&self, py: Python) -> PyResult<String> {
+        self.with(py, |module| Ok(module.triple().into()))
+    }
+
+    /// The data layout, as LLVM spells it.
+    #[getter]
+    fn data_layout(&self, py: Python) -> PyResult<String> {
+        self.with(py, |module| Ok(module.data_layout().into()))
+    }
+
+    /// The names of the functions that are defined.
+    #[getter]
+    fn functions(&self, py: Python) -> PyResult<Vec<String>> {
+        self.with(py, |module| {
+            Ok(module.functions().filter(|f| !f.is_declaration()).map(|f| f.name()).collect())
+        })
+    }
+
+    /// Checks that the module is well formed. Unless `verify` was off, reading and optimising do that.
+    fn verify(&self, py: Python) -> PyResult<()> {
+        self.with(py, |module| module.verify())
+    }
+
+    /// Links `other` into this module, uses `other` up, and returns this module.
+    ///
+    /// `only_needed` takes only the definitions that this module declares, and what those need.
+    /// `internalize` makes those that are taken internal. `overriding` lets them replace this module's.
+    #[pyo3(signature = (other, *, only_needed = false, internalize = false, overriding = false))]
+    fn link<'py>(
+        this: Bound<'py, Module>,
+        other: &Module,
+        only_needed: bool,
+        internalize: bool,
+        overriding: bool,
+    ) -> PyResult<Bound<'py, Module>> {
+        let (py, receiver, mut options) = (this.py(), this.get(), LinkOptions::default());
+        (options.only_needed, options.internalize, options.overriding) =
+            (only_needed, internalize, overriding);
+        if std::ptr::eq(receiver, other) {
+            return Err(PyValueError::new_err("a module cannot be linked into itself"));
+        }
+        let other = detached(py, || other.take())?;
+        let warnings = receiver.with(py, |module| {
+            let known = module.warnings().len();
+            module.link(other, &options).map(|()| module.warnings()[known..].to_vec())
+        })?;
+        receiver.is_linked.store(true, Ordering::Relaxed);
+        warn(py, &warnings).map(|()| this)
+    }
+
+    /// Runs passes, written as for `opt -passes=`, and returns this module.
+    #[pyo3(signature = (passes = "default<O2>"))]
+    fn optimize<'py>(this: Bound<'py, Module>, passes: &str) -> PyResult<Bound<'py, Module>> {
+        this.get().with(this.py(), |module| module.optimize(&passes.parse()?)).map(|()| this)
+    }
+
+    /// The module as LLVM 22 text. `str(module)` gives the same.
+    fn to_text(&self, py: Python) -> PyResult<String> {
+        self.with(py, |module| Ok(module.to_text()))
+    }
+
+    fn __str__(&self, py: Python) -> PyResult<String> {
+        self.to_text(py)
+    }
+
+    /// The module as LLVM 22 bitcode.
+    fn to_bitcode(&self, py: Python) -> PyResult<Vec<u8>> {
+        self.with(py, |module| module.to_bitcode())
+    }
+
+    /// The module as text for a major version of LLVM from 7 to 22.
+    fn into_text(&self, py: Python, llvm_version: u32) -> PyResult<String> {
+        detached(py, || Ok(self.take()?.downgrade(llvm_version)?.to_text()))
+    }
+
+    /// The module as bitcode for a major version of LLVM from 7 to 22.
+    fn into_bitcode(&self, py: Python, llvm_version: u32) -> PyResult<Vec<u8>> {
+        detached(py, || self.take()?.downgrade(llvm_version)?.to_bitcode())
+    }
+
+    /// Compiles a module for a `spir` or `spirv` triple to what `pyopencl.Program` takes.
+    ///
+    /// A `level` from 1 to 3 optimises first. `contraction` says whether the driver may fuse any product and
+    /// sum. `max_version` is from "1.0" to "1.6". Each of `extensions` is "+SPV_name", "-SPV_name" or "all".
+    /// With `assembly`, the result is text that `spirv-as` reads.
+    #[pyo3(signature = (*, level = 0, contraction = None, max_version = None, extensions = None, assembly = false))]
+    fn into_spirv(
+        &self,
+        py: Python,
+        level: u8,
+        contraction: Option<bool>,
+        max_version: Option<String>,
+        extensions: Option<Vec<String>>,
+        assembly: bool,
+    ) -> PyResult<Spirv> {
+        let mut options = SpirvOptions::default();
+        (options.level, options.contraction) = (level, contraction);
+        (options.max_version, options.extensions) = (max_version, extensions.unwrap_or_default());
+        let locate = |error: Error| match self.is_linked.load(Ordering::Relaxed) {
+            true => error,
+            false => error.locate((*self.source).as_ref()),
+        };
+        detached(py, || {
+            let spirv = self.take()?.into_spirv(&options).map_err(locate)?;
+            Ok(if assembly { Spirv::Assembly(spirv.to_assembly()) } else { Spirv::Binary(spirv.to_bytes()) })
+        })
+    }
+
+    /// Interprets the module, and returns its exit status, its output and its standard error.
+    ///
+    /// Undefined behaviour is an error, and so is passing `max_steps` instructions or `max_memory` bytes.
+    #[pyo3(signature = (*arguments, entry = "main", max_steps = None, max_memory = None))]
+    fn run(
+        &self,
+        py: Python,
+        arguments: Vec<String>,
+        entry: &str,
+        max_steps: Option<u64>,
+        max_memory: Option<u64>,
+    ) -> PyResult<(i32, Vec<u8>, Vec<u8>)> {
+        let mut options = RunOptions::default();
+        (options.entry, options.arguments) = (entry.into(), arguments.into_iter().map(Vec::from).collect());
+        (options.steps, options.memory) =
+            (max_steps.unwrap_or(options.steps), max_memory.unwrap_or(options.memory));
+        self.with(py, |module| {
+            let (mut output, mut errors) = (Vec::new(), Vec::new());
+            Ok((module.run(&options, &mut output, &mut errors)?, output, errors))
+        })
+    }
+}
