@@ -243,6 +243,10 @@ impl<Error> Runner<'_, Error> {
 
     /// A step's bit, or none if they are used up, and whether it is thorough.
     fn kind(&mut self, step: &Step) -> (u64, bool) {
+        // The name of a custom pass says nothing about what it does.
+        if let Step::Custom(..) = step {
+            return (0, false);
+        }
         let text = step.to_string();
         let index = self.kinds.iter().position(|kind| *kind == text).unwrap_or(self.kinds.len());
         self.kinds.extend((index == self.kinds.len() && index < 64).then_some(text));

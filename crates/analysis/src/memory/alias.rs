@@ -28,16 +28,11 @@ const CHOICES: usize = 4;
 ///
 /// It remembers where objects escape. That stays right while instructions are erased or replaced by
 /// equal values; after making a new use that lets a pointer escape, call [`Aliases::start`] again.
+#[derive(Default)]
 pub struct Aliases {
     pub(super) escapes: Escapes,
-    disjoint_tags: Box<[(Attachments, Attachments, bool); REMEMBERED_TAG_PAIRS]>,
-}
-
-impl Default for Aliases {
-    fn default() -> Aliases {
-        let empty = (Attachments::NONE, Attachments::NONE, false);
-        Aliases { escapes: Escapes::default(), disjoint_tags: Box::new([empty; REMEMBERED_TAG_PAIRS]) }
-    }
+    /// Empty until it is needed: a pipeline makes many analyses, and on a small module uses few.
+    disjoint_tags: Vec<(Attachments, Attachments, bool)>,
 }
 
 impl Aliases {
@@ -104,7 +99,12 @@ impl Aliases {
         if first == Attachments::NONE || second == Attachments::NONE {
             return false;
         }
-        let slot = &mut self.disjoint_tags[(first.index() * 613 + second.index()) % REMEMBERED_TAG_PAIRS];
+        if self.disjoint_tags.is_empty() {
+            let slots = f.module.attachments_count().pow(2).min(REMEMBERED_TAG_PAIRS).next_power_of_two();
+            self.disjoint_tags.resize(slots, (Attachments::NONE, Attachments::NONE, false));
+        }
+        let mask = self.disjoint_tags.len() - 1;
+        let slot = &mut self.disjoint_tags[(first.index() * 613 + second.index()) & mask];
         if (slot.0, slot.1) != (first, second) {
             *slot = (first, second, tags::are_disjoint(f.module, first, second));
         }
