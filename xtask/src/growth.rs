@@ -44,7 +44,7 @@ const OTHERS: &str = "-passes=mem2reg,infer-address-spaces,separate-const-offset
 const JOBS: &[(&str, &[&str], &str)] = &[
     ("text", &["opt", "-S", "-passes=verify"], "ll"),
     ("bitcode", &["opt", "-passes=verify"], "bc"),
-    ("core", &["opt", "-S", CORE], "ll"),
+    ("core", &["opt", "-S", "-passes", CORE], "ll"),
     ("O2", &["opt", "-S", "-O2"], "ll"),
     ("others", &["opt", "-S", OTHERS], "ll"),
     ("spirv", &["llc", "-O0", "-filetype=obj"], "ll"),
@@ -110,9 +110,9 @@ impl Growth {
                 measure(&mut self.command(arguments, &input, &folder.join("output")))
             };
             let outcome = cost(&inputs[0]).and_then(|small| Ok((small, cost(&inputs[1])?)));
-            let growth = outcome
-                .ok()
-                .map(|(small, large)| (large[0], (large[0] / small[0].max(NOISE)).max(large[2] / small[2])));
+            let growth = outcome.ok().map(|(small, large)| {
+                (large.cpu, (large.cpu / small.cpu.max(NOISE)).max(large.memory / small.memory))
+            });
             let is_linear = growth.is_some_and(|(_, factor)| factor <= self.at_most);
             let figures =
                 growth.map_or("failed".into(), |(seconds, factor)| format!("{seconds:.2} s {factor:3.0}x"));

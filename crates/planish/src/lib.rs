@@ -41,7 +41,7 @@ pub use error::{Error, Position};
 pub use link::LinkOptions;
 pub use module::Module;
 pub use optimize::{Pass, Pipeline, passes};
-pub use read::ReadOptions;
+pub use read::{ReadOptions, decode};
 pub use run::RunOptions;
 pub use spirv::{Spirv, SpirvOptions};
 pub use watch::{Excerpt, Graph, Remark, Run, Watch};

@@ -30,11 +30,19 @@ impl Default for ReadOptions {
 }
 
 /// The text without its byte order mark, in UTF-8 if it was in UTF-16. No other byte changes.
-pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
-    match encoding_rs::Encoding::for_bom(bytes) {
-        Some((encoding, mark)) if encoding == encoding_rs::UTF_8 => bytes[mark..].into(),
-        Some((encoding, _)) => encoding.decode_with_bom_removal(bytes).0.into_owned().into_bytes().into(),
-        None => bytes.into(),
+#[doc(hidden)]
+pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let from_utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = rest.as_chunks();
+        let units =
+            pairs.iter().copied().map(unit).chain(odd.iter().map(|_| char::REPLACEMENT_CHARACTER as u16));
+        String::from_utf16_lossy(&units.collect::<Vec<_>>()).into_bytes().into()
+    };
+    match bytes {
+        [0xef, 0xbb, 0xbf, rest @ ..] => rest.into(),
+        [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
+        _ => bytes.into(),
     }
 }
 

@@ -40,7 +40,8 @@ pub(super) struct Job<'a> {
 
 /// LLVM's `instcombine` aborts on real programs unless it is told not to check for a fixed point.
 const INSTCOMBINE: &str = "instcombine<no-verify-fixpoint>";
-const CORE: &str = "sroa,instcombine<no-verify-fixpoint>,newgvn,separate-const-offset-from-gep,dce";
+pub(crate) const CORE: &str =
+    "sroa,instcombine<no-verify-fixpoint>,newgvn,separate-const-offset-from-gep,dce";
 
 const fn job(
     name: &'static str,

@@ -15,7 +15,9 @@ use clap::builder::PossibleValuesParser;
 
 use crate::Result;
 use inputs::{INPUTS, Input};
+pub(crate) use jobs::CORE;
 use jobs::{JOBS, Job, Product};
+pub(crate) use tools::measure;
 use tools::{Cost, Interface, Tools, file_bytes, printed};
 
 /// Time planish beside LLVM 22. Needs LLVM's tools and clang as NAME-22, cc, and python3 with venv

@@ -26,10 +26,11 @@ pub(super) enum Interface {
 
 /// The least of several runs. A call in process has only its CPU time, since it has one thread.
 #[derive(Clone, Copy)]
-pub(super) struct Cost {
-    pub(super) cpu: f64,
+pub(crate) struct Cost {
+    pub(crate) cpu: f64,
     pub(super) wall: f64,
-    pub(super) memory: f64,
+    /// The peak, in megabytes.
+    pub(crate) memory: f64,
 }
 
 impl Cost {
@@ -40,6 +41,17 @@ impl Cost {
             memory: self.memory.min(other.memory),
         }
     }
+}
+
+/// Runs a command once.
+pub(crate) fn measure(command: &mut Command) -> Result<Cost> {
+    let start = Instant::now();
+    let usage = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
+    let (wall, cpu) = (start.elapsed().as_secs_f64(), usage.rusage.utime + usage.rusage.stime);
+    if !usage.status.success() {
+        return Err(format!("{command:?} failed").into());
+    }
+    Ok(Cost { cpu: cpu.as_secs_f64(), wall, memory: usage.rusage.maxrss as f64 / 1e6 })
 }
 
 pub(super) struct Tools {
@@ -133,13 +145,7 @@ impl Tools {
     pub(super) fn time(&self, command: &mut Command) -> Result<Cost> {
         let (first, mut best) = (Instant::now(), None::<Cost>);
         while best.is_none() || first.elapsed().as_secs_f64() < self.seconds {
-            let start = Instant::now();
-            let usage = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
-            let (wall, cpu) = (start.elapsed().as_secs_f64(), usage.rusage.utime + usage.rusage.stime);
-            if !usage.status.success() {
-                return Err(format!("{command:?} failed").into());
-            }
-            let cost = Cost { cpu: cpu.as_secs_f64(), wall, memory: usage.rusage.maxrss as f64 };
+            let cost = measure(command)?;
             best = Some(best.map_or(cost, |best| best.least(cost)));
         }
         Ok(best.expect("at least one run"))

@@ -64,7 +64,7 @@ fn expand(argument: OsString) -> Result<Vec<OsString>, Error> {
         return Ok(vec![argument]);
     };
     let bytes = std::fs::read(path).map_err(|cause| Error::in_file(path, cause))?;
-    let words = shlex::split(&encoding_rs::UTF_8.decode(&bytes).0.replace('\r', ""));
+    let words = shlex::split(&String::from_utf8_lossy(&planish::decode(&bytes)).replace('\r', ""));
     Ok(words
         .ok_or_else(|| Error::in_file(path, "a quote is not closed"))?
         .into_iter()
