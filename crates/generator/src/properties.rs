@@ -36,7 +36,7 @@ fn expect_same(first: &str, second: &str, what: &str) -> Result<(), String> {
     }
 }
 
-fn without_debug_info(text: &str) -> String {
+pub(crate) fn without_debug_info(text: &str) -> String {
     let strip = |line: &str| match line.split_once(" !dbg !") {
         Some((head, tail)) => {
             format!(
@@ -64,11 +64,11 @@ fn optimized(text: &str, passes: &str) -> Result<Module, String> {
 
 fn check(before: &Module, after: &Module, trials: u32) -> Result<CheckReport, String> {
     let mut options = CheckOptions::default();
-    (options.trials, options.steps) = (trials, STEPS);
+    (options.trials, options.steps, options.skip_local) = (trials, STEPS, true);
     before.check(after, &options).map_err(|error| error.to_string())
 }
 
-/// Whether the module is valid, and each of its functions is defined on some of `trials` inputs.
+/// Whether the module is valid, and each exported function is defined on some of `trials` inputs.
 pub fn is_exercised(text: &str, trials: u32) -> bool {
     let report = read(text.as_bytes()).and_then(|module| check(&module, &module, trials));
     report.is_ok_and(|report| report.not_exercised.is_empty())
@@ -77,17 +77,10 @@ pub fn is_exercised(text: &str, trials: u32) -> bool {
 fn test_passes(text: &str, passes: &str, trials: u32) -> Result<(), String> {
     let (before, after) = (read(text.as_bytes())?, optimized(text, passes)?);
     let result = after.to_text();
-    if result != before.to_text() {
-        // A local function may have been changed to suit its callers, which are tested in its place.
-        let is_local = |name: &str| {
-            let is_local =
-                |line: &str| line.starts_with("define internal") || line.starts_with("define private");
-            result.lines().any(|line| is_local(line) && line.contains(&format!("@{name}(")))
-        };
-        let report = check(&before, &after, trials)?;
-        if let Some(finding) = report.differing.iter().find(|finding| !is_local(&finding.function)) {
-            return Err(format!("@{} differs: {}", finding.function, finding.text));
-        }
+    if result != before.to_text()
+        && let Some(finding) = check(&before, &after, trials)?.differing.first()
+    {
+        return Err(format!("@{} differs: {}", finding.function, finding.text));
     }
     if !text.contains(" !dbg !") {
         return Ok(());

@@ -3,9 +3,9 @@
 //! Whole functions, lines and words are cut from the text, and the reader says which cuts leave it
 //! valid. Instructions that have uses, and edges, are taken out of the IR.
 
-use planish_ir::{Code, Editor, Opcode, Program, Release, Threads, Type, Value};
+use planish_ir::{Code, Editor, Op, Opcode, Position, Program, Release, Threads, Type, Value};
 
-use crate::properties::read;
+use crate::properties::{read, without_debug_info};
 
 struct Shrinker<Test> {
     text: String,
@@ -18,15 +18,16 @@ pub fn shrink(text: &str, still_fails: impl FnMut(&str) -> bool) -> String {
     if !read(text.as_bytes()).is_ok_and(|module| shrinker.accept(module.to_text())) {
         return shrinker.text;
     }
+    shrinker.accept(without_debug_info(&shrinker.text));
     loop {
-        let before = shrinker.text.len();
-        shrinker.cut_pieces("\n\n");
+        let before = weight(&shrinker.text);
+        shrinker.cut_functions();
         shrinker.edit_instructions();
         shrinker.cut_pieces("\n");
-        if shrinker.text.len() >= before {
+        if weight(&shrinker.text) >= before {
             shrinker.cut_pieces(" ");
         }
-        if shrinker.text.len() >= before {
+        if weight(&shrinker.text) >= before {
             return shrinker.text;
         }
     }
@@ -39,6 +40,14 @@ impl<Test: FnMut(&str) -> bool> Shrinker<Test> {
             self.text = text;
         }
         is_kept
+    }
+
+    fn cut_functions(&mut self) {
+        let starts: Vec<_> = self.text.match_indices("define ").map(|found| found.0).collect();
+        for start in starts.into_iter().rev() {
+            let (head, rest) = self.text.split_at(start);
+            self.accept([head, rest.split_once("\n}\n").map_or("", |parts| parts.1)].concat());
+        }
     }
 
     /// Tries the text without each piece that ends in `separator`, from the last.
@@ -58,13 +67,18 @@ impl<Test: FnMut(&str) -> bool> Shrinker<Test> {
             for position in (0..f.all_insts().count()).rev() {
                 for variant in 0.. {
                     let Some(text) = edited(&self.text, function, position, variant) else { break };
-                    if text.len() < self.text.len() && self.accept(text) {
+                    if weight(&text) < weight(&self.text) && self.accept(text) {
                         break;
                     }
                 }
             }
         }
     }
+}
+
+/// What is made smaller: the number of lines first, then of branches, then of characters.
+fn weight(text: &str) -> [usize; 3] {
+    [text.lines().filter(|line| !line.is_empty()).count(), text.matches("label %").count(), text.len()]
 }
 
 fn parse(text: &str) -> Option<Program> {
@@ -90,8 +104,17 @@ fn edit(f: &mut Editor, position: usize, variant: usize) -> Option<()> {
     let inst = f.all_insts().nth(position)?;
     let (op, block) = (f.op(inst), f.block_of(inst));
     if op.opcode == Opcode::Br {
-        let next = f.successors(block).next().filter(|&next| variant == 0 && next != block)?;
-        f.only_predecessor(next)?;
+        let next = f.successors(block).next().filter(|_| variant == 0)?;
+        if next == block || f.only_predecessor(next).is_none() {
+            let (result, notes) =
+                (f.module.signature(f.module.global(f.id).value_type).result, f.place_of(inst));
+            let operands = Vec::from_iter((result != Type::VOID).then(|| f.module.zero(result)));
+            f.remove_incoming(next, block);
+            f.erase(inst);
+            f.insert(Position::End(block), Op::new(Opcode::Ret, Type::VOID), &operands, notes);
+            remove_unreachable(f);
+            return Some(());
+        }
         for phi in f.copy_phis(next) {
             f.replace(phi, f.operand(phi, 0));
         }

@@ -17,12 +17,15 @@ pub struct CheckOptions {
     pub seed: u64,
     /// How many instructions the original may run on one input.
     pub steps: u64,
+    /// Compares local functions and variables only through the functions that use them. A pass that
+    /// sees all their uses may change anything else about them.
+    pub skip_local: bool,
 }
 
 impl Default for CheckOptions {
     fn default() -> CheckOptions {
-        let planish_interp::CheckOptions { trials, seed, steps, .. } = Default::default();
-        CheckOptions { trials, seed, steps }
+        let planish_interp::CheckOptions { trials, seed, steps, skip_local, .. } = Default::default();
+        CheckOptions { trials, seed, steps, skip_local }
     }
 }
 
@@ -98,8 +101,8 @@ fn compare(
     threads: Threads,
     wanted: impl Fn(GlobalId) -> bool,
 ) -> CheckReport {
-    let CheckOptions { trials, seed, steps } = *options;
-    let options = planish_interp::CheckOptions { trials, seed, steps, threads };
+    let CheckOptions { trials, seed, steps, skip_local } = *options;
+    let options = planish_interp::CheckOptions { trials, seed, steps, skip_local, threads };
     let mut report = CheckReport::default();
     for (id, verdict) in planish_interp::check(before, after, &options, wanted) {
         let function = before.module.display_name(id).into();
@@ -147,18 +150,15 @@ impl Auditor {
                     .zip(program.bodies[id].as_ref())
                     .is_some_and(|(old, new)| is_same_code(old, new))
         };
-        // A pass that sees all callers of a local function may change what it does for other inputs.
-        let is_free = |id: GlobalId| {
-            matches!(action, Some(Action::Module(_))) && program.module.global(id).linkage.is_local()
-        };
-        let changed = functions.iter().filter(|&&id| !is_unchanged(id) && !is_free(id));
+        let options = CheckOptions { skip_local: matches!(action, Some(Action::Module(_))), ..self.options };
+        let changed = functions.iter().filter(|&&id| !is_unchanged(id));
         let names: HashSet<_> = changed.map(|&id| program.module.global_name(id)).collect();
         if names.is_empty() && matches!(action, Some(Action::Function(_))) {
             return Ok(());
         }
         let wanted = |id| names.contains(self.before.module.global_name(id));
         if let Some(Finding { function, text }) =
-            compare(&self.before, program, &self.options, self.threads, wanted).differing.first()
+            compare(&self.before, program, &options, self.threads, wanted).differing.first()
         {
             return Err(Error::in_file(
                 file,

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use fastrand::Rng;
-use planish_ir::{Align, Code, Global, GlobalId, HashSet, Module, Opcode, Program, Type, Value};
+use planish_ir::{Align, Global, HashSet, Module, Type};
 
 use super::inputs::Dictionary;
 use crate::globals::Image;
@@ -42,7 +42,7 @@ impl Pool {
     }
 }
 
-/// What the second module has found out about its variables, by looking at all their uses.
+/// What the second module may have found out about its variables, by looking at all their uses.
 #[derive(Clone)]
 pub(super) struct Steady {
     /// Those that unknown functions do not write.
@@ -52,40 +52,18 @@ pub(super) struct Steady {
 }
 
 impl Steady {
-    /// A variable is hidden if it is gone, or is local and either unread or newly `unnamed_addr`.
-    pub(super) fn of(programs: [&Program; 2], [first, second]: &[Image; 2]) -> Steady {
-        let (modules, readable) = (programs.map(|program| &program.module), readable_globals(programs[1]));
-        let is_hidden = |&(global, &id): &(GlobalId, &ObjectId)| match second.memory[id].kind {
-            Kind::Variable(Some(new)) => {
-                let is_unread = !readable.contains(&new.into());
-                let (old, new) = (modules[0].global(global), modules[1].global(new));
-                new.linkage.is_local() && (is_unread || old.unnamed_addr != new.unnamed_addr)
+    /// A variable is hidden if it is gone, or is local and `hides_locals`.
+    pub(super) fn of(after: &Module, [first, second]: &[Image; 2], hides_locals: bool) -> Steady {
+        let is_hidden = |id: &ObjectId| match second.memory[*id].kind {
+            Kind::Variable(variable) => {
+                variable.is_none_or(|id| hides_locals && after.global(id).linkage.is_local())
             }
-            kind => kind == Kind::Variable(None),
+            _ => false,
         };
-        let hidden: HashSet<_> = first.objects.iter().filter(is_hidden).map(|entry| *entry.1).collect();
+        let hidden: HashSet<_> = first.objects.values().copied().filter(is_hidden).collect();
         let is_unwritten = |id: &ObjectId| !second.memory[*id].writable || hidden.contains(id);
         Steady { unwritten: first.objects.values().copied().filter(is_unwritten).collect(), hidden }
     }
-}
-
-/// The constants that a program mentions other than to compare them or to store to them.
-fn readable_globals(program: &Program) -> HashSet<Value> {
-    let module = &program.module;
-    let mut pending: Vec<_> = module.globals().iter().flat_map(|&id| module.global(id).operands()).collect();
-    for f in program.functions() {
-        for inst in f.all_insts().filter(|&inst| f.opcode(inst) != Opcode::ICmp) {
-            let count = if f.opcode(inst) == Opcode::Store { 1 } else { usize::MAX };
-            pending.extend(f.operands(inst).iter().take(count).filter(|operand| operand.is_constant()));
-        }
-    }
-    let mut found = HashSet::default();
-    while let Some(value) = pending.pop() {
-        if found.insert(value) {
-            pending.extend(module.as_constant(value).into_iter().flat_map(|constant| constant.operands()));
-        }
-    }
-    found
 }
 
 /// What memory is mostly filled with. Code that follows pointers or indexes needs one kind throughout.

@@ -52,9 +52,11 @@ impl<'a, 'p> Comparison<'a, 'p> {
             return keeps_provenance && new.bits & !old.undef == old.bits;
         }
         let found = (after.memory.resolve(&new), new.bits.wrapping_sub(old.bits));
-        // A copy of a constant may be replaced by the constant.
-        let is_suitable =
-            found.0.is_known() && (after.memory[found.0].kind.is_local() || !after.memory[found.0].writable);
+        // A temporary may be replaced by what it is copied from or to.
+        let is_suitable = found.0.is_known()
+            && (self.before.memory[old.object].kind == Kind::Stack
+                || after.memory[found.0].kind.is_local()
+                || !after.memory[found.0].writable);
         old.undef != 0 || is_suitable && *self.pairs.entry(old.object).or_insert(found) == found
     }
 

@@ -43,12 +43,14 @@ pub struct CheckOptions {
     pub seed: u64,
     /// How many steps the first version may take on one input.
     pub steps: u64,
+    /// Whether local functions and variables are seen only through the functions that use them.
+    pub skip_local: bool,
     pub threads: Threads,
 }
 
 impl Default for CheckOptions {
     fn default() -> CheckOptions {
-        CheckOptions { trials: 128, seed: 0, steps: 20_000, threads: Threads::ALL }
+        CheckOptions { trials: 128, seed: 0, steps: 20_000, skip_local: false, threads: Threads::ALL }
     }
 }
 
@@ -74,11 +76,13 @@ pub fn check(
     memory.prefers_low_addresses = (0..16).any(|space| before.module.layout().pointer(space).bits < 32);
     let pool = Pool::allocate(&mut memory);
     let images = globals::place([&before.module, &after.module], memory);
-    let steady = Steady::of([before, after], &images);
+    let steady = Steady::of(&after.module, &images, options.skip_local);
     let counterparts: HashMap<_, _> = globals::keyed(&after.module).collect();
     let pair = |(key, id)| {
         let second = counterparts.get(&key).and_then(|&id| after.function(id));
-        Some((before.function(id).filter(|_| wanted(id))?, second))
+        let global = second.map_or(before.module.global(id), |f| after.module.global(f.id));
+        let is_skipped = options.skip_local && global.linkage.is_local();
+        Some((before.function(id).filter(|_| wanted(id) && !is_skipped)?, second))
     };
     let pairs: Vec<_> = globals::keyed(&before.module).filter_map(pair).collect();
     let checker = || Checker::new([before, after], images.clone(), pool.clone(), steady.clone(), *options);

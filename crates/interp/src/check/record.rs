@@ -43,7 +43,7 @@ pub(super) struct Event<'p> {
     pub(super) result: Datum,
     pub(super) ending: Ending,
     pub(super) is_foreign: bool,
-    /// Whether the call only writes local objects, so that it may go if nothing reads them.
+    /// Whether the call only writes through its arguments, so that it may go if nothing reads that.
     pub(super) is_optional: bool,
     may_not_return: bool,
     volatile_count: usize,
@@ -66,12 +66,14 @@ pub(super) struct Recorder<'p> {
     foreign: ForeignQueries,
     /// The objects that are not shared, but that unknown functions have been given.
     escaped: Vec<ObjectId>,
+    /// [`Inputs::lost`].
+    lost: Vec<ObjectId>,
 }
 
 impl<'p> Recorder<'p> {
     /// Fails if the run tells nothing about what the second version must do.
     pub(super) fn record(machine: &mut Machine<'p>, function: GlobalId, inputs: &Inputs) -> Flow<Trace<'p>> {
-        let mut recorder = Recorder::default();
+        let mut recorder = Recorder { lost: inputs.lost.clone(), ..Recorder::default() };
         let outcome = machine.run(function, &inputs.lanes(), &mut recorder);
         let mut volatile = std::mem::take(&mut machine.volatile);
         let (ending, lanes) = match outcome {
@@ -182,10 +184,12 @@ impl<'p> Recorder<'p> {
             !is_hidden(machine, call, object.0) || picked(ModRef::reads).any(|id| id == object.0)
         });
         let mut random = unknown::arbitrary(machine).random(("event", self.events.len()));
-        let writes = random.u8(..4) != 0 && !Separations::has_invariants(f);
+        let any_has = |kind| (0..call.args.len()).any(|index| f.arg_has(inst, index, kind));
+        let writes = any_has(Attr::Initializes) || random.u8(..4) != 0 && !Separations::has_invariants(f);
+        let is_local = |id| machine.memory[id].kind.is_local() || self.lost.contains(&id);
         let is_optional = f.effects(inst).falls_through()
             && !f.call_memory(inst).with(MemoryRegion::Argument, ModRef::None).overall().writes()
-            && picked(ModRef::writes).all(|id| machine.memory[id].kind.is_local());
+            && (any_has(Attr::WriteOnly) || picked(ModRef::writes).all(is_local));
         let escaped =
             self.escaped.iter().copied().filter(|&id| other.writes() && !is_hidden(machine, call, id));
         let overwrites_shared = writes && other.writes();
@@ -257,7 +261,12 @@ impl<'p> World<'p> for Recorder<'p> {
             unknown::overwrite_shared(machine);
         }
         for &id in &event.overwritten {
-            unknown::overwrite(machine, id, Event::key(number, id))?;
+            unknown::overwrite(
+                machine,
+                Lane::pointer(id, machine.memory[id].address),
+                machine.memory[id].size,
+                Event::key(number, id),
+            )?;
         }
         let promises = Promises::of_result(call.caller, call.inst);
         event.result.lanes = unknown::result(machine, call, Event::key(number, ObjectId::NONE), &promises)?;

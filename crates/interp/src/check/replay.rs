@@ -158,6 +158,13 @@ impl<'p> World<'p> for Replayer<'_, 'p> {
         let event = match self.trace.events.get(number) {
             Some(event) if self.is_same_call(machine, call, event) => event,
             _ if unknown::is_foreign(call) => return rewritten(),
+            _ if before
+                .module
+                .find_global(call.name)
+                .is_some_and(|id| before.program.function(id).is_some()) =>
+            {
+                return unsupported("a call of a function that only the first module defines");
+            }
             expected => {
                 self.has_skipped = expected.is_some_and(|event| event.name != call.name);
                 let expected = expected.map_or("ending".into(), |event| describe::event(before, event));
@@ -184,10 +191,7 @@ impl<'p> World<'p> for Replayer<'_, 'p> {
         }
         for &id in &event.overwritten {
             let Some(start) = self.comparison.counterpart(id) else { continue };
-            if start.bits != machine.memory[start.object].address.into() {
-                return unsupported("a local object that has moved within another");
-            }
-            unknown::overwrite(machine, start.object, Event::key(number, id))?;
+            unknown::overwrite(machine, start, before.memory[id].size, Event::key(number, id))?;
         }
         event.end(self.result(machine, call, event, number)?)
     }

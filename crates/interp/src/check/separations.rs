@@ -20,6 +20,8 @@ struct Access {
     start: u64,
     end: u64,
     writes: bool,
+    /// Whether this is an `llvm.invariant.start`, which is taken never to end.
+    freezes: bool,
     /// A digest of the bytes, for an access that is in an invariant group or loads.
     contents: u64,
     /// The attachment of each of [`KINDS`].
@@ -34,6 +36,7 @@ impl Separations {
     pub(crate) fn concern(f: FunctionRef) -> bool {
         f.all_insts().any(|inst| {
             f.module.attachments(f.notes(inst).attachments).iter().any(|entry| KINDS.contains(&entry.0))
+                || f.intrinsic(inst) == Some(Intrinsic::InvariantStart)
         })
     }
 
@@ -52,13 +55,16 @@ impl Separations {
     /// `cells` are the bytes at `start` after the access.
     pub(crate) fn note(&mut self, f: FunctionRef, inst: InstId, start: u64, cells: &[Cell]) -> Flow<()> {
         let (writes, notes) = (f.opcode(inst) == Opcode::Store, KINDS.map(|kind| f.attachment(inst, kind)));
-        let access =
-            Access { start, end: start + cells.len() as u64, writes, contents: digest(cells), notes };
+        let (end, freezes) = (start + cells.len() as u64, f.opcode(inst).is_call());
+        let access = Access { start, end, writes, freezes, contents: digest(cells), notes };
         let mut is_new = true;
         for earlier in
             self.0.iter().filter(|earlier| earlier.start < access.end && access.start < earlier.end)
         {
-            if earlier.contradicts(f.module, &access) || access.contradicts(f.module, earlier) {
+            if earlier.freezes && writes
+                || earlier.contradicts(f.module, &access)
+                || access.contradicts(f.module, earlier)
+            {
                 return undefined("two accesses overlap although their metadata says otherwise");
             }
             // A second value is enough to show that the place changes.

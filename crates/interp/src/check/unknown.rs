@@ -62,7 +62,7 @@ pub(super) fn answer<'p>(
     call: &External<'_, 'p>,
     foreign: &mut ForeignQueries,
 ) -> Flow<Option<Lanes>> {
-    match crate::libc::call(machine, call.name, call.args, call.result) {
+    match crate::libc::call(machine, call) {
         Ok(None) => {}
         Err(stop) if matches!(*stop, Stop::Unsupported(_)) => {}
         outcome => return outcome,
@@ -115,15 +115,20 @@ pub(super) fn result(machine: &mut Machine, call: &External, key: u64, promises:
 pub(super) fn new_block(machine: &mut Machine, ty: Type, key: u64) -> Flow<Lane> {
     let block =
         machine.memory.allocate(Kind::Heap, OBJECT_BYTES, Align::from_log2(6), machine.pointer_bits(ty))?;
-    overwrite(machine, block.object, key).map(|()| block)
+    overwrite(machine, block, OBJECT_BYTES, key).map(|()| block)
 }
 
-/// Fills an object with bytes that depend on `key` alone.
-pub(super) fn overwrite(machine: &mut Machine, id: ObjectId, key: u64) -> Flow<()> {
+/// Fills some memory with bytes that depend on `key` alone, as far as its object reaches.
+pub(super) fn overwrite(machine: &mut Machine, start: Lane, size: u64, key: u64) -> Flow<()> {
+    let id = start.object;
     machine.touch(id)?;
     let (arbitrary, object) = (arbitrary(machine), &mut machine.memory[id]);
+    let Some(offset) = object.span(start.bits, 0).map(|span| span.start) else {
+        return unsupported("a local object that has lost its start");
+    };
     if arbitrary.may_change(id, object) {
-        arbitrary.scribble(arbitrary.random(key), &mut object.cells);
+        let end = object.cells.len().min(offset.saturating_add(size as usize));
+        arbitrary.scribble(arbitrary.random(key), &mut object.cells[offset..end]);
         object.dirty = true;
     }
     Ok(())
@@ -194,6 +199,9 @@ pub(super) fn unwritten_cells(machine: &mut Machine, id: ObjectId) -> Flow<Vec<C
 fn shared_digest(machine: &mut Machine) -> Flow<Option<u64>> {
     let mut sum = arbitrary(machine).epoch;
     for id in written_shared(machine) {
+        if is_hidden(machine, id) {
+            continue;
+        }
         for (offset, old) in unwritten_cells(machine, id)?.into_iter().enumerate() {
             let new = machine.memory[id].cells[offset];
             if new != old && !is_plain(machine, &new) {

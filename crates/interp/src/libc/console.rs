@@ -137,7 +137,7 @@ impl<'p> World<'p> for Console<'_> {
         if external.name.is_empty() {
             return undefined("a call through a pointer that is not to a function");
         }
-        if let Some(result) = super::call(machine, external.name, external.args, external.result)? {
+        if let Some(result) = super::call(machine, external)? {
             return Ok(result);
         }
         let (mut call, name) =

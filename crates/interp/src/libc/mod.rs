@@ -14,7 +14,7 @@ pub(crate) use console::{Console, stream_number};
 use planish_ir::{Align, Type};
 
 use crate::lane::{Datum, Lane, Lanes};
-use crate::machine::Machine;
+use crate::machine::{External, Machine};
 use crate::memory::Cell;
 use crate::stop::Flow;
 
@@ -30,7 +30,8 @@ pub(crate) struct Call<'a, 'p> {
 type Builtin = (&'static str, &'static str, fn(&mut Call) -> Flow<Lane>);
 
 /// The result of a function, or `None` if it is not built in.
-pub(crate) fn call(machine: &mut Machine, name: &[u8], args: &[Datum], result: Type) -> Flow<Option<Lanes>> {
+pub(crate) fn call(machine: &mut Machine, external: &External) -> Flow<Option<Lanes>> {
+    let &External { name, args, result, caller, inst, .. } = external;
     let mut call = Call { machine, args, result };
     let is_named =
         |entry: &&Builtin| entry.0.as_bytes().first() == name.first() && entry.0.as_bytes() == name;
@@ -38,7 +39,7 @@ pub(crate) fn call(machine: &mut Machine, name: &[u8], args: &[Datum], result: T
         Some(&(_, prototype, run)) if call.fits(prototype) => {
             run(&mut call).map(|lane| Some(call.returned(lane)))
         }
-        _ => maths::call(&mut call, name),
+        _ => maths::call(&mut call, name, caller.op(inst).flags),
     }
 }
 

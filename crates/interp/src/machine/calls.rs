@@ -200,6 +200,10 @@ impl<'p> Machine<'p> {
     /// How many of the arguments are parameters. As in C without prototypes, a call may pass more
     /// than there are, and ignore the result.
     fn check_signature(&self, scope: Scope, step: &Step, callee: GlobalId, args: &[Datum]) -> Flow<usize> {
+        let is_allocator = |index| scope.code.function.arg_has(step.inst, index, Attr::AllocAlign);
+        if self.role == Role::Before && (0..args.len()).any(is_allocator) {
+            return unsupported("calls of allocators");
+        }
         let (site, global) = (scope.code.function.call_site(step.inst), self.module.global(callee));
         let signature = self.module.signature(global.value_type);
         if global.as_function().is_some_and(|function| function.convention != site.convention) {

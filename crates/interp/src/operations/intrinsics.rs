@@ -52,7 +52,14 @@ impl<'p> Machine<'p> {
             }
             ObjectSize if args[0].first().poison => self.shapes.get(ty)?.filled(Lane::POISON),
             // The result only names the call, for `llvm.invariant.end`.
-            InvariantStart if is_open => smallvec![Lane::POISON],
+            InvariantStart if is_open => {
+                let (start, size) = (args[1].first(), args[0].count("the size of an invariant region")?);
+                let (object, address) = (&self.memory[self.memory.resolve(&start)], start.bits as u64);
+                let room = (object.address + object.size).saturating_sub(address).min(object.size);
+                let cells = self.read_cells(&start, size.min(room), Align::ONE)?;
+                self.separations.note(f, call, address, &cells)?;
+                smallvec![Lane::POISON]
+            }
             VScale => self.constant(self.module.int(ty, self.shapes.vscale.into()))?,
             ObjectSize | IsConstant | AllowRuntimeCheck | AllowUbsanCheck | WidenableCondition if is_open => {
                 self.shapes.get(ty)?.undef()

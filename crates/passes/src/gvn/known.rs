@@ -5,7 +5,7 @@ use planish_analysis::{
     merged_attachments, repeated_byte,
 };
 use planish_fold::Build;
-use planish_ir::{Code, Editor, InstId, Intrinsic, Op, Opcode, Position, Type, Value};
+use planish_ir::{Code, Editor, InstId, Intrinsic, Module, Op, Opcode, Position, Type, Value};
 
 use super::Gvn;
 
@@ -28,7 +28,8 @@ impl Known {
             return Some(if is_loaded { Known::Loaded(value, 0) } else { Known::Stored(value, 0) });
         }
         if value.is_constant() {
-            let is_whole = from.is_aggregate() || module.bit_size(from).is_multiple_of(8);
+            // A store of what memory is known to hold is deleted, so no undefined byte may pass for zero.
+            let is_whole = value.is_undef_or_poison() || sets_every_bit(module, value);
             let folded =
                 is_whole.then(|| planish_fold::load_from(module, value, offset as i64, ty)).flatten();
             let fits = module.is_scalable(from) || !module.is_scalable(ty);
@@ -76,6 +77,24 @@ impl Known {
             true => zero(f, ty),
             false => can_repeat_byte(f.module, ty).then_some(Known::Repeated(byte)),
         }
+    }
+}
+
+/// Whether a constant has neither padding nor undefined parts. A long one is taken to have them.
+fn sets_every_bit(module: &Module, value: Value) -> bool {
+    const LONGEST: u64 = 256;
+    let ty = module.constant_type(value);
+    let is_whole = !value.is_undef_or_poison() && module.bit_size(ty).is_multiple_of(8);
+    if ty.is_aggregate() {
+        let size = |&member: &Value| module.store_size(module.constant_type(member));
+        let members = (module.store_size(ty) <= LONGEST).then(|| module.members(value)).flatten();
+        members.is_some_and(|members| {
+            members.iter().map(size).sum::<u64>() == module.store_size(ty)
+                && members.iter().all(|&member| sets_every_bit(module, member))
+        })
+    } else {
+        let lanes = module.as_constant(value).map_or(&[][..], |constant| constant.operands());
+        is_whole && !lanes.iter().any(|lane| lane.is_undef_or_poison())
     }
 }
 

@@ -142,6 +142,10 @@ impl Combiner<'_, '_> {
         let edits = self.f.edits();
         self.clear_after(block, Some(inst));
         self.restrict(block, Exit::Nowhere);
+        // Only an irreducible loop may have kept the block alive, and then it is empty now.
+        if !self.f.is_placed(inst) {
+            return Some(inst.into());
+        }
         self.erase_lead_up(inst);
         (self.f.edits() != edits).then_some(inst.into())
     }

@@ -238,10 +238,12 @@ impl Combiner<'_, '_> {
         else {
             return None;
         };
+        if value != other || !self.f.has_one_use(first) && !self.f.has_one_use(second) {
+            return None;
+        }
         let differing =
             left.intersection(right.complement())?.union(right.intersection(left.complement())?)?;
-        (value == other && (self.f.has_one_use(first) || self.f.has_one_use(second)))
-            .then(|| self.in_region(value, differing))
+        Some(self.in_region(value, differing))
     }
 
     /// `x == c && test(x)` becomes `x == c && test(c)`.

@@ -23,6 +23,9 @@ pub(crate) struct Check {
     /// How many instructions the original may run on one input
     #[arg(long, value_name = "COUNT", default_value_t = CheckOptions::default().steps)]
     max_steps: u64,
+    /// Compare local functions and variables only through their users, as is right after -O2 or ipsccp
+    #[arg(long)]
+    skip_local: bool,
     /// List the functions that could not be exercised, each with a reason
     #[arg(short, long)]
     verbose: bool,
@@ -34,6 +37,7 @@ impl Check {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let mut options = CheckOptions::default();
         (options.trials, options.seed, options.steps) = (self.trials, self.seed, self.max_steps);
+        options.skip_local = self.skip_local;
         let report =
             self.reading.module(&self.before)?.check(&self.reading.module(&self.after)?, &options)?;
         files::write(Path::new("-"), |sink| {
