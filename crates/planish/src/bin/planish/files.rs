@@ -123,6 +123,18 @@ static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
     signals
 });
 
+/// Renaming over a file makes ext4 write the new one to the disk at once. Exchanging the two does not.
+#[cfg(target_os = "linux")]
+fn exchange(first: &Path, second: &Path) -> bool {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    renameat_with(CWD, first, CWD, second, RenameFlags::EXCHANGE).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn exchange(_: &Path, _: &Path) -> bool {
+    false
+}
+
 fn replace(
     path: &Path,
     old: Option<fs::Metadata>,
@@ -142,6 +154,8 @@ fn replace(
         }
         write(temporary.as_file_mut())?;
         match SIGNALS.held.load(Ordering::SeqCst) {
+            // The temporary name then has the old file, and goes with it.
+            0 if exchange(temporary.path(), &target) => Ok(()),
             0 => temporary.persist(&target).map(drop).map_err(|failure| failure.error),
             _ => Err(io::ErrorKind::Interrupted.into()),
         }

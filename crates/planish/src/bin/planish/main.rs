@@ -1,5 +1,6 @@
 //! The `planish` command. Through a link named after one of LLVM's tools, it is that tool.
 
+mod allocator;
 mod check;
 mod convert;
 mod files;
@@ -14,6 +15,8 @@ mod run;
 mod setup;
 mod watch;
 
+use std::ffi::OsString;
+use std::io::Write;
 use std::panic;
 use std::process::ExitCode;
 use std::sync::OnceLock;
@@ -22,7 +25,7 @@ use clap::Parser;
 use planish::Error;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator::new();
 
 /// `EX_SOFTWARE`. Status 1 is for bad input.
 const INTERNAL_ERROR: u8 = 70;
@@ -59,8 +62,18 @@ enum Tool {
     Manual(setup::Manual),
 }
 
+/// Reads a right command line of one tool without building the flags of all. Any other is left to [`Tool`].
+fn parse_alone<T: clap::Args>(name: &'static str, words: &[OsString]) -> Option<T> {
+    words.get(1).filter(|&tool| tool == name)?;
+    let command = T::augment_args(clap::Command::new(name).args_override_self(true).disable_help_flag(true));
+    T::from_arg_matches_mut(&mut command.try_get_matches_from(&words[1..]).ok()?).ok()
+}
+
 fn run() -> Result<ExitCode, Error> {
-    let tool = match Tool::try_parse_from(flags::respell(std::env::args_os())?) {
+    let words = flags::respell(std::env::args_os())?;
+    let common =
+        || parse_alone("llc", &words).map(Tool::Llc).or_else(|| parse_alone("opt", &words).map(Tool::Opt));
+    let tool = match common().map_or_else(|| Tool::try_parse_from(&words), Ok) {
         Ok(tool) => tool,
         Err(message) => {
             _ = message.print();
@@ -93,6 +106,10 @@ fn main() -> ExitCode {
         }));
     }
     let (message, is_internal) = match panic::catch_unwind(run) {
+        // The allocator would give each of its pages back first.
+        Ok(Ok(status)) if status == ExitCode::SUCCESS && std::io::stdout().flush().is_ok() => {
+            signal_hook::low_level::exit(0)
+        }
         Ok(Ok(status)) => return status,
         Ok(Err(error)) => {
             (format!("{}{error}", if error.file().is_none() { "planish: " } else { "" }), error.is_internal())
