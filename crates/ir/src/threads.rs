@@ -3,7 +3,7 @@
 //! There is no pool: threads live for one call and never spin, so an idle one costs no CPU time.
 
 use std::num::NonZeroUsize;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// Enough for recursion to [`crate::limits::NESTING`] in an unoptimised build.
 const STACK_BYTES: usize = 16 << 20;
@@ -23,7 +23,10 @@ impl Threads {
     }
 
     pub fn count(self) -> usize {
-        self.0.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+        // Asking reads several files on Linux.
+        static CORES: LazyLock<Option<NonZeroUsize>> =
+            LazyLock::new(|| std::thread::available_parallelism().ok());
+        self.0.or_else(|| *CORES).map_or(1, NonZeroUsize::get)
     }
 
     /// No more threads than leave each one `share` of `work`: starting one takes some 50 µs.

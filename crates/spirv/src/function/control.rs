@@ -112,13 +112,14 @@ impl Writer<'_> {
             _ => FunctionControl::NONE,
         };
         let id = self.shared(Key::Function(f.id));
-        let result = self.shared(Key::Type(self.context.pointees.result(module, f.id)));
-        let signature = self.shared(Key::Type(Typed::function(f.id)));
+        let result = self.type_id(self.context.pointees.result(module, f.id));
+        let signature = self.type_id(Typed::function(f.id));
         self.statement(Op::Function, &[result, id, Literal(control.bits()), signature]);
-        for param in f.params() {
+        let decorations = crate::module::parameter_decorations(self.context, f.id);
+        for (param, decorations) in f.params().zip(decorations) {
             self.inst = param;
             self.define(|writer| writer.result(Op::FunctionParameter, &[]));
-            match crate::module::parameter_decorations(self.context, f.id, param.index()) {
+            match decorations {
                 Ok(decorations) => {
                     for (decoration, operand) in decorations {
                         self.decorate(self.scratch.values[param.index()], decoration, operand.as_slice());

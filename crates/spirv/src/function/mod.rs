@@ -13,6 +13,8 @@ mod images;
 mod instructions;
 mod library;
 
+use std::hint::select_unpredictable;
+
 use planish_ir::{Code, EntityRef, Fault, FunctionRef, GlobalId, HashMap, InstId, Md, Module, Type, Value};
 use planish_pointee::{Typed, takes_any_type};
 use spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
@@ -29,6 +31,18 @@ pub(crate) enum Word {
 }
 
 use Word::Literal;
+
+impl Word {
+    /// The word in the module, given the function's first id and the id for each of its keys.
+    #[inline]
+    pub(crate) fn place(self, first: u32, shared: &[u32]) -> u32 {
+        // The kinds follow each other in no pattern, so this does not branch.
+        let (Literal(number) | Word::Local(number) | Word::Shared(number)) = self;
+        let is_shared = matches!(self, Word::Shared(_));
+        let own = select_unpredictable(matches!(self, Word::Local(_)), number.wrapping_add(first), number);
+        select_unpredictable(is_shared, shared[select_unpredictable(is_shared, number as usize, 0)], own)
+    }
+}
 
 /// Something that the module defines once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -67,6 +81,9 @@ pub(crate) struct Fragment {
 #[derive(Default)]
 pub(crate) struct Scratch {
     shared: HashMap<Key, u32>,
+    /// The commonest keys have tables of their own, which are quicker to search.
+    types: HashMap<Typed, u32>,
+    constants: HashMap<Value, u32>,
     values: Vec<Word>,
 }
 
@@ -86,13 +103,20 @@ struct Writer<'w> {
     promises: bool,
 }
 
+/// Clearing takes time for the whole capacity, so a small function does not keep that of a huge one.
+fn reset<K: std::hash::Hash + Eq>(table: &mut HashMap<K, u32>, inst_count: usize) {
+    table.clear();
+    table.shrink_to(1024 + 4 * inst_count);
+}
+
 pub(crate) fn write(context: &Context, scratch: &mut Scratch, f: FunctionRef) -> Result<Fragment, Fault> {
-    scratch.shared.clear();
-    scratch.shared.shrink_to(4 * f.inst_count());
+    reset(&mut scratch.shared, f.inst_count());
+    reset(&mut scratch.types, f.inst_count());
+    reset(&mut scratch.constants, f.inst_count());
     scratch.values.clear();
     scratch.values.resize(f.inst_count(), NO_VALUE);
     let out = Fragment {
-        code: Vec::with_capacity(5 * f.inst_count()),
+        code: Vec::with_capacity(6 * f.inst_count() + 2 * f.block_count() + 8),
         local_count: f.block_count() as u32,
         ..Fragment::default()
     };
@@ -112,6 +136,15 @@ pub(crate) fn write(context: &Context, scratch: &mut Scratch, f: FunctionRef) ->
     writer.fault.map_or(Ok(writer.out), Err)
 }
 
+impl Fragment {
+    /// The position of a new key.
+    #[cold]
+    fn ask(&mut self, key: Key, inst: InstId) -> u32 {
+        self.keys.push((key, inst));
+        self.keys.len() as u32 - 1
+    }
+}
+
 /// The result of an instruction that has none.
 const NO_VALUE: Word = Literal(0);
 
@@ -123,12 +156,21 @@ impl Writer<'_> {
         NO_VALUE
     }
 
-    #[inline]
     fn shared(&mut self, key: Key) -> Word {
-        Word::Shared(*self.scratch.shared.entry(key).or_insert_with(|| {
-            self.out.keys.push((key, self.inst));
-            self.out.keys.len() as u32 - 1
-        }))
+        Word::Shared(*self.scratch.shared.entry(key).or_insert_with(|| self.out.ask(key, self.inst)))
+    }
+
+    #[inline]
+    fn type_id(&mut self, typed: Typed) -> Word {
+        Word::Shared(
+            *self.scratch.types.entry(typed).or_insert_with(|| self.out.ask(Key::Type(typed), self.inst)),
+        )
+    }
+
+    /// A constant with its own type.
+    fn constant(&mut self, value: Value) -> Word {
+        let key = || Key::Constant(value, self.context.pointees.of_constant(self.module, value));
+        Word::Shared(*self.scratch.constants.entry(value).or_insert_with(|| self.out.ask(key(), self.inst)))
     }
 
     #[inline]
@@ -172,7 +214,7 @@ impl Writer<'_> {
 
     #[inline]
     fn emit_typed(&mut self, op: Op, typed: Typed, operands: &[Word]) -> Word {
-        let ty = self.shared(Key::Type(typed));
+        let ty = self.type_id(typed);
         self.emit_as(op, ty, operands)
     }
 
@@ -224,7 +266,7 @@ impl Writer<'_> {
     fn value(&mut self, value: Value) -> Word {
         match value.as_local() {
             Some(inst) => self.scratch.values[inst.index()],
-            None => self.shared(Key::Constant(value, self.type_of(value))),
+            None => self.constant(value),
         }
     }
 

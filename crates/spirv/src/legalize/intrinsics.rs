@@ -5,37 +5,36 @@ use planish_ir::Intrinsic::{self, *};
 use planish_ir::{Code, InstId, Op, Opcode, Type, Value};
 
 use super::{NOTHING, Rewrite, Rewritten, floats, integers, is_odd, memory, scalarize};
-use crate::grammar::Library;
+use crate::grammar::{Library, library_named};
 use crate::legality::Legality;
 
 pub(super) const UNKNOWN: &str = "SPIR-V has no equivalent of this intrinsic";
 
 /// The instruction of `OpenCL.std` that is an intrinsic on legal types, and how many arguments it takes.
 pub(crate) fn library_equivalent(intrinsic: Intrinsic, args: &[Value]) -> Option<(Library, usize)> {
-    let name = match intrinsic {
-        Abs => "s_abs",
-        SMax => "s_max",
-        SMin => "s_min",
-        UMax => "u_max",
-        UMin => "u_min",
-        CtPop => "popcount",
-        Ctlz => "clz",
-        Cttz => "ctz",
-        FShl if args[0] == args[1] => "rotate",
-        SAddSat => "s_add_sat",
-        UAddSat => "u_add_sat",
-        SSubSat => "s_sub_sat",
-        USubSat => "u_sub_sat",
-        NearbyInt | RoundEven => "rint",
-        MinNum => "fmin",
-        MaxNum => "fmax",
-        Fma | FMulAdd => return Some((Library::fma, 3)),
-        PowI => "pown",
-        FAbs | CopySign | Floor | Ceil | Trunc | Rint | Round | Ldexp => intrinsic.name(),
-        _ if (Sqrt..=Pow).contains(&intrinsic) => intrinsic.name(),
+    Some(match intrinsic {
+        Fma | FMulAdd => (Library::fma, 3),
+        Abs => (Library::s_abs, 1),
+        SMax => (Library::s_max, 2),
+        SMin => (Library::s_min, 2),
+        UMax => (Library::u_max, 2),
+        UMin => (Library::u_min, 2),
+        CtPop => (Library::popcount, 1),
+        Ctlz => (Library::clz, 1),
+        Cttz => (Library::ctz, 1),
+        FShl if args[0] == args[1] => (Library::rotate, 2),
+        SAddSat => (Library::s_add_sat, 2),
+        UAddSat => (Library::u_add_sat, 2),
+        SSubSat => (Library::s_sub_sat, 2),
+        USubSat => (Library::u_sub_sat, 2),
+        NearbyInt | RoundEven => (Library::rint, 1),
+        MinNum => (Library::fmin, 2),
+        MaxNum => (Library::fmax, 2),
+        PowI => (Library::pown, 2),
+        FAbs | CopySign | Floor | Ceil | Trunc | Rint | Round | Ldexp => library_named(intrinsic.name())?,
+        _ if (Sqrt..=Pow).contains(&intrinsic) => library_named(intrinsic.name())?,
         _ => return None,
-    };
-    crate::grammar::library_named(name)
+    })
 }
 
 pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality) -> Option<Rewrite> {

@@ -46,18 +46,15 @@ pub(crate) fn run(program: &mut Program, target: &Target, threads: Threads) -> R
     globals::run(program)?;
     samplers::run(program)?;
     let has_builtin_variables = builtin_variables::any(&program.module);
-    let scratch = || {
-        (Planner { target, has_builtin_variables, legality: Legality::default() }, EditorMemory::default())
-    };
-    let outcomes = program.map_bodies(
+    let planner = || Planner { target, has_builtin_variables, legality: Legality::default() };
+    let illegal =
+        program.map_functions(threads, planner, |planner, f| (!planner.is_legal(f)).then_some(f.id));
+    let outcomes = program.map_listed_bodies(
         threads,
-        |_| true,
-        scratch,
-        |(planner, memory), module, id, body| {
-            if planner.is_legal(FunctionRef { module, id, body }) {
-                return Ok(());
-            }
-            Editor::edit(module, id, body, memory, |f| {
+        &illegal.into_iter().flatten().collect::<Vec<_>>(),
+        || (planner(), EditorMemory::default()),
+        |(planner, memory), program, id, body| {
+            Editor::edit(&program.module, id, body, memory, |f| {
                 planner.rewrite_all(f)?;
                 retype::body(f, &mut planner.legality)
             })
@@ -85,8 +82,9 @@ impl Planner<'_> {
         let mut constants = f.all_operands().iter().filter(|operand| operand.is_constant());
         constants.all(|&it| {
             !constants::is_computed(module, it) && self.legality.is_legal(module, module.constant_type(it))
-        }) && f.params().chain(f.all_insts()).all(|inst| self.legality.is_legal(module, f.op(inst).ty))
-            && f.all_insts().all(|inst| self.plan(&f, inst).is_none())
+        }) && f.params().all(|param| self.legality.is_legal(module, f.op(param).ty))
+            && f.all_insts()
+                .all(|inst| self.legality.is_legal(module, f.op(inst).ty) && self.plan(&f, inst).is_none())
     }
 
     /// Later instructions go first, so that splitting a block moves few.
@@ -146,6 +144,8 @@ impl Planner<'_> {
                 choose(self.target.version < Version(4), memory::select_members)
             }
             Opcode::Freeze | Opcode::ExtractValue | Opcode::InsertValue => None,
+            opcode if opcode.is_binary() && self.legality.is_storable(module, op.ty) => None,
+            Opcode::ICmp | Opcode::FCmp if self.legality.is_storable(module, first()) => None,
             opcode if opcode.is_pure() => {
                 let types = [op.ty, first()];
                 let reshaped = types.iter().any(|&ty| ty.is_vector() && !self.legality.is_legal(module, ty));

@@ -2,6 +2,7 @@
 
 use planish_ir::{ConstExpr, Constant, Flags, Opcode, Type, Value, ValueKind};
 use planish_pointee::{Shape, Typed, takes_any_type};
+use smallvec::SmallVec;
 use spirv::{Decoration, Op};
 
 use super::{Assembler, Defined};
@@ -46,7 +47,7 @@ impl Assembler<'_> {
             _ if value == Value::FALSE => self.intern(Op::ConstantFalse, Some(ty), &[])?,
             (_, Some(Constant::Expr(expr))) => self.expression(expr, ty)?,
             (ValueKind::SmallInt(_), _) | (_, Some(Constant::Int(_) | Constant::Float(_))) => {
-                self.intern(Op::Constant, Some(ty), &self.number_words(value).expect("a number"))?
+                self.define(Op::Constant, Some(ty), &self.number_words(value).expect("a number"))?
             }
             _ => self.composite(value, ty)?,
         };
@@ -67,7 +68,7 @@ impl Assembler<'_> {
         self.intern(if has_null { Op::ConstantNull } else { Op::Undef }, Some(ty), &[])
     }
 
-    fn number_words(&self, value: Value) -> Option<Vec<u32>> {
+    fn number_words(&self, value: Value) -> Option<SmallVec<[u32; 2]>> {
         let bits = self.module.as_float(value).map(|bits| bits as u64).or(self.module.as_u64(value))?;
         let count = self.module.bit_size(self.module.constant_type(value)).div_ceil(32);
         Some([bits as u32, (bits >> 32) as u32].into_iter().take(count as usize).collect())

@@ -55,10 +55,23 @@ pub(super) fn of_global(module: &Module, id: GlobalId) -> Result<Decorations, St
     listed(module, attachment(module, id, "spirv.Decorations"))
 }
 
-pub(crate) fn parameter_decorations(
+/// Those of each parameter of a function.
+pub(crate) fn parameter_decorations<'c>(
+    context: &'c Context,
+    function: GlobalId,
+) -> impl Iterator<Item = Result<Decorations, String>> + 'c {
+    let module = &context.program.module;
+    let lists = attachment(module, function, "spirv.ParameterDecorations");
+    let lists = lists.map_or(&[][..], |lists| module.tuple_operands(lists));
+    let count = module.signature(module.global(function).value_type).params.len();
+    (0..count).map(move |index| of_parameter(context, function, index, lists.get(index).copied()))
+}
+
+fn of_parameter(
     context: &Context,
     function: GlobalId,
     index: usize,
+    list: Option<Md>,
 ) -> Result<Decorations, String> {
     const ATTRIBUTES: [(Attr, FunctionParameterAttribute); 6] = [
         (Attr::ZeroExt, FunctionParameterAttribute::Zext),
@@ -70,17 +83,19 @@ pub(crate) fn parameter_decorations(
     ];
     let module = &context.program.module;
     let header = module.global(function).as_function().expect("a function");
-    let lists = attachment(module, function, "spirv.ParameterDecorations");
-    let mut decorations =
-        listed(module, lists.and_then(|lists| module.tuple_operands(lists).get(index).copied()))?;
-    if Handle::of(module, context.pointees.parameter(module, function, index)).is_some() {
+    let (attrs, typed) =
+        (module.param(header.attributes.params, index), context.pointees.parameter(module, function, index));
+    if list.is_none() && typed.pointee().is_none() && !attrs.has(Attr::ZeroExt) && !attrs.has(Attr::SignExt) {
+        return Ok(Decorations::new());
+    }
+    let mut decorations = listed(module, list)?;
+    if Handle::of(module, typed).is_some() {
         return Ok(decorations);
     }
     // On a parameter that is no pointer, these say nothing.
-    if context.pointees.parameter(module, function, index).pointee().is_none() {
+    if typed.pointee().is_none() {
         decorations.retain(|entry| entry.0 == Decoration::FuncParamAttr);
     }
-    let attrs = module.param(header.attributes.params, index);
     // The host passes a `byref` argument of a kernel by value.
     let has = |attr| {
         attrs.has(attr) || (attr == Attr::ByVal && attrs.has(Attr::ByRef) && header.convention.is_kernel())

@@ -127,10 +127,10 @@ impl Assembler<'_> {
             [self.value_type(pointees.result(module, id))?, self.ty(Typed::function(id))?];
         if module.global(id).is_declaration() {
             self.write(Section::Imports, Op::Function, &[&[returned, result, 0, signature]])?;
-            for index in 0..module.signature(module.global(id).value_type).params.len() {
+            for (index, decorations) in parameter_decorations(self.context, id).enumerate() {
                 let operands = [self.ty(pointees.parameter(module, id, index))?, self.fresh_id()];
                 self.write(Section::Imports, Op::FunctionParameter, &[&operands])?;
-                for (decoration, operand) in parameter_decorations(self.context, id, index)? {
+                for (decoration, operand) in decorations? {
                     self.decorate(operands[1], decoration, operand.as_slice())?;
                 }
             }

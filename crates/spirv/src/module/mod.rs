@@ -79,17 +79,13 @@ pub(crate) fn assemble(context: &Context, fragments: &[Fragment]) -> Result<Vec<
         shared.push(fragment.keys.iter().map(resolve).collect::<Result<Vec<_>, _>>()?);
     }
     assembler.entry_points()?;
-    let mut code = Vec::with_capacity(fragments.iter().map(|fragment| fragment.code.len()).sum());
+    let mut firsts = Vec::with_capacity(fragments.len());
     for (fragment, shared) in fragments.iter().zip(&shared) {
         let first = assembler.next_id;
-        let place = |word: &Word| match *word {
-            Word::Literal(number) => number,
-            Word::Local(id) => first + id,
-            Word::Shared(key) => shared[key as usize],
-        };
+        let place = |word: &Word| word.place(first, shared);
         assembler.sections[Section::Names as usize].extend(fragment.names.iter().map(place));
         assembler.sections[Section::Decorations as usize].extend(fragment.decorations.iter().map(place));
-        code.extend(fragment.code.iter().map(place));
+        firsts.push(first);
         assembler.next_id += fragment.local_count;
         if assembler.next_id > ID_BOUND {
             return Err(Fault::new(
@@ -98,7 +94,11 @@ pub(crate) fn assemble(context: &Context, fragments: &[Fragment]) -> Result<Vec<
             ));
         }
     }
-    Ok(assembler.finish(&code))
+    let mut words = assembler.finish(fragments.iter().map(|fragment| fragment.code.len()).sum());
+    for ((fragment, shared), first) in fragments.iter().zip(&shared).zip(firsts) {
+        words.extend(fragment.code.iter().map(|word| word.place(first, shared)));
+    }
+    Ok(words)
 }
 
 fn push_instruction(words: &mut Vec<u32>, op: Op, operands: &[&[u32]]) {
@@ -267,7 +267,8 @@ impl<'a> Assembler<'a> {
         push_instruction(&mut self.sections[Section::Sources as usize], Op::Source, &[&operands]);
     }
 
-    fn finish(mut self, code: &[u32]) -> Vec<u32> {
+    /// All that comes before the bodies, with room for so many more words.
+    fn finish(mut self, room: usize) -> Vec<u32> {
         let target = self.context.target;
         if self.sections[Section::EntryPoints as usize].is_empty() {
             self.capabilities.insert(Capability::Linkage);
@@ -275,8 +276,7 @@ impl<'a> Assembler<'a> {
         if self.capabilities.contains(&Capability::Float16) {
             self.capabilities.remove(&Capability::Float16Buffer);
         }
-        let mut words =
-            Vec::with_capacity(256 + code.len() + self.sections.iter().map(Vec::len).sum::<usize>());
+        let mut words = Vec::with_capacity(256 + room + self.sections.iter().map(Vec::len).sum::<usize>());
         words.extend([spirv::MAGIC_NUMBER, 1 << 16 | u32::from(target.version.0) << 8, 0, self.next_id, 0]);
         for &capability in &self.capabilities {
             push_instruction(&mut words, Op::Capability, &[&[capability as u32]]);
@@ -291,7 +291,6 @@ impl<'a> Assembler<'a> {
             if target.size == Type::I64 { AddressingModel::Physical64 } else { AddressingModel::Physical32 };
         push_instruction(&mut words, Op::MemoryModel, &[&[addressing as u32, MemoryModel::OpenCL as u32]]);
         self.sections.iter().for_each(|section| words.extend_from_slice(section));
-        words.extend_from_slice(code);
         words
     }
 

@@ -71,6 +71,11 @@ impl Parser<'_, '_> {
         if !self.peek().is_ascii_lowercase() && self.peek() != b'"' {
             return Ok(AttrSet::EMPTY);
         }
+        if self.rest().starts_with(b"noundef %") {
+            self.position += "noundef ".len();
+            let intern = || self.module.change_attrs(AttrSet::EMPTY, |attrs| attrs.add(Attr::NoUndef));
+            return Ok(*self.only_noundef.get_or_insert_with(intern));
+        }
         self.attribute_run(place, pointee)
     }
 

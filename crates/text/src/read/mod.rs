@@ -29,7 +29,7 @@ use parser::{Definitions, Names, Parser, fail};
 
 /// How much text a thread takes at a time. Smaller files are read without guesses.
 const STRETCH_BYTES: usize = 32 << 10;
-const BYTES_PER_THREAD: usize = 96 << 10;
+const BYTES_PER_THREAD: usize = 256 << 10;
 
 static BODY_END: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\n}"));
 

@@ -47,6 +47,10 @@ pub(super) struct Parser<'a, 'm> {
     global_cache: HashMap<u32, GlobalId>,
     /// Text that starts with the attributes of a parameter: those attributes, and their length.
     pub(super) attribute_runs: HashMap<&'a [u8], (AttrSet, usize)>,
+    /// The commonest run.
+    pub(super) only_noundef: Option<AttrSet>,
+    /// The vector and target types whose text has been read.
+    pub(super) spelled_types: HashMap<&'a [u8], Type>,
     /// What was found that the module must hear of.
     pub(super) outline: Outline<'a>,
     /// If the last type was written as a typed pointer, or a vector of them, what it pointed to.
@@ -92,6 +96,8 @@ impl<'a, 'm> Parser<'a, 'm> {
             type_cache: HashMap::default(),
             global_cache: HashMap::default(),
             attribute_runs: HashMap::default(),
+            only_noundef: None,
+            spelled_types: HashMap::default(),
             outline: Outline::default(),
             pointee: None,
             depth: 0,

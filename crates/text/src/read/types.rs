@@ -33,6 +33,10 @@ impl<'a> Parser<'a, '_> {
         {
             self.advance(end);
             Type::int(width as u32)
+        } else if self.eat_word("float") {
+            Type::FLOAT
+        } else if self.peek() == b'<' || self.rest().starts_with(b"target(") {
+            self.spelled_type()?
         } else {
             self.other_type()?
         };
@@ -119,6 +123,27 @@ impl<'a> Parser<'a, '_> {
             Ok(())
         })?;
         Ok(self.module.function_type(result, &params, variadic))
+    }
+
+    /// Kernels spell the same few vector and target types all over, so each text is parsed once.
+    fn spelled_type(&mut self) -> Parsed<Type> {
+        let (mut end, rest) = (self.cursor, self.rest());
+        let length = match rest[0] {
+            b'<' => rest.iter().take(16).position(|&byte| byte == b'>'),
+            _ => memchr::memchr(b')', &rest[..rest.len().min(128)]),
+        };
+        let Some(text) = length.map(|length| &rest[..=length]) else { return self.other_type() };
+        end.advance(text.len());
+        if let Some(&ty) = self.spelled_types.get(text) {
+            self.cursor = end;
+            return Ok(ty);
+        }
+        let ty = self.other_type()?;
+        // Names, typed pointers and `x86_mmx` do more than give a type.
+        if self.position == end.position && !text.iter().any(|byte| b"%*_".contains(byte)) {
+            self.spelled_types.insert(text, ty);
+        }
+        Ok(ty)
     }
 
     fn other_type(&mut self) -> Parsed<Type> {
