@@ -18,9 +18,9 @@ const LIST: &str = "docs/partly-proved-rules.md";
 const CACHE: &str = "target/proofs.txt";
 const WIDEST: u32 = WIDTHS[WIDTHS.len() - 1];
 
-/// What Z3 may spend on a query before a rule is listed. Otherwise it gets more, as versions differ.
-const EFFORT: u32 = 600_000;
-const SLACK: u32 = 50;
+/// What Z3 may spend on a rule at one width before a rule is listed. Otherwise it gets more, as versions differ.
+const EFFORT: u32 = 1_200_000;
+const SLACK: u32 = 20;
 
 const LIST_HEAD: &str = "\
 # Rules that are proved at some widths only
@@ -66,8 +66,7 @@ impl Prove {
 
         let (cache, pending) = (Mutex::new(Cache::open()?), Mutex::new(rules.iter().enumerate()));
         let work = || {
-            let mut solver = Solver::start(if self.bless { EFFORT } else { EFFORT * SLACK })
-                .map_err(|cause| format!("z3: {cause}"))?;
+            let mut solver = Solver::start().map_err(|cause| format!("z3: {cause}"))?;
             let mut widths = Vec::new();
             while let Some((index, rule)) = pending.lock().ok().and_then(|mut pending| pending.next()) {
                 let outcome = self.judge(&mut solver, &cache, rule, goal(rule));
@@ -115,7 +114,7 @@ impl Prove {
         {
             return Ok(width);
         }
-        match planish_prover::prove(solver, rule, goal)? {
+        match planish_prover::prove(solver, rule, goal, if self.bless { EFFORT } else { EFFORT * SLACK })? {
             Verdict::Proved(width) => {
                 writeln!(cache()?.file, "{fingerprint} {width} {goal}")?;
                 let is_enough = width >= goal || self.bless;

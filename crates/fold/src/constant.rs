@@ -120,6 +120,21 @@ pub fn fold(module: &Module, op: Op, operands: &[Value]) -> Option<Value> {
     }
 }
 
+/// A constant expression in the form that folding its instructions would have given. Readers keep them as
+/// they are written.
+pub fn refold(module: &Module, value: Value) -> Value {
+    fn within(module: &Module, value: Value, depth: u32) -> Value {
+        let Some(expr) = module.as_expression(value).filter(|expr| depth > 0 && expr.in_range.is_none())
+        else {
+            return value;
+        };
+        let operands: SmallVec<[Value; 4]> =
+            expr.operands.iter().map(|&operand| within(module, operand, depth - 1)).collect();
+        fold(module, expr.op, &operands).unwrap_or(value)
+    }
+    within(module, value, 4)
+}
+
 fn fold_lane(module: &Module, op: Op, operands: &[Value]) -> Option<Value> {
     if operands.iter().any(|operand| operand.is_poison()) {
         return Some(Value::poison(op.ty));

@@ -47,6 +47,7 @@ pub(crate) fn fold_gep(module: &Module, op: Op, operands: &[Value]) -> Option<Va
     if operands.iter().any(|operand| operand.is_poison()) {
         return Some(Value::poison(op.ty));
     }
+    (!module.is_scalable(op.source_type())).then_some(())?;
     let step = module.constant_offset(op.source_type(), &operands[1..]);
     let Some(step) = step.filter(|_| op.ty.is_pointer() && module.index_width(op.ty) <= 64) else {
         return (!module.is_scalable(op.source_type())).then(|| module.expression(op, operands));
@@ -101,6 +102,19 @@ pub(crate) fn fold_lane(module: &Module, op: Op, operands: &[Value]) -> Option<V
         }
         (Opcode::ICmp, &[lhs, rhs]) if module.constant_type(lhs).is_pointer() => {
             return compare(module, op, lhs, rhs).map(Value::bool);
+        }
+        (Opcode::ICmp, &[lhs, rhs]) => {
+            let ty = [lhs, rhs].into_iter().find_map(|side| cast_of(side, Opcode::PtrToInt));
+            let ty = ty.map(|pointer| module.constant_type(pointer)).filter(|&ty| {
+                is_plain(ty) && module.bit_size(ty) == module.bit_size(module.constant_type(lhs))
+            })?;
+            let pointer = |side: Value| match module.is_zero(side) {
+                true => Some(module.zero(ty)),
+                false => {
+                    cast_of(side, Opcode::PtrToInt).filter(|&pointer| module.constant_type(pointer) == ty)
+                }
+            };
+            return compare(module, op, pointer(lhs)?, pointer(rhs)?).map(Value::bool);
         }
         _ => None,
     };

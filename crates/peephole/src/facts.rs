@@ -1,6 +1,6 @@
 //! The words of a guard that ask about values. Each answer holds unless the values are poison.
 
-use planish_analysis::{Known, implies, implies_poison};
+use planish_analysis::{Known, has_poison_attributes, implies, implies_poison};
 use planish_ir::{Code, FpClass, Int, Type, Value};
 use planish_rules::Operator;
 use planish_rules::table::Term;
@@ -126,16 +126,17 @@ impl Search<'_, '_> {
         }
         let mut node = Node::defining(self.f, value).filter(|_| depth > 0)?;
         (node.operator != Operator::Freeze && !self.module.scalar_type(node.ty).is_float()).then_some(())?;
+        (!has_poison_attributes(self.f, value.as_local()?)).then_some(())?;
         for operand in &mut node.operands {
             *operand = self.evaluated(*operand, old, new, depth - 1)?;
         }
         node.fold(self.f).filter(|result| !result.is_undef_or_poison())
     }
 
-    /// A value that refines `value` in the lanes where `old` equals `new`.
+    /// A value that refines `value` in the lanes where `old` equals `new`, unless that is `value` itself.
     pub(crate) fn given(&mut self, value: Value, old: Value, new: Value) -> Option<Value> {
         let result = self.substituted(value, old, new, SUBSTITUTION_DEPTH);
-        (result == value || self.facts.never_undef(self.f, new, self.at)).then_some(result)
+        (result != value && self.facts.never_undef(self.f, new, self.at)).then_some(result)
     }
 
     fn substituted(&mut self, value: Value, old: Value, new: Value, depth: u32) -> Value {
@@ -144,7 +145,10 @@ impl Search<'_, '_> {
         match node {
             _ if value == old && !value.is_constant() => new,
             Some(node) => {
-                let operands = node.operands.map(|operand| self.substituted(operand, old, new, depth - 1));
+                let mut operands = node.operands;
+                for operand in operands.iter_mut().filter(|operand| !operand.is_constant()) {
+                    *operand = self.substituted(*operand, old, new, depth - 1);
+                }
                 let changed = Some(Node { operands, ..node }.ordered()).filter(|_| operands != node.operands);
                 changed.and_then(|changed| self.find(&changed, Goal::EXISTING_VALUE)).unwrap_or(value)
             }

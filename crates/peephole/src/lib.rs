@@ -10,7 +10,6 @@
 //! Each call takes constant time, apart from the facts that it asks for.
 
 mod facts;
-mod logic;
 mod node;
 mod numbers;
 mod plan;
@@ -51,7 +50,7 @@ pub fn rewrite(f: &mut Editor, facts: &Facts, inst: InstId) -> bool {
     };
     let mut search = Search::new(f, facts, inst);
     let goal = Goal { rules: tables::ALL_RULES, released: operands, exists: true };
-    let Some(found) = search.find(&node, goal).or_else(|| search.shorten_logic(&node)) else {
+    let Some(found) = search.find(&node, goal) else {
         return order_operands(f, inst, &node);
     };
     let plan = search.plan;

@@ -76,6 +76,7 @@ pub(crate) fn predicate_number(predicate: IntPredicate) -> u8 {
 }
 
 /// The predicate with this number, or the result if it accepts all outcomes or none.
+#[inline]
 pub(crate) fn int_predicate(number: u8) -> Result<IntPredicate, bool> {
     use IntPredicate::*;
     match number & 7 {
@@ -96,8 +97,14 @@ pub(crate) fn same_shape(module: &Module, first: Type, second: Type) -> bool {
 impl Node {
     #[inline]
     pub(crate) fn new(operator: Operator, ty: Type, operands: &[Value]) -> Node {
-        let operands = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(Value::FALSE));
-        Node { operator, predicate: 0, flags: Flags::NONE, ty, operands }
+        let operand = |index: usize| operands.get(index).copied().unwrap_or(Value::FALSE);
+        Node {
+            operator,
+            predicate: 0,
+            flags: Flags::NONE,
+            ty,
+            operands: [operand(0), operand(1), operand(2)],
+        }
     }
 
     /// The instruction that `value` is, if rules know it.
@@ -105,7 +112,7 @@ impl Node {
     pub(crate) fn defining(f: &Editor, value: Value) -> Option<Node> {
         let inst = value.as_local()?;
         let op = f.op(inst);
-        if op.opcode.is_pure() || op.opcode == Opcode::Call {
+        if op.opcode.is_pure() && op.opcode != Opcode::Gep || op.opcode == Opcode::Call {
             Node::of(f, op, f.operands(inst))
         } else {
             None

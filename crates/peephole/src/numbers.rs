@@ -55,7 +55,17 @@ impl Search<'_, '_> {
         number.map_or(Flags::NONE, |number| Flags::from_bits_retain(number.unsigned() as u16))
     }
 
+    /// Half of all terms are plain variables, which need no call.
+    #[inline]
     pub(crate) fn number(&mut self, found: &Match, index: u16, lane: u8) -> Option<Int> {
+        let term = tables::term(index);
+        match term.operator {
+            Operator::Constant if found.lanes == 1 => Some(found.variable(term.operands[0]).number()),
+            _ => self.computed(found, index, lane),
+        }
+    }
+
+    fn computed(&mut self, found: &Match, index: u16, lane: u8) -> Option<Int> {
         let term = tables::term(index);
         let [first, second, third, _] = term.operands;
         match term.operator {
@@ -65,6 +75,18 @@ impl Search<'_, '_> {
                     .then(|| self.module.member(register.value(), lane.into()))
                     .flatten();
                 Some(own.and_then(|own| scalar_number(self.module, own)).unwrap_or(register.number()))
+            }
+            Operator::And | Operator::Or | Operator::Xor | Operator::Add | Operator::Sub
+                if term.flags == Term::NONE =>
+            {
+                let (lhs, rhs) = (self.number(found, first, lane)?, self.number(found, second, lane)?);
+                Some(match term.operator {
+                    Operator::And => lhs & rhs,
+                    Operator::Or => lhs | rhs,
+                    Operator::Xor => lhs ^ rhs,
+                    Operator::Add => lhs + rhs,
+                    _ => lhs - rhs,
+                })
             }
             Operator::Integer => {
                 let number = Int::from_signed(self.width(found, term)?, term.number().into());
@@ -96,6 +118,7 @@ impl Search<'_, '_> {
     }
 
     /// What the types and the flags of the pattern say; the rest are facts.
+    #[inline(never)]
     fn property(&mut self, found: &Match, term: Term, lane: u8) -> Option<Int> {
         let operand_type = || self.lane_type(found, tables::term(term.operands[0]));
         let count = match term.operator {
@@ -119,6 +142,7 @@ impl Search<'_, '_> {
         Int::zero(self.width(found, term)?).fit_unsigned(Some(count.into()))
     }
 
+    #[inline(never)]
     fn operation(&mut self, found: &Match, term: Term, lane: u8) -> Option<Int> {
         let mut numbers = [truth(false); 3];
         for (number, &operand) in numbers.iter_mut().zip(&term.operands[..term.operator.arity()]) {
@@ -138,6 +162,13 @@ impl Search<'_, '_> {
             false => Some(term.operator),
         };
         let Some(operator) = operator else { return Some(numbers[0]) };
+        match operator {
+            Operator::Trunc | Operator::ZExt if flags.is_empty() => {
+                return Some(numbers[0].zext(self.width(found, term)?));
+            }
+            Operator::SExt => return Some(numbers[0].sext(self.width(found, term)?)),
+            _ => {}
+        }
         let is_compare = operator.is_compare();
         let operands: smallvec::SmallVec<[Scalar; 3]> = (usize::from(is_compare)..operator.arity())
             .map(|index| match operand_type(index).float_kind() {

@@ -2,6 +2,7 @@
 //!
 //! A rule knows only the types of lanes. The *shape*, scalar or vector, comes from the instruction.
 
+use planish_analysis::has_poison_attributes;
 use planish_fold::float::Float;
 use planish_ir::{Code, FpClass, Int, Type, Value};
 use planish_rules::Operator;
@@ -29,10 +30,10 @@ impl Search<'_, '_> {
     /// Plans the node, unless it is a constant or the pattern has it.
     fn add(&mut self, found: &Match, node: Node) -> Value {
         let serves = |other: Node| other.computes_as(&node) && node.flags.contains(other.flags);
-        // Attributes and metadata of a call can make it poison.
         let is_plain = |value: Value| {
-            let is_bare = |inst| self.f.notes(inst).attachments == Default::default();
-            self.f.value_attrs(value)[0].is_empty() && value.as_local().is_some_and(is_bare)
+            value.as_local().is_some_and(|inst| {
+                self.f.notes(inst).attachments == Default::default() && !has_poison_attributes(self.f, inst)
+            })
         };
         let existing = || {
             found

@@ -86,6 +86,7 @@ impl<'a, 'm> Search<'a, 'm> {
             let advance = match step.test {
                 _ if step.first_rule >= goal.rules => None,
                 Test::Switch => self.switch(step, &steps[index + 1..], &mut registers),
+                Test::View if step.register == 0 && self.lacks_subject(step, &steps[index + 1], root) => None,
                 Test::Apply => {
                     if let Some(found) = self.apply(step, root, &registers, goal) {
                         (best, goal.rules) = (Some(found), step.first_rule);
@@ -97,6 +98,18 @@ impl<'a, 'm> Search<'a, 'm> {
             index += advance.unwrap_or(step.skip.into());
         }
         best
+    }
+
+    /// Whether all rules under a view of the instruction want its subject to be an operation, which it is not.
+    /// Most comparisons are of loads, phis and parameters, and this saves working out their views.
+    #[inline]
+    fn lacks_subject(&self, view: Step, next: &[u8; Step::SIZE], root: &Node) -> bool {
+        let next = Step::decode(next);
+        next.test == Test::Switch
+            && next.register == view.argument as u8
+            && next.skip + 1 == view.skip
+            && root.operator == Operator::ICmp
+            && Node::defining(self.f, root.operands[0]).is_none()
     }
 
     /// How far ahead the steps for the register's operator are.
@@ -138,6 +151,10 @@ impl<'a, 'm> Search<'a, 'm> {
                 }
                 None => module.as_i64(module.unsplat(register.value())) == Some((argument as i16).into()),
             },
+            Test::Extreme => {
+                let is_extreme = |number: Int| if argument == 0 { number } else { !number }.is_signed_min();
+                register.read_constant(module) && register.lanes == 0 && is_extreme(register.number())
+            }
             Test::Constant => register.read_constant(module),
             Test::Undef => register.value().is_undef(),
             Test::Poison => register.value().is_poison(),
@@ -185,6 +202,9 @@ impl<'a, 'm> Search<'a, 'm> {
 
     #[inline]
     pub(crate) fn width(&self, found: &Match, term: Term) -> Option<u32> {
-        number_width(self.module, self.lane_type(found, term))
+        match term.ty.checked_sub(Term::FIXED) {
+            Some(width) => Some(width.into()),
+            None => number_width(self.module, self.lane_type(found, term)),
+        }
     }
 }

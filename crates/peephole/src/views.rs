@@ -45,7 +45,7 @@ pub(crate) fn open(
 }
 
 /// `select a, b, false` as `and`, `select a, true, b` as `or`, and `or disjoint` as `add`.
-pub(crate) fn as_binary(f: &Editor, view: Operator, node: &Node) -> Option<Node> {
+fn as_binary(f: &Editor, view: Operator, node: &Node) -> Option<Node> {
     let [first, second, third] = node.operands;
     let is = |value, truth: bool| splat_number(f.module, value) == Some(Int::new(1, truth.into()));
     let other = match (view, node.operator) {

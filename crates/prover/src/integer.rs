@@ -4,16 +4,16 @@ use planish_rules::{Operator, flag};
 
 use crate::meaning::{Flags, Outcome};
 use crate::smt::{
-    all, any, bit, equal, extract, is_true, not, number, resize, signed_max, signed_min, to_bit,
+    Script, Type, all, any, bit, equal, extract, is_true, not, number, resize, signed_max, signed_min, to_bit,
 };
 
 /// `width` is that of the last operand that is no flag, and `result_width` that of the result.
 pub(crate) fn operation(
+    script: &mut Script,
     operator: Operator,
     flags: &Flags,
     operands: &[&str],
-    width: u32,
-    result_width: u32,
+    (width, result_width): (u32, u32),
 ) -> Outcome {
     use Operator::*;
     let (a, b) = (operands[0], operands.get(1).copied().unwrap_or_default());
@@ -21,16 +21,24 @@ pub(crate) fn operation(
     let choose = |comparison: &str| s!(ite s!((comparison) a, b), a, b);
     match operator {
         Add | Sum | Sub | Mul | Shl | LShr | AShr | And | Or | Xor => {
-            arithmetic(operator, flags, a, b, width)
+            arithmetic(script, operator, flags, [a, b], width)
         }
-        UDiv | SDiv | URem | SRem => division(operator, flags, a, b, width),
-        SAddSat | UAddSat | SSubSat | USubSat | SShlSat | UShlSat => saturating(operator, a, b, width),
+        UDiv | SDiv | URem | SRem => division(script, operator, flags, [a, b], width),
+        SAddSat | UAddSat | SSubSat | USubSat | SShlSat | UShlSat => {
+            saturating(script, operator, [a, b], width)
+        }
         SAddResult | UAddResult => s!(bvadd a, b).into(),
         SSubResult | USubResult => s!(bvsub a, b).into(),
-        SMulResult | UMulResult => s!(bvmul a, b).into(),
-        SAddOverflow | UAddOverflow => to_bit(&wraps(Add, operator == SAddOverflow, a, b, width)).into(),
-        SSubOverflow | USubOverflow => to_bit(&wraps(Sub, operator == SSubOverflow, a, b, width)).into(),
-        SMulOverflow | UMulOverflow => to_bit(&wraps(Mul, operator == SMulOverflow, a, b, width)).into(),
+        SMulResult | UMulResult => apply(script, Mul, [a, b], width).into(),
+        SAddOverflow | UAddOverflow => {
+            to_bit(&wraps(script, Add, operator == SAddOverflow, [a, b], width)).into()
+        }
+        SSubOverflow | USubOverflow => {
+            to_bit(&wraps(script, Sub, operator == SSubOverflow, [a, b], width)).into()
+        }
+        SMulOverflow | UMulOverflow => {
+            to_bit(&wraps(script, Mul, operator == SMulOverflow, [a, b], width)).into()
+        }
         SMax => choose("bvsgt").into(),
         SMin => choose("bvslt").into(),
         UMax => choose("bvugt").into(),
@@ -63,7 +71,10 @@ pub(crate) fn operation(
             pieces.reduce(|high, low| s!(concat high, low)).unwrap_or(zero).into()
         }
         FShl | FShr => {
-            let amount = if width == 1 { zero } else { s!(bvurem operands[2], number(width, width.into())) };
+            let amount = match width.is_power_of_two() {
+                true => s!(bvand operands[2], number(width, i128::from(width) - 1)),
+                false => s!(bvurem operands[2], number(width, width.into())),
+            };
             let shifted = s!((if operator == FShl { "bvshl" } else { "bvlshr" }) s!(concat a, b), resize(&amount, width, 2 * width, false));
             if operator == FShl {
                 extract(&shifted, 2 * width - 1, width)
@@ -130,27 +141,53 @@ fn function(operator: Operator) -> String {
     format!("bv{}", if operator == Operator::Sum { "add" } else { operator.name() })
 }
 
-/// Whether the exact result does not fit.
-fn wraps(operator: Operator, signed: bool, a: &str, b: &str, width: u32) -> String {
-    if operator == Operator::Shl {
-        return not(&equal(&s!((if signed { "bvashr" } else { "bvlshr" }) s!(bvshl a, b), b), a));
+fn apply(script: &mut Script, operator: Operator, [a, b]: [&str; 2], width: u32) -> String {
+    use Operator::*;
+    let term = s!((function(operator)) a, b);
+    match operator {
+        Add | Sum | Sub | And | Or | Xor => term,
+        _ => script.costly(&format!("{operator:?}{width}"), &[a, b], &Type::Int(width).sort(), term),
     }
+}
+
+/// Whether the exact result does not fit.
+fn wraps(script: &mut Script, operator: Operator, signed: bool, [a, b]: [&str; 2], width: u32) -> String {
     let enough = if operator == Operator::Mul { 2 * width } else { width + 1 };
-    let exact = s!((function(operator)) resize(a, width, enough, signed), resize(b, width, enough, signed));
-    not(&equal(&exact, &resize(&extract(&exact, width - 1, 0), width, enough, signed)))
+    let wraps = if operator == Operator::Shl {
+        not(&equal(&s!((if signed { "bvashr" } else { "bvlshr" }) s!(bvshl a, b), b), a))
+    } else {
+        let exact =
+            s!((function(operator)) resize(a, width, enough, signed), resize(b, width, enough, signed));
+        not(&equal(&exact, &resize(&extract(&exact, width - 1, 0), width, enough, signed)))
+    };
+    match operator {
+        Operator::Mul | Operator::Shl => {
+            script.costly(&format!("{operator:?}{width} wraps {signed}"), &[a, b], "Bool", wraps)
+        }
+        _ => wraps,
+    }
 }
 
 fn is_too_far(amount: &str, width: u32) -> String {
     s!(bvugt amount, number(width, i128::from(width) - 1))
 }
 
-fn arithmetic(operator: Operator, flags: &Flags, a: &str, b: &str, width: u32) -> Outcome {
+fn arithmetic(
+    script: &mut Script,
+    operator: Operator,
+    flags: &Flags,
+    [a, b]: [&str; 2],
+    width: u32,
+) -> Outcome {
     use Operator::*;
-    let result = s!((function(operator)) a, b);
+    let result = apply(script, operator, [a, b], width);
     let broken = match operator {
         Add | Sum | Sub | Mul | Shl => any([(flag::NUW, false), (flag::NSW, true)]
-            .map(|(flag, signed)| flags.and(flag, &wraps(operator, signed, a, b, width)))),
-        LShr | AShr => flags.and(flag::EXACT, &not(&equal(&s!(bvshl result, b), a))),
+            .map(|(flag, signed)| flags.and(flag, &wraps(script, operator, signed, [a, b], width)))),
+        LShr | AShr => {
+            let lost = s!(bvand a, s!(bvnot s!(bvshl number(width, -1), b)));
+            flags.and(flag::EXACT, &not(&equal(&lost, &number(width, 0))))
+        }
         Or => flags.and(flag::DISJOINT, &not(&equal(&s!(bvand a, b), &number(width, 0)))),
         _ => "false".to_owned(),
     };
@@ -160,21 +197,27 @@ fn arithmetic(operator: Operator, flags: &Flags, a: &str, b: &str, width: u32) -
 }
 
 /// The caller adds that a divisor which is poison is undefined behaviour.
-fn division(operator: Operator, flags: &Flags, a: &str, b: &str, width: u32) -> Outcome {
+fn division(
+    script: &mut Script,
+    operator: Operator,
+    flags: &Flags,
+    [a, b]: [&str; 2],
+    width: u32,
+) -> Outcome {
     let (zero, signed) = (number(width, 0), matches!(operator, Operator::SDiv | Operator::SRem));
     let inexact = match operator {
-        Operator::UDiv => not(&equal(&s!(bvurem a, b), &zero)),
-        Operator::SDiv => not(&equal(&s!(bvsrem a, b), &zero)),
+        Operator::UDiv => not(&equal(&apply(script, Operator::URem, [a, b], width), &zero)),
+        Operator::SDiv => not(&equal(&apply(script, Operator::SRem, [a, b], width), &zero)),
         _ => "false".to_owned(),
     };
     let overflows = all([signed.to_string(), equal(a, &signed_min(width)), equal(b, &number(width, -1))]);
     Outcome {
         undefined: any([equal(b, &zero), overflows]),
-        ..Outcome::new(s!((function(operator)) a, b), flags.and(flag::EXACT, &inexact))
+        ..Outcome::new(apply(script, operator, [a, b], width), flags.and(flag::EXACT, &inexact))
     }
 }
 
-fn saturating(operator: Operator, a: &str, b: &str, width: u32) -> Outcome {
+fn saturating(script: &mut Script, operator: Operator, [a, b]: [&str; 2], width: u32) -> Outcome {
     use Operator::*;
     let plain = match operator {
         SAddSat | UAddSat => Add,
@@ -187,6 +230,7 @@ fn saturating(operator: Operator, a: &str, b: &str, width: u32) -> Outcome {
         USubSat => number(width, 0),
         _ => number(width, -1),
     };
-    let result = s!(ite wraps(plain, signed, a, b, width), limit, s!((function(plain)) a, b));
+    let result =
+        s!(ite wraps(script, plain, signed, [a, b], width), limit, apply(script, plain, [a, b], width));
     Outcome::new(result, if plain == Shl { is_too_far(b, width) } else { "false".to_owned() })
 }

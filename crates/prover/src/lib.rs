@@ -20,10 +20,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use planish_rules::{Operator, Rule};
 
 use refinement::Formula;
-use smt::{Script, Type, all};
+use smt::Script;
 use solver::Answer;
 pub use solver::Solver;
 pub use widths::{WIDTHS, is_algebraic};
+
+/// How many times more effort is allowed until a rule is proved at some width.
+const FIRST_WIDTH_EFFORT: u32 = 20;
 
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Verdict {
@@ -41,33 +44,47 @@ pub enum Verdict {
 pub fn fingerprint(rule: &Rule) -> Result<u64, String> {
     let mut hasher = DefaultHasher::new();
     rule.text.hash(&mut hasher);
-    for formula in formulas(rule, 16, true)? {
+    for formula in formulas(rule, 16, true, false)? {
         (formula.script.text, formula.applies, formula.differs).hash(&mut hasher);
     }
     Ok(hasher.finish())
 }
 
 /// Proves a rule at each of [`WIDTHS`] up to `widest`, and stops at the first that is too hard.
-pub fn prove(solver: &mut Solver, rule: &Rule, widest: u32) -> Result<Verdict, Box<dyn Error>> {
-    let tactic = tactic(rule);
-    let (mut proved, mut has_applied) = (0, false);
+///
+/// `effort` limits the work at each width, in Z3's own steps, so that the outcome does not depend on
+/// the machine.
+pub fn prove(solver: &mut Solver, rule: &Rule, widest: u32, effort: u32) -> Result<Verdict, Box<dyn Error>> {
+    let (mut proved, mut has_applied, mut tries_opaque) = (0, false, !is_algebraic(rule));
     for width in WIDTHS.into_iter().filter(|&width| width <= widest) {
+        let effort = if has_applied { effort } else { effort.saturating_mul(FIRST_WIDTH_EFFORT) };
+        let start = solver.effort()?;
+        let mut check = |formula: &Formula, goal: &str| {
+            let left = effort.saturating_sub(solver.effort()?.wrapping_sub(start)).max(1);
+            let query = format!("{}(assert {})(assert {goal})", formula.script.text, formula.applies);
+            solver.check(&query, tactic(rule, &query), left)
+        };
         // What `undef` can do does not depend on the width, and costs much.
-        let formulas = formulas(rule, width, !has_applied)?;
-        for formula in &formulas {
-            let query =
-                format!("{}(assert {})(assert {})", formula.script.text, formula.applies, formula.differs);
-            match solver.check(&query, tactic)? {
+        let exact = formulas(rule, width, !has_applied, false)?;
+        let opaque = if tries_opaque { formulas(rule, width, !has_applied, true)? } else { Vec::new() };
+        for (index, formula) in exact.iter().enumerate() {
+            if let Some(opaque) =
+                opaque.get(index).filter(|opaque| tries_opaque && opaque.script.is_approximate())
+            {
+                tries_opaque = check(opaque, &opaque.differs)? == Answer::Unsatisfiable;
+                if tries_opaque {
+                    continue;
+                }
+            }
+            match check(formula, &formula.differs)? {
                 Answer::Unsatisfiable => {}
                 Answer::Satisfiable => return Ok(Verdict::Refuted(counterexample(solver, &formula.script)?)),
                 Answer::Unknown if has_applied => return Ok(Verdict::Proved(proved)),
                 Answer::Unknown => return Ok(Verdict::TooHard),
             }
         }
-        for formula in formulas.iter().rev() {
-            let query =
-                format!("{}(assert {})", formula.script.text, all([&formula.applies, &formula.matters]));
-            has_applied = has_applied || solver.check(&query, tactic)? == Answer::Satisfiable;
+        for formula in exact.iter().rev() {
+            has_applied = has_applied || check(formula, &formula.matters)? == Answer::Satisfiable;
         }
         proved = width;
     }
@@ -75,7 +92,7 @@ pub fn prove(solver: &mut Solver, rule: &Rule, widest: u32) -> Result<Verdict, B
 }
 
 /// One for each choice of types at which the pattern exists, and each order of its `&&` and `||`.
-fn formulas(rule: &Rule, width: u32, with_undef: bool) -> Result<Vec<Formula>, String> {
+fn formulas(rule: &Rule, width: u32, with_undef: bool, is_opaque: bool) -> Result<Vec<Formula>, String> {
     let orders = rule.pattern.variants(&|part| {
         let is_logical = matches!(part.operator, Operator::LogicalAnd | Operator::LogicalOr);
         is_logical.then(|| part.operands.reverse()).is_some()
@@ -85,22 +102,20 @@ fn formulas(rule: &Rule, width: u32, with_undef: bool) -> Result<Vec<Formula>, S
         let mut ordered = rule.clone();
         ordered.pattern = pattern;
         for types in widths::choices(rule, width) {
-            formulas.push(refinement::formula(&ordered, &types, with_undef, Script::default())?);
+            formulas.push(refinement::formula(&ordered, &types, with_undef, Script::new(is_opaque))?);
         }
     }
     formulas.retain(|formula| formula.applies != "false");
     Ok(formulas)
 }
 
-fn tactic(rule: &Rule) -> &'static str {
-    let has_floats =
-        || widths::choices(rule, WIDTHS[0]).concat().iter().any(|ty| matches!(ty, Type::Float(..)));
+fn tactic(rule: &Rule, query: &str) -> &'static str {
     match () {
         _ if is_algebraic(rule) => {
             "(then simplify propagate-values solve-eqs bit-blast simplify qfnra-nlsat)"
         }
-        _ if has_floats() => {
-            "(then simplify fpa2bv simplify propagate-values solve-eqs simplify bit-blast sat)"
+        _ if query.contains("to_fp") => {
+            "(then simplify propagate-values solve-eqs fpa2bv simplify bit-blast sat)"
         }
         _ => "(then simplify propagate-values solve-eqs simplify bit-blast sat)",
     }

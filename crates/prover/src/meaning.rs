@@ -292,7 +292,7 @@ impl<'r> Encoder<'r> {
         term.poison = any([float::breaks(&flags, &term.bits, term.ty), term.poison]);
         if place == Place::Result && matches!(term.ty, Type::Float(..)) && flags.has(flag::NSZ) != "false" {
             let flips = all([
-                flags.and(flag::NSZ, &float::is("Zero", &term.bits, term.ty)),
+                flags.and(flag::NSZ, &float::is(float::Kind::Zero, &term.bits, term.ty)),
                 self.script.unknown(&term.bits, "Bool"),
             ]);
             term.bits = s!(ite flips, s!(bvxor term.bits, signed_min(term.ty.width())), term.bits);
@@ -323,7 +323,9 @@ impl<'r> Encoder<'r> {
             );
         }
         let outcome = match (subject, ty) {
-            (Type::Int(from), Type::Int(to)) => integer::operation(operator, &flags, &bits, from, to),
+            (Type::Int(from), Type::Int(to)) => {
+                integer::operation(&mut self.script, operator, &flags, &bits, (from, to))
+            }
             (Type::Real, _) | (_, Type::Real) => {
                 float::real_operation(&mut self.script, operator, &bits, &mut self.premises)?
             }

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 
 use planish_rules::{Expr, Operator, Rule, Sort, flag};
 
-use crate::float;
+use crate::float::{self, Kind};
 use crate::meaning::{Encoder, Flags, Picks, Place, Term};
 use crate::smt::{Script, Type, all, any, equal, implies, is_true, not};
 
@@ -131,10 +131,10 @@ fn same_value(pattern: &Term, result: &Term, flags: &Flags, is_pointer: bool) ->
         implies(&is_pointer.to_string(), &equal(&pattern.origin, &result.origin)),
     ]);
     let Type::Float(..) = pattern.ty else { return same_bits };
-    let is = |class: &str, term: &Term| float::is(class, &term.bits, term.ty);
+    let is = |class: Kind, term: &Term| float::is(class, &term.bits, term.ty);
     any([
-        all([&pattern.loose, &is("NaN", result)]),
+        all([&pattern.loose, &is(Kind::Nan, result)]),
         all([not(&result.loose), same_bits]),
-        flags.and(flag::NSZ, &all([is("Zero", pattern), is("Zero", result)])),
+        flags.and(flag::NSZ, &all([is(Kind::Zero, pattern), is(Kind::Zero, result)])),
     ])
 }

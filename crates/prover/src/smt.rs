@@ -117,17 +117,46 @@ pub(crate) fn implies(premise: &str, conclusion: &str) -> String {
 #[derive(Default)]
 pub(crate) struct Script {
     pub(crate) text: String,
-    /// Keeps the names of scripts apart that go into one query.
-    pub(crate) prefix: String,
+    /// Whether costly operations are left unknown: see [`Script::costly`].
+    is_opaque: bool,
+    /// The function, the operands and the result of each that was.
+    applications: Vec<(String, Vec<String>, String)>,
     /// The unknowns that a counterexample shows.
     pub(crate) shown: Vec<String>,
     names: HashMap<String, String>,
 }
 
 impl Script {
+    pub(crate) fn new(is_opaque: bool) -> Script {
+        Script { is_opaque, ..Script::default() }
+    }
+
+    /// Whether anything was left unknown.
+    pub(crate) fn is_approximate(&self) -> bool {
+        !self.applications.is_empty()
+    }
+
+    /// `term`, which is `function` applied to `operands`. In an opaque script, all that is known of it is
+    /// that equal operands give equal results. What is proved so holds of the real function too.
+    pub(crate) fn costly(&mut self, function: &str, operands: &[&str], sort: &str, term: String) -> String {
+        if !self.is_opaque || operands.iter().any(|operand| operand.starts_with("(_ bv")) {
+            return term;
+        }
+        let result = self.unknown(&term, sort);
+        if self.applications.iter().all(|earlier| earlier.2 != result) {
+            for (_, others, other) in self.applications.iter().filter(|earlier| earlier.0 == function) {
+                let same = all(operands.iter().zip(others).map(|(ours, theirs)| equal(ours, theirs)));
+                _ = writeln!(self.text, "(assert {})", implies(&same, &equal(&result, other)));
+            }
+            let operands = operands.iter().map(|&operand| operand.to_owned()).collect();
+            self.applications.push((function.to_owned(), operands, result.clone()));
+        }
+        result
+    }
+
     /// An unknown that a counterexample shows by this name.
     pub(crate) fn input(&mut self, name: &str, sort: &str) -> String {
-        let symbol = format!("|{}{name}|", self.prefix);
+        let symbol = format!("|{name}|");
         if self.names.insert(symbol.clone(), String::new()).is_none() {
             _ = writeln!(self.text, "(declare-const {symbol} {sort})");
             self.shown.push(symbol.clone());
@@ -151,7 +180,7 @@ impl Script {
     fn name(&mut self, key: String, command: impl FnOnce(&str) -> String) -> String {
         let count = self.names.len();
         let introduce = || {
-            let name = format!("|{}t{count}|", self.prefix);
+            let name = format!("|t{count}|");
             _ = writeln!(self.text, "{}", command(&name));
             name
         };

@@ -15,24 +15,30 @@ pub struct Solver {
     child: Child,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
-    effort: u32,
 }
 
 impl Solver {
-    /// Starts `z3`. `effort` limits each query, in Z3's own steps, so that the outcome does not depend on the machine.
-    pub fn start(effort: u32) -> io::Result<Solver> {
-        let mut child = Command::new("z3").arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    /// Starts `z3`.
+    pub fn start() -> io::Result<Solver> {
+        // Giving memory back to the system after each query would take two fifths of the time.
+        let keep_memory = ["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"].map(|name| (name, "33000000"));
+        let mut child = Command::new("z3")
+            .arg("-in")
+            .envs(keep_memory)
+            .env("MALLOC_TOP_PAD_", "300000000")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
         let (Some(input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
             unreachable!("both are piped")
         };
-        let mut solver = Solver { child, input, output: BufReader::new(output), effort };
+        let mut solver = Solver { child, input, output: BufReader::new(output) };
         solver.ask("(set-option :rewriter.hi_fp_unspecified true) (push)")?;
         Ok(solver)
     }
 
     /// Forgets the last query, and solves this one by `tactic`.
-    pub(crate) fn check(&mut self, query: &str, tactic: &str) -> io::Result<Answer> {
-        let effort = self.effort;
+    pub(crate) fn check(&mut self, query: &str, tactic: &str, effort: u32) -> io::Result<Answer> {
         let commands = format!(
             "(pop) (push)\n{query}\n(set-option :rlimit {effort}) (check-sat-using {tactic}) (set-option :rlimit 0)"
         );
@@ -48,6 +54,13 @@ impl Solver {
             }
             reply => Err(io::Error::other(format!("z3 says: {reply}"))),
         }
+    }
+
+    /// The effort that all queries so far have taken.
+    pub(crate) fn effort(&mut self) -> io::Result<u32> {
+        let reply = self.ask("(get-info :rlimit)")?;
+        let count = reply.trim_matches(|letter: char| !letter.is_ascii_digit()).parse::<u64>();
+        count.map(|count| count as u32).map_err(|_| io::Error::other(format!("z3 says: {reply}")))
     }
 
     /// The value of an unknown in the solution of the last query.

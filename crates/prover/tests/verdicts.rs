@@ -30,12 +30,16 @@ const PAIRS: &[(&str, &str, &str)] = &[
 ];
 
 fn verdict(solver: &mut Solver, rule: &str) -> Verdict {
+    verdict_within(solver, rule, 50_000_000)
+}
+
+fn verdict_within(solver: &mut Solver, rule: &str, effort: u32) -> Verdict {
     let rules = planish_rules::read(&[Source { name: "test".to_owned(), text: rule.to_owned() }]).unwrap();
-    planish_prover::prove(solver, &rules[0], 8).unwrap()
+    planish_prover::prove(solver, &rules[0], 8, effort).unwrap()
 }
 
 fn solver() -> Option<Solver> {
-    Solver::start(50_000_000).inspect_err(|_| eprintln!("skipped: z3 is not installed")).ok()
+    Solver::start().inspect_err(|_| eprintln!("skipped: z3 is not installed")).ok()
 }
 
 #[test]
@@ -55,6 +59,6 @@ fn a_guard_that_never_holds_proves_nothing() {
 
 #[test]
 fn running_out_of_effort_proves_nothing() {
-    let Ok(mut solver) = Solver::start(10) else { return };
-    assert_eq!(verdict(&mut solver, "x * y + x * z => x * (y + z)"), Verdict::TooHard);
+    let Some(mut solver) = solver() else { return };
+    assert_eq!(verdict_within(&mut solver, "x * y + x * z => x * (y + z)", 1), Verdict::TooHard);
 }

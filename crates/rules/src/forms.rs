@@ -76,6 +76,9 @@ impl Form {
             leaf_checks.extend(match expr.operator {
                 Operator::Constant => Some((Test::Constant, register, 0)),
                 Operator::Integer => Some((Test::Literal, register, expr.number as u16)),
+                Operator::Min | Operator::Max => {
+                    Some((Test::Extreme, register, (expr.operator == Operator::Max).into()))
+                }
                 Operator::Undef => Some((Test::Undef, register, 0)),
                 Operator::Poison => Some((Test::Poison, register, 0)),
                 _ => None,

@@ -34,7 +34,7 @@ pub struct Rule {
     pub place: String,
     /// The line, with the alternatives chosen.
     pub text: String,
-    /// Each constant in it is 0, 1, -1, a predicate, or a variable that it has just once.
+    /// Each constant in it is 0, 1, -1, `MIN`, `MAX`, a predicate, or a variable that it has just once.
     pub pattern: Expr,
     /// What the variables equal that stand for the other constants of the written pattern.
     pub equations: Vec<(Expr, Expr)>,
@@ -127,6 +127,7 @@ fn name_constants(
         let is_testable = match operand.operator {
             Operator::Constant => seen.insert(operand.name.clone()),
             Operator::Integer => !derived && (is_predicate || operand.number.abs() <= 1),
+            Operator::Min | Operator::Max => !derived,
             _ if operand.is_constant() => false,
             _ if derived || is_predicate => {
                 return Err(format!("`{}` needs a constant there", operator.name()));

@@ -29,6 +29,8 @@ pub enum Test {
     Same,
     /// The value is the argument, sign-extended.
     Literal,
+    /// The value is the least signed number or, if the argument is 1, the greatest.
+    Extreme,
     Constant,
     Undef,
     Poison,
@@ -106,8 +108,8 @@ impl Step {
     pub fn decode(bytes: &[u8; Step::SIZE]) -> Step {
         use Test::*;
         #[rustfmt::skip]
-        static TESTS: [Test; 17] = [
-            Switch, Case, View, Predicate, Same, Literal, Constant, Undef, Poison, Flags, Int, Comparable, Float,
+        static TESTS: [Test; 18] = [
+            Switch, Case, View, Predicate, Same, Literal, Extreme, Constant, Undef, Poison, Flags, Int, Comparable, Float,
             SameType, SingleUse, Apply, Skip,
         ];
         let (argument, first_rule, skip) = (word(bytes, 2), word(bytes, 4), word(bytes, 6));

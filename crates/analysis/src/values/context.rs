@@ -12,6 +12,12 @@ const GUARD_STEPS: usize = 16;
 /// make answers depend on their order.
 pub(super) const SEARCHED_USES: usize = 24;
 
+/// How many answers about one place are remembered.
+pub(super) const RECENT: usize = 8;
+
+/// A value, a place, the editor's count of edits and the value's own facts; and its facts at that place.
+pub(super) type Recent = ((Value, InstId, u64, Known), Known);
+
 /// A branch or a switch, and the block that it is known to have gone to.
 #[derive(Clone, Copy)]
 pub(super) struct Edge {
@@ -130,6 +136,12 @@ impl Facts {
         if f.has_one_use(value) {
             return known;
         }
+        // The rules for one instruction ask about its operands again and again.
+        let (question, slot) =
+            ((value, at, f.edits(), known), &self.recent[value.to_bits() as usize % RECENT]);
+        if let Some((_, answer)) = slot.get().filter(|recent| recent.0 == question) {
+            return answer;
+        }
         find_in_guards(f, &[value], at, |edge| {
             self.narrow_by_edge(f, value, &mut known, edge, true);
             None::<()>
@@ -140,6 +152,7 @@ impl Facts {
                 narrow_by_bundles(f, value, &mut known, assume);
             });
         }
+        slot.set(Some((question, known)));
         known
     }
 

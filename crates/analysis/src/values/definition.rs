@@ -2,7 +2,7 @@
 
 use planish_ir::{
     Attachments, Attr, Code, Constant, Editor, Flags, GepStep, GlobalKind, InstId, IntPredicate, Intrinsic,
-    MdKind, Opcode, Pairs, Value, View,
+    MdKind, Opcode, Pairs, Type, Value, View,
 };
 use smallvec::SmallVec;
 
@@ -31,6 +31,11 @@ impl Facts {
             let lanes = lanes.iter().filter(|lane| !lane.is_poison());
             let lanes = lanes.map(|&lane| self.of_constant(f, lane, width));
             return lanes.reduce(|all, lane| all.union(&lane)).unwrap_or(Known::any(width));
+        }
+        if let Some(cast) = module.as_expression(constant).filter(|expr| expr.op.opcode == Opcode::IntToPtr)
+            && let Some(address) = module.as_u64(cast.operands[0])
+        {
+            return Known::exactly(width, address);
         }
         let (base, offset, _) = planish_fold::constant_base(module, constant);
         let variable = base.as_global().map(|id| module.global(id));
@@ -156,9 +161,8 @@ impl Facts {
     fn of_address(&self, f: &Editor, gep: InstId, width: u32) -> Known {
         let (op, operands) = (f.op(gep), f.operands(gep));
         let base = self.at(f, operands[0], width, gep);
-        let space = f.module.scalar_type(op.ty).address_space().unwrap_or(0);
-        let stays_off_null =
-            op.flags.contains(Flags::NUW) || op.flags.contains(Flags::INBOUNDS) && !f.null_is_valid(space);
+        let moves =
+            op.source_type() == Type::I8 && operands.get(1).and_then(|bytes| bytes.as_small_int()) > Some(0);
         let mut count = (base.zero | base.one).trailing_ones().min(f.module.index_width(op.ty));
         let mut low = base.one;
         for (index, step) in f.module.gep_steps(op.source_type(), &operands[1..]) {
@@ -177,7 +181,10 @@ impl Facts {
             }
         }
         let known = Known::with_bits(width, !low & low_mask(count), low & low_mask(count));
-        non_zero_if(known, stays_off_null && base.is_non_zero())
+        non_zero_if(
+            known,
+            (base.is_non_zero() || moves && f.ty(operands[1]) == Type::int(width)) && stays_off_null(f, gep),
+        )
     }
 
     /// Values that come around a loop are not followed, so that facts never depend on themselves.
@@ -185,13 +192,18 @@ impl Facts {
         let (dominators, block) = (f.dominators(), f.block_of(phi));
         let (mut all, mut starts): (Option<Known>, Option<Known>) = (None, None);
         let mut steps = SmallVec::<[(InstId, Known); 2]>::new();
+        let mut moves_on = false;
         let join = |set: Option<Known>, more: Known| Some(set.map_or(more, |set| set.union(&more)));
         for (value, from) in incoming.iter() {
             if value == phi.into() || value.is_poison() || !dominators.is_reachable(from) {
                 continue;
             }
-            let edge = Edge { terminator: f.terminator(from), to: block };
             let is_forward = dominators.position(from) < dominators.position(block);
+            if !is_forward && is_moved_pointer(f, value, phi, 3) {
+                moves_on = true;
+                continue;
+            }
+            let edge = Edge { terminator: f.terminator(from), to: block };
             let mut known = match value.as_local() {
                 Some(inst) if !is_forward => self.at_a_glance(f, inst, width),
                 _ => self.at(f, value, width, edge.terminator),
@@ -210,6 +222,9 @@ impl Facts {
             }
         }
         let Some((all, starts)) = all.zip(starts) else { return Known::any(width) };
+        if moves_on {
+            return non_zero_if(Known::any(width), all.is_non_zero());
+        }
         let iterate = |known: Known, (step, by): &(InstId, Known)| {
             known.iterated(f.opcode(*step), f.op(*step).flags, by)
         };
@@ -229,8 +244,30 @@ impl Facts {
                 if opcode == Opcode::ZExt { source.zext(width) } else { source.sext(width) }
             }
             View::Select { if_true, if_false, .. } => side(if_true).union(&side(if_false)),
+            View::Load { .. } => by_metadata(f, inst, Known::any(width)),
+            View::Call { .. } => by_attributes(f, inst, Known::any(width)),
             _ => Known::any(width),
         }
+    }
+}
+
+/// Whether the GEP cannot make null of another pointer, or from a positive offset.
+fn stays_off_null(f: &Editor, gep: InstId) -> bool {
+    let op = f.op(gep);
+    let space = || f.module.scalar_type(op.ty).address_space().unwrap_or(0);
+    op.flags.contains(Flags::NUW) || op.flags.contains(Flags::INBOUNDS) && !f.null_is_valid(space())
+}
+
+/// Whether `value` comes from `phi` by steps that cannot make it null.
+fn is_moved_pointer(f: &Editor, value: Value, phi: InstId, depth: u32) -> bool {
+    let Some(inst) = value.as_local().filter(|&inst| f.op(inst).ty.is_pointer()) else { return false };
+    let is_moved = |part: Value| part == value || depth > 0 && is_moved_pointer(f, part, phi, depth - 1);
+    match f.view(inst) {
+        _ if inst == phi => true,
+        View::Gep { base, .. } => is_moved(base) && stays_off_null(f, inst),
+        View::Select { if_true, if_false, .. } => is_moved(if_true) && is_moved(if_false),
+        View::Phi(incoming) => incoming.len() <= 4 && incoming.values().all(is_moved),
+        _ => false,
     }
 }
 

@@ -49,6 +49,7 @@ pub struct Facts {
     /// The editor's count of edits for which the cache holds.
     edits: Cell<u64>,
     budget: Cell<u32>,
+    recent: [Cell<Option<context::Recent>>; context::RECENT],
     is_followed: bool,
     has_assumptions: bool,
 }
@@ -66,6 +67,7 @@ impl Facts {
     /// Turns to another function, or to one whose ids have changed.
     pub fn start(&mut self, f: &Editor) {
         self.forget_all(f);
+        self.recent = Default::default();
         self.is_followed = false;
         let assume = f.module.find_global("llvm.assume");
         self.has_assumptions = assume.is_some_and(|assume| f.all_operands().contains(&assume.into()));

@@ -50,22 +50,23 @@ pub fn can_create_poison(f: &Editor, inst: InstId, with_flags: bool) -> bool {
         }
         View::Shuffle { mask, .. } => !every_lane(module, mask, |_| true),
         View::Call { args, .. } => {
-            let promises = || {
-                let mut sets = f
-                    .value_attrs(inst.into())
-                    .into_iter()
-                    .chain((0..args.len()).flat_map(|index| f.arg_attrs(inst, index)));
-                sets.any(|attrs| attrs.has_any(&POISON_ATTRIBUTES))
-                    || f.attachment(inst, MdKind::RANGE).is_some()
-            };
             let is_total = match f.intrinsic(inst) {
                 Some(Intrinsic::Abs | Intrinsic::Ctlz | Intrinsic::Cttz) => args[1] == Value::FALSE,
                 Some(_) => f.call_has(inst, Attr::NoCreateUndefOrPoison),
                 None => false,
             };
-            !is_total || with_flags && promises()
+            !is_total || with_flags && has_poison_attributes(f, inst)
         }
         _ => op.opcode > Opcode::Phi,
+    }
+}
+
+/// Whether the instruction is a call that its attributes or its metadata can make poison.
+pub fn has_poison_attributes(f: &Editor, inst: InstId) -> bool {
+    f.opcode(inst).is_call() && {
+        let args = (0..f.args(inst).len()).flat_map(|index| f.arg_attrs(inst, index));
+        f.value_attrs(inst.into()).into_iter().chain(args).any(|attrs| attrs.has_any(&POISON_ATTRIBUTES))
+            || f.attachment(inst, MdKind::RANGE).is_some()
     }
 }
 

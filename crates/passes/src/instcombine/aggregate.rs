@@ -1,13 +1,23 @@
 //! `extractvalue` and `insertvalue`.
 
 use planish_fold::Build;
-use planish_ir::{BlockId, Code, Flags, InstId, MdKind, Opcode, Value, View};
+use planish_ir::{BlockId, Code, Flags, InstId, MdKind, Opcode, Type, Value, View};
 use smallvec::SmallVec;
 
 use super::{Combiner, Rewrite};
 
 /// How many `insertvalue`s of one chain are looked at.
 const CHAIN: usize = 32;
+
+type Members = SmallVec<[Value; 4]>;
+
+/// A planned phi of aggregates.
+struct Join {
+    members: Members,
+    block: BlockId,
+    /// For each edge, an aggregate or the number of another join.
+    entries: Vec<(Result<Value, usize>, BlockId)>,
+}
 
 impl Combiner<'_, '_> {
     /// The value that is at `path` in an aggregate, if it was put there whole.
@@ -107,35 +117,77 @@ impl Combiner<'_, '_> {
     fn reassembled(&mut self, last: InstId) -> Rewrite {
         let ty = self.f.op(last).ty;
         let count = self.module.member_count(ty).filter(|&count| count <= 8)?;
-        let path = |index: u64| [self.module.int(planish_ir::Type::I32, index as i64)];
+        let path = |index: u64| [self.module.int(Type::I32, index as i64)];
         let members = (0..count).map(|index| self.find_member(last.into(), &path(index)));
-        let members: SmallVec<[Value; 8]> = members.collect::<Option<_>>()?;
-        let source_of = |members: &mut dyn Iterator<Item = Option<Value>>| {
-            let mut source = None;
-            for (index, member) in (0..).zip(members) {
-                match self.f.def(member?) {
-                    _ if member?.is_poison() => {}
-                    View::ExtractValue { aggregate, indices }
-                        if *indices == path(index) && self.ty(aggregate) == ty =>
-                    {
-                        (*source.get_or_insert(aggregate) == aggregate).then_some(())?;
-                    }
-                    _ => return None,
-                }
-            }
-            source
-        };
-        if let Some(source) = source_of(&mut members.iter().copied().map(Some)) {
+        let members: Members = members.collect::<Option<_>>()?;
+        if let Some(source) = self.source_of(ty, &members) {
             return Some(source);
         }
-        let block =
-            self.f.block_of(members.iter().find_map(|&member| self.f.defined_by(member, Opcode::Phi))?);
-        let entry = |from: BlockId| {
-            Some((source_of(&mut members.iter().map(|&member| self.on_edge(member, from, block)))?, from))
+        let joins = self.plan_joins(ty, members)?;
+        let phis: SmallVec<[Value; 4]> = joins.iter().map(|join| self.add_phi(join.block, ty, [])).collect();
+        for (join, phi) in joins.iter().zip(phis.iter().filter_map(|phi| phi.as_local())) {
+            let entry = |&(source, from): &(Result<Value, usize>, BlockId)| {
+                [source.unwrap_or_else(|index| phis[index]), from.into()]
+            };
+            self.f.set_operands(phi, &join.entries.iter().flat_map(entry).collect::<Vec<_>>());
+        }
+        Some(phis[0])
+    }
+
+    /// The aggregate of type `ty` that these are the members of, in order.
+    fn source_of(&self, ty: Type, members: &[Value]) -> Option<Value> {
+        let mut source = None;
+        for (index, &member) in (0..).zip(members).filter(|member| !member.1.is_poison()) {
+            let View::ExtractValue { aggregate, indices: &[position] } = self.f.def(member) else {
+                return None;
+            };
+            let is_in_place = self.module.as_u64(position) == Some(index) && self.ty(aggregate) == ty;
+            (is_in_place && *source.get_or_insert(aggregate) == aggregate).then_some(())?;
+        }
+        source
+    }
+
+    /// The phis that would choose whole aggregates where others choose these members. The first is the result.
+    fn plan_joins(&self, ty: Type, members: Members) -> Option<Vec<Join>> {
+        let join = |members: Members| {
+            let block =
+                self.f.block_of(members.iter().find_map(|&member| self.f.defined_by(member, Opcode::Phi))?);
+            (self.f.predecessor_count(block) <= 2 * CHAIN).then(|| Join {
+                members,
+                block,
+                entries: Vec::new(),
+            })
         };
-        let sources =
-            (self.f.predecessor_count(block) <= 2 * CHAIN).then(|| self.f.predecessors(block).map(entry))?;
-        let entries: SmallVec<[_; 4]> = sources.collect::<Option<_>>()?;
-        Some(self.add_phi(block, ty, entries))
+        let (mut joins, mut next) = (vec![join(members)?], 0);
+        while let Some(block) = joins.get(next).map(|join| join.block) {
+            for from in self.f.predecessors(block) {
+                let members = joins[next].members.iter().map(|&member| self.on_edge(member, from, block));
+                let members: Members = members.collect::<Option<_>>()?;
+                let source = match (
+                    self.source_of(ty, &members),
+                    joins.iter().position(|join| join.members == members),
+                ) {
+                    (Some(source), _) => Ok(source),
+                    (_, Some(index)) => Err(index),
+                    // A further phi pays only if one that it stands for goes away.
+                    _ if joins.len() < CHAIN
+                        && members.iter().any(|&member| self.is_only_passed_on(member)) =>
+                    {
+                        joins.push(join(members)?);
+                        Err(joins.len() - 1)
+                    }
+                    _ => return None,
+                };
+                joins[next].entries.push((source, from));
+            }
+            next += 1;
+        }
+        Some(joins)
+    }
+
+    fn is_only_passed_on(&self, value: Value) -> bool {
+        self.f.defined_by(value, Opcode::Phi).is_some_and(|phi| {
+            self.f.use_count(phi) <= CHAIN && self.f.users(phi).all(|user| self.f.opcode(user) == Opcode::Phi)
+        })
     }
 }

@@ -5,7 +5,7 @@
 //! %y = add i32 %x, 10                  %y = select i1 %c, i32 11, i32 12
 //! ```
 
-use planish_analysis::{Comparison, Logic, is_speculatable};
+use planish_analysis::{Comparison, is_speculatable};
 use planish_ir::{BlockId, Code, InstId, IntPredicate, MdKind, Op, Opcode, Position, Type, Value, View};
 use smallvec::SmallVec;
 
@@ -120,8 +120,8 @@ impl Combiner<'_, '_> {
 
     fn push_into_select(&mut self, inst: InstId, select: InstId) -> Rewrite {
         let (op, condition) = (self.f.op(inst), self.f.operand(select, 0));
-        let is_logic =
-            self.width(select.into()) == 1 && !matches!(Logic::of(self.f, select.into()), Logic::Other);
+        let is_logic = self.width(select.into()) == 1
+            && self.f.operands(select)[1..].iter().any(|arm| arm.is_constant());
         let keeps_lanes = !self.ty(condition).is_vector() || self.is_lanewise(inst);
         if is_logic || !keeps_lanes || matches!(op.opcode, Opcode::Select | Opcode::Freeze) {
             return None;

@@ -25,6 +25,7 @@ mod memory;
 mod phi;
 mod select;
 mod sink;
+mod two_valued;
 mod vector;
 mod worklist;
 
@@ -90,50 +91,40 @@ impl Combiner<'_, '_> {
             self.worklist.enter(self.f, block);
             self.drain();
         }
-        // What can be done with an allocation depends on all of its uses, however far away.
+        // Each round removes or moves something, and pays for what it looks at.
+        let mut edits = None;
+        while edits.replace(self.f.edits()) != Some(self.f.edits()) && self.worklist.spend(1) {
+            self.remove_allocations();
+            for block in self.worklist.blocks_that_lost_accesses(self.f) {
+                self.worklist.enter_again(self.f, block);
+                self.drain();
+            }
+        }
+        if !self.worklist.spend(0) {
+            self.f.remark(self.f.terminator(self.f.entry()), "the limit on work was reached");
+        }
+    }
+
+    /// What can be done with an allocation depends on all of its uses, however far away.
+    fn remove_allocations(&mut self) {
         let mut allocations = std::mem::take(&mut self.worklist.allocations);
         allocations.sort_unstable();
         allocations.dedup();
-        let mut edits = None;
-        while edits.replace(self.f.edits()) != Some(self.f.edits()) && self.worklist.spend(allocations.len())
-        {
-            for &allocation in allocations.iter().rev() {
-                if self.f.is_placed(allocation) && self.remove_allocation(allocation).is_some() {
-                    self.drain();
-                }
+        for &allocation in allocations.iter().rev() {
+            if self.f.is_placed(allocation)
+                && self.worklist.spend(1)
+                && self.remove_allocation(allocation).is_some()
+            {
+                self.drain();
             }
         }
+        allocations.append(&mut self.worklist.allocations);
         self.worklist.allocations = allocations;
-        /*T*/
-        if !self.worklist.spend(0) {
-            eprintln!("FUEL {}", self.module.display_name(self.f.id));
-        } /*E*/
     }
 
     fn drain(&mut self) {
         while let Some(inst) = self.worklist.next(self.f, self.facts) {
-            /*T*/
-            static TR: std::sync::LazyLock<Option<String>> =
-                std::sync::LazyLock::new(|| std::env::var("TR").ok());
-            let (e, o, ops) =
-                (self.f.edits(), self.f.op(inst), TR.as_ref().map(|_| self.f.copy_operands(inst))); /*E*/
             self.visit(inst);
-            /*T*/
-            if let Some(n) = &*TR
-                && e != self.f.edits()
-                && (n.is_empty() || *n == self.module.display_name(self.f.id))
-            {
-                eprintln!(
-                    "TR {} {:?} {:?} {:?} {:?} {:?} -> {:?}",
-                    self.module.display_name(self.f.id),
-                    o.opcode,
-                    inst,
-                    o.ty,
-                    o.flags.bits(),
-                    ops.unwrap(),
-                    self.f.is_placed(inst).then(|| self.f.operands(inst))
-                );
-            } /*E*/
         }
     }
 
@@ -142,8 +133,12 @@ impl Combiner<'_, '_> {
         if self.f.is_dead(inst) {
             return self.f.erase(inst);
         }
+        if self.f.operands(inst).iter().any(|operand| operand.as_interned().is_some()) {
+            self.fold_expressions(inst);
+        }
         let first_new = self.f.inst_count();
         match self.rewrite(inst) {
+            None if self.f.opcode(inst) > Opcode::Alloca => self.worklist.note_access(self.f, inst),
             Some(value) if value != inst.into() => {
                 if value.as_local().is_some_and(|made| made.index() >= first_new) {
                     self.f.pass_name(inst, value);
@@ -151,6 +146,12 @@ impl Combiner<'_, '_> {
                 self.f.replace(inst, value);
             }
             _ => {}
+        }
+    }
+
+    fn fold_expressions(&mut self, inst: InstId) {
+        for index in 0..self.f.operands(inst).len() {
+            self.f.set_operand(inst, index, planish_fold::refold(self.module, self.f.operand(inst, index)));
         }
     }
 

@@ -25,6 +25,7 @@ impl Combiner<'_, '_> {
             .or_else(|| self.known_constant(phi))
             .or_else(|| self.twin(phi))
             .or_else(|| self.pull_operation(phi))
+            .or_else(|| self.two_valued_phi(phi))
             .or_else(|| self.narrow_phi(phi))
             .or_else(|| self.repeated_condition(phi))
             .or_else(|| self.dependent_counter(phi))

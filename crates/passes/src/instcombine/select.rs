@@ -193,7 +193,9 @@ impl Combiner<'_, '_> {
             let exact = self.exactly_substituted(other, (old, new), DEPTH, &weakened);
             let is_plain_copy = exact.is_none_or(|_| other == old);
             let exact = exact.unwrap_or(other);
-            let is_equal = exact == chosen || self.substituted(chosen, old, new, DEPTH) == Some(exact);
+            let is_equal = exact == chosen
+                || chosen.is_undef() && self.module.as_splat_int(exact).is_some()
+                || self.substituted(chosen, old, new, DEPTH) == Some(exact);
             if is_equal
                 && (is_plain_copy || new.is_constant() || self.never_undef(new))
                 && self.ty(old).is_vector() == self.ty(condition).is_vector()

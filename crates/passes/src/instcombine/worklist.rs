@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use planish_analysis::Facts;
-use planish_ir::{BlockId, Editor, EntityRef, InstId, Opcode};
+use planish_ir::{BlockId, Editor, EntityRef, InstId, Opcode, Type};
 use smallvec::SmallVec;
 
 /// The work allowed for each instruction and each operand of a function. Real code needs under five.
-const FUEL_PER_PART: usize = 40;
+const FUEL_PER_PART: usize = 16;
 
 /// A change is followed through a user to its own users only if it has at most this many.
 const FOLLOWED_USES: usize = 4;
@@ -32,6 +32,8 @@ pub(super) struct Worklist {
     touched: Vec<InstId>,
     /// The allocas and the calls of allocators that were met.
     pub(super) allocations: Vec<InstId>,
+    /// The accesses and calls that were visited and left alone, each with its block.
+    accesses: Vec<(InstId, BlockId)>,
     seen_edits: u64,
     fuel: usize,
 }
@@ -43,13 +45,45 @@ impl Worklist {
         self.queue.clear();
         self.stale.clear();
         self.allocations.clear();
+        self.accesses.clear();
         self.seen_edits = f.edits();
-        self.fuel = FUEL_PER_PART * (f.inst_count() + f.all_operands().len() + 32);
+        let placed = (0..f.inst_count()).map(InstId::new).filter(|&inst| f.is_placed(inst));
+        self.fuel = FUEL_PER_PART * placed.fold(32, |parts, inst| parts + 1 + f.operands(inst).len());
     }
 
     pub(super) fn enter(&mut self, f: &Editor, block: BlockId) {
         self.block.clear();
         self.block.extend(f.insts_backwards(block));
+    }
+
+    #[inline]
+    pub(super) fn note_access(&mut self, f: &Editor, inst: InstId) {
+        if !f.opcode(inst).is_terminator() {
+            self.accesses.push((inst, f.block_of(inst)));
+        }
+    }
+
+    /// An access that has gone since its visit no longer stands between the others of its block.
+    pub(super) fn blocks_that_lost_accesses(&mut self, f: &Editor) -> Vec<BlockId> {
+        self.spend(self.accesses.len() / 16);
+        let has_left =
+            |&mut (inst, block): &mut (InstId, BlockId)| !f.is_placed(inst) || f.block_of(inst) != block;
+        let mut blocks: Vec<_> = self.accesses.extract_if(.., has_left).map(|access| access.1).collect();
+        blocks.sort_unstable();
+        blocks.dedup();
+        blocks
+    }
+
+    /// Has the accesses and calls of a block visited again.
+    pub(super) fn enter_again(&mut self, f: &Editor, block: BlockId) {
+        let mut length = 0;
+        for inst in f.insts(block) {
+            length += 1;
+            if f.opcode(inst) > Opcode::Alloca {
+                self.push(inst);
+            }
+        }
+        self.spend(length / 4);
     }
 
     /// Pays for work that is not bounded by a constant, and says whether there was fuel for it.
@@ -124,6 +158,9 @@ impl Worklist {
             // Many rewrites want a value to have one use.
             if let Some(user) = f.only_user(inst) {
                 self.push_with_users(f, user);
+            } else if f.op(inst).ty == Type::I1 && f.use_count(inst) <= FOLLOWED_USES {
+                // What is done with a condition depends on all of its users.
+                f.users(inst).for_each(|user| self.push(user));
             }
         }
         let changed: SmallVec<[InstId; 16]> = std::iter::from_fn(|| f.pop_changed()).collect();

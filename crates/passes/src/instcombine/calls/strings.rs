@@ -129,6 +129,12 @@ impl Combiner<'_, '_> {
             ))
         };
         let whole = match self.parts(args[0], Opcode::Select) {
+            // With a limit of zero, the pointer may be poison.
+            Some([condition, _, _])
+                if args.len() > 1 && !self.is_non_zero(args[1]) && !self.never_poison(condition) =>
+            {
+                None
+            }
             Some([_, first, second]) => known(first).zip(known(second)).map(|(first, second)| {
                 self.select_like(args[0].as_local().unwrap_or(self.at), first, second)
             }),

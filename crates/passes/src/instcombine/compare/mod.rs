@@ -4,6 +4,7 @@ mod addresses;
 mod classes;
 mod pairs;
 mod preimage;
+mod tables;
 
 use planish_analysis::{Comparison, Region};
 use planish_ir::{Flags, FloatPredicate, InstId, Int, IntPredicate, Op, Opcode, Value};
@@ -51,7 +52,7 @@ impl Combiner<'_, '_> {
         }
         let region = Region::of(predicate, constant);
         self.through_operation(lhs, region)
-            .or_else(|| self.table_lookup(inst, lhs))
+            .or_else(|| self.table_lookup(lhs, region))
             .or_else(|| (!predicate.is_equality()).then(|| self.as_equality(lhs, predicate, constant))?)
     }
 

@@ -9,12 +9,9 @@
 //! values of `x` that pass are then an interval, whose ends are found by bisection.
 
 use planish_analysis::{Known, Region};
-use planish_ir::{Code, Flags, InstId, Int, IntPredicate, Intrinsic, Opcode, Value, View};
+use planish_ir::{Code, Flags, Int, IntPredicate, Intrinsic, Opcode, Value, View};
 
 use crate::instcombine::{Combiner, Rewrite};
-
-/// The longest constant array whose elements are all compared.
-const TABLE_ENTRIES: u64 = 64;
 
 /// A function of one operand, given the constant that is the other.
 struct Monotone {
@@ -202,49 +199,5 @@ impl Combiner<'_, '_> {
             .filter_map(|signed| signed.map_or(wrapped, monotone))
             .find(|option| is_one_comparison(&option.1))?;
         Some(self.in_region(source, region))
-    }
-
-    /// A comparison of an element of a small constant array is a test of its index.
-    pub(super) fn table_lookup(&mut self, compare: InstId, element: Value) -> Rewrite {
-        let load = self.f.defined_by(element, Opcode::Load).filter(|&load| self.f.op(load).is_simple())?;
-        let gep = self.f.defined_by(self.f.operand(load, 0), Opcode::Gep)?;
-        let (base, start, _) = planish_fold::constant_base(
-            self.module,
-            Some(self.f.operand(gep, 0)).filter(|base| base.is_constant())?,
-        );
-        let contents = planish_fold::constant_contents(self.module, base)?;
-        let mut address = super::super::integer::Sum::new(self.module.index_width(self.f.op(gep).ty));
-        self.add_offset(&mut address, gep, 1).filter(|()| self.f.op(gep).flags.contains(Flags::INBOUNDS))?;
-        let &[(index, stride)] = &address.terms[..] else { return None };
-        let (offset, stride) = (start.checked_add(address.constant.to_i64()?)?, stride.to_i64()?);
-        // No negative index reaches the array.
-        let size =
-            self.module.fixed_alloc_size(self.ty(contents)).filter(|_| (0..stride).contains(&offset))?;
-        let count =
-            size.checked_sub(offset as u64 + self.module.store_size(self.ty(element)))? / stride as u64 + 1;
-        (count <= TABLE_ENTRIES && count < u64::from(self.width(index)).pow(2) && self.width(index) >= 8)
-            .then_some(())?;
-        let passes = (0..count as i64).try_fold(0u64, |passes, position| {
-            let entry =
-                planish_fold::load_from(self.module, contents, offset + position * stride, self.ty(element))?;
-            let outcome =
-                planish_fold::fold(self.module, self.f.op(compare), &[entry, self.f.operand(compare, 1)])?;
-            Some(passes | u64::from(self.module.as_int(outcome)?.is_one()) << position)
-        })?;
-        let number = |bits: u32| Int::new(self.width(index), bits.into());
-        let run = |bits: u64| {
-            let (first, end) = (bits.trailing_zeros(), 64 - bits.leading_zeros());
-            match bits {
-                0 => Some(Region::Empty),
-                _ if end - first != bits.count_ones() => None,
-                _ if u64::from(end) == count && end - first > 1 => {
-                    Some(Region::of(IntPredicate::Uge, number(first)))
-                }
-                _ => Some(Region::Between { start: number(first), end: number(end) }),
-            }
-        };
-        let region = run(passes)
-            .or_else(|| run(!passes & planish_analysis::low_mask(count as u32)).map(Region::complement))?;
-        Some(self.in_region(index, region))
     }
 }

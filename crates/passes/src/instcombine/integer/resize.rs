@@ -27,6 +27,8 @@ struct Tree {
     saving: i32,
     /// Whether a cast that is already there would be bypassed.
     skips_cast: bool,
+    /// Whether a wider copy has only zeros above the old bits.
+    is_zero_extended: bool,
 }
 
 impl Combiner<'_, '_> {
@@ -57,8 +59,14 @@ impl Combiner<'_, '_> {
         if !is_fit || from == 1 || to == 1 || from.max(to) > Int::MAX_WIDTH {
             return None;
         }
-        let mut tree =
-            Tree { ty: op.ty, bits: from.min(to), inner: SmallVec::new(), saving: 1, skips_cast: false };
+        let mut tree = Tree {
+            ty: op.ty,
+            bits: from.min(to),
+            inner: SmallVec::new(),
+            saving: 1,
+            skips_cast: false,
+            is_zero_extended: true,
+        };
         self.add_to_tree(&mut tree, source);
         // The bits above need a mask, or a pair of shifts, unless they come out right by themselves.
         let is_worth_it = match op.opcode {
@@ -70,7 +78,7 @@ impl Combiner<'_, '_> {
                                 && !self.f.opcode(root).is_shift()
                                 && self.f.opcode(root).is_binary())
             }
-            Opcode::ZExt => tree.saving >= 1 && tree.skips_cast,
+            Opcode::ZExt => tree.saving >= 1 && (tree.skips_cast || tree.is_zero_extended),
             _ => tree.saving >= 2 && tree.skips_cast,
         };
         if tree.inner.is_empty() || !is_worth_it {
@@ -79,6 +87,7 @@ impl Combiner<'_, '_> {
         let value = self.in_width(&tree, source);
         Some(match op.opcode {
             Opcode::Trunc => value,
+            Opcode::ZExt if tree.is_zero_extended => value,
             Opcode::ZExt => self.binary_by(Opcode::And, value, Int::all_ones(from).zext(to)),
             _ if self.known(value).is_some_and(|known| known.sign_bits() > to - from) => value,
             _ => {
@@ -93,9 +102,10 @@ impl Combiner<'_, '_> {
         if self.is_literal(value) {
             return;
         }
-        if let View::Cast { opcode: Opcode::Trunc | Opcode::ZExt | Opcode::SExt, value: source } =
+        if let View::Cast { opcode: opcode @ (Opcode::Trunc | Opcode::ZExt | Opcode::SExt), value: source } =
             self.f.def(value)
         {
+            tree.is_zero_extended &= opcode == Opcode::ZExt;
             tree.skips_cast |= self.ty(source) == tree.ty;
             tree.saving += i32::from(self.f.has_one_use(value)) - i32::from(self.ty(source) != tree.ty);
             return;
@@ -110,6 +120,8 @@ impl Combiner<'_, '_> {
         // A branch that gains nothing is cast as a whole instead.
         let (saving, count, skips_cast) = (tree.saving, tree.inner.len(), tree.skips_cast);
         tree.inner.push(inst);
+        tree.is_zero_extended &=
+            self.f.opcode(inst).is_bitwise() || self.f.op(inst).flags.contains(Flags::NUW);
         operands.for_each(|index| self.add_to_tree(tree, self.f.operand(inst, index)));
         if count > 0 && tree.saving < saving && (tree.saving < saving - 1 || tree.skips_cast == skips_cast) {
             (tree.saving, tree.skips_cast) = (saving - 1, skips_cast);

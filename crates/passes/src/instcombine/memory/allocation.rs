@@ -49,7 +49,12 @@ impl Combiner<'_, '_> {
         let (mut is_read, mut is_written) = (false, contents == Contents::Unknown);
         while let Some(pointer) = pointers.pop() {
             for one in self.f.uses(pointer) {
-                let role = self.role(one, object)?;
+                let role = match self.role(one, object)? {
+                    Role::Writes if contents == Contents::Uninitialized && self.writes_undef(one.user) => {
+                        Role::Refers
+                    }
+                    role => role,
+                };
                 (is_read, is_written) = (is_read || role == Role::Reads, is_written || role == Role::Writes);
                 (self.worklist.spend(1) && !(is_read && is_written)).then_some(())?;
                 pointers.extend((role == Role::Derives).then_some(one.user));
@@ -78,6 +83,16 @@ impl Combiner<'_, '_> {
             self.erase_call_or_inst(user);
         }
         Some(object.into())
+    }
+
+    fn writes_undef(&self, writer: InstId) -> bool {
+        match self.f.view(writer) {
+            View::Store { value, .. } => value.is_undef(),
+            View::Call { args, .. } => {
+                self.f.intrinsic(writer).is_some_and(Intrinsic::is_fill) && args[1].is_undef()
+            }
+            _ => false,
+        }
     }
 
     /// An allocator must fail if it is asked for an invalid alignment.

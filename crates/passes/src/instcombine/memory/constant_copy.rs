@@ -52,7 +52,15 @@ impl Combiner<'_, '_> {
                 && self.f.intrinsic(reader.user).is_none_or(|intrinsic| !intrinsic.is_copy())
         };
         let moves = self.ty(source) != op.ty;
+        // `noalias` promises nothing about memory that the function has no reason to touch.
+        let is_read_early = self
+            .f
+            .param_attrs(underlying_object(self.f, source))
+            .is_some_and(|attrs| attrs.has(Attr::NoAlias))
+            && self.f.block_of(copy) != self.f.entry()
+            && !web.readers.iter().all(|reader| self.f.is_available(copy.into(), reader.user));
         if !is_fixed
+            || is_read_early
             || (align < op.align() || moves) && web.readers.iter().any(is_call)
             || moves && !self.can_move(&web, source)
         {
@@ -114,7 +122,7 @@ impl Combiner<'_, '_> {
                         match index {
                             1 => (web.is_start[&pointer]
                                 && web.copy.replace(user).is_none()
-                                && self.is_constant_source(source, user))
+                                && self.is_constant_source(source))
                             .then_some(())?,
                             _ => web.readers.push(one),
                         }
@@ -143,14 +151,12 @@ impl Combiner<'_, '_> {
                 && !has(&[Attr::InAlloca, Attr::SwiftError, Attr::Writable, Attr::Preallocated])
     }
 
-    fn is_constant_source(&self, source: Value, copy: InstId) -> bool {
+    fn is_constant_source(&self, source: Value) -> bool {
         let object = underlying_object(self.f, source);
         let Some(attrs) = self.f.param_attrs(object) else {
             return self.aliases.is_constant_memory(self.f, &Location::new(self.f, source, Size::After));
         };
-        // `noalias` promises nothing about memory that the function does not touch.
-        let is_untouched =
-            attrs.has(Attr::NoAlias) && attrs.has(Attr::ReadOnly) && self.f.block_of(copy) == self.f.entry();
+        let is_untouched = attrs.has(Attr::NoAlias) && attrs.has(Attr::ReadOnly);
         let is_kernel_argument = attrs.has(Attr::ByRef) && self.f.header().convention.is_kernel();
         is_untouched
             || is_kernel_argument

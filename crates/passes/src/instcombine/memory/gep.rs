@@ -32,7 +32,9 @@ impl Combiner<'_, '_> {
                         (self.f.operand(inner, 0), joined_gep_flags(flags, self.f.op(inner).flags));
                 }
                 None if offset != 0
-                    && let Some(gathered) = self.gather_offsets(gep, inner, offset) =>
+                    && let Some(gathered) = self.gather_offsets(gep, inner, offset).or_else(|| {
+                        self.pull_from_index(self.single(base)?, self.f.operand(inner, 0), (offset, flags))
+                    }) =>
                 {
                     return Some(gathered);
                 }
@@ -145,7 +147,54 @@ impl Combiner<'_, '_> {
             return Some(target);
         }
         let inner = self.f.defined_by(base, Opcode::Gep)?;
-        self.add_indices(op, inner, index, size).or_else(|| self.cancel_offsets(op, inner, index, size))
+        self.add_indices(op, inner, index, size)
+            .or_else(|| self.cancel_offsets(op, inner, index, size))
+            .or_else(|| {
+                let offset = gep_offset(self.f, self.single(base)?)?;
+                self.pull_from_index(self.at, self.f.operand(inner, 0), (offset, self.f.op(inner).flags))
+            })
+    }
+
+    /// `indexed` on `base`, moved by a constant offset. The constant in its index joins that offset.
+    fn pull_from_index(&mut self, indexed: InstId, base: Value, (offset, flags): (i64, Flags)) -> Rewrite {
+        let (op, &[_, index]) = (self.f.op(indexed), self.f.operands(indexed)) else { return None };
+        let index = self
+            .single(index)
+            .filter(|_| self.width(index) == self.module.index_width(op.ty) && self.ty(index).is_int())?;
+        let (sum, needed) = match self.f.view(index) {
+            View::Cast { opcode: Opcode::SExt, value } => (value, Flags::NSW),
+            View::Cast { opcode: Opcode::ZExt, value }
+                if self.flags(value).intersects(Flags::NUW | Flags::DISJOINT) =>
+            {
+                (value, Flags::NUW)
+            }
+            View::Cast { opcode: Opcode::ZExt, value } if self.f.op(index).flags.contains(Flags::NNEG) => {
+                (value, Flags::NSW)
+            }
+            _ => (index.into(), Flags::NONE),
+        };
+        let (term, step, no_wrap) = match self.f.view(self.single(sum)?) {
+            View::Binary { opcode: Opcode::Add, lhs, rhs } => (lhs, rhs, self.flags(sum)),
+            View::Binary { opcode: Opcode::Or, lhs, rhs } if self.flags(sum).contains(Flags::DISJOINT) => {
+                (lhs, rhs, Flags::NO_WRAP)
+            }
+            _ => return None,
+        };
+        let step = self
+            .module
+            .as_i64(step)
+            .filter(|&step| no_wrap.contains(needed) && (step >= 0 || needed != Flags::NUW))?;
+        let size: i64 = self.module.fixed_alloc_size(op.source_type())?.try_into().ok()?;
+        let total = step.checked_mul(size)?.checked_add(offset)?;
+        // Offsets that are all non-negative may be added in any order.
+        let all = op.flags & flags;
+        let flags = joined_gep_flags(all, all).when(
+            all.contains(Flags::NUW) && no_wrap.contains(Flags::NUW) && step >= 0 && needed != Flags::NSW,
+        );
+        let ty = self.f.op(index).ty;
+        let term = self.build().resize(term, ty, needed == Flags::NSW);
+        let indexed = self.build().emit(op.with_flags(flags), &[base, term]);
+        Some(self.build().offset(indexed, total, flags))
     }
 
     /// Two GEPs whose indices are sums become one, if enough of the terms cancel.

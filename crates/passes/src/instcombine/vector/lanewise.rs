@@ -107,7 +107,7 @@ impl Combiner<'_, '_> {
         };
         let operands: Operands = self.f.operands(inst).iter().map(unshuffled).collect::<Option<_>>()?;
         // A select may hide the poison lanes of an arm.
-        if self.f.opcode(inst) == Opcode::Select && !self.never_poison(mask) {
+        if self.f.opcode(inst) == Opcode::Select && !self.facts.is_well_defined(self.f, mask, inst) {
             return None;
         }
         let result = self.reshaped(inst, shape, &operands);

@@ -152,6 +152,19 @@ impl Combiner<'_, '_> {
         self.drop_unused_lanes(inst)
             .or_else(|| self.regather(inst))
             .or_else(|| self.insert_of_casts(inst, vector, element, index))
+            .or_else(|| self.insert_of_lane(vector, element, index))
+    }
+
+    /// Moving one lane from a vector to another is a shuffle of the two.
+    fn insert_of_lane(&mut self, vector: Value, element: Value, index: Value) -> Rewrite {
+        let [source, from] = self.parts(element, Opcode::ExtractElement)?;
+        let (lanes, to) = (self.lanes(vector)?, self.module.as_u64(index)?);
+        let from = self.module.as_u64(from).filter(|&from| from < lanes.into())? as u32;
+        (self.f.has_one_use(element) && self.ty(source) == self.ty(vector)).then(|| {
+            let mask: Mask =
+                (0..lanes).map(|lane| Some(if to == lane.into() { lanes + from } else { lane })).collect();
+            self.build().shuffle(vector, Some(source), &mask)
+        })
     }
 
     /// The canonical shuffle has poison for an operand that it does not read, and then as its second.
