@@ -1,46 +1,42 @@
 //! The pipelines that `-O0` to `-Oz` stand for.
 //!
-//! Each function is simplified once, after its callees and before its callers. A pass is not run again
-//! on a function that has not changed since, so the repeats below cost nothing in most functions.
+//! Most functions of a C++ or Rust module are inlined and deleted, and their code is seen again at every
+//! level of inlining. So the walk up the call graph only cleans up, enough to judge sizes by, and the
+//! costly passes run once, on what is left. That part has no waves, and keeps every core busy.
 
 /// What `default<...>` takes.
 pub(crate) const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
 
-/// Shows constants and calls to the passes that work across functions.
-const PREPARE: &str = "inferattrs, lower-expect, simplifycfg, sroa, ipsccp, globalopt";
+const CLEAN: &str = "lower-expect, sroa, gpu(infer-address-spaces, sroa), simplifycfg, instcombine, \
+    jump-threading, loop-rotate";
 
-/// Cleans up after inlining.
-const SCALARS: &str = "gpu(infer-address-spaces), sroa, gpu(infer-address-spaces), early-cse, instcombine, \
-    simplifycfg, jump-threading, correlated-propagation, tailcallelim, simplifycfg";
+const ACROSS: &str = "elim-avail-extern, ipsccp, globalopt";
 
-const LOOPS: &str = "licm, loop-rotate, licm, simple-loop-unswitch, indvars, loop-idiom, loop-deletion";
+const LOOPS: &str = "tailcallelim, licm, loop-rotate, licm, simple-loop-unswitch, indvars, loop-idiom, \
+    loop-deletion";
 
-const MEMORY: &str = "gvn, memcpyopt, dse, sroa";
+const MEMORY: &str = "gvn, memcpyopt, dse";
 
-const TIDY: &str = "instcombine, jump-threading, adce, simplifycfg<hoist-common-insts;sink-common-insts>";
+const TIDY: &str = "sroa, instcombine, correlated-propagation, jump-threading, adce";
 
-/// What would get in the way of inlining, or waits for it.
-const FINISH: &str = "elim-avail-extern, globalopt, lower-constant-intrinsics, \
-    gpu(separate-const-offset-from-gep, early-cse, licm, instsimplify), \
-    simplifycfg<switch-to-lookup;no-keep-loops>, infer-alignment, globaldce";
+/// What would get in the way of the other passes.
+const FINISH: &str = "lower-constant-intrinsics, gpu(separate-const-offset-from-gep, early-cse, licm), \
+    simplifycfg<hoist-common-insts;sink-common-insts;switch-to-lookup;no-keep-loops>, infer-alignment, globaldce";
 
 /// The text of the pipeline for one of the [`LEVELS`].
 pub(crate) fn pipeline(level: &str) -> Option<String> {
-    let inline = match level {
+    let (threshold, unroll, memory) = match level {
         "O0" => return Some("always-inline".into()),
-        "O1" | "O2" => 225,
-        "O3" => 250,
-        "Os" => 50,
-        "Oz" => 5,
+        "O1" => (225, "only-when-forced", "early-cse, memcpyopt"),
+        "O2" => (225, "O2", MEMORY),
+        "O3" => (250, "O3", MEMORY),
+        "Os" => (50, "only-when-forced", MEMORY),
+        "Oz" => (5, "only-when-forced", MEMORY),
         _ => return None,
     };
-    let (unroll, memory) = match level {
-        "O1" => ("only-when-forced", "memcpyopt"),
-        "Os" | "Oz" => ("only-when-forced", MEMORY),
-        _ => (level, MEMORY),
-    };
-    let simplify = format!(
-        "{SCALARS}, {LOOPS}, loop-unroll<{unroll}>, simplifycfg, instcombine, sroa, {memory}, {TIDY}"
-    );
-    Some(format!("{PREPARE}, cgscc(inline<threshold={inline}>, {simplify}, function-attrs), {FINISH}"))
+    let optimise = format!("{LOOPS}, loop-unroll<{unroll}>, simplifycfg, sroa, {memory}, {TIDY}");
+    let inline = format!("inline<threshold={threshold}>, {CLEAN}, loop-unroll<{unroll}>, simplifycfg, sroa");
+    // A second look at the calls finds those that memory had hidden.
+    let walk = if level == "O3" { format!("{inline}, {optimise}, {inline}") } else { inline };
+    Some(format!("inferattrs, cgscc({walk}, function-attrs), {ACROSS}, {optimise}, {FINISH}"))
 }
