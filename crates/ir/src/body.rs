@@ -569,6 +569,7 @@ impl Body {
         &self.operands
     }
 
+    #[inline]
     pub fn notes_mut(&mut self, inst: InstId) -> &mut Notes {
         &mut self.notes[inst.index()]
     }

@@ -6,6 +6,8 @@ use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use crate::store::Store;
+
 const SHARDS: usize = 8;
 const FIRST_SLOTS: usize = 32;
 
@@ -62,14 +64,14 @@ fn place(slots: &[AtomicU64], slot: u64) {
 }
 
 pub(crate) struct Interner<T> {
-    items: boxcar::Vec<T>,
+    items: Store<T>,
     shards: Box<[Shard; SHARDS]>,
     hasher: foldhash::fast::RandomState,
 }
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Interner { items: boxcar::Vec::new(), shards: Box::default(), hasher: Default::default() }
+        Interner { items: Store::default(), shards: Box::default(), hasher: Default::default() }
     }
 }
 
@@ -118,12 +120,16 @@ impl<T> Interner<T> {
 
     #[inline]
     pub(crate) fn get(&self, id: u32) -> &T {
-        &self.items[id as usize]
+        self.items.get(id as usize)
     }
 
     /// The change must not touch what `intern` compares.
     pub(crate) fn get_mut(&mut self, id: u32) -> &mut T {
-        self.items.get_mut(id as usize).expect("an id from this interner")
+        self.items.get_mut(id as usize)
+    }
+
+    pub(crate) fn settle(&mut self) {
+        self.items.settle();
     }
 
     /// One more than the highest id, once no thread is adding.
@@ -152,7 +158,9 @@ mod tests {
 
     #[test]
     fn racing_threads_agree_on_ids() {
-        let interner = Interner::<u32>::default();
+        let mut interner = Interner::<u32>::default();
+        (0..100).for_each(|item| _ = interner.intern_value(&item));
+        interner.settle();
         let fill = || (0..20_000).map(|item| interner.intern_value(&item)).collect::<Vec<_>>();
         let (first, second) = std::thread::scope(|scope| {
             let other = scope.spawn(fill);

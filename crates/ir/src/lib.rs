@@ -32,6 +32,7 @@ mod reading;
 mod release;
 mod seen;
 mod sizes;
+mod store;
 mod threads;
 mod triple;
 mod types;

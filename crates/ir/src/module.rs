@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::intern::Interner;
 use crate::metadata::MetadataStore;
+use crate::store::Store;
 use crate::types::TypeEntry;
 use crate::{
     AttributeStore, Body, Constant, DataLayout, Editor, EntityRef, FunctionRef, Global, GlobalId, GlobalKind,
@@ -49,7 +50,7 @@ pub struct Module {
     pub(crate) constants: Interner<(Type, Constant)>,
     pub(crate) attributes: AttributeStore,
     pub(crate) metadata: MetadataStore,
-    globals: boxcar::Vec<Global>,
+    globals: Store<Global>,
     /// The globals that are part of the module, in its order.
     listed: Vec<GlobalId>,
     /// Declarations made through `&self`, which are not listed yet.
@@ -69,7 +70,7 @@ impl Default for Module {
             constants: Interner::default(),
             attributes: AttributeStore::default(),
             metadata: MetadataStore::default(),
-            globals: boxcar::Vec::new(),
+            globals: Store::default(),
             listed: Vec::new(),
             requested: Mutex::default(),
         };
@@ -162,11 +163,11 @@ impl Module {
 
     #[inline]
     pub fn global(&self, id: GlobalId) -> &Global {
-        &self.globals[id.index()]
+        self.globals.get(id.index())
     }
 
     pub fn global_mut(&mut self, id: GlobalId) -> &mut Global {
-        self.globals.get_mut(id.index()).expect("a global of this module")
+        self.globals.get_mut(id.index())
     }
 
     /// The name without its `@`; empty if the global has none.
@@ -303,6 +304,17 @@ impl Module {
         let mut requested = std::mem::take(self.requested.get_mut().unwrap_or_else(PoisonError::into_inner));
         requested.sort_by_key(|&id| self.global_name(id));
         self.listed.append(&mut requested);
+        self.settle();
+    }
+
+    /// Makes all that has been added so far quicker to look up. Worth calling before a stage on many threads.
+    pub fn settle(&mut self) {
+        self.symbols.settle();
+        self.types.settle();
+        self.constants.settle();
+        self.attributes.settle();
+        self.metadata.settle();
+        self.globals.settle();
     }
 
     /// Puts the globals in another order. The sort is stable.

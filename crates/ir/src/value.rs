@@ -167,6 +167,13 @@ impl Value {
         (self.tag() == BLOCK).then(|| BlockId(self.payload()))
     }
 
+    /// An index into one table of instructions and then, from `first_block` on, blocks; or else `other`.
+    #[inline]
+    pub(crate) fn place_among(self, first_block: usize, other: usize) -> usize {
+        let start = std::hint::select_unpredictable(self.tag() == BLOCK, first_block, 0);
+        std::hint::select_unpredictable(self.tag() <= BLOCK, start + self.payload() as usize, other)
+    }
+
     #[inline]
     pub fn as_global(self) -> Option<GlobalId> {
         (self.tag() == GLOBAL).then(|| GlobalId(self.payload()))

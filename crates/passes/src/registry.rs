@@ -11,6 +11,11 @@ use crate::gvn::{Gvn, Level};
 /// The editor may hold instructions that an earlier pass erased, and unreachable blocks.
 pub trait FunctionPass {
     fn run(&mut self, f: &mut Editor);
+
+    /// Is called in place of [`FunctionPass::run`] if the function has not changed since `instcombine` ran.
+    fn run_on_combined(&mut self, f: &mut Editor) {
+        self.run(f);
+    }
 }
 
 impl<Pass: FnMut(&mut Editor)> FunctionPass for Pass {

@@ -69,7 +69,7 @@ impl Pipeline {
         let (passes, functions) = (self.passes().count(), program.functions().count());
         let progress =
             Progress { report: wishes.progress, done: AtomicUsize::new(0), total: passes * functions };
-        let (kinds, settled) = Default::default();
+        let (kinds, settled) = (vec!["instcombine".into()], Default::default());
         Runner { program, threads, wishes, watcher, runs: 0, progress, kinds, settled }.steps(&self.steps)
     }
 }
@@ -132,10 +132,17 @@ struct Settled(u64);
 const THOROUGH: [&str; 5] = ["adce", "dce", "instcombine", "simplifycfg", "sroa"];
 
 impl Settled {
+    /// The bit of `instcombine`, which is the first kind.
+    const COMBINED: u64 = 1;
+
     fn run(&mut self, (bit, is_thorough): (u64, bool), pass: &mut dyn FunctionPass, f: &mut Editor) {
         if self.0 & bit == 0 {
             let edits = f.edits();
-            pass.run(f);
+            if self.0 & Settled::COMBINED != 0 {
+                pass.run_on_combined(f)
+            } else {
+                pass.run(f)
+            }
             self.0 = if f.edits() == edits { self.0 | bit } else { bit * u64::from(is_thorough) };
         }
     }

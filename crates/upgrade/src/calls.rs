@@ -1,6 +1,6 @@
 //! What old bitcode may have on calls and branches that is no longer allowed. It is dropped.
 
-use planish_ir::{Bundle, Code, FunctionRef, InstId, MdKind, Module, Op, Opcode, Program};
+use planish_ir::{Bundle, Code, EntityRef, FunctionRef, InstId, MdKind, Module, Op, Opcode, Program};
 
 /// Whether a branch has weights, but not one for each way that it can go.
 fn has_stray_weights(f: FunctionRef, inst: InstId) -> bool {
@@ -32,8 +32,9 @@ pub(crate) fn upgrade(program: &mut Program) {
     let module = &program.module;
     if module.all_attachments().any(|entry| entry.0 == MdKind::PROF) {
         let stray = |f: FunctionRef| {
-            f.all_insts()
-                .filter(|&inst| has_stray_weights(f, inst))
+            (0..f.inst_count())
+                .map(InstId::new)
+                .filter(|&inst| f.attachment(inst, MdKind::PROF).is_some() && has_stray_weights(f, inst))
                 .map(|inst| (f.id, inst))
                 .collect::<Vec<_>>()
         };

@@ -1,6 +1,6 @@
 //! Drops debug info that is too old to upgrade, or broken.
 
-use planish_ir::{Body, HashMap, Md, MdKind, Module, NodeKind, Program};
+use planish_ir::{Body, EntityRef, HashMap, InstId, Md, MdKind, Module, NodeKind, Program};
 
 use crate::{DebugInfo, Source, attachments};
 
@@ -46,10 +46,11 @@ pub fn strip_debug_info(program: &mut Program) -> bool {
 }
 
 fn strip_body(body: &mut Body) -> bool {
-    let located: Vec<_> = body.all_insts().filter(|&inst| !body.notes(inst).location.is_null()).collect();
-    let found = body.has_records() || !located.is_empty();
+    let mut found = body.has_records();
     body.remove_records();
-    located.into_iter().for_each(|inst| body.notes_mut(inst).location = Md::NULL);
+    for inst in (0..body.inst_count()).map(InstId::new) {
+        found |= !std::mem::take(&mut body.notes_mut(inst).location).is_null();
+    }
     found
 }
 

@@ -86,7 +86,7 @@ fn linkage(module: &Module, global: &Global) -> Check {
         let leader = || module.find_global(module.text(comdat.name)).map(|id| module.global(id).linkage);
         let is_coff = || module.triple.is_windows() && !module.triple.has(&["elf", "macho"]);
         ensure!(
-            leader() != Some(Private) || !is_coff(),
+            !is_coff() || leader() != Some(Private),
             "the global that names a COFF comdat cannot be private"
         );
     }

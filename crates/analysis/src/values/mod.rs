@@ -43,8 +43,8 @@ const BUDGET: u32 = 32;
 /// Any edit empties the cache, unless the caller began with [`Facts::start_following`].
 #[derive(Default)]
 pub struct Facts {
-    /// An entry counts if it has the current epoch.
-    cache: RefCell<Vec<(u64, Known)>>,
+    /// An entry counts if it has the current epoch. Those are kept apart, since most lookups miss.
+    cache: RefCell<(Vec<u64>, Vec<Known>)>,
     epoch: Cell<u64>,
     /// The editor's count of edits for which the cache holds.
     edits: Cell<u64>,
@@ -90,14 +90,15 @@ impl Facts {
     #[inline]
     pub fn refresh(&self, f: &Editor, inst: InstId) -> bool {
         let Some(old) = self.cached(inst) else { return false };
-        self.cache.borrow_mut()[inst.index()].0 = 0;
+        self.cache.borrow_mut().0[inst.index()] = 0;
         self.budget.set(BUDGET);
         tracked_width(f, inst.into()).is_none_or(|width| self.fill(f, inst, width) != old)
     }
 
     #[inline]
     fn cached(&self, inst: InstId) -> Option<Known> {
-        self.cache.borrow().get(inst.index()).filter(|entry| entry.0 == self.epoch.get()).map(|entry| entry.1)
+        let (epochs, entries) = &*self.cache.borrow();
+        (epochs.get(inst.index()) == Some(&self.epoch.get())).then(|| entries[inst.index()])
     }
 
     /// The facts of a value wherever it is used.
@@ -111,11 +112,12 @@ impl Facts {
         let Some(budget) = self.budget.get().checked_sub(1) else { return Known::any(width) };
         self.budget.set(budget);
         let known = self.of_local(f, inst, width);
-        let mut cache = self.cache.borrow_mut();
-        if cache.len() <= inst.index() {
-            cache.resize(f.inst_count(), (0, known));
+        let (epochs, entries) = &mut *self.cache.borrow_mut();
+        if epochs.len() <= inst.index() {
+            epochs.resize(f.inst_count(), 0);
+            entries.resize(f.inst_count(), known);
         }
-        cache[inst.index()] = (self.epoch.get(), known);
+        (epochs[inst.index()], entries[inst.index()]) = (self.epoch.get(), known);
         known
     }
 

@@ -232,6 +232,7 @@ impl Reader<'_> {
             self.bodies.len() == self.globals.definitions.len(),
             "the functions and their bodies differ in number",
         )?;
+        self.program.module.settle();
         let module = &self.program.module;
         if self.tables.sync_scopes.is_empty() {
             self.tables.sync_scopes = sync_scopes(module, &[b"singlethread".into(), Vec::new()])?;
@@ -267,6 +268,7 @@ impl Reader<'_> {
             }
         }
         all.apply(&mut self.program)?;
+        self.program.module.settle();
         Ok(self.program)
     }
 }

@@ -25,7 +25,7 @@ use numbering::Numbering;
 use stream::Stream;
 
 /// Writes the module as bitcode of `release`. For an older one it must have been downgraded.
-pub fn write(program: &Program, release: Release, threads: Threads, mut sink: impl Write) -> io::Result<()> {
+pub fn write(program: &Program, release: Release, threads: Threads, sink: impl Write) -> io::Result<()> {
     let (module, numbering) = (&program.module, Numbering::new(program, release, threads));
     let bodies = program.map_functions(threads, Scratch::default, |scratch, f| {
         BodyWriter::write(&numbering, f, scratch).ok_or(f.id)
@@ -37,6 +37,7 @@ pub fn write(program: &Program, release: Release, threads: Threads, mut sink: im
         ))
     })?;
     let (mut stream, mut strings) = (Stream::default(), Vec::new());
+    let (body_bytes, mut gap) = (bodies.iter().map(Vec::len).sum(), 0);
     stream.raw(&MAGIC);
     stream.block(block::IDENTIFICATION, |stream| {
         stream.text(minor::PRODUCER, &[], concat!("planish", env!("CARGO_PKG_VERSION")).as_bytes());
@@ -57,19 +58,31 @@ pub fn write(program: &Program, release: Release, threads: Threads, mut sink: im
                 names.items.iter().for_each(|&name| stream.text(minor::TEXT, &[], module.text(name)))
             });
         }
-        bodies.into_iter().for_each(|body| stream.raw(&body));
+        gap = stream.leave_out(body_bytes);
     });
     stream.block(block::STRINGS, |stream| stream.blob(minor::TEXT, &[], &strings));
-    let bytes = stream.written();
-    if !module.triple.is_apple() {
-        return sink.write_all(bytes);
+    let (before, after) = stream.written().split_at(gap);
+    let parts = [before].into_iter().chain(bodies.iter().map(Vec::as_slice)).chain([after]);
+    write_wrapped(&module.triple, parts, stream.written().len() + body_bytes, sink)
+}
+
+/// Writes `length` bytes of bitcode, in a wrapper if the target's tools expect one.
+fn write_wrapped<'a>(
+    triple: &Triple,
+    mut parts: impl Iterator<Item = &'a [u8]>,
+    length: usize,
+    sink: impl Write,
+) -> io::Result<()> {
+    let mut sink = io::BufWriter::with_capacity(64 << 10, sink);
+    if triple.is_apple() {
+        let header = [u32::from_le_bytes(WRAPPER_MAGIC), 0, 20, length as u32, mach_cpu(triple)];
+        sink.write_all(header.map(u32::to_le_bytes).as_flattened())?;
     }
-    let header = [u32::from_le_bytes(WRAPPER_MAGIC), 0, 20, bytes.len() as u32, mach_cpu(&module.triple)]
-        .map(u32::to_le_bytes);
-    let padding = [0; 16];
-    [header.as_flattened(), bytes, &padding[..(20 + bytes.len()).wrapping_neg() % 16]]
-        .into_iter()
-        .try_for_each(|part| sink.write_all(part))
+    parts.try_for_each(|part| sink.write_all(part))?;
+    if triple.is_apple() {
+        sink.write_all(&[0; 16][..(20 + length).wrapping_neg() % 16])?;
+    }
+    sink.flush()
 }
 
 /// How the wrapper that Apple's tools expect names the processor.

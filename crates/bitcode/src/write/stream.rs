@@ -94,6 +94,8 @@ pub(super) struct Stream {
     bytes: Vec<u8>,
     cursor: Cursor,
     shapes: &'static Shapes,
+    /// How many bytes [`Stream::leave_out`] was told of.
+    left_out: usize,
 }
 
 impl Default for Stream {
@@ -105,7 +107,7 @@ impl Default for Stream {
 impl Stream {
     /// A stream for a part of a block, which [`Stream::append`] puts in its place.
     pub(super) fn inside(shapes: &'static Shapes) -> Stream {
-        Stream { bytes: Vec::new(), cursor: Cursor::default(), shapes }
+        Stream { bytes: Vec::new(), cursor: Cursor::default(), shapes, left_out: 0 }
     }
 
     /// What has been written, but for a last byte that is not full.
@@ -160,6 +162,12 @@ impl Stream {
         chunks.iter().for_each(|&chunk| cursor.fixed(&mut self.bytes, u32::from_le_bytes(chunk).into(), 32));
         rest.iter().for_each(|&byte| cursor.fixed(&mut self.bytes, byte.into(), 8));
         self.cursor = cursor;
+    }
+
+    /// Counts whole blocks as part of the open ones without copying them, and gives the place where they belong.
+    pub(super) fn leave_out(&mut self, bytes: usize) -> usize {
+        self.left_out += bytes;
+        self.cursor.position
     }
 
     pub(super) fn append(&mut self, other: &Stream) {
@@ -258,10 +266,11 @@ impl Stream {
         self.align();
         self.fixed(0, 32);
         let (start, outer) = (self.cursor.position, std::mem::replace(&mut self.shapes, shapes));
+        let left_out = self.left_out;
         contents(self);
         self.fixed(entry::END_BLOCK, shapes.width);
         self.align();
-        let words = (self.cursor.position - start) as u32 / 4;
+        let words = (self.cursor.position - start + self.left_out - left_out) as u32 / 4;
         self.bytes[start - 4..start].copy_from_slice(&words.to_le_bytes());
         self.shapes = outer;
     }

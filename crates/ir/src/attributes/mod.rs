@@ -245,6 +245,14 @@ pub(crate) struct AttributeStore {
     sites: Interner<CallSite>,
 }
 
+impl AttributeStore {
+    pub(crate) fn settle(&mut self) {
+        self.sets.settle();
+        self.params.settle();
+        self.sites.settle();
+    }
+}
+
 impl Default for AttributeStore {
     fn default() -> AttributeStore {
         let store = AttributeStore {

@@ -1,10 +1,13 @@
 //! Copies an edited body into a compact one of exactly the size that it needs.
 
 use super::Editor;
-use crate::body::NONE;
-use crate::{BlockId, Body, EntityRef, HashMap, InstId, Name, Notes, Opcode, Value};
+use crate::{BlockId, Body, EntityRef, HashMap, InstId, Name, Opcode, Value};
+
+/// With more bytes of names than this for each instruction and block, most are of ones that have gone.
+const NAME_BYTES: usize = 48;
 
 impl Editor<'_> {
+    /// The body that the editor is left with has no names, and is of no further use.
     pub(super) fn compacted(&mut self) -> Body {
         if self.body.names.len() > self.first_new_name {
             self.make_names_unique();
@@ -15,40 +18,26 @@ impl Editor<'_> {
                 self.body.records[index].record = Some(record);
             }
         }
-        let old = &self.body;
-        // New ids: those of instructions, then those of blocks.
-        let renumbered = &mut self.memory.renumbered;
-        renumbered.clear();
-        renumbered.extend(0..old.param_count);
-        renumbered.resize(old.inst_count() + old.block_count(), NONE);
-        let (mut insts, mut blocks, mut operands) = (old.param_count as usize, 0, 0);
-        for block in old.blocks() {
-            renumbered[old.inst_count() + block.index()] = blocks;
-            blocks += 1;
-            for inst in old.insts(block) {
-                renumbered[inst.index()] = insts as u32;
-                insts += 1;
-                operands += old.operands(inst).len();
-            }
-        }
+        let (old, memory) = (&self.body, &mut self.memory);
+        let (insts, operands) = number_in_order(old, &mut memory.renumbered);
         let mut new = Body {
             insts: Vec::with_capacity(insts),
             notes: Vec::with_capacity(insts),
             operands: Vec::with_capacity(operands),
-            blocks: Vec::with_capacity(blocks as usize),
-            names: Vec::with_capacity(old.names.len()),
+            blocks: Vec::with_capacity(old.blocks().count()),
             ..Body::default()
         };
         copy_in_order(old, &mut new);
-        let lookup = |index: usize| {
-            Some(renumbered[index]).filter(|&id| id != NONE).expect("no use of what was erased")
-        };
-        new.map_values(|value| match (value.as_local(), value.as_block()) {
-            (Some(inst), _) => Value::from(InstId::from_u32(lookup(inst.index()))),
-            (_, Some(block)) => BlockId::from_u32(lookup(old.inst_count() + block.index())).into(),
-            _ => value,
+        let (renumbered, spare) = (&memory.renumbered[..], old.inst_count() + old.block_count());
+        new.map_values(|value| {
+            let place = value.place_among(old.inst_count(), spare);
+            let bits = std::hint::select_unpredictable(place == spare, value.to_bits(), renumbered[place]);
+            Value::from_bits(bits).expect("no use of what was erased")
         });
-        new.names.shrink_to_fit();
+        new.names = std::mem::take(&mut self.body.names);
+        if new.names.len() > NAME_BYTES * (insts + new.block_count()) {
+            drop_unused_names(&mut new);
+        }
         new
     }
 
@@ -61,13 +50,13 @@ impl Editor<'_> {
         let (new, old): (Vec<_>, Vec<_>) = named
             .filter(|entry| entry.1 != Name::NONE)
             .partition(|entry| entry.1.0 as usize > self.first_new_name);
-        if new.is_empty() {
-            return;
-        }
-        // Each name in use, with the last number that was tried after it.
+        let mut stems = [false; 256];
+        new.iter().for_each(|entry| stems[stem_digest(body.name_text(entry.1))] = true);
+        // Each name that a new one could come to be, with the last number that was tried after it.
         let mut taken = HashMap::<std::borrow::Cow<[u8]>, u32>::default();
-        taken.reserve(old.len() + new.len());
-        taken.extend(old.iter().map(|entry| (body.name_text(entry.1).into(), 0)));
+        taken.reserve(2 * new.len());
+        let texts = old.iter().map(|entry| body.name_text(entry.1));
+        taken.extend(texts.filter(|text| stems[stem_digest(text)]).map(|text| (text.into(), 0)));
         let mut renamed = Vec::new();
         for (owner, name) in new {
             let text = body.name_text(name);
@@ -94,18 +83,41 @@ impl Editor<'_> {
     }
 }
 
-/// Leaves the old ids in the operands.
+/// A byte that is the same for names that differ only in the digits at their ends.
+fn stem_digest(name: &[u8]) -> usize {
+    let stem = &name[..name.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1)];
+    stem.iter().rev().take(4).fold(stem.len(), |digest, &byte| 31 * digest + usize::from(byte)) % 256
+}
+
+/// Lists the new value of each instruction and then of each block, as bits; zero if it has gone. Gives the
+/// numbers of instructions and operands that stay.
+fn number_in_order(old: &Body, renumbered: &mut Vec<u32>) -> (usize, usize) {
+    renumbered.clear();
+    renumbered.extend(old.params().map(|param| Value::from(param).to_bits()));
+    renumbered.resize(old.inst_count() + old.block_count() + 1, 0);
+    let (mut insts, mut operands) = (old.params().len(), 0);
+    for (position, block) in old.blocks().enumerate() {
+        renumbered[old.inst_count() + block.index()] = Value::from(BlockId::new(position)).to_bits();
+        for inst in old.insts(block) {
+            renumbered[inst.index()] = Value::from(InstId::new(insts)).to_bits();
+            insts += 1;
+            operands += old.insts[inst.index()].operand_count as usize;
+        }
+    }
+    (insts, operands)
+}
+
+/// Leaves the old ids in the operands, and the old places in the names.
 fn copy_in_order(old: &Body, new: &mut Body) {
     for param in old.params() {
-        let name = new.add_name(old.inst_name(param));
-        new.push_param(old.op(param).ty, name);
+        new.push_param(old.op(param).ty, old.notes(param).name);
     }
+    // No record may stand before a phi or a pad.
+    let mut held = Vec::new();
     for block in old.blocks() {
-        let name = new.add_name(old.name_text(old.block(block).name));
-        let copy = new.push_block(name);
+        let copy = new.push_block(old.block(block).name);
         new.blocks[copy.index()].address = old.block(block).address;
-        // No record may stand before a phi or a pad.
-        let mut held = Vec::new();
+        held.clear();
         for inst in old.insts(block) {
             let op = old.op(inst);
             if old.has_records() {
@@ -115,8 +127,17 @@ fn copy_in_order(old: &Body, new: &mut Body) {
                 }
             }
             new.operands.extend_from_slice(old.operands(inst));
-            let name = new.add_name(old.inst_name(inst));
-            new.push_inst(op, Notes { name, ..*old.notes(inst) });
+            new.push_inst(op, *old.notes(inst));
         }
     }
+}
+
+fn drop_unused_names(body: &mut Body) {
+    let (old, mut kept) =
+        (Body { names: std::mem::take(&mut body.names), ..Body::default() }, Body::default());
+    let names = body.notes.iter_mut().map(|notes| &mut notes.name);
+    for name in names.chain(body.blocks.iter_mut().map(|block| &mut block.name)) {
+        *name = kept.add_name(old.name_text(*name));
+    }
+    body.names = kept.names;
 }

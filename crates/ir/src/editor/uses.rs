@@ -2,6 +2,8 @@
 //!
 //! A block's list holds the operands of terminators, so it gives the predecessors. Phis are not in it.
 
+use std::hint::select_unpredictable;
+
 use super::Editor;
 use crate::body::NONE;
 use crate::{BlockId, Body, EntityRef, InstId, Op, Opcode, Value};
@@ -38,19 +40,37 @@ pub(super) struct UseLists {
 }
 
 impl UseLists {
-    /// Goes backwards, so that each list starts out in layout order.
+    /// Goes backwards, so that each list starts out in layout order. The body must be compact.
+    ///
+    /// Neither the kinds of operands nor their numbers can be predicted, so nothing here branches on them:
+    /// the heads of blocks and a spare one for constants follow those of instructions for the time being.
     pub(super) fn build(&mut self, body: &Body) {
+        let (inst_count, slots) = (body.inst_count(), body.insts.last().map_or(0, |last| last.slots().end));
+        let spare = inst_count + body.block_count();
+        self.insts.clear();
+        self.insts.resize(spare + 1, UNUSED);
         self.links.clear();
-        self.links.resize(body.operands.len(), UNLINKED);
-        for (heads, count) in [(&mut self.insts, body.inst_count()), (&mut self.blocks, body.block_count())] {
-            heads.clear();
-            heads.resize(count, UNUSED);
-        }
+        self.links.resize(body.operands.len() + 1, UNLINKED);
+        let (heads, links) = (&mut self.insts[..], &mut self.links[..]);
+        // Each instruction signs the link after its last operand.
         for (user, inst) in body.insts.iter().enumerate().rev() {
-            for slot in inst.slots().rev() {
-                self.link(InstId::new(user), inst.op.opcode, slot, body.operands[slot]);
-            }
+            links[inst.slots().end].user = user as u32;
         }
+        let mut user = links[slots].user;
+        for (slot, operand) in body.operands[..slots].iter().enumerate().rev() {
+            let is_phi = body.insts[user as usize].op.opcode == Opcode::Phi;
+            let place = operand.place_among(inst_count, spare);
+            let head = &mut heads[select_unpredictable(is_phi & (place >= inst_count), spare, place)];
+            head.count += 1;
+            let next = std::mem::replace(&mut head.first, slot as u32);
+            let earlier = std::mem::replace(&mut links[slot], Link { user, previous: NONE, next }).user;
+            links[(next as usize).min(slots)].previous = slot as u32;
+            user = user.min(earlier);
+        }
+        self.links.truncate(body.operands.len());
+        self.blocks.clear();
+        self.blocks.extend_from_slice(&self.insts[inst_count..spare]);
+        self.insts.truncate(inst_count);
     }
 
     pub(super) fn add_inst(&mut self) {

@@ -206,6 +206,14 @@ pub(crate) struct MetadataStore {
     named: Vec<(Symbol, Vec<Md>)>,
 }
 
+impl MetadataStore {
+    pub(crate) fn settle(&mut self) {
+        self.nodes.settle();
+        self.constants.settle();
+        self.attachments.settle();
+    }
+}
+
 impl Default for MetadataStore {
     fn default() -> MetadataStore {
         let attachments = Interner::<Box<[_]>>::default();

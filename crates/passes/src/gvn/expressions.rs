@@ -21,6 +21,7 @@ impl Sweep<'_, '_> {
         }
         // What did not simplify above can do so here only by a condition that holds in between.
         if (leader.is_none() || op.opcode == Opcode::ICmp)
+            && self.may_simplify(inst, operands)
             && let Some(value) = simplify(self.f, &self.gvn.facts, op, operands, inst)
         {
             return self.replace(inst, value);

@@ -161,7 +161,7 @@ impl Sweep<'_, '_> {
             let is_done = holds && !self.weaken_leaders();
             self.end_trial(extent.clone(), is_done);
             if is_done {
-                self.gvn.trial.settled = extent.end;
+                (self.gvn.trial.settled, self.combined) = (extent.end, 0);
                 return;
             }
         }

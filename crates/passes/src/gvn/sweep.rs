@@ -20,6 +20,8 @@ pub(super) struct ValueState {
     pub(super) has_equality: bool,
     /// Whether it is an object with a write that is too long for the table of contents.
     pub(super) has_long_write: bool,
+    /// Whether the sweep has changed something that it is computed from.
+    pub(super) is_affected: bool,
     pub(super) guess: Guess,
 }
 
@@ -52,11 +54,13 @@ pub(super) struct Sweep<'a, 'm> {
     pub(super) is_trial: bool,
     /// Whether an object that is no local value has a write too long for the table of contents.
     pub(super) has_long_global_write: bool,
+    /// The instructions below this id were as simple as the rules can make them when the sweep began.
+    pub(super) combined: usize,
 }
 
 impl Sweep<'_, '_> {
     /// Sweeps a function, and says whether another sweep may find more.
-    pub(super) fn run(gvn: &mut Gvn, f: &mut Editor) -> bool {
+    pub(super) fn run(gvn: &mut Gvn, f: &mut Editor, is_combined: bool) -> bool {
         let (tree, size, edits) = (f.dominators(), f.inst_count(), f.edits());
         gvn.facts.start(f);
         gvn.aliases.start();
@@ -82,6 +86,7 @@ impl Sweep<'_, '_> {
             scope: 0..0,
             is_trial: false,
             has_long_global_write: false,
+            combined: if is_combined { size } else { 0 },
         };
         for &block in tree.preorder() {
             if sweep.enter(block) {
@@ -222,8 +227,25 @@ impl Sweep<'_, '_> {
         if self.is_trial {
             self.gvn.trial.numbered.push(inst);
         } else {
+            for user in self.f.users(inst).filter(|user| user.index() < self.combined) {
+                self.gvn.values[user.index()].is_affected = true;
+            }
             self.f.replace(inst, value);
         }
+    }
+
+    /// Whether the rules could do more for an instruction than when they last saw it.
+    #[inline]
+    pub(super) fn may_simplify(&mut self, inst: InstId, operands: &[Value]) -> bool {
+        if inst.index() >= self.combined || self.is_trial {
+            return true;
+        }
+        let is_affected =
+            |inst: InstId| inst.index() >= self.combined || self.gvn.values[inst.index()].is_affected;
+        let may =
+            is_affected(inst) || operands.iter().filter_map(|operand| operand.as_local()).any(is_affected);
+        self.gvn.values[inst.index()].is_affected = may;
+        may
     }
 
     /// Replaces an instruction by one above it that computes the same.

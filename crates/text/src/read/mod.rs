@@ -83,6 +83,7 @@ impl<'a> Reader<'a> {
             &mut self.names.lock().unwrap_or_else(PoisonError::into_inner),
             &mut outlines,
         )?;
+        module.settle();
         let module = &program.module;
         let weight = |span: &&(GlobalId, BodySpan)| span.1.end - span.1.start;
         let parser = || self.parser(module, Some(&definitions));
