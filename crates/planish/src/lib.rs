@@ -32,6 +32,7 @@ mod optimize;
 mod read;
 mod run;
 mod spirv;
+mod upgrade;
 mod verify;
 mod watch;
 
@@ -44,4 +45,5 @@ pub use optimize::{Pass, Pipeline, passes};
 pub use read::{ReadOptions, decode};
 pub use run::RunOptions;
 pub use spirv::{Spirv, SpirvOptions};
+pub use upgrade::{UpgradedText, upgrade_text};
 pub use watch::{Excerpt, Graph, Remark, Run, Watch};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use planish_ir::{DataLayout, Threads, Triple};
+use planish_ir::{DataLayout, Fault, Read, Threads, Triple};
 use planish_upgrade::Source;
 
 use crate::{Error, Module};
@@ -26,6 +26,19 @@ pub struct ReadOptions {
 impl Default for ReadOptions {
     fn default() -> ReadOptions {
         ReadOptions { name: String::new(), triple: None, data_layout: None, threads: 0, verify: true }
+    }
+}
+
+impl ReadOptions {
+    pub(crate) fn settings(&self) -> Result<planish_ir::ReadOptions, Error> {
+        let layout = self.data_layout.as_deref().map(DataLayout::parse).transpose().map_err(Error::new)?;
+        let triple = self.triple.as_deref().map(Triple::new);
+        Ok(planish_ir::ReadOptions {
+            name: self.name.clone().into(),
+            triple,
+            layout,
+            threads: Threads::new(self.threads),
+        })
     }
 }
 
@@ -62,22 +75,29 @@ impl Module {
     }
 
     fn read_unguarded(bytes: &[u8], options: &ReadOptions) -> Result<Module, Error> {
-        let threads = Threads::new(options.threads);
-        let layout = options.data_layout.as_deref().map(DataLayout::parse).transpose().map_err(Error::new)?;
-        let triple = options.triple.as_deref().map(Triple::new);
-        let settings =
-            planish_text::ReadOptions { name: options.name.clone().into(), triple, layout, threads };
         let source = decode(bytes);
-        let locate = |fault| Error::at(&options.name, &source, &fault);
         let is_bitcode = planish_bitcode::is_bitcode(&source);
-        let read = if is_bitcode { planish_bitcode::read } else { planish_text::read };
-        let read = read(&source, &settings).map_err(locate)?;
-        let (kind, mut program) = (Source::of(&read, is_bitcode), read.program);
-        let warnings = planish_upgrade::upgrade(&mut program, kind, threads).map_err(locate)?;
-        let name = options.name.clone();
-        let mut module = Module { program, name, threads, warnings, verifier: None, is_edited: false };
+        let (read, settings) =
+            (if is_bitcode { planish_bitcode::read } else { planish_text::read }, options.settings()?);
+        let module = read(&source, &settings).and_then(|read| Module::upgraded(read, is_bitcode, options));
+        module.map_err(|fault| Error::at(&options.name, &source, &fault))
+    }
+
+    /// Upgrades and verifies what a reader gave.
+    pub(crate) fn upgraded(read: Read, is_bitcode: bool, options: &ReadOptions) -> Result<Module, Fault> {
+        let (kind, mut program, threads) =
+            (Source::of(&read, is_bitcode), read.program, Threads::new(options.threads));
+        let warnings = planish_upgrade::upgrade(&mut program, kind, threads)?;
+        let mut module = Module {
+            program,
+            name: options.name.clone(),
+            threads,
+            warnings,
+            verifier: None,
+            is_edited: false,
+        };
         if options.verify {
-            module.verify_input().map_err(locate)?;
+            module.verify_input()?;
         }
         Ok(module)
     }

@@ -1,32 +1,29 @@
-//! The numbers that a text gave its nodes, groups of attributes and types, to print parts of it again.
+//! The numbers that a text gave its nodes, groups of attributes, types and globals, to print parts of it again.
 
-use planish_ir::{AttrSet, HashMap, Md, Type};
+use std::hash::Hash;
 
-#[derive(Default)]
-pub struct Numbers {
+use planish_ir::{AttrSet, GlobalId, HashMap, Md, Type};
+
+pub(crate) struct Numbers {
     pub(crate) nodes: Numbered<Md>,
     pub(crate) groups: Numbered<AttrSet>,
-    pub(crate) types: HashMap<Type, u32>,
+    pub(crate) types: Numbered<Type>,
+    pub(crate) globals: Numbered<GlobalId>,
 }
 
 pub(crate) struct Numbered<Item> {
-    known: HashMap<Item, u32>,
+    /// Of several numbers for one item, the lowest.
+    pub(crate) numbers: HashMap<Item, u32>,
+    pub(crate) items: HashMap<u32, Item>,
     /// Above every number that is taken.
-    next: u32,
+    pub(crate) next: u32,
 }
 
-impl<Item> Default for Numbered<Item> {
-    fn default() -> Self {
-        Numbered { known: HashMap::default(), next: 0 }
-    }
-}
-
-impl<Item: Eq + std::hash::Hash> Numbered<Item> {
-    /// Of several numbers for one item, the lowest counts.
+impl<Item: Copy + Eq + Hash> Numbered<Item> {
     pub(crate) fn new(numbered: impl Iterator<Item = (u32, Item)>) -> Self {
-        let mut all = Numbered::default();
-        for (number, item) in numbered {
-            all.known.entry(item).and_modify(|known| *known = number.min(*known)).or_insert(number);
+        let mut all = Numbered { numbers: HashMap::default(), items: numbered.collect(), next: 0 };
+        for (&number, &item) in &all.items {
+            all.numbers.entry(item).and_modify(|known| *known = number.min(*known)).or_insert(number);
             all.next = all.next.max(number.saturating_add(1));
         }
         all
@@ -34,7 +31,8 @@ impl<Item: Eq + std::hash::Hash> Numbered<Item> {
 
     /// The item's number, which is a new one if it had none.
     pub(crate) fn of(&mut self, item: Item) -> u32 {
-        *self.known.entry(item).or_insert_with(|| {
+        *self.numbers.entry(item).or_insert_with(|| {
+            self.items.insert(self.next, item);
             self.next = self.next.saturating_add(1);
             self.next - 1
         })

@@ -56,7 +56,9 @@ pub(crate) fn upgrade(program: &mut Program, format: Format) -> Vec<String> {
             MdKind::LOOP if has_old_hints(module, md) => {
                 Some(*loops.entry(md).or_insert_with(|| loop_hints(module, md)))
             }
-            MdKind::ALIAS_SCOPE | MdKind::NOALIAS => scope_list(module, kind, md, &mut scopes),
+            MdKind::ALIAS_SCOPE | MdKind::NOALIAS if format != Format::Text => {
+                scope_list(module, kind, md, &mut scopes)
+            }
             _ => None,
         };
         upgraded.or(Some(md))

@@ -14,7 +14,7 @@ use planish_ir::{
 };
 
 use crate::names::Names;
-use crate::{Format, globals};
+use crate::{Format, comparisons, globals};
 
 #[derive(Default)]
 struct Rewritten {
@@ -41,8 +41,17 @@ pub(crate) fn globals_in_constants(module: &Module) -> EntitySet<GlobalId> {
     found
 }
 
+/// How hard to try for a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effort {
+    None,
+    Fold,
+    /// Also spell comparisons out, since the place can hold no instruction.
+    Spell,
+}
+
 impl Rewritten {
-    fn new(module: &Module, replaced: &[(GlobalId, Value)], folds: bool) -> Rewritten {
+    fn new(module: &Module, replaced: &[(GlobalId, Value)], effort: Effort) -> Rewritten {
         let results = replaced.iter().map(|&(id, value)| (id.into(), value)).collect();
         let mut rewritten = Rewritten { results, stuck: HashSet::default() };
         for value in
@@ -51,19 +60,26 @@ impl Rewritten {
             let operands = module.as_constant(value).map_or(&[][..], Constant::operands);
             if is_retired(module, value) || operands.iter().any(|part| rewritten.results.contains_key(part)) {
                 let operands: Vec<_> = operands.iter().map(|&operand| rewritten.current(operand)).collect();
-                let result = rewritten.rebuild(module, value, &operands, folds);
+                let result = rewritten.rebuild(module, value, &operands, effort);
                 rewritten.results.insert(value, result);
             }
         }
         rewritten
     }
 
-    fn rebuild(&mut self, module: &Module, value: Value, operands: &[Value], folds: bool) -> Value {
+    fn rebuild(&mut self, module: &Module, value: Value, operands: &[Value], effort: Effort) -> Value {
         let holds_stuck = operands.iter().any(|operand| self.stuck.contains(operand));
-        let expression =
-            module.as_expression(value).filter(|expr| folds && expr.in_range.is_none() && !holds_stuck);
+        let expression = module
+            .as_expression(value)
+            .filter(|expr| effort != Effort::None && expr.in_range.is_none() && !holds_stuck);
         if let Some(folded) = expression.and_then(|expr| evaluate(module, expr.op, operands)) {
             return folded;
+        }
+        let comparison = expression.filter(|expr| effort == Effort::Spell && expr.op.opcode == Opcode::ICmp);
+        if let Some(spelled) =
+            comparison.and_then(|expr| comparisons::spell(module, expr.op, operands[0], operands[1]))
+        {
+            return spelled;
         }
         let rebuilt = module.rebuild_constant(value, module.constant_type(value), operands);
         if holds_stuck || is_retired(module, rebuilt) {
@@ -115,11 +131,22 @@ fn evaluate(module: &Module, op: Op, operands: &[Value]) -> Option<Value> {
         (Opcode::Or | Opcode::Shl | Opcode::LShr | Opcode::AShr, &[lhs, rhs]) if is(rhs, 0) => Some(lhs),
         (Opcode::And, &[lhs, rhs]) if is(rhs, -1) => Some(lhs),
         (Opcode::Or, &[_, rhs]) if is(rhs, -1) => Some(rhs),
+        (Opcode::And, &[lhs, rhs]) if masks_aligned_address(module, lhs, rhs) == Some(true) => {
+            Some(module.zero(op.ty))
+        }
         // Operands such as `ptrtoint` of a GEP on null are numbers once the data layout is applied.
         _ => fold(operands).or_else(|| {
             fold(&operands.iter().map(|&operand| with_layout(module, operand, 0)).collect::<Vec<_>>())
         }),
     }
+}
+
+/// Whether the mask has only bits that the alignment of a variable keeps clear in its address.
+fn masks_aligned_address(module: &Module, address: Value, mask: Value) -> Option<bool> {
+    let cast = module.as_expression(address).filter(|expr| expr.op.opcode == Opcode::PtrToInt)?;
+    let variable =
+        Some(module.global(cast.operands[0].as_global()?)).filter(|global| global.as_variable().is_some())?;
+    Some(module.as_u64(mask)? < variable.align?.bytes())
 }
 
 fn with_layout(module: &Module, value: Value, depth: u32) -> Value {
@@ -239,7 +266,7 @@ pub(crate) fn upgrade(
 ) -> Result<Option<String>, Fault> {
     let replaced =
         if format == Format::Text { Vec::new() } else { globals::weak_references(&program.module) };
-    let mut rewritten = Rewritten::new(&program.module, &replaced, true);
+    let rewritten = Rewritten::new(&program.module, &replaced, Effort::Spell);
     if rewritten.results.is_empty() {
         return Ok(None);
     }
@@ -257,10 +284,9 @@ pub(crate) fn upgrade(
         globals::initialize_at_start(program, &computed)?;
     }
     rewritten.upgrade_metadata(program);
-    if format == Format::Bitcode {
-        // Whoever wrote it had folded what it could, and LLVM folds nothing more in a body.
-        rewritten = Rewritten::new(&program.module, &replaced, false);
-    }
+    // Whoever wrote bitcode had folded what it could, and LLVM folds nothing more in a body.
+    let effort = if format == Format::Bitcode { Effort::None } else { Effort::Fold };
+    let rewritten = Rewritten::new(&program.module, &replaced, effort);
     let wanted = |f: FunctionRef| {
         f.all_operands()
             .iter()

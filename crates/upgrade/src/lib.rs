@@ -6,6 +6,7 @@
 
 mod attachments;
 mod calls;
+mod comparisons;
 mod constants;
 mod debug_info;
 mod globals;
@@ -19,6 +20,7 @@ mod objective_c;
 use planish_ir::{Fault, Program, Read, Threads};
 
 pub use debug_info::strip_debug_info;
+pub use intrinsics::drop_leftovers;
 
 /// What a module was read from. Some forms are upgraded only in a source that may be old enough for them.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

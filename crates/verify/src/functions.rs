@@ -42,6 +42,15 @@ pub(crate) fn check(context: &Context, id: GlobalId, function: &Function) -> Che
     if !is_intrinsic {
         attributes::check(context, function.attributes, signature, Holder::Function)?;
     }
+    for (&set, &ty) in module.param_sets(function.attributes.params).iter().zip(&signature.params) {
+        if is_intrinsic && module.attrs(set).has(Attr::ImmArg) {
+            attributes::value(module, module.attrs(set), ty, planish_ir::AttrUse::PARAM)?;
+        }
+    }
+    ensure!(
+        module.attrs(function.attributes.function).string(module, "aarch64_zt0_undef").is_none(),
+        "\"aarch64_zt0_undef\" belongs on a call, not on a function"
+    );
     let attrs = module.attrs(function.attributes.function);
     ensure!(!attrs.has(Attr::Builtin), "'builtin' belongs on a call, not on a function");
     ensure!(

@@ -8,6 +8,7 @@ use planish_ir::{
 use smallvec::SmallVec;
 
 use super::cursor::Parsed;
+use super::marks::Spelling;
 use super::parser::{Parser, fail};
 
 /// The `#N`s after a function or a call.
@@ -25,8 +26,6 @@ impl Parser<'_, '_> {
             return Ok(CallingConv::C);
         }
         let number = self.take_word(|word| match word.text {
-            b"x86_64_win64cc" => Some(79),
-            b"webkit_jscc" => Some(12),
             [b'c', b'c', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => {
                 str::from_utf8(digits).ok()?.parse().ok()
             }
@@ -34,6 +33,8 @@ impl Parser<'_, '_> {
         });
         let number = match number {
             Some(number) => number.into(),
+            None if self.eat_old_word("x86_64_win64cc", "win64cc") => 79,
+            None if self.eat_old_word("webkit_jscc", "cc 12") => 12,
             None if self.eat_word("cc") => self.unsigned()?,
             None if self.eat_word("riscv_vls_cc") => {
                 let bits = if self.peek() == b'(' { self.parenthesized(|this| this.u32())? } else { 128 };
@@ -62,7 +63,11 @@ impl Parser<'_, '_> {
     /// The number after `align`, where old text may say zero for none.
     #[inline]
     pub(super) fn optional_alignment(&mut self) -> Parsed<Option<Align>> {
-        if self.eat_word("0") { Ok(None) } else { self.alignment().map(Some) }
+        if !self.eat_word("0") {
+            return self.alignment().map(Some);
+        }
+        self.mark_outdated();
+        Ok(None)
     }
 
     /// The attributes of a parameter, an argument or a result. `pointee` is that of a typed pointer.
@@ -165,13 +170,18 @@ impl Parser<'_, '_> {
         if on_function == (retired == Some(RetiredAttr::NoCapture)) || self.at_label() {
             return false;
         }
-        match (retired, word.text) {
-            (Some(retired), _) => retired.apply(attrs),
-            (_, b"address_safety") => attrs.add(Attr::SanitizeAddress),
-            (_, b"thread_safety") => attrs.add(Attr::SanitizeThread),
-            (_, b"uninitialized_checks") => attrs.add(Attr::SanitizeMemory),
-            (_, b"ia_nsdialect") => {}
-            _ => return false,
+        match retired {
+            Some(retired) => retired.apply(attrs),
+            _ => {
+                let renamed = [
+                    ("address_safety", Attr::SanitizeAddress),
+                    ("thread_safety", Attr::SanitizeThread),
+                    ("uninitialized_checks", Attr::SanitizeMemory),
+                ];
+                let found = renamed.into_iter().find(|&(old, kind)| self.eat_old_word(old, kind.name()));
+                return found.map(|(_, kind)| attrs.add(kind)).is_some()
+                    || self.eat_old_word("ia_nsdialect", "");
+            }
         }
         self.advance(word.text.len());
         true
@@ -188,7 +198,10 @@ impl Parser<'_, '_> {
             }
             (Attr::AlignStack, _) if self.eat(b'=') => Ok(self.alignment()?.bytes()),
             (Attr::UwTable, _) => Ok(2),
-            (Attr::ByVal | Attr::StructRet | Attr::InAlloca, Some(pointee)) => Ok(pointee.to_bits().into()),
+            (Attr::ByVal | Attr::StructRet | Attr::InAlloca, Some(pointee)) => {
+                self.insert(self.position, Spelling::Argument(pointee));
+                Ok(pointee.to_bits().into())
+            }
             _ => self.expected("'('"),
         }
     }

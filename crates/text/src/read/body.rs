@@ -6,6 +6,7 @@ use planish_ir::{
 use smallvec::SmallVec;
 
 use super::cursor::{Id, Parsed};
+use super::marks::Statement;
 use super::outline::BodySpan;
 use super::parser::{Parser, fail};
 use crate::spelling::{NAME, run_length};
@@ -15,6 +16,7 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn function_body(&mut self, function_type: Type, span: &BodySpan) -> Parsed<Option<Value>> {
         self.body.clear();
         self.locals.reset(span.end - span.start);
+        self.locals.is_variadic = self.module.signature(function_type).variadic;
         for (&ty, &origin) in self.module.signature(function_type).params.iter().zip(&span.param_names) {
             let id = origin.offset().map(|position| (self.seek(position), self.id()).1).transpose()?;
             let name = self.name_of(&id);
@@ -77,8 +79,11 @@ impl<'a> Parser<'a, '_> {
         let block = self.body.push_block(name);
         self.define_local(label, block.into(), Type::LABEL, origin)?;
         loop {
-            while self.peek() == b'#' {
+            let start = self.position;
+            if self.peek() == b'#' {
                 self.debug_record()?;
+                self.mark_statement(start, Statement::Record);
+                continue;
             }
             let mut notes = Notes { origin: self.origin(), ..Notes::default() };
             let mut id = None;
@@ -89,6 +94,7 @@ impl<'a> Parser<'a, '_> {
             // A call of a debug intrinsic becomes a record, and is no instruction.
             let Some(op) = self.instruction(&mut notes, personality)? else { continue };
             self.attachments(&mut notes)?;
+            self.mark_statement(start, Statement::Plain);
             notes.name = self.name_of(&id);
             let inst = self.body.push_inst(op, notes);
             if op.ty != Type::VOID {

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::attributes::with_groups;
 use super::cursor::{Id, Parsed};
+use super::marks::{Spelling, Statement};
 use super::parser::{Parser, fail};
 use super::types::Types;
 
@@ -26,8 +27,8 @@ impl<'a> Parser<'a, '_> {
         let convention = self.calling_convention()?;
         let result = self.value_attributes(AttrUse::RESULT, None)?;
         let pointer = Type::pointer(self.address_space()?.unwrap_or(module.layout().program_space));
-        let (written, written_pointee) = (self.type_or_void()?, self.pointee);
-        let origin = self.origin();
+        let (type_start, written, written_pointee) = (self.position, self.type_or_void()?, self.pointee);
+        let (origin, type_span) = (self.origin(), type_start..self.position);
         if self.rest().starts_with(b"@llvm.dbg.") && opcode == Opcode::Call && self.debug_intrinsic(notes)? {
             return Ok(None);
         }
@@ -36,7 +37,10 @@ impl<'a> Parser<'a, '_> {
         let mut arguments = self.arguments(tail)?;
         let function_type =
             match written_pointee.filter(|&pointee| self.is_old_callee_type(pointee, &callee, &arguments)) {
-                Some(pointee) => pointee,
+                Some(pointee) => {
+                    self.mark(|marks| marks.respellings.push((type_span, Spelling::Type(pointee))));
+                    pointee
+                }
                 None if written.is_function() => written,
                 None if matches!(written, Type::LABEL | Type::METADATA) => {
                     return fail(origin, "a call cannot return a label or metadata");
@@ -152,7 +156,10 @@ impl<'a> Parser<'a, '_> {
             module.element_typed_arguments(callee)
         };
         for &(index, pointee) in &arguments.pointees {
-            if needed.binary_search(&index).is_ok() {
+            if needed.binary_search(&index).is_ok()
+                && !module.attrs(arguments.sets[index]).has(Attr::ElementType)
+            {
+                self.mark_outdated();
                 arguments.sets[index] = module.change_attrs(arguments.sets[index], |attrs| {
                     attrs.set(Attr::ElementType, pointee.to_bits().into())
                 });
@@ -162,11 +169,13 @@ impl<'a> Parser<'a, '_> {
 
     #[inline]
     fn arguments(&mut self, tail: TailKind) -> Parsed<Arguments> {
-        let mut arguments = Arguments::default();
+        let (origin, mut arguments) = (self.origin(), Arguments::default());
+        let mut lacks_ellipsis = tail == TailKind::MustTail && self.locals.is_variadic;
         self.expect(b'(')?;
         self.list(b')', |this| {
             // A `musttail` call passes on the caller's variable arguments.
-            if tail == TailKind::MustTail && this.ellipsis() {
+            if lacks_ellipsis && this.ellipsis() {
+                lacks_ellipsis = false;
                 return if this.peek() == b')' { Ok(()) } else { this.expected("')'") };
             }
             let ty = this.parameter_type()?;
@@ -181,6 +190,9 @@ impl<'a> Parser<'a, '_> {
             });
             this.argument_of(ty)
         })?;
+        if lacks_ellipsis {
+            return fail(origin, "the arguments of a 'musttail' call end in '...' if those of its caller do");
+        }
         Ok(arguments)
     }
 
@@ -249,9 +261,13 @@ impl<'a> Parser<'a, '_> {
         self.function_attributes()?;
         self.attachments(notes)?;
         record.location = notes.location;
-        if let Some(record) = intrinsic.to_record(self.module, record, has_offset.get()) {
-            self.body.push_record(record);
-        }
+        let record = intrinsic.to_record(self.module, record, has_offset.get());
+        self.mark_outdated();
+        self.mark_statement(
+            notes.origin.offset().unwrap_or(0),
+            if record.is_some() { Statement::Record } else { Statement::Plain },
+        );
+        record.into_iter().for_each(|record| self.body.push_record(record));
         Ok(true)
     }
 }

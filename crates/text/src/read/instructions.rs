@@ -4,6 +4,7 @@
 use planish_ir::{Access, Align, Flags, Notes, Op, Opcode, Origin, SyncScope, TailKind, Type, Value, typing};
 
 use super::cursor::Parsed;
+use super::marks::Spelling;
 use super::parser::{Parser, fail};
 use super::types::Types;
 
@@ -64,6 +65,7 @@ impl Parser<'_, '_> {
         }
         // Before LLVM 3.1, `volatile` came first.
         if self.eat_word("volatile") {
+            self.mark_outdated();
             return if self.eat_word("load") {
                 self.load(true)
             } else {
@@ -233,7 +235,7 @@ impl Parser<'_, '_> {
         let name = match () {
             _ if self.eat_word("syncscope") => self.parenthesized(|this| this.string())?,
             // Its spelling before LLVM 5.
-            _ if self.eat_word("singlethread") => b"singlethread".into(),
+            _ if self.eat_old_word("singlethread", "syncscope(\"singlethread\")") => b"singlethread".into(),
             _ => Default::default(),
         };
         access.scope = if name.is_empty() {
@@ -318,6 +320,7 @@ impl Parser<'_, '_> {
             Some(_) => Ok(op),
             // Before LLVM 3.5 there was one ordering, and the result was the old value alone.
             None if typed_pointer => {
+                self.mark_outdated();
                 let pair = self.helper_instruction(op, origin);
                 [pair, self.module.int(Type::I32, 0)]
                     .into_iter()
@@ -330,8 +333,10 @@ impl Parser<'_, '_> {
 
     fn landing_pad(&mut self, personality: &mut Option<Value>) -> Parsed<Op> {
         let ty = self.ty()?;
+        let start = self.position;
         if self.eat_trailing_word("personality") {
             *personality = Some(self.typed_constant()?);
+            self.respell(start, Spelling::Word(""));
         }
         let cleanup = self.eat_trailing_word("cleanup");
         loop {

@@ -28,6 +28,7 @@ pub(super) struct Locals<'a> {
     undefined: usize,
     /// Whether a load or a GEP in this body has had the syntax of LLVM 3.7 and later.
     pub(super) names_pointees: bool,
+    pub(super) is_variadic: bool,
 }
 
 impl<'a> Locals<'a> {
@@ -140,6 +141,9 @@ impl<'a> Parser<'a, '_> {
         };
         if let Id::Number(number) = id {
             self.locals.next_number = number.saturating_add(1);
+            if self.is_marking {
+                self.name_by_number(value, number);
+            }
         }
         let slot = self.locals.slot(id).1;
         let before = *slot;

@@ -8,6 +8,7 @@ use planish_ir::{Field, Md, MdKind, Node, NodeKind, Origin, Type};
 use smallvec::SmallVec;
 
 use super::cursor::Parsed;
+use super::marks::Spelling;
 use super::outline::MdDefinition;
 use super::parser::{Parser, fail};
 use crate::spelling::{NAME, run_length};
@@ -69,8 +70,8 @@ impl Parser<'_, '_> {
                 return Ok(Md::NULL);
             }
             // Before LLVM 3.6, nodes and strings had a type too.
-            if !self.eat_word("metadata") {
-                return Ok(self.module.md_constant(self.typed_constant()?));
+            if !self.eat_old_word("metadata", "") {
+                return self.value_as_metadata();
             }
         }
         if self.rest().starts_with(b"!\"") {
@@ -78,6 +79,17 @@ impl Parser<'_, '_> {
             return Ok(self.module.md_string(self.string()?));
         }
         self.node()
+    }
+
+    fn value_as_metadata(&mut self) -> Parsed<Md> {
+        let ty = self.ty()?;
+        // Before LLVM 3.6, a node could name a local value, and lost it when that was optimised away.
+        if self.peek() == b'%' && self.definitions.is_some_and(|definitions| definitions.typed_metadata) {
+            self.local(ty)?;
+            self.mark_outdated();
+            return Ok(Md::NULL);
+        }
+        Ok(self.module.md_constant(self.constant(ty)?))
     }
 
     /// `!{...}` or `!DIKind(...)`.
@@ -127,6 +139,7 @@ impl Parser<'_, '_> {
     #[cold]
     fn old_location(&mut self, operands: &mut Operands, origin: Origin) -> Parsed<()> {
         self.fields(NodeKind::Location, operands, origin)?;
+        self.mark_outdated();
         operands.truncate(4);
         for operand in &mut operands[..2] {
             *operand =
@@ -164,7 +177,10 @@ impl Parser<'_, '_> {
         self.list(b')', |this| {
             let start = this.cursor;
             let field = match this.expect_keyword("the name of a field")? {
-                Field::Variables => Field::RetainedNodes,
+                Field::Variables => {
+                    this.respell(start.position, Spelling::Word(Field::RetainedNodes.name()));
+                    Field::RetainedNodes
+                }
                 field => field,
             };
             this.expect(b':')?;
@@ -240,6 +256,7 @@ impl Parser<'_, '_> {
             }
             _ => return Ok(false),
         }
+        self.mark_outdated();
         Ok(true)
     }
 
@@ -273,7 +290,9 @@ impl Parser<'_, '_> {
             FieldType::ExpressionBound if at_number => {
                 Expression([dwarf::op::CONSTS, self.signed()? as u64][..].into()).intern(module)
             }
-            FieldType::Reference if spec.presence == Presence::NON_NULL && self.at_word("null") => {
+            _ if (spec.presence == Presence::NON_NULL || spec.field == Field::Count)
+                && self.at_word("null") =>
+            {
                 return self.fail(format!("'{}' cannot be null", spec.field.name()));
             }
             FieldType::Size => {

@@ -10,11 +10,13 @@ mod calls;
 mod cursor;
 mod instructions;
 mod locals;
+pub(crate) mod marks;
 mod metadata;
 mod outline;
 mod parser;
 mod top_level;
 mod types;
+mod use_lists;
 mod values;
 
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -24,6 +26,7 @@ use planish_ir::{Fault, GlobalId, HashMap, Module, Origin, Program, Read, ReadOp
 
 use crate::numbers::{Numbered, Numbers};
 use cursor::Parsed;
+use marks::{Marks, Spelling};
 use outline::{BlockUse, BodySpan, Outline};
 use parser::{Definitions, Names, Parser, fail};
 
@@ -34,31 +37,36 @@ const BYTES_PER_THREAD: usize = 256 << 10;
 static BODY_END: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\n}"));
 
 pub fn read(source: &[u8], options: &ReadOptions) -> Result<Read, Fault> {
-    read_with_names(source, options).map(|(read, ..)| read)
+    let threads = options.threads.for_work(source.len(), BYTES_PER_THREAD);
+    let attempt =
+        |guess| Reader { source, options, threads, guess, is_marking: false, names: Mutex::default() }.read();
+    let outcome =
+        if source.len() > STRETCH_BYTES { attempt(true).or_else(|_| attempt(false)) } else { attempt(false) };
+    outcome.map(|(read, ..)| read)
 }
 
-/// Like [`read`], with the numbers that the text uses.
-pub fn read_numbered(source: &[u8], options: &ReadOptions) -> Result<(Read, Numbers), Fault> {
-    let (read, definitions, names) = read_with_names(source, options)?;
+/// Like [`read`], with what it takes to rewrite the text.
+pub(crate) fn read_marked(source: &[u8], options: &ReadOptions) -> Result<(Read, Numbers, Marks), Fault> {
+    let reader = Reader {
+        source,
+        options,
+        threads: Threads::ONE,
+        guess: false,
+        is_marking: true,
+        names: Mutex::default(),
+    };
+    let (read, definitions, names) = reader.read()?;
     let numbered_type = |(id, named): (&cursor::Id, &parser::NamedType)| match *id {
-        cursor::Id::Number(number) => Some((named.ty, number)),
+        cursor::Id::Number(number) => Some((number, named.ty)),
         cursor::Id::Name(_) => None,
     };
     let numbers = Numbers {
         nodes: Numbered::new(definitions.metadata.all().filter(|entry| entry.0 < metadata::FIRST_INLINE_KEY)),
         groups: Numbered::new(definitions.groups.into_iter()),
-        types: names.types.iter().filter_map(numbered_type).collect(),
+        types: Numbered::new(names.types.iter().filter_map(numbered_type)),
+        globals: Numbered::new(names.numbered_globals.into_iter()),
     };
-    Ok((read, numbers))
-}
-
-fn read_with_names<'a>(source: &'a [u8], options: &'a ReadOptions) -> Parsed<(Read, Definitions, Names<'a>)> {
-    if source.len() > limits::FILE_BYTES {
-        return fail(Origin::UNKNOWN, format!("the input is larger than {} bytes", limits::FILE_BYTES));
-    }
-    let threads = options.threads.for_work(source.len(), BYTES_PER_THREAD);
-    let attempt = |guess| Reader { source, options, threads, guess, names: Mutex::default() }.read();
-    if source.len() > STRETCH_BYTES { attempt(true).or_else(|_| attempt(false)) } else { attempt(false) }
+    Ok((read, numbers, names.marks))
 }
 
 struct Reader<'a> {
@@ -66,15 +74,21 @@ struct Reader<'a> {
     options: &'a ReadOptions,
     threads: Threads,
     guess: bool,
+    is_marking: bool,
     names: Mutex<Names<'a>>,
 }
 
 impl<'a> Reader<'a> {
     fn parser<'m>(&'m self, module: &'m Module, definitions: Option<&'m Definitions>) -> Parser<'a, 'm> {
-        Parser::new(self.source, module, &self.names, definitions)
+        let mut parser = Parser::new(self.source, module, &self.names, definitions);
+        parser.is_marking = self.is_marking;
+        parser
     }
 
     fn read(self) -> Parsed<(Read, Definitions, Names<'a>)> {
+        if self.source.len() > limits::FILE_BYTES {
+            return fail(Origin::UNKNOWN, format!("the input is larger than {} bytes", limits::FILE_BYTES));
+        }
         let mut program = Program::default();
         let module = &mut program.module;
         let mut outlines = self.top_level(module)?;
@@ -90,6 +104,9 @@ impl<'a> Reader<'a> {
         let bodies: Vec<Parsed<_>> =
             self.threads.map_batched(spans.iter(), (weight, STRETCH_BYTES), parser, |parser, (id, span)| {
                 let personality = parser.function_body(module.global(*id).value_type, span)?;
+                personality
+                    .into_iter()
+                    .for_each(|value| parser.insert(span.start, Spelling::Personality(value)));
                 Ok((
                     parser.body.clone(),
                     personality,
@@ -109,6 +126,7 @@ impl<'a> Reader<'a> {
         }
         self.mark_addressed_blocks(&mut program, &definitions, &spans, &used_blocks)?;
         program.module.list_requested();
+        use_lists::check_counts(&program, outlines.iter().flat_map(|outline| &outline.use_counts))?;
         let read = Read {
             program,
             obsolete_debug_info: outlines.iter().any(|outline| outline.obsolete_debug_info),

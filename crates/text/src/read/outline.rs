@@ -60,6 +60,9 @@ pub(super) struct Outline<'a> {
     /// Some debug info has a form that cannot be upgraded.
     pub(super) obsolete_debug_info: bool,
     pub(super) typed_pointers: bool,
+    pub(super) typed_metadata: bool,
+    /// Each `uselistorder` of a global, and how many uses it lists.
+    pub(super) use_counts: Vec<(GlobalId, usize, Origin)>,
 }
 
 impl Outline<'_> {
@@ -91,8 +94,12 @@ pub(super) fn merge(
         return fail(origin, format!("use of undefined type '%{id}'"));
     }
     typing::check_nesting(module, outlines.iter().flat_map(|outline| outline.types.iter().copied()))?;
-    let mut definitions =
-        Definitions { metadata: load_metadata(module, outlines)?, groups: HashMap::default() };
+    let typed_metadata = outlines.iter().any(|outline| outline.typed_metadata);
+    let mut definitions = Definitions {
+        metadata: load_metadata(module, outlines)?,
+        groups: HashMap::default(),
+        typed_metadata,
+    };
     let mut comdats = HashMap::default();
     for outline in outlines.iter_mut() {
         module.inline_asm.append(&mut outline.inline_asm);

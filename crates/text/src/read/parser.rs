@@ -27,6 +27,7 @@ pub(super) struct Names<'a> {
     pub(super) numbered_globals: HashMap<u32, GlobalId>,
     /// How many inline nodes have been given a key.
     pub(super) inline_nodes: u32,
+    pub(super) marks: super::marks::Marks,
 }
 
 /// What is known once the top level has been read.
@@ -34,6 +35,8 @@ pub(super) struct Names<'a> {
 pub(super) struct Definitions {
     pub(super) metadata: MdKeys,
     pub(super) groups: HashMap<u32, AttrSet>,
+    /// Nodes are written with a type, as before LLVM 3.6.
+    pub(super) typed_metadata: bool,
 }
 
 pub(super) struct Parser<'a, 'm> {
@@ -55,6 +58,8 @@ pub(super) struct Parser<'a, 'm> {
     pub(super) outline: Outline<'a>,
     /// If the last type was written as a typed pointer, or a vector of them, what it pointed to.
     pub(super) pointee: Option<Type>,
+    /// Whether [`Names::marks`] is wanted.
+    pub(super) is_marking: bool,
     depth: u32,
     pub(super) locals: Locals<'a>,
     pub(super) body: Body,
@@ -100,6 +105,7 @@ impl<'a, 'm> Parser<'a, 'm> {
             spelled_types: HashMap::default(),
             outline: Outline::default(),
             pointee: None,
+            is_marking: false,
             depth: 0,
             locals: Locals::default(),
             body: Body::default(),

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::attributes::Groups;
 use super::cursor::{Id, Parsed};
+use super::marks::Statement;
 use super::outline::{BodySpan, GlobalDefinition};
 use super::parser::{Parser, fail};
 use super::types::Types;
@@ -23,9 +24,23 @@ impl<'a> Parser<'a, '_> {
 
     /// With `guess_ends`, a body is taken to end at the first `}` that starts a line.
     pub(super) fn entity(&mut self, guess_ends: bool) -> Parsed<()> {
+        let start = self.position;
+        if self.peek() == b'!' {
+            return self.metadata_entity().map(|statement| self.mark_statement(start, statement));
+        }
+        let has_body = self.at_word("define");
+        self.other_entity(guess_ends)?;
+        self.mark(|marks| {
+            let body =
+                self.outline.globals.last().and_then(|function| function.body.as_ref()).filter(|_| has_body);
+            marks.statements.push((start..body.map_or(self.position, |body| body.start), Statement::Plain));
+        });
+        Ok(())
+    }
+
+    fn other_entity(&mut self, guess_ends: bool) -> Parsed<()> {
         let origin = self.origin();
         match self.peek() {
-            b'!' => return self.metadata_entity(),
             b'%' => return self.type_definition(),
             b'$' => return self.comdat_definition(),
             b'^' => return self.summary_entry(),
@@ -61,15 +76,13 @@ impl<'a> Parser<'a, '_> {
                 Ok(())
             }
             b"deplibs" => {
+                self.mark_outdated();
                 self.expect(b'=')?;
                 self.expect(b'[')?;
                 self.list(b']', |this| this.string().map(drop))
             }
             b"uselistorder" => self.use_list_order(),
-            b"uselistorder_bb" => {
-                self.block_address(Type::pointer(self.module.layout().program_space))?;
-                self.use_list_indices()
-            }
+            b"uselistorder_bb" => self.block_use_list_order(),
             // Before LLVM 3.7 a variable needed no name.
             _ if matches!(
                 word,
@@ -84,6 +97,7 @@ impl<'a> Parser<'a, '_> {
                     | b"unnamed_addr"
             ) || Linkage::from_name(word).is_some() =>
             {
+                self.mark_outdated();
                 self.cursor = start;
                 self.variable_or_alias(None, origin)
             }
@@ -98,26 +112,6 @@ impl<'a> Parser<'a, '_> {
 
     fn symbol(&mut self) -> Parsed<Option<Symbol>> {
         Ok(Some(self.string()?).filter(|text| !text.is_empty()).map(|text| self.module.symbol(text)))
-    }
-
-    /// What follows `uselistorder`. It is checked and dropped: the order of uses means nothing.
-    pub(super) fn use_list_order(&mut self) -> Parsed<()> {
-        self.typed_value()?;
-        self.use_list_indices()
-    }
-
-    fn use_list_indices(&mut self) -> Parsed<()> {
-        self.expect(b',')?;
-        let (origin, mut indices) = (self.origin(), Vec::new());
-        self.expect(b'{')?;
-        self.list(b'}', |this| this.u32().map(|index| indices.push(index)))?;
-        let changes_order = !indices.is_sorted();
-        indices.sort_unstable();
-        if changes_order && indices.iter().copied().eq(0..indices.len() as u32) {
-            Ok(())
-        } else {
-            fail(origin, "expected a permutation that changes the order")
-        }
     }
 
     /// An entry of a ThinLTO summary, which `opt` drops too.
@@ -140,7 +134,7 @@ impl<'a> Parser<'a, '_> {
         let name = self.module.symbol(self.name()?);
         self.expect(b'=')?;
         self.expect_word("comdat")?;
-        let kind = if self.eat_word("noduplicates") {
+        let kind = if self.eat_old_word("noduplicates", "nodeduplicate") {
             ComdatKind::NoDeduplicate
         } else {
             self.expect_keyword("a kind of comdat, such as 'any'")?
@@ -166,26 +160,27 @@ impl<'a> Parser<'a, '_> {
         Ok(())
     }
 
-    fn metadata_entity(&mut self) -> Parsed<()> {
+    fn metadata_entity(&mut self) -> Parsed<Statement> {
         let origin = self.origin();
         if let Some(key) = self.metadata_number()? {
             self.expect(b'=')?;
-            self.eat_word("metadata");
+            self.outline.typed_metadata |= self.eat_old_word("metadata", "");
             let distinct = self.eat_word("distinct");
             let definition = self.node_definition(distinct)?;
             self.outline.metadata.push((key, origin, definition));
-            return Ok(());
+            return Ok(Statement::Node(key));
         }
         let (name, mut nodes) = (self.module.symbol(self.metadata_name()?), Vec::new());
         b"=!{".iter().try_for_each(|&punctuation| self.expect(punctuation))?;
         self.list(b'}', |this| this.node().map(|node| nodes.push(node)))?;
         self.outline.named_metadata.push((name, nodes, origin));
-        Ok(())
+        Ok(Statement::List(name))
     }
 
     /// The linkage, if one is written, and the words that follow it.
     fn linkage(&mut self, global: &mut Global) -> Option<Linkage> {
         let was_private = self.rest().starts_with(b"linker_private");
+        let is_retired = was_private || self.at_word("linkonce_odr_auto_hide");
         let linkage = self.take_word(|word| match word.text {
             b"linker_private" | b"linker_private_weak" | b"linker_private_weak_def_auto" => {
                 Some(Linkage::Private)
@@ -193,6 +188,9 @@ impl<'a> Parser<'a, '_> {
             b"linkonce_odr_auto_hide" => Some(Linkage::LinkOnceOdr),
             _ => planish_ir::keyword::Keyword::from_word(word),
         });
+        if is_retired {
+            self.mark_outdated();
+        }
         global.linkage = linkage.unwrap_or(global.linkage);
         global.dso_local |= self.eat_word("dso_local");
         self.eat_word("dso_preemptable");
@@ -224,7 +222,9 @@ impl<'a> Parser<'a, '_> {
                 (b'(', _) => self.parenthesized(|this| {
                     if this.peek() == b'$' { this.name() } else { this.expected("a comdat") }
                 })?,
-                (b'$', _) if ahead.name().is_ok() && ahead.peek() != b'=' => self.name()?,
+                (b'$', _) if ahead.name().is_ok() && ahead.peek() != b'=' => {
+                    self.name().inspect(|_| self.mark_outdated())?
+                }
                 (_, Some(Id::Name(name))) => name.clone(),
                 _ => return self.fail("a global without a name must name its comdat"),
             };
@@ -243,7 +243,7 @@ impl<'a> Parser<'a, '_> {
         }
         global.unnamed_addr = self.keyword();
         let address_space = self.address_space()?;
-        global.unnamed_addr = self.keyword().or(global.unnamed_addr);
+        global.unnamed_addr = self.keyword().inspect(|_| self.mark_outdated()).or(global.unnamed_addr);
         if self.eat_word("alias") {
             global.kind = GlobalKind::Alias(self.alias_target(&mut global, address_space)?);
         } else if self.eat_word("ifunc") {
@@ -254,6 +254,9 @@ impl<'a> Parser<'a, '_> {
             let external = linkage.map_or(global.dll_storage == Some(DllStorage::Import), |linkage| {
                 matches!(linkage, Linkage::External | Linkage::ExternWeak)
             });
+            if external && linkage.is_none() {
+                self.mark_outdated();
+            }
             global.kind = GlobalKind::Variable(self.variable(&mut global, external)?);
         }
         let mut definition = self.definition(id, global);
@@ -294,6 +297,8 @@ impl<'a> Parser<'a, '_> {
         let mut value_type = self.pointee;
         if self.eat(b',') {
             value_type = ty.take();
+        } else {
+            self.mark_outdated();
         }
         let target = match ty {
             Some(ty) => self.constant(ty)?,

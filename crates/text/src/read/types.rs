@@ -5,6 +5,7 @@ use planish_ir::{FloatKind, StructBody, TargetType, Type, VectorType, limits, ty
 use smallvec::SmallVec;
 
 use super::cursor::{Id, Parsed};
+use super::marks::Spelling;
 use super::parser::{NamedType, Parser, fail};
 
 pub(super) type Types = SmallVec<[Type; 8]>;
@@ -21,6 +22,7 @@ impl<'a> Parser<'a, '_> {
     #[inline]
     pub(super) fn type_or_void(&mut self) -> Parsed<Type> {
         self.pointee = None;
+        let start = self.position;
         let ty = if self.eat_word("ptr") {
             let ty = Type::pointer(self.address_space()?.unwrap_or(0));
             if self.peek() == b'*' {
@@ -41,8 +43,8 @@ impl<'a> Parser<'a, '_> {
             self.other_type()?
         };
         match self.peek() {
-            b'*' | b'(' => self.type_suffixes(ty),
-            b'a' if self.at_word("addrspace") => self.type_suffixes(ty),
+            b'*' | b'(' => self.type_suffixes(ty, start),
+            b'a' if self.at_word("addrspace") => self.type_suffixes(ty, start),
             _ => Ok(ty),
         }
     }
@@ -67,7 +69,8 @@ impl<'a> Parser<'a, '_> {
         })
     }
 
-    fn type_suffixes(&mut self, mut ty: Type) -> Parsed<Type> {
+    /// The type that starts at `first`, of which `ty` has been read.
+    fn type_suffixes(&mut self, mut ty: Type, first: usize) -> Parsed<Type> {
         loop {
             let start = self.cursor;
             let address_space = self.address_space()?;
@@ -77,6 +80,7 @@ impl<'a> Parser<'a, '_> {
                 }
                 self.outline.typed_pointers = true;
                 self.pointee = Some(std::mem::replace(&mut ty, Type::pointer(address_space.unwrap_or(0))));
+                self.respell(first, Spelling::Type(ty));
             } else if address_space.is_some() {
                 return self.expected("'*' after the address space of a typed pointer");
             } else if self.eat(b'(') {
@@ -156,6 +160,7 @@ impl<'a> Parser<'a, '_> {
                 None => return self.nested(Self::vector_type),
             },
             _ if self.eat_word("void") => Type::VOID,
+            _ if self.eat_old_word("x86_mmx", "<1 x i64>") => module.vector_type(Type::I64, 1),
             _ if self.eat_word("label") => Type::LABEL,
             _ if self.eat_word("target") => self.nested(Self::target_type)?,
             b'i' if self.peek_at(1).is_ascii_digit() => {
@@ -166,7 +171,6 @@ impl<'a> Parser<'a, '_> {
                     b"metadata" => Some(Type::METADATA),
                     b"token" => Some(Type::TOKEN),
                     b"x86_amx" => Some(Type::X86_AMX),
-                    b"x86_mmx" => Some(module.vector_type(Type::I64, 1)),
                     _ => FloatKind::from_word(word).map(Type::float),
                 });
                 simple.map_or_else(|| self.expected("a type"), Ok)?

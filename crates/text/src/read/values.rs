@@ -9,6 +9,7 @@ use planish_ir::{
 use smallvec::SmallVec;
 
 use super::cursor::{Id, Parsed};
+use super::marks::Spelling;
 use super::outline::BlockUse;
 use super::parser::{Parser, fail};
 use crate::spelling::{self, FlagWord, WORD, run_length};
@@ -247,6 +248,9 @@ impl Parser<'_, '_> {
         }) else {
             return self.expected("a value");
         };
+        if !planish_fold::is_expression_opcode(opcode) {
+            self.mark_outdated();
+        }
         let flags = self.flags(opcode.allowed_flags() - Flags::FAST);
         let mut op = self.predicate(opcode)?.with_flags(flags);
         let mut operands = Values::new();
@@ -295,12 +299,14 @@ impl Parser<'_, '_> {
     /// the second was written.
     #[inline]
     pub(super) fn pointee_and_pointer(&mut self) -> Parsed<(Type, Type)> {
-        let first = self.ty()?;
+        let (start, first) = (self.position, self.ty()?);
         if self.eat(b',') {
             self.locals.names_pointees = true;
             return Ok((first, self.ty()?));
         }
-        self.pointee.map_or_else(|| self.expected("',' and then the pointer"), |pointee| Ok((pointee, first)))
+        let Some(pointee) = self.pointee else { return self.expected("',' and then the pointer") };
+        self.insert(start, Spelling::Pointee(pointee));
+        Ok((pointee, first))
     }
 
     fn gep_expression(&mut self, flags: Flags, origin: Origin) -> Parsed<Value> {
@@ -314,7 +320,7 @@ impl Parser<'_, '_> {
         let mut operands = Values::from_slice(&[self.constant(base)?]);
         while self.eat(b',') {
             // Before LLVM 19 an index could be marked. Dropping the mark is sound.
-            self.eat_word("inrange");
+            self.eat_old_word("inrange", "");
             operands.push(self.typed_constant()?);
         }
         self.expect(b')')?;

@@ -180,7 +180,7 @@ impl<'a> BodyPrinter<'a> {
         }
     }
 
-    fn record(&self, out: &mut Vec<u8>, record: &DebugRecord) {
+    pub(super) fn record(&self, out: &mut Vec<u8>, record: &DebugRecord) {
         if self.printer.release.has_debug_intrinsics() {
             return self.debug_call(out, record);
         }

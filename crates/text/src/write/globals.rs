@@ -1,8 +1,8 @@
 //! The top level of a module.
 
 use planish_ir::{
-    Attr, ComdatKind, Function, FunctionRef, Global, GlobalId, GlobalKind, HashSet, Linkage, Md, MdKind,
-    Sanitizer, Symbol, TlsModel, Value, Variable, Visibility,
+    Attr, AttrSet, ComdatKind, Function, FunctionRef, Global, GlobalId, GlobalKind, HashSet, Linkage, Md,
+    MdKind, Sanitizer, Symbol, TlsModel, Value, Variable, Visibility,
 };
 use smallvec::SmallVec;
 
@@ -70,22 +70,28 @@ impl Printer<'_> {
 
     /// All that comes between the last function and the first numbered node.
     pub(super) fn trailer(&self, out: &mut Vec<u8>) {
-        for (number, &set) in self.numbering.groups.iter().enumerate() {
-            out.put(if number == 0 { "\nattributes #" } else { "attributes #" });
-            out.put_unsigned(self.numbering.group_numbers[set.index()].into());
-            out.put(" = {");
-            self.keyword_attributes(out, set, true);
-            self.string_attributes(out, set);
-            out.put(" }\n");
-        }
-        for (index, (name, nodes)) in self.module.all_named_metadata().iter().enumerate() {
-            out.put(if index == 0 { "\n!" } else { "!" });
-            out.put_metadata_name(self.module.text(*name));
-            out.put(" = !");
-            self.operand_list(out, nodes);
-            out.push(b'\n');
-        }
+        out.put(if self.numbering.groups.is_empty() { "" } else { "\n" });
+        self.numbering.groups.iter().for_each(|&set| self.group_definition(out, set));
+        out.put(if self.module.all_named_metadata().is_empty() { "" } else { "\n" });
+        self.module.all_named_metadata().iter().for_each(|list| self.list_definition(out, list));
         out.put(if self.numbering.nodes.is_empty() { "" } else { "\n" });
+    }
+
+    pub(super) fn group_definition(&self, out: &mut Vec<u8>, set: AttrSet) {
+        out.put("attributes #");
+        out.put_unsigned(self.numbering.group_numbers[set.index()].into());
+        out.put(" = {");
+        self.keyword_attributes(out, set, true);
+        self.string_attributes(out, set);
+        out.put(" }\n");
+    }
+
+    pub(super) fn list_definition(&self, out: &mut Vec<u8>, (name, nodes): &(Symbol, Vec<Md>)) {
+        out.push(b'!');
+        out.put_metadata_name(self.module.text(*name));
+        out.put(" = !");
+        self.operand_list(out, nodes);
+        out.push(b'\n');
     }
 
     pub(super) fn global(&self, out: &mut Vec<u8>, id: GlobalId, scratch: &mut Scratch) {

@@ -55,9 +55,9 @@ impl Printer<'_> {
     }
 
     /// The line `!N = ...`.
-    pub(super) fn node_definition(&self, out: &mut Vec<u8>, number: usize) {
-        let node = self.module.as_node(self.numbering.nodes[number]).expect("a node");
-        self.metadata(out, self.numbering.nodes[number]);
+    pub(super) fn node_definition(&self, out: &mut Vec<u8>, md: Md) {
+        let node = self.module.as_node(md).expect("a node");
+        self.metadata(out, md);
         if node.distinct {
             out.put(" = distinct !")
         } else {

@@ -11,6 +11,7 @@ mod globals;
 mod metadata;
 mod numbering;
 mod older;
+pub(crate) mod statements;
 mod types;
 
 use std::collections::BTreeMap;
@@ -90,28 +91,6 @@ impl<'p> Printer<'p> {
             attachments: Spellings::new(module.attachments_count()),
             addressed_blocks: OnceLock::new(),
         }
-    }
-
-    /// A printer that uses these numbers. What has none is given a new one there.
-    pub fn with_numbers(program: &'p Program, numbers: &mut crate::Numbers) -> Printer<'p> {
-        let mut printer = Printer::new(program, Threads::ONE);
-        let numbering = &mut printer.numbering;
-        for (index, &md) in numbering.nodes.iter().filter_map(|md| Some((md.node_index()?, md))) {
-            numbering.node_numbers[index] = numbers.nodes.of(md);
-        }
-        for &set in &numbering.groups {
-            numbering.group_numbers[set.index()] = numbers.groups.of(set);
-        }
-        numbering.struct_numbers = numbers.types.clone();
-        printer
-    }
-
-    /// The groups of attributes, the named metadata and the nodes, one on each line.
-    pub fn definitions_text(&self) -> String {
-        text(|out| {
-            self.trailer(out);
-            (0..self.numbering.nodes.len()).for_each(|position| self.node_definition(out, position));
-        })
     }
 
     /// A printer that keeps no spellings, and so costs nothing to make.
@@ -238,7 +217,9 @@ pub fn write(
             match piece {
                 Piece::Text(print) => print(&printer, out),
                 Piece::Globals(ids) => ids.iter().for_each(|&id| printer.global(out, id, scratch)),
-                Piece::Nodes(numbers) => numbers.for_each(|number| printer.node_definition(out, number)),
+                Piece::Nodes(numbers) => {
+                    printer.numbering.nodes[numbers].iter().for_each(|&md| printer.node_definition(out, md))
+                }
             }
             sequencer.lock().unwrap_or_else(PoisonError::into_inner).accept(index, out);
         },

@@ -231,6 +231,19 @@ fn upgrade_calls(f: &mut Editor, olds: &SecondaryMap<GlobalId, Option<&Old>>) ->
     made.into_iter().filter_map(|(old, inst)| Some((old.as_global()?, f.callee(inst)?.0))).collect()
 }
 
+/// Removes the declarations that are made only because LLVM 22 makes them, and that nothing can call.
+pub fn drop_leftovers(program: &mut Program) {
+    let mut leftovers = ["llvm.lifetime.start.i64", "llvm.lifetime.end.i64"]
+        .map(|name| program.module.find_global(name))
+        .to_vec();
+    let in_constants = crate::constants::globals_in_constants(&program.module);
+    let is_used = |id: GlobalId| {
+        in_constants.contains(id) || program.functions().any(|f| f.all_operands().contains(&id.into()))
+    };
+    leftovers.retain(|id| id.is_some_and(|id| !is_used(id)));
+    program.remove_globals(|id| leftovers.contains(&Some(id)));
+}
+
 pub(crate) fn upgrade(program: &mut Program, format: Format, threads: Threads) {
     let first_new = program.module.global_count();
     let outdated = declarations(&mut program.module);

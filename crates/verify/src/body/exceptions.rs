@@ -86,11 +86,47 @@ impl Walk<'_> {
             }
             if opcode.is_terminator() { walk.edges_of(inst, &pads, &mut exits) } else { Ok(()) }
         })?;
+        self.runtime_calls_in_funclets(&pads)?;
         if exits.is_empty() {
             return Ok(());
         }
         let mut walked_from = HashMap::default();
         self.each(|walk, inst| walk.exit_of(inst, &exits, &mut walked_from))
+    }
+
+    /// Objective-C's intrinsics become calls, which must say which funclet they are in.
+    fn runtime_calls_in_funclets(&self, pads: &[Option<InstId>]) -> Located {
+        let f = self.f;
+        let is_funclet = |block: &BlockId| {
+            pads[block.as_u32() as usize]
+                .is_some_and(|pad| matches!(f.opcode(pad), Opcode::CatchPad | Opcode::CleanupPad))
+        };
+        let (mut pending, mut seen): (Vec<_>, _) =
+            (f.blocks().filter(is_funclet).collect(), planish_ir::Seen::default());
+        while let Some(block) = pending.pop() {
+            for call in f
+                .insts(block)
+                .filter(|&inst| f.opcode(inst).is_call() && self.bundle(inst, b"funclet").is_none())
+            {
+                let name = f.callee(call).map_or(&[][..], |callee| self.module.global_name(callee.0));
+                if name.starts_with(b"llvm.objc.")
+                    && !name.starts_with(b"llvm.objc.clang.")
+                    && !name.starts_with(b"llvm.objc.arc.")
+                {
+                    return Err((
+                        call,
+                        crate::fault(format_args!("in a funclet, this call needs a \"funclet\" bundle")),
+                    ));
+                }
+            }
+            let is_inside = |next: &BlockId| {
+                f.opcode(f.terminator(block)) != Opcode::CatchRet && pads[next.as_u32() as usize].is_none()
+            };
+            pending.extend(
+                f.successors(block).filter(|next| is_inside(next) && seen.is_new(next.as_u32() as usize)),
+            );
+        }
+        Ok(())
     }
 
     /// `pads` has the pad of each block.

@@ -173,10 +173,30 @@ impl Walk<'_> {
                     .is_some_and(|id| module.global(id).as_function().is_some_and(|parent| parent.defined)),
                 "'llvm.{name}' takes a function that is defined"
             ),
-            CallBrLandingPad => ensure!(
-                f.defined_by(call.args[0], Opcode::CallBr).is_some() && f.previous_inst(call.inst).is_none(),
-                "'llvm.{name}' takes a 'callbr', and comes first in its block"
-            ),
+            CallBrLandingPad => {
+                let (block, branch) = (f.block_of(call.inst), f.defined_by(call.args[0], Opcode::CallBr));
+                self.scratch.edges.list(f.body);
+                let is_landed = branch.map(|branch| f.block_of(branch)).is_some_and(|from| {
+                    self.scratch.edges.predecessors(block).all(|other| other == from)
+                        && f.successors(from).skip(1).any(|to| to == block)
+                });
+                ensure!(
+                    is_landed && f.previous_inst(call.inst).is_none(),
+                    "'llvm.{name}' comes first in an indirect target of its 'callbr', which nothing else leads to"
+                );
+            }
+            VectorSpliceLeft | VectorSpliceRight => {
+                let scale = f
+                    .attrs()
+                    .value(Attr::VscaleRange)
+                    .filter(|_| module.is_scalable(call.result))
+                    .map_or(1, |bits| bits >> 32);
+                let lanes = call.shape(call.result).map_or(0, |shape| shape.0 * scale);
+                ensure!(
+                    call.number(2) < lanes + u64::from(intrinsic == VectorSpliceRight),
+                    "'llvm.{name}' takes an offset within the vector"
+                );
+            }
             PreallocatedArg | PreallocatedTeardown | ConvergenceAnchor | ConvergenceEntry
             | ConvergenceLoop => self.features.tokens = true,
             _ => {}
@@ -295,9 +315,9 @@ fn vectors(intrinsic: Intrinsic, call: &IntrinsicCall) -> Check {
     use Intrinsic::*;
     let (module, result) = (call.module, call.result);
     let element = |ty| module.scalar_type(ty);
-    let lanes = |ty| call.shape(ty).map_or(0, |shape| shape.0);
     let holds = |ty, rows: usize, columns: usize| {
-        module.fixed_lanes(ty).map(u64::from) == call.number(rows).checked_mul(call.number(columns))
+        !element(ty).is_pointer()
+            && module.fixed_lanes(ty).map(u64::from) == call.number(rows).checked_mul(call.number(columns))
     };
     let has_stride = |stride: usize, rows: usize| call.number(stride) >= call.number(rows);
     let is_part = |part, whole, index: u64| {
@@ -317,10 +337,6 @@ fn vectors(intrinsic: Intrinsic, call: &IntrinsicCall) -> Check {
             is_part(result, call.types[0], call.number(1)),
             "gives a part that fits, from a multiple of its length",
         ),
-        VectorSpliceLeft | VectorSpliceRight => {
-            let limit = lanes(result) + u64::from(intrinsic == VectorSpliceRight);
-            (module.is_scalable(result) || call.number(2) < limit, "takes an offset within the vector")
-        }
         StepVector => (module.scalar_width(result) >= Some(8), "gives integers of at least 8 bits"),
         ActiveLaneMask => (element(result) == Type::I1, "gives a vector of 'i1'"),
         GetVectorLength => ((1..1 << 31).contains(&call.number(1)), "takes a positive factor"),

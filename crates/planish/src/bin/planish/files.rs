@@ -66,14 +66,20 @@ impl Reading {
 
     /// Like [`Reading::module`], with the contents of the file.
     pub(crate) fn module_from(&self, path: &Path, bytes: &[u8]) -> Result<Module, Error> {
+        Module::read(bytes, &self.options(path)).inspect(|module| warn(module.name(), module.warnings()))
+    }
+
+    pub(crate) fn options(&self, path: &Path) -> ReadOptions {
         let mut options = ReadOptions::default();
         options.name = input_name(path);
         (options.triple, options.data_layout) = (self.mtriple.clone(), self.data_layout.clone());
         (options.threads, options.verify) = (self.threads, !self.disable_verify);
-        let module = Module::read(bytes, &options)?;
-        module.warnings().iter().for_each(|warning| eprintln!("{}: warning: {warning}", options.name));
-        Ok(module)
+        options
     }
+}
+
+pub(crate) fn warn(name: &str, warnings: &[String]) {
+    warnings.iter().for_each(|warning| eprintln!("{name}: warning: {warning}"));
 }
 
 pub(crate) fn print(text: &[u8]) -> Result<(), Error> {

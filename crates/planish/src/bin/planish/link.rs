@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use planish::{Error, LinkOptions};
 
-use crate::files::Reading;
+use crate::files::{self, Reading};
 use crate::output::Output;
 
 /// Link modules into one
@@ -43,8 +43,8 @@ impl Link {
         };
         let mut linked = self.reading.module_from("llvm-link".as_ref(), b"")?;
         linked.link_all(self.inputs.iter().chain(&self.overriding).enumerate().map(read))?;
-        for warning in linked.warnings().iter().filter(|_| !self.suppress_warnings) {
-            eprintln!("planish: warning: {warning}");
+        if !self.suppress_warnings {
+            files::warn("planish", linked.warnings());
         }
         self.output.write(linked).map(|()| ExitCode::SUCCESS)
     }

@@ -13,6 +13,7 @@ mod progress;
 mod report;
 mod run;
 mod setup;
+mod upgrade;
 mod watch;
 
 use std::ffi::OsString;
@@ -57,6 +58,7 @@ enum Tool {
     /// Write a module as text
     Dis(convert::Convert),
     Link(link::Link),
+    Upgrade(upgrade::Upgrade),
     InstallLinks(setup::InstallLinks),
     Completions(setup::Completions),
     Manual(setup::Manual),
@@ -89,6 +91,7 @@ fn run() -> Result<ExitCode, Error> {
         Tool::As(convert) => convert.run(false),
         Tool::Dis(convert) => convert.run(true),
         Tool::Link(link) => link.run(),
+        Tool::Upgrade(upgrade) => upgrade.run(),
         Tool::InstallLinks(links) => links.run(),
         Tool::Completions(completions) => completions.run(),
         Tool::Manual(manual) => manual.run(),
