@@ -24,6 +24,6 @@ pub struct Read {
     pub program: Program,
     /// Its debug info has a form that cannot be upgraded.
     pub obsolete_debug_info: bool,
-    /// It is text with typed pointers, and so from LLVM 16 or before.
-    pub typed_pointers: bool,
+    /// It is text with typed pointers or typed metadata, and so from LLVM 16 or before.
+    pub old_syntax: bool,
 }

@@ -84,12 +84,13 @@ fn essence(mut module: Module) -> String {
 
 /// UTF-8 text in the encoding of `original`, and with its byte order mark.
 fn encode_like(original: &[u8], text: Vec<u8>) -> Vec<u8> {
-    let Some((encoding, mark)) = encoding_rs::Encoding::for_bom(original) else { return text };
-    let unit = if encoding == encoding_rs::UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
-    let encoded = if encoding == encoding_rs::UTF_8 {
-        text
-    } else {
-        String::from_utf8_lossy(&text).encode_utf16().flat_map(unit).collect()
+    let to_utf16 = |unit: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{}", String::from_utf8_lossy(&text)).encode_utf16().flat_map(unit).collect()
     };
-    [&original[..mark], &encoded].concat()
+    match original {
+        [0xef, 0xbb, 0xbf, ..] => [&original[..3], &text].concat(),
+        [0xff, 0xfe, ..] => to_utf16(u16::to_le_bytes),
+        [0xfe, 0xff, ..] => to_utf16(u16::to_be_bytes),
+        _ => text,
+    }
 }

@@ -1,4 +1,4 @@
-//! What old bitcode may have on calls and branches that is no longer allowed. It is dropped.
+//! What old modules may have on calls and branches that is no longer allowed. It is dropped.
 
 use planish_ir::{Bundle, Code, EntityRef, FunctionRef, InstId, MdKind, Module, Op, Opcode, Program};
 

@@ -25,9 +25,9 @@ pub use intrinsics::drop_leftovers;
 /// What a module was read from. Some forms are upgraded only in a source that may be old enough for them.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Format {
-    /// Text without typed pointers.
+    /// Text that may be current.
     Text,
-    /// Text with typed pointers, which is from LLVM 16 or before.
+    /// Text with typed pointers or typed metadata, which is from LLVM 16 or before.
     OldText,
     Bitcode,
 }
@@ -51,7 +51,7 @@ pub struct Source {
 
 impl Source {
     pub fn of(read: &Read, is_bitcode: bool) -> Source {
-        let format = match read.typed_pointers {
+        let format = match read.old_syntax {
             _ if is_bitcode => Format::Bitcode,
             true => Format::OldText,
             false => Format::Text,
@@ -73,8 +73,11 @@ pub fn upgrade(program: &mut Program, source: Source, threads: Threads) -> Resul
     }
     warnings.extend(constants::upgrade(program, source.format, threads)?);
     intrinsics::upgrade(program, source.format, threads);
-    if source.format == Format::Bitcode {
+    if source.format != Format::Text {
         calls::upgrade(program);
+        module_flags::list_linker_options(&mut program.module);
+    }
+    if source.format == Format::Bitcode {
         objective_c::upgrade(program, threads);
     }
     module_flags::upgrade(&mut program.module);

@@ -65,3 +65,13 @@ pub(crate) fn upgrade(module: &mut Module) {
         *module.named_metadata_mut("llvm.module.flags") = flags;
     }
 }
+
+/// Before LLVM 5, the options for the linker were a flag. They are now a list of their own as well.
+pub(crate) fn list_linker_options(module: &mut Module) {
+    const LIST: &str = "llvm.linker.options";
+    if let Some(options) =
+        module.module_flag("Linker Options").filter(|_| module.named_metadata(LIST).is_empty())
+    {
+        *module.named_metadata_mut(LIST) = module.tuple_operands(options).to_vec();
+    }
+}

@@ -53,7 +53,7 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Read, Fault> {
                 format!("invalid bitcode{}: {fault}", if producer.is_empty() { "" } else { &source }),
             )
         })?;
-    Ok(Read { program, obsolete_debug_info: false, typed_pointers: false })
+    Ok(Read { program, obsolete_debug_info: false, old_syntax: false })
 }
 
 /// The bitcode without its wrapper.

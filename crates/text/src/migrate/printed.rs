@@ -55,7 +55,7 @@ pub(super) fn omit_implied_attributes(program: &mut Program) {
 pub(super) struct Printed {
     /// For each statement.
     pub(super) lines: Vec<Vec<String>>,
-    /// The globals that the upgrade has added, and that take the place of no other.
+    /// The globals and lists that the upgrade has added, and that take the place of no other.
     pub(super) unplaced: Vec<String>,
     global_count: usize,
     labels: HashSet<(GlobalId, String)>,
@@ -109,6 +109,10 @@ impl Printed {
                 printed.body(printer, f, statements, index, before);
             }
         }
+        let stated: HashSet<_> = statements.all.iter().map(|statement| statement.1).collect();
+        let new_lists =
+            module.all_named_metadata().iter().filter(|list| !stated.contains(&Statement::List(list.0)));
+        printed.unplaced.extend(new_lists.map(|list| printer.list_statement(list)));
         printed
     }
 

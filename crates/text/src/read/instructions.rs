@@ -115,7 +115,11 @@ impl Parser<'_, '_> {
         let first = self.operand()?;
         if opcode.is_cast() {
             self.expect_word("to")?;
-            return Ok(op.with_type(self.ty()?));
+            let op = op.with_type(self.ty()?);
+            let Some(number) = self.old_cast_between_spaces(op, first) else { return Ok(op) };
+            let bits = self.helper_instruction(Op::new(Opcode::PtrToInt, number), origin);
+            self.body.push_operand(bits);
+            return Ok(Op::new(Opcode::IntToPtr, op.ty));
         }
         if opcode.is_binary() || opcode.is_compare() {
             self.expect(b',')?;
@@ -137,7 +141,18 @@ impl Parser<'_, '_> {
             }
         }
         let ty = typing::check_operation(self.module, op, &types, self.body.open_operands());
-        ty.map_or_else(|cause| fail(origin, cause), |ty| Ok(op.with_type(ty)))
+        let ty = ty.or_else(|cause| fail(origin, cause))?;
+        // In a mask, `undef` is an older spelling of `poison`.
+        if let (Opcode::ShuffleVector, [_, _, mask]) = (opcode, self.body.open_operands())
+            && (mask.is_undef()
+                || self
+                    .module
+                    .as_constant(*mask)
+                    .is_some_and(|lanes| lanes.operands().iter().any(|lane| lane.is_undef())))
+        {
+            *mask = self.module.mask_lanes(*mask).map_or(*mask, |lanes| self.module.shuffle_mask(&lanes));
+        }
+        Ok(op.with_type(ty))
     }
 
     fn phi(&mut self) -> Parsed<Op> {

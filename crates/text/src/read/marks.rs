@@ -7,7 +7,7 @@ use planish_ir::{Type, Value};
 use super::parser::Parser;
 
 /// A part of the text that is printed again as a whole if it must be.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Statement {
     /// An instruction, a variable, the header of a function, and whatever else is not listed here.
     Plain,

@@ -256,7 +256,10 @@ impl Parser<'_, '_> {
             }
             _ => return Ok(false),
         }
-        self.mark_outdated();
+        // LLVM 22 still reads the flags of a subprogram.
+        if kind != NodeKind::Subprogram {
+            self.mark_outdated();
+        }
         Ok(true)
     }
 
@@ -324,7 +327,7 @@ impl Parser<'_, '_> {
     /// `!kind !node`
     #[inline]
     pub(super) fn attachment(&mut self) -> Parsed<(MdKind, Md)> {
-        let rest = self.rest().get(1..).unwrap_or_default();
+        let rest = self.rest().strip_prefix(b"!").unwrap_or_default();
         let length = run_length::<NAME>(rest);
         let kind = if length == 0 || rest[0].is_ascii_digit() || rest.get(length) == Some(&b'\\') {
             self.module.md_kind_named(self.metadata_name()?)

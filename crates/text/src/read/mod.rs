@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
         let read = Read {
             program,
             obsolete_debug_info: outlines.iter().any(|outline| outline.obsolete_debug_info),
-            typed_pointers: outlines.iter().any(|outline| outline.typed_pointers),
+            old_syntax: definitions.typed_metadata || outlines.iter().any(|outline| outline.typed_pointers),
         };
         Ok((read, definitions, self.names.into_inner().unwrap_or_else(PoisonError::into_inner)))
     }

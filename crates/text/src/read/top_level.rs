@@ -294,7 +294,7 @@ impl<'a> Parser<'a, '_> {
         if !at_expression(self) {
             ty = Some(self.ty()?);
         }
-        let mut value_type = self.pointee;
+        let mut value_type = ty.and(self.pointee);
         if self.eat(b',') {
             value_type = ty.take();
         } else {

@@ -262,6 +262,14 @@ impl Parser<'_, '_> {
                     this.expect_word("to")?;
                     this.ty()
                 })?;
+                if let Some(number) = self.old_cast_between_spaces(op, module.constant_type(operands[0])) {
+                    operands[0] = planish_fold::written_expression(
+                        module,
+                        Op::new(Opcode::PtrToInt, number),
+                        &operands,
+                    );
+                    op.opcode = Opcode::IntToPtr;
+                }
             }
             Opcode::ExtractValue | Opcode::InsertValue => {
                 self.expect(b'(')?;
@@ -281,6 +289,18 @@ impl Parser<'_, '_> {
         op.ty =
             typing::check_operation(module, op, &types, &operands).or_else(|cause| fail(origin, cause))?;
         Ok(planish_fold::written_expression(module, op, &operands))
+    }
+
+    /// Before LLVM 3.4, `bitcast` could change the address space, and kept the bits. Gives the integer
+    /// type for such a cast to go through, if the one whose result type was just read is one.
+    #[inline]
+    pub(super) fn old_cast_between_spaces(&self, op: Op, from: Type) -> Option<Type> {
+        self.pointee.filter(|_| op.opcode == Opcode::Bitcast)?;
+        let [old, new] = [from, op.ty].map(|ty| self.module.scalar_type(ty).address_space());
+        (old? != new?).then(|| {
+            self.mark_outdated();
+            self.module.with_element(from, Type::I64)
+        })
     }
 
     /// An operation without a type yet, with its predicate if it has one.

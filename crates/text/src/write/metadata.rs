@@ -78,7 +78,8 @@ impl Printer<'_> {
             }
             out.put(spec.field.name());
             out.put(": ");
-            self.field_value(out, spec.ty, value);
+            let has_typed_bound = node.kind == NodeKind::SubrangeType && matches!(spec.ty, FieldType::Bound);
+            self.field_value(out, if has_typed_bound { FieldType::Reference } else { spec.ty }, value);
         });
         if !rest.is_empty() {
             out.put(", operands: ");

@@ -21,5 +21,6 @@ pub(super) static RULES: &[Rule] = &[
     rule("arm.neon.", "vrintp", "F0 F0", Rename("ceil")),
     rule("arm.neon.", "vrintx", "F0 F0", Rename("rint")),
     rule("arm.neon.", "vrintz", "F0 F0", Rename("trunc")),
+    rule("aarch64.neon.", "addp", "F0 F0 F0", Rename("aarch64.neon.f*")),
     rule("", "arm.neon.vrintn aarch64.neon.frintn", "F0 F0", Rename("roundeven")),
 ];

@@ -56,6 +56,7 @@ impl Current {
     }
 
     /// What LLVM 22 leaves behind for an old lifetime marker: `llvm.lifetime.start.i64(i64)`, never called.
+    /// It is made here too, so that both read a file as the same module.
     fn misdeclared_marker(name: &[u8], ty: Type) -> Current {
         let end = if name.starts_with(b"llvm.lifetime.start") { "start" } else { "end" };
         Current { name: format!("llvm.lifetime.{end}.i64").into(), ty, spec: None }

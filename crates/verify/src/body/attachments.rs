@@ -72,7 +72,11 @@ fn contents(module: &Module, kind: MdKind, md: Md) -> Check {
             "a pair of strings, or a list of such",
         ),
         MdKind::PROF => {
-            (operands.first().is_some_and(is_string) && operands.len() > 1, "a name, and then figures")
+            let name = operands.first().and_then(|&name| module.as_md_text(name));
+            (
+                matches!(name, Some(b"branch_weights" | b"VP" | b"unknown")) && operands.len() > 1,
+                "\"branch_weights\", \"VP\" or \"unknown\", and then more",
+            )
         }
         _ => (md.node_index().is_some(), "operands, as any node does"),
     };

@@ -65,7 +65,9 @@ fn module_flag(module: &Module, flag: Md, flags: &mut HashMap<Md, Md>) -> Check 
             .is_some_and(|value| value >= 0),
         (Max, _) | (_, b"wchar_size" | b"SemanticInterposition") => is_integer(module, value),
         (_, b"CG Profile") => module.tuple_operands(value).iter().all(is_edge),
-        (_, b"Linker Options") => !module.named_metadata("llvm.linker.options").is_empty(),
+        (_, b"Linker Options") => {
+            module.all_named_metadata().iter().any(|list| module.text(list.0) == b"llvm.linker.options")
+        }
         _ => true,
     };
     ensure!(fits, "the module flag \"{}\" cannot have this value", name.escape_ascii());

@@ -27,7 +27,7 @@ pub(crate) struct Upgrade {
 fn unified_diff(name: &str, old: &[u8], new: &[u8]) -> String {
     /// After this the diff is still right, but may not be the shortest.
     const PATIENCE: Duration = Duration::from_secs(5);
-    let [old, new] = [old, new].map(|bytes| encoding_rs::UTF_8.decode(bytes).0);
+    let [old, new] = [old, new].map(|bytes| String::from_utf8_lossy(&planish::decode(bytes)).into_owned());
     let diff = similar::TextDiff::configure().timeout(PATIENCE).diff_lines(&*old, &*new);
     diff.unified_diff().header(name, name).to_string()
 }
