@@ -1,7 +1,7 @@
 //! The words of a guard that ask about values. Each answer holds unless the values are poison.
 
 use planish_analysis::{Known, has_poison_attributes, implies, implies_poison};
-use planish_ir::{Code, FpClass, Int, Type, Value};
+use planish_ir::{Code, FpClass, Int, Module, Type, Value};
 use planish_rules::Operator;
 use planish_rules::table::Term;
 
@@ -24,7 +24,8 @@ impl Search<'_, '_> {
             Operator::KeepsSubnormals => return Some(truth(keeps_subnormals(f))),
             Operator::Suits => {
                 let [to, from] = [first, second].map(|index| self.full_type(found, tables::term(index)));
-                return Some(truth(self.suits(to, from)));
+                let widths = from.int_width().zip(to.int_width());
+                return Some(truth(widths.is_none_or(|(from, to)| is_fit_width(self.module, from, to))));
             }
             _ => {}
         }
@@ -110,14 +111,6 @@ impl Search<'_, '_> {
         Some(self.facts.no_wrap(self.f, opcode, lhs, rhs, self.at).contains(self.flags(found, operation)))
     }
 
-    /// Whether arithmetic in `from` may move to `to`: not away from the target's widths, unless to a usual one.
-    fn suits(&self, to: Type, from: Type) -> bool {
-        let (Some(to), Some(from)) = (to.int_width(), from.int_width()) else { return true };
-        let is_native = |width| width == 1 || self.module.layout().is_native_width(width);
-        let is_usual = |width| matches!(width, 8 | 16 | 32);
-        is_native(to) || (to < from && (is_usual(to) || !(is_native(from) || is_usual(from))))
-    }
-
     /// Exactly what `value` is where `old` is the constant `new`, if it depends on nothing else.
     fn evaluated(&self, value: Value, old: Value, new: Value, depth: u32) -> Option<Value> {
         if value == old || value.is_constant() {
@@ -155,6 +148,13 @@ impl Search<'_, '_> {
             None => value,
         }
     }
+}
+
+/// Whether arithmetic of width `from` may move to `to`: not away from the target's widths, unless to a usual one.
+pub fn is_fit_width(module: &Module, from: u32, to: u32) -> bool {
+    let is_native = |width| width == 1 || module.layout().is_native_width(width);
+    let is_usual = |width| matches!(width, 8 | 16 | 32);
+    is_native(to) || (to < from && (is_usual(to) || !(is_native(from) || is_usual(from))))
 }
 
 /// The bits or the end of a range that `operator` asks for.

@@ -23,6 +23,7 @@ use planish_analysis::Facts;
 use planish_fold::Build;
 use planish_ir::{Editor, InstId, Op, Opcode, Value};
 
+pub use facts::is_fit_width;
 use node::Node;
 use search::{Goal, Search};
 

@@ -24,11 +24,6 @@ impl Combiner<'_, '_> {
             let rewrite = match self.f.opcode(choice) {
                 Opcode::Phi => self.push_into_phi(inst, choice).or_else(|| self.symmetric_choice(inst)),
                 Opcode::Select => self.push_into_select(inst, choice).or_else(|| self.symmetric_choice(inst)),
-                Opcode::ZExt | Opcode::SExt
-                    if self.f.opcode(inst).is_binary() || self.f.opcode(inst) == Opcode::ICmp =>
-                {
-                    self.push_into_extended_bit(inst, choice)
-                }
                 _ => None,
             };
             if rewrite.is_some() {
@@ -176,20 +171,6 @@ impl Combiner<'_, '_> {
             }
             select.into()
         })
-    }
-
-    /// An extended `i1` is a choice between two constants.
-    fn push_into_extended_bit(&mut self, inst: InstId, extension: InstId) -> Rewrite {
-        let (op, bit) = (self.f.op(inst), self.f.operand(extension, 0));
-        if self.width(bit) != 1 {
-            return None;
-        }
-        let [(_, if_true), (_, if_false)] = self.by_cases(inst, bit);
-        let (if_true, if_false) = if_true.zip(if_false)?;
-        let is_new_shape = op.opcode == Opcode::ICmp
-            || self.f.use_count(extension) == 1
-            || if_true.is_constant() && if_false.is_constant();
-        is_new_shape.then(|| self.emit(Op::new(Opcode::Select, op.ty), &[bit, if_true, if_false]))
     }
 
     /// What `value` is on the edge from `from` into `block`, unless it is computed later than that.

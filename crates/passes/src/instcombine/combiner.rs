@@ -185,10 +185,8 @@ impl Combiner<'_, '_> {
     /// Whether arithmetic on integers of type `from` may be done in type `to` instead, without making
     /// it harder for the target.
     pub(super) fn is_fit_width(&self, from: Type, to: Type) -> bool {
-        let Some((from, to)) = from.int_width().zip(to.int_width()) else { return false };
-        let is_native = |width: u32| width == 1 || self.module.layout().is_native_width(width);
-        let is_usual = |width: u32| matches!(width, 8 | 16 | 32);
-        is_native(to) || to < from && (is_usual(to) || !(is_native(from) || is_usual(from)))
+        let widths = from.int_width().zip(to.int_width());
+        widths.is_some_and(|(from, to)| planish_peephole::is_fit_width(self.module, from, to))
     }
 }
 

@@ -28,7 +28,6 @@ impl Combiner<'_, '_> {
             .or_else(|| self.equal_where_chosen(condition, if_true, if_false))
             .or_else(|| self.common_operation(select, if_true, if_false))
             .or_else(|| self.select_of_masked_load(condition, if_true, if_false))
-            .or_else(|| self.nested_selects(select, condition, if_true, if_false))
             .or_else(|| (self.width(select.into()) == 1).then(|| self.boolean_select(select))?)
     }
 
@@ -105,7 +104,7 @@ impl Combiner<'_, '_> {
     }
 
     /// What `value` may be replaced by where `old` equals `new`.
-    pub(super) fn substituted(&self, value: Value, old: Value, new: Value, depth: u32) -> Option<Value> {
+    fn substituted(&self, value: Value, old: Value, new: Value, depth: u32) -> Option<Value> {
         if value == old {
             return Some(new);
         }
@@ -243,37 +242,6 @@ impl Combiner<'_, '_> {
         }
         ours[index] = self.select_like(select, ours[index], theirs[index]);
         Some(self.emit(op.with_flags(op.flags & other_op.flags), &ours))
-    }
-
-    /// `c ? (d ? a : b) : b` becomes `(c && d) ? a : b`, and likewise for `||`.
-    fn nested_selects(
-        &mut self,
-        select: InstId,
-        condition: Value,
-        if_true: Value,
-        if_false: Value,
-    ) -> Rewrite {
-        let inner = |arm: Value| {
-            self.parts(arm, Opcode::Select).filter(|parts: &[Value; 3]| {
-                self.f.has_one_use(arm) && self.ty(parts[0]) == self.ty(condition)
-            })
-        };
-        if self.width(select.into()) == 1 {
-            return None;
-        }
-        let logic = Op::new(Opcode::Select, self.ty(condition));
-        let truth = |truth: bool| self.module.splat(self.ty(condition), Value::bool(truth));
-        let (parts, arms) = match (inner(if_true), inner(if_false)) {
-            (Some([second, chosen, shared]), _) if shared == if_false => {
-                ([condition, second, truth(false)], [chosen, shared])
-            }
-            (_, Some([second, shared, other])) if shared == if_true => {
-                ([condition, truth(true), second], [shared, other])
-            }
-            _ => return None,
-        };
-        let both = self.emit(logic, &parts);
-        Some(self.emit(Op::new(Opcode::Select, self.ty(if_true)), &[both, arms[0], arms[1]]))
     }
 
     /// A select that stands for `and` or `or`.

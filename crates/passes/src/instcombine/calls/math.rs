@@ -79,6 +79,20 @@ impl Combiner<'_, '_> {
             .or_else(|| self.in_single_precision(call, name, &args))
     }
 
+    /// The format of a float whose subnormal values compare as what they are.
+    pub(in crate::instcombine) fn plain_float_kind(&self, value: Value) -> Option<FloatKind> {
+        let attrs = self.f.attrs();
+        let is_plain = |key: &&str| {
+            attrs.string(self.module, key).is_none_or(|mode| mode == b"ieee" || mode.ends_with(b",ieee"))
+        };
+        let is_default =
+            ["denormal-fp-math", "denormal-fp-math-f32"].iter().all(is_plain) && !attrs.has(Attr::StrictFp);
+        self.module
+            .scalar_type(self.ty(value))
+            .float_kind()
+            .filter(|&kind| is_default && kind != FloatKind::PpcFp128)
+    }
+
     fn float_intrinsic(&mut self, intrinsic: Intrinsic, flags: Flags, args: &[Value]) -> Value {
         let result = self.build().apply(intrinsic, args);
         result.as_local().inspect(|&call| self.f.set_flags(call, flags));

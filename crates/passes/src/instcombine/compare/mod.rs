@@ -1,7 +1,6 @@
 //! Comparisons that facts decide or sharpen, and their canonical predicates.
 
 mod addresses;
-mod classes;
 mod pairs;
 mod preimage;
 mod tables;
@@ -18,7 +17,7 @@ impl Combiner<'_, '_> {
         let by_operands = match self.int(rhs) {
             _ if self.width(lhs) == 0 => self.address_comparison(predicate, lhs, rhs),
             Some(constant) => self.comparison_with_constant(inst, predicate, lhs, constant),
-            None => self.without_nots(predicate, lhs, rhs),
+            None => None,
         };
         by_operands
             .or_else(|| self.compare_as_pointers(predicate, lhs, rhs))
@@ -33,7 +32,7 @@ impl Combiner<'_, '_> {
     pub(super) fn float_comparison(&mut self, inst: InstId) -> Rewrite {
         use FloatPredicate::*;
         let is_unusual = matches!(self.f.op(inst).float_predicate(), One | Ole | Oge);
-        self.class_test(inst).or_else(|| is_unusual.then(|| self.invert_in_place(inst))?)
+        is_unusual.then(|| self.invert_in_place(inst))?
     }
 
     fn comparison_with_constant(
@@ -79,15 +78,6 @@ impl Combiner<'_, '_> {
         };
         let moved = self.binary_by(Opcode::Add, value, offset);
         self.icmp(predicate, moved, self.constant(value, constant))
-    }
-
-    /// `~a < ~b` is `b < a`.
-    fn without_nots(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Rewrite {
-        let gains = self.inversion_gain(lhs)? | self.inversion_gain(rhs)?;
-        gains.then(|| {
-            let (lhs, rhs) = (self.inverted(lhs), self.inverted(rhs));
-            self.icmp(predicate.swapped(), lhs, rhs)
-        })
     }
 
     /// Drops what the two sides of an equation have in common.

@@ -22,7 +22,7 @@ impl Combiner<'_, '_> {
                 .or_else(|| this.absorb_negation(inst)),
             Opcode::Mul | Opcode::Shl => this.shortest_sum(inst),
             Opcode::And | Opcode::Or | Opcode::Xor => {
-                let is_boolean = this.width(lhs) == 1;
+                let is_boolean = this.width(lhs) == 1 && opcode != Opcode::Xor;
                 this.absorb_not(inst)
                     .or_else(|| is_boolean.then(|| this.join_conditions(opcode, lhs, rhs, false))?)
                     .or_else(|| this.shortest_formula(inst))
