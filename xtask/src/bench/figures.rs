@@ -104,6 +104,10 @@ pub(super) fn libraries(large: Option<Row>, tools: &Tools) -> Result {
         .filter(|line| line.contains("NEEDED"))
         .filter_map(|line| line.split(['[', ']']).nth(1));
     let megabytes = file_bytes(&[tools.planish()])? / 1e6;
-    println!("The command has {megabytes:.1} MB, and needs `{}`.", needed.collect::<Vec<_>>().join("`, `"));
+    let needed = needed.collect::<Vec<_>>().join(", ");
+    println!(
+        "The command has {megabytes:.1} MB. Libraries that it loads: {}.",
+        if needed.is_empty() { "none" } else { &needed }
+    );
     Ok(())
 }

@@ -55,7 +55,7 @@ pub(super) const INPUTS: &[Input] = &[
     input("containers", Kind::Program, Source::Own("xtask/programs/containers.cpp"), "-std=c++20"),
     input("cmark", Kind::Program, CMARK, ""),
     input("cmark-debug", Kind::Program, CMARK, "-g"),
-    input("one-function", Kind::Program, Source::Function(2500), ""),
+    input("one-function", Kind::Program, Source::Function(10_000), ""),
     input("sqlite", Kind::Program, SQLITE, ""),
     input("sqlite-debug", Kind::Program, SQLITE, "-g"),
     input("huge", Kind::Program, Source::Copies(205_000_000), ""),
