@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::OnceLock;
 
 use crate::levels;
 use crate::registry::{self, Action, Options, PASSES, PassInfo};
@@ -98,13 +99,19 @@ impl FromStr for Step {
     }
 }
 
+/// Parsing a level takes a twentieth of the time that optimising a small kernel does.
+static PARSED_LEVELS: [OnceLock<Result<Vec<Step>, String>>; levels::LEVELS.len()] =
+    [const { OnceLock::new() }; _];
+
 /// One pass, or the passes of a level.
 fn steps_named(word: &str) -> Result<Vec<Step>, String> {
     let Some(level) = word.strip_prefix("default<").and_then(|rest| rest.strip_suffix('>')) else {
         return Ok(vec![word.parse()?]);
     };
     let unknown = || format!("there is no level '{level}'; the levels are {}", levels::LEVELS.join(", "));
-    Ok(levels::pipeline(level).ok_or_else(unknown)?.parse::<Pipeline>()?.steps)
+    let index = levels::LEVELS.iter().position(|&known| known == level).ok_or_else(unknown)?;
+    let parse = || Ok(levels::pipeline(level).ok_or_else(unknown)?.parse::<Pipeline>()?.steps);
+    PARSED_LEVELS[index].get_or_init(parse).clone()
 }
 
 /// An adaptor whose `)` is still to come.

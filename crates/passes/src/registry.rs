@@ -43,7 +43,7 @@ pub struct PassInfo {
 }
 
 /// The `<options>` that a pass was given, all of which its row allows.
-#[derive(Clone, Default, Debug)]
+#[derive(Clone, Default, PartialEq, Debug)]
 pub struct Options(pub(crate) Vec<String>);
 
 impl Options {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use planish_ir::{Attr, Code, Crash, Editor, GlobalId, HashMap, Module, Program, Threads};
 
 use crate::call_graph::{CallGraph, Wave};
-use crate::registry::{Action, FunctionPass, PassInfo};
+use crate::registry::{Action, FunctionPass, Options, PassInfo};
 use crate::{Pipeline, Record, Scope, Step, Watcher, Wishes};
 
 struct Nobody;
@@ -69,7 +69,7 @@ impl Pipeline {
         let (passes, functions) = (self.passes().count(), program.functions().count());
         let progress =
             Progress { report: wishes.progress, done: AtomicUsize::new(0), total: passes * functions };
-        let (kinds, settled) = (vec!["instcombine".into()], Default::default());
+        let (kinds, settled) = (vec![("instcombine", Options::default())], Default::default());
         Runner { program, threads, wishes, watcher, runs: 0, progress, kinds, settled }.steps(&self.steps)
     }
 }
@@ -118,8 +118,8 @@ struct Runner<'a, Error> {
     watcher: &'a mut dyn Watcher<Error = Error>,
     runs: usize,
     progress: Progress<'a>,
-    /// The text of each function pass so far, once. Its index is its bit in a [`Settled`].
-    kinds: Vec<String>,
+    /// Each built-in function pass so far, once. Its index is its bit in a [`Settled`].
+    kinds: Vec<(&'static str, Options)>,
     /// Since the last pass that was given more than one function.
     settled: HashMap<GlobalId, Settled>,
 }
@@ -250,15 +250,11 @@ impl<Error> Runner<'_, Error> {
 
     /// A step's bit, or none if they are used up, and whether it is thorough.
     fn kind(&mut self, step: &Step) -> (u64, bool) {
-        // The name of a custom pass says nothing about what it does.
-        if let Step::Custom(..) = step {
-            return (0, false);
-        }
-        let text = step.to_string();
-        let index = self.kinds.iter().position(|kind| *kind == text).unwrap_or(self.kinds.len());
-        self.kinds.extend((index == self.kinds.len() && index < 64).then_some(text));
-        let is_thorough = matches!(step, Step::Pass(pass, _) if THOROUGH.contains(&pass.name));
-        (1u64.unbounded_shl(index as u32), is_thorough)
+        let Step::Pass(pass, options) = step else { return (0, false) };
+        let known = self.kinds.iter().position(|kind| kind.0 == pass.name && kind.1 == *options);
+        let index = known.unwrap_or(self.kinds.len());
+        self.kinds.extend((known.is_none() && index < 64).then(|| (pass.name, options.clone())));
+        (1u64.unbounded_shl(index as u32), THOROUGH.contains(&pass.name))
     }
 
     fn checkpoint(&mut self, step: &Step, functions: &[GlobalId]) -> Result<(), Error> {
