@@ -132,8 +132,13 @@ impl OldDebugInfo {
         if variables.is_empty() {
             return;
         }
-        let wrap =
-            |module: &Module, md: Md| variables.get(&md).map_or(md, |&target| describe(module, md, target));
+        // The unit and the global share one description of each variable.
+        let mut described = HashMap::default();
+        let mut wrap = |module: &Module, md: Md| {
+            variables
+                .get(&md)
+                .map_or(md, |&target| *described.entry(md).or_insert_with(|| describe(module, md, target)))
+        };
         for unit in module.named_metadata("llvm.dbg.cu").to_vec() {
             let globals =
                 module.tuple_operands(module.field(unit, Field::Globals)).iter().map(|&md| wrap(module, md));

@@ -139,7 +139,7 @@ impl Parser<'_, '_> {
             Attr::ReadOnly if on_function => RetiredAttr::ReadOnly.apply(attrs),
             Attr::WriteOnly if on_function => RetiredAttr::WriteOnly.apply(attrs),
             // A function's own alignment may be written among its attributes.
-            _ if !kind.usage().contains(place) && !(on_function && kind == Attr::Align) => {
+            _ if !(kind.usage().contains(place) || on_function && kind == Attr::Align) => {
                 let place = [(AttrUse::FUNCTION, "a function"), (AttrUse::PARAM, "a parameter")]
                     .iter()
                     .find(|entry| entry.0 == place)

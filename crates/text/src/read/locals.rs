@@ -69,7 +69,8 @@ impl<'a> Locals<'a> {
     /// The value that a pending one has turned out to be.
     #[inline]
     pub(super) fn resolve(&self, value: Value) -> Value {
-        let slot = |key: u32| if key % 2 == 0 { &self.numbered } else { &self.named }[key as usize / 2];
+        let slot =
+            |key: u32| if key.is_multiple_of(2) { &self.numbered } else { &self.named }[key as usize / 2];
         value.as_pending().and_then(|key| slot(key).value).unwrap_or(value)
     }
 

@@ -126,7 +126,11 @@ impl<'a> Parser<'a, '_> {
         if self.peek() != b'(' {
             return self.unsigned().map(drop);
         }
-        if self.skip_brackets(b'(', b')') { Ok(self.advance(0)) } else { self.expected("')'") }
+        if !self.skip_brackets(b'(', b')') {
+            return self.expected("')'");
+        }
+        self.advance(0);
+        Ok(())
     }
 
     fn comdat_definition(&mut self) -> Parsed<()> {
