@@ -2,7 +2,7 @@
 
 use planish_fold::Builder;
 use planish_ir::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
-use planish_ir::Opcode::{AShr, Add, And, LShr, Mul, Or, Shl, Sub, UDiv, URem, Xor};
+use planish_ir::Opcode::{AShr, Add, And, LShr, Mul, Or, SDiv, SRem, Shl, Sub, UDiv, URem, Xor};
 use planish_ir::{Code, InstId, Intrinsic, Opcode, Type, Value};
 
 use crate::pair;
@@ -25,7 +25,7 @@ pub fn negate_if(b: &mut Builder, condition: Value, value: Value) -> Value {
     b.select(condition, negated, value)
 }
 
-/// The intrinsics from `llvm.abs` to `llvm.umul.fix`.
+/// The intrinsics from `llvm.abs` to `llvm.udiv.fix.sat`.
 pub(crate) fn intrinsic(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> Option<Value> {
     use Intrinsic::*;
     let (ty, args) = (b.f.op(call).ty, b.f.args(call).to_vec());
@@ -66,10 +66,14 @@ pub(crate) fn intrinsic(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> 
             };
             b.select(overflows, bound, result)
         }
-        SMulFix | UMulFix => {
-            let product = full_product(b, lhs, rhs, signed);
-            let scaled = b.binary_by(LShr, product, b.module.as_i64(args[2]).unwrap_or(0));
-            b.resize(scaled, ty, false)
+        ClMul => (0..width(b, lhs)).fold(b.int_like(lhs, 0), |sum, position| {
+            let bit = b.binary_by(Shl, b.int_like(lhs, 1), position.into());
+            let factor = b.binary(And, rhs, bit);
+            let row = b.binary(Mul, lhs, factor);
+            b.binary(Xor, sum, row)
+        }),
+        _ if (SMulFix..=UDivFixSat).contains(&intrinsic) => {
+            fixed_point(b, intrinsic, [lhs, rhs], b.module.as_i64(args[2])?)
         }
         _ => return None,
     })
@@ -78,6 +82,38 @@ pub(crate) fn intrinsic(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> 
 fn full_product(b: &mut Builder, lhs: Value, rhs: Value, signed: bool) -> Value {
     let [lhs, rhs] = [lhs, rhs].map(|factor| with_width(b, factor, 2 * width(b, factor), signed));
     b.binary(Mul, lhs, rhs)
+}
+
+/// Computes at twice the width, where the result is exact, and rounds down.
+fn fixed_point(b: &mut Builder, intrinsic: Intrinsic, [lhs, rhs]: [Value; 2], scale: i64) -> Value {
+    let (signed, bits) = (intrinsic.name().starts_with('s'), width(b, lhs));
+    let widen = |b: &mut Builder, value| with_width(b, value, 2 * bits, signed);
+    let mut result = if intrinsic <= Intrinsic::UMulFixSat {
+        let product = full_product(b, lhs, rhs, signed);
+        b.binary_by(if signed { AShr } else { LShr }, product, scale)
+    } else {
+        let (dividend, divisor) = (widen(b, lhs), widen(b, rhs));
+        let dividend = b.binary_by(Shl, dividend, scale);
+        if signed { divide_down(b, dividend, divisor) } else { b.binary(UDiv, dividend, divisor) }
+    };
+    if intrinsic.name().ends_with(".sat") {
+        let least = b.binary_by(Shl, b.int_like(lhs, signed.into()), (bits - 1).into());
+        let greatest = b.not(least);
+        let (least, greatest) = (widen(b, least), widen(b, greatest));
+        result = b.apply(if signed { Intrinsic::SMin } else { Intrinsic::UMin }, &[result, greatest]);
+        if signed {
+            result = b.apply(Intrinsic::SMax, &[result, least]);
+        }
+    }
+    with_width(b, result, bits, false)
+}
+
+fn divide_down(b: &mut Builder, dividend: Value, divisor: Value) -> Value {
+    let (quotient, remainder) = (b.binary(SDiv, dividend, divisor), b.binary(SRem, dividend, divisor));
+    let signs = b.binary(Xor, dividend, divisor);
+    let (negative, inexact) = (is_negative(b, signs), b.icmp(Ne, remainder, b.int_like(remainder, 0)));
+    let (too_high, lower) = (b.binary(And, negative, inexact), b.binary_by(Sub, quotient, 1));
+    b.select(too_high, lower, quotient)
 }
 
 /// The wrapped result of a saturating or overflow intrinsic, and whether it wrapped.

@@ -12,6 +12,7 @@ mod atomics;
 mod floats;
 mod integers;
 mod loops;
+mod matrices;
 mod vectors;
 
 use planish_fold::Builder;
@@ -35,6 +36,7 @@ pub fn intrinsic(b: &mut Builder, call: InstId) -> Option<Value> {
         _ if types.any(|ty| b.module.is_scalable(ty)) => None,
         _ if (ReduceAdd..=ReduceFMul).contains(&intrinsic) => Some(vectors::reduce(b, call, intrinsic)),
         _ if (VectorReverse..=StepVector).contains(&intrinsic) => Some(vectors::permute(b, call, intrinsic)),
+        _ if (MatrixMultiply..=MatrixStore).contains(&intrinsic) => matrices::intrinsic(b, call, intrinsic),
         _ => None,
     }
 }

@@ -18,6 +18,15 @@ use planish::{Module, ReadOptions, RunOptions, SpirvOptions};
 /// Runs a program in a process of its own, which catches `printf` and a driver that crashes.
 const EXECUTE: &str = "--execute";
 
+/// A name, the flags that choose clang's passes, and the level at which planish compiles.
+type Variant = (&'static str, &'static [&'static str], u8);
+
+const VARIANTS: [Variant; 3] = [
+    ("unoptimised", &["-O0"], 0),
+    ("optimised-by-clang", &["-O2"], 0),
+    ("optimised-by-planish", &["-O2", "-Xclang", "-disable-llvm-passes"], 2),
+];
+
 fn output_of(command: &mut Command) -> Result<Vec<u8>, Failed> {
     let output = command.output()?;
     match output.status.success() {
@@ -34,8 +43,10 @@ fn execute(program: &[u8]) -> Result<Vec<u8>, Failed> {
     output_of(Command::new(env::current_exe()?).arg(EXECUTE).arg(file.path()))
 }
 
-fn compile(ir: &[u8]) -> Result<Vec<u8>, Failed> {
-    Ok(Module::read(ir, &ReadOptions::default())?.into_spirv(&SpirvOptions::default())?.to_bytes())
+fn compile(ir: &[u8], level: u8) -> Result<Vec<u8>, Failed> {
+    let mut options = SpirvOptions::default();
+    options.level = level;
+    Ok(Module::read(ir, &ReadOptions::default())?.into_spirv(&options)?.to_bytes())
 }
 
 /// `describe` says what a line of the output is.
@@ -52,12 +63,12 @@ fn compare(actual: &[u8], expected: &[u8], describe: impl Fn(usize) -> String) -
     if actual == expected { Ok(()) } else { Err(format!("the outputs differ\n{}", wrong.join("\n")).into()) }
 }
 
-fn check_source(source: &str, level: &str) -> Result<(), Failed> {
+fn check_source(source: &str, (_, passes, level): Variant) -> Result<(), Failed> {
     let file = tempfile::Builder::new().suffix(".cl").tempfile()?;
     fs::write(&file, source)?;
-    let flags = ["-target", "spir64", "-cl-std=CL3.0", "-w", "-S", "-emit-llvm", "-o", "-", level];
-    let ir = output_of(Command::new("clang-22").args(flags).arg(file.path()))?;
-    compare(&execute(&compile(&ir)?)?, &execute(source.as_bytes())?, |line| format!("line {line}"))
+    let flags = ["-target", "spir64", "-cl-std=CL3.0", "-w", "-S", "-emit-llvm", "-o", "-"];
+    let ir = output_of(Command::new("clang-22").args(flags).args(passes).arg(file.path()))?;
+    compare(&execute(&compile(&ir, level)?)?, &execute(source.as_bytes())?, |line| format!("line {line}"))
 }
 
 fn check_operations(seed: u64) -> Result<(), Failed> {
@@ -65,7 +76,10 @@ fn check_operations(seed: u64) -> Result<(), Failed> {
     let mut expected = Vec::new();
     let interpreted = Module::read(program.with_main().as_bytes(), &ReadOptions::default())?;
     interpreted.run(&RunOptions::default(), &mut expected, std::io::stderr())?;
-    compare(&execute(&compile(program.kernel().as_bytes())?)?, &expected, |line| program.describe(line))
+    [0, 2].into_iter().try_for_each(|level| {
+        let actual = execute(&compile(program.kernel().as_bytes(), level)?)?;
+        compare(&actual, &expected, |line| format!("-O{level}, {}", program.describe(line)))
+    })
 }
 
 fn trial(
@@ -93,9 +107,9 @@ fn trials() -> Vec<Trial> {
     }
     sources.sort();
     let from_source = |(name, source): (String, String)| {
-        ["-O0", "-O2"].map(|level| {
+        VARIANTS.map(|variant| {
             let source = source.clone();
-            trial(format!("source/{name}{level}"), missing, move || check_source(&source, level))
+            trial(format!("source/{name}/{}", variant.0), missing, move || check_source(&source, variant))
         })
     };
     let seeds = env::var("PLANISH_SEEDS").map_or(operations::SEEDS, |count| count.parse().unwrap());

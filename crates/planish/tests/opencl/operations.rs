@@ -10,7 +10,7 @@ use std::fmt::Write;
 use crate::device::{INPUTS, OUTPUTS, WORK_ITEMS, input, random};
 
 /// How many programs it takes to have each template once.
-pub(crate) const SEEDS: u64 = 3;
+pub(crate) const SEEDS: u64 = 4;
 const OPERATIONS: usize = 32;
 const RESULT_WORDS: usize = OUTPUTS / OPERATIONS;
 
@@ -32,6 +32,9 @@ const TEMPLATES: &[(&str, &str, &str)] = &[
     ("eq ne ult uge slt sgt sle", "B", "%r = icmp OP T %a, %b"),
     ("smax smin umax umin sadd.sat uadd.sat ssub.sat usub.sat", "T", "%r = call T @llvm.OP(T %a, T %b)"),
     ("sshl.sat ushl.sat", "T", "AMOUNT %r = call T @llvm.OP(T %a, T %s)"),
+    ("smul.fix.sat umul.fix.sat", "T", "DIVISOR %r = call T @llvm.OP(T %a, T %d, i32 1)"),
+    ("sdiv.fix.sat udiv.fix.sat", "T", "DIVISOR %r = call T @llvm.OP(T %a, T %d, i32 2)"),
+    ("clmul", "T", "%r = call T @llvm.OP(T %a, T %b)"),
     ("abs ctlz cttz", "T", "%r = call T @llvm.OP(T %a, i1 false)"),
     ("ctpop bitreverse", "T", "%r = call T @llvm.OP(T %a)"),
     ("bswap", "S", "%w = sext T %a to S; %r = call S @llvm.OP(S %w)"),

@@ -260,9 +260,9 @@ impl Writer<'_> {
     }
 
     fn async_copy(&mut self, args: &[Value]) -> Word {
-        let stride = if args.len() > 4 { self.value(args[3]) } else { self.int(self.f.ty(args[2]), 1) };
+        let stride = self.size(if args.len() > 4 { args[3] } else { self.module.int(Type::I32, 1) });
         let (scope, event) = (self.word(spirv::Scope::Workgroup as u32), self.argument(args.len() - 1));
-        let operands = [scope, self.argument(0), self.argument(1), self.value(args[2]), stride, event];
+        let operands = [scope, self.argument(0), self.argument(1), self.size(args[2]), stride, event];
         self.result(Op::GroupAsyncCopy, &operands)
     }
 }

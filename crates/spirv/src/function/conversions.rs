@@ -2,7 +2,7 @@
 //! argument is.
 
 use planish_ir::{Code, Type, Value};
-use spirv::{Decoration, Op};
+use spirv::{Decoration, FPRoundingMode, Op};
 
 use super::{Word, Writer};
 use crate::builtins::Modifiers;
@@ -48,6 +48,34 @@ impl Writer<'_> {
             self.emit(if signed { Op::SConvert } else { Op::UConvert }, to, &[value])
         } else {
             self.fail("the builtin is declared with the wrong types")
+        }
+    }
+
+    /// An argument of a builtin as a `size_t`, which it is not if the module was made for another width.
+    pub(super) fn size(&mut self, arg: Value) -> Word {
+        let size = self.context.target.size;
+        if let Some(number) = self.module.as_u64(arg) {
+            return self.int(size, number as i64);
+        }
+        let word = self.value(arg);
+        self.resize(word, self.f.ty(arg), size, false)
+    }
+
+    /// Passes on the rounding mode and the saturation that `!spirv.Decorations` gives a cast.
+    pub(super) fn decorate_conversion(&mut self, result: Word) {
+        let module = self.module;
+        let attached = module.attachments(self.f.notes(self.inst).attachments);
+        let lists = attached.iter().filter(|entry| module.md_kind_name(entry.0) == b"spirv.Decorations");
+        for &entry in lists.flat_map(|entry| module.tuple_operands(entry.1)) {
+            let number = |index| Some(module.as_md_u64(*module.tuple_operands(entry).get(index)?)? as u32);
+            let modifiers = match number(0).and_then(Decoration::from_u32) {
+                Some(Decoration::SaturatedConversion) => Modifiers { saturates: true, rounding: None },
+                Some(Decoration::FPRoundingMode) => {
+                    Modifiers { saturates: false, rounding: number(1).and_then(FPRoundingMode::from_u32) }
+                }
+                _ => continue,
+            };
+            self.apply_modifiers(result, modifiers);
         }
     }
 

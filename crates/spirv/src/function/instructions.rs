@@ -194,7 +194,9 @@ impl Writer<'_> {
             Opcode::PtrToInt | Opcode::PtrToAddr => return self.address_of(value, to),
             _ => equivalent(opcode),
         };
-        self.with_operands(op)
+        let result = self.with_operands(op);
+        self.decorate_conversion(result);
+        result
     }
 
     pub(super) fn bool_to_int(&mut self, condition: Word, ty: Type, all_ones: bool) -> Word {

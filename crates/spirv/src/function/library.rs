@@ -38,8 +38,15 @@ impl Writer<'_> {
         };
         // OpenCL C lets a scalar stand for a vector in `fmax`, `clamp`, `mix` and their like.
         let shape = if takes_lanes(op) { Type::VOID } else { ty };
+        let offset = (Library::vloadn..=Library::vstorea_halfn_r).contains(&op).then(|| args.len() - 2);
         let operand = |(index, &arg)| {
-            if self.f.ty(arg).is_pointer() { self.argument(index) } else { self.broadcast(arg, shape) }
+            if self.f.ty(arg).is_pointer() {
+                self.argument(index)
+            } else if Some(index) == offset {
+                self.size(arg)
+            } else {
+                self.broadcast(arg, shape)
+            }
         };
         let operands: Operands = args.iter().enumerate().map(operand).chain(literal.map(Literal)).collect();
         self.extended(op, ty, &operands)

@@ -51,6 +51,7 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality)
         Memcpy | MemcpyInline if !is_odd(module, f.ty(args[2])) => return None,
         Memcpy | MemcpyInline | Memmove => memory::move_bytes,
         Memset | MemsetInline => memory::fill,
+        MemsetPattern => memory::fill_with_pattern,
         Assume | DoNothing | SideEffect | FakeUse | PseudoProbe | NoAliasScopeDecl | VarAnnotation
         | InvariantEnd | Prefetch | StackRestore | DebugTrap => |_, _| Ok(NOTHING),
         Expect

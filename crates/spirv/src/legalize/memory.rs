@@ -203,6 +203,17 @@ pub(super) fn fill(b: &mut Builder, call: InstId) -> Rewritten {
     Ok(NOTHING)
 }
 
+pub(super) fn fill_with_pattern(b: &mut Builder, call: InstId) -> Rewritten {
+    let (module, args) = (b.module, b.f.args(call).to_vec());
+    let (unit, align) = (b.f.ty(args[1]), b.f.arg_attrs(call, 0)[0].align().unwrap_or(Align::ONE));
+    let count = b.resize(args[2], Type::int(module.index_width(b.f.ty(args[0]))), false);
+    let store = Op::store(align.at_offset(module.alloc_size(unit)))
+        .with_access(Access::volatile(args[3] == Value::TRUE));
+    let run = Run { to: args[0], from: args[1], unit, count, store };
+    count_up(b, count, |b, index| run.put(b, index, run.from));
+    Ok(NOTHING)
+}
+
 /// Copies upwards if the source lies above the destination, and otherwise downwards.
 pub(super) fn move_bytes(b: &mut Builder, call: InstId) -> Rewritten {
     let run = Run::new(b, call);

@@ -43,10 +43,19 @@ fn listed(module: &Module, list: Option<Md>) -> Result<Decorations, String> {
             (None, _) => Err("it has a decoration that SPIR-V does not know".into()),
         }
     };
-    // Kernels have no relaxed precision, and full precision is always allowed.
+    // Without these a program means the same. Kernels have no relaxed precision.
+    const HINTS: [Decoration; 7] = [
+        Decoration::RelaxedPrecision,
+        Decoration::Constant,
+        Decoration::NonWritable,
+        Decoration::NonReadable,
+        Decoration::Alignment,
+        Decoration::MaxByteOffset,
+        Decoration::UserSemantic,
+    ];
     let is_binding = |&&entry: &&Md| {
-        module.tuple_operands(entry).first().and_then(|&it| module.as_md_u64(it))
-            != Some(Decoration::RelaxedPrecision as u64)
+        let number = module.tuple_operands(entry).first().and_then(|&it| module.as_md_u64(it));
+        HINTS.iter().all(|&hint| number != Some(hint as u64))
     };
     list.map_or(&[][..], |list| module.tuple_operands(list)).iter().filter(is_binding).map(read).collect()
 }

@@ -89,6 +89,11 @@ impl Assembler<'_> {
         for mode in modes {
             // The modes for floats come once for each width.
             let capability = mode_capability(&mode)?;
+            let is_lifecycle =
+                mode[0] == ExecutionMode::Initializer as u32 || mode[0] == ExecutionMode::Finalizer as u32;
+            if is_lifecycle && self.context.target.version < Version(1) {
+                return Err("constructors and destructors need SPIR-V 1.1".into());
+            }
             let width = mode.get(1).copied().filter(|_| mode[0] >= ExecutionMode::DenormPreserve as u32);
             if seen.insert((mode[0], width)) {
                 self.require(capability)?;

@@ -17,5 +17,8 @@ kernel void test(global uint *out, global const uint *in, read_only image2d_t fr
   out[12] = get_image_width(from) + 16 * get_image_height(to) + 256 * get_image_dim(from).y;
   out[13] = get_image_channel_data_type(from);
   out[14] = get_image_channel_order(from);
+  // Merging the two reads leaves a sampler that is chosen at run time.
+  if (in[id] & 1) out[15] = read_imageui(from, edge, at - 1).x;
+  else out[15] = read_imageui(from, border, at - 1).x;
   write_imageui(to, at, read_imageui(from, at).wzyx);
 }
