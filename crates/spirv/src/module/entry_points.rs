@@ -10,6 +10,15 @@ use crate::{Version, refuse_global};
 /// A mode's number, then its operands.
 type Mode = Vec<u32>;
 
+/// How many calls and uses of variables are followed for all kernels together.
+const INTERFACE_STEPS: usize = 1 << 22;
+
+/// What the searches for the interfaces of kernels share.
+struct Walks {
+    steps: usize,
+    everything: Vec<u32>,
+}
+
 impl Assembler<'_> {
     pub(super) fn is_kernel(&self, id: GlobalId) -> bool {
         self.module
@@ -21,9 +30,13 @@ impl Assembler<'_> {
     pub(super) fn entry_points(&mut self) -> Result<(), Fault> {
         let module = self.module;
         let mut listed = self.listed_modes()?;
+        let mut everything: Vec<_> =
+            self.variables.keys().copied().filter(|&id| self.is_in_interface(id)).collect();
+        everything.sort_unstable();
+        let mut walks = Walks { steps: 0, everything };
         for &id in module.globals() {
             if self.is_kernel(id) {
-                self.entry_point(id, listed.remove(&id).unwrap_or_default())
+                self.entry_point(id, listed.remove(&id).unwrap_or_default(), &mut walks)
                     .map_err(|cause| refuse_global(module, id, &cause))?;
             }
         }
@@ -57,7 +70,12 @@ impl Assembler<'_> {
         Ok(modes)
     }
 
-    fn entry_point(&mut self, kernel: GlobalId, mut modes: Vec<Mode>) -> Result<(), String> {
+    fn entry_point(
+        &mut self,
+        kernel: GlobalId,
+        mut modes: Vec<Mode>,
+        walks: &mut Walks,
+    ) -> Result<(), String> {
         let (module, id) = (self.module, self.function(kernel)?);
         if module.signature(module.global(kernel).value_type).result != Type::VOID {
             return Err("a kernel must return void".into());
@@ -66,7 +84,7 @@ impl Assembler<'_> {
         self.write(
             Section::EntryPoints,
             Op::EntryPoint,
-            &[&[ExecutionModel::Kernel as u32, id], &name, &self.interface(id)],
+            &[&[ExecutionModel::Kernel as u32, id], &name, &self.interface(id, walks)],
         )?;
         for (kind, mode, count) in [
             ("reqd_work_group_size", ExecutionMode::LocalSize, 3),
@@ -104,18 +122,25 @@ impl Assembler<'_> {
     }
 
     /// The variables that a function and its callees use: before SPIR-V 1.4, only the inputs.
-    fn interface(&self, function: u32) -> Vec<u32> {
+    ///
+    /// Once the walks of all kernels have spent the budget, it is every variable, which SPIR-V allows.
+    fn interface(&self, function: u32, walks: &mut Walks) -> Vec<u32> {
         let (mut reached, mut seen, mut next) = (vec![function], HashSet::default(), 0);
         while let Some(id) = reached.get(next) {
-            reached.extend(self.mentions.get(id).into_iter().flatten().filter(|&&other| seen.insert(other)));
+            let mentioned = self.mentions.get(id).map_or(&[][..], |ids| ids);
+            walks.steps += mentioned.len();
+            if walks.steps > INTERFACE_STEPS {
+                return walks.everything.clone();
+            }
+            reached.extend(mentioned.iter().filter(|&&other| seen.insert(other)));
             next += 1;
         }
-        reached.retain(|id| {
-            self.variables
-                .get(id)
-                .is_some_and(|&is_input| is_input || self.context.target.version >= Version(4))
-        });
+        reached.retain(|&id| self.is_in_interface(id));
         reached
+    }
+
+    fn is_in_interface(&self, id: u32) -> bool {
+        self.variables.get(&id).is_some_and(|&is_input| is_input || self.context.target.version >= Version(4))
     }
 
     fn vector_hint(&self, node: Md) -> Option<u32> {

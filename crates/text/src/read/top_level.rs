@@ -376,9 +376,16 @@ impl<'a> Parser<'a, '_> {
                 return self.expected("'{' to start the body");
             }
             let start = self.position;
-            let guessed = guess_ends.then(|| super::BODY_END.find(self.rest())).flatten();
-            let closed =
-                guessed.map(|length| self.position += length + 2).is_some() || self.skip_brackets(b'{', b'}');
+            let closed = if guess_ends {
+                // Going on after a search in vain would search the rest again for each function.
+                let Some(length) = super::BODY_END.find(self.rest()) else {
+                    return self.fail("a wrong guess");
+                };
+                self.position += length + 2;
+                true
+            } else {
+                self.skip_brackets(b'{', b'}')
+            };
             definition.body = Some(BodySpan { start, end: self.position, param_names });
             if !closed {
                 self.finish_definition(definition)?;
