@@ -1,0 +1,102 @@
+//! Damaged input is refused or read; it is never an internal error, and never makes a bad module.
+
+use std::io::{self, Write};
+
+use planish::{Error, Module, ReadOptions};
+
+const SAMPLE: &[u8] = include_bytes!("files/bitcode/inputs/everything.ll");
+const OLD_SAMPLE: &[u8] = include_bytes!("files/bitcode/inputs/llvm-8.bc");
+
+fn read(bytes: &[u8]) -> Result<Module, Error> {
+    let mut options = ReadOptions::default();
+    options.threads = 1;
+    Module::read(bytes, &options)
+}
+
+fn bitcode() -> Vec<u8> {
+    read(SAMPLE).unwrap().to_bitcode().unwrap()
+}
+
+/// Says whether the input is refused.
+fn survive(bytes: &[u8], damage: std::fmt::Arguments) -> bool {
+    let outcome = read(bytes).map(|module| read(module.to_text().as_bytes()).map(drop));
+    match outcome {
+        Ok(again) => again.unwrap_or_else(|error| panic!("{damage}: what is written is refused: {error}")),
+        Err(ref error) => {
+            assert!(!error.is_internal(), "{damage}: {error}");
+            return true;
+        }
+    }
+    false
+}
+
+#[test]
+fn every_truncation_of_text() {
+    let refused = (0..SAMPLE.len()).filter(|&end| survive(&SAMPLE[..end], format_args!("cut at {end}")));
+    assert!(refused.count() > SAMPLE.len() * 9 / 10);
+}
+
+#[test]
+fn every_truncation_of_bitcode() {
+    let whole = bitcode();
+    for end in 1..whole.len() {
+        assert!(survive(&whole[..end], format_args!("cut at {end}")), "cut at {end}, and read");
+    }
+}
+
+#[test]
+fn one_flipped_bit_in_each_byte_of_bitcode() {
+    for mut bytes in [bitcode(), OLD_SAMPLE.to_vec()] {
+        for place in 4..bytes.len() {
+            bytes[place] ^= 1 << (place % 8);
+            survive(&bytes, format_args!("byte {place} of {}", bytes.len()));
+            bytes[place] ^= 1 << (place % 8);
+        }
+    }
+}
+
+/// A file whose module holds the numbers in `fields`, each with its width in bits.
+fn module_of_bits(fields: &[(u64, u32)]) -> Vec<u8> {
+    let bits: Vec<u8> = fields.iter().flat_map(|&(value, width)| (0..width).map(move |bit| (value >> bit & 1) as u8)).collect();
+    let mut block: Vec<u8> = bits.chunks(8).map(|byte| byte.iter().rev().fold(0, |sum, bit| sum << 1 | bit)).collect();
+    block.resize(block.len().next_multiple_of(4) + 4, 0);
+    // It enters block 8, whose abbreviation ids have three bits.
+    [b"BC\xc0\xde", &(1u32 | 8 << 2 | 3 << 10).to_le_bytes(), &(block.len() as u32 / 4).to_le_bytes(), &block[..]].concat()
+}
+
+#[test]
+fn counts_are_checked_before_they_are_believed() {
+    // 2^45 - 1, in chunks of six bits.
+    let huge = ((1 << 53) - 1, 54);
+    let record = module_of_bits(&[(3, 3), (2, 6), huge]);
+    // Each defines an abbreviation for code 2, and uses it.
+    let array = module_of_bits(&[(2, 3), (3, 5), (5, 9), (6, 4), (8, 4), (4, 3), huge]);
+    let blob = module_of_bits(&[(2, 3), (2, 5), (5, 9), (10, 4), (4, 3), huge]);
+    for bytes in [record, array, blob] {
+        assert_eq!(read(&bytes).unwrap_err().cause(), "invalid bitcode: a record is longer than its block");
+    }
+    let abbreviation = module_of_bits(&[(2, 3), ((1 << 49) - 1, 50)]);
+    assert_eq!(read(&abbreviation).unwrap_err().cause(), "invalid bitcode: an abbreviation is malformed");
+}
+
+struct Panicking;
+
+impl Write for Panicking {
+    fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+        panic!("on purpose")
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_panic_while_writing_is_an_internal_error() {
+    let module = read(SAMPLE).unwrap();
+    for outcome in [module.write_text(Panicking), module.write_bitcode(Panicking)] {
+        let error = Error::from_io("output", outcome.unwrap_err());
+        assert!(error.is_internal());
+        assert_eq!(error.cause(), "internal error in the writer: on purpose");
+    }
+}
