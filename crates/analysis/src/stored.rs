@@ -133,8 +133,9 @@ pub fn repeated_byte_of(f: &Editor, value: Value) -> Option<Value> {
     if ty == Type::I8 {
         return Some(value);
     }
-    let size =
-        module.fixed_store_size(ty).filter(|&size| value.is_constant() && module.bit_size(ty) == 8 * size)?;
+    let size = module
+        .fixed_store_size(ty)
+        .filter(|&size| value.is_constant() && size.checked_mul(8) == Some(module.bit_size(ty)))?;
     if module.is_zero(value) {
         return (!ty.is_target() && !module.is_non_integral(ty)).then(|| module.zero(Type::I8));
     }

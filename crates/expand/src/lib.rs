@@ -17,7 +17,7 @@ mod vectors;
 
 use planish_fold::Builder;
 use planish_ir::Intrinsic::*;
-use planish_ir::{Code, Flags, InstId, Opcode, Type, Value};
+use planish_ir::{Code, Flags, InstId, Module, Opcode, Type, Value, limits};
 
 pub use atomics::{exchange_loop, on_integers};
 pub use floats::{Format, INFINITE, negate};
@@ -33,12 +33,17 @@ pub fn intrinsic(b: &mut Builder, call: InstId) -> Option<Value> {
         _ if intrinsic < FAbs => integers::intrinsic(b, call, intrinsic),
         _ if intrinsic.is_lanewise() => floats::intrinsic(b, call, intrinsic),
         PtrMask => Some(mask_pointer(b, call)),
-        _ if types.any(|ty| b.module.is_scalable(ty)) => None,
+        _ if types.any(|ty| !has_few_lanes(b.module, ty)) => None,
         _ if (ReduceAdd..=ReduceFMul).contains(&intrinsic) => Some(vectors::reduce(b, call, intrinsic)),
         _ if (VectorReverse..=StepVector).contains(&intrinsic) => Some(vectors::permute(b, call, intrinsic)),
         _ if (MatrixMultiply..=MatrixStore).contains(&intrinsic) => matrices::intrinsic(b, call, intrinsic),
         _ => None,
     }
+}
+
+/// Whether code for each lane of the type is affordable.
+pub fn has_few_lanes(module: &Module, ty: Type) -> bool {
+    !module.is_scalable(ty) && u64::from(module.fixed_lanes(ty).unwrap_or(1)) <= limits::EXPANDED_ELEMENTS
 }
 
 /// A struct of two members.

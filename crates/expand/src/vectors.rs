@@ -79,7 +79,8 @@ pub(crate) fn reduce(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> Val
 pub(crate) fn permute(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> Value {
     let (module, ty, args) = (b.module, b.f.op(call).ty, b.f.args(call).to_vec());
     if intrinsic == Intrinsic::StepVector {
-        return build(b, ty, |_, index| module.int(module.scalar_type(ty), index.into()));
+        let step = |index: u32| module.int(module.scalar_type(ty), index.into());
+        return module.aggregate(ty, &(0..module.fixed_lanes(ty).unwrap_or(0)).map(step).collect::<Vec<_>>());
     }
     let count = lane_count(b, args[0]);
     if intrinsic == Intrinsic::VectorDeinterleave2 {

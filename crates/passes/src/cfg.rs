@@ -1,8 +1,8 @@
 //! Changes to the edges between blocks that several passes make.
 
 use planish_ir::{
-    BlockId, Code, Constant, Dominators, Editor, EntitySet, InstId, MdKind, Op, Opcode, Position, Type,
-    Value, View,
+    BlockId, Code, Constant, Dominators, Editor, EntitySet, InstId, Intrinsic, MdKind, Op, Opcode, Position,
+    Type, Value, View,
 };
 use smallvec::SmallVec;
 
@@ -111,6 +111,10 @@ pub(crate) fn absorb_successor(f: &mut Editor, block: BlockId) -> Option<BlockId
     let branch = f.terminator(block);
     let View::Br(next) = f.view(branch) else { return None };
     if next == block || f.predecessor_count(next) != 1 || f.block(next).address.is_some() {
+        return None;
+    }
+    // It must stay the first convergent call of its block.
+    if f.first_non_phi(next).and_then(|first| f.intrinsic(first)) == Some(Intrinsic::ConvergenceLoop) {
         return None;
     }
     for phi in f.copy_phis(next) {

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use planish_analysis::gep_offset;
-use planish_ir::{Attr, Captured, Code, Editor, HashMap, InstId, Intrinsic, Opcode, Type, Use, Value, View};
+use planish_ir::{
+    Attr, Captured, Code, Editor, HashMap, InstId, Intrinsic, Opcode, Type, Use, Value, View, limits,
+};
 
 use super::aggregates::is_splittable;
 use super::merges::{Reach, Reaches, choice_among_indices};
@@ -198,7 +200,7 @@ impl Survey {
             // Programs do read past a small slot, and use only what was in it.
             let is_plain = op.is_simple() && ty.int_width().is_some_and(|width| width % 8 == 0);
             is_plain.then_some(()).ok_or(one.user)?;
-        } else if is_volatile || ty.is_aggregate() {
+        } else if is_volatile || ty.is_aggregate() || length > u64::from(limits::INTEGER_BITS / 8) {
             kind = Kind::Pinned;
         }
         self.add_slice(one, bytes, kind);

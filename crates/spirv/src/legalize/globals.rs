@@ -2,7 +2,7 @@
 
 use planish_ir::{
     CallingConv, Code, Constant, Fault, GlobalId, GlobalKind, HashMap, Linkage, Module, Op, Opcode, Program,
-    Type, Value,
+    Type, Value, limits,
 };
 
 use crate::legality::{COMPOSITE_MEMBERS, Legality};
@@ -115,7 +115,8 @@ fn storable(module: &Module, legality: &mut Legality, value: Value) -> Option<Va
 }
 
 fn bytes_of(module: &Module, value: Value, size: u64) -> Option<Value> {
-    let bits = Type::int(module.bit_size(module.constant_type(value)).try_into().ok()?);
+    let width = module.bit_size(module.constant_type(value));
+    let bits = (width <= limits::FOLDED_BITS.into()).then(|| Type::int(width as u32))?;
     let number = match module.as_constant(value) {
         Some(Constant::Aggregate(_) | Constant::Splat(_) | Constant::Float(_)) => {
             planish_fold::fold(module, Op::new(Opcode::Bitcast, bits), &[value])?
