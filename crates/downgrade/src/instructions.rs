@@ -9,7 +9,7 @@ use planish_ir::{
 
 use crate::declarations::{self, intrinsic_name};
 use crate::layout::OldLayout;
-use crate::{Expressed, attributes, debug_info, globals, intrinsics, needs};
+use crate::{Expressed, attributes, debug_info, globals, intrinsics, needs, nvvm};
 
 /// The operation with only the flags that `release` has for it, and as what it is called there.
 pub(crate) fn older_operation(module: &Module, release: Release, op: Op) -> Op {
@@ -241,7 +241,7 @@ impl Rewriter<'_> {
         } else {
             planish_expand::exchange_loop
         };
-        self.release.predates(since).then(|| expand(b, inst))
+        self.release.predates(since).then(|| nvvm::atomic(b, inst).unwrap_or_else(|| expand(b, inst)))
     }
 }
 

@@ -192,9 +192,8 @@ impl Call<'_, '_, '_> {
                 let [sine, cosine] = [Sin, Cos].map(|part| self.b.apply(part, &args));
                 Some(planish_expand::pair(self.b, ty, sine, cosine))
             }
-            _ if is_in_libm && ty.is_vector() => {
-                module.fixed_lanes(ty).map(|_| planish_expand::scalarize(self.b, self.call))
-            }
+            _ if is_in_libm && ty.is_vector() => planish_expand::has_few_lanes(module, ty)
+                .then(|| planish_expand::scalarize(self.b, self.call)),
             _ if is_in_libm => self.library_call(intrinsic, &args),
             _ => planish_expand::intrinsic(self.b, self.call),
         }

@@ -2,10 +2,11 @@
 
 use planish_fold::Builder;
 use planish_ir::{
-    CallingConv, Code, GlobalId, InstId, IntPredicate, Intrinsic, Md, Module, Opcode, Release, Type, Value,
+    CallingConv, Code, GlobalId, InstId, IntPredicate, Intrinsic, Md, Module, Opcode, Release, RmwOp, Type,
+    Value,
 };
 
-use crate::declarations::call_old;
+use crate::declarations::{call_old, declare};
 
 /// The attributes that were annotations before LLVM 21, and whether each has up to three dimensions.
 #[rustfmt::skip]
@@ -19,8 +20,29 @@ fn number(module: &Module, value: i64) -> Md {
     module.md_constant(module.int(Type::I32, value))
 }
 
+fn is_target(module: &Module) -> bool {
+    module.triple.arch_name().starts_with("nvptx")
+}
+
+/// The intrinsic that an `atomicrmw` once was. It is one instruction, where an expansion is a loop.
+pub(crate) fn atomic(b: &mut Builder, inst: InstId) -> Option<Value> {
+    let (module, op, operands) = (b.module, b.f.op(inst), b.f.copy_operands(inst));
+    let operation = match (op.access().rmw, op.ty) {
+        _ if !is_target(module) || op.access().volatile => return None,
+        (RmwOp::FAdd, Type::FLOAT) => "add.f32",
+        (RmwOp::FAdd, Type::DOUBLE) => "add.f64",
+        (RmwOp::UIncWrap, Type::I32) => "inc.32",
+        (RmwOp::UDecWrap, Type::I32) => "dec.32",
+        _ => return None,
+    };
+    let pointer = b.f.ty(operands[0]);
+    let name = format!("llvm.nvvm.atomic.load.{operation}.p{}", pointer.address_space()?);
+    let ty = module.function_type(op.ty, &[pointer, op.ty], false);
+    Some(b.call(declare(module, name.as_bytes(), ty, Default::default()), &operands).into())
+}
+
 pub(crate) fn annotate(module: &mut Module, release: Release) {
-    if !module.triple.arch_name().starts_with("nvptx") || !release.predates(21) {
+    if !is_target(module) || !release.predates(21) {
         return;
     }
     let annotations: Vec<Md> =
@@ -67,7 +89,7 @@ fn annotations(module: &mut Module, release: Release, id: GlobalId) -> Vec<Md> {
 /// Whether the intrinsic is one that the verifier of libNVVM refuses and [`replace_refused`] can replace.
 pub(crate) fn is_refused(module: &Module, release: Release, name: &str) -> bool {
     release.predates(8)
-        && module.triple.arch_name().starts_with("nvptx")
+        && is_target(module)
         && matches!(
             name.split_once('.'),
             Some(("fabs" | "trunc" | "rint" | "nearbyint" | "copysign", "f32" | "f64"))
