@@ -89,7 +89,8 @@ impl Error {
 
     /// Like [`Error::guard`], for a writer. [`Error::from_io`] finds the internal error again.
     pub(crate) fn guard_writing(file: &str, work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-        Error::guard(file, || Crash::during(|| "writing".into(), || Ok(work()))).map_err(io::Error::other)?
+        Error::guard(file, || Crash::during(|| "the writer".into(), || Ok(work())))
+            .map_err(io::Error::other)?
     }
 
     /// The error of a writer such as [`crate::Module::write_text`], about `file` unless it is planish's own.

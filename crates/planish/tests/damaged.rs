@@ -57,11 +57,21 @@ fn one_flipped_bit_in_each_byte_of_bitcode() {
 
 /// A file whose module holds the numbers in `fields`, each with its width in bits.
 fn module_of_bits(fields: &[(u64, u32)]) -> Vec<u8> {
-    let bits: Vec<u8> = fields.iter().flat_map(|&(value, width)| (0..width).map(move |bit| (value >> bit & 1) as u8)).collect();
-    let mut block: Vec<u8> = bits.chunks(8).map(|byte| byte.iter().rev().fold(0, |sum, bit| sum << 1 | bit)).collect();
+    let bits: Vec<u8> = fields
+        .iter()
+        .flat_map(|&(value, width)| (0..width).map(move |bit| (value >> bit & 1) as u8))
+        .collect();
+    let mut block: Vec<u8> =
+        bits.chunks(8).map(|byte| byte.iter().rev().fold(0, |sum, bit| sum << 1 | bit)).collect();
     block.resize(block.len().next_multiple_of(4) + 4, 0);
     // It enters block 8, whose abbreviation ids have three bits.
-    [b"BC\xc0\xde", &(1u32 | 8 << 2 | 3 << 10).to_le_bytes(), &(block.len() as u32 / 4).to_le_bytes(), &block[..]].concat()
+    [
+        b"BC\xc0\xde",
+        &(1u32 | 8 << 2 | 3 << 10).to_le_bytes(),
+        &(block.len() as u32 / 4).to_le_bytes(),
+        &block[..],
+    ]
+    .concat()
 }
 
 #[test]
@@ -77,6 +87,29 @@ fn counts_are_checked_before_they_are_believed() {
     }
     let abbreviation = module_of_bits(&[(2, 3), ((1 << 49) - 1, 50)]);
     assert_eq!(read(&abbreviation).unwrap_err().cause(), "invalid bitcode: an abbreviation is malformed");
+}
+
+/// The bitcode of `text`, in which the last `old` has become `new`. It may start at any bit of a byte.
+fn with_other_name(text: &str, old: &[u8; 4], new: &[u8; 4]) -> Vec<u8> {
+    let mut bytes = read(text.as_bytes()).unwrap().to_bitcode().unwrap();
+    let (old, new) = (u32::from_le_bytes(*old), u32::from_le_bytes(*new));
+    let word = |bytes: &[u8], bit: usize| u64::from_le_bytes(*bytes[bit / 8..].first_chunk().unwrap());
+    let bit =
+        (0..8 * (bytes.len() - 7)).rfind(|&bit| (word(&bytes, bit) >> (bit % 8)) as u32 == old).unwrap();
+    let changed = word(&bytes, bit) ^ u64::from(old ^ new) << (bit % 8);
+    bytes[bit / 8..][..8].copy_from_slice(&changed.to_le_bytes());
+    bytes
+}
+
+#[test]
+fn names_in_bitcode_are_ones_that_text_can_have() {
+    let source = "define void @function(i8 %left, i8 %rest) { ret void }";
+    let twice = read(&with_other_name(source, b"rest", b"left")).unwrap();
+    assert!(twice.to_text().contains("(i8 %left, i8 %0)"));
+    for old in [b"func", b"rest"] {
+        let error = read(&with_other_name(source, old, b"a\0bc")).unwrap_err();
+        assert!(error.cause().ends_with("a name has a zero byte"), "{error}");
+    }
 }
 
 struct Panicking;

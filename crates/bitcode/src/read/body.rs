@@ -3,15 +3,17 @@
 //! An operand is mostly written as its distance back from the next value. One that points ahead is
 //! pending until the body ends, and is followed by its type unless the instruction implies that.
 
+use std::hash::BuildHasher;
+
 use planish_ir::{
-    Assignment, BlockId, Body, Bundle, DebugRecord, GlobalId, InstId, Md, MdKind, Module, Name, NodeKind,
-    Notes, Op, RecordKind, RecordLocation, Type, Value,
+    Assignment, Attachments, BlockId, Body, Bundle, DebugRecord, GlobalId, HashSet, InstId, Md, MdKind,
+    Module, Name, NodeKind, Notes, Op, RecordKind, RecordLocation, Type, Value,
 };
 use smallvec::SmallVec;
 
 use super::calls::CallCache;
 use super::scope::{Findings, Loader, Operand, Scope, Tables};
-use super::stream::{Decoded, Entry, Fields, OrInvalid, Span, invalid, require};
+use super::stream::{Decoded, Entry, Fields, OrInvalid, Span, invalid, require, valid_name};
 use super::types::{Typed, Written};
 use crate::format::codes::{block, inst, metadata, minor};
 use crate::format::words::RECORD_KINDS;
@@ -49,6 +51,10 @@ pub(super) struct BodyReader<'a> {
     pub(super) bundles: (Vec<Bundle>, Vec<Value>),
     pub(super) calls: CallCache,
     name: Vec<u8>,
+    /// The hashes of the names in this function.
+    taken_names: HashSet<u64>,
+    /// Recent records of one attachment with a node of the module, so that few need interning.
+    attached: Box<[Option<([u64; 2], Attachments)>; 256]>,
 }
 
 impl<'a> BodyReader<'a> {
@@ -69,6 +75,8 @@ impl<'a> BodyReader<'a> {
             bundles: Default::default(),
             calls: CallCache::default(),
             name: Vec::new(),
+            taken_names: HashSet::default(),
+            attached: Box::new([None; 256]),
         }
     }
 
@@ -80,6 +88,9 @@ impl<'a> BodyReader<'a> {
         self.scope.findings = Findings::default();
         self.body.clear();
         self.instructions.clear();
+        // Clearing takes time in proportion to the capacity, which one huge body could have raised.
+        self.taken_names.clear();
+        self.taken_names.shrink_to(1024);
         (self.block_count, self.in_block, self.location) = (0, false, Md::NULL);
         self.bundles = Default::default();
         self.personality = self.module.global(id).as_function().and_then(|function| function.personality);
@@ -169,8 +180,9 @@ impl<'a> BodyReader<'a> {
         let id = fields.take()?;
         self.name.clear();
         self.name.extend(fields.0.iter().map(|&character| character as u8));
-        require(!self.name.contains(&0), "a name has a zero byte")?;
-        let name = self.body.add_name(&self.name);
+        // A name means nothing, so one that is taken is dropped.
+        let hash = self.taken_names.hasher().hash_one(valid_name(&self.name)?);
+        let name = if self.taken_names.insert(hash) { self.body.add_name(&self.name) } else { Name::NONE };
         if code == minor::BLOCK_NAME {
             require(id < self.body.block_count() as u64, "a block is not defined")?;
             self.body.block_mut(BlockId::from_u32(id as u32)).name = name;
@@ -188,6 +200,14 @@ impl<'a> BodyReader<'a> {
         } else {
             None
         };
+        let key = <[u64; 2]>::try_from(fields.0).ok().filter(|key| key[1] < self.shared.items.len() as u64);
+        let slot = key.map_or(0, |key| key[1] as usize % self.attached.len());
+        if let (Some(Became::Instruction(inst)), Some((known, attachments))) = (target, self.attached[slot])
+            && key == Some(known)
+        {
+            self.body.notes_mut(inst).attachments = attachments;
+            return Ok(());
+        }
         let mut list = SmallVec::<[(MdKind, Md); 4]>::new();
         for &[kind, node] in fields.0.as_chunks().0 {
             // Before LLVM 3.6 a node could hold a local value; LLVM drops such attachments.
@@ -204,6 +224,9 @@ impl<'a> BodyReader<'a> {
                     kind != MdKind::DBG
                 });
                 notes.attachments = self.module.intern_attachments(&mut list);
+                if let Some(key) = key.filter(|_| !list.is_empty()) {
+                    self.attached[slot] = Some((key, notes.attachments));
+                }
             }
             Some(_) => {}
         }

@@ -7,7 +7,7 @@ use planish_ir::{
 
 use super::attributes::modernize;
 use super::scope::{Scope, Tables};
-use super::stream::{Decoded, Fields, OrInvalid, address_space, decode_align, require, text};
+use super::stream::{Decoded, Fields, OrInvalid, address_space, decode_align, require, text, valid_name};
 use super::types::Typed;
 use crate::format::codes::module as code;
 use crate::format::words::{LINKAGES, TLS_MODELS, UNNAMED_ADDRESSES};
@@ -96,15 +96,18 @@ impl Globals<'_> {
     /// A string of the string table, from its offset and its length; `None` if it is empty.
     fn string(&self, module: &Module, fields: &mut Fields) -> Decoded<Option<Symbol>> {
         let (offset, length) = (fields.or_zero() as usize, fields.or_zero() as usize);
-        let string = || self.strings.get(offset..)?.get(..length).map(|string| module.symbol(string));
-        (length != 0).then(|| string().or_invalid("a name is not in the string table")).transpose()
+        if length == 0 {
+            return Ok(None);
+        }
+        let string = self.strings.get(offset..).and_then(|rest| rest.get(..length));
+        Ok(Some(module.symbol(valid_name(string.or_invalid("a name is not in the string table")?)?)))
     }
 
     pub(super) fn comdat(&mut self, module: &Module, version: u64, mut fields: Fields) -> Decoded<()> {
         let listed = if version >= 2 { self.string(module, &mut fields)? } else { None };
         let kind = optional(&ComdatKind::ALL, fields.take()?)?.unwrap_or(ComdatKind::Any);
         let length = if version >= 2 { 0 } else { fields.take()? };
-        let name = listed.unwrap_or(module.symbol(text(fields.several(length)?)));
+        let name = listed.unwrap_or(module.symbol(valid_name(text(fields.several(length)?))?));
         self.comdats.push(Comdat { name, kind });
         Ok(())
     }

@@ -28,7 +28,7 @@ use crate::format::{MAGIC, WRAPPER_MAGIC};
 use body::BodyReader;
 use globals::Globals;
 use scope::{Findings, Loader, Scope, Tables};
-use stream::{Block, BlockInfo, Decoded, Entry, Fields, OrInvalid, Span, invalid, require, text};
+use stream::{Block, BlockInfo, Decoded, Entry, Fields, OrInvalid, Span, invalid, require, text, valid_name};
 use types::TypeTable;
 
 /// How much bitcode is worth a thread, and how much a thread takes at a time.
@@ -220,7 +220,7 @@ impl Reader<'_> {
             {
                 let global =
                     self.scope.operand(*id)?.value.as_global().or_invalid("a constant has a name")?;
-                self.program.module.rename_global(global, text(name));
+                self.program.module.rename_global(global, valid_name(text(name))?);
             }
         }
         Ok(())

@@ -214,7 +214,8 @@ impl<'a> Block<'a> {
         Block { bits, width: span.width, end: span.end, inherited: &[], own: Vec::new(), blob: &[] }
     }
 
-    /// The next entry. The operands of a record are left in `record`.
+    /// The next entry. The operands of a record are left in `record`, by plain loops: a closure would
+    /// keep the position in memory.
     #[inline(always)]
     pub(super) fn next(&mut self, record: &mut Vec<u64>) -> Decoded<Entry> {
         let mut bits = self.bits;
@@ -230,7 +231,9 @@ impl<'a> Block<'a> {
         let code = if id == entry::UNABBREVIATED {
             let code = bits.variable::<6>();
             let count = bits.count(self.end)?;
-            record.extend((0..count).map(|_| bits.variable::<6>()));
+            for _ in 0..count {
+                record.push(bits.variable::<6>());
+            }
             code
         } else {
             let index = (id - entry::FIRST_ABBREVIATION) as usize;
@@ -238,13 +241,17 @@ impl<'a> Block<'a> {
                 self.inherited.get(index).or_else(|| self.own.get(index - self.inherited.len()));
             let abbreviation = abbreviation.or_invalid("a record has an abbreviation that is not defined")?;
             let code = bits.scalar(abbreviation.code);
-            record.extend(abbreviation.scalars.iter().map(|&encoding| bits.scalar(encoding)));
+            for &encoding in &abbreviation.scalars {
+                record.push(bits.scalar(encoding));
+            }
             match abbreviation.tail {
                 None => {}
                 Some(Encoding::Blob) => (self.blob, bits) = blob(bits, self.end)?,
                 Some(element) => {
                     let count = bits.count(self.end)?;
-                    record.extend((0..count).map(|_| bits.scalar(element)));
+                    for _ in 0..count {
+                        record.push(bits.scalar(element));
+                    }
                 }
             }
             code
@@ -255,6 +262,7 @@ impl<'a> Block<'a> {
     }
 
     /// The code of the next record, past any inner block; `None` at the end.
+    #[inline]
     pub(super) fn next_record(&mut self, record: &mut Vec<u64>) -> Decoded<Option<u32>> {
         loop {
             match self.next(record)? {
@@ -377,6 +385,11 @@ impl<'r> Fields<'r> {
 
 pub(super) fn text(characters: &[u64]) -> Vec<u8> {
     characters.iter().map(|&character| character as u8).collect()
+}
+
+/// A name that text could spell too.
+pub(super) fn valid_name<Name: AsRef<[u8]>>(name: Name) -> Decoded<Name> {
+    require(!name.as_ref().contains(&0), "a name has a zero byte").map(|()| name)
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 use planish_ir::{Module, Origin, StructBody, TargetType, Type, VectorType, limits, typing};
 use smallvec::SmallVec;
 
-use super::stream::{Block, Decoded, Fields, OrInvalid, address_space, invalid, require, text};
+use super::stream::{Block, Decoded, Fields, OrInvalid, address_space, invalid, require, text, valid_name};
 use crate::format::codes::ty;
 use crate::format::words::PLAIN_TYPES;
 
@@ -105,7 +105,7 @@ impl TypeTable {
             let ty = match code {
                 ty::COUNT => continue,
                 ty::NAME => {
-                    name = text(&record);
+                    name = valid_name(text(&record))?;
                     continue;
                 }
                 ty::NAMED_STRUCT | ty::OPAQUE if name.is_empty() => module.unnamed_struct(),

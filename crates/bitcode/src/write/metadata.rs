@@ -203,7 +203,8 @@ impl Numbering<'_> {
                     &[self.types.id(module.constant_type(value)), self.global_value(value)],
                 );
             }
-            pieces.iter().for_each(|piece| stream.append(piece));
+            stream.reserve(pieces.iter().map(|piece| piece.written().len() + 1).sum());
+            pieces.into_iter().for_each(|piece| stream.append(&piece));
             for (name, nodes) in module.all_named_metadata() {
                 stream.text(metadata::NAME, &[], module.text(*name));
                 stream.record(

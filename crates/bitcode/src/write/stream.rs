@@ -120,7 +120,7 @@ impl Stream {
     }
 
     #[inline(always)]
-    fn reserve(&mut self, bytes: usize) {
+    pub(super) fn reserve(&mut self, bytes: usize) {
         let needed = self.cursor.position + bytes + 32;
         if needed > self.bytes.len() {
             self.grow(needed);
