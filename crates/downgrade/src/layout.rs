@@ -133,7 +133,9 @@ impl OldLayout {
                 }
                 GepStep::Scalable => return refuse("an address in a scalable type whose layout differs"),
             };
-            address = b.gep(Type::I8, op.flags, address, &[offset]);
+            if !module.is_zero(offset) {
+                address = b.gep(Type::I8, op.flags, address, &[offset]);
+            }
         }
         Ok(b.splat(op.ty, address))
     }

@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 
 use planish_ir::{
-    Align, Attr, AttrSet, AttrUse, Attributes, Attrs, HashMap, Module, ParamAttrs, RetiredAttr, Type,
+    Align, AllocKind, Attr, AttrSet, AttrUse, Attributes, Attrs, HashMap, Module, ParamAttrs, RetiredAttr,
+    Type,
 };
 use smallvec::SmallVec;
 
@@ -187,6 +188,9 @@ impl Group<'_> {
                 let pairs = fields.several(count.saturating_mul(2))?.as_chunks().0.iter();
                 let ranges: Vec<_> =
                     pairs.map(|&[start, end]| (decode_signed(start), decode_signed(end))).collect();
+                let is_ordered =
+                    ranges.iter().flat_map(|range| [range.0, range.1]).is_sorted_by(|a, b| a < b);
+                require(is_ordered && count != 0, "the ranges of 'initializes' are out of order")?;
                 self.attrs.set_initializes(module, &ranges);
             }
             _ => return invalid(WRONG_FORM),
@@ -224,6 +228,8 @@ impl Group<'_> {
                 Align::new(value).or_invalid("an alignment is no power of two")?.bytes()
             }
             Attr::UwTable if value > 2 => return invalid(WRONG_FORM),
+            Attr::AllocKind if value >> AllocKind::NAMES.len() != 0 => return invalid(WRONG_FORM),
+            Attr::NoFpClass if value >= 1 << 10 => return invalid(WRONG_FORM),
             _ => value,
         };
         self.attrs.set(kind, value);

@@ -38,5 +38,5 @@ define void @f(i32 %a) !dbg !3 {
 !6 = !DILocation(line: 1, scope: !3)
 !7 = !DIGlobalVariableExpression(var: !8, expr: !DIExpression())
 !8 = distinct !DIGlobalVariable(scope: null, file: !1, type: !5, isLocal: true, isDefinition: true)
-!9 = !DISubprogram(name: "described", file: !1, type: !10)
+!9 = !DISubprogram(name: "described", file: !1, type: !10, spFlags: 0)
 !10 = !DISubroutineType(types: !{null})

@@ -4,7 +4,7 @@
 ; RUN: opt -S --llvm-version=7 %s | FileCheck %s --check-prefixes=CHECK,V7
 
 ; V21: define range(i32 0, 9) i32 @f(ptr noundef captures(none) %p, ptr nonnull %q, i32 %a)
-; V15: define i32 @f(ptr nocapture noundef %p, ptr nonnull %q, i32 %a)
+; V15: define i32 @f(ptr noundef nocapture %p, ptr nonnull %q, i32 %a)
 ; V7: define i32 @f(i32* nocapture %p, i8* %q, i32 %a)
 define range(i32 0, 9) i32 @f(ptr noundef captures(none) %p, ptr nonnull %q, i32 %a) #0 {
 ; V21: or disjoint i32 %a, 1

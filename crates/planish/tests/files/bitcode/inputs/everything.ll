@@ -22,7 +22,7 @@ $group = comdat largest
 @chosen = ifunc void (), ptr @choose
 
 declare i32 @personality(...)
-declare fastcc noundef range(i32 0, 9) i32 @callee(ptr byval(%list) align 8, ptr captures(none) initializes((0, 4)), ...) #0
+declare preserve_mostcc noundef range(i32 0, 9) i32 @callee(ptr byval(%list) align 8, ptr captures(none) initializes((0, 4)), ...) #0
 
 define ptr @choose() gc "shadow-stack" prefix i32 1 {
   ret ptr null
@@ -71,7 +71,7 @@ jump:
 asm:
   callbr void asm sideeffect "", "r,!i"(i32 %a) to label %exit [label %late]
 late:
-  %called = invoke fastcc i32 (ptr, ptr, ...) @callee(ptr byval(%list) align 8 %p, ptr null, double 2.0) [ "deopt"(i32 %a) ]
+  %called = invoke preserve_mostcc i32 (ptr, ptr, ...) @callee(ptr byval(%list) align 8 %p, ptr null, double 2.0) [ "deopt"(i32 %a) ]
       to label %early unwind label %pad
 pad:
   %caught = landingpad { ptr, i32 } cleanup catch ptr @text filter [0 x ptr] zeroinitializer
