@@ -132,12 +132,12 @@ impl OldDebugInfo {
         if variables.is_empty() {
             return;
         }
-        // The unit and the global share one description of each variable.
+        // As in LLVM, the unit and the global share a description only if the variable referred to something.
         let mut described = HashMap::default();
-        let mut wrap = |module: &Module, md: Md| {
-            variables
-                .get(&md)
-                .map_or(md, |&target| *described.entry(md).or_insert_with(|| describe(module, md, target)))
+        let mut wrap = |module: &Module, md: Md| match variables.get(&md) {
+            None => md,
+            Some(&Md::NULL) => describe(module, md, Md::NULL),
+            Some(&target) => *described.entry(md).or_insert_with(|| describe(module, md, target)),
         };
         for unit in module.named_metadata("llvm.dbg.cu").to_vec() {
             let globals =
