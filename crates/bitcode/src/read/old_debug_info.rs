@@ -132,11 +132,11 @@ impl OldDebugInfo {
         if variables.is_empty() {
             return;
         }
-        // As in LLVM, the unit and the global share a description only if the variable referred to something.
+        // As in LLVM, the unit and the global share a description only if the variable had an expression.
         let mut described = HashMap::default();
         let mut wrap = |module: &Module, md: Md| match variables.get(&md) {
             None => md,
-            Some(&Md::NULL) => describe(module, md, Md::NULL),
+            Some(&target) if target.node_index().is_none() => describe(module, md, target),
             Some(&target) => *described.entry(md).or_insert_with(|| describe(module, md, target)),
         };
         for unit in module.named_metadata("llvm.dbg.cu").to_vec() {
