@@ -31,6 +31,7 @@ pub struct Frontiers {
     /// For each block, the last query that found it.
     found_by: Vec<u32>,
     query: u32,
+    limit: usize,
     nodes: Vec<usize>,
 }
 
@@ -78,25 +79,30 @@ impl Frontiers {
     }
 
     /// Sets `joins` to the iterated frontier of `blocks`, which must be reachable. Only blocks that
-    /// `within` strictly dominates are found and followed; the entry block leaves out none.
+    /// `within` strictly dominates are found and followed; the entry block leaves out none. Says
+    /// whether it was done before it had found `limit` joins or edges.
     pub fn iterated(
         &mut self,
         tree: &Dominators,
         blocks: impl IntoIterator<Item = BlockId>,
         within: BlockId,
+        limit: usize,
         joins: &mut Vec<BlockId>,
-    ) {
+    ) -> bool {
         joins.clear();
+        self.limit = limit;
         self.query += 1;
         blocks.into_iter().for_each(|block| self.add_frontier(tree, block, within, joins));
         let mut followed = 0;
-        while let Some(&join) = joins.get(followed) {
+        while let Some(&join) = joins.get(followed).filter(|_| joins.len() < limit) {
             self.add_frontier(tree, join, within, joins);
             followed += 1;
         }
+        let is_done = joins.len() < limit && self.taken.len() < limit;
         while let Some(edge) = self.taken.pop() {
             self.set_level(edge, self.levels[edge]);
         }
+        is_done
     }
 
     fn add_frontier(&mut self, tree: &Dominators, block: BlockId, within: BlockId, joins: &mut Vec<BlockId>) {
@@ -133,7 +139,7 @@ impl Frontiers {
             self.nodes.extend((high % 2 == 1).then_some(high - 1));
             (low, high) = (low.div_ceil(2), high / 2);
         }
-        while let Some(node) = self.nodes.pop() {
+        while let Some(node) = self.nodes.pop().filter(|_| self.taken.len() < self.limit) {
             match node.checked_sub(leaves) {
                 _ if self.least[node] > depth => {}
                 Some(edge) => {
@@ -206,7 +212,13 @@ mod tests {
             frontiers.build(&body, &tree);
             for count in 1..5 {
                 let blocks: Vec<_> = (0..count).map(|_| BlockId::new(random(size))).collect();
-                frontiers.iterated(&tree, blocks.iter().copied(), body.entry(), &mut joins);
+                assert!(frontiers.iterated(
+                    &tree,
+                    blocks.iter().copied(),
+                    body.entry(),
+                    usize::MAX,
+                    &mut joins
+                ));
                 joins.sort();
                 assert_eq!(joins, by_definition(&tree, &blocks), "{size} blocks, from {blocks:?}");
             }

@@ -11,6 +11,7 @@ pub(crate) struct CallGraph {
     /// The operands of live functions that name each function, and more if any constant does.
     references: SecondaryMap<GlobalId, u32>,
     inlined: EntitySet<GlobalId>,
+    nesting: SecondaryMap<GlobalId, u32>,
     abandoned: EntitySet<GlobalId>,
 }
 
@@ -36,8 +37,8 @@ pub(crate) fn named_by_constants(module: &Module) -> impl Iterator<Item = Global
 impl CallGraph {
     pub(crate) fn new(program: &Program, threads: Threads) -> CallGraph {
         let module = &program.module;
-        let (named, references, inlined, abandoned) = Default::default();
-        let mut graph = CallGraph { named, references, inlined, abandoned };
+        let (named, references, inlined, nesting, abandoned) = Default::default();
+        let mut graph = CallGraph { named, references, inlined, nesting, abandoned };
         for (id, named) in program.map_functions(threads, || (), |(), f| (f.id, named_functions(f))) {
             graph.set_named(id, named);
         }
@@ -100,8 +101,14 @@ impl CallGraph {
         self.named[id].contains(&id)
     }
 
-    pub(crate) fn mark_inlined(&mut self, id: GlobalId) {
+    pub(crate) fn mark_inlined(&mut self, id: GlobalId, caller: GlobalId) {
         self.inlined.insert(id);
+        self.nesting[caller] = self.nesting[caller].max(self.nesting[id] + 1);
+    }
+
+    /// Through how many functions the most travelled code of this one has been inlined.
+    pub(crate) fn nesting(&self, id: GlobalId) -> u32 {
+        self.nesting[id]
     }
 
     pub(crate) fn was_inlined(&self, id: GlobalId) -> bool {

@@ -306,4 +306,118 @@ next:
 »end:
   ret void
 }"),
+    // Two paths that cross again and again, each with short-lived variables.
+    gpu("two_tracks", "
+define void @f(ptr %p, i1 %c) {
+«  %s$i = alloca i32
+»  br label %top
+top:
+  br i1 %c, label %a0, label %b0
+«a$i:
+  store i32 1, ptr %s$i
+  %c$i = load volatile i1, ptr %p
+  br i1 %c$i, label %j$i, label %a$j
+b$i:
+  store i32 2, ptr %s$i
+  br label %j$i
+j$i:
+  %l$i = load i32, ptr %s$i
+  store volatile i32 %l$i, ptr %p
+  br label %b$j
+»a$n:
+  br label %top
+b$n:
+  ret void
+}"),
+    // Arms of several blocks that meet in one phi.
+    gpu("long_arms", "
+declare void @use(i32)
+define i32 @f(ptr %p) {
+  br label %b0
+«b$i:
+  %c$i = load volatile i1, ptr %p
+  br i1 %c$i, label %t$i, label %b$j
+t$i:
+  call void @use(i32 $i)
+  br label %u$i
+u$i:
+  %l$i = load volatile i32, ptr %p
+  br label %end
+»b$n:
+  br label %end
+end:
+  %r = phi i32 «[ %l$r, %u$r ], »[ 0, %b$n ]
+  ret i32 %r
+}"),
+    // Each edge into a block decides its wide switch.
+    cpu("switch_on_phi", "
+declare void @use(i32)
+define void @f(ptr %p) {
+  br label %b0
+«b$i:
+  %c$i = load volatile i1, ptr %p
+  br i1 %c$i, label %fork, label %b$j
+t$i:
+  call void @use(i32 $i)
+  br label %b$n
+»b$n:
+  ret void
+fork:
+  %x = phi i32 «[ $i, %b$i ], »[ 0, %other ]
+  switch i32 %x, label %other [« i32 $i, label %t$i
+» ]
+other:
+  br label %fork
+}"),
+    // A deep nest whose innermost values can be hoisted, or are used outside.
+    gpu("deep_invariants", "
+define void @f(ptr %p, i32 %x) {
+  br label %h0
+«h$i:
+  br label %h$j
+»h$n:
+«  %v$i = xor i32 %x, $j
+  %w$i = load volatile i32, ptr %p
+  store volatile i32 %v$i, ptr %p
+»  br label %l$n
+«l$s:
+  %c$s = load volatile i1, ptr %p
+  br i1 %c$s, label %h$r, label %l$r
+»l0:
+«  store volatile i32 %w$i, ptr %p
+»  ret void
+}"),
+    // Loops in a row that can all leave for one block.
+    gpu("shared_exit", "
+define i32 @f(ptr %p, i32 %count) {
+  br label %b0
+«b$i:
+  br label %h$i
+h$i:
+  %i$i = phi i32 [ 0, %b$i ], [ %next$i, %l$i ]
+  %c$i = load volatile i1, ptr %p
+  br i1 %c$i, label %end, label %l$i
+l$i:
+  %next$i = add i32 %i$i, 1
+  %d$i = icmp ult i32 %next$i, %count
+  br i1 %d$i, label %h$i, label %b$j
+»b$n:
+  br label %end
+end:
+  %r = phi i32 «[ %i$i, %h$i ], »[ 0, %b$n ]
+  ret i32 %r
+}"),
+    // Many calls that each can become a jump.
+    cpu("tail_recursion", "
+define i32 @f(i32 %x, i32 %y) {
+  switch i32 %x, label %end [« i32 $i, label %b$i
+» ]
+«b$i:
+  %v$i = udiv i32 %y, $j1
+  %r$i = call i32 @f(i32 %v$i, i32 $i)
+  %s$i = add i32 %r$i, %y
+  ret i32 %s$i
+»end:
+  ret i32 0
+}"),
 ];

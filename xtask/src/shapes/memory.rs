@@ -4,6 +4,62 @@ use super::{Shape, cpu, gpu};
 
 #[rustfmt::skip]
 pub(super) const SHAPES: &[Shape] = &[
+    // Each case of a switch sets its own slot, so each slot would need a wide phi.
+    cpu("slot_for_each_case", "
+define void @f(ptr %p, i32 %x) {
+«  %s$i = alloca i32
+  store i32 0, ptr %s$i
+»  switch i32 %x, label %end [« i32 $i, label %b$i
+» ]
+«b$i:
+  store i32 %x, ptr %s$i
+  br label %end
+»end:
+«  %l$i = load i32, ptr %s$i
+  store volatile i32 %l$i, ptr %p
+»  ret void
+}"),
+    // Many slots that stay, and many exits at which they die.
+    gpu("slots_and_exits", "
+declare void @use(ptr)
+define void @f(ptr %p) {
+«  %s$i = alloca i32
+  call void @use(ptr %s$i)
+»  br label %b0
+«b$i:
+  store i32 $i, ptr %s$i
+  %c$i = load volatile i1, ptr %p
+  br i1 %c$i, label %t$i, label %b$j
+t$i:
+  %l$i = load i32, ptr %s$h
+  store volatile i32 %l$i, ptr %p
+  ret void
+»b$n:
+  ret void
+}"),
+    // One block of stores through selects, which become branches.
+    gpu("selected_slots", "
+define i32 @f(ptr %p, i32 %v0) {
+  %slot = alloca i32
+«  %c$i = icmp ult i32 %v$i, $j
+  %q$i = select i1 %c$i, ptr %slot, ptr %p
+  store i32 $i, ptr %q$i
+  %v$j = load i32, ptr %slot
+»  ret i32 %v$n
+}"),
+    // Many small parts of one large constant.
+    cpu("copies_of_a_table", "
+@table = constant { «i32, »i8 } { «i32 $i, »i8 0 }
+define void @f(ptr %p) {
+  %slot = alloca [$n x i32]
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr @table, i64 $n, i1 false)
+«  %a$i = getelementptr i32, ptr %slot, i64 $i
+  %l$i = load i32, ptr %a$i
+  %k$i = load i64, ptr getelementptr (i32, ptr @table, i64 $i)
+  store volatile i32 %l$i, ptr %p
+  store volatile i64 %k$i, ptr %p
+»  ret void
+}"),
     // Accesses that all may overlap.
     gpu("unknown_aliases", "
 define void @f(ptr %p, ptr %q) {

@@ -156,4 +156,22 @@ define void @f(ptr %p) !dbg !3 {
 «!$j3 = distinct !DILexicalBlock(scope: !$i3, file: !1, line: $j)
 !$j4 = distinct !DILocation(line: $j, scope: !$j3, inlinedAt: !$i4)
 »"#),
+    // Many variables in one slot that is often stored to.
+    gpu("shared_slot", r#"
+define i32 @f(i32 %x) !dbg !3 {
+  %slot = alloca i32
+«    #dbg_declare(ptr %slot, !$j6, !DIExpression(), !5)
+»«  store i32 $i, ptr %slot
+»  %v = load i32, ptr %slot
+  ret i32 %v
+}
+!llvm.dbg.cu = !{!0}
+!llvm.module.flags = !{!2}
+!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+!1 = !DIFile(filename: "f.c", directory: "/")
+!2 = !{i32 2, !"Debug Info Version", i32 3}
+!3 = distinct !DISubprogram(name: "f", file: !1, type: !DISubroutineType(types: !{}), spFlags: DISPFlagDefinition, unit: !0)
+!5 = !DILocation(line: 1, scope: !3)
+«!$j6 = !DILocalVariable(name: "v$i", scope: !3)
+»"#),
 ];

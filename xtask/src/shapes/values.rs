@@ -65,7 +65,7 @@ define void @f(i32 %x, ptr %p) {
 »  ret void
 }"),
     // A struct with many fields, built and read one field at a time.
-    gpu("wide_struct", "
+    cpu("wide_struct", "
 %wide = type { «i32, »i8 }
 define i32 @f(%wide %s0, i32 %v0) {
 «  %x$i = xor i32 %v0, $j

@@ -6,6 +6,9 @@ use super::{Editor, Position};
 use crate::body::NONE;
 use crate::{BlockId, Code, EntityRef, InstId, Name, Notes, Op, Opcode, Type, Value};
 
+/// Up to this many entries of a phi are simply scanned.
+const WIDE_PHI: usize = 32;
+
 impl Editor<'_> {
     /// A new, empty block, laid out after `previous`.
     pub fn add_block(&mut self, previous: BlockId, name: Name) -> BlockId {
@@ -134,10 +137,29 @@ impl Editor<'_> {
         self.push_operands(phi, &[value, from.into()]);
     }
 
-    /// Makes the phis of `block` name `new` where they name `old`.
-    pub fn rename_incoming(&mut self, block: BlockId, old: BlockId, new: BlockId) {
+    /// The position of an entry of a phi for `from`. In a wide phi the search spreads from the last one that
+    /// was found, so that going through the edges in either direction is linear.
+    pub fn find_incoming(&self, phi: InstId, from: BlockId) -> Option<usize> {
+        let incoming = self.incoming(phi);
+        if incoming.len() <= WIDE_PHI {
+            return incoming.blocks().rposition(|source| source == from);
+        }
+        let (count, middle) = (incoming.len(), self.last_incoming.get() % incoming.len());
+        let mut positions = (0..=count / 2).flat_map(|step| [middle + step, middle + count - step]);
+        let found = positions.find(|position| incoming.get(position % count).1 == from)? % count;
+        self.last_incoming.set(found);
+        Some(found)
+    }
+
+    /// Makes the phis of `block` name `new`, which has the edges now, where they name `old`.
+    fn rename_incoming(&mut self, block: BlockId, old: BlockId, new: BlockId) {
+        let is_narrow = self.successors(new).nth(WIDE_PHI).is_none();
+        let is_single = is_narrow && self.successors(new).filter(|&next| next == block).count() == 1;
         for phi in self.copy_phis(block) {
-            let slots = self.body.insts[phi.index()].slots();
+            let mut slots = self.body.insts[phi.index()].slots();
+            if is_single && let Some(position) = self.find_incoming(phi, old) {
+                slots = slots.start + 2 * position..slots.start + 2 * position + 2;
+            }
             let operands = self.body.operands[slots].iter_mut();
             operands.filter(|operand| **operand == old.into()).for_each(|operand| *operand = new.into());
             self.touch(phi);
@@ -147,8 +169,8 @@ impl Editor<'_> {
     /// Removes what the phis of `block` have for one edge from `from`. The last entry takes its place.
     pub fn remove_incoming(&mut self, block: BlockId, from: BlockId) {
         for phi in self.copy_phis(block) {
+            let Some(position) = self.find_incoming(phi, from) else { continue };
             let incoming = self.incoming(phi);
-            let Some(position) = incoming.blocks().rposition(|source| source == from) else { continue };
             let (last, (value, source)) = (incoming.len() - 1, incoming.get(incoming.len() - 1));
             self.set_operand(phi, 2 * position, value);
             self.set_operand(phi, 2 * position + 1, source.into());

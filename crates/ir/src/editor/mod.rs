@@ -8,7 +8,7 @@ mod compact;
 mod debug;
 mod uses;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -49,6 +49,8 @@ pub struct Editor<'m> {
     body: Body,
     memory: EditorMemory,
     dominators: OnceCell<Rc<Dominators>>,
+    /// Where [`Editor::find_incoming`] starts.
+    last_incoming: Cell<usize>,
     edits: u64,
     logging: bool,
     /// Names stored from here on may clash with others.
@@ -102,6 +104,7 @@ impl<'m> Editor<'m> {
             body,
             memory,
             dominators: OnceCell::new(),
+            last_incoming: Cell::new(0),
             edits: 0,
             logging: false,
             first_new_name: 0,
@@ -132,8 +135,15 @@ impl<'m> Editor<'m> {
     pub fn snapshot(&self) -> Body {
         let memory =
             EditorMemory { replacements: self.memory.replacements.clone(), ..EditorMemory::default() };
-        Editor { body: self.body.clone(), memory, dominators: OnceCell::new(), remarks: None, ..*self }
-            .compacted()
+        Editor {
+            body: self.body.clone(),
+            memory,
+            dominators: OnceCell::new(),
+            last_incoming: Cell::new(0),
+            remarks: None,
+            ..*self
+        }
+        .compacted()
     }
 
     /// Whether it is worth finding out what to say in [`Editor::remark`].

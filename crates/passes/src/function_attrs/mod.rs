@@ -43,11 +43,14 @@ fn infer(f: &Editor) -> Attributes {
         }
         infer_control(f, memory, attrs);
     });
+    let mut sets: Vec<_> =
+        f.params().map(|param| module.param_set(attributes.params, param.index())).collect();
     for param in f.params().filter(|&param| f.op(param).ty.is_pointer()) {
         let usage = Usage::of(f, f.uses(param));
         let change = |attrs: &mut Attrs| restrict(attrs, usage, memory.on(MemoryRegion::Argument));
-        attributes.params = module.change_param(attributes.params, param.index(), change);
+        sets[param.index()] = module.change_attrs(sets[param.index()], change);
     }
+    attributes.params = module.param_attrs(&sets);
     attributes
 }
 

@@ -21,6 +21,8 @@ use super::sweep::{Exits, Sweep};
 
 /// In a loop of at most this many blocks, a counter with a constant start is first guessed never to change.
 const SMALL_LOOP: u32 = 8;
+/// A block counts once more against the budget for each so many instructions.
+const LONG_BLOCK: usize = 16;
 /// With more phis than this in a header, none is guessed to equal another.
 const MOST_PHIS: usize = 32;
 
@@ -177,6 +179,8 @@ impl Sweep<'_, '_> {
         self.is_trial = true;
         for &block in &tree.preorder()[extent.start as usize..extent.end as usize] {
             if block == header || self.enter(block) {
+                let extra = self.f.insts(block).count() / LONG_BLOCK;
+                self.gvn.trial.budget = self.gvn.trial.budget.saturating_sub(extra);
                 self.visit_block();
             }
         }

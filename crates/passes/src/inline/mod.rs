@@ -24,6 +24,8 @@ use plan::{Limits, Plan};
 const THRESHOLD: i64 = 225;
 /// For the only call of a local function, whose body then goes.
 const LAST_CALL_BONUS: i64 = 15_000;
+/// Code is optimised again in each function that it moves into, so the bonus ends after so many moves.
+const LAST_CALL_NESTING: u32 = 32;
 /// How many instructions may be copied into one function, and how many if the calls demand it.
 const GROWTH: usize = 50_000;
 const MANDATORY_GROWTH: usize = 2_000_000;
@@ -55,7 +57,7 @@ fn inline_wave(
     for (caller, callees) in callers.into_iter().zip(inlined) {
         for callee in callees {
             compatible::inherit(&mut program.module, caller, callee);
-            graph.mark_inlined(callee);
+            graph.mark_inlined(callee, caller);
         }
     }
 }
@@ -142,7 +144,8 @@ impl Inliner<'_> {
         }
         let is_last = is_original
             && f.module.global(callee.id).linkage.is_local()
-            && self.graph.is_named_once(callee.id);
+            && self.graph.is_named_once(callee.id)
+            && self.graph.nesting(callee.id) < LAST_CALL_NESTING;
         // Stack that is added to a recursive function is multiplied by the depth of the recursion.
         let stack = if self.is_recursive { 1024 } else { 1 << 16 };
         Some(Limits { cost, bonus: if is_last { LAST_CALL_BONUS } else { 0 }, stack })

@@ -28,8 +28,10 @@ impl Unwind {
             };
             (handler, phis.iter().copied().chain([pad]).map(merge).collect())
         });
-        let for_invoke =
-            |phi| (phi, f.incoming(phi).value_for(f.block_of(invoke)).expect("an entry for each edge"));
+        let for_invoke = |phi| {
+            let position = f.find_incoming(phi, f.block_of(invoke)).expect("an entry for each edge");
+            (phi, f.incoming(phi).get(position).0)
+        };
         Unwind { block, pad, phis: phis.into_iter().map(for_invoke).collect(), handler }
     }
 

@@ -8,6 +8,8 @@ use super::{Combiner, Rewrite};
 
 /// How many `insertvalue`s of one chain are looked at.
 const CHAIN: usize = 32;
+/// In an aggregate or a vector with more members, an extraction does not step back along the chain.
+pub(super) const WIDEST: u64 = 256;
 
 type Members = SmallVec<[Value; 4]>;
 
@@ -49,7 +51,7 @@ impl Combiner<'_, '_> {
             return Some(member);
         }
         let (holder, rest) = self.nearest_holder(aggregate, path);
-        if holder != aggregate {
+        if holder != aggregate && self.module.member_count(self.ty(aggregate))? <= WIDEST {
             return self.turn_into(op, &[&[holder], rest].concat());
         }
         match self.f.def(aggregate) {

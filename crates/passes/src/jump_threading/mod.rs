@@ -28,6 +28,10 @@ const ROUNDS: usize = 4;
 /// Blocks with more edges in or out than this are left as they are.
 const WIDE: usize = 256;
 
+/// The [`reach`] of all blocks that a round copies: so much for each block of the function, and so much more.
+const REACH_PER_BLOCK: usize = 16;
+const SPARE_REACH: usize = 1 << 15;
+
 /// Predecessors that all lead a block to one successor.
 struct Thread {
     block: BlockId,
@@ -68,6 +72,16 @@ fn plan(f: &Editor, facts: Option<&Facts>, block: BlockId, most: usize) -> Small
     threads
 }
 
+/// About how many blocks lie between a block's values and their last uses. Each may need a phi for a copy.
+fn reach(f: &Editor, block: BlockId) -> usize {
+    let tree = f.dominator_tree();
+    let of_value = |inst| {
+        let readers = f.uses(inst).map(|one| f.block_of_use(one)).filter(|&reader| tree.is_reachable(reader));
+        readers.map(|reader| tree.depth(reader).saturating_sub(tree.depth(block))).max().unwrap_or(0) as usize
+    };
+    f.insts(block).map(of_value).sum()
+}
+
 /// Threads a block whose values are not used beyond it, which needs neither dominators nor new phis.
 pub(crate) fn thread_simple(f: &mut Editor, block: BlockId) -> bool {
     let is_contained =
@@ -95,6 +109,10 @@ impl JumpThreading {
         let mut threads: Vec<_> =
             blocks.flat_map(|&block| plan(f, Some(&self.facts), block, COPIED)).collect();
         threads.retain(|thread| !self.heads.contains(thread.target));
+        let mut allowed = REACH_PER_BLOCK * f.block_count() + SPARE_REACH;
+        threads.retain(|thread| {
+            allowed.checked_sub(reach(f, thread.block)).inspect(|&left| allowed = left).is_some()
+        });
         let mut copies = Copies::default();
         for thread in &threads {
             // An earlier thread may have decided a source's branch, or have added a source.

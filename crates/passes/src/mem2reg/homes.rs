@@ -14,6 +14,9 @@ use planish_ir::{
 };
 use smallvec::SmallVec;
 
+/// Further variables of one slot lose their location, as each has a record at each store.
+const MOST_HOMES: usize = 64;
+
 /// A variable, or a fragment of one, in a slot.
 #[derive(Clone, Copy)]
 struct Home {
@@ -133,7 +136,9 @@ impl Homes {
             slot.records.push(id);
             // Of the `#dbg_assign`s of a variable, that of the alloca stands for its declaration.
             let own_id = f.attachment(alloca, MdKind::ASSIGN_ID);
-            if record.assignment.as_ref().is_none_or(|assignment| Some(assignment.id) == own_id) {
+            let is_declaration =
+                record.assignment.as_ref().is_none_or(|assignment| Some(assignment.id) == own_id);
+            if is_declaration && slot.homes.len() < MOST_HOMES {
                 slot.homes.extend(Home::new(f.module, record, offset));
             }
         }

@@ -18,6 +18,10 @@ use crate::FunctionPass;
 use crate::ssa::{Ssa, Variable};
 pub(crate) use homes::Homes;
 
+/// Many slots that are each set in one of many cases would need phis of quadratic size.
+const PHI_OPERANDS_PER_INST: usize = 16;
+const SPARE_PHI_OPERANDS: usize = 1 << 20;
+
 /// A load, or something that gives the slot a value.
 #[derive(Clone, Copy)]
 struct Access {
@@ -41,6 +45,8 @@ pub(crate) struct Promoter {
     /// The slots of the variables that debug records describe, in the order of the variables.
     described: Vec<(Variable, InstId)>,
     allocas: Vec<InstId>,
+    /// The [`Ssa::work`] at which promotion stops in this function.
+    most_work: usize,
 }
 
 /// Sets `allocas` to those of the entry block.
@@ -70,7 +76,7 @@ impl FunctionPass for Promoter {
         let mut allocas = std::mem::take(&mut self.allocas);
         list_allocas(f, &mut allocas);
         if !allocas.is_empty() {
-            self.homes.index(f);
+            self.start(f);
             // A promoted slot may have held the address of another. Each round strips one such level.
             const ROUNDS: usize = 16;
             for _ in 0..ROUNDS {
@@ -86,11 +92,22 @@ impl FunctionPass for Promoter {
 }
 
 impl Promoter {
+    /// Turns to another function.
+    pub(crate) fn start(&mut self, f: &Editor) {
+        self.homes.index(f);
+        self.most_work = self.ssa.work() + PHI_OPERANDS_PER_INST * f.inst_count() + SPARE_PHI_OPERANDS;
+    }
+
+    /// Whether the function has had its share of phis.
+    pub(crate) fn is_spent(&self) -> bool {
+        self.ssa.work() > self.most_work
+    }
+
     /// Promotes those of `allocas` that can be, and leaves the others in the list.
     pub(crate) fn promote(&mut self, f: &mut Editor, allocas: &mut Vec<InstId>) {
         allocas.retain(|&alloca| {
             let undo = (self.doomed.len(), self.assumptions.len());
-            let Some(ty) = self.list_accesses(f, alloca) else {
+            let Some(ty) = self.list_accesses(f, alloca).filter(|_| !self.is_spent()) else {
                 self.doomed.truncate(undo.0);
                 self.assumptions.truncate(undo.1);
                 return true;
@@ -117,7 +134,9 @@ impl Promoter {
     ) {
         self.accesses.clear();
         accesses.for_each(|inst| self.add_access(f, inst));
-        self.connect(f, ty, name);
+        if !self.is_spent() {
+            self.connect(f, ty, name);
+        }
     }
 
     pub(crate) fn finish(&mut self, f: &mut Editor) {

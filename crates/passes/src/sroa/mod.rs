@@ -33,9 +33,12 @@ use pieces::Fate;
 use rewrite::Rewriter;
 use slices::{Kind, Repair, Survey};
 
-/// The uses that may be looked at or made: so many for each instruction, and so many more.
+/// The uses that may be looked at: so many for each instruction, and so many more.
 const FUEL_PER_INST: usize = 64;
-const SPARE_FUEL: usize = 1 << 16;
+const SPARE_FUEL: usize = 1 << 18;
+/// Likewise, the accesses that splitting may add.
+const ROOM_PER_INST: usize = 4;
+const SPARE_ROOM: usize = 1 << 16;
 
 /// A slot that cannot be split as long as an instruction stays as it is.
 #[derive(Clone, Copy)]
@@ -59,6 +62,7 @@ pub(crate) struct Sroa {
     survey: Survey,
     partition: Partition,
     fuel: usize,
+    room: usize,
     queue: Vec<InstId>,
     queued: EntitySet<InstId>,
     /// Slots that wait for the ones that they are copied to and from.
@@ -89,7 +93,8 @@ impl Sroa {
             return;
         }
         self.fuel = FUEL_PER_INST * f.inst_count() + SPARE_FUEL;
-        self.promoter.homes.index(f);
+        self.room = ROOM_PER_INST * f.inst_count() + SPARE_ROOM;
+        self.promoter.start(f);
         // Most slots are plain scalars. With those gone, more offsets and addresses are in sight.
         self.promote(f);
         let first_made = f.inst_count();
@@ -145,6 +150,9 @@ impl Sroa {
         self.promoter.promote(f, &mut allocas);
         allocas.drain(..).for_each(|alloca| self.enqueue(alloca));
         self.registers = allocas;
+        if self.promoter.is_spent() {
+            self.fuel = 0;
+        }
     }
 
     fn retry_blocked(&mut self, f: &Editor) {
@@ -171,14 +179,16 @@ impl Sroa {
         if !self.survey.repairs.is_empty() {
             return self.repair(f, alloca);
         }
-        let markers = self.survey.lifetime_markers.len();
-        if self.partition.plan(f, alloca, &self.survey.slices, is_patient, &mut self.fuel).is_none()
-            || self.speculate(f, alloca)
-        {
+        let Some(accesses) = self.partition.plan(f, alloca, &self.survey.slices, is_patient, &mut self.fuel)
+        else {
+            return;
+        };
+        let markers = self.survey.lifetime_markers.len() * self.partition.pieces.len().saturating_sub(1);
+        let added = accesses - self.survey.slices.len() + markers;
+        if self.speculate(f, alloca) || added > self.room {
             return;
         }
-        let Some(fuel) = self.fuel.checked_sub(markers * self.partition.pieces.len()) else { return };
-        self.fuel = fuel;
+        self.room -= added;
         match &self.partition.pieces[..] {
             [only] if only.bytes == (0..self.survey.size) && self.survey.dead.is_empty() => match only.fate {
                 Fate::Memory(_) => {}

@@ -78,8 +78,8 @@ fn is_plain_integer(module: &Module, ty: Type) -> bool {
 }
 
 impl Partition {
-    /// Plans the pieces, unless their accesses would number more than `fuel`. With `is_patient`, bytes
-    /// that are only copied to and from other slots wait for those to show their type.
+    /// Plans the pieces and gives the number of their accesses, unless that is more than `fuel`. With
+    /// `is_patient`, bytes that are only copied to and from other slots wait for those to show their type.
     pub(super) fn plan(
         &mut self,
         f: &Editor,
@@ -87,7 +87,8 @@ impl Partition {
         slices: &[Slice],
         is_patient: bool,
         fuel: &mut usize,
-    ) -> Option<()> {
+    ) -> Option<usize> {
+        let fuel_before = *fuel;
         self.find_cuts(f, slices);
         self.pieces.clear();
         for pair in self.cuts.windows(2) {
@@ -108,7 +109,7 @@ impl Partition {
         for piece in &mut self.pieces {
             piece.fate = piece.contents.fate(f.module, f.op(alloca).source_type(), &piece.bytes);
         }
-        Some(())
+        Some(fuel_before - *fuel)
     }
 
     /// The positions of the pieces that a slice overlaps.

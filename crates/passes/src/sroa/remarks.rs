@@ -47,6 +47,6 @@ fn reason(f: &Editor, survey: &mut Survey, alloca: InstId) -> &'static str {
         _ if survey.slices.iter().all(|slice| slice.is_bulk()) => {
             "the alloca stays: it is only copied, and too large for a register"
         }
-        _ => "the alloca stays: its accesses have no type in common",
+        _ => "the alloca stays: its accesses have no type in common, or the function is too large",
     }
 }

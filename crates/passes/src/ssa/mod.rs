@@ -13,13 +13,13 @@
 //! Work goes in batches: add variables, say what gets their values, then call [`Ssa::finish`]. Until then
 //! a value may be a stand-in that only this module understands, and the edges must not change.
 
+mod joins;
 mod phis;
 
 use std::ops::Range;
-use std::rc::Rc;
 
-use planish_analysis::{Facts, Frontiers};
-use planish_ir::{BlockId, Dominators, Editor, EntityRef, InstId, Name, Opcode, Type, Use, Value};
+use planish_analysis::Facts;
+use planish_ir::{BlockId, Editor, EntityRef, InstId, Name, Opcode, Type, Use, Value};
 
 /// A variable of the current batch.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -61,9 +61,9 @@ struct Site {
 /// Keeps its memory from one batch and one function to the next.
 #[derive(Default)]
 pub struct Ssa {
-    /// The tree that `frontiers` was built for.
-    indexed: Option<Rc<Dominators>>,
-    frontiers: Frontiers,
+    finder: joins::JoinFinder,
+    /// How many operands the phis that were planned would have, in all batches so far.
+    planned: usize,
     facts: Facts,
     variables: Vec<VariableData>,
     spans: Vec<Span>,
@@ -76,11 +76,16 @@ pub struct Ssa {
     needed: Vec<u32>,
     incoming: Vec<Value>,
     sites: Vec<Site>,
-    join_blocks: Vec<BlockId>,
+    readers: Vec<BlockId>,
     enclosing: Vec<(u32, Value)>,
 }
 
 impl Ssa {
+    /// Rises with the size of the phis that are planned, so that a caller can keep to a budget.
+    pub fn work(&self) -> usize {
+        self.planned
+    }
+
     /// Adds a variable that has each of these values at the bottom of that block, and is `undef` at first.
     /// A block may come once. `readers` are all blocks that [`Ssa::at_top`] will be asked about.
     pub fn add_variable(
@@ -113,8 +118,9 @@ impl Ssa {
         readers: impl IntoIterator<Item = BlockId>,
     ) {
         let tree = f.dominator_tree();
-        let readers = readers.into_iter().filter(|&block| tree.is_reachable(block));
-        let positions = readers.map(|block| tree.subtree(block).start);
+        self.readers.clear();
+        self.readers.extend(readers.into_iter().filter(|&block| tree.is_reachable(block)));
+        let positions = self.readers.iter().map(|&block| tree.subtree(block).start);
         let (low, high) = positions.fold((u32::MAX, 0), |(low, high), at| (low.min(at), high.max(at)));
         let blocks =
             definitions.iter().map(|definition| definition.0).filter(|&block| tree.is_reachable(block));
@@ -132,12 +138,8 @@ impl Ssa {
         if self.sites.iter().all(|site| site.subtree == tree.subtree(within)) {
             return;
         }
-        if !self.indexed.as_ref().is_some_and(|indexed| Rc::ptr_eq(indexed, tree)) {
-            self.frontiers.build(f, tree);
-            self.indexed = Some(f.dominators());
-        }
-        self.frontiers.iterated(tree, blocks, within, &mut self.join_blocks);
-        for &block in &self.join_blocks {
+        for &block in self.finder.find(f, blocks, within, &self.readers) {
+            self.planned += f.predecessor_count(block);
             let value = Value::pending(self.joins.len() as u32);
             self.joins.push(Join { block, variable, incoming: None, outcome: None });
             self.sites.push(Site { subtree: tree.subtree(block), is_join: true, value });

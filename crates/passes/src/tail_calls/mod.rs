@@ -113,7 +113,7 @@ fn returned_from(f: &Editor, block: BlockId) -> Option<Option<Value>> {
             let phi = value
                 .and_then(|value| f.defined_by(value, Opcode::Phi))
                 .filter(|&phi| f.block_of(phi) == exit);
-            Some(phi.map_or(value, |phi| f.incoming(phi).value_for(block)))
+            Some(phi.map_or(value, |phi| Some(f.incoming(phi).get(f.find_incoming(phi, block)?).0)))
         }
         _ => None,
     }

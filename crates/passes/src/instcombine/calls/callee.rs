@@ -1,9 +1,7 @@
 //! What the name of a callee says, looked up once for each.
 
 use planish_analysis::{LibFunction, is_library_available};
-use planish_ir::{
-    Attr, Code, Function, Global, GlobalId, GlobalKind, InstId, Module, SecondaryMap, Type, Value,
-};
+use planish_ir::{Attr, Code, Function, Global, GlobalId, GlobalKind, HashMap, InstId, Module, Type, Value};
 
 use super::math::MathFunction;
 use super::x86::X86;
@@ -20,8 +18,9 @@ pub(in crate::instcombine) enum Callee {
     Other,
 }
 
+/// Sparse, as it is made anew for each wave of the call graph.
 #[derive(Default)]
-pub(in crate::instcombine) struct Callees(SecondaryMap<GlobalId, Option<Callee>>);
+pub(in crate::instcombine) struct Callees(HashMap<GlobalId, Callee>);
 
 impl Callee {
     pub(in crate::instcombine) fn named(module: &Module, id: GlobalId) -> Callee {
@@ -39,7 +38,7 @@ impl Combiner<'_, '_> {
     #[inline]
     pub(super) fn callee(&mut self, call: InstId) -> Callee {
         let Some(id) = self.f.operand(call, 0).as_global() else { return Callee::Other };
-        *self.callees.0[id].get_or_insert_with(|| Callee::named(self.module, id))
+        *self.callees.0.entry(id).or_insert_with(|| Callee::named(self.module, id))
     }
 
     /// Calls a function of the library in the way that the visited call does, unless the module has

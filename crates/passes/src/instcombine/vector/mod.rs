@@ -8,6 +8,7 @@ mod packing;
 use planish_ir::{Code, InstId, Opcode, Type, Value, View};
 use smallvec::SmallVec;
 
+use super::aggregate::WIDEST;
 use super::{Combiner, Rewrite};
 
 /// The most lanes of a vector that is taken apart.
@@ -131,7 +132,9 @@ impl Combiner<'_, '_> {
         (lane < self.module.as_vector(self.ty(vector))?.lanes.into()).then_some(())?;
         match self.lane_origin(vector, lane) {
             (scalar, None) => Some(scalar),
-            (origin, Some(lane)) if origin != vector => {
+            (origin, Some(lane))
+                if origin != vector && self.module.member_count(self.ty(vector))? <= WIDEST =>
+            {
                 self.turn_into(self.f.op(inst), &[origin, self.module.int(Type::I64, lane as i64)])
             }
             _ => self
