@@ -2,7 +2,7 @@
 //!
 //! The widths of pointers and of their offsets are in the data layout, which a triple implies.
 
-use planish_ir::{Arch, Attr, Code, InstId, Module, Opcode, View};
+use planish_ir::{Arch, Attr, Code, InstId, Module, View};
 
 use Field::{Signed, Unsigned};
 
@@ -201,19 +201,21 @@ impl Target {
     /// argument of a kernel or a part of constant memory, can only point to global memory.
     pub fn promised_space<'m>(&self, f: &impl Code<'m>, pointer: InstId) -> Option<u32> {
         let is_kernel = f.header().convention.is_kernel();
-        let is_copy = f.param_attrs(pointer.into()).map(|attrs| attrs.has_any(&[Attr::ByVal, Attr::ByRef]));
+        let is_own = f
+            .param_attrs(pointer.into())
+            .map(|attrs| attrs.has_any(&[Attr::ByVal, Attr::ByRef, Attr::SwiftError]));
         let space = match (self.windows, f.view(pointer)) {
-            (Windows::Nvidia, _) if f.opcode(pointer) == Opcode::Alloca => Space::Private,
+            (Windows::Nvidia, View::Alloca { .. }) if !f.op(pointer).is_swifterror() => Space::Private,
             (Windows::Nvidia, _) if !is_kernel && f.param_attrs(pointer.into())?.has(Attr::ByVal) => {
                 Space::Private
             }
-            (Windows::Nvidia, _) if is_kernel && !is_copy? && !f.module().triple.has(&["nvcl"]) => {
+            (Windows::Nvidia, _) if is_kernel && !is_own? && !f.module().triple.has(&["nvcl"]) => {
                 Space::Global
             }
             (Windows::Amd, View::Load { address }) if f.ty(address).address_space() == Some(4) => {
                 Space::Global
             }
-            (Windows::Amd, _) if is_kernel && !is_copy? => Space::Global,
+            (Windows::Amd, _) if is_kernel && !is_own? => Space::Global,
             _ => return None,
         };
         self.number_of(space)

@@ -18,6 +18,14 @@ define ptx_kernel void @kernel(ptr %p) {
   ret void
 }
 
+; CHECK-LABEL: @never_cast(
+; CHECK: store ptr null, ptr %error
+define void @never_cast() {
+  %error = alloca swifterror ptr
+  store ptr null, ptr %error
+  ret void
+}
+
 ; CHECK-LABEL: @assumed(
 ; CHECK: store i32 1, ptr addrspace(3)
 ; CHECK: store i32 2, ptr %p
