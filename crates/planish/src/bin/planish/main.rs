@@ -47,6 +47,7 @@ Examples:
     args_override_self = true,
     after_help = EXAMPLES
 )]
+#[allow(clippy::large_enum_variant, reason = "a process has one")]
 enum Tool {
     Opt(opt::Opt),
     Llc(llc::Llc),
