@@ -2,7 +2,7 @@
 
 use super::arithmetic::{self, ORDERS};
 use super::builder::{Builder, Label, Value};
-use super::calls;
+use super::{calls, memory};
 use super::types::Type;
 
 /// A conditional branch. The first phis of the first target get the `given` values.
@@ -128,7 +128,11 @@ pub(super) fn counted_loop(f: &mut Builder) {
     }
     f.scope.push(Value { room: counter.room, ..index.clone() });
     f.exits.extend([exit, latch]);
-    f.body();
+    if f.choices.one_in(3) {
+        memory::element(f);
+    } else {
+        f.body();
+    }
     f.body();
     f.exits.truncate(f.exits.len() - 2);
     f.jump(latch, &[]);

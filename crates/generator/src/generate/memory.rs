@@ -141,6 +141,32 @@ pub(super) fn store(f: &mut Builder) {
     store_value(f, &value);
 }
 
+/// Fills, copies or reads an element of an array, as the body of a counted loop would.
+pub(super) fn element(f: &mut Builder) {
+    let is_index = |value: &Value| value.ty.is_scalar_int() && value.ty.width() >= 8 && (1..=8).contains(&value.room);
+    let Some(index) = f.scope.iter().rfind(|value| is_index(value)).cloned() else { return };
+    let ty = Type::int(f.choices.pick(&[8, 32, 16]));
+    let [to, from] = [0, 1].map(|_| {
+        let (base, flags) = (pointer(f, index.room * ty.bytes()), gep_flags(f));
+        f.hidden(Type::POINTER, format_args!("getelementptr {flags}{ty}, {base}, {index}"))
+    });
+    let value = match f.choices.below(4) {
+        0 => Value::new(ty, ty.number(f.choices.pick(&[0, -1]))),
+        1 => f.existing(ty, 2),
+        2 => return drop(f.define(ty, format!("load {ty}, {from}, align 1"))),
+        _ => f.hidden(ty, format_args!("load {ty}, {from}, align 1")),
+    };
+    f.line(format_args!("store {value}, {to}, align 1"));
+}
+
+/// A pointer that has been in another address space.
+pub(super) fn cast_and_back(f: &mut Builder) {
+    let (base, there) = (pointer(f, MERGED_ROOM), f.fresh(Type::POINTER).text);
+    f.line(format_args!("{there} = addrspacecast {base} to ptr addrspace(1)"));
+    let back = f.hidden(Type::POINTER, format_args!("addrspacecast ptr addrspace(1) {there} to ptr"));
+    f.offer(Value { text: back.text, ..base });
+}
+
 pub(super) fn declare_variables(f: &mut Builder) {
     for _ in 0..f.choices.below(4) {
         let ty = f.choices.pick(&f.module.types);

@@ -35,6 +35,7 @@ const STATEMENTS: &[(u32, Statement)] = &[
     (6, memory::store),
     (4, memory::variable),
     (3, memory::address),
+    (2, memory::element),
     (2, memory::object),
     (2, memory::bulk),
     (1, memory::atomic),
@@ -49,8 +50,15 @@ const STATEMENTS: &[(u32, Statement)] = &[
     (2, control::leave),
 ];
 
-const LAYOUTS: [&str; 5] =
-    ["e-i64:64-n8:16:32:64-S128", "e-i64:64-n8:16:32:64-S128", "", "E-i64:64-n32:64", "e-p:32:32-n8:16:32"];
+/// Each data layout with its triple.
+const TARGETS: [(&str, &str); 6] = [
+    ("e-i64:64-n8:16:32:64-S128", "x86_64-unknown-linux-gnu"),
+    ("e-i64:64-n8:16:32:64-S128", "x86_64-unknown-linux-gnu"),
+    ("", ""),
+    ("E-i64:64-n32:64", ""),
+    ("e-p:32:32-n8:16:32", ""),
+    ("e-i64:64-i128:128-v16:16-v32:32-n16:32:64", "nvptx64-nvidia-cuda"),
+];
 
 /// What statements attach: a type tree with two leaves, weights, and a compile unit.
 const METADATA: &str = r#"!0 = !{}
@@ -127,7 +135,11 @@ impl Module {
 /// The text of a valid module.
 pub fn generate(choices: &mut Choices) -> String {
     let mut module = Module::new(choices);
-    let mut text = format!("target datalayout = \"{}\"\n", choices.pick(&LAYOUTS));
+    let (layout, triple) = choices.pick(&TARGETS);
+    let mut text = format!("target datalayout = \"{layout}\"\ntarget triple = \"{triple}\"\n");
+    if triple.starts_with("nvptx") {
+        module.statements.extend([memory::cast_and_back as Statement; 8]);
+    }
     text += &module.variables(choices);
     let callees = choices.pick(&[0, 0, 0, 1, 1, 2]);
     for number in 0..=callees {

@@ -20,6 +20,7 @@ use planish_ir::{Align, Attr, Code, FunctionRef, GlobalId, HashMap, Program, Thr
 
 pub(crate) use arbitrary::Arbitrary;
 pub(crate) use separations::Separations;
+pub(crate) use unknown::digest;
 
 use crate::globals::{self, Image};
 use crate::machine::{Machine, Role};

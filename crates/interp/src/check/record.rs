@@ -6,7 +6,7 @@ use planish_ir::{Attr, Captured, Code, GlobalId, MemoryRegion, ModRef, Opcode, T
 
 use super::Separations;
 use super::inputs::Inputs;
-use super::unknown::{self, ForeignQueries};
+use super::unknown::{self, Assumptions};
 use crate::lane::{Datum, Lane, Lanes};
 use crate::machine::promises::Promises;
 use crate::machine::{External, Machine, VolatileAccess, World};
@@ -51,7 +51,7 @@ pub(super) struct Event<'p> {
 
 pub(super) struct Trace<'p> {
     pub(super) events: Vec<Event<'p>>,
-    pub(super) foreign: ForeignQueries,
+    pub(super) assumptions: Assumptions,
     pub(super) volatile: Vec<VolatileAccess>,
     pub(super) ending: Ending,
     pub(super) result: Datum,
@@ -63,7 +63,7 @@ pub(super) struct Trace<'p> {
 #[derive(Default)]
 pub(super) struct Recorder<'p> {
     events: Vec<Event<'p>>,
-    foreign: ForeignQueries,
+    assumptions: Assumptions,
     /// The objects that are not shared, but that unknown functions have been given.
     escaped: Vec<ObjectId>,
     /// [`Inputs::lost`].
@@ -102,9 +102,9 @@ impl<'p> Recorder<'p> {
             && recorder.events.is_empty()
             && seen.objects.is_empty()
             || recorder.events.first().is_some_and(|event| event.is_foreign)
-            || recorder.foreign.contains(&None);
-        let Recorder { events, foreign, .. } = recorder;
-        Ok(Trace { events, foreign, volatile, ending, result: Datum { ty, lanes }, seen, is_vacuous })
+            || recorder.assumptions.foreign.contains(&None);
+        let Recorder { events, assumptions, .. } = recorder;
+        Ok(Trace { events, assumptions, volatile, ending, result: Datum { ty, lanes }, seen, is_vacuous })
     }
 
     fn escape(&mut self, machine: &Machine, id: ObjectId) {
@@ -249,7 +249,7 @@ impl Event<'_> {
 
 impl<'p> World<'p> for Recorder<'p> {
     fn call(&mut self, machine: &mut Machine<'p>, call: &External<'_, 'p>) -> Flow<Lanes> {
-        if let Some(result) = unknown::answer(machine, call, &mut self.foreign)? {
+        if let Some(result) = unknown::answer(machine, call, &mut self.assumptions)? {
             return Ok(result);
         }
         let number = self.events.len();

@@ -6,7 +6,7 @@ use super::compare::Comparison;
 use super::describe;
 use super::inputs::Inputs;
 use super::record::{self, Ending, Event, Trace};
-use super::unknown::{self, ForeignQueries};
+use super::unknown::{self, Assumptions};
 use crate::lane::{Datum, Lane, Lanes};
 use crate::machine::{External, Machine, World};
 use crate::memory::{Life, ObjectId};
@@ -18,7 +18,7 @@ struct Replayer<'a, 'p> {
     position: usize,
     /// Whether the run has gone past the next event without calling its function.
     has_skipped: bool,
-    foreign: ForeignQueries,
+    assumptions: Assumptions,
     comparison: Comparison<'a, 'p>,
 }
 
@@ -42,7 +42,7 @@ pub(super) fn replay<'p>(
         trace,
         position: 0,
         has_skipped: false,
-        foreign: Vec::new(),
+        assumptions: Assumptions::default(),
         comparison: Comparison::new(before),
     };
     let verdict = match machine.run(function, &inputs.lanes(), &mut replayer).map_err(|stop| *stop) {
@@ -60,17 +60,12 @@ pub(super) fn replay<'p>(
         Err(cause @ Stop::Undefined(_)) => differs(format!("it has {}", machine.explain(&cause))),
         Err(cause) => stop(cause),
     };
-    let is_within = |some: &ForeignQueries, all: &ForeignQueries| {
-        some.iter().all(|query| query.is_some() && all.contains(query))
-    };
-    let are_queries_same =
-        is_within(&replayer.foreign, &trace.foreign) && is_within(&trace.foreign, &replayer.foreign);
     // The next event counts too: the run may have stopped in the code that has taken its place.
     let (past, coming) = trace.events.split_at(replayer.position);
     let may_be_rewritten = past.iter().any(|event| event.is_foreign)
         || coming.first().is_some_and(|event| event.is_foreign || event.is_optional && replayer.has_skipped);
     match verdict {
-        Err(_) if may_be_rewritten || !are_queries_same => rewritten(),
+        Err(_) if may_be_rewritten || !replayer.assumptions.agree(&trace.assumptions) => rewritten(),
         verdict => verdict,
     }
 }
@@ -151,7 +146,7 @@ impl<'p> Replayer<'_, 'p> {
 
 impl<'p> World<'p> for Replayer<'_, 'p> {
     fn call(&mut self, machine: &mut Machine<'p>, call: &External<'_, 'p>) -> Flow<Lanes> {
-        if let Some(result) = unknown::answer(machine, call, &mut self.foreign)? {
+        if let Some(result) = unknown::answer(machine, call, &mut self.assumptions)? {
             return Ok(result);
         }
         let (number, before) = (self.position, self.comparison.before);

@@ -30,7 +30,7 @@ const LIBRARY: &[&str] = &[
     "ceil*", "round*", "rint*", "nearbyint*", "trunc*", "copysign*",
 ];
 
-pub(super) fn digest(value: impl Hash) -> u64 {
+pub(crate) fn digest(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
 }
 
@@ -53,14 +53,33 @@ pub(super) fn is_hidden(machine: &Machine, id: ObjectId) -> bool {
     machine.arbitrary.as_ref().is_some_and(|arbitrary| arbitrary.steady.hidden.contains(&id))
 }
 
-/// The queries that a run made of foreign functions, as digests of their arguments if those are defined.
-pub(super) type ForeignQueries = Vec<Option<u64>>;
+/// What a run has taken for granted about unknown functions.
+#[derive(Default)]
+pub(super) struct Assumptions {
+    /// The queries of foreign functions, as digests of their arguments if those are defined.
+    pub(super) foreign: Vec<Option<u64>>,
+    /// Digests of each callee, and of what the attributes at a call let it do to memory.
+    effects: Vec<(u64, u64)>,
+}
+
+impl Assumptions {
+    /// Whether the two runs have played the same functions in the same way.
+    pub(super) fn agree(&self, other: &Assumptions) -> bool {
+        let is_within = |some: &Assumptions, all: &Assumptions| {
+            some.foreign.iter().all(|query| query.is_some() && all.foreign.contains(query))
+                && some.effects.iter().all(|call| {
+                    all.effects.contains(call) || all.effects.iter().all(|other| other.0 != call.0)
+                })
+        };
+        is_within(self, other) && is_within(other, self)
+    }
+}
 
 /// The result of a call, unless it is an event.
 pub(super) fn answer<'p>(
     machine: &mut Machine<'p>,
     call: &External<'_, 'p>,
-    foreign: &mut ForeignQueries,
+    assumptions: &mut Assumptions,
 ) -> Flow<Option<Lanes>> {
     match crate::libc::call(machine, call) {
         Ok(None) => {}
@@ -74,13 +93,15 @@ pub(super) fn answer<'p>(
         return unsupported("calls of allocators and of functions that return twice");
     }
     let memory = f.call_memory(inst);
+    let effects = (digest(call.name), digest(memory));
+    assumptions.effects.extend((!assumptions.effects.contains(&effects)).then_some(effects));
     if memory.overall().writes() || f.call_has(inst, Attr::NoReturn) {
         return Ok(None);
     }
     let arguments = argument_digest(machine, call, memory.on(MemoryRegion::Argument).reads())?;
     let shared = if memory.on(MemoryRegion::Other).reads() { shared_digest(machine)? } else { Some(0) };
     if is_foreign(call) {
-        foreign.push(arguments.map(|arguments| digest((call.name, arguments))));
+        assumptions.foreign.push(arguments.map(|arguments| digest((call.name, arguments))));
     }
     let Some(key) = arguments.zip(shared) else {
         return Ok(Some(machine.shapes.get(call.result)?.filled(Lane::POISON)));

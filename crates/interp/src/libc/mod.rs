@@ -37,6 +37,9 @@ pub(crate) fn call(machine: &mut Machine, external: &External) -> Flow<Option<La
         |entry: &&Builtin| entry.0.as_bytes().first() == name.first() && entry.0.as_bytes() == name;
     match heap::FUNCTIONS.iter().chain(strings::FUNCTIONS).find(is_named) {
         Some(&(_, prototype, run)) if call.fits(prototype) => {
+            if let Some(poison) = args.iter().map(Datum::first).find(|arg| arg.poison) {
+                poison.defined("an argument of a C function")?;
+            }
             run(&mut call).map(|lane| Some(call.returned(lane)))
         }
         _ => maths::call(&mut call, name, caller.op(inst).flags),

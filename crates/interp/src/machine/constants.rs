@@ -1,9 +1,9 @@
 //! The values of constants.
 
-use planish_ir::{Constant, GlobalKind, Value, ValueKind, limits};
+use planish_ir::{Constant, GlobalId, GlobalKind, Value, ValueKind, limits};
 use smallvec::smallvec;
 
-use super::Machine;
+use super::{Machine, Role};
 use crate::lane::{Datum, Lane, Lanes, from_scalar};
 use crate::memory::{Cell, ObjectId};
 use crate::stop::{Flow, Stop, stop, unsupported};
@@ -60,7 +60,7 @@ impl Machine<'_> {
                 self.nested_constant(target, depth_left)?
             }
             (_, Some(&Constant::BlockAddress { function, slot })) => {
-                smallvec![block_address(self.objects[function], slot)]
+                smallvec![self.block_address(function, slot)]
             }
             (_, Some(Constant::PtrAuth(_))) => return unsupported("signed pointers"),
             (_, Some(Constant::WideInt(_))) => {
@@ -95,12 +95,14 @@ impl Machine<'_> {
         Ok(())
     }
 
-    pub(super) fn block_address(&self, function: planish_ir::GlobalId, slot: u32) -> Lane {
-        block_address(self.objects[function], slot)
+    /// A number that is not null, belongs to no object, and differs between the blocks of a function.
+    /// In a check it follows from the block's name, which the other version keeps.
+    pub(super) fn block_address(&self, function: GlobalId, slot: u32) -> Lane {
+        let name = self.program.function(function).filter(|_| self.role != Role::Program).and_then(|f| {
+            let block = f.blocks().find(|&block| f.block(block).address == Some(slot))?;
+            Some(f.name_text(f.block(block).name)).filter(|name| !name.is_empty())
+        });
+        let number = name.map_or(slot, |name| (crate::check::digest(name) >> 36) as u32);
+        Lane::new(u128::from(0xffff_ffff - (self.objects[function].number() as u32 % 16) * 0x1000 - number))
     }
-}
-
-/// A number that is not null, belongs to no object, and differs between the blocks of a function.
-fn block_address(function: ObjectId, slot: u32) -> Lane {
-    Lane::new(u128::from(0xffff_ffff - (function.number() as u32 % 16) * 0x1000 - slot))
 }
