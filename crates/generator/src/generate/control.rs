@@ -2,8 +2,8 @@
 
 use super::arithmetic::{self, ORDERS};
 use super::builder::{Builder, Label, Value};
-use super::{calls, memory};
 use super::types::Type;
+use super::{calls, memory};
 
 /// A conditional branch. The first phis of the first target get the `given` values.
 pub(super) fn fork(f: &mut Builder, condition: &Value, [then, otherwise]: [Label; 2], given: &[&Value]) {

@@ -143,7 +143,8 @@ pub(super) fn store(f: &mut Builder) {
 
 /// Fills, copies or reads an element of an array, as the body of a counted loop would.
 pub(super) fn element(f: &mut Builder) {
-    let is_index = |value: &Value| value.ty.is_scalar_int() && value.ty.width() >= 8 && (1..=8).contains(&value.room);
+    let is_index =
+        |value: &Value| value.ty.is_scalar_int() && value.ty.width() >= 8 && (1..=8).contains(&value.room);
     let Some(index) = f.scope.iter().rfind(|value| is_index(value)).cloned() else { return };
     let ty = Type::int(f.choices.pick(&[8, 32, 16]));
     let [to, from] = [0, 1].map(|_| {

@@ -155,6 +155,29 @@ impl Machine<'_> {
         self.role == Role::Before && self.memory[id].kind.is_local()
     }
 
+    /// [`Machine::access`], with a short cut for a live object that has its bytes.
+    #[inline(always)]
+    fn word_access(
+        &mut self,
+        pointer: &Lane,
+        size: u8,
+        align: Align,
+        write: bool,
+    ) -> Flow<(ObjectId, Range<usize>)> {
+        let (object, address) = (&mut self.memory[pointer.object], pointer.bits as u64);
+        let start = address.wrapping_sub(object.address) as usize;
+        let is_plain = self.role == Role::Program
+            && pointer.is_defined()
+            && pointer.bits >> 64 == 0
+            && address & (align.bytes() - 1) == 0
+            && start < object.cells.len().saturating_sub(usize::from(size) - 1)
+            && (!write || object.writable && object.life == Life::Alive);
+        if is_plain {
+            return Ok((pointer.object, start..start + usize::from(size)));
+        }
+        self.access(pointer, size.into(), align, write)
+    }
+
     /// The common load: a little-endian scalar of 1 to 8 whole bytes. `None` if it needs [`Machine::load`].
     #[inline]
     pub(super) fn load_word(
@@ -164,7 +187,7 @@ impl Machine<'_> {
         align: Align,
         is_pointer: bool,
     ) -> Flow<Option<Lane>> {
-        let (id, span) = self.access(pointer, size.into(), align, false)?;
+        let (id, span) = self.word_access(pointer, size, align, false)?;
         let object = &self.memory[id];
         let cells = &object.cells[span];
         let provenance = if is_pointer { cells[0].object } else { ObjectId::NONE };
@@ -179,7 +202,7 @@ impl Machine<'_> {
     /// The common store: a defined little-endian scalar of 1 to 8 whole bytes.
     #[inline]
     pub(super) fn store_word(&mut self, pointer: &Lane, value: &Lane, size: u8, align: Align) -> Flow<()> {
-        let (id, span) = self.access(pointer, size.into(), align, true)?;
+        let (id, span) = self.word_access(pointer, size, align, true)?;
         let (cells, mut bits) = (&mut self.memory[id].cells[span], value.bits as u64);
         for cell in cells.iter_mut() {
             *cell = Cell { object: value.object, ..Cell::new(bits as u8) };

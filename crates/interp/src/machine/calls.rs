@@ -64,7 +64,9 @@ impl<'p> Machine<'p> {
                 self.keep(promises, *ty, &mut args[registers.clone()], "a parameter")?;
             }
         }
-        self.registers.resize(self.registers.len().max(end), Lane::POISON);
+        if self.registers.len() < end {
+            self.registers.resize(end, Lane::POISON);
+        }
         self.registers[base..][..args.len()].copy_from_slice(&args);
         self.moving = args;
         self.frames.push(Frame { code, position: 0, registers: base, slots, variadic });
@@ -77,7 +79,7 @@ impl<'p> Machine<'p> {
         if let Some(promises) = &scope.code.result {
             self.keep(promises, ty, &mut lanes, "a returned value")?;
         }
-        if scope.code.function.attrs().has(Attr::NoReturn) {
+        if !scope.code.may_return {
             return undefined("a noreturn function returns");
         }
         self.pop_slots(0);
@@ -122,6 +124,27 @@ impl<'p> Machine<'p> {
             self.frames.pop();
         }
         stop(Stop::Unwind)
+    }
+
+    /// A call that needs no checks, but that some arguments are defined.
+    #[inline]
+    pub(super) fn call_directly(
+        &mut self,
+        scope: Scope<'_, 'p>,
+        position: usize,
+        callee: GlobalId,
+    ) -> Flow<Next> {
+        let step = &scope.code.steps[position];
+        self.moving.clear();
+        for (&operand, argument) in scope.code.operands(step)[1..].iter().zip(call_parts(step).0) {
+            let start = self.moving.len();
+            self.pick_up(scope, operand);
+            for lane in self.moving[start..].iter().filter(|_| argument.promises.is_some()) {
+                lane.defined("an argument, which must be defined,")?;
+            }
+        }
+        self.frames.last_mut().into_iter().for_each(|frame| frame.position = position);
+        self.enter(callee, self.slots.len(), Lane::ZERO).map(|()| Next::Frame)
     }
 
     #[inline(never)]

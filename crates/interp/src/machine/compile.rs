@@ -7,12 +7,12 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use planish_ir::{
-    Align, Attr, BlockId, Code, EntityRef, FunctionRef, GepStep, GlobalId, HashMap, InstId, Intrinsic, Op,
-    Opcode, Type, Value, View,
+    Align, Attr, BlockId, Code, EntityRef, FunctionRef, GepStep, GlobalId, HashMap, InstId, Intrinsic,
+    MdKind, Op, Opcode, Type, Value, View,
 };
 
 use super::promises::Promises;
-use super::{Machine, Role};
+use super::{Machine, Role, variables};
 use crate::check::Separations;
 use crate::lane::{LANE_BITS, Lane};
 use crate::stop::{Flow, Stop, stop, unsupported};
@@ -26,6 +26,13 @@ pub(super) struct Place(u32);
 
 impl Place {
     const CONSTANT: u32 = 1 << 31;
+
+    /// The first lane, for the frame that starts at `base`.
+    #[inline(always)]
+    pub(super) fn first<'a>(self, registers: &'a [Lane], base: usize, constants: &'a [Lane]) -> &'a Lane {
+        let index = (self.0 & !Place::CONSTANT) as usize;
+        if self.0 & Place::CONSTANT == 0 { &registers[base + index] } else { &constants[index] }
+    }
 
     #[inline]
     pub(super) fn lanes<'a>(self, frame: &'a [Lane], constants: &'a [Lane]) -> &'a [Lane] {
@@ -93,11 +100,23 @@ pub(super) enum Action {
         slot: Place,
         starts: bool,
     },
+    /// What stands for loads, stores, and the start or end of a slot that is kept in a register.
+    ReadVariable(u32),
+    WriteVariable {
+        value: Place,
+        register: u32,
+    },
+    ResetVariable {
+        width: Option<u32>,
+        register: u32,
+    },
     /// Any other instruction that neither calls nor branches.
     General,
     /// The edges of an `invoke` are the normal one, then the one that unwinds.
     Call {
         intrinsic: Option<Intrinsic>,
+        /// The callee, if it is defined, has the call's type, and is promised at most `noundef`.
+        direct: Option<GlobalId>,
         args: Box<[Argument]>,
         edges: Box<[Edge]>,
     },
@@ -135,6 +154,7 @@ pub(super) struct Compiled<'p> {
     /// Each parameter's registers, which are the first of the frame.
     pub(super) params: Vec<(Type, Range<usize>, Option<Box<Promises>>)>,
     pub(super) result: Option<Box<Promises>>,
+    pub(super) may_return: bool,
     /// Whether loads and stores are held to what their metadata says of aliasing.
     pub(super) is_watched: bool,
 }
@@ -157,6 +177,8 @@ struct Compiler<'a, 'p> {
     moves: HashMap<(BlockId, BlockId), Vec<(InstId, Value)>>,
     /// The allocas that have a `lifetime.start`.
     marked_slots: planish_ir::EntitySet<InstId>,
+    /// The allocas whose register holds their contents.
+    variables: planish_ir::EntitySet<InstId>,
     is_watched: bool,
     known_constants: HashMap<Value, Operand>,
     constants: Vec<Lane>,
@@ -195,7 +217,9 @@ impl<'a, 'p> Compiler<'a, 'p> {
         let (moves, marked_slots, known_constants, constants, operands) = Default::default();
         let starts = vec![0; f.block_count()];
         let is_watched = machine.role == Role::Before && Separations::concern(f);
+        let variables = if machine.role == Role::Program { variables::find(f) } else { Default::default() };
         let mut compiler = Compiler {
+            variables,
             machine,
             f,
             is_watched,
@@ -246,6 +270,7 @@ impl<'a, 'p> Compiler<'a, 'p> {
             register_count: self.registers[f.inst_count()] as usize,
             params: f.params().map(param).collect(),
             result: Promises::of_attributes(module, [module.attrs(f.header().attributes.result)]).boxed(),
+            may_return: !f.attrs().has(Attr::NoReturn),
             is_watched: self.is_watched,
             constants: self.constants,
             operands: self.operands,
@@ -254,7 +279,10 @@ impl<'a, 'p> Compiler<'a, 'p> {
 
     fn step(&mut self, inst: InstId) -> Step {
         let (f, start) = (self.f, self.operands.len() as u32);
-        let promises = Promises::of_result(f, inst).boxed();
+        let is_noted =
+            f.module.attachments(f.notes(inst).attachments).iter().any(|note| note.0 != MdKind::TBAA);
+        let may_promise = is_noted || f.opcode(inst).is_call();
+        let promises = may_promise.then(|| Promises::of_result(f, inst).boxed()).flatten();
         let action = self.action(inst, promises.is_some()).unwrap_or_else(Action::Fail);
         let operands = start..self.operands.len() as u32;
         Step { action, op: f.op(inst), inst, result: self.registers[inst.index()], operands, promises }
@@ -297,6 +325,9 @@ impl<'a, 'p> Compiler<'a, 'p> {
 
     fn action(&mut self, inst: InstId, has_promises: bool) -> Flow<Action> {
         let (f, op, start) = (self.f, self.f.op(inst), self.operands.len());
+        if let Some(action) = self.variable_action(inst)? {
+            return Ok(action);
+        }
         let own = [inst.into()];
         let values = if op.opcode == Opcode::Phi { &own } else { f.body.operands(inst) };
         for &value in values.iter().filter(|value| value.as_block().is_none()) {
@@ -321,6 +352,30 @@ impl<'a, 'p> Compiler<'a, 'p> {
         })
     }
 
+    fn variable_action(&mut self, inst: InstId) -> Flow<Option<Action>> {
+        let (f, opcode) = (self.f, self.f.opcode(inst));
+        let last = if opcode == Opcode::Alloca {
+            Some(inst)
+        } else {
+            f.operands(inst).last().and_then(|last| last.as_local())
+        };
+        let Some(slot) = last.filter(|&slot| self.variables.contains(slot)) else { return Ok(None) };
+        let register = self.registers[slot.index()];
+        let is_alive = match opcode {
+            Opcode::Load => return Ok(Some(Action::ReadVariable(register))),
+            Opcode::Store => {
+                return Ok(Some(Action::WriteVariable {
+                    value: self.operand(f.operand(inst, 0))?.place,
+                    register,
+                }));
+            }
+            Opcode::Alloca => !self.marked_slots.contains(slot),
+            _ => f.intrinsic(inst) == Some(Intrinsic::LifetimeStart),
+        };
+        let width = is_alive.then(|| f.module.bit_size(f.op(slot).source_type()) as u32);
+        Ok(Some(Action::ResetVariable { width, register }))
+    }
+
     fn call(&mut self, inst: InstId, start: usize) -> Flow<Action> {
         let (f, intrinsic) = (self.f, self.f.intrinsic(inst));
         if intrinsic.is_some_and(Intrinsic::is_lifetime_marker) {
@@ -335,11 +390,21 @@ impl<'a, 'p> Compiler<'a, 'p> {
             let promises = Promises::of_attributes(f.module, sets).boxed().filter(|_| copied.is_none());
             Argument { promises, copied }
         };
-        Ok(Action::Call {
-            intrinsic,
-            args: (0..f.args(inst).len()).map(argument).collect(),
-            edges: self.edges(inst)?,
-        })
+        let (args, site): (Box<[Argument]>, _) =
+            ((0..f.args(inst).len()).map(argument).collect(), f.call_site(inst));
+        let is_plain = |arg: &Argument| {
+            arg.copied.is_none() && arg.promises.as_ref().is_none_or(|promises| !promises.limits_values())
+        };
+        let fits = |callee: FunctionRef| {
+            (f.module.global(callee.id).value_type, callee.header().convention)
+                == (site.function_type, site.convention)
+                && callee.params().len() == args.len()
+                && !f.module.signature(site.function_type).variadic
+        };
+        let callee = f.operand(inst, 0).as_global().and_then(|id| self.machine.program.function(id));
+        let is_direct = self.machine.role == Role::Program && args.iter().all(is_plain);
+        let direct = callee.filter(|&callee| is_direct && fits(callee)).map(|callee| callee.id);
+        Ok(Action::Call { intrinsic, direct, args, edges: self.edges(inst)? })
     }
 
     fn scalar_action(&mut self, inst: InstId, start: usize) -> Option<Action> {

@@ -100,7 +100,7 @@ impl Machine<'_> {
     pub(super) fn block_address(&self, function: GlobalId, slot: u32) -> Lane {
         let name = self.program.function(function).filter(|_| self.role != Role::Program).and_then(|f| {
             let block = f.blocks().find(|&block| f.block(block).address == Some(slot))?;
-            Some(f.name_text(f.block(block).name)).filter(|name| !name.is_empty())
+            Some(f.body.name_text(f.block(block).name)).filter(|name| !name.is_empty())
         });
         let number = name.map_or(slot, |name| (crate::check::digest(name) >> 36) as u32);
         Lane::new(u128::from(0xffff_ffff - (self.objects[function].number() as u32 % 16) * 0x1000 - number))

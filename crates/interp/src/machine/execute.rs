@@ -5,6 +5,7 @@ use planish_ir::{Int, Opcode};
 use smallvec::SmallVec;
 
 use super::compile::{Action, Compiled, Edge, Operand, Place, Step};
+use super::variables::DORMANT;
 use super::{Machine, World};
 use crate::lane::{Datum, Lane, Lanes};
 use crate::memory::Life;
@@ -61,6 +62,26 @@ impl<'p> Machine<'p> {
                     *position = self.follow(scope, &edges[self.dispatch(scope, step, edges)?]);
                     continue;
                 }
+                Action::Call { direct: Some(callee), .. } => {
+                    return self.call_directly(scope, *position, callee);
+                }
+                Action::ReadVariable(register) => {
+                    let lane = self.registers[scope.base + register as usize];
+                    let lane = if lane.poison { Lane::POISON } else { lane };
+                    match step.promises {
+                        Some(_) => self.set_result(scope, step, &mut [lane])?,
+                        None => self.registers[scope.base + step.result as usize] = lane,
+                    }
+                    true
+                }
+                Action::WriteVariable { value, register } => {
+                    self.write_variable(scope.base + register as usize, self.lane(scope, value))?;
+                    true
+                }
+                Action::ResetVariable { width, register } => {
+                    self.registers[scope.base + register as usize] = width.map_or(DORMANT, Lane::undef);
+                    true
+                }
                 Action::Call { .. } => match self.call(scope, *position, world)? {
                     Next::Step(next) => {
                         *position = next;
@@ -80,33 +101,50 @@ impl<'p> Machine<'p> {
     }
 
     #[inline(always)]
+    fn write_variable(&mut self, register: usize, value: Lane) -> Flow<()> {
+        let slot = &mut self.registers[register];
+        if slot.poison && *slot == DORMANT {
+            return undefined("a write of a stack slot outside its lifetime");
+        }
+        *slot = value;
+        Ok(())
+    }
+
+    #[inline(always)]
     fn lane(&self, scope: Scope, place: Place) -> Lane {
-        place.lanes(&self.registers[scope.base..], &scope.code.constants)[0]
+        *place.first(&self.registers, scope.base, &scope.code.constants)
     }
 
     #[inline(always)]
     fn number(&self, scope: Scope, place: Place, width: u32) -> Option<Int> {
-        let lane = &place.lanes(&self.registers[scope.base..], &scope.code.constants)[0];
-        lane.is_defined().then(|| Int::new(width, lane.bits))
+        let lane = place.first(&self.registers, scope.base, &scope.code.constants);
+        if lane.is_defined() { Some(Int::new(width, lane.bits)) } else { None }
     }
 
     /// Runs a step on defined scalars, and says whether that was possible.
     #[inline(always)]
     fn quick_step(&mut self, scope: Scope<'_, 'p>, step: &Step) -> Flow<bool> {
         let op = step.op;
-        let pair = |lhs, rhs, width| self.number(scope, lhs, width).zip(self.number(scope, rhs, width));
         let result = match step.action {
             Action::Binary { lhs, rhs, width } => {
-                pair(lhs, rhs, width).and_then(|(a, b)| integer(int::binary(op.opcode, op.flags, &a, &b)))
+                match (self.number(scope, lhs, width), self.number(scope, rhs, width)) {
+                    (Some(a), Some(b)) => integer(int::binary(op.opcode, op.flags, &a, &b)),
+                    _ => None,
+                }
             }
-            Action::Compare { lhs, rhs, width } => pair(lhs, rhs, width).and_then(|(a, b)| {
-                integer(
-                    int::compare(op.int_predicate(), op.flags, &a, &b).map(|truth| Int::new(1, truth.into())),
-                )
-            }),
-            Action::Resize { value, from, to } => self
-                .number(scope, value, from)
-                .and_then(|value| integer(scalar::resize(op.opcode, op.flags, value, to))),
+            Action::Compare { lhs, rhs, width } => {
+                match (self.number(scope, lhs, width), self.number(scope, rhs, width)) {
+                    (Some(a), Some(b)) => integer(
+                        int::compare(op.int_predicate(), op.flags, &a, &b)
+                            .map(|truth| Int::new(1, truth.into())),
+                    ),
+                    _ => None,
+                }
+            }
+            Action::Resize { value, from, to } => match self.number(scope, value, from) {
+                Some(value) => integer(scalar::resize(op.opcode, op.flags, value, to)),
+                None => None,
+            },
             Action::Gep { base, ref terms, index_width } => {
                 let base = self.lane(scope, base);
                 let defined =

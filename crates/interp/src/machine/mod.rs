@@ -9,6 +9,7 @@ mod compile;
 mod constants;
 mod execute;
 pub(crate) mod promises;
+mod variables;
 
 use std::rc::Rc;
 

@@ -88,7 +88,7 @@ impl Promises {
 
     /// Whether anything but `noundef` is promised.
     #[inline]
-    fn limits_values(&self) -> bool {
+    pub(super) fn limits_values(&self) -> bool {
         self.non_null
             || self.align != Align::ONE
             || self.readable > 0

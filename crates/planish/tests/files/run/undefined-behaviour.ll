@@ -79,6 +79,17 @@ define void @alignment() {
   ret void
 }
 
+; CHECK: undefined behaviour: a write of a stack slot outside its lifetime
+; CHECK-NEXT: in @dead:
+define void @dead() {
+  %slot = alloca i8
+  call void @llvm.lifetime.start.p0(ptr %slot)
+  store i8 0, ptr %slot
+  call void @llvm.lifetime.end.p0(ptr %slot)
+  store i8 1, ptr %slot
+  ret void
+}
+
 ; CHECK: undefined behaviour: a write of constant memory
 ; CHECK-NEXT: in @constant:
 define void @constant() {
