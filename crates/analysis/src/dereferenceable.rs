@@ -13,9 +13,18 @@ const EARLIER_INSTS: usize = 32;
 /// What a GEP with constant indices adds to a scalar pointer, wrapped to the width of its offsets.
 #[inline]
 pub fn gep_offset<'m>(f: &impl Code<'m>, gep: InstId) -> Option<i64> {
-    let View::Gep { source, indices, .. } = f.view(gep) else { return None };
-    let ty = Some(f.op(gep).ty).filter(|ty| ty.is_pointer())?;
-    let offset = f.module().constant_offset(source, indices)?;
+    let op = Some(f.op(gep)).filter(|op| op.opcode == Opcode::Gep && op.ty.is_pointer())?;
+    let (ty, source) = (op.ty, op.source_type());
+    let offset = match f.operands(gep)[1..] {
+        [index] if !index.is_constant() => return None,
+        [index]
+            if source == Type::I8
+                && let Some(bytes) = index.as_small_int() =>
+        {
+            bytes.into()
+        }
+        ref indices => f.module().constant_offset(source, indices)?,
+    };
     match f.module().index_width(ty) {
         64 => Some(offset),
         width @ ..64 => Int::from_signed(width, offset.into()).to_i64(),

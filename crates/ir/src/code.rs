@@ -59,11 +59,11 @@ pub trait Code<'m>: Deref<Target = Body> {
         self.param_index(value).map(|index| self.module().param(self.header().attributes.params, index))
     }
 
-    #[inline]
+    #[inline(always)]
     fn ty(&self, value: Value) -> Type {
         match value.as_local() {
             Some(inst) => self.op(inst).ty,
-            None => self.module().constant_type(value),
+            None => value.small_int_type().unwrap_or_else(|| self.module().constant_type(value)),
         }
     }
 

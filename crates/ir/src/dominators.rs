@@ -3,6 +3,8 @@
 //! The tree comes from the Semi-NCA algorithm (Georgiadis, "Linear-Time Algorithms for Dominators and
 //! Related Problems", 2005). Nothing recurses.
 
+use smallvec::SmallVec;
+
 use crate::body::{NONE, linked};
 use crate::{BlockId, Body, EntityRef};
 
@@ -37,6 +39,9 @@ struct Visit {
     lowest: u32,
 }
 
+/// Most functions need no allocation for their search.
+type Scratch<T> = SmallVec<[T; 48]>;
+
 impl Dominators {
     pub fn new(body: &Body) -> Dominators {
         let unreached =
@@ -44,17 +49,17 @@ impl Dominators {
         let nodes = vec![unreached; body.block_count() + 1];
         let order = Vec::with_capacity(body.block_count());
         let mut tree = Dominators { nodes, order, preorder: Vec::new(), predecessors: Vec::new() };
-        let mut visits = tree.search(body);
+        let mut visits = Scratch::with_capacity(body.block_count());
+        tree.search(body, &mut visits);
         tree.list_predecessors(body);
         tree.find_parents(&mut visits);
         tree.number_subtrees();
         tree
     }
 
-    /// Depth-first search. `enter` holds the time of discovery until the tree is numbered.
-    fn search(&mut self, body: &Body) -> Vec<Visit> {
-        let mut visits = Vec::with_capacity(body.block_count());
-        let mut path = Vec::new();
+    /// Depth-first search. For now, `enter` is the time of discovery and `first_predecessor` counts edges.
+    fn search(&mut self, body: &Body, visits: &mut Scratch<Visit>) {
+        let mut path = Scratch::new();
         let mut found = Some((body.entry(), 0));
         loop {
             if let Some((block, parent)) = found.take() {
@@ -65,7 +70,12 @@ impl Dominators {
                 path.push((time, body.successors(block).rev()));
             }
             let Some((time, successors)) = path.last_mut() else { break };
-            match successors.find(|next| self.nodes[next.index()].enter == NONE) {
+            let is_new = |next: &BlockId| {
+                let node = &mut self.nodes[next.index()];
+                node.first_predecessor += 1;
+                node.enter == NONE
+            };
+            match successors.find(is_new) {
                 Some(next) => found = Some((next, *time)),
                 None => {
                     self.order.push(visits[*time as usize].block);
@@ -77,13 +87,9 @@ impl Dominators {
         for (position, block) in self.order.iter().enumerate() {
             self.nodes[block.index()].position = position as u32;
         }
-        visits
     }
 
     fn list_predecessors(&mut self, body: &Body) {
-        for successor in self.order.iter().flat_map(|&block| body.successors(block)) {
-            self.nodes[successor.index()].first_predecessor += 1;
-        }
         let mut end = 0;
         for node in &mut self.nodes {
             end += node.first_predecessor;
@@ -100,7 +106,7 @@ impl Dominators {
     }
 
     fn find_parents(&mut self, visits: &mut [Visit]) {
-        let mut path = Vec::new();
+        let mut path = Scratch::new();
         for time in (1..visits.len()).rev() {
             let mut semi = visits[time].dominator;
             for predecessor in self.predecessors(visits[time].block) {

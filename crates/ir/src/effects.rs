@@ -91,24 +91,27 @@ pub(crate) fn call_memory<'m>(code: &(impl Code<'m> + ?Sized), call: InstId) -> 
     site & callee
 }
 
+#[inline]
 pub(crate) fn is_removable<'m>(code: &(impl Code<'m> + ?Sized), inst: InstId) -> bool {
     let op = code.op(inst);
     match op.opcode {
         Opcode::Load => op.is_unordered(),
-        Opcode::Call if op.tail() == TailKind::MustTail => false,
-        Opcode::Call => match code.intrinsic(inst) {
-            Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
-                code.operand(inst, 1).is_undef_or_poison()
-            }
-            Some(Intrinsic::Assume | Intrinsic::Guard) if code.operand(inst, 1) == Value::TRUE => {
-                !op.has_bundles() || code.intrinsic(inst) == Some(Intrinsic::Guard)
-            }
-            Some(Intrinsic::StackSave | Intrinsic::LaunderInvariantGroup) => true,
-            Some(
-                Intrinsic::AllowRuntimeCheck | Intrinsic::AllowUbsanCheck | Intrinsic::WidenableCondition,
-            ) => true,
-            _ => !of_call(code, inst).is_observable(),
-        },
+        Opcode::Call => op.tail() != TailKind::MustTail && is_removable_call(code, inst),
         _ => false,
+    }
+}
+
+#[inline(never)]
+fn is_removable_call<'m>(code: &(impl Code<'m> + ?Sized), inst: InstId) -> bool {
+    match code.intrinsic(inst) {
+        Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => code.operand(inst, 1).is_undef_or_poison(),
+        Some(Intrinsic::Assume | Intrinsic::Guard) if code.operand(inst, 1) == Value::TRUE => {
+            !code.op(inst).has_bundles() || code.intrinsic(inst) == Some(Intrinsic::Guard)
+        }
+        Some(Intrinsic::StackSave | Intrinsic::LaunderInvariantGroup) => true,
+        Some(Intrinsic::AllowRuntimeCheck | Intrinsic::AllowUbsanCheck | Intrinsic::WidenableCondition) => {
+            true
+        }
+        _ => !of_call(code, inst).is_observable(),
     }
 }

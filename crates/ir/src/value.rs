@@ -156,6 +156,11 @@ impl Value {
         (self.tag() == SMALL_INT).then(|| self.small())
     }
 
+    #[inline]
+    pub(crate) fn small_int_type(self) -> Option<Type> {
+        (self.tag() == SMALL_INT).then(|| Type::int((self.payload() >> SMALL_BITS) + 1))
+    }
+
     /// The instruction or parameter that this names.
     #[inline]
     pub fn as_local(self) -> Option<InstId> {

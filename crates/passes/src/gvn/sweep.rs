@@ -168,7 +168,7 @@ impl Sweep<'_, '_> {
 
     #[inline]
     pub(super) fn visit(&mut self, inst: InstId) {
-        if !self.is_trial && self.f.is_dead(inst) {
+        if !self.is_trial && inst.index() >= self.combined && self.f.is_dead(inst) {
             return self.f.erase(inst);
         }
         let opcode = self.f.opcode(inst);
