@@ -110,8 +110,7 @@ impl<'a> Row<'a> {
         }
         let product = self.job.product;
         let only_converts = product != Product::Spirv && self.job.passes.is_empty() && self.files.len() == 1;
-        if self.gain(|cost| cost.cpu).is_some() && !only_converts
-        {
+        if self.gain(|cost| cost.cpu).is_some() && !only_converts {
             self.size = Some(
                 tools.result_size(Interface::Command, product)?
                     / tools.result_size(Interface::Llvm, product)?,

@@ -49,7 +49,7 @@ Examples:
 )]
 #[allow(clippy::large_enum_variant, reason = "a process has one")]
 enum Tool {
-    Opt(opt::Opt),
+    Opt(Box<opt::Opt>),
     Llc(llc::Llc),
     LlvmSpirv(llc::Translator),
     Run(run::Run),
