@@ -52,8 +52,8 @@ const STATEMENTS: &[(u32, Statement)] = &[
 
 /// Each data layout with its triple.
 const TARGETS: [(&str, &str); 6] = [
-    ("e-i64:64-n8:16:32:64-S128", "x86_64-unknown-linux-gnu"),
-    ("e-i64:64-n8:16:32:64-S128", "x86_64-unknown-linux-gnu"),
+    ("e-i64:64-i128:128-n8:16:32:64-S128", "x86_64-unknown-linux-gnu"),
+    ("e-i64:64-i128:128-n8:16:32:64-S128", "x86_64-unknown-linux-gnu"),
     ("", ""),
     ("E-i64:64-n32:64", ""),
     ("e-p:32:32-n8:16:32", ""),
