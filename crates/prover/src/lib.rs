@@ -55,6 +55,7 @@ pub fn fingerprint(rule: &Rule) -> Result<u64, String> {
 /// `effort` limits the work at each width, in Z3's own steps, so that the outcome does not depend on
 /// the machine.
 pub fn prove(solver: &mut Solver, rule: &Rule, widest: u32, effort: u32) -> Result<Verdict, Box<dyn Error>> {
+    solver.reset()?;
     let (mut proved, mut has_applied, mut tries_opaque) = (0, false, !is_algebraic(rule));
     for width in WIDTHS.into_iter().filter(|&width| width <= widest) {
         let effort = if has_applied { effort } else { effort.saturating_mul(FIRST_WIDTH_EFFORT) };

@@ -32,9 +32,12 @@ impl Solver {
         let (Some(input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
             unreachable!("both are piped")
         };
-        let mut solver = Solver { child, input, output: BufReader::new(output) };
-        solver.ask("(set-option :rewriter.hi_fp_unspecified true) (push)")?;
-        Ok(solver)
+        Ok(Solver { child, input, output: BufReader::new(output) })
+    }
+
+    /// Starts afresh. Z3 gets slower with every query that it has seen, and its steps depend on them.
+    pub(crate) fn reset(&mut self) -> io::Result<()> {
+        self.ask("(reset) (set-option :rewriter.hi_fp_unspecified true) (push)").map(drop)
     }
 
     /// Forgets the last query, and solves this one by `tactic`.

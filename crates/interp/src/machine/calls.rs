@@ -198,7 +198,16 @@ impl<'p> Machine<'p> {
                     &External { caller: f, inst: step.inst, name, pointer, args, result: step.op.ty },
                 );
                 self.pop_slots(slots);
-                result?
+                let mut result = result?;
+                // `nnan` and `ninf` speak of the arguments too.
+                for arg in args.iter().filter(|_| !step.op.flags.is_empty()) {
+                    let mut lanes = arg.lanes.clone();
+                    self.apply_fast_math(step.op.flags, arg.ty, &mut lanes)?;
+                    if lanes.iter().zip(&arg.lanes).any(|(new, old)| new.poison && !old.poison) {
+                        result.fill(Lane::POISON);
+                    }
+                }
+                result
             }
         };
         self.finish_call(scope, position, &mut result).map(Next::Step)

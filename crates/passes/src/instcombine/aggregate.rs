@@ -125,7 +125,10 @@ impl Combiner<'_, '_> {
         if let Some(source) = self.source_of(ty, &members) {
             return Some(source);
         }
-        let joins = self.plan_joins(ty, members)?;
+        let is_continued = self.f.only_user(last).is_some_and(|user| {
+            self.f.opcode(user) == Opcode::InsertValue && self.f.operand(user, 0) == last.into()
+        });
+        let joins = (!is_continued).then(|| self.plan_joins(ty, members))??;
         let phis: SmallVec<[Value; 4]> = joins.iter().map(|join| self.add_phi(join.block, ty, [])).collect();
         for (join, phi) in joins.iter().zip(phis.iter().filter_map(|phi| phi.as_local())) {
             let entry = |&(source, from): &(Result<Value, usize>, BlockId)| {

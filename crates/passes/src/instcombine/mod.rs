@@ -85,7 +85,7 @@ impl FunctionPass for InstCombine {
 
 impl Combiner<'_, '_> {
     fn sweep(&mut self) {
-        let dominators = self.f.dominators();
+        let (dominators, first_edits) = (self.f.dominators(), self.f.edits());
         self.clear_unreachable_blocks();
         for &block in dominators.order() {
             self.worklist.enter(self.f, block);
@@ -95,6 +95,14 @@ impl Combiner<'_, '_> {
         let mut edits = None;
         while edits.replace(self.f.edits()) != Some(self.f.edits()) && self.worklist.spend(1) {
             self.remove_allocations();
+            if self.f.edits() != first_edits && !self.worklist.blocked.is_empty() {
+                // The edits may have shown that an alloca does not escape.
+                self.aliases.start();
+                std::mem::take(&mut self.worklist.blocked)
+                    .into_iter()
+                    .for_each(|load| self.worklist.push(load));
+                self.drain();
+            }
             for block in self.worklist.blocks_that_lost_accesses(self.f) {
                 self.worklist.enter_again(self.f, block);
                 self.drain();
@@ -137,8 +145,13 @@ impl Combiner<'_, '_> {
             self.fold_expressions(inst);
         }
         let first_new = self.f.inst_count();
+        let opcode = self.f.opcode(inst);
+        if opcode > Opcode::Load && !opcode.is_terminator() {
+            self.worklist.note_access(self.f, inst);
+        }
         match self.rewrite(inst) {
-            None if self.f.opcode(inst) > Opcode::Alloca => self.worklist.note_access(self.f, inst),
+            // A load that goes at its own visit was in the way of nothing.
+            None if opcode == Opcode::Load => self.worklist.note_access(self.f, inst),
             Some(value) if value != inst.into() => {
                 if value.as_local().is_some_and(|made| made.index() >= first_new) {
                     self.f.pass_name(inst, value);
@@ -193,6 +206,7 @@ impl Combiner<'_, '_> {
             _ => None,
         };
         self.order_operands(inst)
+            .or_else(|| self.invert_inequality(inst))
             .or_else(|| self.apply_rules(inst))
             .or_else(|| self.known_constant(inst))
             .or_else(|| by_kind(self))

@@ -1,7 +1,7 @@
 //! What a select's condition says about its arms, and arms that are copies of one operation.
 
 use planish_analysis::{Comparison, Logic, implies, implies_poison, is_speculatable};
-use planish_ir::{Code, Flags, FpClass, InstId, IntPredicate, Op, Opcode, Value, View};
+use planish_ir::{Code, Flags, FpClass, InstId, IntPredicate, Opcode, Value, View};
 use smallvec::SmallVec;
 
 use super::{Combiner, Rewrite};

@@ -32,8 +32,10 @@ pub(super) struct Worklist {
     touched: Vec<InstId>,
     /// The allocas and the calls of allocators that were met.
     pub(super) allocations: Vec<InstId>,
-    /// The accesses and calls that were visited and left alone, each with its block.
+    /// The accesses and calls that were visited, each with its block.
     accesses: Vec<(InstId, BlockId)>,
+    /// The loads of allocas that only a possible write kept from being forwarded.
+    pub(super) blocked: Vec<InstId>,
     seen_edits: u64,
     fuel: usize,
 }
@@ -46,6 +48,7 @@ impl Worklist {
         self.stale.clear();
         self.allocations.clear();
         self.accesses.clear();
+        self.blocked.clear();
         self.seen_edits = f.edits();
         let placed = (0..f.inst_count()).map(InstId::new).filter(|&inst| f.is_placed(inst));
         self.fuel = FUEL_PER_PART * placed.fold(32, |parts, inst| parts + 1 + f.operands(inst).len());
@@ -58,17 +61,20 @@ impl Worklist {
 
     #[inline]
     pub(super) fn note_access(&mut self, f: &Editor, inst: InstId) {
-        if !f.opcode(inst).is_terminator() {
-            self.accesses.push((inst, f.block_of(inst)));
-        }
+        self.accesses.push((inst, f.block_of(inst)));
     }
 
-    /// An access that has gone since its visit no longer stands between the others of its block.
+    /// An access that has gone since its visit no longer stands between the others of its block. One that
+    /// has moved is new to another block.
     pub(super) fn blocks_that_lost_accesses(&mut self, f: &Editor) -> Vec<BlockId> {
         self.spend(self.accesses.len() / 16);
         let has_left =
             |&mut (inst, block): &mut (InstId, BlockId)| !f.is_placed(inst) || f.block_of(inst) != block;
-        let mut blocks: Vec<_> = self.accesses.extract_if(.., has_left).map(|access| access.1).collect();
+        let mut blocks = Vec::new();
+        for (inst, block) in self.accesses.extract_if(.., has_left) {
+            blocks.push(block);
+            blocks.extend(f.is_placed(inst).then(|| f.block_of(inst)));
+        }
         blocks.sort_unstable();
         blocks.dedup();
         blocks
@@ -145,6 +151,9 @@ impl Worklist {
             for index in start..self.touched.len() {
                 let inst = self.touched[index];
                 if f.is_dead(inst) {
+                    if f.opcode(inst) == Opcode::Call {
+                        self.note_access(f, inst);
+                    }
                     f.erase(inst);
                 }
             }

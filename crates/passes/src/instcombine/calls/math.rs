@@ -44,7 +44,9 @@ static FUNCTIONS: &[MathFunction] = {
 impl MathFunction {
     /// The function of this name, which may end in `f` or `l`.
     pub(super) fn named(name: &str) -> Option<&'static MathFunction> {
-        FUNCTIONS.iter().find(|function| matches!(name.strip_prefix(function.0), Some("" | "f" | "l")))
+        let mut alike =
+            FUNCTIONS.iter().filter(|function| function.0.as_bytes().first() == name.as_bytes().first());
+        alike.find(|function| matches!(name.strip_prefix(function.0), Some("" | "f" | "l")))
     }
 }
 

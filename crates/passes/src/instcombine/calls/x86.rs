@@ -31,6 +31,8 @@ pub(in crate::instcombine) enum X86 {
     AddSubtract,
     BitField,
     LowBits,
+    /// Gathers the sign of each lane.
+    SignMask,
     /// Gathers the bits under a mask at the low end or, with `deposits`, scatters them from there.
     MaskedBits {
         deposits: bool,
@@ -72,6 +74,7 @@ impl X86 {
             "pclmulqdq" => X86::CarrylessMultiply,
             "addsub" => X86::AddSubtract,
             "bextr" | "bextri" => X86::BitField,
+            "movmsk" | "pmovmskb" => X86::SignMask,
             "bzhi" => X86::LowBits,
             "pext" | "pdep" => X86::MaskedBits { deposits: word == "pdep" },
             "add" | "sub" | "mul" | "div" | "min" | "max" | "cmp" | "rcp" | "rsqrt" | "round"
@@ -91,6 +94,16 @@ impl X86 {
 }
 
 impl Combiner<'_, '_> {
+    fn sign_mask(&mut self, vector: Value) -> Rewrite {
+        let (lanes, ty) = (self.lanes(vector).filter(|&lanes| lanes <= 32)?, self.ty(vector));
+        let lane = Some(self.module.scalar_type(ty)).filter(|lane| lane.is_int() || lane.is_float())?;
+        let numbers = self.module.with_element(ty, Type::int(self.module.bit_size(lane) as u32));
+        let bits = self.build().cast(Opcode::Bitcast, vector, numbers);
+        let signs = self.icmp(IntPredicate::Slt, bits, self.module.zero(numbers));
+        let mask = self.build().cast(Opcode::Bitcast, signs, Type::int(lanes));
+        Some(self.build().resize(mask, Type::I32, false))
+    }
+
     pub(super) fn x86_call(&mut self, call: InstId, operation: X86) -> Rewrite {
         let (ty, args) = (self.f.op(call).ty, &self.f.args(call).to_vec()[..]);
         let is_alike = |value: Value| self.ty(value) == ty;
@@ -102,6 +115,7 @@ impl Combiner<'_, '_> {
             {
                 self.bit_manipulation(operation, value, control)
             }
+            (X86::SignMask, &[vector]) if ty == Type::I32 => self.sign_mask(vector),
             _ if !has_lanes => None,
             (X86::Shift(opcode), &[value, count]) if is_whole(value) => self.shift_all(opcode, value, count),
             (X86::ShiftLanes(opcode), &[value, counts]) if is_whole(value) && is_whole(counts) => {

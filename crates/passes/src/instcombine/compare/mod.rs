@@ -29,6 +29,18 @@ impl Combiner<'_, '_> {
             })
     }
 
+    /// Most branches of C test `!=`, which ends as `==`. Doing that first saves trying all else twice.
+    #[inline]
+    pub(super) fn invert_inequality(&mut self, inst: InstId) -> Rewrite {
+        let op = self.f.op(inst);
+        let is_branched_on = op.opcode == Opcode::ICmp
+            && op.int_predicate() == IntPredicate::Ne
+            && self.f.opcode(self.f.only_user(inst)?) == Opcode::CondBr;
+        let is_of_boolean =
+            |tested: Value| self.width(self.source(tested, Opcode::ZExt).unwrap_or(tested)) == 1;
+        (is_branched_on && !is_of_boolean(self.f.operand(inst, 0))).then(|| self.invert_in_place(inst))?
+    }
+
     pub(super) fn float_comparison(&mut self, inst: InstId) -> Rewrite {
         use FloatPredicate::*;
         let is_unusual = matches!(self.f.op(inst).float_predicate(), One | Ole | Oge);

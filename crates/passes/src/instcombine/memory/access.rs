@@ -104,10 +104,12 @@ impl Combiner<'_, '_> {
         })?;
         let mut location = Location::new(self.f, address, Size::of(self.f, ty));
         location.tags = tags;
-        writers
-            .into_iter()
-            .all(|writer| !self.aliases.effect_on(self.f, writer, &location).writes())
-            .then_some(found)
+        let is_intact =
+            writers.into_iter().all(|writer| !self.aliases.effect_on(self.f, writer, &location).writes());
+        if !is_intact && self.f.defined_by(wanted.0, Opcode::Alloca).is_some() {
+            self.worklist.blocked.push(self.at);
+        }
+        is_intact.then_some(found)
     }
 
     /// Whether touching memory through the address is undefined behaviour.

@@ -1,8 +1,9 @@
 //! Removes an alloca or a heap allocation that is never read, or never written, with all that uses it.
 
 use planish_analysis::{Contents, allocation, freed_pointer, library_function};
+use planish_fold::Build;
 use planish_ir::{
-    Attr, CallSite, Captures, Code, InstId, IntPredicate, Intrinsic, MemoryRegion, ModRef, Opcode, Use,
+    Attr, CallSite, Captures, Code, InstId, IntPredicate, Intrinsic, MemoryRegion, ModRef, Opcode, Type, Use,
     Value, View,
 };
 use smallvec::SmallVec;
@@ -27,7 +28,7 @@ impl Combiner<'_, '_> {
         let length = self.module.as_u64(count).filter(|&length| length != 1 && !op.is_inalloca())?;
         let array = (!self.module.is_scalable(op.source_type()) && !op.source_type().is_target())
             .then(|| self.module.array_type(op.source_type(), length))?;
-        self.turn_into(op.with_source_type(array), &[self.module.int(planish_ir::Type::I32, 1)])
+        self.turn_into(op.with_source_type(array), &[self.module.int(Type::I32, 1)])
     }
 
     pub(in crate::instcombine) fn remove_allocation(&mut self, object: InstId) -> Rewrite {
@@ -63,11 +64,10 @@ impl Combiner<'_, '_> {
         }
         let is_copied =
             users.iter().any(|&(user, role)| role == Role::Reads && self.f.opcode(user) != Opcode::Load);
-        // Leaving the destination as it is refines filling it with undefined bytes.
         if is_copied && contents == Contents::Zeroed {
             return None;
         }
-        for (user, _) in users.into_iter().rev().chain([(object, Role::Refers)]) {
+        for (user, role) in users.into_iter().rev().chain([(object, Role::Refers)]) {
             let ty = self.f.op(user).ty;
             match self.f.view(user) {
                 _ if !self.f.is_placed(user) => continue,
@@ -78,6 +78,17 @@ impl Combiner<'_, '_> {
                     self.f.replace_uses(user, self.module.zero(ty))
                 }
                 View::Load { .. } => self.f.replace_uses(user, Value::undef(ty)),
+                // The destination may hold poison, which undefined bytes would have covered.
+                View::Call { args: &[destination, _, length, _], .. } if role == Role::Reads => {
+                    let is_inline = self.f.intrinsic(user) == Some(Intrinsic::MemcpyInline);
+                    let fill = if is_inline { Intrinsic::MemsetInline } else { Intrinsic::Memset };
+                    let types = [self.ty(destination), self.ty(length)];
+                    self.f.before(user).intrinsic(
+                        fill,
+                        &types,
+                        &[destination, Value::undef(Type::I8), length, Value::FALSE],
+                    );
+                }
                 _ => {}
             }
             self.erase_call_or_inst(user);
