@@ -158,13 +158,12 @@ fn compare(module: &Module, op: Op, lhs: Value, rhs: Value) -> Option<bool> {
         left_offset.cmp(&right_offset)
     } else if module.is_zero(rhs) && is_non_null(module, lhs) {
         std::cmp::Ordering::Greater
-    } else if module.is_zero(lhs) && is_non_null(module, rhs) {
-        std::cmp::Ordering::Less
-    } else if predicate.is_equality()
-        && inside(left, left_offset)
-        && inside(right, right_offset)
-        && keeps_address(left)
-        && keeps_address(right)
+    } else if module.is_zero(lhs) && is_non_null(module, rhs)
+        || predicate.is_equality()
+            && inside(left, left_offset)
+            && inside(right, right_offset)
+            && keeps_address(left)
+            && keeps_address(right)
     {
         std::cmp::Ordering::Less
     } else {

@@ -15,7 +15,7 @@ pub fn is_algebraic(rule: &Rule) -> bool {
 /// Each way to choose the types of a rule so that the widest has `width`.
 pub(crate) fn choices(rule: &Rule, width: u32) -> Vec<Vec<Type>> {
     let is_free =
-        |sort: &Sort| !matches!(sort, Sort::Bits(_)) && !(*sort == Sort::Float && is_algebraic(rule));
+        |sort: &Sort| !(matches!(sort, Sort::Bits(_)) || *sort == Sort::Float && is_algebraic(rule));
     let free = rule.sorts.iter().filter(|sort| is_free(sort)).count();
     // The flags of a `select` mean something only for floats.
     let selects_floats = rule

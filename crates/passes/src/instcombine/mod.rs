@@ -158,6 +158,8 @@ impl Combiner<'_, '_> {
                 }
                 self.f.replace(inst, value);
             }
+            // What changed may be far up a chain of lanes, so that the instruction itself is not touched.
+            Some(_) if self.f.op(inst).ty.is_vector() => self.worklist.push(inst),
             _ => {}
         }
     }

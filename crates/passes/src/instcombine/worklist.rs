@@ -12,6 +12,8 @@ const FUEL_PER_PART: usize = 16;
 /// A change is followed through a user to its own users only if it has at most this many.
 const FOLLOWED_USES: usize = 4;
 
+const FOLLOWED_INSERTIONS: usize = 16;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     /// The sweep will come to it.
@@ -196,6 +198,18 @@ impl Worklist {
             if f.opcode(inst) <= Opcode::Phi && f.use_count(inst) <= FOLLOWED_USES {
                 f.users(inst).for_each(|user| self.push(user));
             }
+            if f.opcode(inst) == Opcode::InsertElement {
+                self.push_end_of_insertions(f, inst);
+            }
+        }
+    }
+
+    /// A chain of insertions is rewritten as a whole, from its end.
+    fn push_end_of_insertions(&mut self, f: &Editor, first: InstId) {
+        let next = |&inst: &InstId| f.only_user(inst).filter(|&user| f.opcode(user) == Opcode::InsertElement);
+        if let Some(last) = std::iter::successors(Some(first), next).take(FOLLOWED_INSERTIONS).last() {
+            self.push(last);
+            f.only_user(last).into_iter().for_each(|user| self.push(user));
         }
     }
 }
