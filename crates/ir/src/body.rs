@@ -162,6 +162,8 @@ pub struct Body {
     /// The last record before each instruction; it links to the first. Shorter than `insts` if the
     /// rest have none.
     pub(crate) record_tails: Vec<u32>,
+    /// See [`Body::is_settled`]. Shorter than `insts` if the rest are not.
+    pub(crate) settled: Vec<bool>,
 }
 
 /// Reading.
@@ -234,6 +236,17 @@ impl Body {
 
     /// Whether any value or block may have a name.
     #[inline]
+    pub fn has_settled(&self) -> bool {
+        !self.settled.is_empty()
+    }
+
+    /// Whether the instruction has neither changed nor lost a use since [`crate::Editor::settle`]. Passes
+    /// take that as a hint that it is as simple as it gets.
+    #[inline]
+    pub fn is_settled(&self, inst: InstId) -> bool {
+        self.settled.get(inst.index()) == Some(&true)
+    }
+
     pub fn has_names(&self) -> bool {
         !self.names.is_empty()
     }
@@ -395,6 +408,7 @@ impl Body {
         self.names.clear();
         self.records.clear();
         self.record_tails.clear();
+        self.settled.clear();
     }
 
     /// A body with unnamed parameters of these types, and an empty entry block.

@@ -7,17 +7,17 @@
 /// What `default<...>` takes.
 pub(crate) const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
 
-const CLEAN: &str = "lower-expect, sroa, gpu(infer-address-spaces, sroa), simplifycfg, instcombine, \
-    jump-threading, loop-rotate";
+const CLEAN: &str = "lower-expect, sroa, gpu(infer-address-spaces, sroa), simplifycfg, \
+    instcombine<changes-only>, jump-threading";
 
-const ACROSS: &str = "elim-avail-extern, ipsccp, globalopt";
+const ACROSS: &str = "elim-avail-extern, ipsccp<changes-only>, globalopt";
 
-const LOOPS: &str = "tailcallelim, licm, loop-rotate, licm, simple-loop-unswitch, indvars, loop-idiom, \
-    loop-deletion";
+const LOOPS: &str =
+    "tailcallelim, loop-rotate, licm, simple-loop-unswitch, indvars, loop-idiom, loop-deletion";
 
 const MEMORY: &str = "gvn, memcpyopt, dse";
 
-const TIDY: &str = "sroa, instcombine, correlated-propagation, jump-threading, adce";
+const TIDY: &str = "sroa, instcombine<changes-only>, correlated-propagation, jump-threading, adce";
 
 /// What would get in the way of the other passes.
 const FINISH: &str = "lower-constant-intrinsics, gpu(separate-const-offset-from-gep, early-cse, licm), \

@@ -11,11 +11,6 @@ use crate::gvn::{Gvn, Level};
 /// The editor may hold instructions that an earlier pass erased, and unreachable blocks.
 pub trait FunctionPass {
     fn run(&mut self, f: &mut Editor);
-
-    /// Is called in place of [`FunctionPass::run`] if the function has not changed since `instcombine` ran.
-    fn run_on_combined(&mut self, f: &mut Editor) {
-        self.run(f);
-    }
 }
 
 impl<Pass: FnMut(&mut Editor)> FunctionPass for Pass {
@@ -112,10 +107,10 @@ pub static PASSES: &[PassInfo] = &[
     function("infer-alignment", &[], "Raises the alignment of accesses to what their addresses have", |_| Box::<crate::infer_alignment::InferAlignment>::default()),
     module("inferattrs", &[], "Gives declarations of C library functions their attributes", crate::function_attrs::library::run),
     bottom_up("inline", &["threshold="], "Inlines the calls whose cost is under a threshold", crate::inline::run),
-    function("instcombine", &["no-verify-fixpoint", "verify-fixpoint", "max-iterations="], "Rewrites instructions into fewer or more canonical ones", |options| Box::new(crate::instcombine::InstCombine::new(options))),
+    function("instcombine", &["no-verify-fixpoint", "verify-fixpoint", "max-iterations=", "changes-only"], "Rewrites instructions into fewer or more canonical ones", |options| Box::new(crate::instcombine::InstCombine::new(options))),
     function("instsimplify", &[], "Replaces instructions by constants and by values that exist already", |_| Box::<crate::simplify::Simplify>::default()),
     module("internalize", &["preserve-gv=NAME"], "Gives definitions internal linkage", crate::linkage::internalize),
-    module("ipsccp", &[], "Carries constants into arguments and out of results", crate::sccp::across_functions),
+    module("ipsccp", &["changes-only"], "Carries constants into arguments and out of results", crate::sccp::across_functions),
     function("jump-threading", &[], "Skips a branch on the paths that decide it", |_| Box::<crate::jump_threading::JumpThreading>::default()),
     function("indvars", &[], "Decides comparisons of counters, and computes their final values", |_| Box::<crate::loops::IndVars>::default()),
     function("lcssa", &[], "Lets values leave loops only through phis at the exits", |_| Box::<crate::loops::Lcssa>::default()),

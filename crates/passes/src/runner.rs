@@ -69,8 +69,8 @@ impl Pipeline {
         let (passes, functions) = (self.passes().count(), program.functions().count());
         let progress =
             Progress { report: wishes.progress, done: AtomicUsize::new(0), total: passes * functions };
-        let (kinds, settled) = (vec![("instcombine", Options::default())], Default::default());
-        Runner { program, threads, wishes, watcher, runs: 0, progress, kinds, settled }.steps(&self.steps)
+        let (kinds, finished) = Default::default();
+        Runner { program, threads, wishes, watcher, runs: 0, progress, kinds, finished }.steps(&self.steps)
     }
 }
 
@@ -118,31 +118,24 @@ struct Runner<'a, Error> {
     watcher: &'a mut dyn Watcher<Error = Error>,
     runs: usize,
     progress: Progress<'a>,
-    /// Each built-in function pass so far, once. Its index is its bit in a [`Settled`].
+    /// Each built-in function pass so far, once. Its index is its bit in a [`Finished`].
     kinds: Vec<(&'static str, Options)>,
     /// Since the last pass that was given more than one function.
-    settled: HashMap<GlobalId, Settled>,
+    finished: HashMap<GlobalId, Finished>,
 }
 
 /// The passes that have nothing left to do in a function, as it is now.
 #[derive(Clone, Copy, Default)]
-struct Settled(u64);
+struct Finished(u64);
 
 /// The passes that go on until they find nothing more.
 const THOROUGH: [&str; 5] = ["adce", "dce", "instcombine", "simplifycfg", "sroa"];
 
-impl Settled {
-    /// The bit of `instcombine`, which is the first kind.
-    const COMBINED: u64 = 1;
-
+impl Finished {
     fn run(&mut self, (bit, is_thorough): (u64, bool), pass: &mut dyn FunctionPass, f: &mut Editor) {
         if self.0 & bit == 0 {
             let edits = f.edits();
-            if self.0 & Settled::COMBINED != 0 {
-                pass.run_on_combined(f)
-            } else {
-                pass.run(f)
-            }
+            pass.run(f);
             self.0 = if f.edits() == edits { self.0 | bit } else { bit * u64::from(is_thorough) };
         }
     }
@@ -204,7 +197,7 @@ impl<Error> Runner<'_, Error> {
             bodies.map(|f| f.inst_count() - f.params().len()).sum()
         };
         self.runs += 1;
-        self.settled.clear();
+        self.finished.clear();
         let (before, start, skipped) =
             (size(self.program), Instant::now(), self.wishes.limit.is_some_and(|limit| self.runs > limit));
         if !skipped {
@@ -223,25 +216,25 @@ impl<Error> Runner<'_, Error> {
             |id: &GlobalId| self.program.function(*id).is_some_and(|f| !f.attrs().has(Attr::OptNone));
         let functions: Vec<_> = functions.iter().copied().filter(wanted).collect();
         let kinds: Vec<_> = stage.iter().map(|step| self.kind(step)).collect();
-        let (wishes, progress, settled) = (self.wishes, &self.progress, &self.settled);
+        let (wishes, progress, finished) = (self.wishes, &self.progress, &self.finished);
         let firsts = functions.iter().copied().zip((self.runs + 1..).step_by(stage.len()));
         let firsts: HashMap<_, _> = firsts.take_while(|_| wishes.records).collect();
         self.runs += functions.len() * stage.len();
         let passes = || stage.iter().filter_map(|step| step.function_pass(wishes)).collect::<Vec<_>>();
         let results = self.program.edit_listed(self.threads, &functions, passes, |passes, f: &mut Editor| {
-            let (mut records, mut settled) = (Vec::new(), settled.get(&f.id).copied().unwrap_or_default());
+            let (mut records, mut finished) = (Vec::new(), finished.get(&f.id).copied().unwrap_or_default());
             for (index, (step, pass)) in stage.iter().zip(passes).enumerate() {
-                let mut run = |f: &mut Editor| settled.run(kinds[index], pass.as_mut(), f);
+                let mut run = |f: &mut Editor| finished.run(kinds[index], pass.as_mut(), f);
                 step.blamed(|| match wishes.records {
                     true => records.push(run_recorded(step, &mut run, f, firsts[&f.id] + index, wishes)),
                     false => run(f),
                 });
             }
             progress.advance(stage.len());
-            (records, settled)
+            (records, finished)
         });
         if wishes.checkpoints {
-            self.settled.extend(functions.iter().copied().zip(results.iter().map(|result| result.1)));
+            self.finished.extend(functions.iter().copied().zip(results.iter().map(|result| result.1)));
         }
         self.checkpoint(stage[0], &functions)?;
         let mut records = results.into_iter().flat_map(|result| result.0);

@@ -34,6 +34,14 @@ impl Editor<'_> {
             let bits = std::hint::select_unpredictable(place == spare, value.to_bits(), renumbered[place]);
             Value::from_bits(bits).expect("no use of what was erased")
         });
+        if old.has_settled() {
+            new.settled = vec![false; insts];
+            for (&bits, &is_settled) in renumbered[..old.inst_count()].iter().zip(&old.settled) {
+                if let Some(inst) = Value::from_bits(bits).and_then(Value::as_local) {
+                    new.settled[inst.index()] = is_settled;
+                }
+            }
+        }
         new.names = std::mem::take(&mut self.body.names);
         if new.names.len() > NAME_BYTES * (insts + new.block_count()) {
             drop_unused_names(&mut new);

@@ -236,6 +236,20 @@ impl<'m> Editor<'m> {
         self.memory.changed.pop()
     }
 
+    /// Makes [`Body::is_settled`] hold. That is no edit.
+    #[inline]
+    pub fn settle(&mut self, inst: InstId) {
+        if self.body.settled.len() <= inst.index() {
+            self.body.settled.resize(inst.index() + 1, false);
+        }
+        self.body.settled[inst.index()] = true;
+    }
+
+    pub fn settle_all(&mut self) {
+        self.body.settled.clear();
+        self.body.settled.resize(self.body.inst_count(), true);
+    }
+
     /// Counts an instruction as changed. Edits do this themselves, but for those of its notes.
     #[inline]
     pub fn touch(&mut self, inst: InstId) {
@@ -248,6 +262,9 @@ impl<'m> Editor<'m> {
     #[inline]
     fn note_use_lost(&mut self, inst: InstId) {
         self.edits += 1;
+        if let Some(is_settled) = self.body.settled.get_mut(inst.index()) {
+            *is_settled = false;
+        }
         if self.logging {
             self.memory.touched.push(inst);
         }

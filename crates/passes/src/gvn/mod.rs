@@ -84,18 +84,8 @@ impl Gvn {
 
 impl FunctionPass for Gvn {
     fn run(&mut self, f: &mut Editor) {
-        self.number(f, false);
-    }
-
-    fn run_on_combined(&mut self, f: &mut Editor) {
-        self.number(f, true);
-    }
-}
-
-impl Gvn {
-    fn number(&mut self, f: &mut Editor, is_combined: bool) {
         for round in 1..=ROUNDS {
-            let is_unsettled = Sweep::run(self, f, is_combined && round == 1);
+            let is_unsettled = Sweep::run(self, f);
             let has_moved = round < ROUNDS && self.move_loads(f);
             if !is_unsettled && !has_moved {
                 break;

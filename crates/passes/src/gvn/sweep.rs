@@ -54,19 +54,22 @@ pub(super) struct Sweep<'a, 'm> {
     pub(super) is_trial: bool,
     /// Whether an object that is no local value has a write too long for the table of contents.
     pub(super) has_long_global_write: bool,
-    /// The instructions below this id were as simple as the rules can make them when the sweep began.
+    /// The instructions below this id are as simple as the rules can make them, unless they are affected.
     pub(super) combined: usize,
 }
 
 impl Sweep<'_, '_> {
     /// Sweeps a function, and says whether another sweep may find more.
-    pub(super) fn run(gvn: &mut Gvn, f: &mut Editor, is_combined: bool) -> bool {
+    pub(super) fn run(gvn: &mut Gvn, f: &mut Editor) -> bool {
         let (tree, size, edits) = (f.dominators(), f.inst_count(), f.edits());
         gvn.facts.start(f);
         gvn.aliases.start();
         gvn.memory.build(f);
         gvn.values.clear();
-        gvn.values.resize(size, ValueState::default());
+        let state =
+            |inst| ValueState { is_affected: !f.is_settled(InstId::new(inst)), ..ValueState::default() };
+        gvn.values.extend((0..size).map(state));
+        let combined = if f.has_settled() { size } else { 0 };
         gvn.blocks.clear();
         gvn.blocks.resize(f.block_count(), BlockState::default());
         gvn.leaders.clear(size / 2);
@@ -86,7 +89,7 @@ impl Sweep<'_, '_> {
             scope: 0..0,
             is_trial: false,
             has_long_global_write: false,
-            combined: if is_combined { size } else { 0 },
+            combined,
         };
         for &block in tree.preorder() {
             if sweep.enter(block) {
@@ -168,7 +171,7 @@ impl Sweep<'_, '_> {
 
     #[inline]
     pub(super) fn visit(&mut self, inst: InstId) {
-        if !self.is_trial && inst.index() >= self.combined && self.f.is_dead(inst) {
+        if !self.is_trial && !self.f.is_settled(inst) && self.f.is_dead(inst) {
             return self.f.erase(inst);
         }
         let opcode = self.f.opcode(inst);

@@ -187,6 +187,16 @@ impl Splice<'_, '_> {
         if let Some(unwind) = self.unwind.as_ref().filter(|_| op.opcode == Opcode::LandingPad) {
             unwind.widen(self.f, copy);
         }
+        let is_kept = |&old: &Value| {
+            old.as_local()
+                .is_none_or(|used| callee.opcode(used) != Opcode::Param && !self.value(old).is_constant())
+        };
+        if callee.is_settled(inst)
+            && !matches!(op.opcode, Opcode::Phi | Opcode::Ret)
+            && callee.operands(inst).iter().all(is_kept)
+        {
+            self.f.settle(copy);
+        }
         self.records.drain(..).for_each(|record| _ = self.f.add_record(copy, record));
         self.first = self.first.or(Some(copy));
         self.plan.set_value(inst, copy.into());

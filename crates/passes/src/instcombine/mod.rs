@@ -44,6 +44,8 @@ const MOST_SWEEPS: u64 = 32;
 #[derive(Default)]
 pub(crate) struct InstCombine {
     sweeps: u64,
+    /// Whether to pass over what an earlier run has left, unless something near it has changed.
+    changes_only: bool,
     facts: Facts,
     aliases: Aliases,
     worklist: Worklist,
@@ -57,7 +59,7 @@ impl InstCombine {
             true => MOST_SWEEPS,
             false => options.number("max-iterations").unwrap_or(1).clamp(1, MOST_SWEEPS),
         };
-        InstCombine { sweeps, ..InstCombine::default() }
+        InstCombine { sweeps, changes_only: options.has("changes-only"), ..InstCombine::default() }
     }
 }
 
@@ -68,7 +70,7 @@ impl FunctionPass for InstCombine {
             crate::dce::run(f);
             self.facts.start_following(f);
             self.aliases.start();
-            self.worklist.start(f);
+            self.worklist.start(f, self.changes_only && f.has_settled());
             self.paths.start(f);
             f.set_logging(true);
             let InstCombine { facts, aliases, worklist, paths, callees, .. } = self;
@@ -76,6 +78,7 @@ impl FunctionPass for InstCombine {
             Combiner { module: f.module, f, facts, aliases, worklist, paths, callees, scopes: None, at }
                 .sweep();
             f.set_logging(false);
+            f.settle_all();
             if f.edits() == edits {
                 break;
             }

@@ -18,6 +18,8 @@ const FOLLOWED_INSERTIONS: usize = 16;
 enum State {
     /// The sweep will come to it.
     Ahead,
+    /// The sweep will pass over it, unless it is pushed before.
+    Settled,
     Queued,
     Visited,
 }
@@ -43,9 +45,12 @@ pub(super) struct Worklist {
 }
 
 impl Worklist {
-    pub(super) fn start(&mut self, f: &Editor) {
+    pub(super) fn start(&mut self, f: &Editor, changes_only: bool) {
         self.states.clear();
-        self.states.resize(f.inst_count(), State::Ahead);
+        self.states.resize(f.inst_count(), if changes_only { State::Settled } else { State::Ahead });
+        if changes_only {
+            self.wake_changes(f);
+        }
         self.queue.clear();
         self.stale.clear();
         self.allocations.clear();
@@ -54,6 +59,21 @@ impl Worklist {
         self.seen_edits = f.edits();
         let placed = (0..f.inst_count()).map(InstId::new).filter(|&inst| f.is_placed(inst));
         self.fuel = FUEL_PER_PART * placed.fold(32, |parts, inst| parts + 1 + f.operands(inst).len());
+    }
+
+    /// Has the sweep visit what has changed since the last one, and what may have that in its pattern.
+    fn wake_changes(&mut self, f: &Editor) {
+        let followed =
+            |inst| f.users(inst).take(if f.use_count(inst) <= FOLLOWED_USES { FOLLOWED_USES } else { 0 });
+        for inst in (0..f.inst_count()).map(InstId::new).filter(|&inst| !f.is_settled(inst)) {
+            self.states[inst.index()] = State::Ahead;
+            for user in followed(inst) {
+                self.states[user.index()] = State::Ahead;
+                if f.opcode(user) <= Opcode::Phi {
+                    followed(user).for_each(|next| self.states[next.index()] = State::Ahead);
+                }
+            }
+        }
     }
 
     pub(super) fn enter(&mut self, f: &Editor, block: BlockId) {
@@ -108,16 +128,13 @@ impl Worklist {
         &mut self.states[inst.index()]
     }
 
-    #[inline]
-    pub(super) fn is_visited(&mut self, inst: InstId) -> bool {
-        *self.state(inst) == State::Visited
-    }
-
     /// Has an instruction visited again, unless it will be anyway.
     #[inline]
     pub(super) fn push(&mut self, inst: InstId) {
-        if self.is_visited(inst) {
-            self.push_now(inst);
+        match *self.state(inst) {
+            State::Visited => self.push_now(inst),
+            State::Settled => self.states[inst.index()] = State::Ahead,
+            State::Ahead | State::Queued => {}
         }
     }
 
@@ -135,7 +152,8 @@ impl Worklist {
         }
         loop {
             let inst = self.queue.pop_front().or_else(|| self.block.pop())?;
-            if f.is_placed(inst) && std::mem::replace(self.state(inst), State::Visited) != State::Visited {
+            let state = std::mem::replace(self.state(inst), State::Visited);
+            if f.is_placed(inst) && matches!(state, State::Ahead | State::Queued) {
                 return self.spend(1 + f.operands(inst).len() / 4).then_some(inst);
             }
         }
@@ -193,8 +211,8 @@ impl Worklist {
     /// Patterns are several instructions deep.
     #[inline]
     fn push_with_users(&mut self, f: &Editor, inst: InstId) {
-        if self.is_visited(inst) {
-            self.push_now(inst);
+        if matches!(*self.state(inst), State::Visited | State::Settled) {
+            self.push(inst);
             if f.opcode(inst) <= Opcode::Phi && f.use_count(inst) <= FOLLOWED_USES {
                 f.users(inst).for_each(|user| self.push(user));
             }

@@ -17,14 +17,14 @@ pub(super) fn is_plain_jump(f: &Editor, block: BlockId) -> bool {
 }
 
 /// The loops in their new form; `None` if the function has no cycle.
-pub(super) fn establish(f: &mut Editor) -> Option<Forest> {
+pub(super) fn establish(f: &mut Editor, own_exits: bool) -> Option<Forest> {
     let tree = f.dominator_tree();
     if !tree.order().iter().any(|&block| is_cycle_head(tree, block)) {
         return None;
     }
     remove_unreachable(f);
     let mut forest = Forest::new(f);
-    for step in [add_preheaders_and_latches, add_exits] {
+    for step in [add_preheaders_and_latches, add_exits].into_iter().take(1 + usize::from(own_exits)) {
         let edits = f.edits();
         step(f, &forest);
         if f.edits() != edits {

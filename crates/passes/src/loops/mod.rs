@@ -50,12 +50,17 @@ struct Loop {
 
 /// `loop-simplify`.
 pub(crate) fn simplify(f: &mut Editor) {
-    form::establish(f);
+    form::establish(f, true);
 }
 
 /// The loops that could be given the usual form, each before those that it is in.
 fn loops_of(f: &mut Editor) -> Vec<Loop> {
-    let Some(forest) = form::establish(f).map(Rc::new) else { return Vec::new() };
+    loops_in_form(f, true)
+}
+
+/// Without `own_exits`, most functions stay as they are.
+fn loops_in_form(f: &mut Editor, own_exits: bool) -> Vec<Loop> {
+    let Some(forest) = form::establish(f, own_exits).map(Rc::new) else { return Vec::new() };
     (0..forest.loops.len()).filter_map(|index| Loop::new(f, &forest, index)).collect()
 }
 

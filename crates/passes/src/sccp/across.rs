@@ -114,14 +114,17 @@ fn local_references(f: FunctionRef) -> Vec<(GlobalId, Option<Vec<Option<Value>>>
     references
 }
 
-pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
+pub(crate) fn run(program: &mut Program, options: &Options, threads: Threads) {
+    let solves_all = !options.has("changes-only");
     for round in 0..ROUNDS {
         let summary = Summary::of(program, threads);
         let is_open = |f: FunctionRef| !f.attrs().has_any(&[Attr::OptNone, Attr::Naked]);
         let due = program.map_functions(
             threads,
             || (),
-            |(), f| (is_open(f) && (round == 0 || !summary.gains(&f).is_empty())).then_some(f.id),
+            |(), f| {
+                (is_open(f) && (round == 0 && solves_all || !summary.gains(&f).is_empty())).then_some(f.id)
+            },
         );
         let due: Vec<_> = due.into_iter().flatten().collect();
         if due.is_empty() {

@@ -153,10 +153,12 @@ impl FunctionPass for SimplifyCfg {
         remove_unreachable(f);
         blocks::merge_returns(f);
         for _ in 0..ROUNDS {
-            if !self.round(f) {
+            // The rewrites have brought up their own neighbours; removing dead cycles has not.
+            let edits = self.round(f).then(|| f.edits());
+            remove_unreachable(f);
+            if edits.is_none_or(|edits| edits == f.edits()) {
                 break;
             }
-            remove_unreachable(f);
         }
     }
 }

@@ -14,7 +14,7 @@ use planish_ir::{Attr, BlockId, Code, Editor, EntitySet, InstId, MdKind, Opcode,
 use smallvec::SmallVec;
 
 use super::closed::close;
-use super::{Loop, loops_of};
+use super::{Loop, loops_in_form};
 use crate::cfg::{fold_branch, remove_unreachable};
 use crate::cloning::{Copier, is_copyable, self_identified};
 use crate::ssa::Ssa;
@@ -93,7 +93,7 @@ impl FunctionPass for Unroll {
         let mut room = GROWTH + 2 * f.inst_count();
         for _ in 0..ROUNDS {
             let (mut plans, mut taken, mut is_nested) = (Vec::new(), EntitySet::<BlockId>::new(), false);
-            for lp in loops_of(f) {
+            for lp in loops_in_form(f, false) {
                 let waits = lp.blocks.iter().any(|&block| taken.contains(block));
                 is_nested |= waits;
                 if let Some(plan) = (!waits).then(|| self.plan(f, &lp, &mut room)).flatten() {

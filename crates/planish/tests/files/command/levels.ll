@@ -1,6 +1,6 @@
 ; RUN: opt -O0 -S %s | FileCheck %s --check-prefix=O0
 ; RUN: for level in 1 2 3 s z; do opt -O$level -S %s | FileCheck %s; done
-; RUN: opt -O2 -S %s -o %t.level; opt -passes="$(opt -O2 --print-pipeline-passes %s)" -S %s | cmp - %t.level
+; RUN: opt -O2 -S %s -o %t.level; opt -O2 --print-pipeline-passes %s | sed 's/^/-passes=/' > %t.flags; opt @%t.flags -S %s | cmp - %t.level
 ; RUN: not opt -passes='default<O4>' %s 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 
 ; UNKNOWN: there is no level 'O4'
