@@ -112,6 +112,18 @@ fn names_in_bitcode_are_ones_that_text_can_have() {
     }
 }
 
+#[test]
+fn every_flipped_bit_in_the_values_of_attributes() {
+    let source = r#"declare void @f(ptr captures(address, ret: provenance) initializes((0, 4)), float nofpclass(nan))
+        declare ptr @g() allockind("alloc") uwtable"#;
+    let mut bytes = read(source.as_bytes()).unwrap().to_bitcode().unwrap();
+    for bit in 32..8 * bytes.len() {
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        survive(&bytes, format_args!("bit {bit}"));
+        bytes[bit / 8] ^= 1 << (bit % 8);
+    }
+}
+
 struct Panicking;
 
 impl Write for Panicking {

@@ -220,7 +220,8 @@ impl Group<'_> {
     fn number(&mut self, kind: Attr, value: u64) -> Decoded<()> {
         let value = match kind {
             Attr::Memory => decode_memory(value).0.into(),
-            Attr::Captures => value & 0xff,
+            // In each pair of bits, the higher one implies the lower.
+            Attr::Captures => value & 0xff | (value & 0xaa) >> 1,
             Attr::AllocSize => value,
             _ if !kind.has_value() || kind.has_type() || kind >= Attr::Range => return invalid(WRONG_FORM),
             _ if value == 0 => return Ok(()),

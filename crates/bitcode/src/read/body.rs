@@ -34,6 +34,9 @@ pub(super) enum Became {
     Nothing,
 }
 
+/// The numbers of a kind and of a node, and what an instruction has that has only this attachment.
+type Attached = ([u64; 2], Attachments);
+
 pub(super) struct BodyReader<'a> {
     pub(super) module: &'a Module,
     pub(super) tables: &'a Tables<'a>,
@@ -54,7 +57,7 @@ pub(super) struct BodyReader<'a> {
     /// The hashes of the names in this function.
     taken_names: HashSet<u64>,
     /// Recent records of one attachment with a node of the module, so that few need interning.
-    attached: Box<[Option<([u64; 2], Attachments)>; 256]>,
+    attached: Box<[Option<Attached>; 256]>,
 }
 
 impl<'a> BodyReader<'a> {

@@ -106,8 +106,9 @@ impl Retyper<'_> {
         if module.subtypes(plan.op.ty).any(|member| member.is_target()) {
             return refuse(format_args!("the result of 'llvm.{name}'"));
         }
-        for index in 0..module.signature(module.global(id).value_type).params.len() {
-            plan.wanted[1 + index] = Some(self.ty(f.ty(args[index]))?);
+        let fixed = &args[..module.signature(module.global(id).value_type).params.len()];
+        for (wanted, &argument) in plan.wanted[1..].iter_mut().zip(fixed) {
+            *wanted = Some(self.ty(f.ty(argument))?);
         }
         let row = POINTEES.iter().find(|row| row.0.split(' ').any(|start| name.starts_with(start)));
         let Some(&(_, place, pointee, is_in_name)) = row else { return Ok(Type::I8) };
