@@ -50,7 +50,7 @@ fn integer_operations(ty: &'static str) -> Vec<Operation> {
             ("%r = call T @llvm.#(T A, i1 true)", "abs ctlz cttz"),
             (
                 "%r = call T @llvm.#(T A)",
-                if width(ty) % 16 == 0 { "ctpop bitreverse bswap" } else { "ctpop bitreverse" },
+                if width(ty).is_multiple_of(16) { "ctpop bitreverse bswap" } else { "ctpop bitreverse" },
             ),
         ],
     );

@@ -44,6 +44,12 @@ impl Lane {
         Lane { object, ..Lane::new(address.into()) }
     }
 
+    /// Copies field by field. Copying the padding too makes the processor wait for earlier, narrower stores.
+    #[inline(always)]
+    pub(crate) fn assign(&mut self, Lane { bits, undef, object, poison }: Lane) {
+        (self.bits, self.undef, self.object, self.poison) = (bits, undef, object, poison);
+    }
+
     pub(crate) fn undef(width: u32) -> Lane {
         Lane::ZERO.loosened(low_bits(width.min(LANE_BITS)))
     }

@@ -96,7 +96,7 @@ pub(super) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub(super) fn new(arbitrary: &'a Arbitrary, mut random: Rng) -> Source<'a> {
-        let (is_tame, next_object) = (arbitrary.seed / 4 % 4 == 0, random.usize(..64));
+        let (is_tame, next_object) = ((arbitrary.seed / 4).is_multiple_of(4), random.usize(..64));
         Source { arbitrary, random, is_tame, earlier: Vec::new(), next_object }
     }
 

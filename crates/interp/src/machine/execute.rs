@@ -66,11 +66,11 @@ impl<'p> Machine<'p> {
                     return self.call_directly(scope, *position, callee);
                 }
                 Action::ReadVariable(register) => {
-                    let lane = self.registers[scope.base + register as usize];
-                    let lane = if lane.poison { Lane::POISON } else { lane };
+                    let (held, mut lane) = (&self.registers[scope.base + register as usize], Lane::ZERO);
+                    lane.assign(*if held.poison { &Lane::POISON } else { held });
                     match step.promises {
                         Some(_) => self.set_result(scope, step, &mut [lane])?,
-                        None => self.registers[scope.base + step.result as usize] = lane,
+                        None => self.registers[scope.base + step.result as usize].assign(lane),
                     }
                     true
                 }
@@ -106,13 +106,15 @@ impl<'p> Machine<'p> {
         if slot.poison && *slot == DORMANT {
             return undefined("a write of a stack slot outside its lifetime");
         }
-        *slot = value;
+        slot.assign(value);
         Ok(())
     }
 
     #[inline(always)]
     fn lane(&self, scope: Scope, place: Place) -> Lane {
-        *place.first(&self.registers, scope.base, &scope.code.constants)
+        let mut lane = Lane::ZERO;
+        lane.assign(*place.first(&self.registers, scope.base, &scope.code.constants));
+        lane
     }
 
     #[inline(always)]
@@ -177,7 +179,7 @@ impl<'p> Machine<'p> {
             _ => None,
         };
         if let Some(lane) = result {
-            self.registers[scope.base + step.result as usize] = lane;
+            self.registers[scope.base + step.result as usize].assign(lane);
         }
         Ok(result.is_some())
     }

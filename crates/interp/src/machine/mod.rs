@@ -204,9 +204,12 @@ impl<'p> Machine<'p> {
     }
 
     /// Frees the stack objects past the first `count`, but none of a caller's.
+    #[inline]
     pub(crate) fn pop_slots(&mut self, count: usize) {
         let floor = self.frames.last().map_or(0, |frame| frame.slots).max(count).min(self.slots.len());
-        for slot in self.slots.drain(floor..) {
+        while self.slots.len() > floor
+            && let Some(slot) = self.slots.pop()
+        {
             self.memory.free(slot);
         }
     }
