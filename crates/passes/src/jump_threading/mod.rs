@@ -28,6 +28,8 @@ const ROUNDS: usize = 4;
 /// Blocks with more edges in or out than this are left as they are.
 const WIDE: usize = 256;
 
+/// The most edges into a block for [`thread_simple`], which is asked again after each change nearby.
+const SIMPLE_SOURCES: usize = 16;
 /// The [`reach`] of all blocks that a round copies: so much for each block of the function, and so much more.
 const REACH_PER_BLOCK: usize = 16;
 const SPARE_REACH: usize = 1 << 15;
@@ -86,6 +88,9 @@ fn reach(f: &Editor, block: BlockId) -> usize {
 pub(crate) fn thread_simple(f: &mut Editor, block: BlockId) -> bool {
     let is_contained =
         |inst| f.uses(inst).take(WIDE).all(|one| f.block_of_use(one) == block) && f.use_count(inst) < WIDE;
+    if f.predecessor_count(block) > SIMPLE_SOURCES {
+        return false;
+    }
     let threads = plan(f, None, block, 1);
     let Some(thread) = threads.first().filter(|_| f.insts(block).all(is_contained)) else { return false };
     let mut copies = Copies::default();
