@@ -43,7 +43,9 @@ pub(crate) fn check(context: &Context, id: GlobalId, function: &Function) -> Che
         attributes::check(context, function.attributes, signature, Holder::Function)?;
     }
     for (&set, &ty) in module.param_sets(function.attributes.params).iter().zip(&signature.params) {
-        if is_intrinsic && module.attrs(set).has(Attr::ImmArg) {
+        let is_misplaced = |(kind, _): (Attr, u64)| !kind.usage().contains(planish_ir::AttrUse::PARAM);
+        if is_intrinsic && (module.attrs(set).has(Attr::ImmArg) || module.attrs(set).iter().any(is_misplaced))
+        {
             attributes::value(module, module.attrs(set), ty, planish_ir::AttrUse::PARAM)?;
         }
     }

@@ -115,6 +115,10 @@ impl Loader<'_> {
                 module.as_md_u64(size).map_or(size, |bits| module.md_number(bits))
             }
             FieldType::Size => module.md_number(operand),
+            FieldType::Str => match self.reference(operand)? {
+                empty if module.as_md_text(empty) == Some(b"") => Md::NULL,
+                string => string,
+            },
             // A field that is 32 bits wide may have been written without its sign.
             FieldType::Signed => module.md_number(i64::from(operand as i32) as u64),
             _ => {

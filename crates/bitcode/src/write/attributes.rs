@@ -10,6 +10,15 @@ use crate::format::codes::{block, minor};
 use crate::format::encode_signed;
 
 impl Numbering<'_> {
+    /// A zero ends each string of a group.
+    pub(super) fn has_zero_in_attribute(&self) -> bool {
+        let (module, lists) = (self.module, self.attribute_lists.items.iter());
+        let params = lists.clone().flat_map(|list| module.param_sets(list.params).iter().copied());
+        let sets = lists.flat_map(|list| [list.function, list.result]).chain(params);
+        let strings = sets.flat_map(|set| module.attrs(set).strings());
+        strings.flat_map(|&(key, value)| [key, value]).any(|string| module.text(string).contains(&0))
+    }
+
     pub(super) fn write_attributes(&self, stream: &mut Stream) {
         let (module, mut groups, mut lists) =
             (self.module, Listing::default(), Stream::inside(&super::stream::PLAIN));

@@ -27,6 +27,9 @@ use stream::Stream;
 /// Writes the module as bitcode of `release`. For an older one it must have been downgraded.
 pub fn write(program: &Program, release: Release, threads: Threads, sink: impl Write) -> io::Result<()> {
     let (module, numbering) = (&program.module, Numbering::new(program, release, threads));
+    if numbering.has_zero_in_attribute() {
+        return Err(io::Error::other("bitcode cannot hold a zero byte in an attribute"));
+    }
     let bodies = program.map_functions(threads, Scratch::default, |scratch, f| {
         BodyWriter::write(&numbering, f, scratch).ok_or(f.id)
     });
