@@ -113,9 +113,15 @@ fn names_in_bitcode_are_ones_that_text_can_have() {
 }
 
 #[test]
-fn every_flipped_bit_in_the_values_of_attributes() {
+fn every_flipped_bit_in_attributes_and_debug_info() {
     let source = r#"declare void @f(ptr captures(address, ret: provenance) initializes((0, 4)), float nofpclass(nan))
-        declare ptr @g() allockind("alloc") uwtable"#;
+        declare ptr @g() allockind("alloc") uwtable
+        declare void @llvm.unknown() willreturn
+        !llvm.dbg.cu = !{!0}
+        !llvm.module.flags = !{!2}
+        !0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1)
+        !1 = !DIFile(filename: "a.c", directory: "")
+        !2 = !{i32 2, !"Debug Info Version", i32 3}"#;
     let mut bytes = read(source.as_bytes()).unwrap().to_bitcode().unwrap();
     for bit in 32..8 * bytes.len() {
         bytes[bit / 8] ^= 1 << (bit % 8);

@@ -154,7 +154,7 @@ pub(crate) fn is_returnable(module: &Module, ty: Type, result: Type) -> bool {
     ty == result || ty.is_vector() && result.is_vector() && module.bit_size(ty) == module.bit_size(result)
 }
 
-fn function(module: &Module, attrs: &Attrs) -> Check {
+pub(crate) fn function_placement(attrs: &Attrs) -> Check {
     for (kind, _) in attrs.iter() {
         ensure!(
             kind.usage().contains(AttrUse::FUNCTION) || kind == Attr::Align,
@@ -162,6 +162,11 @@ fn function(module: &Module, attrs: &Attrs) -> Check {
             kind.name()
         );
     }
+    Ok(())
+}
+
+fn function(module: &Module, attrs: &Attrs) -> Check {
+    function_placement(attrs)?;
     exclusions(attrs)?;
     ensure!(!attrs.has(Attr::OptNone) || attrs.has(Attr::NoInline), "'optnone' needs 'noinline'");
     if let Some(kind) = attrs.value(Attr::AllocKind).map(AllocKind::from_bits_retain) {

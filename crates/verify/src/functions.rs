@@ -41,6 +41,8 @@ pub(crate) fn check(context: &Context, id: GlobalId, function: &Function) -> Che
     // The language gives an intrinsic its attributes, whatever its declaration says.
     if !is_intrinsic {
         attributes::check(context, function.attributes, signature, Holder::Function)?;
+    } else {
+        attributes::function_placement(module.attrs(function.attributes.function))?;
     }
     for (&set, &ty) in module.param_sets(function.attributes.params).iter().zip(&signature.params) {
         let is_misplaced = |(kind, _): (Attr, u64)| !kind.usage().contains(planish_ir::AttrUse::PARAM);

@@ -117,7 +117,12 @@ impl Loader<'_> {
             FieldType::Size => module.md_number(operand),
             FieldType::Str => match self.reference(operand)? {
                 empty if module.as_md_text(empty) == Some(b"") => Md::NULL,
-                string => string,
+                string
+                    if string.is_null() || string.as_string().is_some() || string.as_pending().is_some() =>
+                {
+                    string
+                }
+                _ => return invalid("a field of debug info needs a string"),
             },
             // A field that is 32 bits wide may have been written without its sign.
             FieldType::Signed => module.md_number(i64::from(operand as i32) as u64),
