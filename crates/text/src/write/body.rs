@@ -291,6 +291,10 @@ impl<'a> BodyPrinter<'a> {
             ) => {
                 self.exception_operands(out, op, operands);
             }
+            (Opcode::ShuffleVector, _) => {
+                self.typed_list(out, &operands[..2]);
+                self.printer.mask(out, operands[2]);
+            }
             _ => self.typed_list(out, operands),
         }
     }

@@ -22,6 +22,19 @@ impl Printer<'_> {
     }
 
     #[inline]
+    /// The last operand of a shuffle, which LLVM never writes as a `splat`.
+    pub(super) fn mask(&self, out: &mut Vec<u8>, mask: Value) {
+        out.put(", ");
+        let is_splat = matches!(self.module.as_constant(mask), Some(Constant::Splat(_)));
+        match is_splat.then(|| self.module.members(mask)).flatten() {
+            Some(lanes) => {
+                self.ty(out, self.module.constant_type(mask));
+                self.constant_list(out, " <", lanes, ">");
+            }
+            None => self.typed_constant(out, mask),
+        }
+    }
+
     pub(super) fn global_name(&self, out: &mut Vec<u8>, id: GlobalId) {
         self.globals.put(out, id.index(), |out| {
             out.push(b'@');
