@@ -409,15 +409,9 @@ impl Program {
         scratch: impl Fn() -> Scratch + Sync,
         work: impl Fn(&mut Scratch, &Program, GlobalId, &mut Body) -> Out + Sync,
     ) -> Vec<Out> {
-        let take =
-            |(position, &id): (usize, &GlobalId)| (position, id, self.bodies[id].take().expect("a body"));
-        let mut jobs: Vec<_> = ids.iter().enumerate().map(take).collect();
-        let threads = threads.for_work(jobs.iter().map(|job| job.2.inst_count()).sum(), INSTS_PER_THREAD);
-        if threads != Threads::ONE {
-            jobs.sort_by_key(|job| std::cmp::Reverse(job.2.inst_count() / INSTS_PER_THREAD));
-        }
+        let (mut jobs, threads) = self.take_bodies(ids, threads);
         let weight = |job: &&mut (usize, GlobalId, Box<Body>)| job.2.inst_count();
-        let mut results =
+        let finished =
             threads.map_batched(jobs.iter_mut(), (weight, INSTS_PER_BATCH), scratch, |scratch, job| {
                 (job.0, self.blaming(job.1, || work(scratch, self, job.1, &mut job.2)))
             });
@@ -425,8 +419,25 @@ impl Program {
             self.bodies[id] = Some(body);
         }
         self.module.list_requested();
-        results.sort_by_key(|result| result.0);
-        results.into_iter().map(|result| result.1).collect()
+        let mut results = Vec::with_capacity(finished.len());
+        finished.into_iter().for_each(|(position, out)| crate::threads::put(&mut results, position, out));
+        results.into_iter().flatten().collect()
+    }
+
+    /// The bodies with their positions in `ids`, large ones first, and how many threads they are worth.
+    fn take_bodies(
+        &mut self,
+        ids: &[GlobalId],
+        threads: Threads,
+    ) -> (Vec<(usize, GlobalId, Box<Body>)>, Threads) {
+        let take =
+            |(position, &id): (usize, &GlobalId)| (position, id, self.bodies[id].take().expect("a body"));
+        let mut jobs: Vec<_> = ids.iter().enumerate().map(take).collect();
+        let threads = threads.for_work(jobs.iter().map(|job| job.2.inst_count()).sum(), INSTS_PER_THREAD);
+        if threads != Threads::ONE {
+            jobs.sort_by_key(|job| std::cmp::Reverse(job.2.inst_count() / INSTS_PER_THREAD));
+        }
+        (jobs, threads)
     }
 
     /// Like [`Program::map_listed_bodies`], with an [`Editor`] opened on each body.

@@ -44,32 +44,30 @@ impl Threads {
         scratch: impl Fn() -> Scratch + Sync,
         work: impl Fn(&mut Scratch, Item) -> Out + Sync,
     ) -> Vec<Out> {
-        let count = self.count();
-        if count == 1 {
-            let mut scratch = scratch();
-            return items.map(|item| work(&mut scratch, item)).collect();
-        }
-        let queue = Mutex::new(items.enumerate());
+        let (queue, results) = (Mutex::new(items.enumerate()), Mutex::new(Vec::new()));
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let drain = || {
+        self.run(&|| {
             let mut scratch = scratch();
-            std::iter::from_fn(next)
-                .map(|(index, item)| (index, work(&mut scratch, item)))
-                .collect::<Vec<_>>()
-        };
-        let mut results = std::thread::scope(|scope| {
+            while let Some((index, item)) = next() {
+                let out = work(&mut scratch, item);
+                put(&mut results.lock().unwrap_or_else(PoisonError::into_inner), index, out);
+            }
+        });
+        results.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().flatten().collect()
+    }
+
+    /// Calls `worker` on each thread. This is not generic, so that it is compiled once.
+    fn run(self, worker: &(dyn Fn() + Sync)) {
+        std::thread::scope(|scope| {
             // A thread that cannot start is no error: the others take its share.
             let spawn =
-                |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain).ok();
-            let others: Vec<_> = (1..count).map_while(spawn).collect();
-            let mut results = drain();
+                |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, worker).ok();
+            let others: Vec<_> = (1..self.count()).map_while(spawn).collect();
+            worker();
             for other in others {
-                results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             }
-            results
         });
-        results.sort_by_key(|result| result.0);
-        results.into_iter().map(|result| result.1).collect()
     }
 
     /// Like [`Threads::map`], for many small items: a thread takes a run that weighs `batch` at a time.
@@ -95,4 +93,10 @@ impl Threads {
         };
         self.map(runs, scratch, each).into_iter().flatten().collect()
     }
+}
+
+/// Stores a result that may have overtaken others.
+pub(crate) fn put<Out>(results: &mut Vec<Option<Out>>, index: usize, out: Out) {
+    results.resize_with(results.len().max(index + 1), || None);
+    results[index] = Some(out);
 }

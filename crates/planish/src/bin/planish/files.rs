@@ -91,6 +91,19 @@ pub(crate) fn write(
     path: &Path,
     write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> Result<(), Error> {
+    deliver(path, false, write)
+}
+
+/// Like [`write`], for a file that cannot be made again: the old one stays until the new one is on the disk.
+pub(crate) fn rewrite(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    deliver(path, true, |sink| sink.write_all(bytes))
+}
+
+fn deliver(
+    path: &Path,
+    is_durable: bool,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> Result<(), Error> {
     let outcome = match fs::metadata(path) {
         _ if is_standard(path) => write(&mut io::stdout()).and_then(|()| io::stdout().flush()),
         // These lead to what is open already, such as a redirected `/dev/stdout`.
@@ -102,7 +115,7 @@ pub(crate) fn write(
         {
             File::options().append(true).open(path).and_then(|mut file| write(&mut file))
         }
-        old => replace(path, old.ok(), write),
+        old => replace(path, old.ok(), is_durable, write),
     };
     match outcome {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
@@ -144,6 +157,7 @@ fn exchange(_: &Path, _: &Path) -> bool {
 fn replace(
     path: &Path,
     old: Option<fs::Metadata>,
+    is_durable: bool,
     write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> io::Result<()> {
     // The file that a link leads to is replaced, whether or not it exists yet.
@@ -159,6 +173,9 @@ fn replace(
             temporary.as_file().set_permissions(old.permissions())?;
         }
         write(temporary.as_file_mut())?;
+        if is_durable {
+            temporary.as_file().sync_data()?;
+        }
         match SIGNALS.held.load(Ordering::SeqCst) {
             // The temporary name then has the old file, and goes with it.
             0 if exchange(temporary.path(), &target) => Ok(()),

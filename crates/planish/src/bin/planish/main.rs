@@ -3,6 +3,7 @@
 mod allocator;
 mod check;
 mod convert;
+mod diff;
 mod files;
 mod flags;
 mod link;

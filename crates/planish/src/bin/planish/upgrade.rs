@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use planish::Error;
 
@@ -25,11 +24,8 @@ pub(crate) struct Upgrade {
 }
 
 fn unified_diff(name: &str, old: &[u8], new: &[u8]) -> String {
-    /// After this the diff is still right, but may not be the shortest.
-    const PATIENCE: Duration = Duration::from_secs(5);
     let [old, new] = [old, new].map(|bytes| String::from_utf8_lossy(&planish::decode(bytes)).into_owned());
-    let diff = similar::TextDiff::configure().timeout(PATIENCE).diff_lines(&*old, &*new);
-    diff.unified_diff().header(name, name).to_string()
+    crate::diff::unified(name, &old, &new)
 }
 
 impl Upgrade {
@@ -40,9 +36,7 @@ impl Upgrade {
         files::warn(&options.name, &upgraded.warnings);
         let is_changed = upgraded.text != old;
         match (self.diff, self.check) {
-            (false, false) if is_changed || files::is_standard(path) => {
-                files::write(path, |sink| sink.write_all(&upgraded.text))?
-            }
+            (false, false) if is_changed || files::is_standard(path) => files::rewrite(path, &upgraded.text)?,
             (true, _) => files::print(unified_diff(&options.name, &old, &upgraded.text).as_bytes())?,
             (_, true) if is_changed => files::print(format!("{}\n", options.name).as_bytes())?,
             _ => {}

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anstream::{eprint, eprintln};
 use anstyle::{AnsiColor, Style};
 use planish::{Error, Excerpt, Graph, Module, Pipeline, Remark, Run, Watch};
-use similar::ChangeTag;
 
+use crate::diff::{Change, hunks};
 use crate::progress::Progress;
 use crate::{files, report};
 
@@ -84,31 +84,17 @@ fn by_time(totals: BTreeMap<String, Total>) -> Vec<(String, Total)> {
     totals
 }
 
-/// Each hunk of a line diff, as its lines with their signs.
-pub(crate) fn hunks(excerpt: &Excerpt) -> Vec<Vec<(ChangeTag, &str)>> {
-    let [old, new] = [&excerpt.before, &excerpt.after].map(|text| text.lines().collect::<Vec<_>>());
-    let deadline = Instant::now() + Duration::from_secs(1);
-    let steps = similar::capture_diff_slices_deadline(similar::Algorithm::Myers, &old, &new, Some(deadline));
-    let lines = |hunk: Vec<similar::DiffOp>| {
-        hunk.iter()
-            .flat_map(|step| step.iter_changes(&old, &new))
-            .map(|line| (line.tag(), line.value()))
-            .collect()
-    };
-    similar::group_diff_ops(steps, 3).into_iter().map(lines).collect()
-}
-
 fn coloured_diff(excerpt: &Excerpt) -> String {
     let mut text = String::new();
-    for hunk in hunks(excerpt) {
+    for hunk in hunks(&excerpt.before, &excerpt.after) {
         text += "@@\n";
-        for (tag, line) in hunk {
+        for (tag, line) in hunk.lines {
             let style = match tag {
-                ChangeTag::Delete => AnsiColor::Red.on_default(),
-                ChangeTag::Insert => AnsiColor::Green.on_default(),
-                ChangeTag::Equal => Style::new(),
+                Change::Delete => AnsiColor::Red.on_default(),
+                Change::Insert => AnsiColor::Green.on_default(),
+                Change::Equal => Style::new(),
             };
-            _ = writeln!(text, "{style}{tag}{}{style:#}", line.trim_end());
+            _ = writeln!(text, "{style}{}{}{style:#}", tag.sign(), line.trim_end());
         }
     }
     text

@@ -2,6 +2,7 @@
 ; RUN: cp %S/inputs/old.ll %t.ll
 ; RUN: not planish upgrade --check %t.ll %S/inputs/upgraded.ll | FileCheck %s --check-prefix=LIST
 ; RUN: planish upgrade --diff %t.ll | FileCheck %s --check-prefix=DIFF
+; RUN: planish upgrade --diff %t.ll > %t.diff; patch -s -o - %t.ll %t.diff | cmp - %S/inputs/upgraded.ll
 ; RUN: cmp %t.ll %S/inputs/old.ll
 ; RUN: planish upgrade %t.ll
 ; RUN: diff %t.ll %S/inputs/upgraded.ll

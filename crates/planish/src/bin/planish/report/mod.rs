@@ -6,9 +6,9 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use planish::{Graph, Pipeline, Run};
-use similar::ChangeTag;
 
-use crate::watch::{Total, hunks};
+use crate::diff::{Change, hunks};
+use crate::watch::Total;
 
 fn escaped(text: &str) -> std::borrow::Cow<'_, str> {
     html_escape::encode_quoted_attribute(text)
@@ -40,9 +40,9 @@ impl Page {
     pub(crate) fn add(&mut self, run: &Run, remarks: &[String]) {
         let pass = escaped(&run.pass);
         for excerpt in run.excerpts.iter().filter(|excerpt| excerpt.before != excerpt.after) {
-            let (hunks, story) = (hunks(excerpt), self.story(&excerpt.function));
-            let [gone, new] = [ChangeTag::Delete, ChangeTag::Insert]
-                .map(|tag| hunks.iter().flatten().filter(|line| line.0 == tag).count());
+            let (hunks, story) = (hunks(&excerpt.before, &excerpt.after), self.story(&excerpt.function));
+            let [gone, new] = [Change::Delete, Change::Insert]
+                .map(|tag| hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.0 == tag).count());
             story.changes += 1;
             _ = write!(
                 story.html,
@@ -50,12 +50,12 @@ impl Page {
             );
             for hunk in hunks {
                 story.html += "<pre>";
-                for (tag, line) in hunk {
+                for (tag, line) in hunk.lines {
                     let line = escaped(line.trim_end());
                     _ = match tag {
-                        ChangeTag::Delete => write!(story.html, "<del>-{line}</del>"),
-                        ChangeTag::Insert => write!(story.html, "<ins>+{line}</ins>"),
-                        ChangeTag::Equal => writeln!(story.html, " {line}"),
+                        Change::Delete => write!(story.html, "<del>-{line}</del>"),
+                        Change::Insert => write!(story.html, "<ins>+{line}</ins>"),
+                        Change::Equal => writeln!(story.html, " {line}"),
                     };
                 }
                 story.html += "</pre>";
