@@ -115,13 +115,10 @@ impl Loader<'_> {
                 module.as_md_u64(size).map_or(size, |bits| module.md_number(bits))
             }
             FieldType::Size => module.md_number(operand),
+            // Every release writes a string before the nodes that hold it.
             FieldType::Str => match self.reference(operand)? {
                 empty if module.as_md_text(empty) == Some(b"") => Md::NULL,
-                string
-                    if string.is_null() || string.as_string().is_some() || string.as_pending().is_some() =>
-                {
-                    string
-                }
+                string if string.is_null() || string.as_string().is_some() => string,
                 _ => return invalid("a field of debug info needs a string"),
             },
             // A field that is 32 bits wide may have been written without its sign.
