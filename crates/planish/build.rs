@@ -43,7 +43,7 @@ fn main() {
     for (name, script) in STAND_INS {
         fs::write(Path::new(&folder).join(name), script).expect("Cargo's folder takes files");
     }
-    for argument in [&format!("-L{folder}"), "-static", "-no-pie"] {
+    for argument in [&format!("-L{folder}"), "-static", "-no-pie", "-Wl,-z,keep-text-section-prefix"] {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
 }

@@ -20,6 +20,7 @@ enum Chore {
     Fuzz(fuzz::Fuzz),
     Growth(growth::Growth),
     Prove(prove::Prove),
+    Train(bench::Train),
 }
 
 /// The root of the checkout.
@@ -39,6 +40,7 @@ fn main() -> ExitCode {
         Chore::Fuzz(fuzz) => fuzz.run(),
         Chore::Growth(growth) => growth.run(),
         Chore::Prove(prove) => prove.run(),
+        Chore::Train(train) => train.run(),
     };
     u8::from(outcome.inspect_err(|cause| eprintln!("error: {cause}")).is_err()).into()
 }

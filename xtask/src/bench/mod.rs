@@ -6,6 +6,7 @@ mod inputs;
 mod jobs;
 mod tables;
 mod tools;
+mod train;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -19,6 +20,7 @@ pub(crate) use jobs::CORE;
 use jobs::{JOBS, Job, Product};
 pub(crate) use tools::measure;
 use tools::{Cost, Interface, Tools, file_bytes, printed};
+pub(crate) use train::Train;
 
 /// Time planish beside LLVM 22. Needs LLVM's tools and clang as NAME-22, cc, and python3 with venv
 #[derive(clap::Args)]

@@ -140,7 +140,11 @@ impl SimplifyCfg {
                 if !f.is_removed(block) {
                     neighbours.extend(f.successors(block).take(WIDE).chain([block]));
                 }
-                neighbours.iter().for_each(|&neighbour| self.schedule(neighbour));
+                for &neighbour in &neighbours {
+                    // What is left of its predecessors may now take it in.
+                    f.only_predecessor(neighbour).into_iter().for_each(|source| self.schedule(source));
+                    self.schedule(neighbour);
+                }
             }
         }
         f.edits() != edits

@@ -32,6 +32,9 @@ static ALLOCATOR: allocator::Allocator = allocator::Allocator::new();
 /// `EX_SOFTWARE`. Status 1 is for bad input.
 const INTERNAL_ERROR: u8 = 70;
 
+/// A build for `cargo xtask train` writes its profile in the usual course of exiting.
+const IS_TRAINING: bool = option_env!("PLANISH_TRAINING").is_some();
+
 const EXAMPLES: &str = "\
 Examples:
   planish opt -O2 -S in.ll -o out.ll
@@ -112,7 +115,9 @@ fn main() -> ExitCode {
     }
     let (message, is_internal) = match panic::catch_unwind(run) {
         // The allocator would give each of its pages back first.
-        Ok(Ok(status)) if status == ExitCode::SUCCESS && std::io::stdout().flush().is_ok() => {
+        Ok(Ok(status))
+            if status == ExitCode::SUCCESS && !IS_TRAINING && std::io::stdout().flush().is_ok() =>
+        {
             signal_hook::low_level::exit(0)
         }
         Ok(Ok(status)) => return status,
