@@ -86,6 +86,10 @@ pub(crate) fn downgrade(
             attrs.remove(Memory);
         }
     }
+    // It names a function by that function's `allockind`.
+    if release.predates(introduction(AllocKind).0) {
+        attrs.remove_string(module, "alloc-variant-zeroed");
+    }
     for (kind, key, value) in ONCE_STRINGS {
         if original.has(kind) && release.predates(introduction(kind).0) {
             attrs.set_string(module, module.symbol(key), module.symbol(value));

@@ -92,7 +92,10 @@ impl Gvn {
         if let Some(((source, there), (_, copy))) = missing.zip(added)
             && f.successors(source).any(|successor| successor != join)
         {
-            if let Some(twin) = self.load_on_other_edge(f, copy, &there, (source, join)) {
+            // A load that waits for its edge does not run on every path through its block.
+            let is_older =
+                |twin: &InstId| waiting.first().is_none_or(|first| twin.index() < first.insts.start);
+            if let Some(twin) = self.load_on_other_edge(f, copy, &there, (source, join)).filter(is_older) {
                 merge_into(f, copy, twin, Merge::Moved);
                 f.replace(twin, copy.into());
             } else {
