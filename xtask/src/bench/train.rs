@@ -8,7 +8,7 @@ use super::inputs::{self, Input, Kind};
 use super::jobs::{self, JOBS, Job};
 use crate::{Result, root, succeed};
 
-/// With how often each is run. SQLite, `many-kernels` and the rest stay unseen, to be measured on.
+/// With how often each is run. SQLite and `one-function` stay unseen, to be measured on.
 const TRAINING: [(&str, usize); 8] = [
     ("saxpy", 200),
     ("lz4hc", 8),
