@@ -66,6 +66,8 @@ pub struct Block {
     /// Debug records that wait for an instruction to come after them, as in `Body::record_tails`.
     pub(crate) waiting_records: u32,
     pub(crate) removed: bool,
+    /// Neither its instructions nor the edges into it have changed since [`crate::Editor::settle_block`].
+    pub is_settled: bool,
 }
 
 keywords! {
@@ -234,7 +236,6 @@ impl Body {
         &self.notes[inst.index()]
     }
 
-    /// Whether any value or block may have a name.
     #[inline]
     pub fn has_settled(&self) -> bool {
         !self.settled.is_empty()
@@ -247,6 +248,7 @@ impl Body {
         self.settled.get(inst.index()) == Some(&true)
     }
 
+    /// Whether any value or block may have a name.
     pub fn has_names(&self) -> bool {
         !self.names.is_empty()
     }
@@ -467,6 +469,7 @@ impl Body {
             next,
             waiting_records,
             removed: false,
+            is_settled: false,
         });
         if id != 0 {
             self.link_block(id, previous);
@@ -576,6 +579,14 @@ impl Body {
     /// Replaces the [`Op`] of every instruction and parameter.
     pub fn map_ops(&mut self, mut map: impl FnMut(Op) -> Op) {
         self.insts.iter_mut().for_each(|inst| inst.op = map(inst.op));
+    }
+
+    /// Whether the value is an operand, or was one of an instruction that has been erased.
+    pub fn mentions(&self, value: Value) -> bool {
+        // Without an early exit, a chunk is compared in vector registers.
+        self.operands
+            .chunks(64)
+            .any(|chunk| chunk.iter().fold(false, |found, &operand| found | (operand == value)))
     }
 
     /// Every operand of every instruction of a compact body.

@@ -3,8 +3,6 @@
 //! The tree comes from the Semi-NCA algorithm (Georgiadis, "Linear-Time Algorithms for Dominators and
 //! Related Problems", 2005). Nothing recurses.
 
-use smallvec::SmallVec;
-
 use crate::body::{NONE, linked};
 use crate::{BlockId, Body, EntityRef};
 
@@ -39,8 +37,30 @@ struct Visit {
     lowest: u32,
 }
 
-/// Most functions need no allocation for their search.
-type Scratch<T> = SmallVec<[T; 48]>;
+/// The successors of all blocks in one list, since the search would wait for each terminator in turn.
+struct Edges {
+    starts: Vec<u32>,
+    targets: Vec<BlockId>,
+}
+
+impl Edges {
+    fn new(body: &Body) -> Edges {
+        let count = body.block_count();
+        let mut edges =
+            Edges { starts: Vec::with_capacity(count + 1), targets: Vec::with_capacity(2 * count) };
+        edges.starts.push(0);
+        for block in (0..count).map(BlockId::new) {
+            body.successors(block).for_each(|target| edges.targets.push(target));
+            edges.starts.push(edges.targets.len() as u32);
+        }
+        edges
+    }
+
+    #[inline]
+    fn from(&self, block: BlockId) -> &[BlockId] {
+        &self.targets[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
+    }
+}
 
 impl Dominators {
     pub fn new(body: &Body) -> Dominators {
@@ -49,55 +69,56 @@ impl Dominators {
         let nodes = vec![unreached; body.block_count() + 1];
         let order = Vec::with_capacity(body.block_count());
         let mut tree = Dominators { nodes, order, preorder: Vec::new(), predecessors: Vec::new() };
-        let mut visits = Scratch::with_capacity(body.block_count());
-        tree.search(body, &mut visits);
-        tree.list_predecessors(body);
+        let edges = Edges::new(body);
+        let mut visits = tree.search(&edges);
+        tree.list_predecessors(&edges);
         tree.find_parents(&mut visits);
         tree.number_subtrees();
         tree
     }
 
     /// Depth-first search. For now, `enter` is the time of discovery and `first_predecessor` counts edges.
-    fn search(&mut self, body: &Body, visits: &mut Scratch<Visit>) {
-        let mut path = Scratch::new();
-        let mut found = Some((body.entry(), 0));
-        loop {
-            if let Some((block, parent)) = found.take() {
-                let time = visits.len() as u32;
-                self.nodes[block.index()].enter = time;
-                visits.push(Visit { block, dominator: parent, semi: time, ancestor: parent, lowest: time });
+    fn search(&mut self, edges: &Edges) -> Vec<Visit> {
+        let (mut visits, mut path) =
+            (Vec::with_capacity(self.nodes.len()), Vec::with_capacity(self.nodes.len()));
+        let (mut block, mut parent) = (BlockId::new(0), 0);
+        'found: loop {
+            let mut time = visits.len() as u32;
+            self.nodes[block.index()].enter = time;
+            visits.push(Visit { block, dominator: parent, semi: time, ancestor: parent, lowest: time });
+            let mut successors = edges.from(block);
+            loop {
                 // Taking the last successor first leaves the first one early in reverse post-order.
-                path.push((time, body.successors(block).rev()));
-            }
-            let Some((time, successors)) = path.last_mut() else { break };
-            let is_new = |next: &BlockId| {
-                let node = &mut self.nodes[next.index()];
-                node.first_predecessor += 1;
-                node.enter == NONE
-            };
-            match successors.find(is_new) {
-                Some(next) => found = Some((next, *time)),
-                None => {
-                    self.order.push(visits[*time as usize].block);
-                    path.pop();
+                while let Some(&next) = successors.split_off_last() {
+                    let node = &mut self.nodes[next.index()];
+                    node.first_predecessor += 1;
+                    if node.enter == NONE {
+                        path.push((time, successors));
+                        (block, parent) = (next, time);
+                        continue 'found;
+                    }
                 }
+                self.order.push(visits[time as usize].block);
+                let Some(above) = path.pop() else { break 'found };
+                (time, successors) = above;
             }
         }
         self.order.reverse();
         for (position, block) in self.order.iter().enumerate() {
             self.nodes[block.index()].position = position as u32;
         }
+        visits
     }
 
-    fn list_predecessors(&mut self, body: &Body) {
+    fn list_predecessors(&mut self, edges: &Edges) {
         let mut end = 0;
         for node in &mut self.nodes {
             end += node.first_predecessor;
             node.first_predecessor = end;
         }
-        self.predecessors = vec![body.entry(); end as usize];
+        self.predecessors = vec![BlockId::new(0); end as usize];
         for &block in self.order.iter().rev() {
-            for successor in body.successors(block) {
+            for successor in edges.from(block) {
                 let slot = &mut self.nodes[successor.index()].first_predecessor;
                 *slot -= 1;
                 self.predecessors[*slot as usize] = block;
@@ -106,7 +127,7 @@ impl Dominators {
     }
 
     fn find_parents(&mut self, visits: &mut [Visit]) {
-        let mut path = Scratch::new();
+        let mut path = Vec::new();
         for time in (1..visits.len()).rev() {
             let mut semi = visits[time].dominator;
             for predecessor in self.predecessors(visits[time].block) {

@@ -35,6 +35,12 @@ impl<'a> Word<'a> {
         }
     }
 
+    /// The first 16 bytes, filled up with zeros.
+    #[inline]
+    pub fn head(self) -> u128 {
+        self.head
+    }
+
     #[inline]
     const fn slot(self, slots: usize) -> usize {
         let folded = self.head as u64 ^ ((self.head >> 64) as u64).rotate_left(29) ^ self.text.len() as u64;

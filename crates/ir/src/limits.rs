@@ -9,8 +9,8 @@ pub const NESTING: u32 = 1000;
 /// The widest integer type, in bits. It is the language's own limit.
 pub const INTEGER_BITS: u32 = 1 << 23;
 
-/// The most digits in one integer literal. Converting between bases is not linear.
-pub const LITERAL_DIGITS: usize = 20_000;
+/// The most bits in the magnitude of an integer constant. Converting between bases is not linear.
+pub const CONSTANT_BITS: u64 = 1 << 17;
 
 /// The widest integer whose arithmetic is folded. Wider operations are left as they are.
 pub const FOLDED_BITS: u32 = 1 << 14;

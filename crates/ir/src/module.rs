@@ -53,8 +53,8 @@ pub struct Module {
     globals: Store<Global>,
     /// The globals that are part of the module, in its order.
     listed: Vec<GlobalId>,
-    /// Declarations made through `&self`, which are not listed yet.
-    requested: Mutex<Vec<GlobalId>>,
+    /// Declarations made through `&self`, which are not listed yet, each with the global whose name it took.
+    requested: Mutex<Vec<(GlobalId, Option<GlobalId>)>>,
 }
 
 impl Default for Module {
@@ -287,13 +287,24 @@ impl Module {
     /// The global of this name, declared by `make` if there is none. It is listed by the next
     /// [`Module::list_requested`].
     pub fn request_declaration(&self, name: &[u8], make: impl FnOnce() -> Global) -> GlobalId {
+        self.request_fitting(name, |_| true, make)
+    }
+
+    /// The same, but a global of this name that does not fit loses the name.
+    pub(crate) fn request_fitting(
+        &self,
+        name: &[u8],
+        fits: impl Fn(&Global) -> bool,
+        make: impl FnOnce() -> Global,
+    ) -> GlobalId {
         let name = self.symbol(name);
-        self.owner(name).unwrap_or_else(|| {
+        let fitting = || self.owner(name).filter(|&id| fits(self.global(id)));
+        fitting().unwrap_or_else(|| {
             let mut requested = self.requested.lock().unwrap_or_else(PoisonError::into_inner);
-            self.owner(name).unwrap_or_else(|| {
+            fitting().unwrap_or_else(|| {
                 let id = GlobalId::new(self.globals.push(Global { name: Some(name), ..make() }));
+                requested.push((id, self.owner(name)));
                 self.set_owner(name, Some(id));
-                requested.push(id);
                 id
             })
         })
@@ -302,8 +313,14 @@ impl Module {
     /// Lists the requested declarations by name, which does not depend on the thread that asked first.
     pub fn list_requested(&mut self) {
         let mut requested = std::mem::take(self.requested.get_mut().unwrap_or_else(PoisonError::into_inner));
-        requested.sort_by_key(|&id| self.global_name(id));
-        self.listed.append(&mut requested);
+        requested.sort_by_key(|&(id, _)| self.global_name(id));
+        for (id, displaced) in requested {
+            self.listed.push(id);
+            if let Some(displaced) = displaced {
+                self.global_mut(displaced).name = None;
+                self.rename_global(displaced, [self.global_name(id), b".renamed"].concat());
+            }
+        }
         self.settle();
     }
 
@@ -419,8 +436,8 @@ impl Program {
             self.bodies[id] = Some(body);
         }
         self.module.list_requested();
-        let mut results = Vec::with_capacity(finished.len());
-        finished.into_iter().for_each(|(position, out)| crate::threads::put(&mut results, position, out));
+        let mut results: Vec<_> = ids.iter().map(|_| None).collect();
+        finished.into_iter().for_each(|(position, out)| results[position] = Some(out));
         results.into_iter().flatten().collect()
     }
 

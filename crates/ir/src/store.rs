@@ -1,17 +1,14 @@
 //! An append-only list that many threads fill at once, and that is a plain array between such times.
 
-/// Moving more items than this would cost more in new memory than their lookups gain.
-const MOST_MOVED: usize = 1 << 15;
-
 pub(crate) struct Store<T> {
     settled: Vec<T>,
-    /// What came since. Finding an item here takes three times as long.
-    fresh: boxcar::Vec<T>,
+    /// What came since. Finding an item here takes three times as long. It is large, and modules are moved.
+    fresh: Box<boxcar::Vec<T>>,
 }
 
 impl<T> Default for Store<T> {
     fn default() -> Self {
-        Store { settled: Vec::new(), fresh: boxcar::Vec::new() }
+        Store { settled: Vec::new(), fresh: Box::default() }
     }
 }
 
@@ -48,9 +45,9 @@ impl<T> Store<T> {
     }
 
     pub(crate) fn settle(&mut self) {
-        if (1..=MOST_MOVED).contains(&self.fresh.count()) {
+        if !self.fresh.is_empty() {
             self.settled.reserve(self.fresh.count());
-            self.settled.extend(std::mem::take(&mut self.fresh));
+            self.settled.extend(std::mem::take(&mut *self.fresh));
         }
     }
 }

@@ -96,7 +96,7 @@ impl Threads {
 }
 
 /// Stores a result that may have overtaken others.
-pub(crate) fn put<Out>(results: &mut Vec<Option<Out>>, index: usize, out: Out) {
+fn put<Out>(results: &mut Vec<Option<Out>>, index: usize, out: Out) {
     results.resize_with(results.len().max(index + 1), || None);
     results[index] = Some(out);
 }

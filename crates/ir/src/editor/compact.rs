@@ -1,10 +1,14 @@
 //! Copies an edited body into a compact one of exactly the size that it needs.
 
 use super::Editor;
+use crate::body::{Inst, NONE};
 use crate::{BlockId, Body, EntityRef, HashMap, InstId, Name, Opcode, Value};
 
 /// With more bytes of names than this for each instruction and block, most are of ones that have gone.
 const NAME_BYTES: usize = 48;
+
+/// Copying this many operands, and taking back those that were too many, spares a branch on their number.
+const COPIED_OPERANDS: usize = 6;
 
 impl Editor<'_> {
     /// The body that the editor is left with has no names, and is of no further use.
@@ -23,7 +27,7 @@ impl Editor<'_> {
         let mut new = Body {
             insts: Vec::with_capacity(insts),
             notes: Vec::with_capacity(insts),
-            operands: Vec::with_capacity(operands),
+            operands: Vec::with_capacity(operands + COPIED_OPERANDS),
             blocks: Vec::with_capacity(old.blocks().count()),
             ..Body::default()
         };
@@ -120,22 +124,45 @@ fn copy_in_order(old: &Body, new: &mut Body) {
     for param in old.params() {
         new.push_param(old.op(param).ty, old.notes(param).name);
     }
-    // No record may stand before a phi or a pad.
-    let mut held = Vec::new();
     for block in old.blocks() {
-        let copy = new.push_block(old.block(block).name);
-        new.blocks[copy.index()].address = old.block(block).address;
-        held.clear();
+        let (copy, first) = (new.push_block(old.block(block).name), new.insts.len() as u32);
         for inst in old.insts(block) {
-            let op = old.op(inst);
-            if old.has_records() {
-                held.extend(old.records_before(inst).map(|(_, record)| record));
-                if op.opcode != Opcode::Phi && !op.opcode.is_pad() {
-                    held.drain(..).for_each(|record| new.push_record(record.clone()));
+            let (id, original) = (new.insts.len() as u32, &old.insts[inst.index()]);
+            let first_operand = new.operands.len() as u32;
+            match old.operands[original.slots().start..].first_chunk::<COPIED_OPERANDS>() {
+                Some(operands) if original.slots().len() <= COPIED_OPERANDS => {
+                    new.operands.extend_from_slice(operands);
+                    new.operands.truncate((first_operand + original.operand_count) as usize);
                 }
+                _ => new.operands.extend_from_slice(old.operands(inst)),
             }
-            new.operands.extend_from_slice(old.operands(inst));
-            new.push_inst(op, *old.notes(inst));
+            let (previous, next) = (id.wrapping_sub(1), id + 1);
+            new.insts.push(Inst { first_operand, block: copy.as_u32(), previous, next, ..*original });
+            new.notes.push(*old.notes(inst));
+        }
+        let ends = &mut new.blocks[copy.index()];
+        (ends.address, ends.is_settled) = (old.block(block).address, old.block(block).is_settled);
+        if let inside @ [_, ..] = &mut new.insts[first as usize..] {
+            (ends.first, ends.last) = (first, first + inside.len() as u32 - 1);
+            (inside[0].previous, inside[inside.len() - 1].next) = (NONE, NONE);
+        }
+        if old.has_records() {
+            copy_records(old, block, new, first);
+        }
+    }
+}
+
+/// Copies the records of a block whose instructions have the ids from `first` on.
+fn copy_records(old: &Body, block: BlockId, new: &mut Body, first: u32) {
+    let mut held = NONE;
+    for (inst, copy) in old.insts(block).zip(first..) {
+        for (_, record) in old.records_before(inst) {
+            let single = new.new_record(record.clone());
+            held = new.join_records(held, single);
+        }
+        // No record may stand before a phi or a pad.
+        if held != NONE && old.opcode(inst) != Opcode::Phi && !old.opcode(inst).is_pad() {
+            new.set_record_tail(InstId::from_u32(copy), std::mem::replace(&mut held, NONE));
         }
     }
 }

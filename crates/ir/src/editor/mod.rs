@@ -191,6 +191,11 @@ impl<'m> Editor<'m> {
         self.dominators = dominators;
     }
 
+    /// Has the dominator tree computed again. Its order of blocks depends on that of the edges.
+    pub fn forget_dominators(&mut self) {
+        self.dominators.take();
+    }
+
     /// Whether `first` comes before `second`, which is in the same block.
     #[inline]
     pub fn comes_before(&self, first: InstId, second: InstId) -> bool {
@@ -245,6 +250,12 @@ impl<'m> Editor<'m> {
         self.body.settled[inst.index()] = true;
     }
 
+    /// Makes [`crate::Block::is_settled`] hold. That is no edit.
+    #[inline]
+    pub fn settle_block(&mut self, block: BlockId) {
+        self.body.blocks[block.index()].is_settled = true;
+    }
+
     pub fn settle_all(&mut self) {
         self.body.settled.clear();
         self.body.settled.resize(self.body.inst_count(), true);
@@ -254,6 +265,8 @@ impl<'m> Editor<'m> {
     #[inline]
     pub fn touch(&mut self, inst: InstId) {
         self.note_use_lost(inst);
+        let block = self.block_of(inst);
+        self.body.blocks[block.index()].is_settled = false;
         if self.logging {
             self.memory.changed.push(inst);
         }
@@ -389,6 +402,7 @@ impl Editor<'_> {
         let links = &mut body.insts[inst.index()];
         (links.block, links.previous, links.next) = (block.as_u32(), previous, next);
         let ends = &mut body.blocks[block.index()];
+        ends.is_settled = false;
         *body.insts.get_mut(previous as usize).map_or(&mut ends.first, |previous| &mut previous.next) =
             inst.as_u32();
         *body.insts.get_mut(next as usize).map_or(&mut ends.last, |next| &mut next.previous) = inst.as_u32();
@@ -425,6 +439,7 @@ impl Editor<'_> {
         let body = &mut self.body;
         let Inst { block, previous, next, op, .. } = body.insts[inst.index()];
         let ends = &mut body.blocks[block as usize];
+        ends.is_settled = false;
         *body.insts.get_mut(previous as usize).map_or(&mut ends.first, |previous| &mut previous.next) = next;
         *body.insts.get_mut(next as usize).map_or(&mut ends.last, |next| &mut next.previous) = previous;
         body.insts[inst.index()].block = NONE;

@@ -199,8 +199,16 @@ impl Editor<'_> {
         self.memory.uses.unlink(opcode, slot, old);
         match old.as_local() {
             Some(old) => self.note_use_lost(old),
-            None if opcode != Opcode::Phi && old.as_block().is_some() => _ = self.dominators.take(),
-            None => {}
+            None => self.note_edge(opcode, old),
+        }
+    }
+
+    /// Is told of each operand that comes or goes.
+    #[inline]
+    fn note_edge(&mut self, user: Opcode, operand: Value) {
+        if let Some(target) = operand.as_block().filter(|_| user != Opcode::Phi) {
+            self.dominators.take();
+            self.body.blocks[target.index()].is_settled = false;
         }
     }
 
@@ -209,9 +217,7 @@ impl Editor<'_> {
         let opcode = self.opcode(user);
         self.body.operands[slot] = value;
         self.memory.uses.link(user, opcode, slot, value);
-        if opcode != Opcode::Phi && value.as_block().is_some() {
-            self.dominators.take();
-        }
+        self.note_edge(opcode, value);
     }
 
     #[inline]

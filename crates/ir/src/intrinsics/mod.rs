@@ -191,8 +191,10 @@ impl IntrinsicSpec {
     /// If the overloads do not suit the intrinsic.
     pub fn declare(&self, module: &Module, overloads: &[Type]) -> GlobalId {
         let name = self.function_name(module, overloads).expect("overloads that have names");
-        module.request_declaration(&name, || {
-            let ty = self.function_type(module, overloads).expect("overloads that suit the intrinsic");
+        let ty = self.function_type(module, overloads).expect("overloads that suit the intrinsic");
+        // A variable may have the name, and so may a function of another type that nothing calls.
+        let fits = |global: &Global| global.as_function().is_some() && global.value_type == ty;
+        module.request_fitting(&name, fits, || {
             let function = Function {
                 intrinsic: self.id,
                 attributes: self.attributes(module, ty),

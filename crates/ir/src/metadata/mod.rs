@@ -265,6 +265,15 @@ impl Module {
         self.node(kind, &kind.fields().iter().map(field).collect::<SmallVec<[_; 8]>>())
     }
 
+    /// Sets `operands` to the defaults of the fields of a debug-info node.
+    #[inline]
+    pub fn default_fields(&self, kind: NodeKind, operands: &mut SmallVec<[Md; 32]>) {
+        *operands = SmallVec::from_buf_and_len([Md::NULL; 32], kind.fields().len());
+        for position in schema::positions(kind.field_sets().preset) {
+            operands[position] = self.md_number(kind.fields()[position].default.into());
+        }
+    }
+
     /// The node, which must have an identity: a uniqued one would no longer be found.
     pub fn node_mut(&mut self, md: Md) -> &mut Node {
         self.metadata.nodes.get_mut(md.payload_if(NODE).expect("a node"))

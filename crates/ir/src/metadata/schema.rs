@@ -284,7 +284,49 @@ static POSITIONS: [[u8; Field::COUNT]; NodeKind::COUNT] = {
     positions
 };
 
+/// Sets of the fields of one kind of node, as bits by position.
+#[derive(Clone, Copy)]
+pub struct FieldSets {
+    /// Text must give them.
+    pub written: u32,
+    /// They are printed even when they have their default value.
+    pub shown: u32,
+    /// Their default is not null.
+    pub preset: u32,
+}
+
+static SETS: [FieldSets; NodeKind::COUNT] = {
+    let (mut all, mut kind) = ([FieldSets { written: 0, shown: 0, preset: 0 }; NodeKind::COUNT], 0);
+    while kind < NodeKind::COUNT {
+        let (sets, mut position) = (&mut all[kind], 0);
+        while position < FIELDS[kind].len() {
+            let spec = &FIELDS[kind][position];
+            sets.written |= (spec.presence.contains(Presence::WRITTEN) as u32) << position;
+            sets.shown |= (spec.presence.contains(Presence::SHOWN) as u32) << position;
+            sets.preset |= ((spec.default != 0) as u32) << position;
+            position += 1;
+        }
+        kind += 1;
+    }
+    all
+};
+
+/// The positions in a set of [`FieldSets`], in order.
+#[inline]
+pub fn positions(mut set: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let position = (set != 0).then(|| set.trailing_zeros())?;
+        set &= set - 1;
+        Some(position as usize)
+    })
+}
+
 impl NodeKind {
+    #[inline]
+    pub fn field_sets(self) -> FieldSets {
+        SETS[self as usize]
+    }
+
     #[inline]
     pub fn fields(self) -> &'static [FieldSpec] {
         FIELDS[self as usize]

@@ -9,9 +9,9 @@
 ; RUN: echo '@g = global i8388608 1' | opt -S && echo '@g = global i8388609 1' | not opt -S 2>&1 | FileCheck %s --check-prefix=WIDE
 ; WIDE: error: an integer type has 1 to 8388608 bits
 
-; RUN: digits() { printf '@g = global i100000 '; printf '7%.0s' $(seq $1); } && digits 20000 | opt -S > /dev/null && \
-; RUN:   digits 20001 | not opt -S 2>&1 | FileCheck %s --check-prefix=LONG
-; LONG: error: an integer has at most 20000 digits
+; RUN: digits() { printf '@g = global i200000 '; printf '7%.0s' $(seq $1); } && digits 39456 | opt -S > /dev/null && \
+; RUN:   digits 39457 | not opt -S 2>&1 | FileCheck %s --check-prefix=LONG
+; LONG: error: an integer constant has at most 131072 bits
 
 ; RUN: echo '@g = addrspace(1) global <4096 x i16384> splat (i16384 -1)' | not llc -mtriple=spirv64 2>&1 | FileCheck %s --check-prefix=SPIRV
 ; SPIRV: its initialiser has no form in SPIR-V
