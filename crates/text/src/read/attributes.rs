@@ -87,17 +87,22 @@ impl Parser<'_, '_> {
     /// The same few runs of attributes stand before most arguments, so each is parsed once.
     fn attribute_run(&mut self, place: AttrUse, pointee: Option<Type>) -> Parsed<AttrSet> {
         let rest = self.rest();
-        let length = memchr::memchr3(b'%', b'@', b',', &rest[..rest.len().min(128)]);
+        let window = &rest[..rest.len().min(160)];
+        let is_enclosed = |end: usize| {
+            memchr::memrchr2(b'(', b')', &window[..end]).is_some_and(|last| window[last] == b'(')
+        };
+        let length = memchr::memchr3_iter(b'%', b'@', b',', window)
+            .find(|&end| window[end] != b',' || !is_enclosed(end));
         let key =
-            length.filter(|_| place == AttrUse::PARAM && pointee.is_none()).map(|length| &rest[..=length]);
-        if let Some(&(set, length)) = key.and_then(|key| self.attribute_runs.get(key)) {
+            length.filter(|_| pointee.is_none()).map(|length| (&rest[..=length], place == AttrUse::PARAM));
+        if let Some(&(set, length)) = key.and_then(|key| self.attribute_runs.get(&key)) {
             self.position += length;
             return Ok(set);
         }
         let (start, mut attrs) = (self.position, Attrs::default());
         while self.attribute(&mut attrs, place, pointee)? {}
         let (set, length) = (self.module.attr_set(&attrs), self.position - start);
-        if let Some(key) = key.filter(|key| length < key.len()) {
+        if let Some(key) = key.filter(|key| length < key.0.len()) {
             self.attribute_runs.insert(key, (set, length));
         }
         Ok(set)

@@ -56,7 +56,7 @@ impl<'a> Parser<'a, '_> {
 
     fn label(&mut self) -> Parsed<Option<Id<'a>>> {
         if self.peek() == b'"' {
-            let name = self.string()?;
+            let name = self.quoted_name()?;
             self.expect(b':')?;
             return Ok(Some(Id::Name(name)));
         }
@@ -92,8 +92,7 @@ impl<'a> Parser<'a, '_> {
                 self.expect(b'=')?;
             }
             // A call of a debug intrinsic becomes a record, and is no instruction.
-            let Some(op) = self.instruction(&mut notes, personality)? else { continue };
-            self.attachments(&mut notes)?;
+            let Some(op) = self.statement(&mut notes, personality)? else { continue };
             self.mark_statement(start, Statement::Plain);
             notes.name = self.name_of(&id);
             let inst = self.body.push_inst(op, notes);
@@ -130,8 +129,12 @@ impl<'a> Parser<'a, '_> {
         }
         let mut list = SmallVec::<[(MdKind, Md); 4]>::new();
         while self.eat(b',') {
+            let origin = self.origin();
             match self.attachment()? {
-                (MdKind::DBG, location) => notes.location = location,
+                (MdKind::DBG, location) => {
+                    self.templates.note(origin, Type::VOID);
+                    notes.location = location
+                }
                 attachment => match list.iter_mut().find(|known| known.0 == attachment.0) {
                     Some(known) => *known = attachment,
                     None => list.push(attachment),
@@ -144,6 +147,7 @@ impl<'a> Parser<'a, '_> {
 
     /// Adds an instruction that the text does not show by itself.
     pub(super) fn helper_instruction(&mut self, op: Op, origin: Origin) -> Value {
+        self.templates.spoil();
         self.body.push_inst(op, Notes { origin, ..Notes::default() }).into()
     }
 

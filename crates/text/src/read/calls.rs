@@ -32,6 +32,9 @@ impl<'a> Parser<'a, '_> {
         if self.rest().starts_with(b"@llvm.dbg.") && opcode == Opcode::Call && self.debug_intrinsic(notes)? {
             return Ok(None);
         }
+        if tail == TailKind::MustTail || written_pointee.is_some_and(Type::is_function) {
+            self.templates.spoil();
+        }
         let callee = self.callee(pointer)?;
         self.body.push_operand(*callee.as_ref().unwrap_or(&Value::poison(pointer)));
         let mut arguments = self.arguments(tail)?;
@@ -141,7 +144,7 @@ impl<'a> Parser<'a, '_> {
                     let signature = self.module.signature(pointee);
                     let fits = arguments.types.starts_with(&signature.params)
                         && (signature.variadic || arguments.types.len() == signature.params.len());
-                    fits && !self.locals.names_pointees
+                    fits && self.locals.named_pointees == 0
                 }
             }
     }

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 use planish_ir::keyword::{Keyword, Word};
 use planish_ir::{Fault, Origin};
+use wide::u8x16;
 
 use crate::spelling::{DIGIT, NAME, TRIVIA, WORD, is, run_length};
 
@@ -75,7 +76,9 @@ impl<'a> Cursor<'a> {
             let rest = self.rest();
             self.position += match rest {
                 [b'\n', b' ', b' ', next, ..] if !is(*next, TRIVIA) => return self.position += 3,
-                [b' ', b' ', b' ', b' ', b' ', b' ', b' ', b' ', ..] => 8,
+                [b' ', b' ', ..] if let Some(&chunk) = rest.first_chunk() => {
+                    u8x16::from_array(chunk).simd_eq(u8x16::splat(b' ')).to_bitmask().trailing_ones() as usize
+                }
                 [b' ' | b'\t' | b'\r' | b'\n', ..] => 1,
                 [b';', ..] => memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
                 [b'/', b'*', comment @ ..] => match memchr::memmem::find(comment, b"*/") {
@@ -278,15 +281,9 @@ impl<'a> Cursor<'a> {
     /// A sigil, then a name.
     #[inline]
     pub(super) fn name(&mut self) -> Parsed<Cow<'a, [u8]>> {
-        let start = *self;
         if self.peek_at(1) == b'"' {
             self.position += 1;
-            let name = self.string()?;
-            return if matches!(name, Cow::Owned(_)) && name.contains(&0) {
-                start.fail("a name cannot contain a zero byte")
-            } else {
-                Ok(name)
-            };
+            return self.quoted_name();
         }
         let rest = self.rest().get(1..).unwrap_or_default();
         let name = &rest[..run_length::<NAME>(rest)];
@@ -295,6 +292,15 @@ impl<'a> Cursor<'a> {
         }
         self.advance(1 + name.len());
         Ok(name.into())
+    }
+
+    pub(super) fn quoted_name(&mut self) -> Parsed<Cow<'a, [u8]>> {
+        let (start, name) = (*self, self.string()?);
+        if memchr::memchr(0, &name).is_some() {
+            start.fail("a name cannot contain a zero byte")
+        } else {
+            Ok(name)
+        }
     }
 
     /// A `!`, then a name in which escapes may occur.
@@ -337,18 +343,26 @@ impl<'a> Cursor<'a> {
 }
 
 fn unescape(mut text: &[u8]) -> Vec<u8> {
-    let hex = |byte: u8| (byte as char).to_digit(16).map(|digit| digit as u8);
-    let mut bytes = Vec::with_capacity(text.len());
-    while let [first, rest @ ..] = text {
-        let (byte, length) = match (first, rest) {
-            (b'\\', [b'\\', ..]) => (b'\\', 2),
-            (b'\\', &[high, low, ..]) => {
-                hex(high).zip(hex(low)).map_or((b'\\', 1), |(high, low)| (high << 4 | low, 3))
+    const HEX: [u8; 256] = {
+        let (mut digits, mut byte) = ([0xff; 256], 0);
+        while byte < 128 {
+            if let Some(digit) = (byte as u8 as char).to_digit(16) {
+                digits[byte] = digit as u8;
             }
-            _ => (*first, 1),
+            byte += 1;
+        }
+        digits
+    };
+    let mut bytes = Vec::with_capacity(text.len());
+    loop {
+        let byte;
+        (byte, text) = match *text {
+            [b'\\', high, low, ref rest @ ..] if HEX[high as usize] | HEX[low as usize] < 16 => {
+                (HEX[high as usize] << 4 | HEX[low as usize], rest)
+            }
+            [byte @ b'\\', b'\\', ref rest @ ..] | [byte, ref rest @ ..] => (byte, rest),
+            [] => return bytes,
         };
         bytes.push(byte);
-        text = &text[length..];
     }
-    bytes
 }

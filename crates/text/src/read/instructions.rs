@@ -351,6 +351,7 @@ impl Parser<'_, '_> {
         let start = self.position;
         if self.eat_trailing_word("personality") {
             *personality = Some(self.typed_constant()?);
+            self.templates.spoil();
             self.respell(start, Spelling::Word(""));
         }
         let cleanup = self.eat_trailing_word("cleanup");

@@ -1,5 +1,7 @@
 //! The `%names` of one body. A use before the definition is a pending value until the body ends.
 
+use std::borrow::Cow;
+
 use planish_ir::{BlockId, HashMap, Origin, Type, Value};
 
 use super::cursor::{Id, Parsed};
@@ -21,13 +23,13 @@ pub(super) struct Locals<'a> {
     numbered: Vec<Slot>,
     /// The key of one is one more than twice its index.
     named: Vec<Slot>,
-    indices: HashMap<Id<'a>, u32>,
+    indices: HashMap<Cow<'a, [u8]>, u32>,
     /// Higher numbers are kept like names, so that a gap costs nothing. Zero outside a body.
     dense_limit: u32,
     next_number: u32,
     undefined: usize,
-    /// Whether a load or a GEP in this body has had the syntax of LLVM 3.7 and later.
-    pub(super) names_pointees: bool,
+    /// How often a load or a GEP in this body has had the syntax of LLVM 3.7 and later.
+    pub(super) named_pointees: usize,
     pub(super) is_variadic: bool,
 }
 
@@ -42,7 +44,7 @@ impl<'a> Locals<'a> {
         self.named.clear();
         (self.dense_limit, self.next_number, self.undefined) =
             (64 + (text_length / 4).min(1 << 27) as u32, 0, 0);
-        self.names_pointees = false;
+        self.named_pointees = 0;
     }
 
     #[inline(always)]
@@ -59,7 +61,12 @@ impl<'a> Locals<'a> {
     }
 
     fn named_slot(&mut self, id: Id<'a>) -> (u32, &mut Slot) {
-        let index = *self.indices.entry(id).or_insert_with(|| {
+        // No name has a zero byte.
+        let name = match id {
+            Id::Name(name) => name,
+            Id::Number(number) => format!("\0{number}").into_bytes().into(),
+        };
+        let index = *self.indices.entry(name).or_insert_with(|| {
             self.named.push(UNSEEN);
             self.named.len() as u32 - 1
         });
@@ -95,6 +102,12 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn local(&mut self, ty: Type) -> Parsed<Value> {
         let origin = self.origin();
         let id = self.id()?;
+        self.templates.note(origin, ty);
+        self.local_named(id, ty, origin)
+    }
+
+    #[inline(always)]
+    pub(super) fn local_named(&mut self, id: Id<'a>, ty: Type, origin: Origin) -> Parsed<Value> {
         let (key, slot) = self.locals.slot(id);
         match slot.value {
             Some(value) if slot.ty == ty => Ok(value),

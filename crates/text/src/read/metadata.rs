@@ -3,7 +3,7 @@
 use planish_ir::keyword::Word;
 use planish_ir::metadata::dwarf::{self, Vocabulary};
 use planish_ir::metadata::expression::Expression;
-use planish_ir::metadata::schema::{FieldSpec, FieldType, Presence};
+use planish_ir::metadata::schema::{FieldSpec, FieldType, Presence, positions};
 use planish_ir::{Field, Md, MdKind, Node, NodeKind, Origin, Type};
 use smallvec::SmallVec;
 
@@ -46,7 +46,9 @@ impl Parser<'_, '_> {
     fn inline_node(&mut self) -> Parsed<Md> {
         if self.rest().starts_with(b"!DIExpression()") {
             self.advance("!DIExpression()".len());
-            return Ok(self.module.node(NodeKind::Expression, &[]));
+            return Ok(*self
+                .empty_expression
+                .get_or_insert_with(|| self.module.node(NodeKind::Expression, &[])));
         }
         match self.nested(|this| this.node_definition(false))? {
             MdDefinition::Complete(md) => Ok(md),
@@ -169,7 +171,7 @@ impl Parser<'_, '_> {
 
     fn fields(&mut self, kind: NodeKind, operands: &mut Operands, origin: Origin) -> Parsed<()> {
         let specs = kind.fields();
-        operands.extend(specs.iter().map(|spec| self.module.md_number(spec.default.into())));
+        self.module.default_fields(kind, operands);
         let mut given = 0u32;
         // Before LLVM 8, these were fields of their own, and a definition was the default.
         let mut subprogram_flags = dwarf::SUBPROGRAM_DEFINITION;
@@ -209,12 +211,8 @@ impl Parser<'_, '_> {
         if is_given(Field::ChecksumKind) != is_given(Field::Checksum) {
             return fail(origin, "'checksumkind' and 'checksum' go together");
         }
-        match specs
-            .iter()
-            .enumerate()
-            .find(|(position, spec)| spec.presence.contains(Presence::WRITTEN) && given >> position & 1 == 0)
-        {
-            Some((_, spec)) if !self.outline.obsolete_debug_info => {
+        match positions(kind.field_sets().written & !given).map(|position| &specs[position]).next() {
+            Some(spec) if !self.outline.obsolete_debug_info => {
                 fail(origin, format!("!{} needs the field '{}'", kind.name(), spec.field.name()))
             }
             _ => Ok(()),

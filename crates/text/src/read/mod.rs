@@ -14,11 +14,13 @@ pub(crate) mod marks;
 mod metadata;
 mod outline;
 mod parser;
+mod templates;
 mod top_level;
 mod types;
 mod use_lists;
 mod values;
 
+use std::ops::Range;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use memchr::memmem::Finder;
@@ -29,6 +31,7 @@ use cursor::Parsed;
 use marks::{Marks, Spelling};
 use outline::{BlockUse, BodySpan, Outline};
 use parser::{Definitions, Names, Parser, fail};
+use templates::Templates;
 
 /// How much text a thread takes at a time. Smaller files are read without guesses.
 const STRETCH_BYTES: usize = 32 << 10;
@@ -82,6 +85,9 @@ impl<'a> Reader<'a> {
     fn parser<'m>(&'m self, module: &'m Module, definitions: Option<&'m Definitions>) -> Parser<'a, 'm> {
         let mut parser = Parser::new(self.source, module, &self.names, definitions);
         parser.is_marking = self.is_marking;
+        if definitions.is_some() && !self.is_marking {
+            parser.templates = Templates::new(self.source.len());
+        }
         parser
     }
 
@@ -144,41 +150,52 @@ impl<'a> Reader<'a> {
         header.apply_target(module, self.options)?;
         module.infer_layout();
         let (prologue, start) = self.stretch(module, start, Parser::at_prologue)?;
-        let cuts = self.cuts(start);
-        let stretches = self.threads.map(
-            cuts.windows(2),
-            || (),
-            |(), bounds| {
-                let (outline, end) = self.stretch(module, bounds[0], |parser| parser.position < bounds[1])?;
-                // A type that is defined this late would be seen by some stretches and not by others.
-                if end == bounds[1] && (cuts.len() == 2 || outline.types.is_empty()) {
-                    Ok(outline)
-                } else {
-                    fail(Origin::UNKNOWN, "a wrong cut")
-                }
-            },
-        );
-        let mut outlines =
-            [Ok(header), Ok(prologue)].into_iter().chain(stretches).collect::<Parsed<Vec<_>>>()?;
+        let step =
+            if self.guess && self.threads != Threads::ONE { STRETCH_BYTES } else { self.source.len() + 1 };
+        let read_window = |(): &mut (), from: usize| {
+            let first = if from == start { start } else { self.first_entity(from..from + step)? };
+            let more = |parser: &Parser| {
+                parser.position < self.source.len()
+                    && (parser.position < from + step || !self.starts_entity(parser.position))
+            };
+            Some(self.stretch(module, first, more).map(|(outline, end)| (outline, first..end)))
+        };
+        let stretches = self.threads.map((start..self.source.len()).step_by(step), || (), read_window);
+        let (mut outlines, mut end) = (vec![header, prologue], start);
+        for stretch in stretches.into_iter().flatten() {
+            let (outline, span) = stretch?;
+            // A type that is defined this late would be seen by some stretches and not by others.
+            if std::mem::replace(&mut end, span.end) != span.start
+                || step == STRETCH_BYTES && !outline.types.is_empty()
+            {
+                return fail(Origin::UNKNOWN, "a wrong cut");
+            }
+            outlines.push(outline);
+        }
         outlines.iter_mut().try_for_each(|outline| outline.apply_target(module, self.options))?;
         module.infer_layout();
         Ok(outlines)
     }
 
-    /// Where the stretches after `start` begin, and then the end of the file.
-    fn cuts(&self, start: usize) -> Vec<usize> {
-        let next = |&cut: &usize| {
-            let from = Some(cut + STRETCH_BYTES)
-                .filter(|&from| self.guess && self.threads != Threads::ONE && from < self.source.len())?;
-            let starts_entity = |&line: &usize| {
-                matches!(self.source[line..], [b'@' | b'$', ..] | [b'!', b'0'..=b'9', ..])
-                    || self.source[line..].starts_with(b"define ")
-            };
-            memchr::memchr_iter(b'\n', &self.source[from..])
-                .map(|newline| from + newline + 1)
-                .find(starts_entity)
+    /// Whether a line starts here, and seems to start an entity.
+    fn starts_entity(&self, position: usize) -> bool {
+        let line = self.source[position - 1..].strip_prefix(b"\n").unwrap_or_default();
+        matches!(line, [b'@' | b'$', ..] | [b'!', b'0'..=b'9', ..]) || line.starts_with(b"define ")
+    }
+
+    /// The first place in the window where [`Reader::starts_entity`] holds.
+    fn first_entity(&self, window: Range<usize>) -> Option<usize> {
+        // Most of a body is passed over in blocks in which every line is indented or empty.
+        const BLOCK: usize = 64;
+        let end = window.end.min(self.source.len());
+        let may_have_one = |&from: &usize| {
+            self.source[from - 1..].first_chunk::<{ BLOCK + 1 }>().is_none_or(|block| {
+                let is_initial = |byte: u8| (byte == b'@') | (byte == b'$') | (byte == b'!') | (byte == b'd');
+                (0..BLOCK).fold(false, |found, at| found | (block[at] == b'\n') & is_initial(block[at + 1]))
+            })
         };
-        std::iter::successors(Some(start), next).chain([self.source.len()]).collect()
+        let blocks = (window.start..end).step_by(BLOCK).filter(may_have_one);
+        blocks.flat_map(|from| from..end.min(from + BLOCK)).find(|&position| self.starts_entity(position))
     }
 
     /// The entities from `start` on, for as long as `more` holds, and where they end.

@@ -4,11 +4,14 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use planish_ir::metadata::MdKeys;
-use planish_ir::{AttrSet, Body, Fault, GlobalId, GlobalKind, HashMap, Module, Origin, Type, Value, limits};
+use planish_ir::{
+    AttrSet, Body, Fault, GlobalId, GlobalKind, HashMap, Md, Module, Origin, Type, Value, limits,
+};
 
 use super::cursor::{Cursor, Id, Parsed};
 use super::locals::Locals;
 use super::outline::Outline;
+use super::templates::Templates;
 
 /// What a `%name` means where a type is expected.
 #[derive(Clone, Copy)]
@@ -48,10 +51,11 @@ pub(super) struct Parser<'a, 'm> {
     /// This thread's copy of some of `names`.
     pub(super) type_cache: HashMap<Id<'a>, NamedType>,
     global_cache: HashMap<u32, GlobalId>,
-    /// Text that starts with the attributes of a parameter: those attributes, and their length.
-    pub(super) attribute_runs: HashMap<&'a [u8], (AttrSet, usize)>,
+    /// Text that starts with the attributes of a parameter, or else a result: those attributes, and their length.
+    pub(super) attribute_runs: HashMap<(&'a [u8], bool), (AttrSet, usize)>,
     /// The commonest run.
     pub(super) only_noundef: Option<AttrSet>,
+    pub(super) empty_expression: Option<Md>,
     /// The vector and target types whose text has been read.
     pub(super) spelled_types: HashMap<&'a [u8], Type>,
     /// What was found that the module must hear of.
@@ -63,6 +67,7 @@ pub(super) struct Parser<'a, 'm> {
     depth: u32,
     pub(super) locals: Locals<'a>,
     pub(super) body: Body,
+    pub(super) templates: Templates,
 }
 
 impl<'a> Deref for Parser<'a, '_> {
@@ -102,6 +107,7 @@ impl<'a, 'm> Parser<'a, 'm> {
             global_cache: HashMap::default(),
             attribute_runs: HashMap::default(),
             only_noundef: None,
+            empty_expression: None,
             spelled_types: HashMap::default(),
             outline: Outline::default(),
             pointee: None,
@@ -109,6 +115,7 @@ impl<'a, 'm> Parser<'a, 'm> {
             depth: 0,
             locals: Locals::default(),
             body: Body::default(),
+            templates: Templates::new(0),
         }
     }
 

@@ -128,6 +128,7 @@ impl Parser<'_, '_> {
             Id::Name(name) => self.module.symbol(name),
             Id::Number(number) => self.module.symbol(format!("\0{number}")),
         };
+        self.templates.spoil();
         self.outline.used_blocks.push(BlockUse { function, label, slot: slot.index(), origin });
         Ok(self.module.constant(ty, Constant::BlockAddress { function, slot: slot.index() }))
     }
@@ -147,8 +148,10 @@ impl Parser<'_, '_> {
     pub(super) fn big_integer(&mut self) -> Parsed<BigInt> {
         let sign = usize::from(self.peek() == b'-');
         let text = &self.rest()[..sign + run_length::<WORD>(&self.rest()[sign..])];
-        if text.len() > limits::LITERAL_DIGITS {
-            return self.fail(format!("an integer has at most {} digits", limits::LITERAL_DIGITS));
+        let too_large =
+            || self.fail(format!("an integer constant has at most {} bits", limits::CONSTANT_BITS));
+        if text.len() as u64 > limits::CONSTANT_BITS / 3 {
+            return too_large();
         }
         let value = match text {
             _ if text.contains(&b'_') || self.peek_at(text.len()) == b'.' => None,
@@ -159,6 +162,9 @@ impl Parser<'_, '_> {
             _ => BigInt::parse_bytes(text, 10),
         };
         let Some(value) = value else { return self.expected("an integer") };
+        if value.bits() > limits::CONSTANT_BITS {
+            return too_large();
+        }
         self.advance(text.len());
         Ok(value)
     }
@@ -321,7 +327,7 @@ impl Parser<'_, '_> {
     pub(super) fn pointee_and_pointer(&mut self) -> Parsed<(Type, Type)> {
         let (start, first) = (self.position, self.ty()?);
         if self.eat(b',') {
-            self.locals.names_pointees = true;
+            self.locals.named_pointees += 1;
             return Ok((first, self.ty()?));
         }
         let Some(pointee) = self.pointee else { return self.expected("',' and then the pointer") };

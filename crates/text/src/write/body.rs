@@ -55,6 +55,9 @@ impl<'a> BodyPrinter<'a> {
             if name == Name::NONE {
                 return Short::number(b'%', numbers.next().unwrap_or_default());
             }
+            if let Some(short) = Short::plain_name(f.name_text(name)) {
+                return short;
+            }
             text.clear();
             text.push(b'%');
             text.put_name(f.name_text(name));
@@ -327,6 +330,7 @@ impl<'a> BodyPrinter<'a> {
         let access = op.access();
         match op.opcode {
             Opcode::Load => out.put("load"),
+            Opcode::Store => out.put("store"),
             opcode => out.put(opcode.name()),
         }
         if !op.is_simple() {

@@ -1,6 +1,6 @@
 //! Appending text to a byte vector, quickly.
 
-use crate::spelling::{NAME, run_length};
+use crate::spelling::{NAME, is, run_length};
 
 /// Up to 15 bytes of text, which are copied with one move whatever their length.
 #[derive(Clone, Copy, Default)]
@@ -18,27 +18,52 @@ impl Short {
         Short(bytes)
     }
 
+    /// `%name`, or empty if that is too long; `None` if the name may need quotes.
+    #[inline]
+    pub(super) fn plain_name(name: &[u8]) -> Option<Short> {
+        if name.len() > 14 {
+            return Some(Short::default());
+        }
+        let add = |(text, is_plain): (u128, bool), &byte: &u8| {
+            (text << 8 | u128::from(byte), is_plain & is(byte, NAME) & (byte != b'$'))
+        };
+        let (text, is_plain) = name.iter().rev().fold((0, !name.first()?.is_ascii_digit()), add);
+        is_plain
+            .then(|| Short((text << 8 | u128::from(b'%') | (name.len() as u128 + 1) << 120).to_le_bytes()))
+    }
+
     /// `sigil`, unless it is zero, and then the digits.
     #[inline]
-    pub(super) fn number(sigil: u8, mut number: u32) -> Short {
-        let (mut text, mut length) = (0u128, 0);
-        loop {
-            (text, length) = (text << 8 | u128::from(b'0' + (number % 10) as u8), length + 1);
-            number /= 10;
-            if number == 0 {
-                break;
+    pub(super) fn number(sigil: u8, number: u32) -> Short {
+        let (mut text, mut length) = match number {
+            0..100_000_000 => digits(number),
+            _ => {
+                let long = Short::new(itoa::Buffer::new().format(number).as_bytes()).0;
+                (u128::from_le_bytes(long) << 8 >> 8, long[15].into())
             }
-        }
+        };
         if sigil != 0 {
             (text, length) = (text << 8 | u128::from(sigil), length + 1);
         }
-        Short((text | length << 120).to_le_bytes())
+        Short((text | u128::from(length) << 120).to_le_bytes())
     }
 
     #[inline]
     pub(super) fn is_empty(self) -> bool {
         self.0[15] == 0
     }
+}
+
+/// Up to eight digits, first one lowest, and their number. Each step halves all groups of digits at once.
+#[inline]
+fn digits(number: u32) -> (u128, u32) {
+    let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
+    let high = (fours * 10_486 >> 20) & 0x7f_0000_007f;
+    let pairs = (fours - 100 * high) << 16 | high;
+    let high = (pairs * 103 >> 10) & 0x000f_000f_000f_000f;
+    let ones = (pairs - 10 * high) << 8 | high;
+    let zeros = (ones | 1 << 56).trailing_zeros() / 8;
+    (((ones | 0x3030_3030_3030_3030) >> (8 * zeros)).into(), 8 - zeros)
 }
 
 pub(super) trait Buffer {
@@ -125,7 +150,7 @@ impl Buffer for Vec<u8> {
 
     fn put_metadata_name(&mut self, name: &[u8]) {
         for (index, &byte) in name.iter().enumerate() {
-            if crate::spelling::is(byte, NAME) && (index > 0 || !byte.is_ascii_digit()) {
+            if is(byte, NAME) && (index > 0 || !byte.is_ascii_digit()) {
                 self.push(byte)
             } else {
                 self.put(escape(byte))
@@ -137,6 +162,22 @@ impl Buffer for Vec<u8> {
         if !word.is_empty() {
             self.put(word);
             self.push(b' ');
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_spelled_in_decimal() {
+        for number in
+            (0..20_000).chain((0..u32::MAX).step_by(99_991)).chain([99_999_999, 100_000_000, u32::MAX])
+        {
+            let mut out = Vec::new();
+            out.put_short(Short::number(b'%', number));
+            assert_eq!(out, format!("%{number}").as_bytes());
         }
     }
 }

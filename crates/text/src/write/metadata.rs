@@ -4,7 +4,7 @@ use std::io::Write;
 
 use planish_ir::metadata::dwarf::{self, Vocabulary, op};
 use planish_ir::metadata::expression::Expression;
-use planish_ir::metadata::schema::{FieldSpec, FieldType, Presence};
+use planish_ir::metadata::schema::{FieldSpec, FieldType, Presence, positions};
 use planish_ir::{Field, Md, MdKind, MdView, Node, NodeKind};
 
 use super::attributes::put_bit_names;
@@ -70,8 +70,19 @@ impl Printer<'_> {
         out.put(node.kind.name());
         out.push(b'(');
         let (specs, rest) = (node.kind.fields(), &node.operands[node.kind.fields().len()..]);
-        let shown =
-            specs.iter().zip(&node.operands).filter(|&(spec, &value)| self.is_shown(node, spec, value));
+        let sets = node.kind.field_sets();
+        let present = node.operands[..specs.len()]
+            .iter()
+            .rev()
+            .fold(0, |bits, value| bits << 1 | u32::from(!value.is_null()));
+        // Only these show a field that is null because of another one.
+        let is_elaborate = matches!(node.kind, NodeKind::CompileUnit | NodeKind::File)
+            || !node.get(Field::PtrAuthKey).is_null()
+            || self.module.number(node.get(Field::SpFlags)) & 3 != 0;
+        let candidates =
+            if is_elaborate { u32::MAX >> (32 - specs.len()) } else { present | sets.shown | sets.preset };
+        let fields = positions(candidates).map(|position| (&specs[position], &node.operands[position]));
+        let shown = fields.filter(|&(spec, &value)| self.is_shown(node, spec, value));
         separated(out, ", ", shown, |out, (spec, &value)| {
             if spec.field == Field::SpFlags && self.release.predates(8) {
                 return super::older::put_subprogram_fields(out, self.module.number(value));

@@ -44,3 +44,6 @@
 
 ; RUN: echo '@g = global ptr addrspace(1) bitcast (ptr @f to ptr addrspace(1)) declare void @f()' \
 ; RUN:   | not opt -disable-output 2>&1 | grep -F "this kind of cast cannot go between these types"
+
+; RUN: printf 'define void @f() {\n"a\\00b":\n ret void }' \
+; RUN:   | not opt -disable-output 2>&1 | grep -F "a name cannot contain a zero byte"
