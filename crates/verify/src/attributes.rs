@@ -55,11 +55,16 @@ fn exclusions(attrs: &Attrs) -> Check {
     Ok(())
 }
 
+pub(crate) fn placement(kind: Attr, place: AttrUse) -> Check {
+    ensure!(kind.usage().contains(place), "'{}' cannot stand here", kind.name());
+    Ok(())
+}
+
 /// The attributes of a parameter, an argument or a result.
 pub(crate) fn value(module: &Module, attrs: &Attrs, ty: Type, place: AttrUse) -> Check {
     for (kind, value) in attrs.iter() {
         let usage = kind.usage();
-        ensure!(usage.contains(place), "'{}' cannot stand here", kind.name());
+        placement(kind, place)?;
         let fits = match kind {
             Attr::NoUndef => ty != Type::VOID,
             Attr::WriteOnly => true,

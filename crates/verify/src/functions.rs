@@ -1,6 +1,6 @@
 //! The headers of functions: their types, calling conventions and attributes.
 
-use planish_ir::{Attr, CallingConv, Function, GlobalId, Module, Signature, Type, typing};
+use planish_ir::{Attr, AttrUse, CallingConv, Function, GlobalId, Module, Signature, Type, typing};
 
 use crate::attributes::{self, Holder};
 use crate::{Check, Context};
@@ -43,12 +43,15 @@ pub(crate) fn check(context: &Context, id: GlobalId, function: &Function) -> Che
         attributes::check(context, function.attributes, signature, Holder::Function)?;
     } else {
         attributes::function_placement(module.attrs(function.attributes.function))?;
+        for (kind, _) in module.attrs(function.attributes.result).iter() {
+            attributes::placement(kind, AttrUse::RESULT)?;
+        }
     }
     for (&set, &ty) in module.param_sets(function.attributes.params).iter().zip(&signature.params) {
-        let is_misplaced = |(kind, _): (Attr, u64)| !kind.usage().contains(planish_ir::AttrUse::PARAM);
+        let is_misplaced = |(kind, _): (Attr, u64)| !kind.usage().contains(AttrUse::PARAM);
         if is_intrinsic && (module.attrs(set).has(Attr::ImmArg) || module.attrs(set).iter().any(is_misplaced))
         {
-            attributes::value(module, module.attrs(set), ty, planish_ir::AttrUse::PARAM)?;
+            attributes::value(module, module.attrs(set), ty, AttrUse::PARAM)?;
         }
     }
     ensure!(

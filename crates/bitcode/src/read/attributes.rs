@@ -8,7 +8,7 @@ use planish_ir::{
 };
 use smallvec::SmallVec;
 
-use super::constants::wide_integer;
+use super::constants::{integer, wide_integer};
 use super::stream::{Block, Decoded, Fields, OrInvalid, invalid, require, text};
 use super::types::{TypeTable, Written, integer_type};
 use crate::format::attributes::{KINDS, OLD_BITS, ON_FUNCTION, RETIRED_KINDS, decode_memory, form};
@@ -172,7 +172,9 @@ impl Group<'_> {
             form::TYPE => {
                 let kind =
                     Some(kind(fields.take()?)?).filter(|kind| kind.has_type()).or_invalid(WRONG_FORM)?;
-                self.attrs.set(kind, types.get(fields.take()?)?.ty.to_bits().into());
+                let ty = types.get(fields.take()?)?.ty;
+                require(ty != Type::VOID, "an attribute cannot have the type 'void'")?;
+                self.attrs.set(kind, ty.to_bits().into());
             }
             form::RANGE => {
                 require(kind(fields.take()?)? == Attr::Range, WRONG_FORM)?;
@@ -265,6 +267,6 @@ pub(super) fn range(module: &Module, ty: Type, fields: &mut Fields) -> Decoded<[
         return Ok([fields.take()?, fields.take()?].map(|bound| module.int(ty, decode_signed(bound))));
     }
     let counts = fields.take()?;
-    let words = [fields.several(counts & 0xffff_ffff)?, fields.several(counts >> 32)?];
-    Ok(words.map(|words| module.big_int(ty, &wide_integer(words))))
+    let mut bound = |count| integer(module, ty, &wide_integer(fields.several(count)?));
+    Ok([bound(counts & 0xffff_ffff)?, bound(counts >> 32)?])
 }

@@ -45,6 +45,17 @@ pub(super) fn wide_integer(words: &[u64]) -> BigInt {
     BigUint::from_bytes_le(&bytes).into()
 }
 
+/// `value` wrapped to an integer type.
+pub(super) fn integer(module: &Module, ty: Type, value: &BigInt) -> Decoded<Value> {
+    let constant = module.big_int(ty, value);
+    match module.as_big_int(module.unsplat(constant)) {
+        Some(wrapped) if wrapped.bits() > limits::CONSTANT_BITS => {
+            invalid(format!("an integer constant has at most {} bits", limits::CONSTANT_BITS))
+        }
+        _ => Ok(constant),
+    }
+}
+
 /// An `icmp` or an `fcmp` that gives a `ty`.
 #[inline]
 pub(super) fn comparison(predicate: u64, ty: Type) -> Decoded<Op> {
@@ -113,7 +124,9 @@ impl Loader<'_> {
             constant::NULL => require(ty != Type::X86_AMX, WRONG_TYPE).map(|()| module.zero(ty))?,
             constant::UNDEF => Value::undef(ty),
             constant::POISON => Value::poison(ty),
-            constant::WIDE_INTEGER => of_integers().map(|()| module.big_int(ty, &wide_integer(fields.0)))?,
+            constant::WIDE_INTEGER => {
+                of_integers().and_then(|()| integer(module, ty, &wide_integer(fields.0)))?
+            }
             constant::FLOAT => {
                 let kind = module.scalar_type(ty).float_kind().or_invalid(WRONG_TYPE)?;
                 let (first, second) = (u128::from(fields.take()?), u128::from(fields.or_zero()));

@@ -5,7 +5,7 @@ use planish_ir::metadata::dwarf;
 use planish_ir::metadata::schema::{FieldSpec, FieldType, Presence};
 use planish_ir::{Field, Md, Module, NodeKind, Type};
 
-use super::constants::wide_integer;
+use super::constants::{integer, wide_integer};
 use super::metadata::Operands;
 use super::scope::Loader;
 use super::stream::{Decoded, Fields, invalid, require};
@@ -54,7 +54,7 @@ impl Draft<'_> {
         let value = value.unwrap_or_default();
         self.set(
             field,
-            module.md_constant(module.big_int(integer_type((value.bits() + 1).max(64))?, &value)),
+            module.md_constant(integer(module, integer_type((value.bits() + 1).max(64))?, &value)?),
         );
         Ok(())
     }
@@ -73,7 +73,7 @@ impl Loader<'_> {
             return invalid(format!("metadata has a malformed or unknown record, of kind {code}"));
         };
         let (kind, specs) = (layout.kind, layout.kind.fields());
-        operands.extend(specs.iter().map(|spec| module.md_number(spec.default.into())));
+        module.default_fields(kind, operands);
         let mut draft = Draft { module, kind, operands };
         if let Some(field) = layout.head_field() {
             draft.set_number(field, head >> 1 & 1);

@@ -5,7 +5,7 @@ use planish_ir::{Op, Opcode, Type, limits, typing};
 use smallvec::SmallVec;
 
 use super::body::{BodyReader, Made};
-use super::constants::{binary, comparison, detour, wide_integer};
+use super::constants::{binary, comparison, detour, integer, wide_integer};
 use super::stream::{Decoded, Fields, OrInvalid, invalid, require};
 use super::types::{Typed, Written};
 use crate::format::codes::{inst, mark};
@@ -218,7 +218,9 @@ impl BodyReader<'_> {
                 .ok()
                 .filter(|&steps| steps < limits::EXPANDED_ELEMENTS)
                 .or_invalid("a range of cases is too long")?;
-            cases.extend((0..=steps).map(|step| self.module.big_int(ty, &(&low + step))));
+            for step in 0..=steps {
+                cases.push(integer(self.module, ty, &(&low + step))?);
+            }
         }
         let target = fields.take()?;
         cases.into_iter().try_for_each(|case| {
