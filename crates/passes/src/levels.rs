@@ -7,7 +7,7 @@
 /// What `default<...>` takes.
 pub(crate) const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
 
-const CLEAN: &str = "lower-expect, sroa, gpu(infer-address-spaces, sroa), simplifycfg, \
+const CLEAN: &str = "lower-expect, sroa, gpu(infer-address-spaces, sroa), simplifycfg<changes-only>, \
     instcombine<changes-only>, jump-threading";
 
 const ACROSS: &str = "elim-avail-extern, ipsccp<changes-only>, globalopt";
@@ -17,7 +17,7 @@ const LOOPS: &str =
 
 const MEMORY: &str = "gvn, memcpyopt, dse";
 
-const TIDY: &str = "sroa, instcombine<changes-only>, correlated-propagation, jump-threading, adce";
+const TIDY: &str = "sroa, instcombine<changes-only>, correlated-propagation, adce";
 
 /// What would get in the way of the other passes.
 const FINISH: &str = "lower-constant-intrinsics, gpu(separate-const-offset-from-gep, early-cse, licm), \
@@ -34,8 +34,11 @@ pub(crate) fn pipeline(level: &str) -> Option<String> {
         "Oz" => (5, "only-when-forced", MEMORY),
         _ => return None,
     };
-    let optimise = format!("{LOOPS}, loop-unroll<{unroll}>, simplifycfg, sroa, {memory}, {TIDY}");
-    let inline = format!("inline<threshold={threshold}>, {CLEAN}, loop-unroll<{unroll}>, simplifycfg, sroa");
+    let optimise =
+        format!("{LOOPS}, loop-unroll<{unroll}>, simplifycfg<changes-only>, sroa, {memory}, {TIDY}");
+    let inline = format!(
+        "inline<threshold={threshold}>, {CLEAN}, loop-unroll<{unroll}>, simplifycfg<changes-only>, sroa"
+    );
     // A second look at the calls finds those that memory had hidden.
     let walk = if level == "O3" { format!("{inline}, {optimise}, {inline}") } else { inline };
     Some(format!("inferattrs, cgscc({walk}, function-attrs), {ACROSS}, {optimise}, {FINISH}"))

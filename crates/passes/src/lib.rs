@@ -41,6 +41,7 @@ mod sroa;
 pub mod ssa;
 mod tail_calls;
 mod watch;
+mod weights;
 
 pub use linkage::internalize_where;
 pub use pipeline::{Pipeline, Step};

@@ -66,13 +66,13 @@ impl Register {
 }
 
 impl Registers {
+    pub(crate) const EMPTY: Registers = Registers([Register::EMPTY; REGISTERS]);
+
     #[inline]
-    pub(crate) fn new(root: &Node) -> Registers {
-        let mut registers = Registers([Register::EMPTY; REGISTERS]);
+    pub(crate) fn start(&mut self, root: &Node) {
         // The instruction need not exist, and only its type is ever asked for.
-        registers[0] = Register::of_value(Value::undef(root.ty));
-        registers.open(root, ROOT_OPERANDS);
-        registers
+        self[0] = Register::of_value(Value::undef(root.ty));
+        self.open(root, ROOT_OPERANDS);
     }
 
     /// Puts the operands of `node` in the registers from `base` on.

@@ -80,7 +80,9 @@ impl<'a, 'm> Search<'a, 'm> {
 
     /// After a success it goes on, but only to rules that come earlier.
     fn walk(&mut self, root: &Node, mut goal: Goal) -> Option<Value> {
-        let (steps, mut registers) = (tables::steps(root.operator), Registers::new(root));
+        let steps = tables::steps(root.operator);
+        let mut registers = Registers::EMPTY;
+        registers.start(root);
         let (mut index, mut best) = (0, None);
         while let Some(step) = steps.get(index).map(Step::decode) {
             let advance = match step.test {
@@ -100,16 +102,16 @@ impl<'a, 'm> Search<'a, 'm> {
         best
     }
 
-    /// Whether all rules under a view of the instruction want its subject to be an operation, which it is not.
-    /// Most comparisons are of loads, phis and parameters, and this saves working out their views.
+    /// Whether a view of a comparison has no constant, or all rules under it want its subject to be an operation
+    /// that it is not. Most comparisons are of loads, phis and parameters, and this saves working out their views.
     #[inline]
     fn lacks_subject(&self, view: Step, next: &[u8; Step::SIZE], root: &Node) -> bool {
         let next = Step::decode(next);
-        next.test == Test::Switch
-            && next.register == view.argument as u8
-            && next.skip + 1 == view.skip
-            && root.operator == Operator::ICmp
-            && Node::defining(self.f, root.operands[0]).is_none()
+        let wants_operation =
+            next.test == Test::Switch && next.register == view.argument as u8 && next.skip + 1 == view.skip;
+        root.operator == Operator::ICmp
+            && (!root.operands[1].is_constant()
+                || wants_operation && Node::defining(self.f, root.operands[0]).is_none())
     }
 
     /// How far ahead the steps for the register's operator are.

@@ -9,7 +9,7 @@ use super::{Alias, Aliases, LibFunction, Location, Size, library_function};
 const ERRNO_SIZE: u64 = 8;
 
 /// What the attributes of one argument let the callee do through it.
-fn argument_access(f: &Editor, call: InstId, index: usize) -> ModRef {
+pub fn argument_access(f: &Editor, call: InstId, index: usize) -> ModRef {
     f.arg_attrs(call, index).iter().fold(ModRef::ReadWrite, |access, attrs| {
         access
             & match () {

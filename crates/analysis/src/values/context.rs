@@ -229,6 +229,9 @@ impl Facts {
             )
         };
         let by_conditions = || {
+            // Nothing else tests a value that only this comparison uses.
+            let is_alone = asked.lhs.as_local().is_some_and(|lhs| f.only_user(lhs) == Some(at));
+            (!is_alone).then_some(())?;
             self.find_in_conditions(f, &[asked.lhs, asked.rhs], at, |condition, truth| {
                 find_in_parts(f, condition, truth, LOGIC_DEPTH, &mut |part, truth| {
                     Comparison::of(f, part, truth)?.implies(f, asked)

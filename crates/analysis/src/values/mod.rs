@@ -70,7 +70,7 @@ impl Facts {
         self.recent = Default::default();
         self.is_followed = false;
         let assume = f.module.find_global("llvm.assume");
-        self.has_assumptions = assume.is_some_and(|assume| f.all_operands().contains(&assume.into()));
+        self.has_assumptions = assume.is_some_and(|assume| f.mentions(assume.into()));
     }
 
     fn forget_all(&self, f: &Editor) {

@@ -19,7 +19,7 @@ use planish_ir::{
 
 use crate::Options;
 use crate::call_graph::Wave;
-use usage::{Usage, argument_access};
+use usage::{Usage, access_through};
 
 pub(crate) fn run(program: &mut Program, wave: Wave, _: &Options, threads: Threads) {
     let is_open = |id: &_| {
@@ -125,7 +125,7 @@ fn memory_effects(f: &Editor) -> MemoryEffects {
                 _ if op.opcode.is_call() => {
                     let own = f.call_memory(inst);
                     own.with(MemoryRegion::Argument, own.on(MemoryRegion::Other))
-                        | through_arguments(&|index| argument_access(f, inst, index))
+                        | through_arguments(&|index| access_through(f, inst, index))
                 }
                 _ if f.effects(inst).intersects(Effects::READS | Effects::WRITES) => MemoryEffects::UNKNOWN,
                 _ => continue,

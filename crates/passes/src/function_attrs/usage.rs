@@ -1,5 +1,6 @@
 //! What a function does with a pointer, and with all that is derived from it.
 
+use planish_analysis::argument_access;
 use planish_ir::{Attr, Captured, Captures, Code, Editor, InstId, MemoryRegion, ModRef, Opcode, Use};
 use smallvec::SmallVec;
 
@@ -84,23 +85,15 @@ impl Usage {
             (Usage::ANY, false)
         } else {
             let learnt = Usage::learning((by_return | otherwise) & Captured::ADDRESS);
-            (Usage { access: argument_access(f, call, index), ..learnt }, returns_it)
+            (Usage { access: access_through(f, call, index), ..learnt }, returns_it)
         }
     }
 }
 
 /// What a call does through one of its arguments.
-pub(super) fn argument_access(f: &Editor, call: InstId, index: usize) -> ModRef {
-    let limits = [
-        (Attr::ByVal, ModRef::Read),
-        (Attr::ReadNone, ModRef::None),
-        (Attr::ReadOnly, ModRef::Read),
-        (Attr::WriteOnly, ModRef::Write),
-    ];
-    match limits.into_iter().find(|limit| f.arg_has(call, index, limit.0)) {
-        Some((Attr::ByVal, access)) => access,
-        limit => {
-            f.call_memory(call).on(MemoryRegion::Argument) & limit.map_or(ModRef::ReadWrite, |limit| limit.1)
-        }
+pub(super) fn access_through(f: &Editor, call: InstId, index: usize) -> ModRef {
+    match f.arg_has(call, index, Attr::ByVal) {
+        true => ModRef::Read,
+        false => f.call_memory(call).on(MemoryRegion::Argument) & argument_access(f, call, index),
     }
 }

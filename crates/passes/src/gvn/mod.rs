@@ -84,8 +84,10 @@ impl Gvn {
 
 impl FunctionPass for Gvn {
     fn run(&mut self, f: &mut Editor) {
+        let mut swept = 0;
         for round in 1..=ROUNDS {
-            let is_unsettled = Sweep::run(self, f);
+            let is_unsettled = Sweep::run(self, f, swept);
+            swept = if is_unsettled { 0 } else { f.inst_count() };
             let has_moved = round < ROUNDS && self.move_loads(f);
             if !is_unsettled && !has_moved {
                 break;

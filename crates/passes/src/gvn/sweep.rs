@@ -59,15 +59,17 @@ pub(super) struct Sweep<'a, 'm> {
 }
 
 impl Sweep<'_, '_> {
-    /// Sweeps a function, and says whether another sweep may find more.
-    pub(super) fn run(gvn: &mut Gvn, f: &mut Editor) -> bool {
+    /// Sweeps a function, and says whether another sweep may find more. An earlier one has seen the ids below `swept`.
+    pub(super) fn run(gvn: &mut Gvn, f: &mut Editor, swept: usize) -> bool {
         let (tree, size, edits) = (f.dominators(), f.inst_count(), f.edits());
         gvn.facts.start(f);
         gvn.aliases.start();
         gvn.memory.build(f);
         gvn.values.clear();
-        let state =
-            |inst| ValueState { is_affected: !f.is_settled(InstId::new(inst)), ..ValueState::default() };
+        let state = |inst| ValueState {
+            is_affected: inst >= swept && !f.is_settled(InstId::new(inst)),
+            ..ValueState::default()
+        };
         gvn.values.extend((0..size).map(state));
         let combined = if f.has_settled() { size } else { 0 };
         gvn.blocks.clear();
@@ -240,13 +242,14 @@ impl Sweep<'_, '_> {
     /// Whether the rules could do more for an instruction than when they last saw it.
     #[inline]
     pub(super) fn may_simplify(&mut self, inst: InstId, operands: &[Value]) -> bool {
-        if inst.index() >= self.combined || self.is_trial {
+        if inst.index() >= self.combined {
             return true;
         }
         let is_affected =
             |inst: InstId| inst.index() >= self.combined || self.gvn.values[inst.index()].is_affected;
-        let may =
-            is_affected(inst) || operands.iter().filter_map(|operand| operand.as_local()).any(is_affected);
+        let may = is_affected(inst)
+            || self.is_trial && operands != self.f.operands(inst)
+            || operands.iter().filter_map(|operand| operand.as_local()).any(is_affected);
         self.gvn.values[inst.index()].is_affected = may;
         may
     }
@@ -309,7 +312,7 @@ impl Sweep<'_, '_> {
             cfg::remove_unreachable(f);
         }
         if f.edits() != edits_before {
-            crate::dce::run(f);
+            crate::dce::sweep(f, true);
         }
         has_thinned_a_join
     }

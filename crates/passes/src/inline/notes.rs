@@ -50,7 +50,8 @@ impl<'m> NoteMap<'m> {
         for &(link, node) in chain.iter().rev() {
             let mut node = node.clone();
             node.set(Field::InlinedAt, outer);
-            outer = module.copy_node(node);
+            // The call's node is new, so no other node is like this one.
+            outer = module.add_node(|_| node);
             self.copies.insert(link, outer);
         }
         if location.is_null() { Md::NULL } else { outer }

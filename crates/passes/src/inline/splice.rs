@@ -68,6 +68,7 @@ pub(super) fn splice<'a>(
         splice.copy_block(splice.plan.blocks[index]);
     }
     splice.complete_phis();
+    splice.settle_blocks();
     splice.bound_allocas();
     splice.remove_call();
     splice.revealed
@@ -287,6 +288,24 @@ impl Splice<'_, '_> {
                 operands.extend(is_kept.then(|| [self.value(value), last.into()]).into_iter().flatten());
             }
             self.f.push_operands(self.value(phi.into()).as_local().expect("a phi"), &operands);
+        }
+    }
+
+    /// A block that is copied as it was, between the same neighbours, is as simple as it was.
+    fn settle_blocks(&mut self) {
+        let callee = self.callee;
+        if self.plan.blocks.len() != callee.block_count() || self.unwind.is_some() {
+            return;
+        }
+        for &block in &self.plan.blocks[1..] {
+            let end = callee.terminator(block);
+            let is_decided = callee
+                .operands(end)
+                .iter()
+                .any(|&operand| operand.as_local().is_some() && self.value(operand).is_constant());
+            if callee.block(block).is_settled && callee.opcode(end) != Opcode::Ret && !is_decided {
+                self.f.settle_block(self.blocks[&block].0);
+            }
         }
     }
 

@@ -249,6 +249,7 @@ impl Combiner<'_, '_> {
     /// Exchanges the targets of a branch or the arms of a select, with their weights.
     pub(super) fn swap_outcomes(&mut self, inst: InstId) {
         self.f.keeping_edges(|f| f.swap_operands(inst, 1, 2));
+        self.worklist.is_order_stale |= self.f.opcode(inst).is_terminator();
         let weights =
             self.f.attachment(inst, MdKind::PROF).map_or(&[][..], |md| self.module.tuple_operands(md));
         if let [head @ .., first, second] = weights

@@ -67,7 +67,7 @@ impl FunctionPass for InstCombine {
     fn run(&mut self, f: &mut Editor) {
         for _ in 0..self.sweeps {
             let edits = f.edits();
-            crate::dce::run(f);
+            crate::dce::sweep(f, self.changes_only);
             self.facts.start_following(f);
             self.aliases.start();
             self.worklist.start(f, self.changes_only && f.has_settled());
@@ -99,7 +99,10 @@ impl Combiner<'_, '_> {
         while edits.replace(self.f.edits()) != Some(self.f.edits()) && self.worklist.spend(1) {
             self.remove_allocations();
             if self.f.edits() != first_edits && !self.worklist.blocked.is_empty() {
-                // The edits may have shown that an alloca does not escape.
+                // The edits may have shown that an alloca does not escape, or only later in the order of blocks.
+                if std::mem::take(&mut self.worklist.is_order_stale) {
+                    self.f.forget_dominators();
+                }
                 self.aliases.start();
                 std::mem::take(&mut self.worklist.blocked)
                     .into_iter()

@@ -6,6 +6,8 @@ use planish_analysis::Facts;
 use planish_ir::{BlockId, Editor, EntityRef, InstId, Opcode, Type};
 use smallvec::SmallVec;
 
+use super::integer::SUM_DEPTH;
+
 /// The work allowed for each instruction and each operand of a function. Real code needs under five.
 const FUEL_PER_PART: usize = 16;
 
@@ -40,6 +42,8 @@ pub(super) struct Worklist {
     accesses: Vec<(InstId, BlockId)>,
     /// The loads of allocas that only a possible write kept from being forwarded.
     pub(super) blocked: Vec<InstId>,
+    /// Whether the targets of a branch have changed places since the blocks were put in order.
+    pub(super) is_order_stale: bool,
     seen_edits: u64,
     fuel: usize,
 }
@@ -56,6 +60,7 @@ impl Worklist {
         self.allocations.clear();
         self.accesses.clear();
         self.blocked.clear();
+        self.is_order_stale = false;
         self.seen_edits = f.edits();
         let placed = (0..f.inst_count()).map(InstId::new).filter(|&inst| f.is_placed(inst));
         self.fuel = FUEL_PER_PART * placed.fold(32, |parts, inst| parts + 1 + f.operands(inst).len());
@@ -211,15 +216,24 @@ impl Worklist {
     /// Patterns are several instructions deep.
     #[inline]
     fn push_with_users(&mut self, f: &Editor, inst: InstId) {
-        if matches!(*self.state(inst), State::Visited | State::Settled) {
+        if *self.state(inst) != State::Ahead {
             self.push(inst);
             if f.opcode(inst) <= Opcode::Phi && f.use_count(inst) <= FOLLOWED_USES {
                 f.users(inst).for_each(|user| self.push(user));
             }
-            if f.opcode(inst) == Opcode::InsertElement {
-                self.push_end_of_insertions(f, inst);
+            match f.opcode(inst) {
+                Opcode::InsertElement => self.push_end_of_insertions(f, inst),
+                Opcode::Add | Opcode::Sub => self.push_enclosing_sums(f, inst),
+                _ => {}
             }
         }
+    }
+
+    /// A sum is collected from its root.
+    fn push_enclosing_sums(&mut self, f: &Editor, term: InstId) {
+        let is_sum = |&user: &InstId| matches!(f.opcode(user), Opcode::Add | Opcode::Sub);
+        let sums = std::iter::successors(Some(term), |&inst| f.only_user(inst).filter(is_sum));
+        sums.take(SUM_DEPTH as usize).for_each(|sum| self.push(sum));
     }
 
     /// A chain of insertions is rewritten as a whole, from its end.

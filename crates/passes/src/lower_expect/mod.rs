@@ -7,7 +7,9 @@
 //!
 //! Linear in the size of the function.
 
-use planish_ir::{Code, Editor, EntityRef, InstId, Intrinsic, MdKind, Opcode, Type, Value, View};
+use planish_ir::{Code, Editor, EntityRef, InstId, Intrinsic, Opcode, Value, View};
+
+use crate::weights::set_expected_weights;
 
 /// The odds that LLVM gives a hint without a probability.
 const ODDS: (u32, u32) = (2000, 1);
@@ -62,15 +64,6 @@ fn weigh_users(f: &mut Editor, call: InstId, expected: Value, probability: Optio
         let scaled = |share: f64| (share * f64::from(i32::MAX - 1)).ceil() as u32 + 1;
         let (hot, cold) = probability
             .map_or(ODDS, |share| (scaled(share), scaled((1.0 - share) / (count.max(2) - 1) as f64)));
-        let module = f.module;
-        let weight = |index| {
-            module.md_constant(module.int(Type::I32, (if index == likely { hot } else { cold }).into()))
-        };
-        let operands: Vec<_> = ["branch_weights", "expected"]
-            .map(|word| module.md_string(word))
-            .into_iter()
-            .chain((0..count).map(weight))
-            .collect();
-        f.set_attachment(choice, MdKind::PROF, Some(module.tuple(&operands)));
+        set_expected_weights(f, choice, (0..count).map(|index| if index == likely { hot } else { cold }));
     }
 }

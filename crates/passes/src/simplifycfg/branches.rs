@@ -8,9 +8,9 @@ use planish_ir::{
 use smallvec::SmallVec;
 
 use super::WIDE;
-use super::cases::{set_weights, weights};
 use super::speculate::{cost, is_predictable};
 use crate::cfg::{can_bypass, fold_branch, lift, set_terminator};
+use crate::weights::{set_weights, weights};
 
 /// Folds a branch whose condition is constant, follows from an earlier branch, or does not matter.
 pub(super) fn decide(f: &mut Editor, block: BlockId) -> bool {

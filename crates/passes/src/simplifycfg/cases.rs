@@ -1,9 +1,10 @@
 //! A terminator that chooses by comparing one integer with constants, whether a switch or a branch.
 
 use planish_fold::Build;
-use planish_ir::{BlockId, Code, Editor, InstId, IntPredicate, MdKind, Opcode, Type, Value, View};
+use planish_ir::{BlockId, Code, Editor, IntPredicate, Opcode, Value, View};
 
 use crate::cfg::set_terminator;
+use crate::weights::{set_weights, weights};
 
 #[derive(Clone, Copy)]
 pub(super) struct Case {
@@ -16,22 +17,6 @@ pub(super) struct Case {
 pub(super) struct Cases {
     pub(super) default: Case,
     pub(super) cases: Vec<Case>,
-}
-
-/// The branch weights of an instruction; empty if it has none.
-pub(super) fn weights(f: &Editor, inst: InstId) -> Vec<u32> {
-    let operands = f.attachment(inst, MdKind::PROF).map_or(&[][..], |node| f.module.tuple_operands(node));
-    let operands =
-        operands.split_first().filter(|parts| f.module.as_md_text(*parts.0) == Some(b"branch_weights"));
-    operands.iter().flat_map(|parts| parts.1).filter_map(|&md| Some(f.module.as_md_u64(md)? as u32)).collect()
-}
-
-pub(super) fn set_weights(f: &mut Editor, inst: InstId, weights: impl Iterator<Item = Option<u32>>) {
-    let module = f.module;
-    let numbers = weights.map(|weight| Some(module.md_constant(module.int(Type::I32, weight?.into()))));
-    let operands: Option<Vec<_>> =
-        [Some(module.md_string("branch_weights"))].into_iter().chain(numbers).collect();
-    f.set_attachment(inst, MdKind::PROF, operands.map(|operands| module.tuple(&operands)));
 }
 
 /// The integer that a block's terminator compares with constants.

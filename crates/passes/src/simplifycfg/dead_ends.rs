@@ -51,11 +51,14 @@ fn is_undefined_with(f: &Editor, Use { user, index }: Use, value: Value) -> bool
     }
 }
 
-/// Ends each block where it is sure not to go on.
-pub(super) fn end_at_undefined_behaviour(f: &mut Editor) {
+/// Ends each block, or each that has changed, where it is sure not to go on.
+pub(super) fn end_at_undefined_behaviour(f: &mut Editor, changes_only: bool) {
     for inst in (0..f.inst_count()).map(InstId::new) {
         let opcode = f.opcode(inst);
-        if !matches!(opcode, Opcode::Store | Opcode::Call) || !f.is_placed(inst) {
+        if !matches!(opcode, Opcode::Store | Opcode::Call)
+            || !f.is_placed(inst)
+            || changes_only && f.block(f.block_of(inst)).is_settled
+        {
             continue;
         }
         let positions = if f.opcode(inst) == Opcode::Store {

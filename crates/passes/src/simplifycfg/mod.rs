@@ -33,7 +33,7 @@ const ROUNDS: usize = 4;
 pub(crate) const OPTIONS: &[&str] = &[
     "switch-to-lookup", "no-switch-to-lookup", "hoist-common-insts", "no-hoist-common-insts", "sink-common-insts",
     "no-sink-common-insts", "keep-loops", "no-keep-loops", "speculate-blocks", "no-speculate-blocks",
-    "switch-range-to-icmp", "bonus-inst-threshold=",
+    "switch-range-to-icmp", "bonus-inst-threshold=", "changes-only",
 ];
 
 #[derive(Default)]
@@ -43,6 +43,8 @@ pub(crate) struct SimplifyCfg {
     sinks: bool,
     keeps_loops: bool,
     speculates: bool,
+    /// Whether to pass over what an earlier run has left, unless it or a neighbour has changed.
+    changes_only: bool,
     /// How many instructions besides its condition a block may have, to be folded into its predecessor.
     bonus: usize,
     heads: EntitySet<BlockId>,
@@ -58,6 +60,7 @@ impl SimplifyCfg {
             sinks: options.has("sink-common-insts"),
             keeps_loops: !options.has("no-keep-loops"),
             speculates: !options.has("no-speculate-blocks"),
+            changes_only: options.has("changes-only"),
             bonus: options.number("bonus-inst-threshold").map_or(1, |count| count as usize),
             ..SimplifyCfg::default()
         }
@@ -125,8 +128,17 @@ impl SimplifyCfg {
     fn round(&mut self, f: &mut Editor) -> bool {
         let (edits, tree) = (f.edits(), f.dominators());
         cycle_heads(f, &mut self.heads);
-        tree.order().iter().rev().for_each(|&block| self.schedule(block));
-        let mut fuel = VISITS * self.pending.len() + f.inst_count();
+        for &block in tree.order().iter().rev() {
+            let mut near = [block]
+                .into_iter()
+                .chain(tree.predecessors(block).iter().copied())
+                .chain(f.successors(block));
+            if !self.changes_only || near.any(|block| !f.block(block).is_settled) {
+                self.schedule(block);
+            }
+        }
+        tree.order().iter().for_each(|&block| f.settle_block(block));
+        let mut fuel = VISITS * tree.order().len() + f.inst_count();
         let mut neighbours = Vec::new();
         while let Some(block) = self.pending.pop() {
             self.is_pending.remove(block);
@@ -145,6 +157,8 @@ impl SimplifyCfg {
                     f.only_predecessor(neighbour).into_iter().for_each(|source| self.schedule(source));
                     self.schedule(neighbour);
                 }
+            } else {
+                f.settle_block(block);
             }
         }
         f.edits() != edits
@@ -153,7 +167,10 @@ impl SimplifyCfg {
 
 impl FunctionPass for SimplifyCfg {
     fn run(&mut self, f: &mut Editor) {
-        dead_ends::end_at_undefined_behaviour(f);
+        if self.changes_only && f.blocks().all(|block| f.block(block).is_settled) {
+            return;
+        }
+        dead_ends::end_at_undefined_behaviour(f, self.changes_only);
         remove_unreachable(f);
         blocks::merge_returns(f);
         for _ in 0..ROUNDS {

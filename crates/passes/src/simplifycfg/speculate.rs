@@ -6,8 +6,8 @@ use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, MdKind, Opcode, Value
 use smallvec::SmallVec;
 
 use super::WIDE;
-use super::cases::weights;
 use crate::cfg::{lift, set_terminator};
+use crate::weights::weights;
 
 /// How many cheap instructions and selects may replace a branch.
 const BUDGET: usize = 4;

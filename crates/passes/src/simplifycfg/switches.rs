@@ -5,8 +5,9 @@ use planish_fold::Build;
 use planish_ir::{BlockId, Code, Editor, HashSet, Int, IntPredicate, Intrinsic, Opcode, Value, View};
 
 use super::WIDE;
-use super::cases::{Case, Cases, compared, set_weights};
+use super::cases::{Case, Cases, compared};
 use crate::cfg::{can_bypass, fold_branch, set_terminator};
+use crate::weights::set_weights;
 
 pub(super) fn is_unreachable(f: &Editor, block: BlockId) -> bool {
     f.first_inst(block).is_some_and(|first| f.opcode(first) == Opcode::Unreachable)

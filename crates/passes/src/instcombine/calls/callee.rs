@@ -38,6 +38,11 @@ impl Combiner<'_, '_> {
     #[inline]
     pub(super) fn callee(&mut self, call: InstId) -> Callee {
         let Some(id) = self.f.operand(call, 0).as_global() else { return Callee::Other };
+        let name = self.module.global_name(id);
+        // Most mangled names are longer than any in the library.
+        if name.len() > 64 && !name.starts_with(b"llvm.") {
+            return Callee::Other;
+        }
         *self.callees.0.entry(id).or_insert_with(|| Callee::named(self.module, id))
     }
 

@@ -47,10 +47,8 @@ impl Combiner<'_, '_> {
     /// A constant string without its terminator, cut off after `limit` bytes.
     fn bounded_string(&self, pointer: Value, limit: u64) -> Option<Vec<u8>> {
         let mut bytes = self.constant_bytes(pointer, limit)?;
-        let length = bytes
-            .iter()
-            .position(|&byte| byte == 0)
-            .or((bytes.len() as u64 == limit).then_some(bytes.len()))?;
+        let terminated = std::ffi::CStr::from_bytes_until_nul(&bytes).ok().map(std::ffi::CStr::count_bytes);
+        let length = terminated.or((bytes.len() as u64 == limit).then_some(bytes.len()))?;
         bytes.truncate(length);
         Some(bytes)
     }

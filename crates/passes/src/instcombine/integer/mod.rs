@@ -10,7 +10,7 @@ mod sum;
 use planish_ir::{Flags, InstId, Op, Opcode, Value};
 
 use super::{Combiner, Rewrite};
-pub(super) use sum::Sum;
+pub(super) use sum::{SUM_DEPTH, Sum};
 
 impl Combiner<'_, '_> {
     pub(super) fn integer_operation(&mut self, inst: InstId) -> Rewrite {

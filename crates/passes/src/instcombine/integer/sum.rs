@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use crate::instcombine::{Combiner, Rewrite};
 
 /// How many instructions deep a sum is followed.
-const DEPTH: u32 = 4;
+pub(in crate::instcombine) const SUM_DEPTH: u32 = 4;
 
 pub(in crate::instcombine) struct Sum {
     /// Values with their factors, which are not zero.
@@ -96,8 +96,10 @@ impl Combiner<'_, '_> {
             return;
         }
         let dies = dies && (value == self.at.into() || self.f.has_one_use(value));
-        let parts =
-            value.as_local().filter(|_| depth < DEPTH).and_then(|inst| self.as_linear(inst, factor.with(1)));
+        let parts = value
+            .as_local()
+            .filter(|_| depth < SUM_DEPTH)
+            .and_then(|inst| self.as_linear(inst, factor.with(1)));
         sum.met_shared |= parts.is_some() && !dies;
         match parts.filter(|_| dies || shared && depth < 3) {
             Some(parts) => {
