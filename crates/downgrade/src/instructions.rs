@@ -3,7 +3,7 @@
 use planish_analysis::Facts;
 use planish_fold::{Build, Builder};
 use planish_ir::{
-    Access, BlockId, Code, Editor, EntityRef, Flags, HashSet, InstId, Intrinsic, MdKind, Module, Name, Notes,
+    Access, BlockId, Code, Editor, EntityRef, Flags, HashMap, InstId, Intrinsic, MdKind, Module, Name, Notes,
     Op, Opcode, Program, Release, RmwOp, Threads, Type, Value,
 };
 
@@ -45,7 +45,7 @@ pub(crate) fn downgrade(
     let is_newer = |module: &Module, id| {
         intrinsic_name(module, id).is_some_and(|name| intrinsics::is_newer(module, release, name))
     };
-    let scratch = || Rewriter { release, layout, facts: Facts::default(), current: HashSet::default() };
+    let scratch = || Rewriter { release, layout, facts: Facts::default(), are_newer: HashMap::default() };
     let outcomes = program.edit_functions(
         threads,
         |_| true,
@@ -61,8 +61,8 @@ struct Rewriter<'a> {
     release: Release,
     layout: &'a OldLayout,
     facts: Facts,
-    /// The callees that are known to need no change.
-    current: HashSet<Value>,
+    /// Whether the release lacks each intrinsic that has been met.
+    are_newer: HashMap<Value, bool>,
 }
 
 impl Rewriter<'_> {
@@ -197,16 +197,13 @@ impl Rewriter<'_> {
             f.truncate_operands(call, 2);
             f.set_op(call, module.change_call_site(f.op(call), |site| site.bundles = Box::default()));
         }
-        let name = callee
-            .as_global()
-            .filter(|_| !self.current.contains(&callee))
-            .and_then(|id| intrinsic_name(module, id));
-        match name.filter(|name| !name.ends_with('\0') && intrinsics::is_newer(module, self.release, name)) {
-            Some(name) => intrinsics::replace(&mut f.before(call), self.release, call, name).map(Some),
-            None => {
-                self.current.extend(name.map(|_| callee));
-                Ok(None)
-            }
+        let Some(name) = callee.as_global().and_then(|id| intrinsic_name(module, id)) else {
+            return Ok(None);
+        };
+        let is_newer = || !name.ends_with('\0') && intrinsics::is_newer(module, self.release, name);
+        match *self.are_newer.entry(callee).or_insert_with(is_newer) {
+            true => intrinsics::replace(&mut f.before(call), self.release, call, name).map(Some),
+            false => Ok(None),
         }
     }
 

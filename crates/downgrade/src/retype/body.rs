@@ -9,6 +9,7 @@ use super::Retyper;
 use crate::{Expressed, refuse};
 
 /// What becomes of one instruction.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Plan {
     pub(super) op: Op,
     /// The type that each operand must have; `None` if any will do.

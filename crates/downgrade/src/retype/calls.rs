@@ -1,6 +1,8 @@
 //! The type that a call is made with, and the declaration that an intrinsic needs for it.
 
-use planish_ir::{Attr, CallSite, Code, Constant, FunctionRef, GlobalId, InstId, Op, Opcode, Type, TypeData};
+use planish_ir::{
+    Attr, CallSite, Code, Constant, FunctionRef, GlobalId, InstId, Op, Opcode, Type, TypeData, Value,
+};
 
 use super::body::Plan;
 use super::{Retyper, is_redeclared};
@@ -46,6 +48,22 @@ const POINTEES: &[(&str, Place, Pointee, bool)] = &[
 
 impl Retyper<'_> {
     pub(super) fn call(&mut self, f: FunctionRef, call: InstId, plan: &mut Plan) -> Expressed<()> {
+        // Of an ordinary callee, only the address space matters.
+        let callee = f.operand(call, 0);
+        let is_special = callee.as_interned().is_some()
+            || callee.as_global().is_some_and(|id| intrinsic_name(self.module, id).is_some());
+        let key = Plan {
+            callee: Some(if is_special { callee } else { Value::poison(f.ty(callee)) }),
+            ..plan.clone()
+        };
+        if let Some(known) = self.memory.calls.get(&key) {
+            plan.clone_from(known);
+            return Ok(());
+        }
+        self.new_call(f, call, plan).map(|()| _ = self.memory.calls.insert(key, plan.clone()))
+    }
+
+    fn new_call(&mut self, f: FunctionRef, call: InstId, plan: &mut Plan) -> Expressed<()> {
         let (module, site, callee, args) = (self.module, f.call_site(call), f.operand(call, 0), f.args(call));
         let signature = module.signature(site.function_type);
         let intrinsic =

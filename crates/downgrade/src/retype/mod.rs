@@ -16,15 +16,18 @@ mod calls;
 mod constants;
 mod types;
 
+use std::cell::RefCell;
+
 use planish_ir::{
     AttrSet, Attributes, Global, GlobalId, GlobalKind, HashMap, Md, Module, Program, Release, StructBody,
     Threads, Type, Value,
 };
-use planish_pointee::{Hints, Pointees};
+use planish_pointee::{Hints, Pointees, Typed};
 
 use crate::declarations::{self, intrinsic_name};
 use crate::layout::OldLayout;
 use crate::{Expressed, attributes};
+use body::Plan;
 
 /// What all threads share.
 #[derive(Clone, Copy)]
@@ -39,6 +42,11 @@ struct Target<'a> {
 #[derive(Default)]
 struct Memory {
     types: HashMap<Type, Type>,
+    deduced: HashMap<Typed, Type>,
+    /// By pointee and address space.
+    pointers: RefCell<HashMap<(Type, u32), Type>>,
+    /// What a call becomes, by what it would be without regard to its callee and its attributes.
+    calls: HashMap<Plan, Plan>,
     /// Each with its new type.
     constants: HashMap<Value, (Value, Type)>,
     attributes: HashMap<Attributes, Attributes>,

@@ -10,7 +10,12 @@ impl Retyper<'_> {
     /// A pointer as the release has it.
     pub(super) fn pointer(&self, pointee: Type, space: u32) -> Type {
         if self.target.pointees.is_some() {
-            self.module.typed_pointer(pointee, space)
+            *self
+                .memory
+                .pointers
+                .borrow_mut()
+                .entry((pointee, space))
+                .or_insert_with(|| self.module.typed_pointer(pointee, space))
         } else {
             Type::pointer(space)
         }
@@ -86,13 +91,16 @@ impl Retyper<'_> {
     }
 
     pub(super) fn typed(&mut self, typed: Typed) -> Expressed<Type> {
-        match typed.shape() {
-            Shape::Plain(ty) => self.ty(ty),
-            Shape::Function(id) => self.value_type(id),
+        let new = match typed.shape() {
+            Shape::Plain(ty) => return self.ty(ty),
+            _ if let Some(&known) = self.memory.deduced.get(&typed) => return Ok(known),
+            Shape::Function(id) => self.value_type(id)?,
             Shape::Pointer { space, pointee } => {
-                self.typed(pointee).map(|pointee| self.pointer(pointee, space))
+                self.typed(pointee).map(|pointee| self.pointer(pointee, space))?
             }
-        }
+        };
+        self.memory.deduced.insert(typed, new);
+        Ok(new)
     }
 
     /// What a global holds; for a function, its type.
