@@ -314,6 +314,9 @@ impl Writer<'_> {
 
     /// An integer constant, in every lane if `ty` is a vector.
     fn int(&mut self, ty: Type, number: i64) -> Word {
+        if !self.module.scalar_type(ty).is_int() {
+            return self.fail("the builtin needs an integer where this call has another type");
+        }
         self.value(self.module.int(ty, number))
     }
 
