@@ -64,7 +64,7 @@ pub extern "C" fn planish_module_to_text(
     module: &Module,
     text: &mut MaybeUninit<Option<Box<Buffer>>>,
 ) -> Option<Box<Error>> {
-    produce(text, || Ok(Buffer::new(module.0.to_text())))
+    produce(text, || Ok(Buffer::new(module.0.try_to_text()?)))
 }
 
 /// Writes the module as LLVM 22 bitcode.
@@ -83,7 +83,7 @@ pub extern "C" fn planish_module_into_text(
     llvm_version: u32,
     text: &mut MaybeUninit<Option<Box<Buffer>>>,
 ) -> Option<Box<Error>> {
-    produce(text, || Ok(Buffer::new(module.0.downgrade(llvm_version)?.to_text())))
+    produce(text, || Ok(Buffer::new(module.0.downgrade(llvm_version)?.try_to_text()?)))
 }
 
 /// Writes the module as bitcode for a major version of LLVM from 7 to 22, and frees it.

@@ -21,14 +21,6 @@ impl Module {
 
     /// The module as LLVM 22 bitcode. The format cannot hold metadata that is passed as a variable argument.
     pub fn to_bitcode(&self) -> Result<Vec<u8>, Error> {
-        self.collect_bitcode(|bytes| self.write_bitcode(bytes))
-    }
-
-    pub(crate) fn collect_bitcode(
-        &self,
-        write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
-    ) -> Result<Vec<u8>, Error> {
-        let mut bytes = Vec::new();
-        write(&mut bytes).map(|()| bytes).map_err(|cause| Error::from_io(&self.name, cause))
+        self.collect_bytes(|bytes| self.write_bitcode(bytes))
     }
 }

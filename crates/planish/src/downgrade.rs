@@ -49,14 +49,22 @@ impl Downgraded {
         self.module.write_text_for(self.release, sink)
     }
 
-    /// The module as text.
+    /// The module as text. Only an [internal error](Error::is_internal) can prevent that.
+    pub fn try_to_text(&self) -> Result<String, Error> {
+        self.module.collect_text(|text| self.write_text(text))
+    }
+
+    /// [`Downgraded::try_to_text`], for tests and messages.
+    ///
+    /// # Panics
+    /// At an internal error.
     pub fn to_text(&self) -> String {
-        crate::module::collect_text(|text| self.write_text(text))
+        self.try_to_text().expect("a module can be printed")
     }
 
     /// The module as bitcode.
     pub fn to_bitcode(&self) -> Result<Vec<u8>, Error> {
-        self.module.collect_bitcode(|bytes| self.write_bitcode(bytes))
+        self.module.collect_bytes(|bytes| self.write_bitcode(bytes))
     }
 
     /// Writes the module as bitcode.

@@ -69,17 +69,31 @@ impl Module {
         })
     }
 
-    /// The module as LLVM 22 text.
+    /// The module as LLVM 22 text. Only an [internal error](Error::is_internal) can prevent that.
+    pub fn try_to_text(&self) -> Result<String, Error> {
+        self.collect_text(|text| self.write_text(text))
+    }
+
+    /// [`Module::try_to_text`], for tests and messages.
     ///
     /// # Panics
-    /// At an [internal error](Error::is_internal), which [`Module::write_text`] returns instead.
+    /// At an internal error.
     pub fn to_text(&self) -> String {
-        collect_text(|text| self.write_text(text))
+        self.try_to_text().expect("a module can be printed")
     }
-}
 
-pub(crate) fn collect_text(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> String {
-    let mut text = Vec::new();
-    write(&mut text).expect("memory takes every write");
-    String::from_utf8(text).expect("the printer escapes every byte past ASCII")
+    pub(crate) fn collect_bytes(
+        &self,
+        write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
+    ) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        write(&mut bytes).map(|()| bytes).map_err(|cause| Error::from_io(&self.name, cause))
+    }
+
+    pub(crate) fn collect_text(
+        &self,
+        write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
+    ) -> Result<String, Error> {
+        String::from_utf8(self.collect_bytes(write)?).map_err(|cause| Error::in_file(&self.name, cause))
+    }
 }

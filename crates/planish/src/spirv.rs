@@ -79,8 +79,10 @@ impl Module {
     pub fn into_spirv(mut self, options: &SpirvOptions) -> Result<Spirv, Error> {
         let settings = options.parse()?;
         self.verify_edits()?;
-        planish_spirv::prepare(&mut self.program.module)
-            .map_err(|fault| Error::unlocated(&self.name, &fault))?;
+        Error::guard(&self.name, || {
+            planish_spirv::prepare(&mut self.program.module)
+                .map_err(|fault| Error::unlocated(&self.name, &fault))
+        })?;
         if options.level > 0 {
             self.optimize(&format!("default<O{}>", options.level).parse()?)?;
         }

@@ -1,5 +1,6 @@
 //! Damaged input is refused or read; it is never an internal error, and never makes a bad module.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use planish::{Error, Module, ReadOptions};
@@ -17,22 +18,19 @@ fn bitcode() -> Vec<u8> {
     read(SAMPLE).unwrap().to_bitcode().unwrap()
 }
 
-/// Says whether the input is refused.
-fn survive(bytes: &[u8], damage: std::fmt::Arguments) -> bool {
-    let outcome = read(bytes).map(|module| read(module.to_text().as_bytes()).map(drop));
-    match outcome {
-        Ok(again) => again.unwrap_or_else(|error| panic!("{damage}: what is written is refused: {error}")),
-        Err(ref error) => {
-            assert!(!error.is_internal(), "{damage}: {error}");
-            return true;
-        }
-    }
-    false
+/// Why the input is refused, if it is.
+fn refusal(bytes: &[u8], damage: std::fmt::Arguments) -> Option<Error> {
+    let outcome = read(bytes).map(|module| {
+        read(module.to_text().as_bytes())
+            .unwrap_or_else(|error| panic!("{damage}: what is written is refused: {error}"))
+    });
+    outcome.err().inspect(|error| assert!(!error.is_internal(), "{damage}: {error}"))
 }
 
 #[test]
 fn every_truncation_of_text() {
-    let refused = (0..SAMPLE.len()).filter(|&end| survive(&SAMPLE[..end], format_args!("cut at {end}")));
+    let refused =
+        (0..SAMPLE.len()).filter(|&end| refusal(&SAMPLE[..end], format_args!("cut at {end}")).is_some());
     assert!(refused.count() > SAMPLE.len() * 9 / 10);
 }
 
@@ -40,7 +38,7 @@ fn every_truncation_of_text() {
 fn every_truncation_of_bitcode() {
     let whole = bitcode();
     for end in 1..whole.len() {
-        assert!(survive(&whole[..end], format_args!("cut at {end}")), "cut at {end}, and read");
+        assert!(refusal(&whole[..end], format_args!("cut at {end}")).is_some(), "cut at {end}, and read");
     }
 }
 
@@ -49,7 +47,7 @@ fn one_flipped_bit_in_each_byte_of_bitcode() {
     for mut bytes in [bitcode(), OLD_SAMPLE.to_vec()] {
         for place in 4..bytes.len() {
             bytes[place] ^= 1 << (place % 8);
-            survive(&bytes, format_args!("byte {place} of {}", bytes.len()));
+            refusal(&bytes, format_args!("byte {place} of {}", bytes.len()));
             bytes[place] ^= 1 << (place % 8);
         }
     }
@@ -116,18 +114,24 @@ fn names_in_bitcode_are_ones_that_text_can_have() {
 fn every_flipped_bit_in_attributes_and_debug_info() {
     let source = r#"declare void @f(ptr captures(address, ret: provenance) initializes((0, 4)), float nofpclass(nan))
         declare ptr @g() allockind("alloc") uwtable
-        declare void @llvm.unknown() willreturn
+        declare void @llvm.unknown(ptr elementtype(i8)) willreturn
         !llvm.dbg.cu = !{!0}
         !llvm.module.flags = !{!2}
         !0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1)
         !1 = !DIFile(filename: "a.c", directory: "")
         !2 = !{i32 2, !"Debug Info Version", i32 3}"#;
     let mut bytes = read(source.as_bytes()).unwrap().to_bitcode().unwrap();
+    let mut causes = HashSet::new();
     for bit in 32..8 * bytes.len() {
         bytes[bit / 8] ^= 1 << (bit % 8);
-        survive(&bytes, format_args!("bit {bit}"));
+        causes.extend(
+            refusal(&bytes, format_args!("bit {bit}"))
+                .and_then(|error| Some(error.cause().rsplit(": ").next()?.to_owned())),
+        );
         bytes[bit / 8] ^= 1 << (bit % 8);
     }
+    // The name of the file has come to refer to a node, or ahead.
+    assert!(causes.contains("a field of debug info needs a string"));
 }
 
 struct Panicking;
@@ -150,4 +154,27 @@ fn a_panic_while_writing_is_an_internal_error() {
         assert!(error.is_internal());
         assert_eq!(error.cause(), "internal error in the writer: on purpose");
     }
+}
+
+#[test]
+fn a_panic_while_editing_is_an_internal_error() {
+    let mut module = read(b"define void @f() { ret void }").unwrap();
+    let error = module.edit("f", |_| -> Result<(), Error> { panic!("on purpose") }).unwrap_err();
+    assert!(error.is_internal());
+    assert_eq!(error.cause(), "internal error in the edit of '@f': on purpose");
+    assert!(module.to_text().contains("declare void @f()"));
+}
+
+#[test]
+fn an_integer_in_bitcode_is_one_that_text_can_have() {
+    // All words of a negative number are stored, so a change to any of them makes it long.
+    let mut bytes = read(b"@g = global i200000 -2").unwrap().to_bitcode().unwrap();
+    let near_the_top = bytes.len() * 3 / 4;
+    let refusals = (0..6).filter_map(|bit| {
+        bytes[near_the_top] ^= 1 << bit;
+        let cause = refusal(&bytes, format_args!("bit {bit}")).map(|error| error.cause().to_owned());
+        bytes[near_the_top] ^= 1 << bit;
+        cause
+    });
+    assert!({ refusals }.any(|cause| cause.ends_with("an integer constant has at most 131072 bits")));
 }

@@ -257,11 +257,11 @@ fn an_edited_module_is_verified_before_it_is_relied_on() -> Outcome {
 }
 
 #[test]
-#[should_panic = "the value belongs to another Function or Editor"]
 fn a_value_does_not_outlive_its_editor() {
     let mut module: Module = SUM.parse().unwrap();
     let stale = module.edit("main", |f| Ok(f.all_instructions()[0])).unwrap();
-    _ = module.edit("main", |f| f.erase(stale));
+    let error = module.edit("main", |f| f.erase(stale)).unwrap_err();
+    assert!(error.is_internal() && error.cause().contains("the value belongs to another Function or Editor"));
 }
 
 #[test]

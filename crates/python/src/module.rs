@@ -155,7 +155,7 @@ impl Module {
 
     /// The module as LLVM 22 text. `str(module)` gives the same.
     fn to_text(&self, py: Python) -> PyResult<String> {
-        self.with(py, |module| Ok(module.to_text()))
+        self.with(py, |module| module.try_to_text())
     }
 
     fn __str__(&self, py: Python) -> PyResult<String> {
@@ -169,7 +169,7 @@ impl Module {
 
     /// The module as text for a major version of LLVM from 7 to 22.
     fn into_text(&self, py: Python, llvm_version: u32) -> PyResult<String> {
-        detached(py, || Ok(self.take()?.downgrade(llvm_version)?.to_text()))
+        detached(py, || self.take()?.downgrade(llvm_version)?.try_to_text())
     }
 
     /// The module as bitcode for a major version of LLVM from 7 to 22.

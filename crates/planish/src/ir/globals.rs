@@ -1,7 +1,7 @@
 //! Listing, adding and changing the functions, variables and named types of a module.
 
 use planish_ir::{
-    self as inner, Attr, AttrUse, Body, EditorMemory, Global, GlobalId, GlobalKind, IntrinsicSpec,
+    self as inner, Attr, AttrUse, Body, Crash, EditorMemory, Global, GlobalId, GlobalKind, IntrinsicSpec,
 };
 
 use super::constant::find_global;
@@ -124,9 +124,9 @@ impl Module {
 impl Module {
     fn change<Out>(&mut self, work: impl FnOnce(&mut inner::Module) -> Checked<Out>) -> Result<Out, Error> {
         self.is_edited = true;
-        let outcome = work(&mut self.program.module);
+        let outcome = Error::guard(&self.name, || work(&mut self.program.module).map_err(Error::new));
         self.program.module.list_requested();
-        outcome.map_err(Error::new)
+        outcome
     }
 
     /// Gives a name to a [`Type::Struct`] or a [`Type::PackedStruct`], and returns the [`Type::Named`].
@@ -178,7 +178,8 @@ impl Module {
         self.edit(name, build).inspect_err(|_| self.program.set_body(id, None))
     }
 
-    /// Changes a function that is defined. If `work` fails, the edits that it has made stay.
+    /// Changes a function that is defined. If `work` fails, the edits that it has made stay. If it panics, that
+    /// is an [internal error](Error::is_internal), and the function is left as a declaration.
     pub fn edit<Out>(
         &mut self,
         name: &str,
@@ -187,9 +188,14 @@ impl Module {
         let id = self.change(|module| find_global(module, name))?;
         let inner::Program { module, bodies } = &mut self.program;
         let body = bodies[id].as_mut().ok_or_else(|| Error::new(format!("'@{name}' has no body")))?;
-        let outcome =
-            inner::Editor::edit(module, id, body, &mut EditorMemory::default(), |f| Editor::lend(f, work));
+        let edit =
+            || inner::Editor::edit(module, id, body, &mut EditorMemory::default(), |f| Editor::lend(f, work));
+        let outcome = Error::guard(&self.name, || Crash::during(|| format!("the edit of '@{name}'"), edit));
         module.list_requested();
+        // A panic has taken the body with it.
+        if body.block_count() == 0 {
+            self.program.set_body(id, None);
+        }
         outcome
     }
 
