@@ -27,7 +27,7 @@ use clap::Parser;
 use planish::Error;
 
 #[global_allocator]
-static ALLOCATOR: allocator::Allocator = allocator::Allocator::new();
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 /// `EX_SOFTWARE`. Status 1 is for bad input.
 const INTERNAL_ERROR: u8 = 70;
