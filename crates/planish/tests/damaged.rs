@@ -134,6 +134,20 @@ fn every_flipped_bit_in_attributes_and_debug_info() {
     assert!(causes.contains("a field of debug info needs a string"));
 }
 
+#[test]
+fn a_block_address_is_in_the_space_of_its_function() {
+    let source = "@g = global ptr addrspace(1) blockaddress(@f, %b)
+        define void @f() addrspace(1) { br label %b b: ret void }";
+    let mut bytes = read(source.as_bytes()).unwrap().to_bitcode().unwrap();
+    let refusals = (32..8 * bytes.len()).filter_map(|bit| {
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        let error = refusal(&bytes, format_args!("bit {bit}"));
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        error
+    });
+    assert_ne!(refusals.filter(|error| error.cause().ends_with("does not suit its type")).count(), 0);
+}
+
 struct Panicking;
 
 impl Write for Panicking {

@@ -301,7 +301,7 @@ impl Loader<'_> {
             Form::BlockAddress(block) => {
                 let (function, slot) = (global()?, block.min(u32::MAX.into()) as u32);
                 self.scope.findings.addressed_blocks.push((function, slot));
-                module.constant(ty, Constant::BlockAddress { function, slot })
+                module.constant(types[0], Constant::BlockAddress { function, slot })
             }
             Form::DsoLocalEquivalent => {
                 module.constant(types[0], Constant::DsoLocalEquivalent(global()?.into()))
