@@ -113,6 +113,7 @@ fn names_in_bitcode_are_ones_that_text_can_have() {
 #[test]
 fn every_flipped_bit_in_attributes_and_debug_info() {
     let source = r#"declare void @f(ptr captures(address, ret: provenance) initializes((0, 4)), float nofpclass(nan))
+        declare void @h(ptr readonly)
         declare ptr @g() allockind("alloc") uwtable
         declare void @llvm.unknown(ptr elementtype(i8)) willreturn
         !llvm.dbg.cu = !{!0}
@@ -132,6 +133,7 @@ fn every_flipped_bit_in_attributes_and_debug_info() {
     }
     // The name of the file has come to refer to a node, or ahead.
     assert!(causes.contains("a field of debug info needs a string"));
+    assert!(causes.iter().any(|cause| cause.ends_with("' needs a type")));
 }
 
 #[test]

@@ -55,8 +55,14 @@ fn exclusions(attrs: &Attrs) -> Check {
     Ok(())
 }
 
-pub(crate) fn placement(kind: Attr, place: AttrUse) -> Check {
+/// What the text reader asks of the attribute of a value. Bitcode can hold others.
+pub(crate) fn form((kind, value): (Attr, u64), place: AttrUse) -> Check {
     ensure!(kind.usage().contains(place), "'{}' cannot stand here", kind.name());
+    ensure!(
+        !kind.has_type() || Type::from_bits(value as u32) != Type::VOID,
+        "'{}' needs a type",
+        kind.name()
+    );
     Ok(())
 }
 
@@ -64,7 +70,7 @@ pub(crate) fn placement(kind: Attr, place: AttrUse) -> Check {
 pub(crate) fn value(module: &Module, attrs: &Attrs, ty: Type, place: AttrUse) -> Check {
     for (kind, value) in attrs.iter() {
         let usage = kind.usage();
-        placement(kind, place)?;
+        form((kind, value), place)?;
         let fits = match kind {
             Attr::NoUndef => ty != Type::VOID,
             Attr::WriteOnly => true,

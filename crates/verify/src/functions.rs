@@ -43,15 +43,13 @@ pub(crate) fn check(context: &Context, id: GlobalId, function: &Function) -> Che
         attributes::check(context, function.attributes, signature, Holder::Function)?;
     } else {
         attributes::function_placement(module.attrs(function.attributes.function))?;
-        for (kind, _) in module.attrs(function.attributes.result).iter() {
-            attributes::placement(kind, AttrUse::RESULT)?;
-        }
-    }
-    for (&set, &ty) in module.param_sets(function.attributes.params).iter().zip(&signature.params) {
-        let is_misplaced = |(kind, _): (Attr, u64)| !kind.usage().contains(AttrUse::PARAM);
-        if is_intrinsic && (module.attrs(set).has(Attr::ImmArg) || module.attrs(set).iter().any(is_misplaced))
-        {
-            attributes::value(module, module.attrs(set), ty, AttrUse::PARAM)?;
+        let form = |set, place| module.attrs(set).iter().try_for_each(|entry| attributes::form(entry, place));
+        form(function.attributes.result, AttrUse::RESULT)?;
+        for (&set, &ty) in module.param_sets(function.attributes.params).iter().zip(&signature.params) {
+            form(set, AttrUse::PARAM)?;
+            if module.attrs(set).has(Attr::ImmArg) {
+                attributes::value(module, module.attrs(set), ty, AttrUse::PARAM)?;
+            }
         }
     }
     ensure!(

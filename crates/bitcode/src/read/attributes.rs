@@ -172,9 +172,7 @@ impl Group<'_> {
             form::TYPE => {
                 let kind =
                     Some(kind(fields.take()?)?).filter(|kind| kind.has_type()).or_invalid(WRONG_FORM)?;
-                let ty = types.get(fields.take()?)?.ty;
-                require(ty != Type::VOID, "an attribute cannot have the type 'void'")?;
-                self.attrs.set(kind, ty.to_bits().into());
+                self.attrs.set(kind, types.get(fields.take()?)?.ty.to_bits().into());
             }
             form::RANGE => {
                 require(kind(fields.take()?)? == Attr::Range, WRONG_FORM)?;
