@@ -29,6 +29,9 @@ pub(crate) fn is_machine_width(width: u32) -> bool {
     matches!(width, 8 | 16 | 32 | 64)
 }
 
+/// Why an atomic access of any other width is refused.
+pub(crate) const ODD_ATOMIC: &str = "atomics must have 8, 16, 32 or 64 bits";
+
 /// The narrowest integer that has a machine width and at least `width` bits, up to 64.
 pub(crate) fn container(width: u32) -> Type {
     Type::int(width.next_power_of_two().clamp(8, 64))

@@ -16,7 +16,7 @@ mod legalize;
 mod module;
 mod target;
 
-use planish_ir::{Code, EntityRef, Fault, InstId, Linkage, Module, Opcode, Program, Threads};
+use planish_ir::{Code, EntityRef, Fault, GlobalId, InstId, Linkage, Module, Opcode, Program, Threads};
 
 pub use assembly::disassemble;
 pub use target::{Options, Version};
@@ -60,6 +60,14 @@ pub fn compile(program: &mut Program, options: &Options, threads: Threads) -> Re
     module::assemble(&context, &fragments.into_iter().collect::<Result<Vec<_>, _>>()?)
 }
 
+/// Whether a global is a kernel with a body, which becomes an entry point.
+fn is_kernel(module: &Module, id: GlobalId) -> bool {
+    module
+        .global(id)
+        .as_function()
+        .is_some_and(|function| function.defined && function.convention.is_kernel())
+}
+
 /// Why an instruction, or a parameter, cannot be compiled.
 #[cold]
 fn refuse<'m>(f: &impl Code<'m>, inst: InstId, cause: &str) -> Fault {
@@ -79,6 +87,6 @@ fn refuse<'m>(f: &impl Code<'m>, inst: InstId, cause: &str) -> Fault {
 
 /// Why a global cannot be compiled.
 #[cold]
-fn refuse_global(module: &Module, id: planish_ir::GlobalId, cause: &str) -> Fault {
+fn refuse_global(module: &Module, id: GlobalId, cause: &str) -> Fault {
     Fault::new(module.global(id).origin, format!("cannot compile @{}: {cause}", module.display_name(id)))
 }

@@ -1,11 +1,12 @@
 //! Knows OpenCL's builtin functions by name, and tells pointee deduction what they take.
 //!
-//! Only declarations are builtins. One whose parameters do not fit its name is an ordinary import.
+//! Only declarations are builtins. One whose types do not fit its name is an ordinary import.
 
 mod groups;
 mod handles;
 mod hints;
 mod mangling;
+mod signatures;
 mod spirv_names;
 mod table;
 
@@ -181,7 +182,8 @@ fn recognize(module: &Module, id: GlobalId) -> Option<Known<'_>> {
             name if name.starts_with("__spirv_") => {
                 spirv_names::function(&name["__spirv_".len()..], &declaration)?
             }
-            name if is_mangled => table::mangled(name, &declaration)?,
+            name if is_mangled => table::mangled(name, &declaration)
+                .filter(|&(builtin, arity)| params.len() >= arity && declaration.fits(builtin, arity))?,
             name => table::unmangled(name)?,
         }
     };

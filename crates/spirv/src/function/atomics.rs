@@ -8,6 +8,7 @@ use super::calls::Operands;
 use super::{Word, Writer};
 use crate::builtins::atomic_type;
 use crate::grammar::float_atomic;
+use crate::legality::{ODD_ATOMIC, is_machine_width};
 
 const ALL_MEMORY: MemorySemantics =
     MemorySemantics::WORKGROUP_MEMORY.union(MemorySemantics::CROSS_WORKGROUP_MEMORY);
@@ -217,7 +218,12 @@ impl Writer<'_> {
     /// That of C11 has the expected value in memory, and says whether it found it.
     fn compare_exchange(&mut self, is_c11: bool, args: &[Value]) -> Word {
         let (given, mut new) = (self.f.ty(args[2]), self.value(args[2]));
-        let ty = Type::int(self.module.bit_size(given) as u32);
+        let Some(bits) =
+            u32::try_from(self.module.bit_size(given)).ok().filter(|&bits| is_machine_width(bits))
+        else {
+            return self.fail(ODD_ATOMIC);
+        };
+        let ty = Type::int(bits);
         if given != ty && is_c11 {
             new = self.emit(Op::Bitcast, ty, &[new]);
         }

@@ -3,22 +3,39 @@
 use planish_ir::{Align, Attr, Code, Intrinsic, Type, Value};
 use planish_pointee::{Hints, Typed};
 use smallvec::SmallVec;
-use spirv::{Capability, GroupOperation, Op, StorageClass};
+use spirv::{Capability, GroupOperation, MemoryAccess, Op, StorageClass};
 
 use super::Word::Literal;
 use super::{Key, NO_VALUE, Word, Writer};
 use crate::Version;
 use crate::builtins::{Builtin, Handle, Known, Prefix, is_atomic};
 use crate::grammar::describe;
-use crate::legalize::library_equivalent;
+use crate::legalize::{UNKNOWN_INTRINSIC, library_equivalent};
 
 pub(super) type Operands = SmallVec<[Word; 8]>;
+
+/// Whether the words are masks that kernels have, each with its alignment if it announces one.
+fn are_memory_operands(mut words: &[Word]) -> bool {
+    let known = MemoryAccess::VOLATILE | MemoryAccess::ALIGNED | MemoryAccess::NONTEMPORAL;
+    loop {
+        words = match *words {
+            [] => return true,
+            [Literal(mask), ..] if mask & !known.bits() != 0 => return false,
+            [Literal(mask), ..] if mask & MemoryAccess::ALIGNED.bits() == 0 => &words[1..],
+            [_, Literal(align), ..] if align.is_power_of_two() => &words[2..],
+            _ => return false,
+        };
+    }
+}
 
 impl Writer<'_> {
     pub(super) fn call(&mut self, args: &[Value]) -> Word {
         let (f, module) = (self.f, self.module);
         if let Some(known) = self.context.builtins.called(f, self.inst) {
-            return self.builtin(known, args);
+            return match self.builtin(known, args) {
+                NO_VALUE if self.result_type() != Type::VOID => self.fail("the builtin has no result"),
+                word => word,
+            };
         }
         let Some((callee, header)) = f.callee(self.inst) else {
             return self.fail(match f.operand(self.inst, 0) {
@@ -30,7 +47,7 @@ impl Writer<'_> {
         if let Some(intrinsic) = header.intrinsic {
             self.intrinsic(intrinsic, args)
         } else if module.global_name(callee).starts_with(b"llvm.") {
-            self.fail("SPIR-V has no equivalent of this intrinsic")
+            self.fail(UNKNOWN_INTRINSIC)
         } else if args.len() > module.signature(module.global(callee).value_type).params.len() {
             self.fail("SPIR-V has no variable arguments")
         } else {
@@ -163,9 +180,19 @@ impl Writer<'_> {
                 }
                 (Some(b'i'), None) => self.argument(index),
                 (Some(b'b'), _) => self.truth(arg),
+                (Some(b'G'), _) => match GroupOperation::from_u32(self.literal(arg)) {
+                    Some(operation) => Literal(operation as u32),
+                    None => self.fail("SPIR-V has no such group operation"),
+                },
                 _ => Literal(self.literal(arg)),
             };
             operands.push(word);
+        }
+        let masks = letters.iter().position(|&letter| letter == b'm').and_then(|start| operands.get(start..));
+        if !are_memory_operands(masks.unwrap_or_default()) {
+            self.fail(
+                "a memory operand must be volatile, nontemporal, or aligned with an alignment after it",
+            );
         }
         operands
     }
@@ -225,7 +252,7 @@ impl Writer<'_> {
                 let pointee = self.type_of(self.inst.into()).pointee().unwrap_or(Typed::BYTE);
                 *operands = Operands::from_slice(&[self.pointer_to(args[0], pointee)]);
             }
-            Op::GroupAsyncCopy if args.len() > 2 => {
+            Op::GroupAsyncCopy if operands.len() > 2 => {
                 operands[2] =
                     self.pointer_to(args[2], self.type_of(args[1]).pointee().unwrap_or(Typed::BYTE));
             }

@@ -1,4 +1,4 @@
-//! Calls into `OpenCL.std`, and reads of the builtin variables.
+//! Calls into `OpenCL.std`, reads of the builtin variables, and the integer builtins that are spelled out.
 
 use planish_ir::{Code, Type, Value};
 use spirv::{BuiltIn, FPRoundingMode, Op, StorageClass};
@@ -22,7 +22,10 @@ impl Writer<'_> {
         rounding: Option<FPRoundingMode>,
         args: &[Value],
     ) -> Word {
-        let ty = self.result_type();
+        let ty = match self.result_type() {
+            Type::VOID if op == Library::printf => Type::I32,
+            ty => ty,
+        };
         let (args, literal) = match rounding {
             _ if op == Library::prefetch => return NO_VALUE,
             _ if op == Library::printf => {

@@ -5,12 +5,13 @@ use planish_ir::{Code, InstId, Opcode, RmwOp};
 
 use super::{Rewrite, Rewritten, is_odd};
 use crate::grammar::float_atomic;
+use crate::legality::ODD_ATOMIC;
 use crate::target::Target;
 
 pub(super) fn plan<'m>(f: &impl Code<'m>, inst: InstId, target: &Target) -> Option<Rewrite> {
     let (op, ty) = (f.op(inst), f.ty(f.operand(inst, 1)));
     if is_odd(f.module(), ty) {
-        return Some(|_, _| Err("atomics must have 8, 16, 32 or 64 bits".into()));
+        return Some(|_, _| Err(ODD_ATOMIC.into()));
     }
     if ty.is_pointer() {
         return Some(on_integers);

@@ -6,7 +6,8 @@ use planish_ir::FloatPredicate::{Olt, One};
 use planish_ir::Opcode::{Add, And, FpToUi, LShr, Or, Shl, Sub};
 use planish_ir::{Code, FloatPredicate, InstId, IntPredicate, Intrinsic, Opcode, Type, Value};
 
-use super::{Rewritten, call_builtin};
+use super::{Rewritten, UNKNOWN_INTRINSIC, call_builtin};
+use crate::legality::container;
 
 fn scale(b: &mut Builder, value: Value, exponent: Value) -> Value {
     b.intrinsic(Intrinsic::Ldexp, &[b.f.ty(value), b.f.ty(exponent)], &[value, exponent])
@@ -66,7 +67,7 @@ pub(super) fn with_word_exponent(b: &mut Builder, call: InstId) -> Rewritten {
 
 pub(super) fn frexp(b: &mut Builder, call: InstId) -> Rewritten {
     let (ty, value) = (b.f.op(call).ty, b.f.args(call)[0]);
-    let format = Format::of(b, b.f.ty(value)).ok_or(super::intrinsics::UNKNOWN)?;
+    let format = Format::of(b, b.f.ty(value)).ok_or(UNKNOWN_INTRINSIC)?;
     let (magnitude, zero) = (b.apply(Intrinsic::FAbs, &[value]), b.module.zero(format.ty));
     let (finite, nonzero) = (b.fcmp(One, magnitude, format.power(b, INFINITE)), b.fcmp(One, value, zero));
     let (ordinary, exponent) = (b.binary(And, finite, nonzero), exponent_of(b, value));
@@ -111,10 +112,14 @@ fn convert_rounding(b: &mut Builder, opcode: Opcode, value: Value, ty: Type, suf
         Opcode::UiToFp => "ConvertUToF",
         _ => "FConvert",
     };
-    match suffix {
-        Some(suffix) => call_builtin(b, &format!("{name}_{suffix}"), ty, &[value]),
-        None => b.cast(opcode, value, ty),
-    }
+    let Some(suffix) = suffix else { return b.cast(opcode, value, ty) };
+    let value = match b.module.scalar_width(b.f.ty(value)) {
+        Some(bits @ ..64) => {
+            b.resize(value, b.module.with_element(b.f.ty(value), container(bits)), opcode == Opcode::SiToFp)
+        }
+        _ => value,
+    };
+    call_builtin(b, &format!("{name}_{suffix}"), ty, &[value])
 }
 
 pub(super) const CONSTRAINED: &[u8] = b"llvm.experimental.constrained.";
@@ -138,7 +143,7 @@ pub(super) fn constrained(b: &mut Builder, call: InstId) -> Rewritten {
             let params: Vec<_> = values.iter().map(|&value| b.f.ty(value)).collect();
             let plain = Intrinsic::from_name(name)
                 .and_then(|it| Some((it, it.overloads(module, module.function_type(ty, &params, false))?)));
-            let (intrinsic, overloads) = plain.ok_or(super::intrinsics::UNKNOWN)?;
+            let (intrinsic, overloads) = plain.ok_or(UNKNOWN_INTRINSIC)?;
             Ok(b.intrinsic(intrinsic, &overloads, &values))
         }
     }

@@ -6,7 +6,7 @@ use planish_ir::{
 };
 
 use crate::legality::{COMPOSITE_MEMBERS, Legality};
-use crate::refuse_global;
+use crate::{is_kernel, refuse_global};
 
 pub(super) fn run(program: &mut Program) -> Result<(), Fault> {
     let mut legality = Legality::default();
@@ -40,13 +40,10 @@ fn define_alias(program: &mut Program, alias: GlobalId, mut aliasee: Value) {
 /// An entry point cannot be called, so calls go to a copy that is an ordinary function.
 fn copy_called_kernels(program: &mut Program) {
     let mut calls = Vec::new();
-    let names_kernel = |operand: &Value| {
-        let function = operand.as_global().and_then(|id| program.module.global(id).as_function());
-        function.is_some_and(|function| function.defined && function.convention.is_kernel())
-    };
+    let names_kernel = |operand: &Value| operand.as_global().is_some_and(|id| is_kernel(&program.module, id));
     for f in program.functions().filter(|f| f.all_operands().iter().any(names_kernel)) {
-        let is_kernel = |&inst: &_| f.callee(inst).is_some() && names_kernel(&f.operand(inst, 0));
-        calls.extend(f.all_insts().filter(is_kernel).map(|inst| (f.id, inst, f.operand(inst, 0))));
+        let calls_kernel = |&inst: &_| f.callee(inst).is_some() && names_kernel(&f.operand(inst, 0));
+        calls.extend(f.all_insts().filter(calls_kernel).map(|inst| (f.id, inst, f.operand(inst, 0))));
     }
     let (mut copies, mut originals) = (HashMap::default(), Vec::new());
     for kernel in calls.iter().filter_map(|call| call.2.as_global()) {

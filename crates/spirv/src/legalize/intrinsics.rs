@@ -8,7 +8,7 @@ use super::{NOTHING, Rewrite, Rewritten, floats, integers, is_odd, memory, scala
 use crate::grammar::{Library, library_named};
 use crate::legality::Legality;
 
-pub(super) const UNKNOWN: &str = "SPIR-V has no equivalent of this intrinsic";
+pub(crate) const UNKNOWN_INTRINSIC: &str = "SPIR-V has no equivalent of this intrinsic";
 
 /// The instruction of `OpenCL.std` that is an intrinsic on legal types, and how many arguments it takes.
 pub(crate) fn library_equivalent(intrinsic: Intrinsic, args: &[Value]) -> Option<(Library, usize)> {
@@ -42,7 +42,7 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality)
     let Some(intrinsic) = f.intrinsic(call) else {
         return match module.global_name(f.callee(call)?.0) {
             name if name.starts_with(floats::CONSTRAINED) => Some(floats::constrained),
-            name if name.starts_with(b"llvm.instrprof.") => Some(|_, _| Ok(NOTHING)),
+            name if name.starts_with(b"llvm.instrprof.") && ty == Type::VOID => Some(|_, _| Ok(NOTHING)),
             _ => None,
         };
     };
@@ -98,5 +98,5 @@ fn trap(b: &mut Builder, call: InstId) -> Rewritten {
 }
 
 fn expand(b: &mut Builder, call: InstId) -> Rewritten {
-    Ok(planish_expand::intrinsic(b, call).ok_or(UNKNOWN)?)
+    Ok(planish_expand::intrinsic(b, call).ok_or(UNKNOWN_INTRINSIC)?)
 }

@@ -8,6 +8,7 @@ use planish_ir::{
 };
 
 use super::{NOTHING, Rewritten};
+use crate::legality::ODD_ATOMIC;
 use crate::target::GENERIC;
 
 /// The most stores that a `memset` becomes, before it becomes a loop.
@@ -74,7 +75,7 @@ pub(super) fn split_access(b: &mut Builder, inst: InstId) -> Rewritten {
     let place = Place { op, address: b.f.operand(inst, stored.is_some().into()) };
     let ty = stored.map_or(op.ty, |value| b.f.ty(value));
     if op.access().is_atomic() {
-        return Err("atomics must have 8, 16, 32 or 64 bits".into());
+        return Err(ODD_ATOMIC.into());
     }
     if let Some(kind) = ty.float_kind() {
         return Err(format!("SPIR-V has no {}", kind.name()));

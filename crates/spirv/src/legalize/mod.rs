@@ -28,7 +28,7 @@ use planish_ir::{
     limits,
 };
 
-pub(crate) use intrinsics::library_equivalent;
+pub(crate) use intrinsics::{UNKNOWN_INTRINSIC, library_equivalent};
 
 use crate::legality::{Legality, is_machine_width};
 use crate::target::Target;

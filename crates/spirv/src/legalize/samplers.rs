@@ -11,7 +11,7 @@ use planish_ir::{
 
 use super::call_builtin;
 use crate::builtins::{Handle, argument_text, takes_integer_sampler};
-use crate::refuse;
+use crate::{is_kernel, refuse};
 
 /// A function, and the position of one of its parameters.
 type Parameter = (GlobalId, usize);
@@ -59,7 +59,7 @@ pub(super) fn run(program: &mut Program) -> Result<(), Fault> {
 
 /// The parameters that are samplers by their metadata, or by a read of an image.
 fn kernel_samplers(f: FunctionRef, readers: &HashSet<Value>) -> Vec<Parameter> {
-    if !f.module.global(f.id).as_function().is_some_and(|function| function.convention.is_kernel()) {
+    if !is_kernel(f.module, f.id) {
         return Vec::new();
     }
     let is_declared = |&index: &usize| {

@@ -5,7 +5,7 @@ use spirv::{Capability, ExecutionMode, ExecutionModel, Op};
 
 use super::{Assembler, Section, attachment};
 use crate::grammar::string_words;
-use crate::{Version, refuse_global};
+use crate::{Version, is_kernel, refuse_global};
 
 /// A mode's number, then its operands.
 type Mode = Vec<u32>;
@@ -20,13 +20,6 @@ struct Walks {
 }
 
 impl Assembler<'_> {
-    pub(super) fn is_kernel(&self, id: GlobalId) -> bool {
-        self.module
-            .global(id)
-            .as_function()
-            .is_some_and(|function| function.defined && function.convention.is_kernel())
-    }
-
     pub(super) fn entry_points(&mut self) -> Result<(), Fault> {
         let module = self.module;
         let mut listed = self.listed_modes()?;
@@ -35,7 +28,7 @@ impl Assembler<'_> {
         everything.sort_unstable();
         let mut walks = Walks { steps: 0, everything };
         for &id in module.globals() {
-            if self.is_kernel(id) {
+            if is_kernel(module, id) {
                 self.entry_point(id, listed.remove(&id).unwrap_or_default(), &mut walks)
                     .map_err(|cause| refuse_global(module, id, &cause))?;
             }
@@ -61,7 +54,7 @@ impl Assembler<'_> {
             for function in
                 list.into_iter().flatten().filter_map(|entry| module.member(entry, 1)?.as_global())
             {
-                if !self.is_kernel(function) {
+                if !is_kernel(module, function) {
                     return Err(refuse_global(module, function, &format!("only a kernel can be in @{name}")));
                 }
                 modes.entry(function).or_default().push(vec![mode as u32]);

@@ -7,7 +7,7 @@ use spirv::{BuiltIn, Capability, Decoration, LinkageType, Op, StorageClass};
 use super::{Assembler, Defined, Section, parameter_decorations};
 use crate::builtins::{function_behind, variable_name};
 use crate::grammar::{alignment, string_words};
-use crate::{Context, refuse_global};
+use crate::{Context, is_kernel, refuse_global};
 
 /// Whether a global is a variable of the program, and no note to the compiler.
 pub(crate) fn is_data(module: &Module, id: GlobalId) -> bool {
@@ -151,7 +151,7 @@ impl Assembler<'_> {
         let linkage = match global.linkage {
             _ if global.is_declaration() => LinkageType::Import,
             Linkage::Private | Linkage::Internal => return Ok(result),
-            _ if name.is_empty() || self.is_kernel(id) => return Ok(result),
+            _ if name.is_empty() || is_kernel(self.module, id) => return Ok(result),
             Linkage::LinkOnceOdr | Linkage::WeakOdr if self.context.target.allows(LINK_ONCE) => {
                 self.extensions.insert(LINK_ONCE);
                 LinkageType::LinkOnceODR
