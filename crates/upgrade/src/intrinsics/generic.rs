@@ -29,7 +29,6 @@ pub(super) static RULES: &[Rule] = &[
     rule("", "coro.end$", "i1 ptr i1 *", Expand(coroutine_end)),
     rule("", "invariant.group.barrier", "P0 P0", Rename("launder.invariant.group")),
     rule("", "flt.rounds", "i32", Rename("get.rounding")),
-    
     rule("", "stackprotectorcheck", "void ptr", Expand(|call| call.done())),
     rule("vector.splice.", "left right", "*", Rename("vector.splice.*")),
     rule("", "vector.splice experimental.vector.splice", "V0 V0 V0 i32", Expand(splice)),

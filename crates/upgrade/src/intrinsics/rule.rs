@@ -43,7 +43,6 @@ pub(super) enum Action {
 pub(super) enum Argument {
     Old(usize),
     Int(Type, i64),
-
     /// A null of the type of an old argument.
     NullLike(usize),
     /// A pointer, with an `align` attribute from the second argument. Zero gives none.
@@ -89,7 +88,6 @@ impl Rule {
         let old = module.signature(ty);
         let (pattern, params): (_, Vec<_>) = match self.action {
             Action::Rename(pattern) => (pattern, old.params.to_vec()),
-
             Action::LifetimeMarker => ("lifetime.*", old.params[..1].to_vec()),
             Action::Rearrange { name, arguments } => {
                 let param = |argument: &Argument| match *argument {
@@ -200,7 +198,6 @@ impl OldCall<'_, '_> {
             Some(match *argument {
                 Argument::Old(index) => (self.args[index], set(index)),
                 Argument::Int(ty, value) => (module.int(ty, value), AttrSet::EMPTY),
-
                 Argument::NullLike(index) => (module.zero(self.b.f.ty(self.args[index])), AttrSet::EMPTY),
                 Argument::Aligned(index, align) if self.immediate(align)? == 0 => {
                     (self.args[index], set(index))
