@@ -43,7 +43,9 @@ impl MemCpyOpt {
         {
             return None;
         }
-        let is_done = from.1.insts.iter().all(|&access| !self.aliases.may_follow(f, copy, access));
+        // In a loop, the copy itself reads the source again.
+        let is_done =
+            from.1.insts.iter().chain([&copy]).all(|&access| !self.aliases.may_follow(f, copy, access));
         (is_done || ends_right_after(f, &from.1, copy) || self.are_only_read(f, [&to.1, &from.1], copy))
             .then_some([from, to])
     }
