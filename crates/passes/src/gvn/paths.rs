@@ -96,6 +96,13 @@ impl Gvn {
             let is_older =
                 |twin: &InstId| waiting.first().is_none_or(|first| twin.index() < first.insts.start);
             if let Some(twin) = self.load_on_other_edge(f, copy, &there, (source, join)).filter(is_older) {
+                let own = f.operand(copy, 0);
+                if own != f.operand(twin, 0) {
+                    // On the twin's way, the flags of another address could make it poison.
+                    let address = f.before(copy).offset(there.base, there.offset, Flags::NONE);
+                    f.set_operand(copy, 0, address);
+                    f.erase_if_dead(own);
+                }
                 merge_into(f, copy, twin, Merge::Moved);
                 f.replace(twin, copy.into());
             } else {
