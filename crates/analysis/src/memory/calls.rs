@@ -1,6 +1,8 @@
 //! What a call may do to a location, by its attributes and its arguments.
 
-use planish_ir::{Attr, Code, Editor, InstId, Intrinsic, MemoryRegion, ModRef, Opcode, TailKind, Value};
+use planish_ir::{
+    Attr, Captures, Code, Editor, InstId, Intrinsic, MemoryRegion, ModRef, Opcode, TailKind, Value,
+};
 
 use super::objects::Source;
 use super::{Alias, Aliases, LibFunction, Location, Size, library_function};
@@ -19,6 +21,13 @@ pub fn argument_access(f: &Editor, call: InstId, index: usize) -> ModRef {
                 _ => ModRef::ReadWrite,
             }
     })
+}
+
+/// What the attributes of one argument let the callee keep of it.
+#[inline]
+pub fn argument_captures(f: &Editor, call: InstId, index: usize) -> Captures {
+    let [site, callee] = f.arg_attrs(call, index).map(|attrs| attrs.captures());
+    Captures { by_return: site.by_return & callee.by_return, otherwise: site.otherwise & callee.otherwise }
 }
 
 impl Aliases {

@@ -5,12 +5,13 @@
 use std::rc::Rc;
 
 use planish_ir::{
-    BlockId, Captured, Code, Dominators, Editor, InstId, ModRef, Opcode, SecondaryMap, Use, Value,
+    BlockId, Captured, Captures, Code, Dominators, Editor, InstId, ModRef, Opcode, SecondaryMap, Use,
 };
 use smallvec::SmallVec;
 
 use super::objects::returned_pointer;
 use super::reach::{Blocks, Reach};
+use super::{Transfer, argument_captures};
 
 /// How many uses of one object are looked at.
 const USES: usize = 400;
@@ -63,21 +64,21 @@ fn argument_fate(f: &Editor, call: InstId, operand: usize) -> Fate {
     if index >= f.args(call).len() {
         return if intrinsic == Some(planish_ir::Intrinsic::Assume) { Fate::Stays } else { Fate::Escapes };
     }
-    if intrinsic.is_some_and(|id| id.is_copy() || id.is_fill()) && f.args(call)[3] != Value::FALSE {
+    if Transfer::is_volatile(f, call) {
         return Fate::Escapes;
     }
-    let [site, callee] = f.arg_attrs(call, index).map(|attrs| attrs.captures());
+    let Captures { by_return, otherwise } = argument_captures(f, call, index);
     let keeps = |captured: Captured| captured.intersects(Captured::PROVENANCE);
     let is_result = || returned_pointer(f, call) == Some(f.operand(call, operand));
     // Without writing or unwinding, a callee has only its result to put the pointer in.
     let is_harmless = || !f.effects(call).is_observable();
-    let by_result = keeps(site.by_return & callee.by_return) && f.op(call).ty != planish_ir::Type::VOID;
+    let by_result = keeps(by_return) && f.op(call).ty != planish_ir::Type::VOID;
     if f.arg_has(call, index, planish_ir::Attr::ByVal) {
         Fate::Stays
     } else if intrinsic.is_some() && is_result() {
         Fate::PassesOn
-    } else if keeps(site.otherwise & callee.otherwise) && !is_harmless() {
-        let by_any_way = (site.otherwise & callee.otherwise) | (site.by_return & callee.by_return);
+    } else if keeps(otherwise) && !is_harmless() {
+        let by_any_way = otherwise | by_return;
         if by_any_way.contains(Captured::PROVENANCE) || is_result() { Fate::Escapes } else { Fate::Shown }
     } else if f.op(call).ty.is_pointer() && is_result() {
         Fate::PassesOn

@@ -16,7 +16,7 @@ pub(crate) mod tags;
 mod transfer;
 
 pub use alias::{Alias, Aliases};
-pub use calls::argument_access;
+pub use calls::{argument_access, argument_captures};
 pub use library::*;
 pub use location::{Location, Size};
 pub use objects::{is_identified_object, is_local_object, object_size, underlying_object};

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use planish_analysis::{LibFunction, Location, Size, Transfer, freed_pointer, library_function};
+use planish_analysis::{
+    LibFunction, Location, Size, Transfer, argument_access, freed_pointer, library_function,
+};
 use planish_ir::{
-    Attr, BlockId, Code, Editor, Effects, EntityRef, InstId, Intrinsic, MemoryRegion, ModRef, Opcode,
-    TailKind,
+    BlockId, Code, Editor, Effects, EntityRef, InstId, Intrinsic, MemoryRegion, ModRef, Opcode, TailKind,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,8 +63,7 @@ fn only_destination(f: &Editor, call: InstId) -> Option<Location> {
     }
     let args = f.args(call);
     let may_write = |&index: &usize| {
-        f.module.scalar_type(f.ty(args[index])).is_pointer()
-            && !f.arg_attrs(call, index).iter().any(|attrs| attrs.has_any(&[Attr::ReadOnly, Attr::ReadNone]))
+        f.module.scalar_type(f.ty(args[index])).is_pointer() && argument_access(f, call, index).writes()
     };
     let mut written = (0..args.len()).filter(may_write);
     let first = written.next().filter(|&first| f.ty(args[first]).is_pointer())?;

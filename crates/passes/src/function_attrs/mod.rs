@@ -11,7 +11,7 @@
 pub(crate) mod library;
 pub(crate) mod usage;
 
-use planish_analysis::{is_identified_object, underlying_object};
+use planish_analysis::{Transfer, is_identified_object, underlying_object};
 use planish_ir::{
     Attr, Attributes, Attrs, Code, Editor, Effects, EntityRef, InstId, MemoryEffects, MemoryRegion, ModRef,
     Opcode, Program, Threads, Value,
@@ -120,7 +120,7 @@ fn memory_effects(f: &Editor) -> MemoryEffects {
                         if f.arg_has(inst, index, Attr::ByVal) { ModRef::Read } else { ModRef::None }
                     })
                 }
-                _ if is_volatile_transfer(f, inst) => MemoryEffects::UNKNOWN,
+                _ if Transfer::is_volatile(f, inst) => MemoryEffects::UNKNOWN,
                 // Other memory may be reached through an argument that has escaped.
                 _ if op.opcode.is_call() => {
                     let own = f.call_memory(inst);
@@ -137,10 +137,6 @@ fn memory_effects(f: &Editor) -> MemoryEffects {
     effects | (recursive & MemoryEffects::everywhere(effects.on(MemoryRegion::Argument)))
 }
 
-pub(super) fn is_volatile_transfer(f: &Editor, inst: InstId) -> bool {
-    f.intrinsic(inst).is_some_and(|id| id.is_copy() || id.is_fill()) && f.args(inst)[3] != Value::FALSE
-}
-
 fn catches_everything(f: &Editor, invoke: InstId) -> bool {
     let pad = f.successors(f.block_of(invoke)).last().and_then(|block| f.first_non_phi(block));
     let is_catch_all = |&clause: &Value| f.ty(clause).is_pointer() && f.module.is_zero(clause);
@@ -155,7 +151,7 @@ fn infer_control(f: &Editor, memory: MemoryEffects, attrs: &mut Attrs) {
         if calls_itself(f, inst) || opcode == Opcode::Invoke && catches_everything(f, inst) {
             own.remove(Effects::UNWINDS);
         }
-        own.set(Effects::DIVERGES, own.contains(Effects::DIVERGES) || is_volatile_transfer(f, inst));
+        own.set(Effects::DIVERGES, own.contains(Effects::DIVERGES) || Transfer::is_volatile(f, inst));
         effects |= own;
         returns |= opcode == Opcode::Ret;
         recurses |= opcode.is_call()

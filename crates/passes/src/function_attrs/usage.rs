@@ -1,6 +1,6 @@
 //! What a function does with a pointer, and with all that is derived from it.
 
-use planish_analysis::argument_access;
+use planish_analysis::{Transfer, argument_access, argument_captures};
 use planish_ir::{Attr, Captured, Captures, Code, Editor, InstId, MemoryRegion, ModRef, Opcode, Use};
 use smallvec::SmallVec;
 
@@ -72,13 +72,11 @@ impl Usage {
     }
 
     fn of_argument(f: &Editor, call: InstId, index: usize) -> (Usage, bool) {
-        let [site, callee] = f.arg_attrs(call, index).map(|attrs| attrs.captures());
-        let (by_return, otherwise) = (site.by_return & callee.by_return, site.otherwise & callee.otherwise);
-        let is_volatile = super::is_volatile_transfer(f, call);
+        let Captures { by_return, otherwise } = argument_captures(f, call, index);
         let returns_it = by_return.intersects(Captured::PROVENANCE);
         if f.arg_has(call, index, Attr::ByVal) {
             (Usage::accessing(ModRef::Read), false)
-        } else if is_volatile
+        } else if Transfer::is_volatile(f, call)
             || otherwise.intersects(Captured::PROVENANCE)
             || returns_it && !f.op(call).ty.is_pointer()
         {

@@ -1,5 +1,6 @@
 //! Lists what is done with an object whose pointer nothing keeps.
 
+use planish_analysis::{Transfer, argument_captures};
 use planish_ir::{Attachments, Captured, Code, Editor, InstId, Intrinsic, MdKind, Opcode, Use, Value};
 use smallvec::SmallVec;
 
@@ -53,10 +54,10 @@ impl Accesses {
                 Captured::empty()
             }
             Opcode::Call | Opcode::Invoke
-                if (1..=f.args(user).len()).contains(&index) && !is_volatile(f, user) =>
+                if (1..=f.args(user).len()).contains(&index) && !Transfer::is_volatile(f, user) =>
             {
-                let [site, callee] = f.arg_attrs(user, index - 1).map(|attrs| attrs.captures());
-                (site.by_return & callee.by_return) | (site.otherwise & callee.otherwise)
+                let captures = argument_captures(f, user, index - 1);
+                captures.by_return | captures.otherwise
             }
             _ => Captured::all(),
         };
@@ -73,10 +74,6 @@ impl Accesses {
     pub(super) fn drop_alias_tags(&self, f: &mut Editor) {
         self.insts.iter().for_each(|&access| f.set_attachments(access, without_alias_tags(f, access)));
     }
-}
-
-fn is_volatile(f: &Editor, call: InstId) -> bool {
-    f.intrinsic(call).is_some_and(|id| id.is_copy() || id.is_fill()) && f.operand(call, 4) != Value::FALSE
 }
 
 /// The alloca that `pointer` is, if it is an ordinary one in the entry block.

@@ -4,11 +4,11 @@
 
 use std::ops::Range;
 
-use planish_analysis::strip_constant_offset;
+use planish_analysis::{Transfer, strip_constant_offset};
 use planish_fold::{Build, Builder};
 use planish_ir::{
-    Align, Attr, Attrs, Code, Editor, Flags, HashSet, InstId, Intrinsic, Md, MdKind, Module, Notes, Op,
-    Opcode, Position, Type, Use, Value,
+    Align, Code, Editor, Flags, HashSet, InstId, Intrinsic, Md, MdKind, Module, Notes, Op, Opcode, Position,
+    Type, Use, Value,
 };
 
 use super::bits;
@@ -176,7 +176,7 @@ impl<'a> Rewriter<'a, '_> {
         f.set_operand(user, index, address);
         match op.opcode {
             Opcode::Phi | Opcode::Select => self.merges.push((align, user)),
-            Opcode::Call => f.set_op(user, with_aligned_argument(f.module, op, index - 1, align)),
+            Opcode::Call => Transfer::set_pointer(f, user, index - 1, address, align),
             _ => {
                 f.set_op(user, op.with_align(align));
                 // Pointers that were in different groups may be the same pointer now.
@@ -263,21 +263,11 @@ impl<'a> Rewriter<'a, '_> {
     }
 }
 
-/// The call with nothing but an alignment promised of one argument.
-fn with_aligned_argument(module: &Module, call: Op, position: usize, align: Align) -> Op {
-    let mut aligned = Attrs::default();
-    aligned.set(Attr::Align, align.bytes());
-    module.change_call_site(call, |site| {
-        site.attributes.params =
-            module.change_param(site.attributes.params, position, |attrs| *attrs = aligned);
-    })
-}
-
 /// The address and the alignment of a part at the other end of a copy.
 fn other_end(build: &mut Builder, slice: &Slice, part: &Part) -> (Value, Align) {
     let (call, position) = (slice.pointer.user, 2 - slice.pointer.index);
     let pointer = build.f.operand(call, position + 1);
-    let align = build.f.arg_attrs(call, position)[0].align().unwrap_or_default().at_offset(part.in_slice);
+    let align = Transfer::alignment(build.f, call, position).at_offset(part.in_slice);
     let (base, offset) = match strip_constant_offset(build.f, pointer) {
         (base, offset, flags) if part.in_slice != 0 && flags.contains(Flags::INBOUNDS) => (base, offset),
         _ => (pointer, 0),
@@ -307,17 +297,17 @@ fn move_through_register(f: &mut Editor, slice: &Slice, part: &Part, ty: Type) {
 /// Repeats a fill or a copy for just one part, which stays in memory.
 fn shorten(f: &mut Editor, slice: &Slice, part: &Part) {
     let (Use { user: call, index }, Some(slot)) = (slice.pointer, part.slot) else { return };
-    let (module, notes) = (f.module, notes_for_part(f, call, part.bytes_of_slice()));
-    let mut op = with_aligned_argument(module, f.op(call), index - 1, part.align(f, slot));
+    let notes = notes_for_part(f, call, part.bytes_of_slice());
     let mut operands = f.copy_operands(call);
     let (pointer, build) = (f.ty(operands[index]), &mut f.before(call));
-    operands[index] = part.address(build, slot, pointer);
+    let address = part.address(build, slot, pointer);
     operands[3] = build.int_like(operands[3], part.size as i64);
-    if slice.kind != Kind::Fill {
-        let (address, align) = other_end(build, slice, part);
-        (operands[3 - index], op) = (address, with_aligned_argument(module, op, 2 - index, align));
+    let other = (slice.kind != Kind::Fill).then(|| other_end(build, slice, part));
+    let short = f.insert(Position::Before(call), f.op(call), &operands, notes);
+    Transfer::set_pointer(f, short, index - 1, address, part.align(f, slot));
+    if let Some((address, align)) = other {
+        Transfer::set_pointer(f, short, 2 - index, address, align);
     }
-    f.insert(Position::Before(call), op, &operands, notes);
 }
 
 /// What copying bytes that were never written does. Leaving the target alone would keep poison in it.
@@ -328,7 +318,7 @@ fn fill_with_undef(f: &mut Editor, slice: &Slice, part: &Part) {
     let fill = Intrinsic::Memset.spec().declare(build.module, &[build.f.ty(address), build.f.ty(length)]);
     let length = build.int_like(length, part.size as i64);
     let fill = build.call(fill, &[address, Value::undef(Type::I8), length, Value::FALSE]);
-    f.set_op(fill, with_aligned_argument(f.module, f.op(fill), 0, align));
+    Transfer::set_pointer(f, fill, 0, address, align);
 }
 
 /// Makes the loads and stores behind each phi or select promise no more than its alignment.
