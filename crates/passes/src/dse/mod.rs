@@ -59,7 +59,8 @@ impl FunctionPass for Dse {
 fn shorten(f: &mut Editor, call: InstId, size: u64, needed: std::ops::Range<u64>) {
     let Some(transfer) = Transfer::of(f, call) else { return };
     let step = Transfer::alignment(f, call, 0).bytes().min(CHUNK);
-    let (start, end) = (needed.start / step * step, needed.end.next_multiple_of(step).min(size));
+    let start = needed.start / step * step;
+    let end = needed.end.checked_next_multiple_of(step).map_or(size, |end| end.min(size));
     if end - start == size {
         return;
     }
