@@ -40,7 +40,13 @@ pub fn joined_gep_flags(first: Flags, second: Flags) -> Flags {
 }
 
 /// A pointer as a base and a number of bytes, with the flags that all GEPs in between have.
-pub fn strip_constant_offset<'m>(f: &impl Code<'m>, mut pointer: Value) -> (Value, i64, Flags) {
+pub fn strip_constant_offset<'m>(f: &impl Code<'m>, pointer: Value) -> (Value, i64, Flags) {
+    strip_steps(f, pointer, i64::MIN)
+}
+
+/// Like [`strip_constant_offset`], but stops at a GEP that adds less than `least`.
+#[inline]
+fn strip_steps<'m>(f: &impl Code<'m>, mut pointer: Value, least: i64) -> (Value, i64, Flags) {
     let (mut offset, mut flags) = (0i64, Opcode::Gep.allowed_flags());
     for _ in 0..POINTER_STEPS {
         let (base, step, kept) = match pointer.as_local() {
@@ -49,7 +55,7 @@ pub fn strip_constant_offset<'m>(f: &impl Code<'m>, mut pointer: Value) -> (Valu
             Some(_) => break,
             None => planish_fold::constant_base(f.module(), pointer),
         };
-        let Some(sum) = offset.checked_add(step).filter(|_| base != pointer) else { break };
+        let Some(sum) = offset.checked_add(step).filter(|_| base != pointer && step >= least) else { break };
         (pointer, offset, flags) = (base, sum, flags & kept);
     }
     (pointer, offset, flags)
@@ -84,9 +90,10 @@ pub fn dereferenceable_bytes<'m>(f: &impl Code<'m>, base: Value) -> (u64, Align)
 
 /// Whether `size` bytes at `pointer` can be read anywhere in the function, and are aligned so.
 pub fn is_dereferenceable<'m>(f: &impl Code<'m>, pointer: Value, size: u64, align: Align) -> bool {
-    let (base, offset, _) = strip_constant_offset(f, pointer);
+    // With a step back, a GEP on the way may have wrapped or left the object, and so be poison.
+    let (base, offset, _) = strip_steps(f, pointer, 0);
     let (bytes, base_align) = dereferenceable_bytes(f, base);
-    let Ok(offset) = u64::try_from(offset) else { return false };
+    let offset = offset as u64;
     offset.checked_add(size).is_some_and(|end| end <= bytes) && base_align.at_offset(offset) >= align
 }
 
