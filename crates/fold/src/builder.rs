@@ -47,7 +47,7 @@ impl Builder<'_, '_> {
     pub fn emit(&mut self, op: Op, operands: &[Value]) -> Value {
         let constant = op.opcode.is_pure() && operands.iter().all(|operand| operand.is_constant());
         constant
-            .then(|| crate::fold(self.module, op, operands))
+            .then(|| crate::fold_in(&*self.f, op, operands))
             .flatten()
             .unwrap_or_else(|| self.insert(op, operands).into())
     }

@@ -10,12 +10,14 @@ pub mod int;
 mod memory;
 mod pointer;
 pub mod scalar;
+mod subnormal;
 mod wide;
 
 pub use builder::*;
 pub use constant::*;
 pub use memory::*;
 pub use pointer::{constant_base, is_non_null};
+pub use subnormal::*;
 pub use wide::Wide;
 
 /// Why an operation gives no number.

@@ -1,11 +1,12 @@
 //! The words of a guard that ask about values. Each answer holds unless the values are poison.
 
 use planish_analysis::{Known, has_poison_attributes, implies, implies_poison};
+use planish_fold::keeps_subnormals;
 use planish_ir::{Code, FpClass, Int, Module, Type, Value};
 use planish_rules::Operator;
 use planish_rules::table::Term;
 
-use crate::node::{Node, Spelling, int_predicate, keeps_subnormals, spelling};
+use crate::node::{Node, Spelling, int_predicate, spelling};
 use crate::numbers::truth;
 use crate::registers::{scalar_number, splat_number};
 use crate::search::{Goal, Match, Search};

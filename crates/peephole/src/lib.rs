@@ -21,7 +21,7 @@ mod views;
 
 use planish_analysis::Facts;
 use planish_fold::Build;
-use planish_ir::{Editor, InstId, Op, Opcode, Value};
+use planish_ir::{Editor, InstId, Module, Op, Opcode, Value};
 
 pub use facts::is_fit_width;
 use node::Node;
@@ -77,9 +77,24 @@ fn order_operands(f: &mut Editor, inst: InstId, node: &Node) -> bool {
     let differs = op.opcode != Opcode::ExtractValue && f.operand(inst, first) != node.operands[0];
     if differs {
         f.swap_operands(inst, first, first + 1);
-        f.set_op(inst, if op.opcode.is_compare() { op.swapped_compare() } else { op });
+        let swapped = match op.opcode {
+            Opcode::Call => with_swapped_attributes(f.module, op),
+            opcode if opcode.is_compare() => op.swapped_compare(),
+            _ => op,
+        };
+        f.set_op(inst, swapped);
     }
     differs
+}
+
+/// The call with the attributes of its first two arguments exchanged: what they promise is about the values.
+fn with_swapped_attributes(module: &Module, call: Op) -> Op {
+    module.change_call_site(call, |site| {
+        let mut sets = module.param_sets(site.attributes.params).to_vec();
+        sets.resize(sets.len().max(2), Default::default());
+        sets.swap(0, 1);
+        site.attributes.params = module.param_attrs(&sets);
+    })
 }
 
 /// Folds what rules do not know.
@@ -91,7 +106,7 @@ fn fold_other(f: &Editor, op: Op, operands: &[Value]) -> Option<Value> {
         return None;
     }
     match op.opcode {
-        _ if node::meets_flushed_subnormal(f, operands) => None,
+        Opcode::Call if planish_fold::meets_flushed_subnormal(f, operands) => None,
         Opcode::Call => planish_fold::fold_intrinsic(
             f.module,
             node::called_intrinsic(f, op, operands)?,
@@ -99,6 +114,6 @@ fn fold_other(f: &Editor, op: Op, operands: &[Value]) -> Option<Value> {
             op.ty,
             &operands[1..],
         ),
-        _ => planish_fold::fold(f.module, op, operands),
+        _ => planish_fold::fold_in(f, op, operands),
     }
 }

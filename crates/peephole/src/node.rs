@@ -1,6 +1,6 @@
 //! Instructions as rules see them: intrinsics are operators like any other, and constants are on the right.
 
-use planish_fold::Builder;
+use planish_fold::{Builder, meets_flushed_subnormal};
 use planish_ir::{
     Attr, Code, Editor, Flags, FloatKind, FloatPredicate, IntPredicate, Intrinsic, Module, Op, Opcode, Type,
     Value, typing,
@@ -213,8 +213,8 @@ impl Node {
     fn fold_constants(&self, f: &Editor) -> Option<Value> {
         let (module, args) = (f.module, self.values());
         match spelling(self.operator) {
+            Spelling::Instruction(opcode) => planish_fold::fold_in(f, self.op(opcode), args),
             _ if meets_flushed_subnormal(f, args) => None,
-            Spelling::Instruction(opcode) => planish_fold::fold(module, self.op(opcode), args),
             Spelling::Call(intrinsic) => {
                 planish_fold::fold_intrinsic(module, intrinsic, self.flags, self.ty, args)
             }
@@ -261,20 +261,4 @@ pub(crate) fn called_intrinsic(f: &Editor, op: Op, operands: &[Value]) -> Option
         && op.tail() != planish_ir::TailKind::MustTail
         && !is_strict())
     .then_some(intrinsic)
-}
-
-pub(crate) fn keeps_subnormals(f: &Editor) -> bool {
-    let is_ieee = |mode: &[u8]| mode.split(|&byte| byte == b',').all(|part| part == b"ieee");
-    ["denormal-fp-math", "denormal-fp-math-f32"]
-        .iter()
-        .all(|key| f.attrs().string(f.module, key).is_none_or(is_ieee))
-}
-
-/// Whether a constant is a subnormal that the function may read as zero.
-pub(crate) fn meets_flushed_subnormal(f: &Editor, constants: &[Value]) -> bool {
-    let is_subnormal =
-        |&lane: &Value| planish_fold::to_float(f.module, lane).is_some_and(|float| float.is_subnormal());
-    let lanes = |value| f.module.as_constant(value).map_or(&[][..], |constant| constant.operands());
-    constants.iter().any(|value| is_subnormal(value) || lanes(*value).iter().any(is_subnormal))
-        && !keeps_subnormals(f)
 }

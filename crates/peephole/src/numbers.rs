@@ -181,7 +181,7 @@ impl Search<'_, '_> {
     }
 }
 
-/// Floats that a rule computes never depend on how the function treats subnormals.
+/// No instruction but `fneg` is computed on a subnormal, which the function may read as zero.
 fn compute(node: &Node, operands: &[Scalar]) -> Option<Int> {
     let is_subnormal = |operand: &Scalar| matches!(operand, Scalar::Float(float) if float.is_subnormal());
     let result = match spelling(node.operator) {

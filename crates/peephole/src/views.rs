@@ -4,10 +4,11 @@
 
 use planish_analysis::{Region, negated_classes};
 use planish_fold::float::Float;
+use planish_fold::keeps_subnormals;
 use planish_ir::{Code, Editor, Flags, FloatKind, FpClass, Int, Type, Value};
 use planish_rules::{Operator, predicate};
 
-use crate::node::{Node, int_predicate, keeps_subnormals};
+use crate::node::{Node, int_predicate};
 use crate::registers::{Register, Registers, splat_number};
 
 /// If `node` is a spelling of `view`, puts the view's operands in the registers from `base` on.

@@ -89,9 +89,7 @@ fn computed(f: &Editor, inst: InstId, depth: u32) -> FpClass {
             (same_signs(source) - when(FpClass::INF, stays_finite)) | nan_if(source.intersects(FpClass::NAN))
         }
         View::Binary { opcode, lhs, rhs } => {
-            let modes = ["denormal-fp-math", "denormal-fp-math-f32"];
-            let flushes = modes.iter().any(|mode| f.attrs().string(f.module, mode).is_some());
-            arithmetic(opcode, of(lhs), of(rhs), flushes)
+            arithmetic(opcode, of(lhs), of(rhs), !planish_fold::keeps_subnormals(f))
         }
         View::Call { args, .. } => {
             f.intrinsic(inst).map_or(FpClass::all(), |intrinsic| call(intrinsic, args, of))
