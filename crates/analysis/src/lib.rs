@@ -6,6 +6,7 @@ mod memory;
 mod merge;
 mod stored;
 mod target;
+mod values;
 
 pub use dereferenceable::*;
 pub use frontier::Frontiers;
@@ -13,6 +14,4 @@ pub use memory::*;
 pub use merge::*;
 pub use stored::*;
 pub use target::*;
-mod values;
-
 pub use values::*;

@@ -7,6 +7,7 @@ use planish_ir::{
 use smallvec::SmallVec;
 
 use crate::memory::tags;
+use crate::values::{GUARANTEES, POISON_METADATA};
 
 /// How the instruction that stays comes to stand for both.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -114,11 +115,6 @@ fn common_attrs(module: &Module, own: AttrSet, other: AttrSet) -> AttrSet {
     })
 }
 
-/// Whether breaking the promise of such an attachment gives poison, and not undefined behaviour.
-fn makes_poison(kind: MdKind) -> bool {
-    matches!(kind, MdKind::RANGE | MdKind::NONNULL | MdKind::ALIGN)
-}
-
 /// The attachments for an instruction that had `own`, and now also stands for one that had `other`.
 pub fn merged_attachments(module: &Module, own: Attachments, other: Attachments, how: Merge) -> Attachments {
     let stays = how == Merge::Dominating;
@@ -140,7 +136,7 @@ pub fn merged_attachments(module: &Module, own: Attachments, other: Attachments,
                 | MdKind::ANNOTATION
                 | MdKind::MMRA
         );
-        if (stays && is_about_execution) || (is_checked && makes_poison(kind)) {
+        if (stays && is_about_execution) || (is_checked && POISON_METADATA.contains(&kind)) {
             return Some(md);
         }
         let theirs = module.attachment(other, kind)?;
@@ -197,11 +193,11 @@ fn united_ranges(module: &Module, first: Md, second: Md) -> Option<Md> {
 /// that will run where it did not.
 pub fn drop_guarantees(f: &mut Editor, inst: InstId) {
     let module = f.module;
-    let keep =
-        |kind, md| (makes_poison(kind) || matches!(kind, MdKind::FPMATH | MdKind::ANNOTATION)).then_some(md);
+    let keep = |kind, md| {
+        (POISON_METADATA.contains(&kind) || matches!(kind, MdKind::FPMATH | MdKind::ANNOTATION)).then_some(md)
+    };
     f.set_attachments(inst, module.map_attachments(f.notes(inst).attachments, keep));
     if f.opcode(inst).is_call() {
-        const GUARANTEES: [Attr; 3] = [Attr::NoUndef, Attr::Dereferenceable, Attr::DereferenceableOrNull];
         let weaken = |set| module.change_attrs(set, |attrs| attrs.retain(|kind| !GUARANTEES.contains(&kind)));
         let op = module.change_call_site(f.op(inst), |site| {
             let params: SmallVec<[_; 8]> =

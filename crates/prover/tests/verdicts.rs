@@ -27,12 +27,6 @@ const PAIRS: &[(&str, &str, &str)] = &[
     ("bits of a NaN", "fneg(x) => fsub(-0.0, x)", "fsub(-0.0, x) => fneg(x)"),
     ("ties", "round(x) => roundeven(x)", "floor(x) => fneg(ceil(fneg(x)))"),
     ("opaque product", "(c ? x : y) * z => c ? x * z : x * z", "(c ? x : y) * z => c ? x * z : y * z"),
-    ("ties", "round(x) => roundeven(x)", "floor(x) => fneg(ceil(fneg(x)))"),
-    ("opaque product", "(c ? x : y) * z => c ? x * z : x * z", "(c ? x : y) * z => c ? x * z : y * z"),
-    ("ties", "round(x) => roundeven(x)", "floor(x) => fneg(ceil(fneg(x)))"),
-    ("opaque product", "(c ? x : y) * z => c ? x * z : x * z", "(c ? x : y) * z => c ? x * z : y * z"),
-    ("ties", "round(x) => roundeven(x)", "floor(x) => fneg(ceil(fneg(x)))"),
-    ("opaque product", "(c ? x : y) * z => c ? x * z : x * z", "(c ? x : y) * z => c ? x * z : y * z"),
     ("rounding", "fsub(fadd(x, y), y) => x", "fsub.reassoc.nsz(fadd.reassoc(x, y), y) => x"),
     ("algebra", "fsub.reassoc(fadd(x, y), y) => y", "fsub.reassoc(fadd(x, y), x) => y"),
 ];

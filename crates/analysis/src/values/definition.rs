@@ -95,11 +95,8 @@ impl Facts {
             }
             View::ExtractValue { aggregate, indices: &[index] } if f.module.is_zero(index) => {
                 let checked = f.as_intrinsic(aggregate).and_then(|(intrinsic, args)| {
-                    Some(operand(*args.first()?).binary(
-                        planish_fold::int::checked_operation(intrinsic)?.0,
-                        Flags::NONE,
-                        &operand(args[1]),
-                    ))
+                    let (opcode, _) = planish_fold::int::checked_operation(intrinsic)?;
+                    Some(operand(args[0]).binary(opcode, Flags::NONE, &operand(args[1])))
                 });
                 checked.unwrap_or(any)
             }

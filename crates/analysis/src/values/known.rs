@@ -149,11 +149,6 @@ impl Known {
         }
     }
 
-    #[inline]
-    pub fn is_any(&self) -> bool {
-        *self == Known::any(self.width)
-    }
-
     /// The only number in the set.
     #[inline]
     pub fn constant(&self) -> Option<Int> {

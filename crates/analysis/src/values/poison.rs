@@ -14,10 +14,13 @@ const STEPS: u32 = 24;
 pub const POISON_FLAGS: Flags = Flags::FAST.complement().union(Flags::NNAN).union(Flags::NINF);
 
 /// The attachments whose broken promise is poison.
-pub const POISON_METADATA: [MdKind; 3] = [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN];
+pub(crate) const POISON_METADATA: [MdKind; 3] = [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN];
 
 /// The attributes whose broken promise is poison.
 pub const POISON_ATTRIBUTES: [Attr; 4] = [Attr::Range, Attr::NonNull, Attr::Align, Attr::NoFpClass];
+
+/// The attributes that make it undefined behaviour for a value to be poison or `undef`.
+pub(crate) const GUARANTEES: [Attr; 3] = [Attr::NoUndef, Attr::Dereferenceable, Attr::DereferenceableOrNull];
 
 /// Whether `test` holds of an integer constant, or of every lane of a vector of them.
 fn every_lane(module: &Module, value: Value, test: impl Fn(planish_ir::Int) -> bool) -> bool {
@@ -138,9 +141,7 @@ pub fn is_speculatable(f: &Editor, inst: InstId) -> bool {
                 && !f.op(inst).has_bundles()
                 && f.effects(inst).is_empty()
                 && !f.call_has(inst, Attr::Convergent)
-                && !sets.any(|attrs| {
-                    attrs.has_any(&[Attr::NoUndef, Attr::Dereferenceable, Attr::DereferenceableOrNull])
-                })
+                && !sets.any(|attrs| attrs.has_any(&GUARANTEES))
         }
         _ => f.opcode(inst).is_pure(),
     }
@@ -161,10 +162,7 @@ impl Search<'_, '_> {
         let Some(inst) = value.as_local() else { return self.is_clean_constant(value) };
         let Some(steps) = self.steps.checked_sub(1) else { return false };
         self.steps = steps;
-        let is_promised = || {
-            let implying = [Attr::NoUndef, Attr::Dereferenceable, Attr::DereferenceableOrNull];
-            f.value_attrs(value).iter().any(|attrs| attrs.has_any(&implying))
-        };
+        let is_promised = || f.value_attrs(value).iter().any(|attrs| attrs.has_any(&GUARANTEES));
         let by_definition = match f.opcode(inst) {
             Opcode::Freeze | Opcode::Alloca => true,
             Opcode::Load => f.attachment(inst, MdKind::NOUNDEF).is_some(),
