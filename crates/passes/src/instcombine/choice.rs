@@ -127,9 +127,7 @@ impl Combiner<'_, '_> {
         let is_worth_it = match [cases[0].1, cases[1].1] {
             [Some(_), Some(_)] => dies || op.opcode != Opcode::Gep,
             [Some(simple), None] | [None, Some(simple)] => {
-                let is_cheap = !op.opcode.is_cast()
-                    || op.opcode != Opcode::Trunc
-                    || self.is_fit_width(self.ty(select.into()), op.ty);
+                let is_cheap = op.opcode != Opcode::Trunc || self.is_fit_width(self.ty(select.into()), op.ty);
                 dies && simple.is_constant()
                     && is_cheap
                     && is_speculatable(self.f, inst)

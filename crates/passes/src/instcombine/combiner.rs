@@ -3,7 +3,8 @@
 use planish_analysis::{Aliases, Facts, Known};
 use planish_fold::{Build, Builder};
 use planish_ir::{
-    Code, Constant, Editor, Flags, InstId, Int, IntPredicate, Intrinsic, Module, Op, Opcode, Type, Value,
+    Attr, Code, Constant, Editor, Flags, InstId, Int, IntPredicate, Intrinsic, Module, Op, Opcode, Type,
+    Value,
 };
 
 use super::calls::{Callees, Scopes};
@@ -116,7 +117,11 @@ impl Combiner<'_, '_> {
     pub(super) fn commuting_operands(&self, inst: InstId) -> Option<usize> {
         let op = self.f.op(inst);
         match op.opcode {
-            Opcode::Call => self.f.intrinsic(inst)?.is_commutative().then_some(1),
+            Opcode::Call => {
+                // A promise such as `range` stays in its place when the arguments move.
+                let promises = |index: usize| self.f.arg_attrs(inst, index);
+                (self.f.intrinsic(inst)?.is_commutative() && promises(0) == promises(1)).then_some(1)
+            }
             opcode => {
                 (opcode.is_commutative() || opcode.is_compare() && op == op.swapped_compare()).then_some(0)
             }
@@ -157,6 +162,17 @@ impl Combiner<'_, '_> {
     #[inline]
     pub(super) fn as_not(&self, value: Value) -> Option<Value> {
         self.with_int(value, Opcode::Xor).filter(|parts| parts.1.is_all_ones()).map(|parts| parts.0)
+    }
+
+    #[inline]
+    pub(super) fn is_add_or_sub(&self, value: Value) -> bool {
+        value.as_local().is_some_and(|inst| matches!(self.f.opcode(inst), Opcode::Add | Opcode::Sub))
+    }
+
+    /// Whether the pointer is a `swifterror` slot, which only loads, stores and calls may use.
+    pub(super) fn is_swifterror(&self, pointer: Value) -> bool {
+        self.f.defined_by(pointer, Opcode::Alloca).is_some_and(|alloca| self.f.op(alloca).is_swifterror())
+            || self.f.param_attrs(pointer).is_some_and(|attrs| attrs.has(Attr::SwiftError))
     }
 
     /// The first `N` arguments of a call of this intrinsic.

@@ -80,9 +80,9 @@ impl Combiner<'_, '_> {
 
     fn share_freeze(&mut self, freeze: InstId, value: Value) -> Rewrite {
         let source = value.as_local().filter(|&source| self.f.use_count(source) > 1)?;
-        let is_special =
-            self.f.param_attrs(value).is_some_and(|attrs| attrs.has(planish_ir::Attr::SwiftError));
-        let Position::Before(mut first) = self.f.after_definition(value).filter(|_| !is_special)? else {
+        let Position::Before(mut first) =
+            self.f.after_definition(value).filter(|_| !self.is_swifterror(value))?
+        else {
             return None;
         };
         while self.f.as_inst(value).is_none()

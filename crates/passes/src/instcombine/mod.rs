@@ -27,6 +27,7 @@ mod select;
 mod sink;
 mod two_valued;
 mod vector;
+mod whole_numbers;
 mod worklist;
 
 use planish_analysis::{Aliases, Facts};

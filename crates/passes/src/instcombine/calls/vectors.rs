@@ -1,4 +1,4 @@
-//! Reductions, reversals and masked accesses.
+//! Reductions and masked accesses.
 
 use planish_ir::{Code, Flags, InstId, Intrinsic, MdKind, Opcode, Value};
 
@@ -66,7 +66,6 @@ impl Combiner<'_, '_> {
             || !self.flags(loaded).is_empty();
         (is_masked && !promises && self.f.is_available(other, load)).then(|| {
             self.f.set_operand(load, 3, other);
-
             loaded
         })
     }

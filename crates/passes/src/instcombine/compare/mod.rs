@@ -94,11 +94,9 @@ impl Combiner<'_, '_> {
 
     /// Drops what the two sides of an equation have in common.
     fn cancel_terms(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Rewrite {
-        let is_sum = |side: Value| {
-            side.as_local().is_some_and(|inst| matches!(self.f.opcode(inst), Opcode::Add | Opcode::Sub))
-        };
-        let width =
-            Some(self.width(lhs)).filter(|width| (2..=64).contains(width) && (is_sum(lhs) || is_sum(rhs)))?;
+        let width = Some(self.width(lhs)).filter(|width| {
+            (2..=64).contains(width) && (self.is_add_or_sub(lhs) || self.is_add_or_sub(rhs))
+        })?;
         let (one, mut difference) = (Int::one(width), Sum::new(width));
         self.collect(&mut difference, (lhs, one), true, false, 0);
         self.collect(&mut difference, (rhs, -one), true, false, 0);

@@ -55,7 +55,7 @@ impl Combiner<'_, '_> {
             |opcode: Opcode, operands: &[(Value, bool)]| Recipe::Make(Op::new(opcode, ty), operands.into());
         match (self.f.view(inst), kind) {
             (View::Select { condition, if_true, if_false }, _) => match Logic::of(self.f, value) {
-                Logic::And(..) | Logic::Or(..) if self.width(value) == 1 => {
+                Logic::And(..) | Logic::Or(..) if kind == Opposite::Not && self.width(value) == 1 => {
                     smallvec![make(Opcode::Select, &[(condition, true), (if_false, true), (if_true, true)])]
                 }
                 _ => {

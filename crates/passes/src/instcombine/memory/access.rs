@@ -6,7 +6,7 @@ use planish_analysis::{
 };
 use planish_fold::{constant_contents, fold_load};
 use planish_ir::{
-    AtomicOrdering, Attachments, Attr, Code, Flags, InstId, MdKind, Opcode, Position, Type, Value, View,
+    AtomicOrdering, Attachments, Code, Flags, InstId, MdKind, Opcode, Position, Type, Value, View,
 };
 use smallvec::SmallVec;
 
@@ -173,23 +173,25 @@ impl Combiner<'_, '_> {
             return is_free.then(|| repeated_byte(&mut self.build(), value, op.ty));
         }
         let from = self.ty(value);
+        let [old_lane, new_lane] = [from, op.ty].map(|ty| self.module.scalar_type(ty));
         let is_cheap = value.is_constant()
             || offset == 0
                 && self.module.bit_size(from) == self.module.bit_size(op.ty)
-                && from.is_pointer() == op.ty.is_pointer();
+                && old_lane.is_pointer() == new_lane.is_pointer();
         if !op.is_simple() && self.f.op(inst).is_simple()
             || from != op.ty && !(is_cheap && can_extract(self.module, from, offset, op.ty))
         {
             return None;
         }
         if self.f.opcode(inst) == Opcode::Load {
-            let merged = merged_attachments(
-                self.module,
-                self.f.notes(inst).attachments,
-                self.f.notes(load).attachments,
-                Merge::Dominating,
-            );
-            self.f.set_attachments(inst, merged);
+            // One poison byte spoils a whole lane of the earlier load, which must not reach into two of ours.
+            let keeps_lanes =
+                || self.module.bit_size(new_lane).is_multiple_of(self.module.bit_size(old_lane));
+            (from == op.ty || keeps_lanes() || self.never_poison(value)).then_some(())?;
+            // A promise about a value of another type cannot be merged.
+            let other = if from == op.ty { self.f.notes(load).attachments } else { Attachments::NONE };
+            let own = self.f.notes(inst).attachments;
+            self.f.set_attachments(inst, merged_attachments(self.module, own, other, Merge::Dominating));
         }
         Some(if from == op.ty { value } else { extract(&mut self.build(), value, offset, op.ty) })
     }
@@ -305,16 +307,11 @@ impl Combiner<'_, '_> {
         let other = last_store(self.f.terminator(other_block))?;
         let ([value, address], [other_value, other_address]) =
             (self.parts(store.into(), Opcode::Store)?, self.parts(other.into(), Opcode::Store)?);
-        let is_special = self
-            .f
-            .defined_by(address, Opcode::Alloca)
-            .is_some_and(|alloca| self.f.op(alloca).is_swifterror())
-            || self.f.param_attrs(address).is_some_and(|attrs| attrs.has(Attr::SwiftError));
         let position = self.f.insertion_point(join)?;
         let ty = self.ty(value);
         if address != other_address
             || ty != self.ty(other_value)
-            || is_special
+            || self.is_swifterror(address)
             || !self.is_defined_above(address, join)
             || [block, other_block].contains(&join)
             || ty.is_target()

@@ -11,7 +11,7 @@
 //! Alias tags stay: nothing writes the source, so whatever they deny is true of it.
 
 use planish_analysis::{Location, Size, Target, is_dereferenceable, underlying_object};
-use planish_ir::{Align, Attr, Captures, Code, Flags, HashMap, InstId, Opcode, Use, Value, View};
+use planish_ir::{Align, Attr, Captures, Code, Flags, HashMap, InstId, Intrinsic, Opcode, Use, Value, View};
 
 use crate::instcombine::{Combiner, Rewrite};
 
@@ -43,9 +43,10 @@ impl Combiner<'_, '_> {
             self.f.opcode(user) == Opcode::Phi && self.f.block_of(user) != self.f.entry()
                 || self.f.is_available(source, user)
         };
+        let is_marker = |user: InstId| self.f.intrinsic(user).is_some_and(Intrinsic::is_lifetime_marker);
         let is_fixed = self.f.as_inst(source).is_none_or(|inst| {
             self.f.block_of(inst) == self.f.entry()
-                && self.f.users(alloca).all(|user| web.markers.contains(&user) || is_available(user))
+                && self.f.users(alloca).all(|user| is_marker(user) || is_available(user))
         });
         let is_call = |reader: &Use| {
             self.f.opcode(reader.user) != Opcode::Load

@@ -200,9 +200,7 @@ impl Combiner<'_, '_> {
     /// Two GEPs whose indices are sums become one, if enough of the terms cancel.
     fn cancel_offsets(&mut self, op: Op, inner: InstId, index: Value, size: u64) -> Rewrite {
         let width = Some(self.width(index)).filter(|&width| width <= 64 && size != 0)?;
-        let is_sum = |value: Value| {
-            value.as_local().is_some_and(|inst| matches!(self.f.opcode(inst), Opcode::Add | Opcode::Sub))
-        };
+        let is_sum = |value: Value| self.is_add_or_sub(value);
         self.f.operands(inner)[1..].iter().copied().chain([index]).any(is_sum).then_some(())?;
         let (stride, dies) = (Int::new(width, size.into()), self.f.use_count(inner) == 1);
         let (mut first, mut sum) = (Sum::new(width), Sum::new(width));

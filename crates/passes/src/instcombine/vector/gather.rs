@@ -124,14 +124,10 @@ impl Combiner<'_, '_> {
     }
 
     fn gather_cost(&self, plan: &Plan) -> usize {
-        let is_identity = |source: &Value| {
-            self.lanes(*source) == Some(plan.mask.len() as u32)
-                && (0..).zip(&plan.mask).all(|(index, lane)| lane.is_none_or(|lane| lane == index))
-        };
         plan.inserted.len()
             + usize::from(plan.spread.is_some())
             + usize::from(
-                !plan.sources.first().is_none_or(is_identity)
+                !plan.sources.first().is_none_or(|&first| self.is_identity(first, &plan.mask))
                     && !plan.sources.iter().all(|source| source.is_constant()),
             )
     }

@@ -35,7 +35,10 @@ impl Combiner<'_, '_> {
     /// How many extractions it takes to compute one lane of a lanewise operation that has no other use.
     fn extraction_cost(&self, vector: Value, index: Value, depth: u32) -> Option<usize> {
         let inst = self.single(vector).filter(|&inst| self.works_by_lane(inst))?;
-        let is_safe = index.is_constant() || is_speculatable(self.f, inst);
+        // An index that is not a number may be out of range, and a division must not trap on the poison.
+        let is_safe = !self.f.opcode(inst).is_division()
+            || self.module.as_u64(index).is_some()
+            || self.module.as_splat_int(self.f.operand(inst, 1)).is_some_and(|by| !by.is_all_ones());
         let vectors = self.f.operands(inst).iter().filter(|&&operand| self.ty(operand).is_vector());
         is_safe.then(|| vectors.filter(|&&operand| !self.is_cheap_lane(operand, index, depth)).count())
     }

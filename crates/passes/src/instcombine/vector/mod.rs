@@ -41,11 +41,15 @@ impl Combiner<'_, '_> {
             || opcode != Opcode::Freeze && self.is_lanewise(inst)
     }
 
+    /// Whether a shuffle with this mask gives `first`, but for poison lanes.
+    fn is_identity(&self, first: Value, mask: &[Option<u32>]) -> bool {
+        self.lanes(first) == Some(mask.len() as u32)
+            && (0..).zip(mask).all(|(index, lane)| lane.is_none_or(|lane| lane == index))
+    }
+
     /// A shuffle, unless its mask changes nothing.
     fn shuffle(&mut self, first: Value, second: Option<Value>, mask: &[Option<u32>]) -> Value {
-        let is_identity = self.lanes(first) == Some(mask.len() as u32)
-            && (0..).zip(mask).all(|(index, lane)| lane.is_none_or(|lane| lane == index));
-        if is_identity { first } else { self.build().shuffle(first, second, mask) }
+        if self.is_identity(first, mask) { first } else { self.build().shuffle(first, second, mask) }
     }
 
     /// One step from a lane of a vector towards where it comes from: another vector's lane, or a scalar.
@@ -192,8 +196,7 @@ impl Combiner<'_, '_> {
         if new[1] == poison {
             mask.iter_mut().flatten().for_each(|lane| *lane %= count);
         }
-        let is_identity = mask.len() == count as usize
-            && (0..).zip(&mask).all(|(index, lane)| lane.is_none_or(|lane| lane == index));
-        (new != sources || mask != old_mask || is_identity).then(|| self.shuffle(new[0], Some(new[1]), &mask))
+        (new != sources || mask != old_mask || self.is_identity(new[0], &mask))
+            .then(|| self.shuffle(new[0], Some(new[1]), &mask))
     }
 }
