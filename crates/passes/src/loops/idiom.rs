@@ -88,10 +88,8 @@ fn replace(f: &mut Editor, lp: &Loop, count: &Count, store: InstId, source: Sour
     let (ty, stride) = (integer_type(f, address), lp.motion(f, address).expect("a moving address").stride);
     let mut builder = f.before(end);
     let repeats = lp.repeats(&mut builder, count);
-    let lowest = |builder: &mut Builder, address| match stride > 0 {
-        true => lp.first_value(builder, address),
-        false => lp.later_value(builder, address, repeats),
-    };
+    let lowest =
+        |builder: &mut Builder, address| lp.value_after(builder, address, (stride < 0).then_some(repeats));
     let trips = builder.resize(repeats, ty, false);
     let trips = builder.binary_by(Opcode::Add, trips, 1);
     let (length, to) = (builder.binary_by(Opcode::Mul, trips, stride.abs()), lowest(&mut builder, address));

@@ -1,6 +1,6 @@
 //! Values that change by a constant on each trip, and the number of trips that a test of one allows.
 //!
-//! There is no algebra of recurrences: what a value is on the first trip is computed by a copy of its
+//! There is no algebra of recurrences: what a value is on some trip is computed by a copy of its
 //! own instructions. Each question follows a bounded number of them.
 
 use planish_analysis::{Comparison, strip_constant_offset};
@@ -110,26 +110,25 @@ impl Loop {
         }
     }
 
-    /// Computes what a value with a [`Motion`] is on the first trip.
-    pub(super) fn first_value(&self, builder: &mut Builder, value: Value) -> Value {
+    /// Computes what a value with a [`Motion`] is after `trips` whole trips, or else on the first.
+    ///
+    /// Only the phis are stepped: another value may be poison on the first trip, and not on a later one.
+    pub(super) fn value_after(&self, builder: &mut Builder, value: Value, trips: Option<Value>) -> Value {
         let Some(inst) = builder.f.as_inst(value).filter(|_| !self.is_invariant(builder.f, value)) else {
             return value;
         };
-        if builder.f.opcode(inst) == Opcode::Phi {
-            return self.entries(builder.f, inst)[0];
+        if builder.f.opcode(inst) != Opcode::Phi {
+            let operands = builder.f.copy_operands(inst).into_iter();
+            let operands: SmallVec<[Value; 4]> =
+                operands.map(|used| self.value_after(builder, used, trips)).collect();
+            return builder.emit(builder.f.op(inst).with_flags(Flags::NONE), &operands);
         }
-        let operands = builder.f.copy_operands(inst).into_iter().map(|used| self.first_value(builder, used));
-        let operands: SmallVec<[Value; 4]> = operands.collect();
-        builder.emit(builder.f.op(inst).with_flags(Flags::NONE), &operands)
-    }
-
-    /// Computes what a value with a [`Motion`] is after `trips` whole trips.
-    pub(super) fn later_value(&self, builder: &mut Builder, value: Value, trips: Value) -> Value {
-        let stride = self.motion(builder.f, value).expect("a value that moves").stride;
-        let (first, ty) = (self.first_value(builder, value), builder.f.ty(value));
+        let first = self.entries(builder.f, inst)[0];
+        let Some(trips) = trips else { return first };
+        let stride = self.step(builder.f, inst).expect("a phi that moves").stride;
         let trips = builder.resize(trips, integer_type(builder.f, value), false);
         let distance = builder.binary_by(Opcode::Mul, trips, stride);
-        match ty.is_pointer() {
+        match builder.f.ty(value).is_pointer() {
             true => builder.gep(Type::I8, Flags::NONE, first, &[distance]),
             false => builder.binary(Opcode::Add, first, distance),
         }
@@ -170,7 +169,7 @@ impl Loop {
 
     /// Computes how often the test holds before it fails, as an unsigned number.
     pub(super) fn repeats(&self, builder: &mut Builder, Count { test, stride }: &Count) -> Value {
-        let (ty, first) = (integer_type(builder.f, test.lhs), self.first_value(builder, test.lhs));
+        let (ty, first) = (integer_type(builder.f, test.lhs), self.value_after(builder, test.lhs, None));
         let [first, bound] = [first, test.rhs].map(|value| builder.cast(Opcode::PtrToInt, value, ty));
         let (low, high) = if *stride > 0 { (first, bound) } else { (bound, first) };
         let (step, is_strict) = (stride.abs(), !test.predicate.accepts(std::cmp::Ordering::Equal));

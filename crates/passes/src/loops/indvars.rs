@@ -127,7 +127,7 @@ fn compute_results(f: &mut Editor, lp: &Loop) {
     let end = f.terminator(lp.preheader);
     let repeats = lp.repeats(&mut f.before(end), &count);
     for result in results {
-        let last = lp.later_value(&mut f.before(end), result.into(), repeats);
+        let last = lp.value_after(&mut f.before(end), result.into(), Some(repeats));
         let uses: Vec<_> = f.uses(result).filter(|one| !lp.contains(f.block_of(one.user))).collect();
         uses.into_iter().for_each(|one| f.set_operand(one.user, one.index, last));
     }
