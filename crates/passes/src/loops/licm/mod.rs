@@ -12,7 +12,7 @@
 mod promote;
 
 use planish_analysis::{Aliases, Location, is_safe_to_load, is_speculatable};
-use planish_ir::{Attr, Code, Editor, Effects, EntitySet, InstId, MdKind, Opcode, Position, Type};
+use planish_ir::{Attr, Code, Editor, Effects, EntitySet, InstId, Intrinsic, MdKind, Opcode, Position, Type};
 
 use super::{Loop, loops_of};
 use crate::FunctionPass;
@@ -114,6 +114,13 @@ impl Licm {
             }
             Opcode::Call
                 if f.call_has(inst, Attr::Convergent) || op.ty == Type::TOKEN || op.ty == Type::VOID =>
+            {
+                false
+            }
+            // A coroutine may be on another thread on the next trip.
+            Opcode::Call
+                if f.attrs().has(Attr::PresplitCoroutine)
+                    && !f.intrinsic(inst).is_some_and(Intrinsic::is_lanewise) =>
             {
                 false
             }
