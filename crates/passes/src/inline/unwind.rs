@@ -58,11 +58,15 @@ impl Unwind {
     }
 }
 
+/// The intrinsics that run the program's own code, and so pass on what that throws.
+const THROWING: [&[u8]; 3] = [b"coro.resume", b"coro.destroy", b"coro.await.suspend"];
+
 /// Whether a call must become an invoke.
 pub(super) fn may_unwind<'m>(callee: &impl Code<'m>, inst: InstId) -> bool {
     let (module, target) = (callee.module(), || callee.operand(inst, 0));
+    let intrinsic = || module.global_name(target().as_global()?).strip_prefix(b"llvm.");
     callee.opcode(inst) == Opcode::Call
         && !callee.call_has(inst, planish_ir::Attr::NoUnwind)
         && module.as_inline_asm(target()).is_none_or(|asm| asm.can_unwind)
-        && !target().as_global().is_some_and(|id| module.global_name(id).starts_with(b"llvm."))
+        && intrinsic().is_none_or(|name| THROWING.iter().any(|start| name.starts_with(start)))
 }
