@@ -2,8 +2,8 @@
 //! are carried over. Functions that gain a constant are then solved again, for a few rounds.
 
 use planish_ir::{
-    Attr, Code, Editor, EntityRef, FunctionRef, GlobalId, Opcode, Program, SecondaryMap, TailKind, Threads,
-    Value,
+    Attr, Code, Editor, EntityRef, FunctionRef, GlobalId, MemoryEffects, MemoryRegion, Module, Opcode,
+    Program, SecondaryMap, TailKind, Threads, Value,
 };
 
 use super::Sccp;
@@ -107,11 +107,31 @@ fn local_references(f: FunctionRef) -> Vec<(GlobalId, Option<Vec<Option<Value>>>
             .enumerate()
             .filter_map(|(index, operand)| Some((index, operand.as_global().filter(is_local)?)))
         {
-            let arguments = || f.args(inst).iter().map(|&arg| travels(f, arg).then_some(arg)).collect();
+            // A call's own `memory` would be untrue of a callee that names the pointer itself.
+            let is_pinned = |arg| {
+                f.ty(arg).is_pointer()
+                    && f.module.attrs(f.call_site(inst).attributes.function).has(Attr::Memory)
+            };
+            let constant = |&arg: &Value| (travels(f, arg) && !is_pinned(arg)).then_some(arg);
+            let arguments = || f.args(inst).iter().map(constant).collect();
             references.push((id, (index == 0 && f.callee(inst).is_some()).then(arguments)));
         }
     }
     references
+}
+
+/// What a function did through an argument, it now does through a constant.
+fn widen_memory(module: &mut Module, id: GlobalId) {
+    let attributes = module.global(id).as_function().expect("a function").attributes.function;
+    let attributes = module.change_attrs(attributes, |attrs| {
+        let memory = attrs.memory();
+        let like_arguments = |region| MemoryEffects::only(region, memory.on(MemoryRegion::Argument));
+        let wider = memory | like_arguments(MemoryRegion::Other) | like_arguments(MemoryRegion::Errno);
+        if wider != memory {
+            attrs.set_memory(wider);
+        }
+    });
+    module.global_mut(id).as_function_mut().expect("a function").attributes.function = attributes;
 }
 
 pub(crate) fn run(program: &mut Program, options: &Options, threads: Threads) {
@@ -130,11 +150,15 @@ pub(crate) fn run(program: &mut Program, options: &Options, threads: Threads) {
         if due.is_empty() {
             break;
         }
-        program.edit_listed(threads, &due, Sccp::default, |solver, f: &mut Editor| {
+        let gained = program.edit_listed(threads, &due, Sccp::default, |solver, f: &mut Editor| {
+            let mut gains_pointer = false;
             for (value, constant) in summary.gains(f) {
+                gains_pointer |= f.param_index(value).is_some() && f.ty(value).is_pointer();
                 f.replace_uses(value.as_local().expect("a parameter or a call"), constant);
             }
             solver.propagate_constants(f);
+            gains_pointer.then_some(f.id)
         });
+        gained.into_iter().flatten().for_each(|id| widen_memory(&mut program.module, id));
     }
 }
