@@ -12,7 +12,7 @@
 
 use planish_analysis::Facts;
 use planish_fold::Build;
-use planish_ir::{Code, Editor, Flags, InstId, Intrinsic, Opcode, Value, View};
+use planish_ir::{Code, Editor, Flags, InstId, Intrinsic, MdKind, Opcode, Value, View};
 use smallvec::SmallVec;
 
 use crate::FunctionPass;
@@ -45,8 +45,12 @@ fn parts(f: &Editor, value: Value) -> Option<(Operation, [Value; 2])> {
             Some((Operation::Plain(opcode), [lhs, rhs]))
         }
         (_, Some((id @ (SMax | SMin | UMax | UMin), &[lhs, rhs]))) => {
-            // An attribute such as `range` could make the result poison.
-            f.value_attrs(value)[0].is_empty().then_some((Operation::Extreme(id), [lhs, rhs]))
+            // A `range` on the call, on an argument or as metadata could make the result poison.
+            let call = value.as_local()?;
+            let is_plain = f.value_attrs(value)[0].is_empty()
+                && (0..2).all(|index| f.arg_attrs(call, index)[0].is_empty())
+                && f.attachment(call, MdKind::RANGE).is_none();
+            is_plain.then_some((Operation::Extreme(id), [lhs, rhs]))
         }
         _ => None,
     }
