@@ -1,4 +1,4 @@
-//! Changes to the edges between blocks that several passes make.
+//! The questions about edges between blocks, and the changes to them, that several passes share.
 
 use planish_ir::{
     BlockId, Code, Constant, Dominators, Editor, EntitySet, InstId, Intrinsic, MdKind, Op, Opcode, Position,
@@ -20,6 +20,18 @@ pub(crate) fn can_bypass(f: &Editor, from: BlockId, via: BlockId, to: BlockId) -
     f.phis(to).all(|phi| {
         f.incoming(phi).value_for(from).is_none_or(|own| Some(own) == value_through(f, phi, via, from))
     })
+}
+
+/// Whether a block is nothing but `unreachable`.
+pub(crate) fn is_dead_end(f: &Editor, block: BlockId) -> bool {
+    f.first_inst(block).is_some_and(|first| f.opcode(first) == Opcode::Unreachable)
+}
+
+/// Whether a block's edges can be led elsewhere, at the cost of about `most` of them.
+pub(crate) fn can_retarget(f: &Editor, block: BlockId, most: usize) -> bool {
+    let end = f.terminator(block);
+    matches!(f.opcode(end), Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::Invoke)
+        && f.operands(end).len() <= 2 * most
 }
 
 /// Replaces a block's terminator, and tells the phis. A new successor must be one of `via`.
@@ -63,6 +75,13 @@ pub(crate) fn set_terminator(
 /// Ends a block with a plain branch to one of its successors, in place of a branch or a switch.
 pub(crate) fn fold_branch(f: &mut Editor, block: BlockId, target: BlockId) {
     set_terminator(f, block, Opcode::Br, &[target.into()], None);
+}
+
+/// Ends a block with a plain branch to any block. The caller gives the phis there their entries.
+pub(crate) fn divert(f: &mut Editor, block: BlockId, target: BlockId) {
+    let end = set_terminator(f, block, Opcode::Unreachable, &[], None);
+    f.add_branch(block, target, f.place_of(end));
+    f.erase(end);
 }
 
 /// Makes `first` and the rest of its block one `unreachable`.
@@ -147,9 +166,8 @@ pub(crate) fn cycle_heads(f: &Editor, heads: &mut EntitySet<BlockId>) {
 /// Removes the blocks that no path from the entry reaches. One whose address is taken is only emptied.
 pub(crate) fn remove_unreachable(f: &mut Editor) {
     let tree = f.dominators();
-    let is_empty = |block| f.first_inst(block).is_some_and(|first| f.opcode(first) == Opcode::Unreachable);
     let is_doomed = |&block: &BlockId| {
-        !tree.is_reachable(block) && (f.block(block).address.is_none() || !is_empty(block))
+        !tree.is_reachable(block) && (f.block(block).address.is_none() || !is_dead_end(f, block))
     };
     let doomed: Vec<_> = f.blocks().filter(is_doomed).collect();
     let successors = doomed.iter().flat_map(|&block| f.successors(block));

@@ -16,7 +16,7 @@ use planish_ir::{BlockId, Editor, EntitySet, Opcode};
 use smallvec::SmallVec;
 
 use crate::FunctionPass;
-use crate::cfg::{cycle_heads, fold_branch, remove_unreachable};
+use crate::cfg::{can_retarget, cycle_heads, fold_branch, remove_unreachable};
 use crate::cloning::{Copies, can_duplicate, is_free};
 use crate::ssa::Ssa;
 pub(crate) use outcome::guards;
@@ -56,12 +56,8 @@ fn plan(f: &Editor, facts: Option<&Facts>, block: BlockId, most: usize) -> Small
         return threads;
     }
     for source in f.predecessors(block) {
-        let edge = f.terminator(source);
-        let can_leave =
-            matches!(f.opcode(edge), Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::Invoke)
-                && f.operands(edge).len() <= 2 * WIDE;
-        let Some(target) = (can_leave && source != block).then(|| outcome(f, facts, source, block)).flatten()
-        else {
+        let can_leave = source != block && can_retarget(f, source, WIDE);
+        let Some(target) = can_leave.then(|| outcome(f, facts, source, block)).flatten() else {
             continue;
         };
         match threads.iter_mut().find(|thread| thread.target == target) {

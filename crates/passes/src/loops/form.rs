@@ -7,7 +7,7 @@ use planish_ir::{BlockId, Code, Editor, MdKind, Opcode, Value};
 use smallvec::SmallVec;
 
 use super::forest::Forest;
-use crate::cfg::{is_cycle_head, remove_unreachable};
+use crate::cfg::{can_retarget, is_cycle_head, remove_unreachable};
 
 /// Each split of an edge is linear in the number of edges at both its ends.
 const WIDE: usize = 2048;
@@ -90,13 +90,8 @@ fn gather(
     let mut sources = SmallVec::<[BlockId; 4]>::from_slice(sources);
     sources.sort_unstable();
     sources.dedup();
-    let can_split = |&from: &BlockId| {
-        let end = f.terminator(from);
-        matches!(f.opcode(end), Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::Invoke)
-            && f.operands(end).len() <= 2 * WIDE
-    };
     let first = f.first_non_phi(block).filter(|&first| !f.opcode(first).is_pad())?;
-    if !sources.iter().all(can_split) {
+    if !sources.iter().all(|&from| can_retarget(f, from, WIDE)) {
         return None;
     }
     let name = f.derived_name(f.block(block).name, format_args!(".{suffix}"));

@@ -13,6 +13,7 @@ use planish_fold::Build;
 use planish_ir::{Editor, Flags, InstId, Opcode, SecondaryMap, Value};
 
 use crate::FunctionPass;
+use crate::reuse::supersede;
 
 #[derive(Default)]
 pub(crate) struct Reassociate {
@@ -112,8 +113,6 @@ impl Reassociate {
         let (variables, constants) = leaves.split_at(leaves.len() - constants);
         let parts = [variables, constants].map(|part| part.iter().copied().reduce(&mut combine));
         let result = parts.into_iter().flatten().reduce(&mut combine).expect("a leaf");
-        f.pass_name(root, result);
-        f.replace_uses(root, result);
-        f.erase_with_operands(root);
+        supersede(f, root, result);
     }
 }

@@ -6,7 +6,7 @@ use planish_ir::{
 use smallvec::SmallVec;
 
 use super::WIDE;
-use crate::cfg::{can_bypass, value_through};
+use crate::cfg::{can_bypass, can_retarget, value_through};
 
 /// How many phis of a block are compared with each other.
 const COMPARED_PHIS: usize = 16;
@@ -64,14 +64,8 @@ pub(super) fn bypass(f: &mut Editor, block: BlockId, is_kept_head: impl Fn(Block
     sources.dedup();
     for source in sources {
         let terminator = f.terminator(source);
-        let is_plain =
-            matches!(f.opcode(terminator), Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::Invoke);
         let ends_other_loop = loop_id.is_some() && f.attachment(terminator, MdKind::LOOP).is_some();
-        if !is_plain
-            || ends_other_loop
-            || f.operands(terminator).len() > 2 * WIDE
-            || !can_bypass(f, source, block, next)
-        {
+        if !can_retarget(f, source, WIDE) || ends_other_loop || !can_bypass(f, source, block, next) {
             continue;
         }
         let values: SmallVec<[_; 4]> = f

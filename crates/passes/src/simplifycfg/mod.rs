@@ -14,6 +14,7 @@ mod blocks;
 mod branches;
 mod cases;
 mod dead_ends;
+mod exceptions;
 mod speculate;
 mod switches;
 mod tables;
@@ -89,7 +90,7 @@ impl SimplifyCfg {
             Opcode::Br => {
                 self.absorb(f, block)
                     || blocks::bypass(f, block, |block| self.keeps_loops && self.heads.contains(block))
-                    || dead_ends::share_landing_pad(f, block)
+                    || exceptions::share_landing_pad(f, block)
             }
             Opcode::CondBr => {
                 branches::decide(f, block)
@@ -109,8 +110,8 @@ impl SimplifyCfg {
             }
             Opcode::IndirectBr => branches::narrow_indirect(f, block),
             Opcode::Invoke => dead_ends::simplify_invoke(f, block),
-            Opcode::Resume => dead_ends::drop_empty_cleanups(f, block),
-            Opcode::CleanupRet => dead_ends::drop_empty_funclet(f, block),
+            Opcode::Resume => exceptions::drop_empty_cleanups(f, block),
+            Opcode::CleanupRet => exceptions::drop_empty_funclet(f, block),
             Opcode::Unreachable => dead_ends::retreat(f, block),
             _ => false,
         }

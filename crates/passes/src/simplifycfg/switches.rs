@@ -6,12 +6,8 @@ use planish_ir::{BlockId, Code, Editor, HashSet, Int, IntPredicate, Intrinsic, O
 
 use super::WIDE;
 use super::cases::{Case, Cases, compared};
-use crate::cfg::{can_bypass, fold_branch, set_terminator};
+use crate::cfg::{can_bypass, fold_branch, is_dead_end, set_terminator};
 use crate::weights::set_weights;
-
-pub(super) fn is_unreachable(f: &Editor, block: BlockId) -> bool {
-    f.first_inst(block).is_some_and(|first| f.opcode(first) == Opcode::Unreachable)
-}
 
 fn target(cases: &Cases, value: Value) -> BlockId {
     cases.cases.iter().find(|case| case.value == value).unwrap_or(&cases.default).block
@@ -38,9 +34,7 @@ pub(super) fn simplify(f: &mut Editor, block: BlockId) -> bool {
             set_terminator(f, block, Opcode::CondBr, &[condition, yes, no], None);
         }
         // No value is left for the default, or none may be: a case can take its place.
-        _ if every_value == Some(cases.cases.len())
-            || is_unreachable(f, default) && has_two_targets(&cases) =>
-        {
+        _ if every_value == Some(cases.cases.len()) || is_dead_end(f, default) && has_two_targets(&cases) => {
             let last = cases.cases[cases.cases.len() - 1];
             let run = |block| is_run(f, cases.cases.iter().filter(|case| case.block == block)).is_some();
             let kept = if run(last.block) && !run(cases.cases[0].block) { cases.cases[0] } else { last };
@@ -92,7 +86,7 @@ fn from_order(f: &mut Editor, block: BlockId, cases: &Cases) -> bool {
         return false;
     };
     let [less, equal, greater] = [-1, 0, 1].map(|outcome| target(cases, f.module.int(f.ty(value), outcome)));
-    let or = |block, other| if is_unreachable(f, block) { other } else { block };
+    let or = |block, other| if is_dead_end(f, block) { other } else { block };
     let [less, equal, greater] = [or(less, equal), or(equal, greater), or(greater, equal)];
     let (predicate, yes, no) = match () {
         _ if equal == greater => (Ult, less, equal),

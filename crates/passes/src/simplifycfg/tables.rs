@@ -8,8 +8,7 @@ use planish_ir::{
 
 use super::WIDE;
 use super::cases::Cases;
-use super::switches::is_unreachable;
-use crate::cfg::set_terminator;
+use crate::cfg::{divert, is_dead_end, set_terminator};
 
 /// The least share of a table's entries that must be cases, in percent.
 const DENSITY: u128 = 40;
@@ -48,7 +47,7 @@ pub(super) fn compute_results(f: &mut Editor, block: BlockId, with_tables: bool)
         Some(Results { phi, cases: pairs.collect::<Option<_>>()?, default })
     };
     let Some(all) = f.phis(join).map(results).collect::<Option<Vec<_>>>() else { return false };
-    let is_total = all[0].default.is_some() || is_unreachable(f, cases.default.block);
+    let is_total = all[0].default.is_some() || is_dead_end(f, cases.default.block);
     let are_constant = all.iter().flat_map(|results| &results.cases).all(|case| case.1.is_constant());
     if is_total
         && are_constant
@@ -71,11 +70,8 @@ fn select(f: &mut Editor, block: BlockId, join: BlockId, value: Value, results: 
             builder.select(equal, result, otherwise)
         }));
     }
-    set_terminator(f, block, Opcode::Unreachable, &[], None);
-    let end = f.terminator(block);
-    f.add_branch(block, join, f.place_of(end));
+    divert(f, block, join);
     f.add_incoming(results.phi, chosen.expect("a case"), block);
-    f.erase(end);
 }
 
 /// Whether a constant can stand in an initialiser and be the same for every thread.
@@ -95,7 +91,7 @@ fn look_up(f: &mut Editor, block: BlockId, join: BlockId, cases: &Cases, all: &[
         return false;
     };
     let (size, count) = ((high - low).unsigned().saturating_add(1), cases.cases.len() as u128);
-    let never_default = is_unreachable(f, cases.default.block);
+    let never_default = is_dead_end(f, cases.default.block);
     let fills_holes = |results: &Results| {
         size == count
             || never_default

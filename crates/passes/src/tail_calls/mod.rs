@@ -14,7 +14,7 @@ use planish_ir::{
     Attr, BlockId, Captured, Code, Editor, Flags, InstId, Name, Opcode, Position, TailKind, Type, Value, View,
 };
 
-use crate::cfg::set_terminator;
+use crate::cfg::divert;
 use crate::function_attrs::usage::Usage;
 
 const ON_THE_STACK: [Attr; 3] = [Attr::ByVal, Attr::InAlloca, Attr::Preallocated];
@@ -149,9 +149,7 @@ fn make_loop(f: &mut Editor, sites: &[Site], allocas: &[InstId], operation: Opti
             f.add_incoming(phi, operation.unwrap_or(phi).into(), block);
             f.replace_uses(call, phi.into());
         }
-        let end = set_terminator(f, block, Opcode::Unreachable, &[], None);
-        f.add_branch(block, head, f.place_of(end));
-        f.erase(end);
+        divert(f, block, head);
         if f.is_placed(call) {
             f.erase(call);
         }
