@@ -7,7 +7,7 @@ use super::Call;
 use crate::lane::{Datum, Lane};
 use crate::stop::{Flow, Stop, stop, undefined, unsupported};
 
-/// The widest field and the longest precision.
+/// The widest field and the longest precision of a number.
 const LONGEST_FIELD: usize = 60_000;
 
 /// Where the values come from.
@@ -64,13 +64,12 @@ impl Call<'_, '_> {
     }
 
     fn amount(&mut self, text: &mut &[u8], arguments: &mut Arguments) -> Flow<i64> {
-        let amount = match take(text, b"*") {
+        Ok(match take(text, b"*") {
             [] => take(text, b"0123456789")
                 .iter()
                 .fold(0i64, |sum, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into())),
             _ => (self.next(arguments, Type::I32)?.first().bits as i32).into(),
-        };
-        if amount.unsigned_abs() > LONGEST_FIELD as u64 { stop(Stop::OutOfMemory) } else { Ok(amount) }
+        })
     }
 
     fn directive<'a>(&mut self, text: &mut &'a [u8], arguments: &mut Arguments) -> Flow<Directive<'a>> {
@@ -84,6 +83,10 @@ impl Call<'_, '_> {
 
     fn convert(&mut self, conversion: u8, directive: &Directive, arguments: &mut Arguments) -> Flow<Vec<u8>> {
         let module = self.machine.module;
+        let digits = directive.precision.filter(|_| conversion != b's');
+        if directive.width.max(digits.unwrap_or(0)) > LONGEST_FIELD {
+            return stop(Stop::OutOfMemory);
+        }
         Ok(match conversion {
             b'%' => b"%".into(),
             b'c' => directive.pad("", &[self.next(arguments, Type::I32)?.first().bits as u8], false),

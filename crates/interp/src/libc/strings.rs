@@ -111,10 +111,11 @@ fn copy_text(call: &mut Call) -> Flow<Lane> {
 
 fn copy_padded(call: &mut Call) -> Flow<Lane> {
     let (target, size, length) = (call.pointer(0), call.count(2)?, bounded(call, 1, 2)?.len() as u64);
-    if target.bits.abs_diff(call.pointer(1).bits) < size.into() {
+    let (source, read) = (call.pointer(1), size.min(length + 1));
+    if target.bits.abs_diff(source.bits) < if target.bits < source.bits { size } else { read }.into() {
         return undefined("the source and the destination of a copy overlap");
     }
-    call.machine.copy(&target, &call.pointer(1), length, false)?;
+    call.machine.copy(&target, &source, length, false)?;
     call.machine.cells_mut(&target.advanced(length), size - length, Align::ONE)?.fill(Cell::new(0));
     Ok(target)
 }
