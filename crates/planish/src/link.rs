@@ -39,7 +39,9 @@ impl Module {
         others: impl IntoIterator<Item = Result<(Module, LinkOptions), Error>>,
     ) -> Result<(), Error> {
         self.verify_edits()?;
-        Error::guard(&self.name.clone(), || self.link_unguarded(others))
+        let outcome = Error::guard(&self.name.clone(), || self.link_unguarded(others));
+        self.is_edited = outcome.is_err();
+        outcome
     }
 
     fn link_unguarded(
@@ -74,5 +76,21 @@ impl Module {
             format!("the linked module is not well formed: {}", crate::verify::report(&self.program, invalid))
         };
         outcome.map_err(|invalid| Error::in_file(&self.name, report(invalid)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ill_formed_result_is_not_written() -> Result<(), Error> {
+        let text = "define i8 @f() {\n  %a = add i8 %a, 1\n  ret i8 %a\n}";
+        let other =
+            Module::read(text.as_bytes(), &crate::ReadOptions { verify: false, ..Default::default() })?;
+        let (mut module, options) = (Module::new("empty", ""), LinkOptions::default());
+        assert!(module.link(other, &options).is_err_and(|error| error.cause().contains("not well formed")));
+        assert!(module.to_bitcode().is_err());
+        Ok(())
     }
 }

@@ -15,7 +15,7 @@ pub struct Module {
     pub(crate) warnings: Vec<String>,
     /// What the last check has learnt. `None` if the module is checked only on request.
     pub(crate) verifier: Option<planish_verify::Verifier>,
-    /// A user of the library has changed it since it was last checked.
+    /// A user of the library, or a call that failed, may have changed it since it was last checked.
     pub(crate) is_edited: bool,
 }
 
