@@ -14,7 +14,9 @@ mod plan;
 mod splice;
 mod unwind;
 
-use planish_ir::{Attr, Code, Editor, EditorMemory, FunctionRef, GlobalId, InstId, Opcode, Program, Threads};
+use planish_ir::{
+    Attr, Code, Editor, EditorMemory, FunctionRef, GlobalId, InstId, Intrinsic, Opcode, Program, Threads,
+};
 
 use crate::Options;
 use crate::call_graph::{CallGraph, Wave};
@@ -77,6 +79,9 @@ impl Inliner<'_> {
         // first, so that splitting a block moves each instruction once.
         let mut pending: Vec<(InstId, Option<usize>)> =
             f.all_insts().filter(|&inst| f.opcode(inst).is_call()).map(|call| (call, None)).collect();
+        plan.caller_has_tokens = pending.iter().any(|&(call, _)| {
+            matches!(f.intrinsic(call), Some(Intrinsic::ConvergenceAnchor | Intrinsic::ConvergenceEntry))
+        });
         let mut history: Vec<(GlobalId, Option<usize>)> = Vec::new();
         let (mut personality, original_size) = (f.header().personality, f.inst_count());
         while let Some((call, origin)) = pending.pop() {

@@ -46,6 +46,8 @@ pub(super) struct Plan {
     pub(super) blocks: Vec<BlockId>,
     pub(super) has_dynamic_allocas: bool,
     pub(super) resumes: bool,
+    /// Whether tokens control the convergent calls of the caller.
+    pub(super) caller_has_tokens: bool,
     walk: u32,
     facts: SecondaryMap<InstId, Fact>,
     reached: SecondaryMap<BlockId, u32>,
@@ -188,10 +190,11 @@ impl Plan {
         use Intrinsic::*;
         let (operands, intrinsic) = (callee.operands(call), callee.intrinsic(call));
         match intrinsic {
-            Some(VaStart | LocalEscape | BranchFunnel | Deoptimize | Guard | ConvergenceEntry) => {
-                return false;
-            }
+            Some(VaStart | LocalEscape | BranchFunnel | Deoptimize | Guard) => return false,
             Some(ReturnAddress | FrameAddress) => return false,
+            // Either all convergent calls of a function take tokens, or none does.
+            Some(ConvergenceAnchor | ConvergenceEntry) => return false,
+            _ if self.caller_has_tokens && callee.call_has(call, Attr::Convergent) => return false,
             Some(
                 LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | Expect | ObjectSize | IsConstant,
             ) => {}
