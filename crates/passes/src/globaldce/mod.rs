@@ -7,7 +7,10 @@
 //!
 //! A comdat stays or goes whole. Metadata keeps nothing alive. Linear in the size of the module.
 
-use planish_ir::{Constant, EntitySet, GlobalId, HashMap, HashSet, MdKind, Module, Program, Threads, Value};
+use planish_ir::{
+    Comdat, Constant, EntitySet, GlobalId, GlobalKind, HashMap, HashSet, MdKind, Module, Program, Threads,
+    Value,
+};
 
 use crate::Options;
 
@@ -38,6 +41,16 @@ impl Mentions {
     }
 }
 
+/// The comdat that a global is in. An alias is in that of its target.
+pub(crate) fn comdat_of(module: &Module, id: GlobalId) -> Option<Comdat> {
+    const LONGEST_CHAIN: usize = 64;
+    let target = |&id: &GlobalId| match module.global(id).kind {
+        GlobalKind::Alias(target) => planish_fold::constant_base(module, target).0.as_global(),
+        _ => None,
+    };
+    std::iter::successors(Some(id), target).take(LONGEST_CHAIN).find_map(|id| module.global(id).comdat)
+}
+
 /// Removes those unreachable globals that `may_go` picks.
 pub(crate) fn remove_unreachable(program: &mut Program, threads: Threads, may_go: impl Fn(GlobalId) -> bool) {
     let module = &program.module;
@@ -50,7 +63,7 @@ pub(crate) fn remove_unreachable(program: &mut Program, threads: Threads, may_go
         return;
     }
     let mut comdats = HashMap::<_, Vec<GlobalId>>::default();
-    for (&id, comdat) in module.globals().iter().filter_map(|id| Some((id, module.global(*id).comdat?))) {
+    for (&id, comdat) in module.globals().iter().filter_map(|id| Some((id, comdat_of(module, *id)?))) {
         comdats.entry(comdat.name).or_default().push(id);
     }
     let (mut live, mut mentions) = (EntitySet::new(), Mentions::default());

@@ -7,7 +7,7 @@
 use planish_ir::{DllStorage, GlobalId, GlobalKind, HashSet, Linkage, Module, Program, Threads, Visibility};
 
 use crate::Options;
-use crate::globaldce::Mentions;
+use crate::globaldce::{Mentions, comdat_of};
 
 /// Symbols that back ends refer to by name.
 const RUNTIME_NAMES: [&[u8]; 3] = [b"__stack_chk_fail", b"__stack_chk_guard", b"__ssp_canary_word"];
@@ -37,10 +37,10 @@ pub fn internalize_where(module: &mut Module, is_candidate: impl Fn(GlobalId) ->
             || global.as_variable().is_some_and(|variable| variable.externally_initialized)
     };
     let (outer, inner): (Vec<_>, Vec<_>) = module.globals().iter().copied().partition(is_kept);
-    let comdats: HashSet<_> = outer.iter().filter_map(|&id| module.global(id).comdat).collect();
+    let comdats: HashSet<_> = outer.iter().filter_map(|&id| comdat_of(module, id)).collect();
     for id in inner {
-        let global = module.global_mut(id);
-        if !global.comdat.is_some_and(|comdat| comdats.contains(&comdat)) {
+        if !comdat_of(module, id).is_some_and(|comdat| comdats.contains(&comdat)) {
+            let global = module.global_mut(id);
             // In a comdat, it could still be dropped in favour of another module's.
             global.comdat = None;
             if !global.linkage.is_local() {
