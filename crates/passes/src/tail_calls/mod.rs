@@ -20,12 +20,13 @@ use crate::function_attrs::usage::Usage;
 const ON_THE_STACK: [Attr; 3] = [Attr::ByVal, Attr::InAlloca, Attr::Preallocated];
 
 pub(crate) fn run(f: &mut Editor) {
-    let calls: Vec<_> = f.all_insts().filter(|&inst| f.opcode(inst) == Opcode::Call).collect();
+    let mut calls: Vec<_> = f.all_insts().filter(|&inst| f.opcode(inst).is_call()).collect();
     let is_off = f.attrs().string(f.module, "disable-tail-calls") == Some(b"true")
         || f.attrs().has(Attr::PresplitCoroutine);
     if calls.is_empty() || is_off || calls.iter().any(|&call| f.call_has(call, Attr::ReturnsTwice)) {
         return;
     }
+    calls.retain(|&call| f.opcode(call) == Opcode::Call);
     let is_on_stack = |&value: &InstId| {
         f.opcode(value) == Opcode::Alloca
             || f.param_attrs(value.into()).is_some_and(|attrs| attrs.has_any(&ON_THE_STACK))
