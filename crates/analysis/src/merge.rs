@@ -2,7 +2,7 @@
 
 use planish_ir::{
     Attachments, Attr, AttrSet, AttrUse, Attributes, Attrs, Editor, InstId, Md, MdKind, Module, Op, Opcode,
-    TailKind,
+    TailKind, Type,
 };
 use smallvec::SmallVec;
 
@@ -57,6 +57,23 @@ pub fn merge_into(f: &mut Editor, kept: InstId, gone: InstId, how: Merge) {
     if own != other {
         f.set_attachments(kept, merged_attachments(f.module, own, other, how));
     }
+}
+
+/// Takes from an earlier load the promises that could make it poison where `load`, which it serves, is not.
+pub fn weaken_load(f: &mut Editor, earlier: InstId, load: InstId) {
+    // A promise about a value of another type cannot be merged.
+    let other = if f.op(earlier).ty == f.op(load).ty { f.notes(load).attachments } else { Attachments::NONE };
+    let own = f.notes(earlier).attachments;
+    f.set_attachments(earlier, merged_attachments(f.module, own, other, Merge::Dominating));
+}
+
+/// Whether each lane of a `to`, at `offset` bytes into a `from`, is made of whole lanes of that. One poison byte
+/// in memory spoils the whole lane that it is loaded into.
+pub fn keeps_lanes(module: &Module, from: Type, offset: u64, to: Type) -> bool {
+    let lane = |ty: Type| module.bit_size(module.scalar_type(ty));
+    let are_whole =
+        || lane(from) == 8 || [8 * offset, lane(to)].iter().all(|bits| bits.is_multiple_of(lane(from)));
+    from == to || !from.is_aggregate() && !to.is_aggregate() && are_whole()
 }
 
 fn merged_op(module: &Module, own: Op, other: Op, how: Merge) -> Op {

@@ -230,7 +230,7 @@ impl Builder<'_, '_> {
         let (module, spec) = (self.module, intrinsic.spec());
         let fold = || {
             let ty = module.signature(spec.function_type(module, overloads)?).result;
-            crate::fold_intrinsic(module, intrinsic, Flags::NONE, ty, args)
+            crate::fold_call_in(&*self.f, intrinsic, Flags::NONE, ty, args)
         };
         let folded = args.iter().all(|arg| arg.is_constant()).then(fold).flatten();
         folded.unwrap_or_else(|| self.call(spec.declare(module, overloads), args).into())

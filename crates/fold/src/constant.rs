@@ -221,8 +221,7 @@ fn shuffle(module: &Module, ty: Type, sources: [Value; 2], mask: Value) -> Optio
     Some(module.aggregate(ty, &module.mask_lanes(mask)?.into_iter().map(pick).collect::<Option<Vec<_>>>()?))
 }
 
-/// The constant that a call of an intrinsic gives, if planish can tell. All arguments must be constants.
-pub fn fold_intrinsic(
+pub(crate) fn fold_intrinsic(
     module: &Module,
     intrinsic: Intrinsic,
     flags: Flags,

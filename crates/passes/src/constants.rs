@@ -21,8 +21,8 @@ pub(crate) fn folded<'m>(
     let operands: SmallVec<[Value; 4]> =
         f.operands(inst).iter().map(|&operand| known(operand)).collect::<Option<_>>()?;
     match intrinsic {
-        Some(intrinsic) => planish_fold::fold_intrinsic(module, intrinsic, op.flags, op.ty, &operands[1..])
+        Some(intrinsic) => planish_fold::fold_call_in(f, intrinsic, op.flags, op.ty, &operands[1..])
             .filter(|_| f.is_removable(inst)),
-        None => planish_fold::fold(module, op, &operands),
+        None => planish_fold::fold_in(f, op, &operands),
     }
 }

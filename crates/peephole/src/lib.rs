@@ -106,9 +106,8 @@ fn fold_other(f: &Editor, op: Op, operands: &[Value]) -> Option<Value> {
         return None;
     }
     match op.opcode {
-        Opcode::Call if planish_fold::meets_flushed_subnormal(f, operands) => None,
-        Opcode::Call => planish_fold::fold_intrinsic(
-            f.module,
+        Opcode::Call => planish_fold::fold_call_in(
+            f,
             node::called_intrinsic(f, op, operands)?,
             op.flags,
             op.ty,

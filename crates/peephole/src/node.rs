@@ -1,6 +1,6 @@
 //! Instructions as rules see them: intrinsics are operators like any other, and constants are on the right.
 
-use planish_fold::{Builder, meets_flushed_subnormal};
+use planish_fold::Builder;
 use planish_ir::{
     Attr, Code, Editor, Flags, FloatKind, FloatPredicate, IntPredicate, Intrinsic, Module, Op, Opcode, Type,
     Value, typing,
@@ -214,17 +214,12 @@ impl Node {
         let (module, args) = (f.module, self.values());
         match spelling(self.operator) {
             Spelling::Instruction(opcode) => planish_fold::fold_in(f, self.op(opcode), args),
-            _ if meets_flushed_subnormal(f, args) => None,
-            Spelling::Call(intrinsic) => {
-                planish_fold::fold_intrinsic(module, intrinsic, self.flags, self.ty, args)
-            }
+            Spelling::Call(intrinsic) => planish_fold::fold_call_in(f, intrinsic, self.flags, self.ty, args),
             Spelling::Field(intrinsic, field) => {
                 let number = module.constant_type(args[0]);
                 let pair = module.struct_type(&[number, module.with_element(number, Type::I1)], false);
-                module.member(
-                    planish_fold::fold_intrinsic(module, intrinsic, Flags::NONE, pair, args)?,
-                    field.into(),
-                )
+                module
+                    .member(planish_fold::fold_call_in(f, intrinsic, Flags::NONE, pair, args)?, field.into())
             }
         }
     }

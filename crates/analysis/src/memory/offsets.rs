@@ -3,6 +3,7 @@
 //! An address is a root, a constant and a sum of scaled values, all modulo the index width. Values that
 //! both addresses have cancel. What is left of them moves the distance only in steps of their common factor.
 
+use num_integer::gcd;
 use planish_ir::{Code, Editor, Flags, GepStep, Opcode, Value, View};
 use smallvec::SmallVec;
 
@@ -166,13 +167,6 @@ fn lies_above(f: &Editor, upper: &Location, lower: &Location) -> bool {
     false
 }
 
-fn common_factor(mut first: u64, mut second: u64) -> u64 {
-    while second != 0 {
-        (first, second) = (second, first % second);
-    }
-    first
-}
-
 /// Compares two locations with different bases.
 pub(super) fn compare(f: &Editor, first: &Location, second: &Location) -> Alias {
     let width = f.module.index_width(f.ty(first.base));
@@ -187,7 +181,7 @@ pub(super) fn compare(f: &Editor, first: &Location, second: &Location) -> Alias 
         return Alias::May;
     }
     let constant = wrap(distance.constant, width);
-    let factor = distance.terms.iter().map(|term| wrap(term.2, width).unsigned_abs()).fold(0, common_factor);
+    let factor = distance.terms.iter().map(|term| wrap(term.2, width).unsigned_abs()).fold(0, gcd);
     if factor == 0 {
         return at_distance(first.size, second.size, constant);
     }

@@ -1,8 +1,8 @@
 //! How a load can be had without running it: from a write, from another load, or from how its object began.
 
 use planish_analysis::{
-    Alias, Contents, Location, Merge, Transfer, allocation, can_extract, can_repeat_byte, extract,
-    merged_attachments, repeated_byte,
+    Alias, Contents, Location, Transfer, allocation, can_extract, can_repeat_byte, extract, keeps_lanes,
+    repeated_byte, weaken_load,
 };
 use planish_fold::Build;
 use planish_ir::{Code, Editor, InstId, Intrinsic, Module, Op, Opcode, Position, Type, Value};
@@ -189,19 +189,7 @@ impl Gvn {
 
     /// Whether bytes outside the wanted ones could make the result of the earlier load poison.
     pub(super) fn may_spread_poison(&self, f: &Editor, known: Known, load: InstId) -> bool {
-        let Known::Loaded(value, _) = known else { return false };
-        let (module, from) = (f.module, f.ty(value));
-        let unit = if from.is_aggregate() { u64::MAX } else { module.store_size(module.scalar_type(from)) };
-        from != f.op(load).ty
-            && unit > module.store_size(f.op(load).ty)
-            && !self.facts.never_poison(f, value, load)
+        let Known::Loaded(value, offset) = known else { return false };
+        !keeps_lanes(f.module, f.ty(value), offset, f.op(load).ty) && !self.facts.never_poison(f, value, load)
     }
-}
-
-/// Takes from an earlier load the promises that could make it poison where `load` is not.
-fn weaken_load(f: &mut Editor, earlier: InstId, load: InstId) {
-    let own = f.notes(earlier).attachments;
-    let other =
-        if f.op(earlier).ty == f.op(load).ty { f.notes(load).attachments } else { Default::default() };
-    f.set_attachments(earlier, merged_attachments(f.module, own, other, Merge::Dominating));
 }

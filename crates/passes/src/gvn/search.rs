@@ -174,7 +174,7 @@ impl Search {
         let Some(scarcest) =
             operands.iter().filter_map(|operand| operand.as_local()).min_by_key(|&local| f.use_count(local))
         else {
-            return planish_fold::fold(f.module, op, &operands);
+            return planish_fold::fold_in(f, op, &operands);
         };
         let is_alike = |&user: &InstId| {
             let other = f.op(user);

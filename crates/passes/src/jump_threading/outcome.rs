@@ -86,7 +86,7 @@ impl Entry<'_, '_> {
                     .iter()
                     .map(|operand| operand.filter(|value| value.is_constant()))
                     .collect::<Option<_>>()?;
-                planish_fold::fold(f.module, f.op(inst), &constants)
+                planish_fold::fold_in(f, f.op(inst), &constants)
             }
         }
     }

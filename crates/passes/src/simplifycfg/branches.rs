@@ -19,7 +19,7 @@ pub(super) fn decide(f: &mut Editor, block: BlockId) -> bool {
     let constant = |inst: InstId| {
         let is_foldable =
             f.opcode(inst).is_pure() && f.operands(inst).iter().all(|operand| operand.is_constant());
-        is_foldable.then(|| planish_fold::fold(f.module, f.op(inst), f.operands(inst))).flatten()
+        is_foldable.then(|| planish_fold::fold_in(f, f.op(inst), f.operands(inst))).flatten()
     };
     let truth = match condition.as_local().and_then(constant).unwrap_or(condition) {
         known if known == Value::TRUE || known.is_undef_or_poison() || if_true == if_false => Some(true),

@@ -316,7 +316,7 @@ fn tidy(f: &mut Editor, first_made: usize) {
         if f.is_placed(inst)
             && op.opcode.is_pure()
             && operands.iter().all(|operand| operand.is_constant())
-            && let Some(constant) = planish_fold::fold(f.module, op, operands)
+            && let Some(constant) = planish_fold::fold_in(&*f, op, operands)
         {
             f.replace(inst, constant);
         }

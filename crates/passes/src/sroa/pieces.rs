@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use num_integer::gcd;
 use planish_ir::{Editor, Module, Type};
 
 use super::slices::{Kind, Slice};
@@ -67,13 +68,6 @@ pub(super) fn integer_of(bytes: u64) -> Type {
     Type::int(8 * bytes as u32)
 }
 
-fn greatest_divisor(mut first: u64, mut second: u64) -> u64 {
-    while second != 0 {
-        (first, second) = (second, first % second);
-    }
-    first
-}
-
 /// A pointer keeps its provenance only as a pointer. A float is last, as its bits matter least to it.
 fn suitability(ty: Type) -> u8 {
     2 * u8::from(ty.is_pointer()) + u8::from(ty.is_int())
@@ -93,7 +87,7 @@ impl Contents {
         let (begin, end) = (slice.begin.max(bytes.start), slice.end.min(bytes.end));
         if (begin..end) != *bytes {
             self.has_parts = true;
-            self.grain = greatest_divisor(greatest_divisor(self.grain, begin - bytes.start), end - begin);
+            self.grain = gcd(gcd(self.grain, begin - bytes.start), end - begin);
         }
         self.is_read |= !matches!(slice.kind, Kind::Store(_) | Kind::Fill | Kind::CopyIn);
         self.is_written |= !matches!(slice.kind, Kind::Load(_) | Kind::CopyOut);
@@ -120,7 +114,7 @@ impl Contents {
         let scalar = if lane.is_some() { module.scalar_type(ty) } else { ty };
         self.has_opaque |= is_opaque(module, ty);
         self.has_vectors |= lane.is_some();
-        self.grain = greatest_divisor(self.grain, lane.unwrap_or(0));
+        self.grain = gcd(self.grain, lane.unwrap_or(0));
         self.has_other_types |= self.ty.is_some();
         self.has_other_scalars |= self.scalar.is_some_and(|known| known != scalar);
         if self.ty.is_none_or(|known| suitability(ty) > suitability(known)) {

@@ -2,7 +2,7 @@
 
 use planish_analysis::may_be_library_call;
 use planish_fold::float::Float;
-use planish_fold::{fold_intrinsic, to_float};
+use planish_fold::{fold_call_in, to_float};
 use planish_ir::{Attr, Code, Flags, FloatKind, FpClass, InstId, Intrinsic, Opcode, Type, Value};
 use smallvec::SmallVec;
 
@@ -111,7 +111,7 @@ impl Combiner<'_, '_> {
             }
             "fdim" => first.arithmetic(Opcode::FSub, second),
             "fmod" => first.arithmetic(Opcode::FRem, second),
-            _ => to_float(self.module, fold_intrinsic(self.module, function.3?, Flags::NONE, ty, args)?)?,
+            _ => to_float(self.module, fold_call_in(&*self.f, function.3?, Flags::NONE, ty, args)?)?,
         };
         let is_tiny = |float: Float| float.is_zero() || float.is_subnormal();
         let underflows = is_tiny(result) && !result.is_zero()

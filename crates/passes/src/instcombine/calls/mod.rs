@@ -100,7 +100,7 @@ impl Combiner<'_, '_> {
             }
             _ if intrinsic.is_lanewise() => self.computation(call),
             _ if args.iter().all(|arg| arg.is_constant()) => {
-                planish_fold::fold_intrinsic(self.module, intrinsic, op.flags, op.ty, args)
+                planish_fold::fold_call_in(&*self.f, intrinsic, op.flags, op.ty, args)
             }
             _ if (ReduceAdd..=ReduceFMul).contains(&intrinsic) => self.reduction(call, intrinsic),
             _ => None,

@@ -1,8 +1,8 @@
 //! Loads and stores, each seen with the few instructions before it.
 
 use planish_analysis::{
-    Location, Merge, Size, can_extract, can_repeat_byte, extract, merge_into, merged_attachments,
-    repeated_byte, strip_constant_offset, underlying_object,
+    Location, Merge, Size, can_extract, can_repeat_byte, extract, keeps_lanes, merge_into, repeated_byte,
+    strip_constant_offset, underlying_object, weaken_load,
 };
 use planish_fold::{constant_contents, fold_load};
 use planish_ir::{
@@ -184,14 +184,8 @@ impl Combiner<'_, '_> {
             return None;
         }
         if self.f.opcode(inst) == Opcode::Load {
-            // One poison byte spoils a whole lane of the earlier load, which must not reach into two of ours.
-            let keeps_lanes =
-                || self.module.bit_size(new_lane).is_multiple_of(self.module.bit_size(old_lane));
-            (from == op.ty || keeps_lanes() || self.never_poison(value)).then_some(())?;
-            // A promise about a value of another type cannot be merged.
-            let other = if from == op.ty { self.f.notes(load).attachments } else { Attachments::NONE };
-            let own = self.f.notes(inst).attachments;
-            self.f.set_attachments(inst, merged_attachments(self.module, own, other, Merge::Dominating));
+            (keeps_lanes(self.module, from, offset, op.ty) || self.never_poison(value)).then_some(())?;
+            weaken_load(self.f, inst, load);
         }
         Some(if from == op.ty { value } else { extract(&mut self.build(), value, offset, op.ty) })
     }
