@@ -52,9 +52,10 @@ pub(crate) fn call_old(
     let sets: SmallVec<[AttrSet; 6]> = (0..args.len()).map(set).collect();
     let attributes =
         Attributes { params: module.param_attrs(&sets), result: AttrSet::EMPTY, ..site.attributes };
-    let new =
-        module.call_op(op.opcode, &CallSite { attributes, ..CallSite::new(function_type, site.convention) });
-    let operands: SmallVec<[Value; 6]> = [callee.into()].into_iter().chain(args.iter().copied()).collect();
+    let new = module.call_op(op.opcode, &CallSite { function_type, attributes, ..site.clone() });
+    let bundled = b.f.bundles(call).flat_map(|bundle| bundle.1);
+    let operands: SmallVec<[Value; 6]> =
+        [callee.into()].into_iter().chain(args.iter().chain(bundled).copied()).collect();
     let new = b
         .insert(if result == op.ty { new.with_flags(op.flags).with_tail(op.tail()) } else { new }, &operands);
     b.f.set_attachments(new, b.f.notes(call).attachments);

@@ -3,8 +3,8 @@
 use planish_analysis::Facts;
 use planish_fold::{Build, Builder};
 use planish_ir::{
-    Access, BlockId, Code, Editor, EntityRef, Flags, HashMap, InstId, Intrinsic, MdKind, Module, Name, Notes,
-    Op, Opcode, Program, Release, RmwOp, Threads, Type, Value,
+    Access, BlockId, Code, Editor, EntityRef, Flags, HashMap, HashSet, InstId, Intrinsic, Md, MdKind, Module,
+    Name, Notes, Op, Opcode, Program, Release, RmwOp, Threads, Type, Value,
 };
 
 use crate::declarations::{self, intrinsic_name};
@@ -71,6 +71,9 @@ impl Rewriter<'_> {
         self.facts.start(f);
         debug_info::downgrade_records(f, self.release);
         name_addressed_blocks(f);
+        if self.release.predates(12) {
+            drop_renewed_scopes(f);
+        }
         let mut index = f.params().len();
         while index < f.inst_count() {
             let inst = InstId::new(index);
@@ -248,6 +251,27 @@ const BUNDLES: [(&str, u8); 8] = [
     ("cfguardtarget", 10), ("preallocated", 11), ("gc-live", 11), ("clang.arc.attachedcall", 14), ("ptrauth", 15),
     ("kcfi", 16), ("convergencectrl", 17), ("deactivation-symbol", 22),
 ];
+
+/// A scope that is declared in a loop holds for one trip. Without its declaration it would hold for all.
+fn drop_renewed_scopes(f: &mut Editor) {
+    let module = f.module;
+    let declarations = f.all_insts().filter(|&inst| {
+        f.intrinsic(inst) == Some(Intrinsic::NoAliasScopeDecl) && f.block_of(inst) != f.entry()
+    });
+    let lists = declarations.filter_map(|inst| module.as_metadata(f.args(inst)[0]));
+    let renewed: HashSet<Md> = lists.flat_map(|list| module.tuple_operands(list)).copied().collect();
+    if renewed.is_empty() {
+        return;
+    }
+    for inst in f.all_insts().collect::<Vec<_>>() {
+        let kept = module.map_attachments(f.notes(inst).attachments, |kind, md| {
+            let is_void = kind == MdKind::NOALIAS
+                && module.tuple_operands(md).iter().any(|scope| renewed.contains(scope));
+            (!is_void).then_some(md)
+        });
+        f.set_attachments(inst, kept);
+    }
+}
 
 /// Gives the result of an invoke a block to be cast in before a phi takes it.
 fn leave_room_for_casts(f: &mut Editor, invoke: InstId) {

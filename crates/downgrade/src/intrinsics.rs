@@ -5,7 +5,8 @@
 use planish_fold::Builder;
 use planish_ir::Intrinsic::{self, *};
 use planish_ir::{
-    Attributes, Code, Function, Global, GlobalKind, InstId, Module, Opcode, Release, Type, Value,
+    Attributes, BlockId, Bundle, CallSite, CallingConv, Code, Editor, Function, Global, GlobalKind, HashSet,
+    InstId, Module, Opcode, Release, Type, Value,
 };
 
 use crate::declarations::call_old;
@@ -208,18 +209,57 @@ impl Call<'_, '_, '_> {
             .find(|entry| entry.0 == ty && !module.triple.is_gpu())?
             .1;
         let name = format!("{}{suffix}", intrinsic.name());
+        let funclet = enclosing_funclet(b.f, b.f.block_of(self.call));
         if intrinsic != Frexp {
             let params = &[ty, Type::I32][..args.len()];
             let fits = args.iter().map(|&argument| b.f.ty(argument)).eq(params.iter().copied());
-            return Some(b.call(fits.then(|| library_function(module, &name, params))??, args).into());
+            let callee = fits.then(|| library_function(module, &name, params))??;
+            return Some(call_within(b, funclet, callee, args));
         }
         let callee = (module.member_type(pair, 1) == Some(Type::I32))
             .then(|| library_function(module, &name, &[ty, Type::PTR]))??;
         let slot = crate::instructions::new_slot(b.f, Type::I32);
-        let fraction = b.call(callee, &[args[0], slot]).into();
+        let fraction = call_within(b, funclet, callee, &[args[0], slot]);
         let exponent = b.load(Type::I32, slot, module.abi_align(Type::I32)).into();
         Some(planish_expand::pair(b, pair, fraction, exponent))
     }
+}
+
+/// The `catchpad` or `cleanuppad` whose funclet holds a block.
+fn enclosing_funclet(f: &Editor, block: BlockId) -> Option<Value> {
+    f.module.global(f.id).as_function()?.personality?;
+    let (mut pending, mut seen) = (vec![block], HashSet::default());
+    while let Some(block) = pending.pop() {
+        let first = f.first_non_phi(block)?;
+        match f.opcode(first) {
+            Opcode::CatchPad | Opcode::CleanupPad => return Some(first.into()),
+            Opcode::LandingPad => return None,
+            _ => {}
+        }
+        for predecessor in f.predecessors(block) {
+            let exit = f.terminator(predecessor);
+            if f.opcode(exit) == Opcode::CatchRet {
+                let switch = f.operand(f.operand(exit, 0).as_local()?, 0).as_local()?;
+                return Some(f.operand(switch, 0)).filter(|parent| !parent.is_constant());
+            }
+            pending.extend(seen.insert(predecessor).then_some(predecessor));
+        }
+    }
+    None
+}
+
+/// In a funclet, a code generator takes a call that does not name it for unreachable.
+fn call_within(
+    b: &mut Builder,
+    funclet: Option<Value>,
+    callee: planish_ir::GlobalId,
+    args: &[Value],
+) -> Value {
+    let Some(pad) = funclet else { return b.call(callee, args).into() };
+    let module = b.module;
+    let bundles = [Bundle { tag: module.symbol("funclet"), operands: 1 }].into();
+    let site = CallSite { bundles, ..CallSite::new(module.global(callee).value_type, CallingConv::C) };
+    b.insert(module.call_op(Opcode::Call, &site), &[&[callee.into()], args, &[pad]].concat()).into()
 }
 
 /// `None` if the module uses the name for something else. The first parameter has the type of the result.

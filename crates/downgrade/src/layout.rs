@@ -4,7 +4,10 @@
 //! would have their fields elsewhere. Addresses in those are then computed in bytes.
 
 use planish_fold::Builder;
-use planish_ir::{Code, DataLayout, GepStep, HashSet, InstId, Module, Opcode, Release, Type, Value};
+use planish_ir::{
+    Align, Code, DataLayout, FloatKind, GepStep, GlobalId, HashSet, InstId, Module, Opcode, Release, Type,
+    Value,
+};
 
 use crate::{Expressed, needs, refuse};
 
@@ -43,6 +46,10 @@ pub(crate) struct OldLayout {
     moved: HashSet<Type>,
     /// Those of them whose members it moves.
     rearranged: HashSet<Type>,
+    /// The alignment of integers of more than 128 bits, now and then.
+    wide_aligns: [Align; 2],
+    /// Whether the size of `x86_fp80` changes.
+    resizes_fp80: bool,
 }
 
 impl OldLayout {
@@ -66,10 +73,25 @@ impl OldLayout {
                 |ty: Type| if ty.is_struct() { module.field_offsets(ty).to_vec() } else { Vec::new() };
             types.iter().map(|&ty| (module.alloc_size(ty), offsets(ty))).collect()
         };
+        let measure_scalars = |module: &Module| {
+            (module.abi_align(Type::int(1024)), module.alloc_size(Type::float(FloatKind::X86Fp80)))
+        };
         module.set_layout(layout.clone());
-        let then = measure(module);
+        let (then, scalars_then, aligns_then) =
+            (measure(module), measure_scalars(module), implied_aligns(module));
         module.set_layout(current);
-        let mut old = OldLayout { layout, moved: HashSet::default(), rearranged: HashSet::default() };
+        // Accesses to a variable count on the alignment that it has now.
+        for ((id, now), (_, then)) in implied_aligns(module).into_iter().zip(aligns_then) {
+            module.global_mut(id).align = (then < now).then_some(now);
+        }
+        let scalars = measure_scalars(module);
+        let mut old = OldLayout {
+            layout,
+            moved: HashSet::default(),
+            rearranged: HashSet::default(),
+            wide_aligns: [scalars.0, scalars_then.0],
+            resizes_fp80: scalars.1 != scalars_then.1,
+        };
         let differences: Vec<_> = types
             .iter()
             .zip(measure(module).into_iter().zip(then))
@@ -99,14 +121,27 @@ impl OldLayout {
         types.iter().for_each(|&ty| _ = holds(module, self, &mut seen, ty));
     }
 
+    /// Whether a GEP or an alloca of this type would mean something else.
     #[inline]
     pub(crate) fn moves(&self, ty: Type) -> bool {
+        match ty.int_width() {
+            Some(width @ 129..) => {
+                let [now, then] = self.wide_aligns.map(|align| align.round_up(u64::from(width).div_ceil(8)));
+                now != then
+            }
+            _ if ty == Type::float(FloatKind::X86Fp80) => self.resizes_fp80,
+            _ => self.moves_aggregate(ty),
+        }
+    }
+
+    #[inline]
+    fn moves_aggregate(&self, ty: Type) -> bool {
         !self.moved.is_empty() && self.moved.contains(&ty)
     }
 
     /// Refuses a whole value in memory, unless only the padding at its end changes.
     pub(crate) fn check_value(&self, module: &Module, ty: Type, needs_size: bool) -> Expressed<()> {
-        match self.moves(ty) && (needs_size || self.rearranged.contains(&ty)) {
+        match self.moves_aggregate(ty) && (needs_size || self.rearranged.contains(&ty)) {
             true => refuse(format_args!(
                 "the layout in memory of '{}'",
                 planish_text::Printer::type_text(module, ty)
@@ -139,6 +174,16 @@ impl OldLayout {
         }
         Ok(b.splat(op.ty, address))
     }
+}
+
+/// The variables that are defined without an alignment, each with the one that the layout gives it.
+fn implied_aligns(module: &Module) -> Vec<(GlobalId, Align)> {
+    let implied = |&id: &GlobalId| {
+        let global = module.global(id);
+        global.as_variable()?.initializer.filter(|_| global.align.is_none())?;
+        Some((id, module.preferred_align(global.value_type)))
+    };
+    module.globals().iter().filter_map(implied).collect()
 }
 
 /// Whether a part of a layout gives pointers a size that is no whole number of bytes.

@@ -2,7 +2,9 @@
 //!
 //! A value is cast right after its definition, once for each type that its uses need.
 
-use planish_ir::{Code, Editor, EntityRef, FunctionRef, HashMap, InstId, Op, Opcode, Position, Type, Value};
+use planish_ir::{
+    Attr, Code, Editor, EntityRef, FunctionRef, HashMap, InstId, Op, Opcode, Position, Type, Value,
+};
 use smallvec::SmallVec;
 
 use super::Retyper;
@@ -84,6 +86,17 @@ impl Retyper<'_> {
             let is_free = operand.as_block().is_some() || op.opcode.is_call() && position == 0;
             plan.wanted.push(if is_free { None } else { Some(self.expected(f, inst, position)?) });
         }
+        match op.opcode {
+            _ if self.target.pointees.is_none() => {}
+            Opcode::Param | Opcode::Alloca if is_swifterror(f, inst.into()) => {
+                plan.op.ty = self.error_slot(op.ty)
+            }
+            Opcode::Load if is_swifterror(f, operands[0]) => plan.op.ty = self.ty(op.ty)?,
+            Opcode::Store if is_swifterror(f, operands[1]) => {
+                plan.wanted[0] = Some(self.ty(f.ty(operands[0]))?)
+            }
+            _ => {}
+        }
         let pointer_to =
             |this: &Self, ty: Type, address: Value| Some(this.pointer(ty, f.ty(address).address_space()?));
         match op.opcode {
@@ -118,6 +131,17 @@ impl Retyper<'_> {
         let held = self.module.as_typed_pointer(address).map(|pointer| pointer.0);
         held.filter(|&held| source.is_pointer() && space(held) == source.address_space())
             .map_or_else(|| self.ty(source), Ok)
+    }
+}
+
+fn is_swifterror(f: FunctionRef, value: Value) -> bool {
+    let Some(local) = value.as_local() else { return false };
+    match f.opcode(local) {
+        Opcode::Alloca => f.op(local).is_swifterror(),
+        Opcode::Param => f.module.global(f.id).as_function().is_some_and(|function| {
+            f.module.param(function.attributes.params, local.index()).has(Attr::SwiftError)
+        }),
+        _ => false,
     }
 }
 

@@ -75,6 +75,9 @@ impl Retyper<'_> {
         }
         for (index, &argument) in args.iter().enumerate() {
             let attrs = module.param(site.attributes.params, index);
+            if attrs.has(Attr::SwiftError) {
+                plan.wanted[1 + index] = Some(self.error_slot(f.ty(argument)));
+            }
             let pointee = attrs.pointee_type().or(attrs.type_value(Attr::ElementType));
             if let Some((pointee, space)) = pointee.zip(f.ty(argument).address_space()) {
                 let pointee = self.ty(pointee)?;

@@ -1,6 +1,6 @@
 //! Types. A named struct keeps its identity; only its members change.
 
-use planish_ir::{FloatKind, GlobalId, Module, TargetType, Type, TypeData, VectorType};
+use planish_ir::{Attr, FloatKind, GlobalId, Module, TargetType, Type, TypeData, VectorType};
 use planish_pointee::{Shape, Typed};
 
 use super::Retyper;
@@ -19,6 +19,11 @@ impl Retyper<'_> {
         } else {
             Type::pointer(space)
         }
+    }
+
+    /// The type of every `swifterror` value, which may not be cast.
+    pub(super) fn error_slot(&self, old: Type) -> Type {
+        self.pointer(Type::PTR, old.address_space().unwrap_or(0))
     }
 
     /// What a type becomes where nothing is known of a pointer's pointee.
@@ -107,10 +112,14 @@ impl Retyper<'_> {
     pub(super) fn value_type(&mut self, id: GlobalId) -> Expressed<Type> {
         let (module, global) = (self.module, self.module.global(id));
         let Some(pointees) = self.target.pointees else { return self.ty(global.value_type) };
-        if global.as_function().is_some() {
+        if let Some(function) = global.as_function() {
             let signature = module.signature(global.value_type);
-            let params =
-                (0..signature.params.len()).map(|index| self.typed(pointees.parameter(module, id, index)));
+            let params = (0..signature.params.len()).map(|index| {
+                match module.param(function.attributes.params, index).has(Attr::SwiftError) {
+                    true => Ok(self.error_slot(signature.params[index])),
+                    false => self.typed(pointees.parameter(module, id, index)),
+                }
+            });
             let params: Vec<Type> = params.collect::<Expressed<_>>()?;
             return Ok(module.function_type(
                 self.typed(pointees.result(module, id))?,
