@@ -8,7 +8,9 @@ use planish_ir::{
 use smallvec::SmallVec;
 
 use crate::ssa::Ssa;
-pub(crate) use scopes::{RepeatedScopes, Scopes, declared_scopes, is_scope_list, self_identified};
+pub(crate) use scopes::{
+    RepeatedScopes, Scopes, confine_scopes, declared_scopes, is_scope_list, self_identified,
+};
 
 /// Whether an instruction may stand in two places, if threads that ran it together still do.
 pub(crate) fn is_copyable(f: &Editor, inst: InstId) -> bool {

@@ -1,8 +1,8 @@
 //! Fresh alias scopes for a copy of some code. What two copies promise holds within each, not between them.
 
 use planish_ir::{
-    Attachments, Code, Constant, Editor, HashMap, HashSet, InstId, Intrinsic, Md, MdKind, Module, Node,
-    NodeKind, Type, Value,
+    Attachments, BlockId, Code, Constant, Editor, HashMap, HashSet, InstId, Intrinsic, Md, MdKind, Module,
+    Node, NodeKind, Type, Value,
 };
 
 /// Maps scopes to their copies. Use one for each copy of the code.
@@ -63,6 +63,32 @@ pub(crate) fn declared_scopes<'m>(f: &impl Code<'m>, inst: InstId) -> Option<Md>
     f.module().as_metadata(
         f.intrinsic(inst).filter(|&id| id == Intrinsic::NoAliasScopeDecl).map(|_| f.operand(inst, 1))?,
     )
+}
+
+/// Takes the scopes that these blocks declare from the accesses in all others. That is needed when a
+/// declaration is to go, or to come after accesses that it stood before.
+pub(crate) fn confine_scopes(f: &mut Editor, blocks: impl Iterator<Item = BlockId>) {
+    let (module, mut homes) = (f.module, HashMap::default());
+    for block in blocks {
+        let lists = f.insts(block).filter_map(|inst| declared_scopes(f, inst));
+        homes.extend(lists.flat_map(|list| module.tuple_operands(list)).map(|&scope| (scope, block)));
+    }
+    if homes.is_empty() {
+        return;
+    }
+    for inst in f.all_insts().collect::<Vec<_>>() {
+        let block = f.block_of(inst);
+        let holds = |scope: &Md| homes.get(scope).is_none_or(|&home| home == block);
+        for kind in [MdKind::ALIAS_SCOPE, MdKind::NOALIAS] {
+            let scopes = f.attachment(inst, kind).map_or(&[][..], |list| module.tuple_operands(list));
+            if !scopes.iter().all(holds) {
+                // To be in fewer scopes would be a stronger promise.
+                let rest: Vec<_> = scopes.iter().copied().filter(holds).collect();
+                let rest = (kind == MdKind::NOALIAS && !rest.is_empty()).then(|| module.tuple(&rest));
+                f.set_attachment(inst, kind, rest);
+            }
+        }
+    }
 }
 
 /// The scopes that a loop declares. They are new on each trip, and so say nothing about other trips.

@@ -12,7 +12,7 @@ use planish_ir::{BlockId, Code, Editor, InstId, MdKind, Opcode, View};
 use super::form::is_plain_jump;
 use super::{Loop, loops_of};
 use crate::cfg::{absorb_successor, lift};
-use crate::cloning::{Copies, can_duplicate, is_free};
+use crate::cloning::{Copies, can_duplicate, confine_scopes, is_free};
 use crate::ssa::Ssa;
 use crate::{FunctionPass, Options};
 
@@ -43,6 +43,7 @@ impl FunctionPass for Rotate {
     fn run(&mut self, f: &mut Editor) {
         let mut loops = loops_of(f);
         loops.retain(|lp| is_plain_jump(f, lp.latch) && !empty_latch(f, lp) && self.is_worthwhile(f, lp));
+        confine_scopes(f, loops.iter().map(|lp| lp.header));
         let mut copies = Copies::default();
         let guards: Vec<BlockId> =
             loops.iter().map(|lp| copies.copy_block(f, lp.header, &[lp.preheader], None)).collect();

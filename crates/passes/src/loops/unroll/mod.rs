@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 use super::closed::close;
 use super::{Loop, loops_in_form};
 use crate::cfg::{fold_branch, remove_unreachable};
-use crate::cloning::{Copier, is_copyable, self_identified};
+use crate::cloning::{Copier, confine_scopes, is_copyable, self_identified};
 use crate::ssa::Ssa;
 use crate::{FunctionPass, Options};
 use trial::Trip;
@@ -104,6 +104,7 @@ impl FunctionPass for Unroll {
             }
             plans.retain(|(lp, _)| close(f, lp, &mut self.ssa));
             plans.iter().for_each(|(lp, plan)| unroll(f, lp, plan));
+            confine_scopes(f, plans.iter().flat_map(|(lp, _)| lp.blocks.iter().copied()));
             if !plans.is_empty() {
                 remove_unreachable(f);
             }
