@@ -33,6 +33,8 @@ pub(crate) struct Licm {
     writers: Vec<InstId>,
     scopes: RepeatedScopes,
     thrower: Option<InstId>,
+    /// Whether the current loop suspends a coroutine, whose frame may then be gone at an exit.
+    suspends: bool,
     /// The accesses that run whenever the current loop is entered.
     sure: EntitySet<InstId>,
 }
@@ -57,6 +59,12 @@ impl Licm {
         self.accesses.clear();
         self.writers.clear();
         (self.thrower, self.scopes) = (None, RepeatedScopes::among(f, lp.insts(f)));
+        let is_suspension = |inst| {
+            f.opcode(inst).is_call()
+                && f.callee(inst)
+                    .is_some_and(|callee| f.module.global_name(callee.0).starts_with(b"llvm.coro.suspend"))
+        };
+        self.suspends = f.attrs().has(Attr::PresplitCoroutine) && lp.insts(f).any(is_suspension);
         for inst in lp.insts(f) {
             let effects = f.effects(inst);
             self.accesses.extend((effects.reads() || effects.writes()).then_some(inst));

@@ -87,6 +87,7 @@ impl Licm {
             f.insertion_point(exit).is_some() && tree.predecessors(exit).iter().all(|&from| lp.contains(from))
         };
         if place.is_observed
+            || self.suspends
             || lp.exits.is_empty()
             || !self.spend(lp.exits.len() * place.members.len())
             || !lp.exit_blocks().iter().all(can_store_at)
