@@ -39,12 +39,11 @@ impl Compilation {
         let mut module = self.reading.module(&self.input)?;
         passes.map_or(Ok(()), |passes| module.optimize(&passes.parse()?))?;
         let spirv = module.into_spirv(&options).map_err(|error| locate(error, &self.input))?;
-        let default = || {
-            if files::is_standard(&self.input) {
-                self.input.clone()
-            } else {
-                self.input.with_extension(extension)
-            }
+        let default = || match self.input.extension() {
+            _ if files::is_standard(&self.input) => self.input.clone(),
+            // `clang -flto` leaves bitcode in `a.o`, which must not be overwritten.
+            Some(own) if own == extension => self.input.with_added_extension(extension),
+            _ => self.input.with_extension(extension),
         };
         let bytes = if as_text { spirv.to_assembly().into_bytes() } else { spirv.to_bytes() };
         files::write(&self.output.clone().unwrap_or_else(default), |sink| sink.write_all(&bytes))?;

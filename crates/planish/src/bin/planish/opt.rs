@@ -77,7 +77,8 @@ impl Opt {
         let contents = files::contents(&self.input)?;
         let bytes = (*contents).as_ref();
         let mut module = self.reading.module_from(&self.input, bytes)?;
-        let newlines = memchr::memchr_iter(b'\n', if self.watching.places_remarks() { bytes } else { &[] });
+        let text = planish::decode(if self.watching.places_remarks() { bytes } else { &[] });
+        let newlines = memchr::memchr_iter(b'\n', &text);
         let line_starts = std::iter::once(0).chain(newlines.map(|newline| newline + 1)).collect();
         drop(contents);
         self.watching.optimize(&mut module, &pipeline, self.verify_each, self.check_each, line_starts)?;
