@@ -3,6 +3,8 @@
 //! A job touches most of its memory once or twice, so with small pages a seventh of its time goes to page
 //! faults. General allocators spread their blocks, and on huge pages would double the memory. This one
 //! leaves no gaps, and never gives memory back: the process is about to end.
+//!
+//! It is for Linux only. Elsewhere, as on macOS, taking its lock may itself allocate.
 
 #![allow(unsafe_code, reason = "an allocator hands out raw memory")]
 
@@ -195,6 +197,21 @@ impl Heap {
     }
 }
 
+/// Trades this thread's heap for the one that was parked longest. A block goes to the heap of the thread
+/// that frees it, so a loop that builds modules on many threads and drops them on one calls this in each
+/// round. Otherwise one heap would hoard them all, while the others took new memory.
+pub(crate) fn rebalance() {
+    with_heap(|heap| {
+        let shared = shared();
+        let mut home = shared.parked;
+        // SAFETY: `Bequest` wrote each, and the lock keeps other threads from them.
+        while let Some(parked) = unsafe { home.as_mut() } {
+            std::mem::swap(heap, &mut parked.heap);
+            home = parked.next;
+        }
+    })
+}
+
 /// Asks for huge pages in as much of a block of the system's as they fit in.
 fn with_huge_pages(block: *mut u8, size: usize) -> *mut u8 {
     #[cfg(target_os = "linux")]
@@ -208,7 +225,11 @@ fn with_huge_pages(block: *mut u8, size: usize) -> *mut u8 {
     block
 }
 
-pub(crate) struct Allocator;
+struct Allocator;
+
+#[cfg_attr(target_os = "linux", global_allocator)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+static ALLOCATOR: Allocator = Allocator;
 
 /// `None` for a block that is the system's.
 #[inline]
@@ -292,6 +313,7 @@ mod tests {
                     vector.shrink_to_fit();
                 }
             };
+            rebalance();
             std::thread::scope(|scope| {
                 vectors.chunks_mut(32).enumerate().for_each(|part| _ = scope.spawn(move || change(part)))
             });

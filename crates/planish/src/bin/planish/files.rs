@@ -78,8 +78,16 @@ impl Reading {
     }
 }
 
+/// Like `eprint!`, with colours only on a terminal. A message that cannot be written does not stop the work.
+macro_rules! tell {
+    ($($format:tt)*) => {
+        _ = std::io::Write::write_all(&mut anstream::stderr(), format!($($format)*).as_bytes())
+    };
+}
+pub(crate) use tell;
+
 pub(crate) fn warn(name: &str, warnings: &[String]) {
-    warnings.iter().for_each(|warning| eprintln!("{name}: warning: {warning}"));
+    warnings.iter().for_each(|warning| tell!("{name}: warning: {warning}\n"));
 }
 
 pub(crate) fn print(text: &[u8]) -> Result<(), Error> {
@@ -115,6 +123,7 @@ fn deliver(
         {
             File::options().append(true).open(path).and_then(|mut file| write(&mut file))
         }
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
         old => replace(path, old.ok(), is_durable, write),
     };
     match outcome {
@@ -154,6 +163,13 @@ fn exchange(_: &Path, _: &Path) -> bool {
     false
 }
 
+/// As far as the user may: only root gives a file away, but a member of its group can keep that.
+#[cfg(unix)]
+fn keep_owner(new: &File, old: &fs::Metadata) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    _ = fchown(new, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(new, None, Some(old.gid())));
+}
+
 fn replace(
     path: &Path,
     old: Option<fs::Metadata>,
@@ -170,6 +186,8 @@ fn replace(
         let mut temporary =
             tempfile::Builder::new().prefix(".planish").make_in(folder, |path| File::create_new(path))?;
         if let Some(old) = old {
+            #[cfg(unix)]
+            keep_owner(temporary.as_file(), &old);
             temporary.as_file().set_permissions(old.permissions())?;
         }
         write(temporary.as_file_mut())?;

@@ -26,8 +26,7 @@ use std::sync::OnceLock;
 use clap::Parser;
 use planish::Error;
 
-#[global_allocator]
-static ALLOCATOR: allocator::Allocator = allocator::Allocator;
+use crate::files::tell;
 
 /// `EX_SOFTWARE`. Status 1 is for bad input.
 const INTERNAL_ERROR: u8 = 70;
@@ -114,7 +113,7 @@ fn main() -> ExitCode {
         }));
     }
     let (message, is_internal) = match panic::catch_unwind(run) {
-        // The allocator would give each of its pages back first.
+        // Nothing is left for the exit handlers to do.
         Ok(Ok(status))
             if status == ExitCode::SUCCESS && !IS_TRAINING && std::io::stdout().flush().is_ok() =>
         {
@@ -126,17 +125,15 @@ fn main() -> ExitCode {
         }
         Err(_) => ("planish: error: internal error".into(), true),
     };
-    anstream::eprintln!("{message}");
+    tell!("{message}\n");
     if !is_internal {
         return ExitCode::FAILURE;
     }
     let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
     let place = PANIC_PLACE.get().map_or(String::new(), |place| format!(", at {place}"));
-    anstream::eprintln!(
-        "This is a fault in planish {}{place}. Please report it with the input and this command:",
-        env!("CARGO_PKG_VERSION")
-    );
-    anstream::eprintln!("  {command}");
+    let version = env!("CARGO_PKG_VERSION");
+    tell!("This is a fault in planish {version}{place}. Please report it with the input and this command:\n");
+    tell!("  {command}\n");
     ExitCode::from(INTERNAL_ERROR)
 }

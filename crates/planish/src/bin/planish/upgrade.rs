@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use planish::Error;
 
-use crate::files::{self, Reading};
+use crate::files::{self, Reading, tell};
 
 /// Rewrite old .ll files for LLVM 22 in place, keeping comments, names and layout
 #[derive(clap::Args)]
@@ -48,11 +48,12 @@ impl Upgrade {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let mut failed = false;
         for path in &self.files {
+            crate::allocator::rebalance();
             match self.file(path) {
                 Ok(is_changed) => failed |= is_changed && self.check,
                 Err(error) if error.is_internal() => return Err(error),
                 Err(error) => {
-                    anstream::eprintln!("{error}");
+                    tell!("{error}\n");
                     failed = true;
                 }
             }

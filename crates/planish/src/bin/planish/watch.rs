@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
+use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anstream::{eprint, eprintln};
 use anstyle::{AnsiColor, Style};
 use planish::{Error, Excerpt, Graph, Module, Pipeline, Remark, Run, Watch};
 
 use crate::diff::{Change, hunks};
+use crate::files::tell;
 use crate::progress::Progress;
 use crate::{files, report};
 
@@ -142,7 +143,12 @@ impl Watching {
     ) -> Result<(), Error> {
         let lines = Lines(module.name().into(), line_starts);
         let (mut totals, mut page) = (BTreeMap::<String, Total>::new(), report::Page::default());
+        let mut latest_pass = String::new();
         let mut on_run = |mut run: Run| {
+            // The checker reads the module anew after each pass.
+            if check_each && std::mem::replace(&mut latest_pass, run.pass.clone()) != run.pass {
+                crate::allocator::rebalance();
+            }
             let total = totals.entry(run.pass.clone()).or_default();
             (total.runs, total.time) = (total.runs + 1, total.time + run.time);
             total.removed += run.instructions[0] as i64 - run.instructions[1] as i64;
@@ -168,7 +174,7 @@ impl Watching {
         watch.remarks = self.stats || self.places_remarks();
         watch.limit = self.opt_bisect_limit.and_then(|limit| limit.try_into().ok());
         let wanted = watch.excerpts || watch.remarks || self.time_passes || self.opt_bisect_limit.is_some();
-        watch.on_run = wanted.then_some(&mut on_run);
+        watch.on_run = (wanted || check_each).then_some(&mut on_run);
         watch.on_graphs = Some(&write_graphs);
         watch.on_progress = progress.is_some().then_some(&on_progress);
         module.optimize_watching(pipeline, watch)?;
@@ -189,32 +195,34 @@ impl Watching {
             |function: &Option<String>| function.as_deref().unwrap_or("[module]").escape_debug().to_string();
         if self.opt_bisect_limit.is_some() {
             let negation = if run.skipped { "NOT " } else { "" };
-            eprintln!(
-                "BISECT: {negation}running pass ({}) {} on {}",
+            tell!(
+                "BISECT: {negation}running pass ({}) {} on {}\n",
                 run.number,
                 run.pass,
                 unit(&run.function)
             );
         }
         if self.pass_remarks_missed.as_ref().is_some_and(|pattern| pattern.is_match(name)) {
-            remarks.iter().for_each(|remark| eprintln!("{remark} [{name}]"));
+            remarks.iter().for_each(|remark| tell!("{remark} [{name}]\n"));
         }
         for excerpt in &run.excerpts {
             let banner =
                 |when| format!("; *** IR Dump {when} {} on {} ***\n", run.pass, unit(&excerpt.function));
             if self.print_before_all || self.print_before.iter().any(|pass| pass == name) {
-                eprint!("{}{}", banner("Before"), excerpt.before);
+                tell!("{}{}", banner("Before"), excerpt.before);
             }
             let changes = self.print_changed.filter(|_| excerpt.before != excerpt.after);
             if self.print_after_all
                 || self.print_after.iter().any(|pass| pass == name)
                 || changes == Some(Changes::Text)
             {
-                eprint!("{}{}", banner("After"), excerpt.after);
+                tell!("{}{}", banner("After"), excerpt.after);
             }
             match changes {
-                Some(Changes::Diff) => eprint!("{}{}", banner("After"), coloured_diff(excerpt)),
-                Some(Changes::Cdiff) => std::eprint!("{}{}", banner("After"), coloured_diff(excerpt)),
+                Some(Changes::Diff) => tell!("{}{}", banner("After"), coloured_diff(excerpt)),
+                Some(Changes::Cdiff) => {
+                    _ = write!(std::io::stderr(), "{}{}", banner("After"), coloured_diff(excerpt))
+                }
                 _ => {}
             }
         }
@@ -223,21 +231,21 @@ impl Watching {
     fn print_totals(&self, totals: &[(String, Total)]) {
         if self.time_passes {
             let whole: Duration = totals.iter().map(|total| total.1.time).sum();
-            eprintln!("{:>10} {:>6} {:>8}  pass (times are summed over threads)", "ms", "share", "runs");
+            tell!("{:>10} {:>6} {:>8}  pass (times are summed over threads)\n", "ms", "share", "runs");
             for (pass, Total { runs, time, .. }) in totals {
                 let (milliseconds, share) = (1e3 * time.as_secs_f64(), 100.0 * time.div_duration_f64(whole));
-                eprintln!("{milliseconds:10.3} {share:5.1}% {runs:8}  {pass}");
+                tell!("{milliseconds:10.3} {share:5.1}% {runs:8}  {pass}\n");
             }
         }
         let counts: BTreeMap<_, _> =
             totals.iter().filter(|_| self.stats).map(|total| (&total.0, &total.1)).collect();
         for (pass, total) in counts {
-            eprintln!(
-                "{:8} {pass} - instructions {}",
+            tell!(
+                "{:8} {pass} - instructions {}\n",
                 total.removed.abs(),
                 if total.removed < 0 { "added" } else { "removed" }
             );
-            total.reasons.iter().for_each(|(reason, count)| eprintln!("{count:8} {pass} - {reason}"));
+            total.reasons.iter().for_each(|(reason, count)| tell!("{count:8} {pass} - {reason}\n"));
         }
     }
 }
@@ -266,7 +274,7 @@ fn write_graphs(graphs: Vec<Graph>) -> Result<(), Error> {
             stem += &format!("+{number}");
         }
         let file = format!(".{stem}.dot");
-        eprintln!("Writing '{file}'...");
+        tell!("Writing '{file}'...\n");
         files::write(Path::new(&file), |sink| writeln!(sink, "{dot}}}"))?;
     }
     Ok(())

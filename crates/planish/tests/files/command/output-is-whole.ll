@@ -26,3 +26,11 @@ define i32 @f(i32 %a) {
 ; RUN: test "$(ls -A full)" = out.ll && grep old full/out.ll
 ; A closed pipe ends quietly.
 ; RUN: (sleep 0.1; opt -S %s 2> errors) | true && test ! -s errors
+; A link that leads nowhere but to itself is an error.
+; RUN: ln -s cycle cycle && not opt -S %s -o cycle && test -L cycle
+; The owner survives. Only root can give the old file away.
+; RUN: echo old > owned.ll; chown 1234:1234 owned.ll; before=$(ls -n owned.ll | awk '{ print $3, $4 }') && \
+; RUN:   opt -S %s -o owned.ll && test "$(ls -n owned.ll | awk '{ print $3, $4 }')" = "$before"
+; The name that llc chooses is never that of its input.
+; RUN: echo 'target triple = "spirv64"' | llvm-as -o kernel.o && llc -filetype=obj kernel.o
+; RUN: llvm-dis kernel.o -o - && test -s kernel.o.o
