@@ -126,8 +126,9 @@ impl Sweep<'_, '_> {
                 }
             }
         }
+        // A phi that comes before the input may hold the one of an earlier trip.
         input.filter(|&input| {
-            self.is_above(input, self.block)
+            web.iter().all(|&member| self.is_above(input, self.f.block_of(member)))
                 && (!has_undef || self.gvn.facts.never_poison(self.f, input, phi))
         })
     }
