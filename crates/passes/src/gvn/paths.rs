@@ -75,8 +75,8 @@ impl Gvn {
             let there = search.along_edge(self, f, &location, (source, join));
             if !there.is_some_and(|there| search.is_known_at_end(self, f, source, there)) {
                 let may_add = self.level == Level::Paths && missing.is_none();
-                let there =
-                    there.filter(|there| may_add && can_load_on_edge(f, load, there, (source, join)))?;
+                let there = there
+                    .filter(|there| may_add && can_load_on_edge(f, load, there, (source, join), waiting))?;
                 missing = Some((source, there));
             }
         }
@@ -180,7 +180,13 @@ fn is_straight(f: &Editor, load: InstId, join: BlockId) -> bool {
     std::iter::successors(Some(join), next).take(REACH).any(|block| block == f.block_of(load))
 }
 
-fn can_load_on_edge(f: &Editor, load: InstId, there: &Location, (source, join): (BlockId, BlockId)) -> bool {
+fn can_load_on_edge(
+    f: &Editor,
+    load: InstId,
+    there: &Location,
+    (source, join): (BlockId, BlockId),
+    waiting: &[Waiting],
+) -> bool {
     let (op, end) = (f.op(load), f.terminator(source));
     let has_room = match f.opcode(end) {
         Opcode::Br => true,
@@ -188,7 +194,12 @@ fn can_load_on_edge(f: &Editor, load: InstId, there: &Location, (source, join): 
         Opcode::CondBr | Opcode::Switch => !f.dominator_tree().dominates(join, source),
         _ => false,
     };
-    let is_harmless = || there.offset == 0 && is_safe_to_load(f, there.base, op.ty, op.align(), end);
+    let is_harmless = || {
+        // A load that waits for another edge does not show that the address is good on this one.
+        let first_waiting = waiting.iter().find(|one| one.edge.0 == source);
+        let at = first_waiting.map_or(end, |one| InstId::new(one.insts.start));
+        there.offset == 0 && is_safe_to_load(f, there.base, op.ty, op.align(), at)
+    };
     has_room && is_straight(f, load, join) && (is_sure_to_run(f, load, join) || is_harmless())
 }
 
