@@ -79,7 +79,7 @@ impl Sweep<'_, '_> {
             return;
         }
         let operands = self.operands(call);
-        if !access.reads() {
+        if !access.reads() && !copies_an_argument(self.f, call) {
             return self.visit_expression(call, &operands);
         }
         let slot = self.gvn.leaders.slot(self.gvn.keys.of(self.f, self.f.op(call), &operands));
@@ -100,6 +100,12 @@ impl Sweep<'_, '_> {
         });
         walk == Walk::Clear
     }
+}
+
+/// The copy for `byval` is made by the caller, whatever the callee says of memory.
+fn copies_an_argument(f: &Editor, call: InstId) -> bool {
+    let mut args = f.args(call).iter().enumerate();
+    args.any(|(index, &arg)| f.ty(arg).is_pointer() && f.arg_has(call, index, Attr::ByVal))
 }
 
 /// Whether a call that writes nothing gives the same again, as long as memory is the same.

@@ -73,8 +73,12 @@ impl Keys {
             (Opcode::Call, &[callee, ref args @ ..]) => {
                 let intrinsic =
                     callee.as_global().and_then(|id| f.module.global(id).as_function()?.intrinsic);
-                let swaps =
-                    intrinsic.is_some_and(Intrinsic::is_commutative) && args[0].to_bits() > args[1].to_bits();
+                let commutes = intrinsic.is_some_and(Intrinsic::is_commutative);
+                if commutes && has_uneven_promises(f, op) {
+                    let (callee, args) = (callee.to_bits(), args.iter().copied());
+                    return self.extend(Key([Opcode::Call as u32, callee, callee, 0, 0, 0]), 3, args);
+                }
+                let swaps = commutes && args[0].to_bits() > args[1].to_bits();
                 let args =
                     (0..args.len()).map(|index| args[if swaps && index < 2 { 1 - index } else { index }]);
                 self.extend(Key([Opcode::Call as u32, callee.to_bits(), 0, 0, 0, 0]), 2, args)
@@ -93,6 +97,13 @@ fn pair(op: Op, lhs: Value, rhs: Value) -> Key {
     let ([head, ty, extra], lhs, rhs) = (op.to_bits(), lhs.to_bits(), rhs.to_bits());
     let swaps = op.opcode.is_commutative() && lhs > rhs;
     Key(if swaps { [head, ty, extra, rhs, lhs, 0] } else { [head, ty, extra, lhs, rhs, 0] })
+}
+
+/// Whether a call says other things of its first argument than of its second. Attributes are merged by
+/// position, so it must not meet a call that has the two exchanged.
+fn has_uneven_promises(f: &Editor, call: Op) -> bool {
+    let params = f.module.call_site(call).attributes.params;
+    f.module.param_set(params, 0) != f.module.param_set(params, 1)
 }
 
 /// The index of the same GEP over `i8`. With a step back, `inbounds` would say more than it does of the sum.
