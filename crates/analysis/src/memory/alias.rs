@@ -94,8 +94,9 @@ impl Aliases {
         if is_apart { Alias::No } else { by_address }
     }
 
+    /// Whether accesses with these attachments promise not to overlap.
     #[inline]
-    pub(super) fn tags_are_disjoint(&mut self, f: &Editor, first: Attachments, second: Attachments) -> bool {
+    pub fn tags_are_disjoint(&mut self, f: &Editor, first: Attachments, second: Attachments) -> bool {
         if first == Attachments::NONE || second == Attachments::NONE {
             return false;
         }

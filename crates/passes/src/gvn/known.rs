@@ -30,8 +30,11 @@ impl Known {
         if value.is_constant() {
             // A store of what memory is known to hold is deleted, so no undefined byte may pass for zero.
             let is_whole = value.is_undef_or_poison() || sets_every_bit(module, value);
-            let folded =
-                is_whole.then(|| planish_fold::load_from(module, value, offset as i64, ty)).flatten();
+            // Nor may the spare bits of a byte be overlooked.
+            let has_spare_bits = !module.bit_size(ty).is_multiple_of(8) && !module.is_zero(value);
+            let folded = (is_whole && !has_spare_bits)
+                .then(|| planish_fold::load_from(module, value, offset as i64, ty))
+                .flatten();
             let fits = module.is_scalable(from) || !module.is_scalable(ty);
             if let Some(folded) =
                 folded.filter(|_| fits && module.store_size(ty) + offset <= module.store_size(from))

@@ -5,7 +5,9 @@
 
 use planish_analysis::{Location, MemoryState, Size, Walk, strip_constant_offset, underlying_object};
 use planish_fold::Build;
-use planish_ir::{Align, Code, Editor, EntityRef, InstId, MdKind, Op, Opcode, Position, Type, Value};
+use planish_ir::{
+    Align, Attachments, Code, Editor, EntityRef, InstId, MdKind, Op, Opcode, Position, Type, Value,
+};
 
 use super::known::{Known, Written, constant_contents, initial_contents};
 use super::sweep::{Exits, Sweep};
@@ -27,6 +29,7 @@ pub(super) struct Content {
     value: Value,
     offset: i64,
     state: MemoryState,
+    tags: Attachments,
     /// The value is a load from there, not what a store put there.
     is_loaded: bool,
     is_atomic: bool,
@@ -43,6 +46,7 @@ pub(super) fn granule(location: &Location) -> Address {
 }
 
 /// A load or a store, with what is asked of it more than once.
+#[derive(Clone, Copy)]
 struct Access {
     /// With the type that is loaded or stored.
     op: Op,
@@ -72,8 +76,8 @@ impl Sweep<'_, '_> {
 
     fn enter_access(&mut self, access: &Access, value: Value, is_loaded: bool, state: MemoryState) {
         let (offset, is_atomic) = (access.location.offset, access.op.access().is_atomic());
-        let content =
-            Content { value, offset, state, is_loaded, is_atomic, is_invariant: access.is_invariant };
+        let (tags, is_invariant) = (access.location.tags, access.is_invariant);
+        let content = Content { value, offset, state, tags, is_loaded, is_atomic, is_invariant };
         self.gvn.contents.insert(access.slot, &self.scope, content);
         if let Some(group) = access.group {
             self.gvn.contents.insert(self.gvn.contents.slot(group), &self.scope, content);
@@ -311,14 +315,23 @@ impl Sweep<'_, '_> {
         }
     }
 
+    /// A store may give memory a new type. So `!tbaa` does not show that the stores before it went
+    /// elsewhere, and it is needed if the same bits were there under another type.
     fn holds_already(&mut self, access: &Access, state: MemoryState, value: Value) -> bool {
         let Access { op, location, slot, .. } = access;
         let is_likely = match self.find_content(*slot, location.offset, *op, state) {
-            Some(found) => found.0.as_value(self.f, op.ty) == Some(value),
+            Some((known, content)) => {
+                known.as_value(self.f, op.ty) == Some(value)
+                    && !self.gvn.aliases.tags_are_disjoint(self.f, content.tags, location.tags)
+            }
             None => self.f.module.is_zero(value),
         };
-        is_likely
-            && self.contents_of(access, state).is_ok_and(|known| known.as_value(self.f, op.ty) == Some(value))
+        is_likely && {
+            let mut untyped = *access;
+            untyped.location.tags =
+                self.f.module.map_attachments(location.tags, |kind, md| (kind != MdKind::TBAA).then_some(md));
+            self.contents_of(&untyped, state).is_ok_and(|known| known.as_value(self.f, op.ty) == Some(value))
+        }
     }
 }
 
