@@ -143,7 +143,8 @@ impl Combiner<'_, '_> {
         let known = self.known(function.source)?;
         let ((low, high), (least, greatest)) =
             (bounds(&known, source_signed), bounds(&Known::any(width), signed));
-        let high = high.min(function.limit.unwrap_or(high)).max(low);
+        // Where it is compared, a shift's amount may be known to be past the limit.
+        let high = Some(high.min(function.limit.unwrap_or(high))).filter(|&high| low <= high)?;
         // Beyond its type, a result saturates or is poison.
         let apply = |x: i128| (function.apply)(x, function.constant).clamp(least, greatest);
         let (from, to) = match apply(low) <= apply(high) {
