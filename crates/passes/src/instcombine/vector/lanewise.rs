@@ -2,7 +2,7 @@
 
 use planish_analysis::is_speculatable;
 use planish_fold::float::Float;
-use planish_ir::{Code, Flags, InstId, Intrinsic, Op, Opcode, Type, Value, View};
+use planish_ir::{Code, Flags, FpClass, InstId, Intrinsic, Op, Opcode, Type, Value, View};
 use smallvec::SmallVec;
 
 use super::Mask;
@@ -248,10 +248,15 @@ impl Combiner<'_, '_> {
         let shuffles = pairs.iter().filter(|pair| !is_free(pair)).count();
         let passes_floats =
             opcode.is_float_binary() && sources.iter().any(|source| pairs[0].contains(source));
-        if shuffles > dying.min(1)
-            || passes_floats
-                && self.facts.float_classes(self.f, pairs[0][0]).intersects(planish_ir::FpClass::NAN)
-        {
+        // Even a neutral operation may change a NaN, or flush a subnormal value.
+        let may_change = |floats: Value| {
+            let flushed = match self.may_flush_subnormals() {
+                true => FpClass::NEG_SUBNORMAL | FpClass::POS_SUBNORMAL,
+                false => FpClass::empty(),
+            };
+            self.facts.float_classes(self.f, floats).intersects(FpClass::NAN | flushed)
+        };
+        if shuffles > dying.min(1) || passes_floats && may_change(pairs[0][0]) {
             return None;
         }
         // A division must not see poison lanes, so it gets those of the first operation.
