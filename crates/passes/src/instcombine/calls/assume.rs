@@ -59,7 +59,10 @@ impl Combiner<'_, '_> {
             .find(|&inst| inst == load || !self.f.effects(inst).falls_through())
             .filter(|&found| found == load)?;
         self.f.set_attachment(load, kind, Some(promise));
-        self.f.set_attachment(load, MdKind::NOUNDEF, Some(module.tuple(&[])));
+        // A number can be in a range although its low bits are undefined.
+        if kind == MdKind::NONNULL {
+            self.f.set_attachment(load, MdKind::NOUNDEF, Some(module.tuple(&[])));
+        }
         self.f.touch(load);
         self.erase()
     }

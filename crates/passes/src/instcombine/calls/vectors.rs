@@ -63,6 +63,7 @@ impl Combiner<'_, '_> {
             && self.f.operand(load, 2) == condition;
         let promises = self.f.attachment(load, MdKind::RANGE).is_some()
             || !self.f.value_attrs(loaded)[0].is_empty()
+            || is_masked && !self.f.arg_attrs(load, 2)[0].is_empty()
             || !self.flags(loaded).is_empty();
         (is_masked && !promises && self.f.is_available(other, load)).then(|| {
             self.f.set_operand(load, 3, other);

@@ -254,7 +254,9 @@ impl Combiner<'_, '_> {
             _ => (0x80 | (per_part - 1), per_part),
         };
         if !self.is_literal(selectors) {
-            return self.demand(self.at, 2, bits.into(), 0).then_some(self.at.into());
+            // A promise such as `range` is about all the bits.
+            let is_free = self.f.arg_attrs(self.at, 1).iter().all(|attrs| attrs.is_empty());
+            return (is_free && self.demand(self.at, 2, bits.into(), 0)).then_some(self.at.into());
         }
         let lane = |(position, selector): (u32, Value)| match self
             .module

@@ -120,6 +120,7 @@ impl Combiner<'_, '_> {
             && self.flags(lhs).contains(Flags::INBOUNDS)
             && !self.f.null_is_valid(self.module.scalar_type(self.ty(lhs)).address_space()?)
         {
+            self.drop_promises(self.at);
             return self.set_operand(0, base);
         }
         self.compare_numbers(predicate, lhs, rhs)
