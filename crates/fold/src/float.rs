@@ -213,10 +213,29 @@ impl Float {
         self.with(soft!(self.kind, F => F::from_bits(self.bits).round_to_integral(mode).value.to_bits()))
     }
 
+    /// The high and the low half of a `ppc_fp128`.
+    fn halves(self) -> [Float; 2] {
+        [self.bits, self.bits >> 64].map(|bits| Float::from_f64(f64::from_bits(bits as u64)))
+    }
+
+    /// Whether this is a `ppc_fp128` that needs both halves. They may lie further apart than the 106
+    /// bits with which the software rounds, divides and takes exponents.
+    #[inline]
+    pub(crate) fn has_low_half(self) -> bool {
+        self.kind == FloatKind::PpcFp128 && !self.halves()[1].is_zero()
+    }
+
     /// The value with its fraction cut off, if it is finite.
     pub fn to_integer(self) -> Option<BigInt> {
         if !self.is_finite() {
             return None;
+        }
+        if self.kind == FloatKind::PpcFp128 {
+            /// Every double is a whole multiple of two to the minus this.
+            const SCALE: i32 = 1074;
+            let [high, low] =
+                self.halves().map(|half| half.convert(FloatKind::Fp128).0.scaled(SCALE).to_integer());
+            return Some((high? + low?) / (BigInt::from(1) << SCALE));
         }
         let excess = (self.frexp().1 - 120).max(0);
         let leading = soft!(self.kind, F => F::from_bits(self.scaled(-excess).bits).to_i128(128).value);
@@ -225,12 +244,28 @@ impl Float {
 
     /// The nearest value to an integer.
     pub fn from_integer(kind: FloatKind, value: &BigInt) -> Float {
+        if kind == FloatKind::PpcFp128 {
+            return Float::pair_from_integer(value);
+        }
         let excess = value.bits().saturating_sub(127);
         // The lowest bit stands for all that are cut off, which is all that rounding needs of them.
         let sticky = value.trailing_zeros().is_some_and(|zeros| zeros < excess);
         let leading = u128::try_from(value.magnitude() >> excess).unwrap_or_default() | u128::from(sticky);
         let unscaled = Float { kind, bits: soft!(kind, F => F::from_u128(leading).value.to_bits()) };
         unscaled.scaled(excess as i32).with_sign(value.sign() == Sign::Minus)
+    }
+
+    fn pair_from_integer(value: &BigInt) -> Float {
+        let split = |value: &BigInt| {
+            let high = Float::from_integer(FloatKind::Double, value);
+            let rest = high.to_integer().map_or(BigInt::ZERO, |taken| value - taken);
+            [high, Float::from_integer(FloatKind::Double, &rest)]
+        };
+        let [high, low] = split(value);
+        // Rounding the low half may make a tie, which the high half has to break towards even.
+        let sum = high.to_integer().zip(low.to_integer()).map(|(high, low)| high + low);
+        let [high, low] = sum.map_or([high, low], |sum| split(&sum));
+        Float { kind: FloatKind::PpcFp128, bits: high.bits | low.bits << 64 }
     }
 
     /// Poison if `nnan` or `ninf` rules the value out.
@@ -252,6 +287,9 @@ pub fn intrinsic(intrinsic: Intrinsic, args: &[Float]) -> Outcome<Float> {
         (ArithmeticFence, []) => a,
         (Canonicalize, []) if a.is_nan() => quiet(a),
         (Canonicalize, []) => a,
+        (Floor | Ceil | Trunc | Round | Rint | NearbyInt | RoundEven, []) if a.has_low_half() => {
+            return Err(Failure::Unknown);
+        }
         (Floor, []) => a.rounded(Rounding::TowardNegative),
         (Ceil, []) => a.rounded(Rounding::TowardPositive),
         (Trunc, []) => a.rounded(Rounding::TowardZero),

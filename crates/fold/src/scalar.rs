@@ -75,6 +75,9 @@ pub fn instruction(op: Op, ty: Type, operands: &[Scalar]) -> Outcome<Scalar> {
             Ok(Scalar::bool(op.float_predicate().accepts(a.checked(flags)?.order(b.checked(flags)?))))
         }
         [Scalar::Float(a), Scalar::Float(b)] if opcode.is_float_binary() => {
+            if opcode == Opcode::FRem && (a.has_low_half() || b.has_low_half()) {
+                return Err(Failure::Unknown);
+            }
             a.checked(flags)?.arithmetic(opcode, b.checked(flags)?).checked(flags).map(Scalar::Float)
         }
         [Scalar::Float(a)] if opcode == Opcode::FNeg => Ok(Scalar::Float(a.checked(flags)?.negated())),
@@ -176,7 +179,8 @@ pub fn intrinsic(intrinsic: Intrinsic, flags: Flags, ty: Type, args: &[Scalar]) 
         }
         (Ldexp, [_, exponent], Some(a)) => Scalar::Float(a.scaled(small(exponent))),
         (PowI, [_, power], Some(&a)) => {
-            Scalar::Float(float::through_double(a, a.to_f64().powf(small(power).into()))?)
+            let power = i32::try_from(power.to_bits(true)).map_err(|_| Failure::Unknown)?;
+            Scalar::Float(float::through_double(a, a.to_f64().powf(power.into()))?)
         }
         (_, [Scalar::Float(_), ..], _) if floats.len() == args.len() => {
             Scalar::Float(float::intrinsic(intrinsic, &floats)?)
@@ -235,7 +239,7 @@ pub fn paired_intrinsic(intrinsic: Intrinsic, types: [Type; 2], args: &[Scalar])
     let value = args.first().and_then(Scalar::as_float).ok_or(Failure::Unknown)?;
     let apply = |intrinsic| float::intrinsic(intrinsic, &[value]);
     Ok(match intrinsic {
-        Intrinsic::Frexp => {
+        Intrinsic::Frexp if !value.has_low_half() => {
             [Scalar::Float(value.frexp().0), Scalar::from_bits(types[1], value.frexp().1.into())]
         }
         Intrinsic::SinCos => [apply(Intrinsic::Sin)?, apply(Intrinsic::Cos)?].map(Scalar::Float),
