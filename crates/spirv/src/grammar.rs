@@ -132,6 +132,25 @@ instructions! {
     "BRi" in DeviceEnqueue: IsValidEvent;
 }
 
+/// How many operands follow the result, at least. A last letter that repeats does not say.
+pub(crate) fn fewest_operands(op: Op) -> usize {
+    use Op::*;
+    match op {
+        GroupAsyncCopy | AtomicCompareExchange | ReservedReadPipe | ReservedWritePipe => 6,
+        AtomicStore | AtomicExchange | AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => 4,
+        BitFieldInsert | ReadPipe | WritePipe | EnqueueMarker => 4,
+        _ if (AtomicIAdd..=AtomicXor).contains(&op) => 4,
+        AtomicLoad | AtomicIIncrement | AtomicIDecrement | AtomicFlagTestAndSet | AtomicFlagClear => 3,
+        ControlBarrier | GroupWaitEvents | GroupBroadcast | GroupNonUniformBroadcast => 3,
+        Select | VectorInsertDynamic | BitFieldSExtract | BitFieldUExtract => 3,
+        _ if (GroupNonUniformShuffle..=GroupNonUniformShuffleDown).contains(&op) => 3,
+        MemoryBarrier | VectorExtractDynamic | SampledImage | ImageQuerySizeLod => 2,
+        _ if (IAdd..=SMulExtended).contains(&op) || (Ordered..=LogicalAnd).contains(&op) => 2,
+        _ if (IEqual..=BitwiseAnd).contains(&op) => 2,
+        _ => 0,
+    }
+}
+
 macro_rules! library {
     ($($arity:literal: $($op:ident)*;)*) => {
         /// The instruction of `OpenCL.std` with this name, and the fewest arguments that a call gives it.

@@ -244,8 +244,25 @@ impl Writer<'_> {
         let slot = self.pointer_to(args[1], Typed::new(ty));
         let expected = self.emit(Op::Load, ty, &[slot]);
         let old = self.emit(Op::AtomicCompareExchange, ty, &[object, scope, success, failure, new, expected]);
-        self.statement(Op::Store, &[slot, old]);
         let swapped = self.emit(Op::IEqual, Type::I1, &[old, expected]);
+        if self.is_private(args[1]) {
+            self.statement(Op::Store, &[slot, old]);
+        } else {
+            // An exchange that succeeds may hand the slot to another work-item, as a push onto a list does.
+            let (failed, merge) = (self.fresh(), self.fresh());
+            self.statement(Op::BranchConditional, &[swapped, merge, failed]);
+            self.begin(failed);
+            self.statement(Op::Store, &[slot, old]);
+            self.statement(Op::Branch, &[merge]);
+            self.begin(merge);
+        }
         self.truth_result(swapped)
+    }
+
+    /// Whether a pointer is known to be to memory that no other work-item can reach.
+    fn is_private(&self, pointer: Value) -> bool {
+        let cast = self.f.defined_by(pointer, Opcode::AddrSpaceCast);
+        let pointer = cast.map_or(pointer, |cast| self.f.operand(cast, 0));
+        self.storage_class(pointer) == Some(StorageClass::Function)
     }
 }

@@ -9,7 +9,7 @@ use super::Word::Literal;
 use super::{Key, NO_VALUE, Word, Writer};
 use crate::Version;
 use crate::builtins::{Builtin, Handle, Known, Prefix, is_atomic};
-use crate::grammar::describe;
+use crate::grammar::{describe, fewest_operands};
 use crate::legalize::{UNKNOWN_INTRINSIC, library_equivalent};
 
 pub(super) type Operands = SmallVec<[Word; 8]>;
@@ -207,6 +207,12 @@ impl Writer<'_> {
         }
         let ty = returned.map_or(self.result_type(), |ty| self.unwrapped(ty));
         let mut operands = self.builtin_operands(op, prefix, returned.is_some().into(), args);
+        if operands.len() < fewest_operands(op) {
+            return self.fail("it has too few arguments");
+        }
+        if op == Op::GroupAsyncCopy && returned.is_some() {
+            return self.fail("the builtin must return its result");
+        }
         self.adapt_operands(op, prefix, args, &mut operands);
         let result = match (op, describe(op).and_then(|row| row.0.first())) {
             (Op::UMulExtended | Op::SMulExtended, _) => {
@@ -252,7 +258,7 @@ impl Writer<'_> {
                 let pointee = self.type_of(self.inst.into()).pointee().unwrap_or(Typed::BYTE);
                 *operands = Operands::from_slice(&[self.pointer_to(args[0], pointee)]);
             }
-            Op::GroupAsyncCopy if operands.len() > 2 => {
+            Op::GroupAsyncCopy => {
                 operands[2] =
                     self.pointer_to(args[2], self.type_of(args[1]).pointee().unwrap_or(Typed::BYTE));
             }

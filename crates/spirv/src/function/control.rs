@@ -69,7 +69,7 @@ impl Writer<'_> {
         edges.all.iter().for_each(|edge| self.out.code[edge.position..][..2].copy_from_slice(&edge.words));
     }
 
-    fn begin(&mut self, label: Word) {
+    pub(super) fn begin(&mut self, label: Word) {
         self.statement(Op::Label, &[label]);
         self.label = label;
     }
@@ -211,7 +211,12 @@ impl Writer<'_> {
         while let Some(&(_, index)) = edges.by_source.get(edges.computed).filter(|entry| entry.0 == position)
         {
             let edge = &mut edges.all[index];
-            edge.words = [self.value_as(edge.value, self.type_of(edge.phi.into())), self.label];
+            // Each use of an `OpUndef` may see other bits, and a `freeze` further on is not written.
+            let value = match edge.value {
+                value if value.is_undef_or_poison() && !self.promises => self.module.zero(self.f.ty(value)),
+                value => value,
+            };
+            edge.words = [self.value_as(value, self.type_of(edge.phi.into())), self.label];
             edges.computed += 1;
         }
     }

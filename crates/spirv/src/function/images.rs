@@ -27,6 +27,9 @@ impl Writer<'_> {
 
     /// The sampler with these bits, which may be in a constant variable.
     pub(super) fn sampler(&mut self, bits: Value, typed: Typed) -> Word {
+        if !matches!(Handle::of(self.module, typed), Some(Handle::Plain(Op::TypeSampler))) {
+            return self.fail("its result must be a sampler");
+        }
         let load = self.f.defined_by(bits, Opcode::Load);
         let loaded =
             load.and_then(|load| planish_fold::fold_load(self.module, self.f.operand(load, 0), Type::I32));
