@@ -19,7 +19,7 @@ mod temporaries;
 
 use planish_analysis::{Aliases, Location, MemorySsa, Transfer, Walk};
 use planish_ir::{
-    Align, Attachments, CallSite, CallingConv, Code, Editor, InstId, Intrinsic, Opcode, Type, Value,
+    Align, Attachments, Attr, CallSite, CallingConv, Code, Editor, InstId, Intrinsic, Opcode, Type, Value,
 };
 
 use crate::registry::FunctionPass;
@@ -30,13 +30,14 @@ pub(crate) struct MemCpyOpt {
     /// Built for the first instruction in a function that asks for it.
     memory: MemorySsa,
     has_memory: bool,
+    has_setjmp: Option<bool>,
     insts: Vec<InstId>,
 }
 
 impl FunctionPass for MemCpyOpt {
     fn run(&mut self, f: &mut Editor) {
         self.aliases.start();
-        self.has_memory = false;
+        (self.has_memory, self.has_setjmp) = (false, None);
         let mut has_copies = false;
         let mut insts = std::mem::take(&mut self.insts);
         for &block in f.dominators().order() {
@@ -77,6 +78,12 @@ impl MemCpyOpt {
             self.memory.build(f);
         }
         &self.memory
+    }
+
+    /// Whether a call that does not return may come back by `longjmp`, on an edge that no block has.
+    fn has_setjmp(&mut self, f: &Editor) -> bool {
+        let returns_twice = |inst| f.opcode(inst).is_call() && f.call_has(inst, Attr::ReturnsTwice);
+        *self.has_setjmp.get_or_insert_with(|| f.all_insts().any(returns_twice))
     }
 
     /// What may write to a location before `inst`, and after `since` or the entry.

@@ -40,6 +40,7 @@ impl MemCpyOpt {
         // With both addresses, the program could see that they have become one.
         if !(from.1.observers.is_empty() || to.1.observers.is_empty())
             || !to.1.insts.iter().all(|&access| f.is_available(copy.into(), access))
+            || self.has_setjmp(f)
         {
             return None;
         }

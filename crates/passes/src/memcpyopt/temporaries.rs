@@ -11,7 +11,7 @@
 
 use planish_analysis::{Location, Transfer, dereferenceable_bytes};
 use planish_fold::Build;
-use planish_ir::{Align, Attr, Code, Editor, Effects, Flags, InstId, ModRef, Opcode, Position};
+use planish_ir::{Align, Attr, Captured, Code, Editor, Effects, Flags, InstId, ModRef, Opcode, Position};
 use smallvec::SmallVec;
 
 use super::MemCpyOpt;
@@ -62,6 +62,7 @@ impl MemCpyOpt {
         let fits = f.is_available(to.base, way.first)
             && accesses.geps.iter().all(can_move)
             && has_room(f, copy, &to, align, way.is_sure)
+            && (way.is_sure || !self.has_setjmp(f))
             && (accesses.observers.is_empty() || self.is_unobserved(f, &to, copy, &way))
             && (is_filled(way.first) && !self.aliases.effect_on(f, way.first, &from).reads()
                 || self.is_uninitialized(f, &from, way.first));
@@ -107,7 +108,12 @@ impl MemCpyOpt {
 
     /// Whether nothing knows the destination's address yet, which would now equal the temporary's.
     fn is_unobserved(&mut self, f: &Editor, to: &Location, copy: InstId, way: &Way) -> bool {
-        let object = to.object.as_local().filter(|_| planish_analysis::is_local_object(f, to.object));
+        // Callers rely on a parameter's promise that nothing learns its address.
+        let is_hidden = f.param_attrs(to.object).is_some_and(|attrs| {
+            !attrs.has(Attr::ByVal) && !attrs.captures().otherwise.contains(Captured::ADDRESS)
+        });
+        let object =
+            to.object.as_local().filter(|_| !is_hidden && planish_analysis::is_local_object(f, to.object));
         object.and_then(|object| Accesses::of(f, object, copy)).is_some_and(|accesses| {
             let is_later = |&observer: &InstId| {
                 !self.aliases.may_follow(f, observer, copy)
