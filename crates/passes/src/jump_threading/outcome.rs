@@ -45,8 +45,9 @@ struct Entry<'a, 'm> {
 }
 
 impl Entry<'_, '_> {
-    /// A constant, or a value from above the block, that `value` is on this entry.
-    fn evaluate(&self, value: Value, depth: u32) -> Option<Value> {
+    /// A constant, or a value from above the block, that `value` is on this entry. With `is_shared`, more
+    /// than the branch depends on it.
+    fn evaluate(&self, value: Value, depth: u32, is_shared: bool) -> Option<Value> {
         let f = self.f;
         let Some(inst) = f.as_inst(value).filter(|&inst| f.block_of(inst) == self.block) else {
             return Some(self.sharpened(value));
@@ -62,8 +63,15 @@ impl Entry<'_, '_> {
         if depth == 0 || !f.opcode(inst).is_pure() || f.operands(inst).len() > 3 {
             return None;
         }
+        let is_shared = is_shared || f.use_count(inst) > 1;
+        if is_shared && f.opcode(inst) == Opcode::Freeze {
+            // The operand may be poison where conditions decide it, and all uses must see one choice.
+            let phi =
+                f.defined_by(f.operand(inst, 0), Opcode::Phi).filter(|&phi| f.block_of(phi) == self.block);
+            return f.incoming(phi?).value_for(self.source).filter(|&given| f.module.as_int(given).is_some());
+        }
         let operands: SmallVec<[Option<Value>; 3]> =
-            f.operands(inst).iter().map(|&operand| self.evaluate(operand, depth - 1)).collect();
+            f.operands(inst).iter().map(|&operand| self.evaluate(operand, depth - 1, is_shared)).collect();
         match (Logic::of(f, value), f.view(inst), &operands[..]) {
             (Logic::And(..), _, &[first, second, ..]) if [first, second].contains(&Some(Value::FALSE)) => {
                 Some(Value::FALSE)
@@ -112,6 +120,6 @@ impl Entry<'_, '_> {
 /// `facts`, which need dominators, make more outcomes known.
 pub(super) fn outcome(f: &Editor, facts: Option<&Facts>, source: BlockId, block: BlockId) -> Option<BlockId> {
     let terminator = f.terminator(block);
-    let known = Entry { f, facts, source, block }.evaluate(f.operand(terminator, 0), DEPTH)?;
+    let known = Entry { f, facts, source, block }.evaluate(f.operand(terminator, 0), DEPTH, false)?;
     crate::cfg::only_target(f, terminator, |_| Some(known))
 }

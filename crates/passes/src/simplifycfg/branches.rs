@@ -19,7 +19,13 @@ pub(super) fn decide(f: &mut Editor, block: BlockId) -> bool {
     let constant = |inst: InstId| {
         let is_foldable =
             f.opcode(inst).is_pure() && f.operands(inst).iter().all(|operand| operand.is_constant());
-        is_foldable.then(|| planish_fold::fold_in(f, f.op(inst), f.operands(inst))).flatten()
+        // The other uses of a `freeze` would not learn what was chosen here.
+        let is_shared_choice = f.opcode(inst) == Opcode::Freeze
+            && f.use_count(inst) > 1
+            && f.module.as_int(f.operand(inst, 0)).is_none();
+        (is_foldable && !is_shared_choice)
+            .then(|| planish_fold::fold_in(f, f.op(inst), f.operands(inst)))
+            .flatten()
     };
     let truth = match condition.as_local().and_then(constant).unwrap_or(condition) {
         known if known == Value::TRUE || known.is_undef_or_poison() || if_true == if_false => Some(true),
