@@ -58,6 +58,11 @@ fn overwritten(f: &Editor, store: InstId, branch: InstId) -> Option<Value> {
         };
         f.use_count(slot) < 4 * REACH && f.uses(slot).all(is_access)
     };
+    // Such a load may give poison for a value that is none.
+    let may_spoil = |load: InstId| {
+        let has = |kind| f.attachment(load, kind).is_some();
+        [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN].into_iter().any(has) && !has(MdKind::NOUNDEF)
+    };
     let shows = |inst: InstId| match f.view(inst) {
         _ if !f.op(store).is_simple() => None,
         View::Store { value: old, address: other } if other == address && f.op(inst) == f.op(store) => {
@@ -66,7 +71,9 @@ fn overwritten(f: &Editor, store: InstId, branch: InstId) -> Option<Value> {
         View::Load { address: other }
             if other == address && f.op(inst).is_simple() && f.op(inst).align() >= f.op(store).align() =>
         {
-            f.defined_by(address, Opcode::Alloca).filter(|&slot| is_private(slot)).map(|_| inst.into())
+            f.defined_by(address, Opcode::Alloca)
+                .filter(|&slot| is_private(slot) && !may_spoil(inst))
+                .map(|_| inst.into())
         }
         _ => None,
     };
