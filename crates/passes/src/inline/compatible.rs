@@ -65,7 +65,25 @@ fn attributes_agree(module: &Module, caller: &Attrs, callee: &Attrs) -> bool {
         && (caller.strings() == callee.strings() || strings_agree())
 }
 
-/// What can be told without looking into the callee's body.
+/// Whether the caller's further features may change the registers in which a call of the callee's passes
+/// a value, as AVX does for a vector of 32 bytes.
+fn changes_convention(f: &Editor, callee: FunctionRef) -> bool {
+    const COMMON_VECTOR_BYTES: u64 = 16;
+    let module = f.module;
+    let is_wide = |ty| module.fixed_alloc_size(ty).is_some_and(|size| size > COMMON_VECTOR_BYTES);
+    let passes_wide_value = |inst| {
+        let is_intrinsic = |id| module.global_name(id).starts_with(b"llvm.");
+        let types = || callee.args(inst).iter().map(|&arg| callee.ty(arg)).chain([callee.op(inst).ty]);
+        callee.opcode(inst).is_call()
+            && !callee.operand(inst, 0).as_global().is_some_and(is_intrinsic)
+            && types().any(|ty| (ty.is_vector() || ty.is_aggregate()) && is_wide(ty))
+    };
+    f.attrs().strings() != callee.attrs().strings()
+        && !features(module, f.attrs()).eq(features(module, callee.attrs()))
+        && callee.all_insts().any(passes_wide_value)
+}
+
+/// What can be told without a plan. The callee's body is read only if the target features differ.
 pub(super) fn can_inline(f: &Editor, call: InstId, callee: FunctionRef, mandatory: bool) -> bool {
     let (module, op, header, attrs) = (f.module, f.op(call), callee.header(), callee.attrs());
     let is_tied_to_frame = |index| {
@@ -91,7 +109,8 @@ pub(super) fn can_inline(f: &Editor, call: InstId, callee: FunctionRef, mandator
         && (mandatory
             || !module.global(callee.id).linkage.is_interposable()
                 && attrs.has(Attr::NullPointerIsValid) <= f.attrs().has(Attr::NullPointerIsValid)
-                && attributes_agree(module, f.attrs(), attrs))
+                && attributes_agree(module, f.attrs(), attrs)
+                && !changes_convention(f, callee))
 }
 
 /// Changes the header of a function that `callee` was inlined into.
