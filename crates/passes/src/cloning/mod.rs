@@ -86,7 +86,8 @@ pub(crate) struct Copies {
 }
 
 impl Copies {
-    /// Gives `sources` their own copy of a block. With a `target`, the copy ends in a jump to that.
+    /// Gives `sources` their own copy of a block. With a `target`, the copy ends in a jump to that,
+    /// and the block must not head a cycle.
     pub(crate) fn copy_block(
         &mut self,
         f: &mut Editor,
@@ -103,6 +104,9 @@ impl Copies {
                 let operands: SmallVec<[Value; 8]> =
                     entries.flat_map(|(value, from)| [value, from.into()]).collect();
                 copier.copy(f, inst, Position::End(own), &operands)
+            } else if target.is_some() {
+                // A trip takes either this copy or the block, and what follows names the same scopes.
+                copier.copy(f, inst, Position::End(own), &copier.operands(f, inst))
             } else {
                 copier.copy_mapped(f, inst, Position::End(own))
             };
