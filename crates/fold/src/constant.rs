@@ -198,10 +198,27 @@ fn with_member(
     Some(module.aggregate(module.constant_type(aggregate), &members))
 }
 
+/// Whether the constants, written out in full, have at most so many parts. Folding a chain of instructions
+/// that each use a value twice would double the text at each step.
+pub(crate) fn have_few_parts(module: &Module, constants: &[Value], most: u64) -> bool {
+    fn left_after(module: &Module, constants: &[Value], left: u64) -> Option<u64> {
+        constants.iter().try_fold(left, |left, &value| {
+            left_after(
+                module,
+                module.as_constant(value).map_or(&[], |whole| whole.operands()),
+                left.checked_sub(1)?,
+            )
+        })
+    }
+    left_after(module, constants, most).is_some()
+}
+
 fn insert(module: &Module, aggregate: Value, member: Value, path: &[Value]) -> Option<Value> {
     /// Each insertion copies the aggregate, so a chain of them into a large one would be quadratic.
     const LARGEST: u64 = 256;
-    let Some((&step, rest)) = path.split_first() else { return Some(member) };
+    let Some((&step, rest)) = path.split_first() else {
+        return have_few_parts(module, &[member], LARGEST).then_some(member);
+    };
     module.member_count(module.constant_type(aggregate)).filter(|&count| count <= LARGEST)?;
     with_member(module, aggregate, module.as_u64(step)?, |inner| insert(module, inner, member, rest))
 }

@@ -1,6 +1,6 @@
 //! Folds operations on the addresses of globals.
 
-use planish_ir::{Flags, GlobalKind, Int, Linkage, Module, Op, Opcode, Type, Value};
+use planish_ir::{Flags, GlobalKind, Int, Linkage, Module, Op, Opcode, Type, Value, limits};
 
 /// A constant pointer as a base that is no constant GEP, an offset in bytes, and the flags that hold
 /// for the whole way.
@@ -50,7 +50,7 @@ pub(crate) fn fold_gep(module: &Module, op: Op, operands: &[Value]) -> Option<Va
     (!module.is_scalable(op.source_type())).then_some(())?;
     let step = module.constant_offset(op.source_type(), &operands[1..]);
     let Some(step) = step.filter(|_| op.ty.is_pointer() && module.index_width(op.ty) <= 64) else {
-        return (!module.is_scalable(op.source_type())).then(|| module.expression(op, operands));
+        return expression(module, op, operands);
     };
     let (base, offset, inner_flags) = constant_base(module, operands[0]);
     let offset = wrap(module, op.ty, offset.wrapping_add(step));
@@ -120,8 +120,13 @@ pub(crate) fn fold_lane(module: &Module, op: Op, operands: &[Value]) -> Option<V
     };
     folded.or_else(|| {
         crate::is_expression_opcode(op.opcode)
-            .then(|| module.expression(op.with_flags(Flags::NONE), operands))
+            .then(|| expression(module, op.with_flags(Flags::NONE), operands))?
     })
+}
+
+fn expression(module: &Module, op: Op, operands: &[Value]) -> Option<Value> {
+    crate::constant::have_few_parts(module, operands, limits::EXPRESSION_PARTS)
+        .then(|| module.expression(op, operands))
 }
 
 /// The address of a pointer that is built from null or from a number.

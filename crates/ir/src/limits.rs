@@ -15,6 +15,9 @@ pub const CONSTANT_BITS: u64 = 1 << 17;
 /// The widest integer whose arithmetic is folded. Wider operations are left as they are.
 pub const FOLDED_BITS: u32 = 1 << 14;
 
+/// The most parts that the operands of a constant expression may have, if folding is to make it.
+pub const EXPRESSION_PARTS: u64 = 64;
+
 /// The most elements that a constant written in a few words (`zeroinitializer`, `splat`) is expanded to.
 pub const EXPANDED_ELEMENTS: u64 = 1 << 12;
 
