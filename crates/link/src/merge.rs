@@ -3,8 +3,8 @@
 //! A definition that wins takes over the id of its counterpart, so no body of the destination changes.
 
 use planish_ir::{
-    ComdatKind, Global, GlobalId, GlobalKind, HashMap, HashSet, Linkage, Module, Program, Type, Value,
-    Visibility, limits,
+    ComdatKind, DllStorage, Global, GlobalId, GlobalKind, HashMap, HashSet, Linkage, Module, Program, Type,
+    Value, Visibility, limits,
 };
 
 use crate::import::Importer;
@@ -129,6 +129,9 @@ fn reconcile(stays: &mut Global, goes: &Global) {
     };
     stays.visibility =
         std::cmp::max_by_key(stays.visibility, goes.visibility, |&visibility| hiding(visibility));
+    if stays.visibility != Visibility::Default {
+        stays.dll_storage.take_if(|storage| *storage == DllStorage::Import);
+    }
     stays.unnamed_addr = stays.unnamed_addr.min(goes.unnamed_addr);
     if [stays.linkage, goes.linkage] == [Linkage::Common; 2] {
         stays.align = stays.align.max(goes.align);
