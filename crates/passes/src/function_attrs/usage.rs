@@ -54,7 +54,13 @@ impl Usage {
             Opcode::Gep | Opcode::AddrSpaceCast | Opcode::Phi | Opcode::Select if op.ty.is_pointer() => {
                 return (Usage::NONE, true);
             }
-            Opcode::Load if op.is_unordered() => Usage::accessing(ModRef::Read),
+            // A target may need a compare-and-exchange to load a wide number at once.
+            Opcode::Load
+                if op.is_simple()
+                    || op.is_unordered() && (op.ty.is_pointer() || f.module.bit_size(op.ty) <= 32) =>
+            {
+                Usage::accessing(ModRef::Read)
+            }
             Opcode::Store if op.is_unordered() && index == 1 => Usage::accessing(ModRef::Write),
             Opcode::AtomicRmw | Opcode::CmpXchg if !op.access().volatile && index == 0 => {
                 Usage::accessing(ModRef::ReadWrite)

@@ -7,7 +7,9 @@
 
 use planish_analysis::{Alias, Contents, Location, Size, Transfer, Walk, allocation, repeated_byte_of};
 use planish_fold::Build;
-use planish_ir::{Align, Attr, Captures, Code, Editor, Flags, InstId, Intrinsic, Opcode, TailKind, Value};
+use planish_ir::{
+    Align, Attr, Captures, Code, Editor, Flags, InstId, Intrinsic, Opcode, TailKind, Type, Value,
+};
 
 use super::{MemCpyOpt, rewrite_as};
 
@@ -71,14 +73,22 @@ impl MemCpyOpt {
         let Transfer { intrinsic, destination, length, .. } = Transfer::of(f, copy)?;
         let [to, from] = [0, 1].map(|argument| Location::of_argument(f, copy, argument));
         let overlap = self.aliases.alias(f, &to, &from);
-        if overlap == Alias::At(0) || from.size == Size::Exact(0) || self.is_uninitialized(f, &from, copy) {
+        let is_undefined = self.is_uninitialized(f, &from, copy);
+        if overlap == Alias::At(0)
+            || from.size == Size::Exact(0)
+            || is_undefined && self.is_uninitialized(f, &to, copy)
+        {
             f.erase_with_operands(copy);
             return Some(());
         }
         let target = (destination, Transfer::alignment(f, copy, 0));
         let is_inline = intrinsic == Intrinsic::MemcpyInline;
-        let constant =
-            planish_fold::constant_contents(f.module, from.object).and_then(|all| repeated_byte_of(f, all));
+        // The destination may hold poison, which is worse than `undef`, so that has to be written too.
+        let constant = match is_undefined {
+            true => Some(Value::undef(Type::I8)),
+            false => planish_fold::constant_contents(f.module, from.object)
+                .and_then(|all| repeated_byte_of(f, all)),
+        };
         let origin = self.origin(f, &from, Some(length), copy);
         if let Some(byte) = constant.or_else(|| origin.as_ref()?.transfer.byte()) {
             let fill = if is_inline { Intrinsic::MemsetInline } else { Intrinsic::Memset };

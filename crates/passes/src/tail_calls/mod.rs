@@ -11,7 +11,8 @@
 
 use planish_fold::Build;
 use planish_ir::{
-    Attr, BlockId, Captured, Code, Editor, Flags, InstId, Name, Opcode, Position, TailKind, Type, Value, View,
+    Attr, BlockId, Captured, Code, Editor, Flags, InstId, Intrinsic, Name, Opcode, Position, TailKind, Type,
+    Value, View,
 };
 
 use crate::cfg::divert;
@@ -23,7 +24,11 @@ pub(crate) fn run(f: &mut Editor) {
     let mut calls: Vec<_> = f.all_insts().filter(|&inst| f.opcode(inst).is_call()).collect();
     let is_off = f.attrs().string(f.module, "disable-tail-calls") == Some(b"true")
         || f.attrs().has(Attr::PresplitCoroutine);
-    if calls.is_empty() || is_off || calls.iter().any(|&call| f.call_has(call, Attr::ReturnsTwice)) {
+    // `va_start` lets the address of the arguments out.
+    let needs_frame = |&call: &InstId| {
+        f.call_has(call, Attr::ReturnsTwice) || f.intrinsic(call) == Some(Intrinsic::VaStart)
+    };
+    if calls.is_empty() || is_off || calls.iter().any(needs_frame) {
         return;
     }
     calls.retain(|&call| f.opcode(call) == Opcode::Call);

@@ -192,16 +192,18 @@ impl Combiner<'_, '_> {
 
     /// The attachments of an access that still hold if it reads or writes the same bytes as another type.
     fn untyped_attachments(&self, inst: InstId) -> Attachments {
-        let is_about_value = |kind| {
-            matches!(
-                kind,
-                MdKind::RANGE
-                    | MdKind::NONNULL
-                    | MdKind::ALIGN
-                    | MdKind::DEREFERENCEABLE
-                    | MdKind::DEREFERENCEABLE_OR_NULL
-                    | MdKind::FPMATH
-            )
+        let is_about_value = |kind: MdKind| {
+            // So may be a kind that the language does not define.
+            kind.rank() == MdKind::FIXED_COUNT
+                || matches!(
+                    kind,
+                    MdKind::RANGE
+                        | MdKind::NONNULL
+                        | MdKind::ALIGN
+                        | MdKind::DEREFERENCEABLE
+                        | MdKind::DEREFERENCEABLE_OR_NULL
+                        | MdKind::FPMATH
+                )
         };
         self.module
             .map_attachments(self.f.notes(inst).attachments, |kind, md| (!is_about_value(kind)).then_some(md))

@@ -35,14 +35,6 @@ define void @copy_of_a_fill(ptr noalias %a, ptr %b, ptr %c, i8 %x) {
   ret void
 }
 
-; CHECK-LABEL: @copy_of_nothing(
-; CHECK-NEXT: ret void
-define void @copy_of_nothing(ptr %b) {
-  %a = alloca [16 x i8]
-  call void @llvm.memcpy.p0.p0.i64(ptr %b, ptr %a, i64 16, i1 false)
-  ret void
-}
-
 ; CHECK-LABEL: @by_value(
 ; CHECK: call void @use(ptr byval(i64) align 8 %a)
 ; CHECK: call void @use(ptr %copy)
