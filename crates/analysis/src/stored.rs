@@ -4,7 +4,7 @@
 //! it is taken as bits.
 
 use planish_fold::Builder;
-use planish_ir::{Code, Editor, Module, Opcode, Type, Value};
+use planish_ir::{Code, Editor, Module, Opcode, Type, Value, limits};
 
 /// The widest value that is taken apart with shifts.
 const WIDEST_BITS: u64 = 1024;
@@ -57,7 +57,8 @@ fn next_cut(module: &Module, from: Type, offset: u64, to: Type) -> Option<Cut> {
         return Some(Cut::Member(index));
     }
     let is_lanes = from.is_vector() && offset == start && size.is_multiple_of(each) && size < whole;
-    is_lanes.then(|| Cut::Lanes(index as u32..(index + size / each) as u32))
+    (is_lanes && size / each <= limits::EXPANDED_ELEMENTS)
+        .then(|| Cut::Lanes(index as u32..(index + size / each) as u32))
 }
 
 /// Whether [`extract`] can give a load of type `to`, `offset` bytes into a value of type `from`.

@@ -117,6 +117,10 @@ pub fn read_bytes(module: &Module, value: Value, offset: u64, out: &mut [u8]) ->
 /// The constant of type `ty` that has these bytes in memory.
 pub fn from_bytes(module: &Module, ty: Type, bytes: &[u8]) -> Option<Value> {
     if ty.is_aggregate() {
+        // No count of bytes bounds the members of a type that has none.
+        if module.fixed_store_size(ty) == Some(0) {
+            return Some(module.zero(ty));
+        }
         let member = |index| {
             from_bytes(
                 module,

@@ -7,7 +7,7 @@
 //! %b = insertelement <2 x float> %a, float %y, i64 1          %b = shufflevector %v, poison, <1, 0>
 //! ```
 
-use planish_ir::{InstId, Opcode, Type, Value};
+use planish_ir::{InstId, Opcode, Type, Value, limits};
 use smallvec::SmallVec;
 
 use super::{CHAIN, Mask};
@@ -86,7 +86,10 @@ impl Combiner<'_, '_> {
         });
         let mut vectors = origins.iter().filter(|origin| origin.1.is_some()).map(|origin| origin.0);
         let source_type = vectors.next().map_or(ty, |first| self.ty(first));
-        let count = self.module.fixed_lanes(source_type)?;
+        let count = self
+            .module
+            .fixed_lanes(source_type)
+            .filter(|&count| u64::from(count) <= limits::EXPANDED_ELEMENTS)?;
         let mut constants = vec![Value::poison(element); count as usize];
         let placeholder = Value::undef(Type::VOID);
         plan.sources.extend(plan.spread);
