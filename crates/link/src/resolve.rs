@@ -233,5 +233,18 @@ pub(crate) fn plan(ours: &Module, theirs: &Module, options: Options) -> Result<P
         plan.fates[id] = pair.fate(id, counterpart.map(|old| ours.global(old)), comdat.copied(), options)?;
         plan.counterparts[id] = counterpart;
     }
+    // An alias cannot stand for an `available_externally` copy, so the definition comes along.
+    for &id in theirs.globals().iter().filter(|_| options.only_needed) {
+        let Some(object) = crate::merge::aliased_object(theirs, id.into()) else { continue };
+        let new = theirs.global(object);
+        if object != id
+            && plan.fates[id].is_taken()
+            && matches!(new.linkage, Linkage::LinkOnceOdr | Linkage::WeakOdr)
+            && plan.counterparts[object].is_some_and(|old| defines_nothing(ours.global(old)))
+            && new.comdat.and_then(|comdat| winners.get(&comdat.name)) != Some(&Winner::Destination)
+        {
+            plan.fates[object] = Fate::Root;
+        }
+    }
     Ok(plan)
 }
