@@ -33,6 +33,9 @@ pub const ABBREVIATION_OPERANDS: u64 = 256;
 /// The most parts that a constant of bitcode has when those that it shares are counted each time.
 pub const CONSTANT_PARTS: u32 = 1 << 28;
 
+/// The most parts that a type of bitcode has when written out. A struct with an identity is one part.
+pub const TYPE_PARTS: u64 = 1 << 24;
+
 /// The widest integer that is sure to be compiled to SPIR-V. Multiplying takes quadratic space.
 pub const SPIRV_INTEGER_BITS: u32 = 1 << 10;
 

@@ -122,7 +122,23 @@ impl TypeTable {
             table.define(module, *code, Fields(operands), name)?;
         }
         typing::check_nesting(module, table.types.iter().copied())?;
+        table.check_parts(module)?;
         Ok(table)
+    }
+
+    /// Entries share their members, but text and messages spell each out, so a type can double with each.
+    fn check_parts(&self, module: &Module) -> Decoded<()> {
+        let mut parts = vec![1; module.type_count()];
+        for &ty in self.types.iter().filter(|&&ty| module.as_named_struct(ty).is_none()) {
+            let Some(index) = ty.index() else { continue };
+            let members = module.subtypes(ty).map(|member| member.index().map_or(1, |index| parts[index]));
+            let count = members.fold(1, u64::saturating_add);
+            if count > limits::TYPE_PARTS {
+                return invalid(format!("a type has more than {} parts", limits::TYPE_PARTS));
+            }
+            parts[index] = count;
+        }
+        Ok(())
     }
 
     /// Fills in the first entry that has no members yet.

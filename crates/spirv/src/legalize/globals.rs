@@ -9,7 +9,13 @@ use crate::legality::{COMPOSITE_MEMBERS, Legality};
 use crate::{is_kernel, refuse_global};
 
 pub(super) fn run(program: &mut Program) -> Result<(), Fault> {
-    let mut legality = Legality::default();
+    let (mut legality, mut depths) = (Legality::default(), HashMap::default());
+    for &id in program.module.globals() {
+        if alias_depth(&program.module, id.into(), limits::NESTING, &mut depths).is_none() {
+            let cause = format!("its aliases and expressions nest more than {} deep", limits::NESTING);
+            return Err(refuse_global(&program.module, id, &cause));
+        }
+    }
     for id in program.module.globals().to_vec() {
         match program.module.global(id).kind {
             GlobalKind::Alias(aliasee) => define_alias(program, id, aliasee),
@@ -22,6 +28,23 @@ pub(super) fn run(program: &mut Program) -> Result<(), Fault> {
     }
     copy_called_kernels(program);
     Ok(())
+}
+
+/// How deep a constant nests once aliases give way to what they stand for; `None` if deeper than `room`.
+fn alias_depth(module: &Module, value: Value, room: u32, known: &mut HashMap<Value, u32>) -> Option<u32> {
+    let parts = match value.as_global().map(|id| &module.global(id).kind) {
+        Some(GlobalKind::Alias(aliasee)) => std::slice::from_ref(aliasee),
+        _ => module.as_constant(value).map_or(&[][..], Constant::operands),
+    };
+    if let Some(&depth) = known.get(&value) {
+        return (depth <= room).then_some(depth);
+    }
+    let mut depth = 0;
+    for &part in parts {
+        depth = depth.max(1 + alias_depth(module, part, room.checked_sub(1)?, known)?);
+        known.insert(value, depth);
+    }
+    Some(depth)
 }
 
 /// A function has only one name, so an alias of one becomes a copy. Other aliases go where they are used.
