@@ -93,7 +93,7 @@ fn sets_every_bit(module: &Module, value: Value) -> bool {
         let members = (module.store_size(ty) <= LONGEST).then(|| module.members(value)).flatten();
         members.is_some_and(|members| {
             members.iter().map(size).sum::<u64>() == module.store_size(ty)
-                && members.iter().all(|&member| sets_every_bit(module, member))
+                && members.iter().all(|&member| size(&member) == 0 || sets_every_bit(module, member))
         })
     } else {
         let lanes = module.as_constant(value).map_or(&[][..], |constant| constant.operands());

@@ -25,3 +25,11 @@ define <500000000 x i8> @half_of_a_store(<1000000000 x i8> %x, ptr %p) {
   %r = load <500000000 x i8>, ptr %p
   ret <500000000 x i8> %r
 }
+
+; CHECK-LABEL: @stored_members_without_bytes(
+; CHECK: ret i8 0
+define i8 @stored_members_without_bytes(ptr %p) {
+  store { i16, %empty } zeroinitializer, ptr %p
+  %r = load i8, ptr %p
+  ret i8 %r
+}
