@@ -62,7 +62,7 @@ fn add_preheaders_and_latches(f: &mut Editor, forest: &Forest) {
 
 /// The first id of the latches. They may be those of several loops of the source, so it promises an end
 /// only if each does, and not for an inner loop.
-fn joint_id(f: &Editor, latches: &[BlockId], is_own: impl Fn(BlockId) -> bool) -> Option<Md> {
+pub(crate) fn joint_id(f: &Editor, latches: &[BlockId], is_own: impl Fn(BlockId) -> bool) -> Option<Md> {
     let (module, id_at) = (f.module, |&from: &BlockId| f.attachment(f.terminator(from), MdKind::LOOP));
     let properties = |id| module.tuple_operands(id).iter().skip(1).copied();
     let is_progress = |property| {

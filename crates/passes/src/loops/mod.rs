@@ -24,6 +24,7 @@ use smallvec::SmallVec;
 pub(crate) use closed::Lcssa;
 pub(crate) use deletion::run as delete;
 use forest::Forest;
+pub(crate) use form::joint_id;
 pub(crate) use idiom::Idioms;
 pub(crate) use indvars::IndVars;
 pub(crate) use licm::Licm;

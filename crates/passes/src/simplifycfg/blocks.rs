@@ -72,6 +72,9 @@ pub(super) fn bypass(f: &mut Editor, block: BlockId, is_kept_head: impl Fn(Block
             .phis(next)
             .map(|phi| (phi, value_through(f, phi, block, source).expect("an entry for each edge")))
             .collect();
+        let is_second_edge = f.successors(source).any(|successor| successor == next);
+        let loop_id =
+            if is_second_edge { crate::loops::joint_id(f, &[block, source], |_| true) } else { loop_id };
         for _ in 0..f.retarget(source, block, next) {
             values.iter().for_each(|&(phi, value)| f.add_incoming(phi, value, source));
             f.remove_incoming(block, source);

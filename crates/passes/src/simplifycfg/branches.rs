@@ -3,7 +3,8 @@
 use planish_analysis::{Logic, Merge, can_merge, implies, merge_into};
 use planish_fold::Build;
 use planish_ir::{
-    Attr, BlockId, Code, Constant, Editor, InstId, Name, Opcode, Position, TailKind, Type, Value, View,
+    Attr, BlockId, Code, Constant, Editor, EntitySet, InstId, MdKind, Name, Opcode, Position, TailKind, Type,
+    Value, View,
 };
 use smallvec::SmallVec;
 
@@ -79,7 +80,12 @@ pub(super) fn narrow_indirect(f: &mut Editor, block: BlockId) -> bool {
 }
 
 /// Joins a block's branch with that of its only predecessor, if they have a destination in common.
-pub(super) fn fold_into_predecessor(f: &mut Editor, block: BlockId, bonus: usize) -> bool {
+pub(super) fn fold_into_predecessor(
+    f: &mut Editor,
+    block: BlockId,
+    bonus: usize,
+    heads: &EntitySet<BlockId>,
+) -> bool {
     let Some(source) =
         f.only_predecessor(block).filter(|&source| source != block && f.block(block).address.is_none())
     else {
@@ -106,8 +112,7 @@ pub(super) fn fold_into_predecessor(f: &mut Editor, block: BlockId, bonus: usize
     let costs = code.iter().map(|&inst| {
         cost(f, inst, outer).map(|cost| if second == inst.into() { cost.saturating_sub(1) } else { cost })
     });
-    let ends_two_loops =
-        [outer, inner].iter().all(|&branch| f.attachment(branch, planish_ir::MdKind::LOOP).is_some());
+    let ends_two_loops = [outer, inner].iter().all(|&branch| f.attachment(branch, MdKind::LOOP).is_some());
     if code.last().copied() != f.previous_inst(inner)
         || costs.sum::<Option<usize>>().is_none_or(|total| total > bonus)
         || ends_two_loops
@@ -124,7 +129,9 @@ pub(super) fn fold_into_predecessor(f: &mut Editor, block: BlockId, bonus: usize
     let arms = if common == yes { [Value::TRUE, second] } else { [second, Value::FALSE] };
     let both = f.before(outer).select(skips, arms[0], arms[1]);
     let hints = weights(f, inner);
+    let loop_id = heads.contains(common).then(|| crate::loops::joint_id(f, &[source, block], |_| true));
     let joined = set_terminator(f, source, Opcode::CondBr, &[both, yes.into(), no.into()], Some(block));
+    loop_id.into_iter().for_each(|id| f.set_attachment(joined, MdKind::LOOP, id));
     set_weights(
         f,
         joined,

@@ -94,16 +94,16 @@ impl SimplifyCfg {
             }
             Opcode::CondBr => {
                 branches::decide(f, block)
-                    || switches::merge_into_predecessor(f, block)
+                    || switches::merge_into_predecessor(f, block, &self.heads)
                     || switches::from_comparisons(f, block)
                     || !self.heads.contains(block) && crate::jump_threading::thread_simple(f, block)
                     || branches::hoist(f, block, self.hoists)
                     || self.speculates && speculate::flatten(f, block)
-                    || self.speculates && branches::fold_into_predecessor(f, block, self.bonus)
+                    || self.speculates && branches::fold_into_predecessor(f, block, self.bonus, &self.heads)
             }
             Opcode::Switch => {
                 switches::simplify(f, block)
-                    || switches::merge_into_predecessor(f, block)
+                    || switches::merge_into_predecessor(f, block, &self.heads)
                     || !self.heads.contains(block) && crate::jump_threading::thread_simple(f, block)
                     || branches::hoist(f, block, self.hoists)
                     || tables::compute_results(f, block, self.tables)

@@ -137,7 +137,7 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
     {
         return false;
     }
-    let loop_id = sources.iter().find_map(|&source| f.attachment(f.terminator(source), MdKind::LOOP));
+    let loop_id = crate::loops::joint_id(f, &sources, |_| true);
     let select = |f: &mut Editor, [yes, no]: [Value; 2], like: Option<InstId>| {
         let chosen = if yes == no { return yes } else { f.before(branch).select(condition, yes, no) };
         if let Some(select) = f.as_inst(chosen) {
