@@ -313,11 +313,7 @@ impl Splice<'_, '_> {
     fn bound_allocas(&mut self) {
         let (first, call) = (self.first.unwrap_or(self.call), self.call);
         for &alloca in &self.allocas {
-            if !self
-                .f
-                .users(alloca)
-                .any(|user| self.f.intrinsic(user).is_some_and(Intrinsic::is_lifetime_marker))
-            {
+            if !self.f.users(alloca).any(|user| self.f.intrinsic(user) == Some(Intrinsic::LifetimeStart)) {
                 self.f.before(first).apply(Intrinsic::LifetimeStart, &[alloca.into()]);
                 self.f.before(call).apply(Intrinsic::LifetimeEnd, &[alloca.into()]);
             }
