@@ -58,9 +58,9 @@ impl Short {
 #[inline]
 fn digits(number: u32) -> (u128, u32) {
     let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
-    let high = (fours * 10_486 >> 20) & 0x7f_0000_007f;
+    let high = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
     let pairs = (fours - 100 * high) << 16 | high;
-    let high = (pairs * 103 >> 10) & 0x000f_000f_000f_000f;
+    let high = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
     let ones = (pairs - 10 * high) << 8 | high;
     let zeros = (ones | 1 << 56).trailing_zeros() / 8;
     (((ones | 0x3030_3030_3030_3030) >> (8 * zeros)).into(), 8 - zeros)
