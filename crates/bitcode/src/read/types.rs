@@ -105,12 +105,12 @@ impl TypeTable {
             let ty = match code {
                 ty::COUNT => continue,
                 ty::NAME => {
-                    name = valid_name(text(&record))?;
+                    name = text(&record);
                     continue;
                 }
                 ty::NAMED_STRUCT | ty::OPAQUE if name.is_empty() => module.unnamed_struct(),
                 ty::NAMED_STRUCT | ty::OPAQUE => {
-                    module.named_struct(module.symbol(std::mem::take(&mut name)))
+                    module.named_struct(module.symbol(valid_name(std::mem::take(&mut name))?))
                 }
                 _ => Type::VOID,
             };
