@@ -62,7 +62,12 @@ pub(super) fn replay<'p>(
     };
     // The next event counts too: the run may have stopped in the code that has taken its place.
     let (past, coming) = trace.events.split_at(replayer.position);
+    // If a call has gone, a later one of the same function is taken for it.
+    let may_be_mistaken = |(index, event): (usize, &Event)| {
+        event.is_optional && trace.events[index + 1..].iter().any(|later| later.name == event.name)
+    };
     let may_be_rewritten = past.iter().any(|event| event.is_foreign)
+        || past.iter().enumerate().any(may_be_mistaken)
         || coming.first().is_some_and(|event| event.is_foreign || event.is_optional && replayer.has_skipped);
     match verdict {
         Err(_) if may_be_rewritten || !replayer.assumptions.agree(&trace.assumptions) => rewritten(),
