@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use num_integer::gcd;
-use planish_ir::{Editor, Module, Type};
+use planish_ir::{Editor, Module, Type, limits};
 
 use super::slices::{Kind, Slice};
 
@@ -133,8 +133,11 @@ impl Contents {
         let size = bytes.end - bytes.start;
         let declared = || declared_type(module, allocated, bytes);
         let stays = self.is_pinned || self.has_merges;
+        // From one type to another, a value may pass through an integer.
+        let is_too_wide = size > u64::from(limits::INTEGER_BITS / 8)
+            && (self.has_bulk || self.has_parts || self.has_other_types);
         let register = match self.ty {
-            _ if stays => None,
+            _ if stays || is_too_wide => None,
             Some(ty) => self.register_type(module, ty, size),
             None if self.may_learn && self.is_read && self.is_written => None,
             None => self.copied_type(module, declared(), size),
