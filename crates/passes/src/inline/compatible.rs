@@ -1,6 +1,6 @@
 //! Whether a callee's code means the same inside its caller, and what the caller takes over with it.
 
-use planish_ir::{Attr, Attrs, Code, Editor, FunctionRef, GlobalId, InstId, Module, Opcode, TailKind};
+use planish_ir::{Attr, Attrs, Code, Editor, FunctionRef, GlobalId, InstId, Module, Opcode, TailKind, Type};
 
 /// Attributes that both functions must have, or neither.
 const ALIKE: &[Attr] = &[
@@ -81,6 +81,15 @@ fn changes_convention(f: &Editor, callee: FunctionRef) -> bool {
     f.attrs().strings() != callee.attrs().strings()
         && !features(module, f.attrs()).eq(features(module, callee.attrs()))
         && callee.all_insts().any(passes_wide_value)
+}
+
+/// The type of the landing pads and resumes of a function, which must all have the same.
+pub(super) fn exception_type<'m>(f: &impl Code<'m>) -> Option<Type> {
+    f.all_insts().find_map(|inst| match f.opcode(inst) {
+        Opcode::LandingPad => Some(f.op(inst).ty),
+        Opcode::Resume => Some(f.ty(f.operand(inst, 0))),
+        _ => None,
+    })
 }
 
 /// What can be told without a plan. The callee's body is read only if the target features differ.

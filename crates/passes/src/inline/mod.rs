@@ -84,6 +84,7 @@ impl Inliner<'_> {
         });
         let mut history: Vec<(GlobalId, Option<usize>)> = Vec::new();
         let (mut personality, original_size) = (f.header().personality, f.inst_count());
+        let mut exception = personality.and_then(|_| compatible::exception_type(f));
         while let Some((call, origin)) = pending.pop() {
             let Some(callee) = f.callee(call).and_then(|callee| self.program.function(callee.0)) else {
                 continue;
@@ -97,8 +98,12 @@ impl Inliner<'_> {
                 continue;
             };
             let needed = callee.header().personality;
-            if personality.or(needed) == needed.or(personality) && plan.make(f, call, callee, limits) {
-                personality = personality.or(needed);
+            if personality.or(needed) != needed.or(personality) || !plan.make(f, call, callee, limits) {
+                continue;
+            }
+            let caught = needed.and_then(|_| compatible::exception_type(&callee));
+            if exception.or(caught) == caught.or(exception) {
+                (personality, exception) = (personality.or(needed), exception.or(caught));
                 history.push((callee.id, origin));
                 let revealed = splice::splice(f, call, callee, plan);
                 pending.extend(revealed.into_iter().map(|call| (call, Some(history.len() - 1))));
