@@ -59,6 +59,12 @@ pub trait Code<'m>: Deref<Target = Body> {
         self.param_index(value).map(|index| self.module().param(self.header().attributes.params, index))
     }
 
+    /// Whether a pointer is a `swifterror` slot, which only loads, stores and calls may use.
+    fn is_swifterror(&self, pointer: Value) -> bool {
+        self.defined_by(pointer, Opcode::Alloca).is_some_and(|alloca| self.op(alloca).is_swifterror())
+            || self.param_attrs(pointer).is_some_and(|attrs| attrs.has(Attr::SwiftError))
+    }
+
     #[inline(always)]
     fn ty(&self, value: Value) -> Type {
         match value.as_local() {

@@ -14,7 +14,7 @@ const STEPS: u32 = 24;
 pub const POISON_FLAGS: Flags = Flags::FAST.complement().union(Flags::NNAN).union(Flags::NINF);
 
 /// The attachments whose broken promise is poison.
-pub(crate) const POISON_METADATA: [MdKind; 3] = [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN];
+pub const POISON_METADATA: [MdKind; 3] = [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN];
 
 /// The attributes whose broken promise is poison.
 pub const POISON_ATTRIBUTES: [Attr; 4] = [Attr::Range, Attr::NonNull, Attr::Align, Attr::NoFpClass];

@@ -2,9 +2,7 @@
 //!
 //! A value is cast right after its definition, once for each type that its uses need.
 
-use planish_ir::{
-    Attr, Code, Editor, EntityRef, FunctionRef, HashMap, InstId, Op, Opcode, Position, Type, Value,
-};
+use planish_ir::{Code, Editor, EntityRef, FunctionRef, HashMap, InstId, Op, Opcode, Position, Type, Value};
 use smallvec::SmallVec;
 
 use super::Retyper;
@@ -88,11 +86,11 @@ impl Retyper<'_> {
         }
         match op.opcode {
             _ if self.target.pointees.is_none() => {}
-            Opcode::Param | Opcode::Alloca if is_swifterror(f, inst.into()) => {
+            Opcode::Param | Opcode::Alloca if f.is_swifterror(inst.into()) => {
                 plan.op.ty = self.error_slot(op.ty)
             }
-            Opcode::Load if is_swifterror(f, operands[0]) => plan.op.ty = self.ty(op.ty)?,
-            Opcode::Store if is_swifterror(f, operands[1]) => {
+            Opcode::Load if f.is_swifterror(operands[0]) => plan.op.ty = self.ty(op.ty)?,
+            Opcode::Store if f.is_swifterror(operands[1]) => {
                 plan.wanted[0] = Some(self.ty(f.ty(operands[0]))?)
             }
             _ => {}
@@ -131,17 +129,6 @@ impl Retyper<'_> {
         let held = self.module.as_typed_pointer(address).map(|pointer| pointer.0);
         held.filter(|&held| source.is_pointer() && space(held) == source.address_space())
             .map_or_else(|| self.ty(source), Ok)
-    }
-}
-
-fn is_swifterror(f: FunctionRef, value: Value) -> bool {
-    let Some(local) = value.as_local() else { return false };
-    match f.opcode(local) {
-        Opcode::Alloca => f.op(local).is_swifterror(),
-        Opcode::Param => f.module.global(f.id).as_function().is_some_and(|function| {
-            f.module.param(function.attributes.params, local.index()).has(Attr::SwiftError)
-        }),
-        _ => false,
     }
 }
 

@@ -3,8 +3,7 @@
 use planish_analysis::{Aliases, Facts, Known};
 use planish_fold::{Build, Builder};
 use planish_ir::{
-    Attr, Code, Constant, Editor, Flags, InstId, Int, IntPredicate, Intrinsic, Module, Op, Opcode, Type,
-    Value,
+    Code, Constant, Editor, Flags, InstId, Int, IntPredicate, Intrinsic, Module, Op, Opcode, Type, Value,
 };
 
 use super::calls::{Callees, Scopes};
@@ -167,12 +166,6 @@ impl Combiner<'_, '_> {
     #[inline]
     pub(super) fn is_add_or_sub(&self, value: Value) -> bool {
         value.as_local().is_some_and(|inst| matches!(self.f.opcode(inst), Opcode::Add | Opcode::Sub))
-    }
-
-    /// Whether the pointer is a `swifterror` slot, which only loads, stores and calls may use.
-    pub(super) fn is_swifterror(&self, pointer: Value) -> bool {
-        self.f.defined_by(pointer, Opcode::Alloca).is_some_and(|alloca| self.f.op(alloca).is_swifterror())
-            || self.f.param_attrs(pointer).is_some_and(|attrs| attrs.has(Attr::SwiftError))
     }
 
     /// The first `N` arguments of a call of this intrinsic.

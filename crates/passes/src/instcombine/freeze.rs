@@ -81,7 +81,7 @@ impl Combiner<'_, '_> {
     fn share_freeze(&mut self, freeze: InstId, value: Value) -> Rewrite {
         let source = value.as_local().filter(|&source| self.f.use_count(source) > 1)?;
         let Position::Before(mut first) =
-            self.f.after_definition(value).filter(|_| !self.is_swifterror(value))?
+            self.f.after_definition(value).filter(|_| !self.f.is_swifterror(value))?
         else {
             return None;
         };

@@ -197,7 +197,7 @@ impl Combiner<'_, '_> {
         let operand = self.f.operand(inst, index);
         let is_plain_address = || {
             let base = planish_analysis::strip_constant_offset(self.f, operand).0;
-            self.f.defined_by(base, Opcode::Alloca).is_some() || self.is_swifterror(base)
+            self.f.defined_by(base, Opcode::Alloca).is_some() || self.f.is_swifterror(base)
         };
         match self.f.opcode(inst) {
             Opcode::Load | Opcode::Gep if index == 0 => !is_plain_address(),

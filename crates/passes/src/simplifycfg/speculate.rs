@@ -1,6 +1,6 @@
 //! Runs both arms of a short branch, and selects between their results.
 
-use planish_analysis::{is_safe_to_load, is_speculatable};
+use planish_analysis::{POISON_METADATA, is_safe_to_load, is_speculatable};
 use planish_fold::Build;
 use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, MdKind, Opcode, Value, View};
 use smallvec::SmallVec;
@@ -61,7 +61,7 @@ fn overwritten(f: &Editor, store: InstId, branch: InstId) -> Option<Value> {
     // Such a load may give poison for a value that is none.
     let may_spoil = |load: InstId| {
         let has = |kind| f.attachment(load, kind).is_some();
-        [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN].into_iter().any(has) && !has(MdKind::NOUNDEF)
+        POISON_METADATA.into_iter().any(has) && !has(MdKind::NOUNDEF)
     };
     let shows = |inst: InstId| match f.view(inst) {
         _ if !f.op(store).is_simple() => None,

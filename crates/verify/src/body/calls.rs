@@ -207,7 +207,7 @@ impl Walk<'_> {
                 "an 'inalloca' argument needs an 'inalloca' alloca"
             );
             ensure!(
-                !attrs.has(Attr::SwiftError) || self.is_swifterror(arg),
+                !attrs.has(Attr::SwiftError) || self.f.is_swifterror(arg),
                 "a 'swifterror' argument is such an alloca or parameter"
             );
             if attrs.has(Attr::Preallocated) {

@@ -22,14 +22,9 @@ fn is_convergence_control(intrinsic: Option<Intrinsic>) -> bool {
 }
 
 impl Walk<'_> {
-    pub(super) fn is_swifterror(&self, value: Value) -> bool {
-        self.f.defined_by(value, Opcode::Alloca).is_some_and(|alloca| self.f.op(alloca).is_swifterror())
-            || self.f.param_attrs(value).is_some_and(|attrs| attrs.has(Attr::SwiftError))
-    }
-
     pub(super) fn swifterror_uses(&self, user: InstId) -> Check {
         for (index, _) in
-            self.f.operands(user).iter().enumerate().filter(|entry| self.is_swifterror(*entry.1))
+            self.f.operands(user).iter().enumerate().filter(|entry| self.f.is_swifterror(*entry.1))
         {
             let fits = match self.f.opcode(user) {
                 Opcode::Load => true,

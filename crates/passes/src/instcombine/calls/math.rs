@@ -95,14 +95,6 @@ impl Combiner<'_, '_> {
             .filter(|&kind| is_default && kind != FloatKind::PpcFp128)
     }
 
-    /// Whether arithmetic may take a subnormal operand as zero, or give zero for a subnormal result.
-    pub(in crate::instcombine) fn may_flush_subnormals(&self) -> bool {
-        let mut modes = ["denormal-fp-math", "denormal-fp-math-f32"]
-            .into_iter()
-            .filter_map(|key| self.f.attrs().string(self.module, key));
-        modes.any(|mode| mode != b"ieee" && mode != b"ieee,ieee")
-    }
-
     fn float_intrinsic(&mut self, intrinsic: Intrinsic, flags: Flags, args: &[Value]) -> Value {
         let result = self.build().apply(intrinsic, args);
         result.as_local().inspect(|&call| self.f.set_flags(call, flags));

@@ -307,7 +307,7 @@ impl Combiner<'_, '_> {
         let ty = self.ty(value);
         if address != other_address
             || ty != self.ty(other_value)
-            || self.is_swifterror(address)
+            || self.f.is_swifterror(address)
             || !self.is_defined_above(address, join)
             || [block, other_block].contains(&join)
             || ty.is_target()

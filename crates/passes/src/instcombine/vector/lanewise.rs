@@ -250,9 +250,9 @@ impl Combiner<'_, '_> {
             opcode.is_float_binary() && sources.iter().any(|source| pairs[0].contains(source));
         // Even a neutral operation may change a NaN, or flush a subnormal value.
         let may_change = |floats: Value| {
-            let flushed = match self.may_flush_subnormals() {
-                true => FpClass::NEG_SUBNORMAL | FpClass::POS_SUBNORMAL,
-                false => FpClass::empty(),
+            let flushed = match planish_fold::keeps_subnormals(&*self.f) {
+                true => FpClass::empty(),
+                false => FpClass::NEG_SUBNORMAL | FpClass::POS_SUBNORMAL,
             };
             self.facts.float_classes(self.f, floats).intersects(FpClass::NAN | flushed)
         };
