@@ -1,11 +1,10 @@
-//! Facts about values, memory and targets.
+//! Facts about values and memory.
 
 mod dereferenceable;
 mod frontier;
 mod memory;
 mod merge;
 mod stored;
-mod target;
 mod values;
 
 pub use dereferenceable::*;
@@ -13,5 +12,4 @@ pub use frontier::Frontiers;
 pub use memory::*;
 pub use merge::*;
 pub use stored::*;
-pub use target::*;
 pub use values::*;

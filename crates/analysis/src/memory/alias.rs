@@ -6,11 +6,11 @@
 use planish_ir::{
     AtomicOrdering, Attachments, Attr, BlockId, Code, Editor, GlobalKind, InstId, ModRef, Opcode, Value,
 };
+use planish_target::Target;
 
 use super::escape::Escapes;
 use super::objects::{Source, possible_objects};
 use super::{Location, Size, object_size, offsets, tags};
-use crate::Target;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Alias {

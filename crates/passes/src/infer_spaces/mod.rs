@@ -14,8 +14,9 @@ mod hints;
 mod origins;
 mod rewrite;
 
-use planish_analysis::{Facts, Space, Target};
+use planish_analysis::Facts;
 use planish_ir::{Code, Editor, InstId, Opcode, Type, Value};
+use planish_target::{Space, Target};
 
 use crate::{FunctionPass, Options};
 use origins::Origins;

@@ -1,11 +1,11 @@
 //! Repeats the computation of pointers in their own spaces, and points accesses at those.
 
-use planish_analysis::Space;
 use planish_fold::Build;
 use planish_ir::{
     Attr, Code, Editor, EntitySet, Flags, InstId, Intrinsic, Notes, Op, Opcode, SecondaryMap, Type, Use,
     Value, View,
 };
+use planish_target::Space;
 
 use super::origins::{Origin, Origins, sources};
 use super::{Spaces, space_of};

@@ -11,8 +11,9 @@
 mod index;
 mod rebuild;
 
-use planish_analysis::{Facts, Target, gep_offset, joined_gep_flags, object_size, underlying_object};
+use planish_analysis::{Facts, gep_offset, joined_gep_flags, object_size, underlying_object};
 use planish_ir::{Code, Editor, Flags, GepStep, InstId, Int, Op, Opcode, Type, Value, View};
+use planish_target::Target;
 use smallvec::SmallVec;
 
 use crate::reuse::{adopt, list_reachable, obtain, scaled, supersede};

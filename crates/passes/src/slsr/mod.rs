@@ -12,8 +12,9 @@
 
 mod candidates;
 
-use planish_analysis::{Facts, Target};
+use planish_analysis::Facts;
 use planish_ir::{Code, Editor, Flags, HashMap, InstId, Notes, Op, Opcode, Type, Value};
+use planish_target::Target;
 
 use crate::FunctionPass;
 use crate::gvn::table::Table;

@@ -10,8 +10,9 @@
 //! Across address spaces every derived pointer is made anew in that of the source, so no cast is added.
 //! Alias tags stay: nothing writes the source, so whatever they deny is true of it.
 
-use planish_analysis::{Location, Size, Target, is_dereferenceable, underlying_object};
+use planish_analysis::{Location, Size, is_dereferenceable, underlying_object};
 use planish_ir::{Align, Attr, Captures, Code, Flags, HashMap, InstId, Intrinsic, Opcode, Use, Value, View};
+use planish_target::Target;
 
 use crate::instcombine::{Combiner, Rewrite};
 
