@@ -72,9 +72,11 @@ impl Combiner<'_, '_> {
         let is_sign_test = predicate.is_signed() && (constant.is_zero() || constant.is_all_ones());
         let (known, bound) = self.known(value).zip(self.known(self.constant(value, constant)))?;
         let sides = [(predicate, IntPredicate::Eq), (predicate.inverse(), IntPredicate::Ne)];
-        let (only, equality) = sides
-            .into_iter()
-            .find_map(|(side, equality)| Some((known.satisfying(side, &bound).constant()?, equality)))?;
+        let (only, equality) = sides.into_iter().find_map(|(side, equality)| {
+            let only = known.satisfying(side, &bound).constant()?;
+            // Where no value is on this side, the number that stands for the empty set is not either.
+            side.holds(only, constant).then_some((only, equality))
+        })?;
         // A test of the sign is as cheap, and the forms of `min` and `max` are matched on the order.
         let is_select_condition = self.f.only_user(self.at).is_some_and(|user| {
             self.f.opcode(user) == Opcode::Select && self.f.operands(user)[1..].contains(&value)
