@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use planish::{CheckOptions, CheckReport, Module, Pipeline, ReadOptions};
+use planish::{CheckOptions, CheckReport, Module, Pipeline, ReadOptions, Watch};
 
 use crate::{Choices, generate, shrink};
 
@@ -21,6 +21,8 @@ pub enum Property {
     /// This pipeline leaves a valid module that refines its input, and the code that comes
     /// out is the same with and without debug info.
     Passes(String),
+    /// This pipeline gives the same text whether or not it is verified, checked and reported on.
+    Watched(String),
 }
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Module, String> {
@@ -88,15 +90,34 @@ fn test_passes(text: &str, passes: &str, trials: u32) -> Result<(), String> {
     expect_same(&code(&optimized(&without_debug_info(text), passes)?.to_text()), &code(&result), "debug info")
 }
 
+fn test_watching(text: &str, passes: &str) -> Result<(), String> {
+    let plain = optimized(text, passes)?.to_text();
+    let mut check_options = CheckOptions::default();
+    (check_options.trials, check_options.steps) = (1, STEPS);
+    let mut ignore_run = |_| Ok(());
+    let mut watch = Watch::default();
+    watch.on_run = Some(&mut ignore_run);
+    watch.verify_each = true;
+    watch.check_each = Some(check_options);
+    watch.excerpts = true;
+    watch.remarks = true;
+    watch.limit = Some(usize::MAX);
+    let mut module = read(text.as_bytes())?;
+    let pipeline = passes.parse::<Pipeline>().map_err(|error| error.to_string())?;
+    module.optimize_watching(&pipeline, watch).map_err(|error| error.to_string())?;
+    expect_same(&plain, &module.to_text(), "watching the passes")
+}
+
 fn pass_names() -> impl Iterator<Item = &'static str> {
     planish::passes().map(|pass| pass.name).filter(|&name| name != "dot-cfg")
 }
 
 impl Property {
-    /// The round trips, every pass in the registry alone, and every `-O` level.
+    /// The round trips, every pass in the registry alone, and every `-O` level, the highest also watched.
     pub fn all() -> Vec<Property> {
         let pipelines = pass_names().chain(LEVELS).map(|passes| Property::Passes(passes.into()));
-        [Property::Text, Property::Bitcode].into_iter().chain(pipelines).collect()
+        let others = [Property::Text, Property::Bitcode, Property::Watched("default<O3>".into())];
+        others.into_iter().chain(pipelines).collect()
     }
 
     /// A few passes in a random order, each with some of its options; or sometimes another property.
@@ -104,7 +125,8 @@ impl Property {
         match choices.below(32) {
             31 => return Property::Text,
             30 => return Property::Bitcode,
-            24.. => return Property::Passes(choices.pick(&LEVELS).into()),
+            29 => return Property::Watched(choices.pick(&LEVELS).into()),
+            23.. => return Property::Passes(choices.pick(&LEVELS).into()),
             _ => {}
         }
         // Without an exported function, nothing would be left to compare.
@@ -139,6 +161,7 @@ impl Property {
                 expect_same(&module.to_text(), &read(&bitcode)?.to_text(), "a trip through bitcode")
             }
             Property::Passes(passes) => test_passes(text, passes, trials),
+            Property::Watched(passes) => test_watching(text, passes),
         }
     }
 
@@ -180,11 +203,12 @@ fn isolate(passes: &str, text: &str, trials: u32) -> (Property, String) {
 
 impl fmt::Display for Property {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(match self {
-            Property::Text => "text",
-            Property::Bitcode => "bitcode",
-            Property::Passes(passes) => passes,
-        })
+        match self {
+            Property::Text => out.write_str("text"),
+            Property::Bitcode => out.write_str("bitcode"),
+            Property::Passes(passes) => out.write_str(passes),
+            Property::Watched(passes) => write!(out, "watched {passes}"),
+        }
     }
 }
 

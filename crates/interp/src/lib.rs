@@ -22,6 +22,8 @@ mod operations;
 mod run;
 mod shape;
 mod stop;
+mod version;
 
 pub use check::{CheckOptions, Verdict, check};
 pub use run::{RunOptions, run};
+pub use version::Version;

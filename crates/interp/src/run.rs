@@ -10,6 +10,7 @@ use crate::libc::Console;
 use crate::machine::{Machine, Role};
 use crate::memory::{Cell, Kind, Memory};
 use crate::stop::{Flow, Stop, unsupported};
+use crate::version::Version;
 
 pub struct RunOptions<'a> {
     pub entry: &'a str,
@@ -32,7 +33,7 @@ pub fn run(
         return Err(Fault::new(Origin::UNKNOWN, format!("the module does not define @{}", options.entry)));
     };
     let [image] = globals::place([module], Memory::new(options.memory, true));
-    let mut machine = Machine::new(program, image, Role::Program);
+    let mut machine = Machine::new(Version::of(program), image, Role::Program);
     machine.steps_left = options.steps;
     machine.set_vscale(crate::check::vscales(entry)[0]);
     let destructors = listed_functions(module, "llvm.global_dtors");

@@ -14,6 +14,7 @@ mod function_attrs;
 mod globaldce;
 mod globalopt;
 mod gvn;
+mod history;
 mod infer_alignment;
 mod infer_spaces;
 mod inline;

@@ -1,12 +1,14 @@
 //! Runs steps. A run of function passes is done on one function at a time, while that is in cache.
 
 use std::convert::Infallible;
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use planish_ir::{Attr, Code, Crash, Editor, GlobalId, HashMap, Module, Program, Threads};
 
 use crate::call_graph::{CallGraph, Wave};
+use crate::history::History;
 use crate::registry::{Action, FunctionPass, Options, PassInfo};
 use crate::{Pipeline, Record, Scope, Step, Watcher, Wishes};
 
@@ -16,6 +18,10 @@ impl Watcher for Nobody {
     type Error = Infallible;
 
     fn request(&mut self, _: &str, _: &Program) -> Result<(), Infallible> {
+        Ok(())
+    }
+
+    fn before_wide_pass(&mut self, _: &Program) -> Result<(), Infallible> {
         Ok(())
     }
 
@@ -69,8 +75,7 @@ impl Pipeline {
         let (passes, functions) = (self.passes().count(), program.functions().count());
         let progress =
             Progress { report: wishes.progress, done: AtomicUsize::new(0), total: passes * functions };
-        let (kinds, finished) = Default::default();
-        Runner { program, threads, wishes, watcher, runs: 0, progress, kinds, finished }.steps(&self.steps)
+        Runner { program, threads, wishes, watcher, runs: 0, progress, kinds: Vec::new() }.steps(&self.steps)
     }
 }
 
@@ -85,13 +90,9 @@ fn for_target<'s>(steps: &'s [Step], module: &Module) -> Vec<&'s Step> {
 }
 
 /// Runs of function passes, and each other step alone.
-fn stages<'a, 's>(
-    steps: &'a [&'s Step],
-    wishes: Wishes,
-) -> impl Iterator<Item = &'a [&'s Step]> + use<'a, 's> {
-    let fused = !wishes.checkpoints;
+fn stages<'a, 's>(steps: &'a [&'s Step]) -> impl Iterator<Item = &'a [&'s Step]> {
     let on_functions = |step: &Step| matches!(step.action(), Some(Action::Function(_)));
-    steps.chunk_by(move |first, second| fused && on_functions(first) && on_functions(second))
+    steps.chunk_by(move |first, second| on_functions(first) && on_functions(second))
 }
 
 /// Counts runs of a pass on a function.
@@ -120,8 +121,6 @@ struct Runner<'a, Error> {
     progress: Progress<'a>,
     /// Each built-in function pass so far, once. Its index is its bit in a [`Finished`].
     kinds: Vec<(&'static str, Options)>,
-    /// Since the last pass that was given more than one function.
-    finished: HashMap<GlobalId, Finished>,
 }
 
 /// The passes that have nothing left to do in a function, as it is now.
@@ -143,7 +142,7 @@ impl Finished {
 
 impl<Error> Runner<'_, Error> {
     fn steps(&mut self, steps: &[Step]) -> Result<(), Error> {
-        for stage in stages(&for_target(steps, &self.program.module), self.wishes) {
+        for stage in stages(&for_target(steps, &self.program.module)) {
             match (stage[0], stage[0].action()) {
                 (Step::Pass(pass, _), Some(Action::Request)) => self.watcher.request(pass.name, self.program),
                 (Step::Pass(_, options), Some(Action::Module(run))) => {
@@ -164,7 +163,7 @@ impl<Error> Runner<'_, Error> {
         let mut graph = CallGraph::new(self.program, self.threads);
         for mut functions in graph.waves(self.program) {
             functions.retain(|&id| !graph.is_abandoned(id));
-            for stage in stages(&steps, self.wishes) {
+            for stage in stages(&steps) {
                 match stage[0] {
                     Step::Pass(PassInfo { action: Action::BottomUp(run), .. }, options) => {
                         let wave = Wave { functions: &functions, graph: &mut graph };
@@ -197,7 +196,9 @@ impl<Error> Runner<'_, Error> {
             bodies.map(|f| f.inst_count() - f.params().len()).sum()
         };
         self.runs += 1;
-        self.finished.clear();
+        if self.wishes.checkpoints {
+            self.watcher.before_wide_pass(self.program)?;
+        }
         let (before, start, skipped) =
             (size(self.program), Instant::now(), self.wishes.limit.is_some_and(|limit| self.runs > limit));
         if !skipped {
@@ -205,7 +206,9 @@ impl<Error> Runner<'_, Error> {
         }
         self.progress.advance(functions.len());
         let (time, instructions) = (start.elapsed(), [before, size(self.program)]);
-        self.checkpoint(step, functions)?;
+        if self.wishes.checkpoints {
+            self.watcher.checkpoint(step, functions, self.program)?;
+        }
         let record =
             Record { step, scope, number: self.runs, skipped, time, instructions, remarks: Vec::new() };
         if self.wishes.records { self.watcher.ran(record, self.program) } else { Ok(()) }
@@ -215,30 +218,74 @@ impl<Error> Runner<'_, Error> {
         let wanted =
             |id: &GlobalId| self.program.function(*id).is_some_and(|f| !f.attrs().has(Attr::OptNone));
         let functions: Vec<_> = functions.iter().copied().filter(wanted).collect();
+        let is_custom = matches!(stage[0], Step::Custom(..));
+        if self.wishes.checkpoints && !is_custom {
+            return self.stage_with_checkpoints(stage, &functions);
+        }
+        let records = self.run_stage(stage, &functions, None);
+        if is_custom {
+            self.watcher.checkpoint(stage[0], &functions, self.program)?;
+        }
+        records.into_iter().flatten().try_for_each(|record| self.watcher.ran(record, self.program))
+    }
+
+    /// Runs the stage as it runs unwatched, and then shows the watcher what each pass left.
+    fn stage_with_checkpoints(&mut self, stage: &[&Step], functions: &[GlobalId]) -> Result<(), Error> {
+        let history = History::new(self.program, functions, stage.len());
+        let outcome = Crash::catch(|| self.run_stage(stage, functions, Some(&history)));
+        // A pass may have crashed on what an earlier one broke, so the watcher looks first.
+        if outcome.is_err() {
+            self.program.module.list_requested();
+        }
+        let mut accepted_passes = stage.len();
+        let verdict = history.replay(self.program, |index, changed, program| {
+            self.watcher.checkpoint(stage[index], changed, program).inspect_err(|_| accepted_passes = index)
+        });
+        let records = match outcome {
+            Ok(records) => records,
+            Err(_) if verdict.is_err() => Vec::new(),
+            Err(crash) => resume_unwind(Box::new(crash)),
+        };
+        for record in records.into_iter().flat_map(|records| records.into_iter().take(accepted_passes)) {
+            self.watcher.ran(record, self.program)?;
+        }
+        verdict
+    }
+
+    /// Takes each function through all passes of the stage. Gives its records, if those are wished for.
+    fn run_stage<'s>(
+        &mut self,
+        stage: &[&'s Step],
+        functions: &[GlobalId],
+        history: Option<&History>,
+    ) -> Vec<Vec<Record<'s>>> {
         let kinds: Vec<_> = stage.iter().map(|step| self.kind(step)).collect();
-        let (wishes, progress, finished) = (self.wishes, &self.progress, &self.finished);
+        let (wishes, progress) = (self.wishes, &self.progress);
         let firsts = functions.iter().copied().zip((self.runs + 1..).step_by(stage.len()));
         let firsts: HashMap<_, _> = firsts.take_while(|_| wishes.records).collect();
         self.runs += functions.len() * stage.len();
         let passes = || stage.iter().filter_map(|step| step.function_pass(wishes)).collect::<Vec<_>>();
-        let results = self.program.edit_listed(self.threads, &functions, passes, |passes, f: &mut Editor| {
-            let (mut records, mut finished) = (Vec::new(), finished.get(&f.id).copied().unwrap_or_default());
+        self.program.edit_listed(self.threads, functions, passes, |passes, f: &mut Editor| {
+            let (mut records, mut finished) = (Vec::new(), Finished::default());
             for (index, (step, pass)) in stage.iter().zip(passes).enumerate() {
                 let mut run = |f: &mut Editor| finished.run(kinds[index], pass.as_mut(), f);
-                step.blamed(|| match wishes.records {
-                    true => records.push(run_recorded(step, &mut run, f, firsts[&f.id] + index, wishes)),
-                    false => run(f),
+                let edits_before = f.edits();
+                step.blamed(|| {
+                    if wishes.records {
+                        records.push(run_recorded(step, &mut run, f, firsts[&f.id] + index, wishes));
+                    } else {
+                        run(f);
+                    }
+                    if let Some(history) = history
+                        && f.edits() != edits_before
+                    {
+                        history.record(index, f);
+                    }
                 });
             }
             progress.advance(stage.len());
-            (records, finished)
-        });
-        if wishes.checkpoints {
-            self.finished.extend(functions.iter().copied().zip(results.iter().map(|result| result.1)));
-        }
-        self.checkpoint(stage[0], &functions)?;
-        let mut records = results.into_iter().flat_map(|result| result.0);
-        records.try_for_each(|record| self.watcher.ran(record, self.program))
+            records
+        })
     }
 
     /// A step's bit, or none if they are used up, and whether it is thorough.
@@ -248,11 +295,6 @@ impl<Error> Runner<'_, Error> {
         let index = known.unwrap_or(self.kinds.len());
         self.kinds.extend((known.is_none() && index < 64).then(|| (pass.name, options.clone())));
         (1u64.unbounded_shl(index as u32), THOROUGH.contains(&pass.name))
-    }
-
-    fn checkpoint(&mut self, step: &Step, functions: &[GlobalId]) -> Result<(), Error> {
-        let is_due = self.wishes.checkpoints || matches!(step, Step::Custom(..));
-        if is_due { self.watcher.checkpoint(step, functions, self.program) } else { Ok(()) }
     }
 }
 

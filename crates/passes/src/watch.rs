@@ -12,7 +12,7 @@ pub struct Wishes<'a> {
     pub records: bool,
     pub bodies: bool,
     pub remarks: bool,
-    /// Whether each pass is done with all functions, and [`Watcher::checkpoint`] called, before the next.
+    /// Whether [`Watcher::checkpoint`] is shown what each pass left. The passes run as they do without.
     pub checkpoints: bool,
     /// Runs with a higher [`Record::number`] are skipped.
     pub limit: Option<usize>,
@@ -51,7 +51,10 @@ pub trait Watcher {
     /// Does what a pass with [`crate::registry::Action::Request`] stands for.
     fn request(&mut self, name: &str, program: &Program) -> Result<(), Self::Error>;
 
-    /// Looks at the program after a pass that was given these functions.
+    /// With checkpoints, looks at the program before a pass that may change more than bodies.
+    fn before_wide_pass(&mut self, program: &Program) -> Result<(), Self::Error>;
+
+    /// Looks at the program after a pass that may have changed these functions.
     fn checkpoint(
         &mut self,
         step: &Step,

@@ -1,7 +1,7 @@
 //! Testing that an optimised module still does what the original did.
 
-use planish_interp::Verdict;
-use planish_ir::{Body, GlobalId, HashSet, Program, SecondaryMap, Threads};
+use planish_interp::{Verdict, Version};
+use planish_ir::{Attributes, Body, Code, GlobalId, HashMap, HashSet, Program, SecondaryMap, Threads};
 use planish_passes::Step;
 use planish_passes::registry::Action;
 
@@ -89,14 +89,20 @@ impl Module {
             ));
         }
         Error::guard(&self.name, || {
-            Ok(compare(&self.program, &optimized.program, options, self.threads, |_| true))
+            Ok(compare(
+                Version::of(&self.program),
+                Version::of(&optimized.program),
+                options,
+                self.threads,
+                |_| true,
+            ))
         })
     }
 }
 
 fn compare(
-    before: &Program,
-    after: &Program,
+    before: Version,
+    after: Version,
     options: &CheckOptions,
     threads: Threads,
     wanted: impl Fn(GlobalId) -> bool,
@@ -117,21 +123,36 @@ fn compare(
 
 /// Checks each pass against the program as it was before that pass.
 pub(crate) struct Auditor {
-    before: Program,
-    /// The same bodies with the ids of the program that is optimised, to tell which a pass has changed.
+    /// The bodies after the last pass. A function pass changes nothing else that a run can see.
     bodies: SecondaryMap<GlobalId, Option<Box<Body>>>,
+    /// Is kept only while a pass runs that may change more than bodies.
+    copy: Option<ProgramCopy>,
     options: CheckOptions,
     threads: Threads,
 }
 
+struct ProgramCopy {
+    /// Has the same names as the program that is optimised, and other ids.
+    program: Program,
+    /// By the ids of the program that is optimised.
+    attributes: HashMap<GlobalId, Attributes>,
+}
+
 impl Auditor {
-    pub(crate) fn new(program: &Program, options: CheckOptions, threads: Threads) -> Result<Auditor, Error> {
+    pub(crate) fn new(program: &Program, options: CheckOptions, threads: Threads) -> Auditor {
+        Auditor { bodies: program.bodies.clone(), copy: None, options, threads }
+    }
+
+    /// Prepares for a pass that may change more than bodies.
+    pub(crate) fn keep_copy(&mut self, program: &Program) -> Result<(), Error> {
         let mut text = Vec::new();
-        planish_text::write(program, "", planish_ir::Release::CURRENT, threads, &mut text)
+        planish_text::write(program, "", planish_ir::Release::CURRENT, self.threads, &mut text)
             .expect("memory takes every write");
-        let reading = planish_text::ReadOptions { threads, ..Default::default() };
-        let before = planish_text::read(&text, &reading).map_err(|fault| Error::new(fault.cause()))?.program;
-        Ok(Auditor { before, bodies: program.bodies.clone(), options, threads })
+        let reading = planish_text::ReadOptions { threads: self.threads, ..Default::default() };
+        let read = planish_text::read(&text, &reading).map_err(|fault| Error::new(fault.cause()))?;
+        let attributes = program.functions().map(|f| (f.id, f.header().attributes)).collect();
+        self.copy = Some(ProgramCopy { program: read.program, attributes });
+        Ok(())
     }
 
     /// `step` has just run on `functions`.
@@ -142,30 +163,37 @@ impl Auditor {
         functions: &[GlobalId],
         program: &Program,
     ) -> Result<(), Error> {
-        let action = if let Step::Pass(pass, _) = step { Some(pass.action) } else { None };
-        let is_unchanged = |id: GlobalId| {
-            matches!(action, Some(Action::Function(_)))
-                && self.bodies[id]
-                    .as_ref()
-                    .zip(program.bodies[id].as_ref())
-                    .is_some_and(|(old, new)| is_same_code(old, new))
-        };
-        let options = CheckOptions { skip_local: matches!(action, Some(Action::Module(_))), ..self.options };
-        let changed = functions.iter().filter(|&&id| !is_unchanged(id));
+        // Such a pass may change what any function does, by changing the globals that it uses.
+        let sees_all_uses = matches!(step, Step::Pass(pass, _) if matches!(pass.action, Action::Module(_)));
+        let changed = functions.iter().filter(|&&id| sees_all_uses || self.has_changed(id, program));
         let names: HashSet<_> = changed.map(|&id| program.module.global_name(id)).collect();
-        if names.is_empty() && matches!(action, Some(Action::Function(_))) {
-            return Ok(());
+        let before = match &self.copy {
+            Some(copy) => Version::of(&copy.program),
+            None => Version::with_bodies(program, &self.bodies),
+        };
+        if !names.is_empty() {
+            let options = CheckOptions { skip_local: sees_all_uses, ..self.options };
+            let wanted = |id| names.contains(before.module.global_name(id));
+            let report = compare(before, Version::of(program), &options, self.threads, wanted);
+            if let Some(Finding { function, text }) = report.differing.first() {
+                let cause = format!("the pass '{step}' changes what @{function} does: {text}");
+                return Err(Error::in_file(file, cause));
+            }
         }
-        let wanted = |id| names.contains(self.before.module.global_name(id));
-        if let Some(Finding { function, text }) =
-            compare(&self.before, program, &options, self.threads, wanted).differing.first()
-        {
-            return Err(Error::in_file(
-                file,
-                format!("the pass '{step}' changes what @{function} does: {text}"),
-            ));
+        if self.copy.take().is_some() {
+            self.bodies = program.bodies.clone();
+        } else {
+            for &id in functions {
+                self.bodies[id] = program.bodies[id].clone();
+            }
         }
-        *self = Auditor::new(program, self.options, self.threads)?;
         Ok(())
+    }
+
+    fn has_changed(&self, id: GlobalId, program: &Program) -> bool {
+        let (Some(old), Some(new)) = (&self.bodies[id], program.function(id)) else { return true };
+        let has_new_attributes =
+            self.copy.as_ref().is_some_and(|copy| copy.attributes.get(&id) != Some(&new.header().attributes));
+        has_new_attributes || !is_same_code(old, new.body)
     }
 }

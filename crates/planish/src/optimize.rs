@@ -152,10 +152,7 @@ impl Module {
             threads: self.threads,
             is_known_good: checks_result && !changes,
             verifier: self.verifier.as_mut().unwrap_or(&mut spare),
-            auditor: watch
-                .check_each
-                .map(|options| Auditor::new(&self.program, options, self.threads))
-                .transpose()?,
+            auditor: watch.check_each.map(|options| Auditor::new(&self.program, options, self.threads)),
             narrator: Narrator::new(&self.program, self.threads, watch.excerpts),
             watch,
         };
@@ -199,6 +196,10 @@ impl Watcher for Supervisor<'_, '_> {
             (_, Some(on_graphs)) => on_graphs(crate::watch::graphs(program, self.threads)),
             (_, None) => Err(Error::new(format!("the pass '{name}' needs Watch::on_graphs"))),
         }
+    }
+
+    fn before_wide_pass(&mut self, program: &Program) -> Result<(), Error> {
+        self.auditor.as_mut().map_or(Ok(()), |auditor| auditor.keep_copy(program))
     }
 
     fn checkpoint(&mut self, step: &Step, functions: &[GlobalId], program: &Program) -> Result<(), Error> {

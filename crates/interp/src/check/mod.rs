@@ -16,7 +16,7 @@ mod unknown;
 
 use std::rc::Rc;
 
-use planish_ir::{Align, Attr, Code, FunctionRef, GlobalId, HashMap, Program, Threads};
+use planish_ir::{Align, Attr, Code, FunctionRef, GlobalId, HashMap, Threads};
 
 pub(crate) use arbitrary::Arbitrary;
 pub(crate) use separations::Separations;
@@ -26,6 +26,7 @@ use crate::globals::{self, Image};
 use crate::machine::{Machine, Role};
 use crate::memory::Memory;
 use crate::stop::Stop;
+use crate::version::Version;
 use arbitrary::{Pool, Steady};
 use inputs::Dictionary;
 use record::Recorder;
@@ -68,24 +69,24 @@ pub enum Verdict {
 
 /// The verdict on each function that `before` defines and `wanted` picks, in the module's order.
 pub fn check(
-    before: &Program,
-    after: &Program,
+    before: Version,
+    after: Version,
     options: &CheckOptions,
     wanted: impl Fn(GlobalId) -> bool,
 ) -> Vec<(GlobalId, Verdict)> {
     let mut memory = Memory::new(TRIAL_BYTES, false);
     memory.prefers_low_addresses = (0..16).any(|space| before.module.layout().pointer(space).bits < 32);
     let pool = Pool::allocate(&mut memory);
-    let images = globals::place([&before.module, &after.module], memory);
-    let steady = Steady::of(&after.module, &images, options.skip_local);
-    let counterparts: HashMap<_, _> = globals::keyed(&after.module).collect();
+    let images = globals::place([before.module, after.module], memory);
+    let steady = Steady::of(after.module, &images, options.skip_local);
+    let counterparts: HashMap<_, _> = globals::keyed(after.module).collect();
     let pair = |(key, id)| {
         let second = counterparts.get(&key).and_then(|&id| after.function(id));
         let global = second.map_or(before.module.global(id), |f| after.module.global(f.id));
         let is_skipped = options.skip_local && global.linkage.is_local();
         Some((before.function(id).filter(|_| wanted(id) && !is_skipped)?, second))
     };
-    let pairs: Vec<_> = globals::keyed(&before.module).filter_map(pair).collect();
+    let pairs: Vec<_> = globals::keyed(before.module).filter_map(pair).collect();
     let checker = || Checker::new([before, after], images.clone(), pool.clone(), steady.clone(), *options);
     options.threads.for_work(pairs.len(), 4).map(pairs.into_iter(), checker, |checker, (first, second)| {
         let missing = || Verdict::NotExercised("the second module does not define it".into());
@@ -118,7 +119,7 @@ struct Checker<'p> {
 
 impl<'p> Checker<'p> {
     fn new(
-        programs: [&'p Program; 2],
+        programs: [Version<'p>; 2],
         images: [Image; 2],
         pool: Pool,
         steady: Steady,

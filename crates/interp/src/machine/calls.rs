@@ -168,7 +168,7 @@ impl<'p> Machine<'p> {
             args.push(self.argument(scope, operand, call_parts(step).0.get(index))?);
         }
         let (args, bundles) = args.split_at(call_parts(step).0.len());
-        if let Some(callee) = callee.filter(|&callee| self.program.bodies[callee].is_some()) {
+        if let Some(callee) = callee.filter(|&callee| self.program.function(callee).is_some()) {
             let fixed = self.check_signature(scope, step, callee, args)?;
             let variadic =
                 self.spread_arguments(&args[fixed..], |index| call_parts(step).0[fixed + index].copied)?;

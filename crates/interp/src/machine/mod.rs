@@ -14,7 +14,7 @@ mod variables;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use planish_ir::{Align, Code, FunctionRef, GlobalId, InstId, Module, Program, SecondaryMap, Type};
+use planish_ir::{Align, Code, FunctionRef, GlobalId, InstId, Module, SecondaryMap, Type};
 
 use crate::check::{Arbitrary, Separations};
 use crate::globals::Image;
@@ -22,6 +22,7 @@ use crate::lane::{Datum, Lane, Lanes};
 use crate::memory::{Memory, ObjectId};
 use crate::shape::Shapes;
 use crate::stop::{Flow, Stop, stop};
+use crate::version::Version;
 use compile::Compiled;
 
 /// How the machine treats what the language leaves open: undefined bits, `freeze`, the addresses of
@@ -72,7 +73,7 @@ struct Frame<'p> {
 }
 
 pub(crate) struct Machine<'p> {
-    pub(crate) program: &'p Program,
+    pub(crate) program: Version<'p>,
     pub(crate) module: &'p Module,
     pub(crate) role: Role,
     pub(crate) memory: Memory,
@@ -96,13 +97,13 @@ pub(crate) struct Machine<'p> {
 }
 
 impl<'p> Machine<'p> {
-    pub(crate) fn new(program: &'p Program, image: Image, role: Role) -> Machine<'p> {
+    pub(crate) fn new(program: Version<'p>, image: Image, role: Role) -> Machine<'p> {
         Machine {
             program,
-            module: &program.module,
+            module: program.module,
             role,
             memory: image.memory,
-            shapes: Shapes::new(&program.module, 1),
+            shapes: Shapes::new(program.module, 1),
             steps_left: 0,
             least_slot_align: Align::ONE,
             choices: Rng::with_seed(0),
@@ -144,7 +145,7 @@ impl<'p> Machine<'p> {
     /// Why execution stopped, and at which instruction.
     pub(crate) fn explain(&self, stop: &Stop) -> String {
         let Some((function, inst)) = self.position() else { return stop.to_string() };
-        let text = planish_text::Printer::new(self.program, planish_ir::Threads::ONE)
+        let text = planish_text::Printer::new(self.program.latest, planish_ir::Threads::ONE)
             .instruction_text(function, inst);
         format!("{stop}\n  in @{}: {text}", self.module.display_name(function))
     }

@@ -143,10 +143,9 @@ impl Watching {
     ) -> Result<(), Error> {
         let lines = Lines(module.name().into(), line_starts);
         let (mut totals, mut page) = (BTreeMap::<String, Total>::new(), report::Page::default());
-        let mut latest_pass = String::new();
         let mut on_run = |mut run: Run| {
-            // The checker reads the module anew after each pass.
-            if check_each && std::mem::replace(&mut latest_pass, run.pass.clone()) != run.pass {
+            // The checker reads the module anew for each pass that is given more than one function.
+            if check_each && run.function.is_none() {
                 crate::allocator::rebalance();
             }
             let total = totals.entry(run.pass.clone()).or_default();
