@@ -2,7 +2,7 @@
 //!
 //! Each question takes constant time: it follows a bounded number of instructions.
 
-use planish_ir::{Align, Attr, Code, Flags, InstId, Int, Linkage, MdKind, Opcode, Type, Value, View};
+use planish_ir::{Align, Attr, Code, Editor, Flags, InstId, Int, Linkage, MdKind, Opcode, Type, Value, View};
 
 /// How many GEPs and casts are followed from a pointer.
 const POINTER_STEPS: usize = 16;
@@ -55,13 +55,22 @@ fn strip_steps<'m>(f: &impl Code<'m>, mut pointer: Value, least: i64) -> (Value,
             Some(_) => break,
             None => planish_fold::constant_base(f.module(), pointer),
         };
-        let Some(sum) = offset.checked_add(step).filter(|_| base != pointer && step >= least) else { break };
+        let Some(mut sum) = offset.checked_add(step).filter(|_| base != pointer && step >= least) else {
+            break;
+        };
+        if offset != 0 {
+            sum = f.module().wrap_offset(f.ty(base), sum);
+            if sum != offset + step {
+                flags = Flags::NONE;
+            }
+        }
         (pointer, offset, flags) = (base, sum, flags & kept);
     }
     (pointer, offset, flags)
 }
 
-/// How many bytes can be read from `base` on, by what defines it, and how it is aligned.
+/// How many bytes can be read from `base` on, by what defines it, and how it is aligned. That holds only
+/// where the definition has run as it stands: a copy of it on other paths may give anything.
 pub fn dereferenceable_bytes<'m>(f: &impl Code<'m>, base: Value) -> (u64, Align) {
     let module = f.module();
     if let Some(global) = base.as_global().map(|id| module.global(id)) {
@@ -74,11 +83,13 @@ pub fn dereferenceable_bytes<'m>(f: &impl Code<'m>, base: Value) -> (u64, Align)
     let Some(inst) = base.as_local() else { return (0, Align::ONE) };
     match f.opcode(inst) {
         Opcode::Alloca => (f.alloca_size(inst).unwrap_or(0), f.op(inst).align()),
-        Opcode::Load | Opcode::IntToPtr => {
+        Opcode::Load | Opcode::IntToPtr if !f.attrs().has(Attr::PresplitCoroutine) => {
             let number = |kind| module.as_md_u64(*module.tuple_operands(f.attachment(inst, kind)?).first()?);
             let align = number(MdKind::ALIGN).filter(|_| f.attachment(inst, MdKind::NOUNDEF).is_some());
             (number(MdKind::DEREFERENCEABLE).unwrap_or(0), align.and_then(Align::new).unwrap_or_default())
         }
+        // While a coroutine is suspended, its caller may free what it was given.
+        _ if f.attrs().has(Attr::PresplitCoroutine) => (0, Align::ONE),
         _ => f.value_attrs(base).iter().fold((0, Align::ONE), |(bytes, align), attrs| {
             let held = attrs.pointee_type().and_then(|ty| module.fixed_store_size(ty));
             let unless_null = attrs.value(Attr::DereferenceableOrNull).filter(|_| attrs.has(Attr::NonNull));
@@ -88,7 +99,7 @@ pub fn dereferenceable_bytes<'m>(f: &impl Code<'m>, base: Value) -> (u64, Align)
     }
 }
 
-/// Whether `size` bytes at `pointer` can be read anywhere in the function, and are aligned so.
+/// Whether `size` bytes at `pointer` can be read wherever the pointer is defined, and are aligned so.
 pub fn is_dereferenceable<'m>(f: &impl Code<'m>, pointer: Value, size: u64, align: Align) -> bool {
     // With a step back, a GEP on the way may have wrapped or left the object, and so be poison.
     let (base, offset, _) = strip_steps(f, pointer, 0);
@@ -97,14 +108,40 @@ pub fn is_dereferenceable<'m>(f: &impl Code<'m>, pointer: Value, size: u64, alig
     offset.checked_add(size).is_some_and(|end| end <= bytes) && base_align.at_offset(offset) >= align
 }
 
-/// Whether a load of `ty` from `pointer` can be added right before `at`. The load must carry no
-/// metadata that makes a value undefined behaviour.
+/// Whether a load of `ty` from `pointer` can be added right before `at`, where the pointer is defined. The
+/// load must carry no metadata that makes a value undefined behaviour.
 pub fn is_safe_to_load<'m>(f: &impl Code<'m>, pointer: Value, ty: Type, align: Align, at: InstId) -> bool {
     // A sanitizer would report the added load, though it does no harm.
     const SANITIZERS: [Attr; 3] = [Attr::SanitizeAddress, Attr::SanitizeHwAddress, Attr::SanitizeThread];
     let Some(size) = f.module().fixed_store_size(ty) else { return false };
     !f.attrs().has_any(&SANITIZERS) && is_dereferenceable(f, pointer, size, align)
         || was_just_accessed(f, pointer, size, align, at)
+}
+
+/// Whether a load can run right before `at`, which dominates it. Its address may be computed after `at`, by
+/// instructions that move up with it. Those lose their promises on the way, so they are no evidence.
+pub fn is_safe_to_load_earlier(f: &Editor, load: InstId, at: InstId) -> bool {
+    let op = f.op(load);
+    let address = f.operand(load, 0);
+    let (base, _, _) = strip_constant_offset(f, address);
+    is_safe_to_load(f, address, op.ty, op.align(), at) && is_defined_before(f, base, at, load)
+}
+
+/// Whether `value` dominates `at`, given that both dominate `below`. Where one way leads from `at` to `below`,
+/// that needs no dominator tree, which a pass that changes edges would have to build again and again.
+fn is_defined_before(f: &Editor, value: Value, at: InstId, below: InstId) -> bool {
+    let Some(definition) = f.as_inst(value) else { return true };
+    let home = f.block_of(definition);
+    if home == f.block_of(at) {
+        return f.comes_before(definition, at);
+    }
+    let way_up = std::iter::successors(Some(f.block_of(below)), |&block| f.only_predecessor(block));
+    for block in way_up.take(POINTER_STEPS) {
+        if block == home || block == f.block_of(at) {
+            return block != home;
+        }
+    }
+    f.is_available(value, at)
 }
 
 /// Whether the block accesses the bytes shortly before `at`, with nothing in between that may free them.

@@ -1,5 +1,7 @@
 //! Facts about values and memory.
 
+mod cache;
+mod census;
 mod dereferenceable;
 mod frontier;
 mod memory;
@@ -7,6 +9,8 @@ mod merge;
 mod stored;
 mod values;
 
+pub use cache::Analyses;
+pub use census::declared_scopes;
 pub use dereferenceable::*;
 pub use frontier::Frontiers;
 pub use memory::*;

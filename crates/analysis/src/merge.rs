@@ -1,8 +1,8 @@
 //! What one instruction may still promise when it does the work of two, or runs where it did not.
 
 use planish_ir::{
-    Attachments, Attr, AttrSet, AttrUse, Attributes, Attrs, Editor, InstId, Md, MdKind, Module, Op, Opcode,
-    TailKind, Type,
+    Attachments, Attr, AttrSet, Attributes, Attrs, Editor, InstId, Md, MdKind, Module, Op, Opcode, TailKind,
+    Type,
 };
 use smallvec::SmallVec;
 
@@ -40,9 +40,7 @@ pub fn can_merge(f: &Editor, first: InstId, second: InstId) -> bool {
 
 /// The attributes that cannot be dropped. The alignment of a `byval` copy is part of the ABI.
 fn binding(attrs: &Attrs) -> impl Iterator<Item = (Attr, u64)> {
-    attrs.iter().filter(|&(kind, _)| {
-        !kind.usage().contains(AttrUse::PROMISE) || (kind == Attr::Align && attrs.has(Attr::ByVal))
-    })
+    attrs.iter().filter(|&(kind, _)| attrs.promise_of(kind).is_none())
 }
 
 /// Weakens `kept` so that it can take the uses of `gone`, which computes the same. Calls must be such
@@ -57,6 +55,20 @@ pub fn merge_into(f: &mut Editor, kept: InstId, gone: InstId, how: Merge) {
     if own != other {
         f.set_attachments(kept, merged_attachments(f.module, own, other, how));
     }
+    if how == Merge::Moved {
+        merge_location(f, kept, gone);
+    }
+}
+
+/// Gives `kept` a source location that claims neither line, if it now also does the work of `gone`.
+pub fn merge_location(f: &mut Editor, kept: InstId, gone: InstId) {
+    let own = f.notes(kept).location;
+    let mut merged = f.module.merge_locations(own, f.notes(gone).location);
+    // A call needs a location to be inlined at.
+    if merged.is_null() && f.opcode(kept).is_call() {
+        merged = f.module.without_line(own);
+    }
+    f.set_location(kept, merged);
 }
 
 /// Takes from an earlier load the promises that could make it poison where `load`, which it serves, is not.

@@ -26,7 +26,7 @@ enum Cut {
 fn is_plain(module: &Module, ty: Type) -> bool {
     let scalar = module.scalar_type(ty);
     scalar.is_scalar()
-        && !module.is_non_integral(ty)
+        && module.is_just_bits(ty)
         && scalar.float_kind() != Some(planish_ir::FloatKind::PpcFp128)
 }
 
@@ -138,7 +138,7 @@ pub fn repeated_byte_of(f: &Editor, value: Value) -> Option<Value> {
         .fixed_store_size(ty)
         .filter(|&size| value.is_constant() && size.checked_mul(8) == Some(module.bit_size(ty)))?;
     if module.is_zero(value) {
-        return (!ty.is_target() && !module.is_non_integral(ty)).then(|| module.zero(Type::I8));
+        return (!ty.is_target() && module.is_just_bits(ty)).then(|| module.zero(Type::I8));
     }
     if let Some(small) = value.as_small_int().filter(|_| size > 3) {
         return (small == -1).then(|| module.int(Type::I8, -1));

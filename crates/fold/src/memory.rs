@@ -37,7 +37,7 @@ fn from_bits(module: &Module, ty: Type, bits: &BigUint, poison: &BigUint) -> Opt
             Some(Value::poison(element))
         } else if element.is_pointer() {
             let address = module.big_int(Type::int(width as u32), &own);
-            let castable = own == BigInt::ZERO || !module.is_non_integral(element);
+            let castable = own == BigInt::ZERO || module.is_just_bits(element);
             castable
                 .then(|| crate::written_expression(module, Op::new(Opcode::IntToPtr, element), &[address]))
         } else {
@@ -167,9 +167,8 @@ pub fn load_from(module: &Module, contents: Value, offset: i64, ty: Type) -> Opt
     if found == ty {
         return Some(value);
     }
-    let as_address = found.is_pointer()
-        && ty == Type::int(module.bit_size(found) as u32)
-        && !module.is_non_integral(found);
+    let as_address =
+        found.is_pointer() && ty == Type::int(module.bit_size(found) as u32) && module.is_just_bits(found);
     if as_address {
         return crate::fold(module, Op::new(Opcode::PtrToInt, ty), &[value]);
     }
@@ -182,13 +181,14 @@ pub fn load_from(module: &Module, contents: Value, offset: i64, ty: Type) -> Opt
 
 /// What a constant global holds for good, if `base` is one or an alias of one.
 pub fn constant_contents(module: &Module, base: Value) -> Option<Value> {
-    let mut global = module.global(base.as_global()?);
-    if let planish_ir::GlobalKind::Alias(target) = global.kind
-        && !global.linkage.is_interposable()
+    let mut id = base.as_global()?;
+    if let planish_ir::GlobalKind::Alias(target) = module.global(id).kind
+        && !module.is_interposable(id)
     {
-        global = module.global(target.as_global()?);
+        id = target.as_global()?;
     }
-    global.as_variable().filter(|variable| variable.constant).and(global.definitive_initializer())
+    module.global(id).as_variable().filter(|variable| variable.constant)?;
+    module.definitive_initializer(id)
 }
 
 /// What a load through a constant pointer gives, if that points into a constant global.

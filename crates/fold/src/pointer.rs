@@ -10,21 +10,18 @@ pub fn constant_base(module: &Module, mut pointer: Value) -> (Value, i64, Flags)
         module.as_expression(pointer).filter(|expr| expr.op.opcode == Opcode::Gep && expr.op.ty.is_pointer())
         && let Some(step) = module.constant_offset(gep.op.source_type(), &gep.operands[1..])
     {
-        offset = wrap(module, gep.op.ty, offset.wrapping_add(step));
+        offset = module.wrap_offset(gep.op.ty, offset.wrapping_add(step));
         (pointer, flags) = (gep.operands[0], flags & gep.op.flags);
     }
     (pointer, offset, flags)
 }
 
-fn wrap(module: &Module, pointer: Type, offset: i64) -> i64 {
-    Int::from_signed(module.index_width(pointer).min(64), offset.into()).signed() as i64
-}
-
 /// The size of the global that a base is, if it is sure to be one object of its own of that size.
 fn object_size(module: &Module, base: Value) -> Option<u64> {
-    let global = module.global(base.as_global()?);
+    let id = base.as_global()?;
+    let global = module.global(id);
     match global.kind {
-        _ if global.linkage.is_interposable() => None,
+        _ if module.is_interposable(id) => None,
         GlobalKind::Variable(_) => module.fixed_alloc_size(global.value_type).filter(|&size| size > 0),
         GlobalKind::Function(_) => Some(1),
         _ => None,
@@ -53,7 +50,7 @@ pub(crate) fn fold_gep(module: &Module, op: Op, operands: &[Value]) -> Option<Va
         return expression(module, op, operands);
     };
     let (base, offset, inner_flags) = constant_base(module, operands[0]);
-    let offset = wrap(module, op.ty, offset.wrapping_add(step));
+    let offset = module.wrap_offset(op.ty, offset.wrapping_add(step));
     if offset == 0 || base.is_undef() {
         return Some(base);
     }
@@ -76,11 +73,12 @@ pub(crate) fn fold_lane(module: &Module, op: Op, operands: &[Value]) -> Option<V
     let cast_of = |value: Value, opcode: Opcode| {
         module.as_expression(value).filter(|expr| expr.op.opcode == opcode).map(|expr| expr.operands[0])
     };
-    let is_plain =
-        |ty: Type| !module.is_non_integral(ty) && u64::from(module.index_width(ty)) == module.bit_size(ty);
+
     let folded = match (op.opcode, operands) {
         (Opcode::IntToPtr, &[value]) if module.is_zero(value) => Some(module.zero(op.ty)),
-        (Opcode::PtrToInt | Opcode::PtrToAddr, &[pointer]) if is_plain(module.constant_type(pointer)) => {
+        (Opcode::PtrToInt | Opcode::PtrToAddr, &[pointer])
+            if module.is_just_address(module.constant_type(pointer)) =>
+        {
             as_number(module, pointer).and_then(|number| {
                 Some(module.int_value(number.zext(op.ty.int_width().filter(|&width| width <= 128)?)))
             })
@@ -97,7 +95,8 @@ pub(crate) fn fold_lane(module: &Module, op: Op, operands: &[Value]) -> Option<V
                 let ((base, to, _), (other, from, _)) =
                     (constant_base(module, lhs), constant_base(module, rhs));
                 let fits = op.ty.int_width()? <= module.index_width(module.constant_type(lhs)).min(64);
-                (base == other && fits).then(|| module.int(op.ty, to.wrapping_sub(from)))
+                (base == other && fits && module.is_just_bits(module.constant_type(lhs)))
+                    .then(|| module.int(op.ty, to.wrapping_sub(from)))
             })
         }
         (Opcode::ICmp, &[lhs, rhs]) if module.constant_type(lhs).is_pointer() => {
@@ -106,7 +105,8 @@ pub(crate) fn fold_lane(module: &Module, op: Op, operands: &[Value]) -> Option<V
         (Opcode::ICmp, &[lhs, rhs]) => {
             let ty = [lhs, rhs].into_iter().find_map(|side| cast_of(side, Opcode::PtrToInt));
             let ty = ty.map(|pointer| module.constant_type(pointer)).filter(|&ty| {
-                is_plain(ty) && module.bit_size(ty) == module.bit_size(module.constant_type(lhs))
+                module.is_just_address(ty)
+                    && module.bit_size(ty) == module.bit_size(module.constant_type(lhs))
             })?;
             let pointer = |side: Value| match module.is_zero(side) {
                 true => Some(module.zero(ty)),
@@ -136,7 +136,7 @@ fn as_number(module: &Module, pointer: Value) -> Option<Int> {
     let width = Some(module.index_width(ty))
         .filter(|&width| width <= 64 && u64::from(width) == module.bit_size(ty))?;
     let start = match module.as_expression(base) {
-        Some(cast) if cast.op.opcode == Opcode::IntToPtr && !module.is_non_integral(ty) => {
+        Some(cast) if cast.op.opcode == Opcode::IntToPtr && module.is_just_bits(ty) => {
             module.as_int(cast.operands[0])?.zext(width)
         }
         _ => module.is_zero(base).then(|| Int::zero(width))?,

@@ -138,6 +138,17 @@ pub trait Code<'m>: Deref<Target = Body> {
         self.module().attachment(self.notes(inst).attachments, kind)
     }
 
+    /// Whether an instruction is a load or a store of a type without bytes. That touches no memory, and so
+    /// says nothing about its address.
+    fn is_empty_access(&self, inst: InstId) -> bool {
+        let ty = match self.view(inst) {
+            View::Load { .. } => self.op(inst).ty,
+            View::Store { value, .. } => self.ty(value),
+            _ => return false,
+        };
+        !ty.is_scalar() && self.module().store_size(ty) == 0
+    }
+
     /// The size in bytes of an alloca, if it is known.
     fn alloca_size(&self, alloca: InstId) -> Option<u64> {
         let module = self.module();
@@ -254,9 +265,14 @@ pub trait Code<'m>: Deref<Target = Body> {
         crate::effects::of(self, inst)
     }
 
-    /// What a call may do to memory, by its attributes, its callee's and its bundles.
+    /// What a call does, by its attributes, its callee's, its callee's name and its bundles.
+    fn call_summary(&self, call: InstId) -> crate::CallSummary {
+        crate::effects::summarize_call(self, call)
+    }
+
+    /// What a call may do to memory.
     fn call_memory(&self, call: InstId) -> crate::MemoryEffects {
-        crate::effects::call_memory(self, call)
+        self.call_summary(call).memory
     }
 
     /// Whether the instruction may be deleted if its result is not used.

@@ -1,7 +1,7 @@
 //! Variables, functions, aliases and ifuncs.
 
 use crate::keyword::Names;
-use crate::{Align, AttrSet, Attributes, Intrinsic, Md, MdKind, Origin, Symbol, Type, Value};
+use crate::{Align, AttrSet, Attributes, Intrinsic, Md, MdKind, Origin, Reserved, Symbol, Type, Value};
 
 keywords! {
     /// Who can see a global, and how it merges with others of its name.
@@ -21,14 +21,15 @@ impl Linkage {
         matches!(self, Linkage::Private | Linkage::Internal)
     }
 
-    /// Whether the linker may choose a definition that does something else.
-    pub fn is_interposable(self) -> bool {
+    /// Whether the linker may choose a definition that does something else. An optimiser must ask
+    /// [`crate::Module::is_interposable`], which also knows of the dynamic linker.
+    pub fn is_overridable(self) -> bool {
         matches!(self, Linkage::LinkOnce | Linkage::Weak | Linkage::Common | Linkage::ExternWeak)
     }
 
     /// Whether the linker may choose another definition, if only one optimised differently.
     pub fn may_be_replaced(self) -> bool {
-        self.is_interposable()
+        self.is_overridable()
             || matches!(self, Linkage::LinkOnceOdr | Linkage::WeakOdr | Linkage::AvailableExternally)
     }
 
@@ -141,6 +142,8 @@ pub struct Function {
     pub defined: bool,
     /// Set by [`crate::Module::define`] from the name, if the type fits.
     pub intrinsic: Option<Intrinsic>,
+    /// Also set from the name.
+    pub reserved: Reserved,
     pub convention: CallingConv,
     pub attributes: Attributes,
     pub gc: Option<Symbol>,
@@ -267,12 +270,6 @@ impl Global {
     /// The first attachment of a kind.
     pub fn attachment(&self, kind: MdKind) -> Option<Md> {
         self.metadata.iter().find(|entry| entry.0 == kind).map(|entry| entry.1)
-    }
-
-    /// The initialiser, if it is sure to be what the variable holds when the program starts.
-    pub fn definitive_initializer(&self) -> Option<Value> {
-        let replaceable = self.linkage.is_interposable() || self.linkage == Linkage::Appending;
-        self.as_variable().filter(|variable| !replaceable && !variable.externally_initialized)?.initializer
     }
 
     /// The constants that the global refers to directly.

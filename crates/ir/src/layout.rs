@@ -56,8 +56,19 @@ pub struct PointerLayout {
     pub bits: u32,
     pub index_bits: u32,
     pub alignments: Alignments,
-    /// The pointer cannot be rebuilt from its bits: they may change, or state is kept elsewhere.
-    pub non_integral: bool,
+    /// Its bits may change at any time, as under a moving garbage collector. No cast to or from an
+    /// integer may be added, and two such casts need not agree.
+    pub is_unstable: bool,
+    /// It has state outside its bits, such as a tag, which only loads and stores of its own type and
+    /// copies of memory carry along.
+    pub has_external_state: bool,
+}
+
+impl PointerLayout {
+    /// Whether it has bits besides the address, which comparisons of pointers do not see.
+    pub fn has_non_address_bits(&self) -> bool {
+        self.bits != self.index_bits
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -88,7 +99,8 @@ impl Default for DataLayout {
             bits: 64,
             index_bits: 64,
             alignments: pair(3, 3),
-            non_integral: false,
+            is_unstable: false,
+            has_external_state: false,
         };
         DataLayout {
             text: String::new(),
@@ -156,7 +168,7 @@ impl DataLayout {
                     let address_space = width(space)?;
                     self.set_pointer(PointerLayout {
                         address_space,
-                        non_integral: true,
+                        is_unstable: true,
                         ..*self.pointer(address_space)
                     });
                 }
@@ -197,9 +209,16 @@ impl DataLayout {
         }
         let bits = width(bits)?;
         let index_bits = rest.get(1).map_or(Some(bits), |text| width(text)).filter(|&index| index <= bits)?;
-        let non_integral = space.len() < flagged.len();
+        let flags = &flagged[..flagged.len() - space.len()];
         let alignments = alignments(abi, rest.first())?;
-        self.set_pointer(PointerLayout { address_space, bits, index_bits, alignments, non_integral });
+        self.set_pointer(PointerLayout {
+            address_space,
+            bits,
+            index_bits,
+            alignments,
+            is_unstable: flags.contains('u'),
+            has_external_state: flags.contains('e'),
+        });
         Some(())
     }
 
@@ -218,6 +237,13 @@ impl DataLayout {
     pub fn pointer(&self, address_space: u32) -> &PointerLayout {
         let search = || self.pointers.binary_search_by_key(&address_space, |known| known.address_space);
         &self.pointers[if address_space == 0 { 0 } else { search().unwrap_or(0) }]
+    }
+
+    /// The size in bytes of the smallest pointer with external state, if there is any. Bytes of unknown type
+    /// that could hold one must be copied as memory, and not as integers.
+    pub fn smallest_pointer_with_state(&self) -> Option<u64> {
+        let with_state = self.pointers.iter().filter(|pointer| pointer.has_external_state);
+        with_state.map(|pointer| u64::from(pointer.bits).div_ceil(8)).min()
     }
 
     /// The address space that `addrspace("name")` means.

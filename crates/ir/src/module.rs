@@ -11,7 +11,7 @@ use crate::store::Store;
 use crate::types::TypeEntry;
 use crate::{
     AttributeStore, Body, Constant, DataLayout, Editor, EntityRef, FunctionRef, Global, GlobalId, GlobalKind,
-    Intrinsic, Linkage, SecondaryMap, SyncScope, Threads, Triple, Type, Value,
+    Intrinsic, Linkage, Reserved, SecondaryMap, SyncScope, Threads, Triple, Type, Value,
 };
 
 /// An interned string of bytes.
@@ -251,9 +251,36 @@ impl Module {
         let ty = self.global(id).value_type;
         let named = Intrinsic::from_function_name(self.global_name(id));
         let intrinsic = named.filter(|intrinsic| ty.is_function() && intrinsic.overloads(self, ty).is_some());
+        let reserved = Reserved::of_name(self.global_name(id));
         if let Some(function) = self.global_mut(id).as_function_mut() {
             function.intrinsic = intrinsic;
+            function.reserved = reserved;
         }
+    }
+
+    /// Whether the program may end up with another definition of the global, which does something else.
+    /// If so, this one says nothing about what a use of its name gets.
+    #[inline]
+    pub fn is_interposable(&self, id: GlobalId) -> bool {
+        let global = self.global(id);
+        let binds_locally = global.dso_local || global.is_implicitly_dso_local();
+        global.linkage.is_overridable() || (!binds_locally && self.has_semantic_interposition())
+    }
+
+    /// Whether the program is sure to use this very definition. Another module's copy of the same source
+    /// may have been optimised differently, so what is inferred from the code holds only for an exact one.
+    pub fn is_exact_definition(&self, id: GlobalId) -> bool {
+        !self.global(id).linkage.may_be_replaced() && !self.is_interposable(id)
+    }
+
+    /// The initialiser, if it is sure to be what the variable holds when the program starts.
+    pub fn definitive_initializer(&self, id: GlobalId) -> Option<Value> {
+        let global = self.global(id);
+        let variable = global.as_variable()?;
+        let may_differ = variable.externally_initialized
+            || global.linkage == Linkage::Appending
+            || self.is_interposable(id);
+        variable.initializer.filter(|_| !may_differ)
     }
 
     /// Adds a global. If `name` is taken, it gets a suffix; if it is empty, the global has none.
@@ -302,7 +329,11 @@ impl Module {
         fitting().unwrap_or_else(|| {
             let mut requested = self.requested.lock().unwrap_or_else(PoisonError::into_inner);
             fitting().unwrap_or_else(|| {
-                let id = GlobalId::new(self.globals.push(Global { name: Some(name), ..make() }));
+                let mut global = Global { name: Some(name), ..make() };
+                if let Some(function) = global.as_function_mut() {
+                    function.reserved = Reserved::of_name(self.text(name));
+                }
+                let id = GlobalId::new(self.globals.push(global));
                 requested.push((id, self.owner(name)));
                 self.set_owner(name, Some(id));
                 id

@@ -2,7 +2,9 @@
 //!
 //! Sizes of scalable types are those at `vscale` 1. Sizes saturate instead of wrapping.
 
-use crate::{Align, Alignments, Module, StructBody, TargetType, Type, TypeData, Value, VectorType};
+use crate::{
+    Align, Alignments, Module, PointerLayout, StructBody, TargetType, Type, TypeData, Value, VectorType,
+};
 
 /// The cached layout of an interned type.
 pub(crate) struct Extent {
@@ -203,10 +205,30 @@ impl Module {
         self.layout().pointer(self.scalar_type(pointer).address_space().unwrap_or(0)).index_bits
     }
 
-    /// Whether the type is, or is a vector of, a pointer that cannot be rebuilt from its bits.
+    /// An offset from a pointer of this type, wrapped to the width of its offsets and taken as signed.
     #[inline]
-    pub fn is_non_integral(&self, ty: Type) -> bool {
-        self.scalar_type(ty).address_space().is_some_and(|space| self.layout().pointer(space).non_integral)
+    pub fn wrap_offset(&self, pointer: Type, offset: i64) -> i64 {
+        let spare_bits = 64u32.saturating_sub(self.index_width(pointer));
+        offset << spare_bits >> spare_bits
+    }
+
+    /// The layout of a pointer, or of the lanes of a vector of pointers.
+    #[inline]
+    pub fn pointer_layout(&self, ty: Type) -> Option<&PointerLayout> {
+        Some(self.layout().pointer(self.scalar_type(ty).address_space()?))
+    }
+
+    /// Whether a value of the type survives being taken as an integer of its size, and made from that
+    /// again. Only unstable pointers and those with external state do not.
+    #[inline]
+    pub fn is_just_bits(&self, ty: Type) -> bool {
+        self.pointer_layout(ty).is_none_or(|pointer| !pointer.is_unstable && !pointer.has_external_state)
+    }
+
+    /// Whether a pointer is nothing but its address, so that it compares and subtracts as its `ptrtoint` does.
+    #[inline]
+    pub fn is_just_address(&self, ty: Type) -> bool {
+        self.is_just_bits(ty) && self.pointer_layout(ty).is_none_or(|pointer| !pointer.has_non_address_bits())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The questions about edges between blocks, and the changes to them, that several passes share.
 
 use planish_ir::{
-    BlockId, Code, Constant, Dominators, Editor, EntitySet, InstId, Intrinsic, MdKind, Op, Opcode, Position,
+    BlockId, Code, Constant, Dominators, Editor, EntitySet, InstId, Intrinsic, LoopId, Op, Opcode, Position,
     Type, Value, View,
 };
 use smallvec::SmallVec;
@@ -59,17 +59,37 @@ pub(crate) fn set_terminator(
         }
     }
     changes().for_each(|(successor, gain)| (gain..0).for_each(|_| f.remove_incoming(successor, block)));
+    let targets = operands.iter().filter_map(|operand| operand.as_block());
+    let loop_ids: SmallVec<[_; 2]> =
+        targets.filter_map(|target| Some((target, loop_id_of_paths(f, block, via, target)?))).collect();
     let new = f.insert(Position::End(block), Op::new(opcode, Type::VOID), operands, f.place_of(old));
-    if opcode != Opcode::Unreachable {
-        let latches = [old].into_iter().chain(via.map(|via| f.terminator(via)));
-        f.set_attachment(
-            new,
-            MdKind::LOOP,
-            latches.filter_map(|latch| f.attachment(latch, MdKind::LOOP)).next_back(),
-        );
-    }
     f.erase_with_operands(old);
+    for (header, id) in loop_ids {
+        f.set_back_edge_id(block, header, Some(id));
+    }
     new
+}
+
+/// The loop id for an edge that takes the place of the paths from `from` to `to`: the direct one and the one
+/// through `via`, as far as they exist.
+pub(crate) fn loop_id_of_paths(
+    f: &Editor,
+    from: BlockId,
+    via: Option<BlockId>,
+    to: BlockId,
+) -> Option<LoopId> {
+    let direct = f.back_edge_id(from, to);
+    let Some(via) = via else { return direct };
+    let indirect = f.back_edge_id(via, to).or(f.back_edge_id(from, via));
+    if direct.is_none() && indirect.is_none() {
+        return None;
+    }
+    let leads_there = |block| f.successors(block).any(|next| next == to);
+    match (leads_there(from), leads_there(via)) {
+        (true, true) => LoopId::meet(f.module, indirect, direct),
+        (true, false) => direct,
+        (false, _) => indirect,
+    }
 }
 
 /// Ends a block with a plain branch to one of its successors, in place of a branch or a switch.
@@ -149,7 +169,7 @@ pub(crate) fn absorb_successor(f: &mut Editor, block: BlockId) -> Option<BlockId
 pub(crate) fn lift(f: &mut Editor, inst: InstId, before: InstId) {
     planish_analysis::drop_guarantees(f, inst);
     f.move_to(inst, Position::Before(before));
-    f.notes_mut(inst).location = f.notes(before).location;
+    f.set_location(inst, f.notes(before).location);
 }
 
 /// Whether an edge leads back to the block.
@@ -188,4 +208,9 @@ pub(crate) fn remove_unreachable(f: &mut Editor) {
         }
         f.insert(Position::End(block), Op::new(Opcode::Unreachable, Type::VOID), &[] as &[Value], notes);
     }
+}
+
+/// Whether an edge out of the block carries the properties of a loop.
+pub(crate) fn closes_loop_with_id(f: &Editor, block: BlockId) -> bool {
+    f.successors(block).any(|next| f.back_edge_id(block, next).is_some())
 }

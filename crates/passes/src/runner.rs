@@ -267,6 +267,7 @@ impl<Error> Runner<'_, Error> {
         let passes = || stage.iter().filter_map(|step| step.function_pass(wishes)).collect::<Vec<_>>();
         self.program.edit_listed(self.threads, functions, passes, |passes, f: &mut Editor| {
             let (mut records, mut finished) = (Vec::new(), Finished::default());
+            f.track_loops();
             for (index, (step, pass)) in stage.iter().zip(passes).enumerate() {
                 let mut run = |f: &mut Editor| finished.run(kinds[index], pass.as_mut(), f);
                 let edits_before = f.edits();

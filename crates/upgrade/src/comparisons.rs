@@ -50,7 +50,7 @@ pub(crate) fn spell(module: &Module, op: Op, lhs: Value, rhs: Value) -> Option<V
     }
     let (operand, predicate) = (module.constant_type(lhs), op.int_predicate());
     let width = Some(module.bit_size(operand))
-        .filter(|&width| width <= 64 && !module.is_non_integral(operand))? as u32;
+        .filter(|&width| width <= 64 && module.is_just_address(operand))? as u32;
     let (speller, ty) = (Speller { module, width }, Type::int(width));
     let [lhs, rhs] = [lhs, rhs].map(|value| {
         let number = if operand.is_pointer() { speller.make(Opcode::PtrToInt, ty, &[value]) } else { value };

@@ -193,7 +193,7 @@ impl Aliasees {
                 ensure!(is_defined, "an alias must stand for a definition");
                 if let GlobalKind::Alias(next) = global.kind {
                     ensure!(
-                        !global.linkage.is_interposable(),
+                        !global.linkage.is_overridable(),
                         "an alias cannot stand for one that the linker may replace"
                     );
                     pending.push((next, false));

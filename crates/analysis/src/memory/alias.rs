@@ -10,7 +10,9 @@ use planish_target::Target;
 
 use super::escape::Escapes;
 use super::objects::{Source, possible_objects};
+use super::tags::Separation;
 use super::{Location, Size, object_size, offsets, tags};
+use crate::Analyses;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Alias {
@@ -32,7 +34,7 @@ const CHOICES: usize = 4;
 pub struct Aliases {
     pub(super) escapes: Escapes,
     /// Empty until it is needed: a pipeline makes many analyses, and on a small module uses few.
-    disjoint_tags: Vec<(Attachments, Attachments, bool)>,
+    disjoint_tags: Vec<(Attachments, Attachments, Separation)>,
 }
 
 impl Aliases {
@@ -89,27 +91,33 @@ impl Aliases {
             false => Alias::May,
         };
         let is_apart = by_address == Alias::May
-            && (self.tags_are_disjoint(f, first.tags, second.tags)
+            && (self.tags_are_disjoint(f, first.tags, second.tags, first.is_typed || second.is_typed)
                 || (first.object != second.object && self.objects_differ(f, first, second)));
         if is_apart { Alias::No } else { by_address }
     }
 
-    /// Whether accesses with these attachments promise not to overlap.
+    /// Whether accesses with these attachments promise not to overlap. See [`Location::typed`].
     #[inline]
-    pub fn tags_are_disjoint(&mut self, f: &Editor, first: Attachments, second: Attachments) -> bool {
+    pub(super) fn tags_are_disjoint(
+        &mut self,
+        f: &Editor,
+        first: Attachments,
+        second: Attachments,
+        is_typed: bool,
+    ) -> bool {
         if first == Attachments::NONE || second == Attachments::NONE {
             return false;
         }
         if self.disjoint_tags.is_empty() {
             let slots = f.module.attachments_count().pow(2).min(REMEMBERED_TAG_PAIRS).next_power_of_two();
-            self.disjoint_tags.resize(slots, (Attachments::NONE, Attachments::NONE, false));
+            self.disjoint_tags.resize(slots, (Attachments::NONE, Attachments::NONE, Separation::None));
         }
         let mask = self.disjoint_tags.len() - 1;
         let slot = &mut self.disjoint_tags[(first.index() * 613 + second.index()) & mask];
         if (slot.0, slot.1) != (first, second) {
-            *slot = (first, second, tags::are_disjoint(f.module, first, second));
+            *slot = (first, second, tags::separation(f.module, first, second));
         }
-        slot.2
+        slot.2 == Separation::ByScopes || (is_typed && slot.2 == Separation::ByTypes)
     }
 
     fn objects_differ(&mut self, f: &Editor, first: &Location, second: &Location) -> bool {
@@ -162,13 +170,23 @@ impl Aliases {
         object.as_local().is_none_or(|object| self.escapes.by(f, object, inst) != ModRef::None)
     }
 
-    /// Whether a caller can read an underlying object after `thrower` has unwound out of the function.
-    pub fn is_visible_on_unwind(&mut self, f: &Editor, object: Value, thrower: InstId) -> bool {
+    /// Whether anything can read an underlying object once `call` has left the function by unwinding or by
+    /// `longjmp`.
+    pub fn is_visible_on_unwind(&mut self, f: &Editor, object: Value, call: InstId) -> bool {
+        if f.calls_setjmp() {
+            return true;
+        }
         match f.param_attrs(object) {
             Some(attrs) => !attrs.has_any(&[Attr::ByVal, Attr::DeadOnUnwind, Attr::DeadOnReturn]),
-            None if f.defined_by(object, Opcode::Alloca).is_some() => false,
-            None => Source::of(f, object) != Source::Local || self.escapes_by(f, object, thrower),
+            None if f.defined_by(object, Opcode::Alloca).is_some() => self.outlives_body(f, object),
+            None => Source::of(f, object) != Source::Local || self.escapes_by(f, object, call),
         }
+    }
+
+    /// Whether an alloca can still be read after a `ret`. That of a coroutine is part of its frame, and the
+    /// promise is read from there.
+    pub fn outlives_body(&mut self, f: &Editor, alloca: Value) -> bool {
+        f.attrs().has(Attr::PresplitCoroutine) && self.escapes(f, alloca)
     }
 
     /// Whether a block may run more than once in a call.
@@ -188,7 +206,9 @@ impl Aliases {
                 matches!(&f.module.global(id).kind, GlobalKind::Variable(variable) if variable.constant)
             }
             None => f.param_attrs(object).is_some_and(|attrs| {
-                attrs.has(Attr::NoAlias) && attrs.has_any(&[Attr::ReadOnly, Attr::ReadNone])
+                attrs.has(Attr::NoAlias)
+                    && attrs.has_any(&[Attr::ReadOnly, Attr::ReadNone])
+                    && !f.attrs().has(Attr::PresplitCoroutine)
             }),
         };
         tags::is_constant(f.module, location.tags)

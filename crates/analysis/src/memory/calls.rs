@@ -1,7 +1,7 @@
 //! What a call may do to a location, by its attributes and its arguments.
 
 use planish_ir::{
-    Attr, Captures, Code, Editor, InstId, Intrinsic, MemoryRegion, ModRef, Opcode, TailKind, Value,
+    Attr, Captures, Code, Editor, Effects, InstId, Intrinsic, MemoryRegion, ModRef, Opcode, TailKind, Value,
 };
 
 use super::objects::Source;
@@ -54,10 +54,19 @@ impl Aliases {
             }
             _ => ModRef::ReadWrite,
         };
-        if self.tags_are_disjoint(f, f.notes(call).attachments, location.tags) {
+        let summary = f.call_summary(call);
+        // What runs before the second return, or while a coroutine is suspended, is not the call's doing.
+        if summary.effects.contains(Effects::RETURNS_TWICE) {
+            return ModRef::ReadWrite;
+        }
+        if summary.effects.contains(Effects::SUSPENDS) {
+            let is_private = alloca.is_some() && !self.escapes(f, location.object);
+            return if is_private { ModRef::None } else { ModRef::ReadWrite };
+        }
+        if self.tags_are_disjoint(f, f.notes(call).attachments, location.tags, location.is_typed) {
             return ModRef::None;
         }
-        let effects = f.call_memory(call);
+        let effects = summary.memory;
         let misses_stack =
             alloca.is_some() && matches!(f.op(call).tail(), TailKind::Tail | TailKind::MustTail);
         let may_be_errno =
@@ -70,8 +79,7 @@ impl Aliases {
         if effect != ModRef::None && location.source != Source::Global && is_new_expression(f, call) {
             return ModRef::None;
         }
-        if effect != ModRef::None && location.source == Source::Local && !f.call_has(call, Attr::ReturnsTwice)
-        {
+        if effect != ModRef::None && location.source == Source::Local {
             let by_escape = |object| self.escapes.by(f, object, call);
             effect =
                 effect & location.object.as_local().filter(|_| !misses_stack).map_or(ModRef::None, by_escape);
@@ -127,9 +135,12 @@ impl Aliases {
         self.alias(f, &touched, location) != Alias::No
     }
 
-    /// Whether `writer` may change anything that the call `reader` reads.
+    /// Whether `writer` may change anything that the later call `reader` reads.
     pub fn may_write_what_is_read(&mut self, f: &Editor, writer: InstId, reader: InstId) -> bool {
-        if self.tags_are_disjoint(f, f.notes(writer).attachments, f.notes(reader).attachments) {
+        if f.effects(writer).intersects(Effects::RETURNS_TWICE | Effects::SUSPENDS) {
+            return true;
+        }
+        if self.tags_are_disjoint(f, f.notes(writer).attachments, f.notes(reader).attachments, true) {
             return false;
         }
         if !f.opcode(writer).is_call() {

@@ -5,13 +5,15 @@
 use std::rc::Rc;
 
 use planish_ir::{
-    BlockId, Captured, Captures, Code, Dominators, Editor, InstId, ModRef, Opcode, SecondaryMap, Use,
+    BlockId, Captured, Captures, Code, Dominators, Editor, InstId, ModRef, Opcode, Reserved, SecondaryMap,
+    Use,
 };
 use smallvec::SmallVec;
 
+use super::argument_captures;
 use super::objects::returned_pointer;
 use super::reach::{Blocks, Reach};
-use super::{Transfer, argument_captures};
+use crate::Analyses;
 
 /// How many uses of one object are looked at.
 const USES: usize = 400;
@@ -64,14 +66,17 @@ fn argument_fate(f: &Editor, call: InstId, operand: usize) -> Fate {
     if index >= f.args(call).len() {
         return if intrinsic == Some(planish_ir::Intrinsic::Assume) { Fate::Stays } else { Fate::Escapes };
     }
-    if Transfer::is_volatile(f, call) {
+    let effects = f.effects(call);
+    // A coroutine's markers hand its promise and its frame to the code that splitting adds.
+    let is_marker = f.callee(call).is_some_and(|(_, callee)| callee.reserved == Reserved::CoroutineMarker);
+    if effects.is_volatile() || is_marker {
         return Fate::Escapes;
     }
     let Captures { by_return, otherwise } = argument_captures(f, call, index);
     let keeps = |captured: Captured| captured.intersects(Captured::PROVENANCE);
     let is_result = || returned_pointer(f, call) == Some(f.operand(call, operand));
     // Without writing or unwinding, a callee has only its result to put the pointer in.
-    let is_harmless = || !f.effects(call).is_observable();
+    let is_harmless = || !effects.is_observable();
     let by_result = keeps(by_return) && f.op(call).ty != planish_ir::Type::VOID;
     if f.arg_has(call, index, planish_ir::Attr::ByVal) {
         Fate::Stays
@@ -99,6 +104,8 @@ pub(super) struct Escapes {
     known: Vec<(InstId, Exposure)>,
     tree: Option<Rc<Dominators>>,
     reach: Reach,
+    /// If so, any instruction may run again after any other.
+    calls_setjmp: bool,
 }
 
 impl Escapes {
@@ -112,6 +119,7 @@ impl Escapes {
         if !self.tree.as_ref().is_some_and(|known| Rc::ptr_eq(known, tree)) {
             self.known.clear();
             self.reach.build(tree);
+            self.calls_setjmp = f.calls_setjmp();
             self.tree = Some(tree.clone());
         }
         tree
@@ -120,7 +128,9 @@ impl Escapes {
     /// Whether a block may run more than once.
     pub(super) fn may_repeat(&mut self, f: &Editor, block: BlockId) -> bool {
         let tree = self.tree(f);
-        !tree.is_reachable(block) || self.reach.cycle_start(tree.position(block)).is_some()
+        self.calls_setjmp
+            || !tree.is_reachable(block)
+            || self.reach.cycle_start(tree.position(block)).is_some()
     }
 
     pub(super) fn may_follow(&mut self, f: &Editor, first: InstId, second: InstId) -> bool {
@@ -128,6 +138,9 @@ impl Escapes {
         let [from, to] = [first, second].map(|inst| tree.position(f.block_of(inst)));
         if from.max(to) == u32::MAX {
             return false;
+        }
+        if self.calls_setjmp {
+            return true;
         }
         let is_later = self
             .reach
@@ -195,7 +208,8 @@ impl Escapes {
     pub(super) fn by(&mut self, f: &Editor, object: InstId, inst: InstId) -> ModRef {
         let tree = self.tree(f);
         let point = |inst| (tree.position(f.block_of(inst)), f.rank(inst));
-        let here = f.is_placed(inst).then(|| point(inst)).filter(|here| here.0 != u32::MAX);
+        let here =
+            f.is_placed(inst).then(|| point(inst)).filter(|here| here.0 != u32::MAX && !self.calls_setjmp);
         let [reads, writes] = self.exposure(f, tree, object).map(|(escape, blocks)| match (escape, here) {
             (Escape::Never { .. }, _) => false,
             (_, Some(here)) if blocks & self.reach.only(here.0) == 0 => false,

@@ -43,8 +43,9 @@ pub struct Location {
     pub size: Size,
     /// The [`underlying_object`].
     pub object: Value,
-    /// Of these, `!tbaa`, `!alias.scope` and `!noalias` count.
+    /// Of these, `!alias.scope` and `!noalias` count, and `!tbaa` after [`Location::typed`].
     pub tags: Attachments,
+    pub(super) is_typed: bool,
     pub(super) source: Source,
     /// Whether `base` is sure to be in the same object as the address.
     pub(super) is_inbounds: bool,
@@ -56,7 +57,7 @@ impl Location {
         let (base, offset, flags) = strip_constant_offset(f, pointer);
         let object = underlying_object(f, base);
         let (source, is_inbounds) = (Source::of(f, object), flags.contains(Flags::INBOUNDS));
-        Location { base, offset, size, object, tags: Attachments::NONE, source, is_inbounds }
+        Location { base, offset, size, object, tags: Attachments::NONE, is_typed: false, source, is_inbounds }
     }
 
     /// What a load, a store, an atomic instruction or `va_arg` touches through its pointer.
@@ -109,7 +110,25 @@ impl Location {
     pub fn moved_to(&self, f: &Editor, base: Value) -> Location {
         let moved = Location::new(f, base, self.size);
         let is_inbounds = moved.is_inbounds && self.is_inbounds;
-        Location { offset: moved.offset.wrapping_add(self.offset), tags: self.tags, is_inbounds, ..moved }
+        let offset = f.module.wrap_offset(f.ty(base), moved.offset.wrapping_add(self.offset));
+        Location { offset, tags: self.tags, is_typed: self.is_typed, is_inbounds, ..moved }
+    }
+
+    /// Lets `!tbaa` count. That is right only for the question whether a read sees an *earlier* write. A store
+    /// may change the type of its memory, so tags neither let two stores swap, nor a store pass a read.
+    #[inline]
+    pub fn typed(self) -> Location {
+        Location { is_typed: true, ..self }
+    }
+
+    #[inline]
+    pub fn untyped(self) -> Location {
+        Location { is_typed: false, ..self }
+    }
+
+    /// Whether the address is sure to be in [`Location::object`], and not merely computed from it.
+    pub fn is_within_object(&self) -> bool {
+        self.base == self.object && (self.offset == 0 || self.is_inbounds)
     }
 
     /// Any byte of the same object.

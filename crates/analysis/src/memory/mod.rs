@@ -21,4 +21,5 @@ pub use library::*;
 pub use location::{Location, Size};
 pub use objects::{is_identified_object, is_local_object, object_size, underlying_object};
 pub use ssa::{MemorySsa, MemoryState, Walk, changes_memory};
+pub use tags::have_same_type_tag;
 pub use transfer::Transfer;

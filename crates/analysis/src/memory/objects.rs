@@ -37,9 +37,9 @@ fn source(f: &Editor, pointer: Value) -> Option<Value> {
             _ => None,
         };
     }
-    if let Some(global) = pointer.as_global().map(|id| f.module.global(id)) {
-        return match global.kind {
-            GlobalKind::Alias(target) if !global.linkage.is_interposable() => Some(target),
+    if let Some(id) = pointer.as_global() {
+        return match f.module.global(id).kind {
+            GlobalKind::Alias(target) if !f.module.is_interposable(id) => Some(target),
             _ => None,
         };
     }
@@ -109,6 +109,8 @@ impl Source {
         let Some(inst) = object.as_local() else { return Source::of_constant(f, object) };
         match f.opcode(inst) {
             Opcode::Alloca => Source::Local,
+            // While a coroutine is suspended its caller runs, with its own pointers.
+            Opcode::Param if f.attrs().has(Attr::PresplitCoroutine) => Source::Parameter,
             Opcode::Param
                 if f.param_attrs(object)
                     .is_some_and(|attrs| attrs.has_any(&[Attr::NoAlias, Attr::ByVal])) =>
@@ -156,8 +158,9 @@ pub fn is_local_object(f: &Editor, object: Value) -> bool {
 
 /// The size in bytes of an underlying object, if it is known exactly.
 pub fn object_size(f: &Editor, object: Value) -> Option<u64> {
-    if let Some(global) = object.as_global().map(|id| f.module.global(id)) {
-        return global.definitive_initializer().and_then(|_| f.module.fixed_alloc_size(global.value_type));
+    if let Some(id) = object.as_global() {
+        f.module.definitive_initializer(id)?;
+        return f.module.fixed_alloc_size(f.module.global(id).value_type);
     }
     match f.param_attrs(object) {
         Some(attrs) => f.module.fixed_alloc_size(attrs.type_value(Attr::ByVal)?),

@@ -33,6 +33,7 @@ impl Distance {
     /// Adds `sign` times the offset of a location from its root, and gives that root.
     fn add_address(&mut self, f: &Editor, location: &Location, sign: i64, width: u32) -> Value {
         self.constant = self.constant.wrapping_add(location.offset.wrapping_mul(sign));
+        self.may_wrap |= !location.is_inbounds;
         let mut pointer = location.base;
         for _ in 0..DEPTH {
             let View::Gep { source, base, indices } = f.def(pointer) else { break };
@@ -134,10 +135,8 @@ fn wrap(number: i64, width: u32) -> i64 {
 /// Compares two locations with the same base.
 #[inline]
 pub(super) fn compare_offsets(f: &Editor, first: &Location, second: &Location) -> Alias {
-    let distance = second.offset.wrapping_sub(first.offset);
-    let is_short = i8::try_from(distance).is_ok();
-    let width = if is_short { 64 } else { f.module.index_width(f.ty(first.base)).min(64) };
-    at_distance(first.size, second.size, wrap(distance, width))
+    let distance = f.module.wrap_offset(f.ty(first.base), second.offset.wrapping_sub(first.offset));
+    at_distance(first.size, second.size, distance)
 }
 
 /// Whether `upper` is reached from the base of `lower` by GEPs that only go up, and past its end.
@@ -145,6 +144,9 @@ fn lies_above(f: &Editor, upper: &Location, lower: &Location) -> bool {
     let Some(end) = lower.size.limit().and_then(|bytes| lower.offset.checked_add_unsigned(bytes)) else {
         return false;
     };
+    if !upper.is_inbounds {
+        return false;
+    }
     let (mut pointer, mut least) = (upper.base, upper.offset);
     for _ in 0..DEPTH {
         if pointer == lower.base {

@@ -30,12 +30,13 @@ impl TypeTag {
     fn path(self, module: &Module) -> impl Iterator<Item = (Md, u64)> {
         let inward = |&(ty, offset): &(Md, u64)| match *module.tuple_operands(ty) {
             [_, parent] => parent.node_index().map(|_| (parent, offset)),
-            [_, ref fields @ ..] => fields
-                .as_chunks()
-                .0
-                .iter()
-                .rev()
-                .find_map(|&[field, start]| Some((field, offset.checked_sub(module.as_md_u64(start)?)?))),
+            [_, ref fields @ ..] => {
+                // The fields are in the order of their offsets.
+                let fields: &[[Md; 2]] = fields.as_chunks().0;
+                let after = fields.partition_point(|&[_, start]| module.as_md_u64(start) <= Some(offset));
+                let &[field, start] = fields[..after].last()?;
+                Some((field, offset.checked_sub(module.as_md_u64(start)?)?))
+            }
             [] => None,
         };
         std::iter::successors(Some((self.base, self.offset)), inward).take(LONGEST_PATH)
@@ -91,15 +92,36 @@ fn scopes_exclude(module: &Module, scopes: Md, excluded: Md) -> bool {
     domains.any(|own| outside.iter().all(|&scope| domain(module, scope) != Some(own)))
 }
 
-/// Whether accesses with these attachments promise not to overlap.
-pub(super) fn are_disjoint(module: &Module, first: Attachments, second: Attachments) -> bool {
+/// What the attachments of two accesses say.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Separation {
+    None,
+    /// A read does not see an earlier write.
+    ByTypes,
+    /// They do not overlap.
+    ByScopes,
+}
+
+pub(super) fn separation(module: &Module, first: Attachments, second: Attachments) -> Separation {
     let proves = |first_kind, second_kind, rule: fn(&Module, Md, Md) -> bool| {
         let pair = module.attachment(first, first_kind).zip(module.attachment(second, second_kind));
         pair.is_some_and(|(first, second)| rule(module, first, second))
     };
-    proves(MdKind::TBAA, MdKind::TBAA, types_differ)
-        || proves(MdKind::ALIAS_SCOPE, MdKind::NOALIAS, scopes_exclude)
+    if proves(MdKind::ALIAS_SCOPE, MdKind::NOALIAS, scopes_exclude)
         || proves(MdKind::NOALIAS, MdKind::ALIAS_SCOPE, |module, a, b| scopes_exclude(module, b, a))
+    {
+        Separation::ByScopes
+    } else if proves(MdKind::TBAA, MdKind::TBAA, types_differ) {
+        Separation::ByTypes
+    } else {
+        Separation::None
+    }
+}
+
+/// Whether two accesses have the same `!tbaa`, or none. A store of what memory holds already is needless
+/// only then: otherwise it gives the memory a new type.
+pub fn have_same_type_tag(module: &Module, first: Attachments, second: Attachments) -> bool {
+    module.attachment(first, MdKind::TBAA) == module.attachment(second, MdKind::TBAA)
 }
 
 /// Whether an access with these attachments promises that its memory never changes.

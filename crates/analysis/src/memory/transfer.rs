@@ -19,12 +19,6 @@ impl Transfer {
         Some(Transfer { intrinsic, destination, input, length })
     }
 
-    /// Whether an instruction is a copy or a fill that is volatile, and so no [`Transfer`].
-    #[inline]
-    pub fn is_volatile(f: &Editor, inst: InstId) -> bool {
-        f.intrinsic(inst).is_some_and(|id| id.is_copy() || id.is_fill()) && f.args(inst)[3] != Value::FALSE
-    }
-
     pub fn source(self) -> Option<Value> {
         self.intrinsic.is_copy().then_some(self.input)
     }

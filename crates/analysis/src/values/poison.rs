@@ -125,7 +125,10 @@ pub fn implies_poison(f: &Editor, source: Value, result: Value) -> bool {
 /// Whether the instruction may run, with any operands, where the program would not have run it.
 /// A load never counts: that takes knowledge of the memory.
 pub fn is_speculatable(f: &Editor, inst: InstId) -> bool {
+    let is_unstable = |ty| f.module.pointer_layout(ty).is_some_and(|pointer| pointer.is_unstable);
     match f.view(inst) {
+        View::Cast { opcode: Opcode::PtrToInt | Opcode::PtrToAddr, value } => !is_unstable(f.ty(value)),
+        View::Cast { opcode: Opcode::IntToPtr, .. } => !is_unstable(f.op(inst).ty),
         View::Binary { opcode, lhs, rhs } if opcode.is_division() => {
             let may_overflow = matches!(opcode, Opcode::SDiv | Opcode::SRem)
                 && !every_lane(f.module, lhs, |dividend| !dividend.is_signed_min());
@@ -140,7 +143,8 @@ pub fn is_speculatable(f: &Editor, inst: InstId) -> bool {
                 })
                 && !f.op(inst).has_bundles()
                 && f.effects(inst).is_empty()
-                && !f.call_has(inst, Attr::Convergent)
+                && !f.call_has(inst, Attr::StrictFp)
+                && !(f.intrinsic(inst) == Some(Intrinsic::PtrMask) && is_unstable(f.op(inst).ty))
                 && !sets.any(|attrs| attrs.has_any(&GUARANTEES))
         }
         _ => f.opcode(inst).is_pure(),

@@ -232,7 +232,16 @@ impl Globals<'_> {
             draft.global.address_space = address_space(space)?;
         }
         draft.global.partition = self.string(module, &mut draft.fields)?;
-        Ok(Function { defined, intrinsic: None, convention, attributes, gc, prefix, prologue, personality })
+        Ok(Function {
+            defined,
+            convention,
+            attributes,
+            gc,
+            prefix,
+            prologue,
+            personality,
+            ..Function::default()
+        })
     }
 
     fn alias(&self, module: &Module, code: u32, draft: &mut Draft) -> Decoded<GlobalKind> {

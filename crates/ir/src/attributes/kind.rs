@@ -9,8 +9,6 @@ bitflags::bitflags! {
         const RESULT = 4;
         const POINTER_ONLY = 8;
         const INTEGER_ONLY = 16;
-        /// A promise: it changes neither the ABI nor the meaning of a correct program, so it may be dropped.
-        const PROMISE = 32;
     }
 }
 
@@ -19,7 +17,6 @@ const P: AttrUse = AttrUse::PARAM;
 const R: AttrUse = AttrUse::RESULT;
 const PTR: AttrUse = AttrUse::POINTER_ONLY;
 const INT: AttrUse = AttrUse::INTEGER_ONLY;
-const DROP: AttrUse = AttrUse::PROMISE;
 
 macro_rules! attributes {
     ($($(#[$doc:meta])* $variant:ident $text:literal $($usage:ident)+,)*) => {
@@ -38,60 +35,60 @@ macro_rules! attributes {
 }
 
 attributes! {
-    AllocAlign "allocalign" P INT DROP,
-    AllocPtr "allocptr" P PTR DROP,
+    AllocAlign "allocalign" P INT,
+    AllocPtr "allocptr" P PTR,
     AlwaysInline "alwaysinline" F,
     Builtin "builtin" F,
-    Cold "cold" F DROP,
+    Cold "cold" F,
     Convergent "convergent" F,
     CoroOnlyDestroyWhenComplete "coro_only_destroy_when_complete" F,
     CoroElideSafe "coro_elide_safe" F,
-    DeadOnReturn "dead_on_return" P PTR DROP,
-    DeadOnUnwind "dead_on_unwind" P PTR DROP,
+    DeadOnReturn "dead_on_return" P PTR,
+    DeadOnUnwind "dead_on_unwind" P PTR,
     DisableSanitizerInstrumentation "disable_sanitizer_instrumentation" F,
     FnRetThunkExtern "fn_ret_thunk_extern" F,
-    Hot "hot" F DROP,
+    Hot "hot" F,
     HybridPatchable "hybrid_patchable" F,
     ImmArg "immarg" P,
     InReg "inreg" P R,
-    InlineHint "inlinehint" F DROP,
+    InlineHint "inlinehint" F,
     JumpTable "jumptable" F,
     MinSize "minsize" F,
-    MustProgress "mustprogress" F DROP,
+    MustProgress "mustprogress" F,
     Naked "naked" F,
     Nest "nest" P PTR,
-    NoAlias "noalias" P R PTR DROP,
+    NoAlias "noalias" P R PTR,
     NoBuiltin "nobuiltin" F,
-    NoCallback "nocallback" F DROP,
+    NoCallback "nocallback" F,
     NoCfCheck "nocf_check" F,
-    NoCreateUndefOrPoison "nocreateundeforpoison" F DROP,
-    NoDivergenceSource "nodivergencesource" F DROP,
+    NoCreateUndefOrPoison "nocreateundeforpoison" F,
+    NoDivergenceSource "nodivergencesource" F,
     NoDuplicate "noduplicate" F,
     NoExt "noext" P R,
-    NoFree "nofree" F P DROP,
+    NoFree "nofree" F P,
     NoImplicitFloat "noimplicitfloat" F,
     NoInline "noinline" F,
     NoMerge "nomerge" F,
     NoProfile "noprofile" F,
-    NoRecurse "norecurse" F DROP,
+    NoRecurse "norecurse" F,
     NoRedZone "noredzone" F,
-    NoReturn "noreturn" F DROP,
+    NoReturn "noreturn" F,
     NoSanitizeBounds "nosanitize_bounds" F,
     NoSanitizeCoverage "nosanitize_coverage" F,
-    NoSync "nosync" F DROP,
-    NoUndef "noundef" P R DROP,
-    NoUnwind "nounwind" F DROP,
+    NoSync "nosync" F,
+    NoUndef "noundef" P R,
+    NoUnwind "nounwind" F,
     NonLazyBind "nonlazybind" F,
-    NonNull "nonnull" P R PTR DROP,
+    NonNull "nonnull" P R PTR,
     NullPointerIsValid "null_pointer_is_valid" F,
     OptForFuzzing "optforfuzzing" F,
     OptDebug "optdebug" F,
     OptSize "optsize" F,
     OptNone "optnone" F,
     PresplitCoroutine "presplitcoroutine" F,
-    ReadNone "readnone" P PTR DROP,
-    ReadOnly "readonly" P PTR DROP,
-    Returned "returned" P DROP,
+    ReadNone "readnone" P PTR,
+    ReadOnly "readonly" P PTR,
+    Returned "returned" P,
     ReturnsTwice "returns_twice" F,
     SignExt "signext" P R INT,
     SafeStack "safestack" F,
@@ -107,7 +104,7 @@ attributes! {
     SanitizeType "sanitize_type" F,
     ShadowCallStack "shadowcallstack" F,
     SkipProfile "skipprofile" F,
-    Speculatable "speculatable" F DROP,
+    Speculatable "speculatable" F,
     SpeculativeLoadHardening "speculative_load_hardening" F,
     Ssp "ssp" F,
     SspReq "sspreq" F,
@@ -116,9 +113,9 @@ attributes! {
     SwiftAsync "swiftasync" P,
     SwiftError "swifterror" P PTR,
     SwiftSelf "swiftself" P,
-    WillReturn "willreturn" F DROP,
-    Writable "writable" P PTR DROP,
-    WriteOnly "writeonly" P PTR DROP,
+    WillReturn "willreturn" F,
+    Writable "writable" P PTR,
+    WriteOnly "writeonly" P PTR,
     ZeroExt "zeroext" P R INT,
     ByRef "byref" P PTR,
     ByVal "byval" P PTR,
@@ -127,28 +124,28 @@ attributes! {
     Preallocated "preallocated" F P PTR,
     StructRet "sret" P PTR,
     /// In bytes.
-    Align "align" P R DROP,
+    Align "align" P R,
     /// The bits of [`AllocKind`].
     AllocKind "allockind" F,
     /// The index of the size argument above that of the count, or above `u32::MAX`.
     AllocSize "allocsize" F,
     /// The bits of [`crate::Captures`].
-    Captures "captures" P PTR DROP,
-    Dereferenceable "dereferenceable" P R PTR DROP,
-    DereferenceableOrNull "dereferenceable_or_null" P R PTR DROP,
+    Captures "captures" P PTR,
+    Dereferenceable "dereferenceable" P R PTR,
+    DereferenceableOrNull "dereferenceable_or_null" P R PTR,
     /// The bits of [`crate::MemoryEffects`].
-    Memory "memory" F DROP,
+    Memory "memory" F,
     /// The bits of [`FpClass`].
-    NoFpClass "nofpclass" P R DROP,
+    NoFpClass "nofpclass" P R,
     AlignStack "alignstack" F P R,
     /// 1 for `sync`, 2 for `async`.
     UwTable "uwtable" F,
     /// The least above the greatest, or above zero.
     VscaleRange "vscale_range" F,
     /// The bits of two constants: the lower bound above the upper one.
-    Range "range" P R DROP,
+    Range "range" P R,
     /// The bits of a constant array of `i64` that holds the bounds in pairs.
-    Initializes "initializes" P PTR DROP,
+    Initializes "initializes" P PTR,
 }
 
 impl Attr {

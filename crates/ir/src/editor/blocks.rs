@@ -95,8 +95,10 @@ impl Editor<'_> {
     /// Puts a new block on all edges from `from` to `to`, which is no pad.
     pub fn split_edge(&mut self, from: BlockId, to: BlockId, name: Name) -> BlockId {
         let middle = self.add_block(from, name);
+        let loop_id = self.back_edge_id(from, to);
         let edges = self.retarget(from, to, middle);
         self.add_branch(middle, to, self.place_of(self.terminator(from)));
+        self.set_back_edge_id(middle, to, loop_id);
         for _ in 1..edges {
             self.remove_incoming(to, from);
         }

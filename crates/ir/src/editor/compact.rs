@@ -13,6 +13,9 @@ const COPIED_OPERANDS: usize = 6;
 impl Editor<'_> {
     /// The body that the editor is left with has no names, and is of no further use.
     pub(super) fn compacted(&mut self) -> Body {
+        if self.back_edges.is_tracking() {
+            self.write_loop_ids();
+        }
         if self.body.names.len() > self.first_new_name {
             self.make_names_unique();
         }

@@ -6,8 +6,10 @@
 mod blocks;
 mod compact;
 mod debug;
+mod loops;
 mod uses;
 
+use std::any::Any;
 use std::cell::{Cell, OnceCell};
 use std::ops::Deref;
 use std::rc::Rc;
@@ -41,6 +43,8 @@ pub struct EditorMemory {
     touched: Vec<InstId>,
     changed: Vec<InstId>,
     renumbered: Vec<u32>,
+    generation: u64,
+    attached: OnceCell<Box<dyn Any>>,
 }
 
 pub struct Editor<'m> {
@@ -49,6 +53,7 @@ pub struct Editor<'m> {
     body: Body,
     memory: EditorMemory,
     dominators: OnceCell<Rc<Dominators>>,
+    back_edges: loops::BackEdges,
     /// Where [`Editor::find_incoming`] starts.
     last_incoming: Cell<usize>,
     edits: u64,
@@ -104,6 +109,7 @@ impl<'m> Editor<'m> {
             body,
             memory,
             dominators: OnceCell::new(),
+            back_edges: Default::default(),
             last_incoming: Cell::new(0),
             edits: 0,
             logging: false,
@@ -115,6 +121,7 @@ impl<'m> Editor<'m> {
     }
 
     fn index(&mut self) {
+        self.memory.generation += 1;
         self.memory.uses.build(&self.body);
         self.memory.ranks.clear();
         self.memory.ranks.extend((1..=self.body.inst_count() as u64).map(|rank| rank * RANK_STEP));
@@ -129,6 +136,9 @@ impl<'m> Editor<'m> {
         self.body = self.compacted();
         self.index();
         self.dominators.take();
+        if std::mem::take(&mut self.back_edges).is_tracking() {
+            self.track_loops();
+        }
     }
 
     /// The body as it would be if the editor closed now.
@@ -138,12 +148,29 @@ impl<'m> Editor<'m> {
         Editor {
             body: self.body.clone(),
             memory,
-            dominators: OnceCell::new(),
+            dominators: self.dominators.clone(),
+            back_edges: self.back_edges.clone(),
             last_incoming: Cell::new(0),
             remarks: None,
             ..*self
         }
         .compacted()
+    }
+
+    /// Changes whenever ids come to mean something else: when the editor opens, and when it compacts.
+    #[inline]
+    pub fn generation(&self) -> u64 {
+        self.memory.generation
+    }
+
+    /// What a crate above this one keeps with the [`EditorMemory`]: the cache of analyses.
+    ///
+    /// # Panics
+    /// If another type was asked for before.
+    #[inline]
+    pub fn attached<State: Any + Default>(&self) -> &State {
+        let state = self.memory.attached.get_or_init(|| Box::new(State::default()));
+        state.downcast_ref().expect("one type of attached state")
     }
 
     /// Whether it is worth finding out what to say in [`Editor::remark`].
@@ -184,11 +211,13 @@ impl<'m> Editor<'m> {
         self.dominators.get_or_init(|| Rc::new(Dominators::new(&self.body)))
     }
 
-    /// Keeps the dominator tree through `change`, which must leave the same edges as it found.
+    /// Keeps the dominator tree and the properties of loops through `change`, which must leave the same edges as it found.
     pub fn keeping_edges(&mut self, change: impl FnOnce(&mut Self)) {
         let dominators = std::mem::take(&mut self.dominators);
+        let back_edges = std::mem::take(&mut self.back_edges);
         change(self);
         self.dominators = dominators;
+        self.back_edges = back_edges;
     }
 
     /// Has the dominator tree computed again. Its order of blocks depends on that of the edges.
@@ -469,6 +498,12 @@ impl Editor<'_> {
     pub fn notes_mut(&mut self, inst: InstId) -> &mut Notes {
         self.edits += 1;
         &mut self.body.notes[inst.index()]
+    }
+
+    /// That is no edit, since debug info must not decide which passes run again.
+    #[inline]
+    pub fn set_location(&mut self, inst: InstId, location: Md) {
+        self.body.notes[inst.index()].location = location;
     }
 
     #[inline]

@@ -218,6 +218,9 @@ impl Editor<'_> {
         self.body.operands[slot] = value;
         self.memory.uses.link(user, opcode, slot, value);
         self.note_edge(opcode, value);
+        if let Some(target) = value.as_block().filter(|_| opcode != Opcode::Phi) {
+            self.back_edges.forget(user, target);
+        }
     }
 
     #[inline]

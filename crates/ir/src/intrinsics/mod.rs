@@ -1,10 +1,12 @@
 //! Intrinsic functions: their names, types and attributes.
 
+mod reserved;
 mod table;
 mod targets;
 
 use smallvec::SmallVec;
 
+pub use reserved::{Reserved, is_invokable};
 pub use table::Intrinsic;
 
 use crate::{
@@ -71,6 +73,17 @@ impl Intrinsic {
             || matches!(self, SAddOverflow | UAddOverflow | SMulOverflow | UMulOverflow)
             || (SMulFix..=UMulFixSat).contains(&self)
             || (MinNum..=MaximumNum).contains(&self)
+    }
+
+    /// Which argument makes the call volatile.
+    #[inline]
+    pub fn volatile_flag(self) -> Option<usize> {
+        use Intrinsic::*;
+        match self {
+            Memcpy | MemcpyInline | Memmove | Memset | MemsetInline | MemsetPattern | MatrixStore => Some(3),
+            MatrixLoad => Some(2),
+            _ => None,
+        }
     }
 
     #[inline]

@@ -6,11 +6,16 @@
 pub mod dwarf;
 pub mod expression;
 mod loader;
+mod location;
+mod loop_id;
 pub mod schema;
+
+use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
 pub use loader::*;
+pub use loop_id::LoopId;
 pub use schema::{Field, NodeKind};
 
 use crate::intern::Interner;
@@ -179,8 +184,8 @@ impl MdKind {
 
     /// The number of a fixed kind, or [`MdKind::FIXED_COUNT`] for all others. Attachments sort by it.
     #[inline]
-    pub fn rank(self) -> u32 {
-        self.0.min(MdKind::FIXED_COUNT)
+    pub const fn rank(self) -> u32 {
+        if self.0 < MdKind::FIXED_COUNT { self.0 } else { MdKind::FIXED_COUNT }
     }
 }
 
@@ -204,6 +209,8 @@ pub(crate) struct MetadataStore {
     numbers: Interner<u64>,
     attachments: Interner<Box<[(MdKind, Md)]>>,
     named: Vec<(Symbol, Vec<Md>)>,
+    /// The module flag, once it has been asked for.
+    semantic_interposition: OnceLock<bool>,
 }
 
 impl MetadataStore {
@@ -218,8 +225,8 @@ impl Default for MetadataStore {
     fn default() -> MetadataStore {
         let attachments = Interner::<Box<[_]>>::default();
         attachments.intern_slice(&[]);
-        let (nodes, constants, numbers) = Default::default();
-        MetadataStore { nodes, constants, numbers, attachments, named: Vec::new() }
+        let (nodes, constants, numbers, semantic_interposition) = Default::default();
+        MetadataStore { nodes, constants, numbers, attachments, named: Vec::new(), semantic_interposition }
     }
 }
 
@@ -448,6 +455,7 @@ impl Module {
     }
 
     pub fn all_named_metadata_mut(&mut self) -> &mut Vec<(Symbol, Vec<Md>)> {
+        self.metadata.semantic_interposition.take();
         &mut self.metadata.named
     }
 
@@ -459,12 +467,21 @@ impl Module {
 
     /// The nodes of `!name`, which is added if there is none.
     pub fn named_metadata_mut(&mut self, name: impl AsRef<[u8]>) -> &mut Vec<Md> {
-        let (name, named) = (self.symbol(name), &mut self.metadata.named);
+        let name = self.symbol(name);
+        let named = self.all_named_metadata_mut();
         let position = named.iter().position(|entry| entry.0 == name).unwrap_or_else(|| {
             named.push((name, Vec::new()));
             named.len() - 1
         });
         &mut named[position].1
+    }
+
+    /// Whether the dynamic linker may replace any definition that is not `dso_local`.
+    pub(crate) fn has_semantic_interposition(&self) -> bool {
+        *self.metadata.semantic_interposition.get_or_init(|| {
+            let flag = self.module_flag("SemanticInterposition");
+            flag.and_then(|flag| self.as_md_u64(flag)).is_some_and(|flag| flag != 0)
+        })
     }
 
     /// The value of a module flag.

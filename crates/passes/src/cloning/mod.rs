@@ -3,14 +3,13 @@
 mod scopes;
 
 use planish_ir::{
-    Attr, BlockId, Code, Editor, HashMap, InstId, Intrinsic, MdKind, Notes, Opcode, Position, Type, Value,
+    BlockId, Code, Editor, Effects, HashMap, InstId, Intrinsic, Notes, Opcode, Position, Type, Value,
 };
 use smallvec::SmallVec;
 
 use crate::ssa::Ssa;
-pub(crate) use scopes::{
-    RepeatedScopes, Scopes, confine_scopes, declared_scopes, is_scope_list, self_identified,
-};
+use planish_analysis::declared_scopes;
+pub(crate) use scopes::{RepeatedScopes, Scopes, confine_scopes, is_scope_list};
 
 /// Whether an instruction may stand in two places, if threads that ran it together still do.
 pub(crate) fn is_copyable(f: &Editor, inst: InstId) -> bool {
@@ -18,12 +17,12 @@ pub(crate) fn is_copyable(f: &Editor, inst: InstId) -> bool {
     // Lifetime markers must name an alloca itself, not a phi of copies.
     op.ty != Type::TOKEN
         && !matches!(op.opcode, Opcode::Alloca | Opcode::CallBr | Opcode::IndirectBr)
-        && !(op.opcode.is_call() && f.call_has(inst, Attr::NoDuplicate))
+        && !f.effects(inst).intersects(Effects::NO_DUPLICATE | Effects::RETURNS_TWICE)
 }
 
 /// Whether an instruction may stand in two places, of which each path takes one.
 pub(crate) fn can_duplicate(f: &Editor, inst: InstId) -> bool {
-    is_copyable(f, inst) && !(f.opcode(inst).is_call() && f.call_has(inst, Attr::Convergent))
+    is_copyable(f, inst) && !f.effects(inst).is_convergent()
 }
 
 /// Whether a copy of an instruction is likely to add no machine code.
@@ -112,11 +111,13 @@ impl Copies {
             };
             self.pairs.push((inst, copy));
         }
-        let branch = match target {
+        match target {
             Some(target) => f.add_branch(own, target, f.place_of(end)),
             None => copier.copy_mapped(f, end, Position::End(own)),
         };
-        f.set_attachment(branch, MdKind::LOOP, f.attachment(end, MdKind::LOOP));
+        for next in f.distinct_successors(own) {
+            f.set_back_edge_id(own, next, f.back_edge_id(block, next));
+        }
         for phi in f.successors(own).flat_map(|next| f.phis(next)).collect::<SmallVec<[_; 8]>>() {
             let value = f.incoming(phi).value_for(block).expect("an entry for each edge");
             f.add_incoming(phi, copier.get(value), own);

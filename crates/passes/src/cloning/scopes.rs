@@ -1,8 +1,8 @@
 //! Fresh alias scopes for a copy of some code. What two copies promise holds within each, not between them.
 
+use planish_analysis::declared_scopes;
 use planish_ir::{
-    Attachments, BlockId, Code, Constant, Editor, HashMap, HashSet, InstId, Intrinsic, Md, MdKind, Module,
-    Node, NodeKind, Type, Value,
+    Attachments, BlockId, Code, Constant, Editor, HashMap, HashSet, InstId, Md, MdKind, Module, Type, Value,
 };
 
 /// Maps scopes to their copies. Use one for each copy of the code.
@@ -11,30 +11,18 @@ pub(crate) struct Scopes {
     copies: HashMap<Md, Md>,
 }
 
-/// A distinct tuple that starts with itself, as scopes, domains and loop ids do.
-pub(crate) fn self_identified(module: &Module, rest: impl Iterator<Item = Md>) -> Md {
-    let rest: Vec<_> = rest.collect();
-    module.add_node(|itself| Node {
-        kind: NodeKind::Tuple,
-        distinct: true,
-        origin: Default::default(),
-        operands: std::iter::once(itself).chain(rest).collect(),
-    })
-}
-
 impl Scopes {
     /// Gives each scope in a list a copy. With `own_domain`, its domain is copied too.
     pub(crate) fn add(&mut self, module: &Module, list: Md, own_domain: bool) {
         for &scope in module.tuple_operands(list) {
             let [_, domain, name @ ..] = module.tuple_operands(scope) else { continue };
             if !self.copies.contains_key(&scope) {
-                let fresh =
-                    || self_identified(module, module.tuple_operands(*domain).iter().skip(1).copied());
+                let fresh = || module.self_identified(module.tuple_operands(*domain).iter().skip(1).copied());
                 let domain =
                     if own_domain { *self.copies.entry(*domain).or_insert_with(fresh) } else { *domain };
                 self.copies.insert(
                     scope,
-                    self_identified(module, std::iter::once(domain).chain(name.iter().copied())),
+                    module.self_identified(std::iter::once(domain).chain(name.iter().copied())),
                 );
             }
         }
@@ -56,13 +44,6 @@ impl Scopes {
         let map = |kind, md| Some(if is_scope_list(kind) { self.list(module, md) } else { md });
         if self.copies.is_empty() { attachments } else { module.map_attachments(attachments, map) }
     }
-}
-
-/// The list of scopes that an instruction declares.
-pub(crate) fn declared_scopes<'m>(f: &impl Code<'m>, inst: InstId) -> Option<Md> {
-    f.module().as_metadata(
-        f.intrinsic(inst).filter(|&id| id == Intrinsic::NoAliasScopeDecl).map(|_| f.operand(inst, 1))?,
-    )
 }
 
 /// Takes the scopes that these blocks declare from the accesses in all others. That is needed when a

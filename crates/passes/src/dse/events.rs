@@ -43,7 +43,11 @@ impl Event {
                 (Kind::Lifetime, Some(Location::of_argument(f, inst, 0)))
             }
             Opcode::Call => match freed_pointer(f, inst) {
-                Some(pointer) => (Kind::Free, Some(Location::new(f, pointer, Size::After))),
+                // A pointer that is merely computed from an object may be null, and then nothing is freed.
+                Some(pointer) => (
+                    Kind::Free,
+                    Some(Location::new(f, pointer, Size::After)).filter(Location::is_within_object),
+                ),
                 None => (Kind::Other, only_destination(f, inst)),
             },
             _ => (Kind::Other, None),
@@ -120,19 +124,12 @@ impl Events {
     pub(super) fn removable_write(&self, f: &Editor, index: usize) -> Option<(InstId, Location)> {
         let Event { inst, kind, effects, location } = self.events[index];
         let is_plain_call = || {
-            let is_volatile = f
-                .intrinsic(inst)
-                .is_some_and(|id| id.is_copy() || id.is_fill() || id == Intrinsic::MemsetPattern)
-                && f.operand(inst, 4) != planish_ir::Value::FALSE;
-            let is_marker = matches!(
-                f.intrinsic(inst),
-                Some(Intrinsic::InvariantStart | Intrinsic::InvariantEnd | Intrinsic::MatrixStore)
-            );
+            let is_marker =
+                matches!(f.intrinsic(inst), Some(Intrinsic::InvariantStart | Intrinsic::InvariantEnd));
             f.opcode(inst) == Opcode::Call
                 && effects.falls_through()
                 && f.use_count(inst) == 0
                 && f.op(inst).tail() != TailKind::MustTail
-                && !is_volatile
                 && !is_marker
         };
         let is_removable = f.is_placed(inst)

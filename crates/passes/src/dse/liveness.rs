@@ -61,7 +61,7 @@ impl Liveness {
         let all = low_bits(size.zip(unit).map_or(1, |(size, unit)| size.div_ceil(unit) as u32));
         let inst = events.get(index).inst;
         let mut write =
-            Write { f, aliases, inst, location: *location, unit, needed: 0, is_overwritten: false };
+            Write { f, aliases, inst, location: location.typed(), unit, needed: 0, is_overwritten: false };
         let is_complete = self.follow_paths(&mut write, events, index, all).is_some();
         // A write that is only followed by an endless loop stays, for whoever is watching.
         let needed = if is_complete && (write.is_overwritten || all == 0) { write.needed } else { all };
@@ -167,9 +167,7 @@ impl Write<'_, '_> {
                     live
                 }
             }
-            (Kind::Other | Kind::Free, _)
-                if event.effects.contains(Effects::UNWINDS) && self.is_seen_on_unwind(event.inst) =>
-            {
+            (Kind::Other | Kind::Free, _) if self.may_leave(event) && self.is_seen_on_unwind(event.inst) => {
                 live
             }
             (Kind::Other | Kind::Free, _)
@@ -262,9 +260,16 @@ impl Write<'_, '_> {
         let (f, object) = (self.f, self.location.object);
         match f.param_attrs(object) {
             Some(attrs) => attrs.has_any(&[Attr::ByVal, Attr::DeadOnReturn]),
-            None if f.defined_by(object, Opcode::Alloca).is_some() => true,
+            None if f.defined_by(object, Opcode::Alloca).is_some() => !self.aliases.outlives_body(f, object),
             None => is_local_object(f, object) && !self.aliases.escapes(f, object),
         }
+    }
+
+    /// Whether an event may leave the function by unwinding or by `longjmp`.
+    fn may_leave(&self, event: &Event) -> bool {
+        let is_call = self.f.opcode(event.inst).is_call()
+            && self.f.intrinsic(event.inst).is_none_or(|id| id.volatile_flag().is_none());
+        event.effects.contains(Effects::UNWINDS) || (is_call && !event.effects.falls_through())
     }
 
     fn is_seen_on_unwind(&mut self, thrower: InstId) -> bool {

@@ -35,6 +35,7 @@ impl Dse {
         if let Some(load) = f.defined_by(value, Opcode::Load) {
             let is_same = |source: Location| (source.base, source.offset) == (location.base, location.offset);
             return Location::of(f, load).is_some_and(is_same)
+                && planish_analysis::have_same_type_tag(f.module, f.notes(load).attachments, location.tags)
                 && self.is_untouched_since(f, load, inst, &location);
         }
         let is_plain = value.is_constant() && f.op(inst).is_simple();
@@ -75,6 +76,7 @@ impl Dse {
                 && event.location.is_some_and(|filled| filled.covers(location).is_some())
                 && f.is_placed(event.inst)
                 && Transfer::of(f, event.inst).and_then(Transfer::byte) == Some(byte)
+                && f.attachment(event.inst, planish_ir::MdKind::TBAA).is_none()
         });
         fill.map(|event| event.inst)
             .or(zeroed)
@@ -118,6 +120,7 @@ impl Dse {
                 Merge::Moved,
             ),
         );
+        planish_analysis::merge_location(f, earlier, store);
         self.events.update(f, found);
         Some(())
     }

@@ -11,10 +11,10 @@
 pub(crate) mod library;
 pub(crate) mod usage;
 
-use planish_analysis::{Transfer, is_identified_object, underlying_object};
+use planish_analysis::{is_identified_object, underlying_object};
 use planish_ir::{
     Attr, Attributes, Attrs, Code, Editor, Effects, EntityRef, InstId, MemoryEffects, MemoryRegion, ModRef,
-    Opcode, Program, Threads, Value,
+    Opcode, Program, TailKind, Threads, Value,
 };
 
 use crate::Options;
@@ -24,7 +24,7 @@ use usage::{Usage, access_through};
 pub(crate) fn run(program: &mut Program, wave: Wave, _: &Options, threads: Threads) {
     let is_open = |id: &_| {
         let closed = [Attr::OptNone, Attr::Naked, Attr::PresplitCoroutine];
-        !program.module.global(*id).linkage.may_be_replaced()
+        program.module.is_exact_definition(*id)
             && program.function(*id).is_some_and(|f| !f.attrs().has_any(&closed))
     };
     let functions: Vec<_> = wave.functions.iter().copied().filter(is_open).collect();
@@ -120,11 +120,14 @@ fn memory_effects(f: &Editor) -> MemoryEffects {
                         if f.arg_has(inst, index, Attr::ByVal) { ModRef::Read } else { ModRef::None }
                     })
                 }
-                _ if Transfer::is_volatile(f, inst) => MemoryEffects::UNKNOWN,
+                _ if f.effects(inst).is_volatile() => MemoryEffects::UNKNOWN,
                 // Other memory may be reached through an argument that has escaped.
                 _ if op.opcode.is_call() => {
                     let own = f.call_memory(inst);
-                    own.with(MemoryRegion::Argument, own.on(MemoryRegion::Other))
+                    // A `musttail` call passes on the variable arguments too, which are no operands.
+                    let forwards = op.opcode == Opcode::Call && op.tail() == TailKind::MustTail;
+                    let forwarded = if forwards { own.on(MemoryRegion::Argument) } else { ModRef::None };
+                    own.with(MemoryRegion::Argument, own.on(MemoryRegion::Other) | forwarded)
                         | through_arguments(&|index| access_through(f, inst, index))
                 }
                 _ if f.effects(inst).intersects(Effects::READS | Effects::WRITES) => MemoryEffects::UNKNOWN,
@@ -143,6 +146,14 @@ fn catches_everything(f: &Editor, invoke: InstId) -> bool {
     pad.is_some_and(|pad| f.opcode(pad) == Opcode::LandingPad && f.operands(pad).iter().any(is_catch_all))
 }
 
+/// Whether a call may lead to another call of the function that it is in.
+fn may_call_back(f: &Editor, call: InstId) -> bool {
+    let Some((id, callee)) = f.callee(call) else { return true };
+    // At a call, `norecurse` is about the callee alone. `nocallback` has no effect on a definition.
+    let stays_outside = !callee.defined && f.call_has(call, Attr::NoCallback);
+    id == f.id || !(stays_outside || f.module.attrs(callee.attributes.function).has(Attr::NoRecurse))
+}
+
 /// Adds `nounwind`, `willreturn`, `norecurse` and `noreturn` where they hold.
 fn infer_control(f: &Editor, memory: MemoryEffects, attrs: &mut Attrs) {
     let (mut effects, mut recurses, mut returns) = (Effects::empty(), false, false);
@@ -151,12 +162,9 @@ fn infer_control(f: &Editor, memory: MemoryEffects, attrs: &mut Attrs) {
         if calls_itself(f, inst) || opcode == Opcode::Invoke && catches_everything(f, inst) {
             own.remove(Effects::UNWINDS);
         }
-        own.set(Effects::DIVERGES, own.contains(Effects::DIVERGES) || Transfer::is_volatile(f, inst));
         effects |= own;
         returns |= opcode == Opcode::Ret;
-        recurses |= opcode.is_call()
-            && (calls_itself(f, inst)
-                || !f.call_has(inst, Attr::NoRecurse) && !f.call_has(inst, Attr::NoCallback));
+        recurses |= opcode.is_call() && may_call_back(f, inst);
     }
     let has_loop = || {
         let tree = f.dominators();
@@ -167,7 +175,7 @@ fn infer_control(f: &Editor, memory: MemoryEffects, attrs: &mut Attrs) {
     let must_end = attrs.has(Attr::MustProgress) && !memory.overall().writes();
     let holds = [
         (Attr::NoUnwind, !effects.contains(Effects::UNWINDS)),
-        (Attr::WillReturn, must_end || !effects.contains(Effects::DIVERGES) && !has_loop()),
+        (Attr::WillReturn, must_end || !effects.contains(Effects::MAY_NOT_RETURN) && !has_loop()),
         (Attr::NoRecurse, !recurses),
         (Attr::NoReturn, !returns),
     ];

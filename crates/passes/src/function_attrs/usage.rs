@@ -1,6 +1,6 @@
 //! What a function does with a pointer, and with all that is derived from it.
 
-use planish_analysis::{Transfer, argument_access, argument_captures};
+use planish_analysis::{argument_access, argument_captures};
 use planish_ir::{Attr, Captured, Captures, Code, Editor, InstId, MemoryRegion, ModRef, Opcode, Use};
 use smallvec::SmallVec;
 
@@ -82,7 +82,7 @@ impl Usage {
         let returns_it = by_return.intersects(Captured::PROVENANCE);
         if f.arg_has(call, index, Attr::ByVal) {
             (Usage::accessing(ModRef::Read), false)
-        } else if Transfer::is_volatile(f, call)
+        } else if f.effects(call).is_volatile()
             || otherwise.intersects(Captured::PROVENANCE)
             || returns_it && !f.op(call).ty.is_pointer()
         {

@@ -32,6 +32,8 @@ impl Mentions {
         while let Some(value) = self.pending.pop() {
             match (value.as_global(), module.as_constant(value)) {
                 (Some(id), _) | (_, Some(&Constant::BlockAddress { function: id, .. })) => found(id),
+                // An argument of a call cannot become null, as an entry of a node does.
+                (_, Some(&Constant::Metadata(md))) => self.pending.extend(module.as_md_constant(md)),
                 (_, Some(constant)) if !constant.operands().is_empty() && self.seen.insert(value) => {
                     self.pending.extend_from_slice(constant.operands());
                 }

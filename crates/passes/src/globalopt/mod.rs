@@ -19,7 +19,7 @@ use crate::globaldce::{Mentions, remove_unreachable};
 
 fn is_candidate(module: &Module, id: GlobalId) -> bool {
     let global = module.global(id);
-    global.linkage.is_local() && global.section.is_none() && global.definitive_initializer().is_some()
+    global.linkage.is_local() && global.section.is_none() && module.definitive_initializer(id).is_some()
 }
 
 /// The candidate that an operand points into.

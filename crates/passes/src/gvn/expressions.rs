@@ -1,7 +1,7 @@
 //! Numbers the instructions whose result depends on their operands alone, and calls that only read.
 
 use planish_analysis::{Walk, can_merge};
-use planish_ir::{Attr, Code, Editor, InstId, Intrinsic, MdKind, Opcode, TailKind, Type, Value, View};
+use planish_ir::{Attr, Code, Editor, Effects, InstId, Intrinsic, MdKind, Opcode, TailKind, Type, Value};
 
 use super::Level;
 use super::simplify::simplify;
@@ -79,7 +79,7 @@ impl Sweep<'_, '_> {
             return;
         }
         let operands = self.operands(call);
-        if !access.reads() && !copies_an_argument(self.f, call) {
+        if !access.reads() {
             return self.visit_expression(call, &operands);
         }
         let slot = self.gvn.leaders.slot(self.gvn.keys.of(self.f, self.f.op(call), &operands));
@@ -102,26 +102,13 @@ impl Sweep<'_, '_> {
     }
 }
 
-/// The copy for `byval` is made by the caller, whatever the callee says of memory.
-fn copies_an_argument(f: &Editor, call: InstId) -> bool {
-    let mut args = f.args(call).iter().enumerate();
-    args.any(|(index, &arg)| f.ty(arg).is_pointer() && f.arg_has(call, index, Attr::ByVal))
-}
-
 /// Whether a call that writes nothing gives the same again, as long as memory is the same.
 fn is_repeatable(f: &Editor, call: InstId) -> bool {
-    let View::Call { callee, .. } = f.view(call) else { return false };
     let op = f.op(call);
-    // A coroutine may go on in another thread, which some functions without memory effects can tell.
-    let may_change_thread =
-        || f.attrs().has(Attr::PresplitCoroutine) && !f.intrinsic(call).is_some_and(Intrinsic::is_lanewise);
-    let attrs = f.call_attributes(call).map(|attributes| f.module.attrs(attributes.function));
     op.ty != Type::TOKEN
         && op.tail() != TailKind::MustTail
-        && !attrs.iter().any(|attrs| attrs.has_any(&[Attr::Convergent, Attr::NoMerge, Attr::ReturnsTwice]))
+        && !f.effects(call).intersects(Effects::CONVERGENT | Effects::NO_MERGE)
         && !f.value_attrs(call.into()).iter().any(|attrs| attrs.has(Attr::NoAlias))
-        && !f.module.as_inline_asm(callee).is_some_and(|asm| asm.side_effects)
-        && !may_change_thread()
 }
 
 /// Whether a call is a constrained float operation whose rounding is stated, and whose exceptions need not

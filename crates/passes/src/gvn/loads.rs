@@ -3,10 +3,12 @@
 //! Each access is entered in a table by its address. A later one looks there first, and only then walks
 //! memory SSA back to what it found, so most loads cost no alias query at all.
 
-use planish_analysis::{Location, MemoryState, Size, Walk, strip_constant_offset, underlying_object};
+use planish_analysis::{
+    Location, MemoryState, Size, Walk, have_same_type_tag, strip_constant_offset, underlying_object,
+};
 use planish_fold::Build;
 use planish_ir::{
-    Align, Attachments, Code, Editor, EntityRef, InstId, MdKind, Op, Opcode, Position, Type, Value,
+    Align, Attachments, Code, Editor, EntityRef, InstId, Intrinsic, MdKind, Op, Opcode, Position, Type, Value,
 };
 
 use super::known::{Known, Written, constant_contents, initial_contents};
@@ -64,7 +66,7 @@ impl Sweep<'_, '_> {
     #[inline]
     fn access(&self, inst: InstId, address: Value, ty: Type) -> Access {
         let (op, mut location) =
-            (self.f.op(inst).with_type(ty), Location::new(self.f, address, Size::of(self.f, ty)));
+            (self.f.op(inst).with_type(ty), Location::new(self.f, address, Size::of(self.f, ty)).typed());
         location.tags = self.f.notes(inst).attachments;
         let has = |kind| self.f.module.attachments(location.tags).iter().any(|entry| entry.0 == kind);
         // A global is shared with other functions, which may have been given a new object at its address.
@@ -318,19 +320,27 @@ impl Sweep<'_, '_> {
     /// A store may give memory a new type. So `!tbaa` does not show that the stores before it went
     /// elsewhere, and it is needed if the same bits were there under another type.
     fn holds_already(&mut self, access: &Access, state: MemoryState, value: Value) -> bool {
-        let Access { op, location, slot, .. } = access;
-        let is_likely = match self.find_content(*slot, location.offset, *op, state) {
-            Some((known, content)) => {
-                known.as_value(self.f, op.ty) == Some(value)
-                    && !self.gvn.aliases.tags_are_disjoint(self.f, content.tags, location.tags)
+        let (op, location) = (access.op, access.location.untyped());
+        let gives_value = |f: &Editor, known: Known| known.as_value(f, op.ty) == Some(value);
+        if let Some((known, content)) = self.find_content(access.slot, location.offset, op, state) {
+            let is_untyped_store = !content.is_loaded && content.tags == Attachments::NONE;
+            return gives_value(self.f, known)
+                && (is_untyped_store || have_same_type_tag(self.f.module, content.tags, location.tags))
+                && self.clobber(&location, op.align(), (state, content.state), None) == Walk::Clear;
+        }
+        if !self.f.module.is_zero(value) {
+            return false;
+        }
+        // Memory that was allocated or filled with zeros has no type yet.
+        let Some((initial, start)) = self.beginning(location.object, op.ty) else { return false };
+        match self.clobber(&location, op.align(), (state, start), None) {
+            Walk::Clear => initial.is_some_and(|known| gives_value(self.f, known)),
+            Walk::Write(fill) if self.f.intrinsic(fill).is_some_and(Intrinsic::is_fill) => {
+                let written = self.gvn.written_by(self.f, fill, &location, op);
+                self.f.attachment(fill, MdKind::TBAA).is_none()
+                    && matches!(written, Written::Known(known) if gives_value(self.f, known))
             }
-            None => self.f.module.is_zero(value),
-        };
-        is_likely && {
-            let mut untyped = *access;
-            untyped.location.tags =
-                self.f.module.map_attachments(location.tags, |kind, md| (kind != MdKind::TBAA).then_some(md));
-            self.contents_of(&untyped, state).is_ok_and(|known| known.as_value(self.f, op.ty) == Some(value))
+            _ => false,
         }
     }
 }

@@ -59,7 +59,7 @@ impl Gvn {
         load: InstId,
         waiting: &mut Vec<Waiting>,
     ) -> Option<()> {
-        let location = Location::of(f, load).filter(|location| self.may_be_known(f, load, location))?;
+        let location = Location::of(f, load).filter(|location| self.may_be_known(f, load, location))?.typed();
         let (join, location) = match search.up_to_join(self, f, load, location)? {
             Found::Known(known) => {
                 let value = known.build(f, load, Position::Before(load));
@@ -134,7 +134,7 @@ impl Gvn {
             {
                 return passed
                     .iter()
-                    .all(|&write| !self.aliases.effect_on(f, write, &own).writes())
+                    .all(|&write| !self.aliases.effect_on(f, write, &own.typed()).writes())
                     .then_some(inst);
             }
             passed.extend(Some(inst).filter(|&inst| changes_memory(f, inst)));

@@ -116,7 +116,7 @@ pub(super) fn can_inline(f: &Editor, call: InstId, callee: FunctionRef, mandator
         && attrs.has(Attr::StrictFp) == f.attrs().has(Attr::StrictFp)
         && !(0..f.args(call).len()).any(is_tied_to_frame)
         && (mandatory
-            || !module.global(callee.id).linkage.is_interposable()
+            || !module.is_interposable(callee.id)
                 && attrs.has(Attr::NullPointerIsValid) <= f.attrs().has(Attr::NullPointerIsValid)
                 && attributes_agree(module, f.attrs(), attrs)
                 && !changes_convention(f, callee))

@@ -4,7 +4,7 @@ use planish_ir::{
     Attachments, Editor, Field, FunctionRef, HashMap, InstId, Md, MdKind, Module, Node, NodeKind,
 };
 
-use crate::cloning::{Scopes, is_scope_list, self_identified};
+use crate::cloning::{Scopes, is_scope_list};
 
 pub(super) struct NoteMap<'m> {
     module: &'m Module,
@@ -75,7 +75,7 @@ impl<'m> NoteMap<'m> {
             Some(NodeKind::Location) => self.nests.then(|| self.location(md)),
             _ => Some(md),
         };
-        let copy = self_identified(module, module.tuple_operands(id).iter().skip(1).filter_map(property));
+        let copy = module.self_identified(module.tuple_operands(id).iter().skip(1).filter_map(property));
         self.copies.insert(id, copy);
         copy
     }

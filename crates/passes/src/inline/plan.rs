@@ -2,9 +2,11 @@
 //! what the rest costs. The walk stops once the cost is over the limit, so a large callee is cheap to refuse.
 
 use planish_ir::{
-    Attr, BlockId, Code, Editor, EntityRef, FunctionRef, InstId, Intrinsic, Opcode, SecondaryMap, TailKind,
-    Value, View,
+    Attr, BlockId, Code, Editor, Effects, EntityRef, FunctionRef, InstId, Intrinsic, Opcode, SecondaryMap,
+    TailKind, Value, View,
 };
+
+use super::unwind::{can_become_invoke, may_unwind};
 
 const INSTRUCTION: i64 = 5;
 /// For the registers that a call clobbers.
@@ -48,6 +50,8 @@ pub(super) struct Plan {
     pub(super) resumes: bool,
     /// Whether tokens control the convergent calls of the caller.
     pub(super) caller_has_tokens: bool,
+    /// Whether the call is an invoke, whose handler the calls of the callee have to get.
+    is_invoked: bool,
     walk: u32,
     facts: SecondaryMap<InstId, Fact>,
     reached: SecondaryMap<BlockId, u32>,
@@ -128,6 +132,7 @@ impl Plan {
 
     fn start(&mut self, f: &Editor, call: InstId, callee: FunctionRef) {
         self.walk += 1;
+        self.is_invoked = f.opcode(call) == Opcode::Invoke;
         self.blocks.clear();
         self.blocks.push(callee.entry());
         self.slots.clear();
@@ -194,7 +199,7 @@ impl Plan {
             Some(ReturnAddress | FrameAddress) => return false,
             // Either all convergent calls of a function take tokens, or none does.
             Some(ConvergenceAnchor | ConvergenceEntry) => return false,
-            _ if self.caller_has_tokens && callee.call_has(call, Attr::Convergent) => return false,
+            _ if self.caller_has_tokens && callee.effects(call).is_convergent() => return false,
             Some(
                 LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | Expect | ObjectSize | IsConstant,
             ) => {}
@@ -206,8 +211,8 @@ impl Plan {
         }
         operands[0] != callee.id.into()
             && callee.op(call).tail() != TailKind::MustTail
-            && !callee.call_has(call, Attr::ReturnsTwice)
-            && !callee.call_has(call, Attr::NoDuplicate)
+            && !callee.effects(call).intersects(Effects::RETURNS_TWICE | Effects::NO_DUPLICATE)
+            && !(self.is_invoked && may_unwind(&callee, call) && !can_become_invoke(&callee, call))
     }
 
     /// Adds the cost of an instruction, unless it only accesses slots.

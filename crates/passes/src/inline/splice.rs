@@ -2,15 +2,15 @@
 
 use planish_fold::Build;
 use planish_ir::{
-    Attr, BlockId, Code, DebugRecord, Editor, EntityRef, FunctionRef, HashMap, InstId, Intrinsic, Name,
-    Notes, Op, Opcode, Position, TailKind, Type, Value,
+    Attr, BlockId, Code, DebugRecord, Editor, EntityRef, FunctionRef, HashMap, InstId, Intrinsic, MdKind,
+    Name, Notes, Op, Opcode, Position, TailKind, Type, Value,
 };
 use smallvec::SmallVec;
 
 use super::notes::NoteMap;
 use super::plan::{Plan, is_static_alloca};
 use super::unwind::{Unwind, may_unwind};
-use crate::cloning::declared_scopes;
+use planish_analysis::declared_scopes;
 
 struct Splice<'a, 'm> {
     f: &'a mut Editor<'m>,
@@ -248,11 +248,15 @@ impl Splice<'_, '_> {
             Position::End(block) => block,
             Position::Before(call) => self.f.block_of(call),
         };
-        let place = Notes {
-            attachments: self.f.module.with_attachment(notes.attachments, planish_ir::MdKind::PROF, None),
+        let mut place = Notes {
+            attachments: self.f.module.with_attachment(notes.attachments, MdKind::PROF, None),
             ..notes
         };
         if let Some(target) = self.target(inst) {
+            // The edge that is left of a decided branch may close another loop than the id was written for.
+            if callee.opcode(inst) != Opcode::Br {
+                place.attachments = self.f.module.with_attachment(place.attachments, MdKind::LOOP, None);
+            }
             return self.f.add_branch(block, self.blocks[&target].0, place);
         }
         let operands = self.operands(inst);

@@ -1,6 +1,6 @@
 //! Sends the exceptions of code that is inlined at an `invoke` to that invoke's landing pad.
 
-use planish_ir::{BlockId, Code, Editor, InstId, Name, Notes, Op, Opcode, Value};
+use planish_ir::{BlockId, Code, Editor, Effects, InstId, Intrinsic, Name, Notes, Op, Opcode, Value};
 use smallvec::SmallVec;
 
 pub(super) struct Unwind {
@@ -58,15 +58,14 @@ impl Unwind {
     }
 }
 
-/// The intrinsics that run the program's own code, and so pass on what that throws.
-const THROWING: [&[u8]; 3] = [b"coro.resume", b"coro.destroy", b"coro.await.suspend"];
-
 /// Whether a call must become an invoke.
 pub(super) fn may_unwind<'m>(callee: &impl Code<'m>, inst: InstId) -> bool {
-    let (module, target) = (callee.module(), || callee.operand(inst, 0));
-    let intrinsic = || module.global_name(target().as_global()?).strip_prefix(b"llvm.");
-    callee.opcode(inst) == Opcode::Call
-        && !callee.call_has(inst, planish_ir::Attr::NoUnwind)
-        && module.as_inline_asm(target()).is_none_or(|asm| asm.can_unwind)
-        && intrinsic().is_none_or(|name| THROWING.iter().any(|start| name.starts_with(start)))
+    callee.opcode(inst) == Opcode::Call && callee.effects(inst).contains(Effects::UNWINDS)
+}
+
+/// Whether an invoke can do what a call does. Most intrinsics cannot be invoked, and the landing pad of a
+/// statepoint would have to relocate its pointers.
+pub(super) fn can_become_invoke<'m>(callee: &impl Code<'m>, call: InstId) -> bool {
+    let name = callee.operand(call, 0).as_global().map(|id| callee.module().global_name(id));
+    name.is_none_or(planish_ir::is_invokable) && callee.intrinsic(call) != Some(Intrinsic::Statepoint)
 }

@@ -1,6 +1,6 @@
 //! Moves an instruction down to the one block that uses it, so that other paths do not compute it.
 
-use planish_ir::{Attr, BlockId, Code, InstId, Opcode, Position, RecordKind, Type, Value};
+use planish_ir::{BlockId, Code, InstId, Opcode, Position, RecordKind, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Combiner, Rewrite};
@@ -37,9 +37,9 @@ impl Combiner<'_, '_> {
                 op.ty != Type::TOKEN
                     && !op.has_bundles()
                     && !self.f.effects(inst).is_observable()
-                    && !self.f.call_has(inst, Attr::Convergent)
+                    && !self.f.effects(inst).is_convergent()
             }
-            opcode => opcode.is_pure(),
+            opcode => opcode.is_division() || planish_analysis::is_speculatable(self.f, inst),
         };
         let nothing_writes = || {
             let mut later = self.later(inst);

@@ -11,7 +11,7 @@
 
 mod outcome;
 
-use planish_analysis::Facts;
+use planish_analysis::{Analyses, Facts};
 use planish_ir::{BlockId, Editor, EntitySet, Opcode};
 use smallvec::SmallVec;
 
@@ -52,7 +52,11 @@ fn plan(f: &Editor, facts: Option<&Facts>, block: BlockId, most: usize) -> Small
     let code = || f.insts(block).take_while(|&inst| inst != terminator);
     let is_small = code().nth(WIDE).is_none()
         && code().filter(|&inst| !is_free(f, inst) && f.only_user(inst) != Some(terminator)).count() <= most;
-    if !is_small || !code().all(|inst| can_duplicate(f, inst) && !f.opcode(inst).is_pad()) {
+    // Threads that have parted meet again at this block. Without it, they might not before a convergent call.
+    if !is_small
+        || f.has_convergent_calls()
+        || !code().all(|inst| can_duplicate(f, inst) && !f.opcode(inst).is_pad())
+    {
         return threads;
     }
     for source in f.predecessors(block) {

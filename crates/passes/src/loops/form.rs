@@ -3,12 +3,11 @@
 //! Edges into a pad or out of an `indirectbr` or a `callbr` cannot be split, so their loops may stay
 //! without.
 
-use planish_ir::{BlockId, Code, Editor, Md, MdKind, Opcode, Value};
+use planish_ir::{BlockId, Code, Editor, LoopId, Opcode, Value};
 use smallvec::SmallVec;
 
 use super::forest::Forest;
 use crate::cfg::{can_retarget, is_cycle_head, remove_unreachable};
-use crate::cloning::self_identified;
 
 /// Each split of an edge is linear in the number of edges at both its ends.
 const WIDE: usize = 2048;
@@ -48,32 +47,14 @@ fn add_preheaders_and_latches(f: &mut Editor, forest: &Forest) {
             gather(f, node.header, &entries, (above, "preheader"));
         }
         let last = latches[latches.len() - 1];
-        if let Some(latch) =
-            (latches.len() > 1).then(|| gather(f, node.header, &latches, (last, "backedge"))).flatten()
-        {
-            let id = joint_id(f, &latches, |from| forest.innermost(from) == Some(index));
-            // A block that is also the latch of an inner loop keeps that loop's id.
-            let own = latches.iter().filter(|&&from| forest.innermost(from) == Some(index));
-            own.for_each(|&from| f.set_attachment(f.terminator(from), MdKind::LOOP, None));
-            f.set_attachment(f.terminator(latch), MdKind::LOOP, id);
+        if latches.len() > 1 {
+            let ids = latches.iter().map(|&latch| f.back_edge_id(latch, node.header));
+            let id = ids.reduce(|joint, id| LoopId::meet(f.module, joint, id)).flatten();
+            if let Some(latch) = gather(f, node.header, &latches, (last, "backedge")) {
+                f.set_back_edge_id(latch, node.header, id);
+            }
         }
     }
-}
-
-/// The first id of the latches. They may be those of several loops of the source, so it promises an end
-/// only if each does, and not for an inner loop.
-pub(crate) fn joint_id(f: &Editor, latches: &[BlockId], is_own: impl Fn(BlockId) -> bool) -> Option<Md> {
-    let (module, id_at) = (f.module, |&from: &BlockId| f.attachment(f.terminator(from), MdKind::LOOP));
-    let properties = |id| module.tuple_operands(id).iter().skip(1).copied();
-    let is_progress = |property| {
-        let name = module.tuple_operands(property).first().and_then(|&name| module.as_md_text(name));
-        name == Some(b"llvm.loop.mustprogress")
-    };
-    let must_end = |id| properties(id).any(is_progress);
-    let id = latches.iter().find_map(id_at)?;
-    let holds =
-        !must_end(id) || latches.iter().all(|from| is_own(*from) && id_at(from).is_some_and(must_end));
-    Some(if holds { id } else { self_identified(module, properties(id).filter(|&one| !is_progress(one))) })
 }
 
 fn add_exits(f: &mut Editor, forest: &Forest) {
@@ -90,7 +71,12 @@ fn add_exits(f: &mut Editor, forest: &Forest) {
         for same in leaving.chunk_by(|a, b| a.0 == b.0) {
             if !sources.iter().all(|&from| forest.contains(same[0].0, from)) {
                 let sources: SmallVec<[BlockId; 4]> = same.iter().map(|edge| edge.1).collect();
-                gather(f, block, &sources, (f.previous_block(block), "loopexit"));
+                // The exit of an inner loop may be the back edge of an outer one.
+                let ids = sources.iter().map(|&source| f.back_edge_id(source, block));
+                let id = ids.reduce(|joint, id| LoopId::meet(f.module, joint, id)).flatten();
+                if let Some(exit) = gather(f, block, &sources, (f.previous_block(block), "loopexit")) {
+                    f.set_back_edge_id(exit, block, id);
+                }
             }
         }
     }

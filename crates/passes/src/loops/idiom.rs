@@ -74,7 +74,7 @@ impl Idioms {
             Some(byte) => Source::Byte(byte),
             None => Source::Load(f.defined_by(value, Opcode::Load).filter(|&load| {
                 f.op(load).is_simple()
-                    && !f.module.is_non_integral(f.ty(value))
+                    && f.module.is_just_bits(f.ty(value))
                     && lp.motion(f, f.operand(load, 0)).is_some_and(|motion| motion.stride == stride)
                     && !effect_on(load, &mut accesses.iter()).writes()
             })?),

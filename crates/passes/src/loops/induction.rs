@@ -156,8 +156,7 @@ impl Loop {
             Ule | Sle => stride > 0 && is_exact,
             Uge | Sge => stride < 0 && is_exact,
         };
-        let is_number = !ty.is_pointer()
-            || !f.module.is_non_integral(ty) && f.module.bit_size(ty) == f.module.index_width(ty).into();
+        let is_number = f.module.is_just_address(ty);
         (ends && is_number).then_some(Count { test, stride })
     }
 

@@ -18,13 +18,12 @@ mod unswitch;
 
 use std::rc::Rc;
 
-use planish_ir::{BlockId, Code, Dominators, Editor, InstId, Md, MdKind, Use, Value};
+use planish_ir::{BlockId, Code, Dominators, Editor, InstId, Md, Use, Value};
 use smallvec::SmallVec;
 
 pub(crate) use closed::Lcssa;
 pub(crate) use deletion::run as delete;
 use forest::Forest;
-pub(crate) use form::joint_id;
 pub(crate) use idiom::Idioms;
 pub(crate) use indvars::IndVars;
 pub(crate) use licm::Licm;
@@ -134,11 +133,8 @@ impl Loop {
         [self.preheader, self.latch].map(|from| f.incoming(phi).value_for(from).expect("a phi of the header"))
     }
 
-    /// The arguments of a property in the loop's `!llvm.loop`.
+    /// The arguments of one of the loop's properties.
     fn hint<'m>(&self, f: &Editor<'m>, name: &str) -> Option<&'m [Md]> {
-        let (module, id) = (f.module, f.attachment(f.terminator(self.latch), MdKind::LOOP)?);
-        let properties = module.tuple_operands(id).iter().skip(1);
-        let mut properties = properties.filter_map(|&property| module.tuple_operands(property).split_first());
-        properties.find(|parts| module.as_md_text(*parts.0) == Some(name.as_bytes())).map(|parts| parts.1)
+        f.back_edge_id(self.latch, self.header)?.property(f.module, name)
     }
 }

@@ -7,7 +7,7 @@
 //! The body then runs whenever the loop is entered, so that its loads can be hoisted.
 
 use planish_analysis::is_speculatable;
-use planish_ir::{BlockId, Code, Editor, InstId, MdKind, Opcode, View};
+use planish_ir::{BlockId, Code, Editor, InstId, Opcode, View};
 
 use super::form::is_plain_jump;
 use super::{Loop, loops_of};
@@ -44,14 +44,18 @@ impl FunctionPass for Rotate {
         let mut loops = loops_of(f);
         loops.retain(|lp| is_plain_jump(f, lp.latch) && !empty_latch(f, lp) && self.is_worthwhile(f, lp));
         confine_scopes(f, loops.iter().map(|lp| lp.header));
+        // The old header becomes the latch, and the block after it the header.
+        for lp in &loops {
+            let id = f.back_edge_id(lp.latch, lp.header);
+            let body = f.successors(lp.header).find(|&next| lp.contains(next)).expect("a way into the loop");
+            f.set_back_edge_id(lp.latch, lp.header, None);
+            f.set_back_edge_id(lp.header, body, id);
+        }
         let mut copies = Copies::default();
         let guards: Vec<BlockId> =
             loops.iter().map(|lp| copies.copy_block(f, lp.header, &[lp.preheader], None)).collect();
         copies.repair(f, &mut self.ssa);
         for (lp, guard) in loops.iter().zip(guards) {
-            let id = f.attachment(f.terminator(lp.latch), MdKind::LOOP);
-            f.set_attachment(f.terminator(lp.header), MdKind::LOOP, id);
-            f.set_attachment(f.terminator(guard), MdKind::LOOP, None);
             // An inner loop's latch or preheader may have taken these blocks in.
             for block in [lp.header, guard] {
                 f.only_predecessor(block).into_iter().for_each(|from| _ = absorb_successor(f, from));

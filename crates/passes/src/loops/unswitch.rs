@@ -29,7 +29,6 @@ pub(crate) fn run(f: &mut Editor) {
                 .for_each(|operand| *operand = below.into());
             let hoisted = set_terminator(f, preheader, Opcode::CondBr, &operands, Some(block));
             f.set_attachment(hoisted, MdKind::PROF, f.attachment(branch, MdKind::PROF));
-            f.set_attachment(hoisted, MdKind::LOOP, None);
             fold_branch(f, block, stay);
             preheader = below;
         }

@@ -1,6 +1,6 @@
 //! Lists what is done with an object whose pointer nothing keeps.
 
-use planish_analysis::{Transfer, argument_captures};
+use planish_analysis::{Location, Transfer, argument_captures, underlying_object};
 use planish_ir::{Attachments, Captured, Code, Editor, InstId, Intrinsic, MdKind, Opcode, Use, Value};
 use smallvec::SmallVec;
 
@@ -54,7 +54,7 @@ impl Accesses {
                 Captured::empty()
             }
             Opcode::Call | Opcode::Invoke
-                if (1..=f.args(user).len()).contains(&index) && !Transfer::is_volatile(f, user) =>
+                if (1..=f.args(user).len()).contains(&index) && !f.effects(user).is_volatile() =>
             {
                 let captures = argument_captures(f, user, index - 1);
                 captures.by_return | captures.otherwise
@@ -68,6 +68,30 @@ impl Accesses {
         if !self.insts.contains(&user) {
             self.insts.push(user);
         }
+    }
+
+    /// Whether the accesses only write, and together cover the `size` bytes of `object`.
+    pub(super) fn write_every_byte(&self, f: &Editor, object: Value, size: u64) -> bool {
+        let mut written = SmallVec::<[(i64, u64); 16]>::new();
+        for &access in &self.insts {
+            let location = match Transfer::of(f, access) {
+                Some(copy) if copy.source().is_some_and(|from| underlying_object(f, from) == object) => None,
+                Some(_) => Some(Location::of_argument(f, access, 0)),
+                None => Location::of(f, access).filter(|_| f.opcode(access) == Opcode::Store),
+            };
+            let Some(location) = location else { return false };
+            if let Some(bytes) = location.size.exact().filter(|_| location.base == object) {
+                written.push((location.offset, bytes));
+            }
+        }
+        written.sort_unstable();
+        let mut covered = 0i64;
+        for (start, bytes) in written {
+            if start <= covered {
+                covered = covered.max(start.saturating_add_unsigned(bytes));
+            }
+        }
+        covered as u64 >= size
     }
 
     /// Drops the promises that were made of the accesses while the object was one of its own.

@@ -8,7 +8,7 @@
 //! [`sources`] looks at what a copy reads, [`temporaries`] and [`moves`] remove the alloca that it reads from,
 //! and [`stores`] turns stores into copies and fills. A copy that is left without a reader is for `dse`.
 //!
-//! A write is only ever rewritten in place or erased, which keeps memory SSA right throughout. Searches
+//! Memory SSA stays right while writes are rewritten in place or erased. Searches and rebuilding
 //! have budgets, so the cost is linear.
 
 mod accesses;
@@ -19,10 +19,14 @@ mod temporaries;
 
 use planish_analysis::{Aliases, Location, MemorySsa, Transfer, Walk};
 use planish_ir::{
-    Align, Attachments, Attr, CallSite, CallingConv, Code, Editor, InstId, Intrinsic, Opcode, Type, Value,
+    Align, Attachments, CallSite, CallingConv, Code, Editor, InstId, Intrinsic, Opcode, Type, Value,
 };
 
 use crate::registry::FunctionPass;
+
+/// Memory SSA is built again after a write is added: for so many instructions in all, or so many times.
+const REBUILT_INSTS: usize = 1 << 16;
+const MIN_BUILDS: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct MemCpyOpt {
@@ -30,14 +34,16 @@ pub(crate) struct MemCpyOpt {
     /// Built for the first instruction in a function that asks for it.
     memory: MemorySsa,
     has_memory: bool,
-    has_setjmp: Option<bool>,
+    /// How often more memory SSA may be built for this function.
+    builds_left: usize,
     insts: Vec<InstId>,
 }
 
 impl FunctionPass for MemCpyOpt {
     fn run(&mut self, f: &mut Editor) {
         self.aliases.start();
-        (self.has_memory, self.has_setjmp) = (false, None);
+        self.has_memory = false;
+        self.builds_left = (REBUILT_INSTS / f.inst_count()).max(MIN_BUILDS);
         let mut has_copies = false;
         let mut insts = std::mem::take(&mut self.insts);
         for &block in f.dominators().order() {
@@ -78,12 +84,6 @@ impl MemCpyOpt {
             self.memory.build(f);
         }
         &self.memory
-    }
-
-    /// Whether a call that does not return may come back by `longjmp`, on an edge that no block has.
-    fn has_setjmp(&mut self, f: &Editor) -> bool {
-        let returns_twice = |inst| f.opcode(inst).is_call() && f.call_has(inst, Attr::ReturnsTwice);
-        *self.has_setjmp.get_or_insert_with(|| f.all_insts().any(returns_twice))
     }
 
     /// What may write to a location before `inst`, and after `since` or the entry.

@@ -8,7 +8,7 @@
 //!
 //! The new one is first used by the copy. After it, the old one is not used, or both are only read.
 
-use planish_analysis::Transfer;
+use planish_analysis::{Analyses, Transfer};
 use planish_ir::{Code, Editor, InstId, Opcode};
 
 use super::MemCpyOpt;
@@ -40,7 +40,7 @@ impl MemCpyOpt {
         // With both addresses, the program could see that they have become one.
         if !(from.1.observers.is_empty() || to.1.observers.is_empty())
             || !to.1.insts.iter().all(|&access| f.is_available(copy.into(), access))
-            || self.has_setjmp(f)
+            || f.calls_setjmp()
         {
             return None;
         }

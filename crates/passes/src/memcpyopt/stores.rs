@@ -153,5 +153,8 @@ fn fill(f: &mut Editor, run: &[Piece]) {
         length(f, address, size),
     );
     f.erase_if_dead(last.address);
-    run.iter().filter(|piece| piece.write != last.write).for_each(|piece| f.erase_with_operands(piece.write));
+    for piece in run.iter().filter(|piece| piece.write != last.write) {
+        planish_analysis::merge_location(f, last.write, piece.write);
+        f.erase_with_operands(piece.write);
+    }
 }

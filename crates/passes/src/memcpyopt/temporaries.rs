@@ -9,9 +9,11 @@
 //! All accesses of the temporary lie on the one way to the copy. The destination is then written early,
 //! so nothing on that way may touch it, and nothing that leaves the way may look at it.
 
-use planish_analysis::{Location, Transfer, dereferenceable_bytes};
+use planish_analysis::{Analyses, Location, Transfer, dereferenceable_bytes};
 use planish_fold::Build;
-use planish_ir::{Align, Attr, Captured, Code, Editor, Effects, Flags, InstId, ModRef, Opcode, Position};
+use planish_ir::{
+    Align, Attr, Code, Editor, Flags, InstId, Intrinsic, ModRef, Opcode, Position, Type, Value,
+};
 use smallvec::SmallVec;
 
 use super::MemCpyOpt;
@@ -62,11 +64,32 @@ impl MemCpyOpt {
         let fits = f.is_available(to.base, way.first)
             && accesses.geps.iter().all(can_move)
             && has_room(f, copy, &to, align, way.is_sure)
-            && (way.is_sure || !self.has_setjmp(f))
-            && (accesses.observers.is_empty() || self.is_unobserved(f, &to, copy, &way))
-            && (is_filled(way.first) && !self.aliases.effect_on(f, way.first, &from).reads()
-                || self.is_uninitialized(f, &from, way.first));
-        fits.then(|| redirect(f, copy, (temporary, &accesses), &to, &way))
+            && (way.is_sure || !f.calls_setjmp())
+            && (accesses.observers.is_empty() || self.is_unobserved(f, &to, copy, &way));
+        if !fits {
+            return None;
+        }
+        let is_overwritten = is_filled(way.first) && !self.aliases.effect_on(f, way.first, &from).reads();
+        if !is_overwritten && !self.is_uninitialized(f, &from, way.first) {
+            return None;
+        }
+        // The temporary starts out `undef`, but the destination may hold poison, which is worse.
+        let is_clean = is_overwritten
+            || accesses.write_every_byte(f, source, size)
+            || way.start.is_some()
+            || self.is_uninitialized(f, &to, way.first);
+        if !is_clean {
+            let is_loaded = accesses.insts.iter().any(|&access| f.opcode(access) == Opcode::Load);
+            self.builds_left = self.builds_left.checked_sub(1).filter(|_| !is_loaded)?;
+            self.has_memory = false;
+        }
+        let address = redirect(f, copy, (temporary, &accesses), &to, &way);
+        if !is_clean {
+            let operands = [address, Value::undef(Type::I8), transfer.length, Value::FALSE];
+            let overloads = [f.ty(address), f.ty(transfer.length)];
+            f.before(way.first).intrinsic(Intrinsic::Memset, &overloads, &operands);
+        }
+        Some(())
     }
 
     /// Goes up from the copy until all `accesses` are passed.
@@ -83,8 +106,7 @@ impl MemCpyOpt {
                 way.start = Some(inst);
             } else if accesses.markers.contains(&inst)
                 || self.aliases.effect_on(f, inst, to) != ModRef::None
-                || (effects.contains(Effects::UNWINDS)
-                    && self.aliases.is_visible_on_unwind(f, to.object, inst))
+                || (!effects.falls_through() && self.aliases.is_visible_on_unwind(f, to.object, inst))
                 || (forks && !way.start.is_some_and(|start| self.is_only_start(f, start)))
             {
                 return None;
@@ -108,12 +130,8 @@ impl MemCpyOpt {
 
     /// Whether nothing knows the destination's address yet, which would now equal the temporary's.
     fn is_unobserved(&mut self, f: &Editor, to: &Location, copy: InstId, way: &Way) -> bool {
-        // Callers rely on a parameter's promise that nothing learns its address.
-        let is_hidden = f.param_attrs(to.object).is_some_and(|attrs| {
-            !attrs.has(Attr::ByVal) && !attrs.captures().otherwise.contains(Captured::ADDRESS)
-        });
-        let object =
-            to.object.as_local().filter(|_| !is_hidden && planish_analysis::is_local_object(f, to.object));
+        // The caller may know the address of a parameter.
+        let object = f.as_inst(to.object).filter(|_| planish_analysis::is_local_object(f, to.object));
         object.and_then(|object| Accesses::of(f, object, copy)).is_some_and(|accesses| {
             let is_later = |&observer: &InstId| {
                 !self.aliases.may_follow(f, observer, copy)
@@ -139,14 +157,14 @@ fn has_room(f: &Editor, copy: InstId, to: &Location, align: Align, is_sure: bool
         && (is_aligned || (is_sure && Transfer::alignment(f, copy, 0) >= align))
 }
 
-/// Gives the accesses of the temporary to the destination of `copy`, which goes.
+/// Gives the accesses of the temporary to the destination of `copy`, which goes. Returns their new base.
 fn redirect(
     f: &mut Editor,
     copy: InstId,
     (temporary, accesses): (InstId, &Accesses),
     to: &Location,
     way: &Way,
-) {
+) -> Value {
     let (at, align, destination) = (Position::Before(way.first), f.op(temporary).align(), f.operand(copy, 1));
     let early: SmallVec<[InstId; 8]> =
         accesses.geps.iter().copied().filter(|&gep| !way.precedes(f, gep)).collect();
@@ -171,4 +189,5 @@ fn redirect(
     accesses.drop_alias_tags(f);
     f.replace(temporary, address);
     f.erase_with_operands(copy);
+    address
 }

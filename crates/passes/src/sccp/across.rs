@@ -43,8 +43,7 @@ fn constant_result(f: FunctionRef) -> Option<Value> {
     let first =
         results.next()?.filter(|&first| travels(f, first) && results.all(|other| other == Some(first)));
     first.filter(|_| {
-        !f.module.global(f.id).linkage.may_be_replaced()
-            && !f.attrs().has_any(&[Attr::Naked, Attr::PresplitCoroutine])
+        f.module.is_exact_definition(f.id) && !f.attrs().has_any(&[Attr::Naked, Attr::PresplitCoroutine])
     })
 }
 
@@ -151,6 +150,7 @@ pub(crate) fn run(program: &mut Program, options: &Options, threads: Threads) {
             break;
         }
         let gained = program.edit_listed(threads, &due, Sccp::default, |solver, f: &mut Editor| {
+            f.track_loops();
             let mut gains_pointer = false;
             for (value, constant) in summary.gains(f) {
                 gains_pointer |= f.param_index(value).is_some() && f.ty(value).is_pointer();

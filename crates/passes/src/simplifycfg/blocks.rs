@@ -1,12 +1,12 @@
 //! Fewer blocks for the same paths.
 
 use planish_ir::{
-    BlockId, Code, Editor, InstId, Intrinsic, MdKind, Name, Op, Opcode, Position, TailKind, Type, Value,
+    BlockId, Code, Editor, InstId, Intrinsic, Name, Op, Opcode, Position, TailKind, Type, Value,
 };
 use smallvec::SmallVec;
 
 use super::WIDE;
-use crate::cfg::{can_bypass, can_retarget, value_through};
+use crate::cfg::{can_bypass, can_retarget, closes_loop_with_id, loop_id_of_paths, value_through};
 
 /// How many phis of a block are compared with each other.
 const COMPARED_PHIS: usize = 16;
@@ -58,13 +58,13 @@ pub(super) fn bypass(f: &mut Editor, block: BlockId, is_kept_head: impl Fn(Block
     {
         return false;
     }
-    let (edits, loop_id) = (f.edits(), f.attachment(branch, MdKind::LOOP));
+    let edits = f.edits();
     let mut sources: SmallVec<[BlockId; 4]> = f.predecessors(block).collect();
     sources.sort_unstable();
     sources.dedup();
     for source in sources {
-        let terminator = f.terminator(source);
-        let ends_other_loop = loop_id.is_some() && f.attachment(terminator, MdKind::LOOP).is_some();
+        // One branch can carry the properties of one loop only.
+        let ends_other_loop = f.back_edge_id(block, next).is_some() && closes_loop_with_id(f, source);
         if !can_retarget(f, source, WIDE) || ends_other_loop || !can_bypass(f, source, block, next) {
             continue;
         }
@@ -72,16 +72,12 @@ pub(super) fn bypass(f: &mut Editor, block: BlockId, is_kept_head: impl Fn(Block
             .phis(next)
             .map(|phi| (phi, value_through(f, phi, block, source).expect("an entry for each edge")))
             .collect();
-        let is_second_edge = f.successors(source).any(|successor| successor == next);
-        let loop_id =
-            if is_second_edge { crate::loops::joint_id(f, &[block, source], |_| true) } else { loop_id };
+        let loop_id = loop_id_of_paths(f, source, Some(block), next);
         for _ in 0..f.retarget(source, block, next) {
             values.iter().for_each(|&(phi, value)| f.add_incoming(phi, value, source));
             f.remove_incoming(block, source);
         }
-        if loop_id.is_some() {
-            f.set_attachment(terminator, MdKind::LOOP, loop_id);
-        }
+        f.set_back_edge_id(source, next, loop_id);
     }
     f.edits() != edits
 }
@@ -117,7 +113,7 @@ pub(super) fn merge_returns(f: &mut Editor) {
         };
         let common = f.add_block(f.block_of(last), name);
         let phi = ty.map(|ty| f.add_phi(common, ty, Name::NONE));
-        f.insert(
+        let joint = f.insert(
             Position::End(common),
             Op::new(opcode, Type::VOID),
             phi.map(Value::from).as_slice(),
@@ -127,6 +123,7 @@ pub(super) fn merge_returns(f: &mut Editor) {
             let block = f.block_of(exit);
             phi.into_iter().for_each(|phi| f.add_incoming(phi, f.operand(exit, 0), block));
             f.add_branch(block, common, f.place_of(exit));
+            planish_analysis::merge_location(f, joint, exit);
             f.erase(exit);
         }
     }

@@ -3,14 +3,14 @@
 use planish_analysis::{Logic, Merge, can_merge, implies, merge_into};
 use planish_fold::Build;
 use planish_ir::{
-    Attr, BlockId, Code, Constant, Editor, EntitySet, InstId, MdKind, Name, Opcode, Position, TailKind, Type,
-    Value, View,
+    Attr, BlockId, Code, Constant, Editor, Effects, InstId, Name, Opcode, Position, TailKind, Type, Value,
+    View,
 };
 use smallvec::SmallVec;
 
 use super::WIDE;
 use super::speculate::{cost, is_predictable};
-use crate::cfg::{can_bypass, fold_branch, lift, set_terminator};
+use crate::cfg::{can_bypass, closes_loop_with_id, fold_branch, lift, set_terminator};
 use crate::weights::{set_weights, weights};
 
 /// Folds a branch whose condition is constant, follows from an earlier branch, or does not matter.
@@ -80,12 +80,7 @@ pub(super) fn narrow_indirect(f: &mut Editor, block: BlockId) -> bool {
 }
 
 /// Joins a block's branch with that of its only predecessor, if they have a destination in common.
-pub(super) fn fold_into_predecessor(
-    f: &mut Editor,
-    block: BlockId,
-    bonus: usize,
-    heads: &EntitySet<BlockId>,
-) -> bool {
+pub(super) fn fold_into_predecessor(f: &mut Editor, block: BlockId, bonus: usize) -> bool {
     let Some(source) =
         f.only_predecessor(block).filter(|&source| source != block && f.block(block).address.is_none())
     else {
@@ -112,7 +107,7 @@ pub(super) fn fold_into_predecessor(
     let costs = code.iter().map(|&inst| {
         cost(f, inst, outer).map(|cost| if second == inst.into() { cost.saturating_sub(1) } else { cost })
     });
-    let ends_two_loops = [outer, inner].iter().all(|&branch| f.attachment(branch, MdKind::LOOP).is_some());
+    let ends_two_loops = closes_loop_with_id(f, source) && closes_loop_with_id(f, block);
     if code.last().copied() != f.previous_inst(inner)
         || costs.sum::<Option<usize>>().is_none_or(|total| total > bonus)
         || ends_two_loops
@@ -129,9 +124,7 @@ pub(super) fn fold_into_predecessor(
     let arms = if common == yes { [Value::TRUE, second] } else { [second, Value::FALSE] };
     let both = f.before(outer).select(skips, arms[0], arms[1]);
     let hints = weights(f, inner);
-    let loop_id = heads.contains(common).then(|| crate::loops::joint_id(f, &[source, block], |_| true));
     let joined = set_terminator(f, source, Opcode::CondBr, &[both, yes.into(), no.into()], Some(block));
-    loop_id.into_iter().for_each(|id| f.set_attachment(joined, MdKind::LOOP, id));
     set_weights(
         f,
         joined,
@@ -149,9 +142,8 @@ pub(super) fn fold_into_predecessor(
 fn are_alike(f: &Editor, first: InstId, second: InstId) -> bool {
     let (op, other) = (f.op(first), f.op(second));
     let is_pinned = || {
-        [Attr::NoMerge, Attr::Convergent, Attr::NoDuplicate]
-            .iter()
-            .any(|&kind| f.call_has(first, kind) || f.call_has(second, kind))
+        let ties = Effects::NO_MERGE | Effects::CONVERGENT | Effects::NO_DUPLICATE | Effects::RETURNS_TWICE;
+        (f.effects(first) | f.effects(second)).intersects(ties)
     };
     let does_the_same = match op.opcode {
         Opcode::Call => {

@@ -25,7 +25,8 @@ fn is_undefined_with(f: &Editor, Use { user, index }: Use, value: Value) -> bool
     };
     match op.opcode {
         Opcode::Load | Opcode::Store => {
-            index == usize::from(op.opcode == Opcode::Store) && is_bad_pointer && !op.access().volatile
+            let is_address = index == usize::from(op.opcode == Opcode::Store);
+            is_address && is_bad_pointer && !op.access().volatile && !f.is_empty_access(user)
         }
         Opcode::Call | Opcode::Invoke if index == 0 => is_bad_pointer,
         Opcode::Call if f.intrinsic(user) == Some(Intrinsic::Assume) => index == 1,
@@ -98,6 +99,16 @@ pub(super) fn simplify_invoke(f: &mut Editor, block: BlockId) -> bool {
     true
 }
 
+/// Whether whatever unwinds to a pad enters it. Other exceptions pass by a pad that only catches some types.
+fn takes_every_exception(f: &Editor, block: BlockId) -> bool {
+    let Some(pad) = f.first_non_phi(block) else { return false };
+    let catches_all = |&clause: &Value| f.ty(clause).is_pointer() && f.module.is_zero(clause);
+    match f.opcode(pad) {
+        Opcode::LandingPad => f.op(pad).is_cleanup() || f.operands(pad).iter().any(catches_all),
+        opcode => opcode == Opcode::CleanupPad,
+    }
+}
+
 /// Removes the edges from `from` to `to`, which no run takes, and says whether that was possible.
 fn cut_edge(f: &mut Editor, from: BlockId, to: BlockId) -> bool {
     let terminator = f.terminator(from);
@@ -116,7 +127,9 @@ fn cut_edge(f: &mut Editor, from: BlockId, to: BlockId) -> bool {
             cases.cases.retain(|case| case.block != to);
             cases.write(f, from, None);
         }
-        (Opcode::Invoke, _) if f.operands(terminator).last() == Some(&to.into()) => {
+        (Opcode::Invoke, _)
+            if f.operands(terminator).last() == Some(&to.into()) && takes_every_exception(f, to) =>
+        {
             f.set_op(
                 terminator,
                 f.module.change_call_site(f.op(terminator), |site| {

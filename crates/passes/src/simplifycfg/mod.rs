@@ -19,6 +19,7 @@ mod speculate;
 mod switches;
 mod tables;
 
+use planish_analysis::Analyses;
 use planish_ir::{BlockId, Editor, EntitySet, Opcode};
 
 use crate::cfg::{cycle_heads, remove_unreachable};
@@ -88,22 +89,24 @@ impl SimplifyCfg {
         }
         match f.opcode(f.terminator(block)) {
             Opcode::Br => {
+                // Threads meet again at a loop's only latch, so convergent calls need the form too.
+                let keeps_loops = self.keeps_loops || f.has_convergent_calls();
                 self.absorb(f, block)
-                    || blocks::bypass(f, block, |block| self.keeps_loops && self.heads.contains(block))
+                    || blocks::bypass(f, block, |block| keeps_loops && self.heads.contains(block))
                     || exceptions::share_landing_pad(f, block)
             }
             Opcode::CondBr => {
                 branches::decide(f, block)
-                    || switches::merge_into_predecessor(f, block, &self.heads)
+                    || switches::merge_into_predecessor(f, block)
                     || switches::from_comparisons(f, block)
                     || !self.heads.contains(block) && crate::jump_threading::thread_simple(f, block)
                     || branches::hoist(f, block, self.hoists)
                     || self.speculates && speculate::flatten(f, block)
-                    || self.speculates && branches::fold_into_predecessor(f, block, self.bonus, &self.heads)
+                    || self.speculates && branches::fold_into_predecessor(f, block, self.bonus)
             }
             Opcode::Switch => {
                 switches::simplify(f, block)
-                    || switches::merge_into_predecessor(f, block, &self.heads)
+                    || switches::merge_into_predecessor(f, block)
                     || !self.heads.contains(block) && crate::jump_threading::thread_simple(f, block)
                     || branches::hoist(f, block, self.hoists)
                     || tables::compute_results(f, block, self.tables)

@@ -1,8 +1,8 @@
 //! Runs both arms of a short branch, and selects between their results.
 
-use planish_analysis::{POISON_METADATA, is_safe_to_load, is_speculatable};
+use planish_analysis::{POISON_METADATA, is_safe_to_load_earlier, is_speculatable};
 use planish_fold::Build;
-use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, MdKind, Opcode, Value, View};
+use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, LoopId, MdKind, Opcode, Value, View};
 use smallvec::SmallVec;
 
 use super::WIDE;
@@ -20,9 +20,7 @@ pub(super) fn cost(f: &Editor, inst: InstId, at: InstId) -> Option<usize> {
     use Intrinsic::*;
     let op = f.op(inst);
     match f.view(inst) {
-        View::Load { address } => {
-            (op.is_simple() && is_safe_to_load(f, address, op.ty, op.align(), at)).then_some(1)
-        }
+        View::Load { .. } => (op.is_simple() && is_safe_to_load_earlier(f, inst, at)).then_some(1),
         _ if !is_speculatable(f, inst) => None,
         View::Gep { indices, .. } if indices.iter().all(|index| index.is_constant()) => Some(0),
         View::Cast {
@@ -137,7 +135,7 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
     {
         return false;
     }
-    let loop_id = crate::loops::joint_id(f, &sources, |_| true);
+    let loop_id = LoopId::meet(f.module, f.back_edge_id(sources[0], join), f.back_edge_id(sources[1], join));
     let select = |f: &mut Editor, [yes, no]: [Value; 2], like: Option<InstId>| {
         let chosen = if yes == no { return yes } else { f.before(branch).select(condition, yes, no) };
         if let Some(select) = f.as_inst(chosen) {
@@ -168,13 +166,7 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
             .into_iter()
             .for_each(|position| f.set_operand(phi, position, chosen));
     }
-    let jump = set_terminator(
-        f,
-        block,
-        Opcode::Br,
-        &[join.into()],
-        sources.into_iter().find(|&source| source != block),
-    );
-    f.set_attachment(jump, MdKind::LOOP, loop_id);
+    set_terminator(f, block, Opcode::Br, &[join.into()], sources.into_iter().find(|&source| source != block));
+    f.set_back_edge_id(block, join, loop_id);
     true
 }

@@ -2,9 +2,7 @@
 
 use planish_analysis::Logic;
 use planish_fold::Build;
-use planish_ir::{
-    BlockId, Code, Editor, EntitySet, HashSet, Int, IntPredicate, Intrinsic, MdKind, Opcode, Value, View,
-};
+use planish_ir::{BlockId, Code, Editor, HashSet, Int, IntPredicate, Intrinsic, Opcode, Value, View};
 
 use super::WIDE;
 use super::cases::{Case, Cases, compared};
@@ -104,7 +102,7 @@ fn from_order(f: &mut Editor, block: BlockId, cases: &Cases) -> bool {
 
 /// Uses what the only predecessor has found out about the same value. A block that does nothing but
 /// compare becomes part of the predecessor's switch.
-pub(super) fn merge_into_predecessor(f: &mut Editor, block: BlockId, heads: &EntitySet<BlockId>) -> bool {
+pub(super) fn merge_into_predecessor(f: &mut Editor, block: BlockId) -> bool {
     let Some((source, value)) = f.predecessors(block).next().zip(compared(f, block)) else { return false };
     let is_small = |block| f.operands(f.terminator(block)).len() < WIDE;
     if source == block
@@ -154,12 +152,7 @@ pub(super) fn merge_into_predecessor(f: &mut Editor, block: BlockId, heads: &Ent
         outer.cases.extend(inner.cases);
         outer.default.weight = None;
     }
-    let joins_latches = f
-        .successors(block)
-        .any(|next| heads.contains(next) && f.successors(source).any(|other| other == next));
-    let loop_id = joins_latches.then(|| crate::loops::joint_id(f, &[block, source], |_| true));
     outer.write(f, source, Some(block));
-    loop_id.into_iter().for_each(|id| f.set_attachment(f.terminator(source), MdKind::LOOP, id));
     true
 }
 

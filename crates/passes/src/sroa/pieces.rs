@@ -54,7 +54,7 @@ pub(super) struct Contents {
 /// Whether values of the type cannot be made from an integer of their size, or turned into one.
 pub(super) fn is_opaque(module: &Module, ty: Type) -> bool {
     !module.scalar_type(ty).is_scalar()
-        || module.is_non_integral(ty)
+        || !module.is_just_bits(ty)
         || ty.is_vector() && !module.bit_size(ty).is_multiple_of(8)
 }
 
@@ -183,7 +183,7 @@ impl Contents {
         let holds_all = |&ty: &Type| module.scalar_type(ty).is_scalar() && module.bit_size(ty) == 8 * size;
         match declared.filter(holds_all) {
             _ if self.has_parts => None,
-            Some(ty) => Some(ty).filter(|&ty| !self.has_nonzero_fill || !module.is_non_integral(ty)),
+            Some(ty) => Some(ty).filter(|&ty| !self.has_nonzero_fill || module.is_just_bits(ty)),
             None => (size <= COPIED_INTEGER).then(|| integer_of(size)),
         }
     }

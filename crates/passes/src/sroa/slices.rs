@@ -160,14 +160,21 @@ impl Survey {
             Opcode::Call | Opcode::Invoke => self.visit_call(f, one, offset)?,
             opcode if opcode <= Opcode::Phi && f.use_count(user) == 0 => self.dead.push(user),
             Opcode::Gep if op.ty.is_pointer() => match (gep_offset(f, user), offset) {
-                (Some(step), _) => {
-                    self.follow(user, offset.and_then(|offset| offset.checked_add(step).ok_or(user)))
-                }
+                (Some(step), _) => self.follow(
+                    user,
+                    offset.and_then(|offset| {
+                        offset.checked_add(step).map(|sum| f.module.wrap_offset(op.ty, sum)).ok_or(user)
+                    }),
+                ),
                 (None, Ok(_)) if let Some(choice) = choice_among_indices(f, user) => {
                     self.repairs.push(Repair::Unfold(choice));
                 }
                 _ => self.follow(user, offset.and(Err(user))),
             },
+            // Outside the slot, an offset may wrap differently in the other address space.
+            Opcode::AddrSpaceCast if offset.is_ok_and(|offset| offset as u64 > self.size) => {
+                return Err(user);
+            }
             Opcode::Bitcast | Opcode::AddrSpaceCast if op.ty.is_pointer() => self.follow(user, offset),
             Opcode::Phi | Opcode::Select => self.visit_merge(f, one, offset?),
             Opcode::ICmp => _ = self.reader.get_or_insert(user),
@@ -247,7 +254,9 @@ impl Survey {
         if let Some(twin) = twin.flatten().map(|twin| &mut self.slices[twin]) {
             (twin.kind, twin.end) = (Kind::Pinned, if is_dead { twin.begin } else { twin.end });
         }
-        if twin.is_some() || is_volatile || length.is_none() {
+        let may_carry_state = kind != Kind::Fill
+            && f.module.layout().smallest_pointer_with_state().is_some_and(|size| length >= Some(size));
+        if twin.is_some() || is_volatile || length.is_none() || may_carry_state {
             kind = Kind::Pinned;
         }
         match bytes.filter(|_| !is_dead) {

@@ -9,10 +9,11 @@
 //!
 //! Linear in the size of the function.
 
+use planish_analysis::Analyses;
 use planish_fold::Build;
 use planish_ir::{
-    Attr, BlockId, Captured, Code, Editor, Flags, InstId, Intrinsic, Name, Opcode, Position, TailKind, Type,
-    Value, View,
+    Attr, BlockId, Captured, Code, Editor, Effects, Flags, InstId, Intrinsic, Name, Opcode, Position,
+    TailKind, Type, Value, View,
 };
 
 use crate::cfg::divert;
@@ -26,7 +27,7 @@ pub(crate) fn run(f: &mut Editor) {
         || f.attrs().has(Attr::PresplitCoroutine);
     // `va_start` lets the address of the arguments out.
     let needs_frame = |&call: &InstId| {
-        f.call_has(call, Attr::ReturnsTwice) || f.intrinsic(call) == Some(Intrinsic::VaStart)
+        f.effects(call).contains(Effects::RETURNS_TWICE) || f.intrinsic(call) == Some(Intrinsic::VaStart)
     };
     if calls.is_empty() || is_off || calls.iter().any(needs_frame) {
         return;
@@ -37,8 +38,11 @@ pub(crate) fn run(f: &mut Editor) {
             || f.param_attrs(value.into()).is_some_and(|attrs| attrs.has_any(&ON_THE_STACK))
     };
     let stack: Vec<_> = f.params().chain(f.all_insts()).filter(is_on_stack).collect();
-    let escapes =
-        |&object: &InstId| Usage::of(f, f.uses(object)).captures.otherwise.intersects(Captured::PROVENANCE);
+    // Even its address alone would show that the callee's frame has taken the place of this one.
+    let escapes = |&object: &InstId| {
+        let captures = Usage::of(f, f.uses(object)).captures;
+        !Captured::ADDRESS_IS_NULL.contains(captures.otherwise | captures.by_return)
+    };
     if stack.iter().any(escapes) {
         return;
     }
@@ -83,8 +87,9 @@ fn can_loop(f: &Editor) -> bool {
         f.param_attrs(param.into()).is_some_and(|attrs| attrs.has_any(&ties)) || f.op(param).ty == Type::TOKEN
     };
     !f.module.signature(f.module.global(f.id).value_type).variadic
-        && !f.module.global(f.id).linkage.is_interposable()
+        && !f.module.is_interposable(f.id)
         && !f.attrs().has(Attr::Convergent)
+        && !f.has_convergent_calls()
         && !f.params().any(is_tied)
         && !has_musttail()
 }

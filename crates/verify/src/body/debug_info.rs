@@ -47,7 +47,7 @@ impl Walk<'_> {
             && !subprogram.is_null()
             && let Some((id, callee)) = f.callee(inst)
         {
-            let may_inline = callee.defined && !module.global(id).linkage.is_interposable();
+            let may_inline = callee.defined && !module.is_interposable(id);
             ensure!(
                 !may_inline || module.global(id).attachment(MdKind::DBG).is_none(),
                 "a call between functions with debug info needs a '!dbg' location"

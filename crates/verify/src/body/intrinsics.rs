@@ -5,10 +5,6 @@ use planish_ir::{Attr, Code, GlobalId, InstId, Intrinsic, IntrinsicSpec, Module,
 use super::Walk;
 use crate::{Check, metadata};
 
-/// The intrinsics that may be invoked, by how their names start after `llvm.`.
-const INVOKABLE: &str = "donothing seh. experimental.patchpoint experimental.gc.statepoint coro.resume coro.destroy \
-    coro.await.suspend wasm.throw wasm.rethrow";
-
 /// A call of an intrinsic whose types fit its signature.
 pub(super) struct IntrinsicCall<'a> {
     pub(super) module: &'a Module,
@@ -56,10 +52,7 @@ impl Walk<'_> {
         let name = &module.global_name(id)["llvm.".len()..];
         let call = IntrinsicCall { module, inst, name, args: f.args(inst), types, result: f.op(inst).ty };
         if f.opcode(inst) == Opcode::Invoke {
-            ensure!(
-                INVOKABLE.split(' ').any(|start| name.starts_with(start.as_bytes())),
-                "this intrinsic cannot be invoked"
-            );
+            ensure!(planish_ir::is_invokable(&[b"llvm.", name].concat()), "this intrinsic cannot be invoked");
         }
         for (&set, &arg) in module.param_sets(function.attributes.params).iter().zip(call.args) {
             if module.attrs(set).has(Attr::ImmArg) {

@@ -83,7 +83,7 @@ impl Combiner<'_, '_> {
         let is_cut = numbers
             .iter()
             .any(|&number| self.source(number, Opcode::Trunc).is_some_and(|wide| self.width(wide) > width));
-        if self.width(inst.into()) > width || is_cut || self.module.is_non_integral(self.ty(pointers[0])) {
+        if self.width(inst.into()) > width || is_cut || !self.module.is_just_bits(self.ty(pointers[0])) {
             return None;
         }
         let mut sum = Sum::new(width);
@@ -167,7 +167,7 @@ impl Combiner<'_, '_> {
         };
         let is_whole = self.module.bit_size(self.ty(left)) == self.module.bit_size(self.ty(lhs))
             && self.ty(left) == self.ty(right);
-        (is_whole && !self.module.is_non_integral(self.ty(lhs))).then(|| self.icmp(predicate, left, right))
+        (is_whole && self.module.is_just_address(self.ty(lhs))).then(|| self.icmp(predicate, left, right))
     }
 
     /// The addresses of pointers compare as those do.
@@ -181,7 +181,7 @@ impl Combiner<'_, '_> {
             _ => self.source(rhs, Opcode::PtrToInt)?,
         };
         let is_whole = self.module.bit_size(ty) == self.module.bit_size(self.ty(lhs)) && ty == self.ty(right);
-        (is_whole && !self.module.is_non_integral(ty)).then(|| self.icmp(predicate, left, right))
+        (is_whole && self.module.is_just_address(ty)).then(|| self.icmp(predicate, left, right))
     }
 
     fn compare_offsets(&mut self, predicate: IntPredicate, pointers: [Value; 2]) -> Rewrite {

@@ -102,7 +102,7 @@ impl Combiner<'_, '_> {
             }
             found
         })?;
-        let mut location = Location::new(self.f, address, Size::of(self.f, ty));
+        let mut location = Location::new(self.f, address, Size::of(self.f, ty)).typed();
         location.tags = tags;
         let is_intact =
             writers.into_iter().all(|writer| !self.aliases.effect_on(self.f, writer, &location).writes());
@@ -137,6 +137,8 @@ impl Combiner<'_, '_> {
     pub(in crate::instcombine) fn load(&mut self, load: InstId) -> Rewrite {
         let (op, address) = (self.f.op(load), self.f.operand(load, 0));
         if !op.is_unordered() {
+            return None;
+        } else if self.f.is_empty_access(load) {
             return None;
         } else if self.is_invalid_address(address) {
             return self.undefined_behaviour();
@@ -232,6 +234,8 @@ impl Combiner<'_, '_> {
         let View::Store { value, address } = self.f.view(store) else { return None };
         if !self.f.op(store).is_unordered() {
             return None;
+        } else if self.f.is_empty_access(store) {
+            return self.erase();
         } else if self.is_invalid_address(address) {
             return self.undefined_behaviour();
         } else if value.is_poison()
@@ -258,11 +262,12 @@ impl Combiner<'_, '_> {
 
     fn stores_what_is_there(&mut self, store: InstId, value: Value, address: Value) -> bool {
         self.f.defined_by(value, Opcode::Load).is_some_and(|load| {
+            let [loaded, stored] = [load, store].map(|access| self.f.notes(access).attachments);
             self.distance(self.f.operand(load, 0), self.split_address(address)) == Some(0)
-        }) && self
-            .contents_at(address, self.ty(value), Attachments::NONE)
-            .is_some_and(|contents| contents.value == value && contents.offset == 0)
-            && self.f.op(store).is_simple()
+                && planish_analysis::have_same_type_tag(self.module, loaded, stored)
+        }) && self.contents_at(address, self.ty(value), Attachments::NONE).is_some_and(|contents| {
+            contents.value == value && contents.offset == 0 && self.f.opcode(contents.inst) == Opcode::Load
+        }) && self.f.op(store).is_simple()
     }
 
     /// Erases an earlier store that nothing can have seen.
@@ -318,9 +323,6 @@ impl Combiner<'_, '_> {
         self.f.move_to(store, Position::Before(position));
         self.f.set_operand(store, 0, merged);
         merge_into(self.f, store, other, Merge::Moved);
-        if self.f.notes(store).location != self.f.notes(other).location {
-            self.f.notes_mut(store).location = planish_ir::Md::NULL;
-        }
         self.f.erase(other);
         self.worklist.push(self.f.terminator(other_block));
         self.worklist.push(branch);
@@ -331,7 +333,11 @@ impl Combiner<'_, '_> {
     pub(in crate::instcombine) fn fence(&mut self, fence: InstId) -> Rewrite {
         let own = self.f.op(fence).access();
         let covers = |other: InstId| {
-            let other = Some(self.f.op(other)).filter(|op| op.opcode == Opcode::Fence).map(|op| op.access());
+            // Metadata may narrow what a fence orders.
+            let is_plain = self.f.notes(other).attachments == Attachments::NONE;
+            let other = Some(self.f.op(other))
+                .filter(|op| is_plain && op.opcode == Opcode::Fence)
+                .map(|op| op.access());
             other.is_some_and(|other| {
                 other.scope == own.scope
                     && (other.ordering == own.ordering

@@ -79,10 +79,7 @@ impl Combiner<'_, '_> {
     fn address_of(&mut self, ty: Type, pointer: Value) -> Rewrite {
         let pointer_type = self.module.scalar_type(self.ty(pointer));
         let width = self.module.index_width(pointer_type);
-        if self.module.is_non_integral(pointer_type)
-            || self.module.bit_size(pointer_type) != width.into()
-            || width > 128
-        {
+        if !self.module.is_just_address(pointer_type) || width > 128 {
             return None;
         }
         let whole = self.module.with_element(ty, Type::int(width));

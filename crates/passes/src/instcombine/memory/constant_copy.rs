@@ -158,7 +158,9 @@ impl Combiner<'_, '_> {
         let Some(attrs) = self.f.param_attrs(object) else {
             return self.aliases.is_constant_memory(self.f, &Location::new(self.f, source, Size::After));
         };
-        let is_untouched = attrs.has(Attr::NoAlias) && attrs.has(Attr::ReadOnly);
+        let is_untouched = attrs.has(Attr::NoAlias)
+            && attrs.has(Attr::ReadOnly)
+            && !self.f.attrs().has(Attr::PresplitCoroutine);
         let is_kernel_argument = attrs.has(Attr::ByRef) && self.f.header().convention.is_kernel();
         is_untouched
             || is_kernel_argument

@@ -141,6 +141,7 @@ impl Combiner<'_, '_> {
             && self.source(from, Opcode::PtrToInt) == Some(base)
             && let Some(target) = self.source(to, Opcode::PtrToInt)
             && self.ty(target) == op.ty
+            && self.module.is_just_address(op.ty)
             && self.module.bit_size(op.ty) == self.width(index).into()
             && underlying_object(self.f, target) == underlying_object(self.f, base)
         {

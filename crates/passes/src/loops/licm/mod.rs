@@ -11,8 +11,8 @@
 
 mod promote;
 
-use planish_analysis::{Aliases, Location, is_safe_to_load, is_speculatable};
-use planish_ir::{Attr, Code, Editor, Effects, EntitySet, InstId, Intrinsic, MdKind, Opcode, Position, Type};
+use planish_analysis::{Aliases, Location, is_safe_to_load_earlier, is_speculatable};
+use planish_ir::{Code, Editor, Effects, EntitySet, InstId, MdKind, Opcode, Position, Type};
 
 use super::{Loop, loops_of};
 use crate::FunctionPass;
@@ -32,6 +32,7 @@ pub(crate) struct Licm {
     accesses: Vec<InstId>,
     writers: Vec<InstId>,
     scopes: RepeatedScopes,
+    /// An instruction that may leave the loop by no exit: by unwinding, or by `longjmp`.
     thrower: Option<InstId>,
     /// Whether the current loop suspends a coroutine, whose frame may then be gone at an exit.
     suspends: bool,
@@ -59,18 +60,16 @@ impl Licm {
         self.accesses.clear();
         self.writers.clear();
         (self.thrower, self.scopes) = (None, RepeatedScopes::among(f, lp.insts(f)));
-        let is_suspension = |inst| {
-            f.opcode(inst).is_call()
-                && f.callee(inst)
-                    .is_some_and(|callee| f.module.global_name(callee.0).starts_with(b"llvm.coro.suspend"))
-        };
-        self.suspends = f.attrs().has(Attr::PresplitCoroutine) && lp.insts(f).any(is_suspension);
+        self.suspends = false;
         for inst in lp.insts(f) {
             let effects = f.effects(inst);
             self.accesses.extend((effects.reads() || effects.writes()).then_some(inst));
             self.writers
                 .extend((effects.writes() && planish_analysis::changes_memory(f, inst)).then_some(inst));
-            self.thrower = self.thrower.or(effects.contains(Effects::UNWINDS).then_some(inst));
+            self.suspends |= effects.contains(Effects::SUSPENDS);
+            if !effects.falls_through() && f.opcode(inst).is_call() || effects.contains(Effects::UNWINDS) {
+                self.thrower = self.thrower.or(Some(inst));
+            }
         }
     }
 
@@ -80,7 +79,7 @@ impl Licm {
     }
 
     fn location(&self, f: &Editor, access: InstId) -> Option<Location> {
-        Location::of(f, access).map(|mut location| {
+        Location::of(f, access).map(Location::typed).map(|mut location| {
             location.tags = self.scopes.dropped_from(f.module, location.tags);
             location
         })
@@ -117,18 +116,11 @@ impl Licm {
         match op.opcode {
             Opcode::Load => {
                 op.is_unordered()
-                    && (is_sure || is_safe_to_load(f, f.operand(inst, 0), op.ty, op.align(), end))
+                    && (is_sure || is_safe_to_load_earlier(f, inst, end))
                     && self.is_unchanged(f, inst)
             }
             Opcode::Call
-                if f.call_has(inst, Attr::Convergent) || op.ty == Type::TOKEN || op.ty == Type::VOID =>
-            {
-                false
-            }
-            // A coroutine may be on another thread on the next trip.
-            Opcode::Call
-                if f.attrs().has(Attr::PresplitCoroutine)
-                    && !f.intrinsic(inst).is_some_and(Intrinsic::is_lanewise) =>
+                if f.effects(inst).is_convergent() || op.ty == Type::TOKEN || op.ty == Type::VOID =>
             {
                 false
             }

@@ -3,7 +3,7 @@
 //! No store is added to a path that had none, unless no other thread can see the object. If the stores
 //! have to stay, the loads still go.
 
-use planish_analysis::{Location, is_safe_to_load};
+use planish_analysis::{Analyses, Location, is_safe_to_load};
 use planish_fold::Build;
 use planish_ir::{
     Align, Attachments, BlockId, Code, Editor, InstId, MdKind, Name, Opcode, Type, Value, View,
@@ -21,6 +21,8 @@ struct Place {
     members: SmallVec<[InstId; 4]>,
     /// Whether anything else in the loop may read it.
     is_observed: bool,
+    /// The other writes that only their type tags keep apart from it. One may give its memory a new type.
+    retypers: SmallVec<[InstId; 4]>,
 }
 
 /// The address and the type of a simple load or store.
@@ -66,12 +68,18 @@ impl Licm {
             (is_tag && members.iter().all(|&member| f.attachment(member, kind) == Some(md))).then_some(md)
         });
         let mut is_observed = false;
+        let mut retypers = SmallVec::new();
         for other in others {
             let effect = self.aliases.effect_on(f, other, &location);
             is_observed |= effect.reads();
-            (!effect.writes()).then_some(())?;
+            if effect.writes() {
+                return None;
+            }
+            if f.effects(other).writes() && self.aliases.effect_on(f, other, &location.untyped()).writes() {
+                retypers.push(other);
+            }
         }
-        Some(Place { address, ty, location, members, is_observed })
+        Some(Place { address, ty, location, members, is_observed, retypers })
     }
 
     /// The alignment with which the place can be stored to at the exits, if it can be.
@@ -99,9 +107,15 @@ impl Licm {
             f.opcode(store) == Opcode::Store
                 && lp.exits.iter().all(|edge| tree.dominates(f.block_of(store), edge.0))
         };
-        let witness = place.members.iter().copied().find(precedes_exits);
+        let witness = place.members.iter().copied().rfind(precedes_exits);
+        // The store that sinks must have been the last write to its memory.
+        let order = |inst| (tree.position(f.block_of(inst)), f.rank(inst));
+        if !place.retypers.iter().all(|&other| witness.is_some_and(|store| order(other) < order(store))) {
+            return None;
+        }
         let witness = witness.or_else(|| sure.filter(|_| is_private && !self.aliases.escapes(f, object)));
-        witness.filter(|_| self.thrower.is_none() || is_private).map(|access| f.op(access).align())
+        let dies_with_frame = is_private && !f.calls_setjmp() && !self.aliases.outlives_body(f, object);
+        witness.filter(|_| self.thrower.is_none() || dies_with_frame).map(|access| f.op(access).align())
     }
 
     fn keep_in_value(&mut self, f: &mut Editor, lp: &Loop, place: &Place) {
@@ -136,6 +150,10 @@ impl Licm {
             members.push(add_load(f, at, tags));
             let store = f.before(at).store(members[members.len() - 1].into(), place.address, align);
             f.set_attachments(store, tags);
+            let stores = place.members.iter().filter(|&&member| f.opcode(member) == Opcode::Store);
+            let locations = stores.map(|&member| f.notes(member).location);
+            let location = locations.reduce(|joint, next| f.module.merge_locations(joint, next));
+            f.set_location(store, location.unwrap_or_default());
         }
         self.forward(f, (lp.preheader, initial), &members, place.ty);
         for &member in &place.members {

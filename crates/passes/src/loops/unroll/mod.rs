@@ -10,13 +10,13 @@
 
 mod trial;
 
-use planish_ir::{Attr, BlockId, Code, Editor, EntitySet, InstId, MdKind, Opcode, Position, Value};
+use planish_ir::{Attr, BlockId, Code, Editor, EntitySet, InstId, LoopId, Opcode, Position, Value};
 use smallvec::SmallVec;
 
 use super::closed::close;
 use super::{Loop, loops_in_form};
 use crate::cfg::{fold_branch, remove_unreachable};
-use crate::cloning::{Copier, confine_scopes, is_copyable, self_identified};
+use crate::cloning::{Copier, confine_scopes, is_copyable};
 use crate::ssa::Ssa;
 use crate::{FunctionPass, Options};
 use trial::Trip;
@@ -144,7 +144,12 @@ fn unroll(f: &mut Editor, lp: &Loop, plan: &Plan) {
         f.retarget(from, lp.header, header);
         from = copier.get(lp.latch.into()).block();
         f.retarget(from, header, lp.header);
-        f.set_attachment(f.terminator(from), MdKind::LOOP, None);
+        for &block in &lp.blocks {
+            for next in f.distinct_successors(block).into_iter().filter(|&next| next != lp.header) {
+                let [latch, header] = [block, next].map(|block| copier.get(block.into()).block());
+                f.set_back_edge_id(latch, header, f.back_edge_id(block, next));
+            }
+        }
         current = phis.iter().map(|&phi| copier.get(lp.entries(f, phi)[1])).collect();
         first = first.or(Some(header));
         decided.extend(trip.branches.iter().map(|&(block, side)| (copier.get(block.into()).block(), side)));
@@ -155,7 +160,7 @@ fn unroll(f: &mut Editor, lp: &Loop, plan: &Plan) {
     if plan.repeats {
         f.retarget(from, lp.header, first);
         f.copy_phis(first).into_iter().zip(current).for_each(|(phi, value)| f.add_incoming(phi, value, from));
-        f.set_attachment(f.terminator(from), MdKind::LOOP, Some(unrolled_id(f, lp)));
+        f.set_back_edge_id(from, first, Some(unrolled_id(f, lp)));
     } else {
         let end = f.add_block(previous, Default::default());
         f.insert(
@@ -192,11 +197,7 @@ fn copy_body(f: &mut Editor, lp: &Loop, copier: &mut Copier) {
 }
 
 /// The loop's id, with a request not to unroll in place of the one that has been met.
-fn unrolled_id(f: &Editor, lp: &Loop) -> planish_ir::Md {
-    let (module, id) = (f.module, f.attachment(f.terminator(lp.latch), MdKind::LOOP).expect("a request"));
-    let name = |property| module.tuple_operands(property).first().and_then(|&name| module.as_md_text(name));
-    let kept = module.tuple_operands(id).iter().skip(1).copied();
-    let kept =
-        kept.filter(|&property| !name(property).is_some_and(|name| name.starts_with(b"llvm.loop.unroll.")));
-    self_identified(module, kept.chain([module.tuple(&[module.md_string("llvm.loop.unroll.disable")])]))
+fn unrolled_id(f: &Editor, lp: &Loop) -> LoopId {
+    let disable = f.module.tuple(&[f.module.md_string("llvm.loop.unroll.disable")]);
+    LoopId::edited(f.back_edge_id(lp.latch, lp.header), f.module, "llvm.loop.unroll.", &[disable])
 }

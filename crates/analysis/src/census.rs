@@ -1,0 +1,73 @@
+//! The rare instructions whose presence changes what may be done anywhere in a function.
+//!
+//! Each instruction is looked at once, however often the census is asked and the function is edited.
+
+use planish_ir::{Code, Editor, Effects, EntityRef, HashMap, InstId, Intrinsic, Md, Opcode};
+use smallvec::SmallVec;
+
+#[derive(Default)]
+pub(crate) struct Census {
+    /// The instructions below this id have been looked at.
+    counted: usize,
+    calls_setjmp: bool,
+    /// Some may have been erased since.
+    convergent_calls: Vec<InstId>,
+    scope_declarations: HashMap<Md, SmallVec<[InstId; 1]>>,
+    scopes_counted: usize,
+}
+
+/// The list of alias scopes that an instruction declares.
+pub fn declared_scopes<'m>(f: &impl Code<'m>, inst: InstId) -> Option<Md> {
+    if f.intrinsic(inst) != Some(Intrinsic::NoAliasScopeDecl) {
+        return None;
+    }
+    f.module().as_metadata(f.operand(inst, 1))
+}
+
+/// The calls that were made since `counted` was last brought up to date.
+fn new_calls<'f>(f: &'f Editor, counted: &mut usize) -> impl Iterator<Item = InstId> + use<'f> {
+    let new = std::mem::replace(counted, f.inst_count())..f.inst_count();
+    let body: &planish_ir::Body = f;
+    new.map(InstId::new).filter(|&inst| body.opcode(inst).is_call() && body.is_placed(inst))
+}
+
+impl Census {
+    fn count_calls(&mut self, f: &Editor) {
+        for call in new_calls(f, &mut self.counted) {
+            let effects = f.effects(call);
+            self.calls_setjmp |= effects.contains(Effects::RETURNS_TWICE);
+            if effects.is_convergent() {
+                self.convergent_calls.push(call);
+            }
+        }
+    }
+
+    pub(crate) fn calls_setjmp(&mut self, f: &Editor) -> bool {
+        self.count_calls(f);
+        self.calls_setjmp
+    }
+
+    pub(crate) fn has_convergent_calls(&mut self, f: &Editor) -> bool {
+        self.count_calls(f);
+        while let Some(&call) = self.convergent_calls.last() {
+            if f.is_placed(call) && f.effects(call).is_convergent() {
+                return true;
+            }
+            self.convergent_calls.pop();
+        }
+        false
+    }
+
+    /// Every instruction that has declared the scope, also those that were erased since.
+    pub(crate) fn declarations_of(&mut self, f: &Editor, scope: Md) -> &[InstId] {
+        for call in new_calls(f, &mut self.scopes_counted) {
+            let Some(list) = declared_scopes(f, call).filter(|_| f.opcode(call) == Opcode::Call) else {
+                continue;
+            };
+            for &declared in f.module.tuple_operands(list) {
+                self.scope_declarations.entry(declared).or_default().push(call);
+            }
+        }
+        self.scope_declarations.get(&scope).map_or(&[], |declarations| declarations)
+    }
+}
