@@ -26,7 +26,9 @@ impl SpirvOptions {
                 .ok_or_else(|| Error::new(format!("'{text}' is no version of SPIR-V: use 1.0 to 1.6")))
         };
         let extension = |entry: &String| match entry.trim_start_matches(['+', '-']) {
-            name if name == "all" || name.starts_with("SPV_") => Ok((name.into(), !entry.starts_with('-'))),
+            name if name == "all" || name.starts_with("SPV_") || name == planish_spirv::MIPMAP_WRITES => {
+                Ok((name.into(), !entry.starts_with('-')))
+            }
             _ => {
                 Err(Error::new(format!("'{entry}' is no SPIR-V extension: use +SPV_name, -SPV_name or all")))
             }

@@ -132,23 +132,9 @@ instructions! {
     "BRi" in DeviceEnqueue: IsValidEvent;
 }
 
-/// How many operands follow the result, at least. A last letter that repeats does not say.
-pub(crate) fn fewest_operands(op: Op) -> usize {
-    use Op::*;
-    match op {
-        GroupAsyncCopy | AtomicCompareExchange | ReservedReadPipe | ReservedWritePipe => 6,
-        AtomicStore | AtomicExchange | AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => 4,
-        BitFieldInsert | ReadPipe | WritePipe | EnqueueMarker => 4,
-        _ if (AtomicIAdd..=AtomicXor).contains(&op) => 4,
-        AtomicLoad | AtomicIIncrement | AtomicIDecrement | AtomicFlagTestAndSet | AtomicFlagClear => 3,
-        ControlBarrier | GroupWaitEvents | GroupBroadcast | GroupNonUniformBroadcast => 3,
-        Select | VectorInsertDynamic | BitFieldSExtract | BitFieldUExtract => 3,
-        _ if (GroupNonUniformShuffle..=GroupNonUniformShuffleDown).contains(&op) => 3,
-        MemoryBarrier | VectorExtractDynamic | SampledImage | ImageQuerySizeLod => 2,
-        _ if (IAdd..=SMulExtended).contains(&op) || (Ordered..=LogicalAnd).contains(&op) => 2,
-        _ if (IEqual..=BitwiseAnd).contains(&op) => 2,
-        _ => 0,
-    }
+/// Whether the operand after the scope says which reduction or scan it is.
+pub(crate) fn takes_group_operation(op: Op) -> bool {
+    describe(op).is_some_and(|(letters, _)| letters.contains(&b'G'))
 }
 
 macro_rules! library {
@@ -157,6 +143,14 @@ macro_rules! library {
         pub(crate) fn library_named(name: &str) -> Option<(Library, usize)> {
             match name {
                 $($(stringify!($op) => Some((Library::$op, $arity)),)*)*
+                _ => None,
+            }
+        }
+
+        pub(crate) fn library_arity(op: Library) -> Option<usize> {
+            match op {
+                $($(Library::$op)|* => Some($arity),)*
+                #[allow(unreachable_patterns, reason = "the set may grow")]
                 _ => None,
             }
         }

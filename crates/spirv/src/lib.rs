@@ -14,12 +14,13 @@ mod grammar;
 mod legality;
 mod legalize;
 mod module;
+mod signatures;
 mod target;
 
 use planish_ir::{Code, EntityRef, Fault, GlobalId, InstId, Linkage, Module, Opcode, Program, Threads};
 
 pub use assembly::disassemble;
-pub use target::{Options, Version};
+pub use target::{MIPMAP_WRITES, Options, Version};
 
 /// What every stage after legalisation reads.
 struct Context<'p> {

@@ -42,6 +42,11 @@ pub(crate) const GLOBAL: u32 = 1;
 pub(crate) const CONSTANT: u32 = 2;
 pub(crate) const LOCAL: u32 = 3;
 pub(crate) const GENERIC: u32 = 4;
+pub(crate) const INPUT: u32 = 7;
+
+/// The extension of OpenCL that lets `OpImageWrite` have a level of detail. Such a module is not valid by
+/// SPIR-V's own rules, so `all` does not allow it.
+pub const MIPMAP_WRITES: &str = "cl_khr_mipmap_image_writes";
 
 /// Checks that the triple is one of OpenCL's, and gives the module that triple's data layout unless
 /// its own has the same pointers.
@@ -103,7 +108,8 @@ impl<'o> Target<'o> {
 
     pub(crate) fn allows(&self, extension: &str) -> bool {
         let mut choices = self.options.extensions.iter().rev();
-        choices.find(|choice| choice.0 == extension || choice.0 == "all").is_some_and(|choice| choice.1)
+        let is_meant = |name: &str| name == extension || (name == "all" && extension != MIPMAP_WRITES);
+        choices.find(|choice| is_meant(&choice.0)).is_some_and(|choice| choice.1)
     }
 
     pub(crate) fn grant(&self, extension: &'static str) -> Result<&'static str, String> {
@@ -133,7 +139,7 @@ impl<'o> Target<'o> {
             GLOBAL | 5 | 6 => StorageClass::CrossWorkgroup,
             CONSTANT => StorageClass::UniformConstant,
             LOCAL => StorageClass::Workgroup,
-            7 => StorageClass::Input,
+            INPUT => StorageClass::Input,
             _ => return None,
         })
     }

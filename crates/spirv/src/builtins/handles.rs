@@ -8,7 +8,7 @@ use planish_pointee::{Shape, Typed};
 use spirv::{AccessQualifier, Dim, Op};
 
 /// The operands of `OpTypeImage`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Image {
     pub(crate) sampled_type: Type,
     /// Dimensions, depth, arrayed, multisampled, sampled, format, access.
@@ -35,12 +35,26 @@ impl Image {
         Dim::from_u32(self.operands[0])
     }
 
+    /// How many coordinates a texel has within its layer.
+    pub(crate) fn dimensions(self) -> u32 {
+        match self.dim() {
+            Some(Dim::Dim2D) => 2,
+            Some(Dim::Dim3D) => 3,
+            _ => 1,
+        }
+    }
+
     pub(crate) fn is_arrayed(self) -> bool {
         self.operands[2] == 1
     }
 
     pub(crate) fn is_multisampled(self) -> bool {
         self.operands[3] == 1
+    }
+
+    /// Whether its type says that it is never sampled.
+    pub(crate) fn is_storage(self) -> bool {
+        self.operands[4] == 2
     }
 
     pub(crate) fn access(self) -> Option<AccessQualifier> {

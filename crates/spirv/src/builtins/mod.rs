@@ -201,6 +201,41 @@ pub(crate) fn computes_with_arguments(module: &Module, callee: Value) -> bool {
     })
 }
 
+/// Whether a callee is a builtin that gives a definite result for all definite arguments.
+pub(crate) fn gives_definite_result(module: &Module, callee: Value) -> bool {
+    let Some(id) = callee.as_global() else { return false };
+    let Some(known) = recognize(module, id) else { return false };
+    let signature = module.signature(module.global(id).value_type);
+    match known.builtin {
+        Builtin::Library(..) => !signature.params.iter().any(|ty| ty.is_pointer()),
+        Builtin::Convert { modifiers, .. } => {
+            let is_float = |ty| module.scalar_type(ty).is_float();
+            modifiers.saturates || is_float(signature.result) || !is_float(signature.params[0])
+        }
+        Builtin::Instruction(op, _) => op == Op::Dot || (Op::Any..=Op::FUnordGreaterThanEqual).contains(&op),
+        Builtin::Variable(_) | Builtin::TopBits(_) | Builtin::IntegerDot | Builtin::SpecConstant => true,
+        Builtin::ReadImage(_) | Builtin::QueryImage(_) => true,
+        _ => false,
+    }
+}
+
+/// Whether a callee is a builtin that may access or return its pointer arguments, but does not keep them.
+pub(crate) fn keeps_no_address(module: &Module, callee: Value) -> bool {
+    let Some(id) = callee.as_global() else { return false };
+    let Some(known) = recognize(module, id) else { return false };
+    match known.builtin {
+        Builtin::Instruction(op, _) => {
+            !matches!(op, Op::Store | Op::ConvertPtrToU | Op::Bitcast) && !is_composite(op)
+        }
+        Builtin::AtomicInit => !module.signature(module.global(id).value_type).params[1].is_pointer(),
+        _ => true,
+    }
+}
+
+pub(crate) fn is_composite(op: Op) -> bool {
+    (Op::VectorShuffle..=Op::CompositeInsert).contains(&op)
+}
+
 /// Whether a function is a builtin whose second parameter is a sampler in the form of an integer.
 pub(crate) fn takes_integer_sampler(module: &Module, id: GlobalId) -> bool {
     module.global(id).as_function().is_some()

@@ -5,6 +5,7 @@ use spirv::{BuiltIn, Op};
 
 use super::{Builtin, Declaration, Entry, Extension, Modifiers, Prefix, instruction};
 use crate::grammar::{describe, instruction_named, library_named};
+use crate::signatures;
 
 /// A function, without its `__spirv_`. `_Rint4` or such in a name gives the type of the result.
 pub(super) fn function(name: &str, declaration: &Declaration) -> Entry {
@@ -44,6 +45,9 @@ pub(super) fn function(name: &str, declaration: &Declaration) -> Entry {
         .take_while(|letter| !b"mI".contains(letter))
         .filter(|letter| !b"TBR".contains(letter))
         .count();
+    // The last letter may stand for an operand that is optional.
+    let arity =
+        signatures::of_instruction(op).map_or(arity, |signature| arity.min(signature.kinds.len() - 1));
     Some((Builtin::Instruction(op, Prefix { modifiers, extension, ..Prefix::default() }), arity))
 }
 

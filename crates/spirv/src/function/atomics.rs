@@ -249,7 +249,7 @@ impl Writer<'_> {
             self.statement(Op::Store, &[slot, old]);
         } else {
             // An exchange that succeeds may hand the slot to another work-item, as a push onto a list does.
-            let (failed, merge) = (self.fresh(), self.fresh());
+            let (failed, merge) = (self.fresh_label(), self.fresh_label());
             self.statement(Op::BranchConditional, &[swapped, merge, failed]);
             self.begin(failed);
             self.statement(Op::Store, &[slot, old]);

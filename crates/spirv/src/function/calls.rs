@@ -3,39 +3,26 @@
 use planish_ir::{Align, Attr, Code, Intrinsic, Type, Value};
 use planish_pointee::{Hints, Typed};
 use smallvec::SmallVec;
-use spirv::{Capability, GroupOperation, MemoryAccess, Op, StorageClass};
+use spirv::{Capability, GroupOperation, Op, StorageClass};
 
 use super::Word::Literal;
+use super::image_checks::SampledImage;
 use super::{Key, NO_VALUE, Word, Writer};
-use crate::Version;
-use crate::builtins::{Builtin, Handle, Known, Prefix, is_atomic};
-use crate::grammar::{describe, fewest_operands};
+use crate::builtins::{Builtin, Handle, Known, Prefix, function_behind, is_atomic};
+use crate::grammar::describe;
 use crate::legalize::{UNKNOWN_INTRINSIC, library_equivalent};
+use crate::{Version, signatures};
 
 pub(super) type Operands = SmallVec<[Word; 8]>;
-
-/// Whether the words are masks that kernels have, each with its alignment if it announces one.
-fn are_memory_operands(mut words: &[Word]) -> bool {
-    let known = MemoryAccess::VOLATILE | MemoryAccess::ALIGNED | MemoryAccess::NONTEMPORAL;
-    loop {
-        words = match *words {
-            [] => return true,
-            [Literal(mask), ..] if mask & !known.bits() != 0 => return false,
-            [Literal(mask), ..] if mask & MemoryAccess::ALIGNED.bits() == 0 => &words[1..],
-            [_, Literal(align), ..] if align.is_power_of_two() => &words[2..],
-            _ => return false,
-        };
-    }
-}
 
 impl Writer<'_> {
     pub(super) fn call(&mut self, args: &[Value]) -> Word {
         let (f, module) = (self.f, self.module);
         if let Some(known) = self.context.builtins.called(f, self.inst) {
-            return match self.builtin(known, args) {
-                NO_VALUE if self.result_type() != Type::VOID => self.fail("the builtin has no result"),
-                word => word,
-            };
+            self.is_in_builtin = true;
+            let word = self.builtin(known, args);
+            self.is_in_builtin = false;
+            return self.checked_result(word);
         }
         let Some((callee, header)) = f.callee(self.inst) else {
             return self.fail(match f.operand(self.inst, 0) {
@@ -55,6 +42,23 @@ impl Writer<'_> {
             operands.extend((1..=args.len()).map(|position| self.operand(position)));
             self.result(Op::FunctionCall, &operands)
         }
+    }
+
+    /// What a builtin gives, which must be what it is declared to return.
+    fn checked_result(&mut self, word: Word) -> Word {
+        if self.result_type() == Type::VOID {
+            return NO_VALUE;
+        }
+        if word == NO_VALUE {
+            return self.fail("the builtin has no result");
+        }
+        let (given, declared) = (self.operand_of(word).typed(), self.type_of(self.inst.into()));
+        let is_handle = |typed| Handle::of(self.module, typed).is_some();
+        // A handle has two spellings, and the builtin has seen to its kind.
+        if given != declared && !(is_handle(given) && is_handle(declared)) {
+            return self.fail("the builtin has a result of another type");
+        }
+        word
     }
 
     /// Legalisation leaves only these.
@@ -133,7 +137,8 @@ impl Writer<'_> {
     }
 
     pub(super) fn argument(&mut self, index: usize) -> Word {
-        self.value_as(self.f.args(self.inst)[index], self.argument_type(index))
+        let word = self.value_as(self.f.args(self.inst)[index], self.argument_type(index));
+        self.in_this_block(word)
     }
 
     /// OpenCL passes truth as an integer.
@@ -178,21 +183,14 @@ impl Writer<'_> {
                     let pointer = self.pointer_to(arg, Typed::new(self.unwrapped(ty)));
                     self.emit(Op::Load, self.unwrapped(ty), &[pointer])
                 }
-                (Some(b'i'), None) => self.argument(index),
-                (Some(b'b'), _) => self.truth(arg),
-                (Some(b'G'), _) => match GroupOperation::from_u32(self.literal(arg)) {
-                    Some(operation) => Literal(operation as u32),
-                    None => self.fail("SPIR-V has no such group operation"),
+                (Some(b'i'), None) => match function_behind(self.module, arg) {
+                    Some(function) => self.shared(Key::Function(function)),
+                    None => self.argument(index),
                 },
+                (Some(b'b'), _) => self.truth(arg),
                 _ => Literal(self.literal(arg)),
             };
             operands.push(word);
-        }
-        let masks = letters.iter().position(|&letter| letter == b'm').and_then(|start| operands.get(start..));
-        if !are_memory_operands(masks.unwrap_or_default()) {
-            self.fail(
-                "a memory operand must be volatile, nontemporal, or aligned with an alignment after it",
-            );
         }
         operands
     }
@@ -205,9 +203,15 @@ impl Writer<'_> {
         {
             op = Op::GroupNonUniformShuffle;
         }
+        let is_modified = prefix.modifiers.saturates || prefix.modifiers.rounding.is_some();
+        if is_modified && !(Op::ConvertFToU..=Op::SatConvertUToS).contains(&op) {
+            return self.fail("only a conversion can round or saturate");
+        }
         let ty = returned.map_or(self.result_type(), |ty| self.unwrapped(ty));
         let mut operands = self.builtin_operands(op, prefix, returned.is_some().into(), args);
-        if operands.len() < fewest_operands(op) {
+        // The adaptations below rely on this.
+        if signatures::of_instruction(op).is_some_and(|signature| operands.len() + 1 < signature.kinds.len())
+        {
             return self.fail("it has too few arguments");
         }
         if op == Op::GroupAsyncCopy && returned.is_some() {
@@ -227,6 +231,11 @@ impl Writer<'_> {
             (_, Some(b'T')) => self.result(op, &operands),
             _ => return self.statement(op, &operands),
         };
+        if let (Op::SampledImage, &[image, sampler]) = (op, &operands[..]) {
+            let ty = self.type_id(self.operand_of(result).typed());
+            self.sampled_images
+                .insert(result, SampledImage { label: self.label, ty, parts: [image, sampler] });
+        }
         self.apply_modifiers(result, prefix.modifiers);
         if returned.is_none() {
             return result;
@@ -240,6 +249,10 @@ impl Writer<'_> {
         match op {
             _ if (Op::GroupNonUniformIAdd..=Op::GroupNonUniformLogicalXor).contains(&op) => {
                 let is_clustered = operands[1] == Literal(GroupOperation::ClusteredReduce as u32);
+                if !is_clustered {
+                    // Front ends pass the size of a cluster to other operations too.
+                    operands.truncate(3);
+                }
                 self.require(if is_clustered {
                     Capability::GroupNonUniformClustered
                 } else {

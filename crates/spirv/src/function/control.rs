@@ -47,7 +47,7 @@ impl Writer<'_> {
             self.begin(label(block));
             self.name(label(block), f.name_text(f.block(block).name));
             if position == 0 {
-                self.variables(order, dominators.as_ref());
+                self.variables(order);
             }
             let mut line = None;
             for inst in f.insts(block) {
@@ -81,7 +81,8 @@ impl Writer<'_> {
         choices: &[Word],
         branch: impl FnOnce(&mut Self, &[Word]),
     ) -> Word {
-        let (merge, labels) = (self.fresh(), choices.iter().map(|_| self.fresh()).collect::<Vec<_>>());
+        let (merge, labels) =
+            (self.fresh_label(), choices.iter().map(|_| self.fresh_label()).collect::<Vec<_>>());
         branch(self, &labels);
         for &label in &labels {
             self.begin(label);
@@ -130,21 +131,14 @@ impl Writer<'_> {
         }
     }
 
-    /// All variables come first in a function, so an alloca must have a fixed size and run only once.
-    fn variables(&mut self, order: &[BlockId], dominators: Option<&Dominators>) {
+    /// All variables come first in a function. Legalisation has seen that one will do for an alloca in a loop.
+    fn variables(&mut self, order: &[BlockId]) {
         let (f, mut allocas) = (self.f, Vec::new());
-        let mut loop_end = None;
-        for (position, &block) in (0..).zip(order) {
-            let sources = dominators
-                .iter()
-                .flat_map(|tree| tree.predecessors(block).iter().map(|&it| tree.position(it)));
-            loop_end = loop_end.max(sources.max());
+        for &block in order {
             for alloca in f.insts(block).filter(|&inst| f.opcode(inst) == Opcode::Alloca) {
                 self.inst = alloca;
-                let Some(count) =
-                    self.module.as_u64(f.operand(alloca, 0)).filter(|_| loop_end < Some(position))
-                else {
-                    self.fail("SPIR-V has no allocas of variable size, and none in loops");
+                let Some(count) = self.module.as_u64(f.operand(alloca, 0)) else {
+                    self.fail("SPIR-V has no allocas of variable size");
                     return;
                 };
                 let pointee = self.type_of(alloca.into()).pointee().expect("a pointer");
@@ -211,12 +205,10 @@ impl Writer<'_> {
         while let Some(&(_, index)) = edges.by_source.get(edges.computed).filter(|entry| entry.0 == position)
         {
             let edge = &mut edges.all[index];
-            // Each use of an `OpUndef` may see other bits, and a `freeze` further on is not written.
-            let value = match edge.value {
-                value if value.is_undef_or_poison() && !self.promises => self.module.zero(self.f.ty(value)),
-                value => value,
-            };
-            edge.words = [self.value_as(value, self.type_of(edge.phi.into())), self.label];
+            edge.words = [self.value_as(edge.value, self.type_of(edge.phi.into())), self.label];
+            if !self.sampled_images.is_empty() {
+                self.check_sampled_images(Op::Phi, &edge.words);
+            }
             edges.computed += 1;
         }
     }

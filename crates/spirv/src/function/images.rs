@@ -129,11 +129,7 @@ impl Writer<'_> {
             let number = self.result(op, &[handle]);
             return if first == 0 { number } else { self.word_by(Op::IAdd, number, first) };
         }
-        let dimensions = match image.dim() {
-            Some(Dim::Dim2D) => 2,
-            Some(Dim::Dim3D) => 3,
-            _ => 1,
-        };
+        let dimensions = image.dimensions();
         let (count, lane) = (dimensions + u32::from(image.is_arrayed()), module.scalar_type(ty));
         let all = if count == 1 { lane } else { module.vector_type(lane, count) };
         let extents = if image.is_multisampled() || image.dim() == Some(Dim::DimBuffer) {

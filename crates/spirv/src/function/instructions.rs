@@ -43,7 +43,8 @@ impl Writer<'_> {
             View::Binary { opcode, .. } => self.binary(opcode, op.flags),
             View::Cast { opcode, value } => self.cast(opcode, value),
             View::FNeg(_) => self.with_operands(Op::FNegate),
-            View::Freeze(value) => self.freeze(value),
+            // Legalisation has made the operand definite.
+            View::Freeze(value) => self.value_as(value, self.type_of(self.inst.into())),
             View::ICmp { predicate, lhs, rhs } => self.compare(predicate, lhs, rhs),
             View::FCmp { predicate: FloatPredicate::False, .. } => self.int(op.ty, 0),
             View::FCmp { predicate: FloatPredicate::True, .. } => self.int(op.ty, 1),
@@ -123,7 +124,7 @@ impl Writer<'_> {
             return self.with_operands(logical[opcode as usize - Opcode::And as usize]);
         }
         let result = self.with_operands(equivalent(opcode));
-        if self.promises && !flags.is_empty() {
+        if !flags.is_empty() {
             self.promise(result, flags);
         }
         result
@@ -146,11 +147,6 @@ impl Writer<'_> {
         if !mode.is_empty() {
             self.decorate(result, Decoration::FPFastMathMode, &[mode.bits()]);
         }
-    }
-
-    fn freeze(&mut self, value: Value) -> Word {
-        let frozen = if value.is_undef_or_poison() { self.module.zero(self.result_type()) } else { value };
-        self.value_as(frozen, self.type_of(self.inst.into()))
     }
 
     fn compare(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Word {

@@ -6,9 +6,11 @@
 
 mod atomics;
 mod calls;
+mod checks;
 mod control;
 mod conversions;
 mod enqueue;
+mod image_checks;
 mod images;
 mod instructions;
 mod library;
@@ -21,9 +23,11 @@ use spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 use crate::builtins::Handle;
 use crate::grammar::{self, INSTRUCTION_WORDS};
+use crate::legality::Legality;
 use crate::{Context, refuse};
+use image_checks::SampledImage;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Word {
     Literal(u32),
     Local(u32),
@@ -85,6 +89,9 @@ pub(crate) struct Scratch {
     types: HashMap<Typed, u32>,
     constants: HashMap<Value, u32>,
     values: Vec<Word>,
+    /// The id of the type of each of the function's own ids.
+    local_types: Vec<Word>,
+    legality: Legality,
 }
 
 struct Writer<'w> {
@@ -99,8 +106,10 @@ struct Writer<'w> {
     label: Word,
     /// The first fault. Writing goes on after it, with words that are never used.
     fault: Option<Fault>,
-    /// Whether to pass on promises that make poison. SPIR-V has no `freeze` to stop it.
-    promises: bool,
+    /// Whether the instruction is a call of a builtin, whose types nothing has verified.
+    is_in_builtin: bool,
+    /// Those that calls have made, by their ids.
+    sampled_images: HashMap<Word, SampledImage>,
 }
 
 /// Clearing takes time for the whole capacity, so a small function does not keep that of a huge one.
@@ -120,7 +129,8 @@ pub(crate) fn write(context: &Context, scratch: &mut Scratch, f: FunctionRef) ->
         local_count: f.block_count() as u32,
         ..Fragment::default()
     };
-    let promises = f.all_insts().all(|inst| f.opcode(inst) != planish_ir::Opcode::Freeze);
+    scratch.local_types.clear();
+    scratch.local_types.resize(f.block_count(), NO_VALUE);
     let mut writer = Writer {
         context,
         module: f.module,
@@ -130,7 +140,8 @@ pub(crate) fn write(context: &Context, scratch: &mut Scratch, f: FunctionRef) ->
         inst: InstId::new(0),
         label: NO_VALUE,
         fault: None,
-        promises,
+        is_in_builtin: false,
+        sampled_images: HashMap::default(),
     };
     writer.function();
     writer.fault.map_or(Ok(writer.out), Err)
@@ -174,7 +185,14 @@ impl Writer<'_> {
     }
 
     #[inline]
-    fn fresh(&mut self) -> Word {
+    fn fresh_label(&mut self) -> Word {
+        self.fresh(NO_VALUE)
+    }
+
+    /// A new id, for a value of the type that has the id `ty`.
+    #[inline]
+    fn fresh(&mut self, ty: Word) -> Word {
+        self.scratch.local_types.push(ty);
         self.out.local_count += 1;
         Word::Local(self.out.local_count - 1)
     }
@@ -184,20 +202,27 @@ impl Writer<'_> {
     }
 
     #[inline]
-    fn start(&mut self, op: Op, operands: usize) {
-        if operands >= INSTRUCTION_WORDS {
+    fn start(&mut self, op: Op, result_type: Option<Word>, operands: &[Word]) {
+        if self.is_in_builtin {
+            self.check(op, result_type, operands);
+        }
+        if !self.sampled_images.is_empty() {
+            self.check_sampled_images(op, operands);
+        }
+        let count = operands.len() + if result_type.is_some() { 2 } else { 0 };
+        if count >= INSTRUCTION_WORDS {
             self.fail("it has too many operands for one instruction");
         }
         if let Some((_, Some(capability))) = grammar::describe(op) {
             self.require(capability);
         }
-        self.out.code.push(Literal(grammar::header(op, operands)));
+        self.out.code.push(Literal(grammar::header(op, count)));
     }
 
     /// An instruction without a result.
     #[inline]
     fn statement(&mut self, op: Op, operands: &[Word]) -> Word {
-        self.start(op, operands.len());
+        self.start(op, None, operands);
         self.out.code.extend_from_slice(operands);
         NO_VALUE
     }
@@ -205,8 +230,8 @@ impl Writer<'_> {
     /// An instruction with a result of the type that has the id `ty`.
     #[inline]
     fn emit_as(&mut self, op: Op, ty: Word, operands: &[Word]) -> Word {
-        let result = self.fresh();
-        self.start(op, operands.len() + 2);
+        let result = self.fresh(ty);
+        self.start(op, Some(ty), operands);
         self.out.code.extend([ty, result]);
         self.out.code.extend_from_slice(operands);
         result

@@ -2,7 +2,7 @@
 
 use planish_fold::Builder;
 use planish_ir::Intrinsic::{self, *};
-use planish_ir::{Code, InstId, Op, Opcode, Type, Value};
+use planish_ir::{Code, InstId, Type, Value};
 
 use super::{NOTHING, Rewrite, Rewritten, floats, integers, is_odd, memory, scalarize};
 use crate::grammar::{Library, library_named};
@@ -53,7 +53,7 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality)
         Memset | MemsetInline => memory::fill,
         MemsetPattern => memory::fill_with_pattern,
         Assume | DoNothing | SideEffect | FakeUse | PseudoProbe | NoAliasScopeDecl | VarAnnotation
-        | InvariantEnd | Prefetch | StackRestore | DebugTrap => |_, _| Ok(NOTHING),
+        | InvariantEnd | Prefetch | StackRestore => |_, _| Ok(NOTHING),
         Expect
         | ExpectWithProbability
         | SsaCopy
@@ -67,7 +67,6 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality)
         ObjectSize => {
             |b, call| Ok(b.int_like(call.into(), if b.f.args(call)[1] == Value::TRUE { 0 } else { -1 }))
         }
-        Trap | UbsanTrap => trap,
         _ if (MaskedLoad..=MaskedCompressStore).contains(&intrinsic) => memory::masked,
         _ if !intrinsic.is_lanewise() => expand,
         _ if f.ty(args[0]).is_vector()
@@ -85,16 +84,6 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality)
         FpTruncRound => floats::truncate_rounding,
         _ => expand,
     })
-}
-
-/// A kernel cannot abort. Returning at least keeps the driver from taking the check before as always passed.
-fn trap(b: &mut Builder, call: InstId) -> Rewritten {
-    if let Some(end) = b.f.next_inst(call).filter(|&next| b.f.opcode(next) == Opcode::Unreachable) {
-        let result = b.module.signature(b.module.global(b.f.id).value_type).result;
-        let value = (result != Type::VOID).then(|| b.module.zero(result));
-        b.f.rewrite(end, Op::new(Opcode::Ret, Type::VOID), value.as_slice());
-    }
-    Ok(NOTHING)
 }
 
 fn expand(b: &mut Builder, call: InstId) -> Rewritten {

@@ -7,12 +7,13 @@
 //!
 //! First each instruction that SPIR-V lacks becomes simpler ones, until values of illegal types are
 //! only moved, extended or, if wider than 64 bits, computed with. Then `retype` gives those values
-//! legal types. A function that needs neither is only read.
+//! legal types, and `freezes` makes what is frozen definite. A function that needs none of it is only read.
 
 mod atomics;
 mod builtin_variables;
 mod constants;
 mod floats;
+mod freezes;
 mod globals;
 mod integers;
 mod intrinsics;
@@ -20,6 +21,8 @@ mod limbs;
 mod memory;
 mod retype;
 mod samplers;
+mod slots;
+mod traps;
 mod vectors;
 
 use planish_fold::{Build, Builder};
@@ -45,6 +48,8 @@ type Rewrite = fn(&mut Builder, InstId) -> Rewritten;
 pub(crate) fn run(program: &mut Program, target: &Target, threads: Threads) -> Result<(), Fault> {
     globals::run(program)?;
     samplers::run(program)?;
+    slots::check(program, &program.select_functions(slots::has_late_slot))?;
+    traps::run(program, threads);
     let has_builtin_variables = builtin_variables::any(&program.module);
     let planner = || Planner { target, has_builtin_variables, legality: Legality::default() };
     let illegal =
@@ -55,8 +60,8 @@ pub(crate) fn run(program: &mut Program, target: &Target, threads: Threads) -> R
         || (planner(), EditorMemory::default()),
         |(planner, memory), program, id, body| {
             Editor::edit(&program.module, id, body, memory, |f| {
-                planner.rewrite_all(f)?;
-                retype::body(f, &mut planner.legality)
+                planner.legalize(f)?;
+                if freezes::make_definite(f) { planner.legalize(f) } else { Ok(()) }
             })
         },
     );
@@ -83,8 +88,17 @@ impl Planner<'_> {
         constants.all(|&it| {
             !constants::is_computed(module, it) && self.legality.is_legal(module, module.constant_type(it))
         }) && f.params().all(|param| self.legality.is_legal(module, f.op(param).ty))
-            && f.all_insts()
-                .all(|inst| self.legality.is_legal(module, f.op(inst).ty) && self.plan(&f, inst).is_none())
+            && f.all_insts().all(|inst| {
+                let op = f.op(inst);
+                op.opcode != Opcode::Freeze
+                    && self.legality.is_legal(module, op.ty)
+                    && self.plan(&f, inst).is_none()
+            })
+    }
+
+    fn legalize(&mut self, f: &mut Editor) -> Result<(), Fault> {
+        self.rewrite_all(f)?;
+        retype::body(f, &mut self.legality)
     }
 
     /// Later instructions go first, so that splitting a block moves few.

@@ -7,6 +7,7 @@ use spirv::{AccessQualifier, Capability, Decoration, Dim, Op, StorageClass};
 use super::{Assembler, Defined, Section};
 use crate::builtins::{Handle, Image};
 use crate::grammar;
+use crate::legality::is_machine_width;
 
 /// SPIR-V's limits.
 const PARAMETERS: usize = 255;
@@ -175,6 +176,9 @@ impl Assembler<'_> {
         match handle {
             Handle::Image(image) => self.image_type(image),
             Handle::SampledImage(image) => {
+                if image.is_storage() || image.dim() == Some(Dim::DimBuffer) {
+                    return Err("OpenCL cannot sample an image of this kind".into());
+                }
                 let image = self.image_type(image)?;
                 self.intern(Op::TypeSampledImage, None, &[image])
             }
@@ -186,7 +190,14 @@ impl Assembler<'_> {
     fn image_type(&mut self, image: Image) -> Defined {
         let [_, depth, arrayed, multisampled, sampled, format, _] = image.operands;
         let is_plain = depth <= 2 && arrayed <= 1 && multisampled <= 1 && sampled <= 2 && format == 0;
+        let is_plain = is_plain && !(image.is_storage() && image.is_multisampled());
+        let texel = image.sampled_type;
+        if texel != Type::VOID && !texel.is_float() && !texel.int_width().is_some_and(is_machine_width) {
+            return Err("the texels of an image must be void or numbers".into());
+        }
         match image.dim().zip(image.access()).filter(|_| is_plain) {
+            Some((Dim::Dim1D, _)) if image.is_storage() => self.require(Capability::Image1D)?,
+            Some((Dim::DimBuffer, _)) if image.is_storage() => self.require(Capability::ImageBuffer)?,
             Some((Dim::Dim1D, _)) => self.require(Capability::Sampled1D)?,
             Some((Dim::DimBuffer, _)) => self.require(Capability::SampledBuffer)?,
             Some((Dim::Dim2D | Dim::Dim3D, _)) => {}
