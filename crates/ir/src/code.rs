@@ -36,15 +36,28 @@ impl<'m> Code<'m> for FunctionRef<'m> {
     }
 }
 
+/// The headers of functions, where they are newer than those in the module. Many threads read a module
+/// while it is optimised, so what a pass infers cannot be put there until all are done.
+pub trait Headers {
+    fn revised(&self, id: GlobalId) -> Option<&Function>;
+}
+
 /// A body with its module: a [`FunctionRef`] or an [`crate::Editor`].
 pub trait Code<'m>: Deref<Target = Body> {
     fn module(&self) -> &'m Module;
 
     fn id(&self) -> GlobalId;
 
+    /// See [`Headers`].
+    #[inline]
+    fn revised_header(&self, _id: GlobalId) -> Option<&'m Function> {
+        None
+    }
+
     #[inline]
     fn header(&self) -> &'m Function {
-        self.module().global(self.id()).as_function().expect("a body belongs to a function")
+        let stored = || self.module().global(self.id()).as_function().expect("a body belongs to a function");
+        self.revised_header(self.id()).unwrap_or_else(stored)
     }
 
     /// The function attributes of this function.
@@ -192,7 +205,10 @@ pub trait Code<'m>: Deref<Target = Body> {
     fn callee(&self, inst: InstId) -> Option<(GlobalId, &'m Function)> {
         let id = self.opcode(inst).is_call().then(|| self.operand(inst, 0))?.as_global()?;
         let global = self.module().global(id);
-        Some((id, global.as_function().filter(|_| global.value_type == self.call_site(inst).function_type)?))
+        let function =
+            global.as_function().filter(|_| global.value_type == self.call_site(inst).function_type)?;
+        let revised = if function.defined { self.revised_header(id) } else { None };
+        Some((id, revised.unwrap_or(function)))
     }
 
     /// The intrinsic that an instruction calls. The verifier has seen to it that the types agree.

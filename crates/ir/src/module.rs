@@ -184,6 +184,12 @@ impl Module {
         }
     }
 
+    /// Calls `work`, and names the function if it panics.
+    #[inline]
+    pub fn blaming<Out>(&self, id: GlobalId, work: impl FnOnce() -> Out) -> Out {
+        crate::Crash::during(|| format!("the function '@{}'", self.display_name(id).escape_debug()), work)
+    }
+
     #[inline]
     fn owner(&self, name: Symbol) -> Option<GlobalId> {
         self.symbols.get(name.index()).global.load(Ordering::Acquire).checked_sub(1).map(GlobalId::from_u32)
@@ -435,17 +441,8 @@ impl Program {
         let threads =
             threads.for_work(self.functions().map(|function| weight(&function)).sum(), 8 * INSTS_PER_THREAD);
         threads.map_batched(self.functions(), (weight, 8 * INSTS_PER_BATCH), scratch, |scratch, f| {
-            self.blaming(f.id, || work(scratch, f))
+            self.module.blaming(f.id, || work(scratch, f))
         })
-    }
-
-    /// Calls `work`, and names the function if it panics.
-    #[inline]
-    fn blaming<Out>(&self, id: GlobalId, work: impl FnOnce() -> Out) -> Out {
-        crate::Crash::during(
-            || format!("the function '@{}'", self.module.display_name(id).escape_debug()),
-            work,
-        )
     }
 
     /// Calls `work` on the bodies of the defined functions `ids`, in parallel and large ones first. It
@@ -461,7 +458,7 @@ impl Program {
         let weight = |job: &&mut (usize, GlobalId, Box<Body>)| job.2.inst_count();
         let finished =
             threads.map_batched(jobs.iter_mut(), (weight, INSTS_PER_BATCH), scratch, |scratch, job| {
-                (job.0, self.blaming(job.1, || work(scratch, self, job.1, &mut job.2)))
+                (job.0, self.module.blaming(job.1, || work(scratch, self, job.1, &mut job.2)))
             });
         for (_, id, body) in jobs {
             self.bodies[id] = Some(body);

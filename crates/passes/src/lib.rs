@@ -3,7 +3,7 @@
 //! A pass is known by its row in [`registry`]. A [`Pipeline`] is parsed from the text of `-passes=`.
 
 mod adce;
-mod call_graph;
+mod bottom_up;
 mod cfg;
 mod cloning;
 mod constants;
@@ -14,7 +14,6 @@ mod function_attrs;
 mod globaldce;
 mod globalopt;
 mod gvn;
-mod history;
 mod infer_alignment;
 mod infer_spaces;
 mod inline;
@@ -28,6 +27,7 @@ mod lower_expect;
 mod mem2reg;
 mod memcpyopt;
 mod nary_reassociate;
+mod pass;
 mod pipeline;
 mod reassociate;
 pub mod registry;
@@ -41,10 +41,9 @@ mod slsr;
 mod sroa;
 pub mod ssa;
 mod tail_calls;
-mod watch;
 mod weights;
 
 pub use linkage::internalize_where;
+pub use pass::{BottomUpPass, FunctionPass, Options};
 pub use pipeline::{Pipeline, Step};
-pub use registry::{FunctionPass, Options};
-pub use watch::{Record, Scope, Watcher, Wishes};
+pub use runner::{Record, RunOptions, Scope, Watcher};

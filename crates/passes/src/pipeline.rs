@@ -4,8 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-use crate::levels;
-use crate::registry::{self, Action, Options, PASSES, PassInfo};
+use crate::registry::{self, Action, PASSES, PassInfo};
+use crate::{Options, levels};
 
 #[derive(Clone)]
 pub enum Step {
@@ -14,7 +14,7 @@ pub enum Step {
     BottomUp(Vec<Step>),
     /// `gpu(...)`: these steps run only for a GPU's triple.
     Gpu(Vec<Step>),
-    /// A function pass of the caller's: its name, and its number for [`crate::Wishes::custom`].
+    /// A function pass of the caller's: its name, and its number for [`crate::RunOptions::custom`].
     Custom(String, usize),
 }
 

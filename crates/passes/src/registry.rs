@@ -1,30 +1,17 @@
 //! Every pass, by name. A row here gives a pass its flag, its help and its property tests.
 
-use planish_ir::{Editor, Program, Threads};
+use planish_ir::{Program, Threads};
 
-use crate::call_graph::Wave;
 use crate::gvn::{Gvn, Level};
+use crate::{BottomUpPass, FunctionPass, Options};
 
-/// A pass that changes one body at a time. Each thread makes its own, so it may keep scratch memory,
-/// but nothing that it keeps may affect the next function's result.
-///
-/// The editor may hold instructions that an earlier pass erased, and unreachable blocks.
-pub trait FunctionPass {
-    fn run(&mut self, f: &mut Editor);
-}
-
-impl<Pass: FnMut(&mut Editor)> FunctionPass for Pass {
-    fn run(&mut self, f: &mut Editor) {
-        self(f);
-    }
-}
+pub type ModulePass = fn(&mut Program, &Options, Threads);
 
 #[derive(Clone, Copy)]
 pub enum Action {
     Function(fn(&Options) -> Box<dyn FunctionPass>),
-    Module(fn(&mut Program, &Options, Threads)),
-    /// Is given the functions in waves, callees before callers.
-    BottomUp(fn(&mut Program, Wave, &Options, Threads)),
+    BottomUp(fn(&Options) -> Box<dyn BottomUpPass>),
+    Module(ModulePass),
     /// Changes nothing: the [`crate::Watcher`] is asked to do what the name says.
     Request,
 }
@@ -35,25 +22,22 @@ pub struct PassInfo {
     pub options: &'static [&'static str],
     pub summary: &'static str,
     pub action: Action,
+    /// Whether it goes on until it finds nothing more, so that a second run right after it can be skipped.
+    pub reaches_fixpoint: bool,
 }
 
-/// The `<options>` that a pass was given, all of which its row allows.
-#[derive(Clone, Default, PartialEq, Debug)]
-pub struct Options(pub(crate) Vec<String>);
-
-impl Options {
-    pub fn has(&self, name: &str) -> bool {
-        self.0.iter().any(|option| option == name)
+impl PassInfo {
+    const fn new(
+        name: &'static str,
+        options: &'static [&'static str],
+        summary: &'static str,
+        action: Action,
+    ) -> Self {
+        PassInfo { name, options, summary, action, reaches_fixpoint: false }
     }
 
-    /// The value of the last `name=value`.
-    pub fn number(&self, name: &str) -> Option<u64> {
-        self.values(name).last()?.parse().ok()
-    }
-
-    /// The value of each `name=value`.
-    pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(move |option| option.strip_prefix(name)?.strip_prefix('='))
+    const fn reaching_fixpoint(self) -> PassInfo {
+        PassInfo { reaches_fixpoint: true, ..self }
     }
 }
 
@@ -63,43 +47,43 @@ const fn function(
     summary: &'static str,
     make: fn(&Options) -> Box<dyn FunctionPass>,
 ) -> PassInfo {
-    PassInfo { name, options, summary, action: Action::Function(make) }
+    PassInfo::new(name, options, summary, Action::Function(make))
 }
 
 const fn module(
     name: &'static str,
     options: &'static [&'static str],
     summary: &'static str,
-    run: fn(&mut Program, &Options, Threads),
+    run: ModulePass,
 ) -> PassInfo {
-    PassInfo { name, options, summary, action: Action::Module(run) }
+    PassInfo::new(name, options, summary, Action::Module(run))
 }
 
 const fn bottom_up(
     name: &'static str,
     options: &'static [&'static str],
     summary: &'static str,
-    run: fn(&mut Program, Wave, &Options, Threads),
+    make: fn(&Options) -> Box<dyn BottomUpPass>,
 ) -> PassInfo {
-    PassInfo { name, options, summary, action: Action::BottomUp(run) }
+    PassInfo::new(name, options, summary, Action::BottomUp(make))
 }
 
 const fn request(name: &'static str, summary: &'static str) -> PassInfo {
-    PassInfo { name, options: &[], summary, action: Action::Request }
+    PassInfo::new(name, &[], summary, Action::Request)
 }
 
 /// One line each, by name.
 #[rustfmt::skip]
 pub static PASSES: &[PassInfo] = &[
-    function("adce", &[], "Deletes what no effect depends on, cycles of phis too", |_| Box::<crate::adce::Adce>::default()),
-    bottom_up("always-inline", &[], "Inlines the calls that are marked 'alwaysinline'", crate::inline::run_mandatory),
+    function("adce", &[], "Deletes what no effect depends on, cycles of phis too", |_| Box::<crate::adce::Adce>::default()).reaching_fixpoint(),
+    bottom_up("always-inline", &[], "Inlines the calls that are marked 'alwaysinline'", |_| Box::new(crate::inline::Inline::mandatory_only())),
     function("correlated-propagation", &[], "Uses the ranges that values have on each path", |_| Box::<crate::correlated::Correlated>::default()),
-    function("dce", &[], "Deletes unused instructions that have no effect", |_| Box::new(crate::dce::run)),
+    function("dce", &[], "Deletes unused instructions that have no effect", |_| Box::new(crate::dce::run)).reaching_fixpoint(),
     request("dot-cfg", "Writes each function's control-flow graph to '.NAME.dot'"),
     function("dse", &[], "Deletes writes that nothing reads, or that change nothing", |_| Box::<crate::dse::Dse>::default()),
     function("early-cse", &["memssa"], "Reuses values, loads and calls that dominating code has; leaves branches alone", |_| Box::new(Gvn::new(Level::Dominators))),
     module("elim-avail-extern", &[], "Turns 'available_externally' definitions into declarations", crate::linkage::drop_available),
-    bottom_up("function-attrs", &[], "Infers what functions do to memory and to their arguments", crate::function_attrs::run),
+    bottom_up("function-attrs", &[], "Infers what functions do to memory and to their arguments", |_| Box::new(crate::function_attrs::FunctionAttrs)),
     module("globaldce", &[], "Deletes globals that nothing can reach", crate::globaldce::run),
     module("globalopt", &[], "Makes unwritten variables constant, and deletes unread ones", crate::globalopt::run),
     function("gvn", &[], "Does what newgvn does, and reuses loads that are available on all or some paths", |_| Box::new(Gvn::new(Level::Paths))),
@@ -107,8 +91,8 @@ pub static PASSES: &[PassInfo] = &[
     function("infer-address-spaces", &["flat="], "Gives accesses through flat pointers the address space that those came from", |options| Box::new(crate::infer_spaces::InferSpaces::new(options))),
     function("infer-alignment", &[], "Raises the alignment of accesses to what their addresses have", |_| Box::<crate::infer_alignment::InferAlignment>::default()),
     module("inferattrs", &[], "Gives declarations of C library functions their attributes", crate::function_attrs::library::run),
-    bottom_up("inline", &["threshold="], "Inlines the calls whose cost is under a threshold", crate::inline::run),
-    function("instcombine", &["no-verify-fixpoint", "verify-fixpoint", "max-iterations=", "changes-only"], "Rewrites instructions into fewer or more canonical ones", |options| Box::new(crate::instcombine::InstCombine::new(options))),
+    bottom_up("inline", &["threshold="], "Inlines the calls whose cost is under a threshold", |options| Box::new(crate::inline::Inline::new(options))),
+    function("instcombine", &["no-verify-fixpoint", "verify-fixpoint", "max-iterations=", "changes-only"], "Rewrites instructions into fewer or more canonical ones", |options| Box::new(crate::instcombine::InstCombine::new(options))).reaching_fixpoint(),
     function("instsimplify", &[], "Replaces instructions by constants and by values that exist already", |_| Box::<crate::simplify::Simplify>::default()),
     module("internalize", &["preserve-gv=NAME"], "Gives definitions internal linkage", crate::linkage::internalize),
     module("ipsccp", &["changes-only"], "Carries constants into arguments and out of results", crate::sccp::across_functions),
@@ -130,9 +114,9 @@ pub static PASSES: &[PassInfo] = &[
     function("sccp", &[], "Finds constants, ranges and dead paths together", |_| Box::<crate::sccp::Sccp>::default()),
     function("separate-const-offset-from-gep", &["lower-gep"], "Moves the constant part of each address to its last step", |options| Box::new(crate::separate_offsets::SeparateOffsets::new(options))),
     function("simple-loop-unswitch", &["trivial", "no-nontrivial"], "Makes an invariant exit test before its loop", |_| Box::new(crate::loops::unswitch)),
-    function("simplifycfg", crate::simplifycfg::OPTIONS, "Merges blocks, and folds branches and switches", |options| Box::new(crate::simplifycfg::SimplifyCfg::new(options))),
+    function("simplifycfg", crate::simplifycfg::OPTIONS, "Merges blocks, and folds branches and switches", |options| Box::new(crate::simplifycfg::SimplifyCfg::new(options))).reaching_fixpoint(),
     function("slsr", &[], "Computes each of a series of multiples from the one before it", |_| Box::<crate::slsr::StrengthReduction>::default()),
-    function("sroa", &["preserve-cfg", "modify-cfg"], "Splits stack slots, and keeps the pieces in SSA values", |options| Box::new(crate::sroa::Sroa::new(options))),
+    function("sroa", &["preserve-cfg", "modify-cfg"], "Splits stack slots, and keeps the pieces in SSA values", |options| Box::new(crate::sroa::Sroa::new(options))).reaching_fixpoint(),
     function("tailcallelim", &[], "Marks tail calls, and turns tail recursion into a loop", |_| Box::new(crate::tail_calls::run)),
     request("verify", "Checks that the module is well formed"),
 ];

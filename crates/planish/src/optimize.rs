@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use planish_ir::{GlobalId, HashMap, Program, Threads};
 use planish_passes::registry::{Action, PASSES};
-use planish_passes::{Record, Step, Watcher, Wishes};
+use planish_passes::{Record, RunOptions, Step, Watcher};
 use planish_verify::Verifier;
 
 use crate::check::Auditor;
@@ -133,7 +133,7 @@ impl Module {
                 failures.lock().unwrap_or_else(PoisonError::into_inner).insert(f.id, error);
             }
         };
-        let wishes = Wishes {
+        let options = RunOptions {
             custom: Some(&run_custom),
             records: watch.on_run.is_some() || watch.limit.is_some(),
             bodies: watch.excerpts,
@@ -156,7 +156,7 @@ impl Module {
             narrator: Narrator::new(&self.program, self.threads, watch.excerpts),
             watch,
         };
-        pipeline.steps.run(&mut self.program, self.threads, wishes, &mut supervisor)?;
+        pipeline.steps.run(&mut self.program, self.threads, options, &mut supervisor)?;
         if checks_result { supervisor.request("verify", &self.program) } else { Ok(()) }
     }
 }

@@ -154,7 +154,6 @@ impl Narrator {
                 let changed = body.as_ref().map(|body| FunctionRef { module: &program.module, id, body });
                 vec![(Some(id), changed.map(|f| printer.function(program, f)))]
             }
-            Scope::Wave(functions) => functions.iter().map(whole).collect(),
             Scope::Module => {
                 let before = std::mem::replace(&mut self.defined, program.select_functions(|_| true));
                 let functions: Vec<_> = before.iter().map(&mut whole).collect();

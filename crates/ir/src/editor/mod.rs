@@ -16,8 +16,8 @@ use std::rc::Rc;
 
 use crate::body::{Inst, NONE};
 use crate::{
-    Attachments, BlockId, Body, Code, Dominators, EntityRef, Flags, GlobalId, InstId, Md, MdKind, Module,
-    Name, Notes, Op, Value,
+    Attachments, BlockId, Body, Code, Dominators, EntityRef, Flags, Function, GlobalId, Headers, InstId, Md,
+    MdKind, Module, Name, Notes, Op, Value,
 };
 pub use uses::Use;
 use uses::UseLists;
@@ -51,6 +51,8 @@ pub struct Editor<'m> {
     pub module: &'m Module,
     pub id: GlobalId,
     body: Body,
+    header: &'m Function,
+    headers: Option<&'m dyn Headers>,
     memory: EditorMemory,
     dominators: OnceCell<Rc<Dominators>>,
     back_edges: loops::BackEdges,
@@ -83,6 +85,16 @@ impl<'m> Code<'m> for Editor<'m> {
     fn id(&self) -> GlobalId {
         self.id
     }
+
+    #[inline]
+    fn revised_header(&self, id: GlobalId) -> Option<&'m Function> {
+        self.headers?.revised(id)
+    }
+
+    #[inline]
+    fn header(&self) -> &'m Function {
+        self.header
+    }
 }
 
 impl<'m> Editor<'m> {
@@ -107,6 +119,8 @@ impl<'m> Editor<'m> {
             module,
             id,
             body,
+            header: module.global(id).as_function().expect("a body belongs to a function"),
+            headers: None,
             memory,
             dominators: OnceCell::new(),
             back_edges: Default::default(),
@@ -118,6 +132,12 @@ impl<'m> Editor<'m> {
         };
         editor.index();
         editor
+    }
+
+    /// Reads the headers of functions from `headers` from now on. Call it again when this function's changes.
+    pub fn set_headers(&mut self, headers: &'m dyn Headers) {
+        self.headers = Some(headers);
+        self.header = headers.revised(self.id).unwrap_or(self.header);
     }
 
     fn index(&mut self) {

@@ -18,7 +18,7 @@ use planish_analysis::{Aliases, MemorySsa, Transfer};
 use planish_fold::Build;
 use planish_ir::{Code, Editor, Flags, InstId};
 
-use crate::registry::FunctionPass;
+use crate::FunctionPass;
 use events::Events;
 use liveness::Liveness;
 

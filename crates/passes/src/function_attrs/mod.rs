@@ -13,24 +13,23 @@ pub(crate) mod usage;
 
 use planish_analysis::{is_identified_object, underlying_object};
 use planish_ir::{
-    Attr, Attributes, Attrs, Code, Editor, Effects, EntityRef, InstId, MemoryEffects, MemoryRegion, ModRef,
-    Opcode, Program, TailKind, Threads, Value,
+    Attr, Attributes, Attrs, Code, Editor, Effects, EntityRef, Function, InstId, MemoryEffects, MemoryRegion,
+    ModRef, Opcode, TailKind, Value,
 };
 
-use crate::Options;
-use crate::call_graph::Wave;
+use crate::BottomUpPass;
+use crate::bottom_up::Task;
 use usage::{Usage, access_through};
 
-pub(crate) fn run(program: &mut Program, wave: Wave, _: &Options, threads: Threads) {
-    let is_open = |id: &_| {
-        let closed = [Attr::OptNone, Attr::Naked, Attr::PresplitCoroutine];
-        program.module.is_exact_definition(*id)
-            && program.function(*id).is_some_and(|f| !f.attrs().has_any(&closed))
-    };
-    let functions: Vec<_> = wave.functions.iter().copied().filter(is_open).collect();
-    let inferred = program.edit_listed(threads, &functions, || (), |(), f| infer(f));
-    for (id, attributes) in functions.into_iter().zip(inferred) {
-        program.module.global_mut(id).as_function_mut().expect("a function").attributes = attributes;
+pub(crate) struct FunctionAttrs;
+
+impl BottomUpPass for FunctionAttrs {
+    fn run<'m>(&mut self, f: &mut Editor<'m>, task: &mut Task<'m>) {
+        let is_closed = f.attrs().has_any(&[Attr::OptNone, Attr::Naked, Attr::PresplitCoroutine]);
+        if !is_closed && f.module.is_exact_definition(f.id) {
+            let header = Function { attributes: infer(f), ..f.header().clone() };
+            task.revise_header(f, header);
+        }
     }
 }
 

@@ -7,15 +7,16 @@
 //!
 //! What is then unreachable is deleted. Linear in the size of the module.
 
+use planish_analysis::Mentions;
 use planish_fold::constant_base;
 use planish_ir::{
     Captured, Code, Editor, GlobalId, InstId, Module, Opcode, Program, SecondaryMap, Threads, UnnamedAddr,
     Use, Value,
 };
+use planish_transform::remove_unreachable_globals;
 
 use crate::Options;
 use crate::function_attrs::usage::Usage;
-use crate::globaldce::{Mentions, remove_unreachable};
 
 fn is_candidate(module: &Module, id: GlobalId) -> bool {
     let global = module.global(id);
@@ -43,7 +44,7 @@ fn usages_in(f: &Editor, mentions: &mut Mentions) -> Vec<(GlobalId, Usage)> {
 }
 
 pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
-    remove_unreachable(program, threads, |_| true);
+    remove_unreachable_globals(program, threads, |_| true);
     let mut usages = SecondaryMap::with_default(Usage::NONE);
     let in_bodies =
         program.edit_functions(threads, |_| true, Mentions::default, |mentions, f| usages_in(f, mentions));
@@ -85,6 +86,6 @@ pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
                     .for_each(|store| f.erase_with_operands(store));
             },
         );
-        remove_unreachable(program, threads, |_| true);
+        remove_unreachable_globals(program, threads, |_| true);
     }
 }

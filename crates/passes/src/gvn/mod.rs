@@ -33,7 +33,7 @@ pub(crate) mod table;
 use planish_analysis::{Aliases, Facts, Location, MemorySsa, Walk};
 use planish_ir::{Editor, InstId, Opcode, Value};
 
-use crate::registry::FunctionPass;
+use crate::FunctionPass;
 use sweep::{BlockState, Sweep, ValueState};
 use table::Table;
 

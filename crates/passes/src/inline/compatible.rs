@@ -1,6 +1,8 @@
 //! Whether a callee's code means the same inside its caller, and what the caller takes over with it.
 
-use planish_ir::{Attr, Attrs, Code, Editor, FunctionRef, GlobalId, InstId, Module, Opcode, TailKind, Type};
+use planish_ir::{Attr, Attrs, Code, Editor, Function, InstId, Module, Opcode, TailKind, Type};
+
+use crate::bottom_up::Callee;
 
 /// Attributes that both functions must have, or neither.
 const ALIKE: &[Attr] = &[
@@ -67,7 +69,7 @@ fn attributes_agree(module: &Module, caller: &Attrs, callee: &Attrs) -> bool {
 
 /// Whether the caller's further features may change the registers in which a call of the callee's passes
 /// a value, as AVX does for a vector of 32 bytes.
-fn changes_convention(f: &Editor, callee: FunctionRef) -> bool {
+fn changes_convention(f: &Editor, callee: Callee) -> bool {
     const COMMON_VECTOR_BYTES: u64 = 16;
     let module = f.module;
     let is_wide = |ty| module.fixed_alloc_size(ty).is_some_and(|size| size > COMMON_VECTOR_BYTES);
@@ -93,7 +95,7 @@ pub(super) fn exception_type<'m>(f: &impl Code<'m>) -> Option<Type> {
 }
 
 /// What can be told without a plan. The callee's body is read only if the target features differ.
-pub(super) fn can_inline(f: &Editor, call: InstId, callee: FunctionRef, mandatory: bool) -> bool {
+pub(super) fn can_inline(f: &Editor, call: InstId, callee: Callee, mandatory: bool) -> bool {
     let (module, op, header, attrs) = (f.module, f.op(call), callee.header(), callee.attrs());
     let is_tied_to_frame = |index| {
         let tied = [Attr::InAlloca, Attr::Preallocated, Attr::SwiftError];
@@ -123,10 +125,9 @@ pub(super) fn can_inline(f: &Editor, call: InstId, callee: FunctionRef, mandator
 }
 
 /// Changes the header of a function that `callee` was inlined into.
-pub(super) fn inherit(module: &mut Module, caller: GlobalId, callee: GlobalId) {
-    let header = |id| module.global(id).as_function().expect("a function");
-    let (personality, inner) = (header(callee).personality, module.attrs(header(callee).attributes.function));
-    let attributes = module.change_attrs(header(caller).attributes.function, |outer| {
+pub(super) fn inherit(module: &Module, caller: &Function, callee: &Function) -> Function {
+    let inner = module.attrs(callee.attributes.function);
+    let attributes = module.change_attrs(caller.attributes.function, |outer| {
         if !inner.has(Attr::MustProgress) {
             outer.remove(Attr::MustProgress);
         }
@@ -141,9 +142,10 @@ pub(super) fn inherit(module: &mut Module, caller: GlobalId, callee: GlobalId) {
             inherit_strings(module, outer, inner);
         }
     });
-    let function = module.global_mut(caller).as_function_mut().expect("a function");
+    let mut function = caller.clone();
     function.attributes.function = attributes;
-    function.personality = function.personality.or(personality);
+    function.personality = caller.personality.or(callee.personality);
+    function
 }
 
 fn inherit_strings(module: &Module, outer: &mut Attrs, inner: &Attrs) {

@@ -1,8 +1,8 @@
 //! Debug locations and attachments for one inlined copy.
 
-use planish_ir::{
-    Attachments, Editor, Field, FunctionRef, HashMap, InstId, Md, MdKind, Module, Node, NodeKind,
-};
+use planish_ir::{Attachments, Editor, Field, HashMap, InstId, Md, MdKind, Module, Node, NodeKind};
+
+use crate::bottom_up::Callee;
 
 use crate::cloning::{Scopes, is_scope_list};
 
@@ -17,7 +17,7 @@ pub(super) struct NoteMap<'m> {
 }
 
 impl<'m> NoteMap<'m> {
-    pub(super) fn new(f: &Editor<'m>, call: InstId, callee: FunctionRef) -> NoteMap<'m> {
+    pub(super) fn new(f: &Editor<'m>, call: InstId, callee: Callee) -> NoteMap<'m> {
         let module = f.module;
         let subprogram = |id| module.global(id).attachment(MdKind::DBG);
         let line_zero = |scope| module.debug_node(NodeKind::Location, &[(Field::Scope, scope)]);

@@ -2,9 +2,11 @@
 //! what the rest costs. The walk stops once the cost is over the limit, so a large callee is cheap to refuse.
 
 use planish_ir::{
-    Attr, BlockId, Code, Editor, Effects, EntityRef, FunctionRef, InstId, Intrinsic, Opcode, SecondaryMap,
-    TailKind, Value, View,
+    Attr, BlockId, Code, Editor, Effects, EntityRef, InstId, Intrinsic, Opcode, SecondaryMap, TailKind,
+    Value, View,
 };
+
+use crate::bottom_up::Callee;
 
 use super::unwind::{can_become_invoke, may_unwind};
 
@@ -60,7 +62,7 @@ pub(super) struct Plan {
     stack: u64,
 }
 
-pub(super) fn is_static_alloca(callee: FunctionRef, inst: InstId) -> bool {
+pub(super) fn is_static_alloca(callee: Callee, inst: InstId) -> bool {
     callee.opcode(inst) == Opcode::Alloca
         && callee.block_of(inst) == callee.entry()
         && callee.operand(inst, 0).is_constant()
@@ -93,7 +95,7 @@ impl Plan {
     }
 
     /// The one block that a branch on a constant goes to.
-    pub(super) fn only_target(&self, callee: FunctionRef, terminator: InstId) -> Option<BlockId> {
+    pub(super) fn only_target(&self, callee: Callee, terminator: InstId) -> Option<BlockId> {
         match callee.view(terminator) {
             View::Br(target) => Some(target),
             _ => crate::cfg::only_target(&callee, terminator, |value| self.value(value)),
@@ -101,7 +103,7 @@ impl Plan {
     }
 
     /// Plans the inlining of one call, and says whether it is possible within the limits.
-    pub(super) fn make(&mut self, f: &Editor, call: InstId, callee: FunctionRef, limits: Limits) -> bool {
+    pub(super) fn make(&mut self, f: &Editor, call: InstId, callee: Callee, limits: Limits) -> bool {
         self.start(f, call, callee);
         let (mut next, mut limit) = (0, limits.cost * 3 / 2 + limits.bonus);
         while let Some(&block) = self.blocks.get(next) {
@@ -130,7 +132,7 @@ impl Plan {
             && if self.has_dynamic_allocas { u64::MAX } else { self.stack } <= limits.stack
     }
 
-    fn start(&mut self, f: &Editor, call: InstId, callee: FunctionRef) {
+    fn start(&mut self, f: &Editor, call: InstId, callee: Callee) {
         self.walk += 1;
         self.is_invoked = f.opcode(call) == Opcode::Invoke;
         self.blocks.clear();
@@ -149,7 +151,7 @@ impl Plan {
     }
 
     /// Counts one instruction, and says whether it can be inlined at all.
-    fn visit(&mut self, callee: FunctionRef, inst: InstId) -> bool {
+    fn visit(&mut self, callee: Callee, inst: InstId) -> bool {
         let (op, operands) = (callee.op(inst), callee.operands(inst));
         if let Some(constant) = crate::constants::folded(&callee, inst, |value| self.value(value)) {
             self.set_value(inst, constant);
@@ -191,7 +193,7 @@ impl Plan {
         true
     }
 
-    fn visit_call(&mut self, callee: FunctionRef, call: InstId) -> bool {
+    fn visit_call(&mut self, callee: Callee, call: InstId) -> bool {
         use Intrinsic::*;
         let (operands, intrinsic) = (callee.operands(call), callee.intrinsic(call));
         match intrinsic {

@@ -2,9 +2,11 @@
 
 use planish_fold::Build;
 use planish_ir::{
-    Attr, BlockId, Code, DebugRecord, Editor, EntityRef, FunctionRef, HashMap, InstId, Intrinsic, MdKind,
-    Name, Notes, Op, Opcode, Position, TailKind, Type, Value,
+    Attr, BlockId, Code, DebugRecord, Editor, EntityRef, HashMap, InstId, Intrinsic, MdKind, Name, Notes, Op,
+    Opcode, Position, TailKind, Type, Value,
 };
+
+use crate::bottom_up::Callee;
 use smallvec::SmallVec;
 
 use super::notes::NoteMap;
@@ -14,7 +16,7 @@ use planish_analysis::declared_scopes;
 
 struct Splice<'a, 'm> {
     f: &'a mut Editor<'m>,
-    callee: FunctionRef<'a>,
+    callee: Callee<'a>,
     plan: &'a mut Plan,
     call: InstId,
     notes: NoteMap<'m>,
@@ -38,7 +40,7 @@ struct Splice<'a, 'm> {
 pub(super) fn splice<'a>(
     f: &'a mut Editor,
     call: InstId,
-    callee: FunctionRef<'a>,
+    callee: Callee<'a>,
     plan: &'a mut Plan,
 ) -> Vec<InstId> {
     let unwind = (f.opcode(call) == Opcode::Invoke).then(|| Unwind::new(f, call, plan.resumes));
@@ -235,7 +237,8 @@ impl Splice<'_, '_> {
         let is_sharper = |(old, &new): (&Value, &Value)| {
             !old.is_constant() && (new.is_constant() || self.f.defined_by(new, Opcode::Alloca).is_some())
         };
-        if callee.operands(inst).iter().zip(&operands).any(is_sharper) {
+        // The callee may have left a mandatory call for its caller to inline.
+        if callee.operands(inst).iter().zip(&operands).any(is_sharper) || super::is_mandatory(&callee, inst) {
             self.revealed.push(copy);
         }
         copy

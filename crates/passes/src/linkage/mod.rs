@@ -4,10 +4,10 @@
 //! define void @helper() { ... }               define internal void @helper() { ... }
 //! ```
 
+use planish_analysis::{Mentions, comdat_of};
 use planish_ir::{DllStorage, GlobalId, GlobalKind, HashSet, Linkage, Module, Program, Threads, Visibility};
 
 use crate::Options;
-use crate::globaldce::{Mentions, comdat_of};
 
 /// Symbols that back ends refer to by name.
 const RUNTIME_NAMES: [&[u8]; 3] = [b"__stack_chk_fail", b"__stack_chk_guard", b"__ssp_canary_word"];

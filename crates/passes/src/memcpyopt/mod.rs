@@ -22,7 +22,7 @@ use planish_ir::{
     Align, Attachments, CallSite, CallingConv, Code, Editor, InstId, Intrinsic, Opcode, Type, Value,
 };
 
-use crate::registry::FunctionPass;
+use crate::FunctionPass;
 
 /// Memory SSA is built again after a write is added: for so many instructions in all, or so many times.
 const REBUILT_INSTS: usize = 1 << 16;

@@ -68,7 +68,7 @@ impl Summary {
                 }
             }
         }
-        crate::call_graph::named_by_constants(module)
+        planish_analysis::named_by_constants(module)
             .for_each(|id| summary.arguments[id] = Arguments::Unknown);
         summary
     }

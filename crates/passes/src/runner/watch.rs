@@ -1,4 +1,4 @@
-//! What the runner tells its caller.
+//! What the runner's caller can ask for, and what it is told.
 
 use std::time::Duration;
 
@@ -7,9 +7,10 @@ use planish_ir::{Body, Editor, GlobalId, Notes, Program};
 use crate::Step;
 
 #[derive(Clone, Copy, Default)]
-pub struct Wishes<'a> {
+pub struct RunOptions<'a> {
     /// Whether [`Watcher::ran`] is called at all.
     pub records: bool,
+    /// Whether a [`Record`] comes with the body that the pass left.
     pub bodies: bool,
     pub remarks: bool,
     /// Whether [`Watcher::checkpoint`] is shown what each pass left. The passes run as they do without.
@@ -22,20 +23,29 @@ pub struct Wishes<'a> {
     pub custom: Option<&'a CustomPasses<'a>>,
 }
 
+impl RunOptions<'_> {
+    pub(super) fn is_watched(&self) -> bool {
+        self.records || self.checkpoints
+    }
+
+    pub(super) fn skips(&self, number: usize) -> bool {
+        self.limit.is_some_and(|limit| number > limit)
+    }
+}
+
 type CustomPasses<'a> = dyn Fn(usize, &mut Editor) + Sync + 'a;
 
 /// What a pass was run on.
-pub enum Scope<'a> {
-    /// With the body after the pass, if that changed it and bodies are wished for.
+pub enum Scope {
+    /// With the body after the pass, if that changed the function and bodies were asked for.
     Function(GlobalId, Option<Body>),
-    Wave(&'a [GlobalId]),
     Module,
 }
 
 /// One run of one pass.
 pub struct Record<'a> {
     pub step: &'a Step,
-    pub scope: Scope<'a>,
+    pub scope: Scope,
     /// Counted from 1, the same at any thread count.
     pub number: usize,
     pub skipped: bool,
