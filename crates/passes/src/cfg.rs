@@ -17,9 +17,9 @@ pub(crate) fn value_through(f: &Editor, phi: InstId, via: BlockId, from: BlockId
 
 /// Whether the phis of `to` let `from` go there directly, for the paths that now lead through `via`.
 pub(crate) fn can_bypass(f: &Editor, from: BlockId, via: BlockId, to: BlockId) -> bool {
-    f.phis(to).all(|phi| {
-        f.incoming(phi).value_for(from).is_none_or(|own| Some(own) == value_through(f, phi, via, from))
-    })
+    let has_own_edge = || f.successors(from).any(|next| next == to);
+    let agrees = |phi| f.incoming(phi).value_for(from) == value_through(f, phi, via, from);
+    f.phis(to).next().is_none() || !has_own_edge() || f.phis(to).all(agrees)
 }
 
 /// Whether a block is nothing but `unreachable`.

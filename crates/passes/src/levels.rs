@@ -2,7 +2,7 @@
 //!
 //! Most functions of a C++ or Rust module are inlined and deleted, and their code is seen again at every
 //! level of inlining. So the walk up the call graph only cleans up, enough to judge sizes by, and the
-//! costly passes run once, on what is left. That part has no waves, and keeps every core busy.
+//! costly passes run once, on what is left. In that part no function waits for another.
 
 /// What `default<...>` takes.
 pub(crate) const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];

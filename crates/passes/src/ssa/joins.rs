@@ -10,7 +10,7 @@ use planish_analysis::Frontiers;
 use planish_ir::{BlockId, Dominators, Editor, HashSet};
 
 /// How many joins or edges are found before liveness is first tried.
-const FIRST_LIMIT: usize = 256;
+const FIRST_LIMIT: usize = 32;
 
 #[derive(Default)]
 pub(super) struct JoinFinder {
