@@ -35,6 +35,36 @@ define spir_kernel void @f(ptr addrspace(1) %p) {
   ret void
 }
 »declare void @f$n(ptr addrspace(1))"),
+    // The same, but every call must be inlined.
+    cpu("mandatory_chain", "
+define void @f(ptr %p) {
+  call void @f0(ptr %p)
+  ret void
+}
+«define internal void @f$i(ptr %p) alwaysinline {
+  store volatile i32 $i, ptr %p
+  call void @f$j(ptr %p)
+  ret void
+}
+»declare void @f$n(ptr)"),
+    // One large function in a cycle with each of many small ones.
+    cpu("dispatcher", "
+define void @dispatch(i32 %kind) {
+  switch i32 %kind, label %done [
+«    i32 $i, label %case$i
+»  ]
+«case$i:
+  call void @handle$i(i32 %kind)
+  br label %done
+»done:
+  ret void
+}
+«define internal void @handle$i(i32 %kind) {
+  %next = mul i32 %kind, $j
+  call void @dispatch(i32 %next)
+  ret void
+}
+»"),
     // Each function calls the one before twice.
     gpu("doubling_calls", "
 declare i32 @f0(i32)
