@@ -270,6 +270,13 @@ pub trait Code<'m>: Deref<Target = Body> {
         sets.map(|set| module.attrs(set))
     }
 
+    /// Whether work on integers and bytes may be turned into work on floats or vectors. Code that runs
+    /// before their registers are saved forbids it.
+    #[inline]
+    fn may_add_float_code(&self) -> bool {
+        !self.attrs().has(Attr::NoImplicitFloat)
+    }
+
     /// Whether null may be the address of something in this address space.
     fn null_is_valid(&self, address_space: u32) -> bool {
         address_space != 0 || self.attrs().has(Attr::NullPointerIsValid)

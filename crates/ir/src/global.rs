@@ -91,6 +91,9 @@ impl CallingConv {
     pub const COLD: CallingConv = CallingConv(9);
     pub const TAIL: CallingConv = CallingConv(18);
     pub const SWIFT_TAIL: CallingConv = CallingConv(20);
+    pub const ARM_APCS: CallingConv = CallingConv(66);
+    pub const ARM_AAPCS: CallingConv = CallingConv(67);
+    pub const ARM_AAPCS_VFP: CallingConv = CallingConv(68);
     pub const PTX_KERNEL: CallingConv = CallingConv(71);
     pub const SPIR_FUNC: CallingConv = CallingConv(75);
     pub const SPIR_KERNEL: CallingConv = CallingConv(76);

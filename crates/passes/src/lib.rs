@@ -6,6 +6,7 @@ mod adce;
 mod bottom_up;
 mod cfg;
 mod cloning;
+mod constant_strings;
 mod constants;
 mod correlated;
 mod dce;

@@ -148,7 +148,10 @@ impl Node {
                 let (intrinsic, args) = f.as_intrinsic(aggregate)?;
                 Some(Node::new(of_intrinsic(intrinsic, field.as_small_int())?, op.ty, args))
             }
-            (Opcode::Bitcast, &[value]) if same_shape(module, op.ty, f.ty(value)) => {
+            // The rules that see through such a cast turn work on integers into work on floats.
+            (Opcode::Bitcast, &[value])
+                if same_shape(module, op.ty, f.ty(value)) && f.may_add_float_code() =>
+            {
                 let (from, to) = (module.scalar_type(f.ty(value)), module.scalar_type(op.ty));
                 let operator = if to.is_int() { Operator::AsInt } else { Operator::AsFloat };
                 (from.is_int() && to.is_float() || from.is_float() && to.is_int())

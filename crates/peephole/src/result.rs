@@ -7,8 +7,9 @@ use planish_fold::float::Float;
 use planish_ir::{Code, FpClass, Int, Type, Value};
 use planish_rules::Operator;
 use planish_rules::table::Term;
+use planish_target::Library;
 
-use crate::node::{Node, int_predicate, predicate_number};
+use crate::node::{Node, Spelling, int_predicate, predicate_number, spelling};
 use crate::numbers::conversion;
 use crate::search::{Goal, Match, Search};
 use crate::{tables, views};
@@ -164,6 +165,12 @@ impl Search<'_, '_> {
                         Some(instruction) => operator = instruction,
                         None => return self.describe(found, first, ty),
                     }
+                }
+                if let Spelling::Call(intrinsic) = spelling(operator)
+                    && module.scalar_type(ty).is_float()
+                    && !Library::of(self.f).may_use(intrinsic, ty)
+                {
+                    return None;
                 }
                 let mut node = Node::new(operator, ty, &[]);
                 for (slot, &operand) in node.operands.iter_mut().zip(&term.operands[..operator.arity()]) {

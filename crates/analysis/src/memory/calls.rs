@@ -5,7 +5,7 @@ use planish_ir::{
 };
 
 use super::objects::Source;
-use super::{Alias, Aliases, LibFunction, Location, Size, library_function};
+use super::{Alias, Aliases, Location, Size};
 
 /// The most bytes that `errno` has on any target.
 const ERRNO_SIZE: u64 = 8;
@@ -75,9 +75,6 @@ impl Aliases {
             | if may_be_errno { effects.on(MemoryRegion::Errno) } else { ModRef::None };
         if location.object == call.into() {
             return ModRef::ReadWrite;
-        }
-        if effect != ModRef::None && location.source != Source::Global && is_new_expression(f, call) {
-            return ModRef::None;
         }
         if effect != ModRef::None && location.source == Source::Local {
             let by_escape = |object| self.escapes.by(f, object, call);
@@ -172,15 +169,6 @@ impl Aliases {
             true
         }
     }
-}
-
-/// Whether a call allocates for a C++ `new` expression. The language lets it be left out, so a program cannot
-/// rely on what else it does. Its effects on named globals, such as counters, are respected all the same.
-fn is_new_expression(f: &Editor, call: InstId) -> bool {
-    use LibFunction::*;
-    f.op(call).ty.is_pointer()
-        && f.call_has(call, Attr::Builtin)
-        && matches!(library_function(f, call), Some(New | NewArray | New32 | NewArray32))
 }
 
 fn is_static(f: &Editor, alloca: InstId) -> bool {

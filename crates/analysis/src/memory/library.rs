@@ -1,118 +1,13 @@
-//! The functions of the C and C++ libraries that passes know by name, and allocators in general.
+//! Calls that allocate and free memory, known by their attributes or by their names in the library.
 
-use planish_ir::{AllocKind, Attr, Code, Editor, GlobalId, InstId, Module, Opcode, Type, Value, keywords};
-
-macro_rules! library {
-    ($($variant:ident $name:literal $prototype:literal,)*) => {
-        keywords! {
-            /// A library function that behaves as its standard says.
-            pub enum LibFunction { $($variant = $name),* }
-        }
-
-        /// The result, then the parameters: `v`oid, `p`ointer, `i`nt, `l`ong or si`z`e; `.` for any more.
-        static PROTOTYPES: [&str; LibFunction::COUNT] = [$($prototype),*];
-    };
-}
-
-library! {
-    Malloc "malloc" "pz",
-    Calloc "calloc" "pzz",
-    Realloc "realloc" "ppz",
-    Free "free" "vp",
-    New "_Znwm" "pz",
-    NewArray "_Znam" "pz",
-    New32 "_Znwj" "pz",
-    NewArray32 "_Znaj" "pz",
-    Delete "_ZdlPv" "vp",
-    DeleteArray "_ZdaPv" "vp",
-    DeleteSized "_ZdlPvm" "vpz",
-    DeleteArraySized "_ZdaPvm" "vpz",
-    Memset "memset" "ppiz",
-    Memcpy "memcpy" "pppz",
-    Memcmp "memcmp" "ippz",
-    Bcmp "bcmp" "ippz",
-    Memchr "memchr" "ppiz",
-    MemsetChecked "__memset_chk" "ppizz",
-    MemcpyChecked "__memcpy_chk" "pppzz",
-    Strcpy "strcpy" "ppp",
-    Strncpy "strncpy" "pppz",
-    Strcat "strcat" "ppp",
-    Strncat "strncat" "pppz",
-    Memmove "memmove" "pppz",
-    Mempcpy "mempcpy" "pppz",
-    Memrchr "memrchr" "ppiz",
-    MemmoveChecked "__memmove_chk" "pppzz",
-    Stpcpy "stpcpy" "ppp",
-    Strlen "strlen" "zp",
-    Strnlen "strnlen" "zpz",
-    Wcslen "wcslen" "zp",
-    Strcmp "strcmp" "ipp",
-    Strncmp "strncmp" "ippz",
-    Strchr "strchr" "ppi",
-    Strrchr "strrchr" "ppi",
-    Strstr "strstr" "ppp",
-    Strpbrk "strpbrk" "ppp",
-    Strspn "strspn" "zpp",
-    Strcspn "strcspn" "zpp",
-    Atoi "atoi" "ip",
-    Atol "atol" "lp",
-    Atoll "atoll" "lp",
-    Strtol "strtol" "lppi",
-    Strtoll "strtoll" "lppi",
-    Strtoul "strtoul" "lppi",
-    Strtoull "strtoull" "lppi",
-    Abs "abs" "ii",
-    Labs "labs" "ll",
-    Llabs "llabs" "ll",
-    Ffs "ffs" "ii",
-    Ffsl "ffsl" "il",
-    Ffsll "ffsll" "il",
-    IsDigit "isdigit" "ii",
-    IsAscii "isascii" "ii",
-    ToAscii "toascii" "ii",
-    Puts "puts" "ip",
-    Printf "printf" "ip.",
-    Sprintf "sprintf" "ipp.",
-    Fwrite "fwrite" "zpzzp",
-}
+use planish_ir::{AllocKind, Attr, Code, Editor, InstId, Opcode, Value};
+pub use planish_target::LibFunction;
+use planish_target::Library;
 
 /// The library function that an instruction calls, unless attributes or the target rule that out.
+#[inline]
 pub fn library_function(f: &Editor, call: InstId) -> Option<LibFunction> {
-    declared_library_function(f.module, f.callee(call)?.0).filter(|_| may_be_library_call(f, call))
-}
-
-/// The library function whose name and type a function has.
-pub fn declared_library_function(module: &Module, id: GlobalId) -> Option<LibFunction> {
-    let function = LibFunction::from_name(module.global_name(id))?;
-    let signature = module.signature(module.global(id).value_type);
-    let fits = |(letter, ty): (u8, Type)| match letter {
-        b'v' => ty == Type::VOID,
-        b'p' => ty.is_pointer(),
-        b'i' => ty == Type::I32,
-        b'l' => ty == Type::I32 || ty == Type::I64,
-        _ => ty == Type::int(module.index_width(Type::PTR)),
-    };
-    let prototype = PROTOTYPES[function as usize].trim_end_matches('.');
-    let types = std::iter::once(signature.result).chain(signature.params.iter().copied());
-    let is_declared_so = prototype.len() == signature.params.len() + 1
-        && signature.variadic == PROTOTYPES[function as usize].ends_with('.')
-        && prototype.bytes().zip(types).all(fits);
-    is_declared_so.then_some(function)
-}
-
-/// Whether the name of what a call calls may be taken to mean the library's function.
-pub fn may_be_library_call(f: &Editor, call: InstId) -> bool {
-    f.callee(call).is_some_and(|(id, _)| {
-        (!f.call_has(call, Attr::NoBuiltin) || f.call_has(call, Attr::Builtin))
-            && !f.module.global(id).linkage.is_local()
-            && is_library_available(f, f.module.global_name(id))
-    })
-}
-
-/// Whether a name means the library's function inside `f`.
-pub fn is_library_available(f: &Editor, name: &[u8]) -> bool {
-    let forbids = |key: &[u8]| key == b"no-builtins" || key.strip_prefix(b"no-builtin-") == Some(name);
-    !f.module.triple.is_gpu() && !f.attrs().strings().iter().any(|entry| forbids(f.module.text(entry.0)))
+    Library::function_called(f, call)
 }
 
 /// What memory holds right after it is allocated.
@@ -138,47 +33,122 @@ fn alloc_kind(f: &Editor, call: InstId) -> AllocKind {
     AllocKind::from_bits_retain(call_value(f, call, Attr::AllocKind).unwrap_or(0))
 }
 
+/// The arguments whose product is the size of the block that a call returns.
+#[derive(Clone, Copy)]
+pub struct RequestedSize {
+    pub size: Value,
+    pub count: Option<Value>,
+}
+
+impl RequestedSize {
+    /// By `allocsize`, or by the name of the allocator.
+    pub fn of(f: &Editor, call: InstId) -> Option<RequestedSize> {
+        use LibFunction::*;
+        let (size, count) = match call_value(f, call, Attr::AllocSize) {
+            Some(both) => ((both >> 32) as u32, Some(both as u32).filter(|&count| count != u32::MAX)),
+            None => match library_function(f, call)? {
+                Malloc | New | NewArray | New32 | NewArray32 => (0, None),
+                Realloc | AlignedAlloc => (1, None),
+                Calloc => (0, Some(1)),
+                _ => return None,
+            },
+        };
+        let argument = |index: u32| f.args(call).get(index as usize).copied();
+        let count = match count {
+            Some(index) => Some(argument(index)?),
+            None => None,
+        };
+        Some(RequestedSize { size: argument(size)?, count })
+    }
+
+    /// The number of bytes, if it is a constant.
+    pub fn bytes(self, f: &Editor) -> Option<u64> {
+        let size = f.module.as_u64(self.size)?;
+        match self.count {
+            Some(count) => size.checked_mul(f.module.as_u64(count)?),
+            None => Some(size),
+        }
+    }
+}
+
 /// The new object that an alloca or a call of an allocator gives. `realloc` does not count.
 pub fn allocation(f: &Editor, inst: InstId) -> Option<Allocation> {
-    use LibFunction::*;
     if f.opcode(inst) == Opcode::Alloca {
         return Some(Allocation { size: f.alloca_size(inst), contents: Contents::Uninitialized });
     }
     if !f.opcode(inst).is_call() || !f.op(inst).ty.is_pointer() {
         return None;
     }
-    let argument = |index: u32| f.module.as_u64(*f.args(inst).get(index as usize)?);
-    let product = |size: u32, count: u32| {
-        argument(size)?.checked_mul(if count == u32::MAX { 1 } else { argument(count)? })
-    };
-    let kind = alloc_kind(f, inst);
-    if kind.contains(AllocKind::ALLOC) {
-        let size =
-            call_value(f, inst, Attr::AllocSize).and_then(|both| product((both >> 32) as u32, both as u32));
-        let contents = match () {
-            _ if kind.contains(AllocKind::UNINITIALIZED) => Contents::Uninitialized,
-            _ if kind.contains(AllocKind::ZEROED) => Contents::Zeroed,
-            _ => Contents::Unknown,
+    let contents = initial_contents(f, inst)?;
+    Some(Allocation { size: RequestedSize::of(f, inst).and_then(|request| request.bytes(f)), contents })
+}
+
+fn initial_contents(f: &Editor, call: InstId) -> Option<Contents> {
+    use LibFunction::*;
+    let kind = alloc_kind(f, call);
+    if !kind.contains(AllocKind::ALLOC) {
+        return match library_function(f, call)? {
+            Malloc | AlignedAlloc | New | NewArray | New32 | NewArray32 => Some(Contents::Uninitialized),
+            Calloc => Some(Contents::Zeroed),
+            _ => None,
         };
-        return Some(Allocation { size, contents });
     }
-    let (size, contents) = match library_function(f, inst)? {
-        Malloc | New | NewArray | New32 | NewArray32 => (argument(0), Contents::Uninitialized),
-        Calloc => (product(0, 1), Contents::Zeroed),
-        _ => return None,
-    };
-    Some(Allocation { size, contents })
+    Some(if kind.contains(AllocKind::UNINITIALIZED) {
+        Contents::Uninitialized
+    } else if kind.contains(AllocKind::ZEROED) {
+        Contents::Zeroed
+    } else {
+        Contents::Unknown
+    })
+}
+
+/// Whether an allocator with unlimited memory would grant the request.
+///
+/// A call that is left out may be taken to have succeeded only then. Otherwise the program may be testing
+/// that the allocator refuses an invalid alignment, or a size that no object can have.
+pub fn is_valid_request(f: &Editor, call: InstId) -> bool {
+    has_valid_alignment(f, call) && has_possible_size(f, call)
+}
+
+fn has_valid_alignment(f: &Editor, call: InstId) -> bool {
+    let args = f.args(call);
+    let power_of_two = |arg: Value| f.module.as_u64(arg).filter(|alignment| alignment.is_power_of_two());
+    if library_function(f, call) == Some(LibFunction::AlignedAlloc) {
+        // Some libraries also refuse a size that is no multiple of the alignment.
+        let both = power_of_two(args[0]).zip(f.module.as_u64(args[1]));
+        return both.is_some_and(|(alignment, size)| size.is_multiple_of(alignment));
+    }
+    match (0..args.len()).find(|&index| f.arg_has(call, index, Attr::AllocAlign)) {
+        Some(index) => power_of_two(args[index]).is_some(),
+        None => !alloc_kind(f, call).contains(AllocKind::ALIGNED),
+    }
+}
+
+fn has_possible_size(f: &Editor, call: InstId) -> bool {
+    let Some(request) = RequestedSize::of(f, call) else { return true };
+    if let Some(bytes) = request.bytes(f) {
+        // Offsets into an object are signed.
+        return bytes.unbounded_shr(f.module.index_width(f.op(call).ty) - 1) == 0;
+    }
+    // A product may overflow, unless one factor is 0 or 1.
+    let is_trivial = |factor: Value| f.module.as_u64(factor).is_some_and(|factor| factor <= 1);
+    request.count.is_none_or(|count| is_trivial(count) || is_trivial(request.size))
 }
 
 /// The pointer whose object a call frees.
 pub fn freed_pointer(f: &Editor, call: InstId) -> Option<Value> {
     use LibFunction::*;
-    let args = f.opcode(call).is_call().then(|| f.args(call))?;
+    if !f.opcode(call).is_call() {
+        return None;
+    }
+    let args = f.args(call);
     if alloc_kind(f, call).contains(AllocKind::FREE)
         && let Some(index) = (0..args.len()).find(|&index| f.arg_has(call, index, Attr::AllocPtr))
     {
         return Some(args[index]);
     }
-    matches!(library_function(f, call)?, Free | Delete | DeleteArray | DeleteSized | DeleteArraySized)
-        .then(|| args[0])
+    match library_function(f, call)? {
+        Free | Delete | DeleteArray | DeleteSized | DeleteArraySized => Some(args[0]),
+        _ => None,
+    }
 }

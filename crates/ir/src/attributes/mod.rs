@@ -67,9 +67,14 @@ impl Attrs {
         &self.strings
     }
 
-    pub fn string<'m>(&self, module: &'m Module, key: &str) -> Option<&'m [u8]> {
-        let position = self.strings.binary_search_by_key(&key.as_bytes(), |entry| module.text(entry.0));
-        position.ok().map(|position| module.text(self.strings[position].1))
+    pub fn string<'m>(&self, module: &'m Module, key: impl AsRef<[u8]>) -> Option<&'m [u8]> {
+        self.string_symbol(module, key).map(|value| module.text(value))
+    }
+
+    /// The value of a `"key"="value"` attribute, as it is interned.
+    pub fn string_symbol(&self, module: &Module, key: impl AsRef<[u8]>) -> Option<Symbol> {
+        let position = self.strings.binary_search_by_key(&key.as_ref(), |entry| module.text(entry.0));
+        position.ok().map(|position| self.strings[position].1)
     }
 
     /// Adds an attribute that has no value.
@@ -104,8 +109,8 @@ impl Attrs {
         self.values.retain(|entry| entry.0 != kind);
     }
 
-    pub fn remove_string(&mut self, module: &Module, key: &str) {
-        self.strings.retain(|entry| module.text(entry.0) != key.as_bytes());
+    pub fn remove_string(&mut self, module: &Module, key: impl AsRef<[u8]>) {
+        self.strings.retain(|entry| module.text(entry.0) != key.as_ref());
     }
 
     /// Keeps the keyword attributes that `keep` picks.

@@ -288,6 +288,9 @@ impl Sweep<'_, '_> {
 
     /// Makes a load of an integer one of bytes that are frozen one by one, so that each keeps its value.
     fn freeze_bytes(&mut self, wide: Value) -> Option<Value> {
+        if !self.f.may_add_float_code() {
+            return None;
+        }
         let load = self.f.defined_by(wide, Opcode::Load).filter(|_| self.gvn.level >= Level::Congruence)?;
         let op = Some(self.f.op(load)).filter(|op| op.is_simple() && op.ty.is_int())?;
         let bytes = self.f.module.vector_type(Type::I8, self.f.module.store_size(op.ty) as u32);

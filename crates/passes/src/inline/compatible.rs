@@ -1,89 +1,16 @@
-//! Whether a callee's code means the same inside its caller, and what the caller takes over with it.
+//! Whether a callee's code means the same inside its caller.
+//!
+//! [`can_inline`] looks at the call and at the callee's header. [`Compatibility`] compares the attributes of
+//! the two functions, and where they differ, looks for code to which the difference matters.
 
-use planish_ir::{Attr, Attrs, Code, Editor, Function, InstId, Module, Opcode, TailKind, Type};
+use planish_ir::{
+    Attr, AttrSet, BlockId, Code, Editor, HashMap, InstId, Intrinsic, Linkage, Module, Opcode, TailKind, Type,
+};
+use planish_target::{Passed, Subtargets};
 
+use super::attributes;
+use super::streaming::StreamingState;
 use crate::bottom_up::Callee;
-
-/// Attributes that both functions must have, or neither.
-const ALIKE: &[Attr] = &[
-    Attr::SanitizeAddress,
-    Attr::SanitizeHwAddress,
-    Attr::SanitizeMemtag,
-    Attr::SanitizeMemory,
-    Attr::SanitizeThread,
-    Attr::SanitizeType,
-    Attr::SanitizeNumericalStability,
-    Attr::SanitizeRealtime,
-    Attr::SafeStack,
-    Attr::ShadowCallStack,
-    Attr::NoProfile,
-];
-
-/// Keys whose values must be equal.
-const ALIKE_KEYS: &[&str] = &[
-    "target-cpu",
-    "denormal-fp-math",
-    "denormal-fp-math-f32",
-    "sign-return-address",
-    "branch-protection-pauth-lr",
-    "aarch64_pstate_sm_enabled",
-    "aarch64_pstate_sm_body",
-    "aarch64_new_za",
-    "amdgpu-ieee",
-    "amdgpu-dx10-clamp",
-];
-
-/// Permissions that a caller keeps only if its callees have them too.
-const PERMISSIONS: &[&str] = &[
-    "less-precise-fpmad",
-    "no-infs-fp-math",
-    "no-nans-fp-math",
-    "no-signed-zeros-fp-math",
-    "unsafe-fp-math",
-    "approx-func-fp-math",
-];
-
-/// From the weakest.
-const PROTECTORS: [Attr; 3] = [Attr::Ssp, Attr::SspStrong, Attr::SspReq];
-
-fn features<'m>(module: &'m Module, attrs: &Attrs) -> impl Iterator<Item = &'m [u8]> + use<'m> {
-    attrs
-        .string(module, "target-features")
-        .unwrap_or_default()
-        .split(|&byte| byte == b',')
-        .filter(|name| !name.is_empty())
-}
-
-fn attributes_agree(module: &Module, caller: &Attrs, callee: &Attrs) -> bool {
-    let has_builtins = |&(key, _): &_| {
-        !module.text(key).starts_with(b"no-builtin") || caller.strings().iter().any(|entry| entry.0 == key)
-    };
-    let strings_agree = || {
-        ALIKE_KEYS.iter().all(|key| caller.string(module, key) == callee.string(module, key))
-            && features(module, callee).all(|feature| features(module, caller).any(|known| known == feature))
-            && callee.strings().iter().all(has_builtins)
-    };
-    ALIKE.iter().all(|&kind| caller.has(kind) == callee.has(kind))
-        && (caller.strings() == callee.strings() || strings_agree())
-}
-
-/// Whether the caller's further features may change the registers in which a call of the callee's passes
-/// a value, as AVX does for a vector of 32 bytes.
-fn changes_convention(f: &Editor, callee: Callee) -> bool {
-    const COMMON_VECTOR_BYTES: u64 = 16;
-    let module = f.module;
-    let is_wide = |ty| module.fixed_alloc_size(ty).is_some_and(|size| size > COMMON_VECTOR_BYTES);
-    let passes_wide_value = |inst| {
-        let is_intrinsic = |id| module.global_name(id).starts_with(b"llvm.");
-        let types = || callee.args(inst).iter().map(|&arg| callee.ty(arg)).chain([callee.op(inst).ty]);
-        callee.opcode(inst).is_call()
-            && !callee.operand(inst, 0).as_global().is_some_and(is_intrinsic)
-            && types().any(|ty| (ty.is_vector() || ty.is_aggregate()) && is_wide(ty))
-    };
-    f.attrs().strings() != callee.attrs().strings()
-        && !features(module, f.attrs()).eq(features(module, callee.attrs()))
-        && callee.all_insts().any(passes_wide_value)
-}
 
 /// The type of the landing pads and resumes of a function, which must all have the same.
 pub(super) fn exception_type<'m>(f: &impl Code<'m>) -> Option<Type> {
@@ -94,75 +21,184 @@ pub(super) fn exception_type<'m>(f: &impl Code<'m>) -> Option<Type> {
     })
 }
 
-/// What can be told without a plan. The callee's body is read only if the target features differ.
+/// What can be told without reading the callee's body.
 pub(super) fn can_inline(f: &Editor, call: InstId, callee: Callee, mandatory: bool) -> bool {
-    let (module, op, header, attrs) = (f.module, f.op(call), callee.header(), callee.attrs());
-    let is_tied_to_frame = |index| {
-        let tied = [Attr::InAlloca, Attr::Preallocated, Attr::SwiftError];
-        let foreign_copy = f.ty(f.args(call)[index]).address_space() != Some(module.layout().alloca_space);
-        f.arg_attrs(call, index)
-            .iter()
-            .any(|attrs| attrs.has_any(&tied) || attrs.has(Attr::ByVal) && foreign_copy)
+    if !is_plain_call(f, call) || !can_leave_its_frame(f, call, callee) {
+        return false;
+    }
+    // Plain float operations can be made strict, but a whole caller is not rewritten for one callee.
+    if callee.attrs().has(Attr::StrictFp) && !f.attrs().has(Attr::StrictFp) {
+        return false;
+    }
+    let module = f.module;
+    mandatory || !module.is_interposable(callee.id) && attributes::keywords_agree(f.attrs(), callee.attrs())
+}
+
+fn is_plain_call(f: &Editor, call: InstId) -> bool {
+    let op = f.op(call);
+    if op.has_bundles() || op.tail() == TailKind::MustTail {
+        return false;
+    }
+    match op.opcode {
+        Opcode::Call => true,
+        Opcode::Invoke => {
+            let pad = f.successors(f.block_of(call)).last().and_then(|block| f.first_non_phi(block));
+            pad.is_some_and(|pad| f.opcode(pad) == Opcode::LandingPad)
+        }
+        _ => false,
+    }
+}
+
+/// Whether nothing about the callee or its arguments needs a frame of its own.
+fn can_leave_its_frame(f: &Editor, call: InstId, callee: Callee) -> bool {
+    let header = callee.header();
+    let is_tied_to_frame = |index: usize| {
+        let is_off_the_stack =
+            f.ty(f.args(call)[index]).address_space() != Some(f.module.layout().alloca_space);
+        f.arg_attrs(call, index).iter().any(|attrs| {
+            attrs.has_any(&[Attr::InAlloca, Attr::Preallocated, Attr::SwiftError])
+                || attrs.has(Attr::ByVal) && is_off_the_stack
+        })
     };
-    let unwinds_to_landing_pad = || {
-        let pad = f.successors(f.block_of(call)).last().and_then(|block| f.first_non_phi(block));
-        pad.is_some_and(|pad| f.opcode(pad) == Opcode::LandingPad)
-    };
-    (op.opcode == Opcode::Call || op.opcode == Opcode::Invoke && unwinds_to_landing_pad())
-        && !op.has_bundles()
-        && op.tail() != TailKind::MustTail
-        && f.call_site(call).convention == header.convention
-        && (header.gc.is_none() || header.gc == f.header().gc)
-        && header.prologue.is_none()
-        && !attrs.has_any(&[Attr::Naked, Attr::PresplitCoroutine, Attr::ReturnsTwice])
-        && attrs.has(Attr::StrictFp) == f.attrs().has(Attr::StrictFp)
+    let has_other_collector = header.gc.is_some() && header.gc != f.header().gc;
+    let has_special_frame = header.prologue.is_some()
+        || callee.attrs().has_any(&[Attr::Naked, Attr::PresplitCoroutine, Attr::ReturnsTwice]);
+    f.call_site(call).convention == header.convention
+        && !has_other_collector
+        && !has_special_frame
         && !(0..f.args(call).len()).any(is_tied_to_frame)
-        && (mandatory
-            || !module.is_interposable(callee.id)
-                && attrs.has(Attr::NullPointerIsValid) <= f.attrs().has(Attr::NullPointerIsValid)
-                && attributes_agree(module, f.attrs(), attrs)
-                && !changes_convention(f, callee))
 }
 
-/// Changes the header of a function that `callee` was inlined into.
-pub(super) fn inherit(module: &Module, caller: &Function, callee: &Function) -> Function {
-    let inner = module.attrs(callee.attributes.function);
-    let attributes = module.change_attrs(caller.attributes.function, |outer| {
-        if !inner.has(Attr::MustProgress) {
-            outer.remove(Attr::MustProgress);
-        }
-        let demands = [Attr::NoImplicitFloat, Attr::NullPointerIsValid, Attr::SpeculativeLoadHardening];
-        demands.into_iter().filter(|&kind| inner.has(kind)).for_each(|kind| outer.add(kind));
-        let strongest = PROTECTORS.into_iter().rfind(|&kind| inner.has(kind) || outer.has(kind));
-        if let Some(strongest) = strongest.filter(|_| outer.has_any(&PROTECTORS)) {
-            outer.retain(|kind| !PROTECTORS.contains(&kind));
-            outer.add(strongest);
-        }
-        if outer.strings() != inner.strings() {
-            inherit_strings(module, outer, inner);
-        }
-    });
-    let mut function = caller.clone();
-    function.attributes.function = attributes;
-    function.personality = caller.personality.or(callee.personality);
-    function
+/// What the string attributes of a caller and a callee allow.
+#[derive(Clone, Copy, Default)]
+struct Terms {
+    /// The callee must stay a call.
+    is_forbidden: bool,
+    /// It stays a call unless the program demands inlining, and so vouches for it.
+    needs_demand: bool,
+    /// Its code must mean the same in every mode of the processor.
+    needs_portable_code: bool,
+    /// Its calls must not pass these values.
+    must_not_pass: Option<Passed>,
 }
 
-fn inherit_strings(module: &Module, outer: &mut Attrs, inner: &Attrs) {
-    const WIDTH: &str = "min-legal-vector-width";
-    for key in PERMISSIONS.iter().filter(|key| inner.string(module, key) != Some(b"true")) {
-        outer.remove_string(module, key);
-    }
-    let width = |attrs: &Attrs| str::from_utf8(attrs.string(module, WIDTH)?).ok()?.parse::<u64>().ok();
-    match width(outer).zip(width(inner)) {
-        Some((own, other)) => {
-            outer.set_string(module, module.symbol(WIDTH), module.symbol(own.max(other).to_string()))
+/// Compares the attributes of functions. Each pair of sets is compared once.
+#[derive(Default)]
+pub(super) struct Compatibility {
+    subtargets: Subtargets,
+    terms: HashMap<[AttrSet; 2], Terms>,
+}
+
+impl Compatibility {
+    /// Whether these blocks of the callee may become part of `f`.
+    pub(super) fn allows(&mut self, f: &Editor, callee: Callee, blocks: &[BlockId], mandatory: bool) -> bool {
+        let terms = self.terms(f.module, f.header().attributes.function, callee.header().attributes.function);
+        if mandatory {
+            // There may be no other definition to call, as with `gnu_inline` in a C header.
+            if f.module.global(callee.id).linkage == Linkage::AvailableExternally {
+                return true;
+            }
+        } else if terms.needs_demand {
+            return false;
         }
-        None => outer.remove_string(module, WIDTH),
-    }
-    for key in ["probe-stack", "stack-probe-size", "no-jump-tables"] {
-        if let Some(value) = inner.string(module, key).filter(|_| outer.string(module, key).is_none()) {
-            outer.set_string(module, module.symbol(key), module.symbol(value));
+        let insts = || blocks.iter().flat_map(|&block| callee.insts(block));
+        if terms.is_forbidden || terms.needs_portable_code && !insts().all(|inst| is_portable(callee, inst)) {
+            return false;
+        }
+        match terms.must_not_pass {
+            Some(class) => !insts().any(|inst| passes(callee, inst, class)),
+            None => true,
         }
     }
+
+    fn terms(&mut self, module: &Module, caller_set: AttrSet, callee_set: AttrSet) -> Terms {
+        let (caller, callee) = (module.attrs(caller_set), module.attrs(callee_set));
+        if caller.strings() == callee.strings() {
+            return Terms { is_forbidden: attributes::forbid_inlining(module, callee), ..Terms::default() };
+        }
+        *self.terms.entry([caller_set, callee_set]).or_insert_with(|| {
+            let features = self.subtargets.differences(module, caller_set, callee_set);
+            let (outer, inner) = (StreamingState::of(module, caller), StreamingState::of(module, callee));
+            let changes_float_abi =
+                attributes::uses_soft_float(module, caller) != attributes::uses_soft_float(module, callee);
+            Terms {
+                is_forbidden: attributes::forbid_inlining(module, callee) || inner.needs_more_than(outer),
+                needs_demand: features.lacks_features
+                    || features.changes_mode
+                    || !attributes::strings_agree(module, caller, callee),
+                needs_portable_code: features.changes_mode || !inner.is_kept_in(outer),
+                must_not_pass: if changes_float_abi {
+                    Some(Passed::Floats)
+                } else {
+                    features.changes_passing_of
+                },
+            }
+        })
+    }
+}
+
+/// Whether an instruction means the same in every instruction set, and with every length of vectors.
+fn is_portable(callee: Callee, inst: InstId) -> bool {
+    let (module, op) = (callee.module, callee.op(inst));
+    let mut types = callee
+        .operands(inst)
+        .iter()
+        .filter(|operand| operand.as_block().is_none())
+        .map(|&operand| callee.ty(operand));
+    let steps_by_vector_length =
+        matches!(op.opcode, Opcode::Gep | Opcode::Alloca) && module.is_scalable(op.source_type());
+    if steps_by_vector_length || module.is_scalable(op.ty) || types.any(|ty| module.is_scalable(ty)) {
+        return false;
+    }
+    if !op.opcode.is_call() {
+        return true;
+    }
+    if let Some(intrinsic) = callee.intrinsic(inst) {
+        return intrinsic != Intrinsic::VScale;
+    }
+    let target = callee.operand(inst, 0);
+    let name = target.as_global().map_or(&[][..], |id| module.global_name(id));
+    // The routines of Arm's ABI that start with `__arm_` read and change the state of the matrix unit.
+    module.as_inline_asm(target).is_none() && !name.starts_with(b"llvm.") && !name.starts_with(b"__arm_")
+}
+
+/// Whether an instruction is a call that passes or returns a value of the class.
+fn passes(callee: Callee, inst: InstId, class: Passed) -> bool {
+    if !callee.opcode(inst).is_call() {
+        return false;
+    }
+    let module = callee.module;
+    let target = callee.operand(inst, 0);
+    let name = target.as_global().map_or(&[][..], |id| module.global_name(id));
+    let wraps_call =
+        name.starts_with(b"llvm.experimental.gc.") || name.starts_with(b"llvm.experimental.patchpoint");
+    let follows_convention =
+        module.as_inline_asm(target).is_none() && (wraps_call || !name.starts_with(b"llvm."));
+    let mut types = callee.args(inst).iter().map(|&arg| callee.ty(arg)).chain([callee.op(inst).ty]);
+    follows_convention && types.any(|ty| contains(module, ty, class))
+}
+
+/// Whether a type is of the class, or has such a member. A very large aggregate is taken to have one.
+fn contains(module: &Module, ty: Type, class: Passed) -> bool {
+    const MAX_MEMBERS: usize = 64;
+    const NARROW_VECTOR_BITS: u64 = 128;
+    let mut pending = vec![ty];
+    for _ in 0..MAX_MEMBERS {
+        let Some(ty) = pending.pop() else { return false };
+        let is_of_class = match class {
+            Passed::Floats => ty.is_vector() || ty.is_float(),
+            Passed::Vectors => ty.is_vector() || ty.is_float() && module.bit_size(ty) == 128,
+            Passed::WideVectors => {
+                ty.is_vector()
+                    && (module.bit_size(ty) > NARROW_VECTOR_BITS || module.scalar_type(ty) == Type::I1)
+            }
+        };
+        if is_of_class {
+            return true;
+        }
+        if ty.is_aggregate() {
+            pending.extend(module.subtypes(ty).take(MAX_MEMBERS));
+        }
+    }
+    true
 }

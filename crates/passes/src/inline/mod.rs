@@ -8,16 +8,20 @@
 //! Callees come first, so what is copied is already optimised. Only the blocks that the call's constant
 //! arguments can reach are counted and copied. A caller grows by a bounded amount.
 
+mod attributes;
 mod compatible;
 mod notes;
 mod plan;
 mod splice;
+mod streaming;
+mod strict;
 mod unwind;
 
 use planish_ir::{Attr, Code, Editor, EntityRef, GlobalId, InstId, Intrinsic, MdKind, Opcode, Type};
 
 use crate::bottom_up::{Callee, CalleeBody, Task};
 use crate::{BottomUpPass, Options};
+use compatible::Compatibility;
 use plan::{Limits, Plan};
 
 /// In the units of [`plan`]: about 45 instructions.
@@ -44,6 +48,7 @@ pub(crate) struct Inline {
     /// `None` if only mandatory calls are inlined.
     threshold: Option<i64>,
     plan: Plan,
+    compatibility: Compatibility,
 }
 
 /// A call that may be inlined.
@@ -79,11 +84,11 @@ impl Caller {
 impl Inline {
     pub(crate) fn new(options: &Options) -> Inline {
         let threshold = options.number("threshold").map_or(THRESHOLD, |given| given.min(1 << 30) as i64);
-        Inline { threshold: Some(threshold), plan: Plan::default() }
+        Inline { threshold: Some(threshold), plan: Plan::default(), compatibility: Compatibility::default() }
     }
 
     pub(crate) fn mandatory_only() -> Inline {
-        Inline { threshold: None, plan: Plan::default() }
+        Inline { threshold: None, plan: Plan::default(), compatibility: Compatibility::default() }
     }
 }
 
@@ -106,8 +111,12 @@ impl BottomUpPass for Inline {
             if !self.decide(f, task, &mut caller, site, &body) {
                 continue;
             }
+            let first_copy = f.inst_count();
             let revealed = splice::splice(f, site.call, callee, &mut self.plan);
-            let header = compatible::inherit(f.module, f.header(), callee.header());
+            if f.attrs().has(Attr::StrictFp) && !callee.attrs().has(Attr::StrictFp) {
+                strict::constrain_from(f, first_copy);
+            }
+            let header = attributes::inherit(f.module, f.header(), callee.header());
             task.revise_header(f, header);
             task.note_inlined(&body);
             let origin = Some(caller.inlinings.len());
@@ -165,6 +174,9 @@ impl Inline {
         };
         let personality = callee.header().personality;
         if conflict(f.header().personality, personality) || !self.plan.make(f, site.call, callee, limits) {
+            return false;
+        }
+        if !self.compatibility.allows(f, callee, &self.plan.blocks, mandatory) {
             return false;
         }
         let exception_type = personality.and_then(|_| compatible::exception_type(&callee));

@@ -1,18 +1,18 @@
 //! Copies the planned blocks of a callee in place of a call.
 
+use planish_analysis::declared_scopes;
 use planish_fold::Build;
 use planish_ir::{
     Attr, BlockId, Code, DebugRecord, Editor, EntityRef, HashMap, InstId, Intrinsic, MdKind, Name, Notes, Op,
     Opcode, Position, TailKind, Type, Value,
 };
-
-use crate::bottom_up::Callee;
+use planish_target::Library;
 use smallvec::SmallVec;
 
 use super::notes::NoteMap;
 use super::plan::{Plan, is_static_alloca};
 use super::unwind::{Unwind, may_unwind};
-use planish_analysis::declared_scopes;
+use crate::bottom_up::Callee;
 
 struct Splice<'a, 'm> {
     f: &'a mut Editor<'m>,
@@ -105,11 +105,9 @@ impl Splice<'_, '_> {
                 );
                 let operands =
                     [arg, source, module.int(Type::I64, module.store_size(ty) as i64), Value::FALSE];
-                let copy = self.f.before(call).intrinsic(
-                    Intrinsic::Memcpy,
-                    &[pointer, pointer, Type::I64],
-                    &operands,
-                );
+                let intrinsic = Library::of(&*self.f).required_copy();
+                let copy =
+                    self.f.before(call).intrinsic(intrinsic, &[pointer, pointer, Type::I64], &operands);
                 self.first = self.first.or(copy.as_local());
                 self.keeps_tail_calls = false;
             }

@@ -6,13 +6,18 @@
 //! br i1 %known, label %folded, label %general     br label %general
 //! ```
 //!
-//! Linear in the size of the function.
+//! Linear in the size of the function: the search for each object has a budget.
 
-use planish_analysis::{object_size, strip_constant_offset};
+mod constant_size;
+mod dynamic_size;
+mod origin;
+
 use planish_ir::{Code, Editor, InstId, Intrinsic, Value};
 
 use crate::FunctionPass;
 use crate::sccp::Sccp;
+use constant_size::{Bound, constant_size};
+use dynamic_size::dynamic_size;
 
 #[derive(Default)]
 pub(crate) struct LowerConstants {
@@ -21,34 +26,64 @@ pub(crate) struct LowerConstants {
 
 impl FunctionPass for LowerConstants {
     fn run(&mut self, f: &mut Editor) {
-        let answers: Vec<_> = f.all_insts().filter_map(|call| Some((call, answer(f, call)?))).collect();
-        for &(call, value) in &answers {
-            f.replace_uses(call, value);
+        let is_question =
+            |&inst: &InstId| matches!(f.intrinsic(inst), Some(Intrinsic::IsConstant | Intrinsic::ObjectSize));
+        let mut questions: Vec<InstId> = f.all_insts().filter(is_question).collect();
+        // Whether a size is constant is known only once it has its answer.
+        questions.sort_by_key(|&call| f.intrinsic(call) == Some(Intrinsic::IsConstant));
+        for &call in &questions {
+            let answer = if f.intrinsic(call) == Some(Intrinsic::IsConstant) {
+                Value::bool(f.module.is_number(f.args(call)[0]))
+            } else {
+                exact_object_size(f, call).unwrap_or_else(|| bound_on_object_size(f, call))
+            };
+            f.replace_uses(call, answer);
         }
-        answers.iter().for_each(|answer| f.erase_if_dead(answer.0.into()));
-        if !answers.is_empty() {
+        for &call in &questions {
+            f.erase_if_dead(call.into());
+        }
+        if !questions.is_empty() {
             self.solver.propagate_constants(f);
         }
     }
 }
 
-fn answer(f: &Editor, call: InstId) -> Option<Value> {
-    match (f.intrinsic(call)?, f.args(call)) {
-        (Intrinsic::IsConstant, &[value]) => Some(Value::bool(f.module.is_number(value))),
-        (Intrinsic::ObjectSize, &[_, wants_least, ..]) => {
-            let unknown = f.module.int(f.op(call).ty, if wants_least == Value::TRUE { 0 } else { -1 });
-            Some(remaining_size(f, call).unwrap_or(unknown))
+/// The arguments of `llvm.objectsize`.
+#[derive(Clone, Copy)]
+struct SizeQuery {
+    call: InstId,
+    pointer: Value,
+    wants_lower_bound: bool,
+    /// Otherwise null has no bytes.
+    null_is_unknown: bool,
+    /// Whether the answer may be computed at run time.
+    is_dynamic: bool,
+}
+
+impl SizeQuery {
+    fn of(f: &Editor, call: InstId) -> SizeQuery {
+        let args = f.args(call);
+        SizeQuery {
+            call,
+            pointer: args[0],
+            wants_lower_bound: args[1] == Value::TRUE,
+            null_is_unknown: args[2] == Value::TRUE || f.ty(args[0]).address_space() != Some(0),
+            is_dynamic: args[3] == Value::TRUE,
         }
-        _ => None,
     }
 }
 
-/// What `llvm.objectsize` gives for a pointer to a fixed place in a known object.
-pub(crate) fn remaining_size(f: &Editor, call: InstId) -> Option<Value> {
-    let (pointer, ty) = (f.args(call)[0], f.op(call).ty);
-    let uncast = f.defined_by(pointer, planish_ir::Opcode::AddrSpaceCast).map(|cast| f.operand(cast, 0));
-    let (object, offset, _) = strip_constant_offset(f, uncast.unwrap_or(pointer));
-    let remaining = object_size(f, object)?.saturating_sub(offset as u64);
-    let fits = u64::BITS - remaining.leading_zeros() < f.module.scalar_width(ty)?;
-    fits.then(|| f.module.int(ty, remaining as i64))
+/// The answer to `llvm.objectsize`, if no later pass could find a better one. Changes nothing otherwise.
+pub(crate) fn exact_object_size(f: &mut Editor, call: InstId) -> Option<Value> {
+    let query = SizeQuery::of(f, call);
+    match constant_size(f, query, Bound::Exact) {
+        None if query.is_dynamic => dynamic_size(f, query),
+        constant => constant,
+    }
+}
+
+fn bound_on_object_size(f: &Editor, call: InstId) -> Value {
+    let query = SizeQuery::of(f, call);
+    let (bound, unknown) = if query.wants_lower_bound { (Bound::Lower, 0) } else { (Bound::Upper, -1) };
+    constant_size(f, query, bound).unwrap_or(f.module.int(f.op(call).ty, unknown))
 }

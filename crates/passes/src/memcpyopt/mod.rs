@@ -14,7 +14,7 @@
 mod accesses;
 mod moves;
 mod sources;
-pub(crate) mod stores;
+mod stores;
 mod temporaries;
 
 use planish_analysis::{Aliases, Location, MemorySsa, Transfer, Walk};

@@ -10,6 +10,7 @@ use planish_fold::Build;
 use planish_ir::{
     Align, Attr, Captures, Code, Editor, Flags, InstId, Intrinsic, Opcode, TailKind, Type, Value,
 };
+use planish_target::Library;
 
 use super::{MemCpyOpt, rewrite_as};
 
@@ -90,8 +91,12 @@ impl MemCpyOpt {
                 .and_then(|all| repeated_byte_of(f, all)),
         };
         let origin = self.origin(f, &from, Some(length), copy);
-        if let Some(byte) = constant.or_else(|| origin.as_ref()?.transfer.byte()) {
-            let fill = if is_inline { Intrinsic::MemsetInline } else { Intrinsic::Memset };
+        let library = Library::of(f);
+        let may_become = |other: Intrinsic| other == intrinsic || library.may_use(other, Type::VOID);
+        let fill = if is_inline { Intrinsic::MemsetInline } else { Intrinsic::Memset };
+        if let Some(byte) = constant.or_else(|| origin.as_ref()?.transfer.byte())
+            && may_become(fill)
+        {
             rewrite_as(f, copy, fill, [target, (byte, Align::ONE)], length);
             return Some(());
         }
@@ -108,11 +113,14 @@ impl MemCpyOpt {
                 _ if is_inline => return None,
                 _ => Intrinsic::Memmove,
             };
+            if !may_become(intrinsic) {
+                return None;
+            }
             let pointer =
                 f.before(copy).offset(origin.transfer.source()?, origin.start as i64, Flags::WITHIN_OBJECT);
             let align = Transfer::alignment(f, origin.call, 1).at_offset(origin.start);
             rewrite_as(f, copy, intrinsic, [target, (pointer, align)], length);
-        } else if intrinsic == Intrinsic::Memmove && overlap == Alias::No {
+        } else if intrinsic == Intrinsic::Memmove && overlap == Alias::No && may_become(Intrinsic::Memcpy) {
             let source = (f.operand(copy, 2), Transfer::alignment(f, copy, 1));
             rewrite_as(f, copy, Intrinsic::Memcpy, [target, source], length);
         }

@@ -8,6 +8,7 @@
 
 use planish_analysis::{Alias, Location, Transfer, Walk, repeated_byte_of, strip_constant_offset};
 use planish_ir::{Align, Code, Editor, InstId, Intrinsic, Opcode, Type, Value};
+use planish_target::{LibFunction, Library};
 use smallvec::SmallVec;
 
 use super::{MemCpyOpt, rewrite_as};
@@ -28,13 +29,6 @@ struct Piece {
     kind: (Value, Value),
     start: i64,
     end: i64,
-}
-
-/// Code generators may make a call of the C library from an intrinsic, so that must be there.
-pub(crate) fn has_library(f: &Editor) -> bool {
-    [b"memset", b"memcpy"]
-        .iter()
-        .all(|name| planish_analysis::is_library_available(f, *name) && f.module.global_name(f.id) != *name)
 }
 
 fn length(f: &Editor, pointer: Value, bytes: u64) -> Value {
@@ -67,16 +61,20 @@ impl MemCpyOpt {
     fn store_as_copy(&mut self, f: &mut Editor, store: InstId) -> Option<()> {
         let load = f.defined_by(f.operand(store, 0), Opcode::Load).filter(|&load| f.use_count(load) == 1)?;
         let (from, to) = (Location::of(f, load)?, Location::of(f, store)?);
-        let size = from
-            .size
-            .exact()
-            .filter(|_| f.op(load).is_simple() && f.op(store).is_simple() && has_library(f))?;
+        let size = from.size.exact().filter(|_| f.op(load).is_simple() && f.op(store).is_simple())?;
         if self.last_write(f, &from, store, Some(load)) != Walk::Clear {
             return None;
         }
         let is_apart = self.aliases.alias(f, &to, &from) == Alias::No;
         let ends = [(f.operand(store, 1), f.op(store).align()), (f.operand(load, 0), f.op(load).align())];
-        let intrinsic = if is_apart { Intrinsic::Memcpy } else { Intrinsic::Memmove };
+        let (intrinsic, function) = if is_apart {
+            (Intrinsic::Memcpy, LibFunction::Memcpy)
+        } else {
+            (Intrinsic::Memmove, LibFunction::Memmove)
+        };
+        if !Library::of(f).may_transfer(function, &ends.map(|(pointer, _)| f.ty(pointer))) {
+            return None;
+        }
         rewrite_as(f, store, intrinsic, ends, length(f, ends[0].0, size));
         f.erase(load);
         Some(())
@@ -124,7 +122,7 @@ fn join_run(f: &mut Editor, last: InstId) -> bool {
     }
     let earlier = std::iter::successors(Some(last), |&inst| f.previous_inst(inst)).take(REACH);
     let mut pieces: SmallVec<[Piece; 16]> = earlier.filter(is_event).map_while(piece).collect();
-    if pieces.len() < 2 || !has_library(f) {
+    if pieces.len() < 2 || !Library::of(f).may_transfer(LibFunction::Memset, &[f.ty(pieces[0].address)]) {
         return false;
     }
     pieces.sort_by_key(|piece| piece.start);

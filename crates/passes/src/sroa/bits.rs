@@ -96,6 +96,15 @@ pub(super) fn repeat(build: &mut Builder, byte: Value, ty: Type) -> Value {
     if can_repeat_byte(module, ty) {
         return repeated_byte(build, byte, ty);
     }
+    if !build.f.may_add_float_code() {
+        let size = module.store_size(ty);
+        let mut bits = build.cast(Opcode::ZExt, byte, integer_of(size));
+        for doublings in 0..size.next_power_of_two().ilog2() {
+            let shifted = build.binary_by(Opcode::Shl, bits, 8 << doublings);
+            bits = build.binary(Opcode::Or, bits, shifted);
+        }
+        return convert(build, bits, ty);
+    }
     let bytes = build.splat(module.vector_type(Type::I8, module.store_size(ty) as u32), byte);
     convert(build, bytes, ty)
 }

@@ -107,7 +107,7 @@ impl Partition {
         }
         self.pieces.retain(|piece| piece.contents.is_touched());
         for piece in &mut self.pieces {
-            piece.fate = piece.contents.fate(f.module, f.op(alloca).source_type(), &piece.bytes);
+            piece.fate = piece.contents.fate(f, f.op(alloca).source_type(), &piece.bytes);
         }
         Some(fuel_before - *fuel)
     }

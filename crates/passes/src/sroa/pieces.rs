@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use num_integer::gcd;
-use planish_ir::{Editor, Module, Type, limits};
+use planish_ir::{Code, Editor, Module, Type, limits};
 
 use super::slices::{Kind, Slice};
 
@@ -129,20 +129,23 @@ impl Contents {
     }
 
     /// `allocated` is the type of the whole slot, and `bytes` the piece's place in it.
-    pub(super) fn fate(&self, module: &Module, allocated: Type, bytes: &Range<u64>) -> Fate {
+    pub(super) fn fate(&self, f: &Editor, allocated: Type, bytes: &Range<u64>) -> Fate {
+        let module = f.module;
         let size = bytes.end - bytes.start;
         let declared = || declared_type(module, allocated, bytes);
         let stays = self.is_pinned || self.has_merges;
         // From one type to another, a value may pass through an integer.
         let is_too_wide = size > u64::from(limits::INTEGER_BITS / 8)
             && (self.has_bulk || self.has_parts || self.has_other_types);
+        let may_copy_as = |ty: &Type| f.may_add_float_code() || !ty.is_float() && !ty.is_vector();
         let register = match self.ty {
             _ if stays || is_too_wide => None,
             Some(ty) => self.register_type(module, ty, size),
             None if self.may_learn && self.is_read && self.is_written => None,
-            None => self.copied_type(module, declared(), size),
+            None => self.copied_type(module, declared().filter(may_copy_as), size),
         };
-        if let Some(ty) = register {
+        let is_only_accessed_whole = !self.has_bulk && !self.has_parts && !self.has_other_types;
+        if let Some(ty) = register.filter(|ty| is_only_accessed_whole || may_copy_as(ty)) {
             return Fate::Register(ty);
         }
         if !self.is_read || !self.is_written {

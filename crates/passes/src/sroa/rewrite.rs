@@ -10,6 +10,7 @@ use planish_ir::{
     Align, Code, Editor, Flags, HashSet, InstId, Intrinsic, Md, MdKind, Module, Notes, Op, Opcode, Position,
     Type, Use, Value,
 };
+use planish_target::Library;
 
 use super::bits;
 use super::merges::keeps_address;
@@ -315,7 +316,8 @@ fn fill_with_undef(f: &mut Editor, slice: &Slice, part: &Part) {
     let call = slice.pointer.user;
     let (length, build) = (f.operand(call, 3), &mut f.before(call));
     let (address, align) = other_end(build, slice, part);
-    let fill = Intrinsic::Memset.spec().declare(build.module, &[build.f.ty(address), build.f.ty(length)]);
+    let fill = Library::of(&*build.f).fill_for_undefined_bytes(build.f.intrinsic(call));
+    let fill = fill.spec().declare(build.module, &[build.f.ty(address), build.f.ty(length)]);
     let length = build.int_like(length, part.size as i64);
     let fill = build.call(fill, &[address, Value::undef(Type::I8), length, Value::FALSE]);
     Transfer::set_pointer(f, fill, 0, address, align);

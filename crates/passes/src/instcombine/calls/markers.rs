@@ -5,7 +5,7 @@ use planish_ir::{Attr, Code, HashSet, InstId, Intrinsic, Md, MdKind, Opcode};
 use crate::instcombine::{Combiner, Rewrite};
 
 /// How many instructions are searched for the other end of a stretch.
-const STRETCH: usize = 16;
+const MAX_DISTANCE: usize = 16;
 
 /// The scopes that the function's accesses are in, and those that they are apart from.
 pub(in crate::instcombine) type Scopes = [HashSet<Md>; 2];
@@ -19,14 +19,15 @@ impl Combiner<'_, '_> {
         };
         let is_about_same =
             |inst: &InstId| self.f.opcode(*inst) == Opcode::Call && self.f.args(*inst) == self.f.args(end);
-        let start = self.earlier(end).take(STRETCH).take_while(is_inert).find(is_about_same)?;
+        let start = self.earlier(end).take(MAX_DISTANCE).take_while(is_inert).find(is_about_same)?;
         // A sanitiser checks accesses against the markers, and without them the object would be live.
         let sanitisers =
             [Attr::SanitizeAddress, Attr::SanitizeMemory, Attr::SanitizeHwAddress, Attr::SanitizeMemtag];
-        (self.f.intrinsic(start) == Some(starts) && !self.f.attrs().has_any(&sanitisers)).then(|| {
-            self.f.erase(start);
-            self.erase()
-        })?
+        if self.f.intrinsic(start) != Some(starts) || self.f.attrs().has_any(&sanitisers) {
+            return None;
+        }
+        self.f.erase(start);
+        self.erase()
     }
 
     /// Restoring the stack does nothing if it has not grown, or if it is about to be given up or restored again.
@@ -38,15 +39,15 @@ impl Combiner<'_, '_> {
                 .is_some_and(|intrinsic| intrinsic.is_lanewise() || intrinsic.is_lifetime_marker()),
             opcode => opcode != Opcode::Alloca && !opcode.is_terminator(),
         };
-        let before = self.earlier(restore).take(STRETCH).find(|inst| !keeps_stack(inst));
-        let after = self.later(restore).take(STRETCH).find(|inst| !keeps_stack(inst));
+        let before = self.earlier(restore).take(MAX_DISTANCE).find(|inst| !keeps_stack(inst));
+        let after = self.later(restore).take(MAX_DISTANCE).find(|inst| !keeps_stack(inst));
         let is_unchanged = before.is_some_and(|save| {
             self.f.intrinsic(save) == Some(Intrinsic::StackSave) && self.f.operand(restore, 1) == save.into()
         });
         let is_redone = after.is_some_and(|next| {
             self.f.opcode(next) == Opcode::Ret || self.f.intrinsic(next) == Some(Intrinsic::StackRestore)
         });
-        (is_unchanged || is_redone).then(|| self.erase())?
+        if is_unchanged || is_redone { self.erase() } else { None }
     }
 
     /// A scope says something only if an access is in it and another is apart from it.
@@ -59,6 +60,6 @@ impl Combiner<'_, '_> {
             })
         });
         let scope = module.tuple_operands(module.as_metadata(f.operand(call, 1))?).first()?;
-        (!scopes.iter().all(|set| set.contains(scope))).then(|| self.erase())?
+        if scopes.iter().all(|set| set.contains(scope)) { None } else { self.erase() }
     }
 }

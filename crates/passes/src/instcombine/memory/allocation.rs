@@ -1,11 +1,12 @@
 //! Removes an alloca or a heap allocation that is never read, or never written, with all that uses it.
 
-use planish_analysis::{Contents, allocation, freed_pointer, library_function};
+use planish_analysis::{Contents, allocation, freed_pointer, is_valid_request, library_function};
 use planish_fold::Build;
 use planish_ir::{
-    Attr, CallSite, Captures, Code, InstId, IntPredicate, Intrinsic, MemoryRegion, ModRef, Opcode, Type, Use,
-    Value, View,
+    Attr, CallSite, Captures, Code, InstId, IntPredicate, Intrinsic, MemoryRegion, ModRef, Opcode, TailKind,
+    Type, Use, Value, View,
 };
+use planish_target::Library;
 use smallvec::SmallVec;
 
 use crate::instcombine::{Combiner, Rewrite};
@@ -41,7 +42,7 @@ impl Combiner<'_, '_> {
     fn remove_unobserved(&mut self, object: InstId) -> Rewrite {
         let op = self.f.op(object);
         let is_alloca = op.opcode == Opcode::Alloca;
-        if is_alloca && op.is_inalloca() || !is_alloca && !self.may_drop_call(object) {
+        if is_alloca && op.is_inalloca() || !is_alloca && op.tail() == TailKind::MustTail {
             return None;
         }
         let contents = allocation(self.f, object)?.contents;
@@ -80,8 +81,7 @@ impl Combiner<'_, '_> {
                 View::Load { .. } => self.f.replace_uses(user, Value::undef(ty)),
                 // The destination may hold poison, which undefined bytes would have covered.
                 View::Call { args: &[destination, _, length, _], .. } if role == Role::Reads => {
-                    let is_inline = self.f.intrinsic(user) == Some(Intrinsic::MemcpyInline);
-                    let fill = if is_inline { Intrinsic::MemsetInline } else { Intrinsic::Memset };
+                    let fill = Library::of(&*self.f).fill_for_undefined_bytes(self.f.intrinsic(user));
                     let types = [self.ty(destination), self.ty(length)];
                     self.f.before(user).intrinsic(
                         fill,
@@ -106,15 +106,6 @@ impl Combiner<'_, '_> {
         }
     }
 
-    /// An allocator must fail if it is asked for an invalid alignment.
-    fn may_drop_call(&self, call: InstId) -> bool {
-        let is_misaligned = (0..self.f.args(call).len()).any(|index| {
-            self.f.arg_has(call, index, Attr::AllocAlign)
-                && !self.module.as_u64(self.f.args(call)[index]).is_some_and(u64::is_power_of_two)
-        });
-        !is_misaligned && self.f.op(call).tail() != planish_ir::TailKind::MustTail
-    }
-
     fn role(&self, Use { user, index }: Use, object: InstId) -> Option<Role> {
         let op = self.f.op(user);
         match self.f.view(user) {
@@ -126,7 +117,9 @@ impl Combiner<'_, '_> {
             View::ICmp { predicate, lhs, rhs } => {
                 let is_null_test =
                     predicate.is_equality() && lhs == object.into() && self.module.is_zero(rhs);
-                (is_null_test && !self.f.null_is_valid(self.ty(lhs).address_space()?)).then_some(Role::Refers)
+                let is_granted = self.f.opcode(object) == Opcode::Alloca || is_valid_request(self.f, object);
+                (is_null_test && is_granted && !self.f.null_is_valid(self.ty(lhs).address_space()?))
+                    .then_some(Role::Refers)
             }
             View::Call { args, .. } if (1..=args.len()).contains(&index) && op.opcode != Opcode::CallBr => {
                 match self.f.intrinsic(user) {
@@ -147,7 +140,7 @@ impl Combiner<'_, '_> {
                         && freed_pointer(self.f, user) == Some(args[index - 1]) =>
                     {
                         (self.family(user) == self.family(object)
-                            && self.may_drop_call(user)
+                            && op.tail() != TailKind::MustTail
                             && self.f.use_count(user) == 0)
                             .then_some(Role::Refers)
                     }

@@ -7,6 +7,7 @@ use planish_analysis::{Alias, Location, repeated_byte};
 use planish_ir::{
     Access, Align, Attachments, Attr, Code, InstId, Intrinsic, MdKind, Op, Opcode, Type, Value,
 };
+use planish_target::Library;
 
 use crate::instcombine::{Combiner, Rewrite};
 
@@ -20,7 +21,10 @@ impl Combiner<'_, '_> {
         if bytes == Some(0) || volatile == Value::FALSE && changes_nothing {
             return self.erase();
         }
-        if volatile == Value::FALSE && intrinsic == Intrinsic::Memmove {
+        if volatile == Value::FALSE
+            && intrinsic == Intrinsic::Memmove
+            && Library::of(&*self.f).may_use(Intrinsic::Memcpy, Type::VOID)
+        {
             let [to, from] = [0, 1].map(|index| Location::of_argument(self.f, call, index));
             if self.aliases.is_constant_memory(self.f, &from)
                 || self.aliases.alias(self.f, &to, &from) == Alias::No

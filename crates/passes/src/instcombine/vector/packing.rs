@@ -109,7 +109,9 @@ impl Combiner<'_, '_> {
             View::InsertElement { element, .. } if self.lanes(source.into()) == Some(1) => {
                 Some(self.build().cast(Opcode::Bitcast, element, ty))
             }
-            _ if self.ty(source.into()).is_int() && ty.is_vector() => self.packed_lanes(ty, source.into()),
+            _ if self.ty(source.into()).is_int() && ty.is_vector() && self.f.may_add_float_code() => {
+                self.packed_lanes(ty, source.into())
+            }
             _ => None,
         }
     }

@@ -53,18 +53,6 @@ join:
   ret void
 }
 
-; CHECK-LABEL: @new_expression(
-; CHECK: call void @use(ptr %new, i8 1, i8 %counted)
-define void @new_expression(ptr %p) {
-  store i8 0, ptr @allocations
-  store i8 1, ptr %p
-  %new = call ptr @_Znwm(i64 8) builtin
-  %kept = load i8, ptr %p
-  %counted = load i8, ptr @allocations
-  call void @use(ptr %new, i8 %kept, i8 %counted)
-  ret void
-}
-
 ; CHECK-LABEL: @call_of_operator_new(
 ; CHECK: call void @use(ptr %new, i8 %after)
 define void @call_of_operator_new(ptr %p) {
@@ -75,6 +63,5 @@ define void @call_of_operator_new(ptr %p) {
   ret void
 }
 
-@allocations = global i8 0
 declare ptr @_Znwm(i64) nobuiltin
 declare void @use(...)

@@ -70,15 +70,16 @@ exit:
   ret void
 }
 
-; CHECK-LABEL: @memset(
+; The library takes no pointers into other address spaces.
+; CHECK-LABEL: @other_space(
 ; CHECK: store
-define void @memset(ptr %p, i64 %n) {
+define void @other_space(ptr addrspace(256) %p, i64 %n) {
 entry:
   br label %loop
 loop:
   %i = phi i64 [ 0, %entry ], [ %next, %loop ]
-  %to = getelementptr inbounds i32, ptr %p, i64 %i
-  store i32 0, ptr %to
+  %to = getelementptr inbounds i32, ptr addrspace(256) %p, i64 %i
+  store i32 0, ptr addrspace(256) %to
   %next = add i64 %i, 1
   %more = icmp ult i64 %next, %n
   br i1 %more, label %loop, label %exit
