@@ -47,7 +47,7 @@ const STRINGS: [(&str, &str, u8, Option<KeyAndValue>); 5] = [
     ("frame-pointer", "reserved", 19, Some(("frame-pointer", "non-leaf"))),
     ("frame-pointer", "all", 8, Some(("no-frame-pointer-elim", "true"))),
     ("frame-pointer", "non-leaf", 8, Some(("no-frame-pointer-elim-non-leaf", ""))),
-    // An older code generator would call a function of that name.
+    // An older code generator would call a function of that name. `stack_probes` does its work.
     ("probe-stack", "inline-asm", 11, None),
 ];
 

@@ -74,6 +74,9 @@ impl Rewriter<'_> {
         if self.release.predates(12) {
             drop_renewed_scopes(f);
         }
+        if self.release.predates(11) {
+            crate::stack_probes::insert(f);
+        }
         let mut index = f.params().len();
         while index < f.inst_count() {
             let inst = InstId::new(index);
@@ -192,6 +195,7 @@ impl Rewriter<'_> {
 
     fn call(&mut self, f: &mut Editor, call: InstId) -> Expressed<Option<Value>> {
         let (module, callee) = (f.module, f.operand(call, 0));
+        nvvm::annotate_call(f, self.release, call);
         // A bundle there is only a promise, and few releases know all kinds of them.
         if f.op(call).has_bundles()
             && f.intrinsic(call) == Some(Intrinsic::Assume)

@@ -46,7 +46,8 @@ const CHANGES: &[(u8, &str)] = &[
     (21, "modf sincospi thread.pointer vector nvvm.barrier.cta nvvm.fabs"),
     (22, "lifetime masked.load masked.store masked.gather masked.scatter clmul vector.splice vector.partial \
           alloc.token.id allow.sanitize coro protected.field.ptr reloc.none stackaddress vp.load.ff \
-          nvvm.barrier.cta.red nvvm.ex2.approx.f32 nvvm.ex2.approx.f64 nvvm.ex2.approx.ftz.f32"),
+          nvvm.barrier.cta.red nvvm.ex2.approx.f32 nvvm.ex2.approx.f64 nvvm.ex2.approx.ftz.f32 \
+          nvvm.ex2.approx.v2f16"),
 ];
 
 /// Whether `release` lacks the intrinsic of this name, as it is today.

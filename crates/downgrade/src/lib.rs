@@ -15,6 +15,7 @@ mod intrinsics;
 mod layout;
 mod nvvm;
 mod retype;
+mod stack_probes;
 
 use std::fmt::Display;
 

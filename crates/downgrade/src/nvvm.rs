@@ -2,8 +2,8 @@
 
 use planish_fold::Builder;
 use planish_ir::{
-    CallingConv, Code, GlobalId, InstId, IntPredicate, Intrinsic, Md, Module, Opcode, Release, RmwOp, Type,
-    Value,
+    Attr, AttrSet, Attributes, CallingConv, Code, Editor, GlobalId, InstId, IntPredicate, Intrinsic, Md,
+    Module, Opcode, Release, RmwOp, Type, Value,
 };
 
 use crate::declarations::{call_old, declare};
@@ -15,6 +15,9 @@ const BOUNDS: [(&str, &str, bool); 6] = [
     ("nvvm.minctasm", "minctasm", false), ("nvvm.maxnreg", "maxnreg", false),
     ("nvvm.maxclusterrank", "maxclusterrank", false),
 ];
+
+const ANNOTATIONS: &str = "nvvm.annotations";
+const GRID_CONSTANT: &str = "nvvm.grid_constant";
 
 fn number(module: &Module, value: i64) -> Md {
     module.md_constant(module.int(Type::I32, value))
@@ -41,17 +44,22 @@ pub(crate) fn atomic(b: &mut Builder, inst: InstId) -> Option<Value> {
     Some(b.call(declare(module, name.as_bytes(), ty, Default::default()), &operands).into())
 }
 
+/// A module that was read with annotations may leave its target to the code generator's flags.
+fn has_annotations(module: &Module) -> bool {
+    is_target(module) || module.find_symbol(ANNOTATIONS).is_some()
+}
+
 pub(crate) fn annotate(module: &mut Module, release: Release) {
-    if !is_target(module) || !release.predates(21) {
+    if !has_annotations(module) {
         return;
     }
     let annotations: Vec<Md> =
         module.globals().to_vec().into_iter().flat_map(|id| annotations(module, release, id)).collect();
     if !annotations.is_empty() {
-        module.named_metadata_mut("nvvm.annotations").extend(annotations);
+        module.named_metadata_mut(ANNOTATIONS).extend(annotations);
     }
     // libNVVM, which reads the IR of LLVM 7, refuses a module that does not name its version.
-    if release.predates(8) && module.named_metadata("nvvmir.version").is_empty() {
+    if is_target(module) && release.predates(8) && module.named_metadata("nvvmir.version").is_empty() {
         let version = module.tuple(&[2, 0, 3, 1].map(|part| number(module, part)));
         module.named_metadata_mut("nvvmir.version").push(version);
     }
@@ -60,30 +68,84 @@ pub(crate) fn annotate(module: &mut Module, release: Release) {
 /// Takes from a function what the annotations say in its place.
 fn annotations(module: &mut Module, release: Release, id: GlobalId) -> Vec<Md> {
     let Some(mut function) = module.global(id).as_function().cloned() else { return Vec::new() };
-    let (mut attrs, mut facts) = (module.attrs(function.attributes.function).clone(), Vec::new());
+    let mut facts: Vec<(String, Md)> = Vec::new();
     if function.convention == CallingConv::PTX_KERNEL && release.predates(20) {
         function.convention = CallingConv::C;
-        facts.push(("kernel".to_owned(), 1));
+        facts.push(("kernel".into(), number(module, 1)));
     }
+    if release.predates(21) {
+        facts.extend(take_bounds(module, release, &mut function.attributes));
+        let alignments = take_alignments(module, &mut function.attributes);
+        facts.extend(alignments.into_iter().map(|alignment| ("align".into(), alignment)));
+    }
+    let positions = take_grid_constants(module, &mut function.attributes);
+    if !positions.is_empty() {
+        facts.push(("grid_constant".into(), module.tuple(&positions)));
+    }
+    module.global_mut(id).kind = planish_ir::GlobalKind::Function(function);
+    let annotation =
+        |(key, value)| module.tuple(&[module.md_constant(id.into()), module.md_string(key), value]);
+    facts.into_iter().map(annotation).collect()
+}
+
+fn take_bounds(module: &Module, release: Release, attributes: &mut Attributes) -> Vec<(String, Md)> {
+    let (mut attrs, mut facts) = (module.attrs(attributes.function).clone(), Vec::new());
     for (attribute, key, has_dimensions) in BOUNDS {
+        // libNVVM has its own name for this one.
+        let key = if key == "maxclusterrank" && release.predates(8) { "cluster_max_blocks" } else { key };
         let text = String::from_utf8_lossy(attrs.string(module, attribute).unwrap_or_default());
         let suffixes: &[&str] = if has_dimensions { &["x", "y", "z"] } else { &[""] };
-        facts.extend(
-            suffixes
-                .iter()
-                .zip(text.split(','))
-                .filter_map(|(suffix, bound)| Some((format!("{key}{suffix}"), bound.parse().ok()?))),
-        );
+        for (suffix, bound) in suffixes.iter().zip(text.split(',')) {
+            if let Ok(bound) = bound.trim().parse() {
+                facts.push((format!("{key}{suffix}"), number(module, bound)));
+            }
+        }
         attrs.remove_string(module, attribute);
     }
-    function.attributes.function = module.attr_set(&attrs);
-    module.global_mut(id).kind = planish_ir::GlobalKind::Function(function);
+    attributes.function = module.attr_set(&attrs);
     facts
-        .into_iter()
-        .map(|(key, value)| {
-            module.tuple(&[module.md_constant(id.into()), module.md_string(key), number(module, value)])
-        })
-        .collect()
+}
+
+/// Each `alignstack` as a number: its position, with zero for the result, above 16 bits of alignment.
+fn take_alignments(module: &Module, attributes: &mut Attributes) -> Vec<Md> {
+    let mut sets: Vec<AttrSet> = [&[attributes.result], module.param_sets(attributes.params)].concat();
+    let mut alignments = Vec::new();
+    for (position, set) in (0..).zip(&mut sets) {
+        if let Some(bytes) = module.attrs(*set).value(Attr::AlignStack).filter(|&bytes| bytes <= 0xffff) {
+            alignments.push(number(module, position << 16 | bytes as i64));
+            *set = module.change_attrs(*set, |attrs| attrs.remove(Attr::AlignStack));
+        }
+    }
+    (attributes.result, attributes.params) = (sets[0], module.param_attrs(&sets[1..]));
+    alignments
+}
+
+/// The positions of the parameters, counted from 1.
+fn take_grid_constants(module: &Module, attributes: &mut Attributes) -> Vec<Md> {
+    let mut sets = module.param_sets(attributes.params).to_vec();
+    let mut positions = Vec::new();
+    for (position, set) in (1..).zip(&mut sets) {
+        if module.attrs(*set).string(module, GRID_CONSTANT).is_some() {
+            positions.push(number(module, position));
+            *set = module.change_attrs(*set, |attrs| attrs.remove_string(module, GRID_CONSTANT));
+        }
+    }
+    attributes.params = module.param_attrs(&sets);
+    positions
+}
+
+/// Says the alignments of a call in `!callalign`.
+pub(crate) fn annotate_call(f: &mut Editor, release: Release, call: InstId) {
+    let module = f.module;
+    let mut attributes = f.call_site(call).attributes;
+    let is_aligned = |&set: &AttrSet| module.attrs(set).has(Attr::AlignStack);
+    let has_alignments =
+        is_aligned(&attributes.result) || module.param_sets(attributes.params).iter().any(is_aligned);
+    if has_alignments && release.predates(21) && has_annotations(module) {
+        let alignments = module.tuple(&take_alignments(module, &mut attributes));
+        f.set_op(call, module.change_call_site(f.op(call), |site| site.attributes = attributes));
+        f.set_attachment(call, module.md_kind_named("callalign"), Some(alignments));
+    }
 }
 
 /// Whether the intrinsic is one that the verifier of libNVVM refuses and [`replace_refused`] can replace.
@@ -132,6 +194,7 @@ pub(crate) fn respell(b: &mut Builder, call: InstId, name: &str) -> Option<Value
         "barrier.cta.sync.count" => ("barrier.sync.cnt", &args[..]),
         "ex2.approx.f32" => ("ex2.approx.f", &args[..]),
         "ex2.approx.f64" => ("ex2.approx.d", &args[..]),
+        "ex2.approx.v2f16" => ("ex2.approx.f16x2", &args[..]),
         "ex2.approx.ftz.f32" => ("ex2.approx.ftz.f", &args[..]),
         "fabs.ftz.f32" => ("fabs.ftz.f", &args[..]),
         "fabs.f32" | "fabs.f64" if args == [*args.first()?] && b.f.ty(args[0]).is_float() => {

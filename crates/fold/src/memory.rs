@@ -165,7 +165,8 @@ pub fn load_from(module: &Module, contents: Value, offset: i64, ty: Type) -> Opt
     }
     let found = module.constant_type(value);
     if found == ty {
-        return Some(value);
+        let is_long = ty.is_aggregate() && size > planish_ir::limits::FOLDED_LOAD_BYTES;
+        return (!is_long || module.as_constant(value).is_none()).then_some(value);
     }
     let as_address =
         found.is_pointer() && ty == Type::int(module.bit_size(found) as u32) && module.is_just_bits(found);

@@ -36,6 +36,14 @@ pub const CONSTANT_PARTS: u32 = 1 << 28;
 /// The most parts that a type of bitcode has when written out. A struct with an identity is one part.
 pub const TYPE_PARTS: u64 = 1 << 24;
 
+/// Text spells a constant, a type or a name out at each use. It may have this many bytes whatever the module,
+/// and beyond that [`TEXT_GROWTH`] for each byte that the module takes when all of these are shared.
+pub const TEXT_BYTES: usize = 1 << 27;
+pub const TEXT_GROWTH: usize = 256;
+
+/// The most bytes of an aggregate that a load is folded to. Each use of the load gets a copy of it.
+pub const FOLDED_LOAD_BYTES: u64 = 1 << 10;
+
 /// The widest integer that is sure to be compiled to SPIR-V. Multiplying takes quadratic space.
 pub const SPIRV_INTEGER_BITS: u32 = 1 << 10;
 

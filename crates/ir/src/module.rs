@@ -100,6 +100,11 @@ impl Module {
         &self.symbols.get(symbol.index()).text
     }
 
+    /// The length of all symbols together.
+    pub fn symbol_bytes(&self) -> usize {
+        (0..self.symbols.count() as u32).map(|index| self.symbols.get(index).text.len()).sum()
+    }
+
     pub fn symbol_count(&self) -> usize {
         self.symbols.count()
     }

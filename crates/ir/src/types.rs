@@ -343,13 +343,23 @@ impl Module {
         self.types.count()
     }
 
-    /// Every array and struct that was ever interned, used or not. The order differs from run to run.
-    pub fn all_aggregate_types(&self) -> impl Iterator<Item = Type> + '_ {
-        (0..self.type_count() as u32).filter_map(|index| match self.types.get(index).data {
-            TypeData::Array { .. } => Some(Type::pack(ARRAY, index)),
-            TypeData::Struct(_) | TypeData::Named(_) => Some(Type::pack(STRUCT, index)),
-            _ => None,
+    /// Every type that was ever interned, used or not. The order differs from run to run.
+    pub fn all_types(&self) -> impl Iterator<Item = Type> + '_ {
+        (0..self.type_count() as u32).map(|index| {
+            let tag = match self.types.get(index).data {
+                TypeData::Vector(_) => VECTOR,
+                TypeData::Array { .. } => ARRAY,
+                TypeData::Struct(_) | TypeData::Named(_) => STRUCT,
+                TypeData::Function(_) => FUNCTION,
+                TypeData::Target(_) => TARGET,
+            };
+            Type::pack(tag, index)
         })
+    }
+
+    /// Every array and struct of [`Module::all_types`].
+    pub fn all_aggregate_types(&self) -> impl Iterator<Item = Type> + '_ {
+        self.all_types().filter(|ty| ty.is_aggregate())
     }
 
     /// Every struct that has an identity, used or not. The order differs from run to run.

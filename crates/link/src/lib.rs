@@ -55,6 +55,8 @@ impl<'d> Linker<'d> {
     /// Both modules must be well formed. After an error, the destination means what it did.
     pub fn link(&mut self, mut source: Program, options: Options) -> Result<Linked, String> {
         let mut plan = resolve::plan(&self.program.module, &source.module, options)?;
+        types::keep_sizes_unknown(&mut self.program.module, &source.module);
+        types::keep_sizes_unknown(&mut source.module, &self.program.module);
         merge::keep_shadowed(&mut source, &mut plan);
         let chosen = select::needed(&source, &plan);
         let Program { module: from, mut bodies } = source;

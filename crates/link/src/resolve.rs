@@ -1,8 +1,8 @@
 //! Decides, for each name and comdat that both modules have, whose definition wins.
 
 use planish_ir::{
-    Comdat, ComdatKind, Constant, DllStorage, Global, GlobalId, HashMap, Linkage, Module, SecondaryMap,
-    Symbol, Value, ValueKind,
+    Comdat, ComdatKind, Constant, DllStorage, Global, GlobalId, HashMap, IntrinsicSpec, Linkage, Module,
+    SecondaryMap, Symbol, Value, ValueKind,
 };
 
 use crate::Options;
@@ -73,6 +73,20 @@ impl Pair<'_> {
             _ if is_weak(new) => false,
             _ => is_weak(old).then_some(true)?,
         })
+    }
+
+    /// Whether two intrinsics that are in no table have one name but two types, as those without a suffix may.
+    fn are_other_overloads(&self, old: GlobalId, new: GlobalId) -> bool {
+        let spelling = |module: &Module, id| {
+            let mut text = Vec::new();
+            planish_ir::mangle(module, module.global(id).value_type, &mut text);
+            text
+        };
+        let name = self.theirs.global_name(new);
+        name.starts_with(b"llvm.")
+            && self.theirs.global(new).as_function().is_some()
+            && IntrinsicSpec::lookup(name).is_none()
+            && spelling(self.ours, old) != spelling(self.theirs, new)
     }
 
     /// Whether two constants, one of each module, are the same.
@@ -225,7 +239,10 @@ pub(crate) fn plan(ours: &Module, theirs: &Module, options: Options) -> Result<P
     for &id in theirs.globals() {
         // The name of an intrinsic can hold those of structs, which may change.
         let is_joined = |&old: &GlobalId| {
-            is_visible(theirs, id) && is_visible(ours, old) && !crate::import::is_named_by_types(theirs, id)
+            !pair.are_other_overloads(old, id)
+                && is_visible(theirs, id)
+                && is_visible(ours, old)
+                && !crate::import::is_named_by_types(theirs, id)
         };
         let counterpart = ours.find_global(theirs.global_name(id)).filter(is_joined);
         let comdat = crate::merge::aliased_object(theirs, id.into())

@@ -3,7 +3,7 @@
 //! Structs with the same fields become one, whatever their names, as in LLVM. So a call in one module
 //! has the very type of the definition in the other, even if the two disagree on `%struct.S.1`.
 
-use planish_ir::{HashMap, Module, Origin, StructBody, TargetType, Type, TypeData, VectorType};
+use planish_ir::{GlobalId, HashMap, Module, Origin, StructBody, TargetType, Type, TypeData, VectorType};
 
 /// The first struct of the destination with each list of fields, packed or not.
 pub(crate) struct Structs(HashMap<(Box<[Type]>, bool), Type>);
@@ -51,6 +51,20 @@ impl Structs {
         module.set_struct_body(ty, body, Origin::UNKNOWN);
         self.0.entry(key).or_insert(ty);
         ty
+    }
+}
+
+/// An opaque struct takes the fields of its namesake, which may be another type. So the variables that are
+/// declared with it get a type that promises no size and no alignment either.
+pub(crate) fn keep_sizes_unknown(module: &mut Module, other: &Module) {
+    let has_namesake = |&id: &GlobalId| {
+        let opaque =
+            module.as_named_struct(module.global(id).value_type).filter(|named| named.body.get().is_none());
+        let name = opaque.and_then(|named| other.find_symbol(module.text(named.name?)));
+        name.is_some_and(|name| other.as_struct(other.named_struct(name)).is_some())
+    };
+    for id in module.globals().iter().copied().filter(has_namesake).collect::<Vec<_>>() {
+        module.global_mut(id).value_type = module.array_type(Type::I8, 0);
     }
 }
 

@@ -15,6 +15,7 @@ impl Module {
 
     pub(crate) fn write_bitcode_for(&self, release: Release, sink: impl Write) -> io::Result<()> {
         Error::guard_writing(&self.name, || {
+            self.check_readable(|bytes| planish_bitcode::write(&self.program, release, self.threads, bytes))?;
             planish_bitcode::write(&self.program, release, self.threads, sink)
         })
     }

@@ -65,8 +65,33 @@ impl Module {
 
     pub(crate) fn write_text_for(&self, release: Release, sink: impl Write + Send) -> io::Result<()> {
         Error::guard_writing(&self.name, || {
+            self.check_readable(|text| {
+                planish_text::write(&self.program, &self.name, release, self.threads, text)
+            })?;
             planish_text::write(&self.program, &self.name, release, self.threads, sink)
         })
+    }
+
+    /// Fails if what `write` makes is past the limits of the readers. It is tried only if that may be.
+    pub(crate) fn check_readable(
+        &self,
+        write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        if !planish_ir::is_near_limits(&self.program.module) {
+            return Ok(());
+        }
+        let mut bytes = Vec::new();
+        write(&mut bytes)?;
+        match Module::read(&bytes, &ReadOptions { verify: false, ..Default::default() }) {
+            Ok(_) => Ok(()),
+            Err(error) => {
+                let cause = format!(
+                    "the module has grown past a limit, and could not be read again: {}",
+                    error.cause()
+                );
+                Err(io::Error::other(Error::in_file(&self.name, cause)))
+            }
+        }
     }
 
     /// The module as LLVM 22 text. Only an [internal error](Error::is_internal) can prevent that.

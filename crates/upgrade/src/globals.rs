@@ -27,17 +27,18 @@ pub(crate) fn upgrade(module: &mut Module) {
     }
 }
 
-/// Before LLVM 21, a variable of an opaque type could be `undef`. It takes no room, so it defines nothing.
-pub(crate) fn declare_opaque_variables(module: &mut Module) {
+/// Before LLVM 21, a variable of an opaque type could be `undef`. It is defined, and takes no room.
+pub(crate) fn size_opaque_variables(module: &mut Module) {
     let is_opaque = |&id: &GlobalId| {
         let global = module.global(id);
         global.as_variable().is_some_and(|variable| variable.initializer.is_some_and(Value::is_undef))
             && module.as_named_struct(global.value_type).is_some_and(|named| named.body.get().is_none())
     };
     for id in module.globals().iter().copied().filter(is_opaque).collect::<Vec<_>>() {
+        let nothing = module.array_type(Type::I8, 0);
         let global = module.global_mut(id);
-        global.linkage = Linkage::External;
-        global.as_variable_mut().expect("a variable").initializer = None;
+        global.value_type = nothing;
+        global.as_variable_mut().expect("a variable").initializer = Some(Value::undef(nothing));
     }
 }
 

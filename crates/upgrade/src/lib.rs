@@ -67,7 +67,7 @@ impl Source {
 pub fn upgrade(program: &mut Program, source: Source, threads: Threads) -> Result<Vec<String>, Fault> {
     let mut warnings = Vec::new();
     warnings.extend(debug_info::drop_if_obsolete(program, source));
-    globals::declare_opaque_variables(&mut program.module);
+    globals::size_opaque_variables(&mut program.module);
     if source.format != Format::Text {
         globals::upgrade(&mut program.module);
     }

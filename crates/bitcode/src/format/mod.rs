@@ -45,3 +45,6 @@ pub(crate) fn decode_signed(bits: u64) -> i64 {
         _ => -((bits >> 1) as i64),
     }
 }
+
+/// How the name of the producer starts in what planish writes.
+pub(crate) const PRODUCER: &str = "planish";

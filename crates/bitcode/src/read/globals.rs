@@ -94,13 +94,20 @@ impl Draft<'_> {
 
 impl Globals<'_> {
     /// A string of the string table, from its offset and its length; `None` if it is empty.
-    fn string(&self, module: &Module, fields: &mut Fields) -> Decoded<Option<Symbol>> {
+    fn any_string(&self, module: &Module, fields: &mut Fields) -> Decoded<Option<Symbol>> {
         let (offset, length) = (fields.or_zero() as usize, fields.or_zero() as usize);
         if length == 0 {
             return Ok(None);
         }
         let string = self.strings.get(offset..).and_then(|rest| rest.get(..length));
-        Ok(Some(module.symbol(valid_name(string.or_invalid("a name is not in the string table")?)?)))
+        Ok(Some(module.symbol(string.or_invalid("a name is not in the string table")?)))
+    }
+
+    /// Such a string that is a name.
+    fn string(&self, module: &Module, fields: &mut Fields) -> Decoded<Option<Symbol>> {
+        let name = self.any_string(module, fields)?;
+        valid_name(name.map_or(&[][..], |name| module.text(name)))?;
+        Ok(name)
     }
 
     pub(super) fn comdat(&mut self, module: &Module, version: u64, mut fields: Fields) -> Decoded<()> {
@@ -181,7 +188,7 @@ impl Globals<'_> {
         self.membership(draft)?;
         variable.attributes = tables.attributes.list(module, draft.fields.or_zero(), 0)?.function;
         draft.dso_local();
-        draft.global.partition = self.string(module, &mut draft.fields)?;
+        draft.global.partition = self.any_string(module, &mut draft.fields)?;
         let sanitizers = draft.fields.or_zero();
         variable.sanitizers = std::array::from_fn(|bit| sanitizers >> bit & 1 != 0);
         variable.code_model = optional(&CodeModel::ALL, draft.fields.or_zero())?;
@@ -231,7 +238,7 @@ impl Globals<'_> {
         if let Some(space) = draft.fields.optional() {
             draft.global.address_space = address_space(space)?;
         }
-        draft.global.partition = self.string(module, &mut draft.fields)?;
+        draft.global.partition = self.any_string(module, &mut draft.fields)?;
         Ok(Function {
             defined,
             convention,
@@ -257,7 +264,7 @@ impl Globals<'_> {
             draft.unnamed_addr();
         }
         draft.dso_local();
-        draft.global.partition = self.string(module, &mut draft.fields)?;
+        draft.global.partition = self.any_string(module, &mut draft.fields)?;
         Ok(if code == code::IFUNC { GlobalKind::IFunc(LATER) } else { GlobalKind::Alias(LATER) })
     }
 

@@ -24,7 +24,7 @@ use planish_ir::{
 };
 
 use crate::format::codes::{block, minor, module as code};
-use crate::format::{MAGIC, WRAPPER_MAGIC};
+use crate::format::{MAGIC, PRODUCER, WRAPPER_MAGIC};
 use body::BodyReader;
 use globals::Globals;
 use scope::{Findings, Loader, Scope, Tables};
@@ -103,6 +103,7 @@ fn read_file(bytes: &[u8], options: &ReadOptions, producer: &mut Vec<u8>) -> Dec
         globals: Globals::default(),
         bodies: Vec::new(),
         layout: Some(String::new()),
+        keeps_layout: producer.starts_with(PRODUCER.as_bytes()),
     };
     reader.globals.strings = strings;
     reader.program.module.source_filename = options.name.clone();
@@ -119,6 +120,8 @@ struct Reader<'a> {
     bodies: Vec<Span>,
     /// The data layout as it is written, until the module has been given it.
     layout: Option<String>,
+    /// What planish wrote may have been optimised for its layout, so that is not brought up to date.
+    keeps_layout: bool,
 }
 
 impl Reader<'_> {
@@ -136,7 +139,8 @@ impl Reader<'_> {
     /// Gives the module its triple and its layout, before the first global needs them.
     fn settle_target(&mut self) -> Decoded<()> {
         let (Some(written), module) = (self.layout.take(), &mut self.program.module) else { return Ok(()) };
-        let upgraded = old_layout::upgrade(&module.triple, &written);
+        let upgraded =
+            if self.keeps_layout { written } else { old_layout::upgrade(&module.triple, &written) };
         if let Some(triple) = &self.options.triple {
             module.triple = triple.clone();
         }

@@ -137,9 +137,27 @@ struct Abbreviation {
     tail: Option<Encoding>,
 }
 
+impl Abbreviation {
+    /// `None` if no record can have this shape.
+    fn new(encodings: &[Encoding]) -> Option<Abbreviation> {
+        let is_scalar = |encoding: &Encoding| !matches!(encoding, Encoding::Array | Encoding::Blob);
+        let (scalars, tail) = match *encodings {
+            [.., Encoding::Array, Encoding::Literal(_)] => return None,
+            [ref scalars @ .., Encoding::Array, element] if is_scalar(&element) => (scalars, Some(element)),
+            [ref scalars @ .., Encoding::Blob] => (scalars, Some(Encoding::Blob)),
+            ref scalars => (scalars, None),
+        };
+        let (&code, rest) = scalars.split_first()?;
+        scalars.iter().all(is_scalar).then(|| Abbreviation { code, scalars: rest.into(), tail })
+    }
+}
+
+/// One that is malformed is a fault only if a record uses it: Zig defines such a one in every module.
+type Definition = Option<Abbreviation>;
+
 /// The abbreviations that all blocks of one id start with.
 #[derive(Default)]
-pub(super) struct BlockInfo([Vec<Abbreviation>; 32]);
+pub(super) struct BlockInfo([Vec<Definition>; 32]);
 
 impl BlockInfo {
     pub(super) fn read(bytes: &[u8], span: Span) -> Decoded<BlockInfo> {
@@ -200,8 +218,8 @@ pub(super) struct Block<'a> {
     bits: Bits<'a>,
     width: u32,
     end: usize,
-    inherited: &'a [Abbreviation],
-    own: Vec<Abbreviation>,
+    inherited: &'a [Definition],
+    own: Vec<Definition>,
     /// The blob of the last record that had one.
     pub(super) blob: &'a [u8],
 }
@@ -239,7 +257,9 @@ impl<'a> Block<'a> {
             let index = (id - entry::FIRST_ABBREVIATION) as usize;
             let abbreviation =
                 self.inherited.get(index).or_else(|| self.own.get(index - self.inherited.len()));
-            let abbreviation = abbreviation.or_invalid("a record has an abbreviation that is not defined")?;
+            let abbreviation = abbreviation
+                .and_then(Option::as_ref)
+                .or_invalid("a record has an abbreviation that is not defined, or is malformed")?;
             let code = bits.scalar(abbreviation.code);
             for &encoding in &abbreviation.scalars {
                 record.push(bits.scalar(encoding));
@@ -324,15 +344,7 @@ impl<'a> Block<'a> {
         };
         let encodings: Vec<Encoding> =
             (0..count).map(encoding).collect::<Option<_>>().or_invalid(MALFORMED)?;
-        let is_scalar = |encoding: &Encoding| !matches!(encoding, Encoding::Array | Encoding::Blob);
-        let (scalars, tail) = match encodings[..] {
-            [ref scalars @ .., Encoding::Array, element] if is_scalar(&element) => (scalars, Some(element)),
-            [ref scalars @ .., Encoding::Blob] => (scalars, Some(Encoding::Blob)),
-            ref scalars => (scalars, None),
-        };
-        require(scalars.iter().all(is_scalar) && !matches!(tail, Some(Encoding::Literal(_))), MALFORMED)?;
-        let (&code, scalars) = scalars.split_first().or_invalid(MALFORMED)?;
-        self.own.push(Abbreviation { code, scalars: scalars.into(), tail });
+        self.own.push(Abbreviation::new(&encodings));
         Ok(())
     }
 }

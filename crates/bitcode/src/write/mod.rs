@@ -43,7 +43,11 @@ pub fn write(program: &Program, release: Release, threads: Threads, sink: impl W
     let (body_bytes, mut gap) = (bodies.iter().map(Vec::len).sum(), 0);
     stream.raw(&MAGIC);
     stream.block(block::IDENTIFICATION, |stream| {
-        stream.text(minor::PRODUCER, &[], concat!("planish", env!("CARGO_PKG_VERSION")).as_bytes());
+        stream.text(
+            minor::PRODUCER,
+            &[],
+            [crate::format::PRODUCER, env!("CARGO_PKG_VERSION")].concat().as_bytes(),
+        );
         stream.record(minor::EPOCH, &[0]);
     });
     stream.block(block::MODULE, |stream| {

@@ -174,6 +174,9 @@ impl Retyper<'_> {
         let sets = self.module.param_sets(old.params).iter().map(|&set| self.attribute_set(set, false));
         let sets: Vec<AttrSet> = sets.collect::<Expressed<_>>()?;
         let params = self.module.param_attrs(&sets);
+        if self.module.attrs(old.result).has(planish_ir::Attr::AlignStack) {
+            crate::needs(self.target.release, 21, "the attribute 'alignstack' on a result")?;
+        }
         let new = Attributes {
             function: self.attribute_set(old.function, true)?,
             result: self.attribute_set(old.result, false)?,

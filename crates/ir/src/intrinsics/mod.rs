@@ -127,7 +127,20 @@ impl IntrinsicSpec {
         IntrinsicSpec { name: ["", ""], signature, class: table::UNKNOWN, id: None }
     }
 
-    fn is_overloaded(&self) -> bool {
+    /// Whether the first word of a name is that of some intrinsic of LLVM, now or formerly.
+    pub fn may_exist(name: &[u8]) -> bool {
+        let first_word = |name: &'static str| name.split('.').next().unwrap_or(name).as_bytes();
+        let word = name.split(|&byte| byte == b'.').nth(1).unwrap_or_default();
+        let is_in_family = |&(prefix, members, ..): &(&'static str, &'static str, _, _)| match prefix {
+            "" => members.split(' ').any(|member| first_word(member) == word),
+            _ => first_word(prefix) == word,
+        };
+        table::OTHER_FIRST_WORDS.split(' ').any(|other| other.as_bytes() == word)
+            || Intrinsic::ALL.iter().any(|intrinsic| first_word(intrinsic.name()) == word)
+            || table::FAMILIES.iter().chain(targets::FAMILIES).any(is_in_family)
+    }
+
+    pub fn is_overloaded(&self) -> bool {
         self.signature.bytes().any(|letter| letter.is_ascii_uppercase())
     }
 

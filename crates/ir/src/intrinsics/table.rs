@@ -341,3 +341,8 @@ pub(super) static FAMILIES: &[(&str, &str, &str, Class)] = &[
     ("coro.", "end", "void ptr i1 token", NO_UNWIND),
     ("coro.", "save", "token ptr", only(&[NoMerge, NoUnwind], ANYTHING)),
 ];
+
+/// How the names start of the intrinsics that are in no table: those of targets, then the rest.
+pub(super) const OTHER_FIRST_WORDS: &str = "aarch64 amdgcn arm bpf cuda dx hexagon loongarch mips ppc ptx r600 riscv \
+    s390 spv ve wasm x86 xcore alloc asan dbg flt hwasan instrprof protected reloc seh stackaddress stackprotector \
+    stackprotectorcheck start swift test xray";

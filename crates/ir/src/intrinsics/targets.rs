@@ -1,4 +1,4 @@
-//! The intrinsics of GPUs and of Objective-C that are in common use, in the form of [`super::table::FAMILIES`].
+//! The intrinsics of GPUs, of ARM's coprocessors and of Objective-C that are in common use, in the form of [`super::table::FAMILIES`].
 //!
 //! What matters most here is which are convergent, and which have no effect.
 
@@ -44,6 +44,13 @@ pub(super) static FAMILIES: &[(&str, &str, &str, Class)] = &[
     ("amdgcn.", "writelane", "A0 A0 i32 A0", ACROSS_LANES),
     ("amdgcn.", "ballot", "I0 i1", TOTAL_ACROSS_LANES),
     ("amdgcn.", "ds.bpermute ds.permute", "i32 i32 i32", ACROSS_LANES),
+
+    ("arm.", "cdp cdp2", "void i32:imm i32:imm i32:imm i32:imm i32:imm i32:imm", NO_UNWIND),
+    ("arm.", "mcr mcr2", "void i32:imm i32:imm i32 i32:imm i32:imm i32:imm", NO_UNWIND),
+    ("arm.", "mrc mrc2", "i32 i32:imm i32:imm i32:imm i32:imm i32:imm", NO_UNWIND),
+    ("arm.", "mcrr mcrr2", "void i32:imm i32:imm i32 i32 i32:imm", NO_UNWIND),
+    ("arm.", "mrrc mrrc2", "{i32,i32} i32:imm i32:imm i32:imm", NO_UNWIND),
+    ("arm.", "ldc ldcl ldc2 ldc2l stc stcl stc2 stc2l", "void i32:imm i32:imm ptr", NO_UNWIND),
 
     ("objc.", "autorelease autoreleaseReturnValue retain retainAutorelease retainAutoreleaseReturnValue retain.autorelease", "ptr ptr:returned", NO_UNWIND),
     ("objc.", "retainAutoreleasedReturnValue unsafeClaimAutoreleasedReturnValue loadWeak loadWeakRetained retainBlock retainedObject unretainedObject unretainedPointer", "ptr ptr", NO_UNWIND),

@@ -1,8 +1,8 @@
 //! `call`, `invoke` and `callbr`, and the calls of debug intrinsics that become records.
 
 use planish_ir::{
-    Attr, AttrSet, AttrUse, Attributes, Bundle, CallSite, Constant, DebugIntrinsic, Flags, Function, Global,
-    GlobalId, GlobalKind, IntrinsicSpec, Notes, Op, Opcode, RecordLocation, TailKind, Type, Value,
+    Attr, AttrSet, AttrUse, Attributes, Bundle, CallSite, Constant, DebugIntrinsic, Flags, Notes, Op, Opcode,
+    Origin, RecordLocation, TailKind, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -52,12 +52,12 @@ impl<'a> Parser<'a, '_> {
             };
         let callee = match callee.map(|callee| (callee, callee.as_global().map(|id| (id, module.global(id)))))
         {
-            Err(name) => self.declare_intrinsic(&name, function_type).into(),
+            Err(name) => self.declare_intrinsic(&name, function_type, origin)?,
             // Only another call has declared it, and with other overloads.
             Ok((_, Some((id, global))))
                 if global.value_type != function_type && global.origin.offset().is_none() =>
             {
-                self.declare_intrinsic(module.global_name(id), function_type).into()
+                self.declare_intrinsic(module.global_name(id), function_type, origin)?
             }
             Ok((callee, _)) => callee,
         };
@@ -108,14 +108,11 @@ impl<'a> Parser<'a, '_> {
         }
     }
 
-    fn declare_intrinsic(&self, name: &[u8], ty: Type) -> GlobalId {
-        let module = self.module;
-        let known = IntrinsicSpec::lookup(name).and_then(|spec| Some((spec, spec.overloads(module, ty)?)));
-        let mangled = known.and_then(|(spec, overloads)| spec.function_name(module, &overloads));
-        // The upgrade step gives it its attributes.
-        let declaration =
-            || Global::new(GlobalKind::Function(Function::default()), ty, module.layout().program_space);
-        module.request_declaration(mangled.as_deref().unwrap_or(name), declaration)
+    fn declare_intrinsic(&self, name: &[u8], ty: Type, origin: Origin) -> Parsed<Value> {
+        match super::implicit::declare(self.module, name, ty) {
+            Some(id) => Ok(id.into()),
+            None => fail(origin, format!("'@{}' is no intrinsic, and is not declared", name.escape_ascii())),
+        }
     }
 
     /// Before LLVM 3.7, `call T (A)* @f` gave the callee's type. Since then it gives the result's.

@@ -192,6 +192,11 @@ impl Parser<'_, '_> {
                 }
                 Some(position) => {
                     given |= 1 << position;
+                    if (kind, field) == (NodeKind::GlobalVariable, Field::Name)
+                        && this.rest().starts_with(b"\"\"")
+                    {
+                        return this.fail("the 'name' of a !DIGlobalVariable cannot be empty");
+                    }
                     this.field_value(&specs[position]).map(|value| operands[position] = value)
                 }
                 None if (kind, field) == (NodeKind::Generic, Field::Operands) => {

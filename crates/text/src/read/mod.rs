@@ -8,6 +8,7 @@ mod attributes;
 mod body;
 mod calls;
 mod cursor;
+mod implicit;
 mod instructions;
 mod locals;
 pub(crate) mod marks;
@@ -131,7 +132,7 @@ impl<'a> Reader<'a> {
             used_blocks.append(&mut blocks);
         }
         self.mark_addressed_blocks(&mut program, &definitions, &spans, &used_blocks)?;
-        program.module.list_requested();
+        implicit::finish(&mut program.module);
         use_lists::check_counts(&program, outlines.iter().flat_map(|outline| &outline.use_counts))?;
         let read = Read {
             program,

@@ -15,7 +15,7 @@ impl Printer<'_> {
     /// The attributes of a parameter, an argument or a result, each with a space before it.
     #[inline]
     pub(super) fn value_attributes(&self, out: &mut Vec<u8>, set: AttrSet) {
-        if set != AttrSet::EMPTY {
+        if set != AttrSet::EMPTY && !self.allowance.is_exceeded(out.len()) {
             self.attr_sets.put(out, set.index(), |out| {
                 self.keyword_attributes(out, set, false);
                 self.string_attributes(out, set);

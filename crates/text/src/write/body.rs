@@ -91,6 +91,9 @@ impl<'a> BodyPrinter<'a> {
     }
 
     fn long_name(&self, out: &mut Vec<u8>, value: Value) {
+        if self.printer.allowance.is_exceeded(out.len()) {
+            return;
+        }
         out.push(b'%');
         out.put_name(self.f.name_text(
             value.as_local().map_or_else(|| self.f.block(value.block()).name, |inst| self.f.notes(inst).name),
@@ -196,6 +199,9 @@ impl<'a> BodyPrinter<'a> {
 
     #[inline]
     pub(super) fn instruction(&self, out: &mut Vec<u8>, inst: InstId) {
+        if self.printer.allowance.is_exceeded(out.len()) {
+            return;
+        }
         let (printer, op, notes) = (self.printer, self.f.op(inst), self.f.notes(inst));
         out.put("  ");
         if op.ty != Type::VOID {

@@ -36,6 +36,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn global_name(&self, out: &mut Vec<u8>, id: GlobalId) {
+        if self.allowance.is_exceeded(out.len()) {
+            return;
+        }
         self.globals.put(out, id.index(), |out| {
             out.push(b'@');
             match self.numbering.global_numbers.get(&id) {
@@ -61,6 +64,9 @@ impl Printer<'_> {
     }
 
     fn interned_constant(&self, out: &mut Vec<u8>, value: Value, constant: &Constant) {
+        if self.allowance.is_exceeded(out.len()) {
+            return;
+        }
         let (module, ty) = (self.module, self.module.constant_type(value));
         let mut prefixed = |prefix: &str, operand: Value| {
             out.put(prefix);

@@ -23,6 +23,9 @@ impl Printer<'_> {
     }
 
     fn inline_metadata(&self, out: &mut Vec<u8>, md: Md) {
+        if self.allowance.is_exceeded(out.len()) {
+            return;
+        }
         match self.module.md(md) {
             MdView::Node(node) if node.kind == NodeKind::Expression => {
                 put_expression(out, &Expression::read(self.module, md))
@@ -124,6 +127,7 @@ impl Printer<'_> {
         match ty {
             FieldType::Reference => self.metadata(out, value),
             FieldType::Unsigned(_) | FieldType::Optional => out.put_unsigned(number()),
+            FieldType::Str | FieldType::Text if self.allowance.is_exceeded(out.len()) => {}
             FieldType::Str | FieldType::Text => out.put_quoted(module.as_md_text(value).unwrap_or_default()),
             FieldType::Bool => out.put(if value.is_null() { "false" } else { "true" }),
             FieldType::Signed => out.put_signed(number() as i64),

@@ -2,6 +2,7 @@
 //!
 //! Pieces of the module are printed on all threads, and written in order as they are ready.
 
+mod allowance;
 mod attributes;
 mod body;
 mod buffer;
@@ -20,6 +21,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use planish_ir::{GlobalId, HashMap, InstId, Module, Program, Release, Threads, Type, Value};
 
+use allowance::Allowance;
 use body::BodyPrinter;
 use buffer::Buffer;
 pub use excerpts::Excerpts;
@@ -60,6 +62,7 @@ pub struct Printer<'p> {
     /// The module must have been downgraded for an older one.
     release: Release,
     numbering: Numbering,
+    allowance: Allowance<'p>,
     types: Spellings,
     globals: Spellings,
     attr_sets: Spellings,
@@ -84,6 +87,7 @@ impl<'p> Printer<'p> {
             program: Some(program),
             release: Release::CURRENT,
             numbering: Numbering::new(program, threads),
+            allowance: Allowance::new(Some(program)),
             types: Spellings::new(module.type_count()),
             globals: Spellings::new(module.global_count()),
             attr_sets: Spellings::new(module.attr_set_count()),
@@ -102,6 +106,7 @@ impl<'p> Printer<'p> {
             program,
             release: Release::CURRENT,
             numbering,
+            allowance: Allowance::new(program),
             types,
             globals,
             attr_sets,
@@ -173,11 +178,20 @@ struct Sequencer<W> {
     sink: W,
     next: usize,
     early: BTreeMap<usize, Vec<u8>>,
+    /// The bytes of all pieces so far.
+    length: usize,
     status: io::Result<()>,
 }
 
 impl<W: Write> Sequencer<W> {
-    fn accept(&mut self, index: usize, text: &mut Vec<u8>) {
+    fn accept(&mut self, index: usize, text: &mut Vec<u8>, allowance: &Allowance) {
+        self.length += text.len();
+        if allowance.is_exceeded(self.length) {
+            if self.status.is_ok() {
+                self.status = Err(allowance.error());
+            }
+            return text.clear();
+        }
         if index != self.next {
             self.early.insert(index, std::mem::replace(text, Vec::with_capacity(text.len())));
             return;
@@ -209,19 +223,21 @@ pub fn write(
     if !name.is_empty() {
         writeln!(sink, "; ModuleID = '{}'", name.replace(char::is_control, "?"))?;
     }
-    let sequencer = Mutex::new(Sequencer { sink, next: 0, early: BTreeMap::new(), status: Ok(()) });
+    let sequencer =
+        Mutex::new(Sequencer { sink, next: 0, early: BTreeMap::new(), length: 0, status: Ok(()) });
     threads.map(
         pieces.into_iter().enumerate(),
         <(Vec<u8>, body::Scratch)>::default,
         |(out, scratch), (index, piece)| {
             match piece {
+                _ if printer.allowance.was_exceeded() => {}
                 Piece::Text(print) => print(&printer, out),
                 Piece::Globals(ids) => ids.iter().for_each(|&id| printer.global(out, id, scratch)),
                 Piece::Nodes(numbers) => {
                     printer.numbering.nodes[numbers].iter().for_each(|&md| printer.node_definition(out, md))
                 }
             }
-            sequencer.lock().unwrap_or_else(PoisonError::into_inner).accept(index, out);
+            sequencer.lock().unwrap_or_else(PoisonError::into_inner).accept(index, out, &printer.allowance);
         },
     );
     let Sequencer { mut sink, status, .. } = sequencer.into_inner().unwrap_or_else(PoisonError::into_inner);

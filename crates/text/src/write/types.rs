@@ -16,6 +16,9 @@ impl Printer<'_> {
     }
 
     fn other_type(&self, out: &mut Vec<u8>, ty: Type) {
+        if self.allowance.is_exceeded(out.len()) {
+            return;
+        }
         if let Some((pointee, space)) =
             self.release.has_typed_pointers().then(|| self.module.as_typed_pointer(ty)).flatten()
         {

@@ -1,8 +1,8 @@
 //! Calls, invokes and `callbr`: arguments, attributes, operand bundles, tail calls and inline assembly.
 
 use planish_ir::{
-    AsmRole, Attr, AttrUse, Attributes, CallSite, CallingConv, Code, InlineAsm, InstId, Intrinsic, Module,
-    Opcode, TailKind, Type, Value, View, typing,
+    AsmRole, Attr, AttrUse, Attributes, CallSite, CallingConv, Code, InlineAsm, InstId, Intrinsic,
+    IntrinsicSpec, Module, Opcode, TailKind, Type, Value, View, typing,
 };
 
 use super::Walk;
@@ -197,10 +197,15 @@ impl Walk<'_> {
                 !attrs.has(Attr::ElementType) || is_builtin,
                 "'elementtype' is only for intrinsics and inline assembly"
             );
-            ensure!(
-                !attrs.has(Attr::ImmArg) || module.param(declared.params, index).has(Attr::ImmArg),
-                "an argument can be 'immarg' only if its parameter is"
-            );
+            if attrs.has(Attr::ImmArg) && !module.param(declared.params, index).has(Attr::ImmArg) {
+                // LLVM gives the intrinsics that are in no table here attributes that their declarations lack.
+                let is_unlisted = |(id, _)| IntrinsicSpec::lookup(module.global_name(id)).is_none();
+                ensure!(
+                    is_intrinsic && f.callee(call).is_some_and(is_unlisted),
+                    "an argument can be 'immarg' only if its parameter is"
+                );
+                ensure!(module.is_number(arg), "an 'immarg' parameter takes a constant number");
+            }
             let alloca = f.defined_by(arg, Opcode::Alloca).map(|alloca| f.op(alloca));
             ensure!(
                 !attrs.has(Attr::InAlloca) || alloca.is_none_or(|op| op.is_inalloca()),

@@ -314,6 +314,12 @@ impl<'a> NodeChecker<'a> {
             !self.is_definition(node.get(Field::Declaration)),
             "the 'declaration' of a !DISubprogram cannot be a definition"
         );
+        let is_own =
+            |&retained: &Md| self.nodes.summary(self.module.field(retained, Field::Scope)).subprogram == md;
+        ensure!(
+            self.module.tuple_operands(node.get(Field::RetainedNodes)).iter().all(is_own),
+            "the 'retainedNodes' of a !DISubprogram must be in its own scope"
+        );
         if self.is_definition(md) {
             ensure!(
                 node.distinct && has(Field::Unit),
