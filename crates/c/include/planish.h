@@ -1,7 +1,8 @@
 // planish: an LLVM IR optimiser and SPIR-V compiler. cbindgen writes this file from the library's source.
 //
 // Errors     A function that can fail returns NULL if it succeeds. Otherwise it returns an error, and
-//            sets each handle that it would have given to NULL.
+//            sets each handle that it would have given to NULL. A module that it borrowed is as it
+//            was, or else every later call on it is an error that says why.
 // Ownership  The caller owns each module, buffer and error that it is given, and frees it with the
 //            `_free` function of its type. A function with `into` in its name frees its module, even if
 //            it fails. No argument is used after a call returns.
@@ -68,7 +69,7 @@ typedef struct PlanishSpirvOptions {
 typedef struct PlanishRunOptions {
   // The function to start at; NULL is "main".
   const char *entry;
-  // The arguments of the program, after `argv[0]`.
+  // The arguments of `main`, after `argv[0]`; or one for each parameter of another entry function.
   const char *const *arguments;
   // How many arguments there are.
   size_t argument_count;
@@ -104,7 +105,7 @@ size_t planish_error_line(const struct PlanishError *error);
 // The column on that line, counted from 1 in characters; 0 if there is no line.
 size_t planish_error_column(const struct PlanishError *error);
 
-// Whether the fault is planish's and not the input's. The module can then only be freed.
+// Whether the fault is planish's and not the input's.
 bool planish_error_is_internal(const struct PlanishError *error);
 
 // Finds the line of an error from `planish_module_into_spirv`, in the text that the module was read from.

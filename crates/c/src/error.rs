@@ -55,7 +55,7 @@ pub extern "C" fn planish_error_column(error: &Error) -> usize {
     error.error.position().map_or(0, |position| position.column)
 }
 
-/// Whether the fault is planish's and not the input's. The module can then only be freed.
+/// Whether the fault is planish's and not the input's.
 #[unsafe(no_mangle)]
 pub extern "C" fn planish_error_is_internal(error: &Error) -> bool {
     error.is_internal

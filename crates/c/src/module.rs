@@ -109,7 +109,7 @@ pub unsafe extern "C" fn planish_module_into_spirv(
     produce(spirv, || {
         let compiled = module.0.into_spirv(&settings)?;
         let is_text = options.is_some_and(|options| options.assembly);
-        Ok(if is_text { Buffer::new(compiled.to_assembly()) } else { Buffer::new(compiled.to_bytes()) })
+        Ok(if is_text { Buffer::new(compiled.try_to_assembly()?) } else { Buffer::new(compiled.to_bytes()) })
     })
 }
 

@@ -95,7 +95,7 @@ impl SpirvOptions {
 pub struct RunOptions {
     /// The function to start at; NULL is "main".
     pub entry: *const c_char,
-    /// The arguments of the program, after `argv[0]`.
+    /// The arguments of `main`, after `argv[0]`; or one for each parameter of another entry function.
     pub arguments: *const *const c_char,
     /// How many arguments there are.
     pub argument_count: usize,

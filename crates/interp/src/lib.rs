@@ -12,6 +12,7 @@
 //! | `operations` | What instructions and intrinsics do, on top of [`planish_fold`] |
 //! | `libc` | The C functions that are built in |
 
+mod arguments;
 mod check;
 mod globals;
 mod lane;

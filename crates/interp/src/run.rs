@@ -4,6 +4,7 @@ use std::io::Write;
 
 use planish_ir::{Align, Fault, GlobalId, Module, Origin, Program, Type};
 
+use crate::arguments::{self, Argument, Arguments};
 use crate::globals;
 use crate::lane::Lane;
 use crate::libc::Console;
@@ -32,6 +33,8 @@ pub fn run(
     let Some(entry) = module.find_global(options.entry).and_then(|id| program.function(id)) else {
         return Err(Fault::new(Origin::UNKNOWN, format!("the module does not define @{}", options.entry)));
     };
+    let words = options.arguments.get(1..).unwrap_or_default();
+    let arguments = arguments::of(entry, words).map_err(|cause| Fault::new(Origin::UNKNOWN, cause))?;
     let [image] = globals::place([module], Memory::new(options.memory, true));
     let mut machine = Machine::new(Version::of(program), image, Role::Program);
     machine.steps_left = options.steps;
@@ -39,7 +42,7 @@ pub fn run(
     let destructors = listed_functions(module, "llvm.global_dtors");
     let mut console =
         Console { output, errors, at_exit: destructors.map(|function| (function, Lane::ZERO)).collect() };
-    let mut outcome = start(&mut machine, &mut console, entry.id, options.arguments);
+    let mut outcome = start(&mut machine, &mut console, entry.id, arguments, options.arguments);
     loop {
         let status = match outcome {
             Ok(status) => status,
@@ -64,14 +67,33 @@ fn listed_functions(module: &Module, list: &str) -> impl Iterator<Item = GlobalI
     functions.into_iter().map(|function| function.1)
 }
 
-fn start(machine: &mut Machine, console: &mut Console, entry: GlobalId, arguments: &[Vec<u8>]) -> Flow<i32> {
+fn start(
+    machine: &mut Machine,
+    console: &mut Console,
+    entry: GlobalId,
+    arguments: Arguments,
+    argv: &[Vec<u8>],
+) -> Flow<i32> {
     for constructor in listed_functions(machine.module, "llvm.global_ctors") {
         call(machine, console, constructor, &[])?;
     }
-    let args =
-        [Lane::new(arguments.len() as u128), string_list(machine, arguments)?, string_list(machine, &[])?];
+    let result = match arguments {
+        Arguments::OfMain => {
+            let args =
+                [Lane::new(argv.len() as u128), string_list(machine, argv)?, string_list(machine, &[])?];
+            call(machine, console, entry, &args)?
+        }
+        Arguments::Each(arguments) => {
+            let lane = |argument| match argument {
+                Argument::Bits(bits) => Ok(Lane::new(bits)),
+                Argument::Text(text) => c_string(machine, text),
+            };
+            let args = arguments.into_iter().map(lane).collect::<Flow<Vec<Lane>>>()?;
+            machine.run(entry, &args, console)?.first().copied()
+        }
+    };
     let returns_integer = machine.module.signature(machine.module.global(entry).value_type).result.is_int();
-    match call(machine, console, entry, &args)? {
+    match result {
         Some(status) if returns_integer => Ok(status.defined("the exit status")? as i32),
         _ => Ok(0),
     }
@@ -95,16 +117,21 @@ fn call(
     Ok(machine.run(function, &args[..params.len()], console)?.first().copied())
 }
 
+fn c_string(machine: &mut Machine, text: &[u8]) -> Flow<Lane> {
+    let (size, bits) = (text.len() as u64 + 1, machine.pointer_bits(Type::PTR));
+    let copy = machine.memory.allocate(Kind::Stack, size, Align::ONE, bits)?;
+    let cells = machine.cells_mut(&copy, size, Align::ONE)?;
+    cells.iter_mut().zip(text.iter().chain(&[0])).for_each(|(cell, &byte)| *cell = Cell::new(byte));
+    Ok(copy)
+}
+
 /// An array of C strings that ends in null.
 fn string_list(machine: &mut Machine, strings: &[Vec<u8>]) -> Flow<Lane> {
     let (word, bits) = (machine.module.alloc_size(Type::PTR), machine.pointer_bits(Type::PTR));
     let list =
         machine.memory.allocate(Kind::Stack, word * (strings.len() as u64 + 1), Align::from_log2(4), bits)?;
     for (index, string) in strings.iter().enumerate() {
-        let size = string.len() as u64 + 1;
-        let copy = machine.memory.allocate(Kind::Stack, size, Align::ONE, bits)?;
-        let cells = machine.cells_mut(&copy, size, Align::ONE)?;
-        cells.iter_mut().zip(string.iter().chain(&[0])).for_each(|(cell, &byte)| *cell = Cell::new(byte));
+        let copy = c_string(machine, string)?;
         machine.store(&list.advanced(word * index as u64), Type::PTR, &[copy], Align::ONE)?;
     }
     machine.store(&list.advanced(word * strings.len() as u64), Type::PTR, &[Lane::ZERO], Align::ONE)?;

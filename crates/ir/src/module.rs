@@ -366,6 +366,18 @@ impl Module {
         self.settle();
     }
 
+    /// Takes back the declarations that were requested and are not listed yet. Nothing may use them.
+    pub fn discard_requested(&mut self) {
+        let requested = std::mem::take(self.requested.get_mut().unwrap_or_else(PoisonError::into_inner));
+        for (id, displaced) in requested.into_iter().rev() {
+            let global = self.global_mut(id);
+            global.kind = GlobalKind::Absent;
+            if let Some(name) = global.name.take() {
+                self.set_owner(name, displaced);
+            }
+        }
+    }
+
     /// Makes all that has been added so far quicker to look up. Worth calling before a stage on many threads.
     pub fn settle(&mut self) {
         self.symbols.settle();

@@ -8,6 +8,19 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 /// Enough for recursion to [`crate::limits::NESTING`] in an unoptimised build.
 const STACK_BYTES: usize = 16 << 20;
 
+/// The address space that a thread takes: its stack, and the arena that glibc gives it.
+const THREAD_BYTES: u64 = STACK_BYTES as u64 + (64 << 20);
+
+/// Under `ulimit -v` or `ulimit -d`, further threads get at most an eighth of what the process may have.
+fn affordable_threads() -> usize {
+    let limits = std::fs::read_to_string("/proc/self/limits").unwrap_or_default();
+    let bytes = |line: &str| {
+        let rest = line.strip_prefix("Max address space").or(line.strip_prefix("Max data size"))?;
+        rest.split_whitespace().next()?.parse::<u64>().ok()
+    };
+    limits.lines().filter_map(bytes).min().map_or(usize::MAX, |bytes| 1 + (bytes / 8 / THREAD_BYTES) as usize)
+}
+
 /// How many threads a job may use.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Threads(Option<NonZeroUsize>);
@@ -26,7 +39,11 @@ impl Threads {
         // Asking reads several files on Linux.
         static CORES: LazyLock<Option<NonZeroUsize>> =
             LazyLock::new(|| std::thread::available_parallelism().ok());
-        self.0.or_else(|| *CORES).map_or(1, NonZeroUsize::get)
+        static AFFORDABLE: LazyLock<usize> = LazyLock::new(affordable_threads);
+        match self.0.or_else(|| *CORES).map_or(1, NonZeroUsize::get) {
+            1 => 1,
+            wanted => wanted.min(*AFFORDABLE),
+        }
     }
 
     /// No more threads than leave each one `share` of `work`: starting one takes some 50 µs.

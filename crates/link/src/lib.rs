@@ -37,6 +37,7 @@ pub struct Linker<'d> {
     program: &'d mut Program,
     structs: types::Structs,
     composites: metadata::Composites,
+    has_changed: bool,
 }
 
 impl<'d> Linker<'d> {
@@ -44,7 +45,7 @@ impl<'d> Linker<'d> {
         let (structs, mut composites) =
             (types::Structs::of(&program.module), metadata::Composites::default());
         composites.add(&program.module, 0);
-        Linker { program, structs, composites }
+        Linker { program, structs, composites, has_changed: false }
     }
 
     /// The destination, as far as it is linked.
@@ -52,9 +53,15 @@ impl<'d> Linker<'d> {
         self.program
     }
 
+    /// Whether the destination may be other than it was, as it can be even after an error.
+    pub fn has_changed(&self) -> bool {
+        self.has_changed
+    }
+
     /// Both modules must be well formed. After an error, the destination means what it did.
     pub fn link(&mut self, mut source: Program, options: Options) -> Result<Linked, String> {
         let mut plan = resolve::plan(&self.program.module, &source.module, options)?;
+        self.has_changed |= types::gains_fields(&self.program.module, &source.module);
         types::keep_sizes_unknown(&mut self.program.module, &source.module);
         types::keep_sizes_unknown(&mut source.module, &self.program.module);
         merge::keep_shadowed(&mut source, &mut plan);
@@ -69,6 +76,7 @@ impl<'d> Linker<'d> {
         let flags = flags::merged(module, &incoming, &mut warnings)?;
         let arrays = merge::appended_arrays(&mut importer, module, &plan)?;
 
+        self.has_changed = true;
         adopt_target(&mut self.program.module, &from);
         let definitions = merge::globals(self.program, &mut importer, &plan, &chosen);
         for &id in &chosen {

@@ -54,15 +54,21 @@ impl Structs {
     }
 }
 
+/// Whether a type is an opaque struct, and the other module has fields for its name.
+fn has_namesake(module: &Module, ty: Type, other: &Module) -> bool {
+    let opaque = module.as_named_struct(ty).filter(|named| named.body.get().is_none());
+    let name = opaque.and_then(|named| other.find_symbol(module.text(named.name?)));
+    name.is_some_and(|name| other.as_struct(other.named_struct(name)).is_some())
+}
+
+pub(crate) fn gains_fields(module: &Module, source: &Module) -> bool {
+    module.all_structs().any(|ty| has_namesake(module, ty, source))
+}
+
 /// An opaque struct takes the fields of its namesake, which may be another type. So the variables that are
 /// declared with it get a type that promises no size and no alignment either.
 pub(crate) fn keep_sizes_unknown(module: &mut Module, other: &Module) {
-    let has_namesake = |&id: &GlobalId| {
-        let opaque =
-            module.as_named_struct(module.global(id).value_type).filter(|named| named.body.get().is_none());
-        let name = opaque.and_then(|named| other.find_symbol(module.text(named.name?)));
-        name.is_some_and(|name| other.as_struct(other.named_struct(name)).is_some())
-    };
+    let has_namesake = |&id: &GlobalId| has_namesake(module, module.global(id).value_type, other);
     for id in module.globals().iter().copied().filter(has_namesake).collect::<Vec<_>>() {
         module.global_mut(id).value_type = module.array_type(Type::I8, 0);
     }

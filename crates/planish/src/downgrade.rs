@@ -12,7 +12,20 @@ pub struct Downgraded {
     release: Release,
 }
 
+fn release_of(version: u32) -> Result<Release, Error> {
+    let (oldest, newest) = (Release::OLDEST, Release::CURRENT);
+    let unknown = || Error::new(format!("planish writes for {oldest} to {newest}, not for LLVM {version}"));
+    Release::new(version).ok_or_else(unknown)
+}
+
 impl Module {
+    /// Finds the errors of [`Module::downgrade`] that can be found without using the module up: all but
+    /// those about what the version cannot express.
+    pub fn ready_to_downgrade(&self, version: u32) -> Result<(), Error> {
+        release_of(version)?;
+        self.verify_edits()
+    }
+
     /// Rewrites the module for a major version of LLVM from 7 to 22. Before 15, pointers get their types back.
     ///
     /// What that version cannot express is an error that names it.
@@ -26,14 +39,7 @@ impl Module {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn downgrade(mut self, version: u32) -> Result<Downgraded, Error> {
-        let unknown = || {
-            Error::new(format!(
-                "planish writes for {} to {}, not for LLVM {version}",
-                Release::OLDEST,
-                Release::CURRENT
-            ))
-        };
-        let release = Release::new(version).ok_or_else(unknown)?;
+        let release = release_of(version)?;
         self.verify_edits()?;
         Error::guard(&self.name, || {
             planish_downgrade::downgrade(&mut self.program, release, self.threads)
@@ -49,17 +55,14 @@ impl Downgraded {
         self.module.write_text_for(self.release, sink)
     }
 
-    /// The module as text. Only an [internal error](Error::is_internal) can prevent that.
+    /// The module as text.
     pub fn try_to_text(&self) -> Result<String, Error> {
         self.module.collect_text(|text| self.write_text(text))
     }
 
-    /// [`Downgraded::try_to_text`], for tests and messages.
-    ///
-    /// # Panics
-    /// At an internal error.
+    /// [`Downgraded::try_to_text`], for tests and messages. If that fails, this is the error's message.
     pub fn to_text(&self) -> String {
-        self.try_to_text().expect("a module can be printed")
+        self.try_to_text().unwrap_or_else(|error| error.to_string())
     }
 
     /// The module as bitcode.

@@ -32,21 +32,27 @@ impl Module {
         self.link_all([Ok((other, *options))])
     }
 
-    /// Links each module in turn, up to the first error. For many modules this is faster than
-    /// [`Module::link`], and they can be read one at a time.
+    /// Links each module in turn. For many modules this is faster than [`Module::link`], and they can be read
+    /// one at a time. An error after the first of them leaves this module [unusable](Module::usable).
     pub fn link_all(
         &mut self,
         others: impl IntoIterator<Item = Result<(Module, LinkOptions), Error>>,
     ) -> Result<(), Error> {
         self.verify_edits()?;
-        let outcome = Error::guard(&self.name.clone(), || self.link_unguarded(others));
-        self.is_edited = outcome.is_err();
+        let mut has_changed = false;
+        let outcome = Error::guard(&self.name.clone(), || self.link_unguarded(others, &mut has_changed));
+        match &outcome {
+            Ok(()) => self.is_edited = false,
+            Err(error) if has_changed || error.is_internal() => self.mark_damaged("linking", error),
+            Err(_) => {}
+        }
         outcome
     }
 
     fn link_unguarded(
         &mut self,
         others: impl IntoIterator<Item = Result<(Module, LinkOptions), Error>>,
+        has_changed: &mut bool,
     ) -> Result<(), Error> {
         let (mut linker, mut verifies) = (Linker::new(&mut self.program), self.verifier.is_some());
         for entry in others {
@@ -59,7 +65,9 @@ impl Module {
                     .link(program, Options { only_needed, overriding })
                     .map_err(|cause| Error::in_file(&name, cause))
             };
-            let linked = Error::guard(&name, link)?;
+            let linked = Error::guard(&name, link);
+            *has_changed = linker.has_changed();
+            let linked = linked?;
             if internalize {
                 planish_passes::internalize_where(&mut linker.program().module, |id| {
                     linked.definitions.contains(&id)

@@ -8,6 +8,9 @@ use planish_ir::{Program, Release, Threads};
 use crate::{Error, ReadOptions};
 
 /// A module of LLVM IR. It shares nothing with other modules.
+///
+/// A call that fails leaves the module as it was. If it cannot, the module is no longer
+/// [usable](Module::usable), and every later call that can fail says so.
 pub struct Module {
     pub(crate) program: Program,
     pub(crate) name: String,
@@ -15,8 +18,10 @@ pub struct Module {
     pub(crate) warnings: Vec<String>,
     /// What the last check has learnt. `None` if the module is checked only on request.
     pub(crate) verifier: Option<planish_verify::Verifier>,
-    /// A user of the library, or a call that failed, may have changed it since it was last checked.
+    /// A user of the library may have changed it since it was last checked.
     pub(crate) is_edited: bool,
+    /// What every call gives, once one has failed half way.
+    pub(crate) damage: Option<Error>,
 }
 
 impl fmt::Debug for Module {
@@ -31,6 +36,21 @@ impl Module {
     pub fn new(name: &str, triple: &str) -> Module {
         let options = ReadOptions { name: name.into(), triple: Some(triple.into()), ..Default::default() };
         Module::read(b"", &options).expect("an empty text is a module")
+    }
+
+    /// Fails if an earlier call has failed half way, and left the module in no state to work on.
+    pub fn usable(&self) -> Result<(), Error> {
+        self.damage.clone().map_or(Ok(()), Err)
+    }
+
+    /// Makes the module unusable, because of an error in the middle of `work`.
+    pub(crate) fn mark_damaged(&mut self, work: &str, error: &Error) {
+        if error.is_internal() {
+            // A panic may have left it in a state that is not safe even to look at.
+            self.program = Program::default();
+        }
+        let cause = format!("the module cannot be used, since {work} failed half way: {}", error.cause());
+        self.damage = Some(Error::in_file(&self.name, cause));
     }
 
     /// The target triple; empty if there is none.
@@ -64,6 +84,7 @@ impl Module {
     }
 
     pub(crate) fn write_text_for(&self, release: Release, sink: impl Write + Send) -> io::Result<()> {
+        self.usable().map_err(io::Error::other)?;
         Error::guard_writing(&self.name, || {
             self.check_readable(|text| {
                 planish_text::write(&self.program, &self.name, release, self.threads, text)
@@ -94,17 +115,15 @@ impl Module {
         }
     }
 
-    /// The module as LLVM 22 text. Only an [internal error](Error::is_internal) can prevent that.
+    /// The module as LLVM 22 text. It may be too long, as when a huge constant is used many times.
     pub fn try_to_text(&self) -> Result<String, Error> {
         self.collect_text(|text| self.write_text(text))
     }
 
-    /// [`Module::try_to_text`], for tests and messages.
-    ///
-    /// # Panics
-    /// At an internal error.
+    /// [`Module::try_to_text`], for tests and messages. If that fails, this is the error's message, which no
+    /// reader takes for a module.
     pub fn to_text(&self) -> String {
-        self.try_to_text().expect("a module can be printed")
+        self.try_to_text().unwrap_or_else(|error| error.to_string())
     }
 
     pub(crate) fn collect_bytes(

@@ -25,6 +25,11 @@ pub struct Pipeline {
 type CustomPass = dyn Fn(&mut Editor) -> Result<(), Error> + Send + Sync;
 
 impl Pipeline {
+    /// Whether any step may change a module.
+    fn changes(&self) -> bool {
+        !self.custom.is_empty() || self.steps.passes().any(|pass| !matches!(pass.action, Action::Request))
+    }
+
     /// Appends built-in passes, written as for `opt -passes=`.
     pub fn then(mut self, passes: &str) -> Result<Pipeline, Error> {
         self.steps.steps.append(&mut passes.parse::<Pipeline>()?.steps.steps);
@@ -34,8 +39,8 @@ impl Pipeline {
     /// Appends a pass of your own. It is given each defined function that is not `optnone`, on several
     /// threads and in any order, and the module is verified after it.
     ///
-    /// If it fails on some functions, [`Module::optimize`] gives the error of the first, and the edits
-    /// stay. If it panics, that is reported as an [internal error](Error::is_internal) of this pass.
+    /// If it fails on some functions, [`Module::optimize`] gives the error of the first, and
+    /// leaves the module as it was before the whole pipeline. A panic in it is such an error too.
     ///
     /// ```
     /// use planish::{Module, Pipeline};
@@ -108,7 +113,8 @@ pub fn passes() -> impl Iterator<Item = Pass> {
 impl Module {
     /// Runs the passes in order, and checks the result unless [`crate::ReadOptions::verify`] was off.
     ///
-    /// After an [internal error](Error::is_internal), the module is empty.
+    /// After an error, the module is as it was if the pipeline has a [custom pass](Pipeline::then_custom).
+    /// Otherwise no copy is kept, and a pipeline that is stopped half way leaves it [unusable](Module::usable).
     pub fn optimize(&mut self, pipeline: &Pipeline) -> Result<(), Error> {
         self.optimize_watching(pipeline, Watch::default())
     }
@@ -116,14 +122,38 @@ impl Module {
     /// Like [`Module::optimize`], and tells what the passes do.
     pub fn optimize_watching(&mut self, pipeline: &Pipeline, watch: Watch) -> Result<(), Error> {
         self.verify_edits()?;
+        self.is_edited = false;
+        let wants_graphs = pipeline.steps.passes().any(|pass| pass.name == "dot-cfg");
+        if wants_graphs && watch.on_graphs.is_none() {
+            return Err(Error::new("the pass 'dot-cfg' needs Watch::on_graphs"));
+        }
+        // Only the passes of users are expected to fail, so only they are worth a copy.
+        let copy = if pipeline.custom.is_empty() { None } else { self.to_bitcode().ok() };
         let name = self.name.clone();
         let outcome = Error::guard(&name, || self.run_passes(pipeline, watch));
-        if outcome.as_ref().is_err_and(Error::is_internal) {
-            self.program = Program::default();
-            self.verifier = self.verifier.take().map(|_| Verifier::default());
+        match &outcome {
+            Ok(()) => {}
+            Err(error) if !pipeline.changes() && !error.is_internal() => {}
+            Err(error) => match copy.and_then(|bitcode| self.reread(&bitcode).ok()) {
+                Some(program) => {
+                    self.program = program;
+                    self.verifier = self.verifier.take().map(|_| Verifier::default());
+                }
+                None => self.mark_damaged("optimising", error),
+            },
         }
-        self.is_edited = outcome.is_err();
         outcome
+    }
+
+    /// The program in bitcode that this module has written. Nothing in it is upgraded.
+    fn reread(&self, bitcode: &[u8]) -> Result<Program, Error> {
+        let options = planish_ir::ReadOptions {
+            layout: Some(self.program.module.layout().clone()),
+            threads: self.threads,
+            ..Default::default()
+        };
+        let read = || planish_bitcode::read(bitcode, &options).map_err(|fault| Error::new(fault.cause()));
+        Ok(Error::guard(&self.name, read)?.program)
     }
 
     fn run_passes(&mut self, pipeline: &Pipeline, watch: Watch) -> Result<(), Error> {
@@ -142,15 +172,13 @@ impl Module {
             limit: watch.limit,
             progress: watch.on_progress,
         };
-        let changes = !pipeline.custom.is_empty()
-            || pipeline.steps.passes().any(|pass| !matches!(pass.action, Action::Request));
         let (checks_result, mut spare) = (self.verifier.is_some(), Verifier::default());
         let mut supervisor = Supervisor {
             name: &self.name,
             pipeline,
             failures: &failures,
             threads: self.threads,
-            is_known_good: checks_result && !changes,
+            is_known_good: checks_result && !pipeline.changes(),
             verifier: self.verifier.as_mut().unwrap_or(&mut spare),
             auditor: watch.check_each.map(|options| Auditor::new(&self.program, options, self.threads)),
             narrator: Narrator::new(&self.program, self.threads, watch.excerpts),
@@ -194,7 +222,7 @@ impl Watcher for Supervisor<'_, '_> {
             ("verify", _) if self.is_known_good => Ok(()),
             ("verify", _) => self.verify(program, format_args!("the passes '{pipeline}'")),
             (_, Some(on_graphs)) => on_graphs(crate::watch::graphs(program, self.threads)),
-            (_, None) => Err(Error::new(format!("the pass '{name}' needs Watch::on_graphs"))),
+            (_, None) => Ok(()),
         }
     }
 

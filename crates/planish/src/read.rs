@@ -95,6 +95,7 @@ impl Module {
             warnings,
             verifier: None,
             is_edited: false,
+            damage: None,
         };
         if options.verify {
             module.verify_input()?;

@@ -10,7 +10,8 @@ use crate::{Error, Module};
 pub struct RunOptions {
     /// The function to start at.
     pub entry: String,
-    /// The arguments of the program. The module's name comes before them, as `argv[0]`.
+    /// The arguments of the program. `main` gets them in `argv`, after the module's name. Another entry function
+    /// gets one for each parameter: a decimal number, or for a pointer a string.
     pub arguments: Vec<Vec<u8>>,
     /// How many instructions the program may run.
     pub steps: u64,

@@ -21,6 +21,9 @@ pub struct SpirvOptions {
 
 impl SpirvOptions {
     fn parse(&self) -> Result<planish_spirv::Options, Error> {
+        if self.level > 3 {
+            return Err(Error::new(format!("{} is no level of optimisation: use 0 to 3", self.level)));
+        }
         let version = |text: &str| {
             Version::parse(text)
                 .ok_or_else(|| Error::new(format!("'{text}' is no version of SPIR-V: use 1.0 to 1.6")))
@@ -57,12 +60,26 @@ impl Spirv {
     }
 
     /// The module as text that `spirv-as` reads.
+    pub fn try_to_assembly(&self) -> Result<String, Error> {
+        Error::guard("", || Ok(planish_spirv::disassemble(&self.0)))
+    }
+
+    /// [`Spirv::try_to_assembly`], for tests and messages. At an internal error, this is its message.
     pub fn to_assembly(&self) -> String {
-        planish_spirv::disassemble(&self.0)
+        self.try_to_assembly().unwrap_or_else(|error| error.to_string())
     }
 }
 
 impl Module {
+    /// Finds the errors of [`Module::into_spirv`] that can be found without using the module up: those
+    /// about the options, the target and the module's being well formed.
+    pub fn ready_for_spirv(&self, options: &SpirvOptions) -> Result<(), Error> {
+        options.parse()?;
+        self.verify_edits()?;
+        planish_spirv::check_target(&self.program.module)
+            .map_err(|fault| Error::unlocated(&self.name, &fault))
+    }
+
     /// Compiles a module for a `spir` or `spirv` triple to SPIR-V for OpenCL.
     ///
     /// An error names the function and the instruction; [`Error::locate`] adds their line.

@@ -42,8 +42,8 @@ pub fn upgrade_text(bytes: &[u8], options: &ReadOptions) -> Result<UpgradedText,
         if text == *source {
             return Ok(UpgradedText { text: bytes.into(), warnings });
         }
-        let expected = essence(Module::read(&source, options)?);
-        let doubt = match Module::read(&text, options).map(essence) {
+        let expected = essence(Module::read(&source, options)?)?;
+        let doubt = match Module::read(&text, options).and_then(essence) {
             Ok(found) if found == expected => {
                 return Ok(UpgradedText { text: encode_like(bytes, text), warnings });
             }
@@ -67,7 +67,7 @@ pub fn upgrade_text(bytes: &[u8], options: &ReadOptions) -> Result<UpgradedText,
 }
 
 /// The module without what a rewrite may change: the names of locals, and where intrinsics are declared.
-fn essence(mut module: Module) -> String {
+fn essence(mut module: Module) -> Result<String, Error> {
     let program = &mut module.program;
     planish_upgrade::drop_leftovers(program);
     for body in program.bodies.values_mut().flatten() {
@@ -79,7 +79,7 @@ fn essence(mut module: Module) -> String {
     let names: planish_ir::HashMap<_, _> =
         program.module.globals().iter().map(|&id| (id, program.module.global_name(id).to_vec())).collect();
     program.module.sort_globals_by_key(|id| Some(&names[&id]).filter(|name| name.starts_with(b"llvm.")));
-    module.to_text()
+    module.try_to_text()
 }
 
 /// UTF-8 text in the encoding of `original`, and with its byte order mark.

@@ -29,6 +29,7 @@ impl Module {
     /// Checks that the module is well formed. Unless [`crate::ReadOptions::verify`] is off, reading and
     /// optimising do that by themselves.
     pub fn verify(&self) -> Result<(), Error> {
+        self.usable()?;
         Error::guard(&self.name, || {
             let outcome = Verifier::default().check(&self.program, self.threads);
             outcome.map_err(|invalid| Error::in_file(&self.name, report(&self.program, invalid)))
@@ -37,7 +38,7 @@ impl Module {
 
     /// Checks a module that a user has changed, for the code that relies on its being well formed.
     pub(crate) fn verify_edits(&self) -> Result<(), Error> {
-        if self.is_edited { self.verify() } else { Ok(()) }
+        if self.is_edited { self.verify() } else { self.usable() }
     }
 
     /// Checks a module that was just read. If only its debug info is broken, that is dropped.

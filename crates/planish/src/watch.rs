@@ -112,8 +112,18 @@ pub(crate) fn graphs(program: &Program, threads: Threads) -> Vec<Graph> {
 
 impl Module {
     /// The control-flow graph of each defined function.
+    pub fn try_graphs(&self) -> Result<Vec<Graph>, Error> {
+        self.usable()?;
+        Error::guard(&self.name, || Ok(graphs(&self.program, self.threads)))
+    }
+
+    /// [`Module::try_graphs`], for tests and messages. If that fails, this is one graph without a name, whose
+    /// only block holds the error's message.
     pub fn graphs(&self) -> Vec<Graph> {
-        graphs(&self.program, self.threads)
+        let report = |error: Error| {
+            vec![Graph { function: String::new(), blocks: vec![(error.to_string(), Vec::new())] }]
+        };
+        self.try_graphs().unwrap_or_else(report)
     }
 }
 

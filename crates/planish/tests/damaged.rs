@@ -173,12 +173,12 @@ fn a_panic_while_writing_is_an_internal_error() {
 }
 
 #[test]
-fn a_panic_while_editing_is_an_internal_error() {
+fn a_panic_while_editing_is_an_error_of_the_user() {
     let mut module = read(b"define void @f() { ret void }").unwrap();
     let error = module.edit("f", |_| -> Result<(), Error> { panic!("on purpose") }).unwrap_err();
-    assert!(error.is_internal());
-    assert_eq!(error.cause(), "internal error in the edit of '@f': on purpose");
-    assert!(module.to_text().contains("declare void @f()"));
+    assert!(!error.is_internal());
+    assert_eq!(error.cause(), "in '@f': a panic: on purpose");
+    assert!(module.to_text().contains("define void @f()"));
 }
 
 #[test]

@@ -200,7 +200,7 @@ fn what_does_not_fit_is_refused() {
         let mut module = Module::new("", "");
         let error =
             module.define("f", &Signature::new(Type::Void, [Type::I32, Type::FLOAT]), build).unwrap_err();
-        assert!(module.function("f").unwrap().is_declaration() && module.verify().is_ok());
+        assert!(module.functions().next().is_none() && module.verify().is_ok());
         error.cause().strip_prefix("in '@f': ").unwrap().to_string()
     };
     let expect = |cause: &str, build: &dyn Fn(&mut Editor) -> Outcome| assert_eq!(refusal(build), cause);
@@ -260,8 +260,80 @@ fn an_edited_module_is_verified_before_it_is_relied_on() -> Outcome {
 fn a_value_does_not_outlive_its_editor() {
     let mut module: Module = SUM.parse().unwrap();
     let stale = module.edit("main", |f| Ok(f.all_instructions()[0])).unwrap();
+    let before = module.to_text();
     let error = module.edit("main", |f| f.erase(stale)).unwrap_err();
-    assert!(error.is_internal() && error.cause().contains("the value belongs to another Function or Editor"));
+    assert!(
+        !error.is_internal() && error.cause().contains("the value belongs to another Function or Editor")
+    );
+    assert_eq!(module.to_text(), before);
+}
+
+/// Declares a function and calls it, and then fails.
+fn change_and_fail(f: &mut Editor) -> Outcome {
+    f.call(f.declare("added", &Signature::new(Type::Void, []))?, &[])?;
+    Err(Error::new("no"))
+}
+
+#[test]
+fn a_call_that_fails_leaves_the_module_as_it_was() -> Outcome {
+    let with_custom = |pass: fn(&mut Editor) -> Outcome| {
+        Pipeline::default().then("instcombine").unwrap().then_custom("mine", pass)
+    };
+    let nothing = Signature::new(Type::Void, []);
+    let calls: [&dyn Fn(&mut Module) -> Outcome; 9] = [
+        &|module| module.edit("f", change_and_fail),
+        &|module| module.define("new", &nothing, change_and_fail),
+        &|module| module.define("llvm.trap", &nothing, |f| f.ret(None)),
+        &|module| module.optimize(&with_custom(change_and_fail)),
+        &|module| module.optimize(&with_custom(|_| panic!("lost"))),
+        &|module| module.optimize(&with_custom(tie_knot)),
+        &|module| module.optimize(&"instcombine,dot-cfg".parse()?),
+        &|module| module.link(SAMPLE.parse()?, &Default::default()),
+        &|module| module.ready_to_downgrade(99),
+    ];
+    for call in calls {
+        let mut module: Module = SAMPLE.parse()?;
+        let before = module.to_text();
+        assert!(!call(&mut module).unwrap_err().is_internal());
+        assert_eq!(module.try_to_text()?, before);
+        module.declare("added", &Signature::new(Type::I8, []))?;
+        module.optimize(&"default<O1>".parse()?)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_module_that_was_left_half_way_says_so() -> Outcome {
+    let mut linked = Module::new("", "");
+    let twice = [SUM, SUM].map(|text| Ok((text.parse()?, Default::default())));
+    linked.link_all(twice).unwrap_err();
+
+    let mut stopped: Module = SUM.parse()?;
+    let mut on_run = |_| Err(Error::new("enough"));
+    let mut watch = Watch::default();
+    watch.on_run = Some(&mut on_run);
+    stopped.optimize_watching(&"instcombine".parse()?, watch).unwrap_err();
+
+    for (mut module, reason) in [(linked, "is defined in both modules"), (stopped, "enough")] {
+        assert!(module.to_text().parse::<Module>().is_err());
+        assert!(module.graphs()[0].blocks[0].0.contains(reason));
+        let errors = [
+            module.verify().unwrap_err(),
+            module.try_to_text().unwrap_err(),
+            module.to_bitcode().unwrap_err(),
+            module.optimize(&Pipeline::default()).unwrap_err(),
+            module.edit("main", |_| Ok(())).unwrap_err(),
+            module.set_linkage("main", Linkage::Internal).unwrap_err(),
+            module.run(&Default::default(), std::io::sink(), std::io::sink()).unwrap_err(),
+            module.downgrade(22).map(drop).unwrap_err(),
+        ];
+        for error in errors {
+            assert!(
+                error.cause().starts_with("the module cannot be used") && error.cause().ends_with(reason)
+            );
+        }
+    }
+    Ok(())
 }
 
 #[test]
@@ -278,7 +350,7 @@ fn a_custom_pass_is_blamed_for_its_faults() -> Outcome {
     );
     assert_eq!(fault(|_| Err(Error::new("no"))).unwrap_err().cause(), "the pass 'mine' failed: no");
     let crash = fault(|_| panic!("lost")).unwrap_err();
-    assert_eq!(crash.cause(), "internal error in the pass 'mine' in the function '@main': lost");
+    assert_eq!(crash.cause(), "the pass 'mine' failed: in '@main': a panic: lost");
     Ok(())
 }
 

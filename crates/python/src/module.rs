@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use planish::{Error, LinkOptions, ReadOptions, RunOptions, SpirvOptions};
+use planish::{Downgraded, Error, LinkOptions, ReadOptions, RunOptions, SpirvOptions};
 use pyo3::exceptions::{PyTypeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
@@ -24,8 +24,11 @@ fn source_of(object: &Bound<PyAny>) -> PyResult<Source> {
     Ok(Box::new(object.extract::<PyBackedBytes>().map_err(refusal)?))
 }
 
-fn spent() -> Error {
-    Error::new("the module was used up by an earlier call; read it again")
+/// The module, or why it is gone.
+type State = Result<planish::Module, Error>;
+
+fn spent(cause: std::fmt::Arguments) -> State {
+    Err(Error::new(format!("the module was used up by {cause}; read it again")))
 }
 
 /// A module of LLVM IR, read from text or bitcode of any LLVM since 3.0.
@@ -35,7 +38,7 @@ fn spent() -> Error {
 /// module up.
 #[pyclass(frozen, module = "planish")]
 pub(crate) struct Module {
-    module: Mutex<Option<planish::Module>>,
+    module: Mutex<State>,
     /// Kept to find the line of what cannot be compiled to SPIR-V.
     source: Source,
     /// An instruction may then come from another source.
@@ -43,12 +46,38 @@ pub(crate) struct Module {
 }
 
 impl Module {
-    fn lock(&self) -> MutexGuard<'_, Option<planish::Module>> {
+    fn lock(&self) -> MutexGuard<'_, State> {
         self.module.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn take(&self) -> Result<planish::Module, Error> {
-        self.lock().take().ok_or_else(spent)
+    /// Gives the module to `work`, which is what the method `name` does. If `check` fails, the module stays.
+    fn use_up<Out>(
+        &self,
+        name: &str,
+        check: impl FnOnce(&planish::Module) -> Result<(), Error>,
+        work: impl FnOnce(planish::Module) -> Result<Out, Error>,
+    ) -> Result<Out, Error> {
+        let module = {
+            let mut state = self.lock();
+            check(state.as_ref().map_err(Error::clone)?)?;
+            std::mem::replace(&mut *state, spent(format_args!("{name}")))?
+        };
+        work(module).inspect_err(|error| {
+            *self.lock() = spent(format_args!("{name}, which failed ({})", error.cause()))
+        })
+    }
+
+    fn downgraded<Out>(
+        &self,
+        name: &str,
+        version: u32,
+        write: fn(&Downgraded) -> Result<Out, Error>,
+    ) -> Result<Out, Error> {
+        self.use_up(
+            name,
+            |module| module.ready_to_downgrade(version),
+            |module| write(&module.downgrade(version)?),
+        )
     }
 
     fn with<Out: Send>(
@@ -56,7 +85,12 @@ impl Module {
         py: Python,
         work: impl FnOnce(&mut planish::Module) -> Result<Out, Error> + Send,
     ) -> PyResult<Out> {
-        detached(py, || work(self.lock().as_mut().ok_or_else(spent)?))
+        detached(py, || {
+            let mut state = self.lock();
+            let module = state.as_mut().map_err(|error| error.clone())?;
+            module.usable()?;
+            work(module)
+        })
     }
 }
 
@@ -92,7 +126,7 @@ impl Module {
         (options.threads, options.verify) = (threads, verify);
         let module = detached(py, || planish::Module::read((*source).as_ref(), &options))?;
         warn(py, module.warnings())?;
-        Ok(Module { module: Mutex::new(Some(module)), source, is_linked: false.into() })
+        Ok(Module { module: Mutex::new(Ok(module)), source, is_linked: false.into() })
     }
 
     /// The target triple; empty if there is none.
@@ -138,11 +172,14 @@ impl Module {
         if std::ptr::eq(receiver, other) {
             return Err(PyValueError::new_err("a module cannot be linked into itself"));
         }
-        let other = detached(py, || other.take())?;
-        let warnings = receiver.with(py, |module| {
+        receiver.with(py, |_| Ok(()))?;
+        let link = |other| {
+            let mut state = receiver.lock();
+            let module = state.as_mut().map_err(|error| error.clone())?;
             let known = module.warnings().len();
             module.link(other, &options).map(|()| module.warnings()[known..].to_vec())
-        })?;
+        };
+        let warnings = detached(py, || other.use_up("link", planish::Module::usable, link))?;
         receiver.is_linked.store(true, Ordering::Relaxed);
         warn(py, &warnings).map(|()| this)
     }
@@ -169,12 +206,12 @@ impl Module {
 
     /// The module as text for a major version of LLVM from 7 to 22.
     fn into_text(&self, py: Python, llvm_version: u32) -> PyResult<String> {
-        detached(py, || self.take()?.downgrade(llvm_version)?.try_to_text())
+        detached(py, || self.downgraded("into_text", llvm_version, Downgraded::try_to_text))
     }
 
     /// The module as bitcode for a major version of LLVM from 7 to 22.
     fn into_bitcode(&self, py: Python, llvm_version: u32) -> PyResult<Vec<u8>> {
-        detached(py, || self.take()?.downgrade(llvm_version)?.to_bitcode())
+        detached(py, || self.downgraded("into_bitcode", llvm_version, Downgraded::to_bitcode))
     }
 
     /// Compiles a module for a `spir` or `spirv` triple to what `pyopencl.Program` takes.
@@ -200,13 +237,19 @@ impl Module {
             false => error.locate((*self.source).as_ref()),
         };
         detached(py, || {
-            let spirv = self.take()?.into_spirv(&options).map_err(locate)?;
-            Ok(if assembly { Spirv::Assembly(spirv.to_assembly()) } else { Spirv::Binary(spirv.to_bytes()) })
+            let compile = |module: planish::Module| module.into_spirv(&options).map_err(locate);
+            let spirv = self.use_up("into_spirv", |module| module.ready_for_spirv(&options), compile)?;
+            Ok(if assembly {
+                Spirv::Assembly(spirv.try_to_assembly()?)
+            } else {
+                Spirv::Binary(spirv.to_bytes())
+            })
         })
     }
 
     /// Interprets the module, and returns its exit status, its output and its standard error.
     ///
+    /// `main` gets the arguments in `argv`; another `entry` gets one for each parameter.
     /// Undefined behaviour is an error, and so is passing `max_steps` instructions or `max_memory` bytes.
     #[pyo3(signature = (*arguments, entry = "main", max_steps = None, max_memory = None))]
     fn run(

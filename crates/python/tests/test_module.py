@@ -109,6 +109,30 @@ def test_older_versions_use_the_module_up():
         module.to_text()
 
 
+def test_a_wrong_request_leaves_the_module_as_it_was():
+    module = planish.Module(PROGRAM)
+    before = str(module)
+    for request in lambda: module.into_text(99), lambda: module.into_bitcode(2), module.into_spirv:
+        with pytest.raises(planish.Error):
+            request()
+        assert str(module) == before
+
+
+def test_a_module_that_is_lost_says_why():
+    module = planish.Module("declare bfloat @f()")
+    with pytest.raises(planish.Error, match="bfloat"):
+        module.into_text(7)
+    with pytest.raises(planish.Error, match="used up by into_text, which failed .*bfloat"):
+        module.verify()
+
+
+def test_an_entry_function_gets_its_arguments():
+    module = planish.Module("define i32 @f(i32 %n) {\n  ret i32 %n\n}")
+    assert module.run("5", entry="f")[0] == 5
+    with pytest.raises(planish.Error, match="parameter 1"):
+        module.run("five", entry="f")
+
+
 def test_linking_takes_what_is_needed():
     library = planish.Module(
         "define i32 @puts(ptr) {\n  ret i32 0\n}\ndefine void @unneeded() {\n  ret void\n}"

@@ -20,7 +20,7 @@ mod target;
 use planish_ir::{Code, EntityRef, Fault, GlobalId, InstId, Linkage, Module, Opcode, Program, Threads};
 
 pub use assembly::disassemble;
-pub use target::{MIPMAP_WRITES, Options, Version};
+pub use target::{MIPMAP_WRITES, Options, Version, check_target};
 
 /// What every stage after legalisation reads.
 struct Context<'p> {

@@ -48,9 +48,14 @@ pub(crate) const INPUT: u32 = 7;
 /// SPIR-V's own rules, so `all` does not allow it.
 pub const MIPMAP_WRITES: &str = "cl_khr_mipmap_image_writes";
 
-/// Checks that the triple is one of OpenCL's, and gives the module that triple's data layout unless
-/// its own has the same pointers.
-pub(crate) fn prepare_layout(module: &mut Module) -> Result<(), Fault> {
+/// The name of the architecture and the minor version in a triple.
+fn split_version(module: &Module) -> (&str, &str) {
+    let arch = module.triple.arch_name();
+    arch.split_once("v1.").unwrap_or((arch, "0"))
+}
+
+/// Checks that the module is for one of OpenCL's targets.
+pub fn check_target(module: &Module) -> Result<(), Fault> {
     let (triple, refuse) = (&module.triple, |cause: String| Err(Fault::new(Origin::UNKNOWN, cause)));
     if triple.arch() != Arch::Spirv {
         let found = if triple.text().is_empty() {
@@ -60,7 +65,7 @@ pub(crate) fn prepare_layout(module: &mut Module) -> Result<(), Fault> {
         };
         return refuse(format!("the module has {found}; only SPIR-V is compiled, as with -mtriple=spirv64"));
     }
-    let (name, version) = triple.arch_name().split_once("v1.").unwrap_or((triple.arch_name(), "0"));
+    let (name, version) = split_version(module);
     let is_known = matches!(name, "spir" | "spir64" | "spirv32" | "spirv64")
         && Version::parse(&format!("1.{version}")).is_some();
     if !is_known || triple.has(&["vulkan"]) || triple.arch_name().starts_with("spirv1") {
@@ -72,11 +77,17 @@ pub(crate) fn prepare_layout(module: &mut Module) -> Result<(), Fault> {
     if module.layout().big_endian {
         return refuse("the data layout is big-endian, and SPIR-V is compiled as little-endian".into());
     }
-    let bits = if name.ends_with("64") { 64 } else { 32 };
+    Ok(())
+}
+
+/// Gives the module the data layout of its triple, unless its own has the same pointers.
+pub(crate) fn prepare_layout(module: &mut Module) -> Result<(), Fault> {
+    check_target(module)?;
+    let bits = if split_version(module).0.ends_with("64") { 64 } else { 32 };
     let own = module.layout();
     let fits = |space| (own.pointer(space).bits, own.pointer(space).index_bits) == (bits, bits);
     if own.text().is_empty() || !(PRIVATE..=GENERIC).all(fits) {
-        let text = triple.data_layout().expect("SPIR-V has a layout");
+        let text = module.triple.data_layout().expect("SPIR-V has a layout");
         module.set_layout(DataLayout::parse(&text).expect("a target's own layout"));
     }
     Ok(())

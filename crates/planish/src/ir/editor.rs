@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use planish_ir::{self as inner, Body, Code, EditorMemory, InstId, Name, Notes, Op, Position, typing};
+use planish_ir::{self as inner, Body, Code, Crash, EditorMemory, InstId, Name, Notes, Op, Position, typing};
 
 use super::constant::find_global;
 use super::function::Contents;
@@ -29,6 +29,8 @@ impl<'m> Deref for Editor<'m> {
 
 impl<'m> Editor<'m> {
     /// Lends an editor to `work`. Whatever that does, each block has a terminator afterwards.
+    ///
+    /// A panic in `work` is an error of the user's, as from a handle that belongs to another editor.
     pub(crate) fn lend<Out>(
         editor: &mut inner::Editor<'m>,
         work: impl FnOnce(&mut Editor) -> Result<Out, Error>,
@@ -37,7 +39,8 @@ impl<'m> Editor<'m> {
         let blank = inner::Editor::open(module, id, Body::default(), EditorMemory::default());
         let contents = Contents::Open(Box::new(std::mem::replace(editor, blank)));
         let mut lent = Editor { function: Function::new(module, id, contents), position };
-        let mut outcome = work(&mut lent);
+        let mut outcome = Crash::catch(|| work(&mut lent))
+            .unwrap_or_else(|crash| Err(lent.error(format!("a panic: {}", crash.message))));
         for block in lent.blocks() {
             if lent.terminator(block).is_none() {
                 let cause = format!("the block '{}' does not end in a terminator", lent.block_name(block));

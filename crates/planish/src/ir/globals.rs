@@ -123,10 +123,41 @@ impl Module {
 /// Adding to a module, and changing it.
 impl Module {
     fn change<Out>(&mut self, work: impl FnOnce(&mut inner::Module) -> Checked<Out>) -> Result<Out, Error> {
-        self.is_edited = true;
+        self.usable()?;
         let outcome = Error::guard(&self.name, || work(&mut self.program.module).map_err(Error::new));
-        self.program.module.list_requested();
+        self.conclude(outcome)
+    }
+
+    /// Keeps the declarations that a change has made if it has succeeded, and otherwise takes them back.
+    fn conclude<Out>(&mut self, outcome: Result<Out, Error>) -> Result<Out, Error> {
+        if outcome.is_ok() {
+            self.is_edited = true;
+            self.program.module.list_requested();
+        } else {
+            self.program.module.discard_requested();
+        }
         outcome
+    }
+
+    /// Lends an editor on `body` to `work`, and makes the result the function's body if that succeeds.
+    fn replace_body<Out>(
+        &mut self,
+        id: GlobalId,
+        mut body: Body,
+        work: impl FnOnce(&mut Editor) -> Result<Out, Error>,
+    ) -> Result<Out, Error> {
+        let module = &self.program.module;
+        let edit = || {
+            inner::Editor::edit(module, id, &mut body, &mut EditorMemory::default(), |f| {
+                Editor::lend(f, work)
+            })
+        };
+        let context = || format!("the edit of '@{}'", module.display_name(id));
+        let outcome = Error::guard(&self.name, || Crash::during(context, edit));
+        if outcome.is_ok() {
+            self.program.set_body(id, Some(body));
+        }
+        self.conclude(outcome)
     }
 
     /// Gives a name to a [`Type::Struct`] or a [`Type::PackedStruct`], and returns the [`Type::Named`].
@@ -161,42 +192,39 @@ impl Module {
     }
 
     /// Defines a function that is new or only declared. `build` starts in its first block, which is
-    /// empty. If it fails, the function is left as a declaration.
+    /// empty. If it fails or panics, the module is as it was.
     pub fn define<Out>(
         &mut self,
         name: &str,
         signature: &Signature,
         build: impl FnOnce(&mut Editor) -> Result<Out, Error>,
     ) -> Result<Out, Error> {
-        let id = self.change(|module| declare(module, name, signature))?;
-        if self.program.bodies[id].is_some() || name.starts_with("llvm.") {
+        let was_declared = self.program.module.find_global(name);
+        if name.starts_with("llvm.") || was_declared.is_some_and(|id| self.program.bodies[id].is_some()) {
+            self.usable()?;
             return Err(Error::new(format!("'@{name}' is defined already, or is an intrinsic")));
         }
+        let id = self.change(|module| declare(module, name, signature))?;
         let module = &self.program.module;
-        self.program
-            .set_body(id, Some(Body::with_params(&module.signature(module.global(id).value_type).params)));
-        self.edit(name, build).inspect_err(|_| self.program.set_body(id, None))
+        let body = Body::with_params(&module.signature(module.global(id).value_type).params);
+        let outcome = self.replace_body(id, body, build);
+        if outcome.is_err() && was_declared.is_none() {
+            self.program.remove_globals(|other| other == id);
+        }
+        outcome
     }
 
-    /// Changes a function that is defined. If `work` fails, the edits that it has made stay. If it panics, that
-    /// is an [internal error](Error::is_internal), and the function is left as a declaration.
+    /// Changes a function that is defined. If `work` fails or panics, the module is as it was.
     pub fn edit<Out>(
         &mut self,
         name: &str,
         work: impl FnOnce(&mut Editor) -> Result<Out, Error>,
     ) -> Result<Out, Error> {
-        let id = self.change(|module| find_global(module, name))?;
-        let inner::Program { module, bodies } = &mut self.program;
-        let body = bodies[id].as_mut().ok_or_else(|| Error::new(format!("'@{name}' has no body")))?;
-        let edit =
-            || inner::Editor::edit(module, id, body, &mut EditorMemory::default(), |f| Editor::lend(f, work));
-        let outcome = Error::guard(&self.name, || Crash::during(|| format!("the edit of '@{name}'"), edit));
-        module.list_requested();
-        // A panic has taken the body with it.
-        if body.block_count() == 0 {
-            self.program.set_body(id, None);
-        }
-        outcome
+        self.usable()?;
+        let id = find_global(&self.program.module, name).map_err(Error::new)?;
+        let body =
+            self.program.bodies[id].as_deref().ok_or_else(|| Error::new(format!("'@{name}' has no body")))?;
+        self.replace_body(id, body.clone(), work)
     }
 
     /// Changes who can see a function or a variable.

@@ -148,11 +148,13 @@ impl Type {
     pub(super) fn define(&self, module: &inner::Module, name: &str) -> Checked<()> {
         let body =
             module.as_struct(self.lower(module)?).ok_or("the body of a named type must be a struct")?;
+        let literal = module.struct_type(&body.fields, body.packed);
+        typing::check_nesting(module, [literal]).map_err(|fault| fault.cause().to_string())?;
         let named = module.named_struct(module.symbol(name));
         if name.is_empty() || !module.set_struct_body(named, body.clone(), inner::Origin::UNKNOWN) {
             return Err(format!("a new struct cannot be named '%{name}'"));
         }
-        typing::check_nesting(module, [named]).map_err(|fault| fault.cause().into())
+        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! The few rules that intrinsics of targets have. Their signatures may not have been checked.
 
-use planish_ir::{Attr, Code};
+use planish_ir::{Attr, Code, Type};
 
 use super::Walk;
 use super::intrinsics::IntrinsicCall;
@@ -29,7 +29,28 @@ impl Walk<'_> {
                 matches!(space, Some(0 | 1 | 4 | 6 | 10..)),
                 "only global or constant memory can be prefetched"
             );
+        } else if call.name.starts_with(b"amdgcn.mfma.scale.") {
+            self.scaled_matrix(call, 0, 3)?;
+            self.scaled_matrix(call, 1, 4)?;
         }
+        Ok(())
+    }
+
+    /// A factor of a scaled matrix product must have room for the numbers of its format.
+    fn scaled_matrix(&self, call: &IntrinsicCall, matrix: usize, format: usize) -> Check {
+        // Two formats of 8 bits, two of 6 and one of 4.
+        const WORDS: [u32; 5] = [8, 8, 6, 6, 4];
+        let module = self.module;
+        let format = call.args.get(format).and_then(|&format| module.as_u64(format));
+        let Some(&needed) = format.and_then(|format| WORDS.get(format as usize)) else {
+            refuse!("the format of a matrix must be a constant from 0 to 4")
+        };
+        let ty = call.types[matrix];
+        let has_room = module.fixed_lanes(ty).is_some_and(|words| WORDS.contains(&words) && words >= needed);
+        ensure!(
+            has_room && module.scalar_type(ty) == Type::I32,
+            "a matrix must be 4, 6 or 8 lanes of i32, and enough for its format"
+        );
         Ok(())
     }
 }

@@ -13,6 +13,8 @@ use std::cell::UnsafeCell;
 use std::ptr::null_mut;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::memory::OrExit;
+
 /// Every block starts at a multiple of this, and is a multiple of it long.
 const GRAIN: usize = 16;
 /// Larger blocks are the system's, which can move them without copying.
@@ -185,12 +187,14 @@ impl Heap {
     fn new_memory(&mut self, length: usize) -> Option<Span> {
         let region = &mut shared().region;
         if region.length < length {
-            // SAFETY: the size is not zero.
-            let start = unsafe { System.alloc(Layout::from_size_align(REGION, HUGE_PAGE).ok()?) };
-            let new = Span {
-                start: Some(with_huge_pages(start, REGION)).filter(|start| !start.is_null())?,
-                length: REGION,
+            let allocate = |length, align| {
+                // SAFETY: the size is not zero.
+                let start = unsafe { System.alloc(Layout::from_size_align(length, align).ok()?) };
+                (!start.is_null()).then(|| Span { start: with_huge_pages(start, length), length })
             };
+            // Under a limit on address space, a region would take what the large blocks need.
+            let whole = if is_address_space_short() { None } else { allocate(REGION, HUGE_PAGE) };
+            let new = whole.or_else(|| allocate(length, GRAIN))?;
             self.scatter(std::mem::replace(region, new));
         }
         Some(Span { start: region.take(length)?, length })
@@ -212,6 +216,15 @@ pub(crate) fn rebalance() {
     })
 }
 
+fn is_address_space_short() -> bool {
+    #[cfg(target_os = "linux")]
+    return rustix::process::getrlimit(rustix::process::Resource::As)
+        .current
+        .is_some_and(|bytes| bytes < 16 * REGION as u64);
+    #[cfg(not(target_os = "linux"))]
+    false
+}
+
 /// Asks for huge pages in as much of a block of the system's as they fit in.
 fn with_huge_pages(block: *mut u8, size: usize) -> *mut u8 {
     #[cfg(target_os = "linux")]
@@ -229,7 +242,7 @@ struct Allocator;
 
 #[cfg_attr(target_os = "linux", global_allocator)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-static ALLOCATOR: Allocator = Allocator;
+static ALLOCATOR: OrExit<Allocator> = OrExit(Allocator);
 
 /// `None` for a block that is the system's.
 #[inline]

@@ -3,11 +3,11 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Mutex, PoisonError};
 
 use planish::{Error, Module, ReadOptions};
-use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::replace::replace;
 
 pub(crate) fn is_standard(path: &Path) -> bool {
     path == "-"
@@ -18,18 +18,50 @@ pub(crate) fn input_name(path: &Path) -> String {
     if is_standard(path) { "<stdin>".into() } else { path.display().to_string() }
 }
 
+/// The files that have been read, by their [`identity`].
+static INPUTS: Mutex<Vec<(u64, u64)>> = Mutex::new(Vec::new());
+
+#[cfg(unix)]
+fn identity(file: &fs::Metadata) -> (u64, u64) {
+    use std::os::unix::fs::MetadataExt;
+    (file.dev(), file.ino())
+}
+
+/// Here any file may be an input.
+#[cfg(not(unix))]
+fn identity(_: &fs::Metadata) -> (u64, u64) {
+    (0, 0)
+}
+
+fn note_input(file: &fs::Metadata) {
+    INPUTS.lock().unwrap_or_else(PoisonError::into_inner).push(identity(file));
+}
+
+fn is_input(file: &fs::Metadata) -> bool {
+    INPUTS.lock().unwrap_or_else(PoisonError::into_inner).contains(&identity(file))
+}
+
 /// The contents of a file. A regular one is mapped, which costs a third of copying it.
 pub(crate) fn contents(path: &Path) -> Result<Box<dyn AsRef<[u8]>>, Error> {
     let drain = |source: &mut dyn Read| -> io::Result<Box<dyn AsRef<[u8]>>> {
         let mut bytes = Vec::new();
-        source.read_to_end(&mut bytes).map(|_| Box::new(bytes) as _)
+        // One byte more than the limit is enough for the reader to refuse it.
+        source
+            .take(planish_ir::limits::FILE_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+            .map(|_| Box::new(bytes) as _)
     };
     let load = || {
         if is_standard(path) {
+            if let Ok(redirected) = fs::metadata("/dev/stdin") {
+                note_input(&redirected);
+            }
             return drain(&mut io::stdin());
         }
         let mut file = File::open(path)?;
-        if !file.metadata()?.is_file() {
+        let metadata = file.metadata()?;
+        note_input(&metadata);
+        if !metadata.is_file() {
             return drain(&mut file);
         }
         #[allow(unsafe_code)]
@@ -99,19 +131,6 @@ pub(crate) fn write(
     path: &Path,
     write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> Result<(), Error> {
-    deliver(path, false, write)
-}
-
-/// Like [`write`], for a file that cannot be made again: the old one stays until the new one is on the disk.
-pub(crate) fn rewrite(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    deliver(path, true, |sink| sink.write_all(bytes))
-}
-
-fn deliver(
-    path: &Path,
-    is_durable: bool,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
-) -> Result<(), Error> {
     let outcome = match fs::metadata(path) {
         _ if is_standard(path) => write(&mut io::stdout()).and_then(|()| io::stdout().flush()),
         // These lead to what is open already, such as a redirected `/dev/stdout`.
@@ -124,86 +143,12 @@ fn deliver(
             File::options().append(true).open(path).and_then(|mut file| write(&mut file))
         }
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
-        old => replace(path, old.ok(), is_durable, write),
+        old => replace(path, old.is_ok_and(|old| is_input(&old)), write),
     };
     match outcome {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::from_io(if is_standard(path) { Path::new("<stdout>") } else { path }.display(), cause))
         }
         _ => Ok(()),
-    }
-}
-
-/// Holds back the signals that end the process, for as long as a temporary file exists.
-struct Signals {
-    /// Whether signals take their usual course.
-    open: Arc<AtomicBool>,
-    /// The one that was held back, or zero.
-    held: Arc<AtomicUsize>,
-}
-
-static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
-    let signals = Signals { open: Arc::new(true.into()), held: Arc::default() };
-    for signal in [SIGINT, SIGTERM] {
-        _ = signal_hook::flag::register_conditional_default(signal, signals.open.clone());
-        _ = signal_hook::flag::register_usize(signal, signals.held.clone(), signal as usize);
-    }
-    signals
-});
-
-/// Renaming over a file makes ext4 write the new one to the disk at once. Exchanging the two does not.
-#[cfg(target_os = "linux")]
-fn exchange(first: &Path, second: &Path) -> bool {
-    use rustix::fs::{CWD, RenameFlags, renameat_with};
-    renameat_with(CWD, first, CWD, second, RenameFlags::EXCHANGE).is_ok()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn exchange(_: &Path, _: &Path) -> bool {
-    false
-}
-
-/// As far as the user may: only root gives a file away, but a member of its group can keep that.
-#[cfg(unix)]
-fn keep_owner(new: &File, old: &fs::Metadata) {
-    use std::os::unix::fs::{MetadataExt, fchown};
-    _ = fchown(new, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(new, None, Some(old.gid())));
-}
-
-fn replace(
-    path: &Path,
-    old: Option<fs::Metadata>,
-    is_durable: bool,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
-) -> io::Result<()> {
-    // The file that a link leads to is replaced, whether or not it exists yet.
-    let follow = |link: &std::path::PathBuf| Some(link.with_file_name("").join(fs::read_link(link).ok()?));
-    let target =
-        std::iter::successors(Some(std::path::absolute(path)?), follow).take(40).last().unwrap_or_default();
-    SIGNALS.open.store(false, Ordering::SeqCst);
-    let outcome = (|| {
-        let folder = target.parent().unwrap_or(&target);
-        let mut temporary =
-            tempfile::Builder::new().prefix(".planish").make_in(folder, |path| File::create_new(path))?;
-        if let Some(old) = old {
-            #[cfg(unix)]
-            keep_owner(temporary.as_file(), &old);
-            temporary.as_file().set_permissions(old.permissions())?;
-        }
-        write(temporary.as_file_mut())?;
-        if is_durable {
-            temporary.as_file().sync_data()?;
-        }
-        match SIGNALS.held.load(Ordering::SeqCst) {
-            // The temporary name then has the old file, and goes with it.
-            0 if exchange(temporary.path(), &target) => Ok(()),
-            0 => temporary.persist(&target).map(drop).map_err(|failure| failure.error),
-            _ => Err(io::ErrorKind::Interrupted.into()),
-        }
-    })();
-    SIGNALS.open.store(true, Ordering::SeqCst);
-    match SIGNALS.held.load(Ordering::SeqCst) {
-        0 => outcome,
-        signal => signal_hook::low_level::emulate_default_handler(signal as i32).and(outcome),
     }
 }

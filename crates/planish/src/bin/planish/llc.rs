@@ -45,7 +45,7 @@ impl Compilation {
             Some(own) if own == extension => self.input.with_added_extension(extension),
             _ => self.input.with_extension(extension),
         };
-        let bytes = if as_text { spirv.to_assembly().into_bytes() } else { spirv.to_bytes() };
+        let bytes = if as_text { spirv.try_to_assembly()?.into_bytes() } else { spirv.to_bytes() };
         files::write(&self.output.clone().unwrap_or_else(default), |sink| sink.write_all(&bytes))?;
         Ok(ExitCode::SUCCESS)
     }

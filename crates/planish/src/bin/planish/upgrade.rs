@@ -36,7 +36,9 @@ impl Upgrade {
         files::warn(&options.name, &upgraded.warnings);
         let is_changed = upgraded.text != old;
         match (self.diff, self.check) {
-            (false, false) if is_changed || files::is_standard(path) => files::rewrite(path, &upgraded.text)?,
+            (false, false) if is_changed || files::is_standard(path) => {
+                files::write(path, |sink| sink.write_all(&upgraded.text))?
+            }
             (true, _) => files::print(unified_diff(&options.name, &old, &upgraded.text).as_bytes())?,
             (_, true) if is_changed => files::print(format!("{}\n", options.name).as_bytes())?,
             _ => {}

@@ -181,7 +181,7 @@ impl Watching {
         let totals = by_time(totals);
         self.print_totals(&totals);
         let Some(path) = &self.report else { return Ok(()) };
-        let mut graphs = module.graphs();
+        let mut graphs = module.try_graphs()?;
         graphs.retain(|graph| self.shows(&Some(graph.function.clone())));
         files::write(path, |sink| {
             sink.write_all(page.finish(module.name(), pipeline, &totals, &graphs).as_bytes())
