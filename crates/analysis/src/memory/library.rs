@@ -47,8 +47,9 @@ impl RequestedSize {
         let (size, count) = match call_value(f, call, Attr::AllocSize) {
             Some(both) => ((both >> 32) as u32, Some(both as u32).filter(|&count| count != u32::MAX)),
             None => match library_function(f, call)? {
-                Malloc | New | NewArray | New32 | NewArray32 => (0, None),
-                Realloc | AlignedAlloc => (1, None),
+                Malloc | Valloc | New | NewArray | New32 | NewArray32 => (0, None),
+                Realloc | AlignedAlloc | Memalign => (1, None),
+                Reallocarray => (1, Some(2)),
                 Calloc => (0, Some(1)),
                 _ => return None,
             },

@@ -62,6 +62,7 @@ fn possible_sizes(f: &Editor, query: SizeQuery) -> Option<Vec<u64>> {
                     sizes.push(remaining(size, offset));
                 }
             }
+            Origin::Null => return None,
             Origin::Offset(source, step) => add(source, step)?,
             Origin::Gep(gep) => {
                 for step in possible_offsets(f, gep)? {

@@ -30,7 +30,9 @@ pub(super) fn dynamic_size(f: &mut Editor, query: SizeQuery) -> Option<Value> {
         return None;
     }
     let origins = trace(f, query, width)?;
-    let mut emitter = Emitter { f, ty: Type::int(width), origins, extents: HashMap::default() };
+    let ty = Type::int(width);
+    let unknown_size = f.module.int(ty, query.unknown_size());
+    let mut emitter = Emitter { f, ty, unknown_size, origins, extents: HashMap::default() };
     let Extent { size, offset } = emitter.extent(query.pointer);
     let module = f.module;
     let mut builder = f.before(query.call);
@@ -57,7 +59,7 @@ fn trace(f: &Editor, query: SizeQuery, width: u32) -> Option<HashMap<Value, Orig
         let origin = Origin::of(f, query, pointer)?;
         origins.insert(pointer, origin);
         match origin {
-            Origin::Object(_) | Origin::Allocation(..) => {}
+            Origin::Object(_) | Origin::Allocation(..) | Origin::Null => {}
             Origin::Offset(source, _) => pending.push(source),
             Origin::Gep(gep) => {
                 let mut steps = f.module.gep_steps(f.op(gep).source_type(), &f.operands(gep)[1..]);
@@ -76,6 +78,8 @@ struct Emitter<'e, 'm> {
     f: &'e mut Editor<'m>,
     /// The type of sizes and offsets.
     ty: Type,
+    /// The answer that says nothing.
+    unknown_size: Value,
     origins: HashMap<Value, Origin>,
     extents: HashMap<Value, Extent>,
 }
@@ -90,6 +94,7 @@ impl Emitter<'_, '_> {
         let extent = match self.origins[&pointer] {
             Origin::Object(size) => Extent { size: module.int(self.ty, size as i64), offset: zero },
             Origin::Allocation(inst, request) => Extent { size: self.product(inst, request), offset: zero },
+            Origin::Null => Extent { size: self.unknown_size, offset: zero },
             Origin::Offset(source, step) => self.moved(pointer, source, step),
             Origin::Gep(gep) => self.indexed(gep),
             Origin::Select(select) => self.selected(select),

@@ -71,6 +71,10 @@ impl SizeQuery {
             is_dynamic: args[3] == Value::TRUE,
         }
     }
+
+    fn unknown_size(self) -> i64 {
+        if self.wants_lower_bound { 0 } else { -1 }
+    }
 }
 
 /// The answer to `llvm.objectsize`, if no later pass could find a better one. Changes nothing otherwise.
@@ -84,6 +88,6 @@ pub(crate) fn exact_object_size(f: &mut Editor, call: InstId) -> Option<Value> {
 
 fn bound_on_object_size(f: &Editor, call: InstId) -> Value {
     let query = SizeQuery::of(f, call);
-    let (bound, unknown) = if query.wants_lower_bound { (Bound::Lower, 0) } else { (Bound::Upper, -1) };
-    constant_size(f, query, bound).unwrap_or(f.module.int(f.op(call).ty, unknown))
+    let bound = if query.wants_lower_bound { Bound::Lower } else { Bound::Upper };
+    constant_size(f, query, bound).unwrap_or(f.module.int(f.op(call).ty, query.unknown_size()))
 }

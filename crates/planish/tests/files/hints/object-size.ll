@@ -27,6 +27,35 @@ define void @constant(i1 %which, ptr %unknown) {
   ret void
 }
 
+declare i32 @posix_memalign(ptr, i64, i64)
+
+; If the call fails, the slot still has its old pointer.
+; CHECK-LABEL: @through_a_slot(
+; CHECK: ret i64 %size
+; CHECK: ret i64 -1
+define i64 @through_a_slot(ptr %slot, i64 %size) {
+  %error = call i32 @posix_memalign(ptr %slot, i64 64, i64 %size)
+  %has_failed = icmp ne i32 %error, 0
+  br i1 %has_failed, label %failure, label %success
+success:
+  %new = load ptr, ptr %slot
+  %known = call i64 @llvm.objectsize.i64.p0(ptr %new, i1 false, i1 true, i1 true)
+  ret i64 %known
+failure:
+  %old = load ptr, ptr %slot
+  %unknown = call i64 @llvm.objectsize.i64.p0(ptr %old, i1 false, i1 true, i1 true)
+  ret i64 %unknown
+}
+
+; Some functions take null to mean that they should allocate, so its size must stay unknown.
+; CHECK-LABEL: @or_null(
+; CHECK: select i1 %has_buffer, i64 30, i64 -1
+define i64 @or_null(i1 %has_buffer) {
+  %buffer = select i1 %has_buffer, ptr @large, ptr null
+  %size = call i64 @llvm.objectsize.i64.p0(ptr %buffer, i1 false, i1 true, i1 true)
+  ret i64 %size
+}
+
 ; Steps through an array of 4-byte elements, on the heap or on the stack.
 define i64 @left_after(i1 %on_heap, i64 %count, i64 %stride, i32 %steps) noinline {
 entry:
