@@ -83,13 +83,29 @@ fn lanewise(
     Some(module.aggregate(ty, &(0..lanes).map(lane).collect::<Option<SmallVec<[_; 8]>>>()?))
 }
 
+/// Whether the index of a lane is poison, or an `undef` that can be past the last lane of the vector type.
+pub fn is_lane_index_poison(module: &Module, vector: Type, index: Value) -> bool {
+    if !index.is_undef() {
+        return index.is_poison();
+    }
+    let most_lanes = module.fixed_lanes(vector).map_or(u64::MAX, u64::from);
+    let index_bits = module.constant_type(index).int_width().unwrap_or(0);
+    index_bits >= 64 || most_lanes < 1 << index_bits
+}
+
 /// The constant that an instruction gives, if planish can tell. All operands must be constants.
 pub fn fold(module: &Module, op: Op, operands: &[Value]) -> Option<Value> {
     let index =
         |value: Value| module.as_big_uint(value).map(|index| u64::try_from(index).unwrap_or(u64::MAX));
     let lane_in = |vector: Value, position: Value| {
         let shape = module.as_vector(module.constant_type(vector))?;
-        let position = if position.is_undef_or_poison() { u64::MAX } else { index(position)? };
+        let position = if is_lane_index_poison(module, module.constant_type(vector), position) {
+            u64::MAX
+        } else if position.is_undef() {
+            0
+        } else {
+            index(position)?
+        };
         if position < shape.lanes.into() { Some(Some(position)) } else { (!shape.scalable).then_some(None) }
     };
     match (op.opcode, operands) {

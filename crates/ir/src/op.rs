@@ -66,38 +66,41 @@ keywords! {
 impl Opcode {
     #[inline]
     pub fn is_int_binary(self) -> bool {
-        self <= Opcode::Xor
+        use Opcode::*;
+        matches!(self, Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | And | Or | Xor)
     }
 
     #[inline]
     pub fn is_float_binary(self) -> bool {
-        (Opcode::FAdd..=Opcode::FRem).contains(&self)
+        matches!(self, Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FDiv | Opcode::FRem)
     }
 
     #[inline]
     pub fn is_binary(self) -> bool {
-        self <= Opcode::FRem
+        self.is_int_binary() || self.is_float_binary()
     }
 
     #[inline]
     pub fn is_cast(self) -> bool {
-        (Opcode::Trunc..=Opcode::AddrSpaceCast).contains(&self)
+        use Opcode::*;
+        matches!(self, Trunc | ZExt | SExt | FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp)
+            || matches!(self, PtrToInt | PtrToAddr | IntToPtr | Bitcast | AddrSpaceCast)
     }
 
     #[inline]
     pub fn is_shift(self) -> bool {
-        (Opcode::Shl..=Opcode::AShr).contains(&self)
+        matches!(self, Opcode::Shl | Opcode::LShr | Opcode::AShr)
     }
 
     #[inline]
     pub fn is_bitwise(self) -> bool {
-        (Opcode::And..=Opcode::Xor).contains(&self)
+        matches!(self, Opcode::And | Opcode::Or | Opcode::Xor)
     }
 
     /// Integer division or remainder: the only arithmetic that can be undefined behaviour.
     #[inline]
     pub fn is_division(self) -> bool {
-        (Opcode::UDiv..=Opcode::SRem).contains(&self)
+        matches!(self, Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem)
     }
 
     #[inline]
@@ -108,7 +111,26 @@ impl Opcode {
     /// Whether the result depends on the operands alone, and nothing else happens.
     #[inline]
     pub fn is_pure(self) -> bool {
-        self <= Opcode::InsertValue
+        use Opcode::*;
+        self.is_binary()
+            || self.is_cast()
+            || matches!(self, FNeg | Freeze | ICmp | FCmp | Select | Gep)
+            || matches!(self, ExtractElement | InsertElement | ShuffleVector | ExtractValue | InsertValue)
+    }
+
+    /// Whether each lane of the result always depends on that lane of the vector operands alone. A `bitcast`
+    /// may change the number of lanes.
+    #[inline]
+    pub fn is_lanewise(self) -> bool {
+        self.propagates_poison() || matches!(self, Opcode::Freeze | Opcode::Select)
+    }
+
+    /// Whether poison in a lane of any operand always makes that lane of the result poison.
+    #[inline]
+    pub fn propagates_poison(self) -> bool {
+        self.is_binary()
+            || (self.is_cast() && self != Opcode::Bitcast)
+            || matches!(self, Opcode::FNeg | Opcode::ICmp | Opcode::FCmp | Opcode::Gep)
     }
 
     #[inline]
@@ -118,7 +140,9 @@ impl Opcode {
 
     #[inline]
     pub fn is_terminator(self) -> bool {
-        (Opcode::Ret..=Opcode::Unreachable).contains(&self)
+        use Opcode::*;
+        matches!(self, Ret | Br | CondBr | Switch | IndirectBr | Invoke | CallBr | Unreachable)
+            || matches!(self, Resume | CatchSwitch | CatchRet | CleanupRet)
     }
 
     #[inline]

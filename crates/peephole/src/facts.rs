@@ -1,12 +1,12 @@
 //! The words of a guard that ask about values. Each answer holds unless the values are poison.
 
-use planish_analysis::{Known, has_poison_attributes, implies, implies_poison};
+use planish_analysis::{IntFacts, implies, implies_poison};
 use planish_fold::keeps_subnormals;
-use planish_ir::{Code, FpClass, Int, Module, Type, Value};
+use planish_ir::{Code, FpClass, Int, Module, Opcode, Type, Value};
 use planish_rules::Operator;
 use planish_rules::table::Term;
 
-use crate::node::{Node, Spelling, int_predicate, spelling};
+use crate::node::{Node, has_hidden_promises, int_predicate};
 use crate::numbers::truth;
 use crate::registers::{scalar_number, splat_number};
 use crate::search::{Goal, Match, Search};
@@ -105,10 +105,21 @@ impl Search<'_, '_> {
     }
 
     fn cannot_wrap(&mut self, found: &Match, operation: Term) -> Option<bool> {
-        matches!(operation.operator, Operator::Add | Operator::Sub | Operator::Mul | Operator::Shl)
-            .then_some(())?;
-        let Spelling::Instruction(opcode) = spelling(operation.operator) else { return None };
+        let opcode = match operation.operator {
+            Operator::Add => Opcode::Add,
+            Operator::Sub => Opcode::Sub,
+            Operator::Mul => Opcode::Mul,
+            Operator::Shl => Opcode::Shl,
+            _ => return None,
+        };
         let (lhs, rhs) = self.subjects(found, operation.operands[0], operation.operands[1])?;
+        // Proofs take a yes to mean that the operation makes no poison, which a shift by too much does.
+        if opcode == Opcode::Shl {
+            let amount = self.facts.known(self.f, rhs, self.at);
+            if amount.is_none_or(|amount| amount.umax() >= amount.width().into()) {
+                return Some(false);
+            }
+        }
         Some(self.facts.no_wrap(self.f, opcode, lhs, rhs, self.at).contains(self.flags(found, operation)))
     }
 
@@ -119,8 +130,13 @@ impl Search<'_, '_> {
             return splat_number(self.module, constant).and(Some(constant));
         }
         let mut node = Node::defining(self.f, value).filter(|_| depth > 0)?;
-        (node.operator != Operator::Freeze && !self.module.scalar_type(node.ty).is_float()).then_some(())?;
-        (!has_poison_attributes(self.f, value.as_local()?)).then_some(())?;
+        // Neither a `freeze` nor a float has just one right result.
+        if node.operator == Operator::Freeze
+            || self.module.scalar_type(node.ty).is_float()
+            || has_hidden_promises(self.f, value.as_local()?)
+        {
+            return None;
+        }
         for operand in &mut node.operands {
             *operand = self.evaluated(*operand, old, new, depth - 1)?;
         }
@@ -159,17 +175,17 @@ pub fn is_fit_width(module: &Module, from: u32, to: u32) -> bool {
 }
 
 /// The bits or the end of a range that `operator` asks for.
-fn bound(operator: Operator, width: u32, known: Option<Known>) -> Int {
+fn bound(operator: Operator, width: u32, known: Option<IntFacts>) -> Int {
     let (zero, least) = (Int::zero(width), Int::signed_min(width));
     let signed = |number: i64| Int::from_signed(width, number.into());
     match operator {
         Operator::Zeros => known.map_or(zero, |known| known.known_zero()),
         Operator::Ones => known.map_or(zero, |known| known.known_one()),
         Operator::SignBits => zero.with(known.map_or(1, |known| known.sign_bits()).into()),
-        Operator::ULeast => known.map_or(zero, |known| zero.with(known.umin.into())),
-        Operator::UMost => known.map_or(!zero, |known| zero.with(known.umax.into())),
-        Operator::SLeast => known.map_or(least, |known| signed(known.smin)),
-        Operator::SMost => known.map_or(!least, |known| signed(known.smax)),
+        Operator::ULeast => known.map_or(zero, |known| zero.with(known.umin().into())),
+        Operator::UMost => known.map_or(!zero, |known| zero.with(known.umax().into())),
+        Operator::SLeast => known.map_or(least, |known| signed(known.smin())),
+        Operator::SMost => known.map_or(!least, |known| signed(known.smax())),
         _ => unreachable!("{operator:?} is no fact"),
     }
 }

@@ -1,9 +1,10 @@
 //! Instructions as rules see them: intrinsics are operators like any other, and constants are on the right.
 
+use planish_analysis::has_poison_attributes;
 use planish_fold::Builder;
 use planish_ir::{
-    Attr, Code, Editor, Flags, FloatKind, FloatPredicate, IntPredicate, Intrinsic, Module, Op, Opcode, Type,
-    Value, typing,
+    Attr, Code, Editor, Flags, FloatKind, FloatPredicate, InstId, IntPredicate, Intrinsic, Module, Op,
+    Opcode, Type, Value, typing,
 };
 use planish_rules::{Operator, Role, predicate};
 
@@ -246,6 +247,14 @@ impl Node {
             }
         }
     }
+}
+
+/// Whether the instruction can be poison by an attribute or an attachment, which its [`Node`] does not show.
+pub(crate) fn has_hidden_promises(f: &Editor, inst: InstId) -> bool {
+    // The node of an `extractvalue` stands for the call that it reads.
+    let call =
+        if f.opcode(inst) == Opcode::ExtractValue { f.operand(inst, 0).as_local() } else { Some(inst) };
+    call.is_some_and(|call| has_poison_attributes(f, call))
 }
 
 /// The intrinsic that a call names, unless the call means more than the intrinsic does.

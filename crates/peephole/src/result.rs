@@ -2,14 +2,13 @@
 //!
 //! A rule knows only the types of lanes. The *shape*, scalar or vector, comes from the instruction.
 
-use planish_analysis::has_poison_attributes;
 use planish_fold::float::Float;
 use planish_ir::{Code, FpClass, Int, Type, Value};
 use planish_rules::Operator;
 use planish_rules::table::Term;
 use planish_target::Library;
 
-use crate::node::{Node, Spelling, int_predicate, predicate_number, spelling};
+use crate::node::{Node, Spelling, has_hidden_promises, int_predicate, predicate_number, spelling};
 use crate::numbers::conversion;
 use crate::search::{Goal, Match, Search};
 use crate::{tables, views};
@@ -33,7 +32,7 @@ impl Search<'_, '_> {
         let serves = |other: Node| other.computes_as(&node) && node.flags.contains(other.flags);
         let is_plain = |value: Value| {
             value.as_local().is_some_and(|inst| {
-                self.f.notes(inst).attachments == Default::default() && !has_poison_attributes(self.f, inst)
+                self.f.notes(inst).attachments == Default::default() && !has_hidden_promises(self.f, inst)
             })
         };
         let existing = || {

@@ -1,340 +1,340 @@
-//! What operations make of [`Known`] sets. Results that would be poison are left out.
+//! What instructions make of [`IntFacts`]. Results that would be poison are left out.
 
-use planish_ir::{Flags, IntPredicate, Intrinsic, Opcode};
+use planish_ir::{Flags, Opcode};
 
-use super::{Known, low_mask};
+use super::{Contradiction, Inferred, IntFacts, KnownBits, low_mask};
 
-/// The least and the greatest result of an operation on whole numbers. It saturates.
-type Span = (i128, i128);
-
-/// The part of `span` that a type which starts at `least` can show: cut off, or wrapped around.
-#[inline]
-fn fit((low, high): Span, least: i128, width: u32, cannot_wrap: bool) -> Span {
-    let greatest = least + i128::from(low_mask(width));
-    if cannot_wrap || (low >= least && high <= greatest) {
-        return (low.clamp(least, greatest), high.clamp(least, greatest));
-    }
-    let laps = |bound: i128| bound.saturating_sub(least) >> width;
-    if laps(low) == laps(high) && laps(low).abs() == 1 {
-        (low - (laps(low) << width), high - (laps(low) << width))
-    } else {
-        (least, greatest)
-    }
+/// A range of whole numbers, before any wrapping. Both ends are included.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub(super) low: i128,
+    pub(super) high: i128,
 }
 
-fn product((a, b): (i64, i64), (c, d): Span) -> Span {
-    let corners = [i128::from(a) * c, i128::from(a) * d, i128::from(b) * c, i128::from(b) * d];
-    corners.iter().fold((i128::MAX, i128::MIN), |(low, high), &corner| (low.min(corner), high.max(corner)))
-}
-
-impl Known {
-    /// The least and the greatest of these numbers that is a valid shift amount.
+impl Span {
     #[inline]
-    fn shift_amounts(&self) -> (u32, u32) {
-        let limit = u64::from(self.width - 1);
-        (self.umin.min(limit) as u32, self.umax.min(limit) as u32)
+    pub(super) fn unsigned(facts: &IntFacts) -> Span {
+        Span { low: facts.umin.into(), high: facts.umax.into() }
     }
 
-    /// The unsigned and the signed span of a sum, a difference, a product or a left shift.
     #[inline]
-    fn spans(&self, opcode: Opcode, other: &Known) -> [Span; 2] {
-        let [a, b, c, d] = [self.umin, self.umax, other.umin, other.umax].map(i128::from);
-        let [e, f, g, h] = [self.smin, self.smax, other.smin, other.smax].map(i128::from);
-        match opcode {
-            Opcode::Add => [(a + c, b + d), (e + g, f + h)],
-            Opcode::Sub => [(a - d, b - c), (e - h, f - g)],
-            Opcode::Mul => {
-                [(a.saturating_mul(c), b.saturating_mul(d)), product((self.smin, self.smax), (g, h))]
-            }
-            _ => {
-                let (least, most) = other.shift_amounts();
-                [(a << least, b << most), product((self.smin, self.smax), (1 << least, 1 << most))]
-            }
+    pub(super) fn signed(facts: &IntFacts) -> Span {
+        Span { low: facts.smin.into(), high: facts.smax.into() }
+    }
+
+    #[inline]
+    fn plus(self, other: Span) -> Span {
+        Span { low: self.low + other.low, high: self.high + other.high }
+    }
+
+    #[inline]
+    fn minus(self, other: Span) -> Span {
+        Span { low: self.low - other.high, high: self.high - other.low }
+    }
+
+    /// Only the product of two large unsigned numbers saturates, far beyond any type.
+    #[inline]
+    fn times_unsigned(self, other: Span) -> Span {
+        Span { low: self.low.saturating_mul(other.low), high: self.high.saturating_mul(other.high) }
+    }
+
+    fn times_signed(self, other: Span) -> Span {
+        let (a, b) = (self.low * other.low, self.low * other.high);
+        let (c, d) = (self.high * other.low, self.high * other.high);
+        Span { low: a.min(b).min(c).min(d), high: a.max(b).max(c).max(d) }
+    }
+
+    #[inline]
+    fn is_within(self, bounds: Span) -> bool {
+        self.low >= bounds.low && self.high <= bounds.high
+    }
+
+    #[inline]
+    fn is_outside(self, bounds: Span) -> bool {
+        self.high < bounds.low || self.low > bounds.high
+    }
+
+    #[inline]
+    pub(super) fn saturated(self, bounds: Span) -> Span {
+        Span {
+            low: self.low.max(bounds.low).min(bounds.high),
+            high: self.high.min(bounds.high).max(bounds.low),
         }
     }
 
-    /// The flags that an `add`, `sub`, `mul` or `shl` of these operands could carry.
+    /// What is left in a type with these bounds. Numbers outside it wrap around, or are poison.
     #[inline]
-    pub fn no_wrap(&self, opcode: Opcode, other: &Known) -> Flags {
-        let ([unsigned, signed], any) = (self.spans(opcode, other), Known::any(self.width));
-        Flags::NUW.when(unsigned.0 >= 0 && unsigned.1 <= any.umax.into())
-            | Flags::NSW.when(signed.0 >= any.smin.into() && signed.1 <= any.smax.into())
+    fn fitted(self, bounds: Span, wrapping_is_poison: bool) -> Result<Span, Contradiction> {
+        if self.is_within(bounds) {
+            return Ok(self);
+        }
+        if wrapping_is_poison {
+            return if self.is_outside(bounds) { Err(Contradiction) } else { Ok(self.saturated(bounds)) };
+        }
+        // A span stays in one piece if all of it wraps once.
+        let size = bounds.high - bounds.low + 1;
+        let shift = if self.low < bounds.low { size } else { -size };
+        let wrapped = Span { low: self.low + shift, high: self.high + shift };
+        Ok(if wrapped.is_within(bounds) { wrapped } else { bounds })
+    }
+}
+
+/// The results of an operation on whole numbers, with its operands read in both ways.
+pub(super) struct ExactResults {
+    pub(super) unsigned: Span,
+    pub(super) signed: Span,
+}
+
+/// The least and the greatest shift amount that is not poison.
+struct ShiftAmounts {
+    least: u32,
+    most: u32,
+}
+
+/// Overflow.
+impl IntFacts {
+    /// The flags that an `add`, `sub`, `mul` or `shl` of these operands could carry without becoming
+    /// poison more often.
+    #[inline]
+    pub fn no_wrap(&self, opcode: Opcode, other: &IntFacts) -> Flags {
+        let results = self.exact_results(opcode, other);
+        let any = IntFacts::any(self.width());
+        Flags::NUW.when(results.unsigned.is_within(Span::unsigned(&any)))
+            | Flags::NSW.when(results.signed.is_within(Span::signed(&any)))
     }
 
     /// The flags that would always make an `add`, `sub`, `mul` or `shl` of these operands poison.
-    pub fn always_wraps(&self, opcode: Opcode, other: &Known) -> Flags {
-        let ([unsigned, signed], any) = (self.spans(opcode, other), Known::any(self.width));
-        Flags::NUW.when(unsigned.1 < 0 || unsigned.0 > any.umax.into())
-            | Flags::NSW.when(signed.1 < any.smin.into() || signed.0 > any.smax.into())
+    pub fn always_wraps(&self, opcode: Opcode, other: &IntFacts) -> Flags {
+        let results = self.exact_results(opcode, other);
+        let any = IntFacts::any(self.width());
+        Flags::NUW.when(results.unsigned.is_outside(Span::unsigned(&any)))
+            | Flags::NSW.when(results.signed.is_outside(Span::signed(&any)))
     }
 
-    /// The result of an integer binary operation.
-    pub fn binary(&self, opcode: Opcode, flags: Flags, other: &Known) -> Known {
+    #[inline]
+    pub(super) fn exact_results(&self, opcode: Opcode, other: &IntFacts) -> ExactResults {
+        let (unsigned, signed) = (Span::unsigned(self), Span::signed(self));
         match opcode {
-            Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl => self.wrapping(opcode, flags, other),
+            Opcode::Add => ExactResults {
+                unsigned: unsigned.plus(Span::unsigned(other)),
+                signed: signed.plus(Span::signed(other)),
+            },
+            Opcode::Sub => ExactResults {
+                unsigned: unsigned.minus(Span::unsigned(other)),
+                signed: signed.minus(Span::signed(other)),
+            },
+            Opcode::Mul => ExactResults {
+                unsigned: unsigned.times_unsigned(Span::unsigned(other)),
+                signed: signed.times_signed(Span::signed(other)),
+            },
+            Opcode::Shl => {
+                let ShiftAmounts { least, most } = other.shift_amounts();
+                ExactResults {
+                    unsigned: Span { low: unsigned.low << least, high: unsigned.high << most },
+                    signed: signed.times_signed(Span { low: 1 << least, high: 1 << most }),
+                }
+            }
+            _ => unreachable!("{opcode:?} cannot overflow"),
+        }
+    }
+
+    #[inline]
+    fn shift_amounts(&self) -> ShiftAmounts {
+        let limit = u64::from(self.width() - 1);
+        ShiftAmounts { least: self.umin.min(limit) as u32, most: self.umax.min(limit) as u32 }
+    }
+
+    /// The numbers of `width` bits that `results` become, under `nuw` and `nsw`. It is not yet tightened.
+    #[inline]
+    fn of_exact_results(width: u32, results: ExactResults, bits: KnownBits, flags: Flags) -> Inferred {
+        let any = IntFacts::any(width);
+        let unsigned = results.unsigned.fitted(Span::unsigned(&any), flags.contains(Flags::NUW))?;
+        let signed = results.signed.fitted(Span::signed(&any), flags.contains(Flags::NSW))?;
+        Ok(IntFacts {
+            bits: bits.masked(any.mask()),
+            umin: unsigned.low as u64,
+            umax: unsigned.high as u64,
+            smin: signed.low as i64,
+            smax: signed.high as i64,
+            ..any
+        })
+    }
+
+    /// Raises the unsigned range of a set that is being built above zero, if `is_non_zero`.
+    #[inline]
+    pub(super) fn note_non_zero(&mut self, is_non_zero: bool) {
+        if is_non_zero {
+            self.umin = self.umin.max(1);
+        }
+    }
+}
+
+/// Binary operations. The private ones leave tightening to [`IntFacts::binary`].
+impl IntFacts {
+    /// The result of an integer binary operation.
+    pub fn binary(&self, opcode: Opcode, flags: Flags, other: &IntFacts) -> Inferred {
+        let result = match opcode {
+            Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl => {
+                self.overflowing(opcode, flags, other)?
+            }
+            // `~x` is `-1 - x`, which keeps its ranges.
+            Opcode::Xor if other.bits.one == self.mask() => {
+                other.overflowing(Opcode::Sub, Flags::NONE, self)?
+            }
             Opcode::And | Opcode::Or | Opcode::Xor => self.bitwise(opcode, other),
             Opcode::LShr | Opcode::AShr => self.shifted_right(opcode, flags, other),
-            _ => self.divided(opcode, flags, other),
-        }
-        .tightened()
-    }
-
-    #[inline]
-    fn wrapping(&self, opcode: Opcode, flags: Flags, other: &Known) -> Known {
-        let (width, mask) = (self.width, self.mask());
-        let (zero, one) = match opcode {
-            Opcode::Add => self.sum_bits(other.zero, other.one, 0),
-            Opcode::Sub => self.sum_bits(other.one, other.zero, 1),
-            Opcode::Mul => self.product_bits(other),
-            _ => match other.shift_amounts() {
-                (least, most) if least == most => (self.zero << least | low_mask(least), self.one << least),
-                (least, _) => (low_mask(self.trailing_zeros() + least), 0),
-            },
+            Opcode::UDiv | Opcode::SDiv => self.quotient(opcode, flags, other),
+            Opcode::URem | Opcode::SRem => self.remainder(opcode, other),
+            _ => unreachable!("{opcode:?} is no operation on two integers"),
         };
-        let [unsigned, signed] = self.spans(opcode, other);
-        let (umin, umax) = fit(unsigned, 0, width, flags.contains(Flags::NUW));
-        let (smin, smax) = fit(signed, Known::any(width).smin.into(), width, flags.contains(Flags::NSW));
-        let keeps_a_bit = match opcode {
-            Opcode::Shl => self.one & 1 != 0 || flags.intersects(Flags::NO_WRAP) && self.is_non_zero(),
-            Opcode::Mul => flags.intersects(Flags::NO_WRAP) && self.is_non_zero() && other.is_non_zero(),
-            _ => false,
+        result.tightened()
+    }
+
+    #[inline]
+    fn overflowing(&self, opcode: Opcode, flags: Flags, other: &IntFacts) -> Inferred {
+        let cannot_wrap = flags.intersects(Flags::NO_WRAP);
+        let (bits, is_non_zero) = match opcode {
+            Opcode::Add => (self.bits.sum(other.bits), false),
+            Opcode::Sub => (self.bits.difference(other.bits), false),
+            Opcode::Mul => {
+                (self.bits.product(other.bits), cannot_wrap && self.is_non_zero() && other.is_non_zero())
+            }
+            _ => {
+                // No valid amount shifts the lowest bit out.
+                let is_odd = self.bits.one & 1 != 0;
+                (self.bits_shifted_left(other), is_odd || (cannot_wrap && self.is_non_zero()))
+            }
         };
-        Known {
-            zero: zero & mask,
-            one: one & mask,
-            umin: (umin as u64).max(keeps_a_bit.into()),
-            umax: umax as u64,
-            smin: smin as i64,
-            smax: smax as i64,
-            width,
+        let mut result =
+            IntFacts::of_exact_results(self.width(), self.exact_results(opcode, other), bits, flags)?;
+        result.note_non_zero(is_non_zero);
+        Ok(result)
+    }
+
+    #[inline]
+    fn bits_shifted_left(&self, amount: &IntFacts) -> KnownBits {
+        let ShiftAmounts { least, most } = amount.shift_amounts();
+        if least == most {
+            self.bits.moved(|bits| bits << least).intersection(KnownBits::low_zeros(least))
+        } else {
+            KnownBits::low_zeros(self.trailing_zeros() + least)
         }
     }
 
-    /// A bit of a sum is known where both operands and the carry are. The least and the greatest sum
-    /// show the carries.
     #[inline]
-    fn sum_bits(&self, zero: u64, one: u64, carry: u64) -> (u64, u64) {
-        let least = self.one.wrapping_add(one).wrapping_add(carry);
-        let greatest = (!self.zero).wrapping_add(!zero).wrapping_add(carry);
-        let known = (self.zero | self.one) & (zero | one) & !(least ^ greatest);
-        (!least & known, least & known)
-    }
-
-    fn product_bits(&self, other: &Known) -> (u64, u64) {
-        let known_low = |side: &Known| (side.zero | side.one).trailing_ones();
-        let count = (known_low(self) + other.trailing_zeros()).min(known_low(other) + self.trailing_zeros());
-        let low = self.one.wrapping_mul(other.one);
-        (!low & low_mask(count), low & low_mask(count))
-    }
-
-    #[inline]
-    fn bitwise(&self, opcode: Opcode, other: &Known) -> Known {
-        let mut result = Known::any(self.width);
-        let copies = self.sign_bits().min(other.sign_bits()) - 1;
-        (result.smin, result.smax) = (result.smin >> copies, result.smax >> copies);
+    fn bitwise(&self, opcode: Opcode, other: &IntFacts) -> IntFacts {
+        let mut result = IntFacts::any(self.width());
+        // Where both operands repeat their sign bit, so does the result.
+        let sign_copies = self.sign_bits().min(other.sign_bits()) - 1;
+        result.smin >>= sign_copies;
+        result.smax >>= sign_copies;
         match opcode {
             Opcode::And => {
-                (result.zero, result.one) = (self.zero | other.zero, self.one & other.one);
+                result.bits = self.bits.and(other.bits);
                 result.umax = self.umax.min(other.umax);
             }
             Opcode::Or => {
-                (result.zero, result.one) = (self.zero & other.zero, self.one | other.one);
-                (result.umin, result.umax) =
-                    (self.umin.max(other.umin), self.umax.saturating_add(other.umax));
+                result.bits = self.bits.or(other.bits);
+                result.umin = self.umin.max(other.umin);
+                result.umax = self.umax.saturating_add(other.umax);
             }
-            _ if other.one == self.mask() => return other.wrapping(Opcode::Sub, Flags::NONE, self),
-            _ => {
-                result.zero = self.zero & other.zero | self.one & other.one;
-                result.one = self.zero & other.one | self.one & other.zero;
-            }
+            _ => result.bits = self.bits.xor(other.bits),
         }
         result
     }
 
     #[inline]
-    fn shifted_right(&self, opcode: Opcode, flags: Flags, amount: &Known) -> Known {
-        let ((least, most), mask) = (amount.shift_amounts(), self.mask());
-        let mut result = Known::any(self.width);
+    fn shifted_right(&self, opcode: Opcode, flags: Flags, amount: &IntFacts) -> IntFacts {
+        let ShiftAmounts { least, most } = amount.shift_amounts();
+        let mut result = IntFacts::any(self.width());
         if opcode == Opcode::LShr {
-            (result.umin, result.umax) = (self.umin >> most, self.umax >> least);
+            result.umin = self.umin >> most;
+            result.umax = self.umax >> least;
         } else {
             result.smin = (self.smin >> least).min(self.smin >> most);
             result.smax = (self.smax >> least).max(self.smax >> most);
         }
-        if least == most {
-            (result.zero, result.one) = ((self.zero >> least) & mask, (self.one >> least) & mask);
+        // The bits that are shifted in follow from the ranges.
+        result.bits = if least == most {
+            self.bits.moved(|bits| bits >> least)
         } else {
-            result.zero = low_mask(self.trailing_zeros().saturating_sub(most));
-        }
-        result.umin = result.umin.max((flags.contains(Flags::EXACT) && self.is_non_zero()).into());
+            KnownBits::low_zeros(self.trailing_zeros().saturating_sub(most))
+        };
+        result.note_non_zero(flags.contains(Flags::EXACT) && self.is_non_zero());
         result
     }
 
-    fn divided(&self, opcode: Opcode, flags: Flags, divisor: &Known) -> Known {
-        let mut result = Known::any(self.width);
-        let is_unsigned = matches!(opcode, Opcode::UDiv | Opcode::URem)
-            || self.is_non_negative() && divisor.is_non_negative();
-        match (matches!(opcode, Opcode::UDiv | Opcode::SDiv), is_unsigned) {
-            (true, true) => {
-                result.umin = self.umin / divisor.umax.max(1);
-                result.umax = self.umax / divisor.umin.max(1);
-            }
-            (true, false) if divisor.is_non_negative() => {
-                let (least, most) = (divisor.smin.max(1), divisor.smax.max(1));
-                result.smin = (self.smin / least).min(self.smin / most);
-                result.smax = (self.smax / least).max(self.smax / most);
-            }
-            (true, false) => {
-                let magnitude = self.smin.saturating_abs().max(self.smax);
-                (result.smin, result.smax) = (self.smin.min(-magnitude), magnitude);
-            }
-            (false, true) => result.umax = self.umax.min(divisor.umax.saturating_sub(1)),
-            (false, false) => {
-                let magnitude = divisor.smin.unsigned_abs().max(divisor.smax.unsigned_abs());
-                let greatest = magnitude.saturating_sub(1) as i64;
-                (result.smin, result.smax) = (self.smin.clamp(-greatest, 0), self.smax.clamp(0, greatest));
-            }
+    /// A division by zero is undefined behaviour, so a divisor that may be zero is taken to be one or more.
+    fn quotient(&self, opcode: Opcode, flags: Flags, divisor: &IntFacts) -> IntFacts {
+        let mut result = IntFacts::any(self.width());
+        if opcode == Opcode::UDiv || (self.is_non_negative() && divisor.is_non_negative()) {
+            result.umin = self.umin / divisor.umax.max(1);
+            result.umax = self.umax / divisor.umin.max(1);
+        } else if divisor.is_non_negative() {
+            let (least, most) = (divisor.smin.max(1), divisor.smax.max(1));
+            result.smin = (self.smin / least).min(self.smin / most);
+            result.smax = (self.smax / least).max(self.smax / most);
+        } else {
+            let magnitude = self.smin.saturating_abs().max(self.smax);
+            result.smin = self.smin.min(-magnitude);
+            result.smax = magnitude;
         }
-        if matches!(opcode, Opcode::URem | Opcode::SRem) {
-            let kept = low_mask(divisor.trailing_zeros());
-            (result.zero, result.one) = (self.zero & kept, self.one & kept);
-        } else if flags.contains(Flags::EXACT) {
-            result.umin = result.umin.max(self.is_non_zero().into());
-            let twos = divisor.one.trailing_zeros();
-            result.zero = low_mask(self.trailing_zeros().saturating_sub(twos));
+        if flags.contains(Flags::EXACT) {
+            let most_divisor_zeros = divisor.bits.one.trailing_zeros();
+            result.bits = KnownBits::low_zeros(self.trailing_zeros().saturating_sub(most_divisor_zeros));
+            result.note_non_zero(self.is_non_zero());
         }
         result
     }
 
-    /// Zero-extended or truncated.
+    fn remainder(&self, opcode: Opcode, divisor: &IntFacts) -> IntFacts {
+        let mut result = IntFacts::any(self.width());
+        if opcode == Opcode::URem || (self.is_non_negative() && divisor.is_non_negative()) {
+            result.umax = self.umax.min(divisor.umax.saturating_sub(1));
+        } else {
+            // It has the sign of the dividend, and is smaller than either operand.
+            let largest = divisor.largest_magnitude().saturating_sub(1) as i64;
+            result.smin = self.smin.clamp(-largest, 0);
+            result.smax = self.smax.clamp(0, largest);
+        }
+        // Taking away multiples of the divisor changes no bit below its lowest.
+        result.bits = self.bits.masked(low_mask(divisor.trailing_zeros()));
+        result
+    }
+
+    /// The greatest absolute value of the signed numbers.
+    pub(super) fn largest_magnitude(&self) -> u64 {
+        self.smin.unsigned_abs().max(self.smax.unsigned_abs())
+    }
+}
+
+/// Casts.
+impl IntFacts {
+    /// `width` is at least that of the set.
     #[inline]
-    pub fn zext(&self, width: u32) -> Known {
-        if width < self.width {
-            return self.truncated(width, Flags::NONE);
-        } else if width == self.width {
+    pub fn zext(&self, width: u32) -> IntFacts {
+        if width == self.width() {
             return *self;
         }
-        let zero = self.zero | low_mask(width) & !self.mask();
-        Known { zero, smin: self.umin as i64, smax: self.umax as i64, width, ..*self }
+        let any = IntFacts::any(width);
+        let bits = KnownBits { zero: self.bits.zero | (any.mask() & !self.mask()), one: self.bits.one };
+        IntFacts { bits, smin: self.umin as i64, smax: self.umax as i64, width: any.width, ..*self }
     }
 
-    /// Sign-extended or truncated.
+    /// `width` is at least that of the set.
     #[inline]
-    pub fn sext(&self, width: u32) -> Known {
-        if width < self.width {
-            return self.truncated(width, Flags::NONE);
-        }
-        let [zero, one, umin, umax] = [self.zero, self.one, self.umin, self.umax]
-            .map(|bits| self.signed(bits) as u64 & low_mask(width));
-        Known { zero, one, umin, umax, width, ..*self }
+    pub fn sext(&self, width: u32) -> IntFacts {
+        let any = IntFacts::any(width);
+        let extend = |bits: u64| self.sign_extend(bits) as u64 & any.mask();
+        let bits = self.bits.moved(extend);
+        IntFacts { bits, umin: extend(self.umin), umax: extend(self.umax), width: any.width, ..*self }
     }
 
-    pub fn truncated(&self, width: u32, flags: Flags) -> Known {
-        let any = Known::any(width);
-        let (umin, umax) = fit((self.umin.into(), self.umax.into()), 0, width, flags.contains(Flags::NUW));
-        let (smin, smax) =
-            fit((self.smin.into(), self.smax.into()), any.smin.into(), width, flags.contains(Flags::NSW));
-        Known {
-            zero: self.zero & any.umax,
-            one: self.one & any.umax,
-            umin: (umin as u64).max((flags.intersects(Flags::NO_WRAP) && self.is_non_zero()).into()),
-            umax: umax as u64,
-            smin: smin as i64,
-            smax: smax as i64,
-            width,
-        }
-        .tightened()
-    }
-
-    /// The result of an intrinsic whose first argument is this, and whose second is `other`. For those
-    /// with a flag as their second argument, `other` is that flag.
-    pub(super) fn intrinsic(&self, intrinsic: Intrinsic, other: &Known) -> Option<Known> {
-        let (width, unused) = (self.width, 64 - self.width);
-        let count = |least: u32, most: u32| Known::unsigned_between(width, least.into(), most.into());
-        let extreme = |predicate| match self.compare(predicate, other) {
-            Some(first) => *if first { self } else { other },
-            None => self.union(other).satisfying(predicate, self).satisfying(predicate, other),
-        };
-        // The flag of a count says that zero gives poison.
-        let most_zeros = || width - u32::from(other.one == 1 || self.is_non_zero());
-        Some(match intrinsic {
-            Intrinsic::UMin => extreme(IntPredicate::Ule),
-            Intrinsic::UMax => extreme(IntPredicate::Uge),
-            Intrinsic::SMin => extreme(IntPredicate::Sle),
-            Intrinsic::SMax => extreme(IntPredicate::Sge),
-            Intrinsic::Abs => {
-                let most = self.smin.unsigned_abs().max(self.smax.unsigned_abs());
-                let limit = self.sign_bit() - u64::from(other.one == 1);
-                let size = Known::unsigned_between(width, self.is_non_zero().into(), most.min(limit));
-                let lowest = low_mask(self.trailing_zeros() + 1);
-                size.intersection(&Known::with_bits(width, self.zero & lowest, self.one & lowest))
-            }
-            Intrinsic::CtPop => {
-                count(self.one.count_ones().max(self.is_non_zero().into()), self.possible().count_ones())
-            }
-            Intrinsic::Ctlz => {
-                count(self.leading_zeros(), (self.umin.leading_zeros() - unused).min(most_zeros()))
-            }
-            Intrinsic::Cttz => count(self.trailing_zeros(), self.one.trailing_zeros().min(most_zeros())),
-            Intrinsic::BSwap => self.permuted(|bits| bits.swap_bytes() >> unused),
-            Intrinsic::BitReverse => self.permuted(|bits| bits.reverse_bits() >> unused),
-            Intrinsic::UAddSat => self.saturating(Opcode::Add, false, other),
-            Intrinsic::USubSat => self.saturating(Opcode::Sub, false, other),
-            Intrinsic::SAddSat => self.saturating(Opcode::Add, true, other),
-            Intrinsic::SSubSat => self.saturating(Opcode::Sub, true, other),
-            _ => return None,
-        })
-    }
-
-    fn permuted(&self, permute: impl Fn(u64) -> u64) -> Known {
-        let umin = self.is_non_zero().into();
-        Known { zero: permute(self.zero), one: permute(self.one), umin, ..Known::any(self.width) }.tightened()
-    }
-
-    fn saturating(&self, opcode: Opcode, is_signed: bool, other: &Known) -> Known {
-        let ([unsigned, signed], width) = (self.spans(opcode, other), self.width);
-        if is_signed {
-            let (smin, smax) = fit(signed, Known::any(width).smin.into(), width, true);
-            Known::signed_between(width, smin as i64, smax as i64)
-        } else {
-            let (umin, umax) = fit(unsigned, 0, width, true);
-            Known::unsigned_between(width, umin as u64, umax as u64)
-        }
-    }
-
-    /// Every value that a variable takes which starts in this set, and to which an operation with
-    /// the constant `step` on the right is applied any number of times.
-    ///
-    /// Each bound that is kept is kept by that operation alone, so steps of several kinds may be chained.
-    /// The result is not tightened, for that reason.
-    pub(super) fn iterated(&self, opcode: Opcode, flags: Flags, step: &Known) -> Known {
-        let mut result = Known::any(self.width);
-        let (nuw, nsw) = (flags.contains(Flags::NUW), flags.contains(Flags::NSW));
-        match opcode {
-            Opcode::Add => {
-                let kept = low_mask(step.trailing_zeros().min((self.zero | self.one).trailing_ones()));
-                (result.zero, result.one) = (self.zero & kept, self.one & kept);
-                result.umin = if nuw { self.umin } else { 0 };
-                if nsw && step.is_non_negative() {
-                    result.smin = self.smin;
-                } else if nsw {
-                    result.smax = self.smax;
-                }
-            }
-            Opcode::Mul | Opcode::Shl => {
-                let grows = opcode == Opcode::Shl || step.smin > 0;
-                result.zero = low_mask(self.trailing_zeros());
-                if grows && (nuw || nsw) {
-                    result.umin = if nuw { self.umin } else { self.umin.min(1) };
-                }
-                if grows && nsw && self.is_non_negative() {
-                    result.smin = self.smin;
-                }
-            }
-            Opcode::LShr | Opcode::UDiv | Opcode::URem | Opcode::And => result.umax = self.umax,
-            Opcode::AShr => (result.smin, result.smax) = (self.smin.min(0), self.smax.max(-1)),
-            _ => {}
-        }
-        result
+    /// `width` is less than that of the set.
+    pub fn trunc(&self, width: u32, flags: Flags) -> Inferred {
+        let numbers = ExactResults { unsigned: Span::unsigned(self), signed: Span::signed(self) };
+        let mut result = IntFacts::of_exact_results(width, numbers, self.bits, flags)?;
+        result.note_non_zero(flags.intersects(Flags::NO_WRAP) && self.is_non_zero());
+        result.tightened()
     }
 }

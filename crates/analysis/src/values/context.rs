@@ -1,22 +1,31 @@
 //! What holds at one place: the branches that lead there, and the assumptions made on the way.
+//!
+//! ```text
+//! %less = icmp ult i32 %x, %y
+//! br i1 %less, label %then, label %else
+//! then:
+//!   %same = icmp eq i32 %x, %y               ; false
+//! ```
+
+use std::cell::RefCell;
 
 use planish_ir::{BlockId, Code, Editor, InstId, IntPredicate, Intrinsic, Opcode, Type, Value, View};
 
-use super::implication::{LOGIC_DEPTH, find_in_parts, is_at_most};
-use super::{Comparison, Facts, Known, Region, implies, low_mask};
+use super::implication::is_at_most;
+use super::narrowing::{Condition, Lookup, Narrowed};
+use super::{Comparison, Facts, Inferred, IntFacts, implies, promises};
 
 /// How many dominating blocks are looked at.
-const GUARD_STEPS: usize = 16;
+const MAX_DOMINATORS: usize = 16;
 
 /// The users of a value with more uses than this are not searched. Searching only some of them would
 /// make answers depend on their order.
-pub(super) const SEARCHED_USES: usize = 24;
+pub(super) const MAX_SEARCHED_USES: usize = 24;
 
-/// How many answers about one place are remembered.
-pub(super) const RECENT: usize = 8;
+/// How many instructions may lie between a value and an assumption about it.
+const MAX_ASSUMPTION_DEPTH: u32 = 2;
 
-/// A value, a place, the editor's count of edits and the value's own facts; and its facts at that place.
-pub(super) type Recent = ((Value, InstId, u64, Known), Known);
+const RECENT_ANSWERS: usize = 8;
 
 /// A branch or a switch, and the block that it is known to have gone to.
 #[derive(Clone, Copy)]
@@ -26,57 +35,99 @@ pub(super) struct Edge {
 }
 
 impl Edge {
-    /// The condition of a branch, and the value that it had.
+    /// The condition of a branch, with the value that it had.
     #[inline]
-    fn condition(self, f: &Editor) -> Option<(Value, bool)> {
-        match *f.operands(self.terminator) {
-            [condition, if_true, if_false]
-                if f.opcode(self.terminator) == Opcode::CondBr && if_true != if_false =>
-            {
-                Some((condition, if_true == self.to.into()))
-            }
-            _ => None,
+    pub(super) fn condition(self, f: &Editor) -> Option<Condition> {
+        let &[value, if_true, if_false] = f.operands(self.terminator) else { return None };
+        if f.opcode(self.terminator) != Opcode::CondBr || if_true == if_false {
+            return None;
         }
+        Some(Condition { value, truth: if_true == self.to.into() })
     }
 }
 
-/// Shows `visit` the edges that every path to `at` takes after all of `values` are defined, nearest
-/// first, until it has an answer.
-#[inline]
-pub(super) fn find_in_guards<Answer>(
-    f: &Editor,
-    values: &[Value],
-    at: InstId,
-    mut visit: impl FnMut(Edge) -> Option<Answer>,
-) -> Option<Answer> {
-    let mut block = f.block_of(at);
-    let defines = |block: BlockId| {
-        values.iter().filter_map(|value| value.as_local()).any(|inst| f.block_of(inst) == block)
-    };
-    if defines(block) {
-        return None;
+/// The edges that every path to a place takes after some values are all defined, nearest first.
+struct DominatingEdges<'f, 'm> {
+    f: &'f Editor<'m>,
+    values: &'f [Value],
+    block: BlockId,
+    blocks_left: usize,
+}
+
+impl<'f, 'm> DominatingEdges<'f, 'm> {
+    #[inline]
+    fn new(f: &'f Editor<'m>, values: &'f [Value], at: InstId) -> Self {
+        DominatingEdges { f, values, block: f.block_of(at), blocks_left: MAX_DOMINATORS }
     }
-    let dominators = f.dominators();
-    for _ in 0..GUARD_STEPS {
-        let parent = dominators.parent(block)?;
-        if dominators.predecessors(block).len() == 1
-            && let Some(answer) = visit(Edge { terminator: f.terminator(parent), to: block })
-        {
-            return Some(answer);
+
+    /// No branch above this block can test the values.
+    #[inline]
+    fn block_defines_a_value(&self) -> bool {
+        self.values
+            .iter()
+            .any(|value| value.as_local().is_some_and(|inst| self.f.block_of(inst) == self.block))
+    }
+}
+
+impl Iterator for DominatingEdges<'_, '_> {
+    type Item = Edge;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Edge> {
+        while self.blocks_left > 0 && !self.block_defines_a_value() {
+            let dominators = self.f.dominator_tree();
+            let block = self.block;
+            self.block = dominators.parent(block)?;
+            self.blocks_left -= 1;
+            if dominators.predecessors(block).len() == 1 {
+                return Some(Edge { terminator: self.f.terminator(self.block), to: block });
+            }
         }
-        block = Some(parent).filter(|&parent| !defines(parent))?;
+        None
     }
-    None
+}
+
+/// The last few answers about a value at a place. The rules for one instruction ask about its operands
+/// again and again.
+#[derive(Default)]
+pub(super) struct RecentAnswers(RefCell<[Option<(Question, Inferred)>; RECENT_ANSWERS]>);
+
+/// All that such an answer depends on.
+#[derive(Clone, Copy, PartialEq)]
+struct Question {
+    value: Value,
+    at: InstId,
+    edits: u64,
+    own_facts: IntFacts,
+}
+
+impl RecentAnswers {
+    #[inline]
+    fn find(&self, question: &Question) -> Option<Inferred> {
+        match &self.0.borrow()[question.slot()] {
+            Some((asked, answer)) if asked == question => Some(*answer),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn remember(&self, question: Question, answer: Inferred) {
+        self.0.borrow_mut()[question.slot()] = Some((question, answer));
+    }
+}
+
+impl Question {
+    #[inline]
+    fn slot(&self) -> usize {
+        self.value.to_bits() as usize % RECENT_ANSWERS
+    }
 }
 
 /// The users of a local value, unless there are many.
 #[inline]
-pub(super) fn few_users<'f>(f: &'f Editor, value: Value) -> impl Iterator<Item = InstId> + 'f {
-    value
-        .as_local()
-        .filter(|&inst| f.use_count(inst) <= SEARCHED_USES)
-        .into_iter()
-        .flat_map(|inst| f.users(inst))
+fn few_users<'f>(f: &'f Editor, value: Value) -> impl Iterator<Item = InstId> + 'f {
+    let searched = value.as_local().filter(|&inst| f.use_count(inst) <= MAX_SEARCHED_USES);
+    searched.into_iter().flat_map(|inst| f.users(inst))
 }
 
 /// Whether `earlier` has run whenever `at` does.
@@ -84,127 +135,112 @@ pub(super) fn has_run(f: &Editor, earlier: InstId, at: InstId) -> bool {
     f.is_placed(at) && f.is_available(earlier.into(), at)
 }
 
+/// Shows `visit` the assumptions before `at` that use `value`, directly or through `depth` instructions.
+fn for_each_assumption(f: &Editor, value: Value, at: InstId, depth: u32, visit: &mut impl FnMut(InstId)) {
+    for user in few_users(f, value) {
+        match f.opcode(user) {
+            Opcode::Call if f.intrinsic(user) == Some(Intrinsic::Assume) && has_run(f, user, at) => {
+                visit(user)
+            }
+            Opcode::ICmp | Opcode::Trunc | Opcode::Xor | Opcode::And | Opcode::Or | Opcode::Add
+                if depth > 0 =>
+            {
+                for_each_assumption(f, user.into(), at, depth - 1, visit);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn assumed_condition(f: &Editor, assume: InstId) -> Condition {
+    Condition { value: f.args(assume)[0], truth: true }
+}
+
+/// Whether a load or a store through `pointer` shows that it is not null at `at`.
+pub(super) fn was_dereferenced(f: &Editor, pointer: Value, at: InstId) -> bool {
+    if f.ty(pointer).address_space().is_none_or(|space| f.null_is_valid(space)) {
+        return false;
+    }
+    few_users(f, pointer).any(|user| {
+        let accessed_type = match f.view(user) {
+            View::Load { address } if address == pointer => f.op(user).ty,
+            View::Store { address, value } if address == pointer => f.ty(value),
+            _ => return false,
+        };
+        // An access of no bytes touches nothing, and a volatile one may be meant for address zero.
+        !f.op(user).access().volatile
+            && has_run(f, user, at)
+            && f.module.fixed_store_size(accessed_type) != Some(0)
+    })
+}
+
 impl Facts {
-    /// Shows `visit` the assumptions before `at` that use `value`, directly or through a few steps.
-    fn each_assumption(
+    /// The own facts of a local value, with what the way to `at` adds.
+    #[inline(never)]
+    pub(super) fn narrow_by_context(
         &self,
         f: &Editor,
         value: Value,
+        own_facts: IntFacts,
         at: InstId,
-        depth: u32,
-        visit: &mut impl FnMut(InstId),
-    ) {
-        for user in few_users(f, value) {
-            match f.opcode(user) {
-                Opcode::Call if f.intrinsic(user) == Some(Intrinsic::Assume) && has_run(f, user, at) => {
-                    visit(user)
-                }
-                Opcode::ICmp | Opcode::Trunc | Opcode::Xor | Opcode::And | Opcode::Or | Opcode::Add
-                    if depth > 0 =>
-                {
-                    self.each_assumption(f, user.into(), at, depth - 1, visit)
-                }
-                _ => {}
-            }
+    ) -> Inferred {
+        let question = Question { value, at, edits: f.edits(), own_facts };
+        if let Some(answer) = self.recent.find(&question) {
+            return answer;
         }
+        let mut facts = own_facts;
+        let answer = self.narrow_by_branches_and_assumptions(f, value, &mut facts, at).map(|()| facts);
+        self.recent.remember(question, answer);
+        answer
     }
 
-    /// Shows `ask` the conditions on `values` whose outcome is known at `at`, until it has an answer.
+    #[inline]
+    fn narrow_by_branches_and_assumptions(
+        &self,
+        f: &Editor,
+        value: Value,
+        facts: &mut IntFacts,
+        at: InstId,
+    ) -> Narrowed {
+        for edge in DominatingEdges::new(f, &[value], at) {
+            self.narrow_by_edge(f, value, facts, edge, Lookup::AnyValue)?;
+        }
+        let mut narrowed = Ok(());
+        if self.has_assumptions {
+            for_each_assumption(f, value, at, MAX_ASSUMPTION_DEPTH, &mut |assume| {
+                narrowed = narrowed.and_then(|()| self.narrow_by_assumption(f, value, facts, assume));
+            });
+        }
+        narrowed
+    }
+
+    fn narrow_by_assumption(
+        &self,
+        f: &Editor,
+        value: Value,
+        facts: &mut IntFacts,
+        assume: InstId,
+    ) -> Narrowed {
+        self.narrow_by_condition(f, value, facts, assumed_condition(f, assume), Lookup::AnyValue)?;
+        *facts = promises::by_bundles(f, assume, value, *facts)?;
+        Ok(())
+    }
+
+    /// Shows `ask` the conditions on `values` that are known to hold at `at`, until it has an answer.
     fn find_in_conditions(
         &self,
         f: &Editor,
         values: &[Value],
         at: InstId,
-        mut ask: impl FnMut(Value, bool) -> Option<bool>,
+        mut ask: impl FnMut(Condition) -> Option<bool>,
     ) -> Option<bool> {
-        let mut answer = find_in_guards(f, values, at, |edge| {
-            let (condition, truth) = edge.condition(f)?;
-            ask(condition, truth)
-        });
-        if self.has_assumptions {
-            self.each_assumption(f, values[0], at, 2, &mut |assume| {
-                answer = answer.or_else(|| ask(f.operand(assume, 1), true));
+        let mut answer = DominatingEdges::new(f, values, at).find_map(|edge| ask(edge.condition(f)?));
+        if answer.is_none() && self.has_assumptions {
+            for_each_assumption(f, values[0], at, MAX_ASSUMPTION_DEPTH, &mut |assume| {
+                answer = answer.or_else(|| ask(assumed_condition(f, assume)));
             });
         }
         answer
-    }
-
-    /// `known`, the facts of a local value, with what the way to `at` adds.
-    #[inline]
-    pub(super) fn in_context(&self, f: &Editor, value: Value, mut known: Known, at: InstId) -> Known {
-        // A value with one use is not both tested and used.
-        if f.has_one_use(value) {
-            return known;
-        }
-        // The rules for one instruction ask about its operands again and again.
-        let (question, slot) =
-            ((value, at, f.edits(), known), &self.recent[value.to_bits() as usize % RECENT]);
-        if let Some((_, answer)) = slot.get().filter(|recent| recent.0 == question) {
-            return answer;
-        }
-        find_in_guards(f, &[value], at, |edge| {
-            self.narrow_by_edge(f, value, &mut known, edge, true);
-            None::<()>
-        });
-        if self.has_assumptions {
-            self.each_assumption(f, value, at, 2, &mut |assume| {
-                self.narrow(f, value, &mut known, (f.operand(assume, 1), true), true);
-                narrow_by_bundles(f, value, &mut known, assume);
-            });
-        }
-        slot.set(Some((question, known)));
-        known
-    }
-
-    #[inline]
-    pub(super) fn narrow_by_edge(&self, f: &Editor, value: Value, known: &mut Known, edge: Edge, deep: bool) {
-        if let Some(outcome) = edge.condition(f) {
-            self.narrow(f, value, known, outcome, deep);
-        } else if f.opcode(edge.terminator) == Opcode::Switch
-            && let View::Switch { value: tested, default, cases } = f.view(edge.terminator)
-            && tested == value
-            && default != edge.to
-            && cases.len() <= 4 * SEARCHED_USES
-        {
-            let taken = cases.iter().filter(|&(_, target)| target == edge.to);
-            let taken = taken.map(|(case, _)| self.of_constant(f, case, known.width));
-            *known =
-                taken.reduce(|all, case| all.union(&case)).map_or(*known, |taken| known.intersection(&taken));
-        }
-    }
-
-    /// Adds what the outcome of a condition says about `value`. Unless `deep`, nothing is asked about
-    /// the instructions that it is compared with.
-    pub(super) fn narrow(
-        &self,
-        f: &Editor,
-        value: Value,
-        known: &mut Known,
-        outcome: (Value, bool),
-        deep: bool,
-    ) {
-        let width = known.width;
-        find_in_parts(f, outcome.0, outcome.1, LOGIC_DEPTH, &mut |part, truth| {
-            if let Some(comparison) = Comparison::of(f, part, truth).filter(|_| part != value) {
-                let comparison = if comparison.rhs == value { comparison.swapped() } else { comparison };
-                if comparison.lhs != value {
-                    narrow_through_operation(f, value, known, comparison);
-                    return None;
-                }
-                let asks = deep || comparison.rhs.is_constant();
-                let other = if asks { self.defined(f, comparison.rhs, width) } else { Known::any(width) };
-                *known = known.satisfying(comparison.predicate, &other);
-                if comparison.same_sign {
-                    let other_reading = comparison.predicate.with_sign(!comparison.predicate.is_signed());
-                    *known = known.satisfying(other_reading, &other);
-                }
-            } else if part == value
-                || f.defined_by(part, Opcode::Trunc).is_some_and(|bit| f.operand(bit, 0) == value)
-            {
-                *known = known.intersection(&Known::with_bits(width, (!truth).into(), truth.into()));
-            }
-            None::<()>
-        });
     }
 
     /// The result of comparing two integers or pointers at `at`, if it is always the same.
@@ -216,102 +252,65 @@ impl Facts {
         rhs: Value,
         at: InstId,
     ) -> Option<bool> {
+        if let Some(left) = self.known(f, lhs, at)
+            && let Some(right) = self.known(f, rhs, at)
+            && let Some(truth) = left.compare(predicate, &right)
+        {
+            return Some(truth);
+        }
         let asked = Comparison::new(predicate, lhs, rhs);
-        let by_sets = || self.known(f, lhs, at)?.compare(predicate, &self.known(f, rhs, at)?);
-        let by_order = || {
-            let signed = predicate.is_signed();
-            let at_most = IntPredicate::Ule.with_sign(signed);
-            [(predicate, lhs, rhs), (predicate.swapped(), rhs, lhs)].into_iter().find_map(
-                |(predicate, low, high)| {
-                    let decides = predicate == at_most || predicate == at_most.inverse();
-                    (decides && is_at_most(f, signed, low, high)).then_some(predicate == at_most)
-                },
-            )
-        };
-        let by_conditions = || {
-            // Nothing else tests a value that only this comparison uses.
-            let is_alone = asked.lhs.as_local().is_some_and(|lhs| f.only_user(lhs) == Some(at));
-            (!is_alone).then_some(())?;
-            self.find_in_conditions(f, &[asked.lhs, asked.rhs], at, |condition, truth| {
-                find_in_parts(f, condition, truth, LOGIC_DEPTH, &mut |part, truth| {
-                    Comparison::of(f, part, truth)?.implies(f, asked)
-                })
-            })
-        };
-        let by_use = || {
-            let is_null_test = predicate.is_equality() && f.module.is_zero(asked.rhs);
-            (is_null_test && was_dereferenced(f, asked.lhs, at)).then_some(predicate == IntPredicate::Ne)
-        };
-        by_sets().or_else(by_order).or_else(by_conditions).or_else(by_use)
+        if let Some(truth) = compare_by_definitions(f, asked) {
+            return Some(truth);
+        }
+        if let Some(truth) = self.compare_by_conditions(f, asked, at) {
+            return Some(truth);
+        }
+        let is_null_test = predicate.is_equality() && f.module.is_zero(asked.rhs);
+        if is_null_test && was_dereferenced(f, asked.lhs, at) {
+            return Some(predicate == IntPredicate::Ne);
+        }
+        None
+    }
+
+    #[inline]
+    fn compare_by_conditions(&self, f: &Editor, asked: Comparison, at: InstId) -> Option<bool> {
+        // Nothing else tests a value that only this comparison uses.
+        if asked.lhs.as_local().is_some_and(|lhs| f.only_user(lhs) == Some(at)) {
+            return None;
+        }
+        self.find_in_conditions(f, &[asked.lhs, asked.rhs], at, |condition| {
+            condition
+                .find_in_parts(f, &mut |part| Comparison::of(f, part.value, part.truth)?.implies(f, asked))
+        })
     }
 
     /// The value of an `i1` at `at`, if branches or assumptions on the way decide it.
     pub fn truth(&self, f: &Editor, condition: Value, at: InstId) -> Option<bool> {
-        let subject = match f.def(condition) {
-            _ if condition.is_constant() => return f.module.as_int(condition).map(|bit| bit.is_one()),
-            _ if f.ty(condition) != Type::I1 => return None,
+        if condition.is_constant() {
+            return f.module.as_int(condition).map(|bit| bit.is_one());
+        }
+        if f.ty(condition) != Type::I1 {
+            return None;
+        }
+        let tested = match f.def(condition) {
             View::ICmp { predicate, lhs, rhs } => return self.compare(f, predicate, lhs, rhs, at),
             View::FCmp { lhs, .. } => lhs,
             _ => condition,
         };
-        self.find_in_conditions(f, &[subject], at, |given, truth| implies(f, given, truth, condition))
+        self.find_in_conditions(f, &[tested], at, |given| implies(f, given.value, given.truth, condition))
     }
 }
 
-/// Whether a load or a store through `pointer` shows that it is not null at `at`.
-pub(super) fn was_dereferenced(f: &Editor, pointer: Value, at: InstId) -> bool {
-    f.ty(pointer).address_space().is_some_and(|space| !f.null_is_valid(space))
-        && few_users(f, pointer).any(|user| match f.view(user) {
-            View::Load { address } | View::Store { address, .. } => {
-                address == pointer && !f.op(user).access().volatile && has_run(f, user, at)
-            }
-            _ => false,
-        })
-}
-
-/// Adds what a comparison of `value op constant` with a constant says about `value`.
+/// Decides an order between two values of which one is computed from the other, as in `x & y <= x`.
 #[inline]
-fn narrow_through_operation(f: &Editor, value: Value, known: &mut Known, comparison: Comparison) {
-    let Some(inst) = comparison.lhs.as_local().filter(|&inst| f.operands(inst).first() == Some(&value))
-    else {
-        return;
+fn compare_by_definitions(f: &Editor, asked: Comparison) -> Option<bool> {
+    use IntPredicate::*;
+    let (low, high, truth) = match asked.predicate {
+        Eq | Ne => return None,
+        Ule | Sle => (asked.lhs, asked.rhs, true),
+        Ugt | Sgt => (asked.lhs, asked.rhs, false),
+        Uge | Sge => (asked.rhs, asked.lhs, true),
+        Ult | Slt => (asked.rhs, asked.lhs, false),
     };
-    let (View::Binary { opcode, rhs, .. }, width) = (f.view(inst), known.width) else { return };
-    let bits = |constant: Value| f.module.as_splat_int(constant)?.to_u64();
-    let Some((operand, result)) = bits(rhs).zip(bits(comparison.rhs)) else { return };
-    let amount = operand.min(63) as u32;
-    let learnt = match (opcode, comparison.predicate) {
-        (Opcode::Add, _) if let Some((_, Region::Between { start, end })) = comparison.region(f) => {
-            Known::wrapping_between(width, start.unsigned() as u64, (end - end.with(1)).unsigned() as u64)
-        }
-        (Opcode::And, IntPredicate::Eq) => Known::with_bits(width, operand & !result, result),
-        (Opcode::And, IntPredicate::Ne) if result == 0 && operand.is_power_of_two() => {
-            Known::with_bits(width, 0, operand)
-        }
-        (Opcode::And, IntPredicate::Ne) if result == 0 => Known::unsigned_between(width, 1, u64::MAX),
-        (Opcode::Or, IntPredicate::Eq) => Known::with_bits(width, !result, result & !operand),
-        (Opcode::LShr | Opcode::AShr, IntPredicate::Eq) => {
-            Known::with_bits(width, !result << amount, result << amount)
-        }
-        (Opcode::Shl, IntPredicate::Eq) => {
-            Known::with_bits(width, (!result & low_mask(width)) >> amount, result >> amount)
-        }
-        _ => return,
-    };
-    *known = known.intersection(&learnt);
-}
-
-fn narrow_by_bundles(f: &Editor, value: Value, known: &mut Known, assume: InstId) {
-    for (tag, operands) in f.bundles(assume) {
-        match (f.module.text(tag), operands) {
-            (b"nonnull", &[pointer]) if pointer == value => {
-                *known = known.intersection(&Known::unsigned_between(known.width, 1, u64::MAX));
-            }
-            (b"align", &[pointer, bytes]) if pointer == value => {
-                let bytes = f.module.as_u64(bytes).filter(|bytes| bytes.is_power_of_two()).unwrap_or(1);
-                *known = known.intersection(&Known::with_bits(known.width, bytes - 1, 0));
-            }
-            _ => {}
-        }
-    }
+    is_at_most(f, asked.predicate.is_signed(), low, high).then_some(truth)
 }

@@ -1,163 +1,224 @@
 //! The classes that a floating-point value may be in.
+//!
+//! ```text
+//! %size = call float @llvm.fabs.f32(float %x)
+//! %root = call float @llvm.sqrt.f32(float %size)     ; positive, or a NaN
+//! ```
 
-use planish_ir::{Code, Constant, Editor, Flags, FloatKind, FpClass, InstId, Intrinsic, Opcode, Value, View};
+use planish_ir::{
+    Attr, Code, Constant, Editor, Flags, FloatKind, FpClass, InstId, Intrinsic, Opcode, Value, View,
+};
 
 use super::Facts;
 
 /// How many instructions deep the operands are followed.
-const DEPTH: u32 = 4;
+const MAX_DEPTH: u32 = 4;
 
-/// The classes of `-x`, where `x` is in `classes`.
-pub fn negated_classes(classes: FpClass) -> FpClass {
-    let mirrored = (classes - FpClass::NAN).bits().reverse_bits() >> 20;
-    FpClass::from_bits_truncate(mirrored) | classes & FpClass::NAN
-}
+/// A phi with more entries than this may be anything.
+const MAX_PHI_ENTRIES: usize = 4;
 
-fn either_sign(classes: FpClass) -> FpClass {
-    classes | negated_classes(classes)
-}
-
-fn when(classes: FpClass, condition: bool) -> FpClass {
-    if condition { classes } else { FpClass::empty() }
-}
-
-/// Any number with a sign that one of `classes` has. A subnormal may be flushed to a positive zero.
-fn same_signs(classes: FpClass) -> FpClass {
-    when(FpClass::NEGATIVE, classes.intersects(FpClass::NEGATIVE))
-        | when(FpClass::POSITIVE, classes.intersects(FpClass::POSITIVE))
-        | when(FpClass::POS_ZERO, classes.intersects(FpClass::NEGATIVE))
-}
-
-fn nan_if(condition: bool) -> FpClass {
-    when(FpClass::NAN, condition)
-}
+/// What may be read as zero, where subnormals are flushed.
+const ZERO_OR_SUBNORMAL: FpClass = FpClass::ZERO.union(FpClass::NEG_SUBNORMAL).union(FpClass::POS_SUBNORMAL);
 
 impl Facts {
     /// The classes that any lane of a floating-point value may be in, unless it is poison.
     pub fn float_classes(&self, f: &Editor, value: Value) -> FpClass {
-        classes_within(f, value, DEPTH)
+        classes_of(f, value, MAX_DEPTH)
     }
 }
 
-fn classes_within(f: &Editor, value: Value, depth: u32) -> FpClass {
-    let Some(inst) = value.as_local() else {
-        return match f.module.as_constant(value) {
-            _ if value.is_poison() => FpClass::empty(),
-            Some(Constant::Aggregate(lanes)) if f.ty(value).is_vector() => {
-                lanes.iter().map(|&lane| classes_within(f, lane, 0)).collect()
-            }
-            _ => planish_fold::to_float(f.module, value).map_or(FpClass::all(), |float| float.class()),
-        };
-    };
-    let flags = f.op(inst).flags;
-    let promised =
-        f.value_attrs(value).into_iter().filter_map(|attrs| attrs.value(planish_ir::Attr::NoFpClass));
-    let excluded = promised.map(|bits| FpClass::from_bits_truncate(bits as u32)).collect::<FpClass>()
-        | nan_if(flags.contains(Flags::NNAN))
-        | when(FpClass::INF, flags.contains(Flags::NINF));
-    let is_double_double = f.module.scalar_type(f.op(inst).ty).float_kind() == Some(FloatKind::PpcFp128);
-    let mut classes =
-        if depth == 0 || is_double_double { FpClass::all() } else { computed(f, inst, depth - 1) };
+/// The classes of `-x`, where `x` is in `classes`.
+pub fn negated_classes(classes: FpClass) -> FpClass {
+    // Bits 2 to 9 run from minus infinity to plus infinity, so negation mirrors them.
+    let mirrored = (classes - FpClass::NAN).bits().reverse_bits() >> 20;
+    FpClass::from_bits_truncate(mirrored) | (classes & FpClass::NAN)
+}
+
+fn with_either_sign(classes: FpClass) -> FpClass {
+    classes | negated_classes(classes)
+}
+
+/// Under `nsz`, one zero may stand for the other.
+fn with_either_zero(classes: FpClass, flags: Flags) -> FpClass {
     if flags.contains(Flags::NSZ) && classes.intersects(FpClass::ZERO) {
-        classes |= FpClass::ZERO;
+        classes | FpClass::ZERO
+    } else {
+        classes
     }
-    classes - excluded
 }
 
-fn computed(f: &Editor, inst: InstId, depth: u32) -> FpClass {
-    let of = |value: Value| classes_within(f, value, depth);
+/// The results of an operation that keeps the sign, but may make any number or an infinity of a number.
+fn keeping_sign(operand: FpClass) -> FpClass {
+    let mut result = FpClass::empty();
+    if operand.intersects(FpClass::NEGATIVE) {
+        // A negative subnormal may be flushed to a positive zero.
+        result |= FpClass::NEGATIVE | FpClass::POS_ZERO;
+    }
+    if operand.intersects(FpClass::POSITIVE) {
+        result |= FpClass::POSITIVE;
+    }
+    if operand.intersects(FpClass::NAN) {
+        result |= FpClass::NAN;
+    }
+    result
+}
+
+/// The same, for an operation that never overflows.
+fn keeping_sign_and_finiteness(operand: FpClass) -> FpClass {
+    if operand.intersects(FpClass::INF) {
+        keeping_sign(operand)
+    } else {
+        keeping_sign(operand) - FpClass::INF
+    }
+}
+
+fn classes_of(f: &Editor, value: Value, depth: u32) -> FpClass {
+    let Some(inst) = value.as_local() else { return of_constant(f, value) };
+    let op = f.op(inst);
+    let is_pair_of_doubles = f.module.scalar_type(op.ty).float_kind() == Some(FloatKind::PpcFp128);
+    let computed =
+        if depth == 0 || is_pair_of_doubles { FpClass::all() } else { of_instruction(f, inst, depth - 1) };
+    with_either_zero(computed, op.flags) - promised_away(f, inst)
+}
+
+fn of_constant(f: &Editor, constant: Value) -> FpClass {
+    if constant.is_poison() {
+        return FpClass::empty();
+    }
+    if let Some(Constant::Aggregate(lanes)) = f.module.as_constant(constant)
+        && f.ty(constant).is_vector()
+    {
+        return lanes.iter().map(|&lane| of_constant(f, lane)).collect();
+    }
+    planish_fold::to_float(f.module, constant).map_or(FpClass::all(), |float| float.class())
+}
+
+/// The classes that flags and attributes turn into poison.
+fn promised_away(f: &Editor, inst: InstId) -> FpClass {
+    let mut excluded = FpClass::empty();
+    for attrs in f.value_attrs(inst.into()) {
+        if let Some(bits) = attrs.value(Attr::NoFpClass) {
+            excluded |= FpClass::from_bits_truncate(bits as u32);
+        }
+    }
+    if f.op(inst).flags.contains(Flags::NNAN) {
+        excluded |= FpClass::NAN;
+    }
+    if f.op(inst).flags.contains(Flags::NINF) {
+        excluded |= FpClass::INF;
+    }
+    excluded
+}
+
+fn of_instruction(f: &Editor, inst: InstId, depth: u32) -> FpClass {
+    let operand = |value: Value| with_either_zero(classes_of(f, value, depth), f.op(inst).flags);
     match f.view(inst) {
-        View::FNeg(value) => negated_classes(of(value)),
-        View::Select { if_true, if_false, .. } => of(if_true) | of(if_false),
-        View::Phi(incoming) if incoming.len() <= 4 => {
-            incoming.values().map(|value| classes_within(f, value, depth.min(1))).collect()
+        View::FNeg(value) => negated_classes(operand(value)),
+        View::Select { if_true, if_false, .. } => operand(if_true) | operand(if_false),
+        View::Phi(incoming) if incoming.len() <= MAX_PHI_ENTRIES => {
+            incoming.values().map(|value| classes_of(f, value, depth.min(1))).collect()
         }
-        View::ExtractElement { vector, .. } => of(vector),
+        View::ExtractElement { vector, .. } => operand(vector),
         View::InsertElement { vector: first, element: second, .. } | View::Shuffle { first, second, .. } => {
-            of(first) | of(second)
+            operand(first) | operand(second)
         }
-        View::Cast { opcode: opcode @ (Opcode::UiToFp | Opcode::SiToFp), value } => {
-            let kind = f.module.scalar_type(f.op(inst).ty).float_kind();
-            let finite_bits = if kind == Some(FloatKind::Half) { 15 } else { 127 };
-            let may_overflow = f.module.scalar_width(f.ty(value)).is_none_or(|width| width > finite_bits);
-            let sizes = FpClass::POS_NORMAL | when(FpClass::POS_INF, may_overflow);
-            FpClass::POS_ZERO | if opcode == Opcode::SiToFp { either_sign(sizes) } else { sizes }
+        View::Cast { opcode: Opcode::UiToFp, value } => {
+            FpClass::POS_ZERO | converted_magnitudes(f, inst, value)
         }
-        View::Cast { opcode: opcode @ (Opcode::FpExt | Opcode::FpTrunc), value } => {
-            let source = of(value);
-            let stays_finite = opcode == Opcode::FpExt && !source.intersects(FpClass::INF);
-            (same_signs(source) - when(FpClass::INF, stays_finite)) | nan_if(source.intersects(FpClass::NAN))
+        View::Cast { opcode: Opcode::SiToFp, value } => {
+            FpClass::POS_ZERO | with_either_sign(converted_magnitudes(f, inst, value))
         }
-        View::Binary { opcode, lhs, rhs } => {
-            arithmetic(opcode, of(lhs), of(rhs), !planish_fold::keeps_subnormals(f))
+        View::Cast { opcode: Opcode::FpExt, value } => keeping_sign_and_finiteness(operand(value)),
+        View::Cast { opcode: Opcode::FpTrunc, value } => keeping_sign(operand(value)),
+        View::Binary { opcode: Opcode::FAdd, lhs, rhs } => of_sum(f, operand(lhs), operand(rhs)),
+        View::Binary { opcode: Opcode::FSub, lhs, rhs } => {
+            of_sum(f, operand(lhs), negated_classes(operand(rhs)))
         }
-        View::Call { args, .. } => {
-            f.intrinsic(inst).map_or(FpClass::all(), |intrinsic| call(intrinsic, args, of))
+        View::Binary { opcode: opcode @ (Opcode::FMul | Opcode::FDiv), lhs, rhs } => {
+            of_product_or_quotient(opcode, operand(lhs), operand(rhs))
+        }
+        View::Binary { opcode: Opcode::FRem, lhs, .. } => {
+            (keeping_sign(operand(lhs)) - FpClass::INF) | FpClass::NAN
+        }
+        View::Call { args, .. } if let Some(intrinsic) = f.intrinsic(inst) => {
+            of_intrinsic(intrinsic, |index| operand(args[index]))
         }
         _ => FpClass::all(),
     }
 }
 
-fn arithmetic(opcode: Opcode, lhs: FpClass, rhs: FpClass, flushes: bool) -> FpClass {
-    let has_nan = (lhs | rhs).intersects(FpClass::NAN);
-    let tiny = either_sign(FpClass::POS_ZERO | FpClass::POS_SUBNORMAL);
-    match opcode {
-        Opcode::FSub => arithmetic(Opcode::FAdd, lhs, negated_classes(rhs), flushes),
-        Opcode::FAdd => {
-            let cancels = (lhs & negated_classes(rhs)).intersects(FpClass::INF);
-            // `x + 0.0` is a negative zero only where a subnormal result is flushed.
-            let adds_zero = lhs == FpClass::POS_ZERO || rhs == FpClass::POS_ZERO;
-            let signs = same_signs(lhs | rhs) - when(FpClass::NEG_ZERO, adds_zero && !flushes);
-            signs | nan_if(has_nan || cancels)
-        }
-        Opcode::FMul | Opcode::FDiv => {
-            let (first, second) = if opcode == Opcode::FMul { (tiny, FpClass::INF) } else { (tiny, tiny) };
-            let meets = |a: FpClass, b: FpClass| lhs.intersects(a) && rhs.intersects(b);
-            let invalid = meets(first, second)
-                || meets(FpClass::INF, if opcode == Opcode::FMul { tiny } else { FpClass::INF });
-            let is_positive = !(lhs | rhs).intersects(FpClass::NEGATIVE);
-            FpClass::POSITIVE | when(FpClass::NEGATIVE, !is_positive) | nan_if(has_nan || invalid)
-        }
-        _ => (same_signs(lhs) - FpClass::INF) | FpClass::NAN,
+/// What a cast makes of the integers above zero.
+fn converted_magnitudes(f: &Editor, cast: InstId, integer: Value) -> FpClass {
+    let is_half = f.module.scalar_type(f.op(cast).ty).float_kind() == Some(FloatKind::Half);
+    let widest_finite = if is_half { 15 } else { 127 };
+    match f.module.scalar_width(f.ty(integer)) {
+        Some(width) if width <= widest_finite => FpClass::POS_NORMAL,
+        _ => FpClass::POS_NORMAL | FpClass::POS_INF,
     }
 }
 
-fn call(intrinsic: Intrinsic, args: &[Value], of: impl Fn(Value) -> FpClass) -> FpClass {
-    use Intrinsic::*;
-    if !(FAbs..=Exp10).contains(&intrinsic) {
-        return FpClass::all();
+fn of_sum(f: &Editor, lhs: FpClass, rhs: FpClass) -> FpClass {
+    let mut result = keeping_sign(lhs | rhs);
+    let infinities_may_cancel = (lhs & negated_classes(rhs)).intersects(FpClass::INF);
+    if infinities_may_cancel {
+        result |= FpClass::NAN;
     }
-    let first = of(args[0]);
-    let nan = nan_if(first.intersects(FpClass::NAN));
+    // `x + 0.0` is a negative zero only where a subnormal result is flushed.
+    let adds_zero = lhs == FpClass::POS_ZERO || rhs == FpClass::POS_ZERO;
+    if adds_zero && planish_fold::keeps_subnormals(f) {
+        result -= FpClass::NEG_ZERO;
+    }
+    result
+}
+
+fn of_product_or_quotient(opcode: Opcode, lhs: FpClass, rhs: FpClass) -> FpClass {
+    let may_be = |left: FpClass, right: FpClass| lhs.intersects(left) && rhs.intersects(right);
+    let may_be_invalid = if opcode == Opcode::FMul {
+        may_be(ZERO_OR_SUBNORMAL, FpClass::INF) || may_be(FpClass::INF, ZERO_OR_SUBNORMAL)
+    } else {
+        may_be(ZERO_OR_SUBNORMAL, ZERO_OR_SUBNORMAL) || may_be(FpClass::INF, FpClass::INF)
+    };
+    let mut result = FpClass::POSITIVE | keeping_sign(lhs | rhs);
+    if may_be_invalid {
+        result |= FpClass::NAN;
+    }
+    result
+}
+
+fn of_intrinsic(intrinsic: Intrinsic, arg: impl Fn(usize) -> FpClass) -> FpClass {
+    use Intrinsic::*;
+    let nan_if_in = |operand: FpClass, invalid: FpClass| {
+        if operand.intersects(invalid | FpClass::NAN) { FpClass::NAN } else { FpClass::empty() }
+    };
     match intrinsic {
-        FAbs => either_sign(first) - FpClass::NEGATIVE,
+        FAbs => with_either_sign(arg(0)) - FpClass::NEGATIVE,
         CopySign => {
-            let sign = of(args[1]);
-            let excluded = |half: FpClass| when(half, !sign.intersects(half | FpClass::NAN));
-            either_sign(first) - excluded(FpClass::NEGATIVE) - excluded(FpClass::POSITIVE)
+            // A NaN has a sign too, but its class does not say which.
+            let sign = arg(1);
+            let mut result = with_either_sign(arg(0));
+            for half in [FpClass::NEGATIVE, FpClass::POSITIVE] {
+                if !sign.intersects(half | FpClass::NAN) {
+                    result -= half;
+                }
+            }
+            result
         }
         Floor | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven | Canonicalize => {
-            (same_signs(first) - when(FpClass::INF, !first.intersects(FpClass::INF))) | nan
+            keeping_sign_and_finiteness(arg(0))
         }
         MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum => {
-            let both = first | of(args[1]);
-            let finite = when(FpClass::INF, !both.intersects(FpClass::INF));
-            (same_signs(both) - finite) | nan_if(both.intersects(FpClass::NAN))
+            keeping_sign_and_finiteness(arg(0) | arg(1))
         }
         Sqrt => {
-            let below_zero = first.intersects(FpClass::NEGATIVE - FpClass::NEG_ZERO);
-            let minus_zero =
-                when(FpClass::NEG_ZERO, first.intersects(FpClass::NEG_ZERO | FpClass::NEG_SUBNORMAL));
-            (FpClass::POSITIVE - FpClass::POS_INF)
-                | first & FpClass::POS_INF
-                | minus_zero
-                | nan
-                | nan_if(below_zero)
+            let operand = arg(0);
+            let mut result = (FpClass::POSITIVE - FpClass::POS_INF) | (operand & FpClass::POS_INF);
+            if operand.intersects(FpClass::NEG_ZERO | FpClass::NEG_SUBNORMAL) {
+                result |= FpClass::NEG_ZERO;
+            }
+            result | nan_if_in(operand, FpClass::NEGATIVE - FpClass::NEG_ZERO)
         }
-        Sin | Cos => {
-            (FpClass::all() - FpClass::INF - FpClass::NAN) | nan | nan_if(first.intersects(FpClass::INF))
-        }
-        Exp | Exp2 | Exp10 => FpClass::POSITIVE | nan,
+        Sin | Cos => (FpClass::all() - FpClass::INF - FpClass::NAN) | nan_if_in(arg(0), FpClass::INF),
+        Exp | Exp2 | Exp10 => FpClass::POSITIVE | nan_if_in(arg(0), FpClass::empty()),
         _ => FpClass::all(),
     }
 }

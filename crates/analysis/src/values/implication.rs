@@ -1,13 +1,16 @@
 //! What the outcome of one condition says about another.
+//!
+//! ```text
+//! %small = icmp ult i32 %x, 10
+//! %huge = icmp ugt i32 %x, 1000              ; false wherever %small is true
+//! ```
 
 use std::cmp::Ordering;
 
-use planish_ir::{Code, Editor, Flags, IntPredicate, Intrinsic, Opcode, Value, View};
+use planish_ir::{Code, Editor, Flags, FloatPredicate, InstId, IntPredicate, Intrinsic, Opcode, Value, View};
 
 use super::Region;
-
-/// How many `and`, `or` and `not` are looked through.
-pub(super) const LOGIC_DEPTH: u32 = 4;
+use super::narrowing::{Condition, MAX_LOGIC_DEPTH};
 
 /// A boolean, taken apart.
 #[derive(Clone, Copy, Debug)]
@@ -28,11 +31,15 @@ impl Logic {
             View::Binary { opcode: Opcode::And, lhs, rhs } => Logic::And(lhs, rhs),
             View::Binary { opcode: Opcode::Or, lhs, rhs } => Logic::Or(lhs, rhs),
             View::Binary { opcode: Opcode::Xor, lhs, rhs } if is(rhs, true) => Logic::Not(lhs),
-            View::Select { condition, if_true, if_false } if f.ty(condition) == f.ty(if_true) => match () {
-                _ if is(if_false, false) => Logic::And(condition, if_true),
-                _ if is(if_true, true) => Logic::Or(condition, if_false),
-                _ => Logic::Other,
-            },
+            View::Select { condition, if_true, if_false } if f.ty(condition) == f.ty(if_true) => {
+                if is(if_false, false) {
+                    Logic::And(condition, if_true)
+                } else if is(if_true, true) {
+                    Logic::Or(condition, if_false)
+                } else {
+                    Logic::Other
+                }
+            }
             _ => Logic::Other,
         }
     }
@@ -74,157 +81,211 @@ impl Comparison {
     /// the comparison holds.
     pub fn region(self, f: &Editor) -> Option<(Value, Region)> {
         let region = Region::of(self.predicate, f.module.as_splat_int(self.rhs)?);
-        Some(match f.def(self.lhs) {
-            View::Binary { opcode: Opcode::Add, lhs, rhs }
-                if let Some(offset) = f.module.as_splat_int(rhs) =>
-            {
-                (lhs, region.shifted(-offset))
-            }
-            _ => (self.lhs, region),
-        })
+        if let View::Binary { opcode: Opcode::Add, lhs, rhs } = f.def(self.lhs)
+            && let Some(offset) = f.module.as_splat_int(rhs)
+        {
+            return Some((lhs, region.shifted(-offset)));
+        }
+        Some((self.lhs, region))
     }
 
-    /// Whether `other` holds, given that this does.
-    pub fn implies(self, f: &Editor, other: Comparison) -> Option<bool> {
-        let other = if self.lhs == other.rhs || self.rhs == other.lhs { other.swapped() } else { other };
-        let predicate = match self.same_sign && !other.predicate.is_equality() {
-            true => self.predicate.with_sign(other.predicate.is_signed()),
-            false => self.predicate,
-        };
-        if (self.lhs, self.rhs) == (other.lhs, other.rhs) {
-            if let Some(truth) = predicate_implies(predicate, other.predicate) {
-                return Some(truth);
-            }
-        } else if !self.rhs.is_constant() || !other.rhs.is_constant() {
-            return Comparison { predicate, ..self }.implies_by_order(f, other);
+    /// Whether `asked` holds, given that this does.
+    pub fn implies(self, f: &Editor, mut asked: Comparison) -> Option<bool> {
+        let mut given = self;
+        if given.lhs == asked.rhs || given.rhs == asked.lhs {
+            asked = asked.swapped();
         }
-        let ((value, given), (other_value, asked)) =
-            (Comparison { predicate, ..self }.region(f)?, other.region(f)?);
-        let holds = (value == other_value).then(|| asked.includes(given))?;
-        (holds || asked.complement().includes(given)).then_some(holds)
+        if given.same_sign && !asked.predicate.is_equality() {
+            given.predicate = given.predicate.with_sign(asked.predicate.is_signed());
+        }
+        if given.lhs == asked.lhs && given.rhs == asked.rhs {
+            predicate_implies(given.predicate, asked.predicate).or_else(|| given.implies_by_regions(f, asked))
+        } else if given.rhs.is_constant() && asked.rhs.is_constant() {
+            given.implies_by_regions(f, asked)
+        } else {
+            given.implies_by_order(f, asked)
+        }
+    }
+
+    /// For two comparisons of one value with constants.
+    fn implies_by_regions(self, f: &Editor, asked: Comparison) -> Option<bool> {
+        let (value, possible) = self.region(f)?;
+        let (asked_value, passing) = asked.region(f)?;
+        if value != asked_value {
+            None
+        } else if passing.includes(possible) {
+            Some(true)
+        } else if passing.complement().includes(possible) {
+            Some(false)
+        } else {
+            None
+        }
+    }
+
+    /// For two orders that share an operand.
+    fn implies_by_order(self, f: &Editor, asked: Comparison) -> Option<bool> {
+        let shares_operand = self.lhs == asked.lhs || self.rhs == asked.rhs;
+        if !shares_operand || self.predicate.is_equality() || asked.predicate.is_equality() {
+            None
+        } else if self.widens_to(f, asked) {
+            Some(true)
+        } else if self.widens_to(f, Comparison { predicate: asked.predicate.inverse(), ..asked }) {
+            Some(false)
+        } else {
+            None
+        }
+    }
+
+    /// `a < b` gives `a' < b'` where `a' <= a` and `b <= b'` show in how they are computed.
+    fn widens_to(self, f: &Editor, asked: Comparison) -> bool {
+        let (given, asked) = (self.ascending(), asked.ascending());
+        let signed = given.predicate.is_signed();
+        predicate_implies(given.predicate, asked.predicate) == Some(true)
+            && is_at_most(f, signed, asked.lhs, given.lhs)
+            && is_at_most(f, signed, given.rhs, asked.rhs)
     }
 
     /// The same order written with `<` or `<=`.
     fn ascending(self) -> Comparison {
         if self.predicate.accepts(Ordering::Greater) { self.swapped() } else { self }
     }
-
-    /// `a < b` gives `a' < b'` where `a' <= a` and `b <= b'` show in how they are computed.
-    fn implies_by_order(self, f: &Editor, other: Comparison) -> Option<bool> {
-        let shares_operand = self.lhs == other.lhs || self.rhs == other.rhs;
-        if !shares_operand || self.predicate.is_equality() || other.predicate.is_equality() {
-            return None;
-        }
-        let (given, signed) = (self.ascending(), self.predicate.is_signed());
-        [true, false].into_iter().find(|&truth| {
-            let predicate = if truth { other.predicate } else { other.predicate.inverse() };
-            let asked = Comparison { predicate, ..other }.ascending();
-            predicate_implies(given.predicate, asked.predicate) == Some(true)
-                && is_at_most(f, signed, asked.lhs, given.lhs)
-                && is_at_most(f, signed, given.rhs, asked.rhs)
-        })
-    }
 }
 
 /// Whether `asked` holds of two operands of which `given` does.
 fn predicate_implies(given: IntPredicate, asked: IntPredicate) -> Option<bool> {
-    if !given.is_equality() && !asked.is_equality() && given.is_signed() != asked.is_signed() {
+    let are_orders = !given.is_equality() && !asked.is_equality();
+    if are_orders && given.is_signed() != asked.is_signed() {
         return None;
     }
     let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater];
-    let mut outcomes =
-        orders.into_iter().filter(|&order| given.accepts(order)).map(|order| asked.accepts(order));
+    only_outcome(orders.into_iter().filter(|&order| given.accepts(order)).map(|order| asked.accepts(order)))
+}
+
+/// The same for floats, which may also be unordered.
+fn float_predicate_implies(given: FloatPredicate, asked: FloatPredicate) -> Option<bool> {
+    let orders = [Some(Ordering::Less), Some(Ordering::Equal), Some(Ordering::Greater), None];
+    only_outcome(orders.into_iter().filter(|&order| given.accepts(order)).map(|order| asked.accepts(order)))
+}
+
+#[inline]
+fn only_outcome(mut outcomes: impl Iterator<Item = bool>) -> Option<bool> {
     let first = outcomes.next()?;
     outcomes.all(|outcome| outcome == first).then_some(first)
 }
 
 /// Whether `low <= high` follows from the one being computed from the other.
 pub(super) fn is_at_most(f: &Editor, signed: bool, low: Value, high: Value) -> bool {
-    if let Some((low, high)) = f.module.as_splat_int(low).zip(f.module.as_splat_int(high)) {
+    if let Some(low) = f.module.as_splat_int(low)
+        && let Some(high) = f.module.as_splat_int(high)
+    {
         return IntPredicate::Ule.with_sign(signed).holds(low, high);
     }
-    let moves = |result: Value, from: Value, up: bool| {
-        let Some(inst) = f.as_inst(result).filter(|&inst| f.operands(inst).contains(&from)) else {
-            return false;
-        };
-        let flags = f.op(inst).flags;
-        match (f.view(inst), signed) {
-            (View::Binary { opcode: Opcode::Add, rhs, .. }, true) => {
-                flags.contains(Flags::NSW)
-                    && f.module.as_splat_int(rhs).is_some_and(|step| step.is_negative() != up)
-                    && rhs != from
-            }
-            (View::Binary { opcode, lhs, .. }, false) => match opcode {
-                Opcode::Or => up,
-                Opcode::Add => up && flags.contains(Flags::NUW),
-                Opcode::And => !up,
-                Opcode::LShr | Opcode::UDiv | Opcode::URem => !up && lhs == from,
-                Opcode::Sub => !up && lhs == from && flags.contains(Flags::NUW),
-                _ => false,
-            },
-            (View::Call { .. }, _) => {
-                let extremes = [[Intrinsic::UMin, Intrinsic::UMax], [Intrinsic::SMin, Intrinsic::SMax]];
-                f.intrinsic(inst) == Some(extremes[usize::from(signed)][usize::from(up)])
-            }
-            _ => false,
+    low == high
+        || direction_from(f, signed, low, high) == Some(Direction::Up)
+        || direction_from(f, signed, high, low) == Some(Direction::Down)
+}
+
+/// Which way an operation moves its operand, if it does at all.
+#[derive(PartialEq, Eq)]
+enum Direction {
+    Up,
+    Down,
+}
+
+/// Which way `result` lies from `operand`, if it is computed from that.
+#[inline]
+fn direction_from(f: &Editor, signed: bool, operand: Value, result: Value) -> Option<Direction> {
+    let inst = f.as_inst(result).filter(|&inst| f.operands(inst).contains(&operand))?;
+    if signed { signed_direction(f, inst, operand) } else { unsigned_direction(f, inst, operand) }
+}
+
+fn signed_direction(f: &Editor, inst: InstId, operand: Value) -> Option<Direction> {
+    match f.view(inst) {
+        View::Binary { opcode: Opcode::Add, lhs, rhs }
+            if lhs == operand && f.op(inst).flags.contains(Flags::NSW) =>
+        {
+            let step = f.module.as_splat_int(rhs)?;
+            Some(if step.is_negative() { Direction::Down } else { Direction::Up })
         }
-    };
-    low == high || moves(high, low, true) || moves(low, high, false)
+        View::Call { args, .. } if args.contains(&operand) => match f.intrinsic(inst)? {
+            Intrinsic::SMax => Some(Direction::Up),
+            Intrinsic::SMin => Some(Direction::Down),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn unsigned_direction(f: &Editor, inst: InstId, operand: Value) -> Option<Direction> {
+    let cannot_wrap = f.op(inst).flags.contains(Flags::NUW);
+    match f.view(inst) {
+        View::Binary { opcode, lhs, .. } => match opcode {
+            Opcode::Or => Some(Direction::Up),
+            Opcode::Add if cannot_wrap => Some(Direction::Up),
+            Opcode::And => Some(Direction::Down),
+            Opcode::LShr | Opcode::UDiv | Opcode::URem if lhs == operand => Some(Direction::Down),
+            Opcode::Sub if lhs == operand && cannot_wrap => Some(Direction::Down),
+            _ => None,
+        },
+        View::Call { args, .. } if args.contains(&operand) => match f.intrinsic(inst)? {
+            Intrinsic::UMax => Some(Direction::Up),
+            Intrinsic::UMin => Some(Direction::Down),
+            _ => None,
+        },
+        _ => None,
+    }
 }
 
 /// The value of `asked` wherever `given` has the value `truth`, unless `asked` is poison there.
 /// Vectors go lane by lane.
 pub fn implies(f: &Editor, given: Value, truth: bool, asked: Value) -> Option<bool> {
-    (f.ty(given) == f.ty(asked)).then(|| implies_within(f, given, truth, asked, LOGIC_DEPTH))?
+    if f.ty(given) != f.ty(asked) {
+        return None;
+    }
+    implies_within(f, Condition { value: given, truth }, asked, MAX_LOGIC_DEPTH)
 }
 
-fn implies_within(f: &Editor, given: Value, truth: bool, asked: Value, depth: u32) -> Option<bool> {
-    let either = |first: Value, second: Value, decisive: bool| match [first, second]
-        .map(|part| implies_within(f, given, truth, part, depth - 1))
-    {
-        [Some(first), Some(second)] if first == second => Some(first),
-        parts => parts.contains(&Some(decisive)).then_some(decisive),
-    };
+/// Takes `asked` apart, and then `given`.
+fn implies_within(f: &Editor, given: Condition, asked: Value, depth: u32) -> Option<bool> {
+    if given.value == asked {
+        return Some(given.truth);
+    }
+    let decide = |part: Value| implies_within(f, given, part, depth - 1);
     match Logic::of(f, asked) {
-        _ if given == asked => Some(truth),
-        Logic::Not(inner) if depth > 0 => {
-            implies_within(f, given, truth, inner, depth - 1).map(|truth| !truth)
-        }
-        Logic::And(first, second) if depth > 0 => either(first, second, false),
-        Logic::Or(first, second) if depth > 0 => either(first, second, true),
-        _ => find_in_parts(f, given, truth, depth, &mut |part, truth| match (f.def(part), f.def(asked)) {
-            _ if part == asked => Some(truth),
-            (View::FCmp { predicate, lhs, rhs }, View::FCmp { predicate: other, lhs: left, rhs: right }) => {
-                let given = if truth { predicate } else { predicate.inverse() } as u8;
-                let asked = match () {
-                    _ if (lhs, rhs) == (left, right) => other,
-                    _ if (lhs, rhs) == (right, left) => other.swapped(),
-                    _ => return None,
-                } as u8;
-                (given & asked == given || given & asked == 0).then_some(given & asked != 0)
-            }
-            _ => Comparison::of(f, part, truth)?.implies(f, Comparison::of(f, asked, true)?),
-        }),
+        Logic::Not(inner) if depth > 0 => decide(inner).map(|truth| !truth),
+        Logic::And(first, second) if depth > 0 => match (decide(first), decide(second)) {
+            (Some(false), _) | (_, Some(false)) => Some(false),
+            (Some(true), Some(true)) => Some(true),
+            _ => None,
+        },
+        Logic::Or(first, second) if depth > 0 => match (decide(first), decide(second)) {
+            (Some(true), _) | (_, Some(true)) => Some(true),
+            (Some(false), Some(false)) => Some(false),
+            _ => None,
+        },
+        _ => given.find_in_parts_within(f, depth, &mut |part| part_implies(f, part, asked)),
     }
 }
 
-/// Asks about `condition`, and about each part of it whose value follows from its being `truth`,
-/// until there is an answer.
+/// Looks into neither condition.
 #[inline]
-pub(super) fn find_in_parts<Answer>(
-    f: &Editor,
-    condition: Value,
-    truth: bool,
-    depth: u32,
-    ask: &mut impl FnMut(Value, bool) -> Option<Answer>,
-) -> Option<Answer> {
-    ask(condition, truth).or_else(|| match (Logic::of(f, condition), truth) {
-        _ if depth == 0 => None,
-        (Logic::Not(inner), _) => find_in_parts(f, inner, !truth, depth - 1, ask),
-        (Logic::And(first, second), true) | (Logic::Or(first, second), false) => {
-            find_in_parts(f, first, truth, depth - 1, ask)
-                .or_else(|| find_in_parts(f, second, truth, depth - 1, ask))
-        }
-        _ => None,
-    })
+fn part_implies(f: &Editor, given: Condition, asked: Value) -> Option<bool> {
+    if given.value == asked {
+        return Some(given.truth);
+    }
+    if let Some(comparison) = Comparison::of(f, given.value, given.truth) {
+        return comparison.implies(f, Comparison::of(f, asked, true)?);
+    }
+    let View::FCmp { predicate, lhs, rhs } = f.def(given.value) else { return None };
+    let View::FCmp { predicate: asked_predicate, lhs: asked_lhs, rhs: asked_rhs } = f.def(asked) else {
+        return None;
+    };
+    let holding = if given.truth { predicate } else { predicate.inverse() };
+    if lhs == asked_lhs && rhs == asked_rhs {
+        float_predicate_implies(holding, asked_predicate)
+    } else if lhs == asked_rhs && rhs == asked_lhs {
+        float_predicate_implies(holding, asked_predicate.swapped())
+    } else {
+        None
+    }
 }

@@ -1,4 +1,6 @@
-//! The numbers for which a comparison with a constant holds: an interval that may wrap around.
+//! The numbers for which a comparison with a constant holds: a range that may wrap around.
+//!
+//! Unlike [`super::IntFacts`], a region is exact: it has those numbers and no others.
 
 use planish_ir::{Int, IntPredicate};
 
@@ -18,16 +20,14 @@ impl Region {
     pub fn of(predicate: IntPredicate, constant: Int) -> Region {
         use IntPredicate::*;
         let width = constant.width();
-        let (next, least) = (
-            constant + Int::one(width),
-            if predicate.is_signed() { Int::signed_min(width) } else { Int::zero(width) },
-        );
+        let next = constant + Int::one(width);
+        let least = if predicate.is_signed() { Int::signed_min(width) } else { Int::zero(width) };
         let between = |start, end| if start == end { Region::Empty } else { Region::Between { start, end } };
         match predicate {
             Eq => between(constant, next),
             Ult | Slt => between(least, constant),
             Ugt | Sgt => between(next, least),
-            _ => Region::of(predicate.inverse(), constant).complement(),
+            Ne | Ule | Sle | Uge | Sge => Region::of(predicate.inverse(), constant).complement(),
         }
     }
 
@@ -66,20 +66,24 @@ impl Region {
 
     /// The numbers in either, if they are one region.
     pub fn union(self, other: Region) -> Option<Region> {
-        match (self, other) {
-            _ if self.includes(other) => Some(self),
-            _ if other.includes(self) => Some(other),
-            _ if self.includes(other.complement()) => Some(Region::Full),
-            (Region::Between { start, end }, Region::Between { start: second, end: second_end }) => {
-                if self.contains(second) || end == second {
-                    Some(Region::Between { start, end: second_end })
-                } else {
-                    (other.contains(start) || second_end == start)
-                        .then_some(Region::Between { start: second, end })
-                }
-            }
-            _ => None,
+        if self.includes(other) {
+            return Some(self);
         }
+        if other.includes(self) {
+            return Some(other);
+        }
+        if self.includes(other.complement()) {
+            return Some(Region::Full);
+        }
+        self.continued_by(other).or_else(|| other.continued_by(self))
+    }
+
+    /// The two as one region, if `other` starts within this one or right after it.
+    fn continued_by(self, other: Region) -> Option<Region> {
+        let Region::Between { start, end } = self else { return None };
+        let Region::Between { start: other_start, end: other_end } = other else { return None };
+        let touches = self.contains(other_start) || end == other_start;
+        touches.then_some(Region::Between { start, end: other_end })
     }
 
     /// The numbers in both, if they are one region.
@@ -92,13 +96,19 @@ impl Region {
     pub fn as_comparison(self) -> Option<(IntPredicate, Int, Int)> {
         let Region::Between { start, end } = self else { return None };
         let (zero, one) = (start.with(0), start.with(1));
-        Some(match () {
-            _ if end - start == one => (IntPredicate::Eq, start, zero),
-            _ if start - end == one => (IntPredicate::Ne, end, zero),
-            _ if start.is_signed_min() => (IntPredicate::Slt, end, zero),
-            _ if end.is_signed_min() => (IntPredicate::Sgt, start - one, zero),
-            _ if end.is_zero() => (IntPredicate::Ugt, start - one, zero),
-            _ => (IntPredicate::Ult, end - start, -start),
-        })
+        let comparison = if end - start == one {
+            (IntPredicate::Eq, start, zero)
+        } else if start - end == one {
+            (IntPredicate::Ne, end, zero)
+        } else if start.is_signed_min() {
+            (IntPredicate::Slt, end, zero)
+        } else if end.is_signed_min() {
+            (IntPredicate::Sgt, start - one, zero)
+        } else if end.is_zero() {
+            (IntPredicate::Ugt, start - one, zero)
+        } else {
+            (IntPredicate::Ult, end - start, -start)
+        };
+        Some(comparison)
     }
 }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 pub use reserved::{Reserved, is_invokable};
 pub use table::Intrinsic;
+use table::Properties;
 
 use crate::{
     Attr, AttrSet, Attributes, Attrs, Captures, Function, Global, GlobalId, GlobalKind, MemoryEffects,
@@ -62,17 +63,24 @@ impl Intrinsic {
     /// Whether it is arithmetic in which each lane of the result depends on that lane of the arguments.
     #[inline]
     pub fn is_lanewise(self) -> bool {
-        self <= Intrinsic::ArithmeticFence
+        self.has(Properties::LANEWISE)
+    }
+
+    /// Whether poison in a lane of any argument always makes that lane of the result poison.
+    #[inline]
+    pub fn propagates_poison(self) -> bool {
+        self.has(Properties::PROPAGATES_POISON)
     }
 
     /// Whether the first two arguments can be exchanged.
     #[inline]
     pub fn is_commutative(self) -> bool {
-        use Intrinsic::*;
-        matches!(self, SMax | SMin | UMax | UMin | SAddSat | UAddSat | ClMul | Fma | FMulAdd)
-            || matches!(self, SAddOverflow | UAddOverflow | SMulOverflow | UMulOverflow)
-            || (SMulFix..=UMulFixSat).contains(&self)
-            || (MinNum..=MaximumNum).contains(&self)
+        self.has(Properties::COMMUTATIVE)
+    }
+
+    #[inline]
+    fn has(self, property: Properties) -> bool {
+        table::PROPERTIES[self as usize].contains(property)
     }
 
     /// Which argument makes the call volatile.

@@ -8,7 +8,7 @@
 //!
 //! All is planned before anything changes, so each value's facts are worked out once.
 
-use planish_analysis::{Comparison, Facts};
+use planish_analysis::{Comparison, Facts, equal_to_null_is_null};
 use planish_ir::{BlockId, Code, Editor, InstId, IntPredicate, Opcode, Type, Value, View};
 
 use crate::FunctionPass;
@@ -80,9 +80,10 @@ impl Correlated {
         let Some(known) = self.facts.known(f, value, at) else { return false };
         let count =
             cases.filter(|&case| f.module.as_u64(case).is_some_and(|case| known.contains(case))).count();
-        let span = (known.umax - known.umin).min(known.smax.abs_diff(known.smin));
+        let span = (known.umax() - known.umin()).min(known.smax().abs_diff(known.smin()));
         (1..=4).contains(&count)
-            && (span < count as u64 || (known.possible() & !known.one).count_ones() <= count.ilog2())
+            && (span < count as u64
+                || (known.possible_ones() & !known.bits().one).count_ones() <= count.ilog2())
     }
 
     fn plan(&mut self, f: &Editor, inst: InstId) {
@@ -141,7 +142,7 @@ fn on_edge(f: &Editor, value: Value, from: BlockId, to: BlockId) -> Option<Value
     }
     // Equal pointers may differ in what they can access, but null can access nothing.
     let Comparison { predicate, lhs, rhs, .. } = Comparison::of(f, condition, if_true == to)?;
-    let is_plain = f.module.as_int(rhs).is_some()
-        || f.ty(rhs).address_space().is_some_and(|space| !f.null_is_valid(space)) && f.module.is_zero(rhs);
+    let is_plain =
+        f.module.as_int(rhs).is_some() || (f.module.is_zero(rhs) && equal_to_null_is_null(f, f.ty(rhs)));
     (predicate == IntPredicate::Eq && lhs == value && is_plain).then_some(rhs)
 }

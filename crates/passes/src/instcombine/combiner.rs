@@ -1,6 +1,6 @@
 //! What every rewrite works with: the function, the facts, and short ways to match and to build.
 
-use planish_analysis::{Aliases, Facts, Known};
+use planish_analysis::{Aliases, Facts, IntFacts};
 use planish_fold::{Build, Builder};
 use planish_ir::{
     Code, Constant, Editor, Flags, InstId, Int, IntPredicate, Intrinsic, Module, Op, Opcode, Type, Value,
@@ -41,7 +41,7 @@ impl Combiner<'_, '_> {
     }
 
     #[inline]
-    pub(super) fn known(&self, value: Value) -> Option<Known> {
+    pub(super) fn known(&self, value: Value) -> Option<IntFacts> {
         self.facts.known(self.f, value, self.at)
     }
 
@@ -187,7 +187,8 @@ impl Combiner<'_, '_> {
                     && !op.ty.is_struct()
                     && planish_analysis::is_speculatable(self.f, inst)
             }
-            opcode => opcode <= Opcode::Select,
+            Opcode::Gep => false,
+            opcode => opcode.is_lanewise(),
         }
     }
 

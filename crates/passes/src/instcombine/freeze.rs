@@ -1,6 +1,6 @@
 //! Moves a `freeze` up to the one value that can be poison, and lets that value's other users share it.
 
-use planish_analysis::can_create_poison;
+use planish_analysis::can_create_poison_without_promises;
 use planish_ir::{Code, InstId, Op, Opcode, Position, Value};
 
 use super::{Combiner, Rewrite};
@@ -21,9 +21,9 @@ impl Combiner<'_, '_> {
     }
 
     fn freeze_operand(&mut self, value: Value) -> Rewrite {
-        let inst = self
-            .single(value)
-            .filter(|&inst| self.f.opcode(inst) != Opcode::Phi && !can_create_poison(self.f, inst, false))?;
+        let inst = self.single(value).filter(|&inst| {
+            self.f.opcode(inst) != Opcode::Phi && !can_create_poison_without_promises(self.f, inst)
+        })?;
         let mut suspects =
             self.f.operands(inst).iter().copied().filter(|&operand| !self.is_clean_at(operand, inst));
         let suspect = suspects.next();
@@ -52,7 +52,7 @@ impl Combiner<'_, '_> {
             self.f.as_inst(next).filter(|&step| {
                 self.f.opcode(step).is_pure()
                     && self.f.operands(step).contains(&value)
-                    && !can_create_poison(self.f, step, false)
+                    && !can_create_poison_without_promises(self.f, step)
                     && self
                         .f
                         .operands(step)

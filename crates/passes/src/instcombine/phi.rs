@@ -1,6 +1,6 @@
 //! Phis that choose nothing, repeat another, or choose between copies of one operation.
 
-use planish_analysis::{Merge, can_merge, merge_into};
+use planish_analysis::{Merge, can_merge, is_speculatable, merge_into};
 use planish_ir::{BlockId, Code, Flags, InstId, Intrinsic, Md, Op, Opcode, Type, Value, View};
 use smallvec::SmallVec;
 
@@ -79,11 +79,11 @@ impl Combiner<'_, '_> {
     }
 
     /// Poison, if nothing uses the phi but a few instructions without effects that lead back to it.
-    fn unused_cycle(&self, phi: InstId) -> Option<Value> {
+    fn unused_cycle(&mut self, phi: InstId) -> Rewrite {
         let mut cycle = SmallVec::<[InstId; CYCLE]>::from_slice(&[phi]);
         let mut next = 0;
         while let Some(&member) = cycle.get(next) {
-            let is_inert = |user: InstId| self.f.opcode(user) <= Opcode::Phi;
+            let is_inert = |user: InstId| self.f.opcode(user).is_pure() || self.f.opcode(user) == Opcode::Phi;
             (self.f.use_count(member) <= CYCLE && self.f.users(member).all(is_inert)).then_some(())?;
             for user in self.f.users(member) {
                 if !cycle.contains(&user) {
@@ -91,6 +91,12 @@ impl Combiner<'_, '_> {
                 }
             }
             next += 1;
+        }
+        // To divide by poison is undefined behaviour, even if the quotient is not used.
+        let may_trap =
+            |&member: &InstId| self.f.opcode(member).is_division() && !is_speculatable(self.f, member);
+        for division in cycle.into_iter().filter(may_trap).collect::<SmallVec<[InstId; 2]>>() {
+            self.f.replace(division, Value::poison(self.f.op(division).ty));
         }
         Some(Value::poison(self.f.op(phi).ty))
     }

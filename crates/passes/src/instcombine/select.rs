@@ -1,6 +1,6 @@
 //! What a select's condition says about its arms, and arms that are copies of one operation.
 
-use planish_analysis::{Comparison, Logic, implies, implies_poison, is_speculatable};
+use planish_analysis::{Comparison, Logic, equal_to_null_is_null, implies, implies_poison, is_speculatable};
 use planish_ir::{Code, Flags, FpClass, InstId, IntPredicate, Opcode, Value, View};
 use smallvec::SmallVec;
 
@@ -75,9 +75,11 @@ impl Combiner<'_, '_> {
     fn equality(&self, condition: Value, truth: bool) -> impl Iterator<Item = (Value, Value)> + use<> {
         let comparison =
             Comparison::of(self.f, condition, truth).filter(|given| given.predicate == IntPredicate::Eq);
+        let is_null =
+            |value: Value| self.module.is_zero(value) && equal_to_null_is_null(self.f, self.ty(value));
         let pairs = match comparison {
             // Equal addresses may still point into different objects.
-            Some(given) if self.width(given.lhs) == 0 && !self.module.is_zero(given.rhs) => [None; 2],
+            Some(given) if self.width(given.lhs) == 0 && !is_null(given.rhs) => [None; 2],
             Some(given) if given.rhs.is_constant() => {
                 let is_defined = self.facts.is_well_defined(self.f, given.rhs, self.at);
                 [is_defined.then_some((given.lhs, given.rhs)), None]

@@ -40,9 +40,9 @@ impl Combiner<'_, '_> {
                         self.ty(source) == self.ty(model) && (was_signed == signed || known.is_non_negative())
                     })?;
                     let is_exact = if signed {
-                        known.smin >= -1 << digits && known.smax <= 1 << digits
+                        known.smin() >= -1 << digits && known.smax() <= 1 << digits
                     } else {
-                        known.umax <= 1 << digits
+                        known.umax() <= 1 << digits
                     };
                     is_exact.then_some((source, known))
                 };
@@ -50,7 +50,7 @@ impl Combiner<'_, '_> {
                 // A float product of zero and a negative number is a negative zero.
                 let may_be_minus_zero = opcode == Opcode::Mul
                     && signed
-                    && (left.smin < 0 && !right.is_non_zero() || right.smin < 0 && !left.is_non_zero());
+                    && (left.smin() < 0 && !right.is_non_zero() || right.smin() < 0 && !left.is_non_zero());
                 let flag = if signed { Flags::NSW } else { Flags::NUW };
                 (left.no_wrap(opcode, &right).contains(flag) && !may_be_minus_zero)
                     .then_some((signed, flag, lhs, rhs))

@@ -101,8 +101,9 @@ impl Reassociate {
 
     fn rebuild(&mut self, f: &mut Editor, links: &[InstId], leaves: &[Value], constants: usize) {
         let (root, op) = (links[0], f.op(links[0]));
-        // No part of an unsigned sum exceeds the whole.
-        let kept = Flags::FAST | Flags::NUW.when(op.opcode == Opcode::Add);
+        // No part of an unsigned sum exceeds the whole. But floats may overflow in the new order, and the
+        // infinities may then cancel.
+        let kept = (Flags::FAST - Flags::NINF - Flags::NNAN) | Flags::NUW.when(op.opcode == Opcode::Add);
         let op = op.with_flags(links.iter().fold(kept, |flags, &link| flags & f.op(link).flags));
         let mut combine = |lhs: Value, rhs: Value| {
             let result = f.before(root).emit(op, &[lhs, rhs]);

@@ -103,10 +103,12 @@ impl StrengthReduction {
         let is_extended = is_extended(f, &candidate);
         if !is_trusted(f, facts, basis.inst, at) {
             f.set_flags(basis.inst, Flags::NONE);
-            if let Some(inner) = basis.inner.filter(|_| !is_extended) {
+            if let Some(inner) = basis.inner {
                 // An `or` is a sum only by its flag.
                 let opcode = if f.opcode(inner) == Opcode::Or { Opcode::Add } else { f.opcode(inner) };
-                f.set_op(inner, Op::new(opcode, f.op(inner).ty));
+                // Under an extension, `suits` has shown that the product keeps its `nsw`.
+                let kept = f.op(inner).flags & Flags::NSW.when(is_extended);
+                f.set_op(inner, Op::new(opcode, f.op(inner).ty).with_flags(kept));
             }
         }
         let (steps, ty) = (candidate.count - basis.count, Type::int(candidate.count.width()));

@@ -5,7 +5,7 @@ mod pairs;
 mod preimage;
 mod tables;
 
-use planish_analysis::{Comparison, Region};
+use planish_analysis::{Comparison, IntFacts, Region};
 use planish_ir::{Flags, FloatPredicate, InstId, Int, IntPredicate, Op, Opcode, Value};
 
 use super::integer::Sum;
@@ -67,22 +67,31 @@ impl Combiner<'_, '_> {
             .or_else(|| (!predicate.is_equality()).then(|| self.as_equality(lhs, predicate, constant))?)
     }
 
-    /// An order that only one of the possible values passes, or only one fails.
+    /// An order that only one of the possible values passes, or only one fails. If none does, it is decided.
+    ///
+    /// ```text
+    /// %c = icmp ult i8 %digit, 9          %c = icmp ne i8 %digit, 9
+    /// ```
     fn as_equality(&mut self, value: Value, predicate: IntPredicate, constant: Int) -> Rewrite {
-        let is_sign_test = predicate.is_signed() && (constant.is_zero() || constant.is_all_ones());
-        let (known, bound) = self.known(value).zip(self.known(self.constant(value, constant)))?;
-        let sides = [(predicate, IntPredicate::Eq), (predicate.inverse(), IntPredicate::Ne)];
-        let (only, equality) = sides.into_iter().find_map(|(side, equality)| {
-            let only = known.satisfying(side, &bound).constant()?;
-            // Where no value is on this side, the number that stands for the empty set is not either.
-            side.holds(only, constant).then_some((only, equality))
-        })?;
+        let known = self.known(value)?;
+        let bound = IntFacts::exactly(known.width(), constant.to_u64()?);
+        let Ok(passing) = known.satisfying(predicate, &bound) else { return Some(self.boolean(false)) };
+        let Ok(failing) = known.satisfying(predicate.inverse(), &bound) else {
+            return Some(self.boolean(true));
+        };
+        let (equality, only) = match passing.constant() {
+            Some(only) => (IntPredicate::Eq, only),
+            None => (IntPredicate::Ne, failing.constant()?),
+        };
         // A test of the sign is as cheap, and the forms of `min` and `max` are matched on the order.
+        let is_sign_test = predicate.is_signed() && (constant.is_zero() || constant.is_all_ones());
         let is_select_condition = self.f.only_user(self.at).is_some_and(|user| {
             self.f.opcode(user) == Opcode::Select && self.f.operands(user)[1..].contains(&value)
         });
-        (!is_select_condition && (!is_sign_test || only.is_zero()))
-            .then(|| self.icmp(equality, value, self.constant(value, only)))
+        if is_select_condition || (is_sign_test && !only.is_zero()) {
+            return None;
+        }
+        Some(self.icmp(equality, value, self.constant(value, only)))
     }
 
     /// Whether `value` is in a region, as one comparison, after an addition if that is needed.

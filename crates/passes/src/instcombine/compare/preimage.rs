@@ -8,7 +8,7 @@
 //! `f` is taken on whole numbers, without wrapping: where that differs, the instruction is poison. The
 //! values of `x` that pass are then an interval, whose ends are found by bisection.
 
-use planish_analysis::{Known, Region};
+use planish_analysis::{IntFacts, Region};
 use planish_ir::{Code, Flags, Int, IntPredicate, Intrinsic, Opcode, Value, View};
 
 use crate::instcombine::{Combiner, Rewrite};
@@ -36,8 +36,12 @@ fn bisect(mut low: i128, high: i128, test: impl Fn(i128) -> bool) -> i128 {
     low
 }
 
-fn bounds(known: &Known, signed: bool) -> (i128, i128) {
-    if signed { (known.smin.into(), known.smax.into()) } else { (known.umin.into(), known.umax.into()) }
+fn bounds(known: &IntFacts, signed: bool) -> (i128, i128) {
+    if signed {
+        (known.smin().into(), known.smax().into())
+    } else {
+        (known.umin().into(), known.umax().into())
+    }
 }
 
 fn read(int: Int, signed: bool) -> i128 {
@@ -142,7 +146,7 @@ impl Combiner<'_, '_> {
         }
         let known = self.known(function.source)?;
         let ((low, high), (least, greatest)) =
-            (bounds(&known, source_signed), bounds(&Known::any(width), signed));
+            (bounds(&known, source_signed), bounds(&IntFacts::any(width), signed));
         // Where it is compared, a shift's amount may be known to be past the limit.
         let high = Some(high.min(function.limit.unwrap_or(high))).filter(|&high| low <= high)?;
         // Beyond its type, a result saturates or is poison.
@@ -151,7 +155,7 @@ impl Combiner<'_, '_> {
             true => (bisect(low, high, |x| apply(x) >= first), bisect(low, high, |x| apply(x) > last)),
             false => (bisect(low, high, |x| apply(x) <= last), bisect(low, high, |x| apply(x) < first)),
         };
-        let number = |x: i128| Int::from_signed(known.width, x);
+        let number = |x: i128| Int::from_signed(known.width(), x);
         let order =
             |predicate: IntPredicate, x: i128| Region::of(predicate.with_sign(source_signed), number(x));
         Some(match (from == low, to > high) {
@@ -172,10 +176,11 @@ impl Combiner<'_, '_> {
     }
 
     pub(super) fn through_operation(&mut self, value: Value, region: Region) -> Rewrite {
-        let inst = self
-            .f
-            .as_inst(value)
-            .filter(|&inst| self.f.opcode(inst) <= Opcode::SExt || self.f.opcode(inst) == Opcode::Call)?;
+        let inst = self.f.as_inst(value)?;
+        let opcode = self.f.opcode(inst);
+        if !opcode.is_int_binary() && !opcode.is_cast() && opcode != Opcode::Call {
+            return None;
+        }
         let is_one_comparison =
             |region: &Region| region.as_comparison().is_none_or(|parts| parts.2.is_zero());
         let wrapped = match self.f.view(inst) {

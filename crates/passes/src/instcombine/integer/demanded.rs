@@ -8,7 +8,7 @@
 //! An instruction with several uses is only ever bypassed. One with a single use may be changed in the
 //! bits that are not read; then it and all on the way up to the visited instruction lose their flags.
 
-use planish_analysis::{Known, low_mask, tracked_width};
+use planish_analysis::{IntFacts, low_mask, tracked_width};
 use planish_ir::{Code, Flags, InstId, Int, IntPredicate, Intrinsic, Op, Opcode, Value, View};
 
 use crate::instcombine::{Combiner, Rewrite};
@@ -41,11 +41,11 @@ impl Combiner<'_, '_> {
             return false;
         };
         // With all of its bits read, it has had its own visit.
-        if width > Known::MAX_WIDTH || demanded & low_mask(width) == low_mask(width) || depth == DEPTH {
+        if width > IntFacts::MAX_WIDTH || demanded & low_mask(width) == low_mask(width) || depth == DEPTH {
             return false;
         }
         let demanded = demanded & low_mask(width);
-        let constant = self.known(value).filter(|known| demanded & !(known.zero | known.one) == 0);
+        let constant = self.known(value).filter(|known| demanded & !known.bits().known() == 0);
         let simpler = constant
             .map(|known| self.constant(value, known.known_one()))
             .or_else(|| self.bypass(inst, demanded));
@@ -71,12 +71,14 @@ impl Combiner<'_, '_> {
             return None;
         }
         let (left, right) = self.known(lhs).zip(self.known(rhs))?;
-        let leaves = |kept: &Known, other: &Known| match opcode {
-            Opcode::And => is_within(kept.zero | other.one),
-            Opcode::Or => is_within(kept.one | other.zero),
-            Opcode::Xor => is_within(other.zero),
-            Opcode::Add | Opcode::Sub => up_to_highest(demanded) & !other.zero == 0,
-            Opcode::Mul => up_to_highest(demanded) & !(other.zero ^ 1) == 0 && other.one & 1 != 0,
+        let leaves = |kept: &IntFacts, other: &IntFacts| match opcode {
+            Opcode::And => is_within(kept.bits().zero | other.bits().one),
+            Opcode::Or => is_within(kept.bits().one | other.bits().zero),
+            Opcode::Xor => is_within(other.bits().zero),
+            Opcode::Add | Opcode::Sub => up_to_highest(demanded) & !other.bits().zero == 0,
+            Opcode::Mul => {
+                up_to_highest(demanded) & !(other.bits().zero ^ 1) == 0 && other.bits().one & 1 != 0
+            }
             _ => false,
         };
         match opcode {
@@ -215,11 +217,11 @@ impl Combiner<'_, '_> {
         match self.f.view(inst) {
             View::Binary { opcode, lhs, rhs } if opcode.is_bitwise() => {
                 let masked = |this: &Self, other: Value| {
-                    let known = this.known(other).unwrap_or(Known::any(width));
+                    let known = this.known(other).unwrap_or(IntFacts::any(width));
                     demanded
                         & !match opcode {
-                            Opcode::And => known.zero,
-                            Opcode::Or => known.one,
+                            Opcode::And => known.bits().zero,
+                            Opcode::Or => known.bits().one,
                             _ => 0,
                         }
                 };

@@ -8,7 +8,7 @@
 //! Recipes say how for one instruction. They are followed twice: to see whether they work, then to build.
 
 use planish_analysis::Logic;
-use planish_ir::{Code, Flags, InstId, Intrinsic, Op, Opcode, Value, View};
+use planish_ir::{Code, Flags, InstId, Int, Intrinsic, Op, Opcode, Value, View};
 use smallvec::{SmallVec, smallvec};
 
 use crate::instcombine::{Combiner, Rewrite};
@@ -127,7 +127,7 @@ impl Combiner<'_, '_> {
                 make(Opcode::Add, &[(lhs, false), (self.module.int(ty, 1), false)])
             }
             View::Binary { opcode: opcode @ (Opcode::AShr | Opcode::LShr), lhs, rhs }
-                if self.int(rhs).is_some_and(|amount| amount.unsigned() + 1 == width.into()) =>
+                if self.int(rhs).and_then(Int::shift_amount) == Some(width - 1) =>
             {
                 make(
                     if opcode == Opcode::AShr { Opcode::LShr } else { Opcode::AShr },

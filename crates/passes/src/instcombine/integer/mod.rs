@@ -38,12 +38,12 @@ impl Combiner<'_, '_> {
         let op = self.f.op(inst);
         let (left, right) = self.known(lhs).zip(self.known(rhs))?;
         let as_opcode = |opcode: Opcode, flags: Flags| Op::new(opcode, op.ty).with_flags(flags);
-        let is_disjoint = left.possible() & right.possible() == 0;
+        let is_disjoint = left.possible_ones() & right.possible_ones() == 0;
         let better = match op.opcode {
             Opcode::Add | Opcode::Or | Opcode::Xor if is_disjoint => as_opcode(Opcode::Or, Flags::DISJOINT),
             Opcode::Sub
                 if lhs.is_constant()
-                    && right.possible() & !left.one == 0
+                    && right.possible_ones() & !left.bits().one == 0
                     && left.known_one().is_low_mask() =>
             {
                 return self.turn_into(as_opcode(Opcode::Xor, Flags::NONE), &[rhs, lhs]);
@@ -61,7 +61,7 @@ impl Combiner<'_, '_> {
                 op.with_flags(flags)
             }
             Opcode::AShr if left.is_non_negative() => as_opcode(Opcode::LShr, op.flags),
-            Opcode::LShr | Opcode::AShr if right.umax <= left.trailing_zeros().into() => {
+            Opcode::LShr | Opcode::AShr if right.umax() <= left.trailing_zeros().into() => {
                 op.with_flags(Flags::EXACT)
             }
             Opcode::SDiv if left.is_non_negative() && right.is_non_negative() => {
@@ -70,7 +70,7 @@ impl Combiner<'_, '_> {
             Opcode::SRem if left.is_non_negative() && right.is_non_negative() => {
                 as_opcode(Opcode::URem, op.flags)
             }
-            Opcode::URem if left.umax < right.umin => return Some(lhs),
+            Opcode::URem if left.umax() < right.umin() => return Some(lhs),
             Opcode::SDiv | Opcode::UDiv
                 if right.constant().is_some_and(|divisor| {
                     divisor.is_power_of_two() && divisor.trailing_zeros() <= left.trailing_zeros()

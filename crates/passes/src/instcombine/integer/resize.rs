@@ -7,7 +7,7 @@
 //! %low = trunc i32 %both to i8          %low = and i8 %x, %y
 //! ```
 
-use planish_analysis::{Known, low_mask};
+use planish_analysis::{IntFacts, low_mask};
 use planish_ir::{Code, Flags, InstId, Int, Intrinsic, Op, Opcode, Type, Value, View};
 use smallvec::SmallVec;
 
@@ -46,7 +46,7 @@ impl Combiner<'_, '_> {
             return is_new.then(|| self.set_op(Op::new(Opcode::ZExt, op.ty).with_flags(Flags::NNEG)))?;
         }
         let known = self.known(source)?;
-        let lost = known.width - self.width(self.at.into());
+        let lost = known.width() - self.width(self.at.into());
         self.add_flags(
             Flags::NUW.when(known.leading_zeros() >= lost) | Flags::NSW.when(known.sign_bits() > lost),
         )
@@ -139,16 +139,16 @@ impl Combiner<'_, '_> {
         // Facts are asked for at the instruction, as that is where its copy goes.
         let known = |value: Value| self.facts.known(self.f, value, inst);
         let fits = |value: Value, signed: bool| {
-            let test = |known: Known| {
+            let test = |known: IntFacts| {
                 if signed {
-                    known.sign_bits() > known.width - tree.bits
+                    known.sign_bits() > known.width() - tree.bits
                 } else {
-                    known.umax <= low_mask(tree.bits)
+                    known.umax() <= low_mask(tree.bits)
                 }
             };
             is_narrowing && known(value).is_some_and(test)
         };
-        let is_small = |amount: Value| known(amount).is_some_and(|amount| amount.umax < tree.bits.into());
+        let is_small = |amount: Value| known(amount).is_some_and(|amount| amount.umax() < tree.bits.into());
         let (is_same, operands) = match self.f.view(inst) {
             View::Binary { opcode, lhs, rhs } => {
                 let is_same = match opcode {
@@ -158,7 +158,7 @@ impl Combiner<'_, '_> {
                             && (fits(lhs, false)
                                 || is_narrowing
                                     && known(rhs).zip(known(lhs)).is_some_and(|(amount, source)| {
-                                        source.possible() & low_mask(tree.bits + amount.umax as u32)
+                                        source.possible_ones() & low_mask(tree.bits + amount.umax() as u32)
                                             <= low_mask(tree.bits)
                                     }))
                     }
@@ -178,7 +178,8 @@ impl Combiner<'_, '_> {
                 let is_same = incoming.len() <= NODES
                     && incoming.blocks().all(ends_plainly)
                     && incoming.blocks().enumerate().all(|(index, from)| {
-                        incoming.get(index).0.is_constant()
+                        // Two edges from one block must get the same value, and only a number folds to that.
+                        self.is_literal(incoming.get(index).0)
                             || incoming.blocks().filter(|&other| other == from).count() == 1
                     });
                 return is_same.then(|| (0..2 * incoming.len()).step_by(2));

@@ -110,12 +110,19 @@ impl Combiner<'_, '_> {
         };
         let operands: Operands = self.f.operands(inst).iter().map(unshuffled).collect::<Option<_>>()?;
         // A select may hide the poison lanes of an arm.
-        if self.f.opcode(inst) == Opcode::Select && !self.facts.is_well_defined(self.f, mask, inst) {
+        if self.f.opcode(inst) == Opcode::Select && !self.reads_first_operand_only(mask, shape) {
             return None;
         }
         let result = self.reshaped(inst, shape, &operands);
         let poison = Value::poison(self.ty(result));
         Some(self.build().emit(Op::new(Opcode::ShuffleVector, ty), &[result, poison, mask]))
+    }
+
+    /// Whether each lane of a shuffle's mask is one of the first operand, which has the type `source`.
+    fn reads_first_operand_only(&self, mask: Value, source: Type) -> bool {
+        let Some(count) = self.module.fixed_lanes(source) else { return self.module.is_zero(mask) };
+        let lanes = self.module.mask_lanes(mask);
+        lanes.is_some_and(|lanes| lanes.iter().all(|lane| lane.is_some_and(|lane| lane < count)))
     }
 
     /// A constant with the lanes of `shape` that the mask turns into `constant`.
@@ -181,6 +188,8 @@ impl Combiner<'_, '_> {
             Opcode::FAdd => float(-0.0),
             Opcode::FSub => float(0.0),
             Opcode::FMul | Opcode::FDiv => float(1.0),
+            // In one bit, 1 is -1, by which a signed product or quotient can overflow.
+            Opcode::Mul | Opcode::SDiv if self.module.scalar_type(ty) == Type::I1 => None,
             Opcode::Mul | Opcode::UDiv | Opcode::SDiv => Some(self.module.int(ty, 1)),
             Opcode::And => Some(self.module.int(ty, -1)),
             Opcode::URem | Opcode::SRem | Opcode::FRem => None,

@@ -104,10 +104,12 @@ impl Combiner<'_, '_> {
         if op.opcode != Opcode::ShuffleVector {
             let (position, vector) = (operands.len() - 1, operands[0]);
             let (index, lanes) = (operands[position], self.module.fixed_lanes(self.ty(vector)));
-            if index.is_undef_or_poison()
-                || lanes.zip(self.known(index)).is_some_and(|(lanes, index)| index.umin >= lanes.into())
+            if planish_fold::is_lane_index_poison(self.module, self.ty(vector), index)
+                || lanes.zip(self.known(index)).is_some_and(|(lanes, index)| index.umin() >= lanes.into())
             {
                 return Some(Value::poison(op.ty));
+            } else if index.is_undef() {
+                return self.set_operand(position, self.module.zero(Type::I64));
             } else if let Some(lane) = self.module.as_u64(index).filter(|_| self.ty(index) != Type::I64) {
                 return self.set_operand(position, self.module.int(Type::I64, lane as i64));
             }

@@ -3,7 +3,7 @@
 
 ; A multiple of four below 100 is at most 96, which the bounds alone do not show.
 ; CHECK-LABEL: @all_pass(
-; CHECK-NOT: icmp {{eq|ne}}
+; CHECK: ret i1 true
 define i1 @all_pass(i16 range(i16 0, 100) %n) {
   %multiple = and i16 %n, -4
   %last = add i16 %multiple, 3
@@ -13,7 +13,8 @@ define i1 @all_pass(i16 range(i16 0, 100) %n) {
 }
 
 ; CHECK-LABEL: @none_passes(
-; CHECK-NOT: icmp {{eq|ne}} i8 %even
+; CHECK: call void @use(
+; CHECK-NEXT: ret i1 false
 define i1 @none_passes(i8 %n) {
   %even = shl i8 %n, 1
   %small = icmp ult i8 %even, 18

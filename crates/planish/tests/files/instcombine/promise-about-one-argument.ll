@@ -42,3 +42,16 @@ define double @promise_of_either_sign(double %x) {
   %cosine = call double @llvm.cos.f64(double nofpclass(nan inf) %size)
   ret double %cosine
 }
+
+; The sum is poison where %x is zero, although that does not show on the `extractvalue`.
+; CHECK-LABEL: @range_behind_an_extractvalue(
+; CHECK: select i1 %is.zero, i8 3, i8 %sum
+define i8 @range_behind_an_extractvalue(i8 %x, ptr %out) {
+  %is.zero = icmp eq i8 %x, 0
+  %pair = call { i8, i1 } @llvm.uadd.with.overflow.i8(i8 range(i8 1, 100) %x, i8 3)
+  %sum = extractvalue { i8, i1 } %pair, 0
+  %overflows = extractvalue { i8, i1 } %pair, 1
+  store i1 %overflows, ptr %out
+  %r = select i1 %is.zero, i8 3, i8 %sum
+  ret i8 %r
+}

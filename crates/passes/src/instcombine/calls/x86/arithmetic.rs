@@ -15,16 +15,16 @@ impl Combiner<'_, '_> {
         let width = u64::from(self.width(value));
         let count = self.scalar_count(count)?;
         let known = self.known(count)?;
-        if known.umin >= width {
+        if known.umin() >= width {
             if opcode == Opcode::AShr {
                 return Some(self.build().binary_by(opcode, value, width as i64 - 1));
             }
             return Some(self.module.zero(self.ty(value)));
         }
-        if !count.is_constant() || known.umax >= width {
+        if !count.is_constant() || known.umax() >= width {
             return None;
         }
-        Some(self.build().binary_by(opcode, value, known.umax as i64))
+        Some(self.build().binary_by(opcode, value, known.umax() as i64))
     }
 
     /// An `i32` as it is, or the low 64 bits of a constant vector.
@@ -45,7 +45,7 @@ impl Combiner<'_, '_> {
     pub(super) fn shift_lanes(&mut self, opcode: Opcode, value: Value, counts: Value) -> Rewrite {
         let (module, ty, width) = (self.module, self.ty(value), u64::from(self.width(value)));
         if !self.is_literal(counts) {
-            return (self.known(counts)?.umax < width).then(|| self.binary(opcode, value, counts));
+            return (self.known(counts)?.umax() < width).then(|| self.binary(opcode, value, counts));
         }
         // An undefined count is `None`.
         let counts: Vec<Option<u64>> =
