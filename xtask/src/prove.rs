@@ -1,6 +1,6 @@
 //! `cargo xtask prove`: proves every peephole rule with Z3.
 //!
-//! A rule must be proved at all widths, unless the docs list it with the widest at which the solver
+//! A rule must be proved at all widths, unless `partly-proved.txt` lists it with the widest at which the solver
 //! finishes. Proofs are remembered under `target/`, so a second run looks only at what has changed.
 
 use std::collections::HashMap;
@@ -14,7 +14,7 @@ use planish_rules::{Rule, Source};
 use crate::{Result, root};
 
 const RULES: &str = "crates/peephole/rules";
-const LIST: &str = "docs/partly-proved-rules.md";
+const LIST: &str = "crates/peephole/rules/partly-proved.txt";
 const CACHE: &str = "target/proofs.txt";
 const WIDEST: u32 = WIDTHS[WIDTHS.len() - 1];
 
@@ -23,22 +23,18 @@ const EFFORT: u32 = 1_200_000;
 const SLACK: u32 = 20;
 
 const LIST_HEAD: &str = "\
-# Rules that are proved at some widths only
-
-`cargo xtask prove --bless` writes this page. The solver does not finish these rules above the width given, mostly
-because they multiply, divide or shift by a variable. See [Peephole rules](rules.md).
-
-```text
+# The rules that the solver does not finish at 64 bits, each after the widest width at which it is proved. Most
+# multiply, divide or shift by a variable, or round floats. `cargo xtask prove --bless` writes this file.
 ";
 
 /// Proves the peephole rules, or prints counterexamples. Needs `z3`.
 #[derive(clap::Args)]
 pub(crate) struct Prove {
-    /// Only the rules whose `file:line` starts with this
+    /// Only the rule with this name, or those whose `file:line` starts with this
     #[arg(default_value = "")]
     place: String,
-    /// Finds the widest width at which each rule can be proved, and writes the list in the docs
-    #[arg(long, conflicts_with_all = ["place", "widest"])]
+    /// Finds the widest width at which each rule can be proved, and lists those that fall short
+    #[arg(long, conflicts_with = "widest")]
     bless: bool,
     /// Stops at this width, for a quick look
     #[arg(long, default_value_t = WIDEST)]
@@ -56,8 +52,10 @@ struct Cache {
 
 impl Prove {
     pub(crate) fn run(&self) -> Result {
-        let mut rules = planish_rules::read(&Source::all_in(&root().join(RULES))?)?;
-        rules.retain(|rule| rule.place.starts_with(&self.place));
+        let all_rules = planish_rules::read(&Source::all_in(&root().join(RULES))?)?;
+        let is_chosen =
+            |rule: &&Rule| rule.place.starts_with(&self.place) || rule.name.as_ref() == Some(&self.place);
+        let rules: Vec<&Rule> = all_rules.iter().filter(is_chosen).collect();
         let list = fs::read_to_string(root().join(LIST)).unwrap_or_default();
         let listed: HashMap<&str, u32> = list.lines().filter_map(listed_rule).collect();
         let goal = |rule: &Rule| {
@@ -70,9 +68,10 @@ impl Prove {
             let mut widths = Vec::new();
             while let Some((index, rule)) = pending.lock().ok().and_then(|mut pending| pending.next()) {
                 let outcome = self.judge(&mut solver, &cache, rule, goal(rule));
-                let outcome =
-                    outcome.inspect_err(|fault| eprintln!("{}: {}\n    {fault}", rule.place, rule.text));
-                widths.extend(outcome.ok().map(|width| (index, width)));
+                match outcome {
+                    Ok(width) => widths.push((index, width)),
+                    Err(fault) => eprintln!("{}: {}\n    {fault}", rule.place, rule.text),
+                }
             }
             Ok::<_, String>(widths)
         };
@@ -92,10 +91,9 @@ impl Prove {
             println!("{count} of {} rules are proved up to width {width}", rules.len());
         }
         if self.bless {
-            let partial = widths.iter().filter(|proof| proof.1 < WIDEST);
-            let rows: String =
-                partial.map(|&(index, width)| format!("{width:2}  {}\n", rules[index].text)).collect();
-            fs::write(root().join(LIST), format!("{LIST_HEAD}{rows}```\n"))?;
+            let mut widest = listed.clone();
+            widest.extend(widths.iter().map(|&(index, width)| (&*rules[index].text, width)));
+            write_list(&all_rules, &widest)?;
         }
         match rules.len() - widths.len() {
             0 if rules.is_empty() => Err("no rule is at that place".into()),
@@ -128,6 +126,17 @@ impl Prove {
             Verdict::NeverApplies => Err("never applies".into()),
         }
     }
+}
+
+/// Lists the rules whose widest proof, by their text, is below the widest width.
+fn write_list(rules: &[Rule], widest: &HashMap<&str, u32>) -> Result {
+    let mut list = LIST_HEAD.to_owned();
+    for rule in rules {
+        if let Some(width) = widest.get(&*rule.text).filter(|&&width| width < WIDEST) {
+            list.push_str(&format!("{width:2}  {}\n", rule.text));
+        }
+    }
+    Ok(fs::write(root().join(LIST), list)?)
 }
 
 fn listed_rule(row: &str) -> Option<(&str, u32)> {

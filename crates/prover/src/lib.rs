@@ -56,14 +56,14 @@ pub fn fingerprint(rule: &Rule) -> Result<u64, String> {
 /// the machine.
 pub fn prove(solver: &mut Solver, rule: &Rule, widest: u32, effort: u32) -> Result<Verdict, Box<dyn Error>> {
     solver.reset()?;
-    let (mut proved, mut has_applied, mut tries_opaque) = (0, false, !is_algebraic(rule));
+    let (mut proved, mut has_applied, mut tries_opaque) = (0, false, true);
     for width in WIDTHS.into_iter().filter(|&width| width <= widest) {
         let effort = if has_applied { effort } else { effort.saturating_mul(FIRST_WIDTH_EFFORT) };
         let start = solver.effort()?;
         let mut check = |formula: &Formula, goal: &str| {
             let left = effort.saturating_sub(solver.effort()?.wrapping_sub(start)).max(1);
             let query = format!("{}(assert {})(assert {goal})", formula.script.text, formula.applies);
-            solver.check(&query, tactic(rule, &query), left)
+            solver.check(&query, tactic(formula, &query), left)
         };
         // What `undef` can do does not depend on the width, and costs much.
         let exact = formulas(rule, width, !has_applied, false)?;
@@ -110,15 +110,13 @@ fn formulas(rule: &Rule, width: u32, with_undef: bool, is_opaque: bool) -> Resul
     Ok(formulas)
 }
 
-fn tactic(rule: &Rule, query: &str) -> &'static str {
-    match () {
-        _ if is_algebraic(rule) => {
-            "(then simplify propagate-values solve-eqs bit-blast simplify qfnra-nlsat)"
-        }
-        _ if query.contains("to_fp") => {
-            "(then simplify propagate-values solve-eqs fpa2bv simplify bit-blast sat)"
-        }
-        _ => "(then simplify propagate-values solve-eqs simplify bit-blast sat)",
+fn tactic(formula: &Formula, query: &str) -> &'static str {
+    if formula.has_real_numbers {
+        "(then simplify propagate-values solve-eqs bit-blast simplify qfnra-nlsat)"
+    } else if query.contains("to_fp") {
+        "(then simplify propagate-values solve-eqs fpa2bv simplify bit-blast sat)"
+    } else {
+        "(then simplify propagate-values solve-eqs simplify bit-blast sat)"
     }
 }
 

@@ -3,6 +3,10 @@
 //! The result refines the pattern if the pattern is undefined behaviour; or else if the result is not,
 //! and the pattern is poison or both are the same value.
 //!
+//! An algebraic rule may round differently, so its values are compared as real numbers. Real numbers have no
+//! infinity, no NaN and one zero, so it is proved on floats too: there the result must be poison no more
+//! often than the pattern, and where both are zero they must have one sign.
+//!
 //! Where the result uses a value that may be `undef` more than once, each use is an unknown of its own.
 //! The rule is then right if the uses in the pattern can pick among those so that it gives the same.
 
@@ -13,6 +17,7 @@ use planish_rules::{Expr, Operator, Rule, Sort, flag};
 use crate::float::{self, Kind};
 use crate::meaning::{Encoder, Flags, Picks, Place, Term};
 use crate::smt::{Script, Type, all, any, equal, implies, is_true, not};
+use crate::widths::{ALGEBRA_FLAGS, is_algebraic};
 
 /// More ways to pick than this are not tried.
 const MOST_WAYS: usize = 256;
@@ -25,6 +30,7 @@ pub(crate) struct Formula {
     pub(crate) matters: String,
     /// The result does not refine the pattern.
     pub(crate) differs: String,
+    pub(crate) has_real_numbers: bool,
 }
 
 pub(crate) fn formula(
@@ -33,6 +39,7 @@ pub(crate) fn formula(
     with_undef: bool,
     script: Script,
 ) -> Result<Formula, String> {
+    let has_real_numbers = types.contains(&Type::Real);
     let mut encoder = Encoder::new(rule, types, script);
     if with_undef {
         encoder.picks = Picks::Fresh(steady_variables(rule));
@@ -53,7 +60,7 @@ pub(crate) fn formula(
         encoder.require(&is_true(&holds.bits));
     }
     let flags = encoder.flags(&rule.pattern, Place::Pattern);
-    let keeps_licence = has_licence(&flags, &encoder.made);
+    let keeps_licence = keeps_licence(rule, &mut encoder)?;
 
     let (mut ways, mut refinements, mut matters) = (vec![HashMap::new()], Vec::new(), String::new());
     while let Some(way) = ways.pop() {
@@ -69,16 +76,18 @@ pub(crate) fn formula(
             };
         }
         let is_pointer = matches!(rule.sorts[rule.pattern.ty], Sort::Any | Sort::Comparable);
-        let value = any([
-            pattern.poison.clone(),
-            all([not(&result.poison), same_value(&pattern, &result, &flags, is_pointer)]),
-        ]);
+        let agree = if is_algebraic(rule) && !has_real_numbers {
+            zeros_agree(&pattern, &result, &flags)
+        } else {
+            same_value(&pattern, &result, &flags, is_pointer)
+        };
+        let value = any([pattern.poison.clone(), all([not(&result.poison), agree])]);
         refinements.push(any([is_undefined, all([not(&result_is_undefined), value])]));
     }
     encoder.premises.sort_unstable();
     encoder.premises.dedup();
     let differs = not(&all([keeps_licence, any(refinements)]));
-    Ok(Formula { script: encoder.script, applies: all(encoder.premises), matters, differs })
+    Ok(Formula { script: encoder.script, applies: all(encoder.premises), matters, differs, has_real_numbers })
 }
 
 /// The variables that the guard knows not to be `undef`.
@@ -93,10 +102,38 @@ fn steady_variables(rule: &Rule) -> Vec<String> {
     rule.guard.iter().flat_map(gather).collect()
 }
 
-/// New instructions may be rewritten only as freely as the old one.
-fn has_licence(old: &Flags, made: &[Flags]) -> String {
-    let licences = [flag::REASSOC, flag::ARCP, flag::CONTRACT, flag::AFN];
-    all(made.iter().flat_map(|new| licences.map(|licence| implies(new.has(licence), old.has(licence)))))
+/// New instructions may be rewritten only as freely as each of those that they stand for.
+fn keeps_licence(rule: &Rule, encoder: &mut Encoder) -> Result<String, String> {
+    let mut licences = vec![flag::REASSOC, flag::ARCP, flag::CONTRACT, flag::AFN];
+    let mut rewritten = vec![&rule.pattern];
+    if is_algebraic(rule) {
+        licences.push(flag::NSZ);
+        rewritten = rule.pattern.parts().into_iter().filter(|part| rounds(part.operator)).collect();
+        let shared = rewritten.iter().fold(ALGEBRA_FLAGS, |shared, part| shared & part.flags);
+        if shared == 0 {
+            return Err("the flag that allows the algebra must be on every operation that rounds".to_owned());
+        }
+    }
+    let mut conditions = Vec::new();
+    for part in rewritten {
+        let old = encoder.flags(part, Place::Pattern);
+        for new in &encoder.made {
+            conditions.extend(licences.iter().map(|&licence| implies(new.has(licence), old.has(licence))));
+        }
+    }
+    Ok(all(conditions))
+}
+
+fn rounds(operator: Operator) -> bool {
+    use Operator::*;
+    matches!(operator, FAdd | FSub | FMul | FDiv | Fma | FMulAdd | Sqrt)
+}
+
+/// Two zeros have the same sign, unless the pattern has `nsz`.
+fn zeros_agree(pattern: &Term, result: &Term, flags: &Flags) -> String {
+    let Type::Float(..) = pattern.ty else { return "true".to_owned() };
+    let are_zeros = all([pattern, result].map(|term| float::is(Kind::Zero, &term.bits, term.ty)));
+    any([flags.has(flag::NSZ), &implies(&are_zeros, &equal(&pattern.bits, &result.bits))])
 }
 
 /// Every way but the first to give each use in the pattern one of the picks of the result.

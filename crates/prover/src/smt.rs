@@ -17,7 +17,7 @@ pub(crate) enum Type {
     Int(u32),
     /// The bits of the exponent, and the precision. A float is kept as its bits.
     Float(u32, u32),
-    /// A float under `reassoc` or `arcp`.
+    /// A float under `reassoc`, `arcp` or `contract`, where only its value matters.
     Real,
 }
 

@@ -7,16 +7,26 @@ use crate::smt::Type;
 /// Proofs go from each width to the next. The first stands for all from 1 to 5, which include odd ones.
 pub const WIDTHS: [u32; 5] = [4, 8, 16, 32, 64];
 
+/// The flags that allow an expression to be rewritten into one that rounds differently.
+pub(crate) const ALGEBRA_FLAGS: u16 = flag::REASSOC | flag::ARCP | flag::CONTRACT;
+
 /// Whether the rule may treat floats as real numbers.
 pub fn is_algebraic(rule: &Rule) -> bool {
-    rule.pattern.flags & (flag::REASSOC | flag::ARCP) != 0
+    rule.pattern.flags & ALGEBRA_FLAGS != 0
 }
 
 /// Each way to choose the types of a rule so that the widest has `width`.
+///
+/// An algebraic rule gets real numbers, to compare values, and also floats, to compare poison and zeros.
 pub(crate) fn choices(rule: &Rule, width: u32) -> Vec<Vec<Type>> {
-    let is_free =
-        |sort: &Sort| !(matches!(sort, Sort::Bits(_)) || *sort == Sort::Float && is_algebraic(rule));
-    let free = rule.sorts.iter().filter(|sort| is_free(sort)).count();
+    let mut choices = if is_algebraic(rule) { choices_with(rule, width, true) } else { Vec::new() };
+    choices.extend(choices_with(rule, width, false));
+    choices
+}
+
+fn choices_with(rule: &Rule, width: u32, floats_are_real: bool) -> Vec<Vec<Type>> {
+    let is_fixed = |sort: &Sort| matches!(sort, Sort::Bits(_)) || (*sort == Sort::Float && floats_are_real);
+    let free = rule.sorts.iter().filter(|sort| !is_fixed(sort)).count();
     // The flags of a `select` mean something only for floats.
     let selects_floats = rule
         .pattern
@@ -33,7 +43,7 @@ pub(crate) fn choices(rule: &Rule, width: u32) -> Vec<Vec<Type>> {
     for sort in &rule.sorts {
         let types: Vec<(Type, bool)> = match sort {
             Sort::Bits(bits) => vec![(Type::Int((*bits).into()), false)],
-            Sort::Float if is_algebraic(rule) => vec![(Type::Real, false)],
+            Sort::Float if floats_are_real => vec![(Type::Real, false)],
             _ if *sort == Sort::Float || (*sort == Sort::Any && selects_floats) => sizes
                 .iter()
                 .flat_map(|&size| formats(size).iter().map(move |&ty| (ty, size == width)))

@@ -28,7 +28,13 @@ const PAIRS: &[(&str, &str, &str)] = &[
     ("ties", "round(x) => roundeven(x)", "floor(x) => fneg(ceil(fneg(x)))"),
     ("opaque product", "(c ? x : y) * z => c ? x * z : x * z", "(c ? x : y) * z => c ? x * z : y * z"),
     ("rounding", "fsub(fadd(x, y), y) => x", "fsub.reassoc.nsz(fadd.reassoc(x, y), y) => x"),
-    ("algebra", "fsub.reassoc(fadd(x, y), y) => y", "fsub.reassoc(fadd(x, y), x) => y"),
+    ("algebra", "fsub.reassoc.nsz(fadd.reassoc(x, y), y) => y", "fsub.reassoc.nsz(fadd.reassoc(x, y), x) => y"),
+    ("zero in algebra", "fsub.reassoc(fadd.reassoc(x, y), y) => x", "fsub.reassoc.nsz(fadd.reassoc(x, y), y) => x"),
+    ("infinite operand", "fmul.reassoc.ninf(fdiv.reassoc(1.0, x), y) => fdiv.ninf(y, x)", "fmul.reassoc.nnan(fdiv.reassoc(1.0, x), y) => fdiv.nnan(y, x)"),
+    ("overflow", "fadd.reassoc.nsz.ninf(fadd.reassoc.ninf(x, y), z) => fadd(x, fadd.ninf(y, z))", "fadd.reassoc.nsz.ninf(fadd.reassoc.ninf(x, y), z) => fadd(x, fadd(y, z))"),
+    ("new NaN", "fdiv.arcp.nnan(x, fdiv.arcp.nnan(y, z)) => fmul.nnan(x, fdiv(z, y))", "fdiv.arcp.nnan(x, fdiv.arcp(1.0, y)) => fmul.nnan(x, y)"),
+    ("contraction", "fadd.contract.nsz.ninf(fmul.contract(x, y), z) => fma.ninf(x, y, z)", "fadd.contract.nsz(fmul.contract(x, y), z) => fma(x, y, z)"),
+    ("licence", "fmul.reassoc.F(fmul.reassoc(x, y), z) => fmul.F.relaxed(x, fmul(y, z))", "fmul.reassoc.F(fmul.reassoc.G(x, y), z) => fmul.F.G.relaxed(x, fmul(y, z))"),
 ];
 
 fn verdict(solver: &mut Solver, rule: &str) -> Verdict {
@@ -51,6 +57,13 @@ fn wrong_rules_are_refused() {
         assert!(matches!(verdict(&mut solver, wrong), Verdict::Refuted(_)), "{kind}: {wrong}");
         assert_eq!(verdict(&mut solver, right), Verdict::Proved(8), "{kind}: {right}");
     }
+}
+
+#[test]
+fn algebra_needs_its_flag_on_every_operation() {
+    let text = "fsub.reassoc.nsz(fadd(x, y), y) => x".to_owned();
+    let rules = planish_rules::read(&[Source { name: "test".to_owned(), text }]).unwrap();
+    assert!(planish_prover::fingerprint(&rules[0]).unwrap_err().contains("every operation"));
 }
 
 #[test]

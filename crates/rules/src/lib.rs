@@ -16,6 +16,7 @@ mod forms;
 mod operator;
 mod parse;
 mod rule;
+mod statements;
 pub mod table;
 mod tokens;
 mod tree;

@@ -174,7 +174,13 @@ pub mod flag {
         "contract", "afn",
     ];
 
+    /// The fast-math flags that never make poison. Rules write them as `relaxed`.
+    pub const RELAXED: u16 = REASSOC | NSZ | ARCP | CONTRACT | AFN;
+
     pub fn from_name(name: &str) -> Option<u16> {
+        if name == "relaxed" {
+            return Some(RELAXED);
+        }
         NAMES.iter().position(|&known| known == name).map(|index| NUW << index)
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::parse::{self, Definitions, Parsed};
 use crate::typing::{self, TypeTest};
-use crate::{Operator, Role, Sort, alternatives};
+use crate::{Operator, Role, Sort, alternatives, statements};
 
 /// A pattern, a result, a guard, or a part of one.
 #[derive(Clone, PartialEq, Debug)]
@@ -30,9 +30,11 @@ pub struct Expr {
 /// One rule, without alternatives.
 #[derive(Clone, Debug)]
 pub struct Rule {
-    /// `file:line`.
+    /// `file:line`, of the line where it starts.
     pub place: String,
-    /// The line, with the alternatives chosen.
+    /// The name that is written before it, which its alternatives share.
+    pub name: Option<String>,
+    /// The rule on one line, with the alternatives chosen.
     pub text: String,
     /// Each constant in it is 0, 1, -1, `MIN`, `MAX`, a predicate, or a variable that it has just once.
     pub pattern: Expr,
@@ -71,24 +73,48 @@ impl Source {
 
 /// The rules of the files, in order, or a line for each one that is faulty.
 pub fn read(sources: &[Source]) -> Result<Vec<Rule>, String> {
-    let (mut rules, mut definitions, mut faults) = (Vec::new(), Definitions::new(), Vec::new());
+    let mut rules: Vec<Rule> = Vec::new();
+    let mut definitions = Definitions::new();
+    let mut faults = Vec::new();
     for source in sources {
-        for (number, line) in (1..).zip(source.text.lines()) {
-            let place = format!("{}:{number}", source.name);
-            let line = line.split('#').next().unwrap_or_default().trim();
-            let outcome = match line.strip_prefix("def ") {
-                Some(text) => parse::definition(text, &definitions)
-                    .map(|(name, definition)| _ = definitions.insert(name, definition)),
-                None if line.is_empty() => Ok(()),
-                None => read_line(&place, line, &definitions).map(|more| rules.extend(more)),
-            };
-            faults.extend(outcome.err().map(|fault| format!("{place}: {fault}")));
+        for statement in statements::split(&source.text) {
+            let place = format!("{}:{}", source.name, statement.line);
+            if let Err(fault) = read_statement(&place, &statement.text, &mut definitions, &mut rules) {
+                faults.push(format!("{place}: {fault}"));
+            }
         }
     }
     if faults.is_empty() { Ok(rules) } else { Err(faults.join("\n")) }
 }
 
-fn read_line(place: &str, line: &str, definitions: &Definitions) -> Result<Vec<Rule>, String> {
+/// Adds a definition, or the rules that one statement stands for.
+fn read_statement(
+    place: &str,
+    text: &str,
+    definitions: &mut Definitions,
+    rules: &mut Vec<Rule>,
+) -> Result<(), String> {
+    if let Some(text) = text.strip_prefix("def ") {
+        let (name, definition) = parse::definition(text, definitions)?;
+        definitions.insert(name, definition);
+        return Ok(());
+    }
+    let (name, text) = statements::take_name(text);
+    if let Some(name) = name
+        && let Some(earlier) = rules.iter().find(|rule| rule.name.as_deref() == Some(name))
+    {
+        return Err(format!("`{name}` is the name of the rule at {} too", earlier.place));
+    }
+    rules.extend(read_alternatives(place, name, text, definitions)?);
+    Ok(())
+}
+
+fn read_alternatives(
+    place: &str,
+    name: Option<&str>,
+    line: &str,
+    definitions: &Definitions,
+) -> Result<Vec<Rule>, String> {
     let read_one = |text: String| {
         let Parsed { mut pattern, result, guard, growth } = parse::rule(&text, definitions)?;
         let mut equations = Vec::new();
@@ -101,10 +127,21 @@ fn read_line(place: &str, line: &str, definitions: &Definitions) -> Result<Vec<R
         {
             return Err(format!("`{}` can only be matched", view.operator.name()));
         }
-        let place = place.to_owned();
+        let (place, name) = (place.to_owned(), name.map(str::to_owned));
         let (sorts, examples, type_tests) = Default::default();
-        let mut rule =
-            Rule { place, text, pattern, equations, guard, result, growth, sorts, examples, type_tests };
+        let mut rule = Rule {
+            place,
+            name,
+            text,
+            pattern,
+            equations,
+            guard,
+            result,
+            growth,
+            sorts,
+            examples,
+            type_tests,
+        };
         typing::infer(&mut rule)?;
         Ok(rule)
     };
