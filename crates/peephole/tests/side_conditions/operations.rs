@@ -42,6 +42,9 @@ fn add_operations(listing: &mut Listing, lhs: &str, rhs: &str) -> Vec<String> {
     }
     let condition = listing.value(format!("icmp samesign ult i3 {lhs}, {rhs}"));
     values.push(listing.value(format!("select i1 {condition}, i3 {lhs}, i3 4")));
+    let unrelated = listing.value(format!("icmp slt i3 {rhs}, 1"));
+    values.push(listing.value(format!("select i1 {unrelated}, i3 {lhs}, i3 2")));
+    values.push(listing.value(format!("select i1 {unrelated}, i3 1, i3 {lhs}")));
     let negation = listing.value(binary("sub", "i3", 0, lhs));
     values.push(listing.value(binary("and", "i3", lhs, negation)));
     values.push(listing.value(format!("freeze i3 {lhs}")));
