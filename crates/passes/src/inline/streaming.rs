@@ -24,25 +24,29 @@ pub(super) struct StreamingState {
 }
 
 /// The ways in which a function can have ZA or ZT0, as in `"aarch64_inout_za"`.
-const SHARING: [&str; 5] = ["in", "out", "inout", "preserves", "new"];
+const SHARING: [&[u8]; 5] = [b"in", b"out", b"inout", b"preserves", b"new"];
 
 impl StreamingState {
     pub(super) fn of(module: &Module, attrs: &Attrs) -> StreamingState {
-        let has = |key: &str| attrs.string(module, key).is_some();
-        let has_register =
-            |register: &str| SHARING.iter().any(|way| has(&format!("aarch64_{way}_{register}")));
-        let mode = if has("aarch64_pstate_sm_enabled") || has("aarch64_pstate_sm_body") {
+        let keys =
+            || attrs.strings().iter().filter_map(|&(key, _)| module.text(key).strip_prefix(b"aarch64_"));
+        let has = |name: &str| keys().any(|key| key == name.as_bytes());
+        let has_register = |suffix: &str| {
+            let mut ways = keys().filter_map(|key| key.strip_suffix(suffix.as_bytes()));
+            ways.any(|way| SHARING.contains(&way))
+        };
+        let mode = if has("pstate_sm_enabled") || has("pstate_sm_body") {
             Mode::Streaming
-        } else if has("aarch64_pstate_sm_compatible") {
+        } else if has("pstate_sm_compatible") {
             Mode::Either
         } else {
             Mode::Normal
         };
         StreamingState {
             mode,
-            has_za: has_register("za"),
-            has_zt0: has_register("zt0"),
-            is_agnostic: has("aarch64_za_state_agnostic"),
+            has_za: has_register("_za"),
+            has_zt0: has_register("_zt0"),
+            is_agnostic: has("za_state_agnostic"),
         }
     }
 

@@ -112,7 +112,7 @@ impl Combiner<'_, '_> {
         let mut flags = self.f.op(self.at).flags;
         if matches!(function, MathFunction::FMin | MathFunction::FMax) {
             // C leaves open which of two zeros is the lesser.
-            flags = flags | Flags::NSZ;
+            flags |= Flags::NSZ;
         }
         self.float_intrinsic(function.intrinsic()?, flags, args)
     }
