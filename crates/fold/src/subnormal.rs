@@ -14,7 +14,7 @@ pub fn keeps_subnormals<'m>(f: &impl Code<'m>) -> bool {
 }
 
 /// Whether a constant is a subnormal that the function may read as zero.
-fn meets_flushed_subnormal<'m>(f: &impl Code<'m>, constants: &[Value]) -> bool {
+pub fn meets_flushed_subnormal<'m>(f: &impl Code<'m>, constants: &[Value]) -> bool {
     let module = f.module();
     let is_subnormal = |&lane: &Value| to_float(module, lane).is_some_and(|float| float.is_subnormal());
     let lanes = |value| module.as_constant(value).map_or(&[][..], |constant| constant.operands());

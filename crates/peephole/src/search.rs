@@ -1,6 +1,7 @@
 //! Walks the decision tree, and finds the first rule that matches, whose guard holds and that is affordable.
 
 use planish_analysis::Facts;
+use planish_fold::meets_flushed_subnormal;
 use planish_ir::{Code, Editor, Flags, InstId, Int, Module, Type, Value};
 use planish_rules::Operator;
 use planish_rules::table::{Step, Term, Test};
@@ -69,7 +70,9 @@ impl<'a, 'm> Search<'a, 'm> {
         if let Some(constant) = node.fold(self.f) {
             return Some(constant);
         }
-        if self.depth == DEPTH || self.fuel == 0 {
+        // Rules take a constant at its value, but such a comparison may read it as zero.
+        let is_flushed = node.operator == Operator::FCmp && meets_flushed_subnormal(self.f, node.values());
+        if self.depth == DEPTH || self.fuel == 0 || is_flushed {
             return None;
         }
         (self.depth, self.fuel) = (self.depth + 1, self.fuel - 1);
