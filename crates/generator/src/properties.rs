@@ -52,10 +52,11 @@ pub(crate) fn without_debug_info(text: &str) -> String {
     text.lines().filter(|line| !line.trim_start().starts_with("#dbg_")).map(strip).collect()
 }
 
-/// The instructions without their attachments, whose numbers depend on the other metadata.
+/// The instructions without their metadata, whose numbers depend on the other metadata.
 fn code(text: &str) -> String {
     let instructions = text.lines().filter(|line| line.starts_with("  ") && !line.contains("#dbg_"));
-    instructions.flat_map(|line| [line.split(", !").next().unwrap_or(line), "\n"]).collect()
+    let without_attachments = instructions.map(|line| line.split(", !").next().unwrap_or(line));
+    without_attachments.flat_map(|line| [line.split("metadata !").next().unwrap_or(line), "\n"]).collect()
 }
 
 fn optimized(text: &str, passes: &str) -> Result<Module, String> {

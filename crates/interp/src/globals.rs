@@ -65,7 +65,7 @@ pub(crate) fn place<const COUNT: usize>(modules: [&Module; COUNT], mut memory: M
                 .zip(&ids)
                 .filter_map(|(module, ids)| extent(module, module.global(*ids.get(&key)?)));
             let Some((size, align)) = versions.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1))) else { continue };
-            let bits = module.layout().pointer(module.global(id).address_space).bits;
+            let bits = module.layout().pointer(module.global(id).address_space).index_bits;
             placed.entry(key).or_insert_with(|| {
                 memory.allocate(Kind::Variable(None), size, align, bits).unwrap_or_default()
             });

@@ -7,6 +7,7 @@ use planish_fold::scalar::Scalar;
 use planish_ir::{Int, Type, low_bits};
 use smallvec::{SmallVec, smallvec};
 
+use crate::machine::ParamId;
 use crate::memory::ObjectId;
 use crate::stop::{Flow, undefined};
 
@@ -21,6 +22,8 @@ pub(crate) struct Lane {
     /// What a pointer may access.
     pub(crate) object: ObjectId,
     pub(crate) poison: bool,
+    /// In a check, the parameter whose attributes limit what is done with a pointer.
+    pub(crate) based_on: Option<ParamId>,
 }
 
 pub(crate) type Lanes = SmallVec<[Lane; 1]>;
@@ -31,7 +34,7 @@ impl Lane {
 
     #[inline]
     pub(crate) const fn new(bits: u128) -> Lane {
-        Lane { bits, undef: 0, object: ObjectId::NONE, poison: false }
+        Lane { bits, undef: 0, object: ObjectId::NONE, poison: false, based_on: None }
     }
 
     /// `value`, wrapped to an integer type.
@@ -46,8 +49,9 @@ impl Lane {
 
     /// Copies field by field. Copying the padding too makes the processor wait for earlier, narrower stores.
     #[inline(always)]
-    pub(crate) fn assign(&mut self, Lane { bits, undef, object, poison }: Lane) {
-        (self.bits, self.undef, self.object, self.poison) = (bits, undef, object, poison);
+    pub(crate) fn assign(&mut self, Lane { bits, undef, object, poison, based_on }: Lane) {
+        (self.bits, self.undef, self.object) = (bits, undef, object);
+        (self.poison, self.based_on) = (poison, based_on);
     }
 
     pub(crate) fn undef(width: u32) -> Lane {
@@ -70,7 +74,9 @@ impl Lane {
     pub(crate) fn merged(self, other: Lane) -> Lane {
         match () {
             _ if self.poison || other.poison => Lane::POISON,
-            _ if self.object != other.object => Lane { object: ObjectId::ANY, ..Lane::undef(LANE_BITS) },
+            _ if self.object != other.object || self.based_on != other.based_on => {
+                Lane { object: ObjectId::ANY, ..Lane::undef(LANE_BITS) }
+            }
             _ => self.loosened(other.undef | (self.bits ^ other.bits)),
         }
     }

@@ -8,7 +8,7 @@
 //! |---|---|
 //! | `lane`, `shape` | Values, and their images in memory |
 //! | `memory`, `globals` | Objects, their addresses and their bytes |
-//! | `machine` | Frames, control flow, calls, and the promises of attributes |
+//! | `machine` | Frames, control flow, calls, exceptions, and the promises of attributes and metadata |
 //! | `operations` | What instructions and intrinsics do, on top of [`planish_fold`] |
 //! | `libc` | The C functions that are built in |
 

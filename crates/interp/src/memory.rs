@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use planish_ir::{Align, GlobalId};
+use planish_ir::{Align, GlobalId, Md};
 
 use crate::lane::Lane;
 use crate::stop::{Flow, Stop, stop, undefined};
@@ -20,6 +20,8 @@ impl ObjectId {
     pub(crate) const NONE: ObjectId = ObjectId(0);
     /// That of a pointer made from a number: it may access any object whose address was exposed.
     pub(crate) const ANY: ObjectId = ObjectId(1);
+    /// That of the addresses of blocks, in a check.
+    pub(crate) const BLOCKS: ObjectId = ObjectId(2);
 
     #[inline]
     pub(crate) fn is_known(self) -> bool {
@@ -80,12 +82,19 @@ pub(crate) enum Kind {
     Private,
     Stack,
     Heap,
+    /// What the addresses of blocks point to, in a check.
+    Blocks,
 }
 
 impl Kind {
     /// Whether two runs of the same program may give the object different addresses.
     pub(crate) fn is_local(self) -> bool {
         matches!(self, Kind::Stack | Kind::Heap)
+    }
+
+    /// Whether a program may not count on the address.
+    pub(crate) fn has_open_address(self) -> bool {
+        self.is_local() || self == Kind::Blocks
     }
 
     /// Whether unknown functions can reach the object without being given its address.
@@ -112,12 +121,32 @@ pub(crate) struct Object {
     pub(crate) writable: bool,
     /// Whether it was written since its bytes were made.
     pub(crate) dirty: bool,
+    /// Whether a check has seen a volatile access of it.
+    pub(crate) is_volatile: bool,
     exposed: bool,
     /// Empty until the first access.
     pub(crate) cells: Vec<Cell>,
+    /// In a check, the type tag that each byte was last written with. Empty until there is one.
+    pub(crate) types: Vec<Md>,
 }
 
 impl Object {
+    fn new(kind: Kind, address: u64, size: u64, align: Align) -> Object {
+        Object {
+            address,
+            size,
+            align,
+            kind,
+            life: Life::Alive,
+            writable: true,
+            dirty: false,
+            is_volatile: false,
+            exposed: false,
+            cells: Vec::new(),
+            types: Vec::new(),
+        }
+    }
+
     /// Whether the address is inside the object or just past it.
     #[inline]
     pub(crate) fn bounds(&self, address: u128) -> bool {
@@ -133,7 +162,7 @@ impl Object {
     }
 }
 
-/// The addresses for pointers of under 32 bits, of under 64, and of more.
+/// The addresses for an index width of under 32 bits, of under 64, and of more.
 const REGIONS: [Range<u64>; 3] = [0x100..0x8000, 0x1_0000..0xffff_0000, 1 << 32..1 << 62];
 
 /// What [`Memory::reset`] goes back to.
@@ -141,6 +170,8 @@ const REGIONS: [Range<u64>; 3] = [0x100..0x8000, 0x1_0000..0xffff_0000, 1 << 32.
 struct Base {
     objects: usize,
     free_addresses: [u64; 3],
+    /// Those of the objects that have been freed since.
+    freed: Vec<ObjectId>,
 }
 
 #[derive(Clone)]
@@ -178,19 +209,13 @@ impl std::ops::IndexMut<ObjectId> for Memory {
 impl Memory {
     /// A memory for a long run reuses ids. One for short runs keeps every object, for comparing.
     pub(crate) fn new(bytes_allowed: u64, long_run: bool) -> Memory {
-        let nothing = Object {
-            address: 0,
-            size: 0,
-            align: Align::ONE,
-            kind: Kind::Function(None),
-            life: Life::Alive,
-            writable: false,
-            dirty: false,
-            exposed: true,
-            cells: Vec::new(),
-        };
+        let nothing = |kind| Object { writable: false, exposed: true, ..Object::new(kind, 0, 0, Align::ONE) };
         Memory {
-            objects: vec![nothing; 2],
+            objects: vec![
+                nothing(Kind::Function(None)),
+                nothing(Kind::Function(None)),
+                nothing(Kind::Blocks),
+            ],
             free_addresses: REGIONS.map(|region| region.start),
             exposed: BTreeMap::new(),
             spare_ids: long_run.then(Vec::new),
@@ -203,22 +228,20 @@ impl Memory {
     }
 
     /// A new object. Its address has the alignment that was asked for and no more.
-    pub(crate) fn allocate(&mut self, kind: Kind, size: u64, align: Align, pointer_bits: u32) -> Flow<Lane> {
+    pub(crate) fn allocate(&mut self, kind: Kind, size: u64, align: Align, address_bits: u32) -> Flow<Lane> {
         let region =
-            usize::from(pointer_bits >= 32) + usize::from(pointer_bits >= 64 && self.spare_ids.is_some());
+            usize::from(address_bits >= 32) + usize::from(address_bits >= 64 && self.spare_ids.is_some());
         let is_low = self.prefers_low_addresses
             && size.max(align.bytes()) <= 1024
             && self.free_addresses[0] < REGIONS[0].end / 4 * 3;
         let region = if is_low { 0 } else { region };
         let address = align.round_up(self.free_addresses[region]) | align.bytes();
         let end = address.saturating_add(size).saturating_add(8);
-        if end > REGIONS[region].end || u128::from(end) > planish_ir::low_bits(pointer_bits.min(128)) {
+        if end > REGIONS[region].end || u128::from(end) > planish_ir::low_bits(address_bits.min(128)) {
             return stop(Stop::OutOfMemory);
         }
         self.free_addresses[region] = end;
-        let (life, writable, cells) = (Life::Alive, true, Vec::new());
-        let object =
-            Object { address, size, align, kind, life, writable, dirty: false, exposed: false, cells };
+        let object = Object::new(kind, address, size, align);
         let id = match self.spare_ids.as_mut().and_then(Vec::pop) {
             Some(id) => {
                 let cells = std::mem::take(&mut self[id].cells);
@@ -232,6 +255,11 @@ impl Memory {
             }
         };
         Ok(Lane::pointer(id, address))
+    }
+
+    /// In a memory for short runs, the id of the next object. Older ones have lower ids.
+    pub(crate) fn next_id(&self) -> ObjectId {
+        ObjectId(self.objects.len() as u32)
     }
 
     /// Counts bytes against the limit.
@@ -262,6 +290,7 @@ impl Memory {
         let object = &mut self[id];
         object.dirty = false;
         object.cells.clear();
+        object.types = Vec::new();
         if object.cells.capacity() > KEPT {
             object.cells = Vec::new();
         }
@@ -270,6 +299,10 @@ impl Memory {
     pub(crate) fn free(&mut self, id: ObjectId) {
         self.drop_cells(id);
         self[id].life = Life::Freed;
+        if (id.0 as usize) < self.base.objects {
+            self.touched.retain(|&other| other != id);
+            self.base.freed.push(id);
+        }
         if self.spare_ids.is_some() && self[id].exposed {
             self.exposed.remove(&self.objects[id.0 as usize].address);
         }
@@ -338,7 +371,8 @@ impl Memory {
 
     /// Makes the objects so far the ones that outlast [`Memory::reset`].
     pub(crate) fn seal(&mut self) {
-        self.base = Base { objects: self.objects.len(), free_addresses: self.free_addresses };
+        self.base =
+            Base { objects: self.objects.len(), free_addresses: self.free_addresses, freed: Vec::new() };
         self.bytes_used = 0;
     }
 
@@ -358,6 +392,9 @@ impl Memory {
     /// Goes back to the sealed objects, without their bytes.
     pub(crate) fn reset(&mut self) {
         self.forget(|_, _| true);
+        for id in std::mem::take(&mut self.base.freed) {
+            self[id].life = Life::Alive;
+        }
         for object in self.objects.drain(self.base.objects..).filter(|object| object.exposed) {
             self.exposed.remove(&object.address);
         }

@@ -127,7 +127,7 @@ fn c_string(machine: &mut Machine, text: &[u8]) -> Flow<Lane> {
 
 /// An array of C strings that ends in null.
 fn string_list(machine: &mut Machine, strings: &[Vec<u8>]) -> Flow<Lane> {
-    let (word, bits) = (machine.module.alloc_size(Type::PTR), machine.pointer_bits(Type::PTR));
+    let (word, bits) = (machine.module.alloc_size(Type::PTR), machine.address_bits(Type::PTR));
     let list =
         machine.memory.allocate(Kind::Stack, word * (strings.len() as u64 + 1), Align::from_log2(4), bits)?;
     for (index, string) in strings.iter().enumerate() {

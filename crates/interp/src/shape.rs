@@ -101,6 +101,12 @@ impl Shape {
         lanes
     }
 
+    /// The bytes that hold some of a part.
+    pub(crate) fn bytes_of(&self, part: &Part) -> std::ops::Range<usize> {
+        let indices = || part.pieces(self.big_endian).map(|piece| piece.0);
+        indices().min().unwrap_or(0)..indices().max().map_or(0, |last| last + 1)
+    }
+
     pub(crate) fn filled(&self, lane: Lane) -> Lanes {
         Lanes::from_elem(lane, self.parts.len())
     }

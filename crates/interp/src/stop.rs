@@ -16,8 +16,15 @@ pub(crate) enum Stop {
     Abort(String),
     /// An exception is on its way to the nearest `invoke`.
     Unwind,
+    /// A `longjmp` is on its way to the jump target with this index.
+    LongJump {
+        target: usize,
+        value: u128,
+    },
     /// An unknown function does not return.
     Halt,
+    /// The run has come back to a state that it was in before.
+    Endless,
     /// The run has left the path of the one that it is compared with.
     Differs(String),
 }
@@ -49,6 +56,8 @@ impl fmt::Display for Stop {
             Stop::Exit(status) => write!(out, "the program exits with status {status}"),
             Stop::Abort(cause) | Stop::Differs(cause) => out.write_str(cause),
             Stop::Unwind => out.write_str("an exception is not caught"),
+            Stop::LongJump { .. } => out.write_str("a longjmp does not arrive"),
+            Stop::Endless => out.write_str("a loop never ends"),
             Stop::Halt => out.write_str("a call does not return"),
         }
     }

@@ -3,11 +3,14 @@
 use super::builder::{Builder, Value};
 use super::types::Type;
 
-/// The flags that allow another result altogether are left out: nothing could be said of such code.
-const FAST_MATH: &[&str] = &["nnan", "ninf", "nsz"];
 const WRAPPING: &[&str] = &["nuw", "nsw"];
 
 pub(super) const ORDERS: [&str; 10] = ["eq", "ne", "ult", "slt", "ugt", "sgt", "ule", "sle", "uge", "sge"];
+
+/// Fast-math flags, if the type is a float.
+fn float_flags(f: &mut Builder, ty: Type) -> String {
+    if ty.is_float() { f.fast_math() } else { String::new() }
+}
 
 fn second_operand(f: &mut Builder, ty: Type) -> Value {
     f.existing(ty, 2)
@@ -24,13 +27,12 @@ pub(super) fn binary(f: &mut Builder) {
         false if ty.width() == 1 && !f.choices.one_in(4) => f.choices.pick(&["and", "or", "xor"]),
         false => f.choices.pick(&OPCODES),
     };
-    let flags = f.flags(match opcode {
-        "add" | "sub" | "mul" | "shl" => WRAPPING,
-        "lshr" | "ashr" | "udiv" | "sdiv" => &["exact"],
-        "or" => &["disjoint"],
-        _ if ty.is_float() => FAST_MATH,
-        _ => &[],
-    });
+    let flags = match opcode {
+        "add" | "sub" | "mul" | "shl" => f.flags(WRAPPING),
+        "lshr" | "ashr" | "udiv" | "sdiv" => f.flags(&["exact"]),
+        "or" => f.flags(&["disjoint"]),
+        _ => float_flags(f, ty),
+    };
     let lhs = if f.choices.one_in(8) { f.constant(ty) } else { f.operand(ty) };
     let rhs = match opcode {
         "shl" | "lshr" | "ashr" if f.choices.one_in(6) => below(f, ty, 1 << ty.width().ilog2()).text,
@@ -41,7 +43,9 @@ pub(super) fn binary(f: &mut Builder) {
         }
         _ => second_operand(f, ty).text,
     };
-    f.define(ty, format!("{opcode} {flags}{lhs}, {rhs}"));
+    let is_inexact = opcode == "fdiv" && f.module.has_loose_math && f.makes_promise();
+    let metadata = if is_inexact { ", !fpmath !{float 2.5}" } else { "" };
+    f.define(ty, format!("{opcode} {flags}{lhs}, {rhs}{metadata}"));
 }
 
 /// A number that is below `limit`, a power of two that the type can hold.
@@ -72,7 +76,7 @@ pub(super) fn comparison(f: &mut Builder, lanes: u32) -> Value {
         second_operand(f, lhs.ty).text
     };
     let (opcode, flags, order) = match lhs.ty.is_float() {
-        true => ("fcmp", f.flags(FAST_MATH), f.choices.pick(&FLOAT_ORDERS)),
+        true => ("fcmp", f.fast_math(), f.choices.pick(&FLOAT_ORDERS)),
         false if lhs.ty == Type::POINTER => ("icmp", String::new(), f.choices.pick(&ORDERS[..3])),
         false => ("icmp", f.flags(&["samesign"]), f.choices.pick(&ORDERS)),
     };
@@ -84,7 +88,7 @@ pub(super) fn select(f: &mut Builder) {
     let ty = f.any_type();
     let lanes = f.choices.pick(&[ty.lanes, ty.lanes, 0]);
     let (condition, first, second) = (f.condition(lanes), f.existing(ty, 3), f.existing(ty, 3));
-    let flags = f.flags(if ty.is_float() { FAST_MATH } else { &[] });
+    let flags = float_flags(f, ty);
     f.define(ty, format!("select {flags}{condition}, {first}, {second}"));
 }
 
@@ -118,7 +122,7 @@ pub(super) fn convert_to(f: &mut Builder, ty: Type) -> Option<Value> {
         (true, false, _) => (if is_signed { "fptosi" } else { "fptoui" }, &[][..]),
         (true, true, widens) => (if widens { "fpext" } else { "fptrunc" }, &[][..]),
     };
-    let flags = f.flags(flags);
+    let flags = if opcode == "fpext" || opcode == "fptrunc" { f.fast_math() } else { f.flags(flags) };
     Some(f.define(ty, format!("{opcode} {flags}{value} to {ty}")))
 }
 
@@ -168,13 +172,14 @@ pub(super) fn intrinsic(f: &mut Builder) {
         ("minimum", 2),
         ("maximum", 2),
         ("fma", 3),
+        ("canonicalize", 1),
         ("is.fpclass", 1),
     ];
     let Some(ty) = f.some_type(Type::is_number) else { return };
     let (name, count) = f.choices.pick(if ty.is_float() { FLOAT } else { INTEGER });
     let mut args = vec![f.operand(ty)];
     args.extend((1..count).map(|_| second_operand(f, ty)));
-    let flags = f.flags(if ty.is_float() { FAST_MATH } else { &[] });
+    let flags = float_flags(f, ty);
     let truths = Type::BOOL.with_lanes(ty.lanes);
     match name {
         "bswap" if !ty.width().is_multiple_of(16) => return,

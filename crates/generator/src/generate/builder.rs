@@ -5,13 +5,26 @@
 
 use std::fmt::{self, Display, Write};
 
-use super::calls::{self, Signature};
+use super::promises::Conduct;
+use super::signature::{Reach, Signature};
 use super::types::Type;
-use super::{Module, arithmetic, memory};
+use super::{Module, arithmetic, calls, memory};
 use crate::Choices;
 
 /// How many bytes can be accessed through a pointer that is a phi, a `select`, or was loaded.
 pub(super) const MERGED_ROOM: u32 = 16;
+
+/// What a pointer leads to. Pointers of two kinds are apart, unless the inputs make parameters overlap.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Object {
+    Unknown,
+    /// A variable, or a parameter that may point to one.
+    Global,
+    Constant,
+    Parameter(usize),
+    /// A stack slot or a heap block of this function.
+    Local,
+}
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Value {
@@ -20,11 +33,18 @@ pub(super) struct Value {
     /// For a pointer, how many bytes it reaches. For an integer, a number that it is below, or zero.
     pub(super) room: u32,
     pub(super) align: u32,
+    pub(super) object: Object,
 }
 
 impl Value {
     pub(super) fn new(ty: Type, text: impl Into<String>) -> Value {
-        Value { ty, text: text.into(), room: if ty == Type::POINTER { MERGED_ROOM } else { 0 }, align: 1 }
+        Value {
+            ty,
+            text: text.into(),
+            room: if ty == Type::POINTER { MERGED_ROOM } else { 0 },
+            align: 1,
+            object: Object::Unknown,
+        }
     }
 }
 
@@ -53,11 +73,27 @@ struct Block {
     code: String,
 }
 
+pub(super) struct Function {
+    pub(super) text: String,
+    pub(super) conduct: Conduct,
+}
+
 pub(super) struct Builder<'a, 'c> {
     pub(super) choices: &'a mut Choices<'c>,
     pub(super) module: &'a mut Module,
     pub(super) signature: &'a Signature,
     pub(super) scope: Vec<Value>,
+    /// The pointers that are only read through, and only written through. Each reaches 32 bytes.
+    pub(super) sources: Vec<Value>,
+    pub(super) sinks: Vec<Value>,
+    /// The pointer to use if no other has room enough.
+    pub(super) spare_memory: Value,
+    /// The scope that stands for each kind of object, if the function has scopes.
+    pub(super) alias_scopes: Vec<(Object, String)>,
+    /// That of the last loop that has one.
+    pub(super) access_group: Option<String>,
+    pub(super) jump_buffers: u32,
+    pub(super) conduct: Conduct,
     /// The stack slots that are only loaded and stored, each as its own type.
     pub(super) variables: Vec<(Type, String)>,
     /// The blocks after the statements that are open, which a branch may go to.
@@ -77,18 +113,25 @@ pub(super) struct Builder<'a, 'c> {
 }
 
 impl<'a, 'c> Builder<'a, 'c> {
-    /// The text of a function of about `size` statements.
+    /// A function of about `size` statements.
     pub(super) fn function(
         choices: &'a mut Choices<'c>,
         module: &'a mut Module,
         signature: &'a Signature,
         size: u32,
-    ) -> String {
+    ) -> Function {
         let mut f = Builder {
             choices,
             module,
             signature,
-            scope: memory::globals().into_iter().chain(signature.params()).collect(),
+            scope: Vec::new(),
+            sources: Vec::new(),
+            sinks: Vec::new(),
+            spare_memory: memory::bytes(),
+            alias_scopes: Vec::new(),
+            access_group: None,
+            jump_buffers: 0,
+            conduct: Conduct::empty(),
             variables: Vec::new(),
             exits: Vec::new(),
             compared: None,
@@ -102,11 +145,11 @@ impl<'a, 'c> Builder<'a, 'c> {
             statements_left: size,
             depth: 0,
         };
-        memory::declare_variables(&mut f);
+        memory::start(&mut f);
         f.statements(size);
         f.observe_unused(0, 1);
         calls::finish(&mut f);
-        f.text()
+        Function { conduct: f.conduct, text: f.text() }
     }
 
     /// The number of the function's `DISubprogram`. Its variable and its location come next.
@@ -116,9 +159,10 @@ impl<'a, 'c> Builder<'a, 'c> {
 
     fn text(self) -> String {
         let node = self.debug_node();
-        let personality = if self.has_landing_pad { " personality ptr @personality" } else { "" };
+        let personality = if self.has_landing_pad { " personality ptr @__gxx_personality_v0" } else { "" };
         let attachment = if self.module.has_debug_info { format!(" !dbg !{node}") } else { String::new() };
-        let mut text = format!("define {}{personality}{attachment} {{\n", self.signature);
+        let header = self.signature.header(self.choices, self.module, self.conduct);
+        let mut text = format!("define {header}{personality}{attachment} {{\n");
         for &Label(number) in &self.layout {
             let block = &self.blocks[number];
             text += &format!("b{number}:\n{}", if number == 0 { &self.allocas } else { "" });
@@ -126,7 +170,9 @@ impl<'a, 'c> Builder<'a, 'c> {
                 let entry =
                     |(from, values): &(Label, Vec<String>)| format!("[ {}, %b{} ]", values[index], from.0);
                 let entries: Vec<_> = block.edges.iter().map(entry).collect();
-                text += &format!("  {} = phi {} {}\n", phi.text, phi.ty, entries.join(", "));
+                let flags =
+                    if phi.ty.is_float() { self.module.fast_math(self.choices) } else { String::new() };
+                text += &format!("  {} = phi {flags}{} {}\n", phi.text, phi.ty, entries.join(", "));
             }
             text += &block.code;
         }
@@ -150,7 +196,10 @@ impl<'a, 'c> Builder<'a, 'c> {
         for _ in 0..count {
             if self.statements_left > 0 && self.depth <= DEEPEST {
                 self.statements_left -= 1;
-                self.choices.pick(&self.module.statements)(self);
+                let statement = self.choices.pick(&self.module.statements);
+                if statement.is_self_contained || self.signature.reach == Reach::All {
+                    (statement.write)(self);
+                }
             }
         }
         self.depth -= 1;
@@ -230,18 +279,38 @@ impl<'a, 'c> Builder<'a, 'c> {
     }
 
     pub(super) fn alloca(&mut self, ty: impl Display, align: u32) -> Value {
-        let slot = Value { align, ..self.fresh(Type::POINTER) };
+        let slot = Value { align, object: Object::Local, ..self.fresh(Type::POINTER) };
         self.allocas += &format!("  {} = alloca {ty}, align {align}\n", slot.text);
         slot
     }
 
     /// Some of `words`, each with a space after it.
     pub(super) fn flags(&mut self, words: &[&str]) -> String {
-        words
-            .iter()
-            .filter(|_| self.choices.one_in(self.module.flag_odds))
-            .map(|word| format!("{word} "))
-            .collect()
+        self.module.flags(self.choices, words)
+    }
+
+    pub(super) fn fast_math(&mut self) -> String {
+        self.module.fast_math(self.choices)
+    }
+
+    /// Whether to write a promise that would hold.
+    pub(super) fn makes_promise(&mut self) -> bool {
+        self.choices.one_in(self.module.promise_odds)
+    }
+
+    /// The word `volatile` once in `odds` times, where the function's attributes allow it.
+    pub(super) fn volatile(&mut self, odds: u32) -> &'static str {
+        if self.signature.reach != Reach::All || !self.choices.one_in(odds) {
+            return "";
+        }
+        self.conduct |= Conduct::SYNCHRONISES | Conduct::DIVERGES;
+        "volatile "
+    }
+
+    /// Whether the function only reads through the parameter that a pointer comes from.
+    pub(super) fn is_source(&self, pointer: &Value) -> bool {
+        matches!(pointer.object, Object::Parameter(_))
+            && self.sources.iter().any(|source| source.object == pointer.object)
     }
 
     /// The type of a recent value or one of the module's, if any is `wanted`.
@@ -250,6 +319,11 @@ impl<'a, 'c> Builder<'a, 'c> {
         let all = self.module.types.iter().copied().chain(locals.filter(|_| !self.choices.one_in(2)));
         let types: Vec<_> = all.filter(|&ty| wanted(ty)).collect();
         self.choices.recent(&types)
+    }
+
+    /// `size_t`, and the type of offsets.
+    pub(super) fn size_type(&self) -> Type {
+        Type::int(self.module.target.index_bits)
     }
 
     pub(super) fn any_type(&mut self) -> Type {
@@ -261,6 +335,9 @@ impl<'a, 'c> Builder<'a, 'c> {
     }
 
     pub(super) fn constant(&mut self, ty: Type) -> Value {
+        if ty == Type::POINTER && self.signature.reach != Reach::All {
+            return self.spare_memory.clone();
+        }
         Value::new(ty, self.module.constants.of(self.choices, ty))
     }
 
@@ -339,20 +416,38 @@ impl<'a, 'c> Builder<'a, 'c> {
     }
 }
 
-/// Writes an earlier instruction again, which may be on another path, and perhaps without its flags.
-pub(super) fn repeat(f: &mut Builder) {
+/// The earlier instructions whose operands are all in scope.
+fn repeatable(f: &Builder) -> Vec<(Option<Type>, String)> {
     let is_in_scope = |word: &str| {
-        f.scope.iter().any(|value| value.text == word) || f.variables.iter().any(|slot| slot.1 == word)
+        let mut values = f.scope.iter().chain(&f.sources).chain(&f.sinks);
+        values.any(|value| value.text == word) || f.variables.iter().any(|slot| slot.1 == word)
     };
     let is_available = |(_, text): &&(_, String)| {
         text.split([' ', ',', '(', ')']).filter(|word| word.starts_with('%')).all(is_in_scope)
     };
-    let available: Vec<_> = f.history.iter().filter(is_available).cloned().collect();
-    let Some((ty, mut text)) = f.choices.recent(&available) else { return };
+    f.history.iter().filter(is_available).cloned().collect()
+}
+
+/// Writes an earlier instruction again, which may be on another path.
+pub(super) fn repeat(f: &mut Builder) {
+    if let Some((ty, text)) = f.choices.recent(&repeatable(f)) {
+        write_again(f, ty, text);
+    }
+}
+
+pub(super) fn repeat_latest(f: &mut Builder) {
+    if let Some((ty, text)) = repeatable(f).pop() {
+        write_again(f, ty, text);
+    }
+}
+
+/// The copy may lack the flags or the metadata, so that a pass which merges the two must drop them.
+fn write_again(f: &mut Builder, ty: Option<Type>, mut text: String) {
     if f.choices.one_in(3) {
-        text = ["nsw ", "nuw ", "exact ", "disjoint ", "nneg ", "samesign ", "nnan ", ", !noundef !0"]
-            .iter()
-            .fold(text, |text, flag| text.replace(flag, ""));
+        for flag in ["nsw ", "nuw ", "exact ", "disjoint ", "nneg ", "samesign ", "nnan ", "ninf ", "nsz "] {
+            text = text.replace(flag, "");
+        }
+        text.truncate(text.find(", !").unwrap_or(text.len()));
     }
     match ty {
         Some(ty) => drop(f.define(ty, text)),

@@ -1,15 +1,31 @@
-//! Statements that branch. Loops count their rounds, so that nearly all of them end.
+//! Statements that branch.
 
-use super::arithmetic::{self, ORDERS};
 use super::builder::{Builder, Label, Value};
+use super::promises::Conduct;
+use super::signature::Reach;
 use super::types::Type;
-use super::{calls, memory};
+use super::{arithmetic, builder, calls, memory};
 
 /// A conditional branch. The first phis of the first target get the `given` values.
-pub(super) fn fork(f: &mut Builder, condition: &Value, [then, otherwise]: [Label; 2], given: &[&Value]) {
+pub(super) fn fork(f: &mut Builder, condition: &Value, targets: [Label; 2], given: &[&Value]) {
+    fork_with(f, condition, targets, given, "");
+}
+
+/// Like [`fork`], with attachments that each come after a comma.
+pub(super) fn fork_with(
+    f: &mut Builder,
+    condition: &Value,
+    [then, otherwise]: [Label; 2],
+    given: &[&Value],
+    metadata: &str,
+) {
     let (then, otherwise) = (f.edge(then, given), f.edge(otherwise, &[]));
-    let weights = f.choices.maybe(12, ", !prof !8");
-    f.line(format_args!("br {condition}, {then}, {otherwise}{weights}"));
+    let weights = if f.choices.one_in(10) {
+        f.choices.pick(&[", !prof !8", ", !prof !8", ", !unpredictable !0"])
+    } else {
+        ""
+    };
+    f.line(format_args!("br {condition}, {then}, {otherwise}{weights}{metadata}"));
 }
 
 /// Fills the `arms`, each of which ends at `join` or falls into the next, and goes on at `join`.
@@ -31,6 +47,24 @@ pub(super) fn branch(f: &mut Builder) {
     let targets = f.choices.pick(&[[first, second], [first, second], [first, join], [join, first]]);
     fork(f, &condition, targets, &[]);
     fill_arms(f, &targets.into_iter().filter(|&arm| arm != join).collect::<Vec<_>>(), join);
+}
+
+/// A diamond whose arms start or end with like instructions, for passes that merge those.
+pub(super) fn twin_arms(f: &mut Builder) {
+    let (condition, [first, second, join]) = (f.condition(0), [0, 0, 2].map(|phis| f.label(&[], phis)));
+    fork(f, &condition, [first, second], &[]);
+    f.enter(first);
+    let mut kinds: Vec<fn(&mut Builder)> =
+        vec![memory::load, memory::store, arithmetic::binary, memory::bulk];
+    if f.signature.reach == Reach::All {
+        kinds.extend([calls::unknown as fn(&mut Builder); 3]);
+    }
+    f.choices.pick(&kinds)(f);
+    f.jump(join, &[]);
+    f.enter(second);
+    builder::repeat_latest(f);
+    f.jump(join, &[]);
+    f.enter(join);
 }
 
 pub(super) fn switch(f: &mut Builder) {
@@ -58,95 +92,6 @@ pub(super) fn switch(f: &mut Builder) {
     f.line(format_args!("switch {value}, {default} [{cases} ]"));
     targets.retain(|target| *target != join && used.contains(target));
     fill_arms(f, &targets, join);
-}
-
-/// How a loop counts: it goes on while the counter compares with `end` by `order`.
-struct Counter {
-    start: Value,
-    step: i128,
-    order: &'static str,
-    end: String,
-    /// What the counter stays below in the body, if that is known.
-    room: u32,
-}
-
-impl Counter {
-    fn random(f: &mut Builder, ty: Type) -> Counter {
-        let (rounds, number) = (f.choices.below(6), |value| Value::new(ty, ty.number(value)));
-        let bound = match ty.width() > 3 && f.choices.one_in(2) {
-            true => arithmetic::below(f, ty, 4),
-            false => Value { room: rounds + 1, ..number(rounds.into()) },
-        };
-        match f.choices.below(8) {
-            ..=3 => {
-                let order = f.choices.pick(&["slt", "ult", "slt", "ne"]);
-                Counter { start: number(0), step: 1, order, end: bound.text, room: bound.room }
-            }
-            4 => {
-                let order = f.choices.pick(&["sgt", "ne", "sge"]);
-                Counter { room: bound.room, start: bound, step: -1, order, end: ty.number(0) }
-            }
-            kind => {
-                let step = f.choices.pick(&[1, 1, -1, 2, 3, -2, 4]);
-                let start = if kind == 5 { f.operand(ty) } else { f.constant(ty) };
-                let distance = ty.number(step * i128::from(rounds) + i128::from(f.choices.below(2)));
-                let end = f.hidden(ty, format_args!("add {start}, {distance}")).text;
-                let usual = f.choices.pick(if step > 0 {
-                    &["slt", "ult", "sle", "ule"]
-                } else {
-                    &["sgt", "ugt", "sge", "uge"]
-                });
-                let order = if f.choices.one_in(6) { f.choices.pick(&ORDERS) } else { usual };
-                Counter { start, step, order, end, room: 0 }
-            }
-        }
-    }
-
-    fn goes_on(&self, f: &mut Builder, value: &Value) -> Value {
-        f.hidden(Type::BOOL, format_args!("icmp {} {value}, {}", self.order, self.end))
-    }
-}
-
-/// A loop that tests its counter at the top, or at the bottom and perhaps once before it starts.
-pub(super) fn counted_loop(f: &mut Builder) {
-    let ty = f.integer_type();
-    let counter = Counter::random(f, ty);
-    let header = f.label(&[ty], 3);
-    let [body, latch, exit] = [0, 1, 2].map(|phis| f.label(&[], phis));
-    let tests_first = f.choices.one_in(2);
-    if !tests_first && !f.choices.one_in(3) {
-        let enters = counter.goes_on(f, &counter.start);
-        fork(f, &enters, [header, exit], &[&counter.start]);
-    } else {
-        f.jump(header, &[&counter.start]);
-    }
-    let index = f.enter(header).remove(0);
-    if tests_first {
-        let goes_on = counter.goes_on(f, &index);
-        fork(f, &goes_on, [body, exit], &[]);
-        f.enter(body);
-    }
-    f.scope.push(Value { room: counter.room, ..index.clone() });
-    f.exits.extend([exit, latch]);
-    if f.choices.one_in(3) {
-        memory::element(f);
-    } else {
-        f.body();
-    }
-    f.body();
-    f.exits.truncate(f.exits.len() - 2);
-    f.jump(latch, &[]);
-    f.enter(latch);
-    let flags = f.choices.pick(&["", "nsw ", "nsw ", if counter.step > 0 { "nuw " } else { "" }]);
-    let next = f.define(ty, format!("add {flags}{index}, {}", ty.number(counter.step)));
-    if tests_first {
-        f.jump(header, &[&next]);
-    } else {
-        let tested = if f.choices.one_in(5) { &index } else { &next };
-        let goes_on = counter.goes_on(f, tested);
-        fork(f, &goes_on, [header, exit], &[&next]);
-    }
-    f.enter(exit);
 }
 
 /// A few blocks that branch to each other at random, which is mostly irreducible, until fuel runs out.
@@ -185,16 +130,18 @@ pub(super) fn leave(f: &mut Builder) {
     if exit.is_none() {
         f.enter(away);
         f.body();
-        match f.choices.below(6) {
-            ..=3 => calls::give_back(f),
-            kind => {
-                if kind == 4 {
-                    f.module.declarations.insert("void @fail() noreturn".into());
-                    f.line("call void @fail()");
-                }
-                f.line("unreachable");
-            }
-        }
+        if f.choices.one_in(6) { f.line("unreachable") } else { give_up(f) }
     }
     f.enter(onward);
+}
+
+/// Ends the block with a return, or with a call that does not return.
+pub(super) fn give_up(f: &mut Builder) {
+    if f.signature.reach != Reach::All || !f.choices.one_in(4) {
+        return calls::give_back(f);
+    }
+    f.module.declare("void @fail() cold noreturn");
+    f.conduct |= Conduct::UNKNOWN;
+    f.line("call void @fail()");
+    f.line("unreachable");
 }

@@ -1,124 +1,79 @@
-//! Statements on memory. Each pointer knows its room and its alignment, so accesses stay in bounds.
+//! Statements that read and write memory.
 
-use super::arithmetic::{self, ORDERS};
-use super::builder::{Builder, MERGED_ROOM, Value};
+use super::builder::{Builder, Object, Value};
+use super::pointers::{gep_flags, within};
+use super::promises::{self, Access, AccessKind, Usage};
+use super::signature::Reach;
 use super::types::Type;
+use super::{arithmetic, library};
 
-fn pointer_to(name: &str, room: u32, align: u32) -> Value {
-    Value { room, align, ..Value::new(Type::POINTER, name) }
+fn variable_named(name: &str, room: u32, align: u32) -> Value {
+    Value { room, align, object: Object::Global, ..Value::new(Type::POINTER, name) }
 }
 
-/// The variables that may be written.
-pub(super) fn globals() -> [Value; 3] {
-    [pointer_to("@flag", 4, 4), pointer_to("@own", 32, 4), pointer_to("@bytes", 128, 16)]
+fn table() -> Value {
+    Value { object: Object::Constant, ..variable_named("@table", 32, 4) }
 }
 
-/// A pointer that reaches as many bytes.
-pub(super) fn pointer(f: &mut Builder, room: u32) -> Value {
-    f.find(|value| value.ty == Type::POINTER && value.room >= room)
-        .unwrap_or_else(|| pointer_to("@bytes", 128, 16))
+/// The largest variable.
+pub(super) fn bytes() -> Value {
+    variable_named("@bytes", 128, 16)
 }
 
-fn source(f: &mut Builder, room: u32) -> Value {
-    if room <= 32 && f.choices.one_in(10) { pointer_to("@table", 32, 4) } else { pointer(f, room) }
-}
-
-fn gep_flags(f: &mut Builder) -> &'static str {
-    f.choices.pick(&["inbounds ", "inbounds ", "", "inbounds nuw ", "nusw ", "nuw "])
-}
-
-fn aligned_after(align: u32, offset: u32) -> u32 {
-    1 << (align | offset).trailing_zeros()
-}
-
-/// `base`, or an address a constant way after it that still reaches `room` bytes.
-fn moved(f: &mut Builder, base: Value, room: u32) -> Value {
-    let stride = f.choices.pick(&[room.next_power_of_two().min(8), 4, 1]);
-    let count = f.choices.below(((base.room - room) / stride).min(4) + 1);
-    if count == 0 {
-        return base;
-    }
-    let (flags, offset) = (gep_flags(f), count * stride);
-    let text = format!("getelementptr {flags}i{}, {base}, i64 {count}", stride * 8);
-    Value {
-        room: base.room - offset,
-        align: aligned_after(base.align, offset),
-        ..f.hidden(Type::POINTER, text)
-    }
-}
-
-/// An address after `base` by a number that is known only at run time, or `base` if there is no room.
-fn indexed(f: &mut Builder, base: Value, room: u32) -> Value {
-    let (stride, extra) = (f.choices.pick(&[4, 1, 2, 8]), f.choices.pick(&[0, 0, 1, 2]));
-    let fits = |limit: u32| limit > 0 && (limit - 1 + extra) * stride + room <= base.room;
-    let is_wide = |ty: Type| ty.is_scalar_int() && ty.width() >= 8;
-    let known = f.find(|value| is_wide(value.ty) && fits(value.room));
-    let Some(mut index) = known.or_else(|| {
-        let (ty, limit) = (f.some_type(is_wide)?, [4, 2].into_iter().find(|&limit| fits(limit))?);
-        Some(arithmetic::below(f, ty, limit))
-    }) else {
-        return base;
-    };
-    let room = base.room - (index.room - 1 + extra) * stride;
-    if extra > 0 {
-        let flags = f.choices.pick(&["nsw ", "", "nuw ", "nuw nsw "]);
-        index = f.hidden(index.ty, format_args!("add {flags}{index}, {extra}"));
-    }
-    if index.ty.width() < 64 && f.choices.one_in(2) {
-        let opcode = f.choices.pick(&["sext", "zext"]);
-        index = f.hidden(Type::int(64), format_args!("{opcode} {index} to i64"));
-    }
-    let text = match (gep_flags(f), stride * 8) {
-        (flags, width) if f.choices.one_in(3) => {
-            format!("getelementptr {flags}[4 x i{width}], {base}, i64 0, {index}")
-        }
-        (flags, width) => format!("getelementptr {flags}i{width}, {base}, {index}"),
-    };
-    Value { room, align: aligned_after(base.align, stride), ..f.hidden(Type::POINTER, text) }
-}
-
-/// An address at or after `base` that reaches `room` bytes. Later statements may use it.
-fn within(f: &mut Builder, base: Value, room: u32) -> Value {
-    let address = match f.choices.below(6) {
-        ..=2 => return base,
-        3 | 4 => moved(f, base.clone(), room),
-        _ => indexed(f, base.clone(), room),
-    };
-    if address == base || base.text == "@table" { address } else { f.offer(address) }
-}
-
-pub(super) fn address(f: &mut Builder) {
-    let base = pointer(f, MERGED_ROOM);
-    if f.choices.one_in(2) {
-        within(f, base, MERGED_ROOM);
+/// Gives a new function the pointers that it starts with.
+pub(super) fn start(f: &mut Builder) {
+    if f.signature.reach == Reach::All {
+        f.scope.extend([variable_named("@flag", 4, 4), variable_named("@own", 32, 4), bytes()]);
     } else {
-        let (condition, other) = (f.condition(0), pointer(f, MERGED_ROOM));
-        let chosen = f.hidden(Type::POINTER, format_args!("select {condition}, {base}, {other}"));
-        f.offer(Value { room: base.room.min(other.room), align: base.align.min(other.align), ..chosen });
+        f.spare_memory = filled_slot(f, bytes().room);
+        f.scope.push(f.spare_memory.clone());
     }
+    f.sources.push(table());
+    for (value, param) in f.signature.params().zip(&f.signature.params) {
+        match param.usage {
+            Usage::Any => f.scope.push(value),
+            Usage::Source => f.sources.push(value),
+            Usage::Sink => f.sinks.push(value),
+            Usage::Unused => {}
+            Usage::Initialized => {
+                let first = f.constant(Type::int(64));
+                f.line(format_args!("store {first}, {value}, align 1"));
+                f.scope.push(value);
+            }
+        }
+    }
+    promises::declare_scopes(f);
+    declare_variables(f);
+}
+
+/// A pointer that reaches as many bytes, and that anything may be done with.
+pub(super) fn pointer(f: &mut Builder, room: u32) -> Value {
+    f.find(|value| value.ty == Type::POINTER && value.room >= room).unwrap_or_else(|| f.spare_memory.clone())
+}
+
+/// A pointer to read through.
+fn source(f: &mut Builder, room: u32) -> Value {
+    let odds = if f.sources.len() > 1 { 2 } else { 8 };
+    if room <= 32 && f.choices.one_in(odds) { f.choices.pick(&f.sources) } else { pointer(f, room) }
+}
+
+/// A pointer to write through.
+fn sink(f: &mut Builder, room: u32) -> Value {
+    let sink = f.choices.recent(&f.sinks).filter(|_| room <= 32 && f.choices.one_in(2));
+    sink.unwrap_or_else(|| pointer(f, room))
 }
 
 /// What follows the address of an access.
-fn access_notes(f: &mut Builder, ty: Type, address: &Value) -> String {
+fn access_notes(f: &mut Builder, kind: AccessKind, ty: Type, address: &Value) -> String {
     let align = address.align.min(f.choices.pick(&[ty.bytes().next_power_of_two(), 1, 16]));
-    let tag = match ty.bytes() {
-        _ if !f.module.has_type_tags || f.choices.one_in(4) => "",
-        1 => ", !tbaa !5",
-        2 | 4 => ", !tbaa !6",
-        _ => ", !tbaa !7",
-    };
-    format!(", align {align}{tag}")
+    format!(", align {align}{}", promises::access_metadata(f, &Access { kind, ty, address }))
 }
 
 pub(super) fn load(f: &mut Builder) {
     let ty = f.any_type();
     let base = source(f, ty.bytes());
     let address = within(f, base, ty.bytes());
-    let (volatile, mut notes) = (f.choices.maybe(24, "volatile "), access_notes(f, ty, &address));
-    notes += f.choices.maybe(4 * f.module.flag_odds, ", !noundef !0");
-    if ty.is_scalar_int() && ty.width() >= 8 && f.choices.one_in(4 * f.module.flag_odds) {
-        notes += &format!(", !range !{{{ty} {}, {ty} 100}}", f.choices.pick(&[0, 1, -8]));
-    }
+    let (volatile, notes) = (f.volatile(24), access_notes(f, AccessKind::Load, ty, &address));
     let text = format!("load {volatile}{ty}, {address}{notes}");
     if ty == Type::POINTER {
         // Such a pointer may be any bytes, so nothing is accessed through it.
@@ -128,10 +83,10 @@ pub(super) fn load(f: &mut Builder) {
     f.define(ty, text);
 }
 
-fn store_value(f: &mut Builder, value: &Value) {
-    let base = pointer(f, value.ty.bytes());
+pub(super) fn store_value(f: &mut Builder, value: &Value) {
+    let base = sink(f, value.ty.bytes());
     let address = within(f, base, value.ty.bytes());
-    let (volatile, notes) = (f.choices.maybe(24, "volatile "), access_notes(f, value.ty, &address));
+    let (volatile, notes) = (f.volatile(24), access_notes(f, AccessKind::Store, value.ty, &address));
     f.effect(format!("store {volatile}{value}, {address}{notes}"));
 }
 
@@ -141,12 +96,54 @@ pub(super) fn store(f: &mut Builder) {
     store_value(f, &value);
 }
 
+/// Writes a few pointers that may be one, each time with any type tag, and reads them with tags that fit.
+pub(super) fn reuse_storage(f: &mut Builder) {
+    let (ty, places) = (Type::int(32), [pointer(f, 4), pointer(f, 4), pointer(f, 4)]);
+    let tags = [f.choices.pick(&promises::TYPE_TAGS), f.choices.pick(&promises::TYPE_TAGS), "!7"];
+    let (mut written, mut last_tag, mut value) = (Vec::new(), tags[0], f.existing(ty, 2));
+    for _ in 0..2 + f.choices.below(5) {
+        let place = f.choices.pick(&places);
+        // The tag must fit whether or not the last store was to the same place.
+        let own_tag = written.iter().rfind(|(other, _)| *other == place.text).map(|(_, tag)| *tag);
+        if !written.is_empty() && own_tag.is_none_or(|tag| tag == last_tag) && f.choices.one_in(2) {
+            let loaded = f.hidden(ty, format_args!("load {ty}, {place}, align 1, !tbaa {last_tag}"));
+            value = f.offer(loaded);
+            continue;
+        }
+        if f.choices.one_in(2) {
+            value = f.existing(ty, 2);
+        }
+        last_tag = f.choices.pick(&tags);
+        f.line(format_args!("store {value}, {place}, align 1, !tbaa {last_tag}"));
+        written.push((place.text, last_tag));
+    }
+}
+
+/// An access of no bytes, which needs no valid pointer.
+pub(super) fn empty_access(f: &mut Builder) {
+    let address = if f.choices.one_in(2) { Value::new(Type::POINTER, "null") } else { pointer(f, 1) };
+    let (ty, other) = (f.choices.pick(&["[0 x i8]", "{}", "[0 x i64]"]), pointer(f, 1));
+    match f.choices.below(4) {
+        0 => {
+            let nothing = f.fresh(Type::BOOL).text;
+            f.line(format_args!("{nothing} = load {ty}, {address}, align 1"));
+            f.line(format_args!("store {ty} {nothing}, {other}, align 1"));
+        }
+        1 => f.line(format_args!("store {ty} zeroinitializer, {address}, align 1")),
+        2 => fill(f, &address, "0"),
+        _ => copy(f, "memcpy", &other, &address, "0"),
+    }
+}
+
 /// Fills, copies or reads an element of an array, as the body of a counted loop would.
 pub(super) fn element(f: &mut Builder) {
     let is_index =
         |value: &Value| value.ty.is_scalar_int() && value.ty.width() >= 8 && (1..=8).contains(&value.room);
     let Some(index) = f.scope.iter().rfind(|value| is_index(value)).cloned() else { return };
-    let ty = Type::int(f.choices.pick(&[8, 32, 16]));
+    if f.module.has_scopes && f.choices.one_in(2) {
+        return shift_element(f, &index);
+    }
+    let ty = Type::int(f.choices.pick(&[8, 32, 16, 8, 32, 16, 5]));
     let [to, from] = [0, 1].map(|_| {
         let (base, flags) = (pointer(f, index.room * ty.bytes()), gep_flags(f));
         f.hidden(Type::POINTER, format_args!("getelementptr {flags}{ty}, {base}, {index}"))
@@ -160,15 +157,24 @@ pub(super) fn element(f: &mut Builder) {
     f.line(format_args!("store {value}, {to}, align 1"));
 }
 
-/// A pointer that has been in another address space.
-pub(super) fn cast_and_back(f: &mut Builder) {
-    let (base, there) = (pointer(f, MERGED_ROOM), f.fresh(Type::POINTER).text);
-    f.line(format_args!("{there} = addrspacecast {base} to ptr addrspace(1)"));
-    let back = f.hidden(Type::POINTER, format_args!("addrspacecast ptr addrspace(1) {there} to ptr"));
-    f.offer(Value { text: back.text, ..base });
+/// Copies an element to its neighbour, as an inlined function with `noalias` parameters would. The scope
+/// holds within one trip of a loop, and not from one trip to the next.
+fn shift_element(f: &mut Builder, index: &Value) {
+    let base = pointer(f, index.room + 1);
+    let own = f.hidden(Type::POINTER, format_args!("getelementptr inbounds i8, {base}, {index}"));
+    let next = f.hidden(Type::POINTER, format_args!("getelementptr inbounds i8, {own}, i32 1"));
+    let (from, to) = f.choices.pick(&[(&own, &next), (&next, &own), (&base, &next)]);
+    let domain = f.module.distinct_node(&[]);
+    let scope = f.module.distinct_node(&[&domain]);
+    promises::declare_scope(f, &scope);
+    let (inside, outside) = (format!("!alias.scope !{{{scope}}}"), format!("!noalias !{{{scope}}}"));
+    let value = f.hidden(Type::int(8), format_args!("load i8, {from}, align 1, {inside}"));
+    let changed = f.hidden(value.ty, format_args!("add {value}, 1"));
+    f.line(format_args!("store {changed}, {to}, align 1, {outside}"));
+    f.offer(value);
 }
 
-pub(super) fn declare_variables(f: &mut Builder) {
+fn declare_variables(f: &mut Builder) {
     for _ in 0..f.choices.below(4) {
         let ty = f.choices.pick(&f.module.types);
         let (slot, value) = (f.alloca(ty, 16), f.existing(ty, 2));
@@ -203,52 +209,61 @@ pub(super) fn object(f: &mut Builder) {
         ("i32", 4),
     ]);
     let (align, kind, start) = (f.choices.pick(&[8, 16, 4, 1]), f.choices.below(8), f.scope.len());
-    let slot = if kind == 7 { heap_block(f, room) } else { f.alloca(ty, align) };
+    let is_on_heap = kind == 7 && f.signature.reach == Reach::All;
+    let slot = if is_on_heap { heap_block(f, room) } else { f.alloca(ty, align) };
     let slot = f.offer(Value { room, ..slot });
-    if (5..7).contains(&kind) {
+    if kind >= 5 && !is_on_heap {
         f.line(format_args!("call void @llvm.lifetime.start.p0({slot})"));
     }
     match f.choices.below(8) {
         ..=2 => fill(f, &slot, &room.to_string()),
         3..=6 => {
             let from = f.find(|value| value.ty == Type::POINTER && value.room >= room && *value != slot);
-            copy(f, "memcpy", &slot, &from.unwrap_or_else(|| pointer_to("@table", 32, 4)), &room.to_string());
+            copy(f, "memcpy", &slot, &from.unwrap_or_else(table), &room.to_string());
         }
         _ => {}
     }
     if kind >= 5 {
         f.statements(6);
-        f.line(format_args!(
-            "call void @{}({slot})",
-            if kind == 7 { "free" } else { "llvm.lifetime.end.p0" }
-        ));
+        if is_on_heap {
+            library::free(f, &slot);
+        } else {
+            f.line(format_args!("call void @llvm.lifetime.end.p0({slot})"));
+        }
         let inner = f.scope.split_off(start.min(f.scope.len()));
         f.scope.extend(inner.into_iter().filter(|value| value.ty != Type::POINTER));
     }
 }
 
-fn heap_block(f: &mut Builder, size: u32) -> Value {
-    f.module.declarations.extend([
-        r#"noalias ptr @malloc(i64) nounwind willreturn allockind("alloc,uninitialized") allocsize(0) memory(inaccessiblemem: readwrite) "alloc-family"="malloc""#.into(),
-        r#"void @free(ptr allocptr captures(none)) nounwind willreturn allockind("free") memory(argmem: readwrite, inaccessiblemem: readwrite) "alloc-family"="malloc""#.into(),
-    ]);
-    f.hidden(Type::POINTER, format_args!("call ptr @malloc(i64 {size})"))
+pub(super) fn heap_block(f: &mut Builder, room: u32) -> Value {
+    Value { room, object: Object::Local, ..library::allocate(f, room) }
+}
+
+/// A new stack slot that holds zeros.
+pub(super) fn filled_slot(f: &mut Builder, room: u32) -> Value {
+    let slot = Value { room, ..f.alloca(format_args!("[{room} x i8]"), 16) };
+    f.line(format_args!("call void @llvm.memset.p0.i64({slot}, i8 0, i64 {room}, i1 false)"));
+    slot
 }
 
 fn fill(f: &mut Builder, to: &Value, length: &str) {
-    let byte = f.existing(Type::int(8), 2);
-    f.effect(format!("call void @llvm.memset.p0.i64({to}, {byte}, i64 {length}, i1 false)"));
+    let (byte, metadata) = (f.existing(Type::int(8), 2), promises::bulk_metadata(f, &[to], length));
+    let volatile = !f.volatile(32).is_empty();
+    f.effect(format!("call void @llvm.memset.p0.i64({to}, {byte}, i64 {length}, i1 {volatile}){metadata}"));
 }
 
 fn copy(f: &mut Builder, name: &str, to: &Value, from: &Value, length: &str) {
+    let metadata = promises::bulk_metadata(f, &[to, from], length);
     let [to, from] = [to, from].map(|pointer| format!("ptr align {} {}", pointer.align, pointer.text));
-    let volatile = f.choices.one_in(32);
-    f.effect(format!("call void @llvm.{name}.p0.p0.i64({to}, {from}, i64 {length}, i1 {volatile})"));
+    let volatile = !f.volatile(32).is_empty();
+    f.effect(format!(
+        "call void @llvm.{name}.p0.p0.i64({to}, {from}, i64 {length}, i1 {volatile}){metadata}"
+    ));
 }
 
 pub(super) fn bulk(f: &mut Builder) {
     let room = f.choices.pick(&[8, 16, 4, 32, 12, 3, 1]);
-    let (base, other) = (pointer(f, room), source(f, room));
+    let (base, other) = (sink(f, room), source(f, room));
     let overlaps = base == other || f.choices.one_in(4);
     let (to, from) = (within(f, base, room), within(f, other, room));
     let length = match f.choices.one_in(6) {
@@ -259,45 +274,4 @@ pub(super) fn bulk(f: &mut Builder) {
         0 => fill(f, &to, &length),
         _ => copy(f, if overlaps { "memmove" } else { "memcpy" }, &to, &from, &length),
     }
-}
-
-pub(super) fn atomic(f: &mut Builder) {
-    let ty = Type::int(f.choices.pick(&[32, 8]));
-    let Some(address) = f.find(|value| value.ty == Type::POINTER && value.room.min(value.align) >= 4) else {
-        return;
-    };
-    let (value, order) = (f.existing(ty, 2), f.choices.pick(&["monotonic", "seq_cst"]));
-    match f.choices.below(5) {
-        0 => drop(f.define(ty, format!("load atomic {ty}, {address} unordered, align 4"))),
-        1 => f.effect(format!("store atomic {value}, {address} {order}, align 4")),
-        2 => f.effect("fence seq_cst".into()),
-        3 => {
-            let (expected, pair) = (f.existing(ty, 2), f.fresh(ty).text);
-            f.line(format_args!(
-                "{pair} = cmpxchg {address}, {expected}, {value} {order} monotonic, align 4"
-            ));
-            f.define(ty, format!("extractvalue {{ {ty}, i1 }} {pair}, 0"));
-            f.define(Type::BOOL, format!("extractvalue {{ {ty}, i1 }} {pair}, 1"));
-        }
-        _ => {
-            let operation = f.choices.pick(&["add", "sub", "xchg", "and", "or", "xor", "umax", "min"]);
-            f.define(ty, format!("atomicrmw {operation} {address}, {value} {order}, align 4"));
-        }
-    }
-}
-
-pub(super) fn pointer_as_number(f: &mut Builder) {
-    let (ty, first) = (Type::int(f.choices.pick(&[64, 64, 32])), pointer(f, MERGED_ROOM));
-    let second = within(f, first.clone(), 1);
-    let [a, b] = [&first, &second].map(|pointer| f.hidden(ty, format_args!("ptrtoint {pointer} to {ty}")));
-    let order = f.choices.pick(&ORDERS);
-    match f.choices.below(4) {
-        0 => f.define(ty, format!("sub {b}, {}", a.text)),
-        1 => f.define(Type::BOOL, format!("icmp {order} {first}, {}", second.text)),
-        2 => f.offer(b),
-        _ => {
-            let again = f.hidden(Type::POINTER, format_args!("inttoptr {a} to ptr"));
-            f.offer(Value { text: again.text, ..first })
-        }
-    };
 }

@@ -4,10 +4,19 @@
 //! (Groce et al., "Swarm Testing"). That makes values meet more often than an even mix would.
 
 mod arithmetic;
+mod atomics;
+mod bounds;
 mod builder;
 mod calls;
 mod control;
+mod exceptions;
+mod guards;
+mod library;
+mod loops;
 mod memory;
+mod pointers;
+mod promises;
+mod signature;
 mod types;
 mod vectors;
 
@@ -15,52 +24,98 @@ use std::collections::BTreeSet;
 
 use crate::Choices;
 use builder::Builder;
-use calls::Signature;
+use signature::Signature;
 use types::{Constants, Type};
 
-type Statement = fn(&mut Builder);
+#[derive(Clone, Copy)]
+struct Statement {
+    /// How common it is before the style has its say.
+    weight: u32,
+    write: fn(&mut Builder),
+    /// Whether it can stand in a function that keeps to its arguments and its stack slots.
+    is_self_contained: bool,
+}
 
-/// Each kind of statement, and how common it is before the style has its say.
-const STATEMENTS: &[(u32, Statement)] = &[
-    (16, arithmetic::binary),
-    (4, arithmetic::compare),
-    (5, arithmetic::select),
-    (5, arithmetic::cast),
-    (4, arithmetic::intrinsic),
-    (1, arithmetic::freeze),
-    (3, vectors::statement),
-    (1, vectors::record),
-    (4, builder::repeat),
-    (6, memory::load),
-    (6, memory::store),
-    (4, memory::variable),
-    (3, memory::address),
-    (2, memory::element),
-    (2, memory::object),
-    (2, memory::bulk),
-    (1, memory::atomic),
-    (1, memory::pointer_as_number),
-    (2, calls::unknown),
-    (2, calls::defined),
-    (1, calls::hint),
-    (5, control::branch),
-    (1, control::switch),
-    (3, control::counted_loop),
-    (1, control::web),
-    (2, control::leave),
+const fn anywhere(weight: u32, write: fn(&mut Builder)) -> Statement {
+    Statement { weight, write, is_self_contained: true }
+}
+
+const fn reaching_out(weight: u32, write: fn(&mut Builder)) -> Statement {
+    Statement { weight, write, is_self_contained: false }
+}
+
+const STATEMENTS: &[Statement] = &[
+    anywhere(24, arithmetic::binary),
+    anywhere(6, arithmetic::compare),
+    anywhere(7, arithmetic::select),
+    anywhere(7, arithmetic::cast),
+    anywhere(6, arithmetic::intrinsic),
+    anywhere(1, arithmetic::freeze),
+    anywhere(4, vectors::statement),
+    anywhere(1, vectors::record),
+    anywhere(7, builder::repeat),
+    anywhere(9, memory::load),
+    anywhere(9, memory::store),
+    anywhere(6, memory::variable),
+    anywhere(3, memory::element),
+    anywhere(3, memory::object),
+    anywhere(3, memory::bulk),
+    anywhere(2, memory::reuse_storage),
+    anywhere(1, memory::empty_access),
+    reaching_out(2, atomics::statement),
+    anywhere(4, pointers::address),
+    anywhere(1, pointers::as_number),
+    anywhere(1, pointers::masked),
+    anywhere(1, pointers::wrapping),
+    anywhere(1, guards::followed_pointer),
+    anywhere(1, guards::bounded_value),
+    anywhere(1, guards::hint),
+    anywhere(2, bounds::checks),
+    reaching_out(4, calls::unknown),
+    reaching_out(1, calls::unknown_pointer),
+    reaching_out(1, calls::indirect),
+    reaching_out(3, calls::defined),
+    reaching_out(2, library::call),
+    reaching_out(1, exceptions::long_jump),
+    anywhere(7, control::branch),
+    anywhere(1, control::twin_arms),
+    anywhere(2, control::switch),
+    anywhere(1, control::web),
+    anywhere(3, control::leave),
+    anywhere(5, loops::counted),
+    anywhere(1, loops::spinning),
 ];
 
-/// Each data layout with its triple.
-const TARGETS: [(&str, &str); 6] = [
-    ("e-i64:64-i128:128-n8:16:32:64-S128", "x86_64-unknown-linux-gnu"),
-    ("e-i64:64-i128:128-n8:16:32:64-S128", "x86_64-unknown-linux-gnu"),
-    ("", ""),
-    ("E-i64:64-n32:64", ""),
-    ("e-p:32:32-n8:16:32", ""),
-    ("e-i64:64-i128:128-v16:16-v32:32-n16:32:64", "nvptx64-nvidia-cuda"),
+#[derive(Clone, Copy)]
+struct Target {
+    layout: &'static str,
+    triple: &'static str,
+    /// The width of `size_t`, and of the offsets of pointers.
+    index_bits: u32,
+}
+
+const X86_64: Target = Target {
+    layout: "e-i64:64-i128:128-n8:16:32:64-S128",
+    triple: "x86_64-unknown-linux-gnu",
+    index_bits: 64,
+};
+
+const TARGETS: [Target; 8] = [
+    X86_64,
+    X86_64,
+    X86_64,
+    Target { layout: "", triple: "", index_bits: 64 },
+    Target { layout: "E-i64:64-n32:64", triple: "", index_bits: 64 },
+    Target { layout: "e-p:32:32-n8:16:32", triple: "", index_bits: 32 },
+    Target { layout: "e-p:64:64:64:32-n8:16:32:64", triple: "", index_bits: 32 },
+    Target {
+        layout: "e-i64:64-i128:128-v16:16-v32:32-n16:32:64",
+        triple: "nvptx64-nvidia-cuda",
+        index_bits: 64,
+    },
 ];
 
-/// What statements attach: a type tree with two leaves, weights, and a compile unit.
+/// What statements attach: a tree of types and its tags, and branch weights.
 const METADATA: &str = r#"!0 = !{}
 !1 = !{!"root"}
 !2 = !{!"byte", !1, i64 0}
@@ -70,6 +125,7 @@ const METADATA: &str = r#"!0 = !{}
 !6 = !{!3, !3, i64 0}
 !7 = !{!4, !4, i64 0}
 !8 = !{!"branch_weights", i32 1, i32 2000}
+!9 = !{!"pair", !3, i64 0, !3, i64 4}
 "#;
 const DEBUG_INFO: &str = r#"!llvm.dbg.cu = !{!10}
 !llvm.module.flags = !{!12}
@@ -77,41 +133,107 @@ const DEBUG_INFO: &str = r#"!llvm.dbg.cu = !{!10}
 !11 = !DIFile(filename: "random.c", directory: "")
 !12 = !{i32 2, !"Debug Info Version", i32 3}
 "#;
+/// The number of the first of [`Module::nodes`]. Debug info has those before it.
+const FIRST_NODE: usize = 100;
 
 /// What the functions of one module share.
 struct Module {
+    target: Target,
     /// The first is an integer.
     types: Vec<Type>,
+    /// Each as often as it is common.
     statements: Vec<Statement>,
     /// A flag that may make a result poison is set once in this many times.
     flag_odds: u32,
+    /// Metadata or an attribute that would hold is written once in this many times.
+    promise_odds: u32,
     has_debug_info: bool,
     has_type_tags: bool,
+    has_scopes: bool,
+    /// Whether there are fast-math flags that allow any result, so that little can be checked.
+    has_loose_math: bool,
+    /// Whether landing pads test the selector, as those of compilers do.
+    tests_selectors: bool,
+    /// The attributes that most functions have for subnormal numbers.
+    subnormal_mode: &'static str,
     constants: Constants,
+    /// Whole lines.
     declarations: BTreeSet<String>,
+    nodes: Vec<String>,
     functions: Vec<Signature>,
 }
 
 impl Module {
     fn new(choices: &mut Choices) -> Module {
+        let target = choices.pick(&TARGETS);
+        let subnormal_mode = if choices.one_in(10) { choices.pick(promises::SUBNORMAL_MODES) } else { "" };
         let mut types = vec![Type::random_int(choices)];
         types.extend((0..choices.below(4)).map(|_| Type::random(choices)));
-        let mut statements = vec![STATEMENTS[0].1];
-        for &(weight, statement) in STATEMENTS {
-            statements.extend((0..weight * choices.pick(&[1, 1, 0, 0, 4])).map(|_| statement));
+        let has_loose_math = choices.one_in(16);
+        if has_loose_math || !subnormal_mode.is_empty() {
+            types.extend([Type::float(choices.pick(&[64, 16])), Type::float(32)]);
+        }
+        let mut statements = vec![STATEMENTS[0]];
+        for &statement in STATEMENTS {
+            let count = statement.weight * choices.pick(&[1, 1, 0, 0, 4]);
+            statements.extend((0..count).map(|_| statement));
+        }
+        if target.triple.starts_with("nvptx") {
+            statements.extend([anywhere(1, pointers::cast_and_back); 12]);
         }
         let mut constants = Constants::default();
         constants.are_open = choices.one_in(5);
+        constants.are_often_subnormal = !subnormal_mode.is_empty();
         Module {
+            target,
             types,
             statements,
             flag_odds: choices.pick(&[64, 8, 3]),
+            promise_odds: choices.pick(&[64, 6, 2]),
             has_debug_info: choices.one_in(4),
             has_type_tags: choices.one_in(6),
+            has_scopes: choices.one_in(6),
+            has_loose_math,
+            tests_selectors: choices.one_in(2),
+            subnormal_mode,
             constants,
             declarations: BTreeSet::new(),
+            nodes: Vec::new(),
             functions: Vec::new(),
         }
+    }
+
+    /// Some of `words`, each with a space after it.
+    fn flags(&self, choices: &mut Choices, words: &[&str]) -> String {
+        words.iter().filter(|_| choices.one_in(self.flag_odds)).map(|word| format!("{word} ")).collect()
+    }
+
+    fn fast_math(&self, choices: &mut Choices) -> String {
+        if self.has_loose_math && choices.one_in(2) {
+            return choices
+                .pick(&["fast ", "fast ", "reassoc nsz ", "reassoc ninf ", "arcp ", "contract ", "afn "])
+                .into();
+        }
+        self.flags(choices, &["nnan", "ninf", "nsz"])
+    }
+
+    fn declare(&mut self, function: impl std::fmt::Display) {
+        self.declarations.insert(format!("declare {function}"));
+    }
+
+    /// Adds a node that starts with itself, as scopes and the ids of loops do, and gives its name.
+    fn distinct_node(&mut self, operands: &[&str]) -> String {
+        let name = format!("!{}", FIRST_NODE + self.nodes.len());
+        self.nodes
+            .push(format!("{name} = distinct !{{{}}}", [&[name.as_str()], operands].concat().join(", ")));
+        name
+    }
+
+    /// Adds a node without operands that equals no other, and gives its name.
+    fn empty_distinct_node(&mut self) -> String {
+        let name = format!("!{}", FIRST_NODE + self.nodes.len());
+        self.nodes.push(format!("{name} = distinct !{{}}"));
+        name
     }
 
     fn variables(&mut self, choices: &mut Choices) -> String {
@@ -135,19 +257,20 @@ impl Module {
 /// The text of a valid module.
 pub fn generate(choices: &mut Choices) -> String {
     let mut module = Module::new(choices);
-    let (layout, triple) = choices.pick(&TARGETS);
+    let Target { layout, triple, .. } = module.target;
     let mut text = format!("target datalayout = \"{layout}\"\ntarget triple = \"{triple}\"\n");
-    if triple.starts_with("nvptx") {
-        module.statements.extend([memory::cast_and_back as Statement; 8]);
-    }
     text += &module.variables(choices);
     let callees = choices.pick(&[0, 0, 0, 1, 1, 2]);
     for number in 0..=callees {
-        let signature = Signature::random(choices, &module, number, number == callees);
+        let mut signature = Signature::random(choices, &module, number, number == callees);
         let size = choices.pick(if number == callees { &[6, 12, 25, 50] } else { &[2, 5, 10, 20] });
-        text += &Builder::function(choices, &mut module, &signature, size);
+        let function = Builder::function(choices, &mut module, &signature, size);
+        text += &function.text;
+        signature.conduct = function.conduct;
         module.functions.push(signature);
     }
-    text.extend(module.declarations.iter().map(|declaration| format!("declare {declaration}\n")));
+    for line in module.declarations.iter().chain(&module.nodes) {
+        text += &format!("{line}\n");
+    }
     text + METADATA + if module.has_debug_info { DEBUG_INFO } else { "" }
 }

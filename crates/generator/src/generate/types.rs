@@ -33,12 +33,16 @@ impl Type {
         Type { element: Element::Int(width), lanes: 0 }
     }
 
+    pub(super) const fn float(width: u32) -> Type {
+        Type { element: Element::Float(width), lanes: 0 }
+    }
+
     pub(super) fn random_int(choices: &mut Choices) -> Type {
         Type::int(choices.pick(&[32, 8, 32, 8, 64, 16, 32, 8, 64, 16, 1, 2, 3, 4, 7, 17, 24, 33, 128, 130]))
     }
 
     pub(super) fn random(choices: &mut Choices) -> Type {
-        let float = Type { element: Element::Float(choices.pick(&[32, 64, 32, 16])), lanes: 0 };
+        let float = Type::float(choices.pick(&[32, 64, 32, 16]));
         match choices.below(16) {
             ..=7 => Type::random_int(choices),
             8 | 9 => float,
@@ -119,11 +123,21 @@ impl fmt::Display for Type {
     }
 }
 
+/// The least subnormal number of a width, its negation, and the least normal number.
+fn tiny_floats(width: u32) -> [&'static str; 3] {
+    match width {
+        16 => ["0xH0001", "0xH8001", "0xH0400"],
+        32 => ["0x36A0000000000000", "0xB6A0000000000000", "0x3810000000000000"],
+        _ => ["0x0000000000000001", "0x8000000000000001", "0x0010000000000000"],
+    }
+}
+
 /// Draws constants: those at which rewrites start to apply, and relatives of the ones drawn before.
 #[derive(Default)]
 pub(super) struct Constants {
     /// Whether `undef` and `poison` are among them.
     pub(super) are_open: bool,
+    pub(super) are_often_subnormal: bool,
     earlier: Vec<i128>,
 }
 
@@ -172,6 +186,7 @@ impl Constants {
         if self.are_open && choices.one_in(12) {
             return choices.pick(&["undef", "poison"]).into();
         }
+        let subnormal_odds = if self.are_often_subnormal { 3 } else { 24 };
         let is_splat = ty.lanes > 0 && !choices.one_in(3);
         let mut list = |types: &[Type]| {
             types.iter().map(|&ty| format!("{ty} {}", self.of(choices, ty))).collect::<Vec<_>>().join(", ")
@@ -181,6 +196,9 @@ impl Constants {
             _ if ty.lanes > 0 => format!("<{}>", list(&vec![ty.with_lanes(0); ty.lanes as usize])),
             Element::Record => format!("{{ {} }}", list(&FIELDS)),
             Element::Int(width) => ty.number(self.integer(choices, width)),
+            Element::Float(width) if choices.one_in(subnormal_odds) => {
+                choices.pick(&tiny_floats(width)).into()
+            }
             Element::Float(_) => choices.pick(&FLOATS).into(),
             Element::Pointer => "@bytes".into(),
         }

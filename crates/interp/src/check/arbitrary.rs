@@ -6,7 +6,7 @@ use std::rc::Rc;
 use fastrand::Rng;
 use planish_ir::{Align, Global, HashSet, Module, Type};
 
-use super::inputs::Dictionary;
+use super::dictionary::Dictionary;
 use crate::globals::Image;
 use crate::lane::Lane;
 use crate::memory::{Cell, Kind, Memory, Object, ObjectId};
@@ -16,7 +16,12 @@ pub(super) const OBJECT_BYTES: u64 = 512;
 pub(super) const LEAD_BYTES: u64 = 128;
 const OBJECTS: usize = 8;
 
-/// The start of each object that inputs point to: for pointers of under 32 bits, and for the rest.
+/// Whether this is an address that the checker hands in as the start of an object.
+pub(crate) fn is_start_of_input(object: &Object, address: u128) -> bool {
+    matches!(object.kind, Kind::Input | Kind::Private) && address == (object.address + LEAD_BYTES).into()
+}
+
+/// The start of each object that inputs point to: for addresses of under 32 bits, and for the rest.
 #[derive(Clone)]
 pub(super) struct Pool([[Lane; OBJECTS]; 2]);
 
@@ -75,6 +80,17 @@ enum Style {
     Mixed,
 }
 
+/// Which of the things that they may do unknown functions do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Temper {
+    /// They access memory, and return unless they are invoked.
+    Usual,
+    /// They leave memory alone, which suits any promise about aliasing.
+    Quiet,
+    /// They also unwind, jump or never return.
+    Unruly,
+}
+
 #[derive(Clone)]
 pub(crate) struct Arbitrary {
     pub(super) seed: u64,
@@ -84,6 +100,7 @@ pub(crate) struct Arbitrary {
     pub(super) dictionary: Rc<Dictionary>,
     pub(super) steady: Rc<Steady>,
     pointer_bits: u32,
+    address_bits: u32,
     big_endian: bool,
 }
 
@@ -97,7 +114,8 @@ impl Arbitrary {
     ) -> Arbitrary {
         let (pointer_bits, big_endian) = (module.bit_size(Type::PTR) as u32, module.layout().big_endian);
         let (pool, dictionary, steady) = (pool.clone(), dictionary.clone(), steady.clone());
-        Arbitrary { seed, epoch: 0, pool, dictionary, steady, pointer_bits, big_endian }
+        let address_bits = module.index_width(Type::PTR);
+        Arbitrary { seed, epoch: 0, pool, dictionary, steady, pointer_bits, address_bits, big_endian }
     }
 
     /// Random numbers that depend on the trial and on `key` alone.
@@ -108,6 +126,20 @@ impl Arbitrary {
     /// Whether unknown functions may write the object.
     pub(super) fn may_change(&self, id: ObjectId, object: &Object) -> bool {
         object.writable && !self.steady.unwritten.contains(&id)
+    }
+
+    /// Whether an unknown function has overwritten the object along with all shared memory.
+    pub(crate) fn has_overwritten(&self, id: ObjectId, object: &Object) -> bool {
+        self.epoch > 0 && object.kind.is_shared() && self.may_change(id, object)
+    }
+
+    /// How the unknown functions of this trial behave.
+    pub(super) fn temper(&self) -> Temper {
+        match self.seed % 5 {
+            1 | 3 => Temper::Unruly,
+            4 => Temper::Quiet,
+            _ => Temper::Usual,
+        }
     }
 
     /// Whether a variable holds something else than its initialiser.
@@ -143,7 +175,7 @@ impl Arbitrary {
     fn word(&self, style: Style, random: &mut Rng) -> Lane {
         match style {
             Style::Pointers if random.u8(..8) == 0 => Lane::ZERO,
-            Style::Pointers => self.pool.pointer(random.usize(..), self.pointer_bits),
+            Style::Pointers => self.pool.pointer(random.usize(..), self.address_bits),
             Style::SmallNumbers => {
                 Lane::new((random.u64(..) & if random.bool() { 0x7 } else { 0x3_0000_0003 }).into())
             }

@@ -46,6 +46,10 @@ impl<'a, 'p> Comparison<'a, 'p> {
         if old.poison || new.poison || new.undef & !old.undef != 0 {
             return old.poison;
         }
+        // The address of a block has no fixed value, and one that no branch uses may become any number.
+        if old.object == ObjectId::BLOCKS {
+            return true;
+        }
         if !self.before.memory[old.object].kind.is_local() {
             let keeps_provenance =
                 !old.object.is_known() || old.undef != 0 || [old.object, ObjectId::ANY].contains(&new.object);
@@ -91,7 +95,7 @@ impl<'a, 'p> Comparison<'a, 'p> {
             let changed = b.poison | (b.undef | (a.bits ^ b.bits)) & !a.undef;
             let is_swapped =
                 a.object.is_known() && b.object.is_known() && a.object != b.object && a.is_defined();
-            a.poison == 0 && (changed != 0 || is_swapped)
+            a.poison == 0 && a.object != ObjectId::BLOCKS && (changed != 0 || is_swapped)
         })
     }
 

@@ -3,8 +3,9 @@
 use planish_fold::float::Float;
 use planish_ir::{FunctionRef, Int};
 
+use super::endings::Ending;
 use super::inputs::Inputs;
-use super::record::{Ending, Event, Trace};
+use super::record::{Event, Trace};
 use crate::lane::{Datum, Lane};
 use crate::machine::Machine;
 use crate::memory::{Cell, Kind, ObjectId};
@@ -20,6 +21,7 @@ pub(super) fn object(machine: &Machine, id: ObjectId) -> String {
         Kind::Variable(Some(global)) | Kind::Function(Some(global)) => {
             return format!("@{}", machine.module.display_name(global));
         }
+        Kind::Blocks => return "blocks".into(),
         Kind::Stack => "stack",
         Kind::Heap => "heap",
         _ => "object",
@@ -97,7 +99,8 @@ pub(super) fn counterexample(
     let outcome = |call: &Event| match call.ending {
         Ending::Returns if call.result.lanes.is_empty() => event(before, call),
         Ending::Returns => format!("{} = {}", event(before, call), value(before, &call.result)),
-        Ending::Unwinds => format!("{} unwinds", event(before, call)),
+        Ending::Jumps(_) => format!("{} calls longjmp", event(before, call)),
+        Ending::Unwinds(_) => format!("{} unwinds", event(before, call)),
         Ending::Never => format!("{} does not return", event(before, call)),
     };
     let mut text =

@@ -1,9 +1,7 @@
-//! Makes arguments, and the results of unknown functions: boundary values, the constants of the
-//! functions and their neighbours, and random bits.
+//! Makes arguments, and the results of unknown functions.
 
 use fastrand::Rng;
-use planish_fold::float::Float;
-use planish_ir::{Align, Attr, Code, FloatKind, FunctionRef, InstId, Module, Type, Value, low_bits};
+use planish_ir::{Align, Attr, Code, FunctionRef, InstId, Module, Type, low_bits};
 
 use super::arbitrary::{Arbitrary, LEAD_BYTES, OBJECT_BYTES};
 use crate::lane::{Datum, Lane, Lanes};
@@ -16,76 +14,9 @@ use crate::stop::Flow;
 /// How often a value is drawn again because it breaks a promise.
 const ATTEMPTS: usize = 12;
 
-/// The constants that the two functions mention.
-#[derive(Default)]
-pub(super) struct Dictionary {
-    integers: Vec<i128>,
-    floats: Vec<f64>,
-}
-
-impl Dictionary {
-    pub(super) fn of(pair: [FunctionRef; 2]) -> Dictionary {
-        let mut dictionary = Dictionary::default();
-        for f in pair {
-            f.all_operands().iter().for_each(|&operand| dictionary.add(f.module, operand));
-        }
-        dictionary.integers.sort_unstable();
-        dictionary.integers.dedup();
-        dictionary
-    }
-
-    fn add(&mut self, module: &Module, value: Value) {
-        let members = module.as_constant(value).map_or(&[][..], |constant| constant.operands());
-        for &value in members.iter().take(16).chain([&value]) {
-            self.integers.extend(module.as_int(value).map(|int| int.signed()));
-            self.floats.extend(planish_fold::to_float(module, value).map(Float::to_f64));
-        }
-    }
-
-    pub(super) fn integer(&self, random: &mut Rng, width: u32) -> u128 {
-        let mention = |random: &mut Rng| random.choice(&self.integers).map_or(0, |&number| number as u128);
-        let near =
-            |random: &mut Rng, number: u128| number.wrapping_add_signed([0, 0, 1, -1][random.usize(..4)]);
-        let number = match random.u8(..16) {
-            0 => 0,
-            1 => u128::MAX,
-            2 | 3 => near(random, 1 << (width - 1)),
-            4 | 5 => random.i128(-4..9) as u128,
-            6 => random.u32(..=width).into(),
-            7..=9 => mention(random).wrapping_add(near(random, 0)),
-            10 => match (mention(random), mention(random), random.u8(..4)) {
-                (a, b, 0) => near(random, a.wrapping_sub(b)),
-                (a, b, 1) => near(random, a.wrapping_mul(b)),
-                (a, b, 2) => near(random, a.wrapping_shl(b as u32 % width)),
-                (a, ..) => near(random, a.wrapping_neg()),
-            },
-            11 => near(random, 0).wrapping_add(1 << random.u32(..width)),
-            12 => (random.i128(..) >> (127 - random.u32(..width))) as u128,
-            13 => random.u128(..) << random.u32(..width),
-            _ => random.u128(..),
-        };
-        number & low_bits(width)
-    }
-
-    fn float(&self, random: &mut Rng, kind: FloatKind) -> u128 {
-        const SPECIAL: [f64; 8] = [0.0, 0.0, 1.0, 0.5, 2.0, 1.5, f64::INFINITY, f64::NAN];
-        let is_plain = kind != FloatKind::X86Fp80 && kind != FloatKind::PpcFp128;
-        let nearest = |value: f64| Float::nearest(kind, value);
-        let value = match random.u8(..12) {
-            0..=3 => nearest(SPECIAL[random.usize(..SPECIAL.len())]),
-            4 | 5 => nearest(random.choice(&self.floats).copied().unwrap_or(3.0)),
-            6 => nearest(random.u32(..64).into()),
-            7 if is_plain => Float { kind, bits: random.u128(..3) + 1 },
-            8 if is_plain => Float { kind, bits: nearest(f64::INFINITY).bits - 1 },
-            9 if is_plain => Float { kind, bits: random.u128(..) & low_bits(kind.bits()) },
-            _ => nearest(random.f64() * f64::from(1 << random.u32(..20)) / 16.0),
-        };
-        if random.u8(..3) == 0 { value.negated() } else { value }.bits
-    }
-}
-
 /// Draws the values of one trial.
 pub(super) struct Source<'a> {
+    module: &'a Module,
     arbitrary: &'a Arbitrary,
     random: Rng,
     /// Whether to keep to small numbers and separate objects, which most code is defined on.
@@ -95,9 +26,9 @@ pub(super) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn new(arbitrary: &'a Arbitrary, mut random: Rng) -> Source<'a> {
+    pub(super) fn new(module: &'a Module, arbitrary: &'a Arbitrary, mut random: Rng) -> Source<'a> {
         let (is_tame, next_object) = ((arbitrary.seed / 4).is_multiple_of(4), random.usize(..64));
-        Source { arbitrary, random, is_tame, earlier: Vec::new(), next_object }
+        Source { module, arbitrary, random, is_tame, earlier: Vec::new(), next_object }
     }
 
     pub(super) fn value(&mut self, shape: &Shape, promises: &Promises) -> Lanes {
@@ -129,7 +60,7 @@ impl<'a> Source<'a> {
             .filter(|earlier| (earlier.0.ty, earlier.0.width) == (part.ty, part.width));
         let like = like.map(|earlier| earlier.1).filter(|_| !self.is_tame && random.u8(..3) == 0);
         if part.ty.is_pointer() {
-            return self.pointer(part.width, like, promises);
+            return self.pointer(part, like, promises);
         }
         let range = promises.ranges.first().and_then(|ranges| random.choice(ranges));
         let bits = match (part.ty.float_kind(), like, range) {
@@ -148,13 +79,18 @@ impl<'a> Source<'a> {
         Lane::new(bits & low_bits(part.width))
     }
 
-    fn pointer(&mut self, bits: u32, like: Option<Lane>, promises: &Promises) -> Lane {
+    fn pointer(&mut self, part: Part, like: Option<Lane>, promises: &Promises) -> Lane {
+        let bits = self.module.index_width(part.ty);
         self.next_object += 1;
         let fresh = self.arbitrary.pool.pointer(self.next_object, bits);
         match (like.filter(|like| like.bits != 0), self.random.u8(..16)) {
             _ if self.is_tame || fresh.bits == 0 => fresh,
             // The same address as another pointer, but of another object.
             (Some(like), 0..=1) if promises.readable == 0 => Lane { object: fresh.object, ..like },
+            // The same address, and other bits besides.
+            (Some(like), 7..=8) if part.width > bits && promises.readable == 0 => {
+                Lane { bits: like.bits ^ 1 << bits, ..like }
+            }
             (Some(like), 2..=6) => like.advanced(1 << self.random.u32(..5)),
             (Some(like), _) => like,
             (None, 0..=1) if !promises.dereferenceable => Lane::ZERO,
@@ -173,7 +109,9 @@ pub(super) struct Inputs {
     pub(super) args: Vec<Datum>,
     /// The objects that one argument alone points to, and that the caller sees afterwards.
     pub(super) private: Vec<ObjectId>,
-    /// Those that it does not.
+    /// Those of them that it does not see after an exception.
+    pub(super) lost_on_unwind: Vec<ObjectId>,
+    /// Those that it never sees.
     pub(super) lost: Vec<ObjectId>,
 }
 
@@ -191,14 +129,18 @@ pub(super) fn signature_widths(machine: &mut Machine, f: FunctionRef) -> Flow<Ve
 
 /// Makes the same arguments, and the same objects, for both machines.
 pub(super) fn make(machines: &mut [Machine; 2], f: FunctionRef, arbitrary: &Arbitrary) -> Flow<Inputs> {
-    let mut source = Source::new(arbitrary, arbitrary.random("arguments"));
-    let mut inputs = Inputs { args: Vec::new(), private: Vec::new(), lost: Vec::new() };
+    let mut source = Source::new(f.module, arbitrary, arbitrary.random("arguments"));
+    let mut inputs =
+        Inputs { args: Vec::new(), private: Vec::new(), lost_on_unwind: Vec::new(), lost: Vec::new() };
     for param in f.params() {
         let (ty, promises) = (f.op(param).ty, Promises::of_result(f, param));
         let lanes = match own_object(machines, f, param, &promises)? {
             Some(pointer) => {
                 let is_lost = f.value_attrs(param.into())[0].has_any(&[Attr::ByVal, Attr::DeadOnReturn]);
                 if is_lost { &mut inputs.lost } else { &mut inputs.private }.push(pointer.object);
+                if f.value_attrs(param.into())[0].has_any(&[Attr::DeadOnUnwind, Attr::StructRet]) {
+                    inputs.lost_on_unwind.push(pointer.object);
+                }
                 Lanes::from_elem(pointer, 1)
             }
             None => source.value(&*machines[0].shapes.get(ty)?, &promises),
@@ -233,7 +175,7 @@ fn own_object(
     };
     let mut pointer = Lane::ZERO;
     for machine in machines {
-        pointer = machine.memory.allocate(Kind::Private, size, align, machine.pointer_bits(ty))?;
+        pointer = machine.memory.allocate(Kind::Private, size, align, machine.address_bits(ty))?;
         machine.memory[pointer.object].writable = !attrs.has_any(&[Attr::ReadOnly, Attr::ReadNone]);
     }
     Ok(Some(pointer.advanced(lead)))

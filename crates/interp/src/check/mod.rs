@@ -7,28 +7,30 @@
 
 mod arbitrary;
 mod compare;
+mod convergence;
 mod describe;
+mod dictionary;
+mod endings;
 mod inputs;
 mod record;
 mod replay;
-mod separations;
 mod unknown;
 
 use std::rc::Rc;
 
 use planish_ir::{Align, Attr, Code, FunctionRef, GlobalId, HashMap, Threads};
 
-pub(crate) use arbitrary::Arbitrary;
-pub(crate) use separations::Separations;
-pub(crate) use unknown::digest;
+pub(crate) use arbitrary::{Arbitrary, is_start_of_input};
 
 use crate::globals::{self, Image};
 use crate::machine::{Machine, Role};
 use crate::memory::Memory;
+use crate::operations::{Flushing, SubnormalModes};
 use crate::stop::Stop;
 use crate::version::Version;
 use arbitrary::{Pool, Steady};
-use inputs::Dictionary;
+use convergence::Meetings;
+use dictionary::Dictionary;
 use record::Recorder;
 
 /// How many bytes one trial may have in use.
@@ -75,7 +77,7 @@ pub fn check(
     wanted: impl Fn(GlobalId) -> bool,
 ) -> Vec<(GlobalId, Verdict)> {
     let mut memory = Memory::new(TRIAL_BYTES, false);
-    memory.prefers_low_addresses = (0..16).any(|space| before.module.layout().pointer(space).bits < 32);
+    memory.prefers_low_addresses = (0..16).any(|space| before.module.layout().pointer(space).index_bits < 32);
     let pool = Pool::allocate(&mut memory);
     let images = globals::place([before.module, after.module], memory);
     let steady = Steady::of(after.module, &images, options.skip_local);
@@ -114,6 +116,7 @@ struct Checker<'p> {
     machines: [Machine<'p>; 2],
     pool: Rc<Pool>,
     steady: Rc<Steady>,
+    meetings: Meetings,
     options: CheckOptions,
 }
 
@@ -129,7 +132,7 @@ impl<'p> Checker<'p> {
         let [first, second] = images;
         let machines =
             [Machine::new(programs[0], first, Role::Before), Machine::new(programs[1], second, Role::After)];
-        Checker { machines, pool: Rc::new(pool), steady, options }
+        Checker { machines, pool: Rc::new(pool), steady, meetings: Meetings::default(), options }
     }
 
     /// A `vscale` of one hides code that takes a scalable vector for a fixed one, so it comes last.
@@ -165,7 +168,9 @@ impl<'p> Checker<'p> {
             }
             _ => {}
         }
-        let dictionary = Rc::new(Dictionary::of(pair));
+        let dictionary =
+            Rc::new(Dictionary::of(self.machines.each_ref().map(|machine| machine.program), pair));
+        self.meetings = Meetings::default();
         let (mut agreed, mut reason) = (0, "every result is allowed".to_string());
         let mut budget = self.options.steps.saturating_mul(STEPS_OF_ALL_TRIALS);
         for number in 0..self.options.trials {
@@ -188,8 +193,11 @@ impl<'p> Checker<'p> {
     }
 
     fn trial(&mut self, pair: [FunctionRef<'p>; 2], arbitrary: Arbitrary) -> Trial {
+        let flushings = [Flushing::Never, Flushing::KeepingSign, Flushing::ToPositiveZero];
+        let flushing = flushings[arbitrary.random("subnormals").usize(..flushings.len())];
         for (machine, steps) in self.machines.iter_mut().zip([1, PATIENCE]) {
             machine.reset(self.options.steps.saturating_mul(steps));
+            machine.initial_subnormals = SubnormalModes::uniform(flushing);
             machine.choices.seed(arbitrary.seed);
             machine.arbitrary = Some(arbitrary.clone());
         }
@@ -202,7 +210,13 @@ impl<'p> Checker<'p> {
             Ok(trace) => trace,
             Err(stop) => return Trial::Skipped(*stop),
         };
-        match replay::replay(after, pair[1].id, &inputs, &trace, before).map_err(|stop| *stop) {
+        if trace.is_endless {
+            // Running out of steps is as good as looping for ever, so there is no point in waiting long.
+            after.steps_left = self.options.steps.saturating_mul(2);
+        }
+        match replay::replay(after, pair[1].id, &inputs, &trace, before, &mut self.meetings)
+            .map_err(|stop| *stop)
+        {
             Ok(()) if trace.is_vacuous => Trial::Vacuous,
             Ok(()) => Trial::Agrees,
             Err(Stop::Differs(cause)) => {

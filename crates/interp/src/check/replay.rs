@@ -3,14 +3,16 @@
 use planish_ir::{Attr, Code, GlobalId};
 
 use super::compare::Comparison;
+use super::convergence::Meetings;
 use super::describe;
+use super::endings::{self, Ending};
 use super::inputs::Inputs;
-use super::record::{self, Ending, Event, Trace};
+use super::record::{self, Event, Trace};
 use super::unknown::{self, Assumptions};
 use crate::lane::{Datum, Lane, Lanes};
 use crate::machine::{External, Machine, World};
 use crate::memory::{Life, ObjectId};
-use crate::stop::{Flow, Stop, stop, unsupported};
+use crate::stop::{Flow, Stop, stop, undefined, unsupported};
 
 struct Replayer<'a, 'p> {
     trace: &'a Trace<'p>,
@@ -37,6 +39,7 @@ pub(super) fn replay<'p>(
     inputs: &Inputs,
     trace: &Trace<'p>,
     before: &Machine<'p>,
+    meetings: &mut Meetings,
 ) -> Flow<()> {
     let mut replayer = Replayer {
         trace,
@@ -52,14 +55,26 @@ pub(super) fn replay<'p>(
         }
         Err(Stop::Unwind) => replayer.finish(
             machine,
-            Ending::Unwinds,
+            Ending::Unwinds(machine.exception),
             Datum { ty: planish_ir::Type::VOID, lanes: Lanes::new() },
         ),
-        Err(Stop::Halt) => replayer.volatile(machine),
-        Err(Stop::OutOfSteps) => differs("it does not end".into()),
+        Err(Stop::Halt) if replayer.has_made_all_calls() => {
+            let when = || "at a call that does not return".into();
+            replayer.comparison.memory(machine, &trace.seen, &when).and_then(|()| replayer.volatile(machine))
+        }
+        Err(Stop::Halt) => differs("a call that does not return comes too early".into()),
+        Err(Stop::OutOfSteps | Stop::Endless)
+            if trace.ending == Ending::Never && replayer.has_made_all_calls() =>
+        {
+            replayer.volatile(machine)
+        }
+        Err(Stop::OutOfSteps | Stop::Endless) => differs("it does not end".into()),
         Err(cause @ Stop::Undefined(_)) => differs(format!("it has {}", machine.explain(&cause))),
         Err(cause) => stop(cause),
     };
+    let convergent_calls = [&trace.assumptions, &replayer.assumptions].map(|run| &run.convergent_calls);
+    let verdict =
+        verdict.and_then(|()| meetings.add(convergent_calls[0], convergent_calls[1]).or_else(differs));
     // The next event counts too: the run may have stopped in the code that has taken its place.
     let (past, coming) = trace.events.split_at(replayer.position);
     // If a call has gone, a later one of the same function is taken for it.
@@ -76,6 +91,10 @@ pub(super) fn replay<'p>(
 }
 
 impl<'p> Replayer<'_, 'p> {
+    fn has_made_all_calls(&self) -> bool {
+        self.position == self.trace.events.len()
+    }
+
     fn finish(&mut self, machine: &mut Machine<'p>, ending: Ending, result: Datum) -> Flow<()> {
         let (before, expected) = (self.comparison.before, &self.trace.result);
         self.has_skipped = true;
@@ -83,10 +102,17 @@ impl<'p> Replayer<'_, 'p> {
             Some(missing) => {
                 return differs(format!("it ends instead of calling {}", describe::event(before, missing)));
             }
-            None if ending != self.trace.ending => {
-                return differs("one version unwinds and the other does not".into());
+            None if ending == self.trace.ending => {}
+            None => {
+                return differs(match (self.trace.ending, ending) {
+                    _ if self.trace.is_endless => "it ends, and the original loops for ever".into(),
+                    (Ending::Never, _) => {
+                        "it ends, and the original makes a call that does not return".into()
+                    }
+                    (Ending::Unwinds(_), Ending::Unwinds(_)) => "it throws another exception".into(),
+                    _ => "one version unwinds and the other does not".into(),
+                });
             }
-            None => {}
         }
         // Nothing can be done with a pointer to an object that is gone.
         let is_gone = |old: &Lane| before.memory[old.object].life == Life::Freed;
@@ -129,6 +155,29 @@ impl<'p> Replayer<'_, 'p> {
             })
     }
 
+    /// Holds what the callee did in the first run to the promises that this run has around the call.
+    fn hold_to_promises(&self, machine: &mut Machine, call: &External, event: &Event) -> Flow<()> {
+        let before = self.comparison.before;
+        machine.note_progress();
+        machine.hold_external_effects(event.effects & call.caller.call_memory(call.inst))?;
+        if let Some(kind) = endings::unfounded_promise(machine, call, &event.liberties) {
+            let event = describe::event(before, event);
+            return differs(format!("it promises {}, which the call {event} need not keep", kind.name()));
+        }
+        for handed in &event.handed {
+            let pointer = call.args[handed.argument].lanes[handed.lane];
+            let declared = call.caller.arg_attrs(call.inst, handed.argument)[1].captures().otherwise;
+            let is_temporary = before.memory[handed.object].kind.is_local();
+            if !is_temporary && !machine.capturable(&pointer).contains(handed.captured & declared) {
+                return undefined("a pointer is passed on although its parameter is not captured");
+            }
+            if let Some(start) = self.comparison.counterpart(handed.object) {
+                handed.observe(machine, call, start, before.memory[handed.object].size, is_temporary)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The result of an event, in the objects of this run.
     fn result(
         &mut self,
@@ -137,10 +186,18 @@ impl<'p> Replayer<'_, 'p> {
         event: &Event,
         number: usize,
     ) -> Flow<Lanes> {
+        if let Some(argument) = unknown::returned_argument(call).filter(|argument| argument.ty == call.result)
+        {
+            let mut pairs = event.result.lanes.iter().zip(&argument.lanes);
+            if !pairs.all(|(old, new)| self.comparison.refines(machine, *old, *new)) {
+                return undefined("a call does not return the argument that is marked returned");
+            }
+            return Ok(argument.lanes.clone());
+        }
         let mut lanes = machine.shapes.get(call.result)?.filled(Lane::ZERO);
         for (lane, &old) in lanes.iter_mut().zip(&event.result.lanes) {
             *lane = match self.comparison.translate(old) {
-                Some(lane) => lane,
+                Some(lane) => Lane { based_on: None, ..lane },
                 None => unknown::new_block(machine, call.result, Event::key(number, ObjectId::NONE))?,
             };
             self.comparison.refines(machine, old, *lane);
@@ -151,7 +208,9 @@ impl<'p> Replayer<'_, 'p> {
 
 impl<'p> World<'p> for Replayer<'_, 'p> {
     fn call(&mut self, machine: &mut Machine<'p>, call: &External<'_, 'p>) -> Flow<Lanes> {
-        if let Some(result) = unknown::answer(machine, call, &mut self.assumptions)? {
+        if let Some(result) =
+            unknown::answer(machine, call, &mut self.assumptions, Some(&self.trace.assumptions))?
+        {
             return Ok(result);
         }
         let (number, before) = (self.position, self.comparison.before);
@@ -167,7 +226,8 @@ impl<'p> World<'p> for Replayer<'_, 'p> {
             }
             expected => {
                 self.has_skipped = expected.is_some_and(|event| event.name != call.name);
-                let expected = expected.map_or("ending".into(), |event| describe::event(before, event));
+                let rest = if self.trace.ending == Ending::Never { "never ending" } else { "ending" };
+                let expected = expected.map_or(rest.into(), |event| describe::event(before, event));
                 return differs(format!(
                     "it calls {} instead of {expected}",
                     describe::call(machine, call.name, call.args)
@@ -186,13 +246,15 @@ impl<'p> World<'p> for Replayer<'_, 'p> {
         }
         self.comparison
             .memory(machine, &event.seen, &|| format!("at the call {}", describe::event(before, event)))?;
+        self.hold_to_promises(machine, call, event)?;
         if event.overwrites_shared {
-            unknown::overwrite_shared(machine);
+            unknown::overwrite_shared(machine)?;
         }
         for &id in &event.overwritten {
             let Some(start) = self.comparison.counterpart(id) else { continue };
             unknown::overwrite(machine, start, before.memory[id].size, Event::key(number, id))?;
         }
-        event.end(self.result(machine, call, event, number)?)
+        let result = self.result(machine, call, event, number)?;
+        event.ending.happen(machine, call, result)
     }
 }

@@ -6,11 +6,13 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use planish_ir::{Align, Attr, Code, MemoryRegion, Type};
+use planish_ir::{Align, Attr, Code, HashMap, MemoryRegion, Type};
 
 use super::arbitrary::{Arbitrary, OBJECT_BYTES};
+use super::convergence::ConvergentCall;
+use super::endings::Ending;
 use super::inputs::Source;
-use crate::lane::{Lane, Lanes};
+use crate::lane::{Datum, Lane, Lanes};
 use crate::machine::promises::Promises;
 use crate::machine::{External, Machine};
 use crate::memory::{Cell, Kind, Life, ObjectId};
@@ -60,10 +62,15 @@ pub(super) struct Assumptions {
     pub(super) foreign: Vec<Option<u64>>,
     /// Digests of each callee, and of what the attributes at a call let it do to memory.
     effects: Vec<(u64, u64)>,
+    /// How each query has ended, by the digest of what it could see.
+    pub(super) endings: HashMap<u64, Ending>,
+    /// Whether the second run has made a query whose ending it could not look up.
+    pub(super) has_new_query: bool,
+    pub(super) convergent_calls: Vec<ConvergentCall>,
 }
 
 impl Assumptions {
-    /// Whether the two runs have played the same functions in the same way.
+    /// Whether this run, the second, has played the same functions in the same way as the first.
     pub(super) fn agree(&self, other: &Assumptions) -> bool {
         let is_within = |some: &Assumptions, all: &Assumptions| {
             some.foreign.iter().all(|query| query.is_some() && all.foreign.contains(query))
@@ -71,15 +78,17 @@ impl Assumptions {
                     all.effects.contains(call) || all.effects.iter().all(|other| other.0 != call.0)
                 })
         };
-        is_within(self, other) && is_within(other, self)
+        let has_special_ending = other.endings.values().any(|&ending| ending != Ending::Returns);
+        is_within(self, other) && is_within(other, self) && !(self.has_new_query && has_special_ending)
     }
 }
 
-/// The result of a call, unless it is an event.
+/// The result of a call, unless it is an event. The second run is given the assumptions of the first.
 pub(super) fn answer<'p>(
     machine: &mut Machine<'p>,
     call: &External<'_, 'p>,
     assumptions: &mut Assumptions,
+    first_run: Option<&Assumptions>,
 ) -> Flow<Option<Lanes>> {
     match crate::libc::call(machine, call) {
         Ok(None) => {}
@@ -87,6 +96,10 @@ pub(super) fn answer<'p>(
         outcome => return outcome,
     }
     let (f, inst) = (call.caller, call.inst);
+    if f.call_has(inst, Attr::Convergent) {
+        machine.spend(machine.active_calls().iter().map(|(f, _)| f.block_count() as u64).sum())?;
+        assumptions.convergent_calls.push(ConvergentCall::new(machine, call));
+    }
     if [Attr::AllocKind, Attr::AllocSize, Attr::ReturnsTwice].iter().any(|&kind| f.call_has(inst, kind))
         || (0..call.args.len()).any(|index| f.arg_has(inst, index, Attr::AllocAlign))
     {
@@ -98,24 +111,46 @@ pub(super) fn answer<'p>(
     if memory.overall().writes() || f.call_has(inst, Attr::NoReturn) {
         return Ok(None);
     }
+    if !is_foreign(call) {
+        machine.hold_external_effects(memory)?;
+    }
+    let is_hard_to_play = memory.on(MemoryRegion::Other).reads() && machine.is_call_confined();
+    if is_hard_to_play && first_run.is_none() {
+        return unsupported("a call that only reads, and is promised not to read some memory");
+    }
     let arguments = argument_digest(machine, call, memory.on(MemoryRegion::Argument).reads())?;
     let shared = if memory.on(MemoryRegion::Other).reads() { shared_digest(machine)? } else { Some(0) };
     if is_foreign(call) {
         assumptions.foreign.push(arguments.map(|arguments| digest((call.name, arguments))));
     }
-    let Some(key) = arguments.zip(shared) else {
+    let Some(key) = arguments.zip(shared).map(|seen| digest((call.name, seen))) else {
+        assumptions.has_new_query = true;
         return Ok(Some(machine.shapes.get(call.result)?.filled(Lane::POISON)));
     };
+    let ending = match first_run.unwrap_or(assumptions).endings.get(&key) {
+        Some(&ending) => ending,
+        None if first_run.is_some() => {
+            assumptions.has_new_query = true;
+            Ending::Returns
+        }
+        None => Ending::choose(machine, call, None, &mut arbitrary(machine).random(("ending", key)))?,
+    };
+    assumptions.endings.insert(key, ending);
     // The attributes of one call may be dropped, so only those of the callee shape the result.
     let promises = Promises::of_attributes(f.module, [f.value_attrs(inst.into())[1]]);
-    result(machine, call, digest((call.name, key)), &promises).map(Some)
+    let lanes = result(machine, call, key, &promises)?;
+    ending.happen(machine, call, lanes).map(Some)
+}
+
+pub(super) fn returned_argument<'a>(call: &External<'a, '_>) -> Option<&'a Datum> {
+    let index = (0..call.args.len()).find(|&index| call.caller.arg_has(call.inst, index, Attr::Returned))?;
+    Some(&call.args[index])
 }
 
 /// A result that depends on `key` alone.
 pub(super) fn result(machine: &mut Machine, call: &External, key: u64, promises: &Promises) -> Flow<Lanes> {
     let (f, arbitrary) = (call.caller, arbitrary(machine));
-    let returned = (0..call.args.len()).find(|&index| f.arg_has(call.inst, index, Attr::Returned));
-    match returned.map(|index| &call.args[index]) {
+    match returned_argument(call) {
         Some(arg) if arg.ty == call.result => Ok(arg.lanes.clone()),
         Some(_) => unsupported("a returned argument of another type"),
         None if call.result.is_pointer()
@@ -124,7 +159,7 @@ pub(super) fn result(machine: &mut Machine, call: &External, key: u64, promises:
             Ok(Lanes::from_elem(new_block(machine, call.result, key)?, 1))
         }
         None => {
-            let mut source = Source::new(&arbitrary, arbitrary.random(key));
+            let mut source = Source::new(f.module, &arbitrary, arbitrary.random(key));
             // What is known of a foreign function is mostly that its result is small.
             source.is_tame |= is_foreign(call);
             Ok(source.value(&*machine.shapes.get(call.result)?, promises))
@@ -135,7 +170,7 @@ pub(super) fn result(machine: &mut Machine, call: &External, key: u64, promises:
 /// A heap block that an unknown function has made and filled.
 pub(super) fn new_block(machine: &mut Machine, ty: Type, key: u64) -> Flow<Lane> {
     let block =
-        machine.memory.allocate(Kind::Heap, OBJECT_BYTES, Align::from_log2(6), machine.pointer_bits(ty))?;
+        machine.memory.allocate(Kind::Heap, OBJECT_BYTES, Align::from_log2(6), machine.address_bits(ty))?;
     overwrite(machine, block, OBJECT_BYTES, key).map(|()| block)
 }
 
@@ -151,16 +186,21 @@ pub(super) fn overwrite(machine: &mut Machine, start: Lane, size: u64, key: u64)
         let end = object.cells.len().min(offset.saturating_add(size as usize));
         arbitrary.scribble(arbitrary.random(key), &mut object.cells[offset..end]);
         object.dirty = true;
+        if let Some(types) = object.types.get_mut(offset..end) {
+            types.fill(Default::default());
+        }
+        machine.forget_stored_pointers(id, offset..end);
     }
     Ok(())
 }
 
 /// Gives all shared memory that may change new contents.
-pub(super) fn overwrite_shared(machine: &mut Machine) {
+pub(super) fn overwrite_shared(machine: &mut Machine) -> Flow<()> {
     if let Some(arbitrary) = &mut machine.arbitrary {
         arbitrary.epoch += 1;
         machine.memory.forget(|id, object| arbitrary.may_change(id, object));
     }
+    machine.observe_shared_overwritten()
 }
 
 /// `None` if an argument is not defined, so that a refinement of it would give another digest.
@@ -179,7 +219,7 @@ fn argument_digest(machine: &mut Machine, call: &External, reads: bool) -> Flow<
             let object = &machine.memory[id];
             // A local copy of a constant may be replaced by the constant.
             let is_constant = id.is_known() && !arbitrary(machine).may_change(id, object);
-            let address = if object.kind.is_local() || is_constant { 0 } else { lane.bits };
+            let address = if object.kind.has_open_address() || is_constant { 0 } else { lane.bits };
             let is_readable = object.life == Life::Alive && object.span(lane.bits, 1).is_some();
             let is_edge = object.kind.is_local() && !is_readable;
             let first = if reads && is_readable {
@@ -198,7 +238,7 @@ fn argument_digest(machine: &mut Machine, call: &External, reads: bool) -> Flow<
 
 /// Whether every refinement of the byte is the same byte.
 fn is_plain(machine: &Machine, cell: &Cell) -> bool {
-    cell.is_defined() && !machine.memory[cell.object].kind.is_local()
+    cell.is_defined() && !machine.memory[cell.object].kind.has_open_address()
 }
 
 /// The shared objects that the module has written, by id.

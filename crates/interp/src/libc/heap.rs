@@ -1,20 +1,21 @@
 //! `malloc` and its family, and the C++ operators that stand for them.
 
-use planish_ir::Align;
+use planish_ir::{Align, MemoryEffects, MemoryRegion, ModRef};
 
 use super::{Builtin, Call};
 use crate::lane::Lane;
-use crate::machine::Role;
 use crate::memory::{Cell, Kind, Life, ObjectId};
-use crate::stop::{Flow, undefined, unsupported};
+use crate::stop::{Flow, undefined};
 
 const MALLOC_ALIGN: u64 = 16;
+/// What every allocation does to the state of the heap.
+const BOOKKEEPING: MemoryEffects = MemoryEffects::only(MemoryRegion::Inaccessible, ModRef::ReadWrite);
 
 pub(super) static FUNCTIONS: &[Builtin] = &[
     ("malloc", "pi", malloc),
     ("_Znwm", "pi", malloc),
     ("_Znam", "pi", malloc),
-    ("aligned_alloc", "pii", |call| allocate(call, call.count(1)?, call.count(0)?)),
+    ("aligned_alloc", "pii", aligned_alloc),
     ("calloc", "pii", calloc),
     ("realloc", "ppi", realloc),
     ("strdup", "pp", strdup),
@@ -26,11 +27,15 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
 ];
 
 fn allocate(call: &mut Call, size: u64, align: u64) -> Flow<Lane> {
-    let Some(align) = Align::new(align.max(MALLOC_ALIGN)) else {
-        return unsupported("an alignment that is no power of two");
-    };
-    let bits = call.machine.pointer_bits(call.result);
+    let Some(align) = Align::new(align.max(MALLOC_ALIGN)) else { return Ok(Lane::ZERO) };
+    call.machine.hold_external_effects(BOOKKEEPING)?;
+    call.machine.note_progress();
+    let bits = call.machine.address_bits(call.result);
     call.machine.memory.allocate(Kind::Heap, size, align, bits)
+}
+
+fn aligned_alloc(call: &mut Call) -> Flow<Lane> {
+    allocate(call, call.count(1)?, call.count(0)?)
 }
 
 fn malloc(call: &mut Call) -> Flow<Lane> {
@@ -62,17 +67,26 @@ fn block(call: &Call) -> Flow<Option<ObjectId>> {
             Ok(Some(id))
         }
         // What the checker hands in may well come from the heap.
-        (_, block)
-            if call.machine.role != Role::Program && matches!(block.kind, Kind::Input | Kind::Private) =>
-        {
-            unsupported("freeing an input")
+        (_, block) if block.life == Life::Alive && crate::check::is_start_of_input(block, pointer.bits) => {
+            Ok(Some(id))
         }
         _ => undefined("a pointer that is freed is not the start of a live heap block"),
     }
 }
 
+fn release(call: &mut Call, block: ObjectId) -> Flow<()> {
+    if call.machine.is_monitored() {
+        call.machine.observe_free(&call.args[0].first(), block)?;
+        call.machine.note_progress();
+    }
+    call.machine.memory.free(block);
+    Ok(())
+}
+
 fn free(call: &mut Call) -> Flow<Lane> {
-    block(call)?.into_iter().for_each(|id| call.machine.memory.free(id));
+    if let Some(block) = block(call)? {
+        release(call, block)?;
+    }
     Ok(Lane::ZERO)
 }
 
@@ -80,8 +94,10 @@ fn realloc(call: &mut Call) -> Flow<Lane> {
     let (size, old) = (call.count(1)?, block(call)?);
     let new = allocate(call, size, MALLOC_ALIGN)?;
     if let Some(old) = old {
-        call.machine.copy(&new, &call.pointer(0), size.min(call.machine.memory[old].size), false)?;
-        call.machine.memory.free(old);
+        let block = &call.machine.memory[old];
+        let old_size = block.address + block.size - call.pointer(0).bits as u64;
+        call.machine.copy(&new, &call.pointer(0), size.min(old_size), false)?;
+        release(call, old)?;
     }
     Ok(new)
 }

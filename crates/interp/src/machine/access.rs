@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use planish_ir::{Align, Type};
 
-use super::{Machine, Role};
+use super::{Access, Machine, Role};
 use crate::lane::{Lane, Lanes};
 use crate::memory::{Cell, Kind, Life, ObjectId};
 use crate::stop::{Flow, undefined, unsupported};
@@ -16,7 +16,7 @@ impl Machine<'_> {
     /// A new object that lasts until the current function returns.
     pub(crate) fn allocate_slot(&mut self, size: u64, align: Align, pointer: Type) -> Flow<Lane> {
         let align = align.max(self.least_slot_align);
-        let slot = self.memory.allocate(Kind::Stack, size, align, self.pointer_bits(pointer))?;
+        let slot = self.memory.allocate(Kind::Stack, size, align, self.address_bits(pointer))?;
         self.slots.push(slot.object);
         Ok(slot)
     }
@@ -78,12 +78,31 @@ impl Machine<'_> {
     ) -> Flow<(ObjectId, Range<usize>)> {
         let (id, span) = self.memory.locate(pointer, size, align, write)?;
         self.touch(id)?;
-        let object = &mut self.memory[id];
+        let object = &self.memory[id];
         if self.role == Role::Before && align > object.align && object.kind.is_local() {
             return undefined("an access is more aligned than its object");
         }
-        object.dirty |= write;
+        if write && self.is_monitored() {
+            self.observe_write(&Access { pointer: *pointer, object: id, span: span.clone(), writes: true })?;
+        }
+        self.memory[id].dirty |= write;
         Ok((id, span))
+    }
+
+    /// Whether a read gives the bytes that are there, and not poison.
+    #[inline]
+    fn is_readable(&mut self, pointer: &Lane, object: ObjectId, span: Range<usize>) -> Flow<bool> {
+        let is_alive = self.memory[object].life == Life::Alive;
+        if is_alive && self.is_monitored() {
+            return self.observe_read(&Access { pointer: *pointer, object, span, writes: false });
+        }
+        Ok(is_alive)
+    }
+
+    /// The object and the bytes of an access that has been made.
+    pub(crate) fn accessed_bytes(&self, pointer: &Lane, size: u64) -> (ObjectId, Range<usize>) {
+        let id = self.memory.resolve(pointer);
+        (id, self.memory[id].span(pointer.bits, size).unwrap_or_default())
     }
 
     pub(crate) fn read_cells(&mut self, pointer: &Lane, size: u64, align: Align) -> Flow<Vec<Cell>> {
@@ -92,9 +111,8 @@ impl Machine<'_> {
         }
         let (id, span) = self.access(pointer, size, align, false)?;
         self.spend(size / BYTES_PER_STEP)?;
-        let object = &self.memory[id];
-        Ok(if object.life == Life::Alive {
-            object.cells[span].to_vec()
+        Ok(if self.is_readable(pointer, id, span.clone())? {
+            self.memory[id].cells[span].to_vec()
         } else {
             vec![Cell::POISON; span.len()]
         })
@@ -112,7 +130,13 @@ impl Machine<'_> {
     /// Copies bytes with their provenance. Unless `may_overlap`, the two ranges are equal or apart.
     pub(crate) fn copy(&mut self, to: &Lane, from: &Lane, size: u64, may_overlap: bool) -> Flow<()> {
         let cells = self.read_cells(from, size, Align::ONE)?;
+        let (source, source_span) = self.accessed_bytes(from, size);
+        let pointers = self.pointers_to_copy(source, source_span);
         self.cells_mut(to, size, Align::ONE)?.copy_from_slice(&cells);
+        let (target, target_span) = self.accessed_bytes(to, size);
+        for (span, pointer) in pointers {
+            self.note_stored_pointer(target, target_span.start + span.start, span.len(), &pointer);
+        }
         if !may_overlap && (1..u128::from(size)).contains(&to.bits.abs_diff(from.bits)) {
             return undefined("the source and the destination of a copy overlap");
         }
@@ -122,11 +146,21 @@ impl Machine<'_> {
     pub(crate) fn load(&mut self, pointer: &Lane, ty: Type, align: Align) -> Flow<Lanes> {
         let shape = self.shapes.get(ty)?;
         let mut cells = self.read_cells(pointer, shape.bytes, align)?;
-        if cells.iter().all(|cell| !cell.object.is_known()) {
+        if cells.iter().all(|cell| cell.object == ObjectId::NONE) {
             return Ok(shape.decode(&cells));
         }
         // A number that is read from the bytes of a pointer is as if cast from it.
-        let pointers = shape.decode(&cells);
+        let mut pointers = shape.decode(&cells);
+        let (holder, span) = self.accessed_bytes(pointer, shape.bytes);
+        for (part, lane) in shape.parts.iter().zip(&mut pointers) {
+            let bytes = shape.bytes_of(part);
+            let bytes = span.start + bytes.start..span.start + bytes.end;
+            if part.ty.is_pointer() && !lane.poison {
+                lane.based_on = self.stored_basis(holder, bytes.start);
+            } else {
+                self.expose_stored_pointers(holder, bytes);
+            }
+        }
         if shape.parts.iter().all(|part| part.ty.is_pointer())
             && pointers.iter().all(|lane| lane.object != ObjectId::ANY)
         {
@@ -146,13 +180,18 @@ impl Machine<'_> {
     pub(crate) fn store(&mut self, pointer: &Lane, ty: Type, lanes: &[Lane], align: Align) -> Flow<()> {
         let shape = self.shapes.get(ty)?;
         shape.encode(lanes, self.cells_mut(pointer, shape.bytes, align)?);
+        for (part, lane) in shape.parts.iter().zip(lanes).filter(|(_, lane)| lane.based_on.is_some()) {
+            let (holder, span) = self.accessed_bytes(pointer, shape.bytes);
+            let bytes = shape.bytes_of(part);
+            self.note_stored_pointer(holder, span.start + bytes.start, bytes.len(), lane);
+        }
         Ok(())
     }
 
     /// Notes that the program has seen an object's address, and says whether that is left open.
     pub(crate) fn expose(&mut self, id: ObjectId) -> bool {
         self.memory.expose(id);
-        self.role == Role::Before && self.memory[id].kind.is_local()
+        self.role == Role::Before && self.memory[id].kind.has_open_address()
     }
 
     /// [`Machine::access`], with a short cut for a live object that has its bytes.
@@ -188,21 +227,26 @@ impl Machine<'_> {
         is_pointer: bool,
     ) -> Flow<Option<Lane>> {
         let (id, span) = self.word_access(pointer, size, align, false)?;
-        let object = &self.memory[id];
-        let cells = &object.cells[span];
+        let is_readable = self.is_readable(pointer, id, span.clone())?;
+        let cells = &self.memory[id].cells[span.clone()];
         let provenance = if is_pointer { cells[0].object } else { ObjectId::NONE };
-        let (mut bits, mut plain) = (0, object.life == Life::Alive);
+        let (mut bits, mut plain) = (0, is_readable);
         for cell in cells.iter().rev() {
             bits = bits << 8 | u64::from(cell.bits);
             plain &= cell.is_defined() & (cell.object == provenance);
         }
-        Ok(plain.then(|| Lane::pointer(if is_pointer { provenance.or_any() } else { provenance }, bits)))
+        let mut lane = Lane::pointer(if is_pointer { provenance.or_any() } else { provenance }, bits);
+        if is_pointer && self.is_monitored() {
+            lane.based_on = self.stored_basis(id, span.start);
+        }
+        Ok(plain.then_some(lane))
     }
 
     /// The common store: a defined little-endian scalar of 1 to 8 whole bytes.
     #[inline]
     pub(super) fn store_word(&mut self, pointer: &Lane, value: &Lane, size: u8, align: Align) -> Flow<()> {
         let (id, span) = self.word_access(pointer, size, align, true)?;
+        self.note_stored_pointer(id, span.start, span.len(), value);
         let (cells, mut bits) = (&mut self.memory[id].cells[span], value.bits as u64);
         for cell in cells.iter_mut() {
             *cell = Cell { object: value.object, ..Cell::new(bits as u8) };

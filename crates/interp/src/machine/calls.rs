@@ -1,20 +1,26 @@
-//! Calls, returns and unwinding.
+//! Calls and returns.
 
-use planish_ir::{Align, Attr, Code, GlobalId, Opcode};
+use planish_ir::{Align, Attr, Code, GlobalId, MdKind};
 use smallvec::SmallVec;
 
 use super::compile::{Action, Argument, Edge, Operand, Step};
 use super::execute::{Next, Scope};
+use super::long_jumps::{is_long_jump, is_set_jump};
+use super::monitor::Exit;
 use super::{External, Frame, Machine, Role, World};
 use crate::lane::{Datum, Lane, Lanes};
 use crate::memory::Kind;
 use crate::stop::{Flow, Stop, stop, undefined, unsupported};
 
-/// The most calls in progress, and the most registers in all of them.
+/// The most calls in progress.
 const MOST_FRAMES: usize = 1 << 18;
+/// Some promises are checked in every frame, so the first run of a check goes less deep. The second is
+/// taken not to end if it goes four times as deep.
+const MOST_CHECKED_FRAMES: usize = 256;
+/// In all frames together.
 const MOST_REGISTERS: usize = 1 << 24;
 
-fn call_parts(step: &Step) -> (&[Argument], &[Edge]) {
+pub(super) fn call_parts(step: &Step) -> (&[Argument], &[Edge]) {
     match &step.action {
         Action::Call { args, edges, .. } => (args, edges),
         _ => (&[], &[]),
@@ -30,6 +36,7 @@ impl<'p> Machine<'p> {
         world: &mut dyn World<'p>,
     ) -> Flow<Lanes> {
         self.frames.clear();
+        self.jump_targets.clear();
         self.moving = args.to_vec();
         self.enter(function, self.slots.len(), Lane::ZERO)?;
         loop {
@@ -40,11 +47,14 @@ impl<'p> Machine<'p> {
                 Ok(Next::Done(result)) => return Ok(result),
                 Ok(_) => {}
                 Err(stop) => {
-                    self.frames.get_mut(depth).into_iter().for_each(|frame| frame.position = position);
-                    if *stop != Stop::Unwind {
-                        return Err(stop);
+                    if let Some(frame) = self.frames.get_mut(depth) {
+                        frame.position = position;
                     }
-                    self.unwind()?;
+                    match *stop {
+                        Stop::Unwind => self.unwind()?,
+                        Stop::LongJump { target, value } => self.return_again(target, value)?,
+                        _ => return Err(stop),
+                    }
                 }
             }
         }
@@ -58,18 +68,47 @@ impl<'p> Machine<'p> {
         if self.frames.len() >= MOST_FRAMES || end > MOST_REGISTERS {
             return stop(Stop::OutOfMemory);
         }
+        match self.role {
+            Role::Before if self.frames.len() >= MOST_CHECKED_FRAMES => return stop(Stop::OutOfSteps),
+            Role::After if self.frames.len() >= 4 * MOST_CHECKED_FRAMES => return stop(Stop::OutOfSteps),
+            _ => {}
+        }
         let mut args = std::mem::take(&mut self.moving);
-        for (ty, registers, promises) in &code.params {
-            if let Some(promises) = promises {
-                self.keep(promises, *ty, &mut args[registers.clone()], "a parameter")?;
+        for param in &code.params {
+            if let Some(promises) = &param.promises {
+                self.keep(promises, param.ty, &mut args[param.registers.clone()], "a parameter")?;
             }
         }
         if self.registers.len() < end {
             self.registers.resize(end, Lane::POISON);
         }
+        let (first_object, subnormals) =
+            (self.memory.next_id(), code.subnormals.within(self.subnormal_modes()));
+        self.frames.push(Frame {
+            code,
+            position: 0,
+            registers: base,
+            slots,
+            variadic,
+            first_object,
+            subnormals,
+        });
+        if self.is_monitored() {
+            self.observe_entry(&mut args)?;
+        }
         self.registers[base..][..args.len()].copy_from_slice(&args);
         self.moving = args;
-        self.frames.push(Frame { code, position: 0, registers: base, slots, variadic });
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn pop_frame(&mut self, exit: Exit, result: &mut [Lane]) -> Flow<()> {
+        self.pop_slots(0);
+        if self.is_monitored() {
+            self.observe_exit(exit, result)?;
+        }
+        self.frames.pop();
+        while self.jump_targets.pop_if(|target| target.depth == self.frames.len()).is_some() {}
         Ok(())
     }
 
@@ -82,48 +121,33 @@ impl<'p> Machine<'p> {
         if !scope.code.may_return {
             return undefined("a noreturn function returns");
         }
-        self.pop_slots(0);
-        self.frames.pop();
+        self.pop_frame(Exit::Return, &mut lanes)?;
         let Some(frame) = self.frames.last() else { return Ok(Next::Done(lanes)) };
         let (code, base, position) = (frame.code.clone(), frame.registers, frame.position);
         if code.steps[position].op.ty != ty {
             lanes.clear();
         }
         let next = self.finish_call(Scope { code: &code, base }, position, &mut lanes)?;
-        self.frames.last_mut().into_iter().for_each(|frame| frame.position = next);
+        self.set_position(next);
         Ok(Next::Frame)
     }
 
     /// Takes the result of a call, and gives the step after it.
-    fn finish_call(&mut self, scope: Scope<'_, 'p>, position: usize, result: &mut [Lane]) -> Flow<usize> {
+    pub(super) fn finish_call(
+        &mut self,
+        scope: Scope<'_, 'p>,
+        position: usize,
+        result: &mut [Lane],
+    ) -> Flow<usize> {
         let step = &scope.code.steps[position];
+        if self.is_monitored() && scope.code.function.call_has(step.inst, Attr::NoReturn) {
+            return undefined("a noreturn call returns");
+        }
         if !step.op.flags.is_empty() && !matches!(step.action, Action::Call { intrinsic: Some(_), .. }) {
             self.apply_fast_math(step.op.flags, step.op.ty, result)?;
         }
         self.set_result(scope, step, result)?;
         Ok(call_parts(step).1.first().map_or(position + 1, |edge| self.follow(scope, edge)))
-    }
-
-    /// Pops frames up to the nearest `invoke`, and goes to its landing pad.
-    fn unwind(&mut self) -> Flow<()> {
-        while let Some(frame) = self.frames.last() {
-            let (code, base) = (frame.code.clone(), frame.registers);
-            let (f, step) = (code.function, &code.steps[frame.position]);
-            if step.op.opcode.is_call() && f.call_has(step.inst, Attr::NoUnwind) {
-                return undefined("a nounwind call unwinds");
-            }
-            if step.op.opcode == Opcode::Invoke {
-                let pad = self.follow(Scope { code: &code, base }, &call_parts(step).1[1]);
-                self.frames.last_mut().into_iter().for_each(|frame| frame.position = pad);
-                return Ok(());
-            }
-            if f.attrs().has(Attr::NoUnwind) {
-                return undefined("a nounwind function unwinds");
-            }
-            self.pop_slots(0);
-            self.frames.pop();
-        }
-        stop(Stop::Unwind)
     }
 
     /// A call that needs no checks, but that some arguments are defined.
@@ -143,7 +167,7 @@ impl<'p> Machine<'p> {
                 lane.defined("an argument, which must be defined,")?;
             }
         }
-        self.frames.last_mut().into_iter().for_each(|frame| frame.position = position);
+        self.set_position(position);
         self.enter(callee, self.slots.len(), Lane::ZERO).map(|()| Next::Frame)
     }
 
@@ -163,6 +187,16 @@ impl<'p> Machine<'p> {
             Kind::Function(callee) if pointer.bits == object.address.into() => callee,
             _ => None,
         };
+        if self.is_monitored()
+            && let Some(listed) = f.attachment(step.inst, MdKind::CALLEES)
+        {
+            let mut listed = self.module.tuple_operands(listed).iter();
+            if !listed.any(|&function| {
+                self.module.as_md_constant(function).and_then(|value| value.as_global()) == callee
+            }) {
+                return undefined("a call goes to a function that its '!callees' does not list");
+            }
+        }
         let mut args: SmallVec<[Datum; 4]> = SmallVec::new();
         for (index, &operand) in operands[1..].iter().enumerate() {
             args.push(self.argument(scope, operand, call_parts(step).0.get(index))?);
@@ -174,13 +208,19 @@ impl<'p> Machine<'p> {
                 self.spread_arguments(&args[fixed..], |index| call_parts(step).0[fixed + index].copied)?;
             self.moving.clear();
             self.moving.extend(args[..fixed].iter().flat_map(|arg| arg.lanes.iter().copied()));
-            self.frames.last_mut().into_iter().for_each(|frame| frame.position = position);
+            self.set_position(position);
             return self.enter(callee, slots, variadic).map(|()| Next::Frame);
         }
+        let name = callee.map_or(&[][..], |callee| self.module.global_name(callee));
         let built_in = match step.action {
             Action::Call { intrinsic: Some(intrinsic), .. } => {
                 self.intrinsic(f, step.inst, intrinsic, args, bundles)?
             }
+            _ if is_set_jump(name, args) => {
+                self.set_jump(scope, position, args[0].first())?;
+                Some(self.shapes.get(step.op.ty)?.filled(Lane::ZERO))
+            }
+            _ if is_long_jump(name, args) => return self.long_jump(args),
             _ => None,
         };
         let mut result = match built_in {
@@ -191,8 +231,7 @@ impl<'p> Machine<'p> {
                 if assembly.is_none() && !self.memory.resolve(&pointer).is_known() {
                     return undefined("a call through a pointer that is not to a function");
                 }
-                let name =
-                    assembly.or(callee.map(|callee| self.module.global_name(callee))).unwrap_or_default();
+                let name = assembly.unwrap_or(name);
                 let result = world.call(
                     self,
                     &External { caller: f, inst: step.inst, name, pointer, args, result: step.op.ty },

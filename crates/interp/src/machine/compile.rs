@@ -11,10 +11,11 @@ use planish_ir::{
     MdKind, Op, Opcode, Type, Value, View,
 };
 
+use super::monitor::MetadataUse;
 use super::promises::Promises;
 use super::{Machine, Role, variables};
-use crate::check::Separations;
 use crate::lane::{LANE_BITS, Lane};
+use crate::operations::SubnormalModes;
 use crate::stop::{Flow, Stop, stop, unsupported};
 
 /// The most registers in one frame.
@@ -145,18 +146,24 @@ pub(super) struct Step {
     pub(super) promises: Option<Box<Promises>>,
 }
 
+pub(super) struct Parameter {
+    pub(super) ty: Type,
+    /// The parameters have the first registers of the frame.
+    pub(super) registers: Range<usize>,
+    pub(super) promises: Option<Box<Promises>>,
+}
+
 pub(super) struct Compiled<'p> {
     pub(super) function: FunctionRef<'p>,
     pub(super) steps: Vec<Step>,
     pub(super) constants: Vec<Lane>,
     operands: Vec<Operand>,
     pub(super) register_count: usize,
-    /// Each parameter's registers, which are the first of the frame.
-    pub(super) params: Vec<(Type, Range<usize>, Option<Box<Promises>>)>,
+    pub(super) params: Vec<Parameter>,
     pub(super) result: Option<Box<Promises>>,
     pub(super) may_return: bool,
-    /// Whether loads and stores are held to what their metadata says of aliasing.
-    pub(super) is_watched: bool,
+    pub(super) metadata: MetadataUse,
+    pub(super) subnormals: SubnormalModes,
 }
 
 impl Compiled<'_> {
@@ -179,7 +186,6 @@ struct Compiler<'a, 'p> {
     marked_slots: planish_ir::EntitySet<InstId>,
     /// The allocas whose register holds their contents.
     variables: planish_ir::EntitySet<InstId>,
-    is_watched: bool,
     known_constants: HashMap<Value, Operand>,
     constants: Vec<Lane>,
     operands: Vec<Operand>,
@@ -216,13 +222,14 @@ impl<'a, 'p> Compiler<'a, 'p> {
         }
         let (moves, marked_slots, known_constants, constants, operands) = Default::default();
         let starts = vec![0; f.block_count()];
-        let is_watched = machine.role == Role::Before && Separations::concern(f);
-        let variables = if machine.role == Role::Program { variables::find(f) } else { Default::default() };
+        // A `longjmp` restores the registers, and must not restore variables.
+        let returns_twice = |inst| f.opcode(inst).is_call() && f.call_has(inst, Attr::ReturnsTwice);
+        let keeps_slots = machine.is_monitored() || f.all_insts().any(returns_twice);
+        let variables = if keeps_slots { Default::default() } else { variables::find(f) };
         let mut compiler = Compiler {
             variables,
             machine,
             f,
-            is_watched,
             registers,
             starts,
             moves,
@@ -262,7 +269,7 @@ impl<'a, 'p> Compiler<'a, 'p> {
         let param = |param: InstId| {
             let registers =
                 self.registers[param.index()] as usize..self.registers[param.index() + 1] as usize;
-            (f.op(param).ty, registers, Promises::of_result(f, param).boxed())
+            Parameter { ty: f.op(param).ty, registers, promises: Promises::of_result(f, param).boxed() }
         };
         Compiled {
             function: f,
@@ -271,7 +278,8 @@ impl<'a, 'p> Compiler<'a, 'p> {
             params: f.params().map(param).collect(),
             result: Promises::of_attributes(module, [module.attrs(f.header().attributes.result)]).boxed(),
             may_return: !f.attrs().has(Attr::NoReturn),
-            is_watched: self.is_watched,
+            metadata: MetadataUse::of(f),
+            subnormals: SubnormalModes::of(f),
             constants: self.constants,
             operands: self.operands,
         }
@@ -413,16 +421,16 @@ impl<'a, 'p> Compiler<'a, 'p> {
         let is_checked = self.machine.role != Role::Program;
         let word = |ty: Type| {
             let bits = module.bit_size(ty);
-            let is_watched = self.is_watched || is_checked && op.access().volatile;
+            let is_special = !op.is_simple() || f.attachment(inst, MdKind::INVARIANT_GROUP).is_some();
             let fits = ty.is_scalar() && bits <= 64 && bits.is_multiple_of(8) && !module.layout().big_endian;
-            (fits && !is_watched).then_some(bits as u8 / 8)
+            (fits && !(is_checked && is_special)).then_some(bits as u8 / 8)
         };
         Some(match (op.opcode, &self.operands[start..]) {
             (opcode, [lhs, rhs]) if opcode.is_int_binary() => {
                 Action::Binary { lhs: lhs.place, rhs: rhs.place, width: width(op.ty)? }
             }
             (Opcode::ICmp, [lhs, rhs]) => {
-                let pointer = (lhs.ty.is_pointer() && !is_checked).then(|| self.machine.pointer_bits(lhs.ty));
+                let pointer = (lhs.ty.is_pointer() && !is_checked).then(|| self.machine.address_bits(lhs.ty));
                 Action::Compare { lhs: lhs.place, rhs: rhs.place, width: pointer.or(width(lhs.ty))? }
             }
             (Opcode::Trunc | Opcode::ZExt | Opcode::SExt, [value]) => {

@@ -3,7 +3,7 @@
 use planish_ir::{Constant, GlobalId, GlobalKind, Value, ValueKind, limits};
 use smallvec::smallvec;
 
-use super::{Machine, Role};
+use super::Machine;
 use crate::lane::{Datum, Lane, Lanes, from_scalar};
 use crate::memory::{Cell, ObjectId};
 use crate::stop::{Flow, Stop, stop, unsupported};
@@ -95,14 +95,10 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// A number that is not null, belongs to no object, and differs between the blocks of a function.
-    /// In a check it follows from the block's name, which the other version keeps.
+    /// A number that is not null, and differs between the blocks of a function. A check does not compare it.
     pub(super) fn block_address(&self, function: GlobalId, slot: u32) -> Lane {
-        let name = self.program.function(function).filter(|_| self.role != Role::Program).and_then(|f| {
-            let block = f.blocks().find(|&block| f.block(block).address == Some(slot))?;
-            Some(f.body.name_text(f.block(block).name)).filter(|name| !name.is_empty())
-        });
-        let number = name.map_or(slot, |name| (crate::check::digest(name) >> 36) as u32);
-        Lane::new(u128::from(0xffff_ffff - (self.objects[function].number() as u32 % 16) * 0x1000 - number))
+        let number = 0xffff_ffff - (self.objects[function].number() as u32 % 16) * 0x1000 - slot;
+        let object = if self.is_monitored() { ObjectId::BLOCKS } else { ObjectId::NONE };
+        Lane::pointer(object, number.into())
     }
 }

@@ -48,18 +48,19 @@ impl<'p> Machine<'p> {
         loop {
             self.spend(1)?;
             let step = &scope.code.steps[*position];
+            self.current = step.inst;
             let result = match step.action {
                 Action::Jump(ref edge) => {
-                    *position = self.follow(scope, edge);
+                    *position = self.branch(scope, edge, *position)?;
                     continue;
                 }
                 Action::Branch { condition, ref edges } => {
                     let truth = self.lane(scope, condition).defined("the condition of a branch")?;
-                    *position = self.follow(scope, &edges[usize::from(truth == 0)]);
+                    *position = self.branch(scope, &edges[usize::from(truth == 0)], *position)?;
                     continue;
                 }
                 Action::Dispatch { ref edges } => {
-                    *position = self.follow(scope, &edges[self.dispatch(scope, step, edges)?]);
+                    *position = self.branch(scope, &edges[self.dispatch(scope, step, edges)?], *position)?;
                     continue;
                 }
                 Action::Call { direct: Some(callee), .. } => {
@@ -212,6 +213,16 @@ impl<'p> Machine<'p> {
     pub(super) fn pick_up(&mut self, scope: Scope, operand: Operand) {
         let lanes = operand.place.lanes(&self.registers[scope.base..], &scope.code.constants);
         self.moving.extend(lanes[..operand.lanes as usize].iter().copied());
+    }
+
+    /// Follows an edge out of the step at `position`.
+    #[inline]
+    fn branch(&mut self, scope: Scope, edge: &Edge, position: usize) -> Flow<usize> {
+        let next = self.follow(scope, edge);
+        if self.is_monitored() {
+            self.observe_edge(scope, edge, position)?;
+        }
+        Ok(next)
     }
 
     /// Sets the phis behind an edge, all at once, and gives the step that it leads to.

@@ -7,23 +7,32 @@ mod access;
 mod calls;
 mod compile;
 mod constants;
+mod exceptions;
 mod execute;
+mod long_jumps;
+mod monitor;
 pub(crate) mod promises;
 mod variables;
 
 use std::rc::Rc;
 
 use fastrand::Rng;
-use planish_ir::{Align, Code, FunctionRef, GlobalId, InstId, Module, SecondaryMap, Type};
+use planish_ir::{Align, Code, EntityRef, FunctionRef, GlobalId, InstId, Module, SecondaryMap, Type};
 
-use crate::check::{Arbitrary, Separations};
+pub(crate) use exceptions::Exception;
+pub(crate) use monitor::{Access, ParamId};
+
+use crate::check::Arbitrary;
 use crate::globals::Image;
 use crate::lane::{Datum, Lane, Lanes};
 use crate::memory::{Memory, ObjectId};
+use crate::operations::SubnormalModes;
 use crate::shape::Shapes;
 use crate::stop::{Flow, Stop, stop};
 use crate::version::Version;
 use compile::Compiled;
+use long_jumps::JumpTarget;
+use monitor::Monitor;
 
 /// How the machine treats what the language leaves open: undefined bits, `freeze`, the addresses of
 /// stack slots, the payloads of NaNs and the results of fast-math operations.
@@ -70,6 +79,16 @@ struct Frame<'p> {
     slots: usize,
     /// The arguments past the parameters, in memory.
     variadic: Lane,
+    /// In a check, the objects from this one on were made during the call.
+    first_object: ObjectId,
+    subnormals: SubnormalModes,
+}
+
+impl Frame<'_> {
+    /// The call that the frame waits for.
+    fn inst(&self) -> InstId {
+        self.code.steps[self.position].inst
+    }
 }
 
 pub(crate) struct Machine<'p> {
@@ -84,13 +103,20 @@ pub(crate) struct Machine<'p> {
     pub(crate) choices: Rng,
     /// Where memory that the module does not initialise gets its bytes, in a check.
     pub(crate) arbitrary: Option<Arbitrary>,
-    pub(crate) separations: Separations,
+    /// What a dynamic mode stands for in the outermost function.
+    pub(crate) initial_subnormals: SubnormalModes,
+    /// The one that was thrown last.
+    pub(crate) exception: Exception,
     pub(crate) volatile: Vec<VolatileAccess>,
     /// The objects of all frames, oldest first.
     pub(crate) slots: Vec<ObjectId>,
     objects: SecondaryMap<GlobalId, ObjectId>,
     compiled: SecondaryMap<GlobalId, Option<Rc<Compiled<'p>>>>,
     frames: Vec<Frame<'p>>,
+    /// The instruction that the newest frame runs.
+    current: InstId,
+    monitor: Monitor,
+    jump_targets: Vec<JumpTarget>,
     registers: Vec<Lane>,
     /// Holds values between being read and being written, for phis and arguments.
     moving: Vec<Lane>,
@@ -108,12 +134,16 @@ impl<'p> Machine<'p> {
             least_slot_align: Align::ONE,
             choices: Rng::with_seed(0),
             arbitrary: None,
-            separations: Separations::default(),
+            initial_subnormals: SubnormalModes::default(),
+            exception: Exception::FOREIGN,
             volatile: Vec::new(),
             slots: Vec::new(),
             objects: image.objects,
             compiled: SecondaryMap::new(),
             frames: Vec::new(),
+            current: InstId::new(0),
+            monitor: Monitor::default(),
+            jump_targets: Vec::new(),
             registers: Vec::new(),
             moving: Vec::new(),
         }
@@ -129,7 +159,7 @@ impl<'p> Machine<'p> {
     /// Forgets everything that a run did.
     pub(crate) fn reset(&mut self, steps: u64) {
         self.memory.reset();
-        self.separations.clear();
+        self.monitor.reset();
         self.volatile.clear();
         self.slots.clear();
         self.frames.clear();
@@ -177,21 +207,30 @@ impl<'p> Machine<'p> {
         lane.settled(choice)
     }
 
-    /// Whether the current function lets subnormal numbers be taken as zero.
-    pub(crate) fn flushes_subnormals(&self) -> bool {
-        let is_mode = |(key, _): &(_, _)| self.module.text(*key).starts_with(b"denormal-fp-math");
-        self.frames.last().is_some_and(|frame| frame.code.function.attrs().strings().iter().any(is_mode))
+    pub(crate) fn outermost_function(&self) -> Option<GlobalId> {
+        self.frames.first().map(|frame| frame.code.function.id)
+    }
+
+    /// How the current function treats subnormal numbers.
+    #[inline]
+    pub(crate) fn subnormal_modes(&self) -> SubnormalModes {
+        self.frames.last().map_or(self.initial_subnormals, |frame| frame.subnormals)
+    }
+
+    /// The function and the running instruction of each frame, newest first.
+    pub(crate) fn active_calls(&self) -> Vec<(FunctionRef<'p>, InstId)> {
+        let mut calls: Vec<_> =
+            self.frames.iter().rev().map(|frame| (frame.code.function, frame.inst())).collect();
+        if let Some(newest) = calls.first_mut() {
+            newest.1 = self.current;
+        }
+        calls
     }
 
     /// Whether null may be the address of something, for a pointer of this type in the current function.
     pub(crate) fn null_is_valid(&self, pointer: Type) -> bool {
         let space = self.module.scalar_type(pointer).address_space().unwrap_or(0);
         self.frames.last().is_none_or(|frame| frame.code.function.null_is_valid(space))
-    }
-
-    /// Whether the accesses of the current function are held to its metadata.
-    pub(crate) fn is_watched(&self) -> bool {
-        self.frames.last().is_some_and(|frame| frame.code.is_watched)
     }
 
     /// Where the current function's variable arguments are.
@@ -217,6 +256,19 @@ impl<'p> Machine<'p> {
 
     pub(crate) fn pointer_bits(&self, ty: Type) -> u32 {
         self.module.layout().pointer(ty.address_space().unwrap_or(0)).bits
+    }
+
+    /// How many of the bits of a pointer are its address.
+    pub(crate) fn address_bits(&self, ty: Type) -> u32 {
+        self.module.layout().pointer(ty.address_space().unwrap_or(0)).index_bits
+    }
+
+    /// Makes the newest frame go on at this step.
+    #[inline]
+    fn set_position(&mut self, position: usize) {
+        if let Some(frame) = self.frames.last_mut() {
+            frame.position = position;
+        }
     }
 }
 

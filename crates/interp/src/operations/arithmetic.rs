@@ -10,6 +10,7 @@ use planish_fold::{Failure, Outcome};
 use planish_ir::{Flags, Intrinsic, Op, Opcode, Type, low_bits};
 use smallvec::SmallVec;
 
+use super::subnormals::{SubnormalModes, is_subnormal};
 use super::{Element, floats};
 use crate::lane::{Lane, Lanes, from_scalar, lane_widths, number_width, to_scalar};
 use crate::machine::{Machine, Role};
@@ -120,11 +121,45 @@ impl Machine<'_> {
             operands.push((element.ty, lanes.collect()));
         }
         floats::prepare(self.role, operation, &mut operands);
-        let mut result = at_corners(operation, ty, &operands)?;
+        let mut result =
+            if self.subnormal_modes() == SubnormalModes::default() || floats::is_bitwise(operation) {
+                at_corners(operation, ty, &operands)?
+            } else {
+                self.flushing_subnormals(operation, ty, &mut operands)?
+            };
         if self.role == Role::Before && (ty.is_float() || elements[0].ty.is_float()) && !result[0].poison {
-            floats::open_up(operation, ty, &operands, self.flushes_subnormals(), &mut result);
+            floats::open_up(operation, ty, &operands, &mut result);
         }
         Ok(if is_poison { poison(ty) } else { result })
+    }
+
+    /// Computes in a function that takes some subnormal numbers as zero.
+    fn flushing_subnormals(
+        &mut self,
+        operation: Operation,
+        ty: Type,
+        operands: &mut [Operand],
+    ) -> Flow<Lanes> {
+        let modes = self.subnormal_modes();
+        let unflushed = at_corners(operation, ty, operands)?[0];
+        for (ty, lanes) in operands.iter_mut() {
+            lanes[0] = modes.for_type(*ty).input.apply(*ty, lanes[0]);
+        }
+        floats::prepare(self.role, operation, operands);
+        let mut result = at_corners(operation, ty, operands)?;
+        let flushed = modes.for_type(ty).output.apply(ty, result[0]);
+        match self.role {
+            Role::Before => {
+                result[0] = result[0].merged(flushed);
+                // An operation that only hands a number on may be left out, and then flushes nothing.
+                if is_subnormal(ty, unflushed) || operation.opcode() == Opcode::FpExt {
+                    result[0] = result[0].merged(unflushed);
+                }
+            }
+            Role::After if self.choices.bool() => {}
+            Role::After | Role::Program => result[0] = flushed,
+        }
+        Ok(result)
     }
 }
 

@@ -28,7 +28,7 @@ fn float_of(operand: &Operand) -> Option<Float> {
 }
 
 /// Whether the operation works on the bits of a float, and so keeps those of a NaN.
-fn is_bitwise(operation: Operation) -> bool {
+pub(super) fn is_bitwise(operation: Operation) -> bool {
     use Intrinsic::*;
     operation.opcode() == Opcode::FNeg
         || matches!(operation.intrinsic(), Some(FAbs | CopySign | IsFpClass | ArithmeticFence))
@@ -50,6 +50,12 @@ pub(super) fn prepare(role: Role, operation: Operation, operands: &mut [Operand]
     }
 }
 
+/// Whether an `x86_fp80` has a leading bit that does not fit its exponent. Processors disagree on those.
+fn is_malformed(value: Float) -> bool {
+    let (has_exponent, has_leading_bit) = (value.bits >> 64 & 0x7fff != 0, value.bits >> 63 & 1 != 0);
+    value.kind == FloatKind::X86Fp80 && has_exponent != has_leading_bit
+}
+
 /// Any quiet NaN.
 fn any_nan(kind: FloatKind) -> Lane {
     let nan = Float::nan(kind).bits;
@@ -59,20 +65,14 @@ fn any_nan(kind: FloatKind) -> Lane {
 }
 
 /// Marks the bits of a result that are left open.
-pub(super) fn open_up(
-    operation: Operation,
-    ty: Type,
-    operands: &[Operand],
-    flushes: bool,
-    result: &mut Lanes,
-) {
+pub(super) fn open_up(operation: Operation, ty: Type, operands: &[Operand], result: &mut Lanes) {
     let (flags, inputs) = (operation.flags(), || operands.iter().filter_map(float_of));
     let value = ty.float_kind().map(|kind| Float { kind, bits: result[0].bits });
     let computes = !is_bitwise(operation);
     let is_arbitrary = computes
         && (value.is_some()
             && (flags.intersects(REWRITES) || inputs().any(|input| input.class() == FpClass::SNAN))
-            || flushes && inputs().chain(value).any(Float::is_subnormal)
+            || inputs().any(is_malformed)
             || operation.intrinsic() == Some(Intrinsic::PowI)
             || operation.intrinsic() == Some(Intrinsic::Frexp)
                 && value.is_none()

@@ -7,7 +7,7 @@ use smallvec::smallvec;
 use super::Operation;
 use crate::lane::{Datum, Lane, Lanes};
 use crate::machine::promises::Promises;
-use crate::machine::{Machine, Role};
+use crate::machine::{Exception, Machine, Role};
 use crate::memory::Cell;
 use crate::stop::{Flow, undefined, unsupported};
 
@@ -56,8 +56,8 @@ impl<'p> Machine<'p> {
                 let (start, size) = (args[1].first(), args[0].count("the size of an invariant region")?);
                 let (object, address) = (&self.memory[self.memory.resolve(&start)], start.bits as u64);
                 let room = (object.address + object.size).saturating_sub(address).min(object.size);
-                let cells = self.read_cells(&start, size.min(room), Align::ONE)?;
-                self.separations.note(f, call, address, &cells)?;
+                let (object, span) = self.accessed_bytes(&start, size.min(room));
+                self.freeze_bytes(object, span);
                 smallvec![Lane::POISON]
             }
             VScale => self.constant(self.module.int(ty, self.shapes.vscale.into()))?,
@@ -67,6 +67,7 @@ impl<'p> Machine<'p> {
             ObjectSize => self.constant(self.module.int(ty, args[1].first().bits as i64 - 1))?,
             IsConstant | InvariantStart => smallvec![Lane::ZERO],
             AllowRuntimeCheck | AllowUbsanCheck | WidenableCondition => smallvec![Lane::new(1)],
+            EhTypeIdFor => smallvec![Lane::int(ty, Exception(args[0].first().bits).selector())],
             StackSave => smallvec![Lane::new(self.slots.len() as u128)],
             _ if ty == Type::VOID => {
                 return Ok(self.effect(f, call, intrinsic, args, bundles)?.then(Lanes::new));
@@ -93,6 +94,11 @@ impl<'p> Machine<'p> {
     ) -> Flow<bool> {
         use Intrinsic::*;
         let arg = |index: usize| args[index].first();
+        let is_volatile =
+            matches!(intrinsic, Memcpy | MemcpyInline | Memmove | Memset | MemsetInline) && arg(3).bits != 0;
+        if is_volatile || intrinsic == SideEffect {
+            self.note_progress();
+        }
         match intrinsic {
             Memcpy | MemcpyInline | Memmove | AtomicMemcpy | AtomicMemmove => {
                 let size = args[2].count("the length of a copy")?;
@@ -115,8 +121,11 @@ impl<'p> Machine<'p> {
             StackRestore => self.pop_slots(args[0].count("a saved stack pointer")? as usize),
             VaStart => self.start_list(&arg(0))?,
             VaCopy => self.copy_list(&arg(0), &arg(1))?,
+            NoAliasScopeDecl => {
+                self.declare_scopes(self.module.as_metadata(f.operand(call, 1)).unwrap_or_default())
+            }
             VaEnd | InvariantEnd | Prefetch | DoNothing | SideEffect | FakeUse | PseudoProbe
-            | NoAliasScopeDecl | VarAnnotation | Guard => {}
+            | VarAnnotation | Guard => {}
             _ => return Ok(false),
         }
         Ok(true)

@@ -7,16 +7,18 @@ mod atomics;
 mod floats;
 mod intrinsics;
 mod pointers;
+mod subnormals;
 mod variadic;
 mod vectors;
 
-use planish_ir::{FunctionRef, InstId, Op, Opcode, Type};
+use planish_ir::{FunctionRef, InstId, MemoryEffects, MemoryRegion, ModRef, Op, Opcode, Type};
 
 use crate::lane::{Datum, Lane, Lanes};
-use crate::machine::{Machine, Role, VolatileAccess};
+use crate::machine::{Exception, Machine, Role, VolatileAccess};
 use crate::memory::{Cell, Life};
-use crate::stop::{Flow, Stop, stop, undefined, unsupported};
+use crate::stop::{Flow, undefined, unsupported};
 pub(crate) use arithmetic::Operation;
+pub(crate) use subnormals::{Flushing, SubnormalModes};
 
 /// One element of a vector, or all of a scalar.
 #[derive(Clone, Copy)]
@@ -29,43 +31,55 @@ impl<'p> Machine<'p> {
     /// Any instruction that neither calls nor branches.
     pub(crate) fn perform(&mut self, f: FunctionRef<'p>, inst: InstId, operands: &[Datum]) -> Flow<Lanes> {
         let op = f.op(inst);
+        let accesses =
+            matches!(op.opcode, Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw);
+        if self.is_monitored() && (accesses && !op.is_simple() || op.opcode == Opcode::Fence) {
+            self.observe_ordering(op)?;
+        }
         match (op.opcode, operands) {
             (Opcode::Load, [address]) => {
                 let lanes = self.load(&address.first(), op.ty, op.align())?;
-                self.watch(f, inst, &address.first(), op.ty).map(|()| lanes)
+                self.watch(op, &address.first(), op.ty).map(|()| lanes)
             }
             (Opcode::Store, [value, address]) => {
                 self.store(&address.first(), value.ty, &value.lanes, op.align())?;
-                self.watch(f, inst, &address.first(), value.ty).map(|()| Lanes::new())
+                self.watch(op, &address.first(), value.ty).map(|()| Lanes::new())
             }
             (Opcode::CmpXchg, [address, expected, new]) => {
-                self.compare_exchange(op, &address.first(), expected, new)
+                let lanes = self.compare_exchange(op, &address.first(), expected, new)?;
+                self.watch(op, &address.first(), new.ty).map(|()| lanes)
             }
-            (Opcode::AtomicRmw, [address, value]) => self.read_modify_write(op, &address.first(), value),
+            (Opcode::AtomicRmw, [address, value]) => {
+                let lanes = self.read_modify_write(op, &address.first(), value)?;
+                self.watch(op, &address.first(), value.ty).map(|()| lanes)
+            }
             (Opcode::Fence, _) => Ok(Lanes::new()),
             (Opcode::Phi, [value]) => {
                 let mut lanes = value.lanes.clone();
                 self.apply_fast_math(op.flags, op.ty, &mut lanes).map(|()| lanes)
             }
             (Opcode::VaArg, [list]) => self.next_variadic(&list.first(), op.ty),
-            (Opcode::LandingPad, _) => Ok(self.shapes.get(op.ty)?.filled(Lane::ZERO)),
-            (Opcode::Resume, _) => stop(Stop::Unwind),
+            (Opcode::LandingPad, _) => self.land(f, inst),
+            (Opcode::Resume, [value]) => self.throw(Exception(value.first().bits)),
             (Opcode::Unreachable, _) => undefined("'unreachable' is reached"),
             _ => self.evaluate(op, operands),
         }
     }
 
-    /// Tells the checker of a load or a store that was made.
-    fn watch(&mut self, f: FunctionRef<'p>, inst: InstId, address: &Lane, ty: Type) -> Flow<()> {
-        let (op, id) = (f.op(inst), self.memory.resolve(address));
-        if self.role != Role::Program && op.access().volatile && !self.memory[id].kind.is_local() {
-            self.volatile.push(VolatileAccess { address: address.bits, write: op.opcode == Opcode::Store });
+    /// Tells the checker of an access that was made.
+    fn watch(&mut self, op: Op, address: &Lane, ty: Type) -> Flow<()> {
+        let size = self.shapes.get(ty)?.bytes;
+        if !self.is_monitored() || size == 0 {
+            return Ok(());
         }
-        let (object, size) = (&self.memory[id], self.shapes.get(ty)?.bytes);
-        match object.span(address.bits, size).and_then(|span| object.cells.get(span)) {
-            Some(cells) if self.is_watched() => self.separations.note(f, inst, address.bits as u64, cells),
-            _ => Ok(()),
+        let (id, span) = self.accessed_bytes(address, size);
+        if op.access().volatile && self.memory[id].kind.is_local() {
+            self.memory[id].is_volatile = true;
+        } else if op.access().volatile {
+            self.hold_external_effects(MemoryEffects::only(MemoryRegion::Inaccessible, ModRef::ReadWrite))?;
+            self.volatile.push(VolatileAccess { address: address.bits, write: op.opcode != Opcode::Load });
         }
+        self.hold_to_invariant_group(id, span)
     }
 
     /// An instruction or a constant expression that does not touch memory.
@@ -163,10 +177,14 @@ impl<'p> Machine<'p> {
 
     /// `llvm.lifetime.start` or `llvm.lifetime.end`.
     pub(crate) fn mark_lifetime(&mut self, slot: &Lane, starts: bool) {
+        self.keep_for_progress(slot.object);
         let object = &mut self.memory[slot.object];
         if object.kind == crate::memory::Kind::Stack && object.life != Life::Freed {
             object.life = if starts { Life::Alive } else { Life::Dormant };
             object.cells.fill(Cell::UNDEF);
+            object.types.clear();
+            let size = object.cells.len();
+            self.forget_stored_pointers(slot.object, 0..size);
         }
     }
 }

@@ -9,6 +9,10 @@ use crate::machine::{Machine, Role};
 use crate::memory::{Life, ObjectId};
 use crate::stop::{Flow, unsupported};
 
+fn low_part(lane: Lane, width: u32) -> Lane {
+    Lane { bits: lane.bits & low_bits(width), undef: lane.undef & low_bits(width), ..lane }
+}
+
 impl Machine<'_> {
     /// `base` plus each index times its stride. All of them are defined.
     #[inline]
@@ -86,12 +90,15 @@ impl Machine<'_> {
     }
 
     pub(super) fn compare_pointers(&mut self, op: Op, operands: &[Element]) -> Flow<Lanes> {
-        let (ty, [a, b]) =
-            (Type::int(self.pointer_bits(operands[0].ty)), [0, 1].map(|index| operands[index].lanes[0]));
+        let (width, [a, b]) =
+            (self.address_bits(operands[0].ty), [0, 1].map(|index| operands[index].lanes[0]));
+        let ty = Type::int(width);
+        let addresses =
+            [(a, &b), (b, &a)].map(|(own, other)| low_part(self.visible_address(own, Some(other)), width));
         let result = self.arithmetic(
             Operation::Instruction(op),
             Type::I1,
-            &[a, b].each_ref().map(|lane| Element { ty, lanes: std::slice::from_ref(lane) }),
+            &addresses.each_ref().map(|lane| Element { ty, lanes: std::slice::from_ref(lane) }),
         )?;
         if self.role == Role::Before && !result[0].poison && self.depends_on_placement(op, a, b) {
             return Ok(smallvec![if op.flags.is_empty() { Lane::undef(1) } else { Lane::POISON }]);
@@ -128,6 +135,8 @@ impl Machine<'_> {
         if opcode == Opcode::IntToPtr {
             lane.object = ObjectId::ANY;
         } else if opcode != Opcode::AddrSpaceCast {
+            self.expose_params(&lane);
+            lane = Lane { based_on: None, ..self.visible_address(lane, None) };
             if self.expose(lane.object) {
                 lane = lane.loosened(u128::MAX << self.memory[lane.object].align.log2());
             }
@@ -140,7 +149,7 @@ impl Machine<'_> {
         if opcode == Opcode::PtrToAddr {
             kept = kept.min(self.module.index_width(value.ty));
         }
-        let low = Lane { bits: lane.bits & low_bits(kept), undef: lane.undef & low_bits(kept), ..lane };
+        let low = low_part(lane, kept);
         Ok(std::iter::once(low).chain(lane_widths(width).skip(1).map(|_| Lane::ZERO)).collect())
     }
 

@@ -1,17 +1,23 @@
-; The callee's attribute is a lie, which passes believe and the checker does not: it runs the body.
+; The callee's attribute is a lie, which passes believe and the checker does not test.
 ; RUN: planish opt --check-each -passes=lower-expect -disable-output %s
-; RUN: not opt --check-each -passes=lower-expect,dce -disable-output %s 2>&1 | FileCheck %s
-; CHECK: the pass 'dce' changes what @caller does: at the end, byte 0 of @flag
-; CHECK-NEXT: input: %value =
+; RUN: not opt --check-each -passes=lower-expect,simplifycfg,dce -disable-output %s 2>&1 | FileCheck %s
+; CHECK: the pass 'simplifycfg' changes what @caller does: it has undefined behaviour: division by zero
+; CHECK-NEXT: in @liar
+; CHECK-NEXT: input: %value = 0
 
-@flag = global i8 0
-
-define void @liar(i8 %value) nounwind willreturn memory(none) {
-  store i8 %value, ptr @flag
-  ret void
+define i8 @liar(i8 %value) speculatable nounwind willreturn memory(none) {
+  %share = udiv i8 100, %value
+  ret i8 %share
 }
 
-define void @caller(i8 %value) {
-  call void @liar(i8 %value)
-  ret void
+define i8 @caller(i8 %value) {
+entry:
+  %is.zero = icmp eq i8 %value, 0
+  br i1 %is.zero, label %done, label %divide
+divide:
+  %share = call i8 @liar(i8 %value)
+  br label %done
+done:
+  %result = phi i8 [ 0, %entry ], [ %share, %divide ]
+  ret i8 %result
 }

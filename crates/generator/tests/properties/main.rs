@@ -1,5 +1,7 @@
 //! One test for each property, on seeded random modules. A pass gets its test by being registered.
 
+mod promises;
+
 use libtest_mimic::{Arguments, Failed, Trial};
 use planish_generator::{Choices, Property, generate, is_exercised, shrink};
 
@@ -52,6 +54,7 @@ fn main() -> std::process::ExitCode {
     trials.extend([
         Trial::test("random pipelines", random_pipelines),
         Trial::test("any bytes are a case", any_bytes_are_a_case),
+        Trial::test("every promise is generated", promises::every_promise_is_generated),
         Trial::test("most functions are exercised", most_functions_are_exercised),
         Trial::test("shrinking keeps only what matters", shrinking_keeps_only_what_matters),
     ]);
