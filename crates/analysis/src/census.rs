@@ -2,7 +2,7 @@
 //!
 //! Each instruction is looked at once, however often the census is asked and the function is edited.
 
-use planish_ir::{Code, Editor, Effects, EntityRef, HashMap, InstId, Intrinsic, Md, Opcode};
+use planish_ir::{Code, Editor, Effects, EntityRef, HashMap, InstId, Intrinsic, Md};
 use smallvec::SmallVec;
 
 #[derive(Default)]
@@ -13,7 +13,9 @@ pub(crate) struct Census {
     /// Some may have been erased since.
     convergent_calls: Vec<InstId>,
     scope_declarations: HashMap<Md, SmallVec<[InstId; 1]>>,
-    scopes_counted: usize,
+    has_assumptions: bool,
+    /// Like `counted`, for the intrinsics, which are cheaper to find.
+    intrinsics_counted: usize,
 }
 
 /// The list of alias scopes that an instruction declares.
@@ -58,16 +60,27 @@ impl Census {
         false
     }
 
-    /// Every instruction that has declared the scope, also those that were erased since.
-    pub(crate) fn declarations_of(&mut self, f: &Editor, scope: Md) -> &[InstId] {
-        for call in new_calls(f, &mut self.scopes_counted) {
-            let Some(list) = declared_scopes(f, call).filter(|_| f.opcode(call) == Opcode::Call) else {
-                continue;
-            };
+    fn count_intrinsics(&mut self, f: &Editor) {
+        for call in new_calls(f, &mut self.intrinsics_counted) {
+            self.has_assumptions |= f.intrinsic(call) == Some(Intrinsic::Assume);
+            let Some(list) = declared_scopes(f, call) else { continue };
             for &declared in f.module.tuple_operands(list) {
                 self.scope_declarations.entry(declared).or_default().push(call);
             }
         }
+    }
+
+    /// Whether the function calls `llvm.assume`, or did.
+    pub(crate) fn has_assumptions(&mut self, f: &Editor) -> bool {
+        if f.module.find_global("llvm.assume").is_some() {
+            self.count_intrinsics(f);
+        }
+        self.has_assumptions
+    }
+
+    /// Every instruction that has declared the scope, also those that were erased since.
+    pub(crate) fn declarations_of(&mut self, f: &Editor, scope: Md) -> &[InstId] {
+        self.count_intrinsics(f);
         self.scope_declarations.get(&scope).map_or(&[], |declarations| declarations)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Each question takes constant time: it follows a bounded number of instructions.
 
-use planish_ir::{Align, Attr, Code, Editor, Flags, InstId, Int, Linkage, MdKind, Opcode, Type, Value, View};
+use planish_ir::{Align, Attr, Attrs, Module, Code, Editor, Flags, InstId, Int, Linkage, MdKind, Opcode, Type, Value, View};
 
 /// How many GEPs and casts are followed from a pointer.
 const POINTER_STEPS: usize = 16;
@@ -13,8 +13,11 @@ const EARLIER_INSTS: usize = 32;
 /// What a GEP with constant indices adds to a scalar pointer, wrapped to the width of its offsets.
 #[inline]
 pub fn gep_offset<'m>(f: &impl Code<'m>, gep: InstId) -> Option<i64> {
-    let op = Some(f.op(gep)).filter(|op| op.opcode == Opcode::Gep && op.ty.is_pointer())?;
-    let (ty, source) = (op.ty, op.source_type());
+    let op = f.op(gep);
+    if op.opcode != Opcode::Gep || !op.ty.is_pointer() {
+        return None;
+    }
+    let source = op.source_type();
     let offset = match f.operands(gep)[1..] {
         [index] if !index.is_constant() => return None,
         [index]
@@ -25,7 +28,7 @@ pub fn gep_offset<'m>(f: &impl Code<'m>, gep: InstId) -> Option<i64> {
         }
         ref indices => f.module().constant_offset(source, indices)?,
     };
-    match f.module().index_width(ty) {
+    match f.module().index_width(op.ty) {
         64 => Some(offset),
         width @ ..64 => Int::from_signed(width, offset.into()).to_i64(),
         // A wider offset is known only if nothing wrapped on the way to it.
@@ -47,7 +50,8 @@ pub fn strip_constant_offset<'m>(f: &impl Code<'m>, pointer: Value) -> (Value, i
 /// Like [`strip_constant_offset`], but stops at a GEP that adds less than `least`.
 #[inline]
 fn strip_steps<'m>(f: &impl Code<'m>, mut pointer: Value, least: i64) -> (Value, i64, Flags) {
-    let (mut offset, mut flags) = (0i64, Opcode::Gep.allowed_flags());
+    let mut offset = 0i64;
+    let mut flags = Opcode::Gep.allowed_flags();
     for _ in 0..POINTER_STEPS {
         let (base, step, kept) = match pointer.as_local() {
             Some(gep) if let Some(step) = gep_offset(f, gep) => (f.operand(gep, 0), step, f.op(gep).flags),
@@ -64,7 +68,9 @@ fn strip_steps<'m>(f: &impl Code<'m>, mut pointer: Value, least: i64) -> (Value,
                 flags = Flags::NONE;
             }
         }
-        (pointer, offset, flags) = (base, sum, flags & kept);
+        pointer = base;
+        offset = sum;
+        flags &= kept;
     }
     (pointer, offset, flags)
 }
@@ -90,13 +96,18 @@ pub fn dereferenceable_bytes<'m>(f: &impl Code<'m>, base: Value) -> (u64, Align)
         }
         // While a coroutine is suspended, its caller may free what it was given.
         _ if f.attrs().has(Attr::PresplitCoroutine) => (0, Align::ONE),
-        _ => f.value_attrs(base).iter().fold((0, Align::ONE), |(bytes, align), attrs| {
-            let held = attrs.pointee_type().and_then(|ty| module.fixed_store_size(ty));
-            let unless_null = attrs.value(Attr::DereferenceableOrNull).filter(|_| attrs.has(Attr::NonNull));
-            let stated = attrs.value(Attr::Dereferenceable).max(unless_null).max(held);
-            (bytes.max(stated.unwrap_or(0)), align.max(attrs.align().unwrap_or_default()))
-        }),
+        _ => {
+            let [at_site, at_callee] = f.value_attrs(base);
+            let align = at_site.align().max(at_callee.align()).unwrap_or_default();
+            (stated_bytes(module, at_site).max(stated_bytes(module, at_callee)), align)
+        }
     }
+}
+
+fn stated_bytes(module: &Module, attrs: &Attrs) -> u64 {
+    let held = attrs.pointee_type().and_then(|ty| module.fixed_store_size(ty));
+    let unless_null = attrs.value(Attr::DereferenceableOrNull).filter(|_| attrs.has(Attr::NonNull));
+    attrs.value(Attr::Dereferenceable).max(unless_null).max(held).unwrap_or(0)
 }
 
 /// Whether `size` bytes at `pointer` can be read wherever the pointer is defined, and are aligned so.
@@ -114,8 +125,8 @@ pub fn is_safe_to_load<'m>(f: &impl Code<'m>, pointer: Value, ty: Type, align: A
     // A sanitizer would report the added load, though it does no harm.
     const SANITIZERS: [Attr; 3] = [Attr::SanitizeAddress, Attr::SanitizeHwAddress, Attr::SanitizeThread];
     let Some(size) = f.module().fixed_store_size(ty) else { return false };
-    !f.attrs().has_any(&SANITIZERS) && is_dereferenceable(f, pointer, size, align)
-        || was_just_accessed(f, pointer, size, align, at)
+    let is_sanitized = f.attrs().has_any(&SANITIZERS);
+    (!is_sanitized && is_dereferenceable(f, pointer, size, align)) || was_just_accessed(f, pointer, size, align, at)
 }
 
 /// Whether a load can run right before `at`, which dominates it. Its address may be computed after `at`, by

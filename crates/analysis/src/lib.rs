@@ -1,21 +1,31 @@
-//! Facts about values and memory.
+//! Answers about a function: its values, its memory, its control flow and its loops, what may move, and what
+//! it costs. Nothing here changes a function.
+//!
+//! [`Analyses`] gives the answers that are worth keeping, from a cache that all passes share.
 
+mod affine;
 mod cache;
 mod census;
+pub mod constant_strings;
+mod control;
+mod cost;
 mod dereferenceable;
-mod frontier;
+mod folding;
 mod globals;
+mod loops;
 mod memory;
-mod merge;
-mod stored;
+mod mobility;
 mod values;
 
+pub use affine::*;
 pub use cache::Analyses;
 pub use census::declared_scopes;
+pub use control::*;
+pub use cost::Cost;
 pub use dereferenceable::*;
-pub use frontier::Frontiers;
+pub use folding::fold_assuming;
 pub use globals::*;
+pub use loops::*;
 pub use memory::*;
-pub use merge::*;
-pub use stored::*;
+pub use mobility::*;
 pub use values::*;

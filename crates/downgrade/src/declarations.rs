@@ -3,7 +3,7 @@
 //! Such a declaration may need the name of the one that it replaces. So it has a mark after its name
 //! until [`replace`] has removed those.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{
     AttrSet, Attributes, CallSite, Code, DebugIntrinsic, Function, Global, GlobalId, GlobalKind, InstId,
     Module, Program, Release, Type, Value,

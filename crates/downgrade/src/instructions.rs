@@ -1,7 +1,7 @@
 //! Instructions, flags and attachments that a release does not have.
 
-use planish_analysis::Facts;
-use planish_fold::{Build, Builder};
+use planish_analysis::Analyses;
+use planish_builder::{Build, Builder};
 use planish_ir::{
     Access, BlockId, Code, Editor, EntityRef, Flags, HashMap, HashSet, InstId, Intrinsic, Md, MdKind, Module,
     Name, Notes, Op, Opcode, Program, Release, RmwOp, Threads, Type, Value,
@@ -45,7 +45,7 @@ pub(crate) fn downgrade(
     let is_newer = |module: &Module, id| {
         intrinsic_name(module, id).is_some_and(|name| intrinsics::is_newer(module, release, name))
     };
-    let scratch = || Rewriter { release, layout, facts: Facts::default(), are_newer: HashMap::default() };
+    let scratch = || Rewriter { release, layout, are_newer: HashMap::default() };
     let outcomes = program.edit_functions(
         threads,
         |_| true,
@@ -60,7 +60,6 @@ pub(crate) fn downgrade(
 struct Rewriter<'a> {
     release: Release,
     layout: &'a OldLayout,
-    facts: Facts,
     /// Whether the release lacks each intrinsic that has been met.
     are_newer: HashMap<Value, bool>,
 }
@@ -68,7 +67,6 @@ struct Rewriter<'a> {
 impl Rewriter<'_> {
     /// What an expansion inserts gets a higher id, and so is rewritten in its turn.
     fn function(&mut self, f: &mut Editor) -> Expressed<()> {
-        self.facts.start(f);
         debug_info::downgrade_records(f, self.release);
         name_addressed_blocks(f);
         if self.release.predates(12) {
@@ -85,7 +83,7 @@ impl Rewriter<'_> {
                 continue;
             }
             self.check(f, inst)?;
-            f.set_op(inst, older_operation(f.module, self.release, f.op(inst)));
+            f.replace_op(inst, older_operation(f.module, self.release, f.op(inst)));
             self.attachments(f, inst);
             debug_info::locate_call(f, inst);
             match self.replacement(f, inst)? {
@@ -202,7 +200,7 @@ impl Rewriter<'_> {
             && self.release.predates(21)
         {
             f.truncate_operands(call, 2);
-            f.set_op(call, module.change_call_site(f.op(call), |site| site.bundles = Box::default()));
+            f.replace_op(call, module.change_call_site(f.op(call), |site| site.bundles = Box::default()));
         }
         let Some(name) = callee.as_global().and_then(|id| intrinsic_name(module, id)) else {
             return Ok(None);
@@ -220,7 +218,7 @@ impl Rewriter<'_> {
         if value.is_undef_or_poison() {
             return module.zero(ty);
         }
-        if self.facts.is_well_defined(f, value, inst) {
+        if f.facts().is_well_defined(f, value, inst) {
             return value;
         }
         let (slot, align, mut b) = (new_slot(f, ty), module.abi_align(ty), f.before(inst));

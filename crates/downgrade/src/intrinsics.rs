@@ -2,7 +2,7 @@
 //!
 //! Those of targets are left as they are, but for the few in [`crate::nvvm`].
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::Intrinsic::{self, *};
 use planish_ir::{
     Attributes, BlockId, Bundle, CallSite, CallingConv, Code, Editor, Function, Global, GlobalKind, HashSet,
@@ -181,7 +181,7 @@ impl Call<'_, '_, '_> {
     fn equivalent(&mut self, intrinsic: Intrinsic) -> Option<Value> {
         let (module, ty, args) =
             (self.b.module, self.b.f.op(self.call).ty, self.b.f.args(self.call).to_vec());
-        let is_in_libm = (Tan..=TanH).contains(&intrinsic) || matches!(intrinsic, Exp10 | Ldexp | Frexp);
+        let is_in_libm = matches!(intrinsic, Tan | ASin | ACos | ATan | ATan2 | SinH | CosH | TanH) || matches!(intrinsic, Exp10 | Ldexp | Frexp);
         match intrinsic {
             NoAliasScopeDecl | PseudoProbe | FakeUse | Prefetch | VarAnnotation => Some(NOTHING),
             ExpectWithProbability => Some(self.b.apply(Expect, &args[..2])),

@@ -3,7 +3,7 @@
 //! Where that aligns a type otherwise, as `i128` on x86 before LLVM 18, structs that hold the type
 //! would have their fields elsewhere. Addresses in those are then computed in bytes.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{
     Align, Code, DataLayout, FloatKind, GepStep, GlobalId, HashSet, InstId, Module, Opcode, Release, Type,
     Value,

@@ -1,6 +1,6 @@
 //! What NVIDIA's targets said with `!nvvm.annotations` and with other intrinsics.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{
     Attr, AttrSet, Attributes, CallingConv, Code, Editor, GlobalId, InstId, IntPredicate, Intrinsic, Md,
     Module, Opcode, Release, RmwOp, Type, Value,
@@ -143,7 +143,7 @@ pub(crate) fn annotate_call(f: &mut Editor, release: Release, call: InstId) {
         is_aligned(&attributes.result) || module.param_sets(attributes.params).iter().any(is_aligned);
     if has_alignments && release.predates(21) && has_annotations(module) {
         let alignments = module.tuple(&take_alignments(module, &mut attributes));
-        f.set_op(call, module.change_call_site(f.op(call), |site| site.attributes = attributes));
+        f.replace_op(call, module.change_call_site(f.op(call), |site| site.attributes = attributes));
         f.set_attachment(call, module.md_kind_named("callalign"), Some(alignments));
     }
 }

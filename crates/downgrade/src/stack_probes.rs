@@ -7,7 +7,7 @@
 //!
 //! Without that, a large frame could reach past the guard page of its stack, into other memory.
 
-use planish_fold::{Build, Builder};
+use planish_builder::{Build, Builder};
 use planish_ir::{Access, Align, Code, Editor, Flags, InstId, Intrinsic, Op, Opcode, Type};
 
 /// The least size of a guard page, as a power of two.

@@ -1,6 +1,6 @@
 //! Atomic operations as others: on integers, or as a loop around a `cmpxchg`.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{
     Access, AtomicOrdering, Code, InstId, IntPredicate, Intrinsic, Op, Opcode, RmwOp, Type, Value,
 };

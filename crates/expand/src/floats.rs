@@ -1,6 +1,6 @@
 //! Floating-point intrinsics.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::FloatPredicate::{Oeq, Oge, Ole, Uno};
 use planish_ir::Opcode::{And, Bitcast, FAdd, FMul, FNeg, FSub, FpToSi, FpToUi, Or, Shl, Sub};
 use planish_ir::{Code, FloatKind, InstId, Int, IntPredicate, Intrinsic, Op, Opcode, Type, Value};

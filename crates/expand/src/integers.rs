@@ -1,6 +1,6 @@
 //! Integer intrinsics.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
 use planish_ir::Opcode::{AShr, Add, And, LShr, Mul, Or, SDiv, SRem, Shl, Sub, UDiv, URem, Xor};
 use planish_ir::{Code, InstId, Intrinsic, Opcode, Type, Value};
@@ -72,7 +72,7 @@ pub(crate) fn intrinsic(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> 
             let row = b.binary(Mul, lhs, factor);
             b.binary(Xor, sum, row)
         }),
-        _ if (SMulFix..=UDivFixSat).contains(&intrinsic) => {
+        _ if intrinsic.family() == planish_ir::Family::FixedPoint => {
             fixed_point(b, intrinsic, [lhs, rhs], b.module.as_i64(args[2])?)
         }
         _ => return None,
@@ -88,7 +88,7 @@ fn full_product(b: &mut Builder, lhs: Value, rhs: Value, signed: bool) -> Value 
 fn fixed_point(b: &mut Builder, intrinsic: Intrinsic, [lhs, rhs]: [Value; 2], scale: i64) -> Value {
     let (signed, bits) = (intrinsic.name().starts_with('s'), width(b, lhs));
     let widen = |b: &mut Builder, value| with_width(b, value, 2 * bits, signed);
-    let mut result = if intrinsic <= Intrinsic::UMulFixSat {
+    let mut result = if intrinsic.is_fixed_product() {
         let product = full_product(b, lhs, rhs, signed);
         b.binary_by(if signed { AShr } else { LShr }, product, scale)
     } else {

@@ -15,9 +15,8 @@ mod loops;
 mod matrices;
 mod vectors;
 
-use planish_fold::Builder;
-use planish_ir::Intrinsic::*;
-use planish_ir::{Code, Flags, InstId, Module, Opcode, Type, Value, limits};
+use planish_builder::Builder;
+use planish_ir::{Family, Intrinsic, Code, Flags, InstId, Module, Opcode, Type, Value, limits};
 
 pub use atomics::{exchange_loop, on_integers};
 pub use floats::{Format, INFINITE, negate};
@@ -29,14 +28,14 @@ pub use vectors::{build, lane, lane_count, scalarize};
 pub fn intrinsic(b: &mut Builder, call: InstId) -> Option<Value> {
     let intrinsic = b.f.intrinsic(call)?;
     let mut types = b.f.operands(call).iter().map(|&operand| b.f.ty(operand)).chain([b.f.op(call).ty]);
-    match intrinsic {
-        _ if intrinsic < FAbs => integers::intrinsic(b, call, intrinsic),
+    match intrinsic.family() {
+        Family::Integer | Family::FixedPoint => integers::intrinsic(b, call, intrinsic),
         _ if intrinsic.is_lanewise() => floats::intrinsic(b, call, intrinsic),
-        PtrMask => Some(mask_pointer(b, call)),
+        _ if intrinsic == Intrinsic::PtrMask => Some(mask_pointer(b, call)),
         _ if types.any(|ty| !has_few_lanes(b.module, ty)) => None,
-        _ if (ReduceAdd..=ReduceFMul).contains(&intrinsic) => Some(vectors::reduce(b, call, intrinsic)),
-        _ if (VectorReverse..=StepVector).contains(&intrinsic) => Some(vectors::permute(b, call, intrinsic)),
-        _ if (MatrixMultiply..=MatrixStore).contains(&intrinsic) => matrices::intrinsic(b, call, intrinsic),
+        Family::IntReduction | Family::FloatReduction => Some(vectors::reduce(b, call, intrinsic)),
+        Family::Permutation => Some(vectors::permute(b, call, intrinsic)),
+        Family::Matrix => matrices::intrinsic(b, call, intrinsic),
         _ => None,
     }
 }

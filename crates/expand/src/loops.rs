@@ -1,6 +1,6 @@
 //! Builds a loop in the middle of a block.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{Code, IntPredicate, Name, Opcode, Position, Value};
 
 /// If `enter` holds, runs `body` until it gives false, and gives the last state.
@@ -30,12 +30,12 @@ pub fn repeat<const N: usize>(
     b.position = Position::Before(anchor);
     std::array::from_fn(|index| {
         let incoming = [initial[index], before.into(), next[index], inside.into()];
-        b.f.set_operands(phis[index], &incoming);
+        b.f.replace_operands(phis[index], &incoming);
         if enter == Value::TRUE {
             return next[index];
         }
         let merged = b.f.add_phi(after, b.f.ty(next[index]), Name::NONE);
-        b.f.set_operands(merged, &incoming);
+        b.f.replace_operands(merged, &incoming);
         merged.into()
     })
 }

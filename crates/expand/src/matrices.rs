@@ -1,6 +1,6 @@
 //! The `llvm.matrix` intrinsics. A matrix is a vector that has one column after the other.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{Access, Align, Code, Flags, InstId, Intrinsic, Op, Opcode, Type, Value};
 
 use crate::{build, lane, lane_count};

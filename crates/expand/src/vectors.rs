@@ -1,6 +1,6 @@
 //! Vectors of a fixed length, lane by lane.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{Code, InstId, Intrinsic, Opcode, Type, Value};
 use smallvec::SmallVec;
 

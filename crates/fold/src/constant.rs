@@ -297,7 +297,7 @@ pub(crate) fn fold_intrinsic(
 pub fn is_expression_opcode(opcode: Opcode) -> bool {
     use Opcode::*;
     matches!(opcode, Add | Sub | Xor | Trunc | Gep | ExtractElement | InsertElement | ShuffleVector)
-        || (PtrToInt..=AddrSpaceCast).contains(&opcode)
+        || matches!(opcode, PtrToInt | PtrToAddr | IntToPtr | Bitcast | AddrSpaceCast)
 }
 
 /// A constant expression as a reader builds it: folded only where neither the data layout nor any

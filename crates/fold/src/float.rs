@@ -315,7 +315,7 @@ pub fn intrinsic(intrinsic: Intrinsic, args: &[Float]) -> Outcome<Float> {
 /// A result that was computed as a `double`, in the format of `like`, if that has no more digits.
 pub fn through_double(like: Float, result: f64) -> Outcome<Float> {
     match () {
-        _ if like.kind > FloatKind::Double => Err(Failure::Unknown),
+        _ if like.kind.is_wide() => Err(Failure::Unknown),
         _ if result.is_nan() => Ok(Float::nan(like.kind)),
         _ => Ok(Float::nearest(like.kind, result)),
     }

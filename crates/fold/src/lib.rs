@@ -3,7 +3,6 @@
 //! [`int`] and [`float`] work on plain numbers, and [`scalar`] chooses between them: the interpreter
 //! and the constant folder both go through it. The rest applies that to the constants of a module.
 
-mod builder;
 mod constant;
 pub mod float;
 pub mod int;
@@ -13,7 +12,6 @@ pub mod scalar;
 mod subnormal;
 mod wide;
 
-pub use builder::*;
 pub use constant::*;
 pub use memory::*;
 pub use pointer::{constant_base, is_non_null};

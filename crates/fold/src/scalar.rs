@@ -98,7 +98,7 @@ pub fn resize(opcode: Opcode, flags: Flags, value: Int, width: u32) -> Outcome<I
 fn cast(opcode: Opcode, flags: Flags, value: &Scalar, ty: Type) -> Outcome<Scalar> {
     let width = ty.int_width().unwrap_or(1);
     let exact = match value {
-        Scalar::Int(int) if opcode <= Opcode::SExt && width <= Int::MAX_WIDTH => {
+        Scalar::Int(int) if matches!(opcode, Opcode::Trunc | Opcode::ZExt | Opcode::SExt) && width <= Int::MAX_WIDTH => {
             return resize(opcode, flags, *int, width).map(Scalar::Int);
         }
         Scalar::Int(int) => int::cast_is_exact(flags, int, width),
@@ -173,7 +173,7 @@ pub fn intrinsic(intrinsic: Intrinsic, flags: Flags, ty: Type, args: &[Scalar]) 
             intrinsic == FpToSiSat,
         ),
         (LRound | LLRound | LRint | LLRint, _, Some(&a)) => {
-            let rounded = float::intrinsic(if intrinsic <= LLRound { Round } else { Rint }, &[a])?;
+            let rounded = float::intrinsic(if matches!(intrinsic, LRound | LLRound) { Round } else { Rint }, &[a])?;
             // Out of range, the result is some number and not poison.
             rounded.to_integer().and_then(|exact| fit(ty, exact, true).ok()).ok_or(Failure::Unknown)?
         }
@@ -214,7 +214,7 @@ fn fixed_point(intrinsic: Intrinsic, ty: Type, a: &Scalar, b: &Scalar, scale: u3
     use Intrinsic::*;
     let signed = matches!(intrinsic, SMulFix | SMulFixSat | SDivFix | SDivFixSat);
     let (a, b) = (a.to_bits(signed), b.to_bits(signed));
-    let exact = if intrinsic <= UMulFixSat {
+    let exact = if intrinsic.is_fixed_product() {
         (a * b) >> scale
     } else if b == BigInt::ZERO {
         return Err(Failure::Undefined("division by zero"));

@@ -293,6 +293,13 @@ pub trait Code<'m>: Deref<Target = Body> {
         crate::effects::summarize_call(self, call)
     }
 
+    /// Whether control may leave the function at an instruction other than by a `ret`: by unwinding, or by `longjmp`.
+    #[inline]
+    fn may_leave_function(&self, inst: InstId) -> bool {
+        let effects = self.effects(inst);
+        effects.contains(crate::Effects::UNWINDS) || (self.opcode(inst).is_call() && !effects.falls_through())
+    }
+
     /// What a call may do to memory.
     fn call_memory(&self, call: InstId) -> crate::MemoryEffects {
         self.call_summary(call).memory
@@ -301,6 +308,6 @@ pub trait Code<'m>: Deref<Target = Body> {
     /// Whether the instruction may be deleted if its result is not used.
     #[inline]
     fn is_removable(&self, inst: InstId) -> bool {
-        self.opcode(inst) <= Opcode::Alloca || crate::effects::is_removable(self, inst)
+        self.opcode(inst).has_no_effects() || crate::effects::is_removable(self, inst)
     }
 }

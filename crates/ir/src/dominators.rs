@@ -44,13 +44,12 @@ struct Edges {
 }
 
 impl Edges {
-    fn new(body: &Body) -> Edges {
-        let count = body.block_count();
+    fn new<Targets: Iterator<Item = BlockId>>(count: usize, targets: impl Fn(BlockId) -> Targets) -> Edges {
         let mut edges =
             Edges { starts: Vec::with_capacity(count + 1), targets: Vec::with_capacity(2 * count) };
         edges.starts.push(0);
         for block in (0..count).map(BlockId::new) {
-            body.successors(block).for_each(|target| edges.targets.push(target));
+            edges.targets.extend(targets(block));
             edges.starts.push(edges.targets.len() as u32);
         }
         edges
@@ -64,12 +63,17 @@ impl Edges {
 
 impl Dominators {
     pub fn new(body: &Body) -> Dominators {
+        Dominators::of_graph(body.block_count(), |block| body.successors(block))
+    }
+
+    /// The tree of any graph with `count` nodes, of which node 0 is the root.
+    pub fn of_graph<Targets: Iterator<Item = BlockId>>(count: usize, targets: impl Fn(BlockId) -> Targets) -> Dominators {
         let unreached =
             TreeNode { position: NONE, parent: NONE, depth: 0, enter: NONE, leave: 0, first_predecessor: 0 };
-        let nodes = vec![unreached; body.block_count() + 1];
-        let order = Vec::with_capacity(body.block_count());
+        let nodes = vec![unreached; count + 1];
+        let order = Vec::with_capacity(count);
         let mut tree = Dominators { nodes, order, preorder: Vec::new(), predecessors: Vec::new() };
-        let edges = Edges::new(body);
+        let edges = Edges::new(count, targets);
         let mut visits = tree.search(&edges);
         tree.list_predecessors(&edges);
         tree.find_parents(&mut visits);

@@ -94,11 +94,11 @@ pub trait Keyword: Copy {
 }
 
 /// Declares an enum with `ALL`, `name`, `from_name` and [`Keyword`]. Of two variants with one
-/// spelling, lookup finds the first.
+/// spelling, lookup finds the first. The enum has no order, so that the place of a row means nothing.
 #[macro_export]
 macro_rules! keywords {
     ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal),* $(,)? }) => {
-        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
         $(#[$meta])*
         $vis enum $name { $(#[doc = concat!("`", $text, "`.")] $(#[$doc])* $variant),* }
 

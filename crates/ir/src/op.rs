@@ -118,6 +118,12 @@ impl Opcode {
             || matches!(self, ExtractElement | InsertElement | ShuffleVector | ExtractValue | InsertValue)
     }
 
+    /// Whether it touches no memory and always goes on to the next instruction.
+    #[inline]
+    pub fn has_no_effects(self) -> bool {
+        self.is_pure() || matches!(self, Opcode::Phi | Opcode::Alloca)
+    }
+
     /// Whether each lane of the result always depends on that lane of the vector operands alone. A `bitcast`
     /// may change the number of lanes.
     #[inline]
@@ -225,34 +231,60 @@ impl IntPredicate {
     #[inline]
     pub fn inverse(self) -> IntPredicate {
         use IntPredicate::*;
-        [Ne, Eq, Ule, Ult, Uge, Ugt, Sle, Slt, Sge, Sgt][self as usize]
+match self {
+Eq => Ne,
+Ne => Eq,
+Ugt => Ule,
+Uge => Ult,
+Ult => Uge,
+Ule => Ugt,
+Sgt => Sle,
+Sge => Slt,
+Slt => Sge,
+Sle => Sgt,
+}
     }
 
     /// The predicate that means the same with the operands exchanged.
     #[inline]
     pub fn swapped(self) -> IntPredicate {
         use IntPredicate::*;
-        [Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][self as usize]
+match self {
+Eq => Eq,
+Ne => Ne,
+Ugt => Ult,
+Uge => Ule,
+Ult => Ugt,
+Ule => Uge,
+Sgt => Slt,
+Sge => Sle,
+Slt => Sgt,
+Sle => Sge,
+}
     }
 
     /// The same order, on signed or on unsigned numbers.
     #[inline]
     pub fn with_sign(self, signed: bool) -> IntPredicate {
-        match (self.is_unsigned() && signed, self.is_signed() && !signed) {
-            (true, _) => IntPredicate::ALL[self as usize + 4],
-            (_, true) => IntPredicate::ALL[self as usize - 4],
-            _ => self,
-        }
+        use IntPredicate::*;
+let (if_unsigned, if_signed) = match self {
+Eq | Ne => return self,
+Ugt | Sgt => (Ugt, Sgt),
+Uge | Sge => (Uge, Sge),
+Ult | Slt => (Ult, Slt),
+Ule | Sle => (Ule, Sle),
+};
+if signed { if_signed } else { if_unsigned }
     }
 
     #[inline]
     pub fn is_equality(self) -> bool {
-        self <= IntPredicate::Ne
+        matches!(self, IntPredicate::Eq | IntPredicate::Ne)
     }
 
     #[inline]
     pub fn is_signed(self) -> bool {
-        self >= IntPredicate::Sgt
+        matches!(self, IntPredicate::Sgt | IntPredicate::Sge | IntPredicate::Slt | IntPredicate::Sle)
     }
 
     #[inline]
@@ -263,8 +295,15 @@ impl IntPredicate {
     /// Whether the predicate holds of operands that are in this order.
     #[inline]
     pub fn accepts(self, order: std::cmp::Ordering) -> bool {
-        // Bit 0: less. Bit 1: equal. Bit 2: greater.
-        [2, 5, 4, 6, 1, 3, 4, 6, 1, 3][self as usize] >> (order as i8 + 1) & 1 != 0
+        use IntPredicate::*;
+match self {
+Eq => order.is_eq(),
+Ne => order.is_ne(),
+Ugt | Sgt => order.is_gt(),
+Uge | Sge => order.is_ge(),
+Ult | Slt => order.is_lt(),
+Ule | Sle => order.is_le(),
+}
     }
 
     #[inline]
@@ -310,6 +349,18 @@ keywords! {
 }
 
 impl AtomicOrdering {
+    /// Whether it orders the access against any other, even to the same address.
+    #[inline]
+    pub fn is_ordered(self) -> bool {
+        !matches!(self, AtomicOrdering::NotAtomic | AtomicOrdering::Unordered)
+    }
+
+    /// Whether it orders accesses to other addresses too.
+    #[inline]
+    pub fn synchronises(self) -> bool {
+        self.is_ordered() && self != AtomicOrdering::Monotonic
+    }
+
     /// How a `cmpxchg` with this ordering and no other failed, before LLVM 3.5.
     pub fn on_failure(self) -> AtomicOrdering {
         match self {
@@ -332,7 +383,8 @@ keywords! {
 
 impl RmwOp {
     pub fn is_float(self) -> bool {
-        (RmwOp::FAdd..=RmwOp::FMin).contains(&self) || self >= RmwOp::FMaximum
+        use RmwOp::*;
+matches!(self, FAdd | FSub | FMax | FMin | FMaximum | FMinimum)
     }
 }
 
@@ -565,7 +617,7 @@ impl Op {
     /// Whether a load or a store is not volatile, and orders nothing.
     #[inline]
     pub fn is_unordered(self) -> bool {
-        self.is_simple() || !self.access().volatile && self.access().ordering <= AtomicOrdering::Unordered
+        self.is_simple() || (!self.access().volatile && !self.access().ordering.is_ordered())
     }
 
     #[inline]

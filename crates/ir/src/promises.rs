@@ -286,6 +286,13 @@ impl Attrs {
         }
         kind.promise()
     }
+
+    /// Whether one of these attributes is a promise about the value itself, with this breach.
+    #[inline]
+    pub fn promises_about_value(&self, breach: Breach) -> bool {
+        let is_about_value = |promise: Promise| promise.about.contains(About::VALUE) && !promise.about.contains(About::CALLEE);
+        self.iter().filter_map(|(kind, _)| self.promise_of(kind)).any(|promise| promise.breach == breach && is_about_value(promise))
+    }
 }
 
 impl Flags {

@@ -15,6 +15,11 @@ keywords! {
 }
 
 impl FloatKind {
+    /// Whether it has more than 64 bits.
+    pub fn is_wide(self) -> bool {
+        self.bits() > 64
+    }
+
     #[inline]
     pub fn bits(self) -> u32 {
         [16, 16, 32, 64, 80, 128, 128][self as usize]

@@ -132,7 +132,10 @@ fn reconcile(stays: &mut Global, goes: &Global) {
     if stays.visibility != Visibility::Default {
         stays.dll_storage.take_if(|storage| *storage == DllStorage::Import);
     }
-    stays.unnamed_addr = stays.unnamed_addr.min(goes.unnamed_addr);
+    stays.unnamed_addr = match (stays.unnamed_addr, goes.unnamed_addr) {
+        (Some(planish_ir::UnnamedAddr::Global), other) | (other, Some(planish_ir::UnnamedAddr::Global)) => other,
+        (own, other) => own.and(other),
+    };
     if [stays.linkage, goes.linkage] == [Linkage::Common; 2] {
         stays.align = stays.align.max(goes.align);
     }

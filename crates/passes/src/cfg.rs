@@ -167,8 +167,8 @@ pub(crate) fn absorb_successor(f: &mut Editor, block: BlockId) -> Option<BlockId
 
 /// Moves an instruction up to where it runs on more paths.
 pub(crate) fn lift(f: &mut Editor, inst: InstId, before: InstId) {
-    planish_analysis::drop_guarantees(f, inst);
-    f.move_to(inst, Position::Before(before));
+    crate::merge::drop_guarantees(f, inst);
+    f.move_with(inst, Position::Before(before), planish_ir::About::empty());
     f.set_location(inst, f.notes(before).location);
 }
 

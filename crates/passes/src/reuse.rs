@@ -2,7 +2,7 @@
 //! among the users of its operands.
 
 use planish_analysis::{Facts, propagates_poison};
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{Code, Editor, InstId, Int, Op, Opcode, Type, Value};
 
 /// How many users of one operand are looked at. The newest come first.

@@ -20,7 +20,7 @@ mod tables;
 mod views;
 
 use planish_analysis::Facts;
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{Editor, InstId, Module, Op, Opcode, Value};
 
 pub use facts::is_fit_width;
@@ -82,7 +82,7 @@ fn order_operands(f: &mut Editor, inst: InstId, node: &Node) -> bool {
             opcode if opcode.is_compare() => op.swapped_compare(),
             _ => op,
         };
-        f.set_op(inst, swapped);
+        f.replace_op(inst, swapped);
     }
     differs
 }

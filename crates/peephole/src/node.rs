@@ -1,7 +1,7 @@
 //! Instructions as rules see them: intrinsics are operators like any other, and constants are on the right.
 
 use planish_analysis::has_poison_attributes;
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{
     Attr, Code, Editor, Flags, FloatKind, FloatPredicate, InstId, IntPredicate, Intrinsic, Module, Op,
     Opcode, Type, Value, typing,

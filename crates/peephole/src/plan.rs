@@ -4,7 +4,7 @@
 //! instructions in it, less those that become dead. So a rule needs no condition on uses to avoid
 //! making the function longer.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{Code, Editor, Opcode, Value};
 use smallvec::SmallVec;
 

@@ -129,7 +129,7 @@ impl Operator {
     /// Whether the type of the result does not follow from those of the operands.
     pub fn is_conversion(self) -> bool {
         use Operator::*;
-        (Trunc..=AsFloat).contains(&self) || matches!(self, ZeroResize | SignResize | SCmp | UCmp)
+        matches!(self, Trunc | ZExt | SExt | FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp) || matches!(self, AsInt | AsFloat | ZeroResize | SignResize | SCmp | UCmp)
     }
 
     /// The instructions that a view may be. None for one that only results can have.
@@ -148,7 +148,8 @@ impl Operator {
 
     /// Whether matching the view computes its operands after the first, which are then no values of the IR.
     pub fn derives_operands(self) -> bool {
-        (Operator::Inside..=Operator::Class).contains(&self)
+        use Operator::*;
+matches!(self, Inside | Outside | UnsignedRange | SignedRange | BitsAre | BitsDiffer | Class)
     }
 }
 

@@ -19,6 +19,17 @@ pub enum Sort {
     Float,
 }
 
+impl Sort {
+    fn includes(self, other: Sort) -> bool {
+        match self {
+            Sort::Any => true,
+            Sort::Comparable => matches!(other, Sort::Comparable | Sort::Int | Sort::Bits(_)),
+            Sort::Int => matches!(other, Sort::Int | Sort::Bits(_)),
+            Sort::Bits(_) | Sort::Float => self == other,
+        }
+    }
+}
+
 /// A condition on the types of named parts of a pattern.
 #[derive(Clone, Debug)]
 pub(crate) enum TypeTest {
@@ -92,13 +103,12 @@ impl Unifier {
 
     fn unify(&mut self, first: usize, second: usize) -> Result<(), String> {
         let (first, second) = (self.find(first), self.find(second));
-        let (wider, narrower) =
-            (self.sorts[first].min(self.sorts[second]), self.sorts[first].max(self.sorts[second]));
-        let agree =
-            wider == narrower || wider == Sort::Any || (wider <= Sort::Int && narrower != Sort::Float);
+        let (own, other) = (self.sorts[first], self.sorts[second]);
+        let agree = own.includes(other) || other.includes(own);
+        let narrower = if own.includes(other) { other } else { own };
         self.parents[second] = first;
         self.sorts[first] = narrower;
-        if agree { Ok(()) } else { Err(format!("a type must be both {wider:?} and {narrower:?}")) }
+        if agree { Ok(()) } else { Err(format!("a type must be both {own:?} and {other:?}")) }
     }
 
     fn of_letter(&mut self, letter: u8, letters: &mut Vec<(u8, usize)>) -> usize {

@@ -1,5 +1,48 @@
-//! The edits that passes make, with promises, alias scopes and source locations kept right.
+//! The verbs that passes edit a function with.
+//!
+//! A pass decides what to do, `planish_analysis` says whether it is allowed, and a verb here does it. Each
+//! verb keeps promises, alias scopes, branch weights, the properties of loops and source locations right, so
+//! that a pass need not know of them. The editor notes what each edit changes, and the cached analyses are
+//! computed again from that.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Move an instruction | [`hoist`], [`speculate`], [`sink`] |
+//! | Let one instruction do the work of two | [`reuse`], [`merge`], [`hoist_common`], [`sink_common`] |
+//! | Change an instruction in place | [`change_operand`], [`recompute`], [`commute`], [`add_flags`] |
+//! | Change a load, a store or a copy | [`retype_load`], [`redirect_access`], [`rewrite_as_transfer`] |
+//! | Change where a block goes | [`fold_branch`], [`set_terminator`], [`bypass`], [`thread_edges`] |
+//! | Copy code | [`clone_region`], [`Copies`] |
+//! | Prepare loops | [`simplified_loops`], [`close_loop`] |
 
+mod accesses;
+mod cloning;
+mod dead_code;
+mod edges;
+mod exceptions;
+mod existing;
 mod globals;
+mod in_place;
+mod loop_form;
+mod meet;
+mod merge;
+mod motion;
+pub mod ssa;
+mod stored;
+mod threading;
+mod weights;
 
-pub use globals::remove_unreachable_globals;
+pub use accesses::*;
+pub use cloning::*;
+pub use dead_code::*;
+pub use edges::*;
+pub use exceptions::*;
+pub use existing::*;
+pub use globals::*;
+pub use in_place::*;
+pub use loop_form::*;
+pub use merge::*;
+pub use motion::*;
+pub use stored::*;
+pub use threading::*;
+pub use weights::*;

@@ -7,7 +7,7 @@
 //!
 //! A constant is interned after its operands, so one pass in the order of their ids rewrites them all.
 
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{
     Constant, Editor, EntitySet, Fault, FunctionRef, GlobalId, HashMap, HashSet, InstId, Module, Notes, Op,
     Opcode, Position, Program, Threads, Type, Value, limits,
@@ -186,7 +186,7 @@ impl Expansion<'_, '_> {
                         .or_insert_with(|| self.expand(value, user, &mut HashMap::default()));
                 }
                 if value != self.f.operand(inst, index) {
-                    self.f.set_operand(inst, index, value);
+                    self.f.replace_operand(inst, index, value);
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! Globals that old releases accepted, and LLVM 22 does not.
 
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{
     Attr, Body, Editor, Fault, Function, Global, GlobalId, GlobalKind, Linkage, Module, Op, Opcode, Position,
     Program, Type, Value, Visibility,

@@ -53,8 +53,8 @@ fn call_intrinsic(program: &mut Program, name: &str, intrinsic: &str, threads: T
                     && f.call_site(call).function_type == site.function_type
                     && !f.op(call).has_bundles()
                 {
-                    f.set_op(call, f.module.call_op(Opcode::Call, &site).with_tail(f.op(call).tail()));
-                    f.set_operand(call, 0, new.into());
+                    f.replace_op(call, f.module.call_op(Opcode::Call, &site).with_tail(f.op(call).tail()));
+                    f.replace_operand(call, 0, new.into());
                 }
             }
         },

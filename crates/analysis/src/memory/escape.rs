@@ -2,106 +2,164 @@
 //!
 //! Only provenance counts: code that merely learns an address cannot touch the object with it.
 
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use planish_ir::{
-    BlockId, Captured, Captures, Code, Dominators, Editor, InstId, ModRef, Opcode, Reserved, SecondaryMap,
-    Use,
-};
-use smallvec::SmallVec;
+use planish_ir::{Attr, BlockId, Captured, Code, Dominators, Editor, InstId, ModRef, Opcode, SecondaryMap, Value};
 
-use super::argument_captures;
-use super::objects::returned_pointer;
+use super::objects::Source;
 use super::reach::{Blocks, Reach};
+use super::{Aliases, Location, PassedOn, PointerUse, Role, walk_pointer_uses};
 use crate::Analyses;
 
 /// How many uses of one object are looked at.
-const USES: usize = 400;
+const MAX_USES: usize = 400;
 
-/// The first point, in reverse post-order, that can run after an object has escaped.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Escape {
-    /// Except by being returned, if `returned`.
-    Never {
-        returned: bool,
-    },
+impl Aliases {
+    /// Whether code outside the function may get to touch a [`super::is_local_object`], during the call
+    /// or after it.
+    pub fn escapes(&self, f: &Editor, object: Value) -> bool {
+        let Some(object) = object.as_local() else { return true };
+        let exposure = self.escapes.borrow_mut().exposure(f, object);
+        exposure.is_returned || exposure.to_reads.first.is_some()
+    }
+
+    /// Whether code outside the function may be able to touch a [`super::is_local_object`] by the time
+    /// that `inst` is done.
+    pub fn escapes_by(&self, f: &Editor, object: Value, inst: InstId) -> bool {
+        self.exposure_at(f, object, inst) != ModRef::None
+    }
+
+    /// What other code may be able to do to a local object by the time that `inst` is done.
+    pub(super) fn exposure_at(&self, f: &Editor, object: Value, inst: InstId) -> ModRef {
+        let Some(object) = object.as_local() else { return ModRef::ReadWrite };
+        let mut escapes = self.escapes.borrow_mut();
+        let exposure = escapes.exposure(f, object);
+        if !escapes.has_happened(f, exposure.to_reads, inst) {
+            ModRef::None
+        } else if !escapes.has_happened(f, exposure.to_writes, inst) {
+            ModRef::Read
+        } else {
+            ModRef::ReadWrite
+        }
+    }
+
+    /// Whether the location is in an object that no other code can reach by the time `inst` is done.
+    pub(super) fn is_private(&self, f: &Editor, location: &Location, inst: InstId) -> bool {
+        location.source == Source::Local && !self.escapes_by(f, location.object, inst)
+    }
+
+    /// Whether anything can read an underlying object once `call` has left the function by unwinding or by
+    /// `longjmp`.
+    pub fn is_visible_on_unwind(&self, f: &Editor, object: Value, call: InstId) -> bool {
+        if f.calls_setjmp() {
+            return true;
+        }
+        match f.param_attrs(object) {
+            Some(attrs) => !attrs.has_any(&[Attr::ByVal, Attr::DeadOnUnwind, Attr::DeadOnReturn]),
+            None if f.defined_by(object, Opcode::Alloca).is_some() => self.outlives_body(f, object),
+            None => Source::of(f, object) != Source::Local || self.escapes_by(f, object, call),
+        }
+    }
+
+    /// Whether an alloca can still be read after a `ret`. That of a coroutine is part of its frame, and the
+    /// promise is read from there.
+    pub fn outlives_body(&self, f: &Editor, alloca: Value) -> bool {
+        f.attrs().has(Attr::PresplitCoroutine) && self.escapes(f, alloca)
+    }
+
+    /// Whether a block may run more than once in a call.
+    pub fn may_repeat(&self, f: &Editor, block: BlockId) -> bool {
+        let mut escapes = self.escapes.borrow_mut();
+        let tree = escapes.follow_edges(f);
+        escapes.calls_setjmp || !tree.is_reachable(block) || escapes.reach.cycle_start(tree.position(block)).is_some()
+    }
+
+    /// Whether `second` may run after `first` has.
+    pub fn may_follow(&self, f: &Editor, first: InstId, second: InstId) -> bool {
+        let mut escapes = self.escapes.borrow_mut();
+        escapes.follow_edges(f);
+        let (Some(from), Some(to)) = (Point::of(f, first), Point::of(f, second)) else { return false };
+        if escapes.calls_setjmp {
+            return true;
+        }
+        let reach = &escapes.reach;
+        let is_later = match reach.cycle_start(from.block) {
+            Some(start) => to.block >= start,
+            None => to > from,
+        };
+        is_later && reach.onward(from.block) & reach.only(to.block) != 0
+    }
+}
+
+/// A place in the function. Places are ordered by reverse post-order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Point {
+    /// The position of the block.
+    block: u32,
+    rank: u64,
+}
+
+impl Point {
+    /// `None` if the instruction is erased or unreachable.
+    #[inline]
+    fn of(f: &Editor, inst: InstId) -> Option<Point> {
+        let tree = f.dominator_tree();
+        let is_reachable = f.is_placed(inst) && tree.is_reachable(f.block_of(inst));
+        is_reachable.then(|| Point { block: tree.position(f.block_of(inst)), rank: f.rank(inst) })
+    }
+}
+
+/// The first place that can run once an object has escaped. It holds no rank, since ranks change.
+#[derive(Clone, Copy)]
+enum Onset {
     At(InstId),
     /// The start of the block at this position.
     From(u32),
 }
 
-/// What one use does with a pointer.
-enum Fate {
-    Stays,
-    /// The user's result points into the same object.
-    PassesOn,
-    Returned,
-    /// Other code may read through it from then on.
-    Shown,
-    Escapes,
-}
-
-fn fate(f: &Editor, Use { user, index }: Use) -> Fate {
-    let op = f.op(user);
-    match op.opcode {
-        Opcode::Gep | Opcode::Bitcast | Opcode::AddrSpaceCast | Opcode::Phi | Opcode::Select
-            if op.ty.is_pointer() =>
-        {
-            Fate::PassesOn
+impl Onset {
+    fn point(self, f: &Editor) -> Option<Point> {
+        match self {
+            Onset::At(inst) => Point::of(f, inst),
+            Onset::From(block) => Some(Point { block, rank: 0 }),
         }
-        Opcode::ICmp | Opcode::PtrToAddr | Opcode::VaArg => Fate::Stays,
-        Opcode::Load | Opcode::CmpXchg | Opcode::AtomicRmw if index == 0 && !op.access().volatile => {
-            Fate::Stays
+    }
+}
+
+/// The places from which on other code may access an object in one way.
+#[derive(Clone, Copy, Default)]
+struct Escape {
+    first: Option<Onset>,
+    /// The blocks that can run afterwards.
+    blocks: Blocks,
+}
+
+impl Escape {
+    const EVERYWHERE: Escape = Escape { first: Some(Onset::From(0)), blocks: Blocks::MAX };
+
+    fn add(&mut self, f: &Editor, onset: Onset, blocks: Blocks) {
+        if self.first.is_none_or(|first| onset.point(f) < first.point(f)) {
+            self.first = Some(onset);
         }
-        Opcode::Store if index == 1 && !op.access().volatile => Fate::Stays,
-        Opcode::Ret => Fate::Returned,
-        Opcode::Call | Opcode::Invoke | Opcode::CallBr => argument_fate(f, user, index),
-        _ => Fate::Escapes,
+        self.blocks |= blocks;
     }
 }
 
-fn argument_fate(f: &Editor, call: InstId, operand: usize) -> Fate {
-    let Some(index) = operand.checked_sub(1) else { return Fate::Stays };
-    let intrinsic = f.intrinsic(call);
-    if index >= f.args(call).len() {
-        return if intrinsic == Some(planish_ir::Intrinsic::Assume) { Fate::Stays } else { Fate::Escapes };
-    }
-    let effects = f.effects(call);
-    // A coroutine's markers hand its promise and its frame to the code that splitting adds.
-    let is_marker = f.callee(call).is_some_and(|(_, callee)| callee.reserved == Reserved::CoroutineMarker);
-    if effects.is_volatile() || is_marker {
-        return Fate::Escapes;
-    }
-    let Captures { by_return, otherwise } = argument_captures(f, call, index);
-    let keeps = |captured: Captured| captured.intersects(Captured::PROVENANCE);
-    let is_result = || returned_pointer(f, call) == Some(f.operand(call, operand));
-    // Without writing or unwinding, a callee has only its result to put the pointer in.
-    let is_harmless = || !effects.is_observable();
-    let by_result = keeps(by_return) && f.op(call).ty != planish_ir::Type::VOID;
-    if f.arg_has(call, index, planish_ir::Attr::ByVal) {
-        Fate::Stays
-    } else if intrinsic.is_some() && is_result() {
-        Fate::PassesOn
-    } else if keeps(otherwise) && !is_harmless() {
-        let by_any_way = otherwise | by_return;
-        if by_any_way.contains(Captured::PROVENANCE) || is_result() { Fate::Escapes } else { Fate::Shown }
-    } else if f.op(call).ty.is_pointer() && is_result() {
-        Fate::PassesOn
-    } else if by_result {
-        Fate::Escapes
-    } else {
-        Fate::Stays
-    }
+#[derive(Clone, Copy)]
+struct Exposure {
+    object: InstId,
+    to_reads: Escape,
+    /// A part of `to_reads`.
+    to_writes: Escape,
+    is_returned: bool,
 }
-
-/// How an object escapes for reading, and for writing: first where, and to which blocks.
-type Exposure = [(Escape, Blocks); 2];
 
 #[derive(Default)]
 pub(super) struct Escapes {
-    /// The index of each object's entry, if the entry there agrees.
+    /// The index of each object's entry in `known`, if the entry there agrees.
     indices: SecondaryMap<InstId, u32>,
-    known: Vec<(InstId, Exposure)>,
+    known: Vec<Exposure>,
     tree: Option<Rc<Dominators>>,
     reach: Reach,
     /// If so, any instruction may run again after any other.
@@ -113,8 +171,8 @@ impl Escapes {
         self.known.clear();
     }
 
-    /// The dominator tree that the answers are about. They are dropped when it changes.
-    fn tree<'f>(&mut self, f: &'f Editor) -> &'f Dominators {
+    /// Drops the answers if the edges have changed since, and gives the dominator tree.
+    fn follow_edges<'f>(&mut self, f: &'f Editor) -> &'f Dominators {
         let tree = f.dominator_tree();
         if !self.tree.as_ref().is_some_and(|known| Rc::ptr_eq(known, tree)) {
             self.known.clear();
@@ -125,98 +183,54 @@ impl Escapes {
         tree
     }
 
-    /// Whether a block may run more than once.
-    pub(super) fn may_repeat(&mut self, f: &Editor, block: BlockId) -> bool {
-        let tree = self.tree(f);
-        self.calls_setjmp
-            || !tree.is_reachable(block)
-            || self.reach.cycle_start(tree.position(block)).is_some()
-    }
-
-    pub(super) fn may_follow(&mut self, f: &Editor, first: InstId, second: InstId) -> bool {
-        let tree = self.tree(f);
-        let [from, to] = [first, second].map(|inst| tree.position(f.block_of(inst)));
-        if from.max(to) == u32::MAX {
-            return false;
+    fn exposure(&mut self, f: &Editor, object: InstId) -> Exposure {
+        self.follow_edges(f);
+        if let Some(&known) = self.known.get(self.indices[object] as usize)
+            && known.object == object
+        {
+            return known;
         }
-        if self.calls_setjmp {
-            return true;
-        }
-        let is_later = self
-            .reach
-            .cycle_start(from)
-            .map_or((to, f.rank(second)) > (from, f.rank(first)), |start| to >= start);
-        is_later && self.reach.onward(from) & self.reach.only(to) != 0
-    }
-
-    fn exposure(&mut self, f: &Editor, tree: &Dominators, object: InstId) -> Exposure {
-        if let Some(known) = self.known.get(self.indices[object] as usize).filter(|known| known.0 == object) {
-            return known.1;
-        }
-        let exposure = self.search(f, tree, object);
+        let exposure = self.search(f, object);
         self.indices[object] = self.known.len() as u32;
-        self.known.push((object, exposure));
+        self.known.push(exposure);
         exposure
     }
 
-    fn search(&self, f: &Editor, tree: &Dominators, object: InstId) -> Exposure {
-        let (mut firsts, mut returned) = ([(None, 0); 2], false);
-        let mut pending = SmallVec::<[InstId; 16]>::from_slice(&[object]);
-        let mut choices = SmallVec::<[InstId; 16]>::new();
-        let mut budget = USES;
-        while let Some(pointer) = pending.pop() {
-            let Some(left) = budget.checked_sub(f.use_count(pointer)) else {
-                return [(Escape::From(0), Blocks::MAX); 2];
-            };
-            budget = left;
-            for one in f.uses(pointer) {
-                let position = tree.position(f.block_of(one.user));
-                match fate(f, one) {
-                    _ if position == u32::MAX => {}
-                    Fate::Stays => {}
-                    Fate::Returned => returned = true,
-                    Fate::PassesOn if f.opcode(one.user) == Opcode::Gep => pending.push(one.user),
-                    Fate::PassesOn if choices.contains(&one.user) => {}
-                    Fate::PassesOn => {
-                        choices.push(one.user);
-                        pending.push(one.user);
-                    }
-                    fate @ (Fate::Shown | Fate::Escapes) => {
-                        let point = match self.reach.cycle_start(position) {
-                            Some(start) => ((start, 0), Escape::From(start)),
-                            None => ((position, f.rank(one.user)), Escape::At(one.user)),
-                        };
-                        for (first, blocks) in &mut firsts[..if matches!(fate, Fate::Shown) { 1 } else { 2 }]
-                        {
-                            *first = first.filter(|known: &(_, _)| known.0 <= point.0).or(Some(point));
-                            *blocks |= self.reach.onward(position);
-                        }
-                    }
-                }
-            }
-        }
-        firsts.map(|(first, blocks)| (first.map_or(Escape::Never { returned }, |first| first.1), blocks))
-    }
-
-    /// Whether the object escapes anywhere; returning it counts if `by_return`.
-    pub(super) fn ever(&mut self, f: &Editor, object: InstId, by_return: bool) -> bool {
-        let tree = self.tree(f);
-        !matches!(self.exposure(f, tree, object)[0].0, Escape::Never { returned } if !(returned && by_return))
-    }
-
-    /// What other code may be able to do to the object by the time that `inst` is done.
-    pub(super) fn by(&mut self, f: &Editor, object: InstId, inst: InstId) -> ModRef {
-        let tree = self.tree(f);
-        let point = |inst| (tree.position(f.block_of(inst)), f.rank(inst));
-        let here =
-            f.is_placed(inst).then(|| point(inst)).filter(|here| here.0 != u32::MAX && !self.calls_setjmp);
-        let [reads, writes] = self.exposure(f, tree, object).map(|(escape, blocks)| match (escape, here) {
-            (Escape::Never { .. }, _) => false,
-            (_, Some(here)) if blocks & self.reach.only(here.0) == 0 => false,
-            (Escape::At(first), Some(here)) if f.is_placed(first) => here >= point(first),
-            (Escape::From(start), Some(here)) => here.0 >= start,
-            _ => true,
+    fn search(&self, f: &Editor, object: InstId) -> Exposure {
+        let mut exposure = Exposure { object, to_reads: Escape::default(), to_writes: Escape::default(), is_returned: false };
+        let mut budget = MAX_USES;
+        let is_complete = walk_pointer_uses(f, f.uses(object), &mut budget, |one| {
+            self.add_use(f, one, &mut exposure);
+            ControlFlow::Continue(())
         });
-        ModRef::ALL[usize::from(reads) | usize::from(writes) << 1]
+        if !is_complete {
+            exposure.to_reads = Escape::EVERYWHERE;
+            exposure.to_writes = Escape::EVERYWHERE;
+        }
+        exposure
+    }
+
+    #[inline]
+    fn add_use(&self, f: &Editor, one: PointerUse, exposure: &mut Exposure) {
+        exposure.is_returned |= one.role == Role::Returned;
+        // Alias analysis takes such a result for a foreign pointer, so the object must count as escaped.
+        let is_hidden_in_result = one.passed_on == PassedOn::Perhaps;
+        if !one.lends_provenance() && !is_hidden_in_result {
+            return;
+        }
+        let Some(point) = Point::of(f, one.site.user) else { return };
+        let onset = self.reach.cycle_start(point.block).map_or(Onset::At(one.site.user), Onset::From);
+        let blocks = self.reach.onward(point.block);
+        exposure.to_reads.add(f, onset, blocks);
+        if is_hidden_in_result || one.captured.contains(Captured::PROVENANCE) {
+            exposure.to_writes.add(f, onset, blocks);
+        }
+    }
+
+    /// Whether an escape may have happened by the time that `inst` is done.
+    fn has_happened(&self, f: &Editor, escape: Escape, inst: InstId) -> bool {
+        let Some(first) = escape.first else { return false };
+        let Some(here) = Point::of(f, inst).filter(|_| !self.calls_setjmp) else { return true };
+        escape.blocks & self.reach.only(here.block) != 0 && first.point(f).is_none_or(|first| here >= first)
     }
 }

@@ -76,34 +76,11 @@ impl Location {
 
     /// What a call may touch through the pointer that is its argument number `index`.
     pub fn of_argument(f: &Editor, call: InstId, index: usize) -> Location {
-        use Intrinsic::*;
-        use LibFunction::{
-            Bcmp, Memchr, Memcmp, MemcpyChecked, MemsetChecked, Strcat, Strcpy, Strncat, Strncpy,
-        };
-        let args = f.args(call);
-        let length = |kind: fn(u64) -> Size| f.module.as_u64(args[2]).map_or(Size::After, kind);
-        let at_most = |ty| f.module.fixed_store_size(ty).map_or(Size::After, Size::AtMost);
         let size = match f.intrinsic(call) {
-            Some(Memcpy | MemcpyInline | Memmove | Memset | MemsetInline) => length(Size::Exact),
-            Some(AtomicMemcpy | AtomicMemmove | AtomicMemset) => length(Size::Exact),
-            Some(MemsetPattern) => {
-                let each = f.module.fixed_alloc_size(f.ty(args[1]));
-                let bytes = each.and_then(|each| each.checked_mul(f.module.as_u64(args[2])?));
-                bytes.map_or(Size::After, Size::Exact)
-            }
-            Some(LifetimeStart | LifetimeEnd) => object_size(f, args[0]).map_or(Size::After, Size::Exact),
-            Some(MaskedLoad) => at_most(f.op(call).ty),
-            Some(MaskedStore) => at_most(f.ty(args[0])),
-            Some(_) => Size::Anywhere,
-            None => match library_function(f, call) {
-                Some(Memcmp | Bcmp | Memchr | MemsetChecked | MemcpyChecked | Strncpy) => {
-                    length(Size::AtMost)
-                }
-                Some(Strcpy | Strcat | Strncat) => Size::After,
-                _ => Size::Anywhere,
-            },
+            Some(intrinsic) => size_for_intrinsic(f, call, intrinsic),
+            None => size_for_library(f, call),
         };
-        Location { tags: f.notes(call).attachments, ..Location::new(f, args[index], size) }
+        Location { tags: f.notes(call).attachments, ..Location::new(f, f.args(call)[index], size) }
     }
 
     /// The same bytes, counted from another pointer in place of the base.
@@ -131,6 +108,12 @@ impl Location {
         self.base == self.object && (self.offset == 0 || self.is_inbounds)
     }
 
+    /// The offset from the base of the first byte after it, if there is a limit.
+    #[inline]
+    pub fn end(&self) -> Option<i64> {
+        self.offset.checked_add_unsigned(self.size.limit()?)
+    }
+
     /// Any byte of the same object.
     pub fn widened(self) -> Location {
         Location { base: self.object, offset: 0, size: Size::Anywhere, ..self }
@@ -140,7 +123,37 @@ impl Location {
     #[inline]
     pub fn covers(&self, inner: &Location) -> Option<u64> {
         let start = u64::try_from(inner.offset.checked_sub(self.offset)?).ok()?;
-        (self.base == inner.base && start.checked_add(inner.size.limit()?)? <= self.size.exact()?)
-            .then_some(start)
+        let end = start.checked_add(inner.size.limit()?)?;
+        (self.base == inner.base && end <= self.size.exact()?).then_some(start)
+    }
+}
+
+fn size_for_intrinsic(f: &Editor, call: InstId, intrinsic: Intrinsic) -> Size {
+    use Intrinsic::*;
+    let args = f.args(call);
+    let exactly = |bytes: Option<u64>| bytes.map_or(Size::After, Size::Exact);
+    let at_most = |ty| f.module.fixed_store_size(ty).map_or(Size::After, Size::AtMost);
+    match intrinsic {
+        Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => exactly(f.module.as_u64(args[2])),
+        AtomicMemcpy | AtomicMemmove | AtomicMemset => exactly(f.module.as_u64(args[2])),
+        MemsetPattern => {
+            let each = f.module.fixed_alloc_size(f.ty(args[1]));
+            exactly(each.and_then(|each| each.checked_mul(f.module.as_u64(args[2])?)))
+        }
+        LifetimeStart | LifetimeEnd => exactly(object_size(f, args[0])),
+        MaskedLoad => at_most(f.op(call).ty),
+        MaskedStore => at_most(f.ty(args[0])),
+        _ => Size::Anywhere,
+    }
+}
+
+fn size_for_library(f: &Editor, call: InstId) -> Size {
+    use LibFunction::*;
+    match library_function(f, call) {
+        Some(Memcmp | Bcmp | Memchr | MemsetChecked | MemcpyChecked | Strncpy) => {
+            f.module.as_u64(f.args(call)[2]).map_or(Size::After, Size::AtMost)
+        }
+        Some(Strcpy | Strcat | Strncat) => Size::After,
+        _ => Size::Anywhere,
     }
 }

@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 use super::allocation;
 
 /// How many steps a pointer is traced back.
-const STEPS: usize = 10;
+const MAX_STEPS: usize = 10;
 /// How many phis, selects and objects one pointer is traced to.
-const CHOICES: usize = 10;
+const MAX_CHOICES: usize = 10;
 
 /// The argument whose object a call's result is sure to point into.
 pub(super) fn returned_pointer(f: &Editor, call: InstId) -> Option<Value> {
@@ -50,7 +50,7 @@ fn source(f: &Editor, pointer: Value) -> Option<Value> {
 /// The pointer without offsets and casts. After a very long chain of them, it is one of the links.
 #[inline]
 pub fn underlying_object(f: &Editor, mut pointer: Value) -> Value {
-    for _ in 0..STEPS {
+    for _ in 0..MAX_STEPS {
         let Some(source) = source(f, pointer) else { break };
         pointer = source;
     }
@@ -58,13 +58,14 @@ pub fn underlying_object(f: &Editor, mut pointer: Value) -> Value {
 }
 
 /// What `object` may be, if it is a choice by phis and selects among a few.
-pub(super) fn possible_objects(f: &Editor, object: Value) -> SmallVec<[Value; CHOICES]> {
-    let mut seen = SmallVec::<[Value; CHOICES]>::from_slice(&[object]);
-    let (mut objects, mut next) = (SmallVec::new(), 0);
+pub(super) fn possible_objects(f: &Editor, object: Value) -> SmallVec<[Value; MAX_CHOICES]> {
+    let mut seen = SmallVec::<[Value; MAX_CHOICES]>::from_slice(&[object]);
+    let mut objects = SmallVec::new();
+    let mut next = 0;
     while let Some(&value) = seen.get(next) {
         next += 1;
         let choices = match value.as_local().map(|inst| (f.opcode(inst), f.operands(inst))) {
-            Some((Opcode::Phi, operands)) if operands.len() <= 2 * CHOICES => operands,
+            Some((Opcode::Phi, operands)) if operands.len() <= 2 * MAX_CHOICES => operands,
             Some((Opcode::Select, operands)) => &operands[1..],
             _ => {
                 objects.push(value);
@@ -74,7 +75,7 @@ pub(super) fn possible_objects(f: &Editor, object: Value) -> SmallVec<[Value; CH
         for &choice in choices.iter().filter(|choice| choice.as_block().is_none()) {
             let choice = underlying_object(f, choice);
             if !seen.contains(&choice) {
-                if seen.len() == CHOICES {
+                if seen.len() == MAX_CHOICES {
                     return SmallVec::from_slice(&[object]);
                 }
                 seen.push(choice);
@@ -107,27 +108,19 @@ pub(super) enum Source {
 impl Source {
     pub(super) fn of(f: &Editor, object: Value) -> Source {
         let Some(inst) = object.as_local() else { return Source::of_constant(f, object) };
+        let has_any = |kinds: &[Attr]| f.value_attrs(object).iter().any(|attrs| attrs.has_any(kinds));
         match f.opcode(inst) {
             Opcode::Alloca => Source::Local,
             // While a coroutine is suspended its caller runs, with its own pointers.
             Opcode::Param if f.attrs().has(Attr::PresplitCoroutine) => Source::Parameter,
-            Opcode::Param
-                if f.param_attrs(object)
-                    .is_some_and(|attrs| attrs.has_any(&[Attr::NoAlias, Attr::ByVal])) =>
-            {
-                Source::Local
-            }
+            Opcode::Param if has_any(&[Attr::NoAlias, Attr::ByVal]) => Source::Local,
             Opcode::Param => Source::Parameter,
             Opcode::Load | Opcode::IntToPtr | Opcode::ExtractValue | Opcode::ExtractElement => {
                 Source::Foreign
             }
             Opcode::Phi | Opcode::Select => Source::Choice,
             Opcode::Call | Opcode::Invoke if returned_pointer(f, inst).is_some() => Source::Unknown,
-            Opcode::Call | Opcode::Invoke
-                if f.value_attrs(object).iter().any(|attrs| attrs.has(Attr::NoAlias)) =>
-            {
-                Source::Local
-            }
+            Opcode::Call | Opcode::Invoke if has_any(&[Attr::NoAlias]) => Source::Local,
             Opcode::Call | Opcode::Invoke => Source::Foreign,
             _ => Source::Unknown,
         }
@@ -154,6 +147,11 @@ pub fn is_identified_object(f: &Editor, object: Value) -> bool {
 /// Whether an underlying object can be reached only through this function's pointers, until it escapes.
 pub fn is_local_object(f: &Editor, object: Value) -> bool {
     Source::of(f, object) == Source::Local
+}
+
+/// Whether an alloca is part of the frame from the start of the function to its end.
+pub fn is_static_alloca(f: &Editor, alloca: InstId) -> bool {
+    f.block_of(alloca) == f.entry() && f.operand(alloca, 0).is_constant() && !f.op(alloca).is_inalloca()
 }
 
 /// The size in bytes of an underlying object, if it is known exactly.

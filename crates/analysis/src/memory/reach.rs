@@ -3,6 +3,8 @@
 //! Blocks are named by their positions in reverse post-order. In a large function neighbours share a bit,
 //! so the answer errs towards yes.
 
+use std::ops::RangeInclusive;
+
 use planish_ir::Dominators;
 
 /// A set of blocks.
@@ -28,8 +30,8 @@ impl Reach {
         self.coarseness = (tree.order().len() as u32).div_ceil(Blocks::BITS).next_power_of_two().ilog2();
         self.find_cycles(tree);
         for position in (0..self.nodes.len()).rev() {
-            let (home, own) = (self.home(position as u32), self.only(position as u32));
-            self.nodes[home].onward |= own;
+            let home = self.home(position as u32);
+            self.nodes[home].onward |= self.only(position as u32);
             // All of a cycle is known only at its start, so the edges into it wait until then.
             if home == position {
                 let members = (position..self.nodes.len()).take_while(|&next| self.home(next as u32) == home);
@@ -44,16 +46,19 @@ impl Reach {
 
     /// Each retreating edge spans a range of positions. No path leads back out of a union of those.
     fn find_cycles(&mut self, tree: &Dominators) {
-        let mut open: Option<(u32, u32)> = None;
         self.nodes.clear();
-        self.nodes.extend((0..).zip(tree.order()).map(|(position, &block)| {
-            open = open.filter(|range| range.1 >= position);
-            let last = tree.predecessors(block).last().map(|&source| tree.position(source));
-            if let Some(end) = last.filter(|&end| end >= position) {
-                open = Some(open.map_or((position, end), |range| (range.0, range.1.max(end))));
+        let mut cycles: Option<RangeInclusive<u32>> = None;
+        for (position, &block) in (0..).zip(tree.order()) {
+            cycles = cycles.filter(|range| range.contains(&position));
+            let last_source = tree.predecessors(block).last().map(|&source| tree.position(source));
+            if let Some(end) = last_source.filter(|&end| end >= position) {
+                cycles = Some(match cycles {
+                    Some(range) => *range.start()..=end.max(*range.end()),
+                    None => position..=end,
+                });
             }
-            Node { cycle_start: open.map(|range| range.0), onward: 0 }
-        }));
+            self.nodes.push(Node { cycle_start: cycles.as_ref().map(|range| *range.start()), onward: 0 });
+        }
     }
 
     fn home(&self, position: u32) -> usize {

@@ -49,13 +49,20 @@ pub enum Walk {
     Blocked,
 }
 
+#[derive(Clone, Copy, Default)]
+struct BlockStates {
+    at_start: MemoryState,
+    at_end: MemoryState,
+}
+
+/// From [`crate::Analyses::memory_ssa`].
 #[derive(Default)]
 pub struct MemorySsa {
     nodes: Vec<Node>,
     before: Vec<MemoryState>,
-    /// The first and the last state of each block.
-    blocks: Vec<[MemoryState; 2]>,
+    blocks: Vec<BlockStates>,
     tree: Option<Rc<Dominators>>,
+    /// The block of each declaration of alias scopes.
     scope_declarations: Vec<BlockId>,
     visit: Cell<u32>,
 }
@@ -65,7 +72,7 @@ pub struct MemorySsa {
 pub fn changes_memory(f: &Editor, inst: InstId) -> bool {
     use Intrinsic::*;
     match f.opcode(inst) {
-        opcode if opcode <= Opcode::Alloca => false,
+        opcode if opcode.has_no_effects() => false,
         Opcode::Call => match f.intrinsic(inst) {
             Some(Assume | NoAliasScopeDecl | SideEffect | PseudoProbe | FakeUse | LaunderInvariantGroup) => {
                 false
@@ -79,9 +86,9 @@ pub fn changes_memory(f: &Editor, inst: InstId) -> bool {
 
 impl MemorySsa {
     /// How many states one walk may pass.
-    pub const STEPS: u32 = 128;
+    pub const MAX_STEPS: u32 = 128;
 
-    pub fn build(&mut self, f: &Editor) {
+    pub(crate) fn build(&mut self, f: &Editor) {
         let tree = f.dominators();
         self.nodes.clear();
         self.nodes.push(Node {
@@ -93,7 +100,7 @@ impl MemorySsa {
         self.before.clear();
         self.before.resize(f.inst_count(), MemoryState::ENTRY);
         self.blocks.clear();
-        self.blocks.resize(f.block_count(), [MemoryState::ENTRY; 2]);
+        self.blocks.resize(f.block_count(), BlockStates::default());
         self.scope_declarations.clear();
         self.visit.set(0);
         for &block in tree.order() {
@@ -104,7 +111,7 @@ impl MemorySsa {
             if tree.predecessors(block).iter().any(differs) {
                 state = self.add(Cause::Join(block), state);
             }
-            self.blocks[block.index()][0] = state;
+            self.blocks[block.index()].at_start = state;
             for inst in f.insts(block) {
                 self.before[inst.index()] = state;
                 if changes_memory(f, inst) {
@@ -113,7 +120,7 @@ impl MemorySsa {
                     self.scope_declarations.push(block);
                 }
             }
-            self.blocks[block.index()][1] = state;
+            self.blocks[block.index()].at_end = state;
         }
         self.tree = Some(tree);
     }
@@ -139,12 +146,12 @@ impl MemorySsa {
 
     #[inline]
     pub fn at_start(&self, block: BlockId) -> MemoryState {
-        self.blocks[block.index()][0]
+        self.blocks[block.index()].at_start
     }
 
     #[inline]
     pub fn at_end(&self, block: BlockId) -> MemoryState {
-        self.blocks[block.index()][1]
+        self.blocks[block.index()].at_end
     }
 
     /// The number of ancestors. Of two states that dominate one point, the later is the deeper.
@@ -158,10 +165,11 @@ impl MemorySsa {
     pub fn walk(
         &self,
         f: &Editor,
-        (mut state, stop): (MemoryState, MemoryState),
+        mut state: MemoryState,
+        stop: MemoryState,
         mut is_in_the_way: impl FnMut(InstId, Option<BlockId>) -> bool,
     ) -> Walk {
-        let mut budget = MemorySsa::STEPS;
+        let mut budget = MemorySsa::MAX_STEPS;
         while state != stop {
             let Node { cause, parent, .. } = self.nodes[state.0 as usize];
             match cause {
@@ -199,7 +207,8 @@ impl MemorySsa {
         self.nodes[parent.0 as usize].visit.set(self.visit.get() + 1);
         let mut pending = smallvec::SmallVec::<[_; 32]>::from_slice(&[(join, false)]);
         while let Some((state, looped)) = pending.pop() {
-            let (node, visit) = (&self.nodes[state.0 as usize], self.visit.get() + u32::from(looped));
+            let node = &self.nodes[state.0 as usize];
+            let visit = if looped { self.visit.get() + 1 } else { self.visit.get() };
             if node.visit.get() >= visit {
                 continue;
             }
@@ -209,9 +218,12 @@ impl MemorySsa {
             *budget = left;
             match node.cause {
                 Cause::Write(inst) if !is_in_the_way(inst, looped) => pending.push((node.parent, looped)),
-                Cause::Join(block) => pending.extend(sources.iter().map(|&source| {
-                    (self.blocks[source.index()][1], looped || tree.position(source) >= tree.position(block))
-                })),
+                Cause::Join(block) => {
+                    for &source in sources {
+                        let is_back_edge = tree.position(source) >= tree.position(block);
+                        pending.push((self.at_end(source), looped || is_back_edge));
+                    }
+                }
                 _ => return false,
             }
         }
@@ -222,7 +234,7 @@ impl MemorySsa {
     fn across_trips(
         &self,
         f: &Editor,
-        aliases: &mut Aliases,
+        aliases: &Aliases,
         location: &Location,
         join: BlockId,
     ) -> Location {
@@ -237,14 +249,14 @@ impl MemorySsa {
     pub fn without_repeated_scopes(
         &self,
         f: &Editor,
-        aliases: &mut Aliases,
+        aliases: &Aliases,
         mut location: Location,
     ) -> Location {
         let declarations = &self.scope_declarations;
-        if declarations.len() > MemorySsa::STEPS as usize
+        if declarations.len() > MemorySsa::MAX_STEPS as usize
             || declarations.iter().any(|&block| aliases.may_repeat(f, block))
         {
-            let keep = |kind, md| (kind != MdKind::ALIAS_SCOPE && kind != MdKind::NOALIAS).then_some(md);
+            let keep = |kind: MdKind, md| (!kind.is_scope_list()).then_some(md);
             location.tags = f.module.map_attachments(location.tags, keep);
         }
         location
@@ -254,18 +266,23 @@ impl MemorySsa {
     pub fn clobber(
         &self,
         f: &Editor,
-        aliases: &mut Aliases,
+        aliases: &Aliases,
         location: &Location,
-        range: (MemoryState, MemoryState),
+        state: MemoryState,
+        stop: MemoryState,
         ignored: impl Fn(InstId) -> bool,
     ) -> Walk {
-        let mut earlier: Option<(BlockId, Location)> = None;
-        self.walk(f, range, |inst, join| {
-            if let Some(join) = join.filter(|&join| earlier.is_none_or(|known| known.0 != join)) {
-                earlier = Some((join, self.across_trips(f, aliases, location, join)));
+        let mut current_join = None;
+        let mut on_earlier_trips = *location;
+        self.walk(f, state, stop, |inst, join| {
+            if ignored(inst) {
+                return false;
             }
-            let location = join.and(earlier.as_ref()).map_or(location, |earlier| &earlier.1);
-            !ignored(inst) && aliases.effect_on(f, inst, location).writes()
+            let Some(join) = join else { return aliases.effect_on(f, inst, location).writes() };
+            if current_join.replace(join) != Some(join) {
+                on_earlier_trips = self.across_trips(f, aliases, location, join);
+            }
+            aliases.effect_on(f, inst, &on_earlier_trips).writes()
         })
     }
 }

@@ -4,9 +4,9 @@ use planish_ir::{Attachments, Md, MdKind, Module};
 use smallvec::SmallVec;
 
 /// How far a path of types is followed. Malformed ones may be cycles.
-const LONGEST_PATH: usize = 64;
+const MAX_PATH: usize = 64;
 /// Lists of more scopes than this prove nothing, because comparing them is quadratic.
-const MOST_SCOPES: usize = 256;
+const MAX_SCOPES: usize = 256;
 
 /// An access to a scalar, at an offset in a type.
 #[derive(Clone, Copy)]
@@ -39,11 +39,11 @@ impl TypeTag {
             }
             [] => None,
         };
-        std::iter::successors(Some((self.base, self.offset)), inward).take(LONGEST_PATH)
+        std::iter::successors(Some((self.base, self.offset)), inward).take(MAX_PATH)
     }
 
     fn ancestors(self, module: &Module) -> impl Iterator<Item = Md> {
-        TypeTag { base: self.scalar, offset: 0, ..self }.path(module).map(|step| step.0)
+        TypeTag { base: self.scalar, offset: 0, ..self }.path(module).map(|(ty, _)| ty)
     }
 
     fn common_ancestor(self, module: &Module, other: TypeTag) -> Option<Md> {
@@ -58,13 +58,13 @@ impl TypeTag {
             return Some(true);
         }
         let mut steps = 0;
-        let found = self.path(module).inspect(|_| steps += 1).find(|step| step.0 == inner.base);
-        match found {
-            Some((ty, offset)) => {
-                Some(offset == inner.offset || ty == self.scalar || inner.base == inner.scalar)
+        for (ty, offset) in self.path(module) {
+            if ty == inner.base {
+                return Some(offset == inner.offset || ty == self.scalar || inner.base == inner.scalar);
             }
-            None => (steps == LONGEST_PATH).then_some(true),
+            steps += 1;
         }
+        (steps == MAX_PATH).then_some(true)
     }
 }
 
@@ -83,7 +83,7 @@ fn domain(module: &Module, scope: Md) -> Option<Md> {
 /// Whether, in some domain, all of `scopes` are among `excluded`.
 fn scopes_exclude(module: &Module, scopes: Md, excluded: Md) -> bool {
     let (scopes, excluded) = (module.tuple_operands(scopes), module.tuple_operands(excluded));
-    if scopes.len().max(excluded.len()) > MOST_SCOPES {
+    if scopes.len().max(excluded.len()) > MAX_SCOPES {
         return false;
     }
     let (inside, outside): (SmallVec<[Md; 8]>, SmallVec<[Md; 8]>) =
@@ -102,19 +102,50 @@ pub(super) enum Separation {
     ByScopes,
 }
 
-pub(super) fn separation(module: &Module, first: Attachments, second: Attachments) -> Separation {
-    let proves = |first_kind, second_kind, rule: fn(&Module, Md, Md) -> bool| {
-        let pair = module.attachment(first, first_kind).zip(module.attachment(second, second_kind));
-        pair.is_some_and(|(first, second)| rule(module, first, second))
+/// The answers for recent pairs of attachments. They hold for the whole module.
+#[derive(Default)]
+pub(super) struct SeparationCache {
+    /// Empty until it is needed, which on a small module may be never.
+    entries: Vec<CacheEntry>,
+}
+
+#[derive(Clone, Copy)]
+struct CacheEntry {
+    pair: [Attachments; 2],
+    separation: Separation,
+}
+
+impl SeparationCache {
+    const MAX_ENTRIES: usize = 2048;
+
+    #[inline]
+    pub(super) fn get(&mut self, module: &Module, first: Attachments, second: Attachments) -> Separation {
+        if self.entries.is_empty() {
+            let count = module.attachments_count().pow(2).min(Self::MAX_ENTRIES).next_power_of_two();
+            let empty = CacheEntry { pair: [Attachments::NONE; 2], separation: Separation::None };
+            self.entries.resize(count, empty);
+        }
+        let slot = (first.index() * 613 + second.index()) & (self.entries.len() - 1);
+        let entry = &mut self.entries[slot];
+        if entry.pair != [first, second] {
+            *entry = CacheEntry { pair: [first, second], separation: separation(module, first, second) };
+        }
+        entry.separation
+    }
+}
+
+fn separation(module: &Module, first: Attachments, second: Attachments) -> Separation {
+    let pair = |one, own_kind, other, other_kind| module.attachment(one, own_kind).zip(module.attachment(other, other_kind));
+    let excludes = |one, other| {
+        let lists = pair(one, MdKind::ALIAS_SCOPE, other, MdKind::NOALIAS);
+        lists.is_some_and(|(scopes, excluded)| scopes_exclude(module, scopes, excluded))
     };
-    if proves(MdKind::ALIAS_SCOPE, MdKind::NOALIAS, scopes_exclude)
-        || proves(MdKind::NOALIAS, MdKind::ALIAS_SCOPE, |module, a, b| scopes_exclude(module, b, a))
-    {
-        Separation::ByScopes
-    } else if proves(MdKind::TBAA, MdKind::TBAA, types_differ) {
-        Separation::ByTypes
-    } else {
-        Separation::None
+    if excludes(first, second) || excludes(second, first) {
+        return Separation::ByScopes;
+    }
+    match pair(first, MdKind::TBAA, second, MdKind::TBAA) {
+        Some((own, other)) if types_differ(module, own, other) => Separation::ByTypes,
+        _ => Separation::None,
     }
 }
 
@@ -137,16 +168,16 @@ pub(super) fn is_constant(module: &Module, tags: Attachments) -> bool {
 }
 
 /// A `!tbaa` tag that overlaps whatever either of two does.
-pub(crate) fn common_type(module: &Module, first: Md, second: Md) -> Option<Md> {
+pub fn common_type(module: &Module, first: Md, second: Md) -> Option<Md> {
     let common = TypeTag::read(module, first)?.common_ancestor(module, TypeTag::read(module, second)?)?;
     let zero = module.md_constant(module.zero(planish_ir::Type::I64));
     (module.tuple_operands(common).len() >= 2).then(|| module.tuple(&[common, common, zero]))
 }
 
 /// The `!alias.scope` list for an access that stands for two: all scopes of the domains that both have.
-pub(crate) fn common_scopes(module: &Module, first: Md, second: Md) -> Option<Md> {
+pub fn common_scopes(module: &Module, first: Md, second: Md) -> Option<Md> {
     let lists = [first, second].map(|list| module.tuple_operands(list));
-    if lists.iter().any(|list| list.len() > MOST_SCOPES) {
+    if lists.iter().any(|list| list.len() > MAX_SCOPES) {
         return None;
     }
     let is_shared = |scope| {
@@ -158,8 +189,8 @@ pub(crate) fn common_scopes(module: &Module, first: Md, second: Md) -> Option<Md
 }
 
 /// The entries that two lists both have.
-pub(crate) fn common_entries(module: &Module, first: Md, second: Md) -> Option<Md> {
-    let second = Some(module.tuple_operands(second)).filter(|list| list.len() <= MOST_SCOPES)?;
+pub fn common_entries(module: &Module, first: Md, second: Md) -> Option<Md> {
+    let second = Some(module.tuple_operands(second)).filter(|list| list.len() <= MAX_SCOPES)?;
     let shared = module.tuple_operands(first).iter().copied().filter(|entry| second.contains(entry));
     let shared: SmallVec<[Md; 8]> = shared.collect();
     (!shared.is_empty()).then(|| module.tuple(&shared))

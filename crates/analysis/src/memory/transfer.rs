@@ -1,6 +1,32 @@
 //! Calls of `memcpy`, `memmove` and `memset` that are not volatile.
 
-use planish_ir::{Align, Attr, Code, Editor, InstId, Intrinsic, Value};
+use planish_ir::{Align, Code, Editor, InstId, Intrinsic, Value};
+
+/// One of the pointers of a copy or a fill.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum End {
+    Destination,
+    Source,
+}
+
+impl End {
+    /// Its position among the arguments.
+    #[inline]
+    pub fn argument(self) -> usize {
+        match self {
+            End::Destination => 0,
+            End::Source => 1,
+        }
+    }
+
+    #[inline]
+    pub fn opposite(self) -> End {
+        match self {
+            End::Destination => End::Source,
+            End::Source => End::Destination,
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Transfer {
@@ -27,21 +53,14 @@ impl Transfer {
         self.intrinsic.is_fill().then_some(self.input)
     }
 
-    /// How a call says that its destination (0) or its source (1) is aligned.
-    pub fn alignment(f: &Editor, call: InstId, argument: usize) -> Align {
-        f.arg_attrs(call, argument)[0].align().unwrap_or_default()
+    /// The pointers that it has.
+    pub fn ends(self) -> &'static [End] {
+        if self.intrinsic.is_copy() { &[End::Destination, End::Source] } else { &[End::Destination] }
     }
 
-    /// Changes the destination (0) or the source (1), and drops what the call promised of the old one.
-    pub fn set_pointer(f: &mut Editor, call: InstId, argument: usize, pointer: Value, align: Align) {
-        let module = f.module;
-        let op = module.change_call_site(f.op(call), |site| {
-            site.attributes.params = module.change_param(site.attributes.params, argument, |attrs| {
-                *attrs = Default::default();
-                attrs.set(Attr::Align, align.bytes());
-            });
-        });
-        f.set_op(call, op);
-        f.set_operand(call, argument + 1, pointer);
+    /// How a call says that one of its pointers is aligned.
+    pub fn alignment(f: &Editor, call: InstId, end: End) -> Align {
+        let [at_call, _] = f.arg_attrs(call, end.argument());
+        at_call.align().unwrap_or_default()
     }
 }

@@ -13,10 +13,10 @@ use super::{Inferred, IntFacts, definition, tracked_width};
 
 const BUDGET: u32 = 32;
 
-/// Answers questions about the values of one function at a time. Each takes the instruction `at` which
-/// the answer must hold.
+/// Answers questions about the values of a function, from [`crate::Analyses::facts`]. Each takes the instruction
+/// `at` which the answer must hold.
 ///
-/// Any edit empties the cache, unless the caller began with [`Facts::start_following`].
+/// Any edit empties the cache, unless the caller has promised to [`Facts::follow`] its edits.
 #[derive(Default)]
 pub struct Facts {
     entries: RefCell<Entries>,
@@ -27,10 +27,10 @@ pub struct Facts {
     /// How many more instructions the current question may work out.
     budget: Cell<u32>,
     /// Whether the caller keeps the cache right with [`Facts::refresh`].
-    caller_refreshes: bool,
+    caller_refreshes: Cell<bool>,
     pub(super) recent: RecentAnswers,
     /// Whether the function calls `llvm.assume`.
-    pub(super) has_assumptions: bool,
+    pub(super) has_assumptions: Cell<bool>,
 }
 
 /// Two tables by instruction. They are kept apart because most lookups miss, and read only the first.
@@ -43,20 +43,33 @@ struct Entries {
 /// The epoch of an entry that holds nothing.
 const NO_EPOCH: u64 = 0;
 
+/// See [`Facts::follow`].
+pub struct Following<'a>(&'a Facts);
+
+impl Drop for Following<'_> {
+    fn drop(&mut self) {
+        self.0.caller_refreshes.set(false);
+        self.0.epoch.set(self.0.epoch.get() + 1);
+    }
+}
+
 impl Facts {
     /// Turns to another function, or to one whose ids have changed.
-    pub fn start(&mut self, f: &Editor) {
-        self.forget_all(f);
-        self.recent = RecentAnswers::default();
-        self.caller_refreshes = false;
-        let assume = f.module.find_global("llvm.assume");
-        self.has_assumptions = assume.is_some_and(|assume| f.mentions(assume.into()));
+    pub(crate) fn forget_function(&self) {
+        self.epoch.set(self.epoch.get() + 1);
+        self.recent.clear();
     }
 
-    /// Like [`Facts::start`], for a caller that follows its own edits with [`Facts::refresh`].
-    pub fn start_following(&mut self, f: &Editor) {
-        self.start(f);
-        self.caller_refreshes = true;
+    pub(crate) fn note_assumptions(&self, has_assumptions: bool) {
+        self.has_assumptions.set(has_assumptions);
+    }
+
+    /// Keeps the cache through edits until the result is dropped. The caller must follow each of them with
+    /// [`Facts::refresh`].
+    pub fn follow(&self, f: &Editor) -> Following<'_> {
+        self.start_question(f);
+        self.caller_refreshes.set(true);
+        Following(self)
     }
 
     /// Works out again what is cached for an instruction, and says whether that changed.
@@ -75,7 +88,7 @@ impl Facts {
 
     #[inline]
     pub(super) fn start_question(&self, f: &Editor) {
-        if !self.caller_refreshes && self.edits.get() != f.edits() {
+        if !self.caller_refreshes.get() && self.edits.get() != f.edits() {
             self.forget_all(f);
         }
         self.budget.set(BUDGET);
@@ -95,7 +108,7 @@ impl Facts {
     #[inline]
     fn may_be_tested_before(&self, f: &Editor, value: Value, at: InstId) -> bool {
         let Some(inst) = value.as_local() else { return false };
-        f.use_count(inst) != 1 && (self.has_assumptions || f.block_of(inst) != f.block_of(at))
+        f.use_count(inst) != 1 && (self.has_assumptions.get() || f.block_of(inst) != f.block_of(at))
     }
 
     /// The facts of a value wherever it is used.

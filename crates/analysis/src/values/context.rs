@@ -102,6 +102,10 @@ struct Question {
 }
 
 impl RecentAnswers {
+    pub(super) fn clear(&self) {
+        self.0.take();
+    }
+
     #[inline]
     fn find(&self, question: &Question) -> Option<Inferred> {
         match &self.0.borrow()[question.slot()] {
@@ -206,7 +210,7 @@ impl Facts {
             self.narrow_by_edge(f, value, facts, edge, Lookup::AnyValue)?;
         }
         let mut narrowed = Ok(());
-        if self.has_assumptions {
+        if self.has_assumptions.get() {
             for_each_assumption(f, value, at, MAX_ASSUMPTION_DEPTH, &mut |assume| {
                 narrowed = narrowed.and_then(|()| self.narrow_by_assumption(f, value, facts, assume));
             });
@@ -235,7 +239,7 @@ impl Facts {
         mut ask: impl FnMut(Condition) -> Option<bool>,
     ) -> Option<bool> {
         let mut answer = DominatingEdges::new(f, values, at).find_map(|edge| ask(edge.condition(f)?));
-        if answer.is_none() && self.has_assumptions {
+        if answer.is_none() && self.has_assumptions.get() {
             for_each_assumption(f, values[0], at, MAX_ASSUMPTION_DEPTH, &mut |assume| {
                 answer = answer.or_else(|| ask(assumed_condition(f, assume)));
             });

@@ -40,7 +40,7 @@ mod well_defined;
 
 use planish_ir::{Align, Code, Editor, Flags, InstId, IntPredicate, Opcode, Type, Value};
 
-pub use cache::Facts;
+pub use cache::{Facts, Following};
 pub use float::negated_classes;
 pub use implication::{Comparison, Logic, implies};
 pub use int_facts::{Contradiction, Inferred, IntFacts};

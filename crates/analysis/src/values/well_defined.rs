@@ -9,7 +9,10 @@ use planish_ir::{Attr, Code, Constant, Editor, InstId, Intrinsic, MdKind, Opcode
 
 use super::context::{MAX_SEARCHED_USES, has_run};
 use super::poison::is_argument;
-use super::{Facts, GUARANTEES, POISON_FLAGS, can_create_poison};
+use super::{Facts, can_create_poison};
+
+/// The attributes that make it undefined behaviour for a value to be poison or `undef`.
+const GUARANTEES: [Attr; 3] = [Attr::NoUndef, Attr::Dereferenceable, Attr::DereferenceableOrNull];
 
 /// How many instructions one question looks at.
 const MAX_STEPS: u32 = 24;
@@ -98,7 +101,7 @@ impl<'f, 'm> Search<'f, 'm> {
 
     fn is_clean_phi(&mut self, phi: InstId) -> bool {
         let f = self.f;
-        if self.hazard.includes_poison() && f.op(phi).flags.intersects(POISON_FLAGS) {
+        if self.hazard.includes_poison() && f.op(phi).flags.intersects(planish_ir::Flags::POISON) {
             return false;
         }
         // A use on the way to `at` may be of the entry's value in another round of the loop.

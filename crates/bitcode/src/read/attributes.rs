@@ -223,7 +223,7 @@ impl Group<'_> {
             // In each pair of bits, the higher one implies the lower.
             Attr::Captures => value & 0xff | (value & 0xaa) >> 1,
             Attr::AllocSize => value,
-            _ if !kind.has_value() || kind.has_type() || kind >= Attr::Range => return invalid(WRONG_FORM),
+            _ if kind.payload() != planish_ir::Payload::Number => return invalid(WRONG_FORM),
             _ if value == 0 => return Ok(()),
             Attr::Align | Attr::AlignStack => {
                 Align::new(value).or_invalid("an alignment is no power of two")?.bytes()

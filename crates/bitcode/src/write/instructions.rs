@@ -50,7 +50,7 @@ impl BodyWriter<'_> {
             (Opcode::Call | Opcode::Invoke | Opcode::CallBr, _) => self.call(inst),
             (Opcode::Alloca, &[count]) => self.alloca(op, count),
             (Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw, _) => self.atomic(op, operands),
-            (opcode, _) if opcode <= Opcode::Phi => {
+            (opcode, _) if opcode.is_pure() || opcode == Opcode::Phi => {
                 let code = self.operation(op, operands);
                 if !op.flags.is_empty() {
                     self.push(encode_flags(opcode, op.flags));

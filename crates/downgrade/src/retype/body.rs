@@ -23,7 +23,7 @@ impl Retyper<'_> {
         let old = FunctionRef { module: self.module, id: f.id, body: f };
         let insts: Vec<InstId> = old.params().chain(old.all_insts()).collect();
         let plans: Vec<Plan> = insts.iter().map(|&inst| self.plan(old, inst)).collect::<Expressed<_>>()?;
-        insts.iter().zip(&plans).for_each(|(&inst, plan)| f.set_op(inst, plan.op));
+        insts.iter().zip(&plans).for_each(|(&inst, plan)| f.replace_op(inst, plan.op));
         let mut casts = HashMap::default();
         for (&inst, plan) in insts.iter().zip(&plans) {
             for (position, &wanted) in plan.wanted.iter().enumerate() {
@@ -40,7 +40,7 @@ impl Retyper<'_> {
                     (_, Some(ty)) => self.constant_as(value, ty)?,
                     (_, None) => self.constant(value)?.0,
                 };
-                f.set_operand(inst, position, new);
+                f.replace_operand(inst, position, new);
             }
         }
         let records: Vec<_> = insts

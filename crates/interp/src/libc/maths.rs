@@ -17,7 +17,7 @@ fn operation(name: &str, flags: Flags) -> Option<(Operation, usize)> {
         "fmin" => MinNum,
         "fmax" => MaxNum,
         "fmuladd" | "powi" | "minnum" | "maxnum" | "minimum" | "maximum" | "canonicalize" => return None,
-        _ => Intrinsic::from_name(name.as_bytes()).filter(|intrinsic| (FAbs..=Ldexp).contains(intrinsic))?,
+        _ => Intrinsic::from_name(name.as_bytes()).filter(|&intrinsic| intrinsic.is_float_function() || intrinsic == Ldexp)?,
     };
     let floats = match intrinsic {
         Fma => 3,

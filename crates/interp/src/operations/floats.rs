@@ -109,7 +109,7 @@ fn alternative(operation: Operation, value: Float, inputs: &[Float]) -> Option<L
             Some(Lane::new(a.bits).merged(Lane::new(b.bits)))
         }
         (intrinsic, _)
-            if ((Sin..=Pow).contains(&intrinsic) || intrinsic == SinCos)
+            if (intrinsic.family() == planish_ir::Family::Transcendental || intrinsic == SinCos)
                 && value.is_finite()
                 && !value.is_zero() =>
         {

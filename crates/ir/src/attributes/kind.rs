@@ -18,10 +18,21 @@ const R: AttrUse = AttrUse::RESULT;
 const PTR: AttrUse = AttrUse::POINTER_ONLY;
 const INT: AttrUse = AttrUse::INTEGER_ONLY;
 
+/// What an attribute holds.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Payload {
+    Nothing,
+    Type,
+    Number,
+    /// The bits of one or two constants.
+    Constants,
+}
+
 macro_rules! attributes {
-    ($($(#[$doc:meta])* $variant:ident $text:literal $($usage:ident)+,)*) => {
+    ($($(#[$doc:meta])* $variant:ident $text:literal $($usage:ident)+ $(=> $payload:ident)?,)*) => {
         keywords! {
-            /// In the order in which they are printed: plain ones, then those with a type, then the rest.
+            /// They sort in the order in which they are printed.
+            #[derive(PartialOrd, Ord)]
             pub enum Attr { $($(#[$doc])* $variant = $text),* }
         }
 
@@ -29,6 +40,14 @@ macro_rules! attributes {
             pub const fn usage(self) -> AttrUse {
                 const USAGE: [AttrUse; Attr::COUNT] = [$(AttrUse::empty()$(.union($usage))+),*];
                 USAGE[self as usize]
+            }
+
+            #[inline]
+            pub const fn payload(self) -> Payload {
+                match self {
+                    $($(Attr::$variant => Payload::$payload,)?)*
+                    _ => Payload::Nothing,
+                }
             }
         }
     };
@@ -117,47 +136,60 @@ attributes! {
     Writable "writable" P PTR,
     WriteOnly "writeonly" P PTR,
     ZeroExt "zeroext" P R INT,
-    ByRef "byref" P PTR,
-    ByVal "byval" P PTR,
-    ElementType "elementtype" P PTR,
-    InAlloca "inalloca" P PTR,
-    Preallocated "preallocated" F P PTR,
-    StructRet "sret" P PTR,
+    ByRef "byref" P PTR => Type,
+    ByVal "byval" P PTR => Type,
+    ElementType "elementtype" P PTR => Type,
+    InAlloca "inalloca" P PTR => Type,
+    Preallocated "preallocated" F P PTR => Type,
+    StructRet "sret" P PTR => Type,
     /// In bytes.
-    Align "align" P R,
+    Align "align" P R => Number,
     /// The bits of [`AllocKind`].
-    AllocKind "allockind" F,
+    AllocKind "allockind" F => Number,
     /// The index of the size argument above that of the count, or above `u32::MAX`.
-    AllocSize "allocsize" F,
+    AllocSize "allocsize" F => Number,
     /// The bits of [`crate::Captures`].
-    Captures "captures" P PTR,
-    Dereferenceable "dereferenceable" P R PTR,
-    DereferenceableOrNull "dereferenceable_or_null" P R PTR,
+    Captures "captures" P PTR => Number,
+    Dereferenceable "dereferenceable" P R PTR => Number,
+    DereferenceableOrNull "dereferenceable_or_null" P R PTR => Number,
     /// The bits of [`crate::MemoryEffects`].
-    Memory "memory" F,
+    Memory "memory" F => Number,
     /// The bits of [`FpClass`].
-    NoFpClass "nofpclass" P R,
-    AlignStack "alignstack" F P R,
+    NoFpClass "nofpclass" P R => Number,
+    AlignStack "alignstack" F P R => Number,
     /// 1 for `sync`, 2 for `async`.
-    UwTable "uwtable" F,
+    UwTable "uwtable" F => Number,
     /// The least above the greatest, or above zero.
-    VscaleRange "vscale_range" F,
+    VscaleRange "vscale_range" F => Number,
     /// The bits of two constants: the lower bound above the upper one.
-    Range "range" P R,
+    Range "range" P R => Constants,
     /// The bits of a constant array of `i64` that holds the bounds in pairs.
-    Initializes "initializes" P PTR,
+    Initializes "initializes" P PTR => Constants,
 }
 
 impl Attr {
     /// Whether the attribute's value is the bits of a type.
     pub fn has_type(self) -> bool {
-        (Attr::ByRef..=Attr::StructRet).contains(&self)
+        self.payload() == Payload::Type
     }
 
     #[inline]
     pub fn has_value(self) -> bool {
-        self >= Attr::ByRef
+        self.payload() != Payload::Nothing
     }
+
+    /// The bits of those that have no value.
+    pub(super) const PLAIN_BITS: u128 = {
+        let mut bits = 0;
+        let mut index = 0;
+        while index < Attr::COUNT {
+            if matches!(Attr::ALL[index].payload(), Payload::Nothing) {
+                bits |= Attr::ALL[index].bit();
+            }
+            index += 1;
+        }
+        bits
+    };
 
     #[inline]
     pub(super) const fn bit(self) -> u128 {

@@ -53,7 +53,7 @@ impl Attrs {
 
     /// The keyword attributes in order, each with its value or zero.
     pub fn iter(&self) -> impl Iterator<Item = (Attr, u64)> + '_ {
-        let mut plain = self.kinds & (Attr::ByRef.bit() - 1);
+        let mut plain = self.kinds & Attr::PLAIN_BITS;
         let next_plain = move || {
             let kind = *Attr::ALL.get(plain.trailing_zeros() as usize)?;
             plain &= plain - 1;

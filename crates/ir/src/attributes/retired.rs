@@ -35,7 +35,7 @@ impl RetiredAttr {
     /// Adds what the attribute promises.
     pub fn apply(self, attrs: &mut Attrs) {
         let mut allowed = self.allows();
-        if self < RetiredAttr::ReadNone {
+        if matches!(self, RetiredAttr::ArgMemOnly | RetiredAttr::InaccessibleMemOnly | RetiredAttr::InaccessibleOrArgMemOnly) {
             // LLVM takes an old function to leave a target's own state alone.
             allowed =
                 allowed.with(MemoryRegion::Target0, ModRef::None).with(MemoryRegion::Target1, ModRef::None);

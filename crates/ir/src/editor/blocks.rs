@@ -112,7 +112,7 @@ impl Editor<'_> {
         let positions =
             self.operands(terminator).iter().enumerate().filter(|&(_, &operand)| operand == old.into());
         let positions: SmallVec<[usize; 4]> = positions.map(|(index, _)| index).collect();
-        positions.iter().for_each(|&index| self.set_operand(terminator, index, new.into()));
+        positions.iter().for_each(|&index| self.replace_operand(terminator, index, new.into()));
         positions.len()
     }
 
@@ -174,8 +174,8 @@ impl Editor<'_> {
             let Some(position) = self.find_incoming(phi, from) else { continue };
             let incoming = self.incoming(phi);
             let (last, (value, source)) = (incoming.len() - 1, incoming.get(incoming.len() - 1));
-            self.set_operand(phi, 2 * position, value);
-            self.set_operand(phi, 2 * position + 1, source.into());
+            self.replace_operand(phi, 2 * position, value);
+            self.replace_operand(phi, 2 * position + 1, source.into());
             self.truncate_operands(phi, 2 * last);
         }
     }
@@ -186,7 +186,7 @@ impl Editor<'_> {
             let kept = self.incoming(phi).iter().filter(|&(_, source)| keep(source));
             let operands: SmallVec<[Value; 8]> =
                 kept.flat_map(|(value, source)| [value, source.into()]).collect();
-            self.set_operands(phi, &operands);
+            self.replace_operands(phi, &operands);
         }
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! Opening and closing are linear in the size of the body; every edit takes constant time for each
 //! operand that it touches. Erased instructions keep their ids until the editor closes.
+//!
+//! The raw edits, `set_operand`, `set_op`, `rewrite` and `move_to`, drop every [promise](crate::PROMISES) that they
+//! could break. Those named `replace` are for a value or an operation that is equal to the old one, and keep all.
 
 mod blocks;
 mod compact;
@@ -16,7 +19,7 @@ use std::rc::Rc;
 
 use crate::body::{Inst, NONE};
 use crate::{
-    Attachments, BlockId, Body, Code, Dominators, EntityRef, Flags, Function, GlobalId, Headers, InstId, Md,
+    About, Attachments, BlockId, Body, Code, Dominators, EntityRef, Flags, Function, GlobalId, Headers, InstId, Md,
     MdKind, Module, Name, Notes, Op, Value,
 };
 pub use uses::Use;
@@ -386,9 +389,16 @@ impl Editor<'_> {
         inst
     }
 
-    /// Moves an instruction. The debug records before it stay where they are.
+    /// Moves an instruction, and drops the promises that may not hold in another place. The debug records before
+    /// it stay where they are.
     pub fn move_to(&mut self, inst: InstId, at: Position) {
+        self.move_with(inst, at, About::EXECUTION | About::PLACE);
+    }
+
+    /// Like [`Editor::move_to`], for a caller that knows what the move changes.
+    pub fn move_with(&mut self, inst: InstId, at: Position, change: About) {
         if at != Position::Before(inst) {
+            self.drop_promises(inst, change);
             self.unplace(inst);
             self.place(inst, at);
             self.touch(inst);
@@ -500,9 +510,26 @@ impl Editor<'_> {
 
 /// Changing an instruction in place.
 impl Editor<'_> {
-    /// Replaces what the instruction does. To or from a phi or a terminator, insert a new one instead.
+    /// Drops the flags, attributes and metadata that a change of these things may break.
     #[inline]
+    pub fn drop_promises(&mut self, inst: InstId, change: About) {
+        if change.is_empty() {
+            return;
+        }
+        self.replace_op(inst, self.module.surviving_op(self.op(inst), change));
+        self.set_attachments(inst, self.module.surviving_attachments(self.notes(inst).attachments, change));
+    }
+
+    /// Replaces what the instruction does. It then promises what `op` says, and nothing else. To or from a phi or
+    /// a terminator, insert a new one instead.
     pub fn set_op(&mut self, inst: InstId, op: Op) {
+        self.set_attachments(inst, self.module.surviving_attachments(self.notes(inst).attachments, About::all()));
+        self.replace_op(inst, op);
+    }
+
+    /// Like [`Editor::set_op`], for an operation of which the instruction's metadata still holds.
+    #[inline]
+    pub fn replace_op(&mut self, inst: InstId, op: Op) {
         if self.op(inst) != op {
             self.body.insts[inst.index()].op = op;
             self.touch(inst);
@@ -511,7 +538,7 @@ impl Editor<'_> {
 
     #[inline]
     pub fn set_flags(&mut self, inst: InstId, flags: Flags) {
-        self.set_op(inst, self.op(inst).with_flags(flags));
+        self.replace_op(inst, self.op(inst).with_flags(flags));
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use std::hint::select_unpredictable;
 
 use super::Editor;
 use crate::body::NONE;
-use crate::{BlockId, Body, EntityRef, InstId, Op, Opcode, Value};
+use crate::{About, Align, AtomicOrdering, BlockId, Body, EntityRef, InstId, Op, Opcode, Value};
 
 /// One operand of one instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -223,8 +223,23 @@ impl Editor<'_> {
         }
     }
 
-    #[inline]
+    /// Gives an instruction any other operand, and drops its promises. An access no longer claims to be aligned.
     pub fn set_operand(&mut self, user: InstId, index: usize, value: Value) {
+        if self.operand(user, index) == value {
+            return;
+        }
+        self.drop_promises(user, About::all());
+        let op = self.op(user);
+        let is_address = matches!((op.opcode, index), (Opcode::Load, 0) | (Opcode::Store, 1));
+        if is_address && op.access().ordering == AtomicOrdering::NotAtomic {
+            self.replace_op(user, op.with_align(Align::ONE));
+        }
+        self.replace_operand(user, index, value);
+    }
+
+    /// Gives an instruction an operand that is equal to the old one where it runs, or refines it.
+    #[inline]
+    pub fn replace_operand(&mut self, user: InstId, index: usize, value: Value) {
         debug_assert!(index < self.operands(user).len());
         let slot = self.body.insts[user.index()].slots().start + index;
         if self.body.operands[slot] != value {
@@ -235,25 +250,34 @@ impl Editor<'_> {
     }
 
     pub fn swap_operands(&mut self, user: InstId, first: usize, second: usize) {
-        let values = (self.operand(user, first), self.operand(user, second));
-        self.set_operand(user, first, values.1);
-        self.set_operand(user, second, values.0);
+        let old_first = self.operand(user, first);
+        self.replace_operand(user, first, self.operand(user, second));
+        self.replace_operand(user, second, old_first);
     }
 
-    /// Replaces all operands, by any number of others.
-    pub fn set_operands(&mut self, user: InstId, values: &[Value]) {
+    /// Replaces all operands, by any number of others. The promises stay.
+    pub fn replace_operands(&mut self, user: InstId, values: &[Value]) {
         let (kept, added) = values.split_at(values.len().min(self.operands(user).len()));
-        kept.iter().enumerate().for_each(|(index, &value)| self.set_operand(user, index, value));
+        for (index, &value) in kept.iter().enumerate() {
+ self.replace_operand(user, index, value);
+}
         self.truncate_operands(user, kept.len());
         if !added.is_empty() {
             self.push_operands(user, added);
         }
     }
 
-    /// Replaces an instruction's operation and operands. Its uses and its notes stay.
+    /// Replaces an instruction's operation and operands. Its uses, its name and its source location stay, and it
+    /// promises only what `op` says.
     pub fn rewrite(&mut self, inst: InstId, op: Op, operands: &[Value]) {
         self.set_op(inst, op);
-        self.set_operands(inst, operands);
+        self.replace_operands(inst, operands);
+    }
+
+    /// Like [`Editor::rewrite`], for another spelling of the same operation. All metadata stays.
+    pub fn replace_with(&mut self, inst: InstId, op: Op, operands: &[Value]) {
+        self.replace_op(inst, op);
+        self.replace_operands(inst, operands);
     }
 
     pub fn truncate_operands(&mut self, user: InstId, count: usize) {
@@ -317,7 +341,9 @@ impl Editor<'_> {
         wanted: impl Fn(&Self, Use) -> bool,
     ) -> bool {
         let picked: smallvec::SmallVec<[Use; 8]> = self.uses(inst).filter(|&one| wanted(self, one)).collect();
-        picked.iter().for_each(|one| self.set_operand(one.user, one.index, value));
+        for one in &picked {
+ self.replace_operand(one.user, one.index, value);
+}
         !picked.is_empty()
     }
 }

@@ -7,7 +7,7 @@ mod targets;
 use smallvec::SmallVec;
 
 pub use reserved::{Reserved, is_invokable};
-pub use table::Intrinsic;
+pub use table::{Family, Intrinsic};
 use table::Properties;
 
 use crate::{
@@ -53,6 +53,28 @@ impl Intrinsic {
         self.spec().overloads(module, function_type)
     }
 
+    #[inline]
+    pub fn family(self) -> Family {
+        table::FAMILY[self as usize]
+    }
+
+    #[inline]
+    pub fn is_reduction(self) -> bool {
+        matches!(self.family(), Family::IntReduction | Family::FloatReduction)
+    }
+
+    /// Whether its arguments and its result all have one float type.
+    #[inline]
+    pub fn is_float_function(self) -> bool {
+        matches!(self.family(), Family::Float | Family::Transcendental)
+    }
+
+    /// Whether it multiplies fixed-point numbers.
+    pub fn is_fixed_product(self) -> bool {
+        use Intrinsic::*;
+        matches!(self, SMulFix | UMulFix | SMulFixSat | UMulFixSat)
+    }
+
     /// Whether its result depends on its arguments alone, and it has no effect.
     #[inline]
     pub fn is_speculatable(self) -> bool {
@@ -76,6 +98,12 @@ impl Intrinsic {
     #[inline]
     pub fn is_commutative(self) -> bool {
         self.has(Properties::COMMUTATIVE)
+    }
+
+    /// Whether processors have no instruction for it, so that it becomes a call.
+    #[inline]
+    pub fn is_library_maths(self) -> bool {
+        self.has(Properties::LIBRARY_MATHS)
     }
 
     #[inline]

@@ -182,6 +182,17 @@ impl MdKind {
         MdKind(number.min(MdKind::FIXED_COUNT - 1))
     }
 
+    #[inline]
+    pub fn is_fixed(self) -> bool {
+        self.0 < MdKind::FIXED_COUNT
+    }
+
+    /// Whether the attachment is a list of alias scopes.
+    #[inline]
+    pub fn is_scope_list(self) -> bool {
+        self == MdKind::ALIAS_SCOPE || self == MdKind::NOALIAS
+    }
+
     /// The number of a fixed kind, or [`MdKind::FIXED_COUNT`] for all others. Attachments sort by it.
     #[inline]
     pub const fn rank(self) -> u32 {

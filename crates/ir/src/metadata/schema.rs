@@ -347,15 +347,17 @@ impl NodeKind {
     }
 
     pub fn is_type(self) -> bool {
-        (NodeKind::BasicType..=NodeKind::SubroutineType).contains(&self)
+        use NodeKind::*;
+matches!(self, BasicType | FixedPointType | StringType | DerivedType | SubrangeType | CompositeType | SubroutineType)
     }
 
     /// Whether the node is a function or a part of one.
     pub fn is_local_scope(self) -> bool {
-        (NodeKind::Subprogram..=NodeKind::LexicalBlockFile).contains(&self)
+        matches!(self, NodeKind::Subprogram | NodeKind::LexicalBlock | NodeKind::LexicalBlockFile)
     }
 
     pub fn is_scope(self) -> bool {
-        (NodeKind::BasicType..=NodeKind::CommonBlock).contains(&self) || self == NodeKind::Module
+        use NodeKind::*;
+self.is_type() || self.is_local_scope() || matches!(self, File | CompileUnit | Namespace | CommonBlock | Module)
     }
 }

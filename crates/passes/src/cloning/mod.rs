@@ -7,7 +7,7 @@ use planish_ir::{
 };
 use smallvec::SmallVec;
 
-use crate::ssa::Ssa;
+use planish_transform::ssa::Ssa;
 use planish_analysis::declared_scopes;
 pub(crate) use scopes::{RepeatedScopes, Scopes, confine_scopes, is_scope_list};
 

@@ -26,13 +26,13 @@ enum Change {
 
 #[derive(Default)]
 pub(crate) struct Correlated {
-    facts: Facts,
+    facts: std::rc::Rc<Facts>,
     changes: Vec<(InstId, Change)>,
 }
 
 impl FunctionPass for Correlated {
     fn run(&mut self, f: &mut Editor) {
-        self.facts.start(f);
+        self.facts = planish_analysis::Analyses::facts(f);
         for &block in f.dominators().order() {
             f.insts(block).for_each(|inst| self.plan(f, inst));
         }
@@ -43,7 +43,7 @@ impl FunctionPass for Correlated {
             cuts_edges |= matches!(change, Change::Jump(_) | Change::Cases(_));
             match change {
                 _ if !f.is_placed(inst) => {}
-                Change::Operand(index, value) => f.set_operand(inst, index, value),
+                Change::Operand(index, value) => f.replace_operand(inst, index, value),
                 Change::Replace(value) => {
                     f.replace_uses(inst, value);
                     f.erase_if_dead(inst.into());

@@ -96,7 +96,7 @@ impl Events {
         self.blocks.resize(f.block_count(), 0..0);
         for &block in f.dominators().order() {
             let start = self.events.len() as u32;
-            let insts = f.insts(block).filter(|&inst| f.opcode(inst) > Opcode::Alloca);
+            let insts = f.insts(block).filter(|&inst| !f.opcode(inst).has_no_effects());
             self.events.extend(insts.filter_map(|inst| Event::of(f, inst)));
             self.blocks[block.index()] = start..self.events.len() as u32;
         }

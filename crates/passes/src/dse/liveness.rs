@@ -32,7 +32,7 @@ pub(super) struct Liveness {
 
 struct Write<'a, 'm> {
     f: &'a Editor<'m>,
-    aliases: &'a mut Aliases,
+    aliases: &'a Aliases,
     inst: InstId,
     location: Location,
     /// The bytes in a part, if the size is known.
@@ -51,7 +51,7 @@ impl Liveness {
     pub(super) fn needed_bytes(
         &mut self,
         f: &Editor,
-        aliases: &mut Aliases,
+        aliases: &Aliases,
         events: &Events,
         index: usize,
         location: &Location,

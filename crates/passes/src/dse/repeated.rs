@@ -5,9 +5,9 @@
 //! store i8 7, ptr %p
 //! ```
 
-use planish_analysis::{
-    Contents, Location, Merge, Transfer, Walk, allocation, merged_attachments, repeated_byte_of,
-};
+use planish_analysis::{Contents, Location, Transfer, Walk, allocation};
+use crate::merge::{Merge, merged_attachments};
+use planish_transform::repeated_byte_of;
 use planish_ir::{Code, Editor, InstId, ModRef, Opcode, Value};
 
 use super::Dse;
@@ -52,10 +52,10 @@ impl Dse {
         location: &Location,
     ) -> bool {
         if !std::mem::replace(&mut self.has_memory, true) {
-            self.memory.build(f);
+            self.memory = planish_analysis::Analyses::memory_ssa(f);
         }
         let range = (self.memory.before(write), self.memory.after(f, earlier));
-        self.memory.clobber(f, &mut self.aliases, location, range, |other| other == write) == Walk::Clear
+        self.memory.clobber(f, &self.aliases, location, range.0, range.1, |other| other == write) == Walk::Clear
     }
 
     /// The events shortly before a write in its block, nearest first.
@@ -110,7 +110,7 @@ impl Dse {
         let part = &mut bytes[start..start + location.size.exact()? as usize];
         part.fill(0);
         planish_fold::read_bytes(module, new, 0, part)?;
-        f.set_operand(earlier, 0, planish_fold::from_bytes(module, f.ty(old), &bytes)?);
+        f.replace_operand(earlier, 0, planish_fold::from_bytes(module, f.ty(old), &bytes)?);
         f.set_attachments(
             earlier,
             merged_attachments(
@@ -120,7 +120,7 @@ impl Dse {
                 Merge::Moved,
             ),
         );
-        planish_analysis::merge_location(f, earlier, store);
+        crate::merge::merge_location(f, earlier, store);
         self.events.update(f, found);
         Some(())
     }

@@ -178,7 +178,7 @@ impl Sweep<'_, '_> {
         if self.f.operands(inst).iter().any(|&operand| self.has_equality(operand).is_some()) {
             self.state(inst).is_affected = true;
             for index in 0..self.f.operands(inst).len() {
-                self.f.set_operand(inst, index, self.simplest_operand(inst, index));
+                self.f.replace_operand(inst, index, self.simplest_operand(inst, index));
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Numbers the instructions whose result depends on their operands alone, and calls that only read.
 
-use planish_analysis::{Walk, can_merge};
+use planish_analysis::Walk;
+use crate::merge::can_merge;
 use planish_ir::{Attr, Code, Editor, Effects, InstId, Intrinsic, MdKind, Opcode, TailKind, Type, Value};
 
 use super::Level;
@@ -92,10 +93,10 @@ impl Sweep<'_, '_> {
 
     /// Whether nothing between two equal calls writes what they read.
     fn reads_the_same(&mut self, earlier: InstId, call: InstId) -> bool {
-        let (f, memory, aliases) = (&*self.f, &self.gvn.memory, &mut self.gvn.aliases);
+        let (f, memory, aliases) = (&*self.f, &self.gvn.memory, &self.gvn.aliases);
         let has_scopes =
             f.attachment(call, MdKind::NOALIAS).or(f.attachment(call, MdKind::ALIAS_SCOPE)).is_some();
-        let walk = memory.walk(f, (memory.before(call), memory.before(earlier)), |writer, join| {
+        let walk = memory.walk(f, memory.before(call), memory.before(earlier), |writer, join| {
             (has_scopes && join.is_some()) || aliases.may_write_what_is_read(f, writer, call)
         });
         walk == Walk::Clear

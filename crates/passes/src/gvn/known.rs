@@ -1,10 +1,9 @@
 //! How a load can be had without running it: from a write, from another load, or from how its object began.
 
-use planish_analysis::{
-    Alias, Contents, Location, Transfer, allocation, can_extract, can_repeat_byte, extract, keeps_lanes,
-    repeated_byte, weaken_load,
-};
-use planish_fold::Build;
+use planish_analysis::{Alias, Contents, Location, Transfer, allocation};
+use crate::merge::weaken_load;
+use planish_transform::{can_extract, can_repeat_byte, extract, keeps_lanes, repeated_byte};
+use planish_builder::Build;
 use planish_ir::{Code, Editor, InstId, Intrinsic, Module, Op, Opcode, Position, Type, Value};
 
 use super::Gvn;

@@ -6,7 +6,7 @@
 use planish_analysis::{
     Location, MemoryState, Size, Walk, have_same_type_tag, strip_constant_offset, underlying_object,
 };
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{
     Align, Attachments, Code, Editor, EntityRef, InstId, Intrinsic, MdKind, Op, Opcode, Position, Type, Value,
 };
@@ -207,7 +207,7 @@ impl Sweep<'_, '_> {
                 && f.op(store).is_simple()
                 && (is_aligned || is_there())
         };
-        memory.clobber(f, aliases, location, range, |write| {
+        memory.clobber(f, aliases, location, range.0, range.1, |write| {
             blocks[f.block_of(write).index()].exits == Exits::None
                 || (f.opcode(write) == Opcode::Store
                     && (values[write.index()].number.is_some() || restores(write)))

@@ -13,7 +13,7 @@
 
 use std::ops::Range;
 
-use planish_analysis::{Merge, merge_into};
+use crate::merge::{Merge, merge_into};
 use planish_ir::{BlockId, Code, EntityRef, InstId, Opcode, Value, View};
 use smallvec::SmallVec;
 

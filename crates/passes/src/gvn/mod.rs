@@ -55,9 +55,9 @@ pub(crate) enum Level {
 #[derive(Default)]
 pub(crate) struct Gvn {
     level: Level,
-    facts: Facts,
-    aliases: Aliases,
-    memory: MemorySsa,
+    facts: std::rc::Rc<Facts>,
+    aliases: std::rc::Rc<Aliases>,
+    memory: std::rc::Rc<MemorySsa>,
     values: Vec<ValueState>,
     blocks: Vec<BlockState>,
     /// The instruction that computes each expression.

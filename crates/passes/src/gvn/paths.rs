@@ -9,8 +9,9 @@
 //!
 //! No path gets more loads than it had. [`super::search`] finds the values; this file builds the phis.
 
-use planish_analysis::{Location, Merge, changes_memory, drop_guarantees, is_safe_to_load, merge_into};
-use planish_fold::Build;
+use planish_analysis::{Location, changes_memory, is_safe_to_load};
+use crate::merge::{Merge, drop_guarantees, merge_into};
+use planish_builder::Build;
 use planish_ir::{BlockId, Code, Editor, EntityRef, Flags, InstId, MdKind, Notes, Opcode, Position, Value};
 use smallvec::SmallVec;
 
@@ -36,8 +37,8 @@ impl Gvn {
             return false;
         }
         let edits = f.edits();
-        self.aliases.start();
-        self.facts.start(f);
+        self.aliases = planish_analysis::Analyses::aliases(f);
+        self.facts = planish_analysis::Analyses::facts(f);
         let mut search = std::mem::take(&mut self.search);
         search.start();
         let mut waiting = Vec::new();
@@ -100,7 +101,7 @@ impl Gvn {
                 if own != f.operand(twin, 0) {
                     // On the twin's way, the flags of another address could make it poison.
                     let address = f.before(copy).offset(there.base, there.offset, Flags::NONE);
-                    f.set_operand(copy, 0, address);
+                    f.replace_operand(copy, 0, address);
                     f.erase_if_dead(own);
                 }
                 merge_into(f, copy, twin, Merge::Moved);
@@ -232,7 +233,7 @@ fn place_on_edges(f: &mut Editor, mut waiting: Vec<Waiting>) {
         let name = f.derived_name(f.block(source).name, format_args!(".edge"));
         let middle = f.split_edge(source, join, name);
         for inst in same_edge.iter().flat_map(|one| one.insts.clone()) {
-            f.move_to(InstId::new(inst), Position::Before(f.terminator(middle)));
+            f.move_with(InstId::new(inst), Position::Before(f.terminator(middle)), planish_ir::About::empty());
         }
     }
 }

@@ -5,7 +5,7 @@
 //! %q = mul i32 %p, 3                      %q = phi i32 [ 15, %a ], [ 21, %b ]
 //! ```
 
-use planish_analysis::can_merge;
+use crate::merge::can_merge;
 use planish_ir::{BlockId, Code, InstId, Op, Opcode, Type, Value};
 use smallvec::SmallVec;
 
@@ -42,7 +42,7 @@ impl Sweep<'_, '_> {
                 let (value, source) = self.f.incoming(phi).get(index);
                 if self.is_live(source, self.block) {
                     let simplest = self.on_edge(value, source, self.block);
-                    self.f.set_operand(phi, 2 * index, simplest);
+                    self.f.replace_operand(phi, 2 * index, simplest);
                 }
             }
         }

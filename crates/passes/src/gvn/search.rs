@@ -144,7 +144,7 @@ impl Search {
         let base = self.translate(f, location.base, edge, ADDRESS_DEPTH)?;
         let mut there = if base == location.base { *location } else { location.moved_to(f, base) };
         if tree.position(edge.0) >= tree.position(edge.1) {
-            there = gvn.memory.without_repeated_scopes(f, &mut gvn.aliases, there);
+            there = gvn.memory.without_repeated_scopes(f, &gvn.aliases, there);
         }
         Some(there)
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use planish_analysis::{Merge, merge_into};
+use crate::merge::{Merge, merge_into};
 use planish_ir::{BlockId, Code, Dominators, Editor, EntityRef, InstId, Opcode, Value, View};
 
 use super::loops::Guess;
@@ -62,9 +62,9 @@ impl Sweep<'_, '_> {
     /// Sweeps a function, and says whether another sweep may find more. An earlier one has seen the ids below `swept`.
     pub(super) fn run(gvn: &mut Gvn, f: &mut Editor, swept: usize) -> bool {
         let (tree, size, edits) = (f.dominators(), f.inst_count(), f.edits());
-        gvn.facts.start(f);
-        gvn.aliases.start();
-        gvn.memory.build(f);
+        gvn.facts = planish_analysis::Analyses::facts(f);
+        gvn.aliases = planish_analysis::Analyses::aliases(f);
+        gvn.memory = planish_analysis::Analyses::memory_ssa(f);
         gvn.values.clear();
         let state = |inst| ValueState {
             is_affected: inst >= swept && !f.is_settled(InstId::new(inst)),

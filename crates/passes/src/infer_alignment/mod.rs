@@ -13,11 +13,11 @@ use planish_ir::{Code, Editor, View};
 use crate::FunctionPass;
 
 #[derive(Default)]
-pub(crate) struct InferAlignment(Facts);
+pub(crate) struct InferAlignment(std::rc::Rc<Facts>);
 
 impl FunctionPass for InferAlignment {
     fn run(&mut self, f: &mut Editor) {
-        self.0.start(f);
+        self.0 = planish_analysis::Analyses::facts(f);
         let raised = |inst| {
             let (View::Load { address } | View::Store { address, .. }) = f.view(inst) else { return None };
             let (op, align) = (f.op(inst), self.0.alignment(f, address, inst));
@@ -27,6 +27,6 @@ impl FunctionPass for InferAlignment {
             .filter_map(raised)
             .collect::<Vec<_>>()
             .into_iter()
-            .for_each(|(inst, op)| f.set_op(inst, op));
+            .for_each(|(inst, op)| f.replace_op(inst, op));
     }
 }

@@ -1,7 +1,7 @@
 //! Spells out where a flat pointer is promised to lead, as a cast to that space and one back.
 
 use planish_analysis::Logic;
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{Code, Editor, InstId, Intrinsic, Notes, Op, Opcode, Position, Type, Use, Value};
 use planish_target::Space;
 

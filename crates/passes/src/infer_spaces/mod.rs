@@ -26,7 +26,7 @@ use rewrite::Rewriter;
 pub(crate) struct InferSpaces {
     /// The flat address space, if it is not to be the target's.
     flat: Option<u32>,
-    facts: Facts,
+    facts: std::rc::Rc<Facts>,
     origins: Origins,
     rewriter: Rewriter,
 }
@@ -73,7 +73,7 @@ impl FunctionPass for InferSpaces {
         let target = Target::of(f.module);
         let Some(flat) = self.flat.or(target.number_of(Space::Flat)) else { return };
         let spaces = Spaces { target, flat };
-        self.facts.start(f);
+        self.facts = planish_analysis::Analyses::facts(f);
         let hints = hints::add(f, spaces);
         self.origins.find(f, &self.facts, spaces);
         self.rewriter.run(f, &self.origins, spaces);

@@ -1,6 +1,6 @@
 //! Repeats the computation of pointers in their own spaces, and points accesses at those.
 
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{
     Attr, Code, Editor, EntitySet, Flags, InstId, Intrinsic, Notes, Op, Opcode, SecondaryMap, Type, Use,
     Value, View,
@@ -94,7 +94,7 @@ impl Rewriter {
                     _ => {}
                 }
             } else if f.opcode(user) == Opcode::AddrSpaceCast
-                || (Opcode::Load..=Opcode::Call).contains(&f.opcode(user))
+                || matches!(f.opcode(user), Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw | Opcode::VaArg | Opcode::Call)
             {
                 for (index, &operand) in f.operands(user).iter().enumerate() {
                     let one = Use { user, index };
@@ -163,7 +163,7 @@ impl Rewriter {
             let twin = self.twins[phi].and_then(Value::as_local).filter(|_| f.opcode(phi) == Opcode::Phi);
             let Some(twin) = twin else { continue };
             sources(f, phi)
-                .for_each(|source| f.set_operand(twin, source, self.twin(f, f.operand(phi, source), space)));
+                .for_each(|source| f.replace_operand(twin, source, self.twin(f, f.operand(phi, source), space)));
         }
     }
 
@@ -172,7 +172,7 @@ impl Rewriter {
         let (user, module) = (sites[0].0.user, f.module);
         let intrinsic = f.intrinsic(user);
         for &(Use { index, .. }, space) in sites {
-            f.set_operand(user, index, self.twin(f, f.operand(user, index), space));
+            f.replace_operand(user, index, self.twin(f, f.operand(user, index), space));
         }
         if f.opcode(user) == Opcode::ICmp {
             f.set_flags(user, Flags::NONE);
@@ -190,8 +190,8 @@ impl Rewriter {
                     module.change_param(params, one.index - 1, |attrs| attrs.remove(Attr::NonNull));
             }
         });
-        f.set_op(user, op);
-        f.set_operand(user, 0, intrinsic.spec().declare(module, &overloads).into());
+        f.replace_op(user, op);
+        f.replace_operand(user, 0, intrinsic.spec().declare(module, &overloads).into());
     }
 
     /// Erases the flat originals. One that is still used becomes a cast of its twin, if that is the same.

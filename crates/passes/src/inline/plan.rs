@@ -153,7 +153,7 @@ impl Plan {
     /// Counts one instruction, and says whether it can be inlined at all.
     fn visit(&mut self, callee: Callee, inst: InstId) -> bool {
         let (op, operands) = (callee.op(inst), callee.operands(inst));
-        if let Some(constant) = crate::constants::folded(&callee, inst, |value| self.value(value)) {
+        if let Some(constant) = planish_analysis::fold_assuming(&callee, inst, |value| self.value(value)) {
             self.set_value(inst, constant);
             return true;
         }

@@ -1,7 +1,7 @@
 //! Copies the planned blocks of a callee in place of a call.
 
 use planish_analysis::declared_scopes;
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{
     Attr, BlockId, Code, DebugRecord, Editor, EntityRef, HashMap, InstId, Intrinsic, MdKind, Name, Notes, Op,
     Opcode, Position, TailKind, Type, Value,

@@ -66,7 +66,7 @@ fn constrain(f: &mut Editor, inst: InstId) {
             let callee = spec.declare(module, &overloads);
             let flags = (op.flags & Flags::FAST).when(typing::takes_fast_math(module, op.ty));
             let call = module.call_op(Opcode::Call, &CallSite::new(function_type, CallingConv::C));
-            return f.rewrite(inst, call.with_flags(flags), &[&[callee.into()], &args[..]].concat());
+            return f.replace_with(inst, call.with_flags(flags), &[&[callee.into()], &args[..]].concat());
         }
     }
 }
@@ -77,5 +77,5 @@ fn mark_call(f: &mut Editor, call: InstId) {
         site.attributes.function =
             module.change_attrs(site.attributes.function, |attrs| attrs.add(Attr::StrictFp));
     });
-    f.set_op(call, op);
+    f.replace_op(call, op);
 }

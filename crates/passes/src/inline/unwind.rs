@@ -43,7 +43,7 @@ impl Unwind {
     /// Makes an inlined landing pad catch what the outer one does too.
     pub(super) fn widen(&self, f: &mut Editor, inner: InstId) {
         f.push_operands(inner, &f.copy_operands(self.pad));
-        f.set_op(
+        f.replace_op(
             inner,
             Op::landing_pad(f.op(inner).ty, f.op(inner).is_cleanup() || f.op(self.pad).is_cleanup()),
         );

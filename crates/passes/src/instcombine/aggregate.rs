@@ -1,6 +1,6 @@
 //! `extractvalue` and `insertvalue`.
 
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{BlockId, Code, Flags, InstId, MdKind, Opcode, Type, Value, View};
 use smallvec::SmallVec;
 
@@ -134,7 +134,7 @@ impl Combiner<'_, '_> {
             let entry = |&(source, from): &(Result<Value, usize>, BlockId)| {
                 [source.unwrap_or_else(|index| phis[index]), from.into()]
             };
-            self.f.set_operands(phi, &join.entries.iter().flat_map(entry).collect::<Vec<_>>());
+            self.f.replace_operands(phi, &join.entries.iter().flat_map(entry).collect::<Vec<_>>());
         }
         Some(phis[0])
     }

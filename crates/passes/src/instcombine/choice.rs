@@ -55,8 +55,8 @@ impl Combiner<'_, '_> {
             }
             _ => return None,
         };
-        self.f.set_operand(inst, start, pair[0]);
-        self.f.set_operand(inst, start + 1, pair[1]);
+        self.f.replace_operand(inst, start, pair[0]);
+        self.f.replace_operand(inst, start + 1, pair[1]);
         Some(inst.into())
     }
 

@@ -1,7 +1,7 @@
 //! What every rewrite works with: the function, the facts, and short ways to match and to build.
 
 use planish_analysis::{Aliases, Facts, IntFacts};
-use planish_fold::{Build, Builder};
+use planish_builder::{Build, Builder};
 use planish_ir::{
     Code, Constant, Editor, Flags, InstId, Int, IntPredicate, Intrinsic, Module, Op, Opcode, Type, Value,
 };
@@ -17,7 +17,7 @@ pub(super) struct Combiner<'p, 'm> {
     pub(super) f: &'p mut Editor<'m>,
     pub(super) module: &'m Module,
     pub(super) facts: &'p Facts,
-    pub(super) aliases: &'p mut Aliases,
+    pub(super) aliases: &'p Aliases,
     pub(super) worklist: &'p mut Worklist,
     pub(super) paths: &'p mut Paths,
     pub(super) callees: &'p mut Callees,
@@ -257,14 +257,14 @@ impl<'m> Combiner<'_, 'm> {
 
     /// Changes the visited instruction's operation and operands.
     pub(super) fn turn_into(&mut self, op: Op, operands: &[Value]) -> Rewrite {
-        self.f.rewrite(self.at, op, operands);
+        self.f.replace_with(self.at, op, operands);
         Some(self.at.into())
     }
 
     /// Changes one operand of the visited instruction, unless it is that already.
     pub(super) fn set_operand(&mut self, index: usize, value: Value) -> Rewrite {
         (self.f.operand(self.at, index) != value).then(|| {
-            self.f.set_operand(self.at, index, value);
+            self.f.replace_operand(self.at, index, value);
             self.at.into()
         })
     }
@@ -272,7 +272,7 @@ impl<'m> Combiner<'_, 'm> {
     /// Changes the visited instruction's operation, unless it is that already.
     pub(super) fn set_op(&mut self, op: Op) -> Rewrite {
         (self.f.op(self.at) != op).then(|| {
-            self.f.set_op(self.at, op);
+            self.f.replace_op(self.at, op);
             self.at.into()
         })
     }
@@ -292,13 +292,13 @@ impl<'m> Combiner<'_, 'm> {
     /// a promise.
     pub(super) fn drop_promises(&mut self, inst: InstId) {
         let op = self.f.op(inst);
-        let mut bare = op.with_flags(op.flags - planish_analysis::POISON_FLAGS);
+        let mut bare = op.with_flags(op.flags - planish_ir::Flags::POISON);
         if self.f.intrinsic(inst).is_some() {
             bare = self.module.change_call_site(bare, |site| {
                 (site.attributes.result, site.attributes.params) = Default::default();
             });
             self.f.set_attachment(inst, planish_ir::MdKind::RANGE, None);
         }
-        self.f.set_op(inst, bare);
+        self.f.replace_op(inst, bare);
     }
 }

@@ -81,7 +81,7 @@ impl Combiner<'_, '_> {
             && let Some(&operand) = self.f.operands(terminator).first()
             && self.f.as_inst(operand).is_some_and(|inst| !self.is_pinned(inst))
         {
-            self.f.set_operand(terminator, 0, Value::poison(self.ty(operand)));
+            self.f.replace_operand(terminator, 0, Value::poison(self.ty(operand)));
         }
     }
 
@@ -289,7 +289,7 @@ impl Combiner<'_, '_> {
             fits.then(|| (other, numbers.clone()))
         })?;
         for (index, number) in numbers.into_iter().enumerate() {
-            self.f.set_operand(switch, 2 + 2 * index, self.module.int_value(number));
+            self.f.replace_operand(switch, 2 + 2 * index, self.module.int_value(number));
         }
         self.set_operand(0, source)
     }

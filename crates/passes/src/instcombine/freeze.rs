@@ -40,7 +40,7 @@ impl Combiner<'_, '_> {
                 .iter()
                 .map(|&operand| if operand == suspect { frozen } else { operand })
                 .collect();
-            self.f.set_operands(inst, &operands);
+            self.f.replace_operands(inst, &operands);
         }
         Some(value)
     }
@@ -74,7 +74,7 @@ impl Combiner<'_, '_> {
         self.drop_promises(phi);
         let frozen =
             self.moved_to(terminator, |this| this.emit(Op::new(Opcode::Freeze, this.ty(start)), &[start]));
-        self.f.set_operand(phi, 2 * index, frozen);
+        self.f.replace_operand(phi, 2 * index, frozen);
         Some(value)
     }
 
@@ -97,7 +97,7 @@ impl Combiner<'_, '_> {
         if self.f.users(source).any(is_early) || !self.worklist.spend(self.f.use_count(source)) {
             return None;
         }
-        self.f.move_to(freeze, Position::Before(first));
+        self.f.move_with(freeze, Position::Before(first), planish_ir::About::empty());
         self.f.replace_uses_if(source, freeze.into(), |_, one| one.user != freeze);
         Some(freeze.into())
     }

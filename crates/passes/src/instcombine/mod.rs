@@ -30,7 +30,7 @@ mod vector;
 mod whole_numbers;
 mod worklist;
 
-use planish_analysis::{Aliases, Facts};
+use planish_analysis::Aliases;
 use planish_ir::{Editor, EntityRef, InstId, Opcode, Type, Value};
 
 use crate::{FunctionPass, Options};
@@ -47,8 +47,7 @@ pub(crate) struct InstCombine {
     sweeps: u64,
     /// Whether to pass over what an earlier run has left, unless something near it has changed.
     changes_only: bool,
-    facts: Facts,
-    aliases: Aliases,
+    aliases: std::rc::Rc<Aliases>,
     worklist: Worklist,
     paths: Paths,
     callees: Callees,
@@ -69,14 +68,15 @@ impl FunctionPass for InstCombine {
         for _ in 0..self.sweeps {
             let edits = f.edits();
             crate::dce::sweep(f, self.changes_only);
-            self.facts.start_following(f);
-            self.aliases.start();
+            let facts = planish_analysis::Analyses::facts(f);
+let _following = facts.follow(f);
+            self.aliases = planish_analysis::Analyses::aliases(f);
             self.worklist.start(f, self.changes_only && f.has_settled());
             self.paths.start(f);
             f.set_logging(true);
-            let InstCombine { facts, aliases, worklist, paths, callees, .. } = self;
+            let InstCombine { aliases, worklist, paths, callees, .. } = self;
             let at = f.terminator(f.entry());
-            Combiner { module: f.module, f, facts, aliases, worklist, paths, callees, scopes: None, at }
+            Combiner { module: f.module, f, facts: &facts, aliases, worklist, paths, callees, scopes: None, at }
                 .sweep();
             f.set_logging(false);
             f.settle_all();
@@ -104,7 +104,7 @@ impl Combiner<'_, '_> {
                 if std::mem::take(&mut self.worklist.is_order_stale) {
                     self.f.forget_dominators();
                 }
-                self.aliases.start();
+                planish_analysis::Analyses::aliases(self.f);
                 std::mem::take(&mut self.worklist.blocked)
                     .into_iter()
                     .for_each(|load| self.worklist.push(load));
@@ -153,7 +153,7 @@ impl Combiner<'_, '_> {
         }
         let first_new = self.f.inst_count();
         let opcode = self.f.opcode(inst);
-        if opcode > Opcode::Load && !opcode.is_terminator() {
+        if !opcode.has_no_effects() && opcode != Opcode::Load && !opcode.is_terminator() {
             self.worklist.note_access(self.f, inst);
         }
         match self.rewrite(inst) {
@@ -173,7 +173,7 @@ impl Combiner<'_, '_> {
 
     fn fold_expressions(&mut self, inst: InstId) {
         for index in 0..self.f.operands(inst).len() {
-            self.f.set_operand(inst, index, planish_fold::refold(self.module, self.f.operand(inst, index)));
+            self.f.replace_operand(inst, index, planish_fold::refold(self.module, self.f.operand(inst, index)));
         }
     }
 
@@ -239,7 +239,7 @@ impl Combiner<'_, '_> {
             return None;
         }
         if op.opcode.is_compare() {
-            self.f.set_op(inst, op.swapped_compare());
+            self.f.replace_op(inst, op.swapped_compare());
         }
         self.f.swap_operands(inst, 0, 1);
         Some(inst.into())

@@ -1,6 +1,7 @@
 //! Phis that choose nothing, repeat another, or choose between copies of one operation.
 
-use planish_analysis::{Merge, can_merge, is_speculatable, merge_into};
+use planish_analysis::is_speculatable;
+use crate::merge::{Merge, can_merge, merge_into};
 use planish_ir::{BlockId, Code, Flags, InstId, Intrinsic, Md, Op, Opcode, Type, Value, View};
 use smallvec::SmallVec;
 
@@ -36,7 +37,7 @@ impl Combiner<'_, '_> {
         let (block, edits) = (self.f.block_of(phi), self.f.edits());
         for index in 0..self.f.incoming(phi).len() {
             if self.paths.is_dead_edge(self.f.incoming(phi).get(index).1, block) {
-                self.f.set_operand(phi, 2 * index, Value::poison(self.f.op(phi).ty));
+                self.f.replace_operand(phi, 2 * index, Value::poison(self.f.op(phi).ty));
             }
         }
         (self.f.edits() != edits).then_some(phi.into())

@@ -59,7 +59,7 @@ impl Combiner<'_, '_> {
             return None;
         }
         let left_behind = self.f.next_inst(inst);
-        self.f.move_to(inst, Position::Before(first));
+        self.f.move_with(inst, Position::Before(first), planish_ir::About::empty());
         self.f
             .operands(inst)
             .iter()

@@ -101,13 +101,13 @@ impl Combiner<'_, '_> {
             let entries =
                 self.f.incoming(phi).iter().flat_map(|(value, from)| [narrow(self, value), from.into()]);
             let operands: SmallVec<[Value; 8]> = entries.collect();
-            self.f.set_operands(bit, &operands);
+            self.f.replace_operands(bit, &operands);
         }
         for &test in &web.tests {
             let bit = narrow(self, self.f.operand(test, 0));
             if self.f.opcode(test) == Opcode::Switch {
                 for index in (0..self.f.operands(test).len()).step_by(2) {
-                    self.f.set_operand(test, index, narrow(self, self.f.operand(test, index)));
+                    self.f.replace_operand(test, index, narrow(self, self.f.operand(test, index)));
                 }
                 continue;
             }

@@ -74,7 +74,7 @@ impl Worklist {
             self.states[inst.index()] = State::Ahead;
             for user in followed(inst) {
                 self.states[user.index()] = State::Ahead;
-                if f.opcode(user) <= Opcode::Phi {
+                if f.opcode(user).is_pure() || f.opcode(user) == Opcode::Phi {
                     followed(user).for_each(|next| self.states[next.index()] = State::Ahead);
                 }
             }
@@ -112,7 +112,7 @@ impl Worklist {
         let mut length = 0;
         for inst in f.insts(block) {
             length += 1;
-            if f.opcode(inst) > Opcode::Alloca {
+            if !f.opcode(inst).has_no_effects() {
                 self.push(inst);
             }
         }
@@ -218,7 +218,7 @@ impl Worklist {
     fn push_with_users(&mut self, f: &Editor, inst: InstId) {
         if *self.state(inst) != State::Ahead {
             self.push(inst);
-            if f.opcode(inst) <= Opcode::Phi && f.use_count(inst) <= FOLLOWED_USES {
+            if (f.opcode(inst).is_pure() || f.opcode(inst) == Opcode::Phi) && f.use_count(inst) <= FOLLOWED_USES {
                 f.users(inst).for_each(|user| self.push(user));
             }
             match f.opcode(inst) {

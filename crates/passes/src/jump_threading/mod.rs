@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 use crate::FunctionPass;
 use crate::cfg::{can_retarget, cycle_heads, fold_branch, remove_unreachable};
 use crate::cloning::{Copies, can_duplicate, is_free};
-use crate::ssa::Ssa;
+use planish_transform::ssa::Ssa;
 pub(crate) use outcome::guards;
 use outcome::outcome;
 
@@ -101,14 +101,14 @@ pub(crate) fn thread_simple(f: &mut Editor, block: BlockId) -> bool {
 
 #[derive(Default)]
 pub(crate) struct JumpThreading {
-    facts: Facts,
+    facts: std::rc::Rc<Facts>,
     ssa: Ssa,
     heads: EntitySet<BlockId>,
 }
 
 impl JumpThreading {
     fn round(&mut self, f: &mut Editor) -> bool {
-        self.facts.start(f);
+        self.facts = planish_analysis::Analyses::facts(f);
         cycle_heads(f, &mut self.heads);
         let blocks = f.dominator_tree().order().iter().filter(|&&block| !self.heads.contains(block));
         let mut threads: Vec<_> =

@@ -9,7 +9,7 @@ use planish_ir::{Editor, InstId, Type};
 
 use super::{Loop, loops_of};
 use crate::FunctionPass;
-use crate::ssa::Ssa;
+use planish_transform::ssa::Ssa;
 
 /// How many operands the new phis of one loop may have.
 const OPERANDS: usize = 1 << 18;

@@ -7,8 +7,9 @@
 //!
 //! The emptied loop is left to `loop-deletion`.
 
-use planish_analysis::{Aliases, Location, Transfer, repeated_byte_of};
-use planish_fold::Build;
+use planish_analysis::{Aliases, Location};
+use planish_transform::repeated_byte_of;
+use planish_builder::Build;
 use planish_ir::{Code, Editor, InstId, Intrinsic, ModRef, Opcode, Value, View};
 use planish_target::{LibFunction, Library};
 use smallvec::SmallVec;
@@ -23,7 +24,7 @@ const MAX_ACCESSES: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Idioms {
-    aliases: Aliases,
+    aliases: std::rc::Rc<Aliases>,
 }
 
 /// Where a store gets its bytes.
@@ -39,7 +40,7 @@ impl FunctionPass for Idioms {
         if loops.is_empty() {
             return;
         }
-        self.aliases.start();
+        self.aliases = planish_analysis::Analyses::aliases(f);
         for lp in loops.iter() {
             self.visit_loop(f, lp);
         }
@@ -152,9 +153,9 @@ fn replace(f: &mut Editor, lp: &Loop, count: &Count, store: InstId, source: Sour
         }
     };
     let call = call.as_local().expect("a call");
-    Transfer::set_pointer(f, call, 0, to, f.op(store).align());
+    crate::merge::set_transfer_pointer(f, call, 0, to, f.op(store).align());
     if let Source::Load(load) = source {
-        Transfer::set_pointer(f, call, 1, f.args(call)[1], f.op(load).align());
+        crate::merge::set_transfer_pointer(f, call, 1, f.args(call)[1], f.op(load).align());
     }
     f.erase_with_operands(store);
 }

@@ -4,7 +4,7 @@
 //! own instructions. Each question follows a bounded number of them.
 
 use planish_analysis::{Comparison, strip_constant_offset};
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{
     BlockId, Code, Editor, Flags, GepStep, InstId, IntPredicate, Intrinsic, Opcode, Type, Value, View,
 };

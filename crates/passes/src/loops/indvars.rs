@@ -8,7 +8,7 @@
 //! Counters keep their types: the back end chooses the ones that it counts with.
 
 use planish_analysis::{Comparison, Facts};
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{Editor, Flags, InstId, IntPredicate, Opcode, Type, Value};
 use smallvec::SmallVec;
 
@@ -21,7 +21,7 @@ const TESTS: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct IndVars {
-    facts: Facts,
+    facts: std::rc::Rc<Facts>,
 }
 
 enum Finding {
@@ -35,7 +35,7 @@ impl FunctionPass for IndVars {
         if loops.is_empty() {
             return;
         }
-        self.facts.start(f);
+        self.facts = planish_analysis::Analyses::facts(f);
         let mut findings = Vec::new();
         loops.iter().for_each(|lp| self.examine(f, lp, &mut findings));
         for (inst, finding) in findings {
@@ -129,6 +129,6 @@ fn compute_results(f: &mut Editor, lp: &Loop) {
     for result in results {
         let last = lp.value_after(&mut f.before(end), result.into(), Some(repeats));
         let uses: Vec<_> = f.uses(result).filter(|one| !lp.contains(f.block_of(one.user))).collect();
-        uses.into_iter().for_each(|one| f.set_operand(one.user, one.index, last));
+        uses.into_iter().for_each(|one| f.replace_operand(one.user, one.index, last));
     }
 }

@@ -13,7 +13,7 @@ use super::form::is_plain_jump;
 use super::{Loop, loops_of};
 use crate::cfg::{absorb_successor, lift};
 use crate::cloning::{Copies, can_duplicate, confine_scopes, is_free};
-use crate::ssa::Ssa;
+use planish_transform::ssa::Ssa;
 use crate::{FunctionPass, Options};
 
 /// How many instructions of a header may be copied.

@@ -9,7 +9,7 @@
 //! Each pointer on the way gets the size of its object and its offset into that, computed beside it.
 
 use planish_analysis::RequestedSize;
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{Code, Editor, GepStep, HashMap, InstId, Intrinsic, Name, Opcode, Type, Value};
 
 use super::SizeQuery;

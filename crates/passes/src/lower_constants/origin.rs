@@ -7,7 +7,7 @@ use planish_ir::{
 };
 
 use super::SizeQuery;
-use crate::constant_strings::string_up_to;
+use planish_analysis::constant_strings::string_up_to;
 
 /// The most pointers that one query looks at.
 pub(super) const MAX_POINTERS: usize = 128;

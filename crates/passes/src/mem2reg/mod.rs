@@ -15,7 +15,7 @@ mod homes;
 use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, MdKind, Name, Opcode, Type, Use, Value};
 
 use crate::FunctionPass;
-use crate::ssa::{Ssa, Variable};
+use planish_transform::ssa::{Ssa, Variable};
 pub(crate) use homes::Homes;
 
 /// Many slots that are each set in one of many cases would need phis of quadratic size.
@@ -67,8 +67,8 @@ pub(crate) fn drop_assumption(f: &mut Editor, Use { user, index }: Use) {
         });
         bundle.expect("an operand of a bundle").tag = module.symbol("ignore");
     });
-    f.set_op(user, op);
-    f.set_operand(user, index, Value::poison(f.ty(f.operand(user, index))));
+    f.replace_op(user, op);
+    f.replace_operand(user, index, Value::poison(f.ty(f.operand(user, index))));
 }
 
 impl FunctionPass for Promoter {

@@ -30,9 +30,9 @@ const MIN_BUILDS: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct MemCpyOpt {
-    aliases: Aliases,
+    aliases: std::rc::Rc<Aliases>,
     /// Built for the first instruction in a function that asks for it.
-    memory: MemorySsa,
+    memory: std::rc::Rc<MemorySsa>,
     has_memory: bool,
     /// How often more memory SSA may be built for this function.
     builds_left: usize,
@@ -41,7 +41,7 @@ pub(crate) struct MemCpyOpt {
 
 impl FunctionPass for MemCpyOpt {
     fn run(&mut self, f: &mut Editor) {
-        self.aliases.start();
+        self.aliases = planish_analysis::Analyses::aliases(f);
         self.has_memory = false;
         self.builds_left = (REBUILT_INSTS / f.inst_count()).max(MIN_BUILDS);
         let mut has_copies = false;
@@ -81,7 +81,7 @@ impl MemCpyOpt {
 
     fn memory(&mut self, f: &Editor) -> &MemorySsa {
         if !std::mem::replace(&mut self.has_memory, true) {
-            self.memory.build(f);
+            self.memory = planish_analysis::Analyses::memory_ssa(f);
         }
         &self.memory
     }
@@ -91,7 +91,7 @@ impl MemCpyOpt {
         let memory = self.memory(f);
         let stop = since.map_or(planish_analysis::MemoryState::ENTRY, |since| memory.after(f, since));
         let range = (memory.before(inst), stop);
-        self.memory.clobber(f, &mut self.aliases, location, range, |_| false)
+        self.memory.clobber(f, &self.aliases, location, range.0, range.1, |_| false)
     }
 }
 
@@ -117,10 +117,10 @@ fn rewrite_as(
     };
     let callee = intrinsic.spec().declare(module, types);
     let op = module.call_op(Opcode::Call, &CallSite::new(module.global(callee).value_type, CallingConv::C));
-    f.rewrite(write, op, &[callee.into(), to.0, from.0, length, Value::FALSE]);
+    f.replace_with(write, op, &[callee.into(), to.0, from.0, length, Value::FALSE]);
     f.set_attachments(write, Attachments::NONE);
-    Transfer::set_pointer(f, write, 0, to.0, to.1);
+    crate::merge::set_transfer_pointer(f, write, 0, to.0, to.1);
     if intrinsic.is_copy() {
-        Transfer::set_pointer(f, write, 1, from.0, from.1);
+        crate::merge::set_transfer_pointer(f, write, 1, from.0, from.1);
     }
 }

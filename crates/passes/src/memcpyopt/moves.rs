@@ -25,7 +25,7 @@ impl MemCpyOpt {
         early.drop_alias_tags(f);
         late.drop_alias_tags(f);
         let (kept, gone) = if f.comes_before(from, to) { (from, to) } else { (to, from) };
-        f.set_op(kept, f.op(kept).with_align(f.op(from).align().max(f.op(to).align())));
+        f.replace_op(kept, f.op(kept).with_align(f.op(from).align().max(f.op(to).align())));
         f.replace(gone, kept.into());
         Some(())
     }

@@ -5,8 +5,9 @@
 //! memcpy(%c, %b, 16)              memcpy(%c, %a, 16)
 //! ```
 
-use planish_analysis::{Alias, Contents, Location, Size, Transfer, Walk, allocation, repeated_byte_of};
-use planish_fold::Build;
+use planish_analysis::{Alias, Contents, Location, Size, Transfer, Walk, allocation};
+use planish_transform::repeated_byte_of;
+use planish_builder::Build;
 use planish_ir::{
     Align, Attr, Captures, Code, Editor, Flags, InstId, Intrinsic, Opcode, TailKind, Type, Value,
 };
@@ -82,7 +83,7 @@ impl MemCpyOpt {
             f.erase_with_operands(copy);
             return Some(());
         }
-        let target = (destination, Transfer::alignment(f, copy, 0));
+        let target = (destination, crate::merge::transfer_alignment(f, copy, 0));
         let is_inline = intrinsic == Intrinsic::MemcpyInline;
         // The destination may hold poison, which is worse than `undef`, so that has to be written too.
         let constant = match is_undefined {
@@ -118,10 +119,10 @@ impl MemCpyOpt {
             }
             let pointer =
                 f.before(copy).offset(origin.transfer.source()?, origin.start as i64, Flags::WITHIN_OBJECT);
-            let align = Transfer::alignment(f, origin.call, 1).at_offset(origin.start);
+            let align = crate::merge::transfer_alignment(f, origin.call, 1).at_offset(origin.start);
             rewrite_as(f, copy, intrinsic, [target, (pointer, align)], length);
         } else if intrinsic == Intrinsic::Memmove && overlap == Alias::No && may_become(Intrinsic::Memcpy) {
-            let source = (f.operand(copy, 2), Transfer::alignment(f, copy, 1));
+            let source = (f.operand(copy, 2), crate::merge::transfer_alignment(f, copy, 1));
             rewrite_as(f, copy, Intrinsic::Memcpy, [target, source], length);
         }
         Some(())
@@ -131,7 +132,7 @@ impl MemCpyOpt {
     pub(super) fn forward_arguments(&mut self, f: &mut Editor, call: InstId) {
         for index in 0..f.args(call).len() {
             if let Some(source) = self.original_of_argument(f, call, index) {
-                f.set_operand(call, index + 1, source);
+                f.replace_operand(call, index + 1, source);
                 f.set_attachments(call, super::accesses::without_alias_tags(f, call));
             }
         }
@@ -153,7 +154,7 @@ impl MemCpyOpt {
             .filter(|origin| origin.start == 0)?;
         let source = self.unchanged_source(f, &origin, size, call)?;
         let pointer = origin.transfer.source().filter(|&pointer| f.ty(pointer) == f.ty(argument))?;
-        let is_aligned = Transfer::alignment(f, origin.call, 1) >= f.op(alloca).align();
+        let is_aligned = crate::merge::transfer_alignment(f, origin.call, 1) >= f.op(alloca).align();
         (is_aligned && (is_copied || !self.aliases.effect_on(f, call, &source).writes())).then_some(pointer)
     }
 }

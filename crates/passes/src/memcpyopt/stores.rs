@@ -6,7 +6,8 @@
 //! store i64 0, ptr %p.16          memset(%p, 0, 24)
 //! ```
 
-use planish_analysis::{Alias, Location, Transfer, Walk, repeated_byte_of, strip_constant_offset};
+use planish_analysis::{Alias, Location, Transfer, Walk, strip_constant_offset};
+use planish_transform::repeated_byte_of;
 use planish_ir::{Align, Code, Editor, InstId, Intrinsic, Opcode, Type, Value};
 use planish_target::{LibFunction, Library};
 use smallvec::SmallVec;
@@ -92,7 +93,7 @@ impl Piece {
                 let fill = Transfer::of(f, write).filter(|fill| fill.intrinsic == Intrinsic::Memset)?;
                 (
                     fill.destination,
-                    Transfer::alignment(f, write, 0),
+                    crate::merge::transfer_alignment(f, write, 0),
                     fill.byte()?,
                     f.module.as_u64(fill.length)?,
                 )
@@ -152,7 +153,7 @@ fn fill(f: &mut Editor, run: &[Piece]) {
     );
     f.erase_if_dead(last.address);
     for piece in run.iter().filter(|piece| piece.write != last.write) {
-        planish_analysis::merge_location(f, last.write, piece.write);
+        crate::merge::merge_location(f, last.write, piece.write);
         f.erase_with_operands(piece.write);
     }
 }

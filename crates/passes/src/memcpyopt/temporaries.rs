@@ -10,7 +10,7 @@
 //! so nothing on that way may touch it, and nothing that leaves the way may look at it.
 
 use planish_analysis::{Analyses, Location, Transfer, dereferenceable_bytes};
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{
     Align, Attr, Code, Editor, Flags, InstId, Intrinsic, ModRef, Opcode, Position, Type, Value,
 };
@@ -99,7 +99,7 @@ impl MemCpyOpt {
         };
         let passed = std::iter::successors(before(&copy), before).take(REACH);
         let (mut left, mut way) = (accesses.insts.len(), Way { first: copy, start: None, is_sure: true });
-        for inst in passed.filter(|&inst| f.opcode(inst) > Opcode::Alloca) {
+        for inst in passed.filter(|&inst| !f.opcode(inst).has_no_effects()) {
             let (effects, forks) =
                 (f.effects(inst), f.opcode(inst).is_terminator() && f.opcode(inst) != Opcode::Br);
             if way.start.is_none() && is_start(f, inst) && f.operand(inst, 1) == to.object {
@@ -154,7 +154,7 @@ fn has_room(f: &Editor, copy: InstId, to: &Location, align: Align, is_sure: bool
         u64::try_from(to.offset).ok().zip(to.size.exact()).and_then(|(start, size)| start.checked_add(size));
     let is_aligned = if is_alloca { align } else { base_align }.at_offset(to.offset as u64) >= align;
     (is_sure || (is_writable && end.is_some_and(|end| end <= bytes)))
-        && (is_aligned || (is_sure && Transfer::alignment(f, copy, 0) >= align))
+        && (is_aligned || (is_sure && crate::merge::transfer_alignment(f, copy, 0) >= align))
 }
 
 /// Gives the accesses of the temporary to the destination of `copy`, which goes. Returns their new base.
@@ -174,7 +174,7 @@ fn redirect(
         f.erase(start);
     }
     if let Some(alloca) = fixed_alloca(f, to.base).filter(|_| align.at_offset(to.offset as u64) == align) {
-        f.set_op(alloca, f.op(alloca).with_align(f.op(alloca).align().max(align)));
+        f.replace_op(alloca, f.op(alloca).with_align(f.op(alloca).align().max(align)));
     }
     let address = match f.is_available(destination, way.first) {
         true => destination,
@@ -184,7 +184,7 @@ fn redirect(
             if way.is_sure { Flags::NONE } else { Flags::WITHIN_OBJECT },
         ),
     };
-    early.into_iter().for_each(|gep| f.move_to(gep, at));
+    early.into_iter().for_each(|gep| f.move_with(gep, at, planish_ir::About::empty()));
     accesses.markers.iter().for_each(|&marker| f.erase(marker));
     accesses.drop_alias_tags(f);
     f.replace(temporary, address);

@@ -11,7 +11,7 @@
 //! After Wu et al., "gpucc: an open-source GPGPU compiler" (2016).
 
 use planish_analysis::Facts;
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{Code, Editor, Flags, InstId, Intrinsic, MdKind, Opcode, Value, View};
 use smallvec::SmallVec;
 
@@ -33,7 +33,7 @@ type Key = (Operation, [u32; TERMS]);
 
 #[derive(Default)]
 pub(crate) struct NaryReassociate {
-    facts: Facts,
+    facts: std::rc::Rc<Facts>,
     table: Table<Key, InstId>,
     pending: Vec<InstId>,
 }
@@ -76,7 +76,7 @@ fn flatten(f: &Editor, operation: Operation, operands: [Value; 2]) -> (Key, Smal
 
 impl FunctionPass for NaryReassociate {
     fn run(&mut self, f: &mut Editor) {
-        self.facts.start(f);
+        self.facts = planish_analysis::Analyses::facts(f);
         list_reachable(f, &[Opcode::Add, Opcode::Mul, Opcode::Call, Opcode::Gep], &mut self.pending);
         self.table.clear(self.pending.len());
         while let Some(inst) = self.pending.pop() {

@@ -9,7 +9,7 @@
 //! Floats need `reassoc` and `nsz`. A chain is rewritten only if that folds constants or moves an
 //! operation out of a cycle, since integers lose their no-wrap flags. Linear, but for sorting each chain.
 
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{Editor, Flags, InstId, Opcode, SecondaryMap, Value};
 
 use crate::FunctionPass;

@@ -159,7 +159,7 @@ impl Sccp {
             {
                 State::Constant(constant)
             }
-            _ => crate::constants::folded(f, inst, |value| self.constant(value))
+            _ => planish_analysis::fold_assuming(f, inst, |value| self.constant(value))
                 .map_or(State::Varies, State::Constant),
         }
     }

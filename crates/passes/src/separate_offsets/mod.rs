@@ -25,7 +25,7 @@ use rebuild::{Rebuilder, unwrapped};
 pub(crate) struct SeparateOffsets {
     /// Whether the variable part becomes one step in bytes for each index.
     lowers: bool,
-    facts: Facts,
+    facts: std::rc::Rc<Facts>,
     rests: Vec<Rest>,
     pending: Vec<InstId>,
 }
@@ -41,7 +41,7 @@ struct Plan {
 
 impl FunctionPass for SeparateOffsets {
     fn run(&mut self, f: &mut Editor) {
-        self.facts.start(f);
+        self.facts = planish_analysis::Analyses::facts(f);
         let untouched = f.edits();
         list_reachable(f, &[Opcode::Gep, Opcode::Add, Opcode::Sub], &mut self.pending);
         while let Some(inst) = self.pending.pop() {
@@ -194,7 +194,7 @@ fn widen_indices(rebuilder: &mut Rebuilder) {
     {
         if matches!(step, GepStep::Stride(_)) && rebuilder.f.ty(index) != Type::int(width) {
             let wide = rebuilder.widened(Some((index, Widening::signed(width))));
-            rebuilder.f.set_operand(gep, position, wide);
+            rebuilder.f.replace_operand(gep, position, wide);
         }
     }
 }

@@ -16,14 +16,14 @@ use crate::FunctionPass;
 
 #[derive(Default)]
 pub(crate) struct Simplify {
-    facts: Facts,
+    facts: std::rc::Rc<Facts>,
     pending: Vec<InstId>,
     is_pending: planish_ir::EntitySet<InstId>,
 }
 
 impl FunctionPass for Simplify {
     fn run(&mut self, f: &mut Editor) {
-        self.facts.start(f);
+        self.facts = planish_analysis::Analyses::facts(f);
         let tree = f.dominators();
         for &block in tree.order().iter().rev() {
             f.insts_backwards(block).for_each(|inst| self.schedule(inst));

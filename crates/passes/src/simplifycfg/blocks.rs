@@ -123,7 +123,7 @@ pub(super) fn merge_returns(f: &mut Editor) {
             let block = f.block_of(exit);
             phi.into_iter().for_each(|phi| f.add_incoming(phi, f.operand(exit, 0), block));
             f.add_branch(block, common, f.place_of(exit));
-            planish_analysis::merge_location(f, joint, exit);
+            crate::merge::merge_location(f, joint, exit);
             f.erase(exit);
         }
     }

@@ -1,7 +1,8 @@
 //! Conditional branches: deciding them, joining two into one, and sharing the code of their arms.
 
-use planish_analysis::{Logic, Merge, can_merge, implies, merge_into};
-use planish_fold::Build;
+use planish_analysis::{Logic, implies};
+use crate::merge::{Merge, can_merge, merge_into};
+use planish_builder::Build;
 use planish_ir::{
     Attr, BlockId, Code, Constant, Editor, Effects, InstId, Name, Opcode, Position, TailKind, Type, Value,
     View,
@@ -118,7 +119,7 @@ pub(super) fn fold_into_predecessor(f: &mut Editor, block: BlockId, bonus: usize
     // `skips` is true if the first branch goes to the common block, where that is the true side.
     let skips = match f.as_inst(first).filter(|&inst| f.opcode(inst).is_compare() && f.use_count(inst) == 1) {
         _ if (common == if_true) == (common == yes) => first,
-        Some(comparison) => (f.set_op(comparison, f.op(comparison).inverse_compare()), first).1,
+        Some(comparison) => (f.replace_op(comparison, f.op(comparison).inverse_compare()), first).1,
         None => f.before(outer).not(first),
     };
     let arms = if common == yes { [Value::TRUE, second] } else { [second, Value::FALSE] };
@@ -196,7 +197,7 @@ pub(super) fn hoist(f: &mut Editor, block: BlockId, partly: bool) -> bool {
         {
             return f.edits() != edits;
         }
-        f.move_to(firsts[0], Position::Before(branch));
+        f.move_with(firsts[0], Position::Before(branch), planish_ir::About::empty());
         for &other in &firsts[1..] {
             merge_into(f, firsts[0], other, Merge::Moved);
             f.replace(other, firsts[0].into());
@@ -250,9 +251,9 @@ pub(super) fn sink(f: &mut Editor, block: BlockId) -> bool {
     if let Some(index) = position {
         let phi = f.add_phi(block, f.ty(f.operand(kept, index)), Name::NONE);
         lasts.iter().for_each(|&other| f.add_incoming(phi, f.operand(other, index), f.block_of(other)));
-        f.set_operand(kept, index, phi.into());
+        f.replace_operand(kept, index, phi.into());
     }
-    f.move_to(kept, Position::Before(f.first_non_phi(block).expect("a terminator")));
+    f.move_with(kept, Position::Before(f.first_non_phi(block).expect("a terminator")), planish_ir::About::empty());
     lasts[1..].iter().for_each(|&other| merge_into(f, kept, other, Merge::Moved));
     result.into_iter().for_each(|phi| f.replace(phi, kept.into()));
     lasts[1..].iter().for_each(|&other| f.erase(other));

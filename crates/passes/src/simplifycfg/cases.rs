@@ -1,6 +1,6 @@
 //! A terminator that chooses by comparing one integer with constants, whether a switch or a branch.
 
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{BlockId, Code, Editor, IntPredicate, Opcode, Value, View};
 
 use crate::cfg::set_terminator;

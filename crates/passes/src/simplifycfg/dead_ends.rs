@@ -130,7 +130,7 @@ fn cut_edge(f: &mut Editor, from: BlockId, to: BlockId) -> bool {
         (Opcode::Invoke, _)
             if f.operands(terminator).last() == Some(&to.into()) && takes_every_exception(f, to) =>
         {
-            f.set_op(
+            f.replace_op(
                 terminator,
                 f.module.change_call_site(f.op(terminator), |site| {
                     site.attributes.function =

@@ -1,7 +1,8 @@
 //! Runs both arms of a short branch, and selects between their results.
 
-use planish_analysis::{POISON_METADATA, is_safe_to_load_earlier, is_speculatable};
-use planish_fold::Build;
+use crate::merge::POISON_METADATA;
+use planish_analysis::{is_safe_to_load_earlier, is_speculatable};
+use planish_builder::Build;
 use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, LoopId, MdKind, Opcode, Value, View};
 use smallvec::SmallVec;
 
@@ -33,7 +34,7 @@ pub(super) fn cost(f: &Editor, inst: InstId, at: InstId) -> Option<usize> {
         {
             Some(BUDGET)
         }
-        View::Call { .. } if f.intrinsic(inst).is_some_and(|id| (Sqrt..=Modf).contains(&id)) => Some(BUDGET),
+        View::Call { .. } if f.intrinsic(inst).is_some_and(|id| id == Sqrt || id.is_library_maths()) => Some(BUDGET),
         View::Call { .. } if f.intrinsic(inst).is_none() => Some(BUDGET / 2),
         _ => Some(1),
     }
@@ -152,7 +153,7 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
     if let Some((store, old)) = store {
         let new = f.operand(store, 0);
         let chosen = select(f, if sources[0] == block { [old, new] } else { [new, old] }, None);
-        f.set_operand(store, 0, chosen);
+        f.replace_operand(store, 0, chosen);
         f.set_attachments(store, Default::default());
         lift(f, store, branch);
     }
@@ -164,7 +165,7 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
             .map(|entry| 2 * entry.0)
             .collect::<SmallVec<[_; 2]>>()
             .into_iter()
-            .for_each(|position| f.set_operand(phi, position, chosen));
+            .for_each(|position| f.replace_operand(phi, position, chosen));
     }
     set_terminator(f, block, Opcode::Br, &[join.into()], sources.into_iter().find(|&source| source != block));
     f.set_back_edge_id(block, join, loop_id);

@@ -1,7 +1,7 @@
 //! Making switches out of comparisons, and comparisons out of switches.
 
 use planish_analysis::Logic;
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{BlockId, Code, Editor, HashSet, Int, IntPredicate, Intrinsic, Opcode, Value, View};
 
 use super::WIDE;

@@ -8,7 +8,8 @@
 //! default: r = 0; }
 //! ```
 
-use planish_fold::{Build, Builder, constant_base};
+use planish_fold::constant_base;
+use planish_builder::{Build, Builder};
 use planish_ir::{
     Arch, BlockId, Code, Editor, Flags, Global, GlobalId, GlobalKind, InstId, Int, IntPredicate, Linkage,
     Module, Name, Opcode, Position, Type, UnnamedAddr, Value, Variable,

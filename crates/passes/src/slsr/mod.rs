@@ -23,7 +23,7 @@ use candidates::{Candidate, Family, candidates};
 
 #[derive(Default)]
 pub(crate) struct StrengthReduction {
-    facts: Facts,
+    facts: std::rc::Rc<Facts>,
     table: Table<Family, Candidate>,
     pending: Vec<InstId>,
     /// Each candidate that is to be rewritten, and its basis.
@@ -32,7 +32,7 @@ pub(crate) struct StrengthReduction {
 
 impl FunctionPass for StrengthReduction {
     fn run(&mut self, f: &mut Editor) {
-        self.facts.start(f);
+        self.facts = planish_analysis::Analyses::facts(f);
         list_reachable(f, &[Opcode::Add, Opcode::Mul, Opcode::Gep], &mut self.pending);
         self.table.clear(self.pending.len());
         while let Some(inst) = self.pending.pop() {
@@ -108,7 +108,7 @@ impl StrengthReduction {
                 let opcode = if f.opcode(inner) == Opcode::Or { Opcode::Add } else { f.opcode(inner) };
                 // Under an extension, `suits` has shown that the product keeps its `nsw`.
                 let kept = f.op(inner).flags & Flags::NSW.when(is_extended);
-                f.set_op(inner, Op::new(opcode, f.op(inner).ty).with_flags(kept));
+                f.replace_op(inner, Op::new(opcode, f.op(inner).ty).with_flags(kept));
             }
         }
         let (steps, ty) = (candidate.count - basis.count, Type::int(candidate.count.width()));

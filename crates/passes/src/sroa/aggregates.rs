@@ -1,6 +1,6 @@
 //! Turns a load or store of a struct or an array into one for each scalar or vector in it.
 
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{Code, Editor, Flags, InstId, Module, Type, Value, View};
 use smallvec::SmallVec;
 

@@ -1,7 +1,7 @@
 //! Does on values what a store and a load of another type or size would do in memory.
 
-use planish_analysis::{can_repeat_byte, repeated_byte};
-use planish_fold::Builder;
+use planish_transform::{can_repeat_byte, repeated_byte};
+use planish_builder::Builder;
 use planish_ir::{Code, Flags, Module, Opcode, Type, Value};
 
 use super::pieces::{integer_of, lane_size};

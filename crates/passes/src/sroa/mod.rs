@@ -206,7 +206,7 @@ impl Sroa {
                 Repair::Split(access) => aggregates::split(f, access),
                 Repair::Unfold(one) if f.is_placed(one.user) => speculate::unfold(f, one),
                 Repair::Disconnect(one) if f.is_placed(one.user) => {
-                    f.set_operand(one.user, one.index, Value::poison(f.op(one.user).ty));
+                    f.replace_operand(one.user, one.index, Value::poison(f.op(one.user).ty));
                 }
                 _ => {}
             }

@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use planish_analysis::{Transfer, strip_constant_offset};
-use planish_fold::{Build, Builder};
+use planish_analysis::strip_constant_offset;
+use planish_builder::{Build, Builder};
 use planish_ir::{
     Align, Code, Editor, Flags, HashSet, InstId, Intrinsic, Md, MdKind, Module, Notes, Op, Opcode, Position,
     Type, Use, Value,
@@ -166,7 +166,7 @@ impl<'a> Rewriter<'a, '_> {
         if let Fate::Register(ty) = part.piece.fate {
             let is_whole = slice.ty() == Some(ty);
             if is_whole {
-                f.set_operand(user, index, slot.into());
+                f.replace_operand(user, index, slot.into());
             }
             return is_whole;
         }
@@ -174,12 +174,12 @@ impl<'a> Rewriter<'a, '_> {
         let pointer = if slice.ty().is_some() { f.op(slot).ty } else { f.ty(f.operand(user, index)) };
         let position = if op.opcode == Opcode::Phi { self.alloca } else { user };
         let address = part.address(&mut f.before(position), slot, pointer);
-        f.set_operand(user, index, address);
+        f.replace_operand(user, index, address);
         match op.opcode {
             Opcode::Phi | Opcode::Select => self.merges.push((align, user)),
-            Opcode::Call => Transfer::set_pointer(f, user, index - 1, address, align),
+            Opcode::Call => crate::merge::set_transfer_pointer(f, user, index - 1, address, align),
             _ => {
-                f.set_op(user, op.with_align(align));
+                f.replace_op(user, op.with_align(align));
                 // Pointers that were in different groups may be the same pointer now.
                 f.set_attachment(user, MdKind::INVARIANT_GROUP, None);
             }
@@ -268,7 +268,7 @@ impl<'a> Rewriter<'a, '_> {
 fn other_end(build: &mut Builder, slice: &Slice, part: &Part) -> (Value, Align) {
     let (call, position) = (slice.pointer.user, 2 - slice.pointer.index);
     let pointer = build.f.operand(call, position + 1);
-    let align = Transfer::alignment(build.f, call, position).at_offset(part.in_slice);
+    let align = crate::merge::transfer_alignment(build.f, call, position).at_offset(part.in_slice);
     let (base, offset) = match strip_constant_offset(build.f, pointer) {
         (base, offset, flags) if part.in_slice != 0 && flags.contains(Flags::INBOUNDS) => (base, offset),
         _ => (pointer, 0),
@@ -305,9 +305,9 @@ fn shorten(f: &mut Editor, slice: &Slice, part: &Part) {
     operands[3] = build.int_like(operands[3], part.size as i64);
     let other = (slice.kind != Kind::Fill).then(|| other_end(build, slice, part));
     let short = f.insert(Position::Before(call), f.op(call), &operands, notes);
-    Transfer::set_pointer(f, short, index - 1, address, part.align(f, slot));
+    crate::merge::set_transfer_pointer(f, short, index - 1, address, part.align(f, slot));
     if let Some((address, align)) = other {
-        Transfer::set_pointer(f, short, 2 - index, address, align);
+        crate::merge::set_transfer_pointer(f, short, 2 - index, address, align);
     }
 }
 
@@ -320,7 +320,7 @@ fn fill_with_undef(f: &mut Editor, slice: &Slice, part: &Part) {
     let fill = fill.spec().declare(build.module, &[build.f.ty(address), build.f.ty(length)]);
     let length = build.int_like(length, part.size as i64);
     let fill = build.call(fill, &[address, Value::undef(Type::I8), length, Value::FALSE]);
-    Transfer::set_pointer(f, fill, 0, address, align);
+    crate::merge::set_transfer_pointer(f, fill, 0, address, align);
 }
 
 /// Makes the loads and stores behind each phi or select promise no more than its alignment.
@@ -334,7 +334,7 @@ fn lower_alignments(f: &mut Editor, merges: &mut [(Align, InstId)]) {
             if keeps_address(f, inst) {
                 pending.extend(f.users(inst).filter(|&user| seen.insert(user)));
             } else if matches!(f.opcode(inst), Opcode::Load | Opcode::Store) {
-                f.set_op(inst, f.op(inst).with_align(f.op(inst).align().min(align)));
+                f.replace_op(inst, f.op(inst).with_align(f.op(inst).align().min(align)));
             }
         }
     }

@@ -158,7 +158,7 @@ impl Survey {
                 self.add_access(f, one, offset?, Kind::Store(f.ty(f.operand(user, 0))))?
             }
             Opcode::Call | Opcode::Invoke => self.visit_call(f, one, offset)?,
-            opcode if opcode <= Opcode::Phi && f.use_count(user) == 0 => self.dead.push(user),
+            opcode if (opcode.is_pure() || opcode == Opcode::Phi) && f.use_count(user) == 0 => self.dead.push(user),
             Opcode::Gep if op.ty.is_pointer() => match (gep_offset(f, user), offset) {
                 (Some(step), _) => self.follow(
                     user,

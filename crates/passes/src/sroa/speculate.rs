@@ -9,7 +9,7 @@
 //! A load is added only where it is sure to be harmless. Otherwise a select can become a branch.
 
 use planish_analysis::is_safe_to_load;
-use planish_fold::{Build, Builder};
+use planish_builder::{Build, Builder};
 use planish_ir::{
     BlockId, Code, Editor, HashMap, InstId, MdKind, Name, Notes, Op, Opcode, Position, Type, Use, Value, View,
 };
@@ -174,10 +174,10 @@ pub(super) fn unfold(f: &mut Editor, Use { user: gep, index }: Use) {
         let (ty, is_signed) = (f.op(extension).ty, f.opcode(extension) == Opcode::SExt);
         let operands = [bit, f.module.int(ty, if is_signed { -1 } else { 1 }), f.module.zero(ty)];
         let select = f.before(gep).insert(Op::new(Opcode::Select, ty), &operands);
-        f.set_operand(gep, index, select.into());
+        f.replace_operand(gep, index, select.into());
     }
     let Some((merge, extension)) = choice(f, f.operand(gep, index)) else { return };
-    let is_plain_edge = |source| (Opcode::Br..=Opcode::IndirectBr).contains(&f.opcode(f.terminator(source)));
+    let is_plain_edge = |source| matches!(f.opcode(f.terminator(source)), Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::IndirectBr);
     if f.opcode(merge) == Opcode::Phi && !f.incoming(merge).blocks().all(is_plain_edge) {
         return;
     }

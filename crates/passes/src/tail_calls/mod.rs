@@ -10,7 +10,7 @@
 //! Linear in the size of the function.
 
 use planish_analysis::Analyses;
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{
     Attr, BlockId, Captured, Code, Editor, Effects, Flags, InstId, Intrinsic, Name, Opcode, Position,
     TailKind, Type, Value, View,
@@ -59,7 +59,7 @@ pub(crate) fn run(f: &mut Editor) {
             && !f.op(call).has_bundles()
             && f.intrinsic(call).is_none_or(|id| id.is_copy() || id.is_fill());
         if is_plain && f.args(call).iter().all(|&arg| is_elsewhere(f, arg)) {
-            f.set_op(call, f.op(call).with_tail(TailKind::Tail));
+            f.replace_op(call, f.op(call).with_tail(TailKind::Tail));
         }
     }
     let is_static = |&object: &InstId| {
@@ -134,7 +134,7 @@ fn make_loop(f: &mut Editor, sites: &[Site], allocas: &[InstId], operation: Opti
     let (entry, ty) = (f.entry(), f.op(sites[0].call).ty);
     let name = if f.block(entry).name == Name::NONE { Name::NONE } else { f.new_name(b"tailrecurse") };
     let head = f.split_block(f.first_inst(entry).expect("a terminator"), name);
-    allocas.iter().for_each(|&alloca| f.move_to(alloca, Position::Before(f.terminator(entry))));
+    allocas.iter().for_each(|&alloca| f.move_with(alloca, Position::Before(f.terminator(entry)), planish_ir::About::empty()));
     let carry = |f: &mut Editor, param: InstId| {
         let name = f.derived_name(f.notes(param).name, format_args!(".tr"));
         let phi = f.add_phi(head, f.op(param).ty, name);
@@ -169,7 +169,7 @@ fn make_loop(f: &mut Editor, sites: &[Site], allocas: &[InstId], operation: Opti
         for exit in f.all_insts().filter(|&inst| f.opcode(inst) == Opcode::Ret).collect::<Vec<_>>() {
             let value = f.operand(exit, 0);
             let total = f.before(exit).binary(opcode, phi.into(), value);
-            f.set_operand(exit, 0, total);
+            f.replace_operand(exit, 0, total);
         }
     }
 }

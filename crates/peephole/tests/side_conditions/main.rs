@@ -41,7 +41,7 @@ impl Listing {
     }
 
     /// Calls `test` on the function, with each of its instructions and the line that it came from.
-    fn open(mut self, test: impl FnOnce(&mut Editor, &mut Facts, &[(InstId, String)])) {
+    fn open(mut self, test: impl FnOnce(&mut Editor, &Facts, &[(InstId, String)])) {
         self.statement("ret void");
         self.text.push_str("}\ndeclare void @keep(...)\n");
         let read = planish_text::read(self.text.as_bytes(), &ReadOptions::default()).unwrap();
@@ -51,9 +51,8 @@ impl Listing {
         let body = program.function(id).unwrap().body.clone();
         let mut f = Editor::open(&program.module, id, body, EditorMemory::default());
         let insts: Vec<_> = f.all_insts().zip(self.lines).collect();
-        let mut facts = Facts::default();
-        facts.start(&f);
-        test(&mut f, &mut facts, &insts);
+        let facts = planish_analysis::Analyses::facts(&f);
+        test(&mut f, &facts, &insts);
     }
 }
 

@@ -16,7 +16,7 @@ fn keep(listing: &mut Listing, ty: &str, root: String) {
 fn check_rewrites(listing: Listing, rarest: usize) {
     listing.open(|f, facts, insts| {
         let inputs = inputs(f, true);
-        facts.start_following(f);
+        let _following = facts.follow(f);
         let (mut start, mut roots, mut rewritten) = (0, 0, 0);
         for (end, &(call, _)) in insts.iter().enumerate() {
             if f.opcode(call) != Opcode::Call || f.intrinsic(call).is_some() {

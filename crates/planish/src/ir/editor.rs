@@ -202,7 +202,7 @@ impl Editor<'_> {
         let (index, &old) =
             found.ok_or_else(|| self.error(format!("the instruction has no operand {index}")))?;
         self.require_same_type(old, new)?;
-        self.edit().set_operand(inst, index, new);
+        self.edit().replace_operand(inst, index, new);
         Ok(())
     }
 
@@ -241,7 +241,7 @@ impl Editor<'_> {
         let align = inner::Align::new(bytes).ok_or_else(|| self.error(format!("{bytes} is no alignment")))?;
         let inst = self.instruction(inst)?;
         let op = self.inner().op(inst).with_align(align);
-        self.edit().set_op(inst, op);
+        self.edit().replace_op(inst, op);
         Ok(())
     }
 

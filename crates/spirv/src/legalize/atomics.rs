@@ -1,6 +1,6 @@
 //! Atomics that SPIR-V lacks: those on pointers go through integers, and the rest become loops.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{Code, InstId, Opcode, RmwOp};
 
 use super::{Rewrite, Rewritten, is_odd};
@@ -22,7 +22,9 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, inst: InstId, target: &Target) -> Opti
             rmw @ (RmwOp::FAdd | RmwOp::FMax | RmwOp::FMin) => {
                 float_atomic(rmw == RmwOp::FAdd, ty).is_some_and(|it| target.has(it))
             }
-            rmw => rmw <= RmwOp::UMin,
+            RmwOp::Xchg | RmwOp::Add | RmwOp::Sub | RmwOp::And | RmwOp::Or | RmwOp::Xor => true,
+RmwOp::Max | RmwOp::Min | RmwOp::UMax | RmwOp::UMin => true,
+_ => false,
         };
     (!is_native).then_some(|b, inst| Ok(planish_expand::exchange_loop(b, inst)))
 }

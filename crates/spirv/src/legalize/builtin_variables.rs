@@ -2,7 +2,7 @@
 //!
 //! Front ends declare them in global memory, but they are inputs, whose address cannot be cast.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{Code, GlobalId, InstId, Module, Op, Opcode, Type, Value};
 
 use super::{Rewritten, call_builtin, memory};

@@ -1,6 +1,6 @@
 //! Turns constant expressions, and aggregates that hold addresses, into instructions.
 
-use planish_fold::{Build, Builder};
+use planish_builder::{Build, Builder};
 use planish_ir::{Code, Constant, Editor, GlobalKind, HashMap, InstId, Module, Op, Opcode, Type, Value};
 
 use crate::builtins::function_behind;
@@ -32,7 +32,7 @@ pub(super) fn expand_operands(f: &mut Editor, inst: InstId) {
             let user = if is_phi { f.terminator(f.operand(inst, index + 1).block()) } else { inst };
             let computed =
                 *expanded.entry((value, user)).or_insert_with(|| expand(&mut f.before(user), value));
-            f.set_operand(inst, index, computed);
+            f.replace_operand(inst, index, computed);
         }
     }
 }

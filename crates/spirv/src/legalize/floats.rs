@@ -1,7 +1,7 @@
 //! Floating-point operations that SPIR-V lacks, in terms of those that it has.
 
 use planish_expand::{Format, INFINITE, is_negative, negate, negate_if, pair, width, with_width};
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::FloatPredicate::{Olt, One};
 use planish_ir::Opcode::{Add, And, FpToUi, LShr, Or, Shl, Sub};
 use planish_ir::{Code, FloatPredicate, InstId, IntPredicate, Intrinsic, Opcode, Type, Value};

@@ -12,7 +12,7 @@
 //! It runs on legal code, so it also covers what expansions leave undefined. What it adds may be
 //! illegal again. Linear in the size of the function.
 
-use planish_fold::{Build, Builder};
+use planish_builder::{Build, Builder};
 use planish_ir::{
     Access, Attr, BlockId, Code, Editor, EntityRef, Flags, HashMap, HashSet, InstId, Intrinsic, MdKind, Op,
     Opcode, Type, Value, View,
@@ -57,7 +57,7 @@ pub(super) fn make_definite(f: &mut Editor) -> bool {
     while let Some(inst) = freezer.pending.pop() {
         for position in 0..f.operands(inst).len() {
             let definite = freezer.definite(f, f.operand(inst, position));
-            f.set_operand(inst, position, definite);
+            f.replace_operand(inst, position, definite);
         }
         make_total(&mut f.before(inst), inst);
     }
@@ -98,7 +98,7 @@ fn make_total(b: &mut Builder, inst: InstId) {
         View::Binary { opcode, rhs, .. } if opcode.is_shift() => {
             let width = planish_expand::width(b, rhs);
             let amount = b.binary_by(Opcode::And, rhs, i64::from(width) - 1);
-            b.f.set_operand(inst, 1, amount);
+            b.f.replace_operand(inst, 1, amount);
         }
         View::Cast { opcode: opcode @ (Opcode::FpToSi | Opcode::FpToUi), value } => {
             let intrinsic =
@@ -110,12 +110,12 @@ fn make_total(b: &mut Builder, inst: InstId) {
         View::ExtractElement { vector, index } | View::InsertElement { vector, index, .. } => {
             let last_lane = b.int_like(index, i64::from(planish_expand::lane_count(b, vector)) - 1);
             let index = b.apply(Intrinsic::UMin, &[index, last_lane]);
-            b.f.set_operand(inst, b.f.operands(inst).len() - 1, index);
+            b.f.replace_operand(inst, b.f.operands(inst).len() - 1, index);
         }
         View::Shuffle { mask, .. } => {
             let lanes = module.mask_lanes(mask).unwrap_or_default();
             let lanes: Vec<_> = lanes.into_iter().map(|lane| lane.or(Some(0))).collect();
-            b.f.set_operand(inst, 2, module.shuffle_mask(&lanes));
+            b.f.replace_operand(inst, 2, module.shuffle_mask(&lanes));
         }
         _ => {}
     }
@@ -175,7 +175,7 @@ impl Freezer {
         {
             clear_slot(f, slot);
         }
-        f.set_op(load, f.op(load).with_access(Access::volatile(true)));
+        f.replace_op(load, f.op(load).with_access(Access::volatile(true)));
     }
 
     /// Whether a load reads a constant, or what the host has put into a buffer.

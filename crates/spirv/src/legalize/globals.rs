@@ -83,7 +83,7 @@ fn copy_called_kernels(program: &mut Program) {
     for calls in calls.chunk_by(|first, second| first.0 == second.0) {
         let body = program.bodies[calls[0].0].as_mut().expect("a caller");
         planish_ir::Editor::edit(&program.module, calls[0].0, body, &mut Default::default(), |f| {
-            calls.iter().for_each(|&(_, call, kernel)| f.set_operand(call, 0, copies[&kernel].into()));
+            calls.iter().for_each(|&(_, call, kernel)| f.replace_operand(call, 0, copies[&kernel].into()));
         });
     }
     for (kernel, copy) in originals {

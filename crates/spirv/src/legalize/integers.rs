@@ -1,7 +1,7 @@
 //! Integer operations that SPIR-V lacks, or lacks at some widths, in terms of simpler ones.
 
 use planish_expand::{is_negative, negate_if, pair, repeat, width};
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::IntPredicate::{Eq, Ne, Uge};
 use planish_ir::Opcode::{AShr, And, LShr, Mul, Or, Shl, Sub, UDiv, URem, Xor};
 use planish_ir::{Code, Flags, InstId, Intrinsic, Opcode, Type, Value};

@@ -1,6 +1,6 @@
 //! Decides what becomes of each intrinsic: an instruction of `OpenCL.std`, an expansion, or nothing.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::Intrinsic::{self, *};
 use planish_ir::{Code, InstId, Type, Value};
 
@@ -32,7 +32,7 @@ pub(crate) fn library_equivalent(intrinsic: Intrinsic, args: &[Value]) -> Option
         MaxNum => (Library::fmax, 2),
         PowI => (Library::pown, 2),
         FAbs | CopySign | Floor | Ceil | Trunc | Rint | Round | Ldexp => library_named(intrinsic.name())?,
-        _ if (Sqrt..=Pow).contains(&intrinsic) => library_named(intrinsic.name())?,
+        _ if intrinsic == Sqrt || intrinsic.family() == planish_ir::Family::Transcendental => library_named(intrinsic.name())?,
         _ => return None,
     })
 }
@@ -67,7 +67,7 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality)
         ObjectSize => {
             |b, call| Ok(b.int_like(call.into(), if b.f.args(call)[1] == Value::TRUE { 0 } else { -1 }))
         }
-        _ if (MaskedLoad..=MaskedCompressStore).contains(&intrinsic) => memory::masked,
+        _ if intrinsic.family() == planish_ir::Family::Masked => memory::masked,
         _ if !intrinsic.is_lanewise() => expand,
         _ if f.ty(args[0]).is_vector()
             && !(legality.is_legal(module, ty) && legality.is_legal(module, f.ty(args[0]))) =>

@@ -1,7 +1,7 @@
 //! Arithmetic on integers that are kept in wider ones, or in arrays of 64-bit limbs.
 
 use planish_expand::width;
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::IntPredicate::{self, Eq, Ne, Ult};
 use planish_ir::Opcode::{self, AShr, Add, And, LShr, Mul, Or, Shl, Sub};
 use planish_ir::{InstId, Module, Type, Value};

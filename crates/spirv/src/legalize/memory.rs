@@ -1,7 +1,7 @@
 //! Loads, stores and GEPs of types that memory cannot have, and the intrinsics that touch memory.
 
 use planish_expand::{build, count_up, repeat};
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{
     Access, Align, Code, Flags, GepStep, InstId, IntPredicate, Intrinsic, Module, Op, Opcode, Type, Value,
     limits,

@@ -25,7 +25,7 @@ mod slots;
 mod traps;
 mod vectors;
 
-use planish_fold::{Build, Builder};
+use planish_builder::{Build, Builder};
 use planish_ir::{
     Code, Editor, EditorMemory, Fault, FunctionRef, InstId, Module, Opcode, Program, Threads, Type, Value,
     limits,

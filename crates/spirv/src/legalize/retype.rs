@@ -7,7 +7,7 @@
 //! | `<5 x float>`, `<2 x ptr>` | `[5 x float]`, `[2 x ptr]` |
 //! | `[0 x i32]` | `{}` |
 
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{Attr, Attributes, Code, Editor, Fault, HashMap, InstId, Module, Op, Opcode, Type, Value};
 
 use super::{check_type, limbs};
@@ -108,7 +108,7 @@ impl Retyper<'_> {
             }
             _ => op.with_type(ty).with_flags(Default::default()),
         };
-        f.rewrite(inst, op, &operands);
+        f.replace_with(inst, op, &operands);
         Some(())
     }
 }
@@ -156,7 +156,7 @@ fn clear_upper_bits(f: &mut Editor, inst: InstId, bits: u32) {
         let position = f.after_definition(inst.into()).expect("a place after a parameter or a call");
         let cleared = f.at(position, f.place_of(inst)).binary_by(Opcode::And, inst.into(), !(-1 << bits));
         f.replace_uses(inst, cleared);
-        f.set_operand(cleared.as_local().expect("an instruction"), 0, inst.into());
+        f.replace_operand(cleared.as_local().expect("an instruction"), 0, inst.into());
     }
 }
 

@@ -3,7 +3,7 @@
 //! The type follows them into the functions that they are passed to. Any other integer that gets to a
 //! sampler's place is the bits of a constant one.
 
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{
     Code, Editor, EditorMemory, EntityRef, Fault, FunctionRef, GlobalId, HashSet, InstId, Opcode, Program,
     Threads, Type, Use, Value,
@@ -81,7 +81,7 @@ fn follow(
     pending: &mut Vec<Parameter>,
 ) -> Result<(), Fault> {
     f.users(param).collect::<Vec<_>>().into_iter().for_each(|user| bypass_slot(f, user, param));
-    f.set_op(param, f.op(param).with_type(sampler));
+    f.replace_op(param, f.op(param).with_type(sampler));
     for Use { user, index } in f.uses(param) {
         let callee = f.operand(user, 0);
         match callee.as_global().filter(|_| f.opcode(user) == Opcode::Call) {
@@ -118,13 +118,13 @@ fn adapt_calls(f: &mut Editor, retyped: &HashSet<GlobalId>, sampler: Type) {
             let bits = f.operand(call, position);
             if ty == sampler && f.ty(bits) == Type::I32 {
                 let constant = call_builtin(&mut f.before(call), "ConstantSampler", sampler, &[bits]);
-                f.set_operand(call, position, constant);
+                f.replace_operand(call, position, constant);
             }
         }
         let mut types: Vec<_> = f.args(call).iter().map(|&arg| f.ty(arg)).collect();
         let old = module.signature(f.call_site(call).function_type);
         types.truncate(old.params.len());
         let signature = module.function_type(old.result, &types, old.variadic);
-        f.set_op(call, module.change_call_site(f.op(call), |site| site.function_type = signature));
+        f.replace_op(call, module.change_call_site(f.op(call), |site| site.function_type = signature));
     }
 }

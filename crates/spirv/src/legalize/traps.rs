@@ -14,7 +14,7 @@
 //!
 //! Linear in the size of the module, and free if it declares no trap.
 
-use planish_fold::{Build, Builder};
+use planish_builder::{Build, Builder};
 use planish_ir::{
     Access, Align, Attr, AttrSet, Attributes, BlockId, Body, Code, Editor, EditorMemory, GlobalId, HashMap,
     HashSet, InstId, Intrinsic, Linkage, Module, Name, Notes, Op, Opcode, Position, Program, Threads, Type,
@@ -181,7 +181,7 @@ fn report_no_trap(f: &mut Editor, ret: InstId) {
         Some(result) => planish_expand::pair(&mut f.before(ret), ty, result, Value::FALSE),
         None => Value::FALSE,
     };
-    f.set_operands(ret, &[report]);
+    f.replace_operands(ret, &[report]);
 }
 
 /// Returns, and says that a trap was reached unless the function is a kernel.

@@ -1,7 +1,7 @@
 //! Computes with vectors lane by lane, where SPIR-V has no such vector or no such operation.
 
 use planish_expand::{build, lane, lane_count};
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{Code, InstId, IntPredicate, Opcode, Type, Value};
 
 use super::{Rewrite, Rewritten, is_odd};

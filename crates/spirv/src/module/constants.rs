@@ -168,7 +168,9 @@ impl Assembler<'_> {
     fn expression(&mut self, expr: &ConstExpr, ty: u32) -> Defined {
         let module = self.module;
         let mut is_plain = |ty: Type| !ty.is_vector() && self.legality.is_storable(module, ty);
-        if expr.op.opcode > Opcode::Bitcast
+        let opcode = expr.op.opcode;
+let is_arithmetic = opcode.is_binary() || (opcode.is_cast() && opcode != Opcode::AddrSpaceCast);
+if !is_arithmetic
             || !expr.operands.iter().all(|&it| is_plain(module.constant_type(it)))
         {
             return Err(format!("SPIR-V has no constant '{}' of this type", expr.op.opcode.name()));

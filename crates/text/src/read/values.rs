@@ -399,7 +399,7 @@ fn float_literal(text: &str) -> Option<Float> {
             let (high, low) = digits.split_at(digits.len().min(4));
             parse(high)? << 64 | parse(low)?
         }
-        _ => parse(digits).filter(|&bits| kind <= FloatKind::Double && bits >> kind.bits() == 0)?,
+        _ => parse(digits).filter(|&bits| !kind.is_wide() && bits >> kind.bits() == 0)?,
     };
     Some(Float { kind, bits })
 }

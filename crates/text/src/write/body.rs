@@ -374,9 +374,12 @@ impl<'a> BodyPrinter<'a> {
                 out.put(ordering);
             }
         }
-        if op.opcode < Opcode::Fence
-            || op.opcode != Opcode::Fence && self.printer.release.has_atomic_alignment()
-        {
+        let has_alignment = match op.opcode {
+            Opcode::Fence => false,
+            Opcode::CmpXchg | Opcode::AtomicRmw => self.printer.release.has_atomic_alignment(),
+            _ => true,
+        };
+        if has_alignment {
             out.put(", align ");
             out.put_unsigned(op.align().bytes());
         }

@@ -3,7 +3,7 @@
 //! A marker on another pointer is dropped. If that is a start, and the pointer is a choice between
 //! allocas, those lose all their markers: with only the ends left they would stay dead.
 
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{Code, Editor, HashMap, HashSet, InstId, Intrinsic, Opcode, Value, View};
 
 /// The pointer that `value` only respells.

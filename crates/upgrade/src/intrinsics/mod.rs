@@ -17,7 +17,7 @@ mod order;
 mod rule;
 mod x86;
 
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{
     Attributes, Code, Editor, EntityRef, Function, FunctionRef, Global, GlobalId, GlobalKind, InstId,
     IntrinsicSpec, Module, Opcode, Program, SecondaryMap, Threads, Type, Value,

@@ -1,6 +1,6 @@
 //! What the tables of retired intrinsics are made of.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{
     Align, Attr, AttrSet, Attributes, Code, Function, Global, GlobalId, GlobalKind, InstId, Intrinsic,
     IntrinsicSpec, Module, Opcode, Type, Value, typing,
@@ -214,7 +214,7 @@ impl OldCall<'_, '_> {
             site.attributes = module.call_site(old).attributes;
             site.attributes.params = module.param_attrs(&sets);
         });
-        self.b.f.set_op(call, op.with_flags(old.flags));
+        self.b.f.replace_op(call, op.with_flags(old.flags));
         self.b.f.set_attachments(call, self.b.f.notes(self.inst).attachments);
         Some(call.into())
     }

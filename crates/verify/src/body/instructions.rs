@@ -74,7 +74,7 @@ fn atomic(module: &Module, op: Op, types: &[Type]) -> Check {
     use AtomicOrdering::*;
     let access = op.access();
     ensure!(
-        access.ordering >= if op.opcode == Opcode::Fence { Acquire } else { Monotonic },
+        if op.opcode == Opcode::Fence { access.ordering.synchronises() } else { access.ordering.is_ordered() },
         "the ordering is too weak for '{}'",
         op.opcode.name()
     );

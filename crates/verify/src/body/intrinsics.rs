@@ -320,8 +320,8 @@ fn vectors(intrinsic: Intrinsic, call: &IntrinsicCall) -> Check {
             && (small.1 != large.1 || index.saturating_add(small.0) <= large.0)
     };
     let (fits, rule) = match intrinsic {
-        _ if (ReduceAdd..=ReduceUMin).contains(&intrinsic) => (result.is_int(), "works on integers"),
-        _ if (ReduceFMax..=ReduceFMul).contains(&intrinsic) => (result.is_float(), "works on floats"),
+        _ if intrinsic.family() == planish_ir::Family::IntReduction => (result.is_int(), "works on integers"),
+        _ if intrinsic.family() == planish_ir::Family::FloatReduction => (result.is_float(), "works on floats"),
         VectorInsert => (
             is_part(call.types[1], result, call.number(2)),
             "takes a part that fits, at a multiple of its length",

@@ -212,7 +212,7 @@ impl<'a> NodeChecker<'a> {
                     node.kind != Location || !summary.host.is_null(),
                     "the places that a !{name} is inlined at must end in a !DISubprogram"
                 );
-                let needs_code = scope == summary.subprogram && node.kind <= LexicalBlockFile;
+                let needs_code = scope == summary.subprogram && !matches!(node.kind, LocalVariable | Label);
                 ensure!(
                     !needs_code || self.is_definition(scope),
                     "the scope of a !{name} cannot be a declaration"

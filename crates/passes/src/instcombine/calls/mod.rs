@@ -104,14 +104,14 @@ impl Combiner<'_, '_> {
                 .apply_rules(call)
                 .or_else(|| self.checked_arithmetic(call, intrinsic))
                 .or_else(|| self.symmetric_choice(call)),
-            _ if (FAbs..=Pow).contains(&intrinsic) => {
+            _ if intrinsic.is_float_function() => {
                 self.computation(call).or_else(|| self.math_intrinsic(call, intrinsic))
             }
             _ if intrinsic.is_lanewise() => self.computation(call),
             _ if args.iter().all(|arg| arg.is_constant()) => {
                 planish_fold::fold_call_in(&*self.f, intrinsic, op.flags, op.ty, args)
             }
-            _ if (ReduceAdd..=ReduceFMul).contains(&intrinsic) => self.reduction(call, intrinsic),
+            _ if intrinsic.is_reduction() => self.reduction(call, intrinsic),
             _ => None,
         }
     }

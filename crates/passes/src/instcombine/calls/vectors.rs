@@ -84,7 +84,7 @@ impl Combiner<'_, '_> {
         if has_promises {
             return None;
         }
-        self.f.set_operand(load, 3, other);
+        self.f.replace_operand(load, 3, other);
         Some(loaded)
     }
 }

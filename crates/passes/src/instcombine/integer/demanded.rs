@@ -50,7 +50,7 @@ impl Combiner<'_, '_> {
             .map(|known| self.constant(value, known.known_one()))
             .or_else(|| self.bypass(inst, demanded));
         if let Some(simpler) = simpler {
-            self.f.set_operand(user, index, simpler);
+            self.f.replace_operand(user, index, simpler);
             return true;
         }
         let changed = self.f.use_count(inst) == 1
@@ -177,7 +177,7 @@ impl Combiner<'_, '_> {
             }
             _ => return false,
         };
-        self.f.rewrite(inst, Op::new(opcode, op.ty), &operands);
+        self.f.replace_with(inst, Op::new(opcode, op.ty), &operands);
         self.f.set_attachments(inst, Default::default());
         true
     }
@@ -205,7 +205,7 @@ impl Combiner<'_, '_> {
         else {
             return false;
         };
-        self.f.set_operand(inst, index, self.constant(value, int & int.with(demanded.into())));
+        self.f.replace_operand(inst, index, self.constant(value, int & int.with(demanded.into())));
         true
     }
 

@@ -235,7 +235,7 @@ impl Combiner<'_, '_> {
             if self.f.opcode(user) == Opcode::Xor {
                 self.f.replace(user, opposite.into());
             } else {
-                self.f.set_operand(user, 0, opposite.into());
+                self.f.replace_operand(user, 0, opposite.into());
                 self.swap_outcomes(user);
             }
         }

@@ -1,9 +1,8 @@
 //! Loads and stores, each seen with the few instructions before it.
 
-use planish_analysis::{
-    Location, Merge, Size, can_extract, can_repeat_byte, extract, keeps_lanes, merge_into, repeated_byte,
-    strip_constant_offset, underlying_object, weaken_load,
-};
+use planish_analysis::{Location, Size, strip_constant_offset, underlying_object};
+use crate::merge::{Merge, merge_into, weaken_load};
+use planish_transform::{can_extract, can_repeat_byte, extract, keeps_lanes, repeated_byte};
 use planish_fold::{constant_contents, fold_load};
 use planish_ir::{
     AtomicOrdering, Attachments, Code, Flags, InstId, MdKind, Opcode, Position, Type, Value, View,
@@ -30,7 +29,7 @@ pub(super) struct Contents {
 impl Combiner<'_, '_> {
     /// The instructions before the visited one in its block that may touch memory or not go on, last first.
     fn earlier_accesses(&self) -> impl Iterator<Item = InstId> {
-        self.earlier(self.at).take(INSTS).filter(|&inst| self.f.opcode(inst) > Opcode::Alloca).take(ACCESSES)
+        self.earlier(self.at).take(INSTS).filter(|&inst| !self.f.opcode(inst).has_no_effects()).take(ACCESSES)
     }
 
     /// A canonical address as a base and a number of bytes.
@@ -320,8 +319,8 @@ impl Combiner<'_, '_> {
             return None;
         }
         let merged = self.add_phi(join, ty, [(value, block), (other_value, other_block)]);
-        self.f.move_to(store, Position::Before(position));
-        self.f.set_operand(store, 0, merged);
+        self.f.move_with(store, Position::Before(position), planish_ir::About::empty());
+        self.f.replace_operand(store, 0, merged);
         merge_into(self.f, store, other, Merge::Moved);
         self.f.erase(other);
         self.worklist.push(self.f.terminator(other_block));
@@ -341,7 +340,8 @@ impl Combiner<'_, '_> {
             other.is_some_and(|other| {
                 other.scope == own.scope
                     && (other.ordering == own.ordering
-                        || other.ordering >= own.ordering.max(AtomicOrdering::AcqRel))
+                        || other.ordering == AtomicOrdering::SeqCst
+|| (other.ordering == AtomicOrdering::AcqRel && own.ordering != AtomicOrdering::SeqCst))
             })
         };
         let is_covered =

@@ -1,7 +1,7 @@
 //! Removes an alloca or a heap allocation that is never read, or never written, with all that uses it.
 
 use planish_analysis::{Contents, allocation, freed_pointer, is_valid_request, library_function};
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{
     Attr, CallSite, Captures, Code, InstId, IntPredicate, Intrinsic, MemoryRegion, ModRef, Opcode, TailKind,
     Type, Use, Value, View,

@@ -74,7 +74,7 @@ impl Combiner<'_, '_> {
         for reader in web.readers.iter().filter(|_| align < op.align()) {
             match self.f.op(reader.user) {
                 load if load.opcode == Opcode::Load => {
-                    self.f.set_op(reader.user, load.with_align(load.align().min(align)))
+                    self.f.replace_op(reader.user, load.with_align(load.align().min(align)))
                 }
                 _ => self.set_argument_alignment(
                     reader.user,
@@ -88,7 +88,7 @@ impl Combiner<'_, '_> {
         } else {
             self.f.replace(alloca, source)
         }
-        self.aliases.start();
+        planish_analysis::Analyses::aliases(self.f);
         Some(alloca.into())
     }
 
@@ -208,7 +208,7 @@ impl Combiner<'_, '_> {
             .flat_map(|user| (0..self.f.operands(user).len()).map(move |index| Use { user, index }));
         for Use { user, index } in uses.chain(web.readers.iter().copied()).collect::<Vec<_>>() {
             if let Some(&new) = moved.get(&self.f.operand(user, index)) {
-                self.f.set_operand(user, index, new);
+                self.f.replace_operand(user, index, new);
             }
             if let Some(intrinsic) = self.f.intrinsic(user) {
                 self.retarget_transfer(user, intrinsic);

@@ -3,7 +3,8 @@
 //! A short copy becomes a store only where the value is at hand, or is one byte. Loading unknown bytes as
 //! an integer would let one poison byte spoil the others, and lose what a pointer among them points into.
 
-use planish_analysis::{Alias, Location, repeated_byte};
+use planish_analysis::{Alias, Location};
+use planish_transform::repeated_byte;
 use planish_ir::{
     Access, Align, Attachments, Attr, Code, InstId, Intrinsic, MdKind, Op, Opcode, Type, Value,
 };
@@ -43,11 +44,11 @@ impl Combiner<'_, '_> {
         let types = [0, 1, 2].map(|index| self.ty(self.f.args(call)[index]));
         let callee = intrinsic.spec().declare(self.module, &types);
         let function_type = self.module.global(callee).value_type;
-        self.f.set_op(
+        self.f.replace_op(
             call,
             self.module.change_call_site(self.f.op(call), |site| site.function_type = function_type),
         );
-        self.f.set_operand(call, 0, callee.into());
+        self.f.replace_operand(call, 0, callee.into());
         Some(call.into())
     }
 
@@ -66,7 +67,7 @@ impl Combiner<'_, '_> {
             site.attributes.params = module
                 .change_param(site.attributes.params, index, |attrs| attrs.set(Attr::Align, align.bytes()));
         });
-        self.f.set_op(call, op);
+        self.f.replace_op(call, op);
     }
 
     fn raise_alignments(&mut self, call: InstId) -> Rewrite {

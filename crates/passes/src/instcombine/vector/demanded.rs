@@ -66,7 +66,7 @@ impl Combiner<'_, '_> {
                 .filter(|&read| Some(read) != self.lanes(operand).map(low_mask));
             let Some(read) = read.filter(|_| !operand.is_poison()) else { continue };
             if let Some(simpler) = self.bypass_lanes(operand, read, self.f.opcode(inst)) {
-                self.f.set_operand(inst, index, simpler);
+                self.f.replace_operand(inst, index, simpler);
                 return true;
             }
             let Some(source) =
@@ -138,7 +138,7 @@ impl Combiner<'_, '_> {
         // A splat is the cheapest shuffle as it is.
         let changes = kept != mask && mask.iter().any(|&lane| lane != mask[0]);
         if changes {
-            self.f.set_operand(shuffle, 2, self.module.shuffle_mask(&kept));
+            self.f.replace_operand(shuffle, 2, self.module.shuffle_mask(&kept));
         }
         changes
     }

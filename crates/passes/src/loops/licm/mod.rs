@@ -18,14 +18,14 @@ use super::{Loop, loops_of};
 use crate::FunctionPass;
 use crate::cfg::lift;
 use crate::cloning::RepeatedScopes;
-use crate::ssa::Ssa;
+use planish_transform::ssa::Ssa;
 
 /// How many pairs of accesses may be compared, for each instruction of the function.
 const COMPARISONS: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Licm {
-    aliases: Aliases,
+    aliases: std::rc::Rc<Aliases>,
     ssa: Ssa,
     fuel: usize,
     /// Of the current loop, in order.
@@ -43,7 +43,7 @@ pub(crate) struct Licm {
 impl FunctionPass for Licm {
     fn run(&mut self, f: &mut Editor) {
         let loops = loops_of(f);
-        self.aliases.start();
+        self.aliases = planish_analysis::Analyses::aliases(f);
         self.sure.clear();
         self.fuel = COMPARISONS * f.inst_count().max(256);
         for lp in &loops {
@@ -102,7 +102,7 @@ impl Licm {
                     next.is_some() && f.operands(inst).iter().all(|&used| lp.is_invariant(f, used));
                 if is_fixed && self.can_hoist(f, inst, end, is_sure) {
                     f.set_attachments(inst, self.scopes.dropped_from(f.module, f.notes(inst).attachments));
-                    if is_sure { f.move_to(inst, Position::Before(end)) } else { lift(f, inst, end) }
+                    if is_sure { f.move_with(inst, Position::Before(end), planish_ir::About::empty()) } else { lift(f, inst, end) }
                 } else if is_sure && matches!(f.opcode(inst), Opcode::Load | Opcode::Store) {
                     self.sure.insert(inst);
                 }

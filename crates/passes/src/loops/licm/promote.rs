@@ -4,7 +4,7 @@
 //! have to stay, the loads still go.
 
 use planish_analysis::{Analyses, Location, is_safe_to_load};
-use planish_fold::Build;
+use planish_builder::Build;
 use planish_ir::{
     Align, Attachments, BlockId, Code, Editor, InstId, MdKind, Name, Opcode, Type, Value, View,
 };

@@ -17,7 +17,7 @@ use super::closed::close;
 use super::{Loop, loops_in_form};
 use crate::cfg::{fold_branch, remove_unreachable};
 use crate::cloning::{Copier, confine_scopes, is_copyable};
-use crate::ssa::Ssa;
+use planish_transform::ssa::Ssa;
 use crate::{FunctionPass, Options};
 use trial::Trip;
 

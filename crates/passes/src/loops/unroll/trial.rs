@@ -140,7 +140,7 @@ impl Trial<'_, '_> {
                 (base == other && is_ordered && is_small(left) && is_small(right))
                     .then(|| Known::Constant(Value::bool(predicate.accepts(left.cmp(&right)))))
             }
-            _ => crate::constants::folded(f, inst, |operand| self.constant(operand)).map(Known::Constant),
+            _ => planish_analysis::fold_assuming(f, inst, |operand| self.constant(operand)).map(Known::Constant),
         }
     }
 

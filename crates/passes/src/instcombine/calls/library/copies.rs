@@ -3,7 +3,7 @@
 use planish_ir::{Flags, IntPredicate, Intrinsic, Opcode, Type, Value};
 use planish_target::LibFunction;
 
-use crate::constant_strings::string;
+use planish_analysis::constant_strings::string;
 use crate::instcombine::{Combiner, Rewrite};
 
 impl Combiner<'_, '_> {

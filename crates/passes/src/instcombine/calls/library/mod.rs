@@ -92,7 +92,7 @@ impl<'m> Combiner<'_, 'm> {
                 }
             });
         });
-        self.f.set_op(call, op.with_tail(model.tail()));
+        self.f.replace_op(call, op.with_tail(model.tail()));
         Some(call)
     }
 }

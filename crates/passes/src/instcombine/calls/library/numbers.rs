@@ -3,7 +3,7 @@
 use planish_ir::{IntPredicate, Intrinsic, Opcode, Value};
 use planish_target::LibFunction;
 
-use crate::constant_strings::string;
+use planish_analysis::constant_strings::string;
 use crate::instcombine::{Combiner, Rewrite};
 
 /// The number that all of `text` is, as `strtol` reads it in the "C" locale.

@@ -3,7 +3,7 @@
 use planish_ir::{IntPredicate, Value};
 use planish_target::LibFunction;
 
-use crate::constant_strings::{MAX_BYTES, bytes_up_to, exact_bytes, string};
+use planish_analysis::constant_strings::{MAX_BYTES, bytes_up_to, exact_bytes, string};
 use crate::instcombine::{Combiner, Rewrite};
 
 fn find_byte(bytes: &[u8], wanted: u8, from_end: bool) -> Option<usize> {

@@ -3,7 +3,7 @@
 use planish_ir::{Align, Flags, InstId, IntPredicate, Intrinsic, Opcode, Type, Value};
 use planish_target::LibFunction;
 
-use crate::constant_strings::{bytes_up_to, exact_bytes, string_up_to};
+use planish_analysis::constant_strings::{bytes_up_to, exact_bytes, string_up_to};
 use crate::instcombine::{Combiner, Rewrite};
 
 /// The most uses of a result that are looked at.

@@ -47,7 +47,7 @@ impl Builder<'_, '_> {
     pub fn emit(&mut self, op: Op, operands: &[Value]) -> Value {
         let constant = op.opcode.is_pure() && operands.iter().all(|operand| operand.is_constant());
         constant
-            .then(|| crate::fold_in(&*self.f, op, operands))
+            .then(|| planish_fold::fold_in(&*self.f, op, operands))
             .flatten()
             .unwrap_or_else(|| self.insert(op, operands).into())
     }
@@ -230,7 +230,7 @@ impl Builder<'_, '_> {
         let (module, spec) = (self.module, intrinsic.spec());
         let fold = || {
             let ty = module.signature(spec.function_type(module, overloads)?).result;
-            crate::fold_call_in(&*self.f, intrinsic, Flags::NONE, ty, args)
+            planish_fold::fold_call_in(&*self.f, intrinsic, Flags::NONE, ty, args)
         };
         let folded = args.iter().all(|arg| arg.is_constant()).then(fold).flatten();
         folded.unwrap_or_else(|| self.call(spec.declare(module, overloads), args).into())

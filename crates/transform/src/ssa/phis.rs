@@ -1,5 +1,6 @@
 //! Decides which of the planned phis to make, and makes them.
 
+use planish_analysis::Analyses;
 use planish_ir::{Editor, InstId, Value};
 
 use super::{Ssa, Variable};
@@ -46,7 +47,6 @@ impl Ssa {
     /// Gives each join that has only one real incoming value that value.
     pub(super) fn skip_trivial(&mut self, f: &Editor) {
         let tree = f.dominator_tree();
-        self.facts.start(f);
         self.needed.sort_unstable_by_key(|&join| (tree.position(self.joins[join as usize].block), join));
         let mut needed = std::mem::take(&mut self.needed);
         for _ in 0..SEARCHES {
@@ -87,7 +87,7 @@ impl Ssa {
                 let other = self.joins[other as usize].block;
                 !has_undef && other != join.block && f.dominator_tree().dominates(other, join.block)
             }
-            None => f.is_available(only, top) && (!has_undef || self.facts.never_poison(f, only, top)),
+            None => f.is_available(only, top) && (!has_undef || f.facts().never_poison(f, only, top)),
         };
         is_fit.then_some(only)
     }

@@ -18,7 +18,6 @@ mod phis;
 
 use std::ops::Range;
 
-use planish_analysis::Facts;
 use planish_ir::{BlockId, Editor, EntityRef, InstId, Name, Opcode, Type, Use, Value};
 
 /// A variable of the current batch.
@@ -64,7 +63,6 @@ pub struct Ssa {
     finder: joins::JoinFinder,
     /// How many operands the phis that were planned would have, in all batches so far.
     planned: usize,
-    facts: Facts,
     variables: Vec<VariableData>,
     spans: Vec<Span>,
     joins: Vec<Join>,
@@ -249,7 +247,7 @@ impl Ssa {
             self.make_phis(f, made);
         }
         while let Some((one, value)) = self.operands.pop() {
-            f.set_operand(one.user, one.index, self.resolve(value));
+            f.replace_operand(one.user, one.index, self.resolve(value));
         }
         for index in 0..self.replaced.len() {
             let inst = self.replaced[index];

@@ -2,16 +2,17 @@
 
 use planish_ir::{
     Attachments, Attr, AttrSet, Attributes, Attrs, Editor, InstId, Md, MdKind, Module, Op, Opcode, TailKind,
-    Type,
 };
 use smallvec::SmallVec;
 
-use crate::memory::tags;
-use crate::values::{GUARANTEES, POISON_METADATA};
+use planish_analysis::tags;
+
+const GUARANTEES: [Attr; 3] = [Attr::NoUndef, Attr::Dereferenceable, Attr::DereferenceableOrNull];
+pub(crate) const POISON_METADATA: [MdKind; 3] = [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN];
 
 /// How the instruction that stays comes to stand for both.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Merge {
+pub(crate) enum Merge {
     /// It stays where it is, above the other. What would be undefined behaviour there still is.
     Dominating,
     /// It runs in the place of either, so it may promise only what both do.
@@ -19,7 +20,7 @@ pub enum Merge {
 }
 
 /// Whether two calls differ at most in promises, given the same operands. True of other instructions.
-pub fn can_merge(f: &Editor, first: InstId, second: InstId) -> bool {
+pub(crate) fn can_merge(f: &Editor, first: InstId, second: InstId) -> bool {
     let (module, ops) = (f.module, [f.op(first), f.op(second)]);
     if !ops[0].opcode.is_call() || ops[0].call_site() == ops[1].call_site() {
         return true;
@@ -46,10 +47,10 @@ fn binding(attrs: &Attrs) -> impl Iterator<Item = (Attr, u64)> {
 /// Weakens `kept` so that it can take the uses of `gone`, which computes the same. Calls must be such
 /// that they [`can_merge`].
 #[inline]
-pub fn merge_into(f: &mut Editor, kept: InstId, gone: InstId, how: Merge) {
+pub(crate) fn merge_into(f: &mut Editor, kept: InstId, gone: InstId, how: Merge) {
     let (own, other) = (f.op(kept), f.op(gone));
     if own != other {
-        f.set_op(kept, merged_op(f.module, own, other, how));
+        f.replace_op(kept, merged_op(f.module, own, other, how));
     }
     let (own, other) = (f.notes(kept).attachments, f.notes(gone).attachments);
     if own != other {
@@ -61,7 +62,7 @@ pub fn merge_into(f: &mut Editor, kept: InstId, gone: InstId, how: Merge) {
 }
 
 /// Gives `kept` a source location that claims neither line, if it now also does the work of `gone`.
-pub fn merge_location(f: &mut Editor, kept: InstId, gone: InstId) {
+pub(crate) fn merge_location(f: &mut Editor, kept: InstId, gone: InstId) {
     let own = f.notes(kept).location;
     let mut merged = f.module.merge_locations(own, f.notes(gone).location);
     // A call needs a location to be inlined at.
@@ -72,21 +73,13 @@ pub fn merge_location(f: &mut Editor, kept: InstId, gone: InstId) {
 }
 
 /// Takes from an earlier load the promises that could make it poison where `load`, which it serves, is not.
-pub fn weaken_load(f: &mut Editor, earlier: InstId, load: InstId) {
+pub(crate) fn weaken_load(f: &mut Editor, earlier: InstId, load: InstId) {
     // A promise about a value of another type cannot be merged.
     let other = if f.op(earlier).ty == f.op(load).ty { f.notes(load).attachments } else { Attachments::NONE };
     let own = f.notes(earlier).attachments;
     f.set_attachments(earlier, merged_attachments(f.module, own, other, Merge::Dominating));
 }
 
-/// Whether each lane of a `to`, at `offset` bytes into a `from`, is made of whole lanes of that. One poison byte
-/// in memory spoils the whole lane that it is loaded into.
-pub fn keeps_lanes(module: &Module, from: Type, offset: u64, to: Type) -> bool {
-    let lane = |ty: Type| module.bit_size(module.scalar_type(ty));
-    let are_whole =
-        || lane(from) == 8 || [8 * offset, lane(to)].iter().all(|bits| bits.is_multiple_of(lane(from)));
-    from == to || !from.is_aggregate() && !to.is_aggregate() && are_whole()
-}
 
 fn merged_op(module: &Module, own: Op, other: Op, how: Merge) -> Op {
     let op = own.with_flags(own.flags & other.flags);
@@ -145,7 +138,7 @@ fn common_attrs(module: &Module, own: AttrSet, other: AttrSet) -> AttrSet {
 }
 
 /// The attachments for an instruction that had `own`, and now also stands for one that had `other`.
-pub fn merged_attachments(module: &Module, own: Attachments, other: Attachments, how: Merge) -> Attachments {
+pub(crate) fn merged_attachments(module: &Module, own: Attachments, other: Attachments, how: Merge) -> Attachments {
     let stays = how == Merge::Dominating;
     let is_checked = stays && module.attachment(own, MdKind::NOUNDEF).is_some();
     module.map_attachments(own, |kind, md| {
@@ -220,7 +213,7 @@ fn united_ranges(module: &Module, first: Md, second: Md) -> Option<Md> {
 
 /// Removes the attributes and the attachments whose violation is undefined behaviour, from an instruction
 /// that will run where it did not.
-pub fn drop_guarantees(f: &mut Editor, inst: InstId) {
+pub(crate) fn drop_guarantees(f: &mut Editor, inst: InstId) {
     let module = f.module;
     let keep = |kind, md| {
         (POISON_METADATA.contains(&kind) || matches!(kind, MdKind::FPMATH | MdKind::ANNOTATION)).then_some(md)
@@ -234,6 +227,18 @@ pub fn drop_guarantees(f: &mut Editor, inst: InstId) {
             site.attributes.params = module.param_attrs(&params);
             site.attributes.result = weaken(site.attributes.result);
         });
-        f.set_op(inst, op);
+        f.replace_op(inst, op);
     }
+}
+
+fn end(argument: usize) -> planish_analysis::End {
+    if argument == 0 { planish_analysis::End::Destination } else { planish_analysis::End::Source }
+}
+
+pub(crate) fn transfer_alignment(f: &Editor, call: InstId, argument: usize) -> planish_ir::Align {
+    planish_analysis::Transfer::alignment(f, call, end(argument))
+}
+
+pub(crate) fn set_transfer_pointer(f: &mut Editor, call: InstId, argument: usize, pointer: planish_ir::Value, align: planish_ir::Align) {
+    planish_transform::set_transfer_address(f, call, end(argument), planish_transform::Address { pointer, align });
 }

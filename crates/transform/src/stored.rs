@@ -3,7 +3,7 @@
 //! Poison stays within a lane or a member, as it does in memory, so a vector is cut at its lanes before
 //! it is taken as bits.
 
-use planish_fold::Builder;
+use planish_builder::Builder;
 use planish_ir::{Code, Editor, Module, Opcode, Type, Value, limits};
 
 /// The widest value that is taken apart with shifts.
@@ -148,4 +148,13 @@ pub fn repeated_byte_of(f: &Editor, value: Value) -> Option<Value> {
     planish_fold::read_bytes(module, value, 0, bytes)?;
     let first = *bytes.first()?;
     bytes.iter().all(|&byte| byte == first).then(|| module.int(Type::I8, first.into()))
+}
+
+/// Whether each lane of a `to`, at `offset` bytes into a `from`, is made of whole lanes of that. One poison byte
+/// in memory spoils the whole lane that it is loaded into.
+pub fn keeps_lanes(module: &Module, from: Type, offset: u64, to: Type) -> bool {
+    let lane = |ty: Type| module.bit_size(module.scalar_type(ty));
+    let are_whole =
+        || lane(from) == 8 || [8 * offset, lane(to)].iter().all(|bits| bits.is_multiple_of(lane(from)));
+    from == to || (!from.is_aggregate() && !to.is_aggregate() && are_whole())
 }

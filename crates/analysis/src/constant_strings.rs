@@ -4,10 +4,10 @@ use planish_fold::{constant_base, constant_contents, read_bytes};
 use planish_ir::{Module, Value};
 
 /// The most bytes that are read at a time.
-pub(crate) const MAX_BYTES: u64 = 4096;
+pub const MAX_BYTES: u64 = 4096;
 
 /// The bytes of a constant global from `pointer` to its end, but no more than `limit` or [`MAX_BYTES`].
-pub(crate) fn bytes_up_to(module: &Module, pointer: Value, limit: u64) -> Option<Vec<u8>> {
+pub fn bytes_up_to(module: &Module, pointer: Value, limit: u64) -> Option<Vec<u8>> {
     if !pointer.is_constant() {
         return None;
     }
@@ -20,12 +20,12 @@ pub(crate) fn bytes_up_to(module: &Module, pointer: Value, limit: u64) -> Option
     Some(bytes)
 }
 
-pub(crate) fn exact_bytes(module: &Module, pointer: Value, length: u64) -> Option<Vec<u8>> {
+pub fn exact_bytes(module: &Module, pointer: Value, length: u64) -> Option<Vec<u8>> {
     bytes_up_to(module, pointer, length).filter(|bytes| bytes.len() as u64 == length)
 }
 
 /// A string without its terminator, cut off after `limit` bytes.
-pub(crate) fn string_up_to(module: &Module, pointer: Value, limit: u64) -> Option<Vec<u8>> {
+pub fn string_up_to(module: &Module, pointer: Value, limit: u64) -> Option<Vec<u8>> {
     let mut bytes = bytes_up_to(module, pointer, limit)?;
     match bytes.iter().position(|&byte| byte == 0) {
         Some(length) => bytes.truncate(length),
@@ -36,6 +36,6 @@ pub(crate) fn string_up_to(module: &Module, pointer: Value, limit: u64) -> Optio
 }
 
 /// A string without its terminator.
-pub(crate) fn string(module: &Module, pointer: Value) -> Option<Vec<u8>> {
+pub fn string(module: &Module, pointer: Value) -> Option<Vec<u8>> {
     string_up_to(module, pointer, u64::MAX)
 }

@@ -1,0 +1,85 @@
+//! Changes an instruction where it stands. Its name, its uses and its source location stay.
+//!
+//! To give it an operand that is equal to the old one, or refines it, use [`Editor::replace_operand`].
+
+use planish_ir::{About, Attr, Code, Editor, Flags, InstId, Op, Opcode, TailKind, Value};
+
+use crate::{BranchWeights, set_weights};
+
+/// Gives an instruction an operand with another value. What it promised about values goes, and with a
+/// condition, what it said about the outcome. For the address of an access, see [`crate::redirect_access`].
+pub fn change_operand(f: &mut Editor, user: InstId, index: usize, value: Value) {
+    if f.operand(user, index) == value {
+        return;
+    }
+    let is_condition = index == 0 && matches!(f.opcode(user), Opcode::Select | Opcode::CondBr | Opcode::Switch);
+    f.drop_promises(user, if is_condition { About::VALUE | About::OUTCOME } else { About::VALUE });
+    f.replace_operand(user, index, value);
+}
+
+/// Has an instruction compute its result in another way. It then promises what `op` says, and nothing else.
+pub fn recompute(f: &mut Editor, inst: InstId, op: Op, operands: &[Value]) {
+    let is_same_choice =
+        op.opcode == Opcode::Select && f.opcode(inst) == Opcode::Select && f.operand(inst, 0) == operands[0];
+    let weights = if is_same_choice { BranchWeights::of(f, inst) } else { None };
+    f.rewrite(inst, op, operands);
+    set_weights(f, inst, weights);
+}
+
+/// Exchanges the operands of a comparison, a commutative operation or a commutative intrinsic.
+pub fn commute(f: &mut Editor, inst: InstId) {
+    let op = f.op(inst);
+    let first = usize::from(op.opcode == Opcode::Call);
+    if op.opcode.is_compare() {
+        f.replace_op(inst, op.swapped_compare());
+    } else if op.opcode == Opcode::Call && f.arg_attrs(inst, 0) != f.arg_attrs(inst, 1) {
+        // A promise such as `range` would stay in its place when the arguments move.
+        f.drop_promises(inst, About::VALUE);
+    }
+    f.swap_operands(inst, first, first + 1);
+}
+
+/// Makes a comparison give the opposite result. The caller sees to its users.
+pub fn invert_comparison(f: &mut Editor, comparison: InstId) {
+    f.replace_op(comparison, f.op(comparison).inverse_compare());
+}
+
+/// Exchanges the targets of a branch or the arms of a select, with their weights. The caller inverts the
+/// condition.
+pub fn swap_outcomes(f: &mut Editor, inst: InstId) {
+    let weights = BranchWeights::of(f, inst);
+    f.keeping_edges(|f| f.swap_operands(inst, 1, 2));
+    if let Some(mut weights) = weights {
+        weights.counts.reverse();
+        set_weights(f, inst, Some(weights));
+    }
+}
+
+/// Adds flags that have been shown to hold. Says whether any was new.
+#[inline]
+pub fn add_flags(f: &mut Editor, inst: InstId, flags: Flags) -> bool {
+    let op = f.op(inst);
+    f.replace_op(inst, op.with_flags(op.flags | flags));
+    !op.flags.contains(flags)
+}
+
+/// Drops all flags but these.
+#[inline]
+pub fn restrict_flags(f: &mut Editor, inst: InstId, kept: Flags) {
+    let op = f.op(inst);
+    f.replace_op(inst, op.with_flags(op.flags & kept));
+}
+
+/// States that a call has been shown not to touch the caller's stack.
+pub fn mark_tail_call(f: &mut Editor, call: InstId) {
+    f.replace_op(call, f.op(call).with_tail(TailKind::Tail));
+}
+
+/// Adds a function attribute that has been shown to hold of one call.
+pub fn add_call_attribute(f: &mut Editor, call: InstId, kind: Attr) {
+    let module = f.module;
+    let op = module.change_call_site(f.op(call), |site| {
+        site.attributes.function = module.change_attrs(site.attributes.function, |attrs| attrs.add(kind));
+    });
+    f.replace_op(call, op);
+}
