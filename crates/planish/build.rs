@@ -8,7 +8,8 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-/// The libraries that `rustc` asks for as shared objects, and the linker script that stands in for each.
+/// The libraries that `rustc` asks for as shared objects, and the linker script that stands in for
+/// each.
 const STAND_INS: [(&str, &str); 3] = [
     ("libgcc_s.so", "INPUT(-l:libgcc_eh.a)"),
     ("libm.so", "INPUT(-l:libm.a)"),
@@ -21,7 +22,9 @@ fn setting(name: &str) -> String {
 
 fn has_library(name: &str) -> bool {
     let linker = env::var("RUSTC_LINKER").unwrap_or("cc".into());
-    let found = Command::new(linker).arg(format!("-print-file-name={name}")).output();
+    let found = Command::new(linker)
+        .arg(format!("-print-file-name={name}"))
+        .output();
     found.is_ok_and(|found| found.stdout.starts_with(b"/"))
 }
 
@@ -31,10 +34,14 @@ fn main() {
     let is_wanted = !setting("CARGO_FEATURE_CLI").is_empty()
         && setting("PLANISH_DYNAMIC").is_empty()
         && setting("TARGET").ends_with("-linux-gnu")
-        && !["sanitizer", "crt-static", "prefer-dynamic"].iter().any(|flag| flags.contains(flag));
+        && !["sanitizer", "crt-static", "prefer-dynamic"]
+            .iter()
+            .any(|flag| flags.contains(flag));
     // Before glibc 2.34, threads are a library of their own, which does not survive static linking.
     if !is_wanted
-        || !["libc.a", "libm.a", "libgcc_eh.a"].into_iter().all(has_library)
+        || !["libc.a", "libm.a", "libgcc_eh.a"]
+            .into_iter()
+            .all(has_library)
         || has_library("libpthread.so")
     {
         return;
@@ -43,7 +50,12 @@ fn main() {
     for (name, script) in STAND_INS {
         fs::write(Path::new(&folder).join(name), script).expect("Cargo's folder takes files");
     }
-    for argument in [&format!("-L{folder}"), "-static", "-no-pie", "-Wl,-z,keep-text-section-prefix"] {
+    for argument in [
+        &format!("-L{folder}"),
+        "-static",
+        "-no-pie",
+        "-Wl,-z,keep-text-section-prefix",
+    ] {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
 }

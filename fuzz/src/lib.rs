@@ -30,7 +30,8 @@ fn round_trip(module: &Module) {
     }
 }
 
-/// Reads a module, writes it, optimises it, and compiles it to SPIR-V or writes it for an older LLVM.
+/// Reads a module, writes it, optimises it, and compiles it to SPIR-V or writes it for an older
+/// LLVM.
 pub fn exercise_module(bytes: &[u8]) {
     const CORE: &str = "sroa,instcombine,newgvn,separate-const-offset-from-gep,dce";
     let Ok(mut module) = read(bytes) else { return };

@@ -1,4 +1,5 @@
-//! Changes IR text by words and lines. Changing bytes alone seldom leaves a module that passes can see.
+//! Changes IR text by words and lines. Changing bytes alone seldom leaves a module that passes can
+//! see.
 
 use fastrand::Rng;
 

@@ -6,14 +6,14 @@
 //! %p = getelementptr [4 x i8], ptr %base, i64 %w          offset of %p = 4 * sext(%i) + 4
 //! ```
 //!
-//! [`LinearStep`] is the one place that knows which instructions are linear, and [`Widening`] when an
-//! extension may move to their operands. [`Affine`] adds up the steps of a whole expression.
+//! [`LinearStep`] is the one place that knows which instructions are linear, and [`Widening`] when
+//! an extension may move to their operands. [`Affine`] adds up the steps of a whole expression.
 
 use planish_ir::{Code, Editor, Flags, GepStep, InstId, Int, Module, Opcode, Value, View};
 use smallvec::SmallVec;
 
-/// How a value gets to another width: it is sign-extended to `signed_to` bits if it has fewer, and then
-/// zero-extended or truncated to `width`. Every chain of extensions has this form.
+/// How a value gets to another width: it is sign-extended to `signed_to` bits if it has fewer, and
+/// then zero-extended or truncated to `width`. Every chain of extensions has this form.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Widening {
     pub signed_to: u32,
@@ -24,7 +24,10 @@ impl Widening {
     /// What a GEP does to an index. It leaves a value of this width as it is.
     #[inline]
     pub fn signed(width: u32) -> Widening {
-        Widening { signed_to: width, width }
+        Widening {
+            signed_to: width,
+            width,
+        }
     }
 
     #[inline]
@@ -35,21 +38,30 @@ impl Widening {
     /// The flags that an operation on `own` bits needs, for the widening to move to its operands.
     #[inline]
     pub fn needs(self, own: u32) -> Flags {
-        Flags::NSW.when(own < self.signed_to) | Flags::NUW.when(own.max(self.signed_to) < self.width)
+        Flags::NSW.when(own < self.signed_to)
+            | Flags::NUW.when(own.max(self.signed_to) < self.width)
     }
 
-    /// The widening that does the work of a cast and then of this one, as it applies to the cast's operand.
+    /// The widening that does the work of a cast and then of this one, as it applies to the cast's
+    /// operand.
     pub fn before_cast(self, f: &Editor, cast: InstId) -> Option<Widening> {
         let op = f.op(cast);
         let own = op.ty.int_width()?;
         match op.opcode {
-            Opcode::SExt => Some(Widening { signed_to: self.signed_to.max(own.min(self.width)), ..self }),
-            Opcode::ZExt => Some(Widening { signed_to: 0, ..self }),
+            Opcode::SExt => Some(Widening {
+                signed_to: self.signed_to.max(own.min(self.width)),
+                ..self
+            }),
+            Opcode::ZExt => Some(Widening {
+                signed_to: 0,
+                ..self
+            }),
             // A truncation under an extension can be passed only if it loses nothing.
             Opcode::Trunc => {
                 let needs = self.needs(own);
                 let signed_to = if needs == Flags::NSW { self.width } else { 0 };
-                (needs != Flags::NO_WRAP && op.flags.contains(needs)).then_some(Widening { signed_to, ..self })
+                (needs != Flags::NO_WRAP && op.flags.contains(needs))
+                    .then_some(Widening { signed_to, ..self })
             }
             _ => None,
         }
@@ -60,7 +72,10 @@ impl Widening {
         if own >= self.width {
             Widening::signed(self.width)
         } else if own >= self.signed_to {
-            Widening { signed_to: 0, ..self }
+            Widening {
+                signed_to: 0,
+                ..self
+            }
         } else {
             self
         }
@@ -77,7 +92,11 @@ pub fn common_int(module: &Module, value: Value) -> Option<Int> {
         Some(planish_ir::Constant::Aggregate(lanes)) if module.constant_type(value).is_vector() => {
             let mut defined = lanes.iter().copied().filter(|lane| !lane.is_poison());
             let first = defined.next()?;
-            if defined.all(|lane| lane == first) { module.as_int(first) } else { None }
+            if defined.all(|lane| lane == first) {
+                module.as_int(first)
+            } else {
+                None
+            }
         }
         _ => module.as_splat_int(value),
     }
@@ -100,14 +119,20 @@ impl LinearStep {
     /// Also gives the senses, of `NSW` and `NUW`, in which the result is the exact one or poison.
     #[inline]
     pub fn of<'m>(f: &impl Code<'m>, inst: InstId) -> Option<(LinearStep, Flags)> {
-        let View::Binary { opcode, lhs, rhs } = f.view(inst) else { return None };
+        let View::Binary { opcode, lhs, rhs } = f.view(inst) else {
+            return None;
+        };
         let flags = f.op(inst).flags;
         let constant = || common_int(f.module(), rhs);
         Some(match opcode {
             Opcode::Add => (LinearStep::Sum(lhs, rhs), flags),
-            Opcode::Or if flags.contains(Flags::DISJOINT) => (LinearStep::Sum(lhs, rhs), Flags::NO_WRAP),
+            Opcode::Or if flags.contains(Flags::DISJOINT) => {
+                (LinearStep::Sum(lhs, rhs), Flags::NO_WRAP)
+            }
             Opcode::Sub => (LinearStep::Difference(lhs, rhs), flags),
-            Opcode::Xor if constant()?.is_all_ones() => (LinearStep::Difference(rhs, lhs), Flags::NO_WRAP),
+            Opcode::Xor if constant()?.is_all_ones() => {
+                (LinearStep::Difference(rhs, lhs), Flags::NO_WRAP)
+            }
             Opcode::Mul => (LinearStep::Product(lhs, constant()?), flags),
             Opcode::Shl => (LinearStep::Shifted(lhs, constant()?.shift_amount()?), flags),
             _ => return None,
@@ -122,7 +147,9 @@ impl LinearStep {
             LinearStep::Sum(lhs, rhs) => ((lhs, one), Some((rhs, one))),
             LinearStep::Difference(lhs, rhs) => ((lhs, one), Some((rhs, -one))),
             LinearStep::Product(value, factor) => ((value, widening.apply(factor)), None),
-            LinearStep::Shifted(value, amount) if amount < widening.width => ((value, one.shift_left(amount)), None),
+            LinearStep::Shifted(value, amount) if amount < widening.width => {
+                ((value, one.shift_left(amount)), None)
+            }
             LinearStep::Shifted(value, _) => ((value, one.with(0)), None),
         };
         std::iter::once(first).chain(second)
@@ -147,14 +174,19 @@ pub struct Affine {
     pub is_exact: bool,
 }
 
-/// Says whether to take apart an instruction, which is so many steps below the root of the expression.
+/// Says whether to take apart an instruction, which is so many steps below the root of the
+/// expression.
 pub trait Descent: FnMut(InstId, u32) -> bool {}
 
 impl<Decide: FnMut(InstId, u32) -> bool> Descent for Decide {}
 
 impl Affine {
     pub fn zero(width: u32) -> Affine {
-        Affine { constant: Int::zero(width), terms: SmallVec::new(), is_exact: true }
+        Affine {
+            constant: Int::zero(width),
+            terms: SmallVec::new(),
+            is_exact: true,
+        }
     }
 
     #[inline]
@@ -208,15 +240,29 @@ impl Affine {
         }
     }
 
-    /// Adds `factor` times an integer, which is sign-extended or truncated to the width of the form.
+    /// Adds `factor` times an integer, which is sign-extended or truncated to the width of the
+    /// form.
     pub fn add_value(&mut self, f: &Editor, value: Value, factor: Int, descend: &mut impl Descent) {
         let widening = Widening::signed(self.width());
-        self.expand(f, Term { value, widening, factor }, 0, descend);
+        self.expand(
+            f,
+            Term {
+                value,
+                widening,
+                factor,
+            },
+            0,
+            descend,
+        );
     }
 
     /// The depth is bounded by `descend`.
     fn expand(&mut self, f: &Editor, term: Term, depth: u32, descend: &mut impl Descent) {
-        let Term { value, widening, factor } = term;
+        let Term {
+            value,
+            widening,
+            factor,
+        } = term;
         let own = f.module.scalar_width(f.ty(value)).expect("an integer");
         self.is_exact &= own <= widening.width;
         if let Some(constant) = common_int(f.module, value) {
@@ -227,30 +273,59 @@ impl Affine {
                 if no_wrap.contains(widening.needs(own)) && descend(inst, depth) {
                     // Under an extension, the flags that it needs have shown this already.
                     self.is_exact &= own < widening.width || no_wrap.contains(Flags::NSW);
-                    self.is_exact &= !matches!(step, LinearStep::Shifted(_, by) if by + 1 >= widening.width);
+                    self.is_exact &=
+                        !matches!(step, LinearStep::Shifted(_, by) if by + 1 >= widening.width);
                     for (value, times) in step.terms(widening) {
                         let factor = self.product(times, factor);
-                        self.expand(f, Term { value, widening, factor }, depth + 1, descend);
+                        self.expand(
+                            f,
+                            Term {
+                                value,
+                                widening,
+                                factor,
+                            },
+                            depth + 1,
+                            descend,
+                        );
                     }
                     return;
                 }
             } else if let Some(mut inner) = widening.before_cast(f, inst)
                 && descend(inst, depth)
             {
-                // Of the two extensions that `nneg` allows, the signed one is what indices mostly have.
+                // Of the two extensions that `nneg` allows, the signed one is what indices mostly
+                // have.
                 if f.op(inst).flags.contains(Flags::NNEG) {
                     inner = Widening::signed(widening.width);
                 }
                 let value = f.operand(inst, 0);
-                return self.expand(f, Term { value, widening: inner, factor }, depth + 1, descend);
+                return self.expand(
+                    f,
+                    Term {
+                        value,
+                        widening: inner,
+                        factor,
+                    },
+                    depth + 1,
+                    descend,
+                );
             }
         }
-        self.add_term(Term { widening: widening.normalized(own), ..term });
+        self.add_term(Term {
+            widening: widening.normalized(own),
+            ..term
+        });
     }
 
-    /// Adds `factor` times the bytes that a GEP on one pointer adds. The form must have the width of its
-    /// offsets. Says whether that was possible, and otherwise adds nothing.
-    pub fn add_gep(&mut self, f: &Editor, gep: InstId, factor: Int, descend: &mut impl Descent) -> bool {
+    /// Adds `factor` times the bytes that a GEP on one pointer adds. The form must have the width
+    /// of its offsets. Says whether that was possible, and otherwise adds nothing.
+    pub fn add_gep(
+        &mut self,
+        f: &Editor,
+        gep: InstId,
+        factor: Int,
+        descend: &mut impl Descent,
+    ) -> bool {
         let op = f.op(gep);
         let steps = || f.module.gep_steps(op.source_type(), &f.operands(gep)[1..]);
         if !op.ty.is_pointer() || steps().any(|(_, step)| step == GepStep::Scalable) {
@@ -258,7 +333,9 @@ impl Affine {
         }
         self.is_exact &= op.flags.contains(Flags::NUSW);
         for (index, step) in steps() {
-            let (GepStep::Field(bytes) | GepStep::Stride(bytes)) = step else { continue };
+            let (GepStep::Field(bytes) | GepStep::Stride(bytes)) = step else {
+                continue;
+            };
             let size = factor.with(bytes.into());
             self.is_exact &= size.signed() == i128::from(bytes);
             if matches!(step, GepStep::Field(_)) {

@@ -1,7 +1,9 @@
-//! The analyses of the function that an editor has open, computed on demand and shared by all passes.
+//! The analyses of the function that an editor has open, computed on demand and shared by all
+//! passes.
 //!
-//! No pass has to say what it has invalidated. The editor counts its edits and drops its dominator tree when an
-//! edge changes, and each entry here remembers the count or the tree that it was computed for.
+//! No pass has to say what it has invalidated. The editor counts its edits and drops its dominator
+//! tree when an edge changes, and each entry here remembers the count or the tree that it was
+//! computed for.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -14,8 +16,8 @@ use crate::{Aliases, Facts, Loop, LoopForest, MemorySsa, PostDominators};
 
 /// Gives an [`Editor`] its analyses.
 ///
-/// Each handle describes the function as it was when it was asked for. A pass may hold one while it edits, as far
-/// as the type's documentation allows, and asks again to get one that is up to date.
+/// Each handle describes the function as it was when it was asked for. A pass may hold one while it
+/// edits, as far as the type's documentation allows, and asks again to get one that is up to date.
 pub trait Analyses {
     /// Known bits, ranges and the like. This handle stays right through any edit.
     fn facts(&self) -> Rc<Facts>;
@@ -31,12 +33,12 @@ pub trait Analyses {
     /// The loops that have a preheader and one latch, each before those that it is in.
     fn loops(&self) -> Rc<[Loop]>;
 
-    /// Whether the function calls one that returns twice. Any later call may then lead back there, by an
-    /// edge that no block has.
+    /// Whether the function calls one that returns twice. Any later call may then lead back there,
+    /// by an edge that no block has.
     fn calls_setjmp(&self) -> bool;
 
-    /// Whether any instruction depends on which threads run it together. The blocks at which paths meet
-    /// again are then part of the function's meaning.
+    /// Whether any instruction depends on which threads run it together. The blocks at which paths
+    /// meet again are then part of the function's meaning.
     fn has_convergent_calls(&self) -> bool;
 
     /// The instructions that declare an alias scope, or did until they were erased.
@@ -112,7 +114,9 @@ impl Cache {
 impl Analyses for Editor<'_> {
     fn facts(&self) -> Rc<Facts> {
         let cache = cache(self);
-        cache.facts.note_assumptions(cache.census.borrow_mut().has_assumptions(self));
+        cache
+            .facts
+            .note_assumptions(cache.census.borrow_mut().has_assumptions(self));
         cache.facts.clone()
     }
 
@@ -129,7 +133,9 @@ impl Analyses for Editor<'_> {
         let mut memory = cache.memory_ssa.borrow_mut();
         if cache.memory_ssa_stamp.renew(self) {
             // The old tables are used again, unless a pass still holds them.
-            let mut tables = Rc::get_mut(&mut memory).map(std::mem::take).unwrap_or_default();
+            let mut tables = Rc::get_mut(&mut memory)
+                .map(std::mem::take)
+                .unwrap_or_default();
             tables.build(self);
             *memory = Rc::new(tables);
         }
@@ -137,17 +143,24 @@ impl Analyses for Editor<'_> {
     }
 
     fn post_dominators(&self) -> Rc<PostDominators> {
-        cache(self).post_dominators.get(self, || Rc::new(PostDominators::new(self, self.dominator_tree())))
+        cache(self).post_dominators.get(self, || {
+            Rc::new(PostDominators::new(self, self.dominator_tree()))
+        })
     }
 
     fn loop_forest(&self) -> Rc<LoopForest> {
-        cache(self).loop_forest.get(self, || Rc::new(LoopForest::new(self.dominators())))
+        cache(self)
+            .loop_forest
+            .get(self, || Rc::new(LoopForest::new(self.dominators())))
     }
 
     fn loops(&self) -> Rc<[Loop]> {
         cache(self).loops.get(self, || {
             let forest = self.loop_forest();
-            forest.loops().filter_map(|index| Loop::new(self, &forest, index)).collect()
+            forest
+                .loops()
+                .filter_map(|index| Loop::new(self, &forest, index))
+                .collect()
         })
     }
 

@@ -1,6 +1,7 @@
 //! The rare instructions whose presence changes what may be done anywhere in a function.
 //!
-//! Each instruction is looked at once, however often the census is asked and the function is edited.
+//! Each instruction is looked at once, however often the census is asked and the function is
+//! edited.
 
 use planish_ir::{Code, Editor, Effects, EntityRef, HashMap, InstId, Intrinsic, Md};
 use smallvec::SmallVec;
@@ -30,7 +31,8 @@ pub fn declared_scopes<'m>(f: &impl Code<'m>, inst: InstId) -> Option<Md> {
 fn new_calls<'f>(f: &'f Editor, counted: &mut usize) -> impl Iterator<Item = InstId> + use<'f> {
     let new = std::mem::replace(counted, f.inst_count())..f.inst_count();
     let body: &planish_ir::Body = f;
-    new.map(InstId::new).filter(|&inst| body.opcode(inst).is_call() && body.is_placed(inst))
+    new.map(InstId::new)
+        .filter(|&inst| body.opcode(inst).is_call() && body.is_placed(inst))
 }
 
 impl Census {
@@ -63,9 +65,14 @@ impl Census {
     fn count_intrinsics(&mut self, f: &Editor) {
         for call in new_calls(f, &mut self.intrinsics_counted) {
             self.has_assumptions |= f.intrinsic(call) == Some(Intrinsic::Assume);
-            let Some(list) = declared_scopes(f, call) else { continue };
+            let Some(list) = declared_scopes(f, call) else {
+                continue;
+            };
             for &declared in f.module.tuple_operands(list) {
-                self.scope_declarations.entry(declared).or_default().push(call);
+                self.scope_declarations
+                    .entry(declared)
+                    .or_default()
+                    .push(call);
             }
         }
     }
@@ -81,6 +88,8 @@ impl Census {
     /// Every instruction that has declared the scope, also those that were erased since.
     pub(crate) fn declarations_of(&mut self, f: &Editor, scope: Md) -> &[InstId] {
         self.count_intrinsics(f);
-        self.scope_declarations.get(&scope).map_or(&[], |declarations| declarations)
+        self.scope_declarations
+            .get(&scope)
+            .map_or(&[], |declarations| declarations)
     }
 }

@@ -6,7 +6,8 @@ use planish_ir::{Module, Value};
 /// The most bytes that are read at a time.
 pub const MAX_BYTES: u64 = 4096;
 
-/// The bytes of a constant global from `pointer` to its end, but no more than `limit` or [`MAX_BYTES`].
+/// The bytes of a constant global from `pointer` to its end, but no more than `limit` or
+/// [`MAX_BYTES`].
 pub fn bytes_up_to(module: &Module, pointer: Value, limit: u64) -> Option<Vec<u8>> {
     if !pointer.is_constant() {
         return None;
@@ -14,7 +15,9 @@ pub fn bytes_up_to(module: &Module, pointer: Value, limit: u64) -> Option<Vec<u8
     let (base, offset, _) = constant_base(module, pointer);
     let offset = u64::try_from(offset).ok()?;
     let contents = constant_contents(module, base)?;
-    let remaining = module.fixed_alloc_size(module.constant_type(contents))?.checked_sub(offset)?;
+    let remaining = module
+        .fixed_alloc_size(module.constant_type(contents))?
+        .checked_sub(offset)?;
     let mut bytes = vec![0; remaining.min(limit).min(MAX_BYTES) as usize];
     read_bytes(module, contents, offset, &mut bytes)?;
     Some(bytes)

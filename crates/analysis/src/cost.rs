@@ -1,7 +1,7 @@
 //! What an instruction is likely to cost once it is machine code.
 //!
-//! The inliner, the unroller and the passes that copy or speculate code all count in these units, so that
-//! their thresholds can be compared.
+//! The inliner, the unroller and the passes that copy or speculate code all count in these units,
+//! so that their thresholds can be compared.
 
 use planish_ir::{Code, InstId, Intrinsic, Opcode, Value, View};
 
@@ -19,8 +19,8 @@ impl Cost {
     /// A division, or what a maths library computes.
     pub const SLOW: Cost = Cost { size: 1, time: 4 };
 
-    /// How much a copy of the instruction adds to a function. What is free on its own still keeps a value alive,
-    /// and may need a phi.
+    /// How much a copy of the instruction adds to a function. What is free on its own still keeps a
+    /// value alive, and may need a phi.
     pub fn of_copy(self) -> u32 {
         self.size.max(self.time.min(1))
     }
@@ -30,9 +30,14 @@ impl Cost {
         Cost::assuming(f, inst, Value::is_constant)
     }
 
-    /// The cost if the values that `is_constant` picks are constants, as they may be after inlining.
+    /// The cost if the values that `is_constant` picks are constants, as they may be after
+    /// inlining.
     #[inline]
-    pub fn assuming<'m>(f: &impl Code<'m>, inst: InstId, is_constant: impl Fn(Value) -> bool) -> Cost {
+    pub fn assuming<'m>(
+        f: &impl Code<'m>,
+        inst: InstId,
+        is_constant: impl Fn(Value) -> bool,
+    ) -> Cost {
         use Opcode::*;
         match f.opcode(inst) {
             Phi | Alloca | Br | Ret | Unreachable | ExtractValue | Freeze => Cost::FREE,
@@ -40,7 +45,11 @@ impl Cost {
             // Loads and most arithmetic clear the upper bits anyway.
             ZExt => Cost { size: 0, time: 1 },
             // An address has room for a constant and one scaled index.
-            Gep => match f.operands(inst)[1..].iter().filter(|&&index| !is_constant(index)).count() {
+            Gep => match f.operands(inst)[1..]
+                .iter()
+                .filter(|&&index| !is_constant(index))
+                .count()
+            {
                 0 => Cost::FREE,
                 1 => Cost { size: 0, time: 1 },
                 _ => Cost::CHEAP,
@@ -56,9 +65,14 @@ impl Cost {
 
 /// A comparison and a branch for each case, or a table with its bounds check.
 fn of_switch<'m>(f: &impl Code<'m>, switch: InstId) -> Cost {
-    let View::Switch { cases, .. } = f.view(switch) else { return Cost::CHEAP };
+    let View::Switch { cases, .. } = f.view(switch) else {
+        return Cost::CHEAP;
+    };
     let cases = cases.len() as u32;
-    Cost { size: (2 * cases).min(cases + 4), time: (2 * cases).min(4) }
+    Cost {
+        size: (2 * cases).min(cases + 4),
+        time: (2 * cases).min(4),
+    }
 }
 
 fn of_call<'m>(f: &impl Code<'m>, call: InstId) -> Cost {
@@ -69,6 +83,9 @@ fn of_call<'m>(f: &impl Code<'m>, call: InstId) -> Cost {
         Some(intrinsic) if intrinsic.is_library_maths() => Cost::SLOW,
         Some(_) => Cost::CHEAP,
         // Each argument is moved to its place.
-        None => Cost { size: 1 + f.args(call).len() as u32, time: 2 },
+        None => Cost {
+            size: 1 + f.args(call).len() as u32,
+            time: 2,
+        },
     }
 }

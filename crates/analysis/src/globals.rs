@@ -41,18 +41,31 @@ fn parts_of<'m>(module: &'m Module, constant: &'m Constant) -> impl Iterator<Ite
 }
 
 /// The constants that a global keeps alive, apart from those in its body.
-pub fn references_of<'m>(module: &'m Module, global: &'m Global) -> impl Iterator<Item = Value> + 'm {
+pub fn references_of<'m>(
+    module: &'m Module,
+    global: &'m Global,
+) -> impl Iterator<Item = Value> + 'm {
     let keeps_alive = |kind| kind == MdKind::IMPLICIT_REF || kind == MdKind::ASSOCIATED;
-    let lists = global.metadata.iter().filter(move |&&(kind, _)| keeps_alive(kind));
+    let lists = global
+        .metadata
+        .iter()
+        .filter(move |&&(kind, _)| keeps_alive(kind));
     let entries = lists.flat_map(|&(_, list)| module.tuple_operands(list));
-    global.operands().chain(entries.filter_map(|&entry| module.as_md_constant(entry)))
+    global
+        .operands()
+        .chain(entries.filter_map(|&entry| module.as_md_constant(entry)))
 }
 
 /// The globals that a constant or another global names, whether or not that is used.
 pub fn named_by_constants(module: &Module) -> impl Iterator<Item = GlobalId> {
-    let constants = module.all_constants().filter_map(|value| module.as_constant(value));
+    let constants = module
+        .all_constants()
+        .filter_map(|value| module.as_constant(value));
     let in_constants = constants.flat_map(|constant| parts_of(module, constant));
-    let in_globals = module.globals().iter().flat_map(|&id| references_of(module, module.global(id)));
+    let in_globals = module
+        .globals()
+        .iter()
+        .flat_map(|&id| references_of(module, module.global(id)));
     in_constants.chain(in_globals).filter_map(Value::as_global)
 }
 
@@ -62,5 +75,7 @@ pub fn comdat_of(module: &Module, id: GlobalId) -> Option<Comdat> {
         GlobalKind::Alias(target) => planish_fold::constant_base(module, target).0.as_global(),
         _ => None,
     };
-    std::iter::successors(Some(id), aliased).take(MAX_ALIASES).find_map(|id| module.global(id).comdat)
+    std::iter::successors(Some(id), aliased)
+        .take(MAX_ALIASES)
+        .find_map(|id| module.global(id).comdat)
 }

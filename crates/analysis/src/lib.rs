@@ -1,5 +1,5 @@
-//! Answers about a function: its values, its memory, its control flow and its loops, what may move, and what
-//! it costs. Nothing here changes a function.
+//! Answers about a function: its values, its memory, its control flow and its loops, what may move,
+//! and what it costs. Nothing here changes a function.
 //!
 //! [`Analyses`] gives the answers that are worth keeping, from a cache that all passes share.
 

@@ -1,11 +1,17 @@
 //! The one test of whether an instruction may move, be copied, or be merged with another.
 //!
-//! A pass decides what is worth doing and asks here whether it is allowed. For a move, the answer is a
-//! permit, which only this module can make and which the verbs of `planish_transform` take.
+//! A pass decides what is worth doing and asks here whether it is allowed. For a move, the answer
+//! is a permit, which only this module can make and which the verbs of `planish_transform` take.
 
-use planish_ir::{Attr, AttrSet, BlockId, Breach, Code, Editor, Effects, InstId, Intrinsic, MdKind, Opcode, Reserved, TailKind, Type, View};
+use planish_ir::{
+    Attr, AttrSet, BlockId, Breach, Code, Editor, Effects, InstId, Intrinsic, MdKind, Opcode,
+    Reserved, TailKind, Type, View,
+};
 
-use crate::{Analyses, Loop, LoopAccesses, is_safe_to_load_earlier, is_sure_to_follow, only_way_to, every_lane};
+use crate::{
+    Analyses, Loop, LoopAccesses, every_lane, is_safe_to_load_earlier, is_sure_to_follow,
+    only_way_to,
+};
 
 /// How many instructions a read may sink past.
 const MAX_PASSED: usize = 64;
@@ -30,8 +36,8 @@ pub struct Sink {
     pub before: InstId,
 }
 
-/// Whether the language fixes where an instruction stands: among phis or pads, in the entry block, at the
-/// end of a block, right before a `ret`, or with the users of its token.
+/// Whether the language fixes where an instruction stands: among phis or pads, in the entry block,
+/// at the end of a block, right before a `ret`, or with the users of its token.
 pub fn is_anchored(f: &Editor, inst: InstId) -> bool {
     let op = f.op(inst);
     match op.opcode {
@@ -48,12 +54,20 @@ pub fn is_anchored(f: &Editor, inst: InstId) -> bool {
 /// Whether the instruction looks at the bits of a pointer that may change at any time.
 fn reads_unstable_bits(f: &Editor, inst: InstId) -> bool {
     let pointer = match f.view(inst) {
-        View::Cast { opcode: Opcode::PtrToInt | Opcode::PtrToAddr, value } => value,
-        View::Cast { opcode: Opcode::IntToPtr, .. } => inst.into(),
+        View::Cast {
+            opcode: Opcode::PtrToInt | Opcode::PtrToAddr,
+            value,
+        } => value,
+        View::Cast {
+            opcode: Opcode::IntToPtr,
+            ..
+        } => inst.into(),
         View::Call { .. } if f.intrinsic(inst) == Some(Intrinsic::PtrMask) => inst.into(),
         _ => return false,
     };
-    f.module.pointer_layout(f.ty(pointer)).is_some_and(|layout| layout.is_unstable)
+    f.module
+        .pointer_layout(f.ty(pointer))
+        .is_some_and(|layout| layout.is_unstable)
 }
 
 /// Whether only its operands, and the memory that it reads, tie an instruction to its place.
@@ -74,18 +88,22 @@ pub fn is_movable(f: &Editor, inst: InstId) -> bool {
     !has_other_ties && !reads_unstable_bits(f, inst)
 }
 
-
 /// Whether the instruction may run anywhere, with any operands, and read no memory.
 pub fn is_speculatable(f: &Editor, inst: InstId) -> bool {
     match f.view(inst) {
         View::Binary { opcode, lhs, rhs } if opcode.is_division() => {
             let is_signed = matches!(opcode, Opcode::SDiv | Opcode::SRem);
-            let may_overflow = is_signed && !every_lane(f.module, lhs, |dividend| !dividend.is_signed_min());
-            every_lane(f.module, rhs, |divisor| !divisor.is_zero() && !(may_overflow && divisor.is_all_ones()))
+            let may_overflow =
+                is_signed && !every_lane(f.module, lhs, |dividend| !dividend.is_signed_min());
+            every_lane(f.module, rhs, |divisor| {
+                !divisor.is_zero() && !(may_overflow && divisor.is_all_ones())
+            })
         }
         View::Call { args, .. } => {
             let is_declared = |(_, callee): (_, &planish_ir::Function)| {
-                f.module.attrs(callee.attributes.function).has(Attr::Speculatable)
+                f.module
+                    .attrs(callee.attributes.function)
+                    .has(Attr::Speculatable)
             };
             let arguments = (0..args.len()).flat_map(|index| f.arg_attrs(inst, index));
             let mut promises = arguments.chain(f.value_attrs(inst.into()));
@@ -104,15 +122,23 @@ fn nothing_writes_since(f: &Editor, earlier: InstId, reader: InstId) -> bool {
     unwritten.any(|inst| inst == earlier)
 }
 
-/// Whether an instruction may run right before `before`, which dominates it, though it may not have been
-/// about to. Its operands must be defined there, or be moved there first. This needs no dominator tree.
+/// Whether an instruction may run right before `before`, which dominates it, though it may not have
+/// been about to. Its operands must be defined there, or be moved there first. This needs no
+/// dominator tree.
 pub fn can_speculate(f: &Editor, inst: InstId, before: InstId) -> Option<Hoist> {
     let is_harmless = if f.opcode(inst) == Opcode::Load {
-        is_movable(f, inst) && nothing_writes_since(f, before, inst) && is_safe_to_load_earlier(f, inst, before)
+        is_movable(f, inst)
+            && nothing_writes_since(f, before, inst)
+            && is_safe_to_load_earlier(f, inst, before)
     } else {
         is_speculatable(f, inst)
     };
-    is_harmless.then_some(Hoist { inst, before, is_speculative: true, leaves_loop: false })
+    is_harmless.then_some(Hoist {
+        inst,
+        before,
+        is_speculative: true,
+        leaves_loop: false,
+    })
 }
 
 /// Whether an instruction may move up to right before `before`, speculatively if need be.
@@ -123,20 +149,39 @@ pub fn can_hoist(f: &Editor, inst: InstId, before: InstId) -> Option<Hoist> {
         && f.is_available(before.into(), inst);
     let is_end_above = f.opcode(before).is_terminator()
         && f.block_of(before) != f.block_of(inst)
-        && f.dominator_tree().dominates(f.block_of(before), f.block_of(inst));
-    if !(is_above || is_end_above) || !f.operands(inst).iter().all(|&used| f.is_available(used, before)) {
+        && f.dominator_tree()
+            .dominates(f.block_of(before), f.block_of(inst));
+    if !(is_above || is_end_above)
+        || !f
+            .operands(inst)
+            .iter()
+            .all(|&used| f.is_available(used, before))
+    {
         return None;
     }
     let sees_same_memory = || !f.effects(inst).reads() || nothing_writes_since(f, before, inst);
     if is_movable(f, inst) && is_sure_to_follow(f, before, inst) && sees_same_memory() {
-        return Some(Hoist { inst, before, is_speculative: false, leaves_loop: false });
+        return Some(Hoist {
+            inst,
+            before,
+            is_speculative: false,
+            leaves_loop: false,
+        });
     }
     can_speculate(f, inst, before).filter(|_| can_stand_in_any_funclet(f, inst))
 }
 
 /// Whether an instruction of a loop may run once, at the end of the preheader.
-pub fn can_hoist_from_loop(f: &Editor, lp: &Loop, accesses: &LoopAccesses, inst: InstId) -> Option<Hoist> {
-    let is_invariant = f.operands(inst).iter().all(|&operand| lp.is_invariant(f, operand));
+pub fn can_hoist_from_loop(
+    f: &Editor,
+    lp: &Loop,
+    accesses: &LoopAccesses,
+    inst: InstId,
+) -> Option<Hoist> {
+    let is_invariant = f
+        .operands(inst)
+        .iter()
+        .all(|&operand| lp.is_invariant(f, operand));
     if !is_invariant || f.op(inst).ty == Type::VOID || !is_movable(f, inst) {
         return None;
     }
@@ -152,16 +197,23 @@ pub fn can_hoist_from_loop(f: &Editor, lp: &Loop, accesses: &LoopAccesses, inst:
     if f.effects(inst).reads() && !accesses.leaves_alone(f, inst) {
         return None;
     }
-    Some(Hoist { inst, before, is_speculative, leaves_loop: true })
+    Some(Hoist {
+        inst,
+        before,
+        is_speculative,
+        leaves_loop: true,
+    })
 }
 
 /// In a funclet, a call of a real function needs a bundle that names the funclet.
 fn can_stand_in_any_funclet(f: &Editor, inst: InstId) -> bool {
-    f.opcode(inst) != Opcode::Call || f.intrinsic(inst).is_some() || f.header().personality.is_none()
+    f.opcode(inst) != Opcode::Call
+        || f.intrinsic(inst).is_some()
+        || f.header().personality.is_none()
 }
 
-/// Whether an instruction may move to the start of `target`, another block that dominates all its uses. That
-/// is allowed only where it then runs no more often.
+/// Whether an instruction may move to the start of `target`, another block that dominates all its
+/// uses. That is allowed only where it then runs no more often.
 pub fn can_sink(f: &Editor, inst: InstId, target: BlockId) -> Option<Sink> {
     let is_next = f.only_predecessor(target) == Some(f.block_of(inst));
     let ends_function = f.successors(target).next().is_none();
@@ -170,23 +222,33 @@ pub fn can_sink(f: &Editor, inst: InstId, target: BlockId) -> Option<Sink> {
     }
     if f.effects(inst).reads() {
         let mut passed = std::iter::successors(f.next_inst(inst), |&inst| f.next_inst(inst));
-        let is_unwritten = passed.by_ref().take(MAX_PASSED).all(|later| !f.effects(later).writes());
+        let is_unwritten = passed
+            .by_ref()
+            .take(MAX_PASSED)
+            .all(|later| !f.effects(later).writes());
         if !is_next || !is_unwritten || passed.next().is_some() {
             return None;
         }
     }
-    let before = f.insertion_point(target).filter(|_| f.dominator_tree().is_reachable(target))?;
+    let before = f
+        .insertion_point(target)
+        .filter(|_| f.dominator_tree().is_reachable(target))?;
     Some(Sink { inst, before })
 }
 
-/// Whether an instruction may stand in two places, if threads that ran it together still do. That is so for
-/// the trips of an unrolled loop.
+/// Whether an instruction may stand in two places, if threads that ran it together still do. That
+/// is so for the trips of an unrolled loop.
 pub fn can_repeat(f: &Editor, inst: InstId) -> bool {
     let op = f.op(inst);
     // Lifetime markers must name an alloca itself, not a phi of copies.
     op.ty != Type::TOKEN
-        && !matches!(op.opcode, Opcode::Alloca | Opcode::CallBr | Opcode::IndirectBr)
-        && !f.effects(inst).intersects(Effects::NO_DUPLICATE | Effects::RETURNS_TWICE)
+        && !matches!(
+            op.opcode,
+            Opcode::Alloca | Opcode::CallBr | Opcode::IndirectBr
+        )
+        && !f
+            .effects(inst)
+            .intersects(Effects::NO_DUPLICATE | Effects::RETURNS_TWICE)
 }
 
 /// Whether an instruction may stand in two places, of which each path takes one.
@@ -194,8 +256,9 @@ pub fn can_duplicate(f: &Editor, inst: InstId) -> bool {
     can_repeat(f, inst) && !f.effects(inst).is_convergent()
 }
 
-/// Whether some paths into a block may get a copy of it, and so no longer meet the others there. Threads that
-/// have parted meet again at such a block; without it, they might not before a convergent call.
+/// Whether some paths into a block may get a copy of it, and so no longer meet the others there.
+/// Threads that have parted meet again at such a block; without it, they might not before a
+/// convergent call.
 pub fn can_split_join(f: &Editor, block: BlockId) -> bool {
     let is_copyable = |inst| can_duplicate(f, inst) && !f.opcode(inst).is_pad();
     f.insts(block).all(is_copyable) && !f.has_convergent_calls()
@@ -224,12 +287,18 @@ fn calls_alike(f: &Editor, first: InstId, second: InstId) -> bool {
     let agree = |first: AttrSet, second: AttrSet| {
         let binding = |set| {
             let attrs = module.attrs(set);
-            attrs.iter().filter(move |&(kind, _)| attrs.promise_of(kind).is_none())
+            attrs
+                .iter()
+                .filter(move |&(kind, _)| attrs.promise_of(kind).is_none())
         };
-        module.attrs(first).strings() == module.attrs(second).strings() && binding(first).eq(binding(second))
+        module.attrs(first).strings() == module.attrs(second).strings()
+            && binding(first).eq(binding(second))
     };
     let params_agree = |index| {
-        agree(module.param_set(own.attributes.params, index), module.param_set(other.attributes.params, index))
+        agree(
+            module.param_set(own.attributes.params, index),
+            module.param_set(other.attributes.params, index),
+        )
     };
     own.function_type == other.function_type
         && own.convention == other.convention
@@ -241,9 +310,11 @@ fn calls_alike(f: &Editor, first: InstId, second: InstId) -> bool {
 
 /// Whether one instruction may do the work of two on different paths, given the same operands.
 pub fn can_merge(f: &Editor, first: InstId, second: InstId) -> bool {
-    let ties = Effects::NO_MERGE | Effects::CONVERGENT | Effects::NO_DUPLICATE | Effects::RETURNS_TWICE;
+    let ties =
+        Effects::NO_MERGE | Effects::CONVERGENT | Effects::NO_DUPLICATE | Effects::RETURNS_TWICE;
     let is_tied = |inst| is_anchored(f, inst) || f.effects(inst).intersects(ties);
-    let is_same_tail = || f.opcode(first) != Opcode::Call || f.op(first).tail() == f.op(second).tail();
+    let is_same_tail =
+        || f.opcode(first) != Opcode::Call || f.op(first).tail() == f.op(second).tail();
     f.opcode(first) == f.opcode(second)
         && f.operands(first).len() == f.operands(second).len()
         && !is_tied(first)
@@ -261,22 +332,29 @@ pub fn can_choose_operand(f: &Editor, inst: InstId, index: usize) -> bool {
         Opcode::Call => {
             index > 0
                 && !f.op(inst).has_bundles()
-                && f.callee(inst).is_some_and(|(_, callee)| callee.reserved == Reserved::No)
+                && f.callee(inst)
+                    .is_some_and(|(_, callee)| callee.reserved == Reserved::No)
         }
         opcode => opcode.is_binary() || opcode.is_cast() || opcode.is_compare(),
     };
     may_vary && f.ty(operand).is_scalar() && !f.is_swifterror(operand)
 }
 
-/// Whether a call that writes nothing gives the same again, as long as its operands and memory are the same.
+/// Whether a call that writes nothing gives the same again, as long as its operands and memory are
+/// the same.
 pub fn is_repeatable_call(f: &Editor, call: InstId) -> bool {
     !is_anchored(f, call)
-        && !f.effects(call).intersects(Effects::WRITES | Effects::CONVERGENT | Effects::NO_MERGE)
-        && !f.value_attrs(call.into()).iter().any(|attrs| attrs.has(Attr::NoAlias))
+        && !f
+            .effects(call)
+            .intersects(Effects::WRITES | Effects::CONVERGENT | Effects::NO_MERGE)
+        && !f
+            .value_attrs(call.into())
+            .iter()
+            .any(|attrs| attrs.has(Attr::NoAlias))
 }
 
-/// Whether the result of `earlier` may stand for that of `later`, which has the same operation and operands
-/// and sees the same memory.
+/// Whether the result of `earlier` may stand for that of `later`, which has the same operation and
+/// operands and sees the same memory.
 pub fn can_reuse(f: &Editor, earlier: InstId, later: InstId) -> bool {
     !f.opcode(earlier).is_call() || (f.opcode(later).is_call() && do_the_same(f, earlier, later))
 }

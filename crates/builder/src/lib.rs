@@ -1,8 +1,8 @@
 //! Inserts instructions, or gives the constant instead where all operands are constants.
 
 use planish_ir::{
-    Align, BlockId, CallSite, Code, Editor, Flags, FloatPredicate, GlobalId, InstId, IntPredicate, Intrinsic,
-    Module, Name, Notes, Op, Opcode, Position, Type, Value, typing,
+    Align, BlockId, CallSite, Code, Editor, Flags, FloatPredicate, GlobalId, InstId, IntPredicate,
+    Intrinsic, Module, Name, Notes, Op, Opcode, Position, Type, Value, typing,
 };
 use smallvec::SmallVec;
 
@@ -31,7 +31,15 @@ impl<'m> Build<'m> for Editor<'m> {
 
     #[inline]
     fn at(&mut self, position: Position, notes: Notes) -> Builder<'_, 'm> {
-        Builder { module: self.module, f: self, position, notes: Notes { name: Name::NONE, ..notes } }
+        Builder {
+            module: self.module,
+            f: self,
+            position,
+            notes: Notes {
+                name: Name::NONE,
+                ..notes
+            },
+        }
     }
 }
 
@@ -64,7 +72,10 @@ impl Builder<'_, '_> {
     }
 
     pub fn binary_with(&mut self, opcode: Opcode, flags: Flags, lhs: Value, rhs: Value) -> Value {
-        self.emit(Op::new(opcode, self.f.ty(lhs)).with_flags(flags), &[lhs, rhs])
+        self.emit(
+            Op::new(opcode, self.f.ty(lhs)).with_flags(flags),
+            &[lhs, rhs],
+        )
     }
 
     /// An operation with a small constant on the right. One that changes nothing is left out.
@@ -75,7 +86,11 @@ impl Builder<'_, '_> {
             Opcode::URem | Opcode::SRem => None,
             _ => Some(0),
         };
-        if neutral == Some(rhs) { lhs } else { self.binary(opcode, lhs, self.int_like(lhs, rhs)) }
+        if neutral == Some(rhs) {
+            lhs
+        } else {
+            self.binary(opcode, lhs, self.int_like(lhs, rhs))
+        }
     }
 
     pub fn not(&mut self, value: Value) -> Value {
@@ -83,15 +98,30 @@ impl Builder<'_, '_> {
     }
 
     pub fn icmp(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Value {
-        self.emit(Op::icmp(predicate, self.module.with_element(self.f.ty(lhs), Type::I1)), &[lhs, rhs])
+        self.emit(
+            Op::icmp(
+                predicate,
+                self.module.with_element(self.f.ty(lhs), Type::I1),
+            ),
+            &[lhs, rhs],
+        )
     }
 
     pub fn fcmp(&mut self, predicate: FloatPredicate, lhs: Value, rhs: Value) -> Value {
-        self.emit(Op::fcmp(predicate, self.module.with_element(self.f.ty(lhs), Type::I1)), &[lhs, rhs])
+        self.emit(
+            Op::fcmp(
+                predicate,
+                self.module.with_element(self.f.ty(lhs), Type::I1),
+            ),
+            &[lhs, rhs],
+        )
     }
 
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.emit(Op::new(Opcode::Select, self.f.ty(if_true)), &[condition, if_true, if_false])
+        self.emit(
+            Op::new(Opcode::Select, self.f.ty(if_true)),
+            &[condition, if_true, if_false],
+        )
     }
 
     pub fn freeze(&mut self, value: Value) -> Value {
@@ -100,7 +130,11 @@ impl Builder<'_, '_> {
 
     /// A cast, unless `value` has the type already.
     pub fn cast(&mut self, opcode: Opcode, value: Value, ty: Type) -> Value {
-        if self.f.ty(value) == ty { value } else { self.emit(Op::new(opcode, ty), &[value]) }
+        if self.f.ty(value) == ty {
+            value
+        } else {
+            self.emit(Op::new(opcode, ty), &[value])
+        }
     }
 
     /// Truncates or extends an integer.
@@ -119,7 +153,8 @@ impl Builder<'_, '_> {
         )
     }
 
-    /// The same bits as another type of the same size, through integers where pointers are involved.
+    /// The same bits as another type of the same size, through integers where pointers are
+    /// involved.
     pub fn reinterpret(&mut self, mut value: Value, ty: Type) -> Value {
         let (module, from) = (self.module, self.f.ty(value));
         let as_integers = |ty: Type| {
@@ -139,16 +174,27 @@ impl Builder<'_, '_> {
     }
 
     pub fn gep(&mut self, source: Type, flags: Flags, base: Value, indices: &[Value]) -> Value {
-        let ty =
-            typing::gep_type(self.module, self.f.ty(base), indices.iter().map(|&index| self.f.ty(index)));
-        let operands: SmallVec<[Value; 4]> = std::iter::once(base).chain(indices.iter().copied()).collect();
+        let ty = typing::gep_type(
+            self.module,
+            self.f.ty(base),
+            indices.iter().map(|&index| self.f.ty(index)),
+        );
+        let operands: SmallVec<[Value; 4]> = std::iter::once(base)
+            .chain(indices.iter().copied())
+            .collect();
         self.emit(Op::gep(source, ty, flags), &operands)
     }
 
     /// The address this many bytes on.
     pub fn offset(&mut self, base: Value, bytes: i64, flags: Flags) -> Value {
-        let index = self.module.int(Type::int(self.module.index_width(self.f.ty(base))), bytes);
-        if bytes == 0 { base } else { self.gep(Type::I8, flags, base, &[index]) }
+        let index = self
+            .module
+            .int(Type::int(self.module.index_width(self.f.ty(base))), bytes);
+        if bytes == 0 {
+            base
+        } else {
+            self.gep(Type::I8, flags, base, &[index])
+        }
     }
 
     pub fn load(&mut self, ty: Type, address: Value, align: Align) -> InstId {
@@ -160,7 +206,10 @@ impl Builder<'_, '_> {
     }
 
     pub fn extract_element(&mut self, vector: Value, lane: u32) -> Value {
-        let op = Op::new(Opcode::ExtractElement, self.module.scalar_type(self.f.ty(vector)));
+        let op = Op::new(
+            Opcode::ExtractElement,
+            self.module.scalar_type(self.f.ty(vector)),
+        );
         self.emit(op, &[vector, self.module.int(Type::I64, lane.into())])
     }
 
@@ -174,10 +223,16 @@ impl Builder<'_, '_> {
     /// `second` defaults to poison.
     pub fn shuffle(&mut self, first: Value, second: Option<Value>, lanes: &[Option<u32>]) -> Value {
         let source = self.f.ty(first);
-        let ty = self.module.vector_type(self.module.scalar_type(source), lanes.len() as u32);
+        let ty = self
+            .module
+            .vector_type(self.module.scalar_type(source), lanes.len() as u32);
         self.emit(
             Op::new(Opcode::ShuffleVector, ty),
-            &[first, second.unwrap_or(Value::poison(source)), self.module.shuffle_mask(lanes)],
+            &[
+                first,
+                second.unwrap_or(Value::poison(source)),
+                self.module.shuffle_mask(lanes),
+            ],
         )
     }
 
@@ -188,14 +243,20 @@ impl Builder<'_, '_> {
         }
         let first = self.insert_element(Value::poison(ty), lane, 0);
         let mask = self.module.zero(self.module.with_element(ty, Type::I32));
-        self.emit(Op::new(Opcode::ShuffleVector, ty), &[first, Value::poison(ty), mask])
+        self.emit(
+            Op::new(Opcode::ShuffleVector, ty),
+            &[first, Value::poison(ty), mask],
+        )
     }
 
     fn with_path(&self, values: &[Value], path: &[u32]) -> SmallVec<[Value; 6]> {
         values
             .iter()
             .copied()
-            .chain(path.iter().map(|&step| self.module.int(Type::I32, step.into())))
+            .chain(
+                path.iter()
+                    .map(|&step| self.module.int(Type::I32, step.into())),
+            )
             .collect()
     }
 
@@ -216,11 +277,16 @@ impl Builder<'_, '_> {
     /// A call of a function with its own type and convention, and no attributes.
     pub fn call(&mut self, callee: GlobalId, args: &[Value]) -> InstId {
         let global = self.module.global(callee);
-        let convention = global.as_function().map(|function| function.convention).unwrap_or_default();
-        let operands: SmallVec<[Value; 6]> =
-            std::iter::once(callee.into()).chain(args.iter().copied()).collect();
+        let convention = global
+            .as_function()
+            .map(|function| function.convention)
+            .unwrap_or_default();
+        let operands: SmallVec<[Value; 6]> = std::iter::once(callee.into())
+            .chain(args.iter().copied())
+            .collect();
         self.insert(
-            self.module.call_op(Opcode::Call, &CallSite::new(global.value_type, convention)),
+            self.module
+                .call_op(Opcode::Call, &CallSite::new(global.value_type, convention)),
             &operands,
         )
     }
@@ -229,10 +295,16 @@ impl Builder<'_, '_> {
     pub fn intrinsic(&mut self, intrinsic: Intrinsic, overloads: &[Type], args: &[Value]) -> Value {
         let (module, spec) = (self.module, intrinsic.spec());
         let fold = || {
-            let ty = module.signature(spec.function_type(module, overloads)?).result;
+            let ty = module
+                .signature(spec.function_type(module, overloads)?)
+                .result;
             planish_fold::fold_call_in(&*self.f, intrinsic, Flags::NONE, ty, args)
         };
-        let folded = args.iter().all(|arg| arg.is_constant()).then(fold).flatten();
+        let folded = args
+            .iter()
+            .all(|arg| arg.is_constant())
+            .then(fold)
+            .flatten();
         folded.unwrap_or_else(|| self.call(spec.declare(module, overloads), args).into())
     }
 
@@ -246,6 +318,9 @@ impl Builder<'_, '_> {
     }
 
     pub fn branch_if(&mut self, condition: Value, if_true: BlockId, if_false: BlockId) -> InstId {
-        self.insert(Op::new(Opcode::CondBr, Type::VOID), &[condition, if_true.into(), if_false.into()])
+        self.insert(
+            Op::new(Opcode::CondBr, Type::VOID),
+            &[condition, if_true.into(), if_false.into()],
+        )
     }
 }

@@ -15,14 +15,20 @@ pub struct Error {
 
 impl Error {
     fn new(error: planish::Error, is_internal: bool) -> Box<Error> {
-        Box::new(Error { message: Buffer::new(error.to_string().replace('\0', " ")), error, is_internal })
+        Box::new(Error {
+            message: Buffer::new(error.to_string().replace('\0', " ")),
+            error,
+            is_internal,
+        })
     }
 }
 
 /// Does `work`, and gives its error.
 pub(crate) fn attempt(work: impl FnOnce() -> Result<(), planish::Error>) -> Option<Box<Error>> {
     match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(outcome) => outcome.err().map(|error| Error::new(error.clone(), error.is_internal())),
+        Ok(outcome) => outcome
+            .err()
+            .map(|error| Error::new(error.clone(), error.is_internal())),
         Err(_) => Some(Error::new(planish::Error::new("internal error"), true)),
     }
 }
@@ -36,8 +42,8 @@ pub(crate) fn produce<Handle>(
     attempt(|| work().map(|handle| *result = Some(Box::new(handle))))
 }
 
-/// "file:line:column: error: cause", as far as those are known, and then the line with a caret under the
-/// place. It lasts until the error is freed or located.
+/// "file:line:column: error: cause", as far as those are known, and then the line with a caret
+/// under the place. It lasts until the error is freed or located.
 #[unsafe(no_mangle)]
 pub extern "C" fn planish_error_message(error: &Error) -> *const c_char {
     planish_buffer_data(&error.message)
@@ -61,9 +67,14 @@ pub extern "C" fn planish_error_is_internal(error: &Error) -> bool {
     error.is_internal
 }
 
-/// Finds the line of an error from `planish_module_into_spirv`, in the text that the module was read from.
+/// Finds the line of an error from `planish_module_into_spirv`, in the text that the module was
+/// read from.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn planish_error_locate(error: &mut Error, source: *const c_void, size: usize) {
+pub unsafe extern "C" fn planish_error_locate(
+    error: &mut Error,
+    source: *const c_void,
+    size: usize,
+) {
     // SAFETY: the caller gives `size` bytes.
     let source = unsafe { crate::options::items(source.cast(), size) };
     *error = *Error::new(error.error.clone().locate(source), error.is_internal);

@@ -1,10 +1,13 @@
-//! The C interface. cbindgen turns these files into `include/planish.h`, comments and all; the rules
-//! that hold for every function are in `cbindgen.toml`.
+//! The C interface. cbindgen turns these files into `include/planish.h`, comments and all; the
+//! rules that hold for every function are in `cbindgen.toml`.
 //!
 //! A `Box` is a pointer whose ownership passes, and a reference one that is borrowed for the call.
 
 #![allow(unsafe_code, reason = "C passes raw pointers")]
-#![allow(clippy::missing_safety_doc, reason = "the header states the rules once for all functions")]
+#![allow(
+    clippy::missing_safety_doc,
+    reason = "the header states the rules once for all functions"
+)]
 
 pub mod buffer;
 pub mod error;

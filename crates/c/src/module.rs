@@ -19,19 +19,32 @@ pub unsafe extern "C" fn planish_module_read(
     module: &mut MaybeUninit<Option<Box<Module>>>,
 ) -> Option<Box<Error>> {
     // SAFETY: the caller gives `size` bytes, and options as the header describes them.
-    let (source, options) = unsafe { (items(source.cast(), size), options.map(|options| options.convert())) };
-    produce(module, || planish::Module::read(source, &options.unwrap_or_default()).map(Module))
+    let (source, options) = unsafe {
+        (
+            items(source.cast(), size),
+            options.map(|options| options.convert()),
+        )
+    };
+    produce(module, || {
+        planish::Module::read(source, &options.unwrap_or_default()).map(Module)
+    })
 }
 
 /// What was dropped or doubtful while the module was read and linked: a line for each.
 #[unsafe(no_mangle)]
 pub extern "C" fn planish_module_warnings(module: &Module) -> Box<Buffer> {
     Box::new(Buffer::new(
-        module.0.warnings().iter().map(|warning| format!("{warning}\n")).collect::<String>(),
+        module
+            .0
+            .warnings()
+            .iter()
+            .map(|warning| format!("{warning}\n"))
+            .collect::<String>(),
     ))
 }
 
-/// Checks that the module is well formed. Unless `skip_verify` was set, reading and optimising do that.
+/// Checks that the module is well formed. Unless `skip_verify` was set, reading and optimising do
+/// that.
 #[unsafe(no_mangle)]
 pub extern "C" fn planish_module_verify(module: &Module) -> Option<Box<Error>> {
     attempt(|| module.0.verify())
@@ -44,7 +57,12 @@ pub extern "C" fn planish_module_link(
     other: Box<Module>,
     options: Option<&LinkOptions>,
 ) -> Option<Box<Error>> {
-    attempt(|| module.0.link(other.0, &options.map(LinkOptions::convert).unwrap_or_default()))
+    attempt(|| {
+        module.0.link(
+            other.0,
+            &options.map(LinkOptions::convert).unwrap_or_default(),
+        )
+    })
 }
 
 /// Runs passes, written as for `opt -passes=`: "default<O2>" or "sroa,instcombine".
@@ -83,7 +101,11 @@ pub extern "C" fn planish_module_into_text(
     llvm_version: u32,
     text: &mut MaybeUninit<Option<Box<Buffer>>>,
 ) -> Option<Box<Error>> {
-    produce(text, || Ok(Buffer::new(module.0.downgrade(llvm_version)?.try_to_text()?)))
+    produce(text, || {
+        Ok(Buffer::new(
+            module.0.downgrade(llvm_version)?.try_to_text()?,
+        ))
+    })
 }
 
 /// Writes the module as bitcode for a major version of LLVM from 7 to 22, and frees it.
@@ -93,11 +115,17 @@ pub extern "C" fn planish_module_into_bitcode(
     llvm_version: u32,
     bitcode: &mut MaybeUninit<Option<Box<Buffer>>>,
 ) -> Option<Box<Error>> {
-    produce(bitcode, || module.0.downgrade(llvm_version)?.to_bitcode().map(Buffer::new))
+    produce(bitcode, || {
+        module
+            .0
+            .downgrade(llvm_version)?
+            .to_bitcode()
+            .map(Buffer::new)
+    })
 }
 
-/// Compiles a module for a `spir` or `spirv` triple to what `clCreateProgramWithIL` takes, and frees it.
-/// `options` may be NULL.
+/// Compiles a module for a `spir` or `spirv` triple to what `clCreateProgramWithIL` takes, and
+/// frees it. `options` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn planish_module_into_spirv(
     module: Box<Module>,
@@ -105,11 +133,17 @@ pub unsafe extern "C" fn planish_module_into_spirv(
     spirv: &mut MaybeUninit<Option<Box<Buffer>>>,
 ) -> Option<Box<Error>> {
     // SAFETY: the caller gives options as the header describes them.
-    let settings = options.map(|options| unsafe { options.convert() }).unwrap_or_default();
+    let settings = options
+        .map(|options| unsafe { options.convert() })
+        .unwrap_or_default();
     produce(spirv, || {
         let compiled = module.0.into_spirv(&settings)?;
         let is_text = options.is_some_and(|options| options.assembly);
-        Ok(if is_text { Buffer::new(compiled.try_to_assembly()?) } else { Buffer::new(compiled.to_bytes()) })
+        Ok(if is_text {
+            Buffer::new(compiled.try_to_assembly()?)
+        } else {
+            Buffer::new(compiled.to_bytes())
+        })
     })
 }
 
@@ -123,7 +157,9 @@ pub unsafe extern "C" fn planish_module_run(
     output: &mut MaybeUninit<Option<Box<Buffer>>>,
 ) -> Option<Box<Error>> {
     // SAFETY: the caller gives options as the header describes them.
-    let options = options.map(|options| unsafe { options.convert() }).unwrap_or_default();
+    let options = options
+        .map(|options| unsafe { options.convert() })
+        .unwrap_or_default();
     produce(output, || {
         let mut printed = Vec::new();
         status.write(module.0.run(&options, &mut printed, std::io::stderr())?);

@@ -6,7 +6,11 @@ use std::ffi::{CStr, c_char};
 /// `first` points to `count` items that outlive the result, unless `count` is zero.
 pub(crate) unsafe fn items<'a, Item>(first: *const Item, count: usize) -> &'a [Item] {
     // SAFETY: see above.
-    if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } }
+    if count == 0 {
+        &[]
+    } else {
+        unsafe { std::slice::from_raw_parts(first, count) }
+    }
 }
 
 /// # Safety
@@ -37,7 +41,8 @@ impl ReadOptions {
         // SAFETY: the caller gives strings.
         let [name, triple, layout] =
             [self.name, self.triple, self.data_layout].map(|text| unsafe { string(text) });
-        (options.name, options.triple, options.data_layout) = (name.unwrap_or_default(), triple, layout);
+        (options.name, options.triple, options.data_layout) =
+            (name.unwrap_or_default(), triple, layout);
         (options.threads, options.verify) = (self.threads, !self.skip_verify);
         options
     }
@@ -72,7 +77,8 @@ pub struct SpirvOptions {
     pub extensions: *const c_char,
     /// From 1 to 3, optimises first as "default<O1>" and so on do. 0 compiles the module as it is.
     pub level: u8,
-    /// Above 0, the driver may fuse any product and sum; below 0, none. 0 leaves that to the module.
+    /// Above 0, the driver may fuse any product and sum; below 0, none. 0 leaves that to the
+    /// module.
     pub contraction: i8,
     /// Gives text that `spirv-as` reads, in place of a binary.
     pub assembly: bool,
@@ -82,10 +88,15 @@ impl SpirvOptions {
     pub(crate) unsafe fn convert(&self) -> planish::SpirvOptions {
         let mut options = planish::SpirvOptions::default();
         // SAFETY: the caller gives strings.
-        let [version, extensions] = [self.max_version, self.extensions].map(|text| unsafe { string(text) });
+        let [version, extensions] =
+            [self.max_version, self.extensions].map(|text| unsafe { string(text) });
         (options.level, options.max_version) = (self.level, version);
         options.contraction = (self.contraction != 0).then_some(self.contraction > 0);
-        options.extensions = extensions.unwrap_or_default().split_terminator(',').map(String::from).collect();
+        options.extensions = extensions
+            .unwrap_or_default()
+            .split_terminator(',')
+            .map(String::from)
+            .collect();
         options
     }
 }
@@ -95,7 +106,8 @@ impl SpirvOptions {
 pub struct RunOptions {
     /// The function to start at; NULL is "main".
     pub entry: *const c_char,
-    /// The arguments of `main`, after `argv[0]`; or one for each parameter of another entry function.
+    /// The arguments of `main`, after `argv[0]`; or one for each parameter of another entry
+    /// function.
     pub arguments: *const *const c_char,
     /// How many arguments there are.
     pub argument_count: usize,
@@ -112,8 +124,9 @@ impl RunOptions {
         unsafe {
             options.entry = string(self.entry).unwrap_or(options.entry);
             let arguments = items(self.arguments, self.argument_count).iter();
-            options.arguments =
-                arguments.map(|&argument| CStr::from_ptr(argument).to_bytes().into()).collect();
+            options.arguments = arguments
+                .map(|&argument| CStr::from_ptr(argument).to_bytes().into())
+                .collect();
         }
         let or_default = |given: u64, default: u64| if given == 0 { default } else { given };
         options.steps = or_default(self.max_steps, options.steps);

@@ -36,8 +36,10 @@ fn introduction(kind: Attr) -> (u8, bool) {
 }
 
 /// Each attribute that was once a string, with that string's key and value.
-const ONCE_STRINGS: [(Attr, &str, &str); 2] =
-    [(NullPointerIsValid, "null-pointer-is-valid", "true"), (PresplitCoroutine, "coroutine.presplit", "0")];
+const ONCE_STRINGS: [(Attr, &str, &str); 2] = [
+    (NullPointerIsValid, "null-pointer-is-valid", "true"),
+    (PresplitCoroutine, "coroutine.presplit", "0"),
+];
 
 /// Each row: a key and its value, the version that brought them, and what stood in their place.
 /// A later row applies to what an earlier one leaves.
@@ -63,10 +65,17 @@ pub(crate) fn downgrade(
     let original = module.attrs(set);
     let mut attrs = original.clone();
     for (kind, _) in original.iter() {
-        let (since, is_optional) =
-            if kind == AlignStack && !on_function { (13, false) } else { introduction(kind) };
+        let (since, is_optional) = if kind == AlignStack && !on_function {
+            (13, false)
+        } else {
+            introduction(kind)
+        };
         if !is_optional {
-            needs(release, since, format_args!("the attribute '{}'", kind.name()))?;
+            needs(
+                release,
+                since,
+                format_args!("the attribute '{}'", kind.name()),
+            )?;
         } else if release.predates(since) {
             attrs.remove(kind);
         }
@@ -106,19 +115,25 @@ pub(crate) fn downgrade(
     Ok(attrs)
 }
 
-/// Counts each region that `release` does not tell apart in the one that it was part of. Where `memory`
-/// is written, such a region is then made like other memory, so that it is not named.
+/// Counts each region that `release` does not tell apart in the one that it was part of. Where
+/// `memory` is written, such a region is then made like other memory, so that it is not named.
 fn merge_regions(release: Release, mut effects: MemoryEffects) -> MemoryEffects {
     use MemoryRegion::*;
     let newer: &[_] = if release.predates(21) {
-        &[(Errno, Other), (Target0, Inaccessible), (Target1, Inaccessible)]
+        &[
+            (Errno, Other),
+            (Target0, Inaccessible),
+            (Target1, Inaccessible),
+        ]
     } else {
         &[(Target0, Inaccessible), (Target1, Inaccessible)]
     };
     for &(region, whole) in newer {
         effects = effects.with(whole, effects.on(whole) | effects.on(region));
     }
-    newer.iter().fold(effects, |effects, &(region, _)| effects.with(region, effects.on(Other)))
+    newer.iter().fold(effects, |effects, &(region, _)| {
+        effects.with(region, effects.on(Other))
+    })
 }
 
 pub(crate) fn check_convention(release: Release, convention: CallingConv) -> Expressed<()> {
@@ -134,6 +149,12 @@ pub(crate) fn check_convention(release: Release, convention: CallingConv) -> Exp
         124..=127 => 22,
         _ => 0,
     };
-    let name = CallingConv::NAMES.name(convention.0.into()).unwrap_or("riscv_vls_cc");
-    needs(release, since, format_args!("the calling convention '{name}'"))
+    let name = CallingConv::NAMES
+        .name(convention.0.into())
+        .unwrap_or("riscv_vls_cc");
+    needs(
+        release,
+        since,
+        format_args!("the calling convention '{name}'"),
+    )
 }

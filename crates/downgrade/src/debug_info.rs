@@ -1,4 +1,5 @@
-//! Debug info that a release does not have. It only describes, so it is made coarser and never refused.
+//! Debug info that a release does not have. It only describes, so it is made coarser and never
+//! refused.
 
 use planish_ir::Field::{self, *};
 use planish_ir::metadata::dwarf::{op, tag};
@@ -15,12 +16,20 @@ fn field_introduction(kind: NodeKind, field: Field) -> u8 {
         | (NodeKind::GlobalVariable, TemplateParams)
         | (_, IsImplicitCode | NameTableKind) => 8,
         (_, RangesBaseAddress) => 9,
-        (NodeKind::Module, Apinotes | File | Line) | (NodeKind::Subrange, UpperBound | Stride) => 11,
+        (NodeKind::Module, Apinotes | File | Line) | (NodeKind::Subrange, UpperBound | Stride) => {
+            11
+        }
         (_, DataLocation | Defaulted | Sysroot | Sdk) => 11,
         (_, Associated | Allocated | Rank | IsDecl) => 12,
         (NodeKind::ImportedEntity, Elements) | (_, Annotations | StringLocationExpression) => 14,
         (_, TargetFuncName) => 15,
-        (_, PtrAuthKey | PtrAuthIsAddressDiscriminated | PtrAuthExtraDiscriminator | PtrAuthIsaPointer) => 19,
+        (
+            _,
+            PtrAuthKey
+            | PtrAuthIsAddressDiscriminated
+            | PtrAuthExtraDiscriminator
+            | PtrAuthIsaPointer,
+        ) => 19,
         (_, PtrAuthAuthenticatesNullValues) => 19,
         (_, NumExtraInhabitants | Specification) => 20,
         (NodeKind::Label, Column | IsArtificial | CoroSuspendIdx) => 21,
@@ -71,7 +80,8 @@ fn value_introduction(kind: NodeKind, field: Field, value: u64) -> (u8, u64) {
         (Tag, _) if kind == NodeKind::CompositeType && value == tag::VARIANT.into() => {
             (21, tag::STRUCTURE_TYPE.into())
         }
-        // C++17 and C++20 become C++14, C17 becomes C11, and Fortran 18 and Ada 2005 their forerunners.
+        // C++17 and C++20 become C++14, C17 becomes C11, and Fortran 18 and Ada 2005 their
+        // forerunners.
         (Language | RuntimeLang, 0x2a | 0x2b) => (16, 0x21),
         (Language | RuntimeLang, 0x2c) => (16, 0x1d),
         (Language | RuntimeLang, 0x2d) => (16, 0x23),
@@ -100,7 +110,9 @@ fn is_expressible(release: Release, expression: &Expression) -> bool {
         0x17 | 0x19 | 0x1f => 22,
         _ => 0,
     };
-    expression.operations().all(|operation| !release.predates(since(operation[0])))
+    expression
+        .operations()
+        .all(|operation| !release.predates(since(operation[0])))
 }
 
 /// A record that says less, or `None` if it can say nothing.
@@ -140,7 +152,10 @@ pub(crate) fn locate_call(f: &mut Editor, inst: InstId) {
     let subprogram = |id| module.global(id).attachment(MdKind::DBG);
     if f.opcode(inst).is_call()
         && f.notes(inst).location.is_null()
-        && f.operand(inst, 0).as_global().and_then(subprogram).is_some()
+        && f.operand(inst, 0)
+            .as_global()
+            .and_then(subprogram)
+            .is_some()
         && let Some(scope) = subprogram(f.id)
     {
         f.notes_mut(inst).location = module.debug_node(NodeKind::Location, &[(Scope, scope)]);
@@ -149,7 +164,8 @@ pub(crate) fn locate_call(f: &mut Editor, inst: InstId) {
 
 fn nodes_of(module: &Module, wanted: impl Fn(NodeKind) -> bool) -> Vec<Md> {
     let all = (0..module.node_count()).map(|index| module.node_at(index));
-    all.filter(|&md| module.node_kind(md).is_some_and(&wanted)).collect()
+    all.filter(|&md| module.node_kind(md).is_some_and(&wanted))
+        .collect()
 }
 
 /// Changes the nodes in place, uniqued or not: nothing looks for them any more, and a reader merges
@@ -175,7 +191,13 @@ pub(crate) fn downgrade(module: &mut Module, release: Release) {
         };
         let retained = module.tuple_operands(module.field(subprogram, RetainedNodes));
         if !retained.iter().all(is_known) {
-            let known = module.tuple(&retained.iter().copied().filter(is_known).collect::<Vec<_>>());
+            let known = module.tuple(
+                &retained
+                    .iter()
+                    .copied()
+                    .filter(is_known)
+                    .collect::<Vec<_>>(),
+            );
             module.node_mut(subprogram).set(RetainedNodes, known);
         }
     }
@@ -183,14 +205,25 @@ pub(crate) fn downgrade(module: &mut Module, release: Release) {
 
 fn move_imports_to_units(module: &mut Module) {
     let mut imports = HashMap::<Md, Vec<Md>>::default();
-    for subprogram in module.globals().iter().filter_map(|&id| module.global(id).attachment(MdKind::DBG)) {
-        let retained = module.tuple_operands(module.field(subprogram, RetainedNodes)).iter();
-        let local = retained.filter(|&&node| module.node_kind(node) == Some(NodeKind::ImportedEntity));
-        imports.entry(module.field(subprogram, Unit)).or_default().extend(local);
+    for subprogram in module
+        .globals()
+        .iter()
+        .filter_map(|&id| module.global(id).attachment(MdKind::DBG))
+    {
+        let retained = module
+            .tuple_operands(module.field(subprogram, RetainedNodes))
+            .iter();
+        let local =
+            retained.filter(|&&node| module.node_kind(node) == Some(NodeKind::ImportedEntity));
+        imports
+            .entry(module.field(subprogram, Unit))
+            .or_default()
+            .extend(local);
     }
     for (unit, local) in imports {
         if !local.is_empty() && module.node_kind(unit) == Some(NodeKind::CompileUnit) {
-            let all = module.tuple(&[module.tuple_operands(module.field(unit, Imports)), &local].concat());
+            let all = module
+                .tuple(&[module.tuple_operands(module.field(unit, Imports)), &local].concat());
             module.node_mut(unit).set(Imports, all);
         }
     }
@@ -198,7 +231,11 @@ fn move_imports_to_units(module: &mut Module) {
 
 fn older_node(module: &Module, release: Release, node: &Node) -> Node {
     let (since, closest) = kind_introduction(node.kind);
-    let kind = if release.predates(since) { closest } else { node.kind };
+    let kind = if release.predates(since) {
+        closest
+    } else {
+        node.kind
+    };
     let field = |field: Field| {
         let (value, number) = (node.get(field), module.number(node.get(field)));
         let (since, closest) = value_introduction(kind, field, number);
@@ -206,13 +243,19 @@ fn older_node(module: &Module, release: Release, node: &Node) -> Node {
             _ if release.predates(field_introduction(kind, field)) => Md::NULL,
             _ if release.predates(since) => module.md_number(closest),
             Flags | SpFlags if number != 0 => {
-                let newer = BITS.iter().filter(|row| row.0 == field && release.predates(row.2));
+                let newer = BITS
+                    .iter()
+                    .filter(|row| row.0 == field && release.predates(row.2));
                 module.md_number(newer.fold(number, |bits, row| bits & !row.1))
             }
-            Size | Offset if release.predates(21) && !matches!(module.md(value), MdView::Number(_)) => {
+            Size | Offset
+                if release.predates(21) && !matches!(module.md(value), MdView::Number(_)) =>
+            {
                 Md::NULL
             }
-            Checksum | ChecksumKind if release.predates(11) && module.number(node.get(ChecksumKind)) == 3 => {
+            Checksum | ChecksumKind
+                if release.predates(11) && module.number(node.get(ChecksumKind)) == 3 =>
+            {
                 Md::NULL
             }
             Name if kind == NodeKind::GlobalVariable && value.is_null() && release.predates(15) => {
@@ -227,7 +270,9 @@ fn older_node(module: &Module, release: Release, node: &Node) -> Node {
             Language if value.is_null() => {
                 module.md_number(language_of(module.number(node.get(SourceLanguageName))))
             }
-            Tag if value.is_null() && kind == NodeKind::DerivedType => module.md_number(tag::TYPEDEF.into()),
+            Tag if value.is_null() && kind == NodeKind::DerivedType => {
+                module.md_number(tag::TYPEDEF.into())
+            }
             Count | LowerBound if kind == NodeKind::Subrange && release.predates(11) => {
                 older_bound(module, field, value)
             }
@@ -249,7 +294,12 @@ fn older_node(module: &Module, release: Release, node: &Node) -> Node {
     let extra = node.operands[node.kind.fields().len()..].iter().copied();
     Node {
         kind,
-        operands: kind.fields().iter().map(|spec| field(spec.field)).chain(extra).collect(),
+        operands: kind
+            .fields()
+            .iter()
+            .map(|spec| field(spec.field))
+            .chain(extra)
+            .collect(),
         ..*node
     }
 }
@@ -257,8 +307,14 @@ fn older_node(module: &Module, release: Release, node: &Node) -> Node {
 /// The `DW_LANG` number for a `DW_LNAME` one.
 fn language_of(name: u64) -> u64 {
     use planish_ir::metadata::dwarf::{LANGUAGE_NAMES, LANGUAGES};
-    let number = LANGUAGE_NAMES.names.name(name).and_then(|name| LANGUAGES.names.number(name.as_bytes()));
-    number.map(u64::from).filter(|&number| number < 0x26).unwrap_or(C99)
+    let number = LANGUAGE_NAMES
+        .names
+        .name(name)
+        .and_then(|name| LANGUAGES.names.number(name.as_bytes()));
+    number
+        .map(u64::from)
+        .filter(|&number| number < 0x26)
+        .unwrap_or(C99)
 }
 
 /// Before LLVM 11 a range had a count, which was a number or a variable, and started at a number.

@@ -1,12 +1,12 @@
 //! Declares functions as an older release has them.
 //!
-//! Such a declaration may need the name of the one that it replaces. So it has a mark after its name
-//! until [`replace`] has removed those.
+//! Such a declaration may need the name of the one that it replaces. So it has a mark after its
+//! name until [`replace`] has removed those.
 
 use planish_builder::Builder;
 use planish_ir::{
-    AttrSet, Attributes, CallSite, Code, DebugIntrinsic, Function, Global, GlobalId, GlobalKind, InstId,
-    Module, Program, Release, Type, Value,
+    AttrSet, Attributes, CallSite, Code, DebugIntrinsic, Function, Global, GlobalId, GlobalKind,
+    InstId, Module, Program, Release, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -16,12 +16,17 @@ const MARK: u8 = 0;
 /// The name of a function that is declared, if it is an intrinsic's.
 pub(crate) fn intrinsic_name(module: &Module, id: GlobalId) -> Option<&str> {
     let name = module.global_name(id).strip_prefix(b"llvm.")?;
-    str::from_utf8(name).ok().filter(|_| module.global(id).as_function().is_some())
+    str::from_utf8(name)
+        .ok()
+        .filter(|_| module.global(id).as_function().is_some())
 }
 
 fn declaration(module: &Module, ty: Type, attributes: Attributes) -> Global {
     Global::new(
-        GlobalKind::Function(Function { attributes, ..Function::default() }),
+        GlobalKind::Function(Function {
+            attributes,
+            ..Function::default()
+        }),
         ty,
         module.layout().program_space,
     )
@@ -29,7 +34,9 @@ fn declaration(module: &Module, ty: Type, attributes: Attributes) -> Global {
 
 /// `attributes` must follow from the name, since the first thread that asks decides.
 pub(crate) fn declare(module: &Module, name: &[u8], ty: Type, attributes: Attributes) -> GlobalId {
-    module.request_declaration(&[name, &[MARK]].concat(), || declaration(module, ty, attributes))
+    module.request_declaration(&[name, &[MARK]].concat(), || {
+        declaration(module, ty, attributes)
+    })
 }
 
 /// A call of the intrinsic `name` in place of `call`. `source` says which argument of that, if any,
@@ -46,18 +53,44 @@ pub(crate) fn call_old(
     let params: SmallVec<[Type; 6]> = args.iter().map(|&argument| b.f.ty(argument)).collect();
     let function_type = module.function_type(result, &params, false);
     // Every release gives the declaration of an intrinsic its own attributes.
-    let callee = declare(module, name.as_bytes(), function_type, Attributes::default());
-    let set =
-        |index| source(index).map_or(AttrSet::EMPTY, |old| module.param_set(site.attributes.params, old));
+    let callee = declare(
+        module,
+        name.as_bytes(),
+        function_type,
+        Attributes::default(),
+    );
+    let set = |index| {
+        source(index).map_or(AttrSet::EMPTY, |old| {
+            module.param_set(site.attributes.params, old)
+        })
+    };
     let sets: SmallVec<[AttrSet; 6]> = (0..args.len()).map(set).collect();
-    let attributes =
-        Attributes { params: module.param_attrs(&sets), result: AttrSet::EMPTY, ..site.attributes };
-    let new = module.call_op(op.opcode, &CallSite { function_type, attributes, ..site.clone() });
+    let attributes = Attributes {
+        params: module.param_attrs(&sets),
+        result: AttrSet::EMPTY,
+        ..site.attributes
+    };
+    let new = module.call_op(
+        op.opcode,
+        &CallSite {
+            function_type,
+            attributes,
+            ..site.clone()
+        },
+    );
     let bundled = b.f.bundles(call).flat_map(|bundle| bundle.1);
-    let operands: SmallVec<[Value; 6]> =
-        [callee.into()].into_iter().chain(args.iter().chain(bundled).copied()).collect();
-    let new = b
-        .insert(if result == op.ty { new.with_flags(op.flags).with_tail(op.tail()) } else { new }, &operands);
+    let operands: SmallVec<[Value; 6]> = [callee.into()]
+        .into_iter()
+        .chain(args.iter().chain(bundled).copied())
+        .collect();
+    let new = b.insert(
+        if result == op.ty {
+            new.with_flags(op.flags).with_tail(op.tail())
+        } else {
+            new
+        },
+        &operands,
+    );
     b.f.set_attachments(new, b.f.notes(call).attachments);
     new.into()
 }
@@ -67,11 +100,20 @@ pub(crate) fn call_old(
 pub(crate) fn replace(program: &mut Program, is_replaced: impl Fn(&Module, GlobalId) -> bool) {
     let module = &program.module;
     let is_marked = |id: GlobalId| module.global_name(id).last() == Some(&MARK);
-    let (marked, others): (Vec<_>, Vec<_>) = module.globals().iter().partition(|&&id| is_marked(id));
-    let name = |id: GlobalId| module.global_name(id).strip_suffix(&[MARK]).unwrap_or_default().to_vec();
+    let (marked, others): (Vec<_>, Vec<_>) =
+        module.globals().iter().partition(|&&id| is_marked(id));
+    let name = |id: GlobalId| {
+        module
+            .global_name(id)
+            .strip_suffix(&[MARK])
+            .unwrap_or_default()
+            .to_vec()
+    };
     let marked: Vec<_> = marked.into_iter().map(|id| (id, name(id))).collect();
-    let replaced: planish_ir::HashSet<GlobalId> =
-        others.into_iter().filter(|&id| is_replaced(module, id)).collect();
+    let replaced: planish_ir::HashSet<GlobalId> = others
+        .into_iter()
+        .filter(|&id| is_replaced(module, id))
+        .collect();
     program.remove_globals(|id| replaced.contains(&id));
     let mut merged = planish_ir::HashMap::<Value, Value>::default();
     for (id, name) in marked {
@@ -94,11 +136,18 @@ pub(crate) fn replace(program: &mut Program, is_replaced: impl Fn(&Module, Globa
 /// Declares the intrinsics that the writers call in place of debug records.
 pub(crate) fn declare_debug_intrinsics(program: &mut Program, release: Release) {
     let mut is_used = [false; DebugIntrinsic::COUNT];
-    let records = program.bodies.values_mut().flatten().flat_map(|body| body.records_mut());
+    let records = program
+        .bodies
+        .values_mut()
+        .flatten()
+        .flat_map(|body| body.records_mut());
     records.for_each(|record| {
         is_used[DebugIntrinsic::for_record(record.kind) as usize] = release.has_debug_intrinsics()
     });
-    for intrinsic in DebugIntrinsic::ALL.into_iter().filter(|&intrinsic| is_used[intrinsic as usize]) {
+    for intrinsic in DebugIntrinsic::ALL
+        .into_iter()
+        .filter(|&intrinsic| is_used[intrinsic as usize])
+    {
         let count = match intrinsic {
             DebugIntrinsic::Label => 1,
             DebugIntrinsic::Assign => 6,

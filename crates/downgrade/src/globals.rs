@@ -7,20 +7,29 @@ use crate::layout::OldLayout;
 use crate::{Expressed, needs};
 
 pub(crate) fn check_align(release: Release, align: Align) -> Expressed<()> {
-    needs(release, if align.log2() > 29 { 14 } else { 0 }, format_args!("an alignment of {}", align.bytes()))
+    needs(
+        release,
+        if align.log2() > 29 { 14 } else { 0 },
+        format_args!("an alignment of {}", align.bytes()),
+    )
 }
 
-pub(crate) fn downgrade(module: &mut Module, release: Release, layout: &OldLayout) -> Expressed<()> {
+pub(crate) fn downgrade(
+    module: &mut Module,
+    release: Release,
+    layout: &OldLayout,
+) -> Expressed<()> {
     for id in module.globals().to_vec() {
-        check(module, release, layout, module.global(id)).map_err(|cause| cause.within(module, id))?;
+        check(module, release, layout, module.global(id))
+            .map_err(|cause| cause.within(module, id))?;
         let global = module.global_mut(id);
         match &mut global.kind {
             GlobalKind::Variable(variable) if release.predates(15) => {
                 variable.sanitizers = Default::default()
             }
-            GlobalKind::Function(function) if !function.defined && release.predates(10) => {
-                global.metadata.retain(|attachment| attachment.0 != MdKind::DBG)
-            }
+            GlobalKind::Function(function) if !function.defined && release.predates(10) => global
+                .metadata
+                .retain(|attachment| attachment.0 != MdKind::DBG),
             GlobalKind::IFunc(_) => global.metadata.clear(),
             _ => {}
         }
@@ -32,8 +41,11 @@ pub(crate) fn downgrade(module: &mut Module, release: Release, layout: &OldLayou
         module.global_mut(id).metadata = kept.collect();
     }
     if release.predates(15) && !module.named_metadata(FLAGS).is_empty() {
-        *module.named_metadata_mut(FLAGS) =
-            module.named_metadata(FLAGS).iter().map(|&flag| without_minimum(module, flag)).collect();
+        *module.named_metadata_mut(FLAGS) = module
+            .named_metadata(FLAGS)
+            .iter()
+            .map(|&flag| without_minimum(module, flag))
+            .collect();
     }
     Ok(())
 }
@@ -44,12 +56,24 @@ fn check(module: &Module, release: Release, layout: &OldLayout, global: &Global)
     check_align(release, global.align.unwrap_or_default())?;
     match &global.kind {
         GlobalKind::Variable(variable) => {
-            needs(release, since(variable.code_model.is_some(), 18), "'code_model'")?;
-            needs(release, since(variable.sanitizers[Sanitizer::Memtag as usize], 15), "'sanitize_memtag'")?;
+            needs(
+                release,
+                since(variable.code_model.is_some(), 18),
+                "'code_model'",
+            )?;
+            needs(
+                release,
+                since(variable.sanitizers[Sanitizer::Memtag as usize], 15),
+                "'sanitize_memtag'",
+            )?;
             layout.check_value(module, global.value_type, true)
         }
         GlobalKind::Function(function) => {
-            needs(release, since(global.address_space != 0, 8), "a function in an address space")?;
+            needs(
+                release,
+                since(global.address_space != 0, 8),
+                "a function in an address space",
+            )?;
             check_convention(release, function.convention)
         }
         _ => Ok(()),
@@ -60,7 +84,10 @@ fn check(module: &Module, release: Release, layout: &OldLayout, global: &Global)
 pub(crate) fn attachment(module: &Module, release: Release, kind: MdKind, md: Md) -> Option<Md> {
     let operands = module.tuple_operands(md);
     let says = |index: usize, text: &str| {
-        operands.get(index).and_then(|&word| module.as_md_text(word)) == Some(text.as_bytes())
+        operands
+            .get(index)
+            .and_then(|&word| module.as_md_text(word))
+            == Some(text.as_bytes())
     };
     match kind {
         MdKind::PROF if says(0, "unknown") => None,
@@ -86,7 +113,11 @@ fn without_minimum(module: &Module, flag: Md) -> Md {
     const LEAST: u64 = 8;
     match *module.tuple_operands(flag) {
         [merge, key, value] if module.as_md_u64(merge) == Some(LEAST) => {
-            let merge = if module.as_md_text(key) == Some(b"PIC Level") { GREATEST } else { MUST_AGREE };
+            let merge = if module.as_md_text(key) == Some(b"PIC Level") {
+                GREATEST
+            } else {
+                MUST_AGREE
+            };
             module.tuple(&[module.md_constant(module.int(Type::I32, merge)), key, value])
         }
         _ => flag,

@@ -3,8 +3,8 @@
 use planish_analysis::Analyses;
 use planish_builder::{Build, Builder};
 use planish_ir::{
-    Access, BlockId, Code, Editor, EntityRef, Flags, HashMap, HashSet, InstId, Intrinsic, Md, MdKind, Module,
-    Name, Notes, Op, Opcode, Program, Release, RmwOp, Threads, Type, Value,
+    Access, BlockId, Code, Editor, EntityRef, Flags, HashMap, HashSet, InstId, Intrinsic, Md,
+    MdKind, Module, Name, Notes, Op, Opcode, Program, Release, RmwOp, Threads, Type, Value,
 };
 
 use crate::declarations::{self, intrinsic_name};
@@ -33,7 +33,13 @@ pub(crate) fn older_operation(module: &Module, release: Release, op: Op) -> Op {
 pub(crate) fn new_slot(f: &mut Editor, ty: Type) -> Value {
     let module = f.module;
     let op = Op::alloca(ty, module.abi_align(ty), module.layout().alloca_space);
-    f.insert(f.start(f.entry()), op, &[module.int(Type::I32, 1)], Notes::default()).into()
+    f.insert(
+        f.start(f.entry()),
+        op,
+        &[module.int(Type::I32, 1)],
+        Notes::default(),
+    )
+    .into()
 }
 
 pub(crate) fn downgrade(
@@ -45,12 +51,20 @@ pub(crate) fn downgrade(
     let is_newer = |module: &Module, id| {
         intrinsic_name(module, id).is_some_and(|name| intrinsics::is_newer(module, release, name))
     };
-    let scratch = || Rewriter { release, layout, are_newer: HashMap::default() };
+    let scratch = || Rewriter {
+        release,
+        layout,
+        are_newer: HashMap::default(),
+    };
     let outcomes = program.edit_functions(
         threads,
         |_| true,
         scratch,
-        |rewriter, f| rewriter.function(f).map_err(|cause| cause.within(f.module, f.id)),
+        |rewriter, f| {
+            rewriter
+                .function(f)
+                .map_err(|cause| cause.within(f.module, f.id))
+        },
     );
     outcomes.into_iter().collect::<Expressed<()>>()?;
     declarations::replace(program, is_newer);
@@ -124,7 +138,11 @@ impl Rewriter<'_> {
                 globals::check_align(release, op.align())?;
                 needs(
                     release,
-                    if accessed.is_vector() && op.access().is_atomic() { 22 } else { 0 },
+                    if accessed.is_vector() && op.access().is_atomic() {
+                        22
+                    } else {
+                        0
+                    },
                     "an atomic access to a vector",
                 )?;
                 self.layout.check_value(module, accessed, false)
@@ -132,13 +150,20 @@ impl Rewriter<'_> {
             Opcode::CmpXchg | Opcode::AtomicRmw
                 if op.align().bytes() < module.store_size(f.ty(f.operand(inst, 1))) =>
             {
-                needs(release, 13, "an atomic operation that is not aligned to its size")
+                needs(
+                    release,
+                    13,
+                    "an atomic operation that is not aligned to its size",
+                )
             }
             Opcode::CallBr => needs(release, 15, "'callbr'"),
             Opcode::Call | Opcode::Invoke => {
                 for bundle in &f.call_site(inst).bundles {
                     let tag = String::from_utf8_lossy(module.text(bundle.tag));
-                    let since = BUNDLES.iter().find(|entry| entry.0 == tag).map_or(0, |entry| entry.1);
+                    let since = BUNDLES
+                        .iter()
+                        .find(|entry| entry.0 == tag)
+                        .map_or(0, |entry| entry.1);
                     needs(release, since, format_args!("the operand bundle '{tag}'"))?;
                 }
                 if f.bundles(inst)
@@ -155,12 +180,15 @@ impl Rewriter<'_> {
 
     fn attachments(&self, f: &mut Editor, inst: InstId) {
         let (module, release, op) = (f.module, self.release, f.op(inst));
-        // Before LLVM 16, a value that broke these promises was undefined behaviour, and not just poison.
+        // Before LLVM 16, a value that broke these promises was undefined behaviour, and not just
+        // poison.
         let may_be_poison = release.predates(16) && f.attachment(inst, MdKind::NOUNDEF).is_none();
         let kept = module.map_attachments(f.notes(inst).attachments, |kind, md| match kind {
             MdKind::RANGE | MdKind::NONNULL | MdKind::ALIGN if may_be_poison => None,
             MdKind::RANGE if op.ty.is_vector() && release.predates(17) => None,
-            MdKind::PROF if matches!(op.opcode, Opcode::Invoke | Opcode::CallBr) && release.predates(16) => {
+            MdKind::PROF
+                if matches!(op.opcode, Opcode::Invoke | Opcode::CallBr) && release.predates(16) =>
+            {
                 None
             }
             _ => globals::attachment(module, release, kind, md),
@@ -200,7 +228,10 @@ impl Rewriter<'_> {
             && self.release.predates(21)
         {
             f.truncate_operands(call, 2);
-            f.replace_op(call, module.change_call_site(f.op(call), |site| site.bundles = Box::default()));
+            f.replace_op(
+                call,
+                module.change_call_site(f.op(call), |site| site.bundles = Box::default()),
+            );
         }
         let Some(name) = callee.as_global().and_then(|id| intrinsic_name(module, id)) else {
             return Ok(None);
@@ -212,7 +243,8 @@ impl Rewriter<'_> {
         }
     }
 
-    /// No optimiser looks through a volatile slot, so what comes out of one is a single, fixed value.
+    /// No optimiser looks through a volatile slot, so what comes out of one is a single, fixed
+    /// value.
     fn freeze(&self, f: &mut Editor, inst: InstId) -> Value {
         let (module, ty, value) = (f.module, f.op(inst).ty, f.operand(inst, 0));
         if value.is_undef_or_poison() {
@@ -222,8 +254,15 @@ impl Rewriter<'_> {
             return value;
         }
         let (slot, align, mut b) = (new_slot(f, ty), module.abi_align(ty), f.before(inst));
-        b.insert(Op::store(align).with_access(Access::volatile(true)), &[value, slot]);
-        b.insert(Op::load(ty, align).with_access(Access::volatile(true)), &[slot]).into()
+        b.insert(
+            Op::store(align).with_access(Access::volatile(true)),
+            &[value, slot],
+        );
+        b.insert(
+            Op::load(ty, align).with_access(Access::volatile(true)),
+            &[slot],
+        )
+        .into()
     }
 
     fn atomic(&self, b: &mut Builder, inst: InstId) -> Option<Value> {
@@ -243,7 +282,9 @@ impl Rewriter<'_> {
         } else {
             planish_expand::exchange_loop
         };
-        self.release.predates(since).then(|| nvvm::atomic(b, inst).unwrap_or_else(|| expand(b, inst)))
+        self.release
+            .predates(since)
+            .then(|| nvvm::atomic(b, inst).unwrap_or_else(|| expand(b, inst)))
     }
 }
 
@@ -254,21 +295,28 @@ const BUNDLES: [(&str, u8); 8] = [
     ("kcfi", 16), ("convergencectrl", 17), ("deactivation-symbol", 22),
 ];
 
-/// A scope that is declared in a loop holds for one trip. Without its declaration it would hold for all.
+/// A scope that is declared in a loop holds for one trip. Without its declaration it would hold for
+/// all.
 fn drop_renewed_scopes(f: &mut Editor) {
     let module = f.module;
     let declarations = f.all_insts().filter(|&inst| {
         f.intrinsic(inst) == Some(Intrinsic::NoAliasScopeDecl) && f.block_of(inst) != f.entry()
     });
     let lists = declarations.filter_map(|inst| module.as_metadata(f.args(inst)[0]));
-    let renewed: HashSet<Md> = lists.flat_map(|list| module.tuple_operands(list)).copied().collect();
+    let renewed: HashSet<Md> = lists
+        .flat_map(|list| module.tuple_operands(list))
+        .copied()
+        .collect();
     if renewed.is_empty() {
         return;
     }
     for inst in f.all_insts().collect::<Vec<_>>() {
         let kept = module.map_attachments(f.notes(inst).attachments, |kind, md| {
             let is_void = kind == MdKind::NOALIAS
-                && module.tuple_operands(md).iter().any(|scope| renewed.contains(scope));
+                && module
+                    .tuple_operands(md)
+                    .iter()
+                    .any(|scope| renewed.contains(scope));
             (!is_void).then_some(md)
         });
         f.set_attachments(inst, kept);
@@ -279,14 +327,17 @@ fn drop_renewed_scopes(f: &mut Editor) {
 fn leave_room_for_casts(f: &mut Editor, invoke: InstId) {
     let from = f.block_of(invoke);
     let normal = f.successors(from).next().expect("a normal destination");
-    if f.users(invoke).any(|user| f.opcode(user) == Opcode::Phi && f.block_of(user) == normal) {
+    if f.users(invoke)
+        .any(|user| f.opcode(user) == Opcode::Phi && f.block_of(user) == normal)
+    {
         f.split_edge(from, normal, Name::NONE);
     }
 }
 
 /// Older readers of text take the address of a numbered block for that of a named one.
 fn name_addressed_blocks(f: &mut Editor) {
-    let is_at_risk = |&block: &BlockId| f.block(block).address.is_some() && f.block(block).name == Name::NONE;
+    let is_at_risk =
+        |&block: &BlockId| f.block(block).address.is_some() && f.block(block).name == Name::NONE;
     for block in f.blocks().filter(is_at_risk).collect::<Vec<_>>() {
         let name = f.new_name(b"addressed");
         f.set_block_name(block, name);

@@ -5,15 +5,16 @@
 use planish_builder::Builder;
 use planish_ir::Intrinsic::{self, *};
 use planish_ir::{
-    Attributes, BlockId, Bundle, CallSite, CallingConv, Code, Editor, Function, Global, GlobalKind, HashSet,
-    InstId, Module, Opcode, Release, Type, Value,
+    Attributes, BlockId, Bundle, CallSite, CallingConv, Code, Editor, Function, Global, GlobalKind,
+    HashSet, InstId, Module, Opcode, Release, Type, Value,
 };
 
 use crate::declarations::call_old;
 use crate::{Expressed, nvvm, refuse};
 
-/// Each version with the intrinsics that it brought or changed, by how their names start after `llvm.`.
-/// The longest start that fits counts. One that ends in `.v` stands for the overloads on vectors.
+/// Each version with the intrinsics that it brought or changed, by how their names start after
+/// `llvm.`. The longest start that fits counts. One that ends in `.v` stands for the overloads on
+/// vectors.
 #[rustfmt::skip]
 const CHANGES: &[(u8, &str)] = &[
     (8, "sadd.sat uadd.sat ssub.sat usub.sat smul.fix minimum maximum is.constant sponentry objc \
@@ -54,30 +55,55 @@ const CHANGES: &[(u8, &str)] = &[
 pub(crate) fn is_newer(module: &Module, release: Release, name: &str) -> bool {
     let ends_word =
         |start: &str, rest: &str| rest.is_empty() || rest.starts_with('.') || start.ends_with(".v");
-    let fits = |start: &&str| name.strip_prefix(start).is_some_and(|rest| ends_word(start, rest));
-    let starts = CHANGES
-        .iter()
-        .flat_map(|&(since, starts)| starts.split(' ').filter(fits).map(move |start| (start.len(), since)));
-    starts.max().is_some_and(|(_, since)| release.predates(since)) || nvvm::is_refused(module, release, name)
+    let fits = |start: &&str| {
+        name.strip_prefix(start)
+            .is_some_and(|rest| ends_word(start, rest))
+    };
+    let starts = CHANGES.iter().flat_map(|&(since, starts)| {
+        starts
+            .split(' ')
+            .filter(fits)
+            .map(move |start| (start.len(), since))
+    });
+    starts
+        .max()
+        .is_some_and(|(_, since)| release.predates(since))
+        || nvvm::is_refused(module, release, name)
 }
 
 /// Stands for the result of a call that has none.
 const NOTHING: Value = Value::FALSE;
 
 /// What takes the place of a call of a newer intrinsic. `name` is without `llvm.`.
-pub(crate) fn replace(b: &mut Builder, release: Release, call: InstId, name: &str) -> Expressed<Value> {
+pub(crate) fn replace(
+    b: &mut Builder,
+    release: Release,
+    call: InstId,
+    name: &str,
+) -> Expressed<Value> {
     let replacement = match (b.f.intrinsic(call), name.strip_prefix("nvvm.")) {
         _ if b.f.opcode(call) != Opcode::Call => None,
         (Some(_), _) if nvvm::is_refused(b.module, release, name) => {
             Some(nvvm::replace_refused(b, call, name))
         }
         (Some(intrinsic), _) => {
-            let mut old = Call { b, release, call, name };
-            old.older_form(intrinsic).or_else(|| old.equivalent(intrinsic))
+            let mut old = Call {
+                b,
+                release,
+                call,
+                name,
+            };
+            old.older_form(intrinsic)
+                .or_else(|| old.equivalent(intrinsic))
         }
         (None, Some(name)) => nvvm::respell(b, call, name),
         (None, None) => {
-            let mut old = Call { b, release, call, name };
+            let mut old = Call {
+                b,
+                release,
+                call,
+                name,
+            };
             match name {
                 "get.rounding" => Some(old.renamed("flt.rounds")),
                 "thread.pointer.p0" | "addressofreturnaddress.p0" => {
@@ -104,39 +130,70 @@ impl Call<'_, '_, '_> {
     }
 
     /// `source` says which of the call's arguments each new one is.
-    fn with(&mut self, name: &str, args: &[Value], source: impl Fn(usize) -> Option<usize>) -> Value {
-        call_old(self.b, self.call, &format!("llvm.{name}"), self.b.f.op(self.call).ty, args, source)
+    fn with(
+        &mut self,
+        name: &str,
+        args: &[Value],
+        source: impl Fn(usize) -> Option<usize>,
+    ) -> Value {
+        call_old(
+            self.b,
+            self.call,
+            &format!("llvm.{name}"),
+            self.b.f.op(self.call).ty,
+            args,
+            source,
+        )
     }
 
     /// The name without the overloads from the last `count` on.
     fn without_overloads(&self, count: usize) -> &str {
-        self.name.rsplitn(count + 1, '.').last().unwrap_or(self.name)
+        self.name
+            .rsplitn(count + 1, '.')
+            .last()
+            .unwrap_or(self.name)
     }
 
     /// The same intrinsic as the release has it.
     fn older_form(&mut self, intrinsic: Intrinsic) -> Option<Value> {
-        let (module, release, name, args) =
-            (self.b.module, self.release, self.name, self.b.f.args(self.call).to_vec());
+        let (module, release, name, args) = (
+            self.b.module,
+            self.release,
+            self.name,
+            self.b.f.args(self.call).to_vec(),
+        );
         let shorter = self.without_overloads(1).to_owned();
         Some(match intrinsic {
             LifetimeStart | LifetimeEnd => {
-                let size =
-                    self.b.f.defined_by(args[0], Opcode::Alloca).and_then(|slot| self.b.f.alloca_size(slot));
+                let size = self
+                    .b
+                    .f
+                    .defined_by(args[0], Opcode::Alloca)
+                    .and_then(|slot| self.b.f.alloca_size(slot));
                 self.with(
                     name,
-                    &[module.int(Type::I64, size.map_or(-1, |size| size as i64)), args[0]],
+                    &[
+                        module.int(Type::I64, size.map_or(-1, |size| size as i64)),
+                        args[0],
+                    ],
                     |index| index.checked_sub(1),
                 )
             }
             MaskedLoad | MaskedGather | MaskedStore | MaskedScatter => {
                 let address = usize::from(matches!(intrinsic, MaskedStore | MaskedScatter));
-                let align = self.b.f.arg_attrs(self.call, address)[0].align().unwrap_or_default();
-                let args =
-                    [&args[..=address], &[module.int(Type::I32, align.bytes() as i64)], &args[address + 1..]]
-                        .concat();
+                let align = self.b.f.arg_attrs(self.call, address)[0]
+                    .align()
+                    .unwrap_or_default();
+                let args = [
+                    &args[..=address],
+                    &[module.int(Type::I32, align.bytes() as i64)],
+                    &args[address + 1..],
+                ]
+                .concat();
                 self.with(name, &args, |_| None)
             }
-            VaStart | VaEnd | VaCopy | StackSave | StackRestore | EhTypeIdFor | Prefetch | FrameAddress
+            VaStart | VaEnd | VaCopy | StackSave | StackRestore | EhTypeIdFor | Prefetch
+            | FrameAddress
                 if name.ends_with(".p0") =>
             {
                 self.renamed(&shorter)
@@ -144,8 +201,14 @@ impl Call<'_, '_, '_> {
             PowI if name.ends_with(".i32") => self.renamed(&shorter),
             ObjectSize => self.with(name, &args[..3], Some),
             Annotation | PtrAnnotation | VarAnnotation if name.ends_with(".p0") => {
-                let name = self.without_overloads(if intrinsic == VarAnnotation { 2 } else { 1 }).to_owned();
-                self.with(&name, &args[..args.len().min(if release.predates(12) { 4 } else { 5 })], Some)
+                let name = self
+                    .without_overloads(if intrinsic == VarAnnotation { 2 } else { 1 })
+                    .to_owned();
+                self.with(
+                    &name,
+                    &args[..args.len().min(if release.predates(12) { 4 } else { 5 })],
+                    Some,
+                )
             }
             MemcpyInline if !release.predates(11) && args[2].is_constant() => self.renamed(name),
             MemcpyInline | MemsetInline => self.renamed(&name.replacen(".inline", "", 1)),
@@ -162,11 +225,22 @@ impl Call<'_, '_, '_> {
             VectorSpliceLeft | VectorSpliceRight
                 if module.is_scalable(self.b.f.ty(args[0])) && !release.predates(13) =>
             {
-                let offset =
-                    module.as_i64(args[2]).filter(|&offset| offset != 0 || intrinsic == VectorSpliceLeft)?;
-                let offset =
-                    module.int(Type::I32, if intrinsic == VectorSpliceLeft { offset } else { -offset });
-                let prefix = if release.predates(19) { "experimental." } else { "" };
+                let offset = module
+                    .as_i64(args[2])
+                    .filter(|&offset| offset != 0 || intrinsic == VectorSpliceLeft)?;
+                let offset = module.int(
+                    Type::I32,
+                    if intrinsic == VectorSpliceLeft {
+                        offset
+                    } else {
+                        -offset
+                    },
+                );
+                let prefix = if release.predates(19) {
+                    "experimental."
+                } else {
+                    ""
+                };
                 self.with(
                     &format!("{prefix}vector.splice.{}", name.rsplit('.').next()?),
                     &[args[0], args[1], offset],
@@ -179,9 +253,15 @@ impl Call<'_, '_, '_> {
 
     /// Something else that does the same, or that the intrinsic is allowed to do.
     fn equivalent(&mut self, intrinsic: Intrinsic) -> Option<Value> {
-        let (module, ty, args) =
-            (self.b.module, self.b.f.op(self.call).ty, self.b.f.args(self.call).to_vec());
-        let is_in_libm = matches!(intrinsic, Tan | ASin | ACos | ATan | ATan2 | SinH | CosH | TanH) || matches!(intrinsic, Exp10 | Ldexp | Frexp);
+        let (module, ty, args) = (
+            self.b.module,
+            self.b.f.op(self.call).ty,
+            self.b.f.args(self.call).to_vec(),
+        );
+        let is_in_libm = matches!(
+            intrinsic,
+            Tan | ASin | ACos | ATan | ATan2 | SinH | CosH | TanH
+        ) || matches!(intrinsic, Exp10 | Ldexp | Frexp);
         match intrinsic {
             NoAliasScopeDecl | PseudoProbe | FakeUse | Prefetch | VarAnnotation => Some(NOTHING),
             ExpectWithProbability => Some(self.b.apply(Expect, &args[..2])),
@@ -213,7 +293,10 @@ impl Call<'_, '_, '_> {
         let funclet = enclosing_funclet(b.f, b.f.block_of(self.call));
         if intrinsic != Frexp {
             let params = &[ty, Type::I32][..args.len()];
-            let fits = args.iter().map(|&argument| b.f.ty(argument)).eq(params.iter().copied());
+            let fits = args
+                .iter()
+                .map(|&argument| b.f.ty(argument))
+                .eq(params.iter().copied());
             let callee = fits.then(|| library_function(module, &name, params))??;
             return Some(call_within(b, funclet, callee, args));
         }
@@ -256,19 +339,40 @@ fn call_within(
     callee: planish_ir::GlobalId,
     args: &[Value],
 ) -> Value {
-    let Some(pad) = funclet else { return b.call(callee, args).into() };
+    let Some(pad) = funclet else {
+        return b.call(callee, args).into();
+    };
     let module = b.module;
-    let bundles = [Bundle { tag: module.symbol("funclet"), operands: 1 }].into();
-    let site = CallSite { bundles, ..CallSite::new(module.global(callee).value_type, CallingConv::C) };
-    b.insert(module.call_op(Opcode::Call, &site), &[&[callee.into()], args, &[pad]].concat()).into()
+    let bundles = [Bundle {
+        tag: module.symbol("funclet"),
+        operands: 1,
+    }]
+    .into();
+    let site = CallSite {
+        bundles,
+        ..CallSite::new(module.global(callee).value_type, CallingConv::C)
+    };
+    b.insert(
+        module.call_op(Opcode::Call, &site),
+        &[&[callee.into()], args, &[pad]].concat(),
+    )
+    .into()
 }
 
-/// `None` if the module uses the name for something else. The first parameter has the type of the result.
+/// `None` if the module uses the name for something else. The first parameter has the type of the
+/// result.
 fn library_function(module: &Module, name: &str, params: &[Type]) -> Option<planish_ir::GlobalId> {
     let ty = module.function_type(params[0], params, false);
-    let function = Function { attributes: Attributes::default(), ..Function::default() };
+    let function = Function {
+        attributes: Attributes::default(),
+        ..Function::default()
+    };
     let id = module.request_declaration(name.as_bytes(), || {
-        Global::new(GlobalKind::Function(function), ty, module.layout().program_space)
+        Global::new(
+            GlobalKind::Function(function),
+            ty,
+            module.layout().program_space,
+        )
     });
     (module.global(id).value_type == ty && module.global(id).is_declaration()).then_some(id)
 }

@@ -5,14 +5,15 @@
 
 use planish_builder::Builder;
 use planish_ir::{
-    Align, Code, DataLayout, FloatKind, GepStep, GlobalId, HashSet, InstId, Module, Opcode, Release, Type,
-    Value,
+    Align, Code, DataLayout, FloatKind, GepStep, GlobalId, HashSet, InstId, Module, Opcode,
+    Release, Type, Value,
 };
 
 use crate::{Expressed, needs, refuse};
 
-/// Each row: how names of architectures start or a part that marks their layouts, how a part starts,
-/// since when, and what stood in its place. A later row applies to what an earlier one leaves.
+/// Each row: how names of architectures start or a part that marks their layouts, how a part
+/// starts, since when, and what stood in its place. A later row applies to what an earlier one
+/// leaves.
 #[rustfmt::skip]
 const PARTS: &[(&str, &str, u8, &str)] = &[
     ("", "F", 9, ""), ("", "G", 12, ""),
@@ -31,10 +32,15 @@ const PARTS: &[(&str, &str, u8, &str)] = &[
 
 fn older_parts<'a>(layout: &'a str, arch: &str, release: Release) -> Vec<&'a str> {
     let fits = |mark: &str| arch.starts_with(mark) || layout.split('-').any(|part| part == mark);
-    let rows = PARTS.iter().filter(|row| release.predates(row.2) && row.0.split(' ').any(fits));
+    let rows = PARTS
+        .iter()
+        .filter(|row| release.predates(row.2) && row.0.split(' ').any(fits));
     let mut parts: Vec<&str> = layout.split('-').collect();
     for &(_, start, _, older) in rows {
-        parts.iter_mut().filter(|part| part.starts_with(start)).for_each(|part| *part = older);
+        parts
+            .iter_mut()
+            .filter(|part| part.starts_with(start))
+            .for_each(|part| *part = older);
     }
     parts.retain(|part| !part.is_empty());
     parts
@@ -64,21 +70,42 @@ impl OldLayout {
                 _ if has_odd_pointers(part) => 14,
                 _ => 0,
             };
-            needs(release, since, format_args!("the part '{part}' of the data layout"))?;
+            needs(
+                release,
+                since,
+                format_args!("the part '{part}' of the data layout"),
+            )?;
         }
         let layout = DataLayout::parse(&parts.join("-")).or_else(refuse)?;
-        let types: Vec<Type> = module.all_aggregate_types().filter(|&ty| module.is_sized(ty)).collect();
+        let types: Vec<Type> = module
+            .all_aggregate_types()
+            .filter(|&ty| module.is_sized(ty))
+            .collect();
         let measure = |module: &Module| -> Vec<_> {
-            let offsets =
-                |ty: Type| if ty.is_struct() { module.field_offsets(ty).to_vec() } else { Vec::new() };
-            types.iter().map(|&ty| (module.alloc_size(ty), offsets(ty))).collect()
+            let offsets = |ty: Type| {
+                if ty.is_struct() {
+                    module.field_offsets(ty).to_vec()
+                } else {
+                    Vec::new()
+                }
+            };
+            types
+                .iter()
+                .map(|&ty| (module.alloc_size(ty), offsets(ty)))
+                .collect()
         };
         let measure_scalars = |module: &Module| {
-            (module.abi_align(Type::int(1024)), module.alloc_size(Type::float(FloatKind::X86Fp80)))
+            (
+                module.abi_align(Type::int(1024)),
+                module.alloc_size(Type::float(FloatKind::X86Fp80)),
+            )
         };
         module.set_layout(layout.clone());
-        let (then, scalars_then, aligns_then) =
-            (measure(module), measure_scalars(module), implied_aligns(module));
+        let (then, scalars_then, aligns_then) = (
+            measure(module),
+            measure_scalars(module),
+            implied_aligns(module),
+        );
         module.set_layout(current);
         // Accesses to a variable count on the alignment that it has now.
         for ((id, now), (_, then)) in implied_aligns(module).into_iter().zip(aligns_then) {
@@ -99,7 +126,8 @@ impl OldLayout {
             .collect();
         for (&ty, (now, then)) in differences {
             old.moved.insert(ty);
-            old.rearranged.extend((ty.is_array() || now.1 != then.1).then_some(ty));
+            old.rearranged
+                .extend((ty.is_array() || now.1 != then.1).then_some(ty));
         }
         old.spread_to_holders(module, &types);
         Ok(old)
@@ -110,7 +138,11 @@ impl OldLayout {
         fn holds(module: &Module, old: &mut OldLayout, seen: &mut HashSet<Type>, ty: Type) -> bool {
             if ty.is_aggregate()
                 && seen.insert(ty)
-                && module.subtypes(ty).filter(|&member| holds(module, old, seen, member)).count() > 0
+                && module
+                    .subtypes(ty)
+                    .filter(|&member| holds(module, old, seen, member))
+                    .count()
+                    > 0
             {
                 old.moved.insert(ty);
                 old.rearranged.insert(ty);
@@ -118,7 +150,9 @@ impl OldLayout {
             old.rearranged.contains(&ty)
         }
         let mut seen = HashSet::default();
-        types.iter().for_each(|&ty| _ = holds(module, self, &mut seen, ty));
+        types
+            .iter()
+            .for_each(|&ty| _ = holds(module, self, &mut seen, ty));
     }
 
     /// Whether a GEP or an alloca of this type would mean something else.
@@ -126,7 +160,9 @@ impl OldLayout {
     pub(crate) fn moves(&self, ty: Type) -> bool {
         match ty.int_width() {
             Some(width @ 129..) => {
-                let [now, then] = self.wide_aligns.map(|align| align.round_up(u64::from(width).div_ceil(8)));
+                let [now, then] = self
+                    .wide_aligns
+                    .map(|align| align.round_up(u64::from(width).div_ceil(8)));
                 now != then
             }
             _ if ty == Type::float(FloatKind::X86Fp80) => self.resizes_fp80,
@@ -166,7 +202,9 @@ impl OldLayout {
                     let steps = b.resize(steps, module.with_element(b.f.ty(steps), index), true);
                     b.binary_by(Opcode::Mul, steps, stride as i64)
                 }
-                GepStep::Scalable => return refuse("an address in a scalable type whose layout differs"),
+                GepStep::Scalable => {
+                    return refuse("an address in a scalable type whose layout differs");
+                }
             };
             if !module.is_zero(offset) {
                 address = b.gep(Type::I8, op.flags, address, &[offset]);
@@ -180,7 +218,10 @@ impl OldLayout {
 fn implied_aligns(module: &Module) -> Vec<(GlobalId, Align)> {
     let implied = |&id: &GlobalId| {
         let global = module.global(id);
-        global.as_variable()?.initializer.filter(|_| global.align.is_none())?;
+        global
+            .as_variable()?
+            .initializer
+            .filter(|_| global.align.is_none())?;
         Some((id, module.preferred_align(global.value_type)))
     };
     module.globals().iter().filter_map(implied).collect()
@@ -188,6 +229,8 @@ fn implied_aligns(module: &Module) -> Vec<(GlobalId, Align)> {
 
 /// Whether a part of a layout gives pointers a size that is no whole number of bytes.
 fn has_odd_pointers(part: &str) -> bool {
-    let bits = part.strip_prefix('p').and_then(|rest| rest.split(':').nth(1)?.parse::<u32>().ok());
+    let bits = part
+        .strip_prefix('p')
+        .and_then(|rest| rest.split(':').nth(1)?.parse::<u32>().ok());
     bits.is_some_and(|bits| bits % 8 != 0)
 }

@@ -1,8 +1,8 @@
 //! Rewrites a module into the language of an older release of LLVM, for the writers to spell.
 //!
 //! A promise that the release lacks is dropped, an operation is expanded, and anything else is an
-//! error that names it. What differs only in spelling is left to the writers. The result is no longer
-//! a module of LLVM 22: it can be written, and nothing else.
+//! error that names it. What differs only in spelling is left to the writers. The result is no
+//! longer a module of LLVM 22: it can be written, and nothing else.
 //!
 //! About linear in the size of the module.
 
@@ -33,12 +33,20 @@ fn refuse<T>(what: impl Display) -> Expressed<T> {
 
 /// Refuses something that came with version `since`, if `release` is older.
 fn needs(release: Release, since: u8, what: impl Display) -> Expressed<()> {
-    if release.predates(since) { refuse(what) } else { Ok(()) }
+    if release.predates(since) {
+        refuse(what)
+    } else {
+        Ok(())
+    }
 }
 
 impl Inexpressible {
     fn within(self, module: &Module, id: GlobalId) -> Inexpressible {
-        Inexpressible(format!("in '@{}': {}", module.display_name(id).escape_debug(), self.0))
+        Inexpressible(format!(
+            "in '@{}': {}",
+            module.display_name(id).escape_debug(),
+            self.0
+        ))
     }
 }
 
@@ -58,6 +66,9 @@ pub fn downgrade(program: &mut Program, release: Release, threads: Threads) -> R
         Ok(())
     };
     steps().map_err(|Inexpressible(what)| {
-        Fault::new(Default::default(), format!("{what} cannot be expressed in {release}"))
+        Fault::new(
+            Default::default(),
+            format!("{what} cannot be expressed in {release}"),
+        )
     })
 }

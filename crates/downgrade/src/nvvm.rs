@@ -2,13 +2,14 @@
 
 use planish_builder::Builder;
 use planish_ir::{
-    Attr, AttrSet, Attributes, CallingConv, Code, Editor, GlobalId, InstId, IntPredicate, Intrinsic, Md,
-    Module, Opcode, Release, RmwOp, Type, Value,
+    Attr, AttrSet, Attributes, CallingConv, Code, Editor, GlobalId, InstId, IntPredicate,
+    Intrinsic, Md, Module, Opcode, Release, RmwOp, Type, Value,
 };
 
 use crate::declarations::{call_old, declare};
 
-/// The attributes that were annotations before LLVM 21, and whether each has up to three dimensions.
+/// The attributes that were annotations before LLVM 21, and whether each has up to three
+/// dimensions.
 #[rustfmt::skip]
 const BOUNDS: [(&str, &str, bool); 6] = [
     ("nvvm.maxntid", "maxntid", true), ("nvvm.reqntid", "reqntid", true), ("nvvm.cluster_dim", "cluster_dim_", true),
@@ -39,9 +40,18 @@ pub(crate) fn atomic(b: &mut Builder, inst: InstId) -> Option<Value> {
         _ => return None,
     };
     let pointer = b.f.ty(operands[0]);
-    let name = format!("llvm.nvvm.atomic.load.{operation}.p{}", pointer.address_space()?);
+    let name = format!(
+        "llvm.nvvm.atomic.load.{operation}.p{}",
+        pointer.address_space()?
+    );
     let ty = module.function_type(op.ty, &[pointer, op.ty], false);
-    Some(b.call(declare(module, name.as_bytes(), ty, Default::default()), &operands).into())
+    Some(
+        b.call(
+            declare(module, name.as_bytes(), ty, Default::default()),
+            &operands,
+        )
+        .into(),
+    )
 }
 
 /// A module that was read with annotations may leave its target to the code generator's flags.
@@ -53,13 +63,20 @@ pub(crate) fn annotate(module: &mut Module, release: Release) {
     if !has_annotations(module) {
         return;
     }
-    let annotations: Vec<Md> =
-        module.globals().to_vec().into_iter().flat_map(|id| annotations(module, release, id)).collect();
+    let annotations: Vec<Md> = module
+        .globals()
+        .to_vec()
+        .into_iter()
+        .flat_map(|id| annotations(module, release, id))
+        .collect();
     if !annotations.is_empty() {
         module.named_metadata_mut(ANNOTATIONS).extend(annotations);
     }
     // libNVVM, which reads the IR of LLVM 7, refuses a module that does not name its version.
-    if is_target(module) && release.predates(8) && module.named_metadata("nvvmir.version").is_empty() {
+    if is_target(module)
+        && release.predates(8)
+        && module.named_metadata("nvvmir.version").is_empty()
+    {
         let version = module.tuple(&[2, 0, 3, 1].map(|part| number(module, part)));
         module.named_metadata_mut("nvvmir.version").push(version);
     }
@@ -67,7 +84,9 @@ pub(crate) fn annotate(module: &mut Module, release: Release) {
 
 /// Takes from a function what the annotations say in its place.
 fn annotations(module: &mut Module, release: Release, id: GlobalId) -> Vec<Md> {
-    let Some(mut function) = module.global(id).as_function().cloned() else { return Vec::new() };
+    let Some(mut function) = module.global(id).as_function().cloned() else {
+        return Vec::new();
+    };
     let mut facts: Vec<(String, Md)> = Vec::new();
     if function.convention == CallingConv::PTX_KERNEL && release.predates(20) {
         function.convention = CallingConv::C;
@@ -76,7 +95,11 @@ fn annotations(module: &mut Module, release: Release, id: GlobalId) -> Vec<Md> {
     if release.predates(21) {
         facts.extend(take_bounds(module, release, &mut function.attributes));
         let alignments = take_alignments(module, &mut function.attributes);
-        facts.extend(alignments.into_iter().map(|alignment| ("align".into(), alignment)));
+        facts.extend(
+            alignments
+                .into_iter()
+                .map(|alignment| ("align".into(), alignment)),
+        );
     }
     let positions = take_grid_constants(module, &mut function.attributes);
     if !positions.is_empty() {
@@ -88,13 +111,25 @@ fn annotations(module: &mut Module, release: Release, id: GlobalId) -> Vec<Md> {
     facts.into_iter().map(annotation).collect()
 }
 
-fn take_bounds(module: &Module, release: Release, attributes: &mut Attributes) -> Vec<(String, Md)> {
+fn take_bounds(
+    module: &Module,
+    release: Release,
+    attributes: &mut Attributes,
+) -> Vec<(String, Md)> {
     let (mut attrs, mut facts) = (module.attrs(attributes.function).clone(), Vec::new());
     for (attribute, key, has_dimensions) in BOUNDS {
         // libNVVM has its own name for this one.
-        let key = if key == "maxclusterrank" && release.predates(8) { "cluster_max_blocks" } else { key };
+        let key = if key == "maxclusterrank" && release.predates(8) {
+            "cluster_max_blocks"
+        } else {
+            key
+        };
         let text = String::from_utf8_lossy(attrs.string(module, attribute).unwrap_or_default());
-        let suffixes: &[&str] = if has_dimensions { &["x", "y", "z"] } else { &[""] };
+        let suffixes: &[&str] = if has_dimensions {
+            &["x", "y", "z"]
+        } else {
+            &[""]
+        };
         for (suffix, bound) in suffixes.iter().zip(text.split(',')) {
             if let Ok(bound) = bound.trim().parse() {
                 facts.push((format!("{key}{suffix}"), number(module, bound)));
@@ -106,12 +141,18 @@ fn take_bounds(module: &Module, release: Release, attributes: &mut Attributes) -
     facts
 }
 
-/// Each `alignstack` as a number: its position, with zero for the result, above 16 bits of alignment.
+/// Each `alignstack` as a number: its position, with zero for the result, above 16 bits of
+/// alignment.
 fn take_alignments(module: &Module, attributes: &mut Attributes) -> Vec<Md> {
-    let mut sets: Vec<AttrSet> = [&[attributes.result], module.param_sets(attributes.params)].concat();
+    let mut sets: Vec<AttrSet> =
+        [&[attributes.result], module.param_sets(attributes.params)].concat();
     let mut alignments = Vec::new();
     for (position, set) in (0..).zip(&mut sets) {
-        if let Some(bytes) = module.attrs(*set).value(Attr::AlignStack).filter(|&bytes| bytes <= 0xffff) {
+        if let Some(bytes) = module
+            .attrs(*set)
+            .value(Attr::AlignStack)
+            .filter(|&bytes| bytes <= 0xffff)
+        {
             alignments.push(number(module, position << 16 | bytes as i64));
             *set = module.change_attrs(*set, |attrs| attrs.remove(Attr::AlignStack));
         }
@@ -139,22 +180,29 @@ pub(crate) fn annotate_call(f: &mut Editor, release: Release, call: InstId) {
     let module = f.module;
     let mut attributes = f.call_site(call).attributes;
     let is_aligned = |&set: &AttrSet| module.attrs(set).has(Attr::AlignStack);
-    let has_alignments =
-        is_aligned(&attributes.result) || module.param_sets(attributes.params).iter().any(is_aligned);
+    let has_alignments = is_aligned(&attributes.result)
+        || module.param_sets(attributes.params).iter().any(is_aligned);
     if has_alignments && release.predates(21) && has_annotations(module) {
         let alignments = module.tuple(&take_alignments(module, &mut attributes));
-        f.replace_op(call, module.change_call_site(f.op(call), |site| site.attributes = attributes));
+        f.replace_op(
+            call,
+            module.change_call_site(f.op(call), |site| site.attributes = attributes),
+        );
         f.set_attachment(call, module.md_kind_named("callalign"), Some(alignments));
     }
 }
 
-/// Whether the intrinsic is one that the verifier of libNVVM refuses and [`replace_refused`] can replace.
+/// Whether the intrinsic is one that the verifier of libNVVM refuses and [`replace_refused`] can
+/// replace.
 pub(crate) fn is_refused(module: &Module, release: Release, name: &str) -> bool {
     release.predates(8)
         && is_target(module)
         && matches!(
             name.split_once('.'),
-            Some(("fabs" | "trunc" | "rint" | "nearbyint" | "copysign", "f32" | "f64"))
+            Some((
+                "fabs" | "trunc" | "rint" | "nearbyint" | "copysign",
+                "f32" | "f64"
+            ))
         )
 }
 
@@ -167,7 +215,14 @@ pub(crate) fn replace_refused(b: &mut Builder, call: InstId, name: &str) -> Valu
         _ => "round",
     };
     let suffix = if ty == Type::FLOAT { 'f' } else { 'd' };
-    call_old(b, call, &format!("llvm.nvvm.{operation}.{suffix}"), ty, &args, |_| None)
+    call_old(
+        b,
+        call,
+        &format!("llvm.nvvm.{operation}.{suffix}"),
+        ty,
+        &args,
+        |_| None,
+    )
 }
 
 fn copy_sign(b: &mut Builder, magnitude: Value, sign: Value) -> Value {
@@ -185,7 +240,9 @@ fn copy_sign(b: &mut Builder, magnitude: Value, sign: Value) -> Value {
 /// What a call of a newer `llvm.nvvm.` intrinsic becomes, by the rest of its name.
 pub(crate) fn respell(b: &mut Builder, call: InstId, name: &str) -> Option<Value> {
     let (ty, args) = (b.f.op(call).ty, b.f.args(call).to_vec());
-    let is_first_barrier = args.first().is_some_and(|&barrier| b.module.is_zero(barrier));
+    let is_first_barrier = args
+        .first()
+        .is_some_and(|&barrier| b.module.is_zero(barrier));
     let (old, args) = match name {
         "barrier.cta.sync.aligned.all" if is_first_barrier => ("barrier0", &args[1..]),
         "barrier.cta.sync.aligned.all" => ("bar.sync", &args[..]),
@@ -210,8 +267,14 @@ pub(crate) fn respell(b: &mut Builder, call: InstId, name: &str) -> Option<Value
                 .copied()
                 .filter(|&vote| b.f.ty(vote) == Type::I1)
                 .map(|vote| b.cast(Opcode::ZExt, vote, Type::I32))?;
-            let result =
-                call_old(b, call, &format!("llvm.nvvm.barrier0.{reduction}"), Type::I32, &[vote], |_| None);
+            let result = call_old(
+                b,
+                call,
+                &format!("llvm.nvvm.barrier0.{reduction}"),
+                Type::I32,
+                &[vote],
+                |_| None,
+            );
             return Some(if ty == Type::I1 {
                 b.icmp(IntPredicate::Ne, result, b.int_like(result, 0))
             } else {
@@ -219,5 +282,12 @@ pub(crate) fn respell(b: &mut Builder, call: InstId, name: &str) -> Option<Value
             });
         }
     };
-    Some(call_old(b, call, &format!("llvm.nvvm.{old}"), ty, args, |_| None))
+    Some(call_old(
+        b,
+        call,
+        &format!("llvm.nvvm.{old}"),
+        ty,
+        args,
+        |_| None,
+    ))
 }

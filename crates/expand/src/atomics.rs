@@ -11,7 +11,11 @@ use crate::loops;
 pub fn on_integers(b: &mut Builder, inst: InstId) -> Value {
     let (module, op, mut operands) = (b.module, b.f.op(inst), b.f.copy_operands(inst));
     let address = usize::from(op.opcode == Opcode::Store);
-    let ty = if operands.len() == 1 { op.ty } else { b.f.ty(operands[1 - address]) };
+    let ty = if operands.len() == 1 {
+        op.ty
+    } else {
+        b.f.ty(operands[1 - address])
+    };
     let int = Type::int(module.bit_size(ty) as u32);
     for index in (0..operands.len()).filter(|&index| index != address) {
         operands[index] = b.reinterpret(operands[index], int);
@@ -19,7 +23,12 @@ pub fn on_integers(b: &mut Builder, inst: InstId) -> Value {
     match op.opcode {
         Opcode::Store => b.insert(op, &operands).into(),
         Opcode::CmpXchg => {
-            let pair = b.insert(op.with_type(module.struct_type(&[int, Type::I1], false)), &operands).into();
+            let pair = b
+                .insert(
+                    op.with_type(module.struct_type(&[int, Type::I1], false)),
+                    &operands,
+                )
+                .into();
             let (old, swapped) = (b.extract_value(pair, &[0]), b.extract_value(pair, &[1]));
             let old = b.reinterpret(old, ty);
             crate::pair(b, op.ty, old, swapped)
@@ -33,18 +42,39 @@ pub fn on_integers(b: &mut Builder, inst: InstId) -> Value {
 
 /// An `atomicrmw` that is `nand`, or comes after `umin`.
 pub fn exchange_loop(b: &mut Builder, inst: InstId) -> Value {
-    let (module, op, address, operand) = (b.module, b.f.op(inst), b.f.operand(inst, 0), b.f.operand(inst, 1));
+    let (module, op, address, operand) = (
+        b.module,
+        b.f.op(inst),
+        b.f.operand(inst, 0),
+        b.f.operand(inst, 1),
+    );
     let int = Type::int(module.bit_size(op.ty) as u32);
-    let access = Access { rmw: RmwOp::Xchg, ..op.access() };
-    let relaxed = Access { ordering: AtomicOrdering::Monotonic, ..access };
-    let first = b.insert(Op::memory(Opcode::Load, int, op.align(), relaxed), &[address]);
+    let access = Access {
+        rmw: RmwOp::Xchg,
+        ..op.access()
+    };
+    let relaxed = Access {
+        ordering: AtomicOrdering::Monotonic,
+        ..access
+    };
+    let first = b.insert(
+        Op::memory(Opcode::Load, int, op.align(), relaxed),
+        &[address],
+    );
     let [old] = loops::repeat(b, Value::TRUE, [first.into()], |b, [expected]| {
         let old = b.cast(Opcode::Bitcast, expected, op.ty);
         let new = update(b, op.access().rmw, old, operand);
         let new = b.cast(Opcode::Bitcast, new, int);
-        let access = Access { failure_ordering: AtomicOrdering::Monotonic, ..access };
-        let exchange =
-            Op::memory(Opcode::CmpXchg, module.struct_type(&[int, Type::I1], false), op.align(), access);
+        let access = Access {
+            failure_ordering: AtomicOrdering::Monotonic,
+            ..access
+        };
+        let exchange = Op::memory(
+            Opcode::CmpXchg,
+            module.struct_type(&[int, Type::I1], false),
+            op.align(),
+            access,
+        );
         let pair = b.insert(exchange, &[address, expected, new]).into();
         let swapped = b.extract_value(pair, &[1]);
         (b.not(swapped), [b.extract_value(pair, &[0])])
@@ -55,16 +85,31 @@ pub fn exchange_loop(b: &mut Builder, inst: InstId) -> Value {
 fn update(b: &mut Builder, rmw: RmwOp, old: Value, operand: Value) -> Value {
     match rmw {
         RmwOp::USubCond => {
-            let (too_small, difference) =
-                (b.icmp(IntPredicate::Ult, old, operand), b.binary(Opcode::Sub, old, operand));
+            let (too_small, difference) = (
+                b.icmp(IntPredicate::Ult, old, operand),
+                b.binary(Opcode::Sub, old, operand),
+            );
             b.select(too_small, old, difference)
         }
         RmwOp::UIncWrap | RmwOp::UDecWrap => {
             let increments = rmw == RmwOp::UIncWrap;
             let stepped = b.binary_by(Opcode::Add, old, if increments { 1 } else { -1 });
-            // Counting down wraps from zero, which steps to the greatest number, and from above the operand.
-            let wraps = b.icmp(IntPredicate::Uge, if increments { old } else { stepped }, operand);
-            b.select(wraps, if increments { b.int_like(old, 0) } else { operand }, stepped)
+            // Counting down wraps from zero, which steps to the greatest number, and from above the
+            // operand.
+            let wraps = b.icmp(
+                IntPredicate::Uge,
+                if increments { old } else { stepped },
+                operand,
+            );
+            b.select(
+                wraps,
+                if increments {
+                    b.int_like(old, 0)
+                } else {
+                    operand
+                },
+                stepped,
+            )
         }
         RmwOp::Nand => {
             let both = b.binary(Opcode::And, old, operand);

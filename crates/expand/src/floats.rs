@@ -23,7 +23,11 @@ impl Format {
     /// `None` for `ppc_fp128`, which is a pair of floats.
     pub fn of(b: &Builder, ty: Type) -> Option<Format> {
         let kind = b.module.scalar_type(ty).float_kind()?;
-        Some(Format { ty, bits: kind.bits(), fraction_bits: *[10, 7, 23, 52, 64, 112].get(kind as usize)? })
+        Some(Format {
+            ty,
+            bits: kind.bits(),
+            fraction_bits: *[10, 7, 23, 52, 64, 112].get(kind as usize)?,
+        })
     }
 
     /// The leading one of a normal number, which only `x86_fp80` stores.
@@ -42,7 +46,11 @@ impl Format {
     }
 
     fn to_bits(self, b: &mut Builder, value: Value) -> Value {
-        b.cast(Bitcast, value, b.module.with_element(self.ty, Type::int(self.bits)))
+        b.cast(
+            Bitcast,
+            value,
+            b.module.with_element(self.ty, Type::int(self.bits)),
+        )
     }
 }
 
@@ -54,25 +62,39 @@ pub(crate) fn intrinsic(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> 
     use Intrinsic::*;
     let (ty, args) = (b.f.op(call).ty, b.f.args(call).to_vec());
     if matches!(intrinsic, ConvertFromFp16 | ConvertToFp16) {
-        let steps =
-            if intrinsic == ConvertToFp16 { [Opcode::FpTrunc, Bitcast] } else { [Bitcast, Opcode::FpExt] };
+        let steps = if intrinsic == ConvertToFp16 {
+            [Opcode::FpTrunc, Bitcast]
+        } else {
+            [Bitcast, Opcode::FpExt]
+        };
         let half = b.cast(steps[0], args[0], Type::HALF);
         return Some(b.cast(steps[1], half, ty));
     }
     let (value, format) = (args[0], Format::of(b, b.f.ty(args[0]))?);
     Some(match intrinsic {
         Canonicalize => b.binary(FMul, value, format.power(b, 0)),
-        Minimum | Maximum | MinimumNum | MaximumNum => extreme(b, intrinsic, format, value, args[1]),
+        Minimum | Maximum | MinimumNum | MaximumNum => {
+            extreme(b, intrinsic, format, value, args[1])
+        }
         Modf => {
             let (magnitude, whole) = (b.apply(FAbs, &[value]), b.apply(Trunc, &[value]));
-            let (infinite, fraction) =
-                (b.fcmp(Oeq, magnitude, format.power(b, INFINITE)), b.binary(FSub, value, whole));
+            let (infinite, fraction) = (
+                b.fcmp(Oeq, magnitude, format.power(b, INFINITE)),
+                b.binary(FSub, value, whole),
+            );
             let fraction = b.select(infinite, b.module.zero(format.ty), fraction);
             let fraction = b.apply(CopySign, &[fraction, value]);
             pair(b, ty, fraction, whole)
         }
         LRound | LLRound | LRint | LLRint => {
-            let whole = b.apply(if matches!(intrinsic, LRound | LLRound) { Round } else { Rint }, &[value]);
+            let whole = b.apply(
+                if matches!(intrinsic, LRound | LLRound) {
+                    Round
+                } else {
+                    Rint
+                },
+                &[value],
+            );
             b.cast(FpToSi, whole, ty)
         }
         FpToSiSat | FpToUiSat => saturate(b, format, value, ty, intrinsic == FpToSiSat),
@@ -84,7 +106,14 @@ pub(crate) fn intrinsic(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> 
 /// `minnum` and `maxnum` may give either zero, and never a NaN that can be avoided.
 fn extreme(b: &mut Builder, intrinsic: Intrinsic, format: Format, lhs: Value, rhs: Value) -> Value {
     let is_least = matches!(intrinsic, Intrinsic::Minimum | Intrinsic::MinimumNum);
-    let plain = b.apply(if is_least { Intrinsic::MinNum } else { Intrinsic::MaxNum }, &[lhs, rhs]);
+    let plain = b.apply(
+        if is_least {
+            Intrinsic::MinNum
+        } else {
+            Intrinsic::MaxNum
+        },
+        &[lhs, rhs],
+    );
     let [lhs_bits, rhs_bits] = [lhs, rhs].map(|side| format.to_bits(b, side));
     let merged = b.binary(if is_least { Or } else { And }, lhs_bits, rhs_bits);
     let (merged, equal) = (b.cast(Bitcast, merged, format.ty), b.fcmp(Oeq, lhs, rhs));
@@ -100,38 +129,64 @@ fn saturate(b: &mut Builder, format: Format, value: Value, ty: Type, signed: boo
     let (module, bits) = (b.module, b.module.scalar_width(ty).expect("an integer"));
     let limit = format.power(b, bits - u32::from(signed));
     let (floor, least) = match signed {
-        true => (negate(b, limit), b.binary_by(Shl, module.int(ty, 1), (bits - 1).into())),
+        true => (
+            negate(b, limit),
+            b.binary_by(Shl, module.int(ty, 1), (bits - 1).into()),
+        ),
         false => (module.zero(format.ty), module.zero(ty)),
     };
-    let cases = [(Ole, floor, least), (Oge, limit, b.not(least)), (Uno, value, module.zero(ty))];
+    let cases = [
+        (Ole, floor, least),
+        (Oge, limit, b.not(least)),
+        (Uno, value, module.zero(ty)),
+    ];
     let converted = b.cast(if signed { FpToSi } else { FpToUi }, value, ty);
-    cases.into_iter().fold(converted, |other, (predicate, bound, result)| {
-        let applies = b.fcmp(predicate, value, bound);
-        b.select(applies, result, other)
-    })
+    cases
+        .into_iter()
+        .fold(converted, |other, (predicate, bound, result)| {
+            let applies = b.fcmp(predicate, value, bound);
+            b.select(applies, result, other)
+        })
 }
 
 /// Each class is a range of the bits, or of the bits without the sign.
 fn is_class(b: &mut Builder, format: Format, value: Value, classes: u64) -> Value {
-    let (module, infinity, sign) = (b.module, format.power_bits(INFINITE), 1 << (format.bits - 1));
+    let (module, infinity, sign) = (
+        b.module,
+        format.power_bits(INFINITE),
+        1 << (format.bits - 1),
+    );
     let normal = 1 << format.fraction_bits;
     let quiet = (normal - format.stored_one()) / 2;
     let bits = format.to_bits(b, value);
     let ty = b.f.ty(bits);
     let number = |number| module.int_like(ty, Int::new(format.bits, number));
     let magnitude = b.binary(And, bits, number(!sign));
-    let positive = [(0, 1), (1, normal - 1), (normal, infinity - normal), (infinity, 1)];
-    let ranges = [(magnitude, infinity + 1, quiet - 1), (magnitude, infinity + quiet, quiet)]
-        .into_iter()
-        .chain(positive.iter().rev().map(|&(start, length)| (bits, start | sign, length)))
-        .chain(positive.map(|(start, length)| (bits, start, length)));
+    let positive = [
+        (0, 1),
+        (1, normal - 1),
+        (normal, infinity - normal),
+        (infinity, 1),
+    ];
+    let ranges = [
+        (magnitude, infinity + 1, quiet - 1),
+        (magnitude, infinity + quiet, quiet),
+    ]
+    .into_iter()
+    .chain(
+        positive
+            .iter()
+            .rev()
+            .map(|&(start, length)| (bits, start | sign, length)),
+    )
+    .chain(positive.map(|(start, length)| (bits, start, length)));
     let none = module.zero(module.with_element(ty, Type::I1));
-    ranges.enumerate().filter(|(class, _)| classes >> class & 1 != 0).fold(
-        none,
-        |found, (_, (tested, start, length))| {
+    ranges
+        .enumerate()
+        .filter(|(class, _)| classes >> class & 1 != 0)
+        .fold(none, |found, (_, (tested, start, length))| {
             let distance = b.binary(Sub, tested, number(start));
             let inside = b.icmp(IntPredicate::Ult, distance, number(length));
             b.binary(Or, found, inside)
-        },
-    )
+        })
 }

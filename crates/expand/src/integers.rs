@@ -13,7 +13,11 @@ pub fn width(b: &Builder, value: Value) -> u32 {
 
 /// The value with each lane extended or truncated to `bits`.
 pub fn with_width(b: &mut Builder, value: Value, bits: u32, signed: bool) -> Value {
-    b.resize(value, b.module.with_element(b.f.ty(value), Type::int(bits)), signed)
+    b.resize(
+        value,
+        b.module.with_element(b.f.ty(value), Type::int(bits)),
+        signed,
+    )
 }
 
 pub fn is_negative(b: &mut Builder, value: Value) -> Value {
@@ -38,7 +42,15 @@ pub(crate) fn intrinsic(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> 
             negate_if(b, negative, lhs)
         }
         SMax | UMax | SMin | UMin => {
-            let keeps = b.icmp(if matches!(intrinsic, SMax | UMax) { greater } else { less }, lhs, rhs);
+            let keeps = b.icmp(
+                if matches!(intrinsic, SMax | UMax) {
+                    greater
+                } else {
+                    less
+                },
+                lhs,
+                rhs,
+            );
             b.select(keeps, lhs, rhs)
         }
         SCmp | UCmp => {
@@ -58,7 +70,10 @@ pub(crate) fn intrinsic(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> 
             let (result, overflows) = with_overflow(b, intrinsic, lhs, rhs);
             let bound = if signed {
                 let top = i64::from(width(b, lhs)) - 1;
-                let (sign, least) = (b.binary_by(AShr, lhs, top), b.binary_by(Shl, b.int_like(lhs, 1), top));
+                let (sign, least) = (
+                    b.binary_by(AShr, lhs, top),
+                    b.binary_by(Shl, b.int_like(lhs, 1), top),
+                );
                 let greatest = b.not(least);
                 b.binary(Xor, sign, greatest)
             } else {
@@ -94,13 +109,24 @@ fn fixed_point(b: &mut Builder, intrinsic: Intrinsic, [lhs, rhs]: [Value; 2], sc
     } else {
         let (dividend, divisor) = (widen(b, lhs), widen(b, rhs));
         let dividend = b.binary_by(Shl, dividend, scale);
-        if signed { divide_down(b, dividend, divisor) } else { b.binary(UDiv, dividend, divisor) }
+        if signed {
+            divide_down(b, dividend, divisor)
+        } else {
+            b.binary(UDiv, dividend, divisor)
+        }
     };
     if intrinsic.name().ends_with(".sat") {
         let least = b.binary_by(Shl, b.int_like(lhs, signed.into()), (bits - 1).into());
         let greatest = b.not(least);
         let (least, greatest) = (widen(b, least), widen(b, greatest));
-        result = b.apply(if signed { Intrinsic::SMin } else { Intrinsic::UMin }, &[result, greatest]);
+        result = b.apply(
+            if signed {
+                Intrinsic::SMin
+            } else {
+                Intrinsic::UMin
+            },
+            &[result, greatest],
+        );
         if signed {
             result = b.apply(Intrinsic::SMax, &[result, least]);
         }
@@ -109,10 +135,19 @@ fn fixed_point(b: &mut Builder, intrinsic: Intrinsic, [lhs, rhs]: [Value; 2], sc
 }
 
 fn divide_down(b: &mut Builder, dividend: Value, divisor: Value) -> Value {
-    let (quotient, remainder) = (b.binary(SDiv, dividend, divisor), b.binary(SRem, dividend, divisor));
+    let (quotient, remainder) = (
+        b.binary(SDiv, dividend, divisor),
+        b.binary(SRem, dividend, divisor),
+    );
     let signs = b.binary(Xor, dividend, divisor);
-    let (negative, inexact) = (is_negative(b, signs), b.icmp(Ne, remainder, b.int_like(remainder, 0)));
-    let (too_high, lower) = (b.binary(And, negative, inexact), b.binary_by(Sub, quotient, 1));
+    let (negative, inexact) = (
+        is_negative(b, signs),
+        b.icmp(Ne, remainder, b.int_like(remainder, 0)),
+    );
+    let (too_high, lower) = (
+        b.binary(And, negative, inexact),
+        b.binary_by(Sub, quotient, 1),
+    );
     b.select(too_high, lower, quotient)
 }
 
@@ -125,8 +160,10 @@ fn with_overflow(b: &mut Builder, intrinsic: Intrinsic, lhs: Value, rhs: Value) 
         (Add, false) => b.icmp(Ult, result, lhs),
         (Sub, false) => b.icmp(Ult, lhs, rhs),
         (Add | Sub, true) => {
-            let (fell, negative) =
-                (b.icmp(if opcode == Add { Slt } else { Sgt }, result, lhs), is_negative(b, rhs));
+            let (fell, negative) = (
+                b.icmp(if opcode == Add { Slt } else { Sgt }, result, lhs),
+                is_negative(b, rhs),
+            );
             b.binary(Xor, fell, negative)
         }
         (Shl, _) => {
@@ -134,8 +171,10 @@ fn with_overflow(b: &mut Builder, intrinsic: Intrinsic, lhs: Value, rhs: Value) 
             b.icmp(Ne, back, lhs)
         }
         _ => {
-            let (exact, wrapped) =
-                (full_product(b, lhs, rhs, signed), with_width(b, result, 2 * bits, signed));
+            let (exact, wrapped) = (
+                full_product(b, lhs, rhs, signed),
+                with_width(b, result, 2 * bits, signed),
+            );
             b.icmp(Ne, exact, wrapped)
         }
     };
@@ -152,7 +191,10 @@ fn reverse(b: &mut Builder, value: Value, unit: u32) -> Value {
         let power = b.binary_by(Shl, b.int_like(result, 1), shift);
         let divisor = b.binary_by(Add, power, 1);
         let mask = b.binary(UDiv, b.int_like(result, -1), divisor);
-        let (upper, lower) = (b.binary_by(LShr, result, shift), b.binary(And, result, mask));
+        let (upper, lower) = (
+            b.binary_by(LShr, result, shift),
+            b.binary(And, result, mask),
+        );
         let (upper, lower) = (b.binary(And, upper, mask), b.binary_by(Shl, lower, shift));
         result = b.binary(Or, upper, lower);
     }
@@ -169,7 +211,14 @@ fn count_bits(b: &mut Builder, intrinsic: Intrinsic, value: Value) -> Value {
         starts.reverse();
     }
     let counter = b.module.with_element(b.f.ty(value), Type::int(step));
-    let mut total = b.module.int(counter, if intrinsic == Intrinsic::CtPop { 0 } else { bits.into() });
+    let mut total = b.module.int(
+        counter,
+        if intrinsic == Intrinsic::CtPop {
+            0
+        } else {
+            bits.into()
+        },
+    );
     for start in starts {
         let piece = b.binary_by(LShr, value, start);
         let piece = b.resize(piece, counter, false);
@@ -177,10 +226,15 @@ fn count_bits(b: &mut Builder, intrinsic: Intrinsic, value: Value) -> Value {
             let ones = b.apply(intrinsic, &[piece]);
             b.binary(Add, total, ones)
         } else {
-            let (zeros, is_empty) =
-                (b.apply(intrinsic, &[piece, Value::FALSE]), b.icmp(Eq, piece, b.int_like(piece, 0)));
-            let skipped =
-                if intrinsic == Intrinsic::Cttz { start } else { i64::from(bits) - start - i64::from(step) };
+            let (zeros, is_empty) = (
+                b.apply(intrinsic, &[piece, Value::FALSE]),
+                b.icmp(Eq, piece, b.int_like(piece, 0)),
+            );
+            let skipped = if intrinsic == Intrinsic::Cttz {
+                start
+            } else {
+                i64::from(bits) - start - i64::from(step)
+            };
             let zeros = b.binary_by(Add, zeros, skipped);
             b.select(is_empty, total, zeros)
         };
@@ -190,8 +244,11 @@ fn count_bits(b: &mut Builder, intrinsic: Intrinsic, value: Value) -> Value {
 
 fn funnel_shift(b: &mut Builder, left: bool, [high, low]: [Value; 2], amount: Value) -> Value {
     let bits = i64::from(width(b, high));
-    let ((kept, toward), (other, away)) =
-        if left { ((high, Shl), (low, LShr)) } else { ((low, LShr), (high, Shl)) };
+    let ((kept, toward), (other, away)) = if left {
+        ((high, Shl), (low, LShr))
+    } else {
+        ((low, LShr), (high, Shl))
+    };
     if bits == 1 {
         return kept;
     }
@@ -201,7 +258,10 @@ fn funnel_shift(b: &mut Builder, left: bool, [high, low]: [Value; 2], amount: Va
         b.binary_by(URem, amount, bits)
     };
     // Two shifts, since one by the whole width would be poison.
-    let (rest, other) = (b.binary(Sub, b.int_like(amount, bits - 1), amount), b.binary_by(away, other, 1));
+    let (rest, other) = (
+        b.binary(Sub, b.int_like(amount, bits - 1), amount),
+        b.binary_by(away, other, 1),
+    );
     let (kept, other) = (b.binary(toward, kept, amount), b.binary(away, other, rest));
     b.binary(Or, kept, other)
 }

@@ -5,8 +5,8 @@
 //!                                                   %m = select i1 %1, i32 %a, i32 %b
 //! ```
 //!
-//! Each function builds before the instruction, and gives the value that takes its place. That may use
-//! other intrinsics, so a caller goes on until none that it lacks is left.
+//! Each function builds before the instruction, and gives the value that takes its place. That may
+//! use other intrinsics, so a caller goes on until none that it lacks is left.
 
 mod atomics;
 mod floats;
@@ -16,7 +16,7 @@ mod matrices;
 mod vectors;
 
 use planish_builder::Builder;
-use planish_ir::{Family, Intrinsic, Code, Flags, InstId, Module, Opcode, Type, Value, limits};
+use planish_ir::{Code, Family, Flags, InstId, Intrinsic, Module, Opcode, Type, Value, limits};
 
 pub use atomics::{exchange_loop, on_integers};
 pub use floats::{Format, INFINITE, negate};
@@ -27,7 +27,11 @@ pub use vectors::{build, lane, lane_count, scalarize};
 /// What a call of an intrinsic computes; `None` if there is no expansion that suits every target.
 pub fn intrinsic(b: &mut Builder, call: InstId) -> Option<Value> {
     let intrinsic = b.f.intrinsic(call)?;
-    let mut types = b.f.operands(call).iter().map(|&operand| b.f.ty(operand)).chain([b.f.op(call).ty]);
+    let mut types =
+        b.f.operands(call)
+            .iter()
+            .map(|&operand| b.f.ty(operand))
+            .chain([b.f.op(call).ty]);
     match intrinsic.family() {
         Family::Integer | Family::FixedPoint => integers::intrinsic(b, call, intrinsic),
         _ if intrinsic.is_lanewise() => floats::intrinsic(b, call, intrinsic),
@@ -42,7 +46,8 @@ pub fn intrinsic(b: &mut Builder, call: InstId) -> Option<Value> {
 
 /// Whether code for each lane of the type is affordable.
 pub fn has_few_lanes(module: &Module, ty: Type) -> bool {
-    !module.is_scalable(ty) && u64::from(module.fixed_lanes(ty).unwrap_or(1)) <= limits::EXPANDED_ELEMENTS
+    !module.is_scalable(ty)
+        && u64::from(module.fixed_lanes(ty).unwrap_or(1)) <= limits::EXPANDED_ELEMENTS
 }
 
 /// A struct of two members.

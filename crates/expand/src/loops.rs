@@ -13,7 +13,9 @@ pub fn repeat<const N: usize>(
     initial: [Value; N],
     body: impl FnOnce(&mut Builder, [Value; N]) -> (Value, [Value; N]),
 ) -> [Value; N] {
-    let Position::Before(anchor) = b.position else { unreachable!("rewrites build before an instruction") };
+    let Position::Before(anchor) = b.position else {
+        unreachable!("rewrites build before an instruction")
+    };
     let before = b.f.block_of(anchor);
     let after = b.f.split_block(anchor, Name::NONE);
     let inside = b.f.add_block(before, Name::NONE);

@@ -1,7 +1,7 @@
 //! Folds instructions and intrinsics whose operands are constants of a module.
 //!
-//! The result may be more defined than the operation: `undef` is taken as whichever value suits, and
-//! undefined behaviour becomes poison.
+//! The result may be more defined than the operation: `undef` is taken as whichever value suits,
+//! and undefined behaviour becomes poison.
 
 use planish_ir::{Flags, Intrinsic, Module, Op, Opcode, Type, Value, limits};
 use smallvec::SmallVec;
@@ -28,13 +28,18 @@ pub fn to_scalar(module: &Module, value: Value) -> Option<Scalar> {
 #[inline]
 pub fn to_float(module: &Module, value: Value) -> Option<Float> {
     let lane = module.unsplat(value);
-    Some(Float { bits: module.as_float(lane)?, kind: module.constant_type(lane).float_kind()? })
+    Some(Float {
+        bits: module.as_float(lane)?,
+        kind: module.constant_type(lane).float_kind()?,
+    })
 }
 
 pub fn from_scalar(module: &Module, scalar: &Scalar) -> Value {
     match scalar {
         Scalar::Int(int) => module.int_value(*int),
-        Scalar::Wide(wide) => module.big_int(Type::int(crate::int::Bits::width(wide)), wide.signed()),
+        Scalar::Wide(wide) => {
+            module.big_int(Type::int(crate::int::Bits::width(wide)), wide.signed())
+        }
         Scalar::Float(float) => module.float(Type::float(float.kind), float.bits),
     }
 }
@@ -50,7 +55,9 @@ fn settle(module: &Module, ty: Type, outcome: Outcome<Scalar>) -> Option<Value> 
 /// The numbers that constants are, with `undef` taken as `filler`.
 fn scalars(module: &Module, values: &[Value], filler: i64) -> Option<SmallVec<[Scalar; 3]>> {
     let number = |&value: &Value| match value.is_undef().then(|| module.constant_type(value)) {
-        Some(ty) if ty.is_float() => to_scalar(module, module.float(ty, Float::nan(ty.float_kind()?).bits)),
+        Some(ty) if ty.is_float() => {
+            to_scalar(module, module.float(ty, Float::nan(ty.float_kind()?).bits))
+        }
         Some(ty) if ty.is_int() => to_scalar(module, module.int(ty, filler)),
         _ => to_scalar(module, value),
     };
@@ -58,7 +65,9 @@ fn scalars(module: &Module, values: &[Value], filler: i64) -> Option<SmallVec<[S
 }
 
 fn is_affordable(module: &Module, ty: Type) -> bool {
-    module.scalar_width(ty).is_none_or(|width| width <= limits::FOLDED_BITS)
+    module
+        .scalar_width(ty)
+        .is_none_or(|width| width <= limits::FOLDED_BITS)
 }
 
 /// Applies `fold` to each lane if `ty` is a vector. Operands that are no vectors go to every lane.
@@ -68,22 +77,42 @@ fn lanewise(
     operands: &[Value],
     fold: impl Fn(Type, &[Value]) -> Option<Value>,
 ) -> Option<Value> {
-    let Some(vector) = module.as_vector(ty) else { return fold(ty, operands) };
+    let Some(vector) = module.as_vector(ty) else {
+        return fold(ty, operands);
+    };
     let is_vector = |value: Value| module.constant_type(value).is_vector();
     let lane = |index: u64| {
-        let pick =
-            |&operand: &Value| if is_vector(operand) { module.member(operand, index) } else { Some(operand) };
-        fold(vector.element, &operands.iter().map(pick).collect::<Option<SmallVec<[_; 3]>>>()?)
+        let pick = |&operand: &Value| {
+            if is_vector(operand) {
+                module.member(operand, index)
+            } else {
+                Some(operand)
+            }
+        };
+        fold(
+            vector.element,
+            &operands
+                .iter()
+                .map(pick)
+                .collect::<Option<SmallVec<[_; 3]>>>()?,
+        )
     };
-    if operands.iter().all(|&operand| operand.is_undef_or_poison() || !is_vector(module.unsplat(operand))) {
+    if operands
+        .iter()
+        .all(|&operand| operand.is_undef_or_poison() || !is_vector(module.unsplat(operand)))
+    {
         return Some(module.splat(ty, lane(0)?));
     }
-    let lanes =
-        Some(vector.lanes.into()).filter(|&lanes| !vector.scalable && lanes <= limits::EXPANDED_ELEMENTS)?;
-    Some(module.aggregate(ty, &(0..lanes).map(lane).collect::<Option<SmallVec<[_; 8]>>>()?))
+    let lanes = Some(vector.lanes.into())
+        .filter(|&lanes| !vector.scalable && lanes <= limits::EXPANDED_ELEMENTS)?;
+    Some(module.aggregate(
+        ty,
+        &(0..lanes).map(lane).collect::<Option<SmallVec<[_; 8]>>>()?,
+    ))
 }
 
-/// Whether the index of a lane is poison, or an `undef` that can be past the last lane of the vector type.
+/// Whether the index of a lane is poison, or an `undef` that can be past the last lane of the
+/// vector type.
 pub fn is_lane_index_poison(module: &Module, vector: Type, index: Value) -> bool {
     if !index.is_undef() {
         return index.is_poison();
@@ -95,8 +124,11 @@ pub fn is_lane_index_poison(module: &Module, vector: Type, index: Value) -> bool
 
 /// The constant that an instruction gives, if planish can tell. All operands must be constants.
 pub fn fold(module: &Module, op: Op, operands: &[Value]) -> Option<Value> {
-    let index =
-        |value: Value| module.as_big_uint(value).map(|index| u64::try_from(index).unwrap_or(u64::MAX));
+    let index = |value: Value| {
+        module
+            .as_big_uint(value)
+            .map(|index| u64::try_from(index).unwrap_or(u64::MAX))
+    };
     let lane_in = |vector: Value, position: Value| {
         let shape = module.as_vector(module.constant_type(vector))?;
         let position = if is_lane_index_poison(module, module.constant_type(vector), position) {
@@ -106,7 +138,11 @@ pub fn fold(module: &Module, op: Op, operands: &[Value]) -> Option<Value> {
         } else {
             index(position)?
         };
-        if position < shape.lanes.into() { Some(Some(position)) } else { (!shape.scalable).then_some(None) }
+        if position < shape.lanes.into() {
+            Some(Some(position))
+        } else {
+            (!shape.scalable).then_some(None)
+        }
     };
     match (op.opcode, operands) {
         (Opcode::Bitcast, &[value]) => memory::bitcast(module, value, op.ty),
@@ -120,32 +156,47 @@ pub fn fold(module: &Module, op: Op, operands: &[Value]) -> Option<Value> {
             Some(lane) => with_member(module, vector, lane, |_| Some(element)),
             None => Some(Value::poison(op.ty)),
         },
-        (Opcode::ShuffleVector, &[first, second, mask]) => shuffle(module, op.ty, [first, second], mask),
-        (Opcode::ExtractValue, &[aggregate, ref path @ ..]) => {
-            path.iter().try_fold(aggregate, |aggregate, &step| module.member(aggregate, module.as_u64(step)?))
+        (Opcode::ShuffleVector, &[first, second, mask]) => {
+            shuffle(module, op.ty, [first, second], mask)
         }
-        (Opcode::InsertValue, &[aggregate, member, ref path @ ..]) => insert(module, aggregate, member, path),
-        (Opcode::Select, &[condition, if_true, if_false]) if module.constant_type(condition) == Type::I1 => {
+        (Opcode::ExtractValue, &[aggregate, ref path @ ..]) => {
+            path.iter().try_fold(aggregate, |aggregate, &step| {
+                module.member(aggregate, module.as_u64(step)?)
+            })
+        }
+        (Opcode::InsertValue, &[aggregate, member, ref path @ ..]) => {
+            insert(module, aggregate, member, path)
+        }
+        (Opcode::Select, &[condition, if_true, if_false])
+            if module.constant_type(condition) == Type::I1 =>
+        {
             select(op.ty, &[condition, if_true, if_false])
         }
         (Opcode::Select, _) => lanewise(module, op.ty, operands, select),
         (opcode, _) if opcode.is_pure() && is_affordable(module, op.ty) => {
-            lanewise(module, op.ty, operands, |ty, lanes| fold_lane(module, op.with_type(ty), lanes))
+            lanewise(module, op.ty, operands, |ty, lanes| {
+                fold_lane(module, op.with_type(ty), lanes)
+            })
         }
         _ => None,
     }
 }
 
-/// A constant expression in the form that folding its instructions would have given. Readers keep them as
-/// they are written.
+/// A constant expression in the form that folding its instructions would have given. Readers keep
+/// them as they are written.
 pub fn refold(module: &Module, value: Value) -> Value {
     fn within(module: &Module, value: Value, depth: u32) -> Value {
-        let Some(expr) = module.as_expression(value).filter(|expr| depth > 0 && expr.in_range.is_none())
+        let Some(expr) = module
+            .as_expression(value)
+            .filter(|expr| depth > 0 && expr.in_range.is_none())
         else {
             return value;
         };
-        let operands: SmallVec<[Value; 4]> =
-            expr.operands.iter().map(|&operand| within(module, operand, depth - 1)).collect();
+        let operands: SmallVec<[Value; 4]> = expr
+            .operands
+            .iter()
+            .map(|&operand| within(module, operand, depth - 1))
+            .collect();
         fold(module, expr.op, &operands).unwrap_or(value)
     }
     within(module, value, 4)
@@ -162,14 +213,26 @@ fn fold_lane(module: &Module, op: Op, operands: &[Value]) -> Option<Value> {
                 return Some(Value::undef(op.ty));
             }
             Opcode::ICmp if op.int_predicate().is_equality() => return Some(Value::undef(op.ty)),
-            Opcode::ICmp => return Some(Value::bool(op.int_predicate().accepts(std::cmp::Ordering::Equal))),
-            Opcode::Shl | Opcode::LShr | Opcode::AShr if by_undef => return Some(Value::poison(op.ty)),
-            Opcode::PtrToInt | Opcode::PtrToAddr | Opcode::IntToPtr => return Some(module.zero(op.ty)),
+            Opcode::ICmp => {
+                return Some(Value::bool(
+                    op.int_predicate().accepts(std::cmp::Ordering::Equal),
+                ));
+            }
+            Opcode::Shl | Opcode::LShr | Opcode::AShr if by_undef => {
+                return Some(Value::poison(op.ty));
+            }
+            Opcode::PtrToInt | Opcode::PtrToAddr | Opcode::IntToPtr => {
+                return Some(module.zero(op.ty));
+            }
             Opcode::FpToUi | Opcode::FpToSi => return Some(Value::poison(op.ty)),
             _ => {}
         }
     }
-    match scalars(module, operands, if op.opcode == Opcode::Or { -1 } else { 0 }) {
+    match scalars(
+        module,
+        operands,
+        if op.opcode == Opcode::Or { -1 } else { 0 },
+    ) {
         Some(numbers) if !op.ty.is_pointer() => {
             settle(module, op.ty, scalar::instruction(op, op.ty, &numbers))
         }
@@ -182,7 +245,11 @@ fn select(ty: Type, operands: &[Value]) -> Option<Value> {
         [condition, ..] if condition.is_poison() => Some(Value::poison(ty)),
         [Value::TRUE, chosen, _] | [Value::FALSE, _, chosen] => Some(chosen),
         [condition, if_true, if_false] if condition.is_undef() => {
-            Some(if if_true.is_undef_or_poison() { if_true } else { if_false })
+            Some(if if_true.is_undef_or_poison() {
+                if_true
+            } else {
+                if_false
+            })
         }
         [_, if_true, if_false] => (if_true == if_false).then_some(if_true),
         _ => None,
@@ -195,8 +262,11 @@ fn freeze(module: &Module, value: Value) -> Option<Value> {
         _ if value.is_undef_or_poison() => (!ty.is_target()).then(|| module.zero(ty)),
         Some(planish_ir::Constant::Expr(_)) => None,
         Some(constant) => {
-            let members: Vec<_> =
-                constant.operands().iter().map(|&member| freeze(module, member)).collect::<Option<_>>()?;
+            let members: Vec<_> = constant
+                .operands()
+                .iter()
+                .map(|&member| freeze(module, member))
+                .collect::<Option<_>>()?;
             Some(module.rebuild_constant(value, ty, &members))
         }
         None => Some(value),
@@ -214,14 +284,16 @@ fn with_member(
     Some(module.aggregate(module.constant_type(aggregate), &members))
 }
 
-/// Whether the constants, written out in full, have at most so many parts. Folding a chain of instructions
-/// that each use a value twice would double the text at each step.
+/// Whether the constants, written out in full, have at most so many parts. Folding a chain of
+/// instructions that each use a value twice would double the text at each step.
 pub(crate) fn have_few_parts(module: &Module, constants: &[Value], most: u64) -> bool {
     fn left_after(module: &Module, constants: &[Value], left: u64) -> Option<u64> {
         constants.iter().try_fold(left, |left, &value| {
             left_after(
                 module,
-                module.as_constant(value).map_or(&[], |whole| whole.operands()),
+                module
+                    .as_constant(value)
+                    .map_or(&[], |whole| whole.operands()),
                 left.checked_sub(1)?,
             )
         })
@@ -235,8 +307,12 @@ fn insert(module: &Module, aggregate: Value, member: Value, path: &[Value]) -> O
     let Some((&step, rest)) = path.split_first() else {
         return have_few_parts(module, &[member], LARGEST).then_some(member);
     };
-    module.member_count(module.constant_type(aggregate)).filter(|&count| count <= LARGEST)?;
-    with_member(module, aggregate, module.as_u64(step)?, |inner| insert(module, inner, member, rest))
+    module
+        .member_count(module.constant_type(aggregate))
+        .filter(|&count| count <= LARGEST)?;
+    with_member(module, aggregate, module.as_u64(step)?, |inner| {
+        insert(module, inner, member, rest)
+    })
 }
 
 fn shuffle(module: &Module, ty: Type, sources: [Value; 2], mask: Value) -> Option<Value> {
@@ -251,7 +327,16 @@ fn shuffle(module: &Module, ty: Type, sources: [Value; 2], mask: Value) -> Optio
         Some(lane) => module.member(sources[usize::from(lane >= lanes)], (lane % lanes).into()),
         None => Some(Value::poison(module.scalar_type(ty))),
     };
-    Some(module.aggregate(ty, &module.mask_lanes(mask)?.into_iter().map(pick).collect::<Option<Vec<_>>>()?))
+    Some(
+        module.aggregate(
+            ty,
+            &module
+                .mask_lanes(mask)?
+                .into_iter()
+                .map(pick)
+                .collect::<Option<Vec<_>>>()?,
+        ),
+    )
 }
 
 pub(crate) fn fold_intrinsic(
@@ -261,34 +346,47 @@ pub(crate) fn fold_intrinsic(
     ty: Type,
     args: &[Value],
 ) -> Option<Value> {
-    let on_numbers = |ty: Type, args: &[Value], compute: &dyn Fn(&[Scalar]) -> Outcome<Scalar>| match args
-        .iter()
-        .any(|arg| arg.is_poison())
-    {
-        true => Some(Value::poison(ty)),
-        false => settle(module, ty, compute(&scalars(module, args, 0)?)),
-    };
+    let on_numbers =
+        |ty: Type, args: &[Value], compute: &dyn Fn(&[Scalar]) -> Outcome<Scalar>| match args
+            .iter()
+            .any(|arg| arg.is_poison())
+        {
+            true => Some(Value::poison(ty)),
+            false => settle(module, ty, compute(&scalars(module, args, 0)?)),
+        };
     if let Some(reduction) = Reduction::of(intrinsic) {
         let (&vector, start) = args.split_last()?;
         let lanes = [start, &module.members(vector)?].concat();
-        return on_numbers(ty, &lanes, &|lanes| reduction.apply(flags, ty, lanes.iter().cloned()));
+        return on_numbers(ty, &lanes, &|lanes| {
+            reduction.apply(flags, ty, lanes.iter().cloned())
+        });
     }
     match (intrinsic, module.as_struct(ty).map(|body| &body.fields[..])) {
-        (Intrinsic::VectorReverse, _) => {
-            Some(module.aggregate(ty, &module.members(args[0])?.into_iter().rev().collect::<Vec<_>>()))
-        }
+        (Intrinsic::VectorReverse, _) => Some(
+            module.aggregate(
+                ty,
+                &module
+                    .members(args[0])?
+                    .into_iter()
+                    .rev()
+                    .collect::<Vec<_>>(),
+            ),
+        ),
         _ if !intrinsic.is_lanewise() || !is_affordable(module, ty) => None,
         (_, Some(&[first, second])) => {
             let types = [first, second].map(|ty| module.scalar_type(ty));
             let part = |index: usize, ty: Type| {
-                let compute =
-                    |args: &[Scalar]| Ok(scalar::paired_intrinsic(intrinsic, types, args)?[index].clone());
+                let compute = |args: &[Scalar]| {
+                    Ok(scalar::paired_intrinsic(intrinsic, types, args)?[index].clone())
+                };
                 lanewise(module, ty, args, |ty, args| on_numbers(ty, args, &compute))
             };
             Some(module.aggregate(ty, &[part(0, first)?, part(1, second)?]))
         }
         _ => lanewise(module, ty, args, |ty, args| {
-            on_numbers(ty, args, &|args| scalar::intrinsic(intrinsic, flags, ty, args))
+            on_numbers(ty, args, &|args| {
+                scalar::intrinsic(intrinsic, flags, ty, args)
+            })
         }),
     }
 }
@@ -296,8 +394,13 @@ pub(crate) fn fold_intrinsic(
 /// Whether LLVM 22 still has constant expressions with this opcode.
 pub fn is_expression_opcode(opcode: Opcode) -> bool {
     use Opcode::*;
-    matches!(opcode, Add | Sub | Xor | Trunc | Gep | ExtractElement | InsertElement | ShuffleVector)
-        || matches!(opcode, PtrToInt | PtrToAddr | IntToPtr | Bitcast | AddrSpaceCast)
+    matches!(
+        opcode,
+        Add | Sub | Xor | Trunc | Gep | ExtractElement | InsertElement | ShuffleVector
+    ) || matches!(
+        opcode,
+        PtrToInt | PtrToAddr | IntToPtr | Bitcast | AddrSpaceCast
+    )
 }
 
 /// A constant expression as a reader builds it: folded only where neither the data layout nor any
@@ -305,7 +408,8 @@ pub fn is_expression_opcode(opcode: Opcode) -> bool {
 pub fn written_expression(module: &Module, op: Op, operands: &[Value]) -> Value {
     let first = operands[0];
     let same_type = module.constant_type(first) == op.ty;
-    let is_number = |value: Value| value.is_poison() || to_scalar(module, module.unsplat(value)).is_some();
+    let is_number =
+        |value: Value| value.is_poison() || to_scalar(module, module.unsplat(value)).is_some();
     let folded = match op.opcode {
         Opcode::Bitcast if same_type => Some(first),
         Opcode::Gep => {
@@ -318,7 +422,9 @@ pub fn written_expression(module: &Module, op: Op, operands: &[Value]) -> Value 
         }
         Opcode::Bitcast if op.ty.is_vector() || module.constant_type(first).is_vector() => None,
         Opcode::IntToPtr | Opcode::AddrSpaceCast => None,
-        Opcode::ExtractElement | Opcode::InsertElement | Opcode::ShuffleVector => fold(module, op, operands),
+        Opcode::ExtractElement | Opcode::InsertElement | Opcode::ShuffleVector => {
+            fold(module, op, operands)
+        }
         _ if operands.iter().all(|&operand| is_number(operand)) => {
             fold(module, op.with_flags(Flags::NONE), operands)
         }

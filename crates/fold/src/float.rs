@@ -41,12 +41,18 @@ macro_rules! soft {
 impl Float {
     #[inline]
     pub fn from_f32(value: f32) -> Float {
-        Float { kind: FloatKind::Float, bits: value.to_bits().into() }
+        Float {
+            kind: FloatKind::Float,
+            bits: value.to_bits().into(),
+        }
     }
 
     #[inline]
     pub fn from_f64(value: f64) -> Float {
-        Float { kind: FloatKind::Double, bits: value.to_bits().into() }
+        Float {
+            kind: FloatKind::Double,
+            bits: value.to_bits().into(),
+        }
     }
 
     /// The nearest value of a format.
@@ -65,7 +71,10 @@ impl Float {
     }
 
     pub fn nan(kind: FloatKind) -> Float {
-        Float { kind, bits: soft!(kind, F => F::NAN.to_bits()) }
+        Float {
+            kind,
+            bits: soft!(kind, F => F::NAN.to_bits()),
+        }
     }
 
     #[inline]
@@ -76,7 +85,11 @@ impl Float {
     /// A pair of doubles has the sign of its first, and is negated by negating both.
     #[inline]
     fn sign_bit(self) -> u128 {
-        1 << if self.kind == FloatKind::PpcFp128 { 63 } else { self.kind.bits() - 1 }
+        1 << if self.kind == FloatKind::PpcFp128 {
+            63
+        } else {
+            self.kind.bits() - 1
+        }
     }
 
     #[inline]
@@ -91,12 +104,22 @@ impl Float {
 
     #[inline]
     pub fn with_sign(self, negative: bool) -> Float {
-        if self.is_negative() == negative { self } else { self.negated() }
+        if self.is_negative() == negative {
+            self
+        } else {
+            self.negated()
+        }
     }
 
     /// The one class that the value is in.
     pub fn class(self) -> FpClass {
-        let signed = |negative, positive| if self.is_negative() { negative } else { positive };
+        let signed = |negative, positive| {
+            if self.is_negative() {
+                negative
+            } else {
+                positive
+            }
+        };
         soft!(self.kind, F => match F::from_bits(self.bits) {
             value if value.is_nan() => if value.is_signaling() { FpClass::SNAN } else { FpClass::QNAN },
             value if value.is_infinite() => signed(FpClass::NEG_INF, FpClass::POS_INF),
@@ -127,28 +150,50 @@ impl Float {
     pub fn order(self, other: Float) -> Option<Ordering> {
         match self.kind {
             FloatKind::Float | FloatKind::Double => self.to_f64().partial_cmp(&other.to_f64()),
-            kind => soft!(kind, F => F::from_bits(self.bits).partial_cmp(&F::from_bits(other.bits))),
+            kind => {
+                soft!(kind, F => F::from_bits(self.bits).partial_cmp(&F::from_bits(other.bits)))
+            }
         }
     }
 
     /// The nearest value of another format, and whether it is the same number.
     pub fn convert(self, kind: FloatKind) -> (Float, bool) {
-        let double = |bits: u128| Float { kind: FloatKind::Double, bits: bits & low_bits(64) };
+        let double = |bits: u128| Float {
+            kind: FloatKind::Double,
+            bits: bits & low_bits(64),
+        };
         if kind == self.kind {
             return (self, true);
         }
         if self.kind == FloatKind::PpcFp128 {
             let [high, low] =
                 [self.bits, self.bits >> 64].map(|bits| double(bits).convert(FloatKind::Fp128).0);
-            let (result, exact) =
-                if low.is_zero() { high } else { high.arithmetic(Opcode::FAdd, low) }.convert(kind);
+            let (result, exact) = if low.is_zero() {
+                high
+            } else {
+                high.arithmetic(Opcode::FAdd, low)
+            }
+            .convert(kind);
             return (result, exact && low.is_zero());
         }
         if kind == FloatKind::PpcFp128 {
             let (high, exact) = self.convert(FloatKind::Double);
-            let rest = || self.arithmetic(Opcode::FSub, high.convert(self.kind).0).convert(FloatKind::Double);
-            let (low, exact) = if exact || !high.is_finite() { (double(0), exact) } else { rest() };
-            return (Float { kind, bits: high.bits | low.bits << 64 }, exact);
+            let rest = || {
+                self.arithmetic(Opcode::FSub, high.convert(self.kind).0)
+                    .convert(FloatKind::Double)
+            };
+            let (low, exact) = if exact || !high.is_finite() {
+                (double(0), exact)
+            } else {
+                rest()
+            };
+            return (
+                Float {
+                    kind,
+                    bits: high.bits | low.bits << 64,
+                },
+                exact,
+            );
         }
         let mut loses_info = false;
         let bits = soft!(self.kind, From => soft!(kind, To => {
@@ -201,16 +246,19 @@ impl Float {
         self.with(soft!(self.kind, F => F::from_bits(self.bits).scalbn(exponent).to_bits()))
     }
 
-    /// The fraction in [0.5, 1) and the exponent; the value itself and zero if it is zero or not finite.
+    /// The fraction in [0.5, 1) and the exponent; the value itself and zero if it is zero or not
+    /// finite.
     pub fn frexp(self) -> (Float, i32) {
         let mut exponent = 0;
-        let fraction =
-            self.with(soft!(self.kind, F => F::from_bits(self.bits).frexp(&mut exponent).to_bits()));
+        let fraction = self
+            .with(soft!(self.kind, F => F::from_bits(self.bits).frexp(&mut exponent).to_bits()));
         (fraction, if self.is_finite() { exponent } else { 0 })
     }
 
     fn rounded(self, mode: Rounding) -> Float {
-        self.with(soft!(self.kind, F => F::from_bits(self.bits).round_to_integral(mode).value.to_bits()))
+        self.with(
+            soft!(self.kind, F => F::from_bits(self.bits).round_to_integral(mode).value.to_bits()),
+        )
     }
 
     /// The high and the low half of a `ppc_fp128`.
@@ -218,8 +266,8 @@ impl Float {
         [self.bits, self.bits >> 64].map(|bits| Float::from_f64(f64::from_bits(bits as u64)))
     }
 
-    /// Whether this is a `ppc_fp128` that needs both halves. They may lie further apart than the 106
-    /// bits with which the software rounds, divides and takes exponents.
+    /// Whether this is a `ppc_fp128` that needs both halves. They may lie further apart than the
+    /// 106 bits with which the software rounds, divides and takes exponents.
     #[inline]
     pub(crate) fn has_low_half(self) -> bool {
         self.kind == FloatKind::PpcFp128 && !self.halves()[1].is_zero()
@@ -233,12 +281,14 @@ impl Float {
         if self.kind == FloatKind::PpcFp128 {
             /// Every double is a whole multiple of two to the minus this.
             const SCALE: i32 = 1074;
-            let [high, low] =
-                self.halves().map(|half| half.convert(FloatKind::Fp128).0.scaled(SCALE).to_integer());
+            let [high, low] = self
+                .halves()
+                .map(|half| half.convert(FloatKind::Fp128).0.scaled(SCALE).to_integer());
             return Some((high? + low?) / (BigInt::from(1) << SCALE));
         }
         let excess = (self.frexp().1 - 120).max(0);
-        let leading = soft!(self.kind, F => F::from_bits(self.scaled(-excess).bits).to_i128(128).value);
+        let leading =
+            soft!(self.kind, F => F::from_bits(self.scaled(-excess).bits).to_i128(128).value);
         Some(BigInt::from(leading) << excess)
     }
 
@@ -250,29 +300,46 @@ impl Float {
         let excess = value.bits().saturating_sub(127);
         // The lowest bit stands for all that are cut off, which is all that rounding needs of them.
         let sticky = value.trailing_zeros().is_some_and(|zeros| zeros < excess);
-        let leading = u128::try_from(value.magnitude() >> excess).unwrap_or_default() | u128::from(sticky);
-        let unscaled = Float { kind, bits: soft!(kind, F => F::from_u128(leading).value.to_bits()) };
-        unscaled.scaled(excess as i32).with_sign(value.sign() == Sign::Minus)
+        let leading =
+            u128::try_from(value.magnitude() >> excess).unwrap_or_default() | u128::from(sticky);
+        let unscaled = Float {
+            kind,
+            bits: soft!(kind, F => F::from_u128(leading).value.to_bits()),
+        };
+        unscaled
+            .scaled(excess as i32)
+            .with_sign(value.sign() == Sign::Minus)
     }
 
     fn pair_from_integer(value: &BigInt) -> Float {
         let split = |value: &BigInt| {
             let high = Float::from_integer(FloatKind::Double, value);
-            let rest = high.to_integer().map_or(BigInt::ZERO, |taken| value - taken);
+            let rest = high
+                .to_integer()
+                .map_or(BigInt::ZERO, |taken| value - taken);
             [high, Float::from_integer(FloatKind::Double, &rest)]
         };
         let [high, low] = split(value);
         // Rounding the low half may make a tie, which the high half has to break towards even.
-        let sum = high.to_integer().zip(low.to_integer()).map(|(high, low)| high + low);
+        let sum = high
+            .to_integer()
+            .zip(low.to_integer())
+            .map(|(high, low)| high + low);
         let [high, low] = sum.map_or([high, low], |sum| split(&sum));
-        Float { kind: FloatKind::PpcFp128, bits: high.bits | low.bits << 64 }
+        Float {
+            kind: FloatKind::PpcFp128,
+            bits: high.bits | low.bits << 64,
+        }
     }
 
     /// Poison if `nnan` or `ninf` rules the value out.
     #[inline]
     pub fn checked(self, flags: Flags) -> Outcome<Float> {
         let allowed = |flag, class: FpClass| !flags.contains(flag) || !class.contains(self.class());
-        poison_unless(allowed(Flags::NNAN, FpClass::NAN) && allowed(Flags::NINF, FpClass::INF), self)
+        poison_unless(
+            allowed(Flags::NNAN, FpClass::NAN) && allowed(Flags::NINF, FpClass::INF),
+            self,
+        )
     }
 }
 

@@ -43,7 +43,11 @@ pub trait Bits:
 
     #[inline]
     fn ashr(&self, amount: u32) -> Self {
-        if self.is_negative() { !(!self.clone()).lshr(amount) } else { self.lshr(amount) }
+        if self.is_negative() {
+            !(!self.clone()).lshr(amount)
+        } else {
+            self.lshr(amount)
+        }
     }
 
     #[inline]
@@ -53,7 +57,11 @@ pub trait Bits:
 
     #[inline]
     fn compare(&self, other: &Self, signed: bool) -> Ordering {
-        let by_sign = if signed { other.is_negative().cmp(&self.is_negative()) } else { Ordering::Equal };
+        let by_sign = if signed {
+            other.is_negative().cmp(&self.is_negative())
+        } else {
+            Ordering::Equal
+        };
         by_sign.then_with(|| self.compare_unsigned(other))
     }
 }
@@ -92,7 +100,12 @@ impl Bits for Int {
 
     #[inline]
     fn product_fits(&self, other: &Int, signed: bool) -> bool {
-        if signed { self.mul_nsw(*other) } else { self.mul_nuw(*other) }.is_some()
+        if signed {
+            self.mul_nsw(*other)
+        } else {
+            self.mul_nuw(*other)
+        }
+        .is_some()
     }
 
     #[inline]
@@ -138,35 +151,57 @@ pub fn binary<T: Bits>(opcode: Opcode, flags: Flags, lhs: &T, rhs: &T) -> Outcom
     match opcode {
         Opcode::Add => {
             let sum = a + b;
-            let signed = || lhs.is_negative() != rhs.is_negative() || sum.is_negative() == lhs.is_negative();
-            poison_unless(promises(&|| sum.compare_unsigned(lhs).is_ge(), &signed), sum)
+            let signed =
+                || lhs.is_negative() != rhs.is_negative() || sum.is_negative() == lhs.is_negative();
+            poison_unless(
+                promises(&|| sum.compare_unsigned(lhs).is_ge(), &signed),
+                sum,
+            )
         }
         Opcode::Sub => {
             let difference = a - b;
-            let signed =
-                || lhs.is_negative() == rhs.is_negative() || difference.is_negative() == lhs.is_negative();
-            poison_unless(promises(&|| lhs.compare_unsigned(rhs).is_ge(), &signed), difference)
+            let signed = || {
+                lhs.is_negative() == rhs.is_negative()
+                    || difference.is_negative() == lhs.is_negative()
+            };
+            poison_unless(
+                promises(&|| lhs.compare_unsigned(rhs).is_ge(), &signed),
+                difference,
+            )
         }
-        Opcode::Mul => {
-            poison_unless(promises(&|| lhs.product_fits(rhs, false), &|| lhs.product_fits(rhs, true)), a * b)
-        }
+        Opcode::Mul => poison_unless(
+            promises(&|| lhs.product_fits(rhs, false), &|| {
+                lhs.product_fits(rhs, true)
+            }),
+            a * b,
+        ),
         Opcode::Shl => {
             let amount = amount()?;
             let shifted = lhs.shift_left(amount);
             poison_unless(
-                promises(&|| shifted.lshr(amount) == *lhs, &|| shifted.ashr(amount) == *lhs),
+                promises(&|| shifted.lshr(amount) == *lhs, &|| {
+                    shifted.ashr(amount) == *lhs
+                }),
                 shifted,
             )
         }
         Opcode::LShr | Opcode::AShr => {
             let amount = amount()?;
-            let shifted = if opcode == Opcode::LShr { lhs.lshr(amount) } else { lhs.ashr(amount) };
-            poison_unless(!flags.contains(Flags::EXACT) || lhs.trailing_zeros() >= amount, shifted)
+            let shifted = if opcode == Opcode::LShr {
+                lhs.lshr(amount)
+            } else {
+                lhs.ashr(amount)
+            };
+            poison_unless(
+                !flags.contains(Flags::EXACT) || lhs.trailing_zeros() >= amount,
+                shifted,
+            )
         }
         Opcode::And => Ok(a & b),
-        Opcode::Or => {
-            poison_unless(!flags.contains(Flags::DISJOINT) || (a.clone() & b.clone()).is_zero(), a | b)
-        }
+        Opcode::Or => poison_unless(
+            !flags.contains(Flags::DISJOINT) || (a.clone() & b.clone()).is_zero(),
+            a | b,
+        ),
         Opcode::Xor => Ok(a ^ b),
         _ => divide(opcode, flags, lhs, rhs),
     }
@@ -195,10 +230,14 @@ fn divide<T: Bits>(opcode: Opcode, flags: Flags, lhs: &T, rhs: &T) -> Outcome<T>
 #[inline(always)]
 pub fn compare<T: Bits>(predicate: IntPredicate, flags: Flags, lhs: &T, rhs: &T) -> Outcome<bool> {
     let signs_agree = !flags.contains(Flags::SAMESIGN) || lhs.is_negative() == rhs.is_negative();
-    poison_unless(signs_agree, predicate.accepts(lhs.compare(rhs, predicate.is_signed())))
+    poison_unless(
+        signs_agree,
+        predicate.accepts(lhs.compare(rhs, predicate.is_signed())),
+    )
 }
 
-/// Whether a `trunc` to `width`, an extension or a conversion to a float keeps the promises in `flags`.
+/// Whether a `trunc` to `width`, an extension or a conversion to a float keeps the promises in
+/// `flags`.
 #[inline]
 pub fn cast_is_exact<T: Bits>(flags: Flags, value: &T, width: u32) -> bool {
     let signed_fits = || value.ashr(width - 1) == value.like(-i64::from(value.is_negative()));
@@ -223,7 +262,8 @@ pub fn checked_operation(intrinsic: Intrinsic) -> Option<(Opcode, Flags)> {
     })
 }
 
-/// An intrinsic whose result has the type of `args`. `flag` is the `i1` of `abs`, `ctlz` and `cttz`.
+/// An intrinsic whose result has the type of `args`. `flag` is the `i1` of `abs`, `ctlz` and
+/// `cttz`.
 pub fn intrinsic<T: Bits>(intrinsic: Intrinsic, args: &[T], flag: bool) -> Outcome<T> {
     use Intrinsic::*;
     let (a, width) = (args.first().ok_or(Failure::Unknown)?, args[0].width());
@@ -231,10 +271,15 @@ pub fn intrinsic<T: Bits>(intrinsic: Intrinsic, args: &[T], flag: bool) -> Outco
         let piece = |position: u32| a.lshr(position) & a.like((1 << bits) - 1);
         (0..width)
             .step_by(bits as usize)
-            .fold(a.like(0), |reversed, position| reversed.shift_left(bits) | piece(position))
+            .fold(a.like(0), |reversed, position| {
+                reversed.shift_left(bits) | piece(position)
+            })
     };
     match (intrinsic, &args[1..]) {
-        (Abs, []) => poison_unless(!flag || *a != a.signed_min(), negate_if(a.is_negative(), a.clone())),
+        (Abs, []) => poison_unless(
+            !flag || *a != a.signed_min(),
+            negate_if(a.is_negative(), a.clone()),
+        ),
         (CtPop, []) => Ok(a.like(a.count_ones().into())),
         (Ctlz, []) => poison_unless(!flag || !a.is_zero(), a.like(a.leading_zeros().into())),
         (Cttz, []) => poison_unless(!flag || !a.is_zero(), a.like(a.trailing_zeros().into())),
@@ -242,7 +287,12 @@ pub fn intrinsic<T: Bits>(intrinsic: Intrinsic, args: &[T], flag: bool) -> Outco
         (BSwap, []) => Ok(pieces(8)),
         (SMax | SMin | UMax | UMin, [b]) => {
             let greater = a.compare(b, matches!(intrinsic, SMax | SMin)).is_gt();
-            Ok(if greater == matches!(intrinsic, SMax | UMax) { a } else { b }.clone())
+            Ok(if greater == matches!(intrinsic, SMax | UMax) {
+                a
+            } else {
+                b
+            }
+            .clone())
         }
         (ClMul, [b]) => {
             let set = (0..width).filter(|&bit| !(b.lshr(bit) & b.like(1)).is_zero());
@@ -255,7 +305,11 @@ pub fn intrinsic<T: Bits>(intrinsic: Intrinsic, args: &[T], flag: bool) -> Outco
             } else {
                 amount.divide(&a.like(width.into())).1.to_u64().unwrap_or(0) as u32
             };
-            let left = if intrinsic == FShl { amount } else { width - amount };
+            let left = if intrinsic == FShl {
+                amount
+            } else {
+                width - amount
+            };
             Ok(a.shift_left(left) | b.lshr(width - left))
         }
         (SAddSat | UAddSat | SSubSat | USubSat | SShlSat | UShlSat, [b]) => {

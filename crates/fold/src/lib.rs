@@ -1,7 +1,8 @@
 //! What each operation computes, with poison and undefined behaviour.
 //!
-//! [`int`] and [`float`] work on plain numbers, and [`scalar`] chooses between them: the interpreter
-//! and the constant folder both go through it. The rest applies that to the constants of a module.
+//! [`int`] and [`float`] work on plain numbers, and [`scalar`] chooses between them: the
+//! interpreter and the constant folder both go through it. The rest applies that to the constants
+//! of a module.
 
 mod constant;
 pub mod float;
@@ -33,5 +34,9 @@ pub type Outcome<T> = Result<T, Failure>;
 
 #[inline]
 fn poison_unless<T>(condition: bool, result: T) -> Outcome<T> {
-    if condition { Ok(result) } else { Err(Failure::Poison) }
+    if condition {
+        Ok(result)
+    } else {
+        Err(Failure::Poison)
+    }
 }

@@ -12,52 +12,84 @@ const LONGEST_LOAD: u64 = 256;
 /// The lanes of a number or a vector of numbers as one integer, and the bits of it that are poison.
 fn to_bits(module: &Module, value: Value) -> Option<(BigUint, BigUint)> {
     let ty = module.constant_type(value);
-    let mut lanes = if ty.is_vector() { module.members(value)? } else { vec![value] };
+    let mut lanes = if ty.is_vector() {
+        module.members(value)?
+    } else {
+        vec![value]
+    };
     if !module.layout().big_endian {
         lanes.reverse();
     }
     let width = module.bit_size(module.scalar_type(ty));
-    lanes.into_iter().try_fold(Default::default(), |(bits, poison): (BigUint, BigUint), lane| {
-        let is_blank = lane.is_undef_or_poison() || module.is_zero(lane);
-        let own =
-            if is_blank { BigUint::ZERO } else { to_scalar(module, lane)?.to_bits(false).into_parts().1 };
-        let own_poison = (BigUint::from(1u8) << if lane.is_poison() { width } else { 0 }) - 1u8;
-        Some((bits << width | own, poison << width | own_poison))
-    })
+    lanes.into_iter().try_fold(
+        Default::default(),
+        |(bits, poison): (BigUint, BigUint), lane| {
+            let is_blank = lane.is_undef_or_poison() || module.is_zero(lane);
+            let own = if is_blank {
+                BigUint::ZERO
+            } else {
+                to_scalar(module, lane)?.to_bits(false).into_parts().1
+            };
+            let own_poison = (BigUint::from(1u8) << if lane.is_poison() { width } else { 0 }) - 1u8;
+            Some((bits << width | own, poison << width | own_poison))
+        },
+    )
 }
 
 fn from_bits(module: &Module, ty: Type, bits: &BigUint, poison: &BigUint) -> Option<Value> {
-    let (element, count) = (module.scalar_type(ty), if ty.is_vector() { module.fixed_lanes(ty)? } else { 1 });
+    let (element, count) = (
+        module.scalar_type(ty),
+        if ty.is_vector() {
+            module.fixed_lanes(ty)?
+        } else {
+            1
+        },
+    );
     let width = module.bit_size(element);
     let mask = (BigUint::from(1u8) << width) - 1u8;
     let lane = |index: u32| {
-        let shift = width * u64::from(if module.layout().big_endian { count - 1 - index } else { index });
+        let shift = width
+            * u64::from(if module.layout().big_endian {
+                count - 1 - index
+            } else {
+                index
+            });
         let own = BigInt::from((bits >> shift) & &mask);
         if (poison >> shift) & &mask != BigUint::ZERO {
             Some(Value::poison(element))
         } else if element.is_pointer() {
             let address = module.big_int(Type::int(width as u32), &own);
             let castable = own == BigInt::ZERO || module.is_just_bits(element);
-            castable
-                .then(|| crate::written_expression(module, Op::new(Opcode::IntToPtr, element), &[address]))
+            castable.then(|| {
+                crate::written_expression(module, Op::new(Opcode::IntToPtr, element), &[address])
+            })
         } else {
-            element.is_scalar().then(|| from_scalar(module, &Scalar::from_bits(element, own)))
+            element
+                .is_scalar()
+                .then(|| from_scalar(module, &Scalar::from_bits(element, own)))
         }
     };
     let lanes: Vec<_> = (0..count).map(lane).collect::<Option<_>>()?;
-    Some(if ty.is_vector() { module.aggregate(ty, &lanes) } else { lanes[0] })
+    Some(if ty.is_vector() {
+        module.aggregate(ty, &lanes)
+    } else {
+        lanes[0]
+    })
 }
 
-/// The constant of type `ty` that looks the same at every offset and in every type, if `value` is one.
+/// The constant of type `ty` that looks the same at every offset and in every type, if `value` is
+/// one.
 fn uniform(module: &Module, value: Value, ty: Type) -> Option<Value> {
     match () {
         _ if value.is_poison() => Some(Value::poison(ty)),
         _ if value.is_undef() => Some(Value::undef(ty)),
-        _ => (module.is_zero(value) && ty != Type::X86_AMX && !ty.is_target()).then(|| module.zero(ty)),
+        _ => (module.is_zero(value) && ty != Type::X86_AMX && !ty.is_target())
+            .then(|| module.zero(ty)),
     }
 }
 
-/// Whether constants of the type are cheap to take apart, and their bits lie in memory as numbers do.
+/// Whether constants of the type are cheap to take apart, and their bits lie in memory as numbers
+/// do.
 fn has_plain_bits(module: &Module, ty: Type) -> bool {
     module.scalar_type(ty).float_kind() != Some(FloatKind::PpcFp128)
         && module.bit_size(ty) <= limits::FOLDED_BITS.into()
@@ -91,8 +123,9 @@ pub fn read_bytes(module: &Module, value: Value, offset: u64, out: &mut [u8]) ->
             let first = module.member_at(ty, offset).unwrap_or(members.len() as u64);
             for (index, &member) in (first..).zip(&members[first as usize..]) {
                 let start = module.member_offset(ty, index);
-                let Some(out) =
-                    out.get_mut(start.saturating_sub(offset) as usize..).filter(|out| !out.is_empty())
+                let Some(out) = out
+                    .get_mut(start.saturating_sub(offset) as usize..)
+                    .filter(|out| !out.is_empty())
                 else {
                     break;
                 };
@@ -104,7 +137,10 @@ pub fn read_bytes(module: &Module, value: Value, offset: u64, out: &mut [u8]) ->
             Some(())
         }
         _ => {
-            let mut bytes = has_plain_bits(module, ty).then(|| to_bits(module, value))??.0.to_bytes_le();
+            let mut bytes = has_plain_bits(module, ty)
+                .then(|| to_bits(module, value))??
+                .0
+                .to_bytes_le();
             bytes.resize(module.store_size(ty) as usize, 0);
             if module.layout().big_endian {
                 bytes.reverse();
@@ -128,10 +164,16 @@ pub fn from_bytes(module: &Module, ty: Type, bytes: &[u8]) -> Option<Value> {
                 bytes.get(module.member_offset(ty, index) as usize..)?,
             )
         };
-        let count = module.member_count(ty).filter(|&count| count <= LONGEST_LOAD)?;
+        let count = module
+            .member_count(ty)
+            .filter(|&count| count <= LONGEST_LOAD)?;
         return Some(module.aggregate(ty, &(0..count).map(member).collect::<Option<Vec<_>>>()?));
     }
-    let bytes = bytes.get(..module.fixed_store_size(ty).filter(|_| has_plain_bits(module, ty))? as usize)?;
+    let bytes = bytes.get(
+        ..module
+            .fixed_store_size(ty)
+            .filter(|_| has_plain_bits(module, ty))? as usize,
+    )?;
     let bits = if module.layout().big_endian {
         BigUint::from_bytes_be(bytes)
     } else {
@@ -142,7 +184,9 @@ pub fn from_bytes(module: &Module, ty: Type, bytes: &[u8]) -> Option<Value> {
 
 /// What a load of type `ty` gives, `offset` bytes into memory that holds `contents`.
 pub fn load_from(module: &Module, contents: Value, offset: i64, ty: Type) -> Option<Value> {
-    let Some(size) = module.fixed_store_size(ty) else { return uniform(module, contents, ty) };
+    let Some(size) = module.fixed_store_size(ty) else {
+        return uniform(module, contents, ty);
+    };
     let (mut value, mut offset) = (contents, u64::try_from(offset).ok()?);
     let holds = |value: Value, offset: u64| {
         offset
@@ -168,8 +212,9 @@ pub fn load_from(module: &Module, contents: Value, offset: i64, ty: Type) -> Opt
         let is_long = ty.is_aggregate() && size > planish_ir::limits::FOLDED_LOAD_BYTES;
         return (!is_long || module.as_constant(value).is_none()).then_some(value);
     }
-    let as_address =
-        found.is_pointer() && ty == Type::int(module.bit_size(found) as u32) && module.is_just_bits(found);
+    let as_address = found.is_pointer()
+        && ty == Type::int(module.bit_size(found) as u32)
+        && module.is_just_bits(found);
     if as_address {
         return crate::fold(module, Op::new(Opcode::PtrToInt, ty), &[value]);
     }
@@ -188,14 +233,20 @@ pub fn constant_contents(module: &Module, base: Value) -> Option<Value> {
     {
         id = target.as_global()?;
     }
-    module.global(id).as_variable().filter(|variable| variable.constant)?;
+    module
+        .global(id)
+        .as_variable()
+        .filter(|variable| variable.constant)?;
     module.definitive_initializer(id)
 }
 
 /// What a load through a constant pointer gives, if that points into a constant global.
 pub fn fold_load(module: &Module, pointer: Value, ty: Type) -> Option<Value> {
     let (mut base, mut offset, _) = constant_base(module, pointer);
-    if let Some(cast) = module.as_expression(base).filter(|expr| expr.op.opcode == Opcode::AddrSpaceCast) {
+    if let Some(cast) = module
+        .as_expression(base)
+        .filter(|expr| expr.op.opcode == Opcode::AddrSpaceCast)
+    {
         let (inner, inner_offset, _) = constant_base(module, cast.operands[0]);
         (base, offset) = (inner, offset.checked_add(inner_offset)?);
     }

@@ -2,12 +2,13 @@
 
 use planish_ir::{Flags, GlobalKind, Int, Linkage, Module, Op, Opcode, Type, Value, limits};
 
-/// A constant pointer as a base that is no constant GEP, an offset in bytes, and the flags that hold
-/// for the whole way.
+/// A constant pointer as a base that is no constant GEP, an offset in bytes, and the flags that
+/// hold for the whole way.
 pub fn constant_base(module: &Module, mut pointer: Value) -> (Value, i64, Flags) {
     let (mut offset, mut flags) = (0i64, Opcode::Gep.allowed_flags());
-    while let Some(gep) =
-        module.as_expression(pointer).filter(|expr| expr.op.opcode == Opcode::Gep && expr.op.ty.is_pointer())
+    while let Some(gep) = module
+        .as_expression(pointer)
+        .filter(|expr| expr.op.opcode == Opcode::Gep && expr.op.ty.is_pointer())
         && let Some(step) = module.constant_offset(gep.op.source_type(), &gep.operands[1..])
     {
         offset = module.wrap_offset(gep.op.ty, offset.wrapping_add(step));
@@ -22,7 +23,9 @@ fn object_size(module: &Module, base: Value) -> Option<u64> {
     let global = module.global(id);
     match global.kind {
         _ if module.is_interposable(id) => None,
-        GlobalKind::Variable(_) => module.fixed_alloc_size(global.value_type).filter(|&size| size > 0),
+        GlobalKind::Variable(_) => module
+            .fixed_alloc_size(global.value_type)
+            .filter(|&size| size > 0),
         GlobalKind::Function(_) => Some(1),
         _ => None,
     }
@@ -31,11 +34,22 @@ fn object_size(module: &Module, base: Value) -> Option<u64> {
 /// Whether a constant pointer is in a global that is sure to have an address other than null.
 pub fn is_non_null(module: &Module, pointer: Value) -> bool {
     let (base, _, flags) = constant_base(module, pointer);
-    let present = base.as_global().map(|id| module.global(id)).is_some_and(|global| {
-        let is_object = matches!(global.kind, GlobalKind::Variable(_) | GlobalKind::Function(_));
-        let is_absolute = global.attachment(planish_ir::MdKind::ABSOLUTE_SYMBOL).is_some();
-        is_object && !is_absolute && global.linkage != Linkage::ExternWeak && global.address_space == 0
-    });
+    let present = base
+        .as_global()
+        .map(|id| module.global(id))
+        .is_some_and(|global| {
+            let is_object = matches!(
+                global.kind,
+                GlobalKind::Variable(_) | GlobalKind::Function(_)
+            );
+            let is_absolute = global
+                .attachment(planish_ir::MdKind::ABSOLUTE_SYMBOL)
+                .is_some();
+            is_object
+                && !is_absolute
+                && global.linkage != Linkage::ExternWeak
+                && global.address_space == 0
+        });
     present && flags.intersects(Flags::INBOUNDS | Flags::NUW)
 }
 
@@ -55,7 +69,9 @@ pub(crate) fn fold_gep(module: &Module, op: Op, operands: &[Value]) -> Option<Va
         return Some(base);
     }
     let mut flags = op.flags & inner_flags;
-    if object_size(module, base).zip(u64::try_from(offset).ok()).is_some_and(|(size, offset)| offset <= size)
+    if object_size(module, base)
+        .zip(u64::try_from(offset).ok())
+        .is_some_and(|(size, offset)| offset <= size)
     {
         flags |= Flags::WITHIN_OBJECT;
     }
@@ -71,7 +87,10 @@ pub(crate) fn fold_gep(module: &Module, op: Op, operands: &[Value]) -> Option<Va
 /// A cast, a comparison or arithmetic on scalars of which some are addresses.
 pub(crate) fn fold_lane(module: &Module, op: Op, operands: &[Value]) -> Option<Value> {
     let cast_of = |value: Value, opcode: Opcode| {
-        module.as_expression(value).filter(|expr| expr.op.opcode == opcode).map(|expr| expr.operands[0])
+        module
+            .as_expression(value)
+            .filter(|expr| expr.op.opcode == opcode)
+            .map(|expr| expr.operands[0])
     };
 
     let folded = match (op.opcode, operands) {
@@ -80,39 +99,47 @@ pub(crate) fn fold_lane(module: &Module, op: Op, operands: &[Value]) -> Option<V
             if module.is_just_address(module.constant_type(pointer)) =>
         {
             as_number(module, pointer).and_then(|number| {
-                Some(module.int_value(number.zext(op.ty.int_width().filter(|&width| width <= 128)?)))
+                Some(
+                    module.int_value(number.zext(op.ty.int_width().filter(|&width| width <= 128)?)),
+                )
             })
         }
-        (Opcode::AddrSpaceCast, &[pointer]) => cast_of(pointer, Opcode::AddrSpaceCast).filter(|&inner| {
-            module.constant_type(inner) == op.ty
-                && module.bit_size(module.constant_type(pointer)) >= module.bit_size(op.ty)
-        }),
+        (Opcode::AddrSpaceCast, &[pointer]) => {
+            cast_of(pointer, Opcode::AddrSpaceCast).filter(|&inner| {
+                module.constant_type(inner) == op.ty
+                    && module.bit_size(module.constant_type(pointer)) >= module.bit_size(op.ty)
+            })
+        }
         (Opcode::Trunc, &[value]) => cast_of(value, Opcode::PtrToInt)
             .map(|pointer| module.expression(Op::new(Opcode::PtrToInt, op.ty), &[pointer])),
         (Opcode::Add | Opcode::Sub | Opcode::Xor, &[lhs, rhs]) if module.is_zero(rhs) => Some(lhs),
-        (Opcode::Sub, &[lhs, rhs]) => {
-            cast_of(lhs, Opcode::PtrToInt).zip(cast_of(rhs, Opcode::PtrToInt)).and_then(|(lhs, rhs)| {
+        (Opcode::Sub, &[lhs, rhs]) => cast_of(lhs, Opcode::PtrToInt)
+            .zip(cast_of(rhs, Opcode::PtrToInt))
+            .and_then(|(lhs, rhs)| {
                 let ((base, to, _), (other, from, _)) =
                     (constant_base(module, lhs), constant_base(module, rhs));
-                let fits = op.ty.int_width()? <= module.index_width(module.constant_type(lhs)).min(64);
+                let fits =
+                    op.ty.int_width()? <= module.index_width(module.constant_type(lhs)).min(64);
                 (base == other && fits && module.is_just_bits(module.constant_type(lhs)))
                     .then(|| module.int(op.ty, to.wrapping_sub(from)))
-            })
-        }
+            }),
         (Opcode::ICmp, &[lhs, rhs]) if module.constant_type(lhs).is_pointer() => {
             return compare(module, op, lhs, rhs).map(Value::bool);
         }
         (Opcode::ICmp, &[lhs, rhs]) => {
-            let ty = [lhs, rhs].into_iter().find_map(|side| cast_of(side, Opcode::PtrToInt));
-            let ty = ty.map(|pointer| module.constant_type(pointer)).filter(|&ty| {
-                module.is_just_address(ty)
-                    && module.bit_size(ty) == module.bit_size(module.constant_type(lhs))
-            })?;
+            let ty = [lhs, rhs]
+                .into_iter()
+                .find_map(|side| cast_of(side, Opcode::PtrToInt));
+            let ty = ty
+                .map(|pointer| module.constant_type(pointer))
+                .filter(|&ty| {
+                    module.is_just_address(ty)
+                        && module.bit_size(ty) == module.bit_size(module.constant_type(lhs))
+                })?;
             let pointer = |side: Value| match module.is_zero(side) {
                 true => Some(module.zero(ty)),
-                false => {
-                    cast_of(side, Opcode::PtrToInt).filter(|&pointer| module.constant_type(pointer) == ty)
-                }
+                false => cast_of(side, Opcode::PtrToInt)
+                    .filter(|&pointer| module.constant_type(pointer) == ty),
             };
             return compare(module, op, pointer(lhs)?, pointer(rhs)?).map(Value::bool);
         }
@@ -149,13 +176,17 @@ fn compare(module: &Module, op: Op, lhs: Value, rhs: Value) -> Option<bool> {
     if let Some((lhs, rhs)) = as_number(module, lhs).zip(as_number(module, rhs)) {
         return Some(predicate.holds(lhs, rhs));
     }
-    let [(left, left_offset, left_flags), (right, right_offset, right_flags)] =
-        [lhs, rhs].map(|side| constant_base(module, side));
-    let inside =
-        |base: Value, offset: i64| object_size(module, base).is_some_and(|size| (offset as u64) < size);
+    let [
+        (left, left_offset, left_flags),
+        (right, right_offset, right_flags),
+    ] = [lhs, rhs].map(|side| constant_base(module, side));
+    let inside = |base: Value, offset: i64| {
+        object_size(module, base).is_some_and(|size| (offset as u64) < size)
+    };
     let keeps_address = |base: Value| {
-        base.as_global()
-            .is_some_and(|id| module.global(id).unnamed_addr != Some(planish_ir::UnnamedAddr::Global))
+        base.as_global().is_some_and(|id| {
+            module.global(id).unnamed_addr != Some(planish_ir::UnnamedAddr::Global)
+        })
     };
     let order = if left == right
         && (predicate.is_equality() || (left_flags & right_flags).contains(Flags::INBOUNDS))

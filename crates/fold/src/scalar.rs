@@ -24,13 +24,19 @@ impl Scalar {
 
     /// `value` wrapped to an integer type, or the float with those bits.
     pub fn from_bits(ty: Type, value: BigInt) -> Scalar {
-        let width = ty.int_width().or(ty.float_kind().map(FloatKind::bits)).expect("a number type");
+        let width = ty
+            .int_width()
+            .or(ty.float_kind().map(FloatKind::bits))
+            .expect("a number type");
         let wide = Wide::new(width, value);
         match (ty.float_kind(), i128::try_from(wide.signed())) {
-            (None, Ok(value)) if width <= Int::MAX_WIDTH => Scalar::Int(Int::from_signed(width, value)),
-            (Some(kind), Ok(value)) => {
-                Scalar::Float(Float { kind, bits: Int::from_signed(width, value).unsigned() })
+            (None, Ok(value)) if width <= Int::MAX_WIDTH => {
+                Scalar::Int(Int::from_signed(width, value))
             }
+            (Some(kind), Ok(value)) => Scalar::Float(Float {
+                kind,
+                bits: Int::from_signed(width, value).unsigned(),
+            }),
             _ => Scalar::Wide(wide),
         }
     }
@@ -54,7 +60,8 @@ impl Scalar {
     }
 }
 
-/// An arithmetic instruction, a comparison or a cast between numbers. `ty` is the result's lane type.
+/// An arithmetic instruction, a comparison or a cast between numbers. `ty` is the result's lane
+/// type.
 #[inline]
 pub fn instruction(op: Op, ty: Type, operands: &[Scalar]) -> Outcome<Scalar> {
     let (opcode, flags) = (op.opcode, op.flags);
@@ -71,16 +78,22 @@ pub fn instruction(op: Op, ty: Type, operands: &[Scalar]) -> Outcome<Scalar> {
         [Scalar::Wide(a), Scalar::Wide(b)] if opcode.is_int_binary() => {
             int::binary(opcode, flags, a, b).map(Scalar::Wide)
         }
-        [Scalar::Float(a), Scalar::Float(b)] if opcode == Opcode::FCmp => {
-            Ok(Scalar::bool(op.float_predicate().accepts(a.checked(flags)?.order(b.checked(flags)?))))
-        }
+        [Scalar::Float(a), Scalar::Float(b)] if opcode == Opcode::FCmp => Ok(Scalar::bool(
+            op.float_predicate()
+                .accepts(a.checked(flags)?.order(b.checked(flags)?)),
+        )),
         [Scalar::Float(a), Scalar::Float(b)] if opcode.is_float_binary() => {
             if opcode == Opcode::FRem && (a.has_low_half() || b.has_low_half()) {
                 return Err(Failure::Unknown);
             }
-            a.checked(flags)?.arithmetic(opcode, b.checked(flags)?).checked(flags).map(Scalar::Float)
+            a.checked(flags)?
+                .arithmetic(opcode, b.checked(flags)?)
+                .checked(flags)
+                .map(Scalar::Float)
         }
-        [Scalar::Float(a)] if opcode == Opcode::FNeg => Ok(Scalar::Float(a.checked(flags)?.negated())),
+        [Scalar::Float(a)] if opcode == Opcode::FNeg => {
+            Ok(Scalar::Float(a.checked(flags)?.negated()))
+        }
         [value] if opcode.is_cast() => cast(opcode, flags, value, ty),
         _ => Err(Failure::Unknown),
     }
@@ -91,14 +104,21 @@ pub fn instruction(op: Op, ty: Type, operands: &[Scalar]) -> Outcome<Scalar> {
 pub fn resize(opcode: Opcode, flags: Flags, value: Int, width: u32) -> Outcome<Int> {
     poison_unless(
         int::cast_is_exact(flags, &value, width),
-        if opcode == Opcode::SExt { value.sext(width) } else { value.zext(width) },
+        if opcode == Opcode::SExt {
+            value.sext(width)
+        } else {
+            value.zext(width)
+        },
     )
 }
 
 fn cast(opcode: Opcode, flags: Flags, value: &Scalar, ty: Type) -> Outcome<Scalar> {
     let width = ty.int_width().unwrap_or(1);
     let exact = match value {
-        Scalar::Int(int) if matches!(opcode, Opcode::Trunc | Opcode::ZExt | Opcode::SExt) && width <= Int::MAX_WIDTH => {
+        Scalar::Int(int)
+            if matches!(opcode, Opcode::Trunc | Opcode::ZExt | Opcode::SExt)
+                && width <= Int::MAX_WIDTH =>
+        {
             return resize(opcode, flags, *int, width).map(Scalar::Int);
         }
         Scalar::Int(int) => int::cast_is_exact(flags, int, width),
@@ -132,17 +152,26 @@ fn fit(ty: Type, exact: BigInt, signed: bool) -> Outcome<Scalar> {
 
 /// The nearest integer of type `ty`; `None` stands for an infinity of the given sign.
 fn saturate(ty: Type, exact: Option<BigInt>, negative: bool, signed: bool) -> Scalar {
-    exact.and_then(|exact| fit(ty, exact, signed).ok()).unwrap_or_else(|| {
-        let least = if signed { BigInt::from(1) << (ty.int_width().unwrap_or(1) - 1) } else { BigInt::ZERO };
-        Scalar::from_bits(ty, if negative { least } else { least - 1 })
-    })
+    exact
+        .and_then(|exact| fit(ty, exact, signed).ok())
+        .unwrap_or_else(|| {
+            let least = if signed {
+                BigInt::from(1) << (ty.int_width().unwrap_or(1) - 1)
+            } else {
+                BigInt::ZERO
+            };
+            Scalar::from_bits(ty, if negative { least } else { least - 1 })
+        })
 }
 
 /// An intrinsic that works lane by lane and has one result, of lane type `ty`.
 pub fn intrinsic(intrinsic: Intrinsic, flags: Flags, ty: Type, args: &[Scalar]) -> Outcome<Scalar> {
     use Intrinsic::*;
-    let floats: SmallVec<[Float; 3]> =
-        args.iter().filter_map(Scalar::as_float).map(|arg| arg.checked(flags)).collect::<Outcome<_>>()?;
+    let floats: SmallVec<[Float; 3]> = args
+        .iter()
+        .filter_map(Scalar::as_float)
+        .map(|arg| arg.checked(flags))
+        .collect::<Outcome<_>>()?;
     let small = |arg: &Scalar| {
         i32::try_from(arg.to_bits(true).clamp(i32::MIN.into(), i32::MAX.into())).unwrap_or_default()
     };
@@ -152,14 +181,18 @@ pub fn intrinsic(intrinsic: Intrinsic, flags: Flags, ty: Type, args: &[Scalar]) 
             Scalar::from_bits(ty, (a.to_bits(signed).cmp(&b.to_bits(signed)) as i8).into())
         }
         (
-            SMulFix | UMulFix | SMulFixSat | UMulFixSat | SDivFix | UDivFix | SDivFixSat | UDivFixSat,
+            SMulFix | UMulFix | SMulFixSat | UMulFixSat | SDivFix | UDivFix | SDivFixSat
+            | UDivFixSat,
             [a, b, scale],
             _,
         ) => fixed_point(intrinsic, ty, a, b, small(scale) as u32)?,
         (ConvertFromFp16, [Scalar::Int(bits)], _) => cast(
             Opcode::FpExt,
             flags,
-            &Scalar::Float(Float { kind: FloatKind::Half, bits: bits.unsigned() }),
+            &Scalar::Float(Float {
+                kind: FloatKind::Half,
+                bits: bits.unsigned(),
+            }),
             ty,
         )?,
         (ConvertToFp16, _, Some(a)) => Scalar::Int(Int::new(16, a.convert(FloatKind::Half).0.bits)),
@@ -168,14 +201,28 @@ pub fn intrinsic(intrinsic: Intrinsic, flags: Flags, ty: Type, args: &[Scalar]) 
         }
         (FpToSiSat | FpToUiSat, _, Some(a)) => saturate(
             ty,
-            if a.is_nan() { Some(BigInt::ZERO) } else { a.to_integer() },
+            if a.is_nan() {
+                Some(BigInt::ZERO)
+            } else {
+                a.to_integer()
+            },
             a.is_negative(),
             intrinsic == FpToSiSat,
         ),
         (LRound | LLRound | LRint | LLRint, _, Some(&a)) => {
-            let rounded = float::intrinsic(if matches!(intrinsic, LRound | LLRound) { Round } else { Rint }, &[a])?;
+            let rounded = float::intrinsic(
+                if matches!(intrinsic, LRound | LLRound) {
+                    Round
+                } else {
+                    Rint
+                },
+                &[a],
+            )?;
             // Out of range, the result is some number and not poison.
-            rounded.to_integer().and_then(|exact| fit(ty, exact, true).ok()).ok_or(Failure::Unknown)?
+            rounded
+                .to_integer()
+                .and_then(|exact| fit(ty, exact, true).ok())
+                .ok_or(Failure::Unknown)?
         }
         (Ldexp, [_, exponent], Some(a)) => Scalar::Float(a.scaled(small(exponent))),
         (PowI, [_, power], Some(&a)) => {
@@ -185,12 +232,16 @@ pub fn intrinsic(intrinsic: Intrinsic, flags: Flags, ty: Type, args: &[Scalar]) 
         (_, [Scalar::Float(_), ..], _) if floats.len() == args.len() => {
             Scalar::Float(float::intrinsic(intrinsic, &floats)?)
         }
-        (Abs | Ctlz | Cttz, [value, flag], _) => {
-            integer_intrinsic(intrinsic, std::slice::from_ref(value), *flag == Scalar::bool(true))?
-        }
+        (Abs | Ctlz | Cttz, [value, flag], _) => integer_intrinsic(
+            intrinsic,
+            std::slice::from_ref(value),
+            *flag == Scalar::bool(true),
+        )?,
         _ => integer_intrinsic(intrinsic, args, false)?,
     };
-    result.as_float().map_or(Ok(result), |float| float.checked(flags).map(Scalar::Float))
+    result
+        .as_float()
+        .map_or(Ok(result), |float| float.checked(flags).map(Scalar::Float))
 }
 
 fn integer_intrinsic(intrinsic: Intrinsic, args: &[Scalar], flag: bool) -> Outcome<Scalar> {
@@ -210,7 +261,13 @@ fn integer_intrinsic(intrinsic: Intrinsic, args: &[Scalar], flag: bool) -> Outco
 }
 
 /// Rounds towards negative infinity, as LLVM's back ends do.
-fn fixed_point(intrinsic: Intrinsic, ty: Type, a: &Scalar, b: &Scalar, scale: u32) -> Outcome<Scalar> {
+fn fixed_point(
+    intrinsic: Intrinsic,
+    ty: Type,
+    a: &Scalar,
+    b: &Scalar,
+    scale: u32,
+) -> Outcome<Scalar> {
     use Intrinsic::*;
     let signed = matches!(intrinsic, SMulFix | SMulFixSat | SDivFix | SDivFixSat);
     let (a, b) = (a.to_bits(signed), b.to_bits(signed));
@@ -231,17 +288,26 @@ fn fixed_point(intrinsic: Intrinsic, ty: Type, a: &Scalar, b: &Scalar, scale: u3
 }
 
 /// An intrinsic that works lane by lane and returns a struct of two, whose lane types are `types`.
-pub fn paired_intrinsic(intrinsic: Intrinsic, types: [Type; 2], args: &[Scalar]) -> Outcome<[Scalar; 2]> {
+pub fn paired_intrinsic(
+    intrinsic: Intrinsic,
+    types: [Type; 2],
+    args: &[Scalar],
+) -> Outcome<[Scalar; 2]> {
     if let Some((opcode, flag)) = int::checked_operation(intrinsic) {
-        let compute = |flags| instruction(Op::new(opcode, types[0]).with_flags(flags), types[0], args);
+        let compute =
+            |flags| instruction(Op::new(opcode, types[0]).with_flags(flags), types[0], args);
         return Ok([compute(Flags::NONE)?, Scalar::bool(compute(flag).is_err())]);
     }
-    let value = args.first().and_then(Scalar::as_float).ok_or(Failure::Unknown)?;
+    let value = args
+        .first()
+        .and_then(Scalar::as_float)
+        .ok_or(Failure::Unknown)?;
     let apply = |intrinsic| float::intrinsic(intrinsic, &[value]);
     Ok(match intrinsic {
-        Intrinsic::Frexp if !value.has_low_half() => {
-            [Scalar::Float(value.frexp().0), Scalar::from_bits(types[1], value.frexp().1.into())]
-        }
+        Intrinsic::Frexp if !value.has_low_half() => [
+            Scalar::Float(value.frexp().0),
+            Scalar::from_bits(types[1], value.frexp().1.into()),
+        ],
         Intrinsic::SinCos => [apply(Intrinsic::Sin)?, apply(Intrinsic::Cos)?].map(Scalar::Float),
         Intrinsic::Modf => {
             let whole = apply(Intrinsic::Trunc)?;
@@ -287,7 +353,12 @@ impl Reduction {
     }
 
     /// `lanes` has the start value first, for those reductions that take one.
-    pub fn apply(self, flags: Flags, ty: Type, lanes: impl IntoIterator<Item = Scalar>) -> Outcome<Scalar> {
+    pub fn apply(
+        self,
+        flags: Flags,
+        ty: Type,
+        lanes: impl IntoIterator<Item = Scalar>,
+    ) -> Outcome<Scalar> {
         let mut lanes = lanes.into_iter();
         let first = lanes.next().ok_or(Failure::Unknown)?;
         lanes.try_fold(first, |sum, lane| match self {

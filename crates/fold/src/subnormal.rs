@@ -16,21 +16,33 @@ pub fn keeps_subnormals<'m>(f: &impl Code<'m>) -> bool {
 /// Whether a constant is a subnormal that the function may read as zero.
 pub fn meets_flushed_subnormal<'m>(f: &impl Code<'m>, constants: &[Value]) -> bool {
     let module = f.module();
-    let is_subnormal = |&lane: &Value| to_float(module, lane).is_some_and(|float| float.is_subnormal());
-    let lanes = |value| module.as_constant(value).map_or(&[][..], |constant| constant.operands());
-    constants.iter().any(|value| is_subnormal(value) || lanes(*value).iter().any(is_subnormal))
+    let is_subnormal =
+        |&lane: &Value| to_float(module, lane).is_some_and(|float| float.is_subnormal());
+    let lanes = |value| {
+        module
+            .as_constant(value)
+            .map_or(&[][..], |constant| constant.operands())
+    };
+    constants
+        .iter()
+        .any(|value| is_subnormal(value) || lanes(*value).iter().any(is_subnormal))
         && !keeps_subnormals(f)
 }
 
 /// [`fold`] for an instruction of the function `f`.
 #[inline]
 pub fn fold_in<'m>(f: &impl Code<'m>, op: Op, operands: &[Value]) -> Option<Value> {
-    let may_flush =
-        op.opcode.is_float_binary() || matches!(op.opcode, Opcode::FCmp | Opcode::FpExt | Opcode::FpTrunc);
-    if may_flush && meets_flushed_subnormal(f, operands) { None } else { fold(f.module(), op, operands) }
+    let may_flush = op.opcode.is_float_binary()
+        || matches!(op.opcode, Opcode::FCmp | Opcode::FpExt | Opcode::FpTrunc);
+    if may_flush && meets_flushed_subnormal(f, operands) {
+        None
+    } else {
+        fold(f.module(), op, operands)
+    }
 }
 
-/// The constant that a call of an intrinsic in `f` gives, if planish can tell. All arguments must be constants.
+/// The constant that a call of an intrinsic in `f` gives, if planish can tell. All arguments must
+/// be constants.
 pub fn fold_call_in<'m>(
     f: &impl Code<'m>,
     intrinsic: Intrinsic,

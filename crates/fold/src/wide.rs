@@ -21,7 +21,10 @@ impl Wide {
             return Wide { value, width };
         }
         let half = BigInt::from(1) << (width - 1);
-        Wide { value: ((value + &half) & ((&half << 1) - 1)) - half, width }
+        Wide {
+            value: ((value + &half) & ((&half << 1) - 1)) - half,
+            width,
+        }
     }
 
     pub fn signed(&self) -> &BigInt {
@@ -30,12 +33,20 @@ impl Wide {
 
     pub fn unsigned(&self) -> BigUint {
         let magnitude = self.value.magnitude();
-        if self.is_negative() { (BigUint::from(1u8) << self.width) - magnitude } else { magnitude.clone() }
+        if self.is_negative() {
+            (BigUint::from(1u8) << self.width) - magnitude
+        } else {
+            magnitude.clone()
+        }
     }
 
     /// The value, read as signed or as unsigned.
     pub fn exact(&self, signed: bool) -> BigInt {
-        if signed { self.value.clone() } else { self.unsigned().into() }
+        if signed {
+            self.value.clone()
+        } else {
+            self.unsigned().into()
+        }
     }
 }
 
@@ -73,7 +84,9 @@ impl Bits for Wide {
     }
 
     fn compare_unsigned(&self, other: &Wide) -> Ordering {
-        self.is_negative().cmp(&other.is_negative()).then_with(|| self.value.cmp(&other.value))
+        self.is_negative()
+            .cmp(&other.is_negative())
+            .then_with(|| self.value.cmp(&other.value))
     }
 
     fn divide(&self, divisor: &Wide) -> (Wide, Wide) {
@@ -103,6 +116,8 @@ impl Bits for Wide {
     }
 
     fn trailing_zeros(&self) -> u32 {
-        self.value.trailing_zeros().map_or(self.width, |count| count as u32)
+        self.value
+            .trailing_zeros()
+            .map_or(self.width, |count| count as u32)
     }
 }

@@ -66,7 +66,8 @@ pub struct Block {
     /// Debug records that wait for an instruction to come after them, as in `Body::record_tails`.
     pub(crate) waiting_records: u32,
     pub(crate) removed: bool,
-    /// Neither its instructions nor the edges into it have changed since [`crate::Editor::settle_block`].
+    /// Neither its instructions nor the edges into it have changed since
+    /// [`crate::Editor::settle_block`].
     pub is_settled: bool,
 }
 
@@ -129,12 +130,18 @@ pub struct DebugRecord {
 impl DebugRecord {
     /// The values of the location, then the address of an assignment.
     pub fn values(&self) -> impl Iterator<Item = Value> {
-        let address = self.assignment.iter().flat_map(|assignment| assignment.address.values());
+        let address = self
+            .assignment
+            .iter()
+            .flat_map(|assignment| assignment.address.values());
         self.value.values().iter().chain(address).copied()
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        let address = self.assignment.iter_mut().flat_map(|assignment| assignment.address.values_mut());
+        let address = self
+            .assignment
+            .iter_mut()
+            .flat_map(|assignment| assignment.address.values_mut());
         self.value.values_mut().iter_mut().chain(address)
     }
 }
@@ -189,7 +196,10 @@ impl Body {
     /// Which parameter the value is.
     #[inline]
     pub fn param_index(&self, value: Value) -> Option<usize> {
-        value.as_local().map(InstId::index).filter(|&index| index < self.param_count as usize)
+        value
+            .as_local()
+            .map(InstId::index)
+            .filter(|&index| index < self.param_count as usize)
     }
 
     #[inline]
@@ -228,7 +238,9 @@ impl Body {
     /// The instruction that `value` is, unless it is a parameter or a constant.
     #[inline]
     pub fn as_inst(&self, value: Value) -> Option<InstId> {
-        value.as_local().filter(|inst| inst.as_u32() >= self.param_count)
+        value
+            .as_local()
+            .filter(|inst| inst.as_u32() >= self.param_count)
     }
 
     #[inline]
@@ -241,8 +253,8 @@ impl Body {
         !self.settled.is_empty()
     }
 
-    /// Whether the instruction has neither changed nor lost a use since [`crate::Editor::settle`]. Passes
-    /// take that as a hint that it is as simple as it gets.
+    /// Whether the instruction has neither changed nor lost a use since [`crate::Editor::settle`].
+    /// Passes take that as a hint that it is as simple as it gets.
     #[inline]
     pub fn is_settled(&self, inst: InstId) -> bool {
         self.settled.get(inst.index()) == Some(&true)
@@ -257,7 +269,9 @@ impl Body {
     #[inline]
     pub fn name_text(&self, name: Name) -> &[u8] {
         let (before, text) = self.names.split_at(name.0 as usize);
-        before.last_chunk().map_or(&[], |&length| &text[..u32::from_le_bytes(length) as usize])
+        before
+            .last_chunk()
+            .map_or(&[], |&length| &text[..u32::from_le_bytes(length) as usize])
     }
 
     #[inline]
@@ -331,7 +345,9 @@ impl Body {
     /// The blocks in layout order.
     #[inline]
     pub fn blocks(&self) -> impl Iterator<Item = BlockId> + '_ {
-        std::iter::successors(self.blocks.first().map(|_| self.entry()), |&block| self.next_block(block))
+        std::iter::successors(self.blocks.first().map(|_| self.entry()), |&block| {
+            self.next_block(block)
+        })
     }
 
     #[inline]
@@ -347,29 +363,42 @@ impl Body {
     /// Every placed instruction by rising id, which in a compact body is the layout order.
     #[inline]
     pub fn all_insts(&self) -> impl DoubleEndedIterator<Item = InstId> + '_ {
-        (self.param_count..self.insts.len() as u32).map(InstId::from_u32).filter(|&inst| self.is_placed(inst))
+        (self.param_count..self.insts.len() as u32)
+            .map(InstId::from_u32)
+            .filter(|&inst| self.is_placed(inst))
     }
 
     #[inline]
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = InstId> + '_ {
-        self.insts(block).take_while(|&inst| self.opcode(inst) == Opcode::Phi)
+        self.insts(block)
+            .take_while(|&inst| self.opcode(inst) == Opcode::Phi)
     }
 
     pub fn first_non_phi(&self, block: BlockId) -> Option<InstId> {
-        self.insts(block).find(|&inst| self.opcode(inst) != Opcode::Phi)
+        self.insts(block)
+            .find(|&inst| self.opcode(inst) != Opcode::Phi)
     }
 
     /// The first instruction that ordinary code may be put before; none in a `catchswitch` block.
     pub fn insertion_point(&self, block: BlockId) -> Option<InstId> {
         let first = self.first_non_phi(block)?;
-        if self.opcode(first).is_pad() { self.next_inst(first) } else { Some(first) }
+        if self.opcode(first).is_pad() {
+            self.next_inst(first)
+        } else {
+            Some(first)
+        }
     }
 
     /// The targets of the terminator, once for each edge.
     #[inline]
     pub fn successors(&self, block: BlockId) -> impl DoubleEndedIterator<Item = BlockId> + '_ {
-        let terminator = self.last_inst(block).filter(|&last| self.opcode(last).is_terminator());
-        terminator.map_or(&[][..], |last| self.operands(last)).iter().filter_map(|operand| operand.as_block())
+        let terminator = self
+            .last_inst(block)
+            .filter(|&last| self.opcode(last).is_terminator());
+        terminator
+            .map_or(&[][..], |last| self.operands(last))
+            .iter()
+            .filter_map(|operand| operand.as_block())
     }
 
     #[inline]
@@ -384,7 +413,9 @@ impl Body {
 
     /// Every debug record, by rising id.
     pub fn all_records(&self) -> impl Iterator<Item = (RecordId, &DebugRecord)> {
-        (0..).zip(&self.records).filter_map(|(index, slot)| Some((RecordId(index), slot.record.as_ref()?)))
+        (0..)
+            .zip(&self.records)
+            .filter_map(|(index, slot)| Some((RecordId(index), slot.record.as_ref()?)))
     }
 
     /// The debug records just before an instruction.
@@ -395,7 +426,12 @@ impl Body {
         std::iter::successors((tail != NONE).then(|| after(tail)), move |&index| {
             (index != tail).then(|| after(index))
         })
-        .filter_map(|index| Some((RecordId(index), self.records[index as usize].record.as_ref()?)))
+        .filter_map(|index| {
+            Some((
+                RecordId(index),
+                self.records[index as usize].record.as_ref()?,
+            ))
+        })
     }
 }
 
@@ -428,7 +464,8 @@ impl Body {
         if text.is_empty() {
             return Name::NONE;
         }
-        self.names.extend_from_slice(&(text.len() as u32).to_le_bytes());
+        self.names
+            .extend_from_slice(&(text.len() as u32).to_le_bytes());
         self.names.extend_from_slice(text);
         Name((self.names.len() - text.len()) as u32)
     }
@@ -444,7 +481,10 @@ impl Body {
             previous: NONE,
             next: NONE,
         });
-        self.notes.push(Notes { name, ..Notes::default() });
+        self.notes.push(Notes {
+            name,
+            ..Notes::default()
+        });
         self.param_count += 1;
         InstId::new(self.insts.len() - 1)
     }
@@ -534,7 +574,8 @@ impl Body {
     /// Puts a debug record before the next instruction of the newest block.
     pub fn push_record(&mut self, record: DebugRecord) {
         let (single, block) = (self.new_record(record), self.blocks.len() - 1);
-        self.blocks[block].waiting_records = self.join_records(self.blocks[block].waiting_records, single);
+        self.blocks[block].waiting_records =
+            self.join_records(self.blocks[block].waiting_records, single);
     }
 
     /// Puts a debug record just before the newest instruction.
@@ -547,7 +588,10 @@ impl Body {
     /// A list of one record.
     pub(crate) fn new_record(&mut self, record: DebugRecord) -> u32 {
         let id = self.records.len() as u32;
-        self.records.push(RecordSlot { record: Some(record), next: id });
+        self.records.push(RecordSlot {
+            record: Some(record),
+            next: id,
+        });
         id
     }
 
@@ -572,21 +616,29 @@ impl Body {
     /// Replaces every operand, and every value in a debug record.
     #[inline]
     pub fn map_values(&mut self, mut map: impl FnMut(Value) -> Value) {
-        self.operands.iter_mut().for_each(|operand| *operand = map(*operand));
-        self.records_mut().flat_map(DebugRecord::values_mut).for_each(|value| *value = map(*value));
+        self.operands
+            .iter_mut()
+            .for_each(|operand| *operand = map(*operand));
+        self.records_mut()
+            .flat_map(DebugRecord::values_mut)
+            .for_each(|value| *value = map(*value));
     }
 
     /// Replaces the [`Op`] of every instruction and parameter.
     pub fn map_ops(&mut self, mut map: impl FnMut(Op) -> Op) {
-        self.insts.iter_mut().for_each(|inst| inst.op = map(inst.op));
+        self.insts
+            .iter_mut()
+            .for_each(|inst| inst.op = map(inst.op));
     }
 
     /// Whether the value is an operand, or was one of an instruction that has been erased.
     pub fn mentions(&self, value: Value) -> bool {
         // Without an early exit, a chunk is compared in vector registers.
-        self.operands
-            .chunks(64)
-            .any(|chunk| chunk.iter().fold(false, |found, &operand| found | (operand == value)))
+        self.operands.chunks(64).any(|chunk| {
+            chunk
+                .iter()
+                .fold(false, |found, &operand| found | (operand == value))
+        })
     }
 
     /// Every operand of every instruction of a compact body.
@@ -604,7 +656,9 @@ impl Body {
     }
 
     pub fn records_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut DebugRecord> {
-        self.records.iter_mut().filter_map(|slot| slot.record.as_mut())
+        self.records
+            .iter_mut()
+            .filter_map(|slot| slot.record.as_mut())
     }
 
     pub fn remove_records(&mut self) {

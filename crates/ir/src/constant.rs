@@ -6,7 +6,8 @@
 use num_bigint::{BigInt, BigUint, Sign};
 
 use crate::{
-    ConstId, GlobalId, GlobalKind, Int, Md, Module, Op, Opcode, Symbol, Type, Value, ValueKind, limits,
+    ConstId, GlobalId, GlobalKind, Int, Md, Module, Op, Opcode, Symbol, Type, Value, ValueKind,
+    limits,
 };
 
 /// A constant that does not fit in a [`Value`].
@@ -77,17 +78,25 @@ impl AsmConstraint {
 }
 
 impl InlineAsm {
-    pub fn all_constraints<'m>(&self, module: &'m Module) -> impl Iterator<Item = AsmConstraint> + use<'m> {
+    pub fn all_constraints<'m>(
+        &self,
+        module: &'m Module,
+    ) -> impl Iterator<Item = AsmConstraint> + use<'m> {
         let text = module.text(self.constraints);
-        text.split(|&byte| byte == b',').filter(move |_| !text.is_empty()).map(|entry| {
-            let (role, rest) = match entry {
-                [b'=', rest @ ..] => (AsmRole::Output, rest),
-                [b'!', rest @ ..] => (AsmRole::Label, rest),
-                [b'~', rest @ ..] => (AsmRole::Clobber, rest),
-                _ => (AsmRole::Input, entry),
-            };
-            AsmConstraint { role, indirect: rest.starts_with(b"*") }
-        })
+        text.split(|&byte| byte == b',')
+            .filter(move |_| !text.is_empty())
+            .map(|entry| {
+                let (role, rest) = match entry {
+                    [b'=', rest @ ..] => (AsmRole::Output, rest),
+                    [b'!', rest @ ..] => (AsmRole::Label, rest),
+                    [b'~', rest @ ..] => (AsmRole::Clobber, rest),
+                    _ => (AsmRole::Input, entry),
+                };
+                AsmConstraint {
+                    role,
+                    indirect: rest.starts_with(b"*"),
+                }
+            })
     }
 
     /// The constraint of each argument of the call.
@@ -95,7 +104,8 @@ impl InlineAsm {
         &self,
         module: &'m Module,
     ) -> impl Iterator<Item = AsmConstraint> + use<'m> {
-        self.all_constraints(module).filter(|entry| entry.takes_argument())
+        self.all_constraints(module)
+            .filter(|entry| entry.takes_argument())
     }
 }
 
@@ -106,9 +116,9 @@ impl Constant {
             Constant::Aggregate(members) => members,
             Constant::Expr(expr) => &expr.operands,
             Constant::PtrAuth(parts) => parts,
-            Constant::Splat(value) | Constant::DsoLocalEquivalent(value) | Constant::NoCfi(value) => {
-                std::slice::from_ref(value)
-            }
+            Constant::Splat(value)
+            | Constant::DsoLocalEquivalent(value)
+            | Constant::NoCfi(value) => std::slice::from_ref(value),
             _ => &[],
         }
     }
@@ -130,8 +140,11 @@ impl Module {
 
     #[inline]
     pub fn int_value(&self, int: Int) -> Value {
-        let small = int.to_i64().and_then(|value| Value::small_int(int.width(), value));
-        small.unwrap_or_else(|| self.constant(Type::int(int.width()), Constant::Int(int.unsigned())))
+        let small = int
+            .to_i64()
+            .and_then(|value| Value::small_int(int.width(), value));
+        small
+            .unwrap_or_else(|| self.constant(Type::int(int.width()), Constant::Int(int.unsigned())))
     }
 
     /// `value`, truncated or sign-extended to an integer type, in every lane if `ty` is a vector.
@@ -159,9 +172,17 @@ impl Module {
         let fits = value.bits() < width.into();
         let scalar = if width <= Int::MAX_WIDTH {
             let digits = value.iter_u64_digits().take(2).enumerate();
-            let magnitude =
-                Int::new(width, digits.map(|(index, digit)| u128::from(digit) << (64 * index)).sum());
-            self.int_value(if value.sign() == Sign::Minus { -magnitude } else { magnitude })
+            let magnitude = Int::new(
+                width,
+                digits
+                    .map(|(index, digit)| u128::from(digit) << (64 * index))
+                    .sum(),
+            );
+            self.int_value(if value.sign() == Sign::Minus {
+                -magnitude
+            } else {
+                magnitude
+            })
         } else if fits {
             self.constant(Type::int(width), Constant::WideInt(value.clone()))
         } else {
@@ -174,7 +195,10 @@ impl Module {
 
     /// The float with these bits, in every lane if `ty` is a vector.
     pub fn float(&self, ty: Type, bits: u128) -> Value {
-        self.splat(ty, self.constant(self.scalar_type(ty), Constant::Float(bits)))
+        self.splat(
+            ty,
+            self.constant(self.scalar_type(ty), Constant::Float(bits)),
+        )
     }
 
     /// The value of any type whose bits are all clear.
@@ -193,7 +217,8 @@ impl Module {
         if !ty.is_vector() {
             return lane;
         }
-        self.uniform(ty, &[lane]).unwrap_or_else(|| self.constant(ty, Constant::Splat(lane)))
+        self.uniform(ty, &[lane])
+            .unwrap_or_else(|| self.constant(ty, Constant::Splat(lane)))
     }
 
     fn uniform(&self, ty: Type, members: &[Value]) -> Option<Value> {
@@ -202,7 +227,10 @@ impl Module {
         } else if members.iter().all(|member| member.is_poison()) {
             Some(Value::poison(ty))
         } else {
-            members.iter().all(|member| member.is_undef()).then(|| Value::undef(ty))
+            members
+                .iter()
+                .all(|member| member.is_undef())
+                .then(|| Value::undef(ty))
         }
     }
 
@@ -215,7 +243,10 @@ impl Module {
             return self.splat(ty, members[0]);
         }
         if self.as_array(ty).is_some_and(|array| array.0 == Type::I8)
-            && let Some(bytes) = members.iter().map(|member| Some(member.as_small_int()? as u8)).collect()
+            && let Some(bytes) = members
+                .iter()
+                .map(|member| Some(member.as_small_int()? as u8))
+                .collect()
         {
             return self.constant(ty, Constant::Bytes(bytes));
         }
@@ -235,22 +266,33 @@ impl Module {
     pub fn expression(&self, op: Op, operands: &[Value]) -> Value {
         self.constant(
             op.ty,
-            Constant::Expr(Box::new(ConstExpr { op, operands: operands.into(), in_range: None })),
+            Constant::Expr(Box::new(ConstExpr {
+                op,
+                operands: operands.into(),
+                in_range: None,
+            })),
         )
     }
 
     /// A splat as the expression that spells it where there is no word for one.
     pub fn splat_expression(&self, ty: Type, lane: Value) -> Value {
-        let (blank, mask) = (Value::poison(ty), self.zero(self.with_element(ty, Type::I32)));
-        let first =
-            self.expression(Op::new(Opcode::InsertElement, ty), &[blank, lane, self.int(Type::I64, 0)]);
+        let (blank, mask) = (
+            Value::poison(ty),
+            self.zero(self.with_element(ty, Type::I32)),
+        );
+        let first = self.expression(
+            Op::new(Opcode::InsertElement, ty),
+            &[blank, lane, self.int(Type::I64, 0)],
+        );
         self.expression(Op::new(Opcode::ShuffleVector, ty), &[first, blank, mask])
     }
 
     /// The mask of a `shufflevector`, in which `None` is a poison lane.
     pub fn shuffle_mask(&self, lanes: &[Option<u32>]) -> Value {
         let lane = |lane: &Option<u32>| {
-            lane.map_or(Value::poison(Type::I32), |lane| self.int(Type::I32, lane.into()))
+            lane.map_or(Value::poison(Type::I32), |lane| {
+                self.int(Type::I32, lane.into())
+            })
         };
         self.aggregate(
             self.vector_type(Type::I32, lanes.len() as u32),
@@ -270,7 +312,9 @@ impl Module {
             })),
             Some(Constant::DsoLocalEquivalent(_)) => Constant::DsoLocalEquivalent(operands[0]),
             Some(Constant::NoCfi(_)) => Constant::NoCfi(operands[0]),
-            Some(Constant::PtrAuth(_)) => Constant::PtrAuth(std::array::from_fn(|index| operands[index])),
+            Some(Constant::PtrAuth(_)) => {
+                Constant::PtrAuth(std::array::from_fn(|index| operands[index]))
+            }
             _ => return value,
         };
         self.constant(ty, constant)
@@ -340,10 +384,13 @@ impl Module {
     /// A scalar integer, read as signed, if it fits.
     #[inline]
     pub fn as_i64(&self, value: Value) -> Option<i64> {
-        value.as_small_int().map(i64::from).or_else(|| match self.as_constant(value)? {
-            Constant::WideInt(wide) => wide.try_into().ok(),
-            _ => self.as_int(value)?.to_i64(),
-        })
+        value
+            .as_small_int()
+            .map(i64::from)
+            .or_else(|| match self.as_constant(value)? {
+                Constant::WideInt(wide) => wide.try_into().ok(),
+                _ => self.as_int(value)?.to_i64(),
+            })
     }
 
     /// A scalar integer of any width, read as signed.
@@ -358,7 +405,12 @@ impl Module {
     pub fn as_big_uint(&self, value: Value) -> Option<BigUint> {
         let signed = self.as_big_int(value)?;
         let width = self.constant_type(value).int_width()?;
-        if signed.sign() == Sign::Minus { signed + (BigInt::from(1) << width) } else { signed }.to_biguint()
+        if signed.sign() == Sign::Minus {
+            signed + (BigInt::from(1) << width)
+        } else {
+            signed
+        }
+        .to_biguint()
     }
 
     /// The bits of a scalar float.
@@ -385,7 +437,10 @@ impl Module {
         match value.as_global() {
             Some(id) => self.global(id).kind == GlobalKind::Absent,
             None => self.as_constant(value).is_some_and(|constant| {
-                constant.operands().iter().any(|&operand| self.names_removed_global(operand))
+                constant
+                    .operands()
+                    .iter()
+                    .any(|&operand| self.names_removed_global(operand))
             }),
         }
     }
@@ -432,7 +487,9 @@ impl Module {
             ValueKind::Poison(ty) => Some(Value::poison(self.member_type(ty, index)?)),
             _ => match self.as_constant(value)? {
                 Constant::Aggregate(members) => members.get(index as usize).copied(),
-                Constant::Bytes(bytes) => Some(self.int(Type::I8, (*bytes.get(index as usize)?).into())),
+                Constant::Bytes(bytes) => {
+                    Some(self.int(Type::I8, (*bytes.get(index as usize)?).into()))
+                }
                 Constant::Splat(lane) => Some(*lane),
                 _ => None,
             },
@@ -448,7 +505,12 @@ impl Module {
 
     /// The lanes of a fixed `shufflevector` mask, with `None` for poison.
     pub fn mask_lanes(&self, mask: Value) -> Option<Vec<Option<u32>>> {
-        Some(self.members(mask)?.into_iter().map(|lane| Some(self.as_u64(lane)? as u32)).collect())
+        Some(
+            self.members(mask)?
+                .into_iter()
+                .map(|lane| Some(self.as_u64(lane)? as u32))
+                .collect(),
+        )
     }
 
     pub fn as_metadata(&self, value: Value) -> Option<Md> {

@@ -28,10 +28,18 @@ impl Crash {
 
     #[cold]
     fn from_payload(payload: Box<dyn Any + Send>) -> Crash {
-        payload.downcast().map(|crash| *crash).unwrap_or_else(|payload| {
-            let text =
-                payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
-            Crash { message: text.unwrap_or("a panic").into(), context: Vec::new() }
-        })
+        payload
+            .downcast()
+            .map(|crash| *crash)
+            .unwrap_or_else(|payload| {
+                let text = payload
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(payload.downcast_ref().copied());
+                Crash {
+                    message: text.unwrap_or("a panic").into(),
+                    context: Vec::new(),
+                }
+            })
     }
 }

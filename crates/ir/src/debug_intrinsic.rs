@@ -32,8 +32,8 @@ impl DebugIntrinsic {
         }
     }
 
-    /// The record that a call is, given one that holds its arguments. Before LLVM 6 an offset followed
-    /// the value; a call with one other than zero says nothing that a record can.
+    /// The record that a call is, given one that holds its arguments. Before LLVM 6 an offset
+    /// followed the value; a call with one other than zero says nothing that a record can.
     pub fn to_record(
         self,
         module: &Module,
@@ -43,9 +43,12 @@ impl DebugIntrinsic {
         if self == DebugIntrinsic::Address {
             let old = Expression::read(module, arguments.expression);
             let steps = old.computation();
-            let steps = steps.strip_prefix(&[dwarf::op::PLUS_UCONST, 0]).unwrap_or(steps);
+            let steps = steps
+                .strip_prefix(&[dwarf::op::PLUS_UCONST, 0])
+                .unwrap_or(steps);
             let computation = [steps, &[dwarf::op::DEREF]].concat();
-            arguments.expression = Expression::with_fragment(&computation, old.fragment()).intern(module);
+            arguments.expression =
+                Expression::with_fragment(&computation, old.fragment()).intern(module);
         }
         (!has_offset).then_some(arguments)
     }

@@ -1,7 +1,8 @@
-//! The reachable blocks of a body in reverse post-order, their predecessors, and their dominator tree.
+//! The reachable blocks of a body in reverse post-order, their predecessors, and their dominator
+//! tree.
 //!
-//! The tree comes from the Semi-NCA algorithm (Georgiadis, "Linear-Time Algorithms for Dominators and
-//! Related Problems", 2005). Nothing recurses.
+//! The tree comes from the Semi-NCA algorithm (Georgiadis, "Linear-Time Algorithms for Dominators
+//! and Related Problems", 2005). Nothing recurses.
 
 use crate::body::{NONE, linked};
 use crate::{BlockId, Body, EntityRef};
@@ -37,16 +38,22 @@ struct Visit {
     lowest: u32,
 }
 
-/// The successors of all blocks in one list, since the search would wait for each terminator in turn.
+/// The successors of all blocks in one list, since the search would wait for each terminator in
+/// turn.
 struct Edges {
     starts: Vec<u32>,
     targets: Vec<BlockId>,
 }
 
 impl Edges {
-    fn new<Targets: Iterator<Item = BlockId>>(count: usize, targets: impl Fn(BlockId) -> Targets) -> Edges {
-        let mut edges =
-            Edges { starts: Vec::with_capacity(count + 1), targets: Vec::with_capacity(2 * count) };
+    fn new<Targets: Iterator<Item = BlockId>>(
+        count: usize,
+        targets: impl Fn(BlockId) -> Targets,
+    ) -> Edges {
+        let mut edges = Edges {
+            starts: Vec::with_capacity(count + 1),
+            targets: Vec::with_capacity(2 * count),
+        };
         edges.starts.push(0);
         for block in (0..count).map(BlockId::new) {
             edges.targets.extend(targets(block));
@@ -67,12 +74,26 @@ impl Dominators {
     }
 
     /// The tree of any graph with `count` nodes, of which node 0 is the root.
-    pub fn of_graph<Targets: Iterator<Item = BlockId>>(count: usize, targets: impl Fn(BlockId) -> Targets) -> Dominators {
-        let unreached =
-            TreeNode { position: NONE, parent: NONE, depth: 0, enter: NONE, leave: 0, first_predecessor: 0 };
+    pub fn of_graph<Targets: Iterator<Item = BlockId>>(
+        count: usize,
+        targets: impl Fn(BlockId) -> Targets,
+    ) -> Dominators {
+        let unreached = TreeNode {
+            position: NONE,
+            parent: NONE,
+            depth: 0,
+            enter: NONE,
+            leave: 0,
+            first_predecessor: 0,
+        };
         let nodes = vec![unreached; count + 1];
         let order = Vec::with_capacity(count);
-        let mut tree = Dominators { nodes, order, preorder: Vec::new(), predecessors: Vec::new() };
+        let mut tree = Dominators {
+            nodes,
+            order,
+            preorder: Vec::new(),
+            predecessors: Vec::new(),
+        };
         let edges = Edges::new(count, targets);
         let mut visits = tree.search(&edges);
         tree.list_predecessors(&edges);
@@ -81,15 +102,24 @@ impl Dominators {
         tree
     }
 
-    /// Depth-first search. For now, `enter` is the time of discovery and `first_predecessor` counts edges.
+    /// Depth-first search. For now, `enter` is the time of discovery and `first_predecessor` counts
+    /// edges.
     fn search(&mut self, edges: &Edges) -> Vec<Visit> {
-        let (mut visits, mut path) =
-            (Vec::with_capacity(self.nodes.len()), Vec::with_capacity(self.nodes.len()));
+        let (mut visits, mut path) = (
+            Vec::with_capacity(self.nodes.len()),
+            Vec::with_capacity(self.nodes.len()),
+        );
         let (mut block, mut parent) = (BlockId::new(0), 0);
         'found: loop {
             let mut time = visits.len() as u32;
             self.nodes[block.index()].enter = time;
-            visits.push(Visit { block, dominator: parent, semi: time, ancestor: parent, lowest: time });
+            visits.push(Visit {
+                block,
+                dominator: parent,
+                semi: time,
+                ancestor: parent,
+                lowest: time,
+            });
             let mut successors = edges.from(block);
             loop {
                 // Taking the last successor first leaves the first one early in reverse post-order.
@@ -103,7 +133,9 @@ impl Dominators {
                     }
                 }
                 self.order.push(visits[time as usize].block);
-                let Some(above) = path.pop() else { break 'found };
+                let Some(above) = path.pop() else {
+                    break 'found;
+                };
                 (time, successors) = above;
             }
         }
@@ -158,7 +190,8 @@ impl Dominators {
                 dominator = visits[dominator as usize].dominator;
             }
             visits[time].dominator = dominator;
-            self.nodes[visits[time].block.index()].parent = visits[dominator as usize].block.as_u32();
+            self.nodes[visits[time].block.index()].parent =
+                visits[dominator as usize].block.as_u32();
         }
     }
 
@@ -166,19 +199,31 @@ impl Dominators {
     fn number_subtrees(&mut self) {
         for block in self.order.iter().rev() {
             self.nodes[block.index()].leave += 1;
-            let TreeNode { parent, leave: size, .. } = self.nodes[block.index()];
+            let TreeNode {
+                parent,
+                leave: size,
+                ..
+            } = self.nodes[block.index()];
             if parent != NONE {
                 self.nodes[parent as usize].leave += size;
             }
         }
         self.preorder = self.order.clone();
-        // `leave` turns from the size of a subtree into its next free number, and so ends up as its end.
+        // `leave` turns from the size of a subtree into its next free number, and so ends up as its
+        // end.
         for &block in &self.order {
-            let TreeNode { parent, leave: size, .. } = self.nodes[block.index()];
-            let (enter, depth) = self.nodes.get_mut(parent as usize).map_or((0, 0), |parent| {
-                parent.leave += size;
-                (parent.leave - size, parent.depth + 1)
-            });
+            let TreeNode {
+                parent,
+                leave: size,
+                ..
+            } = self.nodes[block.index()];
+            let (enter, depth) = self
+                .nodes
+                .get_mut(parent as usize)
+                .map_or((0, 0), |parent| {
+                    parent.leave += size;
+                    (parent.leave - size, parent.depth + 1)
+                });
             let node = &mut self.nodes[block.index()];
             (node.enter, node.leave, node.depth) = (enter, enter + 1, depth);
             self.preorder[enter as usize] = block;
@@ -217,7 +262,8 @@ impl Dominators {
     /// The reachable predecessors in reverse post-order, once for each edge.
     #[inline]
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
-        let [start, end] = [0, 1].map(|step| self.nodes[block.index() + step].first_predecessor as usize);
+        let [start, end] =
+            [0, 1].map(|step| self.nodes[block.index() + step].first_predecessor as usize);
         &self.predecessors[start..end]
     }
 
@@ -229,8 +275,11 @@ impl Dominators {
 
     pub fn children(&self, block: BlockId) -> impl Iterator<Item = BlockId> + '_ {
         let subtree = self.subtree(block);
-        let at = move |position: u32| (position < subtree.end).then(|| self.preorder[position as usize]);
-        std::iter::successors(at(subtree.start.saturating_add(1)), move |&child| at(self.subtree(child).end))
+        let at =
+            move |position: u32| (position < subtree.end).then(|| self.preorder[position as usize]);
+        std::iter::successors(at(subtree.start.saturating_add(1)), move |&child| {
+            at(self.subtree(child).end)
+        })
     }
 
     #[inline]
@@ -238,7 +287,8 @@ impl Dominators {
         self.nodes[block.index()].depth
     }
 
-    /// Whether every path to `below` passes `above`. That is so if there is no path, or they are the same.
+    /// Whether every path to `below` passes `above`. That is so if there is no path, or they are
+    /// the same.
     #[inline]
     pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
         let position = self.nodes[below.index()].enter;
@@ -250,10 +300,13 @@ impl Dominators {
         self.dominates(to, below) && self.is_only_entry(from, to)
     }
 
-    /// Whether `to` is entered by exactly one edge, from `from`, apart from edges that loop back to it.
+    /// Whether `to` is entered by exactly one edge, from `from`, apart from edges that loop back to
+    /// it.
     pub fn is_only_entry(&self, from: BlockId, to: BlockId) -> bool {
-        let mut entries =
-            self.predecessors(to).iter().filter(|&&predecessor| !self.dominates(to, predecessor));
+        let mut entries = self
+            .predecessors(to)
+            .iter()
+            .filter(|&&predecessor| !self.dominates(to, predecessor));
         entries.next() == Some(&from) && entries.next().is_none()
     }
 

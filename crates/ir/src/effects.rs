@@ -1,11 +1,12 @@
 //! What an instruction does besides giving its result.
 //!
-//! [`Effects`] is the one summary of a call that every pass reads. It joins what the call site says, what
-//! the callee says, and what the callee's name implies, so no pass looks at those attributes itself.
+//! [`Effects`] is the one summary of a call that every pass reads. It joins what the call site
+//! says, what the callee says, and what the callee's name implies, so no pass looks at those
+//! attributes itself.
 
 use crate::{
-    Attr, Attrs, Code, Function, InstId, Intrinsic, MemoryEffects, MemoryRegion, ModRef, Opcode, Reserved,
-    TailKind, Value,
+    Attr, Attrs, Code, Function, InstId, Intrinsic, MemoryEffects, MemoryRegion, ModRef, Opcode,
+    Reserved, TailKind, Value,
 };
 
 bitflags::bitflags! {
@@ -34,8 +35,9 @@ bitflags::bitflags! {
 
 impl Effects {
     const READS_AND_WRITES: Effects = Effects::READS.union(Effects::WRITES);
-    const OF_VOLATILE: Effects =
-        Effects::READS_AND_WRITES.union(Effects::VOLATILE).union(Effects::MAY_NOT_RETURN);
+    const OF_VOLATILE: Effects = Effects::READS_AND_WRITES
+        .union(Effects::VOLATILE)
+        .union(Effects::MAY_NOT_RETURN);
 
     #[inline]
     pub fn reads(self) -> bool {
@@ -89,10 +91,14 @@ pub(crate) fn of<'m>(code: &(impl Code<'m> + ?Sized), inst: InstId) -> Effects {
     match op.opcode {
         Opcode::Load if op.is_unordered() => Effects::READS,
         Opcode::Store if op.is_unordered() => Effects::WRITES,
-        Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw if op.access().volatile => {
+        Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw
+            if op.access().volatile =>
+        {
             Effects::OF_VOLATILE
         }
-        Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw => Effects::READS_AND_WRITES,
+        Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw => {
+            Effects::READS_AND_WRITES
+        }
         Opcode::Fence | Opcode::VaArg => Effects::READS_AND_WRITES,
         Opcode::CatchPad | Opcode::CatchRet => Effects::READS_AND_WRITES | Effects::UNWINDS,
         Opcode::Resume | Opcode::CleanupRet | Opcode::CatchSwitch => Effects::UNWINDS,
@@ -105,7 +111,11 @@ pub(crate) fn summarize_call<'m>(code: &(impl Code<'m> + ?Sized), call: InstId) 
     let module = code.module();
     let callee = code.callee(call).map(|(_, function)| function);
     let at_site = module.attrs(code.call_site(call).attributes.function);
-    let at_callee = module.attrs(callee.map(|function| function.attributes.function).unwrap_or_default());
+    let at_callee = module.attrs(
+        callee
+            .map(|function| function.attributes.function)
+            .unwrap_or_default(),
+    );
 
     let mut effects = stated_effects(at_site, at_callee);
     match callee {
@@ -165,7 +175,9 @@ fn effects_of_intrinsic<'m>(
     match callee.reserved {
         Reserved::No => stated,
         Reserved::Known => match callee.intrinsic.and_then(Intrinsic::volatile_flag) {
-            Some(flag) if code.operand(call, flag + 1) != Value::FALSE => stated | Effects::VOLATILE,
+            Some(flag) if code.operand(call, flag + 1) != Value::FALSE => {
+                stated | Effects::VOLATILE
+            }
             _ => stated,
         },
         Reserved::SetJump => stated | Effects::RETURNS_TWICE,
@@ -191,16 +203,26 @@ fn effects_of_intrinsic<'m>(
 }
 
 /// For inline assembly, a pointer, or a function that is called with another type than its own.
-fn effects_of_other_callee<'m>(code: &(impl Code<'m> + ?Sized), call: InstId, stated: Effects) -> Effects {
+fn effects_of_other_callee<'m>(
+    code: &(impl Code<'m> + ?Sized),
+    call: InstId,
+    stated: Effects,
+) -> Effects {
     let module = code.module();
     let target = code.operand(call, 0);
-    if let Some(function) = target.as_global().and_then(|id| module.global(id).as_function()) {
+    if let Some(function) = target
+        .as_global()
+        .and_then(|id| module.global(id).as_function())
+    {
         // Its promises may not hold for such a call, but its restrictions do.
         let declared = module.attrs(function.attributes.function);
-        let restrictions = stated_effects(declared, declared) - Effects::UNWINDS - Effects::MAY_NOT_RETURN;
+        let restrictions =
+            stated_effects(declared, declared) - Effects::UNWINDS - Effects::MAY_NOT_RETURN;
         return stated | restrictions;
     }
-    let Some(assembly) = module.as_inline_asm(target) else { return stated };
+    let Some(assembly) = module.as_inline_asm(target) else {
+        return stated;
+    };
     let mut effects = stated;
     if !assembly.can_unwind {
         effects -= Effects::UNWINDS;
@@ -240,11 +262,22 @@ fn unstated_reads<'m>(
     }
     let mut memory = MemoryEffects::NONE;
     // The copy of a `byval` argument is made by the caller.
-    let copies = |params| module.param_sets(params).iter().any(|&set| module.attrs(set).has(Attr::ByVal));
-    if intrinsic.is_none() && code.call_attributes(call).iter().any(|attributes| copies(attributes.params)) {
+    let copies = |params| {
+        module
+            .param_sets(params)
+            .iter()
+            .any(|&set| module.attrs(set).has(Attr::ByVal))
+    };
+    if intrinsic.is_none()
+        && code
+            .call_attributes(call)
+            .iter()
+            .any(|attributes| copies(attributes.params))
+    {
         memory = MemoryEffects::only(MemoryRegion::Argument, ModRef::Read);
     }
-    // A function that touches no memory may still tell which thread it runs on, and a suspend changes that.
+    // A function that touches no memory may still tell which thread it runs on, and a suspend
+    // changes that.
     if code.attrs().has(Attr::PresplitCoroutine) {
         memory = memory.with(MemoryRegion::Inaccessible, ModRef::Read);
     }
@@ -264,13 +297,19 @@ pub(crate) fn is_removable<'m>(code: &(impl Code<'m> + ?Sized), inst: InstId) ->
 #[inline(never)]
 fn is_removable_call<'m>(code: &(impl Code<'m> + ?Sized), inst: InstId) -> bool {
     match code.intrinsic(inst) {
-        Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => code.operand(inst, 1).is_undef_or_poison(),
-        Some(Intrinsic::Assume) if code.operand(inst, 1) == Value::TRUE => !code.op(inst).has_bundles(),
+        Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
+            code.operand(inst, 1).is_undef_or_poison()
+        }
+        Some(Intrinsic::Assume) if code.operand(inst, 1) == Value::TRUE => {
+            !code.op(inst).has_bundles()
+        }
         Some(Intrinsic::Guard) if code.operand(inst, 1) == Value::TRUE => true,
         Some(Intrinsic::StackSave | Intrinsic::LaunderInvariantGroup) => true,
-        Some(Intrinsic::AllowRuntimeCheck | Intrinsic::AllowUbsanCheck | Intrinsic::WidenableCondition) => {
-            true
-        }
+        Some(
+            Intrinsic::AllowRuntimeCheck
+            | Intrinsic::AllowUbsanCheck
+            | Intrinsic::WidenableCondition,
+        ) => true,
         _ => !summarize_call(code, inst).effects.is_observable(),
     }
 }

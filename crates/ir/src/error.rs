@@ -20,7 +20,11 @@ impl Origin {
 
     /// This position if it is known, and otherwise `fallback`.
     pub fn or(self, fallback: Origin) -> Origin {
-        if self == Origin::UNKNOWN { fallback } else { self }
+        if self == Origin::UNKNOWN {
+            fallback
+        } else {
+            self
+        }
     }
 }
 

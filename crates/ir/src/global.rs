@@ -1,7 +1,9 @@
 //! Variables, functions, aliases and ifuncs.
 
 use crate::keyword::Names;
-use crate::{Align, AttrSet, Attributes, Intrinsic, Md, MdKind, Origin, Reserved, Symbol, Type, Value};
+use crate::{
+    Align, AttrSet, Attributes, Intrinsic, Md, MdKind, Origin, Reserved, Symbol, Type, Value,
+};
 
 keywords! {
     /// Who can see a global, and how it merges with others of its name.
@@ -24,19 +26,28 @@ impl Linkage {
     /// Whether the linker may choose a definition that does something else. An optimiser must ask
     /// [`crate::Module::is_interposable`], which also knows of the dynamic linker.
     pub fn is_overridable(self) -> bool {
-        matches!(self, Linkage::LinkOnce | Linkage::Weak | Linkage::Common | Linkage::ExternWeak)
+        matches!(
+            self,
+            Linkage::LinkOnce | Linkage::Weak | Linkage::Common | Linkage::ExternWeak
+        )
     }
 
     /// Whether the linker may choose another definition, if only one optimised differently.
     pub fn may_be_replaced(self) -> bool {
         self.is_overridable()
-            || matches!(self, Linkage::LinkOnceOdr | Linkage::WeakOdr | Linkage::AvailableExternally)
+            || matches!(
+                self,
+                Linkage::LinkOnceOdr | Linkage::WeakOdr | Linkage::AvailableExternally
+            )
     }
 
     /// Whether the definition may go when this module does not use it.
     pub fn is_discardable(self) -> bool {
         self.is_local()
-            || matches!(self, Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::AvailableExternally)
+            || matches!(
+                self,
+                Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::AvailableExternally
+            )
     }
 }
 
@@ -123,7 +134,10 @@ impl CallingConv {
 
     /// Whether a host launches the function on a GPU.
     pub fn is_kernel(self) -> bool {
-        matches!(self, CallingConv::PTX_KERNEL | CallingConv::SPIR_KERNEL | CallingConv::AMDGPU_KERNEL)
+        matches!(
+            self,
+            CallingConv::PTX_KERNEL | CallingConv::SPIR_KERNEL | CallingConv::AMDGPU_KERNEL
+        )
     }
 }
 
@@ -222,7 +236,8 @@ impl Global {
     /// The type of the global as an operand.
     #[inline]
     pub fn pointer_type(&self) -> Type {
-        self.typed_pointer.unwrap_or(Type::pointer(self.address_space))
+        self.typed_pointer
+            .unwrap_or(Type::pointer(self.address_space))
     }
 
     #[inline]
@@ -272,14 +287,19 @@ impl Global {
 
     /// The first attachment of a kind.
     pub fn attachment(&self, kind: MdKind) -> Option<Md> {
-        self.metadata.iter().find(|entry| entry.0 == kind).map(|entry| entry.1)
+        self.metadata
+            .iter()
+            .find(|entry| entry.0 == kind)
+            .map(|entry| entry.1)
     }
 
     /// The constants that the global refers to directly.
     pub fn operands(&self) -> impl Iterator<Item = Value> + use<> {
         let operands = match self.kind {
             GlobalKind::Variable(ref variable) => [variable.initializer, None, None],
-            GlobalKind::Function(ref function) => [function.personality, function.prefix, function.prologue],
+            GlobalKind::Function(ref function) => {
+                [function.personality, function.prefix, function.prologue]
+            }
             GlobalKind::Alias(target) | GlobalKind::IFunc(target) => [Some(target), None, None],
             GlobalKind::Absent => [None; 3],
         };
@@ -291,7 +311,11 @@ impl Global {
         match &mut self.kind {
             GlobalKind::Variable(variable) => variable.initializer = variable.initializer.map(map),
             GlobalKind::Function(function) => {
-                for operand in [&mut function.personality, &mut function.prefix, &mut function.prologue] {
+                for operand in [
+                    &mut function.personality,
+                    &mut function.prefix,
+                    &mut function.prologue,
+                ] {
                     *operand = operand.map(&mut map);
                 }
             }

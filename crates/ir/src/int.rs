@@ -23,7 +23,10 @@ impl Int {
     #[inline]
     pub fn new(width: u32, bits: u128) -> Int {
         debug_assert!((1..=Int::MAX_WIDTH).contains(&width));
-        Int { bits: bits & (u128::MAX >> (128 - width)), width }
+        Int {
+            bits: bits & (u128::MAX >> (128 - width)),
+            width,
+        }
     }
 
     #[inline]
@@ -48,7 +51,10 @@ impl Int {
 
     #[inline]
     pub fn signed_min(width: u32) -> Int {
-        Int { bits: 1 << (width - 1), width }
+        Int {
+            bits: 1 << (width - 1),
+            width,
+        }
     }
 
     #[inline]
@@ -176,7 +182,10 @@ impl Int {
 
     #[inline]
     pub fn lshr(self, amount: u32) -> Int {
-        Int { bits: self.bits.unbounded_shr(amount), width: self.width }
+        Int {
+            bits: self.bits.unbounded_shr(amount),
+            width: self.width,
+        }
     }
 
     #[inline]
@@ -200,13 +209,17 @@ impl Int {
     /// `exact` at this width, if it fits as an unsigned number.
     #[inline]
     pub fn fit_unsigned(self, exact: Option<u128>) -> Option<Int> {
-        exact.map(|exact| self.with(exact)).filter(|result| Some(result.bits) == exact)
+        exact
+            .map(|exact| self.with(exact))
+            .filter(|result| Some(result.bits) == exact)
     }
 
     /// `exact` at this width, if it fits as a signed number.
     #[inline]
     pub fn fit_signed(self, exact: Option<i128>) -> Option<Int> {
-        exact.map(|exact| self.with(exact as u128)).filter(|result| Some(result.signed()) == exact)
+        exact
+            .map(|exact| self.with(exact as u128))
+            .filter(|result| Some(result.signed()) == exact)
     }
 }
 

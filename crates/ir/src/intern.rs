@@ -47,7 +47,11 @@ impl Shard {
         place(slots, u64::from(hash) << 32 | u64::from(id + 1));
         if 8 * filled > 5 * slots.len() {
             let larger = self.generations[generation + 1].get_or_init(|| empty(2 * slots.len()));
-            for slot in slots.iter().map(|slot| slot.load(Ordering::Relaxed)).filter(|&slot| slot != 0) {
+            for slot in slots
+                .iter()
+                .map(|slot| slot.load(Ordering::Relaxed))
+                .filter(|&slot| slot != 0)
+            {
                 place(larger, slot);
             }
             self.newest.store(generation + 1, Ordering::Release);
@@ -71,7 +75,11 @@ pub(crate) struct Interner<T> {
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Interner { items: Store::default(), shards: Box::default(), hasher: Default::default() }
+        Interner {
+            items: Store::default(),
+            shards: Box::default(),
+            hasher: Default::default(),
+        }
     }
 }
 
@@ -88,7 +96,8 @@ impl<T> Interner<T> {
         shard.find(hash, |id| matches(self.get(id)))
     }
 
-    /// The id of the item that `matches`, which is made if there is none. Equal items need equal keys.
+    /// The id of the item that `matches`, which is made if there is none. Equal items need equal
+    /// keys.
     #[inline]
     pub(crate) fn intern(
         &self,
@@ -105,12 +114,14 @@ impl<T> Interner<T> {
     #[inline(never)]
     fn add(&self, shard: &Shard, hash: u32, item: T, matches: &dyn Fn(&T) -> bool) -> u32 {
         let mut filled = shard.filled.lock().unwrap_or_else(PoisonError::into_inner);
-        shard.find(hash, |id| matches(self.get(id))).unwrap_or_else(|| {
-            let id = self.items.push(item) as u32;
-            *filled += 1;
-            shard.add(hash, id, *filled);
-            id
-        })
+        shard
+            .find(hash, |id| matches(self.get(id)))
+            .unwrap_or_else(|| {
+                let id = self.items.push(item) as u32;
+                *filled += 1;
+                shard.add(hash, id, *filled);
+                id
+            })
     }
 
     /// Adds an item that has an identity: no lookup finds it. `make` is given its id.
@@ -161,13 +172,22 @@ mod tests {
         let mut interner = Interner::<u32>::default();
         (0..100).for_each(|item| _ = interner.intern_value(&item));
         interner.settle();
-        let fill = || (0..20_000).map(|item| interner.intern_value(&item)).collect::<Vec<_>>();
+        let fill = || {
+            (0..20_000)
+                .map(|item| interner.intern_value(&item))
+                .collect::<Vec<_>>()
+        };
         let (first, second) = std::thread::scope(|scope| {
             let other = scope.spawn(fill);
             (fill(), other.join().unwrap())
         });
         assert_eq!(first, second);
         assert_eq!(interner.count(), 20_000);
-        assert!(first.iter().zip(0..).all(|(&id, item)| *interner.get(id) == item));
+        assert!(
+            first
+                .iter()
+                .zip(0..)
+                .all(|(&id, item)| *interner.get(id) == item)
+        );
     }
 }

@@ -30,7 +30,10 @@ impl<'a> Word<'a> {
         };
         let text = &rest[..length];
         match rest.first_chunk() {
-            Some(&chunk) => Word { text, head: u128::from_le_bytes(chunk) & MASKS[length.min(16)] },
+            Some(&chunk) => Word {
+                text,
+                head: u128::from_le_bytes(chunk) & MASKS[length.min(16)],
+            },
             None => Word::new(text),
         }
     }
@@ -43,7 +46,8 @@ impl<'a> Word<'a> {
 
     #[inline]
     const fn slot(self, slots: usize) -> usize {
-        let folded = self.head as u64 ^ ((self.head >> 64) as u64).rotate_left(29) ^ self.text.len() as u64;
+        let folded =
+            self.head as u64 ^ ((self.head >> 64) as u64).rotate_left(29) ^ self.text.len() as u64;
         (folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as usize % slots
     }
 }
@@ -56,7 +60,10 @@ pub struct Table<const WORDS: usize, const SLOTS: usize> {
 
 impl<const WORDS: usize, const SLOTS: usize> Table<WORDS, SLOTS> {
     pub const fn new(spellings: [&'static str; WORDS]) -> Self {
-        let mut table = Table { words: [Word::new(b""); WORDS], slots: [u16::MAX; SLOTS] };
+        let mut table = Table {
+            words: [Word::new(b""); WORDS],
+            slots: [u16::MAX; SLOTS],
+        };
         let mut index = 0;
         while index < WORDS {
             table.words[index] = Word::new(spellings[index].as_bytes());
@@ -94,7 +101,8 @@ pub trait Keyword: Copy {
 }
 
 /// Declares an enum with `ALL`, `name`, `from_name` and [`Keyword`]. Of two variants with one
-/// spelling, lookup finds the first. The enum has no order, so that the place of a row means nothing.
+/// spelling, lookup finds the first. The enum has no order, so that the place of a row means
+/// nothing.
 #[macro_export]
 macro_rules! keywords {
     ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal),* $(,)? }) => {
@@ -135,10 +143,16 @@ pub struct Names(pub &'static [(u32, &'static str)]);
 
 impl Names {
     pub fn name(&self, number: u64) -> Option<&'static str> {
-        self.0.iter().find(|entry| u64::from(entry.0) == number).map(|entry| entry.1)
+        self.0
+            .iter()
+            .find(|entry| u64::from(entry.0) == number)
+            .map(|entry| entry.1)
     }
 
     pub fn number(&self, name: &[u8]) -> Option<u32> {
-        self.0.iter().find(|entry| entry.1.as_bytes() == name).map(|entry| entry.0)
+        self.0
+            .iter()
+            .find(|entry| entry.1.as_bytes() == name)
+            .map(|entry| entry.0)
     }
 }

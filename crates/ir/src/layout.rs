@@ -59,8 +59,8 @@ pub struct PointerLayout {
     /// Its bits may change at any time, as under a moving garbage collector. No cast to or from an
     /// integer may be added, and two such casts need not agree.
     pub is_unstable: bool,
-    /// It has state outside its bits, such as a tag, which only loads and stores of its own type and
-    /// copies of memory carry along.
+    /// It has state outside its bits, such as a tag, which only loads and stores of its own type
+    /// and copies of memory carry along.
     pub has_external_state: bool,
 }
 
@@ -92,7 +92,10 @@ pub struct DataLayout {
 
 impl Default for DataLayout {
     fn default() -> DataLayout {
-        let pair = |abi, preferred| Alignments { abi: Align(abi), preferred: Align(preferred) };
+        let pair = |abi, preferred| Alignments {
+            abi: Align(abi),
+            preferred: Align(preferred),
+        };
         let natural = |bits: u32| (bits, pair(bits.ilog2() as u8 - 3, bits.ilog2() as u8 - 3));
         let pointer = PointerLayout {
             address_space: 0,
@@ -121,7 +124,9 @@ impl Default for DataLayout {
 }
 
 fn number(text: &str) -> Option<u32> {
-    text.parse().ok().filter(|&number| number <= limits::ADDRESS_SPACE)
+    text.parse()
+        .ok()
+        .filter(|&number| number <= limits::ADDRESS_SPACE)
 }
 
 fn width(text: &str) -> Option<u32> {
@@ -141,12 +146,19 @@ fn alignments(abi: &str, preferred: Option<&&str>) -> Option<Alignments> {
 
 impl DataLayout {
     pub fn parse(text: &str) -> Result<DataLayout, String> {
-        let mut layout = DataLayout { text: text.into(), ..DataLayout::default() };
+        let mut layout = DataLayout {
+            text: text.into(),
+            ..DataLayout::default()
+        };
         // `ni:` refers to pointers, which may be described after it.
-        let (last, first): (Vec<_>, Vec<_>) =
-            text.split('-').filter(|_| !text.is_empty()).partition(|part| part.starts_with("ni:"));
+        let (last, first): (Vec<_>, Vec<_>) = text
+            .split('-')
+            .filter(|_| !text.is_empty())
+            .partition(|part| part.starts_with("ni:"));
         for part in first.into_iter().chain(last) {
-            layout.apply(part).ok_or_else(|| format!("malformed part '{part}' in the data layout"))?;
+            layout
+                .apply(part)
+                .ok_or_else(|| format!("malformed part '{part}' in the data layout"))?;
         }
         Ok(layout)
     }
@@ -174,7 +186,10 @@ impl DataLayout {
                 }
             }
             ("n", widths) => {
-                self.native_widths = widths.iter().map(|text| width(text)).collect::<Option<_>>()?
+                self.native_widths = widths
+                    .iter()
+                    .map(|text| width(text))
+                    .collect::<Option<_>>()?
             }
             ("a", ["" | "0", abi, rest @ ..]) if rest.len() <= 1 => {
                 self.aggregate = alignments(if *abi == "0" { "8" } else { abi }, rest.first())?;
@@ -201,14 +216,20 @@ impl DataLayout {
     }
 
     fn apply_pointer(&mut self, head: &str, bits: &str, abi: &str, rest: &[&str]) -> Option<()> {
-        let (flagged, name) = head.split_once('(').map_or((head, None), |(head, name)| (head, Some(name)));
+        let (flagged, name) = head
+            .split_once('(')
+            .map_or((head, None), |(head, name)| (head, Some(name)));
         let space = flagged.trim_start_matches(['u', 'e']);
         let address_space = if space.is_empty() { 0 } else { number(space)? };
         if let Some(name) = name {
-            self.space_names.push((name.strip_suffix(')')?.into(), address_space));
+            self.space_names
+                .push((name.strip_suffix(')')?.into(), address_space));
         }
         let bits = width(bits)?;
-        let index_bits = rest.get(1).map_or(Some(bits), |text| width(text)).filter(|&index| index <= bits)?;
+        let index_bits = rest
+            .get(1)
+            .map_or(Some(bits), |text| width(text))
+            .filter(|&index| index <= bits)?;
         let flags = &flagged[..flagged.len() - space.len()];
         let alignments = alignments(abi, rest.first())?;
         self.set_pointer(PointerLayout {
@@ -223,7 +244,10 @@ impl DataLayout {
     }
 
     fn set_pointer(&mut self, pointer: PointerLayout) {
-        match self.pointers.binary_search_by_key(&pointer.address_space, |known| known.address_space) {
+        match self
+            .pointers
+            .binary_search_by_key(&pointer.address_space, |known| known.address_space)
+        {
             Ok(index) => self.pointers[index] = pointer,
             Err(index) => self.pointers.insert(index, pointer),
         }
@@ -235,15 +259,27 @@ impl DataLayout {
 
     #[inline]
     pub fn pointer(&self, address_space: u32) -> &PointerLayout {
-        let search = || self.pointers.binary_search_by_key(&address_space, |known| known.address_space);
-        &self.pointers[if address_space == 0 { 0 } else { search().unwrap_or(0) }]
+        let search = || {
+            self.pointers
+                .binary_search_by_key(&address_space, |known| known.address_space)
+        };
+        &self.pointers[if address_space == 0 {
+            0
+        } else {
+            search().unwrap_or(0)
+        }]
     }
 
-    /// The size in bytes of the smallest pointer with external state, if there is any. Bytes of unknown type
-    /// that could hold one must be copied as memory, and not as integers.
+    /// The size in bytes of the smallest pointer with external state, if there is any. Bytes of
+    /// unknown type that could hold one must be copied as memory, and not as integers.
     pub fn smallest_pointer_with_state(&self) -> Option<u64> {
-        let with_state = self.pointers.iter().filter(|pointer| pointer.has_external_state);
-        with_state.map(|pointer| u64::from(pointer.bits).div_ceil(8)).min()
+        let with_state = self
+            .pointers
+            .iter()
+            .filter(|pointer| pointer.has_external_state);
+        with_state
+            .map(|pointer| u64::from(pointer.bits).div_ceil(8))
+            .min()
     }
 
     /// The address space that `addrspace("name")` means.
@@ -252,7 +288,11 @@ impl DataLayout {
             b"A" => Some(self.alloca_space),
             b"G" => Some(self.global_space),
             b"P" => Some(self.program_space),
-            _ => self.space_names.iter().find(|entry| entry.0.as_bytes() == name).map(|entry| entry.1),
+            _ => self
+                .space_names
+                .iter()
+                .find(|entry| entry.0.as_bytes() == name)
+                .map(|entry| entry.1),
         }
     }
 
@@ -263,7 +303,11 @@ impl DataLayout {
 
     #[inline]
     pub(crate) fn int_alignments(&self, bits: u32) -> Alignments {
-        self.ints.iter().find(|entry| entry.0 >= bits).unwrap_or(&self.ints[self.ints.len() - 1]).1
+        self.ints
+            .iter()
+            .find(|entry| entry.0 >= bits)
+            .unwrap_or(&self.ints[self.ints.len() - 1])
+            .1
     }
 
     pub(crate) fn float_alignments(&self, bits: u32) -> Alignments {
@@ -278,5 +322,11 @@ impl DataLayout {
 fn exact_or_natural(table: &[(u32, Alignments)], bits: u64) -> Alignments {
     let natural = Align::from_log2(bits.div_ceil(8).next_power_of_two().ilog2());
     let listed = table.iter().find(|entry| u64::from(entry.0) == bits);
-    listed.map_or(Alignments { abi: natural, preferred: natural }, |entry| entry.1)
+    listed.map_or(
+        Alignments {
+            abi: natural,
+            preferred: natural,
+        },
+        |entry| entry.1,
+    )
 }

@@ -18,7 +18,8 @@ pub const FOLDED_BITS: u32 = 1 << 14;
 /// The most parts that the operands of a constant expression may have, if folding is to make it.
 pub const EXPRESSION_PARTS: u64 = 64;
 
-/// The most elements that a constant written in a few words (`zeroinitializer`, `splat`) is expanded to.
+/// The most elements that a constant written in a few words (`zeroinitializer`, `splat`) is
+/// expanded to.
 pub const EXPANDED_ELEMENTS: u64 = 1 << 12;
 
 /// The highest address space. It is the language's own limit.
@@ -33,11 +34,13 @@ pub const ABBREVIATION_OPERANDS: u64 = 256;
 /// The most parts that a constant of bitcode has when those that it shares are counted each time.
 pub const CONSTANT_PARTS: u32 = 1 << 28;
 
-/// The most parts that a type of bitcode has when written out. A struct with an identity is one part.
+/// The most parts that a type of bitcode has when written out. A struct with an identity is one
+/// part.
 pub const TYPE_PARTS: u64 = 1 << 24;
 
-/// Text spells a constant, a type or a name out at each use. It may have this many bytes whatever the module,
-/// and beyond that [`TEXT_GROWTH`] for each byte that the module takes when all of these are shared.
+/// Text spells a constant, a type or a name out at each use. It may have this many bytes whatever
+/// the module, and beyond that [`TEXT_GROWTH`] for each byte that the module takes when all of
+/// these are shared.
 pub const TEXT_BYTES: usize = 1 << 27;
 pub const TEXT_GROWTH: usize = 256;
 

@@ -10,8 +10,9 @@ use crate::metadata::MetadataStore;
 use crate::store::Store;
 use crate::types::TypeEntry;
 use crate::{
-    AttributeStore, Body, Constant, DataLayout, Editor, EntityRef, FunctionRef, Global, GlobalId, GlobalKind,
-    Intrinsic, Linkage, Reserved, SecondaryMap, SyncScope, Threads, Triple, Type, Value,
+    AttributeStore, Body, Constant, DataLayout, Editor, EntityRef, FunctionRef, Global, GlobalId,
+    GlobalKind, Intrinsic, Linkage, Reserved, SecondaryMap, SyncScope, Threads, Triple, Type,
+    Value,
 };
 
 /// An interned string of bytes.
@@ -53,7 +54,8 @@ pub struct Module {
     globals: Store<Global>,
     /// The globals that are part of the module, in its order.
     listed: Vec<GlobalId>,
-    /// Declarations made through `&self`, which are not listed yet, each with the global whose name it took.
+    /// Declarations made through `&self`, which are not listed yet, each with the global whose name
+    /// it took.
     requested: Mutex<Vec<(GlobalId, Option<GlobalId>)>>,
 }
 
@@ -84,15 +86,23 @@ impl Module {
     #[inline]
     pub fn symbol(&self, text: impl AsRef<[u8]>) -> Symbol {
         let text = text.as_ref();
-        let make = || SymbolEntry { text: text.into(), global: AtomicU32::new(0) };
-        Symbol::from_index(self.symbols.intern(text, |entry| *entry.text == *text, make))
+        let make = || SymbolEntry {
+            text: text.into(),
+            global: AtomicU32::new(0),
+        };
+        Symbol::from_index(
+            self.symbols
+                .intern(text, |entry| *entry.text == *text, make),
+        )
     }
 
     /// The symbol, if the text was ever interned.
     #[inline]
     pub fn find_symbol(&self, text: impl AsRef<[u8]>) -> Option<Symbol> {
         let text = text.as_ref();
-        self.symbols.find(text, |entry| *entry.text == *text).map(Symbol::from_index)
+        self.symbols
+            .find(text, |entry| *entry.text == *text)
+            .map(Symbol::from_index)
     }
 
     #[inline]
@@ -102,14 +112,17 @@ impl Module {
 
     /// The length of all symbols together.
     pub fn symbol_bytes(&self) -> usize {
-        (0..self.symbols.count() as u32).map(|index| self.symbols.get(index).text.len()).sum()
+        (0..self.symbols.count() as u32)
+            .map(|index| self.symbols.get(index).text.len())
+            .sum()
     }
 
     pub fn symbol_count(&self) -> usize {
         self.symbols.count()
     }
 
-    /// The scope of this name; the empty name is the whole system. `None` past half a million scopes.
+    /// The scope of this name; the empty name is the whole system. `None` past half a million
+    /// scopes.
     pub fn sync_scope(&self, name: &[u8]) -> Option<SyncScope> {
         Some(SyncScope(self.sync_scopes.intern_value(&self.symbol(name))))
             .filter(|scope| scope.0 < SyncScope::LIMIT)
@@ -126,7 +139,11 @@ impl Module {
 
     /// Gives a module without a data layout that of its triple.
     pub fn infer_layout(&mut self) {
-        if let Some(text) = self.triple.data_layout().filter(|_| self.layout.text().is_empty()) {
+        if let Some(text) = self
+            .triple
+            .data_layout()
+            .filter(|_| self.layout.text().is_empty())
+        {
             self.set_layout(DataLayout::parse(&text).expect("a target's own layout"));
         }
     }
@@ -192,16 +209,27 @@ impl Module {
     /// Calls `work`, and names the function if it panics.
     #[inline]
     pub fn blaming<Out>(&self, id: GlobalId, work: impl FnOnce() -> Out) -> Out {
-        crate::Crash::during(|| format!("the function '@{}'", self.display_name(id).escape_debug()), work)
+        crate::Crash::during(
+            || format!("the function '@{}'", self.display_name(id).escape_debug()),
+            work,
+        )
     }
 
     #[inline]
     fn owner(&self, name: Symbol) -> Option<GlobalId> {
-        self.symbols.get(name.index()).global.load(Ordering::Acquire).checked_sub(1).map(GlobalId::from_u32)
+        self.symbols
+            .get(name.index())
+            .global
+            .load(Ordering::Acquire)
+            .checked_sub(1)
+            .map(GlobalId::from_u32)
     }
 
     fn set_owner(&self, name: Symbol, owner: Option<GlobalId>) {
-        self.symbols.get(name.index()).global.store(owner.map_or(0, |id| id.as_u32() + 1), Ordering::Release);
+        self.symbols
+            .get(name.index())
+            .global
+            .store(owner.map_or(0, |id| id.as_u32() + 1), Ordering::Release);
     }
 
     /// The global of this name, which may be only reserved.
@@ -212,13 +240,20 @@ impl Module {
 
     /// An id for a global that will be defined later. A name that is taken gives its owner.
     pub fn reserve_global(&self, name: Option<Symbol>, address_space: u32) -> GlobalId {
-        let placeholder = || Global { name, ..Global::new(GlobalKind::Absent, Type::VOID, address_space) };
-        let Some(name) = name else { return GlobalId::new(self.globals.push(placeholder())) };
+        let placeholder = || Global {
+            name,
+            ..Global::new(GlobalKind::Absent, Type::VOID, address_space)
+        };
+        let Some(name) = name else {
+            return GlobalId::new(self.globals.push(placeholder()));
+        };
         self.owner(name).unwrap_or_else(|| {
             // Of two threads that race for a name, one leaves a placeholder that nothing refers to.
             let id = self.globals.push(placeholder()) as u32;
             let slot = &self.symbols.get(name.index()).global;
-            let taken = slot.compare_exchange(0, id + 1, Ordering::AcqRel, Ordering::Acquire).err();
+            let taken = slot
+                .compare_exchange(0, id + 1, Ordering::AcqRel, Ordering::Acquire)
+                .err();
             GlobalId::from_u32(taken.map_or(id, |owner| owner - 1))
         })
     }
@@ -261,7 +296,8 @@ impl Module {
     fn recognize_intrinsic(&mut self, id: GlobalId) {
         let ty = self.global(id).value_type;
         let named = Intrinsic::from_function_name(self.global_name(id));
-        let intrinsic = named.filter(|intrinsic| ty.is_function() && intrinsic.overloads(self, ty).is_some());
+        let intrinsic =
+            named.filter(|intrinsic| ty.is_function() && intrinsic.overloads(self, ty).is_some());
         let reserved = Reserved::of_name(self.global_name(id));
         if let Some(function) = self.global_mut(id).as_function_mut() {
             function.intrinsic = intrinsic;
@@ -269,8 +305,8 @@ impl Module {
         }
     }
 
-    /// Whether the program may end up with another definition of the global, which does something else.
-    /// If so, this one says nothing about what a use of its name gets.
+    /// Whether the program may end up with another definition of the global, which does something
+    /// else. If so, this one says nothing about what a use of its name gets.
     #[inline]
     pub fn is_interposable(&self, id: GlobalId) -> bool {
         let global = self.global(id);
@@ -278,8 +314,9 @@ impl Module {
         global.linkage.is_overridable() || (!binds_locally && self.has_semantic_interposition())
     }
 
-    /// Whether the program is sure to use this very definition. Another module's copy of the same source
-    /// may have been optimised differently, so what is inferred from the code holds only for an exact one.
+    /// Whether the program is sure to use this very definition. Another module's copy of the same
+    /// source may have been optimised differently, so what is inferred from the code holds only for
+    /// an exact one.
     pub fn is_exact_definition(&self, id: GlobalId) -> bool {
         !self.global(id).linkage.may_be_replaced() && !self.is_interposable(id)
     }
@@ -302,9 +339,10 @@ impl Module {
     }
 
     fn free_name(&self, name: &[u8]) -> Option<Symbol> {
-        // Counting from the number of globals finds a free suffix at once, however many share the name.
-        let suffixed =
-            (self.listed.len()..).map(|suffix| [name, b".", suffix.to_string().as_bytes()].concat());
+        // Counting from the number of globals finds a free suffix at once, however many share the
+        // name.
+        let suffixed = (self.listed.len()..)
+            .map(|suffix| [name, b".", suffix.to_string().as_bytes()].concat());
         let mut candidates = std::iter::once(name.to_vec()).chain(suffixed);
         let free = candidates.find(|candidate| self.find_global(candidate).is_none())?;
         (!name.is_empty()).then(|| self.symbol(free))
@@ -338,9 +376,15 @@ impl Module {
         let name = self.symbol(name);
         let fitting = || self.owner(name).filter(|&id| fits(self.global(id)));
         fitting().unwrap_or_else(|| {
-            let mut requested = self.requested.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut requested = self
+                .requested
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
             fitting().unwrap_or_else(|| {
-                let mut global = Global { name: Some(name), ..make() };
+                let mut global = Global {
+                    name: Some(name),
+                    ..make()
+                };
                 if let Some(function) = global.as_function_mut() {
                     function.reserved = Reserved::of_name(self.text(name));
                 }
@@ -352,9 +396,14 @@ impl Module {
         })
     }
 
-    /// Lists the requested declarations by name, which does not depend on the thread that asked first.
+    /// Lists the requested declarations by name, which does not depend on the thread that asked
+    /// first.
     pub fn list_requested(&mut self) {
-        let mut requested = std::mem::take(self.requested.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let mut requested = std::mem::take(
+            self.requested
+                .get_mut()
+                .unwrap_or_else(PoisonError::into_inner),
+        );
         requested.sort_by_key(|&(id, _)| self.global_name(id));
         for (id, displaced) in requested {
             self.listed.push(id);
@@ -366,9 +415,14 @@ impl Module {
         self.settle();
     }
 
-    /// Takes back the declarations that were requested and are not listed yet. Nothing may use them.
+    /// Takes back the declarations that were requested and are not listed yet. Nothing may use
+    /// them.
     pub fn discard_requested(&mut self) {
-        let requested = std::mem::take(self.requested.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let requested = std::mem::take(
+            self.requested
+                .get_mut()
+                .unwrap_or_else(PoisonError::into_inner),
+        );
         for (id, displaced) in requested.into_iter().rev() {
             let global = self.global_mut(id);
             global.kind = GlobalKind::Absent;
@@ -378,7 +432,8 @@ impl Module {
         }
     }
 
-    /// Makes all that has been added so far quicker to look up. Worth calling before a stage on many threads.
+    /// Makes all that has been added so far quicker to look up. Worth calling before a stage on
+    /// many threads.
     pub fn settle(&mut self) {
         self.symbols.settle();
         self.types.settle();
@@ -409,7 +464,11 @@ const INSTS_PER_BATCH: usize = 400;
 impl Program {
     /// Makes a function a definition or, with `None`, a declaration.
     pub fn set_body(&mut self, id: GlobalId, body: Option<Body>) {
-        self.module.global_mut(id).as_function_mut().expect("a function").defined = body.is_some();
+        self.module
+            .global_mut(id)
+            .as_function_mut()
+            .expect("a function")
+            .defined = body.is_some();
         self.bodies[id] = body.map(Box::new);
     }
 
@@ -424,23 +483,37 @@ impl Program {
                 global.metadata.clear();
                 self.set_body(id, None);
             }
-            kind if global.value_type.is_function() => *kind = GlobalKind::Function(Default::default()),
+            kind if global.value_type.is_function() => {
+                *kind = GlobalKind::Function(Default::default())
+            }
             kind => *kind = GlobalKind::Variable(Default::default()),
         }
     }
 
     pub fn function(&self, id: GlobalId) -> Option<FunctionRef<'_>> {
-        Some(FunctionRef { module: &self.module, id, body: self.bodies[id].as_deref()? })
+        Some(FunctionRef {
+            module: &self.module,
+            id,
+            body: self.bodies[id].as_deref()?,
+        })
     }
 
     /// The defined functions, in the module's order.
     pub fn functions(&self) -> impl Iterator<Item = FunctionRef<'_>> {
-        self.module.globals().iter().filter_map(|&id| self.function(id))
+        self.module
+            .globals()
+            .iter()
+            .filter_map(|&id| self.function(id))
     }
 
     /// Removes the globals that `doomed` picks. Nothing that stays may use them, but metadata may.
     pub fn remove_globals(&mut self, doomed: impl Fn(GlobalId) -> bool) {
-        for id in self.module.listed.extract_if(.., |&mut id| doomed(id)).collect::<Vec<_>>() {
+        for id in self
+            .module
+            .listed
+            .extract_if(.., |&mut id| doomed(id))
+            .collect::<Vec<_>>()
+        {
             self.module.rename_global(id, "");
             self.module.global_mut(id).kind = GlobalKind::Absent;
             self.bodies[id] = None;
@@ -455,15 +528,20 @@ impl Program {
         work: impl Fn(&mut Scratch, FunctionRef<'p>) -> Out + Sync,
     ) -> Vec<Out> {
         let weight = |function: &FunctionRef| function.body.inst_count();
-        let threads =
-            threads.for_work(self.functions().map(|function| weight(&function)).sum(), 8 * INSTS_PER_THREAD);
-        threads.map_batched(self.functions(), (weight, 8 * INSTS_PER_BATCH), scratch, |scratch, f| {
-            self.module.blaming(f.id, || work(scratch, f))
-        })
+        let threads = threads.for_work(
+            self.functions().map(|function| weight(&function)).sum(),
+            8 * INSTS_PER_THREAD,
+        );
+        threads.map_batched(
+            self.functions(),
+            (weight, 8 * INSTS_PER_BATCH),
+            scratch,
+            |scratch, f| self.module.blaming(f.id, || work(scratch, f)),
+        )
     }
 
-    /// Calls `work` on the bodies of the defined functions `ids`, in parallel and large ones first. It
-    /// sees the program without those bodies. The results are in the order of `ids`.
+    /// Calls `work` on the bodies of the defined functions `ids`, in parallel and large ones first.
+    /// It sees the program without those bodies. The results are in the order of `ids`.
     pub fn map_listed_bodies<Scratch, Out: Send>(
         &mut self,
         threads: Threads,
@@ -473,29 +551,44 @@ impl Program {
     ) -> Vec<Out> {
         let (mut jobs, threads) = self.take_bodies(ids, threads);
         let weight = |job: &&mut (usize, GlobalId, Box<Body>)| job.2.inst_count();
-        let finished =
-            threads.map_batched(jobs.iter_mut(), (weight, INSTS_PER_BATCH), scratch, |scratch, job| {
-                (job.0, self.module.blaming(job.1, || work(scratch, self, job.1, &mut job.2)))
-            });
+        let finished = threads.map_batched(
+            jobs.iter_mut(),
+            (weight, INSTS_PER_BATCH),
+            scratch,
+            |scratch, job| {
+                (
+                    job.0,
+                    self.module
+                        .blaming(job.1, || work(scratch, self, job.1, &mut job.2)),
+                )
+            },
+        );
         for (_, id, body) in jobs {
             self.bodies[id] = Some(body);
         }
         self.module.list_requested();
         let mut results: Vec<_> = ids.iter().map(|_| None).collect();
-        finished.into_iter().for_each(|(position, out)| results[position] = Some(out));
+        finished
+            .into_iter()
+            .for_each(|(position, out)| results[position] = Some(out));
         results.into_iter().flatten().collect()
     }
 
-    /// The bodies with their positions in `ids`, large ones first, and how many threads they are worth.
+    /// The bodies with their positions in `ids`, large ones first, and how many threads they are
+    /// worth.
     fn take_bodies(
         &mut self,
         ids: &[GlobalId],
         threads: Threads,
     ) -> (Vec<(usize, GlobalId, Box<Body>)>, Threads) {
-        let take =
-            |(position, &id): (usize, &GlobalId)| (position, id, self.bodies[id].take().expect("a body"));
+        let take = |(position, &id): (usize, &GlobalId)| {
+            (position, id, self.bodies[id].take().expect("a body"))
+        };
         let mut jobs: Vec<_> = ids.iter().enumerate().map(take).collect();
-        let threads = threads.for_work(jobs.iter().map(|job| job.2.inst_count()).sum(), INSTS_PER_THREAD);
+        let threads = threads.for_work(
+            jobs.iter().map(|job| job.2.inst_count()).sum(),
+            INSTS_PER_THREAD,
+        );
         if threads != Threads::ONE {
             jobs.sort_by_key(|job| std::cmp::Reverse(job.2.inst_count() / INSTS_PER_THREAD));
         }
@@ -511,14 +604,24 @@ impl Program {
         work: impl Fn(&mut Scratch, &mut Editor) -> Out + Sync,
     ) -> Vec<Out> {
         let scratch = || (scratch(), crate::EditorMemory::default());
-        self.map_listed_bodies(threads, ids, scratch, |(scratch, memory), program, id, body| {
-            Editor::edit(&program.module, id, body, memory, |editor| work(scratch, editor))
-        })
+        self.map_listed_bodies(
+            threads,
+            ids,
+            scratch,
+            |(scratch, memory), program, id, body| {
+                Editor::edit(&program.module, id, body, memory, |editor| {
+                    work(scratch, editor)
+                })
+            },
+        )
     }
 
     /// The defined functions that `wanted` picks, in the module's order.
     pub fn select_functions(&self, wanted: impl Fn(FunctionRef) -> bool) -> Vec<GlobalId> {
-        self.functions().filter(|&function| wanted(function)).map(|function| function.id).collect()
+        self.functions()
+            .filter(|&function| wanted(function))
+            .map(|function| function.id)
+            .collect()
     }
 
     /// [`Program::map_listed_bodies`] on the functions that `wanted` picks.

@@ -67,12 +67,18 @@ impl Opcode {
     #[inline]
     pub fn is_int_binary(self) -> bool {
         use Opcode::*;
-        matches!(self, Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | And | Or | Xor)
+        matches!(
+            self,
+            Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | And | Or | Xor
+        )
     }
 
     #[inline]
     pub fn is_float_binary(self) -> bool {
-        matches!(self, Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FDiv | Opcode::FRem)
+        matches!(
+            self,
+            Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FDiv | Opcode::FRem
+        )
     }
 
     #[inline]
@@ -83,8 +89,13 @@ impl Opcode {
     #[inline]
     pub fn is_cast(self) -> bool {
         use Opcode::*;
-        matches!(self, Trunc | ZExt | SExt | FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp)
-            || matches!(self, PtrToInt | PtrToAddr | IntToPtr | Bitcast | AddrSpaceCast)
+        matches!(
+            self,
+            Trunc | ZExt | SExt | FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp
+        ) || matches!(
+            self,
+            PtrToInt | PtrToAddr | IntToPtr | Bitcast | AddrSpaceCast
+        )
     }
 
     #[inline]
@@ -100,7 +111,10 @@ impl Opcode {
     /// Integer division or remainder: the only arithmetic that can be undefined behaviour.
     #[inline]
     pub fn is_division(self) -> bool {
-        matches!(self, Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem)
+        matches!(
+            self,
+            Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem
+        )
     }
 
     #[inline]
@@ -115,7 +129,10 @@ impl Opcode {
         self.is_binary()
             || self.is_cast()
             || matches!(self, FNeg | Freeze | ICmp | FCmp | Select | Gep)
-            || matches!(self, ExtractElement | InsertElement | ShuffleVector | ExtractValue | InsertValue)
+            || matches!(
+                self,
+                ExtractElement | InsertElement | ShuffleVector | ExtractValue | InsertValue
+            )
     }
 
     /// Whether it touches no memory and always goes on to the next instruction.
@@ -124,8 +141,8 @@ impl Opcode {
         self.is_pure() || matches!(self, Opcode::Phi | Opcode::Alloca)
     }
 
-    /// Whether each lane of the result always depends on that lane of the vector operands alone. A `bitcast`
-    /// may change the number of lanes.
+    /// Whether each lane of the result always depends on that lane of the vector operands alone. A
+    /// `bitcast` may change the number of lanes.
     #[inline]
     pub fn is_lanewise(self) -> bool {
         self.propagates_poison() || matches!(self, Opcode::Freeze | Opcode::Select)
@@ -136,19 +153,27 @@ impl Opcode {
     pub fn propagates_poison(self) -> bool {
         self.is_binary()
             || (self.is_cast() && self != Opcode::Bitcast)
-            || matches!(self, Opcode::FNeg | Opcode::ICmp | Opcode::FCmp | Opcode::Gep)
+            || matches!(
+                self,
+                Opcode::FNeg | Opcode::ICmp | Opcode::FCmp | Opcode::Gep
+            )
     }
 
     #[inline]
     pub fn is_commutative(self) -> bool {
-        matches!(self, Opcode::Add | Opcode::Mul | Opcode::FAdd | Opcode::FMul) || self.is_bitwise()
+        matches!(
+            self,
+            Opcode::Add | Opcode::Mul | Opcode::FAdd | Opcode::FMul
+        ) || self.is_bitwise()
     }
 
     #[inline]
     pub fn is_terminator(self) -> bool {
         use Opcode::*;
-        matches!(self, Ret | Br | CondBr | Switch | IndirectBr | Invoke | CallBr | Unreachable)
-            || matches!(self, Resume | CatchSwitch | CatchRet | CleanupRet)
+        matches!(
+            self,
+            Ret | Br | CondBr | Switch | IndirectBr | Invoke | CallBr | Unreachable
+        ) || matches!(self, Resume | CatchSwitch | CatchRet | CleanupRet)
     }
 
     #[inline]
@@ -159,7 +184,10 @@ impl Opcode {
     /// Whether the instruction receives exceptions, and so must come first after the phis.
     #[inline]
     pub fn is_pad(self) -> bool {
-        matches!(self, Opcode::LandingPad | Opcode::CatchPad | Opcode::CleanupPad | Opcode::CatchSwitch)
+        matches!(
+            self,
+            Opcode::LandingPad | Opcode::CatchPad | Opcode::CleanupPad | Opcode::CatchSwitch
+        )
     }
 
     /// The flags that the instruction can have. Fast-math flags also need a floating-point type.
@@ -173,9 +201,8 @@ impl Opcode {
             ZExt | UiToFp => Flags::NNEG,
             ICmp => Flags::SAMESIGN,
             Gep => Flags::INBOUNDS | Flags::NUSW | Flags::NUW,
-            FAdd | FSub | FMul | FDiv | FRem | FNeg | FCmp | FpTrunc | FpExt | Select | Phi | Call => {
-                Flags::FAST
-            }
+            FAdd | FSub | FMul | FDiv | FRem | FNeg | FCmp | FpTrunc | FpExt | Select | Phi
+            | Call => Flags::FAST,
             _ => Flags::empty(),
         }
     }
@@ -231,50 +258,50 @@ impl IntPredicate {
     #[inline]
     pub fn inverse(self) -> IntPredicate {
         use IntPredicate::*;
-match self {
-Eq => Ne,
-Ne => Eq,
-Ugt => Ule,
-Uge => Ult,
-Ult => Uge,
-Ule => Ugt,
-Sgt => Sle,
-Sge => Slt,
-Slt => Sge,
-Sle => Sgt,
-}
+        match self {
+            Eq => Ne,
+            Ne => Eq,
+            Ugt => Ule,
+            Uge => Ult,
+            Ult => Uge,
+            Ule => Ugt,
+            Sgt => Sle,
+            Sge => Slt,
+            Slt => Sge,
+            Sle => Sgt,
+        }
     }
 
     /// The predicate that means the same with the operands exchanged.
     #[inline]
     pub fn swapped(self) -> IntPredicate {
         use IntPredicate::*;
-match self {
-Eq => Eq,
-Ne => Ne,
-Ugt => Ult,
-Uge => Ule,
-Ult => Ugt,
-Ule => Uge,
-Sgt => Slt,
-Sge => Sle,
-Slt => Sgt,
-Sle => Sge,
-}
+        match self {
+            Eq => Eq,
+            Ne => Ne,
+            Ugt => Ult,
+            Uge => Ule,
+            Ult => Ugt,
+            Ule => Uge,
+            Sgt => Slt,
+            Sge => Sle,
+            Slt => Sgt,
+            Sle => Sge,
+        }
     }
 
     /// The same order, on signed or on unsigned numbers.
     #[inline]
     pub fn with_sign(self, signed: bool) -> IntPredicate {
         use IntPredicate::*;
-let (if_unsigned, if_signed) = match self {
-Eq | Ne => return self,
-Ugt | Sgt => (Ugt, Sgt),
-Uge | Sge => (Uge, Sge),
-Ult | Slt => (Ult, Slt),
-Ule | Sle => (Ule, Sle),
-};
-if signed { if_signed } else { if_unsigned }
+        let (if_unsigned, if_signed) = match self {
+            Eq | Ne => return self,
+            Ugt | Sgt => (Ugt, Sgt),
+            Uge | Sge => (Uge, Sge),
+            Ult | Slt => (Ult, Slt),
+            Ule | Sle => (Ule, Sle),
+        };
+        if signed { if_signed } else { if_unsigned }
     }
 
     #[inline]
@@ -284,7 +311,10 @@ if signed { if_signed } else { if_unsigned }
 
     #[inline]
     pub fn is_signed(self) -> bool {
-        matches!(self, IntPredicate::Sgt | IntPredicate::Sge | IntPredicate::Slt | IntPredicate::Sle)
+        matches!(
+            self,
+            IntPredicate::Sgt | IntPredicate::Sge | IntPredicate::Slt | IntPredicate::Sle
+        )
     }
 
     #[inline]
@@ -296,14 +326,14 @@ if signed { if_signed } else { if_unsigned }
     #[inline]
     pub fn accepts(self, order: std::cmp::Ordering) -> bool {
         use IntPredicate::*;
-match self {
-Eq => order.is_eq(),
-Ne => order.is_ne(),
-Ugt | Sgt => order.is_gt(),
-Uge | Sge => order.is_ge(),
-Ult | Slt => order.is_lt(),
-Ule | Sle => order.is_le(),
-}
+        match self {
+            Eq => order.is_eq(),
+            Ne => order.is_ne(),
+            Ugt | Sgt => order.is_gt(),
+            Uge | Sge => order.is_ge(),
+            Ult | Slt => order.is_lt(),
+            Ule | Sle => order.is_le(),
+        }
     }
 
     #[inline]
@@ -384,7 +414,7 @@ keywords! {
 impl RmwOp {
     pub fn is_float(self) -> bool {
         use RmwOp::*;
-matches!(self, FAdd | FSub | FMax | FMin | FMaximum | FMinimum)
+        matches!(self, FAdd | FSub | FMax | FMin | FMaximum | FMinimum)
     }
 }
 
@@ -421,7 +451,10 @@ impl Access {
 
     #[inline]
     pub fn volatile(volatile: bool) -> Access {
-        Access { volatile, ..Access::SIMPLE }
+        Access {
+            volatile,
+            ..Access::SIMPLE
+        }
     }
 
     #[inline]
@@ -472,7 +505,13 @@ impl Op {
     /// For opcodes that have no constructor of their own.
     #[inline]
     pub const fn new(opcode: Opcode, ty: Type) -> Op {
-        Op { opcode, detail: 0, flags: Flags::NONE, ty, extra: 0 }
+        Op {
+            opcode,
+            detail: 0,
+            flags: Flags::NONE,
+            ty,
+            extra: 0,
+        }
     }
 
     #[inline]
@@ -483,7 +522,8 @@ impl Op {
     /// Words that are equal exactly if the operations are.
     #[inline]
     pub fn to_bits(self) -> [u32; 3] {
-        let head = self.opcode as u32 | u32::from(self.detail) << 8 | u32::from(self.flags.bits()) << 16;
+        let head =
+            self.opcode as u32 | u32::from(self.detail) << 8 | u32::from(self.flags.bits()) << 16;
         [head, self.ty.to_bits(), self.extra]
     }
 
@@ -494,12 +534,18 @@ impl Op {
 
     #[inline]
     fn with_detail(self, detail: u8) -> Op {
-        Op { detail: self.detail & (FIRST_MARK | SECOND_MARK) | detail, ..self }
+        Op {
+            detail: self.detail & (FIRST_MARK | SECOND_MARK) | detail,
+            ..self
+        }
     }
 
     #[inline]
     fn marked(self, mark: u8, on: bool) -> Op {
-        Op { detail: self.detail & !mark | if on { mark } else { 0 }, ..self }
+        Op {
+            detail: self.detail & !mark | if on { mark } else { 0 },
+            ..self
+        }
     }
 
     #[inline]
@@ -546,13 +592,20 @@ impl Op {
 
     #[inline]
     pub fn gep(source: Type, ty: Type, flags: Flags) -> Op {
-        Op { extra: source.to_bits(), flags, ..Op::new(Opcode::Gep, ty) }
+        Op {
+            extra: source.to_bits(),
+            flags,
+            ..Op::new(Opcode::Gep, ty)
+        }
     }
 
     #[inline]
     pub fn alloca(allocated: Type, align: Align, address_space: u32) -> Op {
-        Op { extra: allocated.to_bits(), ..Op::new(Opcode::Alloca, Type::pointer(address_space)) }
-            .with_align(align)
+        Op {
+            extra: allocated.to_bits(),
+            ..Op::new(Opcode::Alloca, Type::pointer(address_space))
+        }
+        .with_align(align)
     }
 
     /// The type that a GEP indexes or an alloca holds.
@@ -564,12 +617,16 @@ impl Op {
 
     #[inline]
     pub fn with_source_type(self, source: Type) -> Op {
-        Op { extra: source.to_bits(), ..self }
+        Op {
+            extra: source.to_bits(),
+            ..self
+        }
     }
 
     #[inline]
     pub fn with_alloca_marks(self, inalloca: bool, swifterror: bool) -> Op {
-        self.marked(FIRST_MARK, inalloca).marked(SECOND_MARK, swifterror)
+        self.marked(FIRST_MARK, inalloca)
+            .marked(SECOND_MARK, swifterror)
     }
 
     #[inline]
@@ -585,7 +642,11 @@ impl Op {
     /// A load, store, fence, `cmpxchg` or `atomicrmw`.
     #[inline]
     pub fn memory(opcode: Opcode, ty: Type, align: Align, access: Access) -> Op {
-        Op { extra: access.pack(), ..Op::new(opcode, ty) }.with_align(align)
+        Op {
+            extra: access.pack(),
+            ..Op::new(opcode, ty)
+        }
+        .with_align(align)
     }
 
     #[inline]
@@ -605,7 +666,10 @@ impl Op {
 
     #[inline]
     pub fn with_access(self, access: Access) -> Op {
-        Op { extra: access.pack(), ..self }
+        Op {
+            extra: access.pack(),
+            ..self
+        }
     }
 
     /// Whether a load or a store is neither volatile nor atomic.
@@ -633,7 +697,11 @@ impl Op {
     /// [`crate::Module::call_op`] is the way in.
     #[inline]
     pub(crate) fn call(opcode: Opcode, ty: Type, site: CallSiteId, has_bundles: bool) -> Op {
-        Op { extra: site.0, ..Op::new(opcode, ty) }.marked(FIRST_MARK, has_bundles)
+        Op {
+            extra: site.0,
+            ..Op::new(opcode, ty)
+        }
+        .marked(FIRST_MARK, has_bundles)
     }
 
     #[inline]

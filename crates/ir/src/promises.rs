@@ -1,8 +1,8 @@
 //! The table of promises: every kind of metadata, attribute and flag that an instruction may lose.
 //!
-//! A promise lets the optimiser assume something. Dropping one is always sound, and keeping one that has
-//! stopped being true is a miscompile. So no pass names them. A pass says what its edit changes, as an
-//! [`About`], and the promises that are about any of that go:
+//! A promise lets the optimiser assume something. Dropping one is always sound, and keeping one
+//! that has stopped being true is a miscompile. So no pass names them. A pass says what its edit
+//! changes, as an [`About`], and the promises that are about any of that go:
 //!
 //! ```text
 //! %v = load i32, ptr %p, !range !0, !noundef !1, !tbaa !2
@@ -36,8 +36,8 @@ bitflags::bitflags! {
         const CALLEE = 1 << 5;
         /// Which way a branch, a switch or a select goes.
         const OUTCOME = 1 << 6;
-        /// That the instruction runs only where it did. All promises whose breach is undefined behaviour
-        /// depend on this.
+        /// That the instruction runs only where it did. All promises whose breach is undefined
+        /// behaviour depend on this.
         const EXECUTION = 1 << 7;
     }
 }
@@ -51,8 +51,8 @@ pub enum Breach {
     Harmless,
 }
 
-/// What one instruction may promise when it does the work of two. If only one of them makes a promise, the
-/// result makes none.
+/// What one instruction may promise when it does the work of two. If only one of them makes a
+/// promise, the result makes none.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Meet {
     /// The promise stays if both make the very same one.
@@ -104,15 +104,27 @@ const OUTCOME: About = About::OUTCOME;
 const EVERYTHING: About = About::all().difference(About::EXECUTION);
 
 const fn poison(about: About, meet: Meet) -> Promise {
-    Promise { about, breach: Breach::Poison, meet }
+    Promise {
+        about,
+        breach: Breach::Poison,
+        meet,
+    }
 }
 
 const fn undefined(about: About, meet: Meet) -> Promise {
-    Promise { about, breach: Breach::UndefinedBehaviour, meet }
+    Promise {
+        about,
+        breach: Breach::UndefinedBehaviour,
+        meet,
+    }
 }
 
 const fn harmless(about: About, meet: Meet) -> Promise {
-    Promise { about, breach: Breach::Harmless, meet }
+    Promise {
+        about,
+        breach: Breach::Harmless,
+        meet,
+    }
 }
 
 use Carrier::{Attribute, Flag, Metadata};
@@ -198,7 +210,8 @@ pub const PROMISES: &[(Carrier, Promise)] = &[
     (Flag(Flags::AFN),                          harmless(NOTHING, Equal)),
 ];
 
-/// Metadata that tells tools where an instruction came from. Like its name, it stays through every edit.
+/// Metadata that tells tools where an instruction came from. Like its name, it stays through every
+/// edit.
 const SOURCE_NOTES: &[MdKind] = &[
     MdKind::ANNOTATION,
     MdKind::ASSIGN_ID,
@@ -252,7 +265,8 @@ impl Promise {
     /// Whether the promise still holds after an edit that changes these things.
     #[inline]
     pub fn survives(self, change: About) -> bool {
-        let is_speculated = change.contains(About::EXECUTION) && self.breach == Breach::UndefinedBehaviour;
+        let is_speculated =
+            change.contains(About::EXECUTION) && self.breach == Breach::UndefinedBehaviour;
         !is_speculated && !self.about.intersects(change)
     }
 }
@@ -262,12 +276,16 @@ impl MdKind {
     #[inline]
     pub fn promise(self) -> Option<Promise> {
         static METADATA: [Option<Promise>; MdKind::FIXED_COUNT as usize] = INDEX.metadata;
-        METADATA.get(self.rank() as usize).copied().unwrap_or(Some(UNKNOWN_METADATA))
+        METADATA
+            .get(self.rank() as usize)
+            .copied()
+            .unwrap_or(Some(UNKNOWN_METADATA))
     }
 }
 
 impl Attr {
-    /// `None` for an attribute that must stay, because it is part of the ABI or restricts the optimiser.
+    /// `None` for an attribute that must stay, because it is part of the ABI or restricts the
+    /// optimiser.
     #[inline]
     pub fn promise(self) -> Option<Promise> {
         static ATTRIBUTES: [Option<Promise>; Attr::COUNT] = INDEX.attributes;
@@ -276,8 +294,8 @@ impl Attr {
 }
 
 impl Attrs {
-    /// What one of these attributes promises. The alignment of an argument that is passed in memory is
-    /// part of the ABI, and so no promise.
+    /// What one of these attributes promises. The alignment of an argument that is passed in memory
+    /// is part of the ABI, and so no promise.
     #[inline]
     pub fn promise_of(&self, kind: Attr) -> Option<Promise> {
         let in_memory = [Attr::ByVal, Attr::ByRef, Attr::InAlloca, Attr::Preallocated];
@@ -290,8 +308,12 @@ impl Attrs {
     /// Whether one of these attributes is a promise about the value itself, with this breach.
     #[inline]
     pub fn promises_about_value(&self, breach: Breach) -> bool {
-        let is_about_value = |promise: Promise| promise.about.contains(About::VALUE) && !promise.about.contains(About::CALLEE);
-        self.iter().filter_map(|(kind, _)| self.promise_of(kind)).any(|promise| promise.breach == breach && is_about_value(promise))
+        let is_about_value = |promise: Promise| {
+            promise.about.contains(About::VALUE) && !promise.about.contains(About::CALLEE)
+        };
+        self.iter()
+            .filter_map(|(kind, _)| self.promise_of(kind))
+            .any(|promise| promise.breach == breach && is_about_value(promise))
     }
 }
 
@@ -308,13 +330,18 @@ impl Module {
             return attachments;
         }
         self.map_attachments(attachments, |kind, md| {
-            kind.promise().is_none_or(|promise| promise.survives(change)).then_some(md)
+            kind.promise()
+                .is_none_or(|promise| promise.survives(change))
+                .then_some(md)
         })
     }
 
     pub fn surviving_attrs(&self, set: AttrSet, change: About) -> AttrSet {
         let old = self.attrs(set);
-        let survives = |kind| old.promise_of(kind).is_none_or(|promise| promise.survives(change));
+        let survives = |kind| {
+            old.promise_of(kind)
+                .is_none_or(|promise| promise.survives(change))
+        };
         if old.iter().all(|(kind, _)| survives(kind)) {
             return set;
         }
@@ -332,8 +359,9 @@ impl Module {
         self.change_call_site(op, |site| {
             let attributes = &mut site.attributes;
             let params = self.param_sets(attributes.params).iter();
-            let params: SmallVec<[AttrSet; 8]> =
-                params.map(|&set| self.surviving_attrs(set, change)).collect();
+            let params: SmallVec<[AttrSet; 8]> = params
+                .map(|&set| self.surviving_attrs(set, change))
+                .collect();
             attributes.params = self.param_attrs(&params);
             attributes.result = self.surviving_attrs(attributes.result, change);
             attributes.function = self.surviving_attrs(attributes.function, change);

@@ -15,7 +15,12 @@ pub struct ReadOptions {
 
 impl Default for ReadOptions {
     fn default() -> ReadOptions {
-        ReadOptions { name: Vec::new(), triple: None, layout: None, threads: Threads::ALL }
+        ReadOptions {
+            name: Vec::new(),
+            triple: None,
+            layout: None,
+            threads: Threads::ALL,
+        }
     }
 }
 

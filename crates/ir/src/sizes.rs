@@ -3,7 +3,8 @@
 //! Sizes of scalable types are those at `vscale` 1. Sizes saturate instead of wrapping.
 
 use crate::{
-    Align, Alignments, Module, PointerLayout, StructBody, TargetType, Type, TypeData, Value, VectorType,
+    Align, Alignments, Module, PointerLayout, StructBody, TargetType, Type, TypeData, Value,
+    VectorType,
 };
 
 /// The cached layout of an interned type.
@@ -18,16 +19,28 @@ impl Module {
     #[inline]
     fn extent(&self, ty: Type) -> Option<&Extent> {
         let entry = self.types.get(ty.index()? as u32);
-        entry.extent.get_or_init(|| self.compute_extent(ty, &entry.data)).as_ref()
+        entry
+            .extent
+            .get_or_init(|| self.compute_extent(ty, &entry.data))
+            .as_ref()
     }
 
     fn compute_extent(&self, ty: Type, data: &TypeData) -> Option<Extent> {
         let like = |model: Type, bits| {
             let (alignments, scalable) = (self.alignments(model), self.is_scalable(model));
-            self.is_sized(model).then(|| Extent { bits, alignments, scalable, offsets: Box::default() })
+            self.is_sized(model).then(|| Extent {
+                bits,
+                alignments,
+                scalable,
+                offsets: Box::default(),
+            })
         };
         match data {
-            &TypeData::Vector(VectorType { element, lanes, scalable }) => {
+            &TypeData::Vector(VectorType {
+                element,
+                lanes,
+                scalable,
+            }) => {
                 let bits = self.bit_size(element) * u64::from(lanes);
                 Some(Extent {
                     bits,
@@ -36,9 +49,12 @@ impl Module {
                     offsets: Box::default(),
                 })
             }
-            &TypeData::Array { element, length } => {
-                like(element, self.alloc_size(element).saturating_mul(length).saturating_mul(8))
-            }
+            &TypeData::Array { element, length } => like(
+                element,
+                self.alloc_size(element)
+                    .saturating_mul(length)
+                    .saturating_mul(8),
+            ),
             TypeData::Struct(_) | TypeData::Named(_) => self.struct_extent(self.as_struct(ty)?),
             TypeData::Function(_) => None,
             TypeData::Target(target) => {
@@ -56,7 +72,11 @@ impl Module {
         }
         let (mut size, mut align) = (0, Align::ONE);
         let place = |&field: &Type| {
-            let field_align = if body.packed { Align::ONE } else { self.abi_align(field) };
+            let field_align = if body.packed {
+                Align::ONE
+            } else {
+                self.abi_align(field)
+            };
             let offset = field_align.round_up(size);
             size = offset.saturating_add(self.alloc_size(field));
             align = align.max(field_align);
@@ -64,14 +84,32 @@ impl Module {
         };
         let offsets = body.fields.iter().map(place).collect();
         let least = self.layout().aggregate;
-        let abi = if body.packed { Align::ONE } else { align.max(least.abi) };
-        let alignments = Alignments { abi, preferred: align.max(least.preferred) };
-        Some(Extent { bits: align.round_up(size).saturating_mul(8), alignments, scalable, offsets })
+        let abi = if body.packed {
+            Align::ONE
+        } else {
+            align.max(least.abi)
+        };
+        let alignments = Alignments {
+            abi,
+            preferred: align.max(least.preferred),
+        };
+        Some(Extent {
+            bits: align.round_up(size).saturating_mul(8),
+            alignments,
+            scalable,
+            offsets,
+        })
     }
 
     /// The ordinary type that a target type is laid out like.
     fn target_type_model(&self, target: &TargetType) -> Option<Type> {
-        let scalable = |element, lanes| self.any_vector_type(VectorType { element, lanes, scalable: true });
+        let scalable = |element, lanes| {
+            self.any_vector_type(VectorType {
+                element,
+                lanes,
+                scalable: true,
+            })
+        };
         match self.text(target.name) {
             b"spirv.IntegralConstant" | b"spirv.Literal" => None,
             b"spirv.Padding" => Some(self.array_type(Type::I8, (*target.ints.first()?).into())),
@@ -87,7 +125,10 @@ impl Module {
             b"llvm.test.vectorelement" => Some(Type::I32),
             b"riscv.vector.tuple" => {
                 let lanes = self.as_vector(*target.types.first()?)?.lanes.max(8);
-                Some(scalable(Type::I8, lanes.checked_mul(*target.ints.first()?)?))
+                Some(scalable(
+                    Type::I8,
+                    lanes.checked_mul(*target.ints.first()?)?,
+                ))
             }
             _ => None,
         }
@@ -147,7 +188,10 @@ impl Module {
 
     #[inline]
     fn alignments(&self, ty: Type) -> Alignments {
-        let same = |align| Alignments { abi: align, preferred: align };
+        let same = |align| Alignments {
+            abi: align,
+            preferred: align,
+        };
         if let Some(width) = ty.int_width() {
             self.layout().int_alignments(width)
         } else if let Some(space) = ty.address_space() {
@@ -157,7 +201,8 @@ impl Module {
         } else if ty == Type::X86_AMX {
             same(Align::from_log2(6))
         } else {
-            self.extent(ty).map_or(same(Align::ONE), |extent| extent.alignments)
+            self.extent(ty)
+                .map_or(same(Align::ONE), |extent| extent.alignments)
         }
     }
 
@@ -180,17 +225,24 @@ impl Module {
     #[inline]
     pub fn member_offset(&self, ty: Type, index: u64) -> u64 {
         match self.member_type(ty, index) {
-            Some(_) if ty.is_struct() => self.field_offsets(ty).get(index as usize).copied().unwrap_or(0),
+            Some(_) if ty.is_struct() => self
+                .field_offsets(ty)
+                .get(index as usize)
+                .copied()
+                .unwrap_or(0),
             Some(element) if ty.is_vector() => self.store_size(element).wrapping_mul(index),
             Some(element) => self.alloc_size(element).wrapping_mul(index),
             None => 0,
         }
     }
 
-    /// The member of a struct, an array or a vector of whole bytes that starts at or last before `offset`.
+    /// The member of a struct, an array or a vector of whole bytes that starts at or last before
+    /// `offset`.
     pub fn member_at(&self, ty: Type, offset: u64) -> Option<u64> {
         let index = if ty.is_struct() {
-            self.field_offsets(ty).partition_point(|&start| start <= offset).checked_sub(1)? as u64
+            self.field_offsets(ty)
+                .partition_point(|&start| start <= offset)
+                .checked_sub(1)? as u64
         } else if ty.is_vector() && !self.bit_size(self.scalar_type(ty)).is_multiple_of(8) {
             return None;
         } else {
@@ -202,10 +254,13 @@ impl Module {
     /// The width of the offsets of a pointer, or of the lanes of a vector of pointers.
     #[inline]
     pub fn index_width(&self, pointer: Type) -> u32 {
-        self.layout().pointer(self.scalar_type(pointer).address_space().unwrap_or(0)).index_bits
+        self.layout()
+            .pointer(self.scalar_type(pointer).address_space().unwrap_or(0))
+            .index_bits
     }
 
-    /// An offset from a pointer of this type, wrapped to the width of its offsets and taken as signed.
+    /// An offset from a pointer of this type, wrapped to the width of its offsets and taken as
+    /// signed.
     #[inline]
     pub fn wrap_offset(&self, pointer: Type, offset: i64) -> i64 {
         let spare_bits = 64u32.saturating_sub(self.index_width(pointer));
@@ -218,17 +273,22 @@ impl Module {
         Some(self.layout().pointer(self.scalar_type(ty).address_space()?))
     }
 
-    /// Whether a value of the type survives being taken as an integer of its size, and made from that
-    /// again. Only unstable pointers and those with external state do not.
+    /// Whether a value of the type survives being taken as an integer of its size, and made from
+    /// that again. Only unstable pointers and those with external state do not.
     #[inline]
     pub fn is_just_bits(&self, ty: Type) -> bool {
-        self.pointer_layout(ty).is_none_or(|pointer| !pointer.is_unstable && !pointer.has_external_state)
+        self.pointer_layout(ty)
+            .is_none_or(|pointer| !pointer.is_unstable && !pointer.has_external_state)
     }
 
-    /// Whether a pointer is nothing but its address, so that it compares and subtracts as its `ptrtoint` does.
+    /// Whether a pointer is nothing but its address, so that it compares and subtracts as its
+    /// `ptrtoint` does.
     #[inline]
     pub fn is_just_address(&self, ty: Type) -> bool {
-        self.is_just_bits(ty) && self.pointer_layout(ty).is_none_or(|pointer| !pointer.has_non_address_bits())
+        self.is_just_bits(ty)
+            && self
+                .pointer_layout(ty)
+                .is_none_or(|pointer| !pointer.has_non_address_bits())
     }
 }
 
@@ -253,10 +313,15 @@ impl Module {
     ) -> impl Iterator<Item = (Value, GepStep)> + 'a {
         let mut outer: Option<Type> = None;
         indices.iter().map(move |&index| {
-            let field =
-                if outer.is_some_and(Type::is_struct) { self.as_u64(self.unsplat(index)) } else { None };
-            let inner = outer
-                .map_or(source, |outer| self.member_type(outer, field.unwrap_or(0)).expect("a valid GEP"));
+            let field = if outer.is_some_and(Type::is_struct) {
+                self.as_u64(self.unsplat(index))
+            } else {
+                None
+            };
+            let inner = outer.map_or(source, |outer| {
+                self.member_type(outer, field.unwrap_or(0))
+                    .expect("a valid GEP")
+            });
             let step = match (outer.replace(inner), field) {
                 _ if self.is_scalable(inner) => GepStep::Scalable,
                 (Some(outer), Some(field)) => GepStep::Field(self.member_offset(outer, field)),
@@ -267,7 +332,8 @@ impl Module {
         })
     }
 
-    /// What a GEP with constant indices adds, modulo 2 to the 64. The caller wraps it to the index width.
+    /// What a GEP with constant indices adds, modulo 2 to the 64. The caller wraps it to the index
+    /// width.
     #[inline]
     pub fn constant_offset(&self, source: Type, indices: &[Value]) -> Option<i64> {
         if let (Type::I8, &[index]) = (source, indices) {
@@ -276,12 +342,17 @@ impl Module {
         if !indices.iter().all(|index| index.is_constant()) {
             return None;
         }
-        self.gep_steps(source, indices).try_fold(0i64, |sum, (index, step)| {
-            Some(sum.wrapping_add(match step {
-                GepStep::Field(offset) => offset as i64,
-                GepStep::Stride(stride) => self.as_i64(self.unsplat(index))?.wrapping_mul(stride as i64),
-                GepStep::Scalable => self.is_zero(index).then_some(0)?,
-            }))
-        })
+        self.gep_steps(source, indices)
+            .try_fold(0i64, |sum, (index, step)| {
+                Some(
+                    sum.wrapping_add(match step {
+                        GepStep::Field(offset) => offset as i64,
+                        GepStep::Stride(stride) => self
+                            .as_i64(self.unsplat(index))?
+                            .wrapping_mul(stride as i64),
+                        GepStep::Scalable => self.is_zero(index).then_some(0)?,
+                    }),
+                )
+            })
     }
 }

@@ -1,21 +1,29 @@
-//! An append-only list that many threads fill at once, and that is a plain array between such times.
+//! An append-only list that many threads fill at once, and that is a plain array between such
+//! times.
 
 pub(crate) struct Store<T> {
     settled: Vec<T>,
-    /// What came since. Finding an item here takes three times as long. It is large, and modules are moved.
+    /// What came since. Finding an item here takes three times as long. It is large, and modules
+    /// are moved.
     fresh: Box<boxcar::Vec<T>>,
 }
 
 impl<T> Default for Store<T> {
     fn default() -> Self {
-        Store { settled: Vec::new(), fresh: Box::default() }
+        Store {
+            settled: Vec::new(),
+            fresh: Box::default(),
+        }
     }
 }
 
 impl<T> Store<T> {
     /// Adds the item that `make` gives for its index, and gives that index.
     pub(crate) fn push_with(&self, make: impl FnOnce(usize) -> T) -> usize {
-        self.settled.len() + self.fresh.push_with(|index| make(self.settled.len() + index))
+        self.settled.len()
+            + self
+                .fresh
+                .push_with(|index| make(self.settled.len() + index))
     }
 
     pub(crate) fn push(&self, item: T) -> usize {
@@ -24,7 +32,9 @@ impl<T> Store<T> {
 
     #[inline]
     pub(crate) fn get(&self, index: usize) -> &T {
-        self.settled.get(index).unwrap_or_else(|| self.get_fresh(index))
+        self.settled
+            .get(index)
+            .unwrap_or_else(|| self.get_fresh(index))
     }
 
     #[inline(never)]

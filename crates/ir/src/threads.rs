@@ -11,14 +11,21 @@ const STACK_BYTES: usize = 16 << 20;
 /// The address space that a thread takes: its stack, and the arena that glibc gives it.
 const THREAD_BYTES: u64 = STACK_BYTES as u64 + (64 << 20);
 
-/// Under `ulimit -v` or `ulimit -d`, further threads get at most an eighth of what the process may have.
+/// Under `ulimit -v` or `ulimit -d`, further threads get at most an eighth of what the process may
+/// have.
 fn affordable_threads() -> usize {
     let limits = std::fs::read_to_string("/proc/self/limits").unwrap_or_default();
     let bytes = |line: &str| {
-        let rest = line.strip_prefix("Max address space").or(line.strip_prefix("Max data size"))?;
+        let rest = line
+            .strip_prefix("Max address space")
+            .or(line.strip_prefix("Max data size"))?;
         rest.split_whitespace().next()?.parse::<u64>().ok()
     };
-    limits.lines().filter_map(bytes).min().map_or(usize::MAX, |bytes| 1 + (bytes / 8 / THREAD_BYTES) as usize)
+    limits
+        .lines()
+        .filter_map(bytes)
+        .min()
+        .map_or(usize::MAX, |bytes| 1 + (bytes / 8 / THREAD_BYTES) as usize)
 }
 
 /// How many threads a job may use.
@@ -67,27 +74,43 @@ impl Threads {
             let mut scratch = scratch();
             while let Some((index, item)) = next() {
                 let out = work(&mut scratch, item);
-                put(&mut results.lock().unwrap_or_else(PoisonError::into_inner), index, out);
+                put(
+                    &mut results.lock().unwrap_or_else(PoisonError::into_inner),
+                    index,
+                    out,
+                );
             }
         });
-        results.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().flatten().collect()
+        results
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Calls `worker` on each thread. This is not generic, so that it is compiled once.
     fn run(self, worker: &(dyn Fn() + Sync)) {
         std::thread::scope(|scope| {
             // A thread that cannot start is no error: the others take its share.
-            let spawn =
-                |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, worker).ok();
+            let spawn = |_| {
+                std::thread::Builder::new()
+                    .stack_size(STACK_BYTES)
+                    .spawn_scoped(scope, worker)
+                    .ok()
+            };
             let others: Vec<_> = (1..self.count()).map_while(spawn).collect();
             worker();
             for other in others {
-                other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                other
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             }
         });
     }
 
-    /// Like [`Threads::map`], for many small items: a thread takes a run that weighs `batch` at a time.
+    /// Like [`Threads::map`], for many small items: a thread takes a run that weighs `batch` at a
+    /// time.
     pub fn map_batched<Item: Send, Scratch, Out: Send>(
         self,
         mut items: impl Iterator<Item = Item> + Send,
@@ -108,7 +131,10 @@ impl Threads {
         let each = |scratch: &mut Scratch, run: Vec<Item>| -> Vec<Out> {
             run.into_iter().map(|item| work(scratch, item)).collect()
         };
-        self.map(runs, scratch, each).into_iter().flatten().collect()
+        self.map(runs, scratch, each)
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 

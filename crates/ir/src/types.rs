@@ -116,7 +116,9 @@ impl Type {
 
     #[inline]
     pub fn float_kind(self) -> Option<FloatKind> {
-        FloatKind::ALL.get(self.0.wrapping_sub(FIRST_FLOAT) as usize).copied()
+        FloatKind::ALL
+            .get(self.0.wrapping_sub(FIRST_FLOAT) as usize)
+            .copied()
     }
 
     #[inline]
@@ -178,7 +180,9 @@ impl Type {
 
 impl fmt::Debug for Type {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let kind = ["simple", "i", "ptr", "vector", "array", "struct", "function", "target"];
+        let kind = [
+            "simple", "i", "ptr", "vector", "array", "struct", "function", "target",
+        ];
         write!(out, "{}{}", kind[self.tag() as usize], self.payload())
     }
 }
@@ -236,7 +240,10 @@ pub(crate) struct TypeEntry {
 
 impl From<TypeData> for TypeEntry {
     fn from(data: TypeData) -> TypeEntry {
-        TypeEntry { data, extent: OnceLock::new() }
+        TypeEntry {
+            data,
+            extent: OnceLock::new(),
+        }
     }
 }
 
@@ -250,8 +257,14 @@ impl Module {
         matches: impl Fn(&TypeData) -> bool,
         make: impl FnOnce() -> TypeData,
     ) -> Type {
-        let index = self.types.intern((tag, key), |entry| matches(&entry.data), || make().into());
-        assert!(index < limits::TYPES, "the module has more than {} types", limits::TYPES);
+        let index = self
+            .types
+            .intern((tag, key), |entry| matches(&entry.data), || make().into());
+        assert!(
+            index < limits::TYPES,
+            "the module has more than {} types",
+            limits::TYPES
+        );
         Type::pack(tag, index)
     }
 
@@ -261,33 +274,48 @@ impl Module {
     }
 
     pub fn vector_type(&self, element: Type, lanes: u32) -> Type {
-        self.any_vector_type(VectorType { element, lanes, scalable: false })
+        self.any_vector_type(VectorType {
+            element,
+            lanes,
+            scalable: false,
+        })
     }
 
     pub fn array_type(&self, element: Type, length: u64) -> Type {
         let matches = |data: &TypeData| matches!(*data, TypeData::Array { element: e, length: n } if (e, n) == (element, length));
-        self.intern_type(ARRAY, (element, length), matches, || TypeData::Array { element, length })
+        self.intern_type(ARRAY, (element, length), matches, || TypeData::Array {
+            element,
+            length,
+        })
     }
 
     pub fn struct_type(&self, fields: &[Type], packed: bool) -> Type {
         let matches = |data: &TypeData| matches!(data, TypeData::Struct(body) if *body.fields == *fields && body.packed == packed);
         self.intern_type(STRUCT, fields, matches, || {
-            TypeData::Struct(StructBody { fields: fields.into(), packed })
+            TypeData::Struct(StructBody {
+                fields: fields.into(),
+                packed,
+            })
         })
     }
 
     /// The struct of this name, opaque if it is new.
     pub fn named_struct(&self, name: Symbol) -> Type {
-        let matches = |data: &TypeData| matches!(data, TypeData::Named(known) if known.name == Some(name));
+        let matches =
+            |data: &TypeData| matches!(data, TypeData::Named(known) if known.name == Some(name));
         self.intern_type(STRUCT, name, matches, || {
-            TypeData::Named(NamedStruct { name: Some(name), body: OnceLock::new() })
+            TypeData::Named(NamedStruct {
+                name: Some(name),
+                body: OnceLock::new(),
+            })
         })
     }
 
     /// Gives a struct that has fields other ones, of the same sizes.
     pub fn replace_struct_body(&mut self, ty: Type, body: StructBody) {
-        if let Some(TypeData::Named(named)) =
-            ty.index().map(|index| &mut self.types.get_mut(index as u32).data)
+        if let Some(TypeData::Named(named)) = ty
+            .index()
+            .map(|index| &mut self.types.get_mut(index as u32).data)
         {
             named.body = OnceLock::from((body, Origin::UNKNOWN));
         }
@@ -295,7 +323,10 @@ impl Module {
 
     /// A new opaque struct that has an identity but no name.
     pub fn unnamed_struct(&self) -> Type {
-        let data = TypeData::Named(NamedStruct { name: None, body: OnceLock::new() });
+        let data = TypeData::Named(NamedStruct {
+            name: None,
+            body: OnceLock::new(),
+        });
         Type::pack(STRUCT, self.types.add_distinct(|_| data.into()))
     }
 
@@ -303,7 +334,8 @@ impl Module {
     ///
     /// Readers call [`crate::typing::check_nesting`] before anything asks for the size of a type.
     pub fn set_struct_body(&self, ty: Type, body: StructBody, origin: Origin) -> bool {
-        self.as_named_struct(ty).is_some_and(|named| named.body.set((body, origin)).is_ok())
+        self.as_named_struct(ty)
+            .is_some_and(|named| named.body.set((body, origin)).is_ok())
     }
 
     #[inline]
@@ -313,7 +345,11 @@ impl Module {
                 if known.result == result && *known.params == *params && known.variadic == variadic)
         };
         self.intern_type(FUNCTION, (result, params), matches, || {
-            TypeData::Function(Signature { result, params: params.into(), variadic })
+            TypeData::Function(Signature {
+                result,
+                params: params.into(),
+                variadic,
+            })
         })
     }
 
@@ -322,14 +358,19 @@ impl Module {
         self.intern_type(TARGET, target, matches, || TypeData::Target(target.clone()))
     }
 
-    /// A pointer as it was before LLVM 15, for a module that is about to be written for such a release.
-    /// There a plain pointer stands for one to `i8`. Only writers know these types as pointers.
+    /// A pointer as it was before LLVM 15, for a module that is about to be written for such a
+    /// release. There a plain pointer stands for one to `i8`. Only writers know these types as
+    /// pointers.
     pub fn typed_pointer(&self, pointee: Type, address_space: u32) -> Type {
         if pointee == Type::I8 {
             return Type::pointer(address_space);
         }
         let name = self.symbol(TYPED_POINTER);
-        self.target_type(&TargetType { name, types: [pointee].into(), ints: [address_space].into() })
+        self.target_type(&TargetType {
+            name,
+            types: [pointee].into(),
+            ints: [address_space].into(),
+        })
     }
 
     /// `element`, or a vector of it with as many lanes as `shape` has.
@@ -390,7 +431,9 @@ impl Module {
     /// The number of lanes of a vector that is not scalable.
     #[inline]
     pub fn fixed_lanes(&self, ty: Type) -> Option<u32> {
-        self.as_vector(ty).filter(|vector| !vector.scalable).map(|vector| vector.lanes)
+        self.as_vector(ty)
+            .filter(|vector| !vector.scalable)
+            .map(|vector| vector.lanes)
     }
 
     /// The element of a vector; any other type itself.
@@ -441,10 +484,14 @@ impl Module {
     /// The pointee and the address space of a [`Module::typed_pointer`].
     #[inline]
     pub fn as_typed_pointer(&self, ty: Type) -> Option<(Type, u32)> {
-        ty.address_space().map(|space| (Type::I8, space)).or_else(|| {
-            let target = self.as_target_type(ty).filter(|target| self.text(target.name) == TYPED_POINTER)?;
-            Some((*target.types.first()?, *target.ints.first()?))
-        })
+        ty.address_space()
+            .map(|space| (Type::I8, space))
+            .or_else(|| {
+                let target = self
+                    .as_target_type(ty)
+                    .filter(|target| self.text(target.name) == TYPED_POINTER)?;
+                Some((*target.types.first()?, *target.ints.first()?))
+            })
     }
 
     /// # Panics
@@ -470,17 +517,23 @@ impl Module {
     #[inline]
     pub fn member_type(&self, ty: Type, index: u64) -> Option<Type> {
         match self.type_data(ty)? {
-            TypeData::Vector(VectorType { element, .. }) | TypeData::Array { element, .. } => Some(*element),
-            _ => self.as_struct(ty)?.fields.get(usize::try_from(index).ok()?).copied(),
+            TypeData::Vector(VectorType { element, .. }) | TypeData::Array { element, .. } => {
+                Some(*element)
+            }
+            _ => self
+                .as_struct(ty)?
+                .fields
+                .get(usize::try_from(index).ok()?)
+                .copied(),
         }
     }
 
     /// The types that `ty` is directly made of, in the order in which they are written.
     pub fn subtypes(&self, ty: Type) -> impl DoubleEndedIterator<Item = Type> + '_ {
         let (first, rest): (_, &[Type]) = match self.type_data(ty) {
-            Some(TypeData::Vector(VectorType { element, .. }) | TypeData::Array { element, .. }) => {
-                (Some(*element), &[])
-            }
+            Some(
+                TypeData::Vector(VectorType { element, .. }) | TypeData::Array { element, .. },
+            ) => (Some(*element), &[]),
             Some(TypeData::Function(signature)) => (Some(signature.result), &signature.params),
             Some(TypeData::Target(target)) => (None, &target.types),
             _ => (None, self.as_struct(ty).map_or(&[], |body| &body.fields)),

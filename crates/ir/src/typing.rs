@@ -7,10 +7,17 @@ pub fn cast_is_valid(module: &Module, opcode: Opcode, from: Type, to: Type) -> b
     if from.is_aggregate() || to.is_aggregate() {
         return false;
     }
-    let shape = |ty| module.as_vector(ty).map(|vector| (vector.lanes, vector.scalable));
+    let shape = |ty| {
+        module
+            .as_vector(ty)
+            .map(|vector| (vector.lanes, vector.scalable))
+    };
     let (source, target) = (module.scalar_type(from), module.scalar_type(to));
     let (source_bits, target_bits) = (module.bit_size(source), module.bit_size(target));
-    let (ints, floats) = (source.is_int() && target.is_int(), source.is_float() && target.is_float());
+    let (ints, floats) = (
+        source.is_int() && target.is_int(),
+        source.is_float() && target.is_float(),
+    );
     let lanes_fit = match opcode {
         Opcode::Trunc => ints && source_bits > target_bits,
         Opcode::ZExt | Opcode::SExt => ints && source_bits < target_bits,
@@ -23,7 +30,8 @@ pub fn cast_is_valid(module: &Module, opcode: Opcode, from: Type, to: Type) -> b
         Opcode::IntToPtr => source.is_int() && target.is_pointer(),
         Opcode::AddrSpaceCast => source.is_pointer() && target.is_pointer() && source != target,
         Opcode::Bitcast if source.is_pointer() || target.is_pointer() => {
-            return source == target && shape(from).unwrap_or((1, false)) == shape(to).unwrap_or((1, false));
+            return source == target
+                && shape(from).unwrap_or((1, false)) == shape(to).unwrap_or((1, false));
         }
         Opcode::Bitcast => {
             let has_bits = |ty: Type| ty.is_scalar() || ty == Type::X86_AMX;
@@ -48,8 +56,9 @@ pub fn gep_type(module: &Module, base: Type, indices: impl IntoIterator<Item = T
 /// The type that a GEP's indices lead to, if each one into a struct is a constant field number.
 pub fn indexed_type(module: &Module, source: Type, indices: &[Value]) -> Option<Type> {
     indices.iter().skip(1).try_fold(source, |ty, &index| {
-        let is_field =
-            |field: &crate::Int| field.width() == 32 && !module.is_scalable(module.constant_type(index));
+        let is_field = |field: &crate::Int| {
+            field.width() == 32 && !module.is_scalable(module.constant_type(index))
+        };
         let field = || module.as_splat_int(index).filter(is_field)?.to_u64();
         module.member_type(ty, if ty.is_struct() { field()? } else { 0 })
     })
@@ -75,8 +84,14 @@ fn shuffle_type(module: &Module, operand: Type, mask: Type) -> Option<Type> {
 
 /// Whether an operation with this result may have fast-math flags.
 pub fn takes_fast_math(module: &Module, mut ty: Type) -> bool {
-    if let Some(body) = module.as_struct(ty).filter(|_| module.as_named_struct(ty).is_none()) {
-        let uniform = body.fields.first().filter(|&first| body.fields.iter().all(|field| field == first));
+    if let Some(body) = module
+        .as_struct(ty)
+        .filter(|_| module.as_named_struct(ty).is_none())
+    {
+        let uniform = body
+            .fields
+            .first()
+            .filter(|&first| body.fields.iter().all(|field| field == first));
         return uniform.is_some_and(|&field| module.scalar_type(field).is_float());
     }
     while let Some((element, _)) = module.as_array(ty) {
@@ -105,10 +120,17 @@ pub fn check_nesting(module: &Module, roots: impl IntoIterator<Item = Type>) -> 
         while let Some((ty, members_done)) = path.pop() {
             let Some(index) = ty.index() else { continue };
             if members_done {
-                let deepest = module.subtypes(ty).filter_map(Type::index).map(|member| depths[member]).max();
+                let deepest = module
+                    .subtypes(ty)
+                    .filter_map(Type::index)
+                    .map(|member| depths[member])
+                    .max();
                 depths[index] = 1 + deepest.unwrap_or(0);
                 if depths[index] > limits::NESTING {
-                    return Err(Fault::new(origin, format!("types nest more than {} deep", limits::NESTING)));
+                    return Err(Fault::new(
+                        origin,
+                        format!("types nest more than {} deep", limits::NESTING),
+                    ));
                 }
             } else if depths[index] == OPEN {
                 return Err(Fault::new(origin, "a struct type cannot contain itself"));
@@ -150,13 +172,19 @@ pub fn check_operation(
             "this kind of cast cannot go between these types",
         ),
         (Opcode::FNeg, &[ty]) => require(scalar(ty).is_float(), ty, "the operand must be a float"),
-        (Opcode::Freeze, &[ty]) => require(is_member_type(ty), ty, "a value of this type cannot be frozen"),
+        (Opcode::Freeze, &[ty]) => require(
+            is_member_type(ty),
+            ty,
+            "a value of this type cannot be frozen",
+        ),
         (Opcode::ICmp, &[ty, _]) => require(
             scalar(ty).is_int() || scalar(ty).is_pointer(),
             truth(ty),
             "'icmp' compares integers or pointers",
         ),
-        (Opcode::FCmp, &[ty, _]) => require(scalar(ty).is_float(), truth(ty), "'fcmp' compares floats"),
+        (Opcode::FCmp, &[ty, _]) => {
+            require(scalar(ty).is_float(), truth(ty), "'fcmp' compares floats")
+        }
         (Opcode::Select, &[condition, ty, other]) => {
             require(
                 ty == other && is_member_type(ty),
@@ -171,14 +199,24 @@ pub fn check_operation(
         }
         (Opcode::Gep, &[base, ref indices @ ..]) => {
             let ty = gep_type(module, base, indices.iter().copied());
-            require(scalar(base).is_pointer(), ty, "the base of a getelementptr must be a pointer")?;
+            require(
+                scalar(base).is_pointer(),
+                ty,
+                "the base of a getelementptr must be a pointer",
+            )?;
             require(
                 indices.iter().all(|&index| scalar(index).is_int()),
                 ty,
                 "the indices of a getelementptr must be integers",
             )?;
-            let lanes_agree = indices.iter().all(|&index| !index.is_vector() || truth(index) == truth(ty));
-            require(lanes_agree, ty, "the vectors in a getelementptr must have the same number of lanes")?;
+            let lanes_agree = indices
+                .iter()
+                .all(|&index| !index.is_vector() || truth(index) == truth(ty));
+            require(
+                lanes_agree,
+                ty,
+                "the vectors in a getelementptr must have the same number of lanes",
+            )?;
             let leads_somewhere = indexed_type(module, op.source_type(), &operands[1..]).is_some();
             require(
                 leads_somewhere,
@@ -193,12 +231,17 @@ pub fn check_operation(
         ),
         (Opcode::InsertElement, &[vector, element, index]) => {
             let fits = vector.is_vector() && element == scalar(vector) && index.is_int();
-            require(fits, vector, "'insertelement' takes a vector, one of its elements and an integer")
+            require(
+                fits,
+                vector,
+                "'insertelement' takes a vector, one of its elements and an integer",
+            )
         }
         (Opcode::ShuffleVector, &[first, second, mask]) => {
+            let ty = shuffle_type(module, first, mask)
+                .filter(|_| first == second && scalar(mask) == Type::I32);
             let ty =
-                shuffle_type(module, first, mask).filter(|_| first == second && scalar(mask) == Type::I32);
-            let ty = ty.ok_or("'shufflevector' takes two vectors of one type and a vector of 'i32'")?;
+                ty.ok_or("'shufflevector' takes two vectors of one type and a vector of 'i32'")?;
             require(
                 mask_is_valid(module, first, operands[2]),
                 ty,
@@ -209,8 +252,8 @@ pub fn check_operation(
             member_type(module, aggregate, &operands[1..]).ok_or("the aggregate has no such member")
         }
         (Opcode::InsertValue, &[aggregate, member, _, ..]) => {
-            let expected =
-                member_type(module, aggregate, &operands[2..]).ok_or("the aggregate has no such member")?;
+            let expected = member_type(module, aggregate, &operands[2..])
+                .ok_or("the aggregate has no such member")?;
             require(
                 member == expected,
                 aggregate,
@@ -222,12 +265,18 @@ pub fn check_operation(
 }
 
 fn mask_is_valid(module: &Module, source: Type, mask: Value) -> bool {
-    let Some(vector) = module.as_vector(source).filter(|_| mask.is_constant()) else { return false };
+    let Some(vector) = module.as_vector(source).filter(|_| mask.is_constant()) else {
+        return false;
+    };
     let in_range = |&lane: &Value| {
         lane.is_undef_or_poison()
-            || module.as_u64(lane).is_some_and(|lane| lane < 2 * u64::from(vector.lanes))
+            || module
+                .as_u64(lane)
+                .is_some_and(|lane| lane < 2 * u64::from(vector.lanes))
     };
-    module.as_vector(module.constant_type(mask)).is_some_and(|shape| shape.scalable == vector.scalable)
+    module
+        .as_vector(module.constant_type(mask))
+        .is_some_and(|shape| shape.scalable == vector.scalable)
         && match module.as_constant(mask) {
             Some(lanes @ (Constant::Aggregate(_) | Constant::Splat(_))) => {
                 !vector.scalable && lanes.operands().iter().all(in_range)

@@ -38,7 +38,8 @@ pub enum ValueKind {
     Local(InstId),
     Block(BlockId),
     Global(GlobalId),
-    /// An integer that fits in the operand. Others are `Constant`s; [`crate::Module::as_int`] sees both.
+    /// An integer that fits in the operand. Others are `Constant`s; [`crate::Module::as_int`] sees
+    /// both.
     SmallInt(Int),
     /// `null`, `none` or `zeroinitializer`. Never an integer or a float.
     Zero(Type),
@@ -96,9 +97,13 @@ impl Value {
     /// `value` must already be in the signed range of `width`.
     #[inline]
     pub(crate) fn small_int(width: u32, value: i64) -> Option<Value> {
-        let fits = width <= 64 && (-(1 << (SMALL_BITS - 1))..1 << (SMALL_BITS - 1)).contains(&value);
+        let fits =
+            width <= 64 && (-(1 << (SMALL_BITS - 1))..1 << (SMALL_BITS - 1)).contains(&value);
         fits.then(|| {
-            Value::pack(SMALL_INT, (width - 1) << SMALL_BITS | value as u32 & ((1 << SMALL_BITS) - 1))
+            Value::pack(
+                SMALL_INT,
+                (width - 1) << SMALL_BITS | value as u32 & ((1 << SMALL_BITS) - 1),
+            )
         })
     }
 
@@ -129,9 +134,10 @@ impl Value {
             LOCAL => ValueKind::Local(InstId(payload)),
             BLOCK => ValueKind::Block(BlockId(payload)),
             GLOBAL => ValueKind::Global(GlobalId(payload)),
-            SMALL_INT => {
-                ValueKind::SmallInt(Int::from_signed((payload >> SMALL_BITS) + 1, self.small().into()))
-            }
+            SMALL_INT => ValueKind::SmallInt(Int::from_signed(
+                (payload >> SMALL_BITS) + 1,
+                self.small().into(),
+            )),
             TYPED => {
                 let ty = Type::from_bits(payload & ((1 << Type::BITS) - 1));
                 match payload >> Type::BITS {
@@ -172,7 +178,8 @@ impl Value {
         (self.tag() == BLOCK).then(|| BlockId(self.payload()))
     }
 
-    /// An index into one table of instructions and then, from `first_block` on, blocks; or else `other`.
+    /// An index into one table of instructions and then, from `first_block` on, blocks; or else
+    /// `other`.
     #[inline]
     pub(crate) fn place_among(self, first_block: usize, other: usize) -> usize {
         let start = std::hint::select_unpredictable(self.tag() == BLOCK, first_block, 0);

@@ -126,7 +126,9 @@ impl<'a> Pairs<'a> {
     }
 
     #[inline]
-    pub fn iter(self) -> impl ExactSizeIterator<Item = (Value, BlockId)> + DoubleEndedIterator + Clone + 'a {
+    pub fn iter(
+        self,
+    ) -> impl ExactSizeIterator<Item = (Value, BlockId)> + DoubleEndedIterator + Clone + 'a {
         self.0.iter().map(|pair| (pair[0], pair[1].block()))
     }
 
@@ -136,19 +138,27 @@ impl<'a> Pairs<'a> {
     }
 
     #[inline]
-    pub fn blocks(self) -> impl ExactSizeIterator<Item = BlockId> + DoubleEndedIterator + Clone + 'a {
+    pub fn blocks(
+        self,
+    ) -> impl ExactSizeIterator<Item = BlockId> + DoubleEndedIterator + Clone + 'a {
         self.0.iter().map(|pair| pair[1].block())
     }
 
     /// The first value that is paired with `block`.
     #[inline]
     pub fn value_for(self, block: BlockId) -> Option<Value> {
-        self.0.iter().find(|pair| pair[1] == block.into()).map(|pair| pair[0])
+        self.0
+            .iter()
+            .find(|pair| pair[1] == block.into())
+            .map(|pair| pair[0])
     }
 
     /// The first block that is paired with `value`.
     pub fn block_for(self, value: Value) -> Option<BlockId> {
-        self.0.iter().find(|pair| pair[0] == value).map(|pair| pair[1].block())
+        self.0
+            .iter()
+            .find(|pair| pair[0] == value)
+            .map(|pair| pair[1].block())
     }
 }
 

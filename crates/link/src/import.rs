@@ -1,9 +1,10 @@
-//! Translates the ids of the source into those of the destination: constants, attributes and bodies.
+//! Translates the ids of the source into those of the destination: constants, attributes and
+//! bodies.
 
 use planish_ir::{
-    Attachments, Attr, AttrSet, Attributes, Attrs, Body, Bundle, CallSite, Comdat, ConstExpr, Constant,
-    Global, GlobalId, GlobalKind, InlineAsm, IntrinsicSpec, Md, MdKind, Module, Op, Opcode, Origin,
-    SecondaryMap, Symbol, Type, Value, ValueKind,
+    Attachments, Attr, AttrSet, Attributes, Attrs, Body, Bundle, CallSite, Comdat, ConstExpr,
+    Constant, Global, GlobalId, GlobalKind, InlineAsm, IntrinsicSpec, Md, MdKind, Module, Op,
+    Opcode, Origin, SecondaryMap, Symbol, Type, Value, ValueKind,
 };
 
 use crate::resolve::Plan;
@@ -12,7 +13,8 @@ use crate::types::{Structs, TypeMap};
 pub(crate) struct Importer<'a> {
     pub(crate) source: &'a Module,
     types: TypeMap<'a>,
-    /// A global that is not linked keeps an id that is never defined, which metadata takes for null.
+    /// A global that is not linked keeps an id that is never defined, which metadata takes for
+    /// null.
     globals: SecondaryMap<GlobalId, Option<GlobalId>>,
     /// By [`Md::node_index`].
     pub(crate) nodes: Vec<Md>,
@@ -67,7 +69,9 @@ impl<'a> Importer<'a> {
                 false => plan.counterparts[id],
             };
             importer.globals[id] =
-                Some(known.unwrap_or_else(|| module.reserve_global(None, source.global(id).address_space)));
+                Some(known.unwrap_or_else(|| {
+                    module.reserve_global(None, source.global(id).address_space)
+                }));
         }
         importer
     }
@@ -75,7 +79,9 @@ impl<'a> Importer<'a> {
     /// The name that the global should have in the destination.
     pub(crate) fn name(&mut self, module: &Module, id: GlobalId) -> Vec<u8> {
         let (source, name) = (self.source, self.source.global_name(id));
-        let spec = is_named_by_types(source, id).then(|| IntrinsicSpec::lookup(name)).flatten();
+        let spec = is_named_by_types(source, id)
+            .then(|| IntrinsicSpec::lookup(name))
+            .flatten();
         let respelled = spec.and_then(|spec| {
             spec.function_name(
                 module,
@@ -105,7 +111,9 @@ impl<'a> Importer<'a> {
             ValueKind::Zero(ty) => module.zero(self.ty(module, ty)),
             ValueKind::Undef(ty) => Value::undef(self.ty(module, ty)),
             ValueKind::Poison(ty) => Value::poison(self.ty(module, ty)),
-            ValueKind::Constant(id) => memoized!(self.constants, id.index(), self.constant(module, value)),
+            ValueKind::Constant(id) => {
+                memoized!(self.constants, id.index(), self.constant(module, value))
+            }
             _ => value,
         }
     }
@@ -114,7 +122,11 @@ impl<'a> Importer<'a> {
         let source = self.source;
         let constant = source.as_constant(value).expect("an interned constant");
         let ty = self.ty(module, source.constant_type(value));
-        let parts: Box<[Value]> = constant.operands().iter().map(|&part| self.value(module, part)).collect();
+        let parts: Box<[Value]> = constant
+            .operands()
+            .iter()
+            .map(|&part| self.value(module, part))
+            .collect();
         let imported = match constant {
             Constant::Int(_) | Constant::WideInt(_) | Constant::Float(_) | Constant::Bytes(_) => {
                 constant.clone()
@@ -126,15 +138,21 @@ impl<'a> Importer<'a> {
                 operands: parts,
                 ..**expr
             })),
-            &Constant::BlockAddress { function, slot } => {
-                Constant::BlockAddress { function: self.global(function), slot }
-            }
+            &Constant::BlockAddress { function, slot } => Constant::BlockAddress {
+                function: self.global(function),
+                slot,
+            },
             Constant::DsoLocalEquivalent(_) => Constant::DsoLocalEquivalent(parts[0]),
             Constant::NoCfi(_) => Constant::NoCfi(parts[0]),
             Constant::PtrAuth(_) => Constant::PtrAuth(std::array::from_fn(|index| parts[index])),
             Constant::InlineAsm(asm) => {
-                let [code, constraints] = [asm.code, asm.constraints].map(|text| self.symbol(module, text));
-                Constant::InlineAsm(Box::new(InlineAsm { code, constraints, ..**asm }))
+                let [code, constraints] =
+                    [asm.code, asm.constraints].map(|text| self.symbol(module, text));
+                Constant::InlineAsm(Box::new(InlineAsm {
+                    code,
+                    constraints,
+                    ..**asm
+                }))
             }
             &Constant::Metadata(md) => Constant::Metadata(self.metadata(module, md)),
         };
@@ -151,9 +169,12 @@ impl<'a> Importer<'a> {
                         new.set_range(self.value(module, lower), self.value(module, upper))
                     }
                     (Attr::Initializes, _) => new.set_initializes(module, &old.initializes(source)),
-                    _ if kind.has_type() => {
-                        new.set(kind, self.ty(module, Type::from_bits(value as u32)).to_bits().into())
-                    }
+                    _ if kind.has_type() => new.set(
+                        kind,
+                        self.ty(module, Type::from_bits(value as u32))
+                            .to_bits()
+                            .into(),
+                    ),
                     _ => new.set(kind, value),
                 }
             }
@@ -165,8 +186,12 @@ impl<'a> Importer<'a> {
     }
 
     fn attributes(&mut self, module: &Module, old: Attributes) -> Attributes {
-        let params: Vec<_> =
-            self.source.param_sets(old.params).iter().map(|&set| self.attr_set(module, set)).collect();
+        let params: Vec<_> = self
+            .source
+            .param_sets(old.params)
+            .iter()
+            .map(|&set| self.attr_set(module, set))
+            .collect();
         Attributes {
             function: self.attr_set(module, old.function),
             result: self.attr_set(module, old.result),
@@ -176,12 +201,24 @@ impl<'a> Importer<'a> {
 
     fn call(&mut self, module: &Module, op: Op) -> Op {
         let site = self.source.call_site(op);
-        let bundle = |bundle: &Bundle| Bundle { tag: self.symbol(module, bundle.tag), ..*bundle };
+        let bundle = |bundle: &Bundle| Bundle {
+            tag: self.symbol(module, bundle.tag),
+            ..*bundle
+        };
         let bundles = site.bundles.iter().map(bundle).collect();
-        let (function_type, attributes) =
-            (self.ty(module, site.function_type), self.attributes(module, site.attributes));
-        module
-            .call_op(op.opcode, &CallSite { function_type, attributes, bundles, convention: site.convention })
+        let (function_type, attributes) = (
+            self.ty(module, site.function_type),
+            self.attributes(module, site.attributes),
+        );
+        module.call_op(
+            op.opcode,
+            &CallSite {
+                function_type,
+                attributes,
+                bundles,
+                convention: site.convention,
+            },
+        )
     }
 
     fn op(&mut self, module: &Module, old: Op) -> Op {
@@ -195,10 +232,14 @@ impl<'a> Importer<'a> {
                 let scope = module
                     .sync_scope(self.source.sync_scope_name(op.access().scope))
                     .unwrap_or(planish_ir::SyncScope::SYSTEM);
-                op.with_access(planish_ir::Access { scope, ..op.access() })
+                op.with_access(planish_ir::Access {
+                    scope,
+                    ..op.access()
+                })
             }
             opcode if opcode.is_call() => {
-                let mut call = memoized!(self.calls, old.call_site().index(), self.call(module, old));
+                let mut call =
+                    memoized!(self.calls, old.call_site().index(), self.call(module, old));
                 call.opcode = opcode;
                 call.with_flags(old.flags).with_tail(old.tail())
             }
@@ -209,7 +250,10 @@ impl<'a> Importer<'a> {
     fn attachment_list(&mut self, module: &Module, list: &[(MdKind, Md)]) -> Vec<(MdKind, Md)> {
         list.iter()
             .map(|&(kind, md)| {
-                (module.md_kind_named(self.source.md_kind_name(kind)), self.metadata(module, md))
+                (
+                    module.md_kind_named(self.source.md_kind_name(kind)),
+                    self.metadata(module, md),
+                )
             })
             .collect()
     }
@@ -231,8 +275,10 @@ impl<'a> Importer<'a> {
         global.value_type = self.ty(module, global.value_type);
         [global.section, global.partition] =
             [global.section, global.partition].map(|name| Some(self.symbol(module, name?)));
-        global.comdat =
-            global.comdat.map(|comdat| Comdat { name: self.symbol(module, comdat.name), ..comdat });
+        global.comdat = global.comdat.map(|comdat| Comdat {
+            name: self.symbol(module, comdat.name),
+            ..comdat
+        });
         global.metadata = self.attachment_list(module, &global.metadata);
         global.origin = Origin::UNKNOWN;
         global
@@ -251,19 +297,27 @@ impl<'a> Importer<'a> {
                     &mut self.attachment_list(module, source.attachments(notes.attachments))
                 )
             );
-            (notes.location, notes.origin) = (self.metadata(module, notes.location), Origin::UNKNOWN);
+            (notes.location, notes.origin) =
+                (self.metadata(module, notes.location), Origin::UNKNOWN);
         }
         for record in body.records_mut() {
-            for value in record.values_mut().filter(|value| module.names_removed_global(**value)) {
+            for value in record
+                .values_mut()
+                .filter(|value| module.names_removed_global(**value))
+            {
                 *value = Value::poison(module.constant_type(*value));
             }
             let of_assignment = record
                 .assignment
                 .iter_mut()
                 .flat_map(|assignment| [&mut assignment.id, &mut assignment.address_expression]);
-            for md in [&mut record.variable, &mut record.expression, &mut record.location]
-                .into_iter()
-                .chain(of_assignment)
+            for md in [
+                &mut record.variable,
+                &mut record.expression,
+                &mut record.location,
+            ]
+            .into_iter()
+            .chain(of_assignment)
             {
                 *md = self.metadata(module, *md);
             }

@@ -1,9 +1,9 @@
 //! Links one module into another.
 //!
-//! [`resolve`] decides which definition of each name wins, and [`select`] which globals are needed. Both
-//! only read, so a clash is found before the destination changes. [`import`] then translates what is
-//! interned, and bodies are moved. A link takes time in proportion to the source, and one look at each
-//! global of the destination.
+//! [`resolve`] decides which definition of each name wins, and [`select`] which globals are needed.
+//! Both only read, so a clash is found before the destination changes. [`import`] then translates
+//! what is interned, and bodies are moved. A link takes time in proportion to the source, and one
+//! look at each global of the destination.
 
 mod flags;
 mod import;
@@ -42,10 +42,17 @@ pub struct Linker<'d> {
 
 impl<'d> Linker<'d> {
     pub fn new(program: &'d mut Program) -> Linker<'d> {
-        let (structs, mut composites) =
-            (types::Structs::of(&program.module), metadata::Composites::default());
+        let (structs, mut composites) = (
+            types::Structs::of(&program.module),
+            metadata::Composites::default(),
+        );
         composites.add(&program.module, 0);
-        Linker { program, structs, composites, has_changed: false }
+        Linker {
+            program,
+            structs,
+            composites,
+            has_changed: false,
+        }
     }
 
     /// The destination, as far as it is linked.
@@ -66,9 +73,14 @@ impl<'d> Linker<'d> {
         types::keep_sizes_unknown(&mut source.module, &self.program.module);
         merge::keep_shadowed(&mut source, &mut plan);
         let chosen = select::needed(&source, &plan);
-        let Program { module: from, mut bodies } = source;
-        let (mut warnings, first_node) =
-            (target_warnings(&self.program.module, &from), self.program.module.node_count());
+        let Program {
+            module: from,
+            mut bodies,
+        } = source;
+        let (mut warnings, first_node) = (
+            target_warnings(&self.program.module, &from),
+            self.program.module.node_count(),
+        );
         let mut importer = Importer::new(&from, &self.program.module, &plan, &mut self.structs);
         importer.all_nodes(&mut self.program.module, &self.composites);
         let module = &self.program.module;
@@ -86,36 +98,54 @@ impl<'d> Linker<'d> {
             }
         }
         let module = &mut self.program.module;
-        arrays.into_iter().for_each(|(id, (element, entries))| module.set_entries(id, element, &entries));
+        arrays
+            .into_iter()
+            .for_each(|(id, (element, entries))| module.set_entries(id, element, &entries));
         metadata::merge_named(module, &importer, flags);
         if !from.named_metadata("llvm.dbg.cu").is_empty() {
             self.composites.add(module, first_node);
         }
-        Ok(Linked { definitions, warnings })
+        Ok(Linked {
+            definitions,
+            warnings,
+        })
     }
 }
 
 fn target_warnings(module: &Module, source: &Module) -> Vec<String> {
     // NVIDIA's device library serves every variant of its target, and says so with this triple.
-    if source.triple.text() == "nvptx64-nvidia-gpulibs" && module.triple.arch_name().starts_with("nvptx") {
+    if source.triple.text() == "nvptx64-nvidia-gpulibs"
+        && module.triple.arch_name().starts_with("nvptx")
+    {
         return Vec::new();
     }
     let facts = [
-        ("data layout", module.layout().text(), source.layout().text()),
+        (
+            "data layout",
+            module.layout().text(),
+            source.layout().text(),
+        ),
         ("target triple", module.triple.text(), source.triple.text()),
     ];
     let differing = facts
         .into_iter()
         .filter(|(_, ours, theirs)| !ours.is_empty() && !theirs.is_empty() && ours != theirs);
-    differing.map(|(what, ours, theirs)| format!("the {what} '{theirs}' gives way to '{ours}'")).collect()
+    differing
+        .map(|(what, ours, theirs)| format!("the {what} '{theirs}' gives way to '{ours}'"))
+        .collect()
 }
 
 fn adopt_target(module: &mut Module, source: &Module) {
     if module.triple.text().is_empty() {
         module.triple = source.triple.clone();
     }
-    // Setting a layout forgets all sizes, which are stale too if an opaque struct has been given fields.
-    let owner = if module.layout().text().is_empty() { source } else { &*module };
+    // Setting a layout forgets all sizes, which are stale too if an opaque struct has been given
+    // fields.
+    let owner = if module.layout().text().is_empty() {
+        source
+    } else {
+        &*module
+    };
     module.set_layout(owner.layout().clone());
     module.inline_asm.extend_from_slice(&source.inline_asm);
 }

@@ -1,8 +1,8 @@
 //! Decides, for each name and comdat that both modules have, whose definition wins.
 
 use planish_ir::{
-    Comdat, ComdatKind, Constant, DllStorage, Global, GlobalId, HashMap, IntrinsicSpec, Linkage, Module,
-    SecondaryMap, Symbol, Value, ValueKind,
+    Comdat, ComdatKind, Constant, DllStorage, Global, GlobalId, HashMap, IntrinsicSpec, Linkage,
+    Module, SecondaryMap, Symbol, Value, ValueKind,
 };
 
 use crate::Options;
@@ -62,7 +62,9 @@ impl Pair<'_> {
     fn source_wins(&self, old: &Global, new: &Global) -> Option<bool> {
         let is_weak = |global: &Global| global.linkage.may_be_replaced();
         Some(match (old.linkage, new.linkage) {
-            _ if new.dll_storage == Some(DllStorage::Import) && defines_nothing(new) => defines_nothing(old),
+            _ if new.dll_storage == Some(DllStorage::Import) && defines_nothing(new) => {
+                defines_nothing(old)
+            }
             _ if defines_nothing(new) => old.is_declaration() && !new.is_declaration(),
             _ if defines_nothing(old) => true,
             (Linkage::Common, Linkage::Common) => {
@@ -75,7 +77,8 @@ impl Pair<'_> {
         })
     }
 
-    /// Whether two intrinsics that are in no table have one name but two types, as those without a suffix may.
+    /// Whether two intrinsics that are in no table have one name but two types, as those without a
+    /// suffix may.
     fn are_other_overloads(&self, old: GlobalId, new: GlobalId) -> bool {
         let spelling = |module: &Module, id| {
             let mut text = Vec::new();
@@ -120,7 +123,12 @@ impl Pair<'_> {
     }
 
     /// The winner of a comdat that both modules have, and its kind from now on.
-    fn comdat(&self, name: &[u8], old: ComdatKind, new: ComdatKind) -> Result<(Winner, ComdatKind), String> {
+    fn comdat(
+        &self,
+        name: &[u8],
+        old: ComdatKind,
+        new: ComdatKind,
+    ) -> Result<(Winner, ComdatKind), String> {
         use ComdatKind::*;
         let refuse = |cause: &str| format!("the comdat '${}' {cause}", name.escape_ascii());
         let kind = match (old, new) {
@@ -136,11 +144,15 @@ impl Pair<'_> {
         };
         // The size and the contents of the variable that has the comdat's name.
         let leader = |module: &Module| {
-            let named =
-                module.find_global(name).and_then(|id| crate::merge::aliased_object(module, id.into()));
+            let named = module
+                .find_global(name)
+                .and_then(|id| crate::merge::aliased_object(module, id.into()));
             let global = named.map(|id| module.global(id));
             let found = global.and_then(|global| {
-                Some((module.alloc_size(global.value_type), global.as_variable()?.initializer?))
+                Some((
+                    module.alloc_size(global.value_type),
+                    global.as_variable()?.initializer?,
+                ))
             });
             found.ok_or_else(|| refuse("is chosen by its data, but no variable has its name"))
         };
@@ -164,23 +176,39 @@ impl Pair<'_> {
     /// The winner of each comdat that both modules have, by its name in the source.
     fn comdats(&self, plan: &mut Plan) -> Result<HashMap<Symbol, Winner>, String> {
         let mut members = HashMap::<Symbol, (ComdatKind, Vec<GlobalId>)>::default();
-        for (id, comdat) in
-            self.ours.globals().iter().filter_map(|&id| Some((id, self.ours.global(id).comdat?)))
+        for (id, comdat) in self
+            .ours
+            .globals()
+            .iter()
+            .filter_map(|&id| Some((id, self.ours.global(id).comdat?)))
         {
-            members.entry(comdat.name).or_insert((comdat.kind, Vec::new())).1.push(id);
+            members
+                .entry(comdat.name)
+                .or_insert((comdat.kind, Vec::new()))
+                .1
+                .push(id);
         }
         let mut winners = HashMap::default();
-        for comdat in self.theirs.globals().iter().filter_map(|&id| self.theirs.global(id).comdat) {
+        for comdat in self
+            .theirs
+            .globals()
+            .iter()
+            .filter_map(|&id| self.theirs.global(id).comdat)
+        {
             let text = self.theirs.text(comdat.name);
-            let Some((name, (old, ids))) =
-                self.ours.find_symbol(text).and_then(|name| members.remove_entry(&name))
+            let Some((name, (old, ids))) = self
+                .ours
+                .find_symbol(text)
+                .and_then(|name| members.remove_entry(&name))
             else {
                 continue;
             };
             let (winner, kind) = self.comdat(text, old, comdat.kind)?;
             winners.insert(comdat.name, winner);
-            plan.comdats.extend((kind != old || kind != comdat.kind).then_some(Comdat { name, kind }));
-            plan.evicted.extend(ids.into_iter().filter(|_| winner == Winner::Source));
+            plan.comdats
+                .extend((kind != old || kind != comdat.kind).then_some(Comdat { name, kind }));
+            plan.evicted
+                .extend(ids.into_iter().filter(|_| winner == Winner::Source));
         }
         Ok(winners)
     }
@@ -193,7 +221,12 @@ impl Pair<'_> {
         options: Options,
     ) -> Result<Fate, String> {
         let new = self.theirs.global(id);
-        let refuse = |cause: &str| Err(format!("'@{}' {cause}", self.theirs.display_name(id).escape_debug()));
+        let refuse = |cause: &str| {
+            Err(format!(
+                "'@{}' {cause}",
+                self.theirs.display_name(id).escape_debug()
+            ))
+        };
         let Some(old) = old else {
             let is_optional = options.only_needed
                 || new.is_declaration()
@@ -234,8 +267,9 @@ impl Pair<'_> {
 pub(crate) fn plan(ours: &Module, theirs: &Module, options: Options) -> Result<Plan, String> {
     let (pair, mut plan) = (Pair { ours, theirs }, Plan::default());
     let winners = pair.comdats(&mut plan)?;
-    let is_visible =
-        |module: &Module, id| module.global(id).name().is_some() && !module.global(id).linkage.is_local();
+    let is_visible = |module: &Module, id| {
+        module.global(id).name().is_some() && !module.global(id).linkage.is_local()
+    };
     for &id in theirs.globals() {
         // The name of an intrinsic can hold those of structs, which may change.
         let is_joined = |&old: &GlobalId| {
@@ -247,12 +281,19 @@ pub(crate) fn plan(ours: &Module, theirs: &Module, options: Options) -> Result<P
         let counterpart = ours.find_global(theirs.global_name(id)).filter(is_joined);
         let comdat = crate::merge::aliased_object(theirs, id.into())
             .and_then(|object| winners.get(&theirs.global(object).comdat?.name));
-        plan.fates[id] = pair.fate(id, counterpart.map(|old| ours.global(old)), comdat.copied(), options)?;
+        plan.fates[id] = pair.fate(
+            id,
+            counterpart.map(|old| ours.global(old)),
+            comdat.copied(),
+            options,
+        )?;
         plan.counterparts[id] = counterpart;
     }
     // An alias cannot stand for an `available_externally` copy, so the definition comes along.
     for &id in theirs.globals().iter().filter(|_| options.only_needed) {
-        let Some(object) = crate::merge::aliased_object(theirs, id.into()) else { continue };
+        let Some(object) = crate::merge::aliased_object(theirs, id.into()) else {
+            continue;
+        };
         let new = theirs.global(object);
         if object != id
             && plan.fates[id].is_taken()

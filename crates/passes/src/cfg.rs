@@ -1,21 +1,25 @@
 //! The questions about edges between blocks, and the changes to them, that several passes share.
 
 use planish_ir::{
-    BlockId, Code, Constant, Dominators, Editor, EntitySet, InstId, Intrinsic, LoopId, Op, Opcode, Position,
-    Type, Value, View,
+    BlockId, Code, Constant, Dominators, Editor, EntitySet, InstId, Intrinsic, LoopId, Op, Opcode,
+    Position, Type, Value, View,
 };
 use smallvec::SmallVec;
 
 /// What `phi` gets on a path from `from` through `via`, whose own phis choose on the way.
 pub(crate) fn value_through(f: &Editor, phi: InstId, via: BlockId, from: BlockId) -> Option<Value> {
     let value = f.incoming(phi).value_for(via)?;
-    match f.defined_by(value, Opcode::Phi).filter(|&inner| f.block_of(inner) == via) {
+    match f
+        .defined_by(value, Opcode::Phi)
+        .filter(|&inner| f.block_of(inner) == via)
+    {
         Some(inner) => f.incoming(inner).value_for(from),
         None => Some(value),
     }
 }
 
-/// Whether the phis of `to` let `from` go there directly, for the paths that now lead through `via`.
+/// Whether the phis of `to` let `from` go there directly, for the paths that now lead through
+/// `via`.
 pub(crate) fn can_bypass(f: &Editor, from: BlockId, via: BlockId, to: BlockId) -> bool {
     let has_own_edge = || f.successors(from).any(|next| next == to);
     let agrees = |phi| f.incoming(phi).value_for(from) == value_through(f, phi, via, from);
@@ -24,14 +28,17 @@ pub(crate) fn can_bypass(f: &Editor, from: BlockId, via: BlockId, to: BlockId) -
 
 /// Whether a block is nothing but `unreachable`.
 pub(crate) fn is_dead_end(f: &Editor, block: BlockId) -> bool {
-    f.first_inst(block).is_some_and(|first| f.opcode(first) == Opcode::Unreachable)
+    f.first_inst(block)
+        .is_some_and(|first| f.opcode(first) == Opcode::Unreachable)
 }
 
 /// Whether a block's edges can be led elsewhere, at the cost of about `most` of them.
 pub(crate) fn can_retarget(f: &Editor, block: BlockId, most: usize) -> bool {
     let end = f.terminator(block);
-    matches!(f.opcode(end), Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::Invoke)
-        && f.operands(end).len() <= 2 * most
+    matches!(
+        f.opcode(end),
+        Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::Invoke
+    ) && f.operands(end).len() <= 2 * most
 }
 
 /// Replaces a block's terminator, and tells the phis. A new successor must be one of `via`.
@@ -43,9 +50,15 @@ pub(crate) fn set_terminator(
     via: Option<BlockId>,
 ) -> InstId {
     let old = f.terminator(block);
-    let gained = operands.iter().filter_map(|operand| operand.as_block()).map(|successor| (successor, 1));
-    let mut edges: SmallVec<[(BlockId, isize); 8]> =
-        f.successors(block).map(|successor| (successor, -1)).chain(gained).collect();
+    let gained = operands
+        .iter()
+        .filter_map(|operand| operand.as_block())
+        .map(|successor| (successor, 1));
+    let mut edges: SmallVec<[(BlockId, isize); 8]> = f
+        .successors(block)
+        .map(|successor| (successor, -1))
+        .chain(gained)
+        .collect();
     edges.sort_unstable();
     let changes = || {
         edges
@@ -54,15 +67,26 @@ pub(crate) fn set_terminator(
     };
     for (successor, gain) in changes().filter(|change| change.1 > 0) {
         for phi in f.copy_phis(successor) {
-            let value = f.incoming(phi).value_for(block).or_else(|| value_through(f, phi, via?, block));
-            (0..gain).for_each(|_| f.add_incoming(phi, value.expect("a value for the new edge"), block));
+            let value = f
+                .incoming(phi)
+                .value_for(block)
+                .or_else(|| value_through(f, phi, via?, block));
+            (0..gain)
+                .for_each(|_| f.add_incoming(phi, value.expect("a value for the new edge"), block));
         }
     }
-    changes().for_each(|(successor, gain)| (gain..0).for_each(|_| f.remove_incoming(successor, block)));
+    changes()
+        .for_each(|(successor, gain)| (gain..0).for_each(|_| f.remove_incoming(successor, block)));
     let targets = operands.iter().filter_map(|operand| operand.as_block());
-    let loop_ids: SmallVec<[_; 2]> =
-        targets.filter_map(|target| Some((target, loop_id_of_paths(f, block, via, target)?))).collect();
-    let new = f.insert(Position::End(block), Op::new(opcode, Type::VOID), operands, f.place_of(old));
+    let loop_ids: SmallVec<[_; 2]> = targets
+        .filter_map(|target| Some((target, loop_id_of_paths(f, block, via, target)?)))
+        .collect();
+    let new = f.insert(
+        Position::End(block),
+        Op::new(opcode, Type::VOID),
+        operands,
+        f.place_of(old),
+    );
     f.erase_with_operands(old);
     for (header, id) in loop_ids {
         f.set_back_edge_id(block, header, Some(id));
@@ -70,8 +94,8 @@ pub(crate) fn set_terminator(
     new
 }
 
-/// The loop id for an edge that takes the place of the paths from `from` to `to`: the direct one and the one
-/// through `via`, as far as they exist.
+/// The loop id for an edge that takes the place of the paths from `from` to `to`: the direct one
+/// and the one through `via`, as far as they exist.
 pub(crate) fn loop_id_of_paths(
     f: &Editor,
     from: BlockId,
@@ -109,8 +133,9 @@ pub(crate) fn end_block_at(f: &mut Editor, first: InstId) {
     let (block, before) = (f.block_of(first), f.previous_inst(first));
     let end = set_terminator(f, block, Opcode::Unreachable, &[], None);
     // Erasing the terminator may have taken dead instructions with it, `before` among them.
-    while let Some(last) =
-        f.previous_inst(end).filter(|&last| before.is_none_or(|before| f.comes_before(before, last)))
+    while let Some(last) = f
+        .previous_inst(end)
+        .filter(|&last| before.is_none_or(|before| f.comes_before(before, last)))
     {
         f.erase(last);
     }
@@ -123,7 +148,11 @@ pub(crate) fn only_target<'m>(
     known: impl Fn(Value) -> Option<Value>,
 ) -> Option<BlockId> {
     match f.view(terminator) {
-        View::CondBr { condition, if_true, if_false } => match known(condition)? {
+        View::CondBr {
+            condition,
+            if_true,
+            if_false,
+        } => match known(condition)? {
             Value::TRUE => Some(if_true),
             Value::FALSE => Some(if_false),
             _ => None,
@@ -137,7 +166,11 @@ pub(crate) fn only_target<'m>(
             f.successors(f.block_of(terminator))
                 .find(|&next| function == f.id() && f.block(next).address == Some(slot))
         }
-        View::Switch { value, default, cases } => {
+        View::Switch {
+            value,
+            default,
+            cases,
+        } => {
             let known = known(value).filter(|&known| f.module().as_int(known).is_some())?;
             Some(cases.block_for(known).unwrap_or(default))
         }
@@ -148,12 +181,16 @@ pub(crate) fn only_target<'m>(
 /// Appends the block that this one alone jumps to, and gives that block.
 pub(crate) fn absorb_successor(f: &mut Editor, block: BlockId) -> Option<BlockId> {
     let branch = f.terminator(block);
-    let View::Br(next) = f.view(branch) else { return None };
+    let View::Br(next) = f.view(branch) else {
+        return None;
+    };
     if next == block || f.predecessor_count(next) != 1 || f.block(next).address.is_some() {
         return None;
     }
     // It must stay the first convergent call of its block.
-    if f.first_non_phi(next).and_then(|first| f.intrinsic(first)) == Some(Intrinsic::ConvergenceLoop) {
+    if f.first_non_phi(next).and_then(|first| f.intrinsic(first))
+        == Some(Intrinsic::ConvergenceLoop)
+    {
         return None;
     }
     for phi in f.copy_phis(next) {
@@ -174,16 +211,24 @@ pub(crate) fn lift(f: &mut Editor, inst: InstId, before: InstId) {
 
 /// Whether an edge leads back to the block.
 pub(crate) fn is_cycle_head(tree: &Dominators, block: BlockId) -> bool {
-    tree.predecessors(block).last().is_some_and(|&last| tree.position(last) >= tree.position(block))
+    tree.predecessors(block)
+        .last()
+        .is_some_and(|&last| tree.position(last) >= tree.position(block))
 }
 
 pub(crate) fn cycle_heads(f: &Editor, heads: &mut EntitySet<BlockId>) {
     let tree = f.dominator_tree();
     heads.clear();
-    heads.extend(tree.order().iter().copied().filter(|&block| is_cycle_head(tree, block)));
+    heads.extend(
+        tree.order()
+            .iter()
+            .copied()
+            .filter(|&block| is_cycle_head(tree, block)),
+    );
 }
 
-/// Removes the blocks that no path from the entry reaches. One whose address is taken is only emptied.
+/// Removes the blocks that no path from the entry reaches. One whose address is taken is only
+/// emptied.
 pub(crate) fn remove_unreachable(f: &mut Editor) {
     let tree = f.dominators();
     let is_doomed = |&block: &BlockId| {
@@ -191,7 +236,9 @@ pub(crate) fn remove_unreachable(f: &mut Editor) {
     };
     let doomed: Vec<_> = f.blocks().filter(is_doomed).collect();
     let successors = doomed.iter().flat_map(|&block| f.successors(block));
-    let mut joins: Vec<_> = successors.filter(|&successor| tree.is_reachable(successor)).collect();
+    let mut joins: Vec<_> = successors
+        .filter(|&successor| tree.is_reachable(successor))
+        .collect();
     joins.sort_unstable();
     joins.dedup();
     for join in joins {
@@ -206,11 +253,17 @@ pub(crate) fn remove_unreachable(f: &mut Editor) {
         while let Some(last) = f.last_inst(block) {
             f.erase(last);
         }
-        f.insert(Position::End(block), Op::new(Opcode::Unreachable, Type::VOID), &[] as &[Value], notes);
+        f.insert(
+            Position::End(block),
+            Op::new(Opcode::Unreachable, Type::VOID),
+            &[] as &[Value],
+            notes,
+        );
     }
 }
 
 /// Whether an edge out of the block carries the properties of a loop.
 pub(crate) fn closes_loop_with_id(f: &Editor, block: BlockId) -> bool {
-    f.successors(block).any(|next| f.back_edge_id(block, next).is_some())
+    f.successors(block)
+        .any(|next| f.back_edge_id(block, next).is_some())
 }

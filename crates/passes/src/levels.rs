@@ -1,8 +1,8 @@
 //! The pipelines that `-O0` to `-Oz` stand for.
 //!
-//! Most functions of a C++ or Rust module are inlined and deleted, and their code is seen again at every
-//! level of inlining. So the walk up the call graph only cleans up, enough to judge sizes by, and the
-//! costly passes run once, on what is left. In that part no function waits for another.
+//! Most functions of a C++ or Rust module are inlined and deleted, and their code is seen again at
+//! every level of inlining. So the walk up the call graph only cleans up, enough to judge sizes by,
+//! and the costly passes run once, on what is left. In that part no function waits for another.
 
 /// What `default<...>` takes.
 pub(crate) const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
@@ -34,12 +34,19 @@ pub(crate) fn pipeline(level: &str) -> Option<String> {
         "Oz" => (5, "only-when-forced", MEMORY),
         _ => return None,
     };
-    let optimise =
-        format!("{LOOPS}, loop-unroll<{unroll}>, simplifycfg<changes-only>, sroa, {memory}, {TIDY}");
+    let optimise = format!(
+        "{LOOPS}, loop-unroll<{unroll}>, simplifycfg<changes-only>, sroa, {memory}, {TIDY}"
+    );
     let inline = format!(
         "inline<threshold={threshold}>, {CLEAN}, loop-unroll<{unroll}>, simplifycfg<changes-only>, sroa"
     );
     // A second look at the calls finds those that memory had hidden.
-    let walk = if level == "O3" { format!("{inline}, {optimise}, {inline}") } else { inline };
-    Some(format!("inferattrs, cgscc({walk}, function-attrs), {ACROSS}, {optimise}, {FINISH}"))
+    let walk = if level == "O3" {
+        format!("{inline}, {optimise}, {inline}")
+    } else {
+        inline
+    };
+    Some(format!(
+        "inferattrs, cgscc({walk}, function-attrs), {ACROSS}, {optimise}, {FINISH}"
+    ))
 }

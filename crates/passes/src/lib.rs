@@ -1,6 +1,7 @@
 //! The optimisation passes, and the pipelines that run them.
 //!
-//! A pass is known by its row in [`registry`]. A [`Pipeline`] is parsed from the text of `-passes=`.
+//! A pass is known by its row in [`registry`]. A [`Pipeline`] is parsed from the text of
+//! `-passes=`.
 
 mod adce;
 mod bottom_up;

@@ -1,13 +1,18 @@
 //! What one instruction may still promise when it does the work of two, or runs where it did not.
 
 use planish_ir::{
-    Attachments, Attr, AttrSet, Attributes, Attrs, Editor, InstId, Md, MdKind, Module, Op, Opcode, TailKind,
+    Attachments, Attr, AttrSet, Attributes, Attrs, Editor, InstId, Md, MdKind, Module, Op, Opcode,
+    TailKind,
 };
 use smallvec::SmallVec;
 
 use planish_analysis::tags;
 
-const GUARANTEES: [Attr; 3] = [Attr::NoUndef, Attr::Dereferenceable, Attr::DereferenceableOrNull];
+const GUARANTEES: [Attr; 3] = [
+    Attr::NoUndef,
+    Attr::Dereferenceable,
+    Attr::DereferenceableOrNull,
+];
 pub(crate) const POISON_METADATA: [MdKind; 3] = [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN];
 
 /// How the instruction that stays comes to stand for both.
@@ -19,7 +24,8 @@ pub(crate) enum Merge {
     Moved,
 }
 
-/// Whether two calls differ at most in promises, given the same operands. True of other instructions.
+/// Whether two calls differ at most in promises, given the same operands. True of other
+/// instructions.
 pub(crate) fn can_merge(f: &Editor, first: InstId, second: InstId) -> bool {
     let (module, ops) = (f.module, [f.op(first), f.op(second)]);
     if !ops[0].opcode.is_call() || ops[0].call_site() == ops[1].call_site() {
@@ -31,21 +37,28 @@ pub(crate) fn can_merge(f: &Editor, first: InstId, second: InstId) -> bool {
         first.strings() == second.strings() && binding(first).eq(binding(second))
     };
     let both = [first.attributes, second.attributes];
-    let params = both.iter().map(|attributes| module.param_sets(attributes.params).len()).max().unwrap_or(0);
+    let params = both
+        .iter()
+        .map(|attributes| module.param_sets(attributes.params).len())
+        .max()
+        .unwrap_or(0);
     (first.function_type, first.convention, &first.bundles)
         == (second.function_type, second.convention, &second.bundles)
         && agree(both.map(|attributes| attributes.function))
         && agree(both.map(|attributes| attributes.result))
-        && (0..params).all(|index| agree(both.map(|attributes| module.param_set(attributes.params, index))))
+        && (0..params)
+            .all(|index| agree(both.map(|attributes| module.param_set(attributes.params, index))))
 }
 
 /// The attributes that cannot be dropped. The alignment of a `byval` copy is part of the ABI.
 fn binding(attrs: &Attrs) -> impl Iterator<Item = (Attr, u64)> {
-    attrs.iter().filter(|&(kind, _)| attrs.promise_of(kind).is_none())
+    attrs
+        .iter()
+        .filter(|&(kind, _)| attrs.promise_of(kind).is_none())
 }
 
-/// Weakens `kept` so that it can take the uses of `gone`, which computes the same. Calls must be such
-/// that they [`can_merge`].
+/// Weakens `kept` so that it can take the uses of `gone`, which computes the same. Calls must be
+/// such that they [`can_merge`].
 #[inline]
 pub(crate) fn merge_into(f: &mut Editor, kept: InstId, gone: InstId, how: Merge) {
     let (own, other) = (f.op(kept), f.op(gone));
@@ -72,20 +85,29 @@ pub(crate) fn merge_location(f: &mut Editor, kept: InstId, gone: InstId) {
     f.set_location(kept, merged);
 }
 
-/// Takes from an earlier load the promises that could make it poison where `load`, which it serves, is not.
+/// Takes from an earlier load the promises that could make it poison where `load`, which it serves,
+/// is not.
 pub(crate) fn weaken_load(f: &mut Editor, earlier: InstId, load: InstId) {
     // A promise about a value of another type cannot be merged.
-    let other = if f.op(earlier).ty == f.op(load).ty { f.notes(load).attachments } else { Attachments::NONE };
+    let other = if f.op(earlier).ty == f.op(load).ty {
+        f.notes(load).attachments
+    } else {
+        Attachments::NONE
+    };
     let own = f.notes(earlier).attachments;
-    f.set_attachments(earlier, merged_attachments(f.module, own, other, Merge::Dominating));
+    f.set_attachments(
+        earlier,
+        merged_attachments(f.module, own, other, Merge::Dominating),
+    );
 }
-
 
 fn merged_op(module: &Module, own: Op, other: Op, how: Merge) -> Op {
     let op = own.with_flags(own.flags & other.flags);
     match own.opcode {
         _ if own.opcode != other.opcode && !(own.opcode.is_call() && other.opcode.is_call()) => op,
-        Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw if how == Merge::Moved => {
+        Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw
+            if how == Merge::Moved =>
+        {
             op.with_align(own.align().min(other.align()))
         }
         Opcode::Alloca => op.with_align(own.align().max(other.align())),
@@ -94,9 +116,14 @@ fn merged_op(module: &Module, own: Op, other: Op, how: Merge) -> Op {
             let op = module.change_call_site(op, |site| {
                 site.attributes = common_attributes(module, site.attributes, theirs)
             });
-            let is_promise_lost =
-                how == Merge::Moved && own.tail() == TailKind::Tail && other.tail() != TailKind::Tail;
-            if is_promise_lost { op.with_tail(other.tail()) } else { op }
+            let is_promise_lost = how == Merge::Moved
+                && own.tail() == TailKind::Tail
+                && other.tail() != TailKind::Tail;
+            if is_promise_lost {
+                op.with_tail(other.tail())
+            } else {
+                op
+            }
         }
         _ => op,
     }
@@ -104,8 +131,9 @@ fn merged_op(module: &Module, own: Op, other: Op, how: Merge) -> Op {
 
 fn common_attributes(module: &Module, own: Attributes, other: Attributes) -> Attributes {
     let sets = module.param_sets(own.params).iter().enumerate();
-    let params: SmallVec<[_; 8]> =
-        sets.map(|(index, &set)| common_attrs(module, set, module.param_set(other.params, index))).collect();
+    let params: SmallVec<[_; 8]> = sets
+        .map(|(index, &set)| common_attrs(module, set, module.param_set(other.params, index)))
+        .collect();
     Attributes {
         function: common_attrs(module, own.function, other.function),
         result: common_attrs(module, own.result, other.result),
@@ -120,8 +148,10 @@ fn common_attrs(module: &Module, own: AttrSet, other: AttrSet) -> AttrSet {
     let theirs = module.attrs(other);
     module.change_attrs(own, |attrs| {
         for (kind, value) in module.attrs(own).iter() {
-            let common =
-                theirs.has(kind).then(|| theirs.value(kind).unwrap_or(0)).and_then(|other| match kind {
+            let common = theirs
+                .has(kind)
+                .then(|| theirs.value(kind).unwrap_or(0))
+                .and_then(|other| match kind {
                     Attr::Align | Attr::Dereferenceable | Attr::DereferenceableOrNull => {
                         Some(value.min(other))
                     }
@@ -138,7 +168,12 @@ fn common_attrs(module: &Module, own: AttrSet, other: AttrSet) -> AttrSet {
 }
 
 /// The attachments for an instruction that had `own`, and now also stands for one that had `other`.
-pub(crate) fn merged_attachments(module: &Module, own: Attachments, other: Attachments, how: Merge) -> Attachments {
+pub(crate) fn merged_attachments(
+    module: &Module,
+    own: Attachments,
+    other: Attachments,
+    how: Merge,
+) -> Attachments {
     let stays = how == Merge::Dominating;
     let is_checked = stays && module.attachment(own, MdKind::NOUNDEF).is_some();
     module.map_attachments(own, |kind, md| {
@@ -169,15 +204,22 @@ pub(crate) fn merged_attachments(module: &Module, own: Attachments, other: Attac
             MdKind::ALIAS_SCOPE => tags::common_scopes(module, md, theirs),
             MdKind::NOALIAS => tags::common_entries(module, md, theirs),
             MdKind::RANGE => united_ranges(module, md, theirs),
-            MdKind::ALIGN | MdKind::DEREFERENCEABLE | MdKind::DEREFERENCEABLE_OR_NULL => {
-                Some(if module.as_u64(first(md)?)? <= module.as_u64(first(theirs)?)? { md } else { theirs })
-            }
-            // The bound is a positive float, and those are ordered like their bits. The tighter one serves both.
-            MdKind::FPMATH => Some(if module.as_float(first(md)?)? <= module.as_float(first(theirs)?)? {
-                md
-            } else {
-                theirs
-            }),
+            MdKind::ALIGN | MdKind::DEREFERENCEABLE | MdKind::DEREFERENCEABLE_OR_NULL => Some(
+                if module.as_u64(first(md)?)? <= module.as_u64(first(theirs)?)? {
+                    md
+                } else {
+                    theirs
+                },
+            ),
+            // The bound is a positive float, and those are ordered like their bits. The tighter one
+            // serves both.
+            MdKind::FPMATH => Some(
+                if module.as_float(first(md)?)? <= module.as_float(first(theirs)?)? {
+                    md
+                } else {
+                    theirs
+                },
+            ),
             _ => None,
         }
     })
@@ -188,10 +230,18 @@ fn united_ranges(module: &Module, first: Md, second: Md) -> Option<Md> {
     let mut spans = SmallVec::<[(i128, i128); 4]>::new();
     let ty = module.constant_type(module.as_md_constant(*module.tuple_operands(first).first()?)?);
     let half = 1i128 << (ty.int_width().filter(|&width| width <= 64)? - 1);
-    for &pair in [first, second].iter().flat_map(|&list| module.tuple_operands(list).as_chunks::<2>().0) {
-        let [start, end] = pair.map(|bound| module.as_i64(module.as_md_constant(bound)?).map(i128::from));
+    for &pair in [first, second]
+        .iter()
+        .flat_map(|&list| module.tuple_operands(list).as_chunks::<2>().0)
+    {
+        let [start, end] =
+            pair.map(|bound| module.as_i64(module.as_md_constant(bound)?).map(i128::from));
         let (start, end) = start.zip(end)?;
-        if start < end { spans.push((start, end)) } else { spans.extend([(start, half), (-half, end)]) }
+        if start < end {
+            spans.push((start, end))
+        } else {
+            spans.extend([(start, half), (-half, end)])
+        }
     }
     spans.retain(|span| span.0 < span.1);
     spans.sort_unstable();
@@ -206,24 +256,39 @@ fn united_ranges(module: &Module, first: Md, second: Md) -> Option<Md> {
     }
     let bounds = spans.iter().flat_map(|span| [span.0, span.1]);
     Some(
-        module
-            .tuple(&bounds.map(|bound| module.md_constant(module.int(ty, bound as i64))).collect::<Vec<_>>()),
+        module.tuple(
+            &bounds
+                .map(|bound| module.md_constant(module.int(ty, bound as i64)))
+                .collect::<Vec<_>>(),
+        ),
     )
 }
 
-/// Removes the attributes and the attachments whose violation is undefined behaviour, from an instruction
-/// that will run where it did not.
+/// Removes the attributes and the attachments whose violation is undefined behaviour, from an
+/// instruction that will run where it did not.
 pub(crate) fn drop_guarantees(f: &mut Editor, inst: InstId) {
     let module = f.module;
     let keep = |kind, md| {
-        (POISON_METADATA.contains(&kind) || matches!(kind, MdKind::FPMATH | MdKind::ANNOTATION)).then_some(md)
+        (POISON_METADATA.contains(&kind) || matches!(kind, MdKind::FPMATH | MdKind::ANNOTATION))
+            .then_some(md)
     };
-    f.set_attachments(inst, module.map_attachments(f.notes(inst).attachments, keep));
+    f.set_attachments(
+        inst,
+        module.map_attachments(f.notes(inst).attachments, keep),
+    );
     if f.opcode(inst).is_call() {
-        let weaken = |set| module.change_attrs(set, |attrs| attrs.retain(|kind| !GUARANTEES.contains(&kind)));
+        let weaken = |set| {
+            module.change_attrs(set, |attrs| {
+                attrs.retain(|kind| !GUARANTEES.contains(&kind))
+            })
+        };
         let op = module.change_call_site(f.op(inst), |site| {
-            let params: SmallVec<[_; 8]> =
-                module.param_sets(site.attributes.params).iter().copied().map(weaken).collect();
+            let params: SmallVec<[_; 8]> = module
+                .param_sets(site.attributes.params)
+                .iter()
+                .copied()
+                .map(weaken)
+                .collect();
             site.attributes.params = module.param_attrs(&params);
             site.attributes.result = weaken(site.attributes.result);
         });
@@ -232,13 +297,28 @@ pub(crate) fn drop_guarantees(f: &mut Editor, inst: InstId) {
 }
 
 fn end(argument: usize) -> planish_analysis::End {
-    if argument == 0 { planish_analysis::End::Destination } else { planish_analysis::End::Source }
+    if argument == 0 {
+        planish_analysis::End::Destination
+    } else {
+        planish_analysis::End::Source
+    }
 }
 
 pub(crate) fn transfer_alignment(f: &Editor, call: InstId, argument: usize) -> planish_ir::Align {
     planish_analysis::Transfer::alignment(f, call, end(argument))
 }
 
-pub(crate) fn set_transfer_pointer(f: &mut Editor, call: InstId, argument: usize, pointer: planish_ir::Value, align: planish_ir::Align) {
-    planish_transform::set_transfer_address(f, call, end(argument), planish_transform::Address { pointer, align });
+pub(crate) fn set_transfer_pointer(
+    f: &mut Editor,
+    call: InstId,
+    argument: usize,
+    pointer: planish_ir::Value,
+    align: planish_ir::Align,
+) {
+    planish_transform::set_transfer_address(
+        f,
+        call,
+        end(argument),
+        planish_transform::Address { pointer, align },
+    );
 }

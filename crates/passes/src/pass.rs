@@ -4,8 +4,8 @@ use planish_ir::Editor;
 
 use crate::bottom_up::Task;
 
-/// A pass that changes one body at a time. Each thread makes its own, so it may keep scratch memory,
-/// but nothing that it keeps may affect the next function's result.
+/// A pass that changes one body at a time. Each thread makes its own, so it may keep scratch
+/// memory, but nothing that it keeps may affect the next function's result.
 ///
 /// The editor may hold instructions that an earlier pass erased, and unreachable blocks.
 pub trait FunctionPass {
@@ -18,8 +18,8 @@ impl<Pass: FnMut(&mut Editor)> FunctionPass for Pass {
     }
 }
 
-/// A function pass that gets each function after its callees. Through the [`Task`], it may read their
-/// bodies and change the attributes of its own function. It also runs on `optnone` functions.
+/// A function pass that gets each function after its callees. Through the [`Task`], it may read
+/// their bodies and change the attributes of its own function. It also runs on `optnone` functions.
 pub trait BottomUpPass {
     fn run<'m>(&mut self, f: &mut Editor<'m>, task: &mut Task<'m>);
 }
@@ -40,6 +40,8 @@ impl Options {
 
     /// The value of each `name=value`.
     pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(move |option| option.strip_prefix(name)?.strip_prefix('='))
+        self.0
+            .iter()
+            .filter_map(move |option| option.strip_prefix(name)?.strip_prefix('='))
     }
 }

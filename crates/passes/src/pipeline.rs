@@ -62,9 +62,14 @@ const NESTING: usize = 100;
 
 /// The hint at the end of a message about a word that is none of `known`.
 fn suggestion<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let nearest =
-        known.map(|name| (strsim::jaro_winkler(word, name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
-    nearest.filter(|near| near.0 > 0.7).map_or(String::new(), |near| format!("; did you mean '{}'?", near.1))
+    let nearest = known
+        .map(|name| (strsim::jaro_winkler(word, name), name))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    nearest
+        .filter(|near| near.0 > 0.7)
+        .map_or(String::new(), |near| {
+            format!("; did you mean '{}'?", near.1)
+        })
 }
 
 impl FromStr for Step {
@@ -73,9 +78,11 @@ impl FromStr for Step {
     /// Parses `name` or `name<option;option>`.
     fn from_str(text: &str) -> Result<Step, String> {
         let (name, options) = match text.split_once('<') {
-            Some((name, rest)) => {
-                (name, rest.strip_suffix('>').ok_or(format!("'{text}' has no closing '>'"))?)
-            }
+            Some((name, rest)) => (
+                name,
+                rest.strip_suffix('>')
+                    .ok_or(format!("'{text}' has no closing '>'"))?,
+            ),
             None => (text, ""),
         };
         let Some(pass) = registry::find(name) else {
@@ -85,17 +92,26 @@ impl FromStr for Step {
             ));
         };
         for option in options.split_terminator(';') {
-            let (key, value) = option.split_at(option.find('=').map_or(option.len(), |sign| sign + 1));
-            let takes_text = pass.options.iter().any(|known| known.strip_suffix("NAME") == Some(key));
+            let (key, value) =
+                option.split_at(option.find('=').map_or(option.len(), |sign| sign + 1));
+            let takes_text = pass
+                .options
+                .iter()
+                .any(|known| known.strip_suffix("NAME") == Some(key));
             if !takes_text && !pass.options.contains(&key) {
                 let hint = suggestion(key, pass.options.iter().copied());
                 return Err(format!("the pass '{name}' has no option '{option}'{hint}"));
             }
             if !takes_text && key.ends_with('=') && value.parse::<u64>().is_err() {
-                return Err(format!("the option '{key}' of the pass '{name}' takes a number, not '{value}'"));
+                return Err(format!(
+                    "the option '{key}' of the pass '{name}' takes a number, not '{value}'"
+                ));
             }
         }
-        Ok(Step::Pass(pass, Options(options.split_terminator(';').map(String::from).collect())))
+        Ok(Step::Pass(
+            pass,
+            Options(options.split_terminator(';').map(String::from).collect()),
+        ))
     }
 }
 
@@ -105,12 +121,28 @@ static PARSED_LEVELS: [OnceLock<Result<Vec<Step>, String>>; levels::LEVELS.len()
 
 /// One pass, or the passes of a level.
 fn steps_named(word: &str) -> Result<Vec<Step>, String> {
-    let Some(level) = word.strip_prefix("default<").and_then(|rest| rest.strip_suffix('>')) else {
+    let Some(level) = word
+        .strip_prefix("default<")
+        .and_then(|rest| rest.strip_suffix('>'))
+    else {
         return Ok(vec![word.parse()?]);
     };
-    let unknown = || format!("there is no level '{level}'; the levels are {}", levels::LEVELS.join(", "));
-    let index = levels::LEVELS.iter().position(|&known| known == level).ok_or_else(unknown)?;
-    let parse = || Ok(levels::pipeline(level).ok_or_else(unknown)?.parse::<Pipeline>()?.steps);
+    let unknown = || {
+        format!(
+            "there is no level '{level}'; the levels are {}",
+            levels::LEVELS.join(", ")
+        )
+    };
+    let index = levels::LEVELS
+        .iter()
+        .position(|&known| known == level)
+        .ok_or_else(unknown)?;
+    let parse = || {
+        Ok(levels::pipeline(level)
+            .ok_or_else(unknown)?
+            .parse::<Pipeline>()?
+            .steps)
+    };
     PARSED_LEVELS[index].get_or_init(parse).clone()
 }
 
@@ -129,16 +161,40 @@ impl Group {
             return Err(format!("'{word}' cannot hold passes{hint}"));
         };
         match outer.filter(|outer| outer.unit < Unit::Module && outer.unit <= unit) {
-            Some(outer) if name == "gpu" => Ok(Group { name, unit: outer.unit, first_step }),
-            Some(outer) => Ok(Group { first_step, unit: outer.unit, name: "function" }),
-            None => Ok(Group { name, unit, first_step }),
+            Some(outer) if name == "gpu" => Ok(Group {
+                name,
+                unit: outer.unit,
+                first_step,
+            }),
+            Some(outer) => Ok(Group {
+                first_step,
+                unit: outer.unit,
+                name: "function",
+            }),
+            None => Ok(Group {
+                name,
+                unit,
+                first_step,
+            }),
         }
     }
 
     fn admit(&self, step: &Step) -> Result<(), String> {
         let unit = match step {
-            Step::Pass(PassInfo { action: Action::Function(_) | Action::Request, .. }, _) => Unit::Function,
-            Step::Pass(PassInfo { action: Action::BottomUp(_), .. }, _) => Unit::CallGraph,
+            Step::Pass(
+                PassInfo {
+                    action: Action::Function(_) | Action::Request,
+                    ..
+                },
+                _,
+            ) => Unit::Function,
+            Step::Pass(
+                PassInfo {
+                    action: Action::BottomUp(_),
+                    ..
+                },
+                _,
+            ) => Unit::CallGraph,
             _ => Unit::Module,
         };
         if unit <= self.unit {
@@ -182,17 +238,27 @@ impl FromStr for Pipeline {
             }
             after_group = piece.ends_with(')');
             if after_group {
-                open.pop().ok_or("the list of passes has a ')' without a '('")?.close(&mut steps);
+                open.pop()
+                    .ok_or("the list of passes has a ')' without a '('")?
+                    .close(&mut steps);
             } else if open.len() > NESTING {
                 return Err(format!("the list of passes nests more than {NESTING} deep"));
             }
         }
-        if open.is_empty() { Ok(Pipeline { steps }) } else { Err("the list of passes lacks a ')'".into()) }
+        if open.is_empty() {
+            Ok(Pipeline { steps })
+        } else {
+            Err("the list of passes lacks a ')'".into())
+        }
     }
 }
 
 fn listed(steps: &[Step]) -> String {
-    steps.iter().map(Step::to_string).collect::<Vec<_>>().join(",")
+    steps
+        .iter()
+        .map(Step::to_string)
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 impl fmt::Display for Step {

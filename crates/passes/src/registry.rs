@@ -22,7 +22,8 @@ pub struct PassInfo {
     pub options: &'static [&'static str],
     pub summary: &'static str,
     pub action: Action,
-    /// Whether it goes on until it finds nothing more, so that a second run right after it can be skipped.
+    /// Whether it goes on until it finds nothing more, so that a second run right after it can be
+    /// skipped.
     pub reaches_fixpoint: bool,
 }
 
@@ -33,11 +34,20 @@ impl PassInfo {
         summary: &'static str,
         action: Action,
     ) -> Self {
-        PassInfo { name, options, summary, action, reaches_fixpoint: false }
+        PassInfo {
+            name,
+            options,
+            summary,
+            action,
+            reaches_fixpoint: false,
+        }
     }
 
     const fn reaching_fixpoint(self) -> PassInfo {
-        PassInfo { reaches_fixpoint: true, ..self }
+        PassInfo {
+            reaches_fixpoint: true,
+            ..self
+        }
     }
 }
 

@@ -24,20 +24,28 @@ impl Search<'_, '_> {
             Operator::NoWrap => return self.cannot_wrap(found, tables::term(first)).map(truth),
             Operator::KeepsSubnormals => return Some(truth(keeps_subnormals(f))),
             Operator::Suits => {
-                let [to, from] = [first, second].map(|index| self.full_type(found, tables::term(index)));
+                let [to, from] =
+                    [first, second].map(|index| self.full_type(found, tables::term(index)));
                 let widths = from.int_width().zip(to.int_width());
-                return Some(truth(widths.is_none_or(|(from, to)| is_fit_width(self.module, from, to))));
+                return Some(truth(
+                    widths.is_none_or(|(from, to)| is_fit_width(self.module, from, to)),
+                ));
             }
             _ => {}
         }
         let value = self.subject(found, first)?;
         Some(truth(match term.operator {
             Operator::NonZero => facts.is_non_zero(f, value, at),
-            Operator::PowerOfTwo => facts.is_power_of_two(f, value, self.holds(found, second, lane), at),
-            Operator::Disjoint => facts.are_disjoint(f, value, self.subject(found, second)?, at),
-            Operator::Implied => {
-                implies(f, value, self.number(found, second, lane)?.is_one(), self.subject(found, third)?)?
+            Operator::PowerOfTwo => {
+                facts.is_power_of_two(f, value, self.holds(found, second, lane), at)
             }
+            Operator::Disjoint => facts.are_disjoint(f, value, self.subject(found, second)?, at),
+            Operator::Implied => implies(
+                f,
+                value,
+                self.number(found, second, lane)?.is_one(),
+                self.subject(found, third)?,
+            )?,
             Operator::NotPoison => facts.never_poison(f, value, at),
             Operator::NotUndef => facts.never_undef(f, value, at),
             Operator::Poisons => Some(self.subject(found, second)?).is_some_and(|result| {
@@ -46,7 +54,12 @@ impl Search<'_, '_> {
             }),
             Operator::IsConstant => value.is_constant(),
             Operator::Classes => {
-                return Some(Int::new(32, (facts.float_classes(f, value) & FpClass::all()).bits().into()));
+                return Some(Int::new(
+                    32,
+                    (facts.float_classes(f, value) & FpClass::all())
+                        .bits()
+                        .into(),
+                ));
             }
             Operator::Evaluated => {
                 let (old, new) = (self.subject(found, second)?, self.subject(found, third)?);
@@ -59,7 +72,13 @@ impl Search<'_, '_> {
                 };
                 return scalar_number(self.module, self.module.unsplat(own));
             }
-            operator => return Some(bound(operator, self.width(found, term)?, facts.known(f, value, at))),
+            operator => {
+                return Some(bound(
+                    operator,
+                    self.width(found, term)?,
+                    facts.known(f, value, at),
+                ));
+            }
         }))
     }
 
@@ -77,12 +96,19 @@ impl Search<'_, '_> {
         let term = tables::term(index);
         match term.operator {
             Operator::Variable => found.variable(term.operands[0]).value,
-            _ => term.is_constant.then(|| self.constant(found, index, self.full_type(found, term)))?,
+            _ => term
+                .is_constant
+                .then(|| self.constant(found, index, self.full_type(found, term)))?,
         }
     }
 
     /// Two operands of one type, of which the second may be a constant.
-    pub(crate) fn subjects(&mut self, found: &Match, first: u16, second: u16) -> Option<(Value, Value)> {
+    pub(crate) fn subjects(
+        &mut self,
+        found: &Match,
+        first: u16,
+        second: u16,
+    ) -> Option<(Value, Value)> {
         let lhs = self.subject(found, first)?;
         let rhs = match tables::term(second).is_constant {
             true => self.constant(found, second, self.f.ty(lhs))?,
@@ -99,7 +125,9 @@ impl Search<'_, '_> {
                 let (lhs, rhs) = self.subjects(found, second, third)?;
                 self.facts.compare(self.f, predicate, lhs, rhs, self.at)
             }
-            Operator::Variable => self.facts.truth(self.f, found.variable(first).value(), self.at),
+            Operator::Variable => self
+                .facts
+                .truth(self.f, found.variable(first).value(), self.at),
             _ => None,
         }
     }
@@ -113,14 +141,19 @@ impl Search<'_, '_> {
             _ => return None,
         };
         let (lhs, rhs) = self.subjects(found, operation.operands[0], operation.operands[1])?;
-        // Proofs take a yes to mean that the operation makes no poison, which a shift by too much does.
+        // Proofs take a yes to mean that the operation makes no poison, which a shift by too much
+        // does.
         if opcode == Opcode::Shl {
             let amount = self.facts.known(self.f, rhs, self.at);
             if amount.is_none_or(|amount| amount.umax() >= amount.width().into()) {
                 return Some(false);
             }
         }
-        Some(self.facts.no_wrap(self.f, opcode, lhs, rhs, self.at).contains(self.flags(found, operation)))
+        Some(
+            self.facts
+                .no_wrap(self.f, opcode, lhs, rhs, self.at)
+                .contains(self.flags(found, operation)),
+        )
     }
 
     /// Exactly what `value` is where `old` is the constant `new`, if it depends on nothing else.
@@ -140,18 +173,20 @@ impl Search<'_, '_> {
         for operand in &mut node.operands {
             *operand = self.evaluated(*operand, old, new, depth - 1)?;
         }
-        node.fold(self.f).filter(|result| !result.is_undef_or_poison())
+        node.fold(self.f)
+            .filter(|result| !result.is_undef_or_poison())
     }
 
-    /// A value that refines `value` in the lanes where `old` equals `new`, unless that is `value` itself.
+    /// A value that refines `value` in the lanes where `old` equals `new`, unless that is `value`
+    /// itself.
     pub(crate) fn given(&mut self, value: Value, old: Value, new: Value) -> Option<Value> {
         let result = self.substituted(value, old, new, SUBSTITUTION_DEPTH);
         (result != value && self.facts.never_undef(self.f, new, self.at)).then_some(result)
     }
 
     fn substituted(&mut self, value: Value, old: Value, new: Value, depth: u32) -> Value {
-        let node =
-            Node::defining(self.f, value).filter(|node| depth > 0 && node.operator != Operator::Freeze);
+        let node = Node::defining(self.f, value)
+            .filter(|node| depth > 0 && node.operator != Operator::Freeze);
         match node {
             _ if value == old && !value.is_constant() => new,
             Some(node) => {
@@ -159,15 +194,19 @@ impl Search<'_, '_> {
                 for operand in operands.iter_mut().filter(|operand| !operand.is_constant()) {
                     *operand = self.substituted(*operand, old, new, depth - 1);
                 }
-                let changed = Some(Node { operands, ..node }.ordered()).filter(|_| operands != node.operands);
-                changed.and_then(|changed| self.find(&changed, Goal::EXISTING_VALUE)).unwrap_or(value)
+                let changed =
+                    Some(Node { operands, ..node }.ordered()).filter(|_| operands != node.operands);
+                changed
+                    .and_then(|changed| self.find(&changed, Goal::EXISTING_VALUE))
+                    .unwrap_or(value)
             }
             None => value,
         }
     }
 }
 
-/// Whether arithmetic of width `from` may move to `to`: not away from the target's widths, unless to a usual one.
+/// Whether arithmetic of width `from` may move to `to`: not away from the target's widths, unless
+/// to a usual one.
 pub fn is_fit_width(module: &Module, from: u32, to: u32) -> bool {
     let is_native = |width| width == 1 || module.layout().is_native_width(width);
     let is_usual = |width| matches!(width, 8 | 16 | 32);

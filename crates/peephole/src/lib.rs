@@ -5,8 +5,8 @@
 //! %more = add i32 %sum, 2         %more = add i32 %x, 3
 //! ```
 //!
-//! The build script compiles the rules to one decision tree. `search` walks it, `numbers` and `facts`
-//! evaluate guards, and `result` fills a `plan`; only [`rewrite`] changes the function.
+//! The build script compiles the rules to one decision tree. `search` walks it, `numbers` and
+//! `facts` evaluate guards, and `result` fills a `plan`; only [`rewrite`] changes the function.
 //! Each call takes constant time, apart from the facts that it asks for.
 
 mod facts;
@@ -27,30 +27,43 @@ pub use facts::is_fit_width;
 use node::Node;
 use search::{Goal, Search};
 
-/// A constant or an existing value that refines `op` on `operands`: one of them, or something that they
-/// are computed from, with the flags that those instructions have now.
+/// A constant or an existing value that refines `op` on `operands`: one of them, or something that
+/// they are computed from, with the flags that those instructions have now.
 ///
 /// The operands need not be those of an instruction. For a call, the first is the callee. `at` says
 /// where the facts are to hold.
 #[inline]
-pub fn simplify(f: &Editor, facts: &Facts, op: Op, operands: &[Value], at: InstId) -> Option<Value> {
+pub fn simplify(
+    f: &Editor,
+    facts: &Facts,
+    op: Op,
+    operands: &[Value],
+    at: InstId,
+) -> Option<Value> {
     match Node::of(f, op, operands) {
         Some(node) => Search::new(f, facts, at).find(&node, Goal::EXISTING_VALUE),
         None => fold_other(f, op, operands),
     }
 }
 
-/// Applies the first rule that fits `inst`, those of [`simplify`] first, and says whether there was one.
+/// Applies the first rule that fits `inst`, those of [`simplify`] first, and says whether there was
+/// one.
 ///
 /// `inst` is then erased, or has its constant operand moved to the right. Operands that this leaves
 /// dead stay.
 pub fn rewrite(f: &mut Editor, facts: &Facts, inst: InstId) -> bool {
     let (op, operands) = (f.op(inst), f.operands(inst));
     let Some(node) = Node::of(f, op, operands) else {
-        return fold_other(f, op, operands).map(|constant| f.replace(inst, constant)).is_some();
+        return fold_other(f, op, operands)
+            .map(|constant| f.replace(inst, constant))
+            .is_some();
     };
     let mut search = Search::new(f, facts, inst);
-    let goal = Goal { rules: tables::ALL_RULES, released: operands, exists: true };
+    let goal = Goal {
+        rules: tables::ALL_RULES,
+        released: operands,
+        exists: true,
+    };
     let Some(found) = search.find(&node, goal) else {
         return order_operands(f, inst, &node);
     };
@@ -87,7 +100,8 @@ fn order_operands(f: &mut Editor, inst: InstId, node: &Node) -> bool {
     differs
 }
 
-/// The call with the attributes of its first two arguments exchanged: what they promise is about the values.
+/// The call with the attributes of its first two arguments exchanged: what they promise is about
+/// the values.
 fn with_swapped_attributes(module: &Module, call: Op) -> Op {
     module.change_call_site(call, |site| {
         let mut sets = module.param_sets(site.attributes.params).to_vec();

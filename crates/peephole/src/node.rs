@@ -1,10 +1,11 @@
-//! Instructions as rules see them: intrinsics are operators like any other, and constants are on the right.
+//! Instructions as rules see them: intrinsics are operators like any other, and constants are on
+//! the right.
 
 use planish_analysis::has_poison_attributes;
 use planish_builder::Builder;
 use planish_ir::{
-    Attr, Code, Editor, Flags, FloatKind, FloatPredicate, InstId, IntPredicate, Intrinsic, Module, Op,
-    Opcode, Type, Value, typing,
+    Attr, Code, Editor, Flags, FloatKind, FloatPredicate, InstId, IntPredicate, Intrinsic, Module,
+    Op, Opcode, Type, Value, typing,
 };
 use planish_rules::{Operator, Role, predicate};
 
@@ -91,7 +92,11 @@ pub(crate) fn int_predicate(number: u8) -> Result<IntPredicate, bool> {
 /// Whether the types are both scalars, or vectors of as many lanes.
 #[inline]
 pub(crate) fn same_shape(module: &Module, first: Type, second: Type) -> bool {
-    let shape = |ty| module.as_vector(ty).map(|vector| (vector.lanes, vector.scalable));
+    let shape = |ty| {
+        module
+            .as_vector(ty)
+            .map(|vector| (vector.lanes, vector.scalable))
+    };
     first == second || shape(first) == shape(second)
 }
 
@@ -134,8 +139,14 @@ impl Node {
         // The rules for floats are proved for IEEE formats.
         let is_pair = |ty: Type| f.module.scalar_type(ty).float_kind() == Some(FloatKind::PpcFp128);
         let is_integer = op.opcode.is_int_binary() || op.opcode == Opcode::ICmp;
-        (is_integer || !(is_pair(op.ty) || is_pair(f.ty(node.operands[0]))))
-            .then(|| Node { predicate, flags: op.flags, ..node }.ordered())
+        (is_integer || !(is_pair(op.ty) || is_pair(f.ty(node.operands[0])))).then(|| {
+            Node {
+                predicate,
+                flags: op.flags,
+                ..node
+            }
+            .ordered()
+        })
     }
 
     fn of_other(f: &Editor, op: Op, operands: &[Value]) -> Option<Node> {
@@ -147,14 +158,22 @@ impl Node {
             }
             (Opcode::ExtractValue, &[aggregate, field]) => {
                 let (intrinsic, args) = f.as_intrinsic(aggregate)?;
-                Some(Node::new(of_intrinsic(intrinsic, field.as_small_int())?, op.ty, args))
+                Some(Node::new(
+                    of_intrinsic(intrinsic, field.as_small_int())?,
+                    op.ty,
+                    args,
+                ))
             }
             // The rules that see through such a cast turn work on integers into work on floats.
             (Opcode::Bitcast, &[value])
                 if same_shape(module, op.ty, f.ty(value)) && f.may_add_float_code() =>
             {
                 let (from, to) = (module.scalar_type(f.ty(value)), module.scalar_type(op.ty));
-                let operator = if to.is_int() { Operator::AsInt } else { Operator::AsFloat };
+                let operator = if to.is_int() {
+                    Operator::AsInt
+                } else {
+                    Operator::AsFloat
+                };
                 (from.is_int() && to.is_float() || from.is_float() && to.is_int())
                     .then(|| Node::new(operator, op.ty, operands))
             }
@@ -182,7 +201,11 @@ impl Node {
 
     /// Whether the two differ in their flags at most.
     pub(crate) fn computes_as(&self, other: &Node) -> bool {
-        *self == Node { flags: self.flags, ..*other }
+        *self
+            == Node {
+                flags: self.flags,
+                ..*other
+            }
     }
 
     /// With those of `flags` that the operation can have.
@@ -192,13 +215,18 @@ impl Node {
             _ => Flags::FAST,
         };
         let is_float = self.operator == Operator::FCmp || typing::takes_fast_math(module, self.ty);
-        Node { flags: flags & (allowed - Flags::FAST.when(!is_float)), ..self }
+        Node {
+            flags: flags & (allowed - Flags::FAST.when(!is_float)),
+            ..self
+        }
     }
 
     pub(crate) fn op(&self, opcode: Opcode) -> Op {
         match (opcode, int_predicate(self.predicate)) {
             (Opcode::ICmp, Ok(predicate)) => Op::icmp(predicate, self.ty),
-            (Opcode::FCmp, _) => Op::fcmp(FloatPredicate::ALL[usize::from(self.predicate)], self.ty),
+            (Opcode::FCmp, _) => {
+                Op::fcmp(FloatPredicate::ALL[usize::from(self.predicate)], self.ty)
+            }
             _ => Op::new(opcode, self.ty),
         }
         .with_flags(self.flags)
@@ -211,19 +239,27 @@ impl Node {
         if passes_poison && self.operands.iter().any(|operand| operand.is_poison()) {
             return Some(Value::poison(self.ty));
         }
-        self.operands.iter().all(|operand| operand.is_constant()).then(|| self.fold_constants(f))?
+        self.operands
+            .iter()
+            .all(|operand| operand.is_constant())
+            .then(|| self.fold_constants(f))?
     }
 
     fn fold_constants(&self, f: &Editor) -> Option<Value> {
         let (module, args) = (f.module, self.values());
         match spelling(self.operator) {
             Spelling::Instruction(opcode) => planish_fold::fold_in(f, self.op(opcode), args),
-            Spelling::Call(intrinsic) => planish_fold::fold_call_in(f, intrinsic, self.flags, self.ty, args),
+            Spelling::Call(intrinsic) => {
+                planish_fold::fold_call_in(f, intrinsic, self.flags, self.ty, args)
+            }
             Spelling::Field(intrinsic, field) => {
                 let number = module.constant_type(args[0]);
-                let pair = module.struct_type(&[number, module.with_element(number, Type::I1)], false);
-                module
-                    .member(planish_fold::fold_call_in(f, intrinsic, Flags::NONE, pair, args)?, field.into())
+                let pair =
+                    module.struct_type(&[number, module.with_element(number, Type::I1)], false);
+                module.member(
+                    planish_fold::fold_call_in(f, intrinsic, Flags::NONE, pair, args)?,
+                    field.into(),
+                )
             }
         }
     }
@@ -238,7 +274,9 @@ impl Node {
             }
             Spelling::Call(intrinsic) => {
                 let call = builder.apply(intrinsic, args);
-                call.as_local().into_iter().for_each(|call| builder.f.set_flags(call, self.flags));
+                call.as_local()
+                    .into_iter()
+                    .for_each(|call| builder.f.set_flags(call, self.flags));
                 call
             }
             Spelling::Field(intrinsic, field) => {
@@ -249,11 +287,15 @@ impl Node {
     }
 }
 
-/// Whether the instruction can be poison by an attribute or an attachment, which its [`Node`] does not show.
+/// Whether the instruction can be poison by an attribute or an attachment, which its [`Node`] does
+/// not show.
 pub(crate) fn has_hidden_promises(f: &Editor, inst: InstId) -> bool {
     // The node of an `extractvalue` stands for the call that it reads.
-    let call =
-        if f.opcode(inst) == Opcode::ExtractValue { f.operand(inst, 0).as_local() } else { Some(inst) };
+    let call = if f.opcode(inst) == Opcode::ExtractValue {
+        f.operand(inst, 0).as_local()
+    } else {
+        Some(inst)
+    };
     call.is_some_and(|call| has_poison_attributes(f, call))
 }
 
@@ -261,8 +303,15 @@ pub(crate) fn has_hidden_promises(f: &Editor, inst: InstId) -> bool {
 #[inline]
 pub(crate) fn called_intrinsic(f: &Editor, op: Op, operands: &[Value]) -> Option<Intrinsic> {
     let module = f.module;
-    let intrinsic = module.global(operands[0].as_global()?).as_function()?.intrinsic?;
-    let is_strict = || module.attrs(module.call_site(op).attributes.function).has(Attr::StrictFp);
+    let intrinsic = module
+        .global(operands[0].as_global()?)
+        .as_function()?
+        .intrinsic?;
+    let is_strict = || {
+        module
+            .attrs(module.call_site(op).attributes.function)
+            .has(Attr::StrictFp)
+    };
     (intrinsic.is_speculatable()
         && !op.has_bundles()
         && op.tail() != planish_ir::TailKind::MustTail

@@ -1,7 +1,8 @@
 //! Computes the constants of a rule, one lane at a time.
 //!
-//! Every constant is an [`Int`]; a float is its bits. `None` stands for poison, undefined behaviour, a
-//! literal that does not fit and a cast in the wrong direction, and means that the rule does not apply.
+//! Every constant is an [`Int`]; a float is its bits. `None` stands for poison, undefined
+//! behaviour, a literal that does not fit and a cast in the wrong direction, and means that the
+//! rule does not apply.
 
 use planish_fold::float::Float;
 use planish_fold::int;
@@ -20,7 +21,8 @@ pub(crate) fn truth(holds: bool) -> Int {
     Int::new(1, holds.into())
 }
 
-/// The instruction that converts between lanes of these types as `operator` asks: none if they are equal.
+/// The instruction that converts between lanes of these types as `operator` asks: none if they are
+/// equal.
 pub(crate) fn conversion(operator: Operator, from: Type, to: Type) -> Option<Option<Operator>> {
     use Operator::*;
     let bits = |ty: Type| ty.int_width().or(ty.float_kind().map(FloatKind::bits));
@@ -46,13 +48,19 @@ impl Search<'_, '_> {
     /// A constant that must be the same in all lanes.
     pub(crate) fn uniform(&mut self, found: &Match, index: u16) -> Option<Int> {
         let first = self.number(found, index, 0)?;
-        (1..found.lanes).all(|lane| self.number(found, index, lane) == Some(first)).then_some(first)
+        (1..found.lanes)
+            .all(|lane| self.number(found, index, lane) == Some(first))
+            .then_some(first)
     }
 
     #[inline]
     pub(crate) fn flags(&mut self, found: &Match, term: Term) -> Flags {
-        let number = (term.flags != Term::NONE).then(|| self.number(found, term.flags, 0)).flatten();
-        number.map_or(Flags::NONE, |number| Flags::from_bits_retain(number.unsigned() as u16))
+        let number = (term.flags != Term::NONE)
+            .then(|| self.number(found, term.flags, 0))
+            .flatten();
+        number.map_or(Flags::NONE, |number| {
+            Flags::from_bits_retain(number.unsigned() as u16)
+        })
     }
 
     /// Half of all terms are plain variables, which need no call.
@@ -60,7 +68,9 @@ impl Search<'_, '_> {
     pub(crate) fn number(&mut self, found: &Match, index: u16, lane: u8) -> Option<Int> {
         let term = tables::term(index);
         match term.operator {
-            Operator::Constant if found.lanes == 1 => Some(found.variable(term.operands[0]).number()),
+            Operator::Constant if found.lanes == 1 => {
+                Some(found.variable(term.operands[0]).number())
+            }
             _ => self.computed(found, index, lane),
         }
     }
@@ -74,12 +84,18 @@ impl Search<'_, '_> {
                 let own = (register.lanes != 0)
                     .then(|| self.module.member(register.value(), lane.into()))
                     .flatten();
-                Some(own.and_then(|own| scalar_number(self.module, own)).unwrap_or(register.number()))
+                Some(
+                    own.and_then(|own| scalar_number(self.module, own))
+                        .unwrap_or(register.number()),
+                )
             }
             Operator::And | Operator::Or | Operator::Xor | Operator::Add | Operator::Sub
                 if term.flags == Term::NONE =>
             {
-                let (lhs, rhs) = (self.number(found, first, lane)?, self.number(found, second, lane)?);
+                let (lhs, rhs) = (
+                    self.number(found, first, lane)?,
+                    self.number(found, second, lane)?,
+                );
                 Some(match term.operator {
                     Operator::And => lhs & rhs,
                     Operator::Or => lhs | rhs,
@@ -101,16 +117,26 @@ impl Search<'_, '_> {
             Operator::LogicalOr if self.holds(found, first, lane) => Some(truth(true)),
             Operator::LogicalOr => self.number(found, second, lane),
             Operator::Select => {
-                let chosen = if self.number(found, first, lane)?.is_one() { second } else { third };
+                let chosen = if self.number(found, first, lane)?.is_one() {
+                    second
+                } else {
+                    third
+                };
                 self.number(found, chosen, lane)
             }
-            Operator::Identical => {
-                Some(truth(self.number(found, first, lane)? == self.number(found, second, lane)?))
-            }
+            Operator::Identical => Some(truth(
+                self.number(found, first, lane)? == self.number(found, second, lane)?,
+            )),
             Operator::ICmp => {
                 let predicate = int_predicate(self.number(found, first, lane)?.unsigned() as u8);
-                let (lhs, rhs) = (self.number(found, second, lane)?, self.number(found, third, lane)?);
-                Some(truth(predicate.map_or_else(|always| always, |predicate| predicate.holds(lhs, rhs))))
+                let (lhs, rhs) = (
+                    self.number(found, second, lane)?,
+                    self.number(found, third, lane)?,
+                );
+                Some(truth(predicate.map_or_else(
+                    |always| always,
+                    |predicate| predicate.holds(lhs, rhs),
+                )))
             }
             operator if operator.role() == Role::Number => self.property(found, term, lane),
             _ => self.operation(found, term, lane),
@@ -124,18 +150,19 @@ impl Search<'_, '_> {
         let count = match term.operator {
             Operator::FlagsOf => found.variable(term.operands[0]).flags.bits().into(),
             Operator::OwnWidth => self.width(found, term)?,
-            Operator::Width => {
-                operand_type().int_width().or_else(|| number_width(self.module, operand_type()))?
-            }
-            Operator::Precision => {
-                [11, 8, 24, 53, 64, 113].get(operand_type().float_kind()? as usize).copied()?
-            }
+            Operator::Width => operand_type()
+                .int_width()
+                .or_else(|| number_width(self.module, operand_type()))?,
+            Operator::Precision => [11, 8, 24, 53, 64, 113]
+                .get(operand_type().float_kind()? as usize)
+                .copied()?,
             Operator::Min => return self.width(found, term).map(Int::signed_min),
             Operator::Max => return self.width(found, term).map(Int::signed_max),
             Operator::Real => {
                 let real = Float::from_f64(f64::from_bits(term.number() as u64));
                 let float = real.convert(self.lane_type(found, term).float_kind()?).0;
-                return (float.convert(real.kind).0 == real).then(|| Int::new(float.kind.bits(), float.bits));
+                return (float.convert(real.kind).0 == real)
+                    .then(|| Int::new(float.kind.bits(), float.bits));
             }
             _ => return self.fact(found, term, lane),
         };
@@ -145,7 +172,10 @@ impl Search<'_, '_> {
     #[inline(never)]
     fn operation(&mut self, found: &Match, term: Term, lane: u8) -> Option<Int> {
         let mut numbers = [truth(false); 3];
-        for (number, &operand) in numbers.iter_mut().zip(&term.operands[..term.operator.arity()]) {
+        for (number, &operand) in numbers
+            .iter_mut()
+            .zip(&term.operands[..term.operator.arity()])
+        {
             *number = self.number(found, operand, lane)?;
         }
         let flags = self.flags(found, term);
@@ -161,7 +191,9 @@ impl Search<'_, '_> {
             true => conversion(term.operator, operand_type(0), ty)?,
             false => Some(term.operator),
         };
-        let Some(operator) = operator else { return Some(numbers[0]) };
+        let Some(operator) = operator else {
+            return Some(numbers[0]);
+        };
         match operator {
             Operator::Trunc | Operator::ZExt if flags.is_empty() => {
                 return Some(numbers[0].zext(self.width(found, term)?));
@@ -172,26 +204,48 @@ impl Search<'_, '_> {
         let is_compare = operator.is_compare();
         let operands: smallvec::SmallVec<[Scalar; 3]> = (usize::from(is_compare)..operator.arity())
             .map(|index| match operand_type(index).float_kind() {
-                Some(kind) => Scalar::Float(Float { kind, bits: numbers[index].unsigned() }),
+                Some(kind) => Scalar::Float(Float {
+                    kind,
+                    bits: numbers[index].unsigned(),
+                }),
                 None => Scalar::Int(numbers[index]),
             })
             .collect();
-        let predicate = if is_compare { numbers[0].unsigned() as u8 } else { 0 };
-        compute(&Node { predicate, flags, ..Node::new(operator, ty, &[]) }, &operands)
+        let predicate = if is_compare {
+            numbers[0].unsigned() as u8
+        } else {
+            0
+        };
+        compute(
+            &Node {
+                predicate,
+                flags,
+                ..Node::new(operator, ty, &[])
+            },
+            &operands,
+        )
     }
 }
 
 /// No instruction but `fneg` is computed on a subnormal, which the function may read as zero.
 fn compute(node: &Node, operands: &[Scalar]) -> Option<Int> {
-    let is_subnormal = |operand: &Scalar| matches!(operand, Scalar::Float(float) if float.is_subnormal());
+    let is_subnormal =
+        |operand: &Scalar| matches!(operand, Scalar::Float(float) if float.is_subnormal());
     let result = match spelling(node.operator) {
-        Spelling::Instruction(opcode) if opcode != Opcode::FNeg && operands.iter().any(is_subnormal) => {
+        Spelling::Instruction(opcode)
+            if opcode != Opcode::FNeg && operands.iter().any(is_subnormal) =>
+        {
             return None;
         }
-        Spelling::Instruction(opcode) => scalar::instruction(node.op(opcode), node.ty, operands).ok()?,
-        Spelling::Call(intrinsic) => scalar::intrinsic(intrinsic, node.flags, node.ty, operands).ok()?,
+        Spelling::Instruction(opcode) => {
+            scalar::instruction(node.op(opcode), node.ty, operands).ok()?
+        }
+        Spelling::Call(intrinsic) => {
+            scalar::intrinsic(intrinsic, node.flags, node.ty, operands).ok()?
+        }
         Spelling::Field(intrinsic, field) => {
-            scalar::paired_intrinsic(intrinsic, [node.ty, Type::I1], operands).ok()?[field as usize].clone()
+            scalar::paired_intrinsic(intrinsic, [node.ty, Type::I1], operands).ok()?[field as usize]
+                .clone()
         }
     };
     match result {

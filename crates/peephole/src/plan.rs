@@ -26,10 +26,14 @@ impl Plan {
     }
 
     pub(crate) fn add(&mut self, node: Node) -> Value {
-        let index = self.0.iter().position(|planned| *planned == node).unwrap_or_else(|| {
-            self.0.push(node);
-            self.0.len() - 1
-        });
+        let index = self
+            .0
+            .iter()
+            .position(|planned| *planned == node)
+            .unwrap_or_else(|| {
+                self.0.push(node);
+                self.0.len() - 1
+            });
         Value::pending(index as u32)
     }
 
@@ -58,19 +62,43 @@ impl Plan {
         parts
     }
 
-    /// Whether making `result`, and taking one use from each of `released`, adds no more than `allowed`.
-    pub(crate) fn costs_at_most(&self, f: &Editor, result: Value, released: &[Value], allowed: i32) -> bool {
+    /// Whether making `result`, and taking one use from each of `released`, adds no more than
+    /// `allowed`.
+    pub(crate) fn costs_at_most(
+        &self,
+        f: &Editor,
+        result: Value,
+        released: &[Value],
+        allowed: i32,
+    ) -> bool {
         if result.as_pending().is_none() {
             return true;
         }
         let parts = self.parts(result);
-        let size = |node: &Node| if matches!(spelling(node.operator), Spelling::Field(..)) { 2 } else { 1 };
-        let mut cost: i32 = parts.iter().filter_map(|&part| self.get(part)).map(size).sum();
+        let size = |node: &Node| {
+            if matches!(spelling(node.operator), Spelling::Field(..)) {
+                2
+            } else {
+                1
+            }
+        };
+        let mut cost: i32 = parts
+            .iter()
+            .filter_map(|&part| self.get(part))
+            .map(size)
+            .sum();
         let (mut released, mut next) = (SmallVec::<[Value; 16]>::from_slice(released), 0);
-        while let Some(&value) = released.get(next).filter(|_| cost > allowed && next < MOST_RELEASED) {
+        while let Some(&value) = released
+            .get(next)
+            .filter(|_| cost > allowed && next < MOST_RELEASED)
+        {
             next += 1;
             if let Some(inst) = f.as_inst(value)
-                && f.use_count(inst) == released[..next].iter().filter(|&&other| other == value).count()
+                && f.use_count(inst)
+                    == released[..next]
+                        .iter()
+                        .filter(|&&other| other == value)
+                        .count()
                 && !parts.contains(&value)
                 && f.opcode(inst) != Opcode::Phi
                 && f.is_removable(inst)
@@ -82,14 +110,25 @@ impl Plan {
         cost <= allowed
     }
 
-    /// Makes the instructions of `result`. Operands are planned before their users, so that is the order.
+    /// Makes the instructions of `result`. Operands are planned before their users, so that is the
+    /// order.
     pub(crate) fn emit(&self, builder: &mut Builder, result: Value) -> Value {
         let (parts, mut made) = (self.parts(result), SmallVec::<[Value; 8]>::new());
-        let real =
-            |made: &[Value], value: Value| value.as_pending().map_or(value, |index| made[index as usize]);
+        let real = |made: &[Value], value: Value| {
+            value
+                .as_pending()
+                .map_or(value, |index| made[index as usize])
+        };
         for (planned, node) in (0..).map(Value::pending).zip(&self.0) {
-            let node = Node { operands: node.operands.map(|operand| real(&made, operand)), ..*node };
-            made.push(if parts.contains(&planned) { node.emit(builder) } else { planned });
+            let node = Node {
+                operands: node.operands.map(|operand| real(&made, operand)),
+                ..*node
+            };
+            made.push(if parts.contains(&planned) {
+                node.emit(builder)
+            } else {
+                planned
+            });
         }
         real(&made, result)
     }

@@ -27,28 +27,45 @@ pub(crate) struct Register {
 pub(crate) struct Registers([Register; REGISTERS]);
 
 impl Register {
-    const EMPTY: Register = Register { value: None, flags: Flags::NONE, width: 0, lanes: 0, bits: [0; 2] };
+    const EMPTY: Register = Register {
+        value: None,
+        flags: Flags::NONE,
+        width: 0,
+        lanes: 0,
+        bits: [0; 2],
+    };
 
     #[inline]
     pub(crate) fn of_value(value: Value) -> Register {
-        Register { value: Some(value), ..Register::EMPTY }
+        Register {
+            value: Some(value),
+            ..Register::EMPTY
+        }
     }
 
     #[inline]
     pub(crate) fn of_number(number: Int) -> Register {
         let bits = number.unsigned();
-        Register { width: number.width() as u8, bits: [bits as u64, (bits >> 64) as u64], ..Register::EMPTY }
+        Register {
+            width: number.width() as u8,
+            bits: [bits as u64, (bits >> 64) as u64],
+            ..Register::EMPTY
+        }
     }
 
     #[inline]
     pub(crate) fn value(&self) -> Value {
-        self.value.expect("the compiler asks only values for their value")
+        self.value
+            .expect("the compiler asks only values for their value")
     }
 
     /// The number; of a vector, that in the first lane which is not poison.
     #[inline]
     pub(crate) fn number(&self) -> Int {
-        Int::new(self.width.into(), u128::from(self.bits[0]) | u128::from(self.bits[1]) << 64)
+        Int::new(
+            self.width.into(),
+            u128::from(self.bits[0]) | u128::from(self.bits[1]) << 64,
+        )
     }
 
     /// Reads the value as a number or a vector of numbers, and says whether it is one.
@@ -59,7 +76,12 @@ impl Register {
             && value.is_constant()
             && let Some((number, lanes)) = numbers_of(module, value)
         {
-            *self = Register { value: self.value, flags: self.flags, lanes, ..Register::of_number(number) };
+            *self = Register {
+                value: self.value,
+                flags: self.flags,
+                lanes,
+                ..Register::of_number(number)
+            };
         }
         self.width != 0
     }
@@ -116,7 +138,9 @@ impl IndexMut<u8> for Registers {
 /// The number of bits of an integer, a float or a pointer, if an [`Int`] can hold them.
 #[inline]
 pub(crate) fn number_width(module: &Module, lane: Type) -> Option<u32> {
-    let width = lane.int_width().or_else(|| lane.float_kind().map(|kind| kind.bits()));
+    let width = lane
+        .int_width()
+        .or_else(|| lane.float_kind().map(|kind| kind.bits()));
     width
         .or_else(|| Some(module.layout().pointer(lane.address_space()?).bits))
         .filter(|&width| width <= Int::MAX_WIDTH)
@@ -126,20 +150,33 @@ pub(crate) fn number_width(module: &Module, lane: Type) -> Option<u32> {
 #[inline]
 pub(crate) fn scalar_number(module: &Module, value: Value) -> Option<Int> {
     module.as_int(value).or_else(|| {
-        let bits = if matches!(value.kind(), ValueKind::Zero(_)) { 0 } else { module.as_float(value)? };
-        Some(Int::new(number_width(module, module.constant_type(value))?, bits))
+        let bits = if matches!(value.kind(), ValueKind::Zero(_)) {
+            0
+        } else {
+            module.as_float(value)?
+        };
+        Some(Int::new(
+            number_width(module, module.constant_type(value))?,
+            bits,
+        ))
     })
 }
 
-/// The first number in a constant, and its number of lanes unless they are all that number or poison.
+/// The first number in a constant, and its number of lanes unless they are all that number or
+/// poison.
 #[inline]
 fn numbers_of(module: &Module, value: Value) -> Option<(Int, u8)> {
     if let Some(number) = scalar_number(module, module.unsplat(value)) {
         return Some((number, 0));
     }
-    let Constant::Aggregate(lanes) = module.as_constant(value)? else { return None };
+    let Constant::Aggregate(lanes) = module.as_constant(value)? else {
+        return None;
+    };
     (module.constant_type(value).is_vector() && lanes.len() <= MOST_LANES).then_some(())?;
-    let mut defined = lanes.iter().filter(|lane| !lane.is_poison()).map(|&lane| scalar_number(module, lane));
+    let mut defined = lanes
+        .iter()
+        .filter(|lane| !lane.is_poison())
+        .map(|&lane| scalar_number(module, lane));
     let first = defined.next()??;
     let differ = defined.try_fold(false, |differ, number| Some(differ | (number? != first)))?;
     Some((first, if differ { lanes.len() as u8 } else { 0 }))

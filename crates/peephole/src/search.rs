@@ -1,4 +1,5 @@
-//! Walks the decision tree, and finds the first rule that matches, whose guard holds and that is affordable.
+//! Walks the decision tree, and finds the first rule that matches, whose guard holds and that is
+//! affordable.
 
 use planish_analysis::Facts;
 use planish_fold::meets_flushed_subnormal;
@@ -54,14 +55,25 @@ impl Match<'_> {
 }
 
 impl Goal<'_> {
-    pub(crate) const EXISTING_VALUE: Goal<'static> =
-        Goal { rules: tables::SIMPLIFYING_RULES, released: &[], exists: false };
+    pub(crate) const EXISTING_VALUE: Goal<'static> = Goal {
+        rules: tables::SIMPLIFYING_RULES,
+        released: &[],
+        exists: false,
+    };
 }
 
 impl<'a, 'm> Search<'a, 'm> {
     #[inline]
     pub(crate) fn new(f: &'a Editor<'m>, facts: &'a Facts, at: InstId) -> Self {
-        Search { f, module: f.module, facts, at, plan: Plan::default(), depth: 0, fuel: FUEL }
+        Search {
+            f,
+            module: f.module,
+            facts,
+            at,
+            plan: Plan::default(),
+            depth: 0,
+            fuel: FUEL,
+        }
     }
 
     /// A value that refines `node`. It may be one of the plan.
@@ -71,7 +83,8 @@ impl<'a, 'm> Search<'a, 'm> {
             return Some(constant);
         }
         // Rules take a constant at its value, but such a comparison may read it as zero.
-        let is_flushed = node.operator == Operator::FCmp && meets_flushed_subnormal(self.f, node.values());
+        let is_flushed =
+            node.operator == Operator::FCmp && meets_flushed_subnormal(self.f, node.values());
         if self.depth == DEPTH || self.fuel == 0 || is_flushed {
             return None;
         }
@@ -91,7 +104,11 @@ impl<'a, 'm> Search<'a, 'm> {
             let advance = match step.test {
                 _ if step.first_rule >= goal.rules => None,
                 Test::Switch => self.switch(step, &steps[index + 1..], &mut registers),
-                Test::View if step.register == 0 && self.lacks_subject(step, &steps[index + 1], root) => None,
+                Test::View
+                    if step.register == 0 && self.lacks_subject(step, &steps[index + 1], root) =>
+                {
+                    None
+                }
                 Test::Apply => {
                     if let Some(found) = self.apply(step, root, &registers, goal) {
                         (best, goal.rules) = (Some(found), step.first_rule);
@@ -105,13 +122,15 @@ impl<'a, 'm> Search<'a, 'm> {
         best
     }
 
-    /// Whether a view of a comparison has no constant, or all rules under it want its subject to be an operation
-    /// that it is not. Most comparisons are of loads, phis and parameters, and this saves working out their views.
+    /// Whether a view of a comparison has no constant, or all rules under it want its subject to be
+    /// an operation that it is not. Most comparisons are of loads, phis and parameters, and this
+    /// saves working out their views.
     #[inline]
     fn lacks_subject(&self, view: Step, next: &[u8; Step::SIZE], root: &Node) -> bool {
         let next = Step::decode(next);
-        let wants_operation =
-            next.test == Test::Switch && next.register == view.argument as u8 && next.skip + 1 == view.skip;
+        let wants_operation = next.test == Test::Switch
+            && next.register == view.argument as u8
+            && next.skip + 1 == view.skip;
         root.operator == Operator::ICmp
             && (!root.operands[1].is_constant()
                 || wants_operation && Node::defining(self.f, root.operands[0]).is_none())
@@ -119,11 +138,17 @@ impl<'a, 'm> Search<'a, 'm> {
 
     /// How far ahead the steps for the register's operator are.
     #[inline]
-    fn switch(&self, step: Step, rest: &[[u8; Step::SIZE]], registers: &mut Registers) -> Option<usize> {
+    fn switch(
+        &self,
+        step: Step,
+        rest: &[[u8; Step::SIZE]],
+        registers: &mut Registers,
+    ) -> Option<usize> {
         let node = Node::defining(self.f, registers[step.register].value())?;
         let [base, count] = step.argument.to_le_bytes();
-        let case =
-            rest[..count.into()].iter().position(|case| Step::register_of(case) == node.operator as u8)?;
+        let case = rest[..count.into()]
+            .iter()
+            .position(|case| Step::register_of(case) == node.operator as u8)?;
         registers.open(&node, base);
         Some(1 + case + usize::from(Step::decode(&rest[case]).skip))
     }
@@ -135,11 +160,20 @@ impl<'a, 'm> Search<'a, 'm> {
         let lane_type = |value: Value| module.scalar_type(self.f.ty(value));
         match step.test {
             Test::View => {
-                let node =
-                    if step.register == 0 { Some(*root) } else { Node::defining(self.f, register.value()) };
+                let node = if step.register == 0 {
+                    Some(*root)
+                } else {
+                    Node::defining(self.f, register.value())
+                };
                 let [base, view] = argument.to_le_bytes();
                 node.and_then(|node| {
-                    views::open(self.f, Operator::ALL[usize::from(view)], &node, registers, base)
+                    views::open(
+                        self.f,
+                        Operator::ALL[usize::from(view)],
+                        &node,
+                        registers,
+                        base,
+                    )
                 })
                 .is_some()
             }
@@ -147,18 +181,25 @@ impl<'a, 'm> Search<'a, 'm> {
             Test::Same => register.value() == registers[argument as u8].value(),
             Test::Literal => match register.value().as_small_int() {
                 Some(small) => {
-                    small == i32::from(argument as i16) || (argument == 1 && register.value() == Value::TRUE)
+                    small == i32::from(argument as i16)
+                        || (argument == 1 && register.value() == Value::TRUE)
                 }
                 None if register.read_constant(module) => {
                     let (number, lane) = (register.number(), lane_type(register.value()));
                     let wanted = Int::from_signed(number.width(), (argument as i16).into());
                     register.lanes == 0 && number == wanted && !lane.is_float()
                 }
-                None => module.as_i64(module.unsplat(register.value())) == Some((argument as i16).into()),
+                None => {
+                    module.as_i64(module.unsplat(register.value()))
+                        == Some((argument as i16).into())
+                }
             },
             Test::Extreme => {
-                let is_extreme = |number: Int| if argument == 0 { number } else { !number }.is_signed_min();
-                register.read_constant(module) && register.lanes == 0 && is_extreme(register.number())
+                let is_extreme =
+                    |number: Int| if argument == 0 { number } else { !number }.is_signed_min();
+                register.read_constant(module)
+                    && register.lanes == 0
+                    && is_extreme(register.number())
             }
             Test::Constant => register.read_constant(module),
             Test::Undef => register.value().is_undef(),
@@ -167,29 +208,53 @@ impl<'a, 'm> Search<'a, 'm> {
             Test::Int => lane_type(register.value())
                 .int_width()
                 .is_some_and(|width| argument == 0 || width == argument.into()),
-            Test::Comparable => {
-                Some(lane_type(register.value())).is_some_and(|lane| lane.is_int() || lane.is_pointer())
-            }
+            Test::Comparable => Some(lane_type(register.value()))
+                .is_some_and(|lane| lane.is_int() || lane.is_pointer()),
             Test::Float => lane_type(register.value()).is_float(),
-            Test::SameType => lane_type(register.value()) == lane_type(registers[argument as u8].value()),
+            Test::SameType => {
+                lane_type(register.value()) == lane_type(registers[argument as u8].value())
+            }
             Test::SingleUse => self.f.has_one_use(register.value()),
             Test::Switch | Test::Case | Test::Apply | Test::Skip => false,
         }
     }
 
-    fn apply(&mut self, step: Step, root: &Node, registers: &Registers, goal: Goal) -> Option<Value> {
+    fn apply(
+        &mut self,
+        step: Step,
+        root: &Node,
+        registers: &Registers,
+        goal: Goal,
+    ) -> Option<Value> {
         let (action, bindings) = tables::action(step);
-        let lanes = bindings.iter().map(|&register| registers[register].lanes).fold(1, u8::max);
-        let found = Match { registers, bindings, lanes };
-        if action.guard != Term::NONE && !(0..lanes).all(|lane| self.holds(&found, action.guard, lane)) {
+        let lanes = bindings
+            .iter()
+            .map(|&register| registers[register].lanes)
+            .fold(1, u8::max);
+        let found = Match {
+            registers,
+            bindings,
+            lanes,
+        };
+        if action.guard != Term::NONE
+            && !(0..lanes).all(|lane| self.holds(&found, action.guard, lane))
+        {
             return None;
         }
         let planned = self.plan.len();
-        let allowed = if goal.exists { 1 + i32::from(action.growth) } else { 0 };
-        let result = self.build(&found, action.result, root.ty).filter(|&result| {
-            self.plan.improves(root, result)
-                && self.plan.costs_at_most(self.f, result, goal.released, allowed)
-        });
+        let allowed = if goal.exists {
+            1 + i32::from(action.growth)
+        } else {
+            0
+        };
+        let result = self
+            .build(&found, action.result, root.ty)
+            .filter(|&result| {
+                self.plan.improves(root, result)
+                    && self
+                        .plan
+                        .costs_at_most(self.f, result, goal.released, allowed)
+            });
         if result.is_none() {
             self.plan.truncate(planned);
         }
@@ -201,7 +266,9 @@ impl<'a, 'm> Search<'a, 'm> {
     pub(crate) fn lane_type(&self, found: &Match, term: Term) -> Type {
         match term.ty.checked_sub(Term::FIXED) {
             Some(width) => Type::int(width.into()),
-            None => self.module.scalar_type(self.f.ty(found.variable(term.ty.into()).value())),
+            None => self
+                .module
+                .scalar_type(self.f.ty(found.variable(term.ty.into()).value())),
         }
     }
 

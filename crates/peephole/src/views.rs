@@ -1,6 +1,8 @@
-//! Views: one pattern for the many spellings of "x is in this range", "these bits of x are so", and the like.
+//! Views: one pattern for the many spellings of "x is in this range", "these bits of x are so", and
+//! the like.
 //!
-//! The prover takes it on trust that a view means what it says, so the tests here try each on all inputs.
+//! The prover takes it on trust that a view means what it says, so the tests here try each on all
+//! inputs.
 
 use planish_analysis::{Region, negated_classes};
 use planish_fold::float::Float;
@@ -30,11 +32,17 @@ pub(crate) fn open(
         Operator::Inside | Operator::Outside | Operator::UnsignedRange | Operator::SignedRange => {
             let (subject, region) = region(f, node)?;
             let (least, most, negated) = bounds(view, region)?;
-            fill(subject, &[least, most, Int::new(1, negated.into())][..view.arity() - 1]);
+            fill(
+                subject,
+                &[least, most, Int::new(1, negated.into())][..view.arity() - 1],
+            );
         }
         Operator::BitsAre | Operator::BitsDiffer => {
             let (subject, test) = bit_test(f, node)?;
-            fill(subject, &[test.mask, test.bits_if(view == Operator::BitsAre)?]);
+            fill(
+                subject,
+                &[test.mask, test.bits_if(view == Operator::BitsAre)?],
+            );
         }
         Operator::Class => {
             let (subject, classes) = class_test(f, node)?;
@@ -52,7 +60,10 @@ fn as_binary(f: &Editor, view: Operator, node: &Node) -> Option<Node> {
     let other = match (view, node.operator) {
         (Operator::Sum, Operator::Add) => return Some(*node),
         (Operator::Sum, _) => {
-            return node.flags.contains(Flags::DISJOINT).then_some(Node { flags: Flags::NO_WRAP, ..*node });
+            return node.flags.contains(Flags::DISJOINT).then_some(Node {
+                flags: Flags::NO_WRAP,
+                ..*node
+            });
         }
         _ if f.module.scalar_type(node.ty) != Type::I1 || f.ty(first) != node.ty => return None,
         (Operator::LogicalAnd, Operator::Select) => is(third, false).then_some(second)?,
@@ -71,29 +82,40 @@ fn with_constant(f: &Editor, value: Value, operator: Operator) -> Option<(Value,
 /// The left side of a comparison with an integer, and where that holds.
 fn direct_region(f: &Editor, comparison: &Node) -> Option<(Value, Region)> {
     let [subject, constant, _] = comparison.operands;
-    let number = splat_number(f.module, constant).filter(|_| f.module.scalar_type(f.ty(subject)).is_int())?;
-    Some((subject, Region::of(int_predicate(comparison.predicate).ok()?, number)))
+    let number = splat_number(f.module, constant)
+        .filter(|_| f.module.scalar_type(f.ty(subject)).is_int())?;
+    Some((
+        subject,
+        Region::of(int_predicate(comparison.predicate).ok()?, number),
+    ))
 }
 
 /// Looks through the addition of a constant.
 fn region(f: &Editor, comparison: &Node) -> Option<(Value, Region)> {
     let (sum, region) = direct_region(f, comparison)?;
     Some(
-        with_constant(f, sum, Operator::Add)
-            .map_or((sum, region), |(subject, offset)| (subject, region.shifted(-offset))),
+        with_constant(f, sum, Operator::Add).map_or((sum, region), |(subject, offset)| {
+            (subject, region.shifted(-offset))
+        }),
     )
 }
 
 /// The first and the last number of the region or, if the third is true, of its complement.
 fn bounds(view: Operator, region: Region) -> Option<(Int, Int, bool)> {
-    let Region::Between { start, end } = region else { return None };
+    let Region::Between { start, end } = region else {
+        return None;
+    };
     let (last, before) = (end - end.with(1), start - start.with(1));
     let negated = match view {
         Operator::UnsignedRange => start.unsigned() > last.unsigned(),
         Operator::SignedRange => start.signed() > last.signed(),
         _ => view == Operator::Outside,
     };
-    Some(if negated { (end, before, true) } else { (start, last, false) })
+    Some(if negated {
+        (end, before, true)
+    } else {
+        (start, last, false)
+    })
 }
 
 /// The region that a view with these constant operands stands for.
@@ -105,7 +127,11 @@ pub(crate) fn region_of(view: Operator, least: Int, most: Int, negated: bool) ->
         _ if end == least => Region::Full,
         _ => Region::Between { start: least, end },
     };
-    if negated || view == Operator::Outside { region.complement() } else { region }
+    if negated || view == Operator::Outside {
+        region.complement()
+    } else {
+        region
+    }
 }
 
 /// `(x & mask == bits) == equal`. The mask is not empty, and has all of `bits`.
@@ -119,10 +145,18 @@ struct BitTest {
 impl BitTest {
     /// A region is a test of the high bits if it, or the rest, is an aligned block.
     fn of(region: Region) -> Option<BitTest> {
-        let Region::Between { start, end } = region else { return None };
-        [(start, end - start, true), (end, start - end, false)].into_iter().find_map(|(bits, size, equal)| {
-            (size.is_power_of_two() && bits & -size == bits).then_some(BitTest { mask: -size, bits, equal })
-        })
+        let Region::Between { start, end } = region else {
+            return None;
+        };
+        [(start, end - start, true), (end, start - end, false)]
+            .into_iter()
+            .find_map(|(bits, size, equal)| {
+                (size.is_power_of_two() && bits & -size == bits).then_some(BitTest {
+                    mask: -size,
+                    bits,
+                    equal,
+                })
+            })
     }
 
     /// The bits to compare with, for this polarity. A test of one bit has both.
@@ -140,17 +174,29 @@ fn bit_test(f: &Editor, node: &Node) -> Option<(Value, BitTest)> {
     let (mut subject, mut test) = match node.operator {
         Operator::Trunc if f.module.scalar_type(node.ty) == Type::I1 => {
             let one = Int::one(
-                f.module.scalar_width(f.ty(node.operands[0])).filter(|&width| width <= Int::MAX_WIDTH)?,
+                f.module
+                    .scalar_width(f.ty(node.operands[0]))
+                    .filter(|&width| width <= Int::MAX_WIDTH)?,
             );
-            (node.operands[0], BitTest { mask: one, bits: one, equal: true })
+            (
+                node.operands[0],
+                BitTest {
+                    mask: one,
+                    bits: one,
+                    equal: true,
+                },
+            )
         }
         Operator::Trunc => return None,
-        _ => direct_region(f, node).and_then(|(subject, region)| Some((subject, BitTest::of(region)?)))?,
+        _ => direct_region(f, node)
+            .and_then(|(subject, region)| Some((subject, BitTest::of(region)?)))?,
     };
     if let Some((masked, mask)) = with_constant(f, subject, Operator::And) {
         (subject, test.mask) = (masked, test.mask & mask);
     }
-    if let Some(wide) = f.defined_by(subject, planish_ir::Opcode::Trunc).map(|trunc| f.operand(trunc, 0))
+    if let Some(wide) = f
+        .defined_by(subject, planish_ir::Opcode::Trunc)
+        .map(|trunc| f.operand(trunc, 0))
         && let Some(width @ ..=Int::MAX_WIDTH) = f.module.scalar_width(f.ty(wide))
     {
         (subject, test.mask, test.bits) = (wide, test.mask.zext(width), test.bits.zext(width));
@@ -158,14 +204,26 @@ fn bit_test(f: &Editor, node: &Node) -> Option<(Value, BitTest)> {
     (!test.mask.is_zero() && test.bits & test.mask == test.bits).then_some((subject, test))
 }
 
-/// The classes of `x` for which `fcmp predicate x, constant` holds, or the same with `fabs(x)`; `None`
-/// if it holds for only a part of some class.
-pub(crate) fn classes_of_comparison(predicate: u8, constant: Float, magnitude: bool) -> Option<FpClass> {
+/// The classes of `x` for which `fcmp predicate x, constant` holds, or the same with `fabs(x)`;
+/// `None` if it holds for only a part of some class.
+pub(crate) fn classes_of_comparison(
+    predicate: u8,
+    constant: Float,
+    magnitude: bool,
+) -> Option<FpClass> {
     let accepts = |outcome: u8| predicate & outcome != 0;
-    let (less, equal, greater) =
-        (accepts(predicate::LESS), accepts(predicate::EQUAL), accepts(predicate::GREATER));
+    let (less, equal, greater) = (
+        accepts(predicate::LESS),
+        accepts(predicate::EQUAL),
+        accepts(predicate::GREATER),
+    );
     let is_least_normal = || {
-        constant.kind != FloatKind::X86Fp80 && Float { bits: constant.bits - 1, ..constant }.is_subnormal()
+        constant.kind != FloatKind::X86Fp80
+            && Float {
+                bits: constant.bits - 1,
+                ..constant
+            }
+            .is_subnormal()
     };
     let own = match constant.class() {
         class if class.intersects(FpClass::NAN) => return None,
@@ -175,11 +233,23 @@ pub(crate) fn classes_of_comparison(predicate: u8, constant: Float, magnitude: b
         _ => return None,
     };
     let below = FpClass::from_bits_truncate((1 << own.bits().trailing_zeros()) - 1) - FpClass::NAN;
-    let parts =
-        [(below, less), (own, equal), (!(below | own | FpClass::NAN), greater), (FpClass::NAN, accepts(8))];
-    let classes: FpClass = parts.into_iter().filter(|part| part.1).map(|part| part.0).collect();
+    let parts = [
+        (below, less),
+        (own, equal),
+        (!(below | own | FpClass::NAN), greater),
+        (FpClass::NAN, accepts(8)),
+    ];
+    let classes: FpClass = parts
+        .into_iter()
+        .filter(|part| part.1)
+        .map(|part| part.0)
+        .collect();
     let positive = classes - FpClass::NEGATIVE;
-    Some(if magnitude { positive | negated_classes(positive) } else { classes })
+    Some(if magnitude {
+        positive | negated_classes(positive)
+    } else {
+        classes
+    })
 }
 
 /// Whether it matters to a test for these classes if subnormals are read as zero.
@@ -194,10 +264,14 @@ fn class_test(f: &Editor, node: &Node) -> Option<(Value, FpClass)> {
     if node.operator == Operator::IsFpClass {
         return Some((value, FpClass::from_bits_truncate(number.unsigned() as u32)));
     }
-    let constant = Float { kind: f.module.scalar_type(f.ty(value)).float_kind()?, bits: number.unsigned() };
+    let constant = Float {
+        kind: f.module.scalar_type(f.ty(value)).float_kind()?,
+        bits: number.unsigned(),
+    };
     let magnitude = Node::defining(f, value).filter(|inner| inner.operator == Operator::FAbs);
     let classes = classes_of_comparison(node.predicate, constant, magnitude.is_some())?;
-    is_safe_to_compare(f, classes).then_some((magnitude.map_or(value, |inner| inner.operands[0]), classes))
+    is_safe_to_compare(f, classes)
+        .then_some((magnitude.map_or(value, |inner| inner.operands[0]), classes))
 }
 
 #[cfg(test)]
@@ -218,19 +292,28 @@ mod tests {
 
     #[test]
     fn ranges_hold_where_their_comparison_does() {
-        for view in [Operator::Inside, Operator::Outside, Operator::UnsignedRange, Operator::SignedRange] {
+        for view in [
+            Operator::Inside,
+            Operator::Outside,
+            Operator::UnsignedRange,
+            Operator::SignedRange,
+        ] {
             for ((predicate, constant), offset) in
                 comparisons().flat_map(|pair| numbers().map(move |offset| (pair, offset)))
             {
                 let region = Region::of(predicate, constant).shifted(-offset);
-                let Some((least, most, negated)) = bounds(view, region) else { continue };
+                let Some((least, most, negated)) = bounds(view, region) else {
+                    continue;
+                };
                 assert_eq!(region_of(view, least, most, negated), region);
                 for x in numbers() {
                     let within = match view {
                         Operator::UnsignedRange => {
                             (least.unsigned()..=most.unsigned()).contains(&x.unsigned())
                         }
-                        Operator::SignedRange => (least.signed()..=most.signed()).contains(&x.signed()),
+                        Operator::SignedRange => {
+                            (least.signed()..=most.signed()).contains(&x.signed())
+                        }
                         _ => (x - least).unsigned() <= (most - least).unsigned(),
                     };
                     assert_eq!(within != negated, predicate.holds(x + offset, constant));
@@ -243,9 +326,12 @@ mod tests {
     fn bit_tests_hold_where_their_comparison_does() {
         let mut found = 0;
         for (predicate, constant) in comparisons() {
-            let Some(test) = BitTest::of(Region::of(predicate, constant)) else { continue };
-            for (equal, bits) in
-                [false, true].into_iter().filter_map(|equal| Some((equal, test.bits_if(equal)?)))
+            let Some(test) = BitTest::of(Region::of(predicate, constant)) else {
+                continue;
+            };
+            for (equal, bits) in [false, true]
+                .into_iter()
+                .filter_map(|equal| Some((equal, test.bits_if(equal)?)))
             {
                 assert!(
                     numbers().all(|x| ((x & test.mask == bits) == equal) == predicate.holds(x, constant))
@@ -258,20 +344,32 @@ mod tests {
 
     #[test]
     fn classes_hold_where_their_comparison_does() {
-        let edges = [0, 1, 0x3ff, 0x400, 0x401, 0x3c00, 0x7bff, 0x7c00, 0x7c01, 0x7e00];
-        let floats =
-            edges.map(|bits| [bits, bits | 0x8000].map(|bits| Float { kind: FloatKind::Half, bits }));
+        let edges = [
+            0, 1, 0x3ff, 0x400, 0x401, 0x3c00, 0x7bff, 0x7c00, 0x7c01, 0x7e00,
+        ];
+        let floats = edges.map(|bits| {
+            [bits, bits | 0x8000].map(|bits| Float {
+                kind: FloatKind::Half,
+                bits,
+            })
+        });
         let mut found = 0;
         for predicate in planish_ir::FloatPredicate::ALL {
-            for (&constant, magnitude) in
-                floats.as_flattened().iter().flat_map(|float| [(float, false), (float, true)])
+            for (&constant, magnitude) in floats
+                .as_flattened()
+                .iter()
+                .flat_map(|float| [(float, false), (float, true)])
             {
-                let Some(classes) = classes_of_comparison(predicate as u8, constant, magnitude) else {
+                let Some(classes) = classes_of_comparison(predicate as u8, constant, magnitude)
+                else {
                     continue;
                 };
                 for &x in floats.as_flattened() {
                     let compared = if magnitude { x.with_sign(false) } else { x };
-                    assert_eq!(classes.contains(x.class()), predicate.accepts(compared.order(constant)));
+                    assert_eq!(
+                        classes.contains(x.class()),
+                        predicate.accepts(compared.order(constant))
+                    );
                 }
                 found += 1;
             }

@@ -22,7 +22,11 @@ fn guard_divisions(f: &mut Editor) -> Result<(), Error> {
         }
         f.position_before(division)?;
         let upper = f.current_block();
-        let is_zero = f.icmp(IntPredicate::Eq, f.operands(division)[1], f.constant(&ty, 0)?)?;
+        let is_zero = f.icmp(
+            IntPredicate::Eq,
+            f.operands(division)[1],
+            f.constant(&ty, 0)?,
+        )?;
         let (lower, trap) = (f.split_block(division, "divide")?, f.add_block("trap"));
 
         f.erase(f.terminator(upper).expect("the branch that splitting made"))?;
@@ -30,7 +34,10 @@ fn guard_divisions(f: &mut Editor) -> Result<(), Error> {
         f.branch_if(is_zero, trap, lower)?;
 
         f.position_at_end(trap);
-        f.call(f.declare("llvm.trap", &Signature::new(Type::Void, []))?, &[])?;
+        f.call(
+            f.declare("llvm.trap", &Signature::new(Type::Void, []))?,
+            &[],
+        )?;
         f.unreachable()?;
     }
     Ok(())
@@ -57,6 +64,10 @@ fn only_the_divisor_that_may_be_zero_keeps_its_guard() {
     let text = module.to_text();
     assert_eq!(text.matches("call void @llvm.trap()").count(), 1, "{text}");
     assert!(text.contains("icmp eq i32 %b, 0"), "{text}");
-    let report = SOURCE.parse::<Module>().unwrap().check(&module, &Default::default()).unwrap();
+    let report = SOURCE
+        .parse::<Module>()
+        .unwrap()
+        .check(&module, &Default::default())
+        .unwrap();
     assert_eq!((report.agreeing, report.differing), (1, vec![]));
 }

@@ -1,7 +1,9 @@
 //! Testing that an optimised module still does what the original did.
 
 use planish_interp::{Verdict, Version};
-use planish_ir::{Attributes, Body, Code, GlobalId, HashMap, HashSet, Program, SecondaryMap, Threads};
+use planish_ir::{
+    Attributes, Body, Code, GlobalId, HashMap, HashSet, Program, SecondaryMap, Threads,
+};
 use planish_passes::Step;
 use planish_passes::registry::Action;
 
@@ -24,8 +26,19 @@ pub struct CheckOptions {
 
 impl Default for CheckOptions {
     fn default() -> CheckOptions {
-        let planish_interp::CheckOptions { trials, seed, steps, skip_local, .. } = Default::default();
-        CheckOptions { trials, seed, steps, skip_local }
+        let planish_interp::CheckOptions {
+            trials,
+            seed,
+            steps,
+            skip_local,
+            ..
+        } = Default::default();
+        CheckOptions {
+            trials,
+            seed,
+            steps,
+            skip_local,
+        }
     }
 }
 
@@ -53,7 +66,12 @@ pub struct CheckReport {
 
 fn is_same_code(first: &Body, second: &Body) -> bool {
     let code = |body: &'_ Body, inst| {
-        (body.op(inst), body.block_of(inst), body.notes(inst).attachments, body.operands(inst).len())
+        (
+            body.op(inst),
+            body.block_of(inst),
+            body.notes(inst).attachments,
+            body.operands(inst).len(),
+        )
     };
     first.all_operands() == second.all_operands()
         && first
@@ -107,8 +125,19 @@ fn compare(
     threads: Threads,
     wanted: impl Fn(GlobalId) -> bool,
 ) -> CheckReport {
-    let CheckOptions { trials, seed, steps, skip_local } = *options;
-    let options = planish_interp::CheckOptions { trials, seed, steps, skip_local, threads };
+    let CheckOptions {
+        trials,
+        seed,
+        steps,
+        skip_local,
+    } = *options;
+    let options = planish_interp::CheckOptions {
+        trials,
+        seed,
+        steps,
+        skip_local,
+        threads,
+    };
     let mut report = CheckReport::default();
     for (id, verdict) in planish_interp::check(before, after, &options, wanted) {
         let function = before.module.display_name(id).into();
@@ -140,18 +169,39 @@ struct ProgramCopy {
 
 impl Auditor {
     pub(crate) fn new(program: &Program, options: CheckOptions, threads: Threads) -> Auditor {
-        Auditor { bodies: program.bodies.clone(), copy: None, options, threads }
+        Auditor {
+            bodies: program.bodies.clone(),
+            copy: None,
+            options,
+            threads,
+        }
     }
 
     /// Prepares for a pass that may change more than bodies.
     pub(crate) fn keep_copy(&mut self, program: &Program) -> Result<(), Error> {
         let mut text = Vec::new();
-        planish_text::write(program, "", planish_ir::Release::CURRENT, self.threads, &mut text)
-            .expect("memory takes every write");
-        let reading = planish_text::ReadOptions { threads: self.threads, ..Default::default() };
-        let read = planish_text::read(&text, &reading).map_err(|fault| Error::new(fault.cause()))?;
-        let attributes = program.functions().map(|f| (f.id, f.header().attributes)).collect();
-        self.copy = Some(ProgramCopy { program: read.program, attributes });
+        planish_text::write(
+            program,
+            "",
+            planish_ir::Release::CURRENT,
+            self.threads,
+            &mut text,
+        )
+        .expect("memory takes every write");
+        let reading = planish_text::ReadOptions {
+            threads: self.threads,
+            ..Default::default()
+        };
+        let read =
+            planish_text::read(&text, &reading).map_err(|fault| Error::new(fault.cause()))?;
+        let attributes = program
+            .functions()
+            .map(|f| (f.id, f.header().attributes))
+            .collect();
+        self.copy = Some(ProgramCopy {
+            program: read.program,
+            attributes,
+        });
         Ok(())
     }
 
@@ -164,15 +214,21 @@ impl Auditor {
         program: &Program,
     ) -> Result<(), Error> {
         // Such a pass may change what any function does, by changing the globals that it uses.
-        let sees_all_uses = matches!(step, Step::Pass(pass, _) if matches!(pass.action, Action::Module(_)));
-        let changed = functions.iter().filter(|&&id| sees_all_uses || self.has_changed(id, program));
+        let sees_all_uses =
+            matches!(step, Step::Pass(pass, _) if matches!(pass.action, Action::Module(_)));
+        let changed = functions
+            .iter()
+            .filter(|&&id| sees_all_uses || self.has_changed(id, program));
         let names: HashSet<_> = changed.map(|&id| program.module.global_name(id)).collect();
         let before = match &self.copy {
             Some(copy) => Version::of(&copy.program),
             None => Version::with_bodies(program, &self.bodies),
         };
         if !names.is_empty() {
-            let options = CheckOptions { skip_local: sees_all_uses, ..self.options };
+            let options = CheckOptions {
+                skip_local: sees_all_uses,
+                ..self.options
+            };
             let wanted = |id| names.contains(before.module.global_name(id));
             let report = compare(before, Version::of(program), &options, self.threads, wanted);
             if let Some(Finding { function, text }) = report.differing.first() {
@@ -191,9 +247,13 @@ impl Auditor {
     }
 
     fn has_changed(&self, id: GlobalId, program: &Program) -> bool {
-        let (Some(old), Some(new)) = (&self.bodies[id], program.function(id)) else { return true };
-        let has_new_attributes =
-            self.copy.as_ref().is_some_and(|copy| copy.attributes.get(&id) != Some(&new.header().attributes));
+        let (Some(old), Some(new)) = (&self.bodies[id], program.function(id)) else {
+            return true;
+        };
+        let has_new_attributes = self
+            .copy
+            .as_ref()
+            .is_some_and(|copy| copy.attributes.get(&id) != Some(&new.header().attributes));
         has_new_attributes || !is_same_code(old, new.body)
     }
 }

@@ -14,19 +14,24 @@ pub struct Downgraded {
 
 fn release_of(version: u32) -> Result<Release, Error> {
     let (oldest, newest) = (Release::OLDEST, Release::CURRENT);
-    let unknown = || Error::new(format!("planish writes for {oldest} to {newest}, not for LLVM {version}"));
+    let unknown = || {
+        Error::new(format!(
+            "planish writes for {oldest} to {newest}, not for LLVM {version}"
+        ))
+    };
     Release::new(version).ok_or_else(unknown)
 }
 
 impl Module {
-    /// Finds the errors of [`Module::downgrade`] that can be found without using the module up: all but
-    /// those about what the version cannot express.
+    /// Finds the errors of [`Module::downgrade`] that can be found without using the module up: all
+    /// but those about what the version cannot express.
     pub fn ready_to_downgrade(&self, version: u32) -> Result<(), Error> {
         release_of(version)?;
         self.verify_edits()
     }
 
-    /// Rewrites the module for a major version of LLVM from 7 to 22. Before 15, pointers get their types back.
+    /// Rewrites the module for a major version of LLVM from 7 to 22. Before 15, pointers get their
+    /// types back.
     ///
     /// What that version cannot express is an error that names it.
     ///
@@ -45,7 +50,10 @@ impl Module {
             planish_downgrade::downgrade(&mut self.program, release, self.threads)
                 .map_err(|fault| Error::in_file(&self.name, fault))
         })?;
-        Ok(Downgraded { module: self, release })
+        Ok(Downgraded {
+            module: self,
+            release,
+        })
     }
 }
 
@@ -60,7 +68,8 @@ impl Downgraded {
         self.module.collect_text(|text| self.write_text(text))
     }
 
-    /// [`Downgraded::try_to_text`], for tests and messages. If that fails, this is the error's message.
+    /// [`Downgraded::try_to_text`], for tests and messages. If that fails, this is the error's
+    /// message.
     pub fn to_text(&self) -> String {
         self.try_to_text().unwrap_or_else(|error| error.to_string())
     }

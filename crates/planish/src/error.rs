@@ -38,12 +38,25 @@ impl Position {
         let end = memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len());
         let [left, right] = [&before[start..], &after[..end]].map(String::from_utf8_lossy);
         let column = left.chars().count() + 1;
-        let shown = |character: char| if character.is_control() { ' ' } else { character };
+        let shown = |character: char| {
+            if character.is_control() {
+                ' '
+            } else {
+                character
+            }
+        };
         let excerpt = [
-            left.chars().skip(column.saturating_sub(EXCERPT_CHARS)).map(shown).collect(),
+            left.chars()
+                .skip(column.saturating_sub(EXCERPT_CHARS))
+                .map(shown)
+                .collect(),
             right.chars().take(EXCERPT_CHARS).map(shown).collect(),
         ];
-        Some(Position { line: memchr::memchr_iter(b'\n', before).count() + 1, column, excerpt })
+        Some(Position {
+            line: memchr::memchr_iter(b'\n', before).count() + 1,
+            column,
+            excerpt,
+        })
     }
 }
 
@@ -73,12 +86,18 @@ impl Error {
 
     pub(crate) fn at(file: &str, source: &[u8], fault: &Fault) -> Error {
         let mut error = Error::in_file(file, fault.cause());
-        error.0.position = fault.origin().offset().and_then(|offset| Position::find(source, offset));
+        error.0.position = fault
+            .origin()
+            .offset()
+            .and_then(|offset| Position::find(source, offset));
         error
     }
 
     /// Calls `work`, and turns a panic in it into an error about `file`.
-    pub(crate) fn guard<Out>(file: &str, work: impl FnOnce() -> Result<Out, Error>) -> Result<Out, Error> {
+    pub(crate) fn guard<Out>(
+        file: &str,
+        work: impl FnOnce() -> Result<Out, Error>,
+    ) -> Result<Out, Error> {
         Crash::catch(work).unwrap_or_else(|Crash { message, context }| {
             let context: String = context.iter().map(|place| format!(" in {place}")).collect();
             let mut error = Error::in_file(file, format!("internal error{context}: {message}"));
@@ -88,17 +107,26 @@ impl Error {
     }
 
     /// Like [`Error::guard`], for a writer. [`Error::from_io`] finds the internal error again.
-    pub(crate) fn guard_writing(file: &str, work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-        Error::guard(file, || Crash::during(|| "the writer".into(), || Ok(work())))
-            .map_err(io::Error::other)?
+    pub(crate) fn guard_writing(
+        file: &str,
+        work: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        Error::guard(file, || {
+            Crash::during(|| "the writer".into(), || Ok(work()))
+        })
+        .map_err(io::Error::other)?
     }
 
-    /// The error of a writer such as [`crate::Module::write_text`], about `file` unless it is planish's own.
+    /// The error of a writer such as [`crate::Module::write_text`], about `file` unless it is
+    /// planish's own.
     pub fn from_io(file: impl fmt::Display, cause: io::Error) -> Error {
-        cause.downcast().unwrap_or_else(|cause| Error::in_file(file, cause))
+        cause
+            .downcast()
+            .unwrap_or_else(|cause| Error::in_file(file, cause))
     }
 
-    /// Whether this is a fault of planish's, not of the input. The same call on the same input repeats it.
+    /// Whether this is a fault of planish's, not of the input. The same call on the same input
+    /// repeats it.
     pub fn is_internal(&self) -> bool {
         self.0.is_internal
     }
@@ -110,8 +138,8 @@ impl Error {
         error
     }
 
-    /// Finds the [`Error::position`] of an error from [`crate::Module::into_spirv`], given the bytes
-    /// that the module was read from.
+    /// Finds the [`Error::position`] of an error from [`crate::Module::into_spirv`], given the
+    /// bytes that the module was read from.
     pub fn locate(mut self, source: &[u8]) -> Error {
         if let Some(offset) = self.0.origin.offset() {
             self.0.position = Position::find(&crate::read::decode(source), offset);
@@ -138,11 +166,27 @@ impl Error {
 /// `file:line:column: error: cause`, then the line and a caret.
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Details { cause, file, position, .. } = &*self.0;
+        let Details {
+            cause,
+            file,
+            position,
+            ..
+        } = &*self.0;
         match (file, position) {
-            (_, Some(Position { line, column, excerpt: [before, after] })) => {
+            (
+                _,
+                Some(Position {
+                    line,
+                    column,
+                    excerpt: [before, after],
+                }),
+            ) => {
                 let (file, indent) = (file.as_deref().unwrap_or("<input>"), before.chars().count());
-                write!(out, "{file}:{line}:{column}: error: {cause}\n{before}{after}\n{:indent$}^", "")
+                write!(
+                    out,
+                    "{file}:{line}:{column}: error: {cause}\n{before}{after}\n{:indent$}^",
+                    ""
+                )
             }
             (Some(file), None) => write!(out, "{file}: error: {cause}"),
             (None, None) => write!(out, "error: {cause}"),

@@ -9,9 +9,9 @@
 //! # Ok::<(), planish::Error>(())
 //! ```
 //!
-//! Everything starts at a [`Module`]: it is read or built, optimised by a [`Pipeline`], and written as
-//! text, bitcode or SPIR-V. The module [`ir`] has what it takes to inspect and build functions and to
-//! write a pass.
+//! Everything starts at a [`Module`]: it is read or built, optimised by a [`Pipeline`], and written
+//! as text, bitcode or SPIR-V. The module [`ir`] has what it takes to inspect and build functions
+//! and to write a pass.
 //!
 //! There is no context and no global state. A module is `Send` and `Sync`, and each call starts and
 //! ends the threads that it needs: see [`Module::set_threads`].

@@ -10,15 +10,16 @@ use crate::{Error, Module};
 pub struct LinkOptions {
     /// Take only the definitions that this module declares, and what those need.
     pub only_needed: bool,
-    /// Make the definitions that are taken internal, so that passes can drop those that get inlined.
+    /// Make the definitions that are taken internal, so that passes can drop those that get
+    /// inlined.
     pub internalize: bool,
     /// Let the definitions that are taken replace this module's, whatever their linkage.
     pub overriding: bool,
 }
 
 impl Module {
-    /// Links `other` into this module, which stays as it was if the two clash. What is doubtful, such as
-    /// another target, is added to [`Module::warnings`].
+    /// Links `other` into this module, which stays as it was if the two clash. What is doubtful,
+    /// such as another target, is added to [`Module::warnings`].
     ///
     /// ```
     /// # use planish::{LinkOptions, Module, ReadOptions};
@@ -32,15 +33,18 @@ impl Module {
         self.link_all([Ok((other, *options))])
     }
 
-    /// Links each module in turn. For many modules this is faster than [`Module::link`], and they can be read
-    /// one at a time. An error after the first of them leaves this module [unusable](Module::usable).
+    /// Links each module in turn. For many modules this is faster than [`Module::link`], and they
+    /// can be read one at a time. An error after the first of them leaves this module
+    /// [unusable](Module::usable).
     pub fn link_all(
         &mut self,
         others: impl IntoIterator<Item = Result<(Module, LinkOptions), Error>>,
     ) -> Result<(), Error> {
         self.verify_edits()?;
         let mut has_changed = false;
-        let outcome = Error::guard(&self.name.clone(), || self.link_unguarded(others, &mut has_changed));
+        let outcome = Error::guard(&self.name.clone(), || {
+            self.link_unguarded(others, &mut has_changed)
+        });
         match &outcome {
             Ok(()) => self.is_edited = false,
             Err(error) if has_changed || error.is_internal() => self.mark_damaged("linking", error),
@@ -56,13 +60,31 @@ impl Module {
     ) -> Result<(), Error> {
         let (mut linker, mut verifies) = (Linker::new(&mut self.program), self.verifier.is_some());
         for entry in others {
-            let (other, LinkOptions { only_needed, internalize, overriding }) = entry?;
+            let (
+                other,
+                LinkOptions {
+                    only_needed,
+                    internalize,
+                    overriding,
+                },
+            ) = entry?;
             other.verify_edits()?;
-            let Module { program, name, verifier, .. } = other;
+            let Module {
+                program,
+                name,
+                verifier,
+                ..
+            } = other;
             verifies |= verifier.is_some();
             let link = || {
                 linker
-                    .link(program, Options { only_needed, overriding })
+                    .link(
+                        program,
+                        Options {
+                            only_needed,
+                            overriding,
+                        },
+                    )
                     .map_err(|cause| Error::in_file(&name, cause))
             };
             let linked = Error::guard(&name, link);
@@ -73,15 +95,25 @@ impl Module {
                     linked.definitions.contains(&id)
                 });
             }
-            self.warnings
-                .extend(linked.warnings.iter().map(|warning| format!("linking '{name}': {warning}")));
+            self.warnings.extend(
+                linked
+                    .warnings
+                    .iter()
+                    .map(|warning| format!("linking '{name}': {warning}")),
+            );
         }
         if !verifies {
             return Ok(());
         }
-        let outcome = self.verifier.insert(Default::default()).check(&self.program, self.threads);
+        let outcome = self
+            .verifier
+            .insert(Default::default())
+            .check(&self.program, self.threads);
         let report = |invalid| {
-            format!("the linked module is not well formed: {}", crate::verify::report(&self.program, invalid))
+            format!(
+                "the linked module is not well formed: {}",
+                crate::verify::report(&self.program, invalid)
+            )
         };
         outcome.map_err(|invalid| Error::in_file(&self.name, report(invalid)))
     }
@@ -94,10 +126,19 @@ mod tests {
     #[test]
     fn an_ill_formed_result_is_not_written() -> Result<(), Error> {
         let text = "define i8 @f() {\n  %a = add i8 %a, 1\n  ret i8 %a\n}";
-        let other =
-            Module::read(text.as_bytes(), &crate::ReadOptions { verify: false, ..Default::default() })?;
+        let other = Module::read(
+            text.as_bytes(),
+            &crate::ReadOptions {
+                verify: false,
+                ..Default::default()
+            },
+        )?;
         let (mut module, options) = (Module::new("empty", ""), LinkOptions::default());
-        assert!(module.link(other, &options).is_err_and(|error| error.cause().contains("not well formed")));
+        assert!(
+            module
+                .link(other, &options)
+                .is_err_and(|error| error.cause().contains("not well formed"))
+        );
         assert!(module.to_bitcode().is_err());
         Ok(())
     }

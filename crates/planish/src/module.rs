@@ -26,15 +26,22 @@ pub struct Module {
 
 impl fmt::Debug for Module {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.debug_struct("Module").field("name", &self.name).finish_non_exhaustive()
+        out.debug_struct("Module")
+            .field("name", &self.name)
+            .finish_non_exhaustive()
     }
 }
 
 impl Module {
     /// An empty module with the data layout of a target triple, which may be empty. To start from
-    /// another layout, or from declarations and metadata, [read](Module::read) a text that has them.
+    /// another layout, or from declarations and metadata, [read](Module::read) a text that has
+    /// them.
     pub fn new(name: &str, triple: &str) -> Module {
-        let options = ReadOptions { name: name.into(), triple: Some(triple.into()), ..Default::default() };
+        let options = ReadOptions {
+            name: name.into(),
+            triple: Some(triple.into()),
+            ..Default::default()
+        };
         Module::read(b"", &options).expect("an empty text is a module")
     }
 
@@ -49,7 +56,10 @@ impl Module {
             // A panic may have left it in a state that is not safe even to look at.
             self.program = Program::default();
         }
-        let cause = format!("the module cannot be used, since {work} failed half way: {}", error.cause());
+        let cause = format!(
+            "the module cannot be used, since {work} failed half way: {}",
+            error.cause()
+        );
         self.damage = Some(Error::in_file(&self.name, cause));
     }
 
@@ -73,7 +83,8 @@ impl Module {
         &self.warnings
     }
 
-    /// Sets how many threads work on this module; zero means one for each core. Results never depend on it.
+    /// Sets how many threads work on this module; zero means one for each core. Results never
+    /// depend on it.
     pub fn set_threads(&mut self, count: usize) {
         self.threads = Threads::new(count);
     }
@@ -83,7 +94,11 @@ impl Module {
         self.write_text_for(Release::CURRENT, sink)
     }
 
-    pub(crate) fn write_text_for(&self, release: Release, sink: impl Write + Send) -> io::Result<()> {
+    pub(crate) fn write_text_for(
+        &self,
+        release: Release,
+        sink: impl Write + Send,
+    ) -> io::Result<()> {
         self.usable().map_err(io::Error::other)?;
         Error::guard_writing(&self.name, || {
             self.check_readable(|text| {
@@ -93,7 +108,8 @@ impl Module {
         })
     }
 
-    /// Fails if what `write` makes is past the limits of the readers. It is tried only if that may be.
+    /// Fails if what `write` makes is past the limits of the readers. It is tried only if that may
+    /// be.
     pub(crate) fn check_readable(
         &self,
         write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
@@ -103,7 +119,13 @@ impl Module {
         }
         let mut bytes = Vec::new();
         write(&mut bytes)?;
-        match Module::read(&bytes, &ReadOptions { verify: false, ..Default::default() }) {
+        match Module::read(
+            &bytes,
+            &ReadOptions {
+                verify: false,
+                ..Default::default()
+            },
+        ) {
             Ok(_) => Ok(()),
             Err(error) => {
                 let cause = format!(
@@ -120,8 +142,8 @@ impl Module {
         self.collect_text(|text| self.write_text(text))
     }
 
-    /// [`Module::try_to_text`], for tests and messages. If that fails, this is the error's message, which no
-    /// reader takes for a module.
+    /// [`Module::try_to_text`], for tests and messages. If that fails, this is the error's message,
+    /// which no reader takes for a module.
     pub fn to_text(&self) -> String {
         self.try_to_text().unwrap_or_else(|error| error.to_string())
     }
@@ -131,13 +153,16 @@ impl Module {
         write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
     ) -> Result<Vec<u8>, Error> {
         let mut bytes = Vec::new();
-        write(&mut bytes).map(|()| bytes).map_err(|cause| Error::from_io(&self.name, cause))
+        write(&mut bytes)
+            .map(|()| bytes)
+            .map_err(|cause| Error::from_io(&self.name, cause))
     }
 
     pub(crate) fn collect_text(
         &self,
         write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
     ) -> Result<String, Error> {
-        String::from_utf8(self.collect_bytes(write)?).map_err(|cause| Error::in_file(&self.name, cause))
+        String::from_utf8(self.collect_bytes(write)?)
+            .map_err(|cause| Error::in_file(&self.name, cause))
     }
 }

@@ -27,17 +27,23 @@ type CustomPass = dyn Fn(&mut Editor) -> Result<(), Error> + Send + Sync;
 impl Pipeline {
     /// Whether any step may change a module.
     fn changes(&self) -> bool {
-        !self.custom.is_empty() || self.steps.passes().any(|pass| !matches!(pass.action, Action::Request))
+        !self.custom.is_empty()
+            || self
+                .steps
+                .passes()
+                .any(|pass| !matches!(pass.action, Action::Request))
     }
 
     /// Appends built-in passes, written as for `opt -passes=`.
     pub fn then(mut self, passes: &str) -> Result<Pipeline, Error> {
-        self.steps.steps.append(&mut passes.parse::<Pipeline>()?.steps.steps);
+        self.steps
+            .steps
+            .append(&mut passes.parse::<Pipeline>()?.steps.steps);
         Ok(self)
     }
 
-    /// Appends a pass of your own. It is given each defined function that is not `optnone`, on several
-    /// threads and in any order, and the module is verified after it.
+    /// Appends a pass of your own. It is given each defined function that is not `optnone`, on
+    /// several threads and in any order, and the module is verified after it.
     ///
     /// If it fails on some functions, [`Module::optimize`] gives the error of the first, and
     /// leaves the module as it was before the whole pipeline. A panic in it is such an error too.
@@ -67,7 +73,9 @@ impl Pipeline {
         name: &str,
         pass: impl Fn(&mut Editor) -> Result<(), Error> + Send + Sync + 'static,
     ) -> Pipeline {
-        self.steps.steps.push(Step::Custom(name.into(), self.custom.len()));
+        self.steps
+            .steps
+            .push(Step::Custom(name.into(), self.custom.len()));
         self.custom.push(Arc::new(pass));
         self
     }
@@ -77,13 +85,20 @@ impl FromStr for Pipeline {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Pipeline, Error> {
-        Error::guard("", || Ok(Pipeline { steps: text.parse().map_err(Error::new)?, custom: Vec::new() }))
+        Error::guard("", || {
+            Ok(Pipeline {
+                steps: text.parse().map_err(Error::new)?,
+                custom: Vec::new(),
+            })
+        })
     }
 }
 
 impl fmt::Debug for Pipeline {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.debug_tuple("Pipeline").field(&self.to_string()).finish()
+        out.debug_tuple("Pipeline")
+            .field(&self.to_string())
+            .finish()
     }
 }
 
@@ -107,14 +122,20 @@ pub struct Pass {
 
 /// Every built-in pass.
 pub fn passes() -> impl Iterator<Item = Pass> {
-    PASSES.iter().map(|pass| Pass { name: pass.name, options: pass.options, summary: pass.summary })
+    PASSES.iter().map(|pass| Pass {
+        name: pass.name,
+        options: pass.options,
+        summary: pass.summary,
+    })
 }
 
 impl Module {
-    /// Runs the passes in order, and checks the result unless [`crate::ReadOptions::verify`] was off.
+    /// Runs the passes in order, and checks the result unless [`crate::ReadOptions::verify`] was
+    /// off.
     ///
-    /// After an error, the module is as it was if the pipeline has a [custom pass](Pipeline::then_custom).
-    /// Otherwise no copy is kept, and a pipeline that is stopped half way leaves it [unusable](Module::usable).
+    /// After an error, the module is as it was if the pipeline has a [custom
+    /// pass](Pipeline::then_custom). Otherwise no copy is kept, and a pipeline that is stopped half
+    /// way leaves it [unusable](Module::usable).
     pub fn optimize(&mut self, pipeline: &Pipeline) -> Result<(), Error> {
         self.optimize_watching(pipeline, Watch::default())
     }
@@ -128,7 +149,11 @@ impl Module {
             return Err(Error::new("the pass 'dot-cfg' needs Watch::on_graphs"));
         }
         // Only the passes of users are expected to fail, so only they are worth a copy.
-        let copy = if pipeline.custom.is_empty() { None } else { self.to_bitcode().ok() };
+        let copy = if pipeline.custom.is_empty() {
+            None
+        } else {
+            self.to_bitcode().ok()
+        };
         let name = self.name.clone();
         let outcome = Error::guard(&name, || self.run_passes(pipeline, watch));
         match &outcome {
@@ -152,7 +177,8 @@ impl Module {
             threads: self.threads,
             ..Default::default()
         };
-        let read = || planish_bitcode::read(bitcode, &options).map_err(|fault| Error::new(fault.cause()));
+        let read =
+            || planish_bitcode::read(bitcode, &options).map_err(|fault| Error::new(fault.cause()));
         Ok(Error::guard(&self.name, read)?.program)
     }
 
@@ -160,7 +186,10 @@ impl Module {
         let failures = Mutex::new(HashMap::default());
         let run_custom = |number: usize, f: &mut planish_ir::Editor| {
             if let Err(error) = Editor::lend(f, &*pipeline.custom[number]) {
-                failures.lock().unwrap_or_else(PoisonError::into_inner).insert(f.id, error);
+                failures
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .insert(f.id, error);
             }
         };
         let options = RunOptions {
@@ -180,12 +209,20 @@ impl Module {
             threads: self.threads,
             is_known_good: checks_result && !pipeline.changes(),
             verifier: self.verifier.as_mut().unwrap_or(&mut spare),
-            auditor: watch.check_each.map(|options| Auditor::new(&self.program, options, self.threads)),
+            auditor: watch
+                .check_each
+                .map(|options| Auditor::new(&self.program, options, self.threads)),
             narrator: Narrator::new(&self.program, self.threads, watch.excerpts),
             watch,
         };
-        pipeline.steps.run(&mut self.program, self.threads, options, &mut supervisor)?;
-        if checks_result { supervisor.request("verify", &self.program) } else { Ok(()) }
+        pipeline
+            .steps
+            .run(&mut self.program, self.threads, options, &mut supervisor)?;
+        if checks_result {
+            supervisor.request("verify", &self.program)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -206,10 +243,15 @@ struct Supervisor<'a, 'w> {
 
 impl Supervisor<'_, '_> {
     fn verify(&mut self, program: &Program, culprit: fmt::Arguments) -> Result<(), Error> {
-        self.verifier.check(program, self.threads).map_err(|invalid| {
-            let report = crate::verify::report(program, invalid);
-            Error::in_file(self.name, format!("the module is not well formed after {culprit}: {report}"))
-        })
+        self.verifier
+            .check(program, self.threads)
+            .map_err(|invalid| {
+                let report = crate::verify::report(program, invalid);
+                Error::in_file(
+                    self.name,
+                    format!("the module is not well formed after {culprit}: {report}"),
+                )
+            })
     }
 }
 
@@ -227,19 +269,34 @@ impl Watcher for Supervisor<'_, '_> {
     }
 
     fn before_wide_pass(&mut self, program: &Program) -> Result<(), Error> {
-        self.auditor.as_mut().map_or(Ok(()), |auditor| auditor.keep_copy(program))
+        self.auditor
+            .as_mut()
+            .map_or(Ok(()), |auditor| auditor.keep_copy(program))
     }
 
-    fn checkpoint(&mut self, step: &Step, functions: &[GlobalId], program: &Program) -> Result<(), Error> {
+    fn checkpoint(
+        &mut self,
+        step: &Step,
+        functions: &[GlobalId],
+        program: &Program,
+    ) -> Result<(), Error> {
         let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(error) = functions.iter().find_map(|id| failures.remove(id)) {
-            return Err(Error::in_file(self.name, format!("the pass '{step}' failed: {}", error.cause())));
+            return Err(Error::in_file(
+                self.name,
+                format!("the pass '{step}' failed: {}", error.cause()),
+            ));
         }
         self.verify(program, format_args!("the pass '{step}'"))?;
-        self.auditor.as_mut().map_or(Ok(()), |auditor| auditor.audit(self.name, step, functions, program))
+        self.auditor.as_mut().map_or(Ok(()), |auditor| {
+            auditor.audit(self.name, step, functions, program)
+        })
     }
 
     fn ran(&mut self, record: Record, program: &Program) -> Result<(), Error> {
-        self.watch.on_run.as_mut().map_or(Ok(()), |on_run| on_run(self.narrator.run(record, program)))
+        self.watch
+            .on_run
+            .as_mut()
+            .map_or(Ok(()), |on_run| on_run(self.narrator.run(record, program)))
     }
 }

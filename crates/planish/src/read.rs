@@ -25,13 +25,24 @@ pub struct ReadOptions {
 
 impl Default for ReadOptions {
     fn default() -> ReadOptions {
-        ReadOptions { name: String::new(), triple: None, data_layout: None, threads: 0, verify: true }
+        ReadOptions {
+            name: String::new(),
+            triple: None,
+            data_layout: None,
+            threads: 0,
+            verify: true,
+        }
     }
 }
 
 impl ReadOptions {
     pub(crate) fn settings(&self) -> Result<planish_ir::ReadOptions, Error> {
-        let layout = self.data_layout.as_deref().map(DataLayout::parse).transpose().map_err(Error::new)?;
+        let layout = self
+            .data_layout
+            .as_deref()
+            .map(DataLayout::parse)
+            .transpose()
+            .map_err(Error::new)?;
         let triple = self.triple.as_deref().map(Triple::new);
         Ok(planish_ir::ReadOptions {
             name: self.name.clone().into(),
@@ -47,9 +58,14 @@ impl ReadOptions {
 pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
     let from_utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, odd) = rest.as_chunks();
-        let units =
-            pairs.iter().copied().map(unit).chain(odd.iter().map(|_| char::REPLACEMENT_CHARACTER as u16));
-        String::from_utf16_lossy(&units.collect::<Vec<_>>()).into_bytes().into()
+        let units = pairs
+            .iter()
+            .copied()
+            .map(unit)
+            .chain(odd.iter().map(|_| char::REPLACEMENT_CHARACTER as u16));
+        String::from_utf16_lossy(&units.collect::<Vec<_>>())
+            .into_bytes()
+            .into()
     };
     match bytes {
         [0xef, 0xbb, 0xbf, rest @ ..] => rest.into(),
@@ -77,16 +93,30 @@ impl Module {
     fn read_unguarded(bytes: &[u8], options: &ReadOptions) -> Result<Module, Error> {
         let source = decode(bytes);
         let is_bitcode = planish_bitcode::is_bitcode(&source);
-        let (read, settings) =
-            (if is_bitcode { planish_bitcode::read } else { planish_text::read }, options.settings()?);
-        let module = read(&source, &settings).and_then(|read| Module::upgraded(read, is_bitcode, options));
+        let (read, settings) = (
+            if is_bitcode {
+                planish_bitcode::read
+            } else {
+                planish_text::read
+            },
+            options.settings()?,
+        );
+        let module =
+            read(&source, &settings).and_then(|read| Module::upgraded(read, is_bitcode, options));
         module.map_err(|fault| Error::at(&options.name, &source, &fault))
     }
 
     /// Upgrades and verifies what a reader gave.
-    pub(crate) fn upgraded(read: Read, is_bitcode: bool, options: &ReadOptions) -> Result<Module, Fault> {
-        let (kind, mut program, threads) =
-            (Source::of(&read, is_bitcode), read.program, Threads::new(options.threads));
+    pub(crate) fn upgraded(
+        read: Read,
+        is_bitcode: bool,
+        options: &ReadOptions,
+    ) -> Result<Module, Fault> {
+        let (kind, mut program, threads) = (
+            Source::of(&read, is_bitcode),
+            read.program,
+            Threads::new(options.threads),
+        );
         let warnings = planish_upgrade::upgrade(&mut program, kind, threads)?;
         let mut module = Module {
             program,

@@ -10,8 +10,8 @@ use crate::{Error, Module};
 pub struct RunOptions {
     /// The function to start at.
     pub entry: String,
-    /// The arguments of the program. `main` gets them in `argv`, after the module's name. Another entry function
-    /// gets one for each parameter: a decimal number, or for a pointer a string.
+    /// The arguments of the program. `main` gets them in `argv`, after the module's name. Another
+    /// entry function gets one for each parameter: a decimal number, or for a pointer a string.
     pub arguments: Vec<Vec<u8>>,
     /// How many instructions the program may run.
     pub steps: u64,
@@ -21,12 +21,18 @@ pub struct RunOptions {
 
 impl Default for RunOptions {
     fn default() -> RunOptions {
-        RunOptions { entry: "main".into(), arguments: Vec::new(), steps: 10_000_000_000, memory: 256 << 20 }
+        RunOptions {
+            entry: "main".into(),
+            arguments: Vec::new(),
+            steps: 10_000_000_000,
+            memory: 256 << 20,
+        }
     }
 }
 
 impl Module {
-    /// Interprets the module, and gives its exit status. It can do nothing but write to the two streams.
+    /// Interprets the module, and gives its exit status. It can do nothing but write to the two
+    /// streams.
     ///
     /// ```
     /// let source = "define i32 @main() {\n  %a = mul i32 6, 7\n  ret i32 %a\n}";
@@ -36,8 +42,8 @@ impl Module {
     /// ```
     ///
     /// # Errors
-    /// At undefined behaviour, at a limit, at `abort`, and at a function that is neither defined nor
-    /// built in. The error names the instruction.
+    /// At undefined behaviour, at a limit, at `abort`, and at a function that is neither defined
+    /// nor built in. The error names the instruction.
     pub fn run(
         &self,
         options: &RunOptions,
@@ -53,11 +59,18 @@ impl Module {
             memory: options.memory,
         };
         let status = Error::guard(&self.name, || {
-            Ok(planish_interp::run(&self.program, &settings, &mut output, &mut errors))
+            Ok(planish_interp::run(
+                &self.program,
+                &settings,
+                &mut output,
+                &mut errors,
+            ))
         })?;
-        let flushed = output
-            .flush()
-            .map_err(|cause| Error::new(format!("the program's output cannot be written: {cause}")));
-        status.map_err(|fault| Error::in_file(&self.name, fault)).and_then(|status| flushed.map(|()| status))
+        let flushed = output.flush().map_err(|cause| {
+            Error::new(format!("the program's output cannot be written: {cause}"))
+        });
+        status
+            .map_err(|fault| Error::in_file(&self.name, fault))
+            .and_then(|status| flushed.map(|()| status))
     }
 }

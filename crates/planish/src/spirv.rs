@@ -8,7 +8,8 @@ use crate::{Error, Module};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SpirvOptions {
-    /// From 1 to 3, the pipeline that runs first, as for `default<O1>`. 0 compiles the module as it is.
+    /// From 1 to 3, the pipeline that runs first, as for `default<O1>`. 0 compiles the module as it
+    /// is.
     pub level: u8,
     /// Whether the driver may fuse any product and sum. `None` leaves that to the module.
     pub contraction: Option<bool>,
@@ -22,24 +23,35 @@ pub struct SpirvOptions {
 impl SpirvOptions {
     fn parse(&self) -> Result<planish_spirv::Options, Error> {
         if self.level > 3 {
-            return Err(Error::new(format!("{} is no level of optimisation: use 0 to 3", self.level)));
+            return Err(Error::new(format!(
+                "{} is no level of optimisation: use 0 to 3",
+                self.level
+            )));
         }
         let version = |text: &str| {
-            Version::parse(text)
-                .ok_or_else(|| Error::new(format!("'{text}' is no version of SPIR-V: use 1.0 to 1.6")))
+            Version::parse(text).ok_or_else(|| {
+                Error::new(format!("'{text}' is no version of SPIR-V: use 1.0 to 1.6"))
+            })
         };
         let extension = |entry: &String| match entry.trim_start_matches(['+', '-']) {
-            name if name == "all" || name.starts_with("SPV_") || name == planish_spirv::MIPMAP_WRITES => {
+            name if name == "all"
+                || name.starts_with("SPV_")
+                || name == planish_spirv::MIPMAP_WRITES =>
+            {
                 Ok((name.into(), !entry.starts_with('-')))
             }
-            _ => {
-                Err(Error::new(format!("'{entry}' is no SPIR-V extension: use +SPV_name, -SPV_name or all")))
-            }
+            _ => Err(Error::new(format!(
+                "'{entry}' is no SPIR-V extension: use +SPV_name, -SPV_name or all"
+            ))),
         };
         Ok(planish_spirv::Options {
             contraction: self.contraction,
             max_version: self.max_version.as_deref().map(version).transpose()?,
-            extensions: self.extensions.iter().map(extension).collect::<Result<_, _>>()?,
+            extensions: self
+                .extensions
+                .iter()
+                .map(extension)
+                .collect::<Result<_, _>>()?,
         })
     }
 }
@@ -56,7 +68,11 @@ impl Spirv {
 
     /// The module as a `.spv` file, or for `clCreateProgramWithIL`.
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.0.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened()
+        self.0
+            .iter()
+            .map(|word| word.to_le_bytes())
+            .collect::<Vec<_>>()
+            .into_flattened()
     }
 
     /// The module as text that `spirv-as` reads.
@@ -64,15 +80,17 @@ impl Spirv {
         Error::guard("", || Ok(planish_spirv::disassemble(&self.0)))
     }
 
-    /// [`Spirv::try_to_assembly`], for tests and messages. At an internal error, this is its message.
+    /// [`Spirv::try_to_assembly`], for tests and messages. At an internal error, this is its
+    /// message.
     pub fn to_assembly(&self) -> String {
-        self.try_to_assembly().unwrap_or_else(|error| error.to_string())
+        self.try_to_assembly()
+            .unwrap_or_else(|error| error.to_string())
     }
 }
 
 impl Module {
-    /// Finds the errors of [`Module::into_spirv`] that can be found without using the module up: those
-    /// about the options, the target and the module's being well formed.
+    /// Finds the errors of [`Module::into_spirv`] that can be found without using the module up:
+    /// those about the options, the target and the module's being well formed.
     pub fn ready_for_spirv(&self, options: &SpirvOptions) -> Result<(), Error> {
         options.parse()?;
         self.verify_edits()?;
@@ -107,7 +125,9 @@ impl Module {
         }
         Error::guard(&self.name, || {
             let words = planish_spirv::compile(&mut self.program, &settings, self.threads);
-            words.map(Spirv).map_err(|fault| Error::unlocated(&self.name, &fault))
+            words
+                .map(Spirv)
+                .map_err(|fault| Error::unlocated(&self.name, &fault))
         })
     }
 }

@@ -15,8 +15,8 @@ pub struct UpgradedText {
     pub warnings: Vec<String>,
 }
 
-/// Rewrites the text of any LLVM since 3.0 as that of LLVM 22, and keeps its comments, names and layout.
-/// The result is read again, and is given only if it is the same module.
+/// Rewrites the text of any LLVM since 3.0 as that of LLVM 22, and keeps its comments, names and
+/// layout. The result is read again, and is given only if it is the same module.
 ///
 /// ```
 /// let old = "@p = global i32* null  ; a pointer\n";
@@ -35,17 +35,34 @@ pub fn upgrade_text(bytes: &[u8], options: &ReadOptions) -> Result<UpgradedText,
     Error::guard(name, || {
         let locate = |fault| Error::at(name, &source, &fault);
         let (read, draft) = Draft::read(&source, &options.settings()?).map_err(locate)?;
-        let Module { mut program, warnings, .. } =
-            Module::upgraded(read, false, &ReadOptions { threads: 1, ..options.clone() }).map_err(locate)?;
+        let Module {
+            mut program,
+            warnings,
+            ..
+        } = Module::upgraded(
+            read,
+            false,
+            &ReadOptions {
+                threads: 1,
+                ..options.clone()
+            },
+        )
+        .map_err(locate)?;
         planish_upgrade::drop_leftovers(&mut program);
         let text = draft.rewrite(program);
         if text == *source {
-            return Ok(UpgradedText { text: bytes.into(), warnings });
+            return Ok(UpgradedText {
+                text: bytes.into(),
+                warnings,
+            });
         }
         let expected = essence(Module::read(&source, options)?)?;
         let doubt = match Module::read(&text, options).and_then(essence) {
             Ok(found) if found == expected => {
-                return Ok(UpgradedText { text: encode_like(bytes, text), warnings });
+                return Ok(UpgradedText {
+                    text: encode_like(bytes, text),
+                    warnings,
+                });
             }
             Ok(found) => format!(
                 "it would have '{}'",
@@ -61,12 +78,15 @@ pub fn upgrade_text(bytes: &[u8], options: &ReadOptions) -> Result<UpgradedText,
         };
         Err(Error::in_file(
             name,
-            format!("the text cannot be upgraded in place ({doubt}); 'planish opt -S' prints it anew"),
+            format!(
+                "the text cannot be upgraded in place ({doubt}); 'planish opt -S' prints it anew"
+            ),
         ))
     })
 }
 
-/// The module without what a rewrite may change: the names of locals, and where intrinsics are declared.
+/// The module without what a rewrite may change: the names of locals, and where intrinsics are
+/// declared.
 fn essence(mut module: Module) -> Result<String, Error> {
     let program = &mut module.program;
     planish_upgrade::drop_leftovers(program);
@@ -76,16 +96,25 @@ fn essence(mut module: Module) -> Result<String, Error> {
             .into_iter()
             .for_each(|inst| body.notes_mut(inst).name = Name::NONE);
     }
-    let names: planish_ir::HashMap<_, _> =
-        program.module.globals().iter().map(|&id| (id, program.module.global_name(id).to_vec())).collect();
-    program.module.sort_globals_by_key(|id| Some(&names[&id]).filter(|name| name.starts_with(b"llvm.")));
+    let names: planish_ir::HashMap<_, _> = program
+        .module
+        .globals()
+        .iter()
+        .map(|&id| (id, program.module.global_name(id).to_vec()))
+        .collect();
+    program
+        .module
+        .sort_globals_by_key(|id| Some(&names[&id]).filter(|name| name.starts_with(b"llvm.")));
     module.try_to_text()
 }
 
 /// UTF-8 text in the encoding of `original`, and with its byte order mark.
 fn encode_like(original: &[u8], text: Vec<u8>) -> Vec<u8> {
     let to_utf16 = |unit: fn(u16) -> [u8; 2]| {
-        format!("\u{feff}{}", String::from_utf8_lossy(&text)).encode_utf16().flat_map(unit).collect()
+        format!("\u{feff}{}", String::from_utf8_lossy(&text))
+            .encode_utf16()
+            .flat_map(unit)
+            .collect()
     };
     match original {
         [0xef, 0xbb, 0xbf, ..] => [&original[..3], &text].concat(),

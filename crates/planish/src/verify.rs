@@ -11,7 +11,10 @@ pub(crate) fn describe(program: &Program, invalid: Invalid, with_origin: bool) -
         _ if with_origin && invalid.fault.origin() != Origin::UNKNOWN => invalid.fault,
         Some(id) => {
             let name = program.module.display_name(id);
-            Fault::new(Origin::UNKNOWN, format!("in '@{}': {}", name.escape_debug(), invalid.fault))
+            Fault::new(
+                Origin::UNKNOWN,
+                format!("in '@{}': {}", name.escape_debug(), invalid.fault),
+            )
         }
         None => Fault::new(Origin::UNKNOWN, invalid.fault.cause()),
     }
@@ -19,15 +22,24 @@ pub(crate) fn describe(program: &Program, invalid: Invalid, with_origin: bool) -
 
 /// What is wrong, and on a line of its own the instruction that has it.
 pub(crate) fn report(program: &Program, invalid: Invalid) -> String {
-    let text =
-        |(id, inst)| planish_text::Printer::new(program, planish_ir::Threads::ONE).instruction_text(id, inst);
-    let line = invalid.global.zip(invalid.inst).map(text).map(|text| format!("\n  {}", text.trim()));
-    format!("{}{}", describe(program, invalid, false), line.unwrap_or_default())
+    let text = |(id, inst)| {
+        planish_text::Printer::new(program, planish_ir::Threads::ONE).instruction_text(id, inst)
+    };
+    let line = invalid
+        .global
+        .zip(invalid.inst)
+        .map(text)
+        .map(|text| format!("\n  {}", text.trim()));
+    format!(
+        "{}{}",
+        describe(program, invalid, false),
+        line.unwrap_or_default()
+    )
 }
 
 impl Module {
-    /// Checks that the module is well formed. Unless [`crate::ReadOptions::verify`] is off, reading and
-    /// optimising do that by themselves.
+    /// Checks that the module is well formed. Unless [`crate::ReadOptions::verify`] is off, reading
+    /// and optimising do that by themselves.
     pub fn verify(&self) -> Result<(), Error> {
         self.usable()?;
         Error::guard(&self.name, || {
@@ -38,16 +50,27 @@ impl Module {
 
     /// Checks a module that a user has changed, for the code that relies on its being well formed.
     pub(crate) fn verify_edits(&self) -> Result<(), Error> {
-        if self.is_edited { self.verify() } else { self.usable() }
+        if self.is_edited {
+            self.verify()
+        } else {
+            self.usable()
+        }
     }
 
     /// Checks a module that was just read. If only its debug info is broken, that is dropped.
     pub(crate) fn verify_input(&mut self) -> Result<(), Fault> {
         let verifier = self.verifier.insert(Verifier::default());
         let mut outcome = verifier.check(&self.program, self.threads);
-        if let Err(invalid @ Invalid { in_debug_info: true, .. }) = &outcome {
+        if let Err(
+            invalid @ Invalid {
+                in_debug_info: true,
+                ..
+            },
+        ) = &outcome
+        {
             let cause = describe(&self.program, invalid.clone(), false);
-            self.warnings.push(format!("ignoring invalid debug info: {cause}"));
+            self.warnings
+                .push(format!("ignoring invalid debug info: {cause}"));
             planish_upgrade::strip_debug_info(&mut self.program);
             outcome = verifier.check(&self.program, self.threads);
         }

@@ -17,8 +17,8 @@ pub struct Watch<'a> {
     pub on_run: Option<&'a mut dyn FnMut(Run) -> Result<(), Error>>,
     /// Checks that the module is well formed after each pass, and names the pass if it is not.
     pub verify_each: bool,
-    /// Does that too, and then a [`Module::check`] of what the pass has changed. The error names the
-    /// pass, the function and the input.
+    /// Does that too, and then a [`Module::check`] of what the pass has changed. The error names
+    /// the pass, the function and the input.
     pub check_each: Option<crate::CheckOptions>,
     /// Fills [`Run::excerpts`].
     pub excerpts: bool,
@@ -91,7 +91,15 @@ pub struct Graph {
 fn function_name(program: &Program, id: GlobalId) -> String {
     match program.module.global_name(id) {
         [] => {
-            format!("(unnamed {})", program.module.globals().iter().take_while(|&&other| other != id).count())
+            format!(
+                "(unnamed {})",
+                program
+                    .module
+                    .globals()
+                    .iter()
+                    .take_while(|&&other| other != id)
+                    .count()
+            )
         }
         name => String::from_utf8_lossy(name).into(),
     }
@@ -102,10 +110,23 @@ pub(crate) fn graphs(program: &Program, threads: Threads) -> Vec<Graph> {
     let graph = |f: FunctionRef| {
         let text = excerpts.function(program, f);
         // The printer escapes line ends in strings, and leaves an empty line only between blocks.
-        let body = text.split_once("{\n").map_or("", |parts| parts.1).trim_end_matches("}\n");
-        let successors = f.body.blocks().map(|block| f.successors(block).map(EntityRef::index).collect());
-        let blocks = body.split("\n\n").map(|block| block.trim_end().into()).zip(successors).collect();
-        Graph { function: function_name(program, f.id), blocks }
+        let body = text
+            .split_once("{\n")
+            .map_or("", |parts| parts.1)
+            .trim_end_matches("}\n");
+        let successors = f
+            .body
+            .blocks()
+            .map(|block| f.successors(block).map(EntityRef::index).collect());
+        let blocks = body
+            .split("\n\n")
+            .map(|block| block.trim_end().into())
+            .zip(successors)
+            .collect();
+        Graph {
+            function: function_name(program, f.id),
+            blocks,
+        }
     };
     program.functions().map(graph).collect()
 }
@@ -117,11 +138,14 @@ impl Module {
         Error::guard(&self.name, || Ok(graphs(&self.program, self.threads)))
     }
 
-    /// [`Module::try_graphs`], for tests and messages. If that fails, this is one graph without a name, whose
-    /// only block holds the error's message.
+    /// [`Module::try_graphs`], for tests and messages. If that fails, this is one graph without a
+    /// name, whose only block holds the error's message.
     pub fn graphs(&self) -> Vec<Graph> {
         let report = |error: Error| {
-            vec![Graph { function: String::new(), blocks: vec![(error.to_string(), Vec::new())] }]
+            vec![Graph {
+                function: String::new(),
+                blocks: vec![(error.to_string(), Vec::new())],
+            }]
         };
         self.try_graphs().unwrap_or_else(report)
     }
@@ -139,45 +163,94 @@ pub(crate) struct Narrator {
 impl Narrator {
     pub(crate) fn new(program: &Program, threads: Threads, with_excerpts: bool) -> Narrator {
         let excerpts = with_excerpts.then(|| Excerpts::new(program, threads));
-        let mut narrator =
-            Narrator { excerpts, texts: HashMap::default(), defined: program.select_functions(|_| true) };
+        let mut narrator = Narrator {
+            excerpts,
+            texts: HashMap::default(),
+            defined: program.select_functions(|_| true),
+        };
         narrator.excerpts(program, &Scope::Module);
         narrator
     }
 
     pub(crate) fn run(&mut self, record: Record, program: &Program) -> Run {
-        let Record { step, scope, number, skipped, time, instructions, remarks } = record;
-        let function =
-            if let Scope::Function(id, _) = scope { Some(function_name(program, id)) } else { None };
-        let remarks = remarks.into_iter().map(|(notes, reason)| remark(program, notes, reason)).collect();
+        let Record {
+            step,
+            scope,
+            number,
+            skipped,
+            time,
+            instructions,
+            remarks,
+        } = record;
+        let function = if let Scope::Function(id, _) = scope {
+            Some(function_name(program, id))
+        } else {
+            None
+        };
+        let remarks = remarks
+            .into_iter()
+            .map(|(notes, reason)| remark(program, notes, reason))
+            .collect();
         let excerpts = self.excerpts(program, &scope);
-        Run { pass: step.to_string(), function, number, skipped, time, instructions, excerpts, remarks }
+        Run {
+            pass: step.to_string(),
+            function,
+            number,
+            skipped,
+            time,
+            instructions,
+            excerpts,
+            remarks,
+        }
     }
 
     fn excerpts(&mut self, program: &Program, scope: &Scope) -> Vec<Excerpt> {
-        let Some(printer) = &mut self.excerpts else { return Vec::new() };
+        let Some(printer) = &mut self.excerpts else {
+            return Vec::new();
+        };
         let mut whole = |id: &GlobalId| {
-            (Some(*id), Some(program.function(*id).map_or(String::new(), |f| printer.function(program, f))))
+            (
+                Some(*id),
+                Some(
+                    program
+                        .function(*id)
+                        .map_or(String::new(), |f| printer.function(program, f)),
+                ),
+            )
         };
         let texts: Vec<_> = match scope {
             &Scope::Function(id, ref body) => {
-                let changed = body.as_ref().map(|body| FunctionRef { module: &program.module, id, body });
+                let changed = body.as_ref().map(|body| FunctionRef {
+                    module: &program.module,
+                    id,
+                    body,
+                });
                 vec![(Some(id), changed.map(|f| printer.function(program, f)))]
             }
             Scope::Module => {
-                let before = std::mem::replace(&mut self.defined, program.select_functions(|_| true));
+                let before =
+                    std::mem::replace(&mut self.defined, program.select_functions(|_| true));
                 let functions: Vec<_> = before.iter().map(&mut whole).collect();
-                [(None, Some(printer.globals(program)))].into_iter().chain(functions).collect()
+                [(None, Some(printer.globals(program)))]
+                    .into_iter()
+                    .chain(functions)
+                    .collect()
             }
         };
         let excerpt = |(id, text): (Option<GlobalId>, Option<String>)| {
-            let (name, latest) =
-                self.texts.entry(id).or_insert_with(|| (id.map(|id| function_name(program, id)), "".into()));
+            let (name, latest) = self
+                .texts
+                .entry(id)
+                .or_insert_with(|| (id.map(|id| function_name(program, id)), "".into()));
             let before = latest.clone();
             if let Some(text) = text.filter(|text| **text != *before) {
                 *latest = text.into();
             }
-            Excerpt { function: name.clone(), before, after: latest.clone() }
+            Excerpt {
+                function: name.clone(),
+                before,
+                after: latest.clone(),
+            }
         };
         texts.into_iter().map(excerpt).collect()
     }
@@ -190,6 +263,12 @@ fn remark(program: &Program, notes: Notes, reason: &'static str) -> Remark {
         .fold(location, |node, field| module.field(node, field));
     let [line, column] =
         [Field::Line, Field::Column].map(|field| module.number(module.field(location, field)));
-    let source = module.as_md_text(file).map(|file| (String::from_utf8_lossy(file).into(), line, column));
-    Remark { reason, offset: notes.origin.offset(), source }
+    let source = module
+        .as_md_text(file)
+        .map(|file| (String::from_utf8_lossy(file).into(), line, column));
+    Remark {
+        reason,
+        offset: notes.origin.offset(),
+        source,
+    }
 }

@@ -40,7 +40,9 @@ const TYPES: [(&str, &str); 52] = [
     ("void", "void"),
 ];
 
-const CONSTANTS: [i64; 16] = [0, 1, 2, 3, 4, 5, 6, 8, 16, 24, 64, 0x110, 0x302, 0x1002, 0x3000, -1];
+const CONSTANTS: [i64; 16] = [
+    0, 1, 2, 3, 4, 5, 6, 8, 16, 24, 64, 0x110, 0x302, 0x1002, 0x3000, -1,
+];
 const TRIPLES: [&str; 4] = ["spirv64", "spirv64v1.6", "spirv64v1.0", "spirv32v1.3"];
 const CALLS_PER_ROUND: usize = 1000;
 
@@ -58,15 +60,25 @@ struct Call {
 }
 
 fn type_named(name: &str) -> &'static str {
-    TYPES.iter().find(|entry| entry.0 == name).unwrap_or_else(|| panic!("no type {name}")).1
+    TYPES
+        .iter()
+        .find(|entry| entry.0 == name)
+        .unwrap_or_else(|| panic!("no type {name}"))
+        .1
 }
 
 impl Call {
     fn parse(line: &str) -> Call {
         let words: Vec<&str> = line.split_whitespace().collect();
         let argument = |word: &&str| match word.split_once('=') {
-            Some((ty, number)) => Argument { ty: type_named(ty), constant: Some(number.parse().unwrap()) },
-            None => Argument { ty: type_named(word), constant: None },
+            Some((ty, number)) => Argument {
+                ty: type_named(ty),
+                constant: Some(number.parse().unwrap()),
+            },
+            None => Argument {
+                ty: type_named(word),
+                constant: None,
+            },
         };
         Call {
             name: words[0].into(),
@@ -90,7 +102,11 @@ impl Call {
         }
         let Call { name, result, .. } = self;
         let (types, params, args) = (types.join(", "), params.join(", "), args.join(", "));
-        let (target, returned) = if *result == "void" { ("", "") } else { ("%r = ", "%r") };
+        let (target, returned) = if *result == "void" {
+            ("", "")
+        } else {
+            ("%r = ", "%r")
+        };
         format!(
             "declare {result} @{name}.{number}({types})\ndefine {result} @f{number}({params}) {{\n  \
              {target}call {result} @{name}.{number}({args})\n  ret {result} {returned}\n}}\n"
@@ -112,12 +128,20 @@ impl Call {
             }
             (6, _) => self.result = random.choice(TYPES).unwrap().1,
             (7, _) => _ = self.arguments.pop(),
-            (8, _) => self.arguments.push(Argument { ty: "i32", constant: random.choice(CONSTANTS) }),
-            (9, _) => self.arguments.push(Argument { ty: value_type, constant: None }),
+            (8, _) => self.arguments.push(Argument {
+                ty: "i32",
+                constant: random.choice(CONSTANTS),
+            }),
+            (9, _) => self.arguments.push(Argument {
+                ty: value_type,
+                constant: None,
+            }),
             _ => {
                 // Neighbours in the list take much the same operands.
                 let own = names.iter().position(|name| *name == self.name).unwrap();
-                let near = (own + random.usize(..41)).saturating_sub(20).min(names.len() - 1);
+                let near = (own + random.usize(..41))
+                    .saturating_sub(20)
+                    .min(names.len() - 1);
                 self.name = names[near].clone();
             }
         }
@@ -126,10 +150,16 @@ impl Call {
 
 /// The name of every instruction of SPIR-V and of `OpenCL.std`, then those of the calls.
 fn all_names(calls: &[Call]) -> Vec<String> {
-    let instructions = (0..7000).filter_map(spirv::Op::from_u32).map(|op| format!("__spirv_{op:?}"));
-    let library =
-        (0..256).filter_map(spirv::OpenclStd100Op::from_u32).map(|op| format!("__spirv_ocl_{op:?}"));
-    instructions.chain(library).chain(calls.iter().map(|call| call.name.clone())).collect()
+    let instructions = (0..7000)
+        .filter_map(spirv::Op::from_u32)
+        .map(|op| format!("__spirv_{op:?}"));
+    let library = (0..256)
+        .filter_map(spirv::OpenclStd100Op::from_u32)
+        .map(|op| format!("__spirv_ocl_{op:?}"));
+    instructions
+        .chain(library)
+        .chain(calls.iter().map(|call| call.name.clone()))
+        .collect()
 }
 
 fn compile(triple: &str, functions: &str) -> Result<Vec<u8>, Error> {
@@ -141,9 +171,16 @@ fn compile(triple: &str, functions: &str) -> Result<Vec<u8>, Error> {
 
 /// What `spirv-val` finds wrong.
 fn complaint(binary: &[u8]) -> Option<String> {
-    let child = Command::new("spirv-val").arg("-").stdin(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let child = Command::new("spirv-val")
+        .arg("-")
+        .stdin(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
     let Ok(mut child) = child else {
-        assert!(std::env::var_os("PLANISH_REQUIRE_TOOLS").is_none(), "spirv-val is not installed");
+        assert!(
+            std::env::var_os("PLANISH_REQUIRE_TOOLS").is_none(),
+            "spirv-val is not installed"
+        );
         return None;
     };
     child.stdin.take().unwrap().write_all(binary).unwrap();
@@ -153,7 +190,9 @@ fn complaint(binary: &[u8]) -> Option<String> {
 
 /// Validates the functions together, and halves the list to find those at fault.
 fn find_invalid(triple: &str, functions: &[String], faults: &mut Vec<String>) {
-    let Some(complaint) = complaint(&compile(triple, &functions.concat()).unwrap()) else { return };
+    let Some(complaint) = complaint(&compile(triple, &functions.concat()).unwrap()) else {
+        return;
+    };
     if let [function] = functions {
         faults.push(format!("{triple}\n{function}{complaint}"));
         return;
@@ -162,17 +201,27 @@ fn find_invalid(triple: &str, functions: &[String], faults: &mut Vec<String>) {
     let known = faults.len();
     find_invalid(triple, first, faults);
     find_invalid(triple, second, faults);
-    assert!(faults.len() > known, "together, valid functions give: {complaint}");
+    assert!(
+        faults.len() > known,
+        "together, valid functions give: {complaint}"
+    );
 }
 
 fn right_calls() -> Vec<Call> {
-    CALLS.lines().filter(|line| !line.is_empty()).map(Call::parse).collect()
+    CALLS
+        .lines()
+        .filter(|line| !line.is_empty())
+        .map(Call::parse)
+        .collect()
 }
 
 #[test]
 fn right_calls_become_valid_instructions() {
-    let functions: Vec<String> =
-        right_calls().iter().enumerate().map(|(number, call)| call.text(number)).collect();
+    let functions: Vec<String> = right_calls()
+        .iter()
+        .enumerate()
+        .map(|(number, call)| call.text(number))
+        .collect();
     let mut faults = Vec::new();
     for (function, call) in functions.iter().zip(right_calls()) {
         let symbol = format!("{}.", call.name);
@@ -193,7 +242,8 @@ fn right_calls_become_valid_instructions() {
 fn changed_calls_are_refused_or_valid() {
     let calls = right_calls();
     let names = all_names(&calls);
-    let rounds = std::env::var("PLANISH_SEEDS").map_or(TRIPLES.len(), |count| count.parse().unwrap());
+    let rounds =
+        std::env::var("PLANISH_SEEDS").map_or(TRIPLES.len(), |count| count.parse().unwrap());
     let mut faults = Vec::new();
     for round in 0..rounds {
         let (mut random, triple) = (Rng::with_seed(round as u64), TRIPLES[round % TRIPLES.len()]);
@@ -206,7 +256,9 @@ fn changed_calls_are_refused_or_valid() {
             let function = call.text(number);
             match compile(triple, &function) {
                 Ok(_) => accepted.push(function),
-                Err(error) if error.is_internal() => faults.push(format!("{triple}\n{function}{error}")),
+                Err(error) if error.is_internal() => {
+                    faults.push(format!("{triple}\n{function}{error}"))
+                }
                 Err(_) => {}
             }
         }

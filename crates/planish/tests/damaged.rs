@@ -24,13 +24,15 @@ fn refusal(bytes: &[u8], damage: std::fmt::Arguments) -> Option<Error> {
         read(module.to_text().as_bytes())
             .unwrap_or_else(|error| panic!("{damage}: what is written is refused: {error}"))
     });
-    outcome.err().inspect(|error| assert!(!error.is_internal(), "{damage}: {error}"))
+    outcome
+        .err()
+        .inspect(|error| assert!(!error.is_internal(), "{damage}: {error}"))
 }
 
 #[test]
 fn every_truncation_of_text() {
-    let refused =
-        (0..SAMPLE.len()).filter(|&end| refusal(&SAMPLE[..end], format_args!("cut at {end}")).is_some());
+    let refused = (0..SAMPLE.len())
+        .filter(|&end| refusal(&SAMPLE[..end], format_args!("cut at {end}")).is_some());
     assert!(refused.count() > SAMPLE.len() * 9 / 10);
 }
 
@@ -38,7 +40,10 @@ fn every_truncation_of_text() {
 fn every_truncation_of_bitcode() {
     let whole = bitcode();
     for end in 1..whole.len() {
-        assert!(refusal(&whole[..end], format_args!("cut at {end}")).is_some(), "cut at {end}, and read");
+        assert!(
+            refusal(&whole[..end], format_args!("cut at {end}")).is_some(),
+            "cut at {end}, and read"
+        );
     }
 }
 
@@ -59,8 +64,10 @@ fn module_of_bits(fields: &[(u64, u32)]) -> Vec<u8> {
         .iter()
         .flat_map(|&(value, width)| (0..width).map(move |bit| (value >> bit & 1) as u8))
         .collect();
-    let mut block: Vec<u8> =
-        bits.chunks(8).map(|byte| byte.iter().rev().fold(0, |sum, bit| sum << 1 | bit)).collect();
+    let mut block: Vec<u8> = bits
+        .chunks(8)
+        .map(|byte| byte.iter().rev().fold(0, |sum, bit| sum << 1 | bit))
+        .collect();
     block.resize(block.len().next_multiple_of(4) + 4, 0);
     // It enters block 8, whose abbreviation ids have three bits.
     [
@@ -81,19 +88,28 @@ fn counts_are_checked_before_they_are_believed() {
     let array = module_of_bits(&[(2, 3), (3, 5), (5, 9), (6, 4), (8, 4), (4, 3), huge]);
     let blob = module_of_bits(&[(2, 3), (2, 5), (5, 9), (10, 4), (4, 3), huge]);
     for bytes in [record, array, blob] {
-        assert_eq!(read(&bytes).unwrap_err().cause(), "invalid bitcode: a record is longer than its block");
+        assert_eq!(
+            read(&bytes).unwrap_err().cause(),
+            "invalid bitcode: a record is longer than its block"
+        );
     }
     let abbreviation = module_of_bits(&[(2, 3), ((1 << 49) - 1, 50)]);
-    assert_eq!(read(&abbreviation).unwrap_err().cause(), "invalid bitcode: an abbreviation is malformed");
+    assert_eq!(
+        read(&abbreviation).unwrap_err().cause(),
+        "invalid bitcode: an abbreviation is malformed"
+    );
 }
 
-/// The bitcode of `text`, in which the last `old` has become `new`. It may start at any bit of a byte.
+/// The bitcode of `text`, in which the last `old` has become `new`. It may start at any bit of a
+/// byte.
 fn with_other_name(text: &str, old: &[u8; 4], new: &[u8; 4]) -> Vec<u8> {
     let mut bytes = read(text.as_bytes()).unwrap().to_bitcode().unwrap();
     let (old, new) = (u32::from_le_bytes(*old), u32::from_le_bytes(*new));
-    let word = |bytes: &[u8], bit: usize| u64::from_le_bytes(*bytes[bit / 8..].first_chunk().unwrap());
-    let bit =
-        (0..8 * (bytes.len() - 7)).rfind(|&bit| (word(&bytes, bit) >> (bit % 8)) as u32 == old).unwrap();
+    let word =
+        |bytes: &[u8], bit: usize| u64::from_le_bytes(*bytes[bit / 8..].first_chunk().unwrap());
+    let bit = (0..8 * (bytes.len() - 7))
+        .rfind(|&bit| (word(&bytes, bit) >> (bit % 8)) as u32 == old)
+        .unwrap();
     let changed = word(&bytes, bit) ^ u64::from(old ^ new) << (bit % 8);
     bytes[bit / 8..][..8].copy_from_slice(&changed.to_le_bytes());
     bytes
@@ -147,7 +163,12 @@ fn a_block_address_is_in_the_space_of_its_function() {
         bytes[bit / 8] ^= 1 << (bit % 8);
         error
     });
-    assert_ne!(refusals.filter(|error| error.cause().ends_with("does not suit its type")).count(), 0);
+    assert_ne!(
+        refusals
+            .filter(|error| error.cause().ends_with("does not suit its type"))
+            .count(),
+        0
+    );
 }
 
 struct Panicking;
@@ -165,7 +186,10 @@ impl Write for Panicking {
 #[test]
 fn a_panic_while_writing_is_an_internal_error() {
     let module = read(SAMPLE).unwrap();
-    for outcome in [module.write_text(Panicking), module.write_bitcode(Panicking)] {
+    for outcome in [
+        module.write_text(Panicking),
+        module.write_bitcode(Panicking),
+    ] {
         let error = Error::from_io("output", outcome.unwrap_err());
         assert!(error.is_internal());
         assert_eq!(error.cause(), "internal error in the writer: on purpose");
@@ -175,7 +199,9 @@ fn a_panic_while_writing_is_an_internal_error() {
 #[test]
 fn a_panic_while_editing_is_an_error_of_the_user() {
     let mut module = read(b"define void @f() { ret void }").unwrap();
-    let error = module.edit("f", |_| -> Result<(), Error> { panic!("on purpose") }).unwrap_err();
+    let error = module
+        .edit("f", |_| -> Result<(), Error> { panic!("on purpose") })
+        .unwrap_err();
     assert!(!error.is_internal());
     assert_eq!(error.cause(), "in '@f': a panic: on purpose");
     assert!(module.to_text().contains("define void @f()"));
@@ -184,13 +210,19 @@ fn a_panic_while_editing_is_an_error_of_the_user() {
 #[test]
 fn an_integer_in_bitcode_is_one_that_text_can_have() {
     // All words of a negative number are stored, so a change to any of them makes it long.
-    let mut bytes = read(b"@g = global i200000 -2").unwrap().to_bitcode().unwrap();
+    let mut bytes = read(b"@g = global i200000 -2")
+        .unwrap()
+        .to_bitcode()
+        .unwrap();
     let near_the_top = bytes.len() * 3 / 4;
     let refusals = (0..6).filter_map(|bit| {
         bytes[near_the_top] ^= 1 << bit;
-        let cause = refusal(&bytes, format_args!("bit {bit}")).map(|error| error.cause().to_owned());
+        let cause =
+            refusal(&bytes, format_args!("bit {bit}")).map(|error| error.cause().to_owned());
         bytes[near_the_top] ^= 1 << bit;
         cause
     });
-    assert!({ refusals }.any(|cause| cause.ends_with("an integer constant has at most 131072 bits")));
+    assert!(
+        { refusals }.any(|cause| cause.ends_with("an integer constant has at most 131072 bits"))
+    );
 }

@@ -1,8 +1,8 @@
 //! Walks a program once, and tells the solver what each definition and use says of a pointer.
 
 use planish_ir::{
-    Attrs, Code, Constant, EntityRef, FunctionRef, GlobalId, GlobalKind, HashMap, HashSet, InstId, Module,
-    Opcode, Program, Type, Value, View,
+    Attrs, Code, Constant, EntityRef, FunctionRef, GlobalId, GlobalKind, HashMap, HashSet, InstId,
+    Module, Opcode, Program, Type, Value, View,
 };
 
 use crate::solver::{Solver, Strength, Term, Unknown};
@@ -38,8 +38,13 @@ pub(crate) fn member_key(ty: Type, index: u64) -> (Type, u32) {
 /// The innermost type that a path of indices steps into, and the last index.
 #[inline]
 pub(crate) fn last_step(module: &Module, mut ty: Type, path: &[Value]) -> Option<(Type, u64)> {
-    let position =
-        |ty: Type, index| if ty.is_struct() { module.as_u64(module.unsplat(index)) } else { Some(0) };
+    let position = |ty: Type, index| {
+        if ty.is_struct() {
+            module.as_u64(module.unsplat(index))
+        } else {
+            Some(0)
+        }
+    };
     let (&last, before) = path.split_last()?;
     for &index in before {
         ty = module.member_type(ty, position(ty, index)?)?;
@@ -49,7 +54,9 @@ pub(crate) fn last_step(module: &Module, mut ty: Type, path: &[Value]) -> Option
 
 /// The type that an attribute such as `byval` or `elementtype` gives a pointer.
 pub(crate) fn attribute_pointee(attrs: &Attrs) -> Option<Type> {
-    attrs.pointee_type().or_else(|| attrs.type_value(planish_ir::Attr::ElementType))
+    attrs
+        .pointee_type()
+        .or_else(|| attrs.type_value(planish_ir::Attr::ElementType))
 }
 
 struct Gatherer<'p, H> {
@@ -63,7 +70,13 @@ struct Gatherer<'p, H> {
 pub(crate) fn gather(program: &Program, hints: &impl Hints) -> (Solver, Places) {
     let module = &program.module;
     let (solver, places, visited) = Default::default();
-    let mut gatherer = Gatherer { module, hints, solver, places, visited };
+    let mut gatherer = Gatherer {
+        module,
+        hints,
+        solver,
+        places,
+        visited,
+    };
     gatherer.places.first = vec![gatherer.solver.open(1); module.global_count()];
     gatherer.places.builtin = vec![false; module.global_count()];
     for &id in module.globals() {
@@ -71,12 +84,22 @@ pub(crate) fn gather(program: &Program, hints: &impl Hints) -> (Solver, Places) 
     }
     for &id in module.globals() {
         if let Some(function) = program.function(id) {
-            function.all_insts().for_each(|inst| gatherer.instruction(function, inst));
-        } else if let Some(initializer) = module.global(id).as_variable().and_then(|it| it.initializer) {
-            let held = gatherer.constant(initializer).zip(module.constant_type(initializer).address_space());
+            function
+                .all_insts()
+                .for_each(|inst| gatherer.instruction(function, inst));
+        } else if let Some(initializer) = module
+            .global(id)
+            .as_variable()
+            .and_then(|it| it.initializer)
+        {
+            let held = gatherer
+                .constant(initializer)
+                .zip(module.constant_type(initializer).address_space());
             if let Some((pointee, space)) = held {
                 let variable = gatherer.places.global(id);
-                gatherer.solver.suggest(Strength::Passed, variable, Term::Pointer(space, pointee));
+                gatherer
+                    .solver
+                    .suggest(Strength::Passed, variable, Term::Pointer(space, pointee));
             }
         }
     }
@@ -92,7 +115,9 @@ impl<H: Hints> Gatherer<'_, H> {
             return;
         };
         let params = &self.module.signature(global.value_type).params;
-        let result = self.solver.open(1 + body.map_or(params.len(), |body| body.inst_count()));
+        let result = self
+            .solver
+            .open(1 + body.map_or(params.len(), |body| body.inst_count()));
         self.places.first[id.index()] = result;
         self.places.builtin[id.index()] = self.hints.is_builtin(id);
         self.define(result, self.hints.result(id));
@@ -114,13 +139,22 @@ impl<H: Hints> Gatherer<'_, H> {
 
     /// What a member of an aggregate points to, if it is a pointer.
     fn member(&mut self, (ty, index): (Type, u64)) -> Option<Unknown> {
-        self.module.member_type(ty, index).filter(|member| member.is_pointer() && !ty.is_vector())?;
-        Some(*self.places.members.entry(member_key(ty, index)).or_insert_with(|| self.solver.open(1)))
+        self.module
+            .member_type(ty, index)
+            .filter(|member| member.is_pointer() && !ty.is_vector())?;
+        Some(
+            *self
+                .places
+                .members
+                .entry(member_key(ty, index))
+                .or_insert_with(|| self.solver.open(1)),
+        )
     }
 
     /// What the result of a GEP points to.
     fn addressed(&mut self, source: Type, indices: &[Value]) -> Term {
-        let Some(step) = last_step(self.module, source, indices.get(1..).unwrap_or_default()) else {
+        let Some(step) = last_step(self.module, source, indices.get(1..).unwrap_or_default())
+        else {
             return self.solver.term_of_type(source);
         };
         let ty = self.module.member_type(step.0, step.1).unwrap_or(Type::I8);
@@ -133,7 +167,8 @@ impl<H: Hints> Gatherer<'_, H> {
     /// What a constant points to, if it says. The pointers in an aggregate become evidence.
     fn constant(&mut self, value: Value) -> Option<Unknown> {
         if let Some(id) = value.as_global() {
-            return (!self.module.global(id).value_type.is_function()).then(|| self.places.global(id));
+            return (!self.module.global(id).value_type.is_function())
+                .then(|| self.places.global(id));
         }
         match self.module.as_constant(value)? {
             Constant::Expr(expr) if expr.op.ty.is_pointer() => match expr.op.opcode {
@@ -161,7 +196,11 @@ impl<H: Hints> Gatherer<'_, H> {
     #[inline]
     fn pointee(&mut self, f: FunctionRef, value: Value) -> Option<Unknown> {
         match value.as_local() {
-            Some(inst) => f.op(inst).ty.is_pointer().then(|| self.places.local(f.id, inst.index())),
+            Some(inst) => f
+                .op(inst)
+                .ty
+                .is_pointer()
+                .then(|| self.places.local(f.id, inst.index())),
             None => self.constant(value),
         }
     }
@@ -196,39 +235,61 @@ impl<H: Hints> Gatherer<'_, H> {
         match f.view(inst) {
             View::Alloca { allocated, .. } => {
                 let term = self.solver.term_of_type(allocated);
-                self.solver.define(self.places.local(f.id, inst.index()), term);
+                self.solver
+                    .define(self.places.local(f.id, inst.index()), term);
             }
-            View::Gep { source, base, indices } => {
+            View::Gep {
+                source,
+                base,
+                indices,
+            } => {
                 let term = self.addressed(source, indices);
                 result.inspect(|&result| self.solver.define(result, term));
                 if let Some(base) = self.pointee(f, base) {
-                    let stepped = if source.is_pointer() { term } else { Term::Plain(source) };
+                    let stepped = if source.is_pointer() {
+                        term
+                    } else {
+                        Term::Plain(source)
+                    };
                     self.solver.suggest(Strength::Indexed, base, stepped);
                 }
             }
             View::Load { address } => self.access(f, address, inst.into()),
-            View::Store { value, address } | View::CmpXchg { address, new: value, .. } => {
+            View::Store { value, address }
+            | View::CmpXchg {
+                address,
+                new: value,
+                ..
+            } => {
                 self.access(f, address, value);
             }
             View::AtomicRmw { address, value } => {
                 self.access(f, address, value);
                 self.pass(f, value, result);
             }
-            View::Cast { .. } | View::Freeze(_) | View::Select { .. } | View::Phi(_) if result.is_some() => {
-                f.operands(inst).iter().for_each(|&operand| self.pass(f, operand, result));
+            View::Cast { .. } | View::Freeze(_) | View::Select { .. } | View::Phi(_)
+                if result.is_some() =>
+            {
+                f.operands(inst)
+                    .iter()
+                    .for_each(|&operand| self.pass(f, operand, result));
             }
             View::ICmp { lhs, rhs, .. } => {
                 let (lhs, rhs) = (self.pointee(f, lhs), self.pointee(f, rhs));
                 self.join(Strength::Incidental, lhs, rhs);
             }
             View::ExtractValue { aggregate, indices } if result.is_some() => {
-                let member =
-                    last_step(self.module, f.ty(aggregate), indices).and_then(|step| self.member(step));
+                let member = last_step(self.module, f.ty(aggregate), indices)
+                    .and_then(|step| self.member(step));
                 self.join(Strength::Passed, result, member);
             }
-            View::InsertValue { aggregate, member, indices } => {
-                let slot =
-                    last_step(self.module, f.ty(aggregate), indices).and_then(|step| self.member(step));
+            View::InsertValue {
+                aggregate,
+                member,
+                indices,
+            } => {
+                let slot = last_step(self.module, f.ty(aggregate), indices)
+                    .and_then(|step| self.member(step));
                 self.pass(f, member, slot);
             }
             View::Ret(Some(value)) => self.pass(f, value, Some(self.places.global(f.id))),
@@ -243,14 +304,30 @@ impl<H: Hints> Gatherer<'_, H> {
     }
 
     fn call(&mut self, f: FunctionRef, call: InstId, args: &[Value], result: Option<Unknown>) {
-        let Some((callee, header)) = f.callee(call) else { return };
-        let strength = if header.defined { Strength::Passed } else { Strength::Incidental };
+        let Some((callee, header)) = f.callee(call) else {
+            return;
+        };
+        let strength = if header.defined {
+            Strength::Passed
+        } else {
+            Strength::Incidental
+        };
         let is_builtin = self.places.builtin[callee.index()];
-        let fixed = self.module.signature(self.module.global(callee).value_type).params.len();
+        let fixed = self
+            .module
+            .signature(self.module.global(callee).value_type)
+            .params
+            .len();
         for (index, &arg) in args.iter().enumerate() {
-            let Some(pointee) = self.pointee(f, arg) else { continue };
+            let Some(pointee) = self.pointee(f, arg) else {
+                continue;
+            };
             if !is_builtin && index < fixed {
-                self.solver.suggest(strength, pointee, Term::Same(self.places.local(callee, index)));
+                self.solver.suggest(
+                    strength,
+                    pointee,
+                    Term::Same(self.places.local(callee, index)),
+                );
             } else if is_builtin && let Some(wanted) = self.hints.builtin_argument(f, call, index) {
                 let term = self.solver.term_of_typed(wanted);
                 self.solver.suggest(Strength::Accessed, pointee, term);

@@ -6,9 +6,9 @@
 //!   store float 1.0, ptr %q
 //! ```
 //!
-//! The IR does not change. A writer gives each value the type [`Pointees::of`], and casts an operand
-//! wherever that is not [`Pointees::expected`]. Any deduction is then correct, and a better one only
-//! saves casts.
+//! The IR does not change. A writer gives each value the type [`Pointees::of`], and casts an
+//! operand wherever that is not [`Pointees::expected`]. Any deduction is then correct, and a better
+//! one only saves casts.
 //!
 //! The method is unification after Steensgaard (1996), in which a clash is left to a cast and the
 //! stronger evidence goes first. It is near linear, and follows the module's order alone.
@@ -41,7 +41,12 @@ pub trait Hints {
     }
 
     /// What a pointer argument of a call to a builtin had best point to.
-    fn builtin_argument(&self, _caller: FunctionRef, _call: InstId, _index: usize) -> Option<Typed> {
+    fn builtin_argument(
+        &self,
+        _caller: FunctionRef,
+        _call: InstId,
+        _index: usize,
+    ) -> Option<Typed> {
         None
     }
 }

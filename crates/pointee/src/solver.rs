@@ -66,7 +66,8 @@ impl Solver {
     /// A type in which every pointer has an open pointee.
     #[inline]
     pub(crate) fn term_of_type(&mut self, ty: Type) -> Term {
-        ty.address_space().map_or(Term::Plain(ty), |space| Term::Pointer(space, self.open(1)))
+        ty.address_space()
+            .map_or(Term::Plain(ty), |space| Term::Pointer(space, self.open(1)))
     }
 
     pub(crate) fn term_of_typed(&mut self, typed: Typed) -> Term {
@@ -104,7 +105,9 @@ impl Solver {
     fn find(&mut self, mut unknown: Unknown) -> (Unknown, Term) {
         loop {
             let term = self.terms[unknown.0 as usize];
-            let Term::Same(parent) = term else { return (unknown, term) };
+            let Term::Same(parent) = term else {
+                return (unknown, term);
+            };
             if let above @ Term::Same(_) = self.terms[parent.0 as usize] {
                 self.terms[unknown.0 as usize] = above;
             }
@@ -116,7 +119,11 @@ impl Solver {
     fn unify(&mut self, mut unknown: Unknown, mut term: Term, bytes: bool) -> bool {
         for _ in 0..=Typed::VALUE_LEVELS {
             let (root, known) = self.find(unknown);
-            let (other, wanted) = if let Term::Same(other) = term { self.find(other) } else { (root, term) };
+            let (other, wanted) = if let Term::Same(other) = term {
+                self.find(other)
+            } else {
+                (root, term)
+            };
             let (open, settled) = match (known, wanted) {
                 (Term::Open, Term::Open) if root != other => (root, Term::Same(other)),
                 (Term::Open, _) => (root, wanted),
@@ -138,10 +145,13 @@ impl Solver {
         true
     }
 
-    /// Whether a pointer would come to point to its own type. [`Solver::resolve`] cuts longer cycles.
+    /// Whether a pointer would come to point to its own type. [`Solver::resolve`] cuts longer
+    /// cycles.
     fn leads_to(&mut self, mut term: Term, target: Unknown) -> bool {
         (0..Typed::VALUE_LEVELS).any(|_| {
-            let Term::Pointer(_, inner) = term else { return false };
+            let Term::Pointer(_, inner) = term else {
+                return false;
+            };
             let found = self.find(inner);
             term = found.1;
             found.0 == target
@@ -153,7 +163,9 @@ impl Solver {
     pub(crate) fn resolve(&mut self, unknown: Unknown, levels: u32) -> Typed {
         match self.find(unknown).1 {
             Term::Plain(ty) => Typed::new(ty),
-            Term::Pointer(space, inner) if levels > 0 => self.resolve(inner, levels - 1).pointer(space),
+            Term::Pointer(space, inner) if levels > 0 => {
+                self.resolve(inner, levels - 1).pointer(space)
+            }
             _ => Typed::BYTE,
         }
     }

@@ -11,9 +11,11 @@ pub struct Typed(u128);
 /// The outermost layer of a [`Typed`].
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Shape {
-    /// A type of the IR that is no pointer. [`crate::Pointees::member`] gives the types of its members.
+    /// A type of the IR that is no pointer. [`crate::Pointees::member`] gives the types of its
+    /// members.
     Plain(Type),
-    /// The type of this function: see [`crate::Pointees::parameter`] and [`crate::Pointees::result`].
+    /// The type of this function: see [`crate::Pointees::parameter`] and
+    /// [`crate::Pointees::result`].
     Function(GlobalId),
     Pointer {
         space: u32,
@@ -57,16 +59,21 @@ impl Typed {
     /// This type if it has at most so many levels of pointers, and otherwise a byte.
     #[inline]
     pub(crate) fn within(self, levels: u32) -> Typed {
-        if self.0 >> (BASE_BITS + levels * LEVEL_BITS) == 0 { self } else { Typed::BYTE }
+        if self.0 >> (BASE_BITS + levels * LEVEL_BITS) == 0 {
+            self
+        } else {
+            Typed::BYTE
+        }
     }
 
     #[inline]
     pub fn shape(self) -> Shape {
         let (base, levels) = (self.0 & BASE_MASK, self.0 >> BASE_BITS);
         match (levels as u32 & ((1 << LEVEL_BITS) - 1)).checked_sub(1) {
-            Some(space) => {
-                Shape::Pointer { space, pointee: Typed((levels >> LEVEL_BITS) << BASE_BITS | base) }
-            }
+            Some(space) => Shape::Pointer {
+                space,
+                pointee: Typed((levels >> LEVEL_BITS) << BASE_BITS | base),
+            },
             None if base as u32 & FUNCTION != 0 => {
                 Shape::Function(GlobalId::from_u32(base as u32 ^ FUNCTION))
             }

@@ -7,13 +7,19 @@ struct Deduced(Program, Pointees);
 
 impl Deduced {
     fn new(text: &str) -> Deduced {
-        let program = planish_text::read(text.as_bytes(), &Default::default()).unwrap().program;
+        let program = planish_text::read(text.as_bytes(), &Default::default())
+            .unwrap()
+            .program;
         let pointees = deduce(&program, &());
         Deduced(program, pointees)
     }
 
     fn parameter(&self, function: &str) -> Typed {
-        self.1.parameter(&self.0.module, self.0.module.find_global(function).unwrap(), 0)
+        self.1.parameter(
+            &self.0.module,
+            self.0.module.find_global(function).unwrap(),
+            0,
+        )
     }
 
     fn casts(&self) -> usize {
@@ -22,7 +28,9 @@ impl Deduced {
             for inst in f.all_insts() {
                 let operands = f.operands(inst).iter().enumerate();
                 let fixed = operands.filter(|(_, operand)| !takes_any_type(**operand));
-                casts += fixed.filter(|&(at, &it)| self.1.of(f, it) != self.1.expected(f, inst, at)).count();
+                casts += fixed
+                    .filter(|&(at, &it)| self.1.of(f, it) != self.1.expected(f, inst, at))
+                    .count();
             }
         }
         casts
@@ -39,7 +47,10 @@ fn a_type_travels_through_memory_calls_and_returns() {
         "define ptr @first(ptr %list) { %p = load ptr, ptr %list \n ret ptr %p }
          define void @clear(ptr %list) { %p = call ptr @first(ptr %list) \n store float 0.0, ptr %p \n ret void }",
     );
-    assert_eq!(deduced.parameter("clear"), pointer_to(Type::FLOAT).pointer(0));
+    assert_eq!(
+        deduced.parameter("clear"),
+        pointer_to(Type::FLOAT).pointer(0)
+    );
     assert_eq!(deduced.casts(), 0);
 }
 
@@ -67,13 +78,21 @@ fn a_literal_struct_never_points_to_itself() {
         "define void @f(ptr %a) { %p = getelementptr { ptr }, ptr %a, i32 0, i32 0 \n store ptr %a, ptr %p \n ret void }",
     );
     let module = &deduced.0.module;
-    assert_eq!(deduced.1.member(module, module.struct_type(&[Type::PTR], false), 0), pointer_to(Type::I8));
+    assert_eq!(
+        deduced
+            .1
+            .member(module, module.struct_type(&[Type::PTR], false), 0),
+        pointer_to(Type::I8)
+    );
     assert_eq!(deduced.casts(), 1);
 }
 
 #[test]
 fn a_pointer_to_itself_costs_one_cast() {
-    assert_eq!(Deduced::new("define void @f(ptr %p) { store ptr %p, ptr %p \n ret void }").casts(), 1);
+    assert_eq!(
+        Deduced::new("define void @f(ptr %p) { store ptr %p, ptr %p \n ret void }").casts(),
+        1
+    );
 }
 
 #[test]

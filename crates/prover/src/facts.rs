@@ -6,16 +6,31 @@ use planish_rules::{Expr, Operator};
 
 use crate::float;
 use crate::meaning::{Encoder, ORIGIN, Place, Term};
-use crate::smt::{Type, all, any, equal, implies, is_true, not, number, signed_max, signed_min, to_bit};
+use crate::smt::{
+    Type, all, any, equal, implies, is_true, not, number, signed_max, signed_min, to_bit,
+};
 
 impl<'r> Encoder<'r> {
     pub(crate) fn number(&mut self, expr: &'r Expr) -> Result<Term, String> {
         let ty = self.types[expr.ty];
-        let (width, operand_type) = (ty.width(), expr.operands.first().map(|operand| self.types[operand.ty]));
-        let count = |count: u32| (number(width, count.into()), (u128::from(count) >> width == 0).to_string());
+        let (width, operand_type) = (
+            ty.width(),
+            expr.operands.first().map(|operand| self.types[operand.ty]),
+        );
+        let count = |count: u32| {
+            (
+                number(width, count.into()),
+                (u128::from(count) >> width == 0).to_string(),
+            )
+        };
         let (bits, is_defined) = match (expr.operator, operand_type) {
             (Operator::Constant, _) => {
-                match self.rule.equations.iter().find(|equation| equation.0.name == expr.name) {
+                match self
+                    .rule
+                    .equations
+                    .iter()
+                    .find(|equation| equation.0.name == expr.name)
+                {
                     Some((_, value)) => return self.term(value, Place::Constant),
                     None => (self.script.input(&expr.name, &ty.sort()), "true".to_owned()),
                 }
@@ -33,7 +48,10 @@ impl<'r> Encoder<'r> {
             (Operator::Identical, _) => {
                 let first = self.term(&expr.operands[0], Place::Constant)?;
                 let second = self.term(&expr.operands[1], Place::Constant)?;
-                (to_bit(&equal(&first.bits, &second.bits)), not(&any([first.poison, second.poison])))
+                (
+                    to_bit(&equal(&first.bits, &second.bits)),
+                    not(&any([first.poison, second.poison])),
+                )
             }
             _ => self.aside(|encoder| encoder.answer(expr))?,
         };
@@ -46,15 +64,22 @@ impl<'r> Encoder<'r> {
         let question = format!("{expr:?}");
         let answer = self.script.unknown(&question, &self.types[expr.ty].sort());
         let is_answered = self.script.unknown(&question, "Bool");
-        // A comparison or an operation in a question is not run, and only its operands can be poison.
+        // A comparison or an operation in a question is not run, and only its operands can be
+        // poison.
         let is_about_operands =
             matches!(expr.operator, Decided | NoWrap) && !expr.operands[0].operands.is_empty();
         let terms = |encoder: &mut Self, exprs: &'r [Expr]| -> Result<Vec<Term>, String> {
-            exprs.iter().map(|operand| encoder.term(operand, Place::Constant)).collect()
+            exprs
+                .iter()
+                .map(|operand| encoder.term(operand, Place::Constant))
+                .collect()
         };
         let operands = terms(self, &expr.operands)?;
-        let subjects =
-            if is_about_operands { terms(self, &expr.operands[0].operands)? } else { operands.clone() };
+        let subjects = if is_about_operands {
+            terms(self, &expr.operands[0].operands)?
+        } else {
+            operands.clone()
+        };
         let excused = any(subjects.iter().map(|subject| &subject.poison));
         let yes = is_true(&answer);
         let premise = match expr.operator {
@@ -79,20 +104,37 @@ impl<'r> Encoder<'r> {
     /// `given(value, old, new)`: something that refines `value` if `old` equals `new`.
     pub(crate) fn given(&mut self, expr: &'r Expr) -> Result<Term, String> {
         let value = self.term(&expr.operands[0], Place::Simplified)?;
-        let mut side =
-            |index: usize| self.aside(|encoder| encoder.term(&expr.operands[index], Place::Simplified));
+        let mut side = |index: usize| {
+            self.aside(|encoder| encoder.term(&expr.operands[index], Place::Simplified))
+        };
         let (old, new) = (side(1)?, side(2)?);
         let purpose = format!("{expr:?}{}", value.bits);
-        let [bits, poison, origin] = [&value.ty.sort(), "Bool", ORIGIN]
-            .map(|sort| self.script.unknown(&format!("{purpose}{}", sort == ORIGIN), sort));
-        let refines = all([not(&poison), equal(&bits, &value.bits), equal(&origin, &value.origin)]);
-        self.premises.push(implies(&are_equal(&old, &new), &any([&value.poison, &refines])));
-        Ok(Term { origin, ..Term::new(value.ty, bits, poison) })
+        let [bits, poison, origin] = [&value.ty.sort(), "Bool", ORIGIN].map(|sort| {
+            self.script
+                .unknown(&format!("{purpose}{}", sort == ORIGIN), sort)
+        });
+        let refines = all([
+            not(&poison),
+            equal(&bits, &value.bits),
+            equal(&origin, &value.origin),
+        ]);
+        self.premises.push(implies(
+            &are_equal(&old, &new),
+            &any([&value.poison, &refines]),
+        ));
+        Ok(Term {
+            origin,
+            ..Term::new(value.ty, bits, poison)
+        })
     }
 }
 
 fn are_equal(first: &Term, second: &Term) -> String {
-    all([not(&first.poison), not(&second.poison), equal(&first.bits, &second.bits)])
+    all([
+        not(&first.poison),
+        not(&second.poison),
+        equal(&first.bits, &second.bits),
+    ])
 }
 
 /// What an answer says about operands that are not poison.
@@ -123,7 +165,10 @@ fn says(operator: Operator, answer: &str, operands: &[Term]) -> String {
             any([is_true(&operands[1].bits), not(&is_zero(x))]),
         ])),
         Disjoint => if_yes(is_zero(&s!(bvand x, operands[1].bits))),
-        Implied => implies(&equal(x, &operands[1].bits), &equal(&operands[2].bits, answer)),
+        Implied => implies(
+            &equal(x, &operands[1].bits),
+            &equal(&operands[2].bits, answer),
+        ),
         Classes if ty != Type::Real => float::is_in_classes(x, ty, answer),
         _ => "true".to_owned(),
     }

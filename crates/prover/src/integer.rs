@@ -4,7 +4,8 @@ use planish_rules::{Operator, flag};
 
 use crate::meaning::{Flags, Outcome};
 use crate::smt::{
-    Script, Type, all, any, bit, equal, extract, is_true, not, number, resize, signed_max, signed_min, to_bit,
+    Script, Type, all, any, bit, equal, extract, is_true, not, number, resize, signed_max,
+    signed_min, to_bit,
 };
 
 /// `width` is that of the last operand that is no flag, and `result_width` that of the result.
@@ -53,7 +54,13 @@ pub(crate) fn operation(
             all([is_true(b), equal(a, &signed_min(width))]),
         ),
         Ctlz | Cttz => {
-            let position = |count: u32| if operator == Ctlz { width - 1 - count } else { count };
+            let position = |count: u32| {
+                if operator == Ctlz {
+                    width - 1 - count
+                } else {
+                    count
+                }
+            };
             let count = (0..width).rev().fold(
                 number(width, width.into()),
                 |rest, count| s!(ite bit(a, position(count)), number(width, count.into()), rest),
@@ -63,12 +70,22 @@ pub(crate) fn operation(
         CtPop => {
             let enough = width.ilog2() + 1;
             let ones = (0..width).map(|index| resize(&extract(a, index, index), 1, enough, false));
-            resize(&ones.fold(number(enough, 0), |sum, one| s!(bvadd sum, one)), enough, width, false).into()
+            resize(
+                &ones.fold(number(enough, 0), |sum, one| s!(bvadd sum, one)),
+                enough,
+                width,
+                false,
+            )
+            .into()
         }
         BitReverse | BSwap => {
             let size = if operator == BSwap { 8 } else { 1 };
-            let pieces = (0..width / size).map(|index| extract(a, index * size + size - 1, index * size));
-            pieces.reduce(|high, low| s!(concat high, low)).unwrap_or(zero).into()
+            let pieces =
+                (0..width / size).map(|index| extract(a, index * size + size - 1, index * size));
+            pieces
+                .reduce(|high, low| s!(concat high, low))
+                .unwrap_or(zero)
+                .into()
         }
         FShl | FShr => {
             let amount = match width.is_power_of_two() {
@@ -84,12 +101,18 @@ pub(crate) fn operation(
             .into()
         }
         Trunc | ZExt | SExt | ZeroResize | SignResize => {
-            let result = resize(a, width, result_width, matches!(operator, SExt | SignResize));
+            let result = resize(
+                a,
+                width,
+                result_width,
+                matches!(operator, SExt | SignResize),
+            );
             let loses = |signed| not(&equal(&resize(&result, result_width, width, signed), a));
             let poison = match () {
-                _ if result_width < width => {
-                    any([flags.and(flag::NUW, &loses(false)), flags.and(flag::NSW, &loses(true))])
-                }
+                _ if result_width < width => any([
+                    flags.and(flag::NUW, &loses(false)),
+                    flags.and(flag::NSW, &loses(true)),
+                ]),
                 _ if operator == SExt || operator == SignResize => "false".to_owned(),
                 _ => flags.and(flag::NNEG, &bit(a, width - 1)),
             };
@@ -107,7 +130,10 @@ fn test(operator: Operator, flags: &Flags, operands: &[&str], width: u32) -> Out
         ICmp => {
             let less = s!(ite bit(a, 3), s!(bvslt b, c), s!(bvult b, c));
             let holds = s!(ite equal(b, c), bit(a, 0), s!(ite less, bit(a, 2), bit(a, 1)));
-            return Outcome::new(to_bit(&holds), flags.and(flag::SAMESIGN, &bit(&s!(bvxor b, c), width - 1)));
+            return Outcome::new(
+                to_bit(&holds),
+                flags.and(flag::SAMESIGN, &bit(&s!(bvxor b, c), width - 1)),
+            );
         }
         Inside => s!(bvule s!(bvsub a, b), s!(bvsub c, b)),
         Outside => s!(bvugt s!(bvsub a, b), s!(bvsub c, b)),
@@ -123,7 +149,12 @@ fn test(operator: Operator, flags: &Flags, operands: &[&str], width: u32) -> Out
 /// What the matcher guarantees about the constants that it derives for a view.
 pub(crate) fn view_guarantee(operator: Operator, operands: &[&str], width: u32) -> String {
     use Operator::*;
-    let is_proper = || not(&equal(&s!(bvadd operands[2], number(width, 1)), operands[1]));
+    let is_proper = || {
+        not(&equal(
+            &s!(bvadd operands[2], number(width, 1)),
+            operands[1],
+        ))
+    };
     match operator {
         Inside | Outside => is_proper(),
         UnsignedRange => all([is_proper(), s!(bvule operands[1], operands[2])]),
@@ -138,7 +169,14 @@ pub(crate) fn view_guarantee(operator: Operator, operands: &[&str], width: u32) 
 }
 
 fn function(operator: Operator) -> String {
-    format!("bv{}", if operator == Operator::Sum { "add" } else { operator.name() })
+    format!(
+        "bv{}",
+        if operator == Operator::Sum {
+            "add"
+        } else {
+            operator.name()
+        }
+    )
 }
 
 fn apply(script: &mut Script, operator: Operator, [a, b]: [&str; 2], width: u32) -> String {
@@ -146,24 +184,47 @@ fn apply(script: &mut Script, operator: Operator, [a, b]: [&str; 2], width: u32)
     let term = s!((function(operator)) a, b);
     match operator {
         Add | Sum | Sub | And | Or | Xor => term,
-        _ => script.costly(&format!("{operator:?}{width}"), &[a, b], &Type::Int(width).sort(), term),
+        _ => script.costly(
+            &format!("{operator:?}{width}"),
+            &[a, b],
+            &Type::Int(width).sort(),
+            term,
+        ),
     }
 }
 
 /// Whether the exact result does not fit.
-fn wraps(script: &mut Script, operator: Operator, signed: bool, [a, b]: [&str; 2], width: u32) -> String {
-    let enough = if operator == Operator::Mul { 2 * width } else { width + 1 };
-    let wraps = if operator == Operator::Shl {
-        not(&equal(&s!((if signed { "bvashr" } else { "bvlshr" }) s!(bvshl a, b), b), a))
+fn wraps(
+    script: &mut Script,
+    operator: Operator,
+    signed: bool,
+    [a, b]: [&str; 2],
+    width: u32,
+) -> String {
+    let enough = if operator == Operator::Mul {
+        2 * width
     } else {
-        let exact =
-            s!((function(operator)) resize(a, width, enough, signed), resize(b, width, enough, signed));
-        not(&equal(&exact, &resize(&extract(&exact, width - 1, 0), width, enough, signed)))
+        width + 1
+    };
+    let wraps = if operator == Operator::Shl {
+        not(&equal(
+            &s!((if signed { "bvashr" } else { "bvlshr" }) s!(bvshl a, b), b),
+            a,
+        ))
+    } else {
+        let exact = s!((function(operator)) resize(a, width, enough, signed), resize(b, width, enough, signed));
+        not(&equal(
+            &exact,
+            &resize(&extract(&exact, width - 1, 0), width, enough, signed),
+        ))
     };
     match operator {
-        Operator::Mul | Operator::Shl => {
-            script.costly(&format!("{operator:?}{width} wraps {signed}"), &[a, b], "Bool", wraps)
-        }
+        Operator::Mul | Operator::Shl => script.costly(
+            &format!("{operator:?}{width} wraps {signed}"),
+            &[a, b],
+            "Bool",
+            wraps,
+        ),
         _ => wraps,
     }
 }
@@ -182,17 +243,24 @@ fn arithmetic(
     use Operator::*;
     let result = apply(script, operator, [a, b], width);
     let broken = match operator {
-        Add | Sum | Sub | Mul | Shl => any([(flag::NUW, false), (flag::NSW, true)]
-            .map(|(flag, signed)| flags.and(flag, &wraps(script, operator, signed, [a, b], width)))),
+        Add | Sum | Sub | Mul | Shl => any([(flag::NUW, false), (flag::NSW, true)].map(
+            |(flag, signed)| flags.and(flag, &wraps(script, operator, signed, [a, b], width)),
+        )),
         LShr | AShr => {
             let lost = s!(bvand a, s!(bvnot s!(bvshl number(width, -1), b)));
             flags.and(flag::EXACT, &not(&equal(&lost, &number(width, 0))))
         }
-        Or => flags.and(flag::DISJOINT, &not(&equal(&s!(bvand a, b), &number(width, 0)))),
+        Or => flags.and(
+            flag::DISJOINT,
+            &not(&equal(&s!(bvand a, b), &number(width, 0))),
+        ),
         _ => "false".to_owned(),
     };
-    let poison =
-        if matches!(operator, Shl | LShr | AShr) { any([broken, is_too_far(b, width)]) } else { broken };
+    let poison = if matches!(operator, Shl | LShr | AShr) {
+        any([broken, is_too_far(b, width)])
+    } else {
+        broken
+    };
     Outcome::new(result, poison)
 }
 
@@ -204,16 +272,26 @@ fn division(
     [a, b]: [&str; 2],
     width: u32,
 ) -> Outcome {
-    let (zero, signed) = (number(width, 0), matches!(operator, Operator::SDiv | Operator::SRem));
+    let (zero, signed) = (
+        number(width, 0),
+        matches!(operator, Operator::SDiv | Operator::SRem),
+    );
     let inexact = match operator {
         Operator::UDiv => not(&equal(&apply(script, Operator::URem, [a, b], width), &zero)),
         Operator::SDiv => not(&equal(&apply(script, Operator::SRem, [a, b], width), &zero)),
         _ => "false".to_owned(),
     };
-    let overflows = all([signed.to_string(), equal(a, &signed_min(width)), equal(b, &number(width, -1))]);
+    let overflows = all([
+        signed.to_string(),
+        equal(a, &signed_min(width)),
+        equal(b, &number(width, -1)),
+    ]);
     Outcome {
         undefined: any([equal(b, &zero), overflows]),
-        ..Outcome::new(apply(script, operator, [a, b], width), flags.and(flag::EXACT, &inexact))
+        ..Outcome::new(
+            apply(script, operator, [a, b], width),
+            flags.and(flag::EXACT, &inexact),
+        )
     }
 }
 
@@ -230,7 +308,13 @@ fn saturating(script: &mut Script, operator: Operator, [a, b]: [&str; 2], width:
         USubSat => number(width, 0),
         _ => number(width, -1),
     };
-    let result =
-        s!(ite wraps(script, plain, signed, [a, b], width), limit, apply(script, plain, [a, b], width));
-    Outcome::new(result, if plain == Shl { is_too_far(b, width) } else { "false".to_owned() })
+    let result = s!(ite wraps(script, plain, signed, [a, b], width), limit, apply(script, plain, [a, b], width));
+    Outcome::new(
+        result,
+        if plain == Shl {
+            is_too_far(b, width)
+        } else {
+            "false".to_owned()
+        },
+    )
 }

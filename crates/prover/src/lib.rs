@@ -1,7 +1,8 @@
 //! Proves with an SMT solver that the result of a peephole rule refines its pattern.
 //!
 //! It reads the same [`Rule`]s as the compiler, and works on one lane: every operator is lanewise.
-//! `docs/rules.md` says what a proof covers. The approach is that of Alive (Lopes et al., PLDI 2015).
+//! `docs/rules.md` says what a proof covers. The approach is that of Alive (Lopes et al., PLDI
+//! 2015).
 
 #[macro_use]
 mod smt;
@@ -30,7 +31,8 @@ const FIRST_WIDTH_EFFORT: u32 = 20;
 
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Verdict {
-    /// Right at this one of [`WIDTHS`] and those below. The next was not asked for, or was too hard.
+    /// Right at this one of [`WIDTHS`] and those below. The next was not asked for, or was too
+    /// hard.
     Proved(u32),
     /// Wrong, for these values.
     Refuted(String),
@@ -52,25 +54,44 @@ pub fn fingerprint(rule: &Rule) -> Result<u64, String> {
 
 /// Proves a rule at each of [`WIDTHS`] up to `widest`, and stops at the first that is too hard.
 ///
-/// `effort` limits the work at each width, in Z3's own steps, so that the outcome does not depend on
-/// the machine.
-pub fn prove(solver: &mut Solver, rule: &Rule, widest: u32, effort: u32) -> Result<Verdict, Box<dyn Error>> {
+/// `effort` limits the work at each width, in Z3's own steps, so that the outcome does not depend
+/// on the machine.
+pub fn prove(
+    solver: &mut Solver,
+    rule: &Rule,
+    widest: u32,
+    effort: u32,
+) -> Result<Verdict, Box<dyn Error>> {
     solver.reset()?;
     let (mut proved, mut has_applied, mut tries_opaque) = (0, false, true);
     for width in WIDTHS.into_iter().filter(|&width| width <= widest) {
-        let effort = if has_applied { effort } else { effort.saturating_mul(FIRST_WIDTH_EFFORT) };
+        let effort = if has_applied {
+            effort
+        } else {
+            effort.saturating_mul(FIRST_WIDTH_EFFORT)
+        };
         let start = solver.effort()?;
         let mut check = |formula: &Formula, goal: &str| {
-            let left = effort.saturating_sub(solver.effort()?.wrapping_sub(start)).max(1);
-            let query = format!("{}(assert {})(assert {goal})", formula.script.text, formula.applies);
+            let left = effort
+                .saturating_sub(solver.effort()?.wrapping_sub(start))
+                .max(1);
+            let query = format!(
+                "{}(assert {})(assert {goal})",
+                formula.script.text, formula.applies
+            );
             solver.check(&query, tactic(formula, &query), left)
         };
         // What `undef` can do does not depend on the width, and costs much.
         let exact = formulas(rule, width, !has_applied, false)?;
-        let opaque = if tries_opaque { formulas(rule, width, !has_applied, true)? } else { Vec::new() };
+        let opaque = if tries_opaque {
+            formulas(rule, width, !has_applied, true)?
+        } else {
+            Vec::new()
+        };
         for (index, formula) in exact.iter().enumerate() {
-            if let Some(opaque) =
-                opaque.get(index).filter(|opaque| tries_opaque && opaque.script.is_approximate())
+            if let Some(opaque) = opaque
+                .get(index)
+                .filter(|opaque| tries_opaque && opaque.script.is_approximate())
             {
                 tries_opaque = check(opaque, &opaque.differs)? == Answer::Unsatisfiable;
                 if tries_opaque {
@@ -79,7 +100,9 @@ pub fn prove(solver: &mut Solver, rule: &Rule, widest: u32, effort: u32) -> Resu
             }
             match check(formula, &formula.differs)? {
                 Answer::Unsatisfiable => {}
-                Answer::Satisfiable => return Ok(Verdict::Refuted(counterexample(solver, &formula.script)?)),
+                Answer::Satisfiable => {
+                    return Ok(Verdict::Refuted(counterexample(solver, &formula.script)?));
+                }
                 Answer::Unknown if has_applied => return Ok(Verdict::Proved(proved)),
                 Answer::Unknown => return Ok(Verdict::TooHard),
             }
@@ -89,11 +112,20 @@ pub fn prove(solver: &mut Solver, rule: &Rule, widest: u32, effort: u32) -> Resu
         }
         proved = width;
     }
-    Ok(if has_applied { Verdict::Proved(proved) } else { Verdict::NeverApplies })
+    Ok(if has_applied {
+        Verdict::Proved(proved)
+    } else {
+        Verdict::NeverApplies
+    })
 }
 
 /// One for each choice of types at which the pattern exists, and each order of its `&&` and `||`.
-fn formulas(rule: &Rule, width: u32, with_undef: bool, is_opaque: bool) -> Result<Vec<Formula>, String> {
+fn formulas(
+    rule: &Rule,
+    width: u32,
+    with_undef: bool,
+    is_opaque: bool,
+) -> Result<Vec<Formula>, String> {
     let orders = rule.pattern.variants(&|part| {
         let is_logical = matches!(part.operator, Operator::LogicalAnd | Operator::LogicalOr);
         is_logical.then(|| part.operands.reverse()).is_some()
@@ -103,7 +135,12 @@ fn formulas(rule: &Rule, width: u32, with_undef: bool, is_opaque: bool) -> Resul
         let mut ordered = rule.clone();
         ordered.pattern = pattern;
         for types in widths::choices(rule, width) {
-            formulas.push(refinement::formula(&ordered, &types, with_undef, Script::new(is_opaque))?);
+            formulas.push(refinement::formula(
+                &ordered,
+                &types,
+                with_undef,
+                Script::new(is_opaque),
+            )?);
         }
     }
     formulas.retain(|formula| formula.applies != "false");

@@ -1,14 +1,15 @@
 //! The formula that has a solution exactly if a rule is wrong, at one choice of types.
 //!
-//! The result refines the pattern if the pattern is undefined behaviour; or else if the result is not,
-//! and the pattern is poison or both are the same value.
+//! The result refines the pattern if the pattern is undefined behaviour; or else if the result is
+//! not, and the pattern is poison or both are the same value.
 //!
-//! An algebraic rule may round differently, so its values are compared as real numbers. Real numbers have no
-//! infinity, no NaN and one zero, so it is proved on floats too: there the result must be poison no more
-//! often than the pattern, and where both are zero they must have one sign.
+//! An algebraic rule may round differently, so its values are compared as real numbers. Real
+//! numbers have no infinity, no NaN and one zero, so it is proved on floats too: there the result
+//! must be poison no more often than the pattern, and where both are zero they must have one sign.
 //!
-//! Where the result uses a value that may be `undef` more than once, each use is an unknown of its own.
-//! The rule is then right if the uses in the pattern can pick among those so that it gives the same.
+//! Where the result uses a value that may be `undef` more than once, each use is an unknown of its
+//! own. The rule is then right if the uses in the pattern can pick among those so that it gives the
+//! same.
 
 use std::collections::HashMap;
 
@@ -47,7 +48,11 @@ pub(crate) fn formula(
     let result = encoder.term(&rule.result, Place::Result)?;
     let result_is_undefined = any(std::mem::take(&mut encoder.undefined));
     let picks = encoder.uses.clone();
-    if rule.pattern.parts().iter().any(|part| part.operator == Operator::Freeze)
+    if rule
+        .pattern
+        .parts()
+        .iter()
+        .any(|part| part.operator == Operator::Freeze)
         && picks.values().any(|&count| count > 0)
     {
         return Err("what stands for a `freeze` must be known not to be undef".to_owned());
@@ -62,7 +67,8 @@ pub(crate) fn formula(
     let flags = encoder.flags(&rule.pattern, Place::Pattern);
     let keeps_licence = keeps_licence(rule, &mut encoder)?;
 
-    let (mut ways, mut refinements, mut matters) = (vec![HashMap::new()], Vec::new(), String::new());
+    let (mut ways, mut refinements, mut matters) =
+        (vec![HashMap::new()], Vec::new(), String::new());
     while let Some(way) = ways.pop() {
         (encoder.picks, encoder.uses) = (Picks::Listed(way), HashMap::new());
         let pattern = encoder.term(&rule.pattern, Place::Pattern)?;
@@ -87,7 +93,13 @@ pub(crate) fn formula(
     encoder.premises.sort_unstable();
     encoder.premises.dedup();
     let differs = not(&all([keeps_licence, any(refinements)]));
-    Ok(Formula { script: encoder.script, applies: all(encoder.premises), matters, differs, has_real_numbers })
+    Ok(Formula {
+        script: encoder.script,
+        applies: all(encoder.premises),
+        matters,
+        differs,
+        has_real_numbers,
+    })
 }
 
 /// The variables that the guard knows not to be `undef`.
@@ -108,17 +120,31 @@ fn keeps_licence(rule: &Rule, encoder: &mut Encoder) -> Result<String, String> {
     let mut rewritten = vec![&rule.pattern];
     if is_algebraic(rule) {
         licences.push(flag::NSZ);
-        rewritten = rule.pattern.parts().into_iter().filter(|part| rounds(part.operator)).collect();
-        let shared = rewritten.iter().fold(ALGEBRA_FLAGS, |shared, part| shared & part.flags);
+        rewritten = rule
+            .pattern
+            .parts()
+            .into_iter()
+            .filter(|part| rounds(part.operator))
+            .collect();
+        let shared = rewritten
+            .iter()
+            .fold(ALGEBRA_FLAGS, |shared, part| shared & part.flags);
         if shared == 0 {
-            return Err("the flag that allows the algebra must be on every operation that rounds".to_owned());
+            return Err(
+                "the flag that allows the algebra must be on every operation that rounds"
+                    .to_owned(),
+            );
         }
     }
     let mut conditions = Vec::new();
     for part in rewritten {
         let old = encoder.flags(part, Place::Pattern);
         for new in &encoder.made {
-            conditions.extend(licences.iter().map(|&licence| implies(new.has(licence), old.has(licence))));
+            conditions.extend(
+                licences
+                    .iter()
+                    .map(|&licence| implies(new.has(licence), old.has(licence))),
+            );
         }
     }
     Ok(all(conditions))
@@ -131,9 +157,14 @@ fn rounds(operator: Operator) -> bool {
 
 /// Two zeros have the same sign, unless the pattern has `nsz`.
 fn zeros_agree(pattern: &Term, result: &Term, flags: &Flags) -> String {
-    let Type::Float(..) = pattern.ty else { return "true".to_owned() };
+    let Type::Float(..) = pattern.ty else {
+        return "true".to_owned();
+    };
     let are_zeros = all([pattern, result].map(|term| float::is(Kind::Zero, &term.bits, term.ty)));
-    any([flags.has(flag::NSZ), &implies(&are_zeros, &equal(&pattern.bits, &result.bits))])
+    any([
+        flags.has(flag::NSZ),
+        &implies(&are_zeros, &equal(&pattern.bits, &result.bits)),
+    ])
 }
 
 /// Every way but the first to give each use in the pattern one of the picks of the result.
@@ -151,7 +182,10 @@ fn other_ways(
                 way.entry(name.clone()).or_default().push(pick);
                 way
             };
-            ways = ways.iter().flat_map(|way| (0..count).map(move |pick| extended(way, pick))).collect();
+            ways = ways
+                .iter()
+                .flat_map(|way| (0..count).map(move |pick| extended(way, pick)))
+                .collect();
             if ways.len() > MOST_WAYS {
                 return Err(format!(
                     "`{name}` is used too often to allow for undef: ask for `notundef({name})`"
@@ -165,13 +199,21 @@ fn other_ways(
 fn same_value(pattern: &Term, result: &Term, flags: &Flags, is_pointer: bool) -> String {
     let same_bits = all([
         equal(&pattern.bits, &result.bits),
-        implies(&is_pointer.to_string(), &equal(&pattern.origin, &result.origin)),
+        implies(
+            &is_pointer.to_string(),
+            &equal(&pattern.origin, &result.origin),
+        ),
     ]);
-    let Type::Float(..) = pattern.ty else { return same_bits };
+    let Type::Float(..) = pattern.ty else {
+        return same_bits;
+    };
     let is = |class: Kind, term: &Term| float::is(class, &term.bits, term.ty);
     any([
         all([&pattern.loose, &is(Kind::Nan, result)]),
         all([not(&result.loose), same_bits]),
-        flags.and(flag::NSZ, &all([is(Kind::Zero, pattern), is(Kind::Zero, result)])),
+        flags.and(
+            flag::NSZ,
+            &all([is(Kind::Zero, pattern), is(Kind::Zero, result)]),
+        ),
     ])
 }

@@ -31,12 +31,19 @@ impl Type {
     }
 
     pub(crate) fn sort(self) -> String {
-        if self == Type::Real { "Real".to_owned() } else { format!("(_ BitVec {})", self.width()) }
+        if self == Type::Real {
+            "Real".to_owned()
+        } else {
+            format!("(_ BitVec {})", self.width())
+        }
     }
 }
 
 pub(crate) fn number(width: u32, value: i128) -> String {
-    format!("(_ bv{} {width})", value as u128 & (u128::MAX >> (128 - width)))
+    format!(
+        "(_ bv{} {width})",
+        value as u128 & (u128::MAX >> (128 - width))
+    )
 }
 
 pub(crate) fn signed_min(width: u32) -> String {
@@ -62,7 +69,9 @@ pub(crate) fn bit(bits: &str, index: u32) -> String {
 /// Truncates or extends.
 pub(crate) fn resize(bits: &str, from: u32, to: u32, signed: bool) -> String {
     match to.checked_sub(from) {
-        Some(more) => s!((format!("(_ {}_extend {more})", if signed { "sign" } else { "zero" })) bits),
+        Some(more) => {
+            s!((format!("(_ {}_extend {more})", if signed { "sign" } else { "zero" })) bits)
+        }
         None => extract(bits, to - 1, 0),
     }
 }
@@ -91,8 +100,11 @@ fn connect<Text: AsRef<str>>(
     formulas: impl IntoIterator<Item = Text>,
 ) -> String {
     let formulas: Vec<Text> = formulas.into_iter().collect();
-    let formulas: Vec<&str> =
-        formulas.iter().map(AsRef::as_ref).filter(|&formula| formula != neutral).collect();
+    let formulas: Vec<&str> = formulas
+        .iter()
+        .map(AsRef::as_ref)
+        .filter(|&formula| formula != neutral)
+        .collect();
     match formulas[..] {
         [] => neutral.to_owned(),
         [only] => only.to_owned(),
@@ -128,7 +140,10 @@ pub(crate) struct Script {
 
 impl Script {
     pub(crate) fn new(is_opaque: bool) -> Script {
-        Script { is_opaque, ..Script::default() }
+        Script {
+            is_opaque,
+            ..Script::default()
+        }
     }
 
     /// Whether anything was left unknown.
@@ -136,20 +151,39 @@ impl Script {
         !self.applications.is_empty()
     }
 
-    /// `term`, which is `function` applied to `operands`. In an opaque script, all that is known of it is
-    /// that equal operands give equal results. What is proved so holds of the real function too.
-    pub(crate) fn costly(&mut self, function: &str, operands: &[&str], sort: &str, term: String) -> String {
+    /// `term`, which is `function` applied to `operands`. In an opaque script, all that is known of
+    /// it is that equal operands give equal results. What is proved so holds of the real function
+    /// too.
+    pub(crate) fn costly(
+        &mut self,
+        function: &str,
+        operands: &[&str],
+        sort: &str,
+        term: String,
+    ) -> String {
         if !self.is_opaque || operands.iter().any(|operand| operand.starts_with("(_ bv")) {
             return term;
         }
         let result = self.unknown(&term, sort);
         if self.applications.iter().all(|earlier| earlier.2 != result) {
-            for (_, others, other) in self.applications.iter().filter(|earlier| earlier.0 == function) {
-                let same = all(operands.iter().zip(others).map(|(ours, theirs)| equal(ours, theirs)));
-                _ = writeln!(self.text, "(assert {})", implies(&same, &equal(&result, other)));
+            for (_, others, other) in self
+                .applications
+                .iter()
+                .filter(|earlier| earlier.0 == function)
+            {
+                let same = all(operands
+                    .iter()
+                    .zip(others)
+                    .map(|(ours, theirs)| equal(ours, theirs)));
+                _ = writeln!(
+                    self.text,
+                    "(assert {})",
+                    implies(&same, &equal(&result, other))
+                );
             }
             let operands = operands.iter().map(|&operand| operand.to_owned()).collect();
-            self.applications.push((function.to_owned(), operands, result.clone()));
+            self.applications
+                .push((function.to_owned(), operands, result.clone()));
         }
         result
     }
@@ -166,7 +200,9 @@ impl Script {
 
     /// An unknown that is the same for the same `purpose`.
     pub(crate) fn unknown(&mut self, purpose: &str, sort: &str) -> String {
-        self.name(format!("?{purpose}{sort}"), |name| format!("(declare-const {name} {sort})"))
+        self.name(format!("?{purpose}{sort}"), |name| {
+            format!("(declare-const {name} {sort})")
+        })
     }
 
     /// A short name for a term.
@@ -174,7 +210,9 @@ impl Script {
         if term.len() < 24 {
             return term;
         }
-        self.name(term.clone(), |name| format!("(define-fun {name} () {sort} {term})"))
+        self.name(term.clone(), |name| {
+            format!("(define-fun {name} () {sort} {term})")
+        })
     }
 
     fn name(&mut self, key: String, command: impl FnOnce(&str) -> String) -> String {

@@ -21,7 +21,8 @@ impl Solver {
     /// Starts `z3`.
     pub fn start() -> io::Result<Solver> {
         // Giving memory back to the system after each query would take two fifths of the time.
-        let keep_memory = ["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"].map(|name| (name, "33000000"));
+        let keep_memory =
+            ["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"].map(|name| (name, "33000000"));
         let mut child = Command::new("z3")
             .arg("-in")
             .envs(keep_memory)
@@ -32,12 +33,18 @@ impl Solver {
         let (Some(input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
             unreachable!("both are piped")
         };
-        Ok(Solver { child, input, output: BufReader::new(output) })
+        Ok(Solver {
+            child,
+            input,
+            output: BufReader::new(output),
+        })
     }
 
-    /// Starts afresh. Z3 gets slower with every query that it has seen, and its steps depend on them.
+    /// Starts afresh. Z3 gets slower with every query that it has seen, and its steps depend on
+    /// them.
     pub(crate) fn reset(&mut self) -> io::Result<()> {
-        self.ask("(reset) (set-option :rewriter.hi_fp_unspecified true) (push)").map(drop)
+        self.ask("(reset) (set-option :rewriter.hi_fp_unspecified true) (push)")
+            .map(drop)
     }
 
     /// Forgets the last query, and solves this one by `tactic`.
@@ -62,13 +69,20 @@ impl Solver {
     /// The effort that all queries so far have taken.
     pub(crate) fn effort(&mut self) -> io::Result<u32> {
         let reply = self.ask("(get-info :rlimit)")?;
-        let count = reply.trim_matches(|letter: char| !letter.is_ascii_digit()).parse::<u64>();
-        count.map(|count| count as u32).map_err(|_| io::Error::other(format!("z3 says: {reply}")))
+        let count = reply
+            .trim_matches(|letter: char| !letter.is_ascii_digit())
+            .parse::<u64>();
+        count
+            .map(|count| count as u32)
+            .map_err(|_| io::Error::other(format!("z3 says: {reply}")))
     }
 
     /// The value of an unknown in the solution of the last query.
     pub(crate) fn value(&mut self, symbol: &str) -> io::Result<String> {
-        Ok(self.ask(&format!("(eval {symbol} :completion true)"))?.trim().to_owned())
+        Ok(self
+            .ask(&format!("(eval {symbol} :completion true)"))?
+            .trim()
+            .to_owned())
     }
 
     fn ask(&mut self, commands: &str) -> io::Result<String> {

@@ -4,7 +4,8 @@ use planish_rules::{Operator, Rule, Sort, flag};
 
 use crate::smt::Type;
 
-/// Proofs go from each width to the next. The first stands for all from 1 to 5, which include odd ones.
+/// Proofs go from each width to the next. The first stands for all from 1 to 5, which include odd
+/// ones.
 pub const WIDTHS: [u32; 5] = [4, 8, 16, 32, 64];
 
 /// The flags that allow an expression to be rewritten into one that rounds differently.
@@ -17,15 +18,21 @@ pub fn is_algebraic(rule: &Rule) -> bool {
 
 /// Each way to choose the types of a rule so that the widest has `width`.
 ///
-/// An algebraic rule gets real numbers, to compare values, and also floats, to compare poison and zeros.
+/// An algebraic rule gets real numbers, to compare values, and also floats, to compare poison and
+/// zeros.
 pub(crate) fn choices(rule: &Rule, width: u32) -> Vec<Vec<Type>> {
-    let mut choices = if is_algebraic(rule) { choices_with(rule, width, true) } else { Vec::new() };
+    let mut choices = if is_algebraic(rule) {
+        choices_with(rule, width, true)
+    } else {
+        Vec::new()
+    };
     choices.extend(choices_with(rule, width, false));
     choices
 }
 
 fn choices_with(rule: &Rule, width: u32, floats_are_real: bool) -> Vec<Vec<Type>> {
-    let is_fixed = |sort: &Sort| matches!(sort, Sort::Bits(_)) || (*sort == Sort::Float && floats_are_real);
+    let is_fixed =
+        |sort: &Sort| matches!(sort, Sort::Bits(_)) || (*sort == Sort::Float && floats_are_real);
     let free = rule.sorts.iter().filter(|sort| !is_fixed(sort)).count();
     // The flags of a `select` mean something only for floats.
     let selects_floats = rule
@@ -48,7 +55,10 @@ fn choices_with(rule: &Rule, width: u32, floats_are_real: bool) -> Vec<Vec<Type>
                 .iter()
                 .flat_map(|&size| formats(size).iter().map(move |&ty| (ty, size == width)))
                 .collect(),
-            _ => sizes.iter().map(|&size| (Type::Int(size), size == width)).collect(),
+            _ => sizes
+                .iter()
+                .map(|&size| (Type::Int(size), size == width))
+                .collect(),
         };
         let extend = |(chosen, has_width): &(Vec<Type>, bool)| {
             types
@@ -58,7 +68,10 @@ fn choices_with(rule: &Rule, width: u32, floats_are_real: bool) -> Vec<Vec<Type>
         };
         choices = choices.iter().flat_map(extend).collect();
     }
-    choices.into_iter().filter_map(|(types, has_width)| has_width.then_some(types)).collect()
+    choices
+        .into_iter()
+        .filter_map(|(types, has_width)| has_width.then_some(types))
+        .collect()
 }
 
 /// Small formats of the same build stand in for floats at small widths.

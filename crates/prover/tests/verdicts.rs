@@ -1,4 +1,5 @@
-//! The prover refuses rules that are wrong in each way that it knows, and accepts their right neighbours.
+//! The prover refuses rules that are wrong in each way that it knows, and accepts their right
+//! neighbours.
 
 use planish_prover::{Solver, Verdict};
 use planish_rules::Source;
@@ -42,38 +43,65 @@ fn verdict(solver: &mut Solver, rule: &str) -> Verdict {
 }
 
 fn verdict_within(solver: &mut Solver, rule: &str, effort: u32) -> Verdict {
-    let rules = planish_rules::read(&[Source { name: "test".to_owned(), text: rule.to_owned() }]).unwrap();
+    let rules = planish_rules::read(&[Source {
+        name: "test".to_owned(),
+        text: rule.to_owned(),
+    }])
+    .unwrap();
     planish_prover::prove(solver, &rules[0], 8, effort).unwrap()
 }
 
 fn solver() -> Option<Solver> {
-    Solver::start().inspect_err(|_| eprintln!("skipped: z3 is not installed")).ok()
+    Solver::start()
+        .inspect_err(|_| eprintln!("skipped: z3 is not installed"))
+        .ok()
 }
 
 #[test]
 fn wrong_rules_are_refused() {
     let Some(mut solver) = solver() else { return };
     for (kind, wrong, right) in PAIRS {
-        assert!(matches!(verdict(&mut solver, wrong), Verdict::Refuted(_)), "{kind}: {wrong}");
-        assert_eq!(verdict(&mut solver, right), Verdict::Proved(8), "{kind}: {right}");
+        assert!(
+            matches!(verdict(&mut solver, wrong), Verdict::Refuted(_)),
+            "{kind}: {wrong}"
+        );
+        assert_eq!(
+            verdict(&mut solver, right),
+            Verdict::Proved(8),
+            "{kind}: {right}"
+        );
     }
 }
 
 #[test]
 fn algebra_needs_its_flag_on_every_operation() {
     let text = "fsub.reassoc.nsz(fadd(x, y), y) => x".to_owned();
-    let rules = planish_rules::read(&[Source { name: "test".to_owned(), text }]).unwrap();
-    assert!(planish_prover::fingerprint(&rules[0]).unwrap_err().contains("every operation"));
+    let rules = planish_rules::read(&[Source {
+        name: "test".to_owned(),
+        text,
+    }])
+    .unwrap();
+    assert!(
+        planish_prover::fingerprint(&rules[0])
+            .unwrap_err()
+            .contains("every operation")
+    );
 }
 
 #[test]
 fn a_guard_that_never_holds_proves_nothing() {
     let Some(mut solver) = solver() else { return };
-    assert_eq!(verdict(&mut solver, "x + C => x if C u< 0"), Verdict::NeverApplies);
+    assert_eq!(
+        verdict(&mut solver, "x + C => x if C u< 0"),
+        Verdict::NeverApplies
+    );
 }
 
 #[test]
 fn running_out_of_effort_proves_nothing() {
     let Some(mut solver) = solver() else { return };
-    assert_eq!(verdict_within(&mut solver, "x * y + x * z => x * (y + z)", 1), Verdict::TooHard);
+    assert_eq!(
+        verdict_within(&mut solver, "x * y + x * z => x * (y + z)", 1),
+        Verdict::TooHard
+    );
 }

@@ -4,7 +4,12 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-pyo3::create_exception!(planish, Error, PyException, "Why something could not be done, and where.");
+pyo3::create_exception!(
+    planish,
+    Error,
+    PyException,
+    "Why something could not be done, and where."
+);
 
 fn describe(target: &Bound<PyAny>, error: &planish::Error) -> PyResult<()> {
     target.setattr("cause", error.cause())?;

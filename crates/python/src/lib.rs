@@ -20,7 +20,9 @@ mod exports {
     /// The name of each pass, with what it does.
     #[pyfunction]
     fn passes() -> std::collections::BTreeMap<&'static str, &'static str> {
-        planish::passes().map(|pass| (pass.name, pass.summary)).collect()
+        planish::passes()
+            .map(|pass| (pass.name, pass.summary))
+            .collect()
     }
 
     #[pymodule_init]

@@ -19,23 +19,28 @@ fn source_of(object: &Bound<PyAny>) -> PyResult<Source> {
     if object.is_instance_of::<PyString>() {
         return Ok(Box::new(object.extract::<PyBackedStr>()?));
     }
-    let refusal =
-        |_| PyTypeError::new_err("the source must be str or bytes; give str(module) for llvmlite's");
-    Ok(Box::new(object.extract::<PyBackedBytes>().map_err(refusal)?))
+    let refusal = |_| {
+        PyTypeError::new_err("the source must be str or bytes; give str(module) for llvmlite's")
+    };
+    Ok(Box::new(
+        object.extract::<PyBackedBytes>().map_err(refusal)?,
+    ))
 }
 
 /// The module, or why it is gone.
 type State = Result<planish::Module, Error>;
 
 fn spent(cause: std::fmt::Arguments) -> State {
-    Err(Error::new(format!("the module was used up by {cause}; read it again")))
+    Err(Error::new(format!(
+        "the module was used up by {cause}; read it again"
+    )))
 }
 
 /// A module of LLVM IR, read from text or bitcode of any LLVM since 3.0.
 ///
-/// `name` is for errors. `triple` and `data_layout` take the place of the module's own. `threads` is how
-/// many work on the module; 0 is one for each core. A method whose name starts with `into` uses the
-/// module up.
+/// `name` is for errors. `triple` and `data_layout` take the place of the module's own. `threads`
+/// is how many work on the module; 0 is one for each core. A method whose name starts with `into`
+/// uses the module up.
 #[pyclass(frozen, module = "planish")]
 pub(crate) struct Module {
     module: Mutex<State>,
@@ -50,7 +55,8 @@ impl Module {
         self.module.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Gives the module to `work`, which is what the method `name` does. If `check` fails, the module stays.
+    /// Gives the module to `work`, which is what the method `name` does. If `check` fails, the
+    /// module stays.
     fn use_up<Out>(
         &self,
         name: &str,
@@ -126,7 +132,11 @@ impl Module {
         (options.threads, options.verify) = (threads, verify);
         let module = detached(py, || planish::Module::read((*source).as_ref(), &options))?;
         warn(py, module.warnings())?;
-        Ok(Module { module: Mutex::new(Ok(module)), source, is_linked: false.into() })
+        Ok(Module {
+            module: Mutex::new(Ok(module)),
+            source,
+            is_linked: false.into(),
+        })
     }
 
     /// The target triple; empty if there is none.
@@ -145,11 +155,16 @@ impl Module {
     #[getter]
     fn functions(&self, py: Python) -> PyResult<Vec<String>> {
         self.with(py, |module| {
-            Ok(module.functions().filter(|f| !f.is_declaration()).map(|f| f.name()).collect())
+            Ok(module
+                .functions()
+                .filter(|f| !f.is_declaration())
+                .map(|f| f.name())
+                .collect())
         })
     }
 
-    /// Checks that the module is well formed. Unless `verify` was off, reading and optimising do that.
+    /// Checks that the module is well formed. Unless `verify` was off, reading and optimising do
+    /// that.
     fn verify(&self, py: Python) -> PyResult<()> {
         self.with(py, |module| module.verify())
     }
@@ -157,7 +172,8 @@ impl Module {
     /// Links `other` into this module, uses `other` up, and returns this module.
     ///
     /// `only_needed` takes only the definitions that this module declares, and what those need.
-    /// `internalize` makes those that are taken internal. `overriding` lets them replace this module's.
+    /// `internalize` makes those that are taken internal. `overriding` lets them replace this
+    /// module's.
     #[pyo3(signature = (other, *, only_needed = false, internalize = false, overriding = false))]
     fn link<'py>(
         this: Bound<'py, Module>,
@@ -170,14 +186,18 @@ impl Module {
         (options.only_needed, options.internalize, options.overriding) =
             (only_needed, internalize, overriding);
         if std::ptr::eq(receiver, other) {
-            return Err(PyValueError::new_err("a module cannot be linked into itself"));
+            return Err(PyValueError::new_err(
+                "a module cannot be linked into itself",
+            ));
         }
         receiver.with(py, |_| Ok(()))?;
         let link = |other| {
             let mut state = receiver.lock();
             let module = state.as_mut().map_err(|error| error.clone())?;
             let known = module.warnings().len();
-            module.link(other, &options).map(|()| module.warnings()[known..].to_vec())
+            module
+                .link(other, &options)
+                .map(|()| module.warnings()[known..].to_vec())
         };
         let warnings = detached(py, || other.use_up("link", planish::Module::usable, link))?;
         receiver.is_linked.store(true, Ordering::Relaxed);
@@ -187,7 +207,9 @@ impl Module {
     /// Runs passes, written as for `opt -passes=`, and returns this module.
     #[pyo3(signature = (passes = "default<O2>"))]
     fn optimize<'py>(this: Bound<'py, Module>, passes: &str) -> PyResult<Bound<'py, Module>> {
-        this.get().with(this.py(), |module| module.optimize(&passes.parse()?)).map(|()| this)
+        this.get()
+            .with(this.py(), |module| module.optimize(&passes.parse()?))
+            .map(|()| this)
     }
 
     /// The module as LLVM 22 text. `str(module)` gives the same.
@@ -206,19 +228,23 @@ impl Module {
 
     /// The module as text for a major version of LLVM from 7 to 22.
     fn into_text(&self, py: Python, llvm_version: u32) -> PyResult<String> {
-        detached(py, || self.downgraded("into_text", llvm_version, Downgraded::try_to_text))
+        detached(py, || {
+            self.downgraded("into_text", llvm_version, Downgraded::try_to_text)
+        })
     }
 
     /// The module as bitcode for a major version of LLVM from 7 to 22.
     fn into_bitcode(&self, py: Python, llvm_version: u32) -> PyResult<Vec<u8>> {
-        detached(py, || self.downgraded("into_bitcode", llvm_version, Downgraded::to_bitcode))
+        detached(py, || {
+            self.downgraded("into_bitcode", llvm_version, Downgraded::to_bitcode)
+        })
     }
 
     /// Compiles a module for a `spir` or `spirv` triple to what `pyopencl.Program` takes.
     ///
-    /// A `level` from 1 to 3 optimises first. `contraction` says whether the driver may fuse any product and
-    /// sum. `max_version` is from "1.0" to "1.6". Each of `extensions` is "+SPV_name", "-SPV_name" or "all".
-    /// With `assembly`, the result is text that `spirv-as` reads.
+    /// A `level` from 1 to 3 optimises first. `contraction` says whether the driver may fuse any
+    /// product and sum. `max_version` is from "1.0" to "1.6". Each of `extensions` is "+SPV_name",
+    /// "-SPV_name" or "all". With `assembly`, the result is text that `spirv-as` reads.
     #[pyo3(signature = (*, level = 0, contraction = None, max_version = None, extensions = None, assembly = false))]
     fn into_spirv(
         &self,
@@ -238,7 +264,11 @@ impl Module {
         };
         detached(py, || {
             let compile = |module: planish::Module| module.into_spirv(&options).map_err(locate);
-            let spirv = self.use_up("into_spirv", |module| module.ready_for_spirv(&options), compile)?;
+            let spirv = self.use_up(
+                "into_spirv",
+                |module| module.ready_for_spirv(&options),
+                compile,
+            )?;
             Ok(if assembly {
                 Spirv::Assembly(spirv.try_to_assembly()?)
             } else {
@@ -249,8 +279,8 @@ impl Module {
 
     /// Interprets the module, and returns its exit status, its output and its standard error.
     ///
-    /// `main` gets the arguments in `argv`; another `entry` gets one for each parameter.
-    /// Undefined behaviour is an error, and so is passing `max_steps` instructions or `max_memory` bytes.
+    /// `main` gets the arguments in `argv`; another `entry` gets one for each parameter. Undefined
+    /// behaviour is an error, and so is passing `max_steps` instructions or `max_memory` bytes.
     #[pyo3(signature = (*arguments, entry = "main", max_steps = None, max_memory = None))]
     fn run(
         &self,
@@ -261,12 +291,19 @@ impl Module {
         max_memory: Option<u64>,
     ) -> PyResult<(i32, Vec<u8>, Vec<u8>)> {
         let mut options = RunOptions::default();
-        (options.entry, options.arguments) = (entry.into(), arguments.into_iter().map(Vec::from).collect());
-        (options.steps, options.memory) =
-            (max_steps.unwrap_or(options.steps), max_memory.unwrap_or(options.memory));
+        (options.entry, options.arguments) =
+            (entry.into(), arguments.into_iter().map(Vec::from).collect());
+        (options.steps, options.memory) = (
+            max_steps.unwrap_or(options.steps),
+            max_memory.unwrap_or(options.memory),
+        );
         self.with(py, |module| {
             let (mut output, mut errors) = (Vec::new(), Vec::new());
-            Ok((module.run(&options, &mut output, &mut errors)?, output, errors))
+            Ok((
+                module.run(&options, &mut output, &mut errors)?,
+                output,
+                errors,
+            ))
         })
     }
 }

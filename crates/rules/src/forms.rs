@@ -1,7 +1,8 @@
-//! Turns a pattern into lists of tests: one *form* for each order of commutative operands that matters.
+//! Turns a pattern into lists of tests: one *form* for each order of commutative operands that
+//! matters.
 //!
-//! The matcher sees constants on the right, so an operation with a constant has one order. A form that
-//! tests the same as another, and would then do the same, is left out.
+//! The matcher sees constants on the right, so an operation with a constant has one order. A form
+//! that tests the same as another, and would then do the same, is left out.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -26,13 +27,23 @@ const EXCHANGED: i64 = 1;
 pub(crate) fn forms(rule: &Rule) -> Result<Vec<Form>, String> {
     let (mut forms, mut seen) = (Vec::new(), HashSet::new());
     for pattern in rule.pattern.variants(&exchange) {
-        if pattern.parts().iter().any(|part| commuting_pair(part).is_some_and(is_misplaced_constant)) {
+        if pattern
+            .parts()
+            .iter()
+            .any(|part| commuting_pair(part).is_some_and(is_misplaced_constant))
+        {
             continue;
         }
         let form = Form::new(rule, &pattern)?;
-        let equations = rule.equations.iter().flat_map(|(variable, value)| [variable, value]);
-        let effect: Vec<_> =
-            equations.chain(&rule.guard).chain([&rule.result]).map(|expr| form.spell(expr)).collect();
+        let equations = rule
+            .equations
+            .iter()
+            .flat_map(|(variable, value)| [variable, value]);
+        let effect: Vec<_> = equations
+            .chain(&rule.guard)
+            .chain([&rule.result])
+            .map(|expr| form.spell(expr))
+            .collect();
         if seen.insert((form.checks.clone(), effect)) {
             forms.push(form);
         }
@@ -50,13 +61,17 @@ fn commuting_pair(expr: &Expr) -> Option<&[Expr]> {
 }
 
 fn is_misplaced_constant(pair: &[Expr]) -> bool {
-    let is_constant =
-        |expr: &Expr| expr.is_constant() || matches!(expr.operator, Operator::Undef | Operator::Poison);
+    let is_constant = |expr: &Expr| {
+        expr.is_constant() || matches!(expr.operator, Operator::Undef | Operator::Poison)
+    };
     is_constant(&pair[0]) && !is_constant(&pair[1])
 }
 
 fn exchange(expr: &mut Expr) -> bool {
-    let (first, commutes) = (usize::from(expr.operator.is_compare()), commuting_pair(expr).is_some());
+    let (first, commutes) = (
+        usize::from(expr.operator.is_compare()),
+        commuting_pair(expr).is_some(),
+    );
     if commutes {
         expr.operands.swap(first, first + 1);
         expr.number = EXCHANGED;
@@ -67,7 +82,11 @@ fn exchange(expr: &mut Expr) -> bool {
 impl Form {
     /// Opens everything, breadth first, and then tests the leaves: so forms share most of the tree.
     fn new(rule: &Rule, pattern: &Expr) -> Result<Form, String> {
-        let mut form = Form { checks: Vec::new(), registers: HashMap::new(), swapped: Vec::new() };
+        let mut form = Form {
+            checks: Vec::new(),
+            registers: HashMap::new(),
+            swapped: Vec::new(),
+        };
         let (mut leaf_checks, mut pending) = (Vec::new(), VecDeque::from([(pattern, 0)]));
         let mut free = ROOT_OPERANDS + SWAPPED_PREDICATE + 1;
         while let Some((expr, register)) = pending.pop_front() {
@@ -76,9 +95,11 @@ impl Form {
             leaf_checks.extend(match expr.operator {
                 Operator::Constant => Some((Test::Constant, register, 0)),
                 Operator::Integer => Some((Test::Literal, register, expr.number as u16)),
-                Operator::Min | Operator::Max => {
-                    Some((Test::Extreme, register, (expr.operator == Operator::Max).into()))
-                }
+                Operator::Min | Operator::Max => Some((
+                    Test::Extreme,
+                    register,
+                    (expr.operator == Operator::Max).into(),
+                )),
                 Operator::Undef => Some((Test::Undef, register, 0)),
                 Operator::Poison => Some((Test::Poison, register, 0)),
                 _ => None,
@@ -87,14 +108,23 @@ impl Form {
                 continue;
             }
             let is_view = expr.operator.role() == Role::View;
-            let base = if register == 0 && !is_view { ROOT_OPERANDS } else { free };
+            let base = if register == 0 && !is_view {
+                ROOT_OPERANDS
+            } else {
+                free
+            };
             if base == free {
                 let test = if is_view { Test::View } else { Test::Switch };
-                form.checks.push((test, register, u16::from_le_bytes([base, expr.operator as u8])));
+                form.checks.push((
+                    test,
+                    register,
+                    u16::from_le_bytes([base, expr.operator as u8]),
+                ));
                 free += expr.operands.len() as u8 + u8::from(expr.operator.is_compare());
             }
             leaf_checks.extend((expr.flags != 0).then_some((Test::Flags, base, expr.flags)));
-            form.registers.extend(expr.flag_variables.iter().map(|name| (name.clone(), base)));
+            form.registers
+                .extend(expr.flag_variables.iter().map(|name| (name.clone(), base)));
             for (operand, register) in expr.operands.iter().zip(base..) {
                 if expr.operator.is_compare() && register == base {
                     leaf_checks.extend(form.bind_predicate(expr, base));
@@ -108,7 +138,11 @@ impl Form {
         leaf_checks.extend(rule.type_tests.iter().map(|test| form.type_check(test)));
         leaf_checks.sort_unstable();
         form.checks.extend(leaf_checks);
-        if usize::from(free) <= REGISTERS { Ok(form) } else { Err("the pattern is too large".to_owned()) }
+        if usize::from(free) <= REGISTERS {
+            Ok(form)
+        } else {
+            Err("the pattern is too large".to_owned())
+        }
     }
 
     fn bind(&mut self, name: &str, register: u8) -> Option<Check> {
@@ -124,15 +158,27 @@ impl Form {
             return Some((
                 Test::Predicate,
                 base,
-                1 << if exchanged { predicate::swapped(number) } else { number },
+                1 << if exchanged {
+                    predicate::swapped(number)
+                } else {
+                    number
+                },
             ));
         }
         let accepted = Some(predicate::accepted_by(&written.name)).filter(|&accepted| {
             comparison.operator == Operator::ICmp && accepted != predicate::accepted_by("P")
         });
         let swapped = exchanged && accepted != Some(predicate::accepted_by("E"));
-        self.swapped.extend(swapped.then_some(base + SWAPPED_PREDICATE));
-        self.bind(&written.name, if swapped { base + SWAPPED_PREDICATE } else { base });
+        self.swapped
+            .extend(swapped.then_some(base + SWAPPED_PREDICATE));
+        self.bind(
+            &written.name,
+            if swapped {
+                base + SWAPPED_PREDICATE
+            } else {
+                base
+            },
+        );
         accepted.map(|accepted| (Test::Predicate, base, accepted))
     }
 
@@ -142,20 +188,27 @@ impl Form {
                 let (first, second) = (self.registers[first], self.registers[second]);
                 (Test::SameType, first.max(second), first.min(second).into())
             }
-            TypeTest::Is(name, Sort::Bits(width)) => (Test::Int, self.registers[name], (*width).into()),
+            TypeTest::Is(name, Sort::Bits(width)) => {
+                (Test::Int, self.registers[name], (*width).into())
+            }
             TypeTest::Is(name, Sort::Int) => (Test::Int, self.registers[name], 0),
             TypeTest::Is(name, Sort::Float) => (Test::Float, self.registers[name], 0),
             TypeTest::Is(name, _) => (Test::Comparable, self.registers[name], 0),
         }
     }
 
-    /// A text that is the same for two expressions if they differ only in the order of commutative operands.
+    /// A text that is the same for two expressions if they differ only in the order of commutative
+    /// operands.
     fn spell(&self, expr: &Expr) -> String {
         let register = |name: &String| self.registers.get(name).copied().unwrap_or_default();
         if expr.is_variable() {
             return register(&expr.name).to_string();
         }
-        let mut operands: Vec<_> = expr.operands.iter().map(|operand| self.spell(operand)).collect();
+        let mut operands: Vec<_> = expr
+            .operands
+            .iter()
+            .map(|operand| self.spell(operand))
+            .collect();
         let mut flags: Vec<_> = expr.flag_variables.iter().map(register).collect();
         flags.sort_unstable();
         if expr.operator.is_compare() {
@@ -172,6 +225,12 @@ impl Form {
         {
             operands[..2].sort_unstable();
         }
-        format!("{}.{}.{}{flags:?}({})", expr.operator as u8, expr.number, expr.flags, operands.join(","))
+        format!(
+            "{}.{}.{}{flags:?}({})",
+            expr.operator as u8,
+            expr.number,
+            expr.flags,
+            operands.join(",")
+        )
     }
 }

@@ -5,9 +5,9 @@
 //! x u% y => x & y + -1 if pow2(y)
 //! ```
 //!
-//! [`read`] turns the text of rule files into typed [`Rule`]s. [`compile`] makes one decision tree of
-//! them, in the records of [`table`]. The prover reads the same `Rule`s. `docs/rules.md` describes the
-//! language.
+//! [`read`] turns the text of rule files into typed [`Rule`]s. [`compile`] makes one decision tree
+//! of them, in the records of [`table`]. The prover reads the same `Rule`s. `docs/rules.md`
+//! describes the language.
 //!
 //! This crate runs in a build script, so it depends on nothing.
 

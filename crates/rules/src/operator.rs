@@ -1,4 +1,5 @@
-//! The closed vocabulary of the rule language. The matcher and the prover each give every word a meaning.
+//! The closed vocabulary of the rule language. The matcher and the prover each give every word a
+//! meaning.
 //!
 //! A signature is the result, then the operands. Equal letters are equal types:
 //! `i`, `j` integers; `f`, `g` floats; `c` an integer or a pointer; `a`, `b` anything.
@@ -94,7 +95,9 @@ impl Operator {
     pub const INSTRUCTIONS: usize = Operator::LogicalAnd as usize;
 
     pub fn from_name(name: &str) -> Option<Operator> {
-        ROWS.iter().position(|row| row.0 == name).map(|index| Operator::ALL[index])
+        ROWS.iter()
+            .position(|row| row.0 == name)
+            .map(|index| Operator::ALL[index])
     }
 
     pub fn name(self) -> &'static str {
@@ -129,7 +132,13 @@ impl Operator {
     /// Whether the type of the result does not follow from those of the operands.
     pub fn is_conversion(self) -> bool {
         use Operator::*;
-        matches!(self, Trunc | ZExt | SExt | FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp) || matches!(self, AsInt | AsFloat | ZeroResize | SignResize | SCmp | UCmp)
+        matches!(
+            self,
+            Trunc | ZExt | SExt | FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp
+        ) || matches!(
+            self,
+            AsInt | AsFloat | ZeroResize | SignResize | SCmp | UCmp
+        )
     }
 
     /// The instructions that a view may be. None for one that only results can have.
@@ -146,10 +155,14 @@ impl Operator {
         }
     }
 
-    /// Whether matching the view computes its operands after the first, which are then no values of the IR.
+    /// Whether matching the view computes its operands after the first, which are then no values of
+    /// the IR.
     pub fn derives_operands(self) -> bool {
         use Operator::*;
-matches!(self, Inside | Outside | UnsignedRange | SignedRange | BitsAre | BitsDiffer | Class)
+        matches!(
+            self,
+            Inside | Outside | UnsignedRange | SignedRange | BitsAre | BitsDiffer | Class
+        )
     }
 }
 
@@ -171,8 +184,8 @@ pub mod flag {
 
     /// From [`NUW`] up.
     pub const NAMES: [&str; 13] = [
-        "nuw", "nsw", "exact", "disjoint", "nneg", "samesign", "reassoc", "nnan", "ninf", "nsz", "arcp",
-        "contract", "afn",
+        "nuw", "nsw", "exact", "disjoint", "nneg", "samesign", "reassoc", "nnan", "ninf", "nsz",
+        "arcp", "contract", "afn",
     ];
 
     /// The fast-math flags that never make poison. Rules write them as `relaxed`.
@@ -182,7 +195,10 @@ pub mod flag {
         if name == "relaxed" {
             return Some(RELAXED);
         }
-        NAMES.iter().position(|&known| known == name).map(|index| NUW << index)
+        NAMES
+            .iter()
+            .position(|&known| known == name)
+            .map(|index| NUW << index)
     }
 }
 

@@ -28,13 +28,24 @@ struct Parser<'a> {
 }
 
 /// Parses what follows `def`.
-pub(crate) fn definition(text: &str, definitions: &Definitions) -> Result<(String, Definition), String> {
-    let mut parser = Parser { tokens: tokenize(text)?, next: 0, definitions };
+pub(crate) fn definition(
+    text: &str,
+    definitions: &Definitions,
+) -> Result<(String, Definition), String> {
+    let mut parser = Parser {
+        tokens: tokenize(text)?,
+        next: 0,
+        definitions,
+    };
     let name = parser.word()?.to_owned();
     if definitions.contains_key(&name) || Operator::from_name(&name).is_some() {
         return Err(format!("`{name}` has a meaning already"));
     }
-    let parameters = parser.arguments()?.into_iter().map(|parameter| parameter.name).collect();
+    let parameters = parser
+        .arguments()?
+        .into_iter()
+        .map(|parameter| parameter.name)
+        .collect();
     parser.expect(Token::Symbol("="))?;
     let body = parser.expression()?;
     parser.expect(Token::End)?;
@@ -42,7 +53,11 @@ pub(crate) fn definition(text: &str, definitions: &Definitions) -> Result<(Strin
 }
 
 pub(crate) fn rule(text: &str, definitions: &Definitions) -> Result<Parsed, String> {
-    let mut parser = Parser { tokens: tokenize(text)?, next: 0, definitions };
+    let mut parser = Parser {
+        tokens: tokenize(text)?,
+        next: 0,
+        definitions,
+    };
     let pattern = parser.expression()?;
     let growth = match parser.take() {
         Token::Symbol("=>>") => -1,
@@ -51,9 +66,17 @@ pub(crate) fn rule(text: &str, definitions: &Definitions) -> Result<Parsed, Stri
         other => return Err(format!("expected `=>`, found {other:?}")),
     };
     let mut result = parser.expression()?;
-    let mut guard = if parser.eat(Token::Word("if")) { Some(parser.expression()?) } else { None };
+    let mut guard = if parser.eat(Token::Word("if")) {
+        Some(parser.expression()?)
+    } else {
+        None
+    };
     let (mut names, mut values) = (Vec::new(), Vec::new());
-    while parser.eat(if names.is_empty() { Token::Word("where") } else { Token::Symbol(",") }) {
+    while parser.eat(if names.is_empty() {
+        Token::Word("where")
+    } else {
+        Token::Symbol(",")
+    }) {
         let name = parser.word()?.to_owned();
         parser.expect(Token::Symbol("="))?;
         let mut value = parser.expression()?;
@@ -62,13 +85,27 @@ pub(crate) fn rule(text: &str, definitions: &Definitions) -> Result<Parsed, Stri
         values.push(value);
     }
     parser.expect(Token::End)?;
-    guard.iter_mut().chain([&mut result]).for_each(|expr| substitute(expr, &names, &values));
-    Ok(Parsed { pattern, result, guard, growth })
+    guard
+        .iter_mut()
+        .chain([&mut result])
+        .for_each(|expr| substitute(expr, &names, &values));
+    Ok(Parsed {
+        pattern,
+        result,
+        guard,
+        growth,
+    })
 }
 
 fn substitute(expr: &mut Expr, names: &[String], values: &[Expr]) {
-    expr.operands.iter_mut().chain(&mut expr.like).for_each(|part| substitute(part, names, values));
-    if let Some(index) = names.iter().position(|name| *name == expr.name && expr.is_variable()) {
+    expr.operands
+        .iter_mut()
+        .chain(&mut expr.like)
+        .for_each(|part| substitute(part, names, values));
+    if let Some(index) = names
+        .iter()
+        .position(|name| *name == expr.name && expr.is_variable())
+    {
         let old = std::mem::replace(expr, values[index].clone());
         expr.like.extend(old.like);
         expr.single_use |= old.single_use;
@@ -93,7 +130,11 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, token: Token) -> Result<(), String> {
-        if self.eat(token) { Ok(()) } else { Err(format!("expected {token:?}, found {:?}", self.peek())) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(format!("expected {token:?}, found {:?}", self.peek()))
+        }
     }
 
     fn word(&mut self) -> Result<&'a str, String> {
@@ -125,7 +166,10 @@ impl<'a> Parser<'a> {
         let select = self.flagged(Operator::Select)?;
         let if_true = self.expression()?;
         self.expect(Token::Symbol(":"))?;
-        Ok(Expr { operands: vec![condition, if_true, self.expression()?], ..select })
+        Ok(Expr {
+            operands: vec![condition, if_true, self.expression()?],
+            ..select
+        })
     }
 
     /// Operators that bind more tightly than `floor`.
@@ -137,17 +181,24 @@ impl<'a> Parser<'a> {
                 Token::Predicate(name) => Some(comparison(Expr::named(Operator::Constant, name))),
                 Token::Symbol(symbol) => match COMPARISONS.iter().find(|row| row.0 == symbol) {
                     Some(row) => Some(comparison(Expr::integer(row.1))),
-                    None => INFIX.iter().find(|row| row.0 == symbol).map(|row| (row.1, row.2, None)),
+                    None => INFIX
+                        .iter()
+                        .find(|row| row.0 == symbol)
+                        .map(|row| (row.1, row.2, None)),
                 },
                 _ => None,
             };
-            let Some((operator, strength, predicate)) = found.filter(|found| found.1 > floor) else {
+            let Some((operator, strength, predicate)) = found.filter(|found| found.1 > floor)
+            else {
                 return Ok(left);
             };
             self.next += 1;
             let operation = self.flagged(operator)?;
             left = Expr {
-                operands: predicate.into_iter().chain([left, self.infix(strength)?]).collect(),
+                operands: predicate
+                    .into_iter()
+                    .chain([left, self.infix(strength)?])
+                    .collect(),
                 ..operation
             };
         }
@@ -155,22 +206,32 @@ impl<'a> Parser<'a> {
 
     fn prefix(&mut self) -> Result<Expr, String> {
         if self.eat(Token::Symbol("~")) || self.eat(Token::Symbol("!")) {
-            return Ok(Expr::new(Operator::Xor, vec![self.prefix()?, Expr::integer(-1)]));
+            return Ok(Expr::new(
+                Operator::Xor,
+                vec![self.prefix()?, Expr::integer(-1)],
+            ));
         }
         if self.eat(Token::Symbol("-")) {
             let (negation, operand) = (self.flagged(Operator::Sub)?, self.prefix()?);
             return Ok(match operand.operator {
-                Operator::Integer => Expr { number: -operand.number, ..operand },
+                Operator::Integer => Expr {
+                    number: -operand.number,
+                    ..operand
+                },
                 Operator::Real => Expr::real(-operand.as_real()),
-                _ => Expr { operands: vec![Expr::integer(0), operand], ..negation },
+                _ => Expr {
+                    operands: vec![Expr::integer(0), operand],
+                    ..negation
+                },
             });
         }
         let mut expr = match self.take() {
             Token::Integer(number) => Expr::integer(number),
             Token::Real(number) => Expr::real(number),
-            Token::Word(name) if self.eat(Token::Symbol("@")) => {
-                Expr { name: name.to_owned(), ..self.prefix()? }
-            }
+            Token::Word(name) if self.eat(Token::Symbol("@")) => Expr {
+                name: name.to_owned(),
+                ..self.prefix()?
+            },
             Token::Word(name) => self.application(name)?,
             Token::Symbol("(") => {
                 let inner = self.expression()?;
@@ -204,7 +265,9 @@ impl<'a> Parser<'a> {
             if takes_type && expr.operands.len() == operator.arity() + 1 {
                 expr.like.extend(expr.operands.pop());
             }
-            return (expr.operands.len() == operator.arity()).then_some(expr).ok_or_else(wrong_count);
+            return (expr.operands.len() == operator.arity())
+                .then_some(expr)
+                .ok_or_else(wrong_count);
         }
         let mut arguments = self.arguments()?;
         match (self.definitions.get(name), arguments.len()) {

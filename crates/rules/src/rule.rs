@@ -21,7 +21,8 @@ pub struct Expr {
     pub flags: u16,
     pub flag_variables: Vec<String>,
     pub single_use: bool,
-    /// Expressions of the same type. For `undef` in a pattern, the first is the value chosen for it.
+    /// Expressions of the same type. For `undef` in a pattern, the first is the value chosen for
+    /// it.
     pub like: Vec<Expr>,
     /// The type, as an index into [`Rule::sorts`].
     pub ty: usize,
@@ -36,7 +37,8 @@ pub struct Rule {
     pub name: Option<String>,
     /// The rule on one line, with the alternatives chosen.
     pub text: String,
-    /// Each constant in it is 0, 1, -1, `MIN`, `MAX`, a predicate, or a variable that it has just once.
+    /// Each constant in it is 0, 1, -1, `MIN`, `MAX`, a predicate, or a variable that it has just
+    /// once.
     pub pattern: Expr,
     /// What the variables equal that stand for the other constants of the written pattern.
     pub equations: Vec<(Expr, Expr)>,
@@ -62,8 +64,15 @@ impl Source {
         let mut sources = Vec::new();
         for entry in folder.read_dir()? {
             let entry = entry?;
-            if let Some(name) = entry.file_name().to_str().filter(|name| name.ends_with(".rules")) {
-                sources.push(Source { name: name.to_owned(), text: std::fs::read_to_string(entry.path())? });
+            if let Some(name) = entry
+                .file_name()
+                .to_str()
+                .filter(|name| name.ends_with(".rules"))
+            {
+                sources.push(Source {
+                    name: name.to_owned(),
+                    text: std::fs::read_to_string(entry.path())?,
+                });
             }
         }
         sources.sort_by(|first, second| first.name.cmp(&second.name));
@@ -79,12 +88,18 @@ pub fn read(sources: &[Source]) -> Result<Vec<Rule>, String> {
     for source in sources {
         for statement in statements::split(&source.text) {
             let place = format!("{}:{}", source.name, statement.line);
-            if let Err(fault) = read_statement(&place, &statement.text, &mut definitions, &mut rules) {
+            if let Err(fault) =
+                read_statement(&place, &statement.text, &mut definitions, &mut rules)
+            {
                 faults.push(format!("{place}: {fault}"));
             }
         }
     }
-    if faults.is_empty() { Ok(rules) } else { Err(faults.join("\n")) }
+    if faults.is_empty() {
+        Ok(rules)
+    } else {
+        Err(faults.join("\n"))
+    }
 }
 
 /// Adds a definition, or the rules that one statement stands for.
@@ -103,7 +118,10 @@ fn read_statement(
     if let Some(name) = name
         && let Some(earlier) = rules.iter().find(|rule| rule.name.as_deref() == Some(name))
     {
-        return Err(format!("`{name}` is the name of the rule at {} too", earlier.place));
+        return Err(format!(
+            "`{name}` is the name of the rule at {} too",
+            earlier.place
+        ));
     }
     rules.extend(read_alternatives(place, name, text, definitions)?);
     Ok(())
@@ -116,14 +134,22 @@ fn read_alternatives(
     definitions: &Definitions,
 ) -> Result<Vec<Rule>, String> {
     let read_one = |text: String| {
-        let Parsed { mut pattern, result, guard, growth } = parse::rule(&text, definitions)?;
+        let Parsed {
+            mut pattern,
+            result,
+            guard,
+            growth,
+        } = parse::rule(&text, definitions)?;
         let mut equations = Vec::new();
         name_constants(&mut pattern, &mut HashSet::new(), &mut equations)?;
         if guard.as_ref().is_some_and(|guard| !guard.is_constant()) {
             return Err("a guard can ask about a value only through a fact".to_owned());
         }
-        if let Some(view) =
-            guard.iter().chain([&result]).flat_map(Expr::parts).find(|part| !part.can_be_made())
+        if let Some(view) = guard
+            .iter()
+            .chain([&result])
+            .flat_map(Expr::parts)
+            .find(|part| !part.can_be_made())
         {
             return Err(format!("`{}` can only be matched", view.operator.name()));
         }
@@ -145,7 +171,10 @@ fn read_alternatives(
         typing::infer(&mut rule)?;
         Ok(rule)
     };
-    alternatives::expand(line)?.into_iter().map(read_one).collect()
+    alternatives::expand(line)?
+        .into_iter()
+        .map(read_one)
+        .collect()
 }
 
 /// Replaces each constant that no test of the tree can check by a new variable and an equation.
@@ -183,19 +212,38 @@ fn name_constants(
 impl Expr {
     pub fn new(operator: Operator, operands: Vec<Expr>) -> Expr {
         let (name, flag_variables, like) = Default::default();
-        Expr { operator, operands, name, number: 0, flags: 0, flag_variables, single_use: false, like, ty: 0 }
+        Expr {
+            operator,
+            operands,
+            name,
+            number: 0,
+            flags: 0,
+            flag_variables,
+            single_use: false,
+            like,
+            ty: 0,
+        }
     }
 
     pub(crate) fn named(operator: Operator, name: &str) -> Expr {
-        Expr { name: name.to_owned(), ..Expr::new(operator, Vec::new()) }
+        Expr {
+            name: name.to_owned(),
+            ..Expr::new(operator, Vec::new())
+        }
     }
 
     pub(crate) fn integer(number: i64) -> Expr {
-        Expr { number, ..Expr::new(Operator::Integer, Vec::new()) }
+        Expr {
+            number,
+            ..Expr::new(Operator::Integer, Vec::new())
+        }
     }
 
     pub(crate) fn real(number: f64) -> Expr {
-        Expr { number: number.to_bits() as i64, ..Expr::new(Operator::Real, Vec::new()) }
+        Expr {
+            number: number.to_bits() as i64,
+            ..Expr::new(Operator::Real, Vec::new())
+        }
     }
 
     pub fn as_real(&self) -> f64 {
@@ -216,8 +264,10 @@ impl Expr {
     }
 
     fn can_be_made(&self) -> bool {
-        let is_only_matched =
-            matches!(self.operator, Operator::Sum | Operator::BitsAre | Operator::BitsDiffer);
+        let is_only_matched = matches!(
+            self.operator,
+            Operator::Sum | Operator::BitsAre | Operator::BitsDiffer
+        );
         !(is_only_matched || (self.operator.derives_operands() && self.is_constant()))
     }
 
@@ -238,20 +288,28 @@ impl Expr {
 
     /// The expression and all its parts, parents first.
     pub fn parts(&self) -> Vec<&Expr> {
-        std::iter::once(self).chain(self.operands.iter().flat_map(Expr::parts)).collect()
+        std::iter::once(self)
+            .chain(self.operands.iter().flat_map(Expr::parts))
+            .collect()
     }
 
-    /// Every way to exchange the operands of those parts that `exchange` changes. The first is `self`.
+    /// Every way to exchange the operands of those parts that `exchange` changes. The first is
+    /// `self`.
     pub fn variants(&self, exchange: &impl Fn(&mut Expr) -> bool) -> Vec<Expr> {
         let mut variants = vec![self.clone()];
-        for (index, operand) in
-            self.operands.iter().enumerate().filter(|operand| !operand.1.operands.is_empty())
+        for (index, operand) in self
+            .operands
+            .iter()
+            .enumerate()
+            .filter(|operand| !operand.1.operands.is_empty())
         {
             let earlier = variants.len();
             for choice in operand.variants(exchange).into_iter().skip(1) {
                 variants.extend_from_within(..earlier);
                 let start = variants.len() - earlier;
-                variants[start..].iter_mut().for_each(|variant| variant.operands[index] = choice.clone());
+                variants[start..]
+                    .iter_mut()
+                    .for_each(|variant| variant.operands[index] = choice.clone());
             }
         }
         let exchanged: Vec<_> = variants

@@ -17,7 +17,10 @@ pub(crate) struct Statement {
 pub(crate) fn split(file: &str) -> Vec<Statement> {
     let mut statements: Vec<Statement> = Vec::new();
     for (line, written) in (1..).zip(file.lines()) {
-        let text = written.split_once('#').map_or(written, |(code, _comment)| code).trim();
+        let text = written
+            .split_once('#')
+            .map_or(written, |(code, _comment)| code)
+            .trim();
         if text.is_empty() {
             continue;
         }
@@ -26,7 +29,10 @@ pub(crate) fn split(file: &str) -> Vec<Statement> {
                 open.text.push(' ');
                 open.text.push_str(text);
             }
-            _ => statements.push(Statement { line, text: text.to_owned() }),
+            _ => statements.push(Statement {
+                line,
+                text: text.to_owned(),
+            }),
         }
     }
     statements
@@ -34,7 +40,10 @@ pub(crate) fn split(file: &str) -> Vec<Statement> {
 
 /// The name before a rule, if it has one, and the rest.
 pub(crate) fn take_name(text: &str) -> (Option<&str>, &str) {
-    let is_word = |word: &str| word.bytes().all(|letter| letter.is_ascii_alphanumeric() || letter == b'_');
+    let is_word = |word: &str| {
+        word.bytes()
+            .all(|letter| letter.is_ascii_alphanumeric() || letter == b'_')
+    };
     match text.split_once(':') {
         Some((name, rule)) if !name.is_empty() && is_word(name) => (Some(name), rule.trim_start()),
         _ => (None, text),
@@ -46,24 +55,37 @@ mod tests {
     use crate::{Rule, Source, read};
 
     fn read_text(text: &str) -> Result<Vec<Rule>, String> {
-        read(&[Source { name: "test".to_owned(), text: text.to_owned() }])
+        read(&[Source {
+            name: "test".to_owned(),
+            text: text.to_owned(),
+        }])
     }
 
     #[test]
     fn a_rule_may_have_a_name_and_several_lines() {
-        let rules = read_text("c ? x : x => x\r\n\r\nhalve: # Why.\r\n  x u/ 2\r\n  # More.\r\n  => x u>> 1")
-            .unwrap();
-        let parts: Vec<_> =
-            rules.iter().map(|rule| (&*rule.place, rule.name.as_deref(), &*rule.text)).collect();
+        let rules = read_text(
+            "c ? x : x => x\r\n\r\nhalve: # Why.\r\n  x u/ 2\r\n  # More.\r\n  => x u>> 1",
+        )
+        .unwrap();
+        let parts: Vec<_> = rules
+            .iter()
+            .map(|rule| (&*rule.place, rule.name.as_deref(), &*rule.text))
+            .collect();
         assert_eq!(
             parts,
-            [("test:1", None, "c ? x : x => x"), ("test:3", Some("halve"), "x u/ 2 => x u>> 1")]
+            [
+                ("test:1", None, "c ? x : x => x"),
+                ("test:3", Some("halve"), "x u/ 2 => x u>> 1")
+            ]
         );
     }
 
     #[test]
     fn a_name_is_used_once() {
         let fault = read_text("same: x {&,|} x => x\nsame: x + 0 => x").unwrap_err();
-        assert_eq!(fault, "test:2: `same` is the name of the rule at test:1 too");
+        assert_eq!(
+            fault,
+            "test:2: `same` is the name of the rule at test:1 too"
+        );
     }
 }

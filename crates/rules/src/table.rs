@@ -1,8 +1,10 @@
-//! The records that the compiler writes and the matcher reads. They are bytes, which cost `rustc` nothing.
+//! The records that the compiler writes and the matcher reads. They are bytes, which cost `rustc`
+//! nothing.
 //!
-//! The tree is a list of [`Step`]s in preorder. A test that passes goes on to the next step, and one that
-//! fails skips its subtree, so walking the tree needs no stack. Tests read and fill *registers*: number 0
-//! is the instruction itself, and opening a register puts its operands into free ones.
+//! The tree is a list of [`Step`]s in preorder. A test that passes goes on to the next step, and
+//! one that fails skips its subtree, so walking the tree needs no stack. Tests read and fill
+//! *registers*: number 0 is the instruction itself, and opening a register puts its operands into
+//! free ones.
 
 use crate::Operator;
 
@@ -11,13 +13,14 @@ pub const REGISTERS: usize = 36;
 /// The register of the first operand of the instruction itself.
 pub const ROOT_OPERANDS: u8 = 1;
 
-/// A comparison fills four registers: the predicate, two operands, and at this offset the swapped predicate.
+/// A comparison fills four registers: the predicate, two operands, and at this offset the swapped
+/// predicate.
 pub const SWAPPED_PREDICATE: u8 = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub enum Test {
-    /// Opens the register and goes to the case for its operator. The argument's low byte is the first free
-    /// register, and its high byte the number of cases, which follow.
+    /// Opens the register and goes to the case for its operator. The argument's low byte is the
+    /// first free register, and its high byte the number of cases, which follow.
     Switch,
     /// Its register is an operator, and it skips to the steps for that.
     Case,
@@ -89,14 +92,21 @@ fn word(bytes: &[u8], at: usize) -> u16 {
 }
 
 fn record(bytes: &[u8], words: &[u16]) -> Vec<u8> {
-    bytes.iter().copied().chain(words.iter().flat_map(|word| word.to_le_bytes())).collect()
+    bytes
+        .iter()
+        .copied()
+        .chain(words.iter().flat_map(|word| word.to_le_bytes()))
+        .collect()
 }
 
 impl Step {
     pub const SIZE: usize = 8;
 
     pub(crate) fn encode(self) -> Vec<u8> {
-        record(&[self.test as u8, self.register], &[self.argument, self.first_rule, self.skip])
+        record(
+            &[self.test as u8, self.register],
+            &[self.argument, self.first_rule, self.skip],
+        )
     }
 
     #[inline]
@@ -113,7 +123,13 @@ impl Step {
             SameType, SingleUse, Apply, Skip,
         ];
         let (argument, first_rule, skip) = (word(bytes, 2), word(bytes, 4), word(bytes, 6));
-        Step { test: TESTS[usize::from(bytes[0])], register: bytes[1], argument, first_rule, skip }
+        Step {
+            test: TESTS[usize::from(bytes[0])],
+            register: bytes[1],
+            argument,
+            first_rule,
+            skip,
+        }
     }
 }
 
@@ -137,14 +153,22 @@ impl Term {
             ty: bytes[1],
             is_constant: bytes[2] != 0,
             flags: word(bytes, 3),
-            operands: [word(bytes, 5), word(bytes, 7), word(bytes, 9), word(bytes, 11)],
+            operands: [
+                word(bytes, 5),
+                word(bytes, 7),
+                word(bytes, 9),
+                word(bytes, 11),
+            ],
         }
     }
 
     /// The bits of a literal.
     #[inline]
     pub fn number(self) -> i64 {
-        self.operands.iter().rev().fold(0, |number, &word| number << 16 | i64::from(word))
+        self.operands
+            .iter()
+            .rev()
+            .fold(0, |number, &word| number << 16 | i64::from(word))
     }
 }
 
@@ -152,11 +176,19 @@ impl Action {
     pub const SIZE: usize = 6;
 
     pub(crate) fn encode(self) -> Vec<u8> {
-        record(&[self.variables, self.growth as u8], &[self.guard, self.result])
+        record(
+            &[self.variables, self.growth as u8],
+            &[self.guard, self.result],
+        )
     }
 
     #[inline]
     pub fn decode(bytes: &[u8; Action::SIZE]) -> Action {
-        Action { variables: bytes[0], growth: bytes[1] as i8, guard: word(bytes, 2), result: word(bytes, 4) }
+        Action {
+            variables: bytes[0],
+            growth: bytes[1] as i8,
+            guard: word(bytes, 2),
+            result: word(bytes, 4),
+        }
     }
 }

@@ -32,7 +32,9 @@ pub(crate) const COMPARISONS: &[(&str, i64)] = &[
     ("s>", 10), ("s>=", 11), ("s<", 12), ("s<=", 13),
 ];
 
-const PUNCTUATION: &[&str] = &["=>", "=>>", "=>+", "=", "(", ")", ",", "?", ":", "~", "!", "@", "'"];
+const PUNCTUATION: &[&str] = &[
+    "=>", "=>>", "=>+", "=", "(", ")", ",", "?", ":", "~", "!", "@", "'",
+];
 
 pub(crate) fn tokenize(mut text: &str) -> Result<Vec<Token<'_>>, String> {
     let mut tokens = Vec::new();
@@ -48,7 +50,10 @@ pub(crate) fn tokenize(mut text: &str) -> Result<Vec<Token<'_>>, String> {
 }
 
 fn first_token(text: &str) -> Option<(Token<'_>, usize)> {
-    let symbols = INFIX.iter().map(|row| row.0).chain(COMPARISONS.iter().map(|row| row.0));
+    let symbols = INFIX
+        .iter()
+        .map(|row| row.0)
+        .chain(COMPARISONS.iter().map(|row| row.0));
     let symbols = symbols.chain(PUNCTUATION.iter().copied());
     let first = text.as_bytes()[0];
     let fits = |symbol: &&str| symbol.as_bytes()[0] == first && text.starts_with(symbol);
@@ -61,8 +66,9 @@ fn first_token(text: &str) -> Option<(Token<'_>, usize)> {
             .filter(|name| text[name.len() + 1..].starts_with('>'))
             .map(|name| (Token::Predicate(name), name.len() + 2)),
         b'0'..=b'9' => {
-            let digits =
-                text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.').next()?;
+            let digits = text
+                .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.')
+                .next()?;
             let token = match digits.strip_prefix("0x") {
                 Some(hex) => Token::Integer(i64::from_str_radix(hex, 16).ok()?),
                 None if digits.contains('.') => Token::Real(digits.parse().ok()?),

@@ -1,4 +1,5 @@
-//! Merges the forms of all rules into one decision tree, and writes it with their guards and results.
+//! Merges the forms of all rules into one decision tree, and writes it with their guards and
+//! results.
 //!
 //! The tree is a trie of tests, so its size is linear in that of the forms. Rules are numbered by
 //! priority: first those that make no instruction, then the others, each in the order of the files.
@@ -39,9 +40,12 @@ struct Compiler {
 }
 
 pub fn compile(rules: &[Rule]) -> Result<Tables, String> {
-    let (simplifying, others): (Vec<_>, Vec<_>) = rules.iter().partition(|rule| rule.result.makes_nothing());
+    let (simplifying, others): (Vec<_>, Vec<_>) =
+        rules.iter().partition(|rule| rule.result.makes_nothing());
     let mut compiler = Compiler::default();
-    let mut tries: Vec<Trie> = (0..Operator::INSTRUCTIONS).map(|_| Trie::default()).collect();
+    let mut tries: Vec<Trie> = (0..Operator::INSTRUCTIONS)
+        .map(|_| Trie::default())
+        .collect();
     for (number, rule) in simplifying.iter().chain(&others).enumerate() {
         compiler
             .add(rule, narrow(number)?, &mut tries)
@@ -53,7 +57,12 @@ pub fn compile(rules: &[Rule]) -> Result<Tables, String> {
         roots.push(steps.len() as u32);
     }
     let steps = steps.into_iter().flat_map(Step::encode).collect();
-    Ok(Tables { roots, steps, simplifying: simplifying.len(), ..compiler.tables })
+    Ok(Tables {
+        roots,
+        steps,
+        simplifying: simplifying.len(),
+        ..compiler.tables
+    })
 }
 
 fn narrow(index: usize) -> Result<u16, String> {
@@ -71,26 +80,49 @@ impl Compiler {
             let sides = [self.term(rule, variable)?, self.term(rule, value)?];
             conditions.push(self.fixed(Operator::Identical, 1, &sides)?);
         }
-        conditions.extend(rule.guard.as_ref().map(|guard| self.term(rule, guard)).transpose()?);
+        conditions.extend(
+            rule.guard
+                .as_ref()
+                .map(|guard| self.term(rule, guard))
+                .transpose()?,
+        );
         let guard = self.join(Operator::LogicalAnd, 1, &conditions)?;
         let result = self.term(rule, &rule.result)?;
-        let action = Action { guard, result, variables: self.variables.len() as u8, growth: rule.growth };
+        let action = Action {
+            guard,
+            result,
+            variables: self.variables.len() as u8,
+            growth: rule.growth,
+        };
         self.tables.actions.extend(action.encode());
 
         let root = rule.pattern.operator;
         for mut form in forms(rule)? {
             let register = |name| {
-                form.registers.get(name).copied().ok_or_else(|| format!("the pattern has no `{name}`"))
+                form.registers
+                    .get(name)
+                    .copied()
+                    .ok_or_else(|| format!("the pattern has no `{name}`"))
             };
-            let registers = self.variables.iter().map(register).collect::<Result<Vec<u8>, _>>()?;
-            let start = *self.bindings.entry(registers).or_insert_with_key(|registers| {
-                self.tables.bindings.extend(registers);
-                self.tables.bindings.len() - registers.len()
-            });
-            form.checks.push((Test::Apply, (start >> 16) as u8, start as u16));
-            for &instruction in
-                if root.is_instruction() { std::slice::from_ref(&root) } else { root.spellings() }
-            {
+            let registers = self
+                .variables
+                .iter()
+                .map(register)
+                .collect::<Result<Vec<u8>, _>>()?;
+            let start = *self
+                .bindings
+                .entry(registers)
+                .or_insert_with_key(|registers| {
+                    self.tables.bindings.extend(registers);
+                    self.tables.bindings.len() - registers.len()
+                });
+            form.checks
+                .push((Test::Apply, (start >> 16) as u8, start as u16));
+            for &instruction in if root.is_instruction() {
+                std::slice::from_ref(&root)
+            } else {
+                root.spellings()
+            } {
                 tries[instruction as usize].insert(&form.checks, number);
             }
         }
@@ -101,7 +133,10 @@ impl Compiler {
         if !self.variables.contains(name) {
             self.variables.push(name.clone());
         }
-        self.variables.iter().take_while(|known| *known != name).count() as u16
+        self.variables
+            .iter()
+            .take_while(|known| *known != name)
+            .count() as u16
     }
 
     fn intern(&mut self, term: Term) -> Result<u16, String> {
@@ -125,8 +160,12 @@ impl Compiler {
     }
 
     fn join(&mut self, operator: Operator, width: u8, terms: &[u16]) -> Result<u16, String> {
-        let Some((&first, rest)) = terms.split_first() else { return Ok(Term::NONE) };
-        rest.iter().try_fold(first, |joined, &term| self.fixed(operator, width, &[joined, term]))
+        let Some((&first, rest)) = terms.split_first() else {
+            return Ok(Term::NONE);
+        };
+        rest.iter().try_fold(first, |joined, &term| {
+            self.fixed(operator, width, &[joined, term])
+        })
     }
 
     fn term(&mut self, rule: &Rule, expr: &Expr) -> Result<u16, String> {
@@ -150,16 +189,33 @@ impl Compiler {
             _ => self.variable(&rule.examples[expr.ty]) as u8,
         };
         let flags = self.join(Operator::And, 16, &flags)?;
-        self.intern(Term { operator: expr.operator, ty, is_constant: expr.is_constant(), flags, operands })
+        self.intern(Term {
+            operator: expr.operator,
+            ty,
+            is_constant: expr.is_constant(),
+            flags,
+            operands,
+        })
     }
 }
 
 impl Trie {
     fn insert(&mut self, checks: &[Check], rule: u16) {
-        let Some((&check, rest)) = checks.split_first() else { return };
-        let shared = self.children.iter().position(|child| child.0 == check && check.0 != Test::Apply);
+        let Some((&check, rest)) = checks.split_first() else {
+            return;
+        };
+        let shared = self
+            .children
+            .iter()
+            .position(|child| child.0 == check && check.0 != Test::Apply);
         let index = shared.unwrap_or_else(|| {
-            self.children.push((check, Trie { first_rule: rule, children: Vec::new() }));
+            self.children.push((
+                check,
+                Trie {
+                    first_rule: rule,
+                    children: Vec::new(),
+                },
+            ));
             self.children.len() - 1
         });
         self.children[index].1.insert(rest, rule);
@@ -170,7 +226,13 @@ impl Trie {
         let mut switched = Vec::new();
         for &((test, register, argument), ref child) in &self.children {
             let start = steps.len();
-            let step = Step { test, register, argument, first_rule: child.first_rule, skip: 0 };
+            let step = Step {
+                test,
+                register,
+                argument,
+                first_rule: child.first_rule,
+                skip: 0,
+            };
             if test != Test::Switch {
                 steps.push(step);
                 child.lay_out(steps)?;
@@ -189,7 +251,9 @@ impl Trie {
         let mut cases: Vec<_> = self
             .children
             .iter()
-            .filter(|((test, register, _), _)| (*test, *register) == (Test::Switch, switch.register))
+            .filter(|((test, register, _), _)| {
+                (*test, *register) == (Test::Switch, switch.register)
+            })
             .collect();
         cases.sort_by_key(|case| case.0);
         steps.push(Step {
@@ -208,8 +272,13 @@ impl Trie {
             steps[case].skip = narrow(steps.len() - case)?;
             trie.lay_out(steps)?;
             exits.push(steps.len());
-            steps.push(Step { test: Test::Skip, ..switch });
+            steps.push(Step {
+                test: Test::Skip,
+                ..switch
+            });
         }
-        exits.into_iter().try_for_each(|exit| narrow(steps.len() - exit).map(|skip| steps[exit].skip = skip))
+        exits
+            .into_iter()
+            .try_for_each(|exit| narrow(steps.len() - exit).map(|skip| steps[exit].skip = skip))
     }
 }

@@ -70,17 +70,27 @@ pub(crate) fn infer(rule: &mut Rule) -> Result<(), String> {
         let wanted = unifier.sorts[root];
         match roots.iter().position(|&known| known == root) {
             _ if matches!(wanted, Sort::Bits(_)) => {}
-            Some(index) => rule.type_tests.push(TypeTest::Same(rule.examples[index].clone(), name.clone())),
+            Some(index) => rule
+                .type_tests
+                .push(TypeTest::Same(rule.examples[index].clone(), name.clone())),
             None => {
                 roots.push(root);
                 rule.sorts.push(wanted);
                 rule.examples.push(name.clone());
             }
         }
-        rule.type_tests.extend((wanted != sort).then_some(TypeTest::Is(name, wanted)));
+        rule.type_tests
+            .extend((wanted != sort).then_some(TypeTest::Is(name, wanted)));
     }
-    let equations = rule.equations.iter_mut().flat_map(|(variable, value)| [variable, value]);
-    for expr in [&mut rule.pattern, &mut rule.result].into_iter().chain(&mut rule.guard).chain(equations) {
+    let equations = rule
+        .equations
+        .iter_mut()
+        .flat_map(|(variable, value)| [variable, value]);
+    for expr in [&mut rule.pattern, &mut rule.result]
+        .into_iter()
+        .chain(&mut rule.guard)
+        .chain(equations)
+    {
         unifier.resolve(expr, &roots, &mut rule.sorts)?;
     }
     rule.examples.resize(rule.sorts.len(), String::new());
@@ -108,24 +118,32 @@ impl Unifier {
         let narrower = if own.includes(other) { other } else { own };
         self.parents[second] = first;
         self.sorts[first] = narrower;
-        if agree { Ok(()) } else { Err(format!("a type must be both {own:?} and {other:?}")) }
+        if agree {
+            Ok(())
+        } else {
+            Err(format!("a type must be both {own:?} and {other:?}"))
+        }
     }
 
     fn of_letter(&mut self, letter: u8, letters: &mut Vec<(u8, usize)>) -> usize {
-        letters.iter().find(|known| known.0 == letter).map(|known| known.1).unwrap_or_else(|| {
-            let ty = self.fresh(match letter {
-                b'i' | b'j' => Sort::Int,
-                b'f' | b'g' => Sort::Float,
-                b'c' => Sort::Comparable,
-                b'1' => Sort::Bits(1),
-                b'p' => Sort::Bits(4),
-                b'x' => Sort::Bits(16),
-                b'm' => Sort::Bits(32),
-                _ => Sort::Any,
-            });
-            letters.push((letter, ty));
-            ty
-        })
+        letters
+            .iter()
+            .find(|known| known.0 == letter)
+            .map(|known| known.1)
+            .unwrap_or_else(|| {
+                let ty = self.fresh(match letter {
+                    b'i' | b'j' => Sort::Int,
+                    b'f' | b'g' => Sort::Float,
+                    b'c' => Sort::Comparable,
+                    b'1' => Sort::Bits(1),
+                    b'p' => Sort::Bits(4),
+                    b'x' => Sort::Bits(16),
+                    b'm' => Sort::Bits(32),
+                    _ => Sort::Any,
+                });
+                letters.push((letter, ty));
+                ty
+            })
     }
 
     /// Types an expression. Only a pattern can bring in names, and its `like`s wait.
@@ -134,12 +152,20 @@ impl Unifier {
         let is_number = expr.operator == Operator::Integer && expr.number != 0;
         expr.ty = self.of_letter(if is_number { b'i' } else { signature[0] }, &mut letters);
         for (operand, &letter) in expr.operands.iter_mut().zip(&signature[1..]) {
-            let (wanted, found) = (self.of_letter(letter, &mut letters), self.visit(operand, in_pattern)?);
+            let (wanted, found) = (
+                self.of_letter(letter, &mut letters),
+                self.visit(operand, in_pattern)?,
+            );
             self.unify(wanted, found)?;
         }
         match self.names.get(&expr.name) {
             Some(&ty) if expr.is_variable() => self.unify(ty, expr.ty)?,
-            Some(_) => return Err(format!("`{}` must be named where it first occurs", expr.name)),
+            Some(_) => {
+                return Err(format!(
+                    "`{}` must be named where it first occurs",
+                    expr.name
+                ));
+            }
             None if expr.name.is_empty() => {}
             None if in_pattern => _ = self.names.insert(expr.name.clone(), expr.ty),
             None => return Err(format!("the pattern has no `{}`", expr.name)),
@@ -156,14 +182,18 @@ impl Unifier {
     }
 
     fn visit_own_likes(&mut self, expr: &mut Expr) -> Result<(), String> {
-        expr.like
-            .iter_mut()
-            .try_for_each(|like| self.visit(like, false).and_then(|ty| self.unify(expr.ty, ty)))
+        expr.like.iter_mut().try_for_each(|like| {
+            self.visit(like, false)
+                .and_then(|ty| self.unify(expr.ty, ty))
+        })
     }
 
     fn visit_likes(&mut self, pattern: &mut Expr) -> Result<(), String> {
         self.visit_own_likes(pattern)?;
-        pattern.operands.iter_mut().try_for_each(|operand| self.visit_likes(operand))
+        pattern
+            .operands
+            .iter_mut()
+            .try_for_each(|operand| self.visit_likes(operand))
     }
 
     /// Lists the first part of the pattern that has each type, and gives it a name if it has none.
@@ -175,13 +205,24 @@ impl Unifier {
             }
             examples.push((root, self.sorts[root], pattern.name.clone()));
         }
-        pattern.operands.iter_mut().for_each(|operand| self.name_examples(operand, examples));
+        pattern
+            .operands
+            .iter_mut()
+            .for_each(|operand| self.name_examples(operand, examples));
     }
 
     /// Turns each type into an index into `sorts`, which starts with those of `roots`.
-    fn resolve(&self, expr: &mut Expr, roots: &[usize], sorts: &mut Vec<Sort>) -> Result<(), String> {
+    fn resolve(
+        &self,
+        expr: &mut Expr,
+        roots: &[usize],
+        sorts: &mut Vec<Sort>,
+    ) -> Result<(), String> {
         let root = self.find(expr.ty);
-        expr.ty = match (roots.iter().position(|&known| known == root), self.sorts[root]) {
+        expr.ty = match (
+            roots.iter().position(|&known| known == root),
+            self.sorts[root],
+        ) {
             (Some(index), _) => index,
             (None, sort) => {
                 let may_default = sort != Sort::Float
@@ -192,12 +233,18 @@ impl Unifier {
                     _ if may_default => DEFAULT,
                     _ => return Err(format!("nothing says which type {:?} has", expr.operator)),
                 };
-                sorts.iter().position(|&known| known == sort).unwrap_or_else(|| {
-                    sorts.push(sort);
-                    sorts.len() - 1
-                })
+                sorts
+                    .iter()
+                    .position(|&known| known == sort)
+                    .unwrap_or_else(|| {
+                        sorts.push(sort);
+                        sorts.len() - 1
+                    })
             }
         };
-        expr.operands.iter_mut().chain(&mut expr.like).try_for_each(|part| self.resolve(part, roots, sorts))
+        expr.operands
+            .iter_mut()
+            .chain(&mut expr.like)
+            .try_for_each(|part| self.resolve(part, roots, sorts))
     }
 }

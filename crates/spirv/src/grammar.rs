@@ -139,7 +139,8 @@ pub(crate) fn takes_group_operation(op: Op) -> bool {
 
 macro_rules! library {
     ($($arity:literal: $($op:ident)*;)*) => {
-        /// The instruction of `OpenCL.std` with this name, and the fewest arguments that a call gives it.
+        /// The instruction of `OpenCL.std` with this name, and the fewest arguments that a call
+        /// gives it.
         pub(crate) fn library_named(name: &str) -> Option<(Library, usize)> {
             match name {
                 $($(stringify!($op) => Some((Library::$op, $arity)),)*)*
@@ -176,12 +177,18 @@ library! {
 
 /// Whether the last operand of an instruction of `OpenCL.std` is a rounding mode.
 pub(crate) fn takes_rounding(op: Library) -> bool {
-    matches!(op, Library::vstore_half_r | Library::vstore_halfn_r | Library::vstorea_halfn_r)
+    matches!(
+        op,
+        Library::vstore_half_r | Library::vstore_halfn_r | Library::vstorea_halfn_r
+    )
 }
 
 /// Whether the last operand of an instruction of `OpenCL.std` is a number of lanes.
 pub(crate) fn takes_lanes(op: Library) -> bool {
-    matches!(op, Library::vloadn | Library::vload_halfn | Library::vloada_halfn)
+    matches!(
+        op,
+        Library::vloadn | Library::vload_halfn | Library::vloada_halfn
+    )
 }
 
 /// The version from which a capability is in the core, and the extension that has it before.
@@ -190,16 +197,22 @@ pub(crate) fn source_of(capability: Capability) -> (Option<Version>, Option<&'st
     let extension = |name| (None, Some(name));
     match capability {
         SubgroupDispatch | PipeStorage => (Some(Version(1)), None),
-        _ if (GroupNonUniform..=GroupNonUniformClustered).contains(&capability) => (Some(Version(3)), None),
-        DenormPreserve | DenormFlushToZero | SignedZeroInfNanPreserve | RoundingModeRTE | RoundingModeRTZ => {
-            (Some(Version(4)), Some("SPV_KHR_float_controls"))
+        _ if (GroupNonUniform..=GroupNonUniformClustered).contains(&capability) => {
+            (Some(Version(3)), None)
         }
+        DenormPreserve
+        | DenormFlushToZero
+        | SignedZeroInfNanPreserve
+        | RoundingModeRTE
+        | RoundingModeRTZ => (Some(Version(4)), Some("SPV_KHR_float_controls")),
         BitInstructions => extension("SPV_KHR_bit_instructions"),
         GroupUniformArithmeticKHR => extension("SPV_KHR_uniform_group_instructions"),
         GroupNonUniformRotateKHR => extension("SPV_KHR_subgroup_rotate"),
         SubgroupShuffleINTEL => extension("SPV_INTEL_subgroups"),
         AtomicFloat32AddEXT | AtomicFloat64AddEXT => extension("SPV_EXT_shader_atomic_float_add"),
-        AtomicFloat32MinMaxEXT | AtomicFloat64MinMaxEXT => extension("SPV_EXT_shader_atomic_float_min_max"),
+        AtomicFloat32MinMaxEXT | AtomicFloat64MinMaxEXT => {
+            extension("SPV_EXT_shader_atomic_float_min_max")
+        }
         _ => (Some(Version(0)), None),
     }
 }
@@ -227,9 +240,18 @@ pub(crate) fn header(op: Op, operands: usize) -> u32 {
 /// A string as words: UTF-8, with a zero after it and none inside.
 pub(crate) fn string_words(text: &[u8]) -> Vec<u32> {
     let text = String::from_utf8_lossy(text).replace('\0', "\u{fffd}");
-    let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+    let word = |bytes: &[u8]| {
+        bytes
+            .iter()
+            .rev()
+            .fold(0, |word, &byte| word << 8 | u32::from(byte))
+    };
     let (whole, rest) = text.as_bytes().as_chunks::<4>();
-    whole.iter().map(|bytes| word(bytes)).chain([word(rest)]).collect()
+    whole
+        .iter()
+        .map(|bytes| word(bytes))
+        .chain([word(rest)])
+        .collect()
 }
 
 /// A name that only helps readers, cut to a length that fits in any instruction.
@@ -243,7 +265,8 @@ pub(crate) fn alignment(align: planish_ir::Align) -> u32 {
     align.bytes().min(1 << 31) as u32
 }
 
-/// The instruction for a binary operation or a cast, on anything but booleans and within an address space.
+/// The instruction for a binary operation or a cast, on anything but booleans and within an address
+/// space.
 #[inline]
 pub(crate) fn equivalent(opcode: planish_ir::Opcode) -> Op {
     #[rustfmt::skip]

@@ -1,7 +1,7 @@
 //! Which types SPIR-V has, as values and in memory.
 //!
-//! Types that no rewrite can supply, such as `fp128`, count as legal. Writing them is the fault, and memory
-//! that holds them is bytes.
+//! Types that no rewrite can supply, such as `fp128`, count as legal. Writing them is the fault,
+//! and memory that holds them is bytes.
 
 use planish_ir::{Align, Module, Type, TypeData};
 
@@ -69,7 +69,13 @@ impl Legality {
 
     fn classify(&mut self, module: &Module, ty: Type) -> Class {
         let align = Align::new(module.store_size(ty).next_power_of_two()).unwrap_or(Align::ONE);
-        let plain = Class { legal: true, storable: true, holds_pointer: ty.is_pointer(), long: false, align };
+        let plain = Class {
+            legal: true,
+            storable: true,
+            holds_pointer: ty.is_pointer(),
+            long: false,
+            align,
+        };
         let Some(index) = ty.index() else {
             return Class {
                 legal: self.is_legal(module, ty),
@@ -80,12 +86,19 @@ impl Legality {
         let class = match module.type_data(ty) {
             Some(TypeData::Vector(vector)) if !vector.scalable => {
                 let lane = self.class(module, vector.element);
-                let legal = lane.legal && !lane.holds_pointer && matches!(vector.lanes, 2 | 3 | 4 | 8 | 16);
-                Class { legal, storable: legal && lane.storable, align, ..lane }
+                let legal =
+                    lane.legal && !lane.holds_pointer && matches!(vector.lanes, 2 | 3 | 4 | 8 | 16);
+                Class {
+                    legal,
+                    storable: legal && lane.storable,
+                    align,
+                    ..lane
+                }
             }
             Some(&TypeData::Array { element, length }) => {
                 let class = self.class(module, element);
-                let spaced = class.align.round_up(module.store_size(element)) == module.alloc_size(element);
+                let spaced =
+                    class.align.round_up(module.store_size(element)) == module.alloc_size(element);
                 let long = class.long || length > COMPOSITE_MEMBERS as u64;
                 Class {
                     legal: class.legal && length != 0,
@@ -104,22 +117,35 @@ impl Legality {
 
     fn classify_struct(&mut self, module: &Module, ty: Type) -> Class {
         let body = module.as_struct(ty).expect("a struct");
-        let mut class =
-            Class { legal: true, storable: true, holds_pointer: false, long: false, align: Align::ONE };
+        let mut class = Class {
+            legal: true,
+            storable: true,
+            holds_pointer: false,
+            long: false,
+            align: Align::ONE,
+        };
         let mut end = 0u64;
         for (index, &field) in body.fields.iter().enumerate() {
             let member = self.class(module, field);
-            let align = if body.packed { Align::ONE } else { member.align };
+            let align = if body.packed {
+                Align::ONE
+            } else {
+                member.align
+            };
             let offset = align.round_up(end);
             end = offset.saturating_add(member.align.round_up(module.store_size(field)));
             class.legal &= member.legal;
-            class.storable &=
-                member.storable && module.field_offsets(ty).get(index).is_none_or(|&own| own == offset);
+            class.storable &= member.storable
+                && module
+                    .field_offsets(ty)
+                    .get(index)
+                    .is_none_or(|&own| own == offset);
             class.holds_pointer |= member.holds_pointer;
             class.long |= member.long;
             class.align = class.align.max(align);
         }
-        class.storable &= !module.is_sized(ty) || class.align.round_up(end) == module.alloc_size(ty);
+        class.storable &=
+            !module.is_sized(ty) || class.align.round_up(end) == module.alloc_size(ty);
         class
     }
 }

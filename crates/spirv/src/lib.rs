@@ -17,7 +17,9 @@ mod module;
 mod signatures;
 mod target;
 
-use planish_ir::{Code, EntityRef, Fault, GlobalId, InstId, Linkage, Module, Opcode, Program, Threads};
+use planish_ir::{
+    Code, EntityRef, Fault, GlobalId, InstId, Linkage, Module, Opcode, Program, Threads,
+};
 
 pub use assembly::disassemble;
 pub use target::{MIPMAP_WRITES, Options, Version, check_target};
@@ -32,12 +34,18 @@ struct Context<'p> {
 
 /// Fits a module to its target, before any optimisation. [`compile`] does this by itself.
 pub fn prepare(module: &mut Module) -> Result<(), Fault> {
-    // A driver has no other copy of such a body to link with. A variable that changes must be the one copy.
+    // A driver has no other copy of such a body to link with. A variable that changes must be the
+    // one copy.
     for id in module.globals().to_vec() {
         let global = module.global_mut(id);
         if global.linkage == Linkage::AvailableExternally {
-            match global.as_variable_mut().filter(|variable| !variable.constant) {
-                Some(variable) => (variable.initializer, global.linkage) = (None, Linkage::External),
+            match global
+                .as_variable_mut()
+                .filter(|variable| !variable.constant)
+            {
+                Some(variable) => {
+                    (variable.initializer, global.linkage) = (None, Linkage::External)
+                }
                 None => {
                     (global.linkage, global.visibility, global.dll_storage) =
                         (Linkage::Internal, Default::default(), None)
@@ -49,16 +57,29 @@ pub fn prepare(module: &mut Module) -> Result<(), Fault> {
 }
 
 /// The words of a SPIR-V module. The program is left legalised, with the same behaviour.
-pub fn compile(program: &mut Program, options: &Options, threads: Threads) -> Result<Vec<u32>, Fault> {
+pub fn compile(
+    program: &mut Program,
+    options: &Options,
+    threads: Threads,
+) -> Result<Vec<u32>, Fault> {
     prepare(&mut program.module)?;
     let target = target::Target::new(&program.module, options);
     legalize::run(program, &target, threads)?;
     let builtins = builtins::Builtins::new(&program.module);
     let pointees = planish_pointee::deduce(program, &builtins);
-    let context = Context { program, target: &target, builtins, pointees };
-    let fragments =
-        program.map_functions(threads, Default::default, |scratch, f| function::write(&context, scratch, f));
-    module::assemble(&context, &fragments.into_iter().collect::<Result<Vec<_>, _>>()?)
+    let context = Context {
+        program,
+        target: &target,
+        builtins,
+        pointees,
+    };
+    let fragments = program.map_functions(threads, Default::default, |scratch, f| {
+        function::write(&context, scratch, f)
+    });
+    module::assemble(
+        &context,
+        &fragments.into_iter().collect::<Result<Vec<_>, _>>()?,
+    )
 }
 
 /// Whether a global is a kernel with a body, which becomes an entry point.
@@ -73,7 +94,12 @@ fn is_kernel(module: &Module, id: GlobalId) -> bool {
 #[cold]
 fn refuse<'m>(f: &impl Code<'m>, inst: InstId, cause: &str) -> Fault {
     let module = f.module();
-    let what = match (f.opcode(inst), f.operands(inst).first().and_then(|callee| callee.as_global())) {
+    let what = match (
+        f.opcode(inst),
+        f.operands(inst)
+            .first()
+            .and_then(|callee| callee.as_global()),
+    ) {
         (Opcode::Param, _) => format!("parameter {}", inst.index() + 1),
         (Opcode::Call, Some(callee)) => format!("the call of @{}", module.display_name(callee)),
         (opcode, _) => format!("'{}'", opcode.name()),
@@ -83,11 +109,20 @@ fn refuse<'m>(f: &impl Code<'m>, inst: InstId, cause: &str) -> Fault {
         name => format!(" (%{})", String::from_utf8_lossy(name)),
     };
     let origin = f.notes(inst).origin.or(module.global(f.id()).origin);
-    Fault::new(origin, format!("in @{}, cannot compile {what}{name}: {cause}", module.display_name(f.id())))
+    Fault::new(
+        origin,
+        format!(
+            "in @{}, cannot compile {what}{name}: {cause}",
+            module.display_name(f.id())
+        ),
+    )
 }
 
 /// Why a global cannot be compiled.
 #[cold]
 fn refuse_global(module: &Module, id: GlobalId, cause: &str) -> Fault {
-    Fault::new(module.global(id).origin, format!("cannot compile @{}: {cause}", module.display_name(id)))
+    Fault::new(
+        module.global(id).origin,
+        format!("cannot compile @{}: {cause}", module.display_name(id)),
+    )
 }

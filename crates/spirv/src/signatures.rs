@@ -85,7 +85,10 @@ fn exactly(kinds: &'static [Kind]) -> Option<Signature> {
 }
 
 fn followed_by(rest: Kind, kinds: &'static [Kind]) -> Option<Signature> {
-    Some(Signature { kinds, rest: Some(rest) })
+    Some(Signature {
+        kinds,
+        rest: Some(rest),
+    })
 }
 
 const ADDRESS: Kind = Pointer(Memory::Any, &Value);
@@ -110,10 +113,11 @@ fn arithmetic(op: Op) -> Option<Signature> {
     match op {
         SNegate | Not | BitReverse => exactly(&[Ints, Same(0)]),
         BitCount => exactly(&[Ints, IntsLike(0)]),
-        IAdd | ISub | IMul | UDiv | SDiv | UMod | SRem | SMod | BitwiseOr | BitwiseXor | BitwiseAnd => {
-            exactly(&[Ints, Same(0), Same(0)])
+        IAdd | ISub | IMul | UDiv | SDiv | UMod | SRem | SMod | BitwiseOr | BitwiseXor
+        | BitwiseAnd => exactly(&[Ints, Same(0), Same(0)]),
+        ShiftRightLogical | ShiftRightArithmetic | ShiftLeftLogical => {
+            exactly(&[Ints, Same(0), IntsLike(0)])
         }
-        ShiftRightLogical | ShiftRightArithmetic | ShiftLeftLogical => exactly(&[Ints, Same(0), IntsLike(0)]),
         IAddCarry | ISubBorrow => exactly(&[PairOf(1), Ints, Same(1)]),
         BitFieldInsert => exactly(&[Ints, Same(0), Same(0), Int, Int]),
         BitFieldSExtract | BitFieldUExtract => exactly(&[Ints, Same(0), Int, Int]),
@@ -123,10 +127,14 @@ fn arithmetic(op: Op) -> Option<Signature> {
         Dot => exactly(&[ElementOf(1), FloatVector, Same(1)]),
         Any | All => exactly(&[Bool, BoolVector]),
         LogicalNot => exactly(&[Bools, Same(0)]),
-        LogicalEqual | LogicalNotEqual | LogicalOr | LogicalAnd => exactly(&[Bools, Same(0), Same(0)]),
+        LogicalEqual | LogicalNotEqual | LogicalOr | LogicalAnd => {
+            exactly(&[Bools, Same(0), Same(0)])
+        }
         IsNan | IsInf | IsFinite | IsNormal | SignBitSet => exactly(&[Bools, FloatsLike(0)]),
         Ordered | Unordered => exactly(&[Bools, FloatsLike(0), Same(1)]),
-        _ if (FOrdEqual..=FUnordGreaterThanEqual).contains(&op) => exactly(&[Bools, FloatsLike(0), Same(1)]),
+        _ if (FOrdEqual..=FUnordGreaterThanEqual).contains(&op) => {
+            exactly(&[Bools, FloatsLike(0), Same(1)])
+        }
         _ if (IEqual..=SLessThanEqual).contains(&op) => exactly(&[Bools, IntsLike(0), Same(1)]),
         Select => exactly(&[Value, BoolsLike(0), Same(0), Same(0)]),
         CompositeConstruct => followed_by(Value, &[Value]),
@@ -162,19 +170,34 @@ fn memory(op: Op) -> Option<Signature> {
     const FLAG: Kind = Pointer(Memory::Writable, &I32);
     match op {
         Load => followed_by(Literal, &[Value, Pointer(Memory::Any, &Same(0))]),
-        Store => followed_by(Literal, &[Nothing, Pointer(Memory::Writable, &Same(2)), Value]),
+        Store => followed_by(
+            Literal,
+            &[Nothing, Pointer(Memory::Writable, &Same(2)), Value],
+        ),
         CopyMemorySized => followed_by(Literal, &[Nothing, TARGET, ADDRESS, Int]),
         PtrAccessChain | InBoundsPtrAccessChain => exactly(&[ADDRESS, Same(0), Int]),
         GenericPtrMemSemantics => exactly(&[I32, GENERIC]),
         ControlBarrier => exactly(&[Nothing, Scope, Scope, Semantics]),
         MemoryBarrier => exactly(&[Nothing, Scope, Semantics]),
         AtomicLoad => exactly(&[Number, OBJECT, Scope, Semantics]),
-        AtomicStore => exactly(&[Nothing, Pointer(Memory::Writable, &Same(4)), Scope, Semantics, Number]),
+        AtomicStore => exactly(&[
+            Nothing,
+            Pointer(Memory::Writable, &Same(4)),
+            Scope,
+            Semantics,
+            Number,
+        ]),
         AtomicExchange => exactly(&[Number, OBJECT, Scope, Semantics, Same(0)]),
-        AtomicCompareExchange => exactly(&[Int, OBJECT, Scope, Semantics, Semantics, Same(0), Same(0)]),
+        AtomicCompareExchange => {
+            exactly(&[Int, OBJECT, Scope, Semantics, Semantics, Same(0), Same(0)])
+        }
         AtomicIIncrement | AtomicIDecrement => exactly(&[Int, OBJECT, Scope, Semantics]),
-        _ if (AtomicIAdd..=AtomicXor).contains(&op) => exactly(&[Int, OBJECT, Scope, Semantics, Same(0)]),
-        AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => exactly(&[Float, OBJECT, Scope, Semantics, Same(0)]),
+        _ if (AtomicIAdd..=AtomicXor).contains(&op) => {
+            exactly(&[Int, OBJECT, Scope, Semantics, Same(0)])
+        }
+        AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => {
+            exactly(&[Float, OBJECT, Scope, Semantics, Same(0)])
+        }
         AtomicFlagTestAndSet => exactly(&[Bool, FLAG, Scope, Semantics]),
         AtomicFlagClear => exactly(&[Nothing, FLAG, Scope, Semantics]),
         _ => None,
@@ -190,9 +213,13 @@ fn group(op: Op) -> Option<Signature> {
         GroupWaitEvents => exactly(&[Nothing, Scope, I32, Pointer(Memory::Data, &EVENT)]),
         GroupAll | GroupAny => exactly(&[Bool, Scope, Bool]),
         GroupBroadcast => exactly(&[Primitives, Scope, Same(0), Ints]),
-        GroupIAdd | GroupUMin | GroupSMin | GroupUMax | GroupSMax | GroupIMulKHR | GroupBitwiseAndKHR
-        | GroupBitwiseOrKHR | GroupBitwiseXorKHR => exactly(&[Ints, Scope, Literal, Same(0)]),
-        GroupFAdd | GroupFMin | GroupFMax | GroupFMulKHR => exactly(&[Floats, Scope, Literal, Same(0)]),
+        GroupIAdd | GroupUMin | GroupSMin | GroupUMax | GroupSMax | GroupIMulKHR
+        | GroupBitwiseAndKHR | GroupBitwiseOrKHR | GroupBitwiseXorKHR => {
+            exactly(&[Ints, Scope, Literal, Same(0)])
+        }
+        GroupFAdd | GroupFMin | GroupFMax | GroupFMulKHR => {
+            exactly(&[Floats, Scope, Literal, Same(0)])
+        }
         GroupLogicalAndKHR | GroupLogicalOrKHR | GroupLogicalXorKHR => {
             exactly(&[Bools, Scope, Literal, Same(0)])
         }
@@ -210,7 +237,9 @@ fn group(op: Op) -> Option<Signature> {
         GroupNonUniformInverseBallot => exactly(&[Bool, SubgroupScope, Ballot]),
         GroupNonUniformBallotBitExtract => exactly(&[Bool, SubgroupScope, Ballot, Int]),
         GroupNonUniformBallotBitCount => exactly(&[Int, SubgroupScope, Literal, Ballot]),
-        GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => exactly(&[Int, SubgroupScope, Ballot]),
+        GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => {
+            exactly(&[Int, SubgroupScope, Ballot])
+        }
         GroupNonUniformFAdd | GroupNonUniformFMul | GroupNonUniformFMin | GroupNonUniformFMax => {
             followed_by(Int, &[Floats, SubgroupScope, Literal, Same(0)])
         }
@@ -221,7 +250,9 @@ fn group(op: Op) -> Option<Signature> {
             followed_by(Int, &[Ints, SubgroupScope, Literal, Same(0)])
         }
         SubgroupShuffleINTEL | SubgroupShuffleXorINTEL => exactly(&[Numbers, Same(0), I32]),
-        SubgroupShuffleDownINTEL | SubgroupShuffleUpINTEL => exactly(&[Numbers, Same(0), Same(0), I32]),
+        SubgroupShuffleDownINTEL | SubgroupShuffleUpINTEL => {
+            exactly(&[Numbers, Same(0), Same(0), I32])
+        }
         _ => None,
     }
 }
@@ -231,12 +262,15 @@ fn image(op: Op) -> Option<Signature> {
     match op {
         Op::SampledImage => exactly(&[SampledImage, Image, Opaque(Op::TypeSampler)]),
         Op::Image => exactly(&[Image, SampledImage]),
-        Op::ImageSampleExplicitLod => followed_by(Value, &[NumberVector, SampledImage, Numbers, Literal]),
+        Op::ImageSampleExplicitLod => {
+            followed_by(Value, &[NumberVector, SampledImage, Numbers, Literal])
+        }
         Op::ImageRead => followed_by(Value, &[Numbers, Image, Ints]),
         Op::ImageWrite => followed_by(Value, &[Nothing, Image, Ints, Numbers]),
-        Op::ImageQueryFormat | Op::ImageQueryOrder | Op::ImageQueryLevels | Op::ImageQuerySamples => {
-            exactly(&[Int, Image])
-        }
+        Op::ImageQueryFormat
+        | Op::ImageQueryOrder
+        | Op::ImageQueryLevels
+        | Op::ImageQuerySamples => exactly(&[Int, Image]),
         Op::ImageQuerySize => exactly(&[Ints, Image]),
         Op::ImageQuerySizeLod => exactly(&[Ints, Image, I32]),
         _ => None,
@@ -273,17 +307,20 @@ fn enqueue(op: Op) -> Option<Signature> {
     use Op::{
         BuildNDRange, CaptureEventProfilingInfo, CreateUserEvent, EnqueueKernel, EnqueueMarker,
         GetDefaultQueue, GetKernelNDrangeMaxSubGroupSize, GetKernelNDrangeSubGroupCount,
-        GetKernelPreferredWorkGroupSizeMultiple, GetKernelWorkGroupSize, IsValidEvent, ReleaseEvent,
-        RetainEvent, SetUserEventStatus,
+        GetKernelPreferredWorkGroupSizeMultiple, GetKernelWorkGroupSize, IsValidEvent,
+        ReleaseEvent, RetainEvent, SetUserEventStatus,
     };
     const EVENT: Kind = Opaque(Op::TypeDeviceEvent);
     const EVENTS: Kind = Pointer(Memory::Data, &EVENT);
     const QUEUE: Kind = Opaque(Op::TypeQueue);
     match op {
         EnqueueMarker => exactly(&[I32, QUEUE, I32, EVENTS, EVENTS]),
-        EnqueueKernel => {
-            followed_by(Value, &[I32, QUEUE, I32, Struct, I32, EVENTS, EVENTS, Function, ADDRESS, I32, I32])
-        }
+        EnqueueKernel => followed_by(
+            Value,
+            &[
+                I32, QUEUE, I32, Struct, I32, EVENTS, EVENTS, Function, ADDRESS, I32, I32,
+            ],
+        ),
         GetKernelNDrangeSubGroupCount | GetKernelNDrangeMaxSubGroupSize => {
             exactly(&[I32, Struct, Function, ADDRESS, I32, I32])
         }
@@ -323,14 +360,26 @@ pub(crate) fn of_library(op: Library) -> Option<Signature> {
         select => exactly(&[Numbers, Same(0), Same(0), IntsAsWide(0)]),
         shuffle => exactly(&[NumberVector, NumberVector, IntsAsWide(0)]),
         shuffle2 => exactly(&[NumberVector, NumberVector, Same(1), IntsAsWide(0)]),
-        vloadn => exactly(&[NumberVector, Size, Pointer(Memory::Data, &ElementOf(0)), Literal]),
-        vstoren => exactly(&[Nothing, NumberVector, Size, Pointer(Memory::Writable, &ElementOf(1))]),
+        vloadn => exactly(&[
+            NumberVector,
+            Size,
+            Pointer(Memory::Data, &ElementOf(0)),
+            Literal,
+        ]),
+        vstoren => exactly(&[
+            Nothing,
+            NumberVector,
+            Size,
+            Pointer(Memory::Writable, &ElementOf(1)),
+        ]),
         vload_half => exactly(&[Float, Size, HALVES_IN]),
         vload_halfn | vloada_halfn => exactly(&[FloatVector, Size, HALVES_IN, Literal]),
         vstore_half => exactly(&[Nothing, Float, Size, HALVES_OUT]),
         vstore_half_r => exactly(&[Nothing, Float, Size, HALVES_OUT, Literal]),
         vstore_halfn | vstorea_halfn => exactly(&[Nothing, FloatVector, Size, HALVES_OUT]),
-        vstore_halfn_r | vstorea_halfn_r => exactly(&[Nothing, FloatVector, Size, HALVES_OUT, Literal]),
+        vstore_halfn_r | vstorea_halfn_r => {
+            exactly(&[Nothing, FloatVector, Size, HALVES_OUT, Literal])
+        }
         printf => followed_by(Value, &[I32, Pointer(Memory::Data, &I8)]),
         prefetch => None,
         // The rest have one type throughout.

@@ -16,7 +16,8 @@ impl Version {
 
     /// Reads `1.0` to `1.6`.
     pub fn parse(text: &str) -> Option<Version> {
-        Some(Version(text.strip_prefix("1.")?.parse().ok()?)).filter(|&version| version <= Version::NEWEST)
+        Some(Version(text.strip_prefix("1.")?.parse().ok()?))
+            .filter(|&version| version <= Version::NEWEST)
     }
 }
 
@@ -44,8 +45,8 @@ pub(crate) const LOCAL: u32 = 3;
 pub(crate) const GENERIC: u32 = 4;
 pub(crate) const INPUT: u32 = 7;
 
-/// The extension of OpenCL that lets `OpImageWrite` have a level of detail. Such a module is not valid by
-/// SPIR-V's own rules, so `all` does not allow it.
+/// The extension of OpenCL that lets `OpImageWrite` have a level of detail. Such a module is not
+/// valid by SPIR-V's own rules, so `all` does not allow it.
 pub const MIPMAP_WRITES: &str = "cl_khr_mipmap_image_writes";
 
 /// The name of the architecture and the minor version in a triple.
@@ -56,14 +57,18 @@ fn split_version(module: &Module) -> (&str, &str) {
 
 /// Checks that the module is for one of OpenCL's targets.
 pub fn check_target(module: &Module) -> Result<(), Fault> {
-    let (triple, refuse) = (&module.triple, |cause: String| Err(Fault::new(Origin::UNKNOWN, cause)));
+    let (triple, refuse) = (&module.triple, |cause: String| {
+        Err(Fault::new(Origin::UNKNOWN, cause))
+    });
     if triple.arch() != Arch::Spirv {
         let found = if triple.text().is_empty() {
             "no target".into()
         } else {
             format!("the target '{}'", triple.text())
         };
-        return refuse(format!("the module has {found}; only SPIR-V is compiled, as with -mtriple=spirv64"));
+        return refuse(format!(
+            "the module has {found}; only SPIR-V is compiled, as with -mtriple=spirv64"
+        ));
     }
     let (name, version) = split_version(module);
     let is_known = matches!(name, "spir" | "spir64" | "spirv32" | "spirv64")
@@ -75,7 +80,9 @@ pub fn check_target(module: &Module) -> Result<(), Fault> {
         ));
     }
     if module.layout().big_endian {
-        return refuse("the data layout is big-endian, and SPIR-V is compiled as little-endian".into());
+        return refuse(
+            "the data layout is big-endian, and SPIR-V is compiled as little-endian".into(),
+        );
     }
     Ok(())
 }
@@ -83,7 +90,11 @@ pub fn check_target(module: &Module) -> Result<(), Fault> {
 /// Gives the module the data layout of its triple, unless its own has the same pointers.
 pub(crate) fn prepare_layout(module: &mut Module) -> Result<(), Fault> {
     check_target(module)?;
-    let bits = if split_version(module).0.ends_with("64") { 64 } else { 32 };
+    let bits = if split_version(module).0.ends_with("64") {
+        64
+    } else {
+        32
+    };
     let own = module.layout();
     let fits = |space| (own.pointer(space).bits, own.pointer(space).index_bits) == (bits, bits);
     if own.text().is_empty() || !(PRIVATE..=GENERIC).all(fits) {
@@ -104,11 +115,19 @@ pub(crate) struct Target<'o> {
 
 impl<'o> Target<'o> {
     pub(crate) fn new(module: &Module, options: &'o Options) -> Target<'o> {
-        let named = module.triple.arch_name().rsplit_once('v').and_then(|name| Version::parse(name.1));
-        let version =
-            named.unwrap_or(if module.triple.has(&["amd"]) { Version::NEWEST } else { Version::DEFAULT });
-        let is_flat =
-            |&id: &_| module.global(id).address_space == PRIVATE && crate::module::is_data(module, id);
+        let named = module
+            .triple
+            .arch_name()
+            .rsplit_once('v')
+            .and_then(|name| Version::parse(name.1));
+        let version = named.unwrap_or(if module.triple.has(&["amd"]) {
+            Version::NEWEST
+        } else {
+            Version::DEFAULT
+        });
+        let is_flat = |&id: &_| {
+            module.global(id).address_space == PRIVATE && crate::module::is_data(module, id)
+        };
         Target {
             version: version.min(options.max_version.unwrap_or(Version::NEWEST)),
             size: Type::int(module.layout().pointer(PRIVATE).bits),
@@ -119,12 +138,19 @@ impl<'o> Target<'o> {
 
     pub(crate) fn allows(&self, extension: &str) -> bool {
         let mut choices = self.options.extensions.iter().rev();
-        let is_meant = |name: &str| name == extension || (name == "all" && extension != MIPMAP_WRITES);
-        choices.find(|choice| is_meant(&choice.0)).is_some_and(|choice| choice.1)
+        let is_meant =
+            |name: &str| name == extension || (name == "all" && extension != MIPMAP_WRITES);
+        choices
+            .find(|choice| is_meant(&choice.0))
+            .is_some_and(|choice| choice.1)
     }
 
     pub(crate) fn grant(&self, extension: &'static str) -> Result<&'static str, String> {
-        if self.allows(extension) { Ok(extension) } else { Err(format!("it needs --spirv-ext=+{extension}")) }
+        if self.allows(extension) {
+            Ok(extension)
+        } else {
+            Err(format!("it needs --spirv-ext=+{extension}"))
+        }
     }
 
     /// The extension that must be declared with a capability, if any; or why it cannot be had.
@@ -132,9 +158,10 @@ impl<'o> Target<'o> {
         match crate::grammar::source_of(capability) {
             (Some(version), _) if version <= self.version => Ok(None),
             (_, Some(extension)) => self.grant(extension).map(Some),
-            (version, None) => {
-                Err(format!("it needs SPIR-V {}, for {capability:?}", version.unwrap_or(Version::NEWEST)))
-            }
+            (version, None) => Err(format!(
+                "it needs SPIR-V {}, for {capability:?}",
+                version.unwrap_or(Version::NEWEST)
+            )),
         }
     }
 
@@ -155,13 +182,18 @@ impl<'o> Target<'o> {
         })
     }
 
-    /// The instruction that is an `addrspacecast`; none if the pointer must pass through an integer.
+    /// The instruction that is an `addrspacecast`; none if the pointer must pass through an
+    /// integer.
     pub(crate) fn space_cast(&self, from: u32, to: u32) -> Option<spirv::Op> {
         use StorageClass::{CrossWorkgroup, Function, Generic, Workgroup};
         match (self.storage_class(from), self.storage_class(to)) {
             (from, to) if from == to => Some(spirv::Op::Bitcast),
-            (Some(Function | CrossWorkgroup | Workgroup), Some(Generic)) => Some(spirv::Op::PtrCastToGeneric),
-            (Some(Generic), Some(Function | CrossWorkgroup | Workgroup)) => Some(spirv::Op::GenericCastToPtr),
+            (Some(Function | CrossWorkgroup | Workgroup), Some(Generic)) => {
+                Some(spirv::Op::PtrCastToGeneric)
+            }
+            (Some(Generic), Some(Function | CrossWorkgroup | Workgroup)) => {
+                Some(spirv::Op::GenericCastToPtr)
+            }
             _ => None,
         }
     }

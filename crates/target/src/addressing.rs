@@ -38,14 +38,21 @@ impl Target {
     }
 
     /// Whether an access of `size` bytes in function `f` can add `offset` to its address for free.
-    pub fn folds_offset<'m>(&self, f: &impl Code<'m>, address_space: u32, size: u64, offset: i64) -> bool {
+    pub fn folds_offset<'m>(
+        &self,
+        f: &impl Code<'m>,
+        address_space: u32,
+        size: u64,
+        offset: i64,
+    ) -> bool {
         match self.offsets {
             Offsets::Field(field) => field.holds(offset),
             Offsets::Amdgpu => amdgpu::offset_field(f, self.space(address_space)).holds(offset),
             Offsets::AArch64 => {
                 let unit = size.min(16) as i64;
-                let is_in_units =
-                    size.is_power_of_two() && offset % unit == 0 && Field::Unsigned(12).holds(offset / unit);
+                let is_in_units = size.is_power_of_two()
+                    && offset % unit == 0
+                    && Field::Unsigned(12).holds(offset / unit);
                 is_in_units || Field::Signed(9).holds(offset)
             }
         }

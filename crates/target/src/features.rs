@@ -1,6 +1,7 @@
 //! The processors and features of an architecture, and which features come with which.
 //!
-//! The tables are text. One is indexed when it is first used, so a job that compares no features pays nothing.
+//! The tables are text. One is indexed when it is first used, so a job that compares no features
+//! pays nothing.
 
 use std::sync::OnceLock;
 
@@ -20,7 +21,8 @@ pub enum Passed {
 /// What a feature means for the code of a function.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Role {
-    /// It chooses an instruction set or an ABI. Code with it and code without it are different code.
+    /// It chooses an instruction set or an ABI. Code with it and code without it are different
+    /// code.
     Mode,
     /// It adds instructions, and registers in which calls then pass these values.
     Registers(Passed),
@@ -47,12 +49,18 @@ pub(crate) struct Baseline<'a> {
 
 impl<'a> Baseline<'a> {
     pub(crate) fn new(processor: &'a str, features: &[&'static str]) -> Baseline<'a> {
-        Baseline { processor, features: features.to_vec() }
+        Baseline {
+            processor,
+            features: features.to_vec(),
+        }
     }
 
     /// For architectures on which `generic` stands for the triple's default processor.
     pub(crate) fn with_generic_as(default: &'a str, named: Option<&'a str>) -> Baseline<'a> {
-        Baseline::new(named.filter(|&name| name != "generic").unwrap_or(default), &[])
+        Baseline::new(
+            named.filter(|&name| name != "generic").unwrap_or(default),
+            &[],
+        )
     }
 }
 
@@ -62,12 +70,13 @@ pub(crate) struct Description {
     /// Rows such as `avx512f: avx2 f16c fma;`. What follows from other rows is left out, and so are
     /// implications among tuning features.
     pub(crate) implications: &'static str,
-    /// Rows such as `nocona: prescott +cx16;`: names, then an earlier processor if there is a similar one,
-    /// and the changes to its features. Tuning features are left out.
+    /// Rows such as `nocona: prescott +cx16;`: names, then an earlier processor if there is a
+    /// similar one, and the changes to its features. Tuning features are left out.
     pub(crate) processors: &'static str,
     /// Features of which turning one on turns the others off.
     pub(crate) exclusive: &'static str,
-    /// It is given the processor that the function names, if any. `None` for a triple that it does not know.
+    /// It is given the processor that the function names, if any. `None` for a triple that it does
+    /// not know.
     pub(crate) baseline: for<'a> fn(&Triple, Option<&'a str>) -> Option<Baseline<'a>>,
 }
 
@@ -153,8 +162,11 @@ impl Index {
                 index.processors.insert(name, definition);
             }
         }
-        index.exclusive =
-            description.exclusive.split_ascii_whitespace().map(|name| index.features[name]).collect();
+        index.exclusive = description
+            .exclusive
+            .split_ascii_whitespace()
+            .map(|name| index.features[name])
+            .collect();
         index
     }
 }
@@ -167,7 +179,10 @@ pub struct FeatureTable {
 
 impl FeatureTable {
     pub(crate) const fn new(description: &'static Description) -> FeatureTable {
-        FeatureTable { description, index: OnceLock::new() }
+        FeatureTable {
+            description,
+            index: OnceLock::new(),
+        }
     }
 
     fn index(&self) -> &Index {
@@ -175,7 +190,10 @@ impl FeatureTable {
     }
 
     pub fn feature_names(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.description.features.iter().flat_map(|group| group.names.split_ascii_whitespace())
+        self.description
+            .features
+            .iter()
+            .flat_map(|group| group.names.split_ascii_whitespace())
     }
 
     pub fn processor_names(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -208,7 +226,9 @@ impl FeatureTable {
         let mut set = FeatureSet::default();
         for word in self.index().processors.get(name)?.split_ascii_whitespace() {
             if !self.apply(&mut set, word) {
-                set = self.processor(word).expect("a row names only known features and processors");
+                set = self
+                    .processor(word)
+                    .expect("a row names only known features and processors");
             }
         }
         Some(set)
@@ -216,7 +236,9 @@ impl FeatureTable {
 
     /// Applies an entry of a list of features, `+name` or `-name`. Says whether it is a known one.
     pub(crate) fn apply(&self, set: &mut FeatureSet, entry: &str) -> bool {
-        let Some((sign, name)) = entry.split_at_checked(1) else { return false };
+        let Some((sign, name)) = entry.split_at_checked(1) else {
+            return false;
+        };
         match (sign, self.find(name)) {
             ("+", Some(feature)) => self.enable(set, feature),
             ("-", Some(feature)) => self.disable(set, feature),

@@ -2,7 +2,8 @@
 //!
 //! - A [`Target`] is an architecture: its address spaces, its addressing modes, and its table of
 //!   processors and features.
-//! - A [`Subtarget`] is what one function may use of it, by its `"target-cpu"` and `"target-features"`.
+//! - A [`Subtarget`] is what one function may use of it, by its `"target-cpu"` and
+//!   `"target-features"`.
 //! - A [`Library`] is the C library as one function sees it.
 //!
 //! The widths of pointers and of their offsets are in the data layout, which a triple implies.
@@ -38,7 +39,8 @@ pub struct Target {
 }
 
 impl Target {
-    /// An unknown target has one plain space, no addressing modes, and no feature that planish knows.
+    /// An unknown target has one plain space, no addressing modes, and no feature that planish
+    /// knows.
     const PLAIN: Target = Target {
         spaces: &[],
         windows: Windows::Unknown,

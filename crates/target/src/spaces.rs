@@ -35,12 +35,18 @@ pub(crate) enum Windows {
 impl Target {
     #[inline]
     pub fn space(&self, number: u32) -> Space {
-        self.spaces.get(number as usize).copied().unwrap_or(Space::Other)
+        self.spaces
+            .get(number as usize)
+            .copied()
+            .unwrap_or(Space::Other)
     }
 
     /// The first address space of a kind.
     pub fn number_of(&self, space: Space) -> Option<u32> {
-        self.spaces.iter().position(|&known| known == space).map(|number| number as u32)
+        self.spaces
+            .iter()
+            .position(|&known| known == space)
+            .map(|number| number as u32)
     }
 
     /// Whether nothing writes to the address space while the code runs.
@@ -65,7 +71,8 @@ impl Target {
 impl Target {
     /// Whether a cast between this space and the flat one changes no bit.
     pub fn keeps_bits(&self, number: u32) -> bool {
-        self.windows == Windows::Amd && (matches!(number, 1 | 4) || number as usize >= self.spaces.len())
+        self.windows == Windows::Amd
+            && (matches!(number, 1 | 4) || number as usize >= self.spaces.len())
     }
 
     /// Whether the bits of a pointer in this space are the low bits of the flat one.
@@ -80,7 +87,8 @@ impl Target {
 
     /// Whether a volatile access means in this space what it does through a flat pointer.
     pub fn has_volatile(&self, number: u32) -> bool {
-        self.windows == Windows::Nvidia && matches!(self.space(number), Space::Global | Space::Shared)
+        self.windows == Windows::Nvidia
+            && matches!(self.space(number), Space::Global | Space::Shared)
     }
 
     /// Whether all of one space is part of another, as a block's shared memory is of its cluster's.
@@ -98,20 +106,26 @@ impl Target {
     pub fn space_tested_by(&self, name: &[u8]) -> Option<u32> {
         match (self.windows, name.strip_prefix(b"llvm.")?) {
             (Windows::Nvidia, b"nvvm.isspacep.global") => Some(1),
-            (Windows::Nvidia, b"nvvm.isspacep.shared") | (Windows::Amd, b"amdgcn.is.shared") => Some(3),
+            (Windows::Nvidia, b"nvvm.isspacep.shared") | (Windows::Amd, b"amdgcn.is.shared") => {
+                Some(3)
+            }
             (Windows::Nvidia, b"nvvm.isspacep.const") => Some(4),
-            (Windows::Nvidia, b"nvvm.isspacep.local") | (Windows::Amd, b"amdgcn.is.private") => Some(5),
+            (Windows::Nvidia, b"nvvm.isspacep.local") | (Windows::Amd, b"amdgcn.is.private") => {
+                Some(5)
+            }
             (Windows::Nvidia, b"nvvm.isspacep.shared.cluster") => Some(7),
             _ => None,
         }
     }
 
-    /// The space that a flat pointer is in by the target's conventions. What the host writes, be it an
-    /// argument of a kernel or a part of constant memory, can only point to global memory.
+    /// The space that a flat pointer is in by the target's conventions. What the host writes, be it
+    /// an argument of a kernel or a part of constant memory, can only point to global memory.
     pub fn promised_space<'m>(&self, f: &impl Code<'m>, pointer: InstId) -> Option<u32> {
         let space = match (self.windows, f.view(pointer)) {
             (Windows::Unknown, _) => return None,
-            (Windows::Nvidia, View::Alloca { .. }) if !f.op(pointer).is_swifterror() => Space::Private,
+            (Windows::Nvidia, View::Alloca { .. }) if !f.op(pointer).is_swifterror() => {
+                Space::Private
+            }
             (Windows::Amd, View::Load { address }) if f.ty(address).address_space() == Some(4) => {
                 Space::Global
             }

@@ -10,8 +10,8 @@ use crate::features::{self, Feature, FeatureSet, FeatureTable, Passed, Role};
 pub struct Subtarget {
     table: &'static FeatureTable,
     features: FeatureSet,
-    /// Empty if every name is known. Otherwise the features are only those that the function is likely to
-    /// have, and this is the text that decides the rest.
+    /// Empty if every name is known. Otherwise the features are only those that the function is
+    /// likely to have, and this is the text that decides the rest.
     unresolved: Vec<String>,
 }
 
@@ -37,17 +37,22 @@ impl Subtarget {
             };
         };
         let baseline = table.baseline(triple, Some(processor).filter(|name| !name.is_empty()));
-        let mut features = baseline.or_else(|| table.baseline(triple, None)).unwrap_or_default();
+        let mut features = baseline
+            .or_else(|| table.baseline(triple, None))
+            .unwrap_or_default();
         let entries: Vec<&str> = list.split(',').filter(|entry| !entry.is_empty()).collect();
-        let is_known: Vec<bool> = entries.iter().map(|entry| table.apply(&mut features, entry)).collect();
+        let is_known: Vec<bool> = entries
+            .iter()
+            .map(|entry| table.apply(&mut features, entry))
+            .collect();
 
         let mut unresolved = Vec::new();
         if baseline.is_none() {
             unresolved.push(format!("processor {processor}"));
         }
         if baseline.is_none() || is_known.contains(&false) {
-            // What a minus sign takes away depends on all that came before it. After the last one, known
-            // features add only what the table says.
+            // What a minus sign takes away depends on all that came before it. After the last one,
+            // known features add only what the table says.
             let last_removal = entries.iter().rposition(|entry| !entry.starts_with('+'));
             for (position, entry) in entries.iter().enumerate() {
                 if !is_known[position] || last_removal.is_some_and(|last| position <= last) {
@@ -55,7 +60,11 @@ impl Subtarget {
                 }
             }
         }
-        Subtarget { table, features, unresolved }
+        Subtarget {
+            table,
+            features,
+            unresolved,
+        }
     }
 
     /// `feature` must be from the table of the same target.
@@ -71,8 +80,10 @@ impl Subtarget {
 
     /// What changes for code that was written for `origin` if it is compiled for this subtarget.
     pub fn differences_from(&self, origin: &Subtarget) -> Differences {
-        let mut differences =
-            Differences { lacks_features: self.unresolved != origin.unresolved, ..Differences::default() };
+        let mut differences = Differences {
+            lacks_features: self.unresolved != origin.unresolved,
+            ..Differences::default()
+        };
         for feature in self.table.all_features() {
             if self.has(feature) == origin.has(feature) {
                 continue;
@@ -87,14 +98,17 @@ impl Subtarget {
                 }
                 Role::Instructions | Role::Restriction | Role::Tuning => continue,
             };
-            let widest = differences.changes_passing_of.map_or(affected, |earlier| earlier.min(affected));
+            let widest = differences
+                .changes_passing_of
+                .map_or(affected, |earlier| earlier.min(affected));
             differences.changes_passing_of = Some(widest);
         }
         differences
     }
 }
 
-/// The subtargets of the functions of one module. Each pair of a processor and a list is resolved once.
+/// The subtargets of the functions of one module. Each pair of a processor and a list is resolved
+/// once.
 #[derive(Default)]
 pub struct Subtargets {
     resolved: Vec<Subtarget>,
@@ -110,9 +124,17 @@ impl Subtargets {
     }
 
     /// What changes for the code of `callee` if it is compiled as part of `caller`.
-    pub fn differences(&mut self, module: &Module, caller: AttrSet, callee: AttrSet) -> Differences {
+    pub fn differences(
+        &mut self,
+        module: &Module,
+        caller: AttrSet,
+        callee: AttrSet,
+    ) -> Differences {
         let attrs = [caller, callee].map(|set| module.attrs(set));
-        if KEYS.iter().all(|key| attrs[0].string_symbol(module, key) == attrs[1].string_symbol(module, key)) {
+        if KEYS
+            .iter()
+            .all(|key| attrs[0].string_symbol(module, key) == attrs[1].string_symbol(module, key))
+        {
             return Differences::default();
         }
         let caller = self.position(module, caller);
@@ -124,9 +146,11 @@ impl Subtargets {
         *self.by_attributes.entry(attributes).or_insert_with(|| {
             let symbols = KEYS.map(|key| module.attrs(attributes).string_symbol(module, key));
             *self.by_text.entry(symbols).or_insert_with(|| {
-                let [processor, list] = symbols
-                    .map(|symbol| String::from_utf8_lossy(symbol.map_or(&[], |symbol| module.text(symbol))));
-                self.resolved.push(Subtarget::new(&module.triple, &processor, &list));
+                let [processor, list] = symbols.map(|symbol| {
+                    String::from_utf8_lossy(symbol.map_or(&[], |symbol| module.text(symbol)))
+                });
+                self.resolved
+                    .push(Subtarget::new(&module.triple, &processor, &list));
                 self.resolved.len() - 1
             })
         })

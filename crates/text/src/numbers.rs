@@ -1,4 +1,5 @@
-//! The numbers that a text gave its nodes, groups of attributes, types and globals, to print parts of it again.
+//! The numbers that a text gave its nodes, groups of attributes, types and globals, to print parts
+//! of it again.
 
 use std::hash::Hash;
 
@@ -21,9 +22,16 @@ pub(crate) struct Numbered<Item> {
 
 impl<Item: Copy + Eq + Hash> Numbered<Item> {
     pub(crate) fn new(numbered: impl Iterator<Item = (u32, Item)>) -> Self {
-        let mut all = Numbered { numbers: HashMap::default(), items: numbered.collect(), next: 0 };
+        let mut all = Numbered {
+            numbers: HashMap::default(),
+            items: numbered.collect(),
+            next: 0,
+        };
         for (&number, &item) in &all.items {
-            all.numbers.entry(item).and_modify(|known| *known = number.min(*known)).or_insert(number);
+            all.numbers
+                .entry(item)
+                .and_modify(|known| *known = number.min(*known))
+                .or_insert(number);
             all.next = all.next.max(number.saturating_add(1));
         }
         all

@@ -1,4 +1,5 @@
-//! What the reader and the writer must agree on: classes of bytes, flags, and floats written as doubles.
+//! What the reader and the writer must agree on: classes of bytes, flags, and floats written as
+//! doubles.
 
 use planish_fold::float::Float;
 use planish_ir::{Flags, FloatKind, keywords, low_bits};
@@ -54,7 +55,11 @@ pub(crate) fn run_length<const CLASS: u8>(text: &[u8]) -> usize {
             return length;
         }
     }
-    length + text[length..].iter().take_while(|&&byte| is(byte, CLASS)).count()
+    length
+        + text[length..]
+            .iter()
+            .take_while(|&&byte| is(byte, CLASS))
+            .count()
 }
 
 keywords! {
@@ -103,7 +108,9 @@ pub(crate) fn convert_exactly(value: Float, kind: FloatKind) -> Option<Float> {
         return Some(Float::from_f32(value.to_f64() as f32));
     }
     if !value.to_f64().is_nan() {
-        return Some(value.convert(kind)).filter(|converted| converted.1).map(|converted| converted.0);
+        return Some(value.convert(kind))
+            .filter(|converted| converted.1)
+            .map(|converted| converted.0);
     }
     let aligned = (value.bits & low_bits(from)) << (52 - from);
     let bits = low_bits(kind.bits() - 1) & !low_bits(to) | aligned >> (52 - to);

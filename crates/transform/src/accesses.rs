@@ -5,8 +5,8 @@ use std::ops::Range;
 use planish_analysis::{End, Transfer};
 use planish_builder::Build;
 use planish_ir::{
-    About, Align, Attachments, Attr, CallSite, CallingConv, Code, Editor, InstId, Intrinsic, Md, MdKind, Module,
-    Notes, Opcode, Type, Value,
+    About, Align, Attachments, Attr, CallSite, CallingConv, Code, Editor, InstId, Intrinsic, Md,
+    MdKind, Module, Notes, Opcode, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -24,19 +24,35 @@ fn address_index(f: &Editor, access: InstId) -> usize {
 
 impl Address {
     pub fn of_access(f: &Editor, access: InstId) -> Address {
-        Address { pointer: f.operand(access, address_index(f, access)), align: f.op(access).align() }
+        Address {
+            pointer: f.operand(access, address_index(f, access)),
+            align: f.op(access).align(),
+        }
     }
 
     pub fn of_transfer(f: &Editor, call: InstId, end: End) -> Address {
-        Address { pointer: f.args(call)[end.argument()], align: Transfer::alignment(f, call, end) }
+        Address {
+            pointer: f.args(call)[end.argument()],
+            align: Transfer::alignment(f, call, end),
+        }
     }
 }
 
 /// Loads the same bytes as another type, right before `load`, which stays.
 pub fn retype_load(f: &mut Editor, load: InstId, ty: Type) -> InstId {
-    let attachments = f.module.surviving_attachments(f.notes(load).attachments, About::TYPE);
-    let notes = Notes { attachments, ..f.place_of(load) };
-    f.insert(planish_ir::Position::Before(load), f.op(load).with_type(ty), &[f.operand(load, 0)], notes)
+    let attachments = f
+        .module
+        .surviving_attachments(f.notes(load).attachments, About::TYPE);
+    let notes = Notes {
+        attachments,
+        ..f.place_of(load)
+    };
+    f.insert(
+        planish_ir::Position::Before(load),
+        f.op(load).with_type(ty),
+        &[f.operand(load, 0)],
+        notes,
+    )
 }
 
 /// Has a store write the same bytes as a value of another type.
@@ -52,7 +68,8 @@ pub fn redirect_access(f: &mut Editor, access: InstId, address: Address) {
     f.replace_operand(access, address_index(f, access), address.pointer);
 }
 
-/// States the alignment that a load, a store, an atomic instruction or an alloca has been shown to have.
+/// States the alignment that a load, a store, an atomic instruction or an alloca has been shown to
+/// have.
 pub fn set_alignment(f: &mut Editor, inst: InstId, align: Align) {
     f.replace_op(inst, f.op(inst).with_align(align));
 }
@@ -67,15 +84,16 @@ pub fn set_argument_alignment(f: &mut Editor, call: InstId, index: usize, align:
     f.replace_op(call, op);
 }
 
-/// Gives a copy or a fill another pointer, and drops what the call promised of the old one. The memory must be
-/// the same, or the caller must also drop the promises about that.
+/// Gives a copy or a fill another pointer, and drops what the call promised of the old one. The
+/// memory must be the same, or the caller must also drop the promises about that.
 pub fn set_transfer_address(f: &mut Editor, call: InstId, end: End, address: Address) {
     let module = f.module;
     let op = module.change_call_site(f.op(call), |site| {
-        site.attributes.params = module.change_param(site.attributes.params, end.argument(), |attrs| {
-            *attrs = Default::default();
-            attrs.set(Attr::Align, address.align.bytes());
-        });
+        site.attributes.params =
+            module.change_param(site.attributes.params, end.argument(), |attrs| {
+                *attrs = Default::default();
+                attrs.set(Attr::Align, address.align.bytes());
+            });
     });
     f.replace_op(call, op);
     f.replace_operand(call, end.argument() + 1, address.pointer);
@@ -86,10 +104,24 @@ pub fn shorten_transfer(f: &mut Editor, call: InstId, bytes: Range<u64>) {
     let transfer = Transfer::of(f, call).expect("a copy or a fill");
     for &end in transfer.ends() {
         let old = Address::of_transfer(f, call, end);
-        let pointer = f.before(call).offset(old.pointer, bytes.start as i64, planish_ir::Flags::WITHIN_OBJECT);
-        set_transfer_address(f, call, end, Address { pointer, align: old.align.at_offset(bytes.start) });
+        let pointer = f.before(call).offset(
+            old.pointer,
+            bytes.start as i64,
+            planish_ir::Flags::WITHIN_OBJECT,
+        );
+        set_transfer_address(
+            f,
+            call,
+            end,
+            Address {
+                pointer,
+                align: old.align.at_offset(bytes.start),
+            },
+        );
     }
-    let length = f.module.int(f.ty(transfer.length), (bytes.end - bytes.start) as i64);
+    let length = f
+        .module
+        .int(f.ty(transfer.length), (bytes.end - bytes.start) as i64);
     f.drop_promises(call, About::EXTENT);
     f.replace_operand(call, 3, length);
 }
@@ -101,7 +133,8 @@ pub enum Filling {
     Byte(Value),
 }
 
-/// Turns a store or a call into a `memcpy`, a `memmove` or a `memset`. It promises nothing but alignments.
+/// Turns a store or a call into a `memcpy`, a `memmove` or a `memset`. It promises nothing but
+/// alignments.
 pub fn rewrite_as_transfer(
     f: &mut Editor,
     write: InstId,
@@ -121,8 +154,21 @@ pub fn rewrite_as_transfer(
     };
     overloads.push(f.ty(length));
     let callee = intrinsic.spec().declare(module, &overloads);
-    let op = module.call_op(Opcode::Call, &CallSite::new(module.global(callee).value_type, CallingConv::C));
-    f.rewrite(write, op, &[callee.into(), destination.pointer, input, length, Value::FALSE]);
+    let op = module.call_op(
+        Opcode::Call,
+        &CallSite::new(module.global(callee).value_type, CallingConv::C),
+    );
+    f.rewrite(
+        write,
+        op,
+        &[
+            callee.into(),
+            destination.pointer,
+            input,
+            length,
+            Value::FALSE,
+        ],
+    );
     set_argument_alignment(f, write, 0, destination.align);
     if let Filling::CopyOf(source) = filling {
         set_argument_alignment(f, write, 1, source.align);
@@ -133,13 +179,22 @@ pub fn rewrite_as_transfer(
 pub fn notes_for_part(f: &Editor, access: InstId, bytes: Range<u64>) -> Notes {
     let module = f.module;
     let change = About::VALUE | About::TYPE | About::EXTENT | About::CALLEE;
-    let mut attachments = promises_only(module, module.surviving_attachments(f.notes(access).attachments, change));
+    let mut attachments = promises_only(
+        module,
+        module.surviving_attachments(f.notes(access).attachments, change),
+    );
     // A store cannot promise that memory never changes.
     attachments = module.with_attachment(attachments, MdKind::INVARIANT_LOAD, None);
-    if let Some(tag) = f.attachment(access, MdKind::TBAA_STRUCT).and_then(|list| field_tag(module, list, bytes)) {
+    if let Some(tag) = f
+        .attachment(access, MdKind::TBAA_STRUCT)
+        .and_then(|list| field_tag(module, list, bytes))
+    {
         attachments = module.with_attachment(attachments, MdKind::TBAA, Some(tag));
     }
-    Notes { attachments, ..f.place_of(access) }
+    Notes {
+        attachments,
+        ..f.place_of(access)
+    }
 }
 
 /// Notes about the source suit only some kinds of instruction.
@@ -150,7 +205,9 @@ fn promises_only(module: &Module, attachments: Attachments) -> Attachments {
 /// The tag that a `!tbaa.struct` list gives to exactly these bytes.
 fn field_tag(module: &Module, list: Md, bytes: Range<u64>) -> Option<Md> {
     let fields: &[[Md; 3]] = module.tuple_operands(list).as_chunks().0;
-    let index = fields.binary_search_by_key(&Some(bytes.start), |&[offset, ..]| module.as_md_u64(offset)).ok()?;
+    let index = fields
+        .binary_search_by_key(&Some(bytes.start), |&[offset, ..]| module.as_md_u64(offset))
+        .ok()?;
     let [_, size, tag] = fields[index];
     let fits = module.as_md_u64(size) == Some(bytes.end - bytes.start);
     (fits && module.as_node(tag).is_some()).then_some(tag)
@@ -158,18 +215,28 @@ fn field_tag(module: &Module, list: Md, bytes: Range<u64>) -> Option<Md> {
 
 /// Notes for a new instruction that is like `model`, but for what `change` says.
 pub fn notes_like(f: &Editor, model: InstId, change: About) -> Notes {
-    Notes { attachments: f.module.surviving_attachments(f.notes(model).attachments, change), ..f.place_of(model) }
+    Notes {
+        attachments: f
+            .module
+            .surviving_attachments(f.notes(model).attachments, change),
+        ..f.place_of(model)
+    }
 }
 
-/// Notes for a new load or store, in another place, that stands for all of these accesses to the same bytes.
+/// Notes for a new load or store, in another place, that stands for all of these accesses to the
+/// same bytes.
 pub fn notes_for_all(f: &Editor, accesses: &[InstId]) -> Notes {
     let module = f.module;
     let mut notes = notes_like(f, accesses[0], About::VALUE | About::TYPE | About::PLACE);
     for &other in &accesses[1..] {
         let theirs = f.notes(other);
         let standing = crate::meet::Standing::Moved;
-        notes.attachments = crate::meet::meet_attachments(module, notes.attachments, theirs.attachments, standing);
+        notes.attachments =
+            crate::meet::meet_attachments(module, notes.attachments, theirs.attachments, standing);
         notes.location = module.merge_locations(notes.location, theirs.location);
     }
-    Notes { attachments: promises_only(module, notes.attachments), ..notes }
+    Notes {
+        attachments: promises_only(module, notes.attachments),
+        ..notes
+    }
 }

@@ -2,7 +2,8 @@
 
 use planish_ir::{Editor, EntityRef, InstId};
 
-/// Erases all of them, and those that this leaves dead. Cycles of phis stay. Linear in the size of the function.
+/// Erases all of them, and those that this leaves dead. Cycles of phis stay. Linear in the size of
+/// the function.
 pub fn erase_dead_code(f: &mut Editor) {
     sweep(f, |_, _| true);
 }

@@ -1,19 +1,30 @@
 //! Changes to invokes.
 
-use planish_ir::{About, CallSite, Code, Editor, InstId, Intrinsic, Notes, Opcode, Position, Value};
+use planish_ir::{
+    About, CallSite, Code, Editor, InstId, Intrinsic, Notes, Opcode, Position, Value,
+};
 use smallvec::SmallVec;
 
 use crate::fold_branch;
 
-/// Makes an invoke a call that goes on to the normal block. Its handler must do nothing that matters.
+/// Makes an invoke a call that goes on to the normal block. Its handler must do nothing that
+/// matters.
 pub fn demote_invoke(f: &mut Editor, invoke: InstId) {
     let module = f.module;
     let block = f.block_of(invoke);
     let operands = f.copy_operands(invoke);
     let (arguments, targets) = operands.split_at(operands.len() - 2);
     let old = *f.notes(invoke);
-    let notes = Notes { attachments: module.surviving_attachments(old.attachments, About::OUTCOME), ..old };
-    let call = f.insert(Position::Before(invoke), module.call_op(Opcode::Call, f.call_site(invoke)), arguments, notes);
+    let notes = Notes {
+        attachments: module.surviving_attachments(old.attachments, About::OUTCOME),
+        ..old
+    };
+    let call = f.insert(
+        Position::Before(invoke),
+        module.call_op(Opcode::Call, f.call_site(invoke)),
+        arguments,
+        notes,
+    );
     f.replace_uses(invoke, call.into());
     fold_branch(f, block, targets[0].block());
     f.erase_if_dead(call.into());
@@ -26,7 +37,10 @@ pub fn erase_keeping_edges(f: &mut Editor, inst: InstId) {
     }
     let module = f.module;
     let callee = Intrinsic::DoNothing.spec().declare(module, &[]);
-    let op = module.call_op(Opcode::Invoke, &CallSite::new(module.global(callee).value_type, Default::default()));
+    let op = module.call_op(
+        Opcode::Invoke,
+        &CallSite::new(module.global(callee).value_type, Default::default()),
+    );
     let block = f.block_of(inst);
     let mut operands = SmallVec::<[Value; 3]>::from_slice(&[callee.into()]);
     operands.extend(f.successors(block).map(Value::from));

@@ -8,18 +8,28 @@ use crate::restrict_flags;
 
 /// How many users of one operand are looked at. The newest come first.
 const MAX_USERS: usize = 48;
-/// How many uses of a value, and how many steps from it, are searched for one that shows it is not poison.
+/// How many uses of a value, and how many steps from it, are searched for one that shows it is not
+/// poison.
 const MAX_EVIDENCE_USES: usize = 4;
 const MAX_EVIDENCE_DEPTH: u32 = 2;
 
-/// The instructions other than `at` that apply `op`, with any flags, to `operands` on every path to `at`.
-pub fn equivalents<'f>(f: &'f Editor, op: Op, operands: &'f [Value], at: InstId) -> impl Iterator<Item = InstId> + 'f {
+/// The instructions other than `at` that apply `op`, with any flags, to `operands` on every path to
+/// `at`.
+pub fn equivalents<'f>(
+    f: &'f Editor,
+    op: Op,
+    operands: &'f [Value],
+    at: InstId,
+) -> impl Iterator<Item = InstId> + 'f {
     let locals = operands.iter().filter_map(|operand| operand.as_local());
     let rarest = locals.min_by_key(|&operand| f.use_count(operand));
-    let users = rarest.into_iter().flat_map(move |operand| f.users(operand).take(MAX_USERS));
+    let users = rarest
+        .into_iter()
+        .flat_map(move |operand| f.users(operand).take(MAX_USERS));
     users.filter(move |&user| {
         let own = f.operands(user);
-        let has_operands = || own == operands || (op.opcode.is_commutative() && own.iter().rev().eq(operands));
+        let has_operands =
+            || own == operands || (op.opcode.is_commutative() && own.iter().rev().eq(operands));
         user != at
             && f.op(user).with_flags(op.flags) == op
             && has_operands()
@@ -28,8 +38,15 @@ pub fn equivalents<'f>(f: &'f Editor, op: Op, operands: &'f [Value], at: InstId)
     })
 }
 
-/// An equivalent of `op` that can stand in for it at `at`. It loses the flags that could make it poison there.
-pub fn adopt(f: &mut Editor, facts: &Facts, op: Op, operands: &[Value], at: InstId) -> Option<Value> {
+/// An equivalent of `op` that can stand in for it at `at`. It loses the flags that could make it
+/// poison there.
+pub fn adopt(
+    f: &mut Editor,
+    facts: &Facts,
+    op: Op,
+    operands: &[Value],
+    at: InstId,
+) -> Option<Value> {
     let found = equivalents(f, op, operands, at).next()?;
     if !op.flags.contains(f.op(found).flags) && !is_known_not_poison(f, facts, found, at) {
         restrict_flags(f, found, op.flags);
@@ -43,7 +60,13 @@ pub fn obtain(f: &mut Editor, facts: &Facts, op: Op, operands: &[Value], at: Ins
 }
 
 /// `value` times a constant, as a shift if it can be.
-pub fn obtain_multiple(f: &mut Editor, facts: &Facts, value: Value, factor: Int, at: InstId) -> Value {
+pub fn obtain_multiple(
+    f: &mut Editor,
+    facts: &Facts,
+    value: Value,
+    factor: Int,
+    at: InstId,
+) -> Value {
     if factor.is_one() {
         return value;
     }
@@ -52,7 +75,13 @@ pub fn obtain_multiple(f: &mut Editor, facts: &Facts, value: Value, factor: Int,
     } else {
         (Opcode::Mul, factor)
     };
-    obtain(f, facts, Op::new(opcode, f.ty(value)), &[value, f.module.int_value(operand)], at)
+    obtain(
+        f,
+        facts,
+        Op::new(opcode, f.ty(value)),
+        &[value, f.module.int_value(operand)],
+        at,
+    )
 }
 
 /// Whether `inst` is not poison at `at`: it, or an address made from it, has been used by then.
@@ -64,7 +93,12 @@ fn has_evidence(f: &Editor, facts: &Facts, inst: InstId, at: InstId, depth: u32)
     if facts.never_poison(f, inst.into(), at) {
         return true;
     }
-    let mut infected = f.uses(inst).take(MAX_EVIDENCE_USES).filter(|&one| propagates_poison(f, one));
+    let mut infected = f
+        .uses(inst)
+        .take(MAX_EVIDENCE_USES)
+        .filter(|&one| propagates_poison(f, one));
     depth > 0
-        && infected.any(|one| f.is_available(one.user.into(), at) && has_evidence(f, facts, one.user, at, depth - 1))
+        && infected.any(|one| {
+            f.is_available(one.user.into(), at) && has_evidence(f, facts, one.user, at, depth - 1)
+        })
 }

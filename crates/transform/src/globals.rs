@@ -40,11 +40,20 @@ fn reachable_from(program: &Program, mut pending: Vec<GlobalId>) -> EntitySet<Gl
             continue;
         }
         let global = module.global(id);
-        if let Some(members) = global.comdat.and_then(|comdat| comdat_members.remove(&comdat.name)) {
+        if let Some(members) = global
+            .comdat
+            .and_then(|comdat| comdat_members.remove(&comdat.name))
+        {
             pending.extend(members);
         }
-        let operands = program.bodies[id].iter().flat_map(|body| body.all_operands()).copied();
-        for value in operands.filter(|value| value.is_constant()).chain(references_of(module, global)) {
+        let operands = program.bodies[id]
+            .iter()
+            .flat_map(|body| body.all_operands())
+            .copied();
+        for value in operands
+            .filter(|value| value.is_constant())
+            .chain(references_of(module, global))
+        {
             mentions.visit(module, value, |named| {
                 if !live.contains(named) {
                     pending.push(named);

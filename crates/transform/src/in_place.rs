@@ -1,27 +1,46 @@
 //! Changes an instruction where it stands. Its name, its uses and its source location stay.
 //!
-//! To give it an operand that is equal to the old one, or refines it, use [`Editor::replace_operand`].
+//! To give it an operand that is equal to the old one, or refines it, use
+//! [`Editor::replace_operand`].
 
 use planish_ir::{About, Attr, Code, Editor, Flags, InstId, Op, Opcode, TailKind, Value};
 
 use crate::{BranchWeights, set_weights};
 
-/// Gives an instruction an operand with another value. What it promised about values goes, and with a
-/// condition, what it said about the outcome. For the address of an access, see [`crate::redirect_access`].
+/// Gives an instruction an operand with another value. What it promised about values goes, and with
+/// a condition, what it said about the outcome. For the address of an access, see
+/// [`crate::redirect_access`].
 pub fn change_operand(f: &mut Editor, user: InstId, index: usize, value: Value) {
     if f.operand(user, index) == value {
         return;
     }
-    let is_condition = index == 0 && matches!(f.opcode(user), Opcode::Select | Opcode::CondBr | Opcode::Switch);
-    f.drop_promises(user, if is_condition { About::VALUE | About::OUTCOME } else { About::VALUE });
+    let is_condition = index == 0
+        && matches!(
+            f.opcode(user),
+            Opcode::Select | Opcode::CondBr | Opcode::Switch
+        );
+    f.drop_promises(
+        user,
+        if is_condition {
+            About::VALUE | About::OUTCOME
+        } else {
+            About::VALUE
+        },
+    );
     f.replace_operand(user, index, value);
 }
 
-/// Has an instruction compute its result in another way. It then promises what `op` says, and nothing else.
+/// Has an instruction compute its result in another way. It then promises what `op` says, and
+/// nothing else.
 pub fn recompute(f: &mut Editor, inst: InstId, op: Op, operands: &[Value]) {
-    let is_same_choice =
-        op.opcode == Opcode::Select && f.opcode(inst) == Opcode::Select && f.operand(inst, 0) == operands[0];
-    let weights = if is_same_choice { BranchWeights::of(f, inst) } else { None };
+    let is_same_choice = op.opcode == Opcode::Select
+        && f.opcode(inst) == Opcode::Select
+        && f.operand(inst, 0) == operands[0];
+    let weights = if is_same_choice {
+        BranchWeights::of(f, inst)
+    } else {
+        None
+    };
     f.rewrite(inst, op, operands);
     set_weights(f, inst, weights);
 }
@@ -44,8 +63,8 @@ pub fn invert_comparison(f: &mut Editor, comparison: InstId) {
     f.replace_op(comparison, f.op(comparison).inverse_compare());
 }
 
-/// Exchanges the targets of a branch or the arms of a select, with their weights. The caller inverts the
-/// condition.
+/// Exchanges the targets of a branch or the arms of a select, with their weights. The caller
+/// inverts the condition.
 pub fn swap_outcomes(f: &mut Editor, inst: InstId) {
     let weights = BranchWeights::of(f, inst);
     f.keeping_edges(|f| f.swap_operands(inst, 1, 2));
@@ -79,7 +98,8 @@ pub fn mark_tail_call(f: &mut Editor, call: InstId) {
 pub fn add_call_attribute(f: &mut Editor, call: InstId, kind: Attr) {
     let module = f.module;
     let op = module.change_call_site(f.op(call), |site| {
-        site.attributes.function = module.change_attrs(site.attributes.function, |attrs| attrs.add(kind));
+        site.attributes.function =
+            module.change_attrs(site.attributes.function, |attrs| attrs.add(kind));
     });
     f.replace_op(call, op);
 }

@@ -1,9 +1,9 @@
 //! The verbs that passes edit a function with.
 //!
-//! A pass decides what to do, `planish_analysis` says whether it is allowed, and a verb here does it. Each
-//! verb keeps promises, alias scopes, branch weights, the properties of loops and source locations right, so
-//! that a pass need not know of them. The editor notes what each edit changes, and the cached analyses are
-//! computed again from that.
+//! A pass decides what to do, `planish_analysis` says whether it is allowed, and a verb here does
+//! it. Each verb keeps promises, alias scopes, branch weights, the properties of loops and source
+//! locations right, so that a pass need not know of them. The editor notes what each edit changes,
+//! and the cached analyses are computed again from that.
 //!
 //! | To | Use |
 //! |---|---|

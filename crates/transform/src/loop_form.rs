@@ -26,7 +26,8 @@ pub fn simplified_loops(f: &mut Editor) -> Rc<[Loop]> {
     f.loops()
 }
 
-/// Like [`simplified_loops`], but an exit may also be reached from elsewhere. Most functions stay as they are.
+/// Like [`simplified_loops`], but an exit may also be reached from elsewhere. Most functions stay
+/// as they are.
 pub fn loops_with_preheaders(f: &mut Editor) -> Rc<[Loop]> {
     add_preheaders_and_latches(f);
     f.loops()
@@ -45,7 +46,14 @@ fn add_preheaders_and_latches(f: &mut Editor) -> bool {
         let (latches, entries): (SmallVec<[BlockId; 4]>, SmallVec<[BlockId; 4]>) =
             sources.partition(|&source| forest.contains(index, source));
         if entries.len() > 1 || f.opcode(f.terminator(entries[0])) != Opcode::Br {
-            gather_edges(f, header, &entries, f.previous_block(header), "preheader", MAX_EDGES);
+            gather_edges(
+                f,
+                header,
+                &entries,
+                f.previous_block(header),
+                "preheader",
+                MAX_EDGES,
+            );
         }
         if let [_, .., last] = latches[..] {
             gather_edges(f, header, &latches, last, "backedge", MAX_EDGES);
@@ -62,7 +70,10 @@ fn add_exits(f: &mut Editor, forest: &LoopForest) {
         }
         let mut leaving = SmallVec::<[(LoopIndex, BlockId); 4]>::new();
         for &source in sources {
-            if let Some(index) = forest.innermost(source).filter(|&index| !forest.contains(index, block)) {
+            if let Some(index) = forest
+                .innermost(source)
+                .filter(|&index| !forest.contains(index, block))
+            {
                 leaving.push((index, source));
             }
         }
@@ -70,22 +81,31 @@ fn add_exits(f: &mut Editor, forest: &LoopForest) {
         for of_one_loop in leaving.chunk_by(|first, second| first.0 == second.0) {
             let (index, _) = of_one_loop[0];
             if !sources.iter().all(|&source| forest.contains(index, source)) {
-                let exiting: SmallVec<[BlockId; 4]> = of_one_loop.iter().map(|&(_, source)| source).collect();
-                gather_edges(f, block, &exiting, f.previous_block(block), "loopexit", MAX_EDGES);
+                let exiting: SmallVec<[BlockId; 4]> =
+                    of_one_loop.iter().map(|&(_, source)| source).collect();
+                gather_edges(
+                    f,
+                    block,
+                    &exiting,
+                    f.previous_block(block),
+                    "loopexit",
+                    MAX_EDGES,
+                );
             }
         }
     }
 }
 
-/// Lets values leave a loop only through phis at its exits, so that the loop can be copied. Says whether that
-/// was possible. Tokens cannot go through phis, and stay as they are.
+/// Lets values leave a loop only through phis at its exits, so that the loop can be copied. Says
+/// whether that was possible. Tokens cannot go through phis, and stay as they are.
 ///
 /// ```text
 /// exit: ret i32 %sum                      exit: %sum.lcssa = phi i32 [ %sum, %loop ]
 ///                                               ret i32 %sum.lcssa
 /// ```
 pub fn close_loop(f: &mut Editor, lp: &Loop, ssa: &mut Ssa) -> bool {
-    let leaves = |&inst: &InstId| f.op(inst).ty != Type::TOKEN && lp.later_uses(f, inst).next().is_some();
+    let leaves =
+        |&inst: &InstId| f.op(inst).ty != Type::TOKEN && lp.later_uses(f, inst).next().is_some();
     let leaving: Vec<InstId> = lp.insts(f).filter(leaves).collect();
     let exits = lp.exit_blocks();
     let edge_count: usize = exits.iter().map(|&exit| f.predecessor_count(exit)).sum();
@@ -98,7 +118,11 @@ pub fn close_loop(f: &mut Editor, lp: &Loop, ssa: &mut Ssa) -> bool {
         for &exit in &exits {
             if f.is_available(inst.into(), f.terminator(exit)) {
                 let name = f.derived_name(f.notes(inst).name, format_args!(".lcssa"));
-                let entries = lp.tree().predecessors(exit).iter().map(|&source| (inst.into(), source));
+                let entries = lp
+                    .tree()
+                    .predecessors(exit)
+                    .iter()
+                    .map(|&source| (inst.into(), source));
                 phis.push(add_phi_of(f, exit, f.op(inst).ty, name, entries));
             }
         }

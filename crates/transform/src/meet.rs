@@ -1,5 +1,5 @@
-//! What one instruction may promise when it does the work of two. The table of promises says how each kind
-//! combines, and this file does the combining.
+//! What one instruction may promise when it does the work of two. The table of promises says how
+//! each kind combines, and this file does the combining.
 
 use planish_analysis::tags;
 use planish_ir::{
@@ -20,13 +20,23 @@ pub(crate) fn meet_ops(module: &Module, own: Op, other: Op, standing: Standing) 
     let op = own.with_flags(own.flags & other.flags);
     if own.opcode.is_call() && other.opcode.is_call() {
         let theirs = module.call_site(other).attributes;
-        let op = module.change_call_site(op, |site| site.attributes = meet_attributes(module, site.attributes, theirs));
-        let loses_tail = standing == Standing::Moved && own.tail() == TailKind::Tail && other.tail() != TailKind::Tail;
-        return if loses_tail { op.with_tail(other.tail()) } else { op };
+        let op = module.change_call_site(op, |site| {
+            site.attributes = meet_attributes(module, site.attributes, theirs)
+        });
+        let loses_tail = standing == Standing::Moved
+            && own.tail() == TailKind::Tail
+            && other.tail() != TailKind::Tail;
+        return if loses_tail {
+            op.with_tail(other.tail())
+        } else {
+            op
+        };
     }
     match own.opcode {
         _ if own.opcode != other.opcode => op,
-        Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw if standing == Standing::Moved => {
+        Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw
+            if standing == Standing::Moved =>
+        {
             op.with_align(own.align().min(other.align()))
         }
         Opcode::Alloca => op.with_align(own.align().max(other.align())),
@@ -37,7 +47,11 @@ pub(crate) fn meet_ops(module: &Module, own: Op, other: Op, standing: Standing) 
 fn meet_attributes(module: &Module, own: Attributes, other: Attributes) -> Attributes {
     let mut params = SmallVec::<[AttrSet; 8]>::new();
     for (index, &set) in module.param_sets(own.params).iter().enumerate() {
-        params.push(meet_attrs(module, set, module.param_set(other.params, index)));
+        params.push(meet_attrs(
+            module,
+            set,
+            module.param_set(other.params, index),
+        ));
     }
     Attributes {
         function: meet_attrs(module, own.function, other.function),
@@ -53,9 +67,12 @@ fn meet_attrs(module: &Module, own: AttrSet, other: AttrSet) -> AttrSet {
     let (ours, theirs) = (module.attrs(own), module.attrs(other));
     module.change_attrs(own, |attrs| {
         for (kind, value) in ours.iter() {
-            let Some(promise) = ours.promise_of(kind) else { continue };
+            let Some(promise) = ours.promise_of(kind) else {
+                continue;
+            };
             let their_value = theirs.has(kind).then(|| theirs.value(kind).unwrap_or(0));
-            match their_value.and_then(|their_value| meet_numbers(promise.meet, value, their_value)) {
+            match their_value.and_then(|their_value| meet_numbers(promise.meet, value, their_value))
+            {
                 Some(common) if common == value => {}
                 Some(common) => attrs.set(kind, common),
                 None => attrs.remove(kind),
@@ -74,7 +91,12 @@ fn meet_numbers(meet: Meet, own: u64, other: u64) -> Option<u64> {
 }
 
 /// The attachments for an instruction that had `own`, and now also stands for one that had `other`.
-pub(crate) fn meet_attachments(module: &Module, own: Attachments, other: Attachments, standing: Standing) -> Attachments {
+pub(crate) fn meet_attachments(
+    module: &Module,
+    own: Attachments,
+    other: Attachments,
+    standing: Standing,
+) -> Attachments {
     let stays = standing == Standing::Dominating;
     // With `!noundef`, a result that would be poison is undefined behaviour already.
     let poison_is_undefined = stays && module.attachment(own, MdKind::NOUNDEF).is_some();
@@ -102,11 +124,21 @@ fn meet_nodes(module: &Module, meet: Meet, own: Md, other: Md) -> Option<Md> {
     }
     let number = |node| module.as_md_constant(*module.tuple_operands(node).first()?);
     match meet {
-        Meet::Minimum => Some(if module.as_u64(number(own)?)? <= module.as_u64(number(other)?)? { own } else { other }),
+        Meet::Minimum => Some(
+            if module.as_u64(number(own)?)? <= module.as_u64(number(other)?)? {
+                own
+            } else {
+                other
+            },
+        ),
         // The bound is a positive float, and those are ordered like their bits.
-        Meet::Accuracy => {
-            Some(if module.as_float(number(own)?)? <= module.as_float(number(other)?)? { own } else { other })
-        }
+        Meet::Accuracy => Some(
+            if module.as_float(number(own)?)? <= module.as_float(number(other)?)? {
+                own
+            } else {
+                other
+            },
+        ),
         Meet::UnionOfRanges => unite_ranges(module, own, other),
         Meet::CommonType => tags::common_type(module, own, other),
         Meet::UnionOfScopes => tags::common_scopes(module, own, other),
@@ -154,6 +186,8 @@ fn unite_ranges(module: &Module, first: Md, second: Md) -> Option<Md> {
         joined.last_mut()?.end = lowest.end;
     }
     let bounds = joined.iter().flat_map(|span| [span.start, span.end]);
-    let operands: Vec<Md> = bounds.map(|bound| module.md_constant(module.int(ty, bound as i64))).collect();
+    let operands: Vec<Md> = bounds
+        .map(|bound| module.md_constant(module.int(ty, bound as i64)))
+        .collect();
     Some(module.tuple(&operands))
 }

@@ -1,7 +1,9 @@
 //! Lets one instruction do the work of two.
 
 use planish_analysis::{can_choose_operand, can_merge};
-use planish_ir::{About, Attachments, BlockId, Code, Editor, InstId, Name, Opcode, Position, Value};
+use planish_ir::{
+    About, Attachments, BlockId, Code, Editor, InstId, Name, Opcode, Position, Value,
+};
 use smallvec::SmallVec;
 
 use crate::meet::{Standing, meet_attachments, meet_ops};
@@ -18,8 +20,8 @@ fn weaken(f: &mut Editor, kept: InstId, gone: InstId, standing: Standing) {
     }
 }
 
-/// Takes from `earlier` the promises that could make it poison where `later`, which computes the same, is
-/// not. It can then take the uses of `later`.
+/// Takes from `earlier` the promises that could make it poison where `later`, which computes the
+/// same, is not. It can then take the uses of `later`.
 #[inline]
 pub fn prepare_reuse(f: &mut Editor, earlier: InstId, later: InstId) {
     weaken(f, earlier, later, Standing::Dominating);
@@ -31,16 +33,24 @@ pub fn reuse(f: &mut Editor, earlier: InstId, later: InstId) {
     f.replace(later, earlier.into());
 }
 
-/// Like [`prepare_reuse`], for a load whose result is taken from that of an earlier one of any type.
+/// Like [`prepare_reuse`], for a load whose result is taken from that of an earlier one of any
+/// type.
 pub fn prepare_load_reuse(f: &mut Editor, earlier: InstId, load: InstId) {
     // A promise about a value of another type cannot be met.
-    let other = if f.op(earlier).ty == f.op(load).ty { f.notes(load).attachments } else { Attachments::NONE };
+    let other = if f.op(earlier).ty == f.op(load).ty {
+        f.notes(load).attachments
+    } else {
+        Attachments::NONE
+    };
     let own = f.notes(earlier).attachments;
-    f.set_attachments(earlier, meet_attachments(f.module, own, other, Standing::Dominating));
+    f.set_attachments(
+        earlier,
+        meet_attachments(f.module, own, other, Standing::Dominating),
+    );
 }
 
-/// Makes `kept` promise and claim only what `gone` does too, because it will run in the place of either. The
-/// caller deals with `gone`.
+/// Makes `kept` promise and claim only what `gone` does too, because it will run in the place of
+/// either. The caller deals with `gone`.
 pub fn merge(f: &mut Editor, kept: InstId, gone: InstId) {
     weaken(f, kept, gone, Standing::Moved);
     merge_location(f, kept, gone);
@@ -57,8 +67,8 @@ pub fn merge_location(f: &mut Editor, kept: InstId, gone: InstId) {
     f.set_location(kept, merged);
 }
 
-/// If all successors of a block start with the same instruction, and have no other predecessor, runs it once
-/// before the branch. Says whether they did.
+/// If all successors of a block start with the same instruction, and have no other predecessor,
+/// runs it once before the branch. Says whether they did.
 ///
 /// ```text
 /// br i1 %c, label %a, label %b            %x = load i32, ptr %p
@@ -66,13 +76,23 @@ pub fn merge_location(f: &mut Editor, kept: InstId, gone: InstId) {
 /// b: %y = load i32, ptr %p
 /// ```
 pub fn hoist_common(f: &mut Editor, block: BlockId) -> bool {
-    let first_of = |arm| f.first_inst(arm).filter(|_| f.predecessor_count(arm) == 1 && arm != block);
-    let Some(firsts) = f.successors(block).map(first_of).collect::<Option<SmallVec<[InstId; 4]>>>() else {
+    let first_of = |arm| {
+        f.first_inst(arm)
+            .filter(|_| f.predecessor_count(arm) == 1 && arm != block)
+    };
+    let Some(firsts) = f
+        .successors(block)
+        .map(first_of)
+        .collect::<Option<SmallVec<[InstId; 4]>>>()
+    else {
         return false;
     };
-    let Some((&kept, others)) = firsts.split_first() else { return false };
+    let Some((&kept, others)) = firsts.split_first() else {
+        return false;
+    };
     let branch = f.terminator(block);
-    let is_same = |&other: &InstId| f.operands(other) == f.operands(kept) && can_merge(f, kept, other);
+    let is_same =
+        |&other: &InstId| f.operands(other) == f.operands(kept) && can_merge(f, kept, other);
     if !matches!(f.opcode(branch), Opcode::CondBr | Opcode::Switch) || !firsts.iter().all(is_same) {
         return false;
     }
@@ -84,34 +104,66 @@ pub fn hoist_common(f: &mut Editor, block: BlockId) -> bool {
     true
 }
 
-/// If all predecessors of a block end with the same instruction and a jump, runs it once in the block. One
-/// operand may differ, and becomes a phi if `is_worth_phi` says so. Says whether that was done.
+/// If all predecessors of a block end with the same instruction and a jump, runs it once in the
+/// block. One operand may differ, and becomes a phi if `is_worth_phi` says so. Says whether that
+/// was done.
 ///
 /// ```text
 /// a: store i32 1, ptr %p                  join: %v = phi i32 [ 1, %a ], [ 2, %b ]
 /// b: store i32 2, ptr %p                        store i32 %v, ptr %p
 /// ```
-pub fn sink_common(f: &mut Editor, block: BlockId, is_worth_phi: impl Fn(&Editor, InstId) -> bool) -> bool {
+pub fn sink_common(
+    f: &mut Editor,
+    block: BlockId,
+    is_worth_phi: impl Fn(&Editor, InstId) -> bool,
+) -> bool {
     let last_of = |source| {
         let jump = f.terminator(source);
-        f.previous_inst(jump).filter(|_| f.opcode(jump) == Opcode::Br && source != block)
+        f.previous_inst(jump)
+            .filter(|_| f.opcode(jump) == Opcode::Br && source != block)
     };
-    let Some(lasts) = f.predecessors(block).map(last_of).collect::<Option<SmallVec<[InstId; 4]>>>() else {
+    let Some(lasts) = f
+        .predecessors(block)
+        .map(last_of)
+        .collect::<Option<SmallVec<[InstId; 4]>>>()
+    else {
         return false;
     };
-    let [kept, ref others @ ..] = lasts[..] else { return false };
-    let result = f.only_user(kept).filter(|&user| f.opcode(user) == Opcode::Phi && f.block_of(user) == block);
-    let is_used_alike = |inst| if result.is_some() { f.only_user(inst) == result } else { f.use_count(inst) == 0 };
+    let [kept, ref others @ ..] = lasts[..] else {
+        return false;
+    };
+    let result = f
+        .only_user(kept)
+        .filter(|&user| f.opcode(user) == Opcode::Phi && f.block_of(user) == block);
+    let is_used_alike = |inst| {
+        if result.is_some() {
+            f.only_user(inst) == result
+        } else {
+            f.use_count(inst) == 0
+        }
+    };
     // A phi of this block would have its next value by then.
-    let is_from_block = |&operand: &Value| f.as_inst(operand).is_some_and(|inst| f.block_of(inst) == block);
+    let is_from_block = |&operand: &Value| {
+        f.as_inst(operand)
+            .is_some_and(|inst| f.block_of(inst) == block)
+    };
     if others.is_empty()
-        || !lasts.iter().all(|&other| is_used_alike(other) && can_merge(f, kept, other))
+        || !lasts
+            .iter()
+            .all(|&other| is_used_alike(other) && can_merge(f, kept, other))
         || f.operands(kept).iter().any(is_from_block)
     {
         return false;
     }
-    let differs = |&index: &usize| others.iter().any(|&other| f.operand(other, index) != f.operand(kept, index));
-    let differing: SmallVec<[usize; 2]> = (0..f.operands(kept).len()).filter(differs).take(2).collect();
+    let differs = |&index: &usize| {
+        others
+            .iter()
+            .any(|&other| f.operand(other, index) != f.operand(kept, index))
+    };
+    let differing: SmallVec<[usize; 2]> = (0..f.operands(kept).len())
+        .filter(differs)
+        .take(2)
+        .collect();
     match differing[..] {
         [] => {}
         [index] if can_become_phi(f, &lasts, index) && is_worth_phi(f, kept) => {
@@ -139,5 +191,7 @@ pub fn sink_common(f: &mut Editor, block: BlockId, is_worth_phi: impl Fn(&Editor
 
 fn can_become_phi(f: &Editor, insts: &[InstId], index: usize) -> bool {
     let ty = f.ty(f.operand(insts[0], index));
-    insts.iter().all(|&inst| can_choose_operand(f, inst, index) && f.ty(f.operand(inst, index)) == ty)
+    insts
+        .iter()
+        .all(|&inst| can_choose_operand(f, inst, index) && f.ty(f.operand(inst, index)) == ty)
 }

@@ -2,19 +2,29 @@
 
 use planish_analysis::{Analyses, Hoist, Sink, can_speculate};
 use planish_ir::{
-    About, Attachments, Code, DebugRecord, Editor, InstId, Md, MdKind, Opcode, Position, RecordId, RecordKind,
-    Value,
+    About, Attachments, Code, DebugRecord, Editor, InstId, Md, MdKind, Opcode, Position, RecordId,
+    RecordKind, Value,
 };
 use smallvec::SmallVec;
 
 /// How many instructions after one that sinks are searched for debug records that name it.
 const MAX_RECORD_DISTANCE: usize = 64;
 
-/// Moves an instruction up. If it will run where it did not, it loses the promises whose breach is undefined
-/// behaviour, and its line: a debugger would otherwise show a branch being taken that was not.
+/// Moves an instruction up. If it will run where it did not, it loses the promises whose breach is
+/// undefined behaviour, and its line: a debugger would otherwise show a branch being taken that was
+/// not.
 pub fn hoist(f: &mut Editor, permit: Hoist) {
-    let Hoist { inst, before, is_speculative, .. } = permit;
-    let mut change = if is_speculative { About::EXECUTION } else { About::empty() };
+    let Hoist {
+        inst,
+        before,
+        is_speculative,
+        ..
+    } = permit;
+    let mut change = if is_speculative {
+        About::EXECUTION
+    } else {
+        About::empty()
+    };
     if !is_speculative && !place_holds_at(f, inst, before, permit.leaves_loop) {
         change |= About::PLACE;
     }
@@ -27,7 +37,9 @@ pub fn hoist(f: &mut Editor, permit: Hoist) {
 
 /// Moves an instruction up to right before `before` if that is harmless, and says whether it was.
 pub fn speculate(f: &mut Editor, inst: InstId, before: InstId) -> bool {
-    let Some(permit) = can_speculate(f, inst, before) else { return false };
+    let Some(permit) = can_speculate(f, inst, before) else {
+        return false;
+    };
     hoist(f, permit);
     true
 }
@@ -37,13 +49,15 @@ fn drop_line(f: &mut Editor, inst: InstId, neighbour: InstId) {
     let mut location = Md::NULL;
     if f.opcode(inst) == Opcode::Call {
         let own = f.notes(inst).location;
-        location = f.module.without_line(f.notes(neighbour).location.non_null().unwrap_or(own));
+        location = f
+            .module
+            .without_line(f.notes(neighbour).location.non_null().unwrap_or(own));
     }
     f.set_location(inst, location);
 }
 
-/// Whether what an instruction says about other accesses is still true above `before`. It is if all that it
-/// names are alias scopes whose declarations are still above it, or that have none.
+/// Whether what an instruction says about other accesses is still true above `before`. It is if all
+/// that it names are alias scopes whose declarations are still above it, or that have none.
 fn place_holds_at(f: &Editor, inst: InstId, before: InstId, leaves_loop: bool) -> bool {
     let attachments = f.notes(inst).attachments;
     if attachments == Attachments::NONE {
@@ -51,20 +65,30 @@ fn place_holds_at(f: &Editor, inst: InstId, before: InstId, leaves_loop: bool) -
     }
     let is_declared_above = |&scope: &Md| {
         let declarations = f.scope_declarations(scope);
-        declarations.iter().all(|&call| f.is_placed(call) && f.is_available(call.into(), before))
+        declarations
+            .iter()
+            .all(|&call| f.is_placed(call) && f.is_available(call.into(), before))
     };
-    f.module.attachments(attachments).iter().all(|&(kind, list)| match kind {
-        MdKind::ALIAS_SCOPE | MdKind::NOALIAS => f.module.tuple_operands(list).iter().all(is_declared_above),
-        MdKind::ACCESS_GROUP | MdKind::PARALLEL_LOOP_ACCESS => !leaves_loop,
-        _ => kind.promise().is_none_or(|promise| promise.survives(About::PLACE)),
-    })
+    f.module
+        .attachments(attachments)
+        .iter()
+        .all(|&(kind, list)| match kind {
+            MdKind::ALIAS_SCOPE | MdKind::NOALIAS => {
+                f.module.tuple_operands(list).iter().all(is_declared_above)
+            }
+            MdKind::ACCESS_GROUP | MdKind::PARALLEL_LOOP_ACCESS => !leaves_loop,
+            _ => kind
+                .promise()
+                .is_none_or(|promise| promise.survives(About::PLACE)),
+        })
 }
 
 /// Moves an instruction down, with the debug records that give its value to a variable.
 pub fn sink(f: &mut Editor, permit: Sink) {
     let Sink { inst, before, .. } = permit;
     let left_behind = f.next_inst(inst);
-    // It passes no write, and so no declaration of a scope. It runs on fewer paths, which breaks nothing.
+    // It passes no write, and so no declaration of a scope. It runs on fewer paths, which breaks
+    // nothing.
     f.move_with(inst, Position::Before(before), About::empty());
     if f.has_records() {
         move_records(f, inst.into(), left_behind, before);
@@ -88,11 +112,20 @@ fn move_records(f: &mut Editor, value: Value, from: Option<InstId>, next: InstId
             earlier.is_last &= earlier.record.variable != record.variable;
         }
         if record.kind == RecordKind::Value && record.values().any(|named| named == value) {
-            stranded.push(Stranded { id, record: record.clone(), is_last: true });
+            stranded.push(Stranded {
+                id,
+                record: record.clone(),
+                is_last: true,
+            });
         }
     }
     let unknown = Value::poison(f.ty(value));
-    for Stranded { id, mut record, is_last } in stranded.into_iter().rev() {
+    for Stranded {
+        id,
+        mut record,
+        is_last,
+    } in stranded.into_iter().rev()
+    {
         if is_last {
             f.add_first_record(next, record.clone());
         }
@@ -103,8 +136,8 @@ fn move_records(f: &mut Editor, value: Value, from: Option<InstId>, next: InstId
     }
 }
 
-/// Moves an alloca of fixed size, or an instruction without any promise or effect, to where its operands are
-/// defined and its uses come after it.
+/// Moves an alloca of fixed size, or an instruction without any promise or effect, to where its
+/// operands are defined and its uses come after it.
 pub fn relocate(f: &mut Editor, inst: InstId, at: Position) {
     debug_assert!(f.opcode(inst) == Opcode::Alloca || planish_analysis::is_speculatable(f, inst));
     f.move_with(inst, at, About::EXECUTION);

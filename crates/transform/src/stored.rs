@@ -1,7 +1,7 @@
 //! What a load gives from memory that holds a known value of another type or width.
 //!
-//! Poison stays within a lane or a member, as it does in memory, so a vector is cut at its lanes before
-//! it is taken as bits.
+//! Poison stays within a lane or a member, as it does in memory, so a vector is cut at its lanes
+//! before it is taken as bits.
 
 use planish_builder::Builder;
 use planish_ir::{Code, Editor, Module, Opcode, Type, Value, limits};
@@ -40,19 +40,34 @@ fn next_cut(module: &Module, from: Type, offset: u64, to: Type) -> Option<Cut> {
         && is_plain(module, to)
         && from_bits.is_multiple_of(8)
         && spaces[0].zip(spaces[1]).is_none_or(|(from, to)| from == to);
-    if can_cast && offset == 0 && from_bits == to_bits && module.is_scalable(from) == module.is_scalable(to) {
+    if can_cast
+        && offset == 0
+        && from_bits == to_bits
+        && module.is_scalable(from) == module.is_scalable(to)
+    {
         return Some(Cut::Reinterpret);
     }
     let (size, whole) = (module.fixed_store_size(to)?, module.fixed_store_size(from)?);
-    let end = offset.checked_add(size).filter(|&end| end <= whole && size > 0)?;
+    let end = offset
+        .checked_add(size)
+        .filter(|&end| end <= whole && size > 0)?;
     if from.is_scalar() {
-        let shift = 8 * if module.layout().big_endian { whole - end } else { offset };
+        let shift = 8 * if module.layout().big_endian {
+            whole - end
+        } else {
+            offset
+        };
         let is_whole_bytes = to.is_int() || to_bits.is_multiple_of(8);
-        return (can_cast && is_whole_bytes && from_bits <= WIDEST_BITS).then_some(Cut::Bits(shift));
+        return (can_cast && is_whole_bytes && from_bits <= WIDEST_BITS)
+            .then_some(Cut::Bits(shift));
     }
-    let index = module.member_at(from, offset).filter(|&index| index <= u32::MAX.into())?;
-    let (start, each) =
-        (module.member_offset(from, index), module.store_size(module.member_type(from, index)?));
+    let index = module
+        .member_at(from, offset)
+        .filter(|&index| index <= u32::MAX.into())?;
+    let (start, each) = (
+        module.member_offset(from, index),
+        module.store_size(module.member_type(from, index)?),
+    );
     if end <= start + each {
         return Some(Cut::Member(index));
     }
@@ -66,10 +81,14 @@ pub fn can_extract(module: &Module, mut from: Type, mut offset: u64, to: Type) -
     loop {
         (from, offset) = match next_cut(module, from, offset, to) {
             None => return false,
-            Some(Cut::Member(index)) => {
-                (module.member_type(from, index).unwrap_or(to), offset - module.member_offset(from, index))
-            }
-            Some(Cut::Lanes(lanes)) => (module.vector_type(module.scalar_type(from), lanes.len() as u32), 0),
+            Some(Cut::Member(index)) => (
+                module.member_type(from, index).unwrap_or(to),
+                offset - module.member_offset(from, index),
+            ),
+            Some(Cut::Lanes(lanes)) => (
+                module.vector_type(module.scalar_type(from), lanes.len() as u32),
+                0,
+            ),
             Some(_) => return true,
         };
     }
@@ -94,7 +113,10 @@ pub fn extract(builder: &mut Builder, mut value: Value, mut offset: u64, to: Typ
                 };
             }
             Cut::Lanes(lanes) => {
-                (value, offset) = (builder.shuffle(value, None, &lanes.map(Some).collect::<Vec<_>>()), 0);
+                (value, offset) = (
+                    builder.shuffle(value, None, &lanes.map(Some).collect::<Vec<_>>()),
+                    0,
+                );
             }
             Cut::Bits(shift) => {
                 let as_bits = |ty| Type::int(module.bit_size(ty) as u32);
@@ -144,17 +166,26 @@ pub fn repeated_byte_of(f: &Editor, value: Value) -> Option<Value> {
         return (small == -1).then(|| module.int(Type::I8, -1));
     }
     let mut bytes = [0; LONGEST];
-    let bytes = bytes.get_mut(..usize::try_from(size).ok()?).filter(|_| value.as_global().is_none())?;
+    let bytes = bytes
+        .get_mut(..usize::try_from(size).ok()?)
+        .filter(|_| value.as_global().is_none())?;
     planish_fold::read_bytes(module, value, 0, bytes)?;
     let first = *bytes.first()?;
-    bytes.iter().all(|&byte| byte == first).then(|| module.int(Type::I8, first.into()))
+    bytes
+        .iter()
+        .all(|&byte| byte == first)
+        .then(|| module.int(Type::I8, first.into()))
 }
 
-/// Whether each lane of a `to`, at `offset` bytes into a `from`, is made of whole lanes of that. One poison byte
-/// in memory spoils the whole lane that it is loaded into.
+/// Whether each lane of a `to`, at `offset` bytes into a `from`, is made of whole lanes of that.
+/// One poison byte in memory spoils the whole lane that it is loaded into.
 pub fn keeps_lanes(module: &Module, from: Type, offset: u64, to: Type) -> bool {
     let lane = |ty: Type| module.bit_size(module.scalar_type(ty));
-    let are_whole =
-        || lane(from) == 8 || [8 * offset, lane(to)].iter().all(|bits| bits.is_multiple_of(lane(from)));
+    let are_whole = || {
+        lane(from) == 8
+            || [8 * offset, lane(to)]
+                .iter()
+                .all(|bits| bits.is_multiple_of(lane(from)))
+    };
     from == to || (!from.is_aggregate() && !to.is_aggregate() && are_whole())
 }

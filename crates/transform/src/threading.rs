@@ -1,4 +1,5 @@
-//! Lets predecessors that decide a block's branch go straight to the outcome, through a copy of the block.
+//! Lets predecessors that decide a block's branch go straight to the outcome, through a copy of the
+//! block.
 //!
 //! ```text
 //! join: %ok = phi [true, %a], [%c, %b]        a:    br label %yes
@@ -22,17 +23,27 @@ pub struct Thread {
     pub target: BlockId,
 }
 
-/// The threads through a block, if copying it costs at most `max_size`. With `facts`, which need dominators,
-/// more outcomes are known. The block must not head a cycle.
-pub fn find_threads(f: &Editor, facts: Option<&Facts>, block: BlockId, max_size: u32) -> SmallVec<[Thread; 2]> {
+/// The threads through a block, if copying it costs at most `max_size`. With `facts`, which need
+/// dominators, more outcomes are known. The block must not head a cycle.
+pub fn find_threads(
+    f: &Editor,
+    facts: Option<&Facts>,
+    block: BlockId,
+    max_size: u32,
+) -> SmallVec<[Thread; 2]> {
     let mut threads = SmallVec::<[Thread; 2]>::new();
     let terminator = f.terminator(block);
     let is_choice = matches!(f.opcode(terminator), Opcode::CondBr | Opcode::Switch);
-    if !is_choice || !(2..=MAX_WIDTH).contains(&f.predecessor_count(block)) || f.insts(block).nth(MAX_WIDTH).is_some() {
+    if !is_choice
+        || !(2..=MAX_WIDTH).contains(&f.predecessor_count(block))
+        || f.insts(block).nth(MAX_WIDTH).is_some()
+    {
         return threads;
     }
     // What only the branch uses is decided in the copy, and goes.
-    let copied = f.insts(block).filter(|&inst| inst != terminator && f.only_user(inst) != Some(terminator));
+    let copied = f
+        .insts(block)
+        .filter(|&inst| inst != terminator && f.only_user(inst) != Some(terminator));
     if copied.map(|inst| Cost::of(f, inst).of_copy()).sum::<u32>() > max_size {
         return threads;
     }
@@ -40,12 +51,18 @@ pub fn find_threads(f: &Editor, facts: Option<&Facts>, block: BlockId, max_size:
         if source == block || !can_redirect(f, source, MAX_WIDTH) {
             continue;
         }
-        let Some(target) = outcome_from(f, facts, source, block) else { continue };
+        let Some(target) = outcome_from(f, facts, source, block) else {
+            continue;
+        };
         match threads.iter_mut().find(|thread| thread.target == target) {
             Some(thread) if thread.sources.contains(&source) => {}
             Some(thread) => thread.sources.push(source),
             None if target == block || f.predecessor_count(target) > MAX_WIDTH => {}
-            None => threads.push(Thread { block, sources: SmallVec::from_slice(&[source]), target }),
+            None => threads.push(Thread {
+                block,
+                sources: SmallVec::from_slice(&[source]),
+                target,
+            }),
         }
     }
     if !threads.is_empty() && !can_split_join(f, block) {
@@ -54,14 +71,17 @@ pub fn find_threads(f: &Editor, facts: Option<&Facts>, block: BlockId, max_size:
     threads
 }
 
-/// Leads the sources of a thread to its target, unless an earlier thread has taken one of them away. The
-/// caller repairs the uses of the copied values through `copies`.
+/// Leads the sources of a thread to its target, unless an earlier thread has taken one of them
+/// away. The caller repairs the uses of the copied values through `copies`.
 pub fn thread_edges(f: &mut Editor, thread: &Thread, copies: &mut Copies) {
-    let still_leads_here = |&source: &BlockId| f.successors(source).any(|next| next == thread.block);
+    let still_leads_here =
+        |&source: &BlockId| f.successors(source).any(|next| next == thread.block);
     if !thread.sources.iter().all(still_leads_here) {
         return;
     }
-    if f.predecessors(thread.block).all(|source| thread.sources.contains(&source)) {
+    if f.predecessors(thread.block)
+        .all(|source| thread.sources.contains(&source))
+    {
         fold_branch(f, thread.block, thread.target);
     } else {
         copies.copy_block(f, thread.block, &thread.sources, Some(thread.target));

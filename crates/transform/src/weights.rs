@@ -20,18 +20,31 @@ pub struct BranchWeights {
 impl BranchWeights {
     pub fn of<'m>(f: &impl Code<'m>, inst: InstId) -> Option<BranchWeights> {
         let module = f.module();
-        let (&name, rest) = module.tuple_operands(f.attachment(inst, MdKind::PROF)?).split_first()?;
+        let (&name, rest) = module
+            .tuple_operands(f.attachment(inst, MdKind::PROF)?)
+            .split_first()?;
         if module.as_md_text(name) != Some(NAME.as_bytes()) {
             return None;
         }
-        let counts = rest.iter().filter_map(|&count| Some(module.as_md_u64(count)? as u32)).collect();
-        let are_expected = rest.first().is_some_and(|&word| module.as_md_text(word) == Some(EXPECTED.as_bytes()));
-        Some(BranchWeights { counts, are_expected })
+        let counts = rest
+            .iter()
+            .filter_map(|&count| Some(module.as_md_u64(count)? as u32))
+            .collect();
+        let are_expected = rest
+            .first()
+            .is_some_and(|&word| module.as_md_text(word) == Some(EXPECTED.as_bytes()));
+        Some(BranchWeights {
+            counts,
+            are_expected,
+        })
     }
 
     /// `None` if any count is unknown.
     pub fn counted(counts: impl IntoIterator<Item = Option<u32>>) -> Option<BranchWeights> {
-        Some(BranchWeights { counts: counts.into_iter().collect::<Option<_>>()?, are_expected: false })
+        Some(BranchWeights {
+            counts: counts.into_iter().collect::<Option<_>>()?,
+            are_expected: false,
+        })
     }
 
     /// Whether a two-way branch nearly always goes one way.
@@ -48,7 +61,12 @@ pub fn set_weights(f: &mut Editor, inst: InstId, weights: Option<BranchWeights>)
         if weights.are_expected {
             operands.push(module.md_string(EXPECTED));
         }
-        operands.extend(weights.counts.iter().map(|&count| module.md_constant(module.int(Type::I32, count.into()))));
+        operands.extend(
+            weights
+                .counts
+                .iter()
+                .map(|&count| module.md_constant(module.int(Type::I32, count.into()))),
+        );
         module.tuple(&operands)
     });
     if node.is_some() || f.attachment(inst, MdKind::PROF).is_some() {
@@ -56,8 +74,8 @@ pub fn set_weights(f: &mut Editor, inst: InstId, weights: Option<BranchWeights>)
     }
 }
 
-/// Gives a new branch or select all that is known of how `model` goes. Both have two ways, in the same order,
-/// and the same condition.
+/// Gives a new branch or select all that is known of how `model` goes. Both have two ways, in the
+/// same order, and the same condition.
 pub fn copy_outcome_hints(f: &mut Editor, inst: InstId, model: InstId) {
     for kind in [MdKind::PROF, MdKind::UNPREDICTABLE] {
         if let Some(hint) = f.attachment(model, kind) {

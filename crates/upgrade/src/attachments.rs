@@ -12,18 +12,26 @@ use planish_verify::TbaaTypes;
 
 use crate::Format;
 
-/// Replaces or drops each attachment of each instruction. `map` must give the same answer each time.
-pub(crate) fn rewrite(program: &mut Program, mut map: impl FnMut(&Module, MdKind, Md) -> Option<Md>) {
+/// Replaces or drops each attachment of each instruction. `map` must give the same answer each
+/// time.
+pub(crate) fn rewrite(
+    program: &mut Program,
+    mut map: impl FnMut(&Module, MdKind, Md) -> Option<Md>,
+) {
     let module = &program.module;
-    if module.all_attachments().all(|(kind, md)| map(module, kind, md) == Some(md)) {
+    if module
+        .all_attachments()
+        .all(|(kind, md)| map(module, kind, md) == Some(md))
+    {
         return;
     }
     let mut mapped: Vec<Option<Attachments>> = vec![None; module.attachments_count()];
     for body in program.bodies.values_mut().flatten() {
         for inst in body.all_insts().collect::<Vec<_>>() {
             let list = &mut body.notes_mut(inst).attachments;
-            *list = *mapped[list.index()]
-                .get_or_insert_with(|| module.map_attachments(*list, |kind, md| map(module, kind, md)));
+            *list = *mapped[list.index()].get_or_insert_with(|| {
+                module.map_attachments(*list, |kind, md| map(module, kind, md))
+            });
         }
     }
 }
@@ -64,10 +72,20 @@ pub(crate) fn upgrade(program: &mut Program, format: Format) -> Vec<String> {
         upgraded.or(Some(md))
     });
     let warnings = [
-        (tags.values().any(Option::is_none), "ignoring malformed TBAA tags"),
-        (!scopes.is_empty(), "ignoring alias scopes that have no domain"),
+        (
+            tags.values().any(Option::is_none),
+            "ignoring malformed TBAA tags",
+        ),
+        (
+            !scopes.is_empty(),
+            "ignoring alias scopes that have no domain",
+        ),
     ];
-    warnings.iter().filter(|warning| warning.0).map(|warning| warning.1.into()).collect()
+    warnings
+        .iter()
+        .filter(|warning| warning.0)
+        .map(|warning| warning.1.into())
+        .collect()
 }
 
 /// Before LLVM 3.4, an access was tagged with its type alone.
@@ -86,11 +104,16 @@ fn access_tag(module: &Module, tag: Md) -> Option<Md> {
 
 /// What follows `llvm.vectorizer.` in the name of a hint from before LLVM 3.5.
 fn old_hint(module: &Module, hint: Md) -> Option<&[u8]> {
-    module.as_md_text(*module.tuple_operands(hint).first()?)?.strip_prefix(b"llvm.vectorizer.")
+    module
+        .as_md_text(*module.tuple_operands(hint).first()?)?
+        .strip_prefix(b"llvm.vectorizer.")
 }
 
 fn has_old_hints(module: &Module, id: Md) -> bool {
-    module.tuple_operands(id).iter().any(|&hint| old_hint(module, hint).is_some())
+    module
+        .tuple_operands(id)
+        .iter()
+        .any(|&hint| old_hint(module, hint).is_some())
 }
 
 fn loop_hints(module: &Module, id: Md) -> Md {
@@ -102,12 +125,17 @@ fn loop_hints(module: &Module, id: Md) -> Md {
         };
         module.tuple(&[&[name], &module.tuple_operands(hint)[1..]].concat())
     };
-    let hints: Vec<_> = module.tuple_operands(id).iter().filter(|&&hint| hint != id).map(respell).collect();
+    let hints: Vec<_> = module
+        .tuple_operands(id)
+        .iter()
+        .filter(|&&hint| hint != id)
+        .map(respell)
+        .collect();
     with_identity(module, &hints)
 }
 
-/// Before LLVM 13, a scope without a domain was accepted and ignored. Its stand-in gets a domain of its
-/// own, and another one for the other kind of attachment, so it separates no accesses either.
+/// Before LLVM 13, a scope without a domain was accepted and ignored. Its stand-in gets a domain of
+/// its own, and another one for the other kind of attachment, so it separates no accesses either.
 fn scope_list(
     module: &Module,
     kind: MdKind,

@@ -1,12 +1,18 @@
 //! What old modules may have on calls and branches that is no longer allowed. It is dropped.
 
-use planish_ir::{Bundle, Code, EntityRef, FunctionRef, InstId, MdKind, Module, Op, Opcode, Program};
+use planish_ir::{
+    Bundle, Code, EntityRef, FunctionRef, InstId, MdKind, Module, Op, Opcode, Program,
+};
 
 /// Whether a branch has weights, but not one for each way that it can go.
 fn has_stray_weights(f: FunctionRef, inst: InstId) -> bool {
-    let operands = f.attachment(inst, MdKind::PROF).map_or(&[][..], |md| f.module.tuple_operands(md));
+    let operands = f
+        .attachment(inst, MdKind::PROF)
+        .map_or(&[][..], |md| f.module.tuple_operands(md));
     let ways = match f.opcode(inst) {
-        _ if operands.first().and_then(|&name| f.module.as_md_text(name)) != Some(b"branch_weights") => {
+        _ if operands.first().and_then(|&name| f.module.as_md_text(name))
+            != Some(b"branch_weights") =>
+        {
             return false;
         }
         Opcode::Call => 1,
@@ -16,7 +22,11 @@ fn has_stray_weights(f: FunctionRef, inst: InstId) -> bool {
         }
         _ => return false,
     };
-    operands.iter().filter(|operand| operand.as_string().is_none()).count() != ways
+    operands
+        .iter()
+        .filter(|operand| operand.as_string().is_none())
+        .count()
+        != ways
 }
 
 /// The call without a `clang.arc.attachedcall` bundle that names no function.
@@ -24,17 +34,26 @@ fn without_empty_attached_call(module: &Module, op: Op) -> Op {
     if !op.opcode.is_call() || !op.has_bundles() {
         return op;
     }
-    let stays = |bundle: &Bundle| bundle.operands > 0 || module.text(bundle.tag) != b"clang.arc.attachedcall";
-    module.change_call_site(op, |site| site.bundles = site.bundles.iter().copied().filter(stays).collect())
+    let stays = |bundle: &Bundle| {
+        bundle.operands > 0 || module.text(bundle.tag) != b"clang.arc.attachedcall"
+    };
+    module.change_call_site(op, |site| {
+        site.bundles = site.bundles.iter().copied().filter(stays).collect()
+    })
 }
 
 pub(crate) fn upgrade(program: &mut Program) {
     let module = &program.module;
-    if module.all_attachments().any(|entry| entry.0 == MdKind::PROF) {
+    if module
+        .all_attachments()
+        .any(|entry| entry.0 == MdKind::PROF)
+    {
         let stray = |f: FunctionRef| {
             (0..f.inst_count())
                 .map(InstId::new)
-                .filter(|&inst| f.attachment(inst, MdKind::PROF).is_some() && has_stray_weights(f, inst))
+                .filter(|&inst| {
+                    f.attachment(inst, MdKind::PROF).is_some() && has_stray_weights(f, inst)
+                })
                 .map(|inst| (f.id, inst))
                 .collect::<Vec<_>>()
         };

@@ -10,7 +10,10 @@ const VERSION: u64 = 3;
 /// Gives a warning if anything was dropped.
 pub(crate) fn drop_if_obsolete(program: &mut Program, source: Source) -> Option<String> {
     let module = &program.module;
-    let version = module.module_flag("Debug Info Version").and_then(|md| module.as_md_u64(md)).unwrap_or(0);
+    let version = module
+        .module_flag("Debug Info Version")
+        .and_then(|md| module.as_md_u64(md))
+        .unwrap_or(0);
     let stays = source.debug_info == DebugInfo::Kept
         || source.debug_info == DebugInfo::ByVersion && version == VERSION;
     if stays || !strip_debug_info(program) {
@@ -32,14 +35,24 @@ pub fn strip_debug_info(program: &mut Program) -> bool {
     *module.all_named_metadata_mut() = kept;
     let mut found = !doomed.is_empty();
     for id in module.globals().to_vec() {
-        found |= module.global_mut(id).metadata.extract_if(.., |entry| entry.0 == MdKind::DBG).count() > 0;
+        found |= module
+            .global_mut(id)
+            .metadata
+            .extract_if(.., |entry| entry.0 == MdKind::DBG)
+            .count()
+            > 0;
     }
     for body in program.bodies.values_mut().flatten() {
         found |= strip_body(body);
     }
-    let (allocation_site, mut loops) = (program.module.md_kind_named("heapallocsite"), HashMap::default());
+    let (allocation_site, mut loops) = (
+        program.module.md_kind_named("heapallocsite"),
+        HashMap::default(),
+    );
     attachments::rewrite(program, |module, kind, md| match kind {
-        MdKind::LOOP => *loops.entry(md).or_insert_with(|| loop_without_locations(module, md)),
+        MdKind::LOOP => *loops
+            .entry(md)
+            .or_insert_with(|| loop_without_locations(module, md)),
         _ => (kind != MdKind::ASSIGN_ID && kind != allocation_site).then_some(md),
     });
     found
@@ -61,6 +74,10 @@ fn loop_without_locations(module: &Module, id: Md) -> Option<Md> {
     if !operands.iter().any(|&md| is_location(md)) {
         return Some(id);
     }
-    let properties: Vec<_> = operands.iter().copied().filter(|&md| md != id && !is_location(md)).collect();
+    let properties: Vec<_> = operands
+        .iter()
+        .copied()
+        .filter(|&md| md != id && !is_location(md))
+        .collect();
     (!properties.is_empty()).then(|| attachments::with_identity(module, &properties))
 }

@@ -1,12 +1,13 @@
 //! Before LLVM 7, `!invariant.group` named one of many groups. Now all tags mean the same one.
 //!
-//! Where several groups occur among defined functions that refer to each other, only the most used one
-//! keeps its tags. Dropping a tag is always sound.
+//! Where several groups occur among defined functions that refer to each other, only the most used
+//! one keeps its tags. Dropping a tag is always sound.
 
 use planish_ir::{Code, EntityRef, FunctionRef, HashMap, InstId, Md, MdKind, Program};
 
 fn tags<'a>(f: &'a FunctionRef) -> impl Iterator<Item = (InstId, Md)> + 'a {
-    f.all_insts().filter_map(|inst| Some((inst, f.attachment(inst, MdKind::INVARIANT_GROUP)?)))
+    f.all_insts()
+        .filter_map(|inst| Some((inst, f.attachment(inst, MdKind::INVARIANT_GROUP)?)))
 }
 
 /// For each global, a number that it shares with all functions that it is connected with.
@@ -20,18 +21,29 @@ fn components(program: &Program) -> Vec<usize> {
     }
     let mut parents: Vec<_> = (0..program.module.global_count()).collect();
     for f in program.functions() {
-        let globals = f.all_operands().iter().filter_map(|operand| operand.as_global());
+        let globals = f
+            .all_operands()
+            .iter()
+            .filter_map(|operand| operand.as_global());
         for callee in globals.filter(|&id| program.bodies[id].is_some()) {
             let joined = root(&mut parents, callee.index());
             parents[joined] = root(&mut parents, f.id.index());
         }
     }
-    (0..parents.len()).map(|index| root(&mut parents, index)).collect()
+    (0..parents.len())
+        .map(|index| root(&mut parents, index))
+        .collect()
 }
 
 pub(crate) fn upgrade(program: &mut Program) {
-    let mut groups = program.module.all_attachments().filter(|entry| entry.0 == MdKind::INVARIANT_GROUP);
-    if groups.next().is_none_or(|first| groups.all(|other| other == first)) {
+    let mut groups = program
+        .module
+        .all_attachments()
+        .filter(|entry| entry.0 == MdKind::INVARIANT_GROUP);
+    if groups
+        .next()
+        .is_none_or(|first| groups.all(|other| other == first))
+    {
         return;
     }
     drop(groups);
@@ -56,7 +68,9 @@ pub(crate) fn upgrade(program: &mut Program) {
             && group != leaders[components[id.index()]].1
         {
             let list = &mut body.notes_mut(inst).attachments;
-            *list = program.module.with_attachment(*list, MdKind::INVARIANT_GROUP, None);
+            *list = program
+                .module
+                .with_attachment(*list, MdKind::INVARIANT_GROUP, None);
         }
     }
 }

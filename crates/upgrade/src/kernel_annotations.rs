@@ -15,19 +15,34 @@ fn set_string(module: &Module, attrs: &mut Attrs, key: &str, value: &str) {
 /// Sets one of up to three numbers with commas between them. Missing ones before it are 1.
 fn set_dimension(module: &Module, attrs: &mut Attrs, key: &str, dimension: usize, value: u64) {
     let old = String::from_utf8_lossy(attrs.string(module, key).unwrap_or_default());
-    let mut sizes: Vec<_> = old.split_terminator(',').map(|size| size.trim().to_string()).collect();
+    let mut sizes: Vec<_> = old
+        .split_terminator(',')
+        .map(|size| size.trim().to_string())
+        .collect();
     sizes.resize(sizes.len().max(dimension + 1), "1".into());
     sizes[dimension] = value.to_string();
     set_string(module, attrs, key, &sizes.join(","));
 }
 
-/// Applies one annotation to a function with this many parameters; `None` if it stays an annotation.
-fn apply(module: &Module, function: &mut Function, params: usize, key: &str, value: Md) -> Option<()> {
+/// Applies one annotation to a function with this many parameters; `None` if it stays an
+/// annotation.
+fn apply(
+    module: &Module,
+    function: &mut Function,
+    params: usize,
+    key: &str,
+    value: Md,
+) -> Option<()> {
     let attributes = &mut function.attributes;
     if key == "grid_constant" {
-        for position in module.tuple_operands(value).iter().filter_map(|&position| module.as_md_u64(position))
+        for position in module
+            .tuple_operands(value)
+            .iter()
+            .filter_map(|&position| module.as_md_u64(position))
         {
-            let index = (position as usize).checked_sub(1).filter(|&index| index < params)?;
+            let index = (position as usize)
+                .checked_sub(1)
+                .filter(|&index| index < params)?;
             attributes.params = module.change_param(attributes.params, index, |attrs| {
                 set_string(module, attrs, "nvvm.grid_constant", "")
             });
@@ -35,8 +50,9 @@ fn apply(module: &Module, function: &mut Function, params: usize, key: &str, val
         return Some(());
     }
     let number = module.as_md_u64(value)?;
-    let mut change =
-        |change: &dyn Fn(&mut Attrs)| attributes.function = module.change_attrs(attributes.function, change);
+    let mut change = |change: &dyn Fn(&mut Attrs)| {
+        attributes.function = module.change_attrs(attributes.function, change)
+    };
     match (key, key.split_at_checked(key.len().checked_sub(1)?)?) {
         ("kernel", _) if number == 0 => {}
         ("kernel", _) => function.convention = CallingConv::PTX_KERNEL,
@@ -59,7 +75,10 @@ fn apply(module: &Module, function: &mut Function, params: usize, key: &str, val
             change(&|attrs| set_string(module, attrs, &format!("nvvm.{key}"), &number.to_string()))
         }
         (_, (name @ ("maxntid" | "reqntid" | "cluster_dim_"), axis)) => {
-            let (name, dimension) = (format!("nvvm.{}", name.trim_end_matches('_')), "xyz".find(axis)?);
+            let (name, dimension) = (
+                format!("nvvm.{}", name.trim_end_matches('_')),
+                "xyz".find(axis)?,
+            );
             change(&|attrs| set_dimension(module, attrs, &name, dimension, number));
         }
         _ => return None,
@@ -70,15 +89,20 @@ fn apply(module: &Module, function: &mut Function, params: usize, key: &str, val
 /// What is left of a node: its global, and the annotations that are still annotations.
 fn upgrade_node(module: &mut Module, node: Md) -> Option<Md> {
     let operands = module.tuple_operands(node).to_vec();
-    let id = operands.first().and_then(|&global| module.as_md_constant(global)?.as_global());
-    let Some((id, mut function)) = id.and_then(|id| Some((id, module.global(id).as_function()?.clone())))
+    let id = operands
+        .first()
+        .and_then(|&global| module.as_md_constant(global)?.as_global());
+    let Some((id, mut function)) =
+        id.and_then(|id| Some((id, module.global(id).as_function()?.clone())))
     else {
         return Some(node);
     };
     let params = module.signature(module.global(id).value_type).params.len();
     let mut kept = vec![operands[0]];
     for pair in operands[1..].chunks(2) {
-        let key = module.as_md_text(pair[0]).and_then(|key| str::from_utf8(key).ok());
+        let key = module
+            .as_md_text(pair[0])
+            .and_then(|key| str::from_utf8(key).ok());
         if key
             .zip(pair.get(1))
             .and_then(|(key, &value)| apply(module, &mut function, params, key, value))
@@ -95,7 +119,10 @@ pub(crate) fn upgrade(module: &mut Module) {
     let (mut nodes, mut seen) = (module.named_metadata(LIST).to_vec(), HashSet::default());
     if !nodes.is_empty() {
         nodes.retain(|&node| seen.insert(node));
-        let kept = nodes.into_iter().filter_map(|node| upgrade_node(module, node)).collect();
+        let kept = nodes
+            .into_iter()
+            .filter_map(|node| upgrade_node(module, node))
+            .collect();
         *module.named_metadata_mut(LIST) = kept;
     }
 }

@@ -1,8 +1,8 @@
 //! Brings a module that was just read up to LLVM 22's language. Both readers go through it.
 //!
-//! It runs before the verifier, so it trusts nothing: what does not have the shape that an old release
-//! gave it is left for the verifier to refuse. On a current module it looks once at each global,
-//! constant and list of attachments, and changes nothing.
+//! It runs before the verifier, so it trusts nothing: what does not have the shape that an old
+//! release gave it is left for the verifier to refuse. On a current module it looks once at each
+//! global, constant and list of attachments, and changes nothing.
 
 mod attachments;
 mod calls;
@@ -22,7 +22,8 @@ use planish_ir::{Fault, Program, Read, Threads};
 pub use debug_info::strip_debug_info;
 pub use intrinsics::drop_leftovers;
 
-/// What a module was read from. Some forms are upgraded only in a source that may be old enough for them.
+/// What a module was read from. Some forms are upgraded only in a source that may be old enough for
+/// them.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Format {
     /// Text that may be current.
@@ -58,13 +59,22 @@ impl Source {
         };
         Source {
             format,
-            debug_info: if read.obsolete_debug_info { DebugInfo::Obsolete } else { DebugInfo::ByVersion },
+            debug_info: if read.obsolete_debug_info {
+                DebugInfo::Obsolete
+            } else {
+                DebugInfo::ByVersion
+            },
         }
     }
 }
 
-/// Upgrades everything, and gives a warning for each kind of thing that had to be dropped or repaired.
-pub fn upgrade(program: &mut Program, source: Source, threads: Threads) -> Result<Vec<String>, Fault> {
+/// Upgrades everything, and gives a warning for each kind of thing that had to be dropped or
+/// repaired.
+pub fn upgrade(
+    program: &mut Program,
+    source: Source,
+    threads: Threads,
+) -> Result<Vec<String>, Fault> {
     let mut warnings = Vec::new();
     warnings.extend(debug_info::drop_if_obsolete(program, source));
     globals::size_opaque_variables(&mut program.module);

@@ -2,7 +2,8 @@
 
 use planish_ir::{Editor, Name};
 
-/// The first value of each base has that name. Later ones add a number from one counter, as in LLVM.
+/// The first value of each base has that name. Later ones add a number from one counter, as in
+/// LLVM.
 #[derive(Default)]
 pub(crate) struct Names {
     bases: Vec<&'static str>,

@@ -36,20 +36,40 @@ const EXCLUSIVE: &[&[Attr]] = {
 };
 
 /// Each may be on one parameter.
-const SINGLE: [Attr; 6] =
-    [Attr::Nest, Attr::Returned, Attr::StructRet, Attr::SwiftSelf, Attr::SwiftAsync, Attr::SwiftError];
+const SINGLE: [Attr; 6] = [
+    Attr::Nest,
+    Attr::Returned,
+    Attr::StructRet,
+    Attr::SwiftSelf,
+    Attr::SwiftAsync,
+    Attr::SwiftError,
+];
 
 fn exclusions(attrs: &Attrs) -> Check {
     use Attr::*;
     // Nearly all values have at most one attribute besides these, which are in no group.
-    let is_harmless = |kind| matches!(kind, NoUndef | NonNull | NoAlias | Align | Dereferenceable | Captures);
-    if attrs.iter().filter(|entry| !is_harmless(entry.0)).nth(1).is_none() {
+    let is_harmless = |kind| {
+        matches!(
+            kind,
+            NoUndef | NonNull | NoAlias | Align | Dereferenceable | Captures
+        )
+    };
+    if attrs
+        .iter()
+        .filter(|entry| !is_harmless(entry.0))
+        .nth(1)
+        .is_none()
+    {
         return Ok(());
     }
     for group in EXCLUSIVE {
         let mut present = group.iter().filter(|&&kind| attrs.has(kind));
         if let (Some(first), Some(second)) = (present.next(), present.next()) {
-            refuse!("'{}' and '{}' exclude each other", first.name(), second.name());
+            refuse!(
+                "'{}' and '{}' exclude each other",
+                first.name(),
+                second.name()
+            );
         }
     }
     Ok(())
@@ -57,7 +77,11 @@ fn exclusions(attrs: &Attrs) -> Check {
 
 /// What the text reader asks of the attribute of a value. Bitcode can hold others.
 pub(crate) fn form((kind, value): (Attr, u64), place: AttrUse) -> Check {
-    ensure!(kind.usage().contains(place), "'{}' cannot stand here", kind.name());
+    ensure!(
+        kind.usage().contains(place),
+        "'{}' cannot stand here",
+        kind.name()
+    );
     ensure!(
         !kind.has_type() || Type::from_bits(value as u32) != Type::VOID,
         "'{}' needs a type",
@@ -76,13 +100,17 @@ pub(crate) fn value(module: &Module, attrs: &Attrs, ty: Type, place: AttrUse) ->
             Attr::WriteOnly => true,
             Attr::Align => module.scalar_type(ty).is_pointer(),
             Attr::NoFpClass => typing::takes_fast_math(module, ty),
-            Attr::Range => {
-                attrs.range().is_some_and(|range| module.constant_type(range.0) == module.scalar_type(ty))
-            }
+            Attr::Range => attrs
+                .range()
+                .is_some_and(|range| module.constant_type(range.0) == module.scalar_type(ty)),
             _ if usage.contains(AttrUse::POINTER_ONLY) => ty.is_pointer(),
             _ => ty.is_int() || !usage.contains(AttrUse::INTEGER_ONLY),
         };
-        ensure!(fits, "'{}' does not apply to a value of this type", kind.name());
+        ensure!(
+            fits,
+            "'{}' does not apply to a value of this type",
+            kind.name()
+        );
         if kind.has_type() && !matches!(kind, Attr::ElementType | Attr::StructRet) {
             let pointee = Type::from_bits(value as u32);
             ensure!(
@@ -94,7 +122,9 @@ pub(crate) fn value(module: &Module, attrs: &Attrs, ty: Type, place: AttrUse) ->
     }
     if attrs.has(Attr::ImmArg) {
         ensure!(
-            attrs.iter().all(|entry| matches!(entry.0, Attr::ImmArg | Attr::Range)),
+            attrs
+                .iter()
+                .all(|entry| matches!(entry.0, Attr::ImmArg | Attr::Range)),
             "'immarg' goes with no attribute but 'range'"
         );
     }
@@ -109,24 +139,47 @@ pub(crate) fn check(
     holder: Holder,
 ) -> Check {
     let module = context.module;
-    let (own, sets) = (module.attrs(attributes.function), module.param_sets(attributes.params));
+    let (own, sets) = (
+        module.attrs(attributes.function),
+        module.param_sets(attributes.params),
+    );
     context
         .known
         .function_attributes
-        .once(attributes.function.index(), || function(module, own).map(|()| 1))?;
-    value(module, module.attrs(attributes.result), signature.result, AttrUse::RESULT)?;
+        .once(attributes.function.index(), || {
+            function(module, own).map(|()| 1)
+        })?;
+    value(
+        module,
+        module.attrs(attributes.result),
+        signature.result,
+        AttrUse::RESULT,
+    )?;
     ensure!(
         sets.len() <= signature.params.len() || holder == Holder::Call && signature.variadic,
         "there are attributes after the last parameter"
     );
     let mut seen = [false; SINGLE.len()];
-    for (index, attrs) in
-        sets.iter().map(|&set| module.attrs(set)).enumerate().filter(|entry| !entry.1.is_empty())
+    for (index, attrs) in sets
+        .iter()
+        .map(|&set| module.attrs(set))
+        .enumerate()
+        .filter(|entry| !entry.1.is_empty())
     {
-        for (kind, seen) in SINGLE.iter().zip(&mut seen).filter(|entry| attrs.has(*entry.0)) {
-            ensure!(!std::mem::replace(seen, true), "only one parameter can be '{}'", kind.name());
+        for (kind, seen) in SINGLE
+            .iter()
+            .zip(&mut seen)
+            .filter(|entry| attrs.has(*entry.0))
+        {
+            ensure!(
+                !std::mem::replace(seen, true),
+                "only one parameter can be '{}'",
+                kind.name()
+            );
         }
-        let Some(&ty) = signature.params.get(index) else { continue };
+        let Some(&ty) = signature.params.get(index) else {
+            continue;
+        };
         value(module, attrs, ty, AttrUse::PARAM)?;
         ensure!(
             !attrs.has(Attr::Returned) || is_returnable(module, ty, signature.result),
@@ -144,17 +197,32 @@ pub(crate) fn check(
             !attrs.has(Attr::InAlloca) || index + 1 == signature.params.len(),
             "'inalloca' belongs on the last parameter"
         );
-        ensure!(!attrs.has(Attr::ImmArg) || holder != Holder::Function, "'immarg' is only for intrinsics");
-        ensure!(!attrs.has(Attr::ElementType) || holder == Holder::Call, "'elementtype' belongs on a call");
+        ensure!(
+            !attrs.has(Attr::ImmArg) || holder != Holder::Function,
+            "'immarg' is only for intrinsics"
+        );
+        ensure!(
+            !attrs.has(Attr::ElementType) || holder == Holder::Call,
+            "'elementtype' belongs on a call"
+        );
         ensure!(
             !attrs.has(Attr::Writable) || own.memory().on(MemoryRegion::Argument).writes(),
             "'writable' needs a function that may write to its arguments"
         );
     }
-    let sizes = own.value(Attr::AllocSize).map(|bits| [(bits >> 32) as u32, bits as u32]);
-    for index in sizes.into_iter().flatten().filter(|&index| index != u32::MAX) {
+    let sizes = own
+        .value(Attr::AllocSize)
+        .map(|bits| [(bits >> 32) as u32, bits as u32]);
+    for index in sizes
+        .into_iter()
+        .flatten()
+        .filter(|&index| index != u32::MAX)
+    {
         ensure!(
-            signature.params.get(index as usize).is_some_and(|ty| ty.is_int()),
+            signature
+                .params
+                .get(index as usize)
+                .is_some_and(|ty| ty.is_int()),
             "'allocsize' must name integer parameters"
         );
     }
@@ -162,7 +230,8 @@ pub(crate) fn check(
 }
 
 pub(crate) fn is_returnable(module: &Module, ty: Type, result: Type) -> bool {
-    ty == result || ty.is_vector() && result.is_vector() && module.bit_size(ty) == module.bit_size(result)
+    ty == result
+        || ty.is_vector() && result.is_vector() && module.bit_size(ty) == module.bit_size(result)
 }
 
 pub(crate) fn function_placement(attrs: &Attrs) -> Check {
@@ -179,21 +248,34 @@ pub(crate) fn function_placement(attrs: &Attrs) -> Check {
 fn function(module: &Module, attrs: &Attrs) -> Check {
     function_placement(attrs)?;
     exclusions(attrs)?;
-    ensure!(!attrs.has(Attr::OptNone) || attrs.has(Attr::NoInline), "'optnone' needs 'noinline'");
-    if let Some(kind) = attrs.value(Attr::AllocKind).map(AllocKind::from_bits_retain) {
+    ensure!(
+        !attrs.has(Attr::OptNone) || attrs.has(Attr::NoInline),
+        "'optnone' needs 'noinline'"
+    );
+    if let Some(kind) = attrs
+        .value(Attr::AllocKind)
+        .map(AllocKind::from_bits_retain)
+    {
         let action = kind & (AllocKind::ALLOC | AllocKind::REALLOC | AllocKind::FREE);
-        ensure!(action.bits().is_power_of_two(), "'allockind' needs one of 'alloc', 'realloc' and 'free'");
-        ensure!(action != AllocKind::FREE || kind == action, "'allockind(\"free\")' takes no other word");
+        ensure!(
+            action.bits().is_power_of_two(),
+            "'allockind' needs one of 'alloc', 'realloc' and 'free'"
+        );
+        ensure!(
+            action != AllocKind::FREE || kind == action,
+            "'allockind(\"free\")' takes no other word"
+        );
         ensure!(
             !kind.contains(AllocKind::ZEROED | AllocKind::UNINITIALIZED),
             "memory cannot be both zeroed and uninitialized"
         );
     }
-    if let Some((least, greatest)) =
-        attrs.value(Attr::VscaleRange).map(|bits| ((bits >> 32) as u32, bits as u32))
+    if let Some((least, greatest)) = attrs
+        .value(Attr::VscaleRange)
+        .map(|bits| ((bits >> 32) as u32, bits as u32))
     {
-        let fits =
-            least.is_power_of_two() && (greatest == 0 || greatest.is_power_of_two() && least <= greatest);
+        let fits = least.is_power_of_two()
+            && (greatest == 0 || greatest.is_power_of_two() && least <= greatest);
         ensure!(fits, "'vscale_range' takes powers of two, in order");
     }
     strings(module, attrs)
@@ -210,7 +292,8 @@ fn strings(module: &Module, attrs: &Attrs) -> Check {
     for &(key, value) in attrs.strings() {
         let [key, value] = [key, value].map(|symbol| String::from_utf8_lossy(module.text(symbol)));
         let one_of = |words: &str| words.split('|').any(|word| word == value);
-        let is_mode = |mode| ["", "ieee", "preserve-sign", "positive-zero", "dynamic"].contains(&mode);
+        let is_mode =
+            |mode| ["", "ieee", "preserve-sign", "positive-zero", "dynamic"].contains(&mode);
         let fits = match &*key {
             "frame-pointer" => one_of("all|non-leaf|none|reserved|non-leaf-no-reserve"),
             "sign-return-address" => one_of("none|all|non-leaf"),
@@ -235,7 +318,10 @@ fn strings(module: &Module, attrs: &Attrs) -> Check {
             "alloc-variant-zeroed" | "patchable-function-entry-section" => !value.is_empty(),
             _ => true,
         };
-        ensure!(fits, "the attribute {key:?} cannot have the value {value:?} here");
+        ensure!(
+            fits,
+            "the attribute {key:?} cannot have the value {value:?} here"
+        );
     }
     for group in EXCLUSIVE_STRINGS {
         let is_member = |key: &[u8]| {
@@ -243,7 +329,12 @@ fn strings(module: &Module, attrs: &Attrs) -> Check {
                 .is_some_and(|key| group.split(' ').any(|name| name.as_bytes() == key))
         };
         ensure!(
-            attrs.strings().iter().filter(|entry| is_member(module.text(entry.0))).count() < 2,
+            attrs
+                .strings()
+                .iter()
+                .filter(|entry| is_member(module.text(entry.0)))
+                .count()
+                < 2,
             "a function can have only one of the AArch64 attributes '{group}'"
         );
     }

@@ -13,7 +13,10 @@ fn is_shader(convention: CallingConv) -> bool {
 pub(crate) fn is_callable(convention: CallingConv) -> bool {
     const WHOLE_WAVE: CallingConv = CallingConv(124);
     !is_shader(convention)
-        && !matches!(convention, CallingConv::AMDGPU_KERNEL | CallingConv::SPIR_KERNEL | WHOLE_WAVE)
+        && !matches!(
+            convention,
+            CallingConv::AMDGPU_KERNEL | CallingConv::SPIR_KERNEL | WHOLE_WAVE
+        )
 }
 
 /// Whether only intrinsics may take or return the type.
@@ -23,10 +26,16 @@ pub(crate) fn is_for_intrinsics(ty: Type) -> bool {
 
 pub(crate) fn check(context: &Context, id: GlobalId, function: &Function) -> Check {
     let (module, global) = (context.module, context.module.global(id));
-    ensure!(global.value_type.is_function(), "a function needs a function type");
+    ensure!(
+        global.value_type.is_function(),
+        "a function needs a function type"
+    );
     let signature = module.signature(global.value_type);
     let is_intrinsic = module.global_name(id).starts_with(b"llvm.");
-    ensure!(!is_intrinsic || !function.defined, "an intrinsic cannot be defined");
+    ensure!(
+        !is_intrinsic || !function.defined,
+        "an intrinsic cannot be defined"
+    );
     let results = Some(&signature.result).filter(|&&ty| ty != Type::VOID);
     for &ty in signature.params.iter().chain(results) {
         ensure!(
@@ -43,9 +52,18 @@ pub(crate) fn check(context: &Context, id: GlobalId, function: &Function) -> Che
         attributes::check(context, function.attributes, signature, Holder::Function)?;
     } else {
         attributes::function_placement(module.attrs(function.attributes.function))?;
-        let form = |set, place| module.attrs(set).iter().try_for_each(|entry| attributes::form(entry, place));
+        let form = |set, place| {
+            module
+                .attrs(set)
+                .iter()
+                .try_for_each(|entry| attributes::form(entry, place))
+        };
         form(function.attributes.result, AttrUse::RESULT)?;
-        for (&set, &ty) in module.param_sets(function.attributes.params).iter().zip(&signature.params) {
+        for (&set, &ty) in module
+            .param_sets(function.attributes.params)
+            .iter()
+            .zip(&signature.params)
+        {
             form(set, AttrUse::PARAM)?;
             if module.attrs(set).has(Attr::ImmArg) {
                 attributes::value(module, module.attrs(set), ty, AttrUse::PARAM)?;
@@ -53,16 +71,25 @@ pub(crate) fn check(context: &Context, id: GlobalId, function: &Function) -> Che
         }
     }
     ensure!(
-        module.attrs(function.attributes.function).string(module, "aarch64_zt0_undef").is_none(),
+        module
+            .attrs(function.attributes.function)
+            .string(module, "aarch64_zt0_undef")
+            .is_none(),
         "\"aarch64_zt0_undef\" belongs on a call, not on a function"
     );
     let attrs = module.attrs(function.attributes.function);
-    ensure!(!attrs.has(Attr::Builtin), "'builtin' belongs on a call, not on a function");
+    ensure!(
+        !attrs.has(Attr::Builtin),
+        "'builtin' belongs on a call, not on a function"
+    );
     ensure!(
         !attrs.has(Attr::JumpTable) || global.unnamed_addr == Some(planish_ir::UnnamedAddr::Global),
         "'jumptable' needs 'unnamed_addr'"
     );
-    ensure!(function.defined || function.personality.is_none(), "a declaration cannot have a personality");
+    ensure!(
+        function.defined || function.personality.is_none(),
+        "a declaration cannot have a personality"
+    );
     convention(module, function, signature)
 }
 
@@ -70,8 +97,16 @@ fn convention(module: &Module, function: &Function, signature: &Signature) -> Ch
     const INTEL_OPENCL: CallingConv = CallingConv(77);
     const PTX_DEVICE: CallingConv = CallingConv(72);
     let convention = function.convention;
-    let params = || module.param_sets(function.attributes.params).iter().map(|&set| module.attrs(set));
-    let is_kernel = matches!(convention, CallingConv::AMDGPU_KERNEL | CallingConv::SPIR_KERNEL);
+    let params = || {
+        module
+            .param_sets(function.attributes.params)
+            .iter()
+            .map(|&set| module.attrs(set))
+    };
+    let is_kernel = matches!(
+        convention,
+        CallingConv::AMDGPU_KERNEL | CallingConv::SPIR_KERNEL
+    );
     let is_launched = is_kernel || is_shader(convention);
     let is_fixed = matches!(
         convention,
@@ -94,7 +129,10 @@ fn convention(module: &Module, function: &Function, signature: &Signature) -> Ch
         for (attrs, &ty) in params().zip(&signature.params) {
             let on_stack = attrs.has_any(&[Attr::ByVal, Attr::Preallocated, Attr::InAlloca])
                 || attrs.has(Attr::ByRef) && ty == stack;
-            ensure!(!on_stack, "this calling convention passes nothing on the stack");
+            ensure!(
+                !on_stack,
+                "this calling convention passes nothing on the stack"
+            );
         }
     }
     if convention == CallingConv::X86_INTERRUPT && !signature.params.is_empty() {

@@ -1,8 +1,8 @@
 //! Checks that a module is well formed, so that passes and writers need not.
 //!
-//! What is interned (nodes, sets of attributes, call sites, lists of attachments) is checked once, and
-//! a [`Verifier`] remembers that from one run to the next. Bodies are checked in parallel, each in one
-//! walk; dominators and predecessors are computed only for those that need them.
+//! What is interned (nodes, sets of attributes, call sites, lists of attachments) is checked once,
+//! and a [`Verifier`] remembers that from one run to the next. Bodies are checked in parallel, each
+//! in one walk; dominators and predecessors are computed only for those that need them.
 //!
 //! Only success is ever remembered, so the fault that is reported does not depend on thread timing.
 
@@ -57,16 +57,27 @@ impl Invalid {
     #[cold]
     fn at(origin: Origin, fault: Fault) -> Invalid {
         let fault = Fault::new(fault.origin().or(origin), fault.cause());
-        Invalid { fault, global: None, inst: None, in_debug_info: false }
+        Invalid {
+            fault,
+            global: None,
+            inst: None,
+            in_debug_info: false,
+        }
     }
 
     #[cold]
     fn in_global(module: &Module, id: GlobalId, fault: Fault) -> Invalid {
-        Invalid { global: Some(id), ..Invalid::at(module.global(id).origin, fault) }
+        Invalid {
+            global: Some(id),
+            ..Invalid::at(module.global(id).origin, fault)
+        }
     }
 
     fn of_debug_info(self) -> Invalid {
-        Invalid { in_debug_info: true, ..self }
+        Invalid {
+            in_debug_info: true,
+            ..self
+        }
     }
 }
 
@@ -91,7 +102,8 @@ impl Passed {
 
 /// What is known to be well formed in one module.
 ///
-/// It stays true while things are only added to the module. After a node is changed in place, start anew.
+/// It stays true while things are only added to the module. After a node is changed in place, start
+/// anew.
 #[derive(Default)]
 pub struct Verifier {
     function_attributes: Passed,
@@ -115,7 +127,11 @@ impl Verifier {
         self.call_sites.grow(module.call_site_count());
         self.attachments.grow(module.attachments_count());
         self.nodes.describe_new(module);
-        let context = Context { module, known: self, constants: constants::Constants::new(module) };
+        let context = Context {
+            module,
+            known: self,
+            constants: constants::Constants::new(module),
+        };
         let mut faults = globals::check_all(&context);
         faults.extend(metadata::check_named(&context));
         faults.extend(self.nodes.check_new(program, threads));
@@ -128,7 +144,10 @@ impl Verifier {
                 .flatten()
                 .map(|invalid| *invalid),
         );
-        match faults.into_iter().min_by_key(|invalid| (invalid.in_debug_info, invalid.fault.origin())) {
+        match faults
+            .into_iter()
+            .min_by_key(|invalid| (invalid.in_debug_info, invalid.fault.origin()))
+        {
             Some(invalid) => Err(invalid),
             None => {
                 self.nodes.accept_all();

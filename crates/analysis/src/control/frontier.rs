@@ -1,12 +1,12 @@
 //! Iterated dominance frontiers: the blocks in which definitions of one variable meet.
 //!
 //! The frontier of a block is the targets of the edges that leave the blocks it strictly dominates
-//! (Cytron et al., 1991). Storing every frontier takes quadratic space, so this stores the edges, sorted
-//! by the place of their source in the dominator tree. Those of one subtree are then a range, and a tree
-//! of minima finds the ones that leave it.
+//! (Cytron et al., 1991). Storing every frontier takes quadratic space, so this stores the edges,
+//! sorted by the place of their source in the dominator tree. Those of one subtree are then a
+//! range, and a tree of minima finds the ones that leave it.
 //!
-//! Building takes `O(E log N)`. A query takes `O(log E)` for each block given and each edge found; it
-//! finds no edge twice, and one edge at most for a block and a member of its frontier.
+//! Building takes `O(E log N)`. A query takes `O(log E)` for each block given and each edge found;
+//! it finds no edge twice, and one edge at most for a block and a member of its frontier.
 
 use planish_ir::{BlockId, Body, Dominators, EntityRef};
 
@@ -24,7 +24,8 @@ pub struct Frontiers {
     targets: Vec<BlockId>,
     /// For each edge, the least depth of a dominator of its source whose frontier it adds to.
     levels: Vec<u32>,
-    /// A binary tree of the least of `levels`, with the root at 1 and the leaves in its second half.
+    /// A binary tree of the least of `levels`, with the root at 1 and the leaves in its second
+    /// half.
     least: Vec<u32>,
     /// The edges that the running query took out of `least`.
     taken: Vec<usize>,
@@ -52,9 +53,13 @@ impl Frontiers {
             let depth = tree.depth(block);
             path.truncate(depth as usize);
             path.push(position);
-            for target in body.successors(block).filter(|&target| tree.depth(target) <= depth) {
+            for target in body
+                .successors(block)
+                .filter(|&target| tree.depth(target) <= depth)
+            {
                 let last = std::mem::replace(&mut last_source[target.index()], position as u32 + 1);
-                // Blocks that dominate the last source as well have their edge to this target already.
+                // Blocks that dominate the last source as well have their edge to this target
+                // already.
                 let served = path.partition_point(|&above| above < last as usize) as u32;
                 if served <= depth {
                     self.targets.push(target);
@@ -92,7 +97,9 @@ impl Frontiers {
         joins.clear();
         self.limit = limit;
         self.query += 1;
-        blocks.into_iter().for_each(|block| self.add_frontier(tree, block, within, joins));
+        blocks
+            .into_iter()
+            .for_each(|block| self.add_frontier(tree, block, within, joins));
         let mut followed = 0;
         while let Some(&join) = joins.get(followed).filter(|_| joins.len() < limit) {
             self.add_frontier(tree, join, within, joins);
@@ -105,12 +112,19 @@ impl Frontiers {
         is_done
     }
 
-    fn add_frontier(&mut self, tree: &Dominators, block: BlockId, within: BlockId, joins: &mut Vec<BlockId>) {
+    fn add_frontier(
+        &mut self,
+        tree: &Dominators,
+        block: BlockId,
+        within: BlockId,
+        joins: &mut Vec<BlockId>,
+    ) {
         if block == within || !tree.dominates(within, block) {
             return;
         }
         let (subtree, depth) = (tree.subtree(block), tree.depth(block));
-        let edges = self.starts[subtree.start as usize] as usize..self.starts[subtree.end as usize] as usize;
+        let edges = self.starts[subtree.start as usize] as usize
+            ..self.starts[subtree.end as usize] as usize;
         let taken_before = self.taken.len();
         let scanned = if edges.len() <= SCANNED_EDGES {
             edges
@@ -129,7 +143,8 @@ impl Frontiers {
         }
     }
 
-    /// Moves the edges of a range whose level is at most `depth` from the tree of minima to `taken`.
+    /// Moves the edges of a range whose level is at most `depth` from the tree of minima to
+    /// `taken`.
     fn take_edges(&mut self, edges: std::ops::Range<usize>, depth: u32) {
         let leaves = self.least.len() / 2;
         let (mut low, mut high) = (leaves + edges.start, leaves + edges.end);
@@ -187,8 +202,14 @@ mod tests {
         let (mut joins, mut pending) = (Vec::new(), blocks.to_vec());
         while let Some(block) = pending.pop() {
             for &join in tree.order() {
-                let is_reached = tree.predecessors(join).iter().any(|&source| tree.dominates(block, source));
-                if is_reached && (join == block || !tree.dominates(block, join)) && !joins.contains(&join) {
+                let is_reached = tree
+                    .predecessors(join)
+                    .iter()
+                    .any(|&source| tree.dominates(block, source));
+                if is_reached
+                    && (join == block || !tree.dominates(block, join))
+                    && !joins.contains(&join)
+                {
                     joins.push(join);
                     pending.push(join);
                 }
@@ -202,7 +223,9 @@ mod tests {
     fn agrees_with_the_definition_on_random_graphs() {
         let mut state = 1u64;
         let mut random = |bound: usize| {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            state = state
+                .wrapping_mul(6364136223846793005)
+                .wrapping_add(1442695040888963407);
             (state >> 33) as usize % bound
         };
         let (mut frontiers, mut joins) = (Frontiers::default(), Vec::new());
@@ -220,7 +243,11 @@ mod tests {
                     &mut joins
                 ));
                 joins.sort();
-                assert_eq!(joins, by_definition(&tree, &blocks), "{size} blocks, from {blocks:?}");
+                assert_eq!(
+                    joins,
+                    by_definition(&tree, &blocks),
+                    "{size} blocks, from {blocks:?}"
+                );
             }
         }
     }

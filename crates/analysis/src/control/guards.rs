@@ -27,17 +27,28 @@ pub struct Guard {
 }
 
 /// The conditions that hold on an edge, and on the way to it while there is only one.
-fn guards_of_edge<'f>(f: &'f Editor, source: BlockId, block: BlockId) -> impl Iterator<Item = Guard> + 'f {
+fn guards_of_edge<'f>(
+    f: &'f Editor,
+    source: BlockId,
+    block: BlockId,
+) -> impl Iterator<Item = Guard> + 'f {
     let edge_above = move |&(from, _): &(BlockId, BlockId)| {
         // Round a cycle, the values would have changed since.
-        let above = f.only_predecessor(from).filter(|&above| above != block && from != block)?;
+        let above = f
+            .only_predecessor(from)
+            .filter(|&above| above != block && from != block)?;
         Some((above, from))
     };
     let edges = std::iter::successors(Some((source, block)), edge_above).take(MAX_GUARDS);
     edges.filter_map(|(from, to)| match f.view(f.terminator(from)) {
-        View::CondBr { condition, if_true, if_false } if if_true != if_false => {
-            Some(Guard { condition, truth: if_true == to })
-        }
+        View::CondBr {
+            condition,
+            if_true,
+            if_false,
+        } if if_true != if_false => Some(Guard {
+            condition,
+            truth: if_true == to,
+        }),
         _ => None,
     })
 }
@@ -45,13 +56,25 @@ fn guards_of_edge<'f>(f: &'f Editor, source: BlockId, block: BlockId) -> impl It
 /// The conditions that hold in a block with one predecessor.
 pub fn guards<'f>(f: &'f Editor, block: BlockId) -> impl Iterator<Item = Guard> + 'f {
     let source = f.only_predecessor(block).filter(|&source| source != block);
-    source.into_iter().flat_map(move |source| guards_of_edge(f, source, block))
+    source
+        .into_iter()
+        .flat_map(move |source| guards_of_edge(f, source, block))
 }
 
 /// Where the branch of `block` goes when the block is entered from `source`, if that is known.
-pub fn outcome_from(f: &Editor, facts: Option<&Facts>, source: BlockId, block: BlockId) -> Option<BlockId> {
+pub fn outcome_from(
+    f: &Editor,
+    facts: Option<&Facts>,
+    source: BlockId,
+    block: BlockId,
+) -> Option<BlockId> {
     let terminator = f.terminator(block);
-    let entry = Entry { f, facts, source, block };
+    let entry = Entry {
+        f,
+        facts,
+        source,
+        block,
+    };
     let tested = entry.evaluate(f.operand(terminator, 0), MAX_DEPTH, false)?;
     only_target(f, terminator, |_| Some(tested))
 }
@@ -66,18 +89,25 @@ struct Entry<'a, 'm> {
 
 impl Entry<'_, '_> {
     fn in_block(&self, value: Value) -> Option<InstId> {
-        self.f.as_inst(value).filter(|&inst| self.f.block_of(inst) == self.block)
+        self.f
+            .as_inst(value)
+            .filter(|&inst| self.f.block_of(inst) == self.block)
     }
 
-    /// A constant, or a value from above the block, that `value` is on this entry. With `is_shared`, more
-    /// than the branch depends on it.
+    /// A constant, or a value from above the block, that `value` is on this entry. With
+    /// `is_shared`, more than the branch depends on it.
     fn evaluate(&self, value: Value, depth: u32, is_shared: bool) -> Option<Value> {
         let f = self.f;
-        let Some(inst) = self.in_block(value) else { return Some(self.sharpened(value)) };
+        let Some(inst) = self.in_block(value) else {
+            return Some(self.sharpened(value));
+        };
         if f.opcode(inst) == Opcode::Phi {
             // A value of the block itself would be that of an earlier visit.
             let incoming = f.incoming(inst).value_for(self.source)?;
-            return self.in_block(incoming).is_none().then(|| self.sharpened(incoming));
+            return self
+                .in_block(incoming)
+                .is_none()
+                .then(|| self.sharpened(incoming));
         }
         if depth == 0 || !f.opcode(inst).is_pure() || f.operands(inst).len() > 3 {
             return None;
@@ -87,26 +117,35 @@ impl Entry<'_, '_> {
             return self.evaluate_shared_freeze(inst);
         }
         let evaluate = |&operand: &Value| self.evaluate(operand, depth - 1, is_shared);
-        let operands: SmallVec<[Option<Value>; 3]> = f.operands(inst).iter().map(evaluate).collect();
+        let operands: SmallVec<[Option<Value>; 3]> =
+            f.operands(inst).iter().map(evaluate).collect();
         self.combine(inst, &operands)
     }
 
-    /// The operand may be poison where conditions decide it, and all uses must see one choice. So only a
-    /// number that a phi gives counts.
+    /// The operand may be poison where conditions decide it, and all uses must see one choice. So
+    /// only a number that a phi gives counts.
     fn evaluate_shared_freeze(&self, freeze: InstId) -> Option<Value> {
         let f = self.f;
-        let phi = self.in_block(f.operand(freeze, 0)).filter(|&phi| f.opcode(phi) == Opcode::Phi)?;
-        f.incoming(phi).value_for(self.source).filter(|&given| f.module.as_int(given).is_some())
+        let phi = self
+            .in_block(f.operand(freeze, 0))
+            .filter(|&phi| f.opcode(phi) == Opcode::Phi)?;
+        f.incoming(phi)
+            .value_for(self.source)
+            .filter(|&given| f.module.as_int(given).is_some())
     }
 
     /// The result of an instruction, from what is known of its operands.
     fn combine(&self, inst: InstId, operands: &[Option<Value>]) -> Option<Value> {
         let f = self.f;
         match (Logic::of(f, inst.into()), f.view(inst), operands) {
-            (Logic::And(..), _, &[first, second, ..]) if [first, second].contains(&Some(Value::FALSE)) => {
+            (Logic::And(..), _, &[first, second, ..])
+                if [first, second].contains(&Some(Value::FALSE)) =>
+            {
                 Some(Value::FALSE)
             }
-            (Logic::Or(..), _, &[first, .., last]) if [first, last].contains(&Some(Value::TRUE)) => {
+            (Logic::Or(..), _, &[first, .., last])
+                if [first, last].contains(&Some(Value::TRUE)) =>
+            {
                 Some(Value::TRUE)
             }
             (_, View::ICmp { predicate, .. }, &[Some(lhs), Some(rhs)])
@@ -115,8 +154,10 @@ impl Entry<'_, '_> {
                 self.compare(predicate, lhs, rhs).map(Value::bool)
             }
             _ => {
-                let constant = |operand: &Option<Value>| operand.filter(|value| value.is_constant());
-                let constants: SmallVec<[Value; 3]> = operands.iter().map(constant).collect::<Option<_>>()?;
+                let constant =
+                    |operand: &Option<Value>| operand.filter(|value| value.is_constant());
+                let constants: SmallVec<[Value; 3]> =
+                    operands.iter().map(constant).collect::<Option<_>>()?;
                 planish_fold::fold_in(f, f.op(inst), &constants)
             }
         }
@@ -127,7 +168,10 @@ impl Entry<'_, '_> {
         let asked = Comparison::new(predicate, lhs, rhs);
         let by_branch = guards_of_edge(f, self.source, self.block)
             .find_map(|guard| Comparison::of(f, guard.condition, guard.truth)?.implies(f, asked));
-        by_branch.or_else(|| self.facts?.compare(f, predicate, lhs, rhs, f.terminator(self.source)))
+        by_branch.or_else(|| {
+            self.facts?
+                .compare(f, predicate, lhs, rhs, f.terminator(self.source))
+        })
     }
 
     /// The constant that the way into the block shows a value to be; otherwise the value.
@@ -135,10 +179,16 @@ impl Entry<'_, '_> {
         let f = self.f;
         let known = match f.view(f.terminator(self.source)) {
             _ if value.is_constant() => None,
-            View::Switch { value: chosen, default, cases } if chosen == value && default != self.block => {
+            View::Switch {
+                value: chosen,
+                default,
+                cases,
+            } if chosen == value && default != self.block => {
                 let mut leading_here = cases.iter().filter(|&(_, target)| target == self.block);
                 let first = leading_here.next();
-                first.filter(|_| leading_here.next().is_none()).map(|(case, _)| case)
+                first
+                    .filter(|_| leading_here.next().is_none())
+                    .map(|(case, _)| case)
             }
             _ if f.ty(value) == Type::I1 => guards_of_edge(f, self.source, self.block)
                 .find_map(|guard| implies(f, guard.condition, guard.truth, value))

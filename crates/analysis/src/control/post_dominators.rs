@@ -1,7 +1,8 @@
 //! Which blocks every path from a block to the end of the function passes.
 //!
-//! This is the dominator tree of the reversed graph, with one added root that all exits lead to. A cycle
-//! that has no way out counts as an exit at its last block. Calls that do not return are not seen.
+//! This is the dominator tree of the reversed graph, with one added root that all exits lead to. A
+//! cycle that has no way out counts as an exit at its last block. Calls that do not return are not
+//! seen.
 
 use planish_ir::{BlockId, Body, Dominators, EntityRef, EntitySet};
 
@@ -32,7 +33,11 @@ fn exits(body: &Body, tree: &Dominators) -> Vec<BlockId> {
         exits.push(candidate);
         pending.push(candidate);
         while let Some(block) = pending.pop() {
-            pending.extend(tree.predecessors(block).iter().filter(|&&source| reached.insert(source)));
+            pending.extend(
+                tree.predecessors(block)
+                    .iter()
+                    .filter(|&&source| reached.insert(source)),
+            );
         }
     }
     exits
@@ -45,10 +50,13 @@ impl PostDominators {
             let blocks = block_at(from).map_or(&exits[..], |block| tree.predecessors(block));
             blocks.iter().map(|&block| node(block))
         };
-        PostDominators { reversed: Dominators::of_graph(body.block_count() + 1, targets) }
+        PostDominators {
+            reversed: Dominators::of_graph(body.block_count() + 1, targets),
+        }
     }
 
-    /// The nearest other block that all paths from this one pass; `None` if they end in different places.
+    /// The nearest other block that all paths from this one pass; `None` if they end in different
+    /// places.
     pub fn parent(&self, block: BlockId) -> Option<BlockId> {
         block_at(self.reversed.parent(node(block))?)
     }
@@ -60,6 +68,9 @@ impl PostDominators {
 
     /// The reachable blocks, each after those that post-dominate it.
     pub fn preorder(&self) -> impl DoubleEndedIterator<Item = BlockId> + '_ {
-        self.reversed.preorder().iter().filter_map(|&node| block_at(node))
+        self.reversed
+            .preorder()
+            .iter()
+            .filter_map(|&node| block_at(node))
     }
 }

@@ -48,13 +48,22 @@ pub struct LoopForest {
 
 impl LoopForest {
     pub fn new(tree: Rc<Dominators>) -> LoopForest {
-        let mut forest =
-            LoopForest { tree: tree.clone(), loops: Vec::new(), members: SecondaryMap::new(), blocks: Vec::new() };
-        // For each loop, one that it is in, or itself. Following these leads to the outermost found so far.
+        let mut forest = LoopForest {
+            tree: tree.clone(),
+            loops: Vec::new(),
+            members: SecondaryMap::new(),
+            blocks: Vec::new(),
+        };
+        // For each loop, one that it is in, or itself. Following these leads to the outermost found
+        // so far.
         let mut outermost = Vec::new();
         let mut pending = Vec::new();
         for &header in tree.order().iter().rev() {
-            pending.extend(tree.predecessors(header).iter().filter(|&&from| tree.dominates(header, from)));
+            pending.extend(
+                tree.predecessors(header)
+                    .iter()
+                    .filter(|&&from| tree.dominates(header, from)),
+            );
             if !pending.is_empty() {
                 forest.discover(header, &mut pending, &mut outermost);
             }
@@ -63,11 +72,27 @@ impl LoopForest {
         forest
     }
 
-    /// Walks back from the latches in `pending` to their header, and takes an inner loop in one step.
-    fn discover(&mut self, header: BlockId, pending: &mut Vec<BlockId>, outermost: &mut Vec<LoopIndex>) {
+    /// Walks back from the latches in `pending` to their header, and takes an inner loop in one
+    /// step.
+    fn discover(
+        &mut self,
+        header: BlockId,
+        pending: &mut Vec<BlockId>,
+        outermost: &mut Vec<LoopIndex>,
+    ) {
         let own = LoopIndex(self.loops.len() as u32);
-        let mut node = Node { header, parent: None, height: 0, depth: 1, block_count: 1, start: 0 };
-        let member = Some(Member { innermost: own, position: 0 });
+        let mut node = Node {
+            header,
+            parent: None,
+            height: 0,
+            depth: 1,
+            block_count: 1,
+            start: 0,
+        };
+        let member = Some(Member {
+            innermost: own,
+            position: 0,
+        });
         outermost.push(own);
         self.members[header] = member;
         while let Some(block) = pending.pop() {
@@ -109,7 +134,11 @@ impl LoopForest {
         }
         self.blocks = vec![self.tree.order()[0]; total as usize];
         for (block, member) in self.members.iter_mut() {
-            if let Some(Member { innermost, position }) = member {
+            if let Some(Member {
+                innermost,
+                position,
+            }) = member
+            {
                 *position = free[innermost.index()];
                 free[innermost.index()] += 1;
                 self.blocks[*position as usize] = block;
@@ -142,7 +171,8 @@ impl LoopForest {
 
     /// In how many loops a block is.
     pub fn depth(&self, block: BlockId) -> u32 {
-        self.innermost(block).map_or(0, |index| self.loops[index.index()].depth)
+        self.innermost(block)
+            .map_or(0, |index| self.loops[index.index()].depth)
     }
 
     #[inline]
@@ -153,7 +183,8 @@ impl LoopForest {
     /// Blocks that were added since the forest was built are in no loop.
     #[inline]
     pub fn contains(&self, index: LoopIndex, block: BlockId) -> bool {
-        self.members[block].is_some_and(|member| self.loops[index.index()].range().contains(&member.position))
+        self.members[block]
+            .is_some_and(|member| self.loops[index.index()].range().contains(&member.position))
     }
 
     /// Those of inner loops too, in no particular order.

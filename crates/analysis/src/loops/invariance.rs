@@ -1,5 +1,5 @@
-//! What the instructions of a loop do to memory, and which of them run whenever the loop is entered. This
-//! is what [mobility](crate::can_hoist_from_loop) needs to know of a loop.
+//! What the instructions of a loop do to memory, and which of them run whenever the loop is
+//! entered. This is what [mobility](crate::can_hoist_from_loop) needs to know of a loop.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -23,9 +23,11 @@ pub struct LoopAccesses {
     pub may_throw: bool,
     /// Whether it suspends a coroutine, whose frame may then be gone at an exit.
     pub suspends: bool,
-    /// The scopes that the loop declares. They are new on each trip, and so say nothing about other trips.
+    /// The scopes that the loop declares. They are new on each trip, and so say nothing about other
+    /// trips.
     repeated_scopes: HashSet<Md>,
-    /// The blocks of the loop itself whose start is reached whenever it is entered, in order of their ids.
+    /// The blocks of the loop itself whose start is reached whenever it is entered, in order of
+    /// their ids.
     sure_blocks: Vec<planish_ir::BlockId>,
     /// The first instruction that may keep a trip from going on, if it is in one of those blocks.
     last_sure: Option<InstId>,
@@ -45,7 +47,10 @@ impl LoopAccesses {
             last_sure: None,
             comparisons_left: Cell::new(0),
         };
-        let before_all_exits = lp.exits.iter().fold(lp.latch, |common, edge| lp.tree().common(common, edge.from));
+        let before_all_exits = lp
+            .exits
+            .iter()
+            .fold(lp.latch, |common, edge| lp.tree().common(common, edge.from));
         // Whether nothing so far can stop a trip short, or keep it from going on.
         let mut goes_on = true;
         let mut size = 0;
@@ -65,8 +70,12 @@ impl LoopAccesses {
                 }
             }
         }
-        summary.sure_blocks.sort_unstable_by_key(|block| block.index());
-        summary.comparisons_left.set((COMPARISONS_PER_INST * size).max(MIN_COMPARISONS));
+        summary
+            .sure_blocks
+            .sort_unstable_by_key(|block| block.index());
+        summary
+            .comparisons_left
+            .set((COMPARISONS_PER_INST * size).max(MIN_COMPARISONS));
         summary
     }
 
@@ -99,7 +108,9 @@ impl LoopAccesses {
 
     /// Takes this many comparisons of accesses from the loop's budget, if there are enough.
     pub fn spend(&self, comparisons: usize) -> bool {
-        let Some(left) = self.comparisons_left.get().checked_sub(comparisons) else { return false };
+        let Some(left) = self.comparisons_left.get().checked_sub(comparisons) else {
+            return false;
+        };
         self.comparisons_left.set(left);
         true
     }
@@ -117,19 +128,32 @@ impl LoopAccesses {
             return tags;
         }
         f.module.map_attachments(tags, |kind, list| {
-            let is_repeated = || f.module.tuple_operands(list).iter().any(|scope| self.repeated_scopes.contains(scope));
+            let is_repeated = || {
+                f.module
+                    .tuple_operands(list)
+                    .iter()
+                    .any(|scope| self.repeated_scopes.contains(scope))
+            };
             (!kind.is_scope_list() || !is_repeated()).then_some(list)
         })
     }
 
     /// Whether nothing in the loop writes what a load or a call reads.
     pub fn leaves_alone(&self, f: &Editor, reader: InstId) -> bool {
-        let mut writers = self.writers.iter().copied().filter(|&writer| f.is_placed(writer));
+        let mut writers = self
+            .writers
+            .iter()
+            .copied()
+            .filter(|&writer| f.is_placed(writer));
         let Some(location) = self.location(f, reader).map(Location::typed) else {
             return self.repeated_scopes.is_empty()
-                && writers.all(|writer| self.spend(1) && !self.aliases.may_write_what_is_read(f, writer, reader));
+                && writers.all(|writer| {
+                    self.spend(1) && !self.aliases.may_write_what_is_read(f, writer, reader)
+                });
         };
         self.aliases.is_constant_memory(f, &location)
-            || writers.all(|writer| self.spend(1) && !self.aliases.effect_on(f, writer, &location).writes())
+            || writers.all(|writer| {
+                self.spend(1) && !self.aliases.effect_on(f, writer, &location).writes()
+            })
     }
 }

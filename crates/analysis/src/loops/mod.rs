@@ -12,8 +12,8 @@ use crate::is_cycle_head;
 pub use forest::{LoopForest, LoopIndex};
 pub use invariance::LoopAccesses;
 
-/// A loop with more levels of loops in it than this is left as it is. So a pass that looks at all blocks of
-/// each loop takes linear time.
+/// A loop with more levels of loops in it than this is left as it is. So a pass that looks at all
+/// blocks of each loop takes linear time.
 const MAX_HEIGHT: u32 = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -22,7 +22,8 @@ pub struct Edge {
     pub to: BlockId,
 }
 
-/// A loop with one way in and one way back. It describes the function as it was when the forest was built.
+/// A loop with one way in and one way back. It describes the function as it was when the forest was
+/// built.
 pub struct Loop {
     forest: Rc<LoopForest>,
     pub index: LoopIndex,
@@ -41,15 +42,29 @@ impl Loop {
     pub(crate) fn new(f: &Editor, forest: &Rc<LoopForest>, index: LoopIndex) -> Option<Loop> {
         let tree = forest.tree();
         let header = forest.header(index);
-        let &[preheader, latch] = tree.predecessors(header) else { return None };
+        let &[preheader, latch] = tree.predecessors(header) else {
+            return None;
+        };
         if forest.height(index) > MAX_HEIGHT || f.opcode(f.terminator(preheader)) != Opcode::Br {
             return None;
         }
         let mut blocks = forest.blocks(index).to_vec();
         blocks.sort_unstable_by_key(|&block| tree.position(block));
-        let edges = blocks.iter().flat_map(|&from| f.successors(from).map(move |to| Edge { from, to }));
-        let exits = edges.filter(|edge| !forest.contains(index, edge.to)).collect();
-        Some(Loop { forest: forest.clone(), index, header, preheader, latch, blocks, exits })
+        let edges = blocks
+            .iter()
+            .flat_map(|&from| f.successors(from).map(move |to| Edge { from, to }));
+        let exits = edges
+            .filter(|edge| !forest.contains(index, edge.to))
+            .collect();
+        Some(Loop {
+            forest: forest.clone(),
+            index,
+            header,
+            preheader,
+            latch,
+            blocks,
+            exits,
+        })
     }
 
     pub fn forest(&self) -> &LoopForest {
@@ -74,18 +89,22 @@ impl Loop {
         self.forest.height(self.index) == 0
     }
 
-    /// Whether a cycle, which need not be a natural loop, leads back to a block other than the header.
+    /// Whether a cycle, which need not be a natural loop, leads back to a block other than the
+    /// header.
     pub fn has_inner_cycle_at(&self, block: BlockId) -> bool {
         block != self.header && is_cycle_head(self.tree(), block)
     }
 
     pub fn has_inner_cycle(&self) -> bool {
-        self.blocks.iter().any(|&block| self.has_inner_cycle_at(block))
+        self.blocks
+            .iter()
+            .any(|&block| self.has_inner_cycle_at(block))
     }
 
     #[inline]
     pub fn is_invariant(&self, f: &Editor, value: Value) -> bool {
-        f.as_inst(value).is_none_or(|inst| !self.contains(f.block_of(inst)))
+        f.as_inst(value)
+            .is_none_or(|inst| !self.contains(f.block_of(inst)))
     }
 
     pub fn insts<'a>(&'a self, f: &'a Editor) -> impl Iterator<Item = InstId> + 'a {
@@ -94,7 +113,8 @@ impl Loop {
 
     /// The uses after the loop. A phi at an exit uses its operand inside.
     pub fn later_uses<'a>(&'a self, f: &'a Editor, inst: InstId) -> impl Iterator<Item = Use> + 'a {
-        f.uses(inst).filter(|&one| !self.contains(f.block_of_use(one)))
+        f.uses(inst)
+            .filter(|&one| !self.contains(f.block_of_use(one)))
     }
 
     /// Whether any instruction outside the loop names this one.
@@ -112,12 +132,16 @@ impl Loop {
 
     /// What a phi of the header is on the first trip.
     pub fn initial_value(&self, f: &Editor, phi: InstId) -> Value {
-        f.incoming(phi).value_for(self.preheader).expect("a phi of the header")
+        f.incoming(phi)
+            .value_for(self.preheader)
+            .expect("a phi of the header")
     }
 
     /// What a phi of the header gets for the next trip.
     pub fn next_value(&self, f: &Editor, phi: InstId) -> Value {
-        f.incoming(phi).value_for(self.latch).expect("a phi of the header")
+        f.incoming(phi)
+            .value_for(self.latch)
+            .expect("a phi of the header")
     }
 
     pub fn id(&self, f: &Editor) -> Option<LoopId> {
@@ -132,6 +156,7 @@ impl Loop {
     /// Whether it is undefined behaviour for the loop to go on for ever without any effect.
     pub fn must_progress(&self, f: &Editor) -> bool {
         use planish_ir::Attr::{MustProgress, WillReturn};
-        f.attrs().has_any(&[MustProgress, WillReturn]) || self.property(f, "llvm.loop.mustprogress").is_some()
+        f.attrs().has_any(&[MustProgress, WillReturn])
+            || self.property(f, "llvm.loop.mustprogress").is_some()
     }
 }

@@ -1,7 +1,8 @@
 //! Whether two locations can overlap.
 //!
-//! An answer is about one value of each instruction that the two addresses share. To compare accesses of
-//! different trips round a loop, use [`Location::widened`]. Every query takes bounded time.
+//! An answer is about one value of each instruction that the two addresses share. To compare
+//! accesses of different trips round a loop, use [`Location::widened`]. Every query takes bounded
+//! time.
 
 use std::cell::RefCell;
 
@@ -27,8 +28,8 @@ const MAX_INPUTS: usize = 4;
 
 /// Alias analysis, from [`crate::Analyses::aliases`].
 ///
-/// It remembers where objects escape. That stays right while instructions are erased or replaced by equal values.
-/// After making a new use that lets a pointer escape, ask for it again.
+/// It remembers where objects escape. That stays right while instructions are erased or replaced by
+/// equal values. After making a new use that lets a pointer escape, ask for it again.
 #[derive(Default)]
 pub struct Aliases {
     pub(super) escapes: RefCell<Escapes>,
@@ -55,11 +56,15 @@ impl Aliases {
         if chosen.source != Source::Choice {
             return false;
         }
-        let Some(choice) = chosen.base.as_local() else { return false };
+        let Some(choice) = chosen.base.as_local() else {
+            return false;
+        };
         let misses = |input: Value| self.compare(f, &chosen.moved_to(f, input), other) == Alias::No;
         match f.opcode(choice) {
             Opcode::Select => f.operands(choice)[1..].iter().copied().all(misses),
-            Opcode::Phi => can_compare_inputs(f, choice, other) && f.incoming(choice).values().all(misses),
+            Opcode::Phi => {
+                can_compare_inputs(f, choice, other) && f.incoming(choice).values().all(misses)
+            }
             _ => false,
         }
     }
@@ -78,7 +83,12 @@ impl Aliases {
                 return by_address;
             }
         }
-        if self.tags_are_disjoint(f, first.tags, second.tags, first.is_typed || second.is_typed) {
+        if self.tags_are_disjoint(
+            f,
+            first.tags,
+            second.tags,
+            first.is_typed || second.is_typed,
+        ) {
             return Alias::No;
         }
         if !is_same_object && self.objects_differ(f, first, second) {
@@ -89,7 +99,13 @@ impl Aliases {
 
     /// Whether accesses with these attachments promise not to overlap. See [`Location::typed`].
     #[inline]
-    pub(super) fn tags_are_disjoint(&self, f: &Editor, first: Attachments, second: Attachments, is_typed: bool) -> bool {
+    pub(super) fn tags_are_disjoint(
+        &self,
+        f: &Editor,
+        first: Attachments,
+        second: Attachments,
+        is_typed: bool,
+    ) -> bool {
         if first == Attachments::NONE || second == Attachments::NONE {
             return false;
         }
@@ -103,26 +119,40 @@ impl Aliases {
     fn objects_differ(&self, f: &Editor, first: &Location, second: &Location) -> bool {
         let first_space = f.ty(first.base).address_space().unwrap_or(0);
         let second_space = f.ty(second.base).address_space().unwrap_or(0);
-        if first_space != second_space && !Target::of(f.module).may_alias(first_space, second_space) {
+        if first_space != second_space && !Target::of(f.module).may_alias(first_space, second_space)
+        {
             return true;
         }
-        let are_apart = |one: &Location, other: &Location| self.is_outside(f, one, other) || self.is_outside(f, other, one);
+        let are_apart = |one: &Location, other: &Location| {
+            self.is_outside(f, one, other) || self.is_outside(f, other, one)
+        };
         if first.source != Source::Choice && second.source != Source::Choice {
             return are_apart(first, second);
         }
         let choices = |location: Location| {
             let objects = possible_objects(f, location.object).into_iter();
-            objects.map(move |object| Location { object, source: Source::of(f, object), ..location })
+            objects.map(move |object| Location {
+                object,
+                source: Source::of(f, object),
+                ..location
+            })
         };
         let others = choices(*second);
-        choices(*first).all(|one| others.clone().all(|other| one.object != other.object && are_apart(&one, &other)))
+        choices(*first).all(|one| {
+            others
+                .clone()
+                .all(|other| one.object != other.object && are_apart(&one, &other))
+        })
     }
 
-    /// Whether the object of `known` is such that `other`, with another underlying object, is not in it.
+    /// Whether the object of `known` is such that `other`, with another underlying object, is not
+    /// in it.
     fn is_outside(&self, f: &Editor, known: &Location, other: &Location) -> bool {
         use Source::*;
         match (known.source, other.source) {
-            (Nothing, _) | (Local, Local | Global | Parameter | Absolute) | (Global, Global) => true,
+            (Nothing, _) | (Local, Local | Global | Parameter | Absolute) | (Global, Global) => {
+                true
+            }
             (Local, Foreign) => {
                 let was_private = |origin| !self.escapes_by(f, known.object, origin);
                 other.object.as_local().is_some_and(was_private) || cannot_fit(f, known, other)
@@ -133,8 +163,8 @@ impl Aliases {
     }
 }
 
-/// Whether `other` is made of the same values at a phi as it was when each input was chosen. It is if it comes
-/// from above the phi's block, and that is no loop's header.
+/// Whether `other` is made of the same values at a phi as it was when each input was chosen. It is
+/// if it comes from above the phi's block, and that is no loop's header.
 fn can_compare_inputs(f: &Editor, phi: InstId, other: &Location) -> bool {
     let tree = f.dominator_tree();
     let join = f.block_of(phi);
@@ -145,13 +175,16 @@ fn can_compare_inputs(f: &Editor, phi: InstId, other: &Location) -> bool {
         && f.as_inst(other.base).is_none_or(is_above)
 }
 
-/// Whether `other` is too long for the object of `known`, or would lie too far into it to meet `known`.
+/// Whether `other` is too long for the object of `known`, or would lie too far into it to meet
+/// `known`.
 fn cannot_fit(f: &Editor, known: &Location, other: &Location) -> bool {
     if starts_after_end(f, known, other) {
         return true;
     }
     match other.size.exact() {
-        Some(size) if size > 1 => accessible_size(f, known.object).is_some_and(|whole| whole < size),
+        Some(size) if size > 1 => {
+            accessible_size(f, known.object).is_some_and(|whole| whole < size)
+        }
         _ => false,
     }
 }
@@ -159,8 +192,13 @@ fn cannot_fit(f: &Editor, known: &Location, other: &Location) -> bool {
 /// If the base of `other` is in the object of `known`, it is at its start or later.
 fn starts_after_end(f: &Editor, known: &Location, other: &Location) -> bool {
     let Some(end) = known.end() else { return false };
-    let is_whole_object = || known.source == Source::Global || f.defined_by(known.object, Opcode::Alloca).is_some();
-    other.is_inbounds && other.size != Size::Anywhere && end <= other.offset && known.base == known.object && is_whole_object()
+    let is_whole_object =
+        || known.source == Source::Global || f.defined_by(known.object, Opcode::Alloca).is_some();
+    other.is_inbounds
+        && other.size != Size::Anywhere
+        && end <= other.offset
+        && known.base == known.object
+        && is_whole_object()
 }
 
 /// The size of an object, rounded up to its alignment: code generators may load that much of it.
@@ -168,7 +206,9 @@ fn accessible_size(f: &Editor, object: Value) -> Option<u64> {
     let size = object_size(f, object)?;
     let align = match object.as_global() {
         Some(id) => f.module.global(id).align,
-        None => f.defined_by(object, Opcode::Alloca).map(|alloca| f.op(alloca).align()),
+        None => f
+            .defined_by(object, Opcode::Alloca)
+            .map(|alloca| f.op(alloca).align()),
     };
     Some(align.map_or(size, |align| align.round_up(size)))
 }

@@ -1,7 +1,8 @@
 //! What a call may do to a location, by its attributes and its arguments.
 
 use planish_ir::{
-    Attr, Attrs, Captures, Code, Editor, Effects, InstId, Intrinsic, MemoryEffects, MemoryRegion, ModRef, Opcode, TailKind,
+    Attr, Attrs, Captures, Code, Editor, Effects, InstId, Intrinsic, MemoryEffects, MemoryRegion,
+    ModRef, Opcode, TailKind,
 };
 
 use super::objects::Source;
@@ -34,7 +35,10 @@ fn allowed_access(attrs: &Attrs) -> ModRef {
 #[inline]
 pub fn argument_captures(f: &Editor, call: InstId, index: usize) -> Captures {
     let [site, callee] = f.arg_attrs(call, index).map(|attrs| attrs.captures());
-    Captures { by_return: site.by_return & callee.by_return, otherwise: site.otherwise & callee.otherwise }
+    Captures {
+        by_return: site.by_return & callee.by_return,
+        otherwise: site.otherwise & callee.otherwise,
+    }
 }
 
 impl Aliases {
@@ -44,31 +48,58 @@ impl Aliases {
     }
 
     /// What a call may do to a location in other ways than through one of its arguments.
-    pub fn effect_apart_from(&self, f: &Editor, call: InstId, argument: usize, location: &Location) -> ModRef {
+    pub fn effect_apart_from(
+        &self,
+        f: &Editor,
+        call: InstId,
+        argument: usize,
+        location: &Location,
+    ) -> ModRef {
         self.effect_of_call(f, call, Some(argument), location)
     }
 
-    fn effect_of_call(&self, f: &Editor, call: InstId, skipped: Option<usize>, location: &Location) -> ModRef {
+    fn effect_of_call(
+        &self,
+        f: &Editor,
+        call: InstId,
+        skipped: Option<usize>,
+        location: &Location,
+    ) -> ModRef {
         let alloca = f.defined_by(location.object, Opcode::Alloca);
         let limit = match f.intrinsic(call) {
             Some(Intrinsic::Assume) => return ModRef::None,
-            Some(Intrinsic::Guard | Intrinsic::Deoptimize | Intrinsic::InvariantStart) => ModRef::Read,
-            // It frees the allocas that were made since the stack was saved, though they are no operands.
-            Some(Intrinsic::StackRestore) if alloca.is_some_and(|alloca| !is_static_alloca(f, alloca)) => {
+            Some(Intrinsic::Guard | Intrinsic::Deoptimize | Intrinsic::InvariantStart) => {
+                ModRef::Read
+            }
+            // It frees the allocas that were made since the stack was saved, though they are no
+            // operands.
+            Some(Intrinsic::StackRestore)
+                if alloca.is_some_and(|alloca| !is_static_alloca(f, alloca)) =>
+            {
                 return ModRef::Write;
             }
             _ => ModRef::ReadWrite,
         };
         let summary = f.call_summary(call);
-        // What runs before the second return, or while a coroutine is suspended, is not the call's doing.
+        // What runs before the second return, or while a coroutine is suspended, is not the call's
+        // doing.
         if summary.effects.contains(Effects::RETURNS_TWICE) {
             return ModRef::ReadWrite;
         }
         if summary.effects.contains(Effects::SUSPENDS) {
             let is_private = alloca.is_some() && !self.escapes(f, location.object);
-            return if is_private { ModRef::None } else { ModRef::ReadWrite };
+            return if is_private {
+                ModRef::None
+            } else {
+                ModRef::ReadWrite
+            };
         }
-        if self.tags_are_disjoint(f, f.notes(call).attachments, location.tags, location.is_typed) {
+        if self.tags_are_disjoint(
+            f,
+            f.notes(call).attachments,
+            location.tags,
+            location.is_typed,
+        ) {
             return ModRef::None;
         }
         if location.object == call.into() {
@@ -77,7 +108,11 @@ impl Aliases {
 
         // A tail call touches no alloca of its caller, but for the copies that `byval` asks for.
         let is_tail_call = matches!(f.op(call).tail(), TailKind::Tail | TailKind::MustTail);
-        let memory = if alloca.is_some() && is_tail_call { MemoryEffects::NONE } else { summary.memory };
+        let memory = if alloca.is_some() && is_tail_call {
+            MemoryEffects::NONE
+        } else {
+            summary.memory
+        };
         let mut effect = self.effect_without_arguments(f, call, memory, location);
         let argument_count = f.args(call).len();
         for (index, &operand) in f.operands(call)[1..].iter().enumerate() {
@@ -102,11 +137,21 @@ impl Aliases {
     }
 
     /// What a call may do to a location through pointers that it finds for itself.
-    fn effect_without_arguments(&self, f: &Editor, call: InstId, memory: MemoryEffects, location: &Location) -> ModRef {
+    fn effect_without_arguments(
+        &self,
+        f: &Editor,
+        call: InstId,
+        memory: MemoryEffects,
+        location: &Location,
+    ) -> ModRef {
         let effect = memory.on(MemoryRegion::Other);
         if location.source != Source::Local {
             let may_be_errno = location.size.exact().is_none_or(|size| size <= ERRNO_SIZE);
-            return if may_be_errno { effect | memory.on(MemoryRegion::Errno) } else { effect };
+            return if may_be_errno {
+                effect | memory.on(MemoryRegion::Errno)
+            } else {
+                effect
+            };
         }
         if effect == ModRef::None {
             return effect;
@@ -115,7 +160,13 @@ impl Aliases {
     }
 
     /// `index` counts the arguments, and then the operands of bundles.
-    fn operand_may_alias(&self, f: &Editor, call: InstId, index: usize, location: &Location) -> bool {
+    fn operand_may_alias(
+        &self,
+        f: &Editor,
+        call: InstId,
+        index: usize,
+        location: &Location,
+    ) -> bool {
         let pointer = f.operand(call, index + 1);
         if f.ty(pointer).is_vector() {
             return !self.is_private(f, location, call);
@@ -130,10 +181,17 @@ impl Aliases {
 
     /// Whether `writer` may change anything that the later call `reader` reads.
     pub fn may_write_what_is_read(&self, f: &Editor, writer: InstId, reader: InstId) -> bool {
-        if f.effects(writer).intersects(Effects::RETURNS_TWICE | Effects::SUSPENDS) {
+        if f.effects(writer)
+            .intersects(Effects::RETURNS_TWICE | Effects::SUSPENDS)
+        {
             return true;
         }
-        if self.tags_are_disjoint(f, f.notes(writer).attachments, f.notes(reader).attachments, true) {
+        if self.tags_are_disjoint(
+            f,
+            f.notes(writer).attachments,
+            f.notes(reader).attachments,
+            true,
+        ) {
             return false;
         }
         let is_read = |written: Location| self.call_effect_on(f, reader, &written).reads();
@@ -143,10 +201,12 @@ impl Aliases {
         }
         if !access_beyond_arguments(f, reader).reads() {
             let is_written = |read: Location| self.call_effect_on(f, writer, &read).writes();
-            return pointer_arguments(f, reader).any(|index| is_written(Location::of_argument(f, reader, index)));
+            return pointer_arguments(f, reader)
+                .any(|index| is_written(Location::of_argument(f, reader, index)));
         }
         if !access_beyond_arguments(f, writer).writes() {
-            let mut written = pointer_arguments(f, writer).filter(|&index| argument_access(f, writer, index).writes());
+            let mut written = pointer_arguments(f, writer)
+                .filter(|&index| argument_access(f, writer, index).writes());
             return written.any(|index| is_read(Location::of_argument(f, writer, index)));
         }
         true
@@ -160,9 +220,13 @@ fn pointer_arguments<'f>(f: &'f Editor, call: InstId) -> impl Iterator<Item = us
 
 /// What a call may do other than through those of its arguments that are single pointers.
 fn access_beyond_arguments(f: &Editor, call: InstId) -> ModRef {
-    let is_pointer_vector = |&arg: &planish_ir::Value| f.ty(arg).is_vector() && f.module.scalar_type(f.ty(arg)).is_pointer();
+    let is_pointer_vector = |&arg: &planish_ir::Value| {
+        f.ty(arg).is_vector() && f.module.scalar_type(f.ty(arg)).is_pointer()
+    };
     if f.op(call).has_bundles() || f.args(call).iter().any(is_pointer_vector) {
         return ModRef::ReadWrite;
     }
-    f.call_memory(call).with(MemoryRegion::Argument, ModRef::None).overall()
+    f.call_memory(call)
+        .with(MemoryRegion::Argument, ModRef::None)
+        .overall()
 }

@@ -5,7 +5,9 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use planish_ir::{Attr, BlockId, Captured, Code, Dominators, Editor, InstId, ModRef, Opcode, SecondaryMap, Value};
+use planish_ir::{
+    Attr, BlockId, Captured, Code, Dominators, Editor, InstId, ModRef, Opcode, SecondaryMap, Value,
+};
 
 use super::objects::Source;
 use super::reach::{Blocks, Reach};
@@ -16,23 +18,27 @@ use crate::Analyses;
 const MAX_USES: usize = 400;
 
 impl Aliases {
-    /// Whether code outside the function may get to touch a [`super::is_local_object`], during the call
-    /// or after it.
+    /// Whether code outside the function may get to touch a [`super::is_local_object`], during the
+    /// call or after it.
     pub fn escapes(&self, f: &Editor, object: Value) -> bool {
-        let Some(object) = object.as_local() else { return true };
+        let Some(object) = object.as_local() else {
+            return true;
+        };
         let exposure = self.escapes.borrow_mut().exposure(f, object);
         exposure.is_returned || exposure.to_reads.first.is_some()
     }
 
-    /// Whether code outside the function may be able to touch a [`super::is_local_object`] by the time
-    /// that `inst` is done.
+    /// Whether code outside the function may be able to touch a [`super::is_local_object`] by the
+    /// time that `inst` is done.
     pub fn escapes_by(&self, f: &Editor, object: Value, inst: InstId) -> bool {
         self.exposure_at(f, object, inst) != ModRef::None
     }
 
     /// What other code may be able to do to a local object by the time that `inst` is done.
     pub(super) fn exposure_at(&self, f: &Editor, object: Value, inst: InstId) -> ModRef {
-        let Some(object) = object.as_local() else { return ModRef::ReadWrite };
+        let Some(object) = object.as_local() else {
+            return ModRef::ReadWrite;
+        };
         let mut escapes = self.escapes.borrow_mut();
         let exposure = escapes.exposure(f, object);
         if !escapes.has_happened(f, exposure.to_reads, inst) {
@@ -44,13 +50,14 @@ impl Aliases {
         }
     }
 
-    /// Whether the location is in an object that no other code can reach by the time `inst` is done.
+    /// Whether the location is in an object that no other code can reach by the time `inst` is
+    /// done.
     pub(super) fn is_private(&self, f: &Editor, location: &Location, inst: InstId) -> bool {
         location.source == Source::Local && !self.escapes_by(f, location.object, inst)
     }
 
-    /// Whether anything can read an underlying object once `call` has left the function by unwinding or by
-    /// `longjmp`.
+    /// Whether anything can read an underlying object once `call` has left the function by
+    /// unwinding or by `longjmp`.
     pub fn is_visible_on_unwind(&self, f: &Editor, object: Value, call: InstId) -> bool {
         if f.calls_setjmp() {
             return true;
@@ -62,8 +69,8 @@ impl Aliases {
         }
     }
 
-    /// Whether an alloca can still be read after a `ret`. That of a coroutine is part of its frame, and the
-    /// promise is read from there.
+    /// Whether an alloca can still be read after a `ret`. That of a coroutine is part of its frame,
+    /// and the promise is read from there.
     pub fn outlives_body(&self, f: &Editor, alloca: Value) -> bool {
         f.attrs().has(Attr::PresplitCoroutine) && self.escapes(f, alloca)
     }
@@ -72,14 +79,18 @@ impl Aliases {
     pub fn may_repeat(&self, f: &Editor, block: BlockId) -> bool {
         let mut escapes = self.escapes.borrow_mut();
         let tree = escapes.follow_edges(f);
-        escapes.calls_setjmp || !tree.is_reachable(block) || escapes.reach.cycle_start(tree.position(block)).is_some()
+        escapes.calls_setjmp
+            || !tree.is_reachable(block)
+            || escapes.reach.cycle_start(tree.position(block)).is_some()
     }
 
     /// Whether `second` may run after `first` has.
     pub fn may_follow(&self, f: &Editor, first: InstId, second: InstId) -> bool {
         let mut escapes = self.escapes.borrow_mut();
         escapes.follow_edges(f);
-        let (Some(from), Some(to)) = (Point::of(f, first), Point::of(f, second)) else { return false };
+        let (Some(from), Some(to)) = (Point::of(f, first), Point::of(f, second)) else {
+            return false;
+        };
         if escapes.calls_setjmp {
             return true;
         }
@@ -106,7 +117,10 @@ impl Point {
     fn of(f: &Editor, inst: InstId) -> Option<Point> {
         let tree = f.dominator_tree();
         let is_reachable = f.is_placed(inst) && tree.is_reachable(f.block_of(inst));
-        is_reachable.then(|| Point { block: tree.position(f.block_of(inst)), rank: f.rank(inst) })
+        is_reachable.then(|| Point {
+            block: tree.position(f.block_of(inst)),
+            rank: f.rank(inst),
+        })
     }
 }
 
@@ -136,10 +150,16 @@ struct Escape {
 }
 
 impl Escape {
-    const EVERYWHERE: Escape = Escape { first: Some(Onset::From(0)), blocks: Blocks::MAX };
+    const EVERYWHERE: Escape = Escape {
+        first: Some(Onset::From(0)),
+        blocks: Blocks::MAX,
+    };
 
     fn add(&mut self, f: &Editor, onset: Onset, blocks: Blocks) {
-        if self.first.is_none_or(|first| onset.point(f) < first.point(f)) {
+        if self
+            .first
+            .is_none_or(|first| onset.point(f) < first.point(f))
+        {
             self.first = Some(onset);
         }
         self.blocks |= blocks;
@@ -174,7 +194,11 @@ impl Escapes {
     /// Drops the answers if the edges have changed since, and gives the dominator tree.
     fn follow_edges<'f>(&mut self, f: &'f Editor) -> &'f Dominators {
         let tree = f.dominator_tree();
-        if !self.tree.as_ref().is_some_and(|known| Rc::ptr_eq(known, tree)) {
+        if !self
+            .tree
+            .as_ref()
+            .is_some_and(|known| Rc::ptr_eq(known, tree))
+        {
             self.known.clear();
             self.reach.build(tree);
             self.calls_setjmp = f.calls_setjmp();
@@ -197,7 +221,12 @@ impl Escapes {
     }
 
     fn search(&self, f: &Editor, object: InstId) -> Exposure {
-        let mut exposure = Exposure { object, to_reads: Escape::default(), to_writes: Escape::default(), is_returned: false };
+        let mut exposure = Exposure {
+            object,
+            to_reads: Escape::default(),
+            to_writes: Escape::default(),
+            is_returned: false,
+        };
         let mut budget = MAX_USES;
         let is_complete = walk_pointer_uses(f, f.uses(object), &mut budget, |one| {
             self.add_use(f, one, &mut exposure);
@@ -213,13 +242,19 @@ impl Escapes {
     #[inline]
     fn add_use(&self, f: &Editor, one: PointerUse, exposure: &mut Exposure) {
         exposure.is_returned |= one.role == Role::Returned;
-        // Alias analysis takes such a result for a foreign pointer, so the object must count as escaped.
+        // Alias analysis takes such a result for a foreign pointer, so the object must count as
+        // escaped.
         let is_hidden_in_result = one.passed_on == PassedOn::Perhaps;
         if !one.lends_provenance() && !is_hidden_in_result {
             return;
         }
-        let Some(point) = Point::of(f, one.site.user) else { return };
-        let onset = self.reach.cycle_start(point.block).map_or(Onset::At(one.site.user), Onset::From);
+        let Some(point) = Point::of(f, one.site.user) else {
+            return;
+        };
+        let onset = self
+            .reach
+            .cycle_start(point.block)
+            .map_or(Onset::At(one.site.user), Onset::From);
         let blocks = self.reach.onward(point.block);
         exposure.to_reads.add(f, onset, blocks);
         if is_hidden_in_result || one.captured.contains(Captured::PROVENANCE) {
@@ -229,8 +264,13 @@ impl Escapes {
 
     /// Whether an escape may have happened by the time that `inst` is done.
     fn has_happened(&self, f: &Editor, escape: Escape, inst: InstId) -> bool {
-        let Some(first) = escape.first else { return false };
-        let Some(here) = Point::of(f, inst).filter(|_| !self.calls_setjmp) else { return true };
-        escape.blocks & self.reach.only(here.block) != 0 && first.point(f).is_none_or(|first| here >= first)
+        let Some(first) = escape.first else {
+            return false;
+        };
+        let Some(here) = Point::of(f, inst).filter(|_| !self.calls_setjmp) else {
+            return true;
+        };
+        escape.blocks & self.reach.only(here.block) != 0
+            && first.point(f).is_none_or(|first| here >= first)
     }
 }

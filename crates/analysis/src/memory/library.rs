@@ -26,7 +26,9 @@ pub struct Allocation {
 }
 
 fn call_value(f: &Editor, call: InstId, kind: Attr) -> Option<u64> {
-    f.call_attributes(call).iter().find_map(|attributes| f.module.attrs(attributes.function).value(kind))
+    f.call_attributes(call)
+        .iter()
+        .find_map(|attributes| f.module.attrs(attributes.function).value(kind))
 }
 
 fn alloc_kind(f: &Editor, call: InstId) -> AllocKind {
@@ -45,7 +47,10 @@ impl RequestedSize {
     pub fn of(f: &Editor, call: InstId) -> Option<RequestedSize> {
         use LibFunction::*;
         let (size, count) = match call_value(f, call, Attr::AllocSize) {
-            Some(both) => ((both >> 32) as u32, Some(both as u32).filter(|&count| count != u32::MAX)),
+            Some(both) => (
+                (both >> 32) as u32,
+                Some(both as u32).filter(|&count| count != u32::MAX),
+            ),
             None => match library_function(f, call)? {
                 Malloc | Valloc | New | NewArray | New32 | NewArray32 => (0, None),
                 Realloc | AlignedAlloc | Memalign => (1, None),
@@ -59,7 +64,10 @@ impl RequestedSize {
             Some(index) => Some(argument(index)?),
             None => None,
         };
-        Some(RequestedSize { size: argument(size)?, count })
+        Some(RequestedSize {
+            size: argument(size)?,
+            count,
+        })
     }
 
     /// The number of bytes, if it is a constant.
@@ -75,13 +83,19 @@ impl RequestedSize {
 /// The new object that an alloca or a call of an allocator gives. `realloc` does not count.
 pub fn allocation(f: &Editor, inst: InstId) -> Option<Allocation> {
     if f.opcode(inst) == Opcode::Alloca {
-        return Some(Allocation { size: f.alloca_size(inst), contents: Contents::Uninitialized });
+        return Some(Allocation {
+            size: f.alloca_size(inst),
+            contents: Contents::Uninitialized,
+        });
     }
     if !f.opcode(inst).is_call() || !f.op(inst).ty.is_pointer() {
         return None;
     }
     let contents = initial_contents(f, inst)?;
-    Some(Allocation { size: RequestedSize::of(f, inst).and_then(|request| request.bytes(f)), contents })
+    Some(Allocation {
+        size: RequestedSize::of(f, inst).and_then(|request| request.bytes(f)),
+        contents,
+    })
 }
 
 fn initial_contents(f: &Editor, call: InstId) -> Option<Contents> {
@@ -89,7 +103,9 @@ fn initial_contents(f: &Editor, call: InstId) -> Option<Contents> {
     let kind = alloc_kind(f, call);
     if !kind.contains(AllocKind::ALLOC) {
         return match library_function(f, call)? {
-            Malloc | AlignedAlloc | New | NewArray | New32 | NewArray32 => Some(Contents::Uninitialized),
+            Malloc | AlignedAlloc | New | NewArray | New32 | NewArray32 => {
+                Some(Contents::Uninitialized)
+            }
             Calloc => Some(Contents::Zeroed),
             _ => None,
         };
@@ -105,15 +121,19 @@ fn initial_contents(f: &Editor, call: InstId) -> Option<Contents> {
 
 /// Whether an allocator with unlimited memory would grant the request.
 ///
-/// A call that is left out may be taken to have succeeded only then. Otherwise the program may be testing
-/// that the allocator refuses an invalid alignment, or a size that no object can have.
+/// A call that is left out may be taken to have succeeded only then. Otherwise the program may be
+/// testing that the allocator refuses an invalid alignment, or a size that no object can have.
 pub fn is_valid_request(f: &Editor, call: InstId) -> bool {
     has_valid_alignment(f, call) && has_possible_size(f, call)
 }
 
 fn has_valid_alignment(f: &Editor, call: InstId) -> bool {
     let args = f.args(call);
-    let power_of_two = |arg: Value| f.module.as_u64(arg).filter(|alignment| alignment.is_power_of_two());
+    let power_of_two = |arg: Value| {
+        f.module
+            .as_u64(arg)
+            .filter(|alignment| alignment.is_power_of_two())
+    };
     if library_function(f, call) == Some(LibFunction::AlignedAlloc) {
         // Some libraries also refuse a size that is no multiple of the alignment.
         let both = power_of_two(args[0]).zip(f.module.as_u64(args[1]));
@@ -126,14 +146,18 @@ fn has_valid_alignment(f: &Editor, call: InstId) -> bool {
 }
 
 fn has_possible_size(f: &Editor, call: InstId) -> bool {
-    let Some(request) = RequestedSize::of(f, call) else { return true };
+    let Some(request) = RequestedSize::of(f, call) else {
+        return true;
+    };
     if let Some(bytes) = request.bytes(f) {
         // Offsets into an object are signed.
         return bytes.unbounded_shr(f.module.index_width(f.op(call).ty) - 1) == 0;
     }
     // A product may overflow, unless one factor is 0 or 1.
     let is_trivial = |factor: Value| f.module.as_u64(factor).is_some_and(|factor| factor <= 1);
-    request.count.is_none_or(|count| is_trivial(count) || is_trivial(request.size))
+    request
+        .count
+        .is_none_or(|count| is_trivial(count) || is_trivial(request.size))
 }
 
 /// The pointer whose object a call frees.

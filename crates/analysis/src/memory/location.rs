@@ -21,17 +21,27 @@ impl Size {
     /// What a load or a store of the type touches.
     #[inline]
     pub fn of(f: &Editor, ty: Type) -> Size {
-        f.module.fixed_store_size(ty).map_or(Size::After, Size::Exact)
+        f.module
+            .fixed_store_size(ty)
+            .map_or(Size::After, Size::Exact)
     }
 
     #[inline]
     pub fn exact(self) -> Option<u64> {
-        if let Size::Exact(bytes) = self { Some(bytes) } else { None }
+        if let Size::Exact(bytes) = self {
+            Some(bytes)
+        } else {
+            None
+        }
     }
 
     #[inline]
     pub fn limit(self) -> Option<u64> {
-        if let Size::Exact(bytes) | Size::AtMost(bytes) = self { Some(bytes) } else { None }
+        if let Size::Exact(bytes) | Size::AtMost(bytes) = self {
+            Some(bytes)
+        } else {
+            None
+        }
     }
 }
 
@@ -57,7 +67,16 @@ impl Location {
         let (base, offset, flags) = strip_constant_offset(f, pointer);
         let object = underlying_object(f, base);
         let (source, is_inbounds) = (Source::of(f, object), flags.contains(Flags::INBOUNDS));
-        Location { base, offset, size, object, tags: Attachments::NONE, is_typed: false, source, is_inbounds }
+        Location {
+            base,
+            offset,
+            size,
+            object,
+            tags: Attachments::NONE,
+            is_typed: false,
+            source,
+            is_inbounds,
+        }
     }
 
     /// What a load, a store, an atomic instruction or `va_arg` touches through its pointer.
@@ -71,7 +90,10 @@ impl Location {
             Opcode::VaArg => (operands[0], Size::After),
             _ => return None,
         };
-        Some(Location { tags: f.notes(inst).attachments, ..Location::new(f, pointer, size) })
+        Some(Location {
+            tags: f.notes(inst).attachments,
+            ..Location::new(f, pointer, size)
+        })
     }
 
     /// What a call may touch through the pointer that is its argument number `index`.
@@ -80,27 +102,45 @@ impl Location {
             Some(intrinsic) => size_for_intrinsic(f, call, intrinsic),
             None => size_for_library(f, call),
         };
-        Location { tags: f.notes(call).attachments, ..Location::new(f, f.args(call)[index], size) }
+        Location {
+            tags: f.notes(call).attachments,
+            ..Location::new(f, f.args(call)[index], size)
+        }
     }
 
     /// The same bytes, counted from another pointer in place of the base.
     pub fn moved_to(&self, f: &Editor, base: Value) -> Location {
         let moved = Location::new(f, base, self.size);
         let is_inbounds = moved.is_inbounds && self.is_inbounds;
-        let offset = f.module.wrap_offset(f.ty(base), moved.offset.wrapping_add(self.offset));
-        Location { offset, tags: self.tags, is_typed: self.is_typed, is_inbounds, ..moved }
+        let offset = f
+            .module
+            .wrap_offset(f.ty(base), moved.offset.wrapping_add(self.offset));
+        Location {
+            offset,
+            tags: self.tags,
+            is_typed: self.is_typed,
+            is_inbounds,
+            ..moved
+        }
     }
 
-    /// Lets `!tbaa` count. That is right only for the question whether a read sees an *earlier* write. A store
-    /// may change the type of its memory, so tags neither let two stores swap, nor a store pass a read.
+    /// Lets `!tbaa` count. That is right only for the question whether a read sees an *earlier*
+    /// write. A store may change the type of its memory, so tags neither let two stores swap, nor a
+    /// store pass a read.
     #[inline]
     pub fn typed(self) -> Location {
-        Location { is_typed: true, ..self }
+        Location {
+            is_typed: true,
+            ..self
+        }
     }
 
     #[inline]
     pub fn untyped(self) -> Location {
-        Location { is_typed: false, ..self }
+        Location {
+            is_typed: false,
+            ..self
+        }
     }
 
     /// Whether the address is sure to be in [`Location::object`], and not merely computed from it.
@@ -116,7 +156,12 @@ impl Location {
 
     /// Any byte of the same object.
     pub fn widened(self) -> Location {
-        Location { base: self.object, offset: 0, size: Size::Anywhere, ..self }
+        Location {
+            base: self.object,
+            offset: 0,
+            size: Size::Anywhere,
+            ..self
+        }
     }
 
     /// How many bytes into this location `inner` starts, if all of it is sure to be inside.
@@ -132,9 +177,15 @@ fn size_for_intrinsic(f: &Editor, call: InstId, intrinsic: Intrinsic) -> Size {
     use Intrinsic::*;
     let args = f.args(call);
     let exactly = |bytes: Option<u64>| bytes.map_or(Size::After, Size::Exact);
-    let at_most = |ty| f.module.fixed_store_size(ty).map_or(Size::After, Size::AtMost);
+    let at_most = |ty| {
+        f.module
+            .fixed_store_size(ty)
+            .map_or(Size::After, Size::AtMost)
+    };
     match intrinsic {
-        Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => exactly(f.module.as_u64(args[2])),
+        Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
+            exactly(f.module.as_u64(args[2]))
+        }
         AtomicMemcpy | AtomicMemmove | AtomicMemset => exactly(f.module.as_u64(args[2])),
         MemsetPattern => {
             let each = f.module.fixed_alloc_size(f.ty(args[1]));
@@ -150,9 +201,10 @@ fn size_for_intrinsic(f: &Editor, call: InstId, intrinsic: Intrinsic) -> Size {
 fn size_for_library(f: &Editor, call: InstId) -> Size {
     use LibFunction::*;
     match library_function(f, call) {
-        Some(Memcmp | Bcmp | Memchr | MemsetChecked | MemcpyChecked | Strncpy) => {
-            f.module.as_u64(f.args(call)[2]).map_or(Size::After, Size::AtMost)
-        }
+        Some(Memcmp | Bcmp | Memchr | MemsetChecked | MemcpyChecked | Strncpy) => f
+            .module
+            .as_u64(f.args(call)[2])
+            .map_or(Size::After, Size::AtMost),
         Some(Strcpy | Strcat | Strncat) => Size::After,
         _ => Size::Anywhere,
     }

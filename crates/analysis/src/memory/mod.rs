@@ -1,7 +1,8 @@
 //! What pointers point to, and what instructions do to it.
 //!
-//! A [`Location`] is a run of bytes. [`Aliases`] says whether two can overlap and whether an instruction
-//! touches one. [`MemorySsa`] links the instructions that write, so that a pass can skip all others.
+//! A [`Location`] is a run of bytes. [`Aliases`] says whether two can overlap and whether an
+//! instruction touches one. [`MemorySsa`] links the instructions that write, so that a pass can
+//! skip all others.
 //!
 //! | Files | Job |
 //! |---|---|
@@ -29,7 +30,9 @@ pub use alias::{Alias, Aliases};
 pub use calls::{argument_access, argument_captures};
 pub use library::*;
 pub use location::{Location, Size};
-pub use objects::{is_identified_object, is_local_object, is_static_alloca, object_size, underlying_object};
+pub use objects::{
+    is_identified_object, is_local_object, is_static_alloca, object_size, underlying_object,
+};
 pub use pointer_uses::*;
 pub use ssa::{MemorySsa, MemoryState, Walk, changes_memory};
 pub use tags::have_same_type_tag;

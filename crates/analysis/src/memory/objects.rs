@@ -20,7 +20,8 @@ pub(super) fn returned_pointer(f: &Editor, call: InstId) -> Option<Value> {
     }
     let position = f.call_attributes(call).iter().find_map(|attributes| {
         let sets = f.module.param_sets(attributes.params);
-        sets.iter().position(|&set| f.module.attrs(set).has(Attr::Returned))
+        sets.iter()
+            .position(|&set| f.module.attrs(set).has(Attr::Returned))
     })?;
     f.args(call).get(position).copied()
 }
@@ -44,14 +45,17 @@ fn source(f: &Editor, pointer: Value) -> Option<Value> {
         };
     }
     let expression = f.module.as_expression(pointer)?;
-    matches!(expression.op.opcode, Opcode::Gep | Opcode::AddrSpaceCast).then(|| expression.operands[0])
+    matches!(expression.op.opcode, Opcode::Gep | Opcode::AddrSpaceCast)
+        .then(|| expression.operands[0])
 }
 
 /// The pointer without offsets and casts. After a very long chain of them, it is one of the links.
 #[inline]
 pub fn underlying_object(f: &Editor, mut pointer: Value) -> Value {
     for _ in 0..MAX_STEPS {
-        let Some(source) = source(f, pointer) else { break };
+        let Some(source) = source(f, pointer) else {
+            break;
+        };
         pointer = source;
     }
     pointer
@@ -64,7 +68,10 @@ pub(super) fn possible_objects(f: &Editor, object: Value) -> SmallVec<[Value; MA
     let mut next = 0;
     while let Some(&value) = seen.get(next) {
         next += 1;
-        let choices = match value.as_local().map(|inst| (f.opcode(inst), f.operands(inst))) {
+        let choices = match value
+            .as_local()
+            .map(|inst| (f.opcode(inst), f.operands(inst)))
+        {
             Some((Opcode::Phi, operands)) if operands.len() <= 2 * MAX_CHOICES => operands,
             Some((Opcode::Select, operands)) => &operands[1..],
             _ => {
@@ -107,8 +114,14 @@ pub(super) enum Source {
 
 impl Source {
     pub(super) fn of(f: &Editor, object: Value) -> Source {
-        let Some(inst) = object.as_local() else { return Source::of_constant(f, object) };
-        let has_any = |kinds: &[Attr]| f.value_attrs(object).iter().any(|attrs| attrs.has_any(kinds));
+        let Some(inst) = object.as_local() else {
+            return Source::of_constant(f, object);
+        };
+        let has_any = |kinds: &[Attr]| {
+            f.value_attrs(object)
+                .iter()
+                .any(|attrs| attrs.has_any(kinds))
+        };
         match f.opcode(inst) {
             Opcode::Alloca => Source::Local,
             // While a coroutine is suspended its caller runs, with its own pointers.
@@ -129,7 +142,9 @@ impl Source {
     fn of_constant(f: &Editor, object: Value) -> Source {
         let is_bad_null = || {
             f.module.is_zero(object)
-                && f.ty(object).address_space().is_some_and(|space| !f.null_is_valid(space))
+                && f.ty(object)
+                    .address_space()
+                    .is_some_and(|space| !f.null_is_valid(space))
         };
         match object.as_global().map(|id| &f.module.global(id).kind) {
             Some(GlobalKind::Variable(_) | GlobalKind::Function(_)) => Source::Global,
@@ -144,14 +159,17 @@ pub fn is_identified_object(f: &Editor, object: Value) -> bool {
     matches!(Source::of(f, object), Source::Local | Source::Global)
 }
 
-/// Whether an underlying object can be reached only through this function's pointers, until it escapes.
+/// Whether an underlying object can be reached only through this function's pointers, until it
+/// escapes.
 pub fn is_local_object(f: &Editor, object: Value) -> bool {
     Source::of(f, object) == Source::Local
 }
 
 /// Whether an alloca is part of the frame from the start of the function to its end.
 pub fn is_static_alloca(f: &Editor, alloca: InstId) -> bool {
-    f.block_of(alloca) == f.entry() && f.operand(alloca, 0).is_constant() && !f.op(alloca).is_inalloca()
+    f.block_of(alloca) == f.entry()
+        && f.operand(alloca, 0).is_constant()
+        && !f.op(alloca).is_inalloca()
 }
 
 /// The size in bytes of an underlying object, if it is known exactly.

@@ -1,7 +1,7 @@
 //! Compares two addresses in one object by their index arithmetic.
 //!
-//! The distance between them is an [`Affine`] form, in which the values that both have cancel. Those that are
-//! left move it only in steps of their common factor.
+//! The distance between them is an [`Affine`] form, in which the values that both have cancel.
+//! Those that are left move it only in steps of their common factor.
 
 use num_integer::gcd;
 use planish_ir::{Code, Editor, Flags, GepStep, Int, Opcode, Value};
@@ -20,13 +20,21 @@ fn at_distance(first: Size, second: Size, distance: i64) -> Alias {
     let earlier = if distance >= 0 { first } else { second };
     let is_apart = first != Size::Anywhere
         && second != Size::Anywhere
-        && earlier.limit().is_some_and(|bytes| bytes <= distance.unsigned_abs());
-    if is_apart { Alias::No } else { Alias::At(distance) }
+        && earlier
+            .limit()
+            .is_some_and(|bytes| bytes <= distance.unsigned_abs());
+    if is_apart {
+        Alias::No
+    } else {
+        Alias::At(distance)
+    }
 }
 
 #[inline]
 pub(super) fn compare_with_same_base(f: &Editor, first: &Location, second: &Location) -> Alias {
-    let distance = f.module.wrap_offset(f.ty(first.base), second.offset.wrapping_sub(first.offset));
+    let distance = f
+        .module
+        .wrap_offset(f.ty(first.base), second.offset.wrapping_sub(first.offset));
     at_distance(first.size, second.size, distance)
 }
 
@@ -51,9 +59,17 @@ pub(super) fn compare_in_same_object(f: &Editor, first: &Location, second: &Loca
         return at_distance(first.size, second.size, constant.signed() as i64);
     }
 
-    let factor = distance.terms.iter().map(|term| term.factor.signed().unsigned_abs() as u64).fold(0, gcd);
+    let factor = distance
+        .terms
+        .iter()
+        .map(|term| term.factor.signed().unsigned_abs() as u64)
+        .fold(0, gcd);
     // Only a power of two still divides a sum after it has wrapped.
-    let step = if distance.is_exact { factor } else { 1 << factor.trailing_zeros() };
+    let step = if distance.is_exact {
+        factor
+    } else {
+        1 << factor.trailing_zeros()
+    };
     let nearest = distance.constant.signed().rem_euclid(step.into()) as u64;
     match (first.size.limit(), second.size.limit()) {
         (Some(first), Some(second)) if first <= nearest && second <= step - nearest => Alias::No,
@@ -61,7 +77,8 @@ pub(super) fn compare_in_same_object(f: &Editor, first: &Location, second: &Loca
     }
 }
 
-/// Adds `sign` times the offset of a location from the pointer that its GEPs start at, and gives that pointer.
+/// Adds `sign` times the offset of a location from the pointer that its GEPs start at, and gives
+/// that pointer.
 fn add_address(f: &Editor, sum: &mut Affine, location: &Location, sign: Int) -> Value {
     let as_offset = |bytes: i64| Int::from_signed(sign.width(), bytes.into());
     sum.add_constant(as_offset(location.offset), sign);
@@ -73,7 +90,9 @@ fn add_address(f: &Editor, sum: &mut Affine, location: &Location, sign: Int) -> 
     };
     let mut pointer = location.base;
     for _ in 0..MAX_DEPTH {
-        let Some(gep) = f.defined_by(pointer, Opcode::Gep) else { break };
+        let Some(gep) = f.defined_by(pointer, Opcode::Gep) else {
+            break;
+        };
         if !sum.add_gep(f, gep, sign, &mut descend) {
             break;
         }
@@ -88,14 +107,18 @@ fn add_address(f: &Editor, sum: &mut Affine, location: &Location, sign: Int) -> 
 
 /// Whether `upper` is reached from the base of `lower` by GEPs that only go up, and past its end.
 fn lies_above(f: &Editor, upper: &Location, lower: &Location) -> bool {
-    let Some(end) = lower.end().filter(|_| upper.is_inbounds) else { return false };
+    let Some(end) = lower.end().filter(|_| upper.is_inbounds) else {
+        return false;
+    };
     let mut pointer = upper.base;
     let mut least_offset = upper.offset;
     for _ in 0..MAX_DEPTH {
         if pointer == lower.base {
             return least_offset >= end;
         }
-        let Some(gep) = f.defined_by(pointer, Opcode::Gep) else { break };
+        let Some(gep) = f.defined_by(pointer, Opcode::Gep) else {
+            break;
+        };
         let op = f.op(gep);
         if !op.flags.contains(Flags::NUW | Flags::INBOUNDS) {
             break;
@@ -115,6 +138,11 @@ fn lies_above(f: &Editor, upper: &Location, lower: &Location) -> bool {
 
 /// A lower bound for an index of a GEP with `nuw` and `inbounds`, which is never negative.
 fn least_index(f: &Editor, index: Value, pointer: planish_ir::Type) -> u64 {
-    let Some(constant) = f.module.as_int(index) else { return 0 };
-    constant.sext(f.module.index_width(pointer)).to_u64().unwrap_or(0)
+    let Some(constant) = f.module.as_int(index) else {
+        return 0;
+    };
+    constant
+        .sext(f.module.index_width(pointer))
+        .to_u64()
+        .unwrap_or(0)
 }

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use planish_ir::{
-    Attr, Captured, Captures, Code, Editor, HashSet, InstId, Intrinsic, MemoryRegion, ModRef, Opcode, Reserved,
-    Type, Use,
+    Attr, Captured, Captures, Code, Editor, HashSet, InstId, Intrinsic, MemoryRegion, ModRef,
+    Opcode, Reserved, Type, Use,
 };
 use smallvec::SmallVec;
 
@@ -49,7 +49,8 @@ pub struct PointerUse {
     pub role: Role,
     /// What the user itself does through it.
     pub access: ModRef,
-    /// What other code may know of it afterwards, apart from the user's result and from being returned.
+    /// What other code may know of it afterwards, apart from the user's result and from being
+    /// returned.
     pub captured: Captured,
     pub passed_on: PassedOn,
 }
@@ -57,74 +58,141 @@ pub struct PointerUse {
 impl PointerUse {
     #[inline]
     pub fn of(f: &Editor, site: Use) -> PointerUse {
-        let harmless = |role, access| {
-            PointerUse { site, role, access, captured: Captured::empty(), passed_on: PassedOn::No }
+        let harmless = |role, access| PointerUse {
+            site,
+            role,
+            access,
+            captured: Captured::empty(),
+            passed_on: PassedOn::No,
         };
         let op = f.op(site.user);
         match op.opcode {
-            Opcode::Gep | Opcode::Bitcast | Opcode::AddrSpaceCast | Opcode::Phi | Opcode::Select
+            Opcode::Gep
+            | Opcode::Bitcast
+            | Opcode::AddrSpaceCast
+            | Opcode::Phi
+            | Opcode::Select
                 if op.ty.is_pointer() =>
             {
-                PointerUse { passed_on: PassedOn::Visibly, ..harmless(Role::Derived, ModRef::None) }
+                PointerUse {
+                    passed_on: PassedOn::Visibly,
+                    ..harmless(Role::Derived, ModRef::None)
+                }
             }
             Opcode::Load if op.is_simple() => harmless(Role::Loaded, ModRef::Read),
             Opcode::Load if !op.access().volatile => {
                 // A target may need a compare-and-exchange to load a wide number at once.
                 let is_narrow = op.ty.is_pointer() || f.module.bit_size(op.ty) <= 32;
-                harmless(Role::Loaded, if op.is_unordered() && is_narrow { ModRef::Read } else { ModRef::ReadWrite })
+                harmless(
+                    Role::Loaded,
+                    if op.is_unordered() && is_narrow {
+                        ModRef::Read
+                    } else {
+                        ModRef::ReadWrite
+                    },
+                )
             }
-            Opcode::Store if site.index == 1 && !op.access().volatile => {
-                harmless(Role::StoredTo, if op.is_unordered() { ModRef::Write } else { ModRef::ReadWrite })
-            }
+            Opcode::Store if site.index == 1 && !op.access().volatile => harmless(
+                Role::StoredTo,
+                if op.is_unordered() {
+                    ModRef::Write
+                } else {
+                    ModRef::ReadWrite
+                },
+            ),
             Opcode::CmpXchg | Opcode::AtomicRmw if site.index == 0 && !op.access().volatile => {
                 harmless(Role::Updated, ModRef::ReadWrite)
             }
             Opcode::VaArg => harmless(Role::Updated, ModRef::ReadWrite),
-            Opcode::ICmp => PointerUse { captured: Captured::ADDRESS, ..harmless(Role::Compared, ModRef::None) },
-            Opcode::PtrToAddr => PointerUse { captured: Captured::ADDRESS, ..harmless(Role::Other, ModRef::None) },
+            Opcode::ICmp => PointerUse {
+                captured: Captured::ADDRESS,
+                ..harmless(Role::Compared, ModRef::None)
+            },
+            Opcode::PtrToAddr => PointerUse {
+                captured: Captured::ADDRESS,
+                ..harmless(Role::Other, ModRef::None)
+            },
             Opcode::Ret => harmless(Role::Returned, ModRef::None),
-            Opcode::Call | Opcode::Invoke | Opcode::CallBr if site.index > 0 => PointerUse::in_call(f, site),
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr if site.index > 0 => {
+                PointerUse::in_call(f, site)
+            }
             _ => PointerUse::unknown(site),
         }
     }
 
     fn unknown(site: Use) -> PointerUse {
         let (access, captured) = (ModRef::ReadWrite, Captured::all());
-        PointerUse { site, role: Role::Other, access, captured, passed_on: PassedOn::No }
+        PointerUse {
+            site,
+            role: Role::Other,
+            access,
+            captured,
+            passed_on: PassedOn::No,
+        }
     }
 
     fn in_call(f: &Editor, site: Use) -> PointerUse {
         let (call, index) = (site.user, site.index - 1);
-        let kept_by_nobody = PointerUse { captured: Captured::empty(), ..PointerUse::unknown(site) };
+        let kept_by_nobody = PointerUse {
+            captured: Captured::empty(),
+            ..PointerUse::unknown(site)
+        };
         let intrinsic = f.intrinsic(call);
         if intrinsic.is_some_and(Intrinsic::is_lifetime_marker) {
-            return PointerUse { role: Role::LifetimeMarker, ..kept_by_nobody };
+            return PointerUse {
+                role: Role::LifetimeMarker,
+                ..kept_by_nobody
+            };
         }
         if index >= f.args(call).len() {
             if intrinsic == Some(Intrinsic::Assume) {
-                return PointerUse { role: Role::Assumed, access: ModRef::None, ..kept_by_nobody };
+                return PointerUse {
+                    role: Role::Assumed,
+                    access: ModRef::None,
+                    ..kept_by_nobody
+                };
             }
             return PointerUse::unknown(site);
         }
         let summary = f.call_summary(call);
         // A coroutine's markers hand its promise and its frame to the code that splitting adds.
-        let is_marker = f.callee(call).is_some_and(|(_, callee)| callee.reserved == Reserved::CoroutineMarker);
+        let is_marker = f
+            .callee(call)
+            .is_some_and(|(_, callee)| callee.reserved == Reserved::CoroutineMarker);
         if summary.effects.is_volatile() || is_marker {
             return PointerUse::unknown(site);
         }
         let role = Role::Argument(index);
         if f.arg_has(call, index, Attr::ByVal) {
-            return PointerUse { role, access: ModRef::Read, ..kept_by_nobody };
+            return PointerUse {
+                role,
+                access: ModRef::Read,
+                ..kept_by_nobody
+            };
         }
         let access = summary.memory.on(MemoryRegion::Argument) & argument_access(f, call, index);
-        let is_result = returned_pointer(f, call) == Some(f.operand(call, site.index)) && f.op(call).ty.is_pointer();
+        let is_result = returned_pointer(f, call) == Some(f.operand(call, site.index))
+            && f.op(call).ty.is_pointer();
         if is_result && intrinsic.is_some() {
             // Masking may show something of the address, and so may the thread's own address.
-            let captured = if intrinsic == Some(Intrinsic::PtrMask) { Captured::ADDRESS } else { Captured::empty() };
-            return PointerUse { site, role, access, captured, passed_on: PassedOn::Visibly };
+            let captured = if intrinsic == Some(Intrinsic::PtrMask) {
+                Captured::ADDRESS
+            } else {
+                Captured::empty()
+            };
+            return PointerUse {
+                site,
+                role,
+                access,
+                captured,
+                passed_on: PassedOn::Visibly,
+            };
         }
 
-        let Captures { by_return, otherwise } = argument_captures(f, call, index);
+        let Captures {
+            by_return,
+            otherwise,
+        } = argument_captures(f, call, index);
         let mut captured = otherwise;
         // Without writing or unwinding, a callee has only its result to put the pointer in.
         if !summary.effects.is_observable() {
@@ -140,7 +208,13 @@ impl PointerUse {
         } else if result != Type::VOID {
             captured |= by_return;
         }
-        PointerUse { site, role, access, captured, passed_on }
+        PointerUse {
+            site,
+            role,
+            access,
+            captured,
+            passed_on,
+        }
     }
 
     /// Whether other code may access the object through what it has kept.
@@ -150,25 +224,33 @@ impl PointerUse {
     }
 }
 
-/// Calls `visit` for each of these uses, and for each use of a pointer that one passes on, until it breaks.
-/// A derived pointer's uses come after the use that derives it. Each use is paid from `budget`. Says whether
-/// all were visited.
+/// Calls `visit` for each of these uses, and for each use of a pointer that one passes on, until it
+/// breaks. A derived pointer's uses come after the use that derives it. Each use is paid from
+/// `budget`. Says whether all were visited.
 pub fn walk_pointer_uses(
     f: &Editor,
     uses: impl Iterator<Item = Use>,
     budget: &mut usize,
     mut visit: impl FnMut(PointerUse) -> ControlFlow<()>,
 ) -> bool {
-    let mut walk = Walk { pending: SmallVec::new(), merges: SmallVec::new(), more_merges: HashSet::default() };
+    let mut walk = Walk {
+        pending: SmallVec::new(),
+        merges: SmallVec::new(),
+        more_merges: HashSet::default(),
+    };
     let mut step = |walk: &mut Walk, site: Use| {
-        let Some(left) = budget.checked_sub(1) else { return false };
+        let Some(left) = budget.checked_sub(1) else {
+            return false;
+        };
         *budget = left;
         let one = PointerUse::of(f, site);
         if visit(one).is_break() {
             return false;
         }
-        // A GEP or a cast is reached once, but a phi, a select or a call through each of its operands.
-        let is_reached_once = f.opcode(site.user) == Opcode::Gep && f.operand(site.user, 0) != site.user.into();
+        // A GEP or a cast is reached once, but a phi, a select or a call through each of its
+        // operands.
+        let is_reached_once =
+            f.opcode(site.user) == Opcode::Gep && f.operand(site.user, 0) != site.user.into();
         if one.passed_on != PassedOn::No && (is_reached_once || walk.is_new_merge(site.user)) {
             walk.pending.push(site.user);
         }
@@ -213,8 +295,14 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub const NONE: Usage = Usage { captures: Captures::NONE, access: ModRef::None };
-    pub const ANY: Usage = Usage { captures: Captures::ALL, access: ModRef::ReadWrite };
+    pub const NONE: Usage = Usage {
+        captures: Captures::NONE,
+        access: ModRef::None,
+    };
+    pub const ANY: Usage = Usage {
+        captures: Captures::ALL,
+        access: ModRef::ReadWrite,
+    };
     /// How many uses of derived pointers are looked at.
     const MAX_USES: usize = 500;
 
@@ -236,8 +324,18 @@ impl Usage {
             if one.lends_provenance() {
                 return ControlFlow::Break(());
             }
-            let by_return = if one.role == Role::Returned { Captured::all() } else { one.captured };
-            usage.add(Usage { captures: Captures { by_return, otherwise: one.captured }, access: one.access });
+            let by_return = if one.role == Role::Returned {
+                Captured::all()
+            } else {
+                one.captured
+            };
+            usage.add(Usage {
+                captures: Captures {
+                    by_return,
+                    otherwise: one.captured,
+                },
+                access: one.access,
+            });
             ControlFlow::Continue(())
         });
         if is_complete { usage } else { Usage::ANY }

@@ -1,7 +1,7 @@
 //! Whether one block can run after another, in constant time after one pass over the edges.
 //!
-//! Blocks are named by their positions in reverse post-order. In a large function neighbours share a bit,
-//! so the answer errs towards yes.
+//! Blocks are named by their positions in reverse post-order. In a large function neighbours share
+//! a bit, so the answer errs towards yes.
 
 use std::ops::RangeInclusive;
 
@@ -27,14 +27,18 @@ pub(super) struct Reach {
 
 impl Reach {
     pub(super) fn build(&mut self, tree: &Dominators) {
-        self.coarseness = (tree.order().len() as u32).div_ceil(Blocks::BITS).next_power_of_two().ilog2();
+        self.coarseness = (tree.order().len() as u32)
+            .div_ceil(Blocks::BITS)
+            .next_power_of_two()
+            .ilog2();
         self.find_cycles(tree);
         for position in (0..self.nodes.len()).rev() {
             let home = self.home(position as u32);
             self.nodes[home].onward |= self.only(position as u32);
             // All of a cycle is known only at its start, so the edges into it wait until then.
             if home == position {
-                let members = (position..self.nodes.len()).take_while(|&next| self.home(next as u32) == home);
+                let members =
+                    (position..self.nodes.len()).take_while(|&next| self.home(next as u32) == home);
                 let members = &tree.order()[position..position + members.count()];
                 for &source in members.iter().flat_map(|&member| tree.predecessors(member)) {
                     let source = self.home(tree.position(source));
@@ -50,14 +54,20 @@ impl Reach {
         let mut cycles: Option<RangeInclusive<u32>> = None;
         for (position, &block) in (0..).zip(tree.order()) {
             cycles = cycles.filter(|range| range.contains(&position));
-            let last_source = tree.predecessors(block).last().map(|&source| tree.position(source));
+            let last_source = tree
+                .predecessors(block)
+                .last()
+                .map(|&source| tree.position(source));
             if let Some(end) = last_source.filter(|&end| end >= position) {
                 cycles = Some(match cycles {
                     Some(range) => *range.start()..=end.max(*range.end()),
                     None => position..=end,
                 });
             }
-            self.nodes.push(Node { cycle_start: cycles.as_ref().map(|range| *range.start()), onward: 0 });
+            self.nodes.push(Node {
+                cycle_start: cycles.as_ref().map(|range| *range.start()),
+                onward: 0,
+            });
         }
     }
 

@@ -1,11 +1,11 @@
 //! Memory as one variable in SSA form (Novillo, "Memory SSA", 2007), with walks of bounded length.
 //!
-//! Every write makes a new state, and so does every block whose predecessors end in different ones. The
-//! parent of a state is the one before it: for a join, that at the end of the immediate dominator. So the
-//! states at all points that dominate an instruction are ancestors of its own.
+//! Every write makes a new state, and so does every block whose predecessors end in different ones.
+//! The parent of a state is the one before it: for a join, that at the end of the immediate
+//! dominator. So the states at all points that dominate an instruction are ancestors of its own.
 //!
-//! Building takes one pass. The form stays right while instructions are erased, and while ones that do
-//! not write are added; the new ones have no state of their own.
+//! Building takes one pass. The form stays right while instructions are erased, and while ones that
+//! do not write are added; the new ones have no state of their own.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -67,16 +67,22 @@ pub struct MemorySsa {
     visit: Cell<u32>,
 }
 
-/// Whether an instruction makes a new state. Intrinsics that write only so that they stay in place do not.
+/// Whether an instruction makes a new state. Intrinsics that write only so that they stay in place
+/// do not.
 #[inline]
 pub fn changes_memory(f: &Editor, inst: InstId) -> bool {
     use Intrinsic::*;
     match f.opcode(inst) {
         opcode if opcode.has_no_effects() => false,
         Opcode::Call => match f.intrinsic(inst) {
-            Some(Assume | NoAliasScopeDecl | SideEffect | PseudoProbe | FakeUse | LaunderInvariantGroup) => {
-                false
-            }
+            Some(
+                Assume
+                | NoAliasScopeDecl
+                | SideEffect
+                | PseudoProbe
+                | FakeUse
+                | LaunderInvariantGroup,
+            ) => false,
             Some(AllowRuntimeCheck | AllowUbsanCheck | Guard | InvariantStart) => false,
             _ => f.call_memory(inst).overall().writes(),
         },
@@ -104,7 +110,9 @@ impl MemorySsa {
         self.scope_declarations.clear();
         self.visit.set(0);
         for &block in tree.order() {
-            let mut state = tree.parent(block).map_or(MemoryState::ENTRY, |parent| self.at_end(parent));
+            let mut state = tree
+                .parent(block)
+                .map_or(MemoryState::ENTRY, |parent| self.at_end(parent));
             let differs = |&source: &BlockId| {
                 tree.position(source) >= tree.position(block) || self.at_end(source) != state
             };
@@ -126,7 +134,12 @@ impl MemorySsa {
     }
 
     fn add(&mut self, cause: Cause, parent: MemoryState) -> MemoryState {
-        self.nodes.push(Node { cause, parent, depth: self.depth(parent) + 1, visit: Cell::new(0) });
+        self.nodes.push(Node {
+            cause,
+            parent,
+            depth: self.depth(parent) + 1,
+            visit: Cell::new(0),
+        });
         MemoryState(self.nodes.len() as u32 - 1)
     }
 
@@ -160,8 +173,9 @@ impl MemorySsa {
         self.nodes[state.0 as usize].depth
     }
 
-    /// Goes from a state up to its ancestor `stop`, until a write `is_in_the_way`. With a write that may
-    /// belong to an earlier trip round a loop, that is also told the join that the walk is at.
+    /// Goes from a state up to its ancestor `stop`, until a write `is_in_the_way`. With a write
+    /// that may belong to an earlier trip round a loop, that is also told the join that the walk is
+    /// at.
     pub fn walk(
         &self,
         f: &Editor,
@@ -204,20 +218,34 @@ impl MemorySsa {
         // A state is searched at most twice: before a back edge has been crossed, and after.
         self.visit.set(self.visit.get() + 2);
         let parent = self.nodes[join.0 as usize].parent;
-        self.nodes[parent.0 as usize].visit.set(self.visit.get() + 1);
+        self.nodes[parent.0 as usize]
+            .visit
+            .set(self.visit.get() + 1);
         let mut pending = smallvec::SmallVec::<[_; 32]>::from_slice(&[(join, false)]);
         while let Some((state, looped)) = pending.pop() {
             let node = &self.nodes[state.0 as usize];
-            let visit = if looped { self.visit.get() + 1 } else { self.visit.get() };
+            let visit = if looped {
+                self.visit.get() + 1
+            } else {
+                self.visit.get()
+            };
             if node.visit.get() >= visit {
                 continue;
             }
             node.visit.set(visit);
-            let sources = if let Cause::Join(block) = node.cause { tree.predecessors(block) } else { &[] };
-            let Some(left) = budget.checked_sub(1 + sources.len() as u32 / 4) else { return false };
+            let sources = if let Cause::Join(block) = node.cause {
+                tree.predecessors(block)
+            } else {
+                &[]
+            };
+            let Some(left) = budget.checked_sub(1 + sources.len() as u32 / 4) else {
+                return false;
+            };
             *budget = left;
             match node.cause {
-                Cause::Write(inst) if !is_in_the_way(inst, looped) => pending.push((node.parent, looped)),
+                Cause::Write(inst) if !is_in_the_way(inst, looped) => {
+                    pending.push((node.parent, looped))
+                }
                 Cause::Join(block) => {
                     for &source in sources {
                         let is_back_edge = tree.position(source) >= tree.position(block);
@@ -230,7 +258,8 @@ impl MemorySsa {
         true
     }
 
-    /// The location as it has to be compared with accesses of earlier trips round a loop through `join`.
+    /// The location as it has to be compared with accesses of earlier trips round a loop through
+    /// `join`.
     fn across_trips(
         &self,
         f: &Editor,
@@ -240,12 +269,25 @@ impl MemorySsa {
     ) -> Location {
         let is_fixed = f.as_inst(location.base).is_none_or(|base| {
             let block = f.block_of(base);
-            block != join && self.tree.as_ref().is_some_and(|tree| tree.dominates(block, join))
+            block != join
+                && self
+                    .tree
+                    .as_ref()
+                    .is_some_and(|tree| tree.dominates(block, join))
         });
-        self.without_repeated_scopes(f, aliases, if is_fixed { *location } else { location.widened() })
+        self.without_repeated_scopes(
+            f,
+            aliases,
+            if is_fixed {
+                *location
+            } else {
+                location.widened()
+            },
+        )
     }
 
-    /// A scope that is declared in a loop is a new one on each trip, so it says nothing about earlier ones.
+    /// A scope that is declared in a loop is a new one on each trip, so it says nothing about
+    /// earlier ones.
     pub fn without_repeated_scopes(
         &self,
         f: &Editor,
@@ -254,7 +296,9 @@ impl MemorySsa {
     ) -> Location {
         let declarations = &self.scope_declarations;
         if declarations.len() > MemorySsa::MAX_STEPS as usize
-            || declarations.iter().any(|&block| aliases.may_repeat(f, block))
+            || declarations
+                .iter()
+                .any(|&block| aliases.may_repeat(f, block))
         {
             let keep = |kind: MdKind, md| (!kind.is_scope_list()).then_some(md);
             location.tags = f.module.map_attachments(location.tags, keep);
@@ -262,7 +306,8 @@ impl MemorySsa {
         location
     }
 
-    /// A [`MemorySsa::walk`] that stops at what may write to a location, unless that is to be `ignored`.
+    /// A [`MemorySsa::walk`] that stops at what may write to a location, unless that is to be
+    /// `ignored`.
     pub fn clobber(
         &self,
         f: &Editor,
@@ -278,7 +323,9 @@ impl MemorySsa {
             if ignored(inst) {
                 return false;
             }
-            let Some(join) = join else { return aliases.effect_on(f, inst, location).writes() };
+            let Some(join) = join else {
+                return aliases.effect_on(f, inst, location).writes();
+            };
             if current_join.replace(join) != Some(join) {
                 on_earlier_trips = self.across_trips(f, aliases, location, join);
             }

@@ -40,9 +40,18 @@ pub struct Transfer {
 impl Transfer {
     #[inline]
     pub fn of(f: &Editor, inst: InstId) -> Option<Transfer> {
-        let intrinsic = f.intrinsic(inst).filter(|id| id.is_copy() || id.is_fill())?;
-        let &[destination, input, length, Value::FALSE] = f.args(inst) else { return None };
-        Some(Transfer { intrinsic, destination, input, length })
+        let intrinsic = f
+            .intrinsic(inst)
+            .filter(|id| id.is_copy() || id.is_fill())?;
+        let &[destination, input, length, Value::FALSE] = f.args(inst) else {
+            return None;
+        };
+        Some(Transfer {
+            intrinsic,
+            destination,
+            input,
+            length,
+        })
     }
 
     pub fn source(self) -> Option<Value> {
@@ -55,7 +64,11 @@ impl Transfer {
 
     /// The pointers that it has.
     pub fn ends(self) -> &'static [End] {
-        if self.intrinsic.is_copy() { &[End::Destination, End::Source] } else { &[End::Destination] }
+        if self.intrinsic.is_copy() {
+            &[End::Destination, End::Source]
+        } else {
+            &[End::Destination]
+        }
     }
 
     /// How a call says that one of its pointers is aligned.

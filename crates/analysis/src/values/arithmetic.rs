@@ -14,34 +14,52 @@ pub(super) struct Span {
 impl Span {
     #[inline]
     pub(super) fn unsigned(facts: &IntFacts) -> Span {
-        Span { low: facts.umin.into(), high: facts.umax.into() }
+        Span {
+            low: facts.umin.into(),
+            high: facts.umax.into(),
+        }
     }
 
     #[inline]
     pub(super) fn signed(facts: &IntFacts) -> Span {
-        Span { low: facts.smin.into(), high: facts.smax.into() }
+        Span {
+            low: facts.smin.into(),
+            high: facts.smax.into(),
+        }
     }
 
     #[inline]
     fn plus(self, other: Span) -> Span {
-        Span { low: self.low + other.low, high: self.high + other.high }
+        Span {
+            low: self.low + other.low,
+            high: self.high + other.high,
+        }
     }
 
     #[inline]
     fn minus(self, other: Span) -> Span {
-        Span { low: self.low - other.high, high: self.high - other.low }
+        Span {
+            low: self.low - other.high,
+            high: self.high - other.low,
+        }
     }
 
     /// Only the product of two large unsigned numbers saturates, far beyond any type.
     #[inline]
     fn times_unsigned(self, other: Span) -> Span {
-        Span { low: self.low.saturating_mul(other.low), high: self.high.saturating_mul(other.high) }
+        Span {
+            low: self.low.saturating_mul(other.low),
+            high: self.high.saturating_mul(other.high),
+        }
     }
 
     fn times_signed(self, other: Span) -> Span {
         let (a, b) = (self.low * other.low, self.low * other.high);
         let (c, d) = (self.high * other.low, self.high * other.high);
-        Span { low: a.min(b).min(c).min(d), high: a.max(b).max(c).max(d) }
+        Span {
+            low: a.min(b).min(c).min(d),
+            high: a.max(b).max(c).max(d),
+        }
     }
 
     #[inline]
@@ -69,13 +87,24 @@ impl Span {
             return Ok(self);
         }
         if wrapping_is_poison {
-            return if self.is_outside(bounds) { Err(Contradiction) } else { Ok(self.saturated(bounds)) };
+            return if self.is_outside(bounds) {
+                Err(Contradiction)
+            } else {
+                Ok(self.saturated(bounds))
+            };
         }
         // A span stays in one piece if all of it wraps once.
         let size = bounds.high - bounds.low + 1;
         let shift = if self.low < bounds.low { size } else { -size };
-        let wrapped = Span { low: self.low + shift, high: self.high + shift };
-        Ok(if wrapped.is_within(bounds) { wrapped } else { bounds })
+        let wrapped = Span {
+            low: self.low + shift,
+            high: self.high + shift,
+        };
+        Ok(if wrapped.is_within(bounds) {
+            wrapped
+        } else {
+            bounds
+        })
     }
 }
 
@@ -93,8 +122,8 @@ struct ShiftAmounts {
 
 /// Overflow.
 impl IntFacts {
-    /// The flags that an `add`, `sub`, `mul` or `shl` of these operands could carry without becoming
-    /// poison more often.
+    /// The flags that an `add`, `sub`, `mul` or `shl` of these operands could carry without
+    /// becoming poison more often.
     #[inline]
     pub fn no_wrap(&self, opcode: Opcode, other: &IntFacts) -> Flags {
         let results = self.exact_results(opcode, other);
@@ -130,8 +159,14 @@ impl IntFacts {
             Opcode::Shl => {
                 let ShiftAmounts { least, most } = other.shift_amounts();
                 ExactResults {
-                    unsigned: Span { low: unsigned.low << least, high: unsigned.high << most },
-                    signed: signed.times_signed(Span { low: 1 << least, high: 1 << most }),
+                    unsigned: Span {
+                        low: unsigned.low << least,
+                        high: unsigned.high << most,
+                    },
+                    signed: signed.times_signed(Span {
+                        low: 1 << least,
+                        high: 1 << most,
+                    }),
                 }
             }
             _ => unreachable!("{opcode:?} cannot overflow"),
@@ -141,15 +176,28 @@ impl IntFacts {
     #[inline]
     fn shift_amounts(&self) -> ShiftAmounts {
         let limit = u64::from(self.width() - 1);
-        ShiftAmounts { least: self.umin.min(limit) as u32, most: self.umax.min(limit) as u32 }
+        ShiftAmounts {
+            least: self.umin.min(limit) as u32,
+            most: self.umax.min(limit) as u32,
+        }
     }
 
-    /// The numbers of `width` bits that `results` become, under `nuw` and `nsw`. It is not yet tightened.
+    /// The numbers of `width` bits that `results` become, under `nuw` and `nsw`. It is not yet
+    /// tightened.
     #[inline]
-    fn of_exact_results(width: u32, results: ExactResults, bits: KnownBits, flags: Flags) -> Inferred {
+    fn of_exact_results(
+        width: u32,
+        results: ExactResults,
+        bits: KnownBits,
+        flags: Flags,
+    ) -> Inferred {
         let any = IntFacts::any(width);
-        let unsigned = results.unsigned.fitted(Span::unsigned(&any), flags.contains(Flags::NUW))?;
-        let signed = results.signed.fitted(Span::signed(&any), flags.contains(Flags::NSW))?;
+        let unsigned = results
+            .unsigned
+            .fitted(Span::unsigned(&any), flags.contains(Flags::NUW))?;
+        let signed = results
+            .signed
+            .fitted(Span::signed(&any), flags.contains(Flags::NSW))?;
         Ok(IntFacts {
             bits: bits.masked(any.mask()),
             umin: unsigned.low as u64,
@@ -196,17 +244,25 @@ impl IntFacts {
         let (bits, is_non_zero) = match opcode {
             Opcode::Add => (self.bits.sum(other.bits), false),
             Opcode::Sub => (self.bits.difference(other.bits), false),
-            Opcode::Mul => {
-                (self.bits.product(other.bits), cannot_wrap && self.is_non_zero() && other.is_non_zero())
-            }
+            Opcode::Mul => (
+                self.bits.product(other.bits),
+                cannot_wrap && self.is_non_zero() && other.is_non_zero(),
+            ),
             _ => {
                 // No valid amount shifts the lowest bit out.
                 let is_odd = self.bits.one & 1 != 0;
-                (self.bits_shifted_left(other), is_odd || (cannot_wrap && self.is_non_zero()))
+                (
+                    self.bits_shifted_left(other),
+                    is_odd || (cannot_wrap && self.is_non_zero()),
+                )
             }
         };
-        let mut result =
-            IntFacts::of_exact_results(self.width(), self.exact_results(opcode, other), bits, flags)?;
+        let mut result = IntFacts::of_exact_results(
+            self.width(),
+            self.exact_results(opcode, other),
+            bits,
+            flags,
+        )?;
         result.note_non_zero(is_non_zero);
         Ok(result)
     }
@@ -215,7 +271,9 @@ impl IntFacts {
     fn bits_shifted_left(&self, amount: &IntFacts) -> KnownBits {
         let ShiftAmounts { least, most } = amount.shift_amounts();
         if least == most {
-            self.bits.moved(|bits| bits << least).intersection(KnownBits::low_zeros(least))
+            self.bits
+                .moved(|bits| bits << least)
+                .intersection(KnownBits::low_zeros(least))
         } else {
             KnownBits::low_zeros(self.trailing_zeros() + least)
         }
@@ -264,7 +322,8 @@ impl IntFacts {
         result
     }
 
-    /// A division by zero is undefined behaviour, so a divisor that may be zero is taken to be one or more.
+    /// A division by zero is undefined behaviour, so a divisor that may be zero is taken to be one
+    /// or more.
     fn quotient(&self, opcode: Opcode, flags: Flags, divisor: &IntFacts) -> IntFacts {
         let mut result = IntFacts::any(self.width());
         if opcode == Opcode::UDiv || (self.is_non_negative() && divisor.is_non_negative()) {
@@ -281,7 +340,8 @@ impl IntFacts {
         }
         if flags.contains(Flags::EXACT) {
             let most_divisor_zeros = divisor.bits.one.trailing_zeros();
-            result.bits = KnownBits::low_zeros(self.trailing_zeros().saturating_sub(most_divisor_zeros));
+            result.bits =
+                KnownBits::low_zeros(self.trailing_zeros().saturating_sub(most_divisor_zeros));
             result.note_non_zero(self.is_non_zero());
         }
         result
@@ -317,8 +377,17 @@ impl IntFacts {
             return *self;
         }
         let any = IntFacts::any(width);
-        let bits = KnownBits { zero: self.bits.zero | (any.mask() & !self.mask()), one: self.bits.one };
-        IntFacts { bits, smin: self.umin as i64, smax: self.umax as i64, width: any.width, ..*self }
+        let bits = KnownBits {
+            zero: self.bits.zero | (any.mask() & !self.mask()),
+            one: self.bits.one,
+        };
+        IntFacts {
+            bits,
+            smin: self.umin as i64,
+            smax: self.umax as i64,
+            width: any.width,
+            ..*self
+        }
     }
 
     /// `width` is at least that of the set.
@@ -327,12 +396,21 @@ impl IntFacts {
         let any = IntFacts::any(width);
         let extend = |bits: u64| self.sign_extend(bits) as u64 & any.mask();
         let bits = self.bits.moved(extend);
-        IntFacts { bits, umin: extend(self.umin), umax: extend(self.umax), width: any.width, ..*self }
+        IntFacts {
+            bits,
+            umin: extend(self.umin),
+            umax: extend(self.umax),
+            width: any.width,
+            ..*self
+        }
     }
 
     /// `width` is less than that of the set.
     pub fn trunc(&self, width: u32, flags: Flags) -> Inferred {
-        let numbers = ExactResults { unsigned: Span::unsigned(self), signed: Span::signed(self) };
+        let numbers = ExactResults {
+            unsigned: Span::unsigned(self),
+            signed: Span::signed(self),
+        };
         let mut result = IntFacts::of_exact_results(width, numbers, self.bits, flags)?;
         result.note_non_zero(flags.intersects(Flags::NO_WRAP) && self.is_non_zero());
         result.tightened()

@@ -1,8 +1,8 @@
 //! Remembers the facts of instructions, and limits the work for one question.
 //!
-//! The facts of an instruction come from those of its operands at its own place, so they hold wherever it
-//! is used. One question works out at most [`BUDGET`] instructions that are not in the cache. A caller that
-//! asks in program order is therefore never cut short.
+//! The facts of an instruction come from those of its operands at its own place, so they hold
+//! wherever it is used. One question works out at most [`BUDGET`] instructions that are not in the
+//! cache. A caller that asks in program order is therefore never cut short.
 
 use std::cell::{Cell, RefCell};
 
@@ -13,14 +13,15 @@ use super::{Inferred, IntFacts, definition, tracked_width};
 
 const BUDGET: u32 = 32;
 
-/// Answers questions about the values of a function, from [`crate::Analyses::facts`]. Each takes the instruction
-/// `at` which the answer must hold.
+/// Answers questions about the values of a function, from [`crate::Analyses::facts`]. Each takes
+/// the instruction `at` which the answer must hold.
 ///
 /// Any edit empties the cache, unless the caller has promised to [`Facts::follow`] its edits.
 #[derive(Default)]
 pub struct Facts {
     entries: RefCell<Entries>,
-    /// An entry counts only if it was made in this epoch, so the cache is emptied by starting another.
+    /// An entry counts only if it was made in this epoch, so the cache is emptied by starting
+    /// another.
     epoch: Cell<u64>,
     /// The editor's count of edits for which the cache holds.
     edits: Cell<u64>,
@@ -33,7 +34,8 @@ pub struct Facts {
     pub(super) has_assumptions: Cell<bool>,
 }
 
-/// Two tables by instruction. They are kept apart because most lookups miss, and read only the first.
+/// Two tables by instruction. They are kept apart because most lookups miss, and read only the
+/// first.
 #[derive(Default)]
 struct Entries {
     epochs: Vec<u64>,
@@ -64,8 +66,8 @@ impl Facts {
         self.has_assumptions.set(has_assumptions);
     }
 
-    /// Keeps the cache through edits until the result is dropped. The caller must follow each of them with
-    /// [`Facts::refresh`].
+    /// Keeps the cache through edits until the result is dropped. The caller must follow each of
+    /// them with [`Facts::refresh`].
     pub fn follow(&self, f: &Editor) -> Following<'_> {
         self.start_question(f);
         self.caller_refreshes.set(true);
@@ -74,10 +76,13 @@ impl Facts {
 
     /// Works out again what is cached for an instruction, and says whether that changed.
     ///
-    /// Call it on each instruction that was edited, on its users, and on the users of any that changed.
+    /// Call it on each instruction that was edited, on its users, and on the users of any that
+    /// changed.
     #[inline]
     pub fn refresh(&self, f: &Editor, inst: InstId) -> bool {
-        let Some(old) = self.cached(inst) else { return false };
+        let Some(old) = self.cached(inst) else {
+            return false;
+        };
         self.entries.borrow_mut().epochs[inst.index()] = NO_EPOCH;
         self.budget.set(BUDGET);
         match tracked_width(f, inst.into()) {
@@ -104,17 +109,22 @@ impl Facts {
         }
     }
 
-    /// A value with one use is not both tested and used, and no branch comes between two places in a block.
+    /// A value with one use is not both tested and used, and no branch comes between two places in
+    /// a block.
     #[inline]
     fn may_be_tested_before(&self, f: &Editor, value: Value, at: InstId) -> bool {
-        let Some(inst) = value.as_local() else { return false };
+        let Some(inst) = value.as_local() else {
+            return false;
+        };
         f.use_count(inst) != 1 && (self.has_assumptions.get() || f.block_of(inst) != f.block_of(at))
     }
 
     /// The facts of a value wherever it is used.
     #[inline]
     pub(super) fn own_facts(&self, f: &Editor, value: Value, width: u32) -> Inferred {
-        let Some(inst) = value.as_local() else { return Ok(definition::of_constant(f, value, width)) };
+        let Some(inst) = value.as_local() else {
+            return Ok(definition::of_constant(f, value, width));
+        };
         match self.cached(inst) {
             Some(facts) => facts,
             None => self.compute(f, inst, width),

@@ -9,7 +9,9 @@
 
 use std::cell::RefCell;
 
-use planish_ir::{BlockId, Code, Editor, InstId, IntPredicate, Intrinsic, Opcode, Type, Value, View};
+use planish_ir::{
+    BlockId, Code, Editor, InstId, IntPredicate, Intrinsic, Opcode, Type, Value, View,
+};
 
 use super::implication::is_at_most;
 use super::narrowing::{Condition, Lookup, Narrowed};
@@ -18,8 +20,8 @@ use super::{Comparison, Facts, Inferred, IntFacts, implies, promises};
 /// How many dominating blocks are looked at.
 const MAX_DOMINATORS: usize = 16;
 
-/// The users of a value with more uses than this are not searched. Searching only some of them would
-/// make answers depend on their order.
+/// The users of a value with more uses than this are not searched. Searching only some of them
+/// would make answers depend on their order.
 pub(super) const MAX_SEARCHED_USES: usize = 24;
 
 /// How many instructions may lie between a value and an assumption about it.
@@ -38,11 +40,16 @@ impl Edge {
     /// The condition of a branch, with the value that it had.
     #[inline]
     pub(super) fn condition(self, f: &Editor) -> Option<Condition> {
-        let &[value, if_true, if_false] = f.operands(self.terminator) else { return None };
+        let &[value, if_true, if_false] = f.operands(self.terminator) else {
+            return None;
+        };
         if f.opcode(self.terminator) != Opcode::CondBr || if_true == if_false {
             return None;
         }
-        Some(Condition { value, truth: if_true == self.to.into() })
+        Some(Condition {
+            value,
+            truth: if_true == self.to.into(),
+        })
     }
 }
 
@@ -57,15 +64,22 @@ struct DominatingEdges<'f, 'm> {
 impl<'f, 'm> DominatingEdges<'f, 'm> {
     #[inline]
     fn new(f: &'f Editor<'m>, values: &'f [Value], at: InstId) -> Self {
-        DominatingEdges { f, values, block: f.block_of(at), blocks_left: MAX_DOMINATORS }
+        DominatingEdges {
+            f,
+            values,
+            block: f.block_of(at),
+            blocks_left: MAX_DOMINATORS,
+        }
     }
 
     /// No branch above this block can test the values.
     #[inline]
     fn block_defines_a_value(&self) -> bool {
-        self.values
-            .iter()
-            .any(|value| value.as_local().is_some_and(|inst| self.f.block_of(inst) == self.block))
+        self.values.iter().any(|value| {
+            value
+                .as_local()
+                .is_some_and(|inst| self.f.block_of(inst) == self.block)
+        })
     }
 }
 
@@ -80,15 +94,18 @@ impl Iterator for DominatingEdges<'_, '_> {
             self.block = dominators.parent(block)?;
             self.blocks_left -= 1;
             if dominators.predecessors(block).len() == 1 {
-                return Some(Edge { terminator: self.f.terminator(self.block), to: block });
+                return Some(Edge {
+                    terminator: self.f.terminator(self.block),
+                    to: block,
+                });
             }
         }
         None
     }
 }
 
-/// The last few answers about a value at a place. The rules for one instruction ask about its operands
-/// again and again.
+/// The last few answers about a value at a place. The rules for one instruction ask about its
+/// operands again and again.
 #[derive(Default)]
 pub(super) struct RecentAnswers(RefCell<[Option<(Question, Inferred)>; RECENT_ANSWERS]>);
 
@@ -130,7 +147,9 @@ impl Question {
 /// The users of a local value, unless there are many.
 #[inline]
 fn few_users<'f>(f: &'f Editor, value: Value) -> impl Iterator<Item = InstId> + 'f {
-    let searched = value.as_local().filter(|&inst| f.use_count(inst) <= MAX_SEARCHED_USES);
+    let searched = value
+        .as_local()
+        .filter(|&inst| f.use_count(inst) <= MAX_SEARCHED_USES);
     searched.into_iter().flat_map(|inst| f.users(inst))
 }
 
@@ -139,11 +158,20 @@ pub(super) fn has_run(f: &Editor, earlier: InstId, at: InstId) -> bool {
     f.is_placed(at) && f.is_available(earlier.into(), at)
 }
 
-/// Shows `visit` the assumptions before `at` that use `value`, directly or through `depth` instructions.
-fn for_each_assumption(f: &Editor, value: Value, at: InstId, depth: u32, visit: &mut impl FnMut(InstId)) {
+/// Shows `visit` the assumptions before `at` that use `value`, directly or through `depth`
+/// instructions.
+fn for_each_assumption(
+    f: &Editor,
+    value: Value,
+    at: InstId,
+    depth: u32,
+    visit: &mut impl FnMut(InstId),
+) {
     for user in few_users(f, value) {
         match f.opcode(user) {
-            Opcode::Call if f.intrinsic(user) == Some(Intrinsic::Assume) && has_run(f, user, at) => {
+            Opcode::Call
+                if f.intrinsic(user) == Some(Intrinsic::Assume) && has_run(f, user, at) =>
+            {
                 visit(user)
             }
             Opcode::ICmp | Opcode::Trunc | Opcode::Xor | Opcode::And | Opcode::Or | Opcode::Add
@@ -157,12 +185,18 @@ fn for_each_assumption(f: &Editor, value: Value, at: InstId, depth: u32, visit: 
 }
 
 fn assumed_condition(f: &Editor, assume: InstId) -> Condition {
-    Condition { value: f.args(assume)[0], truth: true }
+    Condition {
+        value: f.args(assume)[0],
+        truth: true,
+    }
 }
 
 /// Whether a load or a store through `pointer` shows that it is not null at `at`.
 pub(super) fn was_dereferenced(f: &Editor, pointer: Value, at: InstId) -> bool {
-    if f.ty(pointer).address_space().is_none_or(|space| f.null_is_valid(space)) {
+    if f.ty(pointer)
+        .address_space()
+        .is_none_or(|space| f.null_is_valid(space))
+    {
         return false;
     }
     few_users(f, pointer).any(|user| {
@@ -188,12 +222,19 @@ impl Facts {
         own_facts: IntFacts,
         at: InstId,
     ) -> Inferred {
-        let question = Question { value, at, edits: f.edits(), own_facts };
+        let question = Question {
+            value,
+            at,
+            edits: f.edits(),
+            own_facts,
+        };
         if let Some(answer) = self.recent.find(&question) {
             return answer;
         }
         let mut facts = own_facts;
-        let answer = self.narrow_by_branches_and_assumptions(f, value, &mut facts, at).map(|()| facts);
+        let answer = self
+            .narrow_by_branches_and_assumptions(f, value, &mut facts, at)
+            .map(|()| facts);
         self.recent.remember(question, answer);
         answer
     }
@@ -212,7 +253,8 @@ impl Facts {
         let mut narrowed = Ok(());
         if self.has_assumptions.get() {
             for_each_assumption(f, value, at, MAX_ASSUMPTION_DEPTH, &mut |assume| {
-                narrowed = narrowed.and_then(|()| self.narrow_by_assumption(f, value, facts, assume));
+                narrowed =
+                    narrowed.and_then(|()| self.narrow_by_assumption(f, value, facts, assume));
             });
         }
         narrowed
@@ -225,12 +267,19 @@ impl Facts {
         facts: &mut IntFacts,
         assume: InstId,
     ) -> Narrowed {
-        self.narrow_by_condition(f, value, facts, assumed_condition(f, assume), Lookup::AnyValue)?;
+        self.narrow_by_condition(
+            f,
+            value,
+            facts,
+            assumed_condition(f, assume),
+            Lookup::AnyValue,
+        )?;
         *facts = promises::by_bundles(f, assume, value, *facts)?;
         Ok(())
     }
 
-    /// Shows `ask` the conditions on `values` that are known to hold at `at`, until it has an answer.
+    /// Shows `ask` the conditions on `values` that are known to hold at `at`, until it has an
+    /// answer.
     fn find_in_conditions(
         &self,
         f: &Editor,
@@ -238,7 +287,8 @@ impl Facts {
         at: InstId,
         mut ask: impl FnMut(Condition) -> Option<bool>,
     ) -> Option<bool> {
-        let mut answer = DominatingEdges::new(f, values, at).find_map(|edge| ask(edge.condition(f)?));
+        let mut answer =
+            DominatingEdges::new(f, values, at).find_map(|edge| ask(edge.condition(f)?));
         if answer.is_none() && self.has_assumptions.get() {
             for_each_assumption(f, values[0], at, MAX_ASSUMPTION_DEPTH, &mut |assume| {
                 answer = answer.or_else(|| ask(assumed_condition(f, assume)));
@@ -279,12 +329,17 @@ impl Facts {
     #[inline]
     fn compare_by_conditions(&self, f: &Editor, asked: Comparison, at: InstId) -> Option<bool> {
         // Nothing else tests a value that only this comparison uses.
-        if asked.lhs.as_local().is_some_and(|lhs| f.only_user(lhs) == Some(at)) {
+        if asked
+            .lhs
+            .as_local()
+            .is_some_and(|lhs| f.only_user(lhs) == Some(at))
+        {
             return None;
         }
         self.find_in_conditions(f, &[asked.lhs, asked.rhs], at, |condition| {
-            condition
-                .find_in_parts(f, &mut |part| Comparison::of(f, part.value, part.truth)?.implies(f, asked))
+            condition.find_in_parts(f, &mut |part| {
+                Comparison::of(f, part.value, part.truth)?.implies(f, asked)
+            })
         })
     }
 
@@ -297,11 +352,17 @@ impl Facts {
             return None;
         }
         let tested = match f.def(condition) {
-            View::ICmp { predicate, lhs, rhs } => return self.compare(f, predicate, lhs, rhs, at),
+            View::ICmp {
+                predicate,
+                lhs,
+                rhs,
+            } => return self.compare(f, predicate, lhs, rhs, at),
             View::FCmp { lhs, .. } => lhs,
             _ => condition,
         };
-        self.find_in_conditions(f, &[tested], at, |given| implies(f, given.value, given.truth, condition))
+        self.find_in_conditions(f, &[tested], at, |given| {
+            implies(f, given.value, given.truth, condition)
+        })
     }
 }
 

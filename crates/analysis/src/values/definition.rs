@@ -1,13 +1,16 @@
-//! What the definition of a value says about it: a constant, or an instruction and the facts of its operands.
+//! What the definition of a value says about it: a constant, or an instruction and the facts of its
+//! operands.
 
 use planish_ir::{
-    Attr, Code, Constant, Editor, Flags, GepStep, GlobalKind, InstId, Intrinsic, Module, Opcode, Type, Value,
-    View,
+    Attr, Code, Constant, Editor, Flags, GepStep, GlobalKind, InstId, Intrinsic, Module, Opcode,
+    Type, Value, View,
 };
 
 use super::int_facts::either;
 use super::narrowing::{Condition, Lookup};
-use super::{Contradiction, Facts, Inferred, IntFacts, KnownBits, low_mask, promises, tracked_width};
+use super::{
+    Contradiction, Facts, Inferred, IntFacts, KnownBits, low_mask, promises, tracked_width,
+};
 
 #[inline]
 pub(super) fn of_constant(f: &Editor, constant: Value, width: u32) -> IntFacts {
@@ -48,7 +51,9 @@ fn of_large_constant(f: &Editor, constant: Value, width: u32) -> Inferred {
 
 /// The alignment in bytes of a global variable, and 1 for any other constant.
 fn variable_alignment(module: &Module, constant: Value) -> u64 {
-    let Some(id) = constant.as_global() else { return 1 };
+    let Some(id) = constant.as_global() else {
+        return 1;
+    };
     let global = module.global(id);
     if !matches!(global.kind, GlobalKind::Variable(_)) {
         return 1;
@@ -66,27 +71,65 @@ impl Facts {
         let operand = |value: Value| self.facts_at(f, value, width, inst);
         let (op, any) = (f.op(inst), IntFacts::any(width));
         match f.view(inst) {
-            View::Binary { opcode: Opcode::Mul, lhs, rhs } if lhs == rhs => {
-                self.of_square(f, inst, lhs, width)
+            View::Binary {
+                opcode: Opcode::Mul,
+                lhs,
+                rhs,
+            } if lhs == rhs => self.of_square(f, inst, lhs, width),
+            View::Binary { opcode, lhs, rhs } => {
+                operand(lhs)?.binary(opcode, op.flags, &operand(rhs)?)
             }
-            View::Binary { opcode, lhs, rhs } => operand(lhs)?.binary(opcode, op.flags, &operand(rhs)?),
             View::Cast { value, .. } => self.of_cast(f, inst, value, width),
-            View::Select { condition, if_true, if_false } => either(
-                self.of_arm(f, inst, if_true, Condition { value: condition, truth: true }, width),
-                self.of_arm(f, inst, if_false, Condition { value: condition, truth: false }, width),
+            View::Select {
+                condition,
+                if_true,
+                if_false,
+            } => either(
+                self.of_arm(
+                    f,
+                    inst,
+                    if_true,
+                    Condition {
+                        value: condition,
+                        truth: true,
+                    },
+                    width,
+                ),
+                self.of_arm(
+                    f,
+                    inst,
+                    if_false,
+                    Condition {
+                        value: condition,
+                        truth: false,
+                    },
+                    width,
+                ),
             ),
             View::Phi(incoming) => self.of_phi(f, inst, incoming, width),
             View::Freeze(value) if self.never_poison(f, value, inst) => operand(value),
             View::ExtractElement { vector, .. } => operand(vector),
-            View::InsertElement { vector: first, element: second, .. }
+            View::InsertElement {
+                vector: first,
+                element: second,
+                ..
+            }
             | View::Shuffle { first, second, .. } => {
-                let lanes = |part: Value| if part.is_poison() { Err(Contradiction) } else { operand(part) };
+                let lanes = |part: Value| {
+                    if part.is_poison() {
+                        Err(Contradiction)
+                    } else {
+                        operand(part)
+                    }
+                };
                 either(lanes(first), lanes(second))
             }
-            View::ExtractValue { aggregate, indices: &[index] }
-                if f.module.is_zero(index)
-                    && let Some((intrinsic, &[lhs, rhs])) = f.as_intrinsic(aggregate)
-                    && let Some((opcode, _)) = planish_fold::int::checked_operation(intrinsic) =>
+            View::ExtractValue {
+                aggregate,
+                indices: &[index],
+            } if f.module.is_zero(index)
+                && let Some((intrinsic, &[lhs, rhs])) = f.as_intrinsic(aggregate)
+                && let Some((opcode, _)) = planish_fold::int::checked_operation(intrinsic) =>
             {
                 operand(lhs)?.binary(opcode, Flags::NONE, &operand(rhs)?)
             }
@@ -109,7 +152,8 @@ impl Facts {
         }
     }
 
-    /// A square that does not overflow is not negative, if both uses of the root see the same number.
+    /// A square that does not overflow is not negative, if both uses of the root see the same
+    /// number.
     fn of_square(&self, f: &Editor, square: InstId, root: Value, width: u32) -> Inferred {
         let flags = f.op(square).flags;
         let factor = self.facts_at(f, root, width, square)?;
@@ -122,7 +166,9 @@ impl Facts {
 
     #[inline]
     fn of_cast(&self, f: &Editor, cast: InstId, value: Value, width: u32) -> Inferred {
-        let Some(source_width) = tracked_width(f, value) else { return Ok(IntFacts::any(width)) };
+        let Some(source_width) = tracked_width(f, value) else {
+            return Ok(IntFacts::any(width));
+        };
         let source = self.facts_at(f, value, source_width, cast)?;
         let op = f.op(cast);
         match op.opcode {
@@ -131,23 +177,37 @@ impl Facts {
             Opcode::ZExt if op.flags.contains(Flags::NNEG) => {
                 Ok(source.with_signed_range(0, i64::MAX)?.zext(width))
             }
-            Opcode::PtrToInt | Opcode::IntToPtr if width < source_width => source.trunc(width, Flags::NONE),
+            Opcode::PtrToInt | Opcode::IntToPtr if width < source_width => {
+                source.trunc(width, Flags::NONE)
+            }
             Opcode::ZExt | Opcode::PtrToInt | Opcode::IntToPtr => Ok(source.zext(width)),
             _ => Ok(IntFacts::any(width)),
         }
     }
 
     /// The facts of an arm of a select, where it is the one that is chosen.
-    fn of_arm(&self, f: &Editor, select: InstId, arm: Value, chosen_if: Condition, width: u32) -> Inferred {
+    fn of_arm(
+        &self,
+        f: &Editor,
+        select: InstId,
+        arm: Value,
+        chosen_if: Condition,
+        width: u32,
+    ) -> Inferred {
         let plain = self.facts_at(f, arm, width, select)?;
         if arm.is_constant() {
             return Ok(plain);
         }
         let mut facts = plain;
-        let narrowed =
-            self.narrow_by_condition(f, arm, &mut facts, chosen_if, Lookup::ConstantsOnly).map(|()| facts);
+        let narrowed = self
+            .narrow_by_condition(f, arm, &mut facts, chosen_if, Lookup::ConstantsOnly)
+            .map(|()| facts);
         // Undefined bits could pass the test, and then be read as something else.
-        if narrowed != Ok(plain) && self.never_undef(f, arm, select) { narrowed } else { Ok(plain) }
+        if narrowed != Ok(plain) && self.never_undef(f, arm, select) {
+            narrowed
+        } else {
+            Ok(plain)
+        }
     }
 
     fn of_intrinsic(
@@ -175,18 +235,27 @@ impl Facts {
             Intrinsic::USubSat => arg(0)?.unsigned_saturating(Opcode::Sub, &arg(1)?),
             Intrinsic::SAddSat => arg(0)?.signed_saturating(Opcode::Add, &arg(1)?),
             Intrinsic::SSubSat => arg(0)?.signed_saturating(Opcode::Sub, &arg(1)?),
-            Intrinsic::FShl | Intrinsic::FShr if let Some(amount) = f.module.as_splat_int(args[2]) => {
+            Intrinsic::FShl | Intrinsic::FShr
+                if let Some(amount) = f.module.as_splat_int(args[2]) =>
+            {
                 let amount = (amount.unsigned() % u128::from(width)) as u32;
-                let to_the_left = if intrinsic == Intrinsic::FShl { amount } else { width - amount };
+                let to_the_left = if intrinsic == Intrinsic::FShl {
+                    amount
+                } else {
+                    width - amount
+                };
                 arg(0)?.funnel_shift_left(&arg(1)?, to_the_left)
             }
             Intrinsic::SCmp | Intrinsic::UCmp => any.with_signed_range(-1, 1),
-            Intrinsic::Expect | Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup => arg(0),
+            Intrinsic::Expect
+            | Intrinsic::LaunderInvariantGroup
+            | Intrinsic::StripInvariantGroup => arg(0),
             Intrinsic::PtrMask if tracked_width(f, args[1]) == Some(width) => {
                 arg(0)?.binary(Opcode::And, Flags::NONE, &arg(1)?)
             }
             Intrinsic::VScale => {
-                // The attribute holds the least value above the greatest, which is 0 if there is none.
+                // The attribute holds the least value above the greatest, which is 0 if there is
+                // none.
                 let bounds = f.attrs().value(Attr::VscaleRange).unwrap_or(1 << 32);
                 let (least, greatest) = (bounds >> 32, bounds & low_mask(32));
                 any.with_unsigned_range(least, if greatest == 0 { u64::MAX } else { greatest })
@@ -212,7 +281,9 @@ impl Facts {
                 }
                 GepStep::Stride(stride) => {
                     let index_zeros = match tracked_width(f, index) {
-                        Some(index_width) => self.facts_at(f, index, index_width, gep)?.trailing_zeros(),
+                        Some(index_width) => {
+                            self.facts_at(f, index, index_width, gep)?.trailing_zeros()
+                        }
                         None => 0,
                     };
                     known_count = known_count.min(stride.trailing_zeros() + index_zeros);
@@ -221,7 +292,9 @@ impl Facts {
             }
         }
         let mut address = IntFacts::any(width);
-        address.note_non_zero((base.is_non_zero() || moves_forward(f, gep, width)) && stays_off_null(f, gep));
+        address.note_non_zero(
+            (base.is_non_zero() || moves_forward(f, gep, width)) && stays_off_null(f, gep),
+        );
         address.with_bits(KnownBits::exactly(low_bits).masked(low_mask(known_count)))
     }
 }
@@ -229,7 +302,9 @@ impl Facts {
 /// Whether a GEP adds a constant number of bytes that is more than zero.
 #[inline]
 fn moves_forward(f: &Editor, gep: InstId, width: u32) -> bool {
-    let &[_, bytes] = f.operands(gep) else { return false };
+    let &[_, bytes] = f.operands(gep) else {
+        return false;
+    };
     f.op(gep).source_type() == Type::I8
         && bytes.as_small_int().is_some_and(|bytes| bytes > 0)
         && f.ty(bytes) == Type::int(width)
@@ -239,5 +314,6 @@ fn moves_forward(f: &Editor, gep: InstId, width: u32) -> bool {
 pub(super) fn stays_off_null(f: &Editor, gep: InstId) -> bool {
     let op = f.op(gep);
     let space = || f.module.scalar_type(op.ty).address_space().unwrap_or(0);
-    op.flags.contains(Flags::NUW) || (op.flags.contains(Flags::INBOUNDS) && !f.null_is_valid(space()))
+    op.flags.contains(Flags::NUW)
+        || (op.flags.contains(Flags::INBOUNDS) && !f.null_is_valid(space()))
 }

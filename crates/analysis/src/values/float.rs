@@ -18,7 +18,9 @@ const MAX_DEPTH: u32 = 4;
 const MAX_PHI_ENTRIES: usize = 4;
 
 /// What may be read as zero, where subnormals are flushed.
-const ZERO_OR_SUBNORMAL: FpClass = FpClass::ZERO.union(FpClass::NEG_SUBNORMAL).union(FpClass::POS_SUBNORMAL);
+const ZERO_OR_SUBNORMAL: FpClass = FpClass::ZERO
+    .union(FpClass::NEG_SUBNORMAL)
+    .union(FpClass::POS_SUBNORMAL);
 
 impl Facts {
     /// The classes that any lane of a floating-point value may be in, unless it is poison.
@@ -47,7 +49,8 @@ fn with_either_zero(classes: FpClass, flags: Flags) -> FpClass {
     }
 }
 
-/// The results of an operation that keeps the sign, but may make any number or an infinity of a number.
+/// The results of an operation that keeps the sign, but may make any number or an infinity of a
+/// number.
 fn keeping_sign(operand: FpClass) -> FpClass {
     let mut result = FpClass::empty();
     if operand.intersects(FpClass::NEGATIVE) {
@@ -73,11 +76,16 @@ fn keeping_sign_and_finiteness(operand: FpClass) -> FpClass {
 }
 
 fn classes_of(f: &Editor, value: Value, depth: u32) -> FpClass {
-    let Some(inst) = value.as_local() else { return of_constant(f, value) };
+    let Some(inst) = value.as_local() else {
+        return of_constant(f, value);
+    };
     let op = f.op(inst);
     let is_pair_of_doubles = f.module.scalar_type(op.ty).float_kind() == Some(FloatKind::PpcFp128);
-    let computed =
-        if depth == 0 || is_pair_of_doubles { FpClass::all() } else { of_instruction(f, inst, depth - 1) };
+    let computed = if depth == 0 || is_pair_of_doubles {
+        FpClass::all()
+    } else {
+        of_instruction(f, inst, depth - 1)
+    };
     with_either_zero(computed, op.flags) - promised_away(f, inst)
 }
 
@@ -114,32 +122,56 @@ fn of_instruction(f: &Editor, inst: InstId, depth: u32) -> FpClass {
     let operand = |value: Value| with_either_zero(classes_of(f, value, depth), f.op(inst).flags);
     match f.view(inst) {
         View::FNeg(value) => negated_classes(operand(value)),
-        View::Select { if_true, if_false, .. } => operand(if_true) | operand(if_false),
-        View::Phi(incoming) if incoming.len() <= MAX_PHI_ENTRIES => {
-            incoming.values().map(|value| classes_of(f, value, depth.min(1))).collect()
-        }
+        View::Select {
+            if_true, if_false, ..
+        } => operand(if_true) | operand(if_false),
+        View::Phi(incoming) if incoming.len() <= MAX_PHI_ENTRIES => incoming
+            .values()
+            .map(|value| classes_of(f, value, depth.min(1)))
+            .collect(),
         View::ExtractElement { vector, .. } => operand(vector),
-        View::InsertElement { vector: first, element: second, .. } | View::Shuffle { first, second, .. } => {
-            operand(first) | operand(second)
+        View::InsertElement {
+            vector: first,
+            element: second,
+            ..
         }
-        View::Cast { opcode: Opcode::UiToFp, value } => {
-            FpClass::POS_ZERO | converted_magnitudes(f, inst, value)
-        }
-        View::Cast { opcode: Opcode::SiToFp, value } => {
-            FpClass::POS_ZERO | with_either_sign(converted_magnitudes(f, inst, value))
-        }
-        View::Cast { opcode: Opcode::FpExt, value } => keeping_sign_and_finiteness(operand(value)),
-        View::Cast { opcode: Opcode::FpTrunc, value } => keeping_sign(operand(value)),
-        View::Binary { opcode: Opcode::FAdd, lhs, rhs } => of_sum(f, operand(lhs), operand(rhs)),
-        View::Binary { opcode: Opcode::FSub, lhs, rhs } => {
-            of_sum(f, operand(lhs), negated_classes(operand(rhs)))
-        }
-        View::Binary { opcode: opcode @ (Opcode::FMul | Opcode::FDiv), lhs, rhs } => {
-            of_product_or_quotient(opcode, operand(lhs), operand(rhs))
-        }
-        View::Binary { opcode: Opcode::FRem, lhs, .. } => {
-            (keeping_sign(operand(lhs)) - FpClass::INF) | FpClass::NAN
-        }
+        | View::Shuffle { first, second, .. } => operand(first) | operand(second),
+        View::Cast {
+            opcode: Opcode::UiToFp,
+            value,
+        } => FpClass::POS_ZERO | converted_magnitudes(f, inst, value),
+        View::Cast {
+            opcode: Opcode::SiToFp,
+            value,
+        } => FpClass::POS_ZERO | with_either_sign(converted_magnitudes(f, inst, value)),
+        View::Cast {
+            opcode: Opcode::FpExt,
+            value,
+        } => keeping_sign_and_finiteness(operand(value)),
+        View::Cast {
+            opcode: Opcode::FpTrunc,
+            value,
+        } => keeping_sign(operand(value)),
+        View::Binary {
+            opcode: Opcode::FAdd,
+            lhs,
+            rhs,
+        } => of_sum(f, operand(lhs), operand(rhs)),
+        View::Binary {
+            opcode: Opcode::FSub,
+            lhs,
+            rhs,
+        } => of_sum(f, operand(lhs), negated_classes(operand(rhs))),
+        View::Binary {
+            opcode: opcode @ (Opcode::FMul | Opcode::FDiv),
+            lhs,
+            rhs,
+        } => of_product_or_quotient(opcode, operand(lhs), operand(rhs)),
+        View::Binary {
+            opcode: Opcode::FRem,
+            lhs,
+            ..
+        } => (keeping_sign(operand(lhs)) - FpClass::INF) | FpClass::NAN,
         View::Call { args, .. } if let Some(intrinsic) = f.intrinsic(inst) => {
             of_intrinsic(intrinsic, |index| operand(args[index]))
         }
@@ -188,7 +220,11 @@ fn of_product_or_quotient(opcode: Opcode, lhs: FpClass, rhs: FpClass) -> FpClass
 fn of_intrinsic(intrinsic: Intrinsic, arg: impl Fn(usize) -> FpClass) -> FpClass {
     use Intrinsic::*;
     let nan_if_in = |operand: FpClass, invalid: FpClass| {
-        if operand.intersects(invalid | FpClass::NAN) { FpClass::NAN } else { FpClass::empty() }
+        if operand.intersects(invalid | FpClass::NAN) {
+            FpClass::NAN
+        } else {
+            FpClass::empty()
+        }
     };
     match intrinsic {
         FAbs => with_either_sign(arg(0)) - FpClass::NEGATIVE,
@@ -217,7 +253,9 @@ fn of_intrinsic(intrinsic: Intrinsic, arg: impl Fn(usize) -> FpClass) -> FpClass
             }
             result | nan_if_in(operand, FpClass::NEGATIVE - FpClass::NEG_ZERO)
         }
-        Sin | Cos => (FpClass::all() - FpClass::INF - FpClass::NAN) | nan_if_in(arg(0), FpClass::INF),
+        Sin | Cos => {
+            (FpClass::all() - FpClass::INF - FpClass::NAN) | nan_if_in(arg(0), FpClass::INF)
+        }
         Exp | Exp2 | Exp10 => FpClass::POSITIVE | nan_if_in(arg(0), FpClass::empty()),
         _ => FpClass::all(),
     }

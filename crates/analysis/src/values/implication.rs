@@ -7,7 +7,9 @@
 
 use std::cmp::Ordering;
 
-use planish_ir::{Code, Editor, Flags, FloatPredicate, InstId, IntPredicate, Intrinsic, Opcode, Value, View};
+use planish_ir::{
+    Code, Editor, Flags, FloatPredicate, InstId, IntPredicate, Intrinsic, Opcode, Value, View,
+};
 
 use super::Region;
 use super::narrowing::{Condition, MAX_LOGIC_DEPTH};
@@ -28,10 +30,26 @@ impl Logic {
     pub fn of(f: &Editor, condition: Value) -> Logic {
         let is = |value: Value, truth: bool| f.module.unsplat(value) == Value::bool(truth);
         match f.def(condition) {
-            View::Binary { opcode: Opcode::And, lhs, rhs } => Logic::And(lhs, rhs),
-            View::Binary { opcode: Opcode::Or, lhs, rhs } => Logic::Or(lhs, rhs),
-            View::Binary { opcode: Opcode::Xor, lhs, rhs } if is(rhs, true) => Logic::Not(lhs),
-            View::Select { condition, if_true, if_false } if f.ty(condition) == f.ty(if_true) => {
+            View::Binary {
+                opcode: Opcode::And,
+                lhs,
+                rhs,
+            } => Logic::And(lhs, rhs),
+            View::Binary {
+                opcode: Opcode::Or,
+                lhs,
+                rhs,
+            } => Logic::Or(lhs, rhs),
+            View::Binary {
+                opcode: Opcode::Xor,
+                lhs,
+                rhs,
+            } if is(rhs, true) => Logic::Not(lhs),
+            View::Select {
+                condition,
+                if_true,
+                if_false,
+            } if f.ty(condition) == f.ty(if_true) => {
                 if is(if_false, false) {
                     Logic::And(condition, if_true)
                 } else if is(if_true, true) {
@@ -58,8 +76,17 @@ pub struct Comparison {
 impl Comparison {
     #[inline]
     pub fn new(predicate: IntPredicate, lhs: Value, rhs: Value) -> Comparison {
-        let comparison = Comparison { predicate, lhs, rhs, same_sign: false };
-        if lhs.is_constant() { comparison.swapped() } else { comparison }
+        let comparison = Comparison {
+            predicate,
+            lhs,
+            rhs,
+            same_sign: false,
+        };
+        if lhs.is_constant() {
+            comparison.swapped()
+        } else {
+            comparison
+        }
     }
 
     /// What holds if `condition` is an `icmp` with the result `truth`.
@@ -67,21 +94,37 @@ impl Comparison {
     pub fn of(f: &Editor, condition: Value, truth: bool) -> Option<Comparison> {
         let compare = f.defined_by(condition, Opcode::ICmp)?;
         let op = f.op(compare);
-        let predicate = if truth { op.int_predicate() } else { op.int_predicate().inverse() };
+        let predicate = if truth {
+            op.int_predicate()
+        } else {
+            op.int_predicate().inverse()
+        };
         let comparison = Comparison::new(predicate, f.operand(compare, 0), f.operand(compare, 1));
-        Some(Comparison { same_sign: op.flags.contains(Flags::SAMESIGN), ..comparison })
+        Some(Comparison {
+            same_sign: op.flags.contains(Flags::SAMESIGN),
+            ..comparison
+        })
     }
 
     #[inline]
     pub fn swapped(self) -> Comparison {
-        Comparison { predicate: self.predicate.swapped(), lhs: self.rhs, rhs: self.lhs, ..self }
+        Comparison {
+            predicate: self.predicate.swapped(),
+            lhs: self.rhs,
+            rhs: self.lhs,
+            ..self
+        }
     }
 
-    /// The value that is compared with a constant, below any constant that is added to it, and where
-    /// the comparison holds.
+    /// The value that is compared with a constant, below any constant that is added to it, and
+    /// where the comparison holds.
     pub fn region(self, f: &Editor) -> Option<(Value, Region)> {
         let region = Region::of(self.predicate, f.module.as_splat_int(self.rhs)?);
-        if let View::Binary { opcode: Opcode::Add, lhs, rhs } = f.def(self.lhs)
+        if let View::Binary {
+            opcode: Opcode::Add,
+            lhs,
+            rhs,
+        } = f.def(self.lhs)
             && let Some(offset) = f.module.as_splat_int(rhs)
         {
             return Some((lhs, region.shifted(-offset)));
@@ -99,7 +142,8 @@ impl Comparison {
             given.predicate = given.predicate.with_sign(asked.predicate.is_signed());
         }
         if given.lhs == asked.lhs && given.rhs == asked.rhs {
-            predicate_implies(given.predicate, asked.predicate).or_else(|| given.implies_by_regions(f, asked))
+            predicate_implies(given.predicate, asked.predicate)
+                .or_else(|| given.implies_by_regions(f, asked))
         } else if given.rhs.is_constant() && asked.rhs.is_constant() {
             given.implies_by_regions(f, asked)
         } else {
@@ -129,7 +173,13 @@ impl Comparison {
             None
         } else if self.widens_to(f, asked) {
             Some(true)
-        } else if self.widens_to(f, Comparison { predicate: asked.predicate.inverse(), ..asked }) {
+        } else if self.widens_to(
+            f,
+            Comparison {
+                predicate: asked.predicate.inverse(),
+                ..asked
+            },
+        ) {
             Some(false)
         } else {
             None
@@ -147,7 +197,11 @@ impl Comparison {
 
     /// The same order written with `<` or `<=`.
     fn ascending(self) -> Comparison {
-        if self.predicate.accepts(Ordering::Greater) { self.swapped() } else { self }
+        if self.predicate.accepts(Ordering::Greater) {
+            self.swapped()
+        } else {
+            self
+        }
     }
 }
 
@@ -158,13 +212,28 @@ fn predicate_implies(given: IntPredicate, asked: IntPredicate) -> Option<bool> {
         return None;
     }
     let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater];
-    only_outcome(orders.into_iter().filter(|&order| given.accepts(order)).map(|order| asked.accepts(order)))
+    only_outcome(
+        orders
+            .into_iter()
+            .filter(|&order| given.accepts(order))
+            .map(|order| asked.accepts(order)),
+    )
 }
 
 /// The same for floats, which may also be unordered.
 fn float_predicate_implies(given: FloatPredicate, asked: FloatPredicate) -> Option<bool> {
-    let orders = [Some(Ordering::Less), Some(Ordering::Equal), Some(Ordering::Greater), None];
-    only_outcome(orders.into_iter().filter(|&order| given.accepts(order)).map(|order| asked.accepts(order)))
+    let orders = [
+        Some(Ordering::Less),
+        Some(Ordering::Equal),
+        Some(Ordering::Greater),
+        None,
+    ];
+    only_outcome(
+        orders
+            .into_iter()
+            .filter(|&order| given.accepts(order))
+            .map(|order| asked.accepts(order)),
+    )
 }
 
 #[inline]
@@ -195,17 +264,29 @@ enum Direction {
 /// Which way `result` lies from `operand`, if it is computed from that.
 #[inline]
 fn direction_from(f: &Editor, signed: bool, operand: Value, result: Value) -> Option<Direction> {
-    let inst = f.as_inst(result).filter(|&inst| f.operands(inst).contains(&operand))?;
-    if signed { signed_direction(f, inst, operand) } else { unsigned_direction(f, inst, operand) }
+    let inst = f
+        .as_inst(result)
+        .filter(|&inst| f.operands(inst).contains(&operand))?;
+    if signed {
+        signed_direction(f, inst, operand)
+    } else {
+        unsigned_direction(f, inst, operand)
+    }
 }
 
 fn signed_direction(f: &Editor, inst: InstId, operand: Value) -> Option<Direction> {
     match f.view(inst) {
-        View::Binary { opcode: Opcode::Add, lhs, rhs }
-            if lhs == operand && f.op(inst).flags.contains(Flags::NSW) =>
-        {
+        View::Binary {
+            opcode: Opcode::Add,
+            lhs,
+            rhs,
+        } if lhs == operand && f.op(inst).flags.contains(Flags::NSW) => {
             let step = f.module.as_splat_int(rhs)?;
-            Some(if step.is_negative() { Direction::Down } else { Direction::Up })
+            Some(if step.is_negative() {
+                Direction::Down
+            } else {
+                Direction::Up
+            })
         }
         View::Call { args, .. } if args.contains(&operand) => match f.intrinsic(inst)? {
             Intrinsic::SMax => Some(Direction::Up),
@@ -242,7 +323,15 @@ pub fn implies(f: &Editor, given: Value, truth: bool, asked: Value) -> Option<bo
     if f.ty(given) != f.ty(asked) {
         return None;
     }
-    implies_within(f, Condition { value: given, truth }, asked, MAX_LOGIC_DEPTH)
+    implies_within(
+        f,
+        Condition {
+            value: given,
+            truth,
+        },
+        asked,
+        MAX_LOGIC_DEPTH,
+    )
 }
 
 /// Takes `asked` apart, and then `given`.
@@ -276,11 +365,27 @@ fn part_implies(f: &Editor, given: Condition, asked: Value) -> Option<bool> {
     if let Some(comparison) = Comparison::of(f, given.value, given.truth) {
         return comparison.implies(f, Comparison::of(f, asked, true)?);
     }
-    let View::FCmp { predicate, lhs, rhs } = f.def(given.value) else { return None };
-    let View::FCmp { predicate: asked_predicate, lhs: asked_lhs, rhs: asked_rhs } = f.def(asked) else {
+    let View::FCmp {
+        predicate,
+        lhs,
+        rhs,
+    } = f.def(given.value)
+    else {
         return None;
     };
-    let holding = if given.truth { predicate } else { predicate.inverse() };
+    let View::FCmp {
+        predicate: asked_predicate,
+        lhs: asked_lhs,
+        rhs: asked_rhs,
+    } = f.def(asked)
+    else {
+        return None;
+    };
+    let holding = if given.truth {
+        predicate
+    } else {
+        predicate.inverse()
+    };
     if lhs == asked_lhs && rhs == asked_rhs {
         float_predicate_implies(holding, asked_predicate)
     } else if lhs == asked_rhs && rhs == asked_lhs {

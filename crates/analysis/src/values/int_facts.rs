@@ -1,7 +1,8 @@
 //! A set of integers of one width: known bits, an unsigned range and a signed range.
 //!
-//! Each of the three is tightened with the other two, as in the Linux eBPF verifier. What would be the
-//! empty set is a [`Contradiction`], which has no bits and no bounds that could be taken for a number.
+//! Each of the three is tightened with the other two, as in the Linux eBPF verifier. What would be
+//! the empty set is a [`Contradiction`], which has no bits and no bounds that could be taken for a
+//! number.
 
 use std::num::NonZeroU32;
 
@@ -11,7 +12,8 @@ use super::{KnownBits, low_mask};
 
 /// What is known of an integer or an address of at most 64 bits. Bounds are inclusive.
 ///
-/// The set has every number that the value can be. It does not say that the value can be each of them.
+/// The set has every number that the value can be. It does not say that the value can be each of
+/// them.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct IntFacts {
     pub(super) bits: KnownBits,
@@ -49,7 +51,14 @@ impl IntFacts {
         let umax = low_mask(width);
         let smax = (umax >> 1) as i64;
         let width = NonZeroU32::new(width).unwrap_or(NonZeroU32::MIN);
-        IntFacts { bits: KnownBits::UNKNOWN, umin: 0, umax, smin: !smax, smax, width }
+        IntFacts {
+            bits: KnownBits::UNKNOWN,
+            umin: 0,
+            umax,
+            smin: !smax,
+            smax,
+            width,
+        }
     }
 
     /// The low `width` bits of `value`, and no other number.
@@ -59,7 +68,14 @@ impl IntFacts {
         let unsigned = value & any.umax;
         let signed = any.sign_extend(value);
         let bits = KnownBits::exactly(value).masked(any.umax);
-        IntFacts { bits, umin: unsigned, umax: unsigned, smin: signed, smax: signed, ..any }
+        IntFacts {
+            bits,
+            umin: unsigned,
+            umax: unsigned,
+            smin: signed,
+            smax: signed,
+            ..any
+        }
     }
 
     /// The numbers from `first` up to `last`, wrapping around if that is lower.
@@ -131,19 +147,36 @@ impl IntFacts {
 
     /// The numbers of this set that compare as `predicate` says with some number of `other`.
     ///
-    /// If that leaves one number, and `other` is a constant, then the comparison holds for that number.
+    /// If that leaves one number, and `other` is a constant, then the comparison holds for that
+    /// number.
     pub fn satisfying(mut self, predicate: IntPredicate, other: &IntFacts) -> Inferred {
         match predicate {
             IntPredicate::Eq => return self.intersection(other),
             IntPredicate::Ne if other.is_constant() => return self.without(other),
             IntPredicate::Ne => return Ok(self),
-            IntPredicate::Ult => self.umax = self.umax.min(other.umax.checked_sub(1).ok_or(Contradiction)?),
+            IntPredicate::Ult => {
+                self.umax = self
+                    .umax
+                    .min(other.umax.checked_sub(1).ok_or(Contradiction)?)
+            }
             IntPredicate::Ule => self.umax = self.umax.min(other.umax),
-            IntPredicate::Ugt => self.umin = self.umin.max(other.umin.checked_add(1).ok_or(Contradiction)?),
+            IntPredicate::Ugt => {
+                self.umin = self
+                    .umin
+                    .max(other.umin.checked_add(1).ok_or(Contradiction)?)
+            }
             IntPredicate::Uge => self.umin = self.umin.max(other.umin),
-            IntPredicate::Slt => self.smax = self.smax.min(other.smax.checked_sub(1).ok_or(Contradiction)?),
+            IntPredicate::Slt => {
+                self.smax = self
+                    .smax
+                    .min(other.smax.checked_sub(1).ok_or(Contradiction)?)
+            }
             IntPredicate::Sle => self.smax = self.smax.min(other.smax),
-            IntPredicate::Sgt => self.smin = self.smin.max(other.smin.checked_add(1).ok_or(Contradiction)?),
+            IntPredicate::Sgt => {
+                self.smin = self
+                    .smin
+                    .max(other.smin.checked_add(1).ok_or(Contradiction)?)
+            }
             IntPredicate::Sge => self.smin = self.smin.max(other.smin),
         }
         self.tightened()
@@ -171,7 +204,8 @@ impl IntFacts {
 
 /// Tightening.
 impl IntFacts {
-    /// Lets the bits and the two ranges improve each other. Each set that is built field by field ends here.
+    /// Lets the bits and the two ranges improve each other. Each set that is built field by field
+    /// ends here.
     #[inline]
     pub(super) fn tightened(mut self) -> Inferred {
         self.bound_ranges_by_bits();
@@ -181,7 +215,9 @@ impl IntFacts {
         }
         // The high bits that both ends of the unsigned range share are those of every number in it.
         let shared = !u64::MAX.unbounded_shr((self.umin ^ self.umax).leading_zeros());
-        self.bits = self.bits.intersection(KnownBits::exactly(self.umin).masked(shared & self.mask()));
+        self.bits = self
+            .bits
+            .intersection(KnownBits::exactly(self.umin).masked(shared & self.mask()));
         if self.bits.has_conflict() {
             return Err(Contradiction);
         }
@@ -192,11 +228,15 @@ impl IntFacts {
     fn bound_ranges_by_bits(&mut self) {
         self.umin = self.umin.max(self.bits.one);
         self.umax = self.umax.min(self.possible_ones());
-        // The least signed number has the sign bit unless that is known to be clear, and the greatest
-        // has it only if it is known to be set.
+        // The least signed number has the sign bit unless that is known to be clear, and the
+        // greatest has it only if it is known to be set.
         let sign = self.sign_bit();
-        self.smin = self.smin.max(self.sign_extend(self.bits.one | (sign & !self.bits.zero)));
-        self.smax = self.smax.min(self.sign_extend(self.possible_ones() & !(sign & !self.bits.one)));
+        self.smin = self
+            .smin
+            .max(self.sign_extend(self.bits.one | (sign & !self.bits.zero)));
+        self.smax = self
+            .smax
+            .min(self.sign_extend(self.possible_ones() & !(sign & !self.bits.one)));
     }
 
     #[inline]
@@ -294,12 +334,16 @@ impl IntFacts {
     /// The only number in the set.
     #[inline]
     pub fn constant(&self) -> Option<Int> {
-        self.is_constant().then(|| Int::new(self.width(), self.umin.into()))
+        self.is_constant()
+            .then(|| Int::new(self.width(), self.umin.into()))
     }
 
     #[inline]
     pub fn contains(&self, number: u64) -> bool {
-        !self.bits.intersection(KnownBits::exactly(number)).has_conflict()
+        !self
+            .bits
+            .intersection(KnownBits::exactly(number))
+            .has_conflict()
             && (self.umin..=self.umax).contains(&number)
             && (self.smin..=self.smax).contains(&self.sign_extend(number))
     }
@@ -336,7 +380,8 @@ impl IntFacts {
         (without_sign(self.smin) | without_sign(self.smax)).leading_zeros() - (64 - self.width())
     }
 
-    /// The result of comparing any number of this set with any of the other, if it is always the same.
+    /// The result of comparing any number of this set with any of the other, if it is always the
+    /// same.
     pub fn compare(&self, predicate: IntPredicate, other: &IntFacts) -> Option<bool> {
         if self.always_compares(predicate, other) {
             Some(true)
@@ -350,7 +395,9 @@ impl IntFacts {
     #[inline]
     fn always_compares(&self, predicate: IntPredicate, other: &IntFacts) -> bool {
         match predicate {
-            IntPredicate::Eq => self.is_constant() && other.is_constant() && self.umin == other.umin,
+            IntPredicate::Eq => {
+                self.is_constant() && other.is_constant() && self.umin == other.umin
+            }
             IntPredicate::Ne => {
                 self.bits.intersection(other.bits).has_conflict()
                     || self.umax < other.umin

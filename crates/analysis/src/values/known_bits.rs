@@ -21,13 +21,19 @@ impl KnownBits {
 
     #[inline]
     pub fn exactly(value: u64) -> KnownBits {
-        KnownBits { zero: !value, one: value }
+        KnownBits {
+            zero: !value,
+            one: value,
+        }
     }
 
     /// A multiple of two to the power of `count`.
     #[inline]
     pub fn low_zeros(count: u32) -> KnownBits {
-        KnownBits { zero: low_mask(count), one: 0 }
+        KnownBits {
+            zero: low_mask(count),
+            one: 0,
+        }
     }
 
     /// The bits whose value is known.
@@ -39,7 +45,10 @@ impl KnownBits {
     /// Forgets the bits outside `mask`.
     #[inline]
     pub fn masked(self, mask: u64) -> KnownBits {
-        KnownBits { zero: self.zero & mask, one: self.one & mask }
+        KnownBits {
+            zero: self.zero & mask,
+            one: self.one & mask,
+        }
     }
 
     /// Whether some bit would have to be both clear and set.
@@ -62,34 +71,53 @@ impl KnownBits {
     /// What is known of a number that both describe.
     #[inline]
     pub(super) fn intersection(self, other: KnownBits) -> KnownBits {
-        KnownBits { zero: self.zero | other.zero, one: self.one | other.one }
+        KnownBits {
+            zero: self.zero | other.zero,
+            one: self.one | other.one,
+        }
     }
 
     /// What is known of a number that one of the two describes.
     #[inline]
     pub(super) fn union(self, other: KnownBits) -> KnownBits {
-        KnownBits { zero: self.zero & other.zero, one: self.one & other.one }
+        KnownBits {
+            zero: self.zero & other.zero,
+            one: self.one & other.one,
+        }
     }
 
-    /// Moves what is known as `rearrange` moves bits. Places that it fills with zeros become unknown.
+    /// Moves what is known as `rearrange` moves bits. Places that it fills with zeros become
+    /// unknown.
     #[inline]
     pub(super) fn moved(self, rearrange: impl Fn(u64) -> u64) -> KnownBits {
-        KnownBits { zero: rearrange(self.zero), one: rearrange(self.one) }
+        KnownBits {
+            zero: rearrange(self.zero),
+            one: rearrange(self.one),
+        }
     }
 
     #[inline]
     pub(super) fn inverted(self) -> KnownBits {
-        KnownBits { zero: self.one, one: self.zero }
+        KnownBits {
+            zero: self.one,
+            one: self.zero,
+        }
     }
 
     #[inline]
     pub(super) fn and(self, other: KnownBits) -> KnownBits {
-        KnownBits { zero: self.zero | other.zero, one: self.one & other.one }
+        KnownBits {
+            zero: self.zero | other.zero,
+            one: self.one & other.one,
+        }
     }
 
     #[inline]
     pub(super) fn or(self, other: KnownBits) -> KnownBits {
-        KnownBits { zero: self.zero & other.zero, one: self.one | other.one }
+        KnownBits {
+            zero: self.zero & other.zero,
+            one: self.one | other.one,
+        }
     }
 
     #[inline]
@@ -107,8 +135,8 @@ impl KnownBits {
         self.sum_with_carry(other.inverted(), 1)
     }
 
-    /// A bit of a sum is known where both operands and the carry are. The carry is known where the least
-    /// and the greatest sum agree.
+    /// A bit of a sum is known where both operands and the carry are. The carry is known where the
+    /// least and the greatest sum agree.
     #[inline]
     fn sum_with_carry(self, other: KnownBits, carry: u64) -> KnownBits {
         let least = self.one.wrapping_add(other.one).wrapping_add(carry);
@@ -116,11 +144,12 @@ impl KnownBits {
         KnownBits::exactly(least).masked(self.known() & other.known() & !(least ^ greatest))
     }
 
-    /// The low bits of a product depend only on the low bits of the factors. The trailing zeros of one
-    /// factor move the unknown bits of the other up.
+    /// The low bits of a product depend only on the low bits of the factors. The trailing zeros of
+    /// one factor move the unknown bits of the other up.
     pub(super) fn product(self, other: KnownBits) -> KnownBits {
         let below_ours = self.trailing_known() + other.trailing_zeros();
         let below_theirs = other.trailing_known() + self.trailing_zeros();
-        KnownBits::exactly(self.one.wrapping_mul(other.one)).masked(low_mask(below_ours.min(below_theirs)))
+        KnownBits::exactly(self.one.wrapping_mul(other.one))
+            .masked(low_mask(below_ours.min(below_theirs)))
     }
 }

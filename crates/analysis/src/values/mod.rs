@@ -7,8 +7,9 @@
 //!   %y = shl i32 %x, 2                       ; 0 to 36, and the low two bits are clear
 //! ```
 //!
-//! A fact holds of every lane that is not poison, and of every choice for `undef`. It describes a set
-//! that has all the numbers that the value can be, and perhaps others. Passes ask through [`Facts`].
+//! A fact holds of every lane that is not poison, and of every choice for `undef`. It describes a
+//! set that has all the numbers that the value can be, and perhaps others. Passes ask through
+//! [`Facts`].
 //!
 //! | Files | Job |
 //! |---|---|
@@ -58,21 +59,24 @@ pub fn tracked_width(f: &Editor, value: Value) -> Option<u32> {
 
 fn pointer_or_lane_width(f: &Editor, ty: Type) -> Option<u32> {
     let lane = f.module.scalar_type(ty);
-    lane.int_width().or_else(|| plain_pointer_width(f, lane.address_space()?))
+    lane.int_width()
+        .or_else(|| plain_pointer_width(f, lane.address_space()?))
 }
 
-/// The width of a pointer that is nothing but its address. `icmp` reads only the address, so it says
-/// nothing about the other bits of a wider pointer.
+/// The width of a pointer that is nothing but its address. `icmp` reads only the address, so it
+/// says nothing about the other bits of a wider pointer.
 #[inline]
 fn plain_pointer_width(f: &Editor, address_space: u32) -> Option<u32> {
     let layout = f.module.layout().pointer(address_space);
     (layout.bits == layout.index_bits).then_some(layout.bits)
 }
 
-/// Whether a pointer of this type that compares equal to null may be replaced by null. It may not where
-/// an object can lie at that address, since null gives access to none.
+/// Whether a pointer of this type that compares equal to null may be replaced by null. It may not
+/// where an object can lie at that address, since null gives access to none.
 pub fn equal_to_null_is_null(f: &Editor, ty: Type) -> bool {
-    let Some(space) = f.module.scalar_type(ty).address_space() else { return false };
+    let Some(space) = f.module.scalar_type(ty).address_space() else {
+        return false;
+    };
     !f.null_is_valid(space) && plain_pointer_width(f, space).is_some()
 }
 
@@ -80,8 +84,8 @@ pub fn equal_to_null_is_null(f: &Editor, ty: Type) -> bool {
 impl Facts {
     /// The known bits and the ranges of a value.
     ///
-    /// There are none unless it is made of integers or pointers of at most 64 bits. Nor are there any
-    /// if they contradict each other, because the value is poison or `at` is never reached.
+    /// There are none unless it is made of integers or pointers of at most 64 bits. Nor are there
+    /// any if they contradict each other, because the value is poison or `at` is never reached.
     #[inline]
     pub fn known(&self, f: &Editor, value: Value, at: InstId) -> Option<IntFacts> {
         let width = tracked_width(f, value)?;
@@ -94,7 +98,8 @@ impl Facts {
         if let Some(constant) = f.module.as_splat_int(value) {
             return !constant.is_zero();
         }
-        self.known(f, value, at).is_some_and(|known| known.is_non_zero())
+        self.known(f, value, at)
+            .is_some_and(|known| known.is_non_zero())
             || context::was_dereferenced(f, value, at)
     }
 
@@ -104,7 +109,9 @@ impl Facts {
         }
         // This much can be said of integers that are too wide to track.
         f.defined_by(value, Opcode::ZExt).is_some()
-            || f.module.as_splat_int(value).is_some_and(|constant| !constant.is_negative())
+            || f.module
+                .as_splat_int(value)
+                .is_some_and(|constant| !constant.is_negative())
     }
 
     /// Whether no bit is set in both.
@@ -115,14 +122,17 @@ impl Facts {
         }
     }
 
-    /// The flags that an `add`, `sub`, `mul` or `shl` of these operands could carry without becoming
-    /// poison more often.
+    /// The flags that an `add`, `sub`, `mul` or `shl` of these operands could carry without
+    /// becoming poison more often.
     pub fn no_wrap(&self, f: &Editor, opcode: Opcode, lhs: Value, rhs: Value, at: InstId) -> Flags {
         let mut flags = match (self.known(f, lhs, at), self.known(f, rhs, at)) {
             (Some(lhs), Some(rhs)) => lhs.no_wrap(opcode, &rhs),
             _ => Flags::NONE,
         };
-        if opcode == Opcode::Sub && !flags.contains(Flags::NUW) && self.is_tested_at_least(f, lhs, rhs, at) {
+        if opcode == Opcode::Sub
+            && !flags.contains(Flags::NUW)
+            && self.is_tested_at_least(f, lhs, rhs, at)
+        {
             flags |= Flags::NUW;
         }
         flags
@@ -139,7 +149,9 @@ impl Facts {
     }
 
     pub fn alignment(&self, f: &Editor, pointer: Value, at: InstId) -> Align {
-        let zeros = self.known(f, pointer, at).map_or(0, |known| known.trailing_zeros());
+        let zeros = self
+            .known(f, pointer, at)
+            .map_or(0, |known| known.trailing_zeros());
         Align::from_log2(zeros.min(Align::MAX.log2().into()))
     }
 }

@@ -34,8 +34,8 @@ pub(super) enum Lookup {
 }
 
 impl Condition {
-    /// Asks about the condition, and about each part of it whose value follows, until there is an answer.
-    /// If `a && b` is true, then so are `a` and `b`.
+    /// Asks about the condition, and about each part of it whose value follows, until there is an
+    /// answer. If `a && b` is true, then so are `a` and `b`.
     #[inline]
     pub(super) fn find_in_parts<Answer>(
         self,
@@ -56,7 +56,8 @@ impl Condition {
         if answer.is_some() || depth == 0 {
             return answer;
         }
-        let mut search = |value, truth| Condition { value, truth }.find_in_parts_within(f, depth - 1, ask);
+        let mut search =
+            |value, truth| Condition { value, truth }.find_in_parts_within(f, depth - 1, ask);
         match (Logic::of(f, self.value), self.truth) {
             (Logic::Not(inner), truth) => search(inner, !truth),
             (Logic::And(first, second), true) | (Logic::Or(first, second), false) => {
@@ -67,7 +68,8 @@ impl Condition {
     }
 }
 
-/// Whether narrowing left any number. Most conditions are about other values, so facts are narrowed in place.
+/// Whether narrowing left any number. Most conditions are about other values, so facts are narrowed
+/// in place.
 pub(super) type Narrowed = Result<(), Contradiction>;
 
 impl Facts {
@@ -99,8 +101,9 @@ impl Facts {
         condition: Condition,
         lookup: Lookup,
     ) -> Narrowed {
-        match condition.find_in_parts(f, &mut |part| self.narrow_by_part(f, value, facts, part, lookup).err())
-        {
+        match condition.find_in_parts(f, &mut |part| {
+            self.narrow_by_part(f, value, facts, part, lookup).err()
+        }) {
             Some(contradiction) => Err(contradiction),
             None => Ok(()),
         }
@@ -116,7 +119,8 @@ impl Facts {
         lookup: Lookup,
     ) -> Narrowed {
         let is_lowest_bit = part.value == value
-            || f.defined_by(part.value, Opcode::Trunc).is_some_and(|trunc| f.operand(trunc, 0) == value);
+            || f.defined_by(part.value, Opcode::Trunc)
+                .is_some_and(|trunc| f.operand(trunc, 0) == value);
         if is_lowest_bit {
             *facts = facts.with_bits(KnownBits::exactly(part.truth.into()).masked(1))?;
         } else if let Some(comparison) = Comparison::of(f, part.value, part.truth) {
@@ -141,7 +145,12 @@ impl Facts {
         comparison: Comparison,
         lookup: Lookup,
     ) -> Inferred {
-        let Comparison { predicate, rhs, same_sign, .. } = comparison;
+        let Comparison {
+            predicate,
+            rhs,
+            same_sign,
+            ..
+        } = comparison;
         let other = if lookup == Lookup::AnyValue || rhs.is_constant() {
             self.own_facts(f, rhs, facts.width())?
         } else {
@@ -157,7 +166,14 @@ impl Facts {
 
 /// The value of a switch is one of the cases that lead along the edge, unless the default does too.
 fn narrow_by_switch(f: &Editor, value: Value, facts: IntFacts, edge: Edge) -> Inferred {
-    let View::Switch { value: tested, default, cases } = f.view(edge.terminator) else { return Ok(facts) };
+    let View::Switch {
+        value: tested,
+        default,
+        cases,
+    } = f.view(edge.terminator)
+    else {
+        return Ok(facts);
+    };
     if tested != value || default == edge.to || cases.len() > MAX_CASES {
         return Ok(facts);
     }
@@ -173,28 +189,41 @@ fn narrow_by_switch(f: &Editor, value: Value, facts: IntFacts, edge: Edge) -> In
 /// The facts of `x`, given a comparison of `x op operand` with `result`, where both are constants.
 fn narrow_through_operation(f: &Editor, facts: IntFacts, comparison: Comparison) -> Inferred {
     let as_number = |constant: Value| f.module.as_splat_int(constant)?.to_u64();
-    let View::Binary { opcode, rhs, .. } = f.def(comparison.lhs) else { return Ok(facts) };
-    let (Some(operand), Some(result)) = (as_number(rhs), as_number(comparison.rhs)) else { return Ok(facts) };
+    let View::Binary { opcode, rhs, .. } = f.def(comparison.lhs) else {
+        return Ok(facts);
+    };
+    let (Some(operand), Some(result)) = (as_number(rhs), as_number(comparison.rhs)) else {
+        return Ok(facts);
+    };
     let result_bits = KnownBits::exactly(result).masked(facts.mask());
     // A larger shift amount is poison.
     let amount = operand.min(63);
     match (opcode, comparison.predicate) {
-        (Opcode::Add, _) if let Some((_, Region::Between { start, end })) = comparison.region(f) => {
+        (Opcode::Add, _)
+            if let Some((_, Region::Between { start, end })) = comparison.region(f) =>
+        {
             let last = end - end.with(1);
-            let range =
-                IntFacts::wrapping_range(facts.width(), start.unsigned() as u64, last.unsigned() as u64)?;
+            let range = IntFacts::wrapping_range(
+                facts.width(),
+                start.unsigned() as u64,
+                last.unsigned() as u64,
+            )?;
             facts.intersection(&range)
         }
         (Opcode::And, IntPredicate::Eq) => facts.with_bits(result_bits.masked(operand)),
-        (Opcode::And, IntPredicate::Ne) if result == 0 && operand.is_power_of_two() => {
-            facts.with_bits(KnownBits { zero: 0, one: operand })
-        }
+        (Opcode::And, IntPredicate::Ne) if result == 0 && operand.is_power_of_two() => facts
+            .with_bits(KnownBits {
+                zero: 0,
+                one: operand,
+            }),
         (Opcode::And, IntPredicate::Ne) if result == 0 => facts.without_zero(),
         (Opcode::Or, IntPredicate::Eq) => facts.with_bits(result_bits.masked(!operand)),
         (Opcode::LShr | Opcode::AShr, IntPredicate::Eq) => {
             facts.with_bits(result_bits.moved(|bits| bits << amount))
         }
-        (Opcode::Shl, IntPredicate::Eq) => facts.with_bits(result_bits.moved(|bits| bits >> amount)),
+        (Opcode::Shl, IntPredicate::Eq) => {
+            facts.with_bits(result_bits.moved(|bits| bits >> amount))
+        }
         _ => Ok(facts),
     }
 }

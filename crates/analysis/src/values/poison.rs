@@ -1,11 +1,15 @@
 //! Where poison and `undef` can come from, and where they go.
 
-use planish_ir::{Attr, Breach, Code, Constant, Editor, Flags, InstId, Int, Intrinsic, Module, Opcode, Use, Value, View};
+use planish_ir::{
+    Attr, Breach, Code, Constant, Editor, Flags, InstId, Int, Intrinsic, Module, Opcode, Use,
+    Value, View,
+};
 
 use super::well_defined::{Hazard, Search};
 
-/// The limits of [`implies_poison`]: how deep it takes the source apart, how deep and through how many
-/// operands it follows the result, and how many instructions it looks at to show a part free of poison.
+/// The limits of [`implies_poison`]: how deep it takes the source apart, how deep and through how
+/// many operands it follows the result, and how many instructions it looks at to show a part free
+/// of poison.
 const MAX_SOURCE_DEPTH: u32 = 2;
 const MAX_RESULT_DEPTH: u32 = 3;
 const MAX_OPERANDS: usize = 4;
@@ -14,7 +18,9 @@ const MAX_SEARCH_STEPS: u32 = 4;
 /// Whether `test` holds of an integer constant, or of every lane of a vector of them.
 pub(crate) fn every_lane(module: &Module, value: Value, test: impl Fn(Int) -> bool) -> bool {
     match module.as_constant(value) {
-        Some(Constant::Aggregate(lanes)) => lanes.iter().all(|&lane| module.as_int(lane).is_some_and(&test)),
+        Some(Constant::Aggregate(lanes)) => lanes
+            .iter()
+            .all(|&lane| module.as_int(lane).is_some_and(&test)),
         _ => module.as_splat_int(value).is_some_and(test),
     }
 }
@@ -34,11 +40,18 @@ pub fn can_create_poison_without_promises(f: &Editor, inst: InstId) -> bool {
             opcode.is_shift() && !every_lane(module, rhs, |amount| amount.shift_amount().is_some())
         }
         View::Cast { opcode, .. } => {
-            matches!(opcode, Opcode::FpToSi | Opcode::FpToUi | Opcode::AddrSpaceCast)
+            matches!(
+                opcode,
+                Opcode::FpToSi | Opcode::FpToUi | Opcode::AddrSpaceCast
+            )
         }
         View::ExtractElement { vector, index } | View::InsertElement { vector, index, .. } => {
-            let lanes = module.as_vector(f.ty(vector)).map_or(0, |vector| vector.lanes);
-            module.as_u64(index).is_none_or(|index| index >= lanes.into())
+            let lanes = module
+                .as_vector(f.ty(vector))
+                .map_or(0, |vector| vector.lanes);
+            module
+                .as_u64(index)
+                .is_none_or(|index| index >= lanes.into())
         }
         View::Shuffle { mask, .. } => !every_lane(module, mask, |_| true),
         View::Call { args, .. } => match f.intrinsic(inst) {
@@ -63,7 +76,11 @@ pub fn has_poison_attributes(f: &Editor, inst: InstId) -> bool {
 
 /// Whether the instruction has an attachment whose breach makes it poison.
 pub fn has_poison_metadata(f: &Editor, inst: InstId) -> bool {
-    let mut promises = f.module.attachments(f.notes(inst).attachments).iter().filter_map(|(kind, _)| kind.promise());
+    let mut promises = f
+        .module
+        .attachments(f.notes(inst).attachments)
+        .iter()
+        .filter_map(|(kind, _)| kind.promise());
     promises.any(|promise| promise.breach == Breach::Poison)
 }
 
@@ -74,7 +91,8 @@ pub fn propagates_poison(f: &Editor, Use { user, index }: Use) -> bool {
         // Between vectors, the poison may end in other lanes.
         Opcode::Bitcast => !f.op(user).ty.is_vector() && !f.ty(f.operand(user, 0)).is_vector(),
         Opcode::Call => {
-            f.intrinsic(user).is_some_and(Intrinsic::propagates_poison) && is_argument(f, user, index)
+            f.intrinsic(user).is_some_and(Intrinsic::propagates_poison)
+                && is_argument(f, user, index)
         }
         opcode => opcode.propagates_poison(),
     }
@@ -97,11 +115,15 @@ fn implies_poison_within(f: &Editor, source: Value, result: Value, depth: u32) -
         return true;
     }
     // Otherwise the source must be poison only through operands that poison the result too.
-    let Some(inst) = f.as_inst(source) else { return false };
+    let Some(inst) = f.as_inst(source) else {
+        return false;
+    };
     depth > 0
         && f.opcode(inst).is_lanewise()
         && !can_create_poison(f, inst)
-        && f.operands(inst).iter().all(|&operand| implies_poison_within(f, operand, result, depth - 1))
+        && f.operands(inst)
+            .iter()
+            .all(|&operand| implies_poison_within(f, operand, result, depth - 1))
 }
 
 /// Whether `result` is computed from `source` by instructions that pass poison on.
@@ -109,8 +131,14 @@ fn poison_flows(f: &Editor, source: Value, result: Value, depth: u32) -> bool {
     if source == result {
         return true;
     }
-    let Some(user) = result.as_local().filter(|_| depth > 0) else { return false };
-    f.operands(user).iter().enumerate().take(MAX_OPERANDS).any(|(index, &operand)| {
-        propagates_poison(f, Use { user, index }) && poison_flows(f, source, operand, depth - 1)
-    })
+    let Some(user) = result.as_local().filter(|_| depth > 0) else {
+        return false;
+    };
+    f.operands(user)
+        .iter()
+        .enumerate()
+        .take(MAX_OPERANDS)
+        .any(|(index, &operand)| {
+            propagates_poison(f, Use { user, index }) && poison_flows(f, source, operand, depth - 1)
+        })
 }

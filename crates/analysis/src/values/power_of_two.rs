@@ -18,22 +18,42 @@ impl Facts {
         if let Some(constant) = f.module.as_splat_int(value) {
             return constant.count_ones() <= 1;
         }
-        let has_one_bit = |value: Value| depth > 0 && self.has_one_bit_at_most(f, value, at, depth - 1);
+        let has_one_bit =
+            |value: Value| depth > 0 && self.has_one_bit_at_most(f, value, at, depth - 1);
         if let Some(Constant::Aggregate(lanes)) = f.module.as_constant(value) {
-            return lanes.iter().all(|&lane| lane.is_poison() || has_one_bit(lane));
+            return lanes
+                .iter()
+                .all(|&lane| lane.is_poison() || has_one_bit(lane));
         }
         let by_shape = match f.def(value) {
-            View::Binary { opcode: Opcode::Shl | Opcode::LShr, lhs: source, .. }
-            | View::Cast { opcode: Opcode::ZExt | Opcode::Trunc, value: source } => has_one_bit(source),
+            View::Binary {
+                opcode: Opcode::Shl | Opcode::LShr,
+                lhs: source,
+                ..
+            }
+            | View::Cast {
+                opcode: Opcode::ZExt | Opcode::Trunc,
+                value: source,
+            } => has_one_bit(source),
             // `x & -x` is the lowest set bit of `x`.
-            View::Binary { opcode: Opcode::And, lhs, rhs } => {
+            View::Binary {
+                opcode: Opcode::And,
+                lhs,
+                rhs,
+            } => {
                 has_one_bit(rhs)
                     || has_one_bit(lhs)
                     || self.is_negation_of(f, lhs, rhs, at)
                     || self.is_negation_of(f, rhs, lhs, at)
             }
-            View::Binary { opcode: Opcode::Mul, lhs, rhs } => has_one_bit(lhs) && has_one_bit(rhs),
-            View::Select { if_true, if_false, .. } => has_one_bit(if_true) && has_one_bit(if_false),
+            View::Binary {
+                opcode: Opcode::Mul,
+                lhs,
+                rhs,
+            } => has_one_bit(lhs) && has_one_bit(rhs),
+            View::Select {
+                if_true, if_false, ..
+            } => has_one_bit(if_true) && has_one_bit(if_false),
             View::Call { .. } => match f.as_intrinsic(value) {
                 Some((
                     Intrinsic::UMin | Intrinsic::UMax | Intrinsic::SMin | Intrinsic::SMax,
@@ -44,19 +64,34 @@ impl Facts {
             },
             _ => false,
         };
-        by_shape || self.known(f, value, at).is_some_and(|known| known.possible_ones().count_ones() <= 1)
+        by_shape
+            || self
+                .known(f, value, at)
+                .is_some_and(|known| known.possible_ones().count_ones() <= 1)
     }
 
     fn is_negation_of(&self, f: &Editor, negation: Value, value: Value, at: InstId) -> bool {
-        let View::Binary { opcode: Opcode::Sub, lhs, rhs } = f.def(negation) else { return false };
+        let View::Binary {
+            opcode: Opcode::Sub,
+            lhs,
+            rhs,
+        } = f.def(negation)
+        else {
+            return false;
+        };
         f.module.is_zero(lhs) && rhs == value && self.never_undef(f, value, at)
     }
 }
 
-/// Whether the value is the lowest bit shifted left or the highest shifted right. No valid amount loses it.
+/// Whether the value is the lowest bit shifted left or the highest shifted right. No valid amount
+/// loses it.
 fn is_shifted_end_bit(f: &Editor, value: Value) -> bool {
-    let View::Binary { opcode, lhs, .. } = f.def(value) else { return false };
-    let Some(bit) = f.module.as_splat_int(lhs) else { return false };
+    let View::Binary { opcode, lhs, .. } = f.def(value) else {
+        return false;
+    };
+    let Some(bit) = f.module.as_splat_int(lhs) else {
+        return false;
+    };
     match opcode {
         Opcode::Shl => bit.is_one(),
         Opcode::LShr => bit.is_signed_min(),

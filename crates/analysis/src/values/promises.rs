@@ -1,4 +1,5 @@
-//! What metadata, attributes and the bundles of `llvm.assume` promise about an integer or a pointer.
+//! What metadata, attributes and the bundles of `llvm.assume` promise about an integer or a
+//! pointer.
 
 use planish_ir::{Attachments, Attr, Code, Editor, InstId, Md, MdKind, Value};
 
@@ -17,7 +18,11 @@ pub(super) fn by_metadata(f: &Editor, inst: InstId, mut facts: IntFacts) -> Infe
             MdKind::RANGE => facts = facts.intersection(&listed_ranges(f, md, facts.width())?)?,
             MdKind::NONNULL => facts = facts.without_zero()?,
             MdKind::ALIGN => {
-                let bytes = f.module.tuple_operands(md).first().and_then(|&bytes| f.module.as_md_u64(bytes));
+                let bytes = f
+                    .module
+                    .tuple_operands(md)
+                    .first()
+                    .and_then(|&bytes| f.module.as_md_u64(bytes));
                 facts = aligned_to(facts, bytes)?;
             }
             _ => {}
@@ -32,7 +37,9 @@ pub(super) fn by_attributes(f: &Editor, inst: InstId, mut facts: IntFacts) -> In
         if let Some((lower, upper)) = attrs.range() {
             facts = facts.intersection(&half_open_range(f, lower, upper, facts.width())?)?;
         }
-        let Some(space) = f.op(inst).ty.address_space() else { continue };
+        let Some(space) = f.op(inst).ty.address_space() else {
+            continue;
+        };
         if let Some(align) = attrs.align() {
             facts = aligned_to(facts, Some(align.bytes()))?;
         }
@@ -45,7 +52,12 @@ pub(super) fn by_attributes(f: &Editor, inst: InstId, mut facts: IntFacts) -> In
 }
 
 /// `facts`, with what the bundles of a call of `llvm.assume` say about `pointer`.
-pub(super) fn by_bundles(f: &Editor, assume: InstId, pointer: Value, mut facts: IntFacts) -> Inferred {
+pub(super) fn by_bundles(
+    f: &Editor,
+    assume: InstId,
+    pointer: Value,
+    mut facts: IntFacts,
+) -> Inferred {
     for (tag, operands) in f.bundles(assume) {
         match (f.module.text(tag), operands) {
             (b"nonnull", &[subject]) if subject == pointer => facts = facts.without_zero()?,
@@ -60,7 +72,9 @@ pub(super) fn by_bundles(f: &Editor, assume: InstId, pointer: Value, mut facts: 
 
 fn aligned_to(facts: IntFacts, bytes: Option<u64>) -> Inferred {
     match bytes {
-        Some(bytes) if bytes.is_power_of_two() => facts.with_bits(KnownBits::low_zeros(bytes.ilog2())),
+        Some(bytes) if bytes.is_power_of_two() => {
+            facts.with_bits(KnownBits::low_zeros(bytes.ilog2()))
+        }
         _ => Ok(facts),
     }
 }
@@ -69,8 +83,10 @@ fn aligned_to(facts: IntFacts, bytes: Option<u64>) -> Inferred {
 fn listed_ranges(f: &Editor, list: Md, width: u32) -> Inferred {
     let mut allowed = Err(Contradiction);
     for pair in f.module.tuple_operands(list).chunks_exact(2) {
-        let (Some(lower), Some(upper)) = (f.module.as_md_constant(pair[0]), f.module.as_md_constant(pair[1]))
-        else {
+        let (Some(lower), Some(upper)) = (
+            f.module.as_md_constant(pair[0]),
+            f.module.as_md_constant(pair[1]),
+        ) else {
             return Ok(IntFacts::any(width));
         };
         allowed = either(allowed, half_open_range(f, lower, upper, width));

@@ -1,7 +1,8 @@
 //! Compares each operation on sets of integers with the same operation on their members.
 //!
-//! At small widths the tests are exhaustive. At large ones, where the host's own arithmetic can overflow,
-//! they take a seeded sample. `planish-peephole` tests the questions that need instructions.
+//! At small widths the tests are exhaustive. At large ones, where the host's own arithmetic can
+//! overflow, they take a seeded sample. `planish-peephole` tests the questions that need
+//! instructions.
 
 use std::fmt::Debug;
 
@@ -31,7 +32,11 @@ fn has(facts: &IntFacts, number: Int) -> bool {
 }
 
 fn hull(members: &[Int]) -> IntFacts {
-    members.iter().map(|&member| exactly(member)).reduce(|all, one| all.union(&one)).unwrap()
+    members
+        .iter()
+        .map(|&member| exactly(member))
+        .reduce(|all, one| all.union(&one))
+        .unwrap()
 }
 
 /// Each of these sets once, with all its members.
@@ -39,7 +44,9 @@ fn distinct(all: impl Iterator<Item = IntFacts>) -> Vec<Set> {
     let mut sets: Vec<Set> = Vec::new();
     for facts in all {
         if sets.iter().all(|set| set.facts != facts) {
-            let members = numbers(facts.width()).filter(|&number| has(&facts, number)).collect();
+            let members = numbers(facts.width())
+                .filter(|&number| has(&facts, number))
+                .collect();
             sets.push(Set { facts, members });
         }
     }
@@ -52,7 +59,9 @@ fn every_combination(width: u32) -> Vec<IntFacts> {
     let mut all = Vec::new();
     for zero in 0..=any.umax {
         for one in (0..=any.umax).filter(|one| one & zero == 0) {
-            for (umin, umax) in (0..=any.umax).flat_map(|low| (low..=any.umax).map(move |high| (low, high))) {
+            for (umin, umax) in
+                (0..=any.umax).flat_map(|low| (low..=any.umax).map(move |high| (low, high)))
+            {
                 for smin in any.smin..=any.smax {
                     let bits = KnownBits { zero, one };
                     all.extend((smin..=any.smax).map(|smax| IntFacts {
@@ -72,13 +81,19 @@ fn every_combination(width: u32) -> Vec<IntFacts> {
 
 /// Everything that tightening can give.
 fn every_set(width: u32) -> Vec<Set> {
-    distinct(every_combination(width).into_iter().filter_map(|facts| facts.tightened().ok()))
+    distinct(
+        every_combination(width)
+            .into_iter()
+            .filter_map(|facts| facts.tightened().ok()),
+    )
 }
 
 /// The least facts that cover each choice of numbers.
 fn every_hull(width: u32) -> Vec<Set> {
     distinct((1..1u32 << (1 << width)).map(|choice| {
-        let members: Vec<_> = numbers(width).filter(|number| choice >> number.unsigned() & 1 != 0).collect();
+        let members: Vec<_> = numbers(width)
+            .filter(|number| choice >> number.unsigned() & 1 != 0)
+            .collect();
         hull(&members)
     }))
 }
@@ -90,7 +105,10 @@ impl Sample {
     const WIDTHS: [u32; 6] = [4, 8, 16, 32, 63, 64];
 
     fn number(&mut self) -> u64 {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        self.0 = self
+            .0
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
         self.0.rotate_right(33)
     }
 
@@ -101,21 +119,34 @@ impl Sample {
         let below = self.number() % 3;
         let mut members = Vec::new();
         for _ in 0..=self.number() % 3 {
-            let bits = centre.wrapping_add(self.number() & spread).wrapping_sub(below);
+            let bits = centre
+                .wrapping_add(self.number() & spread)
+                .wrapping_sub(below);
             members.push(Int::new(width, (bits << zeros).into()));
         }
-        Set { facts: hull(&members), members }
+        Set {
+            facts: hull(&members),
+            members,
+        }
     }
 }
 
 /// Every set of up to three bits, and a sample of wider ones.
 fn single_sets() -> Vec<Set> {
     let mut sample = Sample(1);
-    let wide = Sample::WIDTHS.repeat(300).into_iter().map(|width| sample.set(width));
-    (1..=3).flat_map(every_set).chain(every_hull(3)).chain(wide).collect()
+    let wide = Sample::WIDTHS
+        .repeat(300)
+        .into_iter()
+        .map(|width| sample.set(width));
+    (1..=3)
+        .flat_map(every_set)
+        .chain(every_hull(3))
+        .chain(wide)
+        .collect()
 }
 
-/// Every pair of sets of one or two bits, every pair of hulls of three bits, and a sample of wider ones.
+/// Every pair of sets of one or two bits, every pair of hulls of three bits, and a sample of wider
+/// ones.
 fn for_pairs(mut check: impl FnMut(&Set, &Set)) {
     for sets in [every_set(1), every_set(2), every_hull(3)] {
         for first in &sets {
@@ -140,7 +171,9 @@ impl<Operation: Fn(Int, Int) -> Option<Int>> Results<Operation> {
     fn of(operation: Operation) -> Self {
         let mut small = [[[None; 8]; 8]; 3];
         for width in 1..=3 {
-            for (lhs, rhs) in numbers(width).flat_map(|lhs| numbers(width).map(move |rhs| (lhs, rhs))) {
+            for (lhs, rhs) in
+                numbers(width).flat_map(|lhs| numbers(width).map(move |rhs| (lhs, rhs)))
+            {
                 small[width as usize - 1][lhs.unsigned() as usize][rhs.unsigned() as usize] =
                     operation(lhs, rhs);
             }
@@ -148,12 +181,18 @@ impl<Operation: Fn(Int, Int) -> Option<Int>> Results<Operation> {
         Results { operation, small }
     }
 
-    /// Each result on members of the two sets that is not poison or undefined, once if the width is small.
+    /// Each result on members of the two sets that is not poison or undefined, once if the width is
+    /// small.
     fn on(&self, first: &Set, second: &Set) -> Vec<Int> {
         let mut results = Vec::new();
         let Some(table) = self.small.get(first.facts.width() as usize - 1) else {
             for &lhs in &first.members {
-                results.extend(second.members.iter().filter_map(|&rhs| (self.operation)(lhs, rhs)));
+                results.extend(
+                    second
+                        .members
+                        .iter()
+                        .filter_map(|&rhs| (self.operation)(lhs, rhs)),
+                );
             }
             return results;
         };
@@ -189,7 +228,11 @@ fn check_binary(opcode: Opcode, flag_sets: &[Flags]) {
         let results = Results::of(|lhs, rhs| int::binary(opcode, flags, &lhs, &rhs).ok());
         for_pairs(|first, second| {
             let inferred = first.facts.binary(opcode, flags, &second.facts);
-            assert_covers(inferred, results.on(first, second), (opcode, flags, first.facts, second.facts));
+            assert_covers(
+                inferred,
+                results.on(first, second),
+                (opcode, flags, first.facts, second.facts),
+            );
         });
     }
 }
@@ -215,9 +258,16 @@ fn a_constant_is_a_member() {
 
 #[test]
 fn no_even_number_is_39() {
-    let even = IntFacts::any(32).with_bits(KnownBits::low_zeros(1)).unwrap();
-    let below_40 = even.satisfying(IntPredicate::Ult, &IntFacts::exactly(32, 40)).unwrap();
-    assert_eq!(below_40.satisfying(IntPredicate::Uge, &IntFacts::exactly(32, 39)), Err(Contradiction));
+    let even = IntFacts::any(32)
+        .with_bits(KnownBits::low_zeros(1))
+        .unwrap();
+    let below_40 = even
+        .satisfying(IntPredicate::Ult, &IntFacts::exactly(32, 40))
+        .unwrap();
+    assert_eq!(
+        below_40.satisfying(IntPredicate::Uge, &IntFacts::exactly(32, 39)),
+        Err(Contradiction)
+    );
 }
 
 #[test]
@@ -231,7 +281,9 @@ fn questions_agree_with_the_members() {
             assert!(facts.trailing_zeros() <= member.trailing_zeros());
             assert!(facts.leading_zeros() <= member.leading_zeros());
             assert!((1..=member.sign_bits()).contains(&facts.sign_bits()));
-            assert!((facts.known_zero() & member).is_zero() && (facts.known_one() & !member).is_zero());
+            assert!(
+                (facts.known_zero() & member).is_zero() && (facts.known_one() & !member).is_zero()
+            );
             assert_eq!(member.unsigned() as u64 & !facts.possible_ones(), 0);
         }
     }
@@ -241,16 +293,29 @@ fn questions_agree_with_the_members() {
 fn unions_and_intersections_keep_their_members() {
     for_pairs(|first, second| {
         let all = first.members.iter().chain(&second.members).copied();
-        assert_covers(Ok(first.facts.union(&second.facts)), all, (first.facts, second.facts));
-        let shared = first.members.iter().copied().filter(|&member| has(&second.facts, member));
-        assert_covers(first.facts.intersection(&second.facts), shared, (first.facts, second.facts));
+        assert_covers(
+            Ok(first.facts.union(&second.facts)),
+            all,
+            (first.facts, second.facts),
+        );
+        let shared = first
+            .members
+            .iter()
+            .copied()
+            .filter(|&member| has(&second.facts, member));
+        assert_covers(
+            first.facts.intersection(&second.facts),
+            shared,
+            (first.facts, second.facts),
+        );
     });
 }
 
 #[test]
 fn wrapping_ranges_have_their_numbers() {
     for (first, last) in numbers(4).flat_map(|first| numbers(4).map(move |last| (first, last))) {
-        let inside = numbers(4).filter(|&number| (number - first).unsigned() <= (last - first).unsigned());
+        let inside =
+            numbers(4).filter(|&number| (number - first).unsigned() <= (last - first).unsigned());
         let range = IntFacts::wrapping_range(4, first.unsigned() as u64, last.unsigned() as u64);
         assert_covers(range, inside, (first, last));
     }
@@ -297,7 +362,10 @@ fn inferred_flags_agree_with_the_members() {
         for_pairs(|first, second| {
             let never = first.facts.no_wrap(opcode, &second.facts);
             let always = first.facts.always_wraps(opcode, &second.facts);
-            for (flag, results) in wraps.iter().filter(|(flag, _)| (never | always).contains(*flag)) {
+            for (flag, results) in wraps
+                .iter()
+                .filter(|(flag, _)| (never | always).contains(*flag))
+            {
                 for wrapped in results.on(first, second) {
                     let refuted = if wrapped.is_one() { never } else { always };
                     assert!(
@@ -319,11 +387,17 @@ fn intrinsics_of_two_operands_cover_their_results() {
         let results = Results::of(|lhs, rhs| int::intrinsic(intrinsic, &[lhs, rhs], false).ok());
         for_pairs(|first, second| {
             let inferred = match int::checked_operation(intrinsic) {
-                Some((opcode, Flags::NUW)) => first.facts.unsigned_saturating(opcode, &second.facts),
+                Some((opcode, Flags::NUW)) => {
+                    first.facts.unsigned_saturating(opcode, &second.facts)
+                }
                 Some((opcode, _)) => first.facts.signed_saturating(opcode, &second.facts),
                 None => first.facts.min_or_max(intrinsic, &second.facts),
             };
-            assert_covers(inferred, results.on(first, second), (intrinsic, first.facts, second.facts));
+            assert_covers(
+                inferred,
+                results.on(first, second),
+                (intrinsic, first.facts, second.facts),
+            );
         });
     }
 }
@@ -338,8 +412,14 @@ fn funnel_shifts_cover_their_results() {
             Some(high.shift_left(left) | low.lshr(high.width() - left))
         });
         for_pairs(|high, low| {
-            let inferred = high.facts.funnel_shift_left(&low.facts, amount(high.facts.width()));
-            assert_covers(inferred, results.on(high, low), (quarters, high.facts, low.facts));
+            let inferred = high
+                .facts
+                .funnel_shift_left(&low.facts, amount(high.facts.width()));
+            assert_covers(
+                inferred,
+                results.on(high, low),
+                (quarters, high.facts, low.facts),
+            );
         });
     }
 }
@@ -348,8 +428,9 @@ fn funnel_shifts_cover_their_results() {
 fn intrinsics_of_one_operand_cover_their_results() {
     for Set { facts, members } in single_sets() {
         let check = |intrinsic: Intrinsic, flag: bool, inferred: Inferred| {
-            let results =
-                members.iter().filter_map(|&member| int::intrinsic(intrinsic, &[member], flag).ok());
+            let results = members
+                .iter()
+                .filter_map(|&member| int::intrinsic(intrinsic, &[member], flag).ok());
             assert_covers(inferred, results, (intrinsic, flag, facts));
         };
         for flag in [false, true] {
@@ -370,8 +451,16 @@ fn casts_cover_their_results() {
     for Set { facts, members } in single_sets() {
         for width in [1, 2, 3, 4, 9, 63, 64] {
             if width >= facts.width() {
-                assert_covers(Ok(facts.zext(width)), members.iter().map(|member| member.zext(width)), facts);
-                assert_covers(Ok(facts.sext(width)), members.iter().map(|member| member.sext(width)), facts);
+                assert_covers(
+                    Ok(facts.zext(width)),
+                    members.iter().map(|member| member.zext(width)),
+                    facts,
+                );
+                assert_covers(
+                    Ok(facts.sext(width)),
+                    members.iter().map(|member| member.sext(width)),
+                    facts,
+                );
                 continue;
             }
             for flags in WRAP_FLAGS {
@@ -387,10 +476,14 @@ fn casts_cover_their_results() {
 #[test]
 fn comparisons_agree_with_the_members() {
     for predicate in IntPredicate::ALL {
-        let outcomes = Results::of(|lhs: Int, rhs| Some(lhs.with(predicate.holds(lhs, rhs).into())));
+        let outcomes =
+            Results::of(|lhs: Int, rhs| Some(lhs.with(predicate.holds(lhs, rhs).into())));
         for_pairs(|first, second| {
             if let Some(truth) = first.facts.compare(predicate, &second.facts) {
-                let agrees = outcomes.on(first, second).iter().all(|outcome| outcome.is_one() == truth);
+                let agrees = outcomes
+                    .on(first, second)
+                    .iter()
+                    .all(|outcome| outcome.is_one() == truth);
                 assert!(agrees, "{:?} {predicate:?} {:?}", first.facts, second.facts);
             }
         });
@@ -403,7 +496,11 @@ fn narrowing_keeps_the_members_that_pass() {
         let passing = Results::of(|lhs, rhs| predicate.holds(lhs, rhs).then_some(lhs));
         for_pairs(|first, second| {
             let narrowed = first.facts.satisfying(predicate, &second.facts);
-            assert_covers(narrowed, passing.on(first, second), (first.facts, predicate, second.facts));
+            assert_covers(
+                narrowed,
+                passing.on(first, second),
+                (first.facts, predicate, second.facts),
+            );
         });
     }
 }
@@ -412,12 +509,23 @@ fn narrowing_keeps_the_members_that_pass() {
 fn the_only_number_left_by_a_comparison_passes_it() {
     for Set { facts, members } in single_sets() {
         let width = facts.width();
-        let ends = [Int::zero(width), Int::all_ones(width), Int::signed_min(width), Int::signed_max(width)];
-        let bounds: Vec<_> =
-            if width <= 3 { numbers(width).collect() } else { [&members[..], &ends].concat() };
+        let ends = [
+            Int::zero(width),
+            Int::all_ones(width),
+            Int::signed_min(width),
+            Int::signed_max(width),
+        ];
+        let bounds: Vec<_> = if width <= 3 {
+            numbers(width).collect()
+        } else {
+            [&members[..], &ends].concat()
+        };
         for bound in bounds {
             for predicate in IntPredicate::ALL {
-                let only = facts.satisfying(predicate, &exactly(bound)).ok().and_then(|left| left.constant());
+                let only = facts
+                    .satisfying(predicate, &exactly(bound))
+                    .ok()
+                    .and_then(|left| left.constant());
                 assert!(
                     only.is_none_or(|only| predicate.holds(only, bound)),
                     "{facts:?} {predicate:?} {bound:?}"
@@ -431,9 +539,19 @@ fn the_only_number_left_by_a_comparison_passes_it() {
 fn steps_by(constants: impl Iterator<Item = Int>) -> Vec<Step> {
     let mut steps = Vec::new();
     for constant in constants {
-        for opcode in Opcode::ALL.into_iter().filter(|opcode| opcode.is_int_binary()) {
-            for flags in WRAP_FLAGS.into_iter().filter(|&flags| opcode.allowed_flags().contains(flags)) {
-                steps.push(Step { opcode, flags, constant: exactly(constant) });
+        for opcode in Opcode::ALL
+            .into_iter()
+            .filter(|opcode| opcode.is_int_binary())
+        {
+            for flags in WRAP_FLAGS
+                .into_iter()
+                .filter(|&flags| opcode.allowed_flags().contains(flags))
+            {
+                steps.push(Step {
+                    opcode,
+                    flags,
+                    constant: exactly(constant),
+                });
             }
         }
     }
@@ -441,10 +559,17 @@ fn steps_by(constants: impl Iterator<Item = Int>) -> Vec<Step> {
 }
 
 fn take_step(step: &Step, number: Int) -> Option<Int> {
-    int::binary(step.opcode, step.flags, &number, &step.constant.constant().unwrap()).ok()
+    int::binary(
+        step.opcode,
+        step.flags,
+        &number,
+        &step.constant.constant().unwrap(),
+    )
+    .ok()
 }
 
-/// Follows the steps from the starts to eight numbers, which at small widths are all that they reach.
+/// Follows the steps from the starts to eight numbers, which at small widths are all that they
+/// reach.
 fn check_steps(starts: &Set, steps: &[Step]) {
     let reached = starts.facts.after_steps(steps);
     if reached == IntFacts::any(reached.width()) {
@@ -453,7 +578,11 @@ fn check_steps(starts: &Set, steps: &[Step]) {
     let mut numbers = starts.members.clone();
     let mut next = 0;
     while let Some(&number) = numbers.get(next).filter(|_| next < 8) {
-        assert!(has(&reached, number), "{number:?} is not in {reached:?}: {:?} {steps:?}", starts.facts);
+        assert!(
+            has(&reached, number),
+            "{number:?} is not in {reached:?}: {:?} {steps:?}",
+            starts.facts
+        );
         for result in steps.iter().filter_map(|step| take_step(step, number)) {
             if !numbers.contains(&result) {
                 numbers.push(result);
@@ -505,7 +634,9 @@ fn regions_are_exact() {
             tests.flat_map(|test| numbers(width).map(move |offset| (test, offset)))
         {
             let region = Region::of(predicate, bound).shifted(offset);
-            assert!(numbers(width).all(|x| region.contains(x + offset) == predicate.holds(x, bound)));
+            assert!(
+                numbers(width).all(|x| region.contains(x + offset) == predicate.holds(x, bound))
+            );
             if !regions.contains(&region) {
                 regions.push(region);
             }
@@ -514,7 +645,10 @@ fn regions_are_exact() {
             assert!(numbers(width).all(|x| first.complement().contains(x) != first.contains(x)));
             match first.as_comparison() {
                 Some((predicate, bound, offset)) => {
-                    assert!(numbers(width).all(|x| first.contains(x) == predicate.holds(x + offset, bound)));
+                    assert!(
+                        numbers(width)
+                            .all(|x| first.contains(x) == predicate.holds(x + offset, bound))
+                    );
                 }
                 None => assert!(matches!(first, Region::Empty | Region::Full)),
             }
@@ -522,13 +656,17 @@ fn regions_are_exact() {
                 let is = |region: Region, test: &dyn Fn(Int) -> bool| {
                     numbers(width).all(|x| region.contains(x) == test(x))
                 };
-                let only_one =
-                    |test: &dyn Fn(Int) -> bool| regions.iter().copied().find(|&region| is(region, test));
+                let only_one = |test: &dyn Fn(Int) -> bool| {
+                    regions.iter().copied().find(|&region| is(region, test))
+                };
                 assert_eq!(
                     first.includes(second),
                     numbers(width).all(|x| first.contains(x) || !second.contains(x))
                 );
-                assert_eq!(first.union(second), only_one(&|x| first.contains(x) || second.contains(x)));
+                assert_eq!(
+                    first.union(second),
+                    only_one(&|x| first.contains(x) || second.contains(x))
+                );
                 assert_eq!(
                     first.intersection(second),
                     only_one(&|x| first.contains(x) && second.contains(x))

@@ -1,4 +1,5 @@
-//! Shows that a value is not poison or not `undef`, by how it is computed or by how it has been used.
+//! Shows that a value is not poison or not `undef`, by how it is computed or by how it has been
+//! used.
 //!
 //! ```text
 //! %sum = add nsw i32 %x, 1
@@ -12,7 +13,11 @@ use super::poison::is_argument;
 use super::{Facts, can_create_poison};
 
 /// The attributes that make it undefined behaviour for a value to be poison or `undef`.
-const GUARANTEES: [Attr; 3] = [Attr::NoUndef, Attr::Dereferenceable, Attr::DereferenceableOrNull];
+const GUARANTEES: [Attr; 3] = [
+    Attr::NoUndef,
+    Attr::Dereferenceable,
+    Attr::DereferenceableOrNull,
+];
 
 /// How many instructions one question looks at.
 const MAX_STEPS: u32 = 24;
@@ -31,7 +36,8 @@ impl Facts {
         Search::at(f, Hazard::Undef, at).is_clean(value)
     }
 
-    /// Whether the value is neither poison nor `undef` at `at`, so that freezing it changes nothing.
+    /// Whether the value is neither poison nor `undef` at `at`, so that freezing it changes
+    /// nothing.
     pub fn is_well_defined(&self, f: &Editor, value: Value, at: InstId) -> bool {
         Search::at(f, Hazard::Either, at).is_clean(value)
     }
@@ -66,26 +72,43 @@ pub(super) struct Search<'f, 'm> {
 
 impl<'f, 'm> Search<'f, 'm> {
     fn at(f: &'f Editor<'m>, hazard: Hazard, at: InstId) -> Self {
-        Search { f, hazard, at: Some(at), steps_left: MAX_STEPS }
+        Search {
+            f,
+            hazard,
+            at: Some(at),
+            steps_left: MAX_STEPS,
+        }
     }
 
     pub(super) fn anywhere(f: &'f Editor<'m>, hazard: Hazard, steps: u32) -> Self {
-        Search { f, hazard, at: None, steps_left: steps }
+        Search {
+            f,
+            hazard,
+            at: None,
+            steps_left: steps,
+        }
     }
 
     pub(super) fn is_clean(&mut self, value: Value) -> bool {
-        let Some(inst) = value.as_local() else { return self.is_clean_constant(value) };
+        let Some(inst) = value.as_local() else {
+            return self.is_clean_constant(value);
+        };
         if self.steps_left == 0 {
             return false;
         }
         self.steps_left -= 1;
-        self.is_clean_by_definition(inst) || self.at.is_some_and(|at| self.is_clean_by_use(inst, at))
+        self.is_clean_by_definition(inst)
+            || self.at.is_some_and(|at| self.is_clean_by_use(inst, at))
     }
 
     #[inline]
     fn is_clean_by_definition(&mut self, inst: InstId) -> bool {
         let f = self.f;
-        let is_guaranteed = || f.value_attrs(inst.into()).iter().any(|attrs| attrs.has_any(&GUARANTEES));
+        let is_guaranteed = || {
+            f.value_attrs(inst.into())
+                .iter()
+                .any(|attrs| attrs.has_any(&GUARANTEES))
+        };
         match f.opcode(inst) {
             Opcode::Freeze | Opcode::Alloca => true,
             Opcode::Load => f.attachment(inst, MdKind::NOUNDEF).is_some(),
@@ -93,7 +116,10 @@ impl<'f, 'm> Search<'f, 'm> {
             Opcode::Phi => self.is_clean_phi(inst),
             opcode if opcode.is_pure() || f.intrinsic(inst).is_some_and(Intrinsic::is_lanewise) => {
                 let creates_hazard = self.hazard.includes_poison() && can_create_poison(f, inst);
-                !creates_hazard && f.operands(inst).iter().all(|&operand| self.is_clean(operand))
+                !creates_hazard
+                    && f.operands(inst)
+                        .iter()
+                        .all(|&operand| self.is_clean(operand))
             }
             _ => false,
         }
@@ -106,7 +132,10 @@ impl<'f, 'm> Search<'f, 'm> {
         }
         // A use on the way to `at` may be of the entry's value in another round of the loop.
         let at = self.at.take();
-        let is_clean = f.incoming(phi).values().all(|entry| entry == phi.into() || self.is_clean(entry));
+        let is_clean = f
+            .incoming(phi)
+            .values()
+            .all(|entry| entry == phi.into() || self.is_clean(entry));
         self.at = at;
         is_clean
     }
@@ -115,16 +144,20 @@ impl<'f, 'm> Search<'f, 'm> {
     fn is_clean_by_use(&self, inst: InstId, at: InstId) -> bool {
         let is_checked = |one: Use| self.forbids_hazard(one) && self.runs_before(one.user, at);
         // A comparison passes poison on. It can hide `undef`.
-        let is_checked_comparison =
-            |user: InstId| self.f.opcode(user) == Opcode::ICmp && self.few_uses(user).any(is_checked);
-        self.few_uses(inst)
-            .any(|one| is_checked(one) || (self.hazard == Hazard::Poison && is_checked_comparison(one.user)))
+        let is_checked_comparison = |user: InstId| {
+            self.f.opcode(user) == Opcode::ICmp && self.few_uses(user).any(is_checked)
+        };
+        self.few_uses(inst).any(|one| {
+            is_checked(one) || (self.hazard == Hazard::Poison && is_checked_comparison(one.user))
+        })
     }
 
     /// The uses of an instruction, unless there are many.
     fn few_uses(&self, inst: InstId) -> impl Iterator<Item = Use> {
         let count = self.f.use_count(inst);
-        self.f.uses(inst).take(if count <= MAX_SEARCHED_USES { count } else { 0 })
+        self.f
+            .uses(inst)
+            .take(if count <= MAX_SEARCHED_USES { count } else { 0 })
     }
 
     /// Whether it is undefined behaviour to run the user when this operand has the hazard.
@@ -134,7 +167,8 @@ impl<'f, 'm> Search<'f, 'm> {
             Opcode::CondBr | Opcode::Switch | Opcode::Load => true,
             Opcode::Store => index == 1,
             Opcode::Call => {
-                index == 0 || (is_argument(f, user, index) && f.arg_has(user, index - 1, Attr::NoUndef))
+                index == 0
+                    || (is_argument(f, user, index) && f.arg_has(user, index - 1, Attr::NoUndef))
             }
             // A divisor may have undefined bits, as long as another is set.
             opcode => opcode.is_division() && index == 1 && !self.hazard.includes_undef(),
@@ -146,7 +180,9 @@ impl<'f, 'm> Search<'f, 'm> {
         if !f.opcode(user).is_terminator() {
             return has_run(f, user, at);
         }
-        f.block_of(user) != f.block_of(at) && f.dominator_tree().dominates(f.block_of(user), f.block_of(at))
+        f.block_of(user) != f.block_of(at)
+            && f.dominator_tree()
+                .dominates(f.block_of(user), f.block_of(at))
     }
 
     fn is_clean_constant(&self, constant: Value) -> bool {
@@ -167,19 +203,29 @@ impl<'f, 'm> Search<'f, 'm> {
         }
     }
 
-    /// Whether a constant is a GEP with one index that stays within a global, and so keeps all its promises.
+    /// Whether a constant is a GEP with one index that stays within a global, and so keeps all its
+    /// promises.
     fn is_within_its_global(&self, pointer: Value) -> bool {
         let module = self.f.module;
-        let Some(gep) = module.as_expression(pointer).filter(|expr| expr.op.opcode == Opcode::Gep) else {
+        let Some(gep) = module
+            .as_expression(pointer)
+            .filter(|expr| expr.op.opcode == Opcode::Gep)
+        else {
             return false;
         };
-        let &[base, index] = &gep.operands[..] else { return false };
-        let size = base.as_global().and_then(|id| module.fixed_alloc_size(module.global(id).value_type));
-        let count = module.as_i64(index).and_then(|count| u64::try_from(count).ok());
+        let &[base, index] = &gep.operands[..] else {
+            return false;
+        };
+        let size = base
+            .as_global()
+            .and_then(|id| module.fixed_alloc_size(module.global(id).value_type));
+        let count = module
+            .as_i64(index)
+            .and_then(|count| u64::try_from(count).ok());
         match (size, count, module.fixed_alloc_size(gep.op.source_type())) {
-            (Some(size), Some(count), Some(stride)) => {
-                count.checked_mul(stride).is_some_and(|offset| offset <= size)
-            }
+            (Some(size), Some(count), Some(stride)) => count
+                .checked_mul(stride)
+                .is_some_and(|offset| offset <= size),
             _ => false,
         }
     }

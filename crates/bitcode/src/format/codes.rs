@@ -29,7 +29,8 @@ codes! {
         COUNT 1, OPAQUE 6, INTEGER 7, TYPED_POINTER 8, OLD_FUNCTION 9, ARRAY 11, VECTOR 12, X86_MMX 17,
         STRUCT 18, NAME 19, NAMED_STRUCT 20, FUNCTION 21, POINTER 25, TARGET 26,
     }
-    /// The records of a block of constants. A number in a name is the last release that wrote the record.
+    /// The records of a block of constants. A number in a name is the last release that wrote the
+    /// record.
     constant: u32 {
         SET_TYPE 1, NULL 2, UNDEF 3, INTEGER 4, WIDE_INTEGER 5, FLOAT 6, AGGREGATE 7, STRING 8, C_STRING 9,
         BINARY 10, CAST 11, GEP_18 12, SELECT 13, EXTRACT_ELEMENT 14, INSERT_ELEMENT 15, SHUFFLE 16,

@@ -6,7 +6,8 @@ pub(crate) mod nodes;
 pub(crate) mod words;
 
 pub(crate) const MAGIC: [u8; 4] = *b"BC\xc0\xde";
-/// Starts a header of five words: this, a version, the offset and the size of the bitcode, and a CPU.
+/// Starts a header of five words: this, a version, the offset and the size of the bitcode, and a
+/// CPU.
 pub(crate) const WRAPPER_MAGIC: [u8; 4] = 0x0b17_c0de_u32.to_le_bytes();
 
 /// What the abbreviation ids that every block has stand for.

@@ -55,7 +55,8 @@ pub(crate) const PTRAUTH_BITS: [(Field, u32, u64); 5] = [
 
 pub(crate) const NAMED_LANGUAGE: u64 = 1 << 63;
 
-/// The head of an expression. Its bits above the lowest count how often the operators changed meaning.
+/// The head of an expression. Its bits above the lowest count how often the operators changed
+/// meaning.
 pub(crate) const EXPRESSION_VERSION: u64 = 3;
 
 pub(crate) struct Layout {
@@ -75,7 +76,12 @@ impl Layout {
     #[inline]
     pub(crate) fn fits(&self, head: u64, length: usize) -> bool {
         head & self.marks == self.marks
-            && self.slots.iter().take_while(|&&slot| slot != Slot::Stop).count() <= length
+            && self
+                .slots
+                .iter()
+                .take_while(|&&slot| slot != Slot::Stop)
+                .count()
+                <= length
     }
 
     /// The layouts of the records with this code, newest first.
@@ -88,8 +94,11 @@ impl Layout {
 
     /// The layout that each kind of node is written in, if it has fields.
     pub(crate) fn for_release(release: Release) -> [Option<&'static Layout>; NodeKind::COUNT] {
-        NodeKind::ALL
-            .map(|kind| LAYOUTS.iter().find(|layout| layout.kind == kind && !release.predates(layout.since)))
+        NodeKind::ALL.map(|kind| {
+            LAYOUTS
+                .iter()
+                .find(|layout| layout.kind == kind && !release.predates(layout.since))
+        })
     }
 
     /// The field that bit 1 of the head holds.
@@ -106,7 +115,11 @@ impl Layout {
     /// The bit of the head that says that `size` and `offset` are metadata, and not numbers.
     #[inline]
     pub(crate) fn size_mark(&self) -> u64 {
-        if self.kind == NodeKind::CompositeType { 4 } else { 2 }
+        if self.kind == NodeKind::CompositeType {
+            4
+        } else {
+            2
+        }
     }
 }
 
@@ -117,8 +130,8 @@ macro_rules! slot {
     ($field:ident) => { Slot::Of($field) };
 }
 
-/// Each row: the code, the kind, the first release and the marks, then the slots. `_` is a blank one
-/// and `|` a stop.
+/// Each row: the code, the kind, the first release and the marks, then the slots. `_` is a blank
+/// one and `|` a stop.
 macro_rules! layouts {
     ($($code:literal $kind:ident $since:tt $marks:literal [$($slot:tt)*])*) => {
         static LAYOUTS: &[Layout] = &[$(

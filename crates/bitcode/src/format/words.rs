@@ -1,6 +1,8 @@
 //! The numbers of linkages, opcodes, flags and the like.
 
-use planish_ir::{Align, Flags, FloatKind, Linkage, Opcode, RecordKind, TlsModel, Type, UnnamedAddr};
+use planish_ir::{
+    Align, Flags, FloatKind, Linkage, Opcode, RecordKind, TlsModel, Type, UnnamedAddr,
+};
 
 /// Numbers with what each stands for. Of two for one meaning, the first is written.
 pub(crate) struct Codes<T: 'static>(pub(crate) &'static [(u32, T)]);
@@ -8,12 +10,18 @@ pub(crate) struct Codes<T: 'static>(pub(crate) &'static [(u32, T)]);
 impl<T: Copy + PartialEq> Codes<T> {
     #[inline]
     pub(crate) fn meaning(&self, code: u64) -> Option<T> {
-        self.0.iter().find(|entry| u64::from(entry.0) == code).map(|entry| entry.1)
+        self.0
+            .iter()
+            .find(|entry| u64::from(entry.0) == code)
+            .map(|entry| entry.1)
     }
 
     #[inline]
     pub(crate) fn code(&self, meaning: T) -> Option<u32> {
-        self.0.iter().find(|entry| entry.1 == meaning).map(|entry| entry.0)
+        self.0
+            .iter()
+            .find(|entry| entry.1 == meaning)
+            .map(|entry| entry.0)
     }
 }
 
@@ -58,9 +66,15 @@ pub(crate) const CASTS: [Opcode; 14] = {
     [Trunc, ZExt, SExt, FpToUi, FpToSi, UiToFp, SiToFp, FpTrunc, FpExt, PtrToInt, IntToPtr, Bitcast, AddrSpaceCast, PtrToAddr]
 };
 
-/// An operation on floats has the number of the signed one on integers, which are in `Opcode`'s order.
-const FLOAT_OPERATIONS: Codes<Opcode> =
-    Codes(&[(0, Opcode::FAdd), (1, Opcode::FSub), (2, Opcode::FMul), (4, Opcode::FDiv), (6, Opcode::FRem)]);
+/// An operation on floats has the number of the signed one on integers, which are in `Opcode`'s
+/// order.
+const FLOAT_OPERATIONS: Codes<Opcode> = Codes(&[
+    (0, Opcode::FAdd),
+    (1, Opcode::FSub),
+    (2, Opcode::FMul),
+    (4, Opcode::FDiv),
+    (6, Opcode::FRem),
+]);
 
 /// The number of `icmp eq`. Those of `fcmp` start at zero.
 pub(crate) const FIRST_INT_PREDICATE: u64 = 32;
@@ -70,7 +84,9 @@ pub(crate) fn binary_opcode(code: u64, on_floats: bool) -> Option<Opcode> {
     if on_floats {
         FLOAT_OPERATIONS.meaning(code)
     } else {
-        Opcode::ALL[..=Opcode::Xor as usize].get(code as usize).copied()
+        Opcode::ALL[..=Opcode::Xor as usize]
+            .get(code as usize)
+            .copied()
     }
 }
 
@@ -95,9 +111,13 @@ pub(crate) fn decode_flags(opcode: Opcode, bits: u64) -> Flags {
     let flags = match allowed {
         Flags::FAST if bits & ALL_FAST_MATH != 0 => Flags::FAST,
         Flags::FAST => {
-            Flags::from_bits_retain((bits as u16 & 0x7e) << 8) | Flags::REASSOC.when(bits & REASSOC != 0)
+            Flags::from_bits_retain((bits as u16 & 0x7e) << 8)
+                | Flags::REASSOC.when(bits & REASSOC != 0)
         }
-        _ => Flags::from_bits_retain((bits as u16).unbounded_shl(allowed.bits().trailing_zeros())) & allowed,
+        _ => {
+            Flags::from_bits_retain((bits as u16).unbounded_shl(allowed.bits().trailing_zeros()))
+                & allowed
+        }
     };
     flags | Flags::NUSW.when(flags.contains(Flags::INBOUNDS))
 }
@@ -106,9 +126,15 @@ pub(crate) fn decode_flags(opcode: Opcode, bits: u64) -> Flags {
 pub(crate) fn encode_flags(opcode: Opcode, flags: Flags) -> u64 {
     match opcode.allowed_flags() {
         Flags::FAST => {
-            u64::from(flags.bits() >> 8 & 0x7e) | if flags.contains(Flags::REASSOC) { REASSOC } else { 0 }
+            u64::from(flags.bits() >> 8 & 0x7e)
+                | if flags.contains(Flags::REASSOC) {
+                    REASSOC
+                } else {
+                    0
+                }
         }
-        // `inbounds` alone is all that releases before LLVM 19 know, and later ones add `nusw` to it.
+        // `inbounds` alone is all that releases before LLVM 19 know, and later ones add `nusw` to
+        // it.
         _ if flags == Flags::WITHIN_OBJECT => 1,
         allowed => u64::from(flags.bits()) >> allowed.bits().trailing_zeros(),
     }

@@ -6,8 +6,8 @@
 use std::hash::BuildHasher;
 
 use planish_ir::{
-    Assignment, Attachments, BlockId, Body, Bundle, DebugRecord, GlobalId, HashSet, InstId, Md, MdKind,
-    Module, Name, NodeKind, Notes, Op, RecordKind, RecordLocation, Type, Value,
+    Assignment, Attachments, BlockId, Body, Bundle, DebugRecord, GlobalId, HashSet, InstId, Md,
+    MdKind, Module, Name, NodeKind, Notes, Op, RecordKind, RecordLocation, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -62,13 +62,21 @@ pub(super) struct BodyReader<'a> {
 
 impl<'a> BodyReader<'a> {
     pub(super) fn new(module: &'a Module, tables: &'a Tables, shared: &'a Scope) -> BodyReader<'a> {
-        let (values, items, arg_lists) =
-            (shared.values.clone(), shared.items.clone(), shared.arg_lists.clone());
+        let (values, items, arg_lists) = (
+            shared.values.clone(),
+            shared.items.clone(),
+            shared.arg_lists.clone(),
+        );
         BodyReader {
             module,
             tables,
             shared,
-            scope: Scope { values, items, arg_lists, ..Scope::default() },
+            scope: Scope {
+                values,
+                items,
+                arg_lists,
+                ..Scope::default()
+            },
             body: Body::default(),
             block_count: 0,
             in_block: false,
@@ -96,12 +104,19 @@ impl<'a> BodyReader<'a> {
         self.taken_names.shrink_to(1024);
         (self.block_count, self.in_block, self.location) = (0, false, Md::NULL);
         self.bundles = Default::default();
-        self.personality = self.module.global(id).as_function().and_then(|function| function.personality);
+        self.personality = self
+            .module
+            .global(id)
+            .as_function()
+            .and_then(|function| function.personality);
         for (index, &ty) in self.module.signature(function.ty).params.iter().enumerate() {
             let param = self.body.push_param(ty, Name::NONE);
             self.scope.define(
                 param.into(),
-                Typed { ty, written: self.tables.types.parameter(function.written, index) },
+                Typed {
+                    ty,
+                    written: self.tables.types.parameter(function.written, index),
+                },
             );
         }
     }
@@ -117,14 +132,28 @@ impl<'a> BodyReader<'a> {
                 Entry::End => break,
             }
         }
-        let is_whole =
-            !self.in_block && self.block_count != 0 && self.body.block_count() as u64 == self.block_count;
-        require(is_whole, "the body does not have the blocks that it declares")?;
+        let is_whole = !self.in_block
+            && self.block_count != 0
+            && self.body.block_count() as u64 == self.block_count;
+        require(
+            is_whole,
+            "the body does not have the blocks that it declares",
+        )?;
         self.keep_promises()?;
-        if self.shared.findings.old.declares_through_deref || self.scope.findings.old.declares_through_deref {
-            self.scope.findings.old.mend_declarations(self.module, &mut self.body);
+        if self.shared.findings.old.declares_through_deref
+            || self.scope.findings.old.declares_through_deref
+        {
+            self.scope
+                .findings
+                .old
+                .mend_declarations(self.module, &mut self.body);
         }
-        let Findings { unfilled, addressed_blocks, old, .. } = &self.scope.findings;
+        let Findings {
+            unfilled,
+            addressed_blocks,
+            old,
+            ..
+        } = &self.scope.findings;
         let has_findings = unfilled.len() + addressed_blocks.len() + old.reversed.len() > 0;
         let findings = has_findings.then(|| Box::new(std::mem::take(&mut self.scope.findings)));
         Ok(ReadBody {
@@ -138,14 +167,21 @@ impl<'a> BodyReader<'a> {
     /// Replaces the values that were used before their definitions.
     fn keep_promises(&mut self) -> Decoded<()> {
         let values = &self.scope.values;
-        let is_kept =
-            |&(id, ty): &(u32, Type)| values.get(id as usize).is_some_and(|operand| operand.ty == ty);
+        let is_kept = |&(id, ty): &(u32, Type)| {
+            values
+                .get(id as usize)
+                .is_some_and(|operand| operand.ty == ty)
+        };
         require(
             self.scope.promised.iter().all(is_kept),
             "a value is not defined with the type that its use says",
         )?;
         if !self.scope.promised.is_empty() {
-            self.body.map_values(|value| value.as_pending().map_or(value, |id| values[id as usize].value));
+            self.body.map_values(|value| {
+                value
+                    .as_pending()
+                    .map_or(value, |id| values[id as usize].value)
+            });
         }
         Ok(())
     }
@@ -157,7 +193,11 @@ impl<'a> BodyReader<'a> {
         attachments: &mut Vec<(MdKind, Md)>,
     ) -> Decoded<()> {
         let mut block = self.tables.open(span);
-        let mut loader = Loader { module: self.module, tables: self.tables, scope: &mut self.scope };
+        let mut loader = Loader {
+            module: self.module,
+            tables: self.tables,
+            scope: &mut self.scope,
+        };
         match span.id {
             block::CONSTANTS => loader.constants(block)?,
             block::METADATA => loader.metadata(block)?,
@@ -182,15 +222,28 @@ impl<'a> BodyReader<'a> {
     fn name(&mut self, code: u32, mut fields: Fields) -> Decoded<()> {
         let id = fields.take()?;
         self.name.clear();
-        self.name.extend(fields.0.iter().map(|&character| character as u8));
+        self.name
+            .extend(fields.0.iter().map(|&character| character as u8));
         // A name means nothing, so one that is taken is dropped.
         let hash = self.taken_names.hasher().hash_one(valid_name(&self.name)?);
-        let name = if self.taken_names.insert(hash) { self.body.add_name(&self.name) } else { Name::NONE };
+        let name = if self.taken_names.insert(hash) {
+            self.body.add_name(&self.name)
+        } else {
+            Name::NONE
+        };
         if code == minor::BLOCK_NAME {
-            require(id < self.body.block_count() as u64, "a block is not defined")?;
+            require(
+                id < self.body.block_count() as u64,
+                "a block is not defined",
+            )?;
             self.body.block_mut(BlockId::from_u32(id as u32)).name = name;
         } else {
-            let local = self.scope.operand(id)?.value.as_local().or_invalid("a constant has a name")?;
+            let local = self
+                .scope
+                .operand(id)?
+                .value
+                .as_local()
+                .or_invalid("a constant has a name")?;
             self.body.notes_mut(local).name = name;
         }
         Ok(())
@@ -203,9 +256,12 @@ impl<'a> BodyReader<'a> {
         } else {
             None
         };
-        let key = <[u64; 2]>::try_from(fields.0).ok().filter(|key| key[1] < self.shared.items.len() as u64);
+        let key = <[u64; 2]>::try_from(fields.0)
+            .ok()
+            .filter(|key| key[1] < self.shared.items.len() as u64);
         let slot = key.map_or(0, |key| key[1] as usize % self.attached.len());
-        if let (Some(Became::Instruction(inst)), Some((known, attachments))) = (target, self.attached[slot])
+        if let (Some(Became::Instruction(inst)), Some((known, attachments))) =
+            (target, self.attached[slot])
             && key == Some(known)
         {
             self.body.notes_mut(inst).attachments = attachments;
@@ -223,7 +279,11 @@ impl<'a> BodyReader<'a> {
             Some(Became::Instruction(inst)) => {
                 let notes = self.body.notes_mut(inst);
                 list.retain(|&mut (kind, node)| {
-                    notes.location = if kind == MdKind::DBG { node } else { notes.location };
+                    notes.location = if kind == MdKind::DBG {
+                        node
+                    } else {
+                        notes.location
+                    };
                     kind != MdKind::DBG
                 });
                 notes.attachments = self.module.intern_attachments(&mut list);
@@ -255,7 +315,9 @@ impl<'a> BodyReader<'a> {
             self.in_block = true;
         }
         // A call of a debug intrinsic is no instruction.
-        let Some((op, written)) = self.instruction(code, &mut fields)? else { return Ok(()) };
+        let Some((op, written)) = self.instruction(code, &mut fields)? else {
+            return Ok(());
+        };
         let inst = self.body.push_inst(op, Notes::default());
         self.instructions.push(Became::Instruction(inst));
         if op.ty != Type::VOID {
@@ -270,7 +332,12 @@ impl<'a> BodyReader<'a> {
         let module = self.module;
         if code == inst::LOCATION {
             let (line, column) = (fields.take()? & 0xffff_ffff, fields.take()?);
-            let mut node = || fields.take()?.checked_sub(1).map_or(Ok(Md::NULL), |id| self.scope.node(id));
+            let mut node = || {
+                fields
+                    .take()?
+                    .checked_sub(1)
+                    .map_or(Ok(Md::NULL), |id| self.scope.node(id))
+            };
             let (scope, inlined_at) = (node()?, node()?);
             let [line, column, implicit, group, rank] = [
                 line,
@@ -281,10 +348,17 @@ impl<'a> BodyReader<'a> {
             ]
             .map(|number| module.md_number(number));
             let operands = [line, column, scope, inlined_at, implicit, group, rank];
-            self.location =
-                if scope.is_null() { Md::NULL } else { module.node(NodeKind::Location, &operands) };
+            self.location = if scope.is_null() {
+                Md::NULL
+            } else {
+                module.node(NodeKind::Location, &operands)
+            };
         }
-        match *self.instructions.last().or_invalid("a location follows no instruction")? {
+        match *self
+            .instructions
+            .last()
+            .or_invalid("a location follows no instruction")?
+        {
             Became::Instruction(inst) => self.body.notes_mut(inst).location = self.location,
             Became::DebugRecord => self
                 .body
@@ -304,7 +378,10 @@ impl<'a> BodyReader<'a> {
             "a debug record follows no instruction",
         )?;
         let is_simple = code == inst::SIMPLE_DEBUG_VALUE;
-        let Some(kind) = RECORD_KINDS.meaning(code.into()).or(is_simple.then_some(RecordKind::Value)) else {
+        let Some(kind) = RECORD_KINDS
+            .meaning(code.into())
+            .or(is_simple.then_some(RecordKind::Value))
+        else {
             return invalid(format!("instructions of kind {code} are unknown"));
         };
         let (module, scope) = (self.module, &self.scope);
@@ -327,9 +404,14 @@ impl<'a> BodyReader<'a> {
             };
         }
         if kind == RecordKind::Assign {
-            let (id, address_expression) = (scope.node(fields.take()?)?, scope.node(fields.take()?)?);
+            let (id, address_expression) =
+                (scope.node(fields.take()?)?, scope.node(fields.take()?)?);
             let address = scope.location(module, fields.take()?)?;
-            record.assignment = Some(Box::new(Assignment { id, address, address_expression }));
+            record.assignment = Some(Box::new(Assignment {
+                id,
+                address,
+                address_expression,
+            }));
         }
         self.body.push_record_before_last(record);
         Ok(())
@@ -353,7 +435,9 @@ impl BodyReader<'_> {
         let id = self.absolute(fields.take()?);
         match self.scope.values.get(id as usize) {
             Some(&operand) => Ok(operand),
-            None => self.scope.operand_of(id, self.tables.types.of_value(fields.take()?)?),
+            None => self
+                .scope
+                .operand_of(id, self.tables.types.of_value(fields.take()?)?),
         }
     }
 
@@ -381,11 +465,13 @@ impl BodyReader<'_> {
     #[inline(always)]
     pub(super) fn push_block(&mut self, number: u64) -> Decoded<()> {
         require(number < self.block_count, "a block is not defined")?;
-        self.body.push_operand(BlockId::from_u32(number as u32).into());
+        self.body
+            .push_operand(BlockId::from_u32(number as u32).into());
         Ok(())
     }
 
-    /// Completes an instruction that the record does not show by itself, as the first operand of the next.
+    /// Completes an instruction that the record does not show by itself, as the first operand of
+    /// the next.
     pub(super) fn push_step(&mut self, op: Op) {
         let step = self.body.push_inst(op, Notes::default());
         self.body.push_operand(step.into());

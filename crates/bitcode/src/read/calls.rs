@@ -1,8 +1,10 @@
-//! The records of `call`, `invoke` and `callbr`, and the calls of debug intrinsics that become records.
+//! The records of `call`, `invoke` and `callbr`, and the calls of debug intrinsics that become
+//! records.
 
 use planish_ir::{
     AsmRole, Assignment, Attr, Attributes, Bundle, CallSite, CallingConv, Constant, DebugIntrinsic,
-    DebugRecord, InlineAsm, Md, Op, Opcode, RecordKind, RecordLocation, Signature, TailKind, Type, Value,
+    DebugRecord, InlineAsm, Md, Op, Opcode, RecordKind, RecordLocation, Signature, TailKind, Type,
+    Value,
 };
 use smallvec::SmallVec;
 
@@ -48,7 +50,10 @@ fn tail_kind(bits: u64) -> TailKind {
         (call::MUST_TAIL, TailKind::MustTail),
         (call::TAIL, TailKind::Tail),
     ];
-    kinds.into_iter().find(|kind| bits & kind.0 != 0).map_or(TailKind::None, |kind| kind.1)
+    kinds
+        .into_iter()
+        .find(|kind| bits & kind.0 != 0)
+        .map_or(TailKind::None, |kind| kind.1)
 }
 
 impl BodyReader<'_> {
@@ -67,11 +72,19 @@ impl BodyReader<'_> {
                 (Opcode::CallBr, bits >> 1, bits & call::HAS_TYPE != 0)
             }
             _ => {
-                flags = if bits & call::HAS_FLAGS != 0 { fields.take()? } else { 0 };
+                flags = if bits & call::HAS_FLAGS != 0 {
+                    fields.take()?
+                } else {
+                    0
+                };
                 (Opcode::Call, bits >> 1, bits & call::HAS_TYPE != 0)
             }
         };
-        let function = if has_type { Some(types.get(fields.take()?)?) } else { None };
+        let function = if has_type {
+            Some(types.get(fields.take()?)?)
+        } else {
+            None
+        };
         let callee = self.any(fields)?;
         let function = function.map_or_else(|| types.pointee(callee.written), Ok)?;
         require(
@@ -87,18 +100,35 @@ impl BodyReader<'_> {
         }
         self.body.push_operand(callee.value);
         let convention = CallingConv(convention as u16 & CallingConv::MAX);
-        let heading = Heading { opcode, convention, function_type: function.ty, attributes };
+        let heading = Heading {
+            opcode,
+            convention,
+            function_type: function.ty,
+            attributes,
+        };
         let op = match *self.calls.slot(heading) {
-            Some((known, op)) if known == heading && self.bundles.0.is_empty() => {
-                self.arguments(function, signature, fields, |_| {}).map(|()| op)?
-            }
+            Some((known, op)) if known == heading && self.bundles.0.is_empty() => self
+                .arguments(function, signature, fields, |_| {})
+                .map(|()| op)?,
             _ => self.new_site(heading, function, targets.len(), fields)?,
         };
-        targets.into_iter().try_for_each(|target| self.push_block(target))?;
-        let written =
-            if types.has_typed_pointers { types.member(function.written, 0) } else { Written::UNKNOWN };
-        let tail = if opcode == Opcode::Call { tail_kind(bits) } else { TailKind::None };
-        Ok(Some((op.with_flags(decode_flags(opcode, flags)).with_tail(tail), written)))
+        targets
+            .into_iter()
+            .try_for_each(|target| self.push_block(target))?;
+        let written = if types.has_typed_pointers {
+            types.member(function.written, 0)
+        } else {
+            Written::UNKNOWN
+        };
+        let tail = if opcode == Opcode::Call {
+            tail_kind(bits)
+        } else {
+            TailKind::None
+        };
+        Ok(Some((
+            op.with_flags(decode_flags(opcode, flags)).with_tail(tail),
+            written,
+        )))
     }
 
     /// Pushes the arguments, and shows each to `each`.
@@ -119,7 +149,10 @@ impl BodyReader<'_> {
                 }
                 _ if self.tables.types.has_typed_pointers => self.push_implied(
                     fields,
-                    Typed { ty, written: self.tables.types.parameter(function.written, index) },
+                    Typed {
+                        ty,
+                        written: self.tables.types.parameter(function.written, index),
+                    },
                 )?,
                 _ => self.push_implied(fields, Typed::plain(ty))?,
             });
@@ -139,22 +172,35 @@ impl BodyReader<'_> {
         target_count: usize,
         fields: &mut Fields,
     ) -> Decoded<Op> {
-        let (module, tables, mut arguments) = (self.module, self.tables, SmallVec::<[Operand; 8]>::new());
+        let (module, tables, mut arguments) =
+            (self.module, self.tables, SmallVec::<[Operand; 8]>::new());
         let signature = module.signature(function.ty);
-        self.arguments(function, signature, fields, |argument| arguments.push(argument))?;
-        let attributes = tables.attributes.list(module, heading.attributes, arguments.len())?;
+        self.arguments(function, signature, fields, |argument| {
+            arguments.push(argument)
+        })?;
+        let attributes = tables
+            .attributes
+            .list(module, heading.attributes, arguments.len())?;
         let bundles = std::mem::take(&mut self.bundles.0).into();
-        let mut site =
-            CallSite { function_type: function.ty, convention: heading.convention, attributes, bundles };
+        let mut site = CallSite {
+            function_type: function.ty,
+            convention: heading.convention,
+            attributes,
+            bundles,
+        };
         if heading.opcode == Opcode::CallBr {
             self.drop_label_arguments(&mut site, target_count - 1)?;
         }
         if tables.types.has_typed_pointers {
             site.attributes = self.modern_attributes(attributes, signature.result, &arguments)?;
         }
-        self.bundles.1.drain(..).for_each(|operand| self.body.push_operand(operand));
+        self.bundles
+            .1
+            .drain(..)
+            .for_each(|operand| self.body.push_operand(operand));
         let op = module.call_op(heading.opcode, &site);
-        let has_only_fixed_attributes = module.param_sets(attributes.params).len() <= signature.params.len();
+        let has_only_fixed_attributes =
+            module.param_sets(attributes.params).len() <= signature.params.len();
         if site.bundles.is_empty()
             && has_only_fixed_attributes
             && heading.opcode != Opcode::CallBr
@@ -171,14 +217,21 @@ impl BodyReader<'_> {
         result: Type,
         arguments: &[Operand],
     ) -> Decoded<Attributes> {
-        let (module, types, callee) = (self.module, &self.tables.types, self.body.open_operands()[0]);
-        let params = arguments.iter().map(|argument| (argument.ty, argument.written));
+        let (module, types, callee) = (
+            self.module,
+            &self.tables.types,
+            self.body.open_operands()[0],
+        );
+        let params = arguments
+            .iter()
+            .map(|argument| (argument.ty, argument.written));
         let mut attributes = modernize(module, types, attributes, result, params)?;
         for index in module.element_typed_arguments(callee) {
-            if let Some(argument) = arguments
-                .get(index)
-                .filter(|_| !module.param(attributes.params, index).has(Attr::ElementType))
-            {
+            if let Some(argument) = arguments.get(index).filter(|_| {
+                !module
+                    .param(attributes.params, index)
+                    .has(Attr::ElementType)
+            }) {
                 let pointee = types.pointee(argument.written)?.ty.to_bits();
                 attributes.params = module.change_param(attributes.params, index, |attrs| {
                     attrs.set(Attr::ElementType, pointee.into())
@@ -192,9 +245,14 @@ impl BodyReader<'_> {
     fn drop_label_arguments(&mut self, site: &mut CallSite, labels: usize) -> Decoded<()> {
         let (module, callee) = (self.module, self.body.open_operands()[0]);
         let is_old = |asm: &&InlineAsm| {
-            labels > 0 && asm.all_constraints(module).all(|entry| entry.role != AsmRole::Label)
+            labels > 0
+                && asm
+                    .all_constraints(module)
+                    .all(|entry| entry.role != AsmRole::Label)
         };
-        let Some(asm) = module.as_inline_asm(callee).filter(is_old) else { return Ok(()) };
+        let Some(asm) = module.as_inline_asm(callee).filter(is_old) else {
+            return Ok(());
+        };
         let signature = module.signature(site.function_type);
         let kept = signature
             .params
@@ -203,16 +261,32 @@ impl BodyReader<'_> {
             .filter(|_| !signature.variadic)
             .or_invalid("a callbr lacks its labels")?;
         let mut argument_count = 0;
-        let entries =
-            module.text(asm.constraints).split(|&byte| byte == b',').zip(asm.all_constraints(module));
+        let entries = module
+            .text(asm.constraints)
+            .split(|&byte| byte == b',')
+            .zip(asm.all_constraints(module));
         let entries = entries.map(|(text, entry)| {
             argument_count += usize::from(entry.takes_argument());
-            [if entry.takes_argument() && argument_count > kept { &b"!"[..] } else { b"" }, text].concat()
+            [
+                if entry.takes_argument() && argument_count > kept {
+                    &b"!"[..]
+                } else {
+                    b""
+                },
+                text,
+            ]
+            .concat()
         });
-        let asm = InlineAsm { constraints: module.symbol(entries.collect::<Vec<_>>().join(&b',')), ..*asm };
-        site.function_type = module.function_type(signature.result, &signature.params[..kept], false);
-        self.body.open_operands()[0] =
-            module.constant(module.constant_type(callee), Constant::InlineAsm(Box::new(asm)));
+        let asm = InlineAsm {
+            constraints: module.symbol(entries.collect::<Vec<_>>().join(&b',')),
+            ..*asm
+        };
+        site.function_type =
+            module.function_type(signature.result, &signature.params[..kept], false);
+        self.body.open_operands()[0] = module.constant(
+            module.constant_type(callee),
+            Constant::InlineAsm(Box::new(asm)),
+        );
         self.body.pop_operands(labels);
         Ok(())
     }
@@ -228,7 +302,10 @@ impl BodyReader<'_> {
 
     pub(super) fn bundle(&mut self, mut fields: Fields) -> Decoded<()> {
         let mut bundle = Bundle {
-            tag: fields.among(&self.tables.bundle_tags, "the tag of a bundle is not defined")?,
+            tag: fields.among(
+                &self.tables.bundle_tags,
+                "the tag of a bundle is not defined",
+            )?,
             operands: 0,
         };
         while let Some(&first) = fields.0.first() {
@@ -244,10 +321,16 @@ impl BodyReader<'_> {
     }
 
     /// Reads a call of `llvm.dbg.*` as the record that it is today, and says whether it was one.
-    fn debug_intrinsic(&mut self, callee: Value, signature: &Signature, mut fields: Fields) -> Decoded<bool> {
+    fn debug_intrinsic(
+        &mut self,
+        callee: Value,
+        signature: &Signature,
+        mut fields: Fields,
+    ) -> Decoded<bool> {
         let (module, scope) = (self.module, &self.scope);
-        let Some(intrinsic) =
-            callee.as_global().and_then(|id| DebugIntrinsic::from_name(module.global_name(id)))
+        let Some(intrinsic) = callee
+            .as_global()
+            .and_then(|id| DebugIntrinsic::from_name(module.global_name(id)))
         else {
             return Ok(false);
         };
@@ -255,7 +338,11 @@ impl BodyReader<'_> {
         for &ty in &signature.params {
             match self.absolute(fields.take()?).into() {
                 id if ty == Type::METADATA => items.push(id),
-                id => has_offset |= !scope.operand(id).is_ok_and(|offset| module.is_zero(offset.value)),
+                id => {
+                    has_offset |= !scope
+                        .operand(id)
+                        .is_ok_and(|offset| module.is_zero(offset.value))
+                }
             }
         }
         let (kind, mut items) = (intrinsic.record_kind(), Fields(&items));
@@ -267,16 +354,34 @@ impl BodyReader<'_> {
         let variable = scope.node(items.take()?)?;
         // Before LLVM 3.6, there was no expression.
         let expression = items.optional().map_or(Ok(Md::NULL), |id| scope.node(id))?;
-        let mut record =
-            DebugRecord { kind, value, variable, expression, assignment: None, location: Md::NULL };
+        let mut record = DebugRecord {
+            kind,
+            value,
+            variable,
+            expression,
+            assignment: None,
+            location: Md::NULL,
+        };
         if kind == RecordKind::Assign {
-            let (id, address) = (scope.node(items.take()?)?, scope.location(module, items.take()?)?);
-            record.assignment =
-                Some(Box::new(Assignment { id, address, address_expression: scope.node(items.take()?)? }));
+            let (id, address) = (
+                scope.node(items.take()?)?,
+                scope.location(module, items.take()?)?,
+            );
+            record.assignment = Some(Box::new(Assignment {
+                id,
+                address,
+                address_expression: scope.node(items.take()?)?,
+            }));
         }
         let record = intrinsic.to_record(module, record, has_offset);
-        self.instructions.push(if record.is_some() { Became::DebugRecord } else { Became::Nothing });
-        record.into_iter().for_each(|record| self.body.push_record(record));
+        self.instructions.push(if record.is_some() {
+            Became::DebugRecord
+        } else {
+            Became::Nothing
+        });
+        record
+            .into_iter()
+            .for_each(|record| self.body.push_record(record));
         Ok(true)
     }
 }

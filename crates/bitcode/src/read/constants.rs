@@ -2,8 +2,8 @@
 
 use num_bigint::{BigInt, BigUint};
 use planish_ir::{
-    ConstExpr, Constant, Flags, FloatKind, FloatPredicate, InlineAsm, IntPredicate, Module, Op, Opcode, Type,
-    Value, limits, low_bits, typing,
+    ConstExpr, Constant, Flags, FloatKind, FloatPredicate, InlineAsm, IntPredicate, Module, Op,
+    Opcode, Type, Value, limits, low_bits, typing,
 };
 use smallvec::SmallVec;
 
@@ -41,7 +41,10 @@ const WRONG_TYPE: &str = "a constant does not suit its type";
 
 /// The unsigned number with these words, each of which has its sign in the lowest bit.
 pub(super) fn wide_integer(words: &[u64]) -> BigInt {
-    let bytes: Vec<u8> = words.iter().flat_map(|&word| decode_signed(word).to_le_bytes()).collect();
+    let bytes: Vec<u8> = words
+        .iter()
+        .flat_map(|&word| decode_signed(word).to_le_bytes())
+        .collect();
     BigUint::from_bytes_le(&bytes).into()
 }
 
@@ -49,9 +52,10 @@ pub(super) fn wide_integer(words: &[u64]) -> BigInt {
 pub(super) fn integer(module: &Module, ty: Type, value: &BigInt) -> Decoded<Value> {
     let constant = module.big_int(ty, value);
     match module.as_big_int(module.unsplat(constant)) {
-        Some(wrapped) if wrapped.bits() > limits::CONSTANT_BITS => {
-            invalid(format!("an integer constant has at most {} bits", limits::CONSTANT_BITS))
-        }
+        Some(wrapped) if wrapped.bits() > limits::CONSTANT_BITS => invalid(format!(
+            "an integer constant has at most {} bits",
+            limits::CONSTANT_BITS
+        )),
         _ => Ok(constant),
     }
 }
@@ -60,8 +64,12 @@ pub(super) fn integer(module: &Module, ty: Type, value: &BigInt) -> Decoded<Valu
 #[inline]
 pub(super) fn comparison(predicate: u64, ty: Type) -> Decoded<Op> {
     match predicate.checked_sub(FIRST_INT_PREDICATE) {
-        Some(index) => IntPredicate::ALL.get(index as usize).map(|&predicate| Op::icmp(predicate, ty)),
-        None => FloatPredicate::ALL.get(predicate as usize).map(|&predicate| Op::fcmp(predicate, ty)),
+        Some(index) => IntPredicate::ALL
+            .get(index as usize)
+            .map(|&predicate| Op::icmp(predicate, ty)),
+        None => FloatPredicate::ALL
+            .get(predicate as usize)
+            .map(|&predicate| Op::fcmp(predicate, ty)),
     }
     .or_invalid("a predicate is unknown")
 }
@@ -79,7 +87,8 @@ pub(super) fn binary(module: &Module, ty: Type, code: u64, flags: u64) -> Decode
 pub(super) fn detour(module: &Module, op: Op, from: Type) -> Option<Type> {
     let [from, to] = (op.opcode == Opcode::Bitcast && from != op.ty)
         .then(|| [from, op.ty].map(|ty| module.scalar_type(ty)))?;
-    (from.is_pointer() && to.is_pointer() && from != to).then(|| module.with_element(op.ty, Type::I64))
+    (from.is_pointer() && to.is_pointer() && from != to)
+        .then(|| module.with_element(op.ty, Type::I64))
 }
 
 impl Loader<'_> {
@@ -118,9 +127,9 @@ impl Loader<'_> {
         let module = self.module;
         let of_integers = || require(module.scalar_type(ty).is_int(), WRONG_TYPE);
         Ok(Some(match code {
-            constant::INTEGER => {
-                of_integers().and(fields.take()).map(|bits| module.int(ty, decode_signed(bits)))?
-            }
+            constant::INTEGER => of_integers()
+                .and(fields.take())
+                .map(|bits| module.int(ty, decode_signed(bits)))?,
             constant::NULL => require(ty != Type::X86_AMX, WRONG_TYPE).map(|()| module.zero(ty))?,
             constant::UNDEF => Value::undef(ty),
             constant::POISON => Value::poison(ty),
@@ -145,7 +154,10 @@ impl Loader<'_> {
                     .or_invalid(WRONG_TYPE)?
             }
             constant::DATA => self.data(ty, fields.0)?,
-            constant::ASSEMBLY | constant::ASSEMBLY_13 | constant::ASSEMBLY_12 | constant::ASSEMBLY_3 => {
+            constant::ASSEMBLY
+            | constant::ASSEMBLY_13
+            | constant::ASSEMBLY_12
+            | constant::ASSEMBLY_3 => {
                 require(ty.is_pointer(), WRONG_TYPE)?;
                 fields.several((code == constant::ASSEMBLY).into())?;
                 self.assembly(ty, fields)?
@@ -161,7 +173,10 @@ impl Loader<'_> {
                 && module.member_count(ty) == Some(elements.len() as u64)
                 && (element.is_int() || element.is_float())
         };
-        let element = module.member_type(ty, 0).filter(fits).or_invalid(WRONG_TYPE)?;
+        let element = module
+            .member_type(ty, 0)
+            .filter(fits)
+            .or_invalid(WRONG_TYPE)?;
         let member = |&bits: &u64| match element.float_kind() {
             Some(kind) => module.float(element, u128::from(bits) & low_bits(kind.bits())),
             None => module.int(element, bits as i64),
@@ -171,15 +186,29 @@ impl Loader<'_> {
 
     fn assembly(&self, ty: Type, mut fields: Fields) -> Decoded<Value> {
         let bits = fields.take()?;
-        let mut string = || fields.take().and_then(|length| fields.several(length)).map(text);
+        let mut string = || {
+            fields
+                .take()
+                .and_then(|length| fields.several(length))
+                .map(text)
+        };
         let (mut code, constraints) = (string()?, self.module.symbol(string()?));
-        // Old releases of clang wrote this comment with a sign that AArch64 assembly has no use for.
+        // Old releases of clang wrote this comment with a sign that AArch64 assembly has no use
+        // for.
         if code.starts_with(b"mov\tfp, fp\t\t# marker for objc_retainAutoreleaseReturnValue") {
             code["mov\tfp, fp\t\t".len()] = b';';
         }
         let code = self.module.symbol(code);
-        let [side_effects, align_stack, intel_dialect, can_unwind] = [1, 2, 4, 8].map(|bit| bits & bit != 0);
-        let asm = InlineAsm { code, constraints, side_effects, align_stack, intel_dialect, can_unwind };
+        let [side_effects, align_stack, intel_dialect, can_unwind] =
+            [1, 2, 4, 8].map(|bit| bits & bit != 0);
+        let asm = InlineAsm {
+            code,
+            constraints,
+            side_effects,
+            align_stack,
+            intel_dialect,
+            can_unwind,
+        };
         Ok(self.module.constant(ty, Constant::InlineAsm(Box::new(asm))))
     }
 
@@ -190,11 +219,15 @@ impl Loader<'_> {
             (constant::AGGREGATE, members) => (Form::Aggregate, ids(members)),
             (constant::BINARY, &[opcode, lhs, rhs, ref flags @ ..]) => {
                 let op = binary(self.module, ty, opcode, flags.first().copied().unwrap_or(0))?;
-                (Form::Expression(op.with_flags(op.flags - Flags::FAST), None), ids(&[lhs, rhs]))
+                (
+                    Form::Expression(op.with_flags(op.flags - Flags::FAST), None),
+                    ids(&[lhs, rhs]),
+                )
             }
-            (constant::CAST, &[opcode, _, value, ..]) => {
-                (operation(*CASTS.get(opcode as usize).or_invalid("a cast is unknown")?), ids(&[value]))
-            }
+            (constant::CAST, &[opcode, _, value, ..]) => (
+                operation(*CASTS.get(opcode as usize).or_invalid("a cast is unknown")?),
+                ids(&[value]),
+            ),
             (
                 constant::GEP
                 | constant::INRANGE_GEP
@@ -208,22 +241,33 @@ impl Loader<'_> {
             (constant::EXTRACT_ELEMENT, &[_, vector, .., index]) => {
                 (operation(Opcode::ExtractElement), ids(&[vector, index]))
             }
-            (constant::INSERT_ELEMENT, &[vector, element, .., index]) => {
-                (operation(Opcode::InsertElement), ids(&[vector, element, index]))
-            }
+            (constant::INSERT_ELEMENT, &[vector, element, .., index]) => (
+                operation(Opcode::InsertElement),
+                ids(&[vector, element, index]),
+            ),
             (constant::SHUFFLE, operands) | (constant::RESIZING_SHUFFLE, [_, operands @ ..]) => {
                 (operation(Opcode::ShuffleVector), ids(operands))
             }
-            (constant::COMPARE, &[_, lhs, rhs, predicate]) => {
-                (Form::Expression(comparison(predicate, ty)?, None), ids(&[lhs, rhs]))
+            (constant::COMPARE, &[_, lhs, rhs, predicate]) => (
+                Form::Expression(comparison(predicate, ty)?, None),
+                ids(&[lhs, rhs]),
+            ),
+            (constant::BLOCK_ADDRESS, &[_, function, block]) => {
+                (Form::BlockAddress(block), ids(&[function]))
             }
-            (constant::BLOCK_ADDRESS, &[_, function, block]) => (Form::BlockAddress(block), ids(&[function])),
-            (constant::DSO_LOCAL_EQUIVALENT, &[_, function]) => (Form::DsoLocalEquivalent, ids(&[function])),
+            (constant::DSO_LOCAL_EQUIVALENT, &[_, function]) => {
+                (Form::DsoLocalEquivalent, ids(&[function]))
+            }
             (constant::NO_CFI, &[_, function]) => (Form::NoCfi, ids(&[function])),
-            (constant::PTRAUTH | constant::PTRAUTH_21, operands @ ([_, _, _, _] | [_, _, _, _, _])) => {
-                (Form::PtrAuth, ids(operands))
+            (
+                constant::PTRAUTH | constant::PTRAUTH_21,
+                operands @ ([_, _, _, _] | [_, _, _, _, _]),
+            ) => (Form::PtrAuth, ids(operands)),
+            _ => {
+                return invalid(format!(
+                    "a constant has a malformed or unknown record, of kind {code}"
+                ));
             }
-            _ => return invalid(format!("a constant has a malformed or unknown record, of kind {code}")),
         })
     }
 
@@ -244,12 +288,15 @@ impl Loader<'_> {
         };
         let mut in_range = None;
         if code == constant::INRANGE_GEP {
-            let [start, end] =
-                range(module, integer_type(fields.take()?)?, &mut fields)?.map(|bound| module.as_i64(bound));
+            let [start, end] = range(module, integer_type(fields.take()?)?, &mut fields)?
+                .map(|bound| module.as_i64(bound));
             in_range = start.zip(end).filter(|(start, end)| start < end);
         }
         let op = Op::gep(source.ty, ty, decode_flags(Opcode::Gep, flags));
-        Ok((Form::Expression(op, in_range), fields.0.iter().skip(1).step_by(2).copied().collect()))
+        Ok((
+            Form::Expression(op, in_range),
+            fields.0.iter().skip(1).step_by(2).copied().collect(),
+        ))
     }
 
     /// Builds each recipe after those that it refers to.
@@ -267,7 +314,10 @@ impl Loader<'_> {
                 };
                 recipe.ready += 1;
                 if let Some(waiting) = self.scope.operand(next)?.value.as_pending() {
-                    require(!recipes[waiting as usize].started, "a constant contains itself")?;
+                    require(
+                        !recipes[waiting as usize].started,
+                        "a constant contains itself",
+                    )?;
                     path.push(waiting as usize);
                 }
             }
@@ -277,22 +327,36 @@ impl Loader<'_> {
 
     fn build(&mut self, recipe: &Recipe) -> Decoded<()> {
         let (module, ty) = (self.module, self.scope.values[recipe.id].ty);
-        let parts = recipe.operands.iter().map(|&id| self.scope.values[id as usize]);
+        let parts = recipe
+            .operands
+            .iter()
+            .map(|&id| self.scope.values[id as usize]);
         let values: SmallVec<[Value; 8]> = parts.clone().map(|part| part.value).collect();
         let types: SmallVec<[Type; 8]> = parts.clone().map(|part| part.ty).collect();
         let bulk = Operand::bulk_of(parts)?;
-        require(values.iter().all(|&value| value.is_constant()), "a constant refers to a local value")?;
         require(
-            values.iter().all(|&value| module.as_inline_asm(value).is_none()),
+            values.iter().all(|&value| value.is_constant()),
+            "a constant refers to a local value",
+        )?;
+        require(
+            values
+                .iter()
+                .all(|&value| module.as_inline_asm(value).is_none()),
             "inline assembly can only be called",
         )?;
-        let global = || values[0].as_global().or_invalid("a constant needs a global, and has something else");
+        let global = || {
+            values[0]
+                .as_global()
+                .or_invalid("a constant needs a global, and has something else")
+        };
         let value = match recipe.form {
             Form::Aggregate => {
-                let fits =
-                    |(index, &member): (usize, &Type)| module.member_type(ty, index as u64) == Some(member);
+                let fits = |(index, &member): (usize, &Type)| {
+                    module.member_type(ty, index as u64) == Some(member)
+                };
                 require(
-                    module.member_count(ty) == Some(types.len() as u64) && types.iter().enumerate().all(fits),
+                    module.member_count(ty) == Some(types.len() as u64)
+                        && types.iter().enumerate().all(fits),
                     WRONG_TYPE,
                 )?;
                 module.aggregate(ty, &values)
@@ -327,13 +391,34 @@ fn expression(
     in_range: Option<(i64, i64)>,
 ) -> Decoded<Value> {
     if let Some(integers) = types.first().and_then(|&from| detour(module, op, from)) {
-        let address = expression(module, Op::new(Opcode::PtrToInt, integers), types, operands, None)?;
-        return expression(module, Op::new(Opcode::IntToPtr, op.ty), &[integers], &[address], None);
+        let address = expression(
+            module,
+            Op::new(Opcode::PtrToInt, integers),
+            types,
+            operands,
+            None,
+        )?;
+        return expression(
+            module,
+            Op::new(Opcode::IntToPtr, op.ty),
+            &[integers],
+            &[address],
+            None,
+        );
     }
-    require(typing::check_operation(module, op, types, operands).or_else(invalid)? == op.ty, WRONG_TYPE)?;
+    require(
+        typing::check_operation(module, op, types, operands).or_else(invalid)? == op.ty,
+        WRONG_TYPE,
+    )?;
     Ok(match in_range {
-        Some(_) => module
-            .constant(op.ty, Constant::Expr(Box::new(ConstExpr { op, operands: operands.into(), in_range }))),
+        Some(_) => module.constant(
+            op.ty,
+            Constant::Expr(Box::new(ConstExpr {
+                op,
+                operands: operands.into(),
+                in_range,
+            })),
+        ),
         None => planish_fold::written_expression(module, op, operands),
     })
 }
@@ -347,19 +432,32 @@ pub(super) struct Bulk {
 }
 
 impl Operand {
-    /// The bulk of a constant made of `parts`. A file can share parts, so a short one could describe a
-    /// constant that no walk would get through.
+    /// The bulk of a constant made of `parts`. A file can share parts, so a short one could
+    /// describe a constant that no walk would get through.
     fn bulk_of(parts: impl Iterator<Item = Operand>) -> Decoded<Bulk> {
-        let add = |(depth, count): (u16, f64), Bulk { depth: part_depth, parts }| {
-            (depth.max(part_depth), count + 1.0 + f64::from(f32::from_bits(u32::from(parts) << 16)))
+        let add = |(depth, count): (u16, f64),
+                   Bulk {
+                       depth: part_depth,
+                       parts,
+                   }| {
+            (
+                depth.max(part_depth),
+                count + 1.0 + f64::from(f32::from_bits(u32::from(parts) << 16)),
+            )
         };
         let (depth, count) = parts.map(|part| part.bulk).fold((0, 0.0), add);
         if u32::from(depth) >= limits::NESTING {
             return invalid(format!("constants nest more than {} deep", limits::NESTING));
         }
         if count > f64::from(limits::CONSTANT_PARTS) {
-            return invalid(format!("a constant has more than {} parts", limits::CONSTANT_PARTS));
+            return invalid(format!(
+                "a constant has more than {} parts",
+                limits::CONSTANT_PARTS
+            ));
         }
-        Ok(Bulk { depth: depth + 1, parts: ((count as f32).to_bits() >> 16) as u16 })
+        Ok(Bulk {
+            depth: depth + 1,
+            parts: ((count as f32).to_bits() >> 16) as u16,
+        })
     }
 }

@@ -25,7 +25,9 @@ struct Draft<'a> {
 
 impl Draft<'_> {
     fn get(&self, field: Field) -> Md {
-        self.kind.position(field).map_or(Md::NULL, |position| self.operands[position])
+        self.kind
+            .position(field)
+            .map_or(Md::NULL, |position| self.operands[position])
     }
 
     #[inline]
@@ -43,7 +45,8 @@ impl Draft<'_> {
         self.set(field, self.module.md_number(number));
     }
 
-    /// Sets a field to the low `width` bits of `bits`, which are signed unless the node says otherwise.
+    /// Sets a field to the low `width` bits of `bits`, which are signed unless the node says
+    /// otherwise.
     fn set_integer(&mut self, field: Field, width: u64, bits: &BigInt) -> Decoded<()> {
         let module = self.module;
         let wrapped = module.big_int(integer_type(width)?, bits);
@@ -54,7 +57,11 @@ impl Draft<'_> {
         let value = value.unwrap_or_default();
         self.set(
             field,
-            module.md_constant(integer(module, integer_type((value.bits() + 1).max(64))?, &value)?),
+            module.md_constant(integer(
+                module,
+                integer_type((value.bits() + 1).max(64))?,
+                &value,
+            )?),
         );
         Ok(())
     }
@@ -69,12 +76,19 @@ impl Loader<'_> {
         operands: &mut Operands,
     ) -> Decoded<(NodeKind, bool)> {
         let (module, head) = (self.module, fields.take()?);
-        let Some(layout) = Layout::with_code(code).find(|layout| layout.fits(head, fields.0.len())) else {
-            return invalid(format!("metadata has a malformed or unknown record, of kind {code}"));
+        let Some(layout) = Layout::with_code(code).find(|layout| layout.fits(head, fields.0.len()))
+        else {
+            return invalid(format!(
+                "metadata has a malformed or unknown record, of kind {code}"
+            ));
         };
         let (kind, specs) = (layout.kind, layout.kind.fields());
         module.default_fields(kind, operands);
-        let mut draft = Draft { module, kind, operands };
+        let mut draft = Draft {
+            module,
+            kind,
+            operands,
+        };
         if let Some(field) = layout.head_field() {
             draft.set_number(field, head >> 1 & 1);
         }
@@ -92,10 +106,9 @@ impl Loader<'_> {
             }
         }
         if kind == NodeKind::Generic {
-            fields
-                .0
-                .iter()
-                .try_for_each(|&operand| self.reference(operand).map(|md| draft.operands.push(md)))?;
+            fields.0.iter().try_for_each(|&operand| {
+                self.reference(operand).map(|md| draft.operands.push(md))
+            })?;
         }
         Ok((kind, finish(&mut draft) | (head & 1 != 0)))
     }
@@ -107,12 +120,17 @@ impl Loader<'_> {
             FieldType::Unsigned(max) => module.md_number(if operand <= max { operand } else { 0 }),
             FieldType::Bool => module.md_number((operand != 0).into()),
             FieldType::Named(vocabulary) | FieldType::Bits(vocabulary) => {
-                require(operand <= vocabulary.max.into(), "a field of debug info is out of range")?;
+                require(
+                    operand <= vocabulary.max.into(),
+                    "a field of debug info is out of range",
+                )?;
                 module.md_number(operand)
             }
             FieldType::Size if sizes_are_metadata => {
                 let size = self.reference(operand)?;
-                module.as_md_u64(size).map_or(size, |bits| module.md_number(bits))
+                module
+                    .as_md_u64(size)
+                    .map_or(size, |bits| module.md_number(bits))
             }
             FieldType::Size => module.md_number(operand),
             // Every release writes a string before the nodes that hold it.
@@ -135,7 +153,11 @@ impl Loader<'_> {
 
     fn special_slot(&mut self, slot: Slot, fields: &mut Fields, draft: &mut Draft) -> Decoded<()> {
         let (module, operand) = (self.module, fields.take()?);
-        let unrotated = if operand & 1 == 0 { operand >> 1 } else { !(operand >> 1) };
+        let unrotated = if operand & 1 == 0 {
+            operand >> 1
+        } else {
+            !(operand >> 1)
+        };
         let bound = |bits: u64| module.md_constant(module.int(Type::I64, bits as i64));
         match slot {
             Slot::Id(field) => draft.set(field, self.reference(operand.saturating_add(1))?),
@@ -146,7 +168,9 @@ impl Loader<'_> {
                 draft.set(field, module.md_present_number(operand & 0xffff_ffff))
             }
             Slot::Bare(field) => draft.set(field, bound(operand)),
-            Slot::Rotated(Field::Value) => draft.set_integer(Field::Value, 64, &unrotated.into())?,
+            Slot::Rotated(Field::Value) => {
+                draft.set_integer(Field::Value, 64, &unrotated.into())?
+            }
             Slot::Rotated(field) => draft.set(field, bound(unrotated)),
             Slot::AnyLanguage if operand & NAMED_LANGUAGE != 0 => {
                 draft.set_number(Field::SourceLanguageName, operand & 0xffff)
@@ -165,7 +189,10 @@ impl Loader<'_> {
                 &wide_integer(fields.several(operand >> 32)?),
             )?,
             Slot::Reversed if operand != 0 || draft.kind == NodeKind::GlobalVariable => {
-                let link = [Md::pending(self.scope.items.len() as u32), self.reference(operand)?];
+                let link = [
+                    Md::pending(self.scope.items.len() as u32),
+                    self.reference(operand)?,
+                ];
                 self.scope.findings.old.reversed.push(link);
             }
             _ => {}
@@ -182,14 +209,19 @@ fn finish(draft: &mut Draft) -> bool {
             let flags = draft.number(Field::Flags);
             if flags & OLD_MAIN_SUBPROGRAM != 0 {
                 draft.set_number(Field::Flags, flags & !OLD_MAIN_SUBPROGRAM);
-                draft.set_number(Field::SpFlags, draft.number(Field::SpFlags) | MAIN_SUBPROGRAM);
+                draft.set_number(
+                    Field::SpFlags,
+                    draft.number(Field::SpFlags) | MAIN_SUBPROGRAM,
+                );
             }
             return draft.number(Field::SpFlags) & dwarf::SUBPROGRAM_DEFINITION != 0;
         }
         NodeKind::File
             if draft.get(Field::Checksum).is_null() || draft.get(Field::ChecksumKind).is_null() =>
         {
-            [Field::Checksum, Field::ChecksumKind].into_iter().for_each(|field| draft.set(field, Md::NULL))
+            [Field::Checksum, Field::ChecksumKind]
+                .into_iter()
+                .for_each(|field| draft.set(field, Md::NULL))
         }
         NodeKind::GlobalVariableExpression if draft.get(Field::Expr).is_null() => {
             draft.set(Field::Expr, draft.module.node(NodeKind::Expression, &[]))

@@ -20,7 +20,9 @@ fn without_result(opcode: Opcode) -> Made {
 /// The operation with the flags that end its record, if any do.
 #[inline(always)]
 fn flagged(op: Op, fields: &mut Fields) -> Op {
-    fields.optional().map_or(op, |bits| op.with_flags(decode_flags(op.opcode, bits)))
+    fields
+        .optional()
+        .map_or(op, |bits| op.with_flags(decode_flags(op.opcode, bits)))
 }
 
 impl BodyReader<'_> {
@@ -41,7 +43,10 @@ impl BodyReader<'_> {
             inst::BINARY => {
                 let lhs = self.push_any(fields)?;
                 self.push_implied(fields, lhs.typed())?;
-                (binary(self.module, lhs.ty, fields.take()?, fields.or_zero())?, Written::UNKNOWN)
+                (
+                    binary(self.module, lhs.ty, fields.take()?, fields.or_zero())?,
+                    Written::UNKNOWN,
+                )
             }
             inst::COMPARE | inst::OLD_COMPARE => {
                 let lhs = self.push_any(fields)?;
@@ -57,9 +62,11 @@ impl BodyReader<'_> {
             }
             inst::UNREACHABLE => without_result(Opcode::Unreachable),
             inst::SWITCH => self.switch(fields)?,
-            inst::FENCE | inst::CMPXCHG | inst::OLD_CMPXCHG | inst::ATOMIC_RMW | inst::OLD_ATOMIC_RMW => {
-                self.atomic(code, fields)?
-            }
+            inst::FENCE
+            | inst::CMPXCHG
+            | inst::OLD_CMPXCHG
+            | inst::ATOMIC_RMW
+            | inst::OLD_ATOMIC_RMW => self.atomic(code, fields)?,
             inst::RESUME
             | inst::LANDING_PAD
             | inst::OLD_LANDING_PAD
@@ -68,7 +75,10 @@ impl BodyReader<'_> {
                 let typed = self.tables.types.of_value(fields.take()?)?;
                 self.push_implied(fields, typed)?;
                 if code == inst::INDIRECT_BR {
-                    fields.0.iter().try_for_each(|&target| self.push_block(target))?;
+                    fields
+                        .0
+                        .iter()
+                        .try_for_each(|&target| self.push_block(target))?;
                     return Ok(Some(without_result(Opcode::IndirectBr)));
                 }
                 let result = self.tables.types.of_value(fields.take()?)?;
@@ -92,14 +102,20 @@ impl BodyReader<'_> {
             _ => return invalid(format!("instructions of kind {code} are unknown")),
         };
         let (module, table, first) = (self.module, &self.tables.types, self.push_any(fields)?);
-        let (mut types, mut written) = (SmallVec::<[Type; 4]>::from_slice(&[first.ty]), first.written);
+        let (mut types, mut written) = (
+            SmallVec::<[Type; 4]>::from_slice(&[first.ty]),
+            first.written,
+        );
         match opcode {
             Opcode::FNeg => require(fields.take()? == 0, "a unary operation is unknown")?,
             Opcode::Select | Opcode::ShuffleVector => {
                 types.push(self.push_implied(fields, first.typed())?.ty)
             }
             Opcode::InsertElement => {
-                let element = Typed { ty: module.scalar_type(first.ty), written: table.member(written, 0) };
+                let element = Typed {
+                    ty: module.scalar_type(first.ty),
+                    written: table.member(written, 0),
+                };
                 types.push(self.push_implied(fields, element)?.ty)
             }
             Opcode::ExtractElement => written = table.member(written, 0),
@@ -114,19 +130,31 @@ impl BodyReader<'_> {
             types.rotate_right(1);
             self.body.open_operands().rotate_right(1);
         }
-        while let Some(index) =
-            matches!(opcode, Opcode::ExtractValue | Opcode::InsertValue).then(|| fields.optional()).flatten()
+        while let Some(index) = matches!(opcode, Opcode::ExtractValue | Opcode::InsertValue)
+            .then(|| fields.optional())
+            .flatten()
         {
             self.body.push_operand(
-                module.int(Type::I32, u32::try_from(index).ok().or_invalid("an index is too large")?.into()),
+                module.int(
+                    Type::I32,
+                    u32::try_from(index)
+                        .ok()
+                        .or_invalid("an index is too large")?
+                        .into(),
+                ),
             );
             types.push(Type::I32);
-            written = if opcode == Opcode::ExtractValue { table.member(written, index) } else { written };
+            written = if opcode == Opcode::ExtractValue {
+                table.member(written, index)
+            } else {
+                written
+            };
         }
         let op = flagged(Op::new(opcode, Type::VOID), fields);
         Ok((
             op.with_type(
-                typing::check_operation(module, op, &types, self.body.open_operands()).or_else(invalid)?,
+                typing::check_operation(module, op, &types, self.body.open_operands())
+                    .or_else(invalid)?,
             ),
             written,
         ))
@@ -134,9 +162,17 @@ impl BodyReader<'_> {
 
     #[inline]
     fn cast(&mut self, fields: &mut Fields) -> Decoded<Made> {
-        let (from, to) = (self.push_any(fields)?, self.tables.types.of_value(fields.take()?)?);
-        let op = flagged(Op::new(fields.among(&CASTS, "a cast is unknown")?, to.ty), fields);
-        let Some(integers) = detour(self.module, op, from.ty) else { return Ok((op, to.written)) };
+        let (from, to) = (
+            self.push_any(fields)?,
+            self.tables.types.of_value(fields.take()?)?,
+        );
+        let op = flagged(
+            Op::new(fields.among(&CASTS, "a cast is unknown")?, to.ty),
+            fields,
+        );
+        let Some(integers) = detour(self.module, op, from.ty) else {
+            return Ok((op, to.written));
+        };
         self.push_step(Op::new(Opcode::PtrToInt, integers));
         Ok((Op::new(Opcode::IntToPtr, to.ty), to.written))
     }
@@ -144,8 +180,16 @@ impl BodyReader<'_> {
     #[inline]
     fn gep(&mut self, code: u32, fields: &mut Fields) -> Decoded<Made> {
         let (module, types) = (self.module, &self.tables.types);
-        let flags = if code == inst::GEP { fields.take()? } else { (code == inst::OLD_INBOUNDS_GEP).into() };
-        let source = if code == inst::GEP { Some(types.get(fields.take()?)?) } else { None };
+        let flags = if code == inst::GEP {
+            fields.take()?
+        } else {
+            (code == inst::OLD_INBOUNDS_GEP).into()
+        };
+        let source = if code == inst::GEP {
+            Some(types.get(fields.take()?)?)
+        } else {
+            None
+        };
         let base = self.push_any(fields)?;
         let source = source.map_or_else(|| types.pointee(base.written), Ok)?;
         let mut ty = base.ty;
@@ -154,11 +198,21 @@ impl BodyReader<'_> {
         }
         let mut written = Written::UNKNOWN;
         if types.has_typed_pointers {
-            let field = |&index| module.as_splat_int(index).and_then(|field| field.to_u64()).unwrap_or(0);
+            let field = |&index| {
+                module
+                    .as_splat_int(index)
+                    .and_then(|field| field.to_u64())
+                    .unwrap_or(0)
+            };
             let path = self.body.open_operands().iter().skip(2).map(field);
-            written = path.fold(source.written, |whole, field| types.member(whole, field)).pointer();
+            written = path
+                .fold(source.written, |whole, field| types.member(whole, field))
+                .pointer();
         }
-        Ok((Op::gep(source.ty, ty, decode_flags(Opcode::Gep, flags)), written))
+        Ok((
+            Op::gep(source.ty, ty, decode_flags(Opcode::Gep, flags)),
+            written,
+        ))
     }
 
     #[inline]
@@ -166,12 +220,18 @@ impl BodyReader<'_> {
         let typed = self.tables.types.of_value(fields.take()?)?;
         let (pairs, flags) = fields.0.as_chunks();
         for &[value, block] in pairs {
-            let id =
-                self.absolute(if self.tables.version == 0 { value } else { decode_signed(value) as u64 });
+            let id = self.absolute(if self.tables.version == 0 {
+                value
+            } else {
+                decode_signed(value) as u64
+            });
             self.push_numbered(id, typed)?;
             self.push_block(block)?;
         }
-        Ok((flagged(Op::new(Opcode::Phi, typed.ty), &mut Fields(flags)), typed.written))
+        Ok((
+            flagged(Op::new(Opcode::Phi, typed.ty), &mut Fields(flags)),
+            typed.written,
+        ))
     }
 
     #[inline]
@@ -181,14 +241,18 @@ impl BodyReader<'_> {
             [if_true, if_false, condition] => {
                 self.push_numbered(self.absolute(condition), Typed::plain(Type::I1))?;
                 self.push_block(if_true)?;
-                self.push_block(if_false).map(|()| without_result(Opcode::CondBr))
+                self.push_block(if_false)
+                    .map(|()| without_result(Opcode::CondBr))
             }
             _ => invalid("a branch is malformed"),
         }
     }
 
     fn switch(&mut self, fields: &mut Fields) -> Decoded<Made> {
-        let has_ranges = fields.0.first().is_some_and(|first| first >> 16 == mark::SWITCH_WITH_RANGES);
+        let has_ranges = fields
+            .0
+            .first()
+            .is_some_and(|first| first >> 16 == mark::SWITCH_WITH_RANGES);
         fields.several(has_ranges.into())?;
         let typed = self.tables.types.of_value(fields.take()?)?;
         self.push_implied(fields, typed)?;
@@ -205,7 +269,9 @@ impl BodyReader<'_> {
 
     /// The cases that lead to one block, which LLVM 3.2 and 3.3 wrote as ranges of numbers.
     fn case_ranges(&mut self, ty: Type, fields: &mut Fields) -> Decoded<()> {
-        let width = ty.int_width().or_invalid("a switch is on something other than an integer")?;
+        let width = ty
+            .int_width()
+            .or_invalid("a switch is on something other than an integer")?;
         let bound = |fields: &mut Fields| -> Decoded<BigInt> {
             let count = if width > 64 { fields.take()? } else { 1 };
             Ok(wide_integer(fields.several(count)?))
@@ -213,7 +279,11 @@ impl BodyReader<'_> {
         let mut cases = Vec::new();
         for _ in 0..fields.take()? {
             let (is_single, low) = (fields.take()? != 0, bound(fields)?);
-            let steps = if is_single { Ok(0) } else { u64::try_from(bound(fields)? - &low) };
+            let steps = if is_single {
+                Ok(0)
+            } else {
+                u64::try_from(bound(fields)? - &low)
+            };
             let steps = steps
                 .ok()
                 .filter(|&steps| steps < limits::EXPANDED_ELEMENTS)
@@ -231,7 +301,11 @@ impl BodyReader<'_> {
 
     fn exception(&mut self, code: u32, fields: &mut Fields) -> Decoded<Made> {
         match code {
-            inst::RESUME => return self.push_any(fields).map(|_| without_result(Opcode::Resume)),
+            inst::RESUME => {
+                return self
+                    .push_any(fields)
+                    .map(|_| without_result(Opcode::Resume));
+            }
             inst::LANDING_PAD | inst::OLD_LANDING_PAD => return self.landing_pad(code, fields),
             _ => self.push_implied(fields, Typed::plain(Type::TOKEN))?,
         };
@@ -245,12 +319,19 @@ impl BodyReader<'_> {
             }
             (inst::CATCH_PAD | inst::CLEANUP_PAD, _) => {
                 (0..fields.take()?).try_for_each(|_| self.push_any(fields).map(drop))?;
-                let opcode = if code == inst::CATCH_PAD { Opcode::CatchPad } else { Opcode::CleanupPad };
+                let opcode = if code == inst::CATCH_PAD {
+                    Opcode::CatchPad
+                } else {
+                    Opcode::CleanupPad
+                };
                 return Ok((Op::new(opcode, Type::TOKEN), Written::UNKNOWN));
             }
             _ => return invalid("an instruction that handles exceptions is malformed"),
         };
-        fields.0.iter().try_for_each(|&block| self.push_block(block))?;
+        fields
+            .0
+            .iter()
+            .try_for_each(|&block| self.push_block(block))?;
         Ok((op, Written::UNKNOWN))
     }
 
@@ -258,8 +339,8 @@ impl BodyReader<'_> {
         let typed = self.tables.types.of_value(fields.take()?)?;
         if code == inst::OLD_LANDING_PAD {
             let personality = self.any(fields)?.value;
-            let agrees =
-                personality.is_constant() && *self.personality.get_or_insert(personality) == personality;
+            let agrees = personality.is_constant()
+                && *self.personality.get_or_insert(personality) == personality;
             require(agrees, "the landing pads have different personalities")?;
         }
         let cleanup = fields.take()? != 0;

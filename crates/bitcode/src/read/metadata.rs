@@ -1,8 +1,8 @@
 //! A block of metadata.
 //!
-//! LLVM writes a uniqued node after its operands, and a distinct one before them. So a distinct node
-//! gets its identity at once and its operands at the end of the block, and nearly every other node can
-//! be interned as it is read. The rest go through an [`MdLoader`].
+//! LLVM writes a uniqued node after its operands, and a distinct one before them. So a distinct
+//! node gets its identity at once and its operands at the end of the block, and nearly every other
+//! node can be interned as it is read. The rest go through an [`MdLoader`].
 
 use planish_ir::metadata::MdLoader;
 use planish_ir::{Md, Node, NodeKind, Origin, Type};
@@ -28,7 +28,10 @@ struct Waiting {
 
 impl Loader<'_> {
     pub(super) fn metadata(&mut self, mut block: Block) -> Decoded<()> {
-        let (mut record, first) = (std::mem::take(&mut self.scope.record), self.scope.items.len());
+        let (mut record, first) = (
+            std::mem::take(&mut self.scope.record),
+            self.scope.items.len(),
+        );
         let (mut waiting, mut name, mut operands) = (Waiting::default(), None, Operands::new());
         while let Some(code) = block.next_record(&mut record)? {
             let mut fields = Fields(&record);
@@ -44,7 +47,9 @@ impl Loader<'_> {
                     Item::ArgList(self.scope.arg_lists.len() as u32 - 1)
                 }
                 metadata::OLD_LOCAL_TUPLE => match *fields.0 {
-                    [ty, value] if self.tables.types.of_value(ty).is_ok() => self.value_item(ty, value)?,
+                    [ty, value] if self.tables.types.of_value(ty).is_ok() => {
+                        self.value_item(ty, value)?
+                    }
                     _ => Item::Md(self.module.tuple(&[])),
                 },
                 metadata::NAME => {
@@ -88,19 +93,26 @@ impl Loader<'_> {
             metadata::STRINGS => {
                 let (count, offset) = (fields.take()?, fields.take()?);
                 const MALFORMED: &str = "the strings of metadata are malformed";
-                let (lengths, mut characters) =
-                    blob.split_at_checked(offset as usize).or_invalid(MALFORMED)?;
+                let (lengths, mut characters) = blob
+                    .split_at_checked(offset as usize)
+                    .or_invalid(MALFORMED)?;
                 require(count <= 8 * offset / 6, MALFORMED)?;
                 let mut lengths = Bits::new(lengths);
                 for _ in 0..count {
-                    let string =
-                        characters.split_off(..lengths.variable::<6>() as usize).or_invalid(MALFORMED)?;
-                    self.scope.items.push(Item::Md(self.module.md_string(string)));
+                    let string = characters
+                        .split_off(..lengths.variable::<6>() as usize)
+                        .or_invalid(MALFORMED)?;
+                    self.scope
+                        .items
+                        .push(Item::Md(self.module.md_string(string)));
                 }
             }
             metadata::KIND => {
                 let id = fields.take()?;
-                self.scope.findings.kinds.push((id, self.module.md_kind_named(text(fields.0))));
+                self.scope
+                    .findings
+                    .kinds
+                    .push((id, self.module.md_kind_named(text(fields.0))));
             }
             metadata::GLOBAL_ATTACHMENT => {
                 let global = self
@@ -110,7 +122,11 @@ impl Loader<'_> {
                     .as_global()
                     .or_invalid("an attachment is on no global")?;
                 for &[kind, node] in fields.0.as_chunks().0 {
-                    let attachment = (global, self.tables.kind(kind)?, self.reference(node.wrapping_add(1))?);
+                    let attachment = (
+                        global,
+                        self.tables.kind(kind)?,
+                        self.reference(node.wrapping_add(1))?,
+                    );
                     self.scope.findings.attachments.push(attachment);
                 }
             }
@@ -120,14 +136,23 @@ impl Loader<'_> {
     }
 
     fn value_item(&mut self, ty: u64, id: u64) -> Decoded<Item> {
-        let value = self.scope.operand_of(id as u32, self.tables.types.of_value(ty)?)?.value;
-        Ok(if value.is_constant() { Item::Md(self.module.md_constant(value)) } else { Item::Local(value) })
+        let value = self
+            .scope
+            .operand_of(id as u32, self.tables.types.of_value(ty)?)?
+            .value;
+        Ok(if value.is_constant() {
+            Item::Md(self.module.md_constant(value))
+        } else {
+            Item::Local(value)
+        })
     }
 
     /// An operand of a node, from its number plus one. A node cannot hold a local value.
     #[inline]
     pub(super) fn reference(&self, successor: u64) -> Decoded<Md> {
-        let Some(id) = successor.checked_sub(1) else { return Ok(Md::NULL) };
+        let Some(id) = successor.checked_sub(1) else {
+            return Ok(Md::NULL);
+        };
         match self.scope.items.get(id as usize) {
             Some(&Item::Md(md)) => Ok(md),
             None if id < Md::PENDING_LIMIT.into() => Ok(Md::pending(id as u32)),
@@ -136,7 +161,12 @@ impl Loader<'_> {
     }
 
     /// Fills in the operands of a node. Gives its kind, and whether it is distinct.
-    fn node(&mut self, code: u32, mut fields: Fields, operands: &mut Operands) -> Decoded<(NodeKind, bool)> {
+    fn node(
+        &mut self,
+        code: u32,
+        mut fields: Fields,
+        operands: &mut Operands,
+    ) -> Decoded<(NodeKind, bool)> {
         match code {
             metadata::TUPLE | metadata::DISTINCT_TUPLE => {
                 for &operand in fields.0 {
@@ -159,7 +189,9 @@ impl Loader<'_> {
                 let version = fields.take()? >> 1;
                 self.scope.findings.old.declares_through_deref |= version < 2;
                 operands.extend(
-                    modern_expression(version, fields.0).iter().map(|&number| self.module.md_number(number)),
+                    modern_expression(version, fields.0)
+                        .iter()
+                        .map(|&number| self.module.md_number(number)),
                 );
                 Ok((NodeKind::Expression, false))
             }
@@ -168,15 +200,30 @@ impl Loader<'_> {
     }
 
     #[inline]
-    fn add_node(&mut self, kind: NodeKind, distinct: bool, operands: &[Md], waiting: &mut Waiting) -> Md {
-        let node =
-            |operands: &[Md]| Node { kind, distinct, origin: Origin::UNKNOWN, operands: operands.into() };
-        let waits = waiting.all || operands.iter().any(|operand| operand.as_pending().is_some());
+    fn add_node(
+        &mut self,
+        kind: NodeKind,
+        distinct: bool,
+        operands: &[Md],
+        waiting: &mut Waiting,
+    ) -> Md {
+        let node = |operands: &[Md]| Node {
+            kind,
+            distinct,
+            origin: Origin::UNKNOWN,
+            operands: operands.into(),
+        };
+        let waits = waiting.all
+            || operands
+                .iter()
+                .any(|operand| operand.as_pending().is_some());
         match (distinct, waits) {
             (false, false) => self.module.node(kind, operands),
             (true, false) => self.module.add_node(|_| node(operands)),
             (false, true) => {
-                waiting.uniqued.push((self.scope.items.len(), node(operands)));
+                waiting
+                    .uniqued
+                    .push((self.scope.items.len(), node(operands)));
                 Md::pending(self.scope.items.len() as u32)
             }
             (true, true) => {
@@ -191,17 +238,33 @@ impl Loader<'_> {
     fn resolve(&mut self, first: usize, mut waiting: Waiting) -> Decoded<()> {
         if waiting.all {
             let distinct = waiting.distinct.iter_mut().map(|(md, node)| (*md, node));
-            let uniqued = waiting.uniqued.iter_mut().map(|(id, node)| (Md::pending(*id as u32), node));
-            self.scope.findings.old.resolve_type_names(&self.scope.items, distinct.chain(uniqued).collect());
+            let uniqued = waiting
+                .uniqued
+                .iter_mut()
+                .map(|(id, node)| (Md::pending(*id as u32), node));
+            self.scope
+                .findings
+                .old
+                .resolve_type_names(&self.scope.items, distinct.chain(uniqued).collect());
         }
         if !waiting.uniqued.is_empty() {
             self.load_uniqued(first, waiting.uniqued)?;
         }
         let (items, findings) = (&self.scope.items, &mut self.scope.findings);
-        let operands = waiting.distinct.iter_mut().flat_map(|entry| &mut entry.1.operands);
-        let named = findings.named_metadata.iter_mut().flat_map(|entry| &mut entry.1);
+        let operands = waiting
+            .distinct
+            .iter_mut()
+            .flat_map(|entry| &mut entry.1.operands);
+        let named = findings
+            .named_metadata
+            .iter_mut()
+            .flat_map(|entry| &mut entry.1);
         let attached = findings.attachments.iter_mut().map(|entry| &mut entry.2);
-        for md in operands.chain(named).chain(attached).chain(findings.old.references()) {
+        for md in operands
+            .chain(named)
+            .chain(attached)
+            .chain(findings.old.references())
+        {
             if let Some(id) = md.as_pending() {
                 let Some(&Item::Md(item)) = items.get(id as usize) else {
                     return invalid("metadata is not defined");
@@ -226,12 +289,15 @@ impl Loader<'_> {
         }
         for (id, mut node) in nodes {
             for operand in &mut node.operands {
-                *operand = operand.as_pending().map_or(*operand, |id| Md::pending(id - first as u32));
+                *operand = operand
+                    .as_pending()
+                    .map_or(*operand, |id| Md::pending(id - first as u32));
             }
             loader.define_node((id - first) as u32, node);
         }
-        let (keys, mut unfilled) =
-            loader.resolve(self.module).or_else(|_| invalid("metadata is not defined"))?;
+        let (keys, mut unfilled) = loader
+            .resolve(self.module)
+            .or_else(|_| invalid("metadata is not defined"))?;
         for (key, item) in (0..).zip(items) {
             *item = keys.get(key).map_or(*item, Item::Md);
         }

@@ -1,7 +1,7 @@
 //! Reads the module's own records and blocks in order, and then the bodies on all threads.
 //!
-//! A block says how long it is, so bodies are stepped over at first. The reader checks what the form
-//! of text would have guaranteed; the verifier does the rest.
+//! A block says how long it is, so bodies are stepped over at first. The reader checks what the
+//! form of text would have guaranteed; the verifier does the rest.
 
 mod attributes;
 mod body;
@@ -19,8 +19,8 @@ mod stream;
 mod types;
 
 use planish_ir::{
-    BlockId, DataLayout, Fault, HashMap, Module, Origin, Program, Read, ReadOptions, SyncScope, Triple,
-    limits,
+    BlockId, DataLayout, Fault, HashMap, Module, Origin, Program, Read, ReadOptions, SyncScope,
+    Triple, limits,
 };
 
 use crate::format::codes::{block, minor, module as code};
@@ -28,7 +28,9 @@ use crate::format::{MAGIC, PRODUCER, WRAPPER_MAGIC};
 use body::BodyReader;
 use globals::Globals;
 use scope::{Findings, Loader, Scope, Tables};
-use stream::{Block, BlockInfo, Decoded, Entry, Fields, OrInvalid, Span, invalid, require, text, valid_name};
+use stream::{
+    Block, BlockInfo, Decoded, Entry, Fields, OrInvalid, Span, invalid, require, text, valid_name,
+};
 use types::TypeTable;
 
 /// How much bitcode is worth a thread, and how much a thread takes at a time.
@@ -42,25 +44,44 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 
 pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Read, Fault> {
     if bytes.len() > limits::FILE_BYTES {
-        return invalid(format!("the input is larger than {} bytes", limits::FILE_BYTES));
+        return invalid(format!(
+            "the input is larger than {} bytes",
+            limits::FILE_BYTES
+        ));
     }
     let mut producer = Vec::new();
-    let program =
-        unwrap(bytes).and_then(|bytes| read_file(bytes, options, &mut producer)).map_err(|fault| {
-            let source = format!(" from {}", String::from_utf8_lossy(&producer).escape_debug());
+    let program = unwrap(bytes)
+        .and_then(|bytes| read_file(bytes, options, &mut producer))
+        .map_err(|fault| {
+            let source = format!(
+                " from {}",
+                String::from_utf8_lossy(&producer).escape_debug()
+            );
             Fault::new(
                 Origin::UNKNOWN,
-                format!("invalid bitcode{}: {fault}", if producer.is_empty() { "" } else { &source }),
+                format!(
+                    "invalid bitcode{}: {fault}",
+                    if producer.is_empty() { "" } else { &source }
+                ),
             )
         })?;
-    Ok(Read { program, obsolete_debug_info: false, old_syntax: false })
+    Ok(Read {
+        program,
+        obsolete_debug_info: false,
+        old_syntax: false,
+    })
 }
 
 /// The bitcode without its wrapper.
 fn unwrap(mut bytes: &[u8]) -> Decoded<&[u8]> {
     if bytes.starts_with(&WRAPPER_MAGIC) {
-        let word =
-            |index: usize| bytes.as_chunks().0.get(index).map(|&word| u32::from_le_bytes(word) as usize);
+        let word = |index: usize| {
+            bytes
+                .as_chunks()
+                .0
+                .get(index)
+                .map(|&word| u32::from_le_bytes(word) as usize)
+        };
         let inside = || bytes.get(word(2)?..)?.get(..word(3)?);
         bytes = inside().or_invalid("the wrapper is cut short")?;
     }
@@ -79,7 +100,10 @@ fn read_file(bytes: &[u8], options: &ReadOptions, producer: &mut Vec<u8>) -> Dec
         };
         let mut block = Block::bare(bytes, span);
         match span.id {
-            block::MODULE => require(module.replace(span).is_none(), "the file holds more than one module")?,
+            block::MODULE => require(
+                module.replace(span).is_none(),
+                "the file holds more than one module",
+            )?,
             block::IDENTIFICATION | block::STRINGS => {
                 while let Some(code) = block.next_record(&mut record)? {
                     match (span.id, code) {
@@ -98,7 +122,10 @@ fn read_file(bytes: &[u8], options: &ReadOptions, producer: &mut Vec<u8>) -> Dec
     let mut reader = Reader {
         options,
         program: Program::default(),
-        tables: Tables { bytes, ..Tables::default() },
+        tables: Tables {
+            bytes,
+            ..Tables::default()
+        },
         scope: Scope::default(),
         globals: Globals::default(),
         bodies: Vec::new(),
@@ -107,7 +134,10 @@ fn read_file(bytes: &[u8], options: &ReadOptions, producer: &mut Vec<u8>) -> Dec
     };
     reader.globals.strings = strings;
     reader.program.module.source_filename = options.name.clone();
-    reader.top_level(Block::bare(bytes, module.or_invalid("the file holds no module")?))?;
+    reader.top_level(Block::bare(
+        bytes,
+        module.or_invalid("the file holds no module")?,
+    ))?;
     reader.finish()
 }
 
@@ -120,7 +150,8 @@ struct Reader<'a> {
     bodies: Vec<Span>,
     /// The data layout as it is written, until the module has been given it.
     layout: Option<String>,
-    /// What planish wrote may have been optimised for its layout, so that is not brought up to date.
+    /// What planish wrote may have been optimised for its layout, so that is not brought up to
+    /// date.
     keeps_layout: bool,
 }
 
@@ -138,14 +169,23 @@ impl Reader<'_> {
 
     /// Gives the module its triple and its layout, before the first global needs them.
     fn settle_target(&mut self) -> Decoded<()> {
-        let (Some(written), module) = (self.layout.take(), &mut self.program.module) else { return Ok(()) };
-        let upgraded =
-            if self.keeps_layout { written } else { old_layout::upgrade(&module.triple, &written) };
+        let (Some(written), module) = (self.layout.take(), &mut self.program.module) else {
+            return Ok(());
+        };
+        let upgraded = if self.keeps_layout {
+            written
+        } else {
+            old_layout::upgrade(&module.triple, &written)
+        };
         if let Some(triple) = &self.options.triple {
             module.triple = triple.clone();
         }
         module.set_layout(
-            self.options.layout.clone().map_or_else(|| DataLayout::parse(&upgraded), Ok).or_else(invalid)?,
+            self.options
+                .layout
+                .clone()
+                .map_or_else(|| DataLayout::parse(&upgraded), Ok)
+                .or_else(invalid)?,
         );
         module.infer_layout();
         Ok(())
@@ -163,20 +203,33 @@ impl Reader<'_> {
             code::SOURCE_FILENAME => module.source_filename = text(fields.0),
             code::ASSEMBLY => {
                 module.inline_asm = text(fields.0);
-                module
-                    .inline_asm
-                    .extend(fields.0.last().is_some_and(|&last| last != b'\n'.into()).then_some(b'\n'));
+                module.inline_asm.extend(
+                    fields
+                        .0
+                        .last()
+                        .is_some_and(|&last| last != b'\n'.into())
+                        .then_some(b'\n'),
+                );
             }
             code::SECTION => self.globals.sections.push(module.symbol(text(fields.0))),
             code::COLLECTOR => self.globals.collectors.push(module.symbol(text(fields.0))),
             code::COMDAT => self.globals.comdat(module, self.tables.version, fields)?,
             code::VERSION => {
                 self.tables.version = fields.take()?;
-                require(self.tables.version <= 2, "the version of the module is unknown")?;
+                require(
+                    self.tables.version <= 2,
+                    "the version of the module is unknown",
+                )?;
             }
             code::VARIABLE | code::FUNCTION | code::ALIAS | code::OLD_ALIAS | code::IFUNC => {
                 self.settle_target()?;
-                self.globals.define(&mut self.program.module, &self.tables, &mut self.scope, code, fields)?;
+                self.globals.define(
+                    &mut self.program.module,
+                    &self.tables,
+                    &mut self.scope,
+                    code,
+                    fields,
+                )?;
             }
             _ => {}
         }
@@ -193,21 +246,37 @@ impl Reader<'_> {
                 require(self.scope.values.is_empty(), "the types come too late")?;
                 tables.types = TypeTable::read(module, block)?
             }
-            block::ATTRIBUTE_GROUPS => tables.attributes.read_groups(module, &tables.types, block)?,
+            block::ATTRIBUTE_GROUPS => {
+                tables
+                    .attributes
+                    .read_groups(module, &tables.types, block)?
+            }
             block::ATTRIBUTE_LISTS => tables.attributes.read_lists(module, block)?,
             block::BUNDLE_TAGS => {
-                tables.bundle_tags = strings(block)?.iter().map(|tag| module.symbol(tag)).collect()
+                tables.bundle_tags = strings(block)?
+                    .iter()
+                    .map(|tag| module.symbol(tag))
+                    .collect()
             }
             block::SYNC_SCOPES => tables.sync_scopes = sync_scopes(module, &strings(block)?)?,
             block::NAMES if tables.version < 2 => self.names(span)?,
             block::CONSTANTS | block::METADATA | block::METADATA_KINDS => {
                 self.settle_target()?;
-                let mut loader =
-                    Loader { module: &self.program.module, tables: &self.tables, scope: &mut self.scope };
+                let mut loader = Loader {
+                    module: &self.program.module,
+                    tables: &self.tables,
+                    scope: &mut self.scope,
+                };
                 let block = self.tables.open(span);
-                if span.id == block::CONSTANTS { loader.constants(block) } else { loader.metadata(block) }?;
+                if span.id == block::CONSTANTS {
+                    loader.constants(block)
+                } else {
+                    loader.metadata(block)
+                }?;
                 require(self.scope.promised.is_empty(), "a value is not defined")?;
-                self.tables.kinds.extend(self.scope.findings.kinds.drain(..));
+                self.tables
+                    .kinds
+                    .extend(self.scope.findings.kinds.drain(..));
                 self.scope.findings.fill_nodes(&mut self.program.module);
             }
             _ => {}
@@ -219,19 +288,26 @@ impl Reader<'_> {
     fn names(&mut self, span: Span) -> Decoded<()> {
         let (mut block, mut record) = (self.tables.open(span), Vec::new());
         while let Some(code) = block.next_record(&mut record)? {
-            if let (minor::VALUE_NAME, [id, name @ ..]) | (minor::FUNCTION_NAME, [id, _, name @ ..]) =
-                (code, &record[..])
+            if let (minor::VALUE_NAME, [id, name @ ..])
+            | (minor::FUNCTION_NAME, [id, _, name @ ..]) = (code, &record[..])
             {
-                let global =
-                    self.scope.operand(*id)?.value.as_global().or_invalid("a constant has a name")?;
-                self.program.module.rename_global(global, valid_name(text(name))?);
+                let global = self
+                    .scope
+                    .operand(*id)?
+                    .value
+                    .as_global()
+                    .or_invalid("a constant has a name")?;
+                self.program
+                    .module
+                    .rename_global(global, valid_name(text(name))?);
             }
         }
         Ok(())
     }
 
     fn finish(mut self) -> Decoded<Program> {
-        self.globals.complete(&mut self.program.module, &self.scope)?;
+        self.globals
+            .complete(&mut self.program.module, &self.scope)?;
         require(
             self.bodies.len() == self.globals.definitions.len(),
             "the functions and their bodies differ in number",
@@ -241,17 +317,20 @@ impl Reader<'_> {
         if self.tables.sync_scopes.is_empty() {
             self.tables.sync_scopes = sync_scopes(module, &[b"singlethread".into(), Vec::new()])?;
         }
-        let threads = self
-            .options
-            .threads
-            .for_work(self.bodies.iter().map(|span| span.bytes()).sum(), BYTES_PER_THREAD);
+        let threads = self.options.threads.for_work(
+            self.bodies.iter().map(|span| span.bytes()).sum(),
+            BYTES_PER_THREAD,
+        );
         let bodies = threads.map_batched(
             self.bodies.iter().zip(&self.globals.definitions),
             (|job: &(&Span, _)| job.0.bytes(), BYTES_PER_BATCH),
             || BodyReader::new(module, &self.tables, &self.scope),
             |reader, (&span, &(id, typed))| {
                 reader.read(id, typed, span).or_else(|fault| {
-                    invalid(format!("in '@{}': {fault}", module.display_name(id).escape_debug()))
+                    invalid(format!(
+                        "in '@{}': {fault}",
+                        module.display_name(id).escape_debug()
+                    ))
                 })
             },
         );
@@ -261,10 +340,9 @@ impl Reader<'_> {
             self.program.bodies[id] = Some(body.body);
             let global = self.program.module.global_mut(id);
             global.metadata.extend(body.attachments);
-            global
-                .as_function_mut()
-                .into_iter()
-                .for_each(|function| function.personality = function.personality.or(body.personality));
+            global.as_function_mut().into_iter().for_each(|function| {
+                function.personality = function.personality.or(body.personality)
+            });
             if let Some(mut findings) = body.findings {
                 findings.fill_nodes(&mut self.program.module);
                 all.addressed_blocks.append(&mut findings.addressed_blocks);
@@ -279,19 +357,27 @@ impl Reader<'_> {
 
 impl Findings {
     fn fill_nodes(&mut self, module: &mut Module) {
-        self.unfilled.drain(..).for_each(|(md, node)| *module.node_mut(md) = node);
+        self.unfilled
+            .drain(..)
+            .for_each(|(md, node)| *module.node_mut(md) = node);
     }
 
     fn apply(self, program: &mut Program) -> Decoded<()> {
         for (function, slot) in self.addressed_blocks {
-            let body = program.bodies[function].as_mut().filter(|body| (slot as usize) < body.block_count());
+            let body = program.bodies[function]
+                .as_mut()
+                .filter(|body| (slot as usize) < body.block_count());
             body.or_invalid("an address names a block that does not exist")?
                 .block_mut(BlockId::from_u32(slot))
                 .address = Some(slot);
         }
         let module = &mut program.module;
         let attached = self.attachments.iter().map(|entry| &entry.2);
-        let mut nodes = self.named_metadata.iter().flat_map(|entry| &entry.1).chain(attached);
+        let mut nodes = self
+            .named_metadata
+            .iter()
+            .flat_map(|entry| &entry.1)
+            .chain(attached);
         require(
             nodes.all(|md| md.node_index().is_some()),
             "a metadata node is needed, and something else is given",
@@ -321,5 +407,12 @@ fn strings(mut block: Block) -> Decoded<Vec<Vec<u8>>> {
 }
 
 fn sync_scopes(module: &Module, names: &[Vec<u8>]) -> Decoded<Vec<SyncScope>> {
-    names.iter().map(|name| module.sync_scope(name).or_invalid("there are too many scopes")).collect()
+    names
+        .iter()
+        .map(|name| {
+            module
+                .sync_scope(name)
+                .or_invalid("there are too many scopes")
+        })
+        .collect()
 }

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use planish_ir::metadata::dwarf::op;
 use planish_ir::metadata::expression::Expression;
 use planish_ir::{
-    Body, Field, HashMap, HashSet, Md, MdKind, Module, Node, NodeKind, Origin, RecordKind, RecordLocation,
-    Value,
+    Body, Field, HashMap, HashSet, Md, MdKind, Module, Node, NodeKind, Origin, RecordKind,
+    RecordLocation, Value,
 };
 
 use super::scope::Item;
@@ -38,11 +38,17 @@ pub(super) fn modern_expression(version: u64, operators: &[u64]) -> Cow<'_, [u64
         return operators.into();
     }
     let mut old = operators.to_vec();
-    let piece = old
-        .len()
-        .checked_sub(3)
-        .filter(|&start| old[start] == if version == 0 { op::BIT_PIECE } else { op::FRAGMENT });
-    piece.into_iter().for_each(|start| old[start] = op::FRAGMENT);
+    let piece = old.len().checked_sub(3).filter(|&start| {
+        old[start]
+            == if version == 0 {
+                op::BIT_PIECE
+            } else {
+                op::FRAGMENT
+            }
+    });
+    piece
+        .into_iter()
+        .for_each(|start| old[start] = op::FRAGMENT);
     if version < 2 && old.first() == Some(&op::DEREF) {
         let end = piece.unwrap_or(old.len());
         old[..end].rotate_left(1);
@@ -76,19 +82,36 @@ impl OldDebugInfo {
             _ => md,
         };
         let mut types = HashMap::default();
-        for (md, node) in nodes.iter().filter(|entry| !entry.1.get(Field::Identifier).is_null()) {
-            let known = types.entry(current(node.get(Field::Identifier))).or_insert(*md);
+        for (md, node) in nodes
+            .iter()
+            .filter(|entry| !entry.1.get(Field::Identifier).is_null())
+        {
+            let known = types
+                .entry(current(node.get(Field::Identifier)))
+                .or_insert(*md);
             // A definition wins over a declaration, which has no members.
-            *known = if node.get(Field::Elements).is_null() { *known } else { *md };
+            *known = if node.get(Field::Elements).is_null() {
+                *known
+            } else {
+                *md
+            };
         }
-        let lists: HashSet<Md> = nodes.iter().map(|entry| current(entry.1.get(Field::Types))).collect();
-        let resolve =
-            |operand: &mut Md| *operand = types.get(&current(*operand)).copied().unwrap_or(*operand);
+        let lists: HashSet<Md> = nodes
+            .iter()
+            .map(|entry| current(entry.1.get(Field::Types)))
+            .collect();
+        let resolve = |operand: &mut Md| {
+            *operand = types.get(&current(*operand)).copied().unwrap_or(*operand)
+        };
         for (md, node) in &mut nodes {
             if node.kind == NodeKind::Tuple && lists.contains(md) {
                 node.operands.iter_mut().for_each(resolve);
             }
-            for position in TYPE_FIELDS.map(|field| node.kind.position(field)).into_iter().flatten() {
+            for position in TYPE_FIELDS
+                .map(|field| node.kind.position(field))
+                .into_iter()
+                .flatten()
+            {
                 resolve(&mut node.operands[position]);
             }
         }
@@ -97,9 +120,14 @@ impl OldDebugInfo {
     /// Drops the dereference that a parameter's declaration no longer starts with.
     pub(super) fn mend_declarations(&self, module: &Module, body: &mut Body) {
         let param_count = body.params().len() as u32;
-        for record in body.records_mut().filter(|record| record.kind == RecordKind::Declare) {
+        for record in body
+            .records_mut()
+            .filter(|record| record.kind == RecordKind::Declare)
+        {
             if let RecordLocation::One(address) = record.value
-                && address.as_local().is_some_and(|local| local.as_u32() < param_count)
+                && address
+                    .as_local()
+                    .is_some_and(|local| local.as_u32() < param_count)
                 && let [op::DEREF, rest @ ..] = &Expression::read(module, record.expression).0[..]
             {
                 record.expression = Expression(rest.into()).intern(module);
@@ -121,10 +149,14 @@ impl OldDebugInfo {
             } else if kind == Some(NodeKind::GlobalVariable) {
                 variables.insert(node, target);
             }
-            if let Some(global) =
-                module.as_md_constant(target).and_then(Value::as_global).map(|id| module.global_mut(id))
+            if let Some(global) = module
+                .as_md_constant(target)
+                .and_then(Value::as_global)
+                .map(|id| module.global_mut(id))
                 && (global.as_variable().is_some()
-                    || global.as_function().is_some_and(|function| function.defined))
+                    || global
+                        .as_function()
+                        .is_some_and(|function| function.defined))
             {
                 global.metadata.push((MdKind::DBG, node));
             }
@@ -132,49 +164,79 @@ impl OldDebugInfo {
         if variables.is_empty() {
             return;
         }
-        // As in LLVM, the unit and the global share a description only if the variable had an expression.
+        // As in LLVM, the unit and the global share a description only if the variable had an
+        // expression.
         let mut described = HashMap::default();
         let mut wrap = |module: &Module, md: Md| match variables.get(&md) {
             None => md,
             Some(&target) if target.node_index().is_none() => describe(module, md, target),
-            Some(&target) => *described.entry(md).or_insert_with(|| describe(module, md, target)),
+            Some(&target) => *described
+                .entry(md)
+                .or_insert_with(|| describe(module, md, target)),
         };
         for unit in module.named_metadata("llvm.dbg.cu").to_vec() {
-            let globals =
-                module.tuple_operands(module.field(unit, Field::Globals)).iter().map(|&md| wrap(module, md));
-            set_field(module, unit, Field::Globals, module.tuple(&globals.collect::<Vec<_>>()));
+            let globals = module
+                .tuple_operands(module.field(unit, Field::Globals))
+                .iter()
+                .map(|&md| wrap(module, md));
+            set_field(
+                module,
+                unit,
+                Field::Globals,
+                module.tuple(&globals.collect::<Vec<_>>()),
+            );
         }
         for id in module.globals().to_vec() {
-            module.global_mut(id).metadata =
-                module.global(id).metadata.iter().map(|&(kind, md)| (kind, wrap(module, md))).collect();
+            module.global_mut(id).metadata = module
+                .global(id)
+                .metadata
+                .iter()
+                .map(|&(kind, md)| (kind, wrap(module, md)))
+                .collect();
         }
     }
 }
 
 /// Sets a field of a distinct node, if it has one.
 fn set_field(module: &mut Module, md: Md, field: Field, value: Md) {
-    if module.as_node(md).is_some_and(|node| node.distinct && node.kind.position(field).is_some()) {
+    if module
+        .as_node(md)
+        .is_some_and(|node| node.distinct && node.kind.position(field).is_some())
+    {
         module.node_mut(md).set(field, value);
     }
 }
 
-/// The `!DIGlobalVariableExpression` for a variable that referred to its global, its value or an expression.
+/// The `!DIGlobalVariableExpression` for a variable that referred to its global, its value or an
+/// expression.
 fn describe(module: &Module, variable: Md, target: Md) -> Md {
     let expression = match module.as_md_u64(target) {
         Some(value) => Expression([op::CONSTU, value, op::STACK_VALUE][..].into()).intern(module),
         None if module.node_kind(target) == Some(NodeKind::Expression) => target,
         None => Expression::default().intern(module),
     };
-    let (kind, operands) = (NodeKind::GlobalVariableExpression, [variable, expression].into());
-    module.add_node(|_| Node { kind, distinct: true, origin: Origin::UNKNOWN, operands })
+    let (kind, operands) = (
+        NodeKind::GlobalVariableExpression,
+        [variable, expression].into(),
+    );
+    module.add_node(|_| Node {
+        kind,
+        distinct: true,
+        origin: Origin::UNKNOWN,
+        operands,
+    })
 }
 
-/// Moves what a unit imports into a function to that function's subprogram, where it is since LLVM 17.
+/// Moves what a unit imports into a function to that function's subprogram, where it is since LLVM
+/// 17.
 pub(super) fn move_local_imports(module: &mut Module) {
     for unit in module.named_metadata("llvm.dbg.cu").to_vec() {
         let owner = |import: Md| module.subprogram_of(module.field(import, Field::Scope));
-        let imports = module.tuple_operands(module.field(unit, Field::Imports)).iter();
-        let (global, local): (Vec<Md>, Vec<Md>) = imports.partition(|&&import| owner(import).is_null());
+        let imports = module
+            .tuple_operands(module.field(unit, Field::Imports))
+            .iter();
+        let (global, local): (Vec<Md>, Vec<Md>) =
+            imports.partition(|&&import| owner(import).is_null());
         if local.is_empty() {
             continue;
         }
@@ -182,12 +244,22 @@ pub(super) fn move_local_imports(module: &mut Module) {
         for import in local {
             let first = || {
                 owners.push(owner(import));
-                module.tuple_operands(module.field(owner(import), Field::RetainedNodes)).to_vec()
+                module
+                    .tuple_operands(module.field(owner(import), Field::RetainedNodes))
+                    .to_vec()
             };
-            retained.entry(owner(import)).or_insert_with(first).push(import);
+            retained
+                .entry(owner(import))
+                .or_insert_with(first)
+                .push(import);
         }
         for subprogram in owners {
-            set_field(module, subprogram, Field::RetainedNodes, module.tuple(&retained[&subprogram]));
+            set_field(
+                module,
+                subprogram,
+                Field::RetainedNodes,
+                module.tuple(&retained[&subprogram]),
+            );
         }
         set_field(module, unit, Field::Imports, module.tuple(&global));
     }

@@ -1,4 +1,5 @@
-//! Brings the data layout of old bitcode up to date, as LLVM does: its code generators take no other.
+//! Brings the data layout of old bitcode up to date, as LLVM does: its code generators take no
+//! other.
 
 use planish_ir::Triple;
 
@@ -18,7 +19,10 @@ impl<'a> Parts<'a> {
     }
 
     fn replace(&mut self, old: &str, new: &'a str) {
-        self.0.iter_mut().filter(|part| **part == old).for_each(|part| *part = new);
+        self.0
+            .iter_mut()
+            .filter(|part| **part == old)
+            .for_each(|part| *part = new);
     }
 
     fn add_mixed_pointers(&mut self) {
@@ -45,7 +49,9 @@ pub(super) fn upgrade(triple: &Triple, layout: &str) -> String {
         "amdgcn" => {
             parts.ensure("G", "G1");
             parts.ensure("ni", "ni:7:8:9");
-            ["ni:7", "ni:7:8"].into_iter().for_each(|old| parts.replace(old, "ni:7:8:9"));
+            ["ni:7", "ni:7:8"]
+                .into_iter()
+                .for_each(|old| parts.replace(old, "ni:7:8:9"));
             parts.ensure("p7", "p7:160:256:256:32");
             parts.ensure("p8", "p8:128:128:128:48");
             parts.replace("p8:128:128", "p8:128:128:128:48");
@@ -59,15 +65,16 @@ pub(super) fn upgrade(triple: &Triple, layout: &str) -> String {
             parts.add_mixed_pointers();
         }
         "mips64" | "mips64el" if parts.find("m:m").is_some() => {}
-        "sparc" | "sparcv9" | "sparc64" | "mips64" | "mips64el" | "powerpc64" | "powerpc64le" | "ppc64"
-        | "ppc64le" | "wasm32" | "wasm64" => {
+        "sparc" | "sparcv9" | "sparc64" | "mips64" | "mips64el" | "powerpc64" | "powerpc64le"
+        | "ppc64" | "ppc64le" | "wasm32" | "wasm64" => {
             parts.add_wide_integers(parts.find("i64:64").map(|position| position + 1))
         }
         arch @ ("x86_64" | "x86_64h" | "amd64" | "i386" | "i486" | "i586" | "i686") => {
             parts.add_mixed_pointers();
             let is_leading = |part: &&&str| part.starts_with(['m', 'p', 'i']);
             let end = 1 + parts.0[1..].iter().take_while(is_leading).count();
-            let is_usual = parts.0[0] == "e" && !parts.0[end..].iter().any(|part| is_leading(&part));
+            let is_usual =
+                parts.0[0] == "e" && !parts.0[end..].iter().any(|part| is_leading(&part));
             parts.add_wide_integers(Some(end).filter(|_| is_usual && !triple.has(&["elfiamcu"])));
             if arch.starts_with('i')
                 && triple.is_windows()

@@ -1,5 +1,5 @@
-//! What the numbers in records refer to: tables that the whole file shares, and values and metadata,
-//! to which each function adds its own.
+//! What the numbers in records refer to: tables that the whole file shares, and values and
+//! metadata, to which each function adds its own.
 
 use planish_ir::{
     GlobalId, HashMap, Md, MdKind, Module, Node, RecordLocation, Symbol, SyncScope, Type, Value,
@@ -15,7 +15,8 @@ use super::types::{TypeTable, Typed, Written};
 pub(super) struct Tables<'a> {
     pub(super) bytes: &'a [u8],
     pub(super) info: BlockInfo,
-    /// 0: operands are absolute. 1 (LLVM 3.3): they count back. 2 (LLVM 5): names are in a string table.
+    /// 0: operands are absolute. 1 (LLVM 3.3): they count back. 2 (LLVM 5): names are in a string
+    /// table.
     pub(super) version: u64,
     pub(super) types: TypeTable,
     pub(super) attributes: AttributeTable,
@@ -32,7 +33,10 @@ impl Tables<'_> {
 
     #[inline]
     pub(super) fn kind(&self, id: u64) -> Decoded<MdKind> {
-        self.kinds.get(&id).copied().or_invalid("a kind of attachment is not defined")
+        self.kinds
+            .get(&id)
+            .copied()
+            .or_invalid("a kind of attachment is not defined")
     }
 }
 
@@ -48,12 +52,20 @@ pub(super) struct Operand {
 impl Operand {
     #[inline]
     pub(super) fn new(value: Value, Typed { ty, written }: Typed) -> Operand {
-        Operand { value, ty, written, bulk: Bulk::default() }
+        Operand {
+            value,
+            ty,
+            written,
+            bulk: Bulk::default(),
+        }
     }
 
     #[inline]
     pub(super) fn typed(self) -> Typed {
-        Typed { ty: self.ty, written: self.written }
+        Typed {
+            ty: self.ty,
+            written: self.written,
+        }
     }
 }
 
@@ -102,7 +114,10 @@ impl Scope {
 
     #[inline(always)]
     pub(super) fn operand(&self, id: u64) -> Decoded<Operand> {
-        self.values.get(id as usize).copied().or_invalid("a value is not defined")
+        self.values
+            .get(id as usize)
+            .copied()
+            .or_invalid("a value is not defined")
     }
 
     /// The value with this number, which has type `typed` and may be defined later.
@@ -125,7 +140,10 @@ impl Scope {
 
     #[inline]
     pub(super) fn item(&self, id: u64) -> Decoded<Item> {
-        self.items.get(id as usize).copied().or_invalid("metadata is not defined")
+        self.items
+            .get(id as usize)
+            .copied()
+            .or_invalid("metadata is not defined")
     }
 
     #[inline]
@@ -141,9 +159,11 @@ impl Scope {
         let value = |item| match item {
             Item::Local(value) => Some(value),
             // Before LLVM 3.6, a constant was wrapped in a node.
-            Item::Md(md) => {
-                module.as_md_constant(if let [only] = *module.tuple_operands(md) { only } else { md })
-            }
+            Item::Md(md) => module.as_md_constant(if let [only] = *module.tuple_operands(md) {
+                only
+            } else {
+                md
+            }),
             Item::ArgList(_) => None,
         };
         Ok(match self.item(id)? {
@@ -152,7 +172,10 @@ impl Scope {
                     value(self.item(id)?).or_invalid("a list of debug values holds something else")
                 };
                 RecordLocation::List(
-                    self.arg_lists[index as usize].iter().map(member).collect::<Decoded<_>>()?,
+                    self.arg_lists[index as usize]
+                        .iter()
+                        .map(member)
+                        .collect::<Decoded<_>>()?,
                 )
             }
             item => value(item).map_or(RecordLocation::Empty, RecordLocation::One),

@@ -50,7 +50,11 @@ impl<'a> Bits<'a> {
     #[inline(always)]
     fn peek(&self) -> u64 {
         let start = self.position / 8;
-        let word = match self.bytes.get(start..start + 8).and_then(|word| word.first_chunk()) {
+        let word = match self
+            .bytes
+            .get(start..start + 8)
+            .and_then(|word| word.first_chunk())
+        {
             Some(&word) => u64::from_le_bytes(word),
             None => last_word(self.bytes, start),
         };
@@ -65,11 +69,13 @@ impl<'a> Bits<'a> {
         value
     }
 
-    /// A number in chunks of `WIDTH` bits. Up to four are joined without a branch on how many there are.
+    /// A number in chunks of `WIDTH` bits. Up to four are joined without a branch on how many there
+    /// are.
     #[inline(always)]
     pub(super) fn variable<const WIDTH: u32>(&mut self) -> u64 {
         let (word, more) = (self.peek(), 1 << (WIDTH - 1));
-        let last_chunks = !word & (more | more << WIDTH | more << (2 * WIDTH) | more << (3 * WIDTH));
+        let last_chunks =
+            !word & (more | more << WIDTH | more << (2 * WIDTH) | more << (3 * WIDTH));
         if last_chunks == 0 {
             let value;
             (value, self.position) = self.long_variable(WIDTH);
@@ -96,7 +102,8 @@ impl<'a> Bits<'a> {
 
     #[inline(always)]
     fn scalar(&mut self, encoding: Encoding) -> u64 {
-        const CHARACTERS: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+        const CHARACTERS: &[u8; 64] =
+            b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
         match encoding {
             Encoding::Fixed(width) => self.fixed(width),
             Encoding::Variable(6) => self.variable::<6>(),
@@ -107,7 +114,9 @@ impl<'a> Bits<'a> {
                 value
             }
             Encoding::Literal(value) => value,
-            Encoding::Char6 | Encoding::Array | Encoding::Blob => CHARACTERS[self.fixed(6) as usize].into(),
+            Encoding::Char6 | Encoding::Array | Encoding::Blob => {
+                CHARACTERS[self.fixed(6) as usize].into()
+            }
         }
     }
 
@@ -115,7 +124,10 @@ impl<'a> Bits<'a> {
     #[inline(always)]
     fn count(&mut self, end: usize) -> Decoded<usize> {
         let count = self.variable::<6>();
-        require(count <= end.saturating_sub(self.position) as u64, "a record is longer than its block")?;
+        require(
+            count <= end.saturating_sub(self.position) as u64,
+            "a record is longer than its block",
+        )?;
         Ok(count as usize)
     }
 
@@ -126,7 +138,11 @@ impl<'a> Bits<'a> {
 
 #[cold]
 fn last_word(bytes: &[u8], start: usize) -> u64 {
-    bytes.iter().skip(start).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    bytes
+        .iter()
+        .skip(start)
+        .rev()
+        .fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 #[derive(Clone)]
@@ -143,16 +159,23 @@ impl Abbreviation {
         let is_scalar = |encoding: &Encoding| !matches!(encoding, Encoding::Array | Encoding::Blob);
         let (scalars, tail) = match *encodings {
             [.., Encoding::Array, Encoding::Literal(_)] => return None,
-            [ref scalars @ .., Encoding::Array, element] if is_scalar(&element) => (scalars, Some(element)),
+            [ref scalars @ .., Encoding::Array, element] if is_scalar(&element) => {
+                (scalars, Some(element))
+            }
             [ref scalars @ .., Encoding::Blob] => (scalars, Some(Encoding::Blob)),
             ref scalars => (scalars, None),
         };
         let (&code, rest) = scalars.split_first()?;
-        scalars.iter().all(is_scalar).then(|| Abbreviation { code, scalars: rest.into(), tail })
+        scalars.iter().all(is_scalar).then(|| Abbreviation {
+            code,
+            scalars: rest.into(),
+            tail,
+        })
     }
 }
 
-/// One that is malformed is a fault only if a record uses it: Zig defines such a one in every module.
+/// One that is malformed is a fault only if a record uses it: Zig defines such a one in every
+/// module.
 type Definition = Option<Abbreviation>;
 
 /// The abbreviations that all blocks of one id start with.
@@ -198,7 +221,12 @@ pub(super) struct Span {
 impl Span {
     /// All that follows the magic number, as if it were a block.
     pub(super) fn file(bytes: &[u8]) -> Span {
-        Span { id: block::INFO, width: 2, start: 32, end: 8 * bytes.len() }
+        Span {
+            id: block::INFO,
+            width: 2,
+            start: 32,
+            end: 8 * bytes.len(),
+        }
     }
 
     pub(super) fn bytes(self) -> usize {
@@ -228,12 +256,22 @@ impl<'a> Block<'a> {
     /// A block that inherits no abbreviations.
     #[inline]
     pub(super) fn bare(bytes: &'a [u8], span: Span) -> Block<'a> {
-        let bits = Bits { bytes, position: span.start };
-        Block { bits, width: span.width, end: span.end, inherited: &[], own: Vec::new(), blob: &[] }
+        let bits = Bits {
+            bytes,
+            position: span.start,
+        };
+        Block {
+            bits,
+            width: span.width,
+            end: span.end,
+            inherited: &[],
+            own: Vec::new(),
+            blob: &[],
+        }
     }
 
-    /// The next entry. The operands of a record are left in `record`, by plain loops: a closure would
-    /// keep the position in memory.
+    /// The next entry. The operands of a record are left in `record`, by plain loops: a closure
+    /// would keep the position in memory.
     #[inline(always)]
     pub(super) fn next(&mut self, record: &mut Vec<u64>) -> Decoded<Entry> {
         let mut bits = self.bits;
@@ -255,8 +293,10 @@ impl<'a> Block<'a> {
             code
         } else {
             let index = (id - entry::FIRST_ABBREVIATION) as usize;
-            let abbreviation =
-                self.inherited.get(index).or_else(|| self.own.get(index - self.inherited.len()));
+            let abbreviation = self
+                .inherited
+                .get(index)
+                .or_else(|| self.own.get(index - self.inherited.len()));
             let abbreviation = abbreviation
                 .and_then(Option::as_ref)
                 .or_invalid("a record has an abbreviation that is not defined, or is malformed")?;
@@ -277,7 +317,10 @@ impl<'a> Block<'a> {
             code
         };
         self.bits = bits;
-        require(bits.position <= self.end, "a record is longer than its block")?;
+        require(
+            bits.position <= self.end,
+            "a record is longer than its block",
+        )?;
         Ok(Entry::Record(code.min(u32::MAX.into()) as u32))
     }
 
@@ -293,7 +336,8 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Takes in the abbreviations that are defined next. Gives what follows them, unless it is a record.
+    /// Takes in the abbreviations that are defined next. Gives what follows them, unless it is a
+    /// record.
     fn structure(&mut self) -> Decoded<Option<Entry>> {
         loop {
             let before = self.bits;
@@ -301,7 +345,9 @@ impl<'a> Block<'a> {
             require(self.bits.position <= self.end, "a block has no end")?;
             match id {
                 entry::END_BLOCK => return Ok(Some(Entry::End)),
-                entry::ENTER_BLOCK => return self.inner_block().map(|span| Some(Entry::Block(span))),
+                entry::ENTER_BLOCK => {
+                    return self.inner_block().map(|span| Some(Entry::Block(span)));
+                }
                 entry::DEFINE_ABBREVIATION => self.define_abbreviation()?,
                 _ => {
                     self.bits = before;
@@ -317,9 +363,17 @@ impl<'a> Block<'a> {
         let words = self.bits.fixed(32) as usize;
         let (start, end) = (self.bits.position, self.bits.position + 32 * words);
         require(end <= self.end, "a block is cut short")?;
-        require((1..=32).contains(&width), "the abbreviation ids of a block have no possible width")?;
+        require(
+            (1..=32).contains(&width),
+            "the abbreviation ids of a block have no possible width",
+        )?;
         self.bits.position = end;
-        Ok(Span { id: id.min(u32::MAX.into()) as u32, width: width as u32, start, end })
+        Ok(Span {
+            id: id.min(u32::MAX.into()) as u32,
+            width: width as u32,
+            start,
+            end,
+        })
     }
 
     fn define_abbreviation(&mut self) -> Decoded<()> {
@@ -342,8 +396,10 @@ impl<'a> Block<'a> {
                 _ => None,
             }
         };
-        let encodings: Vec<Encoding> =
-            (0..count).map(encoding).collect::<Option<_>>().or_invalid(MALFORMED)?;
+        let encodings: Vec<Encoding> = (0..count)
+            .map(encoding)
+            .collect::<Option<_>>()
+            .or_invalid(MALFORMED)?;
         self.own.push(Abbreviation::new(&encodings));
         Ok(())
     }
@@ -355,7 +411,12 @@ fn blob(mut bits: Bits<'_>, end: usize) -> Decoded<(&[u8], Bits<'_>)> {
     let start = bits.position / 8;
     bits.position += 8 * length;
     bits.align();
-    Ok((bits.bytes.get(start..start + length).or_invalid("a record is longer than its block")?, bits))
+    Ok((
+        bits.bytes
+            .get(start..start + length)
+            .or_invalid("a record is longer than its block")?,
+        bits,
+    ))
 }
 
 /// The operands of a record that have not been taken yet.
@@ -380,7 +441,9 @@ impl<'r> Fields<'r> {
     }
 
     pub(super) fn several(&mut self, count: u64) -> Decoded<&'r [u64]> {
-        self.0.split_off(..count as usize).or_invalid("a record has too few operands")
+        self.0
+            .split_off(..count as usize)
+            .or_invalid("a record has too few operands")
     }
 
     /// The word of the language whose position in `all` the next operand is.
@@ -396,7 +459,10 @@ impl<'r> Fields<'r> {
 }
 
 pub(super) fn text(characters: &[u64]) -> Vec<u8> {
-    characters.iter().map(|&character| character as u8).collect()
+    characters
+        .iter()
+        .map(|&character| character as u8)
+        .collect()
 }
 
 /// A name that text could spell too.
@@ -406,10 +472,17 @@ pub(super) fn valid_name<Name: AsRef<[u8]>>(name: Name) -> Decoded<Name> {
 
 #[inline(always)]
 pub(super) fn decode_align(code: u64) -> Decoded<Option<Align>> {
-    require(code <= u64::from(Align::MAX.log2()) + 1, "an alignment is too large")?;
+    require(
+        code <= u64::from(Align::MAX.log2()) + 1,
+        "an alignment is too large",
+    )?;
     Ok((code != 0).then(|| Align::from_log2(code as u32 - 1)))
 }
 
 pub(super) fn address_space(number: u64) -> Decoded<u32> {
-    require(number <= limits::ADDRESS_SPACE.into(), "an address space is too large").map(|()| number as u32)
+    require(
+        number <= limits::ADDRESS_SPACE.into(),
+        "an address space is too large",
+    )
+    .map(|()| number as u32)
 }

@@ -3,11 +3,14 @@
 use planish_ir::{Module, Origin, StructBody, TargetType, Type, VectorType, limits, typing};
 use smallvec::SmallVec;
 
-use super::stream::{Block, Decoded, Fields, OrInvalid, address_space, invalid, require, text, valid_name};
+use super::stream::{
+    Block, Decoded, Fields, OrInvalid, address_space, invalid, require, text, valid_name,
+};
 use crate::format::codes::ty;
 use crate::format::words::PLAIN_TYPES;
 
-/// The type of a value as the file has it, pointees included. Old records leave out what that tells.
+/// The type of a value as the file has it, pointees included. Old records leave out what that
+/// tells.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Written(u32);
 
@@ -20,11 +23,19 @@ impl Written {
 
     #[inline]
     pub(super) fn pointer(self) -> Written {
-        if self.0 < Written::POINTER { Written(self.0 | Written::POINTER) } else { Written::UNKNOWN }
+        if self.0 < Written::POINTER {
+            Written(self.0 | Written::POINTER)
+        } else {
+            Written::UNKNOWN
+        }
     }
 
     pub(super) fn pair(self) -> Written {
-        if self.0 < Written::POINTER { Written(self.0 | Written::PAIR) } else { Written::UNKNOWN }
+        if self.0 < Written::POINTER {
+            Written(self.0 | Written::PAIR)
+        } else {
+            Written::UNKNOWN
+        }
     }
 }
 
@@ -39,7 +50,10 @@ impl Typed {
     /// A type that holds no pointer whose pointee could matter.
     #[inline]
     pub(super) fn plain(ty: Type) -> Typed {
-        Typed { ty, written: Written::UNKNOWN }
+        Typed {
+            ty,
+            written: Written::UNKNOWN,
+        }
     }
 }
 
@@ -54,15 +68,24 @@ pub(super) struct TypeTable {
 impl TypeTable {
     #[inline(always)]
     pub(super) fn get(&self, id: u64) -> Decoded<Typed> {
-        let ty = *self.types.get(id as usize).or_invalid("a type is not in the table")?;
-        Ok(Typed { ty, written: Written(id as u32) })
+        let ty = *self
+            .types
+            .get(id as usize)
+            .or_invalid("a type is not in the table")?;
+        Ok(Typed {
+            ty,
+            written: Written(id as u32),
+        })
     }
 
     /// A type that a value can have.
     #[inline(always)]
     pub(super) fn of_value(&self, id: u64) -> Decoded<Typed> {
         let typed = self.get(id)?;
-        require(typing::is_member_type(typed.ty) || typed.ty == Type::TOKEN, "no value can have this type")?;
+        require(
+            typing::is_member_type(typed.ty) || typed.ty == Type::TOKEN,
+            "no value can have this type",
+        )?;
         Ok(typed)
     }
 
@@ -75,26 +98,40 @@ impl TypeTable {
                 _ => Written::UNKNOWN,
             };
         };
-        let position = if self.types[whole.0 as usize].is_struct() { index as usize } else { 0 };
-        members.get(position).map_or(Written::UNKNOWN, |&id| Written(id))
+        let position = if self.types[whole.0 as usize].is_struct() {
+            index as usize
+        } else {
+            0
+        };
+        members
+            .get(position)
+            .map_or(Written::UNKNOWN, |&id| Written(id))
     }
 
     /// The type of a parameter of a function type.
     pub(super) fn parameter(&self, function: Written, index: usize) -> Written {
-        let id = self.members.get(function.0 as usize).and_then(|members| members.get(index + 1));
+        let id = self
+            .members
+            .get(function.0 as usize)
+            .and_then(|members| members.get(index + 1));
         id.map_or(Written::UNKNOWN, |&id| Written(id))
     }
 
     /// What a typed pointer, or each of a vector of them, points to.
     pub(super) fn pointee(&self, mut pointer: Written) -> Decoded<Typed> {
-        if self.types.get(pointer.0 as usize).is_some_and(|ty| ty.is_vector()) {
+        if self
+            .types
+            .get(pointer.0 as usize)
+            .is_some_and(|ty| ty.is_vector())
+        {
             pointer = self.member(pointer, 0);
         }
         let id = match self.types.get(pointer.0 as usize) {
             Some(ty) if ty.is_pointer() => self.member(pointer, 0).0,
             _ => pointer.0 ^ Written::POINTER,
         };
-        self.get(id.into()).or_else(|_| invalid("a record relies on the pointee of something that has none"))
+        self.get(id.into())
+            .or_else(|_| invalid("a record relies on the pointee of something that has none"))
     }
 
     /// Structs with an identity are made first, since only they may be used before their record.
@@ -115,8 +152,15 @@ impl TypeTable {
                 _ => Type::VOID,
             };
             table.types.push(ty);
-            records.push((code, SmallVec::<[u64; 4]>::from_slice(&record), std::mem::take(&mut name)));
-            require(records.len() < limits::TYPES as usize / 4, "the module has too many types")?;
+            records.push((
+                code,
+                SmallVec::<[u64; 4]>::from_slice(&record),
+                std::mem::take(&mut name),
+            ));
+            require(
+                records.len() < limits::TYPES as usize / 4,
+                "the module has too many types",
+            )?;
         }
         for (code, operands, name) in &records {
             table.define(module, *code, Fields(operands), name)?;
@@ -126,12 +170,19 @@ impl TypeTable {
         Ok(table)
     }
 
-    /// Entries share their members, but text and messages spell each out, so a type can double with each.
+    /// Entries share their members, but text and messages spell each out, so a type can double with
+    /// each.
     fn check_parts(&self, module: &Module) -> Decoded<()> {
         let mut parts = vec![1; module.type_count()];
-        for &ty in self.types.iter().filter(|&&ty| module.as_named_struct(ty).is_none()) {
+        for &ty in self
+            .types
+            .iter()
+            .filter(|&&ty| module.as_named_struct(ty).is_none())
+        {
             let Some(index) = ty.index() else { continue };
-            let members = module.subtypes(ty).map(|member| member.index().map_or(1, |index| parts[index]));
+            let members = module
+                .subtypes(ty)
+                .map(|member| member.index().map_or(1, |index| parts[index]));
             let count = members.fold(1, u64::saturating_add);
             if count > limits::TYPE_PARTS {
                 return invalid(format!("a type has more than {} parts", limits::TYPE_PARTS));
@@ -142,7 +193,13 @@ impl TypeTable {
     }
 
     /// Fills in the first entry that has no members yet.
-    fn define(&mut self, module: &Module, code: u32, mut fields: Fields, name: &[u8]) -> Decoded<()> {
+    fn define(
+        &mut self,
+        module: &Module,
+        code: u32,
+        mut fields: Fields,
+        name: &[u8],
+    ) -> Decoded<()> {
         let (id, mut members) = (self.members.len(), SmallVec::new());
         let mut resolve = |ids: &[u64], fits: fn(Type) -> bool| -> Decoded<SmallVec<[Type; 8]>> {
             let member = |&member: &u64| {
@@ -168,15 +225,24 @@ impl TypeTable {
             ty::ARRAY => {
                 let length = fields.take()?;
                 module.array_type(
-                    resolve(fields.several(1)?, |ty| typing::is_member_type(ty) && ty != Type::X86_AMX)?[0],
+                    resolve(fields.several(1)?, |ty| {
+                        typing::is_member_type(ty) && ty != Type::X86_AMX
+                    })?[0],
                     length,
                 )
             }
             ty::VECTOR => {
-                let lanes = u32::try_from(fields.take()?).ok().filter(|&lanes| lanes > 0);
-                let element = resolve(fields.several(1)?, |ty| ty.is_scalar() || ty.is_target())?[0];
+                let lanes = u32::try_from(fields.take()?)
+                    .ok()
+                    .filter(|&lanes| lanes > 0);
+                let element =
+                    resolve(fields.several(1)?, |ty| ty.is_scalar() || ty.is_target())?[0];
                 let lanes = lanes.or_invalid("a vector has no possible number of lanes")?;
-                module.any_vector_type(VectorType { element, lanes, scalable: fields.or_zero() != 0 })
+                module.any_vector_type(VectorType {
+                    element,
+                    lanes,
+                    scalable: fields.or_zero() != 0,
+                })
             }
             ty::STRUCT => {
                 let packed = fields.take()? != 0;
@@ -185,8 +251,10 @@ impl TypeTable {
             ty::OPAQUE => self.types[id],
             ty::NAMED_STRUCT => {
                 let packed = fields.take()? != 0;
-                let body =
-                    StructBody { fields: resolve(fields.0, typing::is_member_type)?[..].into(), packed };
+                let body = StructBody {
+                    fields: resolve(fields.0, typing::is_member_type)?[..].into(),
+                    packed,
+                };
                 require(
                     module.set_struct_body(self.types[id], body, Origin::UNKNOWN),
                     "two structs have one name",
@@ -198,15 +266,20 @@ impl TypeTable {
                 let result = resolve(fields.several(1)?, |ty| {
                     !matches!(ty, Type::LABEL | Type::METADATA) && !ty.is_function()
                 })?;
-                let params =
-                    resolve(fields.0, |ty| !matches!(ty, Type::LABEL | Type::VOID) && !ty.is_function())?;
+                let params = resolve(fields.0, |ty| {
+                    !matches!(ty, Type::LABEL | Type::VOID) && !ty.is_function()
+                })?;
                 module.function_type(result[0], &params, variadic)
             }
             ty::TARGET => {
                 let count = fields.take()?;
                 let types = resolve(fields.several(count)?, |_| true)?[..].into();
                 let ints = fields.0.iter().map(|&int| int as u32).collect();
-                module.target_type(&TargetType { name: module.symbol(name), types, ints })
+                module.target_type(&TargetType {
+                    name: module.symbol(name),
+                    types,
+                    ints,
+                })
             }
             _ => PLAIN_TYPES
                 .meaning(code.into())
@@ -219,6 +292,9 @@ impl TypeTable {
 }
 
 pub(super) fn integer_type(width: u64) -> Decoded<Type> {
-    require((1..=limits::INTEGER_BITS.into()).contains(&width), "an integer type has no possible width")?;
+    require(
+        (1..=limits::INTEGER_BITS.into()).contains(&width),
+        "an integer type has no possible width",
+    )?;
     Ok(Type::int(width as u32))
 }

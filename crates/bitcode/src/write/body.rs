@@ -2,8 +2,8 @@
 //! records, and then names and attachments.
 
 use planish_ir::{
-    Attachments, Code, DebugIntrinsic, DebugRecord, EntityRef, Field, FunctionRef, InstId, Md, Name, Opcode,
-    RecordKind, RecordLocation, Type, Value,
+    Attachments, Code, DebugIntrinsic, DebugRecord, EntityRef, Field, FunctionRef, InstId, Md,
+    Name, Opcode, RecordKind, RecordLocation, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -33,9 +33,19 @@ pub(super) struct Scratch {
 
 impl Default for Scratch {
     fn default() -> Scratch {
-        let [whole, metadata, code, attachments] = [&PLAIN, &PLAIN, &FUNCTION, &PLAIN].map(Stream::inside);
+        let [whole, metadata, code, attachments] =
+            [&PLAIN, &PLAIN, &FUNCTION, &PLAIN].map(Stream::inside);
         let (constants, values, wrapped, record) = Default::default();
-        Scratch { whole, metadata, code, attachments, constants, values, wrapped, record }
+        Scratch {
+            whole,
+            metadata,
+            code,
+            attachments,
+            constants,
+            values,
+            wrapped,
+            record,
+        }
     }
 }
 
@@ -60,9 +70,14 @@ impl<'a> BodyWriter<'a> {
         f: FunctionRef<'a>,
         scratch: &'a mut Scratch,
     ) -> Option<Vec<u8>> {
-        [&mut scratch.whole, &mut scratch.metadata, &mut scratch.code, &mut scratch.attachments]
-            .into_iter()
-            .for_each(Stream::clear);
+        [
+            &mut scratch.whole,
+            &mut scratch.metadata,
+            &mut scratch.code,
+            &mut scratch.attachments,
+        ]
+        .into_iter()
+        .for_each(Stream::clear);
         scratch.wrapped.clear();
         let next_metadata = numbering.metadata.count();
         let mut writer = BodyWriter {
@@ -80,7 +95,16 @@ impl<'a> BodyWriter<'a> {
         f.all_insts().for_each(|inst| writer.statement(inst));
         let is_sound = !writer.has_stray_metadata;
         let has_metadata = writer.next_metadata > next_metadata;
-        let Scratch { whole, metadata, code, attachments, constants, values, record, .. } = writer.scratch;
+        let Scratch {
+            whole,
+            metadata,
+            code,
+            attachments,
+            constants,
+            values,
+            record,
+            ..
+        } = writer.scratch;
         whole.block(block::FUNCTION, |stream| {
             stream.record(inst::BLOCK_COUNT, &[f.block_count() as u64]);
             numbering.write_constants(constants, stream, record);
@@ -98,8 +122,13 @@ impl<'a> BodyWriter<'a> {
 
     /// Parameters come first, then constants, then instructions.
     fn number_values(&mut self) {
-        let (f, speller, Scratch { constants, values, .. }) =
-            (self.f, &self.numbering.speller, &mut *self.scratch);
+        let (
+            f,
+            speller,
+            Scratch {
+                constants, values, ..
+            },
+        ) = (self.f, &self.numbering.speller, &mut *self.scratch);
         let first = self.numbering.constants.end();
         values.clear();
         values.extend(f.params().map(|param| first + param.as_u32()));
@@ -125,7 +154,9 @@ impl<'a> BodyWriter<'a> {
             count += u32::from(op.ty != Type::VOID);
         }
         self.next = constants.end();
-        values[f.params().len()..].iter_mut().for_each(|number| *number += self.next);
+        values[f.params().len()..]
+            .iter_mut()
+            .for_each(|number| *number += self.next);
     }
 
     /// An instruction, with its place and the debug records before it.
@@ -134,7 +165,8 @@ impl<'a> BodyWriter<'a> {
         let (f, notes) = (self.f, self.f.body.notes(inst));
         let as_calls = self.numbering.release.has_debug_intrinsics();
         if as_calls {
-            f.records_before(inst).for_each(|(_, record)| self.debug_call(record));
+            f.records_before(inst)
+                .for_each(|(_, record)| self.debug_call(record));
         }
         self.scratch.record.clear();
         let code = self.instruction(inst);
@@ -148,13 +180,18 @@ impl<'a> BodyWriter<'a> {
             self.locate(notes.location);
         }
         if f.has_records() && !as_calls {
-            f.records_before(inst).for_each(|(_, record)| self.debug_record(record));
+            f.records_before(inst)
+                .for_each(|(_, record)| self.debug_record(record));
         }
     }
 
     /// The attachments of an instruction, or without its number those of the function.
     fn attach(&mut self, number: Option<u64>, attachments: &[(planish_ir::MdKind, Md)]) {
-        let Scratch { record, attachments: stream, .. } = self.scratch;
+        let Scratch {
+            record,
+            attachments: stream,
+            ..
+        } = self.scratch;
         record.clear();
         record.extend(number);
         self.numbering.push_attachments(record, attachments);
@@ -168,16 +205,28 @@ impl<'a> BodyWriter<'a> {
         if std::mem::replace(&mut self.location, location) == location {
             return self.scratch.code.record(inst::SAME_LOCATION, &[]);
         }
-        let Some(node) = module.as_node(location) else { return };
-        let [line, column, implicit, group, rank] =
-            [Field::Line, Field::Column, Field::IsImplicitCode, Field::AtomGroup, Field::AtomRank]
-                .map(|field| module.number(node.get(field)));
-        let [scope, inlined_at] =
-            [Field::Scope, Field::InlinedAt].map(|field| numbers.successor(module, node.get(field)));
-        let length = if group | rank != 0 { 7 } else { 4 + implicit as usize };
-        self.scratch
-            .code
-            .record(inst::LOCATION, &[line, column, scope, inlined_at, implicit, group, rank][..length]);
+        let Some(node) = module.as_node(location) else {
+            return;
+        };
+        let [line, column, implicit, group, rank] = [
+            Field::Line,
+            Field::Column,
+            Field::IsImplicitCode,
+            Field::AtomGroup,
+            Field::AtomRank,
+        ]
+        .map(|field| module.number(node.get(field)));
+        let [scope, inlined_at] = [Field::Scope, Field::InlinedAt]
+            .map(|field| numbers.successor(module, node.get(field)));
+        let length = if group | rank != 0 {
+            7
+        } else {
+            4 + implicit as usize
+        };
+        self.scratch.code.record(
+            inst::LOCATION,
+            &[line, column, scope, inlined_at, implicit, group, rank][..length],
+        );
     }
 
     fn node(&self, md: Md) -> u64 {
@@ -188,12 +237,18 @@ impl<'a> BodyWriter<'a> {
     pub(super) fn wrap(&mut self, value: Value) -> u64 {
         let module = self.f.module;
         let Some(local) = value.as_local() else {
-            return self.node(module.as_metadata(value).unwrap_or_else(|| record_constant(module, value)));
+            return self.node(
+                module
+                    .as_metadata(value)
+                    .unwrap_or_else(|| record_constant(module, value)),
+            );
         };
         self.scratch.wrapped.resize(self.f.inst_count(), UNNUMBERED);
         if self.scratch.wrapped[local.index()] == UNNUMBERED {
-            let record =
-                [self.numbering.types.id(self.f.op(local).ty), self.scratch.values[local.index()].into()];
+            let record = [
+                self.numbering.types.id(self.f.op(local).ty),
+                self.scratch.values[local.index()].into(),
+            ];
             self.scratch.wrapped[local.index()] = self.add_metadata(metadata::VALUE, &record);
         }
         self.scratch.wrapped[local.index()]
@@ -210,7 +265,8 @@ impl<'a> BodyWriter<'a> {
             RecordLocation::Empty => self.node(self.f.module.tuple(&[])),
             &RecordLocation::One(value) => self.wrap(value),
             RecordLocation::List(values) => {
-                let members: SmallVec<[u64; 4]> = values.iter().map(|&value| self.wrap(value)).collect();
+                let members: SmallVec<[u64; 4]> =
+                    values.iter().map(|&value| self.wrap(value)).collect();
                 self.add_metadata(metadata::ARG_LIST, &members)
             }
         }
@@ -218,9 +274,13 @@ impl<'a> BodyWriter<'a> {
 
     /// A debug record, which is written after the instruction that it stands before.
     fn debug_record(&mut self, record: &DebugRecord) {
-        let mut operands =
-            SmallVec::<[u64; 7]>::from_slice(&[self.node(record.location), self.node(record.variable)]);
-        let mut code = RECORD_KINDS.code(record.kind).expect("every kind of record has a number");
+        let mut operands = SmallVec::<[u64; 7]>::from_slice(&[
+            self.node(record.location),
+            self.node(record.variable),
+        ]);
+        let mut code = RECORD_KINDS
+            .code(record.kind)
+            .expect("every kind of record has a number");
         match (record.kind, &record.value) {
             (RecordKind::Label, _) => {}
             (RecordKind::Value, &RecordLocation::One(value))
@@ -229,7 +289,9 @@ impl<'a> BodyWriter<'a> {
                 operands.extend([self.node(record.expression), self.distance(value)]);
                 code = inst::SIMPLE_DEBUG_VALUE;
             }
-            (_, value) => operands.extend([self.node(record.expression), self.record_location(value)]),
+            (_, value) => {
+                operands.extend([self.node(record.expression), self.record_location(value)])
+            }
         }
         if let Some(assignment) = &record.assignment {
             operands.extend([
@@ -244,8 +306,9 @@ impl<'a> BodyWriter<'a> {
     /// A debug record as a call of the intrinsic, which the module must declare.
     fn debug_call(&mut self, record: &DebugRecord) {
         let module = self.f.module;
-        let callee =
-            module.find_global(DebugIntrinsic::for_record(record.kind).name()).expect("a declared intrinsic");
+        let callee = module
+            .find_global(DebugIntrinsic::for_record(record.kind).name())
+            .expect("a declared intrinsic");
         let mut arguments = SmallVec::<[u64; 6]>::new();
         match record.kind {
             RecordKind::Label => arguments.push(self.node(record.variable)),
@@ -268,8 +331,10 @@ impl<'a> BodyWriter<'a> {
             self.numbering.types.id(module.global(callee).value_type),
             self.distance(callee.into()),
         ];
-        let operands: SmallVec<[u64; 10]> =
-            heading.into_iter().chain(arguments.into_iter().map(|id| self.back_to(id as u32))).collect();
+        let operands: SmallVec<[u64; 10]> = heading
+            .into_iter()
+            .chain(arguments.into_iter().map(|id| self.back_to(id as u32)))
+            .collect();
         self.scratch.code.record(inst::CALL, &operands);
         self.written += 1;
         self.locate(record.location);
@@ -282,10 +347,13 @@ impl BodyWriter<'_> {
     pub(super) fn id(&mut self, value: Value) -> u32 {
         match value.as_local() {
             Some(local) => self.scratch.values[local.index()],
-            None => self.numbering.constant(&self.scratch.constants, value).unwrap_or_else(|| {
-                self.has_stray_metadata = true;
-                0
-            }),
+            None => self
+                .numbering
+                .constant(&self.scratch.constants, value)
+                .unwrap_or_else(|| {
+                    self.has_stray_metadata = true;
+                    0
+                }),
         }
     }
 
@@ -330,7 +398,9 @@ impl BodyWriter<'_> {
 
     #[inline(always)]
     pub(super) fn push_blocks(&mut self, blocks: &[Value]) {
-        blocks.iter().for_each(|block| self.push(block.block().index() as u64));
+        blocks
+            .iter()
+            .for_each(|block| self.push(block.block().index() as u64));
     }
 }
 
@@ -344,9 +414,14 @@ fn write_names(stream: &mut Stream, f: FunctionRef, values: &[u32]) {
                 stream.text(code, &[number.into()], f.name_text(name));
             }
         };
-        for inst in f.params().chain(f.all_insts()).filter(|&inst| f.op(inst).ty != Type::VOID) {
+        for inst in f
+            .params()
+            .chain(f.all_insts())
+            .filter(|&inst| f.op(inst).ty != Type::VOID)
+        {
             name(minor::VALUE_NAME, values[inst.index()], f.notes(inst).name);
         }
-        f.blocks().for_each(|block| name(minor::BLOCK_NAME, block.as_u32(), f.block(block).name));
+        f.blocks()
+            .for_each(|block| name(minor::BLOCK_NAME, block.as_u32(), f.block(block).name));
     });
 }

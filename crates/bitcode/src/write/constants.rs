@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use planish_ir::{
-    ConstExpr, Constant, EntityRef, Flags, FloatKind, GlobalId, HashMap, InlineAsm, Module, Op, Opcode,
-    Program, Release, Type, Value, ValueKind,
+    ConstExpr, Constant, EntityRef, Flags, FloatKind, GlobalId, HashMap, InlineAsm, Module, Op,
+    Opcode, Program, Release, Type, Value, ValueKind,
 };
 
 use super::numbering::Numbering;
@@ -23,17 +23,29 @@ pub(super) struct Speller<'p> {
 
 impl<'p> Speller<'p> {
     pub(super) fn new(program: &'p Program, release: Release) -> Speller<'p> {
-        Speller { program, release, addressed_blocks: OnceLock::new() }
+        Speller {
+            program,
+            release,
+            addressed_blocks: OnceLock::new(),
+        }
     }
 
     fn block(&self, function: GlobalId, slot: u32) -> Option<u64> {
         let find_all = || {
-            let blocks = self.program.functions().flat_map(|f| f.body.blocks().map(move |block| (f, block)));
+            let blocks = self
+                .program
+                .functions()
+                .flat_map(|f| f.body.blocks().map(move |block| (f, block)));
             blocks
-                .filter_map(|(f, block)| Some(((f.id, f.block(block).address?), block.index() as u64)))
+                .filter_map(|(f, block)| {
+                    Some(((f.id, f.block(block).address?), block.index() as u64))
+                })
                 .collect()
         };
-        self.addressed_blocks.get_or_init(find_all).get(&(function, slot)).copied()
+        self.addressed_blocks
+            .get_or_init(find_all)
+            .get(&(function, slot))
+            .copied()
     }
 
     /// Whether a splat of `lane` is written as that number alone, with the type of the vector.
@@ -52,7 +64,9 @@ impl<'p> Speller<'p> {
                 module.splat_expression(module.constant_type(value), lane)
             }
             // The block is gone, so its address is only ever compared with null.
-            Some(&Constant::BlockAddress { function, slot }) if self.block(function, slot).is_none() => {
+            Some(&Constant::BlockAddress { function, slot })
+                if self.block(function, slot).is_none() =>
+            {
                 module.expression(
                     Op::new(Opcode::IntToPtr, module.constant_type(value)),
                     &[module.int(Type::I32, 1)],
@@ -68,7 +82,9 @@ impl<'p> Speller<'p> {
         let module = &self.program.module;
         match module.as_constant(spelled) {
             Some(&Constant::Splat(lane)) if self.is_compact(lane) => &[],
-            Some(Constant::Aggregate(members)) if is_data(module, module.constant_type(spelled), members) => {
+            Some(Constant::Aggregate(members))
+                if is_data(module, module.constant_type(spelled), members) =>
+            {
                 &[]
             }
             Some(Constant::PtrAuth(parts)) if self.release.predates(22) => &parts[..4],
@@ -98,7 +114,10 @@ pub(super) struct Pool {
 
 impl Pool {
     pub(super) fn starting_at(first: u32) -> Pool {
-        Pool { first, ..Pool::default() }
+        Pool {
+            first,
+            ..Pool::default()
+        }
     }
 
     pub(super) fn restart(&mut self, first: u32) {
@@ -140,14 +159,22 @@ impl Pool {
             return;
         }
         let spelled = speller.spell(value);
-        speller.parts(spelled).iter().for_each(|&part| self.add(speller, part));
+        speller
+            .parts(spelled)
+            .iter()
+            .for_each(|&part| self.add(speller, part));
         self.ids.insert(value, self.end());
         self.order.push((spelled, Type::VOID));
     }
 
     pub(super) fn add_assembly(&mut self, value: Value, function_type: Type) {
         let next = self.end();
-        if *self.assembly_ids.entry((value, function_type)).or_insert(next) == next {
+        if *self
+            .assembly_ids
+            .entry((value, function_type))
+            .or_insert(next)
+            == next
+        {
             self.order.push((value, function_type));
         }
     }
@@ -155,7 +182,10 @@ impl Pool {
 
 /// The words of an integer, as unsigned and without leading zeros. Gives how many there are.
 pub(super) fn push_words(module: &Module, record: &mut Vec<u64>, integer: Value) -> u64 {
-    let mut words = module.as_big_uint(integer).unwrap_or_default().to_u64_digits();
+    let mut words = module
+        .as_big_uint(integer)
+        .unwrap_or_default()
+        .to_u64_digits();
     words.resize(words.len().max(1), 0);
     record.extend(words.iter().map(|&word| encode_signed(word as i64)));
     words.len() as u64
@@ -166,7 +196,8 @@ pub(super) fn push_range(module: &Module, record: &mut Vec<u64>, bounds: [Value;
     let width = module.bit_size(module.constant_type(bounds[0]));
     record.push(width);
     if width <= 64 {
-        return record.extend(bounds.map(|bound| encode_signed(module.as_i64(bound).unwrap_or_default())));
+        return record
+            .extend(bounds.map(|bound| encode_signed(module.as_i64(bound).unwrap_or_default())));
     }
     let counts = record.len();
     record.push(0);
@@ -203,7 +234,8 @@ impl Numbering<'_> {
     /// Fills in the operands, and gives the code.
     fn constant_record(&self, pool: &Pool, record: &mut Vec<u64>, value: Value) -> u32 {
         let (module, ty) = (self.module, self.module.constant_type(value));
-        let id = |part: Value| u64::from(self.constant(pool, part).expect("a part is numbered first"));
+        let id =
+            |part: Value| u64::from(self.constant(pool, part).expect("a part is numbered first"));
         let typed = |part: Value| [self.types.id(module.constant_type(part)), id(part)];
         let mut put = |code, operands: &[u64]| {
             record.extend_from_slice(operands);
@@ -216,13 +248,15 @@ impl Numbering<'_> {
             (_, Some(&Constant::Splat(lane))) if self.speller.is_compact(lane) => {
                 self.constant_record(pool, record, lane)
             }
-            (_, Some(&Constant::Splat(lane))) => {
-                put(constant::AGGREGATE, &vec![id(lane); module.fixed_lanes(ty).unwrap_or(0) as usize])
-            }
+            (_, Some(&Constant::Splat(lane))) => put(
+                constant::AGGREGATE,
+                &vec![id(lane); module.fixed_lanes(ty).unwrap_or(0) as usize],
+            ),
             (_, Some(&Constant::Float(bits))) => match ty.float_kind() {
-                Some(FloatKind::X86Fp80) => {
-                    put(constant::FLOAT, &[(bits >> 16) as u64, bits as u64 & 0xffff])
-                }
+                Some(FloatKind::X86Fp80) => put(
+                    constant::FLOAT,
+                    &[(bits >> 16) as u64, bits as u64 & 0xffff],
+                ),
                 Some(FloatKind::Fp128 | FloatKind::PpcFp128) => {
                     put(constant::FLOAT, &[bits as u64, (bits >> 64) as u64])
                 }
@@ -230,7 +264,9 @@ impl Numbering<'_> {
             },
             (_, Some(Constant::Aggregate(members))) if is_data(module, ty, members) => {
                 let bits = |&member: &Value| {
-                    module.as_u64(member).or_else(|| module.as_float(member).map(|bits| bits as u64))
+                    module
+                        .as_u64(member)
+                        .or_else(|| module.as_float(member).map(|bits| bits as u64))
                 };
                 record.extend(members.iter().filter_map(bits));
                 constant::DATA
@@ -248,16 +284,21 @@ impl Numbering<'_> {
                 let [ty, function_id] = typed(function.into());
                 put(
                     constant::BLOCK_ADDRESS,
-                    &[ty, function_id, self.speller.block(function, slot).unwrap_or_default()],
+                    &[
+                        ty,
+                        function_id,
+                        self.speller.block(function, slot).unwrap_or_default(),
+                    ],
                 )
             }
             (_, Some(&Constant::DsoLocalEquivalent(function))) => {
                 put(constant::DSO_LOCAL_EQUIVALENT, &typed(function))
             }
             (_, Some(&Constant::NoCfi(function))) => put(constant::NO_CFI, &typed(function)),
-            _ if ty.int_width() <= Some(64) => {
-                put(constant::INTEGER, &[encode_signed(module.as_i64(value).unwrap_or_default())])
-            }
+            _ if ty.int_width() <= Some(64) => put(
+                constant::INTEGER,
+                &[encode_signed(module.as_i64(value).unwrap_or_default())],
+            ),
             _ => {
                 push_words(module, record, value);
                 constant::WIDE_INTEGER
@@ -266,7 +307,12 @@ impl Numbering<'_> {
     }
 
     /// `typed` gives the numbers of a part's type and of the part.
-    fn expression(&self, record: &mut Vec<u64>, expr: &ConstExpr, typed: impl Fn(Value) -> [u64; 2]) -> u32 {
+    fn expression(
+        &self,
+        record: &mut Vec<u64>,
+        expr: &ConstExpr,
+        typed: impl Fn(Value) -> [u64; 2],
+    ) -> u32 {
         let (module, op) = (self.module, expr.op);
         let part = |index: usize| typed(expr.operands[index]);
         let flags = encode_flags(op.opcode, op.flags);
@@ -287,35 +333,60 @@ impl Numbering<'_> {
                 };
                 if let (constant::INRANGE_GEP, Some((start, end))) = (code, expr.in_range) {
                     let index = Type::int(module.index_width(module.scalar_type(op.ty)));
-                    push_range(module, record, [start, end].map(|bound| module.int(index, bound)));
+                    push_range(
+                        module,
+                        record,
+                        [start, end].map(|bound| module.int(index, bound)),
+                    );
                 }
                 record.extend(expr.operands.iter().flat_map(|&operand| typed(operand)));
                 code
             }
-            opcode if opcode.is_cast() => {
-                put(constant::CAST, &[opcode_number(opcode), part(0)[0], part(0)[1]])
-            }
+            opcode if opcode.is_cast() => put(
+                constant::CAST,
+                &[opcode_number(opcode), part(0)[0], part(0)[1]],
+            ),
             Opcode::ExtractElement => put(constant::EXTRACT_ELEMENT, &[part(0), part(1)].concat()),
-            Opcode::InsertElement => {
-                put(constant::INSERT_ELEMENT, &[part(0)[1], part(1)[1], part(2)[0], part(2)[1]])
-            }
-            Opcode::ShuffleVector => {
-                put(constant::RESIZING_SHUFFLE, &[part(0)[0], part(0)[1], part(1)[1], part(2)[1]])
-            }
+            Opcode::InsertElement => put(
+                constant::INSERT_ELEMENT,
+                &[part(0)[1], part(1)[1], part(2)[0], part(2)[1]],
+            ),
+            Opcode::ShuffleVector => put(
+                constant::RESIZING_SHUFFLE,
+                &[part(0)[0], part(0)[1], part(1)[1], part(2)[1]],
+            ),
             Opcode::Select => put(constant::SELECT, &[part(0)[1], part(1)[1], part(2)[1]]),
             Opcode::FNeg => put(constant::NEGATE, &[0, part(0)[1]]),
             Opcode::ICmp | Opcode::FCmp => put(
                 constant::COMPARE,
-                &[part(0)[0], part(0)[1], part(1)[1], super::instructions::predicate(op)],
+                &[
+                    part(0)[0],
+                    part(0)[1],
+                    part(1)[1],
+                    super::instructions::predicate(op),
+                ],
             ),
-            opcode => put(constant::BINARY, &[opcode_number(opcode), part(0)[1], part(1)[1], flags]),
+            opcode => put(
+                constant::BINARY,
+                &[opcode_number(opcode), part(0)[1], part(1)[1], flags],
+            ),
         }
     }
 
     fn assembly(&self, record: &mut Vec<u64>, asm: &InlineAsm, function_type: Type) -> u32 {
         record.extend((!self.release.predates(14)).then(|| self.types.id(function_type)));
-        let marks = [asm.side_effects, asm.align_stack, asm.intel_dialect, asm.can_unwind];
-        record.push((0..).zip(marks).map(|(bit, is_set)| u64::from(is_set) << bit).sum());
+        let marks = [
+            asm.side_effects,
+            asm.align_stack,
+            asm.intel_dialect,
+            asm.can_unwind,
+        ];
+        record.push(
+            (0..)
+                .zip(marks)
+                .map(|(bit, is_set)| u64::from(is_set) << bit)
+                .sum(),
+        );
         for text in [asm.code, asm.constraints].map(|text| self.module.text(text)) {
             record.push(text.len() as u64);
             record.extend(text.iter().map(|&byte| u64::from(byte)));

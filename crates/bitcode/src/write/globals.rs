@@ -68,7 +68,9 @@ impl Numbering<'_> {
             record.push(self.types.id(global.value_type));
             let common = self.common(&mut tables, global);
             let code = match global.kind {
-                GlobalKind::Variable(ref variable) => self.variable(&mut record, global, variable, &common),
+                GlobalKind::Variable(ref variable) => {
+                    self.variable(&mut record, global, variable, &common)
+                }
                 GlobalKind::Function(ref function) => self.function(
                     &mut record,
                     global,
@@ -92,7 +94,10 @@ impl Numbering<'_> {
             tables.strings.extend_from_slice(text);
             (tables.strings.len() - text.len()) as u64
         };
-        [*tables.offsets.entry(string).or_insert_with(append), text.len() as u64]
+        [
+            *tables.offsets.entry(string).or_insert_with(append),
+            text.len() as u64,
+        ]
     }
 
     fn common(&self, tables: &mut Tables, global: &Global) -> Common {
@@ -101,7 +106,10 @@ impl Numbering<'_> {
             align: encode_align(global.align),
             section: tables.sections.number(global.section),
             visibility: global.visibility as u64,
-            thread_local: global.thread_local.and_then(|model| TLS_MODELS.code(model)).map_or(0, u64::from),
+            thread_local: global
+                .thread_local
+                .and_then(|model| TLS_MODELS.code(model))
+                .map_or(0, u64::from),
             unnamed_addr: global
                 .unnamed_addr
                 .and_then(|unnamed| UNNAMED_ADDRESSES.code(unnamed))
@@ -119,9 +127,18 @@ impl Numbering<'_> {
         value.map_or(0, |value| self.global_value(value) + 1)
     }
 
-    fn variable(&self, record: &mut Vec<u64>, global: &Global, variable: &Variable, common: &Common) -> u32 {
+    fn variable(
+        &self,
+        record: &mut Vec<u64>,
+        global: &Global,
+        variable: &Variable,
+        common: &Common,
+    ) -> u32 {
         let bits = u64::from(global.address_space) << 2 | 2 | u64::from(variable.constant);
-        let sanitizers = (0..).zip(variable.sanitizers).map(|(bit, is_set)| u64::from(is_set) << bit).sum();
+        let sanitizers = (0..)
+            .zip(variable.sanitizers)
+            .map(|(bit, is_set)| u64::from(is_set) << bit)
+            .sum();
         record.extend([
             bits,
             self.optional_value(variable.initializer),
@@ -135,9 +152,17 @@ impl Numbering<'_> {
             common.unnamed_addr,
             variable.externally_initialized.into(),
         ]);
-        record.extend([common.dll_storage, common.comdat, common.attributes, common.dso_local]);
+        record.extend([
+            common.dll_storage,
+            common.comdat,
+            common.attributes,
+            common.dso_local,
+        ]);
         record.extend(common.partition);
-        record.extend([sanitizers, variable.code_model.map_or(0, |model| model as u64 + 1)]);
+        record.extend([
+            sanitizers,
+            variable.code_model.map_or(0, |model| model as u64 + 1),
+        ]);
         code::VARIABLE
     }
 
@@ -150,7 +175,8 @@ impl Numbering<'_> {
         collector: u64,
     ) -> u32 {
         let [prologue, prefix, personality] =
-            [function.prologue, function.prefix, function.personality].map(|data| self.optional_value(data));
+            [function.prologue, function.prefix, function.personality]
+                .map(|data| self.optional_value(data));
         record.extend([
             function.convention.0.into(),
             (!function.defined).into(),

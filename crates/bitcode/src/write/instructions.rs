@@ -25,12 +25,20 @@ impl BodyWriter<'_> {
             (Opcode::Load, &[address]) => {
                 self.push_any(address);
                 self.push_type(op.ty);
-                if self.push_access(op) { inst::ATOMIC_LOAD } else { inst::LOAD }
+                if self.push_access(op) {
+                    inst::ATOMIC_LOAD
+                } else {
+                    inst::LOAD
+                }
             }
             (Opcode::Store, &[value, address]) => {
                 self.push_any(address);
                 self.push_any(value);
-                if self.push_access(op) { inst::ATOMIC_STORE } else { inst::STORE }
+                if self.push_access(op) {
+                    inst::ATOMIC_STORE
+                } else {
+                    inst::STORE
+                }
             }
             (Opcode::Gep, _) => {
                 self.push(encode_flags(Opcode::Gep, op.flags));
@@ -78,8 +86,16 @@ impl BodyWriter<'_> {
         match (opcode, operands) {
             (_, &[_, rhs]) if opcode.is_binary() || opcode.is_compare() => {
                 self.push_implied(rhs);
-                self.push(if opcode.is_binary() { opcode_number(opcode) } else { predicate(op) });
-                if opcode.is_binary() { inst::BINARY } else { inst::COMPARE }
+                self.push(if opcode.is_binary() {
+                    opcode_number(opcode)
+                } else {
+                    predicate(op)
+                });
+                if opcode.is_binary() {
+                    inst::BINARY
+                } else {
+                    inst::COMPARE
+                }
             }
             _ if opcode.is_cast() => {
                 self.push_type(op.ty);
@@ -101,10 +117,17 @@ impl BodyWriter<'_> {
                 inst::EXTRACT_ELEMENT
             }
             (Opcode::ExtractValue | Opcode::InsertValue, _) => {
-                let (member, indices) = operands[1..].split_at((opcode == Opcode::InsertValue).into());
+                let (member, indices) =
+                    operands[1..].split_at((opcode == Opcode::InsertValue).into());
                 member.iter().for_each(|&member| self.push_any(member));
-                indices.iter().for_each(|&index| self.push(module.as_u64(index).unwrap_or_default()));
-                if member.is_empty() { inst::EXTRACT_VALUE } else { inst::INSERT_VALUE }
+                indices
+                    .iter()
+                    .for_each(|&index| self.push(module.as_u64(index).unwrap_or_default()));
+                if member.is_empty() {
+                    inst::EXTRACT_VALUE
+                } else {
+                    inst::INSERT_VALUE
+                }
             }
             (Opcode::FNeg, _) => {
                 self.push(0);
@@ -126,12 +149,20 @@ impl BodyWriter<'_> {
         let count = self.id(count);
         self.push(count.into());
         self.push(
-            align & 31 | align >> 5 << 8 | marks.iter().filter(|mark| mark.0).map(|mark| mark.1).sum::<u64>(),
+            align & 31
+                | align >> 5 << 8
+                | marks
+                    .iter()
+                    .filter(|mark| mark.0)
+                    .map(|mark| mark.1)
+                    .sum::<u64>(),
         );
         let space = module.as_typed_pointer(op.ty).map(|pointer| pointer.1);
-        self.scratch
-            .record
-            .extend(space.filter(|&space| space != module.layout().alloca_space).map(u64::from));
+        self.scratch.record.extend(
+            space
+                .filter(|&space| space != module.layout().alloca_space)
+                .map(u64::from),
+        );
         inst::ALLOCA
     }
 
@@ -174,9 +205,13 @@ impl BodyWriter<'_> {
         self.push(access.volatile.into());
         self.push_order(access);
         if !new.is_empty() {
-            self.scratch.record.extend([access.failure_ordering as u64, access.weak.into()]);
+            self.scratch
+                .record
+                .extend([access.failure_ordering as u64, access.weak.into()]);
         }
-        self.scratch.record.extend((!is_old).then(|| encode_align(Some(op.align()))));
+        self.scratch
+            .record
+            .extend((!is_old).then(|| encode_align(Some(op.align()))));
         match op.opcode {
             Opcode::CmpXchg => inst::CMPXCHG,
             _ if is_old => inst::OLD_ATOMIC_RMW,
@@ -192,7 +227,9 @@ impl BodyWriter<'_> {
             }
             (Opcode::LandingPad, clauses) => {
                 self.push_type(op.ty);
-                self.scratch.record.extend([op.is_cleanup().into(), clauses.len() as u64]);
+                self.scratch
+                    .record
+                    .extend([op.is_cleanup().into(), clauses.len() as u64]);
                 for &clause in clauses {
                     self.push(self.f.ty(clause).is_array().into());
                     self.push_any(clause);
@@ -202,7 +239,9 @@ impl BodyWriter<'_> {
                 self.push_type(self.f.ty(first));
                 self.push_implied(first);
                 for &operand in rest {
-                    let number = operand.as_block().map_or_else(|| self.id(operand), |block| block.as_u32());
+                    let number = operand
+                        .as_block()
+                        .map_or_else(|| self.id(operand), |block| block.as_u32());
                     self.push(number.into());
                 }
                 if op.opcode == Opcode::VaArg {
@@ -214,7 +253,8 @@ impl BodyWriter<'_> {
                 self.push_implied(operands[0]);
                 if opcode.is_pad() {
                     self.push(
-                        rest.len() as u64 - u64::from(opcode == Opcode::CatchSwitch && op.unwinds_to_block()),
+                        rest.len() as u64
+                            - u64::from(opcode == Opcode::CatchSwitch && op.unwinds_to_block()),
                     );
                 }
                 if opcode.is_terminator() {
@@ -242,12 +282,19 @@ impl BodyWriter<'_> {
 
     fn call(&mut self, call: InstId) -> u32 {
         let f = self.f;
-        let (op, operands, site, args) = (f.op(call), f.operands(call), f.call_site(call), f.args(call));
+        let (op, operands, site, args) = (
+            f.op(call),
+            f.operands(call),
+            f.call_site(call),
+            f.args(call),
+        );
         if op.has_bundles() {
             self.bundles(call);
         }
-        let (numbers, convention) =
-            (self.numbering.sites[op.call_site().index()], u64::from(site.convention.0));
+        let (numbers, convention) = (
+            self.numbering.sites[op.call_site().index()],
+            u64::from(site.convention.0),
+        );
         self.push(numbers.attributes.into());
         let code = if op.opcode == Opcode::Call {
             let tail = match op.tail() {
@@ -260,18 +307,25 @@ impl BodyWriter<'_> {
                 convention << 1
                     | tail
                     | call::HAS_TYPE
-                    | if op.flags.is_empty() { 0 } else { call::HAS_FLAGS },
+                    | if op.flags.is_empty() {
+                        0
+                    } else {
+                        call::HAS_FLAGS
+                    },
             );
-            self.scratch.record.extend((!op.flags.is_empty()).then(|| encode_flags(Opcode::Call, op.flags)));
+            self.scratch
+                .record
+                .extend((!op.flags.is_empty()).then(|| encode_flags(Opcode::Call, op.flags)));
             inst::CALL
         } else {
             self.push_targets(op.opcode, convention, operands)
         };
         self.push(numbers.function_type.into());
-        match operands[0]
-            .as_interned()
-            .and_then(|_| self.scratch.constants.assembly_id(operands[0], site.function_type))
-        {
+        match operands[0].as_interned().and_then(|_| {
+            self.scratch
+                .constants
+                .assembly_id(operands[0], site.function_type)
+        }) {
             Some(assembly) => self.push(self.back_to(assembly)),
             None => self.push_any(operands[0]),
         }
@@ -288,7 +342,11 @@ impl BodyWriter<'_> {
 
     /// The convention and the blocks of an invoke or a callbr. Gives the code of the record.
     fn push_targets(&mut self, opcode: Opcode, convention: u64, operands: &[Value]) -> u32 {
-        let count = operands.iter().rev().take_while(|operand| operand.as_block().is_some()).count();
+        let count = operands
+            .iter()
+            .rev()
+            .take_while(|operand| operand.as_block().is_some())
+            .count();
         let (normal, others) = operands[operands.len() - count..].split_at(1);
         let is_invoke = opcode == Opcode::Invoke;
         self.push(if is_invoke {
@@ -297,9 +355,15 @@ impl BodyWriter<'_> {
             convention << 1 | call::HAS_TYPE
         });
         self.push_blocks(normal);
-        self.scratch.record.extend((!is_invoke).then_some(others.len() as u64));
+        self.scratch
+            .record
+            .extend((!is_invoke).then_some(others.len() as u64));
         self.push_blocks(others);
-        if is_invoke { inst::INVOKE } else { inst::CALL_BR }
+        if is_invoke {
+            inst::INVOKE
+        } else {
+            inst::CALL_BR
+        }
     }
 
     fn push_metadata(&mut self, value: Value) {

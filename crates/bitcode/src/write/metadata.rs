@@ -1,5 +1,5 @@
-//! The module's metadata: strings, constants, distinct nodes, and then uniqued nodes, each after its
-//! operands. Readers are quickest with that order.
+//! The module's metadata: strings, constants, distinct nodes, and then uniqued nodes, each after
+//! its operands. Readers are quickest with that order.
 
 use planish_ir::metadata::schema::{FieldSpec, FieldType};
 use planish_ir::{Field, Md, MdView, Module, Node, NodeKind, Symbol, Threads, Type, Value};
@@ -27,7 +27,8 @@ pub(super) fn record_constant(module: &Module, value: Value) -> Md {
     })
 }
 
-/// Whether the size and the offset of a node are written as metadata, since one of them is no number.
+/// Whether the size and the offset of a node are written as metadata, since one of them is no
+/// number.
 #[inline]
 fn has_metadata_sizes(module: &Module, node: &Node) -> bool {
     let is_number = |field| matches!(module.md(node.get(field)), MdView::Null | MdView::Number(_));
@@ -42,7 +43,10 @@ fn comes_first(module: &Module, node: &Node) -> bool {
         |&member: &Md| module.field(member, Field::Identifier) == node.get(Field::Identifier);
     node.distinct
         || !node.get(Field::Identifier).is_null()
-            && module.tuple_operands(node.get(Field::Elements)).iter().any(shares_identifier)
+            && module
+                .tuple_operands(node.get(Field::Elements))
+                .iter()
+                .any(shares_identifier)
 }
 
 fn size_as_metadata(module: &Module, size: Md) -> Md {
@@ -83,7 +87,9 @@ impl MetadataNumbers {
             while let Some((md, done)) = self.path.pop() {
                 self.walk(module, md, done);
             }
-            let Some(&distinct) = self.distinct.get(self.walked) else { return };
+            let Some(&distinct) = self.distinct.get(self.walked) else {
+                return;
+            };
             self.walked += 1;
             self.path.push((distinct, 0));
         }
@@ -98,7 +104,9 @@ impl MetadataNumbers {
                 return false;
             }
             *position = self.distinct.len() as u32;
-            let is_distinct = module.as_node(md).is_some_and(|node| comes_first(module, node));
+            let is_distinct = module
+                .as_node(md)
+                .is_some_and(|node| comes_first(module, node));
             if is_distinct {
                 self.distinct.push(md)
             } else {
@@ -112,8 +120,9 @@ impl MetadataNumbers {
                 *position = self.strings.len() as u32;
                 self.strings.push(string);
             }
-        } else if let Some(value) =
-            module.as_md_constant(md).filter(|&value| !module.names_removed_global(value))
+        } else if let Some(value) = module
+            .as_md_constant(md)
+            .filter(|&value| !module.names_removed_global(value))
         {
             self.constants.add(value);
         }
@@ -123,10 +132,16 @@ impl MetadataNumbers {
     fn walk(&mut self, module: &Module, md: Md, done: usize) {
         let node = module.as_node(md).expect("a node");
         let specs = node.kind.fields();
-        for (index, &operand) in
-            node.operands.iter().enumerate().skip(done).filter(|entry| !entry.1.is_null())
+        for (index, &operand) in node
+            .operands
+            .iter()
+            .enumerate()
+            .skip(done)
+            .filter(|entry| !entry.1.is_null())
         {
-            let is_inline = specs.get(index).is_some_and(|spec| matches!(spec.ty, FieldType::BigInt));
+            let is_inline = specs
+                .get(index)
+                .is_some_and(|spec| matches!(spec.ty, FieldType::BigInt));
             if !is_inline && self.meet(module, operand) {
                 return self.path.insert(self.path.len() - 1, (md, index + 1));
             }
@@ -143,7 +158,8 @@ impl MetadataNumbers {
     }
 
     pub(super) fn count(&self) -> u64 {
-        (self.strings.len() + self.constants.items.len() + self.distinct.len() + self.uniqued.len()) as u64
+        (self.strings.len() + self.constants.items.len() + self.distinct.len() + self.uniqued.len())
+            as u64
     }
 
     /// One more than the number of some metadata; zero for null.
@@ -151,12 +167,20 @@ impl MetadataNumbers {
     pub(super) fn successor(&self, module: &Module, md: Md) -> u64 {
         let before = if let Some(index) = md.node_index() {
             let position = self.node_positions[index];
-            let distinct = if position & UNIQUED != 0 { self.distinct.len() } else { 0 };
-            self.strings.len() + self.constants.items.len() + distinct + (position & !UNIQUED) as usize
+            let distinct = if position & UNIQUED != 0 {
+                self.distinct.len()
+            } else {
+                0
+            };
+            self.strings.len()
+                + self.constants.items.len()
+                + distinct
+                + (position & !UNIQUED) as usize
         } else if let Some(string) = md.as_string() {
             self.string_positions[string.index() as usize] as usize
-        } else if let Some(value) =
-            module.as_md_constant(md).filter(|&value| !module.names_removed_global(value))
+        } else if let Some(value) = module
+            .as_md_constant(md)
+            .filter(|&value| !module.names_removed_global(value))
         {
             self.strings.len() + self.constants.position(value) as usize
         } else {
@@ -175,9 +199,9 @@ impl Numbering<'_> {
     pub(super) fn write_metadata(&self, stream: &mut Stream, threads: Threads) {
         let (module, numbers) = (self.module, &self.metadata);
         stream.block(block::METADATA_KINDS, |stream| {
-            (0..)
-                .zip(&self.kinds.items)
-                .for_each(|(id, &kind)| stream.text(metadata::KIND, &[id], module.md_kind_name(kind)));
+            (0..).zip(&self.kinds.items).for_each(|(id, &kind)| {
+                stream.text(metadata::KIND, &[id], module.md_kind_name(kind))
+            });
         });
         let layouts = Layout::for_release(self.release);
         let piece = |record: &mut Vec<u64>, nodes: &[Md]| {
@@ -189,18 +213,25 @@ impl Numbering<'_> {
             }
             piece
         };
-        let chunks = numbers.distinct.chunks(NODES_PER_PIECE).chain(numbers.uniqued.chunks(NODES_PER_PIECE));
-        let pieces = threads.for_work(numbers.distinct.len() + numbers.uniqued.len(), NODES_PER_THREAD).map(
-            chunks,
-            Vec::new,
-            piece,
-        );
+        let chunks = numbers
+            .distinct
+            .chunks(NODES_PER_PIECE)
+            .chain(numbers.uniqued.chunks(NODES_PER_PIECE));
+        let pieces = threads
+            .for_work(
+                numbers.distinct.len() + numbers.uniqued.len(),
+                NODES_PER_THREAD,
+            )
+            .map(chunks, Vec::new, piece);
         stream.block(block::METADATA, |stream| {
             self.write_strings(stream);
             for &value in &numbers.constants.items {
                 stream.record(
                     metadata::VALUE,
-                    &[self.types.id(module.constant_type(value)), self.global_value(value)],
+                    &[
+                        self.types.id(module.constant_type(value)),
+                        self.global_value(value),
+                    ],
                 );
             }
             stream.reserve(pieces.iter().map(|piece| piece.written().len() + 1).sum());
@@ -209,12 +240,17 @@ impl Numbering<'_> {
                 stream.text(metadata::NAME, &[], module.text(*name));
                 stream.record(
                     metadata::NAMED,
-                    &nodes.iter().map(|&node| numbers.id(module, node)).collect::<Vec<_>>(),
+                    &nodes
+                        .iter()
+                        .map(|&node| numbers.id(module, node))
+                        .collect::<Vec<_>>(),
                 );
             }
             for (number, global) in (0..).zip(self.globals.iter().map(|&id| module.global(id))) {
                 if !global.metadata.is_empty()
-                    && global.as_function().is_none_or(|function| !function.defined)
+                    && global
+                        .as_function()
+                        .is_none_or(|function| !function.defined)
                 {
                     let mut record = vec![number];
                     self.push_attachments(&mut record, &global.metadata);
@@ -226,10 +262,16 @@ impl Numbering<'_> {
 
     /// One blob: the lengths, and then the characters.
     fn write_strings(&self, stream: &mut Stream) {
-        let strings = self.metadata.strings.iter().map(|&string| self.module.text(string));
+        let strings = self
+            .metadata
+            .strings
+            .iter()
+            .map(|&string| self.module.text(string));
         if strings.len() > 0 {
             let mut blob = Stream::default();
-            strings.clone().for_each(|text| blob.variable(text.len() as u64, 6));
+            strings
+                .clone()
+                .for_each(|text| blob.variable(text.len() as u64, 6));
             blob.align();
             let sizes = [strings.len() as u64, blob.written().len() as u64];
             strings.for_each(|text| blob.raw(text));
@@ -250,15 +292,25 @@ impl Numbering<'_> {
                 return metadata::EXPRESSION;
             }
             record.extend(references);
-            return if node.distinct { metadata::DISTINCT_TUPLE } else { metadata::TUPLE };
+            return if node.distinct {
+                metadata::DISTINCT_TUPLE
+            } else {
+                metadata::TUPLE
+            };
         };
         let metadata_sizes = has_metadata_sizes(module, node);
-        let head_field = layout.head_field().map_or(0, |field| module.number(node.get(field)) << 1);
+        let head_field = layout
+            .head_field()
+            .map_or(0, |field| module.number(node.get(field)) << 1);
         record.push(
             u64::from(node.distinct)
                 | layout.marks
                 | head_field
-                | if metadata_sizes { layout.size_mark() } else { 0 },
+                | if metadata_sizes {
+                    layout.size_mark()
+                } else {
+                    0
+                },
         );
         // The record ends at the first stop after the last operand that must be there.
         let (mut end, mut is_needed, mut is_optional) = (0, true, false);
@@ -287,9 +339,9 @@ impl Numbering<'_> {
     fn field(&self, spec: &FieldSpec, value: Md, metadata_sizes: bool) -> u64 {
         match spec.ty {
             _ if value.is_null() => 0,
-            FieldType::Size if metadata_sizes => {
-                self.metadata.successor(self.module, size_as_metadata(self.module, value))
-            }
+            FieldType::Size if metadata_sizes => self
+                .metadata
+                .successor(self.module, size_as_metadata(self.module, value)),
             FieldType::Reference
             | FieldType::Str
             | FieldType::Text
@@ -304,9 +356,13 @@ impl Numbering<'_> {
         let module = self.module;
         let number = |field| module.number(node.get(field));
         let integer = |field| {
-            let value = module.as_md_constant(node.get(field)).unwrap_or(module.int(Type::I64, 0));
+            let value = module
+                .as_md_constant(node.get(field))
+                .unwrap_or(module.int(Type::I64, 0));
             // An unsigned number is held with a bit to spare, which a record has no need of.
-            let narrow = module.as_u64(value).filter(|_| number(Field::IsUnsigned) != 0);
+            let narrow = module
+                .as_u64(value)
+                .filter(|_| number(Field::IsUnsigned) != 0);
             narrow.map_or(value, |bits| module.int(Type::I64, bits as i64))
         };
         let width = |field| module.bit_size(module.constant_type(integer(field)));
@@ -328,7 +384,10 @@ impl Numbering<'_> {
                 name => name | NAMED_LANGUAGE,
             }),
             Slot::PtrAuth => record.push(
-                PTRAUTH_BITS.into_iter().map(|(field, shift, mask)| (number(field) & mask) << shift).sum(),
+                PTRAUTH_BITS
+                    .into_iter()
+                    .map(|(field, shift, mask)| (number(field) & mask) << shift)
+                    .sum(),
             ),
             Slot::SubprogramBits(mask) => {
                 record.push((number(Field::SpFlags) & mask) >> mask.trailing_zeros())
@@ -340,7 +399,9 @@ impl Numbering<'_> {
                 let count = push_words(module, record, integer(field));
                 record.insert(start, count << 32 | width(field));
             }
-            Slot::Of(_) | Slot::Stop | Slot::Blank | Slot::Bare(_) | Slot::Reversed => record.push(0),
+            Slot::Of(_) | Slot::Stop | Slot::Blank | Slot::Bare(_) | Slot::Reversed => {
+                record.push(0)
+            }
         }
         0
     }

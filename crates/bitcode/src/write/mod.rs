@@ -1,7 +1,8 @@
 //! Surveys the bodies on all threads, numbers what they share, and encodes them on all threads.
 //!
-//! A block starts and ends at a multiple of 32 bits, so the bodies are simply put one after another.
-//! The symbol table and the indices for lazy loading are left out: linkers rebuild what they need.
+//! A block starts and ends at a multiple of 32 bits, so the bodies are simply put one after
+//! another. The symbol table and the indices for lazy loading are left out: linkers rebuild what
+//! they need.
 
 mod attributes;
 mod body;
@@ -25,10 +26,17 @@ use numbering::Numbering;
 use stream::Stream;
 
 /// Writes the module as bitcode of `release`. For an older one it must have been downgraded.
-pub fn write(program: &Program, release: Release, threads: Threads, sink: impl Write) -> io::Result<()> {
+pub fn write(
+    program: &Program,
+    release: Release,
+    threads: Threads,
+    sink: impl Write,
+) -> io::Result<()> {
     let (module, numbering) = (&program.module, Numbering::new(program, release, threads));
     if numbering.has_zero_in_attribute() {
-        return Err(io::Error::other("bitcode cannot hold a zero byte in an attribute"));
+        return Err(io::Error::other(
+            "bitcode cannot hold a zero byte in an attribute",
+        ));
     }
     let bodies = program.map_functions(threads, Scratch::default, |scratch, f| {
         BodyWriter::write(&numbering, f, scratch).ok_or(f.id)
@@ -46,7 +54,9 @@ pub fn write(program: &Program, release: Release, threads: Threads, sink: impl W
         stream.text(
             minor::PRODUCER,
             &[],
-            [crate::format::PRODUCER, env!("CARGO_PKG_VERSION")].concat().as_bytes(),
+            [crate::format::PRODUCER, env!("CARGO_PKG_VERSION")]
+                .concat()
+                .as_bytes(),
         );
         stream.record(minor::EPOCH, &[0]);
     });
@@ -58,19 +68,33 @@ pub fn write(program: &Program, release: Release, threads: Threads, sink: impl W
         strings = numbering.write_globals(stream);
         numbering.write_constants(&numbering.constants, stream, &mut Vec::new());
         numbering.write_metadata(stream, threads);
-        for (id, names) in
-            [(block::BUNDLE_TAGS, &numbering.bundle_tags), (block::SYNC_SCOPES, &numbering.sync_scopes)]
-        {
+        for (id, names) in [
+            (block::BUNDLE_TAGS, &numbering.bundle_tags),
+            (block::SYNC_SCOPES, &numbering.sync_scopes),
+        ] {
             stream.block(id, |stream| {
-                names.items.iter().for_each(|&name| stream.text(minor::TEXT, &[], module.text(name)))
+                names
+                    .items
+                    .iter()
+                    .for_each(|&name| stream.text(minor::TEXT, &[], module.text(name)))
             });
         }
         gap = stream.leave_out(body_bytes);
     });
-    stream.block(block::STRINGS, |stream| stream.blob(minor::TEXT, &[], &strings));
+    stream.block(block::STRINGS, |stream| {
+        stream.blob(minor::TEXT, &[], &strings)
+    });
     let (before, after) = stream.written().split_at(gap);
-    let parts = [before].into_iter().chain(bodies.iter().map(Vec::as_slice)).chain([after]);
-    write_wrapped(&module.triple, parts, stream.written().len() + body_bytes, sink)
+    let parts = [before]
+        .into_iter()
+        .chain(bodies.iter().map(Vec::as_slice))
+        .chain([after]);
+    write_wrapped(
+        &module.triple,
+        parts,
+        stream.written().len() + body_bytes,
+        sink,
+    )
 }
 
 /// Writes `length` bytes of bitcode, in a wrapper if the target's tools expect one.
@@ -82,7 +106,13 @@ fn write_wrapped<'a>(
 ) -> io::Result<()> {
     let mut sink = io::BufWriter::with_capacity(64 << 10, sink);
     if triple.is_apple() {
-        let header = [u32::from_le_bytes(WRAPPER_MAGIC), 0, 20, length as u32, mach_cpu(triple)];
+        let header = [
+            u32::from_le_bytes(WRAPPER_MAGIC),
+            0,
+            20,
+            length as u32,
+            mach_cpu(triple),
+        ];
         sink.write_all(header.map(u32::to_le_bytes).as_flattened())?;
     }
     parts.try_for_each(|part| sink.write_all(part))?;

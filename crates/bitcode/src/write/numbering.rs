@@ -3,8 +3,8 @@
 use std::hash::Hash;
 
 use planish_ir::{
-    Attributes, Constant, EntityRef, GlobalId, GlobalKind, HashMap, Md, MdKind, Module, Opcode, Program,
-    Release, Seen, Symbol, SyncScope, Threads, Type, Value,
+    Attributes, Constant, EntityRef, GlobalId, GlobalKind, HashMap, Md, MdKind, Module, Opcode,
+    Program, Release, Seen, Symbol, SyncScope, Threads, Type, Value,
 };
 
 use super::constants::{Pool, Speller};
@@ -20,7 +20,10 @@ pub(super) struct Listing<T> {
 
 impl<T> Default for Listing<T> {
     fn default() -> Listing<T> {
-        Listing { items: Vec::new(), positions: HashMap::default() }
+        Listing {
+            items: Vec::new(),
+            positions: HashMap::default(),
+        }
     }
 }
 
@@ -77,9 +80,10 @@ pub(super) struct Numbering<'p> {
 pub(super) fn attributes_of(kind: &GlobalKind) -> Attributes {
     match kind {
         GlobalKind::Function(function) => function.attributes,
-        GlobalKind::Variable(variable) => {
-            Attributes { function: variable.attributes, ..Attributes::default() }
-        }
+        GlobalKind::Variable(variable) => Attributes {
+            function: variable.attributes,
+            ..Attributes::default()
+        },
         _ => Attributes::default(),
     }
 }
@@ -90,9 +94,12 @@ impl<'p> Numbering<'p> {
         let [variables, aliases, ifuncs, functions] = module.globals_by_kind();
         let globals = [variables, functions, aliases, ifuncs].concat();
         let mut global_numbers = vec![0; module.global_count()];
-        (0..).zip(&globals).for_each(|(number, id)| global_numbers[id.index()] = number);
-        let mut bodies =
-            program.map_functions(threads, || Survey::new(release), Survey::function).into_iter();
+        (0..)
+            .zip(&globals)
+            .for_each(|(number, id)| global_numbers[id.index()] = number);
+        let mut bodies = program
+            .map_functions(threads, || Survey::new(release), Survey::function)
+            .into_iter();
         let mut numbering = Numbering {
             module,
             release,
@@ -110,11 +117,16 @@ impl<'p> Numbering<'p> {
             typed_constants: Seen::default(),
         };
         numbering.attribute_lists.add(Attributes::default());
-        ["singlethread", ""].into_iter().for_each(|name| _ = numbering.sync_scopes.add(module.symbol(name)));
+        ["singlethread", ""]
+            .into_iter()
+            .for_each(|name| _ = numbering.sync_scopes.add(module.symbol(name)));
         for id in globals {
             numbering.global(id);
             let references = program.bodies[id].as_ref().and_then(|_| bodies.next());
-            references.into_iter().flatten().for_each(|reference| numbering.reference(reference));
+            references
+                .into_iter()
+                .flatten()
+                .for_each(|reference| numbering.reference(reference));
         }
         module
             .all_named_metadata()
@@ -133,7 +145,9 @@ impl<'p> Numbering<'p> {
         self.types.add(self.module, global.value_type);
         self.types.add(self.module, global.pointer_type());
         self.attributes(attributes_of(&global.kind));
-        global.operands().for_each(|operand| self.global_constant(operand));
+        global
+            .operands()
+            .for_each(|operand| self.global_constant(operand));
         self.attachments(&global.metadata);
     }
 
@@ -143,7 +157,10 @@ impl<'p> Numbering<'p> {
     }
 
     fn constant_types(&mut self, value: Value) {
-        if value.as_interned().is_some_and(|id| !self.typed_constants.is_new(id.index())) {
+        if value
+            .as_interned()
+            .is_some_and(|id| !self.typed_constants.is_new(id.index()))
+        {
             return;
         }
         let (module, spelled) = (self.module, self.speller.spell(value));
@@ -166,8 +183,9 @@ impl<'p> Numbering<'p> {
             let sets = [attributes.function, attributes.result]
                 .into_iter()
                 .chain(module.param_sets(attributes.params).iter().copied());
-            for (_, bits) in
-                sets.flat_map(|set| module.attrs(set).iter()).filter(|attribute| attribute.0.has_type())
+            for (_, bits) in sets
+                .flat_map(|set| module.attrs(set).iter())
+                .filter(|attribute| attribute.0.has_type())
             {
                 self.types.add(module, Type::from_bits(bits as u32));
             }
@@ -188,21 +206,35 @@ impl<'p> Numbering<'p> {
             Reference::Type(ty) => self.types.add(module, ty),
             Reference::Constant(value) => self.constant_types(value),
             Reference::Metadata(md) => self.metadata.add(module, md),
-            Reference::Attachments(attachments) => self.attachments(module.attachments(attachments)),
-            Reference::Scope(scope) => _ = self.sync_scopes.add(module.symbol(module.sync_scope_name(scope))),
+            Reference::Attachments(attachments) => {
+                self.attachments(module.attachments(attachments))
+            }
+            Reference::Scope(scope) => {
+                _ = self
+                    .sync_scopes
+                    .add(module.symbol(module.sync_scope_name(scope)))
+            }
             Reference::Call(op) => {
                 let site = module.call_site(op);
                 self.types.add(module, site.function_type);
-                site.bundles.iter().for_each(|bundle| _ = self.bundle_tags.add(bundle.tag));
-                let (attributes, function_type) =
-                    (self.attributes(site.attributes), self.types.id(site.function_type) as u32);
-                self.sites[op.call_site().index()] = Site { attributes, function_type };
+                site.bundles
+                    .iter()
+                    .for_each(|bundle| _ = self.bundle_tags.add(bundle.tag));
+                let (attributes, function_type) = (
+                    self.attributes(site.attributes),
+                    self.types.id(site.function_type) as u32,
+                );
+                self.sites[op.call_site().index()] = Site {
+                    attributes,
+                    function_type,
+                };
             }
         }
     }
 
     pub(super) fn sync_scope(&self, scope: SyncScope) -> u64 {
-        self.sync_scopes.position(self.module.symbol(self.module.sync_scope_name(scope)))
+        self.sync_scopes
+            .position(self.module.symbol(self.module.sync_scope_name(scope)))
     }
 
     /// The number of a global, or of a constant in `pool`.
@@ -216,7 +248,9 @@ impl<'p> Numbering<'p> {
 
     /// The number of a constant that a global or metadata refers to.
     pub(super) fn global_value(&self, value: Value) -> u64 {
-        self.constant(&self.constants, value).expect("a constant that was numbered").into()
+        self.constant(&self.constants, value)
+            .expect("a constant that was numbered")
+            .into()
     }
 
     /// Each kind of attachment with its node.

@@ -3,8 +3,8 @@
 use crate::format::codes::{block, constant, inst, minor};
 use crate::format::{Encoding, entry};
 
-/// The records that get an abbreviation in the blocks of one id. It only saves the code and the count:
-/// every operand is in chunks of six bits, as without one.
+/// The records that get an abbreviation in the blocks of one id. It only saves the code and the
+/// count: every operand is in chunks of six bits, as without one.
 pub(super) struct Shapes {
     id: u32,
     width: u32,
@@ -17,14 +17,25 @@ pub(super) struct Shapes {
 }
 
 impl Shapes {
-    const fn new(id: u32, fixed: &'static [(u32, usize)], texts: &'static [(u32, usize)]) -> Shapes {
+    const fn new(
+        id: u32,
+        fixed: &'static [(u32, usize)],
+        texts: &'static [(u32, usize)],
+    ) -> Shapes {
         let (mut ids, mut index) = ([[entry::UNABBREVIATED as u8; 8]; 72], 0);
         while index < fixed.len() {
-            ids[fixed[index].0 as usize][fixed[index].1] = (entry::FIRST_ABBREVIATION as usize + index) as u8;
+            ids[fixed[index].0 as usize][fixed[index].1] =
+                (entry::FIRST_ABBREVIATION as usize + index) as u8;
             index += 1;
         }
         let last_id = entry::UNABBREVIATED as usize + fixed.len() + texts.len();
-        Shapes { id, width: last_id.ilog2() + 1, fixed, texts, ids }
+        Shapes {
+            id,
+            width: last_id.ilog2() + 1,
+            fixed,
+            texts,
+            ids,
+        }
     }
 }
 
@@ -40,15 +51,25 @@ pub(super) static FUNCTION: Shapes = Shapes::new(block::FUNCTION, &[
 
 pub(super) static CONSTANTS: Shapes = Shapes::new(
     block::CONSTANTS,
-    &[(constant::SET_TYPE, 1), (constant::INTEGER, 1), (constant::NULL, 0)],
+    &[
+        (constant::SET_TYPE, 1),
+        (constant::INTEGER, 1),
+        (constant::NULL, 0),
+    ],
     &[(constant::STRING, 0)],
 );
 
-pub(super) static NAMES: Shapes =
-    Shapes::new(block::NAMES, &[], &[(minor::VALUE_NAME, 1), (minor::BLOCK_NAME, 1)]);
+pub(super) static NAMES: Shapes = Shapes::new(
+    block::NAMES,
+    &[],
+    &[(minor::VALUE_NAME, 1), (minor::BLOCK_NAME, 1)],
+);
 
 /// For every other block. The ids have room for a few abbreviations of its own.
-pub(super) static PLAIN: Shapes = Shapes { width: 3, ..Shapes::new(block::INFO, &[], &[]) };
+pub(super) static PLAIN: Shapes = Shapes {
+    width: 3,
+    ..Shapes::new(block::INFO, &[], &[])
+};
 
 /// Outside all blocks.
 static FILE: Shapes = Shapes::new(block::INFO, &[], &[]);
@@ -62,7 +83,8 @@ struct Cursor {
 }
 
 impl Cursor {
-    /// At most 56 bits. A whole word is stored each time, so that nothing depends on how full it is.
+    /// At most 56 bits. A whole word is stored each time, so that nothing depends on how full it
+    /// is.
     #[inline(always)]
     fn fixed(&mut self, bytes: &mut [u8], value: u64, width: u32) {
         self.bits |= value << self.count;
@@ -78,14 +100,19 @@ impl Cursor {
     fn variable(&mut self, bytes: &mut [u8], mut value: u64) {
         const MORE: u64 = 0x82_0820;
         const WIDTHS: [u8; 32] = *b"\x06\x06\x06\x06\x06\x0c\x0c\x0c\x0c\x0c\x12\x12\x12\x12\x12\x18\x18\x18\x18\x18\0\0\0\0\0\0\0\0\0\0\0\0";
-        let spread =
-            |value: u64| value & 31 | value << 1 & 31 << 6 | value << 2 & 31 << 12 | value << 3 & 31 << 18;
+        let spread = |value: u64| {
+            value & 31 | value << 1 & 31 << 6 | value << 2 & 31 << 12 | value << 3 & 31 << 18
+        };
         while value >> 20 != 0 {
             self.fixed(bytes, spread(value) | MORE, 24);
             value >>= 20;
         }
         let width = u32::from(WIDTHS[(value as u32 | 1).ilog2() as usize]);
-        self.fixed(bytes, spread(value) | MORE & ((1 << (width - 1)) - 1), width);
+        self.fixed(
+            bytes,
+            spread(value) | MORE & ((1 << (width - 1)) - 1),
+            width,
+        );
     }
 }
 
@@ -107,7 +134,12 @@ impl Default for Stream {
 impl Stream {
     /// A stream for a part of a block, which [`Stream::append`] puts in its place.
     pub(super) fn inside(shapes: &'static Shapes) -> Stream {
-        Stream { bytes: Vec::new(), cursor: Cursor::default(), shapes, left_out: 0 }
+        Stream {
+            bytes: Vec::new(),
+            cursor: Cursor::default(),
+            shapes,
+            left_out: 0,
+        }
     }
 
     /// What has been written, but for a last byte that is not full.
@@ -147,7 +179,10 @@ impl Stream {
     }
 
     pub(super) fn align(&mut self) {
-        self.fixed(0, (self.cursor.position as u32 % 4 * 8 + self.cursor.count).wrapping_neg() % 32);
+        self.fixed(
+            0,
+            (self.cursor.position as u32 % 4 * 8 + self.cursor.count).wrapping_neg() % 32,
+        );
     }
 
     pub(super) fn raw(&mut self, bytes: &[u8]) {
@@ -159,12 +194,16 @@ impl Stream {
             return;
         }
         let (chunks, rest) = bytes.as_chunks();
-        chunks.iter().for_each(|&chunk| cursor.fixed(&mut self.bytes, u32::from_le_bytes(chunk).into(), 32));
-        rest.iter().for_each(|&byte| cursor.fixed(&mut self.bytes, byte.into(), 8));
+        chunks
+            .iter()
+            .for_each(|&chunk| cursor.fixed(&mut self.bytes, u32::from_le_bytes(chunk).into(), 32));
+        rest.iter()
+            .for_each(|&byte| cursor.fixed(&mut self.bytes, byte.into(), 8));
         self.cursor = cursor;
     }
 
-    /// Counts whole blocks as part of the open ones without copying them, and gives the place where they belong.
+    /// Counts whole blocks as part of the open ones without copying them, and gives the place where
+    /// they belong.
     pub(super) fn leave_out(&mut self, bytes: usize) -> usize {
         self.left_out += bytes;
         self.cursor.position
@@ -179,7 +218,10 @@ impl Stream {
     pub(super) fn record(&mut self, code: u32, operands: &[u64]) {
         self.reserve(10 * operands.len());
         let (mut cursor, bytes, shapes) = (self.cursor, &mut self.bytes[..], self.shapes);
-        let listed = shapes.ids.get(code as usize).and_then(|ids| ids.get(operands.len()));
+        let listed = shapes
+            .ids
+            .get(code as usize)
+            .and_then(|ids| ids.get(operands.len()));
         let id = listed.map_or(entry::UNABBREVIATED, |&id| id.into());
         cursor.fixed(bytes, id, shapes.width);
         if id == entry::UNABBREVIATED {
@@ -194,15 +236,29 @@ impl Stream {
 
     /// A record that ends in the bytes of `text`.
     pub(super) fn text(&mut self, code: u32, operands: &[u64], text: &[u8]) {
-        let Some(index) = self.shapes.texts.iter().position(|&shape| shape == (code, operands.len())) else {
+        let Some(index) = self
+            .shapes
+            .texts
+            .iter()
+            .position(|&shape| shape == (code, operands.len()))
+        else {
             return self.record(
                 code,
-                &operands.iter().copied().chain(text.iter().map(|&byte| byte.into())).collect::<Vec<_>>(),
+                &operands
+                    .iter()
+                    .copied()
+                    .chain(text.iter().map(|&byte| byte.into()))
+                    .collect::<Vec<_>>(),
             );
         };
-        self.fixed(entry::FIRST_ABBREVIATION + (self.shapes.fixed.len() + index) as u64, self.shapes.width);
+        self.fixed(
+            entry::FIRST_ABBREVIATION + (self.shapes.fixed.len() + index) as u64,
+            self.shapes.width,
+        );
         self.reserve(10 * operands.len());
-        operands.iter().for_each(|&operand| self.cursor.variable(&mut self.bytes, operand));
+        operands
+            .iter()
+            .for_each(|&operand| self.cursor.variable(&mut self.bytes, operand));
         self.cursor.variable(&mut self.bytes, text.len() as u64);
         self.raw(text);
     }
@@ -211,7 +267,10 @@ impl Stream {
     pub(super) fn blob(&mut self, code: u32, operands: &[u64], blob: &[u8]) {
         self.define(code, operands.len(), &[Encoding::Blob]);
         self.fixed(entry::FIRST_ABBREVIATION, self.shapes.width);
-        operands.iter().chain(&[blob.len() as u64]).for_each(|&operand| self.variable(operand, 6));
+        operands
+            .iter()
+            .chain(&[blob.len() as u64])
+            .for_each(|&operand| self.variable(operand, 6));
         self.align();
         self.raw(blob);
         self.align();
@@ -222,8 +281,10 @@ impl Stream {
         self.fixed(entry::DEFINE_ABBREVIATION, self.shapes.width);
         self.variable((1 + count + tail.len()) as u64, 5);
         let operands = std::iter::repeat_n(Encoding::Variable(6), count);
-        for encoding in
-            [Encoding::Literal(code.into())].into_iter().chain(operands).chain(tail.iter().copied())
+        for encoding in [Encoding::Literal(code.into())]
+            .into_iter()
+            .chain(operands)
+            .chain(tail.iter().copied())
         {
             let (kind, width) = match encoding {
                 Encoding::Literal(value) => {
@@ -238,7 +299,9 @@ impl Stream {
                 Encoding::Blob => (5, None),
             };
             self.fixed(kind << 1, 4);
-            width.into_iter().for_each(|width| self.variable(width.into(), 5));
+            width
+                .into_iter()
+                .for_each(|width| self.variable(width.into(), 5));
         }
     }
 
@@ -247,7 +310,10 @@ impl Stream {
         self.block(block::INFO, |stream| {
             for shapes in [&FUNCTION, &CONSTANTS, &NAMES] {
                 stream.record(minor::SET_BLOCK, &[shapes.id.into()]);
-                shapes.fixed.iter().for_each(|&(code, count)| stream.define(code, count, &[]));
+                shapes
+                    .fixed
+                    .iter()
+                    .for_each(|&(code, count)| stream.define(code, count, &[]));
                 shapes.texts.iter().for_each(|&(code, count)| {
                     stream.define(code, count, &[Encoding::Array, Encoding::Fixed(8)])
                 });
@@ -258,14 +324,19 @@ impl Stream {
     /// A block with what `contents` writes. It ends at a multiple of 32 bits.
     #[inline]
     pub(super) fn block(&mut self, id: u32, contents: impl FnOnce(&mut Stream)) {
-        let shapes =
-            [&FUNCTION, &CONSTANTS, &NAMES].into_iter().find(|shapes| shapes.id == id).unwrap_or(&PLAIN);
+        let shapes = [&FUNCTION, &CONSTANTS, &NAMES]
+            .into_iter()
+            .find(|shapes| shapes.id == id)
+            .unwrap_or(&PLAIN);
         self.fixed(entry::ENTER_BLOCK, self.shapes.width);
         self.variable(id.into(), 8);
         self.variable(shapes.width.into(), 4);
         self.align();
         self.fixed(0, 32);
-        let (start, outer) = (self.cursor.position, std::mem::replace(&mut self.shapes, shapes));
+        let (start, outer) = (
+            self.cursor.position,
+            std::mem::replace(&mut self.shapes, shapes),
+        );
         let left_out = self.left_out;
         contents(self);
         self.fixed(entry::END_BLOCK, shapes.width);

@@ -1,11 +1,11 @@
 //! Lists what the bodies refer to that the module must number.
 //!
-//! Each thread lists only what it meets for the first time. It takes functions in order, so whatever
-//! it leaves out is in the list of an earlier function.
+//! Each thread lists only what it meets for the first time. It takes functions in order, so
+//! whatever it leaves out is in the list of an earlier function.
 
 use planish_ir::{
-    Attachments, Code, DebugRecord, Field, FunctionRef, Md, Module, Op, Opcode, RecordKind, RecordLocation,
-    Release, Seen, SyncScope, Type, Value, ValueKind,
+    Attachments, Code, DebugRecord, Field, FunctionRef, Md, Module, Op, Opcode, RecordKind,
+    RecordLocation, Release, Seen, SyncScope, Type, Value, ValueKind,
 };
 
 use super::types::type_slot;
@@ -32,7 +32,15 @@ pub(super) struct Survey {
 impl Survey {
     pub(super) fn new(release: Release) -> Survey {
         let (types, constants, nodes, attachments, call_sites, found) = Default::default();
-        Survey { release, types, constants, nodes, attachments, call_sites, found }
+        Survey {
+            release,
+            types,
+            constants,
+            nodes,
+            attachments,
+            call_sites,
+            found,
+        }
     }
 
     #[inline(always)]
@@ -56,7 +64,10 @@ impl Survey {
 
     #[inline]
     fn metadata(&mut self, md: Md) {
-        if md.node_index().map_or(!md.is_null(), |index| self.nodes.is_new(index)) {
+        if md
+            .node_index()
+            .map_or(!md.is_null(), |index| self.nodes.is_new(index))
+        {
             self.found.push(Reference::Metadata(md));
         }
     }
@@ -64,7 +75,9 @@ impl Survey {
     /// A location that is written field by field.
     fn location(&mut self, module: &Module, location: Md) {
         if let Some(node) = module.as_node(location) {
-            [Field::Scope, Field::InlinedAt].into_iter().for_each(|field| self.metadata(node.get(field)));
+            [Field::Scope, Field::InlinedAt]
+                .into_iter()
+                .for_each(|field| self.metadata(node.get(field)));
         }
     }
 
@@ -106,7 +119,11 @@ impl Survey {
                 {
                     self.found.push(Reference::Call(op))
                 }
-                Opcode::Load | Opcode::Store | Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw
+                Opcode::Load
+                | Opcode::Store
+                | Opcode::Fence
+                | Opcode::CmpXchg
+                | Opcode::AtomicRmw
                     if !op.is_simple() =>
                 {
                     self.found.push(Reference::Scope(op.access().scope))
@@ -121,7 +138,8 @@ impl Survey {
                 self.found.push(Reference::Attachments(notes.attachments));
             }
             if f.has_records() {
-                f.records_before(inst).for_each(|(_, record)| self.record(f.module, record));
+                f.records_before(inst)
+                    .for_each(|(_, record)| self.record(f.module, record));
             }
         }
         f.all_operands()

@@ -12,8 +12,13 @@ use crate::format::words::PLAIN_TYPES;
 /// A dense number for all but rare integer and pointer types.
 #[inline(always)]
 pub(super) fn type_slot(ty: Type) -> Option<usize> {
-    let (class, payload) = (ty.to_bits() as usize >> 24, ty.to_bits() as usize & 0xff_ffff);
-    ty.index().map(|index| 3 * 256 + index).or((payload < 256).then_some(256 * class + payload))
+    let (class, payload) = (
+        ty.to_bits() as usize >> 24,
+        ty.to_bits() as usize & 0xff_ffff,
+    );
+    ty.index()
+        .map(|index| 3 * 256 + index)
+        .or((payload < 256).then_some(256 * class + payload))
 }
 
 const UNSEEN: u32 = u32::MAX;
@@ -41,11 +46,15 @@ impl TypeNumbers {
 
     #[inline(always)]
     pub(super) fn id(&self, ty: Type) -> u64 {
-        type_slot(ty).map_or_else(|| self.sparse[&ty], |slot| self.dense[slot]).into()
+        type_slot(ty)
+            .map_or_else(|| self.sparse[&ty], |slot| self.dense[slot])
+            .into()
     }
 
     fn entry(&mut self, ty: Type) -> &mut u32 {
-        let Some(slot) = type_slot(ty) else { return self.sparse.entry(ty).or_insert(UNSEEN) };
+        let Some(slot) = type_slot(ty) else {
+            return self.sparse.entry(ty).or_insert(UNSEEN);
+        };
         self.dense.resize(self.dense.len().max(slot + 1), UNSEEN);
         &mut self.dense[slot]
     }
@@ -64,7 +73,10 @@ impl TypeNumbers {
             return self.structs.push(ty);
         }
         let byte = (ty.is_pointer() && self.release.has_typed_pointers()).then_some(Type::I8);
-        module.subtypes(ty).chain(byte).for_each(|member| self.add(module, member));
+        module
+            .subtypes(ty)
+            .chain(byte)
+            .for_each(|member| self.add(module, member));
         self.number(ty);
     }
 
@@ -72,7 +84,9 @@ impl TypeNumbers {
     pub(super) fn add_structs(&mut self, module: &Module) {
         let mut next = 0;
         while let Some(&ty) = self.structs.get(next) {
-            module.subtypes(ty).for_each(|member| self.add(module, member));
+            module
+                .subtypes(ty)
+                .for_each(|member| self.add(module, member));
             self.number(ty);
             next += 1;
         }
@@ -97,25 +111,39 @@ impl TypeNumbers {
             record.extend([first].into_iter().chain(rest));
             code
         };
-        if let Some((pointee, space)) =
-            module.as_typed_pointer(ty).filter(|_| self.release.has_typed_pointers())
+        if let Some((pointee, space)) = module
+            .as_typed_pointer(ty)
+            .filter(|_| self.release.has_typed_pointers())
         {
-            return put(ty::TYPED_POINTER, self.id(pointee), &mut [space.into()].into_iter());
+            return put(
+                ty::TYPED_POINTER,
+                self.id(pointee),
+                &mut [space.into()].into_iter(),
+            );
         }
         match module.type_data(ty) {
-            None if let Some(width) = ty.int_width() => put(ty::INTEGER, width.into(), &mut { members }),
-            None if let Some(space) = ty.address_space() => put(ty::POINTER, space.into(), &mut { members }),
-            None => PLAIN_TYPES.code(ty).expect("a type without operands"),
-            Some(TypeData::Vector(vector)) => {
-                put(ty::VECTOR, vector.lanes.into(), &mut members.chain(vector.scalable.then_some(1)))
+            None if let Some(width) = ty.int_width() => {
+                put(ty::INTEGER, width.into(), &mut { members })
             }
+            None if let Some(space) = ty.address_space() => {
+                put(ty::POINTER, space.into(), &mut { members })
+            }
+            None => PLAIN_TYPES.code(ty).expect("a type without operands"),
+            Some(TypeData::Vector(vector)) => put(
+                ty::VECTOR,
+                vector.lanes.into(),
+                &mut members.chain(vector.scalable.then_some(1)),
+            ),
             Some(&TypeData::Array { length, .. }) => put(ty::ARRAY, length, &mut { members }),
             Some(TypeData::Struct(body)) => put(ty::STRUCT, body.packed.into(), &mut { members }),
             Some(TypeData::Function(signature)) => {
                 put(ty::FUNCTION, signature.variadic.into(), &mut { members })
             }
             Some(TypeData::Named(named)) => {
-                named.name.into_iter().for_each(|name| stream.text(ty::NAME, &[], module.text(name)));
+                named
+                    .name
+                    .into_iter()
+                    .for_each(|name| stream.text(ty::NAME, &[], module.text(name)));
                 match module.as_struct(ty) {
                     Some(body) => put(ty::NAMED_STRUCT, body.packed.into(), &mut { members }),
                     None => put(ty::OPAQUE, 0, &mut { members }),

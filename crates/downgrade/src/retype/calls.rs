@@ -1,7 +1,8 @@
 //! The type that a call is made with, and the declaration that an intrinsic needs for it.
 
 use planish_ir::{
-    Attr, CallSite, Code, Constant, FunctionRef, GlobalId, InstId, Op, Opcode, Type, TypeData, Value,
+    Attr, CallSite, Code, Constant, FunctionRef, GlobalId, InstId, Op, Opcode, Type, TypeData,
+    Value,
 };
 
 use super::body::Plan;
@@ -30,7 +31,8 @@ enum Place {
     Arguments,
 }
 
-/// Each row: how names start after `llvm.`, some pointers, their pointee, and whether the name shows it.
+/// Each row: how names start after `llvm.`, some pointers, their pointee, and whether the name
+/// shows it.
 #[rustfmt::skip]
 const POINTEES: &[(&str, Place, Pointee, bool)] = &[
     ("masked.load masked.store nvvm.ldu.global nvvm.ldg.global", Place::Arguments, Pointee::Data, true),
@@ -51,23 +53,36 @@ impl Retyper<'_> {
         // Of an ordinary callee, only the address space matters.
         let callee = f.operand(call, 0);
         let is_special = callee.as_interned().is_some()
-            || callee.as_global().is_some_and(|id| intrinsic_name(self.module, id).is_some());
+            || callee
+                .as_global()
+                .is_some_and(|id| intrinsic_name(self.module, id).is_some());
         let key = Plan {
-            callee: Some(if is_special { callee } else { Value::poison(f.ty(callee)) }),
+            callee: Some(if is_special {
+                callee
+            } else {
+                Value::poison(f.ty(callee))
+            }),
             ..plan.clone()
         };
         if let Some(known) = self.memory.calls.get(&key) {
             plan.clone_from(known);
             return Ok(());
         }
-        self.new_call(f, call, plan).map(|()| _ = self.memory.calls.insert(key, plan.clone()))
+        self.new_call(f, call, plan)
+            .map(|()| _ = self.memory.calls.insert(key, plan.clone()))
     }
 
     fn new_call(&mut self, f: FunctionRef, call: InstId, plan: &mut Plan) -> Expressed<()> {
-        let (module, site, callee, args) = (self.module, f.call_site(call), f.operand(call, 0), f.args(call));
+        let (module, site, callee, args) = (
+            self.module,
+            f.call_site(call),
+            f.operand(call, 0),
+            f.args(call),
+        );
         let signature = module.signature(site.function_type);
-        let intrinsic =
-            callee.as_global().filter(|&id| self.target.pointees.is_some() && is_redeclared(module, id));
+        let intrinsic = callee
+            .as_global()
+            .filter(|&id| self.target.pointees.is_some() && is_redeclared(module, id));
         // The pointee that the last overload in the name of an intrinsic has.
         let mut overload = Type::I8;
         if let Some(id) = intrinsic {
@@ -82,7 +97,11 @@ impl Retyper<'_> {
             if let Some((pointee, space)) = pointee.zip(f.ty(argument).address_space()) {
                 let pointee = self.ty(pointee)?;
                 plan.wanted[1 + index] = Some(self.pointer(pointee, space));
-                overload = if attrs.has(Attr::ElementType) { pointee } else { overload };
+                overload = if attrs.has(Attr::ElementType) {
+                    pointee
+                } else {
+                    overload
+                };
             }
         }
         let mut params = signature.params.to_vec();
@@ -93,17 +112,27 @@ impl Retyper<'_> {
         let function_type = module.function_type(plan.op.ty, &params, signature.variadic);
         let pointer = self.pointer(function_type, f.ty(callee).address_space().unwrap_or(0));
         plan.wanted[0] = Some(pointer);
-        plan.callee = match (intrinsic, module.as_inline_asm(callee)) {
-            (Some(id), _) => Some(
-                declare(module, &self.typed_name(id, overload), function_type, Default::default()).into(),
-            ),
-            (_, Some(asm)) => Some(
-                self.constant(callee)
-                    .map(|_| module.constant(pointer, Constant::InlineAsm(Box::new(asm.clone()))))?,
-            ),
-            _ => None,
+        plan.callee =
+            match (intrinsic, module.as_inline_asm(callee)) {
+                (Some(id), _) => Some(
+                    declare(
+                        module,
+                        &self.typed_name(id, overload),
+                        function_type,
+                        Default::default(),
+                    )
+                    .into(),
+                ),
+                (_, Some(asm)) => Some(self.constant(callee).map(|_| {
+                    module.constant(pointer, Constant::InlineAsm(Box::new(asm.clone())))
+                })?),
+                _ => None,
+            };
+        let new = CallSite {
+            function_type,
+            attributes: self.attributes(site.attributes)?,
+            ..site.clone()
         };
-        let new = CallSite { function_type, attributes: self.attributes(site.attributes)?, ..site.clone() };
         let Op { opcode, flags, .. } = plan.op;
         plan.op = module.call_op(opcode, &new).with_flags(flags);
         if opcode == Opcode::Call {
@@ -131,10 +160,18 @@ impl Retyper<'_> {
         for (wanted, &argument) in plan.wanted[1..].iter_mut().zip(fixed) {
             *wanted = Some(self.ty(f.ty(argument))?);
         }
-        let row = POINTEES.iter().find(|row| row.0.split(' ').any(|start| name.starts_with(start)));
-        let Some(&(_, place, pointee, is_in_name)) = row else { return Ok(Type::I8) };
+        let row = POINTEES
+            .iter()
+            .find(|row| row.0.split(' ').any(|start| name.starts_with(start)));
+        let Some(&(_, place, pointee, is_in_name)) = row else {
+            return Ok(Type::I8);
+        };
         let argument = |index: usize| args.get(index).map_or(Type::I8, |&argument| f.ty(argument));
-        let data = self.ty(if result == Type::VOID { argument(0) } else { result })?;
+        let data = self.ty(if result == Type::VOID {
+            argument(0)
+        } else {
+            result
+        })?;
         let pointee = match pointee {
             Pointee::Data => data,
             Pointee::Lane => module.scalar_type(data),
@@ -160,18 +197,35 @@ impl Retyper<'_> {
         Ok(if is_in_name { pointee } else { Type::I8 })
     }
 
-    /// The name of an intrinsic with a pointee after each pointer: `last` after the last, and `i8` after others.
+    /// The name of an intrinsic with a pointee after each pointer: `last` after the last, and `i8`
+    /// after others.
     fn typed_name(&self, id: GlobalId, last: Type) -> Vec<u8> {
         let is_pointer = |word: &[u8]| {
-            let digits = word.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-            let before = word[..word.len() - digits].strip_suffix(b"p").filter(|_| digits > 0);
+            let digits = word
+                .iter()
+                .rev()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count();
+            let before = word[..word.len() - digits]
+                .strip_suffix(b"p")
+                .filter(|_| digits > 0);
             before.is_some_and(|before| {
-                before.last().is_none_or(u8::is_ascii_digit) && matches!(before, [] | [b'v' | b'n', ..])
+                before.last().is_none_or(u8::is_ascii_digit)
+                    && matches!(before, [] | [b'v' | b'n', ..])
             })
         };
-        let mut words: Vec<Vec<u8>> =
-            self.module.global_name(id).split(|&byte| byte == b'.').map(<[u8]>::to_vec).collect();
-        for (from_end, word) in words.iter_mut().rev().filter(|word| is_pointer(word)).enumerate() {
+        let mut words: Vec<Vec<u8>> = self
+            .module
+            .global_name(id)
+            .split(|&byte| byte == b'.')
+            .map(<[u8]>::to_vec)
+            .collect();
+        for (from_end, word) in words
+            .iter_mut()
+            .rev()
+            .filter(|word| is_pointer(word))
+            .enumerate()
+        {
             self.mangle(if from_end == 0 { last } else { Type::I8 }, word);
         }
         words.join(&b'.')
@@ -186,17 +240,26 @@ impl Retyper<'_> {
                 .map(|pointer| pointer.0)
                 .into_iter()
                 .for_each(|pointee| self.mangle(pointee, out));
-            module.subtypes(ty).filter(|_| !ty.is_target()).for_each(|part| self.mangle(part, out));
+            module
+                .subtypes(ty)
+                .filter(|_| !ty.is_target())
+                .for_each(|part| self.mangle(part, out));
             out.extend(tail.bytes());
         };
         match (module.as_typed_pointer(ty), module.type_data(ty)) {
             (Some((_, space)), _) => around(format!("p{space}"), ""),
-            (_, Some(TypeData::Vector(vector))) => {
-                around(format!("{}v{}", if vector.scalable { "nx" } else { "" }, vector.lanes), "")
-            }
-            (_, Some(TypeData::Function(signature))) => {
-                around("f_".into(), if signature.variadic { "varargf" } else { "f" })
-            }
+            (_, Some(TypeData::Vector(vector))) => around(
+                format!(
+                    "{}v{}",
+                    if vector.scalable { "nx" } else { "" },
+                    vector.lanes
+                ),
+                "",
+            ),
+            (_, Some(TypeData::Function(signature))) => around(
+                "f_".into(),
+                if signature.variadic { "varargf" } else { "f" },
+            ),
             _ => _ = planish_ir::mangle(module, ty, out),
         }
     }

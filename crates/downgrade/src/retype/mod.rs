@@ -19,8 +19,8 @@ mod types;
 use std::cell::RefCell;
 
 use planish_ir::{
-    AttrSet, Attributes, Global, GlobalId, GlobalKind, HashMap, Md, Module, Program, Release, StructBody,
-    Threads, Type, Value,
+    AttrSet, Attributes, Global, GlobalId, GlobalKind, HashMap, Md, Module, Program, Release,
+    StructBody, Threads, Type, Value,
 };
 use planish_pointee::{Hints, Pointees, Typed};
 
@@ -74,7 +74,9 @@ fn is_redeclared(module: &Module, id: GlobalId) -> bool {
     let ty = module.global(id).value_type;
     let is_pointer = |ty| module.scalar_type(ty).is_pointer();
     intrinsic_name(module, id).is_some()
-        && module.subtypes(ty).any(|part| is_pointer(part) || module.subtypes(part).any(is_pointer))
+        && module
+            .subtypes(ty)
+            .any(|part| is_pointer(part) || module.subtypes(part).any(is_pointer))
 }
 
 pub(crate) fn retype(
@@ -86,21 +88,40 @@ pub(crate) fn retype(
     let pointees = release
         .has_typed_pointers()
         .then(|| planish_pointee::deduce(program, &IntrinsicsAreBuiltins(&program.module)));
-    let target = Target { release, layout, pointees: pointees.as_ref() };
+    let target = Target {
+        release,
+        layout,
+        pointees: pointees.as_ref(),
+    };
     let is_kept = |module: &Module, id| pointees.is_none() || !is_redeclared(module, id);
     let (mut memory, module) = (Memory::default(), &program.module);
-    let mut retyper = Retyper { module, target, memory: &mut memory };
-    let convert = |&id: &GlobalId| {
-        retyper.global(id).map(|global| (id, global)).map_err(|cause| cause.within(module, id))
+    let mut retyper = Retyper {
+        module,
+        target,
+        memory: &mut memory,
     };
-    let globals: Vec<_> =
-        module.globals().iter().filter(|&&id| is_kept(module, id)).map(convert).collect::<Expressed<_>>()?;
+    let convert = |&id: &GlobalId| {
+        retyper
+            .global(id)
+            .map(|global| (id, global))
+            .map_err(|cause| cause.within(module, id))
+    };
+    let globals: Vec<_> = module
+        .globals()
+        .iter()
+        .filter(|&&id| is_kept(module, id))
+        .map(convert)
+        .collect::<Expressed<_>>()?;
     let bodies = program.edit_functions(
         threads,
         |_| true,
         Memory::default,
         |memory, f| {
-            let mut retyper = Retyper { module: f.module, target, memory };
+            let mut retyper = Retyper {
+                module: f.module,
+                target,
+                memory,
+            };
             retyper
                 .body(f)
                 .map(|()| std::mem::take(&mut memory.structs))
@@ -110,16 +131,33 @@ pub(crate) fn retype(
     for structs in bodies {
         memory.structs.append(&mut structs?);
     }
-    let mut retyper = Retyper { module: &program.module, target, memory: &mut memory };
+    let mut retyper = Retyper {
+        module: &program.module,
+        target,
+        memory: &mut memory,
+    };
     let (nodes, structs) = (retyper.metadata(), retyper.struct_bodies()?);
     declarations::replace(program, |module, id| !is_kept(module, id));
     let module = &mut program.module;
-    nodes.into_iter().for_each(|(md, operands)| module.node_mut(md).operands = operands);
-    structs.into_iter().for_each(|(ty, body)| module.replace_struct_body(ty, body));
-    globals.into_iter().for_each(|(id, global)| *module.global_mut(id) = global);
-    for id in module.globals().to_vec().into_iter().filter(|_| pointees.is_some()) {
-        module.global_mut(id).typed_pointer =
-            Some(module.typed_pointer(module.global(id).value_type, module.global(id).address_space));
+    nodes
+        .into_iter()
+        .for_each(|(md, operands)| module.node_mut(md).operands = operands);
+    structs
+        .into_iter()
+        .for_each(|(ty, body)| module.replace_struct_body(ty, body));
+    globals
+        .into_iter()
+        .for_each(|(id, global)| *module.global_mut(id) = global);
+    for id in module
+        .globals()
+        .to_vec()
+        .into_iter()
+        .filter(|_| pointees.is_some())
+    {
+        module.global_mut(id).typed_pointer = Some(module.typed_pointer(
+            module.global(id).value_type,
+            module.global(id).address_space,
+        ));
     }
     Ok(())
 }
@@ -139,9 +177,13 @@ impl Retyper<'_> {
             }
             GlobalKind::Function(function) => {
                 function.attributes = self.attributes(function.attributes)?;
-                for data in [&mut function.personality, &mut function.prefix, &mut function.prologue]
-                    .into_iter()
-                    .flatten()
+                for data in [
+                    &mut function.personality,
+                    &mut function.prefix,
+                    &mut function.prologue,
+                ]
+                .into_iter()
+                .flatten()
                 {
                     *data = self.constant(*data)?.0;
                 }
@@ -149,7 +191,8 @@ impl Retyper<'_> {
             GlobalKind::Alias(target) => *target = self.constant_as(*target, itself)?,
             GlobalKind::IFunc(resolver) => {
                 let resolves = self.module.function_type(itself, &[], false);
-                *resolver = self.constant_as(*resolver, self.pointer(resolves, global.address_space))?
+                *resolver =
+                    self.constant_as(*resolver, self.pointer(resolves, global.address_space))?
             }
             GlobalKind::Absent => {}
         }
@@ -159,9 +202,15 @@ impl Retyper<'_> {
     fn attribute_set(&mut self, set: AttrSet, on_function: bool) -> Expressed<AttrSet> {
         let module = self.module;
         let mut attrs = attributes::downgrade(module, self.target.release, set, on_function)?;
-        for (kind, bits) in attrs.clone().iter().filter(|attribute| attribute.0.has_type()) {
+        for (kind, bits) in attrs
+            .clone()
+            .iter()
+            .filter(|attribute| attribute.0.has_type())
+        {
             let ty = Type::from_bits(bits as u32);
-            self.target.layout.check_value(module, ty, kind == planish_ir::Attr::ByVal)?;
+            self.target
+                .layout
+                .check_value(module, ty, kind == planish_ir::Attr::ByVal)?;
             attrs.set(kind, self.ty(ty)?.to_bits().into());
         }
         Ok(module.attr_set(&attrs))
@@ -171,11 +220,23 @@ impl Retyper<'_> {
         if let Some(&known) = self.memory.attributes.get(&old) {
             return Ok(known);
         }
-        let sets = self.module.param_sets(old.params).iter().map(|&set| self.attribute_set(set, false));
+        let sets = self
+            .module
+            .param_sets(old.params)
+            .iter()
+            .map(|&set| self.attribute_set(set, false));
         let sets: Vec<AttrSet> = sets.collect::<Expressed<_>>()?;
         let params = self.module.param_attrs(&sets);
-        if self.module.attrs(old.result).has(planish_ir::Attr::AlignStack) {
-            crate::needs(self.target.release, 21, "the attribute 'alignstack' on a result")?;
+        if self
+            .module
+            .attrs(old.result)
+            .has(planish_ir::Attr::AlignStack)
+        {
+            crate::needs(
+                self.target.release,
+                21,
+                "the attribute 'alignstack' on a result",
+            )?;
         }
         let new = Attributes {
             function: self.attribute_set(old.function, true)?,
@@ -188,8 +249,14 @@ impl Retyper<'_> {
 
     /// A constant that metadata cannot keep becomes null.
     fn metadata_operand(&mut self, md: Md) -> Md {
-        match self.module.as_md_constant(md).filter(|&value| !self.module.names_removed_global(value)) {
-            Some(value) => self.constant(value).map_or(Md::NULL, |(value, _)| self.module.md_constant(value)),
+        match self
+            .module
+            .as_md_constant(md)
+            .filter(|&value| !self.module.names_removed_global(value))
+        {
+            Some(value) => self
+                .constant(value)
+                .map_or(Md::NULL, |(value, _)| self.module.md_constant(value)),
             None => md,
         }
     }
@@ -199,10 +266,22 @@ impl Retyper<'_> {
         let module = self.module;
         let convert = |md| {
             let old = &module.as_node(md)?.operands;
-            let new = old.iter().any(|&operand| self.metadata_operand(operand) != operand);
-            new.then(|| (md, old.iter().map(|&operand| self.metadata_operand(operand)).collect()))
+            let new = old
+                .iter()
+                .any(|&operand| self.metadata_operand(operand) != operand);
+            new.then(|| {
+                (
+                    md,
+                    old.iter()
+                        .map(|&operand| self.metadata_operand(operand))
+                        .collect(),
+                )
+            })
         };
-        (0..module.node_count()).map(|index| module.node_at(index)).filter_map(convert).collect()
+        (0..module.node_count())
+            .map(|index| module.node_at(index))
+            .filter_map(convert)
+            .collect()
     }
 
     /// The new members of every named struct that is used.
@@ -211,7 +290,13 @@ impl Retyper<'_> {
         while let Some(&ty) = self.memory.structs.get(next) {
             next += 1;
             if let Some(body) = self.module.as_struct(ty).filter(|_| seen.insert(ty)) {
-                bodies.push((ty, StructBody { fields: self.members(ty)?.into(), packed: body.packed }));
+                bodies.push((
+                    ty,
+                    StructBody {
+                        fields: self.members(ty)?.into(),
+                        packed: body.packed,
+                    },
+                ));
             }
         }
         Ok(bodies)

@@ -50,21 +50,35 @@ impl Retyper<'_> {
                 ty
             }
             &TypeData::Vector(vector) => {
-                needs(release, if vector.scalable { 11 } else { 0 }, "a scalable vector")?;
-                module.any_vector_type(VectorType { element: self.ty(vector.element)?, ..vector })
+                needs(
+                    release,
+                    if vector.scalable { 11 } else { 0 },
+                    "a scalable vector",
+                )?;
+                module.any_vector_type(VectorType {
+                    element: self.ty(vector.element)?,
+                    ..vector
+                })
             }
             &TypeData::Array { length, .. } => module.array_type(self.member(ty, 0)?, length),
             TypeData::Struct(body) => module.struct_type(&self.members(ty)?, body.packed),
             TypeData::Function(signature) => {
-                let parts: Vec<Type> =
-                    module.subtypes(ty).map(|part| self.ty(part)).collect::<Expressed<_>>()?;
+                let parts: Vec<Type> = module
+                    .subtypes(ty)
+                    .map(|part| self.ty(part))
+                    .collect::<Expressed<_>>()?;
                 module.function_type(parts[0], &parts[1..], signature.variadic)
             }
-            TypeData::Target(target) if !release.predates(introduction(module.text(target.name))) => ty,
+            TypeData::Target(target)
+                if !release.predates(introduction(module.text(target.name))) =>
+            {
+                ty
+            }
             TypeData::Target(target) => match opencl_handle(module, target) {
-                Some((name, space)) => {
-                    self.pointer(module.named_struct(module.symbol(format!("opencl.{name}_t"))), space)
-                }
+                Some((name, space)) => self.pointer(
+                    module.named_struct(module.symbol(format!("opencl.{name}_t"))),
+                    space,
+                ),
                 None => {
                     return refuse(format_args!(
                         "the type '{}'",
@@ -84,7 +98,9 @@ impl Retyper<'_> {
     }
 
     pub(super) fn members(&mut self, ty: Type) -> Expressed<Vec<Type>> {
-        (0..self.module.subtypes(ty).count() as u64).map(|index| self.member(ty, index)).collect()
+        (0..self.module.subtypes(ty).count() as u64)
+            .map(|index| self.member(ty, index))
+            .collect()
     }
 
     /// The type of a member of an aggregate that has been converted.
@@ -100,9 +116,9 @@ impl Retyper<'_> {
             Shape::Plain(ty) => return self.ty(ty),
             _ if let Some(&known) = self.memory.deduced.get(&typed) => return Ok(known),
             Shape::Function(id) => self.value_type(id)?,
-            Shape::Pointer { space, pointee } => {
-                self.typed(pointee).map(|pointee| self.pointer(pointee, space))?
-            }
+            Shape::Pointer { space, pointee } => self
+                .typed(pointee)
+                .map(|pointee| self.pointer(pointee, space))?,
         };
         self.memory.deduced.insert(typed, new);
         Ok(new)
@@ -111,11 +127,16 @@ impl Retyper<'_> {
     /// What a global holds; for a function, its type.
     pub(super) fn value_type(&mut self, id: GlobalId) -> Expressed<Type> {
         let (module, global) = (self.module, self.module.global(id));
-        let Some(pointees) = self.target.pointees else { return self.ty(global.value_type) };
+        let Some(pointees) = self.target.pointees else {
+            return self.ty(global.value_type);
+        };
         if let Some(function) = global.as_function() {
             let signature = module.signature(global.value_type);
             let params = (0..signature.params.len()).map(|index| {
-                match module.param(function.attributes.params, index).has(Attr::SwiftError) {
+                match module
+                    .param(function.attributes.params, index)
+                    .has(Attr::SwiftError)
+                {
                     true => Ok(self.error_slot(signature.params[index])),
                     false => self.typed(pointees.parameter(module, id, index)),
                 }
@@ -130,21 +151,30 @@ impl Retyper<'_> {
         if let (b"llvm.global_ctors" | b"llvm.global_dtors", Some((_, length))) =
             (module.global_name(id), module.as_array(global.value_type))
         {
-            let function =
-                self.pointer(module.function_type(Type::VOID, &[], false), module.layout().program_space);
-            return Ok(
-                module.array_type(module.struct_type(&[Type::I32, function, Type::PTR], false), length)
+            let function = self.pointer(
+                module.function_type(Type::VOID, &[], false),
+                module.layout().program_space,
             );
+            return Ok(module.array_type(
+                module.struct_type(&[Type::I32, function, Type::PTR], false),
+                length,
+            ));
         }
-        match pointees.of_constant(module, id.into()).pointee().filter(|_| global.value_type.is_pointer()) {
-            Some(held) if held.address_space() == global.value_type.address_space() => self.typed(held),
+        match pointees
+            .of_constant(module, id.into())
+            .pointee()
+            .filter(|_| global.value_type.is_pointer())
+        {
+            Some(held) if held.address_space() == global.value_type.address_space() => {
+                self.typed(held)
+            }
             _ => self.ty(global.value_type),
         }
     }
 }
 
-/// The opaque struct that clang made a handle of OpenCL point to, between `opencl.` and `_t`, and the
-/// address space of that pointer.
+/// The opaque struct that clang made a handle of OpenCL point to, between `opencl.` and `_t`, and
+/// the address space of that pointer.
 fn opencl_handle(module: &Module, target: &TargetType) -> Option<(String, u32)> {
     const PRIVATE: u32 = 0;
     const GLOBAL: u32 = 1;
@@ -155,10 +185,19 @@ fn opencl_handle(module: &Module, target: &TargetType) -> Option<(String, u32)> 
             let shape = ["1d", "2d", "3d", "", "", "1d_buffer"]
                 .get(dimensions as usize)
                 .filter(|shape| !shape.is_empty())?;
-            let [arrayed, multisampled, depth] =
-                [(arrayed, "_array"), (multisampled, "_msaa"), (depth, "_depth")]
-                    .map(|(is_set, word)| if is_set == 1 { word } else { "" });
-            (format!("image{shape}{arrayed}{multisampled}{depth}_{}", access(rights)?), GLOBAL)
+            let [arrayed, multisampled, depth] = [
+                (arrayed, "_array"),
+                (multisampled, "_msaa"),
+                (depth, "_depth"),
+            ]
+            .map(|(is_set, word)| if is_set == 1 { word } else { "" });
+            (
+                format!(
+                    "image{shape}{arrayed}{multisampled}{depth}_{}",
+                    access(rights)?
+                ),
+                GLOBAL,
+            )
         }
         (b"spirv.Pipe", &[rights]) => (format!("pipe_{}", access(rights)?), GLOBAL),
         (b"spirv.Sampler", []) => ("sampler".into(), CONSTANT),
@@ -172,6 +211,14 @@ fn opencl_handle(module: &Module, target: &TargetType) -> Option<(String, u32)> 
 
 /// The version that first knew the size of a target's type.
 fn introduction(name: &[u8]) -> u8 {
-    let later = [("aarch64.", 17), ("riscv.", 20), ("amdgcn.", 20), ("dx.", 20)];
-    later.into_iter().find(|entry| name.starts_with(entry.0.as_bytes())).map_or(16, |entry| entry.1)
+    let later = [
+        ("aarch64.", 17),
+        ("riscv.", 20),
+        ("amdgcn.", 20),
+        ("dx.", 20),
+    ];
+    later
+        .into_iter()
+        .find(|entry| name.starts_with(entry.0.as_bytes()))
+        .map_or(16, |entry| entry.1)
 }

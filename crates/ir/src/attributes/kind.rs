@@ -211,7 +211,14 @@ bitflags::bitflags! {
 
 impl AllocKind {
     /// By bit.
-    pub const NAMES: [&str; 6] = ["alloc", "realloc", "free", "uninitialized", "zeroed", "aligned"];
+    pub const NAMES: [&str; 6] = [
+        "alloc",
+        "realloc",
+        "free",
+        "uninitialized",
+        "zeroed",
+        "aligned",
+    ];
 }
 
 bitflags::bitflags! {

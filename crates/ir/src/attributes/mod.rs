@@ -48,7 +48,9 @@ impl Attrs {
     /// The value of an attribute that has one. [`Attr`] says how each is encoded.
     #[inline]
     pub fn value(&self, kind: Attr) -> Option<u64> {
-        self.has(kind).then(|| self.values.iter().find(|entry| entry.0 == kind))?.map(|entry| entry.1)
+        self.has(kind)
+            .then(|| self.values.iter().find(|entry| entry.0 == kind))?
+            .map(|entry| entry.1)
     }
 
     /// The keyword attributes in order, each with its value or zero.
@@ -68,12 +70,15 @@ impl Attrs {
     }
 
     pub fn string<'m>(&self, module: &'m Module, key: impl AsRef<[u8]>) -> Option<&'m [u8]> {
-        self.string_symbol(module, key).map(|value| module.text(value))
+        self.string_symbol(module, key)
+            .map(|value| module.text(value))
     }
 
     /// The value of a `"key"="value"` attribute, as it is interned.
     pub fn string_symbol(&self, module: &Module, key: impl AsRef<[u8]>) -> Option<Symbol> {
-        let position = self.strings.binary_search_by_key(&key.as_ref(), |entry| module.text(entry.0));
+        let position = self
+            .strings
+            .binary_search_by_key(&key.as_ref(), |entry| module.text(entry.0));
         position.ok().map(|position| self.strings[position].1)
     }
 
@@ -88,7 +93,11 @@ impl Attrs {
     #[inline]
     pub fn set(&mut self, kind: Attr, value: u64) {
         if kind.has_value() {
-            let position = self.values.iter().take_while(|entry| entry.0 < kind).count();
+            let position = self
+                .values
+                .iter()
+                .take_while(|entry| entry.0 < kind)
+                .count();
             match self.has(kind) {
                 true => self.values[position].1 = value,
                 false => self.values.insert(position, (kind, value)),
@@ -98,7 +107,10 @@ impl Attrs {
     }
 
     pub fn set_string(&mut self, module: &Module, key: Symbol, value: Symbol) {
-        match self.strings.binary_search_by_key(&module.text(key), |entry| module.text(entry.0)) {
+        match self
+            .strings
+            .binary_search_by_key(&module.text(key), |entry| module.text(entry.0))
+        {
             Ok(position) => self.strings[position].1 = value,
             Err(position) => self.strings.insert(position, (key, value)),
         }
@@ -110,20 +122,27 @@ impl Attrs {
     }
 
     pub fn remove_string(&mut self, module: &Module, key: impl AsRef<[u8]>) {
-        self.strings.retain(|entry| module.text(entry.0) != key.as_ref());
+        self.strings
+            .retain(|entry| module.text(entry.0) != key.as_ref());
     }
 
     /// Keeps the keyword attributes that `keep` picks.
     pub fn retain(&mut self, keep: impl Fn(Attr) -> bool) {
-        let doomed: SmallVec<[Attr; 8]> =
-            self.iter().map(|entry| entry.0).filter(|&kind| !keep(kind)).collect();
+        let doomed: SmallVec<[Attr; 8]> = self
+            .iter()
+            .map(|entry| entry.0)
+            .filter(|&kind| !keep(kind))
+            .collect();
         doomed.into_iter().for_each(|kind| self.remove(kind));
     }
 
     /// Adds all of `other`, whose values win.
     pub fn merge(&mut self, module: &Module, other: &Attrs) {
         other.iter().for_each(|(kind, value)| self.set(kind, value));
-        other.strings.iter().for_each(|&(key, value)| self.set_string(module, key, value));
+        other
+            .strings
+            .iter()
+            .for_each(|&(key, value)| self.set_string(module, key, value));
     }
 
     pub fn type_value(&self, kind: Attr) -> Option<Type> {
@@ -132,7 +151,10 @@ impl Attrs {
 
     /// The type in whichever of `byval`, `byref`, `inalloca`, `preallocated` and `sret` is there.
     pub fn pointee_type(&self) -> Option<Type> {
-        let entry = self.values.iter().find(|entry| entry.0.has_type() && entry.0 != Attr::ElementType)?;
+        let entry = self
+            .values
+            .iter()
+            .find(|entry| entry.0.has_type() && entry.0 != Attr::ElementType)?;
         Some(Type::from_bits(entry.1 as u32))
     }
 
@@ -143,7 +165,8 @@ impl Attrs {
 
     #[inline]
     pub fn memory(&self) -> MemoryEffects {
-        self.value(Attr::Memory).map_or(MemoryEffects::UNKNOWN, |bits| MemoryEffects(bits as u16))
+        self.value(Attr::Memory)
+            .map_or(MemoryEffects::UNKNOWN, |bits| MemoryEffects(bits as u16))
     }
 
     pub fn set_memory(&mut self, effects: MemoryEffects) {
@@ -151,7 +174,8 @@ impl Attrs {
     }
 
     pub fn captures(&self) -> Captures {
-        self.value(Attr::Captures).map_or(Captures::ALL, Captures::from_bits)
+        self.value(Attr::Captures)
+            .map_or(Captures::ALL, Captures::from_bits)
     }
 
     /// The bounds of `range`: two integer constants, of which the second is excluded.
@@ -162,15 +186,24 @@ impl Attrs {
     }
 
     pub fn set_range(&mut self, lower: Value, upper: Value) {
-        self.set(Attr::Range, u64::from(lower.to_bits()) << 32 | u64::from(upper.to_bits()));
+        self.set(
+            Attr::Range,
+            u64::from(lower.to_bits()) << 32 | u64::from(upper.to_bits()),
+        );
     }
 
     /// The byte ranges of `initializes`.
     pub fn initializes(&self, module: &Module) -> Vec<(i64, i64)> {
-        let array = self.value(Attr::Initializes).and_then(|bits| Value::from_bits(bits as u32));
-        let bounds =
-            array.and_then(|array| module.as_constant(array)).map_or(&[][..], crate::Constant::operands);
-        bounds.chunks_exact(2).filter_map(|pair| module.as_i64(pair[0]).zip(module.as_i64(pair[1]))).collect()
+        let array = self
+            .value(Attr::Initializes)
+            .and_then(|bits| Value::from_bits(bits as u32));
+        let bounds = array
+            .and_then(|array| module.as_constant(array))
+            .map_or(&[][..], crate::Constant::operands);
+        bounds
+            .chunks_exact(2)
+            .filter_map(|pair| module.as_i64(pair[0]).zip(module.as_i64(pair[1])))
+            .collect()
     }
 
     pub fn set_initializes(&mut self, module: &Module, ranges: &[(i64, i64)]) {
@@ -228,7 +261,12 @@ pub struct CallSite {
 
 impl CallSite {
     pub fn new(function_type: Type, convention: CallingConv) -> CallSite {
-        CallSite { function_type, convention, attributes: Attributes::default(), bundles: Box::default() }
+        CallSite {
+            function_type,
+            convention,
+            attributes: Attributes::default(),
+            bundles: Box::default(),
+        }
     }
 }
 
@@ -274,7 +312,11 @@ impl Default for AttributeStore {
 impl Module {
     #[inline]
     pub fn attr_set(&self, attrs: &Attrs) -> AttrSet {
-        if attrs.is_empty() { AttrSet::EMPTY } else { AttrSet(self.attributes.sets.intern_value(attrs)) }
+        if attrs.is_empty() {
+            AttrSet::EMPTY
+        } else {
+            AttrSet(self.attributes.sets.intern_value(attrs))
+        }
     }
 
     #[inline]
@@ -309,7 +351,10 @@ impl Module {
 
     #[inline]
     pub fn param_set(&self, params: ParamAttrs, index: usize) -> AttrSet {
-        self.param_sets(params).get(index).copied().unwrap_or_default()
+        self.param_sets(params)
+            .get(index)
+            .copied()
+            .unwrap_or_default()
     }
 
     /// The attributes of one parameter.
@@ -335,7 +380,12 @@ impl Module {
     #[inline]
     pub fn call_op(&self, opcode: Opcode, site: &CallSite) -> Op {
         let id = CallSiteId(self.attributes.sites.intern_value(site));
-        Op::call(opcode, self.signature(site.function_type).result, id, !site.bundles.is_empty())
+        Op::call(
+            opcode,
+            self.signature(site.function_type).result,
+            id,
+            !site.bundles.is_empty(),
+        )
     }
 
     #[inline]
@@ -351,6 +401,8 @@ impl Module {
     pub fn change_call_site(&self, op: Op, change: impl FnOnce(&mut CallSite)) -> Op {
         let mut site = self.call_site(op).clone();
         change(&mut site);
-        self.call_op(op.opcode, &site).with_flags(op.flags).with_tail(op.tail())
+        self.call_op(op.opcode, &site)
+            .with_flags(op.flags)
+            .with_tail(op.tail())
     }
 }

@@ -35,10 +35,16 @@ impl RetiredAttr {
     /// Adds what the attribute promises.
     pub fn apply(self, attrs: &mut Attrs) {
         let mut allowed = self.allows();
-        if matches!(self, RetiredAttr::ArgMemOnly | RetiredAttr::InaccessibleMemOnly | RetiredAttr::InaccessibleOrArgMemOnly) {
+        if matches!(
+            self,
+            RetiredAttr::ArgMemOnly
+                | RetiredAttr::InaccessibleMemOnly
+                | RetiredAttr::InaccessibleOrArgMemOnly
+        ) {
             // LLVM takes an old function to leave a target's own state alone.
-            allowed =
-                allowed.with(MemoryRegion::Target0, ModRef::None).with(MemoryRegion::Target1, ModRef::None);
+            allowed = allowed
+                .with(MemoryRegion::Target0, ModRef::None)
+                .with(MemoryRegion::Target1, ModRef::None);
         }
         match self {
             RetiredAttr::NoCapture => attrs.set(Attr::Captures, Captures::NONE.to_bits()),
@@ -46,13 +52,17 @@ impl RetiredAttr {
         }
     }
 
-    /// What `release` says in place of an attribute, which may promise less; `None` if it has the attribute.
+    /// What `release` says in place of an attribute, which may promise less; `None` if it has the
+    /// attribute.
     #[inline]
     pub fn respell(release: Release, kind: Attr, value: u64) -> Option<SmallVec<[RetiredAttr; 2]>> {
         use RetiredAttr::*;
         let effects = MemoryEffects(value as u16);
-        let tightest =
-            |choices: [RetiredAttr; 3]| choices.into_iter().find(|old| old.allows() & effects == effects);
+        let tightest = |choices: [RetiredAttr; 3]| {
+            choices
+                .into_iter()
+                .find(|old| old.allows() & effects == effects)
+        };
         match kind {
             Attr::Captures if release.predates(21) => {
                 Some((value == 0).then_some(NoCapture).into_iter().collect())
@@ -60,7 +70,12 @@ impl RetiredAttr {
             Attr::Memory if release.predates(16) => {
                 let place = tightest([ArgMemOnly, InaccessibleMemOnly, InaccessibleOrArgMemOnly]);
                 let place = place.filter(|_| effects != MemoryEffects::NONE);
-                Some(place.into_iter().chain(tightest([ReadNone, ReadOnly, WriteOnly])).collect())
+                Some(
+                    place
+                        .into_iter()
+                        .chain(tightest([ReadNone, ReadOnly, WriteOnly]))
+                        .collect(),
+                )
             }
             _ => None,
         }
@@ -81,7 +96,8 @@ impl Attr {
     }
 }
 
-/// Intrinsics, without `llvm.` and their overloads, each with its argument that has an `elementtype`.
+/// Intrinsics, without `llvm.` and their overloads, each with its argument that has an
+/// `elementtype`.
 #[rustfmt::skip]
 const ELEMENT_TYPED: [(&str, usize); 11] = [
     ("experimental.gc.statepoint.", 2), ("preserve.array.access.index.", 0), ("preserve.struct.access.index.", 0),
@@ -90,7 +106,8 @@ const ELEMENT_TYPED: [(&str, usize); 11] = [
 ];
 
 impl Module {
-    /// The arguments of a call that need an `elementtype`, which a typed pointer made plain without one.
+    /// The arguments of a call that need an `elementtype`, which a typed pointer made plain without
+    /// one.
     pub fn element_typed_arguments(&self, callee: Value) -> SmallVec<[usize; 4]> {
         if let Some(asm) = self.as_inline_asm(callee) {
             return asm
@@ -100,7 +117,10 @@ impl Module {
                 .map(|entry| entry.0)
                 .collect();
         }
-        let Some(name) = callee.as_global().and_then(|id| self.global_name(id).strip_prefix(b"llvm.")) else {
+        let Some(name) = callee
+            .as_global()
+            .and_then(|id| self.global_name(id).strip_prefix(b"llvm."))
+        else {
             return SmallVec::new();
         };
         ELEMENT_TYPED

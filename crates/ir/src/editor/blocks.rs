@@ -57,11 +57,16 @@ impl Editor<'_> {
 
     /// Ends a block with a branch.
     pub fn add_branch(&mut self, from: BlockId, to: BlockId, notes: Notes) -> InstId {
-        self.insert(Position::End(from), Op::new(Opcode::Br, Type::VOID), &[to.into()], notes)
+        self.insert(
+            Position::End(from),
+            Op::new(Opcode::Br, Type::VOID),
+            &[to.into()],
+            notes,
+        )
     }
 
-    /// Moves `first` and all that follows it in its block to the end of `to`, with their debug records.
-    /// The phis that the terminator leads to are told.
+    /// Moves `first` and all that follows it in its block to the end of `to`, with their debug
+    /// records. The phis that the terminator leads to are told.
     pub fn move_tail(&mut self, first: InstId, to: BlockId) {
         let from = self.block_of(first);
         let mut next = Some(first);
@@ -83,7 +88,8 @@ impl Editor<'_> {
         }
     }
 
-    /// Splits a block before `first`. The upper half keeps its id, and branches to the lower, new one.
+    /// Splits a block before `first`. The upper half keeps its id, and branches to the lower, new
+    /// one.
     pub fn split_block(&mut self, first: InstId, name: Name) -> BlockId {
         let upper = self.block_of(first);
         let lower = self.add_block(upper, name);
@@ -109,10 +115,15 @@ impl Editor<'_> {
     /// Points all edges from `from` to `old` at `new`, and says how many there are. No phi changes.
     pub fn retarget(&mut self, from: BlockId, old: BlockId, new: BlockId) -> usize {
         let terminator = self.terminator(from);
-        let positions =
-            self.operands(terminator).iter().enumerate().filter(|&(_, &operand)| operand == old.into());
+        let positions = self
+            .operands(terminator)
+            .iter()
+            .enumerate()
+            .filter(|&(_, &operand)| operand == old.into());
         let positions: SmallVec<[usize; 4]> = positions.map(|(index, _)| index).collect();
-        positions.iter().for_each(|&index| self.replace_operand(terminator, index, new.into()));
+        positions
+            .iter()
+            .for_each(|&index| self.replace_operand(terminator, index, new.into()));
         positions.len()
     }
 
@@ -131,7 +142,15 @@ impl Editor<'_> {
 
     /// A new phi without operands, first in its block.
     pub fn add_phi(&mut self, block: BlockId, ty: Type, name: Name) -> InstId {
-        self.insert(self.start(block), Op::new(Opcode::Phi, ty), &[], Notes { name, ..Notes::default() })
+        self.insert(
+            self.start(block),
+            Op::new(Opcode::Phi, ty),
+            &[],
+            Notes {
+                name,
+                ..Notes::default()
+            },
+        )
     }
 
     #[inline]
@@ -139,8 +158,8 @@ impl Editor<'_> {
         self.push_operands(phi, &[value, from.into()]);
     }
 
-    /// The position of an entry of a phi for `from`. In a wide phi the search spreads from the last one that
-    /// was found, so that going through the edges in either direction is linear.
+    /// The position of an entry of a phi for `from`. In a wide phi the search spreads from the last
+    /// one that was found, so that going through the edges in either direction is linear.
     pub fn find_incoming(&self, phi: InstId, from: BlockId) -> Option<usize> {
         let incoming = self.incoming(phi);
         if incoming.len() <= WIDE_PHI {
@@ -156,22 +175,28 @@ impl Editor<'_> {
     /// Makes the phis of `block` name `new`, which has the edges now, where they name `old`.
     fn rename_incoming(&mut self, block: BlockId, old: BlockId, new: BlockId) {
         let is_narrow = self.successors(new).nth(WIDE_PHI).is_none();
-        let is_single = is_narrow && self.successors(new).filter(|&next| next == block).count() == 1;
+        let is_single =
+            is_narrow && self.successors(new).filter(|&next| next == block).count() == 1;
         for phi in self.copy_phis(block) {
             let mut slots = self.body.insts[phi.index()].slots();
             if is_single && let Some(position) = self.find_incoming(phi, old) {
                 slots = slots.start + 2 * position..slots.start + 2 * position + 2;
             }
             let operands = self.body.operands[slots].iter_mut();
-            operands.filter(|operand| **operand == old.into()).for_each(|operand| *operand = new.into());
+            operands
+                .filter(|operand| **operand == old.into())
+                .for_each(|operand| *operand = new.into());
             self.touch(phi);
         }
     }
 
-    /// Removes what the phis of `block` have for one edge from `from`. The last entry takes its place.
+    /// Removes what the phis of `block` have for one edge from `from`. The last entry takes its
+    /// place.
     pub fn remove_incoming(&mut self, block: BlockId, from: BlockId) {
         for phi in self.copy_phis(block) {
-            let Some(position) = self.find_incoming(phi, from) else { continue };
+            let Some(position) = self.find_incoming(phi, from) else {
+                continue;
+            };
             let incoming = self.incoming(phi);
             let (last, (value, source)) = (incoming.len() - 1, incoming.get(incoming.len() - 1));
             self.replace_operand(phi, 2 * position, value);
@@ -183,9 +208,13 @@ impl Editor<'_> {
     /// Keeps the entries of the phis of `block` whose source `keep` picks, in one pass.
     pub fn retain_incoming(&mut self, block: BlockId, keep: impl Fn(BlockId) -> bool) {
         for phi in self.copy_phis(block) {
-            let kept = self.incoming(phi).iter().filter(|&(_, source)| keep(source));
-            let operands: SmallVec<[Value; 8]> =
-                kept.flat_map(|(value, source)| [value, source.into()]).collect();
+            let kept = self
+                .incoming(phi)
+                .iter()
+                .filter(|&(_, source)| keep(source));
+            let operands: SmallVec<[Value; 8]> = kept
+                .flat_map(|(value, source)| [value, source.into()])
+                .collect();
             self.replace_operands(phi, &operands);
         }
     }

@@ -4,10 +4,12 @@ use super::Editor;
 use crate::body::{Inst, NONE};
 use crate::{BlockId, Body, EntityRef, HashMap, InstId, Name, Opcode, Value};
 
-/// With more bytes of names than this for each instruction and block, most are of ones that have gone.
+/// With more bytes of names than this for each instruction and block, most are of ones that have
+/// gone.
 const NAME_BYTES: usize = 48;
 
-/// Copying this many operands, and taking back those that were too many, spares a branch on their number.
+/// Copying this many operands, and taking back those that were too many, spares a branch on their
+/// number.
 const COPIED_OPERANDS: usize = 6;
 
 impl Editor<'_> {
@@ -38,7 +40,8 @@ impl Editor<'_> {
         let (renumbered, spare) = (&memory.renumbered[..], old.inst_count() + old.block_count());
         new.map_values(|value| {
             let place = value.place_among(old.inst_count(), spare);
-            let bits = std::hint::select_unpredictable(place == spare, value.to_bits(), renumbered[place]);
+            let bits =
+                std::hint::select_unpredictable(place == spare, value.to_bits(), renumbered[place]);
             Value::from_bits(bits).expect("no use of what was erased")
         });
         if old.has_settled() {
@@ -59,19 +62,29 @@ impl Editor<'_> {
     /// Gives each new name that is taken a number. Names that the body came with never change.
     fn make_names_unique(&mut self) {
         let body = &self.body;
-        let insts =
-            body.params().chain(body.all_insts()).map(|inst| (Value::from(inst), body.notes(inst).name));
-        let named = insts.chain(body.blocks().map(|block| (block.into(), body.block(block).name)));
+        let insts = body
+            .params()
+            .chain(body.all_insts())
+            .map(|inst| (Value::from(inst), body.notes(inst).name));
+        let named = insts.chain(
+            body.blocks()
+                .map(|block| (block.into(), body.block(block).name)),
+        );
         let (new, old): (Vec<_>, Vec<_>) = named
             .filter(|entry| entry.1 != Name::NONE)
             .partition(|entry| entry.1.0 as usize > self.first_new_name);
         let mut stems = [false; 256];
-        new.iter().for_each(|entry| stems[stem_digest(body.name_text(entry.1))] = true);
+        new.iter()
+            .for_each(|entry| stems[stem_digest(body.name_text(entry.1))] = true);
         // Each name that a new one could come to be, with the last number that was tried after it.
         let mut taken = HashMap::<std::borrow::Cow<[u8]>, u32>::default();
         taken.reserve(2 * new.len());
         let texts = old.iter().map(|entry| body.name_text(entry.1));
-        taken.extend(texts.filter(|text| stems[stem_digest(text)]).map(|text| (text.into(), 0)));
+        taken.extend(
+            texts
+                .filter(|text| stems[stem_digest(text)])
+                .map(|text| (text.into(), 0)),
+        );
         let mut renamed = Vec::new();
         for (owner, name) in new {
             let text = body.name_text(name);
@@ -100,19 +113,27 @@ impl Editor<'_> {
 
 /// A byte that is the same for names that differ only in the digits at their ends.
 fn stem_digest(name: &[u8]) -> usize {
-    let stem = &name[..name.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1)];
-    stem.iter().rev().take(4).fold(stem.len(), |digest, &byte| 31 * digest + usize::from(byte)) % 256
+    let stem = &name[..name
+        .iter()
+        .rposition(|byte| !byte.is_ascii_digit())
+        .map_or(0, |last| last + 1)];
+    stem.iter()
+        .rev()
+        .take(4)
+        .fold(stem.len(), |digest, &byte| 31 * digest + usize::from(byte))
+        % 256
 }
 
-/// Lists the new value of each instruction and then of each block, as bits; zero if it has gone. Gives the
-/// numbers of instructions and operands that stay.
+/// Lists the new value of each instruction and then of each block, as bits; zero if it has gone.
+/// Gives the numbers of instructions and operands that stay.
 fn number_in_order(old: &Body, renumbered: &mut Vec<u32>) -> (usize, usize) {
     renumbered.clear();
     renumbered.extend(old.params().map(|param| Value::from(param).to_bits()));
     renumbered.resize(old.inst_count() + old.block_count() + 1, 0);
     let (mut insts, mut operands) = (old.params().len(), 0);
     for (position, block) in old.blocks().enumerate() {
-        renumbered[old.inst_count() + block.index()] = Value::from(BlockId::new(position)).to_bits();
+        renumbered[old.inst_count() + block.index()] =
+            Value::from(BlockId::new(position)).to_bits();
         for inst in old.insts(block) {
             renumbered[inst.index()] = Value::from(InstId::new(insts)).to_bits();
             insts += 1;
@@ -128,19 +149,29 @@ fn copy_in_order(old: &Body, new: &mut Body) {
         new.push_param(old.op(param).ty, old.notes(param).name);
     }
     for block in old.blocks() {
-        let (copy, first) = (new.push_block(old.block(block).name), new.insts.len() as u32);
+        let (copy, first) = (
+            new.push_block(old.block(block).name),
+            new.insts.len() as u32,
+        );
         for inst in old.insts(block) {
             let (id, original) = (new.insts.len() as u32, &old.insts[inst.index()]);
             let first_operand = new.operands.len() as u32;
             match old.operands[original.slots().start..].first_chunk::<COPIED_OPERANDS>() {
                 Some(operands) if original.slots().len() <= COPIED_OPERANDS => {
                     new.operands.extend_from_slice(operands);
-                    new.operands.truncate((first_operand + original.operand_count) as usize);
+                    new.operands
+                        .truncate((first_operand + original.operand_count) as usize);
                 }
                 _ => new.operands.extend_from_slice(old.operands(inst)),
             }
             let (previous, next) = (id.wrapping_sub(1), id + 1);
-            new.insts.push(Inst { first_operand, block: copy.as_u32(), previous, next, ..*original });
+            new.insts.push(Inst {
+                first_operand,
+                block: copy.as_u32(),
+                previous,
+                next,
+                ..*original
+            });
             new.notes.push(*old.notes(inst));
         }
         let ends = &mut new.blocks[copy.index()];
@@ -171,8 +202,13 @@ fn copy_records(old: &Body, block: BlockId, new: &mut Body, first: u32) {
 }
 
 fn drop_unused_names(body: &mut Body) {
-    let (old, mut kept) =
-        (Body { names: std::mem::take(&mut body.names), ..Body::default() }, Body::default());
+    let (old, mut kept) = (
+        Body {
+            names: std::mem::take(&mut body.names),
+            ..Body::default()
+        },
+        Body::default(),
+    );
     let names = body.notes.iter_mut().map(|notes| &mut notes.name);
     for name in names.chain(body.blocks.iter_mut().map(|block| &mut block.name)) {
         *name = kept.add_name(old.name_text(*name));

@@ -1,7 +1,7 @@
 //! Debug records while a body is edited.
 //!
-//! Passes need not look after them. When the editor closes, a record that names an erased instruction
-//! is given its replacement, or a DWARF expression on its operand, or poison.
+//! Passes need not look after them. When the editor closes, a record that names an erased
+//! instruction is given its replacement, or a DWARF expression on its operand, or poison.
 
 use smallvec::SmallVec;
 
@@ -10,7 +10,8 @@ use crate::body::NONE;
 use crate::metadata::dwarf::{self, op};
 use crate::metadata::expression::Expression;
 use crate::{
-    Code, DebugRecord, EntityRef, InstId, Md, Opcode, RecordId, RecordKind, RecordLocation, Value, View,
+    Code, DebugRecord, EntityRef, InstId, Md, Opcode, RecordId, RecordKind, RecordLocation, Value,
+    View,
 };
 
 /// How many erased instructions one record is traced through.
@@ -48,7 +49,12 @@ impl Editor<'_> {
     }
 
     /// Puts a record right after another one, which is before `anchor`.
-    pub fn add_record_after(&mut self, previous: RecordId, anchor: InstId, record: DebugRecord) -> RecordId {
+    pub fn add_record_after(
+        &mut self,
+        previous: RecordId,
+        anchor: InstId,
+        record: DebugRecord,
+    ) -> RecordId {
         let single = self.body.new_record(record);
         self.body.join_records(previous.0, single);
         if self.record_tail(anchor) == previous.0 {
@@ -68,8 +74,9 @@ impl Editor<'_> {
                 self.body.set_record_tail(next, tail);
             }
             None => {
-                self.body.blocks[block].waiting_records =
-                    self.body.join_records(own, self.body.blocks[block].waiting_records)
+                self.body.blocks[block].waiting_records = self
+                    .body
+                    .join_records(own, self.body.blocks[block].waiting_records)
             }
         }
     }
@@ -87,8 +94,10 @@ impl Editor<'_> {
         let chain = std::iter::successors(Some(value), |&value| self.replacement(value));
         let end = chain.take(self.inst_count() + 1).last().unwrap_or(value);
         let mut step = value;
-        while let (Some(inst), Some(next)) = (step.as_local().filter(|_| step != end), self.replacement(step))
-        {
+        while let (Some(inst), Some(next)) = (
+            step.as_local().filter(|_| step != end),
+            self.replacement(step),
+        ) {
             self.memory.replacements[inst.index()] = Some(end);
             step = next;
         }
@@ -100,11 +109,20 @@ impl Editor<'_> {
         let as_value = record.kind != RecordKind::Declare;
         self.salvage_location(&mut record.value, &mut record.expression, as_value);
         if let Some(assignment) = &mut record.assignment {
-            self.salvage_location(&mut assignment.address, &mut assignment.address_expression, false);
+            self.salvage_location(
+                &mut assignment.address,
+                &mut assignment.address_expression,
+                false,
+            );
         }
     }
 
-    fn salvage_location(&mut self, location: &mut RecordLocation, expression: &mut Md, as_value: bool) {
+    fn salvage_location(
+        &mut self,
+        location: &mut RecordLocation,
+        expression: &mut Md,
+        as_value: bool,
+    ) {
         for (argument, value) in location.values_mut().iter_mut().enumerate() {
             *value = self.current_value(*value);
             if self.erased(*value).is_none() {
@@ -112,11 +130,15 @@ impl Editor<'_> {
             }
             let (mut source, mut program) = (*value, Expression::read(self.module, *expression));
             for _ in 0..SALVAGE_STEPS {
-                let Some((operand, steps)) = self.erased(source).and_then(|inst| self.as_steps(inst)) else {
+                let Some((operand, steps)) =
+                    self.erased(source).and_then(|inst| self.as_steps(inst))
+                else {
                     break;
                 };
-                (source, program) =
-                    (self.current_value(operand), program.applied_to(argument as u64, &steps, as_value));
+                (source, program) = (
+                    self.current_value(operand),
+                    program.applied_to(argument as u64, &steps, as_value),
+                );
             }
             if self.erased(source).is_some() || source.is_undef_or_poison() || !program.is_valid() {
                 *value = Value::poison(self.ty(*value));
@@ -133,26 +155,53 @@ impl Editor<'_> {
             return None;
         }
         match self.view(inst) {
-            View::Cast { opcode: Opcode::Bitcast, value } => Some((value, Steps::new())),
+            View::Cast {
+                opcode: Opcode::Bitcast,
+                value,
+            } => Some((value, Steps::new())),
             View::Cast {
                 opcode:
-                    opcode @ (Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::PtrToInt | Opcode::IntToPtr),
+                    opcode @ (Opcode::Trunc
+                    | Opcode::ZExt
+                    | Opcode::SExt
+                    | Opcode::PtrToInt
+                    | Opcode::IntToPtr),
                 value,
             } => {
                 let (from, to) = (module.bit_size(self.ty(value)), module.bit_size(ty));
-                let encoding =
-                    if opcode == Opcode::SExt { dwarf::ENCODING_SIGNED } else { dwarf::ENCODING_UNSIGNED };
+                let encoding = if opcode == Opcode::SExt {
+                    dwarf::ENCODING_SIGNED
+                } else {
+                    dwarf::ENCODING_UNSIGNED
+                };
                 let steps = [op::CONVERT, from, encoding, op::CONVERT, to, encoding];
-                Some((value, if from == to { Steps::new() } else { steps.into() }))
+                Some((
+                    value,
+                    if from == to {
+                        Steps::new()
+                    } else {
+                        steps.into()
+                    },
+                ))
             }
-            View::Gep { source, base, indices } => {
-                Some((base, Expression::offset_steps(module.constant_offset(source, indices)?)))
-            }
+            View::Gep {
+                source,
+                base,
+                indices,
+            } => Some((
+                base,
+                Expression::offset_steps(module.constant_offset(source, indices)?),
+            )),
             View::Binary { opcode, lhs, rhs } => {
-                let constant = module.as_int(rhs).filter(|constant| constant.width() <= 64)?.signed() as i64;
+                let constant = module
+                    .as_int(rhs)
+                    .filter(|constant| constant.width() <= 64)?
+                    .signed() as i64;
                 let operator = match opcode {
                     Opcode::Add => return Some((lhs, Expression::offset_steps(constant))),
-                    Opcode::Sub => return Some((lhs, Expression::offset_steps(constant.checked_neg()?))),
+                    Opcode::Sub => {
+                        return Some((lhs, Expression::offset_steps(constant.checked_neg()?)));
+                    }
                     Opcode::Mul => op::MUL,
                     Opcode::SDiv => op::DIV,
                     Opcode::And => op::AND,
@@ -163,7 +212,10 @@ impl Editor<'_> {
                     Opcode::AShr => op::SHRA,
                     _ => return None,
                 };
-                Some((lhs, Steps::from_slice(&[op::CONSTU, constant as u64, operator])))
+                Some((
+                    lhs,
+                    Steps::from_slice(&[op::CONSTU, constant as u64, operator]),
+                ))
             }
             _ => None,
         }

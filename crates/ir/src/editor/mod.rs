@@ -3,8 +3,9 @@
 //! Opening and closing are linear in the size of the body; every edit takes constant time for each
 //! operand that it touches. Erased instructions keep their ids until the editor closes.
 //!
-//! The raw edits, `set_operand`, `set_op`, `rewrite` and `move_to`, drop every [promise](crate::PROMISES) that they
-//! could break. Those named `replace` are for a value or an operation that is equal to the old one, and keep all.
+//! The raw edits, `set_operand`, `set_op`, `rewrite` and `move_to`, drop every
+//! [promise](crate::PROMISES) that they could break. Those named `replace` are for a value or an
+//! operation that is equal to the old one, and keep all.
 
 mod blocks;
 mod compact;
@@ -19,8 +20,8 @@ use std::rc::Rc;
 
 use crate::body::{Inst, NONE};
 use crate::{
-    About, Attachments, BlockId, Body, Code, Dominators, EntityRef, Flags, Function, GlobalId, Headers, InstId, Md,
-    MdKind, Module, Name, Notes, Op, Value,
+    About, Attachments, BlockId, Body, Code, Dominators, EntityRef, Flags, Function, GlobalId,
+    Headers, InstId, Md, MdKind, Module, Name, Notes, Op, Value,
 };
 pub use uses::Use;
 use uses::UseLists;
@@ -101,7 +102,8 @@ impl<'m> Code<'m> for Editor<'m> {
 }
 
 impl<'m> Editor<'m> {
-    /// Opens an editor on the body of function `id`, calls `work`, and makes the body compact again.
+    /// Opens an editor on the body of function `id`, calls `work`, and makes the body compact
+    /// again.
     pub fn edit<Out>(
         module: &'m Module,
         id: GlobalId,
@@ -111,7 +113,11 @@ impl<'m> Editor<'m> {
     ) -> Out {
         let mut editor = Editor::open(module, id, std::mem::take(body), std::mem::take(memory));
         let out = work(&mut editor);
-        *body = if editor.edits == 0 { editor.body } else { editor.compacted() };
+        *body = if editor.edits == 0 {
+            editor.body
+        } else {
+            editor.compacted()
+        };
         *memory = editor.memory;
         out
     }
@@ -122,7 +128,10 @@ impl<'m> Editor<'m> {
             module,
             id,
             body,
-            header: module.global(id).as_function().expect("a body belongs to a function"),
+            header: module
+                .global(id)
+                .as_function()
+                .expect("a body belongs to a function"),
             headers: None,
             memory,
             dominators: OnceCell::new(),
@@ -137,7 +146,8 @@ impl<'m> Editor<'m> {
         editor
     }
 
-    /// Reads the headers of functions from `headers` from now on. Call it again when this function's changes.
+    /// Reads the headers of functions from `headers` from now on. Call it again when this
+    /// function's changes.
     pub fn set_headers(&mut self, headers: &'m dyn Headers) {
         self.headers = Some(headers);
         self.header = headers.revised(self.id).unwrap_or(self.header);
@@ -147,7 +157,9 @@ impl<'m> Editor<'m> {
         self.memory.generation += 1;
         self.memory.uses.build(&self.body);
         self.memory.ranks.clear();
-        self.memory.ranks.extend((1..=self.body.inst_count() as u64).map(|rank| rank * RANK_STEP));
+        self.memory
+            .ranks
+            .extend((1..=self.body.inst_count() as u64).map(|rank| rank * RANK_STEP));
         self.memory.replacements.clear();
         self.memory.touched.clear();
         self.memory.changed.clear();
@@ -166,8 +178,10 @@ impl<'m> Editor<'m> {
 
     /// The body as it would be if the editor closed now.
     pub fn snapshot(&self) -> Body {
-        let memory =
-            EditorMemory { replacements: self.memory.replacements.clone(), ..EditorMemory::default() };
+        let memory = EditorMemory {
+            replacements: self.memory.replacements.clone(),
+            ..EditorMemory::default()
+        };
         Editor {
             body: self.body.clone(),
             memory,
@@ -180,7 +194,8 @@ impl<'m> Editor<'m> {
         .compacted()
     }
 
-    /// Changes whenever ids come to mean something else: when the editor opens, and when it compacts.
+    /// Changes whenever ids come to mean something else: when the editor opens, and when it
+    /// compacts.
     #[inline]
     pub fn generation(&self) -> u64 {
         self.memory.generation
@@ -192,7 +207,10 @@ impl<'m> Editor<'m> {
     /// If another type was asked for before.
     #[inline]
     pub fn attached<State: Any + Default>(&self) -> &State {
-        let state = self.memory.attached.get_or_init(|| Box::new(State::default()));
+        let state = self
+            .memory
+            .attached
+            .get_or_init(|| Box::new(State::default()));
         state.downcast_ref().expect("one type of attached state")
     }
 
@@ -231,10 +249,12 @@ impl<'m> Editor<'m> {
     /// Like [`Editor::dominators`], for while the body does not change.
     #[inline]
     pub fn dominator_tree(&self) -> &Rc<Dominators> {
-        self.dominators.get_or_init(|| Rc::new(Dominators::new(&self.body)))
+        self.dominators
+            .get_or_init(|| Rc::new(Dominators::new(&self.body)))
     }
 
-    /// Keeps the dominator tree and the properties of loops through `change`, which must leave the same edges as it found.
+    /// Keeps the dominator tree and the properties of loops through `change`, which must leave the
+    /// same edges as it found.
     pub fn keeping_edges(&mut self, change: impl FnOnce(&mut Self)) {
         let dominators = std::mem::take(&mut self.dominators);
         let back_edges = std::mem::take(&mut self.back_edges);
@@ -262,7 +282,9 @@ impl<'m> Editor<'m> {
 
     /// Whether `value` is defined on every path to `user`, which is no phi.
     pub fn is_available(&self, value: Value, user: InstId) -> bool {
-        let Some(definition) = self.as_inst(value) else { return true };
+        let Some(definition) = self.as_inst(value) else {
+            return true;
+        };
         let (above, below) = (self.block_of(definition), self.block_of(user));
         if self.opcode(definition).is_terminator() {
             let normal = self.successors(above).next();
@@ -341,12 +363,14 @@ impl Editor<'_> {
     /// The position right after an instruction that is no terminator.
     #[inline]
     pub fn after(&self, inst: InstId) -> Position {
-        self.next_inst(inst).map_or(Position::End(self.block_of(inst)), Position::Before)
+        self.next_inst(inst)
+            .map_or(Position::End(self.block_of(inst)), Position::Before)
     }
 
     /// The position before everything in the block, where a phi can go.
     pub fn start(&self, block: BlockId) -> Position {
-        self.first_inst(block).map_or(Position::End(block), Position::Before)
+        self.first_inst(block)
+            .map_or(Position::End(block), Position::Before)
     }
 
     /// The first position at which `value` can be used, if one dominates all its uses.
@@ -363,11 +387,18 @@ impl Editor<'_> {
         self.insertion_point(block).map(Position::Before)
     }
 
-    /// Notes for an instruction that stands in for `inst`: its place in the source, and nothing else.
+    /// Notes for an instruction that stands in for `inst`: its place in the source, and nothing
+    /// else.
     #[inline]
     pub fn place_of(&self, inst: InstId) -> Notes {
-        let Notes { location, origin, .. } = *self.notes(inst);
-        Notes { location, origin, ..Notes::default() }
+        let Notes {
+            location, origin, ..
+        } = *self.notes(inst);
+        Notes {
+            location,
+            origin,
+            ..Notes::default()
+        }
     }
 
     pub fn insert(&mut self, at: Position, op: Op, operands: &[Value], notes: Notes) -> InstId {
@@ -389,8 +420,8 @@ impl Editor<'_> {
         inst
     }
 
-    /// Moves an instruction, and drops the promises that may not hold in another place. The debug records before
-    /// it stay where they are.
+    /// Moves an instruction, and drops the promises that may not hold in another place. The debug
+    /// records before it stay where they are.
     pub fn move_to(&mut self, inst: InstId, at: Position) {
         self.move_with(inst, at, About::EXECUTION | About::PLACE);
     }
@@ -441,7 +472,9 @@ impl Editor<'_> {
     pub fn erase_with_operands(&mut self, inst: InstId) {
         let operands = self.copy_operands(inst);
         self.erase(inst);
-        operands.into_iter().for_each(|operand| self.erase_if_dead(operand));
+        operands
+            .into_iter()
+            .for_each(|operand| self.erase_if_dead(operand));
     }
 
     /// Whether the instruction is in a block, unused, and free of effects.
@@ -452,9 +485,11 @@ impl Editor<'_> {
 
     fn place(&mut self, inst: InstId, at: Position) {
         let (block, previous, next) = match at {
-            Position::Before(next) => {
-                (self.block_of(next), self.body.insts[next.index()].previous, next.as_u32())
-            }
+            Position::Before(next) => (
+                self.block_of(next),
+                self.body.insts[next.index()].previous,
+                next.as_u32(),
+            ),
             Position::End(block) => (block, self.block(block).last, NONE),
         };
         let body = &mut self.body;
@@ -462,9 +497,14 @@ impl Editor<'_> {
         (links.block, links.previous, links.next) = (block.as_u32(), previous, next);
         let ends = &mut body.blocks[block.index()];
         ends.is_settled = false;
-        *body.insts.get_mut(previous as usize).map_or(&mut ends.first, |previous| &mut previous.next) =
-            inst.as_u32();
-        *body.insts.get_mut(next as usize).map_or(&mut ends.last, |next| &mut next.previous) = inst.as_u32();
+        *body
+            .insts
+            .get_mut(previous as usize)
+            .map_or(&mut ends.first, |previous| &mut previous.next) = inst.as_u32();
+        *body
+            .insts
+            .get_mut(next as usize)
+            .map_or(&mut ends.last, |next| &mut next.previous) = inst.as_u32();
         if next == NONE && ends.waiting_records != NONE {
             let waiting = std::mem::replace(&mut ends.waiting_records, NONE);
             let tail = body.join_records(waiting, body.record_tail(inst));
@@ -479,9 +519,13 @@ impl Editor<'_> {
     /// Order maintenance after Dietz and Sleator (1987): where there is no gap, the shortest run of
     /// followers that is sparse enough is spread out. Amortised logarithmic.
     fn assign_rank(&mut self, inst: InstId) {
-        let floor = self.previous_inst(inst).map_or(0, |previous| self.rank(previous));
+        let floor = self
+            .previous_inst(inst)
+            .map_or(0, |previous| self.rank(previous));
         let (mut count, mut follower) = (1, self.next_inst(inst));
-        while let Some(next) = follower.filter(|&next| self.rank(next) - floor <= (count + 1) * (count + 1)) {
+        while let Some(next) =
+            follower.filter(|&next| self.rank(next) - floor <= (count + 1) * (count + 1))
+        {
             (count, follower) = (count + 1, self.next_inst(next));
         }
         let step = follower.map_or(RANK_STEP, |next| (self.rank(next) - floor) / (count + 1));
@@ -496,11 +540,23 @@ impl Editor<'_> {
             self.leave_records(inst);
         }
         let body = &mut self.body;
-        let Inst { block, previous, next, op, .. } = body.insts[inst.index()];
+        let Inst {
+            block,
+            previous,
+            next,
+            op,
+            ..
+        } = body.insts[inst.index()];
         let ends = &mut body.blocks[block as usize];
         ends.is_settled = false;
-        *body.insts.get_mut(previous as usize).map_or(&mut ends.first, |previous| &mut previous.next) = next;
-        *body.insts.get_mut(next as usize).map_or(&mut ends.last, |next| &mut next.previous) = previous;
+        *body
+            .insts
+            .get_mut(previous as usize)
+            .map_or(&mut ends.first, |previous| &mut previous.next) = next;
+        *body
+            .insts
+            .get_mut(next as usize)
+            .map_or(&mut ends.last, |next| &mut next.previous) = previous;
         body.insts[inst.index()].block = NONE;
         if op.opcode.is_terminator() {
             self.dominators.take();
@@ -517,13 +573,21 @@ impl Editor<'_> {
             return;
         }
         self.replace_op(inst, self.module.surviving_op(self.op(inst), change));
-        self.set_attachments(inst, self.module.surviving_attachments(self.notes(inst).attachments, change));
+        self.set_attachments(
+            inst,
+            self.module
+                .surviving_attachments(self.notes(inst).attachments, change),
+        );
     }
 
-    /// Replaces what the instruction does. It then promises what `op` says, and nothing else. To or from a phi or
-    /// a terminator, insert a new one instead.
+    /// Replaces what the instruction does. It then promises what `op` says, and nothing else. To or
+    /// from a phi or a terminator, insert a new one instead.
     pub fn set_op(&mut self, inst: InstId, op: Op) {
-        self.set_attachments(inst, self.module.surviving_attachments(self.notes(inst).attachments, About::all()));
+        self.set_attachments(
+            inst,
+            self.module
+                .surviving_attachments(self.notes(inst).attachments, About::all()),
+        );
         self.replace_op(inst, op);
     }
 
@@ -562,7 +626,11 @@ impl Editor<'_> {
 
     /// Sets or, with `None`, removes one attachment.
     pub fn set_attachment(&mut self, inst: InstId, kind: MdKind, md: Option<Md>) {
-        self.set_attachments(inst, self.module.with_attachment(self.notes(inst).attachments, kind, md));
+        self.set_attachments(
+            inst,
+            self.module
+                .with_attachment(self.notes(inst).attachments, kind, md),
+        );
     }
 
     /// A name for a value or a block. If it is taken, it gets a number when the editor closes.
@@ -578,7 +646,8 @@ impl Editor<'_> {
             return Name::NONE;
         }
         let text = self.name_text(base);
-        let mut text = smallvec::SmallVec::<[u8; 64]>::from_slice(&text[..text.len().min(LONGEST_BASE)]);
+        let mut text =
+            smallvec::SmallVec::<[u8; 64]>::from_slice(&text[..text.len().min(LONGEST_BASE)]);
         _ = std::io::Write::write_fmt(&mut text, suffix);
         self.body.add_name(&text)
     }
@@ -590,7 +659,8 @@ impl Editor<'_> {
             .as_inst(to)
             .filter(|&to| self.notes(to).name == Name::NONE && self.op(to).ty != crate::Type::VOID)
         {
-            self.body.notes[to.index()].name = std::mem::take(&mut self.body.notes[from.index()].name);
+            self.body.notes[to.index()].name =
+                std::mem::take(&mut self.body.notes[from.index()].name);
         }
     }
 }

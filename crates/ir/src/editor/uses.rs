@@ -1,6 +1,7 @@
 //! Operands, and the doubly linked lists that lead from a value to the operands that name it.
 //!
-//! A block's list holds the operands of terminators, so it gives the predecessors. Phis are not in it.
+//! A block's list holds the operands of terminators, so it gives the predecessors. Phis are not in
+//! it.
 
 use std::hint::select_unpredictable;
 
@@ -28,8 +29,15 @@ struct Head {
     count: u32,
 }
 
-const UNLINKED: Link = Link { user: NONE, previous: NONE, next: NONE };
-const UNUSED: Head = Head { first: NONE, count: 0 };
+const UNLINKED: Link = Link {
+    user: NONE,
+    previous: NONE,
+    next: NONE,
+};
+const UNUSED: Head = Head {
+    first: NONE,
+    count: 0,
+};
 
 #[derive(Default)]
 pub(super) struct UseLists {
@@ -42,10 +50,14 @@ pub(super) struct UseLists {
 impl UseLists {
     /// Goes backwards, so that each list starts out in layout order. The body must be compact.
     ///
-    /// Neither the kinds of operands nor their numbers can be predicted, so nothing here branches on them:
-    /// the heads of blocks and a spare one for constants follow those of instructions for the time being.
+    /// Neither the kinds of operands nor their numbers can be predicted, so nothing here branches
+    /// on them: the heads of blocks and a spare one for constants follow those of instructions for
+    /// the time being.
     pub(super) fn build(&mut self, body: &Body) {
-        let (inst_count, slots) = (body.inst_count(), body.insts.last().map_or(0, |last| last.slots().end));
+        let (inst_count, slots) = (
+            body.inst_count(),
+            body.insts.last().map_or(0, |last| last.slots().end),
+        );
         let spare = inst_count + body.block_count();
         self.insts.clear();
         self.insts.resize(spare + 1, UNUSED);
@@ -60,16 +72,26 @@ impl UseLists {
         for (slot, operand) in body.operands[..slots].iter().enumerate().rev() {
             let is_phi = body.insts[user as usize].op.opcode == Opcode::Phi;
             let place = operand.place_among(inst_count, spare);
-            let head = &mut heads[select_unpredictable(is_phi & (place >= inst_count), spare, place)];
+            let head =
+                &mut heads[select_unpredictable(is_phi & (place >= inst_count), spare, place)];
             head.count += 1;
             let next = std::mem::replace(&mut head.first, slot as u32);
-            let earlier = std::mem::replace(&mut links[slot], Link { user, previous: NONE, next }).user;
+            let earlier = std::mem::replace(
+                &mut links[slot],
+                Link {
+                    user,
+                    previous: NONE,
+                    next,
+                },
+            )
+            .user;
             links[(next as usize).min(slots)].previous = slot as u32;
             user = user.min(earlier);
         }
         self.links.truncate(body.operands.len());
         self.blocks.clear();
-        self.blocks.extend_from_slice(&self.insts[inst_count..spare]);
+        self.blocks
+            .extend_from_slice(&self.insts[inst_count..spare]);
         self.insts.truncate(inst_count);
     }
 
@@ -85,18 +107,25 @@ impl UseLists {
     fn head(&mut self, user: Opcode, value: Value) -> Option<&mut Head> {
         match value.as_local() {
             Some(inst) => Some(&mut self.insts[inst.index()]),
-            None => {
-                value.as_block().filter(|_| user != Opcode::Phi).map(|block| &mut self.blocks[block.index()])
-            }
+            None => value
+                .as_block()
+                .filter(|_| user != Opcode::Phi)
+                .map(|block| &mut self.blocks[block.index()]),
         }
     }
 
     #[inline]
     fn link(&mut self, user: InstId, opcode: Opcode, slot: usize, value: Value) {
-        let Some(head) = self.head(opcode, value) else { return };
+        let Some(head) = self.head(opcode, value) else {
+            return;
+        };
         head.count += 1;
         let next = std::mem::replace(&mut head.first, slot as u32);
-        self.links[slot] = Link { user: user.as_u32(), previous: NONE, next };
+        self.links[slot] = Link {
+            user: user.as_u32(),
+            previous: NONE,
+            next,
+        };
         if let Some(next) = self.links.get_mut(next as usize) {
             next.previous = slot as u32;
         }
@@ -105,7 +134,9 @@ impl UseLists {
     #[inline]
     fn unlink(&mut self, opcode: Opcode, slot: usize, value: Value) {
         let Link { previous, next, .. } = self.links[slot];
-        let Some(head) = self.head(opcode, value) else { return };
+        let Some(head) = self.head(opcode, value) else {
+            return;
+        };
         head.count -= 1;
         match previous {
             NONE => head.first = next,
@@ -122,7 +153,10 @@ impl UseLists {
         let mut slot = head.first as usize;
         std::iter::from_fn(move || {
             let link = self.links.get(slot)?;
-            Some((InstId::from_u32(link.user), std::mem::replace(&mut slot, link.next as usize)))
+            Some((
+                InstId::from_u32(link.user),
+                std::mem::replace(&mut slot, link.next as usize),
+            ))
         })
     }
 }
@@ -137,7 +171,9 @@ impl Editor<'_> {
     /// Whether `value` is an instruction or a parameter with exactly one use.
     #[inline]
     pub fn has_one_use(&self, value: Value) -> bool {
-        value.as_local().is_some_and(|inst| self.use_count(inst) == 1)
+        value
+            .as_local()
+            .is_some_and(|inst| self.use_count(inst) == 1)
     }
 
     #[inline]
@@ -153,12 +189,17 @@ impl Editor<'_> {
     /// The user of each use, so an instruction may come twice.
     #[inline]
     pub fn users(&self, inst: InstId) -> impl Iterator<Item = InstId> + Clone + '_ {
-        self.memory.uses.walk(self.memory.uses.insts[inst.index()]).map(|(user, _)| user)
+        self.memory
+            .uses
+            .walk(self.memory.uses.insts[inst.index()])
+            .map(|(user, _)| user)
     }
 
     #[inline]
     pub fn only_user(&self, inst: InstId) -> Option<InstId> {
-        self.users(inst).next().filter(|_| self.use_count(inst) == 1)
+        self.users(inst)
+            .next()
+            .filter(|_| self.use_count(inst) == 1)
     }
 
     /// The block at whose end, or in which, the operand is read.
@@ -174,7 +215,10 @@ impl Editor<'_> {
     /// The source of each edge into the block, reachable or not.
     #[inline]
     pub fn predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone + '_ {
-        self.memory.uses.walk(self.memory.uses.blocks[block.index()]).map(|(user, _)| self.block_of(user))
+        self.memory
+            .uses
+            .walk(self.memory.uses.blocks[block.index()])
+            .map(|(user, _)| self.block_of(user))
     }
 
     /// The number of edges into the block.
@@ -186,7 +230,9 @@ impl Editor<'_> {
     /// The source of the block's only edge.
     #[inline]
     pub fn only_predecessor(&self, block: BlockId) -> Option<BlockId> {
-        self.predecessors(block).next().filter(|_| self.predecessor_count(block) == 1)
+        self.predecessors(block)
+            .next()
+            .filter(|_| self.predecessor_count(block) == 1)
     }
 }
 
@@ -223,7 +269,8 @@ impl Editor<'_> {
         }
     }
 
-    /// Gives an instruction any other operand, and drops its promises. An access no longer claims to be aligned.
+    /// Gives an instruction any other operand, and drops its promises. An access no longer claims
+    /// to be aligned.
     pub fn set_operand(&mut self, user: InstId, index: usize, value: Value) {
         if self.operand(user, index) == value {
             return;
@@ -259,16 +306,16 @@ impl Editor<'_> {
     pub fn replace_operands(&mut self, user: InstId, values: &[Value]) {
         let (kept, added) = values.split_at(values.len().min(self.operands(user).len()));
         for (index, &value) in kept.iter().enumerate() {
- self.replace_operand(user, index, value);
-}
+            self.replace_operand(user, index, value);
+        }
         self.truncate_operands(user, kept.len());
         if !added.is_empty() {
             self.push_operands(user, added);
         }
     }
 
-    /// Replaces an instruction's operation and operands. Its uses, its name and its source location stay, and it
-    /// promises only what `op` says.
+    /// Replaces an instruction's operation and operands. Its uses, its name and its source location
+    /// stay, and it promises only what `op` says.
     pub fn rewrite(&mut self, inst: InstId, op: Op, operands: &[Value]) {
         self.set_op(inst, op);
         self.replace_operands(inst, operands);
@@ -293,11 +340,20 @@ impl Editor<'_> {
     pub fn push_operands(&mut self, user: InstId, values: &[Value]) {
         let mut slots = self.body.insts[user.index()].slots();
         // Vacant slots belong to the operands before them.
-        let spare = self.body.operands.get(slots.end..slots.end + values.len()).filter(|_| !slots.is_empty());
+        let spare = self
+            .body
+            .operands
+            .get(slots.end..slots.end + values.len())
+            .filter(|_| !slots.is_empty());
         if !spare.is_some_and(|spare| spare.iter().all(|&slot| slot == Value::VACANT)) {
             let start = self.body.operands.len();
-            self.body.operands.resize(start + 2 * slots.len() + values.len(), Value::VACANT);
-            self.memory.uses.links.resize(self.body.operands.len(), UNLINKED);
+            self.body
+                .operands
+                .resize(start + 2 * slots.len() + values.len(), Value::VACANT);
+            self.memory
+                .uses
+                .links
+                .resize(self.body.operands.len(), UNLINKED);
             for (old, new) in slots.clone().zip(start..) {
                 self.release(user, old);
                 self.fill(user, new, self.body.operands[old]);
@@ -316,16 +372,23 @@ impl Editor<'_> {
     #[inline]
     pub fn replace_uses(&mut self, inst: InstId, value: Value) {
         // Only unreachable code can be replaced by itself.
-        let value = if value == inst.into() { Value::poison(self.op(inst).ty) } else { value };
+        let value = if value == inst.into() {
+            Value::poison(self.op(inst).ty)
+        } else {
+            value
+        };
         if self.has_records() {
-            self.memory.replacements.resize(self.body.inst_count(), None);
+            self.memory
+                .replacements
+                .resize(self.body.inst_count(), None);
             self.memory.replacements[inst.index()] = Some(value);
         }
         self.redirect_uses(inst, value);
     }
 
     pub(super) fn redirect_uses(&mut self, inst: InstId, value: Value) {
-        let mut slot = std::mem::replace(&mut self.memory.uses.insts[inst.index()], UNUSED).first as usize;
+        let mut slot =
+            std::mem::replace(&mut self.memory.uses.insts[inst.index()], UNUSED).first as usize;
         while let Some(&Link { user, next, .. }) = self.memory.uses.links.get(slot) {
             self.fill(InstId::from_u32(user), slot, value);
             self.touch(InstId::from_u32(user));
@@ -340,10 +403,11 @@ impl Editor<'_> {
         value: Value,
         wanted: impl Fn(&Self, Use) -> bool,
     ) -> bool {
-        let picked: smallvec::SmallVec<[Use; 8]> = self.uses(inst).filter(|&one| wanted(self, one)).collect();
+        let picked: smallvec::SmallVec<[Use; 8]> =
+            self.uses(inst).filter(|&one| wanted(self, one)).collect();
         for one in &picked {
- self.replace_operand(one.user, one.index, value);
-}
+            self.replace_operand(one.user, one.index, value);
+        }
         !picked.is_empty()
     }
 }

@@ -71,8 +71,13 @@ const INVOKABLE: &[&str] = &[
 
 impl Reserved {
     pub(crate) fn of_name(full_name: &[u8]) -> Reserved {
-        let Some(name) = full_name.strip_prefix(b"llvm.") else { return Reserved::No };
-        if let Some(&(_, kind)) = BY_PREFIX.iter().find(|(prefix, _)| name.starts_with(prefix.as_bytes())) {
+        let Some(name) = full_name.strip_prefix(b"llvm.") else {
+            return Reserved::No;
+        };
+        if let Some(&(_, kind)) = BY_PREFIX
+            .iter()
+            .find(|(prefix, _)| name.starts_with(prefix.as_bytes()))
+        {
             return kind;
         }
         if IntrinsicSpec::lookup(full_name).is_some() {
@@ -93,7 +98,9 @@ impl Reserved {
 /// Whether an `invoke` may call the function of this name. Most intrinsics can only be called.
 pub fn is_invokable(name: &[u8]) -> bool {
     match name.strip_prefix(b"llvm.") {
-        Some(intrinsic) => INVOKABLE.iter().any(|prefix| intrinsic.starts_with(prefix.as_bytes())),
+        Some(intrinsic) => INVOKABLE
+            .iter()
+            .any(|prefix| intrinsic.starts_with(prefix.as_bytes())),
         None => true,
     }
 }

@@ -25,11 +25,19 @@ pub(super) struct Class {
 }
 
 const fn tame(attrs: &'static [Attr], memory: MemoryEffects) -> Class {
-    Class { tame: true, attrs, memory }
+    Class {
+        tame: true,
+        attrs,
+        memory,
+    }
 }
 
 pub(super) const fn only(attrs: &'static [Attr], memory: MemoryEffects) -> Class {
-    Class { tame: false, attrs, memory }
+    Class {
+        tame: false,
+        attrs,
+        memory,
+    }
 }
 
 pub(super) const NOTHING: MemoryEffects = MemoryEffects::NONE;

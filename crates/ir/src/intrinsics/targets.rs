@@ -1,4 +1,5 @@
-//! The intrinsics of GPUs, of ARM's coprocessors and of Objective-C that are in common use, in the form of [`super::table::FAMILIES`].
+//! The intrinsics of GPUs, of ARM's coprocessors and of Objective-C that are in common use, in the
+//! form of [`super::table::FAMILIES`].
 //!
 //! What matters most here is which are convergent, and which have no effect.
 
@@ -7,10 +8,25 @@ use crate::Attr::*;
 
 const BARRIER: Class = only(&[Convergent, NoCallback, NoUnwind], ANYTHING);
 const EXCHANGE: Class = only(&[Convergent, NoCallback, NoUnwind], HIDDEN_STATE);
-const ACROSS_LANES: Class = only(&[Convergent, NoCallback, NoFree, NoUnwind, WillReturn], NOTHING);
-const TOTAL_ACROSS_LANES: Class =
-    only(&[Convergent, NoCallback, NoCreateUndefOrPoison, NoFree, NoUnwind, WillReturn], NOTHING);
-const WAVE_BARRIER: Class = only(&[Convergent, NoCallback, NoFree, NoUnwind, WillReturn], ANYTHING);
+const ACROSS_LANES: Class = only(
+    &[Convergent, NoCallback, NoFree, NoUnwind, WillReturn],
+    NOTHING,
+);
+const TOTAL_ACROSS_LANES: Class = only(
+    &[
+        Convergent,
+        NoCallback,
+        NoCreateUndefOrPoison,
+        NoFree,
+        NoUnwind,
+        WillReturn,
+    ],
+    NOTHING,
+);
+const WAVE_BARRIER: Class = only(
+    &[Convergent, NoCallback, NoFree, NoUnwind, WillReturn],
+    ANYTHING,
+);
 
 #[rustfmt::skip]
 pub(super) static FAMILIES: &[(&str, &str, &str, Class)] = &[

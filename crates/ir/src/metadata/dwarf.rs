@@ -12,7 +12,8 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     pub fn number(&self, name: &[u8]) -> Option<u32> {
-        self.names.number(name.strip_prefix(self.prefix.as_bytes())?)
+        self.names
+            .number(name.strip_prefix(self.prefix.as_bytes())?)
     }
 }
 

@@ -37,11 +37,20 @@ fn argument_count(operator: u64) -> Option<usize> {
 impl Expression {
     pub fn read(module: &Module, md: Md) -> Expression {
         let operands = module.as_node(md).map_or(&[][..], |node| &node.operands);
-        Expression(operands.iter().map(|&operand| module.number(operand)).collect())
+        Expression(
+            operands
+                .iter()
+                .map(|&operand| module.number(operand))
+                .collect(),
+        )
     }
 
     pub fn intern(&self, module: &Module) -> Md {
-        let operands: SmallVec<[Md; 8]> = self.0.iter().map(|&number| module.md_number(number)).collect();
+        let operands: SmallVec<[Md; 8]> = self
+            .0
+            .iter()
+            .map(|&number| module.md_number(number))
+            .collect();
         module.node(NodeKind::Expression, &operands)
     }
 
@@ -66,7 +75,9 @@ impl Expression {
                 [op::FRAGMENT, ..] => rest.is_empty(),
                 [op::STACK_VALUE] => rest.first().is_none_or(|&next| next == op::FRAGMENT),
                 [op::SWAP] => self.0.len() > 1,
-                [op::ENTRY_VALUE, count] => count == 1 && (start == 0 || self.0[..start] == [op::ARG, 0]),
+                [op::ENTRY_VALUE, count] => {
+                    count == 1 && (start == 0 || self.0[..start] == [op::ARG, 0])
+                }
                 _ => true,
             };
             if !placed_right {
@@ -89,8 +100,9 @@ impl Expression {
     }
 
     pub fn with_fragment(computation: &[u64], fragment: Option<Fragment>) -> Expression {
-        let fragment =
-            fragment.into_iter().flat_map(|fragment| [op::FRAGMENT, fragment.offset, fragment.size]);
+        let fragment = fragment
+            .into_iter()
+            .flat_map(|fragment| [op::FRAGMENT, fragment.offset, fragment.size]);
         Expression(computation.iter().copied().chain(fragment).collect())
     }
 
@@ -102,7 +114,10 @@ impl Expression {
             computation.extend_from_slice(steps);
         }
         let mut is_value = false;
-        for operation in self.operations().filter(|operation| operation[0] != op::FRAGMENT) {
+        for operation in self
+            .operations()
+            .filter(|operation| operation[0] != op::FRAGMENT)
+        {
             computation.extend_from_slice(operation);
             is_value |= operation[0] == op::STACK_VALUE;
             if operation == [op::ARG, argument] {
@@ -129,10 +144,14 @@ impl Module {
     /// The size in bits of a `!DILocalVariable` or `!DIGlobalVariable`, if its type says.
     pub fn variable_bits(&self, variable: Md) -> Option<u64> {
         let base = |&ty: &Md| {
-            (self.node_kind(ty)? == NodeKind::DerivedType).then(|| self.field(ty, super::Field::BaseType))
+            (self.node_kind(ty)? == NodeKind::DerivedType)
+                .then(|| self.field(ty, super::Field::BaseType))
         };
         let types = std::iter::successors(Some(self.field(variable, super::Field::Type)), base);
-        types.take(100).map(|ty| self.number(self.field(ty, super::Field::Size))).find(|&bits| bits != 0)
+        types
+            .take(100)
+            .map(|ty| self.number(self.field(ty, super::Field::Size)))
+            .find(|&bits| bits != 0)
     }
 
     /// The `!DISubprogram` that a local scope is in; null if the chain of scopes is broken.

@@ -15,24 +15,35 @@ pub struct MdKeys {
 impl MdKeys {
     #[inline]
     pub fn get(&self, key: u32) -> Option<Md> {
-        self.dense.get(key as usize).or_else(|| self.sparse.get(&key))?.non_null()
+        self.dense
+            .get(key as usize)
+            .or_else(|| self.sparse.get(&key))?
+            .non_null()
     }
 
     /// Every key that is defined, in no order.
     pub fn all(&self) -> impl Iterator<Item = (u32, Md)> + '_ {
         let sparse = self.sparse.iter().map(|(&key, &md)| (key, md));
-        (0..).zip(self.dense.iter().copied()).chain(sparse).filter(|entry| !entry.1.is_null())
+        (0..)
+            .zip(self.dense.iter().copied())
+            .chain(sparse)
+            .filter(|entry| !entry.1.is_null())
     }
 
     /// `md` itself, unless it is pending.
     #[inline]
     pub fn resolve(&self, md: Md, origin: Origin) -> Result<Md, Fault> {
-        let Some(key) = md.as_pending() else { return Ok(md) };
-        self.get(key).ok_or_else(|| Fault::new(origin, format!("use of undefined metadata '!{key}'")))
+        let Some(key) = md.as_pending() else {
+            return Ok(md);
+        };
+        self.get(key)
+            .ok_or_else(|| Fault::new(origin, format!("use of undefined metadata '!{key}'")))
     }
 
     fn slot(&mut self, key: u32) -> &mut Md {
-        self.dense.get_mut(key as usize).unwrap_or_else(|| self.sparse.entry(key).or_default())
+        self.dense
+            .get_mut(key as usize)
+            .unwrap_or_else(|| self.sparse.entry(key).or_default())
     }
 }
 
@@ -45,8 +56,14 @@ pub struct MdLoader {
 impl MdLoader {
     /// `expected` is about how many keys there are, if they count up from zero.
     pub fn new(expected: usize) -> MdLoader {
-        let keys = MdKeys { dense: vec![Md::NULL; expected + 64], sparse: HashMap::default() };
-        MdLoader { keys, open: Vec::with_capacity(expected) }
+        let keys = MdKeys {
+            dense: vec![Md::NULL; expected + 64],
+            sparse: HashMap::default(),
+        };
+        MdLoader {
+            keys,
+            open: Vec::with_capacity(expected),
+        }
     }
 
     /// Defines a key as metadata that is complete, and says whether the key was free.
@@ -62,12 +79,14 @@ impl MdLoader {
 
     pub fn finish(self, module: &mut Module) -> Result<MdKeys, Fault> {
         let (keys, unfilled) = self.resolve(module)?;
-        unfilled.into_iter().for_each(|(md, node)| *module.node_mut(md) = node);
+        unfilled
+            .into_iter()
+            .for_each(|(md, node)| *module.node_mut(md) = node);
         Ok(keys)
     }
 
-    /// Like [`MdLoader::finish`], on a module that is shared. The nodes that have an identity are left
-    /// without operands, and given with what they must become.
+    /// Like [`MdLoader::finish`], on a module that is shared. The nodes that have an identity are
+    /// left without operands, and given with what they must become.
     pub fn resolve(mut self, module: &Module) -> Result<(MdKeys, Vec<(Md, Node)>), Fault> {
         let mut with_identity = Vec::new();
         for index in 0..self.open.len() {
@@ -84,9 +103,14 @@ impl MdLoader {
             while let Some((index, cursor)) = path.pop() {
                 on_path[index] = true;
                 let (key, ref node) = self.open[index];
-                let waits_for =
-                    |(position, md): (usize, &Md)| Some((position, self.open_index(md.as_pending()?)?));
-                match node.operands[cursor..].iter().enumerate().find_map(waits_for) {
+                let waits_for = |(position, md): (usize, &Md)| {
+                    Some((position, self.open_index(md.as_pending()?)?))
+                };
+                match node.operands[cursor..]
+                    .iter()
+                    .enumerate()
+                    .find_map(waits_for)
+                {
                     Some((position, operand)) => {
                         path.push((index, cursor + position + 1));
                         if on_path[operand] {
@@ -103,8 +127,12 @@ impl MdLoader {
                 }
             }
         }
-        let filled = with_identity.into_iter().map(|(index, md)| Ok((md, self.take(index)?)));
-        filled.collect::<Result<_, _>>().map(|unfilled| (self.keys, unfilled))
+        let filled = with_identity
+            .into_iter()
+            .map(|(index, md)| Ok((md, self.take(index)?)));
+        filled
+            .collect::<Result<_, _>>()
+            .map(|unfilled| (self.keys, unfilled))
     }
 
     fn open_index(&self, key: u32) -> Option<usize> {
@@ -113,7 +141,10 @@ impl MdLoader {
 
     fn give_identity(&mut self, module: &Module, index: usize) -> (usize, Md) {
         let (key, ref node) = self.open[index];
-        let md = module.add_node(|_| Node { operands: Box::default(), ..*node });
+        let md = module.add_node(|_| Node {
+            operands: Box::default(),
+            ..*node
+        });
         *self.keys.slot(key) = md;
         (index, md)
     }

@@ -8,8 +8,8 @@ use crate::{Field, Md, Module, NodeKind};
 const MAX_DEPTH: usize = 64;
 
 impl Module {
-    /// A location that claims no more than two have in common: their line if it is the same, and otherwise
-    /// line 0 in the innermost scope that holds both. Null if either is.
+    /// A location that claims no more than two have in common: their line if it is the same, and
+    /// otherwise line 0 in the innermost scope that holds both. Null if either is.
     pub fn merge_locations(&self, first: Md, second: Md) -> Md {
         if first == second || first.is_null() {
             return first;
@@ -21,8 +21,9 @@ impl Module {
         let second_frames: SmallVec<[Md; 8]> = self.chain(second, Field::InlinedAt).collect();
         for own in self.chain(first, Field::InlinedAt) {
             let inlined_at = self.field(own, Field::InlinedAt);
-            let other =
-                second_frames.iter().find(|&&other| self.field(other, Field::InlinedAt) == inlined_at);
+            let other = second_frames
+                .iter()
+                .find(|&&other| self.field(other, Field::InlinedAt) == inlined_at);
             if let Some(merged) = other.and_then(|&other| self.merge_in_one_frame(own, other)) {
                 return merged;
             }
@@ -35,13 +36,16 @@ impl Module {
         if location.is_null() {
             return location;
         }
-        let kept = [Field::Scope, Field::InlinedAt].map(|field| (field, self.field(location, field)));
+        let kept =
+            [Field::Scope, Field::InlinedAt].map(|field| (field, self.field(location, field)));
         self.debug_node(NodeKind::Location, &kept)
     }
 
     fn merge_in_one_frame(&self, first: Md, second: Md) -> Option<Md> {
         let second_scopes: SmallVec<[Md; 8]> = self.local_scopes(second).collect();
-        let scope = self.local_scopes(first).find(|scope| second_scopes.contains(scope))?;
+        let scope = self
+            .local_scopes(first)
+            .find(|scope| second_scopes.contains(scope))?;
         let mut fields = SmallVec::<[(Field, Md); 4]>::new();
         fields.push((Field::Scope, scope));
         fields.push((Field::InlinedAt, self.field(first, Field::InlinedAt)));
@@ -61,12 +65,15 @@ impl Module {
     fn local_scopes(&self, location: Md) -> impl Iterator<Item = Md> {
         let outer = |&scope: &Md| {
             let is_block = self.node_kind(scope) != Some(NodeKind::Subprogram);
-            self.field(scope, Field::Scope).non_null().filter(|_| is_block)
+            self.field(scope, Field::Scope)
+                .non_null()
+                .filter(|_| is_block)
         };
         std::iter::successors(self.field(location, Field::Scope).non_null(), outer).take(MAX_DEPTH)
     }
 
     fn chain(&self, start: Md, link: Field) -> impl Iterator<Item = Md> {
-        std::iter::successors(Some(start), move |&node| self.field(node, link).non_null()).take(MAX_DEPTH)
+        std::iter::successors(Some(start), move |&node| self.field(node, link).non_null())
+            .take(MAX_DEPTH)
     }
 }

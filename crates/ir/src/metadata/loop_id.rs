@@ -2,8 +2,9 @@
 
 use crate::{Md, Module, Node, NodeKind};
 
-/// The properties that are only requests, by how their names start after `llvm.loop.`. Any other is a
-/// promise: it holds for the loop that it was written for, and not for a loop that also does other trips.
+/// The properties that are only requests, by how their names start after `llvm.loop.`. Any other is
+/// a promise: it holds for the loop that it was written for, and not for a loop that also does
+/// other trips.
 const HINTS: &[&str] = &[
     "unroll",
     "peeled",
@@ -43,7 +44,9 @@ fn name_of(module: &Module, entry: Md) -> Option<&[u8]> {
 }
 
 fn is_promise(module: &Module, entry: Md) -> bool {
-    let Some(name) = name_of(module, entry) else { return false };
+    let Some(name) = name_of(module, entry) else {
+        return false;
+    };
     let is_hint = |name: &[u8]| HINTS.iter().any(|hint| name.starts_with(hint.as_bytes()));
     !name.strip_prefix(b"llvm.loop.").is_some_and(is_hint)
 }
@@ -56,20 +59,30 @@ impl LoopId {
     /// The arguments of the property with this name.
     pub fn property<'m>(self, module: &'m Module, name: &str) -> Option<&'m [Md]> {
         let entries = self.entries(module);
-        let entry = entries.iter().find(|&&entry| name_of(module, entry) == Some(name.as_bytes()))?;
+        let entry = entries
+            .iter()
+            .find(|&&entry| name_of(module, entry) == Some(name.as_bytes()))?;
         Some(&module.tuple_operands(*entry)[1..])
     }
 
     /// A new id without the properties whose names start with `removed`, and with those `added`.
     pub fn edited(id: Option<LoopId>, module: &Module, removed: &str, added: &[Md]) -> LoopId {
-        let is_kept =
-            |&entry: &Md| !name_of(module, entry).is_some_and(|name| name.starts_with(removed.as_bytes()));
+        let is_kept = |&entry: &Md| {
+            !name_of(module, entry).is_some_and(|name| name.starts_with(removed.as_bytes()))
+        };
         let old = id.map_or(&[][..], |id| id.entries(module));
-        LoopId(module.self_identified(old.iter().copied().filter(is_kept).chain(added.iter().copied())))
+        LoopId(
+            module.self_identified(
+                old.iter()
+                    .copied()
+                    .filter(is_kept)
+                    .chain(added.iter().copied()),
+            ),
+        )
     }
 
-    /// The id for a back edge that stands for two. It has the hints of the first that has an id, and the
-    /// promises that both make.
+    /// The id for a back edge that stands for two. It has the hints of the first that has an id,
+    /// and the promises that both make.
     pub fn meet(module: &Module, first: Option<LoopId>, second: Option<LoopId>) -> Option<LoopId> {
         let (own, other) = match (first, second) {
             _ if first == second => return first,
@@ -82,6 +95,8 @@ impl LoopId {
         if entries.iter().all(holds) {
             return Some(own);
         }
-        Some(LoopId(module.self_identified(entries.iter().copied().filter(holds))))
+        Some(LoopId(
+            module.self_identified(entries.iter().copied().filter(holds)),
+        ))
     }
 }

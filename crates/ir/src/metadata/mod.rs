@@ -111,13 +111,18 @@ impl Node {
     /// A field of a debug-info node; null if nodes of this kind have no such field.
     #[inline]
     pub fn get(&self, field: Field) -> Md {
-        self.kind.position(field).map_or(Md::NULL, |position| self.operands[position])
+        self.kind
+            .position(field)
+            .map_or(Md::NULL, |position| self.operands[position])
     }
 
     /// # Panics
     /// If nodes of this kind have no such field.
     pub fn set(&mut self, field: Field, value: Md) {
-        self.operands[self.kind.position(field).expect("a field of this kind of node")] = value;
+        self.operands[self
+            .kind
+            .position(field)
+            .expect("a field of this kind of node")] = value;
     }
 }
 
@@ -137,9 +142,18 @@ pub enum FlagBehaviour {
 impl FlagBehaviour {
     pub fn from_number(number: u64) -> Option<FlagBehaviour> {
         use FlagBehaviour::*;
-        [Error, Warning, Require, Override, Append, AppendUnique, Max, Min]
-            .into_iter()
-            .find(|&known| known as u64 == number)
+        [
+            Error,
+            Warning,
+            Require,
+            Override,
+            Append,
+            AppendUnique,
+            Max,
+            Min,
+        ]
+        .into_iter()
+        .find(|&known| known as u64 == number)
     }
 }
 
@@ -193,10 +207,15 @@ impl MdKind {
         self == MdKind::ALIAS_SCOPE || self == MdKind::NOALIAS
     }
 
-    /// The number of a fixed kind, or [`MdKind::FIXED_COUNT`] for all others. Attachments sort by it.
+    /// The number of a fixed kind, or [`MdKind::FIXED_COUNT`] for all others. Attachments sort by
+    /// it.
     #[inline]
     pub const fn rank(self) -> u32 {
-        if self.0 < MdKind::FIXED_COUNT { self.0 } else { MdKind::FIXED_COUNT }
+        if self.0 < MdKind::FIXED_COUNT {
+            self.0
+        } else {
+            MdKind::FIXED_COUNT
+        }
     }
 }
 
@@ -237,7 +256,14 @@ impl Default for MetadataStore {
         let attachments = Interner::<Box<[_]>>::default();
         attachments.intern_slice(&[]);
         let (nodes, constants, numbers, semantic_interposition) = Default::default();
-        MetadataStore { nodes, constants, numbers, attachments, named: Vec::new(), semantic_interposition }
+        MetadataStore {
+            nodes,
+            constants,
+            numbers,
+            attachments,
+            named: Vec::new(),
+            semantic_interposition,
+        }
     }
 }
 
@@ -253,8 +279,16 @@ impl Module {
     #[inline]
     pub fn node_from(&self, kind: NodeKind, operands: &[Md], origin: Origin) -> Md {
         let matches = |node: &Node| node.kind == kind && *node.operands == *operands;
-        let make = || Node { kind, distinct: false, origin, operands: operands.into() };
-        Md::pack(NODE, self.metadata.nodes.intern((kind, operands), matches, make))
+        let make = || Node {
+            kind,
+            distinct: false,
+            origin,
+            operands: operands.into(),
+        };
+        Md::pack(
+            NODE,
+            self.metadata.nodes.intern((kind, operands), matches, make),
+        )
     }
 
     pub fn tuple(&self, operands: &[Md]) -> Md {
@@ -263,7 +297,12 @@ impl Module {
 
     /// A node with an identity. `make` is given a reference to it.
     pub fn add_node(&self, make: impl FnOnce(Md) -> Node) -> Md {
-        Md::pack(NODE, self.metadata.nodes.add_distinct(|id| make(Md::pack(NODE, id))))
+        Md::pack(
+            NODE,
+            self.metadata
+                .nodes
+                .add_distinct(|id| make(Md::pack(NODE, id))),
+        )
     }
 
     /// A node like `node`: a new one if it is distinct, and otherwise the uniqued one.
@@ -277,10 +316,21 @@ impl Module {
 
     /// A uniqued debug-info node with the given fields, and defaults for the rest.
     pub fn debug_node(&self, kind: NodeKind, fields: &[(Field, Md)]) -> Md {
-        let given =
-            |spec: &schema::FieldSpec| fields.iter().find(|entry| entry.0 == spec.field).map(|entry| entry.1);
+        let given = |spec: &schema::FieldSpec| {
+            fields
+                .iter()
+                .find(|entry| entry.0 == spec.field)
+                .map(|entry| entry.1)
+        };
         let field = |spec| given(spec).unwrap_or_else(|| self.md_number(spec.default.into()));
-        self.node(kind, &kind.fields().iter().map(field).collect::<SmallVec<[_; 8]>>())
+        self.node(
+            kind,
+            &kind
+                .fields()
+                .iter()
+                .map(field)
+                .collect::<SmallVec<[_; 8]>>(),
+        )
     }
 
     /// Sets `operands` to the defaults of the fields of a debug-info node.
@@ -294,7 +344,9 @@ impl Module {
 
     /// The node, which must have an identity: a uniqued one would no longer be found.
     pub fn node_mut(&mut self, md: Md) -> &mut Node {
-        self.metadata.nodes.get_mut(md.payload_if(NODE).expect("a node"))
+        self.metadata
+            .nodes
+            .get_mut(md.payload_if(NODE).expect("a node"))
     }
 
     pub fn md_string(&self, text: impl AsRef<[u8]>) -> Md {
@@ -308,7 +360,11 @@ impl Module {
     /// A numeric field: null for zero.
     #[inline]
     pub fn md_number(&self, number: u64) -> Md {
-        if number == 0 { Md::NULL } else { self.md_present_number(number) }
+        if number == 0 {
+            Md::NULL
+        } else {
+            self.md_present_number(number)
+        }
     }
 
     /// A number for a field in which zero differs from absence.
@@ -348,7 +404,8 @@ impl Module {
 
     #[inline]
     pub fn as_node(&self, md: Md) -> Option<&Node> {
-        md.payload_if(NODE).map(|index| self.metadata.nodes.get(index))
+        md.payload_if(NODE)
+            .map(|index| self.metadata.nodes.get(index))
     }
 
     #[inline]
@@ -359,7 +416,9 @@ impl Module {
     /// The operands of a tuple; empty for anything else.
     #[inline]
     pub fn tuple_operands(&self, md: Md) -> &[Md] {
-        self.as_node(md).filter(|node| node.kind == NodeKind::Tuple).map_or(&[], |node| &node.operands)
+        self.as_node(md)
+            .filter(|node| node.kind == NodeKind::Tuple)
+            .map_or(&[], |node| &node.operands)
     }
 
     /// A field of a debug-info node; null if `md` has no such field.
@@ -379,7 +438,8 @@ impl Module {
 
     #[inline]
     pub fn as_md_constant(&self, md: Md) -> Option<Value> {
-        md.payload_if(CONSTANT).map(|index| *self.metadata.constants.get(index))
+        md.payload_if(CONSTANT)
+            .map(|index| *self.metadata.constants.get(index))
     }
 
     /// An operand such as `i64 8`.
@@ -397,7 +457,10 @@ impl Module {
     #[inline]
     pub fn md_kind(&self, name: crate::keyword::Word) -> MdKind {
         let fixed: Option<FixedKind> = crate::keyword::Keyword::from_word(name);
-        MdKind(fixed.map_or_else(|| MdKind::FIXED_COUNT + self.symbol(name.text).index(), |kind| kind as u32))
+        MdKind(fixed.map_or_else(
+            || MdKind::FIXED_COUNT + self.symbol(name.text).index(),
+            |kind| kind as u32,
+        ))
     }
 
     /// The kind with this name.
@@ -425,7 +488,11 @@ impl Module {
 
     #[inline]
     pub fn attachments(&self, attachments: Attachments) -> &[(MdKind, Md)] {
-        if attachments == Attachments::NONE { &[] } else { self.metadata.attachments.get(attachments.0) }
+        if attachments == Attachments::NONE {
+            &[]
+        } else {
+            self.metadata.attachments.get(attachments.0)
+        }
     }
 
     pub fn attachments_count(&self) -> usize {
@@ -434,12 +501,17 @@ impl Module {
 
     /// The entries of every list that was ever interned. The order differs from run to run.
     pub fn all_attachments(&self) -> impl Iterator<Item = (MdKind, Md)> + '_ {
-        (0..self.attachments_count() as u32).flat_map(|id| self.attachments(Attachments(id))).copied()
+        (0..self.attachments_count() as u32)
+            .flat_map(|id| self.attachments(Attachments(id)))
+            .copied()
     }
 
     #[inline]
     pub fn attachment(&self, attachments: Attachments, kind: MdKind) -> Option<Md> {
-        self.attachments(attachments).iter().find(|entry| entry.0 == kind).map(|entry| entry.1)
+        self.attachments(attachments)
+            .iter()
+            .find(|entry| entry.0 == kind)
+            .map(|entry| entry.1)
     }
 
     /// The list with each entry replaced by what `map` gives, or dropped.
@@ -449,15 +521,34 @@ impl Module {
         mut map: impl FnMut(MdKind, Md) -> Option<Md>,
     ) -> Attachments {
         let list = self.attachments(attachments);
-        let mut mapped: SmallVec<[_; 4]> =
-            list.iter().filter_map(|&(kind, md)| Some((kind, map(kind, md)?))).collect();
-        if *mapped == *list { attachments } else { self.intern_attachments(&mut mapped) }
+        let mut mapped: SmallVec<[_; 4]> = list
+            .iter()
+            .filter_map(|&(kind, md)| Some((kind, map(kind, md)?)))
+            .collect();
+        if *mapped == *list {
+            attachments
+        } else {
+            self.intern_attachments(&mut mapped)
+        }
     }
 
     /// The list with one kind set or, with `None`, removed.
-    pub fn with_attachment(&self, attachments: Attachments, kind: MdKind, md: Option<Md>) -> Attachments {
-        let others = self.attachments(attachments).iter().copied().filter(|entry| entry.0 != kind);
-        self.intern_attachments(&mut others.chain(md.map(|md| (kind, md))).collect::<SmallVec<[_; 4]>>())
+    pub fn with_attachment(
+        &self,
+        attachments: Attachments,
+        kind: MdKind,
+        md: Option<Md>,
+    ) -> Attachments {
+        let others = self
+            .attachments(attachments)
+            .iter()
+            .copied()
+            .filter(|entry| entry.0 != kind);
+        self.intern_attachments(
+            &mut others
+                .chain(md.map(|md| (kind, md)))
+                .collect::<SmallVec<[_; 4]>>(),
+        )
     }
 
     /// Every `!name = !{...}`, in order. Each name occurs once.
@@ -473,17 +564,24 @@ impl Module {
     /// The nodes of `!name`; empty if there is none.
     pub fn named_metadata(&self, name: &str) -> &[Md] {
         let name = self.find_symbol(name);
-        self.metadata.named.iter().find(|entry| Some(entry.0) == name).map_or(&[], |entry| &entry.1)
+        self.metadata
+            .named
+            .iter()
+            .find(|entry| Some(entry.0) == name)
+            .map_or(&[], |entry| &entry.1)
     }
 
     /// The nodes of `!name`, which is added if there is none.
     pub fn named_metadata_mut(&mut self, name: impl AsRef<[u8]>) -> &mut Vec<Md> {
         let name = self.symbol(name);
         let named = self.all_named_metadata_mut();
-        let position = named.iter().position(|entry| entry.0 == name).unwrap_or_else(|| {
-            named.push((name, Vec::new()));
-            named.len() - 1
-        });
+        let position = named
+            .iter()
+            .position(|entry| entry.0 == name)
+            .unwrap_or_else(|| {
+                named.push((name, Vec::new()));
+                named.len() - 1
+            });
         &mut named[position].1
     }
 
@@ -491,15 +589,18 @@ impl Module {
     pub(crate) fn has_semantic_interposition(&self) -> bool {
         *self.metadata.semantic_interposition.get_or_init(|| {
             let flag = self.module_flag("SemanticInterposition");
-            flag.and_then(|flag| self.as_md_u64(flag)).is_some_and(|flag| flag != 0)
+            flag.and_then(|flag| self.as_md_u64(flag))
+                .is_some_and(|flag| flag != 0)
         })
     }
 
     /// The value of a module flag.
     pub fn module_flag(&self, key: &str) -> Option<Md> {
-        self.named_metadata("llvm.module.flags").iter().find_map(|&flag| match *self.tuple_operands(flag) {
-            [_, name, value] if self.as_md_text(name) == Some(key.as_bytes()) => Some(value),
-            _ => None,
-        })
+        self.named_metadata("llvm.module.flags")
+            .iter()
+            .find_map(|&flag| match *self.tuple_operands(flag) {
+                [_, name, value] if self.as_md_text(name) == Some(key.as_bytes()) => Some(value),
+                _ => None,
+            })
     }
 }

@@ -296,7 +296,14 @@ pub struct FieldSets {
 }
 
 static SETS: [FieldSets; NodeKind::COUNT] = {
-    let (mut all, mut kind) = ([FieldSets { written: 0, shown: 0, preset: 0 }; NodeKind::COUNT], 0);
+    let (mut all, mut kind) = (
+        [FieldSets {
+            written: 0,
+            shown: 0,
+            preset: 0,
+        }; NodeKind::COUNT],
+        0,
+    );
     while kind < NodeKind::COUNT {
         let (sets, mut position) = (&mut all[kind], 0);
         while position < FIELDS[kind].len() {
@@ -348,16 +355,30 @@ impl NodeKind {
 
     pub fn is_type(self) -> bool {
         use NodeKind::*;
-matches!(self, BasicType | FixedPointType | StringType | DerivedType | SubrangeType | CompositeType | SubroutineType)
+        matches!(
+            self,
+            BasicType
+                | FixedPointType
+                | StringType
+                | DerivedType
+                | SubrangeType
+                | CompositeType
+                | SubroutineType
+        )
     }
 
     /// Whether the node is a function or a part of one.
     pub fn is_local_scope(self) -> bool {
-        matches!(self, NodeKind::Subprogram | NodeKind::LexicalBlock | NodeKind::LexicalBlockFile)
+        matches!(
+            self,
+            NodeKind::Subprogram | NodeKind::LexicalBlock | NodeKind::LexicalBlockFile
+        )
     }
 
     pub fn is_scope(self) -> bool {
         use NodeKind::*;
-self.is_type() || self.is_local_scope() || matches!(self, File | CompileUnit | Namespace | CommonBlock | Module)
+        self.is_type()
+            || self.is_local_scope()
+            || matches!(self, File | CompileUnit | Namespace | CommonBlock | Module)
     }
 }

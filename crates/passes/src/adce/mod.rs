@@ -20,7 +20,10 @@ pub(crate) struct Adce {
 impl FunctionPass for Adce {
     fn run(&mut self, f: &mut Editor) {
         self.live.clear();
-        self.pending.extend(f.all_insts().filter(|&inst| !f.is_removable(inst) && self.live.insert(inst)));
+        self.pending.extend(
+            f.all_insts()
+                .filter(|&inst| !f.is_removable(inst) && self.live.insert(inst)),
+        );
         while let Some(inst) = self.pending.pop() {
             self.pending.extend(
                 f.operands(inst)

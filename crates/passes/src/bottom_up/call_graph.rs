@@ -1,10 +1,13 @@
 //! Which defined functions each body names, and an order that puts callees first.
 //!
-//! Each function gets a *level*, one above those of the functions that it names. A depth-first search
-//! ignores the edges that close a cycle, so functions that call each other are on different levels too.
+//! Each function gets a *level*, one above those of the functions that it names. A depth-first
+//! search ignores the edges that close a cycle, so functions that call each other are on different
+//! levels too.
 
 use planish_analysis::named_by_constants;
-use planish_ir::{EntitySet, FunctionRef, GlobalId, HashMap, Module, Program, SecondaryMap, Threads};
+use planish_ir::{
+    EntitySet, FunctionRef, GlobalId, HashMap, Module, Program, SecondaryMap, Threads,
+};
 
 /// A defined function.
 pub(super) struct Node {
@@ -39,14 +42,19 @@ struct Uses {
 }
 
 fn is_defined(module: &Module, id: GlobalId) -> bool {
-    module.global(id).as_function().is_some_and(|function| function.defined)
+    module
+        .global(id)
+        .as_function()
+        .is_some_and(|function| function.defined)
 }
 
 fn references_in(f: FunctionRef) -> References {
     let mut references = References::default();
     for inst in f.all_insts() {
         for (index, operand) in f.operands(inst).iter().enumerate() {
-            let Some(id) = operand.as_global().filter(|&id| is_defined(f.module, id)) else { continue };
+            let Some(id) = operand.as_global().filter(|&id| is_defined(f.module, id)) else {
+                continue;
+            };
             if index == 0 && f.opcode(inst).is_call() {
                 references.called.push(id);
             } else {
@@ -59,20 +67,25 @@ fn references_in(f: FunctionRef) -> References {
 
 /// The defined functions that a compact body names, each once.
 pub(super) fn named_functions(f: FunctionRef) -> Vec<GlobalId> {
-    let globals = f.body.all_operands().iter().filter_map(|operand| operand.as_global());
+    let globals = f
+        .body
+        .all_operands()
+        .iter()
+        .filter_map(|operand| operand.as_global());
     let mut named: Vec<GlobalId> = globals.filter(|&id| is_defined(f.module, id)).collect();
     named.sort_unstable_by_key(|id| id.as_u32());
     named.dedup();
     named
 }
 
-/// The defined functions by rising level. Within a level large ones come first, so that they are not the
-/// last to finish.
+/// The defined functions by rising level. Within a level large ones come first, so that they are
+/// not the last to finish.
 pub(super) fn nodes_in_order(program: &Program, threads: Threads) -> Vec<Node> {
     let module = &program.module;
     let mut uses = SecondaryMap::<GlobalId, Uses>::new();
     let mut named = SecondaryMap::<GlobalId, Vec<GlobalId>>::new();
-    for (id, references) in program.map_functions(threads, || (), |(), f| (f.id, references_in(f))) {
+    for (id, references) in program.map_functions(threads, || (), |(), f| (f.id, references_in(f)))
+    {
         for &callee in &references.called {
             uses[callee].calls += 1;
             uses[callee].last_caller = Some(id);
@@ -90,16 +103,28 @@ pub(super) fn nodes_in_order(program: &Program, threads: Threads) -> Vec<Node> {
     let levels = levels(program, &named);
     let mut named_from_below = EntitySet::new();
     for f in program.functions() {
-        named_from_below.extend(named[f.id].iter().copied().filter(|&other| levels[other] > levels[f.id]));
+        named_from_below.extend(
+            named[f.id]
+                .iter()
+                .copied()
+                .filter(|&other| levels[other] > levels[f.id]),
+        );
     }
     let comdat_sizes = comdat_sizes(module);
     let mut nodes = Vec::new();
     for f in program.functions() {
-        let Uses { calls, last_caller, is_address_taken } = uses[f.id];
+        let Uses {
+            calls,
+            last_caller,
+            is_address_taken,
+        } = uses[f.id];
         let global = module.global(f.id);
-        let is_alone_in_comdat = global.comdat.is_none_or(|comdat| comdat_sizes[&comdat.name] == 1);
+        let is_alone_in_comdat = global
+            .comdat
+            .is_none_or(|comdat| comdat_sizes[&comdat.name] == 1);
         // A pass may add a call of a C library function, whose name is never mangled.
-        let is_never_requested = global.linkage.is_local() || module.global_name(f.id).starts_with(b"_Z");
+        let is_never_requested =
+            global.linkage.is_local() || module.global_name(f.id).starts_with(b"_Z");
         let mut own = std::mem::take(&mut named[f.id]);
         own.sort_unstable_by_key(|id| id.as_u32());
         own.dedup();
@@ -116,22 +141,34 @@ pub(super) fn nodes_in_order(program: &Program, threads: Threads) -> Vec<Node> {
                 && is_never_requested,
         });
     }
-    let size_class = |node: &Node| program.function(node.id).map_or(0, |f| f.inst_count() / 1024);
+    let size_class = |node: &Node| {
+        program
+            .function(node.id)
+            .map_or(0, |f| f.inst_count() / 1024)
+    };
     nodes.sort_by_key(|node| (node.level, std::cmp::Reverse(size_class(node))));
     nodes
 }
 
 fn comdat_sizes(module: &Module) -> HashMap<planish_ir::Symbol, u32> {
     let mut sizes = HashMap::default();
-    for comdat in module.globals().iter().filter_map(|&id| module.global(id).comdat) {
+    for comdat in module
+        .globals()
+        .iter()
+        .filter_map(|&id| module.global(id).comdat)
+    {
         *sizes.entry(comdat.name).or_default() += 1;
     }
     sizes
 }
 
 /// Levels start at 1.
-fn levels(program: &Program, named: &SecondaryMap<GlobalId, Vec<GlobalId>>) -> SecondaryMap<GlobalId, u32> {
-    // A function that the search has not left yet has level 0, so an edge back to it counts for nothing.
+fn levels(
+    program: &Program,
+    named: &SecondaryMap<GlobalId, Vec<GlobalId>>,
+) -> SecondaryMap<GlobalId, u32> {
+    // A function that the search has not left yet has level 0, so an edge back to it counts for
+    // nothing.
     let mut levels = SecondaryMap::new();
     let mut seen = EntitySet::new();
     let mut path = Vec::new();

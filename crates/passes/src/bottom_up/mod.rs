@@ -1,14 +1,14 @@
 //! Takes the functions of a module through passes, callees first, as one task each.
 //!
-//! A task owns the body of its function, and keeps one editor open on it through all passes. It starts as
-//! soon as the functions that it names are done, on whichever thread is free.
+//! A task owns the body of its function, and keeps one editor open on it through all passes. It
+//! starts as soon as the functions that it names are done, on whichever thread is free.
 //!
-//! The result does not depend on that timing, because of one rule: a task sees the functions of lower
-//! [levels](call_graph) as their tasks left them, waiting if it must, and all others as they were before the
-//! walk began.
+//! The result does not depend on that timing, because of one rule: a task sees the functions of
+//! lower [levels](call_graph) as their tasks left them, waiting if it must, and all others as they
+//! were before the walk began.
 //!
-//! A function that has been inlined at all its calls is freed at once, so that a long chain of them does
-//! not keep a copy of the code for each link.
+//! A function that has been inlined at all its calls is freed at once, so that a long chain of them
+//! does not keep a copy of the code for each link.
 
 mod call_graph;
 mod schedule;
@@ -18,15 +18,15 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use planish_ir::{
-    Attr, Body, Code, Editor, EditorMemory, EntitySet, Function, FunctionRef, GlobalId, Headers, Module,
-    Program, SecondaryMap, Threads,
+    Attr, Body, Code, Editor, EditorMemory, EntitySet, Function, FunctionRef, GlobalId, Headers,
+    Module, Program, SecondaryMap, Threads,
 };
 
 use call_graph::{Node, named_functions, nodes_in_order};
 use schedule::Schedule;
 
-/// In a cycle of calls, some caller comes before its callee. The callee's input is kept for that caller to
-/// inline, if it has at most this many instructions.
+/// In a cycle of calls, some caller comes before its callee. The callee's input is kept for that
+/// caller to inline, if it has at most this many instructions.
 const MAX_KEPT_INPUT: usize = 256;
 /// Instructions that are worth a thread.
 const INSTS_PER_THREAD: usize = 1500;
@@ -71,20 +71,34 @@ pub(crate) struct Walk {
 }
 
 impl Walk {
-    /// Takes the bodies out of the program. Unless `frees_bodies`, [`Walk::finish`] gives all of them back.
+    /// Takes the bodies out of the program. Unless `frees_bodies`, [`Walk::finish`] gives all of
+    /// them back.
     pub(crate) fn new(program: &mut Program, threads: Threads, frees_bodies: bool) -> Walk {
-        let mut walk = Walk { slots: Vec::new(), positions: SecondaryMap::new(), instruction_count: 0 };
+        let mut walk = Walk {
+            slots: Vec::new(),
+            positions: SecondaryMap::new(),
+            instruction_count: 0,
+        };
         for node in nodes_in_order(program, threads) {
             let f = program.function(node.id).expect("a defined function");
-            let is_worth_keeping = f.inst_count() <= MAX_KEPT_INPUT || f.attrs().has(Attr::AlwaysInline);
-            let kept_input = (node.is_named_from_below && is_worth_keeping).then(|| Arc::new(f.body.clone()));
+            let is_worth_keeping =
+                f.inst_count() <= MAX_KEPT_INPUT || f.attrs().has(Attr::AlwaysInline);
+            let kept_input =
+                (node.is_named_from_below && is_worth_keeping).then(|| Arc::new(f.body.clone()));
             walk.instruction_count += f.inst_count();
             walk.positions[node.id] = Some(walk.slots.len() as u32);
             let body = program.bodies[node.id].take().map(|body| Arc::new(*body));
             // Its own task holds it until that has run.
-            let holders = if frees_bodies && node.is_only_called { 1 } else { 2 };
+            let holders = if frees_bodies && node.is_only_called {
+                1
+            } else {
+                2
+            };
             walk.slots.push(Slot {
-                stored: Mutex::new(Stored { body, held: node.named.clone() }),
+                stored: Mutex::new(Stored {
+                    body,
+                    held: node.named.clone(),
+                }),
                 node,
                 kept_input,
                 outcome: OnceLock::new(),
@@ -103,8 +117,12 @@ impl Walk {
 
     /// The functions in the order of their tasks, level by level.
     pub(crate) fn levels(&self) -> Vec<Vec<GlobalId>> {
-        let levels = self.slots.chunk_by(|first, second| first.node.level == second.node.level);
-        levels.map(|level| level.iter().map(|slot| slot.node.id).collect()).collect()
+        let levels = self
+            .slots
+            .chunk_by(|first, second| first.node.level == second.node.level);
+        levels
+            .map(|level| level.iter().map(|slot| slot.node.id).collect())
+            .collect()
     }
 
     #[inline]
@@ -118,7 +136,8 @@ impl Walk {
         }
     }
 
-    /// Takes one holder from each of the functions, and frees those that inlining has left without any.
+    /// Takes one holder from each of the functions, and frees those that inlining has left without
+    /// any.
     fn release(&self, mut functions: Vec<GlobalId>) {
         while let Some(id) = functions.pop() {
             let Some(slot) = self.slot(id) else { continue };
@@ -139,12 +158,20 @@ impl Walk {
         work: impl for<'m> Fn(&mut Scratch, &mut Editor<'m>, &mut Task<'m>) + Sync,
     ) {
         let schedule = Schedule::new(self.slots.iter().map(|slot| {
-            let named = slot.node.named.iter().filter_map(|&id| Some(self.positions[id]? as usize));
+            let named = slot
+                .node
+                .named
+                .iter()
+                .filter_map(|&id| Some(self.positions[id]? as usize));
             named.filter(|&position| self.slots[position].node.level < slot.node.level)
         }));
         let threads = threads.for_work(self.instruction_count, INSTS_PER_THREAD);
         threads.map(0..threads.count(), &scratch, |scratch, _| {
-            let _guard = CancelOnPanic { walk: self, module, schedule: &schedule };
+            let _guard = CancelOnPanic {
+                walk: self,
+                module,
+                schedule: &schedule,
+            };
             let mut memory = EditorMemory::default();
             let mut finished = None;
             while let Some(position) = schedule.next(finished) {
@@ -167,24 +194,42 @@ impl Walk {
         let id = slot.node.id;
         let input = std::mem::take(&mut *slot.stored());
         let mut body = Arc::unwrap_or_clone(input.body.expect("a task runs once"));
-        let view = View { walk: self, module, slot, revisions: boxcar::Vec::new() };
-        let mut task = Task { view: &view, nesting: 0 };
+        let view = View {
+            walk: self,
+            module,
+            slot,
+            revisions: boxcar::Vec::new(),
+        };
+        let mut task = Task {
+            view: &view,
+            nesting: 0,
+        };
         Editor::edit(module, id, &mut body, memory, |f| {
             f.set_headers(&view);
             work(f, &mut task);
         });
 
-        let held = named_functions(FunctionRef { module, id, body: &body });
+        let held = named_functions(FunctionRef {
+            module,
+            id,
+            body: &body,
+        });
         self.hold(&held);
-        *slot.stored() = Stored { body: Some(Arc::new(body)), held };
-        slot.outcome.get_or_init(|| Outcome { header: view.own_header().clone(), nesting: task.nesting });
+        *slot.stored() = Stored {
+            body: Some(Arc::new(body)),
+            held,
+        };
+        slot.outcome.get_or_init(|| Outcome {
+            header: view.own_header().clone(),
+            nesting: task.nesting,
+        });
         let mut released = input.held;
         released.push(id);
         self.release(released);
     }
 
-    /// Gives the program the new bodies and headers. Returns the functions that were inlined somewhere. Those
-    /// that were freed have no body, and must be removed.
+    /// Gives the program the new bodies and headers. Returns the functions that were inlined
+    /// somewhere. Those that were freed have no body, and must be removed.
     pub(crate) fn finish(self, program: &mut Program) -> EntitySet<GlobalId> {
         program.module.list_requested();
         let mut inlined = EntitySet::new();
@@ -193,7 +238,11 @@ impl Walk {
             let body = slot.stored().body.take();
             program.bodies[id] = body.map(|body| Box::new(Arc::unwrap_or_clone(body)));
             if let Some(outcome) = slot.outcome.into_inner() {
-                *program.module.global_mut(id).as_function_mut().expect("a function") = outcome.header;
+                *program
+                    .module
+                    .global_mut(id)
+                    .as_function_mut()
+                    .expect("a function") = outcome.header;
             }
             if slot.was_inlined.into_inner() {
                 inlined.insert(id);
@@ -215,15 +264,20 @@ impl Drop for CancelOnPanic<'_> {
         if std::thread::panicking() {
             self.schedule.cancel();
             for slot in &self.walk.slots {
-                slot.outcome
-                    .get_or_init(|| Outcome { header: first_header(self.module, slot).clone(), nesting: 0 });
+                slot.outcome.get_or_init(|| Outcome {
+                    header: first_header(self.module, slot).clone(),
+                    nesting: 0,
+                });
             }
         }
     }
 }
 
 fn first_header<'m>(module: &'m Module, slot: &Slot) -> &'m Function {
-    module.global(slot.node.id).as_function().expect("a function")
+    module
+        .global(slot.node.id)
+        .as_function()
+        .expect("a function")
 }
 
 /// The module as one task sees it.
@@ -275,13 +329,27 @@ impl<'m> Task<'m> {
 
     /// Another defined function, if this task may see its body.
     pub fn callee(&self, id: GlobalId) -> Option<CalleeBody<'m>> {
-        let slot = self.view.walk.slot(id).filter(|slot| slot.node.id != self.view.slot.node.id)?;
+        let slot = self
+            .view
+            .walk
+            .slot(id)
+            .filter(|slot| slot.node.id != self.view.slot.node.id)?;
         if !self.view.is_below(slot) {
-            return Some(CalleeBody { view: self.view, id, body: slot.kept_input.clone()?, nesting: 0 });
+            return Some(CalleeBody {
+                view: self.view,
+                id,
+                body: slot.kept_input.clone()?,
+                nesting: 0,
+            });
         }
         let nesting = slot.outcome.wait().nesting;
         let body = slot.stored().body.clone()?;
-        Some(CalleeBody { view: self.view, id, body, nesting })
+        Some(CalleeBody {
+            view: self.view,
+            id,
+            body,
+            nesting,
+        })
     }
 
     /// The function that had the only use of another when the walk began, if that use was a call.
@@ -314,7 +382,12 @@ pub struct CalleeBody<'m> {
 
 impl CalleeBody<'_> {
     pub fn code(&self) -> Callee<'_> {
-        Callee { module: self.view.module, id: self.id, body: &self.body, headers: self.view }
+        Callee {
+            module: self.view.module,
+            id: self.id,
+            body: &self.body,
+            headers: self.view,
+        }
     }
 }
 

@@ -1,8 +1,9 @@
 //! Hands tasks to threads, each as soon as the tasks that it depends on are done.
 //!
-//! Tasks are numbered so that each depends only on lower ones, and the lowest that is ready starts first. A
-//! running task may also block until any lower one is done. That cannot deadlock: the lowest unfinished
-//! task waits for nothing, and the thread whose work made it the lowest is free to start it.
+//! Tasks are numbered so that each depends only on lower ones, and the lowest that is ready starts
+//! first. A running task may also block until any lower one is done. That cannot deadlock: the
+//! lowest unfinished task waits for nothing, and the thread whose work made it the lowest is free
+//! to start it.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -37,16 +38,29 @@ impl Schedule {
                 missing[task] += 1;
             }
         }
-        let ready = (0..count as u32).filter(|&task| missing[task as usize] == 0).map(Reverse).collect();
-        let state = Mutex::new(State { ready, missing, unstarted: count, idle_threads: 0 });
-        Schedule { dependents, state, has_changed: Condvar::new() }
+        let ready = (0..count as u32)
+            .filter(|&task| missing[task as usize] == 0)
+            .map(Reverse)
+            .collect();
+        let state = Mutex::new(State {
+            ready,
+            missing,
+            unstarted: count,
+            idle_threads: 0,
+        });
+        Schedule {
+            dependents,
+            state,
+            has_changed: Condvar::new(),
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Notes that this thread's last task is done, and waits for its next. `None` once all have started.
+    /// Notes that this thread's last task is done, and waits for its next. `None` once all have
+    /// started.
     pub(super) fn next(&self, finished: Option<usize>) -> Option<usize> {
         let mut state = self.lock();
         for &dependent in finished.map_or(&[][..], |task| &self.dependents[task]) {
@@ -66,7 +80,10 @@ impl Schedule {
                 return Some(task as usize);
             }
             state.idle_threads += 1;
-            state = self.has_changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state = self
+                .has_changed
+                .wait(state)
+                .unwrap_or_else(PoisonError::into_inner);
             state.idle_threads -= 1;
         }
         None

@@ -1,4 +1,5 @@
-//! Replaces what the ranges on a path decide: values, comparisons, operands of phis and cases of switches.
+//! Replaces what the ranges on a path decide: values, comparisons, operands of phis and cases of
+//! switches.
 //!
 //! ```text
 //! %zero = icmp eq i32 %x, 0
@@ -38,7 +39,8 @@ impl FunctionPass for Correlated {
         }
         let mut cuts_edges = false;
         // Operands come first, while phis still have their entries where they were.
-        self.changes.sort_by_key(|change| !matches!(change.1, Change::Operand(..)));
+        self.changes
+            .sort_by_key(|change| !matches!(change.1, Change::Operand(..)));
         for (inst, change) in self.changes.drain(..) {
             cuts_edges |= matches!(change, Change::Jump(_) | Change::Cases(_));
             match change {
@@ -64,12 +66,21 @@ impl FunctionPass for Correlated {
 impl Correlated {
     fn constant(&self, f: &Editor, value: Value, at: InstId) -> Option<Value> {
         let ty = Some(f.ty(value)).filter(|ty| ty.is_int())?;
-        let number = self.facts.known(f, value, at)?.constant().map(|number| f.module.int_value(number));
-        number.or_else(|| (ty == Type::I1).then(|| self.facts.truth(f, value, at)).flatten().map(Value::bool))
+        let number = self
+            .facts
+            .known(f, value, at)?
+            .constant()
+            .map(|number| f.module.int_value(number));
+        number.or_else(|| {
+            (ty == Type::I1)
+                .then(|| self.facts.truth(f, value, at))
+                .flatten()
+                .map(Value::bool)
+        })
     }
 
-    /// Whether a value can be no other number than these. Only a few are counted: where there are many, an
-    /// unreachable default serves the back end better than one that is a case.
+    /// Whether a value can be no other number than these. Only a few are counted: where there are
+    /// many, an unreachable default serves the back end better than one that is a case.
     fn are_all_values(
         &self,
         f: &Editor,
@@ -77,9 +88,16 @@ impl Correlated {
         cases: impl Iterator<Item = Value>,
         at: InstId,
     ) -> bool {
-        let Some(known) = self.facts.known(f, value, at) else { return false };
-        let count =
-            cases.filter(|&case| f.module.as_u64(case).is_some_and(|case| known.contains(case))).count();
+        let Some(known) = self.facts.known(f, value, at) else {
+            return false;
+        };
+        let count = cases
+            .filter(|&case| {
+                f.module
+                    .as_u64(case)
+                    .is_some_and(|case| known.contains(case))
+            })
+            .count();
         let span = (known.umax() - known.umin()).min(known.smax().abs_diff(known.smin()));
         (1..=4).contains(&count)
             && (span < count as u64
@@ -88,24 +106,45 @@ impl Correlated {
 
     fn plan(&mut self, f: &Editor, inst: InstId) {
         let change = match f.view(inst) {
-            View::ICmp { predicate, lhs, rhs } if f.op(inst).ty == Type::I1 => self
+            View::ICmp {
+                predicate,
+                lhs,
+                rhs,
+            } if f.op(inst).ty == Type::I1 => self
                 .facts
                 .compare(f, predicate, lhs, rhs, inst)
                 .map(|truth| Change::Replace(Value::bool(truth))),
-            View::CondBr { condition, if_true, if_false } => self
-                .constant(f, condition, inst)
-                .map(|truth| Change::Jump(if truth == Value::TRUE { if_true } else { if_false })),
-            View::Switch { value, default, cases } if cases.len() <= CASES => {
+            View::CondBr {
+                condition,
+                if_true,
+                if_false,
+            } => self.constant(f, condition, inst).map(|truth| {
+                Change::Jump(if truth == Value::TRUE {
+                    if_true
+                } else {
+                    if_false
+                })
+            }),
+            View::Switch {
+                value,
+                default,
+                cases,
+            } if cases.len() <= CASES => {
                 let verdict = |case| self.facts.compare(f, IntPredicate::Eq, value, case, inst);
                 let possible = || cases.iter().filter(|case| verdict(case.0) != Some(false));
-                match (possible().find(|case| verdict(case.0).is_some()), possible().count()) {
+                match (
+                    possible().find(|case| verdict(case.0).is_some()),
+                    possible().count(),
+                ) {
                     (Some((_, only)), _) => Some(Change::Jump(only)),
                     (_, 0) => Some(Change::Jump(default)),
                     _ if self.are_all_values(f, value, possible().map(|case| case.0), inst) => {
                         let default = possible().next_back().expect("a case").1;
                         let others = possible().filter(|case| case.1 != default);
                         let pairs = [(value, default)].into_iter().chain(others);
-                        Some(Change::Cases(pairs.flat_map(|case| [case.0, case.1.into()]).collect()))
+                        Some(Change::Cases(
+                            pairs.flat_map(|case| [case.0, case.1.into()]).collect(),
+                        ))
                     }
                     (_, count) if count == cases.len() => None,
                     _ => Some(Change::Cases(
@@ -123,9 +162,15 @@ impl Correlated {
             _ => None,
         };
         if let (None, View::Phi(incoming)) = (&change, f.view(inst)) {
-            let sharpened = incoming.iter().enumerate().filter_map(|(index, (value, source))| {
-                Some((inst, Change::Operand(2 * index, on_edge(f, value, source, f.block_of(inst))?)))
-            });
+            let sharpened = incoming
+                .iter()
+                .enumerate()
+                .filter_map(|(index, (value, source))| {
+                    Some((
+                        inst,
+                        Change::Operand(2 * index, on_edge(f, value, source, f.block_of(inst))?),
+                    ))
+                });
             self.changes.extend(sharpened);
         }
         self.changes.extend(change.map(|change| (inst, change)));
@@ -134,15 +179,27 @@ impl Correlated {
 
 /// The constant that a branch shows a value to be on one of its edges.
 fn on_edge(f: &Editor, value: Value, from: BlockId, to: BlockId) -> Option<Value> {
-    let View::CondBr { condition, if_true, if_false } = f.view(f.terminator(from)) else { return None };
+    let View::CondBr {
+        condition,
+        if_true,
+        if_false,
+    } = f.view(f.terminator(from))
+    else {
+        return None;
+    };
     if value.is_constant() || if_true == if_false {
         return None;
     } else if condition == value {
         return Some(Value::bool(if_true == to));
     }
     // Equal pointers may differ in what they can access, but null can access nothing.
-    let Comparison { predicate, lhs, rhs, .. } = Comparison::of(f, condition, if_true == to)?;
-    let is_plain =
-        f.module.as_int(rhs).is_some() || (f.module.is_zero(rhs) && equal_to_null_is_null(f, f.ty(rhs)));
+    let Comparison {
+        predicate,
+        lhs,
+        rhs,
+        ..
+    } = Comparison::of(f, condition, if_true == to)?;
+    let is_plain = f.module.as_int(rhs).is_some()
+        || (f.module.is_zero(rhs) && equal_to_null_is_null(f, f.ty(rhs)));
     (predicate == IntPredicate::Eq && lhs == value && is_plain).then_some(rhs)
 }

@@ -14,7 +14,8 @@ pub(crate) fn run(f: &mut Editor) {
     sweep(f, false);
 }
 
-/// With `changes_only`, it passes over what `instcombine` has left, unless that has changed or lost a use.
+/// With `changes_only`, it passes over what `instcombine` has left, unless that has changed or lost
+/// a use.
 pub(crate) fn sweep(f: &mut Editor, changes_only: bool) {
     for inst in (0..f.inst_count()).rev().map(InstId::new) {
         if !(changes_only && f.is_settled(inst)) && f.is_dead(inst) {

@@ -1,4 +1,5 @@
-//! The instructions of each block that touch memory or may leave the function, with their locations.
+//! The instructions of each block that touch memory or may leave the function, with their
+//! locations.
 
 use std::ops::Range;
 
@@ -6,7 +7,8 @@ use planish_analysis::{
     LibFunction, Location, Size, Transfer, argument_access, freed_pointer, library_function,
 };
 use planish_ir::{
-    BlockId, Code, Editor, Effects, EntityRef, InstId, Intrinsic, MemoryRegion, ModRef, Opcode, TailKind,
+    BlockId, Code, Editor, Effects, EntityRef, InstId, Intrinsic, MemoryRegion, ModRef, Opcode,
+    TailKind,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +45,8 @@ impl Event {
                 (Kind::Lifetime, Some(Location::of_argument(f, inst, 0)))
             }
             Opcode::Call => match freed_pointer(f, inst) {
-                // A pointer that is merely computed from an object may be null, and then nothing is freed.
+                // A pointer that is merely computed from an object may be null, and then nothing is
+                // freed.
                 Some(pointer) => (
                     Kind::Free,
                     Some(Location::new(f, pointer, Size::After)).filter(Location::is_within_object),
@@ -52,7 +55,12 @@ impl Event {
             },
             _ => (Kind::Other, None),
         };
-        Some(Event { inst, kind, effects, location })
+        Some(Event {
+            inst,
+            kind,
+            effects,
+            location,
+        })
     }
 }
 
@@ -60,17 +68,23 @@ impl Event {
 fn only_destination(f: &Editor, call: InstId) -> Option<Location> {
     let effects = f.call_memory(call);
     if !effects.overall().writes()
-        || effects.with(MemoryRegion::Argument, ModRef::None).overall().writes()
+        || effects
+            .with(MemoryRegion::Argument, ModRef::None)
+            .overall()
+            .writes()
         || f.op(call).has_bundles()
     {
         return None;
     }
     let args = f.args(call);
     let may_write = |&index: &usize| {
-        f.module.scalar_type(f.ty(args[index])).is_pointer() && argument_access(f, call, index).writes()
+        f.module.scalar_type(f.ty(args[index])).is_pointer()
+            && argument_access(f, call, index).writes()
     };
     let mut written = (0..args.len()).filter(may_write);
-    let first = written.next().filter(|&first| f.ty(args[first]).is_pointer())?;
+    let first = written
+        .next()
+        .filter(|&first| f.ty(args[first]).is_pointer())?;
     let mut location = Location::of_argument(f, call, first);
     if let (
         Size::AtMost(size),
@@ -79,7 +93,9 @@ fn only_destination(f: &Editor, call: InstId) -> Option<Location> {
     {
         location.size = Size::Exact(size);
     }
-    written.all(|index| args[index] == args[first]).then_some(location)
+    written
+        .all(|index| args[index] == args[first])
+        .then_some(location)
 }
 
 #[derive(Default)]
@@ -96,8 +112,11 @@ impl Events {
         self.blocks.resize(f.block_count(), 0..0);
         for &block in f.dominators().order() {
             let start = self.events.len() as u32;
-            let insts = f.insts(block).filter(|&inst| !f.opcode(inst).has_no_effects());
-            self.events.extend(insts.filter_map(|inst| Event::of(f, inst)));
+            let insts = f
+                .insts(block)
+                .filter(|&inst| !f.opcode(inst).has_no_effects());
+            self.events
+                .extend(insts.filter_map(|inst| Event::of(f, inst)));
             self.blocks[block.index()] = start..self.events.len() as u32;
         }
     }
@@ -122,10 +141,17 @@ impl Events {
 
     /// The event, if it is a write that does nothing else.
     pub(super) fn removable_write(&self, f: &Editor, index: usize) -> Option<(InstId, Location)> {
-        let Event { inst, kind, effects, location } = self.events[index];
+        let Event {
+            inst,
+            kind,
+            effects,
+            location,
+        } = self.events[index];
         let is_plain_call = || {
-            let is_marker =
-                matches!(f.intrinsic(inst), Some(Intrinsic::InvariantStart | Intrinsic::InvariantEnd));
+            let is_marker = matches!(
+                f.intrinsic(inst),
+                Some(Intrinsic::InvariantStart | Intrinsic::InvariantEnd)
+            );
             f.opcode(inst) == Opcode::Call
                 && effects.falls_through()
                 && f.use_count(inst) == 0
@@ -133,7 +159,8 @@ impl Events {
                 && !is_marker
         };
         let is_removable = f.is_placed(inst)
-            && (kind == Kind::Store || (kind == Kind::Other && location.is_some() && is_plain_call()));
+            && (kind == Kind::Store
+                || (kind == Kind::Other && location.is_some() && is_plain_call()));
         Some((inst, location.filter(|_| is_removable)?))
     }
 }

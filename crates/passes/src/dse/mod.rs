@@ -5,8 +5,9 @@
 //! store i32 2, ptr %p             store i32 2, ptr %p
 //! ```
 //!
-//! From each write, [`liveness`] follows every path until its bytes are read, written over or gone. A
-//! `memset` or `memcpy` of which only a part is read is shortened. [`repeated`] looks the other way.
+//! From each write, [`liveness`] follows every path until its bytes are read, written over or gone.
+//! A `memset` or `memcpy` of which only a part is read is shortened. [`repeated`] looks the other
+//! way.
 //!
 //! Volatile and ordering accesses stay. Each search has a budget, so the cost is linear.
 
@@ -43,8 +44,12 @@ impl FunctionPass for Dse {
         self.has_memory = false;
         // Going backwards, a copy is gone before the writes to its source are looked at.
         for index in (0..self.events.len()).rev() {
-            let Some((write, location)) = self.events.removable_write(f, index) else { continue };
-            let needed = self.liveness.needed_bytes(f, &self.aliases, &self.events, index, &location);
+            let Some((write, location)) = self.events.removable_write(f, index) else {
+                continue;
+            };
+            let needed =
+                self.liveness
+                    .needed_bytes(f, &self.aliases, &self.events, index, &location);
             if needed.is_empty() || self.is_repeated(f, index) {
                 f.erase_with_operands(write);
             } else if let Some(size) = location.size.exact().filter(|&size| needed != (0..size)) {
@@ -57,18 +62,37 @@ impl FunctionPass for Dse {
 
 /// Cuts a `memset` or a copy down to about the bytes that are needed.
 fn shorten(f: &mut Editor, call: InstId, size: u64, needed: std::ops::Range<u64>) {
-    let Some(transfer) = Transfer::of(f, call) else { return };
-    let step = crate::merge::transfer_alignment(f, call, 0).bytes().min(CHUNK);
+    let Some(transfer) = Transfer::of(f, call) else {
+        return;
+    };
+    let step = crate::merge::transfer_alignment(f, call, 0)
+        .bytes()
+        .min(CHUNK);
     let start = needed.start / step * step;
-    let end = needed.end.checked_next_multiple_of(step).map_or(size, |end| end.min(size));
+    let end = needed
+        .end
+        .checked_next_multiple_of(step)
+        .map_or(size, |end| end.min(size));
     if end - start == size {
         return;
     }
     let pointers = [Some(transfer.destination), transfer.source()];
     for (index, pointer) in pointers.into_iter().flatten().enumerate() {
-        let moved = f.before(call).offset(pointer, start as i64, Flags::WITHIN_OBJECT);
-        crate::merge::set_transfer_pointer(f, call, index, moved, crate::merge::transfer_alignment(f, call, index).at_offset(start));
+        let moved = f
+            .before(call)
+            .offset(pointer, start as i64, Flags::WITHIN_OBJECT);
+        crate::merge::set_transfer_pointer(
+            f,
+            call,
+            index,
+            moved,
+            crate::merge::transfer_alignment(f, call, index).at_offset(start),
+        );
     }
-    f.replace_operand(call, 3, f.module.int(f.ty(transfer.length), (end - start) as i64));
+    f.replace_operand(
+        call,
+        3,
+        f.module.int(f.ty(transfer.length), (end - start) as i64),
+    );
     f.set_attachment(call, planish_ir::MdKind::TBAA_STRUCT, None);
 }

@@ -8,8 +8,8 @@
 //! A module in which any function asks for no builtins is left alone, as is one for a GPU.
 
 use planish_ir::{
-    Attr, Attributes, Attrs, Captured, Captures, Code, GlobalId, HashSet, MemoryEffects, MemoryRegion,
-    ModRef, Module, Program, Threads,
+    Attr, Attributes, Attrs, Captured, Captures, Code, GlobalId, HashSet, MemoryEffects,
+    MemoryRegion, ModRef, Module, Program, Threads,
 };
 use planish_target::LibFunction;
 
@@ -20,25 +20,42 @@ pub(crate) fn run(program: &mut Program, _: &Options, _: Threads) {
         return;
     }
     let module = &program.module;
-    let improved: Vec<(GlobalId, Attributes)> =
-        module.globals().iter().filter_map(|&id| Some((id, improved_attributes(module, id)?))).collect();
+    let improved: Vec<(GlobalId, Attributes)> = module
+        .globals()
+        .iter()
+        .filter_map(|&id| Some((id, improved_attributes(module, id)?)))
+        .collect();
     for (id, attributes) in improved {
-        program.module.global_mut(id).as_function_mut().expect("a function").attributes = attributes;
+        program
+            .module
+            .global_mut(id)
+            .as_function_mut()
+            .expect("a function")
+            .attributes = attributes;
     }
 }
 
 /// A declaration serves all functions, so one that doubts it is enough.
 fn any_function_hides_builtins(program: &Program) -> bool {
     let module = &program.module;
-    let sets: HashSet<_> = program.functions().map(|f| f.header().attributes.function).collect();
+    let sets: HashSet<_> = program
+        .functions()
+        .map(|f| f.header().attributes.function)
+        .collect();
     let mut strings = sets.iter().flat_map(|&set| module.attrs(set).strings());
     strings.any(|&(key, _)| module.text(key).starts_with(b"no-builtin"))
 }
 
 fn improved_attributes(module: &Module, id: GlobalId) -> Option<Attributes> {
-    let declared = module.global(id).as_function().filter(|function| !function.defined)?;
+    let declared = module
+        .global(id)
+        .as_function()
+        .filter(|function| !function.defined)?;
     let behaviour = Behaviour::of(LibFunction::declared_as(module, id)?)?;
-    if module.attrs(declared.attributes.function).has_any(&[Attr::NoBuiltin, Attr::OptNone]) {
+    if module
+        .attrs(declared.attributes.function)
+        .has_any(&[Attr::NoBuiltin, Attr::OptNone])
+    {
         return None;
     }
     Some(behaviour.added_to(module, declared.attributes))
@@ -52,11 +69,26 @@ struct Parameter {
     is_returned: bool,
 }
 
-const READ: Parameter = Parameter { access: ModRef::Read, is_returned: false };
-const SEARCHED: Parameter = Parameter { access: ModRef::Read, is_returned: true };
-const FILLED: Parameter = Parameter { access: ModRef::Write, is_returned: true };
-const APPENDED_TO: Parameter = Parameter { access: ModRef::ReadWrite, is_returned: true };
-const FREED: Parameter = Parameter { access: ModRef::ReadWrite, is_returned: false };
+const READ: Parameter = Parameter {
+    access: ModRef::Read,
+    is_returned: false,
+};
+const SEARCHED: Parameter = Parameter {
+    access: ModRef::Read,
+    is_returned: true,
+};
+const FILLED: Parameter = Parameter {
+    access: ModRef::Write,
+    is_returned: true,
+};
+const APPENDED_TO: Parameter = Parameter {
+    access: ModRef::ReadWrite,
+    is_returned: true,
+};
+const FREED: Parameter = Parameter {
+    access: ModRef::ReadWrite,
+    is_returned: false,
+};
 
 /// What a function that always returns may do.
 struct Behaviour {
@@ -107,7 +139,8 @@ impl Behaviour {
             }
         });
         if self.allocates {
-            attributes.result = module.change_attrs(attributes.result, |attrs| attrs.add(Attr::NoAlias));
+            attributes.result =
+                module.change_attrs(attributes.result, |attrs| attrs.add(Attr::NoAlias));
         }
         for (index, parameter) in self.params.iter().enumerate() {
             attributes.params =
@@ -119,11 +152,26 @@ impl Behaviour {
 
 impl Parameter {
     fn add_to(self, attrs: &mut Attrs) {
-        let by_return = if self.is_returned { Captured::all() } else { Captured::empty() };
-        let captures = Captures { by_return, ..Captures::NONE };
-        attrs.set(Attr::Captures, attrs.captures().to_bits() & captures.to_bits());
+        let by_return = if self.is_returned {
+            Captured::all()
+        } else {
+            Captured::empty()
+        };
+        let captures = Captures {
+            by_return,
+            ..Captures::NONE
+        };
+        attrs.set(
+            Attr::Captures,
+            attrs.captures().to_bits() & captures.to_bits(),
+        );
         // These cannot be combined with one another.
-        if attrs.has_any(&[Attr::ReadNone, Attr::ReadOnly, Attr::WriteOnly, Attr::Writable]) {
+        if attrs.has_any(&[
+            Attr::ReadNone,
+            Attr::ReadOnly,
+            Attr::WriteOnly,
+            Attr::Writable,
+        ]) {
             return;
         }
         match self.access {

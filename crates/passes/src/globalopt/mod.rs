@@ -1,5 +1,5 @@
-//! Looks at every use of each local variable. One that is never written becomes a constant; one that is
-//! never read loses its stores; one whose address is never learnt becomes `unnamed_addr`.
+//! Looks at every use of each local variable. One that is never written becomes a constant; one
+//! that is never read loses its stores; one whose address is never learnt becomes `unnamed_addr`.
 //!
 //! ```text
 //! @limit = internal global i32 10             @limit = internal unnamed_addr constant i32 10
@@ -10,8 +10,8 @@
 use planish_analysis::Mentions;
 use planish_fold::constant_base;
 use planish_ir::{
-    Captured, Code, Editor, GlobalId, InstId, Module, Opcode, Program, SecondaryMap, Threads, UnnamedAddr,
-    Use, Value,
+    Captured, Code, Editor, GlobalId, InstId, Module, Opcode, Program, SecondaryMap, Threads,
+    UnnamedAddr, Use, Value,
 };
 use planish_transform::remove_unreachable_globals;
 
@@ -20,19 +20,27 @@ use crate::function_attrs::usage::Usage;
 
 fn is_candidate(module: &Module, id: GlobalId) -> bool {
     let global = module.global(id);
-    global.linkage.is_local() && global.section.is_none() && module.definitive_initializer(id).is_some()
+    global.linkage.is_local()
+        && global.section.is_none()
+        && module.definitive_initializer(id).is_some()
 }
 
 /// The candidate that an operand points into.
 fn variable_of(module: &Module, operand: Value) -> Option<GlobalId> {
-    let base = operand.is_constant().then(|| constant_base(module, operand).0)?;
+    let base = operand
+        .is_constant()
+        .then(|| constant_base(module, operand).0)?;
     base.as_global().filter(|&id| is_candidate(module, id))
 }
 
 fn usages_in(f: &Editor, mentions: &mut Mentions) -> Vec<(GlobalId, Usage)> {
     let mut usages = Vec::new();
     for user in f.all_insts() {
-        for (index, &operand) in f.operands(user).iter().enumerate().filter(|operand| operand.1.is_constant())
+        for (index, &operand) in f
+            .operands(user)
+            .iter()
+            .enumerate()
+            .filter(|operand| operand.1.is_constant())
         {
             match variable_of(f.module, operand) {
                 Some(id) => usages.push((id, Usage::of(f, std::iter::once(Use { user, index })))),
@@ -46,17 +54,32 @@ fn usages_in(f: &Editor, mentions: &mut Mentions) -> Vec<(GlobalId, Usage)> {
 pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
     remove_unreachable_globals(program, threads, |_| true);
     let mut usages = SecondaryMap::with_default(Usage::NONE);
-    let in_bodies =
-        program.edit_functions(threads, |_| true, Mentions::default, |mentions, f| usages_in(f, mentions));
-    in_bodies.into_iter().flatten().for_each(|(id, usage)| usages[id].add(usage));
+    let in_bodies = program.edit_functions(
+        threads,
+        |_| true,
+        Mentions::default,
+        |mentions, f| usages_in(f, mentions),
+    );
+    in_bodies
+        .into_iter()
+        .flatten()
+        .for_each(|(id, usage)| usages[id].add(usage));
     let (module, mut mentions) = (&mut program.module, Mentions::default());
-    for operand in module.globals().iter().flat_map(|&id| module.global(id).operands()) {
+    for operand in module
+        .globals()
+        .iter()
+        .flat_map(|&id| module.global(id).operands())
+    {
         mentions.visit(module, operand, |id| usages[id] = Usage::ANY);
     }
     let captured = |id: GlobalId| usages[id].captures.by_return | usages[id].captures.otherwise;
     let is_contained = |id: GlobalId| !captured(id).intersects(Captured::PROVENANCE);
-    let contained: Vec<_> =
-        module.globals().iter().copied().filter(|&id| is_candidate(module, id) && is_contained(id)).collect();
+    let contained: Vec<_> = module
+        .globals()
+        .iter()
+        .copied()
+        .filter(|&id| is_candidate(module, id) && is_contained(id))
+        .collect();
     for &id in &contained {
         let global = module.global_mut(id);
         if captured(id).is_empty() {
@@ -66,10 +89,13 @@ pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
     }
     let is_unread = |id: GlobalId| is_contained(id) && !usages[id].access.reads();
     if contained.into_iter().any(is_unread) {
-        let stores_to_unread = |module: &Module, address| variable_of(module, address).is_some_and(is_unread);
+        let stores_to_unread =
+            |module: &Module, address| variable_of(module, address).is_some_and(is_unread);
         let wanted = |f: planish_ir::FunctionRef| {
             !f.attrs().has(planish_ir::Attr::OptNone)
-                && f.all_operands().iter().any(|&operand| stores_to_unread(f.module, operand))
+                && f.all_operands()
+                    .iter()
+                    .any(|&operand| stores_to_unread(f.module, operand))
         };
         program.edit_functions(
             threads,
@@ -77,7 +103,8 @@ pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
             || (),
             |(), f| {
                 let is_dead = |&store: &InstId| {
-                    f.opcode(store) == Opcode::Store && stores_to_unread(f.module, f.operand(store, 1))
+                    f.opcode(store) == Opcode::Store
+                        && stores_to_unread(f.module, f.operand(store, 1))
                 };
                 f.all_insts()
                     .filter(is_dead)

@@ -1,8 +1,10 @@
 //! Numbers the instructions whose result depends on their operands alone, and calls that only read.
 
-use planish_analysis::Walk;
 use crate::merge::can_merge;
-use planish_ir::{Attr, Code, Editor, Effects, InstId, Intrinsic, MdKind, Opcode, TailKind, Type, Value};
+use planish_analysis::Walk;
+use planish_ir::{
+    Attr, Code, Editor, Effects, InstId, Intrinsic, MdKind, Opcode, TailKind, Type, Value,
+};
 
 use super::Level;
 use super::simplify::simplify;
@@ -11,9 +13,15 @@ use super::sweep::Sweep;
 impl Sweep<'_, '_> {
     pub(super) fn visit_expression(&mut self, inst: InstId, operands: &[Value]) {
         let op = self.f.op(inst);
-        let slot = self.gvn.leaders.slot(self.gvn.keys.of(self.f, op, operands));
-        let leader =
-            self.gvn.leaders.visible(slot, &self.scope).find(|&leader| can_merge(self.f, leader, inst));
+        let slot = self
+            .gvn
+            .leaders
+            .slot(self.gvn.keys.of(self.f, op, operands));
+        let leader = self
+            .gvn
+            .leaders
+            .visible(slot, &self.scope)
+            .find(|&leader| can_merge(self.f, leader, inst));
         if let Some(known) = leader.map(|leader| self.address_of(leader.into()))
             && known.is_constant()
             && !op.ty.is_pointer()
@@ -39,17 +47,26 @@ impl Sweep<'_, '_> {
         if self.gvn.level >= Level::Congruence
             && !self.is_trial
             && op.opcode != Opcode::Gep
-            && let Some(value) = self.through_phis(inst, operands, self.gvn.leaders.has_more_than(slot, 0))
+            && let Some(value) =
+                self.through_phis(inst, operands, self.gvn.leaders.has_more_than(slot, 0))
         {
             return self.replace(inst, value);
         }
         self.gvn.leaders.insert(slot, &self.scope, inst);
     }
 
-    /// Looks for the opposite comparison above, and gives the result of this one if the other's is known.
+    /// Looks for the opposite comparison above, and gives the result of this one if the other's is
+    /// known.
     fn link_opposite(&mut self, compare: InstId, operands: &[Value]) -> Option<Value> {
-        let key = self.gvn.keys.of(self.f, self.f.op(compare).inverse_compare(), operands);
-        let opposite = self.gvn.leaders.visible(self.gvn.leaders.slot(key), &self.scope).next()?;
+        let key = self
+            .gvn
+            .keys
+            .of(self.f, self.f.op(compare).inverse_compare(), operands);
+        let opposite = self
+            .gvn
+            .leaders
+            .visible(self.gvn.leaders.slot(key), &self.scope)
+            .next()?;
         if let known @ (Value::TRUE | Value::FALSE) = self.address_of(opposite.into()) {
             return Some(Value::bool(known == Value::FALSE));
         }
@@ -62,8 +79,12 @@ impl Sweep<'_, '_> {
 
     pub(super) fn visit_call(&mut self, call: InstId) {
         match self.f.intrinsic(call) {
-            Some(Intrinsic::Assume | Intrinsic::Guard) => return self.learn(self.operand(call, 1), true),
-            Some(id) if id.is_copy() || id.is_fill() => return self.note_long_write(self.operand(call, 1)),
+            Some(Intrinsic::Assume | Intrinsic::Guard) => {
+                return self.learn(self.operand(call, 1), true);
+            }
+            Some(id) if id.is_copy() || id.is_fill() => {
+                return self.note_long_write(self.operand(call, 1));
+            }
             Some(Intrinsic::InvariantStart) => {
                 return self.note_invariant(call, self.operand(call, 2), self.operand(call, 1));
             }
@@ -83,9 +104,14 @@ impl Sweep<'_, '_> {
         if !access.reads() {
             return self.visit_expression(call, &operands);
         }
-        let slot = self.gvn.leaders.slot(self.gvn.keys.of(self.f, self.f.op(call), &operands));
+        let slot = self
+            .gvn
+            .leaders
+            .slot(self.gvn.keys.of(self.f, self.f.op(call), &operands));
         let leader = self.gvn.leaders.visible(slot, &self.scope).next();
-        match leader.filter(|&leader| can_merge(self.f, leader, call) && self.reads_the_same(leader, call)) {
+        match leader
+            .filter(|&leader| can_merge(self.f, leader, call) && self.reads_the_same(leader, call))
+        {
             Some(leader) => self.follow(call, leader),
             None => self.gvn.leaders.insert(slot, &self.scope, call),
         }
@@ -94,11 +120,18 @@ impl Sweep<'_, '_> {
     /// Whether nothing between two equal calls writes what they read.
     fn reads_the_same(&mut self, earlier: InstId, call: InstId) -> bool {
         let (f, memory, aliases) = (&*self.f, &self.gvn.memory, &self.gvn.aliases);
-        let has_scopes =
-            f.attachment(call, MdKind::NOALIAS).or(f.attachment(call, MdKind::ALIAS_SCOPE)).is_some();
-        let walk = memory.walk(f, memory.before(call), memory.before(earlier), |writer, join| {
-            (has_scopes && join.is_some()) || aliases.may_write_what_is_read(f, writer, call)
-        });
+        let has_scopes = f
+            .attachment(call, MdKind::NOALIAS)
+            .or(f.attachment(call, MdKind::ALIAS_SCOPE))
+            .is_some();
+        let walk = memory.walk(
+            f,
+            memory.before(call),
+            memory.before(earlier),
+            |writer, join| {
+                (has_scopes && join.is_some()) || aliases.may_write_what_is_read(f, writer, call)
+            },
+        );
         walk == Walk::Clear
     }
 }
@@ -108,17 +141,29 @@ fn is_repeatable(f: &Editor, call: InstId) -> bool {
     let op = f.op(call);
     op.ty != Type::TOKEN
         && op.tail() != TailKind::MustTail
-        && !f.effects(call).intersects(Effects::CONVERGENT | Effects::NO_MERGE)
-        && !f.value_attrs(call.into()).iter().any(|attrs| attrs.has(Attr::NoAlias))
+        && !f
+            .effects(call)
+            .intersects(Effects::CONVERGENT | Effects::NO_MERGE)
+        && !f
+            .value_attrs(call.into())
+            .iter()
+            .any(|attrs| attrs.has(Attr::NoAlias))
 }
 
-/// Whether a call is a constrained float operation whose rounding is stated, and whose exceptions need not
-/// all be raised.
+/// Whether a call is a constrained float operation whose rounding is stated, and whose exceptions
+/// need not all be raised.
 fn is_quiet_arithmetic(f: &Editor, call: InstId) -> bool {
     let text = |&argument: &Value| f.module.as_md_text(f.module.as_metadata(argument)?);
-    matches!(f.args(call).last().and_then(text), Some(b"fpexcept.ignore" | b"fpexcept.maytrap"))
-        && f.callee(call).is_some_and(|callee| {
-            f.module.global_name(callee.0).starts_with(b"llvm.experimental.constrained.")
-        })
-        && f.args(call).iter().filter_map(text).all(|word| word != b"round.dynamic")
+    matches!(
+        f.args(call).last().and_then(text),
+        Some(b"fpexcept.ignore" | b"fpexcept.maytrap")
+    ) && f.callee(call).is_some_and(|callee| {
+        f.module
+            .global_name(callee.0)
+            .starts_with(b"llvm.experimental.constrained.")
+    }) && f
+        .args(call)
+        .iter()
+        .filter_map(text)
+        .all(|word| word != b"round.dynamic")
 }

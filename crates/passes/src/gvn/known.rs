@@ -1,10 +1,11 @@
-//! How a load can be had without running it: from a write, from another load, or from how its object began.
+//! How a load can be had without running it: from a write, from another load, or from how its
+//! object began.
 
-use planish_analysis::{Alias, Contents, Location, Transfer, allocation};
 use crate::merge::weaken_load;
-use planish_transform::{can_extract, can_repeat_byte, extract, keeps_lanes, repeated_byte};
+use planish_analysis::{Alias, Contents, Location, Transfer, allocation};
 use planish_builder::Build;
 use planish_ir::{Code, Editor, InstId, Intrinsic, Module, Op, Opcode, Position, Type, Value};
+use planish_transform::{can_extract, can_repeat_byte, extract, keeps_lanes, repeated_byte};
 
 use super::Gvn;
 
@@ -21,13 +22,24 @@ pub(super) enum Known {
 
 impl Known {
     /// What a load of type `ty` gives at an offset into `value`.
-    pub(super) fn within(f: &Editor, value: Value, is_loaded: bool, offset: u64, ty: Type) -> Option<Known> {
+    pub(super) fn within(
+        f: &Editor,
+        value: Value,
+        is_loaded: bool,
+        offset: u64,
+        ty: Type,
+    ) -> Option<Known> {
         let (module, from) = (f.module, f.ty(value));
         if from == ty && offset == 0 {
-            return Some(if is_loaded { Known::Loaded(value, 0) } else { Known::Stored(value, 0) });
+            return Some(if is_loaded {
+                Known::Loaded(value, 0)
+            } else {
+                Known::Stored(value, 0)
+            });
         }
         if value.is_constant() {
-            // A store of what memory is known to hold is deleted, so no undefined byte may pass for zero.
+            // A store of what memory is known to hold is deleted, so no undefined byte may pass for
+            // zero.
             let is_whole = value.is_undef_or_poison() || sets_every_bit(module, value);
             // Nor may the spare bits of a byte be overlooked.
             let has_spare_bits = !module.bit_size(ty).is_multiple_of(8) && !module.is_zero(value);
@@ -42,7 +54,8 @@ impl Known {
             }
         }
         // Loading a pointer as a number loses its provenance.
-        let makes_pointer = module.scalar_type(ty).is_pointer() && !module.scalar_type(from).is_pointer();
+        let makes_pointer =
+            module.scalar_type(ty).is_pointer() && !module.scalar_type(from).is_pointer();
         let is_possible = can_extract(module, from, offset, ty) && !(is_loaded && makes_pointer);
         is_possible.then_some(if is_loaded {
             Known::Loaded(value, offset)
@@ -54,7 +67,9 @@ impl Known {
     /// The result itself, if it takes no new instruction.
     pub(super) fn as_value(self, f: &Editor, ty: Type) -> Option<Value> {
         match self {
-            Known::Stored(value, 0) | Known::Loaded(value, 0) => (f.ty(value) == ty).then_some(value),
+            Known::Stored(value, 0) | Known::Loaded(value, 0) => {
+                (f.ty(value) == ty).then_some(value)
+            }
             _ => None,
         }
     }
@@ -89,13 +104,19 @@ fn sets_every_bit(module: &Module, value: Value) -> bool {
     let is_whole = !value.is_undef_or_poison() && module.bit_size(ty).is_multiple_of(8);
     if ty.is_aggregate() {
         let size = |&member: &Value| module.store_size(module.constant_type(member));
-        let members = (module.store_size(ty) <= LONGEST).then(|| module.members(value)).flatten();
+        let members = (module.store_size(ty) <= LONGEST)
+            .then(|| module.members(value))
+            .flatten();
         members.is_some_and(|members| {
             members.iter().map(size).sum::<u64>() == module.store_size(ty)
-                && members.iter().all(|&member| size(&member) == 0 || sets_every_bit(module, member))
+                && members
+                    .iter()
+                    .all(|&member| size(&member) == 0 || sets_every_bit(module, member))
         })
     } else {
-        let lanes = module.as_constant(value).map_or(&[][..], |constant| constant.operands());
+        let lanes = module
+            .as_constant(value)
+            .map_or(&[][..], |constant| constant.operands());
         is_whole && !lanes.iter().any(|lane| lane.is_undef_or_poison())
     }
 }
@@ -115,12 +136,18 @@ pub(super) fn initial_contents(f: &Editor, object: InstId, ty: Type) -> Option<K
 
 /// What a load gives from a constant global at this address.
 #[inline]
-pub(super) fn constant_contents(f: &Editor, location: &Location, base: Value, ty: Type) -> Option<Known> {
+pub(super) fn constant_contents(
+    f: &Editor,
+    location: &Location,
+    base: Value,
+    ty: Type,
+) -> Option<Known> {
     let module = f.module;
     let at_offset = || {
         let (mut global, mut offset, _) = planish_fold::constant_base(module, base);
-        if let Some(cast) =
-            module.as_expression(global).filter(|cast| cast.op.opcode == Opcode::AddrSpaceCast)
+        if let Some(cast) = module
+            .as_expression(global)
+            .filter(|cast| cast.op.opcode == Opcode::AddrSpaceCast)
         {
             let inner = planish_fold::constant_base(module, cast.operands[0]);
             (global, offset) = (inner.0, offset.checked_add(inner.1)?);
@@ -130,7 +157,9 @@ pub(super) fn constant_contents(f: &Editor, location: &Location, base: Value, ty
     };
     match base.is_constant().then(at_offset).flatten() {
         Some(value) => Some(Known::Stored(value, 0)),
-        None if module.is_zero(planish_fold::constant_contents(module, location.object)?) => zero(f, ty),
+        None if module.is_zero(planish_fold::constant_contents(module, location.object)?) => {
+            zero(f, ty)
+        }
         None => None,
     }
 }
@@ -160,7 +189,11 @@ impl Gvn {
                 Location::of_argument(f, write, 0)
             }
             _ => match Location::of(f, write).filter(|_| f.opcode(write) == Opcode::Store) {
-                Some(written) if f.op(write).access().is_atomic() >= access.access().is_atomic() => written,
+                Some(written)
+                    if f.op(write).access().is_atomic() >= access.access().is_atomic() =>
+                {
+                    written
+                }
                 _ => return Written::Unknown,
             },
         };
@@ -191,7 +224,10 @@ impl Gvn {
 
     /// Whether bytes outside the wanted ones could make the result of the earlier load poison.
     pub(super) fn may_spread_poison(&self, f: &Editor, known: Known, load: InstId) -> bool {
-        let Known::Loaded(value, offset) = known else { return false };
-        !keeps_lanes(f.module, f.ty(value), offset, f.op(load).ty) && !self.facts.never_poison(f, value, load)
+        let Known::Loaded(value, offset) = known else {
+            return false;
+        };
+        !keeps_lanes(f.module, f.ty(value), offset, f.op(load).ty)
+            && !self.facts.never_poison(f, value, load)
     }
 }

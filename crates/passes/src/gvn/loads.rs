@@ -1,14 +1,16 @@
-//! Finds what memory holds: for a load, to replace it, and for a store, to see that it changes nothing.
+//! Finds what memory holds: for a load, to replace it, and for a store, to see that it changes
+//! nothing.
 //!
-//! Each access is entered in a table by its address. A later one looks there first, and only then walks
-//! memory SSA back to what it found, so most loads cost no alias query at all.
+//! Each access is entered in a table by its address. A later one looks there first, and only then
+//! walks memory SSA back to what it found, so most loads cost no alias query at all.
 
 use planish_analysis::{
     Location, MemoryState, Size, Walk, have_same_type_tag, strip_constant_offset, underlying_object,
 };
 use planish_builder::Build;
 use planish_ir::{
-    Align, Attachments, Code, Editor, EntityRef, InstId, Intrinsic, MdKind, Op, Opcode, Position, Type, Value,
+    Align, Attachments, Code, Editor, EntityRef, InstId, Intrinsic, MdKind, Op, Opcode, Position,
+    Type, Value,
 };
 
 use super::known::{Known, Written, constant_contents, initial_contents};
@@ -44,7 +46,10 @@ pub(super) type Address = (Value, u32);
 const GROUP: u32 = 1 << 31;
 
 pub(super) fn granule(location: &Location) -> Address {
-    (location.base, location.offset.div_euclid(GRANULE) as u32 & !GROUP)
+    (
+        location.base,
+        location.offset.div_euclid(GRANULE) as u32 & !GROUP,
+    )
 }
 
 /// A load or a store, with what is asked of it more than once.
@@ -65,24 +70,52 @@ type Found = (Known, Content);
 impl Sweep<'_, '_> {
     #[inline]
     fn access(&self, inst: InstId, address: Value, ty: Type) -> Access {
-        let (op, mut location) =
-            (self.f.op(inst).with_type(ty), Location::new(self.f, address, Size::of(self.f, ty)).typed());
+        let (op, mut location) = (
+            self.f.op(inst).with_type(ty),
+            Location::new(self.f, address, Size::of(self.f, ty)).typed(),
+        );
         location.tags = self.f.notes(inst).attachments;
-        let has = |kind| self.f.module.attachments(location.tags).iter().any(|entry| entry.0 == kind);
-        // A global is shared with other functions, which may have been given a new object at its address.
-        let is_in_group = has(MdKind::INVARIANT_GROUP) && !address.is_constant() && op.is_unordered();
-        let (slot, group) =
-            (self.gvn.contents.slot(granule(&location)), is_in_group.then_some((address, GROUP)));
-        Access { op, location, slot, group, is_invariant: has(MdKind::INVARIANT_LOAD) }
+        let has = |kind| {
+            self.f
+                .module
+                .attachments(location.tags)
+                .iter()
+                .any(|entry| entry.0 == kind)
+        };
+        // A global is shared with other functions, which may have been given a new object at its
+        // address.
+        let is_in_group =
+            has(MdKind::INVARIANT_GROUP) && !address.is_constant() && op.is_unordered();
+        let (slot, group) = (
+            self.gvn.contents.slot(granule(&location)),
+            is_in_group.then_some((address, GROUP)),
+        );
+        Access {
+            op,
+            location,
+            slot,
+            group,
+            is_invariant: has(MdKind::INVARIANT_LOAD),
+        }
     }
 
     fn enter_access(&mut self, access: &Access, value: Value, is_loaded: bool, state: MemoryState) {
         let (offset, is_atomic) = (access.location.offset, access.op.access().is_atomic());
         let (tags, is_invariant) = (access.location.tags, access.is_invariant);
-        let content = Content { value, offset, state, tags, is_loaded, is_atomic, is_invariant };
+        let content = Content {
+            value,
+            offset,
+            state,
+            tags,
+            is_loaded,
+            is_atomic,
+            is_invariant,
+        };
         self.gvn.contents.insert(access.slot, &self.scope, content);
         if let Some(group) = access.group {
-            self.gvn.contents.insert(self.gvn.contents.slot(group), &self.scope, content);
+            self.gvn
+                .contents
+                .insert(self.gvn.contents.slot(group), &self.scope, content);
         }
     }
 
@@ -95,43 +128,84 @@ impl Sweep<'_, '_> {
 
     /// Takes in an `llvm.invariant.start`, unless something may end it.
     pub(super) fn note_invariant(&mut self, call: InstId, address: Value, size: Value) {
-        if let Some(size) = self.f.module.as_i64(size).and_then(|size| u64::try_from(size).ok())
+        if let Some(size) = self
+            .f
+            .module
+            .as_i64(size)
+            .and_then(|size| u64::try_from(size).ok())
             && self.f.use_count(call) == 0
             && !self.is_trial
             && self.gvn.invariants.len() < INVARIANTS
         {
-            self.gvn.invariants.push((call, Location::new(self.f, address, Size::Exact(size))));
+            self.gvn
+                .invariants
+                .push((call, Location::new(self.f, address, Size::Exact(size))));
         }
     }
 
     /// The state since which a location has been declared never to change, or else `state` itself.
     fn unchanged_since(&self, location: &Location, state: MemoryState) -> MemoryState {
         let applies = |(call, scope): &&(InstId, Location)| {
-            scope.covers(location).is_some() && self.tree.dominates(self.f.block_of(*call), self.block)
+            scope.covers(location).is_some()
+                && self.tree.dominates(self.f.block_of(*call), self.block)
         };
-        let start = self.gvn.invariants.iter().find(applies).map(|scope| self.gvn.memory.before(scope.0));
-        start.filter(|&start| self.gvn.memory.depth(start) < self.gvn.memory.depth(state)).unwrap_or(state)
+        let start = self
+            .gvn
+            .invariants
+            .iter()
+            .find(applies)
+            .map(|scope| self.gvn.memory.before(scope.0));
+        start
+            .filter(|&start| self.gvn.memory.depth(start) < self.gvn.memory.depth(state))
+            .unwrap_or(state)
     }
 
     /// The newest entry that has the result of a load at `offset`, among those made by `state`.
     #[inline]
-    fn find_content(&self, slot: Slot<Address>, offset: i64, load: Op, state: MemoryState) -> Option<Found> {
+    fn find_content(
+        &self,
+        slot: Slot<Address>,
+        offset: i64,
+        load: Op,
+        state: MemoryState,
+    ) -> Option<Found> {
         let memory = &self.gvn.memory;
-        self.gvn.contents.visible(slot, &self.scope).find_map(|content| {
-            let start = u64::try_from(offset.checked_sub(content.offset)?).ok()?;
-            if !(content.is_atomic || load.is_simple()) || memory.depth(content.state) > memory.depth(state) {
-                return None;
-            }
-            Some((
-                Known::within(self.f, self.number(content.value), content.is_loaded, start, load.ty)?,
-                content,
-            ))
-        })
+        self.gvn
+            .contents
+            .visible(slot, &self.scope)
+            .find_map(|content| {
+                let start = u64::try_from(offset.checked_sub(content.offset)?).ok()?;
+                if !(content.is_atomic || load.is_simple())
+                    || memory.depth(content.state) > memory.depth(state)
+                {
+                    return None;
+                }
+                Some((
+                    Known::within(
+                        self.f,
+                        self.number(content.value),
+                        content.is_loaded,
+                        start,
+                        load.ty,
+                    )?,
+                    content,
+                ))
+            })
     }
 
-    /// What a load like `access` gives in a state; or else what stood in the way, if there was a value to reuse.
-    fn contents_of(&mut self, access: &Access, mut state: MemoryState) -> Result<Known, Option<Walk>> {
-        let Access { op: mut load, mut location, mut slot, .. } = *access;
+    /// What a load like `access` gives in a state; or else what stood in the way, if there was a
+    /// value to reuse.
+    fn contents_of(
+        &mut self,
+        access: &Access,
+        mut state: MemoryState,
+    ) -> Result<Known, Option<Walk>> {
+        let Access {
+            op: mut load,
+            mut location,
+            mut slot,
+            ..
+        } = *access;
         for _ in 0..COPIES {
             let entry = self.find_content(slot, location.offset, load, state);
             state = self.unchanged_since(&location, state);
@@ -162,7 +236,10 @@ impl Sweep<'_, '_> {
                 Written::Known(known) => return Ok(known),
                 Written::CopiedFrom(source) => {
                     (location, state) = (source, self.gvn.memory.before(write));
-                    (slot, load) = (self.gvn.contents.slot(granule(&source)), load.with_align(Align::ONE));
+                    (slot, load) = (
+                        self.gvn.contents.slot(granule(&source)),
+                        load.with_align(Align::ONE),
+                    );
                 }
                 Written::Unknown => return Err(obstacle),
             }
@@ -174,16 +251,25 @@ impl Sweep<'_, '_> {
     #[inline]
     fn beginning(&mut self, object: Value, ty: Type) -> Option<(Option<Known>, MemoryState)> {
         let Some(object) = object.as_local() else {
-            return self.has_long_global_write.then_some((None, MemoryState::ENTRY));
+            return self
+                .has_long_global_write
+                .then_some((None, MemoryState::ENTRY));
         };
         let is_new = matches!(self.f.opcode(object), Opcode::Alloca | Opcode::Call);
-        match is_new.then(|| initial_contents(self.f, object, ty)).flatten() {
+        match is_new
+            .then(|| initial_contents(self.f, object, ty))
+            .flatten()
+        {
             Some(known) => Some((Some(known), self.gvn.memory.after(self.f, object))),
-            None => self.state(object).has_long_write.then_some((None, MemoryState::ENTRY)),
+            None => self
+                .state(object)
+                .has_long_write
+                .then_some((None, MemoryState::ENTRY)),
         }
     }
 
-    /// Walks past the writes that cannot run, are needless, or put the `expected` value there again.
+    /// Walks past the writes that cannot run, are needless, or put the `expected` value there
+    /// again.
     fn clobber(
         &mut self,
         location: &Location,
@@ -191,14 +277,28 @@ impl Sweep<'_, '_> {
         range: (MemoryState, MemoryState),
         expected: Option<Value>,
     ) -> Walk {
-        let (f, Gvn { memory, aliases, values, blocks, .. }) = (&*self.f, &mut *self.gvn);
+        let (
+            f,
+            Gvn {
+                memory,
+                aliases,
+                values,
+                blocks,
+                ..
+            },
+        ) = (&*self.f, &mut *self.gvn);
         let number = |value: Value| {
-            value.as_local().and_then(|inst| values.get(inst.index())?.number).unwrap_or(value)
+            value
+                .as_local()
+                .and_then(|inst| values.get(inst.index())?.number)
+                .unwrap_or(value)
         };
         let restores = |store: InstId| {
             // Two aligned accesses of one size overlap wholly or not at all.
-            let is_aligned =
-                location.size.exact().is_some_and(|size| size <= align.min(f.op(store).align()).bytes());
+            let is_aligned = location
+                .size
+                .exact()
+                .is_some_and(|size| size <= align.min(f.op(store).align()).bytes());
             let is_there = || {
                 let (base, offset, _) = strip_constant_offset(f, number(f.operand(store, 1)));
                 (base, offset) == (location.base, location.offset)
@@ -216,11 +316,18 @@ impl Sweep<'_, '_> {
 
     fn known_result(&mut self, load: InstId, access: &Access, state: MemoryState) -> Option<Known> {
         let Access { op, location, .. } = access;
-        let in_group =
-            || self.find_content(self.gvn.contents.slot(access.group?), location.offset, *op, state);
+        let in_group = || {
+            self.find_content(
+                self.gvn.contents.slot(access.group?),
+                location.offset,
+                *op,
+                state,
+            )
+        };
         let known = constant_contents(self.f, location, self.address_of(location.base), op.ty);
-        let result =
-            known.or_else(|| Some(in_group()?.0)).map_or_else(|| self.contents_of(access, state), Ok);
+        let result = known
+            .or_else(|| Some(in_group()?.0))
+            .map_or_else(|| self.contents_of(access, state), Ok);
         if let Err(Some(obstacle)) = result
             && self.f.wants_remarks()
             && !self.is_trial
@@ -232,7 +339,10 @@ impl Sweep<'_, '_> {
 
     pub(super) fn visit_load(&mut self, load: InstId, address: Value) {
         let ty = self.f.op(load).ty;
-        let (access, state) = (self.access(load, address, ty), self.gvn.memory.after(self.f, load));
+        let (access, state) = (
+            self.access(load, address, ty),
+            self.gvn.memory.after(self.f, load),
+        );
         if access.op.is_unordered() {
             if let Some(known) = self.known_result(load, &access, state) {
                 if let Some(value) = known.as_value(self.f, ty) {
@@ -246,7 +356,10 @@ impl Sweep<'_, '_> {
             }
             let is_candidate = match self.gvn.level {
                 Level::Dominators => false,
-                Level::Congruence => self.f.defined_by(access.location.base, Opcode::Phi).is_some(),
+                Level::Congruence => self
+                    .f
+                    .defined_by(access.location.base, Opcode::Phi)
+                    .is_some(),
                 Level::Paths => true,
             };
             if is_candidate && !self.is_trial {
@@ -272,7 +385,9 @@ impl Sweep<'_, '_> {
         if let Known::Loaded(wide, offset) = known
             && self.gvn.may_spread_poison(self.f, known, load)
         {
-            let Some(frozen) = self.freeze_bytes(wide) else { return false };
+            let Some(frozen) = self.freeze_bytes(wide) else {
+                return false;
+            };
             known = Known::Stored(frozen, offset);
         }
         let first_new = self.f.inst_count();
@@ -286,14 +401,21 @@ impl Sweep<'_, '_> {
         true
     }
 
-    /// Makes a load of an integer one of bytes that are frozen one by one, so that each keeps its value.
+    /// Makes a load of an integer one of bytes that are frozen one by one, so that each keeps its
+    /// value.
     fn freeze_bytes(&mut self, wide: Value) -> Option<Value> {
         if !self.f.may_add_float_code() {
             return None;
         }
-        let load = self.f.defined_by(wide, Opcode::Load).filter(|_| self.gvn.level >= Level::Congruence)?;
+        let load = self
+            .f
+            .defined_by(wide, Opcode::Load)
+            .filter(|_| self.gvn.level >= Level::Congruence)?;
         let op = Some(self.f.op(load)).filter(|op| op.is_simple() && op.ty.is_int())?;
-        let bytes = self.f.module.vector_type(Type::I8, self.f.module.store_size(op.ty) as u32);
+        let bytes = self
+            .f
+            .module
+            .vector_type(Type::I8, self.f.module.store_size(op.ty) as u32);
         let address = self.f.operand(load, 0);
         let mut builder = self.f.before(load);
         let lanes = builder.load(bytes, address, op.align());
@@ -311,11 +433,18 @@ impl Sweep<'_, '_> {
             && self.holds_already(&access, self.gvn.memory.before(store), value)
         {
             self.state(store).number = Some(value);
-            return if self.is_trial { self.gvn.trial.numbered.push(store) } else { self.f.erase(store) };
+            return if self.is_trial {
+                self.gvn.trial.numbered.push(store)
+            } else {
+                self.f.erase(store)
+            };
         }
         self.enter_access(&access, value, false, self.gvn.memory.after(self.f, store));
         let Location { offset, size, .. } = access.location;
-        if size.exact().is_none_or(|size| size > (GRANULE - offset.rem_euclid(GRANULE)) as u64) {
+        if size
+            .exact()
+            .is_none_or(|size| size > (GRANULE - offset.rem_euclid(GRANULE)) as u64)
+        {
             self.note_long_write(address);
         }
     }
@@ -328,14 +457,18 @@ impl Sweep<'_, '_> {
         if let Some((known, content)) = self.find_content(access.slot, location.offset, op, state) {
             let is_untyped_store = !content.is_loaded && content.tags == Attachments::NONE;
             return gives_value(self.f, known)
-                && (is_untyped_store || have_same_type_tag(self.f.module, content.tags, location.tags))
-                && self.clobber(&location, op.align(), (state, content.state), None) == Walk::Clear;
+                && (is_untyped_store
+                    || have_same_type_tag(self.f.module, content.tags, location.tags))
+                && self.clobber(&location, op.align(), (state, content.state), None)
+                    == Walk::Clear;
         }
         if !self.f.module.is_zero(value) {
             return false;
         }
         // Memory that was allocated or filled with zeros has no type yet.
-        let Some((initial, start)) = self.beginning(location.object, op.ty) else { return false };
+        let Some((initial, start)) = self.beginning(location.object, op.ty) else {
+            return false;
+        };
         match self.clobber(&location, op.align(), (state, start), None) {
             Walk::Clear => initial.is_some_and(|known| gives_value(self.f, known)),
             Walk::Write(fill) if self.f.intrinsic(fill).is_some_and(Intrinsic::is_fill) => {
@@ -352,5 +485,7 @@ impl Sweep<'_, '_> {
 fn is_sure_to_follow(f: &Editor, earlier: InstId, later: InstId) -> bool {
     let followers = std::iter::successors(Some(earlier), |&inst| f.next_inst(inst)).take(NEARBY);
     f.operand(earlier, 0) == f.operand(later, 0)
-        && followers.take_while(|&inst| f.effects(inst).falls_through()).any(|inst| inst == later)
+        && followers
+            .take_while(|&inst| f.effects(inst).falls_through())
+            .any(|inst| inst == later)
 }

@@ -1,4 +1,5 @@
-//! Optimism in loops: guesses that a phi never changes, or always equals another, and tries that out.
+//! Optimism in loops: guesses that a phi never changes, or always equals another, and tries that
+//! out.
 //!
 //! ```text
 //! %i = phi i32 [ 0, %entry ], [ %i.next, %loop ]
@@ -7,9 +8,9 @@
 //! %j.next = add i32 %j, 1                             ; so this is %i.next, and the guess holds
 //! ```
 //!
-//! A trial sweeps the loop under the guesses, without editing it. If every back edge agrees with them they
-//! hold by induction, and all that the trial found is applied. Otherwise the refuted ones are weakened and
-//! it starts again. Nothing is applied when the budget runs out.
+//! A trial sweeps the loop under the guesses, without editing it. If every back edge agrees with
+//! them they hold by induction, and all that the trial found is applied. Otherwise the refuted ones
+//! are weakened and it starts again. Nothing is applied when the budget runs out.
 
 use std::ops::Range;
 
@@ -19,7 +20,8 @@ use smallvec::SmallVec;
 
 use super::sweep::{Exits, Sweep};
 
-/// In a loop of at most this many blocks, a counter with a constant start is first guessed never to change.
+/// In a loop of at most this many blocks, a counter with a constant start is first guessed never to
+/// change.
 const SMALL_LOOP: u32 = 8;
 /// A block counts once more against the budget for each so many instructions.
 const LONG_BLOCK: usize = 16;
@@ -65,8 +67,11 @@ impl Sweep<'_, '_> {
 
     /// The positions in preorder from a loop's header to its last latch.
     fn extent(&self, header: BlockId) -> Option<Range<u32>> {
-        let sources =
-            self.tree.predecessors(header).iter().filter(|&&source| self.is_back_edge(source, header));
+        let sources = self
+            .tree
+            .predecessors(header)
+            .iter()
+            .filter(|&&source| self.is_back_edge(source, header));
         let last = sources.map(|&latch| self.tree.subtree(latch).start).max()?;
         Some(self.tree.subtree(header).start..last + 1)
     }
@@ -74,21 +79,28 @@ impl Sweep<'_, '_> {
     /// The value with which a phi enters its loop, if it is the same on every way in.
     fn entry_value(&self, phi: InstId) -> Option<Value> {
         let header = self.f.block_of(phi);
-        let mut entries = self.live_incoming(phi).filter(|edge| !self.is_back_edge(edge.1, header));
+        let mut entries = self
+            .live_incoming(phi)
+            .filter(|edge| !self.is_back_edge(edge.1, header));
         let value = entries.next()?.0;
         (entries.all(|edge| edge.0 == value) && self.is_above(value, header)).then_some(value)
     }
 
     fn back_values(&self, phi: InstId) -> impl Iterator<Item = (Value, BlockId)> {
         let header = self.f.block_of(phi);
-        self.live_incoming(phi).filter(move |edge| self.is_back_edge(edge.1, header))
+        self.live_incoming(phi)
+            .filter(move |edge| self.is_back_edge(edge.1, header))
     }
 
-    /// A phi is guessed never to change unless it is a counter or takes what is loaded or returned. Even
-    /// then it is, if the loop may be found to run only once.
+    /// A phi is guessed never to change unless it is a counter or takes what is loaded or returned.
+    /// Even then it is, if the loop may be found to run only once.
     fn first_guess(&self, phi: InstId, extent: &Range<u32>) -> Guess {
         let changes = |value: Value| match self.f.def(value) {
-            View::Binary { opcode: Opcode::Add | Opcode::Sub, rhs, .. } => rhs.is_constant(),
+            View::Binary {
+                opcode: Opcode::Add | Opcode::Sub,
+                rhs,
+                ..
+            } => rhs.is_constant(),
             View::Gep { .. } | View::Call { .. } | View::Load { .. } => true,
             _ => false,
         };
@@ -97,8 +109,13 @@ impl Sweep<'_, '_> {
             _ => changes(value),
         };
         let is_tested = |value: Value| {
-            let mut users = value.as_local().into_iter().flat_map(|inst| self.f.users(inst).take(MOST_PHIS));
-            users.any(|user| matches!(self.f.view(user), View::ICmp { rhs, .. } if rhs.is_constant()))
+            let mut users = value
+                .as_local()
+                .into_iter()
+                .flat_map(|inst| self.f.users(inst).take(MOST_PHIS));
+            users.any(
+                |user| matches!(self.f.view(user), View::ICmp { rhs, .. } if rhs.is_constant()),
+            )
         };
         let may_run_once = || {
             extent.len() as u32 <= SMALL_LOOP
@@ -109,7 +126,10 @@ impl Sweep<'_, '_> {
             return Guess::Fixed;
         }
         // Phis that are fed by different operations are hardly ever equal.
-        let feeder = self.back_values(phi).next().and_then(|edge| edge.0.as_local());
+        let feeder = self
+            .back_values(phi)
+            .next()
+            .and_then(|edge| edge.0.as_local());
         Guess::Class(feeder.map_or(0, |feeder| self.f.opcode(feeder) as u32))
     }
 
@@ -123,9 +143,16 @@ impl Sweep<'_, '_> {
         if guess == Guess::Fixed {
             return Some(entry);
         }
-        let mut earlier = self.f.phis(self.block).take(MOST_PHIS).take_while(|&other| other != phi);
+        let mut earlier = self
+            .f
+            .phis(self.block)
+            .take(MOST_PHIS)
+            .take_while(|&other| other != phi);
         let is_alike = |&other: &InstId| {
-            self.gvn.values.get(other.index()).is_some_and(|state| state.guess == guess)
+            self.gvn
+                .values
+                .get(other.index())
+                .is_some_and(|state| state.guess == guess)
                 && self.entry_value(other) == Some(entry)
         };
         earlier.find(is_alike).map(Value::from)
@@ -133,7 +160,10 @@ impl Sweep<'_, '_> {
 
     /// In a trial, numbers a phi of a loop's header by its guess, and says whether it did.
     pub(super) fn follow_guess(&mut self, phi: InstId) -> bool {
-        let Some(value) = self.extent(self.block).and_then(|extent| self.guessed_value(phi, &extent)) else {
+        let Some(value) = self
+            .extent(self.block)
+            .and_then(|extent| self.guessed_value(phi, &extent))
+        else {
             return false;
         };
         if matches!(self.state(phi).guess, Guess::Class(_)) {
@@ -151,10 +181,16 @@ impl Sweep<'_, '_> {
         if !has_phis || self.tree.subtree(header).start < self.gvn.trial.settled {
             return;
         }
-        let Some(extent) = self.extent(header) else { return };
+        let Some(extent) = self.extent(header) else {
+            return;
+        };
         while extent.len() <= self.gvn.trial.budget && self.has_a_guess(&extent) {
             self.gvn.trial.budget -= extent.len();
-            let lengths = [self.gvn.leaders.len(), self.gvn.equalities.len(), self.gvn.contents.len()];
+            let lengths = [
+                self.gvn.leaders.len(),
+                self.gvn.equalities.len(),
+                self.gvn.contents.len(),
+            ];
             self.run_trial(extent.clone());
             self.gvn.leaders.truncate(lengths[0]);
             let holds = self.check_guesses(extent.end);
@@ -171,7 +207,9 @@ impl Sweep<'_, '_> {
 
     fn has_a_guess(&mut self, extent: &Range<u32>) -> bool {
         let phis = self.f.copy_phis(self.block).into_iter();
-        phis.filter(|&phi| self.guessed_value(phi, extent).is_some()).count() > 0
+        phis.filter(|&phi| self.guessed_value(phi, extent).is_some())
+            .count()
+            > 0
     }
 
     fn run_trial(&mut self, extent: Range<u32>) {
@@ -193,21 +231,29 @@ impl Sweep<'_, '_> {
         let mut refuted = SmallVec::<[InstId; 8]>::new();
         for &phi in &self.gvn.trial.guessed {
             let (header, number) = (self.f.block_of(phi), self.number(phi.into()));
-            let leader = number.as_local().filter(|_| self.gvn.values[phi.index()].guess != Guess::Fixed);
+            let leader = number
+                .as_local()
+                .filter(|_| self.gvn.values[phi.index()].guess != Guess::Fixed);
             let agrees = |(value, latch): (Value, BlockId)| {
                 let expected = match leader {
                     Some(leader)
-                        if self.f.opcode(leader) != Opcode::Phi || self.f.block_of(leader) != header =>
+                        if self.f.opcode(leader) != Opcode::Phi
+                            || self.f.block_of(leader) != header =>
                     {
                         None
                     }
-                    Some(leader) => self.f.incoming(leader).value_for(latch).map(|value| self.number(value)),
+                    Some(leader) => self
+                        .f
+                        .incoming(leader)
+                        .value_for(latch)
+                        .map(|value| self.number(value)),
                     None => Some(number),
                 };
                 self.tree.subtree(latch).start < end
                     && expected.is_some_and(|expected| {
                         value.is_poison()
-                            || self.on_edge(value, latch, header) == self.on_edge(expected, latch, header)
+                            || self.on_edge(value, latch, header)
+                                == self.on_edge(expected, latch, header)
                     })
             };
             if self.f.incoming(phi).len() > MOST_PHIS || !self.back_values(phi).all(agrees) {
@@ -218,7 +264,8 @@ impl Sweep<'_, '_> {
         refuted.is_empty()
     }
 
-    /// Refuted phis stay in one class if they had the same guess, and the back edges bring them the same.
+    /// Refuted phis stay in one class if they had the same guess, and the back edges bring them the
+    /// same.
     fn split_classes(&mut self, refuted: &[InstId]) {
         let first_class = self.gvn.trial.classes + 1;
         let mut guesses = SmallVec::<[Guess; 8]>::new();
@@ -228,19 +275,24 @@ impl Sweep<'_, '_> {
                     && self.back_values(other).eq(self.back_values(phi))
             };
             let start = index.saturating_sub(MOST_PHIS);
-            let partner =
-                refuted[start..index].iter().position(is_alike).map(|position| guesses[start + position]);
+            let partner = refuted[start..index]
+                .iter()
+                .position(is_alike)
+                .map(|position| guesses[start + position]);
             guesses.push(match self.f.incoming(phi).len() {
                 ..=MOST_PHIS => partner.unwrap_or(Guess::Class(first_class + index as u32)),
                 _ => Guess::Unique,
             });
         }
         self.gvn.trial.classes += refuted.len() as u32;
-        refuted.iter().zip(guesses).for_each(|(&phi, guess)| self.state(phi).guess = guess);
+        refuted
+            .iter()
+            .zip(guesses)
+            .for_each(|(&phi, guess)| self.state(phi).guess = guess);
     }
 
-    /// Takes from the leaders what their followers do not promise, and says whether that was anything. The
-    /// trial may have relied on it, and so has to be repeated.
+    /// Takes from the leaders what their followers do not promise, and says whether that was
+    /// anything. The trial may have relied on it, and so has to be repeated.
     fn weaken_leaders(&mut self) -> bool {
         let edits = self.f.edits();
         for &(leader, follower) in &self.gvn.trial.merged {

@@ -9,13 +9,13 @@
 //! ret i32 %d                      ret i32 0
 //! ```
 //!
-//! One [`sweep`] down the dominator tree replaces each instruction by a constant or by an equal value
-//! above it, so every later question is asked of simplified code. It skips the edges that cannot be taken.
-//! At a loop it first tries optimistic guesses for the phis, as in Simpson's "Value-Driven Redundancy
-//! Elimination" (1996), and keeps those that prove themselves.
+//! One [`sweep`] down the dominator tree replaces each instruction by a constant or by an equal
+//! value above it, so every later question is asked of simplified code. It skips the edges that
+//! cannot be taken. At a loop it first tries optimistic guesses for the phis, as in Simpson's
+//! "Value-Driven Redundancy Elimination" (1996), and keeps those that prove themselves.
 //!
-//! A value is replaced only by one that refines it, and a pointer never by one that is merely equal.
-//! Searches and trials have budgets, so the cost is linear in the size of the function.
+//! A value is replaced only by one that refines it, and a pointer never by one that is merely
+//! equal. Searches and trials have budgets, so the cost is linear in the size of the function.
 
 mod equalities;
 mod expressions;
@@ -37,7 +37,8 @@ use crate::FunctionPass;
 use sweep::{BlockState, Sweep, ValueState};
 use table::Table;
 
-/// How often a function is swept. Another sweep pays only after edges have gone or loads have moved.
+/// How often a function is swept. Another sweep pays only after edges have gone or loads have
+/// moved.
 const ROUNDS: usize = 3;
 
 /// How much work is done. Each level includes the one before.
@@ -78,7 +79,10 @@ pub(crate) struct Gvn {
 
 impl Gvn {
     pub(crate) fn new(level: Level) -> Gvn {
-        Gvn { level, ..Gvn::default() }
+        Gvn {
+            level,
+            ..Gvn::default()
+        }
     }
 }
 
@@ -109,7 +113,9 @@ fn why_it_stays(f: &Editor, obstacle: Walk) -> &'static str {
         Walk::Write(write) if f.opcode(write) == Opcode::Store => {
             "the load stays: a store since the last access may be to the same bytes"
         }
-        Walk::Write(_) => "the load stays: another thread may have changed its memory since the last access",
+        Walk::Write(_) => {
+            "the load stays: another thread may have changed its memory since the last access"
+        }
         _ => "the load stays: on some path since the last access, its memory may change",
     }
 }

@@ -7,12 +7,15 @@
 //! join:  %v = load i32, ptr %p            join:  %v = phi i32 [ %x, %then ], [ %v.pre, %else ]
 //! ```
 //!
-//! No path gets more loads than it had. [`super::search`] finds the values; this file builds the phis.
+//! No path gets more loads than it had. [`super::search`] finds the values; this file builds the
+//! phis.
 
-use planish_analysis::{Location, changes_memory, is_safe_to_load};
 use crate::merge::{Merge, drop_guarantees, merge_into};
+use planish_analysis::{Location, changes_memory, is_safe_to_load};
 use planish_builder::Build;
-use planish_ir::{BlockId, Code, Editor, EntityRef, Flags, InstId, MdKind, Notes, Opcode, Position, Value};
+use planish_ir::{
+    BlockId, Code, Editor, EntityRef, Flags, InstId, MdKind, Notes, Opcode, Position, Value,
+};
 use smallvec::SmallVec;
 
 use super::loads::granule;
@@ -60,7 +63,9 @@ impl Gvn {
         load: InstId,
         waiting: &mut Vec<Waiting>,
     ) -> Option<()> {
-        let location = Location::of(f, load).filter(|location| self.may_be_known(f, load, location))?.typed();
+        let location = Location::of(f, load)
+            .filter(|location| self.may_be_known(f, load, location))?
+            .typed();
         let (join, location) = match search.up_to_join(self, f, load, location)? {
             Found::Known(known) => {
                 let value = known.build(f, load, Position::Before(load));
@@ -69,15 +74,17 @@ impl Gvn {
             }
             Found::Join(join, location) => (join, location),
         };
-        let mut sources = SmallVec::<[BlockId; 8]>::from_slice(f.dominator_tree().predecessors(join));
+        let mut sources =
+            SmallVec::<[BlockId; 8]>::from_slice(f.dominator_tree().predecessors(join));
         sources.dedup();
         let mut missing = None;
         for &source in Some(&sources).filter(|sources| sources.len() <= EDGES)? {
             let there = search.along_edge(self, f, &location, (source, join));
             if !there.is_some_and(|there| search.is_known_at_end(self, f, source, there)) {
                 let may_add = self.level == Level::Paths && missing.is_none();
-                let there = there
-                    .filter(|there| may_add && can_load_on_edge(f, load, there, (source, join), waiting))?;
+                let there = there.filter(|there| {
+                    may_add && can_load_on_edge(f, load, there, (source, join), waiting)
+                })?;
                 missing = Some((source, there));
             }
         }
@@ -85,7 +92,8 @@ impl Gvn {
             return None;
         }
         let first_new = f.inst_count();
-        let added = missing.map(|(source, there)| (source, load_at_end(f, load, &there, (source, join))));
+        let added =
+            missing.map(|(source, there)| (source, load_at_end(f, load, &there, (source, join))));
         let new = first_new..f.inst_count();
         let value = search.build_phis(f, load, join, added);
         f.pass_name(load, value);
@@ -94,9 +102,15 @@ impl Gvn {
             && f.successors(source).any(|successor| successor != join)
         {
             // A load that waits for its edge does not run on every path through its block.
-            let is_older =
-                |twin: &InstId| waiting.first().is_none_or(|first| twin.index() < first.insts.start);
-            if let Some(twin) = self.load_on_other_edge(f, copy, &there, (source, join)).filter(is_older) {
+            let is_older = |twin: &InstId| {
+                waiting
+                    .first()
+                    .is_none_or(|first| twin.index() < first.insts.start)
+            };
+            if let Some(twin) = self
+                .load_on_other_edge(f, copy, &there, (source, join))
+                .filter(is_older)
+            {
                 let own = f.operand(copy, 0);
                 if own != f.operand(twin, 0) {
                     // On the twin's way, the flags of another address could make it poison.
@@ -108,14 +122,17 @@ impl Gvn {
                 f.replace(twin, copy.into());
             } else {
                 search.set_waiting(new.clone());
-                waiting.push(Waiting { edge: (source, join), insts: new });
+                waiting.push(Waiting {
+                    edge: (source, join),
+                    insts: new,
+                });
             }
         }
         Some(())
     }
 
-    /// A load like `copy` that the other way out of the edge's source starts with. One load before the
-    /// branch then serves both ways.
+    /// A load like `copy` that the other way out of the edge's source starts with. One load before
+    /// the branch then serves both ways.
     fn load_on_other_edge(
         &mut self,
         f: &Editor,
@@ -128,7 +145,11 @@ impl Gvn {
             .successors(source)
             .find(|&other| is_branch && other != join && f.predecessor_count(other) == 1)?;
         let mut passed = SmallVec::<[InstId; 8]>::new();
-        for inst in f.insts(other).take(REACH).take_while(|&inst| f.effects(inst).falls_through()) {
+        for inst in f
+            .insts(other)
+            .take(REACH)
+            .take_while(|&inst| f.effects(inst).falls_through())
+        {
             let is_alike = f.op(inst).with_align(f.op(copy).align()) == f.op(copy);
             if let Some(own) = is_alike.then(|| Location::of(f, inst)).flatten()
                 && (own.base, own.offset) == (location.base, location.offset)
@@ -148,7 +169,10 @@ impl Gvn {
         let is_phi = |value: Value| f.defined_by(value, Opcode::Phi).is_some();
         let is_indexed = f.defined_by(location.base, Opcode::Gep).is_some();
         let (tree, block) = (f.dominator_tree(), f.block_of(load));
-        let is_in_header = tree.predecessors(block).last().is_some_and(|&last| tree.dominates(block, last));
+        let is_in_header = tree
+            .predecessors(block)
+            .last()
+            .is_some_and(|&last| tree.dominates(block, last));
         let has_long_write = location
             .object
             .as_local()
@@ -158,7 +182,9 @@ impl Gvn {
             || is_indexed
             || is_in_header
             || has_long_write
-            || self.contents.has_more_than(self.contents.slot(granule(location)), 1)
+            || self
+                .contents
+                .has_more_than(self.contents.slot(granule(location)), 1)
     }
 }
 
@@ -166,9 +192,13 @@ impl Gvn {
 fn is_sure_to_run(f: &Editor, load: InstId, join: BlockId) -> bool {
     let next = |&inst: &InstId| match f.opcode(inst) {
         Opcode::Br => f.first_inst(f.operand(inst, 0).block()),
-        _ => f.next_inst(inst).filter(|_| f.effects(inst).falls_through()),
+        _ => f
+            .next_inst(inst)
+            .filter(|_| f.effects(inst).falls_through()),
     };
-    std::iter::successors(f.first_inst(join), next).take(REACH).any(|inst| inst == load)
+    std::iter::successors(f.first_inst(join), next)
+        .take(REACH)
+        .any(|inst| inst == load)
 }
 
 /// Whether no branch can leave the way from `join` to the load.
@@ -178,7 +208,9 @@ fn is_straight(f: &Editor, load: InstId, join: BlockId) -> bool {
             .filter(|&end| f.opcode(end) == Opcode::Br)
             .map(|end| f.operand(end, 0).block())
     };
-    std::iter::successors(Some(join), next).take(REACH).any(|block| block == f.block_of(load))
+    std::iter::successors(Some(join), next)
+        .take(REACH)
+        .any(|block| block == f.block_of(load))
 }
 
 fn can_load_on_edge(
@@ -204,7 +236,12 @@ fn can_load_on_edge(
     has_room && is_straight(f, load, join) && (is_sure_to_run(f, load, join) || is_harmless())
 }
 
-fn load_at_end(f: &mut Editor, load: InstId, there: &Location, (source, join): (BlockId, BlockId)) -> InstId {
+fn load_at_end(
+    f: &mut Editor,
+    load: InstId,
+    there: &Location,
+    (source, join): (BlockId, BlockId),
+) -> InstId {
     let (op, notes, is_sure) = (f.op(load), *f.notes(load), is_sure_to_run(f, load, join));
     let keep = |kind, md| {
         (!matches!(
@@ -216,10 +253,25 @@ fn load_at_end(f: &mut Editor, load: InstId, there: &Location, (source, join): (
     let attachments = f.module.map_attachments(notes.attachments, keep);
     let name = f.derived_name(notes.name, format_args!(".pre"));
     let (own, at) = (f.operand(load, 0), Position::Before(f.terminator(source)));
-    let is_same = f.as_inst(own).is_none_or(|own| !f.dominator_tree().dominates(join, f.block_of(own)));
-    let address =
-        if is_same { own } else { f.at(at, f.place_of(load)).offset(there.base, there.offset, Flags::NONE) };
-    let copy = f.insert(at, op, &[address], Notes { name, attachments, ..notes });
+    let is_same = f
+        .as_inst(own)
+        .is_none_or(|own| !f.dominator_tree().dominates(join, f.block_of(own)));
+    let address = if is_same {
+        own
+    } else {
+        f.at(at, f.place_of(load))
+            .offset(there.base, there.offset, Flags::NONE)
+    };
+    let copy = f.insert(
+        at,
+        op,
+        &[address],
+        Notes {
+            name,
+            attachments,
+            ..notes
+        },
+    );
     if !is_sure {
         drop_guarantees(f, copy);
     }
@@ -233,7 +285,11 @@ fn place_on_edges(f: &mut Editor, mut waiting: Vec<Waiting>) {
         let name = f.derived_name(f.block(source).name, format_args!(".edge"));
         let middle = f.split_edge(source, join, name);
         for inst in same_edge.iter().flat_map(|one| one.insts.clone()) {
-            f.move_with(InstId::new(inst), Position::Before(f.terminator(middle)), planish_ir::About::empty());
+            f.move_with(
+                InstId::new(inst),
+                Position::Before(f.terminator(middle)),
+                planish_ir::About::empty(),
+            );
         }
     }
 }

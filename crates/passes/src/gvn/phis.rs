@@ -24,9 +24,16 @@ const EDGES: usize = 8;
 type Incoming = SmallVec<[(Value, BlockId); EDGES]>;
 
 impl Sweep<'_, '_> {
-    pub(super) fn live_incoming(&self, phi: InstId) -> impl Iterator<Item = (Value, BlockId)> + Clone {
+    pub(super) fn live_incoming(
+        &self,
+        phi: InstId,
+    ) -> impl Iterator<Item = (Value, BlockId)> + Clone {
         let block = self.f.block_of(phi);
-        let live = self.f.incoming(phi).iter().filter(move |edge| self.is_live(edge.1, block));
+        let live = self
+            .f
+            .incoming(phi)
+            .iter()
+            .filter(move |edge| self.is_live(edge.1, block));
         live.map(|(value, source)| (self.number(value), source))
     }
 
@@ -81,7 +88,11 @@ impl Sweep<'_, '_> {
         let has_undef = || inputs.clone().any(|edge| edge.0.is_undef());
         let Some((first, _)) = defined.clone().next() else {
             let ty = self.f.op(phi).ty;
-            return Some(if has_undef() { Value::undef(ty) } else { Value::poison(ty) });
+            return Some(if has_undef() {
+                Value::undef(ty)
+            } else {
+                Value::poison(ty)
+            });
         };
         if inputs.clone().all(|edge| edge.0 == first) {
             return Some(first);
@@ -95,21 +106,32 @@ impl Sweep<'_, '_> {
             }) && self.is_above(candidate, self.block)
                 && (!has_undef() || self.gvn.facts.never_poison(self.f, candidate, phi))
         };
-        let other_kind =
-            defined.clone().map(|edge| edge.0).find(|value| value.is_constant() != first.is_constant());
-        let (constant, local) =
-            if first.is_constant() { (Some(first), other_kind) } else { (other_kind, Some(first)) };
-        constant.filter(|&constant| is_always(constant)).or(local.filter(|&local| is_always(local)))
+        let other_kind = defined
+            .clone()
+            .map(|edge| edge.0)
+            .find(|value| value.is_constant() != first.is_constant());
+        let (constant, local) = if first.is_constant() {
+            (Some(first), other_kind)
+        } else {
+            (other_kind, Some(first))
+        };
+        constant
+            .filter(|&constant| is_always(constant))
+            .or(local.filter(|&local| is_always(local)))
     }
 
     /// The one value that goes into a few phis that feed each other.
     fn only_input_of_web(&self, phi: InstId) -> Option<Value> {
         let is_entry = |edge: &(Value, BlockId)| self.exits(edge.1) != Exits::NotVisited;
-        if self.gvn.level < Level::Congruence || self.live_incoming(phi).all(|edge| is_entry(&edge)) {
+        if self.gvn.level < Level::Congruence || self.live_incoming(phi).all(|edge| is_entry(&edge))
+        {
             return None;
         }
         let entry = self.live_incoming(phi).find(is_entry)?.0;
-        let (mut input, mut has_undef) = (Some(entry).filter(|entry| !entry.is_undef_or_poison()), false);
+        let (mut input, mut has_undef) = (
+            Some(entry).filter(|entry| !entry.is_undef_or_poison()),
+            false,
+        );
         let (mut web, mut next) = (SmallVec::<[InstId; WEB]>::from_slice(&[phi]), 0);
         while let Some(&member) = web.get(next) {
             next += 1;
@@ -118,7 +140,9 @@ impl Sweep<'_, '_> {
             }
             for (value, _) in self.live_incoming(member) {
                 match self.f.defined_by(value, Opcode::Phi) {
-                    _ if Some(value) == input || value.is_undef_or_poison() => has_undef |= value.is_undef(),
+                    _ if Some(value) == input || value.is_undef_or_poison() => {
+                        has_undef |= value.is_undef()
+                    }
                     Some(other) if web.contains(&other) => {}
                     Some(other) if web.len() < WEB => web.push(other),
                     None if input.is_none() => input = Some(value),
@@ -128,7 +152,8 @@ impl Sweep<'_, '_> {
         }
         // A phi that comes before the input may hold the one of an earlier trip.
         input.filter(|&input| {
-            web.iter().all(|&member| self.is_above(input, self.f.block_of(member)))
+            web.iter()
+                .all(|&member| self.is_above(input, self.f.block_of(member)))
                 && (!has_undef || self.gvn.facts.never_poison(self.f, input, phi))
         })
     }
@@ -139,7 +164,10 @@ impl Sweep<'_, '_> {
         while let Some(&member) = cycle.get(next) {
             next += 1;
             for user in self.f.users(member) {
-                if self.f.use_count(member) > WEB || cycle.len() == WEB || !self.f.is_removable(user) {
+                if self.f.use_count(member) > WEB
+                    || cycle.len() == WEB
+                    || !self.f.is_removable(user)
+                {
                     return false;
                 }
                 if !cycle.contains(&user) {
@@ -150,11 +178,15 @@ impl Sweep<'_, '_> {
         true
     }
 
-    /// The join that an operation could be moved up to: that of its phi operands or, if it `was_computed`
-    /// on some other path, the nearest.
+    /// The join that an operation could be moved up to: that of its phi operands or, if it
+    /// `was_computed` on some other path, the nearest.
     fn join_for(&self, operands: &[Value], was_computed: bool) -> Option<BlockId> {
-        let phis = operands.iter().filter_map(|&operand| self.f.defined_by(operand, Opcode::Phi));
-        let join = phis.map(|phi| self.f.block_of(phi)).max_by_key(|&block| self.tree.depth(block));
+        let phis = operands
+            .iter()
+            .filter_map(|&operand| self.f.defined_by(operand, Opcode::Phi));
+        let join = phis
+            .map(|phi| self.f.block_of(phi))
+            .max_by_key(|&block| self.tree.depth(block));
         let join = join.or(was_computed.then_some(self.block))?;
         let is_ready =
             |&operand: &Value| self.phi_in(operand, join).is_some() || self.is_above(operand, join);
@@ -163,7 +195,9 @@ impl Sweep<'_, '_> {
     }
 
     fn phi_in(&self, value: Value, block: BlockId) -> Option<InstId> {
-        self.f.defined_by(value, Opcode::Phi).filter(|&phi| self.f.block_of(phi) == block)
+        self.f
+            .defined_by(value, Opcode::Phi)
+            .filter(|&phi| self.f.block_of(phi) == block)
     }
 
     /// A phi, old or new, for an operation whose result is known on every edge into a join.
@@ -177,8 +211,11 @@ impl Sweep<'_, '_> {
         let join = self
             .join_for(operands, was_computed)
             .filter(|_| op.opcode != Opcode::Freeze && op.ty != Type::VOID)?;
-        let (tree, mut incoming, mut leaders) =
-            (self.tree.clone(), Incoming::new(), SmallVec::<[Value; EDGES]>::new());
+        let (tree, mut incoming, mut leaders) = (
+            self.tree.clone(),
+            Incoming::new(),
+            SmallVec::<[Value; EDGES]>::new(),
+        );
         // The last edge comes first: if it leads back, it is the likeliest to fail.
         for &source in tree.predecessors(join).iter().rev() {
             if !self.is_live(source, join) {
@@ -189,10 +226,20 @@ impl Sweep<'_, '_> {
                 None => Some(operand),
             };
             let translated: Operands = operands.iter().map(translate).collect::<Option<_>>()?;
-            let has_new_constant =
-                translated.iter().zip(operands).any(|(new, old)| new != old && new.is_constant());
+            let has_new_constant = translated
+                .iter()
+                .zip(operands)
+                .any(|(new, old)| new != old && new.is_constant());
             let simplified = has_new_constant
-                .then(|| simplify(self.f, &self.gvn.facts, op, &translated, self.f.terminator(source)))
+                .then(|| {
+                    simplify(
+                        self.f,
+                        &self.gvn.facts,
+                        op,
+                        &translated,
+                        self.f.terminator(source),
+                    )
+                })
                 .flatten();
             let value = simplified.or_else(|| {
                 let leader = self.leader_at_end(inst, &translated, source)?;
@@ -202,12 +249,17 @@ impl Sweep<'_, '_> {
             incoming.push((value, source));
         }
         let value = self.phi_of(inst, join, incoming, &leaders)?;
-        leaders.into_iter().for_each(|leader| self.weaken(leader, inst));
+        leaders
+            .into_iter()
+            .for_each(|leader| self.weaken(leader, inst));
         Some(value)
     }
 
     fn leader_at_end(&mut self, inst: InstId, operands: &[Value], block: BlockId) -> Option<Value> {
-        let slot = self.gvn.leaders.slot(self.gvn.keys.of(self.f, self.f.op(inst), operands));
+        let slot = self
+            .gvn
+            .leaders
+            .slot(self.gvn.keys.of(self.f, self.f.op(inst), operands));
         let leader = self.gvn.leaders.at_end(slot, &self.tree.subtree(block))?;
         can_merge(self.f, leader, inst).then_some(leader.into())
     }
@@ -232,11 +284,10 @@ impl Sweep<'_, '_> {
             return Some(phi.into());
         }
         // A condition costs nothing where it is used, but a register on the way there.
-        let frees_a_phi = self
-            .f
-            .operands(inst)
-            .iter()
-            .any(|&operand| self.phi_in(operand, join).is_some() && self.f.has_one_use(operand));
+        let frees_a_phi =
+            self.f.operands(inst).iter().any(|&operand| {
+                self.phi_in(operand, join).is_some() && self.f.has_one_use(operand)
+            });
         if opcode.is_compare() && !leaders.is_empty() && !frees_a_phi {
             return None;
         }
@@ -244,8 +295,10 @@ impl Sweep<'_, '_> {
         self.f.notes_mut(phi).location = self.f.notes(inst).location;
         let sources: SmallVec<[BlockId; EDGES]> = self.f.predecessors(join).collect();
         for source in sources {
-            let value =
-                incoming.iter().find(|edge| edge.1 == source).map_or(Value::poison(ty), |edge| edge.0);
+            let value = incoming
+                .iter()
+                .find(|edge| edge.1 == source)
+                .map_or(Value::poison(ty), |edge| edge.0);
             self.f.add_incoming(phi, value, source);
         }
         self.gvn.leaders.insert(slot, &self.scope, phi);

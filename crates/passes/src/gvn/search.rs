@@ -1,11 +1,12 @@
 //! Searches the blocks above a join for the value of a load, following its address through phis.
 //!
-//! A block is searched for one address only. One that neither has the value nor may write to the address
-//! hands the question on to its predecessors.
+//! A block is searched for one address only. One that neither has the value nor may write to the
+//! address hands the question on to its predecessors.
 
 use planish_analysis::{Location, changes_memory, strip_constant_offset};
 use planish_ir::{
-    BlockId, Code, Editor, EntityRef, Flags, InstId, Name, Op, Opcode, Position, SecondaryMap, Value,
+    BlockId, Code, Editor, EntityRef, Flags, InstId, Name, Op, Opcode, Position, SecondaryMap,
+    Value,
 };
 use smallvec::SmallVec;
 
@@ -14,7 +15,8 @@ use super::known::{Known, Written, initial_contents};
 
 /// How many instructions are looked at for one load.
 const STEPS: u32 = 1000;
-/// How many operations deep an address is rewritten for an edge, and among how many users each is sought.
+/// How many operations deep an address is rewritten for an edge, and among how many users each is
+/// sought.
 const ADDRESS_DEPTH: u32 = 3;
 const USERS: usize = 32;
 
@@ -72,8 +74,11 @@ impl Search {
     }
 
     fn node(&self, block: BlockId) -> Option<usize> {
-        Some(self.node_of[block] as usize)
-            .filter(|&index| self.nodes.get(index).is_some_and(|node| node.block == block))
+        Some(self.node_of[block] as usize).filter(|&index| {
+            self.nodes
+                .get(index)
+                .is_some_and(|node| node.block == block)
+        })
     }
 
     /// Goes up from a load for as long as there is only one way.
@@ -87,7 +92,8 @@ impl Search {
         self.nodes.clear();
         (self.load, self.budget) = (Some((load, f.op(load))), STEPS);
         self.is_constant = gvn.aliases.is_constant_memory(f, &location);
-        let (tree, mut block, mut from) = (f.dominator_tree(), f.block_of(load), f.previous_inst(load));
+        let (tree, mut block, mut from) =
+            (f.dominator_tree(), f.block_of(load), f.previous_inst(load));
         loop {
             if let Scan::Known(known) = self.scan(gvn, f, from, &location)? {
                 return Some(Found::Known(known));
@@ -100,13 +106,21 @@ impl Search {
         }
     }
 
-    fn scan(&mut self, gvn: &mut Gvn, f: &Editor, from: Option<InstId>, location: &Location) -> Option<Scan> {
+    fn scan(
+        &mut self,
+        gvn: &mut Gvn,
+        f: &Editor,
+        from: Option<InstId>,
+        location: &Location,
+    ) -> Option<Scan> {
         let (load, op) = self.load?;
         for inst in std::iter::successors(from, |&inst| f.previous_inst(inst)) {
             self.budget = self.budget.checked_sub(1)?;
             let opcode = f.opcode(inst);
             if location.object == inst.into() && opcode != Opcode::Phi && opcode != Opcode::Gep {
-                return initial_contents(f, inst, op.ty).filter(|_| !opcode.is_terminator()).map(Scan::Known);
+                return initial_contents(f, inst, op.ty)
+                    .filter(|_| !opcode.is_terminator())
+                    .map(Scan::Known);
             }
             if opcode == Opcode::Load
                 && !self.is_waiting(inst)
@@ -116,7 +130,8 @@ impl Search {
                 let start = u64::try_from(location.offset.wrapping_sub(offset))
                     .ok()
                     .filter(|_| base == location.base);
-                let known = start.and_then(|start| Known::within(f, inst.into(), true, start, op.ty));
+                let known =
+                    start.and_then(|start| Known::within(f, inst.into(), true, start, op.ty));
                 if let Some(known) = known.filter(|&known| !gvn.may_spread_poison(f, known, load)) {
                     return Some(Scan::Known(known));
                 }
@@ -142,7 +157,11 @@ impl Search {
     ) -> Option<Location> {
         let tree = f.dominator_tree();
         let base = self.translate(f, location.base, edge, ADDRESS_DEPTH)?;
-        let mut there = if base == location.base { *location } else { location.moved_to(f, base) };
+        let mut there = if base == location.base {
+            *location
+        } else {
+            location.moved_to(f, base)
+        };
         if tree.position(edge.0) >= tree.position(edge.1) {
             there = gvn.memory.without_repeated_scopes(f, &gvn.aliases, there);
         }
@@ -158,7 +177,10 @@ impl Search {
         depth: u32,
     ) -> Option<Value> {
         let tree = f.dominator_tree();
-        let Some(inst) = f.as_inst(value).filter(|&inst| tree.dominates(block, f.block_of(inst))) else {
+        let Some(inst) = f
+            .as_inst(value)
+            .filter(|&inst| tree.dominates(block, f.block_of(inst)))
+        else {
             return Some(value);
         };
         let op = f.op(inst);
@@ -168,11 +190,15 @@ impl Search {
         if depth == 0 || !op.opcode.is_pure() || op.opcode == Opcode::Freeze {
             return None;
         }
-        let operands =
-            f.operands(inst).iter().map(|&operand| self.translate(f, operand, (source, block), depth - 1));
+        let operands = f
+            .operands(inst)
+            .iter()
+            .map(|&operand| self.translate(f, operand, (source, block), depth - 1));
         let operands: SmallVec<[Value; 4]> = operands.collect::<Option<_>>()?;
-        let Some(scarcest) =
-            operands.iter().filter_map(|operand| operand.as_local()).min_by_key(|&local| f.use_count(local))
+        let Some(scarcest) = operands
+            .iter()
+            .filter_map(|operand| operand.as_local())
+            .min_by_key(|&local| f.use_count(local))
         else {
             return planish_fold::fold_in(f, op, &operands);
         };
@@ -185,10 +211,14 @@ impl Search {
                 && tree.is_reachable(f.block_of(user))
                 && tree.dominates(f.block_of(user), source)
         };
-        f.users(scarcest).take(USERS).find(is_alike).map(Value::from)
+        f.users(scarcest)
+            .take(USERS)
+            .find(is_alike)
+            .map(Value::from)
     }
 
-    /// Whether the value is known on every path to the end of a block. If so, the nodes that show it stay.
+    /// Whether the value is known on every path to the end of a block. If so, the nodes that show
+    /// it stay.
     pub(super) fn is_known_at_end(
         &mut self,
         gvn: &mut Gvn,
@@ -204,13 +234,26 @@ impl Search {
         is_known
     }
 
-    fn explore(&mut self, gvn: &mut Gvn, f: &Editor, block: BlockId, location: Location) -> Option<()> {
+    fn explore(
+        &mut self,
+        gvn: &mut Gvn,
+        f: &Editor,
+        block: BlockId,
+        location: Location,
+    ) -> Option<()> {
         let (tree, mut next) = (f.dominator_tree(), self.nodes.len());
         self.add_node(gvn, f, block, location)?;
-        while let Some(&Node { block, location, scan, .. }) = self.nodes.get(next) {
+        while let Some(&Node {
+            block,
+            location,
+            scan,
+            ..
+        }) = self.nodes.get(next)
+        {
             next += 1;
             if let Scan::Untouched = scan {
-                let sources = Some(tree.predecessors(block)).filter(|sources| !sources.is_empty())?;
+                let sources =
+                    Some(tree.predecessors(block)).filter(|sources| !sources.is_empty())?;
                 for &source in sources {
                     self.budget = self.budget.checked_sub(1 + sources.len() as u32 / 8)?;
                     let there = self.along_edge(gvn, f, &location, (source, block))?;
@@ -221,20 +264,33 @@ impl Search {
         Some(())
     }
 
-    fn add_node(&mut self, gvn: &mut Gvn, f: &Editor, block: BlockId, location: Location) -> Option<()> {
+    fn add_node(
+        &mut self,
+        gvn: &mut Gvn,
+        f: &Editor,
+        block: BlockId,
+        location: Location,
+    ) -> Option<()> {
         if let Some(known) = self.node(block).map(|index| &self.nodes[index].location) {
-            let is_same =
-                (known.base, known.offset, known.tags) == (location.base, location.offset, location.tags);
+            let is_same = (known.base, known.offset, known.tags)
+                == (location.base, location.offset, location.tags);
             return is_same.then_some(());
         }
         let scan = self.scan(gvn, f, f.last_inst(block), &location)?;
         self.node_of[block] = self.nodes.len() as u32;
-        self.nodes.push(Node { block, location, scan, origin: None });
+        self.nodes.push(Node {
+            block,
+            location,
+            scan,
+            origin: None,
+        });
         Some(())
     }
 
     pub(super) fn has_a_value(&self) -> bool {
-        self.nodes.iter().any(|node| matches!(node.scan, Scan::Known(_)))
+        self.nodes
+            .iter()
+            .any(|node| matches!(node.scan, Scan::Known(_)))
     }
 
     /// The value of the load at the start of `join`. On one edge it may be that of an `added` load.
@@ -272,17 +328,23 @@ impl Search {
             f.notes_mut(phi).location = f.notes(load).location;
             for source in f.predecessors(block).collect::<SmallVec<[_; 8]>>() {
                 let new = added.filter(|added| phi == last && added.0 == source);
-                f.add_incoming(phi, new.map_or_else(|| at_end(source), |added| added.1.into()), source);
+                f.add_incoming(
+                    phi,
+                    new.map_or_else(|| at_end(source), |added| added.1.into()),
+                    source,
+                );
             }
         }
         last.into()
     }
 
-    /// Gives each untouched block the origin that its predecessors agree on, or else a phi of its own.
+    /// Gives each untouched block the origin that its predecessors agree on, or else a phi of its
+    /// own.
     fn spread_origins(&mut self, f: &Editor) {
         let tree = f.dominator_tree();
-        let mut order: SmallVec<[usize; 32]> =
-            (0..self.nodes.len()).filter(|&index| self.nodes[index].origin.is_none()).collect();
+        let mut order: SmallVec<[usize; 32]> = (0..self.nodes.len())
+            .filter(|&index| self.nodes[index].origin.is_none())
+            .collect();
         order.sort_unstable_by_key(|&index| tree.position(self.nodes[index].block));
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
@@ -293,8 +355,11 @@ impl Search {
                     .iter()
                     .filter_map(|&source| self.nodes[self.node(source)?].origin);
                 let first = inputs.next();
-                let agreed =
-                    if inputs.all(|input| Some(input) == first) { first } else { Some(Origin::Phi(index)) };
+                let agreed = if inputs.all(|input| Some(input) == first) {
+                    first
+                } else {
+                    Some(Origin::Phi(index))
+                };
                 if origin != Some(Origin::Phi(index)) && origin != agreed {
                     (self.nodes[index].origin, has_changed) = (agreed, true);
                 }

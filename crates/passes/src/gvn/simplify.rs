@@ -8,11 +8,20 @@ const INSERTIONS: usize = 16;
 
 /// A value that refines the operation at `at`. The operands need not be those of an instruction.
 #[inline]
-pub(super) fn simplify(f: &Editor, facts: &Facts, op: Op, operands: &[Value], at: InstId) -> Option<Value> {
+pub(super) fn simplify(
+    f: &Editor,
+    facts: &Facts,
+    op: Op,
+    operands: &[Value],
+    at: InstId,
+) -> Option<Value> {
     let first = operands[0];
     let by_structure = match op.opcode {
         Opcode::Gep
-            if !first.is_constant() && operands[1..].iter().any(|index| index.as_small_int() != Some(0)) =>
+            if !first.is_constant()
+                && operands[1..]
+                    .iter()
+                    .any(|index| index.as_small_int() != Some(0)) =>
         {
             return None;
         }
@@ -37,7 +46,9 @@ pub(super) fn simplify(f: &Editor, facts: &Facts, op: Op, operands: &[Value], at
             }
             _ => None,
         },
-        Opcode::ICmp if f.ty(first).is_pointer() => compare_addresses(f, op, operands).map(Value::bool),
+        Opcode::ICmp if f.ty(first).is_pointer() => {
+            compare_addresses(f, op, operands).map(Value::bool)
+        }
         _ => None,
     };
     by_structure.or_else(|| planish_peephole::simplify(f, facts, op, operands, at))
@@ -51,7 +62,10 @@ fn cast_source(f: &Editor, value: Value, opcode: Opcode) -> Option<Value> {
 fn compare_addresses(f: &Editor, op: Op, operands: &[Value]) -> Option<bool> {
     let predicate = Some(op.int_predicate())
         .filter(|predicate| !predicate.is_signed() && !f.module.is_zero(operands[1]))?;
-    let (first, second) = (strip_constant_offset(f, operands[0]), strip_constant_offset(f, operands[1]));
+    let (first, second) = (
+        strip_constant_offset(f, operands[0]),
+        strip_constant_offset(f, operands[1]),
+    );
     let cannot_wrap = (first.2 & second.2).contains(Flags::INBOUNDS)
         || (predicate.is_equality() && i8::try_from(first.1.wrapping_sub(second.1)).is_ok());
     (first.0 == second.0 && cannot_wrap).then(|| predicate.accepts(first.1.cmp(&second.1)))
@@ -59,18 +73,38 @@ fn compare_addresses(f: &Editor, op: Op, operands: &[Value]) -> Option<bool> {
 
 fn inserted_member(f: &Editor, mut whole: Value, path: &[Value]) -> Option<Value> {
     for _ in 0..INSERTIONS {
-        let View::InsertValue { aggregate, member, indices } = f.def(whole) else { break };
-        if indices.iter().zip(path).all(|(inserted, wanted)| inserted == wanted) {
+        let View::InsertValue {
+            aggregate,
+            member,
+            indices,
+        } = f.def(whole)
+        else {
+            break;
+        };
+        if indices
+            .iter()
+            .zip(path)
+            .all(|(inserted, wanted)| inserted == wanted)
+        {
             return (indices.len() == path.len()).then_some(member);
         }
         whole = aggregate;
     }
-    path.iter().try_fold(whole, |outer, &index| f.module.member(outer, f.module.as_u64(index)?))
+    path.iter().try_fold(whole, |outer, &index| {
+        f.module.member(outer, f.module.as_u64(index)?)
+    })
 }
 
 fn inserted_lane(f: &Editor, mut whole: Value, lane: Value) -> Option<Value> {
     for _ in 0..INSERTIONS {
-        let View::InsertElement { vector, element, index } = f.def(whole) else { break };
+        let View::InsertElement {
+            vector,
+            element,
+            index,
+        } = f.def(whole)
+        else {
+            break;
+        };
         if index == lane || f.module.as_u64(index)? == f.module.as_u64(lane)? {
             return Some(element);
         }

@@ -1,4 +1,5 @@
-//! Visits the blocks that can be reached, and replaces or erases what the other files find redundant.
+//! Visits the blocks that can be reached, and replaces or erases what the other files find
+//! redundant.
 
 use std::rc::Rc;
 
@@ -12,7 +13,8 @@ use crate::cfg;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct ValueState {
-    /// What has replaced the value, or will if the running trial holds. Any value for a needless store.
+    /// What has replaced the value, or will if the running trial holds. Any value for a needless
+    /// store.
     pub(super) number: Option<Value>,
     /// A comparison with the opposite result.
     pub(super) opposite: Option<Value>,
@@ -54,12 +56,14 @@ pub(super) struct Sweep<'a, 'm> {
     pub(super) is_trial: bool,
     /// Whether an object that is no local value has a write too long for the table of contents.
     pub(super) has_long_global_write: bool,
-    /// The instructions below this id are as simple as the rules can make them, unless they are affected.
+    /// The instructions below this id are as simple as the rules can make them, unless they are
+    /// affected.
     pub(super) combined: usize,
 }
 
 impl Sweep<'_, '_> {
-    /// Sweeps a function, and says whether another sweep may find more. An earlier one has seen the ids below `swept`.
+    /// Sweeps a function, and says whether another sweep may find more. An earlier one has seen the
+    /// ids below `swept`.
     pub(super) fn run(gvn: &mut Gvn, f: &mut Editor, swept: usize) -> bool {
         let (tree, size, edits) = (f.dominators(), f.inst_count(), f.edits());
         gvn.facts = planish_analysis::Analyses::facts(f);
@@ -108,7 +112,9 @@ impl Sweep<'_, '_> {
     #[inline]
     pub(super) fn state(&mut self, inst: InstId) -> &mut ValueState {
         if inst.index() >= self.gvn.values.len() {
-            self.gvn.values.resize(self.f.inst_count(), ValueState::default());
+            self.gvn
+                .values
+                .resize(self.f.inst_count(), ValueState::default());
         }
         &mut self.gvn.values[inst.index()]
     }
@@ -116,7 +122,10 @@ impl Sweep<'_, '_> {
     /// The value that stands for `value` now.
     #[inline]
     pub(super) fn number(&self, mut value: Value) -> Value {
-        while let Some(number) = value.as_local().and_then(|inst| self.gvn.values.get(inst.index())?.number) {
+        while let Some(number) = value
+            .as_local()
+            .and_then(|inst| self.gvn.values.get(inst.index())?.number)
+        {
             value = number;
         }
         value
@@ -145,10 +154,12 @@ impl Sweep<'_, '_> {
     /// Turns to a block, and says whether it can be reached.
     pub(super) fn enter(&mut self, block: BlockId) -> bool {
         self.turn_to(block);
-        let Some(parent) = self.tree.parent(block) else { return true };
+        let Some(parent) = self.tree.parent(block) else {
+            return true;
+        };
         let sources = self.tree.predecessors(block).iter().copied();
-        let mut entries =
-            sources.filter(|&source| self.is_live(source, block) && !self.tree.dominates(block, source));
+        let mut entries = sources
+            .filter(|&source| self.is_live(source, block) && !self.tree.dominates(block, source));
         let (first, second) = (entries.next(), entries.next());
         match first.filter(|_| self.exits(parent) != Exits::None) {
             Some(source) if second.is_none() && self.exits(source) == Exits::All => {
@@ -201,12 +212,16 @@ impl Sweep<'_, '_> {
     fn visit_terminator(&mut self, inst: InstId) {
         let module = self.f.module;
         let target = match self.f.view(inst) {
-            View::CondBr { if_true, if_false, .. } => match self.operand(inst, 0) {
+            View::CondBr {
+                if_true, if_false, ..
+            } => match self.operand(inst, 0) {
                 Value::TRUE => Some(if_true),
                 Value::FALSE => Some(if_false),
                 _ => None,
             },
-            View::Switch { default, cases, .. } if module.as_int(self.operand(inst, 0)).is_some() => {
+            View::Switch { default, cases, .. }
+                if module.as_int(self.operand(inst, 0)).is_some() =>
+            {
                 Some(cases.block_for(self.operand(inst, 0)).unwrap_or(default))
             }
             View::Switch { cases, .. } => {
@@ -218,7 +233,9 @@ impl Sweep<'_, '_> {
             _ => None,
         };
         let decided = self.gvn.blocks[self.block.index()].decided;
-        let target = decided.or(target).filter(|_| self.gvn.level >= Level::Congruence);
+        let target = decided
+            .or(target)
+            .filter(|_| self.gvn.level >= Level::Congruence);
         self.gvn.blocks[self.block.index()].exits = target.map_or(Exits::All, Exits::Only);
     }
 
@@ -232,7 +249,11 @@ impl Sweep<'_, '_> {
         if self.is_trial {
             self.gvn.trial.numbered.push(inst);
         } else {
-            for user in self.f.users(inst).filter(|user| user.index() < self.combined) {
+            for user in self
+                .f
+                .users(inst)
+                .filter(|user| user.index() < self.combined)
+            {
                 self.gvn.values[user.index()].is_affected = true;
             }
             self.f.replace(inst, value);
@@ -245,11 +266,15 @@ impl Sweep<'_, '_> {
         if inst.index() >= self.combined {
             return true;
         }
-        let is_affected =
-            |inst: InstId| inst.index() >= self.combined || self.gvn.values[inst.index()].is_affected;
+        let is_affected = |inst: InstId| {
+            inst.index() >= self.combined || self.gvn.values[inst.index()].is_affected
+        };
         let may = is_affected(inst)
             || self.is_trial && operands != self.f.operands(inst)
-            || operands.iter().filter_map(|operand| operand.as_local()).any(is_affected);
+            || operands
+                .iter()
+                .filter_map(|operand| operand.as_local())
+                .any(is_affected);
         self.gvn.values[inst.index()].is_affected = may;
         may
     }
@@ -262,7 +287,9 @@ impl Sweep<'_, '_> {
 
     /// Makes `leader` promise no more than `inst`, whose uses it will get.
     pub(super) fn weaken(&mut self, leader: Value, inst: InstId) {
-        let Some(leader) = self.f.as_inst(leader) else { return };
+        let Some(leader) = self.f.as_inst(leader) else {
+            return;
+        };
         if self.is_trial {
             self.gvn.trial.merged.push((leader, inst));
         } else {
@@ -270,7 +297,8 @@ impl Sweep<'_, '_> {
         }
     }
 
-    /// Looks at the phis of loops again, now that their back edges are known. Says whether any was replaced.
+    /// Looks at the phis of loops again, now that their back edges are known. Says whether any was
+    /// replaced.
     fn revisit_loops(&mut self) -> bool {
         let (tree, mut has_replaced) = (self.tree.clone(), false);
         for &block in tree.order() {
@@ -278,7 +306,8 @@ impl Sweep<'_, '_> {
                 .predecessors(block)
                 .last()
                 .is_some_and(|&last| tree.position(last) >= tree.position(block));
-            if is_header && self.exits(block) != Exits::None && self.gvn.level >= Level::Congruence {
+            if is_header && self.exits(block) != Exits::None && self.gvn.level >= Level::Congruence
+            {
                 self.turn_to(block);
                 for phi in self.f.copy_phis(block) {
                     if let Some(value) = self.only_input(phi) {
@@ -293,15 +322,16 @@ impl Sweep<'_, '_> {
         has_replaced
     }
 
-    /// Removes the edges and the blocks that cannot be reached, and what is left without a use. Says
-    /// whether a block that stays lost a predecessor.
+    /// Removes the edges and the blocks that cannot be reached, and what is left without a use.
+    /// Says whether a block that stays lost a predecessor.
     fn finish(self, edits_before: u64) -> bool {
         let (f, tree, blocks) = (self.f, self.tree, &self.gvn.blocks);
         let exits = |block: BlockId| blocks[block.index()].exits;
         let mut has_thinned_a_join = false;
         for &block in tree.order() {
             if exits(block) != Exits::All {
-                let is_cut = |target| exits(block) != Exits::Only(target) && exits(target) != Exits::None;
+                let is_cut =
+                    |target| exits(block) != Exits::Only(target) && exits(target) != Exits::None;
                 has_thinned_a_join |= f.successors(block).any(is_cut);
             }
             if let Exits::Only(target) = exits(block) {

@@ -1,7 +1,8 @@
 //! A hash table whose entries hold in the blocks that their own block dominates.
 //!
-//! Blocks are visited in the preorder of the dominator tree, so nothing has to be removed on leaving one:
-//! an entry links to the one that was visible when it was made. Entries can be undone, newest first.
+//! Blocks are visited in the preorder of the dominator tree, so nothing has to be removed on
+//! leaving one: an entry links to the one that was visible when it was made. Entries can be undone,
+//! newest first.
 
 use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
@@ -39,7 +40,11 @@ pub(crate) struct Table<Key, Item> {
 
 impl<Key, Item> Default for Table<Key, Item> {
     fn default() -> Self {
-        Table { slots: Vec::new(), entries: Vec::new(), hasher: Default::default() }
+        Table {
+            slots: Vec::new(),
+            entries: Vec::new(),
+            hasher: Default::default(),
+        }
     }
 }
 
@@ -47,7 +52,8 @@ impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
     pub(crate) fn clear(&mut self, expected: usize) {
         self.entries.clear();
         self.slots.clear();
-        self.slots.resize((2 * expected + 16).next_power_of_two(), NONE);
+        self.slots
+            .resize((2 * expected + 16).next_power_of_two(), NONE);
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -58,7 +64,11 @@ impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
     pub(crate) fn slot(&self, key: Key) -> Slot<Key> {
         let mask = self.slots.len() - 1;
         let mut index = self.hasher.hash_one(key) as usize & mask;
-        while self.entries.get(self.slots[index] as usize).is_some_and(|entry| entry.key != key) {
+        while self
+            .entries
+            .get(self.slots[index] as usize)
+            .is_some_and(|entry| entry.key != key)
+        {
             index = (index + 1) & mask;
         }
         Slot { key, index }
@@ -84,7 +94,9 @@ impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
         slot: Slot<Key>,
         scope: &Scope,
     ) -> impl Iterator<Item = Item> + use<'_, Key, Item> {
-        let first = self.entries.get(self.innermost(slot, scope.start, CANDIDATES) as usize);
+        let first = self
+            .entries
+            .get(self.innermost(slot, scope.start, CANDIDATES) as usize);
         std::iter::successors(first, |entry| self.entries.get(entry.outer as usize))
             .take(CANDIDATES)
             .map(|entry| entry.item)
@@ -114,7 +126,13 @@ impl<Key: Copy + Eq + Hash, Item: Copy> Table<Key, Item> {
     pub(crate) fn insert(&mut self, slot: Slot<Key>, scope: &Scope, item: Item) {
         let outer = self.innermost(slot, scope.start, usize::MAX);
         let older = std::mem::replace(&mut self.slots[slot.index], self.entries.len() as u32);
-        self.entries.push(Entry { key: slot.key, scope: scope.clone(), older, outer, item });
+        self.entries.push(Entry {
+            key: slot.key,
+            scope: scope.clone(),
+            older,
+            outer,
+            item,
+        });
         if 2 * self.entries.len() >= self.slots.len() {
             self.grow();
         }

@@ -19,7 +19,9 @@ impl FunctionPass for InferAlignment {
     fn run(&mut self, f: &mut Editor) {
         self.0 = planish_analysis::Analyses::facts(f);
         let raised = |inst| {
-            let (View::Load { address } | View::Store { address, .. }) = f.view(inst) else { return None };
+            let (View::Load { address } | View::Store { address, .. }) = f.view(inst) else {
+                return None;
+            };
             let (op, align) = (f.op(inst), self.0.alignment(f, address, inst));
             (align > op.align()).then(|| (inst, op.with_align(align)))
         };

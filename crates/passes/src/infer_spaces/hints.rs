@@ -7,7 +7,8 @@ use planish_target::Space;
 
 use super::Spaces;
 
-/// An assumption about a pointer with more uses than this is ignored, as each one looks at all of them.
+/// An assumption about a pointer with more uses than this is ignored, as each one looks at all of
+/// them.
 const ASSUMED_USES: usize = 512;
 
 /// The cast to the specific space, and the one back.
@@ -15,24 +16,40 @@ pub(super) type Hint = [InstId; 2];
 
 pub(super) fn add(f: &mut Editor, spaces: Spaces) -> Vec<Hint> {
     let mut hints = Vec::new();
-    let promised =
-        f.params().chain(f.all_insts()).filter(|&inst| f.op(inst).ty == Type::pointer(spaces.flat));
-    let promised: Vec<_> =
-        promised.filter_map(|inst| Some((inst, spaces.target.promised_space(f, inst)?))).collect();
+    let promised = f
+        .params()
+        .chain(f.all_insts())
+        .filter(|&inst| f.op(inst).ty == Type::pointer(spaces.flat));
+    let promised: Vec<_> = promised
+        .filter_map(|inst| Some((inst, spaces.target.promised_space(f, inst)?)))
+        .collect();
     // Behind the allocas, so that those stay together.
-    let top = f.insts(f.entry()).find(|&inst| f.opcode(inst) != Opcode::Alloca).expect("a terminator");
+    let top = f
+        .insts(f.entry())
+        .find(|&inst| f.opcode(inst) != Opcode::Alloca)
+        .expect("a terminator");
     for (pointer, space) in promised {
-        let is_early =
-            !f.is_placed(pointer) || f.block_of(pointer) == f.entry() && f.comes_before(pointer, top);
-        let position = if is_early { Position::Before(top) } else { f.after(pointer) };
+        let is_early = !f.is_placed(pointer)
+            || f.block_of(pointer) == f.entry() && f.comes_before(pointer, top);
+        let position = if is_early {
+            Position::Before(top)
+        } else {
+            f.after(pointer)
+        };
         hints.push(detour(f, pointer, space, position, |_, _, _| true));
     }
     let is_assume = |&inst: &InstId| {
-        f.intrinsic(inst) == Some(Intrinsic::Assume) && f.dominator_tree().is_reachable(f.block_of(inst))
+        f.intrinsic(inst) == Some(Intrinsic::Assume)
+            && f.dominator_tree().is_reachable(f.block_of(inst))
     };
     for assume in f.all_insts().filter(is_assume).collect::<Vec<_>>() {
-        let Some((space, pointer)) = assumed_space(f, spaces, f.operand(assume, 1)) else { continue };
-        if let Some(pointer) = pointer.as_local().filter(|&pointer| f.use_count(pointer) <= ASSUMED_USES) {
+        let Some((space, pointer)) = assumed_space(f, spaces, f.operand(assume, 1)) else {
+            continue;
+        };
+        if let Some(pointer) = pointer
+            .as_local()
+            .filter(|&pointer| f.use_count(pointer) <= ASSUMED_USES)
+        {
             let is_after = |f: &Editor, back: Value, one: Use| match f.opcode(one.user) {
                 Opcode::Phi => f.is_available(back, f.terminator(f.block_of_use(one))),
                 _ => f.is_available(back, one.user),
@@ -52,9 +69,14 @@ fn detour(
     wanted: impl Fn(&Editor, Value, Use) -> bool,
 ) -> Hint {
     let (flat, mut build) = (f.op(pointer).ty, f.at(position, Notes::default()));
-    let there = build.insert(Op::new(Opcode::AddrSpaceCast, Type::pointer(space)), &[pointer.into()]);
+    let there = build.insert(
+        Op::new(Opcode::AddrSpaceCast, Type::pointer(space)),
+        &[pointer.into()],
+    );
     let back = build.insert(Op::new(Opcode::AddrSpaceCast, flat), &[there.into()]);
-    f.replace_uses_if(pointer, back.into(), |f, one| one.user != there && wanted(f, back.into(), one));
+    f.replace_uses_if(pointer, back.into(), |f, one| {
+        one.user != there && wanted(f, back.into(), one)
+    });
     [there, back]
 }
 
@@ -69,7 +91,10 @@ fn assumed_space(f: &Editor, spaces: Spaces, condition: Value) -> Option<(u32, V
     };
     let (first, second) = (denied(first)?, denied(second)?);
     let kinds = [first.0, second.0].map(|number| spaces.target.space(number));
-    let global = spaces.target.number_of(Space::Global).filter(|&global| spaces.target.keeps_bits(global))?;
+    let global = spaces
+        .target
+        .number_of(Space::Global)
+        .filter(|&global| spaces.target.keeps_bits(global))?;
     (first.1 == second.1 && kinds.contains(&Space::Shared) && kinds.contains(&Space::Private))
         .then_some((global, first.1))
 }

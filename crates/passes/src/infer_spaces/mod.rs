@@ -6,9 +6,9 @@
 //! %v = load float, ptr %p                             %v = load float, ptr addrspace(3) %p
 //! ```
 //!
-//! [`hints`] turns what the target and `llvm.assume` promise into casts, [`origins`] follows casts forwards,
-//! and [`rewrite`] repeats in the specific space just the instructions that an access needs. Linear.
-//! After Wu et al., "gpucc: an open-source GPGPU compiler" (2016).
+//! [`hints`] turns what the target and `llvm.assume` promise into casts, [`origins`] follows casts
+//! forwards, and [`rewrite`] repeats in the specific space just the instructions that an access
+//! needs. Linear. After Wu et al., "gpucc: an open-source GPGPU compiler" (2016).
 
 mod hints;
 mod origins;
@@ -43,9 +43,12 @@ impl Spaces {
         value.as_block().is_none() && space_of(f, value) == Some(self.flat)
     }
 
-    /// The address space that a call such as `llvm.nvvm.isspacep.shared` asks about, and the pointer.
+    /// The address space that a call such as `llvm.nvvm.isspacep.shared` asks about, and the
+    /// pointer.
     fn question(self, f: &Editor, call: InstId) -> Option<(u32, Value)> {
-        let space = self.target.space_tested_by(f.module.global_name(f.callee(call)?.0))?;
+        let space = self
+            .target
+            .space_tested_by(f.module.global_name(f.callee(call)?.0))?;
         let is_plain = f.opcode(call) == Opcode::Call && f.op(call).ty == Type::I1;
         f.args(call)
             .first()
@@ -71,7 +74,9 @@ impl InferSpaces {
 impl FunctionPass for InferSpaces {
     fn run(&mut self, f: &mut Editor) {
         let target = Target::of(f.module);
-        let Some(flat) = self.flat.or(target.number_of(Space::Flat)) else { return };
+        let Some(flat) = self.flat.or(target.number_of(Space::Flat)) else {
+            return;
+        };
         let spaces = Spaces { target, flat };
         self.facts = planish_analysis::Analyses::facts(f);
         let hints = hints::add(f, spaces);

@@ -91,7 +91,10 @@ fn rule(key: &[u8]) -> Option<Rule> {
         Some(prefix) => key.starts_with(prefix.as_bytes()),
         None => key == pattern.as_bytes(),
     };
-    RULES.iter().find(|(_, patterns)| patterns.split_ascii_whitespace().any(matches)).map(|&(rule, _)| rule)
+    RULES
+        .iter()
+        .find(|(_, patterns)| patterns.split_ascii_whitespace().any(matches))
+        .map(|&(rule, _)| rule)
 }
 
 /// Keywords that both functions must have, or neither.
@@ -112,22 +115,35 @@ const EQUAL_KEYWORDS: &[Attr] = &[
 ];
 
 /// Keywords that a caller gets from its callees.
-const INHERITED_KEYWORDS: &[Attr] =
-    &[Attr::NoImplicitFloat, Attr::NoRedZone, Attr::NullPointerIsValid, Attr::SpeculativeLoadHardening];
+const INHERITED_KEYWORDS: &[Attr] = &[
+    Attr::NoImplicitFloat,
+    Attr::NoRedZone,
+    Attr::NullPointerIsValid,
+    Attr::SpeculativeLoadHardening,
+];
 
 /// From the strongest.
 const STACK_PROTECTORS: [Attr; 3] = [Attr::SspReq, Attr::SspStrong, Attr::Ssp];
 
 pub(super) fn keywords_agree(caller: &Attrs, callee: &Attrs) -> bool {
     // The caller could take this over, but all of its own code would be optimised less.
-    let makes_null_valid = callee.has(Attr::NullPointerIsValid) && !caller.has(Attr::NullPointerIsValid);
-    !makes_null_valid && EQUAL_KEYWORDS.iter().all(|&kind| caller.has(kind) == callee.has(kind))
+    let makes_null_valid =
+        callee.has(Attr::NullPointerIsValid) && !caller.has(Attr::NullPointerIsValid);
+    !makes_null_valid
+        && EQUAL_KEYWORDS
+            .iter()
+            .all(|&kind| caller.has(kind) == callee.has(kind))
 }
 
 /// Whether an attribute of the callee keeps it out of every caller.
 pub(super) fn forbid_inlining(module: &Module, callee: &Attrs) -> bool {
     let mut keys = callee.strings().iter().map(|&(key, _)| module.text(key));
-    keys.any(|key| matches!(key, b"aarch64_new_za" | b"aarch64_new_zt0" | b"loader-replaceable"))
+    keys.any(|key| {
+        matches!(
+            key,
+            b"aarch64_new_za" | b"aarch64_new_zt0" | b"loader-replaceable"
+        )
+    })
 }
 
 pub(super) fn uses_soft_float(module: &Module, attrs: &Attrs) -> bool {
@@ -146,35 +162,51 @@ fn differences<'m>(module: &'m Module, caller: &Attrs, callee: &Attrs) -> Vec<Di
         .strings()
         .iter()
         .filter(|&&(key, value)| caller.string_symbol(module, module.text(key)) != Some(value));
-    let missing =
-        caller.strings().iter().filter(|&&(key, _)| callee.string(module, module.text(key)).is_none());
+    let missing = caller
+        .strings()
+        .iter()
+        .filter(|&&(key, _)| callee.string(module, module.text(key)).is_none());
     let difference = |&(key, _): &_| {
         let key = module.text(key);
-        Difference { key, in_caller: caller.string(module, key), in_callee: callee.string(module, key) }
+        Difference {
+            key,
+            in_caller: caller.string(module, key),
+            in_callee: callee.string(module, key),
+        }
     };
     changed.chain(missing).map(difference).collect()
 }
 
 pub(super) fn strings_agree(module: &Module, caller: &Attrs, callee: &Attrs) -> bool {
-    let is_allowed = |Difference { key, in_caller, in_callee }: Difference| match rule(key) {
+    let is_allowed = |Difference {
+                          key,
+                          in_caller,
+                          in_callee,
+                      }: Difference| match rule(key) {
         None => false,
         Some(Rule::Equal(default)) => {
             in_caller.unwrap_or(default.as_bytes()) == in_callee.unwrap_or(default.as_bytes())
         }
         Some(Rule::Required) => in_callee.is_none(),
         Some(Rule::NoBuiltin) => {
-            in_callee.is_none() || in_caller.is_some() || caller.string(module, "no-builtins").is_some()
+            in_callee.is_none()
+                || in_caller.is_some()
+                || caller.string(module, "no-builtins").is_some()
         }
         Some(_) => true,
     };
     denormal_modes_agree(module, caller, callee)
-        && differences(module, caller, callee).into_iter().all(is_allowed)
+        && differences(module, caller, callee)
+            .into_iter()
+            .all(is_allowed)
 }
 
 /// How subnormals are treated: as results, as operands, and the same two for `float`.
 fn denormal_modes<'m>(module: &'m Module, attrs: &Attrs) -> [&'m [u8]; 4] {
     let general = attrs.string(module, "denormal-fp-math").unwrap_or(b"ieee");
-    let single = attrs.string(module, "denormal-fp-math-f32").unwrap_or(general);
+    let single = attrs
+        .string(module, "denormal-fp-math-f32")
+        .unwrap_or(general);
     let [general, single] = [general, single].map(|modes| {
         let mut parts = modes.split(|&byte| byte == b',');
         let results = parts.next().unwrap_or(modes);
@@ -185,7 +217,9 @@ fn denormal_modes<'m>(module: &'m Module, attrs: &Attrs) -> [&'m [u8]; 4] {
 
 /// Code for the `dynamic` mode is right in every mode.
 fn denormal_modes_agree(module: &Module, caller: &Attrs, callee: &Attrs) -> bool {
-    let mut pairs = denormal_modes(module, caller).into_iter().zip(denormal_modes(module, callee));
+    let mut pairs = denormal_modes(module, caller)
+        .into_iter()
+        .zip(denormal_modes(module, callee));
     pairs.all(|(outer, inner)| inner == outer || inner == b"dynamic")
 }
 
@@ -217,8 +251,9 @@ fn inherit_keywords(caller: &mut Attrs, callee: &Attrs) {
     }
     // A caller without a protector may be the code that sets up the canary, so it gets none.
     if caller.has_any(&STACK_PROTECTORS)
-        && let Some(strongest) =
-            STACK_PROTECTORS.into_iter().find(|&kind| callee.has(kind) || caller.has(kind))
+        && let Some(strongest) = STACK_PROTECTORS
+            .into_iter()
+            .find(|&kind| callee.has(kind) || caller.has(kind))
     {
         caller.retain(|kind| !STACK_PROTECTORS.contains(&kind));
         caller.add(strongest);
@@ -226,7 +261,11 @@ fn inherit_keywords(caller: &mut Attrs, callee: &Attrs) {
 }
 
 fn inherit_string(module: &Module, caller: &mut Attrs, difference: Difference) {
-    let Difference { key, in_caller, in_callee } = difference;
+    let Difference {
+        key,
+        in_caller,
+        in_callee,
+    } = difference;
     let number = |value: Option<&[u8]>| str::from_utf8(value?).ok()?.parse::<u64>().ok();
     let merged = match rule(key) {
         Some(Rule::Permission) if in_caller == Some(b"true") => None,

@@ -1,10 +1,12 @@
 //! Whether a callee's code means the same inside its caller.
 //!
-//! [`can_inline`] looks at the call and at the callee's header. [`Compatibility`] compares the attributes of
-//! the two functions, and where they differ, looks for code to which the difference matters.
+//! [`can_inline`] looks at the call and at the callee's header. [`Compatibility`] compares the
+//! attributes of the two functions, and where they differ, looks for code to which the difference
+//! matters.
 
 use planish_ir::{
-    Attr, AttrSet, BlockId, Code, Editor, HashMap, InstId, Intrinsic, Linkage, Module, Opcode, TailKind, Type,
+    Attr, AttrSet, BlockId, Code, Editor, HashMap, InstId, Intrinsic, Linkage, Module, Opcode,
+    TailKind, Type,
 };
 use planish_target::{Passed, Subtargets};
 
@@ -26,12 +28,15 @@ pub(super) fn can_inline(f: &Editor, call: InstId, callee: Callee, mandatory: bo
     if !is_plain_call(f, call) || !can_leave_its_frame(f, call, callee) {
         return false;
     }
-    // Plain float operations can be made strict, but a whole caller is not rewritten for one callee.
+    // Plain float operations can be made strict, but a whole caller is not rewritten for one
+    // callee.
     if callee.attrs().has(Attr::StrictFp) && !f.attrs().has(Attr::StrictFp) {
         return false;
     }
     let module = f.module;
-    mandatory || !module.is_interposable(callee.id) && attributes::keywords_agree(f.attrs(), callee.attrs())
+    mandatory
+        || !module.is_interposable(callee.id)
+            && attributes::keywords_agree(f.attrs(), callee.attrs())
 }
 
 fn is_plain_call(f: &Editor, call: InstId) -> bool {
@@ -42,7 +47,10 @@ fn is_plain_call(f: &Editor, call: InstId) -> bool {
     match op.opcode {
         Opcode::Call => true,
         Opcode::Invoke => {
-            let pad = f.successors(f.block_of(call)).last().and_then(|block| f.first_non_phi(block));
+            let pad = f
+                .successors(f.block_of(call))
+                .last()
+                .and_then(|block| f.first_non_phi(block));
             pad.is_some_and(|pad| f.opcode(pad) == Opcode::LandingPad)
         }
         _ => false,
@@ -62,7 +70,9 @@ fn can_leave_its_frame(f: &Editor, call: InstId, callee: Callee) -> bool {
     };
     let has_other_collector = header.gc.is_some() && header.gc != f.header().gc;
     let has_special_frame = header.prologue.is_some()
-        || callee.attrs().has_any(&[Attr::Naked, Attr::PresplitCoroutine, Attr::ReturnsTwice]);
+        || callee
+            .attrs()
+            .has_any(&[Attr::Naked, Attr::PresplitCoroutine, Attr::ReturnsTwice]);
     f.call_site(call).convention == header.convention
         && !has_other_collector
         && !has_special_frame
@@ -91,8 +101,18 @@ pub(super) struct Compatibility {
 
 impl Compatibility {
     /// Whether these blocks of the callee may become part of `f`.
-    pub(super) fn allows(&mut self, f: &Editor, callee: Callee, blocks: &[BlockId], mandatory: bool) -> bool {
-        let terms = self.terms(f.module, f.header().attributes.function, callee.header().attributes.function);
+    pub(super) fn allows(
+        &mut self,
+        f: &Editor,
+        callee: Callee,
+        blocks: &[BlockId],
+        mandatory: bool,
+    ) -> bool {
+        let terms = self.terms(
+            f.module,
+            f.header().attributes.function,
+            callee.header().attributes.function,
+        );
         if mandatory {
             // There may be no other definition to call, as with `gnu_inline` in a C header.
             if f.module.global(callee.id).linkage == Linkage::AvailableExternally {
@@ -102,7 +122,9 @@ impl Compatibility {
             return false;
         }
         let insts = || blocks.iter().flat_map(|&block| callee.insts(block));
-        if terms.is_forbidden || terms.needs_portable_code && !insts().all(|inst| is_portable(callee, inst)) {
+        if terms.is_forbidden
+            || terms.needs_portable_code && !insts().all(|inst| is_portable(callee, inst))
+        {
             return false;
         }
         match terms.must_not_pass {
@@ -114,30 +136,41 @@ impl Compatibility {
     fn terms(&mut self, module: &Module, caller_set: AttrSet, callee_set: AttrSet) -> Terms {
         let (caller, callee) = (module.attrs(caller_set), module.attrs(callee_set));
         if caller.strings() == callee.strings() {
-            return Terms { is_forbidden: attributes::forbid_inlining(module, callee), ..Terms::default() };
+            return Terms {
+                is_forbidden: attributes::forbid_inlining(module, callee),
+                ..Terms::default()
+            };
         }
-        *self.terms.entry([caller_set, callee_set]).or_insert_with(|| {
-            let features = self.subtargets.differences(module, caller_set, callee_set);
-            let (outer, inner) = (StreamingState::of(module, caller), StreamingState::of(module, callee));
-            let changes_float_abi =
-                attributes::uses_soft_float(module, caller) != attributes::uses_soft_float(module, callee);
-            Terms {
-                is_forbidden: attributes::forbid_inlining(module, callee) || inner.needs_more_than(outer),
-                needs_demand: features.lacks_features
-                    || features.changes_mode
-                    || !attributes::strings_agree(module, caller, callee),
-                needs_portable_code: features.changes_mode || !inner.is_kept_in(outer),
-                must_not_pass: if changes_float_abi {
-                    Some(Passed::Floats)
-                } else {
-                    features.changes_passing_of
-                },
-            }
-        })
+        *self
+            .terms
+            .entry([caller_set, callee_set])
+            .or_insert_with(|| {
+                let features = self.subtargets.differences(module, caller_set, callee_set);
+                let (outer, inner) = (
+                    StreamingState::of(module, caller),
+                    StreamingState::of(module, callee),
+                );
+                let changes_float_abi = attributes::uses_soft_float(module, caller)
+                    != attributes::uses_soft_float(module, callee);
+                Terms {
+                    is_forbidden: attributes::forbid_inlining(module, callee)
+                        || inner.needs_more_than(outer),
+                    needs_demand: features.lacks_features
+                        || features.changes_mode
+                        || !attributes::strings_agree(module, caller, callee),
+                    needs_portable_code: features.changes_mode || !inner.is_kept_in(outer),
+                    must_not_pass: if changes_float_abi {
+                        Some(Passed::Floats)
+                    } else {
+                        features.changes_passing_of
+                    },
+                }
+            })
     }
 }
 
-/// Whether an instruction means the same in every instruction set, and with every length of vectors.
+/// Whether an instruction means the same in every instruction set, and with every length of
+/// vectors.
 fn is_portable(callee: Callee, inst: InstId) -> bool {
     let (module, op) = (callee.module, callee.op(inst));
     let mut types = callee
@@ -147,7 +180,8 @@ fn is_portable(callee: Callee, inst: InstId) -> bool {
         .map(|&operand| callee.ty(operand));
     let steps_by_vector_length =
         matches!(op.opcode, Opcode::Gep | Opcode::Alloca) && module.is_scalable(op.source_type());
-    if steps_by_vector_length || module.is_scalable(op.ty) || types.any(|ty| module.is_scalable(ty)) {
+    if steps_by_vector_length || module.is_scalable(op.ty) || types.any(|ty| module.is_scalable(ty))
+    {
         return false;
     }
     if !op.opcode.is_call() {
@@ -157,9 +191,14 @@ fn is_portable(callee: Callee, inst: InstId) -> bool {
         return intrinsic != Intrinsic::VScale;
     }
     let target = callee.operand(inst, 0);
-    let name = target.as_global().map_or(&[][..], |id| module.global_name(id));
-    // The routines of Arm's ABI that start with `__arm_` read and change the state of the matrix unit.
-    module.as_inline_asm(target).is_none() && !name.starts_with(b"llvm.") && !name.starts_with(b"__arm_")
+    let name = target
+        .as_global()
+        .map_or(&[][..], |id| module.global_name(id));
+    // The routines of Arm's ABI that start with `__arm_` read and change the state of the matrix
+    // unit.
+    module.as_inline_asm(target).is_none()
+        && !name.starts_with(b"llvm.")
+        && !name.starts_with(b"__arm_")
 }
 
 /// Whether an instruction is a call that passes or returns a value of the class.
@@ -169,28 +208,38 @@ fn passes(callee: Callee, inst: InstId, class: Passed) -> bool {
     }
     let module = callee.module;
     let target = callee.operand(inst, 0);
-    let name = target.as_global().map_or(&[][..], |id| module.global_name(id));
-    let wraps_call =
-        name.starts_with(b"llvm.experimental.gc.") || name.starts_with(b"llvm.experimental.patchpoint");
+    let name = target
+        .as_global()
+        .map_or(&[][..], |id| module.global_name(id));
+    let wraps_call = name.starts_with(b"llvm.experimental.gc.")
+        || name.starts_with(b"llvm.experimental.patchpoint");
     let follows_convention =
         module.as_inline_asm(target).is_none() && (wraps_call || !name.starts_with(b"llvm."));
-    let mut types = callee.args(inst).iter().map(|&arg| callee.ty(arg)).chain([callee.op(inst).ty]);
+    let mut types = callee
+        .args(inst)
+        .iter()
+        .map(|&arg| callee.ty(arg))
+        .chain([callee.op(inst).ty]);
     follows_convention && types.any(|ty| contains(module, ty, class))
 }
 
-/// Whether a type is of the class, or has such a member. A very large aggregate is taken to have one.
+/// Whether a type is of the class, or has such a member. A very large aggregate is taken to have
+/// one.
 fn contains(module: &Module, ty: Type, class: Passed) -> bool {
     const MAX_MEMBERS: usize = 64;
     const NARROW_VECTOR_BITS: u64 = 128;
     let mut pending = vec![ty];
     for _ in 0..MAX_MEMBERS {
-        let Some(ty) = pending.pop() else { return false };
+        let Some(ty) = pending.pop() else {
+            return false;
+        };
         let is_of_class = match class {
             Passed::Floats => ty.is_vector() || ty.is_float(),
             Passed::Vectors => ty.is_vector() || ty.is_float() && module.bit_size(ty) == 128,
             Passed::WideVectors => {
                 ty.is_vector()
-                    && (module.bit_size(ty) > NARROW_VECTOR_BITS || module.scalar_type(ty) == Type::I1)
+                    && (module.bit_size(ty) > NARROW_VECTOR_BITS
+                        || module.scalar_type(ty) == Type::I1)
             }
         };
         if is_of_class {

@@ -21,14 +21,30 @@ impl<'m> NoteMap<'m> {
         let module = f.module;
         let subprogram = |id| module.global(id).attachment(MdKind::DBG);
         let line_zero = |scope| module.debug_node(NodeKind::Location, &[(Field::Scope, scope)]);
-        let site = subprogram(f.id)
-            .map(|scope| f.notes(call).location.non_null().unwrap_or_else(|| line_zero(scope)));
-        let (mut site, nests) = (site.unwrap_or_default(), site.is_some() && subprogram(callee.id).is_some());
+        let site = subprogram(f.id).map(|scope| {
+            f.notes(call)
+                .location
+                .non_null()
+                .unwrap_or_else(|| line_zero(scope))
+        });
+        let (mut site, nests) = (
+            site.unwrap_or_default(),
+            site.is_some() && subprogram(callee.id).is_some(),
+        );
         // Two calls at one place in the source must stay two frames for a debugger.
         if let Some(node) = module.as_node(site).filter(|_| nests) {
-            site = module.copy_node(Node { distinct: true, ..node.clone() });
+            site = module.copy_node(Node {
+                distinct: true,
+                ..node.clone()
+            });
         }
-        NoteMap { module, site, nests, copies: HashMap::default(), scopes: Scopes::default() }
+        NoteMap {
+            module,
+            site,
+            nests,
+            copies: HashMap::default(),
+            scopes: Scopes::default(),
+        }
     }
 
     /// The location with the call at the end of its chain of `inlinedAt`s.
@@ -39,8 +55,12 @@ impl<'m> NoteMap<'m> {
         if let Some(&copy) = self.copies.get(&location) {
             return copy;
         }
-        let (module, mut chain, mut link) = (self.module, smallvec::SmallVec::<[_; 8]>::new(), location);
-        while let Some(node) = module.as_node(link).filter(|_| !self.copies.contains_key(&link)) {
+        let (module, mut chain, mut link) =
+            (self.module, smallvec::SmallVec::<[_; 8]>::new(), location);
+        while let Some(node) = module
+            .as_node(link)
+            .filter(|_| !self.copies.contains_key(&link))
+        {
             // Until it is copied, a link stands for the call. That ends a chain that is a cycle.
             self.copies.insert(link, self.site);
             chain.push((link, node));
@@ -60,10 +80,11 @@ impl<'m> NoteMap<'m> {
     /// The copy of a `!DIAssignID`.
     pub(super) fn assignment(&mut self, id: Md) -> Md {
         let module = self.module;
-        *self
-            .copies
-            .entry(id)
-            .or_insert_with(|| module.as_node(id).map_or(id, |node| module.copy_node(node.clone())))
+        *self.copies.entry(id).or_insert_with(|| {
+            module
+                .as_node(id)
+                .map_or(id, |node| module.copy_node(node.clone()))
+        })
     }
 
     fn loop_id(&mut self, id: Md) -> Md {
@@ -75,7 +96,13 @@ impl<'m> NoteMap<'m> {
             Some(NodeKind::Location) => self.nests.then(|| self.location(md)),
             _ => Some(md),
         };
-        let copy = module.self_identified(module.tuple_operands(id).iter().skip(1).filter_map(property));
+        let copy = module.self_identified(
+            module
+                .tuple_operands(id)
+                .iter()
+                .skip(1)
+                .filter_map(property),
+        );
         self.copies.insert(id, copy);
         copy
     }

@@ -1,9 +1,10 @@
 //! Walks a callee with the arguments of one call: which blocks run, which values are constant, and
-//! what the rest costs. The walk stops once the cost is over the limit, so a large callee is cheap to refuse.
+//! what the rest costs. The walk stops once the cost is over the limit, so a large callee is cheap
+//! to refuse.
 
 use planish_ir::{
-    Attr, BlockId, Code, Editor, Effects, EntityRef, InstId, Intrinsic, Opcode, SecondaryMap, TailKind,
-    Value, View,
+    Attr, BlockId, Code, Editor, Effects, EntityRef, InstId, Intrinsic, Opcode, SecondaryMap,
+    TailKind, Value, View,
 };
 
 use crate::bottom_up::Callee;
@@ -24,7 +25,11 @@ pub(super) struct Limits {
 }
 
 impl Limits {
-    pub(super) const NONE: Limits = Limits { cost: i64::MAX / 4, bonus: 0, stack: u64::MAX };
+    pub(super) const NONE: Limits = Limits {
+        cost: i64::MAX / 4,
+        bonus: 0,
+        stack: u64::MAX,
+    };
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,8 +76,13 @@ pub(super) fn is_static_alloca(callee: Callee, inst: InstId) -> bool {
 impl Plan {
     fn fact(&self, value: Value) -> Fact {
         match value.as_local() {
-            Some(inst) => Some(self.facts[inst]).filter(|fact| fact.walk == self.walk).unwrap_or_default(),
-            None => Fact { value: Some(value), ..Fact::default() },
+            Some(inst) => Some(self.facts[inst])
+                .filter(|fact| fact.walk == self.walk)
+                .unwrap_or_default(),
+            None => Fact {
+                value: Some(value),
+                ..Fact::default()
+            },
         }
     }
 
@@ -82,11 +92,19 @@ impl Plan {
     }
 
     pub(super) fn set_value(&mut self, inst: InstId, value: Value) {
-        self.facts[inst] = Fact { walk: self.walk, value: Some(value), slot: None };
+        self.facts[inst] = Fact {
+            walk: self.walk,
+            value: Some(value),
+            slot: None,
+        };
     }
 
     fn set_slot(&mut self, inst: InstId, slot: Option<u16>) {
-        self.facts[inst] = Fact { walk: self.walk, value: None, slot };
+        self.facts[inst] = Fact {
+            walk: self.walk,
+            value: None,
+            slot,
+        };
     }
 
     fn add_slot(&mut self, inst: InstId) {
@@ -103,7 +121,13 @@ impl Plan {
     }
 
     /// Plans the inlining of one call, and says whether it is possible within the limits.
-    pub(super) fn make(&mut self, f: &Editor, call: InstId, callee: Callee, limits: Limits) -> bool {
+    pub(super) fn make(
+        &mut self,
+        f: &Editor,
+        call: InstId,
+        callee: Callee,
+        limits: Limits,
+    ) -> bool {
         self.start(f, call, callee);
         let (mut next, mut limit) = (0, limits.cost * 3 / 2 + limits.bonus);
         while let Some(&block) = self.blocks.get(next) {
@@ -114,8 +138,9 @@ impl Plan {
                 }
             }
             let only = self.only_target(callee, callee.terminator(block));
-            for successor in
-                callee.successors(block).filter(|&successor| only.is_none_or(|only| only == successor))
+            for successor in callee
+                .successors(block)
+                .filter(|&successor| only.is_none_or(|only| only == successor))
             {
                 if callee.block(successor).address.is_some() {
                     return false;
@@ -129,7 +154,11 @@ impl Plan {
             }
         }
         self.cost < limit.max(1)
-            && if self.has_dynamic_allocas { u64::MAX } else { self.stack } <= limits.stack
+            && if self.has_dynamic_allocas {
+                u64::MAX
+            } else {
+                self.stack
+            } <= limits.stack
     }
 
     fn start(&mut self, f: &Editor, call: InstId, callee: Callee) {
@@ -142,7 +171,9 @@ impl Plan {
         self.cost = -CALL - INSTRUCTION * (1 + f.args(call).len() as i64);
         for (param, &arg) in callee.params().zip(f.args(call)) {
             let base = planish_analysis::strip_constant_offset(f, arg).0;
-            if f.arg_has(call, param.index(), Attr::ByVal) || f.defined_by(base, Opcode::Alloca).is_some() {
+            if f.arg_has(call, param.index(), Attr::ByVal)
+                || f.defined_by(base, Opcode::Alloca).is_some()
+            {
                 self.add_slot(param);
             } else if arg.is_constant() {
                 self.set_value(param, arg);
@@ -153,7 +184,9 @@ impl Plan {
     /// Counts one instruction, and says whether it can be inlined at all.
     fn visit(&mut self, callee: Callee, inst: InstId) -> bool {
         let (op, operands) = (callee.op(inst), callee.operands(inst));
-        if let Some(constant) = planish_analysis::fold_assuming(&callee, inst, |value| self.value(value)) {
+        if let Some(constant) =
+            planish_analysis::fold_assuming(&callee, inst, |value| self.value(value))
+        {
             self.set_value(inst, constant);
             return true;
         }
@@ -164,28 +197,46 @@ impl Plan {
                 self.set_slot(inst, self.fact(operands[0]).slot);
                 return true;
             }
-            Opcode::Gep => {
-                (i64::from(operands[1..].iter().filter(|index| !is_known(index)).count() > 1), None)
-            }
+            Opcode::Gep => (
+                i64::from(
+                    operands[1..]
+                        .iter()
+                        .filter(|index| !is_known(index))
+                        .count()
+                        > 1,
+                ),
+                None,
+            ),
             Opcode::Load if op.is_simple() => (1, Some(0)),
             Opcode::Store if op.is_simple() => (1, Some(1)),
             Opcode::Alloca => {
                 self.has_dynamic_allocas |= !is_static_alloca(callee, inst);
-                self.stack = self.stack.saturating_add(callee.alloca_size(inst).unwrap_or(0));
+                self.stack = self
+                    .stack
+                    .saturating_add(callee.alloca_size(inst).unwrap_or(0));
                 self.add_slot(inst);
                 return !op.is_inalloca() && !op.is_swifterror();
             }
             Opcode::Call | Opcode::Invoke => return self.visit_call(callee, inst),
             Opcode::CondBr | Opcode::Switch if is_known(&operands[0]) => (0, None),
-            Opcode::Switch => ((operands.len() as i64 - 2).min(operands.len() as i64 / 2 + 3), None),
+            Opcode::Switch => (
+                (operands.len() as i64 - 2).min(operands.len() as i64 / 2 + 3),
+                None,
+            ),
             Opcode::Phi
             | Opcode::Br
             | Opcode::Ret
             | Opcode::Unreachable
             | Opcode::ExtractValue
             | Opcode::Freeze => (0, None),
-            Opcode::Trunc | Opcode::ZExt | Opcode::Bitcast | Opcode::PtrToInt | Opcode::IntToPtr => (0, None),
-            Opcode::IndirectBr | Opcode::CallBr | Opcode::CatchSwitch | Opcode::CleanupPad => return false,
+            Opcode::Trunc
+            | Opcode::ZExt
+            | Opcode::Bitcast
+            | Opcode::PtrToInt
+            | Opcode::IntToPtr => (0, None),
+            Opcode::IndirectBr | Opcode::CallBr | Opcode::CatchSwitch | Opcode::CleanupPad => {
+                return false;
+            }
             _ => (1, None),
         };
         self.resumes |= op.opcode == Opcode::Resume;
@@ -203,24 +254,31 @@ impl Plan {
             Some(ConvergenceAnchor | ConvergenceEntry) => return false,
             _ if self.caller_has_tokens && callee.effects(call).is_convergent() => return false,
             Some(
-                LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | Expect | ObjectSize | IsConstant,
+                LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | Expect | ObjectSize
+                | IsConstant,
             ) => {}
             Some(id) if (id.is_copy() || id.is_fill()) && self.value(operands[3]).is_some() => {
                 self.charge(operands, INSTRUCTION, |_| true);
             }
             Some(_) => self.charge(operands, INSTRUCTION, |_| false),
-            None => self.charge(operands, CALL + INSTRUCTION * operands.len() as i64, |_| false),
+            None => self.charge(operands, CALL + INSTRUCTION * operands.len() as i64, |_| {
+                false
+            }),
         }
         operands[0] != callee.id.into()
             && callee.op(call).tail() != TailKind::MustTail
-            && !callee.effects(call).intersects(Effects::RETURNS_TWICE | Effects::NO_DUPLICATE)
+            && !callee
+                .effects(call)
+                .intersects(Effects::RETURNS_TWICE | Effects::NO_DUPLICATE)
             && !(self.is_invoked && may_unwind(&callee, call) && !can_become_invoke(&callee, call))
     }
 
     /// Adds the cost of an instruction, unless it only accesses slots.
     fn charge(&mut self, operands: &[Value], mut cost: i64, is_address: impl Fn(usize) -> bool) {
         for (index, &operand) in operands.iter().enumerate() {
-            let Some(slot) = self.fact(operand).slot else { continue };
+            let Some(slot) = self.fact(operand).slot else {
+                continue;
+            };
             let slot = &mut self.slots[usize::from(slot)];
             slot.escapes |= !is_address(index);
             match slot.escapes {

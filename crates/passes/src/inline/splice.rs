@@ -3,8 +3,8 @@
 use planish_analysis::declared_scopes;
 use planish_builder::Build;
 use planish_ir::{
-    Attr, BlockId, Code, DebugRecord, Editor, EntityRef, HashMap, InstId, Intrinsic, MdKind, Name, Notes, Op,
-    Opcode, Position, TailKind, Type, Value,
+    Attr, BlockId, Code, DebugRecord, Editor, EntityRef, HashMap, InstId, Intrinsic, MdKind, Name,
+    Notes, Op, Opcode, Position, TailKind, Type, Value,
 };
 use planish_target::Library;
 use smallvec::SmallVec;
@@ -44,7 +44,10 @@ pub(super) fn splice<'a>(
     plan: &'a mut Plan,
 ) -> Vec<InstId> {
     let unwind = (f.opcode(call) == Opcode::Invoke).then(|| Unwind::new(f, call, plan.resumes));
-    let (ids, records): (Vec<_>, _) = f.records_before(call).map(|(id, record)| (id, record.clone())).unzip();
+    let (ids, records): (Vec<_>, _) = f
+        .records_before(call)
+        .map(|(id, record)| (id, record.clone()))
+        .unzip();
     ids.into_iter().for_each(|id| f.set_record(id, None));
     let (blocks, allocas, phis, returned, revealed) = Default::default();
     let mut splice = Splice {
@@ -80,12 +83,18 @@ impl Splice<'_, '_> {
     fn value(&self, value: Value) -> Value {
         match value.as_block() {
             Some(block) => self.blocks[&block].0.into(),
-            None => self.plan.value(value).unwrap_or_else(|| Value::poison(self.callee.ty(value))),
+            None => self
+                .plan
+                .value(value)
+                .unwrap_or_else(|| Value::poison(self.callee.ty(value))),
         }
     }
 
     fn add_alloca(&mut self, op: Op, count: Value, notes: Notes) -> Value {
-        self.allocas.push(self.f.insert(self.f.start(self.f.entry()), op, &[count], notes));
+        self.allocas.push(
+            self.f
+                .insert(self.f.start(self.f.entry()), op, &[count], notes),
+        );
         self.allocas[self.allocas.len() - 1].into()
     }
 
@@ -93,21 +102,33 @@ impl Splice<'_, '_> {
     fn pass_arguments(&mut self) {
         let (module, call) = (self.f.module, self.call);
         for param in self.callee.params() {
-            let (mut arg, attrs) = (self.f.args(call)[param.index()], self.f.arg_attrs(call, param.index()));
+            let (mut arg, attrs) = (
+                self.f.args(call)[param.index()],
+                self.f.arg_attrs(call, param.index()),
+            );
             if let Some(ty) = attrs.iter().find_map(|attrs| attrs.type_value(Attr::ByVal)) {
-                let align =
-                    attrs.iter().filter_map(|attrs| attrs.align()).fold(module.preferred_align(ty), Ord::max);
+                let align = attrs
+                    .iter()
+                    .filter_map(|attrs| attrs.align())
+                    .fold(module.preferred_align(ty), Ord::max);
                 let (source, pointer) = (arg, self.f.ty(arg));
                 arg = self.add_alloca(
                     Op::alloca(ty, align, module.layout().alloca_space),
                     module.int(Type::I32, 1),
                     Notes::default(),
                 );
-                let operands =
-                    [arg, source, module.int(Type::I64, module.store_size(ty) as i64), Value::FALSE];
+                let operands = [
+                    arg,
+                    source,
+                    module.int(Type::I64, module.store_size(ty) as i64),
+                    Value::FALSE,
+                ];
                 let intrinsic = Library::of(&*self.f).required_copy();
-                let copy =
-                    self.f.before(call).intrinsic(intrinsic, &[pointer, pointer, Type::I64], &operands);
+                let copy = self.f.before(call).intrinsic(
+                    intrinsic,
+                    &[pointer, pointer, Type::I64],
+                    &operands,
+                );
                 self.first = self.first.or(copy.as_local());
                 self.keeps_tail_calls = false;
             }
@@ -115,15 +136,18 @@ impl Splice<'_, '_> {
         }
     }
 
-    /// Straight code goes right before the call. Otherwise the call starts the block that returns go to.
+    /// Straight code goes right before the call. Otherwise the call starts the block that returns
+    /// go to.
     fn add_blocks(&mut self) {
         let (callee, own) = (self.callee, self.f.block_of(self.call));
-        let is_straight =
-            callee.opcode(callee.terminator(callee.entry())) == Opcode::Ret && self.unwind.is_none();
+        let is_straight = callee.opcode(callee.terminator(callee.entry())) == Opcode::Ret
+            && self.unwind.is_none();
         if is_straight {
             return;
         }
-        let name = self.f.derived_name(self.f.block(own).name, format_args!(".exit"));
+        let name = self
+            .f
+            .derived_name(self.f.block(own).name, format_args!(".exit"));
         self.f.split_block(self.call, name);
         self.f.erase(self.f.terminator(own));
         let (mut blocks, mut previous) = (self.plan.blocks.clone(), own);
@@ -143,7 +167,9 @@ impl Splice<'_, '_> {
         }
         for inst in callee.insts(block) {
             if self.notes.nests {
-                callee.records_before(inst).for_each(|(_, record)| self.copy_record(record.clone()));
+                callee
+                    .records_before(inst)
+                    .for_each(|(_, record)| self.copy_record(record.clone()));
             }
             if self.plan.value(inst.into()).is_none() {
                 self.copy(inst);
@@ -155,7 +181,9 @@ impl Splice<'_, '_> {
     }
 
     fn copy_record(&mut self, mut record: DebugRecord) {
-        record.values_mut().for_each(|value| *value = self.value(*value));
+        record
+            .values_mut()
+            .for_each(|value| *value = self.value(*value));
         record.location = self.notes.location(record.location);
         if let Some(assignment) = &mut record.assignment {
             assignment.id = self.notes.assignment(assignment.id);
@@ -172,8 +200,14 @@ impl Splice<'_, '_> {
             origin: old.origin,
         };
         if is_static_alloca(callee, inst) {
-            let alloca =
-                self.add_alloca(op, callee.operand(inst, 0), Notes { location: Default::default(), ..notes });
+            let alloca = self.add_alloca(
+                op,
+                callee.operand(inst, 0),
+                Notes {
+                    location: Default::default(),
+                    ..notes
+                },
+            );
             return self.plan.set_value(inst, alloca);
         }
         let copy = match op.opcode {
@@ -183,14 +217,21 @@ impl Splice<'_, '_> {
             }
             Opcode::Call | Opcode::Invoke => self.copy_call(inst, notes),
             _ if op.opcode.is_terminator() => self.copy_terminator(inst, notes),
-            _ => self.f.insert(self.position, op, &self.operands(inst), notes),
+            _ => self
+                .f
+                .insert(self.position, op, &self.operands(inst), notes),
         };
-        if let Some(unwind) = self.unwind.as_ref().filter(|_| op.opcode == Opcode::LandingPad) {
+        if let Some(unwind) = self
+            .unwind
+            .as_ref()
+            .filter(|_| op.opcode == Opcode::LandingPad)
+        {
             unwind.widen(self.f, copy);
         }
         let is_kept = |&old: &Value| {
-            old.as_local()
-                .is_none_or(|used| callee.opcode(used) != Opcode::Param && !self.value(old).is_constant())
+            old.as_local().is_none_or(|used| {
+                callee.opcode(used) != Opcode::Param && !self.value(old).is_constant()
+            })
         };
         if callee.is_settled(inst)
             && !matches!(op.opcode, Opcode::Phi | Opcode::Ret)
@@ -198,13 +239,19 @@ impl Splice<'_, '_> {
         {
             self.f.settle(copy);
         }
-        self.records.drain(..).for_each(|record| _ = self.f.add_record(copy, record));
+        self.records
+            .drain(..)
+            .for_each(|record| _ = self.f.add_record(copy, record));
         self.first = self.first.or(Some(copy));
         self.plan.set_value(inst, copy.into());
     }
 
     fn operands(&self, inst: InstId) -> SmallVec<[Value; 8]> {
-        self.callee.operands(inst).iter().map(|&operand| self.value(operand)).collect()
+        self.callee
+            .operands(inst)
+            .iter()
+            .map(|&operand| self.value(operand))
+            .collect()
     }
 
     fn copy_call(&mut self, inst: InstId, notes: Notes) -> InstId {
@@ -233,10 +280,13 @@ impl Splice<'_, '_> {
             _ => self.f.insert(self.position, op, &operands, notes),
         };
         let is_sharper = |(old, &new): (&Value, &Value)| {
-            !old.is_constant() && (new.is_constant() || self.f.defined_by(new, Opcode::Alloca).is_some())
+            !old.is_constant()
+                && (new.is_constant() || self.f.defined_by(new, Opcode::Alloca).is_some())
         };
         // The callee may have left a mandatory call for its caller to inline.
-        if callee.operands(inst).iter().zip(&operands).any(is_sharper) || super::is_mandatory(&callee, inst) {
+        if callee.operands(inst).iter().zip(&operands).any(is_sharper)
+            || super::is_mandatory(&callee, inst)
+        {
             self.revealed.push(copy);
         }
         copy
@@ -250,20 +300,28 @@ impl Splice<'_, '_> {
             Position::Before(call) => self.f.block_of(call),
         };
         let mut place = Notes {
-            attachments: self.f.module.with_attachment(notes.attachments, MdKind::PROF, None),
+            attachments: self
+                .f
+                .module
+                .with_attachment(notes.attachments, MdKind::PROF, None),
             ..notes
         };
         if let Some(target) = self.target(inst) {
-            // The edge that is left of a decided branch may close another loop than the id was written for.
+            // The edge that is left of a decided branch may close another loop than the id was
+            // written for.
             if callee.opcode(inst) != Opcode::Br {
-                place.attachments = self.f.module.with_attachment(place.attachments, MdKind::LOOP, None);
+                place.attachments =
+                    self.f
+                        .module
+                        .with_attachment(place.attachments, MdKind::LOOP, None);
             }
             return self.f.add_branch(block, self.blocks[&target].0, place);
         }
         let operands = self.operands(inst);
         match (callee.opcode(inst), &self.unwind) {
             (Opcode::Ret, _) => {
-                self.returned.extend(operands.first().map(|&value| (value, block)));
+                self.returned
+                    .extend(operands.first().map(|&value| (value, block)));
                 if self.blocks.is_empty() {
                     self.call
                 } else {
@@ -271,7 +329,9 @@ impl Splice<'_, '_> {
                 }
             }
             (Opcode::Resume, Some(unwind)) => unwind.resume(self.f, block, operands[0], place),
-            _ => self.f.insert(self.position, callee.op(inst), &operands, notes),
+            _ => self
+                .f
+                .insert(self.position, callee.op(inst), &operands, notes),
         }
     }
 
@@ -283,16 +343,24 @@ impl Splice<'_, '_> {
         for phi in std::mem::take(&mut self.phis) {
             let (callee, mut operands) = (self.callee, SmallVec::<[Value; 8]>::new());
             for (value, source) in callee.incoming(phi).iter() {
-                let Some(&(_, last)) = self.blocks.get(&source) else { continue };
+                let Some(&(_, last)) = self.blocks.get(&source) else {
+                    continue;
+                };
                 // A branch that was decided has one edge left, however many it had.
                 let is_kept = self.target(callee.terminator(source)).is_none_or(|target| {
                     target == callee.block_of(phi)
                         && (callee.opcode(callee.terminator(source)) == Opcode::Br
                             || !operands.contains(&last.into()))
                 });
-                operands.extend(is_kept.then(|| [self.value(value), last.into()]).into_iter().flatten());
+                operands.extend(
+                    is_kept
+                        .then(|| [self.value(value), last.into()])
+                        .into_iter()
+                        .flatten(),
+                );
             }
-            self.f.push_operands(self.value(phi.into()).as_local().expect("a phi"), &operands);
+            self.f
+                .push_operands(self.value(phi.into()).as_local().expect("a phi"), &operands);
         }
     }
 
@@ -318,14 +386,25 @@ impl Splice<'_, '_> {
     fn bound_allocas(&mut self) {
         let (first, call) = (self.first.unwrap_or(self.call), self.call);
         for &alloca in &self.allocas {
-            if !self.f.users(alloca).any(|user| self.f.intrinsic(user) == Some(Intrinsic::LifetimeStart)) {
-                self.f.before(first).apply(Intrinsic::LifetimeStart, &[alloca.into()]);
-                self.f.before(call).apply(Intrinsic::LifetimeEnd, &[alloca.into()]);
+            if !self
+                .f
+                .users(alloca)
+                .any(|user| self.f.intrinsic(user) == Some(Intrinsic::LifetimeStart))
+            {
+                self.f
+                    .before(first)
+                    .apply(Intrinsic::LifetimeStart, &[alloca.into()]);
+                self.f
+                    .before(call)
+                    .apply(Intrinsic::LifetimeEnd, &[alloca.into()]);
             }
         }
         if self.plan.has_dynamic_allocas {
             let pointer = Type::pointer(self.f.module.layout().alloca_space);
-            let top = self.f.before(first).intrinsic(Intrinsic::StackSave, &[pointer], &[]);
+            let top = self
+                .f
+                .before(first)
+                .intrinsic(Intrinsic::StackSave, &[pointer], &[]);
             self.f.before(call).apply(Intrinsic::StackRestore, &[top]);
         }
     }
@@ -333,13 +412,18 @@ impl Splice<'_, '_> {
     fn remove_call(&mut self) {
         let (f, call) = (&mut *self.f, self.call);
         let (block, place) = (f.block_of(call), f.place_of(call));
-        let normal = self.unwind.as_ref().and_then(|_| f.successors(block).next());
+        let normal = self
+            .unwind
+            .as_ref()
+            .and_then(|_| f.successors(block).next());
         match self.returned[..] {
             [] => f.erase(call),
             [(value, _)] => f.replace(call, value),
             _ => {
                 let phi = f.add_phi(block, f.op(call).ty, f.notes(call).name);
-                self.returned.iter().for_each(|&(value, from)| f.add_incoming(phi, value, from));
+                self.returned
+                    .iter()
+                    .for_each(|&(value, from)| f.add_incoming(phi, value, from));
                 f.replace(call, phi.into());
             }
         }

@@ -1,7 +1,7 @@
 //! The state of Arm's scalable matrix extension that a function runs in.
 //!
-//! A call switches streaming mode, and saves the registers ZA and ZT0, as the callee's attributes ask.
-//! Inlined code gets the caller's state as it is.
+//! A call switches streaming mode, and saves the registers ZA and ZT0, as the callee's attributes
+//! ask. Inlined code gets the caller's state as it is.
 
 use planish_ir::{Attrs, Module};
 
@@ -28,8 +28,12 @@ const SHARING: [&[u8]; 5] = [b"in", b"out", b"inout", b"preserves", b"new"];
 
 impl StreamingState {
     pub(super) fn of(module: &Module, attrs: &Attrs) -> StreamingState {
-        let keys =
-            || attrs.strings().iter().filter_map(|&(key, _)| module.text(key).strip_prefix(b"aarch64_"));
+        let keys = || {
+            attrs
+                .strings()
+                .iter()
+                .filter_map(|&(key, _)| module.text(key).strip_prefix(b"aarch64_"))
+        };
         let has = |name: &str| keys().any(|key| key == name.as_bytes());
         let has_register = |suffix: &str| {
             let mut ways = keys().filter_map(|key| key.strip_suffix(suffix.as_bytes()));

@@ -1,11 +1,13 @@
-//! Makes inlined code fit for a `strictfp` function, in which every float operation must be constrained.
+//! Makes inlined code fit for a `strictfp` function, in which every float operation must be
+//! constrained.
 //!
 //! ```text
 //! %sum = fadd double %a, %b       %sum = call double @llvm.experimental.constrained.fadd.f64(
 //!                                     double %a, double %b, metadata !"round.dynamic", metadata !"fpexcept.ignore")
 //! ```
 //!
-//! The code came from a function that does not look at exceptions, and says nothing about the rounding mode.
+//! The code came from a function that does not look at exceptions, and says nothing about the
+//! rounding mode.
 
 use planish_ir::{
     Attr, CallSite, CallingConv, Code, Constant, Editor, EntityRef, Flags, FloatPredicate, InstId,
@@ -38,11 +40,15 @@ fn constrain(f: &mut Editor, inst: InstId) {
     // The instruction `trunc` and the intrinsic of that name have nothing in common.
     let is_float = |ty: Type| module.scalar_type(ty).is_float();
     if !is_float(op.ty)
-        && !operands.first().is_some_and(|&first| first.as_block().is_none() && is_float(f.ty(first)))
+        && !operands
+            .first()
+            .is_some_and(|&first| first.as_block().is_none() && is_float(f.ty(first)))
     {
         return;
     }
-    let Some(spec) = IntrinsicSpec::lookup(format!("llvm.experimental.constrained.{name}").as_bytes()) else {
+    let Some(spec) =
+        IntrinsicSpec::lookup(format!("llvm.experimental.constrained.{name}").as_bytes())
+    else {
         return;
     };
     let mut args = operands.to_vec();
@@ -66,7 +72,11 @@ fn constrain(f: &mut Editor, inst: InstId) {
             let callee = spec.declare(module, &overloads);
             let flags = (op.flags & Flags::FAST).when(typing::takes_fast_math(module, op.ty));
             let call = module.call_op(Opcode::Call, &CallSite::new(function_type, CallingConv::C));
-            return f.replace_with(inst, call.with_flags(flags), &[&[callee.into()], &args[..]].concat());
+            return f.replace_with(
+                inst,
+                call.with_flags(flags),
+                &[&[callee.into()], &args[..]].concat(),
+            );
         }
     }
 }

@@ -3,14 +3,15 @@
 use planish_analysis::{Aliases, Facts, IntFacts};
 use planish_builder::{Build, Builder};
 use planish_ir::{
-    Code, Constant, Editor, Flags, InstId, Int, IntPredicate, Intrinsic, Module, Op, Opcode, Type, Value,
+    Code, Constant, Editor, Flags, InstId, Int, IntPredicate, Intrinsic, Module, Op, Opcode, Type,
+    Value,
 };
 
 use super::calls::{Callees, Scopes};
 use super::{Paths, Worklist};
 
-/// What stands for the visited instruction from now on; the instruction itself if it, or anything else,
-/// was edited in place or erased. `None` promises that nothing was edited.
+/// What stands for the visited instruction from now on; the instruction itself if it, or anything
+/// else, was edited in place or erased. `None` promises that nothing was edited.
 pub(super) type Rewrite = Option<Value>;
 
 pub(super) struct Combiner<'p, 'm> {
@@ -67,7 +68,9 @@ impl Combiner<'_, '_> {
         match self.module.as_constant(value) {
             Some(Constant::Aggregate(lanes)) if self.ty(value).is_vector() => {
                 let mut defined = lanes.iter().copied().filter(|lane| !lane.is_poison());
-                defined.next().filter(|&first| defined.all(|lane| lane == first))
+                defined
+                    .next()
+                    .filter(|&first| defined.all(|lane| lane == first))
             }
             _ => value.is_constant().then(|| self.module.unsplat(value)),
         }
@@ -88,7 +91,10 @@ impl Combiner<'_, '_> {
     pub(super) fn is_literal(&self, value: Value) -> bool {
         let is_plain = |value: Value| match self.module.as_constant(value) {
             Some(constant) => {
-                matches!(constant, Constant::Int(_) | Constant::WideInt(_) | Constant::Float(_))
+                matches!(
+                    constant,
+                    Constant::Int(_) | Constant::WideInt(_) | Constant::Float(_)
+                )
             }
             None => value.is_constant() && value.as_global().is_none(),
         };
@@ -103,7 +109,9 @@ impl Combiner<'_, '_> {
     /// The instructions before one in its block, nearest first.
     #[inline]
     pub(super) fn earlier(&self, inst: InstId) -> impl Iterator<Item = InstId> {
-        std::iter::successors(self.f.previous_inst(inst), |&inst| self.f.previous_inst(inst))
+        std::iter::successors(self.f.previous_inst(inst), |&inst| {
+            self.f.previous_inst(inst)
+        })
     }
 
     /// The instructions after one in its block.
@@ -119,30 +127,38 @@ impl Combiner<'_, '_> {
             Opcode::Call => {
                 // A promise such as `range` stays in its place when the arguments move.
                 let promises = |index: usize| self.f.arg_attrs(inst, index);
-                (self.f.intrinsic(inst)?.is_commutative() && promises(0) == promises(1)).then_some(1)
+                (self.f.intrinsic(inst)?.is_commutative() && promises(0) == promises(1))
+                    .then_some(1)
             }
-            opcode => {
-                (opcode.is_commutative() || opcode.is_compare() && op == op.swapped_compare()).then_some(0)
-            }
+            opcode => (opcode.is_commutative()
+                || opcode.is_compare() && op == op.swapped_compare())
+            .then_some(0),
         }
     }
 
     /// The instruction that `value` is, if it has just one use.
     #[inline]
     pub(super) fn single(&self, value: Value) -> Option<InstId> {
-        self.f.as_inst(value).filter(|&inst| self.f.use_count(inst) == 1)
+        self.f
+            .as_inst(value)
+            .filter(|&inst| self.f.use_count(inst) == 1)
     }
 
     /// The flags of the instruction that `value` is.
     #[inline]
     pub(super) fn flags(&self, value: Value) -> Flags {
-        value.as_local().map_or(Flags::NONE, |inst| self.f.op(inst).flags)
+        value
+            .as_local()
+            .map_or(Flags::NONE, |inst| self.f.op(inst).flags)
     }
 
     /// The first `N` operands of the instruction that `value` is, if it has this opcode.
     #[inline]
     pub(super) fn parts<const N: usize>(&self, value: Value, opcode: Opcode) -> Option<[Value; N]> {
-        self.f.operands(self.f.defined_by(value, opcode)?).first_chunk().copied()
+        self.f
+            .operands(self.f.defined_by(value, opcode)?)
+            .first_chunk()
+            .copied()
     }
 
     /// The operand of a cast or another unary operation.
@@ -160,21 +176,35 @@ impl Combiner<'_, '_> {
 
     #[inline]
     pub(super) fn as_not(&self, value: Value) -> Option<Value> {
-        self.with_int(value, Opcode::Xor).filter(|parts| parts.1.is_all_ones()).map(|parts| parts.0)
+        self.with_int(value, Opcode::Xor)
+            .filter(|parts| parts.1.is_all_ones())
+            .map(|parts| parts.0)
     }
 
     #[inline]
     pub(super) fn is_add_or_sub(&self, value: Value) -> bool {
-        value.as_local().is_some_and(|inst| matches!(self.f.opcode(inst), Opcode::Add | Opcode::Sub))
+        value
+            .as_local()
+            .is_some_and(|inst| matches!(self.f.opcode(inst), Opcode::Add | Opcode::Sub))
     }
 
     /// The first `N` arguments of a call of this intrinsic.
     #[inline]
-    pub(super) fn arguments<const N: usize>(&self, value: Value, intrinsic: Intrinsic) -> Option<[Value; N]> {
-        self.f.as_intrinsic(value).filter(|call| call.0 == intrinsic)?.1.first_chunk().copied()
+    pub(super) fn arguments<const N: usize>(
+        &self,
+        value: Value,
+        intrinsic: Intrinsic,
+    ) -> Option<[Value; N]> {
+        self.f
+            .as_intrinsic(value)
+            .filter(|call| call.0 == intrinsic)?
+            .1
+            .first_chunk()
+            .copied()
     }
 
-    /// Whether each lane of the result depends on that lane of the operands alone, and nothing else happens.
+    /// Whether each lane of the result depends on that lane of the operands alone, and nothing else
+    /// happens.
     pub(super) fn is_lanewise(&self, inst: InstId) -> bool {
         let op = self.f.op(inst);
         match op.opcode {
@@ -192,8 +222,8 @@ impl Combiner<'_, '_> {
         }
     }
 
-    /// Whether arithmetic on integers of type `from` may be done in type `to` instead, without making
-    /// it harder for the target.
+    /// Whether arithmetic on integers of type `from` may be done in type `to` instead, without
+    /// making it harder for the target.
     pub(super) fn is_fit_width(&self, from: Type, to: Type) -> bool {
         let widths = from.int_width().zip(to.int_width());
         widths.is_some_and(|(from, to)| planish_peephole::is_fit_width(self.module, from, to))
@@ -208,7 +238,11 @@ impl<'m> Combiner<'_, 'm> {
     }
 
     /// Runs `work` as if `inst` were the visited instruction.
-    pub(super) fn moved_to<Out>(&mut self, inst: InstId, work: impl FnOnce(&mut Self) -> Out) -> Out {
+    pub(super) fn moved_to<Out>(
+        &mut self,
+        inst: InstId,
+        work: impl FnOnce(&mut Self) -> Out,
+    ) -> Out {
         let at = std::mem::replace(&mut self.at, inst);
         let out = work(self);
         self.at = at;
@@ -222,14 +256,21 @@ impl<'m> Combiner<'_, 'm> {
     }
 
     pub(super) fn emit(&mut self, op: Op, operands: &[Value]) -> Value {
-        self.simplify(op, operands).unwrap_or_else(|| self.build().emit(op, operands))
+        self.simplify(op, operands)
+            .unwrap_or_else(|| self.build().emit(op, operands))
     }
 
     pub(super) fn binary(&mut self, opcode: Opcode, lhs: Value, rhs: Value) -> Value {
         self.binary_with(opcode, Flags::NONE, lhs, rhs)
     }
 
-    pub(super) fn binary_with(&mut self, opcode: Opcode, flags: Flags, lhs: Value, rhs: Value) -> Value {
+    pub(super) fn binary_with(
+        &mut self,
+        opcode: Opcode,
+        flags: Flags,
+        lhs: Value,
+        rhs: Value,
+    ) -> Value {
         self.emit(Op::new(opcode, self.ty(lhs)).with_flags(flags), &[lhs, rhs])
     }
 
@@ -247,7 +288,10 @@ impl<'m> Combiner<'_, 'm> {
     }
 
     pub(super) fn icmp(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Value {
-        self.emit(Op::icmp(predicate, self.module.with_element(self.ty(lhs), Type::I1)), &[lhs, rhs])
+        self.emit(
+            Op::icmp(predicate, self.module.with_element(self.ty(lhs), Type::I1)),
+            &[lhs, rhs],
+        )
     }
 
     /// `truth` in every lane of the visited instruction's type.
@@ -288,8 +332,8 @@ impl<'m> Combiner<'_, 'm> {
         Some(self.at.into())
     }
 
-    /// Removes all that makes an instruction poison, or its operands undefined behaviour, for breaking
-    /// a promise.
+    /// Removes all that makes an instruction poison, or its operands undefined behaviour, for
+    /// breaking a promise.
     pub(super) fn drop_promises(&mut self, inst: InstId) {
         let op = self.f.op(inst);
         let mut bare = op.with_flags(op.flags - planish_ir::Flags::POISON);

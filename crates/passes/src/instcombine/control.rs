@@ -1,12 +1,12 @@
 //! Terminators, and the code that never runs.
 //!
-//! No edge is added or removed. Instead, a block that cannot be reached is emptied, and a phi gets poison
-//! for an edge that is never taken.
+//! No edge is added or removed. Instead, a block that cannot be reached is emptied, and a phi gets
+//! poison for an edge that is never taken.
 
 use planish_analysis::{Comparison, Logic};
 use planish_ir::{
-    Align, Attr, BlockId, Code, Editor, EntityRef, Flags, FpClass, InstId, Int, Intrinsic, MdKind, Op,
-    Opcode, TailKind, Type, Value, View,
+    Align, Attr, BlockId, Code, Editor, EntityRef, Flags, FpClass, InstId, Int, Intrinsic, MdKind,
+    Op, Opcode, TailKind, Type, Value, View,
 };
 use smallvec::SmallVec;
 
@@ -25,7 +25,8 @@ enum Exit {
 #[derive(Default)]
 pub(super) struct Paths {
     exits: Vec<Exit>,
-    /// For each block, how many edges that enter it from outside its loops are left, once one is lost.
+    /// For each block, how many edges that enter it from outside its loops are left, once one is
+    /// lost.
     entries: Vec<Option<u32>>,
     has_dead_edges: bool,
 }
@@ -57,7 +58,11 @@ impl Combiner<'_, '_> {
         if dominators.order().len() == self.f.block_count() {
             return;
         }
-        let unreachable: Vec<_> = self.f.blocks().filter(|&block| !dominators.is_reachable(block)).collect();
+        let unreachable: Vec<_> = self
+            .f
+            .blocks()
+            .filter(|&block| !dominators.is_reachable(block))
+            .collect();
         for block in unreachable {
             self.paths.exits[block.index()] = Exit::Nowhere;
             self.paths.has_dead_edges = true;
@@ -68,20 +73,33 @@ impl Combiner<'_, '_> {
     /// Erases what follows `kept` in its block, but for what the structure of the function needs.
     fn clear_after(&mut self, block: BlockId, kept: Option<InstId>) {
         let terminator = self.f.terminator(block);
-        let earlier = self.f.insts_backwards(block).take_while(|&inst| Some(inst) != kept);
+        let earlier = self
+            .f
+            .insts_backwards(block)
+            .take_while(|&inst| Some(inst) != kept);
         for inst in earlier.collect::<SmallVec<[_; 16]>>() {
             let op = self.f.op(inst);
-            if inst != terminator && !op.opcode.is_pad() && op.ty != Type::TOKEN && !self.is_pinned(inst) {
+            if inst != terminator
+                && !op.opcode.is_pad()
+                && op.ty != Type::TOKEN
+                && !self.is_pinned(inst)
+            {
                 self.f.erase(inst);
             } else if op.ty != Type::TOKEN && self.f.use_count(inst) != 0 && !self.is_pinned(inst) {
                 self.f.replace_uses(inst, Value::poison(op.ty));
             }
         }
-        if matches!(self.f.opcode(terminator), Opcode::CondBr | Opcode::Switch | Opcode::Ret | Opcode::Resume)
-            && let Some(&operand) = self.f.operands(terminator).first()
-            && self.f.as_inst(operand).is_some_and(|inst| !self.is_pinned(inst))
+        if matches!(
+            self.f.opcode(terminator),
+            Opcode::CondBr | Opcode::Switch | Opcode::Ret | Opcode::Resume
+        ) && let Some(&operand) = self.f.operands(terminator).first()
+            && self
+                .f
+                .as_inst(operand)
+                .is_some_and(|inst| !self.is_pinned(inst))
         {
-            self.f.replace_operand(terminator, 0, Value::poison(self.ty(operand)));
+            self.f
+                .replace_operand(terminator, 0, Value::poison(self.ty(operand)));
         }
     }
 
@@ -105,7 +123,10 @@ impl Combiner<'_, '_> {
                 continue;
             }
             self.paths.exits[from.index()] = exit;
-            let lost = self.f.successors(from).filter(|&to| old.allows(to) && !exit.allows(to));
+            let lost = self
+                .f
+                .successors(from)
+                .filter(|&to| old.allows(to) && !exit.allows(to));
             for to in lost.collect::<SmallVec<[_; 4]>>() {
                 self.f.phis(to).for_each(|phi| self.worklist.push(phi));
                 if dominators.dominates(to, from) {
@@ -128,12 +149,15 @@ impl Combiner<'_, '_> {
         }
     }
 
-    /// Deals with a visited instruction that is undefined behaviour. As no block is split, a store to
-    /// poison stays in its place to say so.
+    /// Deals with a visited instruction that is undefined behaviour. As no block is split, a store
+    /// to poison stays in its place to say so.
     pub(super) fn undefined_behaviour(&mut self) -> Rewrite {
         let (inst, block) = (self.at, self.f.block_of(self.at));
         let operands = [Value::TRUE, Value::poison(Type::PTR)];
-        if self.is_pinned(inst) || self.f.opcode(inst).is_terminator() || self.f.op(inst).ty == Type::TOKEN {
+        if self.is_pinned(inst)
+            || self.f.opcode(inst).is_terminator()
+            || self.f.op(inst).ty == Type::TOKEN
+        {
             return None;
         } else if self.f.opcode(inst) != Opcode::Store {
             self.build().insert(Op::store(Align::ONE), &operands);
@@ -169,9 +193,11 @@ impl Combiner<'_, '_> {
 impl Combiner<'_, '_> {
     pub(super) fn control(&mut self, inst: InstId) -> Rewrite {
         match self.f.view(inst) {
-            View::CondBr { condition, if_true, if_false } => {
-                self.branch(inst, condition, [if_true, if_false])
-            }
+            View::CondBr {
+                condition,
+                if_true,
+                if_false,
+            } => self.branch(inst, condition, [if_true, if_false]),
             View::Switch { value, .. } => self.switch(inst, value),
             View::Br(_) => self.merge_stores(inst),
             View::Ret(Some(value)) => self.returned(value),
@@ -182,13 +208,20 @@ impl Combiner<'_, '_> {
 
     fn returned(&mut self, value: Value) -> Rewrite {
         let attrs = self.module.attrs(self.f.header().attributes.result);
-        if attrs.is_empty() || self.f.previous_inst(self.at).is_some_and(|call| self.is_pinned(call)) {
+        if attrs.is_empty()
+            || self
+                .f
+                .previous_inst(self.at)
+                .is_some_and(|call| self.is_pinned(call))
+        {
             return None;
         }
-        let is_object =
-            attrs.has(Attr::Dereferenceable) && !self.f.null_is_valid(self.ty(value).address_space()?);
+        let is_object = attrs.has(Attr::Dereferenceable)
+            && !self.f.null_is_valid(self.ty(value).address_space()?);
         let simpler = match attrs.value(Attr::NoFpClass) {
-            Some(excluded) => self.without_classes(value, FpClass::from_bits_truncate(excluded as u32)),
+            Some(excluded) => {
+                self.without_classes(value, FpClass::from_bits_truncate(excluded as u32))
+            }
             None => (attrs.has(Attr::NonNull) || is_object).then(|| self.without_null(value))?,
         };
         self.set_operand(0, simpler?)
@@ -198,9 +231,10 @@ impl Combiner<'_, '_> {
         let block = self.f.block_of(branch);
         if condition.is_constant() {
             match condition {
-                Value::TRUE | Value::FALSE => {
-                    self.restrict(block, Exit::OnlyTo(targets[usize::from(condition == Value::FALSE)]))
-                }
+                Value::TRUE | Value::FALSE => self.restrict(
+                    block,
+                    Exit::OnlyTo(targets[usize::from(condition == Value::FALSE)]),
+                ),
                 _ if condition.is_undef_or_poison() => self.restrict(block, Exit::Nowhere),
                 _ => {}
             }
@@ -220,8 +254,10 @@ impl Combiner<'_, '_> {
                 self.swap_outcomes(branch);
                 return self.set_operand(0, opposite);
             }
-            Logic::Other if condition.as_local().is_some_and(|tested| self.f.opcode(tested).is_compare()) => {
-            }
+            Logic::Other
+                if condition
+                    .as_local()
+                    .is_some_and(|tested| self.f.opcode(tested).is_compare()) => {}
             _ => {
                 if let Some(truth) = self.facts.truth(self.f, condition, branch) {
                     return self.set_operand(0, Value::bool(truth));
@@ -231,14 +267,23 @@ impl Combiner<'_, '_> {
         self.spread_outcome(condition, block, targets)
     }
 
-    /// Gives the uses of a condition that only one side of its branch leads to the value that it has there.
-    fn spread_outcome(&mut self, condition: Value, block: BlockId, targets: [BlockId; 2]) -> Rewrite {
-        let tested = condition.as_local().filter(|&tested| (2..=64).contains(&self.f.use_count(tested)))?;
+    /// Gives the uses of a condition that only one side of its branch leads to the value that it
+    /// has there.
+    fn spread_outcome(
+        &mut self,
+        condition: Value,
+        block: BlockId,
+        targets: [BlockId; 2],
+    ) -> Rewrite {
+        let tested = condition
+            .as_local()
+            .filter(|&tested| (2..=64).contains(&self.f.use_count(tested)))?;
         let (dominators, edits) = (self.f.dominators(), self.f.edits());
         for (target, outcome) in targets.into_iter().zip([Value::TRUE, Value::FALSE]) {
             let is_only_way = dominators.predecessors(target).len() == 1;
             self.f.replace_uses_if(tested, outcome, |f, one| {
-                let is_on_edge = f.opcode(one.user) == Opcode::Phi && f.block_of(one.user) == target;
+                let is_on_edge =
+                    f.opcode(one.user) == Opcode::Phi && f.block_of(one.user) == target;
                 let from = f.block_of_use(one);
                 is_only_way && dominators.dominates(target, from) || is_on_edge && from == block
             });
@@ -250,8 +295,10 @@ impl Combiner<'_, '_> {
     pub(super) fn swap_outcomes(&mut self, inst: InstId) {
         self.f.keeping_edges(|f| f.swap_operands(inst, 1, 2));
         self.worklist.is_order_stale |= self.f.opcode(inst).is_terminator();
-        let weights =
-            self.f.attachment(inst, MdKind::PROF).map_or(&[][..], |md| self.module.tuple_operands(md));
+        let weights = self
+            .f
+            .attachment(inst, MdKind::PROF)
+            .map_or(&[][..], |md| self.module.tuple_operands(md));
         if let [head @ .., first, second] = weights
             && head.iter().all(|md| md.as_string().is_some())
             && first.as_string().is_none()
@@ -262,34 +309,49 @@ impl Combiner<'_, '_> {
     }
 
     fn switch(&mut self, switch: InstId, value: Value) -> Rewrite {
-        let View::Switch { default, cases, .. } = self.f.view(switch) else { return None };
+        let View::Switch { default, cases, .. } = self.f.view(switch) else {
+            return None;
+        };
         let block = self.f.block_of(switch);
         if value.is_undef_or_poison() {
             self.restrict(block, Exit::Nowhere);
             return None;
         } else if self.is_literal(value) {
-            self.restrict(block, Exit::OnlyTo(cases.block_for(value).unwrap_or(default)));
+            self.restrict(
+                block,
+                Exit::OnlyTo(cases.block_for(value).unwrap_or(default)),
+            );
             return None;
         }
-        let numbers: Vec<Int> = cases.values().map(|case| self.module.as_int(case)).collect::<Option<_>>()?;
+        let numbers: Vec<Int> = cases
+            .values()
+            .map(|case| self.module.as_int(case))
+            .collect::<Option<_>>()?;
         if let Some(number) = self.known(value).and_then(|known| known.constant()) {
             return self.set_operand(0, self.module.int_value(number));
         }
         let (source, numbers) = self.cases_of_operand(value, &numbers).or_else(|| {
             let [condition, if_true, if_false] = self.parts(value, Opcode::Select)?;
-            // A constant arm that goes to the default is no different from the values that it replaces.
-            let (constant, other, truth) =
-                if if_true.is_constant() { (if_true, if_false, false) } else { (if_false, if_true, true) };
+            // A constant arm that goes to the default is no different from the values that it
+            // replaces.
+            let (constant, other, truth) = if if_true.is_constant() {
+                (if_true, if_false, false)
+            } else {
+                (if_false, if_true, true)
+            };
             let (tested, region) = Comparison::of(self.f, condition, truth)?.region(self.f)?;
             let fits = tested == other
                 && self.is_literal(constant)
-                && cases.block_for(constant).is_none_or(|target| target == default)
+                && cases
+                    .block_for(constant)
+                    .is_none_or(|target| target == default)
                 && numbers.iter().all(|&number| region.contains(number))
                 && self.never_undef(other);
             fits.then(|| (other, numbers.clone()))
         })?;
         for (index, number) in numbers.into_iter().enumerate() {
-            self.f.replace_operand(switch, 2 + 2 * index, self.module.int_value(number));
+            self.f
+                .replace_operand(switch, 2 + 2 * index, self.module.int_value(number));
         }
         self.set_operand(0, source)
     }
@@ -297,36 +359,55 @@ impl Combiner<'_, '_> {
     /// The operand of a one-to-one operation, and what it is in each case.
     fn cases_of_operand(&self, value: Value, cases: &[Int]) -> Option<(Value, Vec<Int>)> {
         let undo = |source: Value, undo: &dyn Fn(Int) -> Option<Int>| {
-            Some((source, cases.iter().map(|&case| undo(case)).collect::<Option<_>>()?))
+            Some((
+                source,
+                cases
+                    .iter()
+                    .map(|&case| undo(case))
+                    .collect::<Option<_>>()?,
+            ))
         };
         let flags = self.flags(value);
         match self.f.def(value) {
-            View::Binary { opcode: Opcode::Sub, lhs, rhs } => {
-                undo(rhs, &|case| Some(self.int(lhs)? - case)).filter(|_| lhs.is_constant())
-            }
+            View::Binary {
+                opcode: Opcode::Sub,
+                lhs,
+                rhs,
+            } => undo(rhs, &|case| Some(self.int(lhs)? - case)).filter(|_| lhs.is_constant()),
             View::Binary { opcode, lhs, rhs } => {
                 let constant = self.int(rhs)?;
                 match opcode {
                     Opcode::Add => undo(lhs, &|case| Some(case - constant)),
                     Opcode::Xor => undo(lhs, &|case| Some(case ^ constant)),
                     Opcode::Shl if flags.intersects(Flags::NO_WRAP) => undo(lhs, &|case| {
-                        let amount =
-                            constant.shift_amount().filter(|&amount| case.trailing_zeros() >= amount)?;
-                        Some(if flags.contains(Flags::NUW) { case.lshr(amount) } else { case.ashr(amount) })
+                        let amount = constant
+                            .shift_amount()
+                            .filter(|&amount| case.trailing_zeros() >= amount)?;
+                        Some(if flags.contains(Flags::NUW) {
+                            case.lshr(amount)
+                        } else {
+                            case.ashr(amount)
+                        })
                     }),
                     _ => None,
                 }
             }
-            View::Cast { opcode: opcode @ (Opcode::ZExt | Opcode::SExt), value: source } => {
-                undo(source, &|case| {
-                    let narrow = case.zext(self.width(source));
-                    let extend = if opcode == Opcode::ZExt { Int::zext } else { Int::sext };
-                    (extend(narrow, case.width()) == case).then_some(narrow)
-                })
-            }
-            View::Cast { opcode: Opcode::Trunc, value: source }
-                if flags.contains(Flags::NUW) && self.width(source) <= 64 =>
-            {
+            View::Cast {
+                opcode: opcode @ (Opcode::ZExt | Opcode::SExt),
+                value: source,
+            } => undo(source, &|case| {
+                let narrow = case.zext(self.width(source));
+                let extend = if opcode == Opcode::ZExt {
+                    Int::zext
+                } else {
+                    Int::sext
+                };
+                (extend(narrow, case.width()) == case).then_some(narrow)
+            }),
+            View::Cast {
+                opcode: Opcode::Trunc,
+                value: source,
+            } if flags.contains(Flags::NUW) && self.width(source) <= 64 => {
                 undo(source, &|case| Some(case.zext(self.width(source))))
             }
             _ => None,

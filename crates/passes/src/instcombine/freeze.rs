@@ -1,4 +1,5 @@
-//! Moves a `freeze` up to the one value that can be poison, and lets that value's other users share it.
+//! Moves a `freeze` up to the one value that can be poison, and lets that value's other users share
+//! it.
 
 use planish_analysis::can_create_poison_without_promises;
 use planish_ir::{Code, InstId, Op, Opcode, Position, Value};
@@ -24,16 +25,21 @@ impl Combiner<'_, '_> {
         let inst = self.single(value).filter(|&inst| {
             self.f.opcode(inst) != Opcode::Phi && !can_create_poison_without_promises(self.f, inst)
         })?;
-        let mut suspects =
-            self.f.operands(inst).iter().copied().filter(|&operand| !self.is_clean_at(operand, inst));
+        let mut suspects = self
+            .f
+            .operands(inst)
+            .iter()
+            .copied()
+            .filter(|&operand| !self.is_clean_at(operand, inst));
         let suspect = suspects.next();
         if suspects.any(|other| Some(other) != suspect) {
             return None;
         }
         self.drop_promises(inst);
         if let Some(suspect) = suspect {
-            let frozen =
-                self.moved_to(inst, |this| this.emit(Op::new(Opcode::Freeze, this.ty(suspect)), &[suspect]));
+            let frozen = self.moved_to(inst, |this| {
+                this.emit(Op::new(Opcode::Freeze, this.ty(suspect)), &[suspect])
+            });
             let operands: Vec<_> = self
                 .f
                 .operands(inst)
@@ -47,7 +53,10 @@ impl Combiner<'_, '_> {
 
     /// A counter is well defined if its start is, and its step makes no poison.
     fn freeze_start(&mut self, value: Value) -> Rewrite {
-        let phi = self.f.defined_by(value, Opcode::Phi).filter(|&phi| self.f.incoming(phi).len() == 2)?;
+        let phi = self
+            .f
+            .defined_by(value, Opcode::Phi)
+            .filter(|&phi| self.f.incoming(phi).len() == 2)?;
         let is_step = |next: Value| {
             self.f.as_inst(next).filter(|&step| {
                 self.f.opcode(step).is_pure()
@@ -60,8 +69,8 @@ impl Combiner<'_, '_> {
                         .all(|&operand| operand == value || self.is_clean_at(operand, step))
             })
         };
-        let (index, step) =
-            (0..2).find_map(|index| Some((1 - index, is_step(self.f.incoming(phi).get(index).0)?)))?;
+        let (index, step) = (0..2)
+            .find_map(|index| Some((1 - index, is_step(self.f.incoming(phi).get(index).0)?)))?;
         let (start, from) = self.f.incoming(phi).get(index);
         let (terminator, dominators) = (self.f.terminator(from), self.f.dominators());
         if start == terminator.into()
@@ -72,16 +81,21 @@ impl Combiner<'_, '_> {
         }
         self.drop_promises(step);
         self.drop_promises(phi);
-        let frozen =
-            self.moved_to(terminator, |this| this.emit(Op::new(Opcode::Freeze, this.ty(start)), &[start]));
+        let frozen = self.moved_to(terminator, |this| {
+            this.emit(Op::new(Opcode::Freeze, this.ty(start)), &[start])
+        });
         self.f.replace_operand(phi, 2 * index, frozen);
         Some(value)
     }
 
     fn share_freeze(&mut self, freeze: InstId, value: Value) -> Rewrite {
-        let source = value.as_local().filter(|&source| self.f.use_count(source) > 1)?;
-        let Position::Before(mut first) =
-            self.f.after_definition(value).filter(|_| !self.f.is_swifterror(value))?
+        let source = value
+            .as_local()
+            .filter(|&source| self.f.use_count(source) > 1)?;
+        let Position::Before(mut first) = self
+            .f
+            .after_definition(value)
+            .filter(|_| !self.f.is_swifterror(value))?
         else {
             return None;
         };
@@ -92,13 +106,16 @@ impl Combiner<'_, '_> {
             first = self.f.next_inst(first)?;
         }
         // The phis of an invoke's normal destination read its result before the freeze.
-        let is_early =
-            |user: InstId| self.f.opcode(user) == Opcode::Phi && self.f.opcode(source).is_terminator();
+        let is_early = |user: InstId| {
+            self.f.opcode(user) == Opcode::Phi && self.f.opcode(source).is_terminator()
+        };
         if self.f.users(source).any(is_early) || !self.worklist.spend(self.f.use_count(source)) {
             return None;
         }
-        self.f.move_with(freeze, Position::Before(first), planish_ir::About::empty());
-        self.f.replace_uses_if(source, freeze.into(), |_, one| one.user != freeze);
+        self.f
+            .move_with(freeze, Position::Before(first), planish_ir::About::empty());
+        self.f
+            .replace_uses_if(source, freeze.into(), |_, one| one.user != freeze);
         Some(freeze.into())
     }
 }

@@ -1,4 +1,5 @@
-//! Rewrites instructions into fewer or more canonical ones, without changing the control-flow graph.
+//! Rewrites instructions into fewer or more canonical ones, without changing the control-flow
+//! graph.
 //!
 //! ```text
 //! %wide = zext i8 %x to i32
@@ -6,12 +7,12 @@
 //! %low = trunc i32 %sum to i8          %low = add i8 %x, 1
 //! ```
 //!
-//! Whatever is a fixed pattern is a proved rule in `planish_peephole`. The files here hold the rest: what
-//! needs facts about values, trees of any shape, memory or control flow.
+//! Whatever is a fixed pattern is a proved rule in `planish_peephole`. The files here hold the
+//! rest: what needs facts about values, trees of any shape, memory or control flow.
 //!
-//! A sweep visits the instructions in reverse post-order, and after each rewrite those that it touched.
-//! Every rewrite looks at a bounded neighbourhood, and all of them draw on fuel in proportion to the size
-//! of the function, so the pass ends and takes linear time.
+//! A sweep visits the instructions in reverse post-order, and after each rewrite those that it
+//! touched. Every rewrite looks at a bounded neighbourhood, and all of them draw on fuel in
+//! proportion to the size of the function, so the pass ends and takes linear time.
 
 mod aggregate;
 mod calls;
@@ -57,9 +58,16 @@ impl InstCombine {
     pub(crate) fn new(options: &Options) -> InstCombine {
         let sweeps = match options.has("verify-fixpoint") {
             true => MOST_SWEEPS,
-            false => options.number("max-iterations").unwrap_or(1).clamp(1, MOST_SWEEPS),
+            false => options
+                .number("max-iterations")
+                .unwrap_or(1)
+                .clamp(1, MOST_SWEEPS),
         };
-        InstCombine { sweeps, changes_only: options.has("changes-only"), ..InstCombine::default() }
+        InstCombine {
+            sweeps,
+            changes_only: options.has("changes-only"),
+            ..InstCombine::default()
+        }
     }
 }
 
@@ -69,15 +77,31 @@ impl FunctionPass for InstCombine {
             let edits = f.edits();
             crate::dce::sweep(f, self.changes_only);
             let facts = planish_analysis::Analyses::facts(f);
-let _following = facts.follow(f);
+            let _following = facts.follow(f);
             self.aliases = planish_analysis::Analyses::aliases(f);
             self.worklist.start(f, self.changes_only && f.has_settled());
             self.paths.start(f);
             f.set_logging(true);
-            let InstCombine { aliases, worklist, paths, callees, .. } = self;
+            let InstCombine {
+                aliases,
+                worklist,
+                paths,
+                callees,
+                ..
+            } = self;
             let at = f.terminator(f.entry());
-            Combiner { module: f.module, f, facts: &facts, aliases, worklist, paths, callees, scopes: None, at }
-                .sweep();
+            Combiner {
+                module: f.module,
+                f,
+                facts: &facts,
+                aliases,
+                worklist,
+                paths,
+                callees,
+                scopes: None,
+                at,
+            }
+            .sweep();
             f.set_logging(false);
             f.settle_all();
             if f.edits() == edits {
@@ -100,7 +124,8 @@ impl Combiner<'_, '_> {
         while edits.replace(self.f.edits()) != Some(self.f.edits()) && self.worklist.spend(1) {
             self.remove_allocations();
             if self.f.edits() != first_edits && !self.worklist.blocked.is_empty() {
-                // The edits may have shown that an alloca does not escape, or only later in the order of blocks.
+                // The edits may have shown that an alloca does not escape, or only later in the
+                // order of blocks.
                 if std::mem::take(&mut self.worklist.is_order_stale) {
                     self.f.forget_dominators();
                 }
@@ -116,7 +141,10 @@ impl Combiner<'_, '_> {
             }
         }
         if !self.worklist.spend(0) {
-            self.f.remark(self.f.terminator(self.f.entry()), "the limit on work was reached");
+            self.f.remark(
+                self.f.terminator(self.f.entry()),
+                "the limit on work was reached",
+            );
         }
     }
 
@@ -148,7 +176,12 @@ impl Combiner<'_, '_> {
         if self.f.is_dead(inst) {
             return self.f.erase(inst);
         }
-        if self.f.operands(inst).iter().any(|operand| operand.as_interned().is_some()) {
+        if self
+            .f
+            .operands(inst)
+            .iter()
+            .any(|operand| operand.as_interned().is_some())
+        {
             self.fold_expressions(inst);
         }
         let first_new = self.f.inst_count();
@@ -160,12 +193,16 @@ impl Combiner<'_, '_> {
             // A load that goes at its own visit was in the way of nothing.
             None if opcode == Opcode::Load => self.worklist.note_access(self.f, inst),
             Some(value) if value != inst.into() => {
-                if value.as_local().is_some_and(|made| made.index() >= first_new) {
+                if value
+                    .as_local()
+                    .is_some_and(|made| made.index() >= first_new)
+                {
                     self.f.pass_name(inst, value);
                 }
                 self.f.replace(inst, value);
             }
-            // What changed may be far up a chain of lanes, so that the instruction itself is not touched.
+            // What changed may be far up a chain of lanes, so that the instruction itself is not
+            // touched.
             Some(_) if self.f.op(inst).ty.is_vector() => self.worklist.push(inst),
             _ => {}
         }
@@ -173,7 +210,11 @@ impl Combiner<'_, '_> {
 
     fn fold_expressions(&mut self, inst: InstId) {
         for index in 0..self.f.operands(inst).len() {
-            self.f.replace_operand(inst, index, planish_fold::refold(self.module, self.f.operand(inst, index)));
+            self.f.replace_operand(
+                inst,
+                index,
+                planish_fold::refold(self.module, self.f.operand(inst, index)),
+            );
         }
     }
 
@@ -189,7 +230,9 @@ impl Combiner<'_, '_> {
             Opcode::Fence => self.fence(inst),
             Opcode::InsertValue => self.insert_value(inst),
             Opcode::ExtractValue => self.extract_value(inst).or_else(|| self.apply_rules(inst)),
-            Opcode::ExtractElement | Opcode::InsertElement | Opcode::ShuffleVector => self.vector(inst),
+            Opcode::ExtractElement | Opcode::InsertElement | Opcode::ShuffleVector => {
+                self.vector(inst)
+            }
             _ if opcode.is_pure() => self.computation(inst),
             _ => self.control(inst),
         }
@@ -226,16 +269,23 @@ impl Combiner<'_, '_> {
     /// The one number that the facts leave for an integer. Asking in order also fills their cache.
     fn known_constant(&mut self, inst: InstId) -> Rewrite {
         let ty = self.f.op(inst).ty;
-        let is_number =
-            self.module.scalar_type(ty).is_int() && (ty != Type::I1 || !self.f.opcode(inst).is_compare());
-        Some(self.module.int_like(ty, is_number.then(|| self.known(inst.into()))??.constant()?))
+        let is_number = self.module.scalar_type(ty).is_int()
+            && (ty != Type::I1 || !self.f.opcode(inst).is_compare());
+        Some(
+            self.module
+                .int_like(ty, is_number.then(|| self.known(inst.into()))??.constant()?),
+        )
     }
 
     /// Puts the simpler operand of a commutative operation or a comparison on the right.
     fn order_operands(&mut self, inst: InstId) -> Rewrite {
         let op = self.f.op(inst);
-        let &[lhs, rhs] = self.f.operands(inst) else { return None };
-        if !(op.opcode.is_commutative() || op.opcode.is_compare()) || self.rank(lhs) >= self.rank(rhs) {
+        let &[lhs, rhs] = self.f.operands(inst) else {
+            return None;
+        };
+        if !(op.opcode.is_commutative() || op.opcode.is_compare())
+            || self.rank(lhs) >= self.rank(rhs)
+        {
             return None;
         }
         if op.opcode.is_compare() {
@@ -247,7 +297,9 @@ impl Combiner<'_, '_> {
 
     /// `undef`, then constants, then operations on one value, then all else.
     fn rank(&self, value: Value) -> u8 {
-        let Some(inst) = value.as_local() else { return u8::from(!value.is_undef_or_poison()) };
+        let Some(inst) = value.as_local() else {
+            return u8::from(!value.is_undef_or_poison());
+        };
         let is_unary = match self.f.opcode(inst) {
             Opcode::Xor => self.as_not(value).is_some(),
             Opcode::Sub => self.module.is_zero(self.f.operand(inst, 0)),

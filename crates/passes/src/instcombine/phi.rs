@@ -1,7 +1,7 @@
 //! Phis that choose nothing, repeat another, or choose between copies of one operation.
 
-use planish_analysis::is_speculatable;
 use crate::merge::{Merge, can_merge, merge_into};
+use planish_analysis::is_speculatable;
 use planish_ir::{BlockId, Code, Flags, InstId, Intrinsic, Md, Op, Opcode, Type, Value, View};
 use smallvec::SmallVec;
 
@@ -36,8 +36,12 @@ impl Combiner<'_, '_> {
     fn forget_dead_edges(&mut self, phi: InstId) -> Rewrite {
         let (block, edits) = (self.f.block_of(phi), self.f.edits());
         for index in 0..self.f.incoming(phi).len() {
-            if self.paths.is_dead_edge(self.f.incoming(phi).get(index).1, block) {
-                self.f.replace_operand(phi, 2 * index, Value::poison(self.f.op(phi).ty));
+            if self
+                .paths
+                .is_dead_edge(self.f.incoming(phi).get(index).1, block)
+            {
+                self.f
+                    .replace_operand(phi, 2 * index, Value::poison(self.f.op(phi).ty));
             }
         }
         (self.f.edits() != edits).then_some(phi.into())
@@ -46,7 +50,11 @@ impl Combiner<'_, '_> {
     /// The one value that reaches the phi, directly or through other phis.
     fn only_incoming(&self, phi: InstId) -> Option<Value> {
         let (ty, block) = (self.f.op(phi).ty, self.f.block_of(phi));
-        let mut direct = self.f.incoming(phi).values().filter(|&value| value != phi.into());
+        let mut direct = self
+            .f
+            .incoming(phi)
+            .values()
+            .filter(|&value| value != phi.into());
         let first = direct.next().unwrap_or(Value::poison(ty));
         if direct.all(|value| value == first)
             && (self.f.predecessor_count(block) == 1 || self.is_defined_above(first, block))
@@ -58,10 +66,13 @@ impl Combiner<'_, '_> {
         while let Some(&member) = web.get(next) {
             for value in self.f.incoming(member).values() {
                 match self.f.defined_by(value, Opcode::Phi) {
-                    _ if value.is_undef_or_poison() || only == Some(value) => has_undef |= value.is_undef(),
+                    _ if value.is_undef_or_poison() || only == Some(value) => {
+                        has_undef |= value.is_undef()
+                    }
                     Some(other) if web.contains(&other) => {}
                     Some(other) if !self.is_defined_above(value, block) => {
-                        let is_small = web.len() < CYCLE && self.f.incoming(other).len() <= NEIGHBOURS;
+                        let is_small =
+                            web.len() < CYCLE && self.f.incoming(other).len() <= NEIGHBOURS;
                         is_small.then(|| web.push(other))?;
                     }
                     _ if only.replace(value).is_some() => return None,
@@ -71,9 +82,15 @@ impl Combiner<'_, '_> {
             next += 1;
         }
         match only {
-            None => Some(if has_undef { Value::undef(ty) } else { Value::poison(ty) }),
+            None => Some(if has_undef {
+                Value::undef(ty)
+            } else {
+                Value::poison(ty)
+            }),
             Some(only) => {
-                let is_fixed = web.iter().all(|&member| self.is_defined_above(only, self.f.block_of(member)));
+                let is_fixed = web
+                    .iter()
+                    .all(|&member| self.is_defined_above(only, self.f.block_of(member)));
                 (is_fixed && (!has_undef || self.never_poison(only))).then_some(only)
             }
         }
@@ -84,8 +101,10 @@ impl Combiner<'_, '_> {
         let mut cycle = SmallVec::<[InstId; CYCLE]>::from_slice(&[phi]);
         let mut next = 0;
         while let Some(&member) = cycle.get(next) {
-            let is_inert = |user: InstId| self.f.opcode(user).is_pure() || self.f.opcode(user) == Opcode::Phi;
-            (self.f.use_count(member) <= CYCLE && self.f.users(member).all(is_inert)).then_some(())?;
+            let is_inert =
+                |user: InstId| self.f.opcode(user).is_pure() || self.f.opcode(user) == Opcode::Phi;
+            (self.f.use_count(member) <= CYCLE && self.f.users(member).all(is_inert))
+                .then_some(())?;
             for user in self.f.users(member) {
                 if !cycle.contains(&user) {
                     (cycle.len() < CYCLE).then(|| cycle.push(user))?;
@@ -94,10 +113,16 @@ impl Combiner<'_, '_> {
             next += 1;
         }
         // To divide by poison is undefined behaviour, even if the quotient is not used.
-        let may_trap =
-            |&member: &InstId| self.f.opcode(member).is_division() && !is_speculatable(self.f, member);
-        for division in cycle.into_iter().filter(may_trap).collect::<SmallVec<[InstId; 2]>>() {
-            self.f.replace(division, Value::poison(self.f.op(division).ty));
+        let may_trap = |&member: &InstId| {
+            self.f.opcode(member).is_division() && !is_speculatable(self.f, member)
+        };
+        for division in cycle
+            .into_iter()
+            .filter(may_trap)
+            .collect::<SmallVec<[InstId; 2]>>()
+        {
+            self.f
+                .replace(division, Value::poison(self.f.op(division).ty));
         }
         Some(Value::poison(self.f.op(phi).ty))
     }
@@ -110,15 +135,24 @@ impl Combiner<'_, '_> {
             let same = |index: usize, (value, from): (Value, BlockId)| {
                 let theirs = match theirs.get(index) {
                     (value, source) if source == from => Some(value),
-                    _ => (theirs.len() <= NEIGHBOURS).then(|| theirs.value_for(from)).flatten(),
+                    _ => (theirs.len() <= NEIGHBOURS)
+                        .then(|| theirs.value_for(from))
+                        .flatten(),
                 };
                 theirs == Some(value) || value == phi.into() && theirs == Some((*other).into())
             };
             *other != phi
                 && self.f.op(*other) == op
-                && incoming.iter().enumerate().all(|(index, entry)| same(index, entry))
+                && incoming
+                    .iter()
+                    .enumerate()
+                    .all(|(index, entry)| same(index, entry))
         };
-        let twin = self.f.phis(self.f.block_of(phi)).take(NEIGHBOURS).find(is_twin)?;
+        let twin = self
+            .f
+            .phis(self.f.block_of(phi))
+            .take(NEIGHBOURS)
+            .find(is_twin)?;
         Some(twin.into())
     }
 
@@ -126,13 +160,14 @@ impl Combiner<'_, '_> {
     fn pull_operation(&mut self, phi: InstId) -> Rewrite {
         let (block, incoming) = (self.f.block_of(phi), self.f.incoming(phi));
         let only_here = |value: Value| {
-            self.f
-                .as_inst(value)
-                .filter(|&inst| self.f.use_count(inst) <= 4 && self.f.users(inst).all(|user| user == phi))
+            self.f.as_inst(value).filter(|&inst| {
+                self.f.use_count(inst) <= 4 && self.f.users(inst).all(|user| user == phi)
+            })
         };
         let model = only_here(incoming.get(0).0).filter(|&model| self.is_pullable(model))?;
         let (op, count) = (self.f.op(model), self.f.operands(model).len());
-        let copies: SmallVec<[InstId; 4]> = incoming.values().map(only_here).collect::<Option<_>>()?;
+        let copies: SmallVec<[InstId; 4]> =
+            incoming.values().map(only_here).collect::<Option<_>>()?;
         let is_alike = |&copy: &InstId| {
             let other = self.f.op(copy).with_flags(op.flags);
             let same_op = match op.opcode {
@@ -149,16 +184,27 @@ impl Combiner<'_, '_> {
         copies.iter().all(is_alike).then_some(())?;
         let differs = |&index: &usize| {
             let operand = self.f.operand(model, index);
-            copies.iter().any(|&copy| self.f.operand(copy, index) != operand)
+            copies
+                .iter()
+                .any(|&copy| self.f.operand(copy, index) != operand)
                 || !self.is_defined_above(operand, block)
         };
         let varying: SmallVec<[usize; 4]> = (0..count).filter(differs).collect();
-        let most_phis = if op.opcode == Opcode::InsertValue { 2 } else { 1 };
+        let most_phis = if op.opcode == Opcode::InsertValue {
+            2
+        } else {
+            1
+        };
         let position = self.f.insertion_point(block)?;
         if varying.len() > most_phis
-            || !varying.iter().all(|&index| copies.iter().all(|&copy| self.may_vary(copy, index)))
+            || !varying
+                .iter()
+                .all(|&index| copies.iter().all(|&copy| self.may_vary(copy, index)))
             || op.opcode == Opcode::Load
-                && !copies.iter().zip(incoming.blocks()).all(|(&load, from)| self.is_last_read(load, from))
+                && !copies
+                    .iter()
+                    .zip(incoming.blocks())
+                    .all(|(&load, from)| self.is_last_read(load, from))
         {
             return None;
         }
@@ -173,11 +219,23 @@ impl Combiner<'_, '_> {
         }
         let pulled = self.moved_to(position, |this| this.build().insert(op, &operands));
         let mut notes = *self.f.notes(model);
-        if copies.iter().any(|&copy| self.f.notes(copy).location != notes.location) {
-            notes.location = if op.opcode == Opcode::Call { notes.location } else { Md::NULL };
+        if copies
+            .iter()
+            .any(|&copy| self.f.notes(copy).location != notes.location)
+        {
+            notes.location = if op.opcode == Opcode::Call {
+                notes.location
+            } else {
+                Md::NULL
+            };
         }
-        *self.f.notes_mut(pulled) = planish_ir::Notes { name: planish_ir::Name::NONE, ..notes };
-        copies.iter().for_each(|&copy| merge_into(self.f, pulled, copy, Merge::Moved));
+        *self.f.notes_mut(pulled) = planish_ir::Notes {
+            name: planish_ir::Name::NONE,
+            ..notes
+        };
+        copies
+            .iter()
+            .for_each(|&copy| merge_into(self.f, pulled, copy, Merge::Moved));
         Some(pulled.into())
     }
 
@@ -198,8 +256,8 @@ impl Combiner<'_, '_> {
         }
     }
 
-    /// Whether an operand may become a phi. Constants are cheaper where they are, and an address within an
-    /// alloca must stay plain to see.
+    /// Whether an operand may become a phi. Constants are cheaper where they are, and an address
+    /// within an alloca must stay plain to see.
     fn may_vary(&self, inst: InstId, index: usize) -> bool {
         let operand = self.f.operand(inst, index);
         let is_plain_address = || {
@@ -221,40 +279,63 @@ impl Combiner<'_, '_> {
 
     /// A phi of several zero-extensions and of constants becomes the extension of a narrower phi.
     fn narrow_phi(&mut self, phi: InstId) -> Rewrite {
-        let (ty, block, incoming) = (self.f.op(phi).ty, self.f.block_of(phi), self.f.incoming(phi));
-        let source = |value: Value| self.source(value, Opcode::ZExt).filter(|_| self.f.has_one_use(value));
-        let narrow_ty = self.ty(source(incoming.values().find(|value| !value.is_constant())?)?);
-        let width = narrow_ty.int_width().filter(|_| self.is_fit_width(ty, narrow_ty))?;
+        let (ty, block, incoming) = (
+            self.f.op(phi).ty,
+            self.f.block_of(phi),
+            self.f.incoming(phi),
+        );
+        let source = |value: Value| {
+            self.source(value, Opcode::ZExt)
+                .filter(|_| self.f.has_one_use(value))
+        };
+        let narrow_ty = self.ty(source(
+            incoming.values().find(|value| !value.is_constant())?,
+        )?);
+        let width = narrow_ty
+            .int_width()
+            .filter(|_| self.is_fit_width(ty, narrow_ty))?;
         let narrow = |(value, from): (Value, BlockId)| match self.module.as_int(value) {
             Some(int) => (int.width() - int.leading_zeros() <= width)
                 .then(|| (self.module.int_value(int.zext(width)), from)),
-            None => source(value).filter(|&source| self.ty(source) == narrow_ty).map(|source| (source, from)),
+            None => source(value)
+                .filter(|&source| self.ty(source) == narrow_ty)
+                .map(|source| (source, from)),
         };
         let entries: Entries = incoming.iter().map(narrow).collect::<Option<_>>()?;
         let position = self.f.insertion_point(block)?;
-        (entries.iter().filter(|entry| !entry.0.is_constant()).count() > 1).then(|| {
+        (entries
+            .iter()
+            .filter(|entry| !entry.0.is_constant())
+            .count()
+            > 1)
+        .then(|| {
             let narrow = self.add_phi(block, narrow_ty, entries);
-            self.moved_to(position, |this| this.emit(Op::new(Opcode::ZExt, ty), &[narrow]))
+            self.moved_to(position, |this| {
+                this.emit(Op::new(Opcode::ZExt, ty), &[narrow])
+            })
         })
     }
 
-    /// A phi that is always `start op counter`, for a counter that starts where that changes nothing.
+    /// A phi that is always `start op counter`, for a counter that starts where that changes
+    /// nothing.
     fn dependent_counter(&mut self, phi: InstId) -> Rewrite {
-        let (block, incoming) =
-            (self.f.block_of(phi), Some(self.f.incoming(phi)).filter(|incoming| incoming.len() == 2)?);
+        let (block, incoming) = (
+            self.f.block_of(phi),
+            Some(self.f.incoming(phi)).filter(|incoming| incoming.len() == 2)?,
+        );
         let (op, operands) = [(0, 1), (1, 0)].into_iter().find_map(|(first, second)| {
             let ((start, entry), (next, latch)) = (incoming.get(first), incoming.get(second));
-            let step = self
-                .f
-                .as_inst(next)
-                .filter(|&step| self.f.opcode(step).is_int_binary() || self.f.opcode(step) == Opcode::Gep)?;
+            let step = self.f.as_inst(next).filter(|&step| {
+                self.f.opcode(step).is_int_binary() || self.f.opcode(step) == Opcode::Gep
+            })?;
             let count = match *self.f.operands(step) {
                 [base, count] if base == start => count,
                 [count, base] if base == start && self.f.opcode(step).is_commutative() => count,
                 _ => return None,
             };
-            let is_counter =
-                |&other: &InstId| other != phi && self.f.incoming(other).value_for(latch) == Some(count);
+            let is_counter = |&other: &InstId| {
+                other != phi && self.f.incoming(other).value_for(latch) == Some(count)
+            };
             let counter = self.f.phis(block).take(NEIGHBOURS).find(is_counter)?;
             let (op, origin) = (self.f.op(step), self.f.incoming(counter).value_for(entry)?);
             let is_neutral = if op.opcode == Opcode::Gep {
@@ -262,7 +343,8 @@ impl Combiner<'_, '_> {
             } else {
                 self.neutral(op.opcode, op.ty) == Some(origin)
             };
-            (is_neutral && self.is_defined_above(start, block)).then_some((op, [start, counter.into()]))
+            (is_neutral && self.is_defined_above(start, block))
+                .then_some((op, [start, counter.into()]))
         })?;
         let position = self.f.insertion_point(block)?;
         Some(self.moved_to(position, |this| this.emit(op, &operands)))
@@ -274,41 +356,66 @@ impl Combiner<'_, '_> {
             self.f.opcode(test) == Opcode::ICmp && self.f.op(test).int_predicate().is_equality()
         })?;
         let (ty, incoming) = (self.f.op(phi).ty, self.f.incoming(phi));
-        (ty.is_int() && self.module.is_zero(self.f.operand(test, 1)) && incoming.len() <= NEIGHBOURS)
+        (ty.is_int()
+            && self.module.is_zero(self.f.operand(test, 1))
+            && incoming.len() <= NEIGHBOURS)
             .then_some(())?;
         let is_non_zero = |&(value, from): &(Value, BlockId)| {
-            self.f.has_one_use(value) && self.facts.is_non_zero(self.f, value, self.f.terminator(from))
+            self.f.has_one_use(value)
+                && self
+                    .facts
+                    .is_non_zero(self.f, value, self.f.terminator(from))
         };
         let index = incoming.iter().position(|entry| is_non_zero(&entry))?;
         self.f.set_flags(test, Flags::NONE);
         self.set_operand(2 * index, self.module.int(ty, 1))
     }
 
-    /// The condition of the branch or the switch above, if each constant of the phi is the value that
-    /// leads to its edge.
+    /// The condition of the branch or the switch above, if each constant of the phi is the value
+    /// that leads to its edge.
     fn repeated_condition(&mut self, phi: InstId) -> Rewrite {
-        let (ty, block, incoming) = (self.f.op(phi).ty, self.f.block_of(phi), self.f.incoming(phi));
+        let (ty, block, incoming) = (
+            self.f.op(phi).ty,
+            self.f.block_of(phi),
+            self.f.incoming(phi),
+        );
         if !ty.is_int()
             || incoming.len() > 4 * NEIGHBOURS
-            || !incoming.values().any(|value| self.module.as_int(value).is_some())
+            || !incoming
+                .values()
+                .any(|value| self.module.as_int(value).is_some())
         {
             return None;
         }
         let dominators = self.f.dominators();
         let above = dominators.parent(block)?;
         let terminator = self.f.terminator(above);
-        let tested = *self.f.operands(terminator).first().filter(|&&tested| self.ty(tested) == ty)?;
+        let tested = *self
+            .f
+            .operands(terminator)
+            .first()
+            .filter(|&&tested| self.ty(tested) == ty)?;
         let target_of = |case: Value| match self.f.view(terminator) {
-            View::CondBr { if_true, if_false, .. } => {
-                Some(if case == Value::TRUE { if_true } else { if_false })
-            }
+            View::CondBr {
+                if_true, if_false, ..
+            } => Some(if case == Value::TRUE {
+                if_true
+            } else {
+                if_false
+            }),
             View::Switch { cases, .. } if cases.len() <= 4 * NEIGHBOURS => cases.block_for(case),
             _ => None,
         };
         let is_led_to = |case: Value, from: BlockId| {
             target_of(case).is_some_and(|target| match from == above {
                 true => {
-                    target == block && self.f.successors(above).filter(|&other| other == block).count() == 1
+                    target == block
+                        && self
+                            .f
+                            .successors(above)
+                            .filter(|&other| other == block)
+                            .count()
+                            == 1
                 }
                 false => {
                     target != block
@@ -318,15 +425,23 @@ impl Combiner<'_, '_> {
             })
         };
         let mirrors = |inverted: bool| {
-            incoming.iter().all(|(value, from)| match self.module.as_int(value) {
-                Some(int) => is_led_to(self.module.int_value(if inverted { !int } else { int }), from),
-                None => value.is_poison() || value == tested && !inverted,
-            })
+            incoming
+                .iter()
+                .all(|(value, from)| match self.module.as_int(value) {
+                    Some(int) => is_led_to(
+                        self.module.int_value(if inverted { !int } else { int }),
+                        from,
+                    ),
+                    None => value.is_poison() || value == tested && !inverted,
+                })
         };
         if mirrors(false) {
             return Some(tested);
         }
-        let position = self.f.insertion_point(block).filter(|_| ty == Type::I1 && mirrors(true))?;
+        let position = self
+            .f
+            .insertion_point(block)
+            .filter(|_| ty == Type::I1 && mirrors(true))?;
         Some(self.moved_to(position, |this| this.not(tested)))
     }
 }

@@ -1,6 +1,8 @@
 //! What a select's condition says about its arms, and arms that are copies of one operation.
 
-use planish_analysis::{Comparison, Logic, equal_to_null_is_null, implies, implies_poison, is_speculatable};
+use planish_analysis::{
+    Comparison, Logic, equal_to_null_is_null, implies, implies_poison, is_speculatable,
+};
 use planish_ir::{Code, Flags, FpClass, InstId, IntPredicate, Opcode, Value, View};
 use smallvec::SmallVec;
 
@@ -12,13 +14,16 @@ const DEPTH: u32 = 3;
 impl Combiner<'_, '_> {
     pub(super) fn select(&mut self, select: InstId) -> Rewrite {
         let [condition, if_true, if_false] = self.parts(select.into(), Opcode::Select)?;
-        if let Some(inner) =
-            self.as_not(condition).filter(|_| matches!(Logic::of(self.f, select.into()), Logic::Other))
+        if let Some(inner) = self
+            .as_not(condition)
+            .filter(|_| matches!(Logic::of(self.f, select.into()), Logic::Other))
         {
             self.swap_outcomes(select);
             return self.set_operand(0, inner);
         }
-        if condition.as_local().is_some_and(|tested| self.f.block_of(tested) != self.f.block_of(select))
+        if condition
+            .as_local()
+            .is_some_and(|tested| self.f.block_of(tested) != self.f.block_of(select))
             && let Some(truth) = self.facts.truth(self.f, condition, select)
         {
             return Some(if truth { if_true } else { if_false });
@@ -41,16 +46,29 @@ impl Combiner<'_, '_> {
             {
                 Some(self.boolean(truth))
             }
-            (View::Select { condition, if_true, if_false }, _) if let Some(truth) = decided(condition) => {
+            (
+                View::Select {
+                    condition,
+                    if_true,
+                    if_false,
+                },
+                _,
+            ) if let Some(truth) = decided(condition) => {
                 Some(if truth { if_true } else { if_false })
             }
-            (View::Cast { opcode: opcode @ (Opcode::ZExt | Opcode::SExt), value }, _)
-                if self.width(value) == 1 =>
-            {
+            (
+                View::Cast {
+                    opcode: opcode @ (Opcode::ZExt | Opcode::SExt),
+                    value,
+                },
+                _,
+            ) if self.width(value) == 1 => {
                 let one = if opcode == Opcode::ZExt { 1 } else { -1 };
                 decided(value).map(|truth| self.module.int(self.ty(arm), one * i64::from(truth)))
             }
-            (_, logic @ (Logic::And(first, second) | Logic::Or(first, second))) if self.width(arm) == 1 => {
+            (_, logic @ (Logic::And(first, second) | Logic::Or(first, second)))
+                if self.width(arm) == 1 =>
+            {
                 let neutral = Some(matches!(logic, Logic::And(..)));
                 [(first, second), (second, first)]
                     .into_iter()
@@ -72,11 +90,16 @@ impl Combiner<'_, '_> {
     }
 
     /// Pairs of a value and another that may stand for it where `condition` is `truth`.
-    fn equality(&self, condition: Value, truth: bool) -> impl Iterator<Item = (Value, Value)> + use<> {
-        let comparison =
-            Comparison::of(self.f, condition, truth).filter(|given| given.predicate == IntPredicate::Eq);
-        let is_null =
-            |value: Value| self.module.is_zero(value) && equal_to_null_is_null(self.f, self.ty(value));
+    fn equality(
+        &self,
+        condition: Value,
+        truth: bool,
+    ) -> impl Iterator<Item = (Value, Value)> + use<> {
+        let comparison = Comparison::of(self.f, condition, truth)
+            .filter(|given| given.predicate == IntPredicate::Eq);
+        let is_null = |value: Value| {
+            self.module.is_zero(value) && equal_to_null_is_null(self.f, self.ty(value))
+        };
         let pairs = match comparison {
             // Equal addresses may still point into different objects.
             Some(given) if self.width(given.lhs) == 0 && !is_null(given.rhs) => [None; 2],
@@ -85,12 +108,19 @@ impl Combiner<'_, '_> {
                 [is_defined.then_some((given.lhs, given.rhs)), None]
             }
             Some(given) => [Some((given.lhs, given.rhs)), Some((given.rhs, given.lhs))],
-            None => [Some((condition, self.module.splat(self.ty(condition), Value::bool(truth)))), None],
+            None => [
+                Some((
+                    condition,
+                    self.module.splat(self.ty(condition), Value::bool(truth)),
+                )),
+                None,
+            ],
         };
         pairs.into_iter().flatten()
     }
 
-    /// The operands of the instruction that `value` is, after `replace` on each; `None` if none changes.
+    /// The operands of the instruction that `value` is, after `replace` on each; `None` if none
+    /// changes.
     fn with_operands_replaced(
         &self,
         value: Value,
@@ -100,8 +130,12 @@ impl Combiner<'_, '_> {
         let inst = self.f.as_inst(value)?;
         let is_gep = self.f.opcode(inst) == Opcode::Gep && !self.ty(old).is_vector();
         (is_gep || self.is_lanewise(inst) && self.f.opcode(inst) != Opcode::Freeze).then_some(())?;
-        let operands: SmallVec<[Value; 4]> =
-            self.f.operands(inst).iter().map(|&operand| replace(operand).unwrap_or(operand)).collect();
+        let operands: SmallVec<[Value; 4]> = self
+            .f
+            .operands(inst)
+            .iter()
+            .map(|&operand| replace(operand).unwrap_or(operand))
+            .collect();
         (*operands != *self.f.operands(inst)).then_some((inst, operands))
     }
 
@@ -111,13 +145,14 @@ impl Combiner<'_, '_> {
             return Some(new);
         }
         let depth = depth.checked_sub(1)?;
-        let (inst, operands) =
-            self.with_operands_replaced(value, old, |operand| self.substituted(operand, old, new, depth))?;
+        let (inst, operands) = self.with_operands_replaced(value, old, |operand| {
+            self.substituted(operand, old, new, depth)
+        })?;
         self.simplify(self.f.op(inst), &operands)
     }
 
-    /// What `value` is, no less poison, where `old` equals `new` and the instructions put in `weakened`
-    /// have lost their flags.
+    /// What `value` is, no less poison, where `old` equals `new` and the instructions put in
+    /// `weakened` have lost their flags.
     fn exactly_substituted(
         &self,
         value: Value,
@@ -137,16 +172,22 @@ impl Combiner<'_, '_> {
             let with_flags = self
                 .simplify(op, &operands)
                 .filter(|&folded| self.facts.is_well_defined(self.f, folded, inst));
-            let is_exact = operands.iter().all(|&operand| self.facts.is_well_defined(self.f, operand, inst));
+            let is_exact = operands
+                .iter()
+                .all(|&operand| self.facts.is_well_defined(self.f, operand, inst));
             if with_flags.is_none() || op.opcode == Opcode::Call {
                 weakened.borrow_mut().push(inst);
             }
             let bare = with_flags.or_else(|| self.simplify(op.with_flags(Flags::NONE), &operands));
             return bare.filter(|&folded| {
-                is_exact && self.width(folded) != 0 && self.facts.is_well_defined(self.f, folded, inst)
+                is_exact
+                    && self.width(folded) != 0
+                    && self.facts.is_well_defined(self.f, folded, inst)
             });
         }
-        let &[lhs, rhs] = &operands[..] else { return None };
+        let &[lhs, rhs] = &operands[..] else {
+            return None;
+        };
         let number = |value: Value| self.module.as_splat_int(value);
         let absorbs = |side: Value| {
             number(side).is_some_and(|int| match op.opcode {
@@ -161,7 +202,8 @@ impl Combiner<'_, '_> {
                 Opcode::URem | Opcode::SRem => false,
                 opcode => {
                     int.is_zero()
-                        && (opcode.is_int_binary() || opcode == Opcode::Gep && op.ty == self.ty(lhs))
+                        && (opcode.is_int_binary()
+                            || opcode == Opcode::Gep && op.ty == self.ty(lhs))
                 }
             })
         };
@@ -201,7 +243,10 @@ impl Combiner<'_, '_> {
                 && (is_plain_copy || new.is_constant() || self.never_undef(new))
                 && self.ty(old).is_vector() == self.ty(condition).is_vector()
             {
-                weakened.into_inner().into_iter().for_each(|inst| self.drop_promises(inst));
+                weakened
+                    .into_inner()
+                    .into_iter()
+                    .for_each(|inst| self.drop_promises(inst));
                 return Some(other);
             }
         }
@@ -212,7 +257,10 @@ impl Combiner<'_, '_> {
     fn common_operation(&mut self, select: InstId, if_true: Value, if_false: Value) -> Rewrite {
         let (first, second) = self.f.as_inst(if_true).zip(self.f.as_inst(if_false))?;
         let (op, other_op) = (self.f.op(first), self.f.op(second));
-        let dying = [first, second].iter().filter(|&&arm| self.f.use_count(arm) == 1).count();
+        let dying = [first, second]
+            .iter()
+            .filter(|&&arm| self.f.use_count(arm) == 1)
+            .count();
         let fits = op.opcode == Opcode::Gep
             || self.is_lanewise(first) && !matches!(op.opcode, Opcode::Select | Opcode::Freeze);
         if op.with_flags(other_op.flags) != other_op || !fits || dying < 2 {
@@ -224,13 +272,15 @@ impl Combiner<'_, '_> {
         if commutes && (ours[start] == theirs[start + 1] || ours[start + 1] == theirs[start]) {
             theirs.swap(start, start + 1);
         }
-        let mut differing = (0..ours.len()).filter(|&index| Some(&ours[index]) != theirs.get(index));
-        let index = differing
-            .next()
-            .filter(|&index| index >= start && differing.next().is_none() && ours.len() == theirs.len())?;
+        let mut differing =
+            (0..ours.len()).filter(|&index| Some(&ours[index]) != theirs.get(index));
+        let index = differing.next().filter(|&index| {
+            index >= start && differing.next().is_none() && ours.len() == theirs.len()
+        })?;
         let (ty, condition) = (self.ty(ours[index]), self.f.operand(select, 0));
         let must_be_constant = op.opcode == Opcode::Gep && index > 1
-            || op.opcode == Opcode::Call && self.f.arg_has(first, index - 1, planish_ir::Attr::ImmArg);
+            || op.opcode == Opcode::Call
+                && self.f.arg_has(first, index - 1, planish_ir::Attr::ImmArg);
         // A poison condition must not become undefined behaviour.
         let is_safe = is_speculatable(self.f, first) && index == 0
             || !op.opcode.is_division()
@@ -256,13 +306,15 @@ impl Combiner<'_, '_> {
         if implies_poison(self.f, second, first) || self.never_poison(second) {
             return Some(self.binary(opcode, first, second));
         }
-        self.join_conditions(opcode, first, second, true).or_else(|| self.shortest_formula(select))
+        self.join_conditions(opcode, first, second, true)
+            .or_else(|| self.shortest_formula(select))
     }
 
     /// What may replace `pointer` where null is undefined behaviour or poison.
     pub(super) fn without_null(&self, pointer: Value) -> Option<Value> {
-        let [_, first, second] =
-            self.parts(pointer, Opcode::Select).filter(|_| self.ty(pointer).is_pointer())?;
+        let [_, first, second] = self
+            .parts(pointer, Opcode::Select)
+            .filter(|_| self.ty(pointer).is_pointer())?;
         [(first, second), (second, first)]
             .into_iter()
             .find(|pair| self.module.is_zero(pair.0))
@@ -271,7 +323,9 @@ impl Combiner<'_, '_> {
 
     /// What may replace a float where those in `excluded` are poison.
     pub(super) fn without_classes(&self, value: Value, excluded: FpClass) -> Option<Value> {
-        let (ty, left) = (self.ty(value), |value: Value| self.facts.float_classes(self.f, value) - excluded);
+        let (ty, left) = (self.ty(value), |value: Value| {
+            self.facts.float_classes(self.f, value) - excluded
+        });
         let kind = self.module.scalar_type(ty).float_kind()?;
         let only = match left(value) {
             none if none.is_empty() => return Some(Value::poison(ty)),
@@ -287,6 +341,9 @@ impl Combiner<'_, '_> {
                     .map(|pair| pair.1);
             }
         };
-        Some(self.module.float(ty, planish_fold::float::Float::nearest(kind, only).bits))
+        Some(
+            self.module
+                .float(ty, planish_fold::float::Float::nearest(kind, only).bits),
+        )
     }
 }

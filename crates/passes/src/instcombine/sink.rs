@@ -19,7 +19,8 @@ impl Combiner<'_, '_> {
         let is_only_block =
             self.f.use_count(inst) <= USES && uses.all(|one| self.f.block_of_use(one) == target);
         drop(uses);
-        (is_only_block && self.can_sink(inst, block, target)).then(|| self.move_down(inst, target))?
+        (is_only_block && self.can_sink(inst, block, target))
+            .then(|| self.move_down(inst, target))?
     }
 
     fn can_sink(&self, inst: InstId, block: BlockId, target: BlockId) -> bool {
@@ -43,7 +44,10 @@ impl Combiner<'_, '_> {
         };
         let nothing_writes = || {
             let mut later = self.later(inst);
-            later.by_ref().take(PASSED_INSTS).all(|later| !self.f.effects(later).writes())
+            later
+                .by_ref()
+                .take(PASSED_INSTS)
+                .all(|later| !self.f.effects(later).writes())
                 && later.next().is_none()
         };
         is_movable && (!self.f.effects(inst).reads() || is_next && nothing_writes())
@@ -59,7 +63,8 @@ impl Combiner<'_, '_> {
             return None;
         }
         let left_behind = self.f.next_inst(inst);
-        self.f.move_with(inst, Position::Before(first), planish_ir::About::empty());
+        self.f
+            .move_with(inst, Position::Before(first), planish_ir::About::empty());
         self.f
             .operands(inst)
             .iter()
@@ -77,9 +82,11 @@ impl Combiner<'_, '_> {
         let mut moved = SmallVec::<[_; 2]>::new();
         for (id, record) in later.flat_map(|inst| self.f.records_before(inst)) {
             // A later assignment to the variable must stay the last one.
-            moved.iter_mut().for_each(|(_, earlier, is_last): &mut (_, planish_ir::DebugRecord, bool)| {
-                *is_last &= earlier.variable != record.variable
-            });
+            moved.iter_mut().for_each(
+                |(_, earlier, is_last): &mut (_, planish_ir::DebugRecord, bool)| {
+                    *is_last &= earlier.variable != record.variable
+                },
+            );
             if record.kind == RecordKind::Value && record.values().any(|named| named == value) {
                 moved.push((id, record.clone(), true));
             }

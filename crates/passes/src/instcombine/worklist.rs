@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 
 use super::integer::SUM_DEPTH;
 
-/// The work allowed for each instruction and each operand of a function. Real code needs under five.
+/// The work allowed for each instruction and each operand of a function. Real code needs under
+/// five.
 const FUEL_PER_PART: usize = 16;
 
 /// A change is followed through a user to its own users only if it has at most this many.
@@ -51,7 +52,14 @@ pub(super) struct Worklist {
 impl Worklist {
     pub(super) fn start(&mut self, f: &Editor, changes_only: bool) {
         self.states.clear();
-        self.states.resize(f.inst_count(), if changes_only { State::Settled } else { State::Ahead });
+        self.states.resize(
+            f.inst_count(),
+            if changes_only {
+                State::Settled
+            } else {
+                State::Ahead
+            },
+        );
         if changes_only {
             self.wake_changes(f);
         }
@@ -62,15 +70,27 @@ impl Worklist {
         self.blocked.clear();
         self.is_order_stale = false;
         self.seen_edits = f.edits();
-        let placed = (0..f.inst_count()).map(InstId::new).filter(|&inst| f.is_placed(inst));
-        self.fuel = FUEL_PER_PART * placed.fold(32, |parts, inst| parts + 1 + f.operands(inst).len());
+        let placed = (0..f.inst_count())
+            .map(InstId::new)
+            .filter(|&inst| f.is_placed(inst));
+        self.fuel =
+            FUEL_PER_PART * placed.fold(32, |parts, inst| parts + 1 + f.operands(inst).len());
     }
 
-    /// Has the sweep visit what has changed since the last one, and what may have that in its pattern.
+    /// Has the sweep visit what has changed since the last one, and what may have that in its
+    /// pattern.
     fn wake_changes(&mut self, f: &Editor) {
-        let followed =
-            |inst| f.users(inst).take(if f.use_count(inst) <= FOLLOWED_USES { FOLLOWED_USES } else { 0 });
-        for inst in (0..f.inst_count()).map(InstId::new).filter(|&inst| !f.is_settled(inst)) {
+        let followed = |inst| {
+            f.users(inst).take(if f.use_count(inst) <= FOLLOWED_USES {
+                FOLLOWED_USES
+            } else {
+                0
+            })
+        };
+        for inst in (0..f.inst_count())
+            .map(InstId::new)
+            .filter(|&inst| !f.is_settled(inst))
+        {
             self.states[inst.index()] = State::Ahead;
             for user in followed(inst) {
                 self.states[user.index()] = State::Ahead;
@@ -91,12 +111,13 @@ impl Worklist {
         self.accesses.push((inst, f.block_of(inst)));
     }
 
-    /// An access that has gone since its visit no longer stands between the others of its block. One that
-    /// has moved is new to another block.
+    /// An access that has gone since its visit no longer stands between the others of its block.
+    /// One that has moved is new to another block.
     pub(super) fn blocks_that_lost_accesses(&mut self, f: &Editor) -> Vec<BlockId> {
         self.spend(self.accesses.len() / 16);
-        let has_left =
-            |&mut (inst, block): &mut (InstId, BlockId)| !f.is_placed(inst) || f.block_of(inst) != block;
+        let has_left = |&mut (inst, block): &mut (InstId, BlockId)| {
+            !f.is_placed(inst) || f.block_of(inst) != block
+        };
         let mut blocks = Vec::new();
         for (inst, block) in self.accesses.extract_if(.., has_left) {
             blocks.push(block);
@@ -198,11 +219,19 @@ impl Worklist {
             }
         }
         let changed: SmallVec<[InstId; 16]> = std::iter::from_fn(|| f.pop_changed()).collect();
-        for same in changed.chunk_by(InstId::eq).rev().filter(|same| f.is_placed(same[0])) {
+        for same in changed
+            .chunk_by(InstId::eq)
+            .rev()
+            .filter(|same| f.is_placed(same[0]))
+        {
             facts.refresh(f, same[0]);
             self.stale.push_back(same[0]);
         }
-        while let Some(inst) = self.stale.pop_front().filter(|&inst| self.spend(f.use_count(inst))) {
+        while let Some(inst) = self
+            .stale
+            .pop_front()
+            .filter(|&inst| self.spend(f.use_count(inst)))
+        {
             for user in f.users(inst) {
                 self.push_with_users(f, user);
                 if facts.refresh(f, user) {
@@ -218,7 +247,9 @@ impl Worklist {
     fn push_with_users(&mut self, f: &Editor, inst: InstId) {
         if *self.state(inst) != State::Ahead {
             self.push(inst);
-            if (f.opcode(inst).is_pure() || f.opcode(inst) == Opcode::Phi) && f.use_count(inst) <= FOLLOWED_USES {
+            if (f.opcode(inst).is_pure() || f.opcode(inst) == Opcode::Phi)
+                && f.use_count(inst) <= FOLLOWED_USES
+            {
                 f.users(inst).for_each(|user| self.push(user));
             }
             match f.opcode(inst) {
@@ -238,10 +269,18 @@ impl Worklist {
 
     /// A chain of insertions is rewritten as a whole, from its end.
     fn push_end_of_insertions(&mut self, f: &Editor, first: InstId) {
-        let next = |&inst: &InstId| f.only_user(inst).filter(|&user| f.opcode(user) == Opcode::InsertElement);
-        if let Some(last) = std::iter::successors(Some(first), next).take(FOLLOWED_INSERTIONS).last() {
+        let next = |&inst: &InstId| {
+            f.only_user(inst)
+                .filter(|&user| f.opcode(user) == Opcode::InsertElement)
+        };
+        if let Some(last) = std::iter::successors(Some(first), next)
+            .take(FOLLOWED_INSERTIONS)
+            .last()
+        {
             self.push(last);
-            f.only_user(last).into_iter().for_each(|user| self.push(user));
+            f.only_user(last)
+                .into_iter()
+                .for_each(|user| self.push(user));
         }
     }
 }

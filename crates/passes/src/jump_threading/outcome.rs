@@ -17,20 +17,27 @@ fn conditions<'f>(
 ) -> impl Iterator<Item = (Value, bool)> + 'f {
     // Round a cycle, values would have changed since.
     let above = move |&(from, _): &(BlockId, BlockId)| {
-        f.only_predecessor(from).filter(|&above| above != block && from != block).map(|above| (above, from))
+        f.only_predecessor(from)
+            .filter(|&above| above != block && from != block)
+            .map(|above| (above, from))
     };
-    std::iter::successors(Some((source, block)), above).take(GUARDS).filter_map(|(from, to)| {
-        match f.view(f.terminator(from)) {
-            View::CondBr { condition, if_true, if_false } if if_true != if_false => {
-                Some((condition, if_true == to))
-            }
+    std::iter::successors(Some((source, block)), above)
+        .take(GUARDS)
+        .filter_map(|(from, to)| match f.view(f.terminator(from)) {
+            View::CondBr {
+                condition,
+                if_true,
+                if_false,
+            } if if_true != if_false => Some((condition, if_true == to)),
             _ => None,
-        }
-    })
+        })
 }
 
 /// The branch conditions that hold in a block with one predecessor.
-pub(crate) fn guards<'f>(f: &'f Editor, block: BlockId) -> impl Iterator<Item = (Value, bool)> + 'f {
+pub(crate) fn guards<'f>(
+    f: &'f Editor,
+    block: BlockId,
+) -> impl Iterator<Item = (Value, bool)> + 'f {
     f.only_predecessor(block)
         .filter(|&source| source != block)
         .into_iter()
@@ -45,11 +52,14 @@ struct Entry<'a, 'm> {
 }
 
 impl Entry<'_, '_> {
-    /// A constant, or a value from above the block, that `value` is on this entry. With `is_shared`, more
-    /// than the branch depends on it.
+    /// A constant, or a value from above the block, that `value` is on this entry. With
+    /// `is_shared`, more than the branch depends on it.
     fn evaluate(&self, value: Value, depth: u32, is_shared: bool) -> Option<Value> {
         let f = self.f;
-        let Some(inst) = f.as_inst(value).filter(|&inst| f.block_of(inst) == self.block) else {
+        let Some(inst) = f
+            .as_inst(value)
+            .filter(|&inst| f.block_of(inst) == self.block)
+        else {
             return Some(self.sharpened(value));
         };
         if f.opcode(inst) == Opcode::Phi {
@@ -65,18 +75,30 @@ impl Entry<'_, '_> {
         }
         let is_shared = is_shared || f.use_count(inst) > 1;
         if is_shared && f.opcode(inst) == Opcode::Freeze {
-            // The operand may be poison where conditions decide it, and all uses must see one choice.
-            let phi =
-                f.defined_by(f.operand(inst, 0), Opcode::Phi).filter(|&phi| f.block_of(phi) == self.block);
-            return f.incoming(phi?).value_for(self.source).filter(|&given| f.module.as_int(given).is_some());
+            // The operand may be poison where conditions decide it, and all uses must see one
+            // choice.
+            let phi = f
+                .defined_by(f.operand(inst, 0), Opcode::Phi)
+                .filter(|&phi| f.block_of(phi) == self.block);
+            return f
+                .incoming(phi?)
+                .value_for(self.source)
+                .filter(|&given| f.module.as_int(given).is_some());
         }
-        let operands: SmallVec<[Option<Value>; 3]> =
-            f.operands(inst).iter().map(|&operand| self.evaluate(operand, depth - 1, is_shared)).collect();
+        let operands: SmallVec<[Option<Value>; 3]> = f
+            .operands(inst)
+            .iter()
+            .map(|&operand| self.evaluate(operand, depth - 1, is_shared))
+            .collect();
         match (Logic::of(f, value), f.view(inst), &operands[..]) {
-            (Logic::And(..), _, &[first, second, ..]) if [first, second].contains(&Some(Value::FALSE)) => {
+            (Logic::And(..), _, &[first, second, ..])
+                if [first, second].contains(&Some(Value::FALSE)) =>
+            {
                 Some(Value::FALSE)
             }
-            (Logic::Or(..), _, &[first, .., last]) if [first, last].contains(&Some(Value::TRUE)) => {
+            (Logic::Or(..), _, &[first, .., last])
+                if [first, last].contains(&Some(Value::TRUE)) =>
+            {
                 Some(Value::TRUE)
             }
             (_, View::ICmp { predicate, .. }, &[Some(lhs), Some(rhs)])
@@ -86,7 +108,10 @@ impl Entry<'_, '_> {
                 let by_branch = conditions(f, self.source, self.block)
                     .find_map(|(given, truth)| Comparison::of(f, given, truth)?.implies(f, asked));
                 by_branch
-                    .or_else(|| self.facts?.compare(f, predicate, lhs, rhs, f.terminator(self.source)))
+                    .or_else(|| {
+                        self.facts?
+                            .compare(f, predicate, lhs, rhs, f.terminator(self.source))
+                    })
                     .map(Value::bool)
             }
             _ => {
@@ -104,9 +129,16 @@ impl Entry<'_, '_> {
         let (f, edge) = (self.f, self.f.terminator(self.source));
         let known = match f.view(edge) {
             _ if value.is_constant() => None,
-            View::Switch { value: chosen, default, cases } if chosen == value && default != self.block => {
+            View::Switch {
+                value: chosen,
+                default,
+                cases,
+            } if chosen == value && default != self.block => {
                 let mut leading = cases.iter().filter(|case| case.1 == self.block);
-                leading.next().filter(|_| leading.next().is_none()).map(|case| case.0)
+                leading
+                    .next()
+                    .filter(|_| leading.next().is_none())
+                    .map(|case| case.0)
             }
             _ if f.ty(value) == planish_ir::Type::I1 => conditions(f, self.source, self.block)
                 .find_map(|(given, truth)| implies(f, given, truth, value))
@@ -118,8 +150,19 @@ impl Entry<'_, '_> {
 }
 
 /// `facts`, which need dominators, make more outcomes known.
-pub(super) fn outcome(f: &Editor, facts: Option<&Facts>, source: BlockId, block: BlockId) -> Option<BlockId> {
+pub(super) fn outcome(
+    f: &Editor,
+    facts: Option<&Facts>,
+    source: BlockId,
+    block: BlockId,
+) -> Option<BlockId> {
     let terminator = f.terminator(block);
-    let known = Entry { f, facts, source, block }.evaluate(f.operand(terminator, 0), DEPTH, false)?;
+    let known = Entry {
+        f,
+        facts,
+        source,
+        block,
+    }
+    .evaluate(f.operand(terminator, 0), DEPTH, false)?;
     crate::cfg::only_target(f, terminator, |_| Some(known))
 }

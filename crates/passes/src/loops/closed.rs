@@ -21,15 +21,24 @@ pub(crate) struct Lcssa {
 
 impl FunctionPass for Lcssa {
     fn run(&mut self, f: &mut Editor) {
-        loops_of(f).iter().for_each(|lp| _ = close(f, lp, &mut self.ssa));
+        loops_of(f)
+            .iter()
+            .for_each(|lp| _ = close(f, lp, &mut self.ssa));
     }
 }
 
 /// Says whether that was possible. Tokens cannot go through phis, and stay as they are.
 pub(super) fn close(f: &mut Editor, lp: &Loop, ssa: &mut Ssa) -> bool {
-    let leaves = |&inst: &InstId| f.op(inst).ty != Type::TOKEN && lp.later_uses(f, inst).next().is_some();
+    let leaves =
+        |&inst: &InstId| f.op(inst).ty != Type::TOKEN && lp.later_uses(f, inst).next().is_some();
     let (leaving, exits): (Vec<_>, _) = (lp.insts(f).filter(leaves).collect(), lp.exit_blocks());
-    if leaving.len() * exits.iter().map(|&exit| f.predecessor_count(exit)).sum::<usize>() > OPERANDS {
+    if leaving.len()
+        * exits
+            .iter()
+            .map(|&exit| f.predecessor_count(exit))
+            .sum::<usize>()
+        > OPERANDS
+    {
         return false;
     }
     let mut phis = Vec::new();
@@ -39,7 +48,10 @@ pub(super) fn close(f: &mut Editor, lp: &Loop, ssa: &mut Ssa) -> bool {
             if f.is_available(inst.into(), f.terminator(exit)) {
                 let name = f.derived_name(f.notes(inst).name, format_args!(".lcssa"));
                 let phi = f.add_phi(exit, f.op(inst).ty, name);
-                lp.tree().predecessors(exit).iter().for_each(|&from| f.add_incoming(phi, inst.into(), from));
+                lp.tree()
+                    .predecessors(exit)
+                    .iter()
+                    .for_each(|&from| f.add_incoming(phi, inst.into(), from));
                 phis.push(phi);
             }
         }

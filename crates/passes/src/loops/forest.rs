@@ -32,23 +32,43 @@ pub(super) struct Forest {
 impl Forest {
     pub(super) fn new(f: &Editor) -> Forest {
         let (loops, members, blocks) = Default::default();
-        let mut forest = Forest { tree: f.dominators(), loops, members, blocks };
+        let mut forest = Forest {
+            tree: f.dominators(),
+            loops,
+            members,
+            blocks,
+        };
         forest.discover();
         forest.lay_out();
         forest
     }
 
-    /// Walks back from the latches of each header, and takes an inner loop in one step. Until the loops
-    /// are laid out, the end of a range counts the blocks.
+    /// Walks back from the latches of each header, and takes an inner loop in one step. Until the
+    /// loops are laid out, the end of a range counts the blocks.
     fn discover(&mut self) {
         let (tree, mut pending, mut outermost) = (self.tree.clone(), Vec::new(), Vec::new());
         for &header in tree.order().iter().rev() {
-            pending.extend(tree.predecessors(header).iter().filter(|&&from| tree.dominates(header, from)));
+            pending.extend(
+                tree.predecessors(header)
+                    .iter()
+                    .filter(|&&from| tree.dominates(header, from)),
+            );
             if pending.is_empty() {
                 continue;
             }
-            let (index, mut node) = (self.loops.len(), Node { header, parent: None, height: 0, range: 0..1 });
-            let member = Some(Member { innermost: index as u32, position: 0 });
+            let (index, mut node) = (
+                self.loops.len(),
+                Node {
+                    header,
+                    parent: None,
+                    height: 0,
+                    range: 0..1,
+                },
+            );
+            let member = Some(Member {
+                innermost: index as u32,
+                position: 0,
+            });
             outermost.push(index);
             self.members[header] = member;
             while let Some(block) = pending.pop() {
@@ -83,7 +103,11 @@ impl Forest {
         }
         self.blocks = vec![self.tree.order()[0]; total as usize];
         for (block, member) in self.members.iter_mut() {
-            if let Some(Member { innermost, position }) = member {
+            if let Some(Member {
+                innermost,
+                position,
+            }) = member
+            {
                 *position = free[*innermost as usize];
                 free[*innermost as usize] += 1;
                 self.blocks[*position as usize] = block;

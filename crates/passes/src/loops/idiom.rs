@@ -1,5 +1,5 @@
-//! `loop-idiom`: turns a store that fills or copies an array, an element a trip, into one call before
-//! the loop.
+//! `loop-idiom`: turns a store that fills or copies an array, an element a trip, into one call
+//! before the loop.
 //!
 //! ```text
 //! for (i = 0; i != n; i++) a[i] = 0;          memset(a, 0, 4 * n);
@@ -8,10 +8,10 @@
 //! The emptied loop is left to `loop-deletion`.
 
 use planish_analysis::{Aliases, Location};
-use planish_transform::repeated_byte_of;
 use planish_builder::Build;
 use planish_ir::{Code, Editor, InstId, Intrinsic, ModRef, Opcode, Value, View};
 use planish_target::{LibFunction, Library};
+use planish_transform::repeated_byte_of;
 use smallvec::SmallVec;
 
 use super::induction::{Count, integer_type};
@@ -72,8 +72,15 @@ impl Idioms {
         }
     }
 
-    /// Whether nothing else in the loop touches the array that is stored to, or changes the one that is read.
-    fn is_independent(&mut self, f: &Editor, store: InstId, source: Source, accesses: &[InstId]) -> bool {
+    /// Whether nothing else in the loop touches the array that is stored to, or changes the one
+    /// that is read.
+    fn is_independent(
+        &mut self,
+        f: &Editor,
+        store: InstId,
+        source: Source,
+        accesses: &[InstId],
+    ) -> bool {
         if let Source::Load(load) = source
             && self.effect_of_others(f, load, accesses).writes()
         {
@@ -84,9 +91,11 @@ impl Idioms {
 
     /// What the other accesses may do, in any trip, to the object of this one.
     fn effect_of_others(&mut self, f: &Editor, access: InstId, accesses: &[InstId]) -> ModRef {
-        let mut location = Location::of(f, access).expect("a load or a store").widened();
-        location.tags =
-            RepeatedScopes::among(f, accesses.iter().copied()).dropped_from(f.module, location.tags);
+        let mut location = Location::of(f, access)
+            .expect("a load or a store")
+            .widened();
+        location.tags = RepeatedScopes::among(f, accesses.iter().copied())
+            .dropped_from(f.module, location.tags);
         let mut effect = ModRef::None;
         for &other in accesses {
             if other != access && f.is_placed(other) {
@@ -97,9 +106,12 @@ impl Idioms {
     }
 }
 
-/// The source of a store that writes the next element of an array in every trip, and leaves no gaps.
+/// The source of a store that writes the next element of an array in every trip, and leaves no
+/// gaps.
 fn source_of_array(f: &Editor, lp: &Loop, store: InstId) -> Option<Source> {
-    let View::Store { value, address } = f.view(store) else { return None };
+    let View::Store { value, address } = f.view(store) else {
+        return None;
+    };
     let ty = f.ty(value);
     let size = f.module.fixed_store_size(ty)?;
     let stride = lp.motion(f, address)?.stride;
@@ -113,16 +125,18 @@ fn source_of_array(f: &Editor, lp: &Loop, store: InstId) -> Option<Source> {
     }
     let load = f.defined_by(value, Opcode::Load)?;
     let keeps_pace = lp.motion(f, f.operand(load, 0))?.stride == stride;
-    (keeps_pace && f.op(load).is_simple() && f.module.is_just_bits(ty)).then_some(Source::Load(load))
+    (keeps_pace && f.op(load).is_simple() && f.module.is_just_bits(ty))
+        .then_some(Source::Load(load))
 }
 
 fn library_can_do(f: &Editor, store: InstId, source: Source) -> bool {
     let destination = f.ty(f.operand(store, 1));
     match source {
         Source::Byte(_) => Library::of(f).may_transfer(LibFunction::Memset, &[destination]),
-        Source::Load(load) => {
-            Library::of(f).may_transfer(LibFunction::Memcpy, &[destination, f.ty(f.operand(load, 0))])
-        }
+        Source::Load(load) => Library::of(f).may_transfer(
+            LibFunction::Memcpy,
+            &[destination, f.ty(f.operand(load, 0))],
+        ),
     }
 }
 
@@ -139,9 +153,11 @@ fn replace(f: &mut Editor, lp: &Loop, count: &Count, store: InstId, source: Sour
     let length = builder.binary_by(Opcode::Mul, trips, stride.abs());
     let to = lp.value_after(&mut builder, address, trips_to_start);
     let call = match source {
-        Source::Byte(byte) => {
-            builder.intrinsic(Intrinsic::Memset, &[pointer, length_type], &[to, byte, length, Value::FALSE])
-        }
+        Source::Byte(byte) => builder.intrinsic(
+            Intrinsic::Memset,
+            &[pointer, length_type],
+            &[to, byte, length, Value::FALSE],
+        ),
         Source::Load(load) => {
             let loaded_address = builder.f.operand(load, 0);
             let from = lp.value_after(&mut builder, loaded_address, trips_to_start);

@@ -1,8 +1,8 @@
 //! The passes on natural loops, and the view of a loop that they share.
 //!
-//! Each pass starts with [`loops_of`], which gives every loop a preheader, one latch and exits of its
-//! own. A pass treats all loops with one dominator tree, so its cost is the size of the function times
-//! the depth of the nests, and that is bounded by [`HEIGHT`].
+//! Each pass starts with [`loops_of`], which gives every loop a preheader, one latch and exits of
+//! its own. A pass treats all loops with one dominator tree, so its cost is the size of the
+//! function times the depth of the nests, and that is bounded by [`HEIGHT`].
 
 mod closed;
 mod deletion;
@@ -60,22 +60,40 @@ fn loops_of(f: &mut Editor) -> Vec<Loop> {
 
 /// Without `own_exits`, most functions stay as they are.
 fn loops_in_form(f: &mut Editor, own_exits: bool) -> Vec<Loop> {
-    let Some(forest) = form::establish(f, own_exits).map(Rc::new) else { return Vec::new() };
-    (0..forest.loops.len()).filter_map(|index| Loop::new(f, &forest, index)).collect()
+    let Some(forest) = form::establish(f, own_exits).map(Rc::new) else {
+        return Vec::new();
+    };
+    (0..forest.loops.len())
+        .filter_map(|index| Loop::new(f, &forest, index))
+        .collect()
 }
 
 impl Loop {
     fn new(f: &Editor, forest: &Rc<Forest>, index: usize) -> Option<Loop> {
         let (header, tree) = (forest.loops[index].header, &forest.tree);
-        let &[preheader, latch] = tree.predecessors(header) else { return None };
+        let &[preheader, latch] = tree.predecessors(header) else {
+            return None;
+        };
         if forest.loops[index].height > HEIGHT || !form::is_plain_jump(f, preheader) {
             return None;
         }
         let mut blocks = forest.blocks(index).to_vec();
         blocks.sort_unstable_by_key(|&block| tree.position(block));
-        let edges = blocks.iter().flat_map(|&from| f.successors(from).map(move |to| (from, to)));
-        let exits = edges.filter(|edge| !forest.contains(index, edge.1)).collect();
-        Some(Loop { forest: forest.clone(), index, header, preheader, latch, blocks, exits })
+        let edges = blocks
+            .iter()
+            .flat_map(|&from| f.successors(from).map(move |to| (from, to)));
+        let exits = edges
+            .filter(|edge| !forest.contains(index, edge.1))
+            .collect();
+        Some(Loop {
+            forest: forest.clone(),
+            index,
+            header,
+            preheader,
+            latch,
+            blocks,
+            exits,
+        })
     }
 
     /// As it was when the pass began.
@@ -97,13 +115,15 @@ impl Loop {
         self.forest.loops[self.index].height == 0
     }
 
-    /// Whether a cycle, which need not be a natural loop, leads back to a block other than the header.
+    /// Whether a cycle, which need not be a natural loop, leads back to a block other than the
+    /// header.
     fn has_inner_cycle_at(&self, block: BlockId) -> bool {
         block != self.header && crate::cfg::is_cycle_head(self.tree(), block)
     }
 
     fn is_invariant(&self, f: &Editor, value: Value) -> bool {
-        f.as_inst(value).is_none_or(|inst| !self.contains(f.block_of(inst)))
+        f.as_inst(value)
+            .is_none_or(|inst| !self.contains(f.block_of(inst)))
     }
 
     fn insts<'a>(&'a self, f: &'a Editor) -> impl Iterator<Item = InstId> + 'a {
@@ -112,7 +132,8 @@ impl Loop {
 
     /// The uses after the loop. A phi at an exit uses its operand inside.
     fn later_uses<'a>(&'a self, f: &'a Editor, inst: InstId) -> impl Iterator<Item = Use> + 'a {
-        f.uses(inst).filter(|&one| !self.contains(f.block_of_use(one)))
+        f.uses(inst)
+            .filter(|&one| !self.contains(f.block_of_use(one)))
     }
 
     /// Whether any instruction outside the loop names this one.
@@ -130,11 +151,16 @@ impl Loop {
 
     /// What a phi of the header starts with, and what it gets for the next trip.
     fn entries(&self, f: &Editor, phi: InstId) -> [Value; 2] {
-        [self.preheader, self.latch].map(|from| f.incoming(phi).value_for(from).expect("a phi of the header"))
+        [self.preheader, self.latch].map(|from| {
+            f.incoming(phi)
+                .value_for(from)
+                .expect("a phi of the header")
+        })
     }
 
     /// The arguments of one of the loop's properties.
     fn hint<'m>(&self, f: &Editor<'m>, name: &str) -> Option<&'m [Md]> {
-        f.back_edge_id(self.latch, self.header)?.property(f.module, name)
+        f.back_edge_id(self.latch, self.header)?
+            .property(f.module, name)
     }
 }

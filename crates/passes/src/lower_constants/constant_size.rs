@@ -40,16 +40,22 @@ pub(super) fn constant_size(f: &Editor, query: SizeQuery, bound: Bound) -> Optio
     fits.then(|| f.module.int(ty, size as i64))
 }
 
-/// The bytes that are left at each place that the pointer may have. A pointer that moves in a loop has
-/// more places than the budget allows.
+/// The bytes that are left at each place that the pointer may have. A pointer that moves in a loop
+/// has more places than the budget allows.
 fn possible_sizes(f: &Editor, query: SizeQuery) -> Option<Vec<u64>> {
-    let mut places = vec![Place { base: query.pointer, offset: 0 }];
+    let mut places = vec![Place {
+        base: query.pointer,
+        offset: 0,
+    }];
     let mut sizes = Vec::new();
     let mut next = 0;
     while let Some(&Place { base, offset }) = places.get(next) {
         next += 1;
         let mut add = |base: Value, step: i64| {
-            let place = Place { base, offset: offset.checked_add(step)? };
+            let place = Place {
+                base,
+                offset: offset.checked_add(step)?,
+            };
             if !places.contains(&place) {
                 places.push(place);
             }
@@ -102,7 +108,9 @@ fn possible_offsets(f: &Editor, gep: InstId) -> Option<Vec<i64>> {
     let mut offsets = Vec::new();
     for index in inputs(f, indices[position].as_local()?)? {
         indices[position] = index;
-        let offset = f.module.constant_offset(f.op(gep).source_type(), &indices)?;
+        let offset = f
+            .module
+            .constant_offset(f.op(gep).source_type(), &indices)?;
         let width = f.module.index_width(f.op(gep).ty).min(64);
         offsets.push(Int::from_signed(width, offset.into()).signed() as i64);
     }
@@ -116,5 +124,8 @@ fn possible_requests(f: &Editor, request: RequestedSize) -> Option<Vec<u64>> {
         count => (request.size, count),
     };
     let choices = inputs(f, variable.as_local()?)?;
-    choices.into_iter().map(|size| RequestedSize { size, count: other }.bytes(f)).collect()
+    choices
+        .into_iter()
+        .map(|size| RequestedSize { size, count: other }.bytes(f))
+        .collect()
 }

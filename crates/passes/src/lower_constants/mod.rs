@@ -1,5 +1,5 @@
-//! `lower-constant-intrinsics`: gives up on `llvm.is.constant` and `llvm.objectsize`, and removes the
-//! paths that waited for a better answer.
+//! `lower-constant-intrinsics`: gives up on `llvm.is.constant` and `llvm.objectsize`, and removes
+//! the paths that waited for a better answer.
 //!
 //! ```text
 //! %known = call i1 @llvm.is.constant.i32(i32 %x)
@@ -26,8 +26,12 @@ pub(crate) struct LowerConstants {
 
 impl FunctionPass for LowerConstants {
     fn run(&mut self, f: &mut Editor) {
-        let is_question =
-            |&inst: &InstId| matches!(f.intrinsic(inst), Some(Intrinsic::IsConstant | Intrinsic::ObjectSize));
+        let is_question = |&inst: &InstId| {
+            matches!(
+                f.intrinsic(inst),
+                Some(Intrinsic::IsConstant | Intrinsic::ObjectSize)
+            )
+        };
         let mut questions: Vec<InstId> = f.all_insts().filter(is_question).collect();
         // Whether a size is constant is known only once it has its answer.
         questions.sort_by_key(|&call| f.intrinsic(call) == Some(Intrinsic::IsConstant));
@@ -77,7 +81,8 @@ impl SizeQuery {
     }
 }
 
-/// The answer to `llvm.objectsize`, if no later pass could find a better one. Changes nothing otherwise.
+/// The answer to `llvm.objectsize`, if no later pass could find a better one. Changes nothing
+/// otherwise.
 pub(crate) fn exact_object_size(f: &mut Editor, call: InstId) -> Option<Value> {
     let query = SizeQuery::of(f, call);
     match constant_size(f, query, Bound::Exact) {
@@ -88,6 +93,10 @@ pub(crate) fn exact_object_size(f: &mut Editor, call: InstId) -> Option<Value> {
 
 fn bound_on_object_size(f: &Editor, call: InstId) -> Value {
     let query = SizeQuery::of(f, call);
-    let bound = if query.wants_lower_bound { Bound::Lower } else { Bound::Upper };
+    let bound = if query.wants_lower_bound {
+        Bound::Lower
+    } else {
+        Bound::Upper
+    };
     constant_size(f, query, bound).unwrap_or(f.module.int(f.op(call).ty, query.unknown_size()))
 }

@@ -3,7 +3,8 @@
 use planish_analysis::{LibFunction, RequestedSize, gep_offset, library_function, object_size};
 use planish_fold::constant_base;
 use planish_ir::{
-    Attr, BlockId, Code, Editor, GlobalKind, InstId, IntPredicate, Intrinsic, Opcode, Type, Value, View,
+    Attr, BlockId, Code, Editor, GlobalKind, InstId, IntPredicate, Intrinsic, Opcode, Type, Value,
+    View,
 };
 
 use super::SizeQuery;
@@ -33,7 +34,9 @@ impl Origin {
         if let Some(size) = object_size(f, pointer) {
             return Some(Origin::Object(size));
         }
-        let Some(inst) = pointer.as_local() else { return Origin::of_constant(f, query, pointer) };
+        let Some(inst) = pointer.as_local() else {
+            return Origin::of_constant(f, query, pointer);
+        };
         let module = f.module;
         match f.opcode(inst) {
             Opcode::Bitcast | Opcode::AddrSpaceCast if f.ty(f.operand(inst, 0)).is_pointer() => {
@@ -48,11 +51,24 @@ impl Origin {
             Opcode::Alloca => {
                 let element = module.fixed_alloc_size(f.op(inst).source_type())?;
                 let size = module.int(Type::I64, element as i64);
-                Some(Origin::Allocation(inst, RequestedSize { size, count: Some(f.operand(inst, 0)) }))
+                Some(Origin::Allocation(
+                    inst,
+                    RequestedSize {
+                        size,
+                        count: Some(f.operand(inst, 0)),
+                    },
+                ))
             }
             Opcode::Load => {
                 let call = memalign_that_wrote(f, inst)?;
-                Some(Origin::of_request(f, call, RequestedSize { size: f.args(call)[2], count: None }))
+                Some(Origin::of_request(
+                    f,
+                    call,
+                    RequestedSize {
+                        size: f.args(call)[2],
+                        count: None,
+                    },
+                ))
             }
             Opcode::Call | Opcode::Invoke => Origin::of_call(f, inst),
             _ => None,
@@ -60,7 +76,9 @@ impl Origin {
     }
 
     fn of_request(f: &Editor, call: InstId, request: RequestedSize) -> Origin {
-        request.bytes(f).map_or(Origin::Allocation(call, request), Origin::Object)
+        request
+            .bytes(f)
+            .map_or(Origin::Allocation(call, request), Origin::Object)
     }
 
     fn of_constant(f: &Editor, query: SizeQuery, pointer: Value) -> Option<Origin> {
@@ -69,11 +87,17 @@ impl Origin {
             if f.null_is_valid(f.ty(pointer).address_space()?) {
                 return None;
             }
-            return Some(if query.null_is_unknown { Origin::Null } else { Origin::Object(0) });
+            return Some(if query.null_is_unknown {
+                Origin::Null
+            } else {
+                Origin::Object(0)
+            });
         }
         if let Some(id) = pointer.as_global() {
             return match module.global(id).kind {
-                GlobalKind::Alias(target) if !module.is_interposable(id) => Some(Origin::Offset(target, 0)),
+                GlobalKind::Alias(target) if !module.is_interposable(id) => {
+                    Some(Origin::Offset(target, 0))
+                }
                 _ => None,
             };
         }
@@ -91,21 +115,34 @@ impl Origin {
             return Some(Origin::of_request(f, call, request));
         }
         if let Some(
-            Intrinsic::ThreadLocalAddress | Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup,
+            Intrinsic::ThreadLocalAddress
+            | Intrinsic::LaunderInvariantGroup
+            | Intrinsic::StripInvariantGroup,
         ) = f.intrinsic(call)
         {
             return Some(Origin::Offset(args[0], 0));
         }
-        if let Some(function @ (LibFunction::Strdup | LibFunction::Strndup)) = library_function(f, call) {
-            let limit = if function == LibFunction::Strndup { f.module.as_u64(args[1])? } else { u64::MAX };
-            return Some(Origin::Object(string_up_to(f.module, args[0], limit)?.len() as u64 + 1));
+        if let Some(function @ (LibFunction::Strdup | LibFunction::Strndup)) =
+            library_function(f, call)
+        {
+            let limit = if function == LibFunction::Strndup {
+                f.module.as_u64(args[1])?
+            } else {
+                u64::MAX
+            };
+            return Some(Origin::Object(
+                string_up_to(f.module, args[0], limit)?.len() as u64 + 1,
+            ));
         }
         let returned = (0..args.len()).find(|&index| f.arg_has(call, index, Attr::Returned))?;
-        f.ty(args[returned]).is_pointer().then_some(Origin::Offset(args[returned], 0))
+        f.ty(args[returned])
+            .is_pointer()
+            .then_some(Origin::Offset(args[returned], 0))
     }
 }
 
-/// The successful call of `posix_memalign` whose block a load reads, if nothing was written in between.
+/// The successful call of `posix_memalign` whose block a load reads, if nothing was written in
+/// between.
 fn memalign_that_wrote(f: &Editor, load: InstId) -> Option<InstId> {
     const MAX_DISTANCE: usize = 32;
     if !f.op(load).is_simple() {
@@ -134,8 +171,22 @@ fn memalign_that_wrote(f: &Editor, load: InstId) -> Option<InstId> {
 
 /// The value that a branch has found to be zero when it goes to `target`.
 fn zero_on_edge(f: &Editor, branch: InstId, target: BlockId) -> Option<Value> {
-    let View::CondBr { condition, if_true, if_false } = f.view(branch) else { return None };
-    let View::ICmp { predicate, lhs, rhs } = f.def(condition) else { return None };
+    let View::CondBr {
+        condition,
+        if_true,
+        if_false,
+    } = f.view(branch)
+    else {
+        return None;
+    };
+    let View::ICmp {
+        predicate,
+        lhs,
+        rhs,
+    } = f.def(condition)
+    else {
+        return None;
+    };
     let when_equal = match predicate {
         IntPredicate::Eq => if_true,
         IntPredicate::Ne => if_false,

@@ -17,7 +17,10 @@ const ODDS: (u32, u32) = (2000, 1);
 pub(crate) fn run(f: &mut Editor) {
     for call in (0..f.inst_count()).map(InstId::new) {
         if f.is_placed(call)
-            && matches!(f.intrinsic(call), Some(Intrinsic::Expect | Intrinsic::ExpectWithProbability))
+            && matches!(
+                f.intrinsic(call),
+                Some(Intrinsic::Expect | Intrinsic::ExpectWithProbability)
+            )
         {
             let (value, expected) = (f.operand(call, 1), f.operand(call, 2));
             let probability = f
@@ -38,12 +41,17 @@ fn weigh_users(f: &mut Editor, call: InstId, expected: Value, probability: Optio
     let mut choices: Vec<(InstId, Value)> = Vec::new();
     for user in f.users(call) {
         let (source, outcome) = match f.view(user) {
-            View::ICmp { rhs, .. } if rhs.is_constant() => {
-                (user, planish_fold::fold(f.module, f.op(user), &[expected, rhs]))
-            }
+            View::ICmp { rhs, .. } if rhs.is_constant() => (
+                user,
+                planish_fold::fold(f.module, f.op(user), &[expected, rhs]),
+            ),
             _ => (call, Some(expected)),
         };
-        let users = if source == call { vec![user] } else { f.users(user).collect() };
+        let users = if source == call {
+            vec![user]
+        } else {
+            f.users(user).collect()
+        };
         choices.extend(
             users
                 .into_iter()
@@ -53,17 +61,29 @@ fn weigh_users(f: &mut Editor, call: InstId, expected: Value, probability: Optio
     }
     for (choice, outcome) in choices {
         let (count, likely) = match f.view(choice) {
-            View::Switch { cases, .. } => {
-                (cases.len() + 1, cases.values().position(|case| case == outcome).map_or(0, |case| case + 1))
-            }
+            View::Switch { cases, .. } => (
+                cases.len() + 1,
+                cases
+                    .values()
+                    .position(|case| case == outcome)
+                    .map_or(0, |case| case + 1),
+            ),
             _ if matches!(f.opcode(choice), Opcode::CondBr | Opcode::Select) => {
                 (2, usize::from(outcome == Value::FALSE))
             }
             _ => continue,
         };
         let scaled = |share: f64| (share * f64::from(i32::MAX - 1)).ceil() as u32 + 1;
-        let (hot, cold) = probability
-            .map_or(ODDS, |share| (scaled(share), scaled((1.0 - share) / (count.max(2) - 1) as f64)));
-        set_expected_weights(f, choice, (0..count).map(|index| if index == likely { hot } else { cold }));
+        let (hot, cold) = probability.map_or(ODDS, |share| {
+            (
+                scaled(share),
+                scaled((1.0 - share) / (count.max(2) - 1) as f64),
+            )
+        });
+        set_expected_weights(
+            f,
+            choice,
+            (0..count).map(|index| if index == likely { hot } else { cold }),
+        );
     }
 }

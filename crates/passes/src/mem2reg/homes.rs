@@ -1,7 +1,7 @@
 //! Which source variables live in which stack slots, so that debug records can follow them out.
 //!
-//! When a slot is split, each part gets the fragments that lie in it. When one is promoted, each value
-//! that it would have held gets a `#dbg_value`. Nothing here decides anything about the code.
+//! When a slot is split, each part gets the fragments that lie in it. When one is promoted, each
+//! value that it would have held gets a `#dbg_value`. Nothing here decides anything about the code.
 
 use std::ops::Range;
 
@@ -9,8 +9,8 @@ use planish_analysis::strip_constant_offset;
 use planish_ir::metadata::dwarf::op;
 use planish_ir::metadata::expression::{Expression, Fragment};
 use planish_ir::{
-    Code, DebugRecord, Editor, Field, HashMap, InstId, Md, MdKind, Module, NodeKind, Opcode, RecordId,
-    RecordKind, RecordLocation, Type, Value,
+    Code, DebugRecord, Editor, Field, HashMap, InstId, Md, MdKind, Module, NodeKind, Opcode,
+    RecordId, RecordKind, RecordLocation, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -47,7 +47,10 @@ impl Home {
     /// `None` for an expression that cannot be moved to another slot.
     fn new(module: &Module, record: &DebugRecord, offset: i64) -> Option<Home> {
         let whole = Expression::read(module, record.expression);
-        let address = record.assignment.as_ref().map(|it| Expression::read(module, it.address_expression));
+        let address = record
+            .assignment
+            .as_ref()
+            .map(|it| Expression::read(module, it.address_expression));
         let (added, rest) = match address.as_ref().unwrap_or(&whole).computation() {
             [op::PLUS_UCONST, added, rest @ ..] => (*added, rest),
             rest => (0, rest),
@@ -57,8 +60,16 @@ impl Home {
             true => record.expression,
             false => Expression::with_fragment(rest, whole.fragment()).intern(module),
         };
-        let start = added.checked_add_signed(offset).filter(|_| is_indirect || rest.is_empty())?;
-        Some(Home { variable: record.variable, location: record.location, expression, start, is_indirect })
+        let start = added
+            .checked_add_signed(offset)
+            .filter(|_| is_indirect || rest.is_empty())?;
+        Some(Home {
+            variable: record.variable,
+            location: record.location,
+            expression,
+            start,
+            is_indirect,
+        })
     }
 
     /// What of it lies in these bytes, as a home in a slot of just those.
@@ -66,19 +77,34 @@ impl Home {
         let start = self.start.saturating_sub(bytes.start);
         if self.is_indirect {
             let end = self.start.saturating_add(module.store_size(Type::PTR));
-            return (bytes.start <= self.start && end <= bytes.end).then_some(Home { start, ..self });
+            return (bytes.start <= self.start && end <= bytes.end)
+                .then_some(Home { start, ..self });
         }
-        let whole = || module.variable_bits(self.variable).map(|size| Fragment { offset: 0, size });
-        let Some(old) = Expression::read(module, self.expression).fragment().or_else(whole) else {
+        let whole = || {
+            module
+                .variable_bits(self.variable)
+                .map(|size| Fragment { offset: 0, size })
+        };
+        let Some(old) = Expression::read(module, self.expression)
+            .fragment()
+            .or_else(whole)
+        else {
             return (bytes.start == self.start).then_some(Home { start, ..self });
         };
         let skipped = bytes.start.saturating_sub(self.start).saturating_mul(8);
-        let end = bytes.end.saturating_sub(self.start).saturating_mul(8).min(old.size);
+        let end = bytes
+            .end
+            .saturating_sub(self.start)
+            .saturating_mul(8)
+            .min(old.size);
         let size = end.checked_sub(skipped).filter(|&size| size > 0)?;
         if size == old.size {
             return Some(Home { start, ..self });
         }
-        let fragment = Fragment { offset: old.offset.checked_add(skipped)?, size };
+        let fragment = Fragment {
+            offset: old.offset.checked_add(skipped)?,
+            size,
+        };
         Some(Home {
             start,
             expression: Expression::with_fragment(&[], Some(fragment)).intern(module),
@@ -91,18 +117,27 @@ impl Home {
         let mut home = self.within(module, 0..module.fixed_alloc_size(ty).unwrap_or(u64::MAX))?;
         if home.is_indirect {
             let old = Expression::read(module, home.expression);
-            let steps: SmallVec<[u64; 8]> =
-                old.computation()[1..].iter().copied().chain([op::DEREF]).collect();
+            let steps: SmallVec<[u64; 8]> = old.computation()[1..]
+                .iter()
+                .copied()
+                .chain([op::DEREF])
+                .collect();
             home.expression = Expression::with_fragment(&steps, old.fragment()).intern(module);
         }
         // The line of the declaration says nothing about an assignment; only its scope matters.
-        let kept = [Field::Scope, Field::InlinedAt].map(|field| (field, module.field(self.location, field)));
+        let kept = [Field::Scope, Field::InlinedAt]
+            .map(|field| (field, module.field(self.location, field)));
         home.location = module.debug_node(NodeKind::Location, &kept);
         (home.start == 0).then_some(home)
     }
 
     fn record(self, kind: RecordKind, value: Value) -> DebugRecord {
-        let Home { variable, expression, location, .. } = self;
+        let Home {
+            variable,
+            expression,
+            location,
+            ..
+        } = self;
         DebugRecord {
             kind,
             value: RecordLocation::One(value),
@@ -129,15 +164,21 @@ impl Homes {
                 None if record.kind == RecordKind::Declare => &record.value,
                 None => continue,
             };
-            let &RecordLocation::One(address) = address else { continue };
+            let &RecordLocation::One(address) = address else {
+                continue;
+            };
             let (base, offset, _) = strip_constant_offset(f, address);
-            let Some(alloca) = f.defined_by(base, Opcode::Alloca) else { continue };
+            let Some(alloca) = f.defined_by(base, Opcode::Alloca) else {
+                continue;
+            };
             let slot = self.slots.entry(alloca).or_default();
             slot.records.push(id);
             // Of the `#dbg_assign`s of a variable, that of the alloca stands for its declaration.
             let own_id = f.attachment(alloca, MdKind::ASSIGN_ID);
-            let is_declaration =
-                record.assignment.as_ref().is_none_or(|assignment| Some(assignment.id) == own_id);
+            let is_declaration = record
+                .assignment
+                .as_ref()
+                .is_none_or(|assignment| Some(assignment.id) == own_id);
             if is_declaration && slot.homes.len() < MOST_HOMES {
                 slot.homes.extend(Home::new(f.module, record, offset));
             }
@@ -150,19 +191,44 @@ impl Homes {
     }
 
     /// Gives a new slot the variables in these bytes of an old one.
-    pub(crate) fn add_part(&mut self, module: &Module, whole: InstId, bytes: Range<u64>, part: InstId) {
-        let Some(slot) = self.slots.get(&whole) else { return };
-        let homes = slot.homes.iter().filter_map(|home| home.within(module, bytes.clone())).collect();
-        self.slots.insert(part, Slot { homes, records: SmallVec::new() });
+    pub(crate) fn add_part(
+        &mut self,
+        module: &Module,
+        whole: InstId,
+        bytes: Range<u64>,
+        part: InstId,
+    ) {
+        let Some(slot) = self.slots.get(&whole) else {
+            return;
+        };
+        let homes = slot
+            .homes
+            .iter()
+            .filter_map(|home| home.within(module, bytes.clone()))
+            .collect();
+        self.slots.insert(
+            part,
+            Slot {
+                homes,
+                records: SmallVec::new(),
+            },
+        );
         self.parts.push(part);
     }
 
     /// Removes the records that name a slot's address. An assignment of a known value keeps that.
     pub(crate) fn retire(&mut self, f: &mut Editor, alloca: InstId) {
-        let Some(slot) = self.slots.get_mut(&alloca) else { return };
+        let Some(slot) = self.slots.get_mut(&alloca) else {
+            return;
+        };
         for id in slot.records.drain(..) {
             let assigned = f.record(id).filter(|record| {
-                record.assignment.is_some() && !record.value.values().iter().any(|it| it.is_undef_or_poison())
+                record.assignment.is_some()
+                    && !record
+                        .value
+                        .values()
+                        .iter()
+                        .any(|it| it.is_undef_or_poison())
             });
             let as_value = |record: &DebugRecord| DebugRecord {
                 kind: RecordKind::Value,
@@ -177,12 +243,16 @@ impl Homes {
     pub(super) fn promote(&mut self, f: &mut Editor, alloca: InstId, ty: Type) {
         self.retire(f, alloca);
         if let Some(slot) = self.slots.get_mut(&alloca) {
-            slot.homes
-                .retain(|home| home.for_values(f.module, ty).map(|template| *home = template).is_some());
+            slot.homes.retain(|home| {
+                home.for_values(f.module, ty)
+                    .map(|template| *home = template)
+                    .is_some()
+            });
         }
     }
 
-    /// Says that a promoted slot has `value` from `position` on; with `first`, before the records there.
+    /// Says that a promoted slot has `value` from `position` on; with `first`, before the records
+    /// there.
     pub(super) fn describe(
         &self,
         f: &mut Editor,
@@ -202,11 +272,17 @@ impl Homes {
     /// Declares the variables of the parts that are still in memory.
     pub(crate) fn declare_parts(&mut self, f: &mut Editor) {
         for part in self.parts.drain(..) {
-            let Some(next) = f.next_inst(part).filter(|_| f.is_placed(part)) else { continue };
+            let Some(next) = f.next_inst(part).filter(|_| f.is_placed(part)) else {
+                continue;
+            };
             for &home in &self.slots[&part].homes {
                 let steps = Expression::offset_steps(home.start as i64);
-                let expression = Expression::read(f.module, home.expression).applied_to(0, &steps, false);
-                let home = Home { expression: expression.intern(f.module), ..home };
+                let expression =
+                    Expression::read(f.module, home.expression).applied_to(0, &steps, false);
+                let home = Home {
+                    expression: expression.intern(f.module),
+                    ..home
+                };
                 f.add_record(next, home.record(RecordKind::Declare, part.into()));
             }
         }

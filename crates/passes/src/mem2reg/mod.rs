@@ -1,4 +1,5 @@
-//! Keeps a stack slot in SSA values, if it is only ever loaded and stored as a whole and as one type.
+//! Keeps a stack slot in SSA values, if it is only ever loaded and stored as a whole and as one
+//! type.
 //!
 //! ```text
 //! %slot = alloca i32
@@ -7,16 +8,19 @@
 //! ret i32 %y                      ret i32 %x
 //! ```
 //!
-//! A slot is `undef` at first, and again after each `llvm.lifetime.start`. Only slots of the entry block
-//! are promoted. The cost is that of [`crate::ssa`]: it follows a slot's accesses, not the function's size.
+//! A slot is `undef` at first, and again after each `llvm.lifetime.start`. Only slots of the entry
+//! block are promoted. The cost is that of [`crate::ssa`]: it follows a slot's accesses, not the
+//! function's size.
 
 mod homes;
 
-use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, MdKind, Name, Opcode, Type, Use, Value};
+use planish_ir::{
+    BlockId, Code, Editor, InstId, Intrinsic, MdKind, Name, Opcode, Type, Use, Value,
+};
 
 use crate::FunctionPass;
-use planish_transform::ssa::{Ssa, Variable};
 pub(crate) use homes::Homes;
+use planish_transform::ssa::{Ssa, Variable};
 
 /// Many slots that are each set in one of many cases would need phis of quadratic size.
 const PHI_OPERANDS_PER_INST: usize = 16;
@@ -52,7 +56,10 @@ pub(crate) struct Promoter {
 /// Sets `allocas` to those of the entry block.
 pub(crate) fn list_allocas(f: &Editor, allocas: &mut Vec<InstId>) {
     allocas.clear();
-    allocas.extend(f.insts(f.entry()).filter(|&inst| f.opcode(inst) == Opcode::Alloca));
+    allocas.extend(
+        f.insts(f.entry())
+            .filter(|&inst| f.opcode(inst) == Opcode::Alloca),
+    );
 }
 
 /// Turns the bundle of an `llvm.assume` that has this operand into one that says nothing.
@@ -77,7 +84,8 @@ impl FunctionPass for Promoter {
         list_allocas(f, &mut allocas);
         if !allocas.is_empty() {
             self.start(f);
-            // A promoted slot may have held the address of another. Each round strips one such level.
+            // A promoted slot may have held the address of another. Each round strips one such
+            // level.
             const ROUNDS: usize = 16;
             for _ in 0..ROUNDS {
                 let before = allocas.len();
@@ -95,7 +103,8 @@ impl Promoter {
     /// Turns to another function.
     pub(crate) fn start(&mut self, f: &Editor) {
         self.homes.index(f);
-        self.most_work = self.ssa.work() + PHI_OPERANDS_PER_INST * f.inst_count() + SPARE_PHI_OPERANDS;
+        self.most_work =
+            self.ssa.work() + PHI_OPERANDS_PER_INST * f.inst_count() + SPARE_PHI_OPERANDS;
     }
 
     /// Whether the function has had its share of phis.
@@ -115,7 +124,8 @@ impl Promoter {
             let variable = self.connect(f, ty, f.notes(alloca).name);
             if self.homes.describes(alloca) {
                 self.describe_stores(f, alloca, ty);
-                self.described.extend(variable.map(|variable| (variable, alloca)));
+                self.described
+                    .extend(variable.map(|variable| (variable, alloca)));
             }
             self.promoted.push(alloca);
             false
@@ -123,8 +133,8 @@ impl Promoter {
         self.finish(f);
     }
 
-    /// Plans to give the loads among `accesses` what the stores among them wrote. These must be all that
-    /// writes the bytes, and they stay. [`Promoter::finish`] carries it out.
+    /// Plans to give the loads among `accesses` what the stores among them wrote. These must be all
+    /// that writes the bytes, and they stay. [`Promoter::finish`] carries it out.
     pub(crate) fn forward(
         &mut self,
         f: &Editor,
@@ -140,7 +150,9 @@ impl Promoter {
     }
 
     pub(crate) fn finish(&mut self, f: &mut Editor) {
-        self.assumptions.drain(..).for_each(|assumption| drop_assumption(f, assumption));
+        self.assumptions
+            .drain(..)
+            .for_each(|assumption| drop_assumption(f, assumption));
         for inst in self.doomed.drain(..) {
             // One instruction may name several slots.
             if f.is_placed(inst) {
@@ -161,7 +173,11 @@ impl Promoter {
 
     #[inline]
     fn add_access(&mut self, f: &Editor, inst: InstId) {
-        self.accesses.push(Access { block: f.block_of(inst), rank: f.rank(inst), inst });
+        self.accesses.push(Access {
+            block: f.block_of(inst),
+            rank: f.rank(inst),
+            inst,
+        });
     }
 
     /// The type that the slot is accessed as, if it can be promoted.
@@ -206,10 +222,14 @@ impl Promoter {
 
     /// Says which value each load gets. There is a variable only if values cross blocks.
     fn connect(&mut self, f: &Editor, ty: Type, name: Name) -> Option<Variable> {
-        self.accesses.sort_unstable_by_key(|access| (access.block, access.rank));
+        self.accesses
+            .sort_unstable_by_key(|access| (access.block, access.rank));
         self.definitions.clear();
         self.exposed.clear();
-        for accesses in self.accesses.chunk_by(|first, second| first.block == second.block) {
+        for accesses in self
+            .accesses
+            .chunk_by(|first, second| first.block == second.block)
+        {
             let mut current = None;
             for &access in accesses {
                 match (f.opcode(access.inst), current) {
@@ -219,15 +239,19 @@ impl Promoter {
                     _ => current = Some(Value::undef(ty)),
                 }
             }
-            self.definitions.extend(current.map(|value| (accesses[0].block, value)));
+            self.definitions
+                .extend(current.map(|value| (accesses[0].block, value)));
         }
         if self.exposed.is_empty() {
             return None;
         }
         let readers = self.exposed.iter().map(|load| load.block);
-        let variable = self.ssa.add_variable(f, (ty, name), &self.definitions, readers);
+        let variable = self
+            .ssa
+            .add_variable(f, (ty, name), &self.definitions, readers);
         for load in &self.exposed {
-            self.ssa.replace(f, load.inst, self.ssa.at_top(f, variable, load.block));
+            self.ssa
+                .replace(f, load.inst, self.ssa.at_top(f, variable, load.block));
         }
         Some(variable)
     }
@@ -237,7 +261,8 @@ impl Promoter {
         for &Access { inst, .. } in &self.accesses {
             // A store with an id has a `#dbg_assign` of its own.
             if f.opcode(inst) == Opcode::Store && f.attachment(inst, MdKind::ASSIGN_ID).is_none() {
-                self.homes.describe(f, alloca, f.operand(inst, 0), inst, false);
+                self.homes
+                    .describe(f, alloca, f.operand(inst, 0), inst, false);
             }
         }
     }

@@ -1,7 +1,9 @@
 //! Lists what is done with an object whose pointer nothing keeps.
 
 use planish_analysis::{Location, Transfer, argument_captures, underlying_object};
-use planish_ir::{Attachments, Captured, Code, Editor, InstId, Intrinsic, MdKind, Opcode, Use, Value};
+use planish_ir::{
+    Attachments, Captured, Code, Editor, InstId, Intrinsic, MdKind, Opcode, Use, Value,
+};
 use smallvec::SmallVec;
 
 /// How many uses an object may have.
@@ -21,15 +23,20 @@ pub(super) struct Accesses {
 }
 
 impl Accesses {
-    /// Those of a fixed alloca of `size` bytes in the entry block, apart from `copy`, if they are all known.
+    /// Those of a fixed alloca of `size` bytes in the entry block, apart from `copy`, if they are
+    /// all known.
     pub(super) fn of_alloca(
         f: &Editor,
         pointer: Value,
         size: u64,
         copy: InstId,
     ) -> Option<(InstId, Accesses)> {
-        let alloca = fixed_alloca(f, pointer).filter(|&alloca| f.alloca_size(alloca) == Some(size))?;
-        Some((alloca, Accesses::of(f, alloca, copy).filter(|accesses| !accesses.is_incomplete)?))
+        let alloca =
+            fixed_alloca(f, pointer).filter(|&alloca| f.alloca_size(alloca) == Some(size))?;
+        Some((
+            alloca,
+            Accesses::of(f, alloca, copy).filter(|accesses| !accesses.is_incomplete)?,
+        ))
     }
 
     /// `None` if there are too many. A use that is not understood counts as an observer.
@@ -38,7 +45,9 @@ impl Accesses {
         let (mut pointer, mut next) = (Some(object), 0);
         while let Some(current) = pointer {
             budget = budget.checked_sub(f.use_count(current))?;
-            f.uses(current).filter(|one| one.user != copy).for_each(|one| accesses.add(f, one));
+            f.uses(current)
+                .filter(|one| one.user != copy)
+                .for_each(|one| accesses.add(f, one));
             (pointer, next) = (accesses.geps.get(next).copied(), next + 1);
         }
         Some(accesses)
@@ -50,7 +59,9 @@ impl Accesses {
             Opcode::Call if f.intrinsic(user).is_some_and(Intrinsic::is_lifetime_marker) => {
                 return self.markers.push(user);
             }
-            Opcode::Load | Opcode::Store if f.op(user).is_simple() && index + 1 == f.operands(user).len() => {
+            Opcode::Load | Opcode::Store
+                if f.op(user).is_simple() && index + 1 == f.operands(user).len() =>
+            {
                 Captured::empty()
             }
             Opcode::Call | Opcode::Invoke
@@ -75,11 +86,19 @@ impl Accesses {
         let mut written = SmallVec::<[(i64, u64); 16]>::new();
         for &access in &self.insts {
             let location = match Transfer::of(f, access) {
-                Some(copy) if copy.source().is_some_and(|from| underlying_object(f, from) == object) => None,
+                Some(copy)
+                    if copy
+                        .source()
+                        .is_some_and(|from| underlying_object(f, from) == object) =>
+                {
+                    None
+                }
                 Some(_) => Some(Location::of_argument(f, access, 0)),
                 None => Location::of(f, access).filter(|_| f.opcode(access) == Opcode::Store),
             };
-            let Some(location) = location else { return false };
+            let Some(location) = location else {
+                return false;
+            };
             if let Some(bytes) = location.size.exact().filter(|_| location.base == object) {
                 written.push((location.offset, bytes));
             }
@@ -96,7 +115,9 @@ impl Accesses {
 
     /// Drops the promises that were made of the accesses while the object was one of its own.
     pub(super) fn drop_alias_tags(&self, f: &mut Editor) {
-        self.insts.iter().for_each(|&access| f.set_attachments(access, without_alias_tags(f, access)));
+        self.insts
+            .iter()
+            .for_each(|&access| f.set_attachments(access, without_alias_tags(f, access)));
     }
 }
 
@@ -125,5 +146,8 @@ pub(super) fn without_alias_tags(f: &Editor, inst: InstId) -> Attachments {
         MdKind::INVARIANT_GROUP,
         MdKind::INVARIANT_LOAD,
     ];
-    f.module.map_attachments(f.notes(inst).attachments, |kind, md| (!TAGS.contains(&kind)).then_some(md))
+    f.module
+        .map_attachments(f.notes(inst).attachments, |kind, md| {
+            (!TAGS.contains(&kind)).then_some(md)
+        })
 }

@@ -5,8 +5,9 @@
 //! memcpy(%result, %temporary, 32)                 call void @make(ptr sret(%T) %result)
 //! ```
 //!
-//! [`sources`] looks at what a copy reads, [`temporaries`] and [`moves`] remove the alloca that it reads from,
-//! and [`stores`] turns stores into copies and fills. A copy that is left without a reader is for `dse`.
+//! [`sources`] looks at what a copy reads, [`temporaries`] and [`moves`] remove the alloca that it
+//! reads from, and [`stores`] turns stores into copies and fills. A copy that is left without a
+//! reader is for `dse`.
 //!
 //! Memory SSA stays right while writes are rewritten in place or erased. Searches and rebuilding
 //! have budgets, so the cost is linear.
@@ -24,7 +25,8 @@ use planish_ir::{
 
 use crate::FunctionPass;
 
-/// Memory SSA is built again after a write is added: for so many instructions in all, or so many times.
+/// Memory SSA is built again after a write is added: for so many instructions in all, or so many
+/// times.
 const REBUILT_INSTS: usize = 1 << 16;
 const MIN_BUILDS: usize = 8;
 
@@ -48,7 +50,8 @@ impl FunctionPass for MemCpyOpt {
         let mut insts = std::mem::take(&mut self.insts);
         for &block in f.dominators().order() {
             insts.extend(
-                f.insts(block).filter(|&inst| f.opcode(inst) == Opcode::Store || f.opcode(inst).is_call()),
+                f.insts(block)
+                    .filter(|&inst| f.opcode(inst) == Opcode::Store || f.opcode(inst).is_call()),
             );
         }
         for inst in insts.drain(..) {
@@ -74,7 +77,11 @@ impl FunctionPass for MemCpyOpt {
 
 impl MemCpyOpt {
     fn visit_copy(&mut self, f: &mut Editor, copy: InstId) {
-        if self.write_in_place(f, copy).or_else(|| self.merge_allocas(f, copy)).is_none() {
+        if self
+            .write_in_place(f, copy)
+            .or_else(|| self.merge_allocas(f, copy))
+            .is_none()
+        {
             self.simplify_source(f, copy);
         }
     }
@@ -87,15 +94,25 @@ impl MemCpyOpt {
     }
 
     /// What may write to a location before `inst`, and after `since` or the entry.
-    fn last_write(&mut self, f: &Editor, location: &Location, inst: InstId, since: Option<InstId>) -> Walk {
+    fn last_write(
+        &mut self,
+        f: &Editor,
+        location: &Location,
+        inst: InstId,
+        since: Option<InstId>,
+    ) -> Walk {
         let memory = self.memory(f);
-        let stop = since.map_or(planish_analysis::MemoryState::ENTRY, |since| memory.after(f, since));
+        let stop = since.map_or(planish_analysis::MemoryState::ENTRY, |since| {
+            memory.after(f, since)
+        });
         let range = (memory.before(inst), stop);
-        self.memory.clobber(f, &self.aliases, location, range.0, range.1, |_| false)
+        self.memory
+            .clobber(f, &self.aliases, location, range.0, range.1, |_| false)
     }
 }
 
-/// The destination (0) or the source (1) of a copy, without the promises that hold for the copy alone.
+/// The destination (0) or the source (1) of a copy, without the promises that hold for the copy
+/// alone.
 fn end_of(f: &Editor, copy: InstId, argument: usize) -> Location {
     let mut location = Location::of_argument(f, copy, argument);
     location.tags = Attachments::NONE;
@@ -116,8 +133,15 @@ fn rewrite_as(
         false => &[f.ty(to.0), f.ty(length)],
     };
     let callee = intrinsic.spec().declare(module, types);
-    let op = module.call_op(Opcode::Call, &CallSite::new(module.global(callee).value_type, CallingConv::C));
-    f.replace_with(write, op, &[callee.into(), to.0, from.0, length, Value::FALSE]);
+    let op = module.call_op(
+        Opcode::Call,
+        &CallSite::new(module.global(callee).value_type, CallingConv::C),
+    );
+    f.replace_with(
+        write,
+        op,
+        &[callee.into(), to.0, from.0, length, Value::FALSE],
+    );
     f.set_attachments(write, Attachments::NONE);
     crate::merge::set_transfer_pointer(f, write, 0, to.0, to.1);
     if intrinsic.is_copy() {

@@ -21,11 +21,23 @@ impl MemCpyOpt {
     pub(super) fn merge_allocas(&mut self, f: &mut Editor, copy: InstId) -> Option<()> {
         let [(from, early), (to, late)] = self.allocas_to_merge(f, copy)?;
         f.erase(copy);
-        early.markers.iter().chain(&late.markers).for_each(|&marker| f.erase(marker));
+        early
+            .markers
+            .iter()
+            .chain(&late.markers)
+            .for_each(|&marker| f.erase(marker));
         early.drop_alias_tags(f);
         late.drop_alias_tags(f);
-        let (kept, gone) = if f.comes_before(from, to) { (from, to) } else { (to, from) };
-        f.replace_op(kept, f.op(kept).with_align(f.op(from).align().max(f.op(to).align())));
+        let (kept, gone) = if f.comes_before(from, to) {
+            (from, to)
+        } else {
+            (to, from)
+        };
+        f.replace_op(
+            kept,
+            f.op(kept)
+                .with_align(f.op(from).align().max(f.op(to).align())),
+        );
         f.replace(gone, kept.into());
         Some(())
     }
@@ -33,22 +45,33 @@ impl MemCpyOpt {
     fn allocas_to_merge(&mut self, f: &Editor, copy: InstId) -> Option<[(InstId, Accesses); 2]> {
         let transfer = Transfer::of(f, copy)?;
         let (source, size) = (transfer.source()?, f.module.as_u64(transfer.length)?);
-        f.defined_by(source, Opcode::Alloca)
-            .filter(|_| source != transfer.destination && f.ty(source) == f.ty(transfer.destination))?;
+        f.defined_by(source, Opcode::Alloca).filter(|_| {
+            source != transfer.destination && f.ty(source) == f.ty(transfer.destination)
+        })?;
         let to = Accesses::of_alloca(f, transfer.destination, size, copy)?;
         let from = Accesses::of_alloca(f, source, size, copy)?;
         // With both addresses, the program could see that they have become one.
         if !(from.1.observers.is_empty() || to.1.observers.is_empty())
-            || !to.1.insts.iter().all(|&access| f.is_available(copy.into(), access))
+            || !to
+                .1
+                .insts
+                .iter()
+                .all(|&access| f.is_available(copy.into(), access))
             || f.calls_setjmp()
         {
             return None;
         }
         // In a loop, the copy itself reads the source again.
-        let is_done =
-            from.1.insts.iter().chain([&copy]).all(|&access| !self.aliases.may_follow(f, copy, access));
-        (is_done || ends_right_after(f, &from.1, copy) || self.are_only_read(f, [&to.1, &from.1], copy))
-            .then_some([from, to])
+        let is_done = from
+            .1
+            .insts
+            .iter()
+            .chain([&copy])
+            .all(|&access| !self.aliases.may_follow(f, copy, access));
+        (is_done
+            || ends_right_after(f, &from.1, copy)
+            || self.are_only_read(f, [&to.1, &from.1], copy))
+        .then_some([from, to])
     }
 
     /// Whether nothing writes to the destination or the source of a copy once it has run.
@@ -68,6 +91,11 @@ fn ends_right_after(f: &Editor, accesses: &Accesses, copy: InstId) -> bool {
     let followers = std::iter::successors(f.next_inst(copy), |&inst| f.next_inst(inst)).take(REACH);
     let mut touching =
         followers.filter(|inst| accesses.insts.contains(inst) || accesses.markers.contains(inst));
-    touching.next().is_some_and(|end| accesses.markers.contains(&end) && !is_start(f, end))
-        && accesses.markers.iter().all(|&marker| !is_start(f, marker) || f.is_available(marker.into(), copy))
+    touching
+        .next()
+        .is_some_and(|end| accesses.markers.contains(&end) && !is_start(f, end))
+        && accesses
+            .markers
+            .iter()
+            .all(|&marker| !is_start(f, marker) || f.is_available(marker.into(), copy))
 }

@@ -6,12 +6,12 @@
 //! ```
 
 use planish_analysis::{Alias, Contents, Location, Size, Transfer, Walk, allocation};
-use planish_transform::repeated_byte_of;
 use planish_builder::Build;
 use planish_ir::{
     Align, Attr, Captures, Code, Editor, Flags, InstId, Intrinsic, Opcode, TailKind, Type, Value,
 };
 use planish_target::Library;
+use planish_transform::repeated_byte_of;
 
 use super::{MemCpyOpt, rewrite_as};
 
@@ -25,20 +25,27 @@ struct Origin {
 
 impl MemCpyOpt {
     /// Whether nothing has been written to a location since its object came to life.
-    pub(super) fn is_uninitialized(&mut self, f: &Editor, location: &Location, inst: InstId) -> bool {
+    pub(super) fn is_uninitialized(
+        &mut self,
+        f: &Editor,
+        location: &Location,
+        inst: InstId,
+    ) -> bool {
         let is_new = |&object: &InstId| {
             !f.opcode(object).is_terminator()
                 && allocation(f, object).is_some_and(|new| new.contents == Contents::Uninitialized)
         };
-        f.as_inst(location.object).filter(is_new).is_some_and(|object| {
-            match self.last_write(f, location, inst, Some(object)) {
-                Walk::Write(write) => {
-                    f.intrinsic(write) == Some(Intrinsic::LifetimeStart)
-                        && f.operand(write, 1) == location.object
-                }
-                walk => walk == Walk::Clear,
-            }
-        })
+        f.as_inst(location.object)
+            .filter(is_new)
+            .is_some_and(
+                |object| match self.last_write(f, location, inst, Some(object)) {
+                    Walk::Write(write) => {
+                        f.intrinsic(write) == Some(Intrinsic::LifetimeStart)
+                            && f.operand(write, 1) == location.object
+                    }
+                    walk => walk == Walk::Clear,
+                },
+            )
     }
 
     /// `length` is the size of the location, for when that is no constant.
@@ -49,11 +56,21 @@ impl MemCpyOpt {
         length: Option<Value>,
         inst: InstId,
     ) -> Option<Origin> {
-        let Walk::Write(call) = self.last_write(f, location, inst, None) else { return None };
+        let Walk::Write(call) = self.last_write(f, location, inst, None) else {
+            return None;
+        };
         let (transfer, written) = (Transfer::of(f, call)?, Location::of_argument(f, call, 0));
-        let is_same =
-            (written.base, written.offset, Some(transfer.length)) == (location.base, location.offset, length);
-        Some(Origin { call, transfer, start: if is_same { 0 } else { written.covers(location)? } })
+        let is_same = (written.base, written.offset, Some(transfer.length))
+            == (location.base, location.offset, length);
+        Some(Origin {
+            call,
+            transfer,
+            start: if is_same {
+                0
+            } else {
+                written.covers(location)?
+            },
+        })
     }
 
     /// The part of the source of an earlier copy that still holds the same bytes at `inst`.
@@ -67,12 +84,21 @@ impl MemCpyOpt {
         let mut source = Location::new(f, origin.transfer.source()?, size);
         source.offset = source.offset.checked_add_unsigned(origin.start)?;
         let is_intact = origin.transfer.intrinsic != Intrinsic::Memmove
-            || self.aliases.alias(f, &source, &Location::of_argument(f, origin.call, 0)) == Alias::No;
-        (is_intact && self.last_write(f, &source, inst, Some(origin.call)) == Walk::Clear).then_some(source)
+            || self
+                .aliases
+                .alias(f, &source, &Location::of_argument(f, origin.call, 0))
+                == Alias::No;
+        (is_intact && self.last_write(f, &source, inst, Some(origin.call)) == Walk::Clear)
+            .then_some(source)
     }
 
     pub(super) fn simplify_source(&mut self, f: &mut Editor, copy: InstId) -> Option<()> {
-        let Transfer { intrinsic, destination, length, .. } = Transfer::of(f, copy)?;
+        let Transfer {
+            intrinsic,
+            destination,
+            length,
+            ..
+        } = Transfer::of(f, copy)?;
         let [to, from] = [0, 1].map(|argument| Location::of_argument(f, copy, argument));
         let overlap = self.aliases.alias(f, &to, &from);
         let is_undefined = self.is_uninitialized(f, &from, copy);
@@ -85,7 +111,8 @@ impl MemCpyOpt {
         }
         let target = (destination, crate::merge::transfer_alignment(f, copy, 0));
         let is_inline = intrinsic == Intrinsic::MemcpyInline;
-        // The destination may hold poison, which is worse than `undef`, so that has to be written too.
+        // The destination may hold poison, which is worse than `undef`, so that has to be written
+        // too.
         let constant = match is_undefined {
             true => Some(Value::undef(Type::I8)),
             false => planish_fold::constant_contents(f.module, from.object)
@@ -93,8 +120,13 @@ impl MemCpyOpt {
         };
         let origin = self.origin(f, &from, Some(length), copy);
         let library = Library::of(f);
-        let may_become = |other: Intrinsic| other == intrinsic || library.may_use(other, Type::VOID);
-        let fill = if is_inline { Intrinsic::MemsetInline } else { Intrinsic::Memset };
+        let may_become =
+            |other: Intrinsic| other == intrinsic || library.may_use(other, Type::VOID);
+        let fill = if is_inline {
+            Intrinsic::MemsetInline
+        } else {
+            Intrinsic::Memset
+        };
         if let Some(byte) = constant.or_else(|| origin.as_ref()?.transfer.byte())
             && may_become(fill)
         {
@@ -117,12 +149,21 @@ impl MemCpyOpt {
             if !may_become(intrinsic) {
                 return None;
             }
-            let pointer =
-                f.before(copy).offset(origin.transfer.source()?, origin.start as i64, Flags::WITHIN_OBJECT);
+            let pointer = f.before(copy).offset(
+                origin.transfer.source()?,
+                origin.start as i64,
+                Flags::WITHIN_OBJECT,
+            );
             let align = crate::merge::transfer_alignment(f, origin.call, 1).at_offset(origin.start);
             rewrite_as(f, copy, intrinsic, [target, (pointer, align)], length);
-        } else if intrinsic == Intrinsic::Memmove && overlap == Alias::No && may_become(Intrinsic::Memcpy) {
-            let source = (f.operand(copy, 2), crate::merge::transfer_alignment(f, copy, 1));
+        } else if intrinsic == Intrinsic::Memmove
+            && overlap == Alias::No
+            && may_become(Intrinsic::Memcpy)
+        {
+            let source = (
+                f.operand(copy, 2),
+                crate::merge::transfer_alignment(f, copy, 1),
+            );
             rewrite_as(f, copy, Intrinsic::Memcpy, [target, source], length);
         }
         Some(())
@@ -140,21 +181,30 @@ impl MemCpyOpt {
 
     fn original_of_argument(&mut self, f: &Editor, call: InstId, index: usize) -> Option<Value> {
         let argument = f.args(call)[index];
-        let alloca =
-            f.defined_by(argument, Opcode::Alloca).filter(|_| f.op(call).tail() != TailKind::Tail)?;
+        let alloca = f
+            .defined_by(argument, Opcode::Alloca)
+            .filter(|_| f.op(call).tail() != TailKind::Tail)?;
         let attrs = f.arg_attrs(call, index);
         let is_copied = attrs.iter().any(|attrs| attrs.has(Attr::ByVal));
         let is_only_read = f.intrinsic(call).is_none()
             && f.arg_has(call, index, Attr::NoAlias)
             && f.arg_has(call, index, Attr::ReadOnly)
             && attrs.iter().any(|attrs| attrs.captures() == Captures::NONE);
-        let size = Size::Exact(f.alloca_size(alloca).filter(|_| is_copied || is_only_read)?);
+        let size = Size::Exact(
+            f.alloca_size(alloca)
+                .filter(|_| is_copied || is_only_read)?,
+        );
         let origin = self
             .origin(f, &Location::new(f, argument, size), None, call)
             .filter(|origin| origin.start == 0)?;
         let source = self.unchanged_source(f, &origin, size, call)?;
-        let pointer = origin.transfer.source().filter(|&pointer| f.ty(pointer) == f.ty(argument))?;
-        let is_aligned = crate::merge::transfer_alignment(f, origin.call, 1) >= f.op(alloca).align();
-        (is_aligned && (is_copied || !self.aliases.effect_on(f, call, &source).writes())).then_some(pointer)
+        let pointer = origin
+            .transfer
+            .source()
+            .filter(|&pointer| f.ty(pointer) == f.ty(argument))?;
+        let is_aligned =
+            crate::merge::transfer_alignment(f, origin.call, 1) >= f.op(alloca).align();
+        (is_aligned && (is_copied || !self.aliases.effect_on(f, call, &source).writes()))
+            .then_some(pointer)
     }
 }

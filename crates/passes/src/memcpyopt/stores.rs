@@ -7,9 +7,9 @@
 //! ```
 
 use planish_analysis::{Alias, Location, Transfer, Walk, strip_constant_offset};
-use planish_transform::repeated_byte_of;
 use planish_ir::{Align, Code, Editor, InstId, Intrinsic, Opcode, Type, Value};
 use planish_target::{LibFunction, Library};
+use planish_transform::repeated_byte_of;
 use smallvec::SmallVec;
 
 use super::{MemCpyOpt, rewrite_as};
@@ -33,7 +33,8 @@ struct Piece {
 }
 
 fn length(f: &Editor, pointer: Value, bytes: u64) -> Value {
-    f.module.int(Type::int(f.module.index_width(f.ty(pointer))), bytes as i64)
+    f.module
+        .int(Type::int(f.module.index_width(f.ty(pointer))), bytes as i64)
 }
 
 impl MemCpyOpt {
@@ -49,8 +50,12 @@ impl MemCpyOpt {
     /// Looks at a store of a constant, or a `memset`.
     pub(super) fn visit_fill(&mut self, f: &mut Editor, write: InstId) {
         let undefined = match Transfer::of(f, write).map(Transfer::byte) {
-            Some(byte) => byte.is_some_and(Value::is_undef).then(|| Location::of_argument(f, write, 0)),
-            None if f.operand(write, 0).is_undef() && f.op(write).is_simple() => Location::of(f, write),
+            Some(byte) => byte
+                .is_some_and(Value::is_undef)
+                .then(|| Location::of_argument(f, write, 0)),
+            None if f.operand(write, 0).is_undef() && f.op(write).is_simple() => {
+                Location::of(f, write)
+            }
             None => None,
         };
         if undefined.is_some_and(|location| self.is_uninitialized(f, &location, write)) {
@@ -60,14 +65,22 @@ impl MemCpyOpt {
     }
 
     fn store_as_copy(&mut self, f: &mut Editor, store: InstId) -> Option<()> {
-        let load = f.defined_by(f.operand(store, 0), Opcode::Load).filter(|&load| f.use_count(load) == 1)?;
+        let load = f
+            .defined_by(f.operand(store, 0), Opcode::Load)
+            .filter(|&load| f.use_count(load) == 1)?;
         let (from, to) = (Location::of(f, load)?, Location::of(f, store)?);
-        let size = from.size.exact().filter(|_| f.op(load).is_simple() && f.op(store).is_simple())?;
+        let size = from
+            .size
+            .exact()
+            .filter(|_| f.op(load).is_simple() && f.op(store).is_simple())?;
         if self.last_write(f, &from, store, Some(load)) != Walk::Clear {
             return None;
         }
         let is_apart = self.aliases.alias(f, &to, &from) == Alias::No;
-        let ends = [(f.operand(store, 1), f.op(store).align()), (f.operand(load, 0), f.op(load).align())];
+        let ends = [
+            (f.operand(store, 1), f.op(store).align()),
+            (f.operand(load, 0), f.op(load).align()),
+        ];
         let (intrinsic, function) = if is_apart {
             (Intrinsic::Memcpy, LibFunction::Memcpy)
         } else {
@@ -86,11 +99,15 @@ impl Piece {
     /// A plain store or `memset` that puts one byte in a fixed range.
     fn of(f: &Editor, write: InstId) -> Option<Piece> {
         let (address, align, byte, size) = match *f.operands(write) {
-            [value, address] if f.opcode(write) == Opcode::Store && f.op(write).is_simple() => {
-                (address, f.op(write).align(), repeated_byte_of(f, value)?, f.module.store_size(f.ty(value)))
-            }
+            [value, address] if f.opcode(write) == Opcode::Store && f.op(write).is_simple() => (
+                address,
+                f.op(write).align(),
+                repeated_byte_of(f, value)?,
+                f.module.store_size(f.ty(value)),
+            ),
             _ => {
-                let fill = Transfer::of(f, write).filter(|fill| fill.intrinsic == Intrinsic::Memset)?;
+                let fill =
+                    Transfer::of(f, write).filter(|fill| fill.intrinsic == Intrinsic::Memset)?;
                 (
                     fill.destination,
                     crate::merge::transfer_alignment(f, write, 0),
@@ -100,7 +117,9 @@ impl Piece {
             }
         };
         let (base, start, _) = strip_constant_offset(f, address);
-        let is_plain = f.attachment(write, planish_ir::MdKind::NONTEMPORAL).is_none();
+        let is_plain = f
+            .attachment(write, planish_ir::MdKind::NONTEMPORAL)
+            .is_none();
         is_plain.then_some(Piece {
             write,
             address,
@@ -114,7 +133,9 @@ impl Piece {
 
 /// Joins the pieces of the run that `last` ends, and says whether there were any to join.
 fn join_run(f: &mut Editor, last: InstId) -> bool {
-    let Some(Piece { kind, .. }) = Piece::of(f, last) else { return false };
+    let Some(Piece { kind, .. }) = Piece::of(f, last) else {
+        return false;
+    };
     let piece = |write| Piece::of(f, write).filter(|piece| piece.kind == kind);
     let is_event = |&inst: &InstId| !f.effects(inst).is_empty();
     let mut later = std::iter::successors(f.next_inst(last), |&inst| f.next_inst(inst)).take(REACH);
@@ -123,7 +144,9 @@ fn join_run(f: &mut Editor, last: InstId) -> bool {
     }
     let earlier = std::iter::successors(Some(last), |&inst| f.previous_inst(inst)).take(REACH);
     let mut pieces: SmallVec<[Piece; 16]> = earlier.filter(is_event).map_while(piece).collect();
-    if pieces.len() < 2 || !Library::of(f).may_transfer(LibFunction::Memset, &[f.ty(pieces[0].address)]) {
+    if pieces.len() < 2
+        || !Library::of(f).may_transfer(LibFunction::Memset, &[f.ty(pieces[0].address)])
+    {
         return false;
     }
     pieces.sort_by_key(|piece| piece.start);
@@ -139,11 +162,30 @@ fn join_run(f: &mut Editor, last: InstId) -> bool {
 
 /// The last of some pieces that touch takes the place of all.
 fn fill(f: &mut Editor, run: &[Piece]) {
-    let Piece { address, align, kind: (_, byte), start, .. } = run[0];
-    let size = run.iter().map(|piece| piece.end.abs_diff(start)).max().unwrap_or(0);
-    let has_fill = run.iter().any(|piece| f.opcode(piece.write) == Opcode::Call);
-    let is_better = run.len() > 1 && (run.len() >= FEWEST_STORES || size >= FEWEST_BYTES || has_fill);
-    let Some(last) = run.iter().max_by_key(|piece| f.rank(piece.write)).filter(|_| is_better) else { return };
+    let Piece {
+        address,
+        align,
+        kind: (_, byte),
+        start,
+        ..
+    } = run[0];
+    let size = run
+        .iter()
+        .map(|piece| piece.end.abs_diff(start))
+        .max()
+        .unwrap_or(0);
+    let has_fill = run
+        .iter()
+        .any(|piece| f.opcode(piece.write) == Opcode::Call);
+    let is_better =
+        run.len() > 1 && (run.len() >= FEWEST_STORES || size >= FEWEST_BYTES || has_fill);
+    let Some(last) = run
+        .iter()
+        .max_by_key(|piece| f.rank(piece.write))
+        .filter(|_| is_better)
+    else {
+        return;
+    };
     rewrite_as(
         f,
         last.write,

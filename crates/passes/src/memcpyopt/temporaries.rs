@@ -6,8 +6,8 @@
 //! memcpy(%result, %temporary, 32)                 call void @make(ptr %result)
 //! ```
 //!
-//! All accesses of the temporary lie on the one way to the copy. The destination is then written early,
-//! so nothing on that way may touch it, and nothing that leaves the way may look at it.
+//! All accesses of the temporary lie on the one way to the copy. The destination is then written
+//! early, so nothing on that way may touch it, and nothing that leaves the way may look at it.
 
 use planish_analysis::{Analyses, Location, Transfer, dereferenceable_bytes};
 use planish_builder::Build;
@@ -69,7 +69,8 @@ impl MemCpyOpt {
         if !fits {
             return None;
         }
-        let is_overwritten = is_filled(way.first) && !self.aliases.effect_on(f, way.first, &from).reads();
+        let is_overwritten =
+            is_filled(way.first) && !self.aliases.effect_on(f, way.first, &from).reads();
         if !is_overwritten && !self.is_uninitialized(f, &from, way.first) {
             return None;
         }
@@ -79,34 +80,60 @@ impl MemCpyOpt {
             || way.start.is_some()
             || self.is_uninitialized(f, &to, way.first);
         if !is_clean {
-            let is_loaded = accesses.insts.iter().any(|&access| f.opcode(access) == Opcode::Load);
+            let is_loaded = accesses
+                .insts
+                .iter()
+                .any(|&access| f.opcode(access) == Opcode::Load);
             self.builds_left = self.builds_left.checked_sub(1).filter(|_| !is_loaded)?;
             self.has_memory = false;
         }
         let address = redirect(f, copy, (temporary, &accesses), &to, &way);
         if !is_clean {
-            let operands = [address, Value::undef(Type::I8), transfer.length, Value::FALSE];
+            let operands = [
+                address,
+                Value::undef(Type::I8),
+                transfer.length,
+                Value::FALSE,
+            ];
             let overloads = [f.ty(address), f.ty(transfer.length)];
-            f.before(way.first).intrinsic(Intrinsic::Memset, &overloads, &operands);
+            f.before(way.first)
+                .intrinsic(Intrinsic::Memset, &overloads, &operands);
         }
         Some(())
     }
 
     /// Goes up from the copy until all `accesses` are passed.
-    fn way_to(&mut self, f: &Editor, copy: InstId, accesses: &Accesses, to: &Location) -> Option<Way> {
+    fn way_to(
+        &mut self,
+        f: &Editor,
+        copy: InstId,
+        accesses: &Accesses,
+        to: &Location,
+    ) -> Option<Way> {
         let before = |&inst: &InstId| {
-            f.previous_inst(inst).or_else(|| f.last_inst(f.only_predecessor(f.block_of(inst))?))
+            f.previous_inst(inst)
+                .or_else(|| f.last_inst(f.only_predecessor(f.block_of(inst))?))
         };
         let passed = std::iter::successors(before(&copy), before).take(REACH);
-        let (mut left, mut way) = (accesses.insts.len(), Way { first: copy, start: None, is_sure: true });
+        let (mut left, mut way) = (
+            accesses.insts.len(),
+            Way {
+                first: copy,
+                start: None,
+                is_sure: true,
+            },
+        );
         for inst in passed.filter(|&inst| !f.opcode(inst).has_no_effects()) {
-            let (effects, forks) =
-                (f.effects(inst), f.opcode(inst).is_terminator() && f.opcode(inst) != Opcode::Br);
+            let (effects, forks) = (
+                f.effects(inst),
+                f.opcode(inst).is_terminator() && f.opcode(inst) != Opcode::Br,
+            );
             if way.start.is_none() && is_start(f, inst) && f.operand(inst, 1) == to.object {
                 way.start = Some(inst);
             } else if accesses.markers.contains(&inst)
                 || self.aliases.effect_on(f, inst, to) != ModRef::None
-                || (!effects.falls_through() && self.aliases.is_visible_on_unwind(f, to.object, inst))
+                || (!effects.falls_through()
+                    && self.aliases.is_visible_on_unwind(f, to.object, inst))
                 || (forks && !way.start.is_some_and(|start| self.is_only_start(f, start)))
             {
                 return None;
@@ -123,22 +150,29 @@ impl MemCpyOpt {
     /// Whether an alloca is dead on every path that has not come to this start of its life.
     fn is_only_start(&mut self, f: &Editor, start: InstId) -> bool {
         let is_alone = |alloca| {
-            f.use_count(alloca) <= REACH && f.users(alloca).all(|user| user == start || !is_start(f, user))
+            f.use_count(alloca) <= REACH
+                && f.users(alloca)
+                    .all(|user| user == start || !is_start(f, user))
         };
-        f.operand(start, 1).as_local().is_some_and(is_alone) && !self.aliases.may_repeat(f, f.block_of(start))
+        f.operand(start, 1).as_local().is_some_and(is_alone)
+            && !self.aliases.may_repeat(f, f.block_of(start))
     }
 
     /// Whether nothing knows the destination's address yet, which would now equal the temporary's.
     fn is_unobserved(&mut self, f: &Editor, to: &Location, copy: InstId, way: &Way) -> bool {
         // The caller may know the address of a parameter.
-        let object = f.as_inst(to.object).filter(|_| planish_analysis::is_local_object(f, to.object));
-        object.and_then(|object| Accesses::of(f, object, copy)).is_some_and(|accesses| {
-            let is_later = |&observer: &InstId| {
-                !self.aliases.may_follow(f, observer, copy)
-                    || (way.start.is_some() && f.is_available(copy.into(), observer))
-            };
-            accesses.observers.iter().all(is_later)
-        })
+        let object = f
+            .as_inst(to.object)
+            .filter(|_| planish_analysis::is_local_object(f, to.object));
+        object
+            .and_then(|object| Accesses::of(f, object, copy))
+            .is_some_and(|accesses| {
+                let is_later = |&observer: &InstId| {
+                    !self.aliases.may_follow(f, observer, copy)
+                        || (way.start.is_some() && f.is_available(copy.into(), observer))
+                };
+                accesses.observers.iter().all(is_later)
+            })
     }
 }
 
@@ -150,14 +184,18 @@ fn has_room(f: &Editor, copy: InstId, to: &Location, align: Align, is_sure: bool
         || f.param_attrs(to.base).is_some_and(|attrs| {
             attrs.has(Attr::NoAlias) && attrs.has_any(&[Attr::Writable, Attr::StructRet])
         });
-    let end =
-        u64::try_from(to.offset).ok().zip(to.size.exact()).and_then(|(start, size)| start.checked_add(size));
-    let is_aligned = if is_alloca { align } else { base_align }.at_offset(to.offset as u64) >= align;
+    let end = u64::try_from(to.offset)
+        .ok()
+        .zip(to.size.exact())
+        .and_then(|(start, size)| start.checked_add(size));
+    let is_aligned =
+        if is_alloca { align } else { base_align }.at_offset(to.offset as u64) >= align;
     (is_sure || (is_writable && end.is_some_and(|end| end <= bytes)))
         && (is_aligned || (is_sure && crate::merge::transfer_alignment(f, copy, 0) >= align))
 }
 
-/// Gives the accesses of the temporary to the destination of `copy`, which goes. Returns their new base.
+/// Gives the accesses of the temporary to the destination of `copy`, which goes. Returns their new
+/// base.
 fn redirect(
     f: &mut Editor,
     copy: InstId,
@@ -165,26 +203,45 @@ fn redirect(
     to: &Location,
     way: &Way,
 ) -> Value {
-    let (at, align, destination) = (Position::Before(way.first), f.op(temporary).align(), f.operand(copy, 1));
-    let early: SmallVec<[InstId; 8]> =
-        accesses.geps.iter().copied().filter(|&gep| !way.precedes(f, gep)).collect();
+    let (at, align, destination) = (
+        Position::Before(way.first),
+        f.op(temporary).align(),
+        f.operand(copy, 1),
+    );
+    let early: SmallVec<[InstId; 8]> = accesses
+        .geps
+        .iter()
+        .copied()
+        .filter(|&gep| !way.precedes(f, gep))
+        .collect();
     if let Some(start) = way.start {
         // Memory SSA stays right for a new marker, and would not for one that has moved.
         f.insert(at, f.op(start), &f.copy_operands(start), f.place_of(start));
         f.erase(start);
     }
-    if let Some(alloca) = fixed_alloca(f, to.base).filter(|_| align.at_offset(to.offset as u64) == align) {
-        f.replace_op(alloca, f.op(alloca).with_align(f.op(alloca).align().max(align)));
+    if let Some(alloca) =
+        fixed_alloca(f, to.base).filter(|_| align.at_offset(to.offset as u64) == align)
+    {
+        f.replace_op(
+            alloca,
+            f.op(alloca).with_align(f.op(alloca).align().max(align)),
+        );
     }
     let address = match f.is_available(destination, way.first) {
         true => destination,
         false => f.before(way.first).offset(
             to.base,
             to.offset,
-            if way.is_sure { Flags::NONE } else { Flags::WITHIN_OBJECT },
+            if way.is_sure {
+                Flags::NONE
+            } else {
+                Flags::WITHIN_OBJECT
+            },
         ),
     };
-    early.into_iter().for_each(|gep| f.move_with(gep, at, planish_ir::About::empty()));
+    early
+        .into_iter()
+        .for_each(|gep| f.move_with(gep, at, planish_ir::About::empty()));
     accesses.markers.iter().for_each(|&marker| f.erase(marker));
     accesses.drop_alias_tags(f);
     f.replace(temporary, address);

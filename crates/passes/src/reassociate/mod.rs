@@ -1,5 +1,5 @@
-//! Reorders a chain of one associative operation so that what is known earliest is combined first, and
-//! constants last. Parts that do not change in a loop can then leave it.
+//! Reorders a chain of one associative operation so that what is known earliest is combined first,
+//! and constants last. Parts that do not change in a loop can then leave it.
 //!
 //! ```text
 //! %t = add i32 %i, %a                         %t = add i32 %a, %b
@@ -7,7 +7,8 @@
 //! ```
 //!
 //! Floats need `reassoc` and `nsz`. A chain is rewritten only if that folds constants or moves an
-//! operation out of a cycle, since integers lose their no-wrap flags. Linear, but for sorting each chain.
+//! operation out of a cycle, since integers lose their no-wrap flags. Linear, but for sorting each
+//! chain.
 
 use planish_builder::Build;
 use planish_ir::{Editor, Flags, InstId, Opcode, SecondaryMap, Value};
@@ -17,7 +18,8 @@ use crate::reuse::supersede;
 
 #[derive(Default)]
 pub(crate) struct Reassociate {
-    /// One more than the position of the latest cycle head, or impure instruction's, that a value depends on.
+    /// One more than the position of the latest cycle head, or impure instruction's, that a value
+    /// depends on.
     ranks: SecondaryMap<InstId, u32>,
     leaves: Vec<Value>,
     links: Vec<InstId>,
@@ -42,10 +44,16 @@ impl FunctionPass for Reassociate {
     fn run(&mut self, f: &mut Editor) {
         self.ranks.clear();
         let tree = f.dominators();
-        // The rank of what is computed in the cycles that are open, with the position where each ends.
+        // The rank of what is computed in the cycles that are open, with the position where each
+        // ends.
         let mut cycles: Vec<(u32, u32)> = Vec::new();
         for (position, &block) in (0..).zip(tree.order()) {
-            cycles.truncate(cycles.iter().rposition(|cycle| cycle.1 >= position).map_or(0, |open| open + 1));
+            cycles.truncate(
+                cycles
+                    .iter()
+                    .rposition(|cycle| cycle.1 >= position)
+                    .map_or(0, |open| open + 1),
+            );
             let end = tree
                 .predecessors(block)
                 .last()
@@ -56,10 +64,17 @@ impl FunctionPass for Reassociate {
             while let Some(inst) = next {
                 next = f.next_inst(inst);
                 self.ranks[inst] = match f.opcode(inst).is_pure() {
-                    true => f.operands(inst).iter().map(|&operand| self.rank(operand)).max().unwrap_or(0),
+                    true => f
+                        .operands(inst)
+                        .iter()
+                        .map(|&operand| self.rank(operand))
+                        .max()
+                        .unwrap_or(0),
                     false => cycles.last().map_or(0, |cycle| cycle.0),
                 };
-                if is_associative(f, inst) && f.only_user(inst).is_none_or(|user| !is_link(f, inst, user)) {
+                if is_associative(f, inst)
+                    && f.only_user(inst).is_none_or(|user| !is_link(f, inst, user))
+                {
                     self.reorder(f, inst);
                 }
             }
@@ -73,7 +88,10 @@ impl Reassociate {
     }
 
     fn reorder(&mut self, f: &mut Editor, root: InstId) {
-        let (mut leaves, mut links) = (std::mem::take(&mut self.leaves), std::mem::take(&mut self.links));
+        let (mut leaves, mut links) = (
+            std::mem::take(&mut self.leaves),
+            std::mem::take(&mut self.links),
+        );
         leaves.clear();
         links.clear();
         links.push(root);
@@ -89,7 +107,10 @@ impl Reassociate {
         }
         let top = self.ranks[root];
         let constants = leaves.iter().filter(|leaf| leaf.is_constant()).count();
-        let early = leaves.iter().filter(|&&leaf| !leaf.is_constant() && self.rank(leaf) < top).count();
+        let early = leaves
+            .iter()
+            .filter(|&&leaf| !leaf.is_constant() && self.rank(leaf) < top)
+            .count();
         let early_links = links.iter().filter(|&&link| self.ranks[link] < top).count();
         if constants > 1 || early > early_links + 1 {
             leaves.reverse();
@@ -101,19 +122,31 @@ impl Reassociate {
 
     fn rebuild(&mut self, f: &mut Editor, links: &[InstId], leaves: &[Value], constants: usize) {
         let (root, op) = (links[0], f.op(links[0]));
-        // No part of an unsigned sum exceeds the whole. But floats may overflow in the new order, and the
-        // infinities may then cancel.
-        let kept = (Flags::FAST - Flags::NINF - Flags::NNAN) | Flags::NUW.when(op.opcode == Opcode::Add);
-        let op = op.with_flags(links.iter().fold(kept, |flags, &link| flags & f.op(link).flags));
+        // No part of an unsigned sum exceeds the whole. But floats may overflow in the new order,
+        // and the infinities may then cancel.
+        let kept =
+            (Flags::FAST - Flags::NINF - Flags::NNAN) | Flags::NUW.when(op.opcode == Opcode::Add);
+        let op = op.with_flags(
+            links
+                .iter()
+                .fold(kept, |flags, &link| flags & f.op(link).flags),
+        );
         let mut combine = |lhs: Value, rhs: Value| {
             let result = f.before(root).emit(op, &[lhs, rhs]);
             let rank = self.rank(lhs).max(self.rank(rhs));
-            result.as_local().into_iter().for_each(|inst| self.ranks[inst] = rank);
+            result
+                .as_local()
+                .into_iter()
+                .for_each(|inst| self.ranks[inst] = rank);
             result
         };
         let (variables, constants) = leaves.split_at(leaves.len() - constants);
         let parts = [variables, constants].map(|part| part.iter().copied().reduce(&mut combine));
-        let result = parts.into_iter().flatten().reduce(&mut combine).expect("a leaf");
+        let result = parts
+            .into_iter()
+            .flatten()
+            .reduce(&mut combine)
+            .expect("a leaf");
         supersede(f, root, result);
     }
 }

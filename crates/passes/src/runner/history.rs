@@ -1,9 +1,10 @@
 //! What each pass of a stage did to each function, kept to be shown afterwards.
 //!
-//! What a pass does depends on more than the code: on the order of use lists, on the ids of instructions,
-//! and on names that are not numbered yet. Closing an editor changes all of those. So a watcher that
-//! wants to see the module after each pass does not stop the run. The runner keeps a copy of each
-//! changed function, and takes the program through those states when the stage is done.
+//! What a pass does depends on more than the code: on the order of use lists, on the ids of
+//! instructions, and on names that are not numbered yet. Closing an editor changes all of those. So
+//! a watcher that wants to see the module after each pass does not stop the run. The runner keeps a
+//! copy of each changed function, and takes the program through those states when the stage is
+//! done.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -30,7 +31,8 @@ struct Version {
 
 pub(super) struct History<'s> {
     stage: Vec<&'s Step>,
-    /// Groups of functions, in the order in which they are shown. None depends on another of its group.
+    /// Groups of functions, in the order in which they are shown. None depends on another of its
+    /// group.
     groups: Vec<Vec<GlobalId>>,
     /// The number of the first run on each function.
     first_numbers: HashMap<GlobalId, usize>,
@@ -44,8 +46,16 @@ pub(super) struct Originals(HashMap<GlobalId, Version>);
 impl Originals {
     pub(super) fn of(program: &Program, functions: &[GlobalId], options: RunOptions) -> Originals {
         let version = |id| Version {
-            header: program.module.global(id).as_function().expect("a function").clone(),
-            body: program.bodies[id].as_ref().filter(|_| options.checkpoints).cloned(),
+            header: program
+                .module
+                .global(id)
+                .as_function()
+                .expect("a function")
+                .clone(),
+            body: program.bodies[id]
+                .as_ref()
+                .filter(|_| options.checkpoints)
+                .cloned(),
         };
         Originals(functions.iter().map(|&id| (id, version(id))).collect())
     }
@@ -62,15 +72,28 @@ impl Originals {
 }
 
 fn header_mut(program: &mut Program, id: GlobalId) -> &mut Function {
-    program.module.global_mut(id).as_function_mut().expect("a function")
+    program
+        .module
+        .global_mut(id)
+        .as_function_mut()
+        .expect("a function")
 }
 
 impl<'s> History<'s> {
     /// The runs are numbered from `first_number` on, function by function.
-    pub(super) fn new(stage: &[&'s Step], groups: Vec<Vec<GlobalId>>, first_number: usize) -> History<'s> {
+    pub(super) fn new(
+        stage: &[&'s Step],
+        groups: Vec<Vec<GlobalId>>,
+        first_number: usize,
+    ) -> History<'s> {
         let numbers = (first_number..).step_by(stage.len());
         let first_numbers = groups.iter().flatten().copied().zip(numbers).collect();
-        History { stage: stage.to_vec(), groups, first_numbers, events: Mutex::default() }
+        History {
+            stage: stage.to_vec(),
+            groups,
+            first_numbers,
+            events: Mutex::default(),
+        }
     }
 
     pub(super) fn number(&self, id: GlobalId, position: usize) -> usize {
@@ -78,7 +101,10 @@ impl<'s> History<'s> {
     }
 
     pub(super) fn add(&self, id: GlobalId, position: usize, event: Event<'s>) {
-        self.events.lock().unwrap_or_else(PoisonError::into_inner).insert((id, position), event);
+        self.events
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert((id, position), event);
     }
 
     /// Shows the watcher what happened. An error leaves the program as the watcher saw it.
@@ -91,7 +117,10 @@ impl<'s> History<'s> {
     ) -> Result<(), Error> {
         originals.swap(program, options);
         for group in std::mem::take(&mut self.groups) {
-            let headers: Vec<Function> = group.iter().map(|&id| header_mut(program, id).clone()).collect();
+            let headers: Vec<Function> = group
+                .iter()
+                .map(|&id| header_mut(program, id).clone())
+                .collect();
             let mut verdict = Ok(());
             let mut accepted = 0;
             while accepted < self.stage.len() && options.checkpoints {
@@ -101,7 +130,11 @@ impl<'s> History<'s> {
                 }
                 accepted += 1;
             }
-            let shown = if verdict.is_ok() { self.stage.len() } else { accepted };
+            let shown = if verdict.is_ok() {
+                self.stage.len()
+            } else {
+                accepted
+            };
             for (&id, header) in group.iter().zip(headers).filter(|_| options.records) {
                 *header_mut(program, id) = header;
                 self.show_records(id, shown, program, watcher)?;
@@ -114,7 +147,10 @@ impl<'s> History<'s> {
     }
 
     fn event(&mut self, id: GlobalId, position: usize) -> Option<&mut Event<'s>> {
-        self.events.get_mut().unwrap_or_else(PoisonError::into_inner).get_mut(&(id, position))
+        self.events
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get_mut(&(id, position))
     }
 
     /// Gives the functions what one pass left of them, for a checkpoint.
@@ -128,7 +164,9 @@ impl<'s> History<'s> {
         let mut changed = Vec::new();
         let mut has_new_header = false;
         for &id in functions {
-            let Some(event) = self.event(id, position) else { continue };
+            let Some(event) = self.event(id, position) else {
+                continue;
+            };
             has_new_header |= event.header.is_some();
             if event.header.is_some() || event.body.is_some() {
                 changed.push(id);
@@ -152,7 +190,8 @@ impl<'s> History<'s> {
         watcher.checkpoint(self.stage[position], &changed, program)
     }
 
-    /// Hands over the records of the first `count` passes on a function, each with the header that it left.
+    /// Hands over the records of the first `count` passes on a function, each with the header that
+    /// it left.
     fn show_records<Error>(
         &mut self,
         id: GlobalId,
@@ -161,7 +200,9 @@ impl<'s> History<'s> {
         watcher: &mut dyn Watcher<Error = Error>,
     ) -> Result<(), Error> {
         for position in 0..count {
-            let Some(event) = self.event(id, position) else { continue };
+            let Some(event) = self.event(id, position) else {
+                continue;
+            };
             if let Some(header) = event.header.take() {
                 *header_mut(program, id) = header;
             }

@@ -1,7 +1,8 @@
 //! Runs the steps of a pipeline.
 //!
-//! Function passes that follow each other form one [`stage`], which each function goes through as a whole.
-//! The passes in `cgscc(...)` form a stage too, which takes [callees first](crate::bottom_up).
+//! Function passes that follow each other form one [`stage`], which each function goes through as a
+//! whole. The passes in `cgscc(...)` form a stage too, which takes [callees
+//! first](crate::bottom_up).
 
 mod history;
 mod stage;
@@ -58,7 +59,9 @@ impl Step {
 
     /// Runs this step alone. Requests, such as to verify, are left to the caller.
     pub fn run(&self, program: &mut Program, threads: Threads) {
-        let pipeline = Pipeline { steps: vec![self.clone()] };
+        let pipeline = Pipeline {
+            steps: vec![self.clone()],
+        };
         let Ok(()) = pipeline.run(program, threads, RunOptions::default(), &mut Unwatched);
     }
 }
@@ -72,8 +75,20 @@ impl Pipeline {
         watcher: &mut dyn Watcher<Error = Error>,
     ) -> Result<(), Error> {
         let total = self.passes().count() * program.functions().count();
-        let progress = Progress { report: options.progress, done: AtomicUsize::new(0), total };
-        Runner { program, threads, options, watcher, runs: 0, progress }.run(&self.steps)
+        let progress = Progress {
+            report: options.progress,
+            done: AtomicUsize::new(0),
+            total,
+        };
+        Runner {
+            program,
+            threads,
+            options,
+            watcher,
+            runs: 0,
+            progress,
+        }
+        .run(&self.steps)
     }
 }
 
@@ -82,7 +97,9 @@ fn for_target<'s>(steps: &'s [Step], module: &Module) -> Vec<&'s Step> {
     let mut expanded = Vec::new();
     for step in steps {
         match step {
-            Step::Gpu(inner) if module.triple.is_gpu() => expanded.extend(for_target(inner, module)),
+            Step::Gpu(inner) if module.triple.is_gpu() => {
+                expanded.extend(for_target(inner, module))
+            }
             Step::Gpu(_) => {}
             _ => expanded.push(step),
         }
@@ -120,7 +137,9 @@ impl<Error> Runner<'_, Error> {
     fn run(&mut self, steps: &[Step]) -> Result<(), Error> {
         let steps = for_target(steps, &self.program.module);
         let is_function_pass = |step: &Step| matches!(step.action(), Some(Action::Function(_)));
-        for stage in steps.chunk_by(|first, second| is_function_pass(first) && is_function_pass(second)) {
+        for stage in
+            steps.chunk_by(|first, second| is_function_pass(first) && is_function_pass(second))
+        {
             match stage[0] {
                 Step::Pass(pass, options) => match pass.action {
                     Action::Request => self.watcher.request(pass.name, self.program)?,
@@ -128,7 +147,9 @@ impl<Error> Runner<'_, Error> {
                     Action::BottomUp(_) => self.run_bottom_up(stage)?,
                     Action::Function(_) => self.run_on_functions(stage)?,
                 },
-                Step::BottomUp(inner) => self.run_bottom_up(&for_target(inner, &self.program.module))?,
+                Step::BottomUp(inner) => {
+                    self.run_bottom_up(&for_target(inner, &self.program.module))?
+                }
                 Step::Custom(..) => self.run_on_functions(stage)?,
                 Step::Gpu(_) => unreachable!("resolved for the target"),
             }
@@ -136,8 +157,18 @@ impl<Error> Runner<'_, Error> {
         Ok(())
     }
 
-    fn run_on_module(&mut self, step: &Step, run: ModulePass, options: &Options) -> Result<(), Error> {
-        let size = |program: &Program| program.functions().map(|f| f.inst_count() - f.params().len()).sum();
+    fn run_on_module(
+        &mut self,
+        step: &Step,
+        run: ModulePass,
+        options: &Options,
+    ) -> Result<(), Error> {
+        let size = |program: &Program| {
+            program
+                .functions()
+                .map(|f| f.inst_count() - f.params().len())
+                .sum()
+        };
         let functions = self.program.select_functions(|_| true);
         self.runs += 1;
         let skipped = self.options.skips(self.runs);
@@ -157,36 +188,56 @@ impl<Error> Runner<'_, Error> {
         if self.options.records {
             let instructions = [size_before, size(self.program)];
             let (scope, number, remarks) = (Scope::Module, self.runs, Vec::new());
-            self.watcher
-                .ran(Record { step, scope, number, skipped, time, instructions, remarks }, self.program)?;
+            self.watcher.ran(
+                Record {
+                    step,
+                    scope,
+                    number,
+                    skipped,
+                    time,
+                    instructions,
+                    remarks,
+                },
+                self.program,
+            )?;
         }
         Ok(())
     }
 
     fn run_on_functions(&mut self, steps: &[&Step]) -> Result<(), Error> {
-        let functions = self.program.select_functions(|f| !f.attrs().has(Attr::OptNone));
+        let functions = self
+            .program
+            .select_functions(|f| !f.attrs().has(Attr::OptNone));
         let is_custom = matches!(steps[0], Step::Custom(..));
         // The caller's pass is always followed by a checkpoint, on the program itself.
-        let options = RunOptions { checkpoints: self.options.checkpoints && !is_custom, ..self.options };
-        let originals = options.is_watched().then(|| Originals::of(self.program, &functions, options));
+        let options = RunOptions {
+            checkpoints: self.options.checkpoints && !is_custom,
+            ..self.options
+        };
+        let originals = options
+            .is_watched()
+            .then(|| Originals::of(self.program, &functions, options));
         let history = self.start_history(steps, options, || vec![functions.clone()]);
         let outcome = Crash::catch(|| {
             let stage = || Stage::new(steps, options, history.as_ref());
-            self.program.edit_listed(self.threads, &functions, stage, |stage, f| {
-                stage.run(f, None);
-                self.progress.advance(steps.len());
-            });
+            self.program
+                .edit_listed(self.threads, &functions, stage, |stage, f| {
+                    stage.run(f, None);
+                    self.progress.advance(steps.len());
+                });
         });
         if is_custom && outcome.is_ok() {
-            self.watcher.checkpoint(steps[0], &functions, self.program)?;
+            self.watcher
+                .checkpoint(steps[0], &functions, self.program)?;
         }
         self.show(history.zip(originals), options, outcome)
     }
 
     /// Requests among the steps are met at the end.
     fn run_bottom_up(&mut self, steps: &[&Step]) -> Result<(), Error> {
-        let (requests, steps): (Vec<&Step>, Vec<&Step>) =
-            steps.iter().partition(|step| matches!(step.action(), Some(Action::Request)));
+        let (requests, steps): (Vec<&Step>, Vec<&Step>) = steps
+            .iter()
+            .partition(|step| matches!(step.action(), Some(Action::Request)));
         if !steps.is_empty() {
             self.walk_call_graph(&steps)?;
         }
@@ -199,21 +250,31 @@ impl<Error> Runner<'_, Error> {
     fn walk_call_graph(&mut self, steps: &[&Step]) -> Result<(), Error> {
         let options = self.options;
         let functions = self.program.select_functions(|_| true);
-        let originals = options.is_watched().then(|| Originals::of(self.program, &functions, options));
+        let originals = options
+            .is_watched()
+            .then(|| Originals::of(self.program, &functions, options));
         let walk = Walk::new(self.program, self.threads, !options.is_watched());
         let history = self.start_history(steps, options, || walk.levels());
         let outcome = Crash::catch(|| {
             let stage = || Stage::new(steps, options, history.as_ref());
-            walk.run(&self.program.module, self.threads, stage, |stage, f, task| {
-                stage.run(f, Some(task));
-                self.progress.advance(steps.len());
-            });
+            walk.run(
+                &self.program.module,
+                self.threads,
+                stage,
+                |stage, f, task| {
+                    stage.run(f, Some(task));
+                    self.progress.advance(steps.len());
+                },
+            );
         });
         let inlined = walk.finish(self.program);
         self.show(history.zip(originals), options, outcome)?;
-        planish_transform::remove_unreachable_globals(self.program, self.threads, |id| inlined.contains(id));
+        planish_transform::remove_unreachable_globals(self.program, self.threads, |id| {
+            inlined.contains(id)
+        });
         debug_assert!(functions.iter().all(|&id| {
-            self.program.bodies[id].is_some() || self.program.module.global(id).as_function().is_none()
+            self.program.bodies[id].is_some()
+                || self.program.module.global(id).as_function().is_none()
         }));
         Ok(())
     }
@@ -233,15 +294,16 @@ impl<Error> Runner<'_, Error> {
         Some(History::new(steps, groups, first_number))
     }
 
-    /// Shows the watcher what a stage did. A pass may have crashed on what an earlier one broke, so a
-    /// checkpoint has its say before the crash goes on.
+    /// Shows the watcher what a stage did. A pass may have crashed on what an earlier one broke, so
+    /// a checkpoint has its say before the crash goes on.
     fn show(
         &mut self,
         past: Option<(History, Originals)>,
         options: RunOptions,
         outcome: Result<(), Crash>,
     ) -> Result<(), Error> {
-        if let Some((history, originals)) = past.filter(|_| outcome.is_ok() || options.checkpoints) {
+        if let Some((history, originals)) = past.filter(|_| outcome.is_ok() || options.checkpoints)
+        {
             self.program.module.list_requested();
             history.replay(self.program, originals, options, self.watcher)?;
         }

@@ -34,7 +34,9 @@ pub(super) struct Stage<'s, 'a> {
 
 fn is_same_pass(first: &Step, second: &Step) -> bool {
     match (first, second) {
-        (Step::Pass(first, own), Step::Pass(second, other)) => first.name == second.name && own == other,
+        (Step::Pass(first, own), Step::Pass(second, other)) => {
+            first.name == second.name && own == other
+        }
         _ => false,
     }
 }
@@ -44,7 +46,9 @@ fn instantiate<'a>(step: &Step, options: RunOptions<'a>) -> Instance<'a> {
         Step::Pass(pass, given) => match pass.action {
             Action::Function(make) => Instance::Function(make(given)),
             Action::BottomUp(make) => Instance::BottomUp(make(given)),
-            Action::Module(_) | Action::Request => unreachable!("'{step}' does not work on one function"),
+            Action::Module(_) | Action::Request => {
+                unreachable!("'{step}' does not work on one function")
+            }
         },
         &Step::Custom(_, number) => {
             let run = options.custom.expect("the caller's passes");
@@ -55,7 +59,11 @@ fn instantiate<'a>(step: &Step, options: RunOptions<'a>) -> Instance<'a> {
 }
 
 impl<'s, 'a> Stage<'s, 'a> {
-    pub(super) fn new(steps: &[&'s Step], options: RunOptions<'a>, history: Option<&'a History<'s>>) -> Self {
+    pub(super) fn new(
+        steps: &[&'s Step],
+        options: RunOptions<'a>,
+        history: Option<&'a History<'s>>,
+    ) -> Self {
         let mut entries: Vec<Entry> = Vec::new();
         let mut instances = Vec::new();
         for &step in steps {
@@ -65,9 +73,19 @@ impl<'s, 'a> Stage<'s, 'a> {
                 instances.push(instantiate(step, options));
             }
             let reaches_fixpoint = matches!(step, Step::Pass(pass, _) if pass.reaches_fixpoint);
-            entries.push(Entry { step, instance, reaches_fixpoint });
+            entries.push(Entry {
+                step,
+                instance,
+                reaches_fixpoint,
+            });
         }
-        Stage { entries, is_finished: vec![false; instances.len()], instances, options, history }
+        Stage {
+            entries,
+            is_finished: vec![false; instances.len()],
+            instances,
+            options,
+            history,
+        }
     }
 
     /// There is a task whenever the stage has a bottom-up pass.
@@ -87,7 +105,11 @@ impl<'s, 'a> Stage<'s, 'a> {
     }
 
     fn run_pass<'m>(&mut self, position: usize, f: &mut Editor<'m>, task: Option<&mut Task<'m>>) {
-        let Entry { instance, reaches_fixpoint, .. } = self.entries[position];
+        let Entry {
+            instance,
+            reaches_fixpoint,
+            ..
+        } = self.entries[position];
         if self.is_finished[instance] {
             return;
         }

@@ -13,7 +13,8 @@ pub struct RunOptions<'a> {
     /// Whether a [`Record`] comes with the body that the pass left.
     pub bodies: bool,
     pub remarks: bool,
-    /// Whether [`Watcher::checkpoint`] is shown what each pass left. The passes run as they do without.
+    /// Whether [`Watcher::checkpoint`] is shown what each pass left. The passes run as they do
+    /// without.
     pub checkpoints: bool,
     /// Runs with a higher [`Record::number`] are skipped.
     pub limit: Option<usize>,

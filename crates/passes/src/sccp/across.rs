@@ -1,9 +1,9 @@
-//! `ipsccp`: an argument that is one constant at every call, and a result that is one at every `ret`,
-//! are carried over. Functions that gain a constant are then solved again, for a few rounds.
+//! `ipsccp`: an argument that is one constant at every call, and a result that is one at every
+//! `ret`, are carried over. Functions that gain a constant are then solved again, for a few rounds.
 
 use planish_ir::{
-    Attr, Code, Editor, EntityRef, FunctionRef, GlobalId, MemoryEffects, MemoryRegion, Module, Opcode,
-    Program, SecondaryMap, TailKind, Threads, Value,
+    Attr, Code, Editor, EntityRef, FunctionRef, GlobalId, MemoryEffects, MemoryRegion, Module,
+    Opcode, Program, SecondaryMap, TailKind, Threads, Value,
 };
 
 use super::Sccp;
@@ -34,25 +34,34 @@ fn travels(f: FunctionRef, value: Value) -> bool {
         && f.ty(value).is_scalar()
         && !value.is_undef_or_poison()
         && f.module.as_expression(base()).is_none()
-        && base().as_global().is_none_or(|id| f.module.global(id).thread_local.is_none())
+        && base()
+            .as_global()
+            .is_none_or(|id| f.module.global(id).thread_local.is_none())
 }
 
 fn constant_result(f: FunctionRef) -> Option<Value> {
-    let exits = f.blocks().map(|block| f.terminator(block)).filter(|&exit| f.opcode(exit) == Opcode::Ret);
+    let exits = f
+        .blocks()
+        .map(|block| f.terminator(block))
+        .filter(|&exit| f.opcode(exit) == Opcode::Ret);
     let mut results = exits.map(|exit| f.operands(exit).first().copied());
-    let first =
-        results.next()?.filter(|&first| travels(f, first) && results.all(|other| other == Some(first)));
+    let first = results
+        .next()?
+        .filter(|&first| travels(f, first) && results.all(|other| other == Some(first)));
     first.filter(|_| {
-        f.module.is_exact_definition(f.id) && !f.attrs().has_any(&[Attr::Naked, Attr::PresplitCoroutine])
+        f.module.is_exact_definition(f.id)
+            && !f.attrs().has_any(&[Attr::Naked, Attr::PresplitCoroutine])
     })
 }
 
 impl Summary {
     fn of(program: &Program, threads: Threads) -> Summary {
         let (module, mut summary) = (&program.module, Summary::default());
-        for (id, result, calls) in
-            program.map_functions(threads, || (), |(), f| (f.id, constant_result(f), local_references(f)))
-        {
+        for (id, result, calls) in program.map_functions(
+            threads,
+            || (),
+            |(), f| (f.id, constant_result(f), local_references(f)),
+        ) {
             summary.results[id] = result;
             for (callee, given) in calls {
                 match (&mut summary.arguments[callee], given) {
@@ -75,25 +84,43 @@ impl Summary {
 
     /// The values of a function that are now known to be constants.
     fn gains<'m>(&self, f: &impl Code<'m>) -> Vec<(Value, Value)> {
-        let copied = [Attr::ByVal, Attr::InAlloca, Attr::Preallocated, Attr::SwiftError];
-        let agreed = if let Arguments::Agreed(agreed) = &self.arguments[f.id()] { &agreed[..] } else { &[] };
-        let params = f
-            .params()
-            .filter(|&param| f.param_attrs(param.into()).is_some_and(|attrs| !attrs.has_any(&copied)));
-        let params = params.filter_map(|param| Some((param.into(), (*agreed.get(param.index())?)?)));
-        let results = f.all_insts().filter_map(|call| Some((call, self.results[f.callee(call)?.0]?)));
-        let results =
-            results.filter(|&(call, _)| f.op(call).tail() != TailKind::MustTail && !f.op(call).has_bundles());
-        let mut gains: Vec<_> = params.chain(results.map(|(call, result)| (call.into(), result))).collect();
+        let copied = [
+            Attr::ByVal,
+            Attr::InAlloca,
+            Attr::Preallocated,
+            Attr::SwiftError,
+        ];
+        let agreed = if let Arguments::Agreed(agreed) = &self.arguments[f.id()] {
+            &agreed[..]
+        } else {
+            &[]
+        };
+        let params = f.params().filter(|&param| {
+            f.param_attrs(param.into())
+                .is_some_and(|attrs| !attrs.has_any(&copied))
+        });
+        let params =
+            params.filter_map(|param| Some((param.into(), (*agreed.get(param.index())?)?)));
+        let results = f
+            .all_insts()
+            .filter_map(|call| Some((call, self.results[f.callee(call)?.0]?)));
+        let results = results.filter(|&(call, _)| {
+            f.op(call).tail() != TailKind::MustTail && !f.op(call).has_bundles()
+        });
+        let mut gains: Vec<_> = params
+            .chain(results.map(|(call, result)| (call.into(), result)))
+            .collect();
         if !gains.is_empty() {
-            let used: planish_ir::HashSet<_> = f.all_insts().flat_map(|inst| f.operands(inst)).collect();
+            let used: planish_ir::HashSet<_> =
+                f.all_insts().flat_map(|inst| f.operands(inst)).collect();
             gains.retain(|gain| used.contains(&gain.0));
         }
         gains
     }
 }
 
-/// Each local function that a body names: with the constant arguments if it is called, and otherwise `None`.
+/// Each local function that a body names: with the constant arguments if it is called, and
+/// otherwise `None`.
 fn local_references(f: FunctionRef) -> Vec<(GlobalId, Option<Vec<Option<Value>>>)> {
     let is_local = |&id: &GlobalId| {
         f.module.global(id).linkage.is_local() && f.module.global(id).as_function().is_some()
@@ -109,7 +136,9 @@ fn local_references(f: FunctionRef) -> Vec<(GlobalId, Option<Vec<Option<Value>>>
             // A call's own `memory` would be untrue of a callee that names the pointer itself.
             let is_pinned = |arg| {
                 f.ty(arg).is_pointer()
-                    && f.module.attrs(f.call_site(inst).attributes.function).has(Attr::Memory)
+                    && f.module
+                        .attrs(f.call_site(inst).attributes.function)
+                        .has(Attr::Memory)
             };
             let constant = |&arg: &Value| (travels(f, arg) && !is_pinned(arg)).then_some(arg);
             let arguments = || f.args(inst).iter().map(constant).collect();
@@ -121,16 +150,28 @@ fn local_references(f: FunctionRef) -> Vec<(GlobalId, Option<Vec<Option<Value>>>
 
 /// What a function did through an argument, it now does through a constant.
 fn widen_memory(module: &mut Module, id: GlobalId) {
-    let attributes = module.global(id).as_function().expect("a function").attributes.function;
+    let attributes = module
+        .global(id)
+        .as_function()
+        .expect("a function")
+        .attributes
+        .function;
     let attributes = module.change_attrs(attributes, |attrs| {
         let memory = attrs.memory();
-        let like_arguments = |region| MemoryEffects::only(region, memory.on(MemoryRegion::Argument));
-        let wider = memory | like_arguments(MemoryRegion::Other) | like_arguments(MemoryRegion::Errno);
+        let like_arguments =
+            |region| MemoryEffects::only(region, memory.on(MemoryRegion::Argument));
+        let wider =
+            memory | like_arguments(MemoryRegion::Other) | like_arguments(MemoryRegion::Errno);
         if wider != memory {
             attrs.set_memory(wider);
         }
     });
-    module.global_mut(id).as_function_mut().expect("a function").attributes.function = attributes;
+    module
+        .global_mut(id)
+        .as_function_mut()
+        .expect("a function")
+        .attributes
+        .function = attributes;
 }
 
 pub(crate) fn run(program: &mut Program, options: &Options, threads: Threads) {
@@ -142,7 +183,8 @@ pub(crate) fn run(program: &mut Program, options: &Options, threads: Threads) {
             threads,
             || (),
             |(), f| {
-                (is_open(f) && (round == 0 && solves_all || !summary.gains(&f).is_empty())).then_some(f.id)
+                (is_open(f) && (round == 0 && solves_all || !summary.gains(&f).is_empty()))
+                    .then_some(f.id)
             },
         );
         let due: Vec<_> = due.into_iter().flatten().collect();
@@ -159,6 +201,9 @@ pub(crate) fn run(program: &mut Program, options: &Options, threads: Threads) {
             solver.propagate_constants(f);
             gains_pointer.then_some(f.id)
         });
-        gained.into_iter().flatten().for_each(|id| widen_memory(&mut program.module, id));
+        gained
+            .into_iter()
+            .flatten()
+            .for_each(|id| widen_memory(&mut program.module, id));
     }
 }

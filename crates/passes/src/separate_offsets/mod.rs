@@ -5,8 +5,9 @@
 //! %q = getelementptr float, ptr %p, i64 %next       %q = getelementptr i8, ptr %base, i64 4
 //! ```
 //!
-//! Addresses that differ by a constant then share one base, which is reused if it exists. The halves keep
-//! no-wrap flags only if every part of the offset points forwards. Each address takes bounded time.
+//! Addresses that differ by a constant then share one base, which is reused if it exists. The
+//! halves keep no-wrap flags only if every part of the offset points forwards. Each address takes
+//! bounded time.
 
 mod index;
 mod rebuild;
@@ -43,21 +44,30 @@ impl FunctionPass for SeparateOffsets {
     fn run(&mut self, f: &mut Editor) {
         self.facts = planish_analysis::Analyses::facts(f);
         let untouched = f.edits();
-        list_reachable(f, &[Opcode::Gep, Opcode::Add, Opcode::Sub], &mut self.pending);
+        list_reachable(
+            f,
+            &[Opcode::Gep, Opcode::Add, Opcode::Sub],
+            &mut self.pending,
+        );
         while let Some(inst) = self.pending.pop() {
             let replacement = match f.opcode(inst) {
                 _ if !f.is_placed(inst) => None,
                 Opcode::Gep => self.separate(f, inst, f.edits() != untouched),
                 _ => self.reunite(f, inst),
             };
-            replacement.into_iter().for_each(|value| supersede(f, inst, value));
+            replacement
+                .into_iter()
+                .for_each(|value| supersede(f, inst, value));
         }
     }
 }
 
 impl SeparateOffsets {
     pub(crate) fn new(options: &Options) -> SeparateOffsets {
-        SeparateOffsets { lowers: options.has("lower-gep"), ..SeparateOffsets::default() }
+        SeparateOffsets {
+            lowers: options.has("lower-gep"),
+            ..SeparateOffsets::default()
+        }
     }
 
     /// `sext a + sext b` is `sext (a + b)`, if that sum is at hand and has not wrapped.
@@ -65,11 +75,24 @@ impl SeparateOffsets {
         let source = |side| Some(f.operand(f.defined_by(f.operand(sum, side), Opcode::SExt)?, 0));
         let (operands, op) = ([source(0)?, source(1)?], f.op(sum));
         let ty = Some(f.ty(operands[0])).filter(|&ty| ty == f.ty(operands[1]))?;
-        let narrow = unwrapped(f, &self.facts, Op::new(op.opcode, ty).with_flags(Flags::NSW), operands, sum)?;
-        Some(obtain(f, &self.facts, Op::new(Opcode::SExt, op.ty), &[narrow], sum))
+        let narrow = unwrapped(
+            f,
+            &self.facts,
+            Op::new(op.opcode, ty).with_flags(Flags::NSW),
+            operands,
+            sum,
+        )?;
+        Some(obtain(
+            f,
+            &self.facts,
+            Op::new(Opcode::SExt, op.ty),
+            &[narrow],
+            sum,
+        ))
     }
 
-    /// What replaces the GEP. `has_bases` says whether an earlier split may have computed it already.
+    /// What replaces the GEP. `has_bases` says whether an earlier split may have computed it
+    /// already.
     fn separate(&mut self, f: &mut Editor, gep: InstId, has_bases: bool) -> Option<Value> {
         let op = Some(f.op(gep)).filter(|op| op.ty.is_pointer())?;
         let width = Some(f.module.index_width(op.ty)).filter(|&width| width <= 64)?;
@@ -81,12 +104,25 @@ impl SeparateOffsets {
         let plan = match self.with_base(f, gep, &plan) {
             Some(longer) if self.is_free(f, gep, longer.offset) => Some(longer),
             _ if is_constant => return None,
-            _ => (!plan.offset.is_zero() && self.is_free(f, gep, plan.offset))
-                .then(|| Plan { flags: self.kept_flags(f, gep, plan.flags), ..plan }),
+            _ => (!plan.offset.is_zero() && self.is_free(f, gep, plan.offset)).then(|| Plan {
+                flags: self.kept_flags(f, gep, plan.flags),
+                ..plan
+            }),
         };
-        let mut rebuilder = Rebuilder { f, facts: &self.facts, at: gep, rests: &self.rests, width };
+        let mut rebuilder = Rebuilder {
+            f,
+            facts: &self.facts,
+            at: gep,
+            rests: &self.rests,
+            width,
+        };
         match plan {
-            Some(plan) if is_constant => Some(add_offset(&mut rebuilder, plan.base, plan.offset, plan.flags)),
+            Some(plan) if is_constant => Some(add_offset(
+                &mut rebuilder,
+                plan.base,
+                plan.offset,
+                plan.flags,
+            )),
             Some(plan) => Some(build(&mut rebuilder, &plan, self.lowers)),
             None => {
                 widen_indices(&mut rebuilder);
@@ -97,12 +133,29 @@ impl SeparateOffsets {
     }
 
     fn plan(&mut self, f: &Editor, gep: InstId, width: u32) -> Option<Plan> {
-        let View::Gep { source, base, indices } = f.view(gep) else { return None };
-        let mut plan =
-            Plan { base, indices: SmallVec::new(), offset: Int::zero(width), flags: f.op(gep).flags };
+        let View::Gep {
+            source,
+            base,
+            indices,
+        } = f.view(gep)
+        else {
+            return None;
+        };
+        let mut plan = Plan {
+            base,
+            indices: SmallVec::new(),
+            offset: Int::zero(width),
+            flags: f.op(gep).flags,
+        };
         let takes_fields = self.lowers || indices.iter().all(|index| index.is_constant());
         self.rests.clear();
-        let mut splitter = Splitter { f, facts: &self.facts, at: gep, rests: &mut self.rests, budget: 0 };
+        let mut splitter = Splitter {
+            f,
+            facts: &self.facts,
+            at: gep,
+            rests: &mut self.rests,
+            budget: 0,
+        };
         for (index, step) in f.module.gep_steps(source, indices) {
             plan.indices.push(match step {
                 GepStep::Scalable if takes_fields => return None,
@@ -118,7 +171,12 @@ impl SeparateOffsets {
                 _ => None,
             });
         }
-        if !plan.indices.iter().flatten().all(|(_, split)| split.is_unsigned) {
+        if !plan
+            .indices
+            .iter()
+            .flatten()
+            .all(|(_, split)| split.is_unsigned)
+        {
             plan.flags = Flags::NONE;
         }
         Some(plan)
@@ -137,7 +195,8 @@ impl SeparateOffsets {
         })
     }
 
-    /// Steps that all go forwards stay between the base and the result, in whatever order they are taken.
+    /// Steps that all go forwards stay between the base and the result, in whatever order they are
+    /// taken.
     fn kept_flags(&self, f: &Editor, gep: InstId, flags: Flags) -> Flags {
         let is_forward = |&index: &Value| self.facts.is_non_negative(f, index, gep);
         let is_unsigned = flags.contains(Flags::NUW)
@@ -151,7 +210,9 @@ impl SeparateOffsets {
             View::Store { value, .. } if one.index == 1 => Some(f.ty(value)),
             _ => None,
         });
-        let size = f.module.store_size(accessed.unwrap_or(f.op(gep).source_type()));
+        let size = f
+            .module
+            .store_size(accessed.unwrap_or(f.op(gep).source_type()));
         let space = f.op(gep).ty.address_space().unwrap_or(0);
         self.lowers || Target::of(f.module).folds_offset(f, space, size, offset.signed() as i64)
     }
@@ -163,8 +224,8 @@ fn constant_step(f: &Editor, pointer: Value) -> Option<(Value, i64, Flags)> {
     Some((f.operand(gep, 0), gep_offset(f, gep)?, f.op(gep).flags))
 }
 
-/// How far below zero an index can be without making the GEP poison. `inbounds` alone says nothing of
-/// that, since the base may point into the middle of an object of any size.
+/// How far below zero an index can be without making the GEP poison. `inbounds` alone says nothing
+/// of that, since the base may point into the middle of an object of any size.
 fn bound(f: &Editor, gep: InstId, index: Value, stride: u64) -> Bound {
     let (op, own) = (f.op(gep), f.ty(index).int_width().unwrap_or(0));
     let width = f.module.index_width(op.ty);
@@ -200,12 +261,22 @@ fn widen_indices(rebuilder: &mut Rebuilder) {
 }
 
 fn add_offset(rebuilder: &mut Rebuilder, base: Value, offset: Int, flags: Flags) -> Value {
-    let (op, bytes) = (Op::gep(Type::I8, rebuilder.f.ty(base), flags), rebuilder.f.module.int_value(offset));
-    if offset.is_zero() { base } else { rebuilder.obtain(op, &[base, bytes]) }
+    let (op, bytes) = (
+        Op::gep(Type::I8, rebuilder.f.ty(base), flags),
+        rebuilder.f.module.int_value(offset),
+    );
+    if offset.is_zero() {
+        base
+    } else {
+        rebuilder.obtain(op, &[base, bytes])
+    }
 }
 
 fn build(rebuilder: &mut Rebuilder, plan: &Plan, lowers: bool) -> Value {
-    let (op, module) = (rebuilder.f.op(rebuilder.at).with_flags(plan.flags), rebuilder.f.module);
+    let (op, module) = (
+        rebuilder.f.op(rebuilder.at).with_flags(plan.flags),
+        rebuilder.f.module,
+    );
     let mut operands = rebuilder.f.copy_operands(rebuilder.at);
     operands[0] = plan.base;
     for (operand, split) in operands[1..].iter_mut().zip(&plan.indices) {
@@ -214,7 +285,11 @@ fn build(rebuilder: &mut Rebuilder, plan: &Plan, lowers: bool) -> Value {
     let mut address = plan.base;
     if lowers {
         let strides = plan.indices.iter().map(|split| split.map(|split| split.0));
-        for (&index, stride) in operands[1..].iter().zip(strides).filter(|step| !module.is_zero(*step.0)) {
+        for (&index, stride) in operands[1..]
+            .iter()
+            .zip(strides)
+            .filter(|step| !module.is_zero(*step.0))
+        {
             let Some(stride) = stride.map(|stride| Int::new(rebuilder.width, stride.into())) else {
                 continue;
             };

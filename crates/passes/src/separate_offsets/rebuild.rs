@@ -32,7 +32,9 @@ impl Rebuilder<'_, '_> {
     }
 
     pub(super) fn widened(&mut self, part: Option<Part>) -> Value {
-        let Some((mut value, widening)) = part else { return self.f.module.zero(Type::int(self.width)) };
+        let Some((mut value, widening)) = part else {
+            return self.f.module.zero(Type::int(self.width));
+        };
         if self.width_of(value) < widening.signed_to {
             value = self.extended(value, Opcode::SExt, widening.signed_to);
         }
@@ -48,9 +50,15 @@ impl Rebuilder<'_, '_> {
     /// Both extensions of a value that is not negative are spelt `zext nneg`, so that they meet.
     fn extended(&mut self, value: Value, opcode: Opcode, width: u32) -> Value {
         let plain = Op::new(opcode, Type::int(width));
-        let is_either = equivalents(self.f, plain, &[value], self.at).next().is_none()
+        let is_either = equivalents(self.f, plain, &[value], self.at)
+            .next()
+            .is_none()
             && self.facts.is_non_negative(self.f, value, self.at);
-        let op = if is_either { Op::new(Opcode::ZExt, plain.ty).with_flags(Flags::NNEG) } else { plain };
+        let op = if is_either {
+            Op::new(Opcode::ZExt, plain.ty).with_flags(Flags::NNEG)
+        } else {
+            plain
+        };
         self.obtain(op, &[value])
     }
 
@@ -61,9 +69,17 @@ impl Rebuilder<'_, '_> {
             Rest::Whole(value, widening) => Some((value, widening)),
             Rest::Flipped(value, bits, widening) => {
                 let operands = [value, self.f.module.int_value(bits)];
-                Some((self.obtain(Op::new(Opcode::Xor, self.f.ty(value)), &operands), widening))
+                Some((
+                    self.obtain(Op::new(Opcode::Xor, self.f.ty(value)), &operands),
+                    widening,
+                ))
             }
-            Rest::Binary { opcode, lhs, rhs, is_unsigned } => match (self.part(lhs), self.part(rhs)) {
+            Rest::Binary {
+                opcode,
+                lhs,
+                rhs,
+                is_unsigned,
+            } => match (self.part(lhs), self.part(rhs)) {
                 (only, None) => only,
                 (None, only) if opcode == Opcode::Add => only,
                 (None, _) if opcode != Opcode::Sub => None,
@@ -72,7 +88,8 @@ impl Rebuilder<'_, '_> {
                 }
                 (lhs, rhs) => {
                     let operands = [self.widened(lhs), self.widened(rhs)];
-                    let op = Op::new(opcode, Type::int(self.width)).with_flags(Flags::NUW.when(is_unsigned));
+                    let op = Op::new(opcode, Type::int(self.width))
+                        .with_flags(Flags::NUW.when(is_unsigned));
                     Some((self.obtain(op, &operands), Widening::signed(self.width)))
                 }
             },
@@ -86,7 +103,10 @@ impl Rebuilder<'_, '_> {
         (lhs.1 == rhs.1 && ty == self.f.ty(rhs.0) && own != self.width).then_some(())?;
         let op = Op::new(opcode, ty).with_flags(lhs.1.needs(own));
         unwrapped(self.f, self.facts, op, operands, self.at).or_else(|| {
-            let is_exact = self.facts.no_wrap(self.f, opcode, lhs.0, rhs.0, self.at).contains(op.flags);
+            let is_exact = self
+                .facts
+                .no_wrap(self.f, opcode, lhs.0, rhs.0, self.at)
+                .contains(op.flags);
             is_exact.then(|| self.obtain(op, &operands))
         })
     }

@@ -6,8 +6,9 @@
 //! ret i32 %back                   ret i32 %a
 //! ```
 //!
-//! It makes no instruction and changes no edge. The rules are those of `planish_peephole::simplify`.
-//! An instruction is looked at once, and again for each operand that is replaced.
+//! It makes no instruction and changes no edge. The rules are those of
+//! `planish_peephole::simplify`. An instruction is looked at once, and again for each operand that
+//! is replaced.
 
 use planish_analysis::Facts;
 use planish_ir::{Code, Editor, InstId, Opcode, Value, View};
@@ -26,7 +27,8 @@ impl FunctionPass for Simplify {
         self.facts = planish_analysis::Analyses::facts(f);
         let tree = f.dominators();
         for &block in tree.order().iter().rev() {
-            f.insts_backwards(block).for_each(|inst| self.schedule(inst));
+            f.insts_backwards(block)
+                .for_each(|inst| self.schedule(inst));
         }
         while let Some(inst) = self.pending.pop() {
             self.is_pending.remove(inst);
@@ -65,9 +67,15 @@ fn simplified(f: &Editor, facts: &Facts, inst: InstId) -> Option<Value> {
 
 /// The one value that a phi takes, apart from itself and poison, if that is defined above it.
 fn only_incoming(f: &Editor, phi: InstId) -> Option<Value> {
-    let mut values = f.incoming(phi).values().filter(|&value| value != phi.into() && !value.is_poison());
+    let mut values = f
+        .incoming(phi)
+        .values()
+        .filter(|&value| value != phi.into() && !value.is_poison());
     let first = values.next().unwrap_or(Value::poison(f.op(phi).ty));
-    let is_neighbour =
-        || f.defined_by(first, Opcode::Phi).is_some_and(|other| f.block_of(other) == f.block_of(phi));
-    (values.all(|value| value == first) && !is_neighbour() && f.is_available(first, phi)).then_some(first)
+    let is_neighbour = || {
+        f.defined_by(first, Opcode::Phi)
+            .is_some_and(|other| f.block_of(other) == f.block_of(phi))
+    };
+    (values.all(|value| value == first) && !is_neighbour() && f.is_available(first, phi))
+        .then_some(first)
 }

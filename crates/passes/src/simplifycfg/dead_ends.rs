@@ -1,6 +1,8 @@
 //! Paths that end in undefined behaviour.
 
-use planish_ir::{Attr, BlockId, Code, Editor, EntityRef, InstId, Intrinsic, Opcode, TailKind, Use, Value};
+use planish_ir::{
+    Attr, BlockId, Code, Editor, EntityRef, InstId, Intrinsic, Opcode, TailKind, Use, Value,
+};
 use smallvec::SmallVec;
 
 use super::WIDE;
@@ -18,8 +20,10 @@ fn is_undefined_with(f: &Editor, Use { user, index }: Use, value: Value) -> bool
         return false;
     }
     let op = f.op(user);
-    let is_bad_pointer =
-        is_undefined || f.ty(value).address_space().is_some_and(|space| !f.null_is_valid(space));
+    let is_bad_pointer = is_undefined
+        || f.ty(value)
+            .address_space()
+            .is_some_and(|space| !f.null_is_valid(space));
     let breaks = |has: &dyn Fn(Attr) -> bool| {
         has(Attr::NoUndef) && (is_undefined || is_bad_pointer && has(Attr::NonNull))
     };
@@ -36,10 +40,12 @@ fn is_undefined_with(f: &Editor, Use { user, index }: Use, value: Value) -> bool
         // Only null itself can be reached from null within bounds.
         Opcode::Gep
             if index == 0
-                && (is_undefined || is_bad_pointer && op.flags.contains(planish_ir::Flags::INBOUNDS)) =>
+                && (is_undefined
+                    || is_bad_pointer && op.flags.contains(planish_ir::Flags::INBOUNDS)) =>
         {
-            let next =
-                f.next_inst(user).filter(|&next| matches!(f.opcode(next), Opcode::Load | Opcode::Store));
+            let next = f
+                .next_inst(user)
+                .filter(|&next| matches!(f.opcode(next), Opcode::Load | Opcode::Store));
             next.is_some_and(|next| {
                 let index = f.operands(next).len() - 1;
                 f.operand(next, index) == user.into()
@@ -66,14 +72,17 @@ pub(super) fn end_at_undefined_behaviour(f: &mut Editor, changes_only: bool) {
         } else {
             0..1 + usize::from(f.intrinsic(inst) == Some(Intrinsic::Assume))
         };
-        if { positions }.any(|index| is_undefined_with(f, Use { user: inst, index }, f.operand(inst, index)))
+        if { positions }
+            .any(|index| is_undefined_with(f, Use { user: inst, index }, f.operand(inst, index)))
         {
             end_block_at(f, inst);
         } else if opcode == Opcode::Call
             && f.call_has(inst, Attr::NoReturn)
             && f.op(inst).tail() != TailKind::MustTail
         {
-            let next = f.next_inst(inst).filter(|&next| f.opcode(next) != Opcode::Unreachable);
+            let next = f
+                .next_inst(inst)
+                .filter(|&next| f.opcode(next) != Opcode::Unreachable);
             next.filter(|_| f.intrinsic(inst) != Some(Intrinsic::Deoptimize))
                 .into_iter()
                 .for_each(|next| end_block_at(f, next));
@@ -83,7 +92,14 @@ pub(super) fn end_at_undefined_behaviour(f: &mut Editor, changes_only: bool) {
 
 pub(super) fn simplify_invoke(f: &mut Editor, block: BlockId) -> bool {
     let invoke = f.terminator(block);
-    if is_undefined_with(f, Use { user: invoke, index: 0 }, f.operand(invoke, 0)) {
+    if is_undefined_with(
+        f,
+        Use {
+            user: invoke,
+            index: 0,
+        },
+        f.operand(invoke, 0),
+    ) {
         end_block_at(f, invoke);
         return true;
     }
@@ -99,9 +115,12 @@ pub(super) fn simplify_invoke(f: &mut Editor, block: BlockId) -> bool {
     true
 }
 
-/// Whether whatever unwinds to a pad enters it. Other exceptions pass by a pad that only catches some types.
+/// Whether whatever unwinds to a pad enters it. Other exceptions pass by a pad that only catches
+/// some types.
 fn takes_every_exception(f: &Editor, block: BlockId) -> bool {
-    let Some(pad) = f.first_non_phi(block) else { return false };
+    let Some(pad) = f.first_non_phi(block) else {
+        return false;
+    };
     let catches_all = |&clause: &Value| f.ty(clause).is_pointer() && f.module.is_zero(clause);
     match f.opcode(pad) {
         Opcode::LandingPad => f.op(pad).is_cleanup() || f.operands(pad).iter().any(catches_all),
@@ -128,13 +147,15 @@ fn cut_edge(f: &mut Editor, from: BlockId, to: BlockId) -> bool {
             cases.write(f, from, None);
         }
         (Opcode::Invoke, _)
-            if f.operands(terminator).last() == Some(&to.into()) && takes_every_exception(f, to) =>
+            if f.operands(terminator).last() == Some(&to.into())
+                && takes_every_exception(f, to) =>
         {
             f.replace_op(
                 terminator,
                 f.module.change_call_site(f.op(terminator), |site| {
-                    site.attributes.function =
-                        f.module.change_attrs(site.attributes.function, |attrs| attrs.add(Attr::NoUnwind));
+                    site.attributes.function = f
+                        .module
+                        .change_attrs(site.attributes.function, |attrs| attrs.add(Attr::NoUnwind));
                 }),
             );
             demote_invoke(f, terminator);
@@ -151,19 +172,25 @@ pub(super) fn cut_undefined_edge(f: &mut Editor, block: BlockId) -> bool {
         let suspects = || f.incoming(phi).iter().filter(|entry| is_suspect(entry.0));
         suspects().next()?;
         let mut falls_through = true;
-        let rest = std::iter::successors(f.first_non_phi(block), |&inst| f.next_inst(inst)).take(REACH);
         let rest =
-            rest.take_while(|&inst| std::mem::replace(&mut falls_through, f.effects(inst).falls_through()));
-        let mut uses = rest
-            .flat_map(|user| (0..f.operands(user).len().min(REACH)).map(move |index| Use { user, index }));
+            std::iter::successors(f.first_non_phi(block), |&inst| f.next_inst(inst)).take(REACH);
+        let rest = rest.take_while(|&inst| {
+            std::mem::replace(&mut falls_through, f.effects(inst).falls_through())
+        });
+        let mut uses = rest.flat_map(|user| {
+            (0..f.operands(user).len().min(REACH)).map(move |index| Use { user, index })
+        });
         uses.find_map(|one| {
             suspects()
                 .take_while(|_| f.operand(one.user, one.index) == phi.into())
                 .find(|entry| is_undefined_with(f, one, entry.0))
         })
     };
-    let doomed =
-        f.phis(block).take(REACH).take_while(|_| f.predecessor_count(block) <= WIDE).find_map(misuse);
+    let doomed = f
+        .phis(block)
+        .take(REACH)
+        .take_while(|_| f.predecessor_count(block) <= WIDE)
+        .find_map(misuse);
     doomed.is_some_and(|(_, source)| cut_edge(f, source, block))
 }
 
@@ -182,7 +209,10 @@ pub(super) fn retreat(f: &mut Editor, block: BlockId) -> bool {
     let is_bare_cleanup = |pad| f.opcode(pad) == Opcode::LandingPad && f.operands(pad).is_empty();
     if f.previous_inst(end).is_none_or(is_bare_cleanup) {
         for source in f.predecessors(block).collect::<SmallVec<[_; 4]>>() {
-            if f.successors(source).take(2 * WIDE).any(|successor| successor == block) {
+            if f.successors(source)
+                .take(2 * WIDE)
+                .any(|successor| successor == block)
+            {
                 cut_edge(f, source, block);
             }
         }

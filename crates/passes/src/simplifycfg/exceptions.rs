@@ -1,6 +1,8 @@
 //! Exceptions that nothing is done about, and landing pads that do the same.
 
-use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, MdKind, Notes, Opcode, Position, Value};
+use planish_ir::{
+    BlockId, Code, Editor, InstId, Intrinsic, MdKind, Notes, Opcode, Position, Value,
+};
 use smallvec::SmallVec;
 
 use super::WIDE;
@@ -26,8 +28,13 @@ pub(super) fn demote_invoke(f: &mut Editor, invoke: InstId) {
 
 /// Whether the personality also catches faults of the hardware, in calls that do not unwind.
 pub(super) fn catches_faults(f: &Editor) -> bool {
-    let personality = f.header().personality.and_then(Value::as_global).map(|id| f.module.global_name(id));
-    personality.is_some_and(|name| name == b"__C_specific_handler" || name.starts_with(b"_except_handler"))
+    let personality = f
+        .header()
+        .personality
+        .and_then(Value::as_global)
+        .map(|id| f.module.global_name(id));
+    personality
+        .is_some_and(|name| name == b"__C_specific_handler" || name.starts_with(b"_except_handler"))
         || f.module.module_flag("eh-asynch").is_some()
 }
 
@@ -41,7 +48,9 @@ fn idle_pad(f: &Editor, block: BlockId) -> Option<InstId> {
 
 fn is_idle_from(f: &Editor, first: Option<InstId>) -> bool {
     let mut rest = std::iter::successors(first, |&inst| f.next_inst(inst));
-    rest.all(|inst| f.opcode(inst).is_terminator() || f.intrinsic(inst) == Some(Intrinsic::LifetimeEnd))
+    rest.all(|inst| {
+        f.opcode(inst).is_terminator() || f.intrinsic(inst) == Some(Intrinsic::LifetimeEnd)
+    })
 }
 
 /// Makes calls of the invokes whose pads only pass the exception on.
@@ -58,10 +67,18 @@ pub(super) fn drop_empty_cleanups(f: &mut Editor, block: BlockId) -> bool {
             f.opcode(f.terminator(source)) == Opcode::Br
                 && idle_pad(f, source).is_some_and(|pad| value == pad.into())
         };
-        pads.extend(f.incoming(phi).iter().filter(passes_on).map(|entry| entry.1));
+        pads.extend(
+            f.incoming(phi)
+                .iter()
+                .filter(passes_on)
+                .map(|entry| entry.1),
+        );
     }
-    let invokes: Vec<_> =
-        pads.into_iter().flat_map(|pad| f.predecessors(pad)).map(|source| f.terminator(source)).collect();
+    let invokes: Vec<_> = pads
+        .into_iter()
+        .flat_map(|pad| f.predecessors(pad))
+        .map(|source| f.terminator(source))
+        .collect();
     invokes.iter().for_each(|&invoke| demote_invoke(f, invoke));
     !invokes.is_empty()
 }
@@ -69,10 +86,14 @@ pub(super) fn drop_empty_cleanups(f: &mut Editor, block: BlockId) -> bool {
 /// Lets the invokes of a `cleanuppad` that does nothing unwind to where that does.
 pub(super) fn drop_empty_funclet(f: &mut Editor, block: BlockId) -> bool {
     let (end, next) = (f.terminator(block), f.successors(block).next());
-    let is_idle = |&pad: &InstId| f.only_user(pad) == Some(end) && is_idle_from(f, f.next_inst(pad));
+    let is_idle =
+        |&pad: &InstId| f.only_user(pad) == Some(end) && is_idle_from(f, f.next_inst(pad));
     let has_phis = next.is_some_and(|next| f.phis(next).next().is_some());
     if has_phis
-        || f.first_inst(block).filter(|&pad| f.opcode(pad) == Opcode::CleanupPad).filter(is_idle).is_none()
+        || f.first_inst(block)
+            .filter(|&pad| f.opcode(pad) == Opcode::CleanupPad)
+            .filter(is_idle)
+            .is_none()
     {
         return false;
     }
@@ -89,7 +110,8 @@ pub(super) fn drop_empty_funclet(f: &mut Editor, block: BlockId) -> bool {
 
 /// Sends the invokes of a pad that only branches on to another one that does the same.
 pub(super) fn share_landing_pad(f: &mut Editor, block: BlockId) -> bool {
-    // Only the phis of the successor may use it: round a cycle, other uses would see the wrong exception.
+    // Only the phis of the successor may use it: round a cycle, other uses would see the wrong
+    // exception.
     let bare_pad = |block| {
         f.first_inst(block).filter(|&pad| {
             f.opcode(pad) == Opcode::LandingPad
@@ -97,11 +119,13 @@ pub(super) fn share_landing_pad(f: &mut Editor, block: BlockId) -> bool {
                 && f.uses(pad).all(|one| f.block_of_use(one) == block)
         })
     };
-    let Some(pad) = bare_pad(block).filter(|_| f.predecessor_count(block) > 0) else { return false };
+    let Some(pad) = bare_pad(block).filter(|_| f.predecessor_count(block) > 0) else {
+        return false;
+    };
     let next = f.operand(f.terminator(block), 0).block();
     let is_twin = |&other: &BlockId| {
-        let Some(twin) =
-            bare_pad(other).filter(|_| other != block && f.opcode(f.terminator(other)) == Opcode::Br)
+        let Some(twin) = bare_pad(other)
+            .filter(|_| other != block && f.opcode(f.terminator(other)) == Opcode::Br)
         else {
             return false;
         };
@@ -111,8 +135,14 @@ pub(super) fn share_landing_pad(f: &mut Editor, block: BlockId) -> bool {
         };
         f.op(twin) == f.op(pad) && f.operands(twin) == f.operands(pad) && f.phis(next).all(agrees)
     };
-    let Some(twin) =
-        f.predecessors(next).take(if f.predecessor_count(next) > WIDE { 0 } else { TWINS }).find(is_twin)
+    let Some(twin) = f
+        .predecessors(next)
+        .take(if f.predecessor_count(next) > WIDE {
+            0
+        } else {
+            TWINS
+        })
+        .find(is_twin)
     else {
         return false;
     };

@@ -47,7 +47,8 @@ pub(crate) struct SimplifyCfg {
     speculates: bool,
     /// Whether to pass over what an earlier run has left, unless it or a neighbour has changed.
     changes_only: bool,
-    /// How many instructions besides its condition a block may have, to be folded into its predecessor.
+    /// How many instructions besides its condition a block may have, to be folded into its
+    /// predecessor.
     bonus: usize,
     heads: EntitySet<BlockId>,
     pending: Vec<BlockId>,
@@ -63,7 +64,9 @@ impl SimplifyCfg {
             keeps_loops: !options.has("no-keep-loops"),
             speculates: !options.has("no-speculate-blocks"),
             changes_only: options.has("changes-only"),
-            bonus: options.number("bonus-inst-threshold").map_or(1, |count| count as usize),
+            bonus: options
+                .number("bonus-inst-threshold")
+                .map_or(1, |count| count as usize),
             ..SimplifyCfg::default()
         }
     }
@@ -76,7 +79,8 @@ impl SimplifyCfg {
 
     /// Makes one change at a block, if there is one to make.
     fn simplify(&mut self, f: &mut Editor, block: BlockId) -> bool {
-        if block != f.entry() && f.predecessor_count(block) == 0 && f.block(block).address.is_none() {
+        if block != f.entry() && f.predecessor_count(block) == 0 && f.block(block).address.is_none()
+        {
             crate::cfg::set_terminator(f, block, Opcode::Unreachable, &[], None);
             f.remove_block(block);
             return true;
@@ -151,14 +155,20 @@ impl SimplifyCfg {
             }
             fuel -= 1;
             neighbours.clear();
-            neighbours.extend(f.successors(block).take(WIDE).chain(f.predecessors(block).take(8)));
+            neighbours.extend(
+                f.successors(block)
+                    .take(WIDE)
+                    .chain(f.predecessors(block).take(8)),
+            );
             if self.simplify(f, block) {
                 if !f.is_removed(block) {
                     neighbours.extend(f.successors(block).take(WIDE).chain([block]));
                 }
                 for &neighbour in &neighbours {
                     // What is left of its predecessors may now take it in.
-                    f.only_predecessor(neighbour).into_iter().for_each(|source| self.schedule(source));
+                    f.only_predecessor(neighbour)
+                        .into_iter()
+                        .for_each(|source| self.schedule(source));
                     self.schedule(neighbour);
                 }
             } else {

@@ -25,7 +25,8 @@ pub(super) fn cost(f: &Editor, inst: InstId, at: InstId) -> Option<usize> {
         _ if !is_speculatable(f, inst) => None,
         View::Gep { indices, .. } if indices.iter().all(|index| index.is_constant()) => Some(0),
         View::Cast {
-            opcode: Opcode::Trunc | Opcode::Bitcast | Opcode::PtrToInt | Opcode::IntToPtr, ..
+            opcode: Opcode::Trunc | Opcode::Bitcast | Opcode::PtrToInt | Opcode::IntToPtr,
+            ..
         }
         | View::Freeze(_)
         | View::ExtractValue { .. } => Some(0),
@@ -34,7 +35,12 @@ pub(super) fn cost(f: &Editor, inst: InstId, at: InstId) -> Option<usize> {
         {
             Some(BUDGET)
         }
-        View::Call { .. } if f.intrinsic(inst).is_some_and(|id| id == Sqrt || id.is_library_maths()) => Some(BUDGET),
+        View::Call { .. }
+            if f.intrinsic(inst)
+                .is_some_and(|id| id == Sqrt || id.is_library_maths()) =>
+        {
+            Some(BUDGET)
+        }
         View::Call { .. } if f.intrinsic(inst).is_none() => Some(BUDGET / 2),
         _ => Some(1),
     }
@@ -45,15 +51,19 @@ pub(super) fn is_predictable(f: &Editor, branch: InstId) -> bool {
     matches!(weights(f, branch)[..], [yes, no] if u64::from(yes.min(no)) * 99 < yes.max(no).into())
 }
 
-/// The value that `store` would overwrite, if an access just before `branch` shows it, and shows that
-/// no other thread minds a store there.
+/// The value that `store` would overwrite, if an access just before `branch` shows it, and shows
+/// that no other thread minds a store there.
 fn overwritten(f: &Editor, store: InstId, branch: InstId) -> Option<Value> {
-    let View::Store { value, address } = f.view(store) else { return None };
+    let View::Store { value, address } = f.view(store) else {
+        return None;
+    };
     let is_private = |slot: InstId| {
         let is_access = |one: planish_ir::Use| match f.opcode(one.user) {
             Opcode::Load => true,
             Opcode::Store => one.index == 1,
-            _ => f.intrinsic(one.user).is_some_and(Intrinsic::is_lifetime_marker),
+            _ => f
+                .intrinsic(one.user)
+                .is_some_and(Intrinsic::is_lifetime_marker),
         };
         f.use_count(slot) < 4 * REACH && f.uses(slot).all(is_access)
     };
@@ -64,11 +74,14 @@ fn overwritten(f: &Editor, store: InstId, branch: InstId) -> Option<Value> {
     };
     let shows = |inst: InstId| match f.view(inst) {
         _ if !f.op(store).is_simple() => None,
-        View::Store { value: old, address: other } if other == address && f.op(inst) == f.op(store) => {
-            Some(old)
-        }
+        View::Store {
+            value: old,
+            address: other,
+        } if other == address && f.op(inst) == f.op(store) => Some(old),
         View::Load { address: other }
-            if other == address && f.op(inst).is_simple() && f.op(inst).align() >= f.op(store).align() =>
+            if other == address
+                && f.op(inst).is_simple()
+                && f.op(inst).align() >= f.op(store).align() =>
         {
             f.defined_by(address, Opcode::Alloca)
                 .filter(|&slot| is_private(slot) && !may_spoil(inst))
@@ -77,7 +90,9 @@ fn overwritten(f: &Editor, store: InstId, branch: InstId) -> Option<Value> {
         _ => None,
     };
     let earlier = std::iter::successors(f.previous_inst(branch), |&inst| f.previous_inst(inst));
-    let last = earlier.take(REACH).find(|&inst| shows(inst).is_some() || f.effects(inst).writes())?;
+    let last = earlier
+        .take(REACH)
+        .find(|&inst| shows(inst).is_some() || f.effects(inst).writes())?;
     shows(last).filter(|&old| f.ty(old) == f.ty(value))
 }
 
@@ -92,11 +107,20 @@ fn is_hint(f: &Editor, inst: InstId) -> bool {
 
 pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
     let branch = f.terminator(block);
-    let View::CondBr { condition, if_true, if_false } = f.view(branch) else { return false };
+    let View::CondBr {
+        condition,
+        if_true,
+        if_false,
+    } = f.view(branch)
+    else {
+        return false;
+    };
     // For each side: the block that it leaves from for the join, and the join.
     let through = |side: BlockId| match f.view(f.terminator(side)) {
         View::Br(next)
-            if f.predecessor_count(side) == 1 && f.block(side).address.is_none() && side != block =>
+            if f.predecessor_count(side) == 1
+                && f.block(side).address.is_none()
+                && side != block =>
         {
             Some((side, next))
         }
@@ -119,26 +143,56 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
         .filter(|&&last| sources.contains(&block) && f.opcode(last) == Opcode::Store)
         .and_then(|&last| Some((last, overwritten(f, last, branch)?)));
     let costs = code.iter().map(|&inst| {
-        if store.is_some_and(|store| store.0 == inst) { Some(1) } else { cost(f, inst, branch) }
+        if store.is_some_and(|store| store.0 == inst) {
+            Some(1)
+        } else {
+            cost(f, inst, branch)
+        }
     });
-    let budget = if f.predecessor_count(join) == 2 { BUDGET } else { BUDGET / 2 };
+    let budget = if f.predecessor_count(join) == 2 {
+        BUDGET
+    } else {
+        BUDGET / 2
+    };
     if code.len() > 2 * BUDGET
-        || costs.sum::<Option<usize>>().is_none_or(|total| total > budget)
+        || costs
+            .sum::<Option<usize>>()
+            .is_none_or(|total| total > budget)
         || f.predecessor_count(join) > WIDE
     {
         return false;
     }
-    let choice =
-        |phi| (phi, sources.map(|source| f.incoming(phi).value_for(source).expect("an entry for each edge")));
+    let choice = |phi| {
+        (
+            phi,
+            sources.map(|source| {
+                f.incoming(phi)
+                    .value_for(source)
+                    .expect("an entry for each edge")
+            }),
+        )
+    };
     let choices: SmallVec<[(InstId, [Value; 2]); 4]> = f.phis(join).map(choice).collect();
-    if choices.iter().filter(|choice| choice.1[0] != choice.1[1]).count() > SELECTS.min(budget)
+    if choices
+        .iter()
+        .filter(|choice| choice.1[0] != choice.1[1])
+        .count()
+        > SELECTS.min(budget)
         || !code.is_empty() && is_predictable(f, branch)
     {
         return false;
     }
-    let loop_id = LoopId::meet(f.module, f.back_edge_id(sources[0], join), f.back_edge_id(sources[1], join));
+    let loop_id = LoopId::meet(
+        f.module,
+        f.back_edge_id(sources[0], join),
+        f.back_edge_id(sources[1], join),
+    );
     let select = |f: &mut Editor, [yes, no]: [Value; 2], like: Option<InstId>| {
-        let chosen = if yes == no { return yes } else { f.before(branch).select(condition, yes, no) };
+        let chosen = if yes == no {
+            return yes;
+        } else {
+            f.before(branch).select(condition, yes, no)
+        };
         if let Some(select) = f.as_inst(chosen) {
             f.set_flags(select, like.map(|phi| f.op(phi).flags).unwrap_or_default());
             [MdKind::PROF, MdKind::UNPREDICTABLE]
@@ -152,7 +206,15 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
         .for_each(|&inst| lift(f, inst, branch));
     if let Some((store, old)) = store {
         let new = f.operand(store, 0);
-        let chosen = select(f, if sources[0] == block { [old, new] } else { [new, old] }, None);
+        let chosen = select(
+            f,
+            if sources[0] == block {
+                [old, new]
+            } else {
+                [new, old]
+            },
+            None,
+        );
         f.replace_operand(store, 0, chosen);
         f.set_attachments(store, Default::default());
         lift(f, store, branch);
@@ -160,14 +222,24 @@ pub(super) fn flatten(f: &mut Editor, block: BlockId) -> bool {
     // The edge from this block gets the selects; the arms are left unreachable.
     for (phi, values) in choices {
         let chosen = select(f, values, Some(phi));
-        let positions = f.incoming(phi).blocks().enumerate().filter(|entry| sources.contains(&entry.1));
+        let positions = f
+            .incoming(phi)
+            .blocks()
+            .enumerate()
+            .filter(|entry| sources.contains(&entry.1));
         positions
             .map(|entry| 2 * entry.0)
             .collect::<SmallVec<[_; 2]>>()
             .into_iter()
             .for_each(|position| f.replace_operand(phi, position, chosen));
     }
-    set_terminator(f, block, Opcode::Br, &[join.into()], sources.into_iter().find(|&source| source != block));
+    set_terminator(
+        f,
+        block,
+        Opcode::Br,
+        &[join.into()],
+        sources.into_iter().find(|&source| source != block),
+    );
     f.set_back_edge_id(block, join, loop_id);
     true
 }

@@ -32,8 +32,12 @@ pub(super) struct Candidate {
 
 /// A value as `count * stride`, by an instruction with these flags.
 fn product(f: &Editor, value: Value, flags: Flags) -> Option<(Value, Int, Option<InstId>)> {
-    let inst = value.as_local().filter(|&inst| f.op(inst).flags.contains(flags))?;
-    let View::Binary { opcode, lhs, rhs } = f.view(inst) else { return None };
+    let inst = value
+        .as_local()
+        .filter(|&inst| f.op(inst).flags.contains(flags))?;
+    let View::Binary { opcode, lhs, rhs } = f.view(inst) else {
+        return None;
+    };
     let by = f.module.as_int(rhs)?;
     let count = match opcode {
         Opcode::Mul => by,
@@ -47,7 +51,9 @@ fn product(f: &Editor, value: Value, flags: Flags) -> Option<(Value, Int, Option
 
 /// A value as `base + count`.
 fn sum(f: &Editor, value: Value) -> Option<(Value, Int, Option<InstId>)> {
-    let View::Binary { opcode, lhs, rhs } = f.def(value) else { return None };
+    let View::Binary { opcode, lhs, rhs } = f.def(value) else {
+        return None;
+    };
     let (inst, by) = (value.as_local()?, f.module.as_int(rhs)?);
     match opcode {
         Opcode::Add => Some((lhs, by, Some(inst))),
@@ -61,23 +67,37 @@ pub(super) fn candidates(f: &Editor, inst: InstId) -> SmallVec<[Candidate; 2]> {
     let op = f.op(inst).with_flags(Flags::NONE);
     let mut found: SmallVec<[Candidate; 2]> = match (f.view(inst), op.ty.int_width()) {
         (View::Binary { lhs, rhs, .. }, Some(width @ 2..=Int::MAX_WIDTH)) => {
-            let candidate = |(other, varying): (Value, Value)| {
-                let (base, stride, count, inner) = if op.opcode == Opcode::Add {
-                    let (stride, count, inner) =
-                        product(f, varying, Flags::NONE).unwrap_or((varying, Int::one(width), None));
-                    (other, stride, count, inner)
-                } else {
-                    let (base, count, inner) = sum(f, varying).unwrap_or((varying, Int::zero(width), None));
-                    (base, other, count, inner)
+            let candidate =
+                |(other, varying): (Value, Value)| {
+                    let (base, stride, count, inner) =
+                        if op.opcode == Opcode::Add {
+                            let (stride, count, inner) = product(f, varying, Flags::NONE)
+                                .unwrap_or((varying, Int::one(width), None));
+                            (other, stride, count, inner)
+                        } else {
+                            let (base, count, inner) =
+                                sum(f, varying).unwrap_or((varying, Int::zero(width), None));
+                            (base, other, count, inner)
+                        };
+                    let family = Family {
+                        op,
+                        fixed: [Some(base), None, None, None],
+                        stride,
+                    };
+                    Candidate {
+                        inst,
+                        family,
+                        count,
+                        inner,
+                        element: None,
+                    }
                 };
-                let family = Family { op, fixed: [Some(base), None, None, None], stride };
-                Candidate { inst, family, count, inner, element: None }
-            };
             [(lhs, rhs), (rhs, lhs)].map(candidate).into()
         }
-        (View::Gep { indices, .. }, _) if op.ty.is_pointer() && indices.len() < OPERANDS => {
-            (1..=indices.len()).filter_map(|position| indexed(f, inst, position)).collect()
-        }
+        (View::Gep { indices, .. }, _) if op.ty.is_pointer() && indices.len() < OPERANDS => (1
+            ..=indices.len())
+            .filter_map(|position| indexed(f, inst, position))
+            .collect(),
         _ => SmallVec::new(),
     };
     found.retain(|candidate| !candidate.family.stride.is_constant());
@@ -87,12 +107,21 @@ pub(super) fn candidates(f: &Editor, inst: InstId) -> SmallVec<[Candidate; 2]> {
 fn indexed(f: &Editor, gep: InstId, position: usize) -> Option<Candidate> {
     let (op, index) = (f.op(gep).with_flags(Flags::NONE), f.operand(gep, position));
     let width = Some(f.module.index_width(op.ty)).filter(|&width| width <= 64)?;
-    let index = f.defined_by(index, Opcode::SExt).map_or(index, |extension| f.operand(extension, 0));
-    let own = f.ty(index).int_width().filter(|own| (2..=width).contains(own))?;
+    let index = f
+        .defined_by(index, Opcode::SExt)
+        .map_or(index, |extension| f.operand(extension, 0));
+    let own = f
+        .ty(index)
+        .int_width()
+        .filter(|own| (2..=width).contains(own))?;
     let (stride, count, inner) =
         product(f, index, Flags::NSW.when(own < width)).unwrap_or((index, Int::one(own), None));
-    let fixed =
-        std::array::from_fn(|operand| f.operands(gep).get(operand).copied().filter(|_| operand != position));
+    let fixed = std::array::from_fn(|operand| {
+        f.operands(gep)
+            .get(operand)
+            .copied()
+            .filter(|_| operand != position)
+    });
     let family = Family { op, fixed, stride };
     Some(Candidate {
         inst: gep,

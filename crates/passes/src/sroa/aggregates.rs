@@ -20,7 +20,14 @@ struct Leaf {
 
 /// The members that are no aggregates, in order; `None` if there are too many.
 fn leaves(module: &Module, ty: Type) -> Option<Vec<Leaf>> {
-    let (mut leaves, mut pending) = (Vec::new(), vec![Leaf { ty, offset: 0, path: SmallVec::new() }]);
+    let (mut leaves, mut pending) = (
+        Vec::new(),
+        vec![Leaf {
+            ty,
+            offset: 0,
+            path: SmallVec::new(),
+        }],
+    );
     let mut allowed = MEMBERS as u64;
     while let Some(outer) = pending.pop() {
         if !outer.ty.is_aggregate() {
@@ -32,7 +39,11 @@ fn leaves(module: &Module, ty: Type) -> Option<Vec<Leaf>> {
         for index in (0..count).rev() {
             let offset = outer.offset + module.member_offset(outer.ty, index);
             let path = outer.path.iter().copied().chain([index as u32]).collect();
-            pending.push(Leaf { ty: module.member_type(outer.ty, index)?, offset, path });
+            pending.push(Leaf {
+                ty: module.member_type(outer.ty, index)?,
+                offset,
+                path,
+            });
         }
     }
     Some(leaves)
@@ -43,7 +54,10 @@ pub(super) fn is_splittable(module: &Module, ty: Type) -> bool {
 }
 
 fn as_path(indices: &[Value]) -> SmallVec<[u32; 4]> {
-    indices.iter().map(|index| index.as_small_int().map_or(u32::MAX, |index| index as u32)).collect()
+    indices
+        .iter()
+        .map(|index| index.as_small_int().map_or(u32::MAX, |index| index as u32))
+        .collect()
 }
 
 pub(super) fn split(f: &mut Editor, access: InstId) {
@@ -52,17 +66,27 @@ pub(super) fn split(f: &mut Editor, access: InstId) {
         _ => (f.operand(access, 0), None),
     };
     let (ty, align) = (f.ty(stored.unwrap_or(access.into())), f.op(access).align());
-    let Some(leaves) = leaves(f.module, ty) else { return };
+    let Some(leaves) = leaves(f.module, ty) else {
+        return;
+    };
     let mut loaded = Vec::new();
     for leaf in &leaves {
         let value = stored.map(|stored| member(f, stored, &leaf.path, access));
-        let notes = notes_for_part(f, access, leaf.offset..leaf.offset + f.module.store_size(leaf.ty));
+        let notes = notes_for_part(
+            f,
+            access,
+            leaf.offset..leaf.offset + f.module.store_size(leaf.ty),
+        );
         let mut build = f.before(access);
         let pointer = build.offset(address, leaf.offset as i64, Flags::WITHIN_OBJECT);
         build.notes = notes;
         match value {
             Some(value) => _ = build.store(value, pointer, align.at_offset(leaf.offset)),
-            None => loaded.push(Value::from(build.load(leaf.ty, pointer, align.at_offset(leaf.offset)))),
+            None => loaded.push(Value::from(build.load(
+                leaf.ty,
+                pointer,
+                align.at_offset(leaf.offset),
+            ))),
         }
     }
     if stored.is_none() {
@@ -74,7 +98,14 @@ pub(super) fn split(f: &mut Editor, access: InstId) {
 /// A leaf of an aggregate value: what was inserted there, if that is in sight.
 fn member(f: &mut Editor, mut aggregate: Value, mut path: &[u32], at: InstId) -> Value {
     for _ in 0..INSERTIONS {
-        let View::InsertValue { aggregate: rest, member, indices } = f.def(aggregate) else { break };
+        let View::InsertValue {
+            aggregate: rest,
+            member,
+            indices,
+        } = f.def(aggregate)
+        else {
+            break;
+        };
         match path.strip_prefix(&as_path(indices)[..]) {
             Some([]) => return member,
             Some(inner) => (aggregate, path) = (member, inner),
@@ -98,7 +129,9 @@ fn replace_load(f: &mut Editor, load: InstId, leaves: &[Leaf], loaded: &[Value])
         let whole = leaves
             .iter()
             .zip(loaded)
-            .fold(empty, |whole, (leaf, &value)| build.insert_value(whole, value, &leaf.path));
+            .fold(empty, |whole, (leaf, &value)| {
+                build.insert_value(whole, value, &leaf.path)
+            });
         f.pass_name(load, whole);
         f.replace_uses(load, whole);
     }

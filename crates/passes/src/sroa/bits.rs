@@ -1,8 +1,8 @@
 //! Does on values what a store and a load of another type or size would do in memory.
 
-use planish_transform::{can_repeat_byte, repeated_byte};
 use planish_builder::Builder;
 use planish_ir::{Code, Flags, Module, Opcode, Type, Value};
+use planish_transform::{can_repeat_byte, repeated_byte};
 
 use super::pieces::{integer_of, lane_size};
 
@@ -20,9 +20,14 @@ pub(super) fn convert(build: &mut Builder, mut value: Value, ty: Type) -> Value 
     build.cast(Opcode::Trunc, value, ty)
 }
 
-/// How many bits an integer of `whole` bytes is shifted to bring `size` bytes at `offset` to its low end.
+/// How many bits an integer of `whole` bytes is shifted to bring `size` bytes at `offset` to its
+/// low end.
 fn shift(module: &Module, whole: u64, offset: u64, size: u64) -> i64 {
-    8 * (if module.layout().big_endian { whole - offset - size } else { offset }) as i64
+    8 * (if module.layout().big_endian {
+        whole - offset - size
+    } else {
+        offset
+    }) as i64
 }
 
 /// The type in which `size` bytes of a value of type `ty` are handled.
@@ -43,8 +48,9 @@ pub(super) fn extract(build: &mut Builder, value: Value, offset: u64, ty: Type) 
         _ if size == whole => value,
         Some(lane) if size == lane => build.extract_element(value, (offset / lane) as u32),
         Some(lane) => {
-            let lanes: Vec<_> =
-                (offset / lane..(offset + size) / lane).map(|lane| Some(lane as u32)).collect();
+            let lanes: Vec<_> = (offset / lane..(offset + size) / lane)
+                .map(|lane| Some(lane as u32))
+                .collect();
             build.shuffle(value, None, &lanes)
         }
         None => {
@@ -58,17 +64,28 @@ pub(super) fn extract(build: &mut Builder, value: Value, offset: u64, ty: Type) 
 /// `vector` with the lanes from `offset` on replaced by the bytes of `value`.
 pub(super) fn insert(build: &mut Builder, vector: Value, offset: u64, value: Value) -> Value {
     let (module, ty) = (build.module, build.f.ty(vector));
-    let (lane, size) = (module.store_size(module.scalar_type(ty)), module.store_size(build.f.ty(value)));
+    let (lane, size) = (
+        module.store_size(module.scalar_type(ty)),
+        module.store_size(build.f.ty(value)),
+    );
     let part = convert(build, value, part_type(module, ty, size));
     let covered = (offset / lane) as u32..((offset + size) / lane) as u32;
     if size == lane {
         return build.insert_element(vector, part, covered.start);
     }
     let count = (module.store_size(ty) / lane) as u32;
-    let spread: Vec<_> =
-        (0..count).map(|lane| covered.contains(&lane).then(|| lane - covered.start)).collect();
-    let blend: Vec<_> =
-        (0..count).map(|lane| Some(if covered.contains(&lane) { count + lane } else { lane })).collect();
+    let spread: Vec<_> = (0..count)
+        .map(|lane| covered.contains(&lane).then(|| lane - covered.start))
+        .collect();
+    let blend: Vec<_> = (0..count)
+        .map(|lane| {
+            Some(if covered.contains(&lane) {
+                count + lane
+            } else {
+                lane
+            })
+        })
+        .collect();
     let spread = build.shuffle(part, None, &spread);
     build.shuffle(vector, Some(spread), &blend)
 }
@@ -84,7 +101,9 @@ pub(super) fn join(
     let size = build.module.store_size(build.f.ty(part));
     let wide = build.cast(Opcode::ZExt, part, integer_of(whole));
     let placed = build.binary_by(Opcode::Shl, wide, shift(build.module, whole, offset, size));
-    so_far.map_or(placed, |so_far| build.binary_with(Opcode::Or, Flags::DISJOINT, so_far, placed))
+    so_far.map_or(placed, |so_far| {
+        build.binary_with(Opcode::Or, Flags::DISJOINT, so_far, placed)
+    })
 }
 
 /// The value of type `ty` that has `byte` in each of its bytes.
@@ -105,6 +124,9 @@ pub(super) fn repeat(build: &mut Builder, byte: Value, ty: Type) -> Value {
         }
         return convert(build, bits, ty);
     }
-    let bytes = build.splat(module.vector_type(Type::I8, module.store_size(ty) as u32), byte);
+    let bytes = build.splat(
+        module.vector_type(Type::I8, module.store_size(ty) as u32),
+        byte,
+    );
     convert(build, bytes, ty)
 }

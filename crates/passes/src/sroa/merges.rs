@@ -30,7 +30,12 @@ impl Reaches {
     }
 
     /// `Err` names an instruction that does something else with the pointer.
-    pub(super) fn of(&mut self, f: &Editor, root: InstId, work: &mut usize) -> Result<Reach, InstId> {
+    pub(super) fn of(
+        &mut self,
+        f: &Editor,
+        root: InstId,
+        work: &mut usize,
+    ) -> Result<Reach, InstId> {
         if let Some(earlier) = self.roots.get(&root) {
             return Ok(self.reaches[earlier]);
         }
@@ -52,7 +57,10 @@ impl Reaches {
                             continue;
                         }
                     },
-                    None if pointer == root && gep_offset(f, user).is_some() && is_only_accessed(f, user) => {
+                    None if pointer == root
+                        && gep_offset(f, user).is_some()
+                        && is_only_accessed(f, user) =>
+                    {
                         Reach::Gep(user)
                     }
                     None => return Err(user),
@@ -80,7 +88,9 @@ fn accessed_bytes(f: &Editor, Use { user, index }: Use) -> Option<u64> {
 /// Whether the instruction gives one of its operands, as far as the address goes.
 pub(super) fn keeps_address(f: &Editor, inst: InstId) -> bool {
     match f.opcode(inst) {
-        Opcode::Phi | Opcode::Select | Opcode::Bitcast | Opcode::AddrSpaceCast => f.op(inst).ty.is_pointer(),
+        Opcode::Phi | Opcode::Select | Opcode::Bitcast | Opcode::AddrSpaceCast => {
+            f.op(inst).ty.is_pointer()
+        }
         _ => gep_offset(f, inst) == Some(0),
     }
 }
@@ -89,8 +99,10 @@ pub(super) fn keeps_address(f: &Editor, inst: InstId) -> bool {
 fn is_only_accessed(f: &Editor, pointer: InstId) -> bool {
     fn within(f: &Editor, pointer: InstId, depth: u32) -> bool {
         f.uses(pointer).all(|one| {
-            let is_step = f.opcode(one.user) == Opcode::Bitcast || gep_offset(f, one.user).is_some();
-            accessed_bytes(f, one).is_some() || is_step && depth > 0 && within(f, one.user, depth - 1)
+            let is_step =
+                f.opcode(one.user) == Opcode::Bitcast || gep_offset(f, one.user).is_some();
+            accessed_bytes(f, one).is_some()
+                || is_step && depth > 0 && within(f, one.user, depth - 1)
         })
     }
     within(f, pointer, 4)
@@ -98,25 +110,38 @@ fn is_only_accessed(f: &Editor, pointer: InstId) -> bool {
 
 /// The phi or select that a GEP's operand is, under at most one extension, and that extension.
 pub(super) fn choice(f: &Editor, operand: Value) -> Option<(InstId, Option<InstId>)> {
-    let extension = f.defined_by(operand, Opcode::ZExt).or(f.defined_by(operand, Opcode::SExt));
-    let merge = extension.map_or(operand, |extension| f.operand(extension, 0)).as_local()?;
+    let extension = f
+        .defined_by(operand, Opcode::ZExt)
+        .or(f.defined_by(operand, Opcode::SExt));
+    let merge = extension
+        .map_or(operand, |extension| f.operand(extension, 0))
+        .as_local()?;
     matches!(f.opcode(merge), Opcode::Phi | Opcode::Select).then_some((merge, extension))
 }
 
 /// The extension that a value is, if it is one of a boolean, and that boolean.
 pub(super) fn extended_bit(f: &Editor, value: Value) -> Option<(InstId, Value)> {
-    let extension = f.defined_by(value, Opcode::ZExt).or(f.defined_by(value, Opcode::SExt))?;
+    let extension = f
+        .defined_by(value, Opcode::ZExt)
+        .or(f.defined_by(value, Opcode::SExt))?;
     Some((extension, f.operand(extension, 0))).filter(|&(_, bit)| f.ty(bit) == Type::I1)
 }
 
 /// The only index of a GEP that is no constant, if it chooses among constants.
 pub(super) fn choice_among_indices(f: &Editor, gep: InstId) -> Option<Use> {
-    let mut variables = f.operands(gep).iter().enumerate().skip(1).filter(|index| !index.1.is_constant());
+    let mut variables = f
+        .operands(gep)
+        .iter()
+        .enumerate()
+        .skip(1)
+        .filter(|index| !index.1.is_constant());
     let (index, &operand) = variables.next().filter(|_| variables.next().is_none())?;
     let is_number = |value: Value| f.module.as_int(value).is_some();
     let is_choice = match choice(f, operand).map_or(View::Other, |(merge, _)| f.view(merge)) {
         _ if extended_bit(f, operand).is_some() => true,
-        View::Select { if_true, if_false, .. } => is_number(if_true) && is_number(if_false),
+        View::Select {
+            if_true, if_false, ..
+        } => is_number(if_true) && is_number(if_false),
         // The new GEPs go in the predecessors, so the base must be there.
         View::Phi(incoming) => {
             let base = f.operand(gep, 0).as_local()?;

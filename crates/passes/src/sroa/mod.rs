@@ -1,5 +1,5 @@
-//! Scalar replacement of aggregates: splits each stack slot into the pieces that are used apart, and
-//! keeps those in SSA values.
+//! Scalar replacement of aggregates: splits each stack slot into the pieces that are used apart,
+//! and keeps those in SSA values.
 //!
 //! ```text
 //! %pair = alloca { i32, float }
@@ -8,10 +8,10 @@
 //! %y = load float, ptr %q
 //! ```
 //!
-//! For each slot, [`slices`] finds the bytes that its uses touch, [`partition`] and [`pieces`] plan, and
-//! [`rewrite`] makes the new slots, which [`crate::mem2reg`] promotes. A slot is looked at again when
-//! something that stood in its way has changed. All of that runs on fuel that is linear in the size of
-//! the function. The design follows Carruth's for LLVM (2012).
+//! For each slot, [`slices`] finds the bytes that its uses touch, [`partition`] and [`pieces`]
+//! plan, and [`rewrite`] makes the new slots, which [`crate::mem2reg`] promotes. A slot is looked
+//! at again when something that stood in its way has changed. All of that runs on fuel that is
+//! linear in the size of the function. The design follows Carruth's for LLVM (2012).
 
 mod aggregates;
 mod bits;
@@ -52,7 +52,10 @@ struct Blocked {
 }
 
 fn count_unknowns(f: &Editor, inst: InstId) -> usize {
-    f.operands(inst).iter().filter(|operand| !operand.is_constant()).count()
+    f.operands(inst)
+        .iter()
+        .filter(|operand| !operand.is_constant())
+        .count()
 }
 
 #[derive(Default)]
@@ -84,7 +87,10 @@ impl FunctionPass for Sroa {
 
 impl Sroa {
     pub(crate) fn new(options: &Options) -> Sroa {
-        Sroa { may_branch: !options.has("preserve-cfg"), ..Sroa::default() }
+        Sroa {
+            may_branch: !options.has("preserve-cfg"),
+            ..Sroa::default()
+        }
     }
 
     fn split_all(&mut self, f: &mut Editor) {
@@ -125,8 +131,9 @@ impl Sroa {
         if let Some(cast) = f.defined_by(base, Opcode::AddrSpaceCast) {
             base = strip_constant_offset(f, f.operand(cast, 0)).0;
         }
-        if let Some(alloca) =
-            f.defined_by(base, Opcode::Alloca).filter(|&alloca| f.block_of(alloca) == f.entry())
+        if let Some(alloca) = f
+            .defined_by(base, Opcode::Alloca)
+            .filter(|&alloca| f.block_of(alloca) == f.entry())
         {
             self.enqueue(alloca);
         }
@@ -139,7 +146,10 @@ impl Sroa {
                 self.queued.remove(alloca);
                 Some((alloca, true))
             }
-            None => self.undecided.pop_if(|_| may_decide).map(|alloca| (alloca, false)),
+            None => self
+                .undecided
+                .pop_if(|_| may_decide)
+                .map(|alloca| (alloca, false)),
         }
     }
 
@@ -158,18 +168,29 @@ impl Sroa {
     fn retry_blocked(&mut self, f: &Editor) {
         self.fuel = self.fuel.saturating_sub(self.blocked.len());
         let mut blocked = std::mem::take(&mut self.blocked);
-        let has_changed =
-            |it: &mut Blocked| !f.is_placed(it.blocker) || count_unknowns(f, it.blocker) < it.unknowns;
-        blocked.extract_if(.., has_changed).for_each(|freed| self.enqueue(freed.alloca));
+        let has_changed = |it: &mut Blocked| {
+            !f.is_placed(it.blocker) || count_unknowns(f, it.blocker) < it.unknowns
+        };
+        blocked
+            .extract_if(.., has_changed)
+            .for_each(|freed| self.enqueue(freed.alloca));
         self.blocked = blocked;
     }
 
     /// Surveys a slot, and gives the instruction that keeps it from being split, if any does.
     fn find_blocker(&mut self, f: &Editor, alloca: InstId) -> Option<Blocked> {
-        let outcome = f.alloca_size(alloca).ok_or(alloca).and_then(|size| self.survey.run(f, alloca, size));
+        let outcome = f
+            .alloca_size(alloca)
+            .ok_or(alloca)
+            .and_then(|size| self.survey.run(f, alloca, size));
         self.fuel = self.fuel.saturating_sub(1 + self.survey.work);
         let blocker = outcome.err().or(self.survey.reader)?;
-        Some(Blocked { alloca, blocker, unknowns: count_unknowns(f, blocker), is_only_read: outcome.is_ok() })
+        Some(Blocked {
+            alloca,
+            blocker,
+            unknowns: count_unknowns(f, blocker),
+            is_only_read: outcome.is_ok(),
+        })
     }
 
     fn split(&mut self, f: &mut Editor, alloca: InstId, is_patient: bool) {
@@ -179,22 +200,27 @@ impl Sroa {
         if !self.survey.repairs.is_empty() {
             return self.repair(f, alloca);
         }
-        let Some(accesses) = self.partition.plan(f, alloca, &self.survey.slices, is_patient, &mut self.fuel)
+        let Some(accesses) =
+            self.partition
+                .plan(f, alloca, &self.survey.slices, is_patient, &mut self.fuel)
         else {
             return;
         };
-        let markers = self.survey.lifetime_markers.len() * self.partition.pieces.len().saturating_sub(1);
+        let markers =
+            self.survey.lifetime_markers.len() * self.partition.pieces.len().saturating_sub(1);
         let added = accesses - self.survey.slices.len() + markers;
         if self.speculate(f, alloca) || added > self.room {
             return;
         }
         self.room -= added;
         match &self.partition.pieces[..] {
-            [only] if only.bytes == (0..self.survey.size) && self.survey.dead.is_empty() => match only.fate {
-                Fate::Memory(_) => {}
-                Fate::Undecided(_) => self.undecided.push(alloca),
-                Fate::Register(_) | Fate::Unused => self.rewrite(f, alloca),
-            },
+            [only] if only.bytes == (0..self.survey.size) && self.survey.dead.is_empty() => {
+                match only.fate {
+                    Fate::Memory(_) => {}
+                    Fate::Undecided(_) => self.undecided.push(alloca),
+                    Fate::Register(_) | Fate::Unused => self.rewrite(f, alloca),
+                }
+            }
             _ => self.rewrite(f, alloca),
         }
     }
@@ -219,23 +245,34 @@ impl Sroa {
     /// Removes the phis and selects of each piece that nothing else keeps in memory, if all of them
     /// can be removed. Says whether there were any.
     fn speculate(&mut self, f: &mut Editor, alloca: InstId) -> bool {
-        let merges = self.survey.slices.iter().filter(|slice| slice.kind == Kind::Merge);
-        let mut merges: Vec<_> =
-            merges.map(|slice| (self.partition.touched_by(slice).start, slice.pointer.user)).collect();
+        let merges = self
+            .survey
+            .slices
+            .iter()
+            .filter(|slice| slice.kind == Kind::Merge);
+        let mut merges: Vec<_> = merges
+            .map(|slice| (self.partition.touched_by(slice).start, slice.pointer.user))
+            .collect();
         merges.sort_unstable_by_key(|&merge| std::cmp::Reverse(merge));
         merges.dedup();
         let before = f.edits();
         for merges in merges.chunk_by(|first, second| first.0 == second.0) {
-            let is_removable = |f: &Editor, merge| speculate::can_speculate(f, merge, self.may_branch);
-            let is_fit = |&(_, merge): &(usize, InstId)| !f.is_placed(merge) || is_removable(f, merge);
+            let is_removable =
+                |f: &Editor, merge| speculate::can_speculate(f, merge, self.may_branch);
+            let is_fit =
+                |&(_, merge): &(usize, InstId)| !f.is_placed(merge) || is_removable(f, merge);
             if self.partition.pieces[merges[0].0].contents.is_pinned || !merges.iter().all(is_fit) {
                 continue;
             }
             for &(_, merge) in merges {
                 // Removing one may have spoilt another.
-                if f.is_placed(merge) && self.fuel > 0 && speculate::can_speculate(f, merge, self.may_branch)
+                if f.is_placed(merge)
+                    && self.fuel > 0
+                    && speculate::can_speculate(f, merge, self.may_branch)
                 {
-                    f.copy_operands(merge).into_iter().for_each(|pointer| self.enqueue_base(f, pointer));
+                    f.copy_operands(merge)
+                        .into_iter()
+                        .for_each(|pointer| self.enqueue_base(f, pointer));
                     self.fuel = self.fuel.saturating_sub(speculate::speculate(f, merge));
                 }
             }
@@ -253,10 +290,22 @@ impl Sroa {
             }
         }
         let (survey, partition, slots) = (&self.survey, &self.partition, &mut self.slots);
-        Rewriter { f, alloca, survey, partition, slots, merges: Vec::new() }.run();
+        Rewriter {
+            f,
+            alloca,
+            survey,
+            partition,
+            slots,
+            merges: Vec::new(),
+        }
+        .run();
         for index in 0..self.slots.len() {
-            let (piece, Some(slot)) = (&self.partition.pieces[index], self.slots[index]) else { continue };
-            self.promoter.homes.add_part(f.module, alloca, piece.bytes.clone(), slot);
+            let (piece, Some(slot)) = (&self.partition.pieces[index], self.slots[index]) else {
+                continue;
+            };
+            self.promoter
+                .homes
+                .add_part(f.module, alloca, piece.bytes.clone(), slot);
             match piece.fate {
                 Fate::Register(_) => self.registers.push(slot),
                 Fate::Undecided(_) => self.undecided.push(slot),
@@ -275,10 +324,16 @@ impl Sroa {
         blocked.sort_unstable_by_key(|blocked| blocked.alloca);
         blocked.dedup_by_key(|blocked| blocked.alloca);
         for &Blocked { alloca, .. } in &blocked {
-            let is_loaded =
-                |survey: &Survey| survey.slices.iter().any(|slice| matches!(slice.kind, Kind::Load(_)));
+            let is_loaded = |survey: &Survey| {
+                survey
+                    .slices
+                    .iter()
+                    .any(|slice| matches!(slice.kind, Kind::Load(_)))
+            };
             if self.fuel > 0
-                && self.find_blocker(f, alloca).is_some_and(|it| it.is_only_read)
+                && self
+                    .find_blocker(f, alloca)
+                    .is_some_and(|it| it.is_only_read)
                 && is_loaded(&self.survey)
             {
                 for repair in &self.survey.repairs {
@@ -290,16 +345,33 @@ impl Sroa {
         }
         for Blocked { alloca, .. } in blocked.drain(..) {
             if self.fuel == 0
-                || !self.find_blocker(f, alloca).is_some_and(|blocked| blocked.is_only_read)
-                || self.survey.repairs.iter().any(|repair| matches!(repair, Repair::Unfold(_)))
+                || !self
+                    .find_blocker(f, alloca)
+                    .is_some_and(|blocked| blocked.is_only_read)
+                || self
+                    .survey
+                    .repairs
+                    .iter()
+                    .any(|repair| matches!(repair, Repair::Unfold(_)))
             {
                 continue;
             }
-            self.survey.slices.retain(|slice| slice.kind != Kind::CopyOut);
+            self.survey
+                .slices
+                .retain(|slice| slice.kind != Kind::CopyOut);
             for (bytes, run) in overlapping(&self.survey.slices) {
-                let ty = run[0].ty().filter(|&ty| f.module.store_size(ty) == bytes.end - bytes.start);
-                if let Some(ty) = ty.filter(|_| run.iter().all(|it| it.ty() == ty && it.bytes() == bytes)) {
-                    self.promoter.forward(f, ty, f.notes(alloca).name, run.iter().map(|it| it.pointer.user));
+                let ty = run[0]
+                    .ty()
+                    .filter(|&ty| f.module.store_size(ty) == bytes.end - bytes.start);
+                if let Some(ty) =
+                    ty.filter(|_| run.iter().all(|it| it.ty() == ty && it.bytes() == bytes))
+                {
+                    self.promoter.forward(
+                        f,
+                        ty,
+                        f.notes(alloca).name,
+                        run.iter().map(|it| it.pointer.user),
+                    );
                 }
             }
         }
@@ -308,7 +380,8 @@ impl Sroa {
     }
 }
 
-/// Folds what splitting made, where promotion gave it constants, and erases what nothing came to use.
+/// Folds what splitting made, where promotion gave it constants, and erases what nothing came to
+/// use.
 fn tidy(f: &mut Editor, first_made: usize) {
     let made = (first_made..f.inst_count()).map(InstId::new);
     for inst in made.clone() {

@@ -68,14 +68,19 @@ pub(super) fn integer_of(bytes: u64) -> Type {
     Type::int(8 * bytes as u32)
 }
 
-/// A pointer keeps its provenance only as a pointer. A float is last, as its bits matter least to it.
+/// A pointer keeps its provenance only as a pointer. A float is last, as its bits matter least to
+/// it.
 fn suitability(ty: Type) -> u8 {
     2 * u8::from(ty.is_pointer()) + u8::from(ty.is_int())
 }
 
 impl Contents {
     pub(super) fn new(size: u64, is_widened: bool) -> Contents {
-        Contents { grain: size, is_widened, ..Contents::default() }
+        Contents {
+            grain: size,
+            is_widened,
+            ..Contents::default()
+        }
     }
 
     pub(super) fn is_touched(&self) -> bool {
@@ -99,7 +104,9 @@ impl Contents {
                 let is_cut = f.module.store_size(ty) != end - begin;
                 self.add_type(f.module, if is_cut { integer_of(end - begin) } else { ty });
             }
-            Kind::Fill => self.has_nonzero_fill |= !f.module.is_zero(f.operand(slice.pointer.user, 2)),
+            Kind::Fill => {
+                self.has_nonzero_fill |= !f.module.is_zero(f.operand(slice.pointer.user, 2))
+            }
             Kind::CopyIn | Kind::CopyOut => {}
             Kind::Pinned => self.is_pinned = true,
             Kind::Merge => self.has_merges = true,
@@ -111,18 +118,26 @@ impl Contents {
             return;
         }
         let lane = lane_size(module, ty);
-        let scalar = if lane.is_some() { module.scalar_type(ty) } else { ty };
+        let scalar = if lane.is_some() {
+            module.scalar_type(ty)
+        } else {
+            ty
+        };
         self.has_opaque |= is_opaque(module, ty);
         self.has_vectors |= lane.is_some();
         self.grain = gcd(self.grain, lane.unwrap_or(0));
         self.has_other_types |= self.ty.is_some();
         self.has_other_scalars |= self.scalar.is_some_and(|known| known != scalar);
-        if self.ty.is_none_or(|known| suitability(ty) > suitability(known)) {
+        if self
+            .ty
+            .is_none_or(|known| suitability(ty) > suitability(known))
+        {
             self.ty = Some(ty);
         }
         // Between scalars of one size, a vector's own lanes need the fewest casts.
-        let is_finer =
-            |known| module.store_size(scalar) < module.store_size(known) + u64::from(lane.is_some());
+        let is_finer = |known| {
+            module.store_size(scalar) < module.store_size(known) + u64::from(lane.is_some())
+        };
         if self.scalar.is_none_or(is_finer) {
             self.scalar = Some(scalar);
         }
@@ -151,9 +166,17 @@ impl Contents {
         if !self.is_read || !self.is_written {
             return Fate::Unused;
         }
-        let accessed = self.ty.filter(|&ty| !self.has_other_types && module.alloc_size(ty) == size);
-        let ty = accessed.or_else(declared).unwrap_or_else(|| module.array_type(Type::I8, size));
-        if self.may_learn && self.ty.is_none() && !stays { Fate::Undecided(ty) } else { Fate::Memory(ty) }
+        let accessed = self
+            .ty
+            .filter(|&ty| !self.has_other_types && module.alloc_size(ty) == size);
+        let ty = accessed
+            .or_else(declared)
+            .unwrap_or_else(|| module.array_type(Type::I8, size));
+        if self.may_learn && self.ty.is_none() && !stays {
+            Fate::Undecided(ty)
+        } else {
+            Fate::Memory(ty)
+        }
     }
 
     fn register_type(&self, module: &Module, ty: Type, size: u64) -> Option<Type> {
@@ -163,27 +186,37 @@ impl Contents {
         }
         let scalar = self.scalar?;
         let has_own_lanes = module.bit_size(scalar) == 8 * self.grain && !scalar.is_vector();
-        // Such a pointer may be copied and cleared, and a target's type copied, but neither looked into.
+        // Such a pointer may be copied and cleared, and a target's type copied, but neither looked
+        // into.
         let is_movable = scalar.is_pointer() && !self.has_nonzero_fill
             || scalar.is_target() && is_uniform && !self.has_fill;
         if self.has_opaque && (self.has_other_scalars || !has_own_lanes || !is_movable) {
             return None;
         }
         if self.has_vectors && !is_uniform {
-            let element = if has_own_lanes { scalar } else { integer_of(self.grain) };
+            let element = if has_own_lanes {
+                scalar
+            } else {
+                integer_of(self.grain)
+            };
             let lanes = Some(size / self.grain).filter(|&lanes| lanes <= LANES)?;
             return Some(module.vector_type(element, lanes as u32));
         }
         match self.has_parts {
             true => self.is_widened.then(|| integer_of(size)),
             // Copies and other types see the bits that an odd integer leaves out.
-            false => Some(if module.bit_size(ty) == 8 * size { ty } else { integer_of(size) }),
+            false => Some(if module.bit_size(ty) == 8 * size {
+                ty
+            } else {
+                integer_of(size)
+            }),
         }
     }
 
     /// The register for bytes that are only filled and copied.
     fn copied_type(&self, module: &Module, declared: Option<Type>, size: u64) -> Option<Type> {
-        let holds_all = |&ty: &Type| module.scalar_type(ty).is_scalar() && module.bit_size(ty) == 8 * size;
+        let holds_all =
+            |&ty: &Type| module.scalar_type(ty).is_scalar() && module.bit_size(ty) == 8 * size;
         match declared.filter(holds_all) {
             _ if self.has_parts => None,
             Some(ty) => Some(ty).filter(|&ty| !self.has_nonzero_fill || module.is_just_bits(ty)),
@@ -202,7 +235,9 @@ fn declared_type(module: &Module, mut ty: Type, bytes: &Range<u64>) -> Option<Ty
         if ty.is_vector() && found == Some(ty) {
             return found;
         }
-        let Some(index) = module.member_at(ty, offset) else { return found };
+        let Some(index) = module.member_at(ty, offset) else {
+            return found;
+        };
         let member = module.member_type(ty, index)?;
         let stride = module.alloc_size(member);
         offset -= module.member_offset(ty, index);

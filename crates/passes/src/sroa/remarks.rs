@@ -5,7 +5,10 @@ use planish_ir::{Code, Editor, InstId, Opcode};
 use super::slices::{Kind, Survey};
 
 pub(super) fn explain(f: &mut Editor, survey: &mut Survey) {
-    let allocas: Vec<_> = f.all_insts().filter(|&inst| f.opcode(inst) == Opcode::Alloca).collect();
+    let allocas: Vec<_> = f
+        .all_insts()
+        .filter(|&inst| f.opcode(inst) == Opcode::Alloca)
+        .collect();
     for alloca in allocas {
         f.remark(alloca, reason(f, survey, alloca));
     }
@@ -32,7 +35,9 @@ fn reason(f: &Editor, survey: &mut Survey, alloca: InstId) -> &'static str {
             Opcode::Load | Opcode::Store => "the alloca stays: an access may not fit in it",
             Opcode::AtomicRmw | Opcode::CmpXchg => "the alloca stays: an atomic operation uses it",
             Opcode::ICmp => "the alloca stays: its address is compared",
-            Opcode::PtrToInt | Opcode::PtrToAddr => "the alloca stays: its address becomes an integer",
+            Opcode::PtrToInt | Opcode::PtrToAddr => {
+                "the alloca stays: its address becomes an integer"
+            }
             _ => "the alloca stays: its address escapes",
         };
     }

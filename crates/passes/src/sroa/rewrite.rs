@@ -7,8 +7,8 @@ use std::ops::Range;
 use planish_analysis::strip_constant_offset;
 use planish_builder::{Build, Builder};
 use planish_ir::{
-    Align, Code, Editor, Flags, HashSet, InstId, Intrinsic, Md, MdKind, Module, Notes, Op, Opcode, Position,
-    Type, Use, Value,
+    Align, Code, Editor, Flags, HashSet, InstId, Intrinsic, Md, MdKind, Module, Notes, Op, Opcode,
+    Position, Type, Use, Value,
 };
 use planish_target::Library;
 
@@ -22,23 +22,36 @@ use crate::mem2reg::drop_assumption;
 /// Notes for an access to these bytes of what `access` touches.
 pub(super) fn notes_for_part(f: &Editor, access: InstId, bytes: Range<u64>) -> Notes {
     let module = f.module;
-    let kept = [MdKind::ALIAS_SCOPE, MdKind::NOALIAS, MdKind::ACCESS_GROUP, MdKind::PARALLEL_LOOP_ACCESS];
-    let mut attachments =
-        module.map_attachments(f.notes(access).attachments, |kind, md| kept.contains(&kind).then_some(md));
-    if let Some(tag) =
-        f.attachment(access, MdKind::TBAA_STRUCT).and_then(|fields| field_tag(module, fields, bytes))
+    let kept = [
+        MdKind::ALIAS_SCOPE,
+        MdKind::NOALIAS,
+        MdKind::ACCESS_GROUP,
+        MdKind::PARALLEL_LOOP_ACCESS,
+    ];
+    let mut attachments = module.map_attachments(f.notes(access).attachments, |kind, md| {
+        kept.contains(&kind).then_some(md)
+    });
+    if let Some(tag) = f
+        .attachment(access, MdKind::TBAA_STRUCT)
+        .and_then(|fields| field_tag(module, fields, bytes))
     {
         attachments = module.with_attachment(attachments, MdKind::TBAA, Some(tag));
     }
-    Notes { attachments, ..f.place_of(access) }
+    Notes {
+        attachments,
+        ..f.place_of(access)
+    }
 }
 
 /// The tag that a `!tbaa.struct` list gives to exactly these bytes.
 fn field_tag(module: &Module, fields: Md, bytes: Range<u64>) -> Option<Md> {
     let fields: &[[Md; 3]] = module.tuple_operands(fields).as_chunks().0;
-    let index = fields.binary_search_by_key(&Some(bytes.start), |field| module.as_md_u64(field[0])).ok()?;
+    let index = fields
+        .binary_search_by_key(&Some(bytes.start), |field| module.as_md_u64(field[0]))
+        .ok()?;
     let [_, size, tag] = fields[index];
-    (module.as_md_u64(size) == Some(bytes.end - bytes.start) && module.as_node(tag).is_some()).then_some(tag)
+    (module.as_md_u64(size) == Some(bytes.end - bytes.start) && module.as_node(tag).is_some())
+        .then_some(tag)
 }
 
 /// The bytes that a slice and a piece share.
@@ -66,7 +79,9 @@ impl Part<'_> {
     }
 
     fn read(&self, build: &mut Builder, ty: Type) -> Value {
-        let Some(slot) = self.slot else { return Value::undef(ty) };
+        let Some(slot) = self.slot else {
+            return Value::undef(ty);
+        };
         if let Fate::Register(whole) = self.piece.fate {
             let value = build.load(whole, slot.into(), build.f.op(slot).align());
             return bits::extract(build, value.into(), self.in_piece, ty);
@@ -119,9 +134,22 @@ impl<'a> Rewriter<'a, '_> {
         }
         lower_alignments(self.f, &mut self.merges);
         self.copy_lifetime_markers();
-        self.survey.assumptions.iter().for_each(|&assumption| drop_assumption(self.f, assumption));
-        let Survey { dead, lifetime_markers, pointers, .. } = self.survey;
-        for &inst in dead.iter().chain(lifetime_markers).chain(pointers.iter().rev()).chain([&self.alloca]) {
+        self.survey
+            .assumptions
+            .iter()
+            .for_each(|&assumption| drop_assumption(self.f, assumption));
+        let Survey {
+            dead,
+            lifetime_markers,
+            pointers,
+            ..
+        } = self.survey;
+        for &inst in dead
+            .iter()
+            .chain(lifetime_markers)
+            .chain(pointers.iter().rev())
+            .chain([&self.alloca])
+        {
             if self.f.is_placed(inst) {
                 self.f.erase(inst);
             }
@@ -136,11 +164,26 @@ impl<'a> Rewriter<'a, '_> {
                 self.slots.push(None);
                 continue;
             };
-            let align = f.op(old).align().at_offset(piece.bytes.start).max(f.module.abi_align(ty));
+            let align = f
+                .op(old)
+                .align()
+                .at_offset(piece.bytes.start)
+                .max(f.module.abi_align(ty));
             let op = Op::alloca(ty, align, f.op(old).ty.address_space().unwrap_or(0));
-            let name = f.derived_name(f.notes(old).name, format_args!(".sroa.{}", piece.bytes.start));
-            let notes = Notes { name, ..f.place_of(old) };
-            self.slots.push(Some(f.insert(Position::Before(old), op, &[f.module.int(Type::I32, 1)], notes)));
+            let name = f.derived_name(
+                f.notes(old).name,
+                format_args!(".sroa.{}", piece.bytes.start),
+            );
+            let notes = Notes {
+                name,
+                ..f.place_of(old)
+            };
+            self.slots.push(Some(f.insert(
+                Position::Before(old),
+                op,
+                &[f.module.int(Type::I32, 1)],
+                notes,
+            )));
         }
     }
 
@@ -161,8 +204,12 @@ impl<'a> Rewriter<'a, '_> {
     fn retarget(&mut self, slice: &Slice) -> bool {
         let part = self.part(slice, self.partition.touched_by(slice).start);
         let (f, Use { user, index }) = (&mut *self.f, slice.pointer);
-        let length = slice.ty().map_or(slice.end - slice.begin, |ty| f.module.store_size(ty));
-        let Some(slot) = part.slot.filter(|_| part.size == length) else { return false };
+        let length = slice
+            .ty()
+            .map_or(slice.end - slice.begin, |ty| f.module.store_size(ty));
+        let Some(slot) = part.slot.filter(|_| part.size == length) else {
+            return false;
+        };
         if let Fate::Register(ty) = part.piece.fate {
             let is_whole = slice.ty() == Some(ty);
             if is_whole {
@@ -171,8 +218,16 @@ impl<'a> Rewriter<'a, '_> {
             return is_whole;
         }
         let (align, op) = (part.align(f, slot), f.op(user));
-        let pointer = if slice.ty().is_some() { f.op(slot).ty } else { f.ty(f.operand(user, index)) };
-        let position = if op.opcode == Opcode::Phi { self.alloca } else { user };
+        let pointer = if slice.ty().is_some() {
+            f.op(slot).ty
+        } else {
+            f.ty(f.operand(user, index))
+        };
+        let position = if op.opcode == Opcode::Phi {
+            self.alloca
+        } else {
+            user
+        };
         let address = part.address(&mut f.before(position), slot, pointer);
         f.replace_operand(user, index, address);
         match op.opcode {
@@ -200,7 +255,11 @@ impl<'a> Rewriter<'a, '_> {
                 value = Some(bits::join(build, value, whole, part.in_slice, bytes));
             }
         }
-        let value = bits::convert(&mut self.f.before(load), value.expect("a slice has bytes"), ty);
+        let value = bits::convert(
+            &mut self.f.before(load),
+            value.expect("a slice has bytes"),
+            ty,
+        );
         self.f.pass_name(load, value);
         self.f.replace(load, value);
     }
@@ -251,12 +310,13 @@ impl<'a> Rewriter<'a, '_> {
         for &marker in &self.survey.lifetime_markers {
             let is_start = self.f.intrinsic(marker) == Some(Intrinsic::LifetimeStart);
             let callee = self.f.operand(marker, 0);
-            let op = self
-                .f
-                .module
-                .change_call_site(self.f.op(marker), |site| site.attributes.params = Default::default());
+            let op = self.f.module.change_call_site(self.f.op(marker), |site| {
+                site.attributes.params = Default::default()
+            });
             for (piece, slot) in self.partition.pieces.iter().zip(self.slots.iter()) {
-                if let Some(slot) = slot.filter(|_| is_start || !matches!(piece.fate, Fate::Register(_))) {
+                if let Some(slot) =
+                    slot.filter(|_| is_start || !matches!(piece.fate, Fate::Register(_)))
+                {
                     self.f.before(marker).insert(op, &[callee, slot.into()]);
                 }
             }
@@ -270,10 +330,19 @@ fn other_end(build: &mut Builder, slice: &Slice, part: &Part) -> (Value, Align) 
     let pointer = build.f.operand(call, position + 1);
     let align = crate::merge::transfer_alignment(build.f, call, position).at_offset(part.in_slice);
     let (base, offset) = match strip_constant_offset(build.f, pointer) {
-        (base, offset, flags) if part.in_slice != 0 && flags.contains(Flags::INBOUNDS) => (base, offset),
+        (base, offset, flags) if part.in_slice != 0 && flags.contains(Flags::INBOUNDS) => {
+            (base, offset)
+        }
         _ => (pointer, 0),
     };
-    (build.offset(base, offset.wrapping_add_unsigned(part.in_slice), Flags::WITHIN_OBJECT), align)
+    (
+        build.offset(
+            base,
+            offset.wrapping_add_unsigned(part.in_slice),
+            Flags::WITHIN_OBJECT,
+        ),
+        align,
+    )
 }
 
 fn move_through_register(f: &mut Editor, slice: &Slice, part: &Part, ty: Type) {
@@ -287,17 +356,23 @@ fn move_through_register(f: &mut Editor, slice: &Slice, part: &Part, ty: Type) {
     let build = &mut f.before(call);
     let (address, align) = other_end(build, slice, part);
     if slice.kind == Kind::CopyIn {
-        let value = build.f.insert(build.position, Op::load(ty, align), &[address], notes);
+        let value = build
+            .f
+            .insert(build.position, Op::load(ty, align), &[address], notes);
         part.write(build, value.into());
     } else {
         let value = part.read(build, ty);
-        build.f.insert(build.position, Op::store(align), &[value, address], notes);
+        build
+            .f
+            .insert(build.position, Op::store(align), &[value, address], notes);
     }
 }
 
 /// Repeats a fill or a copy for just one part, which stays in memory.
 fn shorten(f: &mut Editor, slice: &Slice, part: &Part) {
-    let (Use { user: call, index }, Some(slot)) = (slice.pointer, part.slot) else { return };
+    let (Use { user: call, index }, Some(slot)) = (slice.pointer, part.slot) else {
+        return;
+    };
     let notes = notes_for_part(f, call, part.bytes_of_slice());
     let mut operands = f.copy_operands(call);
     let (pointer, build) = (f.ty(operands[index]), &mut f.before(call));
@@ -311,15 +386,21 @@ fn shorten(f: &mut Editor, slice: &Slice, part: &Part) {
     }
 }
 
-/// What copying bytes that were never written does. Leaving the target alone would keep poison in it.
+/// What copying bytes that were never written does. Leaving the target alone would keep poison in
+/// it.
 fn fill_with_undef(f: &mut Editor, slice: &Slice, part: &Part) {
     let call = slice.pointer.user;
     let (length, build) = (f.operand(call, 3), &mut f.before(call));
     let (address, align) = other_end(build, slice, part);
     let fill = Library::of(&*build.f).fill_for_undefined_bytes(build.f.intrinsic(call));
-    let fill = fill.spec().declare(build.module, &[build.f.ty(address), build.f.ty(length)]);
+    let fill = fill
+        .spec()
+        .declare(build.module, &[build.f.ty(address), build.f.ty(length)]);
     let length = build.int_like(length, part.size as i64);
-    let fill = build.call(fill, &[address, Value::undef(Type::I8), length, Value::FALSE]);
+    let fill = build.call(
+        fill,
+        &[address, Value::undef(Type::I8), length, Value::FALSE],
+    );
     crate::merge::set_transfer_pointer(f, fill, 0, address, align);
 }
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use planish_analysis::gep_offset;
 use planish_ir::{
-    Attr, Captured, Code, Editor, HashMap, InstId, Intrinsic, Opcode, Type, Use, Value, View, limits,
+    Attr, Captured, Code, Editor, HashMap, InstId, Intrinsic, Opcode, Type, Use, Value, View,
+    limits,
 };
 
 use super::aggregates::is_splittable;
@@ -125,7 +126,8 @@ impl Survey {
         }
         self.add_merges(f)?;
         self.slices.retain(|slice| slice.begin < slice.end);
-        self.slices.sort_unstable_by_key(|slice| (slice.begin, slice.pointer.user));
+        self.slices
+            .sort_unstable_by_key(|slice| (slice.begin, slice.pointer.user));
         Ok(())
     }
 
@@ -149,7 +151,12 @@ impl Survey {
         self.pending.push((pointer, offset));
     }
 
-    fn visit(&mut self, f: &Editor, one @ Use { user, index }: Use, offset: Result<i64, InstId>) -> Outcome {
+    fn visit(
+        &mut self,
+        f: &Editor,
+        one @ Use { user, index }: Use,
+        offset: Result<i64, InstId>,
+    ) -> Outcome {
         let op = f.op(user);
         match op.opcode {
             Opcode::Load if let Err(gep) = offset => _ = self.reader.get_or_insert(gep),
@@ -158,12 +165,17 @@ impl Survey {
                 self.add_access(f, one, offset?, Kind::Store(f.ty(f.operand(user, 0))))?
             }
             Opcode::Call | Opcode::Invoke => self.visit_call(f, one, offset)?,
-            opcode if (opcode.is_pure() || opcode == Opcode::Phi) && f.use_count(user) == 0 => self.dead.push(user),
+            opcode if (opcode.is_pure() || opcode == Opcode::Phi) && f.use_count(user) == 0 => {
+                self.dead.push(user)
+            }
             Opcode::Gep if op.ty.is_pointer() => match (gep_offset(f, user), offset) {
                 (Some(step), _) => self.follow(
                     user,
                     offset.and_then(|offset| {
-                        offset.checked_add(step).map(|sum| f.module.wrap_offset(op.ty, sum)).ok_or(user)
+                        offset
+                            .checked_add(step)
+                            .map(|sum| f.module.wrap_offset(op.ty, sum))
+                            .ok_or(user)
                     }),
                 ),
                 (None, Ok(_)) if let Some(choice) = choice_among_indices(f, user) => {
@@ -175,7 +187,9 @@ impl Survey {
             Opcode::AddrSpaceCast if offset.is_ok_and(|offset| offset as u64 > self.size) => {
                 return Err(user);
             }
-            Opcode::Bitcast | Opcode::AddrSpaceCast if op.ty.is_pointer() => self.follow(user, offset),
+            Opcode::Bitcast | Opcode::AddrSpaceCast if op.ty.is_pointer() => {
+                self.follow(user, offset)
+            }
             Opcode::Phi | Opcode::Select => self.visit_merge(f, one, offset?),
             Opcode::ICmp => _ = self.reader.get_or_insert(user),
             _ => return Err(user),
@@ -185,17 +199,29 @@ impl Survey {
 
     /// The part of `length` bytes at `offset` that is in the slot, unless it starts outside.
     fn clamp(&self, offset: i64, length: u64) -> Option<Range<u64>> {
-        let begin = u64::try_from(offset).ok().filter(|&begin| begin < self.size && length > 0)?;
+        let begin = u64::try_from(offset)
+            .ok()
+            .filter(|&begin| begin < self.size && length > 0)?;
         Some(begin..begin.saturating_add(length).min(self.size))
     }
 
     fn add_slice(&mut self, pointer: Use, bytes: Range<u64>, kind: Kind) {
-        self.slices.push(Slice { begin: bytes.start, end: bytes.end, kind, pointer });
+        self.slices.push(Slice {
+            begin: bytes.start,
+            end: bytes.end,
+            kind,
+            pointer,
+        });
     }
 
     fn add_access(&mut self, f: &Editor, one: Use, offset: i64, mut kind: Kind) -> Outcome {
-        let (Kind::Load(ty) | Kind::Store(ty)) = kind else { return Err(one.user) };
-        let (op, length) = (f.op(one.user), f.module.fixed_store_size(ty).ok_or(one.user)?);
+        let (Kind::Load(ty) | Kind::Store(ty)) = kind else {
+            return Err(one.user);
+        };
+        let (op, length) = (
+            f.op(one.user),
+            f.module.fixed_store_size(ty).ok_or(one.user)?,
+        );
         let is_volatile = op.access().volatile;
         let Some(bytes) = self.clamp(offset, length) else {
             self.dead.push(one.user);
@@ -221,15 +247,27 @@ impl Survey {
         offset: Result<i64, InstId>,
     ) -> Outcome {
         match f.intrinsic(user) {
-            Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => self.lifetime_markers.push(user),
+            Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
+                self.lifetime_markers.push(user)
+            }
             Some(Intrinsic::Assume) => self.assumptions.push(one),
             Some(Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup) => {
                 self.follow(user, offset)
             }
-            Some(id) if (id.is_copy() || id.is_fill()) && !f.op(user).has_bundles() => match offset {
+            Some(id) if (id.is_copy() || id.is_fill()) && !f.op(user).has_bundles() => match offset
+            {
                 Err(gep) if index == 2 => _ = self.reader.get_or_insert(gep),
                 _ if id.is_fill() => self.add_bulk(f, one, offset?, Kind::Fill)?,
-                _ => self.add_bulk(f, one, offset?, if index == 1 { Kind::CopyIn } else { Kind::CopyOut })?,
+                _ => self.add_bulk(
+                    f,
+                    one,
+                    offset?,
+                    if index == 1 {
+                        Kind::CopyIn
+                    } else {
+                        Kind::CopyOut
+                    },
+                )?,
             },
             _ if only_reads(f, one) => _ = self.reader.get_or_insert(offset.err().unwrap_or(user)),
             _ => return Err(user),
@@ -238,14 +276,20 @@ impl Survey {
     }
 
     fn add_bulk(&mut self, f: &Editor, one: Use, offset: i64, mut kind: Kind) -> Outcome {
-        let &[_, _, length, volatile] = f.args(one.user) else { return Err(one.user) };
+        let &[_, _, length, volatile] = f.args(one.user) else {
+            return Err(one.user);
+        };
         let (length, is_volatile) = (f.module.as_u64(length), volatile != Value::FALSE);
         let bytes = self.clamp(offset, length.unwrap_or(u64::MAX));
         if bytes.is_none() && is_volatile {
             return Err(one.user);
         }
         let own = bytes.as_ref().map(|_| self.slices.len());
-        let twin = if kind == Kind::Fill { None } else { self.copies.insert(one.user, own) };
+        let twin = if kind == Kind::Fill {
+            None
+        } else {
+            self.copies.insert(one.user, own)
+        };
         let is_void = |twin: Option<usize>| match (twin, &bytes) {
             (Some(twin), Some(bytes)) => self.slices[twin].begin == bytes.start && !is_volatile,
             _ => true,
@@ -255,7 +299,10 @@ impl Survey {
             (twin.kind, twin.end) = (Kind::Pinned, if is_dead { twin.begin } else { twin.end });
         }
         let may_carry_state = kind != Kind::Fill
-            && f.module.layout().smallest_pointer_with_state().is_some_and(|size| length >= Some(size));
+            && f.module
+                .layout()
+                .smallest_pointer_with_state()
+                .is_some_and(|size| length >= Some(size));
         if twin.is_some() || is_volatile || length.is_none() || may_carry_state {
             kind = Kind::Pinned;
         }
@@ -280,7 +327,9 @@ impl Survey {
         };
         let agreement = self.agreements.entry(user).or_insert_with(|| Agreement {
             offset: Some(offset),
-            missing: choices.map_or(2, |incoming| incoming.values().filter(|&it| it != user.into()).count()),
+            missing: choices.map_or(2, |incoming| {
+                incoming.values().filter(|&it| it != user.into()).count()
+            }),
         });
         agreement.missing -= 1;
         agreement.offset = agreement.offset.filter(|&agreed| agreed == offset);
@@ -292,11 +341,20 @@ impl Survey {
 
     fn add_merges(&mut self, f: &Editor) -> Outcome {
         while let Some((one, offset)) = self.merges.pop() {
-            if matches!(self.agreements[&one.user], Agreement { offset: Some(_), missing: 0 }) {
+            if matches!(
+                self.agreements[&one.user],
+                Agreement {
+                    offset: Some(_),
+                    missing: 0
+                }
+            ) {
                 continue;
             }
             match self.reaches.of(f, one.user, &mut self.work)? {
-                Reach::Gep(gep) => self.repairs.push(Repair::Unfold(Use { user: gep, index: 0 })),
+                Reach::Gep(gep) => self.repairs.push(Repair::Unfold(Use {
+                    user: gep,
+                    index: 0,
+                })),
                 Reach::Bytes(length) => match self.clamp(offset, length) {
                     Some(bytes) => self.add_slice(one, bytes, Kind::Merge),
                     None => self.repairs.push(Repair::Disconnect(one)),
@@ -307,9 +365,13 @@ impl Survey {
     }
 }
 
-/// Whether a call does not write through an argument, and keeps no copy that could be written through.
+/// Whether a call does not write through an argument, and keeps no copy that could be written
+/// through.
 fn only_reads(f: &Editor, Use { user: call, index }: Use) -> bool {
-    let Some(position) = index.checked_sub(1).filter(|&position| position < f.args(call).len()) else {
+    let Some(position) = index
+        .checked_sub(1)
+        .filter(|&position| position < f.args(call).len())
+    else {
         return false;
     };
     let attrs = f.arg_attrs(call, position);
@@ -319,5 +381,6 @@ fn only_reads(f: &Editor, Use { user: call, index }: Use) -> bool {
         (captures.by_return | captures.otherwise).contains(Captured::PROVENANCE)
     });
     has(&[Attr::ByVal])
-        || !lends && (has(&[Attr::ReadOnly, Attr::ReadNone]) || !f.call_memory(call).overall().writes())
+        || !lends
+            && (has(&[Attr::ReadOnly, Attr::ReadNone]) || !f.call_memory(call).overall().writes())
 }

@@ -11,7 +11,8 @@
 use planish_analysis::is_safe_to_load;
 use planish_builder::{Build, Builder};
 use planish_ir::{
-    BlockId, Code, Editor, HashMap, InstId, MdKind, Name, Notes, Op, Opcode, Position, Type, Use, Value, View,
+    BlockId, Code, Editor, HashMap, InstId, MdKind, Name, Notes, Op, Opcode, Position, Type, Use,
+    Value, View,
 };
 
 use super::merges::{choice, extended_bit};
@@ -25,7 +26,8 @@ pub(super) fn can_speculate(f: &Editor, merge: InstId, may_branch: bool) -> bool
         return load_for_edges(f, merge).is_some();
     }
     f.uses(merge).all(|Use { user, index }| {
-        let is_access = f.opcode(user) == Opcode::Load || f.opcode(user) == Opcode::Store && index == 1;
+        let is_access =
+            f.opcode(user) == Opcode::Load || f.opcode(user) == Opcode::Store && index == 1;
         is_access && f.op(user).is_unordered() && (may_branch || can_load_both(f, merge, user))
     })
 }
@@ -35,20 +37,28 @@ pub(super) fn speculate(f: &mut Editor, merge: InstId) -> usize {
     let mut accesses: Vec<InstId> = f.users(merge).collect();
     let mut moved = 0;
     if f.opcode(merge) == Opcode::Phi {
-        let Some(op) = load_for_edges(f, merge) else { return 0 };
+        let Some(op) = load_for_edges(f, merge) else {
+            return 0;
+        };
         let notes = speculated_notes(f, accesses[0], accesses.len() == 1);
-        let value =
-            map_choices(f, merge, accesses[0], op.ty, |build, pointer| load(build, op, pointer, notes));
+        let value = map_choices(f, merge, accesses[0], op.ty, |build, pointer| {
+            load(build, op, pointer, notes)
+        });
         f.pass_name(accesses[0], value);
-        accesses.into_iter().for_each(|access| f.replace(access, value));
+        accesses
+            .into_iter()
+            .for_each(|access| f.replace(access, value));
     } else {
         // Splitting a block from its end moves each instruction once.
-        accesses.sort_unstable_by_key(|&access| std::cmp::Reverse((f.block_of(access), f.rank(access))));
+        accesses.sort_unstable_by_key(|&access| {
+            std::cmp::Reverse((f.block_of(access), f.rank(access)))
+        });
         for access in accesses {
             if can_load_both(f, merge, access) {
                 let (op, notes) = (f.op(access), f.place_of(access));
-                let value =
-                    map_choices(f, merge, access, op.ty, |build, pointer| load(build, op, pointer, notes));
+                let value = map_choices(f, merge, access, op.ty, |build, pointer| {
+                    load(build, op, pointer, notes)
+                });
                 f.pass_name(access, value);
                 f.replace(access, value);
             } else {
@@ -64,9 +74,15 @@ pub(super) fn speculate(f: &mut Editor, merge: InstId) -> usize {
 /// A load on an edge may run where the old one did not, so it keeps no promise about its value.
 fn speculated_notes(f: &Editor, load: InstId, is_only: bool) -> Notes {
     let is_kept = |kind| is_only && kind == MdKind::TBAA;
-    let attachments =
-        f.module.map_attachments(f.notes(load).attachments, |kind, md| is_kept(kind).then_some(md));
-    Notes { attachments, ..f.place_of(load) }
+    let attachments = f
+        .module
+        .map_attachments(f.notes(load).attachments, |kind, md| {
+            is_kept(kind).then_some(md)
+        });
+    Notes {
+        attachments,
+        ..f.place_of(load)
+    }
 }
 
 fn load(build: &mut Builder, op: Op, pointer: Value, notes: Notes) -> Value {
@@ -82,7 +98,9 @@ fn is_harmless(f: &Editor, load: Op, pointer: Value, at: InstId) -> bool {
 
 fn can_load_both(f: &Editor, select: InstId, access: InstId) -> bool {
     f.opcode(access) == Opcode::Load
-        && f.operands(select)[1..].iter().all(|&pointer| is_harmless(f, f.op(access), pointer, access))
+        && f.operands(select)[1..]
+            .iter()
+            .all(|&pointer| is_harmless(f, f.op(access), pointer, access))
 }
 
 /// The load that can be put on each edge in place of all users of a phi.
@@ -106,7 +124,9 @@ fn load_for_edges(f: &Editor, phi: InstId) -> Option<Op> {
         let end = f.terminator(source);
         match f.opcode(end) {
             Opcode::Br => true,
-            Opcode::CondBr | Opcode::Switch | Opcode::IndirectBr => is_harmless(f, load, pointer, end),
+            Opcode::CondBr | Opcode::Switch | Opcode::IndirectBr => {
+                is_harmless(f, load, pointer, end)
+            }
             _ => false,
         }
     };
@@ -121,47 +141,89 @@ fn map_choices(
     ty: Type,
     mut map: impl FnMut(&mut Builder, Value) -> Value,
 ) -> Value {
-    if let View::Select { condition, if_true, if_false } = f.view(merge) {
-        let notes = Notes { attachments: f.notes(merge).attachments, ..f.place_of(at) };
+    if let View::Select {
+        condition,
+        if_true,
+        if_false,
+    } = f.view(merge)
+    {
+        let notes = Notes {
+            attachments: f.notes(merge).attachments,
+            ..f.place_of(at)
+        };
         let build = &mut f.before(at);
         let operands = [condition, map(build, if_true), map(build, if_false)];
-        return f.insert(Position::Before(at), Op::new(Opcode::Select, ty), &operands, notes).into();
+        return f
+            .insert(
+                Position::Before(at),
+                Op::new(Opcode::Select, ty),
+                &operands,
+                notes,
+            )
+            .into();
     }
     // Several edges from one block must bring one value.
     let mut values = HashMap::default();
     let (mut operands, notes) = (f.copy_operands(merge), f.place_of(at));
     for [value, source] in operands.as_chunks_mut().0 {
         let end = Position::Before(f.terminator(source.block()));
-        *value = *values.entry(*source).or_insert_with(|| map(&mut f.at(end, notes), *value));
+        *value = *values
+            .entry(*source)
+            .or_insert_with(|| map(&mut f.at(end, notes), *value));
     }
-    f.insert(Position::Before(merge), Op::new(Opcode::Phi, ty), &operands, f.place_of(merge)).into()
+    f.insert(
+        Position::Before(merge),
+        Op::new(Opcode::Phi, ty),
+        &operands,
+        f.place_of(merge),
+    )
+    .into()
 }
 
 /// Does a load or store through a select in two new blocks, each on its own pointer.
 fn branch(f: &mut Editor, select: InstId, access: InstId) {
-    let (head, op, notes) =
-        (f.block_of(access), f.op(access), Notes { name: Name::NONE, ..*f.notes(access) });
+    let (head, op, notes) = (
+        f.block_of(access),
+        f.op(access),
+        Notes {
+            name: Name::NONE,
+            ..*f.notes(access)
+        },
+    );
     let base = f.block(head).name;
-    let names = [".cont", ".else", ".then"].map(|suffix| f.derived_name(base, format_args!("{suffix}")));
+    let names =
+        [".cont", ".else", ".then"].map(|suffix| f.derived_name(base, format_args!("{suffix}")));
     let tail = f.split_block(access, names[0]);
     let [if_false, if_true] = [1, 2].map(|name| f.add_block(head, names[name]));
     let mut incoming = Vec::new();
     for (block, choice) in [(if_true, 1), (if_false, 2)] {
         let mut operands = f.copy_operands(access);
         *operands.last_mut().expect("an address") = f.operand(select, choice);
-        incoming.extend([f.insert(Position::End(block), op, &operands, notes).into(), Value::from(block)]);
+        incoming.extend([
+            f.insert(Position::End(block), op, &operands, notes).into(),
+            Value::from(block),
+        ]);
         f.add_branch(block, tail, f.place_of(access));
     }
     let jump = f.terminator(head);
     let (condition, weights) = (f.operand(select, 0), f.attachment(select, MdKind::PROF));
     let mut build = f.before(jump);
     // A select of `undef` may choose either pointer, but a branch on it is undefined behaviour.
-    let condition = if condition.is_undef() { Value::FALSE } else { condition };
+    let condition = if condition.is_undef() {
+        Value::FALSE
+    } else {
+        condition
+    };
     let fork = build.branch_if(condition, if_true, if_false);
     f.set_attachment(fork, MdKind::PROF, weights);
     f.erase(jump);
     if op.opcode == Opcode::Load {
-        let phi = f.insert(f.start(tail), Op::new(Opcode::Phi, op.ty), &incoming, f.place_of(access));
+        let phi = f.insert(
+            f.start(tail),
+            Op::new(Opcode::Phi, op.ty),
+            &incoming,
+            f.place_of(access),
+        );
         f.pass_name(access, phi.into());
         f.replace_uses(access, phi.into());
     }
@@ -172,16 +234,31 @@ fn branch(f: &mut Editor, select: InstId, access: InstId) {
 pub(super) fn unfold(f: &mut Editor, Use { user: gep, index }: Use) {
     if let Some((extension, bit)) = extended_bit(f, f.operand(gep, index)) {
         let (ty, is_signed) = (f.op(extension).ty, f.opcode(extension) == Opcode::SExt);
-        let operands = [bit, f.module.int(ty, if is_signed { -1 } else { 1 }), f.module.zero(ty)];
+        let operands = [
+            bit,
+            f.module.int(ty, if is_signed { -1 } else { 1 }),
+            f.module.zero(ty),
+        ];
         let select = f.before(gep).insert(Op::new(Opcode::Select, ty), &operands);
         f.replace_operand(gep, index, select.into());
     }
-    let Some((merge, extension)) = choice(f, f.operand(gep, index)) else { return };
-    let is_plain_edge = |source| matches!(f.opcode(f.terminator(source)), Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::IndirectBr);
+    let Some((merge, extension)) = choice(f, f.operand(gep, index)) else {
+        return;
+    };
+    let is_plain_edge = |source| {
+        matches!(
+            f.opcode(f.terminator(source)),
+            Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::IndirectBr
+        )
+    };
     if f.opcode(merge) == Opcode::Phi && !f.incoming(merge).blocks().all(is_plain_edge) {
         return;
     }
-    let (op, mut operands, extension) = (f.op(gep), f.copy_operands(gep), extension.map(|inst| f.op(inst)));
+    let (op, mut operands, extension) = (
+        f.op(gep),
+        f.copy_operands(gep),
+        extension.map(|inst| f.op(inst)),
+    );
     let value = map_choices(f, merge, gep, op.ty, |build, choice| {
         operands[index] = extension.map_or(choice, |extension| build.emit(extension, &[choice]));
         build.emit(op, &operands)

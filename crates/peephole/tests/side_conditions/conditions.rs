@@ -1,4 +1,5 @@
-//! What one condition implies about another, and what a branch, an assumption or a select learns from it.
+//! What one condition implies about another, and what a branch, an assumption or a select learns
+//! from it.
 
 use planish_analysis::{Facts, implies};
 use planish_ir::{Code, Editor, InstId, Int, IntPredicate, Type, Value, View};
@@ -6,8 +7,8 @@ use planish_ir::{Code, Editor, InstId, Int, IntPredicate, Type, Value, View};
 use crate::evaluation::{Input, evaluate, inputs, width};
 use crate::{Listing, PREDICATES, binary};
 
-/// Comparisons of values that are computed from `%x` and `other` with `%x`, `%y` and constants, and some
-/// conditions that are made of those.
+/// Comparisons of values that are computed from `%x` and `other` with `%x`, `%y` and constants, and
+/// some conditions that are made of those.
 fn add_conditions(listing: &mut Listing, bits: u32, other: &str) -> Vec<String> {
     let ty = &format!("i{bits}");
     let mut conditions = Vec::new();
@@ -16,14 +17,20 @@ fn add_conditions(listing: &mut Listing, bits: u32, other: &str) -> Vec<String> 
         for flag in ["", "samesign"] {
             conditions.push(listing.value(format!("icmp {flag} {predicate} {ty} %x, %y")));
             for constant in 0..1 << bits {
-                conditions.push(listing.value(format!("icmp {flag} {predicate} {ty} %x, {constant}")));
+                conditions
+                    .push(listing.value(format!("icmp {flag} {predicate} {ty} %x, {constant}")));
             }
         }
         conditions.push(listing.value(format!("icmp {predicate} {ty} {shifted}, 2")));
     }
-    let by_other =
-        ["and", "or", "add nuw", "sub nuw", "lshr", "udiv", "urem", "@umin", "@umax", "@smin", "@smax"];
-    let mut derived: Vec<_> = by_other.iter().map(|operation| binary(operation, ty, "%x", other)).collect();
+    let by_other = [
+        "and", "or", "add nuw", "sub nuw", "lshr", "udiv", "urem", "@umin", "@umax", "@smin",
+        "@smax",
+    ];
+    let mut derived: Vec<_> = by_other
+        .iter()
+        .map(|operation| binary(operation, ty, "%x", other))
+        .collect();
     derived.extend(["sub nuw", "lshr", "urem"].map(|operation| binary(operation, ty, other, "%x")));
     derived.extend([
         binary("add nsw", ty, "%x", 1),
@@ -56,10 +63,18 @@ struct TruthTable<'a> {
     rows: [u128; 2],
 }
 
-fn truth_tables<'a>(f: &Editor, insts: &'a [(InstId, String)], inputs: &[Input]) -> Vec<TruthTable<'a>> {
+fn truth_tables<'a>(
+    f: &Editor,
+    insts: &'a [(InstId, String)],
+    inputs: &[Input],
+) -> Vec<TruthTable<'a>> {
     let mut tables = Vec::new();
     for (inst, line) in insts.iter().filter(|(inst, _)| f.op(*inst).ty == Type::I1) {
-        let mut table = TruthTable { condition: (*inst).into(), line, rows: [0; 2] };
+        let mut table = TruthTable {
+            condition: (*inst).into(),
+            line,
+            rows: [0; 2],
+        };
         for (row, input) in inputs.iter().enumerate() {
             let outcome = evaluate(f, table.condition, input);
             table.rows[0] |= u128::from(outcome.is(false)) << row;
@@ -85,9 +100,15 @@ fn check_implications(parameters: &str, bits: u32, other: &str) {
         for given in &tables {
             for asked in &tables {
                 for truth in [false, true] {
-                    let Some(answer) = implies(f, given.condition, truth, asked.condition) else { continue };
+                    let Some(answer) = implies(f, given.condition, truth, asked.condition) else {
+                        continue;
+                    };
                     let wrong = given.rows_where(truth) & asked.rows_where(!answer);
-                    assert_eq!(wrong, 0, "{} is {truth}, so {} is {answer}", given.line, asked.line);
+                    assert_eq!(
+                        wrong, 0,
+                        "{} is {truth}, so {} is {answer}",
+                        given.line, asked.line
+                    );
                     answers += 1;
                 }
             }
@@ -110,7 +131,10 @@ fn implications_hold_with_three_variables() {
 fn check_facts(f: &Editor, facts: &Facts, at: InstId, reaching: &[&Input], line: &str) -> bool {
     let x = f.params().next().unwrap().into();
     let known = facts.known(f, x, at);
-    for number in reaching.iter().flat_map(|input| input[0].numbers(width(f, x))) {
+    for number in reaching
+        .iter()
+        .flat_map(|input| input[0].numbers(width(f, x)))
+    {
         assert!(
             known.is_some_and(|known| known.contains(number.unsigned() as u64)),
             "{number:?} {known:?} {line}"
@@ -122,7 +146,9 @@ fn check_facts(f: &Editor, facts: &Facts, at: InstId, reaching: &[&Input], line:
 /// Branches on each condition in turn, with a block of its own for each outcome.
 fn add_branches(listing: &mut Listing, conditions: &[String]) {
     for (index, condition) in conditions.iter().enumerate() {
-        listing.statement(format!("br i1 {condition}, label %true{index}, label %false{index}"));
+        listing.statement(format!(
+            "br i1 {condition}, label %true{index}, label %false{index}"
+        ));
         for side in ["true", "false"] {
             listing.label(format!("{side}{index}"));
             listing.statement(format!("br label %join{index}"));
@@ -135,7 +161,12 @@ fn add_branches(listing: &mut Listing, conditions: &[String]) {
 fn outcomes(f: &Editor, insts: &[(InstId, String)]) -> Vec<(InstId, Value, bool)> {
     let mut outcomes = Vec::new();
     for &(inst, _) in insts {
-        if let View::CondBr { condition, if_true, if_false } = f.view(inst) {
+        if let View::CondBr {
+            condition,
+            if_true,
+            if_false,
+        } = f.view(inst)
+        {
             outcomes.extend([
                 (f.terminator(if_true), condition, true),
                 (f.terminator(if_false), condition, false),
@@ -146,7 +177,11 @@ fn outcomes(f: &Editor, insts: &[(InstId, String)]) -> Vec<(InstId, Value, bool)
 }
 
 fn line_of(insts: &[(InstId, String)], value: Value) -> &str {
-    &insts.iter().find(|(inst, _)| value == (*inst).into()).unwrap().1
+    &insts
+        .iter()
+        .find(|(inst, _)| value == (*inst).into())
+        .unwrap()
+        .1
 }
 
 #[test]
@@ -159,14 +194,27 @@ fn branches_narrow_values_and_decide_conditions() {
         let tables = truth_tables(f, insts, &inputs);
         let (mut narrowed, mut decided) = (0, 0);
         for (at, condition, truth) in outcomes(f, insts) {
-            let given = tables.iter().find(|table| table.condition == condition).unwrap();
+            let given = tables
+                .iter()
+                .find(|table| table.condition == condition)
+                .unwrap();
             let rows = given.rows_where(truth);
-            let reaching: Vec<_> =
-                (0..inputs.len()).filter(|row| rows >> row & 1 != 0).map(|row| &inputs[row]).collect();
+            let reaching: Vec<_> = (0..inputs.len())
+                .filter(|row| rows >> row & 1 != 0)
+                .map(|row| &inputs[row])
+                .collect();
             narrowed += usize::from(check_facts(f, facts, at, &reaching, given.line));
             for asked in &tables {
-                let Some(answer) = facts.truth(f, asked.condition, at) else { continue };
-                assert_eq!(rows & asked.rows_where(!answer), 0, "{} is {truth}: {}", given.line, asked.line);
+                let Some(answer) = facts.truth(f, asked.condition, at) else {
+                    continue;
+                };
+                assert_eq!(
+                    rows & asked.rows_where(!answer),
+                    0,
+                    "{} is {truth}: {}",
+                    given.line,
+                    asked.line
+                );
                 decided += 1;
             }
         }
@@ -181,8 +229,9 @@ fn branches_narrow_values_through_an_operation() {
     for operation in ["add", "and", "or", "xor", "shl", "lshr", "ashr"] {
         for operand in 0..8 {
             let value = listing.value(binary(operation, "i3", "%x", operand));
-            for (predicate, result) in
-                ["eq", "ult", "sgt"].into_iter().flat_map(|p| (0..8).map(move |c| (p, c)))
+            for (predicate, result) in ["eq", "ult", "sgt"]
+                .into_iter()
+                .flat_map(|p| (0..8).map(move |c| (p, c)))
             {
                 conditions.push(listing.value(format!("icmp {predicate} i3 {value}, {result}")));
             }
@@ -193,9 +242,17 @@ fn branches_narrow_values_through_an_operation() {
         let inputs = inputs(f, true);
         let mut narrowed = 0;
         for (at, condition, truth) in outcomes(f, insts) {
-            let reaching: Vec<_> =
-                inputs.iter().filter(|input| evaluate(f, condition, input).is(truth)).collect();
-            narrowed += usize::from(check_facts(f, facts, at, &reaching, line_of(insts, condition)));
+            let reaching: Vec<_> = inputs
+                .iter()
+                .filter(|input| evaluate(f, condition, input).is(truth))
+                .collect();
+            narrowed += usize::from(check_facts(
+                f,
+                facts,
+                at,
+                &reaching,
+                line_of(insts, condition),
+            ));
         }
         assert!(narrowed > 200, "{narrowed}");
     });
@@ -212,10 +269,18 @@ fn assumptions_narrow_only_what_follows_them() {
             listing.open(|f, facts, insts| {
                 let (test, after) = (insts[0].0, insts[2].0);
                 let inputs = inputs(f, true);
-                let reaching: Vec<_> =
-                    inputs.iter().filter(|input| evaluate(f, test.into(), input).is(true)).collect();
+                let reaching: Vec<_> = inputs
+                    .iter()
+                    .filter(|input| evaluate(f, test.into(), input).is(true))
+                    .collect();
                 check_facts(f, facts, after, &reaching, &insts[0].1);
-                assert!(!check_facts(f, facts, test, &inputs.iter().collect::<Vec<_>>(), &insts[0].1));
+                assert!(!check_facts(
+                    f,
+                    facts,
+                    test,
+                    &inputs.iter().collect::<Vec<_>>(),
+                    &insts[0].1
+                ));
                 let bound = f.module.int_value(Int::new(3, bound));
                 let decided = facts.compare(f, predicate, f.operand(test, 0), bound, after);
                 assert!(reaching.is_empty() || decided == Some(true));
@@ -234,7 +299,10 @@ fn an_arm_is_narrowed_only_if_it_is_not_undef() {
         }
         listing.open(|f, facts, insts| {
             let inputs = inputs(f, true);
-            for (inst, line) in insts.iter().filter(|(inst, _)| f.op(*inst).ty == Type::int(3)) {
+            for (inst, line) in insts
+                .iter()
+                .filter(|(inst, _)| f.op(*inst).ty == Type::int(3))
+            {
                 crate::operations::check_known(f, facts, *inst, &inputs, line);
             }
         });

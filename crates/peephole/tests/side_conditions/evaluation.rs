@@ -16,14 +16,24 @@ pub(crate) struct Possible {
 }
 
 impl Possible {
-    const POISON: Possible = Possible { numbers: 0, poison: true, traps: false };
+    const POISON: Possible = Possible {
+        numbers: 0,
+        poison: true,
+        traps: false,
+    };
 
     fn number(number: Int) -> Possible {
-        Possible { numbers: 1 << number.unsigned(), ..Possible::default() }
+        Possible {
+            numbers: 1 << number.unsigned(),
+            ..Possible::default()
+        }
     }
 
     fn undef(width: u32) -> Possible {
-        Possible { numbers: u16::MAX >> (16 - (1 << width)), ..Possible::default() }
+        Possible {
+            numbers: u16::MAX >> (16 - (1 << width)),
+            ..Possible::default()
+        }
     }
 
     fn or(self, other: Possible) -> Possible {
@@ -54,7 +64,8 @@ impl Possible {
 
     pub(crate) fn refines(self, original: Possible) -> bool {
         original.traps
-            || (!self.traps && (original.poison || (!self.poison && self.numbers & !original.numbers == 0)))
+            || (!self.traps
+                && (original.poison || (!self.poison && self.numbers & !original.numbers == 0)))
     }
 }
 
@@ -72,13 +83,19 @@ pub(crate) fn inputs(f: &Editor, with_undef: bool) -> Vec<Input> {
         let attrs = f.param_attrs(param).unwrap();
         let is_in_range = |number: &Int| {
             attrs.range().is_none_or(|(lower, upper)| {
-                let (lower, upper) = (f.module.as_int(lower).unwrap(), f.module.as_int(upper).unwrap());
+                let (lower, upper) = (
+                    f.module.as_int(lower).unwrap(),
+                    f.module.as_int(upper).unwrap(),
+                );
                 (*number - lower).unsigned() < (upper - lower).unsigned()
             })
         };
         let undef = Possible::undef(width(f, param));
-        let mut choices: Vec<_> =
-            undef.numbers(width(f, param)).filter(is_in_range).map(Possible::number).collect();
+        let mut choices: Vec<_> = undef
+            .numbers(width(f, param))
+            .filter(is_in_range)
+            .map(Possible::number)
+            .collect();
         if !attrs.has(Attr::NoUndef) {
             choices.push(Possible::POISON);
             if with_undef && attrs.range().is_none() {
@@ -105,18 +122,37 @@ pub(crate) fn evaluate(f: &Editor, value: Value, input: &Input) -> Possible {
         return input[index];
     }
     match f.view(inst) {
-        View::Select { condition, if_true, if_false } => {
+        View::Select {
+            condition,
+            if_true,
+            if_false,
+        } => {
             let condition = evaluate(f, condition, input);
             let arms = [evaluate(f, if_false, input), evaluate(f, if_true, input)];
             let traps = condition.traps || arms[0].traps || arms[1].traps;
-            let chosen = condition.numbers(1).map(|bit| arms[bit.unsigned() as usize]);
-            chosen.fold(Possible { numbers: 0, poison: condition.poison, traps }, Possible::or)
+            let chosen = condition
+                .numbers(1)
+                .map(|bit| arms[bit.unsigned() as usize]);
+            chosen.fold(
+                Possible {
+                    numbers: 0,
+                    poison: condition.poison,
+                    traps,
+                },
+                Possible::or,
+            )
         }
         View::Freeze(operand) => {
             let operand = evaluate(f, operand, input);
             let width = width(f, value);
-            let chosen = operand.numbers(width).last().unwrap_or(Int::all_ones(width));
-            Possible { traps: operand.traps, ..Possible::number(chosen) }
+            let chosen = operand
+                .numbers(width)
+                .last()
+                .unwrap_or(Int::all_ones(width));
+            Possible {
+                traps: operand.traps,
+                ..Possible::number(chosen)
+            }
         }
         View::ExtractValue { aggregate, .. } => {
             operation(f, inst, f.as_intrinsic(aggregate).unwrap().1, input)
@@ -128,20 +164,33 @@ pub(crate) fn evaluate(f: &Editor, value: Value, input: &Input) -> Possible {
 
 /// An instruction that is poison if any operand is.
 fn operation(f: &Editor, inst: InstId, operands: &[Value], input: &Input) -> Possible {
-    let possible: SmallVec<[Possible; 3]> =
-        operands.iter().map(|&operand| evaluate(f, operand, input)).collect();
+    let possible: SmallVec<[Possible; 3]> = operands
+        .iter()
+        .map(|&operand| evaluate(f, operand, input))
+        .collect();
     let mut result = Possible::default();
     for operand in &possible {
-        result = result.or(Possible { numbers: 0, ..*operand });
+        result = result.or(Possible {
+            numbers: 0,
+            ..*operand
+        });
     }
     if f.opcode(inst).is_division() {
         // A poison dividend may be the least number.
         let is_signed = matches!(f.opcode(inst), Opcode::SDiv | Opcode::SRem);
-        let is_unsafe =
-            |divisor: Int| divisor.is_zero() || (is_signed && possible[0].poison && divisor.is_all_ones());
-        result.traps |= possible[1].poison || possible[1].numbers(width(f, operands[1])).any(is_unsafe);
+        let is_unsafe = |divisor: Int| {
+            divisor.is_zero() || (is_signed && possible[0].poison && divisor.is_all_ones())
+        };
+        result.traps |=
+            possible[1].poison || possible[1].numbers(width(f, operands[1])).any(is_unsafe);
     }
-    result.or(on_each_choice(f, inst, operands, &possible, &mut SmallVec::new()))
+    result.or(on_each_choice(
+        f,
+        inst,
+        operands,
+        &possible,
+        &mut SmallVec::new(),
+    ))
 }
 
 fn on_each_choice(
@@ -156,7 +205,10 @@ fn on_each_choice(
         return match compute(f, inst, chosen) {
             Ok(Scalar::Int(number)) => Possible::number(number),
             Err(Failure::Poison) => Possible::POISON,
-            Err(Failure::Undefined(_)) => Possible { traps: true, ..Possible::default() },
+            Err(Failure::Undefined(_)) => Possible {
+                traps: true,
+                ..Possible::default()
+            },
             _ => panic!("cannot evaluate {:?}", f.op(inst)),
         };
     }

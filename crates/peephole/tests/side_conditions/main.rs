@@ -1,5 +1,5 @@
-//! Proofs of rules take the answers of analyses, the views and the matcher on trust. These tests compare
-//! them with plain evaluation, on every input of families of small expressions.
+//! Proofs of rules take the answers of analyses, the views and the matcher on trust. These tests
+//! compare them with plain evaluation, on every input of families of small expressions.
 
 mod conditions;
 mod evaluation;
@@ -21,7 +21,10 @@ struct Listing {
 
 impl Listing {
     fn new(parameters: &str, attributes: &str) -> Listing {
-        Listing { text: format!("define void @f({parameters}) {attributes} {{\n"), lines: Vec::new() }
+        Listing {
+            text: format!("define void @f({parameters}) {attributes} {{\n"),
+            lines: Vec::new(),
+        }
     }
 
     /// Adds an instruction that has a result, and gives the name of that.
@@ -56,7 +59,9 @@ impl Listing {
     }
 }
 
-const PREDICATES: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
+const PREDICATES: [&str; 10] = [
+    "eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle",
+];
 
 /// Each integer operation on two operands, alone and with each of its flags.
 #[rustfmt::skip]

@@ -1,5 +1,5 @@
-//! Applies the rules to every expression of some families. That tries the matcher, the views, the constants
-//! that rules compute and the words of their guards together.
+//! Applies the rules to every expression of some families. That tries the matcher, the views, the
+//! constants that rules compute and the words of their guards together.
 
 use planish_ir::{Code, Opcode};
 
@@ -12,7 +12,8 @@ fn keep(listing: &mut Listing, ty: &str, root: String) {
     listing.statement(format!("call void (...) @keep({ty} {root})"));
 }
 
-/// Checks that each rewrite of a root refines it, and that at least one root in `rarest` is rewritten.
+/// Checks that each rewrite of a root refines it, and that at least one root in `rarest` is
+/// rewritten.
 fn check_rewrites(listing: Listing, rarest: usize) {
     listing.open(|f, facts, insts| {
         let inputs = inputs(f, true);
@@ -31,11 +32,21 @@ fn check_rewrites(listing: Listing, rarest: usize) {
                 continue;
             }
             rewritten += 1;
-            let original = f.insert(planish_ir::Position::Before(call), op, &operands, Default::default());
+            let original = f.insert(
+                planish_ir::Position::Before(call),
+                op,
+                &operands,
+                Default::default(),
+            );
             for input in &inputs {
-                let (before, after) =
-                    (evaluate(f, original.into(), input), evaluate(f, f.args(call)[0], input));
-                assert!(after.refines(before), "{lines:?} on {input:?} was {before:?} and is {after:?}");
+                let (before, after) = (
+                    evaluate(f, original.into(), input),
+                    evaluate(f, f.args(call)[0], input),
+                );
+                assert!(
+                    after.refines(before),
+                    "{lines:?} on {input:?} was {before:?} and is {after:?}"
+                );
             }
         }
         assert!(rewritten * rarest >= roots, "{rewritten} of {roots}");
@@ -49,11 +60,17 @@ fn check_chains(outer_operations: &[&str]) {
     let mut listing = Listing::new("i3 %x", "");
     for inner in BINARY_OPERATIONS {
         for outer in outer_operations {
-            for (first, second) in CONSTANTS.flat_map(|first| CONSTANTS.map(move |second| (first, second))) {
+            for (first, second) in
+                CONSTANTS.flat_map(|first| CONSTANTS.map(move |second| (first, second)))
+            {
                 let value = listing.value(binary(inner, "i3", "%x", first));
                 keep(
                     &mut listing,
-                    if outer.starts_with("icmp") { "i1" } else { "i3" },
+                    if outer.starts_with("icmp") {
+                        "i1"
+                    } else {
+                        "i3"
+                    },
                     binary(outer, "i3", value, second),
                 );
             }
@@ -64,21 +81,40 @@ fn check_chains(outer_operations: &[&str]) {
 
 #[test]
 fn two_operations_with_constants() {
-    check_chains(&["add nsw", "mul nuw", "shl", "lshr", "ashr", "sdiv", "urem", "and", "xor"]);
+    check_chains(&[
+        "add nsw", "mul nuw", "shl", "lshr", "ashr", "sdiv", "urem", "and", "xor",
+    ]);
 }
 
 #[test]
 fn comparisons_of_an_operation_with_constants() {
-    check_chains(&["icmp eq", "icmp ne", "icmp ult", "icmp ugt", "icmp slt", "icmp sge"]);
+    check_chains(&[
+        "icmp eq", "icmp ne", "icmp ult", "icmp ugt", "icmp slt", "icmp sge",
+    ]);
 }
 
 #[test]
 fn operations_on_values_with_known_ranges() {
-    for (first, second) in [("0, 2", "1, 3"), ("-4, -1", "0, 3"), ("-1, 2", "-2, 1"), ("2, -3", "1, 0")] {
-        let mut listing = Listing::new(&format!("i3 range(i3 {first}) %x, i3 range(i3 {second}) %y"), "");
+    for (first, second) in [
+        ("0, 2", "1, 3"),
+        ("-4, -1", "0, 3"),
+        ("-1, 2", "-2, 1"),
+        ("2, -3", "1, 0"),
+    ] {
+        let mut listing = Listing::new(
+            &format!("i3 range(i3 {first}) %x, i3 range(i3 {second}) %y"),
+            "",
+        );
         let constants: Vec<_> = CONSTANTS.map(|constant| constant.to_string()).collect();
-        for rhs in constants.iter().map(|constant| &**constant).chain(["%x", "%y"]) {
-            for operation in BINARY_OPERATIONS.into_iter().chain(["@ushl.sat", "@sshl.sat"]) {
+        for rhs in constants
+            .iter()
+            .map(|constant| &**constant)
+            .chain(["%x", "%y"])
+        {
+            for operation in BINARY_OPERATIONS
+                .into_iter()
+                .chain(["@ushl.sat", "@sshl.sat"])
+            {
                 keep(&mut listing, "i3", binary(operation, "i3", "%x", rhs));
                 let inner = listing.value(binary(operation, "i3", "%x", "%y"));
                 keep(&mut listing, "i1", format!("icmp ult i3 {inner}, {rhs}"));
@@ -87,9 +123,14 @@ fn operations_on_values_with_known_ranges() {
                 keep(&mut listing, "i1", format!("icmp {predicate} i3 %x, {rhs}"));
             }
             for name in ["uadd", "sadd", "usub", "ssub", "umul", "smul"] {
-                let pair = listing
-                    .value(format!("call {{ i3, i1 }} @llvm.{name}.with.overflow.i3(i3 %x, i3 {rhs})"));
-                keep(&mut listing, "i1", format!("extractvalue {{ i3, i1 }} {pair}, 1"));
+                let pair = listing.value(format!(
+                    "call {{ i3, i1 }} @llvm.{name}.with.overflow.i3(i3 %x, i3 {rhs})"
+                ));
+                keep(
+                    &mut listing,
+                    "i1",
+                    format!("extractvalue {{ i3, i1 }} {pair}, 1"),
+                );
             }
         }
         check_rewrites(listing, 10);
@@ -101,22 +142,32 @@ fn selects_on_an_equality() {
     let mut listing = Listing::new("i3 %x", "");
     for operation in BINARY_OPERATIONS {
         for tested in CONSTANTS {
-            for (operand, other_arm) in
-                [1, 2, -1].into_iter().flat_map(|operand| CONSTANTS.map(move |arm| (operand, arm)))
+            for (operand, other_arm) in [1, 2, -1]
+                .into_iter()
+                .flat_map(|operand| CONSTANTS.map(move |arm| (operand, arm)))
             {
                 let condition = listing.value(format!("icmp eq i3 %x, {tested}"));
                 let arm = listing.value(binary(operation, "i3", "%x", operand));
-                keep(&mut listing, "i3", format!("select i1 {condition}, i3 {other_arm}, i3 {arm}"));
+                keep(
+                    &mut listing,
+                    "i3",
+                    format!("select i1 {condition}, i3 {other_arm}, i3 {arm}"),
+                );
             }
             let condition = listing.value(format!("icmp eq i3 %x, {tested}"));
             let arm = listing.value(binary(operation, "i3", 3, "%x"));
-            keep(&mut listing, "i3", format!("select i1 {condition}, i3 {arm}, i3 %x"));
+            keep(
+                &mut listing,
+                "i3",
+                format!("select i1 {condition}, i3 {arm}, i3 %x"),
+            );
         }
     }
     check_rewrites(listing, 50);
 }
 
-/// The spellings that the views of ranges and of bits know, as an operation on `%x` and a test of that.
+/// The spellings that the views of ranges and of bits know, as an operation on `%x` and a test of
+/// that.
 fn tests_of_one_value() -> Vec<(Option<String>, String)> {
     let mut tests = vec![(None, "trunc i3 $ to i1".to_owned())];
     for constant in [-3, 0, 2] {
@@ -127,7 +178,10 @@ fn tests_of_one_value() -> Vec<(Option<String>, String)> {
                 tests.push((Some(operation.to_owned()), test.clone()));
             }
         }
-        tests.push((Some("trunc i3 %x to i2".to_owned()), format!("icmp ult i2 $, {}", constant & 3)));
+        tests.push((
+            Some("trunc i3 %x to i2".to_owned()),
+            format!("icmp ult i2 $, {}", constant & 3),
+        ));
     }
     tests
 }
@@ -136,13 +190,26 @@ fn tests_of_one_value() -> Vec<(Option<String>, String)> {
 fn pairs_of_tests_of_one_value() {
     let mut listing = Listing::new("i3 %x", "");
     let tests = tests_of_one_value();
-    for pair in tests.iter().flat_map(|first| tests.iter().map(move |second| [first, second])) {
-        for join in ["and i1 $1, $2", "select i1 $1, i1 true, i1 $2", "xor i1 $1, $2"] {
+    for pair in tests
+        .iter()
+        .flat_map(|first| tests.iter().map(move |second| [first, second]))
+    {
+        for join in [
+            "and i1 $1, $2",
+            "select i1 $1, i1 true, i1 $2",
+            "xor i1 $1, $2",
+        ] {
             let [first, second] = pair.map(|(operation, test)| {
-                let tested = operation.as_ref().map_or("%x".to_owned(), |operation| listing.value(operation));
+                let tested = operation
+                    .as_ref()
+                    .map_or("%x".to_owned(), |operation| listing.value(operation));
                 listing.value(test.replace('$', &tested))
             });
-            keep(&mut listing, "i1", join.replace("$1", &first).replace("$2", &second));
+            keep(
+                &mut listing,
+                "i1",
+                join.replace("$1", &first).replace("$2", &second),
+            );
         }
     }
     check_rewrites(listing, 10);

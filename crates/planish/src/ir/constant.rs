@@ -10,7 +10,8 @@ use super::Checked;
 #[derive(Clone, PartialEq, Debug)]
 #[non_exhaustive]
 pub enum Constant {
-    /// An integer that fits the type as a signed or as an unsigned number; in a vector, in every lane.
+    /// An integer that fits the type as a signed or as an unsigned number; in a vector, in every
+    /// lane.
     Int(i128),
     /// The nearest number of a floating-point type; in a vector, in every lane.
     Float(f64),
@@ -45,7 +46,10 @@ from!(Bytes: &[u8], &str);
 /// The global of this name.
 pub(super) fn find_global(module: &inner::Module, name: &str) -> Checked<inner::GlobalId> {
     let exists = |&id: &inner::GlobalId| module.global(id).kind != inner::GlobalKind::Absent;
-    module.find_global(name).filter(exists).ok_or_else(|| format!("the module has no '@{name}'"))
+    module
+        .find_global(name)
+        .filter(exists)
+        .ok_or_else(|| format!("the module has no '@{name}'"))
 }
 
 impl Constant {
@@ -57,26 +61,46 @@ impl Constant {
                     return Some(module.big_int(ty, &number.into()));
                 }
                 let int = Int::from_signed(width, number);
-                (int.signed() == number || int.unsigned() == number as u128).then(|| module.int_like(ty, int))
+                (int.signed() == number || int.unsigned() == number as u128)
+                    .then(|| module.int_like(ty, int))
             }),
-            &Constant::Float(number) => {
-                scalar.float_kind().map(|kind| module.float(ty, Float::nearest(kind, number).bits))
-            }
+            &Constant::Float(number) => scalar
+                .float_kind()
+                .map(|kind| module.float(ty, Float::nearest(kind, number).bits)),
             Constant::Zero => Some(module.zero(ty)),
             Constant::Undef => Some(inner::Value::undef(ty)),
             Constant::Poison => Some(inner::Value::poison(ty)),
             Constant::Bytes(bytes) => Some(module.bytes(bytes)),
             Constant::Members(members) if module.member_count(ty) == Some(members.len() as u64) => {
                 let lower = |(member, index): (&Constant, u64)| {
-                    member.lower(module, module.member_type(ty, index).expect("a member that was counted"))
+                    member.lower(
+                        module,
+                        module
+                            .member_type(ty, index)
+                            .expect("a member that was counted"),
+                    )
                 };
-                Some(module.aggregate(ty, &members.iter().zip(0..).map(lower).collect::<Checked<Vec<_>>>()?))
+                Some(
+                    module.aggregate(
+                        ty,
+                        &members
+                            .iter()
+                            .zip(0..)
+                            .map(lower)
+                            .collect::<Checked<Vec<_>>>()?,
+                    ),
+                )
             }
             Constant::Members(_) => None,
             Constant::Address(name) => Some(find_global(module, name)?.into()),
         };
-        value.filter(|&value| module.constant_type(value) == ty).ok_or_else(|| {
-            format!("{self:?} is no constant of the type '{}'", Printer::type_text(module, ty))
-        })
+        value
+            .filter(|&value| module.constant_type(value) == ty)
+            .ok_or_else(|| {
+                format!(
+                    "{self:?} is no constant of the type '{}'",
+                    Printer::type_text(module, ty)
+                )
+            })
     }
 }

@@ -2,7 +2,9 @@
 
 use std::ops::Deref;
 
-use planish_ir::{self as inner, Body, Code, Crash, EditorMemory, InstId, Name, Notes, Op, Position, typing};
+use planish_ir::{
+    self as inner, Body, Code, Crash, EditorMemory, InstId, Name, Notes, Op, Position, typing,
+};
 
 use super::constant::find_global;
 use super::function::Contents;
@@ -12,8 +14,9 @@ use crate::Error;
 /// A function that is being built or changed. It has the methods of [`Function`] too.
 ///
 /// New instructions go to its position, which at first is the start of the function. Before an
-/// instruction, they get that one's place in the source. When the editor closes, every block must end
-/// in a terminator. Each edit takes time in proportion to the operands and uses that it touches.
+/// instruction, they get that one's place in the source. When the editor closes, every block must
+/// end in a terminator. Each edit takes time in proportion to the operands and uses that it
+/// touches.
 pub struct Editor<'m> {
     function: Function<'m>,
     pub(super) position: Position,
@@ -30,7 +33,8 @@ impl<'m> Deref for Editor<'m> {
 impl<'m> Editor<'m> {
     /// Lends an editor to `work`. Whatever that does, each block has a terminator afterwards.
     ///
-    /// A panic in `work` is an error of the user's, as from a handle that belongs to another editor.
+    /// A panic in `work` is an error of the user's, as from a handle that belongs to another
+    /// editor.
     pub(crate) fn lend<Out>(
         editor: &mut inner::Editor<'m>,
         work: impl FnOnce(&mut Editor) -> Result<Out, Error>,
@@ -38,12 +42,18 @@ impl<'m> Editor<'m> {
         let (module, id, position) = (editor.module, editor.id, editor.start(editor.entry()));
         let blank = inner::Editor::open(module, id, Body::default(), EditorMemory::default());
         let contents = Contents::Open(Box::new(std::mem::replace(editor, blank)));
-        let mut lent = Editor { function: Function::new(module, id, contents), position };
+        let mut lent = Editor {
+            function: Function::new(module, id, contents),
+            position,
+        };
         let mut outcome = Crash::catch(|| work(&mut lent))
             .unwrap_or_else(|crash| Err(lent.error(format!("a panic: {}", crash.message))));
         for block in lent.blocks() {
             if lent.terminator(block).is_none() {
-                let cause = format!("the block '{}' does not end in a terminator", lent.block_name(block));
+                let cause = format!(
+                    "the block '{}' does not end in a terminator",
+                    lent.block_name(block)
+                );
                 outcome = outcome.and(Err(lent.error(cause)));
                 let end = Position::End(lent.block_id(block));
                 lent.edit().insert(
@@ -59,12 +69,16 @@ impl<'m> Editor<'m> {
     }
 
     pub(super) fn inner(&self) -> &inner::Editor<'m> {
-        let Contents::Open(editor) = &self.function.contents else { unreachable!("an editor is open") };
+        let Contents::Open(editor) = &self.function.contents else {
+            unreachable!("an editor is open")
+        };
         editor
     }
 
     pub(super) fn edit(&mut self) -> &mut inner::Editor<'m> {
-        let Contents::Open(editor) = &mut self.function.contents else { unreachable!("an editor is open") };
+        let Contents::Open(editor) = &mut self.function.contents else {
+            unreachable!("an editor is open")
+        };
         editor
     }
 
@@ -77,11 +91,16 @@ impl<'m> Editor<'m> {
     }
 
     pub(super) fn require(&self, holds: bool, cause: &str) -> Result<(), Error> {
-        if holds { Ok(()) } else { Err(self.error(cause)) }
+        if holds {
+            Ok(())
+        } else {
+            Err(self.error(cause))
+        }
     }
 
     fn instruction(&self, value: Value) -> Result<InstId, Error> {
-        self.inst(value).ok_or_else(|| self.error("the value is no instruction"))
+        self.inst(value)
+            .ok_or_else(|| self.error("the value is no instruction"))
     }
 
     fn new_name(&mut self, name: &str) -> Name {
@@ -101,9 +120,18 @@ impl Editor<'_> {
     /// Moves an instruction and all that follow it to a new block, and branches there.
     pub fn split_block(&mut self, first: Value, name: &str) -> Result<Block, Error> {
         let first = self.instruction(first)?;
-        let (opcode, block) = (self.inner().opcode(first), self.block(self.inner().block_of(first)));
-        self.require(opcode != Opcode::Phi && !opcode.is_pad(), "a phi or a pad cannot leave its block")?;
-        self.require(self.terminator(block).is_some(), "only a block with a terminator can be split")?;
+        let (opcode, block) = (
+            self.inner().opcode(first),
+            self.block(self.inner().block_of(first)),
+        );
+        self.require(
+            opcode != Opcode::Phi && !opcode.is_pad(),
+            "a phi or a pad cannot leave its block",
+        )?;
+        self.require(
+            self.terminator(block).is_some(),
+            "only a block with a terminator can be split",
+        )?;
         let name = self.new_name(name);
         let lower = self.edit().split_block(first, name);
         Ok(self.block(lower))
@@ -111,7 +139,10 @@ impl Editor<'_> {
 
     /// The source of each edge into a block.
     pub fn predecessors(&self, block: Block) -> Vec<Block> {
-        self.inner().predecessors(self.block_id(block)).map(|source| self.block(source)).collect()
+        self.inner()
+            .predecessors(self.block_id(block))
+            .map(|source| self.block(source))
+            .collect()
     }
 
     /// The block that new instructions go to.
@@ -138,12 +169,14 @@ impl Editor<'_> {
 impl Editor<'_> {
     /// A constant, such as `f.constant(&Type::I32, 7)`.
     pub fn constant(&self, ty: &Type, constant: impl Into<Constant>) -> Result<Value, Error> {
-        let lowered = ty.lower(self.module).and_then(|ty| constant.into().lower(self.module, ty));
+        let lowered = ty
+            .lower(self.module)
+            .and_then(|ty| constant.into().lower(self.module, ty));
         Ok(self.value(self.located(lowered)?))
     }
 
-    /// The address of a variable or a function. In a pass, ask for one that the pass itself declares
-    /// with [`Editor::declare`] each time, since functions are worked on in any order.
+    /// The address of a variable or a function. In a pass, ask for one that the pass itself
+    /// declares with [`Editor::declare`] each time, since functions are worked on in any order.
     pub fn global(&self, name: &str) -> Result<Value, Error> {
         Ok(self.value(self.located(find_global(self.module, name))?))
     }
@@ -159,8 +192,15 @@ impl Editor<'_> {
 impl Editor<'_> {
     /// The instructions that use an instruction or a parameter, once for each use.
     pub fn users(&self, value: Value) -> Vec<Value> {
-        let users = self.operand(value).as_local().map(|inst| self.inner().users(inst));
-        users.into_iter().flatten().map(|user| self.value(user)).collect()
+        let users = self
+            .operand(value)
+            .as_local()
+            .map(|inst| self.inner().users(inst));
+        users
+            .into_iter()
+            .flatten()
+            .map(|user| self.value(user))
+            .collect()
     }
 
     /// Gives all uses of an instruction to a value of the same type, and erases the instruction.
@@ -173,11 +213,14 @@ impl Editor<'_> {
         self.erase(inst)
     }
 
-    /// Erases an instruction that nothing uses. The phis behind a terminator keep their entries: see
-    /// [`Editor::remove_incoming`].
+    /// Erases an instruction that nothing uses. The phis behind a terminator keep their entries:
+    /// see [`Editor::remove_incoming`].
     pub fn erase(&mut self, inst: Value) -> Result<(), Error> {
         let inst = self.instruction(inst)?;
-        self.require(self.inner().use_count(inst) == 0, "an instruction that is used cannot be erased")?;
+        self.require(
+            self.inner().use_count(inst) == 0,
+            "an instruction that is used cannot be erased",
+        )?;
         if self.position == Position::Before(inst) {
             self.position = self.inner().after(inst);
         }
@@ -191,14 +234,18 @@ impl Editor<'_> {
             return Ok(());
         }
         let [old, new] = types.map(|ty| planish_text::Printer::type_text(self.module, ty));
-        Err(self.error(format!("a value of the type '{new}' cannot stand for one of the type '{old}'")))
+        Err(self.error(format!(
+            "a value of the type '{new}' cannot stand for one of the type '{old}'"
+        )))
     }
 
     /// Replaces one of the [`Function::operands`] by a value of the same type.
     pub fn set_operand(&mut self, inst: Value, index: usize, value: Value) -> Result<(), Error> {
         let (inst, new) = (self.instruction(inst)?, self.operand(value));
         let operands = self.inner().operands(inst).iter().enumerate();
-        let found = operands.filter(|(_, operand)| operand.as_block().is_none()).nth(index);
+        let found = operands
+            .filter(|(_, operand)| operand.as_block().is_none())
+            .nth(index);
         let (index, &old) =
             found.ok_or_else(|| self.error(format!("the instruction has no operand {index}")))?;
         self.require_same_type(old, new)?;
@@ -208,8 +255,15 @@ impl Editor<'_> {
 
     /// Gives a phi its value for one edge from a block.
     pub fn add_incoming(&mut self, phi: Value, value: Value, from: Block) -> Result<(), Error> {
-        self.require(self.opcode(phi) == Some(Opcode::Phi), "only a phi has incoming values")?;
-        let (phi, value, from) = (self.instruction(phi)?, self.operand(value), self.block_id(from));
+        self.require(
+            self.opcode(phi) == Some(Opcode::Phi),
+            "only a phi has incoming values",
+        )?;
+        let (phi, value, from) = (
+            self.instruction(phi)?,
+            self.operand(value),
+            self.block_id(from),
+        );
         self.require_same_type(phi.into(), value)?;
         self.edit().add_incoming(phi, value, from);
         Ok(())
@@ -225,20 +279,28 @@ impl Editor<'_> {
     pub fn set_flags(&mut self, inst: Value, flags: Flags) -> Result<(), Error> {
         let inst = self.instruction(inst)?;
         let op = self.inner().op(inst);
-        let takes_fast_math = op.opcode == Opcode::FCmp || typing::takes_fast_math(self.module, op.ty);
+        let takes_fast_math =
+            op.opcode == Opcode::FCmp || typing::takes_fast_math(self.module, op.ty);
         let allowed = op.opcode.allowed_flags() - Flags::FAST.when(!takes_fast_math);
         self.require(
             allowed.contains(flags),
             &format!("this '{}' cannot have these flags", op.opcode.name()),
         )?;
-        self.edit().set_flags(inst, flags | Flags::NUSW.when(flags.contains(Flags::INBOUNDS)));
+        self.edit().set_flags(
+            inst,
+            flags | Flags::NUSW.when(flags.contains(Flags::INBOUNDS)),
+        );
         Ok(())
     }
 
     /// Replaces the [`Function::alignment`] of an instruction.
     pub fn set_alignment(&mut self, inst: Value, bytes: u64) -> Result<(), Error> {
-        self.require(self.alignment(inst).is_some(), "the instruction has no alignment")?;
-        let align = inner::Align::new(bytes).ok_or_else(|| self.error(format!("{bytes} is no alignment")))?;
+        self.require(
+            self.alignment(inst).is_some(),
+            "the instruction has no alignment",
+        )?;
+        let align = inner::Align::new(bytes)
+            .ok_or_else(|| self.error(format!("{bytes} is no alignment")))?;
         let inst = self.instruction(inst)?;
         let op = self.inner().op(inst).with_align(align);
         self.edit().replace_op(inst, op);
@@ -247,9 +309,12 @@ impl Editor<'_> {
 
     /// Names an instruction or a parameter. A name that is taken gets a number.
     pub fn set_name(&mut self, value: Value, name: &str) -> Result<(), Error> {
+        let local = self
+            .operand(value)
+            .as_local()
+            .filter(|&inst| self.inner().op(inst).ty != inner::Type::VOID);
         let local =
-            self.operand(value).as_local().filter(|&inst| self.inner().op(inst).ty != inner::Type::VOID);
-        let local = local.ok_or_else(|| self.error("only a result or a parameter can have a name"))?;
+            local.ok_or_else(|| self.error("only a result or a parameter can have a name"))?;
         self.edit().notes_mut(local).name = self.new_name(name);
         Ok(())
     }

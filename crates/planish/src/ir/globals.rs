@@ -1,7 +1,8 @@
 //! Listing, adding and changing the functions, variables and named types of a module.
 
 use planish_ir::{
-    self as inner, Attr, AttrUse, Body, Crash, EditorMemory, Global, GlobalId, GlobalKind, IntrinsicSpec,
+    self as inner, Attr, AttrUse, Body, Crash, EditorMemory, Global, GlobalId, GlobalKind,
+    IntrinsicSpec,
 };
 
 use super::constant::find_global;
@@ -28,7 +29,13 @@ pub struct Variable {
 impl Variable {
     /// An external variable in address space 0 that may be written.
     pub fn new(name: &str, ty: Type) -> Variable {
-        Variable { name: name.into(), ty, address_space: 0, constant: false, linkage: Linkage::External }
+        Variable {
+            name: name.into(),
+            ty,
+            address_space: 0,
+            constant: false,
+            linkage: Linkage::External,
+        }
     }
 
     fn lower(&self, module: &inner::Module, initializer: Option<Constant>) -> Checked<Global> {
@@ -38,8 +45,14 @@ impl Variable {
         }
         Type::Pointer(self.address_space).lower(module)?;
         let ty = self.ty.lower_sized(module)?;
-        let initializer = initializer.map(|constant| constant.lower(module, ty)).transpose()?;
-        let variable = inner::Variable { initializer, constant: self.constant, ..Default::default() };
+        let initializer = initializer
+            .map(|constant| constant.lower(module, ty))
+            .transpose()?;
+        let variable = inner::Variable {
+            initializer,
+            constant: self.constant,
+            ..Default::default()
+        };
         let mut global = Global::new(GlobalKind::Variable(variable), ty, self.address_space);
         global.linkage = self.linkage;
         Ok(global)
@@ -55,18 +68,33 @@ fn check_name(name: &str) -> Checked<()> {
 }
 
 /// The function of this name and signature, which is requested if the module has none.
-pub(super) fn declare(module: &inner::Module, name: &str, signature: &Signature) -> Checked<GlobalId> {
+pub(super) fn declare(
+    module: &inner::Module,
+    name: &str,
+    signature: &Signature,
+) -> Checked<GlobalId> {
     check_name(name)?;
     let (ty, convention) = signature.lower(module)?;
     let id = match IntrinsicSpec::lookup(name.as_bytes()) {
         Some(spec) => {
-            let overloads =
-                spec.overloads(module, ty).filter(|types| spec.function_name(module, types).is_some());
-            spec.declare(module, &overloads.ok_or_else(|| format!("'@{name}' cannot have this signature"))?)
+            let overloads = spec
+                .overloads(module, ty)
+                .filter(|types| spec.function_name(module, types).is_some());
+            spec.declare(
+                module,
+                &overloads.ok_or_else(|| format!("'@{name}' cannot have this signature"))?,
+            )
         }
         None => module.request_declaration(name.as_bytes(), || {
-            let function = inner::Function { convention, ..Default::default() };
-            Global::new(GlobalKind::Function(function), ty, module.layout().program_space)
+            let function = inner::Function {
+                convention,
+                ..Default::default()
+            };
+            Global::new(
+                GlobalKind::Function(function),
+                ty,
+                module.layout().program_space,
+            )
         }),
     };
     let global = module.global(id);
@@ -80,12 +108,19 @@ pub(super) fn declare(module: &inner::Module, name: &str, signature: &Signature)
 impl Module {
     fn function_with_id(&self, id: GlobalId) -> Option<Function<'_>> {
         let (module, body) = (&self.program.module, self.program.bodies[id].as_deref());
-        module.global(id).as_function().map(|_| Function::new(module, id, Contents::Shared(body)))
+        module
+            .global(id)
+            .as_function()
+            .map(|_| Function::new(module, id, Contents::Shared(body)))
     }
 
     /// The functions that are defined or declared, in their order.
     pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
-        self.program.module.globals().iter().filter_map(|&id| self.function_with_id(id))
+        self.program
+            .module
+            .globals()
+            .iter()
+            .filter_map(|&id| self.function_with_id(id))
     }
 
     /// The function of this name, without its `@`.
@@ -116,19 +151,27 @@ impl Module {
 
     /// The distance in bytes between the elements of an array of this type, if that is known.
     pub fn size_of(&self, ty: &Type) -> Option<u64> {
-        self.program.module.fixed_alloc_size(ty.lower_sized(&self.program.module).ok()?)
+        self.program
+            .module
+            .fixed_alloc_size(ty.lower_sized(&self.program.module).ok()?)
     }
 }
 
 /// Adding to a module, and changing it.
 impl Module {
-    fn change<Out>(&mut self, work: impl FnOnce(&mut inner::Module) -> Checked<Out>) -> Result<Out, Error> {
+    fn change<Out>(
+        &mut self,
+        work: impl FnOnce(&mut inner::Module) -> Checked<Out>,
+    ) -> Result<Out, Error> {
         self.usable()?;
-        let outcome = Error::guard(&self.name, || work(&mut self.program.module).map_err(Error::new));
+        let outcome = Error::guard(&self.name, || {
+            work(&mut self.program.module).map_err(Error::new)
+        });
         self.conclude(outcome)
     }
 
-    /// Keeps the declarations that a change has made if it has succeeded, and otherwise takes them back.
+    /// Keeps the declarations that a change has made if it has succeeded, and otherwise takes them
+    /// back.
     fn conclude<Out>(&mut self, outcome: Result<Out, Error>) -> Result<Out, Error> {
         if outcome.is_ok() {
             self.is_edited = true;
@@ -139,7 +182,8 @@ impl Module {
         outcome
     }
 
-    /// Lends an editor on `body` to `work`, and makes the result the function's body if that succeeds.
+    /// Lends an editor on `body` to `work`, and makes the result the function's body if that
+    /// succeeds.
     fn replace_body<Out>(
         &mut self,
         id: GlobalId,
@@ -160,9 +204,11 @@ impl Module {
         self.conclude(outcome)
     }
 
-    /// Gives a name to a [`Type::Struct`] or a [`Type::PackedStruct`], and returns the [`Type::Named`].
+    /// Gives a name to a [`Type::Struct`] or a [`Type::PackedStruct`], and returns the
+    /// [`Type::Named`].
     pub fn define_struct(&mut self, name: &str, body: &Type) -> Result<Type, Error> {
-        self.change(|module| body.define(module, name)).map(|()| Type::Named(name.into()))
+        self.change(|module| body.define(module, name))
+            .map(|()| Type::Named(name.into()))
     }
 
     /// Adds a variable. Without an initialiser, it is defined elsewhere.
@@ -177,7 +223,11 @@ impl Module {
     /// assert!(module.to_text().contains(r#"@greeting = private constant [3 x i8] c"hi\00""#));
     /// # Ok::<(), planish::Error>(())
     /// ```
-    pub fn add_variable(&mut self, variable: &Variable, initializer: Option<Constant>) -> Result<(), Error> {
+    pub fn add_variable(
+        &mut self,
+        variable: &Variable,
+        initializer: Option<Constant>,
+    ) -> Result<(), Error> {
         self.change(|module| {
             let global = variable.lower(module, initializer)?;
             module.add_global(&variable.name, global);
@@ -185,10 +235,11 @@ impl Module {
         })
     }
 
-    /// Declares a function, unless the module has it already. An intrinsic gets its attributes, and its
-    /// name is completed from the signature: `llvm.fabs` may become `llvm.fabs.f32`.
+    /// Declares a function, unless the module has it already. An intrinsic gets its attributes, and
+    /// its name is completed from the signature: `llvm.fabs` may become `llvm.fabs.f32`.
     pub fn declare(&mut self, name: &str, signature: &Signature) -> Result<(), Error> {
-        self.change(|module| declare(module, name, signature)).map(drop)
+        self.change(|module| declare(module, name, signature))
+            .map(drop)
     }
 
     /// Defines a function that is new or only declared. `build` starts in its first block, which is
@@ -200,9 +251,13 @@ impl Module {
         build: impl FnOnce(&mut Editor) -> Result<Out, Error>,
     ) -> Result<Out, Error> {
         let was_declared = self.program.module.find_global(name);
-        if name.starts_with("llvm.") || was_declared.is_some_and(|id| self.program.bodies[id].is_some()) {
+        if name.starts_with("llvm.")
+            || was_declared.is_some_and(|id| self.program.bodies[id].is_some())
+        {
             self.usable()?;
-            return Err(Error::new(format!("'@{name}' is defined already, or is an intrinsic")));
+            return Err(Error::new(format!(
+                "'@{name}' is defined already, or is an intrinsic"
+            )));
         }
         let id = self.change(|module| declare(module, name, signature))?;
         let module = &self.program.module;
@@ -222,27 +277,41 @@ impl Module {
     ) -> Result<Out, Error> {
         self.usable()?;
         let id = find_global(&self.program.module, name).map_err(Error::new)?;
-        let body =
-            self.program.bodies[id].as_deref().ok_or_else(|| Error::new(format!("'@{name}' has no body")))?;
+        let body = self.program.bodies[id]
+            .as_deref()
+            .ok_or_else(|| Error::new(format!("'@{name}' has no body")))?;
         self.replace_body(id, body.clone(), work)
     }
 
     /// Changes who can see a function or a variable.
     pub fn set_linkage(&mut self, name: &str, linkage: Linkage) -> Result<(), Error> {
-        self.change(|module| find_global(module, name).map(|id| module.global_mut(id).linkage = linkage))
+        self.change(|module| {
+            find_global(module, name).map(|id| module.global_mut(id).linkage = linkage)
+        })
     }
 
-    /// Gives a function an attribute that is one word, such as `alwaysinline`, `convergent` or `nounwind`.
+    /// Gives a function an attribute that is one word, such as `alwaysinline`, `convergent` or
+    /// `nounwind`.
     pub fn add_attribute(&mut self, function: &str, attribute: &str) -> Result<(), Error> {
         self.change(|module| {
             let kind = Attr::from_name(attribute)
                 .filter(|kind| kind.usage().contains(AttrUse::FUNCTION) && !kind.has_value())
-                .ok_or_else(|| format!("'{attribute}' is no attribute of functions that is one word"))?;
+                .ok_or_else(|| {
+                    format!("'{attribute}' is no attribute of functions that is one word")
+                })?;
             let id = find_global(module, function)?;
-            let header =
-                module.global(id).as_function().ok_or_else(|| format!("'@{function}' is no function"))?;
-            let attributes = module.change_attrs(header.attributes.function, |attrs| attrs.add(kind));
-            module.global_mut(id).as_function_mut().expect("a function").attributes.function = attributes;
+            let header = module
+                .global(id)
+                .as_function()
+                .ok_or_else(|| format!("'@{function}' is no function"))?;
+            let attributes =
+                module.change_attrs(header.attributes.function, |attrs| attrs.add(kind));
+            module
+                .global_mut(id)
+                .as_function_mut()
+                .expect("a function")
+                .attributes
+                .function = attributes;
             Ok(())
         })
     }

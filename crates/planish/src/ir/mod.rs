@@ -26,12 +26,12 @@
 //! ```
 //!
 //! [`Type`]s and [`Constant`]s are plain data that belong to no module. A [`Value`] or a [`Block`]
-//! belongs to the [`Function`] or the [`Editor`] that gave it: to use it with another one, or after it
-//! was erased, panics. In a build, an edit or a pass, that becomes an error.
+//! belongs to the [`Function`] or the [`Editor`] that gave it: to use it with another one, or after
+//! it was erased, panics. In a build, an edit or a pass, that becomes an error.
 //!
-//! An instruction whose operands do not suit it is refused at once. What takes the whole function to
-//! see, such as a use that its definition does not dominate, is found by [`Module::verify`], and before
-//! the module is optimised, compiled or run.
+//! An instruction whose operands do not suit it is refused at once. What takes the whole function
+//! to see, such as a use that its definition does not dominate, is found by [`Module::verify`], and
+//! before the module is optimised, compiled or run.
 
 mod build;
 mod constant;

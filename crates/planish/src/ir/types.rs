@@ -26,12 +26,13 @@ pub enum Type {
     Struct(Vec<Type>),
     /// A struct without a name or padding.
     PackedStruct(Vec<Type>),
-    /// A struct with a name: see [`crate::Module::define_struct`] and [`crate::Module::struct_body`].
+    /// A struct with a name: see [`crate::Module::define_struct`] and
+    /// [`crate::Module::struct_body`].
     Named(String),
     /// `target("name", types, numbers)`, such as an OpenCL image.
     Target(String, Vec<Type>, Vec<u32>),
-    /// `token`, `metadata`, `x86_amx` or a struct that has neither a name nor fields, as LLVM spells it.
-    /// Nothing of such a type can be built.
+    /// `token`, `metadata`, `x86_amx` or a struct that has neither a name nor fields, as LLVM
+    /// spells it. Nothing of such a type can be built.
     Other(String),
 }
 
@@ -73,9 +74,9 @@ impl Type {
             }
             Some(TypeData::Vector(vector)) => lift(&vector.element).vector(vector.lanes),
             Some(TypeData::Array { element, length }) => lift(element).array(*length),
-            Some(&TypeData::Named(inner::NamedStruct { name: Some(name), .. })) => {
-                Type::Named(text(module.text(name)))
-            }
+            Some(&TypeData::Named(inner::NamedStruct {
+                name: Some(name), ..
+            })) => Type::Named(text(module.text(name))),
             Some(TypeData::Target(target)) => Type::Target(
                 text(module.text(target.name)),
                 target.types.iter().map(lift).collect(),
@@ -93,8 +94,16 @@ impl Type {
 
     pub(super) fn lift_fields(module: &inner::Module, ty: inner::Type) -> Option<Type> {
         let body = module.as_struct(ty)?;
-        let fields = body.fields.iter().map(|&field| Type::lift(module, field)).collect();
-        Some(if body.packed { Type::PackedStruct(fields) } else { Type::Struct(fields) })
+        let fields = body
+            .fields
+            .iter()
+            .map(|&field| Type::lift(module, field))
+            .collect();
+        Some(if body.packed {
+            Type::PackedStruct(fields)
+        } else {
+            Type::Struct(fields)
+        })
     }
 
     /// The type, which must be one that a value can have.
@@ -103,19 +112,25 @@ impl Type {
     }
 
     fn lower_within(&self, module: &inner::Module, depth: u32) -> Checked<inner::Type> {
-        let depth =
-            depth.checked_sub(1).ok_or_else(|| format!("types nest more than {} deep", limits::NESTING))?;
+        let depth = depth
+            .checked_sub(1)
+            .ok_or_else(|| format!("types nest more than {} deep", limits::NESTING))?;
         let member = |ty: &Type| ty.lower_within(module, depth);
         let members = |types: &[Type]| types.iter().map(member).collect::<Checked<Vec<_>>>();
         Ok(match *self {
             Type::Int(width @ 1..=limits::INTEGER_BITS) => inner::Type::int(width),
             Type::Float(kind) => inner::Type::float(kind),
             Type::Pointer(space @ ..=limits::ADDRESS_SPACE) => inner::Type::pointer(space),
-            Type::Vector(ref element, lanes @ 1..) | Type::ScalableVector(ref element, lanes @ 1..)
+            Type::Vector(ref element, lanes @ 1..)
+            | Type::ScalableVector(ref element, lanes @ 1..)
                 if matches!(**element, Type::Int(_) | Type::Float(_) | Type::Pointer(_)) =>
             {
                 let scalable = matches!(self, Type::ScalableVector(..));
-                module.any_vector_type(inner::VectorType { element: member(element)?, lanes, scalable })
+                module.any_vector_type(inner::VectorType {
+                    element: member(element)?,
+                    lanes,
+                    scalable,
+                })
             }
             Type::Array(ref element, length) => module.array_type(member(element)?, length),
             Type::Struct(ref fields) => module.struct_type(&members(fields)?, false),
@@ -124,8 +139,13 @@ impl Type {
                 .filter(|&ty| module.as_struct(ty).is_some())
                 .ok_or_else(|| format!("the struct '%{name}' is not defined"))?,
             Type::Target(ref name, ref types, ref ints) => {
-                let parameter =
-                    |ty: &Type| if *ty == Type::Void { Ok(inner::Type::VOID) } else { member(ty) };
+                let parameter = |ty: &Type| {
+                    if *ty == Type::Void {
+                        Ok(inner::Type::VOID)
+                    } else {
+                        member(ty)
+                    }
+                };
                 let types = types.iter().map(parameter).collect::<Checked<_>>()?;
                 module.target_type(&inner::TargetType {
                     name: module.symbol(name),
@@ -146,8 +166,9 @@ impl Type {
 
     /// Makes this struct the body of the named one.
     pub(super) fn define(&self, module: &inner::Module, name: &str) -> Checked<()> {
-        let body =
-            module.as_struct(self.lower(module)?).ok_or("the body of a named type must be a struct")?;
+        let body = module
+            .as_struct(self.lower(module)?)
+            .ok_or("the body of a named type must be a struct")?;
         let literal = module.struct_type(&body.fields, body.packed);
         typing::check_nesting(module, [literal]).map_err(|fault| fault.cause().to_string())?;
         let named = module.named_struct(module.symbol(name));
@@ -175,17 +196,28 @@ pub struct Signature {
 impl Signature {
     /// A signature with C's calling convention.
     pub fn new(result: Type, params: impl IntoIterator<Item = Type>) -> Signature {
-        Signature { result, params: params.into_iter().collect(), variadic: false, convention: "ccc".into() }
+        Signature {
+            result,
+            params: params.into_iter().collect(),
+            variadic: false,
+            convention: "ccc".into(),
+        }
     }
 
     /// The same with another [`Signature::convention`].
     pub fn with_convention(self, convention: &str) -> Signature {
-        Signature { convention: convention.into(), ..self }
+        Signature {
+            convention: convention.into(),
+            ..self
+        }
     }
 
     /// The same, with `...` after the parameters.
     pub fn with_variadic(self) -> Signature {
-        Signature { variadic: true, ..self }
+        Signature {
+            variadic: true,
+            ..self
+        }
     }
 
     pub(super) fn lift(
@@ -193,10 +225,17 @@ impl Signature {
         ty: inner::Type,
         CallingConv(number): CallingConv,
     ) -> Signature {
-        let inner::Signature { result, ref params, variadic } = *module.signature(ty);
+        let inner::Signature {
+            result,
+            ref params,
+            variadic,
+        } = *module.signature(ty);
         Signature {
             result: Type::lift(module, result),
-            params: params.iter().map(|&param| Type::lift(module, param)).collect(),
+            params: params
+                .iter()
+                .map(|&param| Type::lift(module, param))
+                .collect(),
             variadic,
             convention: CallingConv::NAMES
                 .name(number.into())
@@ -205,13 +244,24 @@ impl Signature {
     }
 
     pub(super) fn lower(&self, module: &inner::Module) -> Checked<(inner::Type, CallingConv)> {
-        let result = if self.result == Type::Void { inner::Type::VOID } else { self.result.lower(module)? };
-        let params = self.params.iter().map(|param| param.lower(module)).collect::<Checked<Vec<_>>>()?;
+        let result = if self.result == Type::Void {
+            inner::Type::VOID
+        } else {
+            self.result.lower(module)?
+        };
+        let params = self
+            .params
+            .iter()
+            .map(|param| param.lower(module))
+            .collect::<Checked<Vec<_>>>()?;
         let number = CallingConv::NAMES
             .number(self.convention.as_bytes())
             .or_else(|| self.convention.strip_prefix("cc ")?.parse().ok())
             .filter(|&number| number <= CallingConv::MAX.into())
             .ok_or_else(|| format!("'{}' is no calling convention", self.convention))?;
-        Ok((module.function_type(result, &params, self.variadic), CallingConv(number as u16)))
+        Ok((
+            module.function_type(result, &params, self.variadic),
+            CallingConv(number as u16),
+        ))
     }
 }

@@ -1,7 +1,7 @@
 //! As much of `FileCheck` as the tests use, so that they need no LLVM.
 //!
-//! Directives: plain, `-NEXT`, `-SAME`, `-EMPTY`, `-NOT`, `-DAG`, `-LABEL` and `-COUNT-n`. Patterns:
-//! `{{regex}}`, `[[NAME:regex]]`, `[[NAME]]` and `[[@LINE+n]]`.
+//! Directives: plain, `-NEXT`, `-SAME`, `-EMPTY`, `-NOT`, `-DAG`, `-LABEL` and `-COUNT-n`.
+//! Patterns: `{{regex}}`, `[[NAME:regex]]`, `[[NAME]]` and `[[@LINE+n]]`.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -16,7 +16,10 @@ struct Directive {
 }
 
 fn squeeze(text: &str) -> String {
-    Regex::new("[ \t]+").unwrap().replace_all(text, " ").replace("\r\n", "\n")
+    Regex::new("[ \t]+")
+        .unwrap()
+        .replace_all(text, " ")
+        .replace("\r\n", "\n")
 }
 
 fn directives(text: &str, prefixes: &[&str]) -> Vec<Directive> {
@@ -26,12 +29,21 @@ fn directives(text: &str, prefixes: &[&str]) -> Vec<Directive> {
     ));
     let form = form.unwrap();
     let mut found = Vec::new();
-    for (line, text) in (1..).zip(text.lines()).filter(|line| !line.1.contains("RUN:")) {
+    for (line, text) in (1..)
+        .zip(text.lines())
+        .filter(|line| !line.1.contains("RUN:"))
+    {
         if let Some(parts) = form.captures(text) {
             let kind = parts.get(1).map_or("", |kind| kind.as_str()).into();
-            let count = parts.get(2).map_or(1, |count| count.as_str().parse().unwrap());
+            let count = parts
+                .get(2)
+                .map_or(1, |count| count.as_str().parse().unwrap());
             found.extend(std::iter::repeat_n(
-                Directive { kind, pattern: parts[3].trim().into(), line },
+                Directive {
+                    kind,
+                    pattern: parts[3].trim().into(),
+                    line,
+                },
                 count,
             ));
         }
@@ -55,16 +67,30 @@ impl Matcher<'_> {
             regex += &escape(&directive.pattern[end..whole.start()]);
             end = whole.end();
             let name = parts.get(2).map_or("", |name| name.as_str());
-            let on_this_line = || groups.iter().find(|group| group.0 == name).map(|group| group.1);
+            let on_this_line = || {
+                groups
+                    .iter()
+                    .find(|group| group.0 == name)
+                    .map(|group| group.1)
+            };
             if let Some(anonymous) = parts.get(1) {
                 regex += &format!("(?:{})", anonymous.as_str());
-            } else if let Some(shape) = parts.get(3).map(|shape| shape.as_str()).or_else(on_this_line) {
+            } else if let Some(shape) = parts
+                .get(3)
+                .map(|shape| shape.as_str())
+                .or_else(on_this_line)
+            {
                 regex += &format!("(?P<v{}>{shape})", groups.len());
                 groups.push((name.into(), shape));
             } else if let Some(distance) = name.strip_prefix("@LINE") {
-                regex += &(directive.line as i64 + distance.parse::<i64>().unwrap_or(0)).to_string();
+                regex +=
+                    &(directive.line as i64 + distance.parse::<i64>().unwrap_or(0)).to_string();
             } else {
-                regex += &escape(self.variables.get(name).ok_or(format!("{name} is not defined"))?);
+                regex += &escape(
+                    self.variables
+                        .get(name)
+                        .ok_or(format!("{name} is not defined"))?,
+                );
             }
         }
         regex += &escape(&directive.pattern[end..]);
@@ -83,13 +109,21 @@ impl Matcher<'_> {
     ) -> Result<Option<Range<usize>>, String> {
         let (regex, names) = self.compile(directive)?;
         let mut start = range.start;
-        while let Some(parts) =
-            (start <= range.end).then(|| regex.captures_at(&self.input[..range.end], start)).flatten()
+        while let Some(parts) = (start <= range.end)
+            .then(|| regex.captures_at(&self.input[..range.end], start))
+            .flatten()
         {
             let found = parts.get(0).unwrap().range();
             let text = |index: usize| parts[&*format!("v{index}")].to_string();
-            let values: HashMap<_, _> = names.iter().cloned().zip((0..names.len()).map(text)).collect();
-            let consistent = names.iter().enumerate().all(|(index, name)| values[name] == text(index));
+            let values: HashMap<_, _> = names
+                .iter()
+                .cloned()
+                .zip((0..names.len()).map(text))
+                .collect();
+            let consistent = names
+                .iter()
+                .enumerate()
+                .all(|(index, name)| values[name] == text(index));
             if consistent && !taken.iter().any(|taken| taken.contains(&found.start)) {
                 self.variables.extend(values);
                 return Ok(Some(found));
@@ -117,16 +151,21 @@ impl Matcher<'_> {
     ) -> Result<Range<usize>, String> {
         let start = range.start;
         let found = match directive.kind.as_str() {
-            "EMPTY" => self.input[range].find("\n\n").map(|offset| start + offset + 1..start + offset + 1),
+            "EMPTY" => self.input[range]
+                .find("\n\n")
+                .map(|offset| start + offset + 1..start + offset + 1),
             _ => self.find(directive, range, taken)?,
         };
-        let lines_between = |found: &Range<usize>| self.input[start..found.start].matches('\n').count();
+        let lines_between =
+            |found: &Range<usize>| self.input[start..found.start].matches('\n').count();
         let placed_right = |found: &Range<usize>| match directive.kind.as_str() {
             "NEXT" | "EMPTY" => lines_between(found) == 1,
             "SAME" => lines_between(found) == 0,
             _ => true,
         };
-        found.filter(placed_right).ok_or_else(|| self.complain(directive, "not found in its place", start))
+        found
+            .filter(placed_right)
+            .ok_or_else(|| self.complain(directive, "not found in its place", start))
     }
 
     fn forbid<'d>(
@@ -150,7 +189,9 @@ impl Matcher<'_> {
         Range { mut start, end }: Range<usize>,
     ) -> Result<(), String> {
         let mut forbidden = Vec::new();
-        for group in directives.chunk_by(|first, second| first.kind == "DAG" && second.kind == "DAG") {
+        for group in
+            directives.chunk_by(|first, second| first.kind == "DAG" && second.kind == "DAG")
+        {
             if group[0].kind == "NOT" {
                 forbidden.push(&group[0]);
                 continue;
@@ -168,34 +209,50 @@ impl Matcher<'_> {
 }
 
 pub(crate) fn run(arguments: &[String]) -> Result<(), String> {
-    let (mut file, mut prefixes, mut never, mut may_be_empty) = (None, Vec::new(), Vec::new(), false);
+    let (mut file, mut prefixes, mut never, mut may_be_empty) =
+        (None, Vec::new(), Vec::new(), false);
     for argument in arguments {
         match argument.trim_start_matches('-').split_once('=') {
             _ if !argument.starts_with('-') => file = Some(argument),
             Some(("check-prefix" | "check-prefixes", names)) => prefixes.extend(names.split(',')),
-            Some(("implicit-check-not", text)) => {
-                never.push(Directive { kind: "NOT".into(), pattern: text.into(), line: 0 })
-            }
+            Some(("implicit-check-not", text)) => never.push(Directive {
+                kind: "NOT".into(),
+                pattern: text.into(),
+                line: 0,
+            }),
             None if argument.ends_with("allow-empty") => may_be_empty = true,
             _ => return Err(format!("FileCheck has no flag {argument}")),
         }
     }
-    let text = std::fs::read(file.ok_or("FileCheck needs a file")?).map_err(|cause| cause.to_string())?;
+    let text =
+        std::fs::read(file.ok_or("FileCheck needs a file")?).map_err(|cause| cause.to_string())?;
     let directives = directives(
         &squeeze(&String::from_utf8_lossy(&text)),
-        if prefixes.is_empty() { &["CHECK"] } else { &prefixes },
+        if prefixes.is_empty() {
+            &["CHECK"]
+        } else {
+            &prefixes
+        },
     );
-    let input = squeeze(&std::io::read_to_string(std::io::stdin()).map_err(|cause| cause.to_string())?);
+    let input =
+        squeeze(&std::io::read_to_string(std::io::stdin()).map_err(|cause| cause.to_string())?);
     if directives.is_empty() || (input.is_empty() && !may_be_empty) {
         return Err("there is nothing to check: no directive, or no input".into());
     }
-    let placeholder = Regex::new(r"\{\{(.*?\}*)\}\}|\[\[([@\w+-]+)(?::((?:\[[^\]]*\]|.)*?))?\]\]").unwrap();
-    let mut matcher = Matcher { input: &input, variables: HashMap::new(), placeholder };
+    let placeholder =
+        Regex::new(r"\{\{(.*?\}*)\}\}|\[\[([@\w+-]+)(?::((?:\[[^\]]*\]|.)*?))?\]\]").unwrap();
+    let mut matcher = Matcher {
+        input: &input,
+        variables: HashMap::new(),
+        placeholder,
+    };
     let mut start = 0;
     for section in directives.split_inclusive(|directive| directive.kind == "LABEL") {
         let label = section.last().filter(|last| last.kind == "LABEL");
         let end = label.map_or(Ok(input.len()), |label| {
-            matcher.require(label, start..input.len(), &[]).map(|found| found.end)
+            matcher
+                .require(label, start..input.len(), &[])
+                .map(|found| found.end)
         })?;
         matcher.section(section, &never, start..end)?;
         start = end;

@@ -11,8 +11,8 @@ use opencl3::context::Context;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, Device, get_all_devices};
 use opencl3::kernel::{ExecuteKernel, Kernel};
 use opencl3::memory::{
-    Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_OBJECT_IMAGE2D, CL_RGBA, CL_UNSIGNED_INT8, Image, cl_image_desc,
-    cl_image_format,
+    Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_OBJECT_IMAGE2D, CL_RGBA, CL_UNSIGNED_INT8, Image,
+    cl_image_desc, cl_image_format,
 };
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
@@ -34,8 +34,20 @@ pub(crate) fn random(state: &mut u64) -> u64 {
 
 /// Random words, among which later work-items have ever more edge cases.
 pub(crate) fn input() -> Vec<u32> {
-    const EDGES: [u32; 12] =
-        [0, 0, 0, !0, !0, !0, 1, 0x80, 0x7fff_ffff, 0x8000_0000, 0x7f80_0000, 0xff80_0000];
+    const EDGES: [u32; 12] = [
+        0,
+        0,
+        0,
+        !0,
+        !0,
+        !0,
+        1,
+        0x80,
+        0x7fff_ffff,
+        0x8000_0000,
+        0x7f80_0000,
+        0xff80_0000,
+    ];
     let mut state = 1;
     let word = |index| match random(&mut state) as usize {
         number if number % WORK_ITEMS < index / INPUTS => EDGES[(number >> 32) % EDGES.len()],
@@ -45,12 +57,22 @@ pub(crate) fn input() -> Vec<u32> {
 }
 
 pub(crate) fn find() -> Option<Device> {
-    let mut devices = get_all_devices(CL_DEVICE_TYPE_ALL).ok()?.into_iter().map(Device::new);
-    devices.find(|device| device.il_version().is_ok_and(|versions| versions.contains("SPIR-V_1.4")))
+    let mut devices = get_all_devices(CL_DEVICE_TYPE_ALL)
+        .ok()?
+        .into_iter()
+        .map(Device::new);
+    devices.find(|device| {
+        device
+            .il_version()
+            .is_ok_and(|versions| versions.contains("SPIR-V_1.4"))
+    })
 }
 
 fn image(context: &Context, texels: &mut [u32]) -> Result<Image, Box<dyn Error>> {
-    let format = cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_UNSIGNED_INT8 };
+    let format = cl_image_format {
+        image_channel_order: CL_RGBA,
+        image_channel_data_type: CL_UNSIGNED_INT8,
+    };
     // SAFETY: zero is valid for every field, and `texels` has a word for each texel.
     unsafe {
         let [image_width, image_height, _] = IMAGE_SIZE;
@@ -60,7 +82,13 @@ fn image(context: &Context, texels: &mut [u32]) -> Result<Image, Box<dyn Error>>
             image_height,
             ..std::mem::zeroed()
         };
-        Ok(Image::create(context, CL_MEM_COPY_HOST_PTR, &format, &shape, texels.as_mut_ptr().cast())?)
+        Ok(Image::create(
+            context,
+            CL_MEM_COPY_HOST_PTR,
+            &format,
+            &shape,
+            texels.as_mut_ptr().cast(),
+        )?)
     }
 }
 
@@ -75,7 +103,10 @@ pub(crate) fn run(program: &[u8]) -> Result<Vec<u32>, Box<dyn Error>> {
             "-cl-std=CL3.0 -w",
         )?,
     };
-    let (kernel, queue) = (Kernel::create(&program, "test")?, CommandQueue::create_default(&context, 0)?);
+    let (kernel, queue) = (
+        Kernel::create(&program, "test")?,
+        CommandQueue::create_default(&context, 0)?,
+    );
     let (mut output, mut input) = (vec![0; WORK_ITEMS * OUTPUTS], input());
     let mut texels = vec![0; IMAGE_SIZE.iter().product()];
     let images = if kernel.num_args()? == 4 {
@@ -86,7 +117,12 @@ pub(crate) fn run(program: &[u8]) -> Result<Vec<u32>, Box<dyn Error>> {
     // SAFETY: each pointer is to as many words as the call is told, and the reads block.
     unsafe {
         let buffer = |words: &mut Vec<u32>| {
-            Buffer::<u32>::create(&context, CL_MEM_COPY_HOST_PTR, words.len(), words.as_mut_ptr().cast())
+            Buffer::<u32>::create(
+                &context,
+                CL_MEM_COPY_HOST_PTR,
+                words.len(),
+                words.as_mut_ptr().cast(),
+            )
         };
         let (results, operands) = (buffer(&mut output)?, buffer(&mut input)?);
         let mut launch = ExecuteKernel::new(&kernel);
@@ -94,7 +130,10 @@ pub(crate) fn run(program: &[u8]) -> Result<Vec<u32>, Box<dyn Error>> {
         for image in &images {
             launch.set_arg(image);
         }
-        launch.set_global_work_size(WORK_ITEMS).set_local_work_size(GROUP_SIZE).enqueue_nd_range(&queue)?;
+        launch
+            .set_global_work_size(WORK_ITEMS)
+            .set_local_work_size(GROUP_SIZE)
+            .enqueue_nd_range(&queue)?;
         queue.enqueue_read_buffer(&results, CL_BLOCKING, 0, &mut output, &[])?;
         if let Some(written) = images.last() {
             let into = texels.as_mut_ptr().cast();

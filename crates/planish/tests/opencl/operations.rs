@@ -1,9 +1,9 @@
 //! Random kernels of operations on types that SPIR-V lacks, without poison or undefined behaviour.
 //!
 //! Each operation is a function of `%a`, `%b` and `%c` of the type `T`, that computes `%r`. In the
-//! templates, `B` is `T` with boolean lanes, `U` has lanes of another width, `F` has floats, `I` has
-//! words, `V` is wider than `T` and `U`, `S` is wider and whole pairs of bytes, `E` is a
-//! lane of `T`, and `#n` is `n` in every lane.
+//! templates, `B` is `T` with boolean lanes, `U` has lanes of another width, `F` has floats, `I`
+//! has words, `V` is wider than `T` and `U`, `S` is wider and whole pairs of bytes, `E` is a lane
+//! of `T`, and `#n` is `n` in every lane.
 
 use std::fmt::Write;
 
@@ -14,7 +14,9 @@ pub(crate) const SEEDS: u64 = 4;
 const OPERATIONS: usize = 32;
 const RESULT_WORDS: usize = OUTPUTS / OPERATIONS;
 
-const WIDTHS: [u32; 16] = [1, 3, 8, 12, 16, 24, 32, 33, 48, 64, 65, 96, 128, 128, 130, 200];
+const WIDTHS: [u32; 16] = [
+    1, 3, 8, 12, 16, 24, 32, 33, 48, 64, 65, 96, 128, 128, 130, 200,
+];
 const LANES: [u32; 10] = [0, 0, 0, 0, 1, 2, 3, 4, 5, 7];
 
 /// A divisor that is neither 0 nor -1, and a shift that is in range.
@@ -87,7 +89,11 @@ struct Shape {
 
 impl Shape {
     fn of(self, lane: &str) -> String {
-        if self.lanes == 0 { lane.into() } else { format!("<{} x {lane}>", self.lanes) }
+        if self.lanes == 0 {
+            lane.into()
+        } else {
+            format!("<{} x {lane}>", self.lanes)
+        }
     }
 
     fn bits(self, width: u32) -> u32 {
@@ -113,7 +119,9 @@ impl Shape {
     fn expand(self, template: &str, other: u32) -> String {
         let word = |piece: &str| {
             let (word, end) = piece.split_at(piece.trim_end_matches(is_separator).len());
-            let text = match word.strip_prefix('#').map(|number| number.replace('W', &self.width.to_string()))
+            let text = match word
+                .strip_prefix('#')
+                .map(|number| number.replace('W', &self.width.to_string()))
             {
                 Some(number) if self.lanes == 0 => number,
                 Some(number) => format!("splat (i{} {number})", self.width),
@@ -122,7 +130,11 @@ impl Shape {
             text + &end.replace(';', "\n")
         };
         let text: String = template.split_inclusive(is_separator).map(word).collect();
-        if self.lanes == 0 { text.replace("splat (float 4096.0)", "4096.0") } else { text }
+        if self.lanes == 0 {
+            text.replace("splat (float 4096.0)", "4096.0")
+        } else {
+            text
+        }
     }
 }
 
@@ -155,21 +167,38 @@ impl Program {
         };
         let all: Vec<(&str, &str, &str)> = TEMPLATES.iter().flat_map(variants).collect();
         assert!(all.len() <= SEEDS as usize * OPERATIONS);
-        let (mut state, mut program) = (seed, Program { functions: String::new(), descriptions: Vec::new() });
+        let (mut state, mut program) = (
+            seed,
+            Program {
+                functions: String::new(),
+                descriptions: Vec::new(),
+            },
+        );
         let mut choose = |choices: &[u32]| choices[random(&mut state) as usize % choices.len()];
         for index in 0..OPERATIONS {
             let (word, result, text) = all[(seed as usize * OPERATIONS + index) % all.len()];
             let (shape, other) = loop {
-                let (shape, other) =
-                    (Shape { lanes: choose(&LANES), width: choose(&WIDTHS) }, choose(&WIDTHS));
-                if shape.bits(shape.width.max(other)) < 256 && (shape.width > 1 || !text.contains("DIVISOR"))
+                let (shape, other) = (
+                    Shape {
+                        lanes: choose(&LANES),
+                        width: choose(&WIDTHS),
+                    },
+                    choose(&WIDTHS),
+                );
+                if shape.bits(shape.width.max(other)) < 256
+                    && (shape.width > 1 || !text.contains("DIVISOR"))
                 {
                     break (shape, other);
                 }
             };
-            let (ty, bits) =
-                shape.named(result, other).unwrap_or_else(|| (result.into(), result[1..].parse().unwrap()));
-            let source = if word == "memset" { "i8 %k" } else { "ptr %from" };
+            let (ty, bits) = shape
+                .named(result, other)
+                .unwrap_or_else(|| (result.into(), result[1..].parse().unwrap()));
+            let source = if word == "memset" {
+                "i8 %k"
+            } else {
+                "ptr %from"
+            };
             let parts = [
                 ("DIVISOR", DIVISOR),
                 ("AMOUNT", AMOUNT),
@@ -178,7 +207,9 @@ impl Program {
                 ("SOURCE", source),
                 ("OP", word),
             ];
-            let text = parts.iter().fold(text.to_string(), |text, part| text.replace(part.0, part.1));
+            let text = parts
+                .iter()
+                .fold(text.to_string(), |text, part| text.replace(part.0, part.1));
             let body = format!(
                 "{}{text}; %bits = bitcast {ty} %r to i{bits}; %whole = zext i{bits} %bits to i{padded};
                  store i{padded} %whole, ptr addrspace(1) %out, align 4; ret void;",
@@ -188,14 +219,24 @@ impl Program {
             let header = format!(
                 "define void @operation{index}(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %id) noinline"
             );
-            _ = writeln!(program.functions, "{header} {{\n{}}}", shape.expand(&body, other));
-            program.descriptions.push(shape.expand(&text, other).replace('\n', ";"));
+            _ = writeln!(
+                program.functions,
+                "{header} {{\n{}}}",
+                shape.expand(&body, other)
+            );
+            program
+                .descriptions
+                .push(shape.expand(&text, other).replace('\n', ";"));
         }
         program
     }
 
     pub(crate) fn describe(&self, word: usize) -> String {
-        format!("work-item {}, {}", word / OUTPUTS, self.descriptions[word % OUTPUTS / RESULT_WORDS])
+        format!(
+            "work-item {}, {}",
+            word / OUTPUTS,
+            self.descriptions[word % OUTPUTS / RESULT_WORDS]
+        )
     }
 
     fn work_item(&self) -> String {
@@ -229,7 +270,9 @@ impl Program {
     /// A program that prints what the kernel leaves in `out`.
     pub(crate) fn with_main(&self) -> String {
         let words: Vec<_> = input().iter().map(|word| format!("i32 {word}")).collect();
-        let call = |id| format!("call void @item(ptr addrspace(1) @out, ptr addrspace(1) @in, i32 {id})\n");
+        let call = |id| {
+            format!("call void @item(ptr addrspace(1) @out, ptr addrspace(1) @in, i32 {id})\n")
+        };
         format!(
             "{}
              @in = addrspace(1) constant [{} x i32] [{}]

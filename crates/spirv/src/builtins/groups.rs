@@ -6,8 +6,12 @@ use super::{Builtin, Declaration, Entry, Prefix, in_scope, instruction};
 use crate::grammar::instruction_named;
 
 fn split_scope(name: &str) -> Option<(Scope, &str)> {
-    let work_group = name.strip_prefix("work_group_").map(|rest| (Scope::Workgroup, rest));
-    work_group.or(name.strip_prefix("sub_group_").map(|rest| (Scope::Subgroup, rest)))
+    let work_group = name
+        .strip_prefix("work_group_")
+        .map(|rest| (Scope::Workgroup, rest));
+    work_group.or(name
+        .strip_prefix("sub_group_")
+        .map(|rest| (Scope::Subgroup, rest)))
 }
 
 pub(super) fn function(name: &str, declaration: &Declaration) -> Entry {
@@ -53,7 +57,11 @@ fn collective(scope: Scope, op: Op, operation: GroupOperation) -> Entry {
     Some((
         Builtin::Instruction(
             op,
-            Prefix { scope: Some(scope), operation: Some(operation), ..Prefix::default() },
+            Prefix {
+                scope: Some(scope),
+                operation: Some(operation),
+                ..Prefix::default()
+            },
         ),
         1,
     ))
@@ -68,7 +76,9 @@ fn arithmetic(scope: Scope, name: &str, declaration: &Declaration) -> Entry {
         ("clustered_reduce_", GroupOperation::ClusteredReduce),
     ];
     let rest = name.strip_prefix("non_uniform_").unwrap_or(name);
-    let (operator, operation) = OPERATIONS.iter().find_map(|it| Some((rest.strip_prefix(it.0)?, it.1)))?;
+    let (operator, operation) = OPERATIONS
+        .iter()
+        .find_map(|it| Some((rest.strip_prefix(it.0)?, it.1)))?;
     let choose = |names| declaration.choose(declaration.first(), names);
     let stem = match operator {
         "add" => choose(["IAdd", "IAdd", "FAdd"]),
@@ -84,7 +94,8 @@ fn arithmetic(scope: Scope, name: &str, declaration: &Declaration) -> Entry {
         _ => return None,
     };
     let op = match rest == name && operation != GroupOperation::ClusteredReduce {
-        true => instruction_named(&format!("Group{stem}")).or(instruction_named(&format!("Group{stem}KHR"))),
+        true => instruction_named(&format!("Group{stem}"))
+            .or(instruction_named(&format!("Group{stem}KHR"))),
         false => instruction_named(&format!("GroupNonUniform{stem}")),
     };
     collective(scope, op?, operation)

@@ -1,7 +1,7 @@
 //! OpenCL's opaque types: images, samplers, events, queues and pipes.
 //!
-//! Since LLVM 17 they are `target("spirv.*")` types. Before, they were pointers. Deduction finds those
-//! too: such a pointer points to a marker that wraps the target type.
+//! Since LLVM 17 they are `target("spirv.*")` types. Before, they were pointers. Deduction finds
+//! those too: such a pointer points to a marker that wraps the target type.
 
 use planish_ir::{Module, TargetType, Type};
 use planish_pointee::{Shape, Typed};
@@ -27,7 +27,11 @@ pub(crate) enum Handle {
 const MARKER: &str = "planish.handle";
 
 fn target_type(module: &Module, name: &str, types: &[Type], ints: &[u32]) -> Type {
-    module.target_type(&TargetType { name: module.symbol(name), types: types.into(), ints: ints.into() })
+    module.target_type(&TargetType {
+        name: module.symbol(name),
+        types: types.into(),
+        ints: ints.into(),
+    })
 }
 
 impl Image {
@@ -63,7 +67,12 @@ impl Image {
 
     /// The type of this image together with a sampler.
     pub(crate) fn sampled(self, module: &Module) -> Type {
-        target_type(module, "spirv.SampledImage", &[self.sampled_type], &self.operands)
+        target_type(
+            module,
+            "spirv.SampledImage",
+            &[self.sampled_type],
+            &self.operands,
+        )
     }
 
     /// Reads `image2d_array_depth_ro` and the like.
@@ -76,7 +85,8 @@ impl Image {
             "image3d" => Dim::Dim3D,
             _ => return None,
         };
-        let [depth, arrayed, multisampled] = ["depth", "array", "msaa"].map(|word| u32::from(has(word)));
+        let [depth, arrayed, multisampled] =
+            ["depth", "array", "msaa"].map(|word| u32::from(has(word)));
         let access = u32::from(has("wo")) + 2 * u32::from(has("rw"));
         Some(Image {
             sampled_type: Type::VOID,
@@ -88,16 +98,25 @@ impl Image {
 impl Handle {
     /// The handle that a type is, in either form.
     pub(crate) fn of(module: &Module, typed: Typed) -> Option<Handle> {
-        let Shape::Plain(ty) = typed.pointee().unwrap_or(typed).shape() else { return None };
+        let Shape::Plain(ty) = typed.pointee().unwrap_or(typed).shape() else {
+            return None;
+        };
         let mut target = module.as_target_type(ty)?;
         if typed.pointee().is_some() {
             target = module.as_target_type(
-                *target.types.first().filter(|_| module.text(target.name) == MARKER.as_bytes())?,
+                *target
+                    .types
+                    .first()
+                    .filter(|_| module.text(target.name) == MARKER.as_bytes())?,
             )?;
         }
         let image = || {
-            let operands = std::array::from_fn(|index| target.ints.get(index).copied().unwrap_or(0));
-            Some(Image { sampled_type: *target.types.first()?, operands })
+            let operands =
+                std::array::from_fn(|index| target.ints.get(index).copied().unwrap_or(0));
+            Some(Image {
+                sampled_type: *target.types.first()?,
+                operands,
+            })
         };
         Some(match module.text(target.name).strip_prefix(b"spirv.")? {
             b"Image" | b"SignedImage" => Handle::Image(image()?),

@@ -43,10 +43,19 @@ impl Builtins<'_> {
     }
 
     fn marker_named(&self, name: &str) -> Option<Typed> {
-        Some(Handle::marker(self.module, Handle::type_named(self.module, name)?))
+        Some(Handle::marker(
+            self.module,
+            Handle::type_named(self.module, name)?,
+        ))
     }
 
-    fn library_argument(&self, op: Library, result: Type, first: Type, index: usize) -> Option<Type> {
+    fn library_argument(
+        &self,
+        op: Library,
+        result: Type,
+        first: Type,
+        index: usize,
+    ) -> Option<Type> {
         Some(match op {
             Library::printf => Some(Type::I8).filter(|_| index == 0)?,
             Library::prefetch => return None,
@@ -62,7 +71,12 @@ impl Builtins<'_> {
 }
 
 /// The type of the object of an atomic instruction, from the call that it comes from.
-pub(crate) fn atomic_type(f: FunctionRef, call: InstId, op: Op, value: Option<&planish_ir::Value>) -> Type {
+pub(crate) fn atomic_type(
+    f: FunctionRef,
+    call: InstId,
+    op: Op,
+    value: Option<&planish_ir::Value>,
+) -> Type {
     match (op, value) {
         (Op::AtomicFlagTestAndSet | Op::AtomicFlagClear, _) => Type::I32,
         (Op::AtomicStore | Op::AtomicCompareExchange, Some(&value)) => f.ty(value),
@@ -94,23 +108,41 @@ impl Hints for Builtins<'_> {
                 _ => handle.into(),
             });
         }
-        let name =
-            name.strip_suffix('*')?.trim_end_matches(')').replace(" __attribute__((ext_vector_type(", "");
-        let (scalar, lanes) = name.split_at(name.find(|it: char| it.is_ascii_digit()).unwrap_or(name.len()));
-        self.with_lanes(scalar_named(scalar)?, if lanes.is_empty() { 1 } else { lanes.parse().ok()? })
+        let name = name
+            .strip_suffix('*')?
+            .trim_end_matches(')')
+            .replace(" __attribute__((ext_vector_type(", "");
+        let (scalar, lanes) = name.split_at(
+            name.find(|it: char| it.is_ascii_digit())
+                .unwrap_or(name.len()),
+        );
+        self.with_lanes(
+            scalar_named(scalar)?,
+            if lanes.is_empty() {
+                1
+            } else {
+                lanes.parse().ok()?
+            },
+        )
     }
 
     fn result(&self, function: GlobalId) -> Option<Typed> {
         let known = self.get(function)?;
-        self.module.signature(self.module.global(function).value_type).result.address_space()?;
+        self.module
+            .signature(self.module.global(function).value_type)
+            .result
+            .address_space()?;
         self.marker_named(match known.builtin {
             Builtin::Sampler => "sampler",
             Builtin::AsyncCopy | Builtin::Instruction(Op::GroupAsyncCopy, _) => "event",
             Builtin::Instruction(Op::CreateUserEvent, _) => "clkevent",
             Builtin::Instruction(Op::GetDefaultQueue, _) => "queue",
             Builtin::Instruction(Op::SampledImage, _) => {
-                let image = Handle::type_named(self.module, known.parameter(0).name.strip_prefix("ocl_")?)?;
-                let Handle::Image(image) = Handle::of(self.module, Typed::new(image))? else { return None };
+                let image =
+                    Handle::type_named(self.module, known.parameter(0).name.strip_prefix("ocl_")?)?;
+                let Handle::Image(image) = Handle::of(self.module, Typed::new(image))? else {
+                    return None;
+                };
                 return Some(Handle::marker(self.module, image.sampled(self.module)));
             }
             _ => return None,
@@ -123,20 +155,29 @@ impl Hints for Builtins<'_> {
 
     fn builtin_argument(&self, f: FunctionRef, call: InstId, index: usize) -> Option<Typed> {
         let (known, args, result) = (self.called(f, call)?, f.args(call), f.op(call).ty);
-        if let Some(ty) = f.arg_attrs(call, index).iter().find_map(|attrs| attrs.pointee_type()) {
+        if let Some(ty) = f
+            .arg_attrs(call, index)
+            .iter()
+            .find_map(|attrs| attrs.pointee_type())
+        {
             return Some(Typed::new(ty));
         }
         let parameter = known.parameter(index);
         let pointee = match known.builtin {
             Builtin::Library(op, _) => self.library_argument(op, result, f.ty(args[0]), index)?,
             Builtin::AtomicInit => f.ty(args[1]),
-            Builtin::Atomic { op, .. } => {
-                atomic_type(f, call, op, args.get(if op == Op::AtomicStore { 1 } else { 2 }))
-            }
+            Builtin::Atomic { op, .. } => atomic_type(
+                f,
+                call,
+                op,
+                args.get(if op == Op::AtomicStore { 1 } else { 2 }),
+            ),
             Builtin::Instruction(op, _) if is_atomic(op) => atomic_type(f, call, op, args.last()),
             Builtin::Instruction(Op::Load, _) => result,
             Builtin::Instruction(Op::Store, _) if index == 0 => f.ty(args[1]),
-            Builtin::Instruction(Op::GroupWaitEvents, _) => Handle::type_named(self.module, "event")?,
+            Builtin::Instruction(Op::GroupWaitEvents, _) => {
+                Handle::type_named(self.module, "event")?
+            }
             Builtin::Instruction(Op::EnqueueMarker, _) if index >= 2 => {
                 Handle::type_named(self.module, "clkevent")?
             }
@@ -146,7 +187,9 @@ impl Hints for Builtins<'_> {
             Builtin::AsyncCopy if index < 2 => {
                 return self.with_lanes(known.parameter(0).scalar, known.parameter(0).lanes);
             }
-            Builtin::Instruction(Op::SampledImage, _) if index == 1 => return self.marker_named("sampler"),
+            Builtin::Instruction(Op::SampledImage, _) if index == 1 => {
+                return self.marker_named("sampler");
+            }
             Builtin::AsyncCopy => return self.marker_named("event"),
             _ => return self.marker_named(parameter.name.strip_prefix("ocl_")?),
         };

@@ -16,8 +16,12 @@ pub(crate) struct Parameter<'n> {
 }
 
 impl Parameter<'_> {
-    pub(crate) const VOID: Parameter<'static> =
-        Parameter { scalar: Type::VOID, lanes: 1, unsigned: false, name: "" };
+    pub(crate) const VOID: Parameter<'static> = Parameter {
+        scalar: Type::VOID,
+        lanes: 1,
+        unsigned: false,
+        name: "",
+    };
 }
 
 pub(crate) type Parameters<'n> = Vec<Parameter<'n>>;
@@ -32,8 +36,13 @@ struct Reader<'n> {
 pub(super) fn demangle(symbol: &str) -> Option<(&str, Parameters<'_>)> {
     /// No builtin has a longer name. This also bounds the recursion.
     const LONGEST: usize = 512;
-    let rest = symbol.strip_prefix("_Z").filter(|rest| rest.len() < LONGEST)?;
-    let mut reader = Reader { rest, substitutions: Vec::new() };
+    let rest = symbol
+        .strip_prefix("_Z")
+        .filter(|rest| rest.len() < LONGEST)?;
+    let mut reader = Reader {
+        rest,
+        substitutions: Vec::new(),
+    };
     let name = reader.name()?;
     if reader.eat("I") {
         reader.substitutions.push(Parameter::VOID);
@@ -43,12 +52,17 @@ pub(super) fn demangle(symbol: &str) -> Option<(&str, Parameters<'_>)> {
 
 impl<'n> Reader<'n> {
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn number(&mut self) -> Option<usize> {
         let digits;
-        (digits, self.rest) = self.rest.split_at(self.rest.bytes().take_while(u8::is_ascii_digit).count());
+        (digits, self.rest) = self
+            .rest
+            .split_at(self.rest.bytes().take_while(u8::is_ascii_digit).count());
         digits.parse().ok()
     }
 
@@ -69,22 +83,35 @@ impl<'n> Reader<'n> {
             ("Dh", Type::HALF, false), ("DF16_", Type::HALF, false),
         ];
         if let Some(&(_, scalar, unsigned)) = SCALARS.iter().find(|scalar| self.eat(scalar.0)) {
-            return Some(Parameter { scalar, unsigned, ..Parameter::VOID });
+            return Some(Parameter {
+                scalar,
+                unsigned,
+                ..Parameter::VOID
+            });
         }
         if self.eat("S") {
             let digits;
             (digits, self.rest) = self.rest.split_once('_')?;
-            let position =
-                if digits.is_empty() { 0 } else { usize::from_str_radix(digits, 36).ok()?.checked_add(1)? };
+            let position = if digits.is_empty() {
+                0
+            } else {
+                usize::from_str_radix(digits, 36).ok()?.checked_add(1)?
+            };
             return self.substitutions.get(position).copied();
         }
         let parameter = if self.eat("Dv") {
             let lanes = self.number()?.try_into().ok()?;
-            Parameter { lanes, ..self.eat("_").then(|| self.parameter())?? }
+            Parameter {
+                lanes,
+                ..self.eat("_").then(|| self.parameter())??
+            }
         } else if self.eat("P") || self.eat("U7_Atomic") || self.qualifiers() {
             self.parameter()?
         } else {
-            Parameter { name: self.name()?, ..Parameter::VOID }
+            Parameter {
+                name: self.name()?,
+                ..Parameter::VOID
+            }
         };
         self.substitutions.push(parameter);
         Some(parameter)
@@ -103,22 +130,40 @@ mod tests {
 
     fn read(symbol: &str) -> (&str, Vec<(Type, u32, bool)>) {
         let (name, parameters) = demangle(symbol).unwrap();
-        (name, parameters.iter().map(|it| (it.scalar, it.lanes, it.unsigned)).collect())
+        (
+            name,
+            parameters
+                .iter()
+                .map(|it| (it.scalar, it.lanes, it.unsigned))
+                .collect(),
+        )
     }
 
     #[test]
     fn substitutions_count_vectors_qualifiers_and_pointers() {
-        assert_eq!(read("_Z3maxDv4_jS_"), ("max", vec![(Type::I32, 4, true); 2]));
+        assert_eq!(
+            read("_Z3maxDv4_jS_"),
+            ("max", vec![(Type::I32, 4, true); 2])
+        );
         assert_eq!(
             read("_Z1fPU3AS1VhDv2_sS1_").1,
-            [(Type::I8, 1, true), (Type::I16, 2, false), (Type::I16, 2, false)]
+            [
+                (Type::I8, 1, true),
+                (Type::I16, 2, false),
+                (Type::I16, 2, false)
+            ]
         );
         assert_eq!(read("_Z1fPU3AS4VU7_Atomicm").1, [(Type::I64, 1, true)]);
     }
 
     #[test]
     fn other_names_are_left_alone() {
-        for symbol in ["max", "_ZN2ns3maxEii", "_Z9short", "_Z99999999999999999999x"] {
+        for symbol in [
+            "max",
+            "_ZN2ns3maxEii",
+            "_Z9short",
+            "_Z99999999999999999999x",
+        ] {
             assert!(demangle(symbol).is_none(), "{symbol}");
         }
     }

@@ -55,7 +55,8 @@ pub(crate) enum Builtin {
     QueryImage(ImageQuery),
     Sampler,
     NdRange(u32),
-    /// An instruction that takes a block, which is this argument, and its captures, which are the next.
+    /// An instruction that takes a block, which is this argument, and its captures, which are the
+    /// next.
     OnBlock(Op, usize),
     SpecConstant,
 }
@@ -105,7 +106,10 @@ pub(crate) struct Known<'m> {
 impl<'m> Known<'m> {
     /// A parameter as the mangled name has it.
     pub(crate) fn parameter(&self, index: usize) -> Parameter<'m> {
-        self.parameters.get(index).copied().unwrap_or(Parameter::VOID)
+        self.parameters
+            .get(index)
+            .copied()
+            .unwrap_or(Parameter::VOID)
     }
 }
 
@@ -133,7 +137,8 @@ impl<'m> Builtins<'m> {
     /// The builtin that is called. The types of the call count, even if the declaration has others.
     #[inline]
     pub(crate) fn called(&self, f: FunctionRef, call: InstId) -> Option<&Known<'m>> {
-        self.get(f.operand(call, 0).as_global()?).filter(|known| f.args(call).len() >= known.arity)
+        self.get(f.operand(call, 0).as_global()?)
+            .filter(|known| f.args(call).len() >= known.arity)
     }
 }
 
@@ -162,18 +167,27 @@ impl Declaration<'_> {
 
 fn recognize(module: &Module, id: GlobalId) -> Option<Known<'_>> {
     let global = module.global(id);
-    let function =
-        global.as_function().filter(|function| !function.defined && function.intrinsic.is_none())?;
+    let function = global
+        .as_function()
+        .filter(|function| !function.defined && function.intrinsic.is_none())?;
     let symbol = std::str::from_utf8(module.global_name(id)).ok()?;
     let signature = module.signature(global.value_type);
     let demangled = mangling::demangle(symbol);
-    let (is_mangled, (name, parameters)) =
-        (demangled.is_some(), demangled.unwrap_or((symbol, Default::default())));
+    let (is_mangled, (name, parameters)) = (
+        demangled.is_some(),
+        demangled.unwrap_or((symbol, Default::default())),
+    );
     // A result in memory is no argument.
-    let returned = module.param(function.attributes.params, 0).type_value(planish_ir::Attr::StructRet);
+    let returned = module
+        .param(function.attributes.params, 0)
+        .type_value(planish_ir::Attr::StructRet);
     let params = &signature.params[usize::from(returned.is_some())..];
-    let declaration =
-        Declaration { module, params, result: returned.unwrap_or(signature.result), mangled: &parameters };
+    let declaration = Declaration {
+        module,
+        params,
+        result: returned.unwrap_or(signature.result),
+        mangled: &parameters,
+    };
     let (builtin, arity) = if let Some(name) = name.strip_prefix("llvm.spv.") {
         spirv_names::intrinsic(name)?
     } else {
@@ -182,29 +196,45 @@ fn recognize(module: &Module, id: GlobalId) -> Option<Known<'_>> {
             name if name.starts_with("__spirv_") => {
                 spirv_names::function(&name["__spirv_".len()..], &declaration)?
             }
-            name if is_mangled => table::mangled(name, &declaration)
-                .filter(|&(builtin, arity)| params.len() >= arity && declaration.fits(builtin, arity))?,
+            name if is_mangled => {
+                table::mangled(name, &declaration).filter(|&(builtin, arity)| {
+                    params.len() >= arity && declaration.fits(builtin, arity)
+                })?
+            }
             name => table::unmangled(name)?,
         }
     };
-    (params.len() >= arity).then_some(Known { builtin, arity, parameters })
+    (params.len() >= arity).then_some(Known {
+        builtin,
+        arity,
+        parameters,
+    })
 }
 
 /// Whether a callee is a builtin whose result would change if its arguments got other types.
 pub(crate) fn computes_with_arguments(module: &Module, callee: Value) -> bool {
     use Builtin::{Instruction, SpecConstant};
-    callee.as_global().and_then(|id| recognize(module, id)).is_some_and(|known| {
-        !matches!(
-            known.builtin,
-            Builtin::Library(Library::printf, _) | Instruction(Op::CompositeConstruct, _) | SpecConstant
-        )
-    })
+    callee
+        .as_global()
+        .and_then(|id| recognize(module, id))
+        .is_some_and(|known| {
+            !matches!(
+                known.builtin,
+                Builtin::Library(Library::printf, _)
+                    | Instruction(Op::CompositeConstruct, _)
+                    | SpecConstant
+            )
+        })
 }
 
 /// Whether a callee is a builtin that gives a definite result for all definite arguments.
 pub(crate) fn gives_definite_result(module: &Module, callee: Value) -> bool {
-    let Some(id) = callee.as_global() else { return false };
-    let Some(known) = recognize(module, id) else { return false };
+    let Some(id) = callee.as_global() else {
+        return false;
+    };
+    let Some(known) = recognize(module, id) else {
+        return false;
+    };
     let signature = module.signature(module.global(id).value_type);
     match known.builtin {
         Builtin::Library(..) => !signature.params.iter().any(|ty| ty.is_pointer()),
@@ -212,22 +242,34 @@ pub(crate) fn gives_definite_result(module: &Module, callee: Value) -> bool {
             let is_float = |ty| module.scalar_type(ty).is_float();
             modifiers.saturates || is_float(signature.result) || !is_float(signature.params[0])
         }
-        Builtin::Instruction(op, _) => op == Op::Dot || (Op::Any..=Op::FUnordGreaterThanEqual).contains(&op),
-        Builtin::Variable(_) | Builtin::TopBits(_) | Builtin::IntegerDot | Builtin::SpecConstant => true,
+        Builtin::Instruction(op, _) => {
+            op == Op::Dot || (Op::Any..=Op::FUnordGreaterThanEqual).contains(&op)
+        }
+        Builtin::Variable(_)
+        | Builtin::TopBits(_)
+        | Builtin::IntegerDot
+        | Builtin::SpecConstant => true,
         Builtin::ReadImage(_) | Builtin::QueryImage(_) => true,
         _ => false,
     }
 }
 
-/// Whether a callee is a builtin that may access or return its pointer arguments, but does not keep them.
+/// Whether a callee is a builtin that may access or return its pointer arguments, but does not keep
+/// them.
 pub(crate) fn keeps_no_address(module: &Module, callee: Value) -> bool {
-    let Some(id) = callee.as_global() else { return false };
-    let Some(known) = recognize(module, id) else { return false };
+    let Some(id) = callee.as_global() else {
+        return false;
+    };
+    let Some(known) = recognize(module, id) else {
+        return false;
+    };
     match known.builtin {
         Builtin::Instruction(op, _) => {
             !matches!(op, Op::Store | Op::ConvertPtrToU | Op::Bitcast) && !is_composite(op)
         }
-        Builtin::AtomicInit => !module.signature(module.global(id).value_type).params[1].is_pointer(),
+        Builtin::AtomicInit => {
+            !module.signature(module.global(id).value_type).params[1].is_pointer()
+        }
         _ => true,
     }
 }
@@ -251,7 +293,9 @@ pub(crate) fn function_behind(module: &Module, mut value: Value) -> Option<Globa
     {
         value = expr.operands[0];
     }
-    value.as_global().filter(|&id| module.global(id).as_function().is_some())
+    value
+        .as_global()
+        .filter(|&id| module.global(id).as_function().is_some())
 }
 
 /// A builtin, and the fewest parameters that it is declared with.
@@ -262,7 +306,16 @@ fn instruction(op: Op, arity: usize) -> Entry {
 }
 
 fn in_scope(scope: Scope, op: Op, arity: usize) -> Entry {
-    Some((Builtin::Instruction(op, Prefix { scope: Some(scope), ..Prefix::default() }), arity))
+    Some((
+        Builtin::Instruction(
+            op,
+            Prefix {
+                scope: Some(scope),
+                ..Prefix::default()
+            },
+        ),
+        arity,
+    ))
 }
 
 impl Modifiers {

@@ -1,6 +1,7 @@
 //! Tells the builtins of OpenCL C from functions of C++ that only share their names.
 //!
-//! `max(float, float)` is a builtin. `max(float *, float *)` and `pow(double, int)` are some library's.
+//! `max(float, float)` is a builtin. `max(float *, float *)` and `pow(double, int)` are some
+//! library's.
 
 use planish_ir::Type;
 use spirv::Op;
@@ -43,10 +44,13 @@ impl Declaration<'_> {
 
     fn fits_instruction(&self, op: Op, arity: usize) -> bool {
         let has_result = matches!(describe(op), Some(([b'T' | b'B', ..], _)));
-        let is_alike = || self.params.len() == arity && self.params.iter().all(|&ty| ty == self.first());
+        let is_alike =
+            || self.params.len() == arity && self.params.iter().all(|&ty| ty == self.first());
         has_result == (self.result != Type::VOID)
             && match op {
-                Op::Dot | Op::FMul => is_alike() && self.result == self.module.scalar_type(self.first()),
+                Op::Dot | Op::FMul => {
+                    is_alike() && self.result == self.module.scalar_type(self.first())
+                }
                 Op::GroupBroadcast => self.params[1..].iter().all(|ty| ty.is_int()),
                 // The relational functions.
                 _ if (Op::IsNan..=Op::FUnordGreaterThanEqual).contains(&op) => is_alike(),
@@ -68,7 +72,9 @@ impl Declaration<'_> {
                     && result.is_vector() == takes_lanes(op);
             }
             _ if (vloadn..=vstorea_halfn_r).contains(&op) => {
-                return result == Type::VOID && self.is_number(element) && is_place(params[1], params[2]);
+                return result == Type::VOID
+                    && self.is_number(element)
+                    && is_place(params[1], params[2]);
             }
             fract | frexp | lgamma_r | modf | remquo | sincos => last.is_pointer(),
             ldexp | pown | rootn => scalar(last) == Type::I32,
@@ -79,7 +85,9 @@ impl Declaration<'_> {
             ilogb | nan | s_upsample | u_upsample => self.is_number(result),
             _ => scalar(result) == element,
         };
-        let others_fit = params[..params.len() - 1].iter().all(|&ty| scalar(ty) == element);
+        let others_fit = params[..params.len() - 1]
+            .iter()
+            .all(|&ty| scalar(ty) == element);
         self.is_number(element) && others_fit && last_fits && result_fits
     }
 }

@@ -1,4 +1,5 @@
-//! The builtins that are named after SPIR-V's own instructions and variables, as SYCL and HIP call them.
+//! The builtins that are named after SPIR-V's own instructions and variables, as SYCL and HIP call
+//! them.
 
 use planish_ir::{GlobalId, Module};
 use spirv::{BuiltIn, Op};
@@ -27,8 +28,15 @@ pub(super) fn function(name: &str, declaration: &Declaration) -> Entry {
         "AtomicCompareExchangeWeak" => Op::AtomicCompareExchange,
         _ => instruction_named(stem).filter(|&op| is_callable(op))?,
     };
-    let texel = declaration.params.get(2).filter(|_| op == Op::ImageWrite).unwrap_or(&declaration.result);
-    let mangled = declaration.mangled.iter().filter(|parameter| parameter.scalar.is_int());
+    let texel = declaration
+        .params
+        .get(2)
+        .filter(|_| op == Op::ImageWrite)
+        .unwrap_or(&declaration.result);
+    let mangled = declaration
+        .mangled
+        .iter()
+        .filter(|parameter| parameter.scalar.is_int());
     let is_unsigned = match op {
         Op::ImageWrite => mangled.take(2).last().is_some_and(|texel| texel.unsigned),
         _ if suffix.is_empty() => mangled.take(1).any(|texel| texel.unsigned),
@@ -46,9 +54,19 @@ pub(super) fn function(name: &str, declaration: &Declaration) -> Entry {
         .filter(|letter| !b"TBR".contains(letter))
         .count();
     // The last letter may stand for an operand that is optional.
-    let arity =
-        signatures::of_instruction(op).map_or(arity, |signature| arity.min(signature.kinds.len() - 1));
-    Some((Builtin::Instruction(op, Prefix { modifiers, extension, ..Prefix::default() }), arity))
+    let arity = signatures::of_instruction(op)
+        .map_or(arity, |signature| arity.min(signature.kinds.len() - 1));
+    Some((
+        Builtin::Instruction(
+            op,
+            Prefix {
+                modifiers,
+                extension,
+                ..Prefix::default()
+            },
+        ),
+        arity,
+    ))
 }
 
 /// Whether an instruction computes something, and is no part of the structure of a module.
@@ -68,7 +86,10 @@ fn variable_named(name: &str) -> Option<BuiltIn> {
 
 /// The name of a builtin variable, without its `__spirv_`.
 pub(crate) fn variable_name(module: &Module, id: GlobalId) -> Option<&str> {
-    module.global(id).as_variable().filter(|variable| variable.initializer.is_none())?;
+    module
+        .global(id)
+        .as_variable()
+        .filter(|variable| variable.initializer.is_none())?;
     let name = std::str::from_utf8(module.global_name(id).strip_prefix(b"__spirv_")?).ok()?;
     variable_named(name.strip_prefix("BuiltIn")?).map(|_| name)
 }
@@ -76,7 +97,10 @@ pub(crate) fn variable_name(module: &Module, id: GlobalId) -> Option<&str> {
 /// An intrinsic of LLVM's own back end, without its `llvm.spv.`.
 pub(super) fn intrinsic(name: &str) -> Entry {
     let is_overload = |word: &str| word.contains(|character: char| character.is_ascii_digit());
-    let name = name.rsplit_once('.').filter(|parts| is_overload(parts.1)).map_or(name, |parts| parts.0);
+    let name = name
+        .rsplit_once('.')
+        .filter(|parts| is_overload(parts.1))
+        .map_or(name, |parts| parts.0);
     let variable = match name {
         "thread.id" => BuiltIn::GlobalInvocationId,
         "thread.id.in.group" => BuiltIn::LocalInvocationId,
@@ -90,8 +114,8 @@ pub(super) fn intrinsic(name: &str) -> Entry {
         "subgroup.size" => BuiltIn::SubgroupSize,
         "subgroup.max.size" => BuiltIn::SubgroupMaxSize,
         "subgroup.local.invocation.id" => BuiltIn::SubgroupLocalInvocationId,
-        "degrees" | "radians" | "smoothstep" | "step" | "length" | "distance" | "normalize" | "cross"
-        | "rsqrt" => {
+        "degrees" | "radians" | "smoothstep" | "step" | "length" | "distance" | "normalize"
+        | "cross" | "rsqrt" => {
             return library_named(name).map(|(op, arity)| (Builtin::Library(op, None), arity));
         }
         _ => return None,

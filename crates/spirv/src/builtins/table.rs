@@ -2,7 +2,9 @@
 
 use spirv::{BuiltIn, MemorySemantics, Op, Scope};
 
-use super::{Builtin, Declaration, Entry, Extension, ImageQuery, Modifiers, groups, in_scope, instruction};
+use super::{
+    Builtin, Declaration, Entry, Extension, ImageQuery, Modifiers, groups, in_scope, instruction,
+};
 use crate::grammar::{Library, library_named};
 
 /// The functions that are overloaded, and so have mangled names.
@@ -21,9 +23,14 @@ pub(super) fn mangled(name: &str, declaration: &Declaration) -> Entry {
 
 /// Maths, integer, common and geometric functions.
 fn library(name: &str, declaration: &Declaration) -> Entry {
-    let is_float = declaration.module.scalar_type(declaration.first()).is_float();
-    let takes_either =
-        matches!(name, "shuffle" | "shuffle2" | "select" | "bitselect" | "prefetch" | "printf");
+    let is_float = declaration
+        .module
+        .scalar_type(declaration.first())
+        .is_float();
+    let takes_either = matches!(
+        name,
+        "shuffle" | "shuffle2" | "select" | "bitselect" | "prefetch" | "printf"
+    );
     let takes_integers = matches!(name, "clz" | "ctz" | "popcount" | "rotate" | "nan");
     let (op, arity) = match name {
         "max" if is_float => library_named("fmax_common"),
@@ -32,7 +39,13 @@ fn library(name: &str, declaration: &Declaration) -> Entry {
         _ if name.starts_with("vstore") => None,
         _ if takes_either || is_float != takes_integers => library_named(name),
         _ if is_float => None,
-        _ => library_named(&[declaration.choose(declaration.first(), ["s_", "u_", ""]), name].concat()),
+        _ => library_named(
+            &[
+                declaration.choose(declaration.first(), ["s_", "u_", ""]),
+                name,
+            ]
+            .concat(),
+        ),
     }?;
     Some((Builtin::Library(op, None), arity))
 }
@@ -69,7 +82,13 @@ fn relational(name: &str, declaration: &Declaration) -> Entry {
     match name {
         "any" => Some((Builtin::TopBits(Op::Any), 1)),
         "all" => Some((Builtin::TopBits(Op::All), 1)),
-        _ if !declaration.module.scalar_type(declaration.first()).is_float() => None,
+        _ if !declaration
+            .module
+            .scalar_type(declaration.first())
+            .is_float() =>
+        {
+            None
+        }
         "isequal" => instruction(Op::FOrdEqual, 2),
         "isnotequal" => instruction(Op::FUnordNotEqual, 2),
         "isgreater" => instruction(Op::FOrdGreaterThan, 2),
@@ -108,7 +127,9 @@ fn image(name: &str) -> Entry {
         ("get", "_depth") => query(ImageQuery::Extent(2)),
         ("get", "_dim") => query(ImageQuery::Extents),
         ("get", "_array_size") => query(ImageQuery::Layers),
-        ("get", "_channel_data_type") => query(ImageQuery::Enumerant(Op::ImageQueryFormat, FIRST_DATA_TYPE)),
+        ("get", "_channel_data_type") => {
+            query(ImageQuery::Enumerant(Op::ImageQueryFormat, FIRST_DATA_TYPE))
+        }
         ("get", "_channel_order") => query(ImageQuery::Enumerant(Op::ImageQueryOrder, FIRST_ORDER)),
         ("get", "_num_samples") => query(ImageQuery::Enumerant(Op::ImageQuerySamples, 0)),
         ("get", "_num_mip_levels") => query(ImageQuery::Enumerant(Op::ImageQueryLevels, 0)),
@@ -125,21 +146,40 @@ fn conversion(name: &str, declaration: &Declaration) -> Entry {
     let lanes = |ty| declaration.module.fixed_lanes(ty);
     super::hints::scalar_named(without_lanes(to))
         .filter(|_| lanes(declaration.first()) == lanes(declaration.result))?;
-    Some((Builtin::Convert { to_unsigned: to.starts_with('u'), modifiers }, 1))
+    Some((
+        Builtin::Convert {
+            to_unsigned: to.starts_with('u'),
+            modifiers,
+        },
+        1,
+    ))
 }
 
 /// `vload4`, `vstorea_half2_rtz` and the rest of their family.
 fn vector_access(name: &str) -> Entry {
     let (name, Modifiers { rounding, .. }) = Modifiers::strip(name);
-    let stem =
-        Some(without_lanes(name)).filter(|stem| stem.starts_with("vload") || stem.starts_with("vstore"))?;
-    let stem = if stem == name { stem.replace("a_half", "_half") } else { format!("{stem}n") };
-    let (op, arity) = library_named(&if rounding.is_some() { stem + "_r" } else { stem })?;
-    Some((Builtin::Library(op, rounding), arity - usize::from(rounding.is_some())))
+    let stem = Some(without_lanes(name))
+        .filter(|stem| stem.starts_with("vload") || stem.starts_with("vstore"))?;
+    let stem = if stem == name {
+        stem.replace("a_half", "_half")
+    } else {
+        format!("{stem}n")
+    };
+    let (op, arity) = library_named(&if rounding.is_some() {
+        stem + "_r"
+    } else {
+        stem
+    })?;
+    Some((
+        Builtin::Library(op, rounding),
+        arity - usize::from(rounding.is_some()),
+    ))
 }
 
 fn atomic(name: &str, declaration: &Declaration) -> Entry {
-    let name = name.strip_prefix("atomic_").or(name.strip_prefix("atom_"))?;
+    let name = name
+        .strip_prefix("atomic_")
+        .or(name.strip_prefix("atom_"))?;
     let name = name.strip_suffix("_explicit").unwrap_or(name);
     let operation = name.strip_prefix("fetch_").unwrap_or(name);
     let choose = |ops| declaration.choose(declaration.result, ops);
@@ -150,13 +190,24 @@ fn atomic(name: &str, declaration: &Declaration) -> Entry {
         "load" => (Op::AtomicLoad, 1),
         "store" => (Op::AtomicStore, 2),
         "xchg" | "exchange" => (Op::AtomicExchange, 2),
-        "cmpxchg" | "compare_exchange_strong" | "compare_exchange_weak" => (Op::AtomicCompareExchange, 3),
+        "cmpxchg" | "compare_exchange_strong" | "compare_exchange_weak" => {
+            (Op::AtomicCompareExchange, 3)
+        }
         "inc" => (Op::AtomicIIncrement, 1),
         "dec" => (Op::AtomicIDecrement, 1),
-        "add" => (choose([Op::AtomicIAdd, Op::AtomicIAdd, Op::AtomicFAddEXT]), 2),
+        "add" => (
+            choose([Op::AtomicIAdd, Op::AtomicIAdd, Op::AtomicFAddEXT]),
+            2,
+        ),
         "sub" => (Op::AtomicISub, 2),
-        "min" => (choose([Op::AtomicSMin, Op::AtomicUMin, Op::AtomicFMinEXT]), 2),
-        "max" => (choose([Op::AtomicSMax, Op::AtomicUMax, Op::AtomicFMaxEXT]), 2),
+        "min" => (
+            choose([Op::AtomicSMin, Op::AtomicUMin, Op::AtomicFMinEXT]),
+            2,
+        ),
+        "max" => (
+            choose([Op::AtomicSMax, Op::AtomicUMax, Op::AtomicFMaxEXT]),
+            2,
+        ),
         "and" => (Op::AtomicAnd, 2),
         "or" => (Op::AtomicOr, 2),
         "xor" => (Op::AtomicXor, 2),
@@ -168,13 +219,29 @@ fn atomic(name: &str, declaration: &Declaration) -> Entry {
         name,
         "xchg" | "cmpxchg" | "inc" | "dec" | "add" | "sub" | "min" | "max" | "and" | "or" | "xor"
     );
-    Some((Builtin::Atomic { op, is_c11: !is_legacy }, arity))
+    Some((
+        Builtin::Atomic {
+            op,
+            is_c11: !is_legacy,
+        },
+        arity,
+    ))
 }
 
 fn miscellaneous(name: &str, declaration: &Declaration) -> Entry {
-    let is_float = declaration.module.scalar_type(declaration.first()).is_float();
+    let is_float = declaration
+        .module
+        .scalar_type(declaration.first())
+        .is_float();
     match name {
-        "dot" if is_float => instruction(if declaration.first().is_vector() { Op::Dot } else { Op::FMul }, 2),
+        "dot" if is_float => instruction(
+            if declaration.first().is_vector() {
+                Op::Dot
+            } else {
+                Op::FMul
+            },
+            2,
+        ),
         "dot" | "dot_acc_sat" if declaration.first().is_vector() => Some((Builtin::IntegerDot, 2)),
         "barrier" => Some((Builtin::Barrier(Scope::Workgroup), 1)),
         "mem_fence" => Some((Builtin::Fence(Some(MemorySemantics::ACQUIRE_RELEASE)), 1)),
@@ -218,8 +285,12 @@ pub(super) fn unmangled(name: &str) -> Entry {
         "reserve_write_pipe" => instruction(Op::ReserveWritePipePackets, 4),
         "commit_read_pipe" => instruction(Op::CommitReadPipe, 4),
         "commit_write_pipe" => instruction(Op::CommitWritePipe, 4),
-        "get_pipe_num_packets_ro" | "get_pipe_num_packets_wo" => instruction(Op::GetNumPipePackets, 3),
-        "get_pipe_max_packets_ro" | "get_pipe_max_packets_wo" => instruction(Op::GetMaxPipePackets, 3),
+        "get_pipe_num_packets_ro" | "get_pipe_num_packets_wo" => {
+            instruction(Op::GetNumPipePackets, 3)
+        }
+        "get_pipe_max_packets_ro" | "get_pipe_max_packets_wo" => {
+            instruction(Op::GetMaxPipePackets, 3)
+        }
         "enqueue_kernel_basic" => on_block(Op::EnqueueKernel, 3, 5),
         "enqueue_kernel_varargs" => on_block(Op::EnqueueKernel, 3, 7),
         "enqueue_kernel_basic_events" => on_block(Op::EnqueueKernel, 6, 8),
@@ -231,7 +302,9 @@ pub(super) fn unmangled(name: &str) -> Entry {
         "get_kernel_max_sub_group_size_for_ndrange_impl" => {
             on_block(Op::GetKernelNDrangeMaxSubGroupSize, 1, 3)
         }
-        "get_kernel_sub_group_count_for_ndrange_impl" => on_block(Op::GetKernelNDrangeSubGroupCount, 1, 3),
+        "get_kernel_sub_group_count_for_ndrange_impl" => {
+            on_block(Op::GetKernelNDrangeSubGroupCount, 1, 3)
+        }
         name => groups::on_pipe(name),
     }
 }

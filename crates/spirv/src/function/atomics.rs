@@ -14,8 +14,13 @@ const ALL_MEMORY: MemorySemantics =
     MemorySemantics::WORKGROUP_MEMORY.union(MemorySemantics::CROSS_WORKGROUP_MEMORY);
 
 /// By the value of a `memory_scope`.
-const SCOPES: [Scope; 5] =
-    [Scope::Invocation, Scope::Workgroup, Scope::Device, Scope::CrossDevice, Scope::Subgroup];
+const SCOPES: [Scope; 5] = [
+    Scope::Invocation,
+    Scope::Workgroup,
+    Scope::Device,
+    Scope::CrossDevice,
+    Scope::Subgroup,
+];
 
 fn order(ordering: AtomicOrdering) -> MemorySemantics {
     match ordering {
@@ -41,7 +46,10 @@ fn at_least(success: MemorySemantics, failure: MemorySemantics) -> MemorySemanti
 /// Instructions of the IR.
 impl Writer<'_> {
     pub(super) fn require_atomic(&mut self, op: Op, ty: Type) {
-        if matches!(op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT) {
+        if matches!(
+            op,
+            Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT
+        ) {
             match float_atomic(op == Op::AtomicFAddEXT, ty) {
                 Some(capability) => self.require(capability),
                 None => _ = self.fail("atomic arithmetic on floats needs 32 or 64 bits"),
@@ -53,7 +61,11 @@ impl Writer<'_> {
 
     /// An atomic that orders anything orders all memory.
     fn semantics(&mut self, order: MemorySemantics) -> Word {
-        self.word(if order.is_empty() { 0 } else { (order | ALL_MEMORY).bits() })
+        self.word(if order.is_empty() {
+            0
+        } else {
+            (order | ALL_MEMORY).bits()
+        })
     }
 
     fn sync_scope(&mut self, scope: SyncScope) -> Word {
@@ -69,7 +81,10 @@ impl Writer<'_> {
 
     pub(super) fn atomic_instruction(&mut self) -> Word {
         let (op, access) = (self.f.op(self.inst), self.f.op(self.inst).access());
-        let (scope, failure) = (self.sync_scope(access.scope), order(access.failure_ordering));
+        let (scope, failure) = (
+            self.sync_scope(access.scope),
+            order(access.failure_ordering),
+        );
         let semantics = self.semantics(at_least(order(access.ordering), failure));
         if op.opcode == Opcode::Fence {
             return self.statement(Op::MemoryBarrier, &[scope, semantics]);
@@ -77,7 +92,8 @@ impl Writer<'_> {
         let is_store = op.opcode == Opcode::Store;
         self.check_writable(self.f.operand(self.inst, is_store.into()));
         let mut operands = Operands::from_slice(&[self.operand(is_store.into()), scope, semantics]);
-        let value = (op.opcode != Opcode::Load).then(|| self.f.operand(self.inst, usize::from(!is_store)));
+        let value =
+            (op.opcode != Opcode::Load).then(|| self.f.operand(self.inst, usize::from(!is_store)));
         let ty = value.map_or(op.ty, |value| self.f.ty(value));
         operands.extend(value.map(|value| self.value(value)));
         let atomic = match (op.opcode, access.rmw) {
@@ -132,11 +148,16 @@ impl Writer<'_> {
     }
 
     fn scope_argument(&mut self, arg: Option<&Value>, default: Scope) -> Word {
-        let Some(&arg) = arg else { return self.word(default as u32) };
+        let Some(&arg) = arg else {
+            return self.word(default as u32);
+        };
         if let Some(number) = self.module.as_u64(arg) {
             return self.word(*SCOPES.get(number as usize).unwrap_or(&Scope::CrossDevice) as u32);
         }
-        let nibbles = SCOPES.iter().rev().fold(0, |nibbles, &scope| nibbles << 4 | scope as u32);
+        let nibbles = SCOPES
+            .iter()
+            .rev()
+            .fold(0, |nibbles, &scope| nibbles << 4 | scope as u32);
         let (nibbles, number) = (self.word(nibbles), self.value(arg));
         let shift = self.word_by(Op::ShiftLeftLogical, number, 2);
         let shifted = self.emit(Op::ShiftRightLogical, Type::I32, &[nibbles, shift]);
@@ -159,14 +180,20 @@ impl Writer<'_> {
 
     pub(super) fn barrier(&mut self, scope: Scope, args: &[Value]) -> Word {
         let semantics = self.fence_semantics(args[0], MemorySemantics::SEQUENTIALLY_CONSISTENT);
-        let operands = [self.word(scope as u32), self.scope_argument(args.get(1), scope), semantics];
+        let operands = [
+            self.word(scope as u32),
+            self.scope_argument(args.get(1), scope),
+            semantics,
+        ];
         self.statement(Op::ControlBarrier, &operands)
     }
 
     pub(super) fn fence(&mut self, order: Option<MemorySemantics>, args: &[Value]) -> Word {
         let order = order.unwrap_or_else(|| self.order_argument(args.get(1)));
-        let operands =
-            [self.scope_argument(args.get(2), Scope::Workgroup), self.fence_semantics(args[0], order)];
+        let operands = [
+            self.scope_argument(args.get(2), Scope::Workgroup),
+            self.fence_semantics(args[0], order),
+        ];
         self.statement(Op::MemoryBarrier, &operands)
     }
 
@@ -192,9 +219,15 @@ impl Writer<'_> {
                 | Op::AtomicFlagTestAndSet
                 | Op::AtomicFlagClear
         );
-        let (ty, rest) =
-            (atomic_type(self.f, self.inst, op, args.get(1)), &args[1 + usize::from(takes_value)..]);
-        let order = if is_c11 { self.order_argument(rest.first()) } else { MemorySemantics::RELAXED };
+        let (ty, rest) = (
+            atomic_type(self.f, self.inst, op, args.get(1)),
+            &args[1 + usize::from(takes_value)..],
+        );
+        let order = if is_c11 {
+            self.order_argument(rest.first())
+        } else {
+            MemorySemantics::RELAXED
+        };
         let mut operands = Operands::from_slice(&[
             self.argument(0),
             self.scope_argument(rest.get(1), Scope::Device),
@@ -202,7 +235,10 @@ impl Writer<'_> {
         ]);
         operands.extend(takes_value.then(|| self.value(args[1])));
         if op == Op::AtomicISub && ty.is_float() {
-            (op, operands[3]) = (Op::AtomicFAddEXT, self.emit(Op::FNegate, ty, &operands[3..]));
+            (op, operands[3]) = (
+                Op::AtomicFAddEXT,
+                self.emit(Op::FNegate, ty, &operands[3..]),
+            );
         }
         self.require_atomic(op, ty);
         match op {
@@ -218,8 +254,9 @@ impl Writer<'_> {
     /// That of C11 has the expected value in memory, and says whether it found it.
     fn compare_exchange(&mut self, is_c11: bool, args: &[Value]) -> Word {
         let (given, mut new) = (self.f.ty(args[2]), self.value(args[2]));
-        let Some(bits) =
-            u32::try_from(self.module.bit_size(given)).ok().filter(|&bits| is_machine_width(bits))
+        let Some(bits) = u32::try_from(self.module.bit_size(given))
+            .ok()
+            .filter(|&bits| is_machine_width(bits))
         else {
             return self.fail(ODD_ATOMIC);
         };
@@ -228,27 +265,37 @@ impl Writer<'_> {
             new = self.emit(Op::Bitcast, ty, &[new]);
         }
         self.require_atomic(Op::AtomicCompareExchange, ty);
-        let (object, scope) =
-            (self.pointer_to(args[0], Typed::new(ty)), self.scope_argument(args.get(5), Scope::Device));
+        let (object, scope) = (
+            self.pointer_to(args[0], Typed::new(ty)),
+            self.scope_argument(args.get(5), Scope::Device),
+        );
         if !is_c11 {
             let (relaxed, expected) = (self.word(0), self.value(args[1]));
-            return self.result(Op::AtomicCompareExchange, &[object, scope, relaxed, relaxed, new, expected]);
+            return self.result(
+                Op::AtomicCompareExchange,
+                &[object, scope, relaxed, relaxed, new, expected],
+            );
         }
         let failure = match self.order_argument(args.get(4)) {
             MemorySemantics::RELEASE => MemorySemantics::RELAXED,
             MemorySemantics::ACQUIRE_RELEASE => MemorySemantics::ACQUIRE,
             order => order,
         };
-        let [success, failure] =
-            [at_least(self.order_argument(args.get(3)), failure), failure].map(|order| self.semantics(order));
+        let [success, failure] = [at_least(self.order_argument(args.get(3)), failure), failure]
+            .map(|order| self.semantics(order));
         let slot = self.pointer_to(args[1], Typed::new(ty));
         let expected = self.emit(Op::Load, ty, &[slot]);
-        let old = self.emit(Op::AtomicCompareExchange, ty, &[object, scope, success, failure, new, expected]);
+        let old = self.emit(
+            Op::AtomicCompareExchange,
+            ty,
+            &[object, scope, success, failure, new, expected],
+        );
         let swapped = self.emit(Op::IEqual, Type::I1, &[old, expected]);
         if self.is_private(args[1]) {
             self.statement(Op::Store, &[slot, old]);
         } else {
-            // An exchange that succeeds may hand the slot to another work-item, as a push onto a list does.
+            // An exchange that succeeds may hand the slot to another work-item, as a push onto a
+            // list does.
             let (failed, merge) = (self.fresh_label(), self.fresh_label());
             self.statement(Op::BranchConditional, &[swapped, merge, failed]);
             self.begin(failed);

@@ -1,4 +1,5 @@
-//! Calls: of functions, of the intrinsics that SPIR-V has, and of builtins that are one instruction.
+//! Calls: of functions, of the intrinsics that SPIR-V has, and of builtins that are one
+//! instruction.
 
 use planish_ir::{Align, Attr, Code, Intrinsic, Type, Value};
 use planish_pointee::{Hints, Typed};
@@ -26,7 +27,9 @@ impl Writer<'_> {
         }
         let Some((callee, header)) = f.callee(self.inst) else {
             return self.fail(match f.operand(self.inst, 0) {
-                callee if callee.as_global().is_some() => "the callee is declared with another type",
+                callee if callee.as_global().is_some() => {
+                    "the callee is declared with another type"
+                }
                 callee if module.as_inline_asm(callee).is_some() => "SPIR-V has no inline assembly",
                 _ => "OpenCL has no function pointers",
             });
@@ -35,7 +38,12 @@ impl Writer<'_> {
             self.intrinsic(intrinsic, args)
         } else if module.global_name(callee).starts_with(b"llvm.") {
             self.fail(UNKNOWN_INTRINSIC)
-        } else if args.len() > module.signature(module.global(callee).value_type).params.len() {
+        } else if args.len()
+            > module
+                .signature(module.global(callee).value_type)
+                .params
+                .len()
+        {
             self.fail("SPIR-V has no variable arguments")
         } else {
             let mut operands = Operands::from_slice(&[self.shared(Key::Function(callee))]);
@@ -52,7 +60,10 @@ impl Writer<'_> {
         if word == NO_VALUE {
             return self.fail("the builtin has no result");
         }
-        let (given, declared) = (self.operand_of(word).typed(), self.type_of(self.inst.into()));
+        let (given, declared) = (
+            self.operand_of(word).typed(),
+            self.type_of(self.inst.into()),
+        );
         let is_handle = |typed| Handle::of(self.module, typed).is_some();
         // A handle has two spellings, and the builtin has seen to its kind.
         if given != declared && !(is_handle(given) && is_handle(declared)) {
@@ -68,15 +79,32 @@ impl Writer<'_> {
         }
         if intrinsic.is_copy() {
             self.check_writable(args[0]);
-            let [to, from] =
-                [0, 1].map(|index| self.f.arg_attrs(self.inst, index)[0].align().unwrap_or(Align::ONE));
+            let [to, from] = [0, 1].map(|index| {
+                self.f.arg_attrs(self.inst, index)[0]
+                    .align()
+                    .unwrap_or(Align::ONE)
+            });
             let [mask, align] = self.memory_operands(args[3] == Value::TRUE, to.min(from));
-            let operands = [self.value(args[0]), self.value(args[1]), self.value(args[2]), mask, align];
+            let operands = [
+                self.value(args[0]),
+                self.value(args[1]),
+                self.value(args[2]),
+                mask,
+                align,
+            ];
             return self.statement(Op::CopyMemorySized, &operands);
         }
         let (op, arity) = library_equivalent(intrinsic, args).expect("a legal intrinsic");
         // A rotation is a funnel shift of one value.
-        self.library_call(op, None, if intrinsic == Intrinsic::FShl { &args[1..] } else { &args[..arity] })
+        self.library_call(
+            op,
+            None,
+            if intrinsic == Intrinsic::FShl {
+                &args[1..]
+            } else {
+                &args[..arity]
+            },
+        )
     }
 
     fn builtin(&mut self, known: &Known, args: &[Value]) -> Word {
@@ -88,9 +116,14 @@ impl Writer<'_> {
             Builtin::NdRange(_) => self.fail("the builtin must return its result in memory"),
             Builtin::Library(op, rounding) => self.library_call(op, rounding, args),
             Builtin::Variable(variable) => self.read_variable(variable, args.first().copied()),
-            Builtin::Convert { to_unsigned, modifiers } => {
-                self.convert(args[0], [known.parameter(0).unsigned, to_unsigned], modifiers)
-            }
+            Builtin::Convert {
+                to_unsigned,
+                modifiers,
+            } => self.convert(
+                args[0],
+                [known.parameter(0).unsigned, to_unsigned],
+                modifiers,
+            ),
             Builtin::TopBits(op) => self.test_top_bits(op, args[0]),
             Builtin::IntegerDot => {
                 self.integer_dot([0, 1].map(|index| known.parameter(index).unsigned), args)
@@ -125,8 +158,14 @@ impl Writer<'_> {
     /// The type that an argument of the current call of a builtin must have.
     pub(super) fn argument_type(&self, index: usize) -> Typed {
         let arg = self.f.args(self.inst)[index];
-        let wanted =
-            |space| Some(self.context.builtins.builtin_argument(self.f, self.inst, index)?.pointer(space));
+        let wanted = |space| {
+            Some(
+                self.context
+                    .builtins
+                    .builtin_argument(self.f, self.inst, index)?
+                    .pointer(space),
+            )
+        };
         // Old manglings of an image do not say how it is accessed.
         let own = self.type_of(arg);
         let is_image = |typed| matches!(Handle::of(self.module, typed), Some(Handle::Image(_)));
@@ -170,10 +209,23 @@ impl Writer<'_> {
     }
 
     /// The grammar says which arguments are literals or booleans.
-    fn builtin_operands(&mut self, op: Op, prefix: Prefix, first: usize, args: &[Value]) -> Operands {
+    fn builtin_operands(
+        &mut self,
+        op: Op,
+        prefix: Prefix,
+        first: usize,
+        args: &[Value],
+    ) -> Operands {
         let letters = describe(op).expect("a known instruction").0;
-        let letters = &letters[letters.iter().take_while(|letter| b"TBR".contains(letter)).count()..];
-        let mut operands: Operands = prefix.scope.iter().map(|&scope| self.word(scope as u32)).collect();
+        let letters = &letters[letters
+            .iter()
+            .take_while(|letter| b"TBR".contains(letter))
+            .count()..];
+        let mut operands: Operands = prefix
+            .scope
+            .iter()
+            .map(|&scope| self.word(scope as u32))
+            .collect();
         operands.extend(prefix.operation.map(|operation| Literal(operation as u32)));
         for (index, &arg) in args.iter().enumerate().skip(first) {
             let by_value = self.f.arg_attrs(self.inst, index)[1].type_value(Attr::ByVal);
@@ -195,7 +247,13 @@ impl Writer<'_> {
         operands
     }
 
-    fn plain_builtin(&mut self, mut op: Op, prefix: Prefix, returned: Option<Type>, args: &[Value]) -> Word {
+    fn plain_builtin(
+        &mut self,
+        mut op: Op,
+        prefix: Prefix,
+        returned: Option<Type>,
+        args: &[Value],
+    ) -> Word {
         // Before SPIR-V 1.5 a broadcast takes only a constant lane.
         if op == Op::GroupNonUniformBroadcast
             && self.context.target.version < Version(5)
@@ -210,7 +268,8 @@ impl Writer<'_> {
         let ty = returned.map_or(self.result_type(), |ty| self.unwrapped(ty));
         let mut operands = self.builtin_operands(op, prefix, returned.is_some().into(), args);
         // The adaptations below rely on this.
-        if signatures::of_instruction(op).is_some_and(|signature| operands.len() + 1 < signature.kinds.len())
+        if signatures::of_instruction(op)
+            .is_some_and(|signature| operands.len() + 1 < signature.kinds.len())
         {
             return self.fail("it has too few arguments");
         }
@@ -226,15 +285,23 @@ impl Writer<'_> {
                 let truth = self.emit(op, self.bool_like(ty), &operands);
                 return self.truth_result(truth);
             }
-            (_, Some(b'T')) if ty == Type::VOID => return self.fail("the builtin must have a result"),
+            (_, Some(b'T')) if ty == Type::VOID => {
+                return self.fail("the builtin must have a result");
+            }
             (_, Some(b'T')) if returned.is_some() => self.emit(op, ty, &operands),
             (_, Some(b'T')) => self.result(op, &operands),
             _ => return self.statement(op, &operands),
         };
         if let (Op::SampledImage, &[image, sampler]) = (op, &operands[..]) {
             let ty = self.type_id(self.operand_of(result).typed());
-            self.sampled_images
-                .insert(result, SampledImage { label: self.label, ty, parts: [image, sampler] });
+            self.sampled_images.insert(
+                result,
+                SampledImage {
+                    label: self.label,
+                    ty,
+                    parts: [image, sampler],
+                },
+            );
         }
         self.apply_modifiers(result, prefix.modifiers);
         if returned.is_none() {
@@ -259,21 +326,29 @@ impl Writer<'_> {
                     Capability::GroupNonUniformArithmetic
                 });
             }
-            _ if is_atomic(op) => {
-                self.require_atomic(op, crate::builtins::atomic_type(self.f, self.inst, op, args.last()))
-            }
+            _ if is_atomic(op) => self.require_atomic(
+                op,
+                crate::builtins::atomic_type(self.f, self.inst, op, args.last()),
+            ),
             Op::GroupBroadcast if operands.len() > 3 => {
-                let ids = self.module.vector_type(self.f.ty(args[args.len() - 1]), operands.len() as u32 - 2);
+                let ids = self
+                    .module
+                    .vector_type(self.f.ty(args[args.len() - 1]), operands.len() as u32 - 2);
                 operands[2] = self.emit(Op::CompositeConstruct, ids, &operands[2..]);
                 operands.truncate(3);
             }
             Op::GenericCastToPtr => {
-                let pointee = self.type_of(self.inst.into()).pointee().unwrap_or(Typed::BYTE);
+                let pointee = self
+                    .type_of(self.inst.into())
+                    .pointee()
+                    .unwrap_or(Typed::BYTE);
                 *operands = Operands::from_slice(&[self.pointer_to(args[0], pointee)]);
             }
             Op::GroupAsyncCopy => {
-                operands[2] =
-                    self.pointer_to(args[2], self.type_of(args[1]).pointee().unwrap_or(Typed::BYTE));
+                operands[2] = self.pointer_to(
+                    args[2],
+                    self.type_of(args[1]).pointee().unwrap_or(Typed::BYTE),
+                );
             }
             Op::CompositeConstruct
                 if self.result_type().is_aggregate()
@@ -282,21 +357,30 @@ impl Writer<'_> {
                 for (index, &arg) in args.iter().enumerate() {
                     operands[index] = self.value_as(
                         arg,
-                        self.context.pointees.member(self.module, self.result_type(), index as u64),
+                        self.context
+                            .pointees
+                            .member(self.module, self.result_type(), index as u64),
                     );
                 }
             }
-            Op::ImageRead | Op::ImageSampleExplicitLod => self.extend_texel(prefix.extension, operands, 2),
+            Op::ImageRead | Op::ImageSampleExplicitLod => {
+                self.extend_texel(prefix.extension, operands, 2)
+            }
             Op::ImageWrite => self.extend_texel(prefix.extension, operands, 3),
             _ => {}
         }
     }
 
     fn downcast(&mut self, pointer: Value) -> Word {
-        let pointee = self.type_of(self.inst.into()).pointee().unwrap_or(Typed::BYTE);
+        let pointee = self
+            .type_of(self.inst.into())
+            .pointee()
+            .unwrap_or(Typed::BYTE);
         match self.storage_class(self.inst.into()) {
             Some(
-                class @ (StorageClass::Function | StorageClass::CrossWorkgroup | StorageClass::Workgroup),
+                class @ (StorageClass::Function
+                | StorageClass::CrossWorkgroup
+                | StorageClass::Workgroup),
             ) => {
                 let operands = [self.pointer_to(pointer, pointee), Literal(class as u32)];
                 self.result(Op::GenericCastToPtrExplicit, &operands)
@@ -306,9 +390,23 @@ impl Writer<'_> {
     }
 
     fn async_copy(&mut self, args: &[Value]) -> Word {
-        let stride = self.size(if args.len() > 4 { args[3] } else { self.module.int(Type::I32, 1) });
-        let (scope, event) = (self.word(spirv::Scope::Workgroup as u32), self.argument(args.len() - 1));
-        let operands = [scope, self.argument(0), self.argument(1), self.size(args[2]), stride, event];
+        let stride = self.size(if args.len() > 4 {
+            args[3]
+        } else {
+            self.module.int(Type::I32, 1)
+        });
+        let (scope, event) = (
+            self.word(spirv::Scope::Workgroup as u32),
+            self.argument(args.len() - 1),
+        );
+        let operands = [
+            scope,
+            self.argument(0),
+            self.argument(1),
+            self.size(args[2]),
+            stride,
+            event,
+        ];
         self.result(Op::GroupAsyncCopy, &operands)
     }
 }

@@ -1,7 +1,8 @@
 //! Checks the operands of each instruction that a call of a builtin becomes.
 //!
-//! The verifier vouches for the types in ordinary IR, but a builtin can be declared with any. Checking
-//! what is written, not what is declared, holds every builtin to the same table, `signatures`.
+//! The verifier vouches for the types in ordinary IR, but a builtin can be declared with any.
+//! Checking what is written, not what is declared, holds every builtin to the same table,
+//! `signatures`.
 
 use planish_ir::{Module, Type};
 use planish_pointee::{Shape, Typed};
@@ -73,20 +74,37 @@ fn position_name(position: usize) -> String {
 fn describe(kind: Kind) -> String {
     let text = match kind {
         Kind::Same(other) => return format!("of the type of {}", position_name(other)),
-        Kind::ElementOf(other) => return format!("of the type of a lane of {}", position_name(other)),
+        Kind::ElementOf(other) => {
+            return format!("of the type of a lane of {}", position_name(other));
+        }
         Kind::PairOf(other) => return format!("a struct of two of {}", position_name(other)),
-        Kind::BoolsLike(other) => return format!("a boolean for each lane of {}", position_name(other)),
-        Kind::IntsLike(other) => return format!("an integer for each lane of {}", position_name(other)),
-        Kind::I32sLike(other) => return format!("an i32 for each lane of {}", position_name(other)),
-        Kind::FloatsLike(other) => return format!("a float for each lane of {}", position_name(other)),
+        Kind::BoolsLike(other) => {
+            return format!("a boolean for each lane of {}", position_name(other));
+        }
+        Kind::IntsLike(other) => {
+            return format!("an integer for each lane of {}", position_name(other));
+        }
+        Kind::I32sLike(other) => {
+            return format!("an i32 for each lane of {}", position_name(other));
+        }
+        Kind::FloatsLike(other) => {
+            return format!("a float for each lane of {}", position_name(other));
+        }
         Kind::IntsAsWide(other) => {
-            return format!("an integer of the same width for each lane of {}", position_name(other));
+            return format!(
+                "an integer of the same width for each lane of {}",
+                position_name(other)
+            );
         }
         Kind::PipeFor(access) => return format!("a pipe that is {access:?}"),
         Kind::Opaque(op) => return format!("an Op{op:?}"),
         Kind::Pointer(memory, Kind::Value) => return describe_pointer(memory).into(),
         Kind::Pointer(memory, &pointee) => {
-            return format!("{} to what is {}", describe_pointer(memory), describe(pointee));
+            return format!(
+                "{} to what is {}",
+                describe_pointer(memory),
+                describe(pointee)
+            );
         }
         Kind::Nothing => "void",
         Kind::Value => "a value",
@@ -160,7 +178,9 @@ fn is_semantics(bits: u64) -> bool {
 
 /// Whether constant semantics have one of these orders.
 fn has_order(semantics: Operand, orders: MemorySemantics) -> bool {
-    semantics.number().is_some_and(|bits| bits & u64::from(orders.bits()) != 0)
+    semantics
+        .number()
+        .is_some_and(|bits| bits & u64::from(orders.bits()) != 0)
 }
 
 /// Whether the operands are at most `most` masks that kernels have, each with its alignment if it
@@ -171,7 +191,9 @@ fn are_memory_operands(mut operands: &[Operand], most: usize) -> bool {
         operands = match *operands {
             [] => return true,
             [Operand::Literal(mask), ..] if mask & !known.bits() != 0 => return false,
-            [Operand::Literal(mask), ..] if mask & MemoryAccess::ALIGNED.bits() == 0 => &operands[1..],
+            [Operand::Literal(mask), ..] if mask & MemoryAccess::ALIGNED.bits() == 0 => {
+                &operands[1..]
+            }
             [_, Operand::Literal(align), ..] if align.is_power_of_two() => &operands[2..],
             _ => return false,
         };
@@ -215,11 +237,14 @@ impl Writer<'_> {
         let (library, words) = match (op, words) {
             // Branches come from the writer, never from a builtin's name.
             _ if (Op::Phi..=Op::Unreachable).contains(&op) => return,
-            (Op::ExtInst, &[_, Word::Literal(number), ref rest @ ..]) => (Library::from_u32(number), rest),
+            (Op::ExtInst, &[_, Word::Literal(number), ref rest @ ..]) => {
+                (Library::from_u32(number), rest)
+            }
             _ => (None, words),
         };
-        let result =
-            result_type.map_or(Operand::Value(Typed::new(Type::VOID), None), |ty| self.operand_of(ty));
+        let result = result_type.map_or(Operand::Value(Typed::new(Type::VOID), None), |ty| {
+            self.operand_of(ty)
+        });
         let mut operands = SmallVec::<[Operand; 8]>::from_slice(&[result]);
         operands.extend(words.iter().map(|&word| self.operand_of(word)));
 
@@ -241,9 +266,17 @@ impl Writer<'_> {
         let Signature { kinds, rest } = signature.ok_or("it is no function")?;
         ensure(operands.len() >= kinds.len(), "it has too few arguments")?;
         for (position, &operand) in operands.iter().enumerate() {
-            let kind = kinds.get(position).copied().or(rest).ok_or("it has too many arguments")?;
+            let kind = kinds
+                .get(position)
+                .copied()
+                .or(rest)
+                .ok_or("it has too many arguments")?;
             if !self.is_of_kind(operand, kind, operands) {
-                return Err(format!("{} must be {}", position_name(position), describe(kind)));
+                return Err(format!(
+                    "{} must be {}",
+                    position_name(position),
+                    describe(kind)
+                ));
             }
         }
         Ok(())
@@ -286,15 +319,17 @@ impl Writer<'_> {
             Kind::Struct => module.as_struct(ty).is_some(),
             Kind::Same(other) => operand.typed() == all[other].typed(),
             Kind::ElementOf(other) => ty != Type::VOID && ty == all[other].element(module),
-            Kind::PairOf(other) => {
-                module.as_struct(ty).is_some_and(|body| body.fields[..] == [all[other].ty(); 2])
-            }
+            Kind::PairOf(other) => module
+                .as_struct(ty)
+                .is_some_and(|body| body.fields[..] == [all[other].ty(); 2]),
             Kind::BoolsLike(other) => element == Type::I1 && has_lanes_of(other),
             Kind::IntsLike(other) => is_int && has_lanes_of(other),
             Kind::I32sLike(other) => element == Type::I32 && has_lanes_of(other),
             Kind::FloatsLike(other) => element.is_float() && has_lanes_of(other),
             Kind::IntsAsWide(other) => {
-                is_int && has_lanes_of(other) && module.bit_size(ty) == module.bit_size(all[other].ty())
+                is_int
+                    && has_lanes_of(other)
+                    && module.bit_size(ty) == module.bit_size(all[other].ty())
             }
             Kind::Scope => is_word(|scope| scope <= Scope::Invocation as u64),
             Kind::SubgroupScope => is_word(|scope| scope == Scope::Subgroup as u64),
@@ -302,14 +337,19 @@ impl Writer<'_> {
             Kind::Image => matches!(handle(), Some(Handle::Image(_))),
             Kind::SampledImage => matches!(handle(), Some(Handle::SampledImage(_))),
             Kind::Pipe => matches!(handle(), Some(Handle::Pipe(_))),
-            Kind::PipeFor(access) => matches!(handle(), Some(Handle::Pipe(own)) if own == access as u32),
+            Kind::PipeFor(access) => {
+                matches!(handle(), Some(Handle::Pipe(own)) if own == access as u32)
+            }
             Kind::Opaque(wanted) => matches!(handle(), Some(Handle::Plain(op)) if op == wanted),
             Kind::Pointer(memory, &pointee) => self.points_to(operand, memory, pointee, all),
         }
     }
 
     fn points_to(&mut self, pointer: Operand, memory: Memory, kind: Kind, all: &[Operand]) -> bool {
-        if !self.class_of(pointer).is_some_and(|class| is_in(memory, class)) {
+        if !self
+            .class_of(pointer)
+            .is_some_and(|class| is_in(memory, class))
+        {
             return false;
         }
         let pointee = Operand::Value(pointer.typed().pointee().expect("a pointer"), None);
@@ -340,9 +380,10 @@ impl Writer<'_> {
                 let keeps_pointee = result.typed().pointee() == operands[1].typed().pointee();
                 ensure(keeps_pointee, "both pointers must be to one type")
             }
-            Op::Bitcast => {
-                ensure(self.can_bitcast(operands[1], result), "both types must have the same bits")
-            }
+            Op::Bitcast => ensure(
+                self.can_bitcast(operands[1], result),
+                "both types must have the same bits",
+            ),
             Op::Select => {
                 let is_plain = Handle::of(self.module, result.typed()).is_none()
                     && (!result.ty().is_aggregate() || version >= Version(4));
@@ -353,22 +394,29 @@ impl Writer<'_> {
             Op::AtomicStore | Op::AtomicFlagClear => {
                 ensure(!has_order(operands[3], acquiring), "it cannot acquire")
             }
-            Op::AtomicCompareExchange => {
-                ensure(!has_order(operands[4], releasing), "it cannot release if it fails")
-            }
+            Op::AtomicCompareExchange => ensure(
+                !has_order(operands[4], releasing),
+                "it cannot release if it fails",
+            ),
             Op::GroupAsyncCopy => {
                 let (to, from) = (operands[2], operands[3]);
                 let crosses = self.class_of(to) != self.class_of(from)
                     && to.typed().pointee() == from.typed().pointee();
-                ensure(crosses, "it must copy one type between global and local memory")
+                ensure(
+                    crosses,
+                    "it must copy one type between global and local memory",
+                )
             }
-            Op::GroupBroadcast => {
-                ensure(operands[3].lanes(self.module) <= 3, "there are at most three dimensions")
-            }
+            Op::GroupBroadcast => ensure(
+                operands[3].lanes(self.module) <= 3,
+                "there are at most three dimensions",
+            ),
             Op::GroupNonUniformRotateKHR => check_cluster(&operands[4..]),
             Op::GetNumPipePackets | Op::GetMaxPipePackets => {
-                let is_one_way =
-                    matches!(Handle::of(self.module, operands[1].typed()), Some(Handle::Pipe(0 | 1)));
+                let is_one_way = matches!(
+                    Handle::of(self.module, operands[1].typed()),
+                    Some(Handle::Pipe(0 | 1))
+                );
                 ensure(is_one_way, "its pipe must be for reading or for writing")
             }
             Op::BuildNDRange => {
@@ -377,10 +425,15 @@ impl Writer<'_> {
                     Some((element, length)) => element == size && matches!(length, 2 | 3),
                     None => operands[1].ty() == size,
                 };
-                ensure(is_sizes, "it takes one, two or three sizes for each argument")
+                ensure(
+                    is_sizes,
+                    "it takes one, two or three sizes for each argument",
+                )
             }
             _ if is_composite(op) => self.check_composite(op, operands),
-            _ if (Op::SampledImage..=Op::ImageQuerySamples).contains(&op) => self.check_image(op, operands),
+            _ if (Op::SampledImage..=Op::ImageQuerySamples).contains(&op) => {
+                self.check_image(op, operands)
+            }
             _ if crate::grammar::takes_group_operation(op) => check_group_operation(op, operands),
             _ => Ok(()),
         }
@@ -395,7 +448,9 @@ impl Writer<'_> {
             (Some(_), None) => to.ty() == self.context.target.size,
             (None, Some(_)) => from.ty() == self.context.target.size,
             (None, None) => {
-                is_numbers(from) && is_numbers(to) && module.bit_size(from.ty()) == module.bit_size(to.ty())
+                is_numbers(from)
+                    && is_numbers(to)
+                    && module.bit_size(from.ty()) == module.bit_size(to.ty())
             }
         }
     }
@@ -406,10 +461,18 @@ impl Writer<'_> {
             Op::Store => (&operands[3..], 1),
             _ => {
                 ensure(operands[3].number() != Some(0), "its size cannot be zero")?;
-                (&operands[4..], if self.context.target.version >= Version(4) { 2 } else { 1 })
+                (
+                    &operands[4..],
+                    if self.context.target.version >= Version(4) {
+                        2
+                    } else {
+                        1
+                    },
+                )
             }
         };
-        let cause = "a memory operand must be volatile, nontemporal, or aligned with an alignment after it";
+        let cause =
+            "a memory operand must be volatile, nontemporal, or aligned with an alignment after it";
         ensure(are_memory_operands(masks, most), cause)
     }
 
@@ -417,9 +480,15 @@ impl Writer<'_> {
     fn member_at(&self, whole: Operand, path: &[Operand]) -> Option<Typed> {
         let mut member = whole;
         for index in path {
-            let index =
-                index.number().filter(|&index| Some(index) < self.module.member_count(member.ty()))?;
-            member = Operand::Value(self.context.pointees.member(self.module, member.ty(), index), None);
+            let index = index
+                .number()
+                .filter(|&index| Some(index) < self.module.member_count(member.ty()))?;
+            member = Operand::Value(
+                self.context
+                    .pointees
+                    .member(self.module, member.ty(), index),
+                None,
+            );
         }
         Some(member.typed())
     }
@@ -427,21 +496,30 @@ impl Writer<'_> {
     fn check_composite(&self, op: Op, operands: &[Operand]) -> Checked {
         let (module, result) = (self.module, operands[0]);
         let fits = match op {
-            Op::CompositeExtract => self.member_at(operands[1], &operands[2..]) == Some(result.typed()),
-            Op::CompositeInsert => self.member_at(result, &operands[3..]) == Some(operands[1].typed()),
+            Op::CompositeExtract => {
+                self.member_at(operands[1], &operands[2..]) == Some(result.typed())
+            }
+            Op::CompositeInsert => {
+                self.member_at(result, &operands[3..]) == Some(operands[1].typed())
+            }
             Op::VectorShuffle => {
                 let (sources, lanes) = operands[1..].split_at(2);
                 let count = u64::from(sources[0].lanes(module) + sources[1].lanes(module));
                 let is_lane = |number: u64| number < count || number == u64::from(u32::MAX);
-                sources.iter().all(|source| source.element(module) == result.element(module))
+                sources
+                    .iter()
+                    .all(|source| source.element(module) == result.element(module))
                     && lanes.len() == result.lanes(module) as usize
                     && lanes.iter().all(|lane| lane.number().is_some_and(is_lane))
             }
             _ if result.ty().is_vector() => {
                 let parts = &operands[1..];
                 parts.len() >= 2
-                    && parts.iter().all(|part| part.element(module) == result.element(module))
-                    && parts.iter().map(|part| part.lanes(module)).sum::<u32>() == result.lanes(module)
+                    && parts
+                        .iter()
+                        .all(|part| part.element(module) == result.element(module))
+                    && parts.iter().map(|part| part.lanes(module)).sum::<u32>()
+                        == result.lanes(module)
             }
             _ => {
                 let is_member = |(index, part): (u32, &Operand)| {
@@ -451,14 +529,20 @@ impl Writer<'_> {
                     && (0..).zip(&operands[1..]).all(is_member)
             }
         };
-        ensure(fits, "its arguments do not fit the members of the composite")
+        ensure(
+            fits,
+            "its arguments do not fit the members of the composite",
+        )
     }
 
     fn check_library(&self, op: Library, operands: &[Operand]) -> Checked {
         use Library::*;
         let (module, result, first) = (self.module, operands[0], operands[1]);
         match op {
-            cross => ensure(matches!(result.lanes(module), 3 | 4), "it takes three or four lanes"),
+            cross => ensure(
+                matches!(result.lanes(module), 3 | 4),
+                "it takes three or four lanes",
+            ),
             length | distance | normalize | fast_length | fast_distance | fast_normalize => {
                 ensure(first.lanes(module) <= 4, "it takes at most four lanes")
             }
@@ -471,11 +555,15 @@ impl Writer<'_> {
                     result.element(module) == first.element(module),
                     "it cannot change the type of a lane",
                 )?;
-                ensure(result.lanes(module) != 3 && first.lanes(module) != 3, "it takes no vector of three")
+                ensure(
+                    result.lanes(module) != 3 && first.lanes(module) != 3,
+                    "it takes no vector of three",
+                )
             }
-            _ if (vstore_half..=vstorea_halfn_r).contains(&op) && op != vloada_halfn => {
-                ensure(first.element(module) != Type::HALF, "it stores floats or doubles")
-            }
+            _ if (vstore_half..=vstorea_halfn_r).contains(&op) && op != vloada_halfn => ensure(
+                first.element(module) != Type::HALF,
+                "it stores floats or doubles",
+            ),
             _ => Ok(()),
         }
     }
@@ -492,11 +580,13 @@ fn check_cluster(rest: &[Operand]) -> Checked {
 
 fn check_group_operation(op: Op, operands: &[Operand]) -> Checked {
     let has_clusters = (Op::GroupNonUniformIAdd..=Op::GroupNonUniformLogicalXor).contains(&op);
-    let operation = operands[2].number().and_then(|number| GroupOperation::from_u32(number as u32));
+    let operation = operands[2]
+        .number()
+        .and_then(|number| GroupOperation::from_u32(number as u32));
     match operation {
-        Some(GroupOperation::Reduce | GroupOperation::InclusiveScan | GroupOperation::ExclusiveScan) => {
-            ensure(operands.len() == 4, "only a clustered reduction has a size")
-        }
+        Some(
+            GroupOperation::Reduce | GroupOperation::InclusiveScan | GroupOperation::ExclusiveScan,
+        ) => ensure(operands.len() == 4, "only a clustered reduction has a size"),
         Some(GroupOperation::ClusteredReduce) if has_clusters => {
             ensure(operands.len() > 4, "it has too few arguments")?;
             check_cluster(&operands[4..])

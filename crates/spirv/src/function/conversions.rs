@@ -1,5 +1,5 @@
-//! The `convert_` functions. The name says whether the result is signed, and the mangling whether the
-//! argument is.
+//! The `convert_` functions. The name says whether the result is signed, and the mangling whether
+//! the argument is.
 
 use planish_ir::{Code, Type, Value};
 use spirv::{Decoration, FPRoundingMode, Op};
@@ -10,11 +10,18 @@ use crate::grammar::Library;
 
 impl Writer<'_> {
     /// `unsigned` is for the argument, then for the result.
-    pub(super) fn convert(&mut self, value: Value, unsigned: [bool; 2], mut modifiers: Modifiers) -> Word {
+    pub(super) fn convert(
+        &mut self,
+        value: Value,
+        unsigned: [bool; 2],
+        mut modifiers: Modifiers,
+    ) -> Word {
         let (from, to, word) = (self.f.ty(value), self.result_type(), self.value(value));
         let floats = [from, to].map(|ty| self.module.scalar_type(ty).is_float());
         let op = match floats {
-            [false, false] if modifiers.saturates => return self.saturate(word, from, to, unsigned),
+            [false, false] if modifiers.saturates => {
+                return self.saturate(word, from, to, unsigned);
+            }
             [false, false] => return self.resize(word, from, to, !unsigned[0]),
             [true, true] if from == to => return word,
             [true, true] => Op::FConvert,
@@ -44,14 +51,22 @@ impl Writer<'_> {
         let converts = |ty| module.scalar_width(ty).is_some_and(|width| width > 1);
         if from == to {
             value
-        } else if converts(from) && converts(to) && module.fixed_lanes(from) == module.fixed_lanes(to) {
-            self.emit(if signed { Op::SConvert } else { Op::UConvert }, to, &[value])
+        } else if converts(from)
+            && converts(to)
+            && module.fixed_lanes(from) == module.fixed_lanes(to)
+        {
+            self.emit(
+                if signed { Op::SConvert } else { Op::UConvert },
+                to,
+                &[value],
+            )
         } else {
             self.fail("the builtin is declared with the wrong types")
         }
     }
 
-    /// An argument of a builtin as a `size_t`, which it is not if the module was made for another width.
+    /// An argument of a builtin as a `size_t`, which it is not if the module was made for another
+    /// width.
     pub(super) fn size(&mut self, arg: Value) -> Word {
         let size = self.context.target.size;
         if let Some(number) = self.module.as_u64(arg) {
@@ -65,14 +80,21 @@ impl Writer<'_> {
     pub(super) fn decorate_conversion(&mut self, result: Word) {
         let module = self.module;
         let attached = module.attachments(self.f.notes(self.inst).attachments);
-        let lists = attached.iter().filter(|entry| module.md_kind_name(entry.0) == b"spirv.Decorations");
+        let lists = attached
+            .iter()
+            .filter(|entry| module.md_kind_name(entry.0) == b"spirv.Decorations");
         for &entry in lists.flat_map(|entry| module.tuple_operands(entry.1)) {
-            let number = |index| Some(module.as_md_u64(*module.tuple_operands(entry).get(index)?)? as u32);
+            let number =
+                |index| Some(module.as_md_u64(*module.tuple_operands(entry).get(index)?)? as u32);
             let modifiers = match number(0).and_then(Decoration::from_u32) {
-                Some(Decoration::SaturatedConversion) => Modifiers { saturates: true, rounding: None },
-                Some(Decoration::FPRoundingMode) => {
-                    Modifiers { saturates: false, rounding: number(1).and_then(FPRoundingMode::from_u32) }
-                }
+                Some(Decoration::SaturatedConversion) => Modifiers {
+                    saturates: true,
+                    rounding: None,
+                },
+                Some(Decoration::FPRoundingMode) => Modifiers {
+                    saturates: false,
+                    rounding: number(1).and_then(FPRoundingMode::from_u32),
+                },
                 _ => continue,
             };
             self.apply_modifiers(result, modifiers);
@@ -80,7 +102,13 @@ impl Writer<'_> {
     }
 
     /// Clamps to the range of the result before it converts, so no driver has a sign to guess.
-    pub(super) fn saturate(&mut self, mut value: Word, from: Type, to: Type, unsigned: [bool; 2]) -> Word {
+    pub(super) fn saturate(
+        &mut self,
+        mut value: Word,
+        from: Type,
+        to: Type,
+        unsigned: [bool; 2],
+    ) -> Word {
         let range = |ty, unsigned| {
             let width = self.module.scalar_width(ty).unwrap_or(1);
             if unsigned {
@@ -97,7 +125,11 @@ impl Writer<'_> {
         if target.1 < source.1 {
             let greatest = self.int(from, target.1 as i64);
             value = self.extended(
-                if unsigned[0] { Library::u_min } else { Library::s_min },
+                if unsigned[0] {
+                    Library::u_min
+                } else {
+                    Library::s_min
+                },
                 from,
                 &[value, greatest],
             );

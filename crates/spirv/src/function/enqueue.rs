@@ -13,10 +13,18 @@ impl Writer<'_> {
     /// `args` are the result in memory, then `[offset,] global size [, local size]`.
     pub(super) fn nd_range(&mut self, dimensions: u32, args: &[Value]) -> Word {
         let size = self.context.target.size;
-        let ty = if dimensions == 1 { size } else { self.module.array_type(size, dimensions.into()) };
+        let ty = if dimensions == 1 {
+            size
+        } else {
+            self.module.array_type(size, dimensions.into())
+        };
         let mut given = Operands::new();
         for &arg in &args[1..] {
-            let word = if dimensions == 1 { self.value(arg) } else { self.pointer_to(arg, Typed::new(ty)) };
+            let word = if dimensions == 1 {
+                self.value(arg)
+            } else {
+                self.pointer_to(arg, Typed::new(ty))
+            };
             given.push(if dimensions == 1 {
                 self.resize(word, self.f.ty(arg), size, false)
             } else {
@@ -29,29 +37,43 @@ impl Writer<'_> {
         }
         given.resize(3, self.zero(ty));
         let range = self.argument_type(0).pointee().expect("a result in memory");
-        let operands = [self.argument(0), self.emit_typed(Op::BuildNDRange, range, &given)];
+        let operands = [
+            self.argument(0),
+            self.emit_typed(Op::BuildNDRange, range, &given),
+        ];
         self.statement(Op::Store, &operands)
     }
 
     /// The type of the alloca or the variable that a pointer is the start of.
     fn object_type(&mut self, mut pointer: Value) -> Type {
         let f = self.f;
-        while let Some(cast) =
-            f.defined_by(pointer, Opcode::AddrSpaceCast).or(f.defined_by(pointer, Opcode::Bitcast))
+        while let Some(cast) = f
+            .defined_by(pointer, Opcode::AddrSpaceCast)
+            .or(f.defined_by(pointer, Opcode::Bitcast))
         {
             pointer = f.operand(cast, 0);
         }
-        let allocated = f.defined_by(pointer, Opcode::Alloca).map(|alloca| f.op(alloca).source_type());
-        allocated.or(pointer.as_global().map(|id| self.module.global(id).value_type)).unwrap_or_else(|| {
-            self.fail("its range and its block must each be a variable");
-            Type::I8
-        })
+        let allocated = f
+            .defined_by(pointer, Opcode::Alloca)
+            .map(|alloca| f.op(alloca).source_type());
+        allocated
+            .or(pointer
+                .as_global()
+                .map(|id| self.module.global(id).value_type))
+            .unwrap_or_else(|| {
+                self.fail("its range and its block must each be a variable");
+                Type::I8
+            })
     }
 
     pub(super) fn on_block(&mut self, op: Op, block: usize, args: &[Value]) -> Word {
         let module = self.module;
         let mut operands: Operands = (0..block).map(|index| self.argument(index)).collect();
-        let range = if op == Op::EnqueueKernel { Some(2) } else { block.checked_sub(1) };
+        let range = if op == Op::EnqueueKernel {
+            Some(2)
+        } else {
+            block.checked_sub(1)
+        };
         if let Some(range) = range {
             let ty = self.object_type(args[range]);
             let pointer = self.pointer_to(args[range], Typed::new(ty));
@@ -59,24 +81,39 @@ impl Writer<'_> {
         }
         if op == Op::EnqueueKernel && block == 3 {
             let event = Typed::new(Handle::type_named(module, "clkevent").expect("a handle"));
-            let no_events = self.value_as(module.zero(Type::pointer(GENERIC)), event.pointer(GENERIC));
+            let no_events =
+                self.value_as(module.zero(Type::pointer(GENERIC)), event.pointer(GENERIC));
             operands.extend([self.word(0), no_events, no_events]);
         }
         let Some(kernel) = function_behind(module, args[block]) else {
             return self.fail("its block is not known");
         };
         let captures = self.object_type(args[block + 1]);
-        operands.extend([self.shared(Key::Function(kernel)), self.pointer_to(args[block + 1], Typed::BYTE)]);
+        operands.extend([
+            self.shared(Key::Function(kernel)),
+            self.pointer_to(args[block + 1], Typed::BYTE),
+        ]);
         // Clang packs the struct, so its type does not say how it is aligned.
-        let align = module.subtypes(captures).map(|field| module.abi_align(field).bytes()).max().unwrap_or(1);
-        operands.extend([module.alloc_size(captures), align].map(|number| self.word(number as u32)));
+        let align = module
+            .subtypes(captures)
+            .map(|field| module.abi_align(field).bytes())
+            .max()
+            .unwrap_or(1);
+        operands
+            .extend([module.alloc_size(captures), align].map(|number| self.word(number as u32)));
         if let [count, sizes] = args[block + 2..] {
             let size = Typed::new(self.context.target.size);
-            let (first, pointer) =
-                (self.pointer_to(sizes, size), size.pointer(self.f.ty(sizes).address_space().unwrap_or(0)));
+            let (first, pointer) = (
+                self.pointer_to(sizes, size),
+                size.pointer(self.f.ty(sizes).address_space().unwrap_or(0)),
+            );
             for index in 0..self.literal(count).min(u8::MAX.into()) {
                 let index = self.word(index);
-                operands.push(self.emit_typed(Op::InBoundsPtrAccessChain, pointer, &[first, index]));
+                operands.push(self.emit_typed(
+                    Op::InBoundsPtrAccessChain,
+                    pointer,
+                    &[first, index],
+                ));
             }
         }
         self.result(op, &operands)

@@ -22,12 +22,16 @@ impl Writer<'_> {
         let (result, image) = (operands[0], self.image_of(operands[1]));
         let has_levels = !image.is_multisampled() && image.dim() != Some(Dim::DimBuffer);
         match op {
-            Op::SampledImage | Op::Image => {
-                ensure(self.image_of(result) == image, "it must keep the kind of image")
-            }
+            Op::SampledImage | Op::Image => ensure(
+                self.image_of(result) == image,
+                "it must keep the kind of image",
+            ),
             Op::ImageSampleExplicitLod => {
                 ensure(has_levels, "such an image cannot be sampled")?;
-                ensure(result.lanes(self.module) == 4, "the result must have four lanes")?;
+                ensure(
+                    result.lanes(self.module) == 4,
+                    "the result must have four lanes",
+                )?;
                 self.check_texel(image, result, operands[2])?;
                 self.check_details(op, image, result, &operands[3..])
             }
@@ -41,24 +45,38 @@ impl Writer<'_> {
             }
             Op::ImageQuerySize | Op::ImageQuerySizeLod => {
                 let count = image.dimensions() + u32::from(image.is_arrayed());
-                ensure(result.lanes(self.module) == count, "the result must have a lane for each extent")?;
-                ensure(has_levels || op == Op::ImageQuerySize, "such an image has no levels of detail")
+                ensure(
+                    result.lanes(self.module) == count,
+                    "the result must have a lane for each extent",
+                )?;
+                ensure(
+                    has_levels || op == Op::ImageQuerySize,
+                    "such an image has no levels of detail",
+                )
             }
             Op::ImageQueryLevels => ensure(has_levels, "such an image has no levels of detail"),
-            Op::ImageQuerySamples => {
-                ensure(image.is_multisampled() && image.dim() == Some(Dim::Dim2D), "the image has no samples")
-            }
+            Op::ImageQuerySamples => ensure(
+                image.is_multisampled() && image.dim() == Some(Dim::Dim2D),
+                "the image has no samples",
+            ),
             _ => Ok(()),
         }
     }
 
     fn check_texel(&self, image: Image, texel: Operand, coordinates: Operand) -> Checked {
         let module = self.module;
-        let is_of_image = image.sampled_type == Type::VOID || image.sampled_type == texel.element(module);
+        let is_of_image =
+            image.sampled_type == Type::VOID || image.sampled_type == texel.element(module);
         ensure(is_of_image, "the texel must have the image's type")?;
-        ensure(module.bit_size(coordinates.element(module)) == 32, "coordinates must have 32 bits")?;
+        ensure(
+            module.bit_size(coordinates.element(module)) == 32,
+            "coordinates must have 32 bits",
+        )?;
         let needed = image.dimensions() + u32::from(image.is_arrayed());
-        ensure(coordinates.lanes(module) >= needed, "it has too few coordinates")
+        ensure(
+            coordinates.lanes(module) >= needed,
+            "it has too few coordinates",
+        )
     }
 
     /// Checks the mask of image operands, and the operands that it announces.
@@ -71,13 +89,20 @@ impl Writer<'_> {
         let extensions = ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND;
         let mask = ImageOperands::from_bits_retain(bits);
         if mask.intersects(extensions) {
-            ensure(self.context.target.version >= Version(4), "extending a texel needs SPIR-V 1.4")?;
+            ensure(
+                self.context.target.version >= Version(4),
+                "extending a texel needs SPIR-V 1.4",
+            )?;
             ensure(!mask.contains(extensions), "a texel is extended in one way")?;
-            ensure(texel.element(self.module).is_int(), "only a texel of integers can be extended")?;
+            ensure(
+                texel.element(self.module).is_int(),
+                "only a texel of integers can be extended",
+            )?;
         }
         let module = self.module;
-        let is_gradient =
-            |it: Operand| it.element(module) == Type::FLOAT && it.lanes(module) == image.dimensions();
+        let is_gradient = |it: Operand| {
+            it.element(module) == Type::FLOAT && it.lanes(module) == image.dimensions()
+        };
         let is_sampling = op == Op::ImageSampleExplicitLod;
         let fits = match (mask - extensions, details) {
             (ImageOperands::SAMPLE, [sample]) => {
@@ -91,10 +116,15 @@ impl Writer<'_> {
                 self.context.target.grant(MIPMAP_WRITES)?;
                 level.ty() == Type::I32
             }
-            (ImageOperands::GRAD, &[across, down]) => is_sampling && is_gradient(across) && is_gradient(down),
+            (ImageOperands::GRAD, &[across, down]) => {
+                is_sampling && is_gradient(across) && is_gradient(down)
+            }
             _ => false,
         };
-        ensure(fits, "its level of detail, gradients or sample do not suit the image")
+        ensure(
+            fits,
+            "its level of detail, gradients or sample do not suit the image",
+        )
     }
 
     /// A sampled image may be used only in its own block, so it is made again for a use in another.

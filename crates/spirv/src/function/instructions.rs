@@ -1,6 +1,8 @@
 //! The instructions that compute, and those that load and store.
 
-use planish_ir::{Align, Code, Flags, FloatPredicate, IntPredicate, MdKind, Opcode, Type, Value, View};
+use planish_ir::{
+    Align, Code, Flags, FloatPredicate, IntPredicate, MdKind, Opcode, Type, Value, View,
+};
 use smallvec::SmallVec;
 use spirv::{Decoration, FPFastMathMode, MemoryAccess, Op};
 
@@ -28,10 +30,14 @@ impl Writer<'_> {
     pub(super) fn instruction(&mut self) -> Word {
         let (f, module, op) = (self.f, self.module, self.f.op(self.inst));
         match f.view(self.inst) {
-            View::Load { .. } | View::Store { .. } if op.access().is_atomic() => self.atomic_instruction(),
+            View::Load { .. } | View::Store { .. } if op.access().is_atomic() => {
+                self.atomic_instruction()
+            }
             View::Load { .. } => {
-                let (address, [mask, align]) =
-                    (self.operand(0), self.memory_operands(op.access().volatile, op.align()));
+                let (address, [mask, align]) = (
+                    self.operand(0),
+                    self.memory_operands(op.access().volatile, op.align()),
+                );
                 self.result(Op::Load, &[address, mask, align])
             }
             View::Store { address, .. } => {
@@ -45,12 +51,28 @@ impl Writer<'_> {
             View::FNeg(_) => self.with_operands(Op::FNegate),
             // Legalisation has made the operand definite.
             View::Freeze(value) => self.value_as(value, self.type_of(self.inst.into())),
-            View::ICmp { predicate, lhs, rhs } => self.compare(predicate, lhs, rhs),
-            View::FCmp { predicate: FloatPredicate::False, .. } => self.int(op.ty, 0),
-            View::FCmp { predicate: FloatPredicate::True, .. } => self.int(op.ty, 1),
-            View::FCmp { predicate, .. } => self.with_operands(FLOAT_COMPARISONS[predicate as usize - 1]),
+            View::ICmp {
+                predicate,
+                lhs,
+                rhs,
+            } => self.compare(predicate, lhs, rhs),
+            View::FCmp {
+                predicate: FloatPredicate::False,
+                ..
+            } => self.int(op.ty, 0),
+            View::FCmp {
+                predicate: FloatPredicate::True,
+                ..
+            } => self.int(op.ty, 1),
+            View::FCmp { predicate, .. } => {
+                self.with_operands(FLOAT_COMPARISONS[predicate as usize - 1])
+            }
             View::Select { condition, .. } => {
-                let operands = [self.broadcast(condition, op.ty), self.operand(1), self.operand(2)];
+                let operands = [
+                    self.broadcast(condition, op.ty),
+                    self.operand(1),
+                    self.operand(2),
+                ];
                 let typed = self.type_of(self.inst.into());
                 if Handle::of(module, typed).is_none() {
                     return self.emit_typed(Op::Select, typed, &operands);
@@ -59,7 +81,9 @@ impl Writer<'_> {
                     writer.statement(Op::BranchConditional, &[operands[0], labels[0], labels[1]]);
                 })
             }
-            View::Gep { base, indices: [], .. } => self.value_as(base, self.type_of(self.inst.into())),
+            View::Gep {
+                base, indices: [], ..
+            } => self.value_as(base, self.type_of(self.inst.into())),
             View::Gep { .. } if op.flags.contains(Flags::INBOUNDS) => {
                 self.with_operands(Op::InBoundsPtrAccessChain)
             }
@@ -76,16 +100,28 @@ impl Writer<'_> {
             View::InsertElement { .. } | View::InsertValue { .. } => {
                 self.with_path(Op::CompositeInsert, &[1, 0])
             }
-            View::Shuffle { first, second, mask } => {
+            View::Shuffle {
+                first,
+                second,
+                mask,
+            } => {
                 let lanes = module.mask_lanes(mask).unwrap_or_default();
                 let mut operands =
                     SmallVec::<[Word; 18]>::from_slice(&[self.value(first), self.value(second)]);
-                operands.extend(lanes.into_iter().map(|lane| Literal(lane.unwrap_or(u32::MAX))));
+                operands.extend(
+                    lanes
+                        .into_iter()
+                        .map(|lane| Literal(lane.unwrap_or(u32::MAX))),
+                );
                 self.result(Op::VectorShuffle, &operands)
             }
             view if op.opcode.is_terminator() => self.terminator(view),
             View::Call { args, .. } => self.call(args),
-            _ if matches!(op.opcode, Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw) => {
+            _ if matches!(
+                op.opcode,
+                Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw
+            ) =>
+            {
                 self.atomic_instruction()
             }
             _ => self.fail("SPIR-V has no such instruction"),
@@ -96,17 +132,23 @@ impl Writer<'_> {
     #[inline]
     fn with_operands(&mut self, op: Op) -> Word {
         let count = self.f.operands(self.inst).len();
-        let operands: SmallVec<[Word; 6]> = (0..count).map(|position| self.operand(position)).collect();
+        let operands: SmallVec<[Word; 6]> =
+            (0..count).map(|position| self.operand(position)).collect();
         self.result(op, &operands)
     }
 
     /// The first operands in this order, and the rest as literals.
     fn with_path(&mut self, op: Op, order: &[usize]) -> Word {
         let f = self.f;
-        let mut operands: SmallVec<[Word; 6]> =
-            order.iter().map(|&position| self.operand(position)).collect();
-        operands
-            .extend(f.operands(self.inst)[order.len()..].iter().map(|&index| Literal(self.literal(index))));
+        let mut operands: SmallVec<[Word; 6]> = order
+            .iter()
+            .map(|&position| self.operand(position))
+            .collect();
+        operands.extend(
+            f.operands(self.inst)[order.len()..]
+                .iter()
+                .map(|&index| Literal(self.literal(index))),
+        );
         self.result(op, &operands)
     }
 
@@ -114,7 +156,10 @@ impl Writer<'_> {
     pub(super) fn memory_operands(&self, volatile: bool, align: Align) -> [Word; 2] {
         let mut mask = MemoryAccess::ALIGNED;
         mask.set(MemoryAccess::VOLATILE, volatile);
-        mask.set(MemoryAccess::NONTEMPORAL, self.f.attachment(self.inst, MdKind::NONTEMPORAL).is_some());
+        mask.set(
+            MemoryAccess::NONTEMPORAL,
+            self.f.attachment(self.inst, MdKind::NONTEMPORAL).is_some(),
+        );
         [Literal(mask.bits()), Literal(alignment(align))]
     }
 
@@ -131,9 +176,10 @@ impl Writer<'_> {
     }
 
     fn promise(&mut self, result: Word, flags: Flags) {
-        for (flag, decoration) in
-            [(Flags::NSW, Decoration::NoSignedWrap), (Flags::NUW, Decoration::NoUnsignedWrap)]
-        {
+        for (flag, decoration) in [
+            (Flags::NSW, Decoration::NoSignedWrap),
+            (Flags::NUW, Decoration::NoUnsignedWrap),
+        ] {
             if flags.contains(flag) && self.context.target.version >= Version(4) {
                 self.decorate(result, decoration, &[]);
             }
@@ -159,7 +205,11 @@ impl Writer<'_> {
             });
         }
         let operands = [lhs, rhs].map(|side| {
-            if ty.is_pointer() { self.address_of(side, self.context.target.size) } else { self.value(side) }
+            if ty.is_pointer() {
+                self.address_of(side, self.context.target.size)
+            } else {
+                self.value(side)
+            }
         });
         self.result(INT_COMPARISONS[predicate as usize], &operands)
     }
@@ -196,12 +246,17 @@ impl Writer<'_> {
     }
 
     pub(super) fn bool_to_int(&mut self, condition: Word, ty: Type, all_ones: bool) -> Word {
-        let operands = [condition, self.int(ty, if all_ones { -1 } else { 1 }), self.zero(ty)];
+        let operands = [
+            condition,
+            self.int(ty, if all_ones { -1 } else { 1 }),
+            self.zero(ty),
+        ];
         self.emit(Op::Select, ty, &operands)
     }
 
     fn cast_space(&mut self, pointer: Value) -> Word {
-        let [from, to] = [self.f.ty(pointer), self.result_type()].map(|ty| ty.address_space().unwrap_or(0));
+        let [from, to] =
+            [self.f.ty(pointer), self.result_type()].map(|ty| ty.address_space().unwrap_or(0));
         match self.context.target.space_cast(from, to) {
             Some(op) => self.with_operands(op),
             None => {

@@ -1,4 +1,5 @@
-//! Calls into `OpenCL.std`, reads of the builtin variables, and the integer builtins that are spelled out.
+//! Calls into `OpenCL.std`, reads of the builtin variables, and the integer builtins that are
+//! spelled out.
 
 use planish_ir::{Code, Type, Value};
 use spirv::{BuiltIn, FPRoundingMode, Op, StorageClass};
@@ -41,7 +42,9 @@ impl Writer<'_> {
         };
         // OpenCL C lets a scalar stand for a vector in `fmax`, `clamp`, `mix` and their like.
         let shape = if takes_lanes(op) { Type::VOID } else { ty };
-        let offset = (Library::vloadn..=Library::vstorea_halfn_r).contains(&op).then(|| args.len() - 2);
+        let offset = (Library::vloadn..=Library::vstorea_halfn_r)
+            .contains(&op)
+            .then(|| args.len() - 2);
         let operand = |(index, &arg)| {
             if self.f.ty(arg).is_pointer() {
                 self.argument(index)
@@ -51,7 +54,12 @@ impl Writer<'_> {
                 self.broadcast(arg, shape)
             }
         };
-        let operands: Operands = args.iter().enumerate().map(operand).chain(literal.map(Literal)).collect();
+        let operands: Operands = args
+            .iter()
+            .enumerate()
+            .map(operand)
+            .chain(literal.map(Literal))
+            .collect();
         self.extended(op, ty, &operands)
     }
 
@@ -60,13 +68,23 @@ impl Writer<'_> {
         let Some(ty) = self.module.member_type(pair, 0) else {
             return self.fail("its result must be a pair");
         };
-        let high = if signed { Library::s_mul_hi } else { Library::u_mul_hi };
-        let halves = [self.emit(Op::IMul, ty, factors), self.extended(high, ty, factors)];
+        let high = if signed {
+            Library::s_mul_hi
+        } else {
+            Library::u_mul_hi
+        };
+        let halves = [
+            self.emit(Op::IMul, ty, factors),
+            self.extended(high, ty, factors),
+        ];
         self.emit(Op::CompositeConstruct, pair, &halves)
     }
 
     pub(super) fn read_variable(&mut self, variable: BuiltIn, index: Option<Value>) -> Word {
-        let (module, ty) = (self.module, crate::module::variable_type(self.context, variable));
+        let (module, ty) = (
+            self.module,
+            crate::module::variable_type(self.context, variable),
+        );
         let pointer = self.shared(Key::Variable(variable));
         let whole = self.emit(Op::Load, ty, &[pointer]);
         let (Some(lanes), Some(index)) = (module.fixed_lanes(ty), index) else {
@@ -82,14 +100,19 @@ impl Writer<'_> {
         );
         let element = module.scalar_type(ty);
         let lane = match module.as_u64(index) {
-            Some(index) if index < lanes.into() => {
-                self.emit(Op::CompositeExtract, element, &[whole, Literal(index as u32)])
-            }
+            Some(index) if index < lanes.into() => self.emit(
+                Op::CompositeExtract,
+                element,
+                &[whole, Literal(index as u32)],
+            ),
             Some(_) => self.int(element, is_size.into()),
             None => {
                 let index_type = self.f.ty(index);
-                let [index, limit, zero] =
-                    [self.value(index), self.int(index_type, lanes.into()), self.zero(index_type)];
+                let [index, limit, zero] = [
+                    self.value(index),
+                    self.int(index_type, lanes.into()),
+                    self.zero(index_type),
+                ];
                 let inside = self.emit(Op::ULessThan, Type::I1, &[index, limit]);
                 let index = self.emit(Op::Select, index_type, &[inside, index, zero]);
                 let operands = [

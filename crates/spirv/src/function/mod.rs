@@ -17,7 +17,9 @@ mod library;
 
 use std::hint::select_unpredictable;
 
-use planish_ir::{Code, EntityRef, Fault, FunctionRef, GlobalId, HashMap, InstId, Md, Module, Type, Value};
+use planish_ir::{
+    Code, EntityRef, Fault, FunctionRef, GlobalId, HashMap, InstId, Md, Module, Type, Value,
+};
 use planish_pointee::{Typed, takes_any_type};
 use spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
@@ -43,8 +45,16 @@ impl Word {
         // The kinds follow each other in no pattern, so this does not branch.
         let (Literal(number) | Word::Local(number) | Word::Shared(number)) = self;
         let is_shared = matches!(self, Word::Shared(_));
-        let own = select_unpredictable(matches!(self, Word::Local(_)), number.wrapping_add(first), number);
-        select_unpredictable(is_shared, shared[select_unpredictable(is_shared, number as usize, 0)], own)
+        let own = select_unpredictable(
+            matches!(self, Word::Local(_)),
+            number.wrapping_add(first),
+            number,
+        );
+        select_unpredictable(
+            is_shared,
+            shared[select_unpredictable(is_shared, number as usize, 0)],
+            own,
+        )
     }
 }
 
@@ -112,13 +122,18 @@ struct Writer<'w> {
     sampled_images: HashMap<Word, SampledImage>,
 }
 
-/// Clearing takes time for the whole capacity, so a small function does not keep that of a huge one.
+/// Clearing takes time for the whole capacity, so a small function does not keep that of a huge
+/// one.
 fn reset<K: std::hash::Hash + Eq>(table: &mut HashMap<K, u32>, inst_count: usize) {
     table.clear();
     table.shrink_to(1024 + 4 * inst_count);
 }
 
-pub(crate) fn write(context: &Context, scratch: &mut Scratch, f: FunctionRef) -> Result<Fragment, Fault> {
+pub(crate) fn write(
+    context: &Context,
+    scratch: &mut Scratch,
+    f: FunctionRef,
+) -> Result<Fragment, Fault> {
     reset(&mut scratch.shared, f.inst_count());
     reset(&mut scratch.types, f.inst_count());
     reset(&mut scratch.constants, f.inst_count());
@@ -163,25 +178,42 @@ const NO_VALUE: Word = Literal(0);
 impl Writer<'_> {
     #[cold]
     fn fail(&mut self, cause: &str) -> Word {
-        self.fault.get_or_insert_with(|| refuse(&self.f, self.inst, cause));
+        self.fault
+            .get_or_insert_with(|| refuse(&self.f, self.inst, cause));
         NO_VALUE
     }
 
     fn shared(&mut self, key: Key) -> Word {
-        Word::Shared(*self.scratch.shared.entry(key).or_insert_with(|| self.out.ask(key, self.inst)))
+        Word::Shared(
+            *self
+                .scratch
+                .shared
+                .entry(key)
+                .or_insert_with(|| self.out.ask(key, self.inst)),
+        )
     }
 
     #[inline]
     fn type_id(&mut self, typed: Typed) -> Word {
         Word::Shared(
-            *self.scratch.types.entry(typed).or_insert_with(|| self.out.ask(Key::Type(typed), self.inst)),
+            *self
+                .scratch
+                .types
+                .entry(typed)
+                .or_insert_with(|| self.out.ask(Key::Type(typed), self.inst)),
         )
     }
 
     /// A constant with its own type.
     fn constant(&mut self, value: Value) -> Word {
         let key = || Key::Constant(value, self.context.pointees.of_constant(self.module, value));
-        Word::Shared(*self.scratch.constants.entry(value).or_insert_with(|| self.out.ask(key(), self.inst)))
+        Word::Shared(
+            *self
+                .scratch
+                .constants
+                .entry(value)
+                .or_insert_with(|| self.out.ask(key(), self.inst)),
+        )
     }
 
     #[inline]
@@ -256,15 +288,21 @@ impl Writer<'_> {
 
     fn decorate(&mut self, target: Word, decoration: Decoration, operands: &[u32]) {
         let header = grammar::header(Op::Decorate, 2 + operands.len());
-        self.out.decorations.extend([Literal(header), target, Literal(decoration as u32)]);
-        self.out.decorations.extend(operands.iter().copied().map(Literal));
+        self.out
+            .decorations
+            .extend([Literal(header), target, Literal(decoration as u32)]);
+        self.out
+            .decorations
+            .extend(operands.iter().copied().map(Literal));
     }
 
     #[inline]
     fn name(&mut self, target: Word, text: &[u8]) {
         if !text.is_empty() {
             let words = grammar::name_words(text);
-            self.out.names.extend([Literal(grammar::header(Op::Name, 1 + words.len())), target]);
+            self.out
+                .names
+                .extend([Literal(grammar::header(Op::Name, 1 + words.len())), target]);
             self.out.names.extend(words.into_iter().map(Literal));
         }
     }
@@ -312,7 +350,10 @@ impl Writer<'_> {
     fn cast_pointer(&mut self, pointer: Word, from: Typed, to: Typed) -> Word {
         if from == to {
             pointer
-        } else if [from, to].iter().any(|&typed| Handle::of(self.module, typed).is_some()) {
+        } else if [from, to]
+            .iter()
+            .any(|&typed| Handle::of(self.module, typed).is_some())
+        {
             self.fail("an image, a sampler or an event is used as something else")
         } else {
             self.emit_typed(Op::Bitcast, to, &[pointer])
@@ -332,7 +373,10 @@ impl Writer<'_> {
     fn operand(&mut self, position: usize) -> Word {
         let value = self.f.operand(self.inst, position);
         match self.f.ty(value).is_pointer() {
-            true => self.value_as(value, self.context.pointees.expected(self.f, self.inst, position)),
+            true => self.value_as(
+                value,
+                self.context.pointees.expected(self.f, self.inst, position),
+            ),
             false => self.value(value),
         }
     }
@@ -355,10 +399,13 @@ impl Writer<'_> {
 
     /// An argument that has to be a constant.
     fn literal(&mut self, value: Value) -> u32 {
-        self.module.as_u64(value).and_then(|number| number.try_into().ok()).unwrap_or_else(|| {
-            self.fail("one of its arguments must be a constant");
-            0
-        })
+        self.module
+            .as_u64(value)
+            .and_then(|number| number.try_into().ok())
+            .unwrap_or_else(|| {
+                self.fail("one of its arguments must be a constant");
+                0
+            })
     }
 
     /// A scalar in each lane of `shape`; any other value as it is.
@@ -377,13 +424,18 @@ impl Writer<'_> {
     /// Refuses to change memory that is read-only.
     #[inline]
     fn check_writable(&mut self, pointer: Value) {
-        if matches!(self.storage_class(pointer), Some(StorageClass::UniformConstant | StorageClass::Input)) {
+        if matches!(
+            self.storage_class(pointer),
+            Some(StorageClass::UniformConstant | StorageClass::Input)
+        ) {
             self.fail("constant memory cannot be written, or used in atomics");
         }
     }
 
     #[inline]
     fn storage_class(&self, pointer: Value) -> Option<StorageClass> {
-        self.context.target.storage_class(self.f.ty(pointer).address_space()?)
+        self.context
+            .target
+            .storage_class(self.f.ty(pointer).address_space()?)
     }
 }

@@ -23,8 +23,8 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, inst: InstId, target: &Target) -> Opti
                 float_atomic(rmw == RmwOp::FAdd, ty).is_some_and(|it| target.has(it))
             }
             RmwOp::Xchg | RmwOp::Add | RmwOp::Sub | RmwOp::And | RmwOp::Or | RmwOp::Xor => true,
-RmwOp::Max | RmwOp::Min | RmwOp::UMax | RmwOp::UMin => true,
-_ => false,
+            RmwOp::Max | RmwOp::Min | RmwOp::UMax | RmwOp::UMin => true,
+            _ => false,
         };
     (!is_native).then_some(|b, inst| Ok(planish_expand::exchange_loop(b, inst)))
 }

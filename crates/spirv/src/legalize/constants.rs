@@ -1,7 +1,9 @@
 //! Turns constant expressions, and aggregates that hold addresses, into instructions.
 
 use planish_builder::{Build, Builder};
-use planish_ir::{Code, Constant, Editor, GlobalKind, HashMap, InstId, Module, Op, Opcode, Type, Value};
+use planish_ir::{
+    Code, Constant, Editor, GlobalKind, HashMap, InstId, Module, Op, Opcode, Type, Value,
+};
 
 use crate::builtins::function_behind;
 
@@ -29,15 +31,21 @@ pub(super) fn expand_operands(f: &mut Editor, inst: InstId) {
         let value = f.operand(inst, index);
         if is_computed(f.module, value) {
             let is_phi = f.opcode(inst) == Opcode::Phi;
-            let user = if is_phi { f.terminator(f.operand(inst, index + 1).block()) } else { inst };
-            let computed =
-                *expanded.entry((value, user)).or_insert_with(|| expand(&mut f.before(user), value));
+            let user = if is_phi {
+                f.terminator(f.operand(inst, index + 1).block())
+            } else {
+                inst
+            };
+            let computed = *expanded
+                .entry((value, user))
+                .or_insert_with(|| expand(&mut f.before(user), value));
             f.replace_operand(inst, index, computed);
         }
     }
 }
 
-/// No operand stays an address or an expression, or a later rewrite would fold the result back into one.
+/// No operand stays an address or an expression, or a later rewrite would fold the result back into
+/// one.
 fn expand(b: &mut Builder, value: Value) -> Value {
     let (module, ty) = (b.module, b.f.ty(value));
     if let Some(&GlobalKind::Alias(aliasee)) = value.as_global().map(|id| &module.global(id).kind) {
@@ -45,18 +53,32 @@ fn expand(b: &mut Builder, value: Value) -> Value {
     }
     if let Some(expr) = module.as_expression(value) {
         let mut operands = expr.operands.to_vec();
-        if matches!(expr.op.opcode, Opcode::PtrToInt | Opcode::PtrToAddr) && !is_computed(module, operands[0])
+        if matches!(expr.op.opcode, Opcode::PtrToInt | Opcode::PtrToAddr)
+            && !is_computed(module, operands[0])
         {
-            operands[0] = b.insert(Op::new(Opcode::Bitcast, b.f.ty(operands[0])), &operands).into();
+            operands[0] = b
+                .insert(Op::new(Opcode::Bitcast, b.f.ty(operands[0])), &operands)
+                .into();
         }
-        for operand in operands.iter_mut().filter(|operand| is_computed(module, **operand)) {
+        for operand in operands
+            .iter_mut()
+            .filter(|operand| is_computed(module, **operand))
+        {
             *operand = expand(b, *operand);
         }
         return b.insert(expr.op, &operands).into();
     }
-    let op = Op::new(if ty.is_vector() { Opcode::InsertElement } else { Opcode::InsertValue }, ty);
+    let op = Op::new(
+        if ty.is_vector() {
+            Opcode::InsertElement
+        } else {
+            Opcode::InsertValue
+        },
+        ty,
+    );
     (0..module.member_count(ty).unwrap_or(0)).fold(Value::poison(ty), |whole, index| {
         let member = module.member(value, index).expect("a member of a constant");
-        b.insert(op, &[whole, member, module.int(Type::I32, index as i64)]).into()
+        b.insert(op, &[whole, member, module.int(Type::I32, index as i64)])
+            .into()
     })
 }

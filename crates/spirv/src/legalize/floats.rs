@@ -1,7 +1,7 @@
 //! Floating-point operations that SPIR-V lacks, in terms of those that it has.
 
-use planish_expand::{Format, INFINITE, is_negative, negate, negate_if, pair, width, with_width};
 use planish_builder::Builder;
+use planish_expand::{Format, INFINITE, is_negative, negate, negate_if, pair, width, with_width};
 use planish_ir::FloatPredicate::{Olt, One};
 use planish_ir::Opcode::{Add, And, FpToUi, LShr, Or, Shl, Sub};
 use planish_ir::{Code, FloatPredicate, InstId, IntPredicate, Intrinsic, Opcode, Type, Value};
@@ -10,21 +10,37 @@ use super::{Rewritten, UNKNOWN_INTRINSIC, call_builtin};
 use crate::legality::container;
 
 fn scale(b: &mut Builder, value: Value, exponent: Value) -> Value {
-    b.intrinsic(Intrinsic::Ldexp, &[b.f.ty(value), b.f.ty(exponent)], &[value, exponent])
+    b.intrinsic(
+        Intrinsic::Ldexp,
+        &[b.f.ty(value), b.f.ty(exponent)],
+        &[value, exponent],
+    )
 }
 
 fn exponent_of(b: &mut Builder, value: Value) -> Value {
-    call_builtin(b, "ocl_ilogb", b.module.with_element(b.f.ty(value), Type::I32), &[value])
+    call_builtin(
+        b,
+        "ocl_ilogb",
+        b.module.with_element(b.f.ty(value), Type::I32),
+        &[value],
+    )
 }
 
 /// Converts the top 64 bits, with a sticky bit for the rest, and scales the result.
 pub(super) fn from_wide_integer(b: &mut Builder, inst: InstId) -> Rewritten {
     let (op, value) = (b.f.op(inst), b.f.operand(inst, 0));
-    let negative = if op.opcode == Opcode::SiToFp { is_negative(b, value) } else { Value::FALSE };
+    let negative = if op.opcode == Opcode::SiToFp {
+        is_negative(b, value)
+    } else {
+        Value::FALSE
+    };
     let magnitude = negate_if(b, negative, value);
     let zeros = b.apply(Intrinsic::Ctlz, &[magnitude, Value::FALSE]);
     let zeros = with_width(b, zeros, 32, false);
-    let excess = b.apply(Intrinsic::USubSat, &[b.int_like(zeros, (width(b, value) - 64).into()), zeros]);
+    let excess = b.apply(
+        Intrinsic::USubSat,
+        &[b.int_like(zeros, (width(b, value) - 64).into()), zeros],
+    );
     let shift = b.resize(excess, b.f.ty(value), false);
     let top = b.binary(LShr, magnitude, shift);
     let restored = b.binary(Shl, top, shift);
@@ -42,11 +58,17 @@ pub(super) fn to_wide_integer(b: &mut Builder, inst: InstId) -> Rewritten {
     let (ty, value) = (b.f.op(inst).ty, b.f.operand(inst, 0));
     let (magnitude, exponent) = (b.apply(Intrinsic::FAbs, &[value]), exponent_of(b, value));
     let exponent = b.apply(Intrinsic::SMax, &[exponent, b.int_like(exponent, 63)]);
-    let (excess, down) = (b.binary_by(Sub, exponent, 63), b.binary(Sub, b.int_like(exponent, 63), exponent));
+    let (excess, down) = (
+        b.binary_by(Sub, exponent, 63),
+        b.binary(Sub, b.int_like(exponent, 63), exponent),
+    );
     let scaled = scale(b, magnitude, down);
     let top = b.cast(FpToUi, scaled, Type::I64);
     let [top, excess] = [top, excess].map(|part| b.resize(part, ty, false));
-    let (result, negative) = (b.binary(Shl, top, excess), b.fcmp(Olt, value, b.module.zero(b.f.ty(value))));
+    let (result, negative) = (
+        b.binary(Shl, top, excess),
+        b.fcmp(Olt, value, b.module.zero(b.f.ty(value))),
+    );
     Ok(negate_if(b, negative, result))
 }
 
@@ -56,43 +78,75 @@ pub(super) fn with_word_exponent(b: &mut Builder, call: InstId) -> Rewritten {
     if width(b, exponent) > 32 {
         // The bounds keep the parity, which gives a power its sign.
         let odd = b.binary_by(And, exponent, 1);
-        exponent = b.apply(Intrinsic::SMin, &[exponent, b.int_like(exponent, (i32::MAX - 1).into())]);
-        exponent = b.apply(Intrinsic::SMax, &[exponent, b.int_like(exponent, i32::MIN.into())]);
+        exponent = b.apply(
+            Intrinsic::SMin,
+            &[exponent, b.int_like(exponent, (i32::MAX - 1).into())],
+        );
+        exponent = b.apply(
+            Intrinsic::SMax,
+            &[exponent, b.int_like(exponent, i32::MIN.into())],
+        );
         exponent = b.binary(Or, exponent, odd);
     }
     let exponent = with_width(b, exponent, 32, true);
     let intrinsic = b.f.intrinsic(call).expect("an intrinsic");
-    Ok(b.intrinsic(intrinsic, &[b.f.ty(value), b.f.ty(exponent)], &[value, exponent]))
+    Ok(b.intrinsic(
+        intrinsic,
+        &[b.f.ty(value), b.f.ty(exponent)],
+        &[value, exponent],
+    ))
 }
 
 pub(super) fn frexp(b: &mut Builder, call: InstId) -> Rewritten {
     let (ty, value) = (b.f.op(call).ty, b.f.args(call)[0]);
     let format = Format::of(b, b.f.ty(value)).ok_or(UNKNOWN_INTRINSIC)?;
     let (magnitude, zero) = (b.apply(Intrinsic::FAbs, &[value]), b.module.zero(format.ty));
-    let (finite, nonzero) = (b.fcmp(One, magnitude, format.power(b, INFINITE)), b.fcmp(One, value, zero));
+    let (finite, nonzero) = (
+        b.fcmp(One, magnitude, format.power(b, INFINITE)),
+        b.fcmp(One, value, zero),
+    );
     let (ordinary, exponent) = (b.binary(And, finite, nonzero), exponent_of(b, value));
     let exponent = b.binary_by(Add, exponent, 1);
     let exponent = b.select(ordinary, exponent, b.int_like(exponent, 0));
     let down = b.binary(Sub, b.int_like(exponent, 0), exponent);
-    let (fraction, exponent) =
-        (scale(b, value, down), b.resize(exponent, b.module.member_type(ty, 1).expect("a pair"), true));
+    let (fraction, exponent) = (
+        scale(b, value, down),
+        b.resize(exponent, b.module.member_type(ty, 1).expect("a pair"), true),
+    );
     Ok(pair(b, ty, fraction, exponent))
 }
 
 pub(super) fn sine_and_cosine(b: &mut Builder, call: InstId) -> Rewritten {
-    let (value, in_radians) = (b.f.args(call)[0], b.f.intrinsic(call) == Some(Intrinsic::SinCos));
-    let names = if in_radians { ["ocl_sin", "ocl_cos"] } else { ["ocl_sinpi", "ocl_cospi"] };
+    let (value, in_radians) = (
+        b.f.args(call)[0],
+        b.f.intrinsic(call) == Some(Intrinsic::SinCos),
+    );
+    let names = if in_radians {
+        ["ocl_sin", "ocl_cos"]
+    } else {
+        ["ocl_sinpi", "ocl_cospi"]
+    };
     let [sine, cosine] = names.map(|name| call_builtin(b, name, b.f.ty(value), &[value]));
     Ok(pair(b, b.f.op(call).ty, sine, cosine))
 }
 
 pub(super) fn truncate_rounding(b: &mut Builder, call: InstId) -> Rewritten {
     let (value, suffix) = (b.f.args(call)[0], rounding_suffix(b, b.f.args(call))?);
-    Ok(convert_rounding(b, Opcode::FpTrunc, value, b.f.op(call).ty, suffix))
+    Ok(convert_rounding(
+        b,
+        Opcode::FpTrunc,
+        value,
+        b.f.op(call).ty,
+        suffix,
+    ))
 }
 
-fn metadata_texts<'m>(module: &'m planish_ir::Module, args: &[Value]) -> impl Iterator<Item = &'m [u8]> {
-    args.iter().filter_map(move |&arg| module.as_md_text(module.as_metadata(arg)?))
+fn metadata_texts<'m>(
+    module: &'m planish_ir::Module,
+    args: &[Value],
+) -> impl Iterator<Item = &'m [u8]> {
+    args.iter()
+        .filter_map(move |&arg| module.as_md_text(module.as_metadata(arg)?))
 }
 
 /// The suffix of the conversion that rounds as an argument says; none for the default.
@@ -102,21 +156,34 @@ fn rounding_suffix(b: &Builder, args: &[Value]) -> Result<Option<&'static str>, 
         Some(b"towardzero") => Ok(Some("rtz")),
         Some(b"upward") => Ok(Some("rtp")),
         Some(b"downward") => Ok(Some("rtn")),
-        Some(mode) => Err(format!("SPIR-V cannot round '{}'", String::from_utf8_lossy(mode))),
+        Some(mode) => Err(format!(
+            "SPIR-V cannot round '{}'",
+            String::from_utf8_lossy(mode)
+        )),
     }
 }
 
-fn convert_rounding(b: &mut Builder, opcode: Opcode, value: Value, ty: Type, suffix: Option<&str>) -> Value {
+fn convert_rounding(
+    b: &mut Builder,
+    opcode: Opcode,
+    value: Value,
+    ty: Type,
+    suffix: Option<&str>,
+) -> Value {
     let name = match opcode {
         Opcode::SiToFp => "ConvertSToF",
         Opcode::UiToFp => "ConvertUToF",
         _ => "FConvert",
     };
-    let Some(suffix) = suffix else { return b.cast(opcode, value, ty) };
+    let Some(suffix) = suffix else {
+        return b.cast(opcode, value, ty);
+    };
     let value = match b.module.scalar_width(b.f.ty(value)) {
-        Some(bits @ ..64) => {
-            b.resize(value, b.module.with_element(b.f.ty(value), container(bits)), opcode == Opcode::SiToFp)
-        }
+        Some(bits @ ..64) => b.resize(
+            value,
+            b.module.with_element(b.f.ty(value), container(bits)),
+            opcode == Opcode::SiToFp,
+        ),
         _ => value,
     };
     call_builtin(b, &format!("{name}_{suffix}"), ty, &[value])
@@ -128,8 +195,15 @@ pub(super) const CONSTRAINED: &[u8] = b"llvm.experimental.constrained.";
 pub(super) fn constrained(b: &mut Builder, call: InstId) -> Rewritten {
     let (module, ty, args) = (b.module, b.f.op(call).ty, b.f.args(call).to_vec());
     let name = module.global_name(b.f.callee(call).expect("an intrinsic").0);
-    let name = name[CONSTRAINED.len()..].split(|&byte| byte == b'.').next().unwrap_or_default();
-    let values: Vec<_> = args.iter().copied().filter(|&arg| module.as_metadata(arg).is_none()).collect();
+    let name = name[CONSTRAINED.len()..]
+        .split(|&byte| byte == b'.')
+        .next()
+        .unwrap_or_default();
+    let values: Vec<_> = args
+        .iter()
+        .copied()
+        .filter(|&arg| module.as_metadata(arg).is_none())
+        .collect();
     let (suffix, opcode) = (rounding_suffix(b, &args)?, Opcode::from_name(name));
     let predicate = metadata_texts(module, &args).find_map(FloatPredicate::from_name);
     match (opcode, &values[..], predicate) {
@@ -138,11 +212,17 @@ pub(super) fn constrained(b: &mut Builder, call: InstId) -> Rewritten {
         }
         _ if suffix.is_some() => Err("only conversions can have a rounding mode".into()),
         (_, &[lhs, rhs], Some(predicate)) => Ok(b.fcmp(predicate, lhs, rhs)),
-        (Some(opcode), &[lhs, rhs], _) if opcode.is_float_binary() => Ok(b.binary(opcode, lhs, rhs)),
+        (Some(opcode), &[lhs, rhs], _) if opcode.is_float_binary() => {
+            Ok(b.binary(opcode, lhs, rhs))
+        }
         _ => {
             let params: Vec<_> = values.iter().map(|&value| b.f.ty(value)).collect();
-            let plain = Intrinsic::from_name(name)
-                .and_then(|it| Some((it, it.overloads(module, module.function_type(ty, &params, false))?)));
+            let plain = Intrinsic::from_name(name).and_then(|it| {
+                Some((
+                    it,
+                    it.overloads(module, module.function_type(ty, &params, false))?,
+                ))
+            });
             let (intrinsic, overloads) = plain.ok_or(UNKNOWN_INTRINSIC)?;
             Ok(b.intrinsic(intrinsic, &overloads, &values))
         }

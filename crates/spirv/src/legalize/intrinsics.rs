@@ -1,4 +1,5 @@
-//! Decides what becomes of each intrinsic: an instruction of `OpenCL.std`, an expansion, or nothing.
+//! Decides what becomes of each intrinsic: an instruction of `OpenCL.std`, an expansion, or
+//! nothing.
 
 use planish_builder::Builder;
 use planish_ir::Intrinsic::{self, *};
@@ -10,7 +11,8 @@ use crate::legality::Legality;
 
 pub(crate) const UNKNOWN_INTRINSIC: &str = "SPIR-V has no equivalent of this intrinsic";
 
-/// The instruction of `OpenCL.std` that is an intrinsic on legal types, and how many arguments it takes.
+/// The instruction of `OpenCL.std` that is an intrinsic on legal types, and how many arguments it
+/// takes.
 pub(crate) fn library_equivalent(intrinsic: Intrinsic, args: &[Value]) -> Option<(Library, usize)> {
     Some(match intrinsic {
         Fma | FMulAdd => (Library::fma, 3),
@@ -31,18 +33,28 @@ pub(crate) fn library_equivalent(intrinsic: Intrinsic, args: &[Value]) -> Option
         MinNum => (Library::fmin, 2),
         MaxNum => (Library::fmax, 2),
         PowI => (Library::pown, 2),
-        FAbs | CopySign | Floor | Ceil | Trunc | Rint | Round | Ldexp => library_named(intrinsic.name())?,
-        _ if intrinsic == Sqrt || intrinsic.family() == planish_ir::Family::Transcendental => library_named(intrinsic.name())?,
+        FAbs | CopySign | Floor | Ceil | Trunc | Rint | Round | Ldexp => {
+            library_named(intrinsic.name())?
+        }
+        _ if intrinsic == Sqrt || intrinsic.family() == planish_ir::Family::Transcendental => {
+            library_named(intrinsic.name())?
+        }
         _ => return None,
     })
 }
 
-pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality) -> Option<Rewrite> {
+pub(super) fn plan<'m>(
+    f: &impl Code<'m>,
+    call: InstId,
+    legality: &mut Legality,
+) -> Option<Rewrite> {
     let (module, args, ty) = (f.module(), f.args(call), f.op(call).ty);
     let Some(intrinsic) = f.intrinsic(call) else {
         return match module.global_name(f.callee(call)?.0) {
             name if name.starts_with(floats::CONSTRAINED) => Some(floats::constrained),
-            name if name.starts_with(b"llvm.instrprof.") && ty == Type::VOID => Some(|_, _| Ok(NOTHING)),
+            name if name.starts_with(b"llvm.instrprof.") && ty == Type::VOID => {
+                Some(|_, _| Ok(NOTHING))
+            }
             _ => None,
         };
     };
@@ -52,8 +64,8 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality)
         Memcpy | MemcpyInline | Memmove => memory::move_bytes,
         Memset | MemsetInline => memory::fill,
         MemsetPattern => memory::fill_with_pattern,
-        Assume | DoNothing | SideEffect | FakeUse | PseudoProbe | NoAliasScopeDecl | VarAnnotation
-        | InvariantEnd | Prefetch | StackRestore => |_, _| Ok(NOTHING),
+        Assume | DoNothing | SideEffect | FakeUse | PseudoProbe | NoAliasScopeDecl
+        | VarAnnotation | InvariantEnd | Prefetch | StackRestore => |_, _| Ok(NOTHING),
         Expect
         | ExpectWithProbability
         | SsaCopy
@@ -64,9 +76,16 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality)
         | ArithmeticFence => |b, call| Ok(b.f.args(call)[0]),
         IsConstant | InvariantStart | StackSave => |b, call| Ok(b.module.zero(b.f.op(call).ty)),
         AllowRuntimeCheck | AllowUbsanCheck => |_, _| Ok(Value::TRUE),
-        ObjectSize => {
-            |b, call| Ok(b.int_like(call.into(), if b.f.args(call)[1] == Value::TRUE { 0 } else { -1 }))
-        }
+        ObjectSize => |b, call| {
+            Ok(b.int_like(
+                call.into(),
+                if b.f.args(call)[1] == Value::TRUE {
+                    0
+                } else {
+                    -1
+                },
+            ))
+        },
         _ if intrinsic.family() == planish_ir::Family::Masked => memory::masked,
         _ if !intrinsic.is_lanewise() => expand,
         _ if f.ty(args[0]).is_vector()
@@ -74,9 +93,13 @@ pub(super) fn plan<'m>(f: &impl Code<'m>, call: InstId, legality: &mut Legality)
         {
             scalarize
         }
-        PowI | Ldexp if module.scalar_type(f.ty(args[1])) != Type::I32 => floats::with_word_exponent,
+        PowI | Ldexp if module.scalar_type(f.ty(args[1])) != Type::I32 => {
+            floats::with_word_exponent
+        }
         _ if !is_odd(module, ty) && library_equivalent(intrinsic, args).is_some() => return None,
-        SMulOverflow | UMulOverflow if matches!(module.scalar_width(f.ty(args[0])), Some(32 | 64)) => {
+        SMulOverflow | UMulOverflow
+            if matches!(module.scalar_width(f.ty(args[0])), Some(32 | 64)) =>
+        {
             integers::checked_product
         }
         Frexp => floats::frexp,

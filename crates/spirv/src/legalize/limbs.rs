@@ -1,7 +1,7 @@
 //! Arithmetic on integers that are kept in wider ones, or in arrays of 64-bit limbs.
 
-use planish_expand::width;
 use planish_builder::Builder;
+use planish_expand::width;
 use planish_ir::IntPredicate::{self, Eq, Ne, Ult};
 use planish_ir::Opcode::{self, AShr, Add, And, LShr, Mul, Or, Shl, Sub};
 use planish_ir::{InstId, Module, Type, Value};
@@ -28,7 +28,11 @@ pub(super) fn compute(b: &mut Builder, inst: InstId, from: u32, to: u32) -> Valu
         None => {
             if to > 64 {
                 let top = b.resize(lhs.pop().expect("a limb"), Type::I64, signed);
-                let fill = if signed { b.binary_by(AShr, top, 63) } else { b.int_like(top, 0) };
+                let fill = if signed {
+                    b.binary_by(AShr, top, 63)
+                } else {
+                    b.int_like(top, 0)
+                };
                 lhs.push(top);
                 lhs.resize(to.div_ceil(64) as usize, fill);
             } else {
@@ -41,7 +45,11 @@ pub(super) fn compute(b: &mut Builder, inst: InstId, from: u32, to: u32) -> Valu
             Add | Sub => add(b, op.opcode, &lhs, &rhs),
             Mul => multiply(b, &lhs, &rhs),
             Shl | LShr | AShr => shift(b, op.opcode, lhs, rhs[0]),
-            bitwise => lhs.iter().zip(&rhs).map(|(&lhs, &rhs)| b.binary(bitwise, lhs, rhs)).collect(),
+            bitwise => lhs
+                .iter()
+                .zip(&rhs)
+                .map(|(&lhs, &rhs)| b.binary(bitwise, lhs, rhs))
+                .collect(),
         },
     };
     join(b, limbs, to)
@@ -56,7 +64,9 @@ fn spare_bits(b: &Builder, top: Value, bits: u32) -> i64 {
 fn split(b: &mut Builder, value: Value, bits: u32, signed: bool) -> Vec<Value> {
     let mut limbs = match bits {
         ..=64 => vec![value],
-        _ => (0..bits.div_ceil(64)).map(|index| b.extract_value(value, &[index])).collect(),
+        _ => (0..bits.div_ceil(64))
+            .map(|index| b.extract_value(value, &[index]))
+            .collect(),
     };
     if let Some(top) = limbs.last_mut().filter(|_| signed) {
         let spare = spare_bits(b, *top, bits);
@@ -75,7 +85,9 @@ fn join(b: &mut Builder, mut limbs: Vec<Value>, bits: u32) -> Value {
         return limbs[0];
     }
     let empty = Value::poison(representation(b.module, bits));
-    (0..).zip(limbs).fold(empty, |whole, (index, limb)| b.insert_value(whole, limb, &[index]))
+    (0..).zip(limbs).fold(empty, |whole, (index, limb)| {
+        b.insert_value(whole, limb, &[index])
+    })
 }
 
 /// A select that is left out if the condition is known.
@@ -91,8 +103,15 @@ fn pick(b: &mut Builder, condition: Value, if_true: Value, if_false: Value) -> V
 fn compare(b: &mut Builder, predicate: IntPredicate, lhs: &[Value], rhs: &[Value]) -> Value {
     let lowest = b.icmp(predicate.with_sign(false), lhs[0], rhs[0]);
     (1..lhs.len()).fold(lowest, |below, index| {
-        let predicate = if index + 1 == lhs.len() { predicate } else { predicate.with_sign(false) };
-        let (same, here) = (b.icmp(Eq, lhs[index], rhs[index]), b.icmp(predicate, lhs[index], rhs[index]));
+        let predicate = if index + 1 == lhs.len() {
+            predicate
+        } else {
+            predicate.with_sign(false)
+        };
+        let (same, here) = (
+            b.icmp(Eq, lhs[index], rhs[index]),
+            b.icmp(predicate, lhs[index], rhs[index]),
+        );
         b.select(same, below, here)
     })
 }
@@ -103,7 +122,11 @@ fn with_carry(b: &mut Builder, opcode: Opcode, lhs: Value, rhs: Value) -> (Value
         return (lhs, rhs);
     }
     let result = b.binary(opcode, lhs, rhs);
-    let carry = if opcode == Add { b.icmp(Ult, result, lhs) } else { b.icmp(Ult, lhs, rhs) };
+    let carry = if opcode == Add {
+        b.icmp(Ult, result, lhs)
+    } else {
+        b.icmp(Ult, lhs, rhs)
+    };
     (result, b.resize(carry, Type::I64, false))
 }
 
@@ -124,8 +147,10 @@ fn multiply(b: &mut Builder, lhs: &[Value], rhs: &[Value]) -> Vec<Value> {
     for (row, &factor) in rhs.iter().enumerate() {
         let mut carry = b.module.zero(Type::I64);
         for (limb, &other) in sum[row..].iter_mut().zip(lhs) {
-            let (low, high) =
-                (b.binary(Mul, other, factor), call_builtin(b, "ocl_u_mul_hi", Type::I64, &[other, factor]));
+            let (low, high) = (
+                b.binary(Mul, other, factor),
+                call_builtin(b, "ocl_u_mul_hi", Type::I64, &[other, factor]),
+            );
             let (partial, first) = with_carry(b, Add, low, *limb);
             let (total, second) = with_carry(b, Add, partial, carry);
             let carried = b.binary(Add, first, second);
@@ -138,7 +163,11 @@ fn multiply(b: &mut Builder, lhs: &[Value], rhs: &[Value]) -> Vec<Value> {
 /// Moves whole limbs for each high bit of the amount, and then bits between neighbours.
 fn shift(b: &mut Builder, opcode: Opcode, mut limbs: Vec<Value>, amount: Value) -> Vec<Value> {
     let zero = b.int_like(amount, 0);
-    let fill = if opcode == AShr { b.binary_by(AShr, limbs[limbs.len() - 1], 63) } else { zero };
+    let fill = if opcode == AShr {
+        b.binary_by(AShr, limbs[limbs.len() - 1], 63)
+    } else {
+        zero
+    };
     // In this order, bits move towards the front.
     let orient = |limbs: &mut Vec<Value>| (opcode == Shl).then(|| limbs.reverse());
     orient(&mut limbs);
@@ -150,12 +179,18 @@ fn shift(b: &mut Builder, opcode: Opcode, mut limbs: Vec<Value>, amount: Value) 
             .map(|index| pick(b, moves, behind(&limbs, index + distance), limbs[index]))
             .collect();
     }
-    let (toward, away) = if opcode == Shl { (Shl, LShr) } else { (LShr, Shl) };
+    let (toward, away) = if opcode == Shl {
+        (Shl, LShr)
+    } else {
+        (LShr, Shl)
+    };
     let near = b.binary_by(And, amount, 63);
     let far = b.binary_by(Opcode::Xor, near, 63);
     let funnel = |index| {
-        let (kept, entering) =
-            (b.binary(toward, limbs[index], near), b.binary_by(away, behind(&limbs, index + 1), 1));
+        let (kept, entering) = (
+            b.binary(toward, limbs[index], near),
+            b.binary_by(away, behind(&limbs, index + 1), 1),
+        );
         let entering = b.binary(away, entering, far);
         b.binary(Or, kept, entering)
     };

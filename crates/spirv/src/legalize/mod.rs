@@ -7,7 +7,8 @@
 //!
 //! First each instruction that SPIR-V lacks becomes simpler ones, until values of illegal types are
 //! only moved, extended or, if wider than 64 bits, computed with. Then `retype` gives those values
-//! legal types, and `freezes` makes what is frozen definite. A function that needs none of it is only read.
+//! legal types, and `freezes` makes what is frozen definite. A function that needs none of it is
+//! only read.
 
 mod atomics;
 mod builtin_variables;
@@ -27,8 +28,8 @@ mod vectors;
 
 use planish_builder::{Build, Builder};
 use planish_ir::{
-    Code, Editor, EditorMemory, Fault, FunctionRef, InstId, Module, Opcode, Program, Threads, Type, Value,
-    limits,
+    Code, Editor, EditorMemory, Fault, FunctionRef, InstId, Module, Opcode, Program, Threads, Type,
+    Value, limits,
 };
 
 pub(crate) use intrinsics::{UNKNOWN_INTRINSIC, library_equivalent};
@@ -37,7 +38,8 @@ use crate::legality::{Legality, is_machine_width};
 use crate::target::Target;
 use crate::{Version, refuse};
 
-/// What takes the place of an instruction, or why nothing can. One without a result gives [`NOTHING`].
+/// What takes the place of an instruction, or why nothing can. One without a result gives
+/// [`NOTHING`].
 type Rewritten = Result<Value, String>;
 
 const NOTHING: Value = Value::FALSE;
@@ -51,9 +53,14 @@ pub(crate) fn run(program: &mut Program, target: &Target, threads: Threads) -> R
     slots::check(program, &program.select_functions(slots::has_late_slot))?;
     traps::run(program, threads);
     let has_builtin_variables = builtin_variables::any(&program.module);
-    let planner = || Planner { target, has_builtin_variables, legality: Legality::default() };
-    let illegal =
-        program.map_functions(threads, planner, |planner, f| (!planner.is_legal(f)).then_some(f.id));
+    let planner = || Planner {
+        target,
+        has_builtin_variables,
+        legality: Legality::default(),
+    };
+    let illegal = program.map_functions(threads, planner, |planner, f| {
+        (!planner.is_legal(f)).then_some(f.id)
+    });
     let outcomes = program.map_listed_bodies(
         threads,
         &illegal.into_iter().flatten().collect::<Vec<_>>(),
@@ -61,7 +68,11 @@ pub(crate) fn run(program: &mut Program, target: &Target, threads: Threads) -> R
         |(planner, memory), program, id, body| {
             Editor::edit(&program.module, id, body, memory, |f| {
                 planner.legalize(f)?;
-                if freezes::make_definite(f) { planner.legalize(f) } else { Ok(()) }
+                if freezes::make_definite(f) {
+                    planner.legalize(f)
+                } else {
+                    Ok(())
+                }
             })
         },
     );
@@ -78,16 +89,24 @@ struct Planner<'t> {
 
 /// An integer, or a vector of them, on which SPIR-V has no arithmetic.
 fn is_odd(module: &Module, ty: Type) -> bool {
-    module.scalar_width(ty).is_some_and(|width| !is_machine_width(width))
+    module
+        .scalar_width(ty)
+        .is_some_and(|width| !is_machine_width(width))
 }
 
 impl Planner<'_> {
     fn is_legal(&mut self, f: FunctionRef) -> bool {
         let module = f.module;
-        let mut constants = f.all_operands().iter().filter(|operand| operand.is_constant());
+        let mut constants = f
+            .all_operands()
+            .iter()
+            .filter(|operand| operand.is_constant());
         constants.all(|&it| {
-            !constants::is_computed(module, it) && self.legality.is_legal(module, module.constant_type(it))
-        }) && f.params().all(|param| self.legality.is_legal(module, f.op(param).ty))
+            !constants::is_computed(module, it)
+                && self.legality.is_legal(module, module.constant_type(it))
+        }) && f
+            .params()
+            .all(|param| self.legality.is_legal(module, f.op(param).ty))
             && f.all_insts().all(|inst| {
                 let op = f.op(inst);
                 op.opcode != Opcode::Freeze
@@ -112,7 +131,8 @@ impl Planner<'_> {
             }
             match self.plan(f, inst) {
                 Some(rewrite) => {
-                    let value = check_size(f, inst).and_then(|()| rewrite(&mut f.before(inst), inst));
+                    let value =
+                        check_size(f, inst).and_then(|()| rewrite(&mut f.before(inst), inst));
                     let value = value.map_err(|cause| refuse(f, inst, &cause))?;
                     if f.op(inst).ty != Type::VOID {
                         f.pass_name(inst, value);
@@ -125,8 +145,12 @@ impl Planner<'_> {
             pending.extend(f.take_touched());
         }
         f.set_logging(false);
-        let pure: Vec<_> = f.all_insts().filter(|&inst| f.opcode(inst).is_pure()).collect();
-        pure.into_iter().for_each(|inst| f.erase_if_dead(inst.into()));
+        let pure: Vec<_> = f
+            .all_insts()
+            .filter(|&inst| f.opcode(inst).is_pure())
+            .collect();
+        pure.into_iter()
+            .for_each(|inst| f.erase_if_dead(inst.into()));
         Ok(())
     }
 
@@ -140,15 +164,23 @@ impl Planner<'_> {
                 Some(builtin_variables::read)
             }
             Opcode::Load | Opcode::Store => {
-                let ty = if op.opcode == Opcode::Load { op.ty } else { first() };
-                choose(!self.legality.is_storable(module, ty), memory::split_access)
-                    .or(choose(ty.is_pointer() && op.access().is_atomic(), atomics::on_integers))
+                let ty = if op.opcode == Opcode::Load {
+                    op.ty
+                } else {
+                    first()
+                };
+                choose(!self.legality.is_storable(module, ty), memory::split_access).or(choose(
+                    ty.is_pointer() && op.access().is_atomic(),
+                    atomics::on_integers,
+                ))
             }
             Opcode::CmpXchg | Opcode::AtomicRmw => atomics::plan(f, inst, self.target),
             Opcode::Call => intrinsics::plan(f, inst, &mut self.legality),
             Opcode::Switch => choose(is_odd(module, first()), integers::switch),
             Opcode::Gep if !op.ty.is_vector() => {
-                let odd_index = f.operands(inst)[1..].iter().any(|&index| is_odd(module, f.ty(index)));
+                let odd_index = f.operands(inst)[1..]
+                    .iter()
+                    .any(|&index| is_odd(module, f.ty(index)));
                 choose(
                     odd_index || !self.legality.is_storable(module, op.source_type()),
                     memory::gep_in_bytes,
@@ -162,12 +194,15 @@ impl Planner<'_> {
             Opcode::ICmp | Opcode::FCmp if self.legality.is_storable(module, first()) => None,
             opcode if opcode.is_pure() => {
                 let types = [op.ty, first()];
-                let reshaped = types.iter().any(|&ty| ty.is_vector() && !self.legality.is_legal(module, ty));
+                let reshaped = types
+                    .iter()
+                    .any(|&ty| ty.is_vector() && !self.legality.is_legal(module, ty));
                 let odd = types.iter().any(|&ty| is_odd(module, ty));
                 match opcode {
-                    Opcode::Bitcast => {
-                        choose(reshaped || (odd && types.iter().any(|ty| ty.is_vector())), vectors::regroup)
-                    }
+                    Opcode::Bitcast => choose(
+                        reshaped || (odd && types.iter().any(|ty| ty.is_vector())),
+                        vectors::regroup,
+                    ),
                     Opcode::ShuffleVector => choose(reshaped, vectors::shuffle),
                     Opcode::ExtractElement | Opcode::InsertElement => {
                         vectors::plan_lane_access(f, inst, reshaped)
@@ -184,28 +219,48 @@ impl Planner<'_> {
 /// Expansions grow with the size of the type, and some with its square.
 fn check_size(f: &Editor, inst: InstId) -> Result<(), String> {
     let is_block = |operand: &&Value| operand.as_block().is_some();
-    let operands = f.operands(inst).iter().filter(|operand| !is_block(operand)).map(|&operand| f.ty(operand));
-    operands.chain([f.op(inst).ty]).try_for_each(|ty| check_type(f.module, ty))
+    let operands = f
+        .operands(inst)
+        .iter()
+        .filter(|operand| !is_block(operand))
+        .map(|&operand| f.ty(operand));
+    operands
+        .chain([f.op(inst).ty])
+        .try_for_each(|ty| check_type(f.module, ty))
 }
 
 /// Rewrites may pass through integers that are twice as wide as those of the input.
 fn check_type(module: &Module, ty: Type) -> Result<(), String> {
-    if module.scalar_width(ty).is_some_and(|width| width > 2 * limits::SPIRV_INTEGER_BITS) {
-        return Err(format!("integers may have at most {} bits", limits::SPIRV_INTEGER_BITS));
+    if module
+        .scalar_width(ty)
+        .is_some_and(|width| width > 2 * limits::SPIRV_INTEGER_BITS)
+    {
+        return Err(format!(
+            "integers may have at most {} bits",
+            limits::SPIRV_INTEGER_BITS
+        ));
     }
     if module.is_scalable(ty)
-        || module.fixed_lanes(ty).is_some_and(|lanes| lanes > limits::SPIRV_VECTOR_LANES)
+        || module
+            .fixed_lanes(ty)
+            .is_some_and(|lanes| lanes > limits::SPIRV_VECTOR_LANES)
     {
-        return Err(format!("vectors must have a fixed length of at most {}", limits::SPIRV_VECTOR_LANES));
+        return Err(format!(
+            "vectors must have a fixed length of at most {}",
+            limits::SPIRV_VECTOR_LANES
+        ));
     }
     Ok(())
 }
 
 fn remove_unreachable(f: &mut Editor) {
     let dominators = f.dominators();
-    let (live, dead): (Vec<_>, Vec<_>) = f.blocks().partition(|&block| dominators.is_reachable(block));
+    let (live, dead): (Vec<_>, Vec<_>) = f
+        .blocks()
+        .partition(|&block| dominators.is_reachable(block));
     if !dead.is_empty() {
-        live.into_iter().for_each(|block| f.retain_incoming(block, |source| dominators.is_reachable(source)));
+        live.into_iter()
+            .for_each(|block| f.retain_incoming(block, |source| dominators.is_reachable(source)));
         // No edge may lead to a block when it goes.
         dead.iter().for_each(|&block| f.erase(f.terminator(block)));
         dead.into_iter().for_each(|block| f.remove_block(block));
@@ -222,9 +277,14 @@ fn call_builtin(b: &mut Builder, name: &str, result: Type, args: &[Value]) -> Va
     let params: Vec<_> = args.iter().map(|&arg| b.f.ty(arg)).collect();
     let mut symbol = format!("__spirv_{name}");
     for &ty in params.iter().chain([&result]) {
-        symbol += &format!(".{}x{}", module.fixed_lanes(ty).unwrap_or(1), module.scalar_type(ty).to_bits());
+        symbol += &format!(
+            ".{}x{}",
+            module.fixed_lanes(ty).unwrap_or(1),
+            module.scalar_type(ty).to_bits()
+        );
     }
     let kind = planish_ir::GlobalKind::Function(Default::default());
     let declare = || planish_ir::Global::new(kind, module.function_type(result, &params, false), 0);
-    b.call(module.request_declaration(symbol.as_bytes(), declare), args).into()
+    b.call(module.request_declaration(symbol.as_bytes(), declare), args)
+        .into()
 }

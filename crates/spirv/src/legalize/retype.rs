@@ -8,7 +8,9 @@
 //! | `[0 x i32]` | `{}` |
 
 use planish_builder::Build;
-use planish_ir::{Attr, Attributes, Code, Editor, Fault, HashMap, InstId, Module, Op, Opcode, Type, Value};
+use planish_ir::{
+    Attr, Attributes, Code, Editor, Fault, HashMap, InstId, Module, Op, Opcode, Type, Value,
+};
 
 use super::{check_type, limbs};
 use crate::builtins::computes_with_arguments;
@@ -43,8 +45,13 @@ impl Retyper<'_> {
 
     fn signature(&mut self, ty: Type) -> Type {
         let signature = self.module.signature(ty);
-        let params: Vec<_> = signature.params.iter().map(|&param| self.ty(param)).collect();
-        self.module.function_type(self.ty(signature.result), &params, signature.variadic)
+        let params: Vec<_> = signature
+            .params
+            .iter()
+            .map(|&param| self.ty(param))
+            .collect();
+        self.module
+            .function_type(self.ty(signature.result), &params, signature.variadic)
     }
 
     /// The attributes without those that describe a value whose type changes.
@@ -74,11 +81,18 @@ impl Retyper<'_> {
         if let Some(bits) = old.int_width() {
             let mut digits = module.as_big_uint(value)?.to_u64_digits();
             digits.resize(bits.div_ceil(64) as usize, 0);
-            let limbs: Vec<_> =
-                digits.iter().map(|&digit| module.int(container(bits), digit as i64)).collect();
-            return Some(if new.is_int() { limbs[0] } else { module.aggregate(new, &limbs) });
+            let limbs: Vec<_> = digits
+                .iter()
+                .map(|&digit| module.int(container(bits), digit as i64))
+                .collect();
+            return Some(if new.is_int() {
+                limbs[0]
+            } else {
+                module.aggregate(new, &limbs)
+            });
         }
-        let members = (0..module.member_count(old)?).map(|index| self.constant(module.member(value, index)?));
+        let members =
+            (0..module.member_count(old)?).map(|index| self.constant(module.member(value, index)?));
         Some(module.aggregate(new, &members.collect::<Option<Vec<_>>>()?))
     }
 
@@ -96,7 +110,9 @@ impl Retyper<'_> {
             }),
             Opcode::ExtractElement | Opcode::InsertElement => {
                 let index = operands.last_mut()?;
-                *index = self.module.int(Type::I32, self.module.as_u64(*index)? as i64);
+                *index = self
+                    .module
+                    .int(Type::I32, self.module.as_u64(*index)? as i64);
                 Op::new(
                     if op.opcode == Opcode::ExtractElement {
                         Opcode::ExtractValue
@@ -118,16 +134,32 @@ pub(super) fn body(f: &mut Editor, legality: &mut Legality) -> Result<(), Fault>
     // Each instruction that has to change, with the old types of its result and its first operand.
     let mut affected = Vec::new();
     for inst in f.params().chain(f.all_insts()) {
-        let types = || f.operands(inst).iter().map(|&operand| f.ty(operand)).chain([f.op(inst).ty]);
+        let types = || {
+            f.operands(inst)
+                .iter()
+                .map(|&operand| f.ty(operand))
+                .chain([f.op(inst).ty])
+        };
         if !types().all(|ty| legality.is_legal(module, ty)) {
-            types().try_for_each(|ty| check_type(module, ty)).map_err(|cause| refuse(f, inst, &cause))?;
-            if f.opcode(inst) == Opcode::Call && computes_with_arguments(module, f.operand(inst, 0)) {
-                return Err(refuse(f, inst, "the builtin is declared with types that OpenCL lacks"));
+            types()
+                .try_for_each(|ty| check_type(module, ty))
+                .map_err(|cause| refuse(f, inst, &cause))?;
+            if f.opcode(inst) == Opcode::Call && computes_with_arguments(module, f.operand(inst, 0))
+            {
+                return Err(refuse(
+                    f,
+                    inst,
+                    "the builtin is declared with types that OpenCL lacks",
+                ));
             }
             affected.push((inst, f.op(inst).ty, types().next().expect("a type")));
         }
     }
-    let mut retyper = Retyper { module, legality, known: HashMap::default() };
+    let mut retyper = Retyper {
+        module,
+        legality,
+        known: HashMap::default(),
+    };
     for &(inst, ..) in &affected {
         retyper
             .relabel(f, inst)
@@ -136,14 +168,24 @@ pub(super) fn body(f: &mut Editor, legality: &mut Legality) -> Result<(), Fault>
     for (inst, result, first) in affected {
         let opcode = f.opcode(inst);
         if opcode.is_int_binary()
-            || matches!(opcode, Opcode::ICmp | Opcode::Trunc | Opcode::ZExt | Opcode::SExt)
+            || matches!(
+                opcode,
+                Opcode::ICmp | Opcode::Trunc | Opcode::ZExt | Opcode::SExt
+            )
         {
-            let [from, to] = [first, result].map(|ty| ty.int_width().expect("vectors were taken apart"));
+            let [from, to] =
+                [first, result].map(|ty| ty.int_width().expect("vectors were taken apart"));
             let value = limbs::compute(&mut f.before(inst), inst, from, to);
             f.replace(inst, value);
         } else if opcode == Opcode::Bitcast && first != result {
-            return Err(refuse(f, inst, "SPIR-V has no floats but half, float and double"));
-        } else if let (Opcode::Param | Opcode::Call, Some(bits @ ..64)) = (opcode, result.int_width()) {
+            return Err(refuse(
+                f,
+                inst,
+                "SPIR-V has no floats but half, float and double",
+            ));
+        } else if let (Opcode::Param | Opcode::Call, Some(bits @ ..64)) =
+            (opcode, result.int_width())
+        {
             clear_upper_bits(f, inst, bits);
         }
     }
@@ -153,20 +195,32 @@ pub(super) fn body(f: &mut Editor, legality: &mut Legality) -> Result<(), Fault>
 /// A value from another module may be extended in any way.
 fn clear_upper_bits(f: &mut Editor, inst: InstId, bits: u32) {
     if f.op(inst).ty != Type::int(bits) {
-        let position = f.after_definition(inst.into()).expect("a place after a parameter or a call");
-        let cleared = f.at(position, f.place_of(inst)).binary_by(Opcode::And, inst.into(), !(-1 << bits));
+        let position = f
+            .after_definition(inst.into())
+            .expect("a place after a parameter or a call");
+        let cleared =
+            f.at(position, f.place_of(inst))
+                .binary_by(Opcode::And, inst.into(), !(-1 << bits));
         f.replace_uses(inst, cleared);
         f.replace_operand(cleared.as_local().expect("an instruction"), 0, inst.into());
     }
 }
 
 pub(super) fn signatures(module: &mut Module) {
-    let mut retyper = Retyper { module, legality: &mut Legality::default(), known: HashMap::default() };
+    let mut retyper = Retyper {
+        module,
+        legality: &mut Legality::default(),
+        known: HashMap::default(),
+    };
     let mut changes = Vec::new();
     for &id in module.globals() {
         let global = module.global(id);
-        if let Some(function) = global.as_function().filter(|function| function.intrinsic.is_none())
-            && module.subtypes(global.value_type).any(|ty| retyper.ty(ty) != ty)
+        if let Some(function) = global
+            .as_function()
+            .filter(|function| function.intrinsic.is_none())
+            && module
+                .subtypes(global.value_type)
+                .any(|ty| retyper.ty(ty) != ty)
         {
             changes.push((
                 id,

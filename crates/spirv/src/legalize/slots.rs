@@ -1,8 +1,8 @@
 //! Checks that one variable can stand for an `alloca` in a loop.
 //!
-//! SPIR-V has all variables at the top of a function, while each run of an `alloca` gives new memory.
-//! The two agree if the earlier memory is out of use when the `alloca` runs again: because its
-//! lifetime has ended, or because its address is no longer anywhere.
+//! SPIR-V has all variables at the top of a function, while each run of an `alloca` gives new
+//! memory. The two agree if the earlier memory is out of use when the `alloca` runs again: because
+//! its lifetime has ended, or because its address is no longer anywhere.
 //!
 //! ```text
 //! loop:
@@ -14,8 +14,8 @@
 //! The searches share a budget that is linear in the size of the module.
 
 use planish_ir::{
-    Attr, BlockId, Captures, Code, Editor, EditorMemory, EntityRef, Fault, FunctionRef, GlobalId, HashMap,
-    HashSet, InstId, Intrinsic, Opcode, Program, Use, Value, View,
+    Attr, BlockId, Captures, Code, Editor, EditorMemory, EntityRef, Fault, FunctionRef, GlobalId,
+    HashMap, HashSet, InstId, Intrinsic, Opcode, Program, Use, Value, View,
 };
 
 use crate::builtins::keeps_no_address;
@@ -26,7 +26,8 @@ const STEPS_PER_INST: usize = 64;
 
 /// Whether the function has an `alloca` outside its entry block.
 pub(super) fn has_late_slot(f: FunctionRef) -> bool {
-    f.all_insts().any(|inst| f.opcode(inst) == Opcode::Alloca && f.block_of(inst) != f.entry())
+    f.all_insts()
+        .any(|inst| f.opcode(inst) == Opcode::Alloca && f.block_of(inst) != f.entry())
 }
 
 pub(super) fn check(program: &Program, functions: &[GlobalId]) -> Result<(), Fault> {
@@ -93,7 +94,9 @@ impl Cycles {
             // The leader joins its component only if a path leads back to it.
             let mut pending = dominators.predecessors(leader).to_vec();
             while let Some(block) = pending.pop() {
-                if dominators.is_reachable(block) && !std::mem::replace(&mut is_done[block.index()], true) {
+                if dominators.is_reachable(block)
+                    && !std::mem::replace(&mut is_done[block.index()], true)
+                {
                     leaders[block.index()] = Some(leader);
                     pending.extend(dominators.predecessors(block));
                 }
@@ -115,7 +118,11 @@ impl Cycles {
 /// Whether `first` has run whenever `second` runs.
 fn dominates(f: &Editor, first: InstId, second: InstId) -> bool {
     let (above, below) = (f.block_of(first), f.block_of(second));
-    if above == below { f.comes_before(first, second) } else { f.dominator_tree().dominates(above, below) }
+    if above == below {
+        f.comes_before(first, second)
+    } else {
+        f.dominator_tree().dominates(above, below)
+    }
 }
 
 /// Whether the memory is given up on every path from the `alloca` back to it.
@@ -123,7 +130,8 @@ fn is_ended(f: &Editor, slot: InstId, cycles: &Cycles, budget: &mut Budget) -> b
     let home = f.block_of(slot);
     let mut seen = HashSet::default();
     let mut pending: Vec<InstId> = f.next_inst(slot).into_iter().collect();
-    // The saves of the stack that follow the `alloca`, and the restores at which paths have stopped.
+    // The saves of the stack that follow the `alloca`, and the restores at which paths have
+    // stopped.
     let mut later_saves = HashSet::default();
     let mut restores = Vec::new();
     while !pending.is_empty() {
@@ -143,12 +151,18 @@ fn is_ended(f: &Editor, slot: InstId, cycles: &Cycles, budget: &mut Budget) -> b
             pending.extend(f.next_inst(inst));
             if f.opcode(inst).is_terminator() {
                 let successors = f.successors(f.block_of(inst));
-                let unseen = successors.filter(|&next| cycles.share_one(next, home) && seen.insert(next));
+                let unseen =
+                    successors.filter(|&next| cycles.share_one(next, home) && seen.insert(next));
                 pending.extend(unseen.filter_map(|next| f.first_inst(next)));
             }
         }
-        let keeps_slot = |restore: &mut InstId| may_come_from(f, f.args(*restore)[0], &later_saves, budget);
-        pending.extend(restores.extract_if(.., keeps_slot).filter_map(|restore| f.next_inst(restore)));
+        let keeps_slot =
+            |restore: &mut InstId| may_come_from(f, f.args(*restore)[0], &later_saves, budget);
+        pending.extend(
+            restores
+                .extract_if(.., keeps_slot)
+                .filter_map(|restore| f.next_inst(restore)),
+        );
     }
     true
 }
@@ -158,7 +172,9 @@ fn may_come_from(f: &Editor, state: Value, saves: &HashSet<InstId>, budget: &mut
     let mut seen = HashSet::default();
     let mut pending = vec![state];
     while let Some(state) = pending.pop() {
-        let Some(inst) = f.as_inst(state).filter(|&inst| seen.insert(inst)) else { continue };
+        let Some(inst) = f.as_inst(state).filter(|&inst| seen.insert(inst)) else {
+            continue;
+        };
         if saves.contains(&inst) || !budget.spend() {
             return true;
         }
@@ -193,7 +209,10 @@ fn is_live_across(f: &Editor, value: InstId, slot: InstId, budget: &mut Budget) 
         if let Some(previous) = f.previous_inst(inst) {
             pending.push(previous);
         } else if seen.insert(f.block_of(inst)) {
-            pending.extend(f.predecessors(f.block_of(inst)).map(|block| f.terminator(block)));
+            pending.extend(
+                f.predecessors(f.block_of(inst))
+                    .map(|block| f.terminator(block)),
+            );
         }
     }
     false
@@ -220,7 +239,9 @@ fn flow(f: &Editor, address: InstId, used: Use, budget: &mut Budget) -> Flow {
         View::ICmp { .. } | View::Load { .. } => Flow::Nowhere,
         View::CondBr { .. } | View::Switch { .. } => Flow::Nowhere,
         View::Store { .. } if used.index == 1 => Flow::Nowhere,
-        View::Store { address: target, .. } => match f.defined_by(target, Opcode::Alloca) {
+        View::Store {
+            address: target, ..
+        } => match f.defined_by(target, Opcode::Alloca) {
             Some(holder) if is_only_accessed(f, holder, budget) => Flow::Slot(holder),
             _ => Flow::Anywhere,
         },
@@ -237,19 +258,33 @@ fn flow(f: &Editor, address: InstId, used: Use, budget: &mut Budget) -> Flow {
 
 fn flow_into_call(f: &Editor, call: InstId, callee: Value, index: usize) -> Flow {
     let attrs = f.arg_attrs(call, index);
-    if attrs.iter().any(|attrs| attrs.captures() == Captures::NONE || attrs.has(Attr::ByVal)) {
+    if attrs
+        .iter()
+        .any(|attrs| attrs.captures() == Captures::NONE || attrs.has(Attr::ByVal))
+    {
         return Flow::Nowhere;
     }
     if f.ty(f.args(call)[index]).is_pointer() && keeps_no_address(f.module, callee) {
-        return if f.op(call).ty.is_pointer() { Flow::Result } else { Flow::Nowhere };
+        return if f.op(call).ty.is_pointer() {
+            Flow::Result
+        } else {
+            Flow::Nowhere
+        };
     }
     match f.callee(call) {
         Some((id, header))
-            if header.defined && index < f.module.signature(f.module.global(id).value_type).params.len() =>
+            if header.defined
+                && index
+                    < f.module
+                        .signature(f.module.global(id).value_type)
+                        .params
+                        .len() =>
         {
             Flow::Callee((id, InstId::new(index)))
         }
-        _ if f.intrinsic(call).is_some_and(is_mere_note) || !f.effects(call).writes() => Flow::Result,
+        _ if f.intrinsic(call).is_some_and(is_mere_note) || !f.effects(call).writes() => {
+            Flow::Result
+        }
         _ => Flow::Anywhere,
     }
 }
@@ -257,7 +292,10 @@ fn flow_into_call(f: &Editor, call: InstId, callee: Value, index: usize) -> Flow
 /// Whether an intrinsic is said to write memory only so that it stays in its place.
 fn is_mere_note(intrinsic: Intrinsic) -> bool {
     use Intrinsic::*;
-    matches!(intrinsic, VarAnnotation | PtrAnnotation | LaunderInvariantGroup | FakeUse | Prefetch)
+    matches!(
+        intrinsic,
+        VarAnnotation | PtrAnnotation | LaunderInvariantGroup | FakeUse | Prefetch
+    )
 }
 
 /// Whether a slot's address is used only to load and to store, so that all its readers are known.
@@ -266,7 +304,9 @@ fn is_only_accessed(f: &Editor, slot: InstId, budget: &mut Budget) -> bool {
         let is_access = match f.opcode(used.user) {
             Opcode::Load => true,
             Opcode::Store => used.index == 1,
-            _ => f.intrinsic(used.user).is_some_and(Intrinsic::is_lifetime_marker),
+            _ => f
+                .intrinsic(used.user)
+                .is_some_and(Intrinsic::is_lifetime_marker),
         };
         is_access && budget.spend()
     })
@@ -299,7 +339,10 @@ fn spread(f: &Editor, address: InstId, budget: &mut Budget) -> Option<Spread> {
                 Flow::Result => pending.push(used.user),
                 Flow::Slot(holder) => {
                     spread.holders.push(holder);
-                    pending.extend(f.users(holder).filter(|&user| f.opcode(user) == Opcode::Load));
+                    pending.extend(
+                        f.users(holder)
+                            .filter(|&user| f.opcode(user) == Opcode::Load),
+                    );
                 }
                 Flow::Callee(parameter) => {
                     spread.parameters.push(parameter);
@@ -318,8 +361,15 @@ fn spread(f: &Editor, address: InstId, budget: &mut Budget) -> Option<Spread> {
 fn is_refilled(f: &Editor, holder: InstId, slot: InstId, budget: &mut Budget) -> bool {
     let is_refill = |&user: &InstId| f.opcode(user) == Opcode::Store && dominates(f, slot, user);
     let refills: Vec<InstId> = f.users(holder).filter(is_refill).collect();
-    let mut loads = f.users(holder).filter(|&user| f.opcode(user) == Opcode::Load);
-    loads.all(|load| refills.iter().take_while(|_| budget.spend()).any(|&store| dominates(f, store, load)))
+    let mut loads = f
+        .users(holder)
+        .filter(|&user| f.opcode(user) == Opcode::Load);
+    loads.all(|load| {
+        refills
+            .iter()
+            .take_while(|_| budget.spend())
+            .any(|&store| dominates(f, store, load))
+    })
 }
 
 struct Search<'p> {
@@ -334,9 +384,17 @@ impl Search<'_> {
     /// Whether nothing holds the address when the `alloca` runs again.
     fn is_forgotten(&mut self, f: &Editor, slot: InstId) -> bool {
         let budget = &mut self.budget;
-        let Some(spread) = spread(f, slot, budget) else { return false };
-        !spread.values.iter().any(|&value| is_live_across(f, value, slot, budget))
-            && spread.holders.iter().all(|&holder| is_refilled(f, holder, slot, budget))
+        let Some(spread) = spread(f, slot, budget) else {
+            return false;
+        };
+        !spread
+            .values
+            .iter()
+            .any(|&value| is_live_across(f, value, slot, budget))
+            && spread
+                .holders
+                .iter()
+                .all(|&holder| is_refilled(f, holder, slot, budget))
             && self.are_harmless(spread.parameters)
     }
 
@@ -346,7 +404,10 @@ impl Search<'_> {
             if self.harmless.contains(&parameter) || !seen.insert(parameter) {
                 continue;
             }
-            let callee = self.callees.entry(id).or_insert_with(|| open(self.program, id));
+            let callee = self
+                .callees
+                .entry(id)
+                .or_insert_with(|| open(self.program, id));
             match spread(callee, value, &mut self.budget) {
                 Some(spread) => pending.extend(spread.parameters),
                 None => return false,

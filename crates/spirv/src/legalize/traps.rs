@@ -9,22 +9,25 @@
 //!                                           br i1 %trapped, label %leave, label %go.on
 //! ```
 //!
-//! Another module expects the signature that it declared, and cannot be told to return. So the name of
-//! an exported function goes to a wrapper, which waits for ever after a trap.
+//! Another module expects the signature that it declared, and cannot be told to return. So the name
+//! of an exported function goes to a wrapper, which waits for ever after a trap.
 //!
 //! Linear in the size of the module, and free if it declares no trap.
 
 use planish_builder::{Build, Builder};
 use planish_ir::{
-    Access, Align, Attr, AttrSet, Attributes, BlockId, Body, Code, Editor, EditorMemory, GlobalId, HashMap,
-    HashSet, InstId, Intrinsic, Linkage, Module, Name, Notes, Op, Opcode, Position, Program, Threads, Type,
-    Value,
+    Access, Align, Attr, AttrSet, Attributes, BlockId, Body, Code, Editor, EditorMemory, GlobalId,
+    HashMap, HashSet, InstId, Intrinsic, Linkage, Module, Name, Notes, Op, Opcode, Position,
+    Program, Threads, Type, Value,
 };
 
 use crate::is_kernel;
 
 fn is_trap(intrinsic: Intrinsic) -> bool {
-    matches!(intrinsic, Intrinsic::Trap | Intrinsic::UbsanTrap | Intrinsic::DebugTrap)
+    matches!(
+        intrinsic,
+        Intrinsic::Trap | Intrinsic::UbsanTrap | Intrinsic::DebugTrap
+    )
 }
 
 /// The type that each function had before it got to report traps.
@@ -39,15 +42,30 @@ pub(super) fn run(program: &mut Program, threads: Threads) {
             change_signature(program, id);
         }
     }
-    program.edit_listed(threads, &trapping, || (), |(), f| rewrite_body(f, &old_types));
+    program.edit_listed(
+        threads,
+        &trapping,
+        || (),
+        |(), f| rewrite_body(f, &old_types),
+    );
 }
 
 /// The defined functions from which a trap can be reached, in the module's order.
 fn trapping_functions(program: &Program) -> Vec<GlobalId> {
     let module = &program.module;
-    let declares_trap =
-        |&id: &GlobalId| module.global(id).as_function().and_then(|it| it.intrinsic).is_some_and(is_trap);
-    let mut pending: Vec<GlobalId> = module.globals().iter().copied().filter(declares_trap).collect();
+    let declares_trap = |&id: &GlobalId| {
+        module
+            .global(id)
+            .as_function()
+            .and_then(|it| it.intrinsic)
+            .is_some_and(is_trap)
+    };
+    let mut pending: Vec<GlobalId> = module
+        .globals()
+        .iter()
+        .copied()
+        .filter(declares_trap)
+        .collect();
     if pending.is_empty() {
         return Vec::new();
     }
@@ -81,7 +99,8 @@ fn reporting_type(module: &Module, function_type: Type) -> Type {
 /// The attributes without those that speak of the old result, or of its absence.
 fn reporting_attributes(module: &Module, mut attributes: Attributes) -> Attributes {
     attributes.result = AttrSet::EMPTY;
-    attributes.function = module.change_attrs(attributes.function, |attrs| attrs.remove(Attr::NoReturn));
+    attributes.function =
+        module.change_attrs(attributes.function, |attrs| attrs.remove(Attr::NoReturn));
     for index in 0..module.param_sets(attributes.params).len() {
         attributes.params = module.change_param(attributes.params, index, |attrs| {
             attrs.retain(|kind| !matches!(kind, Attr::StructRet | Attr::Returned));
@@ -94,7 +113,10 @@ fn change_signature(program: &mut Program, id: GlobalId) {
     let module = &mut program.module;
     let original = module.global(id).clone();
     let value_type = reporting_type(module, original.value_type);
-    let attributes = reporting_attributes(module, original.as_function().expect("a function").attributes);
+    let attributes = reporting_attributes(
+        module,
+        original.as_function().expect("a function").attributes,
+    );
 
     let global = module.global_mut(id);
     global.value_type = value_type;
@@ -119,35 +141,53 @@ struct Report {
 impl Report {
     fn of(b: &mut Builder, call: InstId) -> Report {
         if b.f.op(call).ty == Type::I1 {
-            return Report { trapped: call.into(), result: None };
+            return Report {
+                trapped: call.into(),
+                result: None,
+            };
         }
         let result = b.extract_value(call.into(), &[0]);
-        Report { trapped: b.extract_value(call.into(), &[1]), result: Some(result) }
+        Report {
+            trapped: b.extract_value(call.into(), &[1]),
+            result: Some(result),
+        }
     }
 }
 
 fn wrapper_body(module: &Module, wrapper: GlobalId, wrapped: GlobalId) -> Body {
     let mut body = Body::with_params(&module.signature(module.global(wrapper).value_type).params);
-    Editor::edit(module, wrapper, &mut body, &mut EditorMemory::default(), |f| {
-        let args: Vec<Value> = f.params().map(Value::from).collect();
-        let entry = f.entry();
-        let wait = f.add_block(entry, Name::NONE);
-        let done = f.add_block(wait, Name::NONE);
+    Editor::edit(
+        module,
+        wrapper,
+        &mut body,
+        &mut EditorMemory::default(),
+        |f| {
+            let args: Vec<Value> = f.params().map(Value::from).collect();
+            let entry = f.entry();
+            let wait = f.add_block(entry, Name::NONE);
+            let done = f.add_block(wait, Name::NONE);
 
-        let mut b = f.at(Position::End(entry), Notes::default());
-        let slot = b.insert(Op::alloca(Type::I8, Align::ONE, 0), &[module.int(Type::I32, 1)]);
-        let call = b.call(wrapped, &args);
-        let report = Report::of(&mut b, call);
-        b.branch_if(report.trapped, wait, done);
+            let mut b = f.at(Position::End(entry), Notes::default());
+            let slot = b.insert(
+                Op::alloca(Type::I8, Align::ONE, 0),
+                &[module.int(Type::I32, 1)],
+            );
+            let call = b.call(wrapped, &args);
+            let report = Report::of(&mut b, call);
+            b.branch_if(report.trapped, wait, done);
 
-        // A driver may delete an endless loop that has no effect.
-        b.position = Position::End(wait);
-        b.insert(Op::load(Type::I8, Align::ONE).with_access(Access::volatile(true)), &[slot.into()]);
-        b.branch(wait);
+            // A driver may delete an endless loop that has no effect.
+            b.position = Position::End(wait);
+            b.insert(
+                Op::load(Type::I8, Align::ONE).with_access(Access::volatile(true)),
+                &[slot.into()],
+            );
+            b.branch(wait);
 
-        b.position = Position::End(done);
-        b.insert(Op::new(Opcode::Ret, Type::VOID), report.result.as_slice());
-    });
+            b.position = Position::End(done);
+            b.insert(Op::new(Opcode::Ret, Type::VOID), report.result.as_slice());
+        },
+    );
     body
 }
 
@@ -162,7 +202,10 @@ fn rewrite_body(f: &mut Editor, old_types: &OldTypes) {
             leave_after(f, inst);
             f.erase(inst);
         } else if f.opcode(inst) == Opcode::Call {
-            let old_type = f.operand(inst, 0).as_global().and_then(|callee| old_types.get(&callee));
+            let old_type = f
+                .operand(inst, 0)
+                .as_global()
+                .and_then(|callee| old_types.get(&callee));
             if old_type == Some(&f.call_site(inst).function_type) {
                 rewrite_call(f, inst);
             }
@@ -215,9 +258,14 @@ fn rewrite_call(f: &mut Editor, old: InstId) {
         site.attributes = reporting_attributes(module, site.attributes);
     });
     let operands = f.copy_operands(old);
-    let call = f.before(old).insert(op.with_type(module.signature(function_type).result), &operands);
+    let call = f.before(old).insert(
+        op.with_type(module.signature(function_type).result),
+        &operands,
+    );
 
-    if f.next_inst(old).is_some_and(|next| f.opcode(next) == Opcode::Unreachable) {
+    if f.next_inst(old)
+        .is_some_and(|next| f.opcode(next) == Opcode::Unreachable)
+    {
         // Such a call comes back only from a trap.
         leave_after(f, old);
         f.erase(old);
@@ -226,7 +274,8 @@ fn rewrite_call(f: &mut Editor, old: InstId) {
     let report = Report::of(&mut f.before(old), call);
     let rest = cut_after(f, old);
     let leave = f.add_block(block, Name::NONE);
-    f.at(Position::End(block), place).branch_if(report.trapped, leave, rest);
+    f.at(Position::End(block), place)
+        .branch_if(report.trapped, leave, rest);
     return_trapped(&mut f.at(Position::End(leave), place));
     if let Some(result) = report.result {
         f.pass_name(old, result);

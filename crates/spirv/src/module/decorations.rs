@@ -24,9 +24,14 @@ pub(crate) fn attachment(module: &Module, id: GlobalId, kind: &str) -> Option<Md
 /// Reads a list of `!{i32 decoration, operands...}`.
 fn listed(module: &Module, list: Option<Md>) -> Result<Decorations, String> {
     let read = |&entry: &Md| {
-        let numbers: Vec<_> =
-            module.tuple_operands(entry).iter().filter_map(|&it| module.as_md_u64(it)).collect();
-        let decoration = numbers.first().and_then(|&number| Decoration::from_u32(number as u32));
+        let numbers: Vec<_> = module
+            .tuple_operands(entry)
+            .iter()
+            .filter_map(|&it| module.as_md_u64(it))
+            .collect();
+        let decoration = numbers
+            .first()
+            .and_then(|&number| Decoration::from_u32(number as u32));
         match (decoration, numbers.get(1).map(|&operand| operand as u32)) {
             (
                 Some(
@@ -38,7 +43,9 @@ fn listed(module: &Module, list: Option<Md>) -> Result<Decorations, String> {
                 None,
             ) => Ok((it, None)),
             (Some(it @ Decoration::FuncParamAttr), Some(operand @ ..8))
-            | (Some(it @ Decoration::FPRoundingMode), Some(operand @ ..4)) => Ok((it, Some(operand))),
+            | (Some(it @ Decoration::FPRoundingMode), Some(operand @ ..4)) => {
+                Ok((it, Some(operand)))
+            }
             (Some(it), _) => Err(format!("the decoration {it:?} is not supported there")),
             (None, _) => Err("it has a decoration that SPIR-V does not know".into()),
         }
@@ -54,10 +61,17 @@ fn listed(module: &Module, list: Option<Md>) -> Result<Decorations, String> {
         Decoration::UserSemantic,
     ];
     let is_binding = |&&entry: &&Md| {
-        let number = module.tuple_operands(entry).first().and_then(|&it| module.as_md_u64(it));
+        let number = module
+            .tuple_operands(entry)
+            .first()
+            .and_then(|&it| module.as_md_u64(it));
         HINTS.iter().all(|&hint| number != Some(hint as u64))
     };
-    list.map_or(&[][..], |list| module.tuple_operands(list)).iter().filter(is_binding).map(read).collect()
+    list.map_or(&[][..], |list| module.tuple_operands(list))
+        .iter()
+        .filter(is_binding)
+        .map(read)
+        .collect()
 }
 
 pub(super) fn of_global(module: &Module, id: GlobalId) -> Result<Decorations, String> {
@@ -72,7 +86,10 @@ pub(crate) fn parameter_decorations<'c>(
     let module = &context.program.module;
     let lists = attachment(module, function, "spirv.ParameterDecorations");
     let lists = lists.map_or(&[][..], |lists| module.tuple_operands(lists));
-    let count = module.signature(module.global(function).value_type).params.len();
+    let count = module
+        .signature(module.global(function).value_type)
+        .params
+        .len();
     (0..count).map(move |index| of_parameter(context, function, index, lists.get(index).copied()))
 }
 
@@ -92,9 +109,15 @@ fn of_parameter(
     ];
     let module = &context.program.module;
     let header = module.global(function).as_function().expect("a function");
-    let (attrs, typed) =
-        (module.param(header.attributes.params, index), context.pointees.parameter(module, function, index));
-    if list.is_none() && typed.pointee().is_none() && !attrs.has(Attr::ZeroExt) && !attrs.has(Attr::SignExt) {
+    let (attrs, typed) = (
+        module.param(header.attributes.params, index),
+        context.pointees.parameter(module, function, index),
+    );
+    if list.is_none()
+        && typed.pointee().is_none()
+        && !attrs.has(Attr::ZeroExt)
+        && !attrs.has(Attr::SignExt)
+    {
         return Ok(Decorations::new());
     }
     let mut decorations = listed(module, list)?;
@@ -107,13 +130,18 @@ fn of_parameter(
     }
     // The host passes a `byref` argument of a kernel by value.
     let has = |attr| {
-        attrs.has(attr) || (attr == Attr::ByVal && attrs.has(Attr::ByRef) && header.convention.is_kernel())
+        attrs.has(attr)
+            || (attr == Attr::ByVal && attrs.has(Attr::ByRef) && header.convention.is_kernel())
     };
     let present = ATTRIBUTES
         .iter()
         .filter(|entry| has(entry.0))
         .map(|entry| (Decoration::FuncParamAttr, Some(entry.1 as u32)));
-    for entry in present.chain(attrs.align().map(|align| (Decoration::Alignment, Some(alignment(align))))) {
+    for entry in present.chain(
+        attrs
+            .align()
+            .map(|align| (Decoration::Alignment, Some(alignment(align)))),
+    ) {
         if !decorations.contains(&entry) {
             decorations.push(entry);
         }

@@ -14,7 +14,9 @@ pub(crate) fn is_data(module: &Module, id: GlobalId) -> bool {
     let global = module.global(id);
     global.as_variable().is_some()
         && !module.global_name(id).starts_with(b"llvm.")
-        && global.section.is_none_or(|section| module.text(section) != b"llvm.metadata")
+        && global
+            .section
+            .is_none_or(|section| module.text(section) != b"llvm.metadata")
         && variable_name(module, id).is_none()
 }
 
@@ -34,25 +36,36 @@ fn named_by(module: &Module, id: GlobalId) -> Vec<GlobalId> {
     let mut pending: Vec<Value> = module.global(id).operands().collect();
     let (mut seen, mut named) = (HashSet::default(), Vec::new());
     while let Some(value) = pending.pop() {
-        if value.as_small_int().is_some() || !seen.insert(value) || function_behind(module, value).is_some() {
+        if value.as_small_int().is_some()
+            || !seen.insert(value)
+            || function_behind(module, value).is_some()
+        {
             continue;
         }
         match value.as_global().map(|id| (id, &module.global(id).kind)) {
             Some((_, &GlobalKind::Alias(aliasee))) => pending.push(aliasee),
             Some((id, _)) => named.push(id),
-            None => pending.extend(module.as_constant(value).iter().flat_map(|constant| constant.operands())),
+            None => pending.extend(
+                module
+                    .as_constant(value)
+                    .iter()
+                    .flat_map(|constant| constant.operands()),
+            ),
         }
     }
     named
 }
 
 impl Assembler<'_> {
-    /// Defines each variable after those that its initialiser names. Imports wait until they are used.
+    /// Defines each variable after those that its initialiser names. Imports wait until they are
+    /// used.
     pub(super) fn define_variables(&mut self) -> Result<(), Fault> {
         let module = self.module;
         let mut is_open = vec![false; module.global_count()];
-        for &root in
-            module.globals().iter().filter(|&&id| is_data(module, id) && !module.global(id).is_declaration())
+        for &root in module
+            .globals()
+            .iter()
+            .filter(|&&id| is_data(module, id) && !module.global(id).is_declaration())
         {
             let mut stack = vec![(root, None)];
             while let Some((id, named)) = stack.pop() {
@@ -61,7 +74,8 @@ impl Assembler<'_> {
                     _ if self.global_id(id).is_some() => {}
                     None if std::mem::replace(&mut is_open[id.index()], true) => {
                         return Err(refuse(
-                            "its initialiser leads back to it, and SPIR-V defines before it uses".into(),
+                            "its initialiser leads back to it, and SPIR-V defines before it uses"
+                                .into(),
                         ));
                     }
                     None => {
@@ -73,7 +87,10 @@ impl Assembler<'_> {
                         let own = self.variable(id).map_err(refuse)?;
                         self.mentions.insert(
                             own,
-                            named.into_iter().filter_map(|other| self.global_id(other)).collect(),
+                            named
+                                .into_iter()
+                                .filter_map(|other| self.global_id(other))
+                                .collect(),
                         );
                     }
                 }
@@ -88,23 +105,45 @@ impl Assembler<'_> {
         }
         let (module, global) = (self.module, self.module.global(id));
         let Some(variable) = global.as_variable().filter(|_| is_data(module, id)) else {
-            return Err(format!("@{} has no address in SPIR-V", module.display_name(id)));
+            return Err(format!(
+                "@{} has no address in SPIR-V",
+                module.display_name(id)
+            ));
         };
         let class = match self.context.target.storage_class(global.address_space) {
-            _ if global.thread_local.is_some() => return Err("OpenCL has no thread-local variables".into()),
+            _ if global.thread_local.is_some() => {
+                return Err("OpenCL has no thread-local variables".into());
+            }
             Some(StorageClass::Input) if variable.initializer.is_some() => {
                 return Err("an input has no initialiser".into());
             }
             Some(StorageClass::Generic) => StorageClass::CrossWorkgroup,
             Some(class) => class,
-            None => return Err(format!("OpenCL has no address space {}", global.address_space)),
+            None => {
+                return Err(format!(
+                    "OpenCL has no address space {}",
+                    global.address_space
+                ));
+            }
         };
-        let held = self.context.pointees.of_constant(module, id.into()).pointee().expect("a pointer");
+        let held = self
+            .context
+            .pointees
+            .of_constant(module, id.into())
+            .pointee()
+            .expect("a pointer");
         let ty = self.pointer_type(class, held)?;
-        let initializer = variable.initializer.filter(|value| !value.is_undef_or_poison());
-        let initializer = initializer.map(|value| self.constant(value, held)).transpose()?;
-        let result =
-            self.define(Op::Variable, Some(ty), &[&[class as u32], initializer.as_slice()].concat())?;
+        let initializer = variable
+            .initializer
+            .filter(|value| !value.is_undef_or_poison());
+        let initializer = initializer
+            .map(|value| self.constant(value, held))
+            .transpose()?;
+        let result = self.define(
+            Op::Variable,
+            Some(ty),
+            &[&[class as u32], initializer.as_slice()].concat(),
+        )?;
         self.variables.insert(result, class == StorageClass::Input);
         if variable.constant {
             self.decorate(result, Decoration::Constant, &[])?;
@@ -112,7 +151,9 @@ impl Assembler<'_> {
         self.decorate(
             result,
             Decoration::Alignment,
-            &[alignment(global.align.unwrap_or(module.abi_align(global.value_type)))],
+            &[alignment(
+                global.align.unwrap_or(module.abi_align(global.value_type)),
+            )],
         )?;
         self.introduce(id, result)
     }
@@ -123,12 +164,21 @@ impl Assembler<'_> {
             return Ok(known);
         }
         let (module, pointees, result) = (self.module, &self.context.pointees, self.fresh_id());
-        let [returned, signature] =
-            [self.value_type(pointees.result(module, id))?, self.ty(Typed::function(id))?];
+        let [returned, signature] = [
+            self.value_type(pointees.result(module, id))?,
+            self.ty(Typed::function(id))?,
+        ];
         if module.global(id).is_declaration() {
-            self.write(Section::Imports, Op::Function, &[&[returned, result, 0, signature]])?;
+            self.write(
+                Section::Imports,
+                Op::Function,
+                &[&[returned, result, 0, signature]],
+            )?;
             for (index, decorations) in parameter_decorations(self.context, id).enumerate() {
-                let operands = [self.ty(pointees.parameter(module, id, index))?, self.fresh_id()];
+                let operands = [
+                    self.ty(pointees.parameter(module, id, index))?,
+                    self.fresh_id(),
+                ];
                 self.write(Section::Imports, Op::FunctionParameter, &[&operands])?;
                 for (decoration, operand) in decorations? {
                     self.decorate(operands[1], decoration, operand.as_slice())?;
@@ -163,8 +213,12 @@ impl Assembler<'_> {
 
     fn link(&mut self, id: u32, name: &[u8], linkage: LinkageType) -> Defined {
         self.require(Capability::Linkage)?;
-        self.decorate(id, Decoration::LinkageAttributes, &[string_words(name), vec![linkage as u32]].concat())
-            .map(|()| id)
+        self.decorate(
+            id,
+            Decoration::LinkageAttributes,
+            &[string_words(name), vec![linkage as u32]].concat(),
+        )
+        .map(|()| id)
     }
 
     /// A builtin variable.
@@ -175,7 +229,10 @@ impl Assembler<'_> {
         if variable >= BuiltIn::SubgroupEqMask {
             self.require(Capability::GroupNonUniformBallot)?;
         }
-        let ty = self.pointer_type(StorageClass::Input, Typed::new(variable_type(self.context, variable)))?;
+        let ty = self.pointer_type(
+            StorageClass::Input,
+            Typed::new(variable_type(self.context, variable)),
+        )?;
         let id = self.define(Op::Variable, Some(ty), &[StorageClass::Input as u32])?;
         self.inputs.insert(variable, id);
         self.variables.insert(id, true);

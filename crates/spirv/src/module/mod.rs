@@ -74,9 +74,21 @@ pub(crate) fn assemble(context: &Context, fragments: &[Fragment]) -> Result<Vec<
     assembler.define_variables()?;
     let mut shared = Vec::with_capacity(fragments.len());
     for (f, fragment) in program.functions().zip(fragments) {
-        let own = assembler.function(f.id).map_err(|cause| refuse_global(module, f.id, &cause))?;
-        let resolve = |&(key, inst)| assembler.resolve(key, own).map_err(|cause| refuse(&f, inst, &cause));
-        shared.push(fragment.keys.iter().map(resolve).collect::<Result<Vec<_>, _>>()?);
+        let own = assembler
+            .function(f.id)
+            .map_err(|cause| refuse_global(module, f.id, &cause))?;
+        let resolve = |&(key, inst)| {
+            assembler
+                .resolve(key, own)
+                .map_err(|cause| refuse(&f, inst, &cause))
+        };
+        shared.push(
+            fragment
+                .keys
+                .iter()
+                .map(resolve)
+                .collect::<Result<Vec<_>, _>>()?,
+        );
     }
     assembler.entry_points()?;
     let mut firsts = Vec::with_capacity(fragments.len());
@@ -84,7 +96,8 @@ pub(crate) fn assemble(context: &Context, fragments: &[Fragment]) -> Result<Vec<
         let first = assembler.next_id;
         let place = |word: &Word| word.place(first, shared);
         assembler.sections[Section::Names as usize].extend(fragment.names.iter().map(place));
-        assembler.sections[Section::Decorations as usize].extend(fragment.decorations.iter().map(place));
+        assembler.sections[Section::Decorations as usize]
+            .extend(fragment.decorations.iter().map(place));
         firsts.push(first);
         assembler.next_id += fragment.local_count;
         if assembler.next_id > ID_BOUND {
@@ -102,8 +115,13 @@ pub(crate) fn assemble(context: &Context, fragments: &[Fragment]) -> Result<Vec<
 }
 
 fn push_instruction(words: &mut Vec<u32>, op: Op, operands: &[&[u32]]) {
-    words.push(grammar::header(op, operands.iter().map(|part| part.len()).sum()));
-    operands.iter().for_each(|part| words.extend_from_slice(part));
+    words.push(grammar::header(
+        op,
+        operands.iter().map(|part| part.len()).sum(),
+    ));
+    operands
+        .iter()
+        .for_each(|part| words.extend_from_slice(part));
 }
 
 impl<'a> Assembler<'a> {
@@ -139,13 +157,15 @@ impl<'a> Assembler<'a> {
 
     fn require(&mut self, capability: Capability) -> Result<(), String> {
         if self.capabilities.insert(capability) {
-            self.extensions.extend(self.context.target.provide(capability)?);
+            self.extensions
+                .extend(self.context.target.provide(capability)?);
         }
         Ok(())
     }
 
     fn extend(&mut self, extension: &'static str) -> Result<(), String> {
-        self.extensions.insert(self.context.target.grant(extension)?);
+        self.extensions
+            .insert(self.context.target.grant(extension)?);
         Ok(())
     }
 
@@ -155,13 +175,16 @@ impl<'a> Assembler<'a> {
             return Err(format!("its Op{op:?} would be longer than SPIR-V allows"));
         }
         push_instruction(&mut self.sections[section as usize], op, operands);
-        grammar::describe(op).and_then(|row| row.1).map_or(Ok(()), |capability| self.require(capability))
+        grammar::describe(op)
+            .and_then(|row| row.1)
+            .map_or(Ok(()), |capability| self.require(capability))
     }
 
     /// A new type, or a new value of type `ty`.
     fn define(&mut self, op: Op, ty: Option<u32>, operands: &[u32]) -> Defined {
         let id = self.fresh_id();
-        self.write(Section::Definitions, op, &[ty.as_slice(), &[id], operands]).map(|()| id)
+        self.write(Section::Definitions, op, &[ty.as_slice(), &[id], operands])
+            .map(|()| id)
     }
 
     /// Like [`Assembler::define`], unless the same words were defined before.
@@ -175,8 +198,17 @@ impl<'a> Assembler<'a> {
         Ok(id)
     }
 
-    fn decorate(&mut self, id: u32, decoration: Decoration, operands: &[u32]) -> Result<(), String> {
-        self.write(Section::Decorations, Op::Decorate, &[&[id, decoration as u32], operands])
+    fn decorate(
+        &mut self,
+        id: u32,
+        decoration: Decoration,
+        operands: &[u32],
+    ) -> Result<(), String> {
+        self.write(
+            Section::Decorations,
+            Op::Decorate,
+            &[&[id, decoration as u32], operands],
+        )
     }
 
     fn name(&mut self, id: u32, text: &[u8]) {
@@ -197,7 +229,11 @@ impl<'a> Assembler<'a> {
             Key::Sampler(bits) => return self.sampler(bits),
             Key::Specialized(number, default) => return self.specialized(number, default),
             Key::Capability(capability) => return self.require(capability).map(|()| 0),
-            Key::AnyFormat => return self.extend("SPV_EXT_relaxed_printf_string_address_space").map(|()| 0),
+            Key::AnyFormat => {
+                return self
+                    .extend("SPV_EXT_relaxed_printf_string_address_space")
+                    .map(|()| 0);
+            }
             Key::File(file) => return Ok(self.file(file)),
             Key::Library => {
                 self.library = self.library.or_else(|| Some(self.fresh_id()));
@@ -222,7 +258,11 @@ impl<'a> Assembler<'a> {
         if let Some(&id) = self.files.get(&file) {
             return id;
         }
-        let text = |field| self.module.as_md_text(self.module.field(file, field)).unwrap_or_default();
+        let text = |field| {
+            self.module
+                .as_md_text(self.module.field(file, field))
+                .unwrap_or_default()
+        };
         let (folder, name) = (text(Field::Directory), text(Field::Filename));
         let path = if folder.is_empty() || name.starts_with(b"/") {
             name.to_vec()
@@ -241,7 +281,10 @@ impl<'a> Assembler<'a> {
 
     /// The numbers in the first node of some named metadata.
     fn named_numbers(&self, name: &str) -> Vec<u32> {
-        self.module.named_metadata(name).first().map_or(Vec::new(), |&node| self.numbers(node))
+        self.module
+            .named_metadata(name)
+            .first()
+            .map_or(Vec::new(), |&node| self.numbers(node))
     }
 
     /// The numbers among the operands of a node.
@@ -254,17 +297,24 @@ impl<'a> Assembler<'a> {
     }
 
     fn source(&mut self) {
-        let operands =
-            match (&self.named_numbers("spirv.Source")[..], &self.named_numbers("opencl.ocl.version")[..]) {
-                (&[language, version, ..], _) if language <= SourceLanguage::OpenCL_CPP as u32 => {
-                    [language, version]
-                }
-                (_, &[major @ ..100, minor @ ..100]) => {
-                    [SourceLanguage::OpenCL_C as u32, 100_000 * major + 1000 * minor]
-                }
-                _ => [SourceLanguage::Unknown as u32, 0],
-            };
-        push_instruction(&mut self.sections[Section::Sources as usize], Op::Source, &[&operands]);
+        let operands = match (
+            &self.named_numbers("spirv.Source")[..],
+            &self.named_numbers("opencl.ocl.version")[..],
+        ) {
+            (&[language, version, ..], _) if language <= SourceLanguage::OpenCL_CPP as u32 => {
+                [language, version]
+            }
+            (_, &[major @ ..100, minor @ ..100]) => [
+                SourceLanguage::OpenCL_C as u32,
+                100_000 * major + 1000 * minor,
+            ],
+            _ => [SourceLanguage::Unknown as u32, 0],
+        };
+        push_instruction(
+            &mut self.sections[Section::Sources as usize],
+            Op::Source,
+            &[&operands],
+        );
     }
 
     /// All that comes before the bodies, with room for so many more words.
@@ -276,21 +326,45 @@ impl<'a> Assembler<'a> {
         if self.capabilities.contains(&Capability::Float16) {
             self.capabilities.remove(&Capability::Float16Buffer);
         }
-        let mut words = Vec::with_capacity(256 + room + self.sections.iter().map(Vec::len).sum::<usize>());
-        words.extend([spirv::MAGIC_NUMBER, 1 << 16 | u32::from(target.version.0) << 8, 0, self.next_id, 0]);
+        let mut words =
+            Vec::with_capacity(256 + room + self.sections.iter().map(Vec::len).sum::<usize>());
+        words.extend([
+            spirv::MAGIC_NUMBER,
+            1 << 16 | u32::from(target.version.0) << 8,
+            0,
+            self.next_id,
+            0,
+        ]);
         for &capability in &self.capabilities {
             push_instruction(&mut words, Op::Capability, &[&[capability as u32]]);
         }
         for extension in &self.extensions {
-            push_instruction(&mut words, Op::Extension, &[&grammar::string_words(extension.as_bytes())]);
+            push_instruction(
+                &mut words,
+                Op::Extension,
+                &[&grammar::string_words(extension.as_bytes())],
+            );
         }
         if let Some(id) = self.library {
-            push_instruction(&mut words, Op::ExtInstImport, &[&[id], &grammar::string_words(b"OpenCL.std")]);
+            push_instruction(
+                &mut words,
+                Op::ExtInstImport,
+                &[&[id], &grammar::string_words(b"OpenCL.std")],
+            );
         }
-        let addressing =
-            if target.size == Type::I64 { AddressingModel::Physical64 } else { AddressingModel::Physical32 };
-        push_instruction(&mut words, Op::MemoryModel, &[&[addressing as u32, MemoryModel::OpenCL as u32]]);
-        self.sections.iter().for_each(|section| words.extend_from_slice(section));
+        let addressing = if target.size == Type::I64 {
+            AddressingModel::Physical64
+        } else {
+            AddressingModel::Physical32
+        };
+        push_instruction(
+            &mut words,
+            Op::MemoryModel,
+            &[&[addressing as u32, MemoryModel::OpenCL as u32]],
+        );
+        self.sections
+            .iter()
+            .for_each(|section| words.extend_from_slice(section));
         words
     }
 

@@ -56,14 +56,22 @@ impl Assembler<'_> {
             Shape::Plain(ty) if ty.is_function() => Typed::BYTE,
             Shape::Plain(ty) if !self.legality.is_storable(self.module, ty) => {
                 let size = self.module.alloc_size(ty);
-                if size <= 1 { Typed::BYTE } else { Typed::new(self.module.array_type(Type::I8, size)) }
+                if size <= 1 {
+                    Typed::BYTE
+                } else {
+                    Typed::new(self.module.array_type(Type::I8, size))
+                }
             }
             _ => pointee,
         };
         let may_lead_on = matches!(pointee.shape(), Shape::Plain(ty) if ty.is_struct() && self.legality.class(self.module, ty).holds_pointer);
         if self.nesting > 0 && may_lead_on && !self.types.contains_key(&pointee) {
             let id = self.fresh_id();
-            self.write(Section::Definitions, Op::TypeForwardPointer, &[&[id, class as u32]])?;
+            self.write(
+                Section::Definitions,
+                Op::TypeForwardPointer,
+                &[&[id, class as u32]],
+            )?;
             self.promised.push((id, class, pointee));
             return Ok(id);
         }
@@ -76,21 +84,34 @@ impl Assembler<'_> {
             self.nesting += 1;
             let pointee = self.ty(pointee)?;
             self.nesting -= 1;
-            self.write(Section::Definitions, Op::TypePointer, &[&[id, class as u32, pointee]])?;
-            self.interned.entry(vec![Op::TypePointer as u32, class as u32, pointee]).or_insert(id);
+            self.write(
+                Section::Definitions,
+                Op::TypePointer,
+                &[&[id, class as u32, pointee]],
+            )?;
+            self.interned
+                .entry(vec![Op::TypePointer as u32, class as u32, pointee])
+                .or_insert(id);
         }
         Ok(())
     }
 
     fn signature(&mut self, function: GlobalId) -> Defined {
         let (module, pointees) = (self.module, &self.context.pointees);
-        let count = module.signature(module.global(function).value_type).params.len();
+        let count = module
+            .signature(module.global(function).value_type)
+            .params
+            .len();
         if count > PARAMETERS {
-            return Err(format!("a function may have at most {PARAMETERS} parameters"));
+            return Err(format!(
+                "a function may have at most {PARAMETERS} parameters"
+            ));
         }
         let params = (0..count).map(|index| pointees.parameter(module, function, index));
-        let types =
-            [pointees.result(module, function)].into_iter().chain(params).map(|typed| self.value_type(typed));
+        let types = [pointees.result(module, function)]
+            .into_iter()
+            .chain(params)
+            .map(|typed| self.value_type(typed));
         let types = types.collect::<Result<Vec<_>, _>>()?;
         self.intern(Op::TypeFunction, None, &types)
     }
@@ -125,8 +146,14 @@ impl Assembler<'_> {
                 self.intern(Op::TypeVector, None, &[element, vector.lanes])
             }
             Some(&TypeData::Array { length, .. }) => {
-                let length =
-                    module.int(if length <= i32::MAX as u64 { Type::I32 } else { Type::I64 }, length as i64);
+                let length = module.int(
+                    if length <= i32::MAX as u64 {
+                        Type::I32
+                    } else {
+                        Type::I64
+                    },
+                    length as i64,
+                );
                 let operands = [self.member_types(ty, 1)?[0], self.number(length)?];
                 self.intern(Op::TypeArray, None, &operands)
             }
@@ -137,7 +164,8 @@ impl Assembler<'_> {
             )),
             _ => Err(format!(
                 "SPIR-V has no {}",
-                ty.float_kind().map_or("scalable vectors, tokens or labels", |kind| kind.name())
+                ty.float_kind()
+                    .map_or("scalable vectors, tokens or labels", |kind| kind.name())
             )),
         }
     }
@@ -158,8 +186,10 @@ impl Assembler<'_> {
 
     fn struct_type(&mut self, ty: Type) -> Defined {
         let module = self.module;
-        let name =
-            module.as_named_struct(ty).and_then(|named| named.name).map_or(&[][..], |name| module.text(name));
+        let name = module
+            .as_named_struct(ty)
+            .and_then(|named| named.name)
+            .map_or(&[][..], |name| module.text(name));
         let Some(body) = module.as_struct(ty) else {
             return self.define(Op::TypeOpaque, None, &grammar::name_words(name));
         };
@@ -189,15 +219,21 @@ impl Assembler<'_> {
 
     fn image_type(&mut self, image: Image) -> Defined {
         let [_, depth, arrayed, multisampled, sampled, format, _] = image.operands;
-        let is_plain = depth <= 2 && arrayed <= 1 && multisampled <= 1 && sampled <= 2 && format == 0;
+        let is_plain =
+            depth <= 2 && arrayed <= 1 && multisampled <= 1 && sampled <= 2 && format == 0;
         let is_plain = is_plain && !(image.is_storage() && image.is_multisampled());
         let texel = image.sampled_type;
-        if texel != Type::VOID && !texel.is_float() && !texel.int_width().is_some_and(is_machine_width) {
+        if texel != Type::VOID
+            && !texel.is_float()
+            && !texel.int_width().is_some_and(is_machine_width)
+        {
             return Err("the texels of an image must be void or numbers".into());
         }
         match image.dim().zip(image.access()).filter(|_| is_plain) {
             Some((Dim::Dim1D, _)) if image.is_storage() => self.require(Capability::Image1D)?,
-            Some((Dim::DimBuffer, _)) if image.is_storage() => self.require(Capability::ImageBuffer)?,
+            Some((Dim::DimBuffer, _)) if image.is_storage() => {
+                self.require(Capability::ImageBuffer)?
+            }
             Some((Dim::Dim1D, _)) => self.require(Capability::Sampled1D)?,
             Some((Dim::DimBuffer, _)) => self.require(Capability::SampledBuffer)?,
             Some((Dim::Dim2D | Dim::Dim3D, _)) => {}
@@ -207,6 +243,10 @@ impl Assembler<'_> {
             self.require(Capability::ImageReadWrite)?;
         }
         let sampled_type = self.ty(Typed::new(image.sampled_type))?;
-        self.intern(Op::TypeImage, None, &[&[sampled_type], &image.operands[..]].concat())
+        self.intern(
+            Op::TypeImage,
+            None,
+            &[&[sampled_type], &image.operands[..]].concat(),
+        )
     }
 }

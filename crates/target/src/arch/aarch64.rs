@@ -6,11 +6,19 @@ use crate::Target;
 use crate::addressing::Offsets;
 use crate::features::{Baseline, Description, FeatureTable, Features, Passed, Role};
 
-pub(crate) static TARGET: Target =
-    Target { offsets: Offsets::AArch64, scales: &[1, 2, 4, 8], features: Some(&FEATURES), ..Target::PLAIN };
+pub(crate) static TARGET: Target = Target {
+    offsets: Offsets::AArch64,
+    scales: &[1, 2, 4, 8],
+    features: Some(&FEATURES),
+    ..Target::PLAIN
+};
 
 fn baseline<'a>(triple: &Triple, named: Option<&'a str>) -> Option<Baseline<'a>> {
-    let default = if triple.arch_name() == "arm64e" { "apple-a12" } else { "generic" };
+    let default = if triple.arch_name() == "arm64e" {
+        "apple-a12"
+    } else {
+        "generic"
+    };
     Some(Baseline::new(named.unwrap_or(default), &[]))
 }
 
@@ -75,7 +83,8 @@ static FEATURES: FeatureTable = FeatureTable::new(&Description {
                 use-postra-scheduler use-reciprocal-square-root use-wzr-to-vec-move zcm-fpr32 zcm-fpr64
                 zcm-fpr128 zcm-gpr32 zcm-gpr64 zcz-fp-workaround zcz-fpr128 zcz-gpr32 zcz-gpr64",
         },
-        // These only name the registers of the trace unit. `generic` has them, and yet its code runs everywhere.
+        // These only name the registers of the trace unit. `generic` has them, and yet its code
+        // runs everywhere.
         Features { role: Role::Tuning, names: "ete trbe" },
     ],
     implications: "

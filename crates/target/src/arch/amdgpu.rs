@@ -28,7 +28,11 @@ pub(crate) static TARGET: Target = Target {
 
 /// Device libraries name no processor, and list the features that each function needs.
 fn baseline<'a>(triple: &Triple, named: Option<&'a str>) -> Option<Baseline<'a>> {
-    let default = if triple.has(&["amdhsa"]) { "generic-hsa" } else { "generic" };
+    let default = if triple.has(&["amdhsa"]) {
+        "generic-hsa"
+    } else {
+        "generic"
+    };
     Some(Baseline::new(named.unwrap_or(default), &[]))
 }
 
@@ -37,7 +41,10 @@ fn baseline<'a>(triple: &Triple, named: Option<&'a str>) -> Option<Baseline<'a>>
 /// A function that names no processor is taken to be for generation 9, the oldest in common use.
 pub(crate) fn offset_field<'m>(f: &impl Code<'m>, space: Space) -> Field {
     use Field::{Signed, Unsigned};
-    let processor = f.attrs().string(f.module(), "target-cpu").unwrap_or(b"gfx900");
+    let processor = f
+        .attrs()
+        .string(f.module(), "target-cpu")
+        .unwrap_or(b"gfx900");
     let generation = match processor {
         [b'g', b'f', b'x', b'1', digit @ b'0'..=b'9', ..] => 10 + (digit - b'0'),
         [b'g', b'f', b'x', digit @ b'6'..=b'9', ..] => digit - b'0',

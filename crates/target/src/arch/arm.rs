@@ -13,11 +13,15 @@ pub(crate) static TARGET: Target = Target {
     ..Target::PLAIN
 };
 
-/// The triple chooses the instruction set. Unless a processor is named, it also chooses the architecture.
+/// The triple chooses the instruction set. Unless a processor is named, it also chooses the
+/// architecture.
 fn baseline<'a>(triple: &Triple, named: Option<&'a str>) -> Option<Baseline<'a>> {
     let mut baseline = Baseline::new(named.unwrap_or("generic"), &[]);
     let name = triple.arch_name();
-    let version = name.trim_start_matches("arm").trim_start_matches("thumb").replace("eb", "");
+    let version = name
+        .trim_start_matches("arm")
+        .trim_start_matches("thumb")
+        .replace("eb", "");
     if baseline.processor == "generic" && !version.is_empty() {
         baseline.features.push(architecture(&version)?);
     }
@@ -33,7 +37,9 @@ fn baseline<'a>(triple: &Triple, named: Option<&'a str>) -> Option<Baseline<'a>>
 /// The feature for a version as a triple spells it: `armv7e-m` for `v7em`, and `armv8-a` for `v8`.
 fn architecture(version: &str) -> Option<&'static str> {
     FEATURES.feature_names().find(|feature| {
-        let Some(spelling) = feature.strip_prefix("arm") else { return false };
+        let Some(spelling) = feature.strip_prefix("arm") else {
+            return false;
+        };
         spelling.replace('-', "") == version || spelling.strip_suffix("-a") == Some(version)
     })
 }

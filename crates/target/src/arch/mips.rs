@@ -5,10 +5,17 @@ use planish_ir::Triple;
 use crate::Target;
 use crate::features::{Baseline, Description, FeatureTable, Features, Passed, Role};
 
-pub(crate) static TARGET: Target = Target { features: Some(&FEATURES), ..Target::PLAIN };
+pub(crate) static TARGET: Target = Target {
+    features: Some(&FEATURES),
+    ..Target::PLAIN
+};
 
 fn baseline<'a>(triple: &Triple, named: Option<&'a str>) -> Option<Baseline<'a>> {
-    let default = if triple.arch_name().starts_with("mips64") { "mips64" } else { "mips32" };
+    let default = if triple.arch_name().starts_with("mips64") {
+        "mips64"
+    } else {
+        "mips32"
+    };
     Some(Baseline::with_generic_as(default, named))
 }
 

@@ -1,4 +1,5 @@
-//! One file for each architecture. [`crate::features::Description`] explains the notation of the tables.
+//! One file for each architecture. [`crate::features::Description`] explains the notation of the
+//! tables.
 
 pub(crate) mod aarch64;
 pub(crate) mod amdgpu;

@@ -5,7 +5,10 @@ use planish_ir::Triple;
 use crate::Target;
 use crate::features::{Baseline, Description, FeatureTable, Features, Passed, Role};
 
-pub(crate) static TARGET: Target = Target { features: Some(&FEATURES), ..Target::PLAIN };
+pub(crate) static TARGET: Target = Target {
+    features: Some(&FEATURES),
+    ..Target::PLAIN
+};
 
 fn baseline<'a>(triple: &Triple, named: Option<&'a str>) -> Option<Baseline<'a>> {
     let is_64_bit = triple.arch_name().contains("64");

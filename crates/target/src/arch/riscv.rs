@@ -6,11 +6,18 @@ use crate::Target;
 use crate::addressing::{Field, Offsets};
 use crate::features::{Baseline, Description, FeatureTable, Features, Passed, Role};
 
-pub(crate) static TARGET: Target =
-    Target { offsets: Offsets::Field(Field::Signed(12)), features: Some(&FEATURES), ..Target::PLAIN };
+pub(crate) static TARGET: Target = Target {
+    offsets: Offsets::Field(Field::Signed(12)),
+    features: Some(&FEATURES),
+    ..Target::PLAIN
+};
 
 fn baseline<'a>(triple: &Triple, named: Option<&'a str>) -> Option<Baseline<'a>> {
-    let default = if triple.arch_name().starts_with("riscv64") { "generic-rv64" } else { "generic-rv32" };
+    let default = if triple.arch_name().starts_with("riscv64") {
+        "generic-rv64"
+    } else {
+        "generic-rv32"
+    };
     Some(Baseline::with_generic_as(default, named))
 }
 

@@ -6,8 +6,11 @@ use crate::Target;
 use crate::addressing::{Field, Offsets};
 use crate::features::{Baseline, Description, FeatureTable, Features, Passed, Role};
 
-pub(crate) static TARGET: Target =
-    Target { offsets: Offsets::Field(Field::Unsigned(32)), features: Some(&FEATURES), ..Target::PLAIN };
+pub(crate) static TARGET: Target = Target {
+    offsets: Offsets::Field(Field::Unsigned(32)),
+    features: Some(&FEATURES),
+    ..Target::PLAIN
+};
 
 fn baseline<'a>(_: &Triple, named: Option<&'a str>) -> Option<Baseline<'a>> {
     Some(Baseline::new(named.unwrap_or("generic"), &[]))

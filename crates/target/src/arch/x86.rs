@@ -14,8 +14,11 @@ pub(crate) static TARGET: Target = Target {
 };
 
 fn baseline<'a>(triple: &Triple, named: Option<&'a str>) -> Option<Baseline<'a>> {
-    let features: &[&str] =
-        if triple.arch() == Arch::X86_64 { &["64bit-mode", "sse2"] } else { &["32bit-mode"] };
+    let features: &[&str] = if triple.arch() == Arch::X86_64 {
+        &["64bit-mode", "sse2"]
+    } else {
+        &["32bit-mode"]
+    };
     Some(Baseline::new(named.unwrap_or("generic"), features))
 }
 

@@ -12,8 +12,8 @@ macro_rules! functions {
             pub enum LibFunction { $($variant = $name),* }
         }
 
-        /// The result, then the parameters: `v`oid, `p`ointer, `i`nt, `l`ong or long long, si`z`e_t.
-        /// A `.` stands for any more.
+        /// The result, then the parameters: `v`oid, `p`ointer, `i`nt, `l`ong or long long,
+        /// si`z`e_t. A `.` stands for any more.
         static PROTOTYPES: [&str; LibFunction::COUNT] = [$($prototype),*];
         static AVAILABILITY: [Availability; LibFunction::COUNT] = [$(Availability::$availability),*];
     };
@@ -107,7 +107,10 @@ impl LibFunction {
         let types = std::iter::once(signature.result).chain(signature.params.iter().copied());
         signature.variadic == prototype.ends_with('.')
             && letters.len() == 1 + signature.params.len()
-            && letters.bytes().zip(types).all(|(letter, ty)| is_type(module, letter, ty))
+            && letters
+                .bytes()
+                .zip(types)
+                .all(|(letter, ty)| is_type(module, letter, ty))
     }
 }
 

@@ -81,9 +81,11 @@ pub enum Precision {
 }
 
 impl Precision {
-    pub(super) const ALL: [Precision; 3] = [Precision::Float, Precision::Double, Precision::LongDouble];
+    pub(super) const ALL: [Precision; 3] =
+        [Precision::Float, Precision::Double, Precision::LongDouble];
 
-    /// The form that computes an intrinsic on this type. Narrower floats are widened, and vectors taken apart.
+    /// The form that computes an intrinsic on this type. Narrower floats are widened, and vectors
+    /// taken apart.
     pub(super) fn for_type(module: &Module, ty: Type) -> Option<Precision> {
         Some(match module.scalar_type(ty).float_kind()? {
             FloatKind::Half | FloatKind::BFloat | FloatKind::Float => Precision::Float,
@@ -92,7 +94,8 @@ impl Precision {
         })
     }
 
-    /// Whether a function of this form can be declared with the type. Flags choose the format of `long double`.
+    /// Whether a function of this form can be declared with the type. Flags choose the format of
+    /// `long double`.
     pub fn admits(self, module: &Module, ty: Type) -> bool {
         match self {
             Precision::Float => ty == Type::FLOAT,
@@ -123,7 +126,9 @@ impl MathFunction {
 
     /// The function that an intrinsic becomes where the processor has no instruction for it.
     pub fn of_intrinsic(intrinsic: Intrinsic) -> Option<MathFunction> {
-        let position = ROWS.iter().position(|row| row.intrinsic == Some(intrinsic))?;
+        let position = ROWS
+            .iter()
+            .position(|row| row.intrinsic == Some(intrinsic))?;
         Some(MathFunction::ALL[position])
     }
 
@@ -145,12 +150,16 @@ impl MathFunction {
         use MathFunction::*;
         let triple = &module.triple;
         let edition = ROWS[self as usize].edition;
-        if has_no_library(triple) || edition == Edition::C23 && !Availability::Gnu.includes(triple) {
+        if has_no_library(triple) || edition == Edition::C23 && !Availability::Gnu.includes(triple)
+        {
             return false;
         }
         if triple.arch() == Arch::Avr {
             let is_in_avr_libc = edition == Edition::C89
-                || matches!(self, CopySign | Trunc | Round | FMin | FMax | FDim | Fma | Cbrt);
+                || matches!(
+                    self,
+                    CopySign | Trunc | Round | FMin | FMax | FDim | Fma | Cbrt
+                );
             return is_in_avr_libc && precision != Precision::LongDouble;
         }
         if precision == Precision::Double || !has_windows_runtime(triple) {

@@ -1,18 +1,21 @@
 //! The C library: which of its functions a call may be taken for, and which calls a pass may make.
 //!
-//! Every pass asks here before it makes a call of the library, or an intrinsic that the code generator may
-//! turn into one. Such a call must not appear:
+//! Every pass asks here before it makes a call of the library, or an intrinsic that the code
+//! generator may turn into one. Such a call must not appear:
 //!
 //! - on a system whose library lacks the function;
 //! - in a function with `"no-builtins"`, or `"no-builtin-NAME"` for that name;
-//! - in a module that defines the name. The call might lead back to where it stands: `floorf` written as
-//!   `(float)floor(x)` would call itself for ever, and so would a `memset` whose helper has the loop.
+//! - in a module that defines the name. The call might lead back to where it stands: `floorf`
+//!   written as `(float)floor(x)` would call itself for ever, and so would a `memset` whose helper
+//!   has the loop.
 
 mod functions;
 mod math;
 mod system;
 
-use planish_ir::{Arch, Attr, Attrs, CallingConv, Code, GlobalId, InstId, Intrinsic, Linkage, Module, Type};
+use planish_ir::{
+    Arch, Attr, Attrs, CallingConv, Code, GlobalId, InstId, Intrinsic, Linkage, Module, Type,
+};
 
 use crate::Target;
 pub use functions::LibFunction;
@@ -30,7 +33,10 @@ pub struct Library<'m> {
 impl<'m> Library<'m> {
     #[inline]
     pub fn of(f: &impl Code<'m>) -> Library<'m> {
-        Library { module: f.module(), attrs: f.attrs() }
+        Library {
+            module: f.module(),
+            attrs: f.attrs(),
+        }
     }
 
     /// C's `int`.
@@ -47,7 +53,10 @@ impl<'m> Library<'m> {
     }
 
     /// The function on floats that an instruction of `f` calls.
-    pub fn math_function_called(f: &impl Code<'m>, call: InstId) -> Option<(MathFunction, Precision)> {
+    pub fn math_function_called(
+        f: &impl Code<'m>,
+        call: InstId,
+    ) -> Option<(MathFunction, Precision)> {
         let module = f.module();
         let (callee, _) = f.callee(call)?;
         let (function, precision) = MathFunction::named(module.global_name(callee))?;
@@ -57,10 +66,15 @@ impl<'m> Library<'m> {
             && signature.params.len() == function.arity()
             && signature.params.iter().enumerate().all(|(index, &ty)| {
                 let is_exponent = function == MathFunction::Ldexp && index == 1;
-                ty == if is_exponent { Library::of(f).int() } else { signature.result }
+                ty == if is_exponent {
+                    Library::of(f).int()
+                } else {
+                    signature.result
+                }
             });
-        let is_library_call =
-            has_prototype && function.exists(module, precision) && Library::is_builtin_call(f, call, callee);
+        let is_library_call = has_prototype
+            && function.exists(module, precision)
+            && Library::is_builtin_call(f, call, callee);
         is_library_call.then_some((function, precision))
     }
 
@@ -90,7 +104,8 @@ impl Library<'_> {
         function.exists(self.module) && !self.is_disabled(name) && !self.is_taken(name)
     }
 
-    /// Whether a pass may turn plain accesses through these pointers into `memcpy`, `memmove` or `memset`.
+    /// Whether a pass may turn plain accesses through these pointers into `memcpy`, `memmove` or
+    /// `memset`.
     pub fn may_transfer(self, function: LibFunction, pointers: &[Type]) -> bool {
         // The library takes no pointers into other address spaces.
         pointers.iter().all(|&pointer| pointer == Type::PTR) && self.may_call(function)
@@ -98,8 +113,11 @@ impl Library<'_> {
 
     pub fn may_call_math(self, function: MathFunction, precision: Precision) -> bool {
         // A code generator may compute one form by another.
-        let is_any_form_taken =
-            || Precision::ALL.into_iter().any(|form| self.is_taken(function.name_in(form).as_bytes()));
+        let is_any_form_taken = || {
+            Precision::ALL
+                .into_iter()
+                .any(|form| self.is_taken(function.name_in(form).as_bytes()))
+        };
         function.exists(self.module, precision)
             && !self.is_disabled(function.name_in(precision).as_bytes())
             && !is_any_form_taken()
@@ -118,7 +136,9 @@ impl Library<'_> {
             // These only change a bit.
             Intrinsic::FAbs | Intrinsic::CopySign => true,
             _ => {
-                let Some(precision) = Precision::for_type(self.module, ty) else { return true };
+                let Some(precision) = Precision::for_type(self.module, ty) else {
+                    return true;
+                };
                 MathFunction::of_intrinsic(intrinsic)
                     .is_none_or(|function| self.may_call_math(function, precision))
             }
@@ -134,30 +154,47 @@ impl Library<'_> {
         }
     }
 
-    /// The intrinsic for a copy that has to be made. Even freestanding code must provide `memcpy` for those.
+    /// The intrinsic for a copy that has to be made. Even freestanding code must provide `memcpy`
+    /// for those.
     pub fn required_copy(self) -> Intrinsic {
-        if self.is_taken(b"memcpy") { Intrinsic::MemcpyInline } else { Intrinsic::Memcpy }
+        if self.is_taken(b"memcpy") {
+            Intrinsic::MemcpyInline
+        } else {
+            Intrinsic::Memcpy
+        }
     }
 
-    /// Whether a plain call passes arguments as the library expects. It does not after `-mregparm` on x86.
+    /// Whether a plain call passes arguments as the library expects. It does not after `-mregparm`
+    /// on x86.
     pub fn has_plain_convention(self) -> bool {
-        let registers = || self.module.as_md_u64(self.module.module_flag("NumRegisterParameters")?);
+        let registers = || {
+            self.module
+                .as_md_u64(self.module.module_flag("NumRegisterParameters")?)
+        };
         self.module.triple.arch() != Arch::X86 || registers().unwrap_or(0) == 0
     }
 
     /// Whether the module has its own meaning for a name.
     fn is_taken(self, name: &[u8]) -> bool {
-        let Some(id) = self.module.find_global(name) else { return false };
+        let Some(id) = self.module.find_global(name) else {
+            return false;
+        };
         let global = self.module.global(id);
-        let Some(function) = global.as_function() else { return true };
+        let Some(function) = global.as_function() else {
+            return true;
+        };
         function.defined && global.linkage != Linkage::AvailableExternally
     }
 }
 
-/// The Arm conventions are spelled out where they are not the triple's default, also for the library.
+/// The Arm conventions are spelled out where they are not the triple's default, also for the
+/// library.
 fn is_c_convention(convention: CallingConv) -> bool {
     matches!(
         convention,
-        CallingConv::C | CallingConv::ARM_APCS | CallingConv::ARM_AAPCS | CallingConv::ARM_AAPCS_VFP
+        CallingConv::C
+            | CallingConv::ARM_APCS
+            | CallingConv::ARM_AAPCS
+            | CallingConv::ARM_AAPCS_VFP
     )
 }

@@ -2,12 +2,14 @@
 
 use planish_ir::{Arch, Triple};
 
-/// Whether the target has no C library. Its code generator writes out the intrinsics that it supports.
+/// Whether the target has no C library. Its code generator writes out the intrinsics that it
+/// supports.
 pub(super) fn has_no_library(triple: &Triple) -> bool {
     triple.is_gpu() || matches!(triple.arch(), Arch::Bpf | Arch::Dxil)
 }
 
-/// Whether the library is Microsoft's runtime. MinGW uses that too, and adds to it; Cygwin has its own.
+/// Whether the library is Microsoft's runtime. MinGW uses that too, and adds to it; Cygwin has its
+/// own.
 pub(super) fn has_windows_runtime(triple: &Triple) -> bool {
     triple.is_windows() && !triple.has(&["cygwin", "cygnus"])
 }
@@ -16,7 +18,8 @@ pub(super) fn is_mingw(triple: &Triple) -> bool {
     triple.is_windows() && triple.has(&["gnu", "mingw"])
 }
 
-/// The systems on which a name means the library's function. Elsewhere a program may use it for its own.
+/// The systems on which a name means the library's function. Elsewhere a program may use it for its
+/// own.
 #[derive(Clone, Copy)]
 pub(super) enum Availability {
     /// ISO C or C++, a reserved name, or an extension that every system has.

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use planish_ir::{
-    EntityRef, FunctionRef, GlobalId, HashMap, HashSet, IntrinsicSpec, Md, NodeKind, Origin, Program,
+    EntityRef, FunctionRef, GlobalId, HashMap, HashSet, IntrinsicSpec, Md, NodeKind, Origin,
+    Program,
 };
 
 use super::tokens;
@@ -32,7 +33,10 @@ impl Statements {
     }
 
     pub(super) fn at(&self, position: usize) -> Option<usize> {
-        let index = self.all.partition_point(|statement| statement.0.start <= position).checked_sub(1)?;
+        let index = self
+            .all
+            .partition_point(|statement| statement.0.start <= position)
+            .checked_sub(1)?;
         self.all[index].0.contains(&position).then_some(index)
     }
 
@@ -41,7 +45,8 @@ impl Statements {
     }
 }
 
-/// The language gives an intrinsic its attributes, so a declaration need not be rewritten to state them.
+/// The language gives an intrinsic its attributes, so a declaration need not be rewritten to state
+/// them.
 pub(super) fn omit_implied_attributes(program: &mut Program) {
     for id in program.module.globals().to_vec() {
         if IntrinsicSpec::lookup(program.module.global_name(id)).is_some()
@@ -72,24 +77,41 @@ impl Printed {
         before: Option<&Printed>,
     ) -> Printed {
         let module = &program.module;
-        let lists: HashMap<_, _> = module.all_named_metadata().iter().map(|list| (list.0, list)).collect();
+        let lists: HashMap<_, _> = module
+            .all_named_metadata()
+            .iter()
+            .map(|list| (list.0, list))
+            .collect();
         let definition = |&(_, statement): &(_, Statement)| match statement {
             Statement::List(name) => lists.get(&name).map(|list| printer.list_statement(list)),
             Statement::Node(number) => {
-                numbers.nodes.items.get(&number).filter(|&&md| is_kept(md)).map(|&md| {
-                    match module.node_kind(md) {
-                        Some(NodeKind::Expression) => String::new(),
-                        // Equal nodes are one node, with the lowest of their numbers.
-                        _ => format!(
-                            "!{number} {}",
-                            printer.node_statement(md).split_once(' ').unwrap_or_default().1
-                        ),
-                    }
-                })
+                numbers
+                    .nodes
+                    .items
+                    .get(&number)
+                    .filter(|&&md| is_kept(md))
+                    .map(|&md| {
+                        match module.node_kind(md) {
+                            Some(NodeKind::Expression) => String::new(),
+                            // Equal nodes are one node, with the lowest of their numbers.
+                            _ => format!(
+                                "!{number} {}",
+                                printer
+                                    .node_statement(md)
+                                    .split_once(' ')
+                                    .unwrap_or_default()
+                                    .1
+                            ),
+                        }
+                    })
             }
             Statement::Plain | Statement::Record => None,
         };
-        let lines = statements.all.iter().map(|statement| Vec::from_iter(definition(statement))).collect();
+        let lines = statements
+            .all
+            .iter()
+            .map(|statement| Vec::from_iter(definition(statement)))
+            .collect();
         let mut printed = Printed {
             lines,
             unplaced: Vec::new(),
@@ -99,24 +121,35 @@ impl Printed {
         for &id in module.globals() {
             let text = printer.global_statement(id);
             let Some(index) = statements.of(module.global(id).origin) else {
-                printed
-                    .unplaced
-                    .extend(before.is_some_and(|before| id.index() >= before.global_count).then_some(text));
+                printed.unplaced.extend(
+                    before
+                        .is_some_and(|before| id.index() >= before.global_count)
+                        .then_some(text),
+                );
                 continue;
             };
-            printed.lines[index].push(text.split_once(" {\n").map_or(&text[..], |parts| parts.0).into());
+            printed.lines[index].push(
+                text.split_once(" {\n")
+                    .map_or(&text[..], |parts| parts.0)
+                    .into(),
+            );
             if let Some(f) = program.function(id) {
                 printed.body(printer, f, statements, index, before);
             }
         }
         let stated: HashSet<_> = statements.all.iter().map(|statement| statement.1).collect();
-        let new_lists =
-            module.all_named_metadata().iter().filter(|list| !stated.contains(&Statement::List(list.0)));
-        printed.unplaced.extend(new_lists.map(|list| printer.list_statement(list)));
+        let new_lists = module
+            .all_named_metadata()
+            .iter()
+            .filter(|list| !stated.contains(&Statement::List(list.0)));
+        printed
+            .unplaced
+            .extend(new_lists.map(|list| printer.list_statement(list)));
         printed
     }
 
-    /// What the upgrade has added goes with the statement that it came from, or else with the one before.
+    /// What the upgrade has added goes with the statement that it came from, or else with the one
+    /// before.
     fn body(
         &mut self,
         printer: &Printer,
@@ -125,8 +158,8 @@ impl Printed {
         header: usize,
         before: Option<&Printed>,
     ) {
-        let mut records =
-            (header..statements.all.len()).filter(|&index| statements.all[index].1 == Statement::Record);
+        let mut records = (header..statements.all.len())
+            .filter(|&index| statements.all[index].1 == Statement::Record);
         let (mut current, mut is_new_block) = (header, false);
         for (line, text) in printer.body_statements(f) {
             let index = match line {
@@ -138,8 +171,10 @@ impl Printed {
                 }
                 Line::Record => records.next(),
                 Line::Inst(inst) => {
-                    current =
-                        statements.of(f.notes(inst).origin).filter(|_| !is_new_block).unwrap_or(current);
+                    current = statements
+                        .of(f.notes(inst).origin)
+                        .filter(|_| !is_new_block)
+                        .unwrap_or(current);
                     Some(current)
                 }
             };

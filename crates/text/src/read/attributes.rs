@@ -2,8 +2,8 @@
 
 use planish_ir::keyword::{Keyword, Names, Word};
 use planish_ir::{
-    Align, AllocKind, Attr, AttrSet, AttrUse, Attrs, CallingConv, Captured, Captures, FpClass, MemoryEffects,
-    RetiredAttr, Type,
+    Align, AllocKind, Attr, AttrSet, AttrUse, Attrs, CallingConv, Captured, Captures, FpClass,
+    MemoryEffects, RetiredAttr, Type,
 };
 use smallvec::SmallVec;
 
@@ -37,7 +37,11 @@ impl Parser<'_, '_> {
             None if self.eat_old_word("webkit_jscc", "cc 12") => 12,
             None if self.eat_word("cc") => self.unsigned()?,
             None if self.eat_word("riscv_vls_cc") => {
-                let bits = if self.peek() == b'(' { self.parenthesized(|this| this.u32())? } else { 128 };
+                let bits = if self.peek() == b'(' {
+                    self.parenthesized(|this| this.u32())?
+                } else {
+                    128
+                };
                 if !bits.is_power_of_two() || !(32..=65536).contains(&bits) {
                     return self.fail("the vector length is a power of two from 32 to 65536");
                 }
@@ -56,8 +60,10 @@ impl Parser<'_, '_> {
     #[inline]
     pub(super) fn alignment(&mut self) -> Parsed<Align> {
         let origin = self.origin();
-        Align::new(self.unsigned()?)
-            .map_or_else(|| fail(origin, "an alignment is a power of two, up to 2^32"), Ok)
+        Align::new(self.unsigned()?).map_or_else(
+            || fail(origin, "an alignment is a power of two, up to 2^32"),
+            Ok,
+        )
     }
 
     /// The number after `align`, where old text may say zero for none.
@@ -70,15 +76,23 @@ impl Parser<'_, '_> {
         Ok(None)
     }
 
-    /// The attributes of a parameter, an argument or a result. `pointee` is that of a typed pointer.
+    /// The attributes of a parameter, an argument or a result. `pointee` is that of a typed
+    /// pointer.
     #[inline]
-    pub(super) fn value_attributes(&mut self, place: AttrUse, pointee: Option<Type>) -> Parsed<AttrSet> {
+    pub(super) fn value_attributes(
+        &mut self,
+        place: AttrUse,
+        pointee: Option<Type>,
+    ) -> Parsed<AttrSet> {
         if !self.peek().is_ascii_lowercase() && self.peek() != b'"' {
             return Ok(AttrSet::EMPTY);
         }
         if self.rest().starts_with(b"noundef %") {
             self.position += "noundef ".len();
-            let intern = || self.module.change_attrs(AttrSet::EMPTY, |attrs| attrs.add(Attr::NoUndef));
+            let intern = || {
+                self.module
+                    .change_attrs(AttrSet::EMPTY, |attrs| attrs.add(Attr::NoUndef))
+            };
             return Ok(*self.only_noundef.get_or_insert_with(intern));
         }
         self.attribute_run(place, pointee)
@@ -93,8 +107,9 @@ impl Parser<'_, '_> {
         };
         let length = memchr::memchr3_iter(b'%', b'@', b',', window)
             .find(|&end| window[end] != b',' || !is_enclosed(end));
-        let key =
-            length.filter(|_| pointee.is_none()).map(|length| (&rest[..=length], place == AttrUse::PARAM));
+        let key = length
+            .filter(|_| pointee.is_none())
+            .map(|length| (&rest[..=length], place == AttrUse::PARAM));
         if let Some(&(set, length)) = key.and_then(|key| self.attribute_runs.get(&key)) {
             self.position += length;
             return Ok(set);
@@ -126,7 +141,12 @@ impl Parser<'_, '_> {
 
     /// Adds the attribute at the cursor, if there is one.
     #[inline]
-    fn attribute(&mut self, attrs: &mut Attrs, place: AttrUse, pointee: Option<Type>) -> Parsed<bool> {
+    fn attribute(
+        &mut self,
+        attrs: &mut Attrs,
+        place: AttrUse,
+        pointee: Option<Type>,
+    ) -> Parsed<bool> {
         if self.peek() == b'"' {
             return self.string_attribute(attrs);
         }
@@ -145,11 +165,17 @@ impl Parser<'_, '_> {
             Attr::WriteOnly if on_function => RetiredAttr::WriteOnly.apply(attrs),
             // A function's own alignment may be written among its attributes.
             _ if !(kind.usage().contains(place) || on_function && kind == Attr::Align) => {
-                let place = [(AttrUse::FUNCTION, "a function"), (AttrUse::PARAM, "a parameter")]
-                    .iter()
-                    .find(|entry| entry.0 == place)
-                    .map_or("a result", |entry| entry.1);
-                return fail(origin, format!("'{}' does not apply to {place}", kind.name()));
+                let place = [
+                    (AttrUse::FUNCTION, "a function"),
+                    (AttrUse::PARAM, "a parameter"),
+                ]
+                .iter()
+                .find(|entry| entry.0 == place)
+                .map_or("a result", |entry| entry.1);
+                return fail(
+                    origin,
+                    format!("'{}' does not apply to {place}", kind.name()),
+                );
             }
             _ if kind.has_value() => attrs.set(kind, self.attribute_value(kind, pointee)?),
             _ => attrs.add(kind),
@@ -164,8 +190,16 @@ impl Parser<'_, '_> {
             self.cursor = start;
             return Ok(false);
         }
-        let value = if self.eat(b'=') { self.string()? } else { Default::default() };
-        attrs.set_string(self.module, self.module.symbol(key), self.module.symbol(value));
+        let value = if self.eat(b'=') {
+            self.string()?
+        } else {
+            Default::default()
+        };
+        attrs.set_string(
+            self.module,
+            self.module.symbol(key),
+            self.module.symbol(value),
+        );
         Ok(true)
     }
 
@@ -183,7 +217,9 @@ impl Parser<'_, '_> {
                     ("thread_safety", Attr::SanitizeThread),
                     ("uninitialized_checks", Attr::SanitizeMemory),
                 ];
-                let found = renamed.into_iter().find(|&(old, kind)| self.eat_old_word(old, kind.name()));
+                let found = renamed
+                    .into_iter()
+                    .find(|&(old, kind)| self.eat_old_word(old, kind.name()));
                 return found.map(|(_, kind)| attrs.add(kind)).is_some()
                     || self.eat_old_word("ia_nsdialect", "");
             }
@@ -226,7 +262,11 @@ impl Parser<'_, '_> {
             Attr::UwTable => self.expect_word("async").map(|()| 2),
             Attr::AllocSize | Attr::VscaleRange => {
                 let first = self.u32()?;
-                match if self.eat(b',') { Some(self.u32()?) } else { None } {
+                match if self.eat(b',') {
+                    Some(self.u32()?)
+                } else {
+                    None
+                } {
                     Some(second) if kind == Attr::AllocSize && second == first => {
                         invalid("the size and the count are different arguments")
                     }
@@ -240,7 +280,10 @@ impl Parser<'_, '_> {
             }
             Attr::AllocKind => {
                 let bit = |name: &[u8]| {
-                    AllocKind::NAMES.iter().position(|known| known.as_bytes() == name).map(|bit| 1 << bit)
+                    AllocKind::NAMES
+                        .iter()
+                        .position(|known| known.as_bytes() == name)
+                        .map(|bit| 1 << bit)
                 };
                 let bits = self
                     .string()?
@@ -258,15 +301,20 @@ impl Parser<'_, '_> {
             },
             Attr::Range => {
                 let ty = self.ty()?;
-                let Some(width) = ty.int_width() else { return invalid("a range has an integer type") };
+                let Some(width) = ty.int_width() else {
+                    return invalid("a range has an integer type");
+                };
                 let lower = self.big_integer()?;
                 self.expect(b',')?;
                 let bounds = [lower, self.big_integer()?];
-                let [lower, upper] = [&bounds[0], &bounds[1]].map(|bound| self.module.big_int(ty, bound));
+                let [lower, upper] =
+                    [&bounds[0], &bounds[1]].map(|bound| self.module.big_int(ty, bound));
                 if bounds.iter().any(|bound| bound.bits() > width.into())
                     || (lower == upper && !self.module.is_zero(lower))
                 {
-                    return invalid("the bounds must fit the type, and differ unless both are zero");
+                    return invalid(
+                        "the bounds must fit the type, and differ unless both are zero",
+                    );
                 }
                 attrs.set_range(lower, upper);
                 Ok(attrs.value(kind).unwrap_or_default())
@@ -276,7 +324,11 @@ impl Parser<'_, '_> {
                 while self.eat(b',') {
                     ranges.push(self.pair()?);
                 }
-                if !ranges.iter().flat_map(|range| [range.0, range.1]).is_sorted_by(|a, b| a < b) {
+                if !ranges
+                    .iter()
+                    .flat_map(|range| [range.0, range.1])
+                    .is_sorted_by(|a, b| a < b)
+                {
                     return invalid("the ranges must be in order, apart and not empty");
                 }
                 attrs.set_initializes(self.module, &ranges);
@@ -299,18 +351,28 @@ impl Parser<'_, '_> {
                 by_return = Some(Captured::empty());
             }
             match self.take_word(|word| {
-                if word.text == b"none" { Some(0) } else { Captured::NAMES.number(word.text) }
+                if word.text == b"none" {
+                    Some(0)
+                } else {
+                    Captured::NAMES.number(word.text)
+                }
             }) {
                 Some(bits) => {
-                    *by_return.as_mut().unwrap_or(&mut otherwise) |= Captured::from_bits_retain(bits as u8)
+                    *by_return.as_mut().unwrap_or(&mut otherwise) |=
+                        Captured::from_bits_retain(bits as u8)
                 }
                 None => {
-                    return self
-                        .expected("'none', 'address', 'address_is_null', 'provenance' or 'read_provenance'");
+                    return self.expected(
+                        "'none', 'address', 'address_is_null', 'provenance' or 'read_provenance'",
+                    );
                 }
             }
             if !self.eat(b',') {
-                return Ok(Captures { by_return: by_return.unwrap_or(otherwise), otherwise }.to_bits());
+                return Ok(Captures {
+                    by_return: by_return.unwrap_or(otherwise),
+                    otherwise,
+                }
+                .to_bits());
             }
         }
     }
@@ -336,8 +398,11 @@ pub(super) fn with_groups(
     own: AttrSet,
     groups: &Groups,
 ) -> AttrSet {
-    groups.iter().filter_map(|group| known.get(group).copied()).fold(own, |all, group| match all {
-        AttrSet::EMPTY => group,
-        _ => module.change_attrs(all, |attrs| attrs.merge(module, module.attrs(group))),
-    })
+    groups
+        .iter()
+        .filter_map(|group| known.get(group).copied())
+        .fold(own, |all, group| match all {
+            AttrSet::EMPTY => group,
+            _ => module.change_attrs(all, |attrs| attrs.merge(module, module.attrs(group))),
+        })
 }

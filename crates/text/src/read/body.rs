@@ -1,7 +1,8 @@
 //! A function's body: its blocks, the names and attachments of instructions, and debug records.
 
 use planish_ir::{
-    Assignment, DebugRecord, Md, MdKind, Name, Notes, Op, Origin, RecordKind, RecordLocation, Type, Value,
+    Assignment, DebugRecord, Md, MdKind, Name, Notes, Op, Origin, RecordKind, RecordLocation, Type,
+    Value,
 };
 use smallvec::SmallVec;
 
@@ -12,13 +13,27 @@ use super::parser::{Parser, fail};
 use crate::spelling::{NAME, run_length};
 
 impl<'a> Parser<'a, '_> {
-    /// Leaves the body in `self.body`. Gives the personality, if a landing pad named it as before LLVM 3.7.
-    pub(super) fn function_body(&mut self, function_type: Type, span: &BodySpan) -> Parsed<Option<Value>> {
+    /// Leaves the body in `self.body`. Gives the personality, if a landing pad named it as before
+    /// LLVM 3.7.
+    pub(super) fn function_body(
+        &mut self,
+        function_type: Type,
+        span: &BodySpan,
+    ) -> Parsed<Option<Value>> {
         self.body.clear();
         self.locals.reset(span.end - span.start);
         self.locals.is_variadic = self.module.signature(function_type).variadic;
-        for (&ty, &origin) in self.module.signature(function_type).params.iter().zip(&span.param_names) {
-            let id = origin.offset().map(|position| (self.seek(position), self.id()).1).transpose()?;
+        for (&ty, &origin) in self
+            .module
+            .signature(function_type)
+            .params
+            .iter()
+            .zip(&span.param_names)
+        {
+            let id = origin
+                .offset()
+                .map(|position| (self.seek(position), self.id()).1)
+                .transpose()?;
             let name = self.name_of(&id);
             let param = self.body.push_param(ty, name);
             self.define_local(id, param.into(), ty, origin)?;
@@ -36,7 +51,10 @@ impl<'a> Parser<'a, '_> {
             }
         }
         if let Some(origin) = self.locals.first_undefined() {
-            return fail(origin, format!("use of undefined value {}", self.name_at(origin)));
+            return fail(
+                origin,
+                format!("use of undefined value {}", self.name_at(origin)),
+            );
         }
         if self.position + 1 != span.end || self.body.block_count() == 0 {
             return self.fail("the brackets in this body do not match");
@@ -85,14 +103,19 @@ impl<'a> Parser<'a, '_> {
                 self.mark_statement(start, Statement::Record);
                 continue;
             }
-            let mut notes = Notes { origin: self.origin(), ..Notes::default() };
+            let mut notes = Notes {
+                origin: self.origin(),
+                ..Notes::default()
+            };
             let mut id = None;
             if self.peek() == b'%' {
                 id = Some(self.id()?);
                 self.expect(b'=')?;
             }
             // A call of a debug intrinsic becomes a record, and is no instruction.
-            let Some(op) = self.statement(&mut notes, personality)? else { continue };
+            let Some(op) = self.statement(&mut notes, personality)? else {
+                continue;
+            };
             self.mark_statement(start, Statement::Plain);
             notes.name = self.name_of(&id);
             let inst = self.body.push_inst(op, notes);
@@ -148,7 +171,15 @@ impl<'a> Parser<'a, '_> {
     /// Adds an instruction that the text does not show by itself.
     pub(super) fn helper_instruction(&mut self, op: Op, origin: Origin) -> Value {
         self.templates.spoil();
-        self.body.push_inst(op, Notes { origin, ..Notes::default() }).into()
+        self.body
+            .push_inst(
+                op,
+                Notes {
+                    origin,
+                    ..Notes::default()
+                },
+            )
+            .into()
     }
 
     /// Where a debug record or a debug intrinsic says that its variable is.
@@ -161,7 +192,9 @@ impl<'a> Parser<'a, '_> {
         if self.eat_word("DIArgList") {
             let mut values = Vec::new();
             self.expect(b'(')?;
-            self.list(b')', |this| this.typed_value().map(|operand| values.push(operand.1)))?;
+            self.list(b')', |this| {
+                this.typed_value().map(|operand| values.push(operand.1))
+            })?;
             return Ok(RecordLocation::List(values.into()));
         }
         // Before LLVM 3.6, the value was wrapped in a node.
@@ -188,7 +221,11 @@ impl<'a> Parser<'a, '_> {
         record.location = self.node()?;
         self.expect(b')')?;
         self.body.push_record(record);
-        if self.peek() == b'}' { self.expected("an instruction after the debug record") } else { Ok(()) }
+        if self.peek() == b'}' {
+            self.expected("an instruction after the debug record")
+        } else {
+            Ok(())
+        }
     }
 
     /// All of a record but its source location. `before_each` reads what precedes each operand.

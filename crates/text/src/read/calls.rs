@@ -1,8 +1,8 @@
 //! `call`, `invoke` and `callbr`, and the calls of debug intrinsics that become records.
 
 use planish_ir::{
-    Attr, AttrSet, AttrUse, Attributes, Bundle, CallSite, Constant, DebugIntrinsic, Flags, Notes, Op, Opcode,
-    Origin, RecordLocation, TailKind, Type, Value,
+    Attr, AttrSet, AttrUse, Attributes, Bundle, CallSite, Constant, DebugIntrinsic, Flags, Notes,
+    Op, Opcode, Origin, RecordLocation, TailKind, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -21,36 +21,55 @@ struct Arguments {
 }
 
 impl<'a> Parser<'a, '_> {
-    pub(super) fn call(&mut self, opcode: Opcode, tail: TailKind, notes: &mut Notes) -> Parsed<Option<Op>> {
+    pub(super) fn call(
+        &mut self,
+        opcode: Opcode,
+        tail: TailKind,
+        notes: &mut Notes,
+    ) -> Parsed<Option<Op>> {
         let module = self.module;
-        let flags = if self.at_word("void") { Flags::NONE } else { self.flags(opcode.allowed_flags()) };
+        let flags = if self.at_word("void") {
+            Flags::NONE
+        } else {
+            self.flags(opcode.allowed_flags())
+        };
         let convention = self.calling_convention()?;
         let result = self.value_attributes(AttrUse::RESULT, None)?;
-        let pointer = Type::pointer(self.address_space()?.unwrap_or(module.layout().program_space));
-        let (type_start, written, written_pointee) = (self.position, self.type_or_void()?, self.pointee);
+        let pointer = Type::pointer(
+            self.address_space()?
+                .unwrap_or(module.layout().program_space),
+        );
+        let (type_start, written, written_pointee) =
+            (self.position, self.type_or_void()?, self.pointee);
         let (origin, type_span) = (self.origin(), type_start..self.position);
-        if self.rest().starts_with(b"@llvm.dbg.") && opcode == Opcode::Call && self.debug_intrinsic(notes)? {
+        if self.rest().starts_with(b"@llvm.dbg.")
+            && opcode == Opcode::Call
+            && self.debug_intrinsic(notes)?
+        {
             return Ok(None);
         }
         if tail == TailKind::MustTail || written_pointee.is_some_and(Type::is_function) {
             self.templates.spoil();
         }
         let callee = self.callee(pointer)?;
-        self.body.push_operand(*callee.as_ref().unwrap_or(&Value::poison(pointer)));
+        self.body
+            .push_operand(*callee.as_ref().unwrap_or(&Value::poison(pointer)));
         let mut arguments = self.arguments(tail)?;
-        let function_type =
-            match written_pointee.filter(|&pointee| self.is_old_callee_type(pointee, &callee, &arguments)) {
-                Some(pointee) => {
-                    self.mark(|marks| marks.respellings.push((type_span, Spelling::Type(pointee))));
-                    pointee
-                }
-                None if written.is_function() => written,
-                None if matches!(written, Type::LABEL | Type::METADATA) => {
-                    return fail(origin, "a call cannot return a label or metadata");
-                }
-                None => module.function_type(written, &arguments.types, false),
-            };
-        let callee = match callee.map(|callee| (callee, callee.as_global().map(|id| (id, module.global(id)))))
+        let function_type = match written_pointee
+            .filter(|&pointee| self.is_old_callee_type(pointee, &callee, &arguments))
+        {
+            Some(pointee) => {
+                self.mark(|marks| marks.respellings.push((type_span, Spelling::Type(pointee))));
+                pointee
+            }
+            None if written.is_function() => written,
+            None if matches!(written, Type::LABEL | Type::METADATA) => {
+                return fail(origin, "a call cannot return a label or metadata");
+            }
+            None => module.function_type(written, &arguments.types, false),
+        };
+        let callee = match callee
+            .map(|callee| (callee, callee.as_global().map(|id| (id, module.global(id)))))
         {
             Err(name) => self.declare_intrinsic(&name, function_type, origin)?,
             // Only another call has declared it, and with other overloads.
@@ -64,23 +83,40 @@ impl<'a> Parser<'a, '_> {
         self.body.open_operands()[0] = callee;
         self.name_element_types(callee, &mut arguments);
         let (own, groups) = self.function_attributes()?;
-        let function = self
-            .definitions
-            .map_or(own, |definitions| with_groups(module, &definitions.groups, own, &groups));
-        let bundles = if self.peek() == b'[' { self.bundles()? } else { Box::default() };
+        let function = self.definitions.map_or(own, |definitions| {
+            with_groups(module, &definitions.groups, own, &groups)
+        });
+        let bundles = if self.peek() == b'[' {
+            self.bundles()?
+        } else {
+            Box::default()
+        };
         if opcode != Opcode::Call {
             self.expect_word("to")?;
             self.label_operand()?;
             if opcode == Opcode::Invoke {
-                self.expect_word("unwind").and_then(|()| self.label_operand())
+                self.expect_word("unwind")
+                    .and_then(|()| self.label_operand())
             } else {
                 self.label_list()
             }?;
         }
-        let attributes = Attributes { function, result, params: module.param_attrs(&arguments.sets) };
+        let attributes = Attributes {
+            function,
+            result,
+            params: module.param_attrs(&arguments.sets),
+        };
         Ok(Some(
             module
-                .call_op(opcode, &CallSite { function_type, convention, attributes, bundles })
+                .call_op(
+                    opcode,
+                    &CallSite {
+                        function_type,
+                        convention,
+                        attributes,
+                        bundles,
+                    },
+                )
                 .with_flags(flags)
                 .with_tail(tail),
         ))
@@ -91,7 +127,12 @@ impl<'a> Parser<'a, '_> {
     fn callee(&mut self, pointer: Type) -> Parsed<Result<Value, Vec<u8>>> {
         let origin = self.origin();
         if self.peek() != b'@' {
-            return if self.eat_word("asm") { self.inline_asm(pointer) } else { self.value(pointer) }.map(Ok);
+            return if self.eat_word("asm") {
+                self.inline_asm(pointer)
+            } else {
+                self.value(pointer)
+            }
+            .map(Ok);
         }
         let id = self.id()?;
         match (self.global_named(&id, pointer, origin), id) {
@@ -111,7 +152,13 @@ impl<'a> Parser<'a, '_> {
     fn declare_intrinsic(&self, name: &[u8], ty: Type, origin: Origin) -> Parsed<Value> {
         match super::implicit::declare(self.module, name, ty) {
             Some(id) => Ok(id.into()),
-            None => fail(origin, format!("'@{}' is no intrinsic, and is not declared", name.escape_ascii())),
+            None => fail(
+                origin,
+                format!(
+                    "'@{}' is no intrinsic, and is not declared",
+                    name.escape_ascii()
+                ),
+            ),
         }
     }
 
@@ -146,7 +193,8 @@ impl<'a> Parser<'a, '_> {
             }
     }
 
-    /// With typed pointers, indirect operands of assembly and some intrinsics needed no `elementtype`.
+    /// With typed pointers, indirect operands of assembly and some intrinsics needed no
+    /// `elementtype`.
     #[inline]
     fn name_element_types(&self, callee: Value, arguments: &mut Arguments) {
         let module = self.module;
@@ -176,7 +224,11 @@ impl<'a> Parser<'a, '_> {
             // A `musttail` call passes on the caller's variable arguments.
             if lacks_ellipsis && this.ellipsis() {
                 lacks_ellipsis = false;
-                return if this.peek() == b')' { Ok(()) } else { this.expected("')'") };
+                return if this.peek() == b')' {
+                    Ok(())
+                } else {
+                    this.expected("')'")
+                };
             }
             let ty = this.parameter_type()?;
             if let Some(pointee) = this.pointee {
@@ -191,7 +243,10 @@ impl<'a> Parser<'a, '_> {
             this.argument_of(ty)
         })?;
         if lacks_ellipsis {
-            return fail(origin, "the arguments of a 'musttail' call end in '...' if those of its caller do");
+            return fail(
+                origin,
+                "the arguments of a 'musttail' call end in '...' if those of its caller do",
+            );
         }
         Ok(arguments)
     }
@@ -224,7 +279,10 @@ impl<'a> Parser<'a, '_> {
         let (origin, mut bundles) = (self.origin(), Vec::new());
         self.advance(1);
         self.list(b']', |this| {
-            let mut bundle = Bundle { tag: this.module.symbol(this.string()?), operands: 0 };
+            let mut bundle = Bundle {
+                tag: this.module.symbol(this.string()?),
+                operands: 0,
+            };
             this.expect(b'(')?;
             this.list(b')', |this| {
                 bundle.operands += 1;
@@ -265,9 +323,15 @@ impl<'a> Parser<'a, '_> {
         self.mark_outdated();
         self.mark_statement(
             notes.origin.offset().unwrap_or(0),
-            if record.is_some() { Statement::Record } else { Statement::Plain },
+            if record.is_some() {
+                Statement::Record
+            } else {
+                Statement::Plain
+            },
         );
-        record.into_iter().for_each(|record| self.body.push_record(record));
+        record
+            .into_iter()
+            .for_each(|record| self.body.push_record(record));
         Ok(true)
     }
 }

@@ -43,7 +43,10 @@ impl<'a> Cursor<'a> {
     /// Zero past the end.
     #[inline(always)]
     pub(super) fn peek_at(&self, distance: usize) -> u8 {
-        self.source.get(self.position + distance).copied().unwrap_or(0)
+        self.source
+            .get(self.position + distance)
+            .copied()
+            .unwrap_or(0)
     }
 
     #[inline(always)]
@@ -77,7 +80,10 @@ impl<'a> Cursor<'a> {
             self.position += match rest {
                 [b'\n', b' ', b' ', next, ..] if !is(*next, TRIVIA) => return self.position += 3,
                 [b' ', b' ', ..] if let Some(&chunk) = rest.first_chunk() => {
-                    u8x16::from_array(chunk).simd_eq(u8x16::splat(b' ')).to_bitmask().trailing_ones() as usize
+                    u8x16::from_array(chunk)
+                        .simd_eq(u8x16::splat(b' '))
+                        .to_bitmask()
+                        .trailing_ones() as usize
                 }
                 [b' ' | b'\t' | b'\r' | b'\n', ..] => 1,
                 [b';', ..] => memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
@@ -115,7 +121,11 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub(super) fn expect(&mut self, punctuation: u8) -> Parsed<()> {
-        if self.eat(punctuation) { Ok(()) } else { self.missing(punctuation) }
+        if self.eat(punctuation) {
+            Ok(())
+        } else {
+            self.missing(punctuation)
+        }
     }
 
     #[cold]
@@ -150,7 +160,11 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub(super) fn expect_word(&mut self, word: &'static str) -> Parsed<()> {
-        if self.eat_word(word) { Ok(()) } else { self.missing_word(word) }
+        if self.eat_word(word) {
+            Ok(())
+        } else {
+            self.missing_word(word)
+        }
     }
 
     #[cold]
@@ -166,9 +180,16 @@ impl<'a> Cursor<'a> {
 
     /// Takes the word at the cursor if `recognize` makes something of it.
     #[inline(always)]
-    pub(super) fn take_word<T>(&mut self, recognize: impl FnOnce(Word<'a>) -> Option<T>) -> Option<T> {
+    pub(super) fn take_word<T>(
+        &mut self,
+        recognize: impl FnOnce(Word<'a>) -> Option<T>,
+    ) -> Option<T> {
         let word = self.peek_word();
-        let found = if word.text.is_empty() { None } else { recognize(word) };
+        let found = if word.text.is_empty() {
+            None
+        } else {
+            recognize(word)
+        };
         if found.is_some() {
             self.advance(word.text.len());
         }
@@ -191,7 +212,8 @@ impl<'a> Cursor<'a> {
         // Up to seven digits are converted at once, without a branch on how many there are.
         if let Some(&chunk) = self.rest().get(skip..)?.first_chunk::<8>() {
             let digits = u64::from_le_bytes(chunk) ^ 0x3030_3030_3030_3030;
-            let others = (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080;
+            let others =
+                (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080;
             let count = others.trailing_zeros() as usize / 8;
             if count < 8 {
                 let digits = digits.checked_shl(64 - 8 * count as u32)?;
@@ -204,11 +226,18 @@ impl<'a> Cursor<'a> {
     }
 
     fn peek_many_digits(&self, skip: usize) -> Option<(u64, usize)> {
-        let digits = self.rest()[skip..].iter().take_while(|&&byte| is(byte, DIGIT));
+        let digits = self.rest()[skip..]
+            .iter()
+            .take_while(|&&byte| is(byte, DIGIT));
         let add = |(value, end): (u64, usize), digit: &u8| {
-            Some((value.checked_mul(10)?.checked_add((digit - b'0').into())?, end + 1))
+            Some((
+                value.checked_mul(10)?.checked_add((digit - b'0').into())?,
+                end + 1,
+            ))
         };
-        { digits }.try_fold((0, skip), add).filter(|found| found.1 > skip)
+        { digits }
+            .try_fold((0, skip), add)
+            .filter(|found| found.1 > skip)
     }
 
     #[inline]
@@ -221,9 +250,11 @@ impl<'a> Cursor<'a> {
             None if is(self.peek(), DIGIT) => self.fail("the number does not fit in 64 bits"),
             None => {
                 let hex = |word: Word| {
-                    u64::from_str_radix(str::from_utf8(word.text.strip_prefix(b"u0x")?).ok()?, 16).ok()
+                    u64::from_str_radix(str::from_utf8(word.text.strip_prefix(b"u0x")?).ok()?, 16)
+                        .ok()
                 };
-                self.take_word(hex).map_or_else(|| self.expected("an unsigned number"), Ok)
+                self.take_word(hex)
+                    .map_or_else(|| self.expected("an unsigned number"), Ok)
             }
         }
     }
@@ -256,14 +287,24 @@ impl<'a> Cursor<'a> {
     /// A string in quotes, with its escapes decoded.
     #[inline]
     pub(super) fn string(&mut self) -> Parsed<Cow<'a, [u8]>> {
-        let Some(rest) = self.rest().strip_prefix(b"\"") else { return self.expected("a string") };
+        let Some(rest) = self.rest().strip_prefix(b"\"") else {
+            return self.expected("a string");
+        };
         let first = memchr::memchr2(b'"', b'\\', rest);
         let escaped = first.is_some_and(|first| rest[first] == b'\\');
-        let Some(length) = (if escaped { memchr::memchr(b'"', rest) } else { first }) else {
+        let Some(length) = (if escaped {
+            memchr::memchr(b'"', rest)
+        } else {
+            first
+        }) else {
             return self.fail("this string is never closed");
         };
         self.advance(length + 2);
-        Ok(if escaped { unescape(&rest[..length]).into() } else { rest[..length].into() })
+        Ok(if escaped {
+            unescape(&rest[..length]).into()
+        } else {
+            rest[..length].into()
+        })
     }
 
     /// A sigil, then a number or a name.
@@ -306,7 +347,10 @@ impl<'a> Cursor<'a> {
     /// A `!`, then a name in which escapes may occur.
     pub(super) fn metadata_name(&mut self) -> Parsed<Cow<'a, [u8]>> {
         let rest = self.rest().strip_prefix(b"!").unwrap_or_default();
-        let name = &rest[..rest.iter().take_while(|&&byte| is(byte, NAME) || byte == b'\\').count()];
+        let name = &rest[..rest
+            .iter()
+            .take_while(|&&byte| is(byte, NAME) || byte == b'\\')
+            .count()];
         if name.first().is_none_or(u8::is_ascii_digit) {
             return self.expected("the name of metadata");
         }
@@ -314,16 +358,23 @@ impl<'a> Cursor<'a> {
         Ok(unescape(name).into())
     }
 
-    /// Steps from an opening bracket to just after the one that matches it; to the end if none does.
+    /// Steps from an opening bracket to just after the one that matches it; to the end if none
+    /// does.
     pub(super) fn skip_brackets(&mut self, open: u8, close: u8) -> bool {
         let mut depth = 0usize;
         loop {
-            let is_special = |&byte: &u8| byte == open || byte == close || matches!(byte, b'"' | b';' | b'/');
-            self.position += self.rest().iter().position(is_special).unwrap_or(self.rest().len());
+            let is_special =
+                |&byte: &u8| byte == open || byte == close || matches!(byte, b'"' | b';' | b'/');
+            self.position += self
+                .rest()
+                .iter()
+                .position(is_special)
+                .unwrap_or(self.rest().len());
             match *self.rest() {
                 [] => return false,
                 [b'"', ref rest @ ..] => {
-                    self.position += 1 + memchr::memchr(b'"', rest).map_or(rest.len(), |length| length + 1)
+                    self.position +=
+                        1 + memchr::memchr(b'"', rest).map_or(rest.len(), |length| length + 1)
                 }
                 [b';' | b'/', ..] => {
                     let start = self.position;
@@ -331,7 +382,11 @@ impl<'a> Cursor<'a> {
                     self.position = self.position.max(start + 1);
                 }
                 [bracket, ..] => {
-                    depth = if bracket == open { depth + 1 } else { depth.saturating_sub(1) };
+                    depth = if bracket == open {
+                        depth + 1
+                    } else {
+                        depth.saturating_sub(1)
+                    };
                     self.position += 1;
                     if depth == 0 {
                         return true;

@@ -1,8 +1,9 @@
-//! Declares the intrinsics that a file only calls. The call gives the type, and the name needs no suffix.
+//! Declares the intrinsics that a file only calls. The call gives the type, and the name needs no
+//! suffix.
 //!
-//! An intrinsic that is in no table may or may not be overloaded. If it is called at one type, its name
-//! stays, which LLVM takes either way. If at several, each gets a suffix that tells it apart. LLVM takes
-//! any suffix, and most of these are the very ones that it would choose.
+//! An intrinsic that is in no table may or may not be overloaded. If it is called at one type, its
+//! name stays, which LLVM takes either way. If at several, each gets a suffix that tells it apart.
+//! LLVM takes any suffix, and most of these are the very ones that it would choose.
 
 use std::collections::BTreeMap;
 
@@ -22,8 +23,13 @@ pub(super) fn declare(module: &Module, name: &[u8], ty: Type) -> Option<GlobalId
         (None, _) => [name, &[SEPARATOR], &spelling(module, ty)].concat(),
     };
     // The upgrade step gives it its attributes.
-    let declaration =
-        || Global::new(GlobalKind::Function(Function::default()), ty, module.layout().program_space);
+    let declaration = || {
+        Global::new(
+            GlobalKind::Function(Function::default()),
+            ty,
+            module.layout().program_space,
+        )
+    };
     Some(module.request_declaration(&name, declaration))
 }
 
@@ -48,15 +54,23 @@ pub(super) fn finish(module: &mut Module) {
         }
     }
     for (name, ids) in namesakes {
-        let signatures: Vec<Vec<Type>> =
-            ids.iter().map(|&id| parts(module, module.global(id).value_type)).collect();
+        let signatures: Vec<Vec<Type>> = ids
+            .iter()
+            .map(|&id| parts(module, module.global(id).value_type))
+            .collect();
         let differs = |position: usize| {
-            signatures.iter().any(|other| other.get(position) != signatures[0].get(position))
+            signatures
+                .iter()
+                .any(|other| other.get(position) != signatures[0].get(position))
         };
         let longest = signatures.iter().map(Vec::len).max().unwrap_or(0);
         let varying: Vec<bool> = (0..longest).map(differs).collect();
         for (&id, signature) in ids.iter().zip(&signatures) {
-            let suffix = if ids.len() == 1 { Vec::new() } else { suffix(module, signature, &varying) };
+            let suffix = if ids.len() == 1 {
+                Vec::new()
+            } else {
+                suffix(module, signature, &varying)
+            };
             module.rename_global(id, [&name[..], &suffix].concat());
         }
     }
@@ -71,8 +85,8 @@ fn parts(module: &Module, function_type: Type) -> Vec<Type> {
     [results, &signature.params].concat()
 }
 
-/// Spells the types that are likely to be overloads: all but those that follow from an earlier one, and
-/// the scalars that are the same in every call.
+/// Spells the types that are likely to be overloads: all but those that follow from an earlier one,
+/// and the scalars that are the same in every call.
 fn suffix(module: &Module, signature: &[Type], varying: &[bool]) -> Vec<u8> {
     /// No intrinsic has more.
     const MOST_OVERLOADS: usize = 8;
@@ -81,7 +95,9 @@ fn suffix(module: &Module, signature: &[Type], varying: &[bool]) -> Vec<u8> {
         let may_be_overload = varies || ty.is_vector() || ty.is_pointer();
         if may_be_overload
             && ty != Type::VOID
-            && !overloads.iter().any(|&earlier| follows_from(module, ty, earlier))
+            && !overloads
+                .iter()
+                .any(|&earlier| follows_from(module, ty, earlier))
         {
             overloads.push(ty);
         }
@@ -89,12 +105,20 @@ fn suffix(module: &Module, signature: &[Type], varying: &[bool]) -> Vec<u8> {
             break;
         }
     }
-    overloads.into_iter().flat_map(|ty| [vec![b'.'], spelling(module, ty)]).flatten().collect()
+    overloads
+        .into_iter()
+        .flat_map(|ty| [vec![b'.'], spelling(module, ty)])
+        .flatten()
+        .collect()
 }
 
 /// Whether a type is an overload itself, its element, its mask, or its lanes at another width.
 fn follows_from(module: &Module, ty: Type, overload: Type) -> bool {
-    let lanes = |ty| module.as_vector(ty).map(|vector| (vector.lanes, vector.scalable));
+    let lanes = |ty| {
+        module
+            .as_vector(ty)
+            .map(|vector| (vector.lanes, vector.scalable))
+    };
     let (element, other) = (module.scalar_type(ty), module.scalar_type(overload));
     let is_reshaped = element == Type::I1 || (element.is_int() && other.is_int());
     ty == overload || ty == other || (ty.is_vector() && lanes(ty) == lanes(overload) && is_reshaped)

@@ -1,7 +1,9 @@
-//! The syntax of each instruction but calls. Types are checked only as far as the result's needs it;
-//! the verifier does the rest.
+//! The syntax of each instruction but calls. Types are checked only as far as the result's needs
+//! it; the verifier does the rest.
 
-use planish_ir::{Access, Align, Flags, Notes, Op, Opcode, Origin, SyncScope, TailKind, Type, Value, typing};
+use planish_ir::{
+    Access, Align, Flags, Notes, Op, Opcode, Origin, SyncScope, TailKind, Type, Value, typing,
+};
 
 use super::cursor::Parsed;
 use super::marks::Spelling;
@@ -17,7 +19,9 @@ impl Parser<'_, '_> {
         personality: &mut Option<Value>,
     ) -> Parsed<Option<Op>> {
         let origin = self.origin();
-        let Some(opcode) = self.keyword::<Opcode>() else { return self.prefixed_instruction(notes) };
+        let Some(opcode) = self.keyword::<Opcode>() else {
+            return self.prefixed_instruction(notes);
+        };
         let op = match opcode {
             Opcode::Load => self.load(false)?,
             Opcode::Store => self.store(false)?,
@@ -116,7 +120,9 @@ impl Parser<'_, '_> {
         if opcode.is_cast() {
             self.expect_word("to")?;
             let op = op.with_type(self.ty()?);
-            let Some(number) = self.old_cast_between_spaces(op, first) else { return Ok(op) };
+            let Some(number) = self.old_cast_between_spaces(op, first) else {
+                return Ok(op);
+            };
             let bits = self.helper_instruction(Op::new(Opcode::PtrToInt, number), origin);
             self.body.push_operand(bits);
             return Ok(Op::new(Opcode::IntToPtr, op.ty));
@@ -132,7 +138,10 @@ impl Parser<'_, '_> {
         }
         let mut types = Types::from_slice(&[first]);
         while self.more_operands() {
-            if matches!((opcode, types.len()), (Opcode::ExtractValue, _) | (Opcode::InsertValue, 2..)) {
+            if matches!(
+                (opcode, types.len()),
+                (Opcode::ExtractValue, _) | (Opcode::InsertValue, 2..)
+            ) {
                 let index = self.module.int(Type::I32, self.u32()?.into());
                 self.body.push_operand(index);
                 types.push(Type::I32);
@@ -150,7 +159,10 @@ impl Parser<'_, '_> {
                     .as_constant(*mask)
                     .is_some_and(|lanes| lanes.operands().iter().any(|lane| lane.is_undef())))
         {
-            *mask = self.module.mask_lanes(*mask).map_or(*mask, |lanes| self.module.shuffle_mask(&lanes));
+            *mask = self
+                .module
+                .mask_lanes(*mask)
+                .map_or(*mask, |lanes| self.module.shuffle_mask(&lanes));
         }
         Ok(op.with_type(ty))
     }
@@ -160,7 +172,10 @@ impl Parser<'_, '_> {
         let origin = self.origin();
         let ty = self.ty()?;
         if !typing::is_member_type(ty) {
-            return fail(origin, format!("a phi cannot have type '{}'", self.show(ty)));
+            return fail(
+                origin,
+                format!("a phi cannot have type '{}'", self.show(ty)),
+            );
         }
         let mut more = self.peek() == b'[';
         while more {
@@ -177,7 +192,9 @@ impl Parser<'_, '_> {
     #[inline]
     fn branch(&mut self) -> Parsed<Op> {
         if self.at_word("label") {
-            return self.label_operand().map(|()| Op::new(Opcode::Br, Type::VOID));
+            return self
+                .label_operand()
+                .map(|()| Op::new(Opcode::Br, Type::VOID));
         }
         self.operand()?;
         for _ in 0..2 {
@@ -205,8 +222,16 @@ impl Parser<'_, '_> {
     }
 
     /// Sizes are only asked for once the types are known not to contain themselves.
-    fn default_alignment(&self, ty: Type, choose: impl Fn(&planish_ir::Module, Type) -> Align) -> Align {
-        if self.definitions.is_some() { choose(self.module, ty) } else { Align::ONE }
+    fn default_alignment(
+        &self,
+        ty: Type,
+        choose: impl Fn(&planish_ir::Module, Type) -> Align,
+    ) -> Align {
+        if self.definitions.is_some() {
+            choose(self.module, ty)
+        } else {
+            Align::ONE
+        }
     }
 
     fn alloca(&mut self) -> Parsed<Op> {
@@ -227,8 +252,9 @@ impl Parser<'_, '_> {
         if !counted {
             self.body.push_operand(self.module.int(Type::I32, 1));
         }
-        let align =
-            align.unwrap_or_else(|| self.default_alignment(allocated, planish_ir::Module::preferred_align));
+        let align = align.unwrap_or_else(|| {
+            self.default_alignment(allocated, planish_ir::Module::preferred_align)
+        });
         Ok(Op::alloca(allocated, align, address_space).with_alloca_marks(inalloca, swifterror))
     }
 
@@ -250,21 +276,29 @@ impl Parser<'_, '_> {
         let name = match () {
             _ if self.eat_word("syncscope") => self.parenthesized(|this| this.string())?,
             // Its spelling before LLVM 5.
-            _ if self.eat_old_word("singlethread", "syncscope(\"singlethread\")") => b"singlethread".into(),
+            _ if self.eat_old_word("singlethread", "syncscope(\"singlethread\")") => {
+                b"singlethread".into()
+            }
             _ => Default::default(),
         };
         access.scope = if name.is_empty() {
             SyncScope::SYSTEM
         } else {
-            self.module.sync_scope(&name).map_or_else(|| fail(origin, "too many scopes"), Ok)?
+            self.module
+                .sync_scope(&name)
+                .map_or_else(|| fail(origin, "too many scopes"), Ok)?
         };
-        self.expect_keyword("an ordering, such as 'monotonic'").map(|ordering| access.ordering = ordering)
+        self.expect_keyword("an ordering, such as 'monotonic'")
+            .map(|ordering| access.ordering = ordering)
     }
 
     /// Whether a load or a store is atomic, and how it starts out.
     #[inline]
     fn access_prefix(&mut self, volatile: bool) -> (bool, Access) {
-        (self.eat_word("atomic"), Access::volatile(volatile | self.eat_word("volatile")))
+        (
+            self.eat_word("atomic"),
+            Access::volatile(volatile | self.eat_word("volatile")),
+        )
     }
 
     #[inline]
@@ -279,7 +313,10 @@ impl Parser<'_, '_> {
         match self.trailing_alignment()? {
             Some(align) => Ok((align, access)),
             None if atomic => self.expected("the alignment that an atomic access must state"),
-            None => Ok((self.default_alignment(accessed, planish_ir::Module::abi_align), access)),
+            None => Ok((
+                self.default_alignment(accessed, planish_ir::Module::abi_align),
+                access,
+            )),
         }
     }
 
@@ -303,10 +340,14 @@ impl Parser<'_, '_> {
     }
 
     fn atomic(&mut self, opcode: Opcode, origin: Origin) -> Parsed<Op> {
-        let mut access =
-            Access { weak: opcode == Opcode::CmpXchg && self.eat_word("weak"), ..Access::SIMPLE };
+        let mut access = Access {
+            weak: opcode == Opcode::CmpXchg && self.eat_word("weak"),
+            ..Access::SIMPLE
+        };
         if opcode == Opcode::Fence {
-            return self.ordering(&mut access).map(|()| Op::memory(opcode, Type::VOID, Align::ONE, access));
+            return self
+                .ordering(&mut access)
+                .map(|()| Op::memory(opcode, Type::VOID, Align::ONE, access));
         }
         access.volatile = self.eat_word("volatile");
         if opcode == Opcode::AtomicRmw {
@@ -319,18 +360,33 @@ impl Parser<'_, '_> {
             ty = self.operand()?;
         }
         if !typing::is_member_type(ty) {
-            return fail(origin, "an atomic operation needs a value that can be in memory");
+            return fail(
+                origin,
+                "an atomic operation needs a value that can be in memory",
+            );
         }
         self.ordering(&mut access)?;
-        let failure = if opcode == Opcode::CmpXchg && !self.at_label() { self.keyword() } else { None };
-        let natural =
-            |module: &planish_ir::Module, ty| Align::from_log2(module.store_size(ty).max(1).ilog2());
-        let align = self.trailing_alignment()?.unwrap_or_else(|| self.default_alignment(ty, natural));
+        let failure = if opcode == Opcode::CmpXchg && !self.at_label() {
+            self.keyword()
+        } else {
+            None
+        };
+        let natural = |module: &planish_ir::Module, ty| {
+            Align::from_log2(module.store_size(ty).max(1).ilog2())
+        };
+        let align = self
+            .trailing_alignment()?
+            .unwrap_or_else(|| self.default_alignment(ty, natural));
         if opcode == Opcode::AtomicRmw {
             return Ok(Op::memory(opcode, ty, align, access));
         }
         access.failure_ordering = failure.unwrap_or(access.ordering.on_failure());
-        let op = Op::memory(opcode, self.module.struct_type(&[ty, Type::I1], false), align, access);
+        let op = Op::memory(
+            opcode,
+            self.module.struct_type(&[ty, Type::I1], false),
+            align,
+            access,
+        );
         match failure {
             Some(_) => Ok(op),
             // Before LLVM 3.5 there was one ordering, and the result was the old value alone.
@@ -342,7 +398,10 @@ impl Parser<'_, '_> {
                     .for_each(|operand| self.body.push_operand(operand));
                 Ok(Op::new(Opcode::ExtractValue, ty))
             }
-            None => fail(origin, "'cmpxchg' needs a second ordering, for when it fails"),
+            None => fail(
+                origin,
+                "'cmpxchg' needs a second ordering, for when it fails",
+            ),
         }
     }
 
@@ -383,9 +442,10 @@ impl Parser<'_, '_> {
         self.expect_word(if opcode.is_pad() { "within" } else { "from" })?;
         self.operand_of(Type::TOKEN)?;
         match opcode {
-            Opcode::CatchSwitch => {
-                self.label_list().and_then(|()| self.unwind_target()).map(Op::catch_switch)
-            }
+            Opcode::CatchSwitch => self
+                .label_list()
+                .and_then(|()| self.unwind_target())
+                .map(Op::catch_switch),
             Opcode::CatchRet => self
                 .expect_word("to")
                 .and_then(|()| self.label_operand())

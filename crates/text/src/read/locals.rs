@@ -15,7 +15,11 @@ struct Slot {
     first_use: Origin,
 }
 
-const UNSEEN: Slot = Slot { value: None, ty: Type::VOID, first_use: Origin::UNKNOWN };
+const UNSEEN: Slot = Slot {
+    value: None,
+    ty: Type::VOID,
+    first_use: Origin::UNKNOWN,
+};
 
 #[derive(Default)]
 pub(super) struct Locals<'a> {
@@ -78,7 +82,10 @@ impl<'a> Locals<'a> {
     pub(super) fn resolve(&self, value: Value) -> Value {
         let slot =
             |key: u32| if key.is_multiple_of(2) { &self.numbered } else { &self.named }[key as usize / 2];
-        value.as_pending().and_then(|key| slot(key).value).unwrap_or(value)
+        value
+            .as_pending()
+            .and_then(|key| slot(key).value)
+            .unwrap_or(value)
     }
 
     pub(super) fn block(&mut self, label: &Id<'a>) -> Option<BlockId> {
@@ -116,7 +123,11 @@ impl<'a> Parser<'a, '_> {
                 self.mismatch(origin, &self.name_at(origin), found, ty)
             }
             None => {
-                *slot = Slot { value: Some(Value::pending(key)), ty, first_use: origin };
+                *slot = Slot {
+                    value: Some(Value::pending(key)),
+                    ty,
+                    first_use: origin,
+                };
                 self.locals.undefined += 1;
                 if self.locals.dense_limit == 0 {
                     fail(origin, "there are no local values outside a function")
@@ -132,7 +143,9 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn name_at(&self, origin: Origin) -> String {
         let mut cursor = self.cursor;
         cursor.position = origin.offset().unwrap_or(0);
-        cursor.id().map_or_else(|_| "this value".into(), |id| format!("'%{id}'"))
+        cursor
+            .id()
+            .map_or_else(|_| "this value".into(), |id| format!("'%{id}'"))
     }
 
     /// Gives a value or a block its name or, without one, the next number.
@@ -148,7 +161,10 @@ impl<'a> Parser<'a, '_> {
         let id = match id {
             Some(Id::Name(name)) if !name.is_empty() => Id::Name(name),
             Some(Id::Number(number)) if number < next => {
-                return fail(origin, format!("expected the number '%{next}' or a higher one"));
+                return fail(
+                    origin,
+                    format!("expected the number '%{next}' or a higher one"),
+                );
             }
             Some(Id::Number(number)) => Id::Number(number),
             _ => Id::Number(next),
@@ -167,9 +183,12 @@ impl<'a> Parser<'a, '_> {
             Some(known) if known.as_pending().is_none() => {
                 fail(origin, "this name is defined twice in the function")
             }
-            Some(_) if before.ty != ty => {
-                self.mismatch(before.first_use, &self.name_at(before.first_use), ty, before.ty)
-            }
+            Some(_) if before.ty != ty => self.mismatch(
+                before.first_use,
+                &self.name_at(before.first_use),
+                ty,
+                before.ty,
+            ),
             Some(_) => {
                 self.locals.undefined -= 1;
                 Ok(())

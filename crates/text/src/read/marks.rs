@@ -40,8 +40,8 @@ pub(crate) struct Marks {
     pub(crate) outdated: Vec<usize>,
 }
 
-/// Starts the name that a numbered value is given, so that it keeps its number whatever is added to its
-/// function. No other name has this byte.
+/// Starts the name that a numbered value is given, so that it keeps its number whatever is added to
+/// its function. No other name has this byte.
 pub(crate) const NUMBER_MARK: u8 = 0;
 
 impl Parser<'_, '_> {
@@ -92,7 +92,9 @@ impl Parser<'_, '_> {
 
     #[cold]
     pub(super) fn name_by_number(&mut self, value: Value, number: u32) {
-        let name = self.body.add_name(&[&[NUMBER_MARK], number.to_string().as_bytes()].concat());
+        let name = self
+            .body
+            .add_name(&[&[NUMBER_MARK], number.to_string().as_bytes()].concat());
         match value.as_local() {
             Some(inst) => self.body.notes_mut(inst).name = name,
             None => self.body.block_mut(value.block()).name = name,

@@ -37,7 +37,9 @@ impl Parser<'_, '_> {
     pub(super) fn node(&mut self) -> Parsed<Md> {
         let origin = self.origin();
         match (self.metadata_number()?, self.definitions) {
-            (Some(key), Some(definitions)) => definitions.metadata.resolve(Md::pending(key), origin),
+            (Some(key), Some(definitions)) => {
+                definitions.metadata.resolve(Md::pending(key), origin)
+            }
             (Some(key), None) => Ok(Md::pending(key)),
             (None, _) => self.inline_node(),
         }
@@ -85,8 +87,13 @@ impl Parser<'_, '_> {
 
     fn value_as_metadata(&mut self) -> Parsed<Md> {
         let ty = self.ty()?;
-        // Before LLVM 3.6, a node could name a local value, and lost it when that was optimised away.
-        if self.peek() == b'%' && self.definitions.is_some_and(|definitions| definitions.typed_metadata) {
+        // Before LLVM 3.6, a node could name a local value, and lost it when that was optimised
+        // away.
+        if self.peek() == b'%'
+            && self
+                .definitions
+                .is_some_and(|definitions| definitions.typed_metadata)
+        {
             self.local(ty)?;
             self.mark_outdated();
             return Ok(Md::NULL);
@@ -116,8 +123,9 @@ impl Parser<'_, '_> {
             _ => self.fields(kind, &mut operands, origin)?,
         }
         let is_definition = || {
-            kind.position(Field::SpFlags)
-                .is_some_and(|flags| self.module.number(operands[flags]) & dwarf::SUBPROGRAM_DEFINITION != 0)
+            kind.position(Field::SpFlags).is_some_and(|flags| {
+                self.module.number(operands[flags]) & dwarf::SUBPROGRAM_DEFINITION != 0
+            })
         };
         if !distinct
             && !self.outline.obsolete_debug_info
@@ -129,37 +137,59 @@ impl Parser<'_, '_> {
     }
 
     #[inline]
-    fn definition_of(&self, kind: NodeKind, distinct: bool, origin: Origin, operands: &[Md]) -> MdDefinition {
-        if distinct || operands.iter().any(|operand| operand.as_pending().is_some()) {
-            MdDefinition::Open(Node { kind, distinct, origin, operands: operands.into() })
+    fn definition_of(
+        &self,
+        kind: NodeKind,
+        distinct: bool,
+        origin: Origin,
+        operands: &[Md],
+    ) -> MdDefinition {
+        if distinct
+            || operands
+                .iter()
+                .any(|operand| operand.as_pending().is_some())
+        {
+            MdDefinition::Open(Node {
+                kind,
+                distinct,
+                origin,
+                operands: operands.into(),
+            })
         } else {
             MdDefinition::Complete(self.module.node_from(kind, operands, origin))
         }
     }
 
-    /// Only LLVM 3.6 had `!MDLocation`. Its scopes are tuples, so it becomes the tuple that it was before.
+    /// Only LLVM 3.6 had `!MDLocation`. Its scopes are tuples, so it becomes the tuple that it was
+    /// before.
     #[cold]
     fn old_location(&mut self, operands: &mut Operands, origin: Origin) -> Parsed<()> {
         self.fields(NodeKind::Location, operands, origin)?;
         self.mark_outdated();
         operands.truncate(4);
         for operand in &mut operands[..2] {
-            *operand =
-                self.module.md_constant(self.module.int(Type::I32, self.module.number(*operand) as i64));
+            *operand = self.module.md_constant(
+                self.module
+                    .int(Type::I32, self.module.number(*operand) as i64),
+            );
         }
         Ok(())
     }
 
     fn tuple_operands(&mut self, operands: &mut Operands) -> Parsed<()> {
         self.expect(b'{')?;
-        self.list(b'}', |this| this.metadata().map(|operand| operands.push(operand)))
+        self.list(b'}', |this| {
+            this.metadata().map(|operand| operands.push(operand))
+        })
     }
 
     fn expression_operands(&mut self, operands: &mut Operands) -> Parsed<()> {
         self.expect(b'(')?;
         self.list(b')', |this| {
             let named = this.take_word(|word| {
-                dwarf::OPERATORS.number(word.text).or_else(|| dwarf::ENCODINGS.number(word.text))
+                dwarf::OPERATORS
+                    .number(word.text)
+                    .or_else(|| dwarf::ENCODINGS.number(word.text))
             });
             let number = named.map_or_else(|| this.unsigned(), |number| Ok(number.into()))?;
             this.outline.obsolete_debug_info |=
@@ -197,7 +227,8 @@ impl Parser<'_, '_> {
                     {
                         return this.fail("the 'name' of a !DIGlobalVariable cannot be empty");
                     }
-                    this.field_value(&specs[position]).map(|value| operands[position] = value)
+                    this.field_value(&specs[position])
+                        .map(|value| operands[position] = value)
                 }
                 None if (kind, field) == (NodeKind::Generic, Field::Operands) => {
                     this.tuple_operands(operands)
@@ -206,20 +237,35 @@ impl Parser<'_, '_> {
                 None => start.fail(format!("!{} has no field '{}'", kind.name(), field.name())),
             }
         })?;
-        let is_given = |field| kind.position(field).is_some_and(|position| given >> position & 1 != 0);
-        if let Some(position) = kind.position(Field::SpFlags).filter(|_| !is_given(Field::SpFlags)) {
+        let is_given = |field| {
+            kind.position(field)
+                .is_some_and(|position| given >> position & 1 != 0)
+        };
+        if let Some(position) = kind
+            .position(Field::SpFlags)
+            .filter(|_| !is_given(Field::SpFlags))
+        {
             operands[position] = self.module.md_number(subprogram_flags);
         }
-        if kind == NodeKind::CompileUnit && is_given(Field::Language) == is_given(Field::SourceLanguageName) {
-            return fail(origin, "!DICompileUnit needs one of 'language' and 'sourceLanguageName'");
+        if kind == NodeKind::CompileUnit
+            && is_given(Field::Language) == is_given(Field::SourceLanguageName)
+        {
+            return fail(
+                origin,
+                "!DICompileUnit needs one of 'language' and 'sourceLanguageName'",
+            );
         }
         if is_given(Field::ChecksumKind) != is_given(Field::Checksum) {
             return fail(origin, "'checksumkind' and 'checksum' go together");
         }
-        match positions(kind.field_sets().written & !given).map(|position| &specs[position]).next() {
-            Some(spec) if !self.outline.obsolete_debug_info => {
-                fail(origin, format!("!{} needs the field '{}'", kind.name(), spec.field.name()))
-            }
+        match positions(kind.field_sets().written & !given)
+            .map(|position| &specs[position])
+            .next()
+        {
+            Some(spec) if !self.outline.obsolete_debug_info => fail(
+                origin,
+                format!("!{} needs the field '{}'", kind.name(), spec.field.name()),
+            ),
             _ => Ok(()),
         }
     }
@@ -235,11 +281,19 @@ impl Parser<'_, '_> {
         let mut set = |bit: u64, on: bool| *flags = *flags & !bit | if on { bit } else { 0 };
         match (kind, field) {
             (NodeKind::Subprogram, Field::IsLocal) => set(dwarf::SUBPROGRAM_LOCAL, self.boolean()?),
-            (NodeKind::Subprogram, Field::IsDefinition) => set(dwarf::SUBPROGRAM_DEFINITION, self.boolean()?),
-            (NodeKind::Subprogram, Field::IsOptimized) => set(dwarf::SUBPROGRAM_OPTIMIZED, self.boolean()?),
-            (NodeKind::Subprogram, Field::Virtuality) => set(self.named_number(&dwarf::VIRTUALITIES)?, true),
+            (NodeKind::Subprogram, Field::IsDefinition) => {
+                set(dwarf::SUBPROGRAM_DEFINITION, self.boolean()?)
+            }
+            (NodeKind::Subprogram, Field::IsOptimized) => {
+                set(dwarf::SUBPROGRAM_OPTIMIZED, self.boolean()?)
+            }
+            (NodeKind::Subprogram, Field::Virtuality) => {
+                set(self.named_number(&dwarf::VIRTUALITIES)?, true)
+            }
             (NodeKind::CompileUnit, Field::GnuPubnames) => {
-                let position = kind.position(Field::NameTableKind).expect("a field of compile units");
+                let position = kind
+                    .position(Field::NameTableKind)
+                    .expect("a field of compile units");
                 operands[position] = self.module.md_number(self.boolean()?.into());
             }
             (NodeKind::Namespace, Field::File) => _ = self.metadata()?,
@@ -253,7 +307,8 @@ impl Parser<'_, '_> {
                 self.outline.obsolete_debug_info = true;
             }
             (NodeKind::LocalVariable, Field::Tag)
-                if self.eat_word("DW_TAG_auto_variable") || self.eat_word("DW_TAG_arg_variable") =>
+                if self.eat_word("DW_TAG_auto_variable")
+                    || self.eat_word("DW_TAG_arg_variable") =>
             {
                 self.outline.obsolete_debug_info = true;
             }
@@ -280,7 +335,12 @@ impl Parser<'_, '_> {
         if self.peek().is_ascii_digit() {
             return self.unsigned_to(vocabulary.max.into());
         }
-        let example = || format!("a known name, such as '{}{}'", vocabulary.prefix, vocabulary.names.0[1].1);
+        let example = || {
+            format!(
+                "a known name, such as '{}{}'",
+                vocabulary.prefix, vocabulary.names.0[1].1
+            )
+        };
         self.take_word(|word| vocabulary.number(word.text))
             .map_or_else(|| self.expected(&example()), |number| Ok(number.into()))
     }
@@ -292,7 +352,9 @@ impl Parser<'_, '_> {
         Ok(match spec.ty {
             FieldType::Unsigned(max) => module.md_number(self.unsigned_to(max)?),
             FieldType::Size if at_number => module.md_number(self.unsigned()?),
-            FieldType::Bound if at_number => module.md_constant(module.int(Type::I64, self.signed()?)),
+            FieldType::Bound if at_number => {
+                module.md_constant(module.int(Type::I64, self.signed()?))
+            }
             FieldType::ExpressionBound if at_number => {
                 Expression([dwarf::op::CONSTS, self.signed()? as u64][..].into()).intern(module)
             }
@@ -303,10 +365,16 @@ impl Parser<'_, '_> {
             }
             FieldType::Size => {
                 let size = self.metadata()?;
-                module.as_md_u64(size).map_or(size, |bits| module.md_number(bits))
+                module
+                    .as_md_u64(size)
+                    .map_or(size, |bits| module.md_number(bits))
             }
-            FieldType::Reference | FieldType::Bound | FieldType::ExpressionBound => self.metadata()?,
-            FieldType::Str if self.rest().starts_with(b"\"\"") => self.string().map(|_| Md::NULL)?,
+            FieldType::Reference | FieldType::Bound | FieldType::ExpressionBound => {
+                self.metadata()?
+            }
+            FieldType::Str if self.rest().starts_with(b"\"\"") => {
+                self.string().map(|_| Md::NULL)?
+            }
             FieldType::Str | FieldType::Text => module.md_string(self.string()?),
             FieldType::Bool => module.md_number(self.boolean()?.into()),
             FieldType::Signed => module.md_number(self.signed()? as u64),
@@ -322,7 +390,9 @@ impl Parser<'_, '_> {
             }
             FieldType::BigInt => {
                 let value = self.big_integer()?;
-                module.md_constant(module.big_int(Type::int((value.bits() as u32 + 1).max(64)), &value))
+                module.md_constant(
+                    module.big_int(Type::int((value.bits() as u32 + 1).max(64)), &value),
+                )
             }
         })
     }

@@ -2,8 +2,8 @@
 
 use planish_ir::metadata::MdLoader;
 use planish_ir::{
-    Attr, AttrSet, Comdat, ComdatKind, DataLayout, Global, GlobalId, GlobalKind, HashMap, Md, Module, Node,
-    Origin, Symbol, Triple, Type, typing,
+    Attr, AttrSet, Comdat, ComdatKind, DataLayout, Global, GlobalId, GlobalKind, HashMap, Md,
+    Module, Node, Origin, Symbol, Triple, Type, typing,
 };
 use smallvec::SmallVec;
 
@@ -67,7 +67,11 @@ pub(super) struct Outline<'a> {
 
 impl Outline<'_> {
     /// Gives the module the target that this stretch names, unless the options name another.
-    pub(super) fn apply_target(&mut self, module: &mut Module, options: &ReadOptions) -> Parsed<()> {
+    pub(super) fn apply_target(
+        &mut self,
+        module: &mut Module,
+        options: &ReadOptions,
+    ) -> Parsed<()> {
         if let Some(name) = self.source_filename.take() {
             module.source_filename = name;
         }
@@ -76,7 +80,8 @@ impl Outline<'_> {
         }
         if let Some((text, origin)) = self.layout.take().filter(|_| options.layout.is_none()) {
             module.set_layout(
-                DataLayout::parse(&String::from_utf8_lossy(&text)).or_else(|cause| fail(origin, cause))?,
+                DataLayout::parse(&String::from_utf8_lossy(&text))
+                    .or_else(|cause| fail(origin, cause))?,
             );
         }
         Ok(())
@@ -89,11 +94,19 @@ pub(super) fn merge(
     names: &mut Names,
     outlines: &mut [Outline],
 ) -> Parsed<(Definitions, Vec<(GlobalId, BodySpan)>)> {
-    let undefined = names.types.iter().filter_map(|(id, named)| Some((named.undefined?, id)));
+    let undefined = names
+        .types
+        .iter()
+        .filter_map(|(id, named)| Some((named.undefined?, id)));
     if let Some((origin, id)) = undefined.min_by_key(|entry| entry.0) {
         return fail(origin, format!("use of undefined type '%{id}'"));
     }
-    typing::check_nesting(module, outlines.iter().flat_map(|outline| outline.types.iter().copied()))?;
+    typing::check_nesting(
+        module,
+        outlines
+            .iter()
+            .flat_map(|outline| outline.types.iter().copied()),
+    )?;
     let typed_metadata = outlines.iter().any(|outline| outline.typed_metadata);
     let mut definitions = Definitions {
         metadata: load_metadata(module, outlines)?,
@@ -107,15 +120,20 @@ pub(super) fn merge(
             let group = definitions.groups.entry(number).or_insert(set);
             *group = module.change_attrs(*group, |attrs| attrs.merge(module, module.attrs(set)));
         }
-        if let Some(again) =
-            outline.comdats.iter().find(|&&(name, kind, _)| comdats.insert(name, kind).is_some())
+        if let Some(again) = outline
+            .comdats
+            .iter()
+            .find(|&&(name, kind, _)| comdats.insert(name, kind).is_some())
         {
             return fail(again.2, "this comdat is defined twice");
         }
     }
     merge_named_metadata(module, &definitions, outlines)?;
     let (mut bodies, mut next_number) = (Vec::new(), 0);
-    for mut definition in outlines.iter_mut().flat_map(|outline| std::mem::take(&mut outline.globals)) {
+    for mut definition in outlines
+        .iter_mut()
+        .flat_map(|outline| std::mem::take(&mut outline.globals))
+    {
         let id = identify(module, names, &definition, &mut next_number)?;
         complete(module, &definitions, &comdats, &mut definition)?;
         module.define(id, definition.global);
@@ -123,17 +141,25 @@ pub(super) fn merge(
     }
     let mut uses = outlines.iter().flat_map(|outline| &outline.used_globals);
     match uses.find(|used| module.global(used.0).kind == GlobalKind::Absent) {
-        Some(&(id, origin)) => {
-            fail(origin, format!("use of undefined value '@{}'", module.display_name(id).escape_debug()))
-        }
+        Some(&(id, origin)) => fail(
+            origin,
+            format!(
+                "use of undefined value '@{}'",
+                module.display_name(id).escape_debug()
+            ),
+        ),
         None => Ok((definitions, bodies)),
     }
 }
 
-fn load_metadata(module: &mut Module, outlines: &mut [Outline]) -> Parsed<planish_ir::metadata::MdKeys> {
+fn load_metadata(
+    module: &mut Module,
+    outlines: &mut [Outline],
+) -> Parsed<planish_ir::metadata::MdKeys> {
     let mut loader = MdLoader::new(outlines.iter().map(|outline| outline.metadata.len()).sum());
-    for (key, origin, definition) in
-        outlines.iter_mut().flat_map(|outline| std::mem::take(&mut outline.metadata))
+    for (key, origin, definition) in outlines
+        .iter_mut()
+        .flat_map(|outline| std::mem::take(&mut outline.metadata))
     {
         let is_new = match definition {
             MdDefinition::Complete(md) => loader.define(key, md),
@@ -146,7 +172,11 @@ fn load_metadata(module: &mut Module, outlines: &mut [Outline]) -> Parsed<planis
     loader.finish(module)
 }
 
-fn merge_named_metadata(module: &mut Module, definitions: &Definitions, outlines: &[Outline]) -> Parsed<()> {
+fn merge_named_metadata(
+    module: &mut Module,
+    definitions: &Definitions,
+    outlines: &[Outline],
+) -> Parsed<()> {
     let (named, mut positions) = (module.all_named_metadata_mut(), HashMap::default());
     for (name, nodes, origin) in outlines.iter().flat_map(|outline| &outline.named_metadata) {
         let position = *positions.entry(name).or_insert_with(|| {
@@ -154,7 +184,9 @@ fn merge_named_metadata(module: &mut Module, definitions: &Definitions, outlines
             named.len() - 1
         });
         for &node in nodes {
-            named[position].1.push(definitions.metadata.resolve(node, *origin)?);
+            named[position]
+                .1
+                .push(definitions.metadata.resolve(node, *origin)?);
         }
     }
     Ok(())
@@ -167,7 +199,11 @@ fn identify(
     definition: &GlobalDefinition,
     next_number: &mut u32,
 ) -> Parsed<GlobalId> {
-    let Global { origin, address_space, .. } = definition.global;
+    let Global {
+        origin,
+        address_space,
+        ..
+    } = definition.global;
     let id = definition.reserved.unwrap_or_else(|| {
         *names
             .numbered_globals
@@ -176,7 +212,10 @@ fn identify(
     });
     match definition.id {
         Some(Id::Number(number)) if number < *next_number => {
-            return fail(origin, format!("expected the number '@{next_number}' or a higher one"));
+            return fail(
+                origin,
+                format!("expected the number '@{next_number}' or a higher one"),
+            );
         }
         Some(Id::Number(number)) => *next_number = number + 1,
         None => *next_number += 1,
@@ -184,7 +223,13 @@ fn identify(
     }
     let reserved = module.global(id);
     if reserved.kind != GlobalKind::Absent {
-        return fail(origin, format!("'@{}' is defined twice", module.display_name(id).escape_debug()));
+        return fail(
+            origin,
+            format!(
+                "'@{}' is defined twice",
+                module.display_name(id).escape_debug()
+            ),
+        );
     }
     if reserved.address_space != address_space {
         return fail(
@@ -207,7 +252,9 @@ fn complete(
 ) -> Parsed<()> {
     let global = &mut definition.global;
     if let Some((name, origin)) = definition.comdat {
-        let Some(&kind) = comdats.get(&name) else { return fail(origin, "this comdat is never defined") };
+        let Some(&kind) = comdats.get(&name) else {
+            return fail(origin, "this comdat is never defined");
+        };
         global.comdat = Some(Comdat { name, kind });
     }
     for attachment in &mut global.metadata {

@@ -51,7 +51,8 @@ pub(super) struct Parser<'a, 'm> {
     /// This thread's copy of some of `names`.
     pub(super) type_cache: HashMap<Id<'a>, NamedType>,
     global_cache: HashMap<u32, GlobalId>,
-    /// Text that starts with the attributes of a parameter, or else a result: those attributes, and their length.
+    /// Text that starts with the attributes of a parameter, or else a result: those attributes, and
+    /// their length.
     pub(super) attribute_runs: HashMap<(&'a [u8], bool), (AttrSet, usize)>,
     /// The commonest run.
     pub(super) only_noundef: Option<AttrSet>,
@@ -99,7 +100,10 @@ impl<'a, 'm> Parser<'a, 'm> {
         definitions: Option<&'m Definitions>,
     ) -> Self {
         Parser {
-            cursor: Cursor { source, position: 0 },
+            cursor: Cursor {
+                source,
+                position: 0,
+            },
             module,
             names,
             definitions,
@@ -137,7 +141,11 @@ impl<'a, 'm> Parser<'a, 'm> {
 
     /// Items with commas between them, and then `close`.
     #[inline]
-    pub(super) fn list(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+    pub(super) fn list(
+        &mut self,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Parsed<()>,
+    ) -> Parsed<()> {
         if self.eat(close) {
             return Ok(());
         }
@@ -154,7 +162,10 @@ impl<'a, 'm> Parser<'a, 'm> {
     }
 
     #[inline]
-    pub(super) fn parenthesized<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    pub(super) fn parenthesized<T>(
+        &mut self,
+        parse: impl FnOnce(&mut Self) -> Parsed<T>,
+    ) -> Parsed<T> {
         self.expect(b'(')?;
         let parsed = parse(self)?;
         self.expect(b')')?;
@@ -168,10 +179,20 @@ impl<'a, 'm> Parser<'a, 'm> {
     }
 
     #[cold]
-    pub(super) fn mismatch<T>(&self, origin: Origin, what: &str, found: Type, expected: Type) -> Parsed<T> {
+    pub(super) fn mismatch<T>(
+        &self,
+        origin: Origin,
+        what: &str,
+        found: Type,
+        expected: Type,
+    ) -> Parsed<T> {
         fail(
             origin,
-            format!("{what} has type '{}', but '{}' is expected", self.show(found), self.show(expected)),
+            format!(
+                "{what} has type '{}', but '{}' is expected",
+                self.show(found),
+                self.show(expected)
+            ),
         )
     }
 
@@ -180,14 +201,17 @@ impl<'a, 'm> Parser<'a, 'm> {
     pub(super) fn find_global(&mut self, id: &Id, address_space: u32) -> Option<GlobalId> {
         let reserving = self.definitions.is_none();
         match *id {
-            Id::Name(ref name) if reserving => {
-                Some(self.module.reserve_global(Some(self.module.symbol(name)), address_space))
-            }
+            Id::Name(ref name) if reserving => Some(
+                self.module
+                    .reserve_global(Some(self.module.symbol(name)), address_space),
+            ),
             Id::Name(ref name) => self.module.find_global(name),
             Id::Number(number) => self.global_cache.get(&number).copied().or_else(|| {
                 let numbered = &mut self.names().numbered_globals;
                 if reserving {
-                    numbered.entry(number).or_insert_with(|| self.module.reserve_global(None, address_space));
+                    numbered
+                        .entry(number)
+                        .or_insert_with(|| self.module.reserve_global(None, address_space));
                 }
                 let global = *numbered.get(&number)?;
                 self.global_cache.insert(number, global);
@@ -200,7 +224,11 @@ impl<'a, 'm> Parser<'a, 'm> {
     #[inline]
     pub(super) fn global(&mut self, ty: Type) -> Parsed<Value> {
         let origin = self.origin();
-        let id = if self.peek() == b'@' { self.id()? } else { return self.expected("a global") };
+        let id = if self.peek() == b'@' {
+            self.id()?
+        } else {
+            return self.expected("a global");
+        };
         self.global_named(&id, ty, origin)
     }
 

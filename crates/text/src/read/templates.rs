@@ -5,9 +5,9 @@
 //! %9 = load ptr, ptr %3, align 8, !dbg !44, !tbaa !7       the same, but for its *holes*: %3 and !44
 //! ```
 //!
-//! Nine lines in ten repeat one before them in this way. The parser still decides what every line means:
-//! a line becomes a template only if the parser has read exactly its text, took exactly its holes for
-//! operands and a location, and asked nothing else about the function.
+//! Nine lines in ten repeat one before them in this way. The parser still decides what every line
+//! means: a line becomes a template only if the parser has read exactly its text, took exactly its
+//! holes for operands and a location, and asked nothing else about the function.
 
 use std::ops::Range;
 
@@ -73,13 +73,15 @@ pub(super) struct Templates {
     known: Vec<Template>,
     pieces: Vec<u128>,
     operands: Vec<Operand>,
-    /// Each local that the parser has read in this statement, with its type; and its location, as `void`.
+    /// Each local that the parser has read in this statement, with its type; and its location, as
+    /// `void`.
     taken: Vec<(Origin, Type)>,
     is_spoilt: bool,
 }
 
 impl Line {
-    /// Splits the line at the cursor, if it is short and the next one clearly starts another statement.
+    /// Splits the line at the cursor, if it is short and the next one clearly starts another
+    /// statement.
     #[inline]
     fn split(&mut self, mut cursor: Cursor) -> Option<()> {
         let (mut hash, mut bang) = (0u64, b'!');
@@ -111,7 +113,8 @@ impl Line {
                 // LLVM indents the rest of an `invoke` or a `landingpad` so.
                 _ if cursor.rest().starts_with(b"          ") => {}
                 _ => {
-                    (self.piece_count, self.hash, self.end) = (index + 1, hash, next_statement(cursor)?);
+                    (self.piece_count, self.hash, self.end) =
+                        (index + 1, hash, next_statement(cursor)?);
                     return Some(());
                 }
             }
@@ -130,15 +133,26 @@ impl Line {
 fn local(cursor: &mut Cursor) -> Option<Hole> {
     let (start, rest) = (cursor.position as u32 - 1, cursor.rest());
     if let Some((number, length)) = cursor.peek_digits(0) {
-        let number = u32::try_from(number).ok().filter(|&number| number != u32::MAX)?;
+        let number = u32::try_from(number)
+            .ok()
+            .filter(|&number| number != u32::MAX)?;
         cursor.position += length;
-        return Some(Hole { start, name_length: 0, number });
+        return Some(Hole {
+            start,
+            name_length: 0,
+            number,
+        });
     }
-    let is_type = rest.starts_with(b"struct.") || rest.starts_with(b"class.") || rest.starts_with(b"union.");
+    let is_type =
+        rest.starts_with(b"struct.") || rest.starts_with(b"class.") || rest.starts_with(b"union.");
     let length = Some(run_length::<NAME>(rest))
         .filter(|&length| length != 0 && !is_type && !rest[0].is_ascii_digit())?;
     cursor.position += length;
-    Some(Hole { start, name_length: length as u32, number: 0 })
+    Some(Hole {
+        start,
+        name_length: length as u32,
+        number: 0,
+    })
 }
 
 /// Steps over the `dbg !N` after a `!`.
@@ -146,9 +160,15 @@ fn local(cursor: &mut Cursor) -> Option<Hole> {
 fn location(cursor: &mut Cursor) -> Option<Hole> {
     let (start, kind) = (cursor.position as u32 - 1, b"dbg !");
     cursor.rest().starts_with(kind).then_some(())?;
-    let (number, end) = cursor.peek_digits(kind.len()).filter(|found| found.0 < FIRST_INLINE_KEY.into())?;
+    let (number, end) = cursor
+        .peek_digits(kind.len())
+        .filter(|found| found.0 < FIRST_INLINE_KEY.into())?;
     cursor.position += end;
-    Some(Hole { start, name_length: 0, number: number as u32 })
+    Some(Hole {
+        start,
+        name_length: 0,
+        number: number as u32,
+    })
 }
 
 /// The first token from the start of a line on, unless it might be more of the instruction before.
@@ -178,7 +198,9 @@ fn next_statement(mut cursor: Cursor) -> Option<usize> {
     cursor.seek(cursor.position);
     // A label could be called `addrspace`, which goes on a type.
     (is_clear(cursor.rest())
-        || cursor.peek().is_ascii_alphanumeric() && !cursor.at_word("addrspace") && cursor.at_label())
+        || cursor.peek().is_ascii_alphanumeric()
+            && !cursor.at_word("addrspace")
+            && cursor.at_label())
     .then_some(cursor.position)
 }
 
@@ -195,10 +217,21 @@ impl Templates {
             location: None,
             end: 0,
         };
-        let slot_count =
-            if bytes == 0 { 0 } else { (bytes / 32).min(4 * MOST_TEMPLATES).next_power_of_two() };
+        let slot_count = if bytes == 0 {
+            0
+        } else {
+            (bytes / 32).min(4 * MOST_TEMPLATES).next_power_of_two()
+        };
         let (known, pieces, operands, taken) = Default::default();
-        Templates { line, slots: vec![u16::MAX; slot_count], known, pieces, operands, taken, is_spoilt: true }
+        Templates {
+            line,
+            slots: vec![u16::MAX; slot_count],
+            known,
+            pieces,
+            operands,
+            taken,
+            is_spoilt: true,
+        }
     }
 
     /// The parser has read a local of this type or, with `void`, a location.
@@ -237,7 +270,8 @@ impl Templates {
         self.is_spoilt.then_some(index)
     }
 
-    /// Makes a template of the line, if the parser, which is now at `end`, has seen it as [`Line::split`] did.
+    /// Makes a template of the line, if the parser, which is now at `end`, has seen it as
+    /// [`Line::split`] did.
     fn learn(
         &mut self,
         end: usize,
@@ -245,11 +279,19 @@ impl Templates {
         attachments: Attachments,
         names_pointee: bool,
     ) {
-        let (line, holes) = (&self.line, operands.iter().filter(|operand| !operand.is_constant()).count());
+        let (line, holes) = (
+            &self.line,
+            operands
+                .iter()
+                .filter(|operand| !operand.is_constant())
+                .count(),
+        );
         let places = line.locals[..line.local_count].iter().chain(&line.location);
         let agrees = end == line.end
             && holes == line.local_count
-            && places.map(|hole| Origin::at(hole.start as usize)).eq(self.taken.iter().map(|taken| taken.0));
+            && places
+                .map(|hole| Origin::at(hole.start as usize))
+                .eq(self.taken.iter().map(|taken| taken.0));
         if std::mem::replace(&mut self.is_spoilt, true) || !agrees {
             return;
         }
@@ -260,15 +302,29 @@ impl Templates {
         }
         let (first_piece, first_operand) = (self.pieces.len() as u32, self.operands.len() as u32);
         let mut types = self.taken.iter().map(|taken| Operand::Hole(taken.1));
-        let describe =
-            |&value: &Value| if value.is_constant() { Some(Operand::Constant(value)) } else { types.next() };
+        let describe = |&value: &Value| {
+            if value.is_constant() {
+                Some(Operand::Constant(value))
+            } else {
+                types.next()
+            }
+        };
         self.operands.extend(operands.iter().filter_map(describe));
         self.pieces.extend_from_slice(line.pieces());
-        let (pieces, operands) =
-            (first_piece..self.pieces.len() as u32, first_operand..self.operands.len() as u32);
+        let (pieces, operands) = (
+            first_piece..self.pieces.len() as u32,
+            first_operand..self.operands.len() as u32,
+        );
         let slot = self.slot();
         self.slots[slot] = self.known.len() as u16;
-        self.known.push(Template { op, attachments, names_pointee, holes: line.holes, pieces, operands });
+        self.known.push(Template {
+            op,
+            attachments,
+            names_pointee,
+            holes: line.holes,
+            pieces,
+            operands,
+        });
     }
 }
 
@@ -287,9 +343,15 @@ impl<'a> Parser<'a, '_> {
     }
 
     #[inline(never)]
-    fn new_statement(&mut self, notes: &mut Notes, personality: &mut Option<Value>) -> Parsed<Option<Op>> {
+    fn new_statement(
+        &mut self,
+        notes: &mut Notes,
+        personality: &mut Option<Value>,
+    ) -> Parsed<Option<Op>> {
         let pointees = self.locals.named_pointees;
-        let Some(op) = self.instruction(notes, personality)? else { return Ok(None) };
+        let Some(op) = self.instruction(notes, personality)? else {
+            return Ok(None);
+        };
         self.attachments(notes)?;
         let names_pointee = self.locals.named_pointees != pointees;
         self.templates.learn(
@@ -303,15 +365,30 @@ impl<'a> Parser<'a, '_> {
 
     #[inline]
     fn repeat(&mut self, index: usize, notes: &mut Notes) -> Parsed<Op> {
-        let Template { op, attachments, names_pointee, ref operands, .. } = self.templates.known[index];
+        let Template {
+            op,
+            attachments,
+            names_pointee,
+            ref operands,
+            ..
+        } = self.templates.known[index];
         let mut holes = 0;
         for position in operands.clone() {
             let value = match self.templates.operands[position as usize] {
                 Operand::Constant(value) => value,
                 Operand::Hole(ty) => {
-                    let Hole { start, name_length, number } = self.templates.line.locals[holes];
-                    let name = || self.cursor.source[start as usize + 1..][..name_length as usize].into();
-                    let id = if name_length == 0 { Id::Number(number) } else { Id::Name(name()) };
+                    let Hole {
+                        start,
+                        name_length,
+                        number,
+                    } = self.templates.line.locals[holes];
+                    let name =
+                        || self.cursor.source[start as usize + 1..][..name_length as usize].into();
+                    let id = if name_length == 0 {
+                        Id::Number(number)
+                    } else {
+                        Id::Name(name())
+                    };
                     holes += 1;
                     self.local_named(id, ty, Origin::at(start as usize))?
                 }
@@ -320,7 +397,9 @@ impl<'a> Parser<'a, '_> {
         }
         if let Some((hole, definitions)) = self.templates.line.location.zip(self.definitions) {
             let origin = Origin::at(hole.start as usize + "!dbg ".len());
-            notes.location = definitions.metadata.resolve(Md::pending(hole.number), origin)?;
+            notes.location = definitions
+                .metadata
+                .resolve(Md::pending(hole.number), origin)?;
         }
         self.locals.named_pointees += usize::from(names_pointee);
         (self.cursor.position, notes.attachments) = (self.templates.line.end, attachments);

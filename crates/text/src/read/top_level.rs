@@ -1,8 +1,9 @@
 //! The entities at the top level of a file. Bodies are skipped, and their places noted.
 
 use planish_ir::{
-    Attr, AttrSet, AttrUse, Attributes, CodeModel, ComdatKind, DllStorage, Function, Global, GlobalKind,
-    Linkage, Origin, Sanitizer, Symbol, TlsModel, Type, Value, Variable, Visibility, typing,
+    Attr, AttrSet, AttrUse, Attributes, CodeModel, ComdatKind, DllStorage, Function, Global,
+    GlobalKind, Linkage, Origin, Sanitizer, Symbol, TlsModel, Type, Value, Variable, Visibility,
+    typing,
 };
 use smallvec::SmallVec;
 
@@ -26,14 +27,23 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn entity(&mut self, guess_ends: bool) -> Parsed<()> {
         let start = self.position;
         if self.peek() == b'!' {
-            return self.metadata_entity().map(|statement| self.mark_statement(start, statement));
+            return self
+                .metadata_entity()
+                .map(|statement| self.mark_statement(start, statement));
         }
         let has_body = self.at_word("define");
         self.other_entity(guess_ends)?;
         self.mark(|marks| {
-            let body =
-                self.outline.globals.last().and_then(|function| function.body.as_ref()).filter(|_| has_body);
-            marks.statements.push((start..body.map_or(self.position, |body| body.start), Statement::Plain));
+            let body = self
+                .outline
+                .globals
+                .last()
+                .and_then(|function| function.body.as_ref())
+                .filter(|_| has_body);
+            marks.statements.push((
+                start..body.map_or(self.position, |body| body.start),
+                Statement::Plain,
+            ));
         });
         Ok(())
     }
@@ -58,21 +68,23 @@ impl<'a> Parser<'a, '_> {
             b"define" => self.function(true, guess_ends),
             b"declare" => self.function(false, guess_ends),
             b"attributes" => self.attribute_group(),
-            b"source_filename" => {
-                self.assigned_string().map(|name| self.outline.source_filename = Some(name))
-            }
-            b"target" if self.eat_word("triple") => {
-                self.assigned_string().map(|triple| self.outline.triple = Some(triple))
-            }
-            b"target" if self.eat_word("datalayout") => {
-                self.assigned_string().map(|layout| self.outline.layout = Some((layout, origin)))
-            }
+            b"source_filename" => self
+                .assigned_string()
+                .map(|name| self.outline.source_filename = Some(name)),
+            b"target" if self.eat_word("triple") => self
+                .assigned_string()
+                .map(|triple| self.outline.triple = Some(triple)),
+            b"target" if self.eat_word("datalayout") => self
+                .assigned_string()
+                .map(|layout| self.outline.layout = Some((layout, origin))),
             b"target" => self.expected("'triple' or 'datalayout'"),
             b"module" => {
                 self.expect_word("asm")?;
                 let line = self.cursor.string()?;
                 self.outline.inline_asm.extend_from_slice(&line);
-                self.outline.inline_asm.extend((!line.ends_with(b"\n")).then_some(b'\n'));
+                self.outline
+                    .inline_asm
+                    .extend((!line.ends_with(b"\n")).then_some(b'\n'));
                 Ok(())
             }
             b"deplibs" => {
@@ -111,14 +123,23 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn symbol(&mut self) -> Parsed<Option<Symbol>> {
-        Ok(Some(self.string()?).filter(|text| !text.is_empty()).map(|text| self.module.symbol(text)))
+        Ok(Some(self.string()?)
+            .filter(|text| !text.is_empty())
+            .map(|text| self.module.symbol(text)))
     }
 
     /// An entry of a ThinLTO summary, which `opt` drops too.
     fn summary_entry(&mut self) -> Parsed<()> {
         self.id()?;
         self.expect(b'=')?;
-        let kinds = ["module", "gv", "typeid", "typeidCompatibleVTable", "flags", "blockcount"];
+        let kinds = [
+            "module",
+            "gv",
+            "typeid",
+            "typeidCompatibleVTable",
+            "flags",
+            "blockcount",
+        ];
         if !kinds.into_iter().any(|kind| self.eat_word(kind)) {
             return self.expected("a kind of summary entry");
         }
@@ -158,7 +179,10 @@ impl<'a> Parser<'a, '_> {
             return self.expected("an attribute or '}'");
         }
         if attrs == AttrSet::EMPTY || !groups.is_empty() {
-            return fail(origin, "a group holds one or more attributes, and no other group");
+            return fail(
+                origin,
+                "a group holds one or more attributes, and no other group",
+            );
         }
         self.outline.groups.push((number, attrs));
         Ok(())
@@ -175,7 +199,9 @@ impl<'a> Parser<'a, '_> {
             return Ok(Statement::Node(key));
         }
         let (name, mut nodes) = (self.module.symbol(self.metadata_name()?), Vec::new());
-        b"=!{".iter().try_for_each(|&punctuation| self.expect(punctuation))?;
+        b"=!{"
+            .iter()
+            .try_for_each(|&punctuation| self.expect(punctuation))?;
         self.list(b'}', |this| this.node().map(|node| nodes.push(node)))?;
         self.outline.named_metadata.push((name, nodes, origin));
         Ok(Statement::List(name))
@@ -198,15 +224,24 @@ impl<'a> Parser<'a, '_> {
         global.linkage = linkage.unwrap_or(global.linkage);
         global.dso_local |= self.eat_word("dso_local");
         self.eat_word("dso_preemptable");
-        global.visibility =
-            self.keyword::<Visibility>().filter(|_| !was_private).unwrap_or(global.visibility);
+        global.visibility = self
+            .keyword::<Visibility>()
+            .filter(|_| !was_private)
+            .unwrap_or(global.visibility);
         global.dll_storage = self.keyword().or(global.dll_storage);
         linkage
     }
 
     fn definition(&self, id: Option<Id<'a>>, global: Global) -> GlobalDefinition<'a> {
         let id = id.filter(|id| *id != Id::Name(Default::default()));
-        GlobalDefinition { id, reserved: None, global, groups: Groups::new(), comdat: None, body: None }
+        GlobalDefinition {
+            id,
+            reserved: None,
+            global,
+            groups: Groups::new(),
+            comdat: None,
+            body: None,
+        }
     }
 
     fn finish_definition(&mut self, mut definition: GlobalDefinition<'a>) -> Parsed<()> {
@@ -221,17 +256,20 @@ impl<'a> Parser<'a, '_> {
     fn comdat_use(&mut self, definition: &mut GlobalDefinition) -> Parsed<()> {
         let origin = self.origin();
         let mut ahead = self.cursor;
-        let name =
-            match (self.peek(), &definition.id) {
-                (b'(', _) => self.parenthesized(|this| {
-                    if this.peek() == b'$' { this.name() } else { this.expected("a comdat") }
-                })?,
-                (b'$', _) if ahead.name().is_ok() && ahead.peek() != b'=' => {
-                    self.name().inspect(|_| self.mark_outdated())?
+        let name = match (self.peek(), &definition.id) {
+            (b'(', _) => self.parenthesized(|this| {
+                if this.peek() == b'$' {
+                    this.name()
+                } else {
+                    this.expected("a comdat")
                 }
-                (_, Some(Id::Name(name))) => name.clone(),
-                _ => return self.fail("a global without a name must name its comdat"),
-            };
+            })?,
+            (b'$', _) if ahead.name().is_ok() && ahead.peek() != b'=' => {
+                self.name().inspect(|_| self.mark_outdated())?
+            }
+            (_, Some(Id::Name(name))) => name.clone(),
+            _ => return self.fail("a global without a name must name its comdat"),
+        };
         definition.comdat = Some((self.module.symbol(name), origin));
         Ok(())
     }
@@ -241,13 +279,21 @@ impl<'a> Parser<'a, '_> {
         global.origin = origin;
         let linkage = self.linkage(&mut global);
         if self.eat_word("thread_local") {
-            let model = |this: &mut Self| this.expect_keyword("'localdynamic', 'initialexec' or 'localexec'");
-            global.thread_local =
-                Some(if self.peek() == b'(' { self.parenthesized(model)? } else { TlsModel::General });
+            let model = |this: &mut Self| {
+                this.expect_keyword("'localdynamic', 'initialexec' or 'localexec'")
+            };
+            global.thread_local = Some(if self.peek() == b'(' {
+                self.parenthesized(model)?
+            } else {
+                TlsModel::General
+            });
         }
         global.unnamed_addr = self.keyword();
         let address_space = self.address_space()?;
-        global.unnamed_addr = self.keyword().inspect(|_| self.mark_outdated()).or(global.unnamed_addr);
+        global.unnamed_addr = self
+            .keyword()
+            .inspect(|_| self.mark_outdated())
+            .or(global.unnamed_addr);
         if self.eat_word("alias") {
             global.kind = GlobalKind::Alias(self.alias_target(&mut global, address_space)?);
         } else if self.eat_word("ifunc") {
@@ -255,9 +301,10 @@ impl<'a> Parser<'a, '_> {
         } else {
             global.address_space = address_space.unwrap_or(0);
             // `dllimport` was once a linkage.
-            let external = linkage.map_or(global.dll_storage == Some(DllStorage::Import), |linkage| {
-                matches!(linkage, Linkage::External | Linkage::ExternWeak)
-            });
+            let external = linkage
+                .map_or(global.dll_storage == Some(DllStorage::Import), |linkage| {
+                    matches!(linkage, Linkage::External | Linkage::ExternWeak)
+                });
             if external && linkage.is_none() {
                 self.mark_outdated();
             }
@@ -282,17 +329,34 @@ impl<'a> Parser<'a, '_> {
         let origin = self.origin();
         global.value_type = self.ty()?;
         if !typing::is_member_type(global.value_type) || global.value_type == Type::X86_AMX {
-            return fail(origin, format!("a variable cannot have type '{}'", self.show(global.value_type)));
+            return fail(
+                origin,
+                format!(
+                    "a variable cannot have type '{}'",
+                    self.show(global.value_type)
+                ),
+            );
         }
-        let initializer = if external { None } else { Some(self.constant(global.value_type)?) };
-        Ok(Variable { initializer, constant, externally_initialized, ..Variable::default() })
+        let initializer = if external {
+            None
+        } else {
+            Some(self.constant(global.value_type)?)
+        };
+        Ok(Variable {
+            initializer,
+            constant,
+            externally_initialized,
+            ..Variable::default()
+        })
     }
 
     /// Before LLVM 3.6 the linkage came after `alias`, and before 3.8 the type was the pointee.
     fn alias_target(&mut self, global: &mut Global, address_space: Option<u32>) -> Parsed<Value> {
         self.linkage(global);
         let at_expression = |this: &Self| {
-            ["bitcast", "getelementptr", "addrspacecast", "inttoptr"].iter().any(|word| this.at_word(word))
+            ["bitcast", "getelementptr", "addrspacecast", "inttoptr"]
+                .iter()
+                .any(|word| this.at_word(word))
         };
         let mut ty = None;
         if !at_expression(self) {
@@ -337,8 +401,8 @@ impl<'a> Parser<'a, '_> {
                         .map_or_else(|| fail(origin, "unknown code model"), Ok)?,
                 );
             } else {
-                variable.sanitizers[self.expect_keyword::<Sanitizer>("a property of a variable")? as usize] =
-                    true;
+                variable.sanitizers
+                    [self.expect_keyword::<Sanitizer>("a property of a variable")? as usize] = true;
             }
         } else {
             return self.expected("'partition'");
@@ -358,11 +422,17 @@ impl<'a> Parser<'a, '_> {
         let result_origin = self.origin();
         let result = self.type_or_void()?;
         if matches!(result, Type::LABEL | Type::METADATA) || result.is_function() {
-            return fail(result_origin, format!("a function cannot return '{}'", self.show(result)));
+            return fail(
+                result_origin,
+                format!("a function cannot return '{}'", self.show(result)),
+            );
         }
         global.origin = self.origin();
-        let id =
-            if self.peek() == b'@' { self.id()? } else { return self.expected("the name of the function") };
+        let id = if self.peek() == b'@' {
+            self.id()?
+        } else {
+            return self.expected("the name of the function");
+        };
         let param_names;
         (global.value_type, param_names) = self.parameters(result, &mut function.attributes)?;
         let mut definition = self.definition(Some(id), global);
@@ -386,7 +456,11 @@ impl<'a> Parser<'a, '_> {
             } else {
                 self.skip_brackets(b'{', b'}')
             };
-            definition.body = Some(BodySpan { start, end: self.position, param_names });
+            definition.body = Some(BodySpan {
+                start,
+                end: self.position,
+                param_names,
+            });
             if !closed {
                 self.finish_definition(definition)?;
                 return self.expected("'}' to end the body");
@@ -402,8 +476,12 @@ impl<'a> Parser<'a, '_> {
         result: Type,
         attributes: &mut Attributes,
     ) -> Parsed<(Type, SmallVec<[Origin; 4]>)> {
-        let (mut types, mut sets, mut names, mut variadic) =
-            (Types::new(), SmallVec::<[_; 8]>::new(), SmallVec::new(), false);
+        let (mut types, mut sets, mut names, mut variadic) = (
+            Types::new(),
+            SmallVec::<[_; 8]>::new(),
+            SmallVec::new(),
+            false,
+        );
         self.expect(b'(')?;
         self.list(b')', |this| {
             if variadic {
@@ -414,7 +492,11 @@ impl<'a> Parser<'a, '_> {
                 types.push(this.parameter_type()?);
                 sets.push(this.value_attributes(AttrUse::PARAM, this.pointee)?);
                 let origin = this.origin();
-                names.push(if this.peek() == b'%' { this.id().map(|_| origin)? } else { Origin::UNKNOWN });
+                names.push(if this.peek() == b'%' {
+                    this.id().map(|_| origin)?
+                } else {
+                    Origin::UNKNOWN
+                });
             }
             Ok(())
         })?;
@@ -428,10 +510,16 @@ impl<'a> Parser<'a, '_> {
         function: &mut Function,
     ) -> Parsed<()> {
         definition.global.unnamed_addr = self.keyword();
-        definition.global.address_space = self.address_space()?.unwrap_or(self.module.layout().program_space);
+        definition.global.address_space = self
+            .address_space()?
+            .unwrap_or(self.module.layout().program_space);
         let origin = self.origin();
         (function.attributes.function, definition.groups) = self.function_attributes()?;
-        if self.module.attrs(function.attributes.function).has(Attr::Builtin) {
+        if self
+            .module
+            .attrs(function.attributes.function)
+            .has(Attr::Builtin)
+        {
             return fail(origin, "'builtin' belongs on a call, not on a function");
         }
         loop {

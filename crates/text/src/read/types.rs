@@ -16,7 +16,11 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn ty(&mut self) -> Parsed<Type> {
         let origin = self.origin();
         let ty = self.type_or_void()?;
-        if ty == Type::VOID { fail(origin, "only the result of a function can be 'void'") } else { Ok(ty) }
+        if ty == Type::VOID {
+            fail(origin, "only the result of a function can be 'void'")
+        } else {
+            Ok(ty)
+        }
     }
 
     #[inline]
@@ -30,8 +34,9 @@ impl<'a> Parser<'a, '_> {
             }
             ty
         } else if self.peek() == b'i'
-            && let Some((width, end)) =
-                self.peek_digits(1).filter(|found| found.0.wrapping_sub(1) < limits::INTEGER_BITS.into())
+            && let Some((width, end)) = self
+                .peek_digits(1)
+                .filter(|found| found.0.wrapping_sub(1) < limits::INTEGER_BITS.into())
         {
             self.advance(end);
             Type::int(width as u32)
@@ -52,7 +57,11 @@ impl<'a> Parser<'a, '_> {
     /// `addrspace(N)`, if it is there.
     #[inline]
     pub(super) fn address_space(&mut self) -> Parsed<Option<u32>> {
-        if self.eat_word("addrspace") { self.address_space_number().map(Some) } else { Ok(None) }
+        if self.eat_word("addrspace") {
+            self.address_space_number().map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     fn address_space_number(&mut self) -> Parsed<u32> {
@@ -62,10 +71,10 @@ impl<'a> Parser<'a, '_> {
             }
             let origin = this.origin();
             let name = this.string()?;
-            this.module
-                .layout()
-                .named_space(&name)
-                .map_or_else(|| fail(origin, "the data layout has no address space of this name"), Ok)
+            this.module.layout().named_space(&name).map_or_else(
+                || fail(origin, "the data layout has no address space of this name"),
+                Ok,
+            )
         })
     }
 
@@ -79,7 +88,10 @@ impl<'a> Parser<'a, '_> {
                     return start.fail(format!("there are no pointers to '{}'", self.show(ty)));
                 }
                 self.outline.typed_pointers = true;
-                self.pointee = Some(std::mem::replace(&mut ty, Type::pointer(address_space.unwrap_or(0))));
+                self.pointee = Some(std::mem::replace(
+                    &mut ty,
+                    Type::pointer(address_space.unwrap_or(0)),
+                ));
                 self.respell(first, Spelling::Type(ty));
             } else if address_space.is_some() {
                 return self.expected("'*' after the address space of a typed pointer");
@@ -108,7 +120,10 @@ impl<'a> Parser<'a, '_> {
         let origin = self.origin();
         let ty = self.ty()?;
         if ty.is_function() || ty == Type::LABEL {
-            fail(origin, format!("a parameter cannot have type '{}'", self.show(ty)))
+            fail(
+                origin,
+                format!("a parameter cannot have type '{}'", self.show(ty)),
+            )
         } else {
             Ok(ty)
         }
@@ -136,7 +151,9 @@ impl<'a> Parser<'a, '_> {
             b'<' => rest.iter().take(16).position(|&byte| byte == b'>'),
             _ => memchr::memchr(b')', &rest[..rest.len().min(128)]),
         };
-        let Some(text) = length.map(|length| &rest[..=length]) else { return self.other_type() };
+        let Some(text) = length.map(|length| &rest[..=length]) else {
+            return self.other_type();
+        };
         end.advance(text.len());
         if let Some(&ty) = self.spelled_types.get(text) {
             self.cursor = end;
@@ -164,7 +181,10 @@ impl<'a> Parser<'a, '_> {
             _ if self.eat_word("label") => Type::LABEL,
             _ if self.eat_word("target") => self.nested(Self::target_type)?,
             b'i' if self.peek_at(1).is_ascii_digit() => {
-                return self.fail(format!("an integer type has 1 to {} bits", limits::INTEGER_BITS));
+                return self.fail(format!(
+                    "an integer type has 1 to {} bits",
+                    limits::INTEGER_BITS
+                ));
             }
             _ => {
                 let simple = self.take_word(|word| match word.text {
@@ -186,7 +206,10 @@ impl<'a> Parser<'a, '_> {
         if typing::is_member_type(ty) {
             Ok(ty)
         } else {
-            fail(origin, format!("'{}' cannot be part of another type", self.show(ty)))
+            fail(
+                origin,
+                format!("'{}' cannot be part of another type", self.show(ty)),
+            )
         }
     }
 
@@ -216,14 +239,19 @@ impl<'a> Parser<'a, '_> {
         self.expect(b'>')?;
         let target = self.module.as_target_type(element);
         if !element.is_scalar()
-            && target.is_none_or(|target| self.module.text(target.name) != b"llvm.test.vectorelement")
+            && target
+                .is_none_or(|target| self.module.text(target.name) != b"llvm.test.vectorelement")
         {
             return fail(start, "a vector holds integers, floats or pointers");
         }
         if lanes == 0 {
             return fail(start, "a vector has at least one lane");
         }
-        Ok(self.module.any_vector_type(VectorType { element, lanes, scalable }))
+        Ok(self.module.any_vector_type(VectorType {
+            element,
+            lanes,
+            scalable,
+        }))
     }
 
     /// Takes `{` or `<{`, and says which.
@@ -239,9 +267,15 @@ impl<'a> Parser<'a, '_> {
 
     /// The fields, and whether they are packed, if a struct starts here.
     fn struct_body(&mut self) -> Parsed<Option<(Types, bool)>> {
-        let Some(packed) = self.open_struct() else { return Ok(None) };
+        let Some(packed) = self.open_struct() else {
+            return Ok(None);
+        };
         let mut fields = Types::new();
-        self.nested(|this| this.list(b'}', |this| this.member_type().map(|field| fields.push(field))))?;
+        self.nested(|this| {
+            this.list(b'}', |this| {
+                this.member_type().map(|field| fields.push(field))
+            })
+        })?;
         if packed {
             self.expect(b'>')?;
         }
@@ -270,7 +304,10 @@ impl<'a> Parser<'a, '_> {
         if counts != (types.len(), ints.len()) {
             return fail(
                 origin,
-                format!("this target type takes {} types and {} integers", counts.0, counts.1),
+                format!(
+                    "this target type takes {} types and {} integers",
+                    counts.0, counts.1
+                ),
             );
         }
         Ok(self.module.target_type(&TargetType {
@@ -304,7 +341,11 @@ impl<'a> Parser<'a, '_> {
                 Id::Name(name) => self.module.named_struct(self.module.symbol(name)),
                 Id::Number(_) => self.module.unnamed_struct(),
             };
-            NamedType { ty, pointee: None, undefined: Some(origin) }
+            NamedType {
+                ty,
+                pointee: None,
+                undefined: Some(origin),
+            }
         })
     }
 
@@ -320,7 +361,11 @@ impl<'a> Parser<'a, '_> {
         let is_alias = !opaque && (body.is_none() || self.peek() == b'*');
         let alias = if is_alias {
             self.cursor = start;
-            Some(NamedType { ty: self.ty()?, pointee: self.pointee, undefined: None })
+            Some(NamedType {
+                ty: self.ty()?,
+                pointee: self.pointee,
+                undefined: None,
+            })
         } else {
             None
         };
@@ -329,12 +374,24 @@ impl<'a> Parser<'a, '_> {
             return fail(origin, format!("type '%{id}' is defined twice"));
         }
         if known.is_some() && is_alias {
-            return fail(origin, "only a struct type can be used before its definition");
+            return fail(
+                origin,
+                "only a struct type can be used before its definition",
+            );
         }
-        let named =
-            alias.unwrap_or_else(|| NamedType { undefined: None, ..self.mention_type(id.clone(), origin) });
+        let named = alias.unwrap_or_else(|| NamedType {
+            undefined: None,
+            ..self.mention_type(id.clone(), origin)
+        });
         if let Some((fields, packed)) = body.filter(|_| !is_alias) {
-            self.module.set_struct_body(named.ty, StructBody { fields: fields[..].into(), packed }, origin);
+            self.module.set_struct_body(
+                named.ty,
+                StructBody {
+                    fields: fields[..].into(),
+                    packed,
+                },
+                origin,
+            );
         }
         self.names().types.insert(id, named);
         self.outline.types.push(named.ty);

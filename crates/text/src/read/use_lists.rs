@@ -10,7 +10,9 @@ impl Parser<'_, '_> {
     pub(super) fn use_list_order(&mut self) -> Parsed<()> {
         let (origin, global) = (self.origin(), self.typed_value()?.1.as_global());
         let count = self.permutation()?;
-        self.outline.use_counts.extend(global.map(|id| (id, count, origin)));
+        self.outline
+            .use_counts
+            .extend(global.map(|id| (id, count, origin)));
         Ok(())
     }
 
@@ -18,9 +20,10 @@ impl Parser<'_, '_> {
     pub(super) fn block_use_list_order(&mut self) -> Parsed<()> {
         self.block_address(Type::pointer(self.module.layout().program_space))?;
         match self.outline.used_blocks.last() {
-            Some(used) if matches!(used.label, Id::Number(_)) => {
-                fail(used.origin, "'uselistorder_bb' needs a block that has a name")
-            }
+            Some(used) if matches!(used.label, Id::Number(_)) => fail(
+                used.origin,
+                "'uselistorder_bb' needs a block that has a name",
+            ),
             _ => self.permutation().map(drop),
         }
     }
@@ -41,30 +44,52 @@ impl Parser<'_, '_> {
     }
 }
 
-/// LLVM counts the uses in constants as it happens to have folded them, so globals with such uses pass.
+/// LLVM counts the uses in constants as it happens to have folded them, so globals with such uses
+/// pass.
 pub(super) fn check_counts<'a>(
     program: &Program,
     listed: impl Iterator<Item = &'a (GlobalId, usize, Origin)> + Clone,
 ) -> Parsed<()> {
-    let mut counts: HashMap<Value, usize> = listed.clone().map(|entry| (entry.0.into(), 0)).collect();
+    let mut counts: HashMap<Value, usize> =
+        listed.clone().map(|entry| (entry.0.into(), 0)).collect();
     if counts.is_empty() {
         return Ok(());
     }
     let module = &program.module;
-    for constant in module.all_constants().filter_map(|value| module.as_constant(value)) {
-        constant.operands().iter().for_each(|operand| _ = counts.remove(operand));
+    for constant in module
+        .all_constants()
+        .filter_map(|value| module.as_constant(value))
+    {
+        constant
+            .operands()
+            .iter()
+            .for_each(|operand| _ = counts.remove(operand));
         if let &Constant::BlockAddress { function, .. } = constant {
             counts.remove(&function.into());
         }
     }
-    let in_bodies = program.functions().flat_map(|f| f.body.all_operands()).copied();
-    for operand in module.globals().iter().flat_map(|&id| module.global(id).operands()).chain(in_bodies) {
+    let in_bodies = program
+        .functions()
+        .flat_map(|f| f.body.all_operands())
+        .copied();
+    for operand in module
+        .globals()
+        .iter()
+        .flat_map(|&id| module.global(id).operands())
+        .chain(in_bodies)
+    {
         counts.entry(operand).and_modify(|count| *count += 1);
     }
-    match { listed }.find(|&&(id, length, _)| counts.get(&id.into()).is_some_and(|&count| count != length)) {
-        Some(&(id, length, origin)) => {
-            fail(origin, format!("the list has {length} uses, but the global has {}", counts[&id.into()]))
-        }
+    match { listed }
+        .find(|&&(id, length, _)| counts.get(&id.into()).is_some_and(|&count| count != length))
+    {
+        Some(&(id, length, origin)) => fail(
+            origin,
+            format!(
+                "the list has {length} uses, but the global has {}",
+                counts[&id.into()]
+            ),
+        ),
         None => Ok(()),
     }
 }

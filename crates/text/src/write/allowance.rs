@@ -1,5 +1,5 @@
-//! Bounds the length of the text. A module shares its constants, types and names, and text repeats them
-//! at each use, so a few kilobytes of bitcode can stand for terabytes.
+//! Bounds the length of the text. A module shares its constants, types and names, and text repeats
+//! them at each use, so a few kilobytes of bitcode can stand for terabytes.
 
 use std::io;
 use std::sync::OnceLock;
@@ -16,7 +16,11 @@ pub(super) struct Allowance<'p> {
 
 impl<'p> Allowance<'p> {
     pub(super) fn new(program: Option<&'p Program>) -> Allowance<'p> {
-        Allowance { program, bytes: OnceLock::new(), was_exceeded: AtomicBool::new(false) }
+        Allowance {
+            program,
+            bytes: OnceLock::new(),
+            was_exceeded: AtomicBool::new(false),
+        }
     }
 
     /// Whatever prints something long asks this first, and prints nothing if it holds.
@@ -38,7 +42,10 @@ impl<'p> Allowance<'p> {
 
     fn bytes(&self) -> usize {
         *self.bytes.get_or_init(|| {
-            let grown = self.program.map_or(0, shared_size).saturating_mul(limits::TEXT_GROWTH);
+            let grown = self
+                .program
+                .map_or(0, shared_size)
+                .saturating_mul(limits::TEXT_GROWTH);
             // What is longer could not be read again.
             grown.clamp(limits::TEXT_BYTES, limits::FILE_BYTES)
         })
@@ -63,9 +70,13 @@ fn shared_size(program: &Program) -> usize {
         constant => WORD * (1 + constant.map_or(0, |constant| constant.operands().len())),
     };
     let type_size = |ty: Type| WORD * (1 + module.subtypes(ty).count());
-    let node_size =
-        |index| WORD * (1 + module.as_node(module.node_at(index)).map_or(0, |node| node.operands.len()));
-    let code_size = |f: planish_ir::FunctionRef| WORD * (4 * f.inst_count() + f.all_operands().len());
+    let node_size = |index| {
+        WORD * (1 + module
+            .as_node(module.node_at(index))
+            .map_or(0, |node| node.operands.len()))
+    };
+    let code_size =
+        |f: planish_ir::FunctionRef| WORD * (4 * f.inst_count() + f.all_operands().len());
 
     module.all_constants().map(constant_size).sum::<usize>()
         + module.all_types().map(type_size).sum::<usize>()

@@ -4,8 +4,8 @@ use std::io::Write;
 
 use planish_ir::keyword::Names;
 use planish_ir::{
-    AllocKind, Attr, AttrSet, CallingConv, Captured, Captures, FpClass, MemoryEffects, MemoryRegion, ModRef,
-    RetiredAttr, Type,
+    AllocKind, Attr, AttrSet, CallingConv, Captured, Captures, FpClass, MemoryEffects,
+    MemoryRegion, ModRef, RetiredAttr, Type,
 };
 
 use super::buffer::Buffer;
@@ -46,7 +46,10 @@ impl Printer<'_> {
     pub(super) fn keyword_attributes(&self, out: &mut Vec<u8>, set: AttrSet, in_group: bool) {
         for (kind, value) in self.module.attrs(set).iter() {
             if let Some(retired) = RetiredAttr::respell(self.release, kind, value) {
-                retired.iter().flat_map(|retired| [" ", retired.name()]).for_each(|text| out.put(text));
+                retired
+                    .iter()
+                    .flat_map(|retired| [" ", retired.name()])
+                    .for_each(|text| out.put(text));
                 continue;
             }
             out.push(b' ');
@@ -86,14 +89,16 @@ impl Printer<'_> {
             Attr::Range => {
                 let (lower, upper) = module.attrs(set).range().expect("a range");
                 self.ty(out, module.constant_type(lower));
-                let [lower, upper] = [lower, upper].map(|bound| module.as_big_int(bound).unwrap_or_default());
+                let [lower, upper] =
+                    [lower, upper].map(|bound| module.as_big_int(bound).unwrap_or_default());
                 _ = write!(out, " {lower}, {upper}");
             }
-            Attr::Initializes => {
-                separated(out, ", ", module.attrs(set).initializes(module), |out, (start, end)| {
-                    _ = write!(out, "({start}, {end})")
-                })
-            }
+            Attr::Initializes => separated(
+                out,
+                ", ",
+                module.attrs(set).initializes(module),
+                |out, (start, end)| _ = write!(out, "({start}, {end})"),
+            ),
             _ => out.put_unsigned(value),
         }
     }
@@ -136,15 +141,23 @@ fn put_captures(out: &mut Vec<u8>, captures: Captures) {
 
 fn put_memory(out: &mut Vec<u8>, effects: MemoryEffects) {
     let default = effects.on(MemoryRegion::Other);
-    let shown = (default != ModRef::None || effects == MemoryEffects::NONE).then_some(MemoryRegion::Other);
-    let exceptions = MemoryRegion::ALL.into_iter().filter(|&region| effects.on(region) != default);
-    separated(out, ", ", shown.into_iter().chain(exceptions), |out, region| {
-        if region != MemoryRegion::Other {
-            out.put(region.name());
-            out.put(": ");
-        }
-        out.put(effects.on(region).name());
-    });
+    let shown =
+        (default != ModRef::None || effects == MemoryEffects::NONE).then_some(MemoryRegion::Other);
+    let exceptions = MemoryRegion::ALL
+        .into_iter()
+        .filter(|&region| effects.on(region) != default);
+    separated(
+        out,
+        ", ",
+        shown.into_iter().chain(exceptions),
+        |out, region| {
+            if region != MemoryRegion::Other {
+                out.put(region.name());
+                out.put(": ");
+            }
+            out.put(effects.on(region).name());
+        },
+    );
 }
 
 /// With a space before it, unless it is the default.
@@ -154,8 +167,10 @@ pub(super) fn put_convention(out: &mut Vec<u8>, convention: CallingConv) {
         return;
     }
     out.push(b' ');
-    match (CallingConv::NAMES.name(convention.0.into()), convention.0.wrapping_sub(CallingConv::RISCV_VLS.0))
-    {
+    match (
+        CallingConv::NAMES.name(convention.0.into()),
+        convention.0.wrapping_sub(CallingConv::RISCV_VLS.0),
+    ) {
         (Some(name), _) => out.put(name),
         (None, doublings @ ..12) => _ = write!(out, "riscv_vls_cc({})", 32 << doublings),
         _ => _ = write!(out, "cc{}", convention.0),

@@ -1,8 +1,8 @@
 //! Blocks, instructions and debug records.
 
 use planish_ir::{
-    Attachments, BlockId, Code, DebugRecord, EntityRef, FunctionRef, GlobalId, HashMap, InstId, Name, Op,
-    Opcode, RecordKind, RecordLocation, SyncScope, TailKind, Type, Value,
+    Attachments, BlockId, Code, DebugRecord, EntityRef, FunctionRef, GlobalId, HashMap, InstId,
+    Name, Op, Opcode, RecordKind, RecordLocation, SyncScope, TailKind, Type, Value,
 };
 
 use super::attributes::put_convention;
@@ -32,10 +32,16 @@ pub(super) struct BodyPrinter<'a> {
 
 pub(super) fn addressed_blocks(printer: &Printer) -> HashMap<(GlobalId, u32), Vec<u8>> {
     let (mut labels, mut scratch) = (HashMap::default(), Scratch::default());
-    let functions = printer.program.iter().flat_map(|program| program.functions());
+    let functions = printer
+        .program
+        .iter()
+        .flat_map(|program| program.functions());
     for f in functions.filter(|f| f.blocks().any(|block| f.block(block).address.is_some())) {
         let body = BodyPrinter::new(printer, f, &mut scratch);
-        for (block, slot) in f.blocks().filter_map(|block| Some((block, f.block(block).address?))) {
+        for (block, slot) in f
+            .blocks()
+            .filter_map(|block| Some((block, f.block(block).address?)))
+        {
             body.value(labels.entry((f.id, slot)).or_default(), block.into());
         }
     }
@@ -43,8 +49,17 @@ pub(super) fn addressed_blocks(printer: &Printer) -> HashMap<(GlobalId, u32), Ve
 }
 
 impl<'a> BodyPrinter<'a> {
-    pub(super) fn new(printer: &'a Printer, f: FunctionRef<'a>, scratch: &'a mut Scratch) -> BodyPrinter<'a> {
-        let Scratch { spellings, last_edges, edges, name: text } = scratch;
+    pub(super) fn new(
+        printer: &'a Printer,
+        f: FunctionRef<'a>,
+        scratch: &'a mut Scratch,
+    ) -> BodyPrinter<'a> {
+        let Scratch {
+            spellings,
+            last_edges,
+            edges,
+            name: text,
+        } = scratch;
         spellings.clear();
         spellings.resize(f.inst_count() + f.block_count(), Short::default());
         last_edges.clear();
@@ -63,18 +78,24 @@ impl<'a> BodyPrinter<'a> {
             text.put_name(f.name_text(name));
             Short::new(text)
         };
-        f.params().for_each(|param| spellings[param.index()] = spell(f.notes(param).name));
+        f.params()
+            .for_each(|param| spellings[param.index()] = spell(f.notes(param).name));
         for block in f.blocks() {
             spellings[f.inst_count() + block.index()] = spell(f.block(block).name);
             for inst in f.insts(block).filter(|&inst| f.op(inst).ty != Type::VOID) {
                 spellings[inst.index()] = spell(f.notes(inst).name);
             }
             for successor in f.successors(block) {
-                let earlier = std::mem::replace(&mut last_edges[successor.index()], edges.len() as u32);
+                let earlier =
+                    std::mem::replace(&mut last_edges[successor.index()], edges.len() as u32);
                 edges.push((block, earlier));
             }
         }
-        BodyPrinter { printer, f, scratch }
+        BodyPrinter {
+            printer,
+            f,
+            scratch,
+        }
     }
 
     #[inline]
@@ -95,9 +116,10 @@ impl<'a> BodyPrinter<'a> {
             return;
         }
         out.push(b'%');
-        out.put_name(self.f.name_text(
-            value.as_local().map_or_else(|| self.f.block(value.block()).name, |inst| self.f.notes(inst).name),
-        ));
+        out.put_name(self.f.name_text(value.as_local().map_or_else(
+            || self.f.block(value.block()).name,
+            |inst| self.f.notes(inst).name,
+        )));
     }
 
     #[inline]
@@ -119,7 +141,8 @@ impl<'a> BodyPrinter<'a> {
         for block in f.blocks() {
             self.label(out, block);
             for inst in f.insts(block) {
-                f.records_before(inst).for_each(|(_, record)| self.record(out, record));
+                f.records_before(inst)
+                    .for_each(|(_, record)| self.record(out, record));
                 self.instruction(out, inst);
             }
         }
@@ -142,7 +165,11 @@ impl<'a> BodyPrinter<'a> {
             out.resize((start + 1 + COMMENT_COLUMN).max(out.len() + 1), b' ');
             let edges = &self.scratch.edges;
             let newest = edges.get(self.scratch.last_edges[block.index()] as usize);
-            out.put(if newest.is_some() { "; preds = " } else { "; No predecessors!" });
+            out.put(if newest.is_some() {
+                "; preds = "
+            } else {
+                "; No predecessors!"
+            });
             separated(
                 out,
                 ", ",
@@ -190,7 +217,9 @@ impl<'a> BodyPrinter<'a> {
         if self.printer.release.has_debug_intrinsics() {
             return self.debug_call(out, record);
         }
-        ["    #", record.kind.name(), "("].into_iter().for_each(|text| out.put(text));
+        ["    #", record.kind.name(), "("]
+            .into_iter()
+            .for_each(|text| out.put(text));
         self.record_operands(out, record, ", ");
         out.put(", ");
         self.printer.metadata(out, record.location);
@@ -223,9 +252,11 @@ impl<'a> BodyPrinter<'a> {
             printer.metadata(out, notes.location);
         }
         if notes.attachments != Attachments::NONE {
-            printer.attachments.put(out, notes.attachments.index(), |out| {
-                printer.attachments(out, ", ", printer.module.attachments(notes.attachments))
-            });
+            printer
+                .attachments
+                .put(out, notes.attachments.index(), |out| {
+                    printer.attachments(out, ", ", printer.module.attachments(notes.attachments))
+                });
         }
         out.push(b'\n');
     }
@@ -267,8 +298,11 @@ impl<'a> BodyPrinter<'a> {
                 });
             }
             (Opcode::ExtractValue | Opcode::InsertValue, _) => {
-                let (values, indices) =
-                    operands.split_at(if op.opcode == Opcode::ExtractValue { 1 } else { 2 });
+                let (values, indices) = operands.split_at(if op.opcode == Opcode::ExtractValue {
+                    1
+                } else {
+                    2
+                });
                 self.typed_list(out, values);
                 for &index in indices {
                     out.put(", ");
@@ -315,10 +349,13 @@ impl<'a> BodyPrinter<'a> {
     }
 
     fn alloca(&self, out: &mut Vec<u8>, op: Op, count: Value) {
-        [(op.is_inalloca(), "inalloca "), (op.is_swifterror(), "swifterror ")]
-            .iter()
-            .filter(|word| word.0)
-            .for_each(|word| out.put(word.1));
+        [
+            (op.is_inalloca(), "inalloca "),
+            (op.is_swifterror(), "swifterror "),
+        ]
+        .iter()
+        .filter(|word| word.0)
+        .for_each(|word| out.put(word.1));
         self.printer.ty(out, op.source_type());
         if count != self.printer.module.int(Type::I32, 1) {
             out.put(", ");
@@ -388,7 +425,11 @@ impl<'a> BodyPrinter<'a> {
     fn exception_operands(&self, out: &mut Vec<u8>, op: Op, operands: &[Value]) {
         if op.opcode == Opcode::LandingPad {
             self.printer.ty(out, op.ty);
-            out.put(if op.is_cleanup() { "\n          cleanup" } else { "" });
+            out.put(if op.is_cleanup() {
+                "\n          cleanup"
+            } else {
+                ""
+            });
             for &clause in operands {
                 out.put(if self.f.ty(clause).is_array() {
                     "\n          filter "
@@ -399,7 +440,11 @@ impl<'a> BodyPrinter<'a> {
             }
             return;
         }
-        out.put(if op.opcode.is_pad() { "within " } else { "from " });
+        out.put(if op.opcode.is_pad() {
+            "within "
+        } else {
+            "from "
+        });
         self.value(out, operands[0]);
         let (listed, target) = operands[1..].split_at(match op.opcode {
             Opcode::CatchRet | Opcode::CleanupRet => 0,
@@ -421,8 +466,10 @@ impl<'a> BodyPrinter<'a> {
     fn call(&self, out: &mut Vec<u8>, inst: InstId) {
         let (printer, module, f) = (self.printer, self.printer.module, self.f);
         let (op, site, callee) = (f.op(inst), f.call_site(inst), f.operand(inst, 0));
-        let (signature, sets) =
-            (module.signature(site.function_type), module.param_sets(site.attributes.params));
+        let (signature, sets) = (
+            module.signature(site.function_type),
+            module.param_sets(site.attributes.params),
+        );
         if op.tail() != TailKind::None {
             out.put_word(op.tail().name());
         }
@@ -437,21 +484,39 @@ impl<'a> BodyPrinter<'a> {
             put_address_space(out, " ", space);
         }
         out.push(b' ');
-        printer.ty(out, if signature.variadic { site.function_type } else { op.ty });
+        printer.ty(
+            out,
+            if signature.variadic {
+                site.function_type
+            } else {
+                op.ty
+            },
+        );
         out.push(b' ');
         self.value(out, callee);
         out.push(b'(');
-        separated(out, ", ", f.args(inst).iter().enumerate(), |out, (index, &arg)| {
-            if signature.params.get(index) == Some(&Type::METADATA) && !arg.is_constant() {
-                out.put("metadata ");
-            }
-            printer.ty(out, f.ty(arg));
-            printer.value_attributes(out, sets.get(index).copied().unwrap_or_default());
-            out.push(b' ');
-            self.value(out, arg);
-        });
-        if op.tail() == TailKind::MustTail && module.signature(module.global(f.id).value_type).variadic {
-            out.put(if f.args(inst).is_empty() { "..." } else { ", ..." });
+        separated(
+            out,
+            ", ",
+            f.args(inst).iter().enumerate(),
+            |out, (index, &arg)| {
+                if signature.params.get(index) == Some(&Type::METADATA) && !arg.is_constant() {
+                    out.put("metadata ");
+                }
+                printer.ty(out, f.ty(arg));
+                printer.value_attributes(out, sets.get(index).copied().unwrap_or_default());
+                out.push(b' ');
+                self.value(out, arg);
+            },
+        );
+        if op.tail() == TailKind::MustTail
+            && module.signature(module.global(f.id).value_type).variadic
+        {
+            out.put(if f.args(inst).is_empty() {
+                "..."
+            } else {
+                ", ..."
+            });
         }
         out.push(b')');
         printer.group_reference(out, site.attributes.function);
@@ -472,8 +537,10 @@ impl<'a> BodyPrinter<'a> {
             });
             out.put(" ]");
         }
-        let targets = &operands
-            [operands.iter().rposition(|operand| operand.as_block().is_none()).map_or(0, |last| last + 1)..];
+        let targets = &operands[operands
+            .iter()
+            .rposition(|operand| operand.as_block().is_none())
+            .map_or(0, |last| last + 1)..];
         if let [normal, others @ ..] = targets {
             out.put("\n          to ");
             self.typed(out, *normal);

@@ -25,11 +25,18 @@ impl Short {
             return Some(Short::default());
         }
         let add = |(text, is_plain): (u128, bool), &byte: &u8| {
-            (text << 8 | u128::from(byte), is_plain & is(byte, NAME) & (byte != b'$'))
+            (
+                text << 8 | u128::from(byte),
+                is_plain & is(byte, NAME) & (byte != b'$'),
+            )
         };
-        let (text, is_plain) = name.iter().rev().fold((0, !name.first()?.is_ascii_digit()), add);
-        is_plain
-            .then(|| Short((text << 8 | u128::from(b'%') | (name.len() as u128 + 1) << 120).to_le_bytes()))
+        let (text, is_plain) = name
+            .iter()
+            .rev()
+            .fold((0, !name.first()?.is_ascii_digit()), add);
+        is_plain.then(|| {
+            Short((text << 8 | u128::from(b'%') | (name.len() as u128 + 1) << 120).to_le_bytes())
+        })
     }
 
     /// `sigil`, unless it is zero, and then the digits.
@@ -54,7 +61,8 @@ impl Short {
     }
 }
 
-/// Up to eight digits, first one lowest, and their number. Each step halves all groups of digits at once.
+/// Up to eight digits, first one lowest, and their number. Each step halves all groups of digits at
+/// once.
 #[inline]
 fn digits(number: u32) -> (u128, u32) {
     let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
@@ -63,7 +71,10 @@ fn digits(number: u32) -> (u128, u32) {
     let high = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
     let ones = (pairs - 10 * high) << 8 | high;
     let zeros = (ones | 1 << 56).trailing_zeros() / 8;
-    (((ones | 0x3030_3030_3030_3030) >> (8 * zeros)).into(), 8 - zeros)
+    (
+        ((ones | 0x3030_3030_3030_3030) >> (8 * zeros)).into(),
+        8 - zeros,
+    )
 }
 
 pub(super) trait Buffer {
@@ -119,7 +130,10 @@ impl Buffer for Vec<u8> {
     fn put_escaped(&mut self, text: &[u8]) {
         let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
         for chunk in text.chunks(32) {
-            if chunk.iter().fold(true, |plain, &byte| plain & is_plain(byte)) {
+            if chunk
+                .iter()
+                .fold(true, |plain, &byte| plain & is_plain(byte))
+            {
                 self.put(chunk);
                 continue;
             }
@@ -172,9 +186,11 @@ mod tests {
 
     #[test]
     fn numbers_are_spelled_in_decimal() {
-        for number in
-            (0..20_000).chain((0..u32::MAX).step_by(99_991)).chain([99_999_999, 100_000_000, u32::MAX])
-        {
+        for number in (0..20_000).chain((0..u32::MAX).step_by(99_991)).chain([
+            99_999_999,
+            100_000_000,
+            u32::MAX,
+        ]) {
             let mut out = Vec::new();
             out.put_short(Short::number(b'%', number));
             assert_eq!(out, format!("%{number}").as_bytes());

@@ -4,7 +4,8 @@ use std::io::Write;
 
 use planish_fold::float::Float;
 use planish_ir::{
-    ConstExpr, Constant, EntityRef, Flags, FloatKind, GlobalId, Op, Opcode, Type, Value, ValueKind, limits,
+    ConstExpr, Constant, EntityRef, Flags, FloatKind, GlobalId, Op, Opcode, Type, Value, ValueKind,
+    limits,
 };
 use rustc_apfloat::Float as _;
 use rustc_apfloat::ieee::Double;
@@ -52,14 +53,20 @@ impl Printer<'_> {
         match value.kind() {
             _ if value == Value::TRUE => out.put("true"),
             _ if value == Value::FALSE => out.put("false"),
-            ValueKind::SmallInt(_) => out.put_signed(value.as_small_int().unwrap_or_default().into()),
+            ValueKind::SmallInt(_) => {
+                out.put_signed(value.as_small_int().unwrap_or_default().into())
+            }
             ValueKind::Global(id) => self.global_name(out, id),
             ValueKind::Zero(ty) if self.module.as_typed_pointer(ty).is_some() => out.put("null"),
             ValueKind::Zero(Type::TOKEN) => out.put("none"),
             ValueKind::Zero(_) => out.put("zeroinitializer"),
             ValueKind::Poison(_) if self.release.has_poison() => out.put("poison"),
             ValueKind::Undef(_) | ValueKind::Poison(_) => out.put("undef"),
-            _ => self.interned_constant(out, value, self.module.as_constant(value).expect("a constant")),
+            _ => self.interned_constant(
+                out,
+                value,
+                self.module.as_constant(value).expect("a constant"),
+            ),
         }
     }
 
@@ -73,40 +80,47 @@ impl Printer<'_> {
             self.constant(out, operand);
         };
         match constant {
-            Constant::Int(_) => {
-                out.put(itoa::Buffer::new().format(module.as_int(value).map_or(0, |int| int.signed())))
-            }
+            Constant::Int(_) => out.put(
+                itoa::Buffer::new().format(module.as_int(value).map_or(0, |int| int.signed())),
+            ),
             Constant::WideInt(wide) => _ = write!(out, "{wide}"),
-            &Constant::Float(bits) => {
-                put_float(out, Float { kind: ty.float_kind().expect("a float type"), bits })
-            }
+            &Constant::Float(bits) => put_float(
+                out,
+                Float {
+                    kind: ty.float_kind().expect("a float type"),
+                    bits,
+                },
+            ),
             Constant::Bytes(bytes) => {
                 out.push(b'c');
                 out.put_quoted(bytes);
             }
             Constant::Aggregate(members) => match module.as_struct(ty) {
-                Some(body) => {
-                    put_braced(out, body.packed, members, |out, &member| self.typed_constant(out, member))
-                }
+                Some(body) => put_braced(out, body.packed, members, |out, &member| {
+                    self.typed_constant(out, member)
+                }),
                 None if ty.is_array() => self.constant_list(out, "[", members.iter().copied(), "]"),
                 None => self.constant_list(out, "<", members.iter().copied(), ">"),
             },
             &Constant::Splat(lane) => {
-                match module
-                    .fixed_lanes(ty)
-                    .filter(|&lanes| !module.is_number(lane) && u64::from(lanes) <= limits::EXPANDED_ELEMENTS)
-                {
+                match module.fixed_lanes(ty).filter(|&lanes| {
+                    !module.is_number(lane) && u64::from(lanes) <= limits::EXPANDED_ELEMENTS
+                }) {
                     Some(lanes) => self.constant_list(out, "<", (0..lanes).map(|_| lane), ">"),
                     None => self.constant_list(out, "splat (", [lane], ")"),
                 }
             }
             Constant::Expr(expr) => self.expression(out, expr),
-            &Constant::BlockAddress { function, slot } => self.block_address(out, function, slot, ty),
+            &Constant::BlockAddress { function, slot } => {
+                self.block_address(out, function, slot, ty)
+            }
             &Constant::DsoLocalEquivalent(function) => prefixed("dso_local_equivalent ", function),
             &Constant::NoCfi(function) => prefixed("no_cfi ", function),
             Constant::PtrAuth(parts) => {
-                let count =
-                    2 + parts[2..].iter().rposition(|&part| !module.is_zero(part)).map_or(0, |last| last + 1);
+                let count = 2 + parts[2..]
+                    .iter()
+                    .rposition(|&part| !module.is_zero(part))
+                    .map_or(0, |last| last + 1);
                 self.constant_list(out, "ptrauth (", parts[..count].iter().copied(), ")");
             }
             Constant::InlineAsm(asm) => {
@@ -117,7 +131,10 @@ impl Printer<'_> {
                     (asm.intel_dialect, "inteldialect"),
                     (asm.can_unwind, "unwind"),
                 ];
-                words.iter().filter(|word| word.0).for_each(|word| out.put_word(word.1));
+                words
+                    .iter()
+                    .filter(|word| word.0)
+                    .for_each(|word| out.put_word(word.1));
                 separated(out, ", ", [asm.code, asm.constraints], |out, text| {
                     out.put_quoted(module.text(text))
                 });
@@ -134,17 +151,24 @@ impl Printer<'_> {
         close: &str,
     ) {
         out.put(open);
-        separated(out, ", ", members, |out, member| self.typed_constant(out, member));
+        separated(out, ", ", members, |out, member| {
+            self.typed_constant(out, member)
+        });
         out.put(close);
     }
 
     fn block_address(&self, out: &mut Vec<u8>, function: GlobalId, slot: u32, ty: Type) {
-        match self.addressed_blocks.get_or_init(|| super::body::addressed_blocks(self)).get(&(function, slot))
+        match self
+            .addressed_blocks
+            .get_or_init(|| super::body::addressed_blocks(self))
+            .get(&(function, slot))
         {
             Some(label) => {
                 out.put("blockaddress(");
                 self.global_name(out, function);
-                [b", ", &label[..], b")"].into_iter().for_each(|text| out.put(text));
+                [b", ", &label[..], b")"]
+                    .into_iter()
+                    .for_each(|text| out.put(text));
             }
             // The block is gone, so its address is only ever compared with null.
             None => {
@@ -192,7 +216,11 @@ pub(super) fn put_operation(out: &mut Vec<u8>, op: Op) {
 /// Each with a space before it.
 #[inline]
 pub(super) fn put_flags(out: &mut Vec<u8>, mut flags: Flags) {
-    let first = if flags.intersects(Flags::FAST) { FlagWord::Fast } else { FlagWord::InBounds };
+    let first = if flags.intersects(Flags::FAST) {
+        FlagWord::Fast
+    } else {
+        FlagWord::InBounds
+    };
     for word in &FlagWord::ALL[first as usize..] {
         if flags.is_empty() {
             break;

@@ -1,8 +1,8 @@
 //! The top level of a module.
 
 use planish_ir::{
-    Attr, AttrSet, ComdatKind, Function, FunctionRef, Global, GlobalId, GlobalKind, HashSet, Linkage, Md,
-    MdKind, Sanitizer, Symbol, TlsModel, Value, Variable, Visibility,
+    Attr, AttrSet, ComdatKind, Function, FunctionRef, Global, GlobalId, GlobalKind, HashSet,
+    Linkage, Md, MdKind, Sanitizer, Symbol, TlsModel, Value, Variable, Visibility,
 };
 use smallvec::SmallVec;
 
@@ -32,16 +32,34 @@ impl Printer<'_> {
             ("target datalayout = ", module.layout().text().as_bytes()),
             ("target triple = ", module.triple.text().as_bytes()),
         ];
-        facts.into_iter().filter(|fact| !fact.1.is_empty()).for_each(|(start, text)| line(start, text));
-        for (index, text) in module.inline_asm.split_inclusive(|&byte| byte == b'\n').enumerate() {
+        facts
+            .into_iter()
+            .filter(|fact| !fact.1.is_empty())
+            .for_each(|(start, text)| line(start, text));
+        for (index, text) in module
+            .inline_asm
+            .split_inclusive(|&byte| byte == b'\n')
+            .enumerate()
+        {
             line(
-                if index == 0 { "\nmodule asm " } else { "module asm " },
+                if index == 0 {
+                    "\nmodule asm "
+                } else {
+                    "module asm "
+                },
                 text.strip_suffix(b"\n").unwrap_or(text),
             );
         }
-        let (numbered, named): (Vec<_>, Vec<_>) =
-            self.numbering.structs.iter().partition(|ty| self.numbering.struct_numbers.contains_key(ty));
-        out.put(if self.numbering.structs.is_empty() { "" } else { "\n" });
+        let (numbered, named): (Vec<_>, Vec<_>) = self
+            .numbering
+            .structs
+            .iter()
+            .partition(|ty| self.numbering.struct_numbers.contains_key(ty));
+        out.put(if self.numbering.structs.is_empty() {
+            ""
+        } else {
+            "\n"
+        });
         for &ty in numbered.into_iter().chain(named) {
             self.ty(out, ty);
             out.put(" = type ");
@@ -62,19 +80,45 @@ impl Printer<'_> {
             out.put("\n$");
             out.put_name(module.text(comdat.name));
             let is_renamed = comdat.kind == ComdatKind::NoDeduplicate && self.release.predates(13);
-            [" = comdat ", if is_renamed { "noduplicates" } else { comdat.kind.name() }, "\n"]
-                .into_iter()
-                .for_each(|text| out.put(text));
+            [
+                " = comdat ",
+                if is_renamed {
+                    "noduplicates"
+                } else {
+                    comdat.kind.name()
+                },
+                "\n",
+            ]
+            .into_iter()
+            .for_each(|text| out.put(text));
         }
     }
 
     /// All that comes between the last function and the first numbered node.
     pub(super) fn trailer(&self, out: &mut Vec<u8>) {
-        out.put(if self.numbering.groups.is_empty() { "" } else { "\n" });
-        self.numbering.groups.iter().for_each(|&set| self.group_definition(out, set));
-        out.put(if self.module.all_named_metadata().is_empty() { "" } else { "\n" });
-        self.module.all_named_metadata().iter().for_each(|list| self.list_definition(out, list));
-        out.put(if self.numbering.nodes.is_empty() { "" } else { "\n" });
+        out.put(if self.numbering.groups.is_empty() {
+            ""
+        } else {
+            "\n"
+        });
+        self.numbering
+            .groups
+            .iter()
+            .for_each(|&set| self.group_definition(out, set));
+        out.put(if self.module.all_named_metadata().is_empty() {
+            ""
+        } else {
+            "\n"
+        });
+        self.module
+            .all_named_metadata()
+            .iter()
+            .for_each(|list| self.list_definition(out, list));
+        out.put(if self.numbering.nodes.is_empty() {
+            ""
+        } else {
+            "\n"
+        });
     }
 
     pub(super) fn group_definition(&self, out: &mut Vec<u8>, set: AttrSet) {
@@ -97,19 +141,28 @@ impl Printer<'_> {
     pub(super) fn global(&self, out: &mut Vec<u8>, id: GlobalId, scratch: &mut Scratch) {
         let global = self.module.global(id);
         if global.as_function().is_some() {
-            return self.function(out, id, self.program.and_then(|program| program.function(id)), scratch);
+            return self.function(
+                out,
+                id,
+                self.program.and_then(|program| program.function(id)),
+                scratch,
+            );
         }
         self.global_name(out, id);
-        out.put(if global.is_declaration() && global.linkage == Linkage::External {
-            " = external"
-        } else {
-            " ="
-        });
+        out.put(
+            if global.is_declaration() && global.linkage == Linkage::External {
+                " = external"
+            } else {
+                " ="
+            },
+        );
         put_linkage(out, global);
         out.push(b' ');
         match global.thread_local {
             Some(TlsModel::General) => out.put("thread_local "),
-            Some(model) => ["thread_local(", model.name(), ") "].into_iter().for_each(|text| out.put(text)),
+            Some(model) => ["thread_local(", model.name(), ") "]
+                .into_iter()
+                .for_each(|text| out.put(text)),
             None => {}
         }
         out.put_word(global.unnamed_addr.map_or("", |unnamed| unnamed.name()));
@@ -131,7 +184,9 @@ impl Printer<'_> {
 
     fn comdat_and_alignment(&self, out: &mut Vec<u8>, separator: &str, global: &Global) {
         if let Some(comdat) = global.comdat {
-            [separator, "comdat"].into_iter().for_each(|text| out.put(text));
+            [separator, "comdat"]
+                .into_iter()
+                .for_each(|text| out.put(text));
             if Some(comdat.name) != global.name() {
                 out.put("($");
                 out.put_name(self.module.text(comdat.name));
@@ -139,7 +194,9 @@ impl Printer<'_> {
             }
         }
         if let Some(align) = global.align {
-            [separator, "align "].into_iter().for_each(|text| out.put(text));
+            [separator, "align "]
+                .into_iter()
+                .for_each(|text| out.put(text));
             out.put_unsigned(align.bytes());
         }
     }
@@ -149,8 +206,16 @@ impl Printer<'_> {
             put_address_space(out, "", global.address_space);
             out.push(b' ');
         }
-        out.put(if variable.externally_initialized { "externally_initialized " } else { "" });
-        out.put(if variable.constant { "constant " } else { "global " });
+        out.put(if variable.externally_initialized {
+            "externally_initialized "
+        } else {
+            ""
+        });
+        out.put(if variable.constant {
+            "constant "
+        } else {
+            "global "
+        });
         match variable.initializer {
             Some(initializer) => self.typed_constant(out, initializer),
             None => self.ty(out, global.value_type),
@@ -161,10 +226,13 @@ impl Printer<'_> {
             out.put(", code_model ");
             out.put_quoted(model.name().as_bytes());
         }
-        for sanitizer in
-            Sanitizer::ALL.into_iter().filter(|&sanitizer| variable.sanitizers[sanitizer as usize])
+        for sanitizer in Sanitizer::ALL
+            .into_iter()
+            .filter(|&sanitizer| variable.sanitizers[sanitizer as usize])
         {
-            [", ", sanitizer.name()].into_iter().for_each(|text| out.put(text));
+            [", ", sanitizer.name()]
+                .into_iter()
+                .for_each(|text| out.put(text));
         }
         self.comdat_and_alignment(out, ", ", global);
         self.attachments(out, ", ", &sorted_attachments(global));
@@ -198,9 +266,10 @@ impl Printer<'_> {
         out.push(b'\n');
         if module.attrs(attributes.function).has_any(&Attr::ALL) {
             out.put("; Function Attrs:");
-            self.function_comments.put(out, attributes.function.index(), |out| {
-                self.keyword_attributes(out, attributes.function, false)
-            });
+            self.function_comments
+                .put(out, attributes.function.index(), |out| {
+                    self.keyword_attributes(out, attributes.function, false)
+                });
             out.push(b'\n');
         }
         out.put(if body.is_some() { "define" } else { "declare" });
@@ -215,19 +284,29 @@ impl Printer<'_> {
         out.push(b' ');
         self.global_name(out, id);
         out.push(b'(');
-        separated(out, ", ", signature.params.iter().enumerate(), |out, (index, &ty)| {
-            self.ty(out, ty);
-            self.value_attributes(out, module.param_set(attributes.params, index));
-            let param = planish_ir::InstId::from_u32(index as u32);
-            // Before LLVM 10, the number of a parameter was not written.
-            let is_shown = |f: FunctionRef| !self.release.predates(10) || !f.inst_name(param).is_empty();
-            if let Some(body) = body.as_ref().filter(|_| f.is_some_and(is_shown)) {
-                out.push(b' ');
-                body.value(out, param.into());
-            }
-        });
+        separated(
+            out,
+            ", ",
+            signature.params.iter().enumerate(),
+            |out, (index, &ty)| {
+                self.ty(out, ty);
+                self.value_attributes(out, module.param_set(attributes.params, index));
+                let param = planish_ir::InstId::from_u32(index as u32);
+                // Before LLVM 10, the number of a parameter was not written.
+                let is_shown =
+                    |f: FunctionRef| !self.release.predates(10) || !f.inst_name(param).is_empty();
+                if let Some(body) = body.as_ref().filter(|_| f.is_some_and(is_shown)) {
+                    out.push(b' ');
+                    body.value(out, param.into());
+                }
+            },
+        );
         if signature.variadic {
-            out.put(if signature.params.is_empty() { "..." } else { ", ..." });
+            out.put(if signature.params.is_empty() {
+                "..."
+            } else {
+                ", ..."
+            });
         }
         out.push(b')');
         self.function_properties(out, global, function);

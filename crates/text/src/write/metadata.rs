@@ -16,7 +16,10 @@ impl Printer<'_> {
     /// A reference to metadata.
     #[inline]
     pub(super) fn metadata(&self, out: &mut Vec<u8>, md: Md) {
-        match md.node_index().and_then(|index| self.numbering.node_numbers.get(index)) {
+        match md
+            .node_index()
+            .and_then(|index| self.numbering.node_numbers.get(index))
+        {
             Some(&number) if number != UNNUMBERED => out.put_short(Short::number(b'!', number)),
             _ => self.inline_metadata(out, md),
         }
@@ -41,7 +44,12 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn attachments(&self, out: &mut Vec<u8>, separator: &str, attachments: &[(MdKind, Md)]) {
+    pub(super) fn attachments(
+        &self,
+        out: &mut Vec<u8>,
+        separator: &str,
+        attachments: &[(MdKind, Md)],
+    ) {
         for &(kind, md) in attachments {
             out.put(separator);
             out.push(b'!');
@@ -53,7 +61,9 @@ impl Printer<'_> {
 
     pub(super) fn operand_list(&self, out: &mut Vec<u8>, operands: &[Md]) {
         out.push(b'{');
-        separated(out, ", ", operands, |out, &operand| self.metadata(out, operand));
+        separated(out, ", ", operands, |out, &operand| {
+            self.metadata(out, operand)
+        });
         out.push(b'}');
     }
 
@@ -72,7 +82,10 @@ impl Printer<'_> {
         }
         out.put(node.kind.name());
         out.push(b'(');
-        let (specs, rest) = (node.kind.fields(), &node.operands[node.kind.fields().len()..]);
+        let (specs, rest) = (
+            node.kind.fields(),
+            &node.operands[node.kind.fields().len()..],
+        );
         let sets = node.kind.field_sets();
         let present = node.operands[..specs.len()]
             .iter()
@@ -82,9 +95,13 @@ impl Printer<'_> {
         let is_elaborate = matches!(node.kind, NodeKind::CompileUnit | NodeKind::File)
             || !node.get(Field::PtrAuthKey).is_null()
             || self.module.number(node.get(Field::SpFlags)) & 3 != 0;
-        let candidates =
-            if is_elaborate { u32::MAX >> (32 - specs.len()) } else { present | sets.shown | sets.preset };
-        let fields = positions(candidates).map(|position| (&specs[position], &node.operands[position]));
+        let candidates = if is_elaborate {
+            u32::MAX >> (32 - specs.len())
+        } else {
+            present | sets.shown | sets.preset
+        };
+        let fields =
+            positions(candidates).map(|position| (&specs[position], &node.operands[position]));
         let shown = fields.filter(|&(spec, &value)| self.is_shown(node, spec, value));
         separated(out, ", ", shown, |out, (spec, &value)| {
             if spec.field == Field::SpFlags && self.release.predates(8) {
@@ -92,8 +109,17 @@ impl Printer<'_> {
             }
             out.put(spec.field.name());
             out.put(": ");
-            let has_typed_bound = node.kind == NodeKind::SubrangeType && matches!(spec.ty, FieldType::Bound);
-            self.field_value(out, if has_typed_bound { FieldType::Reference } else { spec.ty }, value);
+            let has_typed_bound =
+                node.kind == NodeKind::SubrangeType && matches!(spec.ty, FieldType::Bound);
+            self.field_value(
+                out,
+                if has_typed_bound {
+                    FieldType::Reference
+                } else {
+                    spec.ty
+                },
+                value,
+            );
         });
         if !rest.is_empty() {
             out.put(", operands: ");
@@ -115,7 +141,8 @@ impl Printer<'_> {
             | Field::PtrAuthIsaPointer
             | Field::PtrAuthAuthenticatesNullValues => number(Field::PtrAuthKey) != 0,
             _ => {
-                spec.presence.contains(Presence::SHOWN) || value != self.module.md_number(spec.default.into())
+                spec.presence.contains(Presence::SHOWN)
+                    || value != self.module.md_number(spec.default.into())
             }
         }
     }
@@ -128,7 +155,9 @@ impl Printer<'_> {
             FieldType::Reference => self.metadata(out, value),
             FieldType::Unsigned(_) | FieldType::Optional => out.put_unsigned(number()),
             FieldType::Str | FieldType::Text if self.allowance.is_exceeded(out.len()) => {}
-            FieldType::Str | FieldType::Text => out.put_quoted(module.as_md_text(value).unwrap_or_default()),
+            FieldType::Str | FieldType::Text => {
+                out.put_quoted(module.as_md_text(value).unwrap_or_default())
+            }
             FieldType::Bool => out.put(if value.is_null() { "false" } else { "true" }),
             FieldType::Signed => out.put_signed(number() as i64),
             FieldType::Named(vocabulary) => put_named(out, vocabulary, number()),
@@ -141,10 +170,15 @@ impl Printer<'_> {
                 }
             }
             FieldType::Size if number() != 0 => out.put_unsigned(number()),
-            FieldType::ExpressionBound if let [op::CONSTS, bound] = Expression::read(module, value).0[..] => {
+            FieldType::ExpressionBound
+                if let [op::CONSTS, bound] = Expression::read(module, value).0[..] =>
+            {
                 out.put_signed(bound as i64)
             }
-            _ => match module.as_md_constant(value).and_then(|constant| module.as_big_int(constant)) {
+            _ => match module
+                .as_md_constant(value)
+                .and_then(|constant| module.as_big_int(constant))
+            {
                 Some(integer) => _ = write!(out, "{integer}"),
                 None => self.metadata(out, value),
             },
@@ -154,7 +188,9 @@ impl Printer<'_> {
 
 fn put_named(out: &mut Vec<u8>, vocabulary: &Vocabulary, number: u64) {
     match vocabulary.names.name(number) {
-        Some(name) => [vocabulary.prefix, name].into_iter().for_each(|text| out.put(text)),
+        Some(name) => [vocabulary.prefix, name]
+            .into_iter()
+            .for_each(|text| out.put(text)),
         None => out.put_unsigned(number),
     }
 }
@@ -175,7 +211,9 @@ fn put_expression(out: &mut Vec<u8>, expression: &Expression) {
             }
         });
     } else {
-        separated(out, ", ", &expression.0, |out, &number| out.put_unsigned(number));
+        separated(out, ", ", &expression.0, |out, &number| {
+            out.put_unsigned(number)
+        });
     }
     out.push(b')');
 }

@@ -42,7 +42,9 @@ impl Spellings {
 
     #[inline]
     fn put(&self, out: &mut Vec<u8>, index: usize, spell: impl FnOnce(&mut Vec<u8>)) {
-        let Some(cell) = self.0.get(index) else { return spell(out) };
+        let Some(cell) = self.0.get(index) else {
+            return spell(out);
+        };
         match cell.get() {
             Some(text) => out.put(text),
             None => {
@@ -98,7 +100,11 @@ impl<'p> Printer<'p> {
     }
 
     /// A printer that keeps no spellings, and so costs nothing to make.
-    fn unspelled(module: &'p Module, program: Option<&'p Program>, numbering: Numbering) -> Printer<'p> {
+    fn unspelled(
+        module: &'p Module,
+        program: Option<&'p Program>,
+        numbering: Numbering,
+    ) -> Printer<'p> {
         let (types, globals, attr_sets, function_comments, attachments, addressed_blocks) =
             Default::default();
         Printer {
@@ -128,7 +134,9 @@ impl<'p> Printer<'p> {
 
     /// The definition or declaration of a global.
     pub fn global_text(&self, id: GlobalId) -> String {
-        text(|out| self.global(out, id, &mut body::Scratch::default())).trim().into()
+        text(|out| self.global(out, id, &mut body::Scratch::default()))
+            .trim()
+            .into()
     }
 
     /// One instruction of a function, without its indentation.
@@ -142,7 +150,10 @@ impl<'p> Printer<'p> {
     }
 
     fn lines(&self, id: GlobalId) -> usize {
-        2 + self.program.and_then(|program| program.bodies[id].as_ref()).map_or(0, |body| body.inst_count())
+        2 + self
+            .program
+            .and_then(|program| program.bodies[id].as_ref())
+            .map_or(0, |body| body.inst_count())
     }
 
     fn pieces<'a>(&self, lists: &'a [Vec<GlobalId>; 4]) -> Vec<Piece<'a>> {
@@ -162,7 +173,11 @@ impl<'p> Printer<'p> {
         }
         pieces.push(Piece::Text(|printer, out| printer.trailer(out)));
         let (nodes, step) = (self.numbering.nodes.len(), PIECE_LINES / 2);
-        pieces.extend((0..nodes).step_by(step).map(|start| Piece::Nodes(start..nodes.min(start + step))));
+        pieces.extend(
+            (0..nodes)
+                .step_by(step)
+                .map(|start| Piece::Nodes(start..nodes.min(start + step))),
+        );
         pieces
     }
 }
@@ -193,7 +208,10 @@ impl<W: Write> Sequencer<W> {
             return text.clear();
         }
         if index != self.next {
-            self.early.insert(index, std::mem::replace(text, Vec::with_capacity(text.len())));
+            self.early.insert(
+                index,
+                std::mem::replace(text, Vec::with_capacity(text.len())),
+            );
             return;
         }
         loop {
@@ -201,7 +219,9 @@ impl<W: Write> Sequencer<W> {
                 self.status = self.sink.write_all(text);
             }
             self.next += 1;
-            let Some(waiting) = self.early.remove(&self.next) else { return text.clear() };
+            let Some(waiting) = self.early.remove(&self.next) else {
+                return text.clear();
+            };
             *text = waiting;
         }
     }
@@ -215,16 +235,28 @@ pub fn write(
     threads: Threads,
     sink: impl Write + Send,
 ) -> io::Result<()> {
-    let printer = Printer { release, ..Printer::new(program, threads) };
+    let printer = Printer {
+        release,
+        ..Printer::new(program, threads)
+    };
     let lists = program.module.globals_by_kind();
     let pieces = printer.pieces(&lists);
     let threads = threads.for_work(pieces.len() * PIECE_LINES, 2 * LINES_PER_THREAD);
     let mut sink = io::BufWriter::with_capacity(32 << 10, sink);
     if !name.is_empty() {
-        writeln!(sink, "; ModuleID = '{}'", name.replace(char::is_control, "?"))?;
+        writeln!(
+            sink,
+            "; ModuleID = '{}'",
+            name.replace(char::is_control, "?")
+        )?;
     }
-    let sequencer =
-        Mutex::new(Sequencer { sink, next: 0, early: BTreeMap::new(), length: 0, status: Ok(()) });
+    let sequencer = Mutex::new(Sequencer {
+        sink,
+        next: 0,
+        early: BTreeMap::new(),
+        length: 0,
+        status: Ok(()),
+    });
     threads.map(
         pieces.into_iter().enumerate(),
         <(Vec<u8>, body::Scratch)>::default,
@@ -233,14 +265,21 @@ pub fn write(
                 _ if printer.allowance.was_exceeded() => {}
                 Piece::Text(print) => print(&printer, out),
                 Piece::Globals(ids) => ids.iter().for_each(|&id| printer.global(out, id, scratch)),
-                Piece::Nodes(numbers) => {
-                    printer.numbering.nodes[numbers].iter().for_each(|&md| printer.node_definition(out, md))
-                }
+                Piece::Nodes(numbers) => printer.numbering.nodes[numbers]
+                    .iter()
+                    .for_each(|&md| printer.node_definition(out, md)),
             }
-            sequencer.lock().unwrap_or_else(PoisonError::into_inner).accept(index, out, &printer.allowance);
+            sequencer
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .accept(index, out, &printer.allowance);
         },
     );
-    let Sequencer { mut sink, status, .. } = sequencer.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let Sequencer {
+        mut sink, status, ..
+    } = sequencer
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner);
     status.and_then(|()| sink.flush())
 }
 

@@ -3,8 +3,8 @@
 //! Each thread lists what it meets first in its functions; the lists are then numbered in order.
 
 use planish_ir::{
-    AttrSet, Attributes, Code, FunctionRef, GlobalId, GlobalKind, HashMap, HashSet, Md, MdView, Module,
-    NodeKind, Opcode, Program, Seen, Threads, Type, Value, ValueKind,
+    AttrSet, Attributes, Code, FunctionRef, GlobalId, GlobalKind, HashMap, HashSet, Md, MdView,
+    Module, NodeKind, Opcode, Program, Seen, Threads, Type, Value, ValueKind,
 };
 
 pub(super) enum Reference {
@@ -47,7 +47,10 @@ impl Collector {
 
     #[inline]
     fn metadata(&mut self, md: Md) {
-        if md.node_index().is_some_and(|index| self.nodes.is_new(index)) {
+        if md
+            .node_index()
+            .is_some_and(|index| self.nodes.is_new(index))
+        {
             self.found.push(Reference::Metadata(md));
         }
     }
@@ -56,17 +59,25 @@ impl Collector {
         for inst in f.all_insts() {
             for (_, record) in f.records_before(inst) {
                 record.values().for_each(|value| self.value(value));
-                let id = record.assignment.as_ref().map_or(Md::NULL, |assignment| assignment.id);
-                [record.variable, id, record.location].into_iter().for_each(|md| self.metadata(md));
+                let id = record
+                    .assignment
+                    .as_ref()
+                    .map_or(Md::NULL, |assignment| assignment.id);
+                [record.variable, id, record.location]
+                    .into_iter()
+                    .for_each(|md| self.metadata(md));
             }
             let (op, notes) = (f.op(inst), f.notes(inst));
             self.ty(op.ty);
-            f.operands(inst).iter().for_each(|&operand| self.value(operand));
+            f.operands(inst)
+                .iter()
+                .for_each(|&operand| self.value(operand));
             if matches!(op.opcode, Opcode::Gep | Opcode::Alloca) {
                 self.ty(op.source_type());
             } else if op.opcode.is_call() && self.call_sites.is_new(op.call_site().index()) {
                 self.ty(f.call_site(inst).function_type);
-                self.found.push(Reference::Attributes(f.call_site(inst).attributes));
+                self.found
+                    .push(Reference::Attributes(f.call_site(inst).attributes));
             }
             self.metadata(notes.location);
             if self.attachments.is_new(notes.attachments.index()) {
@@ -112,7 +123,9 @@ impl Numbering {
         for &id in lists.iter().flatten() {
             let global = module.global(id);
             if global.name().is_none() {
-                numbering.global_numbers.insert(id, numbering.global_numbers.len() as u32);
+                numbering
+                    .global_numbers
+                    .insert(id, numbering.global_numbers.len() as u32);
             }
             match &global.kind {
                 GlobalKind::Function(function) => numbering.group(function.attributes.function),
@@ -129,24 +142,32 @@ impl Numbering {
             .iter()
             .flat_map(|named| &named.1)
             .for_each(|&node| numbering.metadata(module, node));
-        let mut bodies = program.map_functions(threads, Collector::default, Collector::function).into_iter();
+        let mut bodies = program
+            .map_functions(threads, Collector::default, Collector::function)
+            .into_iter();
         for &id in &lists[3] {
             numbering.header(module, id);
             let references = program.bodies[id].as_ref().and_then(|_| bodies.next());
-            references.into_iter().flatten().for_each(|reference| numbering.reference(module, reference));
+            references
+                .into_iter()
+                .flatten()
+                .for_each(|reference| numbering.reference(module, reference));
         }
         numbering
     }
 
     /// Numbers what a global refers to now, where that is new.
     pub(super) fn add(&mut self, module: &Module, id: GlobalId, in_body: Vec<Reference>) {
-        self.group_numbers.resize(module.attr_set_count(), UNNUMBERED);
+        self.group_numbers
+            .resize(module.attr_set_count(), UNNUMBERED);
         self.node_numbers.resize(module.node_count(), UNNUMBERED);
         if let Some(function) = module.global(id).as_function() {
             self.group(function.attributes.function);
         }
         self.header(module, id);
-        in_body.into_iter().for_each(|reference| self.reference(module, reference));
+        in_body
+            .into_iter()
+            .for_each(|reference| self.reference(module, reference));
     }
 
     fn header(&mut self, module: &Module, id: GlobalId) {
@@ -155,7 +176,9 @@ impl Numbering {
         if let Some(function) = global.as_function() {
             self.attribute_types(module, function.attributes);
         }
-        global.operands().for_each(|operand| self.constant(module, operand));
+        global
+            .operands()
+            .for_each(|operand| self.constant(module, operand));
         super::globals::sorted_attachments(global)
             .iter()
             .for_each(|attachment| self.metadata(module, attachment.1));
@@ -184,9 +207,15 @@ impl Numbering {
     }
 
     fn attribute_types(&mut self, module: &Module, attributes: Attributes) {
-        for &set in [attributes.function].iter().chain(module.param_sets(attributes.params)) {
+        for &set in [attributes.function]
+            .iter()
+            .chain(module.param_sets(attributes.params))
+        {
             if self.typed_sets.insert(set) {
-                let typed = module.attrs(set).iter().filter(|attribute| attribute.0.has_type());
+                let typed = module
+                    .attrs(set)
+                    .iter()
+                    .filter(|attribute| attribute.0.has_type());
                 typed.for_each(|attribute| self.ty(module, Type::from_bits(attribute.1 as u32)));
             }
         }
@@ -194,12 +223,14 @@ impl Numbering {
 
     fn ty(&mut self, module: &Module, root: Type) {
         let mut is_new = |ty: &Type| ty.index().is_some_and(|index| self.types.is_new(index));
-        let mut pending = smallvec::SmallVec::<[Type; 16]>::from_iter(Some(root).filter(&mut is_new));
+        let mut pending =
+            smallvec::SmallVec::<[Type; 16]>::from_iter(Some(root).filter(&mut is_new));
         while let Some(ty) = pending.pop() {
             if let Some(named) = module.as_named_struct(ty) {
                 self.structs.push(ty);
                 if named.name.is_none() {
-                    self.struct_numbers.insert(ty, self.struct_numbers.len() as u32);
+                    self.struct_numbers
+                        .insert(ty, self.struct_numbers.len() as u32);
                 }
             }
             pending.extend(module.subtypes(ty).rev().filter(&mut is_new));
@@ -209,12 +240,17 @@ impl Numbering {
     fn constant(&mut self, module: &Module, value: Value) {
         if value.as_global().is_some()
             || value.as_small_int().is_some()
-            || value.as_interned().is_some_and(|id| !self.constants.is_new(id.index()))
+            || value
+                .as_interned()
+                .is_some_and(|id| !self.constants.is_new(id.index()))
         {
             return;
         }
         self.ty(module, module.constant_type(value));
-        if let Some(gep) = module.as_expression(value).filter(|expr| expr.op.opcode == Opcode::Gep) {
+        if let Some(gep) = module
+            .as_expression(value)
+            .filter(|expr| expr.op.opcode == Opcode::Gep)
+        {
             self.ty(module, gep.op.source_type());
         }
         module
@@ -228,16 +264,22 @@ impl Numbering {
     fn metadata(&mut self, module: &Module, root: Md) {
         self.pending_nodes.push(root);
         while let Some(md) = self.pending_nodes.pop() {
-            if md.node_index().is_some_and(|index| self.node_numbers[index] != UNNUMBERED) {
+            if md
+                .node_index()
+                .is_some_and(|index| self.node_numbers[index] != UNNUMBERED)
+            {
                 continue;
             }
             match module.md(md) {
                 MdView::Node(node) if node.kind != NodeKind::Expression => {
-                    self.node_numbers[md.node_index().unwrap_or_default()] = self.nodes.len() as u32;
+                    self.node_numbers[md.node_index().unwrap_or_default()] =
+                        self.nodes.len() as u32;
                     self.nodes.push(md);
                     let fields = node.kind.references().iter().map(|&field| node.get(field));
-                    let operands = fields.chain(node.operands[node.kind.fields().len()..].iter().copied());
-                    self.pending_nodes.extend(operands.rev().filter(|operand| !operand.is_null()));
+                    let operands =
+                        fields.chain(node.operands[node.kind.fields().len()..].iter().copied());
+                    self.pending_nodes
+                        .extend(operands.rev().filter(|operand| !operand.is_null()));
                 }
                 MdView::Constant(value) => self.constant(module, value),
                 _ => {}

@@ -1,6 +1,8 @@
 //! Prints single statements with the numbers of the text that they were read from.
 
-use planish_ir::{AttrSet, FunctionRef, GlobalId, InstId, Md, NodeKind, Program, Symbol, Threads, Type};
+use planish_ir::{
+    AttrSet, FunctionRef, GlobalId, InstId, Md, NodeKind, Program, Symbol, Threads, Type,
+};
 
 use super::body::{BodyPrinter, Scratch};
 use super::{Printer, text};
@@ -17,7 +19,9 @@ fn statement(print: impl FnOnce(&mut Vec<u8>)) -> String {
     let printed = text(print);
     let mut parts = printed.trim().split("%\"\\00");
     let first = parts.next().unwrap_or_default().to_string();
-    parts.fold(first, |whole, part| whole + "%" + &part.replacen('"', "", 1))
+    parts.fold(first, |whole, part| {
+        whole + "%" + &part.replacen('"', "", 1)
+    })
 }
 
 impl<'p> Printer<'p> {
@@ -39,7 +43,9 @@ impl<'p> Printer<'p> {
             numbering.group_numbers[set.index()] = numbers.groups.of(set);
         }
         numbering.struct_numbers.clone_from(&numbers.types.numbers);
-        numbering.global_numbers.clone_from(&numbers.globals.numbers);
+        numbering
+            .global_numbers
+            .clone_from(&numbers.globals.numbers);
         printer
     }
 
@@ -78,13 +84,20 @@ impl<'p> Printer<'p> {
         let (mut scratch, mut lines) = (Scratch::default(), Vec::new());
         let body = BodyPrinter::new(self, f, &mut scratch);
         for block in f.blocks() {
-            lines.push((Line::Label, format!("{}:", &statement(|out| body.value(out, block.into()))[1..])));
+            lines.push((
+                Line::Label,
+                format!("{}:", &statement(|out| body.value(out, block.into()))[1..]),
+            ));
             for inst in f.insts(block) {
                 lines.extend(
-                    f.records_before(inst)
-                        .map(|(_, record)| (Line::Record, statement(|out| body.record(out, record)))),
+                    f.records_before(inst).map(|(_, record)| {
+                        (Line::Record, statement(|out| body.record(out, record)))
+                    }),
                 );
-                lines.push((Line::Inst(inst), statement(|out| body.instruction(out, inst))));
+                lines.push((
+                    Line::Inst(inst),
+                    statement(|out| body.instruction(out, inst)),
+                ));
             }
         }
         lines

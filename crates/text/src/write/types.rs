@@ -19,8 +19,11 @@ impl Printer<'_> {
         if self.allowance.is_exceeded(out.len()) {
             return;
         }
-        if let Some((pointee, space)) =
-            self.release.has_typed_pointers().then(|| self.module.as_typed_pointer(ty)).flatten()
+        if let Some((pointee, space)) = self
+            .release
+            .has_typed_pointers()
+            .then(|| self.module.as_typed_pointer(ty))
+            .flatten()
         {
             self.ty(out, pointee);
             if space != 0 {
@@ -29,7 +32,9 @@ impl Printer<'_> {
             return out.push(b'*');
         }
         if let Some(index) = ty.index() {
-            return self.types.put(out, index, |out| self.compound_type(out, ty));
+            return self
+                .types
+                .put(out, index, |out| self.compound_type(out, ty));
         }
         match (ty, ty.float_kind(), ty.address_space()) {
             (Type::VOID, ..) => out.put("void"),
@@ -73,7 +78,11 @@ impl Printer<'_> {
             TypeData::Function(signature) => {
                 self.ty(out, signature.result);
                 out.put(" (");
-                let params = signature.params.iter().map(Some).chain(signature.variadic.then_some(None));
+                let params = signature
+                    .params
+                    .iter()
+                    .map(Some)
+                    .chain(signature.variadic.then_some(None));
                 separated(out, ", ", params, |out, param| match param {
                     Some(&param) => self.ty(out, param),
                     None => out.put("..."),
@@ -97,7 +106,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn struct_body(&self, out: &mut Vec<u8>, body: &StructBody) {
-        put_braced(out, body.packed, &body.fields, |out, &field| self.ty(out, field));
+        put_braced(out, body.packed, &body.fields, |out, &field| {
+            self.ty(out, field)
+        });
     }
 }
 
@@ -109,9 +120,13 @@ pub(super) fn put_braced<T>(
     print: impl FnMut(&mut Vec<u8>, &T),
 ) {
     let space = if members.is_empty() { "" } else { " " };
-    [if packed { "<{" } else { "{" }, space].into_iter().for_each(|text| out.put(text));
+    [if packed { "<{" } else { "{" }, space]
+        .into_iter()
+        .for_each(|text| out.put(text));
     separated(out, ", ", members, print);
-    [space, if packed { "}>" } else { "}" }].into_iter().for_each(|text| out.put(text));
+    [space, if packed { "}>" } else { "}" }]
+        .into_iter()
+        .for_each(|text| out.put(text));
 }
 
 pub(super) fn put_address_space(out: &mut Vec<u8>, before: &str, space: u32) {

@@ -22,7 +22,11 @@ pub struct Copier {
 impl Copier {
     /// What stands for a value in the copy. One from outside stands for itself.
     pub fn get(&self, value: Value) -> Value {
-        if value.is_constant() { value } else { *self.values.get(&value).unwrap_or(&value) }
+        if value.is_constant() {
+            value
+        } else {
+            *self.values.get(&value).unwrap_or(&value)
+        }
     }
 
     pub fn block(&self, original: BlockId) -> BlockId {
@@ -35,11 +39,14 @@ impl Copier {
     }
 
     fn operands(&self, f: &Editor, inst: InstId) -> SmallVec<[Value; 8]> {
-        f.operands(inst).iter().map(|&operand| self.get(operand)).collect()
+        f.operands(inst)
+            .iter()
+            .map(|&operand| self.get(operand))
+            .collect()
     }
 
-    /// Copies an instruction that comes after all that it uses. If it declares alias scopes, the copy and the
-    /// copies after it get new ones.
+    /// Copies an instruction that comes after all that it uses. If it declares alias scopes, the
+    /// copy and the copies after it get new ones.
     pub fn copy(&mut self, f: &mut Editor, inst: InstId, at: Position) -> InstId {
         let mut operands = self.operands(f, inst);
         if let Some(list) = declared_scopes(f, inst) {
@@ -50,12 +57,25 @@ impl Copier {
     }
 
     /// Copies an instruction and the debug records before it.
-    fn copy_with(&mut self, f: &mut Editor, inst: InstId, at: Position, operands: &[Value]) -> InstId {
+    fn copy_with(
+        &mut self,
+        f: &mut Editor,
+        inst: InstId,
+        at: Position,
+        operands: &[Value],
+    ) -> InstId {
         let old = *f.notes(inst);
         let attachments = self.scopes.attachments(f.module, old.attachments);
-        let notes = Notes { name: f.derived_name(old.name, format_args!("")), attachments, ..old };
+        let notes = Notes {
+            name: f.derived_name(old.name, format_args!("")),
+            attachments,
+            ..old
+        };
         let copy = f.insert(at, f.op(inst), operands, notes);
-        let records: Vec<DebugRecord> = f.records_before(inst).map(|(_, record)| record.clone()).collect();
+        let records: Vec<DebugRecord> = f
+            .records_before(inst)
+            .map(|(_, record)| record.clone())
+            .collect();
         for mut record in records {
             for value in record.values_mut() {
                 *value = self.get(f.current_value(*value));

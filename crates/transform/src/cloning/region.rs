@@ -5,12 +5,14 @@ use smallvec::SmallVec;
 
 use super::Copier;
 
-/// Copies `blocks`, each of which comes after its dominators, and lays the copies out after `previous`.
+/// Copies `blocks`, each of which comes after its dominators, and lays the copies out after
+/// `previous`.
 ///
-/// Edges among the blocks lead to the copies, with the properties of their loops. Edges to other blocks go
-/// there still, and the phis there get entries for them; no other use outside may name a value of the region.
-/// The copies of the first block's phis have no entries, and the copies of the edges to it lead to the first
-/// block itself: the caller connects the copy, with [`Editor::add_incoming`] and [`crate::relink`].
+/// Edges among the blocks lead to the copies, with the properties of their loops. Edges to other
+/// blocks go there still, and the phis there get entries for them; no other use outside may name a
+/// value of the region. The copies of the first block's phis have no entries, and the copies of the
+/// edges to it lead to the first block itself: the caller connects the copy, with
+/// [`Editor::add_incoming`] and [`crate::relink`].
 ///
 /// Alias scopes that are declared in the region are new ones in the copy.
 pub fn clone_region(f: &mut Editor, blocks: &[BlockId], mut previous: BlockId) -> Copier {
@@ -61,7 +63,10 @@ pub fn clone_region(f: &mut Editor, blocks: &[BlockId], mut previous: BlockId) -
 fn add_exit_entries(f: &mut Editor, copier: &Copier, from: BlockId, exit: BlockId) {
     for phi in f.copy_phis(exit) {
         // The entries of the original come first, however many copies have added theirs.
-        let value: Value = f.incoming(phi).value_for(from).expect("an entry for each edge");
+        let value: Value = f
+            .incoming(phi)
+            .value_for(from)
+            .expect("an entry for each edge");
         f.add_incoming(phi, copier.get(value), copier.block(from));
     }
 }

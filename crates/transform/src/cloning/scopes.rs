@@ -1,7 +1,10 @@
-//! Fresh alias scopes for a copy of some code. What two copies promise holds within each, not between them.
+//! Fresh alias scopes for a copy of some code. What two copies promise holds within each, not
+//! between them.
 
 use planish_analysis::declared_scopes;
-use planish_ir::{Attachments, BlockId, Code, Constant, Editor, HashMap, InstId, Md, MdKind, Module, Type, Value};
+use planish_ir::{
+    Attachments, BlockId, Code, Constant, Editor, HashMap, InstId, Md, MdKind, Module, Type, Value,
+};
 
 /// Maps scopes to their copies. Use one for each copy of the code.
 #[derive(Default)]
@@ -13,13 +16,18 @@ impl Scopes {
     /// Gives each scope in a list a copy. With `own_domain`, its domain is copied too.
     pub fn add(&mut self, module: &Module, list: Md, own_domain: bool) {
         for &scope in module.tuple_operands(list) {
-            let &[_, mut domain, ref name @ ..] = module.tuple_operands(scope) else { continue };
+            let &[_, mut domain, ref name @ ..] = module.tuple_operands(scope) else {
+                continue;
+            };
             if self.copies.contains_key(&scope) {
                 continue;
             }
             if own_domain {
                 let domain_name = module.tuple_operands(domain).iter().skip(1).copied();
-                domain = *self.copies.entry(domain).or_insert_with(|| module.self_identified(domain_name));
+                domain = *self
+                    .copies
+                    .entry(domain)
+                    .or_insert_with(|| module.self_identified(domain_name));
             }
             let copy = module.self_identified(std::iter::once(domain).chain(name.iter().copied()));
             self.copies.insert(scope, copy);
@@ -43,18 +51,29 @@ impl Scopes {
         if self.copies.is_empty() {
             return attachments;
         }
-        module.map_attachments(attachments, |kind, md| Some(if kind.is_scope_list() { self.list(module, md) } else { md }))
+        module.map_attachments(attachments, |kind, md| {
+            Some(if kind.is_scope_list() {
+                self.list(module, md)
+            } else {
+                md
+            })
+        })
     }
 }
 
-/// Takes the scopes that these blocks declare from the accesses in all others. That is needed when a
-/// declaration is to go, or to come after accesses that it stood before.
+/// Takes the scopes that these blocks declare from the accesses in all others. That is needed when
+/// a declaration is to go, or to come after accesses that it stood before.
 pub fn confine_scopes(f: &mut Editor, blocks: impl Iterator<Item = BlockId>) {
     let module = f.module;
     let mut homes = HashMap::<Md, BlockId>::default();
     for block in blocks {
         for list in f.insts(block).filter_map(|inst| declared_scopes(f, inst)) {
-            homes.extend(module.tuple_operands(list).iter().map(|&scope| (scope, block)));
+            homes.extend(
+                module
+                    .tuple_operands(list)
+                    .iter()
+                    .map(|&scope| (scope, block)),
+            );
         }
     }
     if homes.is_empty() {
@@ -65,11 +84,14 @@ pub fn confine_scopes(f: &mut Editor, blocks: impl Iterator<Item = BlockId>) {
         let block = f.block_of(inst);
         let holds = |scope: &Md| homes.get(scope).is_none_or(|&home| home == block);
         for kind in [MdKind::ALIAS_SCOPE, MdKind::NOALIAS] {
-            let scopes = f.attachment(inst, kind).map_or(&[][..], |list| module.tuple_operands(list));
+            let scopes = f
+                .attachment(inst, kind)
+                .map_or(&[][..], |list| module.tuple_operands(list));
             if scopes.iter().all(holds) {
                 continue;
             }
-            // To be apart from fewer scopes is a weaker promise, but to be in fewer is a stronger one.
+            // To be apart from fewer scopes is a weaker promise, but to be in fewer is a stronger
+            // one.
             let rest: Vec<Md> = scopes.iter().copied().filter(holds).collect();
             let is_kept = kind == MdKind::NOALIAS && !rest.is_empty();
             f.set_attachment(inst, kind, is_kept.then(|| module.tuple(&rest)));

@@ -1,8 +1,8 @@
 //! Finds the blocks in which a variable may need a phi.
 //!
-//! The iterated frontier of the definitions will do, and is nearly always small. Where it is not, the blocks
-//! in which the variable is live may be few, and the joins among those do too.
-//! The two searches take turns, with a limit that grows.
+//! The iterated frontier of the definitions will do, and is nearly always small. Where it is not,
+//! the blocks in which the variable is live may be few, and the joins among those do too. The two
+//! searches take turns, with a limit that grows.
 
 use std::rc::Rc;
 
@@ -30,15 +30,23 @@ impl JoinFinder {
         readers: &[BlockId],
     ) -> &[BlockId] {
         let tree = f.dominator_tree();
-        if !self.indexed.as_ref().is_some_and(|indexed| Rc::ptr_eq(indexed, tree)) {
+        if !self
+            .indexed
+            .as_ref()
+            .is_some_and(|indexed| Rc::ptr_eq(indexed, tree))
+        {
             self.frontiers.build(f, tree);
             self.indexed = Some(f.dominators());
         }
         let mut limit = FIRST_LIMIT + 2 * definitions.size_hint().1.unwrap_or(0);
-        while !self.frontiers.iterated(tree, definitions.clone(), within, limit, &mut self.joins) {
+        while !self
+            .frontiers
+            .iterated(tree, definitions.clone(), within, limit, &mut self.joins)
+        {
             if let Some(live) = live_blocks(tree, &definitions.clone().collect(), readers, limit) {
                 self.joins = live;
-                self.joins.retain(|&block| tree.predecessors(block).len() > 1);
+                self.joins
+                    .retain(|&block| tree.predecessors(block).len() > 1);
                 break;
             }
             limit *= 4;
@@ -47,7 +55,8 @@ impl JoinFinder {
     }
 }
 
-/// The blocks at whose top the variable is live, unless it takes more than `limit` edges to find them.
+/// The blocks at whose top the variable is live, unless it takes more than `limit` edges to find
+/// them.
 fn live_blocks(
     tree: &Dominators,
     definitions: &HashSet<BlockId>,
@@ -55,11 +64,19 @@ fn live_blocks(
     mut limit: usize,
 ) -> Option<Vec<BlockId>> {
     let (mut seen, mut next) = (HashSet::default(), 0);
-    let mut live: Vec<_> = readers.iter().copied().filter(|&block| seen.insert(block)).collect();
+    let mut live: Vec<_> = readers
+        .iter()
+        .copied()
+        .filter(|&block| seen.insert(block))
+        .collect();
     while let Some(&block) = live.get(next) {
         let sources = tree.predecessors(block);
         (limit, next) = (limit.checked_sub(sources.len())?, next + 1);
-        live.extend(sources.iter().filter(|&source| !definitions.contains(source) && seen.insert(*source)));
+        live.extend(
+            sources
+                .iter()
+                .filter(|&source| !definitions.contains(source) && seen.insert(*source)),
+        );
     }
     Some(live)
 }

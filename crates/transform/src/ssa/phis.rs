@@ -22,7 +22,10 @@ impl Ssa {
         (0..self.operands.len()).for_each(|index| self.need(self.operands[index].1));
         let mut done = 0;
         while let Some(&join) = self.needed.get(done) {
-            let (block, variable) = (self.joins[join as usize].block, self.joins[join as usize].variable);
+            let (block, variable) = (
+                self.joins[join as usize].block,
+                self.joins[join as usize].variable,
+            );
             let start = self.incoming.len();
             for source in f.predecessors(block) {
                 let value = self.value_in(f, variable, source, false);
@@ -47,7 +50,8 @@ impl Ssa {
     /// Gives each join that has only one real incoming value that value.
     pub(super) fn skip_trivial(&mut self, f: &Editor) {
         let tree = f.dominator_tree();
-        self.needed.sort_unstable_by_key(|&join| (tree.position(self.joins[join as usize].block), join));
+        self.needed
+            .sort_unstable_by_key(|&join| (tree.position(self.joins[join as usize].block), join));
         let mut needed = std::mem::take(&mut self.needed);
         for _ in 0..SEARCHES {
             let before = needed.len();
@@ -77,9 +81,14 @@ impl Ssa {
         let join = &self.joins[join as usize];
         let ty = self.variables[join.variable.0 as usize].ty;
         let Some(only) = only else {
-            return Some(if has_undef { Value::undef(ty) } else { Value::poison(ty) });
+            return Some(if has_undef {
+                Value::undef(ty)
+            } else {
+                Value::poison(ty)
+            });
         };
-        // Where an edge brings nothing, the value must be there all the same, and be no worse than that.
+        // Where an edge brings nothing, the value must be there all the same, and be no worse than
+        // that.
         let top = f.first_inst(join.block)?;
         let is_fit = match only.as_pending() {
             _ if !has_undef && !has_poison => true,
@@ -87,12 +96,18 @@ impl Ssa {
                 let other = self.joins[other as usize].block;
                 !has_undef && other != join.block && f.dominator_tree().dominates(other, join.block)
             }
-            None => f.is_available(only, top) && (!has_undef || f.facts().never_poison(f, only, top)),
+            None => {
+                f.is_available(only, top) && (!has_undef || f.facts().never_poison(f, only, top))
+            }
         };
         is_fit.then_some(only)
     }
 
-    pub(super) fn make_phis(&mut self, f: &mut Editor, mut made: impl FnMut(&mut Editor, Variable, InstId)) {
+    pub(super) fn make_phis(
+        &mut self,
+        f: &mut Editor,
+        mut made: impl FnMut(&mut Editor, Variable, InstId),
+    ) {
         // The phis name each other, so all are made before any gets its values.
         for &join in &self.needed {
             let join = &mut self.joins[join as usize];
@@ -104,7 +119,9 @@ impl Ssa {
             self.incoming[slot] = self.resolve(self.incoming[slot]);
         }
         for join in self.needed.iter().map(|&join| &self.joins[join as usize]) {
-            if let (Some(phi), Some(incoming)) = (join.outcome.and_then(Value::as_local), &join.incoming) {
+            if let (Some(phi), Some(incoming)) =
+                (join.outcome.and_then(Value::as_local), &join.incoming)
+            {
                 f.push_operands(phi, &self.incoming[incoming.clone()]);
                 made(f, join.variable, phi);
             }

@@ -41,18 +41,34 @@ pub(super) static RULES: &[Rule] = &[
 /// The sign of the offset gave the direction.
 fn splice(call: &mut OldCall) -> Option<Value> {
     let offset = call.b.module.as_i64(call.args[2])?;
-    let intrinsic = if offset < 0 { Intrinsic::VectorSpliceRight } else { Intrinsic::VectorSpliceLeft };
+    let intrinsic = if offset < 0 {
+        Intrinsic::VectorSpliceRight
+    } else {
+        Intrinsic::VectorSpliceLeft
+    };
     Some(call.intrinsic(
         intrinsic,
         &[call.ty],
-        &[call.args[0], call.args[1], call.b.module.int(Type::I32, offset.abs())],
+        &[
+            call.args[0],
+            call.args[1],
+            call.b.module.int(Type::I32, offset.abs()),
+        ],
     ))
 }
 
 /// It took no token, and said whether the coroutine had been resumed.
 fn coroutine_end(call: &mut OldCall) -> Option<Value> {
-    let results = call.args.get(2).copied().unwrap_or(call.b.module.zero(Type::TOKEN));
-    let end = call.target_intrinsic("coro.end", Type::VOID, &[call.args[0], call.args[1], results])?;
+    let results = call
+        .args
+        .get(2)
+        .copied()
+        .unwrap_or(call.b.module.zero(Type::TOKEN));
+    let end = call.target_intrinsic(
+        "coro.end",
+        Type::VOID,
+        &[call.args[0], call.args[1], results],
+    )?;
     if call.b.f.use_count(call.inst) == 0 {
         return Some(end);
     }

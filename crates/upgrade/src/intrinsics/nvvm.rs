@@ -1,7 +1,9 @@
-//! NVIDIA's retired intrinsics. Most have become instructions, or intrinsics that belong to no target.
+//! NVIDIA's retired intrinsics. Most have become instructions, or intrinsics that belong to no
+//! target.
 
 use planish_ir::{
-    Access, Align, AtomicOrdering, Code, IntPredicate, Intrinsic, MdKind, Op, Opcode, RmwOp, Type, Value,
+    Access, Align, AtomicOrdering, Code, IntPredicate, Intrinsic, MdKind, Op, Opcode, RmwOp, Type,
+    Value,
 };
 
 use super::rule::Action::{Expand, Rearrange, Rename};
@@ -56,7 +58,11 @@ fn count_bits(call: &mut OldCall) -> Option<Value> {
             "ctlz.trunc",
             call.intrinsic(Intrinsic::Ctlz, &[Type::I64], &[call.args[0], Value::FALSE]),
         ),
-        false => ("ctpop", "ctpop.trunc", call.intrinsic(Intrinsic::CtPop, &[Type::I64], &[call.args[0]])),
+        false => (
+            "ctpop",
+            "ctpop.trunc",
+            call.intrinsic(Intrinsic::CtPop, &[Type::I64], &[call.args[0]]),
+        ),
     };
     call.named(count, name);
     let narrow = call.b.cast(Opcode::Trunc, count, Type::I32);
@@ -75,7 +81,11 @@ fn absolute(call: &mut OldCall) -> Option<Value> {
 
 fn rotate(call: &mut OldCall, amount: Value) -> Option<Value> {
     call.ty.int_width()?;
-    let intrinsic = if call.says("right") { Intrinsic::FShr } else { Intrinsic::FShl };
+    let intrinsic = if call.says("right") {
+        Intrinsic::FShr
+    } else {
+        Intrinsic::FShl
+    };
     let amount = call.b.resize(amount, call.ty, false);
     Some(call.intrinsic(intrinsic, &[call.ty], &[call.args[0], call.args[0], amount]))
 }
@@ -88,13 +98,24 @@ fn invariant_load(call: &mut OldCall) -> Option<Value> {
     let align = Align::new(call.immediate(1)?)?;
     let address = call.b.cast(Opcode::AddrSpaceCast, call.args[0], GLOBAL);
     let load = call.b.load(call.ty, address, align);
-    call.b.f.set_attachment(load, MdKind::INVARIANT_LOAD, Some(call.b.module.tuple(&[])));
+    call.b
+        .f
+        .set_attachment(load, MdKind::INVARIANT_LOAD, Some(call.b.module.tuple(&[])));
     Some(load.into())
 }
 
 fn atomic(call: &mut OldCall, rmw: RmwOp) -> Option<Value> {
-    let access = Access { ordering: AtomicOrdering::SeqCst, rmw, ..Access::SIMPLE };
-    let op = Op::memory(Opcode::AtomicRmw, call.b.f.ty(call.args[1]), call.natural_align(), access);
+    let access = Access {
+        ordering: AtomicOrdering::SeqCst,
+        rmw,
+        ..Access::SIMPLE
+    };
+    let op = Op::memory(
+        Opcode::AtomicRmw,
+        call.b.f.ty(call.args[1]),
+        call.natural_align(),
+        access,
+    );
     Some(call.b.insert(op, &call.args).into())
 }
 
@@ -107,8 +128,15 @@ fn reducing_barrier(call: &mut OldCall) -> Option<Value> {
     let operation = call.name.strip_prefix(b"nvvm.barrier0.")?.escape_ascii();
     let name = format!("nvvm.barrier.cta.red.{operation}.aligned.all");
     let holds = call.b.icmp(IntPredicate::Ne, call.args[0], zero);
-    let result =
-        call.target_intrinsic(&name, if call.says("popc") { Type::I32 } else { Type::I1 }, &[zero, holds])?;
+    let result = call.target_intrinsic(
+        &name,
+        if call.says("popc") {
+            Type::I32
+        } else {
+            Type::I1
+        },
+        &[zero, holds],
+    )?;
     Some(call.b.cast(Opcode::ZExt, result, Type::I32))
 }
 

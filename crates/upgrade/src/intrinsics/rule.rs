@@ -2,8 +2,8 @@
 
 use planish_builder::Builder;
 use planish_ir::{
-    Align, Attr, AttrSet, Attributes, Code, Function, Global, GlobalId, GlobalKind, InstId, Intrinsic,
-    IntrinsicSpec, Module, Opcode, Type, Value, typing,
+    Align, Attr, AttrSet, Attributes, Code, Function, Global, GlobalId, GlobalKind, InstId,
+    Intrinsic, IntrinsicSpec, Module, Opcode, Type, Value, typing,
 };
 use smallvec::SmallVec;
 
@@ -55,21 +55,33 @@ pub(super) const fn rule(
     signature: &'static str,
     action: Action,
 ) -> Rule {
-    Rule { prefix, members, signature, action }
+    Rule {
+        prefix,
+        members,
+        signature,
+        action,
+    }
 }
 
 impl Rule {
     fn rest<'a>(&self, name: &'a [u8]) -> Option<&'a [u8]> {
-        name.strip_prefix(b"llvm.")?.strip_prefix(self.prefix.as_bytes())
+        name.strip_prefix(b"llvm.")?
+            .strip_prefix(self.prefix.as_bytes())
     }
 
     pub(super) fn applies(&self, module: &Module, name: &[u8], ty: Type) -> bool {
-        let Some(rest) = self.rest(name) else { return false };
+        let Some(rest) = self.rest(name) else {
+            return false;
+        };
         let is_member = |member: &str| match member.strip_suffix('$') {
             Some(whole) => rest == whole.as_bytes(),
             None => matches!(rest.strip_prefix(member.as_bytes()), Some([] | [b'.', ..])),
         };
-        let fits = |words, ty| IntrinsicSpec::unnamed(words).overloads(module, ty).is_some();
+        let fits = |words, ty| {
+            IntrinsicSpec::unnamed(words)
+                .overloads(module, ty)
+                .is_some()
+        };
         self.members.split(' ').any(is_member)
             && match self.signature.strip_suffix(" *") {
                 Some(words) => {
@@ -84,16 +96,21 @@ impl Rule {
     }
 
     /// The name and the type of the intrinsic that takes the place of this one, if any does.
-    pub(super) fn successor(&self, module: &Module, name: &[u8], ty: Type) -> Option<(Vec<u8>, Type)> {
+    pub(super) fn successor(
+        &self,
+        module: &Module,
+        name: &[u8],
+        ty: Type,
+    ) -> Option<(Vec<u8>, Type)> {
         let old = module.signature(ty);
         let (pattern, params): (_, Vec<_>) = match self.action {
             Action::Rename(pattern) => (pattern, old.params.to_vec()),
             Action::LifetimeMarker => ("lifetime.*", old.params[..1].to_vec()),
             Action::Rearrange { name, arguments } => {
                 let param = |argument: &Argument| match *argument {
-                    Argument::Old(index) | Argument::NullLike(index) | Argument::Aligned(index, _) => {
-                        old.params[index]
-                    }
+                    Argument::Old(index)
+                    | Argument::NullLike(index)
+                    | Argument::Aligned(index, _) => old.params[index],
                     Argument::Int(ty, _) => ty,
                 };
                 (name, arguments.iter().map(param).collect())
@@ -102,13 +119,17 @@ impl Rule {
         };
         let parts: Vec<_> = pattern.split('*').map(str::as_bytes).collect();
         let name = [b"llvm.".to_vec(), parts.join(self.rest(name)?)].concat();
-        Some((name, module.function_type(old.result, &params, old.variadic)))
+        Some((
+            name,
+            module.function_type(old.result, &params, old.variadic),
+        ))
     }
 }
 
 /// A call of a retired intrinsic, whose arguments have the types that its rule states.
 pub(super) struct OldCall<'e, 'm> {
-    /// Builds right after the call, so that the debug records before it stay before what replaces it.
+    /// Builds right after the call, so that the debug records before it stay before what replaces
+    /// it.
     pub(super) b: Builder<'e, 'm>,
     pub(super) inst: InstId,
     /// Without its `llvm.`.
@@ -121,7 +142,9 @@ pub(super) struct OldCall<'e, 'm> {
 impl OldCall<'_, '_> {
     /// Whether the name holds this text.
     pub(super) fn says(&self, text: &str) -> bool {
-        self.name.windows(text.len()).any(|window| window == text.as_bytes())
+        self.name
+            .windows(text.len())
+            .any(|window| window == text.as_bytes())
     }
 
     /// An argument that is a constant integer.
@@ -149,12 +172,25 @@ impl OldCall<'_, '_> {
     }
 
     /// A call, which is not folded.
-    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, overloads: &[Type], args: &[Value]) -> Value {
-        self.b.call(intrinsic.spec().declare(self.b.module, overloads), args).into()
+    pub(super) fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        overloads: &[Type],
+        args: &[Value],
+    ) -> Value {
+        self.b
+            .call(intrinsic.spec().declare(self.b.module, overloads), args)
+            .into()
     }
 
-    /// A call of an intrinsic by its name. One that is in no table gets the old one's function attributes.
-    pub(super) fn target_intrinsic(&mut self, name: &str, result: Type, args: &[Value]) -> Option<Value> {
+    /// A call of an intrinsic by its name. One that is in no table gets the old one's function
+    /// attributes.
+    pub(super) fn target_intrinsic(
+        &mut self,
+        name: &str,
+        result: Type,
+        args: &[Value],
+    ) -> Option<Value> {
         let (module, name) = (self.b.module, format!("llvm.{name}"));
         let ty = module.function_type(
             result,
@@ -166,10 +202,17 @@ impl OldCall<'_, '_> {
             Some(spec) => spec.declare(module, &spec.overloads(module, ty)?),
             None => module.request_declaration(name.as_bytes(), || {
                 let function = Function {
-                    attributes: Attributes { function: old, ..Attributes::default() },
+                    attributes: Attributes {
+                        function: old,
+                        ..Attributes::default()
+                    },
                     ..Function::default()
                 };
-                Global::new(GlobalKind::Function(function), ty, module.layout().program_space)
+                Global::new(
+                    GlobalKind::Function(function),
+                    ty,
+                    module.layout().program_space,
+                )
             }),
         };
         (module.global(callee).value_type == ty).then(|| self.b.call(callee, args).into())
@@ -198,13 +241,18 @@ impl OldCall<'_, '_> {
             Some(match *argument {
                 Argument::Old(index) => (self.args[index], set(index)),
                 Argument::Int(ty, value) => (module.int(ty, value), AttrSet::EMPTY),
-                Argument::NullLike(index) => (module.zero(self.b.f.ty(self.args[index])), AttrSet::EMPTY),
+                Argument::NullLike(index) => {
+                    (module.zero(self.b.f.ty(self.args[index])), AttrSet::EMPTY)
+                }
                 Argument::Aligned(index, align) if self.immediate(align)? == 0 => {
                     (self.args[index], set(index))
                 }
                 Argument::Aligned(index, align) => {
                     let bytes = Align::new(self.immediate(align)?)?.bytes();
-                    (self.args[index], module.change_attrs(set(index), |attrs| attrs.set(Attr::Align, bytes)))
+                    (
+                        self.args[index],
+                        module.change_attrs(set(index), |attrs| attrs.set(Attr::Align, bytes)),
+                    )
                 }
             })
         };
@@ -215,7 +263,9 @@ impl OldCall<'_, '_> {
             site.attributes.params = module.param_attrs(&sets);
         });
         self.b.f.replace_op(call, op.with_flags(old.flags));
-        self.b.f.set_attachments(call, self.b.f.notes(self.inst).attachments);
+        self.b
+            .f
+            .set_attachments(call, self.b.f.notes(self.inst).attachments);
         Some(call.into())
     }
 }

@@ -41,7 +41,10 @@ pub(super) static RULES: &[Rule] = &[
 const MOST_LANES: u32 = 64;
 
 fn lanes(call: &OldCall, ty: Type) -> Option<u32> {
-    call.b.module.fixed_lanes(ty).filter(|&lanes| lanes <= MOST_LANES)
+    call.b
+        .module
+        .fixed_lanes(ty)
+        .filter(|&lanes| lanes <= MOST_LANES)
 }
 
 fn lanewise(call: &mut OldCall, intrinsic: Intrinsic) -> Option<Value> {
@@ -67,11 +70,17 @@ fn streaming_store(call: &mut OldCall) -> Option<Value> {
 
 /// Each lane of the result from the first argument, or from `second` behind it.
 fn pick(call: &mut OldCall, second: Option<Value>, source: impl Fn(u32) -> u32) -> Option<Value> {
-    let mask: Vec<_> = (0..lanes(call, call.ty)?).map(|lane| Some(source(lane))).collect();
+    let mask: Vec<_> = (0..lanes(call, call.ty)?)
+        .map(|lane| Some(source(lane)))
+        .collect();
     Some(call.b.shuffle(call.args[0], second, &mask))
 }
 
-fn convert_low_lanes(call: &mut OldCall, opcode: Opcode, name: Option<&'static str>) -> Option<Value> {
+fn convert_low_lanes(
+    call: &mut OldCall,
+    opcode: Opcode,
+    name: Option<&'static str>,
+) -> Option<Value> {
     let mut low = call.args[0];
     if name.is_none() || lanes(call, call.ty)? < lanes(call, call.b.f.ty(low))? {
         low = pick(call, name.map(|_| low), |lane| lane)?;
@@ -99,17 +108,28 @@ fn shift_bytes(call: &mut OldCall) -> Option<Value> {
     let module = call.b.module;
     let amount = (call.immediate(1)? / if call.says(".bs") { 1 } else { 8 }).min(16) as u32;
     let count = Some(module.store_size(call.ty)).filter(|count| matches!(count, 16 | 32))? as u32;
-    let bytes = call.cast(Opcode::Bitcast, call.args[0], module.vector_type(Type::I8, count))?;
+    let bytes = call.cast(
+        Opcode::Bitcast,
+        call.args[0],
+        module.vector_type(Type::I8, count),
+    )?;
     call.named(bytes, "cast");
     let mut shifted = module.zero(call.b.f.ty(bytes));
     if amount < 16 {
-        let (first, second, start) =
-            if call.says("psll") { (shifted, bytes, 16 - amount) } else { (bytes, shifted, amount) };
+        let (first, second, start) = if call.says("psll") {
+            (shifted, bytes, 16 - amount)
+        } else {
+            (bytes, shifted, amount)
+        };
         let source = |lane: u32| match lane % 16 + start {
             within @ ..16 => Some(lane / 16 * 16 + within),
             beyond => Some(count + lane / 16 * 16 + beyond - 16),
         };
-        shifted = call.b.shuffle(first, Some(second), &(0..count).map(source).collect::<Vec<_>>());
+        shifted = call.b.shuffle(
+            first,
+            Some(second),
+            &(0..count).map(source).collect::<Vec<_>>(),
+        );
     }
     let result = call.b.cast(Opcode::Bitcast, shifted, call.ty);
     call.named(result, "cast")
@@ -117,7 +137,13 @@ fn shift_bytes(call: &mut OldCall) -> Option<Value> {
 
 fn blend(call: &mut OldCall) -> Option<Value> {
     let (bits, count) = (call.immediate(2)?, lanes(call, call.ty)?);
-    pick(call, Some(call.args[1]), |lane| if bits >> (lane % 8) & 1 != 0 { count + lane } else { lane })
+    pick(call, Some(call.args[1]), |lane| {
+        if bits >> (lane % 8) & 1 != 0 {
+            count + lane
+        } else {
+            lane
+        }
+    })
 }
 
 fn extract_half(call: &mut OldCall) -> Option<Value> {
@@ -130,11 +156,15 @@ fn insert_half(call: &mut OldCall) -> Option<Value> {
     let widened = call.b.shuffle(
         call.args[1],
         None,
-        &(0..count).map(|lane| Some(lane.min(count / 2))).collect::<Vec<_>>(),
+        &(0..count)
+            .map(|lane| Some(lane.min(count / 2)))
+            .collect::<Vec<_>>(),
     );
-    pick(
-        call,
-        Some(widened),
-        |lane| if (lane >= count / 2) == upper { count + lane % (count / 2) } else { lane },
-    )
+    pick(call, Some(widened), |lane| {
+        if (lane >= count / 2) == upper {
+            count + lane % (count / 2)
+        } else {
+            lane
+        }
+    })
 }

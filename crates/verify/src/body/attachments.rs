@@ -17,7 +17,12 @@ const BY_KIND: u8 = 3;
 fn is_access(opcode: Opcode) -> bool {
     matches!(
         opcode,
-        Opcode::Load | Opcode::Store | Opcode::Call | Opcode::VaArg | Opcode::AtomicRmw | Opcode::CmpXchg
+        Opcode::Load
+            | Opcode::Store
+            | Opcode::Call
+            | Opcode::VaArg
+            | Opcode::AtomicRmw
+            | Opcode::CmpXchg
     )
 }
 
@@ -25,13 +30,20 @@ fn is_access(opcode: Opcode) -> bool {
 fn contents(module: &Module, kind: MdKind, md: Md) -> Check {
     let operands = module.tuple_operands(md);
     let is_string = |md: &Md| md.as_string().is_some();
-    let is_group =
-        |&md: &Md| module.as_node(md).is_some_and(|node| node.distinct && node.operands.is_empty());
+    let is_group = |&md: &Md| {
+        module
+            .as_node(md)
+            .is_some_and(|node| node.distinct && node.operands.is_empty())
+    };
     let is_stack = |md| {
         !module.tuple_operands(md).is_empty()
-            && module.tuple_operands(md).iter().all(|&frame| is_integer(module, frame))
+            && module
+                .tuple_operands(md)
+                .iter()
+                .all(|&frame| is_integer(module, frame))
     };
-    let is_pair = |&md: &Md| matches!(module.tuple_operands(md), pair @ [_, _] if pair.iter().all(is_string));
+    let is_pair =
+        |&md: &Md| matches!(module.tuple_operands(md), pair @ [_, _] if pair.iter().all(is_string));
     let count = || {
         only_constant(module, md)
             .and_then(|value| module.as_int(value))
@@ -42,33 +54,49 @@ fn contents(module: &Module, kind: MdKind, md: Md) -> Check {
         MdKind::ALIAS_SCOPE | MdKind::NOALIAS => return metadata::scope_list(module, md),
         MdKind::NOALIAS_ADDRSPACE => return metadata::ranges(module, md, Type::I32, false),
         MdKind::NONNULL | MdKind::NOFREE => (operands.is_empty(), "nothing"),
-        MdKind::DEREFERENCEABLE | MdKind::DEREFERENCEABLE_OR_NULL => (count().is_some(), "one 'i64'"),
+        MdKind::DEREFERENCEABLE | MdKind::DEREFERENCEABLE_OR_NULL => {
+            (count().is_some(), "one 'i64'")
+        }
         MdKind::ALIGN => (
             count().and_then(planish_ir::Align::new).is_some(),
             "one 'i64' that is a power of two, up to 2^32",
         ),
         MdKind::FPMATH => {
-            let error = only_constant(module, md).filter(|&value| module.constant_type(value) == Type::FLOAT);
-            let error =
-                error.and_then(|value| module.as_float(value)).map(|bits| f32::from_bits(bits as u32));
-            (error.is_some_and(|error| error > 0.0 && error.is_finite()), "one positive 'float'")
+            let error = only_constant(module, md)
+                .filter(|&value| module.constant_type(value) == Type::FLOAT);
+            let error = error
+                .and_then(|value| module.as_float(value))
+                .map(|bits| f32::from_bits(bits as u32));
+            (
+                error.is_some_and(|error| error > 0.0 && error.is_finite()),
+                "one positive 'float'",
+            )
         }
-        MdKind::ACCESS_GROUP => {
-            (is_group(&md) || operands.iter().all(is_group), "a distinct empty node, or a list of such")
-        }
+        MdKind::ACCESS_GROUP => (
+            is_group(&md) || operands.iter().all(is_group),
+            "a distinct empty node, or a list of such",
+        ),
         MdKind::ANNOTATION => {
             let is_text = |md: &Md| {
-                is_string(md) || md.node_index().is_some() && module.tuple_operands(*md).iter().all(is_string)
+                is_string(md)
+                    || md.node_index().is_some() && module.tuple_operands(*md).iter().all(is_string)
             };
-            (!operands.is_empty() && operands.iter().all(is_text), "strings, or lists of strings")
+            (
+                !operands.is_empty() && operands.iter().all(is_text),
+                "strings, or lists of strings",
+            )
         }
         MdKind::CALLSITE => (is_stack(md), "one or more integers"),
         MdKind::MEMPROF => {
             let is_block = |&md: &Md| matches!(module.tuple_operands(md), [stack, tag, ..] if is_stack(*stack) && is_string(tag));
-            (!operands.is_empty() && operands.iter().all(is_block), "nodes with a call stack and a string")
+            (
+                !operands.is_empty() && operands.iter().all(is_block),
+                "nodes with a call stack and a string",
+            )
         }
         MdKind::MMRA => (
-            module.node_kind(md) == Some(NodeKind::Tuple) && (is_pair(&md) || operands.iter().all(is_pair)),
+            module.node_kind(md) == Some(NodeKind::Tuple)
+                && (is_pair(&md) || operands.iter().all(is_pair)),
             "a pair of strings, or a list of such",
         ),
         MdKind::PROF => {
@@ -80,7 +108,11 @@ fn contents(module: &Module, kind: MdKind, md: Md) -> Check {
         }
         _ => (md.node_index().is_some(), "operands, as any node does"),
     };
-    ensure!(fits, "'!{}' must hold {expected}", module.md_kind_name(kind).escape_ascii());
+    ensure!(
+        fits,
+        "'!{}' must hold {expected}",
+        module.md_kind_name(kind).escape_ascii()
+    );
     Ok(())
 }
 
@@ -88,25 +120,37 @@ impl Walk<'_> {
     #[inline]
     pub(super) fn attachments(&mut self, inst: InstId) -> Check {
         let (module, list) = (self.module, self.f.notes(inst).attachments);
-        match self.context.known.attachments.once(list.index(), || self.nodes(module.attachments(list)))? {
+        match self
+            .context
+            .known
+            .attachments
+            .once(list.index(), || self.nodes(module.attachments(list)))?
+        {
             ANYWHERE => Ok(()),
             ON_ACCESSES if is_access(self.f.opcode(inst)) => Ok(()),
-            _ => module.attachments(list).iter().try_for_each(|&(kind, md)| self.placement(inst, kind, md)),
+            _ => module
+                .attachments(list)
+                .iter()
+                .try_for_each(|&(kind, md)| self.placement(inst, kind, md)),
         }
     }
 
     fn nodes(&mut self, list: &[(MdKind, Md)]) -> Check<u8> {
         let mut marks = ANYWHERE;
         for &(kind, md) in list {
-            let is_costly =
-                matches!(kind, MdKind::TBAA | MdKind::ALIAS_SCOPE | MdKind::NOALIAS | MdKind::ACCESS_GROUP);
+            let is_costly = matches!(
+                kind,
+                MdKind::TBAA | MdKind::ALIAS_SCOPE | MdKind::NOALIAS | MdKind::ACCESS_GROUP
+            );
             if !is_costly || !self.scratch.passed_nodes.contains(&(kind, md)) {
                 if kind == MdKind::TBAA {
                     self.scratch.tbaa.check_tag(self.module, md)
                 } else {
                     contents(self.module, kind, md)
                 }?;
-                self.scratch.passed_nodes.extend(is_costly.then_some((kind, md)));
+                self.scratch
+                    .passed_nodes
+                    .extend(is_costly.then_some((kind, md)));
             }
             marks = marks.max(match kind {
                 MdKind::TBAA => ON_ACCESSES,
@@ -132,7 +176,9 @@ impl Walk<'_> {
                 matches!(op.opcode, Opcode::Load | Opcode::IntToPtr) && op.ty.is_pointer()
             }
             MdKind::NOFREE => op.opcode == Opcode::IntToPtr,
-            MdKind::CAPTURES => op.opcode == Opcode::Store && self.f.ty(self.f.operand(inst, 0)).is_pointer(),
+            MdKind::CAPTURES => {
+                op.opcode == Opcode::Store && self.f.ty(self.f.operand(inst, 0)).is_pointer()
+            }
             MdKind::FPMATH => planish_ir::typing::takes_fast_math(module, op.ty),
             MdKind::MEMPROF | MdKind::CALLSITE | MdKind::CALLEE_TYPE | MdKind::ALLOC_TOKEN => {
                 op.opcode.is_call()
@@ -148,13 +194,20 @@ impl Walk<'_> {
             MdKind::PROF => return self.branch_weights(inst, md),
             _ => true,
         };
-        ensure!(fits, "this instruction cannot have '!{}'", module.md_kind_name(kind).escape_ascii());
+        ensure!(
+            fits,
+            "this instruction cannot have '!{}'",
+            module.md_kind_name(kind).escape_ascii()
+        );
         Ok(())
     }
 
     fn range(&mut self, md: Md, ty: Type) -> Check {
-        let first =
-            self.module.tuple_operands(md).first().and_then(|&bound| self.module.as_md_constant(bound));
+        let first = self
+            .module
+            .tuple_operands(md)
+            .first()
+            .and_then(|&bound| self.module.as_md_constant(bound));
         if first.is_none_or(|bound| self.module.constant_type(bound) != ty)
             || !self.scratch.passed_nodes.contains(&(MdKind::RANGE, md))
         {

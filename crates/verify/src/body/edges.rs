@@ -19,9 +19,11 @@ struct Source {
 
 #[derive(Default)]
 pub(super) struct Edges {
-    /// For each block, one more than the index of the last edge into it. Empty until first asked for.
+    /// For each block, one more than the index of the last edge into it. Empty until first asked
+    /// for.
     last: Vec<u32>,
-    /// The source of each edge, and one more than the index of the previous edge into the same block.
+    /// The source of each edge, and one more than the index of the previous edge into the same
+    /// block.
     edges: Vec<(BlockId, u32)>,
     sources: Vec<Source>,
     /// How many edges lead into the block whose phis are being checked.
@@ -42,7 +44,13 @@ impl Edges {
         self.sources.clear();
         self.sources.resize(
             body.block_count(),
-            Source { target: None, edges: 0, phi: None, entries: 0, value: Value::FALSE },
+            Source {
+                target: None,
+                edges: 0,
+                phi: None,
+                entries: 0,
+                value: Value::FALSE,
+            },
         );
         for block in body.blocks() {
             for successor in body.successors(block) {
@@ -55,15 +63,21 @@ impl Edges {
     /// The source of each edge into the block, once [`Edges::list`] has run.
     pub(super) fn predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> + '_ {
         let edge = |link: u32| self.edges.get((link as usize).wrapping_sub(1));
-        std::iter::successors(edge(self.last[block.index()]), move |previous| edge(previous.1))
-            .map(|edge| edge.0)
+        std::iter::successors(edge(self.last[block.index()]), move |previous| {
+            edge(previous.1)
+        })
+        .map(|edge| edge.0)
     }
 
     fn count_into(&mut self, block: BlockId) {
         let mut sources = std::mem::take(&mut self.sources);
         let tally = |&from: &BlockId| {
             let source = &mut sources[from.index()];
-            source.edges = if source.target.replace(block) == Some(block) { source.edges + 1 } else { 1 };
+            source.edges = if source.target.replace(block) == Some(block) {
+                source.edges + 1
+            } else {
+                1
+            };
         };
         self.count = self.predecessors(block).inspect(tally).count();
         self.sources = sources;
@@ -80,7 +94,10 @@ impl Edges {
             source.target == Some(block) && source.entries <= source.edges,
             "this phi has an entry for an edge that does not exist"
         );
-        ensure!(source.value == value, "this phi has two different values for one block");
+        ensure!(
+            source.value == value,
+            "this phi has two different values for one block"
+        );
         Ok(())
     }
 }
@@ -90,7 +107,10 @@ impl Walk<'_> {
         let (f, block, ty) = (self.f, self.f.block_of(phi), self.f.op(phi).ty);
         match f.previous_inst(phi) {
             Some(previous) => {
-                ensure!(f.opcode(previous) == Opcode::Phi, "phis must come first in their block")
+                ensure!(
+                    f.opcode(previous) == Opcode::Phi,
+                    "phis must come first in their block"
+                )
             }
             None => {
                 self.scratch.edges.list(f.body);
@@ -103,7 +123,9 @@ impl Walk<'_> {
             "a phi needs one entry for each edge into its block"
         );
         for &[value, from] in f.operands(phi).as_chunks().0 {
-            let Some(from) = from.as_block() else { refuse!("each value of a phi goes with a block") };
+            let Some(from) = from.as_block() else {
+                refuse!("each value of a phi goes with a block")
+            };
             self.scratch.edges.take(phi, block, value, from)?;
             let found = match value.as_local() {
                 Some(local) => {

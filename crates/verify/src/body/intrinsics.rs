@@ -1,6 +1,8 @@
 //! What intrinsics ask of their calls beyond their signatures.
 
-use planish_ir::{Attr, Code, GlobalId, InstId, Intrinsic, IntrinsicSpec, Module, Opcode, Type, Value};
+use planish_ir::{
+    Attr, Code, GlobalId, InstId, Intrinsic, IntrinsicSpec, Module, Opcode, Type, Value,
+};
 
 use super::Walk;
 use crate::{Check, metadata};
@@ -19,12 +21,17 @@ pub(super) struct IntrinsicCall<'a> {
 impl IntrinsicCall<'_> {
     /// An argument that is a constant integer; the greatest number for any other.
     pub(super) fn number(&self, index: usize) -> u64 {
-        self.args.get(index).and_then(|&arg| self.module.as_u64(arg)).unwrap_or(u64::MAX)
+        self.args
+            .get(index)
+            .and_then(|&arg| self.module.as_u64(arg))
+            .unwrap_or(u64::MAX)
     }
 
     /// The least number of lanes and whether it is scalable; `None` for no vector.
     pub(super) fn shape(&self, ty: Type) -> Option<(u64, bool)> {
-        self.module.as_vector(ty).map(|vector| (vector.lanes.into(), vector.scalable))
+        self.module
+            .as_vector(ty)
+            .map(|vector| (vector.lanes.into(), vector.scalable))
     }
 
     /// The string that a metadata argument is.
@@ -50,11 +57,25 @@ impl Walk<'_> {
             refuse!("an intrinsic must be called with its own type")
         };
         let name = &module.global_name(id)["llvm.".len()..];
-        let call = IntrinsicCall { module, inst, name, args: f.args(inst), types, result: f.op(inst).ty };
+        let call = IntrinsicCall {
+            module,
+            inst,
+            name,
+            args: f.args(inst),
+            types,
+            result: f.op(inst).ty,
+        };
         if f.opcode(inst) == Opcode::Invoke {
-            ensure!(planish_ir::is_invokable(&[b"llvm.", name].concat()), "this intrinsic cannot be invoked");
+            ensure!(
+                planish_ir::is_invokable(&[b"llvm.", name].concat()),
+                "this intrinsic cannot be invoked"
+            );
         }
-        for (&set, &arg) in module.param_sets(function.attributes.params).iter().zip(call.args) {
+        for (&set, &arg) in module
+            .param_sets(function.attributes.params)
+            .iter()
+            .zip(call.args)
+        {
             if module.attrs(set).has(Attr::ImmArg) {
                 let is_number = module.is_number(arg);
                 ensure!(is_number, "an 'immarg' parameter takes a constant number");
@@ -62,8 +83,9 @@ impl Walk<'_> {
                     .attrs(set)
                     .range()
                     .and_then(|(lower, upper)| module.as_int(lower).zip(module.as_int(upper)));
-                if let Some(((lower, upper), number)) =
-                    bounds.zip(module.as_int(arg)).filter(|entry| entry.0.0.width() == entry.1.width())
+                if let Some(((lower, upper), number)) = bounds
+                    .zip(module.as_int(arg))
+                    .filter(|entry| entry.0.0.width() == entry.1.width())
                 {
                     ensure!(
                         (number - lower).unsigned() < (upper - lower).unsigned(),
@@ -75,7 +97,8 @@ impl Walk<'_> {
         match function.intrinsic {
             Some(intrinsic) if intrinsic.is_lifetime_marker() => {
                 ensure!(
-                    call.args[0].is_poison() || f.defined_by(call.args[0], Opcode::Alloca).is_some(),
+                    call.args[0].is_poison()
+                        || f.defined_by(call.args[0], Opcode::Alloca).is_some(),
                     "a lifetime marker takes an alloca"
                 );
                 Ok(())
@@ -100,11 +123,19 @@ impl Walk<'_> {
                     "'@{}' is declared with a type that this intrinsic cannot have",
                     module.display_name(id)
                 );
-                *self.scratch.listed_intrinsics.entry(id).or_insert(spec.is_some())
+                *self
+                    .scratch
+                    .listed_intrinsics
+                    .entry(id)
+                    .or_insert(spec.is_some())
             }
         };
-        if is_listed { strings_and_predicates(call) } else { Ok(()) }
-            .and_then(|()| self.target_intrinsic(call))
+        if is_listed {
+            strings_and_predicates(call)
+        } else {
+            Ok(())
+        }
+        .and_then(|()| self.target_intrinsic(call))
     }
 
     /// The rules that look beyond the call.
@@ -115,7 +146,10 @@ impl Walk<'_> {
             Assume if f.op(call.inst).has_bundles() => self.assumptions(call.inst)?,
             NoAliasScopeDecl => {
                 let list = module.as_metadata(call.args[0]).unwrap_or_default();
-                ensure!(module.tuple_operands(list).len() == 1, "'llvm.{name}' takes a list of one scope");
+                ensure!(
+                    module.tuple_operands(list).len() == 1,
+                    "'llvm.{name}' takes a list of one scope"
+                );
                 metadata::scope_list(module, list)?;
             }
             VaStart => ensure!(
@@ -123,7 +157,9 @@ impl Walk<'_> {
                 "'llvm.{name}' needs a function with variable arguments"
             ),
             ThreadLocalAddress => ensure!(
-                call.args[0].as_global().is_some_and(|id| module.global(id).thread_local.is_some()),
+                call.args[0]
+                    .as_global()
+                    .is_some_and(|id| module.global(id).thread_local.is_some()),
                 "'llvm.{name}' takes a thread-local global"
             ),
             AtomicMemcpy | AtomicMemmove | AtomicMemset => {
@@ -142,7 +178,10 @@ impl Walk<'_> {
                 self.garbage_collection(intrinsic, call)?
             }
             Guard | Deoptimize => {
-                ensure!(self.bundle(call.inst, b"deopt").is_some(), "'llvm.{name}' needs a \"deopt\" bundle");
+                ensure!(
+                    self.bundle(call.inst, b"deopt").is_some(),
+                    "'llvm.{name}' needs a \"deopt\" bundle"
+                );
                 let is_returned = f.next_inst(call.inst).is_some_and(|next| {
                     f.opcode(next) == Opcode::Ret
                         && (f.operands(next) == [call.inst.into()]
@@ -161,16 +200,23 @@ impl Walk<'_> {
                 );
             }
             LocalRecover => ensure!(
-                call.args[0]
-                    .as_global()
-                    .is_some_and(|id| module.global(id).as_function().is_some_and(|parent| parent.defined)),
+                call.args[0].as_global().is_some_and(|id| module
+                    .global(id)
+                    .as_function()
+                    .is_some_and(|parent| parent.defined)),
                 "'llvm.{name}' takes a function that is defined"
             ),
             CallBrLandingPad => {
-                let (block, branch) = (f.block_of(call.inst), f.defined_by(call.args[0], Opcode::CallBr));
+                let (block, branch) = (
+                    f.block_of(call.inst),
+                    f.defined_by(call.args[0], Opcode::CallBr),
+                );
                 self.scratch.edges.list(f.body);
                 let is_landed = branch.map(|branch| f.block_of(branch)).is_some_and(|from| {
-                    self.scratch.edges.predecessors(block).all(|other| other == from)
+                    self.scratch
+                        .edges
+                        .predecessors(block)
+                        .all(|other| other == from)
                         && f.successors(from).skip(1).any(|to| to == block)
                 });
                 ensure!(
@@ -205,11 +251,17 @@ impl Walk<'_> {
                 operands.iter().map(|&operand| f.ty(operand)).collect();
             let fits = match (tag, Attr::from_name(tag), &types[..]) {
                 (b"ignore", ..) => true,
-                (b"separate_storage", _, types) => types.len() == 2 && types.iter().all(|ty| ty.is_pointer()),
-                (_, Some(Attr::Align), [pointer, rest @ ..]) => {
-                    pointer.is_pointer() && matches!(rest.len(), 1 | 2) && rest.iter().all(|ty| ty.is_int())
+                (b"separate_storage", _, types) => {
+                    types.len() == 2 && types.iter().all(|ty| ty.is_pointer())
                 }
-                (_, Some(Attr::Dereferenceable), [pointer, bytes]) => pointer.is_pointer() && bytes.is_int(),
+                (_, Some(Attr::Align), [pointer, rest @ ..]) => {
+                    pointer.is_pointer()
+                        && matches!(rest.len(), 1 | 2)
+                        && rest.iter().all(|ty| ty.is_int())
+                }
+                (_, Some(Attr::Dereferenceable), [pointer, bytes]) => {
+                    pointer.is_pointer() && bytes.is_int()
+                }
                 (_, Some(kind), types) if kind.has_value() && !kind.has_type() => {
                     types.len() == 2 && self.module.as_int(operands[1]).is_some()
                 }
@@ -218,7 +270,11 @@ impl Walk<'_> {
                 }
                 _ => false,
             };
-            ensure!(fits, "there is no assumption \"{}\" with such operands", tag.escape_ascii());
+            ensure!(
+                fits,
+                "there is no assumption \"{}\" with such operands",
+                tag.escape_ascii()
+            );
         }
         Ok(())
     }
@@ -231,8 +287,9 @@ impl Walk<'_> {
         );
         match intrinsic {
             Intrinsic::GcRoot => {
-                let slot =
-                    f.defined_by(call.args[0], Opcode::Alloca).map(|alloca| f.op(alloca).source_type());
+                let slot = f
+                    .defined_by(call.args[0], Opcode::Alloca)
+                    .map(|alloca| f.op(alloca).source_type());
                 let is_described = |ty: Type| ty.is_pointer() || !module.is_zero(call.args[1]);
                 ensure!(
                     slot.is_some_and(is_described) && call.args[1].is_constant(),
@@ -240,8 +297,9 @@ impl Walk<'_> {
                 );
             }
             Intrinsic::Statepoint => {
-                let callee =
-                    f.arg_attrs(call.inst, 2)[0].type_value(Attr::ElementType).filter(|ty| ty.is_function());
+                let callee = f.arg_attrs(call.inst, 2)[0]
+                    .type_value(Attr::ElementType)
+                    .filter(|ty| ty.is_function());
                 let Some(signature) = callee.map(|ty| module.signature(ty)) else {
                     refuse!("the callee of a statepoint needs its function type as 'elementtype'")
                 };
@@ -254,7 +312,10 @@ impl Walk<'_> {
                 );
             }
             Intrinsic::GcRelocate => {
-                ensure!(module.scalar_type(call.result).is_pointer(), "'llvm.{name}' gives pointers")
+                ensure!(
+                    module.scalar_type(call.result).is_pointer(),
+                    "'llvm.{name}' gives pointers"
+                )
             }
             _ => {}
         }
@@ -269,7 +330,10 @@ fn arithmetic(intrinsic: Intrinsic, call: &IntrinsicCall) -> Check {
     let same_shape = |index: usize| call.shape(call.types[index]) == call.shape(result);
     let (fits, rule) = match intrinsic {
         BSwap => (width() % 16 == 0, "works on an even number of bytes"),
-        SCmp | UCmp => (width() >= 2 && same_shape(0), "gives at least two bits for each lane"),
+        SCmp | UCmp => (
+            width() >= 2 && same_shape(0),
+            "gives at least two bits for each lane",
+        ),
         SMulFix | SMulFixSat | SDivFix | SDivFixSat => {
             (call.number(2) < width(), "takes a scale below the width")
         }
@@ -280,14 +344,18 @@ fn arithmetic(intrinsic: Intrinsic, call: &IntrinsicCall) -> Check {
             (same_shape(0), "keeps the number of lanes")
         }
         IsFpClass => (call.number(1) < 1024, "takes a mask of ten bits"),
-        FpTruncRound => {
-            (is_one_of(call.text(1), "round.", ROUNDING_MODES), "takes a rounding mode that is not dynamic")
-        }
+        FpTruncRound => (
+            is_one_of(call.text(1), "round.", ROUNDING_MODES),
+            "takes a rounding mode that is not dynamic",
+        ),
         PtrMask => {
             let pointer = module.scalar_type(result);
             let fits = pointer.is_pointer()
                 && module.scalar_width(call.types[1]) == Some(module.index_width(pointer));
-            (fits && same_shape(1), "takes pointers, and as many masks of the width of their index")
+            (
+                fits && same_shape(1),
+                "takes pointers, and as many masks of the width of their index",
+            )
         }
         DynamicAreaOffset => (
             result == Type::int(module.layout().pointer(module.layout().alloca_space).bits),
@@ -297,7 +365,10 @@ fn arithmetic(intrinsic: Intrinsic, call: &IntrinsicCall) -> Check {
             call.number(1) < 2 && call.number(2) < 4 && call.number(3) < 2,
             "takes 0 or 1, then 0 to 3, then 0 or 1",
         ),
-        MemsetPattern => (module.is_sized(call.types[1]), "takes a pattern with a size"),
+        MemsetPattern => (
+            module.is_sized(call.types[1]),
+            "takes a pattern with a size",
+        ),
         _ => return Ok(()),
     };
     ensure!(fits, "'llvm.{}' {rule}", intrinsic.name());
@@ -310,18 +381,26 @@ fn vectors(intrinsic: Intrinsic, call: &IntrinsicCall) -> Check {
     let element = |ty| module.scalar_type(ty);
     let holds = |ty, rows: usize, columns: usize| {
         !element(ty).is_pointer()
-            && module.fixed_lanes(ty).map(u64::from) == call.number(rows).checked_mul(call.number(columns))
+            && module.fixed_lanes(ty).map(u64::from)
+                == call.number(rows).checked_mul(call.number(columns))
     };
     let has_stride = |stride: usize, rows: usize| call.number(stride) >= call.number(rows);
     let is_part = |part, whole, index: u64| {
-        let (small, large) = (call.shape(part).unwrap_or_default(), call.shape(whole).unwrap_or_default());
+        let (small, large) = (
+            call.shape(part).unwrap_or_default(),
+            call.shape(whole).unwrap_or_default(),
+        );
         element(part) == element(whole)
             && index.is_multiple_of(small.0)
             && (small.1 != large.1 || index.saturating_add(small.0) <= large.0)
     };
     let (fits, rule) = match intrinsic {
-        _ if intrinsic.family() == planish_ir::Family::IntReduction => (result.is_int(), "works on integers"),
-        _ if intrinsic.family() == planish_ir::Family::FloatReduction => (result.is_float(), "works on floats"),
+        _ if intrinsic.family() == planish_ir::Family::IntReduction => {
+            (result.is_int(), "works on integers")
+        }
+        _ if intrinsic.family() == planish_ir::Family::FloatReduction => {
+            (result.is_float(), "works on floats")
+        }
         VectorInsert => (
             is_part(call.types[1], result, call.number(2)),
             "takes a part that fits, at a multiple of its length",
@@ -330,17 +409,32 @@ fn vectors(intrinsic: Intrinsic, call: &IntrinsicCall) -> Check {
             is_part(result, call.types[0], call.number(1)),
             "gives a part that fits, from a multiple of its length",
         ),
-        StepVector => (module.scalar_width(result) >= Some(8), "gives integers of at least 8 bits"),
+        StepVector => (
+            module.scalar_width(result) >= Some(8),
+            "gives integers of at least 8 bits",
+        ),
         ActiveLaneMask => (element(result) == Type::I1, "gives a vector of 'i1'"),
-        GetVectorLength => ((1..1 << 31).contains(&call.number(1)), "takes a positive factor"),
-        MaskedGather => (call.shape(call.types[0]) == call.shape(result), "takes a pointer for each lane"),
-        MaskedScatter => {
-            (call.shape(call.types[0]) == call.shape(call.types[1]), "takes a pointer for each lane")
-        }
+        GetVectorLength => (
+            (1..1 << 31).contains(&call.number(1)),
+            "takes a positive factor",
+        ),
+        MaskedGather => (
+            call.shape(call.types[0]) == call.shape(result),
+            "takes a pointer for each lane",
+        ),
+        MaskedScatter => (
+            call.shape(call.types[0]) == call.shape(call.types[1]),
+            "takes a pointer for each lane",
+        ),
         MatrixMultiply => {
-            let alike = call.types[..2].iter().all(|&ty| element(ty) == element(result));
+            let alike = call.types[..2]
+                .iter()
+                .all(|&ty| element(ty) == element(result));
             (
-                alike && holds(call.types[0], 2, 3) && holds(call.types[1], 3, 4) && holds(result, 2, 4),
+                alike
+                    && holds(call.types[0], 2, 3)
+                    && holds(call.types[1], 3, 4)
+                    && holds(result, 2, 4),
                 "takes vectors of the stated shapes, with one type of element",
             )
         }
@@ -371,7 +465,11 @@ fn strings_and_predicates(call: &IntrinsicCall) -> Check {
     if starts("experimental.constrained.") {
         let (mut strings, is_compare) = (strings().rev(), starts("experimental.constrained.fcmp"));
         ensure!(
-            strings.next().is_some_and(|text| is_one_of(text, "fpexcept.", "ignore maytrap strict")),
+            strings.next().is_some_and(|text| is_one_of(
+                text,
+                "fpexcept.",
+                "ignore maytrap strict"
+            )),
             "the last argument must say what happens on an exception"
         );
         let fits = |text| {
@@ -383,15 +481,24 @@ fn strings_and_predicates(call: &IntrinsicCall) -> Check {
         };
         ensure!(strings.all(fits), "this is no rounding mode or predicate");
     } else if starts("vp.") {
-        let predicates =
-            if starts("vp.icmp") { "eq ne ugt uge ult ule sgt sge slt sle" } else { FLOAT_PREDICATES };
+        let predicates = if starts("vp.icmp") {
+            "eq ne ugt uge ult ule sgt sge slt sle"
+        } else {
+            FLOAT_PREDICATES
+        };
         ensure!(
             strings().all(|text| is_one_of(text, "", predicates)),
             "this is no predicate of such a comparison"
         );
-        let mut shapes = call.types.iter().chain([&call.result]).filter_map(|&ty| call.shape(ty));
+        let mut shapes = call
+            .types
+            .iter()
+            .chain([&call.result])
+            .filter_map(|&ty| call.shape(ty));
         ensure!(
-            shapes.next().is_none_or(|first| shapes.all(|shape| shape == first)),
+            shapes
+                .next()
+                .is_none_or(|first| shapes.all(|shape| shape == first)),
             "the vectors of a predicated operation have one length"
         );
         ensure!(

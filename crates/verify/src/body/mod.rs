@@ -15,8 +15,8 @@ mod tokens;
 use std::cell::OnceCell;
 
 use planish_ir::{
-    Attachments, Attr, BlockId, Code, Dominators, Fault, FunctionRef, HashMap, InstId, Module, Opcode, Type,
-    Value,
+    Attachments, Attr, BlockId, Code, Dominators, Fault, FunctionRef, HashMap, InstId, Module,
+    Opcode, Type, Value,
 };
 
 use crate::constants::Usage;
@@ -59,7 +59,11 @@ struct Walk<'a> {
 /// A fault, and the instruction that has it.
 type Located<T = ()> = Result<T, (InstId, Fault)>;
 
-pub(crate) fn check(context: &Context, scratch: &mut Scratch, f: FunctionRef) -> Option<Box<Invalid>> {
+pub(crate) fn check(
+    context: &Context,
+    scratch: &mut Scratch,
+    f: FunctionRef,
+) -> Option<Box<Invalid>> {
     let locate = |(inst, fault): (InstId, Fault)| Invalid {
         global: Some(f.id),
         inst: Some(inst),
@@ -79,7 +83,10 @@ pub(crate) fn check(context: &Context, scratch: &mut Scratch, f: FunctionRef) ->
         features: Features::default(),
     };
     match walk.code() {
-        Ok(()) => walk.debug_info().err().map(|fault| Box::new(locate(fault).of_debug_info())),
+        Ok(()) => walk
+            .debug_info()
+            .err()
+            .map(|fault| Box::new(locate(fault).of_debug_info())),
         Err(fault) => Some(Box::new(locate(fault))),
     }
 }
@@ -95,13 +102,24 @@ fn shape(f: FunctionRef) -> Check {
     ensure!(f.block_count() > 0, "a body needs at least one block");
     for block in f.blocks() {
         ensure!(
-            f.last_inst(block).is_some_and(|last| f.opcode(last).is_terminator()),
+            f.last_inst(block)
+                .is_some_and(|last| f.opcode(last).is_terminator()),
             "each block must end in a terminator"
         );
     }
-    ensure!(f.block(f.entry()).address.is_none(), "the address of the entry block cannot be taken");
-    let uses_params = || f.all_operands().iter().any(|&operand| f.param_index(operand).is_some());
-    ensure!(!f.attrs().has(Attr::Naked) || !uses_params(), "a 'naked' function cannot use its parameters");
+    ensure!(
+        f.block(f.entry()).address.is_none(),
+        "the address of the entry block cannot be taken"
+    );
+    let uses_params = || {
+        f.all_operands()
+            .iter()
+            .any(|&operand| f.param_index(operand).is_some())
+    };
+    ensure!(
+        !f.attrs().has(Attr::Naked) || !uses_params(),
+        "a 'naked' function cannot use its parameters"
+    );
     Ok(())
 }
 
@@ -109,10 +127,13 @@ impl Walk<'_> {
     fn code(&mut self) -> Located {
         let (f, module) = (self.f, self.module);
         let params = module.param_sets(f.header().attributes.params);
-        self.features.swifterror = params.iter().any(|&set| module.attrs(set).has(Attr::SwiftError));
+        self.features.swifterror = params
+            .iter()
+            .any(|&set| module.attrs(set).has(Attr::SwiftError));
         let mut types = std::mem::take(&mut self.scratch.types);
         for inst in f.all_insts() {
-            self.instruction(inst, &mut types).map_err(|fault| (inst, fault))?;
+            self.instruction(inst, &mut types)
+                .map_err(|fault| (inst, fault))?;
         }
         self.scratch.types = types;
         if self.features.exceptions {
@@ -128,7 +149,9 @@ impl Walk<'_> {
     }
 
     fn each(&self, mut check: impl FnMut(&Self, InstId) -> Check) -> Located {
-        self.f.all_insts().try_for_each(|inst| check(self, inst).map_err(|fault| (inst, fault)))
+        self.f
+            .all_insts()
+            .try_for_each(|inst| check(self, inst).map_err(|fault| (inst, fault)))
     }
 
     #[inline]
@@ -167,7 +190,9 @@ impl Walk<'_> {
     #[inline]
     fn constant(&self, operand: Value, user: InstId, index: usize) -> Check<Type> {
         let (ty, usage) = self.context.constants.describe(operand);
-        if usage != Usage::Free && !(usage == Usage::OnlyCalled && self.may_name_intrinsic(user, index)) {
+        if usage != Usage::Free
+            && !(usage == Usage::OnlyCalled && self.may_name_intrinsic(user, index))
+        {
             self.context.constants.check(operand)?;
         }
         Ok(ty)
@@ -181,10 +206,12 @@ impl Walk<'_> {
     #[inline]
     fn is_surely_available(&self, value: InstId, user: InstId, block: BlockId) -> bool {
         let home = self.f.block_of(value);
-        value < user && (home == block || home == self.f.entry() && !self.f.opcode(value).is_terminator())
+        value < user
+            && (home == block || home == self.f.entry() && !self.f.opcode(value).is_terminator())
     }
 
-    /// Whether `value` is defined on every path to operand `index` of `user`. Unreachable code has no paths.
+    /// Whether `value` is defined on every path to operand `index` of `user`. Unreachable code has
+    /// no paths.
     fn is_available(&mut self, value: InstId, user: InstId, index: usize) -> bool {
         let (home, block) = (self.f.block_of(value), self.f.block_of(user));
         (home != block && self.reaches_end(value, block))
@@ -197,12 +224,19 @@ impl Walk<'_> {
     fn reaches_end(&mut self, value: InstId, block: BlockId) -> bool {
         let home = self.f.block_of(value);
         if !matches!(self.f.opcode(value), Opcode::Invoke) {
-            return home == block || home == self.f.entry() || self.dominators().dominates(home, block);
+            return home == block
+                || home == self.f.entry()
+                || self.dominators().dominates(home, block);
         }
         let dominators = self.dominators.get_or_init(|| Dominators::new(self.f.body));
-        let Some(normal) = self.f.successors(home).next() else { return false };
+        let Some(normal) = self.f.successors(home).next() else {
+            return false;
+        };
         !dominators.is_reachable(block)
             || dominators.dominates(normal, block)
-                && *self.sole_entries.entry(value).or_insert_with(|| dominators.is_only_entry(home, normal))
+                && *self
+                    .sole_entries
+                    .entry(value)
+                    .or_insert_with(|| dominators.is_only_entry(home, normal))
     }
 }

@@ -22,7 +22,10 @@ impl Walk<'_> {
                 .first()
                 .and_then(|&arg| f.param_attrs(arg))
                 .is_some_and(|attrs| attrs.has(Attr::InReg));
-            ensure!(is_scalar, "this intrinsic takes an 'inreg' parameter of its function");
+            ensure!(
+                is_scalar,
+                "this intrinsic takes an 'inreg' parameter of its function"
+            );
         } else if call.name.starts_with(b"amdgcn.s.prefetch.data") {
             let space = call.types.first().and_then(|ty| ty.address_space());
             ensure!(
@@ -41,12 +44,17 @@ impl Walk<'_> {
         // Two formats of 8 bits, two of 6 and one of 4.
         const WORDS: [u32; 5] = [8, 8, 6, 6, 4];
         let module = self.module;
-        let format = call.args.get(format).and_then(|&format| module.as_u64(format));
+        let format = call
+            .args
+            .get(format)
+            .and_then(|&format| module.as_u64(format));
         let Some(&needed) = format.and_then(|format| WORDS.get(format as usize)) else {
             refuse!("the format of a matrix must be a constant from 0 to 4")
         };
         let ty = call.types[matrix];
-        let has_room = module.fixed_lanes(ty).is_some_and(|words| WORDS.contains(&words) && words >= needed);
+        let has_room = module
+            .fixed_lanes(ty)
+            .is_some_and(|words| WORDS.contains(&words) && words >= needed);
         ensure!(
             has_room && module.scalar_type(ty) == Type::I32,
             "a matrix must be 4, 6 or 8 lanes of i32, and enough for its format"

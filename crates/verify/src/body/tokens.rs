@@ -17,14 +17,20 @@ struct Convergence {
 fn is_convergence_control(intrinsic: Option<Intrinsic>) -> bool {
     matches!(
         intrinsic,
-        Some(Intrinsic::ConvergenceAnchor | Intrinsic::ConvergenceEntry | Intrinsic::ConvergenceLoop)
+        Some(
+            Intrinsic::ConvergenceAnchor | Intrinsic::ConvergenceEntry | Intrinsic::ConvergenceLoop
+        )
     )
 }
 
 impl Walk<'_> {
     pub(super) fn swifterror_uses(&self, user: InstId) -> Check {
-        for (index, _) in
-            self.f.operands(user).iter().enumerate().filter(|entry| self.f.is_swifterror(*entry.1))
+        for (index, _) in self
+            .f
+            .operands(user)
+            .iter()
+            .enumerate()
+            .filter(|entry| self.f.is_swifterror(*entry.1))
         {
             let fits = match self.f.opcode(user) {
                 Opcode::Load => true,
@@ -34,7 +40,10 @@ impl Walk<'_> {
                 }
                 _ => false,
             };
-            ensure!(fits, "a 'swifterror' slot can only be loaded, stored to, or passed as 'swifterror'");
+            ensure!(
+                fits,
+                "a 'swifterror' slot can only be loaded, stored to, or passed as 'swifterror'"
+            );
         }
         Ok(())
     }
@@ -51,12 +60,18 @@ impl Walk<'_> {
 
     fn convergence(&self, call: InstId, state: &mut Convergence) -> Check {
         let (f, intrinsic, block) = (self.f, self.f.intrinsic(call), self.f.block_of(call));
-        let token = self.bundle(call, b"convergencectrl").map(|operands| operands[0]);
+        let token = self
+            .bundle(call, b"convergencectrl")
+            .map(|operands| operands[0]);
         // Of a target's intrinsics, planish may not know which are convergent.
         let is_unknown = f.callee(call).is_some_and(|(id, callee)| {
             callee.intrinsic.is_none() && self.module.global_name(id).starts_with(b"llvm.")
         });
-        let is_convergent = if is_unknown { token.is_some() } else { f.call_has(call, Attr::Convergent) };
+        let is_convergent = if is_unknown {
+            token.is_some()
+        } else {
+            f.call_has(call, Attr::Convergent)
+        };
         if let Some(token) = token {
             ensure!(
                 is_convergence_control(f.as_intrinsic(token).map(|source| source.0)),
@@ -69,10 +84,15 @@ impl Walk<'_> {
         let is_first = state.last_block.replace(block) != Some(block);
         match intrinsic {
             Some(Intrinsic::ConvergenceEntry) => ensure!(
-                f.attrs().has(Attr::Convergent) && block == f.entry() && is_first && token.is_none(),
+                f.attrs().has(Attr::Convergent)
+                    && block == f.entry()
+                    && is_first
+                    && token.is_none(),
                 "the entry token is the first convergent call of a convergent function, and takes no token"
             ),
-            Some(Intrinsic::ConvergenceAnchor) => ensure!(token.is_none(), "an anchor takes no token"),
+            Some(Intrinsic::ConvergenceAnchor) => {
+                ensure!(token.is_none(), "an anchor takes no token")
+            }
             Some(Intrinsic::ConvergenceLoop) => ensure!(
                 is_first && token.is_some(),
                 "a loop token is the first convergent call of its block, and takes a token"
@@ -95,13 +115,17 @@ impl Walk<'_> {
             _ => None,
         };
         if let Some(&[token]) = self.bundle(call, b"preallocated") {
-            let marked =
-                (0..f.args(call).len()).filter(|&index| f.arg_has(call, index, Attr::Preallocated)).count();
+            let marked = (0..f.args(call).len())
+                .filter(|&index| f.arg_has(call, index, Attr::Preallocated))
+                .count();
             ensure!(
                 marked > 0 && argument_count(token) == Some(marked as u64),
                 "a \"preallocated\" bundle needs a setup for as many arguments as are 'preallocated'"
             );
-            ensure!(consumed.insert(token), "only one call can use the arguments of a setup");
+            ensure!(
+                consumed.insert(token),
+                "only one call can use the arguments of a setup"
+            );
         }
         match f.as_intrinsic(call.into()) {
             Some((Intrinsic::PreallocatedArg, &[token, index])) => {
@@ -109,7 +133,10 @@ impl Walk<'_> {
                     module.as_u64(index) < argument_count(token),
                     "this must name one of the arguments of a setup"
                 );
-                ensure!(f.call_has(call, Attr::Preallocated), "this call needs the attribute 'preallocated'");
+                ensure!(
+                    f.call_has(call, Attr::Preallocated),
+                    "this call needs the attribute 'preallocated'"
+                );
             }
             Some((Intrinsic::PreallocatedTeardown, &[token])) => {
                 ensure!(argument_count(token).is_some(), "this must name a setup")

@@ -52,7 +52,9 @@ const fn allowed(holder: NodeKind, field: Field) -> (Sorts, Sorts) {
     };
     let sorts = match (holder, field) {
         _ if members != 0 => TUPLE,
-        (Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label, Field::Scope) => LOCAL_SCOPE,
+        (Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label, Field::Scope) => {
+            LOCAL_SCOPE
+        }
         (Subprogram, Field::Type) => kind(SubroutineType),
         (LocalVariable, Field::Type) => TYPE & !kind(SubroutineType),
         (Subprogram, Field::Declaration) => SUBPROGRAM,
@@ -81,7 +83,9 @@ const fn allowed(holder: NodeKind, field: Field) -> (Sorts, Sorts) {
 fn tags(kind: NodeKind) -> &'static [u32] {
     use tag::*;
     match kind {
-        NodeKind::BasicType | NodeKind::FixedPointType => &[BASE_TYPE, UNSPECIFIED_TYPE, STRING_TYPE],
+        NodeKind::BasicType | NodeKind::FixedPointType => {
+            &[BASE_TYPE, UNSPECIFIED_TYPE, STRING_TYPE]
+        }
         NodeKind::StringType => &[STRING_TYPE],
         NodeKind::DerivedType => &[
             MEMBER,
@@ -112,9 +116,11 @@ fn tags(kind: NodeKind) -> &'static [u32] {
             VARIANT,
             NAMELIST,
         ],
-        NodeKind::TemplateValueParameter => {
-            &[TEMPLATE_VALUE_PARAMETER, GNU_TEMPLATE_TEMPLATE_PARAM, GNU_TEMPLATE_PARAMETER_PACK]
-        }
+        NodeKind::TemplateValueParameter => &[
+            TEMPLATE_VALUE_PARAMETER,
+            GNU_TEMPLATE_TEMPLATE_PARAM,
+            GNU_TEMPLATE_PARAMETER_PACK,
+        ],
         NodeKind::ImportedEntity => &[IMPORTED_MODULE, IMPORTED_DECLARATION],
         _ => &[],
     }
@@ -166,10 +172,16 @@ impl<'a> NodeChecker<'a> {
 
     fn member_sorts(&mut self, list: Md) -> Sorts {
         let members = self.module.tuple_operands(list);
-        let known = (members.len() >= LONG_LIST).then(|| self.long_lists.get(&list).copied()).flatten();
-        let sorts =
-            known.unwrap_or_else(|| members.iter().fold(0, |sorts, &member| sorts | self.sort(member)));
-        self.long_lists.extend((members.len() >= LONG_LIST).then_some((list, sorts)));
+        let known = (members.len() >= LONG_LIST)
+            .then(|| self.long_lists.get(&list).copied())
+            .flatten();
+        let sorts = known.unwrap_or_else(|| {
+            members
+                .iter()
+                .fold(0, |sorts, &member| sorts | self.sort(member))
+        });
+        self.long_lists
+            .extend((members.len() >= LONG_LIST).then_some((list, sorts)));
         sorts
     }
 
@@ -178,47 +190,81 @@ impl<'a> NodeChecker<'a> {
         if self.references[index].is_empty() {
             self.references[index].extend(node.kind.references().iter().filter_map(|&field| {
                 let (sorts, members) = allowed(node.kind, field);
-                Some(Reference { field, position: node.kind.position(field)?, sorts, members })
+                Some(Reference {
+                    field,
+                    position: node.kind.position(field)?,
+                    sorts,
+                    members,
+                })
             }));
         }
         for number in 0..self.references[index].len() {
-            let Reference { field, position, sorts, members } = self.references[index][number];
+            let Reference {
+                field,
+                position,
+                sorts,
+                members,
+            } = self.references[index][number];
             let held = node.operands[position];
             let fits = held.is_null()
-                || self.sort(held) & sorts != 0 && (members == 0 || self.member_sorts(held) & !members == 0);
-            ensure!(fits, "the field '{}' of a !{} cannot hold this", field.name(), node.kind.name());
+                || self.sort(held) & sorts != 0
+                    && (members == 0 || self.member_sorts(held) & !members == 0);
+            ensure!(
+                fits,
+                "the field '{}' of a !{} cannot hold this",
+                field.name(),
+                node.kind.name()
+            );
         }
         Ok(())
     }
 
     fn is_definition(&self, subprogram: Md) -> bool {
-        self.module.number(self.module.field(subprogram, Field::SpFlags)) & dwarf::SUBPROGRAM_DEFINITION != 0
+        self.module
+            .number(self.module.field(subprogram, Field::SpFlags))
+            & dwarf::SUBPROGRAM_DEFINITION
+            != 0
     }
 
     pub(super) fn check(&mut self, md: Md) -> Check {
         use NodeKind::*;
         let module = self.module;
-        let Some(node) = module.as_node(md) else { return Ok(()) };
+        let Some(node) = module.as_node(md) else {
+            return Ok(());
+        };
         let (name, has) = (node.kind.name(), |field| !node.get(field).is_null());
-        ensure!(node.operands.len() >= node.kind.fields().len(), "a !{name} lacks some of its fields");
+        ensure!(
+            node.operands.len() >= node.kind.fields().len(),
+            "a !{name} lacks some of its fields"
+        );
         self.check_references(node)?;
         let (tag, tags) = (module.number(node.get(Field::Tag)) as u32, tags(node.kind));
-        ensure!(tags.is_empty() || tags.contains(&tag), "a !{name} cannot have this tag");
+        ensure!(
+            tags.is_empty() || tags.contains(&tag),
+            "a !{name} cannot have this tag"
+        );
         match node.kind {
             Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label => {
                 let (summary, scope) = (self.nodes.summary(md), node.get(Field::Scope));
-                ensure!(!summary.subprogram.is_null(), "the scope of a !{name} must be in a !DISubprogram");
+                ensure!(
+                    !summary.subprogram.is_null(),
+                    "the scope of a !{name} must be in a !DISubprogram"
+                );
                 ensure!(
                     node.kind != Location || !summary.host.is_null(),
                     "the places that a !{name} is inlined at must end in a !DISubprogram"
                 );
-                let needs_code = scope == summary.subprogram && !matches!(node.kind, LocalVariable | Label);
+                let needs_code =
+                    scope == summary.subprogram && !matches!(node.kind, LocalVariable | Label);
                 ensure!(
                     !needs_code || self.is_definition(scope),
                     "the scope of a !{name} cannot be a declaration"
                 );
             }
-            Expression => ensure!(self::Expression::read(module, md).is_valid(), "this !{name} is not valid"),
+            Expression => ensure!(
+                self::Expression::read(module, md).is_valid(),
+                "this !{name} is not valid"
+            ),
             AssignId => ensure!(node.distinct, "a !{name} must be distinct"),
             Generic => ensure!(tag != 0, "a !{name} needs a tag"),
             Subrange | GenericSubrange => self.subrange(node)?,
@@ -228,7 +274,9 @@ impl<'a> NodeChecker<'a> {
             CompileUnit => {
                 ensure!(node.distinct, "a !{name} must be distinct");
                 ensure!(
-                    !module.field(node.get(Field::File), Field::Filename).is_null(),
+                    !module
+                        .field(node.get(Field::File), Field::Filename)
+                        .is_null(),
                     "a !{name} needs a file with a name"
                 );
             }
@@ -239,13 +287,19 @@ impl<'a> NodeChecker<'a> {
                 }
             }
             GlobalVariable => {
-                ensure!(has(Field::Type) || !has(Field::IsDefinition), "a defined !{name} needs a type")
+                ensure!(
+                    has(Field::Type) || !has(Field::IsDefinition),
+                    "a defined !{name} needs a type"
+                )
             }
             Macro => ensure!(
                 has(Field::Name) && matches!(module.number(node.get(Field::Type)), 1 | 2),
                 "a !{name} defines or undefines a name"
             ),
-            MacroFile => ensure!(module.number(node.get(Field::Type)) == 3, "a !{name} starts a file"),
+            MacroFile => ensure!(
+                module.number(node.get(Field::Type)) == 3,
+                "a !{name} starts a file"
+            ),
             Module => ensure!(has(Field::Name), "a !{name} needs a name"),
             _ => {}
         }
@@ -264,8 +318,12 @@ impl<'a> NodeChecker<'a> {
                 "the count of a subrange is at least -1"
             );
         }
-        let is_complete = node.kind == NodeKind::Subrange || has(Field::LowerBound) && has(Field::Stride);
-        ensure!(is_complete, "a !DIGenericSubrange needs 'lowerBound' and 'stride'");
+        let is_complete =
+            node.kind == NodeKind::Subrange || has(Field::LowerBound) && has(Field::Stride);
+        ensure!(
+            is_complete,
+            "a !DIGenericSubrange needs 'lowerBound' and 'stride'"
+        );
         Ok(())
     }
 
@@ -273,8 +331,10 @@ impl<'a> NodeChecker<'a> {
         let (module, has) = (self.module, |field| !node.get(field).is_null());
         let flags = module.number(node.get(Field::Flags));
         if node.kind == NodeKind::DerivedType {
-            let is_pointer =
-                matches!(tag, tag::POINTER_TYPE | tag::REFERENCE_TYPE | tag::RVALUE_REFERENCE_TYPE);
+            let is_pointer = matches!(
+                tag,
+                tag::POINTER_TYPE | tag::REFERENCE_TYPE | tag::RVALUE_REFERENCE_TYPE
+            );
             ensure!(
                 is_pointer || !has(Field::DwarfAddressSpace),
                 "only a pointer or a reference has a 'dwarfAddressSpace'"
@@ -286,11 +346,26 @@ impl<'a> NodeChecker<'a> {
             );
             return Ok(());
         }
-        ensure!(!flags & BOTH_REFERENCE_FLAGS != 0, "a type cannot be both kinds of reference");
-        for field in [Field::DataLocation, Field::Associated, Field::Allocated, Field::Rank] {
-            ensure!(tag == tag::ARRAY_TYPE || !has(field), "only an array has the field '{}'", field.name());
+        ensure!(
+            !flags & BOTH_REFERENCE_FLAGS != 0,
+            "a type cannot be both kinds of reference"
+        );
+        for field in [
+            Field::DataLocation,
+            Field::Associated,
+            Field::Allocated,
+            Field::Rank,
+        ] {
+            ensure!(
+                tag == tag::ARRAY_TYPE || !has(field),
+                "only an array has the field '{}'",
+                field.name()
+            );
         }
-        ensure!(tag != tag::ARRAY_TYPE || has(Field::BaseType), "an array needs a 'baseType'");
+        ensure!(
+            tag != tag::ARRAY_TYPE || has(Field::BaseType),
+            "an array needs a 'baseType'"
+        );
         ensure!(
             tag == tag::VARIANT_PART || !has(Field::Discriminator),
             "only a variant part has a 'discriminator'"
@@ -307,17 +382,32 @@ impl<'a> NodeChecker<'a> {
     }
 
     fn subprogram(&self, md: Md, node: &Node) -> Check {
-        let (flags, has) = (self.module.number(node.get(Field::Flags)), |field| !node.get(field).is_null());
-        ensure!(has(Field::File) || !has(Field::Line), "a !DISubprogram with a line needs a file");
-        ensure!(!flags & BOTH_REFERENCE_FLAGS != 0, "a !DISubprogram cannot be for both kinds of reference");
+        let (flags, has) = (self.module.number(node.get(Field::Flags)), |field| {
+            !node.get(field).is_null()
+        });
+        ensure!(
+            has(Field::File) || !has(Field::Line),
+            "a !DISubprogram with a line needs a file"
+        );
+        ensure!(
+            !flags & BOTH_REFERENCE_FLAGS != 0,
+            "a !DISubprogram cannot be for both kinds of reference"
+        );
         ensure!(
             !self.is_definition(node.get(Field::Declaration)),
             "the 'declaration' of a !DISubprogram cannot be a definition"
         );
-        let is_own =
-            |&retained: &Md| self.nodes.summary(self.module.field(retained, Field::Scope)).subprogram == md;
+        let is_own = |&retained: &Md| {
+            self.nodes
+                .summary(self.module.field(retained, Field::Scope))
+                .subprogram
+                == md
+        };
         ensure!(
-            self.module.tuple_operands(node.get(Field::RetainedNodes)).iter().all(is_own),
+            self.module
+                .tuple_operands(node.get(Field::RetainedNodes))
+                .iter()
+                .all(is_own),
             "the 'retainedNodes' of a !DISubprogram must be in its own scope"
         );
         if self.is_definition(md) {
@@ -326,16 +416,22 @@ impl<'a> NodeChecker<'a> {
                 "a !DISubprogram that is a definition must be distinct, and have a 'unit'"
             );
         } else {
-            let is_bare =
-                !has(Field::Unit) && !has(Field::Declaration) && flags & ALL_CALLS_DESCRIBED_FLAG == 0;
-            ensure!(is_bare, "only a definition has a 'unit', a 'declaration' or 'DIFlagAllCallsDescribed'");
+            let is_bare = !has(Field::Unit)
+                && !has(Field::Declaration)
+                && flags & ALL_CALLS_DESCRIBED_FLAG == 0;
+            ensure!(
+                is_bare,
+                "only a definition has a 'unit', a 'declaration' or 'DIFlagAllCallsDescribed'"
+            );
         }
         Ok(())
     }
 }
 
 fn checksum(module: &Module, file: &Node) -> Check {
-    let digits = module.as_md_text(file.get(Field::Checksum)).unwrap_or_default();
+    let digits = module
+        .as_md_text(file.get(Field::Checksum))
+        .unwrap_or_default();
     let expected = [0, 32, 40, 64].get(module.number(file.get(Field::ChecksumKind)) as usize);
     ensure!(
         expected == Some(&digits.len()) && digits.iter().all(u8::is_ascii_hexdigit),
@@ -349,8 +445,12 @@ pub(crate) fn fragment_fits(module: &Module, variable: Md, expression: Md) -> Ch
     if let Some(fragment) = Expression::read(module, expression).fragment()
         && let Some(bits) = module.variable_bits(variable)
     {
-        let is_part = fragment.offset.saturating_add(fragment.size) <= bits && fragment.size != bits;
-        ensure!(is_part, "a fragment must be inside its variable, and less than all of it");
+        let is_part =
+            fragment.offset.saturating_add(fragment.size) <= bits && fragment.size != bits;
+        ensure!(
+            is_part,
+            "a fragment must be inside its variable, and less than all of it"
+        );
     }
     Ok(())
 }

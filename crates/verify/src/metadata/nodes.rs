@@ -26,8 +26,13 @@ pub(crate) struct Summary {
     pub(crate) host: Md,
 }
 
-const NO_NODE: Summary =
-    Summary { kind: None, is_elaborate: false, argument: 0, subprogram: Md::NULL, host: Md::NULL };
+const NO_NODE: Summary = Summary {
+    kind: None,
+    is_elaborate: false,
+    argument: 0,
+    subprogram: Md::NULL,
+    host: Md::NULL,
+};
 
 #[derive(Default)]
 pub(crate) struct Nodes {
@@ -36,16 +41,26 @@ pub(crate) struct Nodes {
     accepted: usize,
 }
 
-/// The summary with the next scope and the place of inlining, where the ends of those chains will be.
+/// The summary with the next scope and the place of inlining, where the ends of those chains will
+/// be.
 fn first_summary(module: &Module, md: Md) -> Summary {
-    let Some(node) = module.as_node(md) else { return NO_NODE };
-    let mut summary = Summary { kind: Some(node.kind), ..NO_NODE };
+    let Some(node) = module.as_node(md) else {
+        return NO_NODE;
+    };
+    let mut summary = Summary {
+        kind: Some(node.kind),
+        ..NO_NODE
+    };
     match node.kind {
         NodeKind::Location => {
-            (summary.subprogram, summary.host) = (node.get(Field::Scope), node.get(Field::InlinedAt))
+            (summary.subprogram, summary.host) =
+                (node.get(Field::Scope), node.get(Field::InlinedAt))
         }
         NodeKind::Subprogram => summary.subprogram = md,
-        NodeKind::LexicalBlock | NodeKind::LexicalBlockFile | NodeKind::LocalVariable | NodeKind::Label => {
+        NodeKind::LexicalBlock
+        | NodeKind::LexicalBlockFile
+        | NodeKind::LocalVariable
+        | NodeKind::Label => {
             summary.subprogram = node.get(Field::Scope);
             summary.argument = module.number(node.get(Field::Arg)) as u16;
         }
@@ -63,7 +78,8 @@ fn first_summary(module: &Module, md: Md) -> Summary {
 impl Nodes {
     #[inline]
     pub(crate) fn summary(&self, md: Md) -> Summary {
-        md.node_index().map_or(NO_NODE, |index| self.summaries[index])
+        md.node_index()
+            .map_or(NO_NODE, |index| self.summaries[index])
     }
 
     #[inline]
@@ -73,8 +89,9 @@ impl Nodes {
 
     pub(crate) fn describe_new(&mut self, module: &Module) {
         let first = self.summaries.len();
-        self.summaries
-            .extend((first..module.node_count()).map(|index| first_summary(module, module.node_at(index))));
+        self.summaries.extend(
+            (first..module.node_count()).map(|index| first_summary(module, module.node_at(index))),
+        );
         let mut chain = Vec::new();
         for index in first..self.summaries.len() {
             self.shorten(index, |summary| &mut summary.subprogram, &mut chain);
@@ -89,9 +106,15 @@ impl Nodes {
         }
     }
 
-    /// Points a node, and all on its way, at the subprogram that its links lead to; at null if there is none.
+    /// Points a node, and all on its way, at the subprogram that its links lead to; at null if
+    /// there is none.
     #[inline]
-    fn shorten(&mut self, mut index: usize, link: impl Fn(&mut Summary) -> &mut Md, chain: &mut Vec<usize>) {
+    fn shorten(
+        &mut self,
+        mut index: usize,
+        link: impl Fn(&mut Summary) -> &mut Md,
+        chain: &mut Vec<usize>,
+    ) {
         let end = loop {
             let next = *link(&mut self.summaries[index]);
             match next.node_index() {
@@ -104,7 +127,9 @@ impl Nodes {
                 None => break Md::NULL,
             }
         };
-        chain.drain(..).for_each(|index| *link(&mut self.summaries[index]) = end);
+        chain
+            .drain(..)
+            .for_each(|index| *link(&mut self.summaries[index]) = end);
     }
 
     pub(crate) fn accept_all(&mut self) {
@@ -118,17 +143,25 @@ impl Nodes {
         let check_batch = |checker: &mut NodeChecker, start: usize| -> Vec<_> {
             let batch = (start..new.end.min(start + NODES_PER_BATCH))
                 .filter(|&index| self.summaries[index].kind != Some(NodeKind::Tuple));
-            batch.filter_map(|index| Some((index, checker.check(module.node_at(index)).err()?))).collect()
+            batch
+                .filter_map(|index| Some((index, checker.check(module.node_at(index)).err()?)))
+                .collect()
         };
         let checker = || NodeChecker::new(module, self);
         let threads = threads.for_work(new.len(), 2 * NODES_PER_BATCH);
-        let faults: Vec<_> = threads.map(new.clone().step_by(NODES_PER_BATCH), checker, check_batch).concat();
+        let faults: Vec<_> = threads
+            .map(new.clone().step_by(NODES_PER_BATCH), checker, check_batch)
+            .concat();
         if faults.is_empty() {
             return Vec::new();
         }
         let used = used_nodes(program);
-        let origin =
-            |index| module.as_node(module.node_at(index)).map(|node| node.origin).unwrap_or_default();
+        let origin = |index| {
+            module
+                .as_node(module.node_at(index))
+                .map(|node| node.origin)
+                .unwrap_or_default()
+        };
         let mut faults: Vec<_> = faults
             .into_iter()
             .filter(|entry| used[entry.0])
@@ -143,14 +176,33 @@ impl Nodes {
 /// Whether anything in the program leads to each node.
 fn used_nodes(program: &Program) -> Vec<bool> {
     let module = &program.module;
-    let mut pending: Vec<Md> =
-        module.all_named_metadata().iter().flat_map(|entry| &entry.1).copied().collect();
-    pending.extend(module.globals().iter().flat_map(|&id| &module.global(id).metadata).map(|entry| entry.1));
+    let mut pending: Vec<Md> = module
+        .all_named_metadata()
+        .iter()
+        .flat_map(|entry| &entry.1)
+        .copied()
+        .collect();
+    pending.extend(
+        module
+            .globals()
+            .iter()
+            .flat_map(|&id| &module.global(id).metadata)
+            .map(|entry| entry.1),
+    );
     for f in program.functions() {
-        pending.extend(f.all_operands().iter().filter_map(|&operand| module.as_metadata(operand)));
+        pending.extend(
+            f.all_operands()
+                .iter()
+                .filter_map(|&operand| module.as_metadata(operand)),
+        );
         for inst in f.all_insts() {
             pending.push(f.notes(inst).location);
-            pending.extend(module.attachments(f.notes(inst).attachments).iter().map(|entry| entry.1));
+            pending.extend(
+                module
+                    .attachments(f.notes(inst).attachments)
+                    .iter()
+                    .map(|entry| entry.1),
+            );
             for (_, record) in f.records_before(inst) {
                 pending.extend([record.variable, record.expression, record.location]);
                 pending.extend(

@@ -1,7 +1,7 @@
 //! The tags of type-based alias analysis, in both formats.
 //!
-//! A tag is a base type, an access type and an offset. Going down from the base through the field at
-//! that offset must lead to the access type. Each type is checked once for each thread.
+//! A tag is a base type, an access type and an offset. Going down from the base through the field
+//! at that offset must lead to the access type. Each type is checked once for each thread.
 
 use planish_ir::{HashMap, HashSet, Int, Md, Module, limits};
 
@@ -26,7 +26,13 @@ fn is_root(module: &Module, ty: Md) -> bool {
 /// The operands that describe the fields, and how many each field has.
 fn fields(module: &Module, ty: Md, sized: bool) -> (&[Md], usize) {
     let stride = if sized { 3 } else { 2 };
-    (module.tuple_operands(ty).get(if sized { 3 } else { 1 }..).unwrap_or_default(), stride)
+    (
+        module
+            .tuple_operands(ty)
+            .get(if sized { 3 } else { 1 }..)
+            .unwrap_or_default(),
+        stride,
+    )
 }
 
 impl TbaaTypes {
@@ -60,7 +66,10 @@ impl TbaaTypes {
         let (operands, (fields, stride)) = (module.tuple_operands(ty), fields(module, ty, sized));
         let mut previous: Option<Int> = None;
         if operands.len() == 2 {
-            ensure!(self.is_scalar(module, ty), "a scalar TBAA type holds a name and its parent");
+            ensure!(
+                self.is_scalar(module, ty),
+                "a scalar TBAA type holds a name and its parent"
+            );
         } else {
             let has_head = if sized {
                 integer(module, operands[1]).is_some()
@@ -74,8 +83,9 @@ impl TbaaTypes {
             for field in fields.chunks(stride) {
                 let offset = integer(module, field[1]).filter(|_| field[0].node_index().is_some());
                 let follows = |next: Int| {
-                    previous
-                        .is_none_or(|last| last.width() == next.width() && last.unsigned() <= next.unsigned())
+                    previous.is_none_or(|last| {
+                        last.width() == next.width() && last.unsigned() <= next.unsigned()
+                    })
                 };
                 ensure!(
                     offset.is_some_and(follows),
@@ -84,7 +94,10 @@ impl TbaaTypes {
                 previous = offset;
             }
         }
-        Ok(*self.bases.entry((ty, sized)).or_insert(previous.map(Int::width)))
+        Ok(*self
+            .bases
+            .entry((ty, sized))
+            .or_insert(previous.map(Int::width)))
     }
 
     pub fn check_tag(&mut self, module: &Module, tag: Md) -> Check {
@@ -95,8 +108,7 @@ impl TbaaTypes {
             base.node_index().is_some() && access.node_index().is_some(),
             "the types in a TBAA tag are nodes"
         );
-        let sized =
-            matches!(*module.tuple_operands(access), [parent, _, _, ..] if parent.node_index().is_some());
+        let sized = matches!(*module.tuple_operands(access), [parent, _, _, ..] if parent.node_index().is_some());
         let is_flag = |md| matches!(module.as_md_u64(md), Some(0 | 1));
         let ends_well = match (sized, rest) {
             (false, []) => true,
@@ -105,15 +117,24 @@ impl TbaaTypes {
             (true, &[size, constant]) => integer(module, size).is_some() && is_flag(constant),
             _ => false,
         };
-        ensure!(ends_well, "a TBAA tag ends with the size, in the format that has sizes, and perhaps 0 or 1");
-        ensure!(sized || self.is_scalar(module, access), "the access type of a TBAA tag must be a scalar");
+        ensure!(
+            ends_well,
+            "a TBAA tag ends with the size, in the format that has sizes, and perhaps 0 or 1"
+        );
+        ensure!(
+            sized || self.is_scalar(module, access),
+            "the access type of a TBAA tag must be a scalar"
+        );
         let Some(mut offset) = integer(module, offset) else {
             refuse!("the offset in a TBAA tag is an integer")
         };
         let mut met_access = false;
         for _ in 0..limits::NESTING {
             if is_root(module, base) || met_access && sized {
-                ensure!(met_access, "the base type of a TBAA tag does not lead to its access type");
+                ensure!(
+                    met_access,
+                    "the base type of a TBAA tag does not lead to its access type"
+                );
                 return Ok(());
             }
             let width = self.base(module, base, sized)?;
@@ -128,11 +149,15 @@ impl TbaaTypes {
             );
             (base, offset) = field_at(module, base, offset, sized)?;
         }
-        refuse!("TBAA types cannot contain themselves, or nest more than {} deep", limits::NESTING)
+        refuse!(
+            "TBAA types cannot contain themselves, or nest more than {} deep",
+            limits::NESTING
+        )
     }
 }
 
-/// The field of a valid type that holds `offset`, and the offset in it. A scalar's only field is its parent.
+/// The field of a valid type that holds `offset`, and the offset in it. A scalar's only field is
+/// its parent.
 fn field_at(module: &Module, ty: Md, offset: Int, sized: bool) -> Check<(Md, Int)> {
     let (operands, (fields, stride)) = (module.tuple_operands(ty), fields(module, ty, sized));
     if fields.len() < stride {
@@ -142,8 +167,18 @@ fn field_at(module: &Module, ty: Md, offset: Int, sized: bool) -> Check<(Md, Int
     let (mut low, mut high) = (0, fields.len() / stride);
     while low < high {
         let middle = low.midpoint(high);
-        (low, high) = if start(middle) <= offset.unsigned() { (middle + 1, high) } else { (low, middle) };
+        (low, high) = if start(middle) <= offset.unsigned() {
+            (middle + 1, high)
+        } else {
+            (low, middle)
+        };
     }
-    ensure!(low > 0, "a TBAA tag points before the first field of its type");
-    Ok((fields[(low - 1) * stride], offset.with(offset.unsigned() - start(low - 1))))
+    ensure!(
+        low > 0,
+        "a TBAA tag points before the first field of its type"
+    );
+    Ok((
+        fields[(low - 1) * stride],
+        offset.with(offset.unsigned() - start(low - 1)),
+    ))
 }

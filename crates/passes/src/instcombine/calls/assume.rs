@@ -10,7 +10,11 @@ const MAX_DISTANCE: usize = 16;
 
 impl Combiner<'_, '_> {
     pub(super) fn assume(&mut self, call: InstId) -> Rewrite {
-        let (op, callee, condition) = (self.f.op(call), self.f.operand(call, 0), self.f.operand(call, 1));
+        let (op, callee, condition) = (
+            self.f.op(call),
+            self.f.operand(call, 0),
+            self.f.operand(call, 1),
+        );
         if condition == Value::FALSE || condition.is_undef_or_poison() {
             return self.undefined_behaviour();
         }
@@ -37,7 +41,9 @@ impl Combiner<'_, '_> {
             (b"nonnull", &[pointer]) => self.is_non_zero(pointer),
             (b"align", &[pointer, bytes]) => {
                 let known = self.facts.alignment(self.f, pointer, self.at).bytes();
-                self.module.as_u64(bytes).is_some_and(|bytes| bytes <= known)
+                self.module
+                    .as_u64(bytes)
+                    .is_some_and(|bytes| bytes <= known)
             }
             _ => tag == b"ignore",
         }
@@ -53,7 +59,8 @@ impl Combiner<'_, '_> {
             Some((value, Region::Between { start, end })) => (
                 value,
                 MdKind::RANGE,
-                module.tuple(&[start, end].map(|bound| module.md_constant(module.int_value(bound)))),
+                module
+                    .tuple(&[start, end].map(|bound| module.md_constant(module.int_value(bound)))),
             ),
             _ if comparison.predicate == IntPredicate::Ne
                 && self.ty(comparison.lhs).is_pointer()
@@ -74,7 +81,8 @@ impl Combiner<'_, '_> {
         self.f.set_attachment(load, kind, Some(promise));
         // A number can be in a range although its low bits are undefined.
         if kind == MdKind::NONNULL {
-            self.f.set_attachment(load, MdKind::NOUNDEF, Some(module.tuple(&[])));
+            self.f
+                .set_attachment(load, MdKind::NOUNDEF, Some(module.tuple(&[])));
         }
         self.f.touch(load);
         self.erase()

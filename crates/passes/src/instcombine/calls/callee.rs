@@ -29,7 +29,10 @@ impl Callee {
     pub(in crate::instcombine) fn named(module: &Module, id: GlobalId) -> Callee {
         let name = module.global_name(id);
         if let Some(rest) = name.strip_prefix(b"llvm.x86.") {
-            return str::from_utf8(rest).ok().and_then(X86::named).map_or(Callee::Target, Callee::X86);
+            return str::from_utf8(rest)
+                .ok()
+                .and_then(X86::named)
+                .map_or(Callee::Target, Callee::X86);
         }
         if name.starts_with(b"llvm.") {
             Callee::Target
@@ -46,11 +49,17 @@ impl Callee {
 impl Combiner<'_, '_> {
     #[inline]
     pub(super) fn callee(&mut self, call: InstId) -> Callee {
-        let Some(id) = self.f.operand(call, 0).as_global() else { return Callee::Other };
+        let Some(id) = self.f.operand(call, 0).as_global() else {
+            return Callee::Other;
+        };
         let name = self.module.global_name(id);
         if name.len() > MAX_LIBRARY_NAME && !name.starts_with(b"llvm.") {
             return Callee::Other;
         }
-        *self.callees.0.entry(id).or_insert_with(|| Callee::named(self.module, id))
+        *self
+            .callees
+            .0
+            .entry(id)
+            .or_insert_with(|| Callee::named(self.module, id))
     }
 }

@@ -1,4 +1,5 @@
-//! The C library's functions on floats, and the intrinsics that do the same without setting `errno`.
+//! The C library's functions on floats, and the intrinsics that do the same without setting
+//! `errno`.
 
 use planish_fold::float::Float;
 use planish_fold::{fold_call_in, to_float};
@@ -45,7 +46,8 @@ impl Combiner<'_, '_> {
     }
 
     pub(super) fn math_intrinsic(&mut self, call: InstId, intrinsic: Intrinsic) -> Rewrite {
-        let function = MathFunction::of_intrinsic(intrinsic).filter(|&function| is_handled(function))?;
+        let function =
+            MathFunction::of_intrinsic(intrinsic).filter(|&function| is_handled(function))?;
         let args: Arguments = self.f.args(call).into();
         if let Some(result) = self.in_narrower_format(function, &args) {
             return Some(result);
@@ -57,8 +59,10 @@ impl Combiner<'_, '_> {
             }
             MathFunction::Exp2 => self.power_of_two(args[0]),
             MathFunction::FAbs => {
-                let may_have_sign =
-                    self.facts.float_classes(self.f, args[0]).intersects(FpClass::NEGATIVE | FpClass::NAN);
+                let may_have_sign = self
+                    .facts
+                    .float_classes(self.f, args[0])
+                    .intersects(FpClass::NEGATIVE | FpClass::NAN);
                 (!may_have_sign).then_some(args[0])
             }
             _ => self.by_identity(function, &args),
@@ -69,7 +73,9 @@ impl Combiner<'_, '_> {
     pub(in crate::instcombine) fn plain_float_kind(&self, value: Value) -> Option<FloatKind> {
         let attrs = self.f.attrs();
         let reads_subnormals = |key: &str| {
-            attrs.string(self.module, key).is_none_or(|mode| mode == b"ieee" || mode.ends_with(b",ieee"))
+            attrs
+                .string(self.module, key)
+                .is_none_or(|mode| mode == b"ieee" || mode.ends_with(b",ieee"))
         };
         if !reads_subnormals("denormal-fp-math")
             || !reads_subnormals("denormal-fp-math-f32")
@@ -77,11 +83,19 @@ impl Combiner<'_, '_> {
         {
             return None;
         }
-        self.module.scalar_type(self.ty(value)).float_kind().filter(|&kind| kind != FloatKind::PpcFp128)
+        self.module
+            .scalar_type(self.ty(value))
+            .float_kind()
+            .filter(|&kind| kind != FloatKind::PpcFp128)
     }
 
     /// Calls an intrinsic on floats, unless the function must not have it.
-    fn float_intrinsic(&mut self, intrinsic: Intrinsic, flags: Flags, args: &[Value]) -> Option<Value> {
+    fn float_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        flags: Flags,
+        args: &[Value],
+    ) -> Option<Value> {
         let ty = self.ty(args[0]);
         if !self.library().may_use(intrinsic, ty) {
             return None;
@@ -125,12 +139,15 @@ impl Combiner<'_, '_> {
         let first = to_float(self.module, args[0])?;
         let last = to_float(self.module, *args.last()?)?;
         let result = match function {
-            FDim if first.order(last).is_some_and(|order| order.is_le()) => Float::nearest(first.kind, 0.0),
+            FDim if first.order(last).is_some_and(|order| order.is_le()) => {
+                Float::nearest(first.kind, 0.0)
+            }
             FDim => first.arithmetic(Opcode::FSub, last),
             FMod => first.arithmetic(Opcode::FRem, last),
-            _ => {
-                to_float(self.module, fold_call_in(&*self.f, function.intrinsic()?, Flags::NONE, ty, args)?)?
-            }
+            _ => to_float(
+                self.module,
+                fold_call_in(&*self.f, function.intrinsic()?, Flags::NONE, ty, args)?,
+            )?,
         };
         let is_rounded_to_zero =
             result.is_zero() && !first.is_zero() && matches!(function, Exp | Exp2 | Pow | ATan2);
@@ -145,10 +162,15 @@ impl Combiner<'_, '_> {
 
     /// Whether every lane of a value that is not poison equals the number.
     fn is_number(&self, value: Value, number: f64) -> bool {
-        let Some(float) = self.common_lane(value).and_then(|lane| to_float(self.module, lane)) else {
+        let Some(float) = self
+            .common_lane(value)
+            .and_then(|lane| to_float(self.module, lane))
+        else {
             return false;
         };
-        float.order(Float::nearest(float.kind, number)).is_some_and(|order| order.is_eq())
+        float
+            .order(Float::nearest(float.kind, number))
+            .is_some_and(|order| order.is_eq())
     }
 
     /// A number of the visited call's type.
@@ -181,7 +203,8 @@ impl Combiner<'_, '_> {
     fn ignore_sign(&mut self, argument: Value) -> Rewrite {
         // What the call promises of its argument must hold for either sign.
         for attrs in self.f.arg_attrs(self.at, 0) {
-            let excluded = FpClass::from_bits_truncate(attrs.value(Attr::NoFpClass).unwrap_or(0) as u32);
+            let excluded =
+                FpClass::from_bits_truncate(attrs.value(Attr::NoFpClass).unwrap_or(0) as u32);
             let signed = excluded - FpClass::NAN;
             if !signed.is_empty() && signed != FpClass::INF {
                 return None;
@@ -194,18 +217,22 @@ impl Combiner<'_, '_> {
         self.set_operand(1, source)
     }
 
-    /// The arguments in the narrower format that one of them was extended from, if they all fit that.
+    /// The arguments in the narrower format that one of them was extended from, if they all fit
+    /// that.
     fn narrower(&self, args: &[Value]) -> Option<Arguments> {
         let mut single_use = args.iter().filter(|&&arg| self.f.has_one_use(arg));
         let model = single_use.find_map(|&arg| self.source(arg, Opcode::FpExt))?;
         let (ty, kind) = (self.ty(model), self.plain_float_kind(model)?);
         let narrow = |&arg: &Value| {
             let Some(float) = to_float(self.module, arg) else {
-                return self.source(arg, Opcode::FpExt).filter(|&source| self.ty(source) == ty);
+                return self
+                    .source(arg, Opcode::FpExt)
+                    .filter(|&source| self.ty(source) == ty);
             };
             let (narrow, _) = float.convert(kind);
             let (restored, _) = narrow.convert(float.kind);
-            (restored == float && !narrow.is_subnormal()).then(|| self.module.float(ty, narrow.bits))
+            (restored == float && !narrow.is_subnormal())
+                .then(|| self.module.float(ty, narrow.bits))
         };
         args.iter().map(narrow).collect()
     }
@@ -232,7 +259,14 @@ impl Combiner<'_, '_> {
             return None;
         }
         let call = self.call_instead(&function.name_in(Precision::Float), Type::FLOAT, &narrow)?;
-        self.f.set_flags(call, if may_overflow(function) { op.flags - Flags::NINF } else { op.flags });
+        self.f.set_flags(
+            call,
+            if may_overflow(function) {
+                op.flags - Flags::NINF
+            } else {
+                op.flags
+            },
+        );
         Some(self.build().cast(Opcode::FpExt, call.into(), op.ty))
     }
 
@@ -242,11 +276,13 @@ impl Combiner<'_, '_> {
     fn in_narrower_format(&mut self, function: MathFunction, args: &[Value]) -> Rewrite {
         let op = self.f.op(self.at);
         let narrow = self.narrower(args)?;
-        let may_approximate = op.flags.contains(Flags::FAST) && self.is_truncated_to(self.ty(narrow[0]));
+        let may_approximate =
+            op.flags.contains(Flags::FAST) && self.is_truncated_to(self.ty(narrow[0]));
         if !is_exact(function) && !may_approximate {
             return None;
         }
-        let result = self.float_intrinsic(function.intrinsic()?, op.flags - Flags::NINF, &narrow)?;
+        let result =
+            self.float_intrinsic(function.intrinsic()?, op.flags - Flags::NINF, &narrow)?;
         Some(self.build().cast(Opcode::FpExt, result, op.ty))
     }
 
@@ -259,11 +295,18 @@ impl Combiner<'_, '_> {
         let signed = self.source(exponent, Opcode::SiToFp);
         let whole = signed.or_else(|| self.source(exponent, Opcode::UiToFp))?;
         let (op, int) = (self.f.op(self.at), self.library().int());
-        let bits_with_sign = if signed.is_some() { self.width(whole) } else { self.width(whole) + 1 };
+        let bits_with_sign = if signed.is_some() {
+            self.width(whole)
+        } else {
+            self.width(whole) + 1
+        };
         if bits_with_sign > int.int_width()? || !self.library().may_use(Intrinsic::Ldexp, op.ty) {
             return None;
         }
-        let (one, ints) = (self.float_constant(1.0)?, self.module.with_element(op.ty, int));
+        let (one, ints) = (
+            self.float_constant(1.0)?,
+            self.module.with_element(op.ty, int),
+        );
         let whole = self.build().resize(whole, ints, signed.is_some());
         self.float_intrinsic(Intrinsic::Ldexp, op.flags, &[one, whole])
     }

@@ -56,7 +56,9 @@ impl Combiner<'_, '_> {
     }
 
     fn frees_null(&self, call: InstId) -> bool {
-        let Some(&first) = self.f.args(call).first() else { return false };
+        let Some(&first) = self.f.args(call).first() else {
+            return false;
+        };
         first.is_constant()
             && self.module.is_zero(first)
             && self.f.use_count(call) == 0
@@ -68,9 +70,15 @@ impl Combiner<'_, '_> {
         let (attributes, is_used) = (self.f.call_attributes(call), self.f.use_count(call) != 0);
         for (index, &arg) in self.f.args(call).iter().enumerate() {
             let has = |kind: Attr| {
-                attributes.iter().any(|attributes| self.module.param(attributes.params, index).has(kind))
+                attributes
+                    .iter()
+                    .any(|attributes| self.module.param(attributes.params, index).has(kind))
             };
-            if is_used && self.ty(arg) == self.f.op(call).ty && has(Attr::Returned) && !has(Attr::ByVal) {
+            if is_used
+                && self.ty(arg) == self.f.op(call).ty
+                && has(Attr::Returned)
+                && !has(Attr::ByVal)
+            {
                 self.f.replace_uses(call, arg);
                 return Some(call.into());
             } else if let Some(pointer) = self.without_null(arg).filter(|_| has(Attr::NonNull)) {
@@ -89,11 +97,15 @@ impl Combiner<'_, '_> {
             VaEnd => self.erase_empty_stretch(call, VaStart),
             StackRestore => self.stack_restore(call),
             NoAliasScopeDecl => self.scope_declaration(call),
-            AtomicMemcpy | AtomicMemmove | AtomicMemset if self.module.is_zero(args[2]) => self.erase(),
+            AtomicMemcpy | AtomicMemmove | AtomicMemset if self.module.is_zero(args[2]) => {
+                self.erase()
+            }
             AtomicMemcpy | AtomicMemmove | AtomicMemset => None,
             MaskedLoad | MaskedStore | MaskedGather | MaskedScatter | MaskedExpandLoad
             | MaskedCompressStore => self.masked_access(call, intrinsic),
-            VectorReverse if let Some([source]) = self.arguments(args[0], VectorReverse) => Some(source),
+            VectorReverse if let Some([source]) = self.arguments(args[0], VectorReverse) => {
+                Some(source)
+            }
             Assume => self.assume(call),
             _ if intrinsic.is_copy() || intrinsic.is_fill() => self.transfer(call, intrinsic),
             IsConstant => self.is_literal(args[0]).then_some(Value::TRUE),
@@ -104,9 +116,9 @@ impl Combiner<'_, '_> {
                 .apply_rules(call)
                 .or_else(|| self.checked_arithmetic(call, intrinsic))
                 .or_else(|| self.symmetric_choice(call)),
-            _ if intrinsic.is_float_function() => {
-                self.computation(call).or_else(|| self.math_intrinsic(call, intrinsic))
-            }
+            _ if intrinsic.is_float_function() => self
+                .computation(call)
+                .or_else(|| self.math_intrinsic(call, intrinsic)),
             _ if intrinsic.is_lanewise() => self.computation(call),
             _ if args.iter().all(|arg| arg.is_constant()) => {
                 planish_fold::fold_call_in(&*self.f, intrinsic, op.flags, op.ty, args)
@@ -123,17 +135,25 @@ impl Combiner<'_, '_> {
     /// ```
     fn checked_arithmetic(&mut self, call: InstId, intrinsic: Intrinsic) -> Rewrite {
         let (opcode, flag) = checked_operation(intrinsic)?;
-        let &[lhs, rhs] = self.f.args(call) else { return None };
+        let &[lhs, rhs] = self.f.args(call) else {
+            return None;
+        };
         let (left, right) = (self.known(lhs)?, self.known(rhs)?);
-        let proven = left.no_wrap(opcode, &right) | self.facts.no_wrap(self.f, opcode, lhs, rhs, call);
+        let proven =
+            left.no_wrap(opcode, &right) | self.facts.no_wrap(self.f, opcode, lhs, rhs, call);
         let never_overflows = proven.contains(flag) || opcode == Opcode::Sub && lhs == rhs;
         let always_overflows = left.always_wraps(opcode, &right).contains(flag);
         if !never_overflows && !always_overflows && !self.ignores_overflow(call) {
             return None;
         }
         let ty = self.f.op(call).ty;
-        let overflows = self.module.splat(self.module.member_type(ty, 1)?, Value::bool(!never_overflows));
-        let pair = self.module.aggregate(ty, &[Value::poison(self.ty(lhs)), overflows]);
+        let overflows = self.module.splat(
+            self.module.member_type(ty, 1)?,
+            Value::bool(!never_overflows),
+        );
+        let pair = self
+            .module
+            .aggregate(ty, &[Value::poison(self.ty(lhs)), overflows]);
         let result = self.binary_with(opcode, flag.when(never_overflows), lhs, rhs);
         Some(self.build().insert_value(pair, result, &[0]))
     }
@@ -141,7 +161,8 @@ impl Combiner<'_, '_> {
     fn ignores_overflow(&self, call: InstId) -> bool {
         const MAX_USES: usize = 4;
         let takes_result = |user: InstId| {
-            self.f.opcode(user) == Opcode::ExtractValue && self.module.is_zero(self.f.operand(user, 1))
+            self.f.opcode(user) == Opcode::ExtractValue
+                && self.module.is_zero(self.f.operand(user, 1))
         };
         self.f.use_count(call) <= MAX_USES && self.f.users(call).all(takes_result)
     }

@@ -18,9 +18,11 @@ const MERGING: &str = "abs add addp and asr bic cls clz cnot cnt eor fabd fabs f
     uhadd uhsub uhsubr umax umaxp umin uminp umulh uqadd uqrshl uqshl uqsub uqsubr urecpe urhadd urshl ursqrte \
     usqadd uxtb uxth uxtw";
 
-/// SVE operations that give zero and do nothing without an active lane, and the starts of the names of more.
+/// SVE operations that give zero and do nothing without an active lane, and the starts of the names
+/// of more.
 const ZEROING: &str = "addqv cntp compact eorqv eorv orqv orv pnext saddv uaddv umaxqv umaxv";
-const ZEROING_FAMILIES: &str = "cmp facg fcmp ld1 ld2 ld3 ld4 ldff1 ldnf1 ldnt1 prf st1 st2 st3 st4 stnt1";
+const ZEROING_FAMILIES: &str =
+    "cmp facg fcmp ld1 ld2 ld3 ld4 ldff1 ldnf1 ldnt1 prf st1 st2 st3 st4 stnt1";
 
 /// SVE operations that are plain instructions when all lanes are active.
 const PLAIN: [Opcode; 8] = [
@@ -43,7 +45,8 @@ struct SveName<'a> {
 
 impl SveName<'_> {
     fn is_in(self, list: &str) -> bool {
-        list.split_whitespace().any(|listed| listed == self.operation)
+        list.split_whitespace()
+            .any(|listed| listed == self.operation)
     }
 
     fn leaves_inactive_lanes_undefined(self) -> bool {
@@ -58,7 +61,9 @@ impl SveName<'_> {
     fn is_zeroing(self) -> bool {
         self.is_in(ZEROING)
             || self.rest.split('.').next() == Some("z")
-            || ZEROING_FAMILIES.split_whitespace().any(|family| self.operation.starts_with(family))
+            || ZEROING_FAMILIES
+                .split_whitespace()
+                .any(|family| self.operation.starts_with(family))
     }
 }
 
@@ -84,14 +89,16 @@ impl Combiner<'_, '_> {
         self.width(value) == 1 && self.ty(value).is_vector()
     }
 
-    /// A pattern that asks for a fixed number of lanes gets them, if the shortest vector has that many.
+    /// A pattern that asks for a fixed number of lanes gets them, if the shortest vector has that
+    /// many.
     fn lane_count(&self, lane_bytes: u64, pattern: Value) -> Rewrite {
         let lanes = match self.module.as_u64(pattern)? {
             lanes @ 1..=8 => lanes,
             9 => 16,
             _ => return None,
         };
-        let is_granted = lanes * lane_bytes <= MIN_VECTOR_BYTES && self.f.op(self.at).ty == Type::I64;
+        let is_granted =
+            lanes * lane_bytes <= MIN_VECTOR_BYTES && self.f.op(self.at).ty == Type::I64;
         is_granted.then(|| self.module.int(Type::I64, lanes as i64))
     }
 
@@ -99,7 +106,11 @@ impl Combiner<'_, '_> {
         let args = self.f.args(self.at);
         let position = args.iter().position(|&arg| self.is_predicate(arg))?;
         if self.module.is_zero(args[position]) {
-            let first_data = if position == 0 { args.get(1) } else { args.first() };
+            let first_data = if position == 0 {
+                args.get(1)
+            } else {
+                args.first()
+            };
             return self.without_active_lanes(name, first_data.copied());
         }
         match *args {
@@ -117,25 +128,39 @@ impl Combiner<'_, '_> {
     fn without_active_lanes(&mut self, name: SveName, first_data: Option<Value>) -> Rewrite {
         let ty = self.f.op(self.at).ty;
         if name.is_zeroing() && !ty.is_target() {
-            return if ty == Type::VOID { self.erase() } else { Some(self.module.zero(ty)) };
+            return if ty == Type::VOID {
+                self.erase()
+            } else {
+                Some(self.module.zero(ty))
+            };
         }
-        first_data.filter(|&data| self.ty(data) == ty && name.is_in(MERGING) && name.is_plain_form())
+        first_data
+            .filter(|&data| self.ty(data) == ty && name.is_in(MERGING) && name.is_plain_form())
     }
 
     /// ```text
     /// sve.add(all, a, b)      a + b
     /// sve.mul(some, a, 1)     a
     /// ```
-    fn as_instruction(&mut self, name: SveName, predicate: Value, lhs: Value, rhs: Value) -> Rewrite {
+    fn as_instruction(
+        &mut self,
+        name: SveName,
+        predicate: Value,
+        lhs: Value,
+        rhs: Value,
+    ) -> Rewrite {
         let op = self.f.op(self.at);
         let lane = self.module.scalar_type(op.ty);
-        let has_plain_types =
-            op.ty.is_vector() && !lane.is_pointer() && self.ty(lhs) == op.ty && self.ty(rhs) == op.ty;
+        let has_plain_types = op.ty.is_vector()
+            && !lane.is_pointer()
+            && self.ty(lhs) == op.ty
+            && self.ty(rhs) == op.ty;
         if !has_plain_types || self.f.call_has(self.at, Attr::StrictFp) {
             return None;
         }
-        let is_meant =
-            |opcode: &Opcode| opcode.name() == name.operation && opcode.is_float_binary() == lane.is_float();
+        let is_meant = |opcode: &Opcode| {
+            opcode.name() == name.operation && opcode.is_float_binary() == lane.is_float()
+        };
         let plain = Op::new(PLAIN.into_iter().find(is_meant)?, op.ty).with_flags(op.flags);
         if self.module.unsplat(predicate) == Value::TRUE {
             return Some(self.emit(plain, &[lhs, rhs]));

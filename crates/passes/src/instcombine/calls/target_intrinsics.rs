@@ -1,6 +1,7 @@
 //! Intrinsics of MVE, RISC-V and AMDGPU, and the way to those of SVE.
 //!
-//! The verifier does not know all their signatures, so each rewrite checks the types that it relies on.
+//! The verifier does not know all their signatures, so each rewrite checks the types that it relies
+//! on.
 
 use planish_fold::float::Float;
 use planish_ir::{Attr, Code, FloatKind, InstId, Type, Value};
@@ -17,10 +18,13 @@ impl<'m> Combiner<'_, 'm> {
     /// The name of the intrinsic that `value` is a call of, without its `llvm.`.
     fn intrinsic_name(&self, value: Value) -> Option<&'m str> {
         let (id, _) = self.f.callee(value.as_local()?)?;
-        str::from_utf8(self.module.global_name(id)).ok()?.strip_prefix("llvm.")
+        str::from_utf8(self.module.global_name(id))
+            .ok()?
+            .strip_prefix("llvm.")
     }
 
-    /// The first argument of a call of an intrinsic whose name starts so, if it has the visited call's type.
+    /// The first argument of a call of an intrinsic whose name starts so, if it has the visited
+    /// call's type.
     pub(super) fn undone_by(&self, value: Value, prefix: &str) -> Option<Value> {
         if !self.intrinsic_name(value)?.starts_with(prefix) {
             return None;
@@ -60,7 +64,9 @@ impl<'m> Combiner<'_, 'm> {
         let is_uniform = match value.as_local() {
             None => true,
             Some(inner) => {
-                LANE_READS.iter().any(|prefix| self.undone_by(value, prefix).is_some())
+                LANE_READS
+                    .iter()
+                    .any(|prefix| self.undone_by(value, prefix).is_some())
                     && self.f.block_of(inner) == self.f.block_of(self.at)
             }
         };
@@ -70,14 +76,20 @@ impl<'m> Combiner<'_, 'm> {
     /// Gives the visited call the range of the vector length that it grants.
     fn promise_vector_length(&mut self, least: u64, greatest: u64) -> Rewrite {
         let (module, op) = (self.module, self.f.op(self.at));
-        let has_range = module.attrs(self.f.call_site(self.at).attributes.result).has(Attr::Range);
+        let has_range = module
+            .attrs(self.f.call_site(self.at).attributes.result)
+            .has(Attr::Range);
         if has_range || !matches!(op.ty, Type::I32 | Type::I64) {
             return None;
         }
-        let (lower, upper) = (module.int(op.ty, least as i64), module.int(op.ty, greatest as i64 + 1));
+        let (lower, upper) = (
+            module.int(op.ty, least as i64),
+            module.int(op.ty, greatest as i64 + 1),
+        );
         self.set_op(module.change_call_site(op, |site| {
-            site.attributes.result =
-                module.change_attrs(site.attributes.result, |attrs| attrs.set_range(lower, upper));
+            site.attributes.result = module.change_attrs(site.attributes.result, |attrs| {
+                attrs.set_range(lower, upper)
+            });
         }))
     }
 }

@@ -19,7 +19,10 @@ impl Combiner<'_, '_> {
         let index = if has_start_value { 2 } else { 1 };
         let vector = self.f.operand(call, index);
         let counts_repeats = has_start_value
-            || matches!(intrinsic, Intrinsic::ReduceAdd | Intrinsic::ReduceMul | Intrinsic::ReduceXor);
+            || matches!(
+                intrinsic,
+                Intrinsic::ReduceAdd | Intrinsic::ReduceMul | Intrinsic::ReduceXor
+            );
         if !counts_repeats
             && self.width(vector) != 0
             && let Some(scalar) = self.as_splat(vector)
@@ -31,7 +34,9 @@ impl Combiner<'_, '_> {
         }
         let ([source, _], mut mask) = self.as_shuffle(vector)?;
         mask.sort_unstable();
-        let takes_each_lane_once = (0..).zip(mask).all(|(position, lane)| lane == Some(position));
+        let takes_each_lane_once = (0..)
+            .zip(mask)
+            .all(|(position, lane)| lane == Some(position));
         if !takes_each_lane_once || self.ty(source) != self.ty(vector) {
             return None;
         }
@@ -70,9 +75,13 @@ impl Combiner<'_, '_> {
         loaded: Value,
         other: Value,
     ) -> Rewrite {
-        let load = self.single(loaded).filter(|&load| self.f.opcode(load) == Opcode::Call)?;
-        let is_masked = matches!(self.f.intrinsic(load)?, Intrinsic::MaskedLoad | Intrinsic::MaskedGather)
-            && self.f.operand(load, 2) == condition;
+        let load = self
+            .single(loaded)
+            .filter(|&load| self.f.opcode(load) == Opcode::Call)?;
+        let is_masked = matches!(
+            self.f.intrinsic(load)?,
+            Intrinsic::MaskedLoad | Intrinsic::MaskedGather
+        ) && self.f.operand(load, 2) == condition;
         if !is_masked || !self.f.is_available(other, load) {
             return None;
         }

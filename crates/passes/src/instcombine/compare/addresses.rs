@@ -17,11 +17,20 @@ struct Offsets {
 }
 
 impl Combiner<'_, '_> {
-    /// Adds `sign` times what a GEP adds. `None` unless its variable indices have the width of the sum.
-    pub(in crate::instcombine) fn add_offset(&self, sum: &mut Sum, gep: InstId, sign: i128) -> Option<()> {
+    /// Adds `sign` times what a GEP adds. `None` unless its variable indices have the width of the
+    /// sum.
+    pub(in crate::instcombine) fn add_offset(
+        &self,
+        sum: &mut Sum,
+        gep: InstId,
+        sign: i128,
+    ) -> Option<()> {
         let (op, width) = (self.f.op(gep), sum.constant.width());
         let bytes = |count: u64| Int::from_signed(width, sign * i128::from(count));
-        for (index, step) in self.module.gep_steps(op.source_type(), &self.f.operands(gep)[1..]) {
+        for (index, step) in self
+            .module
+            .gep_steps(op.source_type(), &self.f.operands(gep)[1..])
+        {
             match (step, self.module.as_int(index)) {
                 (GepStep::Field(offset), _) => sum.constant = sum.constant + bytes(offset),
                 (GepStep::Stride(stride), Some(index)) => {
@@ -38,25 +47,34 @@ impl Combiner<'_, '_> {
 
     fn offsets_from_common_base(&self, pointers: [Value; 2]) -> Option<Offsets> {
         let [left, right] = pointers.map(|pointer| {
-            let bases = std::iter::successors(Some(pointer), |&pointer| self.source(pointer, Opcode::Gep));
-            bases.take(CHAIN + 1).collect::<SmallVec<[Value; CHAIN + 1]>>()
+            let bases =
+                std::iter::successors(Some(pointer), |&pointer| self.source(pointer, Opcode::Gep));
+            bases
+                .take(CHAIN + 1)
+                .collect::<SmallVec<[Value; CHAIN + 1]>>()
         });
-        let (first, second) = left
-            .iter()
-            .enumerate()
-            .find_map(|(first, base)| Some((first, right.iter().position(|other| other == base)?)))?;
-        let geps = [&left[..first], &right[..second]]
-            .map(|chain| chain.iter().filter_map(|gep| gep.as_local()).collect::<SmallVec<[_; CHAIN]>>());
+        let (first, second) = left.iter().enumerate().find_map(|(first, base)| {
+            Some((first, right.iter().position(|other| other == base)?))
+        })?;
+        let geps = [&left[..first], &right[..second]].map(|chain| {
+            chain
+                .iter()
+                .filter_map(|gep| gep.as_local())
+                .collect::<SmallVec<[_; CHAIN]>>()
+        });
         let flags = geps
             .iter()
             .flatten()
-            .fold(Opcode::Gep.allowed_flags(), |flags, &gep| flags & self.f.op(gep).flags);
+            .fold(Opcode::Gep.allowed_flags(), |flags, &gep| {
+                flags & self.f.op(gep).flags
+            });
         let is_plain = self.ty(pointers[0]).is_pointer()
             && self.module.index_width(self.ty(pointers[0])) <= Int::MAX_WIDTH;
         is_plain.then_some(Offsets { geps, flags })
     }
 
-    /// Adds the offsets of one side, and counts the GEPs that go away if `dies` says that the pointer does.
+    /// Adds the offsets of one side, and counts the GEPs that go away if `dies` says that the
+    /// pointer does.
     fn add_side(&self, sum: &mut Sum, geps: &[InstId], sign: i128, mut dies: bool) -> Option<()> {
         geps.iter().try_for_each(|&gep| {
             dies &= self.f.use_count(gep) == 1;
@@ -70,7 +88,10 @@ impl Combiner<'_, '_> {
     fn addressed(&self, number: Value) -> Option<Value> {
         match self.module.as_expression(number) {
             Some(cast) => (cast.op.opcode == Opcode::PtrToInt).then(|| cast.operands[0]),
-            None => self.source(self.source(number, Opcode::Trunc).unwrap_or(number), Opcode::PtrToInt),
+            None => self.source(
+                self.source(number, Opcode::Trunc).unwrap_or(number),
+                Opcode::PtrToInt,
+            ),
         }
     }
 
@@ -78,12 +99,18 @@ impl Combiner<'_, '_> {
     pub(in crate::instcombine) fn address_difference(&mut self, inst: InstId) -> Rewrite {
         let numbers: [Value; 2] = self.parts(inst.into(), Opcode::Sub)?;
         let pointers = [self.addressed(numbers[0])?, self.addressed(numbers[1])?];
-        let (offsets, width) =
-            (self.offsets_from_common_base(pointers)?, self.module.index_width(self.ty(pointers[0])));
-        let is_cut = numbers
-            .iter()
-            .any(|&number| self.source(number, Opcode::Trunc).is_some_and(|wide| self.width(wide) > width));
-        if self.width(inst.into()) > width || is_cut || !self.module.is_just_bits(self.ty(pointers[0])) {
+        let (offsets, width) = (
+            self.offsets_from_common_base(pointers)?,
+            self.module.index_width(self.ty(pointers[0])),
+        );
+        let is_cut = numbers.iter().any(|&number| {
+            self.source(number, Opcode::Trunc)
+                .is_some_and(|wide| self.width(wide) > width)
+        });
+        if self.width(inst.into()) > width
+            || is_cut
+            || !self.module.is_just_bits(self.ty(pointers[0]))
+        {
             return None;
         }
         let mut sum = Sum::new(width);
@@ -100,8 +127,11 @@ impl Combiner<'_, '_> {
             && offsets.geps[1].is_empty()
             && offsets.geps[0].len() == 1;
         let difference = match sum.terms.first() {
-            Some(&(index, stride)) if is_one_index && self.f.operands(offsets.geps[0][0]).len() == 2 => {
-                let flags = Flags::NSW.when(offsets.flags.contains(Flags::NUSW)) | offsets.flags & Flags::NUW;
+            Some(&(index, stride))
+                if is_one_index && self.f.operands(offsets.geps[0][0]).len() == 2 =>
+            {
+                let flags = Flags::NSW.when(offsets.flags.contains(Flags::NUSW))
+                    | offsets.flags & Flags::NUW;
                 self.binary_with(Opcode::Mul, flags, index, self.constant(index, stride))
             }
             _ => self.build_sum(sum, Type::int(width)),
@@ -110,15 +140,24 @@ impl Combiner<'_, '_> {
         Some(self.build().resize(difference, ty, true))
     }
 
-    pub(super) fn address_comparison(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Rewrite {
+    pub(super) fn address_comparison(
+        &mut self,
+        predicate: IntPredicate,
+        lhs: Value,
+        rhs: Value,
+    ) -> Rewrite {
         if predicate.is_equality() && self.are_apart(lhs, rhs) {
             return Some(self.boolean(predicate == IntPredicate::Ne));
         }
-        if let Some(base) = self.source(lhs, Opcode::Gep).filter(|&base| self.ty(base) == self.ty(lhs))
+        if let Some(base) = self
+            .source(lhs, Opcode::Gep)
+            .filter(|&base| self.ty(base) == self.ty(lhs))
             && predicate.is_equality()
             && self.module.is_zero(rhs)
             && self.flags(lhs).contains(Flags::INBOUNDS)
-            && !self.f.null_is_valid(self.module.scalar_type(self.ty(lhs)).address_space()?)
+            && !self
+                .f
+                .null_is_valid(self.module.scalar_type(self.ty(lhs)).address_space()?)
         {
             self.drop_promises(self.at);
             return self.set_operand(0, base);
@@ -132,25 +171,33 @@ impl Combiner<'_, '_> {
     fn are_apart(&self, lhs: Value, rhs: Value) -> bool {
         let inside = |pointer: Value| {
             let (object, offset, _) = strip_constant_offset(self.f, pointer);
-            let is_stable = object.as_local().is_some_and(|inst| !self.f.opcode(inst).is_call())
+            let is_stable = object
+                .as_local()
+                .is_some_and(|inst| !self.f.opcode(inst).is_call())
                 || object.as_global().is_some();
             let size = (is_stable && is_identified_object(self.f, object))
                 .then(|| object_size(self.f, object))??;
             ((offset as u64) < size).then_some(object)
         };
-        let Some((first, second)) = inside(lhs).and_then(|first| Some((first, inside(rhs)?))) else {
+        let Some((first, second)) = inside(lhs).and_then(|first| Some((first, inside(rhs)?)))
+        else {
             return false;
         };
-        // Allocas may share a slot if markers limit their lives, or if they are made anew as the code runs.
+        // Allocas may share a slot if markers limit their lives, or if they are made anew as the
+        // code runs.
         let is_reused = |object: Value| {
-            self.f.defined_by(object, Opcode::Alloca).is_some_and(|alloca| {
-                let is_marker = |user: InstId| {
-                    self.f.intrinsic(user).is_some_and(|intrinsic| intrinsic.is_lifetime_marker())
-                };
-                self.f.block_of(alloca) != self.f.entry()
-                    || self.f.use_count(alloca) > 64
-                    || self.f.users(alloca).any(is_marker)
-            })
+            self.f
+                .defined_by(object, Opcode::Alloca)
+                .is_some_and(|alloca| {
+                    let is_marker = |user: InstId| {
+                        self.f
+                            .intrinsic(user)
+                            .is_some_and(|intrinsic| intrinsic.is_lifetime_marker())
+                    };
+                    self.f.block_of(alloca) != self.f.entry()
+                        || self.f.use_count(alloca) > 64
+                        || self.f.users(alloca).any(is_marker)
+                })
         };
         first != second
             && !(first.is_constant() && second.is_constant())
@@ -167,12 +214,18 @@ impl Combiner<'_, '_> {
         };
         let is_whole = self.module.bit_size(self.ty(left)) == self.module.bit_size(self.ty(lhs))
             && self.ty(left) == self.ty(right);
-        (is_whole && self.module.is_just_address(self.ty(lhs))).then(|| self.icmp(predicate, left, right))
+        (is_whole && self.module.is_just_address(self.ty(lhs)))
+            .then(|| self.icmp(predicate, left, right))
     }
 
     /// The addresses of pointers compare as those do.
     #[inline]
-    pub(super) fn compare_as_pointers(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Rewrite {
+    pub(super) fn compare_as_pointers(
+        &mut self,
+        predicate: IntPredicate,
+        lhs: Value,
+        rhs: Value,
+    ) -> Rewrite {
         let left = self.source(lhs, Opcode::PtrToInt)?;
         let ty = self.ty(left);
         let right = match self.module.as_expression(rhs) {
@@ -180,38 +233,61 @@ impl Combiner<'_, '_> {
             _ if self.module.is_zero(rhs) => self.module.zero(ty),
             _ => self.source(rhs, Opcode::PtrToInt)?,
         };
-        let is_whole = self.module.bit_size(ty) == self.module.bit_size(self.ty(lhs)) && ty == self.ty(right);
+        let is_whole =
+            self.module.bit_size(ty) == self.module.bit_size(self.ty(lhs)) && ty == self.ty(right);
         (is_whole && self.module.is_just_address(ty)).then(|| self.icmp(predicate, left, right))
     }
 
     fn compare_offsets(&mut self, predicate: IntPredicate, pointers: [Value; 2]) -> Rewrite {
-        self.f.defined_by(pointers[0], Opcode::Gep).or(self.f.defined_by(pointers[1], Opcode::Gep))?;
-        let (offsets, width) =
-            (self.offsets_from_common_base(pointers)?, self.module.index_width(self.ty(pointers[0])));
+        self.f
+            .defined_by(pointers[0], Opcode::Gep)
+            .or(self.f.defined_by(pointers[1], Opcode::Gep))?;
+        let (offsets, width) = (
+            self.offsets_from_common_base(pointers)?,
+            self.module.index_width(self.ty(pointers[0])),
+        );
         let is_one_step = offsets.geps.iter().all(|geps| geps.len() <= 1);
         let is_unsigned = offsets.flags.contains(Flags::NUW);
-        let is_signed =
-            !is_unsigned && offsets.flags.contains(if is_one_step { Flags::NUSW } else { Flags::INBOUNDS });
+        let is_signed = !is_unsigned
+            && offsets.flags.contains(if is_one_step {
+                Flags::NUSW
+            } else {
+                Flags::INBOUNDS
+            });
         if predicate.is_signed() || predicate.is_unsigned() && !is_signed && !is_unsigned {
             return None;
         }
         let mut sides = [Sum::new(width), Sum::new(width)];
-        sides.iter_mut().zip(&offsets.geps).try_for_each(|(sum, geps)| self.add_side(sum, geps, 1, true))?;
+        sides
+            .iter_mut()
+            .zip(&offsets.geps)
+            .try_for_each(|(sum, geps)| self.add_side(sum, geps, 1, true))?;
         // Where nothing wraps, a common factor drops out.
-        let factors = sides.iter().flat_map(|sum| sum.terms.iter().map(|term| term.1));
-        let stride =
-            factors.clone().min_by_key(|factor| factor.unsigned()).filter(|stride| !stride.is_negative());
-        let is_simple =
-            is_one_step && offsets.geps.iter().flatten().all(|&gep| self.f.operands(gep).len() == 2);
+        let factors = sides
+            .iter()
+            .flat_map(|sum| sum.terms.iter().map(|term| term.1));
+        let stride = factors
+            .clone()
+            .min_by_key(|factor| factor.unsigned())
+            .filter(|stride| !stride.is_negative());
+        let is_simple = is_one_step
+            && offsets
+                .geps
+                .iter()
+                .flatten()
+                .all(|&gep| self.f.operands(gep).len() == 2);
         if let Some(stride) = stride.filter(|_| is_simple && (is_signed || is_unsigned))
             && factors.clone().all(|factor| factor == stride)
             && sides.iter().all(|sum| {
-                sum.constant.signed() % stride.signed() == 0 && (is_signed || !sum.constant.is_negative())
+                sum.constant.signed() % stride.signed() == 0
+                    && (is_signed || !sum.constant.is_negative())
             })
         {
             for sum in &mut sides {
                 sum.constant = sum.constant.sdiv(stride)?;
-                sum.terms.iter_mut().for_each(|term| term.1 = stride.with(1));
+                sum.terms
+                    .iter_mut()
+                    .for_each(|term| term.1 = stride.with(1));
             }
         }
         if sides[0].cost() + sides[1].cost() > sides[0].replaced + sides[1].replaced {
@@ -223,12 +299,15 @@ impl Combiner<'_, '_> {
 
     /// The same offset from two bases.
     fn compare_bases(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Rewrite {
-        let (first, second) = self.f.defined_by(lhs, Opcode::Gep).zip(self.f.defined_by(rhs, Opcode::Gep))?;
+        let (first, second) = self
+            .f
+            .defined_by(lhs, Opcode::Gep)
+            .zip(self.f.defined_by(rhs, Opcode::Gep))?;
         let (left, right) = (self.f.operands(first), self.f.operands(second));
         let keeps_order = (self.flags(lhs) & self.flags(rhs)).intersects(Flags::NUSW | Flags::NUW)
             && predicate.is_unsigned();
-        let is_same =
-            self.f.op(first).source_type() == self.f.op(second).source_type() && left[1..] == right[1..];
+        let is_same = self.f.op(first).source_type() == self.f.op(second).source_type()
+            && left[1..] == right[1..];
         let (left, right) = (left[0], right[0]);
         (is_same
             && (predicate.is_equality() || keeps_order)

@@ -13,7 +13,12 @@ use super::{Combiner, Rewrite};
 
 impl Combiner<'_, '_> {
     pub(super) fn integer_comparison(&mut self, inst: InstId) -> Rewrite {
-        let Comparison { predicate, lhs, rhs, .. } = Comparison::of(self.f, inst.into(), true)?;
+        let Comparison {
+            predicate,
+            lhs,
+            rhs,
+            ..
+        } = Comparison::of(self.f, inst.into(), true)?;
         let by_operands = match self.int(rhs) {
             _ if self.width(lhs) == 0 => self.address_comparison(predicate, lhs, rhs),
             Some(constant) => self.comparison_with_constant(inst, predicate, lhs, constant),
@@ -21,15 +26,21 @@ impl Combiner<'_, '_> {
         };
         by_operands
             .or_else(|| self.compare_as_pointers(predicate, lhs, rhs))
-            .or_else(|| predicate.is_equality().then(|| self.cancel_terms(predicate, lhs, rhs))?)
+            .or_else(|| {
+                predicate
+                    .is_equality()
+                    .then(|| self.cancel_terms(predicate, lhs, rhs))?
+            })
             .or_else(|| self.prefer_unsigned(inst, lhs, rhs))
             .or_else(|| {
                 use IntPredicate::*;
-                matches!(predicate, Ne | Ule | Uge | Sle | Sge).then(|| self.invert_in_place(inst))?
+                matches!(predicate, Ne | Ule | Uge | Sle | Sge)
+                    .then(|| self.invert_in_place(inst))?
             })
     }
 
-    /// Most branches of C test `!=`, which ends as `==`. Doing that first saves trying all else twice.
+    /// Most branches of C test `!=`, which ends as `==`. Doing that first saves trying all else
+    /// twice.
     #[inline]
     pub(super) fn invert_inequality(&mut self, inst: InstId) -> Rewrite {
         let op = self.f.op(inst);
@@ -38,7 +49,8 @@ impl Combiner<'_, '_> {
             && self.f.opcode(self.f.only_user(inst)?) == Opcode::CondBr;
         let is_of_boolean =
             |tested: Value| self.width(self.source(tested, Opcode::ZExt).unwrap_or(tested)) == 1;
-        (is_branched_on && !is_of_boolean(self.f.operand(inst, 0))).then(|| self.invert_in_place(inst))?
+        (is_branched_on && !is_of_boolean(self.f.operand(inst, 0)))
+            .then(|| self.invert_in_place(inst))?
     }
 
     pub(super) fn float_comparison(&mut self, inst: InstId) -> Rewrite {
@@ -64,10 +76,13 @@ impl Combiner<'_, '_> {
         let region = Region::of(predicate, constant);
         self.through_operation(lhs, region)
             .or_else(|| self.table_lookup(lhs, region))
-            .or_else(|| (!predicate.is_equality()).then(|| self.as_equality(lhs, predicate, constant))?)
+            .or_else(|| {
+                (!predicate.is_equality()).then(|| self.as_equality(lhs, predicate, constant))?
+            })
     }
 
-    /// An order that only one of the possible values passes, or only one fails. If none does, it is decided.
+    /// An order that only one of the possible values passes, or only one fails. If none does, it is
+    /// decided.
     ///
     /// ```text
     /// %c = icmp ult i8 %digit, 9          %c = icmp ne i8 %digit, 9
@@ -75,7 +90,9 @@ impl Combiner<'_, '_> {
     fn as_equality(&mut self, value: Value, predicate: IntPredicate, constant: Int) -> Rewrite {
         let known = self.known(value)?;
         let bound = IntFacts::exactly(known.width(), constant.to_u64()?);
-        let Ok(passing) = known.satisfying(predicate, &bound) else { return Some(self.boolean(false)) };
+        let Ok(passing) = known.satisfying(predicate, &bound) else {
+            return Some(self.boolean(false));
+        };
         let Ok(failing) = known.satisfying(predicate.inverse(), &bound) else {
             return Some(self.boolean(true));
         };
@@ -83,7 +100,8 @@ impl Combiner<'_, '_> {
             Some(only) => (IntPredicate::Eq, only),
             None => (IntPredicate::Ne, failing.constant()?),
         };
-        // A test of the sign is as cheap, and the forms of `min` and `max` are matched on the order.
+        // A test of the sign is as cheap, and the forms of `min` and `max` are matched on the
+        // order.
         let is_sign_test = predicate.is_signed() && (constant.is_zero() || constant.is_all_ones());
         let is_select_condition = self.f.only_user(self.at).is_some_and(|user| {
             self.f.opcode(user) == Opcode::Select && self.f.operands(user)[1..].contains(&value)
@@ -113,7 +131,11 @@ impl Combiner<'_, '_> {
         self.collect(&mut difference, (rhs, -one), true, false, 0);
         let (mut left, mut right) = (Sum::new(width), Sum::new(width));
         for &(value, factor) in &difference.terms {
-            if factor.is_negative() { right.add_term(value, -factor) } else { left.add_term(value, factor) }
+            if factor.is_negative() {
+                right.add_term(value, -factor)
+            } else {
+                left.add_term(value, factor)
+            }
         }
         if left.terms.is_empty() {
             left.constant = difference.constant
@@ -135,10 +157,12 @@ impl Combiner<'_, '_> {
             return None;
         }
         let (left, right) = self.known(lhs).zip(self.known(rhs))?;
-        let same_sign =
-            left.is_non_negative() && right.is_non_negative() || left.is_negative() && right.is_negative();
+        let same_sign = left.is_non_negative() && right.is_non_negative()
+            || left.is_negative() && right.is_negative();
         same_sign.then(|| {
-            self.set_op(Op::icmp(op.int_predicate().with_sign(false), op.ty).with_flags(Flags::SAMESIGN))
+            self.set_op(
+                Op::icmp(op.int_predicate().with_sign(false), op.ty).with_flags(Flags::SAMESIGN),
+            )
         })?
     }
 }

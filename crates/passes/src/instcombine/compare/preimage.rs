@@ -1,12 +1,13 @@
-//! Turns a comparison of `f(x)` with a constant into one of `x`, where `f` rises or falls throughout.
+//! Turns a comparison of `f(x)` with a constant into one of `x`, where `f` rises or falls
+//! throughout.
 //!
 //! ```text
 //! %q = udiv i32 %x, 10
 //! %c = icmp ult i32 %q, 7          %c = icmp ult i32 %x, 70
 //! ```
 //!
-//! `f` is taken on whole numbers, without wrapping: where that differs, the instruction is poison. The
-//! values of `x` that pass are then an interval, whose ends are found by bisection.
+//! `f` is taken on whole numbers, without wrapping: where that differs, the instruction is poison.
+//! The values of `x` that pass are then an interval, whose ends are found by bisection.
 
 use planish_analysis::{IntFacts, Region};
 use planish_ir::{Code, Flags, Int, IntPredicate, Intrinsic, Opcode, Value, View};
@@ -26,12 +27,17 @@ struct Monotone {
     apply: fn(i128, i128) -> i128,
 }
 
-/// The first number in `low..=high` for which `test` holds, or `high + 1`. It holds of all after that.
+/// The first number in `low..=high` for which `test` holds, or `high + 1`. It holds of all after
+/// that.
 fn bisect(mut low: i128, high: i128, test: impl Fn(i128) -> bool) -> i128 {
     let mut end = high + 1;
     while low < end {
         let middle = low + (end - low) / 2;
-        if test(middle) { end = middle } else { low = middle + 1 }
+        if test(middle) {
+            end = middle
+        } else {
+            low = middle + 1
+        }
     }
     low
 }
@@ -45,7 +51,11 @@ fn bounds(known: &IntFacts, signed: bool) -> (i128, i128) {
 }
 
 fn read(int: Int, signed: bool) -> i128 {
-    if signed { int.signed() } else { int.unsigned() as i128 }
+    if signed {
+        int.signed()
+    } else {
+        int.unsigned() as i128
+    }
 }
 
 impl Combiner<'_, '_> {
@@ -62,13 +72,25 @@ impl Combiner<'_, '_> {
             apply,
         };
         match self.f.def(value) {
-            View::Cast { opcode: Opcode::ZExt, value } => {
-                Some(Monotone { signs: (false, signed), ..plain(value, 0, |x, _| x) })
-            }
-            View::Cast { opcode: Opcode::SExt, value } if signed => Some(plain(value, 0, |x, _| x)),
-            View::Cast { opcode: Opcode::Trunc, value } if cannot_wrap => Some(plain(value, 0, |x, _| x)),
+            View::Cast {
+                opcode: Opcode::ZExt,
+                value,
+            } => Some(Monotone {
+                signs: (false, signed),
+                ..plain(value, 0, |x, _| x)
+            }),
+            View::Cast {
+                opcode: Opcode::SExt,
+                value,
+            } if signed => Some(plain(value, 0, |x, _| x)),
+            View::Cast {
+                opcode: Opcode::Trunc,
+                value,
+            } if cannot_wrap => Some(plain(value, 0, |x, _| x)),
             View::Binary { opcode, lhs, rhs } if let Some(constant) = self.int(rhs) => {
-                let (number, power) = (read(constant, signed), || Some(1 << constant.shift_amount()?));
+                let (number, power) = (read(constant, signed), || {
+                    Some(1 << constant.shift_amount()?)
+                });
                 let quotient = |divisor: i128| Monotone {
                     is_exact: flags.contains(Flags::EXACT),
                     ..plain(lhs, divisor, i128::div_euclid)
@@ -77,9 +99,10 @@ impl Combiner<'_, '_> {
                     Opcode::Add if cannot_wrap => Some(plain(lhs, number, |x, c| x + c)),
                     Opcode::Mul if cannot_wrap => Some(plain(lhs, number, i128::saturating_mul)),
                     Opcode::Shl if cannot_wrap => Some(plain(lhs, power()?, i128::saturating_mul)),
-                    Opcode::LShr if !signed || !constant.is_zero() => {
-                        Some(Monotone { signs: (false, signed), ..quotient(power()?) })
-                    }
+                    Opcode::LShr if !signed || !constant.is_zero() => Some(Monotone {
+                        signs: (false, signed),
+                        ..quotient(power()?)
+                    }),
                     Opcode::AShr if signed => Some(quotient(power()?)),
                     Opcode::UDiv if !signed && number > 0 => Some(quotient(number)),
                     Opcode::SDiv if signed && number > 0 && flags.contains(Flags::EXACT) => {
@@ -104,14 +127,19 @@ impl Combiner<'_, '_> {
                 };
                 match opcode {
                     Opcode::Sub if cannot_wrap => Some(plain(rhs, number, |x, c| c - x)),
-                    Opcode::Shl if cannot_wrap || !signed && number == 1 => Some(by_amount(|x, c| c << x)),
+                    Opcode::Shl if cannot_wrap || !signed && number == 1 => {
+                        Some(by_amount(|x, c| c << x))
+                    }
                     Opcode::LShr if number >= 0 => Some(by_amount(|x, c| c >> x)),
                     Opcode::AShr if signed => Some(by_amount(|x, c| c >> x)),
                     Opcode::UDiv if !signed => Some(plain(rhs, number, |x, c| c / x.max(1))),
                     _ => None,
                 }
             }
-            View::Call { args: &[source, second], .. } => {
+            View::Call {
+                args: &[source, second],
+                ..
+            } => {
                 let constant = read(self.int(second)?, signed);
                 match (self.f.as_intrinsic(value)?.0, signed) {
                     (Intrinsic::UMin, false) | (Intrinsic::SMin, true) => {
@@ -138,26 +166,40 @@ impl Combiner<'_, '_> {
 
     /// The operands for which `function`, which gives `width` bits, lands in `region`.
     fn preimage(&self, function: &Monotone, region: Region, width: u32) -> Option<Region> {
-        let Region::Between { start, end } = region else { return None };
+        let Region::Between { start, end } = region else {
+            return None;
+        };
         let (source_signed, signed) = function.signs;
         let (first, last) = (read(start, signed), read(end - end.with(1), signed));
         if first > last {
-            return Some(self.preimage(function, region.complement(), width)?.complement());
+            return Some(
+                self.preimage(function, region.complement(), width)?
+                    .complement(),
+            );
         }
         let known = self.known(function.source)?;
-        let ((low, high), (least, greatest)) =
-            (bounds(&known, source_signed), bounds(&IntFacts::any(width), signed));
+        let ((low, high), (least, greatest)) = (
+            bounds(&known, source_signed),
+            bounds(&IntFacts::any(width), signed),
+        );
         // Where it is compared, a shift's amount may be known to be past the limit.
         let high = Some(high.min(function.limit.unwrap_or(high))).filter(|&high| low <= high)?;
         // Beyond its type, a result saturates or is poison.
         let apply = |x: i128| (function.apply)(x, function.constant).clamp(least, greatest);
         let (from, to) = match apply(low) <= apply(high) {
-            true => (bisect(low, high, |x| apply(x) >= first), bisect(low, high, |x| apply(x) > last)),
-            false => (bisect(low, high, |x| apply(x) <= last), bisect(low, high, |x| apply(x) < first)),
+            true => (
+                bisect(low, high, |x| apply(x) >= first),
+                bisect(low, high, |x| apply(x) > last),
+            ),
+            false => (
+                bisect(low, high, |x| apply(x) <= last),
+                bisect(low, high, |x| apply(x) < first),
+            ),
         };
         let number = |x: i128| Int::from_signed(known.width(), x);
-        let order =
-            |predicate: IntPredicate, x: i128| Region::of(predicate.with_sign(source_signed), number(x));
+        let order = |predicate: IntPredicate, x: i128| {
+            Region::of(predicate.with_sign(source_signed), number(x))
+        };
         Some(match (from == low, to > high) {
             _ if from >= to => Region::Empty,
             (true, true) => Region::Full,
@@ -171,7 +213,10 @@ impl Combiner<'_, '_> {
             (false, true) if from == low + 1 => Region::of(IntPredicate::Ne, number(low)),
             (true, false) => order(IntPredicate::Ult, to),
             (false, true) => order(IntPredicate::Uge, from),
-            (false, false) => Region::Between { start: number(from), end: number(to) },
+            (false, false) => Region::Between {
+                start: number(from),
+                end: number(to),
+            },
         })
     }
 
@@ -184,21 +229,34 @@ impl Combiner<'_, '_> {
         let is_one_comparison =
             |region: &Region| region.as_comparison().is_none_or(|parts| parts.2.is_zero());
         let wrapped = match self.f.view(inst) {
-            View::Binary { opcode, lhs, rhs } => match (opcode, self.int(lhs), self.int(rhs), region) {
-                (Opcode::Add, _, Some(offset), _) => Some((lhs, region.shifted(-offset))),
-                (Opcode::Xor, _, Some(bit), _) if bit.is_signed_min() => Some((lhs, region.shifted(bit))),
-                (Opcode::Sub, Some(minuend), _, Region::Between { start, end }) => {
-                    let next = minuend + minuend.with(1);
-                    Some((rhs, Region::Between { start: next - end, end: next - start }))
+            View::Binary { opcode, lhs, rhs } => {
+                match (opcode, self.int(lhs), self.int(rhs), region) {
+                    (Opcode::Add, _, Some(offset), _) => Some((lhs, region.shifted(-offset))),
+                    (Opcode::Xor, _, Some(bit), _) if bit.is_signed_min() => {
+                        Some((lhs, region.shifted(bit)))
+                    }
+                    (Opcode::Sub, Some(minuend), _, Region::Between { start, end }) => {
+                        let next = minuend + minuend.with(1);
+                        Some((
+                            rhs,
+                            Region::Between {
+                                start: next - end,
+                                end: next - start,
+                            },
+                        ))
+                    }
+                    _ => None,
                 }
-                _ => None,
-            },
+            }
             _ => None,
         };
         let prefers_signed = self.f.op(self.at).int_predicate().is_signed();
         let monotone = |signed: bool| {
             let function = self.as_monotone(value, signed)?;
-            Some((function.source, self.preimage(&function, region, self.width(value))?))
+            Some((
+                function.source,
+                self.preimage(&function, region, self.width(value))?,
+            ))
         };
         let options = [Some(prefers_signed), None, Some(!prefers_signed)].into_iter();
         let (source, region) = options

@@ -30,20 +30,35 @@ impl Combiner<'_, '_> {
     fn as_table(&self, load: InstId) -> Option<Table> {
         let gep = self.f.defined_by(self.f.operand(load, 0), Opcode::Gep)?;
         let base = Some(self.f.operand(gep, 0)).filter(|base| base.is_constant())?;
-        (self.f.op(load).is_simple() && self.f.op(gep).flags.contains(Flags::INBOUNDS)).then_some(())?;
+        (self.f.op(load).is_simple() && self.f.op(gep).flags.contains(Flags::INBOUNDS))
+            .then_some(())?;
         let (base, start, _) = planish_fold::constant_base(self.module, base);
         let contents = planish_fold::constant_contents(self.module, base)?;
         let width = self.module.index_width(self.f.op(gep).ty);
         let mut address = (16..=64).contains(&width).then(|| Sum::new(width))?;
         self.add_offset(&mut address, gep, 1)?;
-        let &[(index, stride)] = &address.terms[..] else { return None };
-        let (offset, stride) = (start.checked_add(address.constant.to_i64()?)?, stride.to_i64()?);
+        let &[(index, stride)] = &address.terms[..] else {
+            return None;
+        };
+        let (offset, stride) = (
+            start.checked_add(address.constant.to_i64()?)?,
+            stride.to_i64()?,
+        );
         // No negative index reaches the array.
-        let size =
-            self.module.fixed_alloc_size(self.ty(contents)).filter(|_| (0..stride).contains(&offset))?;
-        let count =
-            size.checked_sub(offset as u64 + self.module.store_size(self.f.op(load).ty))? / stride as u64 + 1;
-        (count <= ENTRIES).then_some(Table { contents, index, offset, stride, count })
+        let size = self
+            .module
+            .fixed_alloc_size(self.ty(contents))
+            .filter(|_| (0..stride).contains(&offset))?;
+        let count = size.checked_sub(offset as u64 + self.module.store_size(self.f.op(load).ty))?
+            / stride as u64
+            + 1;
+        (count <= ENTRIES).then_some(Table {
+            contents,
+            index,
+            offset,
+            stride,
+            count,
+        })
     }
 
     pub(super) fn table_lookup(&mut self, tested: Value, passing: Region) -> Rewrite {
@@ -51,7 +66,9 @@ impl Combiner<'_, '_> {
             .with_int(tested, Opcode::And)
             .map_or((tested, None), |(element, mask)| (element, Some(mask)));
         let table = self.as_table(self.f.defined_by(element, Opcode::Load)?)?;
-        self.worklist.spend(table.count as usize / 16).then_some(())?;
+        self.worklist
+            .spend(table.count as usize / 16)
+            .then_some(())?;
         let passes = |position: u64| {
             let offset = table.offset + position as i64 * table.stride;
             let entry = self.module.as_int(planish_fold::load_from(
@@ -71,15 +88,25 @@ impl Combiner<'_, '_> {
         }
         let differing = match changes[..] {
             [start, end]
-                if self.f.has_one_use(element) && self.f.has_one_use(tested) || (end - start).is_one() =>
+                if self.f.has_one_use(element) && self.f.has_one_use(tested)
+                    || (end - start).is_one() =>
             {
                 Region::Between { start, end }
             }
-            [start] if start.unsigned() + 1 == table.count.into() => Region::of(IntPredicate::Eq, start),
+            [start] if start.unsigned() + 1 == table.count.into() => {
+                Region::of(IntPredicate::Eq, start)
+            }
             [start] => Region::of(IntPredicate::Uge, start),
             [] => Region::Empty,
             _ => return None,
         };
-        Some(self.in_region(table.index, if first { differing.complement() } else { differing }))
+        Some(self.in_region(
+            table.index,
+            if first {
+                differing.complement()
+            } else {
+                differing
+            },
+        ))
     }
 }

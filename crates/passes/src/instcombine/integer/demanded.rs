@@ -5,8 +5,9 @@
 //! %low = and i32 %set, 255          %low = and i32 %x, 255
 //! ```
 //!
-//! An instruction with several uses is only ever bypassed. One with a single use may be changed in the
-//! bits that are not read; then it and all on the way up to the visited instruction lose their flags.
+//! An instruction with several uses is only ever bypassed. One with a single use may be changed in
+//! the bits that are not read; then it and all on the way up to the visited instruction lose their
+//! flags.
 
 use planish_analysis::{IntFacts, low_mask, tracked_width};
 use planish_ir::{Code, Flags, InstId, Int, IntPredicate, Intrinsic, Op, Opcode, Value, View};
@@ -25,7 +26,8 @@ impl Combiner<'_, '_> {
     #[inline]
     pub(in crate::instcombine) fn drop_unused_bits(&mut self, inst: InstId) -> Rewrite {
         let all = low_mask(tracked_width(self.f, inst.into())?);
-        self.bypass(inst, all).or_else(|| self.narrow_operands(inst, all, 0).then_some(inst.into()))
+        self.bypass(inst, all)
+            .or_else(|| self.narrow_operands(inst, all, 0).then_some(inst.into()))
     }
 
     /// Simplifies an operand of which only `demanded` matters, and says whether anything changed.
@@ -37,15 +39,24 @@ impl Combiner<'_, '_> {
         depth: u32,
     ) -> bool {
         let value = self.f.operand(user, index);
-        let Some((inst, width)) = self.f.as_inst(value).zip(self.module.scalar_width(self.ty(value))) else {
+        let Some((inst, width)) = self
+            .f
+            .as_inst(value)
+            .zip(self.module.scalar_width(self.ty(value)))
+        else {
             return false;
         };
         // With all of its bits read, it has had its own visit.
-        if width > IntFacts::MAX_WIDTH || demanded & low_mask(width) == low_mask(width) || depth == DEPTH {
+        if width > IntFacts::MAX_WIDTH
+            || demanded & low_mask(width) == low_mask(width)
+            || depth == DEPTH
+        {
             return false;
         }
         let demanded = demanded & low_mask(width);
-        let constant = self.known(value).filter(|known| demanded & !known.bits().known() == 0);
+        let constant = self
+            .known(value)
+            .filter(|known| demanded & !known.bits().known() == 0);
         let simpler = constant
             .map(|known| self.constant(value, known.known_one()))
             .or_else(|| self.bypass(inst, demanded));
@@ -63,7 +74,9 @@ impl Combiner<'_, '_> {
 
     /// A value further up that agrees with `inst` in the demanded bits.
     fn bypass(&self, inst: InstId, demanded: u64) -> Option<Value> {
-        let View::Binary { opcode, lhs, rhs } = self.f.view(inst) else { return None };
+        let View::Binary { opcode, lhs, rhs } = self.f.view(inst) else {
+            return None;
+        };
         let is_within = |bits: u64| demanded & !bits == 0;
         if opcode.is_shift() {
             return self.bypass_shift(opcode, lhs, self.int(rhs)?.shift_amount()?, demanded);
@@ -84,23 +97,36 @@ impl Combiner<'_, '_> {
         match opcode {
             Opcode::SRem => {
                 let divisor = right.constant()?.abs();
-                (divisor.is_power_of_two() && u128::from(demanded) < divisor.unsigned()).then_some(lhs)
+                (divisor.is_power_of_two() && u128::from(demanded) < divisor.unsigned())
+                    .then_some(lhs)
             }
             _ if leaves(&left, &right) => Some(lhs),
             _ => (opcode != Opcode::Sub && leaves(&right, &left)).then_some(rhs),
         }
     }
 
-    fn bypass_shift(&self, opcode: Opcode, source: Value, amount: u32, demanded: u64) -> Option<Value> {
+    fn bypass_shift(
+        &self,
+        opcode: Opcode,
+        source: Value,
+        amount: u32,
+        demanded: u64,
+    ) -> Option<Value> {
         let width = self.width(source);
-        if let View::Binary { opcode: inner, lhs, rhs } = self.f.def(source)
+        if let View::Binary {
+            opcode: inner,
+            lhs,
+            rhs,
+        } = self.f.def(source)
             && self.int(rhs).and_then(Int::shift_amount) == Some(amount)
         {
             match (inner, opcode) {
                 (Opcode::LShr | Opcode::AShr, Opcode::Shl) if demanded & low_mask(amount) == 0 => {
                     return Some(lhs);
                 }
-                (Opcode::Shl, Opcode::LShr | Opcode::AShr) if demanded & !low_mask(width - amount) == 0 => {
+                (Opcode::Shl, Opcode::LShr | Opcode::AShr)
+                    if demanded & !low_mask(width - amount) == 0 =>
+                {
                     return Some(lhs);
                 }
                 _ => {}
@@ -109,7 +135,9 @@ impl Combiner<'_, '_> {
         // Copies of the sign bit move among themselves.
         let reach = match opcode {
             Opcode::AShr => width - demanded.trailing_zeros(),
-            Opcode::LShr if demanded & !low_mask(width - amount) == 0 => width - demanded.trailing_zeros(),
+            Opcode::LShr if demanded & !low_mask(width - amount) == 0 => {
+                width - demanded.trailing_zeros()
+            }
             Opcode::Shl if demanded & 1 == 0 => width - demanded.trailing_zeros() + amount,
             _ => return None,
         };
@@ -120,17 +148,20 @@ impl Combiner<'_, '_> {
     fn weaken(&mut self, inst: InstId, demanded: u64) -> bool {
         let (op, width) = (self.f.op(inst), self.width(inst.into()));
         let (opcode, operands) = match self.f.view(inst) {
-            View::Cast { opcode: Opcode::SExt, value } if demanded & !low_mask(self.width(value)) == 0 => {
-                (Opcode::ZExt, vec![value])
-            }
+            View::Cast {
+                opcode: Opcode::SExt,
+                value,
+            } if demanded & !low_mask(self.width(value)) == 0 => (Opcode::ZExt, vec![value]),
             View::Binary { opcode, lhs, rhs } if let Some(constant) = self.int(rhs) => {
-                let shifts_in =
-                    constant.shift_amount().map(|amount| demanded & !low_mask(width - amount) != 0);
+                let shifts_in = constant
+                    .shift_amount()
+                    .map(|amount| demanded & !low_mask(width - amount) != 0);
                 let number = |bits: u64| self.constant(lhs, constant.with(bits.into()));
                 match opcode {
                     Opcode::AShr if shifts_in == Some(false) => (Opcode::LShr, vec![lhs, rhs]),
                     Opcode::Xor
-                        if !constant.is_all_ones() && demanded & !(constant.unsigned() as u64) == 0 =>
+                        if !constant.is_all_ones()
+                            && demanded & !(constant.unsigned() as u64) == 0 =>
                     {
                         (Opcode::Xor, vec![lhs, number(u64::MAX)])
                     }
@@ -149,22 +180,29 @@ impl Combiner<'_, '_> {
                     _ => return false,
                 }
             }
-            View::Call { args: &[high, low, amount], .. }
-                if self.f.intrinsic(inst) == Some(Intrinsic::FShl) =>
-            {
-                let Some(left) = self.int(amount).and_then(Int::shift_amount).filter(|&left| left != 0)
+            View::Call {
+                args: &[high, low, amount],
+                ..
+            } if self.f.intrinsic(inst) == Some(Intrinsic::FShl) => {
+                let Some(left) = self
+                    .int(amount)
+                    .and_then(Int::shift_amount)
+                    .filter(|&left| left != 0)
                 else {
                     return false;
                 };
                 match () {
                     _ if demanded & low_mask(left) == 0 => (Opcode::Shl, vec![high, amount]),
-                    _ if demanded & !low_mask(left) == 0 => {
-                        (Opcode::LShr, vec![low, self.module.int(op.ty, (width - left).into())])
-                    }
+                    _ if demanded & !low_mask(left) == 0 => (
+                        Opcode::LShr,
+                        vec![low, self.module.int(op.ty, (width - left).into())],
+                    ),
                     _ => return false,
                 }
             }
-            View::Call { args: &[source], .. } if self.f.intrinsic(inst) == Some(Intrinsic::BSwap) => {
+            View::Call {
+                args: &[source], ..
+            } if self.f.intrinsic(inst) == Some(Intrinsic::BSwap) => {
                 let to = demanded.trailing_zeros() & !7;
                 let from = width - 8 - to;
                 if demanded >> to > 0xff {
@@ -182,35 +220,58 @@ impl Combiner<'_, '_> {
         true
     }
 
-    /// A shift that undoes part of another is one shift, if the bits that it clears are not demanded.
+    /// A shift that undoes part of another is one shift, if the bits that it clears are not
+    /// demanded.
     fn one_shift(&self, outer: InstId, demanded: u64) -> Option<(Opcode, Value, u32)> {
-        let View::Binary { opcode, lhs, rhs } = self.f.view(outer) else { return None };
-        let View::Binary { opcode: inner, lhs: source, rhs: first } = self.f.view(self.single(lhs)?) else {
+        let View::Binary { opcode, lhs, rhs } = self.f.view(outer) else {
             return None;
         };
-        let (first, second) = (self.int(first)?.shift_amount()?, self.int(rhs)?.shift_amount()?);
+        let View::Binary {
+            opcode: inner,
+            lhs: source,
+            rhs: first,
+        } = self.f.view(self.single(lhs)?)
+        else {
+            return None;
+        };
+        let (first, second) = (
+            self.int(first)?.shift_amount()?,
+            self.int(rhs)?.shift_amount()?,
+        );
         let cleared = match (inner, opcode) {
             (Opcode::LShr | Opcode::AShr, Opcode::Shl) => low_mask(second),
             (Opcode::Shl, Opcode::LShr) => !low_mask(self.width(lhs) - second),
             _ => return None,
         };
-        (demanded & cleared == 0)
-            .then(|| (if first > second { inner } else { opcode }, source, first.abs_diff(second)))
+        (demanded & cleared == 0).then(|| {
+            (
+                if first > second { inner } else { opcode },
+                source,
+                first.abs_diff(second),
+            )
+        })
     }
 
     /// Clears the bits of a constant operand that do not matter.
     fn shrink_constant(&mut self, inst: InstId, index: usize, demanded: u64) -> bool {
         let value = self.f.operand(inst, index);
-        let Some(int) = self.module.as_splat_int(value).filter(|int| int.unsigned() as u64 & !demanded != 0)
+        let Some(int) = self
+            .module
+            .as_splat_int(value)
+            .filter(|int| int.unsigned() as u64 & !demanded != 0)
         else {
             return false;
         };
-        self.f.replace_operand(inst, index, self.constant(value, int & int.with(demanded.into())));
+        self.f.replace_operand(
+            inst,
+            index,
+            self.constant(value, int & int.with(demanded.into())),
+        );
         true
     }
 
-    /// Passes the demand on to the operands. At depth zero the flags stay, so the bits that they speak
-    /// of count as demanded.
+    /// Passes the demand on to the operands. At depth zero the flags stay, so the bits that they
+    /// speak of count as demanded.
     fn narrow_operands(&mut self, inst: InstId, demanded: u64, depth: u32) -> bool {
         let (op, width) = (self.f.op(inst), self.width(inst.into()));
         let flags: Flags = op.flags.when(depth == 0);
@@ -236,7 +297,10 @@ impl Combiner<'_, '_> {
                 }
                 changed
             }
-            View::Binary { opcode: opcode @ (Opcode::Add | Opcode::Sub | Opcode::Mul), .. } if depth > 0 => {
+            View::Binary {
+                opcode: opcode @ (Opcode::Add | Opcode::Sub | Opcode::Mul),
+                ..
+            } if depth > 0 => {
                 let low = up_to_highest(demanded);
                 self.demand(inst, 0, low, depth)
                     || self.demand(inst, 1, low, depth)
@@ -255,20 +319,27 @@ impl Combiner<'_, '_> {
                 };
                 self.demand(inst, 0, source, depth)
             }
-            View::Binary { opcode: Opcode::UDiv, rhs, .. } if flags.is_empty() => {
-                self.int(rhs).is_some_and(|divisor| {
-                    !divisor.is_zero() && self.demand(inst, 0, !low_mask(divisor.trailing_zeros()), depth)
-                })
-            }
-            View::Cast { opcode: Opcode::Trunc | Opcode::ZExt, .. } if flags.is_empty() => {
-                self.demand(inst, 0, demanded, depth)
-            }
-            View::Cast { opcode: Opcode::SExt, value } => {
-                self.demand(inst, 0, demanded | 1 << (self.width(value) - 1), depth)
-            }
+            View::Binary {
+                opcode: Opcode::UDiv,
+                rhs,
+                ..
+            } if flags.is_empty() => self.int(rhs).is_some_and(|divisor| {
+                !divisor.is_zero()
+                    && self.demand(inst, 0, !low_mask(divisor.trailing_zeros()), depth)
+            }),
+            View::Cast {
+                opcode: Opcode::Trunc | Opcode::ZExt,
+                ..
+            } if flags.is_empty() => self.demand(inst, 0, demanded, depth),
+            View::Cast {
+                opcode: Opcode::SExt,
+                value,
+            } => self.demand(inst, 0, demanded | 1 << (self.width(value) - 1), depth),
             View::Select { condition, .. } if depth > 0 => {
                 // The constant that a condition compares with is worth keeping.
-                let compared = self.parts::<2>(condition, Opcode::ICmp).map(|parts| parts[1]);
+                let compared = self
+                    .parts::<2>(condition, Opcode::ICmp)
+                    .map(|parts| parts[1]);
                 [1, 2].into_iter().any(|arm| {
                     self.demand(inst, arm, demanded, depth)
                         || Some(self.f.operand(inst, arm)) != compared
@@ -276,7 +347,9 @@ impl Combiner<'_, '_> {
                 })
             }
             View::Call { .. } if depth > 0 => match self.f.intrinsic(inst) {
-                Some(Intrinsic::BSwap) => self.demand(inst, 1, demanded.swap_bytes() >> (64 - width), depth),
+                Some(Intrinsic::BSwap) => {
+                    self.demand(inst, 1, demanded.swap_bytes() >> (64 - width), depth)
+                }
                 Some(Intrinsic::BitReverse) => {
                     self.demand(inst, 1, demanded.reverse_bits() >> (64 - width), depth)
                 }

@@ -1,5 +1,5 @@
-//! Replaces a tree of `and`, `or`, `xor`, `not` and selects of `i1`s over three values by the shortest
-//! formula with the same truth table.
+//! Replaces a tree of `and`, `or`, `xor`, `not` and selects of `i1`s over three values by the
+//! shortest formula with the same truth table.
 //!
 //! ```text
 //! %both = and i32 %a, %b
@@ -7,8 +7,8 @@
 //! %r = xor i32 %both, %either          %r = xor i32 %a, %b
 //! ```
 //!
-//! Tables have a row for each way in which the three bits can be 0, 1, `undef` or poison, and a formula
-//! is taken only if it refines the tree in all 64.
+//! Tables have a row for each way in which the three bits can be 0, 1, `undef` or poison, and a
+//! formula is taken only if it refines the tree in all 64.
 
 use std::sync::LazyLock;
 
@@ -43,11 +43,19 @@ impl Table {
     }
 
     fn constant(set: bool) -> Table {
-        Table { clear: if set { 0 } else { !0 }, set: if set { !0 } else { 0 }, poison: 0 }
+        Table {
+            clear: if set { 0 } else { !0 },
+            set: if set { !0 } else { 0 },
+            poison: 0,
+        }
     }
 
     fn not(self) -> Table {
-        Table { clear: self.set, set: self.clear, ..self }
+        Table {
+            clear: self.set,
+            set: self.clear,
+            ..self
+        }
     }
 
     fn select(self, if_set: Table, if_clear: Table) -> Table {
@@ -66,13 +74,18 @@ impl Table {
             Opcode::Or => self.select(Table::constant(true), other),
             _ => self.select(other.not(), other),
         };
-        Table { poison: table.poison | if guards { 0 } else { other.poison }, ..table }
+        Table {
+            poison: table.poison | if guards { 0 } else { other.poison },
+            ..table
+        }
     }
 
     /// The eight rows without `undef` or poison.
     fn function(self) -> u8 {
         (0..8)
-            .map(|row: u32| ((self.set >> (row & 1 | (row & 2) << 1 | (row & 4) << 2) & 1) as u8) << row)
+            .map(|row: u32| {
+                ((self.set >> (row & 1 | (row & 2) << 1 | (row & 4) << 2) & 1) as u8) << row
+            })
             .sum()
     }
 
@@ -119,15 +132,21 @@ static SHORTEST: LazyLock<[Option<Step>; 256]> = LazyLock::new(|| {
                 found.push(function);
             }
         };
-        by_cost[last].iter().for_each(|&function| offer(!function, Step::Not(function)));
-        for (opcode, split) in
-            OPCODES.into_iter().flat_map(|opcode| (0..=last / 2).map(move |split| (opcode, split)))
+        by_cost[last]
+            .iter()
+            .for_each(|&function| offer(!function, Step::Not(function)));
+        for (opcode, split) in OPCODES
+            .into_iter()
+            .flat_map(|opcode| (0..=last / 2).map(move |split| (opcode, split)))
         {
             for (&first, &second) in by_cost[last - split]
                 .iter()
                 .flat_map(|first| by_cost[split].iter().map(move |second| (first, second)))
             {
-                offer(apply(opcode, first, second), Step::Binary(opcode, first, second));
+                offer(
+                    apply(opcode, first, second),
+                    Step::Binary(opcode, first, second),
+                );
             }
         }
         by_cost.push(found);
@@ -157,7 +176,10 @@ enum Guard {
 
 impl Tree {
     fn free(&self, function: u8) -> Option<(Value, Table)> {
-        self.free.iter().copied().find(|entry| entry.1.function() == function)
+        self.free
+            .iter()
+            .copied()
+            .find(|entry| entry.1.function() == function)
     }
 
     fn step(function: u8) -> Step {
@@ -166,13 +188,18 @@ impl Tree {
 
     /// The last steps worth a try.
     fn candidates(&self, function: u8) -> impl Iterator<Item = Step> {
-        let functions =
-            self.free.iter().map(|entry| entry.1.function()).flat_map(|function| [function, !function]);
-        let pairs =
-            functions.clone().flat_map(move |first| functions.clone().map(move |second| (first, second)));
-        let binaries = pairs.flat_map(|(first, second)| OPCODES.map(|opcode| (opcode, first, second)));
+        let functions = self
+            .free
+            .iter()
+            .map(|entry| entry.1.function())
+            .flat_map(|function| [function, !function]);
+        let pairs = functions
+            .clone()
+            .flat_map(move |first| functions.clone().map(move |second| (first, second)));
         let binaries =
-            binaries.filter(move |&(opcode, first, second)| apply(opcode, first, second) == function);
+            pairs.flat_map(|(first, second)| OPCODES.map(|opcode| (opcode, first, second)));
+        let binaries = binaries
+            .filter(move |&(opcode, first, second)| apply(opcode, first, second) == function);
         [Tree::step(function), Step::Not(!function)]
             .into_iter()
             .chain(binaries.map(|(opcode, first, second)| Step::Binary(opcode, first, second)))
@@ -191,11 +218,20 @@ impl Tree {
         Some(match step {
             Step::Leaf(_) => return None,
             Step::Constant(set) => (Table::constant(set), 0),
-            Step::Not(function) => self.part(function, guard).map(|(table, cost)| (table.not(), cost + 1))?,
+            Step::Not(function) => self
+                .part(function, guard)
+                .map(|(table, cost)| (table.not(), cost + 1))?,
             Step::Binary(opcode, first, second) => {
-                let (first, second) = if guard == Guard::Second { (second, first) } else { (first, second) };
+                let (first, second) = if guard == Guard::Second {
+                    (second, first)
+                } else {
+                    (first, second)
+                };
                 let (first, second) = (self.part(first, guard)?, self.part(second, guard)?);
-                (first.0.binary(opcode, second.0, guard != Guard::None), first.1 + second.1 + 1)
+                (
+                    first.0.binary(opcode, second.0, guard != Guard::None),
+                    first.1 + second.1 + 1,
+                )
             }
         })
     }
@@ -204,19 +240,25 @@ impl Tree {
 impl Combiner<'_, '_> {
     #[inline]
     fn is_formula(&self, value: Value) -> bool {
-        value.as_local().is_some_and(|inst| match self.f.opcode(inst) {
-            Opcode::Select => self.ty(self.f.operand(inst, 0)) == self.ty(value),
-            opcode => opcode.is_bitwise(),
-        })
+        value
+            .as_local()
+            .is_some_and(|inst| match self.f.opcode(inst) {
+                Opcode::Select => self.ty(self.f.operand(inst, 0)) == self.ty(value),
+                opcode => opcode.is_bitwise(),
+            })
     }
 
     fn read_tree(&self, tree: &mut Tree, value: Value, dies: bool, depth: u32) -> Option<Table> {
-        if let Some(int) = self.int(value).filter(|int| int.is_zero() || int.is_all_ones()) {
+        if let Some(int) = self
+            .int(value)
+            .filter(|int| int.is_zero() || int.is_all_ones())
+        {
             return Some(Table::constant(!int.is_zero()));
         }
         let is_node = depth < tree.depth || self.as_not(value).is_some();
-        let Some(inst) =
-            value.as_local().filter(|_| is_node && self.is_formula(value) && !tree.leaves.contains(&value))
+        let Some(inst) = value
+            .as_local()
+            .filter(|_| is_node && self.is_formula(value) && !tree.leaves.contains(&value))
         else {
             return self.read_leaf(tree, value);
         };
@@ -263,7 +305,11 @@ impl Combiner<'_, '_> {
             }
             _ => false,
         };
-        let table = match tree.leaves.iter().position(|&leaf| leaf == value || is_opposite(leaf)) {
+        let table = match tree
+            .leaves
+            .iter()
+            .position(|&leaf| leaf == value || is_opposite(leaf))
+        {
             Some(index) if tree.leaves[index] == value => return Some(Table::leaf(index)),
             Some(index) => Table::leaf(index).not(),
             None => {
@@ -278,13 +324,20 @@ impl Combiner<'_, '_> {
     #[inline]
     pub(in crate::instcombine) fn shortest_formula(&mut self, root: InstId) -> Rewrite {
         if !self.is_formula(root.into())
-            || !self.f.operands(root).iter().any(|&operand| self.is_formula(operand))
+            || !self
+                .f
+                .operands(root)
+                .iter()
+                .any(|&operand| self.is_formula(operand))
         {
             return None;
         }
         let mut last_size = usize::MAX;
         [5, 3, 2].into_iter().find_map(|depth| {
-            let mut tree = Tree { depth, ..Tree::default() };
+            let mut tree = Tree {
+                depth,
+                ..Tree::default()
+            };
             let table = self.read_tree(&mut tree, root.into(), true, 0)?;
             (std::mem::replace(&mut last_size, tree.nodes) != tree.nodes)
                 .then(|| self.replace_tree(&tree, table))?
@@ -295,33 +348,60 @@ impl Combiner<'_, '_> {
         let is_possible = |stray: u64| {
             let excluded = tree.leaves.iter().enumerate().map(|(index, &leaf)| {
                 let unless = |state: u32, never: &dyn Fn() -> bool| {
-                    if stray & rows(index, state) != 0 && never() { rows(index, state) } else { 0 }
+                    if stray & rows(index, state) != 0 && never() {
+                        rows(index, state)
+                    } else {
+                        0
+                    }
                 };
                 unless(2, &|| self.never_undef(leaf)) | unless(3, &|| self.never_poison(leaf))
             });
             stray & !excluded.fold(0, |all, rows| all | rows) != 0
         };
         let function = table.function();
-        if let Some((value, _)) = tree.free(function).filter(|free| !is_possible(free.1.strays_from(table))) {
+        if let Some((value, _)) = tree
+            .free(function)
+            .filter(|free| !is_possible(free.1.strays_from(table)))
+        {
             return Some(value);
         }
-        let guards = &[Guard::None, Guard::First, Guard::Second]
-            [..if self.width(self.at.into()) == 1 { 3 } else { 1 }];
-        let options =
-            guards.iter().flat_map(|&guard| tree.candidates(function).map(move |step| (step, guard)));
+        let guards =
+            &[Guard::None, Guard::First, Guard::Second][..if self.width(self.at.into()) == 1 {
+                3
+            } else {
+                1
+            }];
+        let options = guards
+            .iter()
+            .flat_map(|&guard| tree.candidates(function).map(move |step| (step, guard)));
         let shorter = options.filter_map(|(step, guard)| {
             let (new, cost) = tree.evaluate(step, guard)?;
-            (cost < tree.replaced && !is_possible(new.strays_from(table))).then_some((cost, step, guard))
+            (cost < tree.replaced && !is_possible(new.strays_from(table)))
+                .then_some((cost, step, guard))
         });
         let (_, step, guard) = shorter.min_by_key(|option| option.0)?;
         Some(self.build_step(tree, step, guard))
     }
 
     /// The function with this truth table, if it takes one instruction at most or folds.
-    pub(in crate::instcombine) fn ternary_logic(&mut self, function: u8, leaves: [Value; LEAVES]) -> Rewrite {
-        let free = leaves.iter().enumerate().map(|(index, &leaf)| (leaf, Table::leaf(index))).collect();
-        let tree = Tree { leaves: leaves.into(), free, ..Tree::default() };
-        let folds = leaves.iter().all(|&leaf| self.is_literal(leaf) && self.never_undef(leaf));
+    pub(in crate::instcombine) fn ternary_logic(
+        &mut self,
+        function: u8,
+        leaves: [Value; LEAVES],
+    ) -> Rewrite {
+        let free = leaves
+            .iter()
+            .enumerate()
+            .map(|(index, &leaf)| (leaf, Table::leaf(index)))
+            .collect();
+        let tree = Tree {
+            leaves: leaves.into(),
+            free,
+            ..Tree::default()
+        };
+        let folds = leaves
+            .iter()
+            .all(|&leaf| self.is_literal(leaf) && self.never_undef(leaf));
         (folds || tree.part(function, Guard::None)?.1 <= 1)
             .then(|| self.build_part(&tree, function, Guard::None))
     }
@@ -344,14 +424,20 @@ impl Combiner<'_, '_> {
                 self.not(opposite)
             }
             Step::Binary(opcode, first, second) => {
-                let (first, second) = if guard == Guard::Second { (second, first) } else { (first, second) };
-                let [first, second] = [first, second].map(|function| self.build_part(tree, function, guard));
+                let (first, second) = if guard == Guard::Second {
+                    (second, first)
+                } else {
+                    (first, second)
+                };
+                let [first, second] =
+                    [first, second].map(|function| self.build_part(tree, function, guard));
                 self.logic(opcode, first, second, guard != Guard::None)
             }
         }
     }
 
-    /// A bitwise operation or, if `guarded`, the select that keeps poison in `second` from spreading.
+    /// A bitwise operation or, if `guarded`, the select that keeps poison in `second` from
+    /// spreading.
     pub(in crate::instcombine) fn logic(
         &mut self,
         opcode: Opcode,
@@ -361,12 +447,14 @@ impl Combiner<'_, '_> {
     ) -> Value {
         let ty = self.ty(first);
         match opcode {
-            Opcode::And if guarded => {
-                self.emit(Op::new(Opcode::Select, ty), &[first, second, self.module.zero(ty)])
-            }
-            Opcode::Or if guarded => {
-                self.emit(Op::new(Opcode::Select, ty), &[first, self.module.int(ty, 1), second])
-            }
+            Opcode::And if guarded => self.emit(
+                Op::new(Opcode::Select, ty),
+                &[first, second, self.module.zero(ty)],
+            ),
+            Opcode::Or if guarded => self.emit(
+                Op::new(Opcode::Select, ty),
+                &[first, self.module.int(ty, 1), second],
+            ),
             _ => self.binary(opcode, first, second),
         }
     }

@@ -5,7 +5,8 @@
 //! %not = xor i1 %less, true          %not = icmp sge i32 %x, %y
 //! ```
 //!
-//! Recipes say how for one instruction. They are followed twice: to see whether they work, then to build.
+//! Recipes say how for one instruction. They are followed twice: to see whether they work, then to
+//! build.
 
 use planish_analysis::Logic;
 use planish_ir::{Code, Flags, InstId, Int, Intrinsic, Op, Opcode, Value, View};
@@ -36,9 +37,15 @@ impl Combiner<'_, '_> {
     fn recipes(&self, kind: Opposite, value: Value) -> SmallVec<[Recipe; 2]> {
         let ty = self.ty(value);
         if self.is_literal(value) {
-            let minuend = self.module.int(ty, if kind == Opposite::Not { -1 } else { 0 });
-            let folded = planish_fold::fold(self.module, Op::new(Opcode::Sub, ty), &[minuend, value]);
-            return folded.map(|folded| Recipe::Found(folded, false)).into_iter().collect();
+            let minuend = self
+                .module
+                .int(ty, if kind == Opposite::Not { -1 } else { 0 });
+            let folded =
+                planish_fold::fold(self.module, Op::new(Opcode::Sub, ty), &[minuend, value]);
+            return folded
+                .map(|folded| Recipe::Found(folded, false))
+                .into_iter()
+                .collect();
         }
         let undone = match kind {
             Opposite::Not => self.as_not(value),
@@ -50,22 +57,53 @@ impl Combiner<'_, '_> {
         if let Some(source) = undone {
             return smallvec![Recipe::Found(source, true)];
         }
-        let Some(inst) = self.single(value) else { return SmallVec::new() };
-        let make =
-            |opcode: Opcode, operands: &[(Value, bool)]| Recipe::Make(Op::new(opcode, ty), operands.into());
+        let Some(inst) = self.single(value) else {
+            return SmallVec::new();
+        };
+        let make = |opcode: Opcode, operands: &[(Value, bool)]| {
+            Recipe::Make(Op::new(opcode, ty), operands.into())
+        };
         match (self.f.view(inst), kind) {
-            (View::Select { condition, if_true, if_false }, _) => match Logic::of(self.f, value) {
-                Logic::And(..) | Logic::Or(..) if kind == Opposite::Not && self.width(value) == 1 => {
-                    smallvec![make(Opcode::Select, &[(condition, true), (if_false, true), (if_true, true)])]
+            (
+                View::Select {
+                    condition,
+                    if_true,
+                    if_false,
+                },
+                _,
+            ) => match Logic::of(self.f, value) {
+                Logic::And(..) | Logic::Or(..)
+                    if kind == Opposite::Not && self.width(value) == 1 =>
+                {
+                    smallvec![make(
+                        Opcode::Select,
+                        &[(condition, true), (if_false, true), (if_true, true)]
+                    )]
                 }
                 _ => {
-                    smallvec![make(Opcode::Select, &[(condition, false), (if_true, true), (if_false, true)])]
+                    smallvec![make(
+                        Opcode::Select,
+                        &[(condition, false), (if_true, true), (if_false, true)]
+                    )]
                 }
             },
-            (View::Cast { opcode: Opcode::Trunc, value: source }, _) => {
+            (
+                View::Cast {
+                    opcode: Opcode::Trunc,
+                    value: source,
+                },
+                _,
+            ) => {
                 smallvec![make(Opcode::Trunc, &[(source, true)])]
             }
-            (View::Binary { opcode: Opcode::Add, lhs, rhs }, _) => [(rhs, lhs), (lhs, rhs)]
+            (
+                View::Binary {
+                    opcode: Opcode::Add,
+                    lhs,
+                    rhs,
+                },
+                _,
+            ) => [(rhs, lhs), (lhs, rhs)]
                 .into_iter()
                 .map(|(first, second)| make(Opcode::Sub, &[(first, true), (second, false)]))
                 .collect(),
@@ -83,19 +121,43 @@ impl Combiner<'_, '_> {
             View::ICmp { lhs, rhs, .. } | View::FCmp { lhs, rhs, .. } => {
                 Recipe::Make(op.inverse_compare(), smallvec![(lhs, false), (rhs, false)])
             }
-            View::Binary { opcode: Opcode::Xor, lhs, rhs } => {
+            View::Binary {
+                opcode: Opcode::Xor,
+                lhs,
+                rhs,
+            } => {
                 return [true, false]
                     .into_iter()
                     .map(|right| make(Opcode::Xor, &[(lhs, !right), (rhs, right)]))
                     .collect();
             }
-            View::Binary { opcode: Opcode::Sub, lhs, rhs } => make(Opcode::Add, &[(lhs, true), (rhs, false)]),
-            View::Binary { opcode: Opcode::AShr, lhs, rhs } =>
-                make(Opcode::AShr, &[(lhs, true), (rhs, false)]),
-            View::Binary { opcode: Opcode::And, lhs, rhs } => make(Opcode::Or, &[(lhs, true), (rhs, true)]),
-            View::Binary { opcode: Opcode::Or, lhs, rhs } => make(Opcode::And, &[(lhs, true), (rhs, true)]),
-            View::Cast { opcode: Opcode::SExt, value } => make(Opcode::SExt, &[(value, true)]),
-            View::Call { args: &[lhs, rhs], .. } => {
+            View::Binary {
+                opcode: Opcode::Sub,
+                lhs,
+                rhs,
+            } => make(Opcode::Add, &[(lhs, true), (rhs, false)]),
+            View::Binary {
+                opcode: Opcode::AShr,
+                lhs,
+                rhs,
+            } => make(Opcode::AShr, &[(lhs, true), (rhs, false)]),
+            View::Binary {
+                opcode: Opcode::And,
+                lhs,
+                rhs,
+            } => make(Opcode::Or, &[(lhs, true), (rhs, true)]),
+            View::Binary {
+                opcode: Opcode::Or,
+                lhs,
+                rhs,
+            } => make(Opcode::And, &[(lhs, true), (rhs, true)]),
+            View::Cast {
+                opcode: Opcode::SExt,
+                value,
+            } => make(Opcode::SExt, &[(value, true)]),
+            View::Call {
+                args: &[lhs, rhs], ..
+            } => {
                 let mirrored = match self.f.intrinsic(inst) {
                     Some(Intrinsic::SMin) => Intrinsic::SMax,
                     Some(Intrinsic::SMax) => Intrinsic::SMin,
@@ -111,41 +173,77 @@ impl Combiner<'_, '_> {
 
     fn negation_recipes(&self, inst: InstId, view: View) -> SmallVec<[Recipe; 2]> {
         let (ty, width) = (self.f.op(inst).ty, self.width(inst.into()));
-        let make =
-            |opcode: Opcode, operands: &[(Value, bool)]| Recipe::Make(Op::new(opcode, ty), operands.into());
+        let make = |opcode: Opcode, operands: &[(Value, bool)]| {
+            Recipe::Make(Op::new(opcode, ty), operands.into())
+        };
         smallvec![match view {
-            View::Binary { opcode: Opcode::Sub, lhs, rhs } =>
-                make(Opcode::Sub, &[(rhs, false), (lhs, false)]),
-            View::Binary { opcode: Opcode::Mul, lhs, rhs } => {
+            View::Binary {
+                opcode: Opcode::Sub,
+                lhs,
+                rhs,
+            } => make(Opcode::Sub, &[(rhs, false), (lhs, false)]),
+            View::Binary {
+                opcode: Opcode::Mul,
+                lhs,
+                rhs,
+            } => {
                 return [true, false]
                     .into_iter()
                     .map(|right| make(Opcode::Mul, &[(lhs, !right), (rhs, right)]))
                     .collect();
             }
-            View::Binary { opcode: Opcode::Shl, lhs, rhs } => make(Opcode::Shl, &[(lhs, true), (rhs, false)]),
-            View::Binary { opcode: Opcode::Xor, lhs, .. } if self.as_not(inst.into()).is_some() => {
-                make(Opcode::Add, &[(lhs, false), (self.module.int(ty, 1), false)])
-            }
-            View::Binary { opcode: opcode @ (Opcode::AShr | Opcode::LShr), lhs, rhs }
-                if self.int(rhs).and_then(Int::shift_amount) == Some(width - 1) =>
-            {
+            View::Binary {
+                opcode: Opcode::Shl,
+                lhs,
+                rhs,
+            } => make(Opcode::Shl, &[(lhs, true), (rhs, false)]),
+            View::Binary {
+                opcode: Opcode::Xor,
+                lhs,
+                ..
+            } if self.as_not(inst.into()).is_some() => {
                 make(
-                    if opcode == Opcode::AShr { Opcode::LShr } else { Opcode::AShr },
+                    Opcode::Add,
+                    &[(lhs, false), (self.module.int(ty, 1), false)],
+                )
+            }
+            View::Binary {
+                opcode: opcode @ (Opcode::AShr | Opcode::LShr),
+                lhs,
+                rhs,
+            } if self.int(rhs).and_then(Int::shift_amount) == Some(width - 1) => {
+                make(
+                    if opcode == Opcode::AShr {
+                        Opcode::LShr
+                    } else {
+                        Opcode::AShr
+                    },
                     &[(lhs, false), (rhs, false)],
                 )
             }
-            View::Binary { opcode: Opcode::SDiv, lhs, rhs }
-                if self
-                    .module
-                    .as_splat_int(rhs)
-                    .is_some_and(|divisor| !divisor.is_signed_min() && !divisor.is_one()) =>
+            View::Binary {
+                opcode: Opcode::SDiv,
+                lhs,
+                rhs,
+            } if self
+                .module
+                .as_splat_int(rhs)
+                .is_some_and(|divisor| !divisor.is_signed_min() && !divisor.is_one()) =>
             {
                 Recipe::Make(self.f.op(inst), smallvec![(lhs, false), (rhs, true)])
             }
-            View::Cast { opcode: opcode @ (Opcode::ZExt | Opcode::SExt), value }
-                if self.width(value) == 1 =>
-            {
-                make(if opcode == Opcode::ZExt { Opcode::SExt } else { Opcode::ZExt }, &[(value, false)])
+            View::Cast {
+                opcode: opcode @ (Opcode::ZExt | Opcode::SExt),
+                value,
+            } if self.width(value) == 1 => {
+                make(
+                    if opcode == Opcode::ZExt {
+                        Opcode::SExt
+                    } else {
+                        Opcode::ZExt
+                    },
+                    &[(value, false)],
+                )
             }
             _ => return SmallVec::new(),
         }]
@@ -176,12 +274,17 @@ impl Combiner<'_, '_> {
             Some(Recipe::Make(op, parts)) => {
                 let operands: SmallVec<[Value; 4]> = parts
                     .into_iter()
-                    .map(|(part, flips)| if flips { self.opposite(kind, part, depth - 1) } else { part })
+                    .map(|(part, flips)| {
+                        if flips {
+                            self.opposite(kind, part, depth - 1)
+                        } else {
+                            part
+                        }
+                    })
                     .collect();
-                match value
-                    .as_local()
-                    .filter(|&select| op.opcode == Opcode::Select && self.f.operand(select, 0) == operands[0])
-                {
+                match value.as_local().filter(|&select| {
+                    op.opcode == Opcode::Select && self.f.operand(select, 0) == operands[0]
+                }) {
                     Some(select) => self.select_like(select, operands[1], operands[2]),
                     None => self.emit(op, &operands),
                 }
@@ -209,7 +312,9 @@ impl Combiner<'_, '_> {
         if self.inversion_gain(source).is_some() {
             return Some(self.inverted(source));
         }
-        let compare = source.as_local().filter(|&compare| self.f.opcode(compare).is_compare())?;
+        let compare = source
+            .as_local()
+            .filter(|&compare| self.f.opcode(compare).is_compare())?;
         self.invert_in_place(compare)
     }
 
@@ -229,7 +334,9 @@ impl Combiner<'_, '_> {
         }
         // A new instruction, so that debug records do not see the opposite value.
         let (op, operands) = (self.f.op(compare), self.f.copy_operands(compare));
-        let opposite = self.moved_to(compare, |this| this.build().insert(op.inverse_compare(), &operands));
+        let opposite = self.moved_to(compare, |this| {
+            this.build().insert(op.inverse_compare(), &operands)
+        });
         self.f.pass_name(compare, opposite.into());
         for user in self.f.users(compare).collect::<SmallVec<[_; 4]>>() {
             if self.f.opcode(user) == Opcode::Xor {
@@ -244,8 +351,9 @@ impl Combiner<'_, '_> {
 
     /// `a - b` becomes `a + (-b)` where `b` takes the negation.
     pub(super) fn absorb_negation(&mut self, inst: InstId) -> Rewrite {
-        let [minuend, subtrahend] =
-            self.parts(inst.into(), Opcode::Sub).filter(|parts| !parts[1].is_constant())?;
+        let [minuend, subtrahend] = self
+            .parts(inst.into(), Opcode::Sub)
+            .filter(|parts| !parts[1].is_constant())?;
         let (_, gains) = self.plan(Opposite::Negation, subtrahend, DEPTH)?;
         // Flags tell later passes more than the form does.
         if !gains && !self.module.is_zero(minuend) && self.f.op(inst).flags != Flags::NONE {

@@ -14,7 +14,11 @@ pub(super) use sum::{SUM_DEPTH, Sum};
 
 impl Combiner<'_, '_> {
     pub(super) fn integer_operation(&mut self, inst: InstId) -> Rewrite {
-        let (opcode, lhs, rhs) = (self.f.opcode(inst), self.f.operand(inst, 0), self.f.operand(inst, 1));
+        let (opcode, lhs, rhs) = (
+            self.f.opcode(inst),
+            self.f.operand(inst, 0),
+            self.f.operand(inst, 1),
+        );
         let by_shape = |this: &mut Self| match opcode {
             Opcode::Add | Opcode::Sub => this
                 .address_difference(inst)
@@ -24,23 +28,30 @@ impl Combiner<'_, '_> {
             Opcode::And | Opcode::Or | Opcode::Xor => {
                 let is_boolean = this.width(lhs) == 1 && opcode != Opcode::Xor;
                 this.absorb_not(inst)
-                    .or_else(|| is_boolean.then(|| this.join_conditions(opcode, lhs, rhs, false))?)
+                    .or_else(|| {
+                        is_boolean.then(|| this.join_conditions(opcode, lhs, rhs, false))?
+                    })
                     .or_else(|| this.shortest_formula(inst))
                     .or_else(|| (opcode == Opcode::Or).then(|| this.permutation(inst))?)
             }
             _ => None,
         };
-        self.drop_unused_bits(inst).or_else(|| by_shape(self)).or_else(|| self.strengthen(inst, lhs, rhs))
+        self.drop_unused_bits(inst)
+            .or_else(|| by_shape(self))
+            .or_else(|| self.strengthen(inst, lhs, rhs))
     }
 
-    /// Adds the flags that are known to hold, and prefers unsigned and bitwise operations where they agree.
+    /// Adds the flags that are known to hold, and prefers unsigned and bitwise operations where
+    /// they agree.
     fn strengthen(&mut self, inst: InstId, lhs: Value, rhs: Value) -> Rewrite {
         let op = self.f.op(inst);
         let (left, right) = self.known(lhs).zip(self.known(rhs))?;
         let as_opcode = |opcode: Opcode, flags: Flags| Op::new(opcode, op.ty).with_flags(flags);
         let is_disjoint = left.possible_ones() & right.possible_ones() == 0;
         let better = match op.opcode {
-            Opcode::Add | Opcode::Or | Opcode::Xor if is_disjoint => as_opcode(Opcode::Or, Flags::DISJOINT),
+            Opcode::Add | Opcode::Or | Opcode::Xor if is_disjoint => {
+                as_opcode(Opcode::Or, Flags::DISJOINT)
+            }
             Opcode::Sub
                 if lhs.is_constant()
                     && right.possible_ones() & !left.bits().one == 0

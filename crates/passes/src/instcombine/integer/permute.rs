@@ -27,35 +27,74 @@ impl Combiner<'_, '_> {
             return Some(known.1);
         }
         trace.steps += 1;
-        let width = Some(self.width(value) as usize).filter(|&width| width <= 64 && trace.steps <= NODES)?;
+        let width = Some(self.width(value) as usize)
+            .filter(|&width| width <= 64 && trace.steps <= NODES)?;
         let pick = |bit: &dyn Fn(usize) -> u8| {
             std::array::from_fn(|index| if index < width { bit(index) } else { ZERO })
         };
-        let amount =
-            |amount: Value| self.int(amount).and_then(Int::shift_amount).map(|amount| amount as usize);
+        let amount = |amount: Value| {
+            self.int(amount)
+                .and_then(Int::shift_amount)
+                .map(|amount| amount as usize)
+        };
         let bits = match (self.f.def(value), self.f.as_intrinsic(value)) {
-            (View::Binary { opcode: Opcode::Or, lhs, rhs }, _) => {
+            (
+                View::Binary {
+                    opcode: Opcode::Or,
+                    lhs,
+                    rhs,
+                },
+                _,
+            ) => {
                 let (left, right) = (self.trace(trace, lhs)?, self.trace(trace, rhs)?);
-                let agree =
-                    left.iter().zip(right).all(|(&left, right)| left == right || left.max(right) == ZERO);
+                let agree = left
+                    .iter()
+                    .zip(right)
+                    .all(|(&left, right)| left == right || left.max(right) == ZERO);
                 agree.then(|| pick(&|index| left[index].min(right[index])))?
             }
-            (View::Binary { opcode: Opcode::And, lhs, rhs }, _) if let Some(mask) = self.int(rhs) => {
+            (
+                View::Binary {
+                    opcode: Opcode::And,
+                    lhs,
+                    rhs,
+                },
+                _,
+            ) if let Some(mask) = self.int(rhs) => {
                 let source = self.trace(trace, lhs)?;
-                pick(&|index| if mask.unsigned() >> index & 1 == 0 { ZERO } else { source[index] })
+                pick(&|index| {
+                    if mask.unsigned() >> index & 1 == 0 {
+                        ZERO
+                    } else {
+                        source[index]
+                    }
+                })
             }
-            (View::Binary { opcode: opcode @ (Opcode::Shl | Opcode::LShr), lhs, rhs }, _)
-                if let Some(amount) = amount(rhs) =>
-            {
+            (
+                View::Binary {
+                    opcode: opcode @ (Opcode::Shl | Opcode::LShr),
+                    lhs,
+                    rhs,
+                },
+                _,
+            ) if let Some(amount) = amount(rhs) => {
                 let source = self.trace(trace, lhs)?;
                 let from = |index: usize| {
-                    if opcode == Opcode::Shl { index.wrapping_sub(amount) } else { index + amount }
+                    if opcode == Opcode::Shl {
+                        index.wrapping_sub(amount)
+                    } else {
+                        index + amount
+                    }
                 };
                 pick(&|index| source.get(from(index)).copied().unwrap_or(ZERO))
             }
-            (View::Cast { opcode: Opcode::ZExt | Opcode::Trunc, value: source }, _)
-                if self.width(source) <= 64 =>
-            {
+            (
+                View::Cast {
+                    opcode: Opcode::ZExt | Opcode::Trunc,
+                    value: source,
+                },
+                _,
+            ) if self.width(source) <= 64 => {
                 let source = self.trace(trace, source)?;
                 pick(&|index| source[index])
             }
@@ -65,19 +104,33 @@ impl Combiner<'_, '_> {
             }
             (_, Some((Intrinsic::FShl, &[high, low, by]))) if let Some(amount) = amount(by) => {
                 let (high, low) = (self.trace(trace, high)?, self.trace(trace, low)?);
-                pick(&|index| if index < amount { low[width - amount + index] } else { high[index - amount] })
+                pick(&|index| {
+                    if index < amount {
+                        low[width - amount + index]
+                    } else {
+                        high[index - amount]
+                    }
+                })
             }
-            _ => (*trace.source.get_or_insert(value) == value).then(|| pick(&|index| index as u8))?,
+            _ => {
+                (*trace.source.get_or_insert(value) == value).then(|| pick(&|index| index as u8))?
+            }
         };
         trace.seen.push((value, bits));
         Some(bits)
     }
 
     pub(in crate::instcombine) fn permutation(&mut self, root: InstId) -> Rewrite {
-        // Part of a longer chain is left for the end of the chain, which also keeps the work linear.
-        let is_inner = self.f.only_user(root).is_some_and(|user| self.f.opcode(user) == Opcode::Or);
+        // Part of a longer chain is left for the end of the chain, which also keeps the work
+        // linear.
+        let is_inner = self
+            .f
+            .only_user(root)
+            .is_some_and(|user| self.f.opcode(user) == Opcode::Or);
         if is_inner
-            || !self.f.operands(root)[..].iter().any(|&operand| self.f.has_one_use(operand))
+            || !self.f.operands(root)[..]
+                .iter()
+                .any(|&operand| self.f.has_one_use(operand))
             || self.f.operand(root, 1).is_constant()
         {
             return None;
@@ -86,15 +139,24 @@ impl Combiner<'_, '_> {
         let bits = self.trace(&mut trace, root.into())?;
         let (source, ty) = (trace.source?, self.f.op(root).ty);
         let width = bits.iter().rposition(|&bit| bit != ZERO)? + 1;
-        let intrinsic = [Intrinsic::BSwap, Intrinsic::BitReverse].into_iter().find(|&intrinsic| {
-            (intrinsic == Intrinsic::BitReverse || width % 16 == 0)
-                && (0..width).all(|index| {
-                    bits[index] == ZERO || usize::from(bits[index]) == mirrored(intrinsic, index, width)
-                })
-        })?;
-        let mask = (0..width).filter(|&index| bits[index] != ZERO).map(|index| 1 << index).sum();
-        let (mask, narrow) =
-            (Int::new(width as u32, mask), self.module.with_element(ty, Type::int(width as u32)));
+        let intrinsic =
+            [Intrinsic::BSwap, Intrinsic::BitReverse]
+                .into_iter()
+                .find(|&intrinsic| {
+                    (intrinsic == Intrinsic::BitReverse || width % 16 == 0)
+                        && (0..width).all(|index| {
+                            bits[index] == ZERO
+                                || usize::from(bits[index]) == mirrored(intrinsic, index, width)
+                        })
+                })?;
+        let mask = (0..width)
+            .filter(|&index| bits[index] != ZERO)
+            .map(|index| 1 << index)
+            .sum();
+        let (mask, narrow) = (
+            Int::new(width as u32, mask),
+            self.module.with_element(ty, Type::int(width as u32)),
+        );
         let cost = 1
             + usize::from(!mask.is_all_ones())
             + usize::from(narrow != ty)
@@ -111,5 +173,9 @@ impl Combiner<'_, '_> {
 
 /// Where a byte swap or a bit reversal takes a bit from.
 fn mirrored(intrinsic: Intrinsic, index: usize, width: usize) -> usize {
-    if intrinsic == Intrinsic::BSwap { (width - 1 - index) ^ 7 } else { width - 1 - index }
+    if intrinsic == Intrinsic::BSwap {
+        (width - 1 - index) ^ 7
+    } else {
+        width - 1 - index
+    }
 }

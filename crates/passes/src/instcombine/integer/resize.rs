@@ -43,17 +43,21 @@ impl Combiner<'_, '_> {
     fn strengthen_cast(&mut self, op: Op, source: Value) -> Rewrite {
         if op.opcode != Opcode::Trunc {
             let is_new = op.flags.is_empty() && self.is_non_negative(source);
-            return is_new.then(|| self.set_op(Op::new(Opcode::ZExt, op.ty).with_flags(Flags::NNEG)))?;
+            return is_new
+                .then(|| self.set_op(Op::new(Opcode::ZExt, op.ty).with_flags(Flags::NNEG)))?;
         }
         let known = self.known(source)?;
         let lost = known.width() - self.width(self.at.into());
         self.add_flags(
-            Flags::NUW.when(known.leading_zeros() >= lost) | Flags::NSW.when(known.sign_bits() > lost),
+            Flags::NUW.when(known.leading_zeros() >= lost)
+                | Flags::NSW.when(known.sign_bits() > lost),
         )
     }
 
     fn resize_tree(&mut self, op: Op, source: Value) -> Rewrite {
-        let root = self.single(source).filter(|&root| !self.f.opcode(root).is_cast())?;
+        let root = self
+            .single(source)
+            .filter(|&root| !self.f.opcode(root).is_cast())?;
         let (from, to) = (self.width(source), self.width(self.at.into()));
         let is_fit = self.is_fit_width(self.ty(source), op.ty) || op.ty.is_vector() && to < from;
         if !is_fit || from == 1 || to == 1 || from.max(to) > Int::MAX_WIDTH {
@@ -68,7 +72,8 @@ impl Combiner<'_, '_> {
             is_zero_extended: true,
         };
         self.add_to_tree(&mut tree, source);
-        // The bits above need a mask, or a pair of shifts, unless they come out right by themselves.
+        // The bits above need a mask, or a pair of shifts, unless they come out right by
+        // themselves.
         let is_worth_it = match op.opcode {
             Opcode::Trunc => {
                 tree.saving > 0
@@ -89,7 +94,12 @@ impl Combiner<'_, '_> {
             Opcode::Trunc => value,
             Opcode::ZExt if tree.is_zero_extended => value,
             Opcode::ZExt => self.binary_by(Opcode::And, value, Int::all_ones(from).zext(to)),
-            _ if self.known(value).is_some_and(|known| known.sign_bits() > to - from) => value,
+            _ if self
+                .known(value)
+                .is_some_and(|known| known.sign_bits() > to - from) =>
+            {
+                value
+            }
             _ => {
                 let amount = Int::new(to, (to - from).into());
                 let raised = self.binary_by(Opcode::Shl, value, amount);
@@ -102,15 +112,20 @@ impl Combiner<'_, '_> {
         if self.is_literal(value) {
             return;
         }
-        if let View::Cast { opcode: opcode @ (Opcode::Trunc | Opcode::ZExt | Opcode::SExt), value: source } =
-            self.f.def(value)
+        if let View::Cast {
+            opcode: opcode @ (Opcode::Trunc | Opcode::ZExt | Opcode::SExt),
+            value: source,
+        } = self.f.def(value)
         {
             tree.is_zero_extended &= opcode == Opcode::ZExt;
             tree.skips_cast |= self.ty(source) == tree.ty;
-            tree.saving += i32::from(self.f.has_one_use(value)) - i32::from(self.ty(source) != tree.ty);
+            tree.saving +=
+                i32::from(self.f.has_one_use(value)) - i32::from(self.ty(source) != tree.ty);
             return;
         }
-        let inner = self.single(value).filter(|inst| tree.inner.len() < NODES && !tree.inner.contains(inst));
+        let inner = self
+            .single(value)
+            .filter(|inst| tree.inner.len() < NODES && !tree.inner.contains(inst));
         let Some((inst, operands)) =
             inner.and_then(|inst| Some((inst, self.resizable_operands(inst, tree)?)))
         else {
@@ -123,7 +138,10 @@ impl Combiner<'_, '_> {
         tree.is_zero_extended &=
             self.f.opcode(inst).is_bitwise() || self.f.op(inst).flags.contains(Flags::NUW);
         operands.for_each(|index| self.add_to_tree(tree, self.f.operand(inst, index)));
-        if count > 0 && tree.saving < saving && (tree.saving < saving - 1 || tree.skips_cast == skips_cast) {
+        if count > 0
+            && tree.saving < saving
+            && (tree.saving < saving - 1 || tree.skips_cast == skips_cast)
+        {
             (tree.saving, tree.skips_cast) = (saving - 1, skips_cast);
             tree.inner.truncate(count);
         }
@@ -148,7 +166,8 @@ impl Combiner<'_, '_> {
             };
             is_narrowing && known(value).is_some_and(test)
         };
-        let is_small = |amount: Value| known(amount).is_some_and(|amount| amount.umax() < tree.bits.into());
+        let is_small =
+            |amount: Value| known(amount).is_some_and(|amount| amount.umax() < tree.bits.into());
         let (is_same, operands) = match self.f.view(inst) {
             View::Binary { opcode, lhs, rhs } => {
                 let is_same = match opcode {
@@ -157,10 +176,13 @@ impl Combiner<'_, '_> {
                         is_small(rhs)
                             && (fits(lhs, false)
                                 || is_narrowing
-                                    && known(rhs).zip(known(lhs)).is_some_and(|(amount, source)| {
-                                        source.possible_ones() & low_mask(tree.bits + amount.umax() as u32)
-                                            <= low_mask(tree.bits)
-                                    }))
+                                    && known(rhs).zip(known(lhs)).is_some_and(
+                                        |(amount, source)| {
+                                            source.possible_ones()
+                                                & low_mask(tree.bits + amount.umax() as u32)
+                                                <= low_mask(tree.bits)
+                                        },
+                                    ))
                     }
                     Opcode::AShr => is_small(rhs) && fits(lhs, true),
                     Opcode::UDiv | Opcode::URem => fits(lhs, false) && fits(rhs, false),
@@ -178,13 +200,16 @@ impl Combiner<'_, '_> {
                 let is_same = incoming.len() <= NODES
                     && incoming.blocks().all(ends_plainly)
                     && incoming.blocks().enumerate().all(|(index, from)| {
-                        // Two edges from one block must get the same value, and only a number folds to that.
+                        // Two edges from one block must get the same value, and only a number folds
+                        // to that.
                         self.is_literal(incoming.get(index).0)
                             || incoming.blocks().filter(|&other| other == from).count() == 1
                     });
                 return is_same.then(|| (0..2 * incoming.len()).step_by(2));
             }
-            View::Call { args: &[lhs, rhs], .. } => match self.f.intrinsic(inst)? {
+            View::Call {
+                args: &[lhs, rhs], ..
+            } => match self.f.intrinsic(inst)? {
                 Intrinsic::UMin | Intrinsic::UMax => (fits(lhs, false) && fits(rhs, false), 1..3),
                 Intrinsic::SMin | Intrinsic::SMax => (fits(lhs, true) && fits(rhs, true), 1..3),
                 _ => return None,
@@ -210,14 +235,18 @@ impl Combiner<'_, '_> {
             Opcode::Phi => {
                 let entry = |pair: &[Value]| {
                     let from = pair[1].block();
-                    (this.moved_to(this.f.terminator(from), |this| this.in_width(tree, pair[0])), from)
+                    (
+                        this.moved_to(this.f.terminator(from), |this| this.in_width(tree, pair[0])),
+                        from,
+                    )
                 };
                 let entries: SmallVec<[_; 4]> = old.chunks(2).map(entry).collect();
                 this.add_phi(this.f.block_of(inst), tree.ty, entries)
             }
             _ => {
                 let start = usize::from(!opcode.is_binary());
-                let [first, second] = [start, start + 1].map(|index| this.in_width(tree, old[index]));
+                let [first, second] =
+                    [start, start + 1].map(|index| this.in_width(tree, old[index]));
                 match this.f.intrinsic(inst) {
                     Some(intrinsic) => this.build().apply(intrinsic, &[first, second]),
                     None if opcode == Opcode::Select => this.select_like(inst, first, second),

@@ -1,4 +1,5 @@
-//! Collects sums, differences and multiples into one sum of terms, and rebuilds that if it is shorter.
+//! Collects sums, differences and multiples into one sum of terms, and rebuilds that if it is
+//! shorter.
 //!
 //! ```text
 //! %a = add i32 %x, %y
@@ -26,7 +27,12 @@ pub(in crate::instcombine) struct Sum {
 
 impl Sum {
     pub(in crate::instcombine) fn new(width: u32) -> Sum {
-        Sum { terms: SmallVec::new(), constant: Int::zero(width), replaced: 0, met_shared: false }
+        Sum {
+            terms: SmallVec::new(),
+            constant: Int::zero(width),
+            replaced: 0,
+            met_shared: false,
+        }
     }
 
     pub(in crate::instcombine) fn add_term(&mut self, value: Value, factor: Int) {
@@ -43,12 +49,30 @@ impl Sum {
         let is_common = self.terms.len() > 1
             && !factor.abs().is_one()
             && self.terms.iter().all(|term| term.1.abs() == factor.abs());
-        let factor = if self.terms.iter().any(|term| term.1 == factor.abs()) { factor.abs() } else { factor };
-        let terms = self
-            .terms
-            .iter()
-            .map(|&(value, own)| (value, if own == factor { factor.with(1) } else { -factor.with(1) }));
-        is_common.then(|| (factor, Sum { terms: terms.collect(), ..Sum::new(factor.width()) }))
+        let factor = if self.terms.iter().any(|term| term.1 == factor.abs()) {
+            factor.abs()
+        } else {
+            factor
+        };
+        let terms = self.terms.iter().map(|&(value, own)| {
+            (
+                value,
+                if own == factor {
+                    factor.with(1)
+                } else {
+                    -factor.with(1)
+                },
+            )
+        });
+        is_common.then(|| {
+            (
+                factor,
+                Sum {
+                    terms: terms.collect(),
+                    ..Sum::new(factor.width())
+                },
+            )
+        })
     }
 
     /// How many instructions it takes to build.
@@ -57,9 +81,16 @@ impl Sum {
             return inner.cost() + 1 + u32::from(!self.constant.is_zero());
         }
         let count = self.terms.len() as u32 + u32::from(!self.constant.is_zero());
-        let scaled = self.terms.iter().filter(|term| !term.1.abs().is_one()).count() as u32;
-        let needs_zero =
-            self.constant.is_zero() && self.terms.iter().all(|term| term.1.is_all_ones() && !term.1.is_one());
+        let scaled = self
+            .terms
+            .iter()
+            .filter(|term| !term.1.abs().is_one())
+            .count() as u32;
+        let needs_zero = self.constant.is_zero()
+            && self
+                .terms
+                .iter()
+                .all(|term| term.1.is_all_ones() && !term.1.is_one());
         (count + scaled + u32::from(needs_zero)).saturating_sub(1)
     }
 }
@@ -68,21 +99,28 @@ impl Combiner<'_, '_> {
     /// An instruction as the sum of multiples of its operands, and a constant.
     #[inline]
     fn as_linear(&self, inst: InstId, one: Int) -> Option<[(Value, Int); 2]> {
-        let View::Binary { opcode, lhs, rhs } = self.f.view(inst) else { return None };
+        let View::Binary { opcode, lhs, rhs } = self.f.view(inst) else {
+            return None;
+        };
         let scaled = |factor: Int| [(lhs, factor), (rhs, one.with(0))];
         match opcode {
             Opcode::Add => Some([(lhs, one), (rhs, one)]),
-            Opcode::Or if self.f.op(inst).flags.contains(Flags::DISJOINT) => Some([(lhs, one), (rhs, one)]),
+            Opcode::Or if self.f.op(inst).flags.contains(Flags::DISJOINT) => {
+                Some([(lhs, one), (rhs, one)])
+            }
             Opcode::Sub => Some([(lhs, one), (rhs, -one)]),
             Opcode::Mul => self.int(rhs).map(scaled),
             Opcode::Shl => Some(scaled(one.shift_left(self.int(rhs)?.shift_amount()?))),
-            Opcode::Xor => self.int(rhs).filter(|mask| mask.is_all_ones()).map(|_| [(lhs, -one), (rhs, one)]),
+            Opcode::Xor => self
+                .int(rhs)
+                .filter(|mask| mask.is_all_ones())
+                .map(|_| [(lhs, -one), (rhs, one)]),
             _ => None,
         }
     }
 
-    /// Adds `factor` times `value`. `dies` says whether its user goes away. Instructions that stay are
-    /// taken apart only if `shared`.
+    /// Adds `factor` times `value`. `dies` says whether its user goes away. Instructions that stay
+    /// are taken apart only if `shared`.
     pub(in crate::instcombine) fn collect(
         &self,
         sum: &mut Sum,
@@ -120,7 +158,11 @@ impl Combiner<'_, '_> {
         sum.terms.sort_by_key(|term| is_subtracted(term.1));
         let constant = self.module.int_like(ty, sum.constant);
         let starts_with_constant = sum.terms.first().is_none_or(|term| is_subtracted(term.1));
-        let mut total = if starts_with_constant { constant } else { self.module.zero(ty) };
+        let mut total = if starts_with_constant {
+            constant
+        } else {
+            self.module.zero(ty)
+        };
         for (value, factor) in sum.terms {
             total = match is_subtracted(factor) {
                 true => self.binary(Opcode::Sub, total, value),
@@ -130,14 +172,21 @@ impl Combiner<'_, '_> {
                 }
             };
         }
-        if starts_with_constant { total } else { self.binary(Opcode::Add, total, constant) }
+        if starts_with_constant {
+            total
+        } else {
+            self.binary(Opcode::Add, total, constant)
+        }
     }
 
     #[inline]
     pub(super) fn shortest_sum(&mut self, inst: InstId) -> Rewrite {
-        let width = Some(self.width(inst.into())).filter(|width| (2..=Int::MAX_WIDTH).contains(width))?;
+        let width =
+            Some(self.width(inst.into())).filter(|width| (2..=Int::MAX_WIDTH).contains(width))?;
         let is_linear = |operand: &Value| {
-            operand.as_local().is_some_and(|operand| self.as_linear(operand, Int::one(width)).is_some())
+            operand
+                .as_local()
+                .is_some_and(|operand| self.as_linear(operand, Int::one(width)).is_some())
         };
         self.f.operands(inst).iter().any(is_linear).then_some(())?;
         for shared in [false, true] {

@@ -1,12 +1,12 @@
 //! Loads and stores, each seen with the few instructions before it.
 
-use planish_analysis::{Location, Size, strip_constant_offset, underlying_object};
 use crate::merge::{Merge, merge_into, weaken_load};
-use planish_transform::{can_extract, can_repeat_byte, extract, keeps_lanes, repeated_byte};
+use planish_analysis::{Location, Size, strip_constant_offset, underlying_object};
 use planish_fold::{constant_contents, fold_load};
 use planish_ir::{
     AtomicOrdering, Attachments, Code, Flags, InstId, MdKind, Opcode, Position, Type, Value, View,
 };
+use planish_transform::{can_extract, can_repeat_byte, extract, keeps_lanes, repeated_byte};
 use smallvec::SmallVec;
 
 use crate::instcombine::{Combiner, Rewrite};
@@ -27,9 +27,13 @@ pub(super) struct Contents {
 }
 
 impl Combiner<'_, '_> {
-    /// The instructions before the visited one in its block that may touch memory or not go on, last first.
+    /// The instructions before the visited one in its block that may touch memory or not go on,
+    /// last first.
     fn earlier_accesses(&self) -> impl Iterator<Item = InstId> {
-        self.earlier(self.at).take(INSTS).filter(|&inst| !self.f.opcode(inst).has_no_effects()).take(ACCESSES)
+        self.earlier(self.at)
+            .take(INSTS)
+            .filter(|&inst| !self.f.opcode(inst).has_no_effects())
+            .take(ACCESSES)
     }
 
     /// A canonical address as a base and a number of bytes.
@@ -58,7 +62,10 @@ impl Combiner<'_, '_> {
     fn distance(&self, outer: Value, inner: (Value, i64)) -> Option<u64> {
         let (base, offset) = self.split_address(outer);
         let are_twins = || {
-            let geps = self.f.defined_by(base, Opcode::Gep).zip(self.f.defined_by(inner.0, Opcode::Gep));
+            let geps = self
+                .f
+                .defined_by(base, Opcode::Gep)
+                .zip(self.f.defined_by(inner.0, Opcode::Gep));
             geps.is_some_and(|(first, second)| {
                 self.f.operands(first) == self.f.operands(second)
                     && self.f.op(first).source_type() == self.f.op(second).source_type()
@@ -67,44 +74,65 @@ impl Combiner<'_, '_> {
         (base == inner.0 || are_twins()).then(|| inner.1.checked_sub(offset)?.try_into().ok())?
     }
 
-    /// The nearest access that covers a value of type `ty` at `address`, if nothing since may have written there.
-    pub(super) fn contents_at(&mut self, address: Value, ty: Type, tags: Attachments) -> Option<Contents> {
+    /// The nearest access that covers a value of type `ty` at `address`, if nothing since may have
+    /// written there.
+    pub(super) fn contents_at(
+        &mut self,
+        address: Value,
+        ty: Type,
+        tags: Attachments,
+    ) -> Option<Contents> {
         let wanted = self.split_address(address);
         let mut writers = SmallVec::<[InstId; ACCESSES]>::new();
         let found = self.earlier_accesses().find_map(|inst| {
             let covers = |value: Value, start: Value| {
-                let offset = self.distance(start, wanted).filter(|_| self.f.op(inst).is_unordered())?;
+                let offset = self
+                    .distance(start, wanted)
+                    .filter(|_| self.f.op(inst).is_unordered())?;
                 let fits = offset == 0 && self.ty(value) == ty
                     || offset.checked_add(self.module.fixed_store_size(ty)?)?
                         <= self.module.fixed_store_size(self.ty(value))?;
-                fits.then_some(Contents { inst, value, offset })
+                fits.then_some(Contents {
+                    inst,
+                    value,
+                    offset,
+                })
             };
             let found = match self.f.view(inst) {
                 View::Load { address } => covers(inst.into(), address),
                 View::Store { value, address } => covers(value, address),
-                View::Call { args: &[start, byte, length, Value::FALSE], .. }
-                    if self.f.intrinsic(inst).is_some_and(|intrinsic| intrinsic.is_fill()) =>
+                View::Call {
+                    args: &[start, byte, length, Value::FALSE],
+                    ..
+                } if self
+                    .f
+                    .intrinsic(inst)
+                    .is_some_and(|intrinsic| intrinsic.is_fill()) =>
                 {
                     let end = self
                         .distance(start, wanted)
                         .and_then(|offset| offset.checked_add(self.module.fixed_store_size(ty)?));
-                    end.filter(|&end| Some(end) <= self.module.as_u64(length)).map(|_| Contents {
-                        inst,
-                        value: byte,
-                        offset: 0,
-                    })
+                    end.filter(|&end| Some(end) <= self.module.as_u64(length))
+                        .map(|_| Contents {
+                            inst,
+                            value: byte,
+                            offset: 0,
+                        })
                 }
                 _ => None,
             };
-            if found.is_none() && (self.f.opcode(inst) != Opcode::Load || !self.f.op(inst).is_unordered()) {
+            if found.is_none()
+                && (self.f.opcode(inst) != Opcode::Load || !self.f.op(inst).is_unordered())
+            {
                 writers.push(inst);
             }
             found
         })?;
         let mut location = Location::new(self.f, address, Size::of(self.f, ty)).typed();
         location.tags = tags;
-        let is_intact =
-            writers.into_iter().all(|writer| !self.aliases.effect_on(self.f, writer, &location).writes());
+        let is_intact = writers
+            .into_iter()
+            .all(|writer| !self.aliases.effect_on(self.f, writer, &location).writes());
         if !is_intact && self.f.defined_by(wanted.0, Opcode::Alloca).is_some() {
             self.worklist.blocked.push(self.at);
         }
@@ -122,14 +150,19 @@ impl Combiner<'_, '_> {
             && base.as_global().is_none()
             && (address.is_undef_or_poison()
                 || self.module.is_zero(base)
-                    && self.ty(base).address_space().is_some_and(|space| !self.f.null_is_valid(space)))
+                    && self
+                        .ty(base)
+                        .address_space()
+                        .is_some_and(|space| !self.f.null_is_valid(space)))
     }
 
     /// Gives an access the arm of a select that is not null.
     fn skip_null(&mut self, index: usize, address: Value) -> Rewrite {
-        let other = self
-            .without_null(address)
-            .filter(|_| !self.f.null_is_valid(self.ty(address).address_space().unwrap_or(0)))?;
+        let other = self.without_null(address).filter(|_| {
+            !self
+                .f
+                .null_is_valid(self.ty(address).address_space().unwrap_or(0))
+        })?;
         self.set_operand(index, other)
     }
 
@@ -149,11 +182,17 @@ impl Combiner<'_, '_> {
     }
 
     fn load_of_constant(&mut self, address: Value, ty: Type) -> Rewrite {
-        let Some(inst) = address.as_local() else { return fold_load(self.module, address, ty) };
+        let Some(inst) = address.as_local() else {
+            return fold_load(self.module, address, ty);
+        };
         match self.f.view(inst) {
-            View::Select { if_true, if_false, .. } if if_true.is_constant() && if_false.is_constant() => {
-                let (first, second) =
-                    (fold_load(self.module, if_true, ty)?, fold_load(self.module, if_false, ty)?);
+            View::Select {
+                if_true, if_false, ..
+            } if if_true.is_constant() && if_false.is_constant() => {
+                let (first, second) = (
+                    fold_load(self.module, if_true, ty)?,
+                    fold_load(self.module, if_false, ty)?,
+                );
                 Some(self.select_like(inst, first, second))
             }
             View::Gep { base, .. } if base.is_constant() => {
@@ -167,10 +206,14 @@ impl Combiner<'_, '_> {
 
     fn forward(&mut self, load: InstId, address: Value) -> Rewrite {
         let op = self.f.op(load);
-        let Contents { inst, value, offset } =
-            self.contents_at(address, op.ty, self.f.notes(load).attachments)?;
+        let Contents {
+            inst,
+            value,
+            offset,
+        } = self.contents_at(address, op.ty, self.f.notes(load).attachments)?;
         if self.f.opcode(inst) == Opcode::Call {
-            let is_free = op.is_simple() && self.is_literal(value) && can_repeat_byte(self.module, op.ty);
+            let is_free =
+                op.is_simple() && self.is_literal(value) && can_repeat_byte(self.module, op.ty);
             return is_free.then(|| repeated_byte(&mut self.build(), value, op.ty));
         }
         let from = self.ty(value);
@@ -185,13 +228,19 @@ impl Combiner<'_, '_> {
             return None;
         }
         if self.f.opcode(inst) == Opcode::Load {
-            (keeps_lanes(self.module, from, offset, op.ty) || self.never_poison(value)).then_some(())?;
+            (keeps_lanes(self.module, from, offset, op.ty) || self.never_poison(value))
+                .then_some(())?;
             weaken_load(self.f, inst, load);
         }
-        Some(if from == op.ty { value } else { extract(&mut self.build(), value, offset, op.ty) })
+        Some(if from == op.ty {
+            value
+        } else {
+            extract(&mut self.build(), value, offset, op.ty)
+        })
     }
 
-    /// The attachments of an access that still hold if it reads or writes the same bytes as another type.
+    /// The attachments of an access that still hold if it reads or writes the same bytes as another
+    /// type.
     fn untyped_attachments(&self, inst: InstId) -> Attachments {
         let is_about_value = |kind: MdKind| {
             // So may be a kind that the language does not define.
@@ -207,30 +256,45 @@ impl Combiner<'_, '_> {
                 )
         };
         self.module
-            .map_attachments(self.f.notes(inst).attachments, |kind, md| (!is_about_value(kind)).then_some(md))
+            .map_attachments(self.f.notes(inst).attachments, |kind, md| {
+                (!is_about_value(kind)).then_some(md)
+            })
     }
 
-    /// Whether an access of one type may be made one of the other, where a bitcast leads between them.
+    /// Whether an access of one type may be made one of the other, where a bitcast leads between
+    /// them.
     fn may_retype(&self, access: InstId, types: [Type; 2]) -> bool {
         let is_whole_bytes = |ty: Type| {
-            ty != Type::X86_AMX && self.module.bit_size(self.module.scalar_type(ty)).is_multiple_of(8)
+            ty != Type::X86_AMX
+                && self
+                    .module
+                    .bit_size(self.module.scalar_type(ty))
+                    .is_multiple_of(8)
         };
-        types.iter().all(|&ty| is_whole_bytes(ty) && (self.f.op(access).is_simple() || ty.is_scalar()))
+        types
+            .iter()
+            .all(|&ty| is_whole_bytes(ty) && (self.f.op(access).is_simple() || ty.is_scalar()))
     }
 
     fn load_as_cast(&mut self, load: InstId) -> Rewrite {
-        let cast = self.f.only_user(load).filter(|&cast| self.f.opcode(cast) == Opcode::Bitcast)?;
+        let cast = self
+            .f
+            .only_user(load)
+            .filter(|&cast| self.f.opcode(cast) == Opcode::Bitcast)?;
         let (op, ty, address) = (self.f.op(load), self.f.op(cast).ty, self.f.operand(load, 0));
         (ty != op.ty && self.may_retype(load, [ty, op.ty])).then_some(())?;
         let retyped = self.build().insert(op.with_type(ty), &[address]);
-        self.f.set_attachments(retyped, self.untyped_attachments(load));
+        self.f
+            .set_attachments(retyped, self.untyped_attachments(load));
         self.f.pass_name(cast, retyped.into());
         self.f.replace(cast, retyped.into());
         self.erase()
     }
 
     pub(in crate::instcombine) fn store(&mut self, store: InstId) -> Rewrite {
-        let View::Store { value, address } = self.f.view(store) else { return None };
+        let View::Store { value, address } = self.f.view(store) else {
+            return None;
+        };
         if !self.f.op(store).is_unordered() {
             return None;
         } else if self.f.is_empty_access(store) {
@@ -249,14 +313,21 @@ impl Combiner<'_, '_> {
         {
             return self.set_operand(0, source);
         }
-        self.erase_overwritten(store, value, address).or_else(|| self.skip_null(1, address))
+        self.erase_overwritten(store, value, address)
+            .or_else(|| self.skip_null(1, address))
     }
 
-    /// Whether the address is in a constant global, which a program may only write to without changing it.
+    /// Whether the address is in a constant global, which a program may only write to without
+    /// changing it.
     pub(super) fn is_in_constant(&self, address: Value) -> bool {
         let base = self.source(address, Opcode::Gep).unwrap_or(address);
-        let global = base.is_constant().then(|| underlying_object(self.f, base).as_global()).flatten();
-        global.and_then(|id| self.module.global(id).as_variable()).is_some_and(|variable| variable.constant)
+        let global = base
+            .is_constant()
+            .then(|| underlying_object(self.f, base).as_global())
+            .flatten();
+        global
+            .and_then(|id| self.module.global(id).as_variable())
+            .is_some_and(|variable| variable.constant)
     }
 
     fn stores_what_is_there(&mut self, store: InstId, value: Value, address: Value) -> bool {
@@ -264,17 +335,25 @@ impl Combiner<'_, '_> {
             let [loaded, stored] = [load, store].map(|access| self.f.notes(access).attachments);
             self.distance(self.f.operand(load, 0), self.split_address(address)) == Some(0)
                 && planish_analysis::have_same_type_tag(self.module, loaded, stored)
-        }) && self.contents_at(address, self.ty(value), Attachments::NONE).is_some_and(|contents| {
-            contents.value == value && contents.offset == 0 && self.f.opcode(contents.inst) == Opcode::Load
-        }) && self.f.op(store).is_simple()
+        }) && self
+            .contents_at(address, self.ty(value), Attachments::NONE)
+            .is_some_and(|contents| {
+                contents.value == value
+                    && contents.offset == 0
+                    && self.f.opcode(contents.inst) == Opcode::Load
+            })
+            && self.f.op(store).is_simple()
     }
 
     /// Erases an earlier store that nothing can have seen.
     fn erase_overwritten(&mut self, store: InstId, value: Value, address: Value) -> Rewrite {
-        let (wanted, size) = (self.split_address(address), self.module.fixed_store_size(self.ty(value))?);
-        let stores = self
-            .earlier_accesses()
-            .take_while(|&inst| self.f.opcode(inst) == Opcode::Store && self.f.op(inst).is_unordered());
+        let (wanted, size) = (
+            self.split_address(address),
+            self.module.fixed_store_size(self.ty(value))?,
+        );
+        let stores = self.earlier_accesses().take_while(|&inst| {
+            self.f.opcode(inst) == Opcode::Store && self.f.op(inst).is_unordered()
+        });
         let overwritten = stores.into_iter().find(|&earlier| {
             self.distance(self.f.operand(earlier, 1), wanted) == Some(0)
                 && self
@@ -287,7 +366,8 @@ impl Combiner<'_, '_> {
         Some(store.into())
     }
 
-    /// Two blocks that end by storing to one address and joining leave the store to the block that joins them.
+    /// Two blocks that end by storing to one address and joining leave the store to the block that
+    /// joins them.
     pub(in crate::instcombine) fn merge_stores(&mut self, branch: InstId) -> Rewrite {
         let last_store = |branch: InstId| {
             self.f.previous_inst(branch).filter(|&store| {
@@ -296,8 +376,11 @@ impl Combiner<'_, '_> {
                     && self.f.opcode(branch) == Opcode::Br
             })
         };
-        let (store, block, join) =
-            (last_store(branch)?, self.f.block_of(branch), self.f.operand(branch, 0).block());
+        let (store, block, join) = (
+            last_store(branch)?,
+            self.f.block_of(branch),
+            self.f.operand(branch, 0).block(),
+        );
         let other_block = self
             .f
             .predecessors(join)
@@ -305,8 +388,10 @@ impl Combiner<'_, '_> {
             .find(|&other| other != block)
             .filter(|_| self.f.predecessor_count(join) == 2)?;
         let other = last_store(self.f.terminator(other_block))?;
-        let ([value, address], [other_value, other_address]) =
-            (self.parts(store.into(), Opcode::Store)?, self.parts(other.into(), Opcode::Store)?);
+        let ([value, address], [other_value, other_address]) = (
+            self.parts(store.into(), Opcode::Store)?,
+            self.parts(other.into(), Opcode::Store)?,
+        );
         let position = self.f.insertion_point(join)?;
         let ty = self.ty(value);
         if address != other_address
@@ -319,7 +404,11 @@ impl Combiner<'_, '_> {
             return None;
         }
         let merged = self.add_phi(join, ty, [(value, block), (other_value, other_block)]);
-        self.f.move_with(store, Position::Before(position), planish_ir::About::empty());
+        self.f.move_with(
+            store,
+            Position::Before(position),
+            planish_ir::About::empty(),
+        );
         self.f.replace_operand(store, 0, merged);
         merge_into(self.f, store, other, Merge::Moved);
         self.f.erase(other);
@@ -341,11 +430,13 @@ impl Combiner<'_, '_> {
                 other.scope == own.scope
                     && (other.ordering == own.ordering
                         || other.ordering == AtomicOrdering::SeqCst
-|| (other.ordering == AtomicOrdering::AcqRel && own.ordering != AtomicOrdering::SeqCst))
+                        || (other.ordering == AtomicOrdering::AcqRel
+                            && own.ordering != AtomicOrdering::SeqCst))
             })
         };
-        let is_covered =
-            self.f.next_inst(fence).is_some_and(covers) || self.f.previous_inst(fence).is_some_and(covers);
-        (is_covered && self.f.notes(fence).attachments == Attachments::NONE).then(|| self.erase())?
+        let is_covered = self.f.next_inst(fence).is_some_and(covers)
+            || self.f.previous_inst(fence).is_some_and(covers);
+        (is_covered && self.f.notes(fence).attachments == Attachments::NONE)
+            .then(|| self.erase())?
     }
 }

@@ -21,9 +21,15 @@ impl Combiner<'_, '_> {
             }
             Opcode::AddrSpaceCast => {
                 let origin = self.source(source, Opcode::AddrSpaceCast)?;
-                if self.ty(origin) == op.ty { Some(origin) } else { self.set_operand(0, origin) }
+                if self.ty(origin) == op.ty {
+                    Some(origin)
+                } else {
+                    self.set_operand(0, origin)
+                }
             }
-            Opcode::SiToFp | Opcode::UiToFp if op.flags.is_empty() && self.is_non_negative(source) => {
+            Opcode::SiToFp | Opcode::UiToFp
+                if op.flags.is_empty() && self.is_non_negative(source) =>
+            {
                 self.set_op(Op::new(Opcode::UiToFp, op.ty).with_flags(Flags::NNEG))
             }
             _ => None,
@@ -36,16 +42,20 @@ impl Combiner<'_, '_> {
         } else if op.ty == Type::X86_AMX || self.ty(source) == Type::X86_AMX {
             return None;
         }
-        let uncast =
-            |value: Value| self.source(value, Opcode::Bitcast).filter(|&origin| self.ty(origin) == op.ty);
-        if let Some(origin) =
-            self.source(source, Opcode::Bitcast).filter(|&origin| self.ty(origin) != Type::X86_AMX)
+        let uncast = |value: Value| {
+            self.source(value, Opcode::Bitcast)
+                .filter(|&origin| self.ty(origin) == op.ty)
+        };
+        if let Some(origin) = self
+            .source(source, Opcode::Bitcast)
+            .filter(|&origin| self.ty(origin) != Type::X86_AMX)
         {
             return Some(self.build().cast(Opcode::Bitcast, origin, op.ty));
         }
         let inst = self.single(source)?;
         let lanes = |ty: Type| self.module.as_vector(ty).map_or(1, |vector| vector.lanes);
-        let recast = |this: &mut Self, value: Value| this.build().cast(Opcode::Bitcast, value, op.ty);
+        let recast =
+            |this: &mut Self, value: Value| this.build().cast(Opcode::Bitcast, value, op.ty);
         match self.f.view(inst) {
             View::Binary { opcode, lhs, rhs }
                 if opcode.is_bitwise()
@@ -60,7 +70,11 @@ impl Combiner<'_, '_> {
                 let (lhs, rhs) = (recast(self, lhs), recast(self, rhs));
                 Some(self.binary(opcode, lhs, rhs))
             }
-            View::Select { condition, if_true, if_false } => {
+            View::Select {
+                condition,
+                if_true,
+                if_false,
+            } => {
                 let fits = op.ty.is_vector() == self.ty(source).is_vector()
                     && (!self.ty(condition).is_vector() || lanes(op.ty) == lanes(self.ty(source)));
                 (fits
@@ -86,14 +100,18 @@ impl Combiner<'_, '_> {
         let number = match self.source(pointer, Opcode::IntToPtr) {
             Some(number) => self.build().resize(number, whole, false),
             None => {
-                let gep = self.single(pointer).filter(|&gep| self.f.opcode(gep) == Opcode::Gep)?;
+                let gep = self
+                    .single(pointer)
+                    .filter(|&gep| self.f.opcode(gep) == Opcode::Gep)?;
                 let (mut sum, base) = (Sum::new(width), self.f.operand(gep, 0));
                 if !self.module.is_zero(base) {
-                    let start =
-                        self.source(base, Opcode::IntToPtr).filter(|&start| self.ty(start) == whole)?;
+                    let start = self
+                        .source(base, Opcode::IntToPtr)
+                        .filter(|&start| self.ty(start) == whole)?;
                     sum.add_term(start, sum.constant.with(1));
                 }
-                self.add_offset(&mut sum, gep, 1).filter(|()| sum.cost() <= 3)?;
+                self.add_offset(&mut sum, gep, 1)
+                    .filter(|()| sum.cost() <= 3)?;
                 self.build_sum(sum, whole)
             }
         };

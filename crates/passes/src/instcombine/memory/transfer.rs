@@ -1,20 +1,27 @@
 //! `memcpy`, `memmove` and `memset`.
 //!
-//! A short copy becomes a store only where the value is at hand, or is one byte. Loading unknown bytes as
-//! an integer would let one poison byte spoil the others, and lose what a pointer among them points into.
+//! A short copy becomes a store only where the value is at hand, or is one byte. Loading unknown
+//! bytes as an integer would let one poison byte spoil the others, and lose what a pointer among
+//! them points into.
 
 use planish_analysis::{Alias, Location};
-use planish_transform::repeated_byte;
 use planish_ir::{
     Access, Align, Attachments, Attr, Code, InstId, Intrinsic, MdKind, Op, Opcode, Type, Value,
 };
 use planish_target::Library;
+use planish_transform::repeated_byte;
 
 use crate::instcombine::{Combiner, Rewrite};
 
 impl Combiner<'_, '_> {
-    pub(in crate::instcombine) fn transfer(&mut self, call: InstId, intrinsic: Intrinsic) -> Rewrite {
-        let &[destination, source, length, volatile] = self.f.args(call) else { return None };
+    pub(in crate::instcombine) fn transfer(
+        &mut self,
+        call: InstId,
+        intrinsic: Intrinsic,
+    ) -> Rewrite {
+        let &[destination, source, length, volatile] = self.f.args(call) else {
+            return None;
+        };
         let bytes = self.module.as_u64(length);
         let changes_nothing = destination == source
             || source.is_poison() && intrinsic.is_fill()
@@ -35,7 +42,10 @@ impl Combiner<'_, '_> {
         }
         let is_plain = !self.f.op(call).has_bundles();
         self.raise_alignments(call).or_else(|| {
-            self.as_store(call, bytes.filter(|&bytes| is_plain && bytes <= 8 && bytes.is_power_of_two())?)
+            self.as_store(
+                call,
+                bytes.filter(|&bytes| is_plain && bytes <= 8 && bytes.is_power_of_two())?,
+            )
         })
     }
 
@@ -46,14 +56,17 @@ impl Combiner<'_, '_> {
         let function_type = self.module.global(callee).value_type;
         self.f.replace_op(
             call,
-            self.module.change_call_site(self.f.op(call), |site| site.function_type = function_type),
+            self.module
+                .change_call_site(self.f.op(call), |site| site.function_type = function_type),
         );
         self.f.replace_operand(call, 0, callee.into());
         Some(call.into())
     }
 
     pub(in crate::instcombine) fn argument_alignment(&self, call: InstId, index: usize) -> Align {
-        self.f.arg_attrs(call, index)[0].align().unwrap_or(Align::ONE)
+        self.f.arg_attrs(call, index)[0]
+            .align()
+            .unwrap_or(Align::ONE)
     }
 
     pub(in crate::instcombine) fn set_argument_alignment(
@@ -64,15 +77,17 @@ impl Combiner<'_, '_> {
     ) {
         let module = self.module;
         let op = module.change_call_site(self.f.op(call), |site| {
-            site.attributes.params = module
-                .change_param(site.attributes.params, index, |attrs| attrs.set(Attr::Align, align.bytes()));
+            site.attributes.params = module.change_param(site.attributes.params, index, |attrs| {
+                attrs.set(Attr::Align, align.bytes())
+            });
         });
         self.f.replace_op(call, op);
     }
 
     fn raise_alignments(&mut self, call: InstId) -> Rewrite {
         let (index, align) = (0..2).find_map(|index| {
-            let pointer = Some(self.f.args(call)[index]).filter(|&pointer| self.ty(pointer).is_pointer())?;
+            let pointer =
+                Some(self.f.args(call)[index]).filter(|&pointer| self.ty(pointer).is_pointer())?;
             let align = self.facts.alignment(self.f, pointer, call);
             (align > self.argument_alignment(call, index)).then_some((index, align))
         })?;
@@ -81,7 +96,9 @@ impl Combiner<'_, '_> {
     }
 
     fn as_store(&mut self, call: InstId, bytes: u64) -> Rewrite {
-        let &[destination, source, _, volatile] = self.f.args(call) else { return None };
+        let &[destination, source, _, volatile] = self.f.args(call) else {
+            return None;
+        };
         let ty = Type::int(8 * bytes as u32);
         let value = match () {
             _ if source.is_undef() => return None,
@@ -106,10 +123,16 @@ impl Combiner<'_, '_> {
         );
         let store = self.build().insert(op, &[value, destination]);
         let keeps = |kind| {
-            matches!(kind, MdKind::ALIAS_SCOPE | MdKind::NOALIAS | MdKind::ACCESS_GROUP | MdKind::ASSIGN_ID)
+            matches!(
+                kind,
+                MdKind::ALIAS_SCOPE | MdKind::NOALIAS | MdKind::ACCESS_GROUP | MdKind::ASSIGN_ID
+            )
         };
-        let attachments =
-            self.module.map_attachments(self.f.notes(call).attachments, |kind, md| keeps(kind).then_some(md));
+        let attachments = self
+            .module
+            .map_attachments(self.f.notes(call).attachments, |kind, md| {
+                keeps(kind).then_some(md)
+            });
         self.f.set_attachments(store, attachments);
         self.erase()
     }

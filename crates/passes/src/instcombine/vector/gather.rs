@@ -1,4 +1,5 @@
-//! Rebuilds a tree of insertions, extractions and shuffles from where its lanes come from, if that is shorter.
+//! Rebuilds a tree of insertions, extractions and shuffles from where its lanes come from, if that
+//! is shorter.
 //!
 //! ```text
 //! %x = extractelement <2 x float> %v, i64 1
@@ -40,29 +41,37 @@ struct Plan {
 
 impl Combiner<'_, '_> {
     /// Follows a lane, and notes the instructions on the way that have no other use.
-    fn follow(&self, root: InstId, lane: u64, reach: Reach, passed: &mut SmallVec<[InstId; 16]>) -> Origin {
+    fn follow(
+        &self,
+        root: InstId,
+        lane: u64,
+        reach: Reach,
+        passed: &mut SmallVec<[InstId; 16]>,
+    ) -> Origin {
         let (mut origin, mut dies) = ((Value::from(root), Some(lane)), true);
         for _ in 0..CHAIN {
             let inst = origin.0.as_local();
             let is_alone = inst.is_some_and(|inst| {
                 inst == root
-                    || self.f.use_count(inst) <= 8 && self.f.users(inst).all(|user| passed.contains(&user))
+                    || self.f.use_count(inst) <= 8
+                        && self.f.users(inst).all(|user| passed.contains(&user))
             });
             let next = match origin {
-                (vector, Some(lane)) if is_alone || inst.is_none() || reach == Reach::Everything => {
+                (vector, Some(lane))
+                    if is_alone || inst.is_none() || reach == Reach::Everything =>
+                {
                     self.lane_source(vector, lane)
                 }
                 (scalar, None) if reach != Reach::Vectors => {
-                    self.parts(scalar, Opcode::ExtractElement).and_then(|[vector, index]| {
-                        Some((
-                            vector,
-                            Some(
-                                self.module
-                                    .as_u64(index)
-                                    .filter(|&lane| Some(lane) < self.lanes(vector).map(u64::from))?,
-                            ),
-                        ))
-                    })
+                    self.parts(scalar, Opcode::ExtractElement)
+                        .and_then(|[vector, index]| {
+                            Some((
+                                vector,
+                                Some(self.module.as_u64(index).filter(|&lane| {
+                                    Some(lane) < self.lanes(vector).map(u64::from)
+                                })?),
+                            ))
+                        })
                 }
                 _ => None,
             };
@@ -75,16 +84,25 @@ impl Combiner<'_, '_> {
     }
 
     fn plan_gather(&self, ty: Type, origins: &[Origin]) -> Option<Plan> {
-        let mut plan =
-            Plan { sources: SmallVec::new(), mask: Mask::new(), inserted: SmallVec::new(), spread: None };
+        let mut plan = Plan {
+            sources: SmallVec::new(),
+            mask: Mask::new(),
+            inserted: SmallVec::new(),
+            spread: None,
+        };
         let is_constant = |origin: &Origin| origin.1.is_none() && origin.0.is_constant();
         let element = self.module.scalar_type(ty);
-        let mut scalars = origins.iter().filter(|origin| origin.1.is_none() && !origin.0.is_constant());
+        let mut scalars = origins
+            .iter()
+            .filter(|origin| origin.1.is_none() && !origin.0.is_constant());
         let is_alone = origins.iter().all(|origin| origin.1.is_none());
         plan.spread = scalars.next().map(|first| first.0).filter(|&first| {
             is_alone && scalars.clone().count() > 1 && scalars.all(|other| other.0 == first)
         });
-        let mut vectors = origins.iter().filter(|origin| origin.1.is_some()).map(|origin| origin.0);
+        let mut vectors = origins
+            .iter()
+            .filter(|origin| origin.1.is_some())
+            .map(|origin| origin.0);
         let source_type = vectors.next().map_or(ty, |first| self.ty(first));
         let count = self
             .module
@@ -98,7 +116,8 @@ impl Combiner<'_, '_> {
                 (scalar, None) if scalar.is_poison() => (None, 0),
                 (scalar, None) if is_constant(origin) => {
                     let is_free = |slot: &Value| slot.is_poison() || *slot == scalar;
-                    let own = Some(position as usize).filter(|&own| constants.get(own).is_some_and(is_free));
+                    let own = Some(position as usize)
+                        .filter(|&own| constants.get(own).is_some_and(is_free));
                     let slot = own.or_else(|| constants.iter().position(is_free))?;
                     constants[slot] = scalar;
                     (Some(placeholder), slot as u32)
@@ -108,19 +127,27 @@ impl Combiner<'_, '_> {
                     plan.inserted.push((scalar, position));
                     (None, 0)
                 }
-                (vector, Some(lane)) => {
-                    (Some(Some(vector).filter(|&vector| self.ty(vector) == source_type)?), lane as u32)
-                }
+                (vector, Some(lane)) => (
+                    Some(Some(vector).filter(|&vector| self.ty(vector) == source_type)?),
+                    lane as u32,
+                ),
             };
             let side = source.map(|source| {
-                plan.sources.iter().position(|&known| known == source).unwrap_or_else(|| {
-                    plan.sources.push(source);
-                    plan.sources.len() - 1
-                })
+                plan.sources
+                    .iter()
+                    .position(|&known| known == source)
+                    .unwrap_or_else(|| {
+                        plan.sources.push(source);
+                        plan.sources.len() - 1
+                    })
             });
             plan.mask.push(side.map(|side| side as u32 * count + lane));
         }
-        if let Some(source) = plan.sources.iter_mut().find(|source| **source == placeholder) {
+        if let Some(source) = plan
+            .sources
+            .iter_mut()
+            .find(|source| **source == placeholder)
+        {
             *source = self.module.aggregate(source_type, &constants);
         }
         (plan.sources.len() <= 2).then_some(plan)
@@ -130,7 +157,10 @@ impl Combiner<'_, '_> {
         plan.inserted.len()
             + usize::from(plan.spread.is_some())
             + usize::from(
-                !plan.sources.first().is_none_or(|&first| self.is_identity(first, &plan.mask))
+                !plan
+                    .sources
+                    .first()
+                    .is_none_or(|&first| self.is_identity(first, &plan.mask))
                     && !plan.sources.iter().all(|source| source.is_constant()),
             )
     }
@@ -143,15 +173,24 @@ impl Combiner<'_, '_> {
         if is_continued && self.f.opcode(root) == Opcode::InsertElement {
             return None;
         }
-        let plans = [Reach::Vectors, Reach::Extractions, Reach::Everything].into_iter().filter_map(|reach| {
-            let mut passed = SmallVec::new();
-            let origins: SmallVec<[Origin; 16]> =
-                (0..lanes).map(|lane| self.follow(root, lane.into(), reach, &mut passed)).collect();
-            let plan = self
-                .plan_gather(ty, &origins)
-                .filter(|_| origins.iter().all(|origin| origin.0 != root.into()))?;
-            Some((passed.len().checked_sub(self.gather_cost(&plan)).filter(|&saving| saving > 0)?, plan))
-        });
+        let plans = [Reach::Vectors, Reach::Extractions, Reach::Everything]
+            .into_iter()
+            .filter_map(|reach| {
+                let mut passed = SmallVec::new();
+                let origins: SmallVec<[Origin; 16]> = (0..lanes)
+                    .map(|lane| self.follow(root, lane.into(), reach, &mut passed))
+                    .collect();
+                let plan = self
+                    .plan_gather(ty, &origins)
+                    .filter(|_| origins.iter().all(|origin| origin.0 != root.into()))?;
+                Some((
+                    passed
+                        .len()
+                        .checked_sub(self.gather_cost(&plan))
+                        .filter(|&saving| saving > 0)?,
+                    plan,
+                ))
+            });
         let (_, mut plan) = plans.min_by_key(|(saving, _)| std::cmp::Reverse(*saving))?;
         if let Some(scalar) = plan.spread {
             plan.sources[0] = self.build().insert_element(Value::poison(ty), scalar, 0);
@@ -162,7 +201,9 @@ impl Combiner<'_, '_> {
         Some(
             plan.inserted
                 .into_iter()
-                .fold(base, |vector, (scalar, lane)| self.build().insert_element(vector, scalar, lane)),
+                .fold(base, |vector, (scalar, lane)| {
+                    self.build().insert_element(vector, scalar, lane)
+                }),
         )
     }
 }

@@ -14,12 +14,19 @@ impl Combiner<'_, '_> {
     /// What `model` does, on operands with the lanes of `shape`, which may be a scalar.
     fn reshaped(&mut self, model: InstId, shape: Type, operands: &[Value]) -> Value {
         let op = self.f.op(model);
-        let ty = self.module.with_element(shape, self.module.scalar_type(op.ty));
-        let Some(intrinsic) = self.f.intrinsic(model) else { return self.emit(op.with_type(ty), operands) };
+        let ty = self
+            .module
+            .with_element(shape, self.module.scalar_type(op.ty));
+        let Some(intrinsic) = self.f.intrinsic(model) else {
+            return self.emit(op.with_type(ty), operands);
+        };
         let types: SmallVec<[Type; 4]> = operands[1..].iter().map(|&arg| self.ty(arg)).collect();
-        let overloads = intrinsic.overloads(self.module, self.module.function_type(ty, &types, false));
-        let callee =
-            intrinsic.spec().declare(self.module, &overloads.expect("a lanewise intrinsic takes any lanes"));
+        let overloads =
+            intrinsic.overloads(self.module, self.module.function_type(ty, &types, false));
+        let callee = intrinsic.spec().declare(
+            self.module,
+            &overloads.expect("a lanewise intrinsic takes any lanes"),
+        );
         let call = self.build().call(callee, &operands[1..]);
         self.f.set_flags(call, op.flags);
         call.into()
@@ -28,31 +35,54 @@ impl Combiner<'_, '_> {
     /// Whether a lane of a vector can be had without one instruction more.
     fn is_cheap_lane(&self, vector: Value, index: Value, depth: u32) -> bool {
         let is_found = self.as_splat(vector).is_some()
-            || self.module.as_u64(index).is_some_and(|lane| self.find_lane(vector, lane).is_some());
+            || self
+                .module
+                .as_u64(index)
+                .is_some_and(|lane| self.find_lane(vector, lane).is_some());
         is_found || depth < 4 && self.extraction_cost(vector, index, depth + 1) == Some(0)
     }
 
-    /// How many extractions it takes to compute one lane of a lanewise operation that has no other use.
+    /// How many extractions it takes to compute one lane of a lanewise operation that has no other
+    /// use.
     fn extraction_cost(&self, vector: Value, index: Value, depth: u32) -> Option<usize> {
-        let inst = self.single(vector).filter(|&inst| self.works_by_lane(inst))?;
-        // An index that is not a number may be out of range, and a division must not trap on the poison.
+        let inst = self
+            .single(vector)
+            .filter(|&inst| self.works_by_lane(inst))?;
+        // An index that is not a number may be out of range, and a division must not trap on the
+        // poison.
         let is_safe = !self.f.opcode(inst).is_division()
             || self.module.as_u64(index).is_some()
-            || self.module.as_splat_int(self.f.operand(inst, 1)).is_some_and(|by| !by.is_all_ones());
-        let vectors = self.f.operands(inst).iter().filter(|&&operand| self.ty(operand).is_vector());
-        is_safe.then(|| vectors.filter(|&&operand| !self.is_cheap_lane(operand, index, depth)).count())
+            || self
+                .module
+                .as_splat_int(self.f.operand(inst, 1))
+                .is_some_and(|by| !by.is_all_ones());
+        let vectors = self
+            .f
+            .operands(inst)
+            .iter()
+            .filter(|&&operand| self.ty(operand).is_vector());
+        is_safe.then(|| {
+            vectors
+                .filter(|&&operand| !self.is_cheap_lane(operand, index, depth))
+                .count()
+        })
     }
 
     pub(super) fn extract_from_operation(&mut self, vector: Value, index: Value) -> Rewrite {
-        let inst = vector
-            .as_local()
-            .filter(|_| self.extraction_cost(vector, index, 0).is_some_and(|cost| cost <= 1))?;
+        let inst = vector.as_local().filter(|_| {
+            self.extraction_cost(vector, index, 0)
+                .is_some_and(|cost| cost <= 1)
+        })?;
         let mut operands = self.f.copy_operands(inst);
         for operand in &mut operands {
             if self.ty(*operand).is_vector() {
-                let op = Op::new(Opcode::ExtractElement, self.module.scalar_type(self.ty(*operand)));
-                *operand =
-                    self.as_splat(*operand).unwrap_or_else(|| self.build().emit(op, &[*operand, index]));
+                let op = Op::new(
+                    Opcode::ExtractElement,
+                    self.module.scalar_type(self.ty(*operand)),
+                );
+                *operand = self
+                    .as_splat(*operand)
+                    .unwrap_or_else(|| self.build().emit(op, &[*operand, index]));
             }
         }
         Some(self.reshaped(inst, Type::I1, &operands))
@@ -70,12 +100,21 @@ impl Combiner<'_, '_> {
     }
 
     fn select_as_shuffle(&mut self, select: InstId) -> Rewrite {
-        let View::Select { condition, if_true, if_false } = self.f.view(select) else { return None };
+        let View::Select {
+            condition,
+            if_true,
+            if_false,
+        } = self.f.view(select)
+        else {
+            return None;
+        };
         let count = self.lanes(condition).filter(|_| condition.is_constant())?;
         let lane = |lane: u32| match self.module.member(condition, lane.into())? {
             Value::TRUE => Some(Some(lane)),
             Value::FALSE => Some(Some(lane + count)),
-            other => other.is_undef_or_poison().then_some(other.is_undef().then_some(lane)),
+            other => other
+                .is_undef_or_poison()
+                .then_some(other.is_undef().then_some(lane)),
         };
         let mask: Mask = (0..count).map(lane).collect::<Option<_>>()?;
         Some(self.shuffle(if_true, Some(if_false), &mask))
@@ -84,17 +123,32 @@ impl Combiner<'_, '_> {
     /// An operation on vectors that are all shuffled alike is done first, and its result shuffled.
     fn before_shuffle(&mut self, inst: InstId) -> Rewrite {
         let as_unary = |value: Value| {
-            self.parts(value, Opcode::ShuffleVector).filter(|parts: &[Value; 3]| parts[1].is_poison())
+            self.parts(value, Opcode::ShuffleVector)
+                .filter(|parts: &[Value; 3]| parts[1].is_poison())
         };
         let [model, _, mask] = self.f.operands(inst).iter().find_map(|&operand| {
-            as_unary(operand)
-                .filter(|_| self.f.users(operand.as_local().unwrap_or(inst)).take(4).all(|user| user == inst))
+            as_unary(operand).filter(|_| {
+                self.f
+                    .users(operand.as_local().unwrap_or(inst))
+                    .take(4)
+                    .all(|user| user == inst)
+            })
         })?;
         let (shape, ty) = (self.ty(model), self.f.op(inst).ty);
         let count = |ty: Type| self.module.as_vector(ty).map(|vector| vector.lanes);
-        let shuffled = self.f.operands(inst).iter().filter(|&&operand| as_unary(operand).is_some()).count();
-        let is_unary =
-            self.f.operands(inst).iter().filter(|&&operand| self.ty(operand).is_vector()).count() == 1;
+        let shuffled = self
+            .f
+            .operands(inst)
+            .iter()
+            .filter(|&&operand| as_unary(operand).is_some())
+            .count();
+        let is_unary = self
+            .f
+            .operands(inst)
+            .iter()
+            .filter(|&&operand| self.ty(operand).is_vector())
+            .count()
+            == 1;
         if !is_speculatable(self.f, inst)
             || self.f.opcode(inst) == Opcode::Freeze
             || shuffled == 1 && (count(shape) > count(ty) || is_unary && count(shape) == count(ty))
@@ -108,35 +162,57 @@ impl Combiner<'_, '_> {
             }
             None => self.unshuffled_constant(operand, mask, shape),
         };
-        let operands: Operands = self.f.operands(inst).iter().map(unshuffled).collect::<Option<_>>()?;
+        let operands: Operands = self
+            .f
+            .operands(inst)
+            .iter()
+            .map(unshuffled)
+            .collect::<Option<_>>()?;
         // A select may hide the poison lanes of an arm.
         if self.f.opcode(inst) == Opcode::Select && !self.reads_first_operand_only(mask, shape) {
             return None;
         }
         let result = self.reshaped(inst, shape, &operands);
         let poison = Value::poison(self.ty(result));
-        Some(self.build().emit(Op::new(Opcode::ShuffleVector, ty), &[result, poison, mask]))
+        Some(
+            self.build()
+                .emit(Op::new(Opcode::ShuffleVector, ty), &[result, poison, mask]),
+        )
     }
 
-    /// Whether each lane of a shuffle's mask is one of the first operand, which has the type `source`.
+    /// Whether each lane of a shuffle's mask is one of the first operand, which has the type
+    /// `source`.
     fn reads_first_operand_only(&self, mask: Value, source: Type) -> bool {
-        let Some(count) = self.module.fixed_lanes(source) else { return self.module.is_zero(mask) };
+        let Some(count) = self.module.fixed_lanes(source) else {
+            return self.module.is_zero(mask);
+        };
         let lanes = self.module.mask_lanes(mask);
-        lanes.is_some_and(|lanes| lanes.iter().all(|lane| lane.is_some_and(|lane| lane < count)))
+        lanes.is_some_and(|lanes| {
+            lanes
+                .iter()
+                .all(|lane| lane.is_some_and(|lane| lane < count))
+        })
     }
 
     /// A constant with the lanes of `shape` that the mask turns into `constant`.
     fn unshuffled_constant(&self, constant: Value, mask: Value, shape: Type) -> Option<Value> {
-        let ty = self.module.with_element(shape, self.module.scalar_type(self.ty(constant)));
+        let ty = self
+            .module
+            .with_element(shape, self.module.scalar_type(self.ty(constant)));
         if let Some(lane) = self.common_lane(constant).filter(|&lane| lane != constant) {
             return Some(self.module.splat(ty, lane));
         }
         let members = self.module.members(constant)?;
-        let mut lanes =
-            vec![None; self.module.fixed_lanes(shape).filter(|&count| count <= super::LANES)? as usize];
+        let mut lanes = vec![
+            None;
+            self.module
+                .fixed_lanes(shape)
+                .filter(|&count| count <= super::LANES)? as usize
+        ];
         for (from, &value) in self.module.mask_lanes(mask)?.into_iter().zip(&members) {
-            if let Some(slot) =
-                from.and_then(|from| lanes.get_mut(from as usize)).filter(|_| !value.is_poison())
+            if let Some(slot) = from
+                .and_then(|from| lanes.get_mut(from as usize))
+                .filter(|_| !value.is_poison())
             {
                 (*slot.get_or_insert(value) == value).then_some(())?;
             }
@@ -148,14 +224,22 @@ impl Combiner<'_, '_> {
             Value::poison(self.ty(members[0]))
         };
         Some(
-            self.module
-                .aggregate(ty, &lanes.into_iter().map(|lane| lane.unwrap_or(filler)).collect::<Vec<_>>()),
+            self.module.aggregate(
+                ty,
+                &lanes
+                    .into_iter()
+                    .map(|lane| lane.unwrap_or(filler))
+                    .collect::<Vec<_>>(),
+            ),
         )
     }
 
     /// The same for `llvm.vector.reverse`, which scalable vectors use.
     fn before_reversal(&mut self, inst: InstId) -> Rewrite {
-        let reversed = |value: Value| self.arguments(value, Intrinsic::VectorReverse).map(|[source]| source);
+        let reversed = |value: Value| {
+            self.arguments(value, Intrinsic::VectorReverse)
+                .map(|[source]| source)
+        };
         self.f
             .operands(inst)
             .iter()
@@ -182,7 +266,10 @@ impl Combiner<'_, '_> {
     /// The constant on the right that makes an operation do nothing.
     pub(in crate::instcombine) fn neutral(&self, opcode: Opcode, ty: Type) -> Option<Value> {
         let float = |value: f64| {
-            Some(self.module.float(ty, Float::nearest(self.module.scalar_type(ty).float_kind()?, value).bits))
+            Some(self.module.float(
+                ty,
+                Float::nearest(self.module.scalar_type(ty).float_kind()?, value).bits,
+            ))
         };
         match opcode {
             Opcode::FAdd => float(-0.0),
@@ -199,7 +286,14 @@ impl Combiner<'_, '_> {
 
     /// A vector as a binary operation with this opcode, if it is one or can be written as one.
     fn as_operation(&self, value: Value, opcode: Opcode) -> Option<([Value; 2], Flags)> {
-        let View::Binary { opcode: own, lhs, rhs } = self.f.def(value) else { return None };
+        let View::Binary {
+            opcode: own,
+            lhs,
+            rhs,
+        } = self.f.def(value)
+        else {
+            return None;
+        };
         let (flags, ty) = (self.flags(value), self.ty(value));
         match (own, opcode) {
             _ if own == opcode => Some(([lhs, rhs], flags)),
@@ -207,7 +301,14 @@ impl Combiner<'_, '_> {
                 Some(([lhs, rhs], Flags::NO_WRAP))
             }
             (Opcode::Shl, Opcode::Mul) if self.is_literal(rhs) => Some((
-                [lhs, planish_fold::fold(self.module, Op::new(own, ty), &[self.module.int(ty, 1), rhs])?],
+                [
+                    lhs,
+                    planish_fold::fold(
+                        self.module,
+                        Op::new(own, ty),
+                        &[self.module.int(ty, 1), rhs],
+                    )?,
+                ],
                 flags & Flags::NUW,
             )),
             (Opcode::Sub, Opcode::Mul) if self.module.is_zero(lhs) => {
@@ -217,8 +318,9 @@ impl Combiner<'_, '_> {
         }
     }
 
-    /// A shuffle of the results of one operation becomes the operation on shuffled operands, where those
-    /// need fewer shuffles: `shuffle(x + a, x + b)` is `x + shuffle(a, b)` if the lanes stay in place.
+    /// A shuffle of the results of one operation becomes the operation on shuffled operands, where
+    /// those need fewer shuffles: `shuffle(x + a, x + b)` is `x + shuffle(a, b)` if the lanes stay
+    /// in place.
     pub(super) fn shuffle_of_operations(&mut self, shuffle: InstId) -> Rewrite {
         let (sources, mask) = self.as_shuffle(shuffle.into())?;
         if sources[1].is_poison() {
@@ -229,19 +331,29 @@ impl Combiner<'_, '_> {
         }
         let (ty, count) = (self.ty(sources[0]), self.lanes(sources[0])?);
         let stays = mask.len() == count as usize
-            && (0..).zip(&mask).all(|(index, lane)| lane.is_none_or(|lane| lane % count == index));
+            && (0..)
+                .zip(&mask)
+                .all(|(index, lane)| lane.is_none_or(|lane| lane % count == index));
         let mut opcodes = sources
             .iter()
             .filter_map(|source| Some(self.f.opcode(source.as_local()?)))
             .filter(|opcode| opcode.is_binary());
         let (opcode, sides, dying) = opcodes.find_map(|opcode| {
             let sides = match sources.map(|source| self.as_operation(source, opcode)) {
-                [Some(first), _] if first.0[0] == sources[1] && stays => {
-                    [first, ([sources[1], self.neutral(opcode, ty)?], first.1 - Flags::FAST)]
-                }
-                [_, Some(second)] if second.0[0] == sources[0] && stays => {
-                    [([sources[0], self.neutral(opcode, ty)?], second.1 - Flags::FAST), second]
-                }
+                [Some(first), _] if first.0[0] == sources[1] && stays => [
+                    first,
+                    (
+                        [sources[1], self.neutral(opcode, ty)?],
+                        first.1 - Flags::FAST,
+                    ),
+                ],
+                [_, Some(second)] if second.0[0] == sources[0] && stays => [
+                    (
+                        [sources[0], self.neutral(opcode, ty)?],
+                        second.1 - Flags::FAST,
+                    ),
+                    second,
+                ],
                 [first, second] => [first?, second?],
             };
             let dying = sources
@@ -252,8 +364,9 @@ impl Combiner<'_, '_> {
             Some((opcode, sides, dying))
         })?;
         let pairs = [0, 1].map(|index| [sides[0].0[index], sides[1].0[index]]);
-        let is_free =
-            |pair: &[Value; 2]| pair.iter().all(|part| part.is_constant()) || stays && pair[0] == pair[1];
+        let is_free = |pair: &[Value; 2]| {
+            pair.iter().all(|part| part.is_constant()) || stays && pair[0] == pair[1]
+        };
         let shuffles = pairs.iter().filter(|pair| !is_free(pair)).count();
         let passes_floats =
             opcode.is_float_binary() && sources.iter().any(|source| pairs[0].contains(source));
@@ -263,7 +376,9 @@ impl Combiner<'_, '_> {
                 true => FpClass::empty(),
                 false => FpClass::NEG_SUBNORMAL | FpClass::POS_SUBNORMAL,
             };
-            self.facts.float_classes(self.f, floats).intersects(FpClass::NAN | flushed)
+            self.facts
+                .float_classes(self.f, floats)
+                .intersects(FpClass::NAN | flushed)
         };
         if shuffles > dying.min(1) || passes_floats && may_change(pairs[0][0]) {
             return None;
@@ -271,10 +386,16 @@ impl Combiner<'_, '_> {
         // A division must not see poison lanes, so it gets those of the first operation.
         let mask: Mask = (0..)
             .zip(mask)
-            .map(|(index, lane): (u32, _)| lane.or((opcode.is_division() || stays).then_some(index % count)))
+            .map(|(index, lane): (u32, _)| {
+                lane.or((opcode.is_division() || stays).then_some(index % count))
+            })
             .collect();
         let [lhs, rhs] = pairs.map(|[first, second]| {
-            if stays && first == second { first } else { self.build().shuffle(first, Some(second), &mask) }
+            if stays && first == second {
+                first
+            } else {
+                self.build().shuffle(first, Some(second), &mask)
+            }
         });
         Some(self.binary_with(opcode, sides[0].1 & sides[1].1, lhs, rhs))
     }
@@ -306,7 +427,8 @@ impl Combiner<'_, '_> {
         Some(self.reshaped(first, self.f.op(shuffle).ty, &operands))
     }
 
-    /// Whether shuffling a vector takes no instruction more: it is constant, or a shuffle, or computed from such.
+    /// Whether shuffling a vector takes no instruction more: it is constant, or a shuffle, or
+    /// computed from such.
     fn absorbs_shuffle(&self, vector: Value, depth: u32) -> bool {
         let Some(inst) = self.single(vector) else {
             return self.is_literal(vector) || !self.ty(vector).is_vector();
@@ -326,12 +448,17 @@ impl Combiner<'_, '_> {
         }
     }
 
-    fn shuffle_of_operation(&mut self, shuffle: InstId, source: Value, mask: &[Option<u32>]) -> Rewrite {
+    fn shuffle_of_operation(
+        &mut self,
+        shuffle: InstId,
+        source: Value,
+        mask: &[Option<u32>],
+    ) -> Rewrite {
         let inst = self.single(source).filter(|&inst| {
             self.f.opcode(inst) != Opcode::InsertElement && self.absorbs_shuffle(source, 0)
         })?;
-        let is_repeated =
-            (1..mask.len()).any(|index| mask[index].is_some() && mask[..index].contains(&mask[index]));
+        let is_repeated = (1..mask.len())
+            .any(|index| mask[index].is_some() && mask[..index].contains(&mask[index]));
         if is_repeated || mask.len() > self.lanes(source)? as usize {
             return None;
         }

@@ -23,13 +23,20 @@ type Mask = SmallVec<[Option<u32>; 16]>;
 impl Combiner<'_, '_> {
     /// The number of lanes of a fixed vector that has at most [`LANES`].
     pub(super) fn lanes(&self, value: Value) -> Option<u32> {
-        self.module.fixed_lanes(self.ty(value)).filter(|&lanes| lanes <= LANES)
+        self.module
+            .fixed_lanes(self.ty(value))
+            .filter(|&lanes| lanes <= LANES)
     }
 
     /// The operands of a shuffle of fixed vectors, and its mask.
     pub(super) fn as_shuffle(&self, value: Value) -> Option<([Value; 2], Mask)> {
         let [first, second, mask] = self.parts(value, Opcode::ShuffleVector)?;
-        let lane = |index: u32| Some(self.module.as_u64(self.module.member(mask, index.into())?)? as u32);
+        let lane = |index: u32| {
+            Some(
+                self.module
+                    .as_u64(self.module.member(mask, index.into())?)? as u32,
+            )
+        };
         self.lanes(first)?;
         Some(([first, second], (0..self.lanes(value)?).map(lane).collect()))
     }
@@ -44,24 +51,44 @@ impl Combiner<'_, '_> {
     /// Whether a shuffle with this mask gives `first`, but for poison lanes.
     fn is_identity(&self, first: Value, mask: &[Option<u32>]) -> bool {
         self.lanes(first) == Some(mask.len() as u32)
-            && (0..).zip(mask).all(|(index, lane)| lane.is_none_or(|lane| lane == index))
+            && (0..)
+                .zip(mask)
+                .all(|(index, lane)| lane.is_none_or(|lane| lane == index))
     }
 
     /// A shuffle, unless its mask changes nothing.
     fn shuffle(&mut self, first: Value, second: Option<Value>, mask: &[Option<u32>]) -> Value {
-        if self.is_identity(first, mask) { first } else { self.build().shuffle(first, second, mask) }
+        if self.is_identity(first, mask) {
+            first
+        } else {
+            self.build().shuffle(first, second, mask)
+        }
     }
 
-    /// One step from a lane of a vector towards where it comes from: another vector's lane, or a scalar.
+    /// One step from a lane of a vector towards where it comes from: another vector's lane, or a
+    /// scalar.
     fn lane_source(&self, vector: Value, lane: u64) -> Option<(Value, Option<u64>)> {
         match self.f.def(vector) {
-            View::InsertElement { vector, element, index } => {
-                Some(if self.module.as_u64(index)? == lane { (element, None) } else { (vector, Some(lane)) })
-            }
-            View::Shuffle { first, second, mask } => {
+            View::InsertElement {
+                vector,
+                element,
+                index,
+            } => Some(if self.module.as_u64(index)? == lane {
+                (element, None)
+            } else {
+                (vector, Some(lane))
+            }),
+            View::Shuffle {
+                first,
+                second,
+                mask,
+            } => {
                 let count = self.module.as_vector(self.ty(first))?.lanes.into();
                 Some(match self.module.as_u64(self.module.member(mask, lane)?) {
-                    None => (Value::poison(self.module.scalar_type(self.ty(vector))), None),
+                    None => (
+                        Value::poison(self.module.scalar_type(self.ty(vector))),
+                        None,
+                    ),
                     Some(from) if from < count => (first, Some(from)),
                     Some(from) => (second, Some(from - count)),
                 })
@@ -105,18 +132,28 @@ impl Combiner<'_, '_> {
             let (position, vector) = (operands.len() - 1, operands[0]);
             let (index, lanes) = (operands[position], self.module.fixed_lanes(self.ty(vector)));
             if planish_fold::is_lane_index_poison(self.module, self.ty(vector), index)
-                || lanes.zip(self.known(index)).is_some_and(|(lanes, index)| index.umin() >= lanes.into())
+                || lanes
+                    .zip(self.known(index))
+                    .is_some_and(|(lanes, index)| index.umin() >= lanes.into())
             {
                 return Some(Value::poison(op.ty));
             } else if index.is_undef() {
                 return self.set_operand(position, self.module.zero(Type::I64));
-            } else if let Some(lane) = self.module.as_u64(index).filter(|_| self.ty(index) != Type::I64) {
+            } else if let Some(lane) = self
+                .module
+                .as_u64(index)
+                .filter(|_| self.ty(index) != Type::I64)
+            {
                 return self.set_operand(position, self.module.int(Type::I64, lane as i64));
             }
         }
         match self.f.view(inst) {
             View::ExtractElement { vector, index } => self.extract(inst, vector, index),
-            View::InsertElement { vector, element, index } => self.insert(inst, vector, element, index),
+            View::InsertElement {
+                vector,
+                element,
+                index,
+            } => self.insert(inst, vector, element, index),
             _ => self
                 .tidy_shuffle(inst)
                 .or_else(|| self.regather(inst))
@@ -141,7 +178,10 @@ impl Combiner<'_, '_> {
             (origin, Some(lane))
                 if origin != vector && self.module.member_count(self.ty(vector))? <= WIDEST =>
             {
-                self.turn_into(self.f.op(inst), &[origin, self.module.int(Type::I64, lane as i64)])
+                self.turn_into(
+                    self.f.op(inst),
+                    &[origin, self.module.int(Type::I64, lane as i64)],
+                )
             }
             _ => self
                 .extract_from_operation(vector, index)
@@ -153,9 +193,16 @@ impl Combiner<'_, '_> {
 
     fn insert(&mut self, inst: InstId, vector: Value, element: Value, index: Value) -> Rewrite {
         let is_put_back = self.parts(element, Opcode::ExtractElement) == Some([vector, index]);
-        let is_there =
-            self.module.as_u64(index).and_then(|lane| self.find_lane(vector, lane)) == Some(element);
-        if element.is_poison() || is_put_back || is_there || element.is_undef() && self.never_poison(vector) {
+        let is_there = self
+            .module
+            .as_u64(index)
+            .and_then(|lane| self.find_lane(vector, lane))
+            == Some(element);
+        if element.is_poison()
+            || is_put_back
+            || is_there
+            || element.is_undef() && self.never_poison(vector)
+        {
             return Some(vector);
         }
         self.drop_unused_lanes(inst)
@@ -168,15 +215,26 @@ impl Combiner<'_, '_> {
     fn insert_of_lane(&mut self, vector: Value, element: Value, index: Value) -> Rewrite {
         let [source, from] = self.parts(element, Opcode::ExtractElement)?;
         let (lanes, to) = (self.lanes(vector)?, self.module.as_u64(index)?);
-        let from = self.module.as_u64(from).filter(|&from| from < lanes.into())? as u32;
+        let from = self
+            .module
+            .as_u64(from)
+            .filter(|&from| from < lanes.into())? as u32;
         (self.f.has_one_use(element) && self.ty(source) == self.ty(vector)).then(|| {
-            let mask: Mask =
-                (0..lanes).map(|lane| Some(if to == lane.into() { lanes + from } else { lane })).collect();
+            let mask: Mask = (0..lanes)
+                .map(|lane| {
+                    Some(if to == lane.into() {
+                        lanes + from
+                    } else {
+                        lane
+                    })
+                })
+                .collect();
             self.build().shuffle(vector, Some(source), &mask)
         })
     }
 
-    /// The canonical shuffle has poison for an operand that it does not read, and then as its second.
+    /// The canonical shuffle has poison for an operand that it does not read, and then as its
+    /// second.
     fn tidy_shuffle(&mut self, inst: InstId) -> Rewrite {
         let (sources, old_mask) = self.as_shuffle(inst.into())?;
         let count = self.lanes(sources[0])?;
@@ -184,7 +242,11 @@ impl Combiner<'_, '_> {
             .iter()
             .map(|lane| {
                 let lane = lane.filter(|&lane| !sources[usize::from(lane >= count)].is_poison())?;
-                Some(if sources[0] == sources[1] { lane % count } else { lane })
+                Some(if sources[0] == sources[1] {
+                    lane % count
+                } else {
+                    lane
+                })
             })
             .collect();
         let reads = |second: bool| mask.iter().flatten().any(|&lane| (lane >= count) == second);

@@ -6,8 +6,8 @@
 //!       %i = phi ...                          loop: %i = phi ...
 //! ```
 //!
-//! Inner loops come first, so an instruction moves out one level at a time. Questions about aliasing
-//! are paid from a budget that is linear in the size of the function.
+//! Inner loops come first, so an instruction moves out one level at a time. Questions about
+//! aliasing are paid from a budget that is linear in the size of the function.
 
 mod promote;
 
@@ -50,7 +50,9 @@ impl FunctionPass for Licm {
             self.survey(f, lp);
             self.hoist(f, lp);
             self.promote(f, lp);
-            self.accesses.iter().for_each(|&access| _ = self.sure.remove(access));
+            self.accesses
+                .iter()
+                .for_each(|&access| _ = self.sure.remove(access));
         }
     }
 }
@@ -63,11 +65,15 @@ impl Licm {
         self.suspends = false;
         for inst in lp.insts(f) {
             let effects = f.effects(inst);
-            self.accesses.extend((effects.reads() || effects.writes()).then_some(inst));
-            self.writers
-                .extend((effects.writes() && planish_analysis::changes_memory(f, inst)).then_some(inst));
+            self.accesses
+                .extend((effects.reads() || effects.writes()).then_some(inst));
+            self.writers.extend(
+                (effects.writes() && planish_analysis::changes_memory(f, inst)).then_some(inst),
+            );
             self.suspends |= effects.contains(Effects::SUSPENDS);
-            if !effects.falls_through() && f.opcode(inst).is_call() || effects.contains(Effects::UNWINDS) {
+            if !effects.falls_through() && f.opcode(inst).is_call()
+                || effects.contains(Effects::UNWINDS)
+            {
                 self.thrower = self.thrower.or(Some(inst));
             }
         }
@@ -75,19 +81,27 @@ impl Licm {
 
     /// Takes fuel for this many comparisons, if there is enough.
     fn spend(&mut self, count: usize) -> bool {
-        self.fuel.checked_sub(count).map(|left| self.fuel = left).is_some()
+        self.fuel
+            .checked_sub(count)
+            .map(|left| self.fuel = left)
+            .is_some()
     }
 
     fn location(&self, f: &Editor, access: InstId) -> Option<Location> {
-        Location::of(f, access).map(Location::typed).map(|mut location| {
-            location.tags = self.scopes.dropped_from(f.module, location.tags);
-            location
-        })
+        Location::of(f, access)
+            .map(Location::typed)
+            .map(|mut location| {
+                location.tags = self.scopes.dropped_from(f.module, location.tags);
+                location
+            })
     }
 
     fn hoist(&mut self, f: &mut Editor, lp: &Loop) {
         let end = f.terminator(lp.preheader);
-        let last_sure = lp.exits.iter().fold(lp.latch, |common, edge| lp.tree().common(common, edge.0));
+        let last_sure = lp
+            .exits
+            .iter()
+            .fold(lp.latch, |common, edge| lp.tree().common(common, edge.0));
         // Whether nothing so far can stop a trip short, or keep it from going on.
         let mut goes_on = true;
         for &block in &lp.blocks {
@@ -98,17 +112,28 @@ impl Licm {
                 next = f.next_inst(inst);
                 let is_sure = goes_on && is_passed;
                 goes_on = goes_on && f.effects(inst).falls_through();
-                let is_fixed =
-                    next.is_some() && f.operands(inst).iter().all(|&used| lp.is_invariant(f, used));
+                let is_fixed = next.is_some()
+                    && f.operands(inst)
+                        .iter()
+                        .all(|&used| lp.is_invariant(f, used));
                 if is_fixed && self.can_hoist(f, inst, end, is_sure) {
-                    f.set_attachments(inst, self.scopes.dropped_from(f.module, f.notes(inst).attachments));
-                    if is_sure { f.move_with(inst, Position::Before(end), planish_ir::About::empty()) } else { lift(f, inst, end) }
+                    f.set_attachments(
+                        inst,
+                        self.scopes
+                            .dropped_from(f.module, f.notes(inst).attachments),
+                    );
+                    if is_sure {
+                        f.move_with(inst, Position::Before(end), planish_ir::About::empty())
+                    } else {
+                        lift(f, inst, end)
+                    }
                 } else if is_sure && matches!(f.opcode(inst), Opcode::Load | Opcode::Store) {
                     self.sure.insert(inst);
                 }
             }
         }
-        self.accesses.retain(|&access| lp.contains(f.block_of(access)));
+        self.accesses
+            .retain(|&access| lp.contains(f.block_of(access)));
     }
 
     fn can_hoist(&mut self, f: &Editor, inst: InstId, end: InstId, is_sure: bool) -> bool {
@@ -120,7 +145,9 @@ impl Licm {
                     && self.is_unchanged(f, inst)
             }
             Opcode::Call
-                if f.effects(inst).is_convergent() || op.ty == Type::TOKEN || op.ty == Type::VOID =>
+                if f.effects(inst).is_convergent()
+                    || op.ty == Type::TOKEN
+                    || op.ty == Type::VOID =>
             {
                 false
             }
@@ -139,14 +166,17 @@ impl Licm {
 
     /// Whether nothing in the loop writes what a load reads.
     fn is_unchanged(&mut self, f: &Editor, load: InstId) -> bool {
-        let Some(location) = self.location(f, load) else { return false };
+        let Some(location) = self.location(f, load) else {
+            return false;
+        };
         f.attachment(load, MdKind::INVARIANT_LOAD).is_some()
             || self.aliases.is_constant_memory(f, &location)
             || self.spend(1)
                 && self.writers.iter().all(|&writer| {
                     self.fuel = self.fuel.saturating_sub(1);
                     self.fuel > 0
-                        && !(f.is_placed(writer) && self.aliases.effect_on(f, writer, &location).writes())
+                        && !(f.is_placed(writer)
+                            && self.aliases.effect_on(f, writer, &location).writes())
                 })
     }
 }

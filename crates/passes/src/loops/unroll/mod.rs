@@ -1,12 +1,13 @@
-//! `loop-unroll`: replaces a loop by a copy of its body for each trip, or for several trips at a time.
+//! `loop-unroll`: replaces a loop by a copy of its body for each trip, or for several trips at a
+//! time.
 //!
 //! ```text
 //! for (i = 0; i < 3; i++) s += a[i];          s += a[0]; s += a[1]; s += a[2];
 //! ```
 //!
-//! A loop is unrolled in full if [`trial`] finds that it ends within a budget, and by a factor only if
-//! `#pragma unroll N` asks. Every copy keeps its exits, so no remainder is needed. A function grows by a
-//! bounded amount.
+//! A loop is unrolled in full if [`trial`] finds that it ends within a budget, and by a factor only
+//! if `#pragma unroll N` asks. Every copy keeps its exits, so no remainder is needed. A function
+//! grows by a bounded amount.
 
 mod trial;
 
@@ -17,8 +18,8 @@ use super::closed::close;
 use super::{Loop, loops_in_form};
 use crate::cfg::{fold_branch, remove_unreachable};
 use crate::cloning::{Copier, confine_scopes, is_copyable};
-use planish_transform::ssa::Ssa;
 use crate::{FunctionPass, Options};
+use planish_transform::ssa::Ssa;
 use trial::Trip;
 
 pub(crate) const OPTIONS: &[&str] = &["O1", "O2", "O3", "only-when-forced"];
@@ -49,16 +50,23 @@ impl Unroll {
             _ if options.has("O3") => 300,
             _ => 150,
         };
-        Unroll { threshold, ssa: Ssa::default() }
+        Unroll {
+            threshold,
+            ssa: Ssa::default(),
+        }
     }
 
     fn plan(&self, f: &Editor, lp: &Loop, room: &mut usize) -> Option<Plan> {
         let hint = |name| lp.hint(f, name);
-        let factor = hint("llvm.loop.unroll.count").and_then(|args| f.module.as_md_u64(*args.first()?));
-        let is_forced =
-            factor.is_some() || hint("llvm.loop.unroll.full").or(hint("llvm.loop.unroll.enable")).is_some();
-        let is_unwanted =
-            !lp.is_innermost() || self.threshold == 0 || hint("llvm.loop.disable_nonforced").is_some();
+        let factor =
+            hint("llvm.loop.unroll.count").and_then(|args| f.module.as_md_u64(*args.first()?));
+        let is_forced = factor.is_some()
+            || hint("llvm.loop.unroll.full")
+                .or(hint("llvm.loop.unroll.enable"))
+                .is_some();
+        let is_unwanted = !lp.is_innermost()
+            || self.threshold == 0
+            || hint("llvm.loop.disable_nonforced").is_some();
         if hint("llvm.loop.unroll.disable").is_some()
             || factor.is_some_and(|factor| factor < 2)
             || !is_forced && is_unwanted
@@ -73,16 +81,24 @@ impl Unroll {
             _ if f.module.triple.is_gpu() => 2 * self.threshold,
             _ => self.threshold,
         };
-        let most = ((*room).min(8 * budget) / size).min(factor.map_or(usize::MAX, |factor| factor as usize));
+        let most = ((*room).min(8 * budget) / size)
+            .min(factor.map_or(usize::MAX, |factor| factor as usize));
         let plan = match (trial::run(f, lp, budget, most), factor) {
-            (Some(trips), _) => Plan { trips, repeats: false },
-            (None, Some(factor)) if factor == most as u64 => {
-                Plan { trips: vec![Trip::default(); most], repeats: true }
-            }
+            (Some(trips), _) => Plan {
+                trips,
+                repeats: false,
+            },
+            (None, Some(factor)) if factor == most as u64 => Plan {
+                trips: vec![Trip::default(); most],
+                repeats: true,
+            },
             _ => return None,
         };
         let can_copy = lp.insts(f).all(|inst| is_copyable(f, inst))
-            && lp.blocks.iter().all(|&block| f.block(block).address.is_none());
+            && lp
+                .blocks
+                .iter()
+                .all(|&block| f.block(block).address.is_none());
         *room -= size * plan.trips.len();
         can_copy.then_some(plan)
     }
@@ -92,7 +108,8 @@ impl FunctionPass for Unroll {
     fn run(&mut self, f: &mut Editor) {
         let mut room = GROWTH + 2 * f.inst_count();
         for _ in 0..ROUNDS {
-            let (mut plans, mut taken, mut is_nested) = (Vec::new(), EntitySet::<BlockId>::new(), false);
+            let (mut plans, mut taken, mut is_nested) =
+                (Vec::new(), EntitySet::<BlockId>::new(), false);
             for lp in loops_in_form(f, false) {
                 let waits = lp.blocks.iter().any(|&block| taken.contains(block));
                 is_nested |= waits;
@@ -104,7 +121,10 @@ impl FunctionPass for Unroll {
             }
             plans.retain(|(lp, _)| close(f, lp, &mut self.ssa));
             plans.iter().for_each(|(lp, plan)| unroll(f, lp, plan));
-            confine_scopes(f, plans.iter().flat_map(|(lp, _)| lp.blocks.iter().copied()));
+            confine_scopes(
+                f,
+                plans.iter().flat_map(|(lp, _)| lp.blocks.iter().copied()),
+            );
             if !plans.is_empty() {
                 remove_unreachable(f);
             }
@@ -121,10 +141,15 @@ fn unroll(f: &mut Editor, lp: &Loop, plan: &Plan) {
     let mut current: SmallVec<[Value; 8]> = phis.iter().map(|&phi| lp.entries(f, phi)[0]).collect();
     let (mut from, mut previous, mut first) = (lp.preheader, lp.preheader, None);
     let (mut decided, mut constants) = (Vec::new(), Vec::new());
-    let leaving: Vec<(InstId, Value, BlockId)> = (lp.exit_blocks().into_iter().flat_map(|exit| f.phis(exit)))
-        .flat_map(|phi| f.incoming(phi).iter().map(move |(value, source)| (phi, value, source)))
-        .filter(|entry| lp.contains(entry.2))
-        .collect();
+    let leaving: Vec<(InstId, Value, BlockId)> =
+        (lp.exit_blocks().into_iter().flat_map(|exit| f.phis(exit)))
+            .flat_map(|phi| {
+                f.incoming(phi)
+                    .iter()
+                    .map(move |(value, source)| (phi, value, source))
+            })
+            .filter(|entry| lp.contains(entry.2))
+            .collect();
     for trip in &plan.trips {
         let mut copier = Copier::default();
         for &block in &lp.blocks {
@@ -145,21 +170,39 @@ fn unroll(f: &mut Editor, lp: &Loop, plan: &Plan) {
         from = copier.get(lp.latch.into()).block();
         f.retarget(from, header, lp.header);
         for &block in &lp.blocks {
-            for next in f.distinct_successors(block).into_iter().filter(|&next| next != lp.header) {
+            for next in f
+                .distinct_successors(block)
+                .into_iter()
+                .filter(|&next| next != lp.header)
+            {
                 let [latch, header] = [block, next].map(|block| copier.get(block.into()).block());
                 f.set_back_edge_id(latch, header, f.back_edge_id(block, next));
             }
         }
-        current = phis.iter().map(|&phi| copier.get(lp.entries(f, phi)[1])).collect();
+        current = phis
+            .iter()
+            .map(|&phi| copier.get(lp.entries(f, phi)[1]))
+            .collect();
         first = first.or(Some(header));
-        decided.extend(trip.branches.iter().map(|&(block, side)| (copier.get(block.into()).block(), side)));
+        decided.extend(
+            trip.branches
+                .iter()
+                .map(|&(block, side)| (copier.get(block.into()).block(), side)),
+        );
         let copy = |inst: InstId| copier.get(inst.into()).as_local().expect("a copy");
-        constants.extend(trip.constants.iter().map(|&(inst, value)| (copy(inst), Some(value))));
+        constants.extend(
+            trip.constants
+                .iter()
+                .map(|&(inst, value)| (copy(inst), Some(value))),
+        );
     }
     let first = first.expect("a trip");
     if plan.repeats {
         f.retarget(from, lp.header, first);
-        f.copy_phis(first).into_iter().zip(current).for_each(|(phi, value)| f.add_incoming(phi, value, from));
+        f.copy_phis(first)
+            .into_iter()
+            .zip(current)
+            .for_each(|(phi, value)| f.add_incoming(phi, value, from));
         f.set_back_edge_id(from, first, Some(unrolled_id(f, lp)));
     } else {
         let end = f.add_block(previous, Default::default());
@@ -177,7 +220,10 @@ fn unroll(f: &mut Editor, lp: &Loop, plan: &Plan) {
         }
     }
     for (block, side) in decided {
-        let target = f.successors(block).nth(side).expect("the same successors as the original");
+        let target = f
+            .successors(block)
+            .nth(side)
+            .expect("the same successors as the original");
         fold_branch(f, block, target);
     }
 }
@@ -193,11 +239,19 @@ fn copy_body(f: &mut Editor, lp: &Loop, copier: &mut Copier) {
             _ => _ = copier.copy_mapped(f, inst, at),
         }
     }
-    phis.into_iter().for_each(|(phi, copy)| f.push_operands(copy, &copier.operands(f, phi)));
+    phis.into_iter()
+        .for_each(|(phi, copy)| f.push_operands(copy, &copier.operands(f, phi)));
 }
 
 /// The loop's id, with a request not to unroll in place of the one that has been met.
 fn unrolled_id(f: &Editor, lp: &Loop) -> LoopId {
-    let disable = f.module.tuple(&[f.module.md_string("llvm.loop.unroll.disable")]);
-    LoopId::edited(f.back_edge_id(lp.latch, lp.header), f.module, "llvm.loop.unroll.", &[disable])
+    let disable = f
+        .module
+        .tuple(&[f.module.md_string("llvm.loop.unroll.disable")]);
+    LoopId::edited(
+        f.back_edge_id(lp.latch, lp.header),
+        f.module,
+        "llvm.loop.unroll.",
+        &[disable],
+    )
 }

@@ -1,8 +1,8 @@
 //! The allocator: free lists by size, over huge pages that are filled in order.
 //!
-//! A job touches most of its memory once or twice, so with small pages a seventh of its time goes to page
-//! faults. General allocators spread their blocks, and on huge pages would double the memory. This one
-//! leaves no gaps, and never gives memory back: the process is about to end.
+//! A job touches most of its memory once or twice, so with small pages a seventh of its time goes
+//! to page faults. General allocators spread their blocks, and on huge pages would double the
+//! memory. This one leaves no gaps, and never gives memory back: the process is about to end.
 //!
 //! It is for Linux only. Elsewhere, as on macOS, taking its lock may itself allocate.
 
@@ -46,12 +46,18 @@ struct Span {
 }
 
 impl Span {
-    const EMPTY: Span = Span { start: null_mut(), length: 0 };
+    const EMPTY: Span = Span {
+        start: null_mut(),
+        length: 0,
+    };
 
     #[inline]
     fn take(&mut self, length: usize) -> Option<*mut u8> {
         let start = self.start;
-        *self = Span { start: start.wrapping_add(length), length: self.length.checked_sub(length)? };
+        *self = Span {
+            start: start.wrapping_add(length),
+            length: self.length.checked_sub(length)?,
+        };
         Some(start)
     }
 }
@@ -79,7 +85,10 @@ struct Shared {
 unsafe impl Send for Shared {}
 
 fn shared() -> MutexGuard<'static, Shared> {
-    static SHARED: Mutex<Shared> = Mutex::new(Shared { region: Span::EMPTY, parked: null_mut() });
+    static SHARED: Mutex<Shared> = Mutex::new(Shared {
+        region: Span::EMPTY,
+        parked: null_mut(),
+    });
     SHARED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -94,7 +103,12 @@ impl Drop for Bequest {
                 let shared = &mut *shared();
                 let next = std::mem::replace(&mut shared.parked, home);
                 // SAFETY: the block is new, and large enough.
-                unsafe { home.write(Parked { heap: std::mem::replace(heap, Heap::EMPTY), next }) }
+                unsafe {
+                    home.write(Parked {
+                        heap: std::mem::replace(heap, Heap::EMPTY),
+                        next,
+                    })
+                }
             }
         })
     }
@@ -112,7 +126,10 @@ fn with_heap<Out>(work: impl FnOnce(&mut Heap) -> Out) -> Out {
 }
 
 impl Heap {
-    const EMPTY: Heap = Heap { lists: [null_mut(); CLASSES], chunk: Span::EMPTY };
+    const EMPTY: Heap = Heap {
+        lists: [null_mut(); CLASSES],
+        chunk: Span::EMPTY,
+    };
 
     #[inline]
     fn pop(&mut self, class: usize) -> Option<*mut u8> {
@@ -127,7 +144,11 @@ impl Heap {
     #[inline]
     unsafe fn push(&mut self, class: usize, block: *mut u8) {
         // SAFETY: every block is large and aligned enough for an address.
-        unsafe { block.cast::<*mut u8>().write(std::mem::replace(&mut self.lists[class], block)) }
+        unsafe {
+            block
+                .cast::<*mut u8>()
+                .write(std::mem::replace(&mut self.lists[class], block))
+        }
     }
 
     /// Cuts a span into the largest blocks that fit.
@@ -135,7 +156,9 @@ impl Heap {
         while span.length != 0 {
             let class = class_of((span.length + 1).min(LARGEST + 1)) - 1;
             // SAFETY: nothing uses a span.
-            span.take(size_of_class(class)).into_iter().for_each(|block| unsafe { self.push(class, block) });
+            span.take(size_of_class(class))
+                .into_iter()
+                .for_each(|block| unsafe { self.push(class, block) });
         }
     }
 
@@ -154,9 +177,16 @@ impl Heap {
             return self.take(class);
         }
         let size = size_of_class(class);
-        let as_span = |larger| Some(Span { start: self.pop(larger)?, length: size_of_class(larger) });
+        let as_span = |larger| {
+            Some(Span {
+                start: self.pop(larger)?,
+                length: size_of_class(larger),
+            })
+        };
         let free = (class.max(class_of(CHUNK / 64))..CLASSES).find_map(as_span);
-        let Some(chunk) = free.or_else(|| self.new_memory(size.max(CHUNK))) else { return null_mut() };
+        let Some(chunk) = free.or_else(|| self.new_memory(size.max(CHUNK))) else {
+            return null_mut();
+        };
         let rest = std::mem::replace(&mut self.chunk, chunk);
         self.scatter(rest);
         self.chunk.take(size).unwrap_or_default()
@@ -190,20 +220,30 @@ impl Heap {
             let allocate = |length, align| {
                 // SAFETY: the size is not zero.
                 let start = unsafe { System.alloc(Layout::from_size_align(length, align).ok()?) };
-                (!start.is_null()).then(|| Span { start: with_huge_pages(start, length), length })
+                (!start.is_null()).then(|| Span {
+                    start: with_huge_pages(start, length),
+                    length,
+                })
             };
             // Under a limit on address space, a region would take what the large blocks need.
-            let whole = if is_address_space_short() { None } else { allocate(REGION, HUGE_PAGE) };
+            let whole = if is_address_space_short() {
+                None
+            } else {
+                allocate(REGION, HUGE_PAGE)
+            };
             let new = whole.or_else(|| allocate(length, GRAIN))?;
             self.scatter(std::mem::replace(region, new));
         }
-        Some(Span { start: region.take(length)?, length })
+        Some(Span {
+            start: region.take(length)?,
+            length,
+        })
     }
 }
 
-/// Trades this thread's heap for the one that was parked longest. A block goes to the heap of the thread
-/// that frees it, so a loop that builds modules on many threads and drops them on one calls this in each
-/// round. Otherwise one heap would hoard them all, while the others took new memory.
+/// Trades this thread's heap for the one that was parked longest. A block goes to the heap of the
+/// thread that frees it, so a loop that builds modules on many threads and drops them on one calls
+/// this in each round. Otherwise one heap would hoard them all, while the others took new memory.
 pub(crate) fn rebalance() {
     with_heap(|heap| {
         let shared = shared();
@@ -229,7 +269,8 @@ fn is_address_space_short() -> bool {
 fn with_huge_pages(block: *mut u8, size: usize) -> *mut u8 {
     #[cfg(target_os = "linux")]
     if size >= 2 * HUGE_PAGE && !block.is_null() {
-        // Advice on whole small pages keeps the mapping in one piece, so that the system can still move it.
+        // Advice on whole small pages keeps the mapping in one piece, so that the system can still
+        // move it.
         let start = block.map_addr(|address| address & !4095);
         let length = block.addr() + size - start.addr();
         // SAFETY: the advice changes nothing that the memory holds.
@@ -250,8 +291,8 @@ fn class_for(size: usize, align: usize) -> Option<usize> {
     (size <= LARGEST && align <= GRAIN).then(|| class_of(size))
 }
 
-// SAFETY: a layout says whether its block is the system's. Any other block is cut from a span or taken off
-// a list, so nothing else has it, and it is at least as long as its class.
+// SAFETY: a layout says whether its block is the system's. Any other block is cut from a span or
+// taken off a list, so nothing else has it, and it is at least as long as its class.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -276,13 +317,17 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         let grows_in_place = |[old, new]: [usize; 2]| {
             let is_last = |chunk: &Span| chunk.start == block.wrapping_add(old);
-            old < new && with_heap(|heap| is_last(&heap.chunk) && heap.chunk.take(new - old).is_some())
+            old < new
+                && with_heap(|heap| is_last(&heap.chunk) && heap.chunk.take(new - old).is_some())
         };
-        // SAFETY: the caller promises that the block has this layout, and that the size makes one too.
+        // SAFETY: the caller promises that the block has this layout, and that the size makes one
+        // too.
         unsafe {
             match [layout.size(), size].map(|size| class_for(size, layout.align())) {
                 [None, None] => with_huge_pages(System.realloc(block, layout, size), size),
-                [Some(old), Some(new)] if old == new || grows_in_place([old, new].map(size_of_class)) => {
+                [Some(old), Some(new)]
+                    if old == new || grows_in_place([old, new].map(size_of_class)) =>
+                {
                     block
                 }
                 _ => {
@@ -328,7 +373,10 @@ mod tests {
             };
             rebalance();
             std::thread::scope(|scope| {
-                vectors.chunks_mut(32).enumerate().for_each(|part| _ = scope.spawn(move || change(part)))
+                vectors
+                    .chunks_mut(32)
+                    .enumerate()
+                    .for_each(|part| _ = scope.spawn(move || change(part)))
             });
         }
     }

@@ -23,7 +23,8 @@ pub(crate) struct Check {
     /// How many instructions the original may run on one input
     #[arg(long, value_name = "COUNT", default_value_t = CheckOptions::default().steps)]
     max_steps: u64,
-    /// Compare local functions and variables only through their users, as is right after -O2 or ipsccp
+    /// Compare local functions and variables only through their users, as is right after -O2 or
+    /// ipsccp
     #[arg(long)]
     skip_local: bool,
     /// List the functions that could not be exercised, each with a reason
@@ -38,17 +39,27 @@ impl Check {
         let mut options = CheckOptions::default();
         (options.trials, options.seed, options.steps) = (self.trials, self.seed, self.max_steps);
         options.skip_local = self.skip_local;
-        let report =
-            self.reading.module(&self.before)?.check(&self.reading.module(&self.after)?, &options)?;
+        let report = self
+            .reading
+            .module(&self.before)?
+            .check(&self.reading.module(&self.after)?, &options)?;
         files::write(Path::new("-"), |sink| {
             for finding in &report.differing {
                 writeln!(sink, "@{} differs: {}", finding.function, finding.text)?;
             }
             for finding in report.not_exercised.iter().filter(|_| self.verbose) {
-                writeln!(sink, "@{} is not exercised: {}", finding.function, finding.text)?;
+                writeln!(
+                    sink,
+                    "@{} is not exercised: {}",
+                    finding.function, finding.text
+                )?;
             }
             let (differing, idle) = (report.differing.len(), report.not_exercised.len());
-            writeln!(sink, "functions: {} agree, {differing} differ, {idle} not exercised", report.agreeing)
+            writeln!(
+                sink,
+                "functions: {} agree, {differing} differ, {idle} not exercised",
+                report.agreeing
+            )
         })?;
         Ok(u8::from(!report.differing.is_empty()).into())
     }

@@ -20,7 +20,8 @@ pub(crate) struct Convert {
 }
 
 impl Convert {
-    /// Without `-o`, `a.ll` becomes `a.bc` and the other way round; any other name gets a second extension.
+    /// Without `-o`, `a.ll` becomes `a.bc` and the other way round; any other name gets a second
+    /// extension.
     pub(crate) fn run(self, text: bool) -> Result<ExitCode, Error> {
         let (from, to) = if text { ("bc", "ll") } else { ("ll", "bc") };
         let beside = match self.input.extension() {
@@ -28,7 +29,8 @@ impl Convert {
             Some(extension) if extension == from => self.input.with_extension(to),
             _ => self.input.with_added_extension(to),
         };
-        self.destination.write(self.reading.module(&self.input)?, text, &beside)?;
+        self.destination
+            .write(self.reading.module(&self.input)?, text, &beside)?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -33,14 +33,22 @@ pub(crate) fn hunks<'a>(old: &'a str, new: &'a str) -> Vec<Hunk<'a>> {
     let input = InternedInput::new(old, new);
     let changes: Vec<_> = Diff::compute(Algorithm::Myers, &input).hunks().collect();
     let lines = |change: Change, range: Range<u32>| {
-        let (tokens, texts) =
-            (if change == Change::Insert { &input.after } else { &input.before }, &input.interner);
+        let (tokens, texts) = (
+            if change == Change::Insert {
+                &input.after
+            } else {
+                &input.before
+            },
+            &input.interner,
+        );
         range.map(move |line| (change, texts[tokens[line as usize]]))
     };
     let hunk = |near: &[imara_diff::Hunk]| {
         let (first, last) = (&near[0], &near[near.len() - 1]);
-        let (above, below) =
-            (CONTEXT.min(first.before.start), CONTEXT.min(input.before.len() as u32 - last.before.end));
+        let (above, below) = (
+            CONTEXT.min(first.before.start),
+            CONTEXT.min(input.before.len() as u32 - last.before.end),
+        );
         let places = [
             first.before.start - above..last.before.end + below,
             first.after.start - above..last.after.end + below,
@@ -53,7 +61,10 @@ pub(crate) fn hunks<'a>(old: &'a str, new: &'a str) -> Vec<Hunk<'a>> {
             next = change.before.end;
         }
         listed.extend(lines(Change::Equal, next..places[0].end));
-        Hunk { places, lines: listed }
+        Hunk {
+            places,
+            lines: listed,
+        }
     };
     changes
         .chunk_by(|first, second| second.before.start - first.before.end <= 2 * CONTEXT)
@@ -63,13 +74,26 @@ pub(crate) fn hunks<'a>(old: &'a str, new: &'a str) -> Vec<Hunk<'a>> {
 
 /// The changes to a file as `patch` takes them; nothing if there are none.
 pub(crate) fn unified(name: &str, old: &str, new: &str) -> String {
-    let mut text = if old == new { String::new() } else { format!("--- {name}\n+++ {name}\n") };
+    let mut text = if old == new {
+        String::new()
+    } else {
+        format!("--- {name}\n+++ {name}\n")
+    };
     for Hunk { places, lines } in hunks(old, new) {
-        let [from, to] =
-            places.map(|place| format!("{},{}", place.start + u32::from(!place.is_empty()), place.len()));
+        let [from, to] = places.map(|place| {
+            format!(
+                "{},{}",
+                place.start + u32::from(!place.is_empty()),
+                place.len()
+            )
+        });
         _ = writeln!(text, "@@ -{from} +{to} @@");
         for (change, line) in lines {
-            let ending = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            let ending = if line.ends_with('\n') {
+                ""
+            } else {
+                "\n\\ No newline at end of file\n"
+            };
             _ = write!(text, "{}{line}{ending}", change.sign());
         }
     }

@@ -15,7 +15,11 @@ pub(crate) fn is_standard(path: &Path) -> bool {
 
 /// The name of an input in messages.
 pub(crate) fn input_name(path: &Path) -> String {
-    if is_standard(path) { "<stdin>".into() } else { path.display().to_string() }
+    if is_standard(path) {
+        "<stdin>".into()
+    } else {
+        path.display().to_string()
+    }
 }
 
 /// The files that have been read, by their [`identity`].
@@ -34,11 +38,17 @@ fn identity(_: &fs::Metadata) -> (u64, u64) {
 }
 
 fn note_input(file: &fs::Metadata) {
-    INPUTS.lock().unwrap_or_else(PoisonError::into_inner).push(identity(file));
+    INPUTS
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .push(identity(file));
 }
 
 fn is_input(file: &fs::Metadata) -> bool {
-    INPUTS.lock().unwrap_or_else(PoisonError::into_inner).contains(&identity(file))
+    INPUTS
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .contains(&identity(file))
 }
 
 /// The contents of a file. A regular one is mapped, which costs a third of copying it.
@@ -98,7 +108,8 @@ impl Reading {
 
     /// Like [`Reading::module`], with the contents of the file.
     pub(crate) fn module_from(&self, path: &Path, bytes: &[u8]) -> Result<Module, Error> {
-        Module::read(bytes, &self.options(path)).inspect(|module| warn(module.name(), module.warnings()))
+        Module::read(bytes, &self.options(path))
+            .inspect(|module| warn(module.name(), module.warnings()))
     }
 
     pub(crate) fn options(&self, path: &Path) -> ReadOptions {
@@ -110,7 +121,8 @@ impl Reading {
     }
 }
 
-/// Like `eprint!`, with colours only on a terminal. A message that cannot be written does not stop the work.
+/// Like `eprint!`, with colours only on a terminal. A message that cannot be written does not stop
+/// the work.
 macro_rules! tell {
     ($($format:tt)*) => {
         _ = std::io::Write::write_all(&mut anstream::stderr(), format!($($format)*).as_bytes())
@@ -119,7 +131,9 @@ macro_rules! tell {
 pub(crate) use tell;
 
 pub(crate) fn warn(name: &str, warnings: &[String]) {
-    warnings.iter().for_each(|warning| tell!("{name}: warning: {warning}\n"));
+    warnings
+        .iter()
+        .for_each(|warning| tell!("{name}: warning: {warning}\n"));
 }
 
 pub(crate) fn print(text: &[u8]) -> Result<(), Error> {
@@ -140,15 +154,24 @@ pub(crate) fn write(
                     .iter()
                     .any(|open| path.starts_with(open)) =>
         {
-            File::options().append(true).open(path).and_then(|mut file| write(&mut file))
+            File::options()
+                .append(true)
+                .open(path)
+                .and_then(|mut file| write(&mut file))
         }
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
         old => replace(path, old.is_ok_and(|old| is_input(&old)), write),
     };
     match outcome {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::from_io(if is_standard(path) { Path::new("<stdout>") } else { path }.display(), cause))
-        }
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::from_io(
+            if is_standard(path) {
+                Path::new("<stdout>")
+            } else {
+                path
+            }
+            .display(),
+            cause,
+        )),
         _ => Ok(()),
     }
 }

@@ -39,7 +39,8 @@ const ANALYSES: &[&str] = &[
 /// The subcommand that a program's name stands for: `opt`, `opt-22` and `opt.exe` are all `opt`.
 fn linked_tool(program: &OsString) -> Option<&'static str> {
     let stem = Path::new(program).file_stem()?.to_str()?;
-    let name = stem.trim_end_matches(|character: char| character.is_ascii_digit() || character == '-');
+    let name =
+        stem.trim_end_matches(|character: char| character.is_ascii_digit() || character == '-');
     LINKS.iter().find(|link| link.0 == name).map(|link| link.1)
 }
 
@@ -47,8 +48,9 @@ fn linked_tool(program: &OsString) -> Option<&'static str> {
 fn respell_flag(flag: &str, takes_passes: bool) -> String {
     let word = flag.trim_start_matches('-');
     let name = word.split('=').next().unwrap_or(word);
-    let is_short =
-        name.len() == 1 || name.starts_with('O') || name[1..].bytes().all(|byte| byte.is_ascii_digit());
+    let is_short = name.len() == 1
+        || name.starts_with('O')
+        || name[1..].bytes().all(|byte| byte.is_ascii_digit());
     if takes_passes && planish::passes().any(|pass| pass.name == word) {
         format!("--pass={word}")
     } else if takes_passes && ANALYSES.contains(&word) {
@@ -73,16 +75,25 @@ fn expand(argument: OsString) -> Result<Vec<OsString>, Error> {
 }
 
 pub(crate) fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Error> {
-    let mut arguments = arguments.map(expand).collect::<Result<Vec<_>, _>>()?.concat();
+    let mut arguments = arguments
+        .map(expand)
+        .collect::<Result<Vec<_>, _>>()?
+        .concat();
     if let Some(tool) = arguments.first().and_then(linked_tool) {
         arguments.insert(1, tool.into());
     }
     let takes_passes = arguments.get(1).is_some_and(|tool| tool == "opt");
     let is_flag = |text: &&str| {
         text.starts_with('-')
-            && text.trim_start_matches('-').starts_with(|first: char| first.is_ascii_alphabetic())
+            && text
+                .trim_start_matches('-')
+                .starts_with(|first: char| first.is_ascii_alphabetic())
     };
-    for argument in arguments.iter_mut().skip(1).take_while(|argument| **argument != "--") {
+    for argument in arguments
+        .iter_mut()
+        .skip(1)
+        .take_while(|argument| **argument != "--")
+    {
         if let Some(flag) = argument.to_str().filter(is_flag) {
             *argument = respell_flag(flag, takes_passes).into();
         }

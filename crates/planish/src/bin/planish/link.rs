@@ -43,7 +43,13 @@ impl Link {
             Ok((self.reading.module(path)?, options))
         };
         let mut linked = self.reading.module_from("llvm-link".as_ref(), b"")?;
-        linked.link_all(self.inputs.iter().chain(&self.overriding).enumerate().map(read))?;
+        linked.link_all(
+            self.inputs
+                .iter()
+                .chain(&self.overriding)
+                .enumerate()
+                .map(read),
+        )?;
         if !self.suppress_warnings {
             files::warn("planish", linked.warnings());
         }

@@ -17,7 +17,12 @@ struct Compilation {
     #[arg(short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// The extensions that may be used, such as +SPV_KHR_linkonce_odr, or all
-    #[arg(long, value_name = "LIST", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "LIST",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
     spirv_ext: Vec<String>,
     /// The newest version of SPIR-V to write, from 1.0 to 1.6
     #[arg(long, value_name = "VERSION")]
@@ -38,15 +43,23 @@ impl Compilation {
         (options.extensions, options.max_version) = (self.spirv_ext, self.spirv_max_version);
         let mut module = self.reading.module(&self.input)?;
         passes.map_or(Ok(()), |passes| module.optimize(&passes.parse()?))?;
-        let spirv = module.into_spirv(&options).map_err(|error| locate(error, &self.input))?;
+        let spirv = module
+            .into_spirv(&options)
+            .map_err(|error| locate(error, &self.input))?;
         let default = || match self.input.extension() {
             _ if files::is_standard(&self.input) => self.input.clone(),
             // `clang -flto` leaves bitcode in `a.o`, which must not be overwritten.
             Some(own) if own == extension => self.input.with_added_extension(extension),
             _ => self.input.with_extension(extension),
         };
-        let bytes = if as_text { spirv.try_to_assembly()?.into_bytes() } else { spirv.to_bytes() };
-        files::write(&self.output.clone().unwrap_or_else(default), |sink| sink.write_all(&bytes))?;
+        let bytes = if as_text {
+            spirv.try_to_assembly()?.into_bytes()
+        } else {
+            spirv.to_bytes()
+        };
+        files::write(&self.output.clone().unwrap_or_else(default), |sink| {
+            sink.write_all(&bytes)
+        })?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -88,7 +101,8 @@ impl Llc {
         let as_text = self.filetype == FileType::Asm;
         let mut options = SpirvOptions::default();
         options.level = self.level;
-        self.compilation.run(options, None, as_text, if as_text { "s" } else { "o" })
+        self.compilation
+            .run(options, None, as_text, if as_text { "s" } else { "o" })
     }
 }
 
@@ -136,7 +150,11 @@ impl Translator {
             options,
             self.spirv_mem2reg.then_some("mem2reg"),
             self.spirv_tools_dis,
-            if self.spirv_tools_dis { "spvasm" } else { "spv" },
+            if self.spirv_tools_dis {
+                "spvasm"
+            } else {
+                "spv"
+            },
         )
     }
 }

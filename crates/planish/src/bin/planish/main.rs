@@ -42,7 +42,8 @@ Examples:
   planish llc -mtriple=spirv64-unknown-unknown -filetype=obj kernel.ll -o kernel.spv
   planish install-links ~/.local/bin";
 
-/// An LLVM IR optimiser and SPIR-V compiler. Flags take one dash or two, and @FILE stands for the flags in FILE
+/// An LLVM IR optimiser and SPIR-V compiler. Flags take one dash or two, and @FILE stands for the
+/// flags in FILE
 #[derive(Parser)]
 #[command(
     name = "planish",
@@ -70,17 +71,25 @@ enum Tool {
     Manual(setup::Manual),
 }
 
-/// Reads a right command line of one tool without building the flags of all. Any other is left to [`Tool`].
+/// Reads a right command line of one tool without building the flags of all. Any other is left to
+/// [`Tool`].
 fn parse_alone<T: clap::Args>(name: &'static str, words: &[OsString]) -> Option<T> {
     words.get(1).filter(|&tool| tool == name)?;
-    let command = T::augment_args(clap::Command::new(name).args_override_self(true).disable_help_flag(true));
+    let command = T::augment_args(
+        clap::Command::new(name)
+            .args_override_self(true)
+            .disable_help_flag(true),
+    );
     T::from_arg_matches_mut(&mut command.try_get_matches_from(&words[1..]).ok()?).ok()
 }
 
 fn run() -> Result<ExitCode, Error> {
     let words = flags::respell(std::env::args_os())?;
-    let common =
-        || parse_alone("llc", &words).map(Tool::Llc).or_else(|| parse_alone("opt", &words).map(Tool::Opt));
+    let common = || {
+        parse_alone("llc", &words)
+            .map(Tool::Llc)
+            .or_else(|| parse_alone("opt", &words).map(Tool::Opt))
+    };
     let tool = match common().map_or_else(|| Tool::try_parse_from(&words), Ok) {
         Ok(tool) => tool,
         Err(message) => {
@@ -122,20 +131,34 @@ fn main() -> ExitCode {
             signal_hook::low_level::exit(0)
         }
         Ok(Ok(status)) => return status,
-        Ok(Err(error)) => {
-            (format!("{}{error}", if error.file().is_none() { "planish: " } else { "" }), error.is_internal())
-        }
+        Ok(Err(error)) => (
+            format!(
+                "{}{error}",
+                if error.file().is_none() {
+                    "planish: "
+                } else {
+                    ""
+                }
+            ),
+            error.is_internal(),
+        ),
         Err(_) => ("planish: error: internal error".into(), true),
     };
     tell!("{message}\n");
     if !is_internal {
         return ExitCode::FAILURE;
     }
-    let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<_> = std::env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
-    let place = PANIC_PLACE.get().map_or(String::new(), |place| format!(", at {place}"));
+    let place = PANIC_PLACE
+        .get()
+        .map_or(String::new(), |place| format!(", at {place}"));
     let version = env!("CARGO_PKG_VERSION");
-    tell!("This is a fault in planish {version}{place}. Please report it with the input and this command:\n");
+    tell!(
+        "This is a fault in planish {version}{place}. Please report it with the input and this command:\n"
+    );
     tell!("  {command}\n");
     ExitCode::from(INTERNAL_ERROR)
 }

@@ -47,7 +47,9 @@ static INCOMPLETE: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 /// Names the file to remove if memory runs out.
 pub(crate) fn remove_if_exhausted(path: Option<&Path>) {
-    let bytes = path.map_or(Vec::new(), |path| [path.as_os_str().as_encoded_bytes(), &[0]].concat());
+    let bytes = path.map_or(Vec::new(), |path| {
+        [path.as_os_str().as_encoded_bytes(), &[0]].concat()
+    });
     *INCOMPLETE.lock().unwrap_or_else(PoisonError::into_inner) = bytes;
 }
 

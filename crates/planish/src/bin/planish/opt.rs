@@ -59,7 +59,13 @@ fn pass_list() -> String {
     passes.sort_by_key(|pass| pass.name);
     let line = |pass: planish::Pass| match pass.options {
         [] => format!("{:32}{}\n", pass.name, pass.summary),
-        options => format!("{:32}{}\n{:32}<{}>\n", pass.name, pass.summary, "", options.join(";")),
+        options => format!(
+            "{:32}{}\n{:32}<{}>\n",
+            pass.name,
+            pass.summary,
+            "",
+            options.join(";")
+        ),
     };
     passes.into_iter().map(line).collect()
 }
@@ -67,21 +73,42 @@ fn pass_list() -> String {
 impl Opt {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let level = self.level.map(|level| format!("default<O{level}>"));
-        let lists: Vec<&str> =
-            self.passes.iter().chain(&self.pass).chain(&level).map(String::as_str).collect();
+        let lists: Vec<&str> = self
+            .passes
+            .iter()
+            .chain(&self.pass)
+            .chain(&level)
+            .map(String::as_str)
+            .collect();
         let pipeline: Pipeline = lists.join(",").parse()?;
         if self.print_passes || self.print_pipeline_passes {
-            let text = if self.print_passes { pass_list() } else { format!("{pipeline}\n") };
+            let text = if self.print_passes {
+                pass_list()
+            } else {
+                format!("{pipeline}\n")
+            };
             return files::print(text.as_bytes()).map(|()| ExitCode::SUCCESS);
         }
         let contents = files::contents(&self.input)?;
         let bytes = (*contents).as_ref();
         let mut module = self.reading.module_from(&self.input, bytes)?;
-        let text = planish::decode(if self.watching.places_remarks() { bytes } else { &[] });
+        let text = planish::decode(if self.watching.places_remarks() {
+            bytes
+        } else {
+            &[]
+        });
         let newlines = memchr::memchr_iter(b'\n', &text);
-        let line_starts = std::iter::once(0).chain(newlines.map(|newline| newline + 1)).collect();
+        let line_starts = std::iter::once(0)
+            .chain(newlines.map(|newline| newline + 1))
+            .collect();
         drop(contents);
-        self.watching.optimize(&mut module, &pipeline, self.verify_each, self.check_each, line_starts)?;
+        self.watching.optimize(
+            &mut module,
+            &pipeline,
+            self.verify_each,
+            self.check_each,
+            line_starts,
+        )?;
         self.output.write(module)?;
         Ok(ExitCode::SUCCESS)
     }

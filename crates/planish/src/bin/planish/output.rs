@@ -49,7 +49,9 @@ impl Destination {
             _ if self.disable_output => Ok(()),
             true => files::write(path, |sink| module.write_text(sink)),
             false if files::is_standard(path) && !self.force && std::io::stdout().is_terminal() => {
-                Err(Error::new("bitcode is not written to a terminal; use -S for text, -o for a file, or -f"))
+                Err(Error::new(
+                    "bitcode is not written to a terminal; use -S for text, -o for a file, or -f",
+                ))
             }
             false => files::write(path, |sink| module.write_bitcode(sink)),
         };

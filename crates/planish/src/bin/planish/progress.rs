@@ -15,17 +15,26 @@ pub(crate) struct Progress {
 
 impl Progress {
     pub(crate) fn on_terminal() -> Option<Progress> {
-        std::io::stderr().is_terminal().then(|| Progress { start: Instant::now(), bar: Default::default() })
+        std::io::stderr().is_terminal().then(|| Progress {
+            start: Instant::now(),
+            bar: Default::default(),
+        })
     }
 
     pub(crate) fn set(&self, share: f64) {
         if self.start.elapsed() >= PATIENCE {
             let style = || {
-                ProgressStyle::with_template("optimising {wide_bar} {percent:>3}%").expect("a valid template")
+                ProgressStyle::with_template("optimising {wide_bar} {percent:>3}%")
+                    .expect("a valid template")
             };
-            let make =
-                || ProgressBar::new(STEPS as u64).with_style(style()).with_finish(ProgressFinish::AndClear);
-            self.bar.get_or_init(make).set_position((share * STEPS) as u64);
+            let make = || {
+                ProgressBar::new(STEPS as u64)
+                    .with_style(style())
+                    .with_finish(ProgressFinish::AndClear)
+            };
+            self.bar
+                .get_or_init(make)
+                .set_position((share * STEPS) as u64);
         }
     }
 }

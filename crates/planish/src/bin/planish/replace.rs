@@ -1,7 +1,8 @@
 //! Gives a regular file new contents, whole or not at all.
 //!
-//! The contents go to a temporary file, which is renamed. Where that would not do what writing to the file
-//! does, as for one with several names or one that is mounted, they are copied over the old ones instead.
+//! The contents go to a temporary file, which is renamed. Where that would not do what writing to
+//! the file does, as for one with several names or one that is mounted, they are copied over the
+//! old ones instead.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Seek, SeekFrom, Write};
@@ -26,7 +27,10 @@ struct Signals {
 }
 
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
-    let signals = Signals { open: Arc::new(true.into()), held: Arc::default() };
+    let signals = Signals {
+        open: Arc::new(true.into()),
+        held: Arc::default(),
+    };
     for signal in [SIGINT, SIGTERM] {
         _ = signal_hook::flag::register_conditional_default(signal, signals.open.clone());
         _ = signal_hook::flag::register_usize(signal, signals.held.clone(), signal as usize);
@@ -41,8 +45,8 @@ fn check_signals() -> io::Result<()> {
     }
 }
 
-/// `is_only_copy` says that the old contents cannot be made again. They then stay on the disk until the new
-/// ones are there.
+/// `is_only_copy` says that the old contents cannot be made again. They then stay on the disk until
+/// the new ones are there.
 pub(crate) fn replace(
     path: &Path,
     is_only_copy: bool,
@@ -79,12 +83,17 @@ fn write_whole(
         memory::remove_if_exhausted(Some(path));
         File::create_new(path)
     };
-    let temporary = tempfile::Builder::new().prefix(".planish").make_in(folder, create);
+    let temporary = tempfile::Builder::new()
+        .prefix(".planish")
+        .make_in(folder, create);
     let Some(mut old) = old else {
         let mut temporary = temporary?;
         write(temporary.as_file_mut())?;
         check_signals()?;
-        return temporary.persist(target).map(drop).map_err(|failure| failure.error);
+        return temporary
+            .persist(target)
+            .map(drop)
+            .map_err(|failure| failure.error);
     };
     let Ok(mut temporary) = temporary else {
         // The file may be written, though its folder may not.
@@ -95,7 +104,9 @@ fn write_whole(
 
     let metadata = old.metadata()?;
     let may_rename = take_identity(&temporary, &metadata);
-    temporary.as_file().set_permissions(metadata.permissions())?;
+    temporary
+        .as_file()
+        .set_permissions(metadata.permissions())?;
     write(temporary.as_file_mut())?;
     if is_only_copy {
         temporary.as_file().sync_all()?;
@@ -135,5 +146,9 @@ fn overwrite(file: &mut File, contents: &[u8], is_only_copy: bool) -> io::Result
     file.rewind()?;
     file.write_all(head)?;
     file.set_len(contents.len() as u64)?;
-    if is_only_copy { file.sync_all() } else { Ok(()) }
+    if is_only_copy {
+        file.sync_all()
+    } else {
+        Ok(())
+    }
 }

@@ -37,17 +37,32 @@ impl Run {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let module = self.reading.module(&self.input)?;
         let mut options = RunOptions::default();
-        options.arguments = self.arguments.into_iter().map(OsString::into_encoded_bytes).collect();
+        options.arguments = self
+            .arguments
+            .into_iter()
+            .map(OsString::into_encoded_bytes)
+            .collect();
         (options.entry, options.steps, options.memory) =
             (self.entry_function, self.max_steps, self.max_memory);
         // A program whose reader has gone ends as it would if it were compiled.
         #[cfg(unix)]
         {
             let always = std::sync::Arc::new(true.into());
-            _ = signal_hook::flag::register_conditional_default(signal_hook::consts::SIGPIPE, always);
+            _ = signal_hook::flag::register_conditional_default(
+                signal_hook::consts::SIGPIPE,
+                always,
+            );
         }
-        let buffered = if io::stdout().is_terminal() { 0 } else { 1 << 16 };
-        let status = module.run(&options, BufWriter::with_capacity(buffered, io::stdout()), io::stderr())?;
+        let buffered = if io::stdout().is_terminal() {
+            0
+        } else {
+            1 << 16
+        };
+        let status = module.run(
+            &options,
+            BufWriter::with_capacity(buffered, io::stdout()),
+            io::stderr(),
+        )?;
         Ok((status as u8).into())
     }
 }

@@ -27,15 +27,27 @@ use std::os::unix::fs::symlink as link;
 
 impl InstallLinks {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
-        let program =
-            env::current_exe().and_then(fs::canonicalize).map_err(|cause| Error::new(cause.to_string()))?;
-        fs::create_dir_all(&self.folder).map_err(|cause| Error::in_file(self.folder.display(), cause))?;
-        let paths =
-            LINKS.iter().map(|link| self.folder.join(link.0).with_extension(env::consts::EXE_EXTENSION));
-        let paths: Vec<_> =
-            paths.filter(|path| !path.canonicalize().is_ok_and(|target| target == program)).collect();
-        if let Some(taken) = paths.iter().find(|path| !self.force && path.symlink_metadata().is_ok()) {
-            return Err(Error::in_file(taken.display(), "another file is there; --force replaces it"));
+        let program = env::current_exe()
+            .and_then(fs::canonicalize)
+            .map_err(|cause| Error::new(cause.to_string()))?;
+        fs::create_dir_all(&self.folder)
+            .map_err(|cause| Error::in_file(self.folder.display(), cause))?;
+        let paths = LINKS.iter().map(|link| {
+            self.folder
+                .join(link.0)
+                .with_extension(env::consts::EXE_EXTENSION)
+        });
+        let paths: Vec<_> = paths
+            .filter(|path| !path.canonicalize().is_ok_and(|target| target == program))
+            .collect();
+        if let Some(taken) = paths
+            .iter()
+            .find(|path| !self.force && path.symlink_metadata().is_ok())
+        {
+            return Err(Error::in_file(
+                taken.display(),
+                "another file is there; --force replaces it",
+            ));
         }
         for path in paths {
             _ = fs::remove_file(&path);
@@ -70,6 +82,8 @@ impl Manual {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let written: io::Result<()> = fs::create_dir_all(&self.folder)
             .and_then(|()| clap_mangen::generate_to(Tool::command(), &self.folder));
-        written.map(|()| ExitCode::SUCCESS).map_err(|cause| Error::in_file(self.folder.display(), cause))
+        written
+            .map(|()| ExitCode::SUCCESS)
+            .map_err(|cause| Error::in_file(self.folder.display(), cause))
     }
 }

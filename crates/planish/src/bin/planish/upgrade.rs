@@ -24,14 +24,18 @@ pub(crate) struct Upgrade {
 }
 
 fn unified_diff(name: &str, old: &[u8], new: &[u8]) -> String {
-    let [old, new] = [old, new].map(|bytes| String::from_utf8_lossy(&planish::decode(bytes)).into_owned());
+    let [old, new] =
+        [old, new].map(|bytes| String::from_utf8_lossy(&planish::decode(bytes)).into_owned());
     crate::diff::unified(name, &old, &new)
 }
 
 impl Upgrade {
     /// Says whether the file was out of date.
     fn file(&self, path: &Path) -> Result<bool, Error> {
-        let (options, old) = (self.reading.options(path), (*files::contents(path)?).as_ref().to_vec());
+        let (options, old) = (
+            self.reading.options(path),
+            (*files::contents(path)?).as_ref().to_vec(),
+        );
         let upgraded = planish::upgrade_text(&old, &options)?;
         files::warn(&options.name, &upgraded.warnings);
         let is_changed = upgraded.text != old;
@@ -39,7 +43,9 @@ impl Upgrade {
             (false, false) if is_changed || files::is_standard(path) => {
                 files::write(path, |sink| sink.write_all(&upgraded.text))?
             }
-            (true, _) => files::print(unified_diff(&options.name, &old, &upgraded.text).as_bytes())?,
+            (true, _) => {
+                files::print(unified_diff(&options.name, &old, &upgraded.text).as_bytes())?
+            }
             (_, true) if is_changed => files::print(format!("{}\n", options.name).as_bytes())?,
             _ => {}
         }

@@ -66,7 +66,9 @@ pub(crate) struct Watching {
 }
 
 fn pass_name(name: &str) -> Result<String, String> {
-    name.parse::<Pipeline>().map(|_| name.into()).map_err(|error| error.cause().into())
+    name.parse::<Pipeline>()
+        .map(|_| name.into())
+        .map_err(|error| error.cause().into())
 }
 
 /// What all runs of one pass come to.
@@ -129,7 +131,9 @@ impl Watching {
 
     fn shows(&self, function: &Option<String>) -> bool {
         self.filter_print_funcs.is_empty()
-            || function.as_ref().is_some_and(|name| self.filter_print_funcs.contains(name))
+            || function
+                .as_ref()
+                .is_some_and(|name| self.filter_print_funcs.contains(name))
     }
 
     /// Runs the pipeline. `line_starts` are those of the input, if [`Watching::places_remarks`].
@@ -151,9 +155,12 @@ impl Watching {
             let total = totals.entry(run.pass.clone()).or_default();
             (total.runs, total.time) = (total.runs + 1, total.time + run.time);
             total.removed += run.instructions[0] as i64 - run.instructions[1] as i64;
-            run.remarks.iter().for_each(|remark| *total.reasons.entry(remark.reason).or_default() += 1);
+            run.remarks
+                .iter()
+                .for_each(|remark| *total.reasons.entry(remark.reason).or_default() += 1);
             run.excerpts.retain(|excerpt| self.shows(&excerpt.function));
-            run.remarks.retain(|_| self.places_remarks() && self.shows(&run.function));
+            run.remarks
+                .retain(|_| self.places_remarks() && self.shows(&run.function));
             let remarks: Vec<_> = run
                 .remarks
                 .iter()
@@ -171,8 +178,11 @@ impl Watching {
         (watch.verify_each, watch.check_each) = (verify_each, check_each.then(Default::default));
         watch.excerpts = self.prints() || self.report.is_some();
         watch.remarks = self.stats || self.places_remarks();
-        watch.limit = self.opt_bisect_limit.and_then(|limit| limit.try_into().ok());
-        let wanted = watch.excerpts || watch.remarks || self.time_passes || self.opt_bisect_limit.is_some();
+        watch.limit = self
+            .opt_bisect_limit
+            .and_then(|limit| limit.try_into().ok());
+        let wanted =
+            watch.excerpts || watch.remarks || self.time_passes || self.opt_bisect_limit.is_some();
         watch.on_run = (wanted || check_each).then_some(&mut on_run);
         watch.on_graphs = Some(&write_graphs);
         watch.on_progress = progress.is_some().then_some(&on_progress);
@@ -180,18 +190,28 @@ impl Watching {
         drop(progress);
         let totals = by_time(totals);
         self.print_totals(&totals);
-        let Some(path) = &self.report else { return Ok(()) };
+        let Some(path) = &self.report else {
+            return Ok(());
+        };
         let mut graphs = module.try_graphs()?;
         graphs.retain(|graph| self.shows(&Some(graph.function.clone())));
         files::write(path, |sink| {
-            sink.write_all(page.finish(module.name(), pipeline, &totals, &graphs).as_bytes())
+            sink.write_all(
+                page.finish(module.name(), pipeline, &totals, &graphs)
+                    .as_bytes(),
+            )
         })
     }
 
     fn print(&self, run: &Run, remarks: &[String]) {
         let name = run.pass.split('<').next().unwrap_or_default();
-        let unit =
-            |function: &Option<String>| function.as_deref().unwrap_or("[module]").escape_debug().to_string();
+        let unit = |function: &Option<String>| {
+            function
+                .as_deref()
+                .unwrap_or("[module]")
+                .escape_debug()
+                .to_string()
+        };
         if self.opt_bisect_limit.is_some() {
             let negation = if run.skipped { "NOT " } else { "" };
             tell!(
@@ -201,16 +221,29 @@ impl Watching {
                 unit(&run.function)
             );
         }
-        if self.pass_remarks_missed.as_ref().is_some_and(|pattern| pattern.is_match(name)) {
-            remarks.iter().for_each(|remark| tell!("{remark} [{name}]\n"));
+        if self
+            .pass_remarks_missed
+            .as_ref()
+            .is_some_and(|pattern| pattern.is_match(name))
+        {
+            remarks
+                .iter()
+                .for_each(|remark| tell!("{remark} [{name}]\n"));
         }
         for excerpt in &run.excerpts {
-            let banner =
-                |when| format!("; *** IR Dump {when} {} on {} ***\n", run.pass, unit(&excerpt.function));
+            let banner = |when| {
+                format!(
+                    "; *** IR Dump {when} {} on {} ***\n",
+                    run.pass,
+                    unit(&excerpt.function)
+                )
+            };
             if self.print_before_all || self.print_before.iter().any(|pass| pass == name) {
                 tell!("{}{}", banner("Before"), excerpt.before);
             }
-            let changes = self.print_changed.filter(|_| excerpt.before != excerpt.after);
+            let changes = self
+                .print_changed
+                .filter(|_| excerpt.before != excerpt.after);
             if self.print_after_all
                 || self.print_after.iter().any(|pass| pass == name)
                 || changes == Some(Changes::Text)
@@ -220,7 +253,12 @@ impl Watching {
             match changes {
                 Some(Changes::Diff) => tell!("{}{}", banner("After"), coloured_diff(excerpt)),
                 Some(Changes::Cdiff) => {
-                    _ = write!(std::io::stderr(), "{}{}", banner("After"), coloured_diff(excerpt))
+                    _ = write!(
+                        std::io::stderr(),
+                        "{}{}",
+                        banner("After"),
+                        coloured_diff(excerpt)
+                    )
                 }
                 _ => {}
             }
@@ -230,21 +268,39 @@ impl Watching {
     fn print_totals(&self, totals: &[(String, Total)]) {
         if self.time_passes {
             let whole: Duration = totals.iter().map(|total| total.1.time).sum();
-            tell!("{:>10} {:>6} {:>8}  pass (times are summed over threads)\n", "ms", "share", "runs");
+            tell!(
+                "{:>10} {:>6} {:>8}  pass (times are summed over threads)\n",
+                "ms",
+                "share",
+                "runs"
+            );
             for (pass, Total { runs, time, .. }) in totals {
-                let (milliseconds, share) = (1e3 * time.as_secs_f64(), 100.0 * time.div_duration_f64(whole));
+                let (milliseconds, share) = (
+                    1e3 * time.as_secs_f64(),
+                    100.0 * time.div_duration_f64(whole),
+                );
                 tell!("{milliseconds:10.3} {share:5.1}% {runs:8}  {pass}\n");
             }
         }
-        let counts: BTreeMap<_, _> =
-            totals.iter().filter(|_| self.stats).map(|total| (&total.0, &total.1)).collect();
+        let counts: BTreeMap<_, _> = totals
+            .iter()
+            .filter(|_| self.stats)
+            .map(|total| (&total.0, &total.1))
+            .collect();
         for (pass, total) in counts {
             tell!(
                 "{:8} {pass} - instructions {}\n",
                 total.removed.abs(),
-                if total.removed < 0 { "added" } else { "removed" }
+                if total.removed < 0 {
+                    "added"
+                } else {
+                    "removed"
+                }
             );
-            total.reasons.iter().for_each(|(reason, count)| tell!("{count:8} {pass} - {reason}\n"));
+            total
+                .reasons
+                .iter()
+                .for_each(|(reason, count)| tell!("{count:8} {pass} - {reason}\n"));
         }
     }
 }
@@ -252,7 +308,10 @@ impl Watching {
 /// Writes `.NAME.dot` into the current folder for each graph, as LLVM does.
 fn write_graphs(graphs: Vec<Graph>) -> Result<(), Error> {
     let quoted = |text: &str| {
-        text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\l")
+        text.replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('&', "&amp;")
+            .replace('\n', "\\l")
     };
     let mut stems = std::collections::HashSet::new();
     for (number, graph) in graphs.iter().enumerate() {
@@ -262,11 +321,18 @@ fn write_graphs(graphs: Vec<Graph>) -> Result<(), Error> {
         );
         for (index, (text, successors)) in graph.blocks.iter().enumerate() {
             _ = writeln!(dot, "  {index} [label=\"{}\\l\"]", quoted(text));
-            successors.iter().for_each(|next| _ = writeln!(dot, "  {index} -> {next}"));
+            successors
+                .iter()
+                .for_each(|next| _ = writeln!(dot, "  {index} -> {next}"));
         }
-        // A name may hold anything, and must not lead out of the folder or to another function's file.
+        // A name may hold anything, and must not lead out of the folder or to another function's
+        // file.
         let safe = |letter: char| {
-            if letter.is_ascii_alphanumeric() || ".$-".contains(letter) { letter } else { '_' }
+            if letter.is_ascii_alphanumeric() || ".$-".contains(letter) {
+                letter
+            } else {
+                '_'
+            }
         };
         let mut stem: String = graph.function.chars().take(200).map(safe).collect();
         if !stems.insert(stem.to_lowercase()) {

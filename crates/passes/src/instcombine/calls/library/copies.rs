@@ -3,8 +3,8 @@
 use planish_ir::{Flags, IntPredicate, Intrinsic, Opcode, Type, Value};
 use planish_target::LibFunction;
 
-use planish_analysis::constant_strings::string;
 use crate::instcombine::{Combiner, Rewrite};
+use planish_analysis::constant_strings::string;
 
 impl Combiner<'_, '_> {
     /// Adds a `memcpy`, a `memmove` or a `memset`, unless the function must not have that one.
@@ -21,10 +21,18 @@ impl Combiner<'_, '_> {
         if intrinsic.is_fill() {
             let byte = self.build().cast(Opcode::Trunc, source, Type::I8);
             let types = [self.ty(destination), self.ty(length)];
-            self.build().intrinsic(intrinsic, &types, &[destination, byte, length, Value::FALSE]);
+            self.build().intrinsic(
+                intrinsic,
+                &types,
+                &[destination, byte, length, Value::FALSE],
+            );
         } else {
             let types = [self.ty(destination), self.ty(source), self.ty(length)];
-            self.build().intrinsic(intrinsic, &types, &[destination, source, length, Value::FALSE]);
+            self.build().intrinsic(
+                intrinsic,
+                &types,
+                &[destination, source, length, Value::FALSE],
+            );
         }
         Some(())
     }
@@ -32,7 +40,10 @@ impl Combiner<'_, '_> {
     /// Copies a constant string with its terminator, and gives its length.
     fn copy_constant_string(&mut self, destination: Value, source: Value) -> Option<usize> {
         let length = string(self.module, source)?.len();
-        let size = self.module.int(Type::int(self.module.index_width(Type::PTR)), length as i64 + 1);
+        let size = self.module.int(
+            Type::int(self.module.index_width(Type::PTR)),
+            length as i64 + 1,
+        );
         self.add_transfer(Intrinsic::Memcpy, destination, source, size)?;
         Some(length)
     }
@@ -43,7 +54,10 @@ impl Combiner<'_, '_> {
     /// ```
     pub(super) fn memory_copy(&mut self, function: LibFunction, args: &[Value]) -> Rewrite {
         let (destination, source, length) = (args[0], args[1], args[2]);
-        if args.get(3).is_some_and(|&room| !self.passes_check(length, room)) {
+        if args
+            .get(3)
+            .is_some_and(|&room| !self.passes_check(length, room))
+        {
             return None;
         }
         let intrinsic = match function {
@@ -53,16 +67,23 @@ impl Combiner<'_, '_> {
         };
         self.add_transfer(intrinsic, destination, source, length)?;
         if function == LibFunction::Mempcpy {
-            return Some(self.build().gep(Type::I8, Flags::WITHIN_OBJECT, destination, &[length]));
+            return Some(
+                self.build()
+                    .gep(Type::I8, Flags::WITHIN_OBJECT, destination, &[length]),
+            );
         }
         Some(destination)
     }
 
-    /// Whether a fortified function is sure to find room for `length` bytes. All ones stand for "unknown".
+    /// Whether a fortified function is sure to find room for `length` bytes. All ones stand for
+    /// "unknown".
     fn passes_check(&self, length: Value, room: Value) -> bool {
         self.int(room).is_some_and(|room| room.is_all_ones())
             || room == length
-            || self.facts.compare(self.f, IntPredicate::Ule, length, room, self.at) == Some(true)
+            || self
+                .facts
+                .compare(self.f, IntPredicate::Ule, length, room, self.at)
+                == Some(true)
     }
 
     /// ```text
@@ -92,7 +113,9 @@ impl Combiner<'_, '_> {
                 self.add_transfer(Intrinsic::Memcpy, destination, source, args[2])?;
                 Some(destination)
             }
-            _ => string(self.module, source)?.is_empty().then_some(destination),
+            _ => string(self.module, source)?
+                .is_empty()
+                .then_some(destination),
         }
     }
 

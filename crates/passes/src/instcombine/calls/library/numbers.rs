@@ -3,12 +3,14 @@
 use planish_ir::{IntPredicate, Intrinsic, Opcode, Value};
 use planish_target::LibFunction;
 
-use planish_analysis::constant_strings::string;
 use crate::instcombine::{Combiner, Rewrite};
+use planish_analysis::constant_strings::string;
 
 /// The number that all of `text` is, as `strtol` reads it in the "C" locale.
 fn parse_number(text: &[u8], base: u64) -> Option<i128> {
-    let text = str::from_utf8(text).ok()?.trim_start_matches([' ', '\t', '\n', '\r', '\x0b', '\x0c']);
+    let text = str::from_utf8(text)
+        .ok()?
+        .trim_start_matches([' ', '\t', '\n', '\r', '\x0b', '\x0c']);
     let is_negative = text.starts_with('-');
     let text = text.strip_prefix(['-', '+']).unwrap_or(text);
     let hexadecimal = text.strip_prefix("0x").or(text.strip_prefix("0X"));
@@ -69,7 +71,11 @@ impl Combiner<'_, '_> {
     /// ```
     pub(super) fn first_set_bit(&self, value: Value) -> Rewrite {
         let bits = self.module.as_int(value)?;
-        let position = if bits.is_zero() { 0 } else { bits.trailing_zeros() + 1 };
+        let position = if bits.is_zero() {
+            0
+        } else {
+            bits.trailing_zeros() + 1
+        };
         Some(self.number(position.into()))
     }
 

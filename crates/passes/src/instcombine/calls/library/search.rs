@@ -3,8 +3,8 @@
 use planish_ir::{IntPredicate, Value};
 use planish_target::LibFunction;
 
-use planish_analysis::constant_strings::{MAX_BYTES, bytes_up_to, exact_bytes, string};
 use crate::instcombine::{Combiner, Rewrite};
+use planish_analysis::constant_strings::{MAX_BYTES, bytes_up_to, exact_bytes, string};
 
 fn find_byte(bytes: &[u8], wanted: u8, from_end: bool) -> Option<usize> {
     if from_end {
@@ -30,7 +30,12 @@ impl Combiner<'_, '_> {
     /// ```text
     /// strchr("abc", 'b')      "abc" + 1
     /// ```
-    pub(super) fn search_character(&mut self, from_end: bool, start: Value, wanted: Value) -> Rewrite {
+    pub(super) fn search_character(
+        &mut self,
+        from_end: bool,
+        start: Value,
+        wanted: Value,
+    ) -> Rewrite {
         let wanted = self.module.as_i64(wanted)? as u8;
         let mut bytes = string(self.module, start)?;
         // The terminator can be found too.
@@ -56,7 +61,8 @@ impl Combiner<'_, '_> {
         let wanted = self.module.as_i64(wanted)? as u8;
         let bytes = match known_length {
             Some(length) if from_end => exact_bytes(self.module, start, length)?,
-            // A search from the start stops at the first match, so its length may be more than there is.
+            // A search from the start stops at the first match, so its length may be more than
+            // there is.
             _ => bytes_up_to(self.module, start, known_length.unwrap_or(u64::MAX))
                 .filter(|bytes| (bytes.len() as u64) < MAX_BYTES)?,
         };
@@ -68,8 +74,11 @@ impl Combiner<'_, '_> {
         if find_byte(&bytes, wanted, false) != Some(position) {
             return None;
         }
-        let is_short =
-            self.icmp(IntPredicate::Ule, length, self.module.int(self.ty(length), position as i64));
+        let is_short = self.icmp(
+            IntPredicate::Ule,
+            length,
+            self.module.int(self.ty(length), position as i64),
+        );
         let (missed, found) = (self.found(start, None), self.address_at(start, position));
         Some(self.build().select(is_short, missed, found))
     }
@@ -84,7 +93,9 @@ impl Combiner<'_, '_> {
             return Some(start);
         }
         let (text, wanted) = (string(self.module, start)?, wanted?);
-        let position = text.windows(wanted.len()).position(|window| window == wanted);
+        let position = text
+            .windows(wanted.len())
+            .position(|window| window == wanted);
         Some(self.found(start, position))
     }
 
@@ -92,7 +103,12 @@ impl Combiner<'_, '_> {
     /// strspn("aab", "a")      2
     /// strpbrk("abc", "cb")    "abc" + 1
     /// ```
-    pub(super) fn search_set(&mut self, function: LibFunction, start: Value, set: Value) -> Rewrite {
+    pub(super) fn search_set(
+        &mut self,
+        function: LibFunction,
+        start: Value,
+        set: Value,
+    ) -> Rewrite {
         let (text, set) = (string(self.module, start), string(self.module, set));
         if function == LibFunction::Strpbrk {
             if is_empty(&text) || is_empty(&set) {
@@ -106,7 +122,10 @@ impl Combiner<'_, '_> {
             return Some(self.number(0));
         }
         let (text, set) = (text?, set?);
-        let length = text.iter().take_while(|byte| set.contains(byte) == counts_members).count();
+        let length = text
+            .iter()
+            .take_while(|byte| set.contains(byte) == counts_members)
+            .count();
         Some(self.number(length as i64))
     }
 }

@@ -3,8 +3,8 @@
 use planish_ir::{Align, Flags, InstId, IntPredicate, Intrinsic, Opcode, Type, Value};
 use planish_target::LibFunction;
 
-use planish_analysis::constant_strings::{bytes_up_to, exact_bytes, string_up_to};
 use crate::instcombine::{Combiner, Rewrite};
+use planish_analysis::constant_strings::{bytes_up_to, exact_bytes, string_up_to};
 
 /// The most uses of a result that are looked at.
 const MAX_TESTS: usize = 8;
@@ -32,8 +32,17 @@ impl Combiner<'_, '_> {
     /// strnlen("abc", n)       umin(3, n)
     /// strlen(s) == 0          *s == 0
     /// ```
-    pub(super) fn length(&mut self, function: LibFunction, string: Value, limit: Option<Value>) -> Rewrite {
-        let character_size = if function == LibFunction::Wcslen { self.wide_character_size()? } else { 1 };
+    pub(super) fn length(
+        &mut self,
+        function: LibFunction,
+        string: Value,
+        limit: Option<Value>,
+    ) -> Rewrite {
+        let character_size = if function == LibFunction::Wcslen {
+            self.wide_character_size()?
+        } else {
+            1
+        };
         let reads_something = limit.is_none_or(|limit| self.is_non_zero(limit));
         if let Some(length) = self.whole_length(string, character_size, reads_something) {
             return Some(match limit {
@@ -54,12 +63,19 @@ impl Combiner<'_, '_> {
     }
 
     fn wide_character_size(&self) -> Option<usize> {
-        let size = self.module.as_md_u64(self.module.module_flag("wchar_size")?)?;
+        let size = self
+            .module
+            .as_md_u64(self.module.module_flag("wchar_size")?)?;
         matches!(size, 2 | 4).then_some(size as usize)
     }
 
     /// The length of a constant string, or of a choice between two.
-    fn whole_length(&mut self, string: Value, character_size: usize, is_read: bool) -> Option<Value> {
+    fn whole_length(
+        &mut self,
+        string: Value,
+        character_size: usize,
+        is_read: bool,
+    ) -> Option<Value> {
         let length_of = |pointer: Value| {
             let bytes = bytes_up_to(self.module, pointer, u64::MAX)?;
             let is_terminator = |character: &[u8]| character.iter().all(|&byte| byte == 0);
@@ -95,7 +111,11 @@ impl Combiner<'_, '_> {
             return Some(self.number(0));
         }
         let stops_at_zero = matches!(function, LibFunction::Strcmp | LibFunction::Strncmp);
-        let read = if stops_at_zero { string_up_to } else { exact_bytes };
+        let read = if stops_at_zero {
+            string_up_to
+        } else {
+            exact_bytes
+        };
         let known = [left, right].map(|pointer| read(self.module, pointer, limit));
         if let [Some(left), Some(right)] = &known {
             return Some(self.number(left.cmp(right) as i64));
@@ -115,18 +135,30 @@ impl Combiner<'_, '_> {
     /// ```
     ///
     /// Unaligned loads may be slow, so those stay calls.
-    fn compare_words(&mut self, pointers: [Value; 2], is_constant: [bool; 2], size: u64) -> Rewrite {
-        if size > 8 || !self.module.layout().is_native_width(8 * size as u32) || !self.is_only_tested() {
+    fn compare_words(
+        &mut self,
+        pointers: [Value; 2],
+        is_constant: [bool; 2],
+        size: u64,
+    ) -> Rewrite {
+        if size > 8
+            || !self.module.layout().is_native_width(8 * size as u32)
+            || !self.is_only_tested()
+        {
             return None;
         }
         let word = Type::int(8 * size as u32);
         let wanted = self.module.preferred_align(word);
-        let alignments = pointers.map(|pointer| self.facts.alignment(self.f, pointer, self.at).min(wanted));
+        let alignments =
+            pointers.map(|pointer| self.facts.alignment(self.f, pointer, self.at).min(wanted));
         if !(0..2).all(|side| is_constant[side] || alignments[side] == wanted) {
             return None;
         }
-        let [left, right] =
-            [0, 1].map(|side| self.build().load(word, pointers[side], alignments[side]).into());
+        let [left, right] = [0, 1].map(|side| {
+            self.build()
+                .load(word, pointers[side], alignments[side])
+                .into()
+        });
         let differ = self.icmp(IntPredicate::Ne, left, right);
         let ty = self.f.op(self.at).ty;
         Some(self.build().cast(Opcode::ZExt, differ, ty))

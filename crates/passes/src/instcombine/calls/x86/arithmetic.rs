@@ -36,7 +36,8 @@ impl Combiner<'_, '_> {
             return None;
         }
         let to_halves = Op::new(Opcode::Bitcast, self.module.vector_type(Type::I64, 2));
-        self.module.member(planish_fold::fold(self.module, to_halves, &[count])?, 0)
+        self.module
+            .member(planish_fold::fold(self.module, to_halves, &[count])?, 0)
     }
 
     /// ```text
@@ -45,33 +46,55 @@ impl Combiner<'_, '_> {
     pub(super) fn shift_lanes(&mut self, opcode: Opcode, value: Value, counts: Value) -> Rewrite {
         let (module, ty, width) = (self.module, self.ty(value), u64::from(self.width(value)));
         if !self.is_literal(counts) {
-            return (self.known(counts)?.umax() < width).then(|| self.binary(opcode, value, counts));
+            return (self.known(counts)?.umax() < width)
+                .then(|| self.binary(opcode, value, counts));
         }
         // An undefined count is `None`.
-        let counts: Vec<Option<u64>> =
-            module.members(counts)?.into_iter().map(|count| module.as_u64(count)).collect();
-        let clears_a_lane = opcode != Opcode::AShr && counts.iter().flatten().any(|&count| count >= width);
+        let counts: Vec<Option<u64>> = module
+            .members(counts)?
+            .into_iter()
+            .map(|count| module.as_u64(count))
+            .collect();
+        let clears_a_lane =
+            opcode != Opcode::AShr && counts.iter().flatten().any(|&count| count >= width);
         if clears_a_lane {
             let clears_all = counts.iter().flatten().all(|&count| count >= width);
             return clears_all.then(|| module.zero(ty));
         }
         let clamp = |count: &Option<u64>| {
-            module.int(module.scalar_type(ty), count.unwrap_or(0).min(width - 1) as i64)
+            module.int(
+                module.scalar_type(ty),
+                count.unwrap_or(0).min(width - 1) as i64,
+            )
         };
         let clamped: Vec<Value> = counts.iter().map(clamp).collect();
         Some(self.binary(opcode, value, module.aggregate(ty, &clamped)))
     }
 
-    /// The high half of each product of 16-bit lanes, where a factor is 0 or 1, or both are constant.
-    pub(super) fn multiply_high(&mut self, signed: bool, rounds: bool, lhs: Value, rhs: Value) -> Rewrite {
+    /// The high half of each product of 16-bit lanes, where a factor is 0 or 1, or both are
+    /// constant.
+    pub(super) fn multiply_high(
+        &mut self,
+        signed: bool,
+        rounds: bool,
+        lhs: Value,
+        rhs: Value,
+    ) -> Rewrite {
         let ty = self.ty(lhs);
         let zero = self.module.zero(ty);
-        if [lhs, rhs].iter().any(|&factor| factor.is_undef_or_poison() || factor == zero) {
+        if [lhs, rhs]
+            .iter()
+            .any(|&factor| factor.is_undef_or_poison() || factor == zero)
+        {
             return Some(zero);
         }
         for (factor, other) in [(lhs, rhs), (rhs, lhs)] {
             if !rounds && self.int(factor).is_some_and(Int::is_one) {
-                return Some(if signed { self.build().binary_by(Opcode::AShr, other, 15) } else { zero });
+                return Some(if signed {
+                    self.build().binary_by(Opcode::AShr, other, 15)
+                } else {
+                    zero
+                });
             }
         }
         if !self.is_literal(lhs) || !self.is_literal(rhs) {

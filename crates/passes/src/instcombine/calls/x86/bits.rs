@@ -11,7 +11,11 @@ fn move_masked_bits(source: u64, mask: u64, deposits: bool) -> u64 {
     let mask_bits = (0..u64::BITS).filter(|position| mask >> position & 1 != 0);
     let mut result = 0;
     for (packed, spread) in (0..).zip(mask_bits) {
-        let (from, to) = if deposits { (packed, spread) } else { (spread, packed) };
+        let (from, to) = if deposits {
+            (packed, spread)
+        } else {
+            (spread, packed)
+        };
         result |= (source >> from & 1) << to;
     }
     result
@@ -27,7 +31,9 @@ impl Combiner<'_, '_> {
         if lanes > 32 || lane.is_pointer() {
             return None;
         }
-        let numbers = self.module.with_element(ty, Type::int(self.module.bit_size(lane) as u32));
+        let numbers = self
+            .module
+            .with_element(ty, Type::int(self.module.bit_size(lane) as u32));
         let bits = self.build().cast(Opcode::Bitcast, vector, numbers);
         let signs = self.icmp(IntPredicate::Slt, bits, self.module.zero(numbers));
         let mask = self.build().cast(Opcode::Bitcast, signs, Type::int(lanes));
@@ -38,7 +44,12 @@ impl Combiner<'_, '_> {
     /// bzhi(x, 8)          x & 255
     /// pext(x, 15)         x & 15
     /// ```
-    pub(super) fn bit_manipulation(&mut self, operation: X86, value: Value, control: Value) -> Rewrite {
+    pub(super) fn bit_manipulation(
+        &mut self,
+        operation: X86,
+        value: Value,
+        control: Value,
+    ) -> Rewrite {
         if self.module.is_zero(value) {
             return Some(value);
         }

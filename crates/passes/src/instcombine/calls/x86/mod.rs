@@ -1,4 +1,5 @@
-//! Intrinsics of x86 whose constant operands make them ordinary instructions, and the lanes that they read.
+//! Intrinsics of x86 whose constant operands make them ordinary instructions, and the lanes that
+//! they read.
 //!
 //! The verifier does not know their signatures, so each rewrite checks the types that it relies on.
 
@@ -64,23 +65,33 @@ impl X86 {
             "vpermilvar" => X86::PermuteWithin,
             "pshuf" if rest.starts_with('b') => X86::ShuffleBytes,
             "blendv" | "blendvps" | "blendvpd" | "pblendvb" => X86::Blend,
-            "packssdw" | "packsswb" | "packusdw" | "packuswb" => {
-                X86::Pack { signed: word.starts_with("packs") }
-            }
-            "pmulh" | "pmulhu" => X86::MultiplyHigh { signed: word == "pmulh", rounds: false },
-            "pmul" if rest.starts_with("hr.sw") => X86::MultiplyHigh { signed: true, rounds: true },
+            "packssdw" | "packsswb" | "packusdw" | "packuswb" => X86::Pack {
+                signed: word.starts_with("packs"),
+            },
+            "pmulh" | "pmulhu" => X86::MultiplyHigh {
+                signed: word == "pmulh",
+                rounds: false,
+            },
+            "pmul" if rest.starts_with("hr.sw") => X86::MultiplyHigh {
+                signed: true,
+                rounds: true,
+            },
             "pclmulqdq" => X86::CarrylessMultiply,
             "addsub" => X86::AddSubtract,
             "bextr" | "bextri" => X86::BitField,
             "movmsk" | "pmovmskb" => X86::SignMask,
             "bzhi" => X86::LowBits,
-            "pext" | "pdep" => X86::MaskedBits { deposits: word == "pdep" },
+            "pext" | "pdep" => X86::MaskedBits {
+                deposits: word == "pdep",
+            },
             "add" | "sub" | "mul" | "div" | "min" | "max" | "cmp" | "rcp" | "rsqrt" | "round"
                 if is_scalar =>
             {
                 X86::LowLane
             }
-            _ if is_scalar && (word.starts_with("comi") || word.starts_with("ucomi")) => X86::LowLane,
+            _ if is_scalar && (word.starts_with("comi") || word.starts_with("ucomi")) => {
+                X86::LowLane
+            }
             _ if matches!(
                 word.trim_end_matches("64"),
                 "cvtss2si" | "cvttss2si" | "cvtsd2si" | "cvttsd2si"
@@ -113,7 +124,9 @@ const PART_BITS: u32 = 128;
 impl Combiner<'_, '_> {
     pub(super) fn x86_call(&mut self, call: InstId, operation: X86) -> Rewrite {
         let args = self.f.args(call).to_vec();
-        let has_lanes = self.lanes(call.into()).is_some_and(|lanes| lanes > 1 && lanes.is_power_of_two());
+        let has_lanes = self
+            .lanes(call.into())
+            .is_some_and(|lanes| lanes > 1 && lanes.is_power_of_two());
         let result = if has_lanes {
             self.x86_on_vectors(operation, &args)
         } else {
@@ -126,9 +139,12 @@ impl Combiner<'_, '_> {
         self.ty(value) == self.f.op(self.at).ty
     }
 
-    /// Whether all the values have the visited call's type, and that is made of integers of up to 64 bits.
+    /// Whether all the values have the visited call's type, and that is made of integers of up to
+    /// 64 bits.
     fn are_integers_like_result(&self, values: &[Value]) -> bool {
-        values.iter().all(|&value| self.has_result_type(value) && (1..=64).contains(&self.width(value)))
+        values
+            .iter()
+            .all(|&value| self.has_result_type(value) && (1..=64).contains(&self.width(value)))
     }
 
     fn x86_on_scalars(&mut self, operation: X86, args: &[Value]) -> Rewrite {
@@ -161,14 +177,20 @@ impl Combiner<'_, '_> {
             (X86::Permute | X86::PermuteWithin | X86::ShuffleBytes, &[value, selectors])
                 if self.has_result_type(value) =>
             {
-                self.permute(operation, [value, self.module.zero(self.ty(value))], selectors)
+                self.permute(
+                    operation,
+                    [value, self.module.zero(self.ty(value))],
+                    selectors,
+                )
             }
             (X86::PermuteTwo, &[first, selectors, second])
                 if self.has_result_type(first) && self.has_result_type(second) =>
             {
                 self.permute(operation, [first, second], selectors)
             }
-            (X86::Blend, &[first, second, mask]) if args.iter().all(|&arg| self.has_result_type(arg)) => {
+            (X86::Blend, &[first, second, mask])
+                if args.iter().all(|&arg| self.has_result_type(arg)) =>
+            {
                 self.blend(first, second, mask)
             }
             (X86::Pack { signed }, &[first, second]) if self.ty(first) == self.ty(second) => {
@@ -183,7 +205,8 @@ impl Combiner<'_, '_> {
         }
     }
 
-    /// The lanes of argument `index`, which has `count`, that are read for these lanes of the result.
+    /// The lanes of argument `index`, which has `count`, that are read for these lanes of the
+    /// result.
     pub(in crate::instcombine) fn x86_lanes_read(
         &self,
         call: InstId,
@@ -217,12 +240,16 @@ impl Combiner<'_, '_> {
                 let lane_in_pair = self.module.as_u64(*args.get(2)?)? >> (4 * index) & 1;
                 Some(((demanded | demanded >> 1) & EVEN_LANES) << lane_in_pair)
             }
-            X86::Permute | X86::PermuteTwo | X86::PermuteWithin | X86::ShuffleBytes if index == 1 => {
+            X86::Permute | X86::PermuteTwo | X86::PermuteWithin | X86::ShuffleBytes
+                if index == 1 =>
+            {
                 Some(demanded)
             }
-            X86::Shift(_) | X86::ShiftLanes(_) | X86::MultiplyHigh { .. } | X86::AddSubtract | X86::Blend => {
-                Some(demanded)
-            }
+            X86::Shift(_)
+            | X86::ShiftLanes(_)
+            | X86::MultiplyHigh { .. }
+            | X86::AddSubtract
+            | X86::Blend => Some(demanded),
             _ => None,
         }
     }

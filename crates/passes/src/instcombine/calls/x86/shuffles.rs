@@ -12,12 +12,19 @@ impl Combiner<'_, '_> {
     /// ```text
     /// vpermilvar.ps(v, <3, 2, 1, 0>)      shufflevector v, <3, 2, 1, 0>
     /// ```
-    pub(super) fn permute(&mut self, operation: X86, sources: [Value; 2], selectors: Value) -> Rewrite {
+    pub(super) fn permute(
+        &mut self,
+        operation: X86,
+        sources: [Value; 2],
+        selectors: Value,
+    ) -> Rewrite {
         let count = self.lanes(sources[0])?;
         if self.lanes(selectors) != Some(count) || self.width(selectors) == 0 {
             return None;
         }
-        let lane_bits = self.module.bit_size(self.module.scalar_type(self.ty(sources[0]))) as u32;
+        let lane_bits = self
+            .module
+            .bit_size(self.module.scalar_type(self.ty(sources[0]))) as u32;
         let lanes_per_part = (PART_BITS / lane_bits).clamp(1, count);
         // Which bits of a selector count, and among how many neighbouring lanes it chooses.
         let (selector_bits, group) = match operation {
@@ -29,19 +36,27 @@ impl Combiner<'_, '_> {
         };
         if !self.is_literal(selectors) {
             // A promise such as `range` is about all the bits.
-            let has_promises = self.f.arg_attrs(self.at, 1).iter().any(|attrs| !attrs.is_empty());
+            let has_promises = self
+                .f
+                .arg_attrs(self.at, 1)
+                .iter()
+                .any(|attrs| !attrs.is_empty());
             return (!has_promises && self.demand(self.at, 2, selector_bits.into(), 0))
                 .then_some(self.at.into());
         }
         let mut mask = Vec::new();
         for (position, selector) in (0..).zip(self.module.members(selectors)?) {
-            let selector =
-                self.module.as_int(selector).map(|selector| selector.unsigned() as u32 & selector_bits);
+            let selector = self
+                .module
+                .as_int(selector)
+                .map(|selector| selector.unsigned() as u32 & selector_bits);
             mask.push(Some(match selector {
                 None => position,
                 // The second source is zero.
                 Some(CLEAR..) if operation == X86::ShuffleBytes => count + position,
-                Some(selector) => position / group * group + (selector >> selector_bits.trailing_zeros()),
+                Some(selector) => {
+                    position / group * group + (selector >> selector_bits.trailing_zeros())
+                }
             }));
         }
         Some(self.build().shuffle(sources[0], Some(sources[1]), &mask))
@@ -71,7 +86,10 @@ impl Combiner<'_, '_> {
             return None;
         }
         let (module, ty) = (self.module, self.ty(mask));
-        let numbers = module.with_element(ty, Type::int(module.bit_size(module.scalar_type(ty)) as u32));
+        let numbers = module.with_element(
+            ty,
+            Type::int(module.bit_size(module.scalar_type(ty)) as u32),
+        );
         let bits = if ty == numbers {
             mask
         } else {
@@ -80,7 +98,8 @@ impl Combiner<'_, '_> {
         Some(self.icmp(IntPredicate::Slt, bits, module.zero(numbers)))
     }
 
-    /// Saturates the lanes of two constants to half their width. Each part of the result has a part of each.
+    /// Saturates the lanes of two constants to half their width. Each part of the result has a part
+    /// of each.
     pub(super) fn pack(&mut self, signed: bool, first: Value, second: Value) -> Rewrite {
         let (module, count, width) = (self.module, self.lanes(first)?, self.width(self.at.into()));
         let halves_lanes = matches!(width, 8 | 16)
@@ -94,8 +113,11 @@ impl Combiner<'_, '_> {
             return None;
         }
         let narrow = Type::int(width);
-        let (least, greatest) =
-            if signed { (-1 << (width - 1), (1 << (width - 1)) - 1) } else { (0, (1 << width) - 1) };
+        let (least, greatest) = if signed {
+            (-1 << (width - 1), (1 << (width - 1)) - 1)
+        } else {
+            (0, (1 << width) - 1)
+        };
         let saturate = |&wide: &Value| match module.as_i64(wide) {
             Some(number) => module.int(narrow, number.clamp(least, greatest)),
             None if wide.is_poison() => Value::poison(narrow),
@@ -103,7 +125,10 @@ impl Combiner<'_, '_> {
         };
         let (first, second) = (module.members(first)?, module.members(second)?);
         let mut lanes = Vec::new();
-        for (low, high) in first.chunks(lanes_per_part).zip(second.chunks(lanes_per_part)) {
+        for (low, high) in first
+            .chunks(lanes_per_part)
+            .zip(second.chunks(lanes_per_part))
+        {
             lanes.extend(low.iter().chain(high).map(saturate));
         }
         Some(module.aggregate(self.f.op(self.at).ty, &lanes))

@@ -1,4 +1,5 @@
-//! `--report`: one page without scripts or outside files. All text from the module goes through [`escaped`].
+//! `--report`: one page without scripts or outside files. All text from the module goes through
+//! [`escaped`].
 
 mod graph;
 
@@ -39,10 +40,22 @@ impl Page {
 
     pub(crate) fn add(&mut self, run: &Run, remarks: &[String]) {
         let pass = escaped(&run.pass);
-        for excerpt in run.excerpts.iter().filter(|excerpt| excerpt.before != excerpt.after) {
-            let (hunks, story) = (hunks(&excerpt.before, &excerpt.after), self.story(&excerpt.function));
-            let [gone, new] = [Change::Delete, Change::Insert]
-                .map(|tag| hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.0 == tag).count());
+        for excerpt in run
+            .excerpts
+            .iter()
+            .filter(|excerpt| excerpt.before != excerpt.after)
+        {
+            let (hunks, story) = (
+                hunks(&excerpt.before, &excerpt.after),
+                self.story(&excerpt.function),
+            );
+            let [gone, new] = [Change::Delete, Change::Insert].map(|tag| {
+                hunks
+                    .iter()
+                    .flat_map(|hunk| &hunk.lines)
+                    .filter(|line| line.0 == tag)
+                    .count()
+            });
             story.changes += 1;
             _ = write!(
                 story.html,
@@ -63,7 +76,11 @@ impl Page {
             story.html += "</details>\n";
         }
         for remark in remarks {
-            _ = writeln!(self.story(&run.function).html, "<p class=remark>{pass}: {}</p>", escaped(remark));
+            _ = writeln!(
+                self.story(&run.function).html,
+                "<p class=remark>{pass}: {}</p>",
+                escaped(remark)
+            );
         }
     }
 
@@ -82,9 +99,20 @@ impl Page {
              <h2>Passes</h2><table><tr><th>Pass<th>Runs<th>Instructions<th>ms<th>\n",
             escaped(&pipeline.to_string()).replace(',', ",<wbr>")
         );
-        for (pass, Total { runs, time, removed, .. }) in totals {
-            let (milliseconds, share) =
-                (1e3 * time.as_secs_f64(), 100.0 * time.div_duration_f64(totals[0].1.time));
+        for (
+            pass,
+            Total {
+                runs,
+                time,
+                removed,
+                ..
+            },
+        ) in totals
+        {
+            let (milliseconds, share) = (
+                1e3 * time.as_secs_f64(),
+                100.0 * time.div_duration_f64(totals[0].1.time),
+            );
             let (pass, added) = (escaped(pass), -removed);
             _ = writeln!(
                 html,
@@ -101,10 +129,19 @@ impl Page {
             );
         }
         let open = if self.stories.len() <= 3 { " open" } else { "" };
-        for (function, Story { changes, html: story }) in &self.stories {
+        for (
+            function,
+            Story {
+                changes,
+                html: story,
+            },
+        ) in &self.stories
+        {
             let name = function
                 .as_ref()
-                .map_or("variables and declarations".into(), |name| format!("@{}", escaped(name)));
+                .map_or("variables and declarations".into(), |name| {
+                    format!("@{}", escaped(name))
+                });
             let plural = if *changes == 1 { "" } else { "s" };
             _ = writeln!(
                 html,
