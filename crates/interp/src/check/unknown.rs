@@ -60,7 +60,7 @@ pub(super) fn is_hidden(machine: &Machine, id: ObjectId) -> bool {
 pub(super) struct Assumptions {
     /// The queries of foreign functions, as digests of their arguments if those are defined.
     pub(super) foreign: Vec<Option<u64>>,
-    /// Digests of each callee, and of what the attributes at a call let it do to memory.
+    /// Digests of each callee, and of what a call knows of it: its declaration, and its effects on memory.
     effects: Vec<(u64, u64)>,
     /// How each query has ended, by the digest of what it could see.
     pub(super) endings: HashMap<u64, Ending>,
@@ -81,6 +81,13 @@ impl Assumptions {
         let has_special_ending = other.endings.values().any(|&ending| ending != Ending::Returns);
         is_within(self, other) && is_within(other, self) && !(self.has_new_query && has_special_ending)
     }
+}
+
+/// The attributes of the function and of each parameter, if the call is direct.
+fn declared_attributes(call: &External) -> Vec<Vec<Attr>> {
+    let (module, declared) = (call.caller.module, call.caller.call_attributes(call.inst)[1]);
+    let sets = [declared.function].into_iter().chain(module.param_sets(declared.params).iter().copied());
+    sets.map(|set| module.attrs(set).iter().map(|(kind, _)| kind).collect()).collect()
 }
 
 /// The result of a call, unless it is an event. The second run is given the assumptions of the first.
@@ -106,7 +113,7 @@ pub(super) fn answer<'p>(
         return unsupported("calls of allocators and of functions that return twice");
     }
     let memory = f.call_memory(inst);
-    let effects = (digest(call.name), digest(memory));
+    let effects = (digest(call.name), digest((memory, declared_attributes(call))));
     assumptions.effects.extend((!assumptions.effects.contains(&effects)).then_some(effects));
     if memory.overall().writes() || f.call_has(inst, Attr::NoReturn) {
         return Ok(None);

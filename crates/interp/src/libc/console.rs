@@ -140,8 +140,7 @@ impl<'p> World<'p> for Console<'_> {
         if let Some(result) = super::call(machine, external)? {
             return Ok(result);
         }
-        let (mut call, name) =
-            (Call { machine, args: external.args, result: external.result }, external.name.escape_ascii());
+        let (mut call, name) = (Call::new(machine, external), external.name.escape_ascii());
         match FUNCTIONS.iter().find(|entry| entry.0.as_bytes() == external.name) {
             Some(&(_, prototype, run)) if call.fits(prototype) => {
                 run(self, &mut call).map(|lane| call.returned(lane))

@@ -28,7 +28,7 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
 
 fn allocate(call: &mut Call, size: u64, align: u64) -> Flow<Lane> {
     let Some(align) = Align::new(align.max(MALLOC_ALIGN)) else { return Ok(Lane::ZERO) };
-    call.machine.hold_external_effects(BOOKKEEPING)?;
+    call.machine.hold_external_effects(BOOKKEEPING & call.memory)?;
     call.machine.note_progress();
     let bits = call.machine.address_bits(call.result);
     call.machine.memory.allocate(Kind::Heap, size, align, bits)

@@ -11,7 +11,7 @@ mod strings;
 
 pub(crate) use console::{Console, stream_number};
 
-use planish_ir::{Align, Type};
+use planish_ir::{Align, Code, MemoryEffects, Type};
 
 use crate::lane::{Datum, Lane, Lanes};
 use crate::machine::{External, Machine};
@@ -23,6 +23,8 @@ pub(crate) struct Call<'a, 'p> {
     machine: &'a mut Machine<'p>,
     args: &'a [Datum],
     result: Type,
+    /// What the attributes let the function do.
+    memory: MemoryEffects,
 }
 
 /// A name, a prototype and what the function does. The prototype has a letter for the result and each
@@ -31,8 +33,8 @@ type Builtin = (&'static str, &'static str, fn(&mut Call) -> Flow<Lane>);
 
 /// The result of a function, or `None` if it is not built in.
 pub(crate) fn call(machine: &mut Machine, external: &External) -> Flow<Option<Lanes>> {
-    let &External { name, args, result, caller, inst, .. } = external;
-    let mut call = Call { machine, args, result };
+    let &External { name, args, caller, inst, .. } = external;
+    let mut call = Call::new(machine, external);
     let is_named =
         |entry: &&Builtin| entry.0.as_bytes().first() == name.first() && entry.0.as_bytes() == name;
     match heap::FUNCTIONS.iter().chain(strings::FUNCTIONS).find(is_named) {
@@ -46,7 +48,12 @@ pub(crate) fn call(machine: &mut Machine, external: &External) -> Flow<Option<La
     }
 }
 
-impl Call<'_, '_> {
+impl<'a, 'p> Call<'a, 'p> {
+    fn new(machine: &'a mut Machine<'p>, external: &External<'a, '_>) -> Call<'a, 'p> {
+        let memory = external.caller.call_memory(external.inst);
+        Call { machine, args: external.args, result: external.result, memory }
+    }
+
     fn fits(&self, prototype: &str) -> bool {
         let letter = |ty: Type| match ty {
             Type::VOID => b'v',

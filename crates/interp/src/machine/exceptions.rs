@@ -9,7 +9,7 @@ use super::calls::call_parts;
 use super::execute::Scope;
 use super::monitor::Exit;
 use super::{Machine, Role};
-use crate::lane::{Lane, Lanes};
+use crate::lane::{Datum, Lane, Lanes};
 use crate::stop::{Flow, Stop, stop, undefined, unsupported};
 
 /// The selector of a landing pad that is entered for its `cleanup`, and for a `filter`.
@@ -73,6 +73,13 @@ impl<'p> Machine<'p> {
         let lane =
             |ty: Type| if ty.is_pointer() { Lane::new(self.exception.0) } else { Lane::int(ty, selector) };
         Ok(shape.parts.iter().map(|part| lane(part.ty)).collect())
+    }
+
+    /// Throws the exception that a landing pad gave. If its type has no pointer, that is the latest one.
+    pub(crate) fn resume<Never>(&mut self, value: &Datum) -> Flow<Never> {
+        let shape = self.shapes.get(value.ty)?;
+        let pointer = shape.parts.iter().position(|part| part.ty.is_pointer());
+        self.throw(pointer.map_or(self.exception, |index| Exception(value.lanes[index].bits)))
     }
 
     /// Starts to unwind.

@@ -14,7 +14,7 @@ mod vectors;
 use planish_ir::{FunctionRef, InstId, MemoryEffects, MemoryRegion, ModRef, Op, Opcode, Type};
 
 use crate::lane::{Datum, Lane, Lanes};
-use crate::machine::{Exception, Machine, Role, VolatileAccess};
+use crate::machine::{Machine, Role, VolatileAccess};
 use crate::memory::{Cell, Life};
 use crate::stop::{Flow, undefined, unsupported};
 pub(crate) use arithmetic::Operation;
@@ -60,7 +60,7 @@ impl<'p> Machine<'p> {
             }
             (Opcode::VaArg, [list]) => self.next_variadic(&list.first(), op.ty),
             (Opcode::LandingPad, _) => self.land(f, inst),
-            (Opcode::Resume, [value]) => self.throw(Exception(value.first().bits)),
+            (Opcode::Resume, [value]) => self.resume(value),
             (Opcode::Unreachable, _) => undefined("'unreachable' is reached"),
             _ => self.evaluate(op, operands),
         }
