@@ -15,8 +15,8 @@ use planish_ir::{
 
 use super::known::{Known, Written, constant_contents, initial_contents};
 use super::sweep::{Exits, Sweep};
-use super::table::Slot;
 use super::{Gvn, Level};
+use planish_analysis::TableSlot;
 
 /// Accesses are entered by the run of this many bytes in which they start.
 const GRANULE: i64 = 8;
@@ -58,7 +58,7 @@ struct Access {
     /// With the type that is loaded or stored.
     op: Op,
     location: Location,
-    slot: Slot<Address>,
+    slot: TableSlot<Address>,
     /// The address of the one value that all tagged accesses through this very pointer have.
     group: Option<Address>,
     is_invariant: bool,
@@ -164,7 +164,7 @@ impl Sweep<'_, '_> {
     #[inline]
     fn find_content(
         &self,
-        slot: Slot<Address>,
+        slot: TableSlot<Address>,
         offset: i64,
         load: Op,
         state: MemoryState,

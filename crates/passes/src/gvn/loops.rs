@@ -187,9 +187,9 @@ impl Sweep<'_, '_> {
         while extent.len() <= self.gvn.trial.budget && self.has_a_guess(&extent) {
             self.gvn.trial.budget -= extent.len();
             let lengths = [
-                self.gvn.leaders.len(),
-                self.gvn.equalities.len(),
-                self.gvn.contents.len(),
+                self.gvn.leaders.entry_count(),
+                self.gvn.equalities.entry_count(),
+                self.gvn.contents.entry_count(),
             ];
             self.run_trial(extent.clone());
             self.gvn.leaders.truncate(lengths[0]);

@@ -28,14 +28,13 @@ mod phis;
 mod search;
 mod simplify;
 mod sweep;
-pub(crate) mod table;
 
 use planish_analysis::{Aliases, Facts, Location, MemorySsa, Walk};
 use planish_ir::{Editor, InstId, Opcode, Value};
 
 use crate::FunctionPass;
+use planish_analysis::ScopedTable;
 use sweep::{BlockState, Sweep, ValueState};
-use table::Table;
 
 /// How often a function is swept. Another sweep pays only after edges have gone or loads have
 /// moved.
@@ -62,11 +61,11 @@ pub(crate) struct Gvn {
     values: Vec<ValueState>,
     blocks: Vec<BlockState>,
     /// The instruction that computes each expression.
-    leaders: Table<keys::Key, InstId>,
+    leaders: ScopedTable<keys::Key, InstId>,
     keys: keys::Keys,
     /// What a value is equal to, by a branch or an assumption.
-    equalities: Table<InstId, Value>,
-    contents: Table<loads::Address, loads::Content>,
+    equalities: ScopedTable<InstId, Value>,
+    contents: ScopedTable<loads::Address, loads::Content>,
     /// Each `llvm.invariant.start` so far, and what it says will never change.
     invariants: Vec<(InstId, Location)>,
     /// The loads that the last sweep left, and that may be known on the paths to them.

@@ -14,7 +14,7 @@ use super::equalities::Operands;
 use super::keys::Key;
 use super::simplify::simplify;
 use super::sweep::{Exits, Sweep};
-use super::table::Slot;
+use planish_analysis::TableSlot;
 
 /// How many phis that feed each other are looked through.
 const WEB: usize = 16;
@@ -61,7 +61,7 @@ impl Sweep<'_, '_> {
         }
     }
 
-    fn slot_of_phi(&mut self, block: BlockId, incoming: &mut Incoming) -> Slot<Key> {
+    fn slot_of_phi(&mut self, block: BlockId, incoming: &mut Incoming) -> TableSlot<Key> {
         incoming.sort_unstable_by_key(|edge| edge.1);
         self.gvn.leaders.slot(self.gvn.keys.of_phi(block, incoming))
     }

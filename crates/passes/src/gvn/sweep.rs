@@ -7,9 +7,9 @@ use crate::merge::{Merge, merge_into};
 use planish_ir::{BlockId, Code, Dominators, Editor, EntityRef, InstId, Opcode, Value, View};
 
 use super::loops::Guess;
-use super::table::Scope;
 use super::{Gvn, Level};
 use crate::cfg;
+use planish_analysis::Scope;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct ValueState {

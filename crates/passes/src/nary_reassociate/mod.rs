@@ -17,10 +17,10 @@ use planish_ir::{Code, Editor, Flags, InstId, Intrinsic, MdKind, Opcode, Value, 
 use smallvec::SmallVec;
 
 use crate::FunctionPass;
-use crate::gvn::table::{Scope, Table};
 use crate::reuse::{
     adopt, equivalents, indexed_type, is_trusted, list_reachable, obtain, supersede,
 };
+use planish_analysis::{Scope, ScopedTable};
 
 const TERMS: usize = 6;
 
@@ -37,7 +37,7 @@ type Key = (Operation, [u32; TERMS]);
 #[derive(Default)]
 pub(crate) struct NaryReassociate {
     facts: std::rc::Rc<Facts>,
-    table: Table<Key, InstId>,
+    table: ScopedTable<Key, InstId>,
     pending: Vec<InstId>,
 }
 

@@ -17,14 +17,14 @@ use planish_ir::{Code, Editor, Flags, HashMap, InstId, Notes, Op, Opcode, Type, 
 use planish_target::Target;
 
 use crate::FunctionPass;
-use crate::gvn::table::Table;
 use crate::reuse::{is_trusted, list_reachable, obtain, scaled, supersede};
 use candidates::{Candidate, Family, candidates};
+use planish_analysis::ScopedTable;
 
 #[derive(Default)]
 pub(crate) struct StrengthReduction {
     facts: std::rc::Rc<Facts>,
-    table: Table<Family, Candidate>,
+    table: ScopedTable<Family, Candidate>,
     pending: Vec<InstId>,
     /// Each candidate that is to be rewritten, and its basis.
     pairs: Vec<[Candidate; 2]>,
