@@ -2,7 +2,7 @@
 
 use planish_ir::Editor;
 
-use crate::bottom_up::Task;
+pub(crate) use crate::bottom_up::{Callee, CalleeBody, Task};
 
 /// A pass that changes one body at a time. Each thread makes its own, so it may keep scratch
 /// memory, but nothing that it keeps may affect the next function's result.

@@ -18,7 +18,7 @@ use planish_ir::{
 };
 
 use crate::BottomUpPass;
-use crate::bottom_up::Task;
+use crate::pass::Task;
 use usage::{Usage, access_through};
 
 pub(crate) struct FunctionAttrs;

@@ -12,7 +12,7 @@ use planish_target::{Passed, Subtargets};
 
 use super::attributes;
 use super::streaming::StreamingState;
-use crate::bottom_up::Callee;
+use crate::pass::Callee;
 
 /// The type of the landing pads and resumes of a function, which must all have the same.
 pub(super) fn exception_type<'m>(f: &impl Code<'m>) -> Option<Type> {

@@ -21,7 +21,7 @@ use planish_ir::{
     Attr, Code, Editor, EntityRef, GlobalId, InstId, Intrinsic, MdKind, Opcode, Type,
 };
 
-use crate::bottom_up::{Callee, CalleeBody, Task};
+use crate::pass::{Callee, CalleeBody, Task};
 use crate::{BottomUpPass, Options};
 use compatible::Compatibility;
 use plan::{Limits, Plan};

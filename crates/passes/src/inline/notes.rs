@@ -2,7 +2,7 @@
 
 use planish_ir::{Attachments, Editor, Field, HashMap, InstId, Md, MdKind, Module, Node, NodeKind};
 
-use crate::bottom_up::Callee;
+use crate::pass::Callee;
 
 use crate::cloning::{Scopes, is_scope_list};
 

@@ -7,7 +7,7 @@ use planish_ir::{
     TailKind, Value, View,
 };
 
-use crate::bottom_up::Callee;
+use crate::pass::Callee;
 
 use super::unwind::{can_become_invoke, may_unwind};
 

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::notes::NoteMap;
 use super::plan::{Plan, is_static_alloca};
 use super::unwind::{Unwind, may_unwind};
-use crate::bottom_up::Callee;
+use crate::pass::Callee;
 
 struct Splice<'a, 'm> {
     f: &'a mut Editor<'m>,
