@@ -10,9 +10,11 @@
 //! | `alias`, `offsets`, `tags` | Whether two locations overlap: by their objects, their indices or their metadata |
 //! | `effects`, `calls` | What an instruction may do to a location |
 //! | `pointer_uses`, `escape`, `reach` | What happens to a pointer, and from where on other code may hold it |
+//! | `bounds` | How many bytes of its object are left after a pointer |
 //! | `ssa` | Memory SSA |
 
 mod alias;
+mod bounds;
 mod calls;
 mod effects;
 mod escape;
@@ -27,6 +29,7 @@ pub mod tags;
 mod transfer;
 
 pub use alias::{Alias, Aliases};
+pub use bounds::{PointerOrigin, SizeQuery};
 pub use calls::{argument_access, argument_captures};
 pub use library::*;
 pub use location::{Location, Size};

@@ -109,7 +109,7 @@ impl Combiner<'_, '_> {
             Assume => self.assume(call),
             _ if intrinsic.is_copy() || intrinsic.is_fill() => self.transfer(call, intrinsic),
             IsConstant => self.is_literal(args[0]).then_some(Value::TRUE),
-            ObjectSize => crate::lower_constants::exact_object_size(self.f, call),
+            ObjectSize => planish_transform::exact_object_size(self.f, call),
             IsFpClass => self.computation(call),
             FShl | FShr | BSwap => self.computation(call).or_else(|| self.permutation(call)),
             _ if checked_operation(intrinsic).is_some() && op.ty.is_struct() => self
