@@ -32,7 +32,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [_, seconds, passes, product, inputs @ ..] = &arguments[..] else {
         return Err("too few arguments".into());
     };
-    let sources = inputs.iter().map(std::fs::read).collect::<Result<Vec<_>, _>>()?;
+    let sources = inputs
+        .iter()
+        .map(std::fs::read)
+        .collect::<Result<Vec<_>, _>>()?;
     let (mut left, mut best): (f64, f64) = (seconds.parse()?, f64::INFINITY);
     loop {
         let start = ProcessTime::now();

@@ -48,24 +48,37 @@ impl Fuzz {
         // A panic in a pass is reported as a failure, and shrinking repeats it many times.
         std::panic::set_hook(Box::new(|_| {}));
         fs::create_dir_all(root().join("target/fuzz"))?;
-        let (end, next) = (Instant::now() + Duration::from_secs(self.seconds), AtomicU64::new(0));
+        let (end, next) = (
+            Instant::now() + Duration::from_secs(self.seconds),
+            AtomicU64::new(0),
+        );
         let failures = Mutex::new(HashMap::new());
         let work = || -> std::io::Result<()> {
-            while Instant::now() < end && self.test(next.fetch_add(1, Ordering::Relaxed), &failures)? {}
+            while Instant::now() < end
+                && self.test(next.fetch_add(1, Ordering::Relaxed), &failures)?
+            {}
             Ok(())
         };
-        let jobs = self.jobs.unwrap_or(std::thread::available_parallelism()?.get());
+        let jobs = self
+            .jobs
+            .unwrap_or(std::thread::available_parallelism()?.get());
         std::thread::scope(|scope| {
             let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
             workers.into_iter().try_for_each(|worker| {
                 worker.join().unwrap_or_else(|_| {
-                    Err(std::io::Error::other("the generator or the shrinker has crashed"))
+                    Err(std::io::Error::other(
+                        "the generator or the shrinker has crashed",
+                    ))
                 })
             })
         })?;
         let count: u32 = failures.into_inner()?.values().sum();
         println!("{} modules, {count} failures", next.into_inner());
-        if count == 0 { Ok(()) } else { Err("some properties do not hold".into()) }
+        if count == 0 {
+            Ok(())
+        } else {
+            Err("some properties do not hold".into())
+        }
     }
 
     /// Tests one module, and says whether there is one with that number.
@@ -73,9 +86,10 @@ impl Fuzz {
         let seed = self.seed.wrapping_add(number);
         let mut choices = Choices::from_seed(seed);
         let (name, module) = match self.files.get(number as usize) {
-            Some(file) => {
-                (file.file_stem().unwrap_or_default().display().to_string(), fs::read_to_string(file)?)
-            }
+            Some(file) => (
+                file.file_stem().unwrap_or_default().display().to_string(),
+                fs::read_to_string(file)?,
+            ),
             None if self.files.is_empty() => (seed.to_string(), generate(&mut choices)),
             None => return Ok(false),
         };
@@ -95,12 +109,17 @@ impl Fuzz {
             if failures().iter().any(is_spent) {
                 continue;
             }
-            let Err(failure) = property.test_and_shrink(&module, self.trials) else { continue };
+            let Err(failure) = property.test_and_shrink(&module, self.trials) else {
+                continue;
+            };
             let label = failure.property.to_string();
             let label = label.split(['<', ',', '(']).next().unwrap_or_default();
             let path = format!("target/fuzz/{label}-{name}.ll");
             fs::write(root().join(&path), failure.to_string())?;
-            println!("{path}: {}", failure.cause.lines().next().unwrap_or_default());
+            println!(
+                "{path}: {}",
+                failure.cause.lines().next().unwrap_or_default()
+            );
             *failures().entry(label.into()).or_default() += 1;
             break;
         }

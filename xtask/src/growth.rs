@@ -72,16 +72,20 @@ impl Growth {
         }
         match faults {
             0 => Ok(()),
-            _ => {
-                Err(format!("{faults} runs failed or grew too fast; the inputs are in {}", folder.display())
-                    .into())
-            }
+            _ => Err(format!(
+                "{faults} runs failed or grew too fast; the inputs are in {}",
+                folder.display()
+            )
+            .into()),
         }
     }
 
     fn command(&self, arguments: &[&str], input: &Path, output: &Path) -> Command {
         let mut command = Command::new("timeout");
-        let planish = self.planish.clone().unwrap_or_else(|| root().join("target/release/planish"));
+        let planish = self
+            .planish
+            .clone()
+            .unwrap_or_else(|| root().join("target/release/planish"));
         command
             .arg(self.seconds.to_string())
             .arg(planish)
@@ -96,11 +100,13 @@ impl Growth {
     /// Prints one line, and gives the number of jobs that are not linear.
     fn try_shape(&self, shape: &Shape, folder: &Path) -> Result<usize> {
         let count = shape.count_for(1000 * self.kilobytes);
-        let inputs = ["small", "large"].map(|size| folder.join(format!("{}-{size}.ll", shape.name)));
+        let inputs =
+            ["small", "large"].map(|size| folder.join(format!("{}-{size}.ll", shape.name)));
         fs::write(&inputs[0], shape.module(count))?;
         fs::write(&inputs[1], shape.module(10 * count))?;
         let (mut line, mut faults) = (format!("{:22}", shape.name), 0);
-        let is_due = |name: &str| is_chosen(&self.jobs, name) && (name != "spirv" || shape.is_kernel_code);
+        let is_due =
+            |name: &str| is_chosen(&self.jobs, name) && (name != "spirv" || shape.is_kernel_code);
         for &(name, arguments, extension) in JOBS.iter().filter(|job| is_due(job.0)) {
             let cost = |text: &Path| {
                 let input = text.with_extension(extension);
@@ -111,12 +117,19 @@ impl Growth {
             };
             let outcome = cost(&inputs[0]).and_then(|small| Ok((small, cost(&inputs[1])?)));
             let growth = outcome.ok().map(|(small, large)| {
-                (large.cpu, (large.cpu / small.cpu.max(NOISE)).max(large.memory / small.memory))
+                (
+                    large.cpu,
+                    (large.cpu / small.cpu.max(NOISE)).max(large.memory / small.memory),
+                )
             });
             let is_linear = growth.is_some_and(|(_, factor)| factor <= self.at_most);
-            let figures =
-                growth.map_or("failed".into(), |(seconds, factor)| format!("{seconds:.2} s {factor:3.0}x"));
-            line += &format!(" | {name} {figures:>11}{}", if is_linear { ' ' } else { '!' });
+            let figures = growth.map_or("failed".into(), |(seconds, factor)| {
+                format!("{seconds:.2} s {factor:3.0}x")
+            });
+            line += &format!(
+                " | {name} {figures:>11}{}",
+                if is_linear { ' ' } else { '!' }
+            );
             faults += usize::from(!is_linear);
         }
         println!("{line}");

@@ -25,13 +25,22 @@ enum Chore {
 
 /// The root of the checkout.
 fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the checkout")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("xtask is in the checkout")
 }
 
 /// Runs a command, whose errors are shown and whose other output is not.
 fn succeed(command: &mut Command) -> Result {
-    let status = command.stdout(Stdio::null()).status().map_err(|cause| format!("{command:?}: {cause}"))?;
-    if status.success() { Ok(()) } else { Err(format!("{command:?} failed").into()) }
+    let status = command
+        .stdout(Stdio::null())
+        .status()
+        .map_err(|cause| format!("{command:?}: {cause}"))?;
+    if status.success() {
+        Ok(())
+    } else {
+        Err(format!("{command:?} failed").into())
+    }
 }
 
 fn main() -> ExitCode {
@@ -42,5 +51,10 @@ fn main() -> ExitCode {
         Chore::Prove(prove) => prove.run(),
         Chore::Train(train) => train.run(),
     };
-    u8::from(outcome.inspect_err(|cause| eprintln!("error: {cause}")).is_err()).into()
+    u8::from(
+        outcome
+            .inspect_err(|cause| eprintln!("error: {cause}"))
+            .is_err(),
+    )
+    .into()
 }

@@ -53,20 +53,31 @@ struct Cache {
 impl Prove {
     pub(crate) fn run(&self) -> Result {
         let all_rules = planish_rules::read(&Source::all_in(&root().join(RULES))?)?;
-        let is_chosen =
-            |rule: &&Rule| rule.place.starts_with(&self.place) || rule.name.as_ref() == Some(&self.place);
+        let is_chosen = |rule: &&Rule| {
+            rule.place.starts_with(&self.place) || rule.name.as_ref() == Some(&self.place)
+        };
         let rules: Vec<&Rule> = all_rules.iter().filter(is_chosen).collect();
         let list = fs::read_to_string(root().join(LIST)).unwrap_or_default();
         let listed: HashMap<&str, u32> = list.lines().filter_map(listed_rule).collect();
         let goal = |rule: &Rule| {
-            listed.get(&*rule.text).copied().filter(|_| !self.bless).unwrap_or(WIDEST).min(self.widest)
+            listed
+                .get(&*rule.text)
+                .copied()
+                .filter(|_| !self.bless)
+                .unwrap_or(WIDEST)
+                .min(self.widest)
         };
 
-        let (cache, pending) = (Mutex::new(Cache::open()?), Mutex::new(rules.iter().enumerate()));
+        let (cache, pending) = (
+            Mutex::new(Cache::open()?),
+            Mutex::new(rules.iter().enumerate()),
+        );
         let work = || {
             let mut solver = Solver::start().map_err(|cause| format!("z3: {cause}"))?;
             let mut widths = Vec::new();
-            while let Some((index, rule)) = pending.lock().ok().and_then(|mut pending| pending.next()) {
+            while let Some((index, rule)) =
+                pending.lock().ok().and_then(|mut pending| pending.next())
+            {
                 let outcome = self.judge(&mut solver, &cache, rule, goal(rule));
                 match outcome {
                     Ok(width) => widths.push((index, width)),
@@ -75,7 +86,9 @@ impl Prove {
             }
             Ok::<_, String>(widths)
         };
-        let jobs = self.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let jobs = self
+            .jobs
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let mut widths = std::thread::scope(|scope| {
             let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
             workers
@@ -88,11 +101,18 @@ impl Prove {
 
         for width in WIDTHS.into_iter().filter(|&width| width <= self.widest) {
             let count = widths.iter().filter(|proof| proof.1 >= width).count();
-            println!("{count} of {} rules are proved up to width {width}", rules.len());
+            println!(
+                "{count} of {} rules are proved up to width {width}",
+                rules.len()
+            );
         }
         if self.bless {
             let mut widest = listed.clone();
-            widest.extend(widths.iter().map(|&(index, width)| (&*rules[index].text, width)));
+            widest.extend(
+                widths
+                    .iter()
+                    .map(|&(index, width)| (&*rules[index].text, width)),
+            );
             write_list(&all_rules, &widest)?;
         }
         match rules.len() - widths.len() {
@@ -103,7 +123,13 @@ impl Prove {
     }
 
     /// The widest width at which the rule is proved, if that is enough.
-    fn judge(&self, solver: &mut Solver, cache: &Mutex<Cache>, rule: &Rule, goal: u32) -> Result<u32> {
+    fn judge(
+        &self,
+        solver: &mut Solver,
+        cache: &Mutex<Cache>,
+        rule: &Rule,
+        goal: u32,
+    ) -> Result<u32> {
         let fingerprint = planish_prover::fingerprint(rule)?;
         let cache = || cache.lock().map_err(|_| "another job has failed");
         let known = cache()?.proofs.get(&fingerprint).copied();
@@ -112,13 +138,18 @@ impl Prove {
         {
             return Ok(width);
         }
-        match planish_prover::prove(solver, rule, goal, if self.bless { EFFORT } else { EFFORT * SLACK })? {
+        match planish_prover::prove(
+            solver,
+            rule,
+            goal,
+            if self.bless { EFFORT } else { EFFORT * SLACK },
+        )? {
             Verdict::Proved(width) => {
                 writeln!(cache()?.file, "{fingerprint} {width} {goal}")?;
                 let is_enough = width >= goal || self.bless;
-                is_enough
-                    .then_some(width)
-                    .ok_or_else(|| format!("proved only up to width {width}: list it with --bless").into())
+                is_enough.then_some(width).ok_or_else(|| {
+                    format!("proved only up to width {width}: list it with --bless").into()
+                })
             }
             Verdict::Refuted(values) => Err(format!("wrong for {values}").into()),
             Verdict::TooHard => Err("too hard for the solver at every width".into()),
@@ -151,8 +182,17 @@ impl Cache {
         let file = fs::File::options().create(true).append(true).open(&path)?;
         let proof = |line: &str| {
             let mut words = line.split(' ');
-            Some((words.next()?.parse().ok()?, (words.next()?.parse().ok()?, words.next()?.parse().ok()?)))
+            Some((
+                words.next()?.parse().ok()?,
+                (words.next()?.parse().ok()?, words.next()?.parse().ok()?),
+            ))
         };
-        Ok(Cache { proofs: fs::read_to_string(path)?.lines().filter_map(proof).collect(), file })
+        Ok(Cache {
+            proofs: fs::read_to_string(path)?
+                .lines()
+                .filter_map(proof)
+                .collect(),
+            file,
+        })
     }
 }

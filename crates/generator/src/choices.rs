@@ -14,7 +14,9 @@ impl<'a> Choices<'a> {
     }
 
     pub(crate) fn bits(&mut self, count: u32) -> u128 {
-        (0..count.div_ceil(8)).fold(0, |bits, _| bits << 8 | u128::from(self.0.next().unwrap_or(0)))
+        (0..count.div_ceil(8)).fold(0, |bits, _| {
+            bits << 8 | u128::from(self.0.next().unwrap_or(0))
+        })
     }
 
     pub(crate) fn below(&mut self, limit: u32) -> u32 {

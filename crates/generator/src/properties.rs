@@ -9,8 +9,14 @@ use crate::{Choices, generate, shrink};
 /// How many instructions a function may run on one input. Generated loops take a few rounds.
 const STEPS: u64 = 1500;
 
-const LEVELS: [&str; 6] =
-    ["default<O0>", "default<O1>", "default<O2>", "default<O3>", "default<Os>", "default<Oz>"];
+const LEVELS: [&str; 6] = [
+    "default<O0>",
+    "default<O1>",
+    "default<O2>",
+    "default<O3>",
+    "default<Os>",
+    "default<Oz>",
+];
 
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Property {
@@ -32,7 +38,12 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Module, String> {
 }
 
 fn expect_same(first: &str, second: &str, what: &str) -> Result<(), String> {
-    match first.lines().chain([""]).zip(second.lines().chain([""])).find(|(a, b)| a != b) {
+    match first
+        .lines()
+        .chain([""])
+        .zip(second.lines().chain([""]))
+        .find(|(a, b)| a != b)
+    {
         Some((a, b)) => Err(format!("{what} changes the text:\n{a}\n{b}")),
         None => Ok(()),
     }
@@ -49,26 +60,38 @@ pub(crate) fn without_debug_info(text: &str) -> String {
         }
         None => format!("{line}\n"),
     };
-    text.lines().filter(|line| !line.trim_start().starts_with("#dbg_")).map(strip).collect()
+    text.lines()
+        .filter(|line| !line.trim_start().starts_with("#dbg_"))
+        .map(strip)
+        .collect()
 }
 
 /// The instructions without their metadata, whose numbers depend on the other metadata.
 fn code(text: &str) -> String {
-    let instructions = text.lines().filter(|line| line.starts_with("  ") && !line.contains("#dbg_"));
+    let instructions = text
+        .lines()
+        .filter(|line| line.starts_with("  ") && !line.contains("#dbg_"));
     let without_attachments = instructions.map(|line| line.split(", !").next().unwrap_or(line));
-    without_attachments.flat_map(|line| [line.split("metadata !").next().unwrap_or(line), "\n"]).collect()
+    without_attachments
+        .flat_map(|line| [line.split("metadata !").next().unwrap_or(line), "\n"])
+        .collect()
 }
 
 fn optimized(text: &str, passes: &str) -> Result<Module, String> {
     let mut module = read(text.as_bytes())?;
-    passes.parse().and_then(|pipeline| module.optimize(&pipeline)).map_err(|error| error.to_string())?;
+    passes
+        .parse()
+        .and_then(|pipeline| module.optimize(&pipeline))
+        .map_err(|error| error.to_string())?;
     Ok(module)
 }
 
 fn check(before: &Module, after: &Module, trials: u32) -> Result<CheckReport, String> {
     let mut options = CheckOptions::default();
     (options.trials, options.steps, options.skip_local) = (trials, STEPS, true);
-    before.check(after, &options).map_err(|error| error.to_string())
+    before
+        .check(after, &options)
+        .map_err(|error| error.to_string())
 }
 
 /// Whether the module is valid, and each exported function is defined on some of `trials` inputs.
@@ -88,7 +111,11 @@ fn test_passes(text: &str, passes: &str, trials: u32) -> Result<(), String> {
     if !text.contains(" !dbg !") {
         return Ok(());
     }
-    expect_same(&code(&optimized(&without_debug_info(text), passes)?.to_text()), &code(&result), "debug info")
+    expect_same(
+        &code(&optimized(&without_debug_info(text), passes)?.to_text()),
+        &code(&result),
+        "debug info",
+    )
 }
 
 fn test_watching(text: &str, passes: &str) -> Result<(), String> {
@@ -104,20 +131,32 @@ fn test_watching(text: &str, passes: &str) -> Result<(), String> {
     watch.remarks = true;
     watch.limit = Some(usize::MAX);
     let mut module = read(text.as_bytes())?;
-    let pipeline = passes.parse::<Pipeline>().map_err(|error| error.to_string())?;
-    module.optimize_watching(&pipeline, watch).map_err(|error| error.to_string())?;
+    let pipeline = passes
+        .parse::<Pipeline>()
+        .map_err(|error| error.to_string())?;
+    module
+        .optimize_watching(&pipeline, watch)
+        .map_err(|error| error.to_string())?;
     expect_same(&plain, &module.to_text(), "watching the passes")
 }
 
 fn pass_names() -> impl Iterator<Item = &'static str> {
-    planish::passes().map(|pass| pass.name).filter(|&name| name != "dot-cfg")
+    planish::passes()
+        .map(|pass| pass.name)
+        .filter(|&name| name != "dot-cfg")
 }
 
 impl Property {
     /// The round trips, every pass in the registry alone, and every `-O` level, the highest also watched.
     pub fn all() -> Vec<Property> {
-        let pipelines = pass_names().chain(LEVELS).map(|passes| Property::Passes(passes.into()));
-        let others = [Property::Text, Property::Bitcode, Property::Watched("default<O3>".into())];
+        let pipelines = pass_names()
+            .chain(LEVELS)
+            .map(|passes| Property::Passes(passes.into()));
+        let others = [
+            Property::Text,
+            Property::Bitcode,
+            Property::Watched("default<O3>".into()),
+        ];
         others.into_iter().chain(pipelines).collect()
     }
 
@@ -135,11 +174,16 @@ impl Property {
         let mut steps = Vec::from_iter(choices.one_in(2).then(|| "sroa".to_owned()));
         for _ in 0..3 + choices.below(10) {
             let name = choices.pick(&names);
-            let options =
-                planish::passes().find(|pass| pass.name == name).map_or(&[][..], |pass| pass.options);
+            let options = planish::passes()
+                .find(|pass| pass.name == name)
+                .map_or(&[][..], |pass| pass.options);
             let is_switch = |option: &&str| !option.contains('=') && *option != "verify-fixpoint";
-            let options: Vec<_> =
-                options.iter().copied().filter(is_switch).filter(|_| choices.one_in(3)).collect();
+            let options: Vec<_> = options
+                .iter()
+                .copied()
+                .filter(is_switch)
+                .filter(|_| choices.one_in(3))
+                .collect();
             steps.push(if options.is_empty() {
                 name.into()
             } else {
@@ -154,12 +198,20 @@ impl Property {
         match self {
             Property::Text => {
                 let printed = read(text.as_bytes())?.to_text();
-                expect_same(&printed, &read(printed.as_bytes())?.to_text(), "reading what was printed")
+                expect_same(
+                    &printed,
+                    &read(printed.as_bytes())?.to_text(),
+                    "reading what was printed",
+                )
             }
             Property::Bitcode => {
                 let module = read(text.as_bytes())?;
                 let bitcode = module.to_bitcode().map_err(|error| error.to_string())?;
-                expect_same(&module.to_text(), &read(&bitcode)?.to_text(), "a trip through bitcode")
+                expect_same(
+                    &module.to_text(),
+                    &read(&bitcode)?.to_text(),
+                    "a trip through bitcode",
+                )
             }
             Property::Passes(passes) => test_passes(text, passes, trials),
             Property::Watched(passes) => test_watching(text, passes),
@@ -168,22 +220,37 @@ impl Property {
 
     /// Like [`Property::test`], and makes the module and the pipeline as small as still fail.
     pub fn test_and_shrink(&self, text: &str, trials: u32) -> Result<(), Failure> {
-        let Err(cause) = self.test(text, trials) else { return Ok(()) };
+        let Err(cause) = self.test(text, trials) else {
+            return Ok(());
+        };
         let (property, text) = match self {
             Property::Passes(passes) => isolate(passes, text, trials),
             _ => (self.clone(), text.into()),
         };
         let module = shrink(&text, |text| property.test(text, trials).is_err());
-        Err(Failure { cause: property.test(&module, trials).err().unwrap_or(cause), property, module })
+        Err(Failure {
+            cause: property.test(&module, trials).err().unwrap_or(cause),
+            property,
+            module,
+        })
     }
 }
 
 /// The one pass of a failing pipeline that fails on what the earlier ones leave, and that module.
 /// If none fails alone, as few of the passes as fail together.
 fn isolate(passes: &str, text: &str, trials: u32) -> (Property, String) {
-    let listed = passes.parse::<Pipeline>().map_or(String::new(), |pipeline| pipeline.to_string());
-    let mut steps: Vec<_> =
-        listed.split(',').map(|step| step.rsplit('(').next().unwrap_or(step).trim_end_matches(')')).collect();
+    let listed = passes
+        .parse::<Pipeline>()
+        .map_or(String::new(), |pipeline| pipeline.to_string());
+    let mut steps: Vec<_> = listed
+        .split(',')
+        .map(|step| {
+            step.rsplit('(')
+                .next()
+                .unwrap_or(step)
+                .trim_end_matches(')')
+        })
+        .collect();
     let mut current = text.to_owned();
     for &step in &steps {
         if test_passes(&current, step, trials).is_err() {
@@ -225,7 +292,9 @@ pub struct Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "; {}", self.property)?;
-        self.cause.lines().try_for_each(|line| writeln!(out, "; {line}"))?;
+        self.cause
+            .lines()
+            .try_for_each(|line| writeln!(out, "; {line}"))?;
         out.write_str(&self.module)
     }
 }
@@ -238,6 +307,13 @@ pub fn fuzz(bytes: &[u8]) {
     let mut choices = Choices::from_bytes(bytes);
     let (property, module) = (Property::random(&mut choices), generate(&mut choices));
     if let Err(cause) = property.test(&module, 16) {
-        panic!("{}", Failure { property, cause, module });
+        panic!(
+            "{}",
+            Failure {
+                property,
+                cause,
+                module
+            }
+        );
     }
 }

@@ -14,7 +14,10 @@ struct Shrinker<Test> {
 
 /// The smallest valid module found on which `still_fails` holds. It is not called on any other.
 pub fn shrink(text: &str, still_fails: impl FnMut(&str) -> bool) -> String {
-    let mut shrinker = Shrinker { text: text.into(), still_fails };
+    let mut shrinker = Shrinker {
+        text: text.into(),
+        still_fails,
+    };
     if !read(text.as_bytes()).is_ok_and(|module| shrinker.accept(module.to_text())) {
         return shrinker.text;
     }
@@ -43,7 +46,11 @@ impl<Test: FnMut(&str) -> bool> Shrinker<Test> {
     }
 
     fn cut_functions(&mut self) {
-        let starts: Vec<_> = self.text.match_indices("define ").map(|found| found.0).collect();
+        let starts: Vec<_> = self
+            .text
+            .match_indices("define ")
+            .map(|found| found.0)
+            .collect();
         for start in starts.into_iter().rev() {
             let (head, rest) = self.text.split_at(start);
             self.accept([head, rest.split_once("\n}\n").map_or("", |parts| parts.1)].concat());
@@ -54,7 +61,9 @@ impl<Test: FnMut(&str) -> bool> Shrinker<Test> {
     fn cut_pieces(&mut self, separator: &str) {
         let mut end = self.text.len();
         while end > 0 {
-            let start = self.text[..end - 1].rfind(separator).map_or(0, |found| found + separator.len());
+            let start = self.text[..end - 1]
+                .rfind(separator)
+                .map_or(0, |found| found + separator.len());
             self.accept([&self.text[..start], &self.text[end..]].concat());
             end = start;
         }
@@ -62,11 +71,15 @@ impl<Test: FnMut(&str) -> bool> Shrinker<Test> {
 
     /// Tries each edit of each instruction, from the last.
     fn edit_instructions(&mut self) {
-        let Some(original) = parse(&self.text) else { return };
+        let Some(original) = parse(&self.text) else {
+            return;
+        };
         for (function, f) in original.functions().enumerate() {
             for position in (0..f.all_insts().count()).rev() {
                 for variant in 0.. {
-                    let Some(text) = edited(&self.text, function, position, variant) else { break };
+                    let Some(text) = edited(&self.text, function, position, variant) else {
+                        break;
+                    };
                     if weight(&text) < weight(&self.text) && self.accept(text) {
                         break;
                     }
@@ -78,11 +91,18 @@ impl<Test: FnMut(&str) -> bool> Shrinker<Test> {
 
 /// What is made smaller: the number of lines first, then of branches, then of characters.
 fn weight(text: &str) -> [usize; 3] {
-    [text.lines().filter(|line| !line.is_empty()).count(), text.matches("label %").count(), text.len()]
+    [
+        text.lines().filter(|line| !line.is_empty()).count(),
+        text.matches("label %").count(),
+        text.len(),
+    ]
 }
 
 fn parse(text: &str) -> Option<Program> {
-    let options = planish_text::ReadOptions { threads: Threads::ONE, ..Default::default() };
+    let options = planish_text::ReadOptions {
+        threads: Threads::ONE,
+        ..Default::default()
+    };
     Some(planish_text::read(text.as_bytes(), &options).ok()?.program)
 }
 
@@ -90,14 +110,29 @@ fn parse(text: &str) -> Option<Program> {
 fn edited(text: &str, function: usize, position: usize, variant: usize) -> Option<String> {
     let mut program = parse(text)?;
     let id = program.functions().nth(function)?.id;
-    program.edit_listed(Threads::ONE, &[id], || (), |(), f| edit(f, position, variant)).pop()??;
+    program
+        .edit_listed(
+            Threads::ONE,
+            &[id],
+            || (),
+            |(), f| edit(f, position, variant),
+        )
+        .pop()??;
     let mut bytes = Vec::new();
     planish_text::write(&program, "", Release::CURRENT, Threads::ONE, &mut bytes).ok()?;
     let text = String::from_utf8(bytes).ok()?;
-    let lines =
-        text.lines().map(|line| line.split_once("  ; preds").map_or(line, |parts| parts.0).trim_end());
+    let lines = text.lines().map(|line| {
+        line.split_once("  ; preds")
+            .map_or(line, |parts| parts.0)
+            .trim_end()
+    });
     let is_needed = |line: &&str| !line.starts_with(';') && !line.starts_with("source_filename");
-    Some(lines.filter(is_needed).flat_map(|line| [line, "\n"]).collect())
+    Some(
+        lines
+            .filter(is_needed)
+            .flat_map(|line| [line, "\n"])
+            .collect(),
+    )
 }
 
 fn edit(f: &mut Editor, position: usize, variant: usize) -> Option<()> {
@@ -106,12 +141,19 @@ fn edit(f: &mut Editor, position: usize, variant: usize) -> Option<()> {
     if op.opcode == Opcode::Br {
         let next = f.successors(block).next().filter(|_| variant == 0)?;
         if next == block || f.only_predecessor(next).is_none() {
-            let (result, notes) =
-                (f.module.signature(f.module.global(f.id).value_type).result, f.place_of(inst));
+            let (result, notes) = (
+                f.module.signature(f.module.global(f.id).value_type).result,
+                f.place_of(inst),
+            );
             let operands = Vec::from_iter((result != Type::VOID).then(|| f.module.zero(result)));
             f.remove_incoming(next, block);
             f.erase(inst);
-            f.insert(Position::End(block), Op::new(Opcode::Ret, Type::VOID), &operands, notes);
+            f.insert(
+                Position::End(block),
+                Op::new(Opcode::Ret, Type::VOID),
+                &operands,
+                notes,
+            );
             remove_unreachable(f);
             return Some(());
         }
@@ -124,7 +166,9 @@ fn edit(f: &mut Editor, position: usize, variant: usize) -> Option<()> {
     } else if op.opcode.is_terminator() {
         let (mut targets, notes): (Vec<_>, _) = (f.successors(block).collect(), f.place_of(inst));
         let kept = (variant < targets.len()).then(|| targets.remove(variant))?;
-        targets.into_iter().for_each(|target| f.remove_incoming(target, block));
+        targets
+            .into_iter()
+            .for_each(|target| f.remove_incoming(target, block));
         f.erase(inst);
         f.add_branch(block, kept, notes);
         remove_unreachable(f);
@@ -133,18 +177,27 @@ fn edit(f: &mut Editor, position: usize, variant: usize) -> Option<()> {
     } else {
         let operands = f.operands(inst).to_vec();
         let others = f.params().map(Value::from).chain(operands.iter().copied());
-        let is_like =
-            |&value: &Value| value.as_block().is_none() && value != inst.into() && f.ty(value) == op.ty;
-        let value = [f.module.zero(op.ty)].into_iter().chain(others.filter(is_like)).nth(variant)?;
+        let is_like = |&value: &Value| {
+            value.as_block().is_none() && value != inst.into() && f.ty(value) == op.ty
+        };
+        let value = [f.module.zero(op.ty)]
+            .into_iter()
+            .chain(others.filter(is_like))
+            .nth(variant)?;
         f.replace(inst, value);
-        operands.into_iter().for_each(|operand| f.erase_if_dead(operand));
+        operands
+            .into_iter()
+            .for_each(|operand| f.erase_if_dead(operand));
     }
     Some(())
 }
 
 fn remove_unreachable(f: &mut Editor) {
     let (dominators, blocks) = (f.dominators(), f.blocks().collect::<Vec<_>>());
-    for &block in blocks.iter().filter(|&&block| dominators.is_reachable(block)) {
+    for &block in blocks
+        .iter()
+        .filter(|&&block| dominators.is_reachable(block))
+    {
         f.retain_incoming(block, |source| dominators.is_reachable(source));
     }
     blocks

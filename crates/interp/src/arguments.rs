@@ -19,8 +19,10 @@ pub(crate) enum Argument<'a> {
 /// `words` are the program's arguments without its name.
 pub(crate) fn of<'a>(entry: FunctionRef, words: &'a [Vec<u8>]) -> Result<Arguments<'a>, String> {
     let module = entry.module;
-    let (name, params) =
-        (module.display_name(entry.id), &module.signature(module.global(entry.id).value_type).params);
+    let (name, params) = (
+        module.display_name(entry.id),
+        &module.signature(module.global(entry.id).value_type).params,
+    );
     if name == "main" {
         return Ok(Arguments::OfMain);
     }
@@ -34,17 +36,24 @@ pub(crate) fn of<'a>(entry: FunctionRef, words: &'a [Vec<u8>]) -> Result<Argumen
         }
         let argument = |(index, (&ty, word)): (usize, (&Type, &'a Vec<u8>))| {
             let cause = || {
-                format!("'{}' cannot be passed as parameter {} of @{name}", word.escape_ascii(), index + 1)
+                format!(
+                    "'{}' cannot be passed as parameter {} of @{name}",
+                    word.escape_ascii(),
+                    index + 1
+                )
             };
             parse(ty, word).ok_or_else(cause)
         };
         params.iter().zip(words).enumerate().map(argument).collect()
     };
-    let is_like_main = matches!(params[..], [Type::I32, Type::PTR] | [Type::I32, Type::PTR, Type::PTR]);
+    let is_like_main = matches!(
+        params[..],
+        [Type::I32, Type::PTR] | [Type::I32, Type::PTR, Type::PTR]
+    );
     match (each(), is_like_main) {
-        (Ok(_), true) => {
-            Err(format!("the arguments may be meant for the parameters of @{name}, or for its 'argv'"))
-        }
+        (Ok(_), true) => Err(format!(
+            "the arguments may be meant for the parameters of @{name}, or for its 'argv'"
+        )),
         (Err(_), true) => Ok(Arguments::OfMain),
         (each, false) => each.map(Arguments::Each),
     }
@@ -68,7 +77,10 @@ fn integer(width: u32, text: &str) -> Option<u128> {
     let mask = low_bits(width);
     match text.strip_prefix('-') {
         Some(digits) => {
-            let magnitude = digits.parse::<u128>().ok().filter(|&magnitude| magnitude <= mask / 2 + 1)?;
+            let magnitude = digits
+                .parse::<u128>()
+                .ok()
+                .filter(|&magnitude| magnitude <= mask / 2 + 1)?;
             Some(magnitude.wrapping_neg() & mask)
         }
         None => text.parse().ok().filter(|&number| number <= mask),

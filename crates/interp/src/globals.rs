@@ -18,13 +18,16 @@ pub(crate) enum Key<'p> {
 
 pub(crate) fn keyed(module: &Module) -> impl Iterator<Item = (Key<'_>, GlobalId)> {
     let mut unnamed = 0;
-    module.globals().iter().map(move |&id| match module.global_name(id) {
-        [] => {
-            unnamed += 1;
-            (Key::Number(unnamed), id)
-        }
-        name => (Key::Name(name), id),
-    })
+    module
+        .globals()
+        .iter()
+        .map(move |&id| match module.global_name(id) {
+            [] => {
+                unnamed += 1;
+                (Key::Number(unnamed), id)
+            }
+            name => (Key::Name(name), id),
+        })
 }
 
 /// A module's view of memory before anything runs.
@@ -36,14 +39,19 @@ pub(crate) struct Image {
 }
 
 fn extent(module: &Module, global: &Global) -> Option<(u64, Align)> {
-    let size =
-        module.fixed_alloc_size(global.value_type).filter(|&size| size > 0 || !global.is_declaration());
+    let size = module
+        .fixed_alloc_size(global.value_type)
+        .filter(|&size| size > 0 || !global.is_declaration());
     match global.kind {
         GlobalKind::Variable(_) => Some((
             size.unwrap_or(UNKNOWN_SIZE),
-            global.align.unwrap_or_else(|| assumed_align(module, global)),
+            global
+                .align
+                .unwrap_or_else(|| assumed_align(module, global)),
         )),
-        GlobalKind::Function(_) => Some((0, global.align.unwrap_or_default().max(Align::from_log2(6)))),
+        GlobalKind::Function(_) => {
+            Some((0, global.align.unwrap_or_default().max(Align::from_log2(6))))
+        }
         _ => None,
     }
 }
@@ -51,11 +59,16 @@ fn extent(module: &Module, global: &Global) -> Option<(u64, Align)> {
 /// Code generators give a variable without `align` the preferred alignment, and a large one 16 bytes.
 fn assumed_align(module: &Module, global: &Global) -> Align {
     let is_large = module.bit_size(global.value_type) > 128;
-    module.preferred_align(global.value_type).max(Align::from_log2(if is_large { 4 } else { 0 }))
+    module
+        .preferred_align(global.value_type)
+        .max(Align::from_log2(if is_large { 4 } else { 0 }))
 }
 
 /// One image for each module, in which the same object has the same id.
-pub(crate) fn place<const COUNT: usize>(modules: [&Module; COUNT], mut memory: Memory) -> [Image; COUNT] {
+pub(crate) fn place<const COUNT: usize>(
+    modules: [&Module; COUNT],
+    mut memory: Memory,
+) -> [Image; COUNT] {
     let ids = modules.map(|module| keyed(module).collect::<HashMap<_, _>>());
     let mut placed: HashMap<Key, Lane> = HashMap::default();
     for module in modules {
@@ -64,17 +77,29 @@ pub(crate) fn place<const COUNT: usize>(modules: [&Module; COUNT], mut memory: M
                 .iter()
                 .zip(&ids)
                 .filter_map(|(module, ids)| extent(module, module.global(*ids.get(&key)?)));
-            let Some((size, align)) = versions.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1))) else { continue };
-            let bits = module.layout().pointer(module.global(id).address_space).index_bits;
+            let Some((size, align)) = versions.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1))) else {
+                continue;
+            };
+            let bits = module
+                .layout()
+                .pointer(module.global(id).address_space)
+                .index_bits;
             placed.entry(key).or_insert_with(|| {
-                memory.allocate(Kind::Variable(None), size, align, bits).unwrap_or_default()
+                memory
+                    .allocate(Kind::Variable(None), size, align, bits)
+                    .unwrap_or_default()
             });
         }
     }
-    placed.values().for_each(|pointer| memory.expose(pointer.object));
+    placed
+        .values()
+        .for_each(|pointer| memory.expose(pointer.object));
     memory.seal();
     modules.map(|module| {
-        let mut image = Image { memory: memory.clone(), objects: SecondaryMap::new() };
+        let mut image = Image {
+            memory: memory.clone(),
+            objects: SecondaryMap::new(),
+        };
         for (key, id) in keyed(module) {
             let global = module.global(id);
             let Some(pointer) = placed.get(&key).filter(|pointer| pointer.object.is_known()) else {

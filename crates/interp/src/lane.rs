@@ -30,11 +30,20 @@ pub(crate) type Lanes = SmallVec<[Lane; 1]>;
 
 impl Lane {
     pub(crate) const ZERO: Lane = Lane::new(0);
-    pub(crate) const POISON: Lane = Lane { poison: true, ..Lane::ZERO };
+    pub(crate) const POISON: Lane = Lane {
+        poison: true,
+        ..Lane::ZERO
+    };
 
     #[inline]
     pub(crate) const fn new(bits: u128) -> Lane {
-        Lane { bits, undef: 0, object: ObjectId::NONE, poison: false, based_on: None }
+        Lane {
+            bits,
+            undef: 0,
+            object: ObjectId::NONE,
+            poison: false,
+            based_on: None,
+        }
     }
 
     /// `value`, wrapped to an integer type.
@@ -44,12 +53,24 @@ impl Lane {
 
     #[inline]
     pub(crate) fn pointer(object: ObjectId, address: u64) -> Lane {
-        Lane { object, ..Lane::new(address.into()) }
+        Lane {
+            object,
+            ..Lane::new(address.into())
+        }
     }
 
     /// Copies field by field. Copying the padding too makes the processor wait for earlier, narrower stores.
     #[inline(always)]
-    pub(crate) fn assign(&mut self, Lane { bits, undef, object, poison, based_on }: Lane) {
+    pub(crate) fn assign(
+        &mut self,
+        Lane {
+            bits,
+            undef,
+            object,
+            poison,
+            based_on,
+        }: Lane,
+    ) {
         (self.bits, self.undef, self.object) = (bits, undef, object);
         (self.poison, self.based_on) = (poison, based_on);
     }
@@ -61,22 +82,31 @@ impl Lane {
     /// The lane with these bits undefined too.
     #[inline]
     pub(crate) fn loosened(self, mask: u128) -> Lane {
-        Lane { bits: self.bits & !mask, undef: self.undef | mask, ..self }
+        Lane {
+            bits: self.bits & !mask,
+            undef: self.undef | mask,
+            ..self
+        }
     }
 
     /// The lane with its undefined bits taken from `choice`.
     #[inline]
     pub(crate) fn settled(self, choice: u128) -> Lane {
-        Lane { bits: self.bits | choice & self.undef, undef: 0, ..self }
+        Lane {
+            bits: self.bits | choice & self.undef,
+            undef: 0,
+            ..self
+        }
     }
 
     /// A lane that stands for both.
     pub(crate) fn merged(self, other: Lane) -> Lane {
         match () {
             _ if self.poison || other.poison => Lane::POISON,
-            _ if self.object != other.object || self.based_on != other.based_on => {
-                Lane { object: ObjectId::ANY, ..Lane::undef(LANE_BITS) }
-            }
+            _ if self.object != other.object || self.based_on != other.based_on => Lane {
+                object: ObjectId::ANY,
+                ..Lane::undef(LANE_BITS)
+            },
             _ => self.loosened(other.undef | (self.bits ^ other.bits)),
         }
     }
@@ -92,13 +122,23 @@ impl Lane {
         if self.is_defined() {
             return Ok(self.bits);
         }
-        undefined(format!("{role} is {}", if self.poison { "poison" } else { "undef or not initialised" }))
+        undefined(format!(
+            "{role} is {}",
+            if self.poison {
+                "poison"
+            } else {
+                "undef or not initialised"
+            }
+        ))
     }
 
     /// The pointer this many bytes further on.
     #[inline]
     pub(crate) fn advanced(self, bytes: u64) -> Lane {
-        Lane { bits: self.bits.wrapping_add(bytes.into()), ..self }
+        Lane {
+            bits: self.bits.wrapping_add(bytes.into()),
+            ..self
+        }
     }
 }
 
@@ -119,27 +159,40 @@ impl Datum {
     pub(crate) fn count(&self, role: &str) -> Flow<u64> {
         let low = self.first().defined(role)?;
         let is_huge = self.lanes[1..].iter().any(|lane| *lane != Lane::ZERO);
-        Ok(u64::try_from(low).ok().filter(|_| !is_huge).unwrap_or(u64::MAX))
+        Ok(u64::try_from(low)
+            .ok()
+            .filter(|_| !is_huge)
+            .unwrap_or(u64::MAX))
     }
 }
 
 /// The width of an integer or a float.
 pub(crate) fn number_width(ty: Type) -> u32 {
-    ty.int_width().or(ty.float_kind().map(|kind| kind.bits())).unwrap_or(0)
+    ty.int_width()
+        .or(ty.float_kind().map(|kind| kind.bits()))
+        .unwrap_or(0)
 }
 
 /// The width of each lane of a scalar of `width` bits.
 pub(crate) fn lane_widths(width: u32) -> impl Iterator<Item = u32> {
-    (0..width).step_by(LANE_BITS as usize).map(move |start| (width - start).min(LANE_BITS))
+    (0..width)
+        .step_by(LANE_BITS as usize)
+        .map(move |start| (width - start).min(LANE_BITS))
 }
 
 /// The number of type `ty` that has the bits of `lanes`.
 pub(crate) fn to_scalar(ty: Type, lanes: &[Lane]) -> Scalar {
     match (ty.float_kind(), lanes) {
-        (Some(kind), [lane]) => Scalar::Float(Float { kind, bits: lane.bits }),
+        (Some(kind), [lane]) => Scalar::Float(Float {
+            kind,
+            bits: lane.bits,
+        }),
         (None, [lane]) => Scalar::Int(Int::new(number_width(ty), lane.bits)),
         _ => {
-            let bytes: Vec<u8> = lanes.iter().flat_map(|lane| lane.bits.to_le_bytes()).collect();
+            let bytes: Vec<u8> = lanes
+                .iter()
+                .flat_map(|lane| lane.bits.to_le_bytes())
+                .collect();
             Scalar::from_bits(ty, BigInt::from_bytes_le(Sign::Plus, &bytes))
         }
     }

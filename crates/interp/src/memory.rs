@@ -50,19 +50,37 @@ pub(crate) struct Cell {
 }
 
 impl Cell {
-    pub(crate) const UNDEF: Cell = Cell { undef: 0xff, ..Cell::new(0) };
-    pub(crate) const POISON: Cell = Cell { poison: 0xff, ..Cell::new(0) };
+    pub(crate) const UNDEF: Cell = Cell {
+        undef: 0xff,
+        ..Cell::new(0)
+    };
+    pub(crate) const POISON: Cell = Cell {
+        poison: 0xff,
+        ..Cell::new(0)
+    };
 
     #[inline]
     pub(crate) const fn new(bits: u8) -> Cell {
-        Cell { bits, undef: 0, poison: 0, pointer_bytes: 0, object: ObjectId::NONE }
+        Cell {
+            bits,
+            undef: 0,
+            poison: 0,
+            pointer_bytes: 0,
+            object: ObjectId::NONE,
+        }
     }
 
     /// The lowest byte of a lane.
     #[inline]
     pub(crate) fn of(lane: Lane) -> Cell {
         let poison = if lane.poison { 0xff } else { 0 };
-        Cell { bits: lane.bits as u8, undef: lane.undef as u8, poison, pointer_bytes: 0, object: lane.object }
+        Cell {
+            bits: lane.bits as u8,
+            undef: lane.undef as u8,
+            poison,
+            pointer_bytes: 0,
+            object: lane.object,
+        }
     }
 
     #[inline]
@@ -209,7 +227,11 @@ impl std::ops::IndexMut<ObjectId> for Memory {
 impl Memory {
     /// A memory for a long run reuses ids. One for short runs keeps every object, for comparing.
     pub(crate) fn new(bytes_allowed: u64, long_run: bool) -> Memory {
-        let nothing = |kind| Object { writable: false, exposed: true, ..Object::new(kind, 0, 0, Align::ONE) };
+        let nothing = |kind| Object {
+            writable: false,
+            exposed: true,
+            ..Object::new(kind, 0, 0, Align::ONE)
+        };
         Memory {
             objects: vec![
                 nothing(Kind::Function(None)),
@@ -228,16 +250,24 @@ impl Memory {
     }
 
     /// A new object. Its address has the alignment that was asked for and no more.
-    pub(crate) fn allocate(&mut self, kind: Kind, size: u64, align: Align, address_bits: u32) -> Flow<Lane> {
-        let region =
-            usize::from(address_bits >= 32) + usize::from(address_bits >= 64 && self.spare_ids.is_some());
+    pub(crate) fn allocate(
+        &mut self,
+        kind: Kind,
+        size: u64,
+        align: Align,
+        address_bits: u32,
+    ) -> Flow<Lane> {
+        let region = usize::from(address_bits >= 32)
+            + usize::from(address_bits >= 64 && self.spare_ids.is_some());
         let is_low = self.prefers_low_addresses
             && size.max(align.bytes()) <= 1024
             && self.free_addresses[0] < REGIONS[0].end / 4 * 3;
         let region = if is_low { 0 } else { region };
         let address = align.round_up(self.free_addresses[region]) | align.bytes();
         let end = address.saturating_add(size).saturating_add(8);
-        if end > REGIONS[region].end || u128::from(end) > planish_ir::low_bits(address_bits.min(128)) {
+        if end > REGIONS[region].end
+            || u128::from(end) > planish_ir::low_bits(address_bits.min(128))
+        {
             return stop(Stop::OutOfMemory);
         }
         self.free_addresses[region] = end;
@@ -264,7 +294,11 @@ impl Memory {
 
     /// Counts bytes against the limit.
     pub(crate) fn charge(&mut self, bytes: u64) -> Flow<()> {
-        match self.bytes_used.checked_add(bytes).filter(|&used| used <= self.bytes_allowed) {
+        match self
+            .bytes_used
+            .checked_add(bytes)
+            .filter(|&used| used <= self.bytes_allowed)
+        {
             Some(used) => self.bytes_used = used,
             None => return stop(Stop::OutOfMemory),
         }
@@ -319,12 +353,22 @@ impl Memory {
     /// The object that a pointer is based on, or none.
     #[inline]
     pub(crate) fn resolve(&self, pointer: &Lane) -> ObjectId {
-        if pointer.object == ObjectId::ANY { self.exposed_at(pointer.bits) } else { pointer.object }
+        if pointer.object == ObjectId::ANY {
+            self.exposed_at(pointer.bits)
+        } else {
+            pointer.object
+        }
     }
 
     fn exposed_at(&self, address: u128) -> ObjectId {
-        let before = self.exposed.range(..=u64::try_from(address).unwrap_or(u64::MAX)).next_back();
-        before.map(|entry| *entry.1).filter(|&id| self[id].bounds(address)).unwrap_or(ObjectId::NONE)
+        let before = self
+            .exposed
+            .range(..=u64::try_from(address).unwrap_or(u64::MAX))
+            .next_back();
+        before
+            .map(|entry| *entry.1)
+            .filter(|&id| self[id].bounds(address))
+            .unwrap_or(ObjectId::NONE)
     }
 
     /// The bytes that an access touches, which may not be made yet.
@@ -339,8 +383,11 @@ impl Memory {
         let address = pointer.defined("the address")?;
         let id = self.resolve(pointer);
         let object = &self[id];
-        let permitted =
-            if write { object.life == Life::Alive && object.writable } else { object.life != Life::Freed };
+        let permitted = if write {
+            object.life == Life::Alive && object.writable
+        } else {
+            object.life != Life::Freed
+        };
         match object.span(address, size) {
             Some(span) if permitted && address as u64 & (align.bytes() - 1) == 0 => Ok((id, span)),
             _ => undefined(self.complaint(id, address, size, align, write)),
@@ -348,31 +395,49 @@ impl Memory {
     }
 
     #[cold]
-    fn complaint(&self, id: ObjectId, address: u128, size: u64, align: Align, write: bool) -> String {
+    fn complaint(
+        &self,
+        id: ObjectId,
+        address: u128,
+        size: u64,
+        align: Align,
+        write: bool,
+    ) -> String {
         let (object, access) = (&self[id], if write { "write" } else { "read" });
         let offset = (address as u64).wrapping_sub(object.address) as i64;
         match () {
             _ if address == 0 => format!("a {access} through a null pointer"),
-            _ if !id.is_known() => format!("a {access} at {address:#x}, which belongs to no object"),
+            _ if !id.is_known() => {
+                format!("a {access} at {address:#x}, which belongs to no object")
+            }
             _ if object.life == Life::Freed => format!("a {access} of an object that is gone"),
             _ if object.span(address, size).is_none() && offset < 0 && object.kind.is_local() => {
                 format!("a {access} before the start of its object, or of an object that is gone")
             }
             _ if object.span(address, size).is_none() => {
-                format!("a {access} of {size} bytes at offset {offset} of an object of {} bytes", object.size)
+                format!(
+                    "a {access} of {size} bytes at offset {offset} of an object of {} bytes",
+                    object.size
+                )
             }
             _ if write && object.life == Life::Dormant => {
                 "a write of a stack slot outside its lifetime".into()
             }
             _ if write && !object.writable => "a write of constant memory".into(),
-            _ => format!("a {access} at an address that is not aligned to {} bytes", align.bytes()),
+            _ => format!(
+                "a {access} at an address that is not aligned to {} bytes",
+                align.bytes()
+            ),
         }
     }
 
     /// Makes the objects so far the ones that outlast [`Memory::reset`].
     pub(crate) fn seal(&mut self) {
-        self.base =
-            Base { objects: self.objects.len(), free_addresses: self.free_addresses, freed: Vec::new() };
+        self.base = Base {
+            objects: self.objects.len(),
+            free_addresses: self.free_addresses,
+            freed: Vec::new(),
+        };
         self.bytes_used = 0;
     }
 
@@ -395,7 +460,11 @@ impl Memory {
         for id in std::mem::take(&mut self.base.freed) {
             self[id].life = Life::Alive;
         }
-        for object in self.objects.drain(self.base.objects..).filter(|object| object.exposed) {
+        for object in self
+            .objects
+            .drain(self.base.objects..)
+            .filter(|object| object.exposed)
+        {
             self.exposed.remove(&object.address);
         }
         (self.free_addresses, self.bytes_used) = (self.base.free_addresses, 0);

@@ -41,8 +41,12 @@ impl Part {
             let position = self.shift + u64::from(done);
             let (byte, bit) = (position / 8, (position % 8) as u32);
             let count = Some((8 - bit).min(self.width - done)).filter(|&count| count > 0)?;
-            let index =
-                self.container_start + if big_endian { self.container_bytes - 1 - byte } else { byte };
+            let index = self.container_start
+                + if big_endian {
+                    self.container_bytes - 1 - byte
+                } else {
+                    byte
+                };
             done += count;
             Some((index as usize, bit, done - count, low_bits(count) as u8))
         })
@@ -86,7 +90,10 @@ impl Shape {
             }
             match object {
                 _ if lane.poison => Lane::POISON,
-                Some(object) if part.ty.is_pointer() => Lane { object: object.or_any(), ..lane },
+                Some(object) if part.ty.is_pointer() => Lane {
+                    object: object.or_any(),
+                    ..lane
+                },
                 _ => lane,
             }
         };
@@ -112,7 +119,10 @@ impl Shape {
     }
 
     pub(crate) fn undef(&self) -> Lanes {
-        self.parts.iter().map(|part| Lane::undef(part.width)).collect()
+        self.parts
+            .iter()
+            .map(|part| Lane::undef(part.width))
+            .collect()
     }
 }
 
@@ -125,11 +135,19 @@ pub(crate) struct Shapes<'p> {
 
 impl<'p> Shapes<'p> {
     pub(crate) fn new(module: &'p Module, vscale: u32) -> Shapes<'p> {
-        Shapes { module, vscale, known: HashMap::default() }
+        Shapes {
+            module,
+            vscale,
+            known: HashMap::default(),
+        }
     }
 
     fn scale(&self, ty: Type) -> u64 {
-        if self.module.is_scalable(ty) { self.vscale.into() } else { 1 }
+        if self.module.is_scalable(ty) {
+            self.vscale.into()
+        } else {
+            1
+        }
     }
 
     pub(crate) fn alloc_size(&self, ty: Type) -> u64 {
@@ -137,22 +155,37 @@ impl<'p> Shapes<'p> {
     }
 
     pub(crate) fn member_offset(&self, ty: Type, index: u64) -> u64 {
-        self.module.member_offset(ty, index).wrapping_mul(if ty.is_vector() { 1 } else { self.scale(ty) })
+        self.module
+            .member_offset(ty, index)
+            .wrapping_mul(if ty.is_vector() { 1 } else { self.scale(ty) })
     }
 
     /// The number of elements of a vector; one for any other type.
     pub(crate) fn elements(&self, ty: Type) -> usize {
-        self.module.as_vector(ty).map_or(1, |vector| vector.lanes as usize * self.scale(ty) as usize)
+        self.module
+            .as_vector(ty)
+            .map_or(1, |vector| vector.lanes as usize * self.scale(ty) as usize)
     }
 
     pub(crate) fn get(&mut self, ty: Type) -> Flow<Rc<Shape>> {
         if let Some(shape) = self.known.get(&ty) {
             return Ok(shape.clone());
         }
-        let bytes = self.module.bit_size(ty).saturating_mul(self.scale(ty)).div_ceil(8);
-        let parts =
-            if ty.is_aggregate() { self.aggregate_parts(ty)? } else { self.container_parts(ty, bytes)? };
-        let shape = Rc::new(Shape { parts, bytes, big_endian: self.module.layout().big_endian });
+        let bytes = self
+            .module
+            .bit_size(ty)
+            .saturating_mul(self.scale(ty))
+            .div_ceil(8);
+        let parts = if ty.is_aggregate() {
+            self.aggregate_parts(ty)?
+        } else {
+            self.container_parts(ty, bytes)?
+        };
+        let shape = Rc::new(Shape {
+            parts,
+            bytes,
+            big_endian: self.module.layout().big_endian,
+        });
         self.known.insert(ty, shape.clone());
         Ok(shape)
     }
@@ -165,12 +198,10 @@ impl<'p> Shapes<'p> {
                 return too_large();
             }
             let offset = self.member_offset(ty, index);
-            parts.extend(
-                member
-                    .parts
-                    .iter()
-                    .map(|&part| Part { container_start: part.container_start + offset, ..part }),
-            );
+            parts.extend(member.parts.iter().map(|&part| Part {
+                container_start: part.container_start + offset,
+                ..part
+            }));
         }
         Ok(parts)
     }
@@ -185,23 +216,38 @@ impl<'p> Shapes<'p> {
             return unsupported("pointers of more than 128 bits");
         }
         // A target type is some bits that are only moved about.
-        let ty = if element.is_scalar() { element } else { Type::int(bits as u32) };
+        let ty = if element.is_scalar() {
+            element
+        } else {
+            Type::int(bits as u32)
+        };
         let lanes_of = |index: u64| {
-            let start = bits * if self.module.layout().big_endian { count - 1 - index } else { index };
-            lane_widths(bits as u32).enumerate().map(move |(number, width)| Part {
-                ty,
-                width,
-                continues: number > 0,
-                container_start: 0,
-                container_bytes,
-                shift: start + number as u64 * u64::from(LANE_BITS),
-            })
+            let start = bits
+                * if self.module.layout().big_endian {
+                    count - 1 - index
+                } else {
+                    index
+                };
+            lane_widths(bits as u32)
+                .enumerate()
+                .map(move |(number, width)| Part {
+                    ty,
+                    width,
+                    continues: number > 0,
+                    container_start: 0,
+                    container_bytes,
+                    shift: start + number as u64 * u64::from(LANE_BITS),
+                })
         };
         Ok((0..count).flat_map(lanes_of).collect())
     }
 
     /// The lanes of the member that `path` leads to.
-    pub(crate) fn member_lanes(&mut self, mut ty: Type, path: &[u64]) -> Flow<std::ops::Range<usize>> {
+    pub(crate) fn member_lanes(
+        &mut self,
+        mut ty: Type,
+        path: &[u64],
+    ) -> Flow<std::ops::Range<usize>> {
         let (module, mut start) = (self.module, 0);
         for &index in path {
             let member = module.member_type(ty, index).unwrap_or(Type::VOID);

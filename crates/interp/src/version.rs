@@ -18,10 +18,18 @@ impl<'p> Version<'p> {
     }
 
     pub fn with_bodies(program: &'p Program, bodies: &'p Bodies) -> Version<'p> {
-        Version { module: &program.module, latest: program, bodies }
+        Version {
+            module: &program.module,
+            latest: program,
+            bodies,
+        }
     }
 
     pub(crate) fn function(self, id: GlobalId) -> Option<FunctionRef<'p>> {
-        Some(FunctionRef { module: self.module, id, body: self.bodies[id].as_deref()? })
+        Some(FunctionRef {
+            module: self.module,
+            id,
+            body: self.bodies[id].as_deref()?,
+        })
     }
 }

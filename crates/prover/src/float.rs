@@ -168,7 +168,9 @@ pub(crate) fn operation(
         FNeg => return with_sign(s!(bvxor first, signed_min(ty.width()))),
         FAbs => return with_sign(magnitude(first, ty)),
         CopySign => {
-            return with_sign(s!(bvor magnitude(first, ty), s!(bvand x(1), signed_min(ty.width()))));
+            return with_sign(
+                s!(bvor magnitude(first, ty), s!(bvand x(1), signed_min(ty.width()))),
+            );
         }
         AsInt | AsFloat => return first.clone().into(),
         FCmp => return compare(first, orders(x(1), x(2), operands[1].ty)),

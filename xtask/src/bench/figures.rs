@@ -12,7 +12,9 @@ const ROUNDS: usize = 7;
 
 pub(super) fn growth(rows: &[Row]) {
     let per_byte = |job: &str, input: &str| {
-        let row = rows.iter().find(|row| row.job.name == job && row.input == input)?;
+        let row = rows
+            .iter()
+            .find(|row| row.job.name == job && row.input == input)?;
         Some(1e9 * row.cost(Interface::Command)?.cpu / row.bytes)
     };
     let line = |job: &jobs::Job| {
@@ -26,7 +28,12 @@ pub(super) fn growth(rows: &[Row]) {
     };
     let lines: Vec<_> = jobs::JOBS.iter().filter_map(line).collect();
     if !lines.is_empty() {
-        section("Growth", "CPU time for each byte of input.", "Job | sqlite | huge | Ratio", lines);
+        section(
+            "Growth",
+            "CPU time for each byte of input.",
+            "Job | sqlite | huge | Ratio",
+            lines,
+        );
     }
 }
 
@@ -38,7 +45,11 @@ pub(super) fn scaling<'a>(rows: impl Iterator<Item = Row<'a>>, tools: &Tools) ->
         eprintln!("scaling: {}", row.job.name);
         let wall = |threads| {
             tools
-                .time(tools.command(Interface::Command, &row.job, &row.files).arg(threads))
+                .time(
+                    tools
+                        .command(Interface::Command, &row.job, &row.files)
+                        .arg(threads),
+                )
                 .map(|cost| cost.wall)
         };
         let (mut one, mut all, mut copy) = (f64::INFINITY, f64::INFINITY, 0.0);
@@ -48,15 +59,22 @@ pub(super) fn scaling<'a>(rows: impl Iterator<Item = Row<'a>>, tools: &Tools) ->
         for file in &row.files {
             let ends = [("if", file), ("of", &tools.output(Interface::Command))];
             let ends = ends.map(|(end, path)| format!("{end}={}", path.display()));
-            copy += tools.time(Command::new("dd").arg("bs=1048576").args(ends))?.wall;
+            copy += tools
+                .time(Command::new("dd").arg("bs=1048576").args(ends))?
+                .wall;
         }
         let serial = ((cores * all / one - 1.0) / (cores - 1.0)).clamp(0.0, 1.0);
         let estimates =
             [8.0, 32.0].map(|cores| time(f64::max(copy, one * (serial + (1.0 - serial) / cores))));
         let labels = [format!("{} on {}", row.job.name, row.input)];
         lines.push(
-            [&labels[..], &[copy, one, all].map(time), &[format!("{:.0}%", 100.0 * serial)], &estimates]
-                .concat(),
+            [
+                &labels[..],
+                &[copy, one, all].map(time),
+                &[format!("{:.0}%", 100.0 * serial)],
+                &estimates,
+            ]
+            .concat(),
         );
     }
     let text = "Wall times of the command. The floor is the time that `dd` takes to copy the input. The serial fraction\n\
@@ -73,22 +91,49 @@ pub(super) fn libraries(large: Option<Row>, tools: &Tools) -> Result {
     eprintln!("libraries");
     let kernel = [root().join("examples/saxpy.ll")];
     let compare = |label: &str, job: &str, other: Interface| -> Result<Vec<String>> {
-        let wall =
-            |interface| tools.measure(interface, &jobs::named(job), &kernel).map(|result| result.0.wall);
+        let wall = |interface| {
+            tools
+                .measure(interface, &jobs::named(job), &kernel)
+                .map(|result| result.0.wall)
+        };
         let (ours, theirs) = (wall(Interface::Python)?, wall(other)?);
-        Ok(vec![label.into(), time(ours), time(theirs), format!("{:.1}x less", theirs / ours)])
+        Ok(vec![
+            label.into(),
+            time(ours),
+            time(theirs),
+            format!("{:.1}x less", theirs / ours),
+        ])
     };
     let mut lines = vec![
-        compare("`saxpy.ll` to `-O2` text: Python, beside llvmlite", "O2", Interface::Llvmlite)?,
-        compare("`saxpy.ll` to SPIR-V: Python, beside a run of `llc`", "spirv", Interface::Llvm)?,
+        compare(
+            "`saxpy.ll` to `-O2` text: Python, beside llvmlite",
+            "O2",
+            Interface::Llvmlite,
+        )?,
+        compare(
+            "`saxpy.ll` to SPIR-V: Python, beside a run of `llc`",
+            "spirv",
+            Interface::Llvm,
+        )?,
     ];
     if let Some(row) = large {
-        let (interfaces, mut best) = ([Interface::Rust, Interface::C, Interface::Python], [f64::INFINITY; 3]);
+        let (interfaces, mut best) = (
+            [Interface::Rust, Interface::C, Interface::Python],
+            [f64::INFINITY; 3],
+        );
         for turn in (0..3).cycle().take(3 * ROUNDS) {
-            best[turn] = best[turn].min(tools.measure(interfaces[turn], &row.job, &row.files)?.0.wall);
+            best[turn] = best[turn].min(
+                tools
+                    .measure(interfaces[turn], &row.job, &row.files)?
+                    .0
+                    .wall,
+            );
         }
         for turn in 1..3 {
-            let label = format!("`{}` on {}: {:?}, beside Rust", row.job.name, row.input, interfaces[turn]);
+            let label = format!(
+                "`{}` on {}: {:?}, beside Rust",
+                row.job.name, row.input, interfaces[turn]
+            );
             lines.push(vec![
                 label,
                 time(best[turn]),
@@ -97,8 +142,17 @@ pub(super) fn libraries(large: Option<Row>, tools: &Tools) -> Result {
             ]);
         }
     }
-    section("Libraries", "Calls in process, on one thread.", "Case | Time | Beside | Difference", lines);
-    let dynamic = printed(Command::new("readelf").arg("--dynamic").arg(tools.planish()))?;
+    section(
+        "Libraries",
+        "Calls in process, on one thread.",
+        "Case | Time | Beside | Difference",
+        lines,
+    );
+    let dynamic = printed(
+        Command::new("readelf")
+            .arg("--dynamic")
+            .arg(tools.planish()),
+    )?;
     let needed = dynamic
         .lines()
         .filter(|line| line.contains("NEEDED"))

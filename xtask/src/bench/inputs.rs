@@ -41,7 +41,12 @@ pub(super) struct Input {
 }
 
 const fn input(name: &'static str, kind: Kind, source: Source, flags: &'static str) -> Input {
-    Input { name, kind, source, flags }
+    Input {
+        name,
+        kind,
+        source,
+        flags,
+    }
 }
 
 const SQLITE: Source = Source::C("libsqlite3-sys", "0.30.1", "sqlite3/sqlite3.c");
@@ -68,21 +73,32 @@ pub(super) const INPUTS: &[Input] = &[
 ];
 
 pub(super) fn named(name: &str) -> &'static Input {
-    INPUTS.iter().find(|input| input.name == name).expect("an input of the table")
+    INPUTS
+        .iter()
+        .find(|input| input.name == name)
+        .expect("an input of the table")
 }
 
 fn cargo(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO"));
-    command.current_dir(folder).env_remove("CARGO_TARGET_DIR").arg("--quiet");
+    command
+        .current_dir(folder)
+        .env_remove("CARGO_TARGET_DIR")
+        .arg("--quiet");
     command
 }
 
 /// A package that depends on a crate, with the sources under `vendor`.
 fn fetch(folder: &Path, name: &str, version: &str) -> Result<PathBuf> {
-    let (package, header) =
-        (folder.join(name), "[workspace]\n[package]\nname = \"input\"\nedition = \"2024\"");
+    let (package, header) = (
+        folder.join(name),
+        "[workspace]\n[package]\nname = \"input\"\nedition = \"2024\"",
+    );
     fs::create_dir_all(package.join("src"))?;
-    fs::write(package.join("Cargo.toml"), format!("{header}\n[dependencies]\n{name} = \"={version}\"\n"))?;
+    fs::write(
+        package.join("Cargo.toml"),
+        format!("{header}\n[dependencies]\n{name} = \"={version}\"\n"),
+    )?;
     fs::write(package.join("src/lib.rs"), "")?;
     succeed(cargo(&package).args(["vendor", "--respect-source-config"])).map(|()| package)
 }
@@ -92,13 +108,17 @@ fn one_function(statements: usize) -> String {
     let statement = |number: usize| {
         let [a, b, c] = [7, 13, 29].map(|step| (number * step + number / step) % 64);
         match number % 4 {
-            0 => format!("if (v{a} > v{b} + {number}) v{c} += in[{a}]; else out[{b}] = v{c} ^ v{a};\n"),
+            0 => format!(
+                "if (v{a} > v{b} + {number}) v{c} += in[{a}]; else out[{b}] = v{c} ^ v{a};\n"
+            ),
             1 => format!("v{a} = v{b} * {} + (v{c} >> 3);\n", 2 * number + 1),
             2 => format!("out[v{a} & 255] = v{b} < v{c} ? in[{number}] : v{a};\n"),
             _ => format!("v{b} ^= in[(v{c} + {a}) & 255];\n"),
         }
     };
-    let variables: String = (0..64).map(|number| format!("unsigned v{number} = in[{number}];\n")).collect();
+    let variables: String = (0..64)
+        .map(|number| format!("unsigned v{number} = in[{number}];\n"))
+        .collect();
     let body: String = (0..statements).map(statement).collect();
     format!("void generated(const unsigned *in, unsigned *out) {{\n{variables}{body}}}\n")
 }
@@ -108,15 +128,25 @@ fn one_function(statements: usize) -> String {
 fn link_copies(folder: &Path, bytes: u64, output: &Path) -> Result {
     let original = named("sqlite").text(folder)?;
     let count = bytes.div_ceil(fs::metadata(&original)?.len());
-    let copies: Vec<_> = (0..count).map(|number| folder.join(format!("copy-{number}.ll"))).collect();
+    let copies: Vec<_> = (0..count)
+        .map(|number| folder.join(format!("copy-{number}.ll")))
+        .collect();
     for (number, path) in copies.iter().enumerate() {
-        let (mut copy, prefix) = (BufWriter::new(File::create(path)?), format!("@copy{number}_sqlite3"));
+        let (mut copy, prefix) = (
+            BufWriter::new(File::create(path)?),
+            format!("@copy{number}_sqlite3"),
+        );
         for line in BufReader::new(File::open(&original)?).lines() {
             writeln!(copy, "{}", line?.replace("@sqlite3", &prefix))?;
         }
         copy.flush()?;
     }
-    succeed(Command::new("llvm-link-22").args(&copies).args(["-S", "-o"]).arg(output))?;
+    succeed(
+        Command::new("llvm-link-22")
+            .args(&copies)
+            .args(["-S", "-o"])
+            .arg(output),
+    )?;
     Ok(copies.iter().try_for_each(fs::remove_file)?)
 }
 
@@ -134,9 +164,13 @@ impl Input {
         };
         match self.source {
             Source::Own(file) => self.clang(&root().join(file), &path),
-            Source::C(name, version, file) => {
-                self.clang(&fetch(folder, name, version)?.join("vendor").join(name).join(file), &path)
-            }
+            Source::C(name, version, file) => self.clang(
+                &fetch(folder, name, version)?
+                    .join("vendor")
+                    .join(name)
+                    .join(file),
+                &path,
+            ),
             Source::Rust(name, version) => succeed(
                 cargo(&fetch(folder, name, version)?)
                     .args(["rustc", "--release", "--lib", "-p", name, "--"])
@@ -151,7 +185,9 @@ impl Input {
                 let kernels = include_str!("../../programs/kernels.cl");
                 generated(
                     "cl",
-                    (0..count).map(|copy| format!("#define COPY {copy}\n{kernels}#undef COPY\n")).collect(),
+                    (0..count)
+                        .map(|copy| format!("#define COPY {copy}\n{kernels}#undef COPY\n"))
+                        .collect(),
                 )
             }
             Source::Function(statements) => generated("c", one_function(statements)),
@@ -161,9 +197,11 @@ impl Input {
     }
 
     fn clang(&self, source: &Path, output: &Path) -> Result {
-        let target =
-            matches!(self.kind, Kind::Kernels | Kind::Both).then_some("--target=spirv64-unknown-unknown");
-        let flags = "-O2 -Xclang -disable-llvm-passes -w -S -emit-llvm".split(' ').chain(target);
+        let target = matches!(self.kind, Kind::Kernels | Kind::Both)
+            .then_some("--target=spirv64-unknown-unknown");
+        let flags = "-O2 -Xclang -disable-llvm-passes -w -S -emit-llvm"
+            .split(' ')
+            .chain(target);
         succeed(
             Command::new("clang-22")
                 .args(flags)

@@ -50,7 +50,13 @@ const fn job(
     product: Product,
     summary: &'static str,
 ) -> Job<'static> {
-    Job { name, summary, form, passes, product }
+    Job {
+        name,
+        summary,
+        form,
+        passes,
+        product,
+    }
 }
 
 #[rustfmt::skip]
@@ -69,7 +75,10 @@ pub(super) const JOBS: &[Job] = &[
 ];
 
 pub(super) fn named(name: &str) -> Job<'static> {
-    *JOBS.iter().find(|job| job.name == name).expect("a job of the table")
+    *JOBS
+        .iter()
+        .find(|job| job.name == name)
+        .expect("a job of the table")
 }
 
 impl Product {
@@ -101,14 +110,29 @@ impl<'a> Job<'a> {
     pub(super) fn with_pass(self, pass: &'a str) -> Option<Job<'a>> {
         match pass {
             "verify" | "dot-cfg" => None,
-            "sroa" | "mem2reg" => Some(Job { form: Form::Text, passes: pass, ..self }),
-            "instcombine" => Some(Job { passes: INSTCOMBINE, ..self }),
-            _ => Some(Job { passes: pass, ..self }),
+            "sroa" | "mem2reg" => Some(Job {
+                form: Form::Text,
+                passes: pass,
+                ..self
+            }),
+            "instcombine" => Some(Job {
+                passes: INSTCOMBINE,
+                ..self
+            }),
+            _ => Some(Job {
+                passes: pass,
+                ..self
+            }),
         }
     }
 
     /// The command from files to a file: that of this planish, or with `None` that of LLVM 22.
-    pub(super) fn command(&self, planish: Option<&Path>, inputs: &[PathBuf], output: &Path) -> Command {
+    pub(super) fn command(
+        &self,
+        planish: Option<&Path>,
+        inputs: &[PathBuf],
+        output: &Path,
+    ) -> Command {
         let (subcommand, tool, flags) = match self.product {
             _ if self.form == Form::Parts => ("link", "llvm-link-22", ""),
             Product::Text => ("opt", "opt-22", "-S"),
@@ -118,8 +142,12 @@ impl<'a> Job<'a> {
             Product::Run => ("run", "lli-22", "-force-interpreter"),
         };
         let mut command = Command::new(planish.unwrap_or(tool.as_ref()));
-        command.args(planish.map(|_| subcommand)).args(flags.split_whitespace());
-        command.args((!self.passes.is_empty()).then(|| format!("-passes={}", self.passes))).args(inputs);
+        command
+            .args(planish.map(|_| subcommand))
+            .args(flags.split_whitespace());
+        command
+            .args((!self.passes.is_empty()).then(|| format!("-passes={}", self.passes)))
+            .args(inputs);
         if self.product != Product::Run {
             command.arg("-o").arg(output);
         }
@@ -139,11 +167,19 @@ impl Form {
         };
         let output = text.with_extension(extension);
         let files = match self {
-            Form::Parts => (0..4).map(|part| text.with_extension(format!("part{part}"))).collect(),
+            Form::Parts => (0..4)
+                .map(|part| text.with_extension(format!("part{part}")))
+                .collect(),
             _ => vec![output.clone()],
         };
         if !files.iter().all(|file| file.exists()) {
-            succeed(Command::new(program).args(flags.split_whitespace()).arg(text).arg("-o").arg(output))?;
+            succeed(
+                Command::new(program)
+                    .args(flags.split_whitespace())
+                    .arg(text)
+                    .arg("-o")
+                    .arg(output),
+            )?;
         }
         Ok(files)
     }

@@ -66,14 +66,27 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn new(job: Job<'a>, input: &Input, tools: &Tools) -> Result<Row<'a>> {
-        let files = job.form.files(&input.text(&tools.folder)?, &tools.planish())?;
-        Ok(Row { job, input: input.name, bytes: file_bytes(&files)?, files, costs: [None; 6], size: None })
+        let files = job
+            .form
+            .files(&input.text(&tools.folder)?, &tools.planish())?;
+        Ok(Row {
+            job,
+            input: input.name,
+            bytes: file_bytes(&files)?,
+            files,
+            costs: [None; 6],
+            size: None,
+        })
     }
 
     fn label(&self) -> String {
         match self.job.name {
             "passes" => {
-                format!("{} on {}", self.job.passes.split('<').next().unwrap_or_default(), self.input)
+                format!(
+                    "{} on {}",
+                    self.job.passes.split('<').next().unwrap_or_default(),
+                    self.input
+                )
             }
             _ => self.input.into(),
         }
@@ -89,21 +102,32 @@ impl<'a> Row<'a> {
     }
 
     fn has(&self, interface: Interface) -> bool {
-        let has_job =
-            self.job.name != "passes" && matches!(self.job.product, Product::Text | Product::Bitcode);
+        let has_job = self.job.name != "passes"
+            && matches!(self.job.product, Product::Text | Product::Bitcode);
         interface != Interface::Llvmlite || has_job && self.bytes < LLVMLITE_BYTES
     }
 
     /// Gives the interfaces that failed, with why.
-    fn measure(&mut self, interfaces: &[Interface], tools: &Tools) -> Result<Vec<(Interface, String)>> {
+    fn measure(
+        &mut self,
+        interfaces: &[Interface],
+        tools: &Tools,
+    ) -> Result<Vec<(Interface, String)>> {
         eprintln!("{}: {}", self.job.name, self.label());
         let (mut failures, mut expected) = (Vec::new(), None);
         for &interface in interfaces {
-            match self.has(interface).then(|| tools.measure(interface, &self.job, &self.files)) {
+            match self
+                .has(interface)
+                .then(|| tools.measure(interface, &self.job, &self.files))
+            {
                 Some(Ok((_, Some(size))))
-                    if interface != Interface::Llvmlite && *expected.get_or_insert(size) != size =>
+                    if interface != Interface::Llvmlite
+                        && *expected.get_or_insert(size) != size =>
                 {
-                    failures.push((interface, "the result is not that of the other libraries".into()));
+                    failures.push((
+                        interface,
+                        "the result is not that of the other libraries".into(),
+                    ));
                 }
                 Some(Ok((cost, _))) => self.costs[interface as usize] = Some(cost),
                 Some(Err(cause)) => failures.push((interface, cause.to_string())),
@@ -111,7 +135,8 @@ impl<'a> Row<'a> {
             }
         }
         let product = self.job.product;
-        let only_converts = product != Product::Spirv && self.job.passes.is_empty() && self.files.len() == 1;
+        let only_converts =
+            product != Product::Spirv && self.job.passes.is_empty() && self.files.len() == 1;
         if self.gain(|cost| cost.cpu).is_some() && !only_converts {
             self.size = Some(
                 tools.result_size(Interface::Command, product)?
@@ -138,8 +163,9 @@ impl Bench {
     fn rows<'a>(&self, pass_list: &'a str, tools: &Tools) -> Result<Vec<Row<'a>>> {
         let mut rows = Vec::new();
         for &job in JOBS.iter().filter(|job| self.wants(job.name)) {
-            let passes =
-                pass_list.lines().filter_map(|line| line.split(' ').next().filter(|name| !name.is_empty()));
+            let passes = pass_list
+                .lines()
+                .filter_map(|line| line.split(' ').next().filter(|name| !name.is_empty()));
             let variants = if job.name == "passes" {
                 passes.filter_map(|pass| job.with_pass(pass)).collect()
             } else {
@@ -156,14 +182,22 @@ impl Bench {
 
     /// A job on the largest of its inputs that is not the huge one.
     fn largest(&self, job: Job<'static>, tools: &Tools) -> Result<Option<Row<'static>>> {
-        let inputs = self.inputs(job).filter(|input| input.name != "huge" && !input.name.ends_with("-debug"));
-        let rows = inputs.map(|input| Row::new(job, input, tools)).collect::<Result<Vec<_>>>()?;
+        let inputs = self
+            .inputs(job)
+            .filter(|input| input.name != "huge" && !input.name.ends_with("-debug"));
+        let rows = inputs
+            .map(|input| Row::new(job, input, tools))
+            .collect::<Result<Vec<_>>>()?;
         Ok(rows.into_iter().max_by(|a, b| a.bytes.total_cmp(&b.bytes)))
     }
 
     pub(crate) fn run(self) -> Result {
         let all = self.interfaces.is_empty() || self.parts.iter().any(|part| part == "libraries");
-        let interfaces = if all { Interface::value_variants() } else { &self.interfaces };
+        let interfaces = if all {
+            Interface::value_variants()
+        } else {
+            &self.interfaces
+        };
         let tools = Tools::build(&self.profile, interfaces, self.seconds)?;
         let pass_list = printed(Command::new(tools.planish()).args(["opt", "--print-passes"]))?;
         let mut rows = self.rows(&pass_list, &tools)?;
@@ -174,7 +208,11 @@ impl Bench {
         for row in &mut rows {
             for (interface, cause) in row.measure(interfaces, &tools)? {
                 eprintln!("  {cause}");
-                notes += &format!("- {interface:?} fails at `{}` for {}.\n", row.job.name, row.label());
+                notes += &format!(
+                    "- {interface:?} fails at `{}` for {}.\n",
+                    row.job.name,
+                    row.label()
+                );
                 has_failed |= !matches!(interface, Interface::Llvm | Interface::Llvmlite);
             }
         }
@@ -185,13 +223,21 @@ impl Bench {
         }
         figures::growth(&rows);
         if self.wants("scaling") {
-            let parallel = JOBS.iter().filter(|job| job.name != "passes" && job.product != Product::Run);
-            let largest = parallel.map(|&job| self.largest(job, &tools)).collect::<Result<Vec<_>>>()?;
+            let parallel = JOBS
+                .iter()
+                .filter(|job| job.name != "passes" && job.product != Product::Run);
+            let largest = parallel
+                .map(|&job| self.largest(job, &tools))
+                .collect::<Result<Vec<_>>>()?;
             figures::scaling(largest.into_iter().flatten(), &tools)?;
         }
         if self.wants("libraries") && all {
             figures::libraries(self.largest(jobs::named("core"), &tools)?, &tools)?;
         }
-        if has_failed { Err("planish failed at some jobs".into()) } else { Ok(()) }
+        if has_failed {
+            Err("planish failed at some jobs".into())
+        } else {
+            Ok(())
+        }
     }
 }

@@ -46,12 +46,23 @@ impl Cost {
 /// Runs a command once.
 pub(crate) fn measure(command: &mut Command) -> Result<Cost> {
     let start = Instant::now();
-    let usage = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
-    let (wall, cpu) = (start.elapsed().as_secs_f64(), usage.rusage.utime + usage.rusage.stime);
+    let usage = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?
+        .wait4()?;
+    let (wall, cpu) = (
+        start.elapsed().as_secs_f64(),
+        usage.rusage.utime + usage.rusage.stime,
+    );
     if !usage.status.success() {
         return Err(format!("{command:?} failed").into());
     }
-    Ok(Cost { cpu: cpu.as_secs_f64(), wall, memory: usage.rusage.maxrss as f64 / 1e6 })
+    Ok(Cost {
+        cpu: cpu.as_secs_f64(),
+        wall,
+        memory: usage.rusage.maxrss as f64 / 1e6,
+    })
 }
 
 pub(super) struct Tools {
@@ -67,20 +78,30 @@ fn drivers() -> PathBuf {
 }
 
 pub(super) fn printed(command: &mut Command) -> Result<String> {
-    let output = command.output().map_err(|cause| format!("{command:?}: {cause}"))?;
+    let output = command
+        .output()
+        .map_err(|cause| format!("{command:?}: {cause}"))?;
     if !output.status.success() {
         let errors = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("{command:?} failed: {}", errors.lines().last().unwrap_or_default()).into());
+        return Err(format!(
+            "{command:?} failed: {}",
+            errors.lines().last().unwrap_or_default()
+        )
+        .into());
     }
     Ok(String::from_utf8(output.stdout)?)
 }
 
 impl Tools {
     pub(super) fn build(profile: &str, interfaces: &[Interface], seconds: f64) -> Result<Tools> {
-        let target =
-            std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), |target| root().join(target));
+        let target = std::env::var_os("CARGO_TARGET_DIR")
+            .map_or(root().join("target"), |target| root().join(target));
         let built = target.join(if profile == "dev" { "debug" } else { profile });
-        let tools = Tools { folder: target.join("bench"), built, seconds };
+        let tools = Tools {
+            folder: target.join("bench"),
+            built,
+            seconds,
+        };
         fs::create_dir_all(&tools.folder)?;
         let flags = |interface: &Interface| match interface {
             Interface::Rust => "-p xtask --bin driver --features xtask/driver",
@@ -92,17 +113,36 @@ impl Tools {
             Command::new(env!("CARGO"))
                 .current_dir(root())
                 .env("PYO3_BUILD_EXTENSION_MODULE", "1")
-                .args(["build", "--profile", profile, "-p", "planish", "--bin", "planish", "--lib"])
-                .args(interfaces.iter().flat_map(|interface| flags(interface).split_whitespace())),
+                .args([
+                    "build",
+                    "--profile",
+                    profile,
+                    "-p",
+                    "planish",
+                    "--bin",
+                    "planish",
+                    "--lib",
+                ])
+                .args(
+                    interfaces
+                        .iter()
+                        .flat_map(|interface| flags(interface).split_whitespace()),
+                ),
         )?;
-        interfaces.iter().try_for_each(|&interface| tools.install(interface))?;
+        interfaces
+            .iter()
+            .try_for_each(|&interface| tools.install(interface))?;
         Ok(tools)
     }
 
     fn install(&self, interface: Interface) -> Result {
         let python = self.folder.join("venv/bin/python");
         if matches!(interface, Interface::Python | Interface::Llvmlite) && !python.exists() {
-            succeed(Command::new("python3").args(["-m", "venv"]).arg(self.folder.join("venv")))?;
+            succeed(
+                Command::new("python3")
+                    .args(["-m", "venv"])
+                    .arg(self.folder.join("venv")),
+            )?;
         }
         match interface {
             Interface::C => succeed(
@@ -117,11 +157,14 @@ impl Tools {
                     .arg(self.folder.join("driver-c")),
             ),
             Interface::Python => {
-                let library = self.built.join(format!("{DLL_PREFIX}planish_python{DLL_SUFFIX}"));
+                let library = self
+                    .built
+                    .join(format!("{DLL_PREFIX}planish_python{DLL_SUFFIX}"));
                 Ok(fs::copy(library, self.folder.join("planish.abi3.so")).map(drop)?)
             }
             Interface::Llvmlite => {
-                printed(Command::new(python).args(["-m", "pip", "install", "llvmlite~=0.50.0"])).map(drop)
+                printed(Command::new(python).args(["-m", "pip", "install", "llvmlite~=0.50.0"]))
+                    .map(drop)
             }
             _ => Ok(()),
         }
@@ -166,15 +209,34 @@ impl Tools {
             Interface::C => Command::new(self.folder.join("driver-c")),
             Interface::Python | Interface::Llvmlite => {
                 let mut python = Command::new(self.folder.join("venv/bin/python"));
-                python.env("PYTHONPATH", &self.folder).arg(drivers().join("driver.py"));
-                python.arg(if interface == Interface::Python { "planish" } else { "llvmlite" });
+                python
+                    .env("PYTHONPATH", &self.folder)
+                    .arg(drivers().join("driver.py"));
+                python.arg(if interface == Interface::Python {
+                    "planish"
+                } else {
+                    "llvmlite"
+                });
                 python
             }
         };
-        let answer =
-            printed(driver.args([&self.seconds.to_string(), job.passes, job.product.word()]).args(inputs))?;
-        let (seconds, size) = answer.trim().split_once(' ').ok_or("the driver gave no time")?;
-        Ok((Cost { cpu: seconds.parse()?, wall: seconds.parse()?, memory: f64::NAN }, Some(size.parse()?)))
+        let answer = printed(
+            driver
+                .args([&self.seconds.to_string(), job.passes, job.product.word()])
+                .args(inputs),
+        )?;
+        let (seconds, size) = answer
+            .trim()
+            .split_once(' ')
+            .ok_or("the driver gave no time")?;
+        Ok((
+            Cost {
+                cpu: seconds.parse()?,
+                wall: seconds.parse()?,
+                memory: f64::NAN,
+            },
+            Some(size.parse()?),
+        ))
     }
 
     /// The bytes of SPIR-V, or the instructions, that a command has just written.
@@ -183,14 +245,27 @@ impl Tools {
         if product == Product::Spirv {
             return file_bytes(&[path]);
         } else if product != Product::Text {
-            succeed(Command::new(self.planish()).arg("dis").arg(&path).arg("-o").arg(&text))?;
+            succeed(
+                Command::new(self.planish())
+                    .arg("dis")
+                    .arg(&path)
+                    .arg("-o")
+                    .arg(&text),
+            )?;
             path = text;
         }
-        let lines = BufReader::new(File::open(path)?).split(b'\n').map_while(std::io::Result::ok);
-        Ok(lines.filter(|line| matches!(line[..], [b' ', b' ', b'%' | b'a'..=b'z', ..])).count() as f64)
+        let lines = BufReader::new(File::open(path)?)
+            .split(b'\n')
+            .map_while(std::io::Result::ok);
+        Ok(lines
+            .filter(|line| matches!(line[..], [b' ', b' ', b'%' | b'a'..=b'z', ..]))
+            .count() as f64)
     }
 }
 
 pub(super) fn file_bytes(files: &[impl AsRef<Path>]) -> Result<f64> {
-    files.iter().map(|file| Ok(fs::metadata(file)?.len() as f64)).sum()
+    files
+        .iter()
+        .map(|file| Ok(fs::metadata(file)?.len() as f64))
+        .sum()
 }

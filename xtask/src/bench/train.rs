@@ -26,8 +26,12 @@ const OTHER_PASSES: &str = "nary-reassociate,slsr,reassociate,sccp,early-cse,lcs
 
 /// Jobs that are often over in a millisecond, with an input for each. The functions that they run are laid
 /// out together, in this order, so that a start takes few page faults.
-const SHORT_JOBS: [(&str, &str); 4] =
-    [("spirv", "kernels"), ("text", "saxpy"), ("core", "saxpy"), ("O2", "saxpy")];
+const SHORT_JOBS: [(&str, &str); 4] = [
+    ("spirv", "kernels"),
+    ("text", "saxpy"),
+    ("core", "saxpy"),
+    ("O2", "saxpy"),
+];
 
 /// Record .cargo/planish.profdata and .cargo/planish.order anew. Needs valgrind, and LLVM's tools and clang as NAME-22
 #[derive(clap::Args)]
@@ -69,7 +73,13 @@ fn record_counts(folder: &Path) -> Result {
         }
     }
     let profile = root().join(".cargo/planish.profdata");
-    succeed(Command::new("llvm-profdata-22").arg("merge").arg(counts).arg("-o").arg(profile))
+    succeed(
+        Command::new("llvm-profdata-22")
+            .arg("merge")
+            .arg(counts)
+            .arg("-o")
+            .arg(profile),
+    )
 }
 
 /// The counts do not tell which functions are left after inlining, or which of the system's libraries run.
@@ -88,9 +98,12 @@ fn record_order(folder: &Path) -> Result {
     ]))?;
     let (mut order, mut listed) = (String::new(), HashSet::new());
     for (job, input) in SHORT_JOBS {
-        for command in
-            commands(inputs::named(input), jobs::named(job), folder, &target.join("release/planish"))?
-        {
+        for command in commands(
+            inputs::named(input),
+            jobs::named(job),
+            folder,
+            &target.join("release/planish"),
+        )? {
             let mut valgrind = Command::new("valgrind");
             valgrind.args([
                 "-q",
@@ -102,9 +115,19 @@ fn record_order(folder: &Path) -> Result {
             valgrind.arg(format!("--callgrind-out-file={}", trace.display()));
             succeed(valgrind.arg(command.get_program()).args(command.get_args()))?;
             let text = fs::read_to_string(&trace)?;
-            let symbols: BTreeSet<_> = text.lines().filter_map(|line| line.strip_prefix("fn=")).collect();
-            let is_new = |symbol: &&str| !symbol.starts_with(['0', '(']) && listed.insert(symbol.to_string());
-            order.extend(symbols.into_iter().filter(is_new).flat_map(|symbol| [symbol, "\n"]));
+            let symbols: BTreeSet<_> = text
+                .lines()
+                .filter_map(|line| line.strip_prefix("fn="))
+                .collect();
+            let is_new = |symbol: &&str| {
+                !symbol.starts_with(['0', '(']) && listed.insert(symbol.to_string())
+            };
+            order.extend(
+                symbols
+                    .into_iter()
+                    .filter(is_new)
+                    .flat_map(|symbol| [symbol, "\n"]),
+            );
         }
     }
     Ok(fs::write(root().join(".cargo/planish.order"), order)?)
@@ -112,7 +135,14 @@ fn record_order(folder: &Path) -> Result {
 
 fn commands(input: &Input, job: Job, folder: &Path, planish: &Path) -> Result<Vec<Command>> {
     let (text, output) = (input.text(folder)?, folder.join("trained"));
-    let job = if job.form == Form::Promoted { Job { passes: OTHER_PASSES, ..job } } else { job };
+    let job = if job.form == Form::Promoted {
+        Job {
+            passes: OTHER_PASSES,
+            ..job
+        }
+    } else {
+        job
+    };
     let mut sources = vec![job.form.files(&text, planish)?];
     // Kernels are compiled raw and optimised alike.
     if input.kind == Kind::Kernels {
@@ -120,5 +150,8 @@ fn commands(input: &Input, job: Job, folder: &Path, planish: &Path) -> Result<Ve
         succeed(&mut jobs::named("O2").command(Some(planish), &[text], &optimised))?;
         sources.push(vec![optimised]);
     }
-    Ok(sources.iter().map(|files| job.command(Some(planish), files, &output)).collect())
+    Ok(sources
+        .iter()
+        .map(|files| job.command(Some(planish), files, &output))
+        .collect())
 }

@@ -19,15 +19,30 @@ pub(crate) struct Shape {
 }
 
 const fn gpu(name: &'static str, text: &'static str) -> Shape {
-    Shape { name, is_kernel_code: true, text }
+    Shape {
+        name,
+        is_kernel_code: true,
+        text,
+    }
 }
 
 const fn cpu(name: &'static str, text: &'static str) -> Shape {
-    Shape { name, is_kernel_code: false, text }
+    Shape {
+        name,
+        is_kernel_code: false,
+        text,
+    }
 }
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Shape> {
-    [control::SHAPES, values::SHAPES, memory::SHAPES, module::SHAPES].into_iter().flatten()
+    [
+        control::SHAPES,
+        values::SHAPES,
+        memory::SHAPES,
+        module::SHAPES,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 impl Shape {
@@ -37,7 +52,11 @@ impl Shape {
     }
 
     pub(crate) fn module(&self, count: usize) -> String {
-        let triple = if self.is_kernel_code { "spirv64-unknown-unknown" } else { "x86_64-unknown-linux-gnu" };
+        let triple = if self.is_kernel_code {
+            "spirv64-unknown-unknown"
+        } else {
+            "x86_64-unknown-linux-gnu"
+        };
         let mut out = format!("target triple = \"{triple}\"\n");
         for (position, part) in self.text.split(['«', '»']).enumerate() {
             let rounds = if position % 2 == 1 { count } else { 1 };

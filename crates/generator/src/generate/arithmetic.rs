@@ -5,11 +5,17 @@ use super::types::Type;
 
 const WRAPPING: &[&str] = &["nuw", "nsw"];
 
-pub(super) const ORDERS: [&str; 10] = ["eq", "ne", "ult", "slt", "ugt", "sgt", "ule", "sle", "uge", "sge"];
+pub(super) const ORDERS: [&str; 10] = [
+    "eq", "ne", "ult", "slt", "ugt", "sgt", "ule", "sle", "uge", "sge",
+];
 
 /// Fast-math flags, if the type is a float.
 fn float_flags(f: &mut Builder, ty: Type) -> String {
-    if ty.is_float() { f.fast_math() } else { String::new() }
+    if ty.is_float() {
+        f.fast_math()
+    } else {
+        String::new()
+    }
 }
 
 fn second_operand(f: &mut Builder, ty: Type) -> Value {
@@ -18,12 +24,16 @@ fn second_operand(f: &mut Builder, ty: Type) -> Value {
 
 pub(super) fn binary(f: &mut Builder) {
     const OPCODES: [&str; 20] = [
-        "add", "add", "add", "sub", "sub", "mul", "and", "and", "or", "or", "xor", "xor", "shl", "shl",
-        "lshr", "ashr", "udiv", "sdiv", "urem", "srem",
+        "add", "add", "add", "sub", "sub", "mul", "and", "and", "or", "or", "xor", "xor", "shl",
+        "shl", "lshr", "ashr", "udiv", "sdiv", "urem", "srem",
     ];
-    let Some(ty) = f.some_type(Type::is_number) else { return };
+    let Some(ty) = f.some_type(Type::is_number) else {
+        return;
+    };
     let opcode = match ty.is_float() {
-        true => f.choices.pick(&["fadd", "fsub", "fmul", "fdiv", "fadd", "fmul", "frem"]),
+        true => f
+            .choices
+            .pick(&["fadd", "fsub", "fmul", "fdiv", "fadd", "fmul", "frem"]),
         false if ty.width() == 1 && !f.choices.one_in(4) => f.choices.pick(&["and", "or", "xor"]),
         false => f.choices.pick(&OPCODES),
     };
@@ -33,26 +43,48 @@ pub(super) fn binary(f: &mut Builder) {
         "or" => f.flags(&["disjoint"]),
         _ => float_flags(f, ty),
     };
-    let lhs = if f.choices.one_in(8) { f.constant(ty) } else { f.operand(ty) };
+    let lhs = if f.choices.one_in(8) {
+        f.constant(ty)
+    } else {
+        f.operand(ty)
+    };
     let rhs = match opcode {
-        "shl" | "lshr" | "ashr" if f.choices.one_in(6) => below(f, ty, 1 << ty.width().ilog2()).text,
-        "shl" | "lshr" | "ashr" if !f.choices.one_in(8) => ty.number(f.choices.below(ty.width()).into()),
+        "shl" | "lshr" | "ashr" if f.choices.one_in(6) => {
+            below(f, ty, 1 << ty.width().ilog2()).text
+        }
+        "shl" | "lshr" | "ashr" if !f.choices.one_in(8) => {
+            ty.number(f.choices.below(ty.width()).into())
+        }
         "udiv" | "sdiv" | "urem" | "srem" => {
             let divisor = second_operand(f, ty);
-            if divisor.text == ty.number(0) { ty.number(3) } else { divisor.text }
+            if divisor.text == ty.number(0) {
+                ty.number(3)
+            } else {
+                divisor.text
+            }
         }
         _ => second_operand(f, ty).text,
     };
     let is_inexact = opcode == "fdiv" && f.module.has_loose_math && f.makes_promise();
-    let metadata = if is_inexact { ", !fpmath !{float 2.5}" } else { "" };
+    let metadata = if is_inexact {
+        ", !fpmath !{float 2.5}"
+    } else {
+        ""
+    };
     f.define(ty, format!("{opcode} {flags}{lhs}, {rhs}{metadata}"));
 }
 
 /// A number that is below `limit`, a power of two that the type can hold.
 pub(super) fn below(f: &mut Builder, ty: Type, limit: u32) -> Value {
     let value = f.operand(ty);
-    let masked = f.hidden(ty, format_args!("and {value}, {}", ty.number(i128::from(limit) - 1)));
-    f.offer(Value { room: limit, ..masked })
+    let masked = f.hidden(
+        ty,
+        format_args!("and {value}, {}", ty.number(i128::from(limit) - 1)),
+    );
+    f.offer(Value {
+        room: limit,
+        ..masked
+    })
 }
 
 pub(super) fn compare(f: &mut Builder) {
@@ -62,12 +94,19 @@ pub(super) fn compare(f: &mut Builder) {
 
 /// A new `icmp` or `fcmp` with as many lanes.
 pub(super) fn comparison(f: &mut Builder, lanes: u32) -> Value {
-    const FLOAT_ORDERS: [&str; 14] =
-        ["oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une", "uno"];
+    const FLOAT_ORDERS: [&str; 14] = [
+        "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une",
+        "uno",
+    ];
     let is_comparable = |ty: Type| ty.lanes == lanes && ty != Type::RECORD && ty.width() > 1;
-    let again = f.compared.clone().filter(|old| is_comparable(old.ty) && f.scope.contains(old));
+    let again = f
+        .compared
+        .clone()
+        .filter(|old| is_comparable(old.ty) && f.scope.contains(old));
     let lhs = again.filter(|_| f.choices.one_in(2)).unwrap_or_else(|| {
-        let ty = f.some_type(is_comparable).unwrap_or(Type::int(8).with_lanes(lanes));
+        let ty = f
+            .some_type(is_comparable)
+            .unwrap_or(Type::int(8).with_lanes(lanes));
         f.operand(ty)
     });
     let rhs = if lhs.ty == Type::POINTER && f.choices.one_in(3) {
@@ -81,7 +120,10 @@ pub(super) fn comparison(f: &mut Builder, lanes: u32) -> Value {
         false => ("icmp", f.flags(&["samesign"]), f.choices.pick(&ORDERS)),
     };
     f.compared = Some(lhs.clone());
-    f.define(Type::BOOL.with_lanes(lanes), format!("{opcode} {flags}{order} {lhs}, {rhs}"))
+    f.define(
+        Type::BOOL.with_lanes(lanes),
+        format!("{opcode} {flags}{order} {lhs}, {rhs}"),
+    )
 }
 
 pub(super) fn select(f: &mut Builder) {
@@ -99,15 +141,22 @@ pub(super) fn freeze(f: &mut Builder) {
 }
 
 pub(super) fn cast(f: &mut Builder) {
-    let Some(ty) = f.some_type(Type::is_number) else { return };
-    let ty = if f.choices.one_in(4) { Type::random_int(f.choices).with_lanes(ty.lanes) } else { ty };
+    let Some(ty) = f.some_type(Type::is_number) else {
+        return;
+    };
+    let ty = if f.choices.one_in(4) {
+        Type::random_int(f.choices).with_lanes(ty.lanes)
+    } else {
+        ty
+    };
     convert_to(f, ty);
 }
 
 /// A value of a number type that is made from one of another type, if there is any.
 pub(super) fn convert_to(f: &mut Builder, ty: Type) -> Option<Value> {
-    let is_source =
-        |from: Type| from != ty && from.is_number() && (from.lanes == ty.lanes || from.bits() == ty.bits());
+    let is_source = |from: Type| {
+        from != ty && from.is_number() && (from.lanes == ty.lanes || from.bits() == ty.bits())
+    };
     let value = f.find(|value| is_source(value.ty))?;
     let (from, is_signed) = (value.ty, f.choices.one_in(2));
     let (opcode, flags) = match (from.is_float(), ty.is_float(), from.width() < ty.width()) {
@@ -122,7 +171,11 @@ pub(super) fn convert_to(f: &mut Builder, ty: Type) -> Option<Value> {
         (true, false, _) => (if is_signed { "fptosi" } else { "fptoui" }, &[][..]),
         (true, true, widens) => (if widens { "fpext" } else { "fptrunc" }, &[][..]),
     };
-    let flags = if opcode == "fpext" || opcode == "fptrunc" { f.fast_math() } else { f.flags(flags) };
+    let flags = if opcode == "fpext" || opcode == "fptrunc" {
+        f.fast_math()
+    } else {
+        f.flags(flags)
+    };
     Some(f.define(ty, format!("{opcode} {flags}{value} to {ty}")))
 }
 
@@ -175,7 +228,9 @@ pub(super) fn intrinsic(f: &mut Builder) {
         ("canonicalize", 1),
         ("is.fpclass", 1),
     ];
-    let Some(ty) = f.some_type(Type::is_number) else { return };
+    let Some(ty) = f.some_type(Type::is_number) else {
+        return;
+    };
     let (name, count) = f.choices.pick(if ty.is_float() { FLOAT } else { INTEGER });
     let mut args = vec![f.operand(ty)];
     args.extend((1..count).map(|_| second_operand(f, ty)));
@@ -185,13 +240,18 @@ pub(super) fn intrinsic(f: &mut Builder) {
         "bswap" if !ty.width().is_multiple_of(16) => return,
         "scmp" | "ucmp" if ty.width() == 1 => return,
         "fneg" => return drop(f.define(ty, format!("fneg {flags}{}", args[0]))),
-        "abs" | "ctlz" | "cttz" => args.push(Value::new(Type::BOOL, f.choices.one_in(3).to_string())),
+        "abs" | "ctlz" | "cttz" => {
+            args.push(Value::new(Type::BOOL, f.choices.one_in(3).to_string()))
+        }
         "is.fpclass" => {
             args.push(Value::new(Type::int(32), f.choices.below(1024).to_string()));
             return drop(f.define(truths, call(truths, name, &args)));
         }
         "overflow" => {
-            let name = f.choices.pick(&["uadd", "sadd", "usub", "ssub", "umul", "smul"]).to_owned()
+            let name = f
+                .choices
+                .pick(&["uadd", "sadd", "usub", "ssub", "umul", "smul"])
+                .to_owned()
                 + ".with.overflow";
             let (pair, pair_type) = (f.fresh(ty).text, format!("{{ {ty}, {truths} }}"));
             f.line(format_args!("{pair} = {}", call(&pair_type, &name, &args)));

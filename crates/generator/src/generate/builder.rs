@@ -149,7 +149,10 @@ impl<'a, 'c> Builder<'a, 'c> {
         f.statements(size);
         f.observe_unused(0, 1);
         calls::finish(&mut f);
-        Function { conduct: f.conduct, text: f.text() }
+        Function {
+            conduct: f.conduct,
+            text: f.text(),
+        }
     }
 
     /// The number of the function's `DISubprogram`. Its variable and its location come next.
@@ -159,20 +162,42 @@ impl<'a, 'c> Builder<'a, 'c> {
 
     fn text(self) -> String {
         let node = self.debug_node();
-        let personality = if self.has_landing_pad { " personality ptr @__gxx_personality_v0" } else { "" };
-        let attachment = if self.module.has_debug_info { format!(" !dbg !{node}") } else { String::new() };
-        let header = self.signature.header(self.choices, self.module, self.conduct);
+        let personality = if self.has_landing_pad {
+            " personality ptr @__gxx_personality_v0"
+        } else {
+            ""
+        };
+        let attachment = if self.module.has_debug_info {
+            format!(" !dbg !{node}")
+        } else {
+            String::new()
+        };
+        let header = self
+            .signature
+            .header(self.choices, self.module, self.conduct);
         let mut text = format!("define {header}{personality}{attachment} {{\n");
         for &Label(number) in &self.layout {
             let block = &self.blocks[number];
-            text += &format!("b{number}:\n{}", if number == 0 { &self.allocas } else { "" });
+            text += &format!(
+                "b{number}:\n{}",
+                if number == 0 { &self.allocas } else { "" }
+            );
             for (index, phi) in block.phis.iter().enumerate() {
-                let entry =
-                    |(from, values): &(Label, Vec<String>)| format!("[ {}, %b{} ]", values[index], from.0);
+                let entry = |(from, values): &(Label, Vec<String>)| {
+                    format!("[ {}, %b{} ]", values[index], from.0)
+                };
                 let entries: Vec<_> = block.edges.iter().map(entry).collect();
-                let flags =
-                    if phi.ty.is_float() { self.module.fast_math(self.choices) } else { String::new() };
-                text += &format!("  {} = phi {flags}{} {}\n", phi.text, phi.ty, entries.join(", "));
+                let flags = if phi.ty.is_float() {
+                    self.module.fast_math(self.choices)
+                } else {
+                    String::new()
+                };
+                text += &format!(
+                    "  {} = phi {flags}{} {}\n",
+                    phi.text,
+                    phi.ty,
+                    entries.join(", ")
+                );
             }
             text += &block.code;
         }
@@ -237,7 +262,10 @@ impl<'a, 'c> Builder<'a, 'c> {
 
     /// Writes an instruction as it is.
     pub(super) fn line(&mut self, text: impl Display) {
-        let location = self.module.has_debug_info.then(|| format!(", !dbg !{}", self.debug_node() + 2));
+        let location = self
+            .module
+            .has_debug_info
+            .then(|| format!(", !dbg !{}", self.debug_node() + 2));
         let _ = writeln!(self.code(), "  {text}{}", location.unwrap_or_default());
         self.names += 1;
     }
@@ -246,8 +274,10 @@ impl<'a, 'c> Builder<'a, 'c> {
     pub(super) fn record(&mut self, kind: &str, value: &Value) {
         let (variable, location) = (self.debug_node() + 1, self.debug_node() + 2);
         if self.module.has_debug_info {
-            let _ =
-                writeln!(self.code(), "    #dbg_{kind}({value}, !{variable}, !DIExpression(), !{location})");
+            let _ = writeln!(
+                self.code(),
+                "    #dbg_{kind}({value}, !{variable}, !DIExpression(), !{location})"
+            );
         }
     }
 
@@ -268,18 +298,24 @@ impl<'a, 'c> Builder<'a, 'c> {
     /// Writes an instruction whose result any later one may use.
     pub(super) fn define(&mut self, ty: Type, text: String) -> Value {
         let value = self.hidden(ty, &text);
-        self.history.extend((ty != Type::POINTER).then_some((Some(ty), text)));
+        self.history
+            .extend((ty != Type::POINTER).then_some((Some(ty), text)));
         self.offer(value)
     }
 
     pub(super) fn offer(&mut self, value: Value) -> Value {
-        self.unused.extend((value.ty != Type::POINTER).then(|| value.text.clone()));
+        self.unused
+            .extend((value.ty != Type::POINTER).then(|| value.text.clone()));
         self.scope.push(value.clone());
         value
     }
 
     pub(super) fn alloca(&mut self, ty: impl Display, align: u32) -> Value {
-        let slot = Value { align, object: Object::Local, ..self.fresh(Type::POINTER) };
+        let slot = Value {
+            align,
+            object: Object::Local,
+            ..self.fresh(Type::POINTER)
+        };
         self.allocas += &format!("  {} = alloca {ty}, align {align}\n", slot.text);
         slot
     }
@@ -310,13 +346,25 @@ impl<'a, 'c> Builder<'a, 'c> {
     /// Whether the function only reads through the parameter that a pointer comes from.
     pub(super) fn is_source(&self, pointer: &Value) -> bool {
         matches!(pointer.object, Object::Parameter(_))
-            && self.sources.iter().any(|source| source.object == pointer.object)
+            && self
+                .sources
+                .iter()
+                .any(|source| source.object == pointer.object)
     }
 
     /// The type of a recent value or one of the module's, if any is `wanted`.
     pub(super) fn some_type(&mut self, wanted: impl Fn(Type) -> bool) -> Option<Type> {
-        let locals = self.scope.iter().filter(|value| value.ty.is_number()).map(|value| value.ty);
-        let all = self.module.types.iter().copied().chain(locals.filter(|_| !self.choices.one_in(2)));
+        let locals = self
+            .scope
+            .iter()
+            .filter(|value| value.ty.is_number())
+            .map(|value| value.ty);
+        let all = self
+            .module
+            .types
+            .iter()
+            .copied()
+            .chain(locals.filter(|_| !self.choices.one_in(2)));
         let types: Vec<_> = all.filter(|&ty| wanted(ty)).collect();
         self.choices.recent(&types)
     }
@@ -331,7 +379,8 @@ impl<'a, 'c> Builder<'a, 'c> {
     }
 
     pub(super) fn integer_type(&mut self) -> Type {
-        self.some_type(|ty| ty.is_scalar_int() && ty != Type::BOOL).unwrap_or(Type::int(8))
+        self.some_type(|ty| ty.is_scalar_int() && ty != Type::BOOL)
+            .unwrap_or(Type::int(8))
     }
 
     pub(super) fn constant(&mut self, ty: Type) -> Value {
@@ -361,14 +410,23 @@ impl<'a, 'c> Builder<'a, 'c> {
     /// A value that is seldom a constant, so it may have to be computed.
     pub(super) fn operand(&mut self, ty: Type) -> Value {
         let is_missing = ty.is_number() && !self.scope.iter().any(|value| value.ty == ty);
-        let made = if is_missing { arithmetic::convert_to(self, ty) } else { None };
-        made.inspect(|value| self.mark_used(value)).unwrap_or_else(|| self.existing(ty, 12))
+        let made = if is_missing {
+            arithmetic::convert_to(self, ty)
+        } else {
+            None
+        };
+        made.inspect(|value| self.mark_used(value))
+            .unwrap_or_else(|| self.existing(ty, 12))
     }
 
     /// A truth value with as many lanes.
     pub(super) fn condition(&mut self, lanes: u32) -> Value {
         let ty = Type::BOOL.with_lanes(lanes);
-        let old = if self.choices.one_in(2) { self.find(|value| value.ty == ty) } else { None };
+        let old = if self.choices.one_in(2) {
+            self.find(|value| value.ty == ty)
+        } else {
+            None
+        };
         let value = old.unwrap_or_else(|| arithmetic::comparison(self, lanes));
         self.mark_used(&value);
         value
@@ -379,22 +437,36 @@ impl<'a, 'c> Builder<'a, 'c> {
         let mut types = given.to_vec();
         types.extend((0..self.choices.below(more + 1)).map(|_| self.any_type()));
         let phis = types.into_iter().map(|ty| self.fresh(ty)).collect();
-        self.blocks.push(Block { phis, ..Block::default() });
+        self.blocks.push(Block {
+            phis,
+            ..Block::default()
+        });
         Label(self.blocks.len() - 1)
     }
 
     /// Notes an edge from the current block. The first phis of `to` get the `given` values.
     pub(super) fn edge(&mut self, to: Label, given: &[&Value]) -> Label {
         let from = self.layout[self.layout.len() - 1];
-        let twin = self.blocks[to.0].edges.last().filter(|edge| edge.0 == from).map(|edge| edge.1.clone());
+        let twin = self.blocks[to.0]
+            .edges
+            .last()
+            .filter(|edge| edge.0 == from)
+            .map(|edge| edge.1.clone());
         let values = twin.unwrap_or_else(|| {
             let others = self.blocks[to.0].phis[given.len()..].to_vec();
             let others = others.iter().map(|phi| self.existing(phi.ty, 3).text);
-            given.iter().map(|value| value.text.clone()).chain(others).collect()
+            given
+                .iter()
+                .map(|value| value.text.clone())
+                .chain(others)
+                .collect()
         });
         let block = &mut self.blocks[to.0];
         block.edges.push((from, values));
-        block.scope.get_or_insert_with(|| self.scope.clone()).retain(|value| self.scope.contains(value));
+        block
+            .scope
+            .get_or_insert_with(|| self.scope.clone())
+            .retain(|value| self.scope.contains(value));
         to
     }
 
@@ -411,8 +483,16 @@ impl<'a, 'c> Builder<'a, 'c> {
     /// Goes on in a block that an edge leads to, and gives its phis.
     pub(super) fn enter(&mut self, label: Label) -> Vec<Value> {
         self.layout.push(label);
-        self.scope = self.blocks[label.0].scope.clone().unwrap_or_else(|| self.scope.clone());
-        self.blocks[label.0].phis.clone().into_iter().map(|phi| self.offer(phi)).collect()
+        self.scope = self.blocks[label.0]
+            .scope
+            .clone()
+            .unwrap_or_else(|| self.scope.clone());
+        self.blocks[label.0]
+            .phis
+            .clone()
+            .into_iter()
+            .map(|phi| self.offer(phi))
+            .collect()
     }
 }
 
@@ -423,7 +503,9 @@ fn repeatable(f: &Builder) -> Vec<(Option<Type>, String)> {
         values.any(|value| value.text == word) || f.variables.iter().any(|slot| slot.1 == word)
     };
     let is_available = |(_, text): &&(_, String)| {
-        text.split([' ', ',', '(', ')']).filter(|word| word.starts_with('%')).all(is_in_scope)
+        text.split([' ', ',', '(', ')'])
+            .filter(|word| word.starts_with('%'))
+            .all(is_in_scope)
     };
     f.history.iter().filter(is_available).cloned().collect()
 }
@@ -444,7 +526,17 @@ pub(super) fn repeat_latest(f: &mut Builder) {
 /// The copy may lack the flags or the metadata, so that a pass which merges the two must drop them.
 fn write_again(f: &mut Builder, ty: Option<Type>, mut text: String) {
     if f.choices.one_in(3) {
-        for flag in ["nsw ", "nuw ", "exact ", "disjoint ", "nneg ", "samesign ", "nnan ", "ninf ", "nsz "] {
+        for flag in [
+            "nsw ",
+            "nuw ",
+            "exact ",
+            "disjoint ",
+            "nneg ",
+            "samesign ",
+            "nnan ",
+            "ninf ",
+            "nsz ",
+        ] {
             text = text.replace(flag, "");
         }
         text.truncate(text.find(", !").unwrap_or(text.len()));

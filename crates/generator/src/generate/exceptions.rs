@@ -14,15 +14,42 @@ struct Clauses {
 }
 
 const CLAUSES: &[Clauses] = &[
-    Clauses { text: "cleanup", handled: None },
-    Clauses { text: "cleanup", handled: None },
-    Clauses { text: "catch ptr null", handled: None },
-    Clauses { text: "filter [0 x ptr] zeroinitializer", handled: None },
-    Clauses { text: "catch ptr @first.type", handled: Some("@first.type") },
-    Clauses { text: "catch ptr @second.type", handled: Some("@second.type") },
-    Clauses { text: "cleanup catch ptr @first.type", handled: Some("@first.type") },
-    Clauses { text: "catch ptr @second.type catch ptr @first.type", handled: Some("@first.type") },
-    Clauses { text: "catch ptr @first.type catch ptr null", handled: Some("@first.type") },
+    Clauses {
+        text: "cleanup",
+        handled: None,
+    },
+    Clauses {
+        text: "cleanup",
+        handled: None,
+    },
+    Clauses {
+        text: "catch ptr null",
+        handled: None,
+    },
+    Clauses {
+        text: "filter [0 x ptr] zeroinitializer",
+        handled: None,
+    },
+    Clauses {
+        text: "catch ptr @first.type",
+        handled: Some("@first.type"),
+    },
+    Clauses {
+        text: "catch ptr @second.type",
+        handled: Some("@second.type"),
+    },
+    Clauses {
+        text: "cleanup catch ptr @first.type",
+        handled: Some("@first.type"),
+    },
+    Clauses {
+        text: "catch ptr @second.type catch ptr @first.type",
+        handled: Some("@first.type"),
+    },
+    Clauses {
+        text: "catch ptr @first.type catch ptr null",
+        handled: Some("@first.type"),
+    },
 ];
 
 /// An `invoke` whose landing pad does some work and may go on.
@@ -32,7 +59,10 @@ pub(super) fn invoke(f: &mut Builder, ty: Type, call: &str, metadata: &str) {
     let [normal, pad, join] = [0, 1, 2].map(|phis| f.label(&[], phis));
     let result = f.fresh(ty);
     let targets = format!("to {} unwind {}", f.edge(normal, &[]), f.edge(pad, &[]));
-    f.line(format_args!("{} = invoke {call} {targets}{metadata}", result.text));
+    f.line(format_args!(
+        "{} = invoke {call} {targets}{metadata}",
+        result.text
+    ));
     f.enter(pad);
     landing_pad(f, join);
     f.enter(normal);
@@ -44,16 +74,26 @@ pub(super) fn invoke(f: &mut Builder, ty: Type, call: &str, metadata: &str) {
 fn landing_pad(f: &mut Builder, join: Label) {
     let (clauses, name) = (f.choices.pick(CLAUSES), f.fresh(Type::BOOL).text);
     let exception = format!("{{ ptr, i32 }} {name}");
-    f.line(format_args!("{name} = landingpad {{ ptr, i32 }} {}", clauses.text));
+    f.line(format_args!(
+        "{name} = landingpad {{ ptr, i32 }} {}",
+        clauses.text
+    ));
     if let Some(handled) = clauses.handled {
         for ty in ["@first.type", "@second.type"] {
-            f.module.declarations.insert(format!("{ty} = external constant i8"));
+            f.module
+                .declarations
+                .insert(format!("{ty} = external constant i8"));
         }
         if f.module.tests_selectors {
             let selector = f.hidden(Type::int(32), format_args!("extractvalue {exception}, 1"));
-            let wanted =
-                f.hidden(Type::int(32), format_args!("call i32 @llvm.eh.typeid.for.p0(ptr {handled})"));
-            let matches = f.hidden(Type::BOOL, format_args!("icmp eq {selector}, {}", wanted.text));
+            let wanted = f.hidden(
+                Type::int(32),
+                format_args!("call i32 @llvm.eh.typeid.for.p0(ptr {handled})"),
+            );
+            let matches = f.hidden(
+                Type::BOOL,
+                format_args!("icmp eq {selector}, {}", wanted.text),
+            );
             let [handler, onward] = [0, 0].map(|phis| f.label(&[], phis));
             control::fork(f, &matches, [handler, onward], &[]);
             f.enter(onward);
@@ -72,18 +112,30 @@ fn landing_pad(f: &mut Builder, join: Label) {
 /// A `setjmp`, with a `longjmp` to it or a call that may make one.
 pub(super) fn long_jump(f: &mut Builder) {
     const BUFFERS: u32 = 16;
-    f.module.declarations.insert(format!("@buffers = global [{BUFFERS} x [64 x i64]] zeroinitializer"));
+    f.module.declarations.insert(format!(
+        "@buffers = global [{BUFFERS} x [64 x i64]] zeroinitializer"
+    ));
     f.module.declare("i32 @_setjmp(ptr) nounwind returns_twice");
     f.conduct |= Conduct::UNKNOWN;
-    let buffer = format!("ptr getelementptr ([64 x i64], ptr @buffers, i32 {})", f.jump_buffers % BUFFERS);
+    let buffer = format!(
+        "ptr getelementptr ([64 x i64], ptr @buffers, i32 {})",
+        f.jump_buffers % BUFFERS
+    );
     f.jump_buffers += 1;
-    let cell = if f.choices.one_in(2) { memory::heap_block(f, 4) } else { memory::pointer(f, 4) };
+    let cell = if f.choices.one_in(2) {
+        memory::heap_block(f, 4)
+    } else {
+        memory::pointer(f, 4)
+    };
     let write_cell = |f: &mut Builder| {
         let value = f.existing(Type::int(32), 2);
         f.line(format_args!("store {value}, {cell}, align 1"));
     };
     write_cell(f);
-    let round = f.hidden(Type::int(32), format_args!("call i32 @_setjmp({buffer}) returns_twice"));
+    let round = f.hidden(
+        Type::int(32),
+        format_args!("call i32 @_setjmp({buffer}) returns_twice"),
+    );
     let is_first = f.hidden(Type::BOOL, format_args!("icmp eq {round}, 0"));
     let [first, again, join] = [0, 0, 1].map(|phis| f.label(&[], phis));
     control::fork(f, &is_first, [first, again], &[]);
@@ -91,7 +143,8 @@ pub(super) fn long_jump(f: &mut Builder) {
     write_cell(f);
     f.body();
     if f.choices.one_in(2) {
-        f.module.declare("void @longjmp(ptr, i32) noreturn nounwind");
+        f.module
+            .declare("void @longjmp(ptr, i32) noreturn nounwind");
         f.line(format_args!("call void @longjmp({buffer}, i32 1)"));
         f.line("unreachable");
     } else {

@@ -45,7 +45,8 @@ pub(super) fn allocate(f: &mut Builder, bytes: u32) -> Value {
             allocator_attributes("alloc,uninitialized,aligned", "1"),
         ),
     };
-    f.module.declare(format_args!("noalias ptr @{name}({params}) {attributes}"));
+    f.module
+        .declare(format_args!("noalias ptr @{name}({params}) {attributes}"));
     f.hidden(Type::POINTER, format_args!("call ptr @{name}({arguments})"))
 }
 
@@ -56,8 +57,8 @@ pub(super) fn free(f: &mut Builder, block: &Value) {
 
 /// Writes through a parameter, and frees it or null.
 pub(super) fn free_parameter(f: &mut Builder) {
-    let Some(block) =
-        f.find(|value| value.text.starts_with("%a") && matches!(value.object, Object::Parameter(_)))
+    let Some(block) = f
+        .find(|value| value.text.starts_with("%a") && matches!(value.object, Object::Parameter(_)))
     else {
         return;
     };
@@ -65,10 +66,16 @@ pub(super) fn free_parameter(f: &mut Builder) {
     let (is_owned, size, value) = (f.condition(0), f.size_type(), f.existing(Type::int(8), 2));
     f.line(format_args!("store {value}, {block}, align 1"));
     let doomed = if f.choices.one_in(2) {
-        f.hidden(Type::POINTER, format_args!("select {is_owned}, {block}, ptr null"))
+        f.hidden(
+            Type::POINTER,
+            format_args!("select {is_owned}, {block}, ptr null"),
+        )
     } else {
         let mask = f.hidden(size, format_args!("sext {is_owned} to {size}"));
-        f.hidden(Type::POINTER, arithmetic::call("ptr", "ptrmask", &[block, mask]))
+        f.hidden(
+            Type::POINTER,
+            arithmetic::call("ptr", "ptrmask", &[block, mask]),
+        )
     };
     free(f, &doomed);
 }
@@ -77,19 +84,26 @@ pub(super) fn free_parameter(f: &mut Builder) {
 fn string(f: &mut Builder) -> Value {
     let constant = |f: &mut Builder| {
         let (name, text) = f.choices.pick(&STRINGS);
-        f.module.declarations.insert(format!("{name} = private constant [8 x i8] c\"{text}\""));
+        f.module
+            .declarations
+            .insert(format!("{name} = private constant [8 x i8] c\"{text}\""));
         Value::new(Type::POINTER, name)
     };
     match f.choices.below(4) {
         0 | 1 => constant(f),
         2 => {
             let (condition, first, second) = (f.condition(0), constant(f), constant(f));
-            f.hidden(Type::POINTER, format_args!("select {condition}, {first}, {second}"))
+            f.hidden(
+                Type::POINTER,
+                format_args!("select {condition}, {first}, {second}"),
+            )
         }
         _ => {
             let (buffer, end) = (memory::pointer(f, 8), f.choices.below(8));
-            let last =
-                f.hidden(Type::POINTER, format_args!("getelementptr inbounds i8, {buffer}, i32 {end}"));
+            let last = f.hidden(
+                Type::POINTER,
+                format_args!("getelementptr inbounds i8, {buffer}, i32 {end}"),
+            );
             f.line(format_args!("store i8 0, {last}, align 1"));
             buffer
         }
@@ -110,14 +124,24 @@ fn character(f: &mut Builder) -> Value {
     if f.choices.one_in(3) {
         return f.operand(Type::int(32));
     }
-    Value::new(Type::int(32), f.choices.pick(&["0", "111", "107", "255", "367", "-1"]))
+    Value::new(
+        Type::int(32),
+        f.choices.pick(&["0", "111", "107", "255", "367", "-1"]),
+    )
 }
 
 fn call_named(f: &mut Builder, result: Type, name: &str, arguments: &[Value]) -> Value {
-    let types: Vec<_> = arguments.iter().map(|argument| argument.ty.to_string()).collect();
+    let types: Vec<_> = arguments
+        .iter()
+        .map(|argument| argument.ty.to_string())
+        .collect();
     let arguments: Vec<_> = arguments.iter().map(Value::to_string).collect();
-    f.module.declare(format_args!("{result} @{name}({})", types.join(", ")));
-    f.hidden(result, format_args!("call {result} @{name}({})", arguments.join(", ")))
+    f.module
+        .declare(format_args!("{result} @{name}({})", types.join(", ")));
+    f.hidden(
+        result,
+        format_args!("call {result} @{name}({})", arguments.join(", ")),
+    )
 }
 
 /// Only the sign of the result is defined.
@@ -128,12 +152,19 @@ fn compare(f: &mut Builder) {
         arguments.push(length(f));
     }
     let order = call_named(f, Type::int(32), name, &arguments);
-    let predicate = if name == "bcmp" { "eq" } else { f.choices.pick(&["slt", "slt", "sge", "eq"]) };
+    let predicate = if name == "bcmp" {
+        "eq"
+    } else {
+        f.choices.pick(&["slt", "slt", "sge", "eq"])
+    };
     f.define(Type::BOOL, format!("icmp {predicate} {order}, 0"));
 }
 
 fn search(f: &mut Builder) {
-    let (name, text) = (f.choices.pick(&["strchr", "strrchr", "memchr", "strstr"]), string(f));
+    let (name, text) = (
+        f.choices.pick(&["strchr", "strrchr", "memchr", "strstr"]),
+        string(f),
+    );
     let arguments = match name {
         "memchr" => vec![text.clone(), character(f), length(f)],
         "strstr" => vec![text.clone(), string(f)],
@@ -145,7 +176,11 @@ fn search(f: &mut Builder) {
 }
 
 fn measure(f: &mut Builder) {
-    let (name, size) = (f.choices.pick(&["strlen", "strlen", "strnlen", "strspn", "strcspn"]), f.size_type());
+    let (name, size) = (
+        f.choices
+            .pick(&["strlen", "strlen", "strnlen", "strspn", "strcspn"]),
+        f.size_type(),
+    );
     let arguments = match name {
         "strlen" => vec![string(f)],
         "strnlen" => vec![string(f), length(f)],
@@ -156,9 +191,18 @@ fn measure(f: &mut Builder) {
 }
 
 fn copy(f: &mut Builder) {
-    let name = f.choices.pick(&["strcpy", "stpcpy", "strncpy", "memcpy", "mempcpy", "memmove", "memset"]);
+    let name = f.choices.pick(&[
+        "strcpy", "stpcpy", "strncpy", "memcpy", "mempcpy", "memmove", "memset",
+    ]);
     let target = memory::pointer(f, 8);
-    let mut arguments = vec![target.clone(), if name == "memset" { character(f) } else { string(f) }];
+    let mut arguments = vec![
+        target.clone(),
+        if name == "memset" {
+            character(f)
+        } else {
+            string(f)
+        },
+    ];
     if name.starts_with("mem") || name == "strncpy" {
         arguments.push(length(f));
     }
@@ -184,7 +228,12 @@ fn maths(f: &mut Builder) {
         Some(ty) => {
             let (name, count) = f.choices.pick(FUNCTIONS);
             let arguments: Vec<_> = (0..count).map(|_| f.existing(ty, 3)).collect();
-            call_named(f, ty, &format!("{name}{}", if ty.width() == 32 { "f" } else { "" }), &arguments)
+            call_named(
+                f,
+                ty,
+                &format!("{name}{}", if ty.width() == 32 { "f" } else { "" }),
+                &arguments,
+            )
         }
         None => {
             let value = f.operand(Type::int(32));

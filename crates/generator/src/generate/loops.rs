@@ -22,35 +22,68 @@ impl Counter {
         let (rounds, number) = (f.choices.below(6), |value| Value::new(ty, ty.number(value)));
         let bound = match ty.width() > 3 && f.choices.one_in(2) {
             true => arithmetic::below(f, ty, 4),
-            false => Value { room: rounds + 1, ..number(rounds.into()) },
+            false => Value {
+                room: rounds + 1,
+                ..number(rounds.into())
+            },
         };
         match f.choices.below(8) {
             ..=3 => {
                 let order = f.choices.pick(&["slt", "ult", "slt", "ne"]);
-                Counter { start: number(0), step: 1, order, end: bound.text, room: bound.room }
+                Counter {
+                    start: number(0),
+                    step: 1,
+                    order,
+                    end: bound.text,
+                    room: bound.room,
+                }
             }
             4 => {
                 let order = f.choices.pick(&["sgt", "ne", "sge"]);
-                Counter { room: bound.room, start: bound, step: -1, order, end: ty.number(0) }
+                Counter {
+                    room: bound.room,
+                    start: bound,
+                    step: -1,
+                    order,
+                    end: ty.number(0),
+                }
             }
             kind => {
                 let step = f.choices.pick(&[1, 1, -1, 2, 3, -2, 4]);
-                let start = if kind == 5 { f.operand(ty) } else { f.constant(ty) };
-                let distance = ty.number(step * i128::from(rounds) + i128::from(f.choices.below(2)));
+                let start = if kind == 5 {
+                    f.operand(ty)
+                } else {
+                    f.constant(ty)
+                };
+                let distance =
+                    ty.number(step * i128::from(rounds) + i128::from(f.choices.below(2)));
                 let end = f.hidden(ty, format_args!("add {start}, {distance}")).text;
                 let usual = f.choices.pick(if step > 0 {
                     &["slt", "ult", "sle", "ule"]
                 } else {
                     &["sgt", "ugt", "sge", "uge"]
                 });
-                let order = if f.choices.one_in(6) { f.choices.pick(&ORDERS) } else { usual };
-                Counter { start, step, order, end, room: 0 }
+                let order = if f.choices.one_in(6) {
+                    f.choices.pick(&ORDERS)
+                } else {
+                    usual
+                };
+                Counter {
+                    start,
+                    step,
+                    order,
+                    end,
+                    room: 0,
+                }
             }
         }
     }
 
     fn goes_on(&self, f: &mut Builder, value: &Value) -> Value {
-        f.hidden(Type::BOOL, format_args!("icmp {} {value}, {}", self.order, self.end))
+        f.hidden(
+            Type::BOOL,
+            format_args!("icmp {} {value}, {}", self.order, self.end),
+        )
     }
 }
 
@@ -73,7 +106,10 @@ pub(super) fn counted(f: &mut Builder) {
         fork(f, &goes_on, [body, exit], &[]);
         f.enter(body);
     }
-    f.scope.push(Value { room: counter.room, ..index.clone() });
+    f.scope.push(Value {
+        room: counter.room,
+        ..index.clone()
+    });
     f.exits.extend([exit, latch]);
     if f.choices.one_in(3) {
         memory::element(f);
@@ -84,8 +120,16 @@ pub(super) fn counted(f: &mut Builder) {
     f.exits.truncate(f.exits.len() - 2);
     f.jump(latch, &[]);
     f.enter(latch);
-    let flags = f.choices.pick(&["", "nsw ", "nsw ", if counter.step > 0 { "nuw " } else { "" }]);
-    let next = f.define(ty, format!("add {flags}{index}, {}", ty.number(counter.step)));
+    let flags = f.choices.pick(&[
+        "",
+        "nsw ",
+        "nsw ",
+        if counter.step > 0 { "nuw " } else { "" },
+    ]);
+    let next = f.define(
+        ty,
+        format!("add {flags}{index}, {}", ty.number(counter.step)),
+    );
     if tests_first {
         f.edge(header, &[&next]);
         f.line(format_args!("br {header}{id}"));
@@ -114,7 +158,10 @@ fn counted_loop_id(f: &mut Builder) -> String {
     // Only loads of constants join the group, and those depend on nothing.
     let group = f.module.empty_distinct_node();
     f.access_group = Some(group.clone());
-    loop_id(f, &format!(r#"!{{!"llvm.loop.parallel_accesses", {group}}}"#))
+    loop_id(
+        f,
+        &format!(r#"!{{!"llvm.loop.parallel_accesses", {group}}}"#),
+    )
 }
 
 /// A loop that does little, and that some inputs never leave. It may hold a loop that must make progress.
@@ -126,7 +173,11 @@ pub(super) fn spinning(f: &mut Builder) {
     let mask = f.choices.pick(&[-64, -32, -63]);
     let end = f.hidden(ty, format_args!("and {end}, {mask}"));
     let (header, body, exit) = (f.label(&[ty], 0), f.label(&[], 0), f.label(&[], 1));
-    let outer_id = if f.choices.one_in(4) { loop_id(f, must_progress) } else { String::new() };
+    let outer_id = if f.choices.one_in(4) {
+        loop_id(f, must_progress)
+    } else {
+        String::new()
+    };
     f.jump(header, &[&Value::new(ty, "0")]);
     let index = f.enter(header).remove(0);
     let next = f.hidden(ty, format_args!("add {index}, {step}"));

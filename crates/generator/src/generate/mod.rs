@@ -37,11 +37,19 @@ struct Statement {
 }
 
 const fn anywhere(weight: u32, write: fn(&mut Builder)) -> Statement {
-    Statement { weight, write, is_self_contained: true }
+    Statement {
+        weight,
+        write,
+        is_self_contained: true,
+    }
 }
 
 const fn reaching_out(weight: u32, write: fn(&mut Builder)) -> Statement {
-    Statement { weight, write, is_self_contained: false }
+    Statement {
+        weight,
+        write,
+        is_self_contained: false,
+    }
 }
 
 const STATEMENTS: &[Statement] = &[
@@ -104,10 +112,26 @@ const TARGETS: [Target; 8] = [
     X86_64,
     X86_64,
     X86_64,
-    Target { layout: "", triple: "", index_bits: 64 },
-    Target { layout: "E-i64:64-n32:64", triple: "", index_bits: 64 },
-    Target { layout: "e-p:32:32-n8:16:32", triple: "", index_bits: 32 },
-    Target { layout: "e-p:64:64:64:32-n8:16:32:64", triple: "", index_bits: 32 },
+    Target {
+        layout: "",
+        triple: "",
+        index_bits: 64,
+    },
+    Target {
+        layout: "E-i64:64-n32:64",
+        triple: "",
+        index_bits: 64,
+    },
+    Target {
+        layout: "e-p:32:32-n8:16:32",
+        triple: "",
+        index_bits: 32,
+    },
+    Target {
+        layout: "e-p:64:64:64:32-n8:16:32:64",
+        triple: "",
+        index_bits: 32,
+    },
     Target {
         layout: "e-i64:64-i128:128-v16:16-v32:32-n16:32:64",
         triple: "nvptx64-nvidia-cuda",
@@ -166,7 +190,11 @@ struct Module {
 impl Module {
     fn new(choices: &mut Choices) -> Module {
         let target = choices.pick(&TARGETS);
-        let subnormal_mode = if choices.one_in(10) { choices.pick(promises::SUBNORMAL_MODES) } else { "" };
+        let subnormal_mode = if choices.one_in(10) {
+            choices.pick(promises::SUBNORMAL_MODES)
+        } else {
+            ""
+        };
         let mut types = vec![Type::random_int(choices)];
         types.extend((0..choices.below(4)).map(|_| Type::random(choices)));
         let has_loose_math = choices.one_in(16);
@@ -205,13 +233,25 @@ impl Module {
 
     /// Some of `words`, each with a space after it.
     fn flags(&self, choices: &mut Choices, words: &[&str]) -> String {
-        words.iter().filter(|_| choices.one_in(self.flag_odds)).map(|word| format!("{word} ")).collect()
+        words
+            .iter()
+            .filter(|_| choices.one_in(self.flag_odds))
+            .map(|word| format!("{word} "))
+            .collect()
     }
 
     fn fast_math(&self, choices: &mut Choices) -> String {
         if self.has_loose_math && choices.one_in(2) {
             return choices
-                .pick(&["fast ", "fast ", "reassoc nsz ", "reassoc ninf ", "arcp ", "contract ", "afn "])
+                .pick(&[
+                    "fast ",
+                    "fast ",
+                    "reassoc nsz ",
+                    "reassoc ninf ",
+                    "arcp ",
+                    "contract ",
+                    "afn ",
+                ])
                 .into();
         }
         self.flags(choices, &["nnan", "ninf", "nsz"])
@@ -224,8 +264,10 @@ impl Module {
     /// Adds a node that starts with itself, as scopes and the ids of loops do, and gives its name.
     fn distinct_node(&mut self, operands: &[&str]) -> String {
         let name = format!("!{}", FIRST_NODE + self.nodes.len());
-        self.nodes
-            .push(format!("{name} = distinct !{{{}}}", [&[name.as_str()], operands].concat().join(", ")));
+        self.nodes.push(format!(
+            "{name} = distinct !{{{}}}",
+            [&[name.as_str()], operands].concat().join(", ")
+        ));
         name
     }
 
@@ -263,7 +305,11 @@ pub fn generate(choices: &mut Choices) -> String {
     let callees = choices.pick(&[0, 0, 0, 1, 1, 2]);
     for number in 0..=callees {
         let mut signature = Signature::random(choices, &module, number, number == callees);
-        let size = choices.pick(if number == callees { &[6, 12, 25, 50] } else { &[2, 5, 10, 20] });
+        let size = choices.pick(if number == callees {
+            &[6, 12, 25, 50]
+        } else {
+            &[2, 5, 10, 20]
+        });
         let function = Builder::function(choices, &mut module, &signature, size);
         text += &function.text;
         signature.conduct = function.conduct;
@@ -272,5 +318,10 @@ pub fn generate(choices: &mut Choices) -> String {
     for line in module.declarations.iter().chain(&module.nodes) {
         text += &format!("{line}\n");
     }
-    text + METADATA + if module.has_debug_info { DEBUG_INFO } else { "" }
+    text + METADATA
+        + if module.has_debug_info {
+            DEBUG_INFO
+        } else {
+            ""
+        }
 }

@@ -7,7 +7,14 @@ use super::memory::pointer;
 use super::types::Type;
 
 pub(super) fn gep_flags(f: &mut Builder) -> &'static str {
-    f.choices.pick(&["inbounds ", "inbounds ", "", "inbounds nuw ", "nusw ", "nuw "])
+    f.choices.pick(&[
+        "inbounds ",
+        "inbounds ",
+        "",
+        "inbounds nuw ",
+        "nusw ",
+        "nuw ",
+    ])
 }
 
 fn aligned_after(align: u32, offset: u32) -> u32 {
@@ -38,7 +45,10 @@ fn indexed(f: &mut Builder, base: Value, room: u32) -> Value {
     let is_wide = |ty: Type| ty.is_scalar_int() && ty.width() >= 8;
     let known = f.find(|value| is_wide(value.ty) && fits(value.room));
     let Some(mut index) = known.or_else(|| {
-        let (ty, limit) = (f.some_type(is_wide)?, [4, 2].into_iter().find(|&limit| fits(limit))?);
+        let (ty, limit) = (
+            f.some_type(is_wide)?,
+            [4, 2].into_iter().find(|&limit| fits(limit))?,
+        );
         Some(arithmetic::below(f, ty, limit))
     }) else {
         return base;
@@ -73,7 +83,11 @@ pub(super) fn within(f: &mut Builder, base: Value, room: u32) -> Value {
         3 | 4 => moved(f, base.clone(), room),
         _ => indexed(f, base.clone(), room),
     };
-    if address == base || !f.scope.contains(&base) { address } else { f.offer(address) }
+    if address == base || !f.scope.contains(&base) {
+        address
+    } else {
+        f.offer(address)
+    }
 }
 
 pub(super) fn address(f: &mut Builder) {
@@ -82,8 +96,15 @@ pub(super) fn address(f: &mut Builder) {
         within(f, base, MERGED_ROOM);
     } else {
         let (condition, other) = (f.condition(0), pointer(f, MERGED_ROOM));
-        let chosen = f.hidden(Type::POINTER, format_args!("select {condition}, {base}, {other}"));
-        let object = if base.object == other.object { base.object } else { Object::Unknown };
+        let chosen = f.hidden(
+            Type::POINTER,
+            format_args!("select {condition}, {base}, {other}"),
+        );
+        let object = if base.object == other.object {
+            base.object
+        } else {
+            Object::Unknown
+        };
         f.offer(Value {
             room: base.room.min(other.room),
             align: base.align.min(other.align),
@@ -96,9 +117,17 @@ pub(super) fn address(f: &mut Builder) {
 /// A pointer that has been in another address space.
 pub(super) fn cast_and_back(f: &mut Builder) {
     let (base, there) = (pointer(f, MERGED_ROOM), f.fresh(Type::POINTER).text);
-    f.line(format_args!("{there} = addrspacecast {base} to ptr addrspace(1)"));
-    let back = f.hidden(Type::POINTER, format_args!("addrspacecast ptr addrspace(1) {there} to ptr"));
-    f.offer(Value { text: back.text, ..base });
+    f.line(format_args!(
+        "{there} = addrspacecast {base} to ptr addrspace(1)"
+    ));
+    let back = f.hidden(
+        Type::POINTER,
+        format_args!("addrspacecast ptr addrspace(1) {there} to ptr"),
+    );
+    f.offer(Value {
+        text: back.text,
+        ..base
+    });
 }
 
 pub(super) fn as_number(f: &mut Builder) {
@@ -111,7 +140,8 @@ pub(super) fn as_number(f: &mut Builder) {
     } else {
         ("ptrtoint", Type::int(f.choices.pick(&[64, 64, 32])))
     };
-    let [a, b] = [&first, &second].map(|pointer| f.hidden(ty, format_args!("{opcode} {pointer} to {ty}")));
+    let [a, b] =
+        [&first, &second].map(|pointer| f.hidden(ty, format_args!("{opcode} {pointer} to {ty}")));
     let order = f.choices.pick(&ORDERS);
     match kind {
         0 => f.define(ty, format!("sub {b}, {}", a.text)),
@@ -119,9 +149,16 @@ pub(super) fn as_number(f: &mut Builder) {
         2 => f.offer(b),
         _ => {
             // No variable is ever freed.
-            let metadata = if first.text.starts_with('@') { f.choices.maybe(2, ", !nofree !0") } else { "" };
+            let metadata = if first.text.starts_with('@') {
+                f.choices.maybe(2, ", !nofree !0")
+            } else {
+                ""
+            };
             let again = f.hidden(Type::POINTER, format_args!("inttoptr {a} to ptr{metadata}"));
-            f.offer(Value { text: again.text, ..first })
+            f.offer(Value {
+                text: again.text,
+                ..first
+            })
         }
     };
 }
@@ -129,14 +166,30 @@ pub(super) fn as_number(f: &mut Builder) {
 /// Moves a pointer on by less than its alignment, and masks that off again.
 pub(super) fn masked(f: &mut Builder) {
     let (base, size) = (pointer(f, 4), f.size_type());
-    let align = f.choices.pick(&[1, 2, 4, 16]).min(base.align).min(1 << base.room.ilog2());
-    let offset =
-        if f.choices.one_in(2) { arithmetic::below(f, size, align).text } else { (align - 1).to_string() };
+    let align = f
+        .choices
+        .pick(&[1, 2, 4, 16])
+        .min(base.align)
+        .min(1 << base.room.ilog2());
+    let offset = if f.choices.one_in(2) {
+        arithmetic::below(f, size, align).text
+    } else {
+        (align - 1).to_string()
+    };
     let flags = gep_flags(f);
-    let tagged = f.hidden(Type::POINTER, format_args!("getelementptr {flags}i8, {base}, {size} {offset}"));
+    let tagged = f.hidden(
+        Type::POINTER,
+        format_args!("getelementptr {flags}i8, {base}, {size} {offset}"),
+    );
     let mask = Value::new(size, size.number(-i128::from(align)));
-    let plain = f.hidden(Type::POINTER, arithmetic::call("ptr", "ptrmask", &[tagged, mask]));
-    f.offer(Value { text: plain.text, ..base });
+    let plain = f.hidden(
+        Type::POINTER,
+        arithmetic::call("ptr", "ptrmask", &[tagged, mask]),
+    );
+    f.offer(Value {
+        text: plain.text,
+        ..base
+    });
 }
 
 /// Goes far out of an object, and comes back as the offset wraps at the index width.
@@ -146,7 +199,11 @@ pub(super) fn wrapping(f: &mut Builder) {
     // Each step is the type that it counts in, and an index.
     let steps = match f.choices.below(5) {
         0 => vec![("i8", size.number(half)), ("i8", size.number(half))],
-        1 => vec![("i8", size.number(half - 1)), ("i8", size.number(half - 1)), ("i16", "1".into())],
+        1 => vec![
+            ("i8", size.number(half - 1)),
+            ("i8", size.number(half - 1)),
+            ("i16", "1".into()),
+        ],
         2 => vec![("i32", size.number(half / 2))],
         3 => {
             let index = f.operand(size);
@@ -155,15 +212,26 @@ pub(super) fn wrapping(f: &mut Builder) {
         }
         _ => {
             let wide = Type::int(2 * size.width());
-            let moved =
-                f.hidden(Type::POINTER, format_args!("getelementptr i8, {base}, {wide} {}", 2 * half));
-            f.offer(Value { text: moved.text, ..base });
+            let moved = f.hidden(
+                Type::POINTER,
+                format_args!("getelementptr i8, {base}, {wide} {}", 2 * half),
+            );
+            f.offer(Value {
+                text: moved.text,
+                ..base
+            });
             return;
         }
     };
     let mut moved = base.clone();
     for (element, index) in steps {
-        moved = f.hidden(Type::POINTER, format_args!("getelementptr {element}, {moved}, {size} {index}"));
+        moved = f.hidden(
+            Type::POINTER,
+            format_args!("getelementptr {element}, {moved}, {size} {index}"),
+        );
     }
-    f.offer(Value { text: moved.text, ..base });
+    f.offer(Value {
+        text: moved.text,
+        ..base
+    });
 }

@@ -84,13 +84,19 @@ pub(super) const POINTER_PARAMETERS: &[(&str, Usage)] = &[
     ("dereferenceable(32)", Usage::Any),
     ("dereferenceable_or_null(32)", Usage::Any),
     ("byval([32 x i8])", Usage::Any),
-    ("noalias writable dead_on_unwind dereferenceable(32)", Usage::Any),
+    (
+        "noalias writable dead_on_unwind dereferenceable(32)",
+        Usage::Any,
+    ),
     ("dead_on_return", Usage::Any),
     ("initializes((0, 8))", Usage::Initialized),
     ("readonly", Usage::Source),
     ("readonly captures(none)", Usage::Source),
     ("readonly byval([32 x i8])", Usage::Source),
-    ("noalias readonly captures(address, read_provenance) dereferenceable(32)", Usage::Source),
+    (
+        "noalias readonly captures(address, read_provenance) dereferenceable(32)",
+        Usage::Source,
+    ),
     ("writeonly", Usage::Sink),
     ("writeonly captures(address)", Usage::Sink),
     ("readnone captures(none)", Usage::Unused),
@@ -119,7 +125,12 @@ pub(super) struct External {
 
 impl External {
     const fn new(name: &'static str, pointer: &'static str, function: &'static str) -> External {
-        External { name, number: "", pointer, function }
+        External {
+            name,
+            number: "",
+            pointer,
+            function,
+        }
     }
 
     pub(super) fn conduct(self) -> Conduct {
@@ -140,7 +151,11 @@ pub(super) const EXTERNALS: &[External] = &[
     External::new("borrow", "captures(none)", ""),
     External::new("inspect", "readonly captures(none)", "nounwind"),
     External::new("leaf", "nofree", "nocallback nofree nosync willreturn"),
-    External::new("pure", "readnone captures(none)", "nounwind willreturn memory(none)"),
+    External::new(
+        "pure",
+        "readnone captures(none)",
+        "nounwind willreturn memory(none)",
+    ),
     External::new(
         "harmless",
         "readnone",
@@ -150,7 +165,11 @@ pub(super) const EXTERNALS: &[External] = &[
     External::new("wait", "", "memory(read)"),
     External::new("cancel", "captures(none)", "nounwind memory(argmem: read)"),
     External::new("verify", "readnone", "willreturn memory(none)"),
-    External::new("update", "captures(none)", "nounwind willreturn memory(argmem: readwrite)"),
+    External::new(
+        "update",
+        "captures(none)",
+        "nounwind willreturn memory(argmem: readwrite)",
+    ),
     External::new(
         "fill",
         "writeonly captures(none) initializes((0, 4))",
@@ -158,8 +177,15 @@ pub(super) const EXTERNALS: &[External] = &[
     ),
     External::new("poll", "readnone", "memory(inaccessiblemem: readwrite)"),
     External::new("barrier", "", "convergent nounwind"),
-    External::new("ballot", "readnone", "convergent nodivergencesource nounwind willreturn memory(none)"),
-    External { number: "returned", ..External::new("echo", "", "nounwind") },
+    External::new(
+        "ballot",
+        "readnone",
+        "convergent nodivergencesource nounwind willreturn memory(none)",
+    ),
+    External {
+        number: "returned",
+        ..External::new("echo", "", "nounwind")
+    },
 ];
 
 /// The attributes of a pointer that an unknown function gives. Each reaches 32 bytes.
@@ -182,8 +208,12 @@ pub(super) const LOOP_PROPERTIES: &[&str] = &[
 ];
 
 /// The metadata of a load of a pointer that is not null and reaches 16 bytes.
-pub(super) const LOADED_POINTER_METADATA: &[&str] =
-    &["!dereferenceable !{i64 16}", "!dereferenceable_or_null !{i64 16}", "!nonnull !0", "!noundef !0"];
+pub(super) const LOADED_POINTER_METADATA: &[&str] = &[
+    "!dereferenceable !{i64 16}",
+    "!dereferenceable_or_null !{i64 16}",
+    "!nonnull !0",
+    "!noundef !0",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum AccessKind {
@@ -213,9 +243,14 @@ fn empty_node_if(holds: bool) -> Option<String> {
 
 /// The metadata of loads, stores and atomic instructions, apart from type tags and scopes.
 const ACCESS_METADATA: &[(&str, AccessRow)] = &[
-    ("noundef", |f, access| empty_node_if(access.kind == AccessKind::Load && f.choices.one_in(6))),
+    ("noundef", |f, access| {
+        empty_node_if(access.kind == AccessKind::Load && f.choices.one_in(6))
+    }),
     ("range", |f, &Access { kind, ty, .. }| {
-        let fits = kind == AccessKind::Load && ty.is_scalar_int() && ty.width() >= 8 && f.choices.one_in(6);
+        let fits = kind == AccessKind::Load
+            && ty.is_scalar_int()
+            && ty.width() >= 8
+            && f.choices.one_in(6);
         fits.then(|| format!("!{{{ty} {}, {ty} 100}}", f.choices.pick(&[0, 1, -8])))
     }),
     ("invariant.load", |f, access| {
@@ -223,8 +258,12 @@ const ACCESS_METADATA: &[(&str, AccessRow)] = &[
             access.kind == AccessKind::Load && f.is_source(access.address) && f.choices.one_in(3);
         empty_node_if(access.reads_constant() || may_be_constant)
     }),
-    ("invariant.group", |_, access| empty_node_if(access.reads_constant())),
-    ("llvm.access.group", |f, access| f.access_group.clone().filter(|_| access.reads_constant())),
+    ("invariant.group", |_, access| {
+        empty_node_if(access.reads_constant())
+    }),
+    ("llvm.access.group", |f, access| {
+        f.access_group.clone().filter(|_| access.reads_constant())
+    }),
     ("nontemporal", |f, access| {
         (access.kind != AccessKind::Atomic && f.choices.one_in(6)).then(|| "!{i32 1}".into())
     }),
@@ -232,7 +271,9 @@ const ACCESS_METADATA: &[(&str, AccessRow)] = &[
         let stores_pointer = access.kind == AccessKind::Store && access.ty == Type::POINTER;
         stores_pointer.then(|| r#"!{!"address", !"provenance"}"#.into())
     }),
-    ("noalias.addrspace", |_, access| (access.kind == AccessKind::Atomic).then(|| "!{i32 7, i32 9}".into())),
+    ("noalias.addrspace", |_, access| {
+        (access.kind == AccessKind::Atomic).then(|| "!{i32 7, i32 9}".into())
+    }),
 ];
 
 /// The attachments of an access, each after a comma.
@@ -304,18 +345,27 @@ pub(super) fn declare_scopes(f: &mut Builder) {
 }
 
 pub(super) fn declare_scope(f: &mut Builder, scope: &str) {
-    f.line(format_args!("call void @llvm.experimental.noalias.scope.decl(metadata !{{{scope}}})"));
+    f.line(format_args!(
+        "call void @llvm.experimental.noalias.scope.decl(metadata !{{{scope}}})"
+    ));
 }
 
 /// Says that an instruction is in the scopes of what these pointers lead to, and in no others.
 pub(super) fn scope_metadata(f: &mut Builder, pointers: &[&Value]) -> String {
-    if f.alias_scopes.is_empty() || pointers.iter().any(|pointer| pointer.object == Object::Unknown) {
+    if f.alias_scopes.is_empty()
+        || pointers
+            .iter()
+            .any(|pointer| pointer.object == Object::Unknown)
+    {
         return String::new();
     }
     let mut text = String::new();
     for (kind, wants_own) in [("alias.scope", true), ("noalias", false)] {
         let is_own = |object: &Object| pointers.iter().any(|pointer| pointer.object == *object);
-        let scopes = f.alias_scopes.iter().filter(|(object, _)| is_own(object) == wants_own);
+        let scopes = f
+            .alias_scopes
+            .iter()
+            .filter(|(object, _)| is_own(object) == wants_own);
         let scopes: Vec<_> = scopes.map(|(_, scope)| scope.as_str()).collect();
         if !scopes.is_empty() && !f.choices.one_in(4) {
             text += &format!(", !{kind} !{{{}}}", scopes.join(", "));

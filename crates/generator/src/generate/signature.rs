@@ -26,7 +26,11 @@ impl Parameter {
         } else {
             (String::new(), Usage::Any)
         };
-        Parameter { ty, attributes, usage }
+        Parameter {
+            ty,
+            attributes,
+            usage,
+        }
     }
 
     fn has(&self, attribute: &str) -> bool {
@@ -79,14 +83,24 @@ pub(super) struct Signature {
 }
 
 impl Signature {
-    pub(super) fn random(choices: &mut Choices, module: &Module, number: u32, is_last: bool) -> Signature {
+    pub(super) fn random(
+        choices: &mut Choices,
+        module: &Module,
+        number: u32,
+        is_last: bool,
+    ) -> Signature {
         let mut params = vec![Parameter::random(choices, module, module.types[0])];
         for _ in 0..choices.below(5) {
-            let ty = if choices.one_in(3) { Type::POINTER } else { choices.pick(&module.types) };
+            let ty = if choices.one_in(3) {
+                Type::POINTER
+            } else {
+                choices.pick(&module.types)
+            };
             params.push(Parameter::random(choices, module, ty));
         }
-        let result =
-            Some(choices.pick(&module.types)).filter(|&ty| ty != Type::POINTER).unwrap_or(Type::BOOL);
+        let result = Some(choices.pick(&module.types))
+            .filter(|&ty| ty != Type::POINTER)
+            .unwrap_or(Type::BOOL);
         if result == params[0].ty && !is_last && choices.one_in(4 * module.promise_odds) {
             params[0].attributes = "returned".into();
         }
@@ -126,9 +140,17 @@ impl Signature {
             if param.ty != Type::POINTER {
                 return value;
             }
-            let object =
-                if self.is_last || param.has("noalias") { Object::Parameter(index) } else { Object::Global };
-            Value { room: PARAMETER_ROOM, align: param.align(), object, ..value }
+            let object = if self.is_last || param.has("noalias") {
+                Object::Parameter(index)
+            } else {
+                Object::Global
+            };
+            Value {
+                room: PARAMETER_ROOM,
+                align: param.align(),
+                object,
+                ..value
+            }
         })
     }
 
@@ -141,7 +163,12 @@ impl Signature {
     }
 
     /// All of the definition before its personality, for a body with this conduct.
-    pub(super) fn header(&self, choices: &mut Choices, module: &Module, conduct: Conduct) -> String {
+    pub(super) fn header(
+        &self,
+        choices: &mut Choices,
+        module: &Module,
+        conduct: Conduct,
+    ) -> String {
         let mut attributes = vec![choices.pick(promises::FUNCTION_HINTS)];
         for &(attribute, ruled_out) in promises::FUNCTION_ATTRIBUTES {
             if !conduct.intersects(ruled_out) && choices.one_in(module.promise_odds.min(8)) {
@@ -163,10 +190,17 @@ impl Signature {
                 module.subnormal_mode
             });
         }
-        let declared =
-            |(value, param): (Value, &Parameter)| format!("{} {} {}", param.ty, param.attributes, value.text);
+        let declared = |(value, param): (Value, &Parameter)| {
+            format!("{} {} {}", param.ty, param.attributes, value.text)
+        };
         let params: Vec<_> = self.params().zip(&self.params).map(declared).collect();
-        let Signature { linkage, result_attributes, result, number, .. } = self;
+        let Signature {
+            linkage,
+            result_attributes,
+            result,
+            number,
+            ..
+        } = self;
         format!(
             "{linkage}{result_attributes} {result} @f{number}({}) {}",
             params.join(", "),
@@ -178,7 +212,12 @@ impl Signature {
     pub(super) fn call(&self, f: &mut Builder, arguments: &[Value]) -> String {
         let repeats_all = f.makes_promise();
         let passed = |(value, param): (&Value, &Parameter)| {
-            format!("{} {} {}", param.ty, param.attributes_at_call(repeats_all), value.text)
+            format!(
+                "{} {} {}",
+                param.ty,
+                param.attributes_at_call(repeats_all),
+                value.text
+            )
         };
         let arguments: Vec<_> = arguments.iter().zip(&self.params).map(passed).collect();
         let result_attributes = if f.choices.one_in(3) {
@@ -187,7 +226,12 @@ impl Signature {
             String::new()
         };
         f.conduct |= self.conduct;
-        format!("{result_attributes} {} @f{}({})", self.result, self.number, arguments.join(", "))
+        format!(
+            "{result_attributes} {} @f{}({})",
+            self.result,
+            self.number,
+            arguments.join(", ")
+        )
     }
 
     pub(super) fn arguments(&self, f: &mut Builder) -> Vec<Value> {
@@ -195,7 +239,9 @@ impl Signature {
         for param in &self.params {
             let is_pointer = param.ty == Type::POINTER;
             let fits = |value: &Value| {
-                value.ty == Type::POINTER && value.room >= PARAMETER_ROOM && value.align >= param.align()
+                value.ty == Type::POINTER
+                    && value.room >= PARAMETER_ROOM
+                    && value.align >= param.align()
             };
             let argument = if is_pointer && self.has_noalias_parameter() {
                 // The callee may use any variable by its name, so those are no use here.

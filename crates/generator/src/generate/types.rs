@@ -26,19 +26,33 @@ pub(super) struct Type {
 
 impl Type {
     pub(super) const BOOL: Type = Type::int(1);
-    pub(super) const POINTER: Type = Type { element: Element::Pointer, lanes: 0 };
-    pub(super) const RECORD: Type = Type { element: Element::Record, lanes: 0 };
+    pub(super) const POINTER: Type = Type {
+        element: Element::Pointer,
+        lanes: 0,
+    };
+    pub(super) const RECORD: Type = Type {
+        element: Element::Record,
+        lanes: 0,
+    };
 
     pub(super) const fn int(width: u32) -> Type {
-        Type { element: Element::Int(width), lanes: 0 }
+        Type {
+            element: Element::Int(width),
+            lanes: 0,
+        }
     }
 
     pub(super) const fn float(width: u32) -> Type {
-        Type { element: Element::Float(width), lanes: 0 }
+        Type {
+            element: Element::Float(width),
+            lanes: 0,
+        }
     }
 
     pub(super) fn random_int(choices: &mut Choices) -> Type {
-        Type::int(choices.pick(&[32, 8, 32, 8, 64, 16, 32, 8, 64, 16, 1, 2, 3, 4, 7, 17, 24, 33, 128, 130]))
+        Type::int(choices.pick(&[
+            32, 8, 32, 8, 64, 16, 32, 8, 64, 16, 1, 2, 3, 4, 7, 17, 24, 33, 128, 130,
+        ]))
     }
 
     pub(super) fn random(choices: &mut Choices) -> Type {
@@ -92,7 +106,11 @@ impl Type {
 
     /// What stands for the type in the name of an intrinsic.
     pub(super) fn mangled(self) -> String {
-        let lanes = if self.lanes == 0 { String::new() } else { format!("v{}", self.lanes) };
+        let lanes = if self.lanes == 0 {
+            String::new()
+        } else {
+            format!("v{}", self.lanes)
+        };
         match self.element {
             Element::Int(width) => format!("{lanes}i{width}"),
             Element::Float(width) => format!("{lanes}f{width}"),
@@ -104,8 +122,16 @@ impl Type {
     /// The number, wrapped, in each element of an integer type.
     pub(super) fn number(self, value: i128) -> String {
         let value = Int::from_signed(self.width().min(Int::MAX_WIDTH), value).signed();
-        let scalar = if self.width() == 1 { (value != 0).to_string() } else { value.to_string() };
-        if self.lanes == 0 { scalar } else { format!("splat ({} {scalar})", self.with_lanes(0)) }
+        let scalar = if self.width() == 1 {
+            (value != 0).to_string()
+        } else {
+            value.to_string()
+        };
+        if self.lanes == 0 {
+            scalar
+        } else {
+            format!("splat ({} {scalar})", self.with_lanes(0))
+        }
     }
 }
 
@@ -127,8 +153,16 @@ impl fmt::Display for Type {
 fn tiny_floats(width: u32) -> [&'static str; 3] {
     match width {
         16 => ["0xH0001", "0xH8001", "0xH0400"],
-        32 => ["0x36A0000000000000", "0xB6A0000000000000", "0x3810000000000000"],
-        _ => ["0x0000000000000001", "0x8000000000000001", "0x0010000000000000"],
+        32 => [
+            "0x36A0000000000000",
+            "0xB6A0000000000000",
+            "0x3810000000000000",
+        ],
+        _ => [
+            "0x0000000000000001",
+            "0x8000000000000001",
+            "0x0010000000000000",
+        ],
     }
 }
 
@@ -144,7 +178,10 @@ pub(super) struct Constants {
 impl Constants {
     pub(super) fn integer(&mut self, choices: &mut Choices, width: u32) -> i128 {
         let width = width.min(Int::MAX_WIDTH);
-        let (earlier, bit) = (choices.recent(&self.earlier).unwrap_or(1), 1i128 << choices.below(width));
+        let (earlier, bit) = (
+            choices.recent(&self.earlier).unwrap_or(1),
+            1i128 << choices.below(width),
+        );
         let value = match choices.below(16) {
             0 | 1 => 0,
             2 | 3 => 1,
@@ -189,7 +226,11 @@ impl Constants {
         let subnormal_odds = if self.are_often_subnormal { 3 } else { 24 };
         let is_splat = ty.lanes > 0 && !choices.one_in(3);
         let mut list = |types: &[Type]| {
-            types.iter().map(|&ty| format!("{ty} {}", self.of(choices, ty))).collect::<Vec<_>>().join(", ")
+            types
+                .iter()
+                .map(|&ty| format!("{ty} {}", self.of(choices, ty)))
+                .collect::<Vec<_>>()
+                .join(", ")
         };
         match ty.element {
             _ if is_splat => format!("splat ({})", list(&[ty.with_lanes(0)])),

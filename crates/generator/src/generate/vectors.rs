@@ -5,7 +5,9 @@ use super::builder::Builder;
 use super::types::{FIELDS, Type};
 
 pub(super) fn statement(f: &mut Builder) {
-    let Some(ty) = f.some_type(|ty| ty.lanes > 0) else { return };
+    let Some(ty) = f.some_type(|ty| ty.lanes > 0) else {
+        return;
+    };
     let (vector, element) = (f.operand(ty), ty.with_lanes(0));
     let index = match f.choices.one_in(6) {
         true => arithmetic::below(f, Type::int(8), ty.lanes.next_power_of_two()).to_string(),
@@ -18,15 +20,25 @@ pub(super) fn statement(f: &mut Builder) {
             f.define(ty, format!("insertelement {vector}, {value}, {index}"))
         }
         4 if ty.is_int() => {
-            let operation = f.choices.pick(&["add", "and", "or", "xor", "mul", "umin", "smax"]);
-            f.define(element, arithmetic::call(element, &format!("vector.reduce.{operation}"), &[vector]))
+            let operation = f
+                .choices
+                .pick(&["add", "and", "or", "xor", "mul", "umin", "smax"]);
+            f.define(
+                element,
+                arithmetic::call(element, &format!("vector.reduce.{operation}"), &[vector]),
+            )
         }
         _ => {
-            let (other, lanes) = (f.existing(ty, 3), f.choices.pick(&[ty.lanes, ty.lanes, ty.lanes, 2, 4]));
+            let (other, lanes) = (
+                f.existing(ty, 3),
+                f.choices.pick(&[ty.lanes, ty.lanes, ty.lanes, 2, 4]),
+            );
             let (sources, keeps_places) = (f.choices.pick(&[1, 2]), f.choices.one_in(3));
             let lane = |place: u32| match f.choices.below(sources * ty.lanes) {
                 _ if f.choices.one_in(12) => "i32 poison".into(),
-                lane if keeps_places => format!("i32 {}", lane - lane % ty.lanes + place % ty.lanes),
+                lane if keeps_places => {
+                    format!("i32 {}", lane - lane % ty.lanes + place % ty.lanes)
+                }
                 lane => format!("i32 {lane}"),
             };
             let mask = (0..lanes).map(lane).collect::<Vec<_>>().join(", ");
@@ -39,11 +51,17 @@ pub(super) fn statement(f: &mut Builder) {
 }
 
 pub(super) fn record(f: &mut Builder) {
-    let (record, index) = (f.operand(Type::RECORD), f.choices.below(FIELDS.len() as u32) as usize);
+    let (record, index) = (
+        f.operand(Type::RECORD),
+        f.choices.below(FIELDS.len() as u32) as usize,
+    );
     if f.choices.one_in(2) {
         f.define(FIELDS[index], format!("extractvalue {record}, {index}"));
     } else {
         let field = f.operand(FIELDS[index]);
-        f.define(Type::RECORD, format!("insertvalue {record}, {field}, {index}"));
+        f.define(
+            Type::RECORD,
+            format!("insertvalue {record}, {field}, {index}"),
+        );
     }
 }

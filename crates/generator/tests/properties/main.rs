@@ -19,7 +19,8 @@ fn holds(property: &Property, seed: u64) -> Result<(), Failed> {
 }
 
 fn random_pipelines() -> Result<(), Failed> {
-    (100..100 + MODULES).try_for_each(|seed| holds(&Property::random(&mut Choices::from_seed(!seed)), seed))
+    (100..100 + MODULES)
+        .try_for_each(|seed| holds(&Property::random(&mut Choices::from_seed(!seed)), seed))
 }
 
 fn any_bytes_are_a_case() -> Result<(), Failed> {
@@ -32,15 +33,22 @@ fn any_bytes_are_a_case() -> Result<(), Failed> {
 
 /// The other tests say nothing of a function that has undefined behaviour on every input.
 fn most_functions_are_exercised() -> Result<(), Failed> {
-    let exercised = (0..MODULES).filter(|&seed| is_exercised(&module(seed), TRIALS)).count() as u64;
-    assert!(3 * exercised >= 2 * MODULES, "only {exercised} modules are exercised");
+    let exercised = (0..MODULES)
+        .filter(|&seed| is_exercised(&module(seed), TRIALS))
+        .count() as u64;
+    assert!(
+        3 * exercised >= 2 * MODULES,
+        "only {exercised} modules are exercised"
+    );
     Ok(())
 }
 
 fn shrinking_keeps_only_what_matters() -> Result<(), Failed> {
     let has_switch = |text: &str| text.contains("  switch ");
-    let large =
-        (0..).map(module).find(|text| has_switch(text) && text.lines().count() > 80).ok_or("no module")?;
+    let large = (0..)
+        .map(module)
+        .find(|text| has_switch(text) && text.lines().count() > 80)
+        .ok_or("no module")?;
     let small = shrink(&large, has_switch);
     assert!(has_switch(&small) && small.lines().count() < 16, "{small}");
     Ok(())
@@ -48,15 +56,23 @@ fn shrinking_keeps_only_what_matters() -> Result<(), Failed> {
 
 fn main() -> std::process::ExitCode {
     let trial = |property: Property| {
-        Trial::test(property.to_string(), move || (0..MODULES).try_for_each(|seed| holds(&property, seed)))
+        Trial::test(property.to_string(), move || {
+            (0..MODULES).try_for_each(|seed| holds(&property, seed))
+        })
     };
     let mut trials: Vec<_> = Property::all().into_iter().map(trial).collect();
     trials.extend([
         Trial::test("random pipelines", random_pipelines),
         Trial::test("any bytes are a case", any_bytes_are_a_case),
-        Trial::test("every promise is generated", promises::every_promise_is_generated),
+        Trial::test(
+            "every promise is generated",
+            promises::every_promise_is_generated,
+        ),
         Trial::test("most functions are exercised", most_functions_are_exercised),
-        Trial::test("shrinking keeps only what matters", shrinking_keeps_only_what_matters),
+        Trial::test(
+            "shrinking keeps only what matters",
+            shrinking_keeps_only_what_matters,
+        ),
     ]);
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -46,8 +46,11 @@ const ATTRIBUTES: &[Attr] = {
     ]
 };
 
-const PLACES: [(AttrUse, &str); 3] =
-    [(AttrUse::FUNCTION, "function"), (AttrUse::PARAM, "parameter"), (AttrUse::RESULT, "result")];
+const PLACES: [(AttrUse, &str); 3] = [
+    (AttrUse::FUNCTION, "function"),
+    (AttrUse::PARAM, "parameter"),
+    (AttrUse::RESULT, "result"),
+];
 
 /// A name for each promise in some place, such as `nsw on add`.
 #[derive(Default)]
@@ -57,7 +60,10 @@ impl Promises {
     fn of_the_language() -> Promises {
         let (mut all, module) = (Promises::default(), Module::default());
         for &kind in ATTRIBUTES {
-            for (_, place) in PLACES.iter().filter(|(usage, _)| kind.usage().contains(*usage)) {
+            for (_, place) in PLACES
+                .iter()
+                .filter(|(usage, _)| kind.usage().contains(*usage))
+            {
                 all.add_attribute(kind, place);
             }
         }
@@ -75,17 +81,23 @@ impl Promises {
     }
 
     fn add_metadata(&mut self, module: &Module, kind: MdKind) {
-        self.0.insert(format!("!{}", module.md_kind_name(kind).escape_ascii()));
+        self.0
+            .insert(format!("!{}", module.md_kind_name(kind).escape_ascii()));
     }
 
     fn add_flags(&mut self, opcode: Opcode, flags: Flags) {
         for (name, _) in flags.iter_names() {
-            self.0.insert(format!("{} on {}", name.to_lowercase(), opcode.name()));
+            self.0
+                .insert(format!("{} on {}", name.to_lowercase(), opcode.name()));
         }
     }
 
     fn add_attributes(&mut self, module: &Module, attributes: Attributes) {
-        let sets = [&[attributes.function], module.param_sets(attributes.params), &[attributes.result]];
+        let sets = [
+            &[attributes.function],
+            module.param_sets(attributes.params),
+            &[attributes.result],
+        ];
         for (sets, (_, place)) in sets.into_iter().zip(PLACES) {
             for (kind, _) in sets.iter().flat_map(|&set| module.attrs(set).iter()) {
                 self.add_attribute(kind, place);
@@ -96,7 +108,11 @@ impl Promises {
     fn add_program(&mut self, program: &Program) {
         let module = &program.module;
         // The reader gives intrinsics their attributes, so those say nothing about the generator.
-        for &id in module.globals().iter().filter(|&&id| !module.global_name(id).starts_with(b"llvm.")) {
+        for &id in module
+            .globals()
+            .iter()
+            .filter(|&&id| !module.global_name(id).starts_with(b"llvm."))
+        {
             if let Some(function) = module.global(id).as_function() {
                 self.add_attributes(module, function.attributes);
             }

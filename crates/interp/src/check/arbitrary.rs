@@ -18,7 +18,8 @@ const OBJECTS: usize = 8;
 
 /// Whether this is an address that the checker hands in as the start of an object.
 pub(crate) fn is_start_of_input(object: &Object, address: u128) -> bool {
-    matches!(object.kind, Kind::Input | Kind::Private) && address == (object.address + LEAD_BYTES).into()
+    matches!(object.kind, Kind::Input | Kind::Private)
+        && address == (object.address + LEAD_BYTES).into()
 }
 
 /// The start of each object that inputs point to: for addresses of under 32 bits, and for the rest.
@@ -28,8 +29,9 @@ pub(super) struct Pool([[Lane; OBJECTS]; 2]);
 impl Pool {
     pub(super) fn allocate(memory: &mut Memory) -> Pool {
         let mut object = |bits| {
-            let start =
-                memory.allocate(Kind::Input, OBJECT_BYTES, Align::from_log2(7), bits).unwrap_or_default();
+            let start = memory
+                .allocate(Kind::Input, OBJECT_BYTES, Align::from_log2(7), bits)
+                .unwrap_or_default();
             memory.expose(start.object);
             start
         };
@@ -67,7 +69,15 @@ impl Steady {
         };
         let hidden: HashSet<_> = first.objects.values().copied().filter(is_hidden).collect();
         let is_unwritten = |id: &ObjectId| !second.memory[*id].writable || hidden.contains(id);
-        Steady { unwritten: first.objects.values().copied().filter(is_unwritten).collect(), hidden }
+        Steady {
+            unwritten: first
+                .objects
+                .values()
+                .copied()
+                .filter(is_unwritten)
+                .collect(),
+            hidden,
+        }
     }
 }
 
@@ -112,10 +122,22 @@ impl Arbitrary {
         steady: &Rc<Steady>,
         module: &Module,
     ) -> Arbitrary {
-        let (pointer_bits, big_endian) = (module.bit_size(Type::PTR) as u32, module.layout().big_endian);
+        let (pointer_bits, big_endian) = (
+            module.bit_size(Type::PTR) as u32,
+            module.layout().big_endian,
+        );
         let (pool, dictionary, steady) = (pool.clone(), dictionary.clone(), steady.clone());
         let address_bits = module.index_width(Type::PTR);
-        Arbitrary { seed, epoch: 0, pool, dictionary, steady, pointer_bits, address_bits, big_endian }
+        Arbitrary {
+            seed,
+            epoch: 0,
+            pool,
+            dictionary,
+            steady,
+            pointer_bits,
+            address_bits,
+            big_endian,
+        }
     }
 
     /// Random numbers that depend on the trial and on `key` alone.
@@ -144,18 +166,28 @@ impl Arbitrary {
 
     /// Whether a variable holds something else than its initialiser.
     pub(crate) fn replaces(&self, id: ObjectId, object: &Object, variable: &Global) -> bool {
-        let was_written = self.epoch > 0 || !variable.linkage.is_local() && !self.seed.is_multiple_of(3);
+        let was_written =
+            self.epoch > 0 || !variable.linkage.is_local() && !self.seed.is_multiple_of(3);
         variable.is_declaration() || was_written && self.may_change(id, object)
     }
 
     /// What an object holds before the module writes it.
     pub(crate) fn fill(&self, id: ObjectId, object: &Object, cells: &mut [Cell]) {
-        let epoch = if object.kind.is_shared() && self.may_change(id, object) { self.epoch } else { 0 };
+        let epoch = if object.kind.is_shared() && self.may_change(id, object) {
+            self.epoch
+        } else {
+            0
+        };
         self.scribble(self.random((id, epoch)), cells);
     }
 
     pub(super) fn scribble(&self, mut random: Rng, cells: &mut [Cell]) {
-        const STYLES: [Style; 4] = [Style::Pointers, Style::SmallNumbers, Style::Bytes, Style::Mixed];
+        const STYLES: [Style; 4] = [
+            Style::Pointers,
+            Style::SmallNumbers,
+            Style::Bytes,
+            Style::Mixed,
+        ];
         let size = (self.pointer_bits as usize / 8).clamp(4, 8);
         for cells in cells.chunks_mut(size) {
             let word = match STYLES[self.seed as usize % 4] {
@@ -166,7 +198,13 @@ impl Arbitrary {
             for (index, cell) in cells.iter_mut().enumerate() {
                 *cell = Cell {
                     object: word.object,
-                    ..Cell::new(bytes[if self.big_endian { size - 1 - index } else { index }])
+                    ..Cell::new(
+                        bytes[if self.big_endian {
+                            size - 1 - index
+                        } else {
+                            index
+                        }],
+                    )
                 };
             }
         }
@@ -181,9 +219,9 @@ impl Arbitrary {
             }
             Style::Bytes => Lane::new(random.u64(..).into()),
             Style::Mixed if random.bool() => Lane::new(self.dictionary.integer(random, 64)),
-            Style::Mixed => {
-                Lane::new(self.dictionary.integer(random, 32) << 32 | self.dictionary.integer(random, 32))
-            }
+            Style::Mixed => Lane::new(
+                self.dictionary.integer(random, 32) << 32 | self.dictionary.integer(random, 32),
+            ),
         }
     }
 }

@@ -22,7 +22,10 @@ pub(super) struct Comparison<'a, 'p> {
 
 impl<'a, 'p> Comparison<'a, 'p> {
     pub(super) fn new(before: &'a Machine<'p>) -> Comparison<'a, 'p> {
-        Comparison { before, pairs: HashMap::default() }
+        Comparison {
+            before,
+            pairs: HashMap::default(),
+        }
     }
 
     /// What stands in the second run for a pointer of the first; `None` for an object without a pair.
@@ -51,8 +54,9 @@ impl<'a, 'p> Comparison<'a, 'p> {
             return true;
         }
         if !self.before.memory[old.object].kind.is_local() {
-            let keeps_provenance =
-                !old.object.is_known() || old.undef != 0 || [old.object, ObjectId::ANY].contains(&new.object);
+            let keeps_provenance = !old.object.is_known()
+                || old.undef != 0
+                || [old.object, ObjectId::ANY].contains(&new.object);
             return keeps_provenance && new.bits & !old.undef == old.bits;
         }
         let found = (after.memory.resolve(&new), new.bits.wrapping_sub(old.bits));
@@ -81,20 +85,28 @@ impl<'a, 'p> Comparison<'a, 'p> {
     /// The offset of the first byte that is not refined.
     fn first_difference(&mut self, after: &Machine, old: &[Cell], new: &[Cell]) -> Option<usize> {
         let is_shared = |cell: &Cell| !self.before.memory[cell.object].kind.is_local();
-        let same = old.iter().zip(new).take_while(|(a, b)| a == b && is_shared(a)).count();
+        let same = old
+            .iter()
+            .zip(new)
+            .take_while(|(a, b)| a == b && is_shared(a))
+            .count();
         (same..old.len().min(new.len())).find(|&offset| {
             let (a, b) = (old[offset], new[offset]);
             if a.object.is_known() && self.before.memory[a.object].kind.is_local() {
                 let whole = offset..offset + usize::from(a.pointer_bytes);
-                let is_whole =
-                    |cells: &&[Cell]| !cells.is_empty() && cells.iter().all(|cell| cell.object == a.object);
+                let is_whole = |cells: &&[Cell]| {
+                    !cells.is_empty() && cells.iter().all(|cell| cell.object == a.object)
+                };
                 let pair = old.get(whole.clone()).filter(is_whole).zip(new.get(whole));
-                return pair
-                    .is_some_and(|(old, new)| !self.refines(after, self.pointer(old), self.pointer(new)));
+                return pair.is_some_and(|(old, new)| {
+                    !self.refines(after, self.pointer(old), self.pointer(new))
+                });
             }
             let changed = b.poison | (b.undef | (a.bits ^ b.bits)) & !a.undef;
-            let is_swapped =
-                a.object.is_known() && b.object.is_known() && a.object != b.object && a.is_defined();
+            let is_swapped = a.object.is_known()
+                && b.object.is_known()
+                && a.object != b.object
+                && a.is_defined();
             a.poison == 0 && a.object != ObjectId::BLOCKS && (changed != 0 || is_swapped)
         })
     }
@@ -111,7 +123,8 @@ impl<'a, 'p> Comparison<'a, 'p> {
         }
         for id in unknown::written_shared(after) {
             let is_listed = seen.objects.iter().any(|object| object.0 == id);
-            if seen.has_shared && !is_listed && self.before.memory[id].kind != Kind::Variable(None) {
+            if seen.has_shared && !is_listed && self.before.memory[id].kind != Kind::Variable(None)
+            {
                 let cells = unknown::unwritten_cells(after, id)?;
                 self.object(after, id, &cells, when)?;
             }
@@ -126,12 +139,19 @@ impl<'a, 'p> Comparison<'a, 'p> {
         old: &[Cell],
         when: &dyn Fn() -> String,
     ) -> Flow<()> {
-        let Some(start) = self.counterpart(id).filter(|_| !unknown::is_hidden(after, id)) else {
+        let Some(start) = self
+            .counterpart(id)
+            .filter(|_| !unknown::is_hidden(after, id))
+        else {
             return Ok(());
         };
         let name = || describe::object(self.before, id);
         if after.memory[start.object].life != Life::Alive {
-            return stop(Stop::Differs(format!("{}, {} is no longer alive", when(), name())));
+            return stop(Stop::Differs(format!(
+                "{}, {} is no longer alive",
+                when(),
+                name()
+            )));
         }
         after.touch(start.object)?;
         let object = &after.memory[start.object];
@@ -139,12 +159,20 @@ impl<'a, 'p> Comparison<'a, 'p> {
         let shift = (start.bits as u64).wrapping_sub(object.address) as i64;
         let (skipped, new) = (
             shift.min(0).unsigned_abs() as usize,
-            object.cells.get(shift.max(0) as usize..).unwrap_or_default(),
+            object
+                .cells
+                .get(shift.max(0) as usize..)
+                .unwrap_or_default(),
         );
         let old = old.get(skipped..).unwrap_or_default();
-        let Some(offset) = self.first_difference(after, old, new) else { return Ok(()) };
+        let Some(offset) = self.first_difference(after, old, new) else {
+            return Ok(());
+        };
         let (name, place) = (describe::object(self.before, id), offset + skipped);
         let [old, new] = [old, new].map(|cells| describe::bytes(&cells[offset..]));
-        stop(Stop::Differs(format!("{}, byte {place} of {name} starts {new} instead of {old}", when())))
+        stop(Stop::Differs(format!(
+            "{}, byte {place} of {name} starts {new} instead of {old}",
+            when()
+        )))
     }
 }

@@ -18,9 +18,9 @@ pub(super) struct ConvergentCall {
 impl ConvergentCall {
     pub(super) fn new(machine: &Machine, call: &External) -> ConvergentCall {
         let calls = machine.active_calls();
-        let is_comparable = calls
-            .iter()
-            .all(|&(f, inst)| f.call_has(inst, Attr::Convergent) && !may_be_in_loop(f, f.block_of(inst)));
+        let is_comparable = calls.iter().all(|&(f, inst)| {
+            f.call_has(inst, Attr::Convergent) && !may_be_in_loop(f, f.block_of(inst))
+        });
         let path: Vec<_> = calls.iter().map(|&(f, inst)| (f.id, inst)).collect();
         ConvergentCall {
             callee: call.name.escape_ascii().to_string(),
@@ -33,8 +33,14 @@ impl ConvergentCall {
 fn may_be_in_loop(f: FunctionRef, block: BlockId) -> bool {
     let dominators = Dominators::new(f.body);
     let position = dominators.position(block);
-    let mut later_blocks = dominators.order().iter().filter(|&&other| dominators.position(other) >= position);
-    later_blocks.any(|&other| f.successors(other).any(|next| dominators.position(next) <= position))
+    let mut later_blocks = dominators
+        .order()
+        .iter()
+        .filter(|&&other| dominators.position(other) >= position);
+    later_blocks.any(|&other| {
+        f.successors(other)
+            .any(|next| dominators.position(next) <= position)
+    })
 }
 
 /// Which place in one version has stood for which in the other, in the trials so far.
@@ -46,15 +52,27 @@ pub(super) struct Meetings {
 
 impl Meetings {
     /// Takes the calls of both runs of a trial, and says what is wrong if anything is.
-    pub(super) fn add(&mut self, before: &[ConvergentCall], after: &[ConvergentCall]) -> Result<(), String> {
+    pub(super) fn add(
+        &mut self,
+        before: &[ConvergentCall],
+        after: &[ConvergentCall],
+    ) -> Result<(), String> {
         // A call without effects may have gone, and then the others cannot be paired.
-        if !before.iter().map(|call| &call.callee).eq(after.iter().map(|call| &call.callee)) {
+        if !before
+            .iter()
+            .map(|call| &call.callee)
+            .eq(after.iter().map(|call| &call.callee))
+        {
             return Ok(());
         }
         for (first, second) in before.iter().zip(after) {
-            let (Some(old), Some(new), callee) = (first.place, second.place, &first.callee) else { continue };
+            let (Some(old), Some(new), callee) = (first.place, second.place, &first.callee) else {
+                continue;
+            };
             if *self.forwards.entry(old).or_insert(new) != new {
-                return Err(format!("threads that met at one convergent call of @{callee} now reach two"));
+                return Err(format!(
+                    "threads that met at one convergent call of @{callee} now reach two"
+                ));
             }
             if *self.backwards.entry(new).or_insert(old) != old {
                 return Err(format!(

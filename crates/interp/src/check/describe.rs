@@ -34,10 +34,23 @@ fn lane(machine: &Machine, part: &Part, lane: &Lane) -> String {
         _ if lane.poison => "poison".into(),
         _ if lane.undef == Lane::undef(part.width).undef => "undef".into(),
         _ if lane.undef != 0 => format!("{:#x} with the bits {:#x} undef", lane.bits, lane.undef),
-        Some(kind) => format!("{:?} ({:#x})", Float { kind, bits: lane.bits }.to_f64(), lane.bits),
+        Some(kind) => format!(
+            "{:?} ({:#x})",
+            Float {
+                kind,
+                bits: lane.bits
+            }
+            .to_f64(),
+            lane.bits
+        ),
         None if lane.object.is_known() => {
-            let offset = (lane.bits as u64).wrapping_sub(machine.memory[lane.object].address) as i64;
-            format!("{}{offset:+} ({:#x})", object(machine, lane.object), lane.bits)
+            let offset =
+                (lane.bits as u64).wrapping_sub(machine.memory[lane.object].address) as i64;
+            format!(
+                "{}{offset:+} ({:#x})",
+                object(machine, lane.object),
+                lane.bits
+            )
         }
         None if part.ty.is_pointer() && lane.bits == 0 => "null".into(),
         None if part.ty.is_pointer() || part.ty.int_width() != Some(part.width) => {
@@ -50,7 +63,11 @@ fn lane(machine: &Machine, part: &Part, lane: &Lane) -> String {
 
 fn list(items: impl ExactSizeIterator<Item = String>, most: usize, separator: &str) -> String {
     let more = (items.len() > most).then(|| "...".to_string());
-    items.take(most).chain(more).collect::<Vec<_>>().join(separator)
+    items
+        .take(most)
+        .chain(more)
+        .collect::<Vec<_>>()
+        .join(separator)
 }
 
 pub(super) fn value(machine: &Machine, value: &Datum) -> String {
@@ -58,11 +75,19 @@ pub(super) fn value(machine: &Machine, value: &Datum) -> String {
         return "?".into();
     };
     let lanes = list(
-        shape.parts.iter().zip(&value.lanes).map(|(part, value)| lane(machine, part, value)),
+        shape
+            .parts
+            .iter()
+            .zip(&value.lanes)
+            .map(|(part, value)| lane(machine, part, value)),
         LANES,
         ", ",
     );
-    if value.lanes.len() == 1 { lanes } else { format!("<{lanes}>") }
+    if value.lanes.len() == 1 {
+        lanes
+    } else {
+        format!("<{lanes}>")
+    }
 }
 
 pub(super) fn bytes(cells: &[Cell]) -> String {
@@ -75,8 +100,15 @@ pub(super) fn bytes(cells: &[Cell]) -> String {
 }
 
 pub(super) fn call(machine: &Machine, name: &[u8], args: &[Datum]) -> String {
-    let name = if name.is_empty() { "a pointer".into() } else { format!("@{}", name.escape_ascii()) };
-    format!("{name}({})", list(args.iter().map(|arg| value(machine, arg)), LANES, ", "))
+    let name = if name.is_empty() {
+        "a pointer".into()
+    } else {
+        format!("@{}", name.escape_ascii())
+    };
+    format!(
+        "{name}({})",
+        list(args.iter().map(|arg| value(machine, arg)), LANES, ", ")
+    )
 }
 
 pub(super) fn event(machine: &Machine, event: &Event) -> String {
@@ -103,10 +135,19 @@ pub(super) fn counterexample(
         Ending::Unwinds(_) => format!("{} unwinds", event(before, call)),
         Ending::Never => format!("{} does not return", event(before, call)),
     };
-    let mut text =
-        format!("{cause}\n  input: {}", if arguments.is_empty() { "no arguments" } else { &arguments });
+    let mut text = format!(
+        "{cause}\n  input: {}",
+        if arguments.is_empty() {
+            "no arguments"
+        } else {
+            &arguments
+        }
+    );
     if !trace.events.is_empty() {
-        text += &format!("\n  calls: {}", list(trace.events.iter().map(outcome), CALLS, "; "));
+        text += &format!(
+            "\n  calls: {}",
+            list(trace.events.iter().map(outcome), CALLS, "; ")
+        );
     }
     text
 }

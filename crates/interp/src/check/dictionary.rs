@@ -25,7 +25,9 @@ impl Dictionary {
         let mut dictionary = Dictionary::default();
         for (version, f) in versions.into_iter().zip(pair) {
             dictionary.add_function(f);
-            let callees = f.all_insts().filter_map(|inst| version.function(f.callee(inst)?.0));
+            let callees = f
+                .all_insts()
+                .filter_map(|inst| version.function(f.callee(inst)?.0));
             for callee in callees.take(MOST_CALLEES) {
                 dictionary.add_function(callee);
             }
@@ -58,24 +60,34 @@ impl Dictionary {
     }
 
     fn add_constant(&mut self, module: &Module, value: Value) {
-        let members = module.as_constant(value).map_or(&[][..], |constant| constant.operands());
+        let members = module
+            .as_constant(value)
+            .map_or(&[][..], |constant| constant.operands());
         for &value in members.iter().take(16).chain([&value]) {
-            self.integers.extend(module.as_int(value).map(|int| int.signed()));
-            self.floats.extend(planish_fold::to_float(module, value).map(Float::to_f64));
+            self.integers
+                .extend(module.as_int(value).map(|int| int.signed()));
+            self.floats
+                .extend(planish_fold::to_float(module, value).map(Float::to_f64));
         }
     }
 
     /// Solves `value == bound` for what `value` is computed from: `2 * x + 1 < 40` changes at 19.
     fn add_limits(&mut self, f: FunctionRef, mut value: Value, bound: Value) {
         let constant = |value| f.module.as_int(value).map(|int| int.signed());
-        let Some(mut limit) = constant(bound) else { return };
+        let Some(mut limit) = constant(bound) else {
+            return;
+        };
         for _ in 0..LONGEST_CHAIN {
             match f.def(value) {
                 View::Cast { value: source, .. } | View::Freeze(source) => value = source,
                 View::Binary { opcode, lhs, rhs } if let Some(operand) = constant(rhs) => {
                     (value, limit) = (lhs, undone(opcode, limit, operand));
                 }
-                View::Binary { opcode: Opcode::Sub, lhs, rhs } if let Some(operand) = constant(lhs) => {
+                View::Binary {
+                    opcode: Opcode::Sub,
+                    lhs,
+                    rhs,
+                } if let Some(operand) = constant(lhs) => {
                     (value, limit) = (rhs, operand.wrapping_sub(limit));
                 }
                 _ => break,
@@ -85,9 +97,14 @@ impl Dictionary {
     }
 
     pub(super) fn integer(&self, random: &mut Rng, width: u32) -> u128 {
-        let mention = |random: &mut Rng| random.choice(&self.integers).map_or(0, |&number| number as u128);
-        let near =
-            |random: &mut Rng, number: u128| number.wrapping_add_signed([0, 0, 1, -1][random.usize(..4)]);
+        let mention = |random: &mut Rng| {
+            random
+                .choice(&self.integers)
+                .map_or(0, |&number| number as u128)
+        };
+        let near = |random: &mut Rng, number: u128| {
+            number.wrapping_add_signed([0, 0, 1, -1][random.usize(..4)])
+        };
         let limit = random.choice(&self.limits).filter(|_| random.u8(..5) == 0);
         let number = match random.u8(..18) {
             _ if let Some(&limit) = limit => near(random, limit as u128),
@@ -122,12 +139,26 @@ impl Dictionary {
             0..=3 => nearest(SPECIAL[random.usize(..SPECIAL.len())]),
             4 | 5 => nearest(random.choice(&self.floats).copied().unwrap_or(3.0)),
             6 => nearest(random.u32(..64).into()),
-            7 if is_plain => Float { kind, bits: random.u128(..3) + 1 },
-            8 if is_plain => Float { kind, bits: nearest(f64::INFINITY).bits - 1 },
-            9 if is_plain => Float { kind, bits: random.u128(..) & low_bits(kind.bits()) },
+            7 if is_plain => Float {
+                kind,
+                bits: random.u128(..3) + 1,
+            },
+            8 if is_plain => Float {
+                kind,
+                bits: nearest(f64::INFINITY).bits - 1,
+            },
+            9 if is_plain => Float {
+                kind,
+                bits: random.u128(..) & low_bits(kind.bits()),
+            },
             _ => nearest(random.f64() * f64::from(1 << random.u32(..20)) / 16.0),
         };
-        if random.u8(..3) == 0 { value.negated() } else { value }.bits
+        if random.u8(..3) == 0 {
+            value.negated()
+        } else {
+            value
+        }
+        .bits
     }
 }
 

@@ -34,8 +34,9 @@ impl Ending {
         if !unknown::is_foreign(call) {
             let is_expected = f.opcode(inst) == Opcode::Invoke || never_returns;
             if is_expected && random.u8(..3) == 0 || is_unruly && random.u8(..5) == 0 {
-                let exception =
-                    random.choice(machine.interesting_exceptions()?).unwrap_or(Exception::FOREIGN);
+                let exception = random
+                    .choice(machine.interesting_exceptions()?)
+                    .unwrap_or(Exception::FOREIGN);
                 if machine.may_throw(exception)? {
                     return Ok(Ending::Unwinds(exception));
                 }
@@ -49,18 +50,31 @@ impl Ending {
                 }
             }
         }
-        Ok(if never_returns { Ending::Never } else { Ending::Returns })
+        Ok(if never_returns {
+            Ending::Never
+        } else {
+            Ending::Returns
+        })
     }
 
     /// Ends the call in this way.
-    pub(super) fn happen(self, machine: &mut Machine, call: &External, result: Lanes) -> Flow<Lanes> {
+    pub(super) fn happen(
+        self,
+        machine: &mut Machine,
+        call: &External,
+        result: Lanes,
+    ) -> Flow<Lanes> {
         let promises_return = call.caller.call_has(call.inst, Attr::WillReturn);
         match self {
             Ending::Returns => Ok(result),
             Ending::Unwinds(exception) => machine.throw(exception),
             Ending::Jumps(target) if !promises_return => stop(Stop::LongJump { target, value: 1 }),
-            Ending::Never if !promises_return && !machine.is_promised(Attr::WillReturn) => stop(Stop::Halt),
-            Ending::Jumps(_) | Ending::Never => undefined("a call does not return, in spite of willreturn"),
+            Ending::Never if !promises_return && !machine.is_promised(Attr::WillReturn) => {
+                stop(Stop::Halt)
+            }
+            Ending::Jumps(_) | Ending::Never => {
+                undefined("a call does not return, in spite of willreturn")
+            }
         }
     }
 }
@@ -75,8 +89,11 @@ fn not_declared(machine: &Machine, call: &External) -> SmallVec<[Attr; 4]> {
     let declared = module.attrs(f.call_attributes(call.inst)[1].function);
     let memory = f.call_memory(call.inst);
     // A call back into the module starts at a function that the callee can name.
-    let can_be_named = machine.outermost_function().is_some_and(|id| !module.global(id).linkage.is_local());
-    let can_call_back = can_be_named && !f.call_has(call.inst, Attr::NoCallback) && !call.is_assembly();
+    let can_be_named = machine
+        .outermost_function()
+        .is_some_and(|id| !module.global(id).linkage.is_local());
+    let can_call_back =
+        can_be_named && !f.call_has(call.inst, Attr::NoCallback) && !call.is_assembly();
     let can_free = memory.on(MemoryRegion::Other).writes();
     let is_open = |kind: &Attr| match kind {
         _ if declared.has(*kind) => false,
@@ -84,7 +101,15 @@ fn not_declared(machine: &Machine, call: &External) -> SmallVec<[Attr; 4]> {
         Attr::NoFree => can_free,
         _ => true,
     };
-    [Attr::WillReturn, Attr::NoRecurse, Attr::NoFree, Attr::NoSync].into_iter().filter(is_open).collect()
+    [
+        Attr::WillReturn,
+        Attr::NoRecurse,
+        Attr::NoFree,
+        Attr::NoSync,
+    ]
+    .into_iter()
+    .filter(is_open)
+    .collect()
 }
 
 fn is_promised(machine: &Machine, call: &External, kind: Attr) -> bool {
@@ -99,7 +124,11 @@ pub(super) fn liberties(machine: &Machine, call: &External) -> SmallVec<[Attr; 4
 }
 
 /// One of those that the same call in the second run is promised to keep, with nothing to show for it.
-pub(super) fn unfounded_promise(machine: &Machine, call: &External, liberties: &[Attr]) -> Option<Attr> {
+pub(super) fn unfounded_promise(
+    machine: &Machine,
+    call: &External,
+    liberties: &[Attr],
+) -> Option<Attr> {
     let mut open = not_declared(machine, call).into_iter();
     open.find(|kind| liberties.contains(kind) && is_promised(machine, call, *kind))
 }

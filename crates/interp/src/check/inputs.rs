@@ -28,7 +28,14 @@ pub(super) struct Source<'a> {
 impl<'a> Source<'a> {
     pub(super) fn new(module: &'a Module, arbitrary: &'a Arbitrary, mut random: Rng) -> Source<'a> {
         let (is_tame, next_object) = ((arbitrary.seed / 4).is_multiple_of(4), random.usize(..64));
-        Source { module, arbitrary, random, is_tame, earlier: Vec::new(), next_object }
+        Source {
+            module,
+            arbitrary,
+            random,
+            is_tame,
+            earlier: Vec::new(),
+            next_object,
+        }
     }
 
     pub(super) fn value(&mut self, shape: &Shape, promises: &Promises) -> Lanes {
@@ -43,7 +50,8 @@ impl<'a> Source<'a> {
             self.earlier.push((part, lane));
             lanes.push(lane);
         }
-        let is_one_number = |part: &Part| part.ty.int_width().is_some_and(|width| width > part.width);
+        let is_one_number =
+            |part: &Part| part.ty.int_width().is_some_and(|width| width > part.width);
         if !promises.defined && !self.is_tame && !lanes.is_empty() && self.random.u8(..14) == 0 {
             match shape.parts.iter().any(is_one_number) {
                 true => lanes.fill(Lane::POISON),
@@ -58,21 +66,29 @@ impl<'a> Source<'a> {
         let like = random
             .choice(&self.earlier)
             .filter(|earlier| (earlier.0.ty, earlier.0.width) == (part.ty, part.width));
-        let like = like.map(|earlier| earlier.1).filter(|_| !self.is_tame && random.u8(..3) == 0);
+        let like = like
+            .map(|earlier| earlier.1)
+            .filter(|_| !self.is_tame && random.u8(..3) == 0);
         if part.ty.is_pointer() {
             return self.pointer(part, like, promises);
         }
-        let range = promises.ranges.first().and_then(|ranges| random.choice(ranges));
+        let range = promises
+            .ranges
+            .first()
+            .and_then(|ranges| random.choice(ranges));
         let bits = match (part.ty.float_kind(), like, range) {
-            (_, _, Some(&(lower, upper))) if random.bool() => lower
-                .unsigned()
-                .wrapping_add(dictionary.integer(random, part.width) % (upper - lower).unsigned().max(1)),
+            (_, _, Some(&(lower, upper))) if random.bool() => lower.unsigned().wrapping_add(
+                dictionary.integer(random, part.width) % (upper - lower).unsigned().max(1),
+            ),
             (Some(_), Some(like), _) => like.bits,
             (Some(kind), ..) => dictionary.float(random, kind),
-            (_, Some(like), _) => {
-                [like.bits, like.bits, like.bits.wrapping_add(1), !like.bits, like.bits.wrapping_neg()]
-                    [random.usize(..5)]
-            }
+            (_, Some(like), _) => [
+                like.bits,
+                like.bits,
+                like.bits.wrapping_add(1),
+                !like.bits,
+                like.bits.wrapping_neg(),
+            ][random.usize(..5)],
             _ if self.is_tame => random.u128(..8),
             _ => dictionary.integer(random, part.width),
         };
@@ -86,17 +102,22 @@ impl<'a> Source<'a> {
         match (like.filter(|like| like.bits != 0), self.random.u8(..16)) {
             _ if self.is_tame || fresh.bits == 0 => fresh,
             // The same address as another pointer, but of another object.
-            (Some(like), 0..=1) if promises.readable == 0 => Lane { object: fresh.object, ..like },
+            (Some(like), 0..=1) if promises.readable == 0 => Lane {
+                object: fresh.object,
+                ..like
+            },
             // The same address, and other bits besides.
-            (Some(like), 7..=8) if part.width > bits && promises.readable == 0 => {
-                Lane { bits: like.bits ^ 1 << bits, ..like }
-            }
+            (Some(like), 7..=8) if part.width > bits && promises.readable == 0 => Lane {
+                bits: like.bits ^ 1 << bits,
+                ..like
+            },
             (Some(like), 2..=6) => like.advanced(1 << self.random.u32(..5)),
             (Some(like), _) => like,
             (None, 0..=1) if !promises.dereferenceable => Lane::ZERO,
             // No more bytes than are promised can be accessed.
             (None, 2) => fresh.advanced(
-                (OBJECT_BYTES - LEAD_BYTES).saturating_sub(promises.align.round_up(promises.readable)),
+                (OBJECT_BYTES - LEAD_BYTES)
+                    .saturating_sub(promises.align.round_up(promises.readable)),
             ),
             (None, 3..=4) => fresh.advanced(1 << self.random.u32(..5)),
             (None, _) => fresh,
@@ -117,27 +138,55 @@ pub(super) struct Inputs {
 
 impl Inputs {
     pub(super) fn lanes(&self) -> Vec<Lane> {
-        self.args.iter().flat_map(|arg| arg.lanes.iter().copied()).collect()
+        self.args
+            .iter()
+            .flat_map(|arg| arg.lanes.iter().copied())
+            .collect()
     }
 }
 
 /// The widths of the lanes of the result and of each parameter. Types of two modules do not compare.
 pub(super) fn signature_widths(machine: &mut Machine, f: FunctionRef) -> Flow<Vec<Vec<u32>>> {
-    let widths = |ty: Type| Ok(machine.shapes.get(ty)?.parts.iter().map(|part| part.width).collect());
-    f.module.subtypes(f.module.global(f.id).value_type).map(widths).collect()
+    let widths = |ty: Type| {
+        Ok(machine
+            .shapes
+            .get(ty)?
+            .parts
+            .iter()
+            .map(|part| part.width)
+            .collect())
+    };
+    f.module
+        .subtypes(f.module.global(f.id).value_type)
+        .map(widths)
+        .collect()
 }
 
 /// Makes the same arguments, and the same objects, for both machines.
-pub(super) fn make(machines: &mut [Machine; 2], f: FunctionRef, arbitrary: &Arbitrary) -> Flow<Inputs> {
+pub(super) fn make(
+    machines: &mut [Machine; 2],
+    f: FunctionRef,
+    arbitrary: &Arbitrary,
+) -> Flow<Inputs> {
     let mut source = Source::new(f.module, arbitrary, arbitrary.random("arguments"));
-    let mut inputs =
-        Inputs { args: Vec::new(), private: Vec::new(), lost_on_unwind: Vec::new(), lost: Vec::new() };
+    let mut inputs = Inputs {
+        args: Vec::new(),
+        private: Vec::new(),
+        lost_on_unwind: Vec::new(),
+        lost: Vec::new(),
+    };
     for param in f.params() {
         let (ty, promises) = (f.op(param).ty, Promises::of_result(f, param));
         let lanes = match own_object(machines, f, param, &promises)? {
             Some(pointer) => {
-                let is_lost = f.value_attrs(param.into())[0].has_any(&[Attr::ByVal, Attr::DeadOnReturn]);
-                if is_lost { &mut inputs.lost } else { &mut inputs.private }.push(pointer.object);
+                let is_lost =
+                    f.value_attrs(param.into())[0].has_any(&[Attr::ByVal, Attr::DeadOnReturn]);
+                if is_lost {
+                    &mut inputs.lost
+                } else {
+                    &mut inputs.private
+                }
+                .push(pointer.object);
                 if f.value_attrs(param.into())[0].has_any(&[Attr::DeadOnUnwind, Attr::StructRet]) {
                     inputs.lost_on_unwind.push(pointer.object);
                 }
@@ -158,24 +207,40 @@ fn own_object(
     promises: &Promises,
 ) -> Flow<Option<Lane>> {
     let (ty, attrs) = (f.op(param).ty, f.value_attrs(param.into())[0]);
-    let is_alone =
-        attrs.has_any(&[Attr::NoAlias, Attr::ByVal, Attr::DeadOnReturn, Attr::InAlloca, Attr::SwiftError]);
-    let fits = promises.readable <= OBJECT_BYTES - LEAD_BYTES && promises.align.bytes() <= LEAD_BYTES;
+    let is_alone = attrs.has_any(&[
+        Attr::NoAlias,
+        Attr::ByVal,
+        Attr::DeadOnReturn,
+        Attr::InAlloca,
+        Attr::SwiftError,
+    ]);
+    let fits =
+        promises.readable <= OBJECT_BYTES - LEAD_BYTES && promises.align.bytes() <= LEAD_BYTES;
     if !ty.is_pointer() || fits && !is_alone {
         return Ok(None);
     }
     let (align, lead, size) = match attrs.type_value(Attr::ByVal) {
-        Some(copied) => {
-            (promises.align.max(f.module.preferred_align(copied)), 0, f.module.alloc_size(copied))
-        }
+        Some(copied) => (
+            promises.align.max(f.module.preferred_align(copied)),
+            0,
+            f.module.alloc_size(copied),
+        ),
         None => {
             let align = promises.align.max(Align::from_log2(7));
-            (align, align.bytes(), promises.readable.saturating_add(OBJECT_BYTES + align.bytes()))
+            (
+                align,
+                align.bytes(),
+                promises
+                    .readable
+                    .saturating_add(OBJECT_BYTES + align.bytes()),
+            )
         }
     };
     let mut pointer = Lane::ZERO;
     for machine in machines {
-        pointer = machine.memory.allocate(Kind::Private, size, align, machine.address_bits(ty))?;
+        pointer = machine
+            .memory
+            .allocate(Kind::Private, size, align, machine.address_bits(ty))?;
         machine.memory[pointer.object].writable = !attrs.has_any(&[Attr::ReadOnly, Attr::ReadNone]);
     }
     Ok(Some(pointer.advanced(lead)))

@@ -54,7 +54,13 @@ pub struct CheckOptions {
 
 impl Default for CheckOptions {
     fn default() -> CheckOptions {
-        CheckOptions { trials: 128, seed: 0, steps: 20_000, skip_local: false, threads: Threads::ALL }
+        CheckOptions {
+            trials: 128,
+            seed: 0,
+            steps: 20_000,
+            skip_local: false,
+            threads: Threads::ALL,
+        }
     }
 }
 
@@ -77,7 +83,8 @@ pub fn check(
     wanted: impl Fn(GlobalId) -> bool,
 ) -> Vec<(GlobalId, Verdict)> {
     let mut memory = Memory::new(TRIAL_BYTES, false);
-    memory.prefers_low_addresses = (0..16).any(|space| before.module.layout().pointer(space).index_bits < 32);
+    memory.prefers_low_addresses =
+        (0..16).any(|space| before.module.layout().pointer(space).index_bits < 32);
     let pool = Pool::allocate(&mut memory);
     let images = globals::place([before.module, after.module], memory);
     let steady = Steady::of(after.module, &images, options.skip_local);
@@ -86,21 +93,49 @@ pub fn check(
         let second = counterparts.get(&key).and_then(|&id| after.function(id));
         let global = second.map_or(before.module.global(id), |f| after.module.global(f.id));
         let is_skipped = options.skip_local && global.linkage.is_local();
-        Some((before.function(id).filter(|_| wanted(id) && !is_skipped)?, second))
+        Some((
+            before.function(id).filter(|_| wanted(id) && !is_skipped)?,
+            second,
+        ))
     };
     let pairs: Vec<_> = globals::keyed(before.module).filter_map(pair).collect();
-    let checker = || Checker::new([before, after], images.clone(), pool.clone(), steady.clone(), *options);
-    options.threads.for_work(pairs.len(), 4).map(pairs.into_iter(), checker, |checker, (first, second)| {
-        let missing = || Verdict::NotExercised("the second module does not define it".into());
-        (first.id, second.map_or_else(missing, |second| checker.verdict([first, second])))
-    })
+    let checker = || {
+        Checker::new(
+            [before, after],
+            images.clone(),
+            pool.clone(),
+            steady.clone(),
+            *options,
+        )
+    };
+    options.threads.for_work(pairs.len(), 4).map(
+        pairs.into_iter(),
+        checker,
+        |checker, (first, second)| {
+            let missing = || Verdict::NotExercised("the second module does not define it".into());
+            (
+                first.id,
+                second.map_or_else(missing, |second| checker.verdict([first, second])),
+            )
+        },
+    )
 }
 
 /// The least `vscale` that a function allows, and a greater one if it allows that too.
 pub(crate) fn vscales(f: FunctionRef) -> [u32; 2] {
-    let (least, greatest) =
-        f.attrs().value(Attr::VscaleRange).map_or((1, 0), |bits| ((bits >> 32) as u32, bits as u32));
-    [least.max(1), if least == greatest { least } else { least.saturating_mul(2) }.max(1)]
+    let (least, greatest) = f
+        .attrs()
+        .value(Attr::VscaleRange)
+        .map_or((1, 0), |bits| ((bits >> 32) as u32, bits as u32));
+    [
+        least.max(1),
+        if least == greatest {
+            least
+        } else {
+            least.saturating_mul(2)
+        }
+        .max(1),
+    ]
 }
 
 /// How one trial ends.
@@ -130,9 +165,17 @@ impl<'p> Checker<'p> {
     ) -> Checker<'p> {
         let steady = Rc::new(steady);
         let [first, second] = images;
-        let machines =
-            [Machine::new(programs[0], first, Role::Before), Machine::new(programs[1], second, Role::After)];
-        Checker { machines, pool: Rc::new(pool), steady, meetings: Meetings::default(), options }
+        let machines = [
+            Machine::new(programs[0], first, Role::Before),
+            Machine::new(programs[1], second, Role::After),
+        ];
+        Checker {
+            machines,
+            pool: Rc::new(pool),
+            steady,
+            meetings: Meetings::default(),
+            options,
+        }
     }
 
     /// A `vscale` of one hides code that takes a scalable vector for a fixed one, so it comes last.
@@ -145,20 +188,28 @@ impl<'p> Checker<'p> {
                 .chain(&[inst.into()])
                 .any(|&value| pair[0].module.is_scalable(pair[0].ty(value)))
         };
-        self.machines.iter_mut().for_each(|machine| machine.least_slot_align = Align::ONE);
+        self.machines
+            .iter_mut()
+            .for_each(|machine| machine.least_slot_align = Align::ONE);
         match self.verdict_at(pair, greater) {
             // Much old code counts on its stack slots being better aligned than it asks for.
             Verdict::NotExercised(reason) if reason.contains("aligned") => {
-                self.machines.iter_mut().for_each(|machine| machine.least_slot_align = Align::from_log2(6));
+                self.machines
+                    .iter_mut()
+                    .for_each(|machine| machine.least_slot_align = Align::from_log2(6));
                 self.verdict_at(pair, greater)
             }
-            Verdict::NotExercised(_) if pair[0].all_insts().any(is_scalable) => self.verdict_at(pair, least),
+            Verdict::NotExercised(_) if pair[0].all_insts().any(is_scalable) => {
+                self.verdict_at(pair, least)
+            }
             verdict => verdict,
         }
     }
 
     fn verdict_at(&mut self, pair: [FunctionRef<'p>; 2], vscale: u32) -> Verdict {
-        self.machines.iter_mut().for_each(|machine| machine.set_vscale(vscale));
+        self.machines
+            .iter_mut()
+            .for_each(|machine| machine.set_vscale(vscale));
         let [first, second] =
             [0, 1].map(|side| inputs::signature_widths(&mut self.machines[side], pair[side]));
         match (first, second) {
@@ -168,16 +219,23 @@ impl<'p> Checker<'p> {
             }
             _ => {}
         }
-        let dictionary =
-            Rc::new(Dictionary::of(self.machines.each_ref().map(|machine| machine.program), pair));
+        let dictionary = Rc::new(Dictionary::of(
+            self.machines.each_ref().map(|machine| machine.program),
+            pair,
+        ));
         self.meetings = Meetings::default();
         let (mut agreed, mut reason) = (0, "every result is allowed".to_string());
         let mut budget = self.options.steps.saturating_mul(STEPS_OF_ALL_TRIALS);
         for number in 0..self.options.trials {
-            let seed = self.options.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(number.into());
-            match self
-                .trial(pair, Arbitrary::new(seed, &self.pool, &dictionary, &self.steady, pair[0].module))
-            {
+            let seed = self
+                .options
+                .seed
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                .wrapping_add(number.into());
+            match self.trial(
+                pair,
+                Arbitrary::new(seed, &self.pool, &dictionary, &self.steady, pair[0].module),
+            ) {
                 Trial::Agrees => agreed += 1,
                 Trial::Vacuous => {}
                 Trial::Skipped(stop) if agreed == 0 => reason = stop.to_string(),
@@ -189,11 +247,19 @@ impl<'p> Checker<'p> {
                 break;
             }
         }
-        if agreed > 0 { Verdict::Agrees } else { Verdict::NotExercised(reason) }
+        if agreed > 0 {
+            Verdict::Agrees
+        } else {
+            Verdict::NotExercised(reason)
+        }
     }
 
     fn trial(&mut self, pair: [FunctionRef<'p>; 2], arbitrary: Arbitrary) -> Trial {
-        let flushings = [Flushing::Never, Flushing::KeepingSign, Flushing::ToPositiveZero];
+        let flushings = [
+            Flushing::Never,
+            Flushing::KeepingSign,
+            Flushing::ToPositiveZero,
+        ];
         let flushing = flushings[arbitrary.random("subnormals").usize(..flushings.len())];
         for (machine, steps) in self.machines.iter_mut().zip([1, PATIENCE]) {
             machine.reset(self.options.steps.saturating_mul(steps));
@@ -214,14 +280,21 @@ impl<'p> Checker<'p> {
             // Running out of steps is as good as looping for ever, so there is no point in waiting long.
             after.steps_left = self.options.steps.saturating_mul(2);
         }
-        match replay::replay(after, pair[1].id, &inputs, &trace, before, &mut self.meetings)
-            .map_err(|stop| *stop)
+        match replay::replay(
+            after,
+            pair[1].id,
+            &inputs,
+            &trace,
+            before,
+            &mut self.meetings,
+        )
+        .map_err(|stop| *stop)
         {
             Ok(()) if trace.is_vacuous => Trial::Vacuous,
             Ok(()) => Trial::Agrees,
-            Err(Stop::Differs(cause)) => {
-                Trial::Differs(describe::counterexample(before, pair[0], &inputs, &trace, &cause))
-            }
+            Err(Stop::Differs(cause)) => Trial::Differs(describe::counterexample(
+                before, pair[0], &inputs, &trace, &cause,
+            )),
             Err(stop) => Trial::Skipped(stop),
         }
     }

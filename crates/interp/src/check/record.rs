@@ -47,23 +47,36 @@ impl HandedPointer {
         size: u64,
         was_temporary: bool,
     ) -> Flow<()> {
-        let (pointer, object) = (call.args[self.argument].lanes[self.lane], &machine.memory[start.object]);
+        let (pointer, object) = (
+            call.args[self.argument].lanes[self.lane],
+            &machine.memory[start.object],
+        );
         let offset = (start.bits as u64).wrapping_sub(object.address) as i64;
         let clamp = |offset: i64| offset.clamp(0, object.size as i64) as usize;
         let span = clamp(offset)..clamp(offset.saturating_add(size as i64));
         if object.life != Life::Alive {
             return Ok(());
         }
-        let writes = self.access.writes() && unknown::arbitrary(machine).may_change(start.object, object);
+        let writes =
+            self.access.writes() && unknown::arbitrary(machine).may_change(start.object, object);
         machine.touch(start.object)?;
         machine.spend(span.len() as u64 / 64)?;
-        let mut access = Access { pointer, object: start.object, span, writes: false };
+        let mut access = Access {
+            pointer,
+            object: start.object,
+            span,
+            writes: false,
+        };
         // The second version may pass a parameter in place of a temporary, whose bytes were undefined.
         if self.access.reads() && !(was_temporary && writes) {
             machine.observe_unknown_read(&access)?;
         }
         access.writes = true;
-        if writes { machine.observe_write(&access) } else { Ok(()) }
+        if writes {
+            machine.observe_write(&access)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -114,19 +127,34 @@ pub(super) struct Recorder<'p> {
 
 impl<'p> Recorder<'p> {
     /// Fails if the run tells nothing about what the second version must do.
-    pub(super) fn record(machine: &mut Machine<'p>, function: GlobalId, inputs: &Inputs) -> Flow<Trace<'p>> {
-        let mut recorder = Recorder { lost: inputs.lost.clone(), ..Recorder::default() };
+    pub(super) fn record(
+        machine: &mut Machine<'p>,
+        function: GlobalId,
+        inputs: &Inputs,
+    ) -> Flow<Trace<'p>> {
+        let mut recorder = Recorder {
+            lost: inputs.lost.clone(),
+            ..Recorder::default()
+        };
         let outcome = machine.run(function, &inputs.lanes(), &mut recorder);
         let mut volatile = std::mem::take(&mut machine.volatile);
         let is_endless = outcome.as_ref().is_err_and(|stop| **stop == Stop::Endless);
         let is_halted = outcome.as_ref().is_err_and(|stop| **stop == Stop::Halt);
         let (ending, lanes) = match outcome {
             Ok(lanes) => (Ending::Returns, lanes),
-            Err(stop) if *stop == Stop::Unwind => (Ending::Unwinds(machine.exception), Lanes::new()),
-            Err(stop) if matches!(*stop, Stop::Halt | Stop::Endless) => (Ending::Never, Lanes::new()),
+            Err(stop) if *stop == Stop::Unwind => {
+                (Ending::Unwinds(machine.exception), Lanes::new())
+            }
+            Err(stop) if matches!(*stop, Stop::Halt | Stop::Endless) => {
+                (Ending::Never, Lanes::new())
+            }
             // Whatever stopped the run does not happen if a call before it does not return.
             Err(stop) => {
-                let last = recorder.events.iter().rposition(|event| event.may_not_return).ok_or(stop)?;
+                let last = recorder
+                    .events
+                    .iter()
+                    .rposition(|event| event.may_not_return)
+                    .ok_or(stop)?;
                 recorder.events.truncate(last + 1);
                 recorder.events[last].ending = Ending::Never;
                 volatile.truncate(recorder.events[last].volatile_count);
@@ -135,24 +163,43 @@ impl<'p> Recorder<'p> {
         };
         let mut seen = Snapshot::default();
         if ending != Ending::Never {
-            let is_kept = |id: &ObjectId| ending == Ending::Returns || !inputs.lost_on_unwind.contains(id);
+            let is_kept =
+                |id: &ObjectId| ending == Ending::Returns || !inputs.lost_on_unwind.contains(id);
             let private = inputs.private.iter().copied().filter(is_kept);
-            lanes.iter().map(|lane| lane.object).chain(private).for_each(|id| recorder.escape(machine, id));
+            lanes
+                .iter()
+                .map(|lane| lane.object)
+                .chain(private)
+                .for_each(|id| recorder.escape(machine, id));
             inputs.lost.iter().for_each(|&id| machine.memory.free(id));
             seen = recorder.snapshot(machine, Vec::new(), true)?;
         } else if is_halted && may_leave_by_long_jump(machine) {
             seen = recorder.snapshot(machine, Vec::new(), true)?;
-            seen.objects.retain(|object| machine.memory[object.0].kind.is_shared());
+            seen.objects
+                .retain(|object| machine.memory[object.0].kind.is_shared());
         }
-        let ty = machine.module.signature(machine.module.global(function).value_type).result;
+        let ty = machine
+            .module
+            .signature(machine.module.global(function).value_type)
+            .result;
         let is_open = |(lane, open): (&Lane, Lane)| lane.poison || lane.undef == open.undef;
         let is_vacuous = !lanes.is_empty()
-            && lanes.iter().zip(machine.shapes.get(ty)?.undef()).all(is_open)
+            && lanes
+                .iter()
+                .zip(machine.shapes.get(ty)?.undef())
+                .all(is_open)
             && recorder.events.is_empty()
             && seen.objects.is_empty()
-            || recorder.events.first().is_some_and(|event| event.is_foreign)
+            || recorder
+                .events
+                .first()
+                .is_some_and(|event| event.is_foreign)
             || recorder.assumptions.foreign.contains(&None);
-        let Recorder { events, assumptions, .. } = recorder;
+        let Recorder {
+            events,
+            assumptions,
+            ..
+        } = recorder;
         Ok(Trace {
             events,
             assumptions,
@@ -182,20 +229,39 @@ impl<'p> Recorder<'p> {
         if has_shared {
             objects.extend(unknown::written_shared(machine));
         }
-        let (mut snapshot, mut queue, mut followed) =
-            (Snapshot { objects: Vec::new(), has_shared }, objects.into_iter(), 0);
+        let (mut snapshot, mut queue, mut followed) = (
+            Snapshot {
+                objects: Vec::new(),
+                has_shared,
+            },
+            objects.into_iter(),
+            0,
+        );
         loop {
-            let next_escaped =
-                || self.escaped.get(followed).filter(|_| has_shared).copied().inspect(|_| followed += 1);
-            let Some(id) = queue.next().or_else(next_escaped) else { return Ok(snapshot) };
+            let next_escaped = || {
+                self.escaped
+                    .get(followed)
+                    .filter(|_| has_shared)
+                    .copied()
+                    .inspect(|_| followed += 1)
+            };
+            let Some(id) = queue.next().or_else(next_escaped) else {
+                return Ok(snapshot);
+            };
             let is_listed = snapshot.objects.iter().any(|seen| seen.0 == id);
-            if machine.memory[id].life != Life::Alive || is_listed || unknown::is_hidden(machine, id) {
+            if machine.memory[id].life != Life::Alive
+                || is_listed
+                || unknown::is_hidden(machine, id)
+            {
                 continue;
             }
             machine.touch(id)?;
             machine.spend(1 + machine.memory[id].size / 64)?;
             let cells = machine.memory[id].cells.clone();
-            for cell in cells.iter().filter(|cell| has_shared && cell.pointer_bytes > 0) {
+            for cell in cells
+                .iter()
+                .filter(|cell| has_shared && cell.pointer_bytes > 0)
+            {
                 self.escape(machine, cell.object);
             }
             snapshot.objects.push((id, cells));
@@ -251,7 +317,9 @@ impl<'p> Recorder<'p> {
                 && !unknown::is_hidden(machine, buffer.object)
                 || self.escaped.contains(&buffer.object);
             is_public && other.reads()
-                || handed.iter().any(|pointer| pointer.object == buffer.object && pointer.access.reads())
+                || handed
+                    .iter()
+                    .any(|pointer| pointer.object == buffer.object && pointer.access.reads())
         })
     }
 
@@ -259,11 +327,23 @@ impl<'p> Recorder<'p> {
         let (f, inst, is_foreign) = (call.caller, call.inst, unknown::is_foreign(call));
         let arbitrary = unknown::arbitrary(machine);
         let mut random = arbitrary.random(("event", self.events.len(), call.name));
-        let effects = if is_foreign { MemoryEffects::NONE } else { f.call_memory(inst) };
+        let effects = if is_foreign {
+            MemoryEffects::NONE
+        } else {
+            f.call_memory(inst)
+        };
         machine.hold_external_effects(effects)?;
         let keeps_to_arguments = arbitrary.temper() == Temper::Quiet || machine.is_call_confined();
-        let other = if keeps_to_arguments { ModRef::None } else { effects.on(MemoryRegion::Other) };
-        let mut handed = if is_foreign { Vec::new() } else { Recorder::handed_over(machine, call) };
+        let other = if keeps_to_arguments {
+            ModRef::None
+        } else {
+            effects.on(MemoryRegion::Other)
+        };
+        let mut handed = if is_foreign {
+            Vec::new()
+        } else {
+            Recorder::handed_over(machine, call)
+        };
 
         let any_has = |kind| (0..call.args.len()).any(|index| f.arg_has(inst, index, kind));
         // A pass can see that all of such an object is overwritten or dead.
@@ -276,16 +356,24 @@ impl<'p> Recorder<'p> {
             .filter(|pointer| pointer.access.writes())
             .all(|pointer| has_known_size(pointer.object));
         let is_optional = f.effects(inst).falls_through()
-            && !f.call_memory(inst).with(MemoryRegion::Argument, ModRef::None).overall().writes()
+            && !f
+                .call_memory(inst)
+                .with(MemoryRegion::Argument, ModRef::None)
+                .overall()
+                .writes()
             && (any_has(Attr::WriteOnly) || may_be_dead);
 
-        let writes = any_has(Attr::Initializes) || random.u8(..4) != 0 && !machine.expects_invariants();
+        let writes =
+            any_has(Attr::Initializes) || random.u8(..4) != 0 && !machine.expects_invariants();
         for pointer in &mut handed {
             let is_steady = !arbitrary.may_change(pointer.object, &machine.memory[pointer.object]);
             if is_steady && f.arg_has(inst, pointer.argument, Attr::Initializes) {
-                return unsupported("a call that initialises a variable which is taken as unwritten");
+                return unsupported(
+                    "a call that initialises a variable which is taken as unwritten",
+                );
             }
-            let can_keep_it = effects.on(MemoryRegion::Other) == ModRef::ReadWrite && pointer.access.writes();
+            let can_keep_it =
+                effects.on(MemoryRegion::Other) == ModRef::ReadWrite && pointer.access.writes();
             if can_keep_it && pointer.captured.contains(Captured::PROVENANCE) {
                 self.escape(machine, pointer.object);
             }
@@ -294,7 +382,10 @@ impl<'p> Recorder<'p> {
             }
         }
         let picked = |wanted: fn(ModRef) -> bool| {
-            handed.iter().filter(move |pointer| wanted(pointer.access)).map(|pointer| pointer.object)
+            handed
+                .iter()
+                .filter(move |pointer| wanted(pointer.access))
+                .map(|pointer| pointer.object)
         };
         let mut seen = self.snapshot(machine, picked(ModRef::reads).collect(), other.reads())?;
         seen.objects.retain(|object| {
@@ -303,12 +394,19 @@ impl<'p> Recorder<'p> {
         let overwrites_shared = writes && other.writes();
         // The second run finds a local object only through a pointer that is compared.
         let is_seen = |id: &ObjectId| seen.objects.iter().any(|object| object.0 == *id);
-        let escaped = self.escaped.iter().copied().filter(|id| overwrites_shared && is_seen(id));
+        let escaped = self
+            .escaped
+            .iter()
+            .copied()
+            .filter(|id| overwrites_shared && is_seen(id));
         let is_written = |id: &ObjectId| {
             machine.memory[*id].life == Life::Alive
                 && !(overwrites_shared && machine.memory[*id].kind.is_shared())
         };
-        let overwritten = picked(ModRef::writes).chain(escaped).filter(is_written).collect();
+        let overwritten = picked(ModRef::writes)
+            .chain(escaped)
+            .filter(is_written)
+            .collect();
         let target = self.jump_target_in_reach(machine, &handed, effects.on(MemoryRegion::Other));
         let ending = Ending::choose(machine, call, target, &mut random)?;
         Ok(Event {
@@ -321,7 +419,10 @@ impl<'p> Recorder<'p> {
             seen,
             overwritten,
             overwrites_shared,
-            result: Datum { ty: call.result, lanes: Lanes::new() },
+            result: Datum {
+                ty: call.result,
+                lanes: Lanes::new(),
+            },
             ending,
             is_foreign,
             is_optional,
@@ -334,12 +435,18 @@ impl<'p> Recorder<'p> {
 /// Whether the current call can read a `jmp_buf`. Then code outside the module may go on to read any
 /// shared memory, whatever the attributes of the call say.
 fn may_leave_by_long_jump(machine: &Machine) -> bool {
-    machine.active_calls().first().is_some_and(|&(f, call)| f.call_memory(call).overall().reads())
+    machine
+        .active_calls()
+        .first()
+        .is_some_and(|&(f, call)| f.call_memory(call).overall().reads())
 }
 
 /// A `tail` call accesses no stack slot of its caller.
 pub(super) fn is_hidden(machine: &Machine, call: &External, id: ObjectId) -> bool {
-    let is_tail = matches!(call.caller.op(call.inst).tail(), TailKind::Tail | TailKind::MustTail);
+    let is_tail = matches!(
+        call.caller.op(call.inst).tail(),
+        TailKind::Tail | TailKind::MustTail
+    );
     is_tail && machine.is_own_slot(id) || machine.is_behind_tail_call(id)
 }
 
@@ -383,8 +490,11 @@ impl<'p> World<'p> for Recorder<'p> {
             )?;
         }
         let promises = Promises::of_result(call.caller, call.inst);
-        event.result.lanes = unknown::result(machine, call, Event::key(number, ObjectId::NONE), &promises)?;
-        let outcome = event.ending.happen(machine, call, event.result.lanes.clone());
+        event.result.lanes =
+            unknown::result(machine, call, Event::key(number, ObjectId::NONE), &promises)?;
+        let outcome = event
+            .ending
+            .happen(machine, call, event.result.lanes.clone());
         self.events.push(event);
         outcome
     }

@@ -47,12 +47,18 @@ pub(super) fn is_foreign(call: &External) -> bool {
 }
 
 pub(super) fn arbitrary(machine: &Machine) -> Arbitrary {
-    machine.arbitrary.clone().expect("a machine that checks has arbitrary memory")
+    machine
+        .arbitrary
+        .clone()
+        .expect("a machine that checks has arbitrary memory")
 }
 
 /// Whether the second module alone knows what a variable holds.
 pub(super) fn is_hidden(machine: &Machine, id: ObjectId) -> bool {
-    machine.arbitrary.as_ref().is_some_and(|arbitrary| arbitrary.steady.hidden.contains(&id))
+    machine
+        .arbitrary
+        .as_ref()
+        .is_some_and(|arbitrary| arbitrary.steady.hidden.contains(&id))
 }
 
 /// What a run has taken for granted about unknown functions.
@@ -73,21 +79,34 @@ impl Assumptions {
     /// Whether this run, the second, has played the same functions in the same way as the first.
     pub(super) fn agree(&self, other: &Assumptions) -> bool {
         let is_within = |some: &Assumptions, all: &Assumptions| {
-            some.foreign.iter().all(|query| query.is_some() && all.foreign.contains(query))
+            some.foreign
+                .iter()
+                .all(|query| query.is_some() && all.foreign.contains(query))
                 && some.effects.iter().all(|call| {
                     all.effects.contains(call) || all.effects.iter().all(|other| other.0 != call.0)
                 })
         };
-        let has_special_ending = other.endings.values().any(|&ending| ending != Ending::Returns);
-        is_within(self, other) && is_within(other, self) && !(self.has_new_query && has_special_ending)
+        let has_special_ending = other
+            .endings
+            .values()
+            .any(|&ending| ending != Ending::Returns);
+        is_within(self, other)
+            && is_within(other, self)
+            && !(self.has_new_query && has_special_ending)
     }
 }
 
 /// The attributes of the function and of each parameter, if the call is direct.
 fn declared_attributes(call: &External) -> Vec<Vec<Attr>> {
-    let (module, declared) = (call.caller.module, call.caller.call_attributes(call.inst)[1]);
-    let sets = [declared.function].into_iter().chain(module.param_sets(declared.params).iter().copied());
-    sets.map(|set| module.attrs(set).iter().map(|(kind, _)| kind).collect()).collect()
+    let (module, declared) = (
+        call.caller.module,
+        call.caller.call_attributes(call.inst)[1],
+    );
+    let sets = [declared.function]
+        .into_iter()
+        .chain(module.param_sets(declared.params).iter().copied());
+    sets.map(|set| module.attrs(set).iter().map(|(kind, _)| kind).collect())
+        .collect()
 }
 
 /// The result of a call, unless it is an event. The second run is given the assumptions of the first.
@@ -104,17 +123,32 @@ pub(super) fn answer<'p>(
     }
     let (f, inst) = (call.caller, call.inst);
     if f.call_has(inst, Attr::Convergent) {
-        machine.spend(machine.active_calls().iter().map(|(f, _)| f.block_count() as u64).sum())?;
-        assumptions.convergent_calls.push(ConvergentCall::new(machine, call));
+        machine.spend(
+            machine
+                .active_calls()
+                .iter()
+                .map(|(f, _)| f.block_count() as u64)
+                .sum(),
+        )?;
+        assumptions
+            .convergent_calls
+            .push(ConvergentCall::new(machine, call));
     }
-    if [Attr::AllocKind, Attr::AllocSize, Attr::ReturnsTwice].iter().any(|&kind| f.call_has(inst, kind))
+    if [Attr::AllocKind, Attr::AllocSize, Attr::ReturnsTwice]
+        .iter()
+        .any(|&kind| f.call_has(inst, kind))
         || (0..call.args.len()).any(|index| f.arg_has(inst, index, Attr::AllocAlign))
     {
         return unsupported("calls of allocators and of functions that return twice");
     }
     let memory = f.call_memory(inst);
-    let effects = (digest(call.name), digest((memory, declared_attributes(call))));
-    assumptions.effects.extend((!assumptions.effects.contains(&effects)).then_some(effects));
+    let effects = (
+        digest(call.name),
+        digest((memory, declared_attributes(call))),
+    );
+    assumptions
+        .effects
+        .extend((!assumptions.effects.contains(&effects)).then_some(effects));
     if memory.overall().writes() || f.call_has(inst, Attr::NoReturn) {
         return Ok(None);
     }
@@ -126,9 +160,15 @@ pub(super) fn answer<'p>(
         return unsupported("a call that only reads, and is promised not to read some memory");
     }
     let arguments = argument_digest(machine, call, memory.on(MemoryRegion::Argument).reads())?;
-    let shared = if memory.on(MemoryRegion::Other).reads() { shared_digest(machine)? } else { Some(0) };
+    let shared = if memory.on(MemoryRegion::Other).reads() {
+        shared_digest(machine)?
+    } else {
+        Some(0)
+    };
     if is_foreign(call) {
-        assumptions.foreign.push(arguments.map(|arguments| digest((call.name, arguments))));
+        assumptions
+            .foreign
+            .push(arguments.map(|arguments| digest((call.name, arguments))));
     }
     let Some(key) = arguments.zip(shared).map(|seen| digest((call.name, seen))) else {
         assumptions.has_new_query = true;
@@ -140,7 +180,12 @@ pub(super) fn answer<'p>(
             assumptions.has_new_query = true;
             Ending::Returns
         }
-        None => Ending::choose(machine, call, None, &mut arbitrary(machine).random(("ending", key)))?,
+        None => Ending::choose(
+            machine,
+            call,
+            None,
+            &mut arbitrary(machine).random(("ending", key)),
+        )?,
     };
     assumptions.endings.insert(key, ending);
     // The attributes of one call may be dropped, so only those of the callee shape the result.
@@ -150,18 +195,26 @@ pub(super) fn answer<'p>(
 }
 
 pub(super) fn returned_argument<'a>(call: &External<'a, '_>) -> Option<&'a Datum> {
-    let index = (0..call.args.len()).find(|&index| call.caller.arg_has(call.inst, index, Attr::Returned))?;
+    let index = (0..call.args.len())
+        .find(|&index| call.caller.arg_has(call.inst, index, Attr::Returned))?;
     Some(&call.args[index])
 }
 
 /// A result that depends on `key` alone.
-pub(super) fn result(machine: &mut Machine, call: &External, key: u64, promises: &Promises) -> Flow<Lanes> {
+pub(super) fn result(
+    machine: &mut Machine,
+    call: &External,
+    key: u64,
+    promises: &Promises,
+) -> Flow<Lanes> {
     let (f, arbitrary) = (call.caller, arbitrary(machine));
     match returned_argument(call) {
         Some(arg) if arg.ty == call.result => Ok(arg.lanes.clone()),
         Some(_) => unsupported("a returned argument of another type"),
         None if call.result.is_pointer()
-            && f.value_attrs(call.inst.into()).iter().any(|attrs| attrs.has(Attr::NoAlias)) =>
+            && f.value_attrs(call.inst.into())
+                .iter()
+                .any(|attrs| attrs.has(Attr::NoAlias)) =>
         {
             Ok(Lanes::from_elem(new_block(machine, call.result, key)?, 1))
         }
@@ -176,8 +229,12 @@ pub(super) fn result(machine: &mut Machine, call: &External, key: u64, promises:
 
 /// A heap block that an unknown function has made and filled.
 pub(super) fn new_block(machine: &mut Machine, ty: Type, key: u64) -> Flow<Lane> {
-    let block =
-        machine.memory.allocate(Kind::Heap, OBJECT_BYTES, Align::from_log2(6), machine.address_bits(ty))?;
+    let block = machine.memory.allocate(
+        Kind::Heap,
+        OBJECT_BYTES,
+        Align::from_log2(6),
+        machine.address_bits(ty),
+    )?;
     overwrite(machine, block, OBJECT_BYTES, key).map(|()| block)
 }
 
@@ -205,14 +262,20 @@ pub(super) fn overwrite(machine: &mut Machine, start: Lane, size: u64, key: u64)
 pub(super) fn overwrite_shared(machine: &mut Machine) -> Flow<()> {
     if let Some(arbitrary) = &mut machine.arbitrary {
         arbitrary.epoch += 1;
-        machine.memory.forget(|id, object| arbitrary.may_change(id, object));
+        machine
+            .memory
+            .forget(|id, object| arbitrary.may_change(id, object));
     }
     machine.observe_shared_overwritten()
 }
 
 /// `None` if an argument is not defined, so that a refinement of it would give another digest.
 fn argument_digest(machine: &mut Machine, call: &External, reads: bool) -> Flow<Option<u64>> {
-    let mut sum = digest(if call.name.is_empty() { call.pointer.bits } else { 0 });
+    let mut sum = digest(if call.name.is_empty() {
+        call.pointer.bits
+    } else {
+        0
+    });
     for (index, arg) in call.args.iter().enumerate() {
         let reads = reads
             && !call
@@ -226,7 +289,11 @@ fn argument_digest(machine: &mut Machine, call: &External, reads: bool) -> Flow<
             let object = &machine.memory[id];
             // A local copy of a constant may be replaced by the constant.
             let is_constant = id.is_known() && !arbitrary(machine).may_change(id, object);
-            let address = if object.kind.has_open_address() || is_constant { 0 } else { lane.bits };
+            let address = if object.kind.has_open_address() || is_constant {
+                0
+            } else {
+                lane.bits
+            };
             let is_readable = object.life == Life::Alive && object.span(lane.bits, 1).is_some();
             let is_edge = object.kind.is_local() && !is_readable;
             let first = if reads && is_readable {
@@ -250,8 +317,13 @@ fn is_plain(machine: &Machine, cell: &Cell) -> bool {
 
 /// The shared objects that the module has written, by id.
 pub(super) fn written_shared(machine: &Machine) -> Vec<ObjectId> {
-    let mut written: Vec<_> =
-        machine.memory.touched.iter().copied().filter(|&id| machine.memory[id].dirty).collect();
+    let mut written: Vec<_> = machine
+        .memory
+        .touched
+        .iter()
+        .copied()
+        .filter(|&id| machine.memory[id].dirty)
+        .collect();
     written.sort_unstable();
     written
 }
@@ -275,7 +347,11 @@ fn shared_digest(machine: &mut Machine) -> Flow<Option<u64>> {
             if new != old && !is_plain(machine, &new) {
                 return Ok(None);
             }
-            sum = if new.bits == old.bits { sum } else { digest((sum, id, offset, new.bits)) };
+            sum = if new.bits == old.bits {
+                sum
+            } else {
+                digest((sum, id, offset, new.bits))
+            };
         }
     }
     Ok(Some(sum))

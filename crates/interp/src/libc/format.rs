@@ -28,7 +28,8 @@ struct Directive<'a> {
 }
 
 fn take<'a>(text: &mut &'a [u8], wanted: &[u8]) -> &'a [u8] {
-    text.split_off(..text.iter().take_while(|byte| wanted.contains(byte)).count()).unwrap_or_default()
+    text.split_off(..text.iter().take_while(|byte| wanted.contains(byte)).count())
+        .unwrap_or_default()
 }
 
 impl Call<'_, '_> {
@@ -54,34 +55,63 @@ impl Call<'_, '_> {
     /// The next argument. One that is listed may have any type of the same kind and at least the size.
     fn next(&mut self, arguments: &mut Arguments, ty: Type) -> Flow<Datum> {
         let value = match arguments {
-            Arguments::Cursor(cursor) => Datum { ty, lanes: self.machine.take_argument(cursor, ty)? },
+            Arguments::Cursor(cursor) => Datum {
+                ty,
+                lanes: self.machine.take_argument(cursor, ty)?,
+            },
             Arguments::Listed(rest) => match rest.split_off_first() {
-                Some(value) if value.ty.is_scalar() && value.ty.is_float() == ty.is_float() => value.clone(),
+                Some(value) if value.ty.is_scalar() && value.ty.is_float() == ty.is_float() => {
+                    value.clone()
+                }
                 _ => return undefined("the arguments do not match the format string"),
             },
         };
-        value.first().defined("a value that is printed").map(|_| value)
+        value
+            .first()
+            .defined("a value that is printed")
+            .map(|_| value)
     }
 
     fn amount(&mut self, text: &mut &[u8], arguments: &mut Arguments) -> Flow<i64> {
         Ok(match take(text, b"*") {
-            [] => take(text, b"0123456789")
-                .iter()
-                .fold(0i64, |sum, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into())),
+            [] => take(text, b"0123456789").iter().fold(0i64, |sum, digit| {
+                sum.saturating_mul(10).saturating_add((digit - b'0').into())
+            }),
             _ => (self.next(arguments, Type::I32)?.first().bits as i32).into(),
         })
     }
 
-    fn directive<'a>(&mut self, text: &mut &'a [u8], arguments: &mut Arguments) -> Flow<Directive<'a>> {
+    fn directive<'a>(
+        &mut self,
+        text: &mut &'a [u8],
+        arguments: &mut Arguments,
+    ) -> Flow<Directive<'a>> {
         let flags = take(text, b"-+ #0");
         let width = self.amount(text, arguments)?;
-        let precision =
-            if take(text, b".").is_empty() { None } else { self.amount(text, arguments)?.try_into().ok() };
-        let (left, width) = (width < 0 || flags.contains(&b'-'), width.unsigned_abs() as usize);
-        Ok(Directive { flags, left, width, precision, length: take(text, b"hlLjzt") })
+        let precision = if take(text, b".").is_empty() {
+            None
+        } else {
+            self.amount(text, arguments)?.try_into().ok()
+        };
+        let (left, width) = (
+            width < 0 || flags.contains(&b'-'),
+            width.unsigned_abs() as usize,
+        );
+        Ok(Directive {
+            flags,
+            left,
+            width,
+            precision,
+            length: take(text, b"hlLjzt"),
+        })
     }
 
-    fn convert(&mut self, conversion: u8, directive: &Directive, arguments: &mut Arguments) -> Flow<Vec<u8>> {
+    fn convert(
+        &mut self,
+        conversion: u8,
+        directive: &Directive,
+        arguments: &mut Arguments,
+    ) -> Flow<Vec<u8>> {
         let module = self.machine.module;
         let digits = directive.precision.filter(|_| conversion != b's');
         if directive.width.max(digits.unwrap_or(0)) > LONGEST_FIELD {
@@ -89,11 +119,21 @@ impl Call<'_, '_> {
         }
         Ok(match conversion {
             b'%' => b"%".into(),
-            b'c' => directive.pad("", &[self.next(arguments, Type::I32)?.first().bits as u8], false),
+            b'c' => directive.pad(
+                "",
+                &[self.next(arguments, Type::I32)?.first().bits as u8],
+                false,
+            ),
             b's' => {
-                let (text, limit) =
-                    (self.next(arguments, Type::PTR)?.first(), directive.precision.unwrap_or(usize::MAX));
-                directive.pad("", &self.scan(&text, limit as u64, |byte| byte == 0)?, false)
+                let (text, limit) = (
+                    self.next(arguments, Type::PTR)?.first(),
+                    directive.precision.unwrap_or(usize::MAX),
+                );
+                directive.pad(
+                    "",
+                    &self.scan(&text, limit as u64, |byte| byte == 0)?,
+                    false,
+                )
             }
             b'p' => match self.next(arguments, Type::PTR)?.first().bits {
                 0 => directive.pad("", b"(nil)", false),
@@ -110,7 +150,10 @@ impl Call<'_, '_> {
                 };
                 directive.integer(
                     conversion,
-                    Int::new(width, self.next(arguments, Type::int(width.max(32)))?.first().bits),
+                    Int::new(
+                        width,
+                        self.next(arguments, Type::int(width.max(32)))?.first().bits,
+                    ),
                 )
             }
             b'f' | b'F' | b'e' | b'E' | b'g' | b'G' => {
@@ -118,8 +161,17 @@ impl Call<'_, '_> {
                     return unsupported("printing a long double");
                 }
                 let value = self.next(arguments, Type::DOUBLE)?;
-                let Some(kind) = value.ty.float_kind() else { return undefined("a float is expected") };
-                directive.float(conversion, Float { kind, bits: value.first().bits }.to_f64())
+                let Some(kind) = value.ty.float_kind() else {
+                    return undefined("a float is expected");
+                };
+                directive.float(
+                    conversion,
+                    Float {
+                        kind,
+                        bits: value.first().bits,
+                    }
+                    .to_f64(),
+                )
             }
             _ => return unsupported(format!("the conversion '%{}'", conversion.escape_ascii())),
         })
@@ -135,13 +187,19 @@ impl Directive<'_> {
         let missing = self.width.saturating_sub(prefix.len() + body.len());
         match () {
             _ if self.left => [prefix.as_bytes(), body, &vec![b' '; missing]].concat(),
-            _ if takes_zeros && self.has(b'0') => [prefix.as_bytes(), &vec![b'0'; missing], body].concat(),
+            _ if takes_zeros && self.has(b'0') => {
+                [prefix.as_bytes(), &vec![b'0'; missing], body].concat()
+            }
             _ => [&vec![b' '; missing], prefix.as_bytes(), body].concat(),
         }
     }
 
     fn sign(&self, negative: bool) -> &'static str {
-        let signs = [(negative, "-"), (self.has(b'+'), "+"), (self.has(b' '), " ")];
+        let signs = [
+            (negative, "-"),
+            (self.has(b'+'), "+"),
+            (self.has(b' '), " "),
+        ];
         signs.iter().find(|sign| sign.0).map_or("", |sign| sign.1)
     }
 
@@ -152,10 +210,17 @@ impl Directive<'_> {
             b'o' => ("", format!("{}{number:o}", if marked { "0" } else { "" })),
             b'x' => (if marked { "0x" } else { "" }, format!("{number:x}")),
             b'X' => (if marked { "0X" } else { "" }, format!("{number:X}")),
-            _ => (self.sign(value.is_negative()), value.signed().unsigned_abs().to_string()),
+            _ => (
+                self.sign(value.is_negative()),
+                value.signed().unsigned_abs().to_string(),
+            ),
         };
         let least = self.precision.unwrap_or(1);
-        let digits = if least == 0 && value.is_zero() { String::new() } else { format!("{digits:0>least$}") };
+        let digits = if least == 0 && value.is_zero() {
+            String::new()
+        } else {
+            format!("{digits:0>least$}")
+        };
         self.pad(prefix, digits.as_bytes(), self.precision.is_none())
     }
 
@@ -172,9 +237,13 @@ impl Directive<'_> {
             b'f' => (format!("{magnitude:.precision$}"), None),
             b'e' => scientific(precision),
             _ => match scientific(precision.max(1) - 1) {
-                (_, Some(exponent)) if (-4..precision.max(1) as i64).contains(&exponent) => {
-                    (format!("{magnitude:.*}", (precision.max(1) as i64 - 1 - exponent) as usize), None)
-                }
+                (_, Some(exponent)) if (-4..precision.max(1) as i64).contains(&exponent) => (
+                    format!(
+                        "{magnitude:.*}",
+                        (precision.max(1) as i64 - 1 - exponent) as usize
+                    ),
+                    None,
+                ),
                 long => long,
             },
         };
@@ -185,10 +254,17 @@ impl Directive<'_> {
             }
             _ => {}
         }
-        let mut text = digits + &exponent.map(|exponent| format!("e{exponent:+03}")).unwrap_or_default();
+        let mut text = digits
+            + &exponent
+                .map(|exponent| format!("e{exponent:+03}"))
+                .unwrap_or_default();
         if conversion.is_ascii_uppercase() {
             text.make_ascii_uppercase();
         }
-        self.pad(self.sign(value.is_sign_negative()), text.as_bytes(), value.is_finite())
+        self.pad(
+            self.sign(value.is_sign_negative()),
+            text.as_bytes(),
+            value.is_finite(),
+        )
     }
 }

@@ -9,7 +9,8 @@ use crate::stop::{Flow, undefined};
 
 const MALLOC_ALIGN: u64 = 16;
 /// What every allocation does to the state of the heap.
-const BOOKKEEPING: MemoryEffects = MemoryEffects::only(MemoryRegion::Inaccessible, ModRef::ReadWrite);
+const BOOKKEEPING: MemoryEffects =
+    MemoryEffects::only(MemoryRegion::Inaccessible, ModRef::ReadWrite);
 
 pub(super) static FUNCTIONS: &[Builtin] = &[
     ("malloc", "pi", malloc),
@@ -27,8 +28,11 @@ pub(super) static FUNCTIONS: &[Builtin] = &[
 ];
 
 fn allocate(call: &mut Call, size: u64, align: u64) -> Flow<Lane> {
-    let Some(align) = Align::new(align.max(MALLOC_ALIGN)) else { return Ok(Lane::ZERO) };
-    call.machine.hold_external_effects(BOOKKEEPING & call.memory)?;
+    let Some(align) = Align::new(align.max(MALLOC_ALIGN)) else {
+        return Ok(Lane::ZERO);
+    };
+    call.machine
+        .hold_external_effects(BOOKKEEPING & call.memory)?;
     call.machine.note_progress();
     let bits = call.machine.address_bits(call.result);
     call.machine.memory.allocate(Kind::Heap, size, align, bits)
@@ -45,7 +49,9 @@ fn malloc(call: &mut Call) -> Flow<Lane> {
 fn calloc(call: &mut Call) -> Flow<Lane> {
     let size = call.count(0)?.saturating_mul(call.count(1)?);
     let block = allocate(call, size, MALLOC_ALIGN)?;
-    call.machine.cells_mut(&block, size, Align::ONE)?.fill(Cell::new(0));
+    call.machine
+        .cells_mut(&block, size, Align::ONE)?
+        .fill(Cell::new(0));
     Ok(block)
 }
 
@@ -62,12 +68,16 @@ fn block(call: &Call) -> Flow<Option<ObjectId>> {
     match (pointer.defined("a pointer that is freed")?, &memory[id]) {
         (0, _) => Ok(None),
         (address, block)
-            if (block.kind, block.life, block.address.into()) == (Kind::Heap, Life::Alive, address) =>
+            if (block.kind, block.life, block.address.into())
+                == (Kind::Heap, Life::Alive, address) =>
         {
             Ok(Some(id))
         }
         // What the checker hands in may well come from the heap.
-        (_, block) if block.life == Life::Alive && crate::check::is_start_of_input(block, pointer.bits) => {
+        (_, block)
+            if block.life == Life::Alive
+                && crate::check::is_start_of_input(block, pointer.bits) =>
+        {
             Ok(Some(id))
         }
         _ => undefined("a pointer that is freed is not the start of a live heap block"),
@@ -96,7 +106,8 @@ fn realloc(call: &mut Call) -> Flow<Lane> {
     if let Some(old) = old {
         let block = &call.machine.memory[old];
         let old_size = block.address + block.size - call.pointer(0).bits as u64;
-        call.machine.copy(&new, &call.pointer(0), size.min(old_size), false)?;
+        call.machine
+            .copy(&new, &call.pointer(0), size.min(old_size), false)?;
         release(call, old)?;
     }
     Ok(new)

@@ -12,12 +12,18 @@ fn operation(name: &str, flags: Flags) -> Option<(Operation, usize)> {
     use Intrinsic::*;
     let intrinsic = match name {
         "fmod" => {
-            return Some((Operation::Instruction(Op::new(Opcode::FRem, Type::VOID).with_flags(flags)), 2));
+            return Some((
+                Operation::Instruction(Op::new(Opcode::FRem, Type::VOID).with_flags(flags)),
+                2,
+            ));
         }
         "fmin" => MinNum,
         "fmax" => MaxNum,
-        "fmuladd" | "powi" | "minnum" | "maxnum" | "minimum" | "maximum" | "canonicalize" => return None,
-        _ => Intrinsic::from_name(name.as_bytes()).filter(|&intrinsic| intrinsic.is_float_function() || intrinsic == Ldexp)?,
+        "fmuladd" | "powi" | "minnum" | "maxnum" | "minimum" | "maximum" | "canonicalize" => {
+            return None;
+        }
+        _ => Intrinsic::from_name(name.as_bytes())
+            .filter(|&intrinsic| intrinsic.is_float_function() || intrinsic == Ldexp)?,
     };
     let floats = match intrinsic {
         Fma => 3,
@@ -28,12 +34,19 @@ fn operation(name: &str, flags: Flags) -> Option<(Operation, usize)> {
 }
 
 pub(super) fn call(call: &mut Call, name: &[u8], flags: Flags) -> Flow<Option<Lanes>> {
-    let Some(name) = str::from_utf8(name).ok().filter(|_| call.result.is_float()) else { return Ok(None) };
+    let Some(name) = str::from_utf8(name).ok().filter(|_| call.result.is_float()) else {
+        return Ok(None);
+    };
     let found = operation(name, flags).or_else(|| operation(name.strip_suffix(['f', 'l'])?, flags));
-    let Some((operation, floats)) = found else { return Ok(None) };
-    let Some((floats, rest)) = call.args.split_at_checked(floats) else { return Ok(None) };
+    let Some((operation, floats)) = found else {
+        return Ok(None);
+    };
+    let Some((floats, rest)) = call.args.split_at_checked(floats) else {
+        return Ok(None);
+    };
     let fits = floats.iter().all(|arg| arg.ty == call.result)
         && rest.len() == usize::from(name.starts_with("ldexp"))
         && rest.iter().all(|arg| arg.ty.is_int());
-    fits.then(|| call.machine.lanewise(operation, call.result, call.args)).transpose()
+    fits.then(|| call.machine.lanewise(operation, call.result, call.args))
+        .transpose()
 }

@@ -33,11 +33,21 @@ type Builtin = (&'static str, &'static str, fn(&mut Call) -> Flow<Lane>);
 
 /// The result of a function, or `None` if it is not built in.
 pub(crate) fn call(machine: &mut Machine, external: &External) -> Flow<Option<Lanes>> {
-    let &External { name, args, caller, inst, .. } = external;
+    let &External {
+        name,
+        args,
+        caller,
+        inst,
+        ..
+    } = external;
     let mut call = Call::new(machine, external);
     let is_named =
         |entry: &&Builtin| entry.0.as_bytes().first() == name.first() && entry.0.as_bytes() == name;
-    match heap::FUNCTIONS.iter().chain(strings::FUNCTIONS).find(is_named) {
+    match heap::FUNCTIONS
+        .iter()
+        .chain(strings::FUNCTIONS)
+        .find(is_named)
+    {
         Some(&(_, prototype, run)) if call.fits(prototype) => {
             if let Some(poison) = args.iter().map(Datum::first).find(|arg| arg.poison) {
                 poison.defined("an argument of a C function")?;
@@ -51,7 +61,12 @@ pub(crate) fn call(machine: &mut Machine, external: &External) -> Flow<Option<La
 impl<'a, 'p> Call<'a, 'p> {
     fn new(machine: &'a mut Machine<'p>, external: &External<'a, '_>) -> Call<'a, 'p> {
         let memory = external.caller.call_memory(external.inst);
-        Call { machine, args: external.args, result: external.result, memory }
+        Call {
+            machine,
+            args: external.args,
+            result: external.result,
+            memory,
+        }
     }
 
     fn fits(&self, prototype: &str) -> bool {
@@ -62,8 +77,16 @@ impl<'a, 'p> Call<'a, 'p> {
             _ => b'?',
         };
         let fixed = prototype.trim_end_matches('.');
-        let given = std::iter::once(self.result).chain(self.args.iter().map(|arg| arg.ty)).map(letter);
-        given.take(if fixed == prototype { usize::MAX } else { fixed.len() }).eq(fixed.bytes())
+        let given = std::iter::once(self.result)
+            .chain(self.args.iter().map(|arg| arg.ty))
+            .map(letter);
+        given
+            .take(if fixed == prototype {
+                usize::MAX
+            } else {
+                fixed.len()
+            })
+            .eq(fixed.bytes())
     }
 
     fn returned(&self, lane: Lane) -> Lanes {
@@ -79,8 +102,11 @@ impl<'a, 'p> Call<'a, 'p> {
     }
 
     fn signed(&self, index: usize) -> Flow<i128> {
-        Ok(planish_ir::Int::new(self.args[index].ty.int_width().unwrap_or(64), self.count(index)?.into())
-            .signed())
+        Ok(planish_ir::Int::new(
+            self.args[index].ty.int_width().unwrap_or(64),
+            self.count(index)?.into(),
+        )
+        .signed())
     }
 
     /// A number as the result.
@@ -90,7 +116,9 @@ impl<'a, 'p> Call<'a, 'p> {
 
     fn byte(&mut self, pointer: &Lane, offset: u64) -> Flow<u8> {
         self.machine.spend(1)?;
-        let lanes = self.machine.load(&pointer.advanced(offset), Type::I8, Align::ONE)?;
+        let lanes = self
+            .machine
+            .load(&pointer.advanced(offset), Type::I8, Align::ONE)?;
         Ok(lanes[0].defined("a byte that a C function reads")? as u8)
     }
 
@@ -113,8 +141,13 @@ impl<'a, 'p> Call<'a, 'p> {
 
     /// Writes a string and its zero.
     fn write_text(&mut self, pointer: &Lane, text: &[u8]) -> Flow<()> {
-        let cells = self.machine.cells_mut(pointer, text.len() as u64 + 1, Align::ONE)?;
-        cells.iter_mut().zip(text.iter().chain(&[0])).for_each(|(cell, &byte)| *cell = Cell::new(byte));
+        let cells = self
+            .machine
+            .cells_mut(pointer, text.len() as u64 + 1, Align::ONE)?;
+        cells
+            .iter_mut()
+            .zip(text.iter().chain(&[0]))
+            .for_each(|(cell, &byte)| *cell = Cell::new(byte));
         Ok(())
     }
 }

@@ -16,7 +16,9 @@ impl Machine<'_> {
     /// A new object that lasts until the current function returns.
     pub(crate) fn allocate_slot(&mut self, size: u64, align: Align, pointer: Type) -> Flow<Lane> {
         let align = align.max(self.least_slot_align);
-        let slot = self.memory.allocate(Kind::Stack, size, align, self.address_bits(pointer))?;
+        let slot = self
+            .memory
+            .allocate(Kind::Stack, size, align, self.address_bits(pointer))?;
         self.slots.push(slot.object);
         Ok(slot)
     }
@@ -25,7 +27,11 @@ impl Machine<'_> {
     #[inline]
     pub(crate) fn touch(&mut self, id: ObjectId) -> Flow<()> {
         let object = &self.memory[id];
-        if object.cells.is_empty() && object.size > 0 { self.initialize(id) } else { Ok(()) }
+        if object.cells.is_empty() && object.size > 0 {
+            self.initialize(id)
+        } else {
+            Ok(())
+        }
     }
 
     fn initialize(&mut self, id: ObjectId) -> Flow<()> {
@@ -49,16 +55,21 @@ impl Machine<'_> {
         let initializer = global.and_then(|(_, global)| global.as_variable()?.initializer);
         match (&self.arbitrary, initializer) {
             (Some(arbitrary), _)
-                if global.is_none_or(|(_, global)| arbitrary.replaces(id, &self.memory[id], global)) =>
+                if global
+                    .is_none_or(|(_, global)| arbitrary.replaces(id, &self.memory[id], global)) =>
             {
                 arbitrary.fill(id, &self.memory[id], cells);
                 Ok(())
             }
             (_, Some(initializer)) => self.write_constant(initializer, cells),
             (_, None) => {
-                let name = global.map(|(variable, _)| self.module.display_name(variable)).unwrap_or_default();
+                let name = global
+                    .map(|(variable, _)| self.module.display_name(variable))
+                    .unwrap_or_default();
                 let shape = self.shapes.get(Type::PTR)?;
-                match crate::libc::stream_number(&name).filter(|_| cells.len() as u64 == shape.bytes) {
+                match crate::libc::stream_number(&name)
+                    .filter(|_| cells.len() as u64 == shape.bytes)
+                {
                     Some(number) => shape.encode(&[Lane::new(number)], cells),
                     None => return unsupported(format!("the external variable @{name}")),
                 }
@@ -83,7 +94,12 @@ impl Machine<'_> {
             return undefined("an access is more aligned than its object");
         }
         if write && self.is_monitored() {
-            self.observe_write(&Access { pointer: *pointer, object: id, span: span.clone(), writes: true })?;
+            self.observe_write(&Access {
+                pointer: *pointer,
+                object: id,
+                span: span.clone(),
+                writes: true,
+            })?;
         }
         self.memory[id].dirty |= write;
         Ok((id, span))
@@ -94,7 +110,12 @@ impl Machine<'_> {
     fn is_readable(&mut self, pointer: &Lane, object: ObjectId, span: Range<usize>) -> Flow<bool> {
         let is_alive = self.memory[object].life == Life::Alive;
         if is_alive && self.is_monitored() {
-            return self.observe_read(&Access { pointer: *pointer, object, span, writes: false });
+            return self.observe_read(&Access {
+                pointer: *pointer,
+                object,
+                span,
+                writes: false,
+            });
         }
         Ok(is_alive)
     }
@@ -102,10 +123,18 @@ impl Machine<'_> {
     /// The object and the bytes of an access that has been made.
     pub(crate) fn accessed_bytes(&self, pointer: &Lane, size: u64) -> (ObjectId, Range<usize>) {
         let id = self.memory.resolve(pointer);
-        (id, self.memory[id].span(pointer.bits, size).unwrap_or_default())
+        (
+            id,
+            self.memory[id].span(pointer.bits, size).unwrap_or_default(),
+        )
     }
 
-    pub(crate) fn read_cells(&mut self, pointer: &Lane, size: u64, align: Align) -> Flow<Vec<Cell>> {
+    pub(crate) fn read_cells(
+        &mut self,
+        pointer: &Lane,
+        size: u64,
+        align: Align,
+    ) -> Flow<Vec<Cell>> {
         if size == 0 {
             return Ok(Vec::new());
         }
@@ -118,7 +147,12 @@ impl Machine<'_> {
         })
     }
 
-    pub(crate) fn cells_mut(&mut self, pointer: &Lane, size: u64, align: Align) -> Flow<&mut [Cell]> {
+    pub(crate) fn cells_mut(
+        &mut self,
+        pointer: &Lane,
+        size: u64,
+        align: Align,
+    ) -> Flow<&mut [Cell]> {
         if size == 0 {
             return Ok(&mut []);
         }
@@ -128,11 +162,18 @@ impl Machine<'_> {
     }
 
     /// Copies bytes with their provenance. Unless `may_overlap`, the two ranges are equal or apart.
-    pub(crate) fn copy(&mut self, to: &Lane, from: &Lane, size: u64, may_overlap: bool) -> Flow<()> {
+    pub(crate) fn copy(
+        &mut self,
+        to: &Lane,
+        from: &Lane,
+        size: u64,
+        may_overlap: bool,
+    ) -> Flow<()> {
         let cells = self.read_cells(from, size, Align::ONE)?;
         let (source, source_span) = self.accessed_bytes(from, size);
         let pointers = self.pointers_to_copy(source, source_span);
-        self.cells_mut(to, size, Align::ONE)?.copy_from_slice(&cells);
+        self.cells_mut(to, size, Align::ONE)?
+            .copy_from_slice(&cells);
         let (target, target_span) = self.accessed_bytes(to, size);
         for (span, pointer) in pointers {
             self.note_stored_pointer(target, target_span.start + span.start, span.len(), &pointer);
@@ -172,15 +213,36 @@ impl Machine<'_> {
             }
         }
         let pick = |((part, number), pointer): ((&crate::shape::Part, Lane), Lane)| {
-            if part.ty.is_pointer() { pointer } else { number }
+            if part.ty.is_pointer() {
+                pointer
+            } else {
+                number
+            }
         };
-        Ok(shape.parts.iter().zip(shape.decode(&cells)).zip(pointers).map(pick).collect())
+        Ok(shape
+            .parts
+            .iter()
+            .zip(shape.decode(&cells))
+            .zip(pointers)
+            .map(pick)
+            .collect())
     }
 
-    pub(crate) fn store(&mut self, pointer: &Lane, ty: Type, lanes: &[Lane], align: Align) -> Flow<()> {
+    pub(crate) fn store(
+        &mut self,
+        pointer: &Lane,
+        ty: Type,
+        lanes: &[Lane],
+        align: Align,
+    ) -> Flow<()> {
         let shape = self.shapes.get(ty)?;
         shape.encode(lanes, self.cells_mut(pointer, shape.bytes, align)?);
-        for (part, lane) in shape.parts.iter().zip(lanes).filter(|(_, lane)| lane.based_on.is_some()) {
+        for (part, lane) in shape
+            .parts
+            .iter()
+            .zip(lanes)
+            .filter(|(_, lane)| lane.based_on.is_some())
+        {
             let (holder, span) = self.accessed_bytes(pointer, shape.bytes);
             let bytes = shape.bytes_of(part);
             self.note_stored_pointer(holder, span.start + bytes.start, bytes.len(), lane);
@@ -229,13 +291,24 @@ impl Machine<'_> {
         let (id, span) = self.word_access(pointer, size, align, false)?;
         let is_readable = self.is_readable(pointer, id, span.clone())?;
         let cells = &self.memory[id].cells[span.clone()];
-        let provenance = if is_pointer { cells[0].object } else { ObjectId::NONE };
+        let provenance = if is_pointer {
+            cells[0].object
+        } else {
+            ObjectId::NONE
+        };
         let (mut bits, mut plain) = (0, is_readable);
         for cell in cells.iter().rev() {
             bits = bits << 8 | u64::from(cell.bits);
             plain &= cell.is_defined() & (cell.object == provenance);
         }
-        let mut lane = Lane::pointer(if is_pointer { provenance.or_any() } else { provenance }, bits);
+        let mut lane = Lane::pointer(
+            if is_pointer {
+                provenance.or_any()
+            } else {
+                provenance
+            },
+            bits,
+        );
         if is_pointer && self.is_monitored() {
             lane.based_on = self.stored_basis(id, span.start);
         }
@@ -244,12 +317,21 @@ impl Machine<'_> {
 
     /// The common store: a defined little-endian scalar of 1 to 8 whole bytes.
     #[inline]
-    pub(super) fn store_word(&mut self, pointer: &Lane, value: &Lane, size: u8, align: Align) -> Flow<()> {
+    pub(super) fn store_word(
+        &mut self,
+        pointer: &Lane,
+        value: &Lane,
+        size: u8,
+        align: Align,
+    ) -> Flow<()> {
         let (id, span) = self.word_access(pointer, size, align, true)?;
         self.note_stored_pointer(id, span.start, span.len(), value);
         let (cells, mut bits) = (&mut self.memory[id].cells[span], value.bits as u64);
         for cell in cells.iter_mut() {
-            *cell = Cell { object: value.object, ..Cell::new(bits as u8) };
+            *cell = Cell {
+                object: value.object,
+                ..Cell::new(bits as u8)
+            };
             bits >>= 8;
         }
         if value.object.is_known() {

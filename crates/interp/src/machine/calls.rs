@@ -63,27 +63,41 @@ impl<'p> Machine<'p> {
     /// Pushes a frame whose arguments are in `moving`, and whose objects start at `slots`.
     fn enter(&mut self, function: GlobalId, slots: usize, variadic: Lane) -> Flow<()> {
         let code = self.compiled(function)?;
-        let base = self.frames.last().map_or(0, |frame| frame.registers + frame.code.register_count);
+        let base = self
+            .frames
+            .last()
+            .map_or(0, |frame| frame.registers + frame.code.register_count);
         let end = base + code.register_count;
         if self.frames.len() >= MOST_FRAMES || end > MOST_REGISTERS {
             return stop(Stop::OutOfMemory);
         }
         match self.role {
-            Role::Before if self.frames.len() >= MOST_CHECKED_FRAMES => return stop(Stop::OutOfSteps),
-            Role::After if self.frames.len() >= 4 * MOST_CHECKED_FRAMES => return stop(Stop::OutOfSteps),
+            Role::Before if self.frames.len() >= MOST_CHECKED_FRAMES => {
+                return stop(Stop::OutOfSteps);
+            }
+            Role::After if self.frames.len() >= 4 * MOST_CHECKED_FRAMES => {
+                return stop(Stop::OutOfSteps);
+            }
             _ => {}
         }
         let mut args = std::mem::take(&mut self.moving);
         for param in &code.params {
             if let Some(promises) = &param.promises {
-                self.keep(promises, param.ty, &mut args[param.registers.clone()], "a parameter")?;
+                self.keep(
+                    promises,
+                    param.ty,
+                    &mut args[param.registers.clone()],
+                    "a parameter",
+                )?;
             }
         }
         if self.registers.len() < end {
             self.registers.resize(end, Lane::POISON);
         }
-        let (first_object, subnormals) =
-            (self.memory.next_id(), code.subnormals.within(self.subnormal_modes()));
+        let (first_object, subnormals) = (
+            self.memory.next_id(),
+            code.subnormals.within(self.subnormal_modes()),
+        );
         self.frames.push(Frame {
             code,
             position: 0,
@@ -108,13 +122,22 @@ impl<'p> Machine<'p> {
             self.observe_exit(exit, result)?;
         }
         self.frames.pop();
-        while self.jump_targets.pop_if(|target| target.depth == self.frames.len()).is_some() {}
+        while self
+            .jump_targets
+            .pop_if(|target| target.depth == self.frames.len())
+            .is_some()
+        {}
         Ok(())
     }
 
     pub(super) fn leave(&mut self, scope: Scope<'_, 'p>, step: &Step) -> Flow<Next> {
-        let value = scope.code.operands(step).first().map(|&operand| self.datum(scope, operand));
-        let (ty, mut lanes) = value.map_or((step.op.ty, Lanes::new()), |value| (value.ty, value.lanes));
+        let value = scope
+            .code
+            .operands(step)
+            .first()
+            .map(|&operand| self.datum(scope, operand));
+        let (ty, mut lanes) =
+            value.map_or((step.op.ty, Lanes::new()), |value| (value.ty, value.lanes));
         if let Some(promises) = &scope.code.result {
             self.keep(promises, ty, &mut lanes, "a returned value")?;
         }
@@ -122,7 +145,9 @@ impl<'p> Machine<'p> {
             return undefined("a noreturn function returns");
         }
         self.pop_frame(Exit::Return, &mut lanes)?;
-        let Some(frame) = self.frames.last() else { return Ok(Next::Done(lanes)) };
+        let Some(frame) = self.frames.last() else {
+            return Ok(Next::Done(lanes));
+        };
         let (code, base, position) = (frame.code.clone(), frame.registers, frame.position);
         if code.steps[position].op.ty != ty {
             lanes.clear();
@@ -143,11 +168,22 @@ impl<'p> Machine<'p> {
         if self.is_monitored() && scope.code.function.call_has(step.inst, Attr::NoReturn) {
             return undefined("a noreturn call returns");
         }
-        if !step.op.flags.is_empty() && !matches!(step.action, Action::Call { intrinsic: Some(_), .. }) {
+        if !step.op.flags.is_empty()
+            && !matches!(
+                step.action,
+                Action::Call {
+                    intrinsic: Some(_),
+                    ..
+                }
+            )
+        {
             self.apply_fast_math(step.op.flags, step.op.ty, result)?;
         }
         self.set_result(scope, step, result)?;
-        Ok(call_parts(step).1.first().map_or(position + 1, |edge| self.follow(scope, edge)))
+        Ok(call_parts(step)
+            .1
+            .first()
+            .map_or(position + 1, |edge| self.follow(scope, edge)))
     }
 
     /// A call that needs no checks, but that some arguments are defined.
@@ -160,15 +196,22 @@ impl<'p> Machine<'p> {
     ) -> Flow<Next> {
         let step = &scope.code.steps[position];
         self.moving.clear();
-        for (&operand, argument) in scope.code.operands(step)[1..].iter().zip(call_parts(step).0) {
+        for (&operand, argument) in scope.code.operands(step)[1..]
+            .iter()
+            .zip(call_parts(step).0)
+        {
             let start = self.moving.len();
             self.pick_up(scope, operand);
-            for lane in self.moving[start..].iter().filter(|_| argument.promises.is_some()) {
+            for lane in self.moving[start..]
+                .iter()
+                .filter(|_| argument.promises.is_some())
+            {
                 lane.defined("an argument, which must be defined,")?;
             }
         }
         self.set_position(position);
-        self.enter(callee, self.slots.len(), Lane::ZERO).map(|()| Next::Frame)
+        self.enter(callee, self.slots.len(), Lane::ZERO)
+            .map(|()| Next::Frame)
     }
 
     #[inline(never)]
@@ -192,7 +235,10 @@ impl<'p> Machine<'p> {
         {
             let mut listed = self.module.tuple_operands(listed).iter();
             if !listed.any(|&function| {
-                self.module.as_md_constant(function).and_then(|value| value.as_global()) == callee
+                self.module
+                    .as_md_constant(function)
+                    .and_then(|value| value.as_global())
+                    == callee
             }) {
                 return undefined("a call goes to a function that its '!callees' does not list");
             }
@@ -204,18 +250,24 @@ impl<'p> Machine<'p> {
         let (args, bundles) = args.split_at(call_parts(step).0.len());
         if let Some(callee) = callee.filter(|&callee| self.program.function(callee).is_some()) {
             let fixed = self.check_signature(scope, step, callee, args)?;
-            let variadic =
-                self.spread_arguments(&args[fixed..], |index| call_parts(step).0[fixed + index].copied)?;
+            let variadic = self.spread_arguments(&args[fixed..], |index| {
+                call_parts(step).0[fixed + index].copied
+            })?;
             self.moving.clear();
-            self.moving.extend(args[..fixed].iter().flat_map(|arg| arg.lanes.iter().copied()));
+            self.moving.extend(
+                args[..fixed]
+                    .iter()
+                    .flat_map(|arg| arg.lanes.iter().copied()),
+            );
             self.set_position(position);
             return self.enter(callee, slots, variadic).map(|()| Next::Frame);
         }
         let name = callee.map_or(&[][..], |callee| self.module.global_name(callee));
         let built_in = match step.action {
-            Action::Call { intrinsic: Some(intrinsic), .. } => {
-                self.intrinsic(f, step.inst, intrinsic, args, bundles)?
-            }
+            Action::Call {
+                intrinsic: Some(intrinsic),
+                ..
+            } => self.intrinsic(f, step.inst, intrinsic, args, bundles)?,
             _ if is_set_jump(name, args) => {
                 self.set_jump(scope, position, args[0].first())?;
                 Some(self.shapes.get(step.op.ty)?.filled(Lane::ZERO))
@@ -226,15 +278,24 @@ impl<'p> Machine<'p> {
         let mut result = match built_in {
             Some(result) => result,
             None => {
-                let assembly =
-                    self.module.as_inline_asm(f.operand(step.inst, 0)).map(|asm| self.module.text(asm.code));
+                let assembly = self
+                    .module
+                    .as_inline_asm(f.operand(step.inst, 0))
+                    .map(|asm| self.module.text(asm.code));
                 if assembly.is_none() && !self.memory.resolve(&pointer).is_known() {
                     return undefined("a call through a pointer that is not to a function");
                 }
                 let name = assembly.unwrap_or(name);
                 let result = world.call(
                     self,
-                    &External { caller: f, inst: step.inst, name, pointer, args, result: step.op.ty },
+                    &External {
+                        caller: f,
+                        inst: step.inst,
+                        name,
+                        pointer,
+                        args,
+                        result: step.op.ty,
+                    },
                 );
                 self.pop_slots(slots);
                 let mut result = result?;
@@ -242,25 +303,39 @@ impl<'p> Machine<'p> {
                 for arg in args.iter().filter(|_| !step.op.flags.is_empty()) {
                     let mut lanes = arg.lanes.clone();
                     self.apply_fast_math(step.op.flags, arg.ty, &mut lanes)?;
-                    if lanes.iter().zip(&arg.lanes).any(|(new, old)| new.poison && !old.poison) {
+                    if lanes
+                        .iter()
+                        .zip(&arg.lanes)
+                        .any(|(new, old)| new.poison && !old.poison)
+                    {
                         result.fill(Lane::POISON);
                     }
                 }
                 result
             }
         };
-        self.finish_call(scope, position, &mut result).map(Next::Step)
+        self.finish_call(scope, position, &mut result)
+            .map(Next::Step)
     }
 
     #[inline]
-    fn argument(&mut self, scope: Scope, operand: Operand, argument: Option<&Argument>) -> Flow<Datum> {
+    fn argument(
+        &mut self,
+        scope: Scope,
+        operand: Operand,
+        argument: Option<&Argument>,
+    ) -> Flow<Datum> {
         let mut value = self.datum(scope, operand);
         if let Some(promises) = argument.and_then(|argument| argument.promises.as_ref()) {
             self.keep(promises, value.ty, &mut value.lanes, "an argument")?;
         }
         if let Some((size, align)) = argument.and_then(|argument| argument.copied) {
             // Code counts on what calling conventions give, but an inliner need not keep that.
-            let align = if self.role == Role::Before { align } else { align.max(Align::from_log2(4)) };
+            let align = if self.role == Role::Before {
+                align
+            } else {
+                align.max(Align::from_log2(4))
+            };
             let copy = self.allocate_slot(size, align, value.ty)?;
             self.copy(&copy, &value.first(), size, false)?;
             value.lanes[0] = copy;
@@ -270,14 +345,31 @@ impl<'p> Machine<'p> {
 
     /// How many of the arguments are parameters. As in C without prototypes, a call may pass more
     /// than there are, and ignore the result.
-    fn check_signature(&self, scope: Scope, step: &Step, callee: GlobalId, args: &[Datum]) -> Flow<usize> {
-        let is_allocator = |index| scope.code.function.arg_has(step.inst, index, Attr::AllocAlign);
+    fn check_signature(
+        &self,
+        scope: Scope,
+        step: &Step,
+        callee: GlobalId,
+        args: &[Datum],
+    ) -> Flow<usize> {
+        let is_allocator = |index| {
+            scope
+                .code
+                .function
+                .arg_has(step.inst, index, Attr::AllocAlign)
+        };
         if self.role == Role::Before && (0..args.len()).any(is_allocator) {
             return unsupported("calls of allocators");
         }
-        let (site, global) = (scope.code.function.call_site(step.inst), self.module.global(callee));
+        let (site, global) = (
+            scope.code.function.call_site(step.inst),
+            self.module.global(callee),
+        );
         let signature = self.module.signature(global.value_type);
-        if global.as_function().is_some_and(|function| function.convention != site.convention) {
+        if global
+            .as_function()
+            .is_some_and(|function| function.convention != site.convention)
+        {
             return undefined("a call has another calling convention than its callee");
         }
         let fits = || {

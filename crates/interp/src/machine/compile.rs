@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use planish_ir::{
-    Align, Attr, BlockId, Code, EntityRef, FunctionRef, GepStep, GlobalId, HashMap, InstId, Intrinsic,
-    MdKind, Op, Opcode, Type, Value, View,
+    Align, Attr, BlockId, Code, EntityRef, FunctionRef, GepStep, GlobalId, HashMap, InstId,
+    Intrinsic, MdKind, Op, Opcode, Type, Value, View,
 };
 
 use super::monitor::MetadataUse;
@@ -30,14 +30,27 @@ impl Place {
 
     /// The first lane, for the frame that starts at `base`.
     #[inline(always)]
-    pub(super) fn first<'a>(self, registers: &'a [Lane], base: usize, constants: &'a [Lane]) -> &'a Lane {
+    pub(super) fn first<'a>(
+        self,
+        registers: &'a [Lane],
+        base: usize,
+        constants: &'a [Lane],
+    ) -> &'a Lane {
         let index = (self.0 & !Place::CONSTANT) as usize;
-        if self.0 & Place::CONSTANT == 0 { &registers[base + index] } else { &constants[index] }
+        if self.0 & Place::CONSTANT == 0 {
+            &registers[base + index]
+        } else {
+            &constants[index]
+        }
     }
 
     #[inline]
     pub(super) fn lanes<'a>(self, frame: &'a [Lane], constants: &'a [Lane]) -> &'a [Lane] {
-        let lanes = if self.0 & Place::CONSTANT == 0 { frame } else { constants };
+        let lanes = if self.0 & Place::CONSTANT == 0 {
+            frame
+        } else {
+            constants
+        };
         &lanes[(self.0 & !Place::CONSTANT) as usize..]
     }
 }
@@ -197,7 +210,9 @@ impl<'p> Machine<'p> {
         if let Some(code) = &self.compiled[id] {
             return Ok(code.clone());
         }
-        let Some(f) = self.program.function(id) else { return unsupported("running a declaration") };
+        let Some(f) = self.program.function(id) else {
+            return unsupported("running a declaration");
+        };
         let code = Rc::new(Compiler::new(self, f)?.finish());
         self.compiled[id] = Some(code.clone());
         Ok(code)
@@ -213,8 +228,8 @@ impl<'a, 'p> Compiler<'a, 'p> {
     fn new(machine: &'a mut Machine<'p>, f: FunctionRef<'p>) -> Flow<Compiler<'a, 'p>> {
         let mut registers = vec![0];
         for index in 0..f.inst_count() {
-            let end =
-                registers[index] as usize + machine.shapes.get(f.op(InstId::new(index)).ty)?.parts.len();
+            let end = registers[index] as usize
+                + machine.shapes.get(f.op(InstId::new(index)).ty)?.parts.len();
             if end > MOST_REGISTERS {
                 return stop(Stop::OutOfMemory);
             }
@@ -225,7 +240,11 @@ impl<'a, 'p> Compiler<'a, 'p> {
         // A `longjmp` restores the registers, and must not restore variables.
         let returns_twice = |inst| f.opcode(inst).is_call() && f.call_has(inst, Attr::ReturnsTwice);
         let keeps_slots = machine.is_monitored() || f.all_insts().any(returns_twice);
-        let variables = if keeps_slots { Default::default() } else { variables::find(f) };
+        let variables = if keeps_slots {
+            Default::default()
+        } else {
+            variables::find(f)
+        };
         let mut compiler = Compiler {
             variables,
             machine,
@@ -251,7 +270,12 @@ impl<'a, 'p> Compiler<'a, 'p> {
                 if let View::Phi(incoming) = f.view(inst) {
                     for (value, from) in incoming.iter() {
                         let moves = self.moves.entry((from, block)).or_default();
-                        moves.extend(moves.last().is_none_or(|last| last.0 != inst).then_some((inst, value)));
+                        moves.extend(
+                            moves
+                                .last()
+                                .is_none_or(|last| last.0 != inst)
+                                .then_some((inst, value)),
+                        );
                     }
                 } else if f.intrinsic(inst) == Some(Intrinsic::LifetimeStart)
                     && let Some(slot) = f.operand(inst, 1).as_local()
@@ -264,19 +288,27 @@ impl<'a, 'p> Compiler<'a, 'p> {
 
     fn finish(mut self) -> Compiled<'p> {
         let (f, module) = (self.f, self.f.module);
-        let insts = f.blocks().flat_map(|block| f.body.insts(block)).filter(|&inst| has_step(f.op(inst)));
+        let insts = f
+            .blocks()
+            .flat_map(|block| f.body.insts(block))
+            .filter(|&inst| has_step(f.op(inst)));
         let steps = insts.map(|inst| self.step(inst)).collect();
         let param = |param: InstId| {
             let registers =
                 self.registers[param.index()] as usize..self.registers[param.index() + 1] as usize;
-            Parameter { ty: f.op(param).ty, registers, promises: Promises::of_result(f, param).boxed() }
+            Parameter {
+                ty: f.op(param).ty,
+                registers,
+                promises: Promises::of_result(f, param).boxed(),
+            }
         };
         Compiled {
             function: f,
             steps,
             register_count: self.registers[f.inst_count()] as usize,
             params: f.params().map(param).collect(),
-            result: Promises::of_attributes(module, [module.attrs(f.header().attributes.result)]).boxed(),
+            result: Promises::of_attributes(module, [module.attrs(f.header().attributes.result)])
+                .boxed(),
             may_return: !f.attrs().has(Attr::NoReturn),
             metadata: MetadataUse::of(f),
             subnormals: SubnormalModes::of(f),
@@ -287,20 +319,38 @@ impl<'a, 'p> Compiler<'a, 'p> {
 
     fn step(&mut self, inst: InstId) -> Step {
         let (f, start) = (self.f, self.operands.len() as u32);
-        let is_noted =
-            f.module.attachments(f.notes(inst).attachments).iter().any(|note| note.0 != MdKind::TBAA);
+        let is_noted = f
+            .module
+            .attachments(f.notes(inst).attachments)
+            .iter()
+            .any(|note| note.0 != MdKind::TBAA);
         let may_promise = is_noted || f.opcode(inst).is_call();
-        let promises = may_promise.then(|| Promises::of_result(f, inst).boxed()).flatten();
-        let action = self.action(inst, promises.is_some()).unwrap_or_else(Action::Fail);
+        let promises = may_promise
+            .then(|| Promises::of_result(f, inst).boxed())
+            .flatten();
+        let action = self
+            .action(inst, promises.is_some())
+            .unwrap_or_else(Action::Fail);
         let operands = start..self.operands.len() as u32;
-        Step { action, op: f.op(inst), inst, result: self.registers[inst.index()], operands, promises }
+        Step {
+            action,
+            op: f.op(inst),
+            inst,
+            result: self.registers[inst.index()],
+            operands,
+            promises,
+        }
     }
 
     fn operand(&mut self, value: Value) -> Flow<Operand> {
         let ty = self.f.ty(value);
         if let Some(inst) = value.as_local() {
             let [start, end] = [0, 1].map(|next| self.registers[inst.index() + next]);
-            return Ok(Operand { place: Place(start), lanes: end - start, ty });
+            return Ok(Operand {
+                place: Place(start),
+                lanes: end - start,
+                ty,
+            });
         }
         if let Some(&operand) = self.known_constants.get(&value) {
             return Ok(operand);
@@ -323,12 +373,22 @@ impl<'a, 'p> Compiler<'a, 'p> {
         let (f, from) = (self.f, self.f.block_of(inst));
         let edge = |block: BlockId| {
             let copies = self.moves.get(&(from, block)).cloned().unwrap_or_default();
-            let copy =
-                |(phi, value): (InstId, Value)| Ok((self.registers[phi.index()], self.operand(value)?));
+            let copy = |(phi, value): (InstId, Value)| {
+                Ok((self.registers[phi.index()], self.operand(value)?))
+            };
             let moves = copies.into_iter().map(copy).collect::<Flow<_>>()?;
-            Ok(Edge { block, step: self.starts[block.index()], moves })
+            Ok(Edge {
+                block,
+                step: self.starts[block.index()],
+                moves,
+            })
         };
-        f.body.operands(inst).iter().filter_map(|operand| operand.as_block()).map(edge).collect()
+        f.body
+            .operands(inst)
+            .iter()
+            .filter_map(|operand| operand.as_block())
+            .map(edge)
+            .collect()
     }
 
     fn action(&mut self, inst: InstId, has_promises: bool) -> Flow<Action> {
@@ -337,19 +397,32 @@ impl<'a, 'p> Compiler<'a, 'p> {
             return Ok(action);
         }
         let own = [inst.into()];
-        let values = if op.opcode == Opcode::Phi { &own } else { f.body.operands(inst) };
+        let values = if op.opcode == Opcode::Phi {
+            &own
+        } else {
+            f.body.operands(inst)
+        };
         for &value in values.iter().filter(|value| value.as_block().is_none()) {
             let operand = self.operand(value)?;
             self.operands.push(operand);
         }
-        let first = self.operands.get(start).map(|operand| operand.place).unwrap_or_default();
+        let first = self
+            .operands
+            .get(start)
+            .map(|operand| operand.place)
+            .unwrap_or_default();
         Ok(match op.opcode {
             Opcode::Ret => Action::Return,
             Opcode::Br | Opcode::CondBr => match Box::<[Edge; 2]>::try_from(self.edges(inst)?) {
-                Ok(edges) => Action::Branch { condition: first, edges },
+                Ok(edges) => Action::Branch {
+                    condition: first,
+                    edges,
+                },
                 Err(edges) => Action::Jump(Box::new(edges.into_vec().remove(0))),
             },
-            Opcode::Switch | Opcode::IndirectBr => Action::Dispatch { edges: self.edges(inst)? },
+            Opcode::Switch | Opcode::IndirectBr => Action::Dispatch {
+                edges: self.edges(inst)?,
+            },
             Opcode::Alloca => Action::Alloca {
                 size: self.machine.shapes.alloc_size(op.source_type()),
                 dormant: self.marked_slots.contains(inst),
@@ -367,7 +440,9 @@ impl<'a, 'p> Compiler<'a, 'p> {
         } else {
             f.operands(inst).last().and_then(|last| last.as_local())
         };
-        let Some(slot) = last.filter(|&slot| self.variables.contains(slot)) else { return Ok(None) };
+        let Some(slot) = last.filter(|&slot| self.variables.contains(slot)) else {
+            return Ok(None);
+        };
         let register = self.registers[slot.index()];
         let is_alive = match opcode {
             Opcode::Load => return Ok(Some(Action::ReadVariable(register))),
@@ -388,31 +463,59 @@ impl<'a, 'p> Compiler<'a, 'p> {
         let (f, intrinsic) = (self.f, self.f.intrinsic(inst));
         if intrinsic.is_some_and(Intrinsic::is_lifetime_marker) {
             let starts = intrinsic == Some(Intrinsic::LifetimeStart);
-            return Ok(Action::Lifetime { slot: self.operands[start + 1].place, starts });
+            return Ok(Action::Lifetime {
+                slot: self.operands[start + 1].place,
+                starts,
+            });
         }
         let argument = |index: usize| {
             let sets = f.arg_attrs(inst, index);
             let align = sets.iter().find_map(|attrs| attrs.align());
             let copied = sets.iter().find_map(|attrs| attrs.type_value(Attr::ByVal));
-            let copied = copied.map(|ty| (f.module.alloc_size(ty), align.unwrap_or(f.module.abi_align(ty))));
-            let promises = Promises::of_attributes(f.module, sets).boxed().filter(|_| copied.is_none());
+            let copied = copied.map(|ty| {
+                (
+                    f.module.alloc_size(ty),
+                    align.unwrap_or(f.module.abi_align(ty)),
+                )
+            });
+            let promises = Promises::of_attributes(f.module, sets)
+                .boxed()
+                .filter(|_| copied.is_none());
             Argument { promises, copied }
         };
-        let (args, site): (Box<[Argument]>, _) =
-            ((0..f.args(inst).len()).map(argument).collect(), f.call_site(inst));
+        let (args, site): (Box<[Argument]>, _) = (
+            (0..f.args(inst).len()).map(argument).collect(),
+            f.call_site(inst),
+        );
         let is_plain = |arg: &Argument| {
-            arg.copied.is_none() && arg.promises.as_ref().is_none_or(|promises| !promises.limits_values())
+            arg.copied.is_none()
+                && arg
+                    .promises
+                    .as_ref()
+                    .is_none_or(|promises| !promises.limits_values())
         };
         let fits = |callee: FunctionRef| {
-            (f.module.global(callee.id).value_type, callee.header().convention)
-                == (site.function_type, site.convention)
+            (
+                f.module.global(callee.id).value_type,
+                callee.header().convention,
+            ) == (site.function_type, site.convention)
                 && callee.params().len() == args.len()
                 && !f.module.signature(site.function_type).variadic
         };
-        let callee = f.operand(inst, 0).as_global().and_then(|id| self.machine.program.function(id));
+        let callee = f
+            .operand(inst, 0)
+            .as_global()
+            .and_then(|id| self.machine.program.function(id));
         let is_direct = self.machine.role == Role::Program && args.iter().all(is_plain);
-        let direct = callee.filter(|&callee| is_direct && fits(callee)).map(|callee| callee.id);
-        Ok(Action::Call { intrinsic, direct, args, edges: self.edges(inst)? })
+        let direct = callee
+            .filter(|&callee| is_direct && fits(callee))
+            .map(|callee| callee.id);
+        Ok(Action::Call {
+            intrinsic,
+            direct,
+            args,
+            edges: self.edges(inst)?,
+        })
     }
 
     fn scalar_action(&mut self, inst: InstId, start: usize) -> Option<Action> {
@@ -421,25 +524,43 @@ impl<'a, 'p> Compiler<'a, 'p> {
         let is_checked = self.machine.role != Role::Program;
         let word = |ty: Type| {
             let bits = module.bit_size(ty);
-            let is_special = !op.is_simple() || f.attachment(inst, MdKind::INVARIANT_GROUP).is_some();
-            let fits = ty.is_scalar() && bits <= 64 && bits.is_multiple_of(8) && !module.layout().big_endian;
+            let is_special =
+                !op.is_simple() || f.attachment(inst, MdKind::INVARIANT_GROUP).is_some();
+            let fits = ty.is_scalar()
+                && bits <= 64
+                && bits.is_multiple_of(8)
+                && !module.layout().big_endian;
             (fits && !(is_checked && is_special)).then_some(bits as u8 / 8)
         };
         Some(match (op.opcode, &self.operands[start..]) {
-            (opcode, [lhs, rhs]) if opcode.is_int_binary() => {
-                Action::Binary { lhs: lhs.place, rhs: rhs.place, width: width(op.ty)? }
-            }
+            (opcode, [lhs, rhs]) if opcode.is_int_binary() => Action::Binary {
+                lhs: lhs.place,
+                rhs: rhs.place,
+                width: width(op.ty)?,
+            },
             (Opcode::ICmp, [lhs, rhs]) => {
-                let pointer = (lhs.ty.is_pointer() && !is_checked).then(|| self.machine.address_bits(lhs.ty));
-                Action::Compare { lhs: lhs.place, rhs: rhs.place, width: pointer.or(width(lhs.ty))? }
+                let pointer =
+                    (lhs.ty.is_pointer() && !is_checked).then(|| self.machine.address_bits(lhs.ty));
+                Action::Compare {
+                    lhs: lhs.place,
+                    rhs: rhs.place,
+                    width: pointer.or(width(lhs.ty))?,
+                }
             }
-            (Opcode::Trunc | Opcode::ZExt | Opcode::SExt, [value]) => {
-                Action::Resize { value: value.place, from: width(value.ty)?, to: width(op.ty)? }
-            }
-            (Opcode::Load, [address]) => Action::Load { address: address.place, bytes: word(op.ty)? },
-            (Opcode::Store, [value, address]) => {
-                Action::Store { value: value.place, address: address.place, bytes: word(value.ty)? }
-            }
+            (Opcode::Trunc | Opcode::ZExt | Opcode::SExt, [value]) => Action::Resize {
+                value: value.place,
+                from: width(value.ty)?,
+                to: width(op.ty)?,
+            },
+            (Opcode::Load, [address]) => Action::Load {
+                address: address.place,
+                bytes: word(op.ty)?,
+            },
+            (Opcode::Store, [value, address]) => Action::Store {
+                value: value.place,
+                address: address.place,
+                bytes: word(value.ty)?,
+            },
             (Opcode::Gep, &[base, ..]) if op.ty.is_pointer() => {
                 let term = |(index, step)| {
                     let (index, stride) = match step {
@@ -450,8 +571,15 @@ impl<'a, 'p> Compiler<'a, 'p> {
                     Some((self.operand(index).ok()?.place, width(f.ty(index))?, stride))
                 };
                 let steps = module.gep_steps(op.source_type(), &f.body.operands(inst)[1..]);
-                let terms = steps.filter(|step| !module.is_zero(step.0)).map(term).collect::<Option<_>>()?;
-                Action::Gep { base: base.place, terms, index_width: module.index_width(op.ty) }
+                let terms = steps
+                    .filter(|step| !module.is_zero(step.0))
+                    .map(term)
+                    .collect::<Option<_>>()?;
+                Action::Gep {
+                    base: base.place,
+                    terms,
+                    index_width: module.index_width(op.ty),
+                }
             }
             _ => return None,
         })

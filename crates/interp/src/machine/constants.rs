@@ -35,7 +35,9 @@ impl Machine<'_> {
                 (_, ObjectId::NONE) => return stop(Stop::OutOfMemory),
                 (_, object) => smallvec![Lane::pointer(object, self.memory[object].address)],
             },
-            (_, Some(Constant::Bytes(bytes))) => bytes.iter().map(|&byte| Lane::new(byte.into())).collect(),
+            (_, Some(Constant::Bytes(bytes))) => {
+                bytes.iter().map(|&byte| Lane::new(byte.into())).collect()
+            }
             (_, Some(Constant::Aggregate(members))) => {
                 let mut lanes = Lanes::new();
                 for &member in members {
@@ -43,9 +45,10 @@ impl Machine<'_> {
                 }
                 lanes
             }
-            (_, Some(&Constant::Splat(lane))) => {
-                self.nested_constant(lane, depth_left)?.repeat(self.shapes.elements(ty)).into()
-            }
+            (_, Some(&Constant::Splat(lane))) => self
+                .nested_constant(lane, depth_left)?
+                .repeat(self.shapes.elements(ty))
+                .into(),
             (_, Some(Constant::Expr(expr))) => {
                 let operand = |&operand: &Value| {
                     Ok(Datum {
@@ -53,7 +56,11 @@ impl Machine<'_> {
                         lanes: self.nested_constant(operand, depth_left)?,
                     })
                 };
-                let operands = expr.operands.iter().map(operand).collect::<Flow<Vec<_>>>()?;
+                let operands = expr
+                    .operands
+                    .iter()
+                    .map(operand)
+                    .collect::<Flow<Vec<_>>>()?;
                 self.evaluate(expr.op, &operands)?
             }
             (_, Some(&(Constant::DsoLocalEquivalent(target) | Constant::NoCfi(target)))) => {
@@ -64,7 +71,10 @@ impl Machine<'_> {
             }
             (_, Some(Constant::PtrAuth(_))) => return unsupported("signed pointers"),
             (_, Some(Constant::WideInt(_))) => {
-                return unsupported(format!("constants of more than {} bits", limits::FOLDED_BITS));
+                return unsupported(format!(
+                    "constants of more than {} bits",
+                    limits::FOLDED_BITS
+                ));
             }
             _ => shape.filled(Lane::ZERO),
         })
@@ -80,7 +90,10 @@ impl Machine<'_> {
             (ValueKind::Poison(_), _) => cells.fill(Cell::POISON),
             (ValueKind::Undef(_), _) => {}
             (_, Some(Constant::Bytes(bytes))) => {
-                cells.iter_mut().zip(bytes).for_each(|(cell, &byte)| *cell = Cell::new(byte));
+                cells
+                    .iter_mut()
+                    .zip(bytes)
+                    .for_each(|(cell, &byte)| *cell = Cell::new(byte));
             }
             (_, Some(Constant::Aggregate(members))) if ty.is_aggregate() => {
                 for (index, &member) in members.iter().enumerate() {
@@ -98,7 +111,11 @@ impl Machine<'_> {
     /// A number that is not null, and differs between the blocks of a function. A check does not compare it.
     pub(super) fn block_address(&self, function: GlobalId, slot: u32) -> Lane {
         let number = 0xffff_ffff - (self.objects[function].number() as u32 % 16) * 0x1000 - slot;
-        let object = if self.is_monitored() { ObjectId::BLOCKS } else { ObjectId::NONE };
+        let object = if self.is_monitored() {
+            ObjectId::BLOCKS
+        } else {
+            ObjectId::NONE
+        };
         Lane::pointer(object, number.into())
     }
 }

@@ -41,14 +41,25 @@ fn landing_pad(f: FunctionRef, call: InstId) -> Option<InstId> {
 impl<'p> Machine<'p> {
     /// The types that a clause names. Null stands for all.
     fn clause_types(&mut self, clause: Value) -> Flow<Vec<Exception>> {
-        Ok(self.constant(clause)?.iter().map(|lane| Exception(lane.bits)).collect())
+        Ok(self
+            .constant(clause)?
+            .iter()
+            .map(|lane| Exception(lane.bits))
+            .collect())
     }
 
     /// The selector with which the exception enters the pad, unless it passes by.
-    fn selector(&mut self, f: FunctionRef, pad: InstId, exception: Exception) -> Flow<Option<i128>> {
+    fn selector(
+        &mut self,
+        f: FunctionRef,
+        pad: InstId,
+        exception: Exception,
+    ) -> Flow<Option<i128>> {
         for &clause in f.operands(pad) {
             let types = self.clause_types(clause)?;
-            let named = types.into_iter().find(|&ty| ty == exception || ty == Exception(0));
+            let named = types
+                .into_iter()
+                .find(|&ty| ty == exception || ty == Exception(0));
             match (f.ty(clause).is_aggregate(), named) {
                 (false, Some(ty)) => return Ok(Some(ty.selector())),
                 (true, None) => return Ok(Some(FILTERED)),
@@ -70,8 +81,13 @@ impl<'p> Machine<'p> {
     pub(crate) fn land(&mut self, f: FunctionRef, pad: InstId) -> Flow<Lanes> {
         let selector = self.selector(f, pad, self.exception)?.unwrap_or(CLEANUP);
         let shape = self.shapes.get(f.op(pad).ty)?;
-        let lane =
-            |ty: Type| if ty.is_pointer() { Lane::new(self.exception.0) } else { Lane::int(ty, selector) };
+        let lane = |ty: Type| {
+            if ty.is_pointer() {
+                Lane::new(self.exception.0)
+            } else {
+                Lane::int(ty, selector)
+            }
+        };
         Ok(shape.parts.iter().map(|part| lane(part.ty)).collect())
     }
 
@@ -93,7 +109,11 @@ impl<'p> Machine<'p> {
         let mut types = vec![Exception::FOREIGN];
         for (f, call) in self.active_calls() {
             for &clause in landing_pad(f, call).map_or(&[][..], |pad| f.body.operands(pad)) {
-                types.extend(self.clause_types(clause)?.into_iter().filter(|&ty| ty != Exception(0)));
+                types.extend(
+                    self.clause_types(clause)?
+                        .into_iter()
+                        .filter(|&ty| ty != Exception(0)),
+                );
             }
         }
         Ok(types)
@@ -103,7 +123,9 @@ impl<'p> Machine<'p> {
     pub(crate) fn may_throw(&mut self, exception: Exception) -> Flow<bool> {
         for (f, call) in self.active_calls() {
             let assembly = self.module.as_inline_asm(f.operand(call, 0));
-            if f.call_has(call, Attr::NoUnwind) || assembly.is_some_and(|assembly| !assembly.can_unwind) {
+            if f.call_has(call, Attr::NoUnwind)
+                || assembly.is_some_and(|assembly| !assembly.can_unwind)
+            {
                 return Ok(false);
             }
             if self.is_caught_at(f, call, exception)? {
@@ -124,8 +146,9 @@ impl<'p> Machine<'p> {
             if f.opcode(inst) == Opcode::Resume || self.is_caught_at(f, inst, self.exception)? {
                 is_taken = true;
             } else if f.opcode(inst) == Opcode::Invoke {
-                passes_careless_pad |=
-                    !f.all_insts().any(|inst| f.intrinsic(inst) == Some(Intrinsic::EhTypeIdFor));
+                passes_careless_pad |= !f
+                    .all_insts()
+                    .any(|inst| f.intrinsic(inst) == Some(Intrinsic::EhTypeIdFor));
             }
         }
         Ok(is_taken && passes_careless_pad)

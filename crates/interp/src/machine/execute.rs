@@ -54,20 +54,30 @@ impl<'p> Machine<'p> {
                     *position = self.branch(scope, edge, *position)?;
                     continue;
                 }
-                Action::Branch { condition, ref edges } => {
-                    let truth = self.lane(scope, condition).defined("the condition of a branch")?;
+                Action::Branch {
+                    condition,
+                    ref edges,
+                } => {
+                    let truth = self
+                        .lane(scope, condition)
+                        .defined("the condition of a branch")?;
                     *position = self.branch(scope, &edges[usize::from(truth == 0)], *position)?;
                     continue;
                 }
                 Action::Dispatch { ref edges } => {
-                    *position = self.branch(scope, &edges[self.dispatch(scope, step, edges)?], *position)?;
+                    *position =
+                        self.branch(scope, &edges[self.dispatch(scope, step, edges)?], *position)?;
                     continue;
                 }
-                Action::Call { direct: Some(callee), .. } => {
+                Action::Call {
+                    direct: Some(callee),
+                    ..
+                } => {
                     return self.call_directly(scope, *position, callee);
                 }
                 Action::ReadVariable(register) => {
-                    let (held, mut lane) = (&self.registers[scope.base + register as usize], Lane::ZERO);
+                    let (held, mut lane) =
+                        (&self.registers[scope.base + register as usize], Lane::ZERO);
                     lane.assign(*if held.poison { &Lane::POISON } else { held });
                     match step.promises {
                         Some(_) => self.set_result(scope, step, &mut [lane])?,
@@ -80,7 +90,8 @@ impl<'p> Machine<'p> {
                     true
                 }
                 Action::ResetVariable { width, register } => {
-                    self.registers[scope.base + register as usize] = width.map_or(DORMANT, Lane::undef);
+                    self.registers[scope.base + register as usize] =
+                        width.map_or(DORMANT, Lane::undef);
                     true
                 }
                 Action::Call { .. } => match self.call(scope, *position, world)? {
@@ -121,7 +132,11 @@ impl<'p> Machine<'p> {
     #[inline(always)]
     fn number(&self, scope: Scope, place: Place, width: u32) -> Option<Int> {
         let lane = place.first(&self.registers, scope.base, &scope.code.constants);
-        if lane.is_defined() { Some(Int::new(width, lane.bits)) } else { None }
+        if lane.is_defined() {
+            Some(Int::new(width, lane.bits))
+        } else {
+            None
+        }
     }
 
     /// Runs a step on defined scalars, and says whether that was possible.
@@ -130,13 +145,19 @@ impl<'p> Machine<'p> {
         let op = step.op;
         let result = match step.action {
             Action::Binary { lhs, rhs, width } => {
-                match (self.number(scope, lhs, width), self.number(scope, rhs, width)) {
+                match (
+                    self.number(scope, lhs, width),
+                    self.number(scope, rhs, width),
+                ) {
                     (Some(a), Some(b)) => integer(int::binary(op.opcode, op.flags, &a, &b)),
                     _ => None,
                 }
             }
             Action::Compare { lhs, rhs, width } => {
-                match (self.number(scope, lhs, width), self.number(scope, rhs, width)) {
+                match (
+                    self.number(scope, lhs, width),
+                    self.number(scope, rhs, width),
+                ) {
                     (Some(a), Some(b)) => integer(
                         int::compare(op.int_predicate(), op.flags, &a, &b)
                             .map(|truth| Int::new(1, truth.into())),
@@ -148,19 +169,32 @@ impl<'p> Machine<'p> {
                 Some(value) => integer(scalar::resize(op.opcode, op.flags, value, to)),
                 None => None,
             },
-            Action::Gep { base, ref terms, index_width } => {
+            Action::Gep {
+                base,
+                ref terms,
+                index_width,
+            } => {
                 let base = self.lane(scope, base);
-                let defined =
-                    base.is_defined() && terms.iter().all(|term| self.lane(scope, term.0).is_defined());
-                let terms = terms
-                    .iter()
-                    .map(|&(index, width, stride)| (Int::new(width, self.lane(scope, index).bits), stride));
+                let defined = base.is_defined()
+                    && terms
+                        .iter()
+                        .all(|term| self.lane(scope, term.0).is_defined());
+                let terms = terms.iter().map(|&(index, width, stride)| {
+                    (Int::new(width, self.lane(scope, index).bits), stride)
+                });
                 defined.then(|| self.offset_pointer(base, terms, op, index_width))
             }
-            Action::Load { address, bytes } => {
-                self.load_word(&self.lane(scope, address), bytes, op.align(), op.ty.is_pointer())?
-            }
-            Action::Store { value, address, bytes } => {
+            Action::Load { address, bytes } => self.load_word(
+                &self.lane(scope, address),
+                bytes,
+                op.align(),
+                op.ty.is_pointer(),
+            )?,
+            Action::Store {
+                value,
+                address,
+                bytes,
+            } => {
                 let value = self.lane(scope, value);
                 if value.is_defined() {
                     self.store_word(&self.lane(scope, address), &value, bytes, op.align())?;
@@ -168,7 +202,9 @@ impl<'p> Machine<'p> {
                 return Ok(value.is_defined());
             }
             Action::Alloca { size, dormant } => {
-                let count = self.datum(scope, scope.code.operands(step)[0]).count("the size of an alloca")?;
+                let count = self
+                    .datum(scope, scope.code.operands(step)[0])
+                    .count("the size of an alloca")?;
                 let slot = self.allocate_slot(size.saturating_mul(count), op.align(), op.ty)?;
                 self.memory[slot.object].life = if dormant { Life::Dormant } else { Life::Alive };
                 Some(slot)
@@ -187,9 +223,19 @@ impl<'p> Machine<'p> {
 
     #[inline(never)]
     fn general_step(&mut self, scope: Scope<'_, 'p>, step: &Step) -> Flow<()> {
-        let operands: SmallVec<[Datum; 3]> =
-            scope.code.operands(step).iter().map(|&operand| self.datum(scope, operand)).collect();
-        self.spend(operands.iter().map(|operand| operand.lanes.len() as u64).sum::<u64>() / 8)?;
+        let operands: SmallVec<[Datum; 3]> = scope
+            .code
+            .operands(step)
+            .iter()
+            .map(|&operand| self.datum(scope, operand))
+            .collect();
+        self.spend(
+            operands
+                .iter()
+                .map(|operand| operand.lanes.len() as u64)
+                .sum::<u64>()
+                / 8,
+        )?;
         let mut lanes = self.perform(scope.code.function, step.inst, &operands)?;
         self.set_result(scope, step, &mut lanes)
     }
@@ -204,15 +250,23 @@ impl<'p> Machine<'p> {
 
     #[inline]
     pub(super) fn datum(&self, scope: Scope, operand: Operand) -> Datum {
-        let lanes = operand.place.lanes(&self.registers[scope.base..], &scope.code.constants);
-        Datum { ty: operand.ty, lanes: Lanes::from_slice(&lanes[..operand.lanes as usize]) }
+        let lanes = operand
+            .place
+            .lanes(&self.registers[scope.base..], &scope.code.constants);
+        Datum {
+            ty: operand.ty,
+            lanes: Lanes::from_slice(&lanes[..operand.lanes as usize]),
+        }
     }
 
     /// Appends an operand to `moving`.
     #[inline]
     pub(super) fn pick_up(&mut self, scope: Scope, operand: Operand) {
-        let lanes = operand.place.lanes(&self.registers[scope.base..], &scope.code.constants);
-        self.moving.extend(lanes[..operand.lanes as usize].iter().copied());
+        let lanes = operand
+            .place
+            .lanes(&self.registers[scope.base..], &scope.code.constants);
+        self.moving
+            .extend(lanes[..operand.lanes as usize].iter().copied());
     }
 
     /// Follows an edge out of the step at `position`.
@@ -230,8 +284,13 @@ impl<'p> Machine<'p> {
     pub(super) fn follow(&mut self, scope: Scope, edge: &Edge) -> usize {
         if !edge.moves.is_empty() {
             self.moving.clear();
-            edge.moves.iter().for_each(|&(_, value)| self.pick_up(scope, value));
-            let registers = edge.moves.iter().flat_map(|&(phi, value)| phi..phi + value.lanes);
+            edge.moves
+                .iter()
+                .for_each(|&(_, value)| self.pick_up(scope, value));
+            let registers = edge
+                .moves
+                .iter()
+                .flat_map(|&(phi, value)| phi..phi + value.lanes);
             for (register, &lane) in registers.zip(&self.moving) {
                 self.registers[scope.base + register as usize] = lane;
             }
@@ -243,17 +302,30 @@ impl<'p> Machine<'p> {
     fn dispatch(&self, scope: Scope, step: &Step, edges: &[Edge]) -> Flow<usize> {
         let (f, operands) = (scope.code.function, scope.code.operands(step));
         let lanes = |operand: &Operand| {
-            &operand.place.lanes(&self.registers[scope.base..], &scope.code.constants)
+            &operand
+                .place
+                .lanes(&self.registers[scope.base..], &scope.code.constants)
                 [..operand.lanes as usize]
         };
         let value = lanes(&operands[0]);
-        value.iter().try_for_each(|lane| lane.defined("the value that chooses a branch").map(drop))?;
+        value
+            .iter()
+            .try_for_each(|lane| lane.defined("the value that chooses a branch").map(drop))?;
         if step.op.opcode == Opcode::Switch {
-            return Ok(operands[1..].iter().position(|case| lanes(case) == value).map_or(0, |case| case + 1));
+            return Ok(operands[1..]
+                .iter()
+                .position(|case| lanes(case) == value)
+                .map_or(0, |case| case + 1));
         }
-        let address =
-            |edge: &Edge| f.block(edge.block).address.map(|slot| self.block_address(f.id, slot).bits);
-        match edges.iter().position(|edge| address(edge) == Some(value[0].bits)) {
+        let address = |edge: &Edge| {
+            f.block(edge.block)
+                .address
+                .map(|slot| self.block_address(f.id, slot).bits)
+        };
+        match edges
+            .iter()
+            .position(|edge| address(edge) == Some(value[0].bits))
+        {
             Some(index) => Ok(index),
             None => undefined("an indirect branch goes to a block that it does not list"),
         }

@@ -44,14 +44,21 @@ impl<'p> Machine<'p> {
         self.memory.locate(&buffer, 1, Align::ONE, true)?;
         self.spend(scope.code.register_count as u64 / 8)?;
         let depth = self.frames.len() - 1;
-        let own = self.jump_targets.partition_point(|target| target.depth < depth);
-        let same = self.jump_targets[own..].iter().position(|target| target.buffer.bits == buffer.bits);
+        let own = self
+            .jump_targets
+            .partition_point(|target| target.depth < depth);
+        let same = self.jump_targets[own..]
+            .iter()
+            .position(|target| target.buffer.bits == buffer.bits);
         if let Some(index) = same {
             self.jump_targets.remove(own + index);
         }
         self.note_progress();
         let registers = self.registers[scope.base..][..scope.code.register_count].to_vec();
-        let older_registers = self.jump_targets.last().map_or(0, |target| target.total_registers);
+        let older_registers = self
+            .jump_targets
+            .last()
+            .map_or(0, |target| target.total_registers);
         let total_registers = older_registers + registers.len();
         if total_registers > MOST_SAVED_REGISTERS {
             return stop(Stop::OutOfMemory);
@@ -63,8 +70,15 @@ impl<'p> Machine<'p> {
             }
         }
         let slot_count = self.slots.len();
-        let target =
-            JumpTarget { buffer, depth, position, slot_count, registers, total_registers, slot_contents };
+        let target = JumpTarget {
+            buffer,
+            depth,
+            position,
+            slot_count,
+            registers,
+            total_registers,
+            slot_contents,
+        };
         self.jump_targets.push(target);
         Ok(())
     }
@@ -72,8 +86,15 @@ impl<'p> Machine<'p> {
     pub(super) fn long_jump<Never>(&mut self, args: &[Datum]) -> Flow<Never> {
         let address = args[0].first().defined("the buffer of a longjmp")?;
         let value = args[1].first().defined("the value of a longjmp")?;
-        match self.jump_targets.iter().rposition(|target| target.buffer.bits == address) {
-            Some(target) => stop(Stop::LongJump { target, value: value.max(1) }),
+        match self
+            .jump_targets
+            .iter()
+            .rposition(|target| target.buffer.bits == address)
+        {
+            Some(target) => stop(Stop::LongJump {
+                target,
+                value: value.max(1),
+            }),
             None => undefined("a longjmp to a buffer that no call in progress has set"),
         }
     }
@@ -85,7 +106,13 @@ impl<'p> Machine<'p> {
 
     /// Makes the `setjmp` of a target return once more.
     pub(super) fn return_again(&mut self, target: usize, value: u128) -> Flow<()> {
-        let Some(&JumpTarget { depth, position, slot_count, .. }) = self.jump_targets.get(target) else {
+        let Some(&JumpTarget {
+            depth,
+            position,
+            slot_count,
+            ..
+        }) = self.jump_targets.get(target)
+        else {
             return undefined("a longjmp to a buffer that no call in progress has set");
         };
         while self.frames.len() > depth + 1 {
@@ -93,16 +120,27 @@ impl<'p> Machine<'p> {
         }
         self.pop_slots(slot_count);
         self.note_progress();
-        let (code, base) = (self.frames[depth].code.clone(), self.frames[depth].registers);
+        let (code, base) = (
+            self.frames[depth].code.clone(),
+            self.frames[depth].registers,
+        );
         let target = &self.jump_targets[target];
         self.registers[base..][..target.registers.len()].copy_from_slice(&target.registers);
         // C leaves the variables open that have changed since `setjmp`, unless they are volatile.
         for (slot, saved) in &target.slot_contents {
             let object = &mut self.memory[*slot];
-            for (offset, cell) in object.cells.iter_mut().enumerate().filter(|_| !object.is_volatile) {
+            for (offset, cell) in object
+                .cells
+                .iter_mut()
+                .enumerate()
+                .filter(|_| !object.is_volatile)
+            {
                 let old = saved.get(offset).unwrap_or(&Cell::UNDEF);
                 if cell != old {
-                    *cell = Cell { poison: cell.poison | old.poison, ..Cell::UNDEF };
+                    *cell = Cell {
+                        poison: cell.poison | old.poison,
+                        ..Cell::UNDEF
+                    };
                 }
             }
         }

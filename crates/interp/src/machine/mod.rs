@@ -17,7 +17,9 @@ mod variables;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use planish_ir::{Align, Code, EntityRef, FunctionRef, GlobalId, InstId, Module, SecondaryMap, Type};
+use planish_ir::{
+    Align, Code, EntityRef, FunctionRef, GlobalId, InstId, Module, SecondaryMap, Type,
+};
 
 pub(crate) use exceptions::Exception;
 pub(crate) use monitor::{Access, ParamId};
@@ -169,15 +171,23 @@ impl<'p> Machine<'p> {
     /// The instruction at which execution stopped.
     pub(crate) fn position(&self) -> Option<(GlobalId, InstId)> {
         let frame = self.frames.last()?;
-        Some((frame.code.function.id, frame.code.steps.get(frame.position)?.inst))
+        Some((
+            frame.code.function.id,
+            frame.code.steps.get(frame.position)?.inst,
+        ))
     }
 
     /// Why execution stopped, and at which instruction.
     pub(crate) fn explain(&self, stop: &Stop) -> String {
-        let Some((function, inst)) = self.position() else { return stop.to_string() };
+        let Some((function, inst)) = self.position() else {
+            return stop.to_string();
+        };
         let text = planish_text::Printer::new(self.program.latest, planish_ir::Threads::ONE)
             .instruction_text(function, inst);
-        format!("{stop}\n  in @{}: {text}", self.module.display_name(function))
+        format!(
+            "{stop}\n  in @{}: {text}",
+            self.module.display_name(function)
+        )
     }
 
     /// Counts work that is more than one step against the limit.
@@ -214,13 +224,19 @@ impl<'p> Machine<'p> {
     /// How the current function treats subnormal numbers.
     #[inline]
     pub(crate) fn subnormal_modes(&self) -> SubnormalModes {
-        self.frames.last().map_or(self.initial_subnormals, |frame| frame.subnormals)
+        self.frames
+            .last()
+            .map_or(self.initial_subnormals, |frame| frame.subnormals)
     }
 
     /// The function and the running instruction of each frame, newest first.
     pub(crate) fn active_calls(&self) -> Vec<(FunctionRef<'p>, InstId)> {
-        let mut calls: Vec<_> =
-            self.frames.iter().rev().map(|frame| (frame.code.function, frame.inst())).collect();
+        let mut calls: Vec<_> = self
+            .frames
+            .iter()
+            .rev()
+            .map(|frame| (frame.code.function, frame.inst()))
+            .collect();
         if let Some(newest) = calls.first_mut() {
             newest.1 = self.current;
         }
@@ -229,24 +245,39 @@ impl<'p> Machine<'p> {
 
     /// Whether null may be the address of something, for a pointer of this type in the current function.
     pub(crate) fn null_is_valid(&self, pointer: Type) -> bool {
-        let space = self.module.scalar_type(pointer).address_space().unwrap_or(0);
-        self.frames.last().is_none_or(|frame| frame.code.function.null_is_valid(space))
+        let space = self
+            .module
+            .scalar_type(pointer)
+            .address_space()
+            .unwrap_or(0);
+        self.frames
+            .last()
+            .is_none_or(|frame| frame.code.function.null_is_valid(space))
     }
 
     /// Where the current function's variable arguments are.
     pub(crate) fn variadic_area(&self) -> Lane {
-        self.frames.last().map_or(Lane::ZERO, |frame| frame.variadic)
+        self.frames
+            .last()
+            .map_or(Lane::ZERO, |frame| frame.variadic)
     }
 
     /// Whether the object is a stack slot of the current function.
     pub(crate) fn is_own_slot(&self, id: ObjectId) -> bool {
-        self.frames.last().is_some_and(|frame| self.slots[frame.slots..].contains(&id))
+        self.frames
+            .last()
+            .is_some_and(|frame| self.slots[frame.slots..].contains(&id))
     }
 
     /// Frees the stack objects past the first `count`, but none of a caller's.
     #[inline]
     pub(crate) fn pop_slots(&mut self, count: usize) {
-        let floor = self.frames.last().map_or(0, |frame| frame.slots).max(count).min(self.slots.len());
+        let floor = self
+            .frames
+            .last()
+            .map_or(0, |frame| frame.slots)
+            .max(count)
+            .min(self.slots.len());
         while self.slots.len() > floor
             && let Some(slot) = self.slots.pop()
         {
@@ -255,12 +286,18 @@ impl<'p> Machine<'p> {
     }
 
     pub(crate) fn pointer_bits(&self, ty: Type) -> u32 {
-        self.module.layout().pointer(ty.address_space().unwrap_or(0)).bits
+        self.module
+            .layout()
+            .pointer(ty.address_space().unwrap_or(0))
+            .bits
     }
 
     /// How many of the bits of a pointer are its address.
     pub(crate) fn address_bits(&self, ty: Type) -> u32 {
-        self.module.layout().pointer(ty.address_space().unwrap_or(0)).index_bits
+        self.module
+            .layout()
+            .pointer(ty.address_space().unwrap_or(0))
+            .index_bits
     }
 
     /// Makes the newest frame go on at this step.
@@ -274,6 +311,9 @@ impl<'p> Machine<'p> {
 
 impl External<'_, '_> {
     pub(crate) fn is_assembly(&self) -> bool {
-        self.caller.module.as_inline_asm(self.caller.operand(self.inst, 0)).is_some()
+        self.caller
+            .module
+            .as_inline_asm(self.caller.operand(self.inst, 0))
+            .is_some()
     }
 }

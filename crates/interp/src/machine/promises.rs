@@ -2,7 +2,9 @@
 //! behaviour.
 
 use planish_fold::float::Float;
-use planish_ir::{Align, Attr, Attrs, Code, FpClass, FunctionRef, InstId, Int, MdKind, Module, Type, Value};
+use planish_ir::{
+    Align, Attr, Attrs, Code, FpClass, FunctionRef, InstId, Int, MdKind, Module, Type, Value,
+};
 use smallvec::SmallVec;
 
 use super::{Machine, Role};
@@ -27,13 +29,20 @@ pub(crate) struct Promises {
 }
 
 impl Promises {
-    pub(crate) fn of_attributes<'a>(module: &Module, sets: impl IntoIterator<Item = &'a Attrs>) -> Promises {
+    pub(crate) fn of_attributes<'a>(
+        module: &Module,
+        sets: impl IntoIterator<Item = &'a Attrs>,
+    ) -> Promises {
         let mut promises = Promises::default();
         for attrs in sets {
             promises.defined |= attrs.has(Attr::NoUndef);
             promises.non_null |= attrs.has(Attr::NonNull);
-            let implied = attrs.type_value(Attr::StructRet).map(|ty| module.abi_align(ty));
-            promises.align = promises.align.max(attrs.align().or(implied).unwrap_or_default());
+            let implied = attrs
+                .type_value(Attr::StructRet)
+                .map(|ty| module.abi_align(ty));
+            promises.align = promises
+                .align
+                .max(attrs.align().or(implied).unwrap_or_default());
             promises.add_readable(attrs.value(Attr::Dereferenceable), true);
             promises.add_readable(attrs.value(Attr::DereferenceableOrNull), false);
             promises.add_readable(attrs.pointee_type().map(|ty| module.store_size(ty)), true);
@@ -49,7 +58,9 @@ impl Promises {
         let mut promises = Promises::of_attributes(module, f.value_attrs(inst.into()));
         for &(kind, node) in module.attachments(f.notes(inst).attachments) {
             let operands = module.tuple_operands(node);
-            let number = operands.first().and_then(|&operand| module.as_md_u64(operand));
+            let number = operands
+                .first()
+                .and_then(|&operand| module.as_md_u64(operand));
             match kind {
                 MdKind::NOUNDEF => promises.defined = true,
                 MdKind::NONNULL => promises.non_null = true,
@@ -57,8 +68,11 @@ impl Promises {
                 MdKind::DEREFERENCEABLE => promises.add_readable(number, true),
                 MdKind::DEREFERENCEABLE_OR_NULL => promises.add_readable(number, false),
                 MdKind::RANGE => {
-                    let bounds =
-                        |pair: &[_]| module.as_md_constant(pair[0]).zip(module.as_md_constant(pair[1]));
+                    let bounds = |pair: &[_]| {
+                        module
+                            .as_md_constant(pair[0])
+                            .zip(module.as_md_constant(pair[1]))
+                    };
                     promises.add_ranges(module, operands.chunks_exact(2).filter_map(bounds));
                 }
                 _ => {}
@@ -76,9 +90,11 @@ impl Promises {
     }
 
     fn add_ranges(&mut self, module: &Module, bounds: impl Iterator<Item = (Value, Value)>) {
-        let ranges: Ranges =
-            bounds.filter_map(|(lower, upper)| module.as_int(lower).zip(module.as_int(upper))).collect();
-        self.ranges.extend(Some(ranges).filter(|ranges| !ranges.is_empty()));
+        let ranges: Ranges = bounds
+            .filter_map(|(lower, upper)| module.as_int(lower).zip(module.as_int(upper)))
+            .collect();
+        self.ranges
+            .extend(Some(ranges).filter(|ranges| !ranges.is_empty()));
     }
 
     /// `None` if nothing is promised.
@@ -98,9 +114,13 @@ impl Promises {
 
     /// Whether a defined scalar of type `ty` stays what it is.
     pub(crate) fn allows(&self, ty: Type, bits: u128) -> bool {
-        let within =
-            |&(lower, upper): &(Int, Int)| (lower.with(bits) - lower).unsigned() < (upper - lower).unsigned();
-        let class = ty.float_kind().filter(|_| self.never != 0).map(|kind| Float { kind, bits }.class());
+        let within = |&(lower, upper): &(Int, Int)| {
+            (lower.with(bits) - lower).unsigned() < (upper - lower).unsigned()
+        };
+        let class = ty
+            .float_kind()
+            .filter(|_| self.never != 0)
+            .map(|kind| Float { kind, bits }.class());
         (bits != 0 || !self.non_null)
             && bits.trailing_zeros() >= self.align.log2().into()
             && self.ranges.iter().all(|ranges| ranges.iter().any(within))
@@ -111,29 +131,54 @@ impl Promises {
 impl Machine<'_> {
     /// Holds a value to its promises. `role` says what it is, for a message.
     #[inline]
-    pub(crate) fn keep(&mut self, promises: &Promises, ty: Type, lanes: &mut [Lane], role: &str) -> Flow<()> {
+    pub(crate) fn keep(
+        &mut self,
+        promises: &Promises,
+        ty: Type,
+        lanes: &mut [Lane],
+        role: &str,
+    ) -> Flow<()> {
         if promises.limits_values() {
             self.limit(promises, ty, lanes)?;
         }
-        match lanes.iter().find(|lane| promises.defined && !lane.is_defined()) {
-            Some(lane) => lane.defined(&format!("{role}, which must be defined,")).map(drop),
+        match lanes
+            .iter()
+            .find(|lane| promises.defined && !lane.is_defined())
+        {
+            Some(lane) => lane
+                .defined(&format!("{role}, which must be defined,"))
+                .map(drop),
             None => Ok(()),
         }
     }
 
     fn limit(&mut self, promises: &Promises, ty: Type, lanes: &mut [Lane]) -> Flow<()> {
         let shape = self.shapes.get(ty)?;
-        for (part, lane) in shape.parts.iter().zip(lanes).filter(|(_, lane)| !lane.poison) {
-            let chosen = if promises.defined { *lane } else { self.choose(*lane) };
+        for (part, lane) in shape
+            .parts
+            .iter()
+            .zip(lanes)
+            .filter(|(_, lane)| !lane.poison)
+        {
+            let chosen = if promises.defined {
+                *lane
+            } else {
+                self.choose(*lane)
+            };
             let object = &self.memory[self.memory.resolve(&chosen)];
-            let aligned_by_luck =
-                self.role == Role::Before && object.kind.is_local() && promises.align > object.align;
+            let aligned_by_luck = self.role == Role::Before
+                && object.kind.is_local()
+                && promises.align > object.align;
             let is_open = self.role == Role::Before && chosen.undef != 0;
-            if is_open || aligned_by_luck || chosen.undef == 0 && !promises.allows(part.ty, chosen.bits) {
+            if is_open
+                || aligned_by_luck
+                || chosen.undef == 0 && !promises.allows(part.ty, chosen.bits)
+            {
                 *lane = Lane::POISON;
             } else if promises.readable > 0
                 && (promises.dereferenceable || chosen.bits != 0)
-                && (object.life == Life::Freed || object.span(chosen.bits, promises.readable).is_none())
+                && (object.life == Life::Freed
+                    || object.span(chosen.bits, promises.readable).is_none())
             {
                 return undefined(format!(
                     "a pointer is not dereferenceable for {} bytes",

@@ -7,7 +7,11 @@ use crate::lane::{LANE_BITS, Lane};
 use crate::memory::ObjectId;
 
 /// What such a slot holds outside its lifetime. No instruction gives this lane.
-pub(super) const DORMANT: Lane = Lane { bits: 1, object: ObjectId::ANY, ..Lane::POISON };
+pub(super) const DORMANT: Lane = Lane {
+    bits: 1,
+    object: ObjectId::ANY,
+    ..Lane::POISON
+};
 
 pub(super) fn find(f: FunctionRef) -> EntitySet<InstId> {
     let is_scalar = |&inst: &InstId| {
@@ -19,7 +23,9 @@ pub(super) fn find(f: FunctionRef) -> EntitySet<InstId> {
     slots.extend(f.insts(f.entry()).filter(is_scalar));
     for user in f.all_insts() {
         for (index, operand) in f.operands(user).iter().enumerate() {
-            let Some(slot) = operand.as_local().filter(|&slot| slots.contains(slot)) else { continue };
+            let Some(slot) = operand.as_local().filter(|&slot| slots.contains(slot)) else {
+                continue;
+            };
             let (op, whole) = (f.op(user), f.op(slot));
             let is_whole = |ty| ty == whole.source_type() && op.align() <= whole.align();
             let is_kept = match (op.opcode, index) {

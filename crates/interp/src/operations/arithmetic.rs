@@ -38,20 +38,28 @@ impl Operation {
     }
 
     pub(super) fn opcode(self) -> Opcode {
-        if let Operation::Instruction(op) = self { op.opcode } else { Opcode::Call }
+        if let Operation::Instruction(op) = self {
+            op.opcode
+        } else {
+            Opcode::Call
+        }
     }
 
     pub(super) fn intrinsic(self) -> Option<Intrinsic> {
         match self {
             Operation::Instruction(_) => None,
-            Operation::Intrinsic(intrinsic, _) | Operation::Paired(intrinsic, ..) => Some(intrinsic),
+            Operation::Intrinsic(intrinsic, _) | Operation::Paired(intrinsic, ..) => {
+                Some(intrinsic)
+            }
         }
     }
 
     pub(super) fn apply(self, ty: Type, operands: &[Scalar]) -> Outcome<Scalar> {
         match self {
             Operation::Instruction(op) => scalar::instruction(op, ty, operands),
-            Operation::Intrinsic(intrinsic, flags) => scalar::intrinsic(intrinsic, flags, ty, operands),
+            Operation::Intrinsic(intrinsic, flags) => {
+                scalar::intrinsic(intrinsic, flags, ty, operands)
+            }
             Operation::Paired(intrinsic, index, types) => {
                 Ok(scalar::paired_intrinsic(intrinsic, types, operands)?[index].clone())
             }
@@ -62,18 +70,27 @@ impl Operation {
     fn is_decided_at_corners(self, operands: &[Operand]) -> bool {
         use {Intrinsic::*, Opcode::*};
         let is_defined = |operand: &Operand| operand.1.iter().all(Lane::is_defined);
-        let open_bits = |operand: &Operand| operand.1.iter().map(|lane| lane.undef.count_ones()).sum::<u32>();
+        let open_bits = |operand: &Operand| {
+            operand
+                .1
+                .iter()
+                .map(|lane| lane.undef.count_ones())
+                .sum::<u32>()
+        };
         operands.iter().all(|operand| open_bits(operand) <= 1)
             || match (self, self.opcode(), self.intrinsic()) {
                 (Operation::Instruction(op), ICmp, _) if op.int_predicate().is_equality() => {
-                    let differ = |(a, b): (&Lane, &Lane)| (a.bits ^ b.bits) & !(a.undef | b.undef) != 0;
+                    let differ =
+                        |(a, b): (&Lane, &Lane)| (a.bits ^ b.bits) & !(a.undef | b.undef) != 0;
                     operands[0].1.iter().zip(&operands[1].1).any(differ)
                 }
                 (_, Shl | LShr | AShr, _) | (_, _, Some(FShl | FShr)) => {
                     operands.last().is_some_and(is_defined)
                 }
                 (_, And | Or | Xor | Opcode::Trunc | ZExt | SExt | FNeg | ICmp, _) => true,
-                (_, _, intrinsic) => matches!(intrinsic, Some(FAbs | CopySign | BSwap | BitReverse)),
+                (_, _, intrinsic) => {
+                    matches!(intrinsic, Some(FAbs | CopySign | BSwap | BitReverse))
+                }
             }
     }
 }
@@ -85,25 +102,45 @@ pub(super) type Operand = (Type, Lanes);
 fn corner((ty, lanes): &Operand, corner: usize) -> Scalar {
     let sign = 1 << ((number_width(*ty) - 1) % 128);
     let fill = if corner & 1 == 0 { 0 } else { u128::MAX };
-    let flips = |index: usize| if corner & 2 != 0 && index + 1 == lanes.len() { sign } else { 0 };
+    let flips = |index: usize| {
+        if corner & 2 != 0 && index + 1 == lanes.len() {
+            sign
+        } else {
+            0
+        }
+    };
     to_scalar(
         *ty,
-        &lanes.iter().enumerate().map(|(index, lane)| lane.settled(fill ^ flips(index))).collect::<Lanes>(),
+        &lanes
+            .iter()
+            .enumerate()
+            .map(|(index, lane)| lane.settled(fill ^ flips(index)))
+            .collect::<Lanes>(),
     )
 }
 
 fn poison(ty: Type) -> Lanes {
-    lane_widths(number_width(ty)).map(|_| Lane::POISON).collect()
+    lane_widths(number_width(ty))
+        .map(|_| Lane::POISON)
+        .collect()
 }
 
 impl Machine<'_> {
-    pub(crate) fn arithmetic(&mut self, operation: Operation, ty: Type, elements: &[Element]) -> Flow<Lanes> {
+    pub(crate) fn arithmetic(
+        &mut self,
+        operation: Operation,
+        ty: Type,
+        elements: &[Element],
+    ) -> Flow<Lanes> {
         let opcode = operation.opcode();
         if opcode.is_division() && elements[1].lanes[0].poison {
             return undefined("division by poison");
         }
         if number_width(elements[0].ty).max(number_width(ty)) > planish_ir::limits::FOLDED_BITS {
-            return unsupported(format!("arithmetic on more than {} bits", planish_ir::limits::FOLDED_BITS));
+            return unsupported(format!(
+                "arithmetic on more than {} bits",
+                planish_ir::limits::FOLDED_BITS
+            ));
         }
         let mut operands: SmallVec<[Operand; 3]> = SmallVec::new();
         let is_poison = elements.iter().any(|element| element.lanes[0].poison);
@@ -121,13 +158,17 @@ impl Machine<'_> {
             operands.push((element.ty, lanes.collect()));
         }
         floats::prepare(self.role, operation, &mut operands);
-        let mut result =
-            if self.subnormal_modes() == SubnormalModes::default() || floats::is_bitwise(operation) {
-                at_corners(operation, ty, &operands)?
-            } else {
-                self.flushing_subnormals(operation, ty, &mut operands)?
-            };
-        if self.role == Role::Before && (ty.is_float() || elements[0].ty.is_float()) && !result[0].poison {
+        let mut result = if self.subnormal_modes() == SubnormalModes::default()
+            || floats::is_bitwise(operation)
+        {
+            at_corners(operation, ty, &operands)?
+        } else {
+            self.flushing_subnormals(operation, ty, &mut operands)?
+        };
+        if self.role == Role::Before
+            && (ty.is_float() || elements[0].ty.is_float())
+            && !result[0].poison
+        {
             floats::open_up(operation, ty, &operands, &mut result);
         }
         Ok(if is_poison { poison(ty) } else { result })
@@ -164,7 +205,13 @@ impl Machine<'_> {
 }
 
 fn at_corners(operation: Operation, ty: Type, operands: &[Operand]) -> Flow<Lanes> {
-    let corners = |operand: &Operand| if operand.1.iter().all(Lane::is_defined) { 1 } else { 4 };
+    let corners = |operand: &Operand| {
+        if operand.1.iter().all(Lane::is_defined) {
+            1
+        } else {
+            4
+        }
+    };
     let (count, mut result, mut may_be_poison) =
         (operands.iter().map(corners).product(), Lanes::new(), false);
     for mut number in 0..count {
@@ -185,13 +232,17 @@ fn at_corners(operation: Operation, ty: Type, operands: &[Operand]) -> Flow<Lane
             }
             Err(Failure::Undefined(cause)) => return undefined(cause),
             Err(Failure::Unknown) => {
-                let name = operation.intrinsic().map_or(operation.opcode().name(), Intrinsic::name);
+                let name = operation
+                    .intrinsic()
+                    .map_or(operation.opcode().name(), Intrinsic::name);
                 return unsupported(format!("'{name}' of these operands"));
             }
         }
     }
     let is_decided = operation.is_decided_at_corners(operands);
-    let hides_poison = operation.flags().intersects(Flags::EXACT | Flags::NNAN | Flags::NINF);
+    let hides_poison = operation
+        .flags()
+        .intersects(Flags::EXACT | Flags::NNAN | Flags::NINF);
     if may_be_poison
         || count > 1
             && hides_poison
@@ -201,10 +252,13 @@ fn at_corners(operation: Operation, ty: Type, operands: &[Operand]) -> Flow<Lane
     }
     if !is_decided {
         // A carry only goes upwards.
-        let carries =
-            matches!(operation.opcode(), Opcode::Add | Opcode::Sub | Opcode::Mul) && result.len() == 1;
-        let lowest =
-            operands.iter().map(|operand| operand.1[0].undef.trailing_zeros()).min().filter(|_| carries);
+        let carries = matches!(operation.opcode(), Opcode::Add | Opcode::Sub | Opcode::Mul)
+            && result.len() == 1;
+        let lowest = operands
+            .iter()
+            .map(|operand| operand.1[0].undef.trailing_zeros())
+            .min()
+            .filter(|_| carries);
         for (lane, width) in result.iter_mut().zip(lane_widths(number_width(ty))) {
             *lane = lane.loosened(low_bits(width) & !low_bits(lowest.unwrap_or(0)));
         }

@@ -22,16 +22,31 @@ impl Machine<'_> {
         expected: &Datum,
         new: &Datum,
     ) -> Flow<Lanes> {
-        let mut old = Datum { ty: new.ty, lanes: self.load(address, new.ty, op.align())? };
+        let mut old = Datum {
+            ty: new.ty,
+            lanes: self.load(address, new.ty, op.align())?,
+        };
         let matches = self.holds(IntPredicate::Eq, &old, expected)?.first();
-        let stored = if matches.defined("the comparison of a cmpxchg")? == 0 { &old } else { new };
+        let stored = if matches.defined("the comparison of a cmpxchg")? == 0 {
+            &old
+        } else {
+            new
+        };
         self.store(address, new.ty, &stored.lanes, op.align())?;
         old.lanes.push(matches);
         Ok(old.lanes)
     }
 
-    pub(super) fn read_modify_write(&mut self, op: Op, address: &Lane, value: &Datum) -> Flow<Lanes> {
-        let old = Datum { ty: value.ty, lanes: self.load(address, value.ty, op.align())? };
+    pub(super) fn read_modify_write(
+        &mut self,
+        op: Op,
+        address: &Lane,
+        value: &Datum,
+    ) -> Flow<Lanes> {
+        let old = Datum {
+            ty: value.ty,
+            lanes: self.load(address, value.ty, op.align())?,
+        };
         let new = self.modify(op.access().rmw, &old, value)?;
         self.store(address, value.ty, &new.lanes, op.align())?;
         Ok(old.lanes)
@@ -40,15 +55,26 @@ impl Machine<'_> {
     fn modify(&mut self, rmw: RmwOp, old: &Datum, value: &Datum) -> Flow<Datum> {
         let ty = value.ty;
         let apply = |machine: &mut Self, operation, a: &Datum, b: &Datum| {
-            Ok(Datum { ty, lanes: machine.lanewise(operation, ty, &[a.clone(), b.clone()])? })
+            Ok(Datum {
+                ty,
+                lanes: machine.lanewise(operation, ty, &[a.clone(), b.clone()])?,
+            })
         };
         let choose = |machine: &mut Self, operands: [Datum; 3]| {
-            Ok(Datum { ty, lanes: machine.evaluate(Op::new(Opcode::Select, ty), &operands)? })
+            Ok(Datum {
+                ty,
+                lanes: machine.evaluate(Op::new(Opcode::Select, ty), &operands)?,
+            })
         };
         let number = |machine: &mut Self, number| {
-            Ok(Datum { ty, lanes: machine.constant(machine.module.int(ty, number))? })
+            Ok(Datum {
+                ty,
+                lanes: machine.constant(machine.module.int(ty, number))?,
+            })
         };
-        let (plain, intrinsic) = (Operation::plain, |intrinsic| Operation::Intrinsic(intrinsic, Flags::NONE));
+        let (plain, intrinsic) = (Operation::plain, |intrinsic| {
+            Operation::Intrinsic(intrinsic, Flags::NONE)
+        });
         let operation = match rmw {
             RmwOp::Xchg => return Ok(value.clone()),
             RmwOp::Nand => {
@@ -57,13 +83,17 @@ impl Machine<'_> {
             }
             RmwOp::UIncWrap => {
                 let (one, zero) = (number(self, 1)?, number(self, 0)?);
-                let operands =
-                    [self.holds(IntPredicate::Uge, old, value)?, zero, self.modify(RmwOp::Add, old, &one)?];
+                let operands = [
+                    self.holds(IntPredicate::Uge, old, value)?,
+                    zero,
+                    self.modify(RmwOp::Add, old, &one)?,
+                ];
                 return choose(self, operands);
             }
             // Zero less one is the greatest number, so both cases of wrapping give `value`.
             RmwOp::UDecWrap => {
-                let less = number(self, 1).and_then(|one: Datum| self.modify(RmwOp::Sub, old, &one))?;
+                let less =
+                    number(self, 1).and_then(|one: Datum| self.modify(RmwOp::Sub, old, &one))?;
                 return self.modify(RmwOp::UMin, &less, value);
             }
             RmwOp::USubCond => {

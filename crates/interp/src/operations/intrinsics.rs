@@ -38,7 +38,9 @@ impl<'p> Machine<'p> {
                 let attrs = f.arg_attrs(call, usize::from(ty == Type::VOID));
                 self.masked(intrinsic, attrs[0].align().unwrap_or_default(), args)?
             }
-            PtrMask => self.each_element(ty, args, |machine, _, operands| machine.mask_pointer(operands))?,
+            PtrMask => self.each_element(ty, args, |machine, _, operands| {
+                machine.mask_pointer(operands)
+            })?,
             LaunderInvariantGroup
             | StripInvariantGroup
             | ThreadLocalAddress
@@ -53,15 +55,23 @@ impl<'p> Machine<'p> {
             ObjectSize if args[0].first().poison => self.shapes.get(ty)?.filled(Lane::POISON),
             // The result only names the call, for `llvm.invariant.end`.
             InvariantStart if is_open => {
-                let (start, size) = (args[1].first(), args[0].count("the size of an invariant region")?);
-                let (object, address) = (&self.memory[self.memory.resolve(&start)], start.bits as u64);
-                let room = (object.address + object.size).saturating_sub(address).min(object.size);
+                let (start, size) = (
+                    args[1].first(),
+                    args[0].count("the size of an invariant region")?,
+                );
+                let (object, address) =
+                    (&self.memory[self.memory.resolve(&start)], start.bits as u64);
+                let room = (object.address + object.size)
+                    .saturating_sub(address)
+                    .min(object.size);
                 let (object, span) = self.accessed_bytes(&start, size.min(room));
                 self.freeze_bytes(object, span);
                 smallvec![Lane::POISON]
             }
             VScale => self.constant(self.module.int(ty, self.shapes.vscale.into()))?,
-            ObjectSize | IsConstant | AllowRuntimeCheck | AllowUbsanCheck | WidenableCondition if is_open => {
+            ObjectSize | IsConstant | AllowRuntimeCheck | AllowUbsanCheck | WidenableCondition
+                if is_open =>
+            {
                 self.shapes.get(ty)?.undef()
             }
             ObjectSize => self.constant(self.module.int(ty, args[1].first().bits as i64 - 1))?,
@@ -70,7 +80,9 @@ impl<'p> Machine<'p> {
             EhTypeIdFor => smallvec![Lane::int(ty, Exception(args[0].first().bits).selector())],
             StackSave => smallvec![Lane::new(self.slots.len() as u128)],
             _ if ty == Type::VOID => {
-                return Ok(self.effect(f, call, intrinsic, args, bundles)?.then(Lanes::new));
+                return Ok(self
+                    .effect(f, call, intrinsic, args, bundles)?
+                    .then(Lanes::new));
             }
             _ => return self.rearrange(intrinsic, ty, args),
         }))
@@ -94,36 +106,58 @@ impl<'p> Machine<'p> {
     ) -> Flow<bool> {
         use Intrinsic::*;
         let arg = |index: usize| args[index].first();
-        let is_volatile =
-            matches!(intrinsic, Memcpy | MemcpyInline | Memmove | Memset | MemsetInline) && arg(3).bits != 0;
+        let is_volatile = matches!(
+            intrinsic,
+            Memcpy | MemcpyInline | Memmove | Memset | MemsetInline
+        ) && arg(3).bits != 0;
         if is_volatile || intrinsic == SideEffect {
             self.note_progress();
         }
         match intrinsic {
             Memcpy | MemcpyInline | Memmove | AtomicMemcpy | AtomicMemmove => {
                 let size = args[2].count("the length of a copy")?;
-                self.copy(&arg(0), &arg(1), size, matches!(intrinsic, Memmove | AtomicMemmove))?;
+                self.copy(
+                    &arg(0),
+                    &arg(1),
+                    size,
+                    matches!(intrinsic, Memmove | AtomicMemmove),
+                )?;
             }
             Memset | MemsetInline | AtomicMemset => {
-                self.cells_mut(&arg(0), args[2].count("the length of a memset")?, Align::ONE)?
-                    .fill(Cell::of(arg(1)));
+                self.cells_mut(
+                    &arg(0),
+                    args[2].count("the length of a memset")?,
+                    Align::ONE,
+                )?
+                .fill(Cell::of(arg(1)));
             }
             MemsetPattern => {
                 let stride = self.shapes.alloc_size(args[1].ty);
                 for index in 0..args[2].count("the length of a memset")? {
                     self.spend(1)?;
-                    self.store(&arg(0).advanced(index * stride), args[1].ty, &args[1].lanes, Align::ONE)?;
+                    self.store(
+                        &arg(0).advanced(index * stride),
+                        args[1].ty,
+                        &args[1].lanes,
+                        Align::ONE,
+                    )?;
                 }
             }
-            Assume if arg(0).defined("an assumption")? == 0 => return undefined("an assumption is false"),
+            Assume if arg(0).defined("an assumption")? == 0 => {
+                return undefined("an assumption is false");
+            }
             Assume => self.assume_bundles(f, call, bundles)?,
-            Guard if arg(0).defined("the condition of a guard")? == 0 => return unsupported("deoptimising"),
+            Guard if arg(0).defined("the condition of a guard")? == 0 => {
+                return unsupported("deoptimising");
+            }
             StackRestore => self.pop_slots(args[0].count("a saved stack pointer")? as usize),
             VaStart => self.start_list(&arg(0))?,
             VaCopy => self.copy_list(&arg(0), &arg(1))?,
-            NoAliasScopeDecl => {
-                self.declare_scopes(self.module.as_metadata(f.operand(call, 1)).unwrap_or_default())
-            }
+            NoAliasScopeDecl => self.declare_scopes(
+                self.module
+                    .as_metadata(f.operand(call, 1))
+                    .unwrap_or_default(),
+            ),
             VaEnd | InvariantEnd | Prefetch | DoNothing | SideEffect | FakeUse | PseudoProbe
             | VarAnnotation | Guard => {}
             _ => return Ok(false),
@@ -131,11 +165,21 @@ impl<'p> Machine<'p> {
         Ok(true)
     }
 
-    fn assume_bundles(&mut self, f: FunctionRef<'p>, call: InstId, mut operands: &[Datum]) -> Flow<()> {
+    fn assume_bundles(
+        &mut self,
+        f: FunctionRef<'p>,
+        call: InstId,
+        mut operands: &[Datum],
+    ) -> Flow<()> {
         for (tag, values) in f.bundles(call) {
-            let Some([value, numbers @ ..]) = operands.split_off(..values.len()) else { continue };
-            let number =
-                |index: usize| numbers.get(index).map_or(Ok(0), |number| number.count("an assumed amount"));
+            let Some([value, numbers @ ..]) = operands.split_off(..values.len()) else {
+                continue;
+            };
+            let number = |index: usize| {
+                numbers
+                    .get(index)
+                    .map_or(Ok(0), |number| number.count("an assumed amount"))
+            };
             let (mut promises, mut lanes) = (Promises::default(), value.lanes.clone());
             promises.defined = true;
             match self.module.text(tag) {
@@ -155,7 +199,12 @@ impl<'p> Machine<'p> {
                 }
                 _ => continue,
             }
-            self.keep(&promises, value.ty, &mut lanes, "the subject of an assumption")?;
+            self.keep(
+                &promises,
+                value.ty,
+                &mut lanes,
+                "the subject of an assumption",
+            )?;
         }
         Ok(())
     }

@@ -29,10 +29,17 @@ pub(crate) struct Element<'a> {
 
 impl<'p> Machine<'p> {
     /// Any instruction that neither calls nor branches.
-    pub(crate) fn perform(&mut self, f: FunctionRef<'p>, inst: InstId, operands: &[Datum]) -> Flow<Lanes> {
+    pub(crate) fn perform(
+        &mut self,
+        f: FunctionRef<'p>,
+        inst: InstId,
+        operands: &[Datum],
+    ) -> Flow<Lanes> {
         let op = f.op(inst);
-        let accesses =
-            matches!(op.opcode, Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw);
+        let accesses = matches!(
+            op.opcode,
+            Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw
+        );
         if self.is_monitored() && (accesses && !op.is_simple() || op.opcode == Opcode::Fence) {
             self.observe_ordering(op)?;
         }
@@ -43,7 +50,8 @@ impl<'p> Machine<'p> {
             }
             (Opcode::Store, [value, address]) => {
                 self.store(&address.first(), value.ty, &value.lanes, op.align())?;
-                self.watch(op, &address.first(), value.ty).map(|()| Lanes::new())
+                self.watch(op, &address.first(), value.ty)
+                    .map(|()| Lanes::new())
             }
             (Opcode::CmpXchg, [address, expected, new]) => {
                 let lanes = self.compare_exchange(op, &address.first(), expected, new)?;
@@ -56,7 +64,8 @@ impl<'p> Machine<'p> {
             (Opcode::Fence, _) => Ok(Lanes::new()),
             (Opcode::Phi, [value]) => {
                 let mut lanes = value.lanes.clone();
-                self.apply_fast_math(op.flags, op.ty, &mut lanes).map(|()| lanes)
+                self.apply_fast_math(op.flags, op.ty, &mut lanes)
+                    .map(|()| lanes)
             }
             (Opcode::VaArg, [list]) => self.next_variadic(&list.first(), op.ty),
             (Opcode::LandingPad, _) => self.land(f, inst),
@@ -76,8 +85,14 @@ impl<'p> Machine<'p> {
         if op.access().volatile && self.memory[id].kind.is_local() {
             self.memory[id].is_volatile = true;
         } else if op.access().volatile {
-            self.hold_external_effects(MemoryEffects::only(MemoryRegion::Inaccessible, ModRef::ReadWrite))?;
-            self.volatile.push(VolatileAccess { address: address.bits, write: op.opcode != Opcode::Load });
+            self.hold_external_effects(MemoryEffects::only(
+                MemoryRegion::Inaccessible,
+                ModRef::ReadWrite,
+            ))?;
+            self.volatile.push(VolatileAccess {
+                address: address.bits,
+                write: op.opcode != Opcode::Load,
+            });
         }
         self.hold_to_invariant_group(id, span)
     }
@@ -95,30 +110,39 @@ impl<'p> Machine<'p> {
                 shape.encode(&value.lanes, &mut cells);
                 Ok(self.shapes.get(op.ty)?.decode(&cells))
             }
-            (Opcode::Gep, _) => {
-                self.each_element(op.ty, operands, |machine, _, operands| machine.gep(op, operands))
-            }
+            (Opcode::Gep, _) => self.each_element(op.ty, operands, |machine, _, operands| {
+                machine.gep(op, operands)
+            }),
             (Opcode::ICmp, _) if on_pointers() => {
                 self.each_element(op.ty, operands, |machine, _, operands| {
                     machine.compare_pointers(op, operands)
                 })
             }
-            (Opcode::PtrToInt | Opcode::PtrToAddr | Opcode::IntToPtr | Opcode::AddrSpaceCast, _) => self
-                .each_element(op.ty, operands, |machine, ty, operands| {
-                    machine.cast_pointer(op.opcode, ty, operands[0])
-                }),
+            (
+                Opcode::PtrToInt | Opcode::PtrToAddr | Opcode::IntToPtr | Opcode::AddrSpaceCast,
+                _,
+            ) => self.each_element(op.ty, operands, |machine, ty, operands| {
+                machine.cast_pointer(op.opcode, ty, operands[0])
+            }),
             (Opcode::ExtractElement, [vector, index]) => self.extract_element(vector, index),
-            (Opcode::InsertElement, [vector, element, index]) => self.insert_element(vector, element, index),
-            (Opcode::ShuffleVector, [first, second, mask]) => Ok(self.shuffle([first, second], mask)),
+            (Opcode::InsertElement, [vector, element, index]) => {
+                self.insert_element(vector, element, index)
+            }
+            (Opcode::ShuffleVector, [first, second, mask]) => {
+                Ok(self.shuffle([first, second], mask))
+            }
             (Opcode::ExtractValue, [aggregate, path @ ..]) => {
                 Ok(aggregate.lanes[self.shapes.member_lanes(aggregate.ty, &indices(path))?].into())
             }
             (Opcode::InsertValue, [aggregate, member, path @ ..]) => {
                 let mut lanes = aggregate.lanes.clone();
-                lanes[self.shapes.member_lanes(aggregate.ty, &indices(path))?].copy_from_slice(&member.lanes);
+                lanes[self.shapes.member_lanes(aggregate.ty, &indices(path))?]
+                    .copy_from_slice(&member.lanes);
                 Ok(lanes)
             }
-            (opcode, _) if opcode.is_pure() => self.lanewise(Operation::Instruction(op), op.ty, operands),
+            (opcode, _) if opcode.is_pure() => {
+                self.lanewise(Operation::Instruction(op), op.ty, operands)
+            }
             (opcode, _) => unsupported(format!("'{}'", opcode.name())),
         }
     }
@@ -126,10 +150,16 @@ impl<'p> Machine<'p> {
     /// Element `index` of a vector; any other value as it is.
     pub(crate) fn element<'a>(&self, value: &'a Datum, index: usize) -> Element<'a> {
         if !value.ty.is_vector() {
-            return Element { ty: value.ty, lanes: &value.lanes };
+            return Element {
+                ty: value.ty,
+                lanes: &value.lanes,
+            };
         }
         let size = value.lanes.len() / self.shapes.elements(value.ty);
-        Element { ty: self.module.scalar_type(value.ty), lanes: &value.lanes[index * size..][..size] }
+        Element {
+            ty: self.module.scalar_type(value.ty),
+            lanes: &value.lanes[index * size..][..size],
+        }
     }
 
     /// Computes each element of a result of type `ty` from those of the operands.
@@ -141,22 +171,35 @@ impl<'p> Machine<'p> {
     ) -> Flow<Lanes> {
         let (mut lanes, element_type) = (Lanes::new(), self.module.scalar_type(ty));
         for index in 0..self.shapes.elements(ty) {
-            let elements: smallvec::SmallVec<[_; 3]> =
-                operands.iter().map(|operand| self.element(operand, index)).collect();
+            let elements: smallvec::SmallVec<[_; 3]> = operands
+                .iter()
+                .map(|operand| self.element(operand, index))
+                .collect();
             lanes.extend(compute(self, element_type, &elements)?);
         }
         Ok(lanes)
     }
 
-    pub(crate) fn lanewise(&mut self, operation: Operation, ty: Type, operands: &[Datum]) -> Flow<Lanes> {
-        self.each_element(ty, operands, |machine, ty, operands| machine.arithmetic(operation, ty, operands))
+    pub(crate) fn lanewise(
+        &mut self,
+        operation: Operation,
+        ty: Type,
+        operands: &[Datum],
+    ) -> Flow<Lanes> {
+        self.each_element(ty, operands, |machine, ty, operands| {
+            machine.arithmetic(operation, ty, operands)
+        })
     }
 
     fn freeze(&mut self, value: &Datum) -> Flow<Lanes> {
         let open = self.shapes.get(value.ty)?.undef();
         let frozen = |(&lane, open): (&Lane, Lane)| {
             let lane = if lane.poison { open } else { lane };
-            if self.role == Role::Program { lane.settled(0) } else { self.choose(lane) }
+            if self.role == Role::Program {
+                lane.settled(0)
+            } else {
+                self.choose(lane)
+            }
         };
         Ok(value.lanes.iter().zip(open).map(frozen).collect())
     }
@@ -172,7 +215,8 @@ impl<'p> Machine<'p> {
             _ => if_true[index],
         };
         let mut lanes: Lanes = (0..if_true.len()).map(pick).collect();
-        self.apply_fast_math(op.flags, op.ty, &mut lanes).map(|()| lanes)
+        self.apply_fast_math(op.flags, op.ty, &mut lanes)
+            .map(|()| lanes)
     }
 
     /// `llvm.lifetime.start` or `llvm.lifetime.end`.
@@ -190,5 +234,7 @@ impl<'p> Machine<'p> {
 }
 
 fn indices(path: &[Datum]) -> Vec<u64> {
-    path.iter().map(|index| index.first().bits as u32 as u64).collect()
+    path.iter()
+        .map(|index| index.first().bits as u32 as u64)
+        .collect()
 }

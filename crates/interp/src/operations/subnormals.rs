@@ -30,10 +30,16 @@ impl Flushing {
 
     /// What becomes of a lane of this type. Its sign may be undefined.
     pub(super) fn apply(self, ty: Type, lane: Lane) -> Lane {
-        let Some(kind) = ty.float_kind().filter(|_| is_subnormal(ty, lane)) else { return lane };
+        let Some(kind) = ty.float_kind().filter(|_| is_subnormal(ty, lane)) else {
+            return lane;
+        };
         let sign = Float { kind, bits: 0 }.negated().bits;
         match self {
-            Flushing::KeepingSign => Lane { bits: lane.bits & sign, undef: lane.undef & sign, ..lane },
+            Flushing::KeepingSign => Lane {
+                bits: lane.bits & sign,
+                undef: lane.undef & sign,
+                ..lane
+            },
             Flushing::ToPositiveZero => Lane::ZERO,
             Flushing::Never | Flushing::Dynamic => lane,
         }
@@ -42,8 +48,12 @@ impl Flushing {
 
 /// Whether the lane is sure to be a subnormal float.
 pub(super) fn is_subnormal(ty: Type, lane: Lane) -> bool {
-    let Some(kind) = ty.float_kind().filter(|_| !lane.poison) else { return false };
-    [lane.bits, lane.bits | lane.undef].iter().all(|&bits| Float { kind, bits }.is_subnormal())
+    let Some(kind) = ty.float_kind().filter(|_| !lane.poison) else {
+        return false;
+    };
+    [lane.bits, lane.bits | lane.undef]
+        .iter()
+        .all(|&bits| Float { kind, bits }.is_subnormal())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
@@ -56,7 +66,10 @@ impl SubnormalMode {
     fn parse(text: &[u8]) -> SubnormalMode {
         let mut parts = text.split(|&byte| byte == b',').map(Flushing::parse);
         let output = parts.next().unwrap_or_default();
-        SubnormalMode { output, input: parts.next().unwrap_or(output) }
+        SubnormalMode {
+            output,
+            input: parts.next().unwrap_or(output),
+        }
     }
 
     fn within(self, caller: SubnormalMode) -> SubnormalMode {
@@ -79,12 +92,21 @@ impl SubnormalModes {
     pub(crate) fn of(f: FunctionRef) -> SubnormalModes {
         let mode = |key| f.attrs().string(f.module, key).map(SubnormalMode::parse);
         let others = mode("denormal-fp-math").unwrap_or_default();
-        SubnormalModes { single: mode("denormal-fp-math-f32").unwrap_or(others), others }
+        SubnormalModes {
+            single: mode("denormal-fp-math-f32").unwrap_or(others),
+            others,
+        }
     }
 
     pub(crate) fn uniform(flushing: Flushing) -> SubnormalModes {
-        let mode = SubnormalMode { output: flushing, input: flushing };
-        SubnormalModes { single: mode, others: mode }
+        let mode = SubnormalMode {
+            output: flushing,
+            input: flushing,
+        };
+        SubnormalModes {
+            single: mode,
+            others: mode,
+        }
     }
 
     /// These modes, with those of the caller in place of the dynamic ones.
@@ -96,6 +118,10 @@ impl SubnormalModes {
     }
 
     pub(super) fn for_type(self, ty: Type) -> SubnormalMode {
-        if ty.float_kind() == Some(FloatKind::Float) { self.single } else { self.others }
+        if ty.float_kind() == Some(FloatKind::Float) {
+            self.single
+        } else {
+            self.others
+        }
     }
 }

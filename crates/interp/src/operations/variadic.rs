@@ -27,13 +27,21 @@ impl Machine<'_> {
     fn list_layout(&self) -> ListLayout {
         let triple = &self.module.triple;
         match triple.arch() {
-            Arch::X86_64 if !triple.is_windows() => {
-                ListLayout { bytes: 8 + 2 * self.word(), cursor: 8, counters: &[(0, 48), (4, 176)] }
-            }
-            Arch::AArch64 if !triple.is_windows() && !triple.is_apple() => {
-                ListLayout { bytes: 32, cursor: 0, counters: &[(24, 0), (28, 0)] }
-            }
-            _ => ListLayout { bytes: self.word(), cursor: 0, counters: &[] },
+            Arch::X86_64 if !triple.is_windows() => ListLayout {
+                bytes: 8 + 2 * self.word(),
+                cursor: 8,
+                counters: &[(0, 48), (4, 176)],
+            },
+            Arch::AArch64 if !triple.is_windows() && !triple.is_apple() => ListLayout {
+                bytes: 32,
+                cursor: 0,
+                counters: &[(24, 0), (28, 0)],
+            },
+            _ => ListLayout {
+                bytes: self.word(),
+                cursor: 0,
+                counters: &[],
+            },
         }
     }
 
@@ -41,7 +49,11 @@ impl Machine<'_> {
     fn place_argument(&self, offset: u64, size: u64, align: Align) -> (u64, u64) {
         let word = self.word().max(1);
         let is_packed = self.module.triple.arch() == Arch::X86;
-        let start = if is_packed { offset } else { align.round_up(offset) };
+        let start = if is_packed {
+            offset
+        } else {
+            align.round_up(offset)
+        };
         (start, start.saturating_add(size.next_multiple_of(word)))
     }
 
@@ -57,27 +69,42 @@ impl Machine<'_> {
         let mut cells = Vec::new();
         for (index, arg) in args.iter().enumerate() {
             let shape = self.shapes.get(arg.ty)?;
-            let (size, align) = copied(index).unwrap_or((shape.bytes, self.module.abi_align(arg.ty)));
+            let (size, align) =
+                copied(index).unwrap_or((shape.bytes, self.module.abi_align(arg.ty)));
             let (start, end) = self.place_argument(cells.len() as u64, size, align);
             cells.resize(end as usize, Cell::UNDEF);
             let place = &mut cells[start as usize..][..size as usize];
             match copied(index) {
-                Some(_) => place.copy_from_slice(&self.read_cells(&arg.first(), size, Align::ONE)?),
+                Some(_) => {
+                    place.copy_from_slice(&self.read_cells(&arg.first(), size, Align::ONE)?)
+                }
                 None => shape.encode(&arg.lanes, place),
             }
         }
         let area = self.allocate_slot(cells.len() as u64, Align::from_log2(6), Type::PTR)?;
-        self.cells_mut(&area, cells.len() as u64, Align::ONE)?.copy_from_slice(&cells);
+        self.cells_mut(&area, cells.len() as u64, Align::ONE)?
+            .copy_from_slice(&cells);
         Ok(area)
     }
 
     pub(super) fn start_list(&mut self, list: &Lane) -> Flow<()> {
         let layout = self.list_layout();
-        self.cells_mut(list, layout.bytes, Align::ONE)?.fill(Cell::new(0));
+        self.cells_mut(list, layout.bytes, Align::ONE)?
+            .fill(Cell::new(0));
         for &(offset, count) in layout.counters {
-            self.store(&list.advanced(offset), Type::I32, &[Lane::new(count)], Align::ONE)?;
+            self.store(
+                &list.advanced(offset),
+                Type::I32,
+                &[Lane::new(count)],
+                Align::ONE,
+            )?;
         }
-        self.store(&list.advanced(layout.cursor), Type::PTR, &[self.variadic_area()], Align::ONE)
+        self.store(
+            &list.advanced(layout.cursor),
+            Type::PTR,
+            &[self.variadic_area()],
+            Align::ONE,
+        )
     }
 
     pub(super) fn copy_list(&mut self, to: &Lane, from: &Lane) -> Flow<()> {
@@ -89,7 +116,8 @@ impl Machine<'_> {
         let place = list.advanced(self.list_layout().cursor);
         let mut cursor = self.load(&place, Type::PTR, Align::ONE)?[0];
         let lanes = self.take_argument(&mut cursor, ty)?;
-        self.store(&place, Type::PTR, &[cursor], Align::ONE).map(|()| lanes)
+        self.store(&place, Type::PTR, &[cursor], Align::ONE)
+            .map(|()| lanes)
     }
 
     /// The pointer to the next argument of a `va_list` that was passed to a C function.
@@ -106,7 +134,14 @@ impl Machine<'_> {
     pub(crate) fn take_argument(&mut self, cursor: &mut Lane, ty: Type) -> Flow<Lanes> {
         let size = self.shapes.get(ty)?.bytes;
         let (start, end) = self.place_argument(cursor.bits as u64, size, self.module.abi_align(ty));
-        let lanes = self.load(&Lane { bits: start.into(), ..*cursor }, ty, Align::ONE)?;
+        let lanes = self.load(
+            &Lane {
+                bits: start.into(),
+                ..*cursor
+            },
+            ty,
+            Align::ONE,
+        )?;
         cursor.bits = end.into();
         Ok(lanes)
     }

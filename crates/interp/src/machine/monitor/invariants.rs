@@ -20,12 +20,22 @@ pub(super) struct Invariants {
 impl Machine<'_> {
     pub(super) fn hold_to_invariants(&mut self, access: &Access) -> Flow<()> {
         if access.writes {
-            let mut frozen = self.monitor.invariants.frozen.get(&access.object).into_iter().flatten();
+            let mut frozen = self
+                .monitor
+                .invariants
+                .frozen
+                .get(&access.object)
+                .into_iter()
+                .flatten();
             if frozen.any(|span| overlap(span, &access.span)) {
                 return undefined("memory is written that is promised never to change");
             }
         }
-        if !self.frames.last().is_some_and(|frame| frame.code.metadata.has_invariants) {
+        if !self
+            .frames
+            .last()
+            .is_some_and(|frame| frame.code.metadata.has_invariants)
+        {
             return Ok(());
         }
         let is_invariant = self.current_attachment(MdKind::INVARIANT_LOAD).is_some()
@@ -44,7 +54,11 @@ impl Machine<'_> {
     /// Whether some bytes are no longer what they were when the run began.
     fn has_changed(&mut self, id: ObjectId, span: Range<usize>) -> Flow<bool> {
         let object = &self.memory[id];
-        if self.arbitrary.as_ref().is_some_and(|arbitrary| arbitrary.has_overwritten(id, object)) {
+        if self
+            .arbitrary
+            .as_ref()
+            .is_some_and(|arbitrary| arbitrary.has_overwritten(id, object))
+        {
             return Ok(true);
         }
         if !object.dirty || object.kind.is_local() {
@@ -68,13 +82,21 @@ impl Machine<'_> {
     ///
     /// The promise is about one pointer value, which the machine cannot tell from another with the same
     /// address. So only the first run is held to it.
-    pub(crate) fn hold_to_invariant_group(&mut self, object: ObjectId, span: Range<usize>) -> Flow<()> {
+    pub(crate) fn hold_to_invariant_group(
+        &mut self,
+        object: ObjectId,
+        span: Range<usize>,
+    ) -> Flow<()> {
         if !self.is_strict() || self.current_attachment(MdKind::INVARIANT_GROUP).is_none() {
             return Ok(());
         }
         let cells = &self.memory[object].cells[span.clone()];
-        let first =
-            self.monitor.invariants.groups.entry((object, span.start)).or_insert_with(|| cells.to_vec());
+        let first = self
+            .monitor
+            .invariants
+            .groups
+            .entry((object, span.start))
+            .or_insert_with(|| cells.to_vec());
         if first.iter().zip(cells).any(|(first, now)| first != now) {
             return undefined("two accesses of an invariant group have different values");
         }
@@ -84,14 +106,25 @@ impl Machine<'_> {
     /// Whether an unknown function that writes memory would be likely to break a promise.
     pub(crate) fn expects_invariants(&self) -> bool {
         !self.monitor.invariants.frozen.is_empty()
-            || self.frames.last().is_some_and(|frame| frame.code.metadata.has_invariants)
+            || self
+                .frames
+                .last()
+                .is_some_and(|frame| frame.code.metadata.has_invariants)
     }
 
     /// Takes note that an unknown function overwrites all shared memory that may change.
     pub(crate) fn observe_shared_overwritten(&mut self) -> Flow<()> {
         self.forget_overwritten_pointers();
-        let Some(arbitrary) = &self.arbitrary else { return Ok(()) };
-        if self.monitor.invariants.frozen.keys().any(|&id| arbitrary.has_overwritten(id, &self.memory[id])) {
+        let Some(arbitrary) = &self.arbitrary else {
+            return Ok(());
+        };
+        if self
+            .monitor
+            .invariants
+            .frozen
+            .keys()
+            .any(|&id| arbitrary.has_overwritten(id, &self.memory[id]))
+        {
             return undefined("a call writes memory that is promised never to change");
         }
         Ok(())

@@ -44,7 +44,10 @@ pub(super) struct Monitor {
 
 impl Monitor {
     pub(super) fn reset(&mut self) {
-        *self = Monitor { types: std::mem::take(&mut self.types), ..Monitor::default() };
+        *self = Monitor {
+            types: std::mem::take(&mut self.types),
+            ..Monitor::default()
+        };
     }
 }
 
@@ -104,7 +107,11 @@ impl Machine<'_> {
 
     /// An attachment of the instruction that runs.
     fn current_attachment(&self, kind: MdKind) -> Option<Md> {
-        self.frames.last()?.code.function.attachment(self.current, kind)
+        self.frames
+            .last()?
+            .code
+            .function
+            .attachment(self.current, kind)
     }
 
     /// What the calls in progress may do to an object through this pointer.
@@ -114,11 +121,19 @@ impl Machine<'_> {
 
     /// Takes note of a write that is about to be made.
     pub(crate) fn observe_write(&mut self, access: &Access) -> Flow<()> {
-        if !self.allowed_by_params(&access.pointer, access.object).writes() {
+        if !self
+            .allowed_by_params(&access.pointer, access.object)
+            .writes()
+        {
             return undefined("a write through a parameter that is readonly or readnone");
         }
-        if !self.allowed_by_calls(&access.pointer, access.object).writes() {
-            return undefined("a write that the memory attribute of a call in progress does not allow");
+        if !self
+            .allowed_by_calls(&access.pointer, access.object)
+            .writes()
+        {
+            return undefined(
+                "a write that the memory attribute of a call in progress does not allow",
+            );
         }
         self.keep_for_progress(access.object);
         self.forget_stored_pointers(access.object, access.span.clone());
@@ -129,7 +144,8 @@ impl Machine<'_> {
     pub(crate) fn observe_read(&mut self, access: &Access) -> Flow<bool> {
         let allowed = self.allowed_access(&access.pointer, access.object);
         // Memory that may only be written can be read back once it is.
-        let may_be_written = allowed.writes() && !self.is_strict() && self.memory[access.object].dirty;
+        let may_be_written =
+            allowed.writes() && !self.is_strict() && self.memory[access.object].dirty;
         let is_visible = (allowed.reads() || may_be_written) && !self.is_uninitialized(access);
         self.observe(access)?;
         Ok(is_visible)
@@ -160,7 +176,12 @@ impl Machine<'_> {
             return undefined("memory is freed in spite of nofree");
         }
         let span = 0..self.memory[object].size as usize;
-        self.observe_write(&Access { pointer: *pointer, object, span, writes: true })
+        self.observe_write(&Access {
+            pointer: *pointer,
+            object,
+            span,
+            writes: true,
+        })
     }
 
     /// What an unknown function may do through an argument, by the promises around the call.

@@ -74,7 +74,13 @@ struct Param {
 }
 
 impl Param {
-    fn new(module: &Module, sets: [&Attrs; 2], depth: usize, object: ObjectId, offset: i64) -> Param {
+    fn new(
+        module: &Module,
+        sets: [&Attrs; 2],
+        depth: usize,
+        object: ObjectId,
+        offset: i64,
+    ) -> Param {
         let has = |kind| sets.iter().any(|attrs| attrs.has(kind));
         let allowed = match (has(Attr::ReadOnly), has(Attr::WriteOnly)) {
             _ if has(Attr::ReadNone) => ModRef::None,
@@ -83,7 +89,8 @@ impl Param {
             (false, true) => ModRef::Write,
             (false, false) => ModRef::ReadWrite,
         };
-        let mut captures = Captures::from_bits(sets[0].captures().to_bits() & sets[1].captures().to_bits());
+        let mut captures =
+            Captures::from_bits(sets[0].captures().to_bits() & sets[1].captures().to_bits());
         // Such a pointer is null or valid, and which it is says nothing about its object.
         if has(Attr::DereferenceableOrNull) {
             captures.otherwise |= Captured::ADDRESS_IS_NULL;
@@ -101,7 +108,9 @@ impl Param {
             is_noalias: has(Attr::NoAlias),
             is_dead_on_return: has(Attr::DeadOnReturn),
             is_dead_on_unwind: has(Attr::DeadOnReturn) || has(Attr::DeadOnUnwind),
-            initializes: ranges.map(|(start, end)| in_object(start)..in_object(end)).collect(),
+            initializes: ranges
+                .map(|(start, end)| in_object(start)..in_object(end))
+                .collect(),
             is_exposed: false,
             bytes: Vec::new(),
         }
@@ -119,12 +128,15 @@ impl Param {
     }
 
     fn has_use(&self, offset: usize, used: ByteUse) -> bool {
-        self.bytes.get(offset).is_some_and(|byte| byte.intersects(used))
+        self.bytes
+            .get(offset)
+            .is_some_and(|byte| byte.intersects(used))
     }
 
     /// Whether the byte is to be initialised, and no write of the kinds in `writes` has reached it.
     fn is_uninitialized(&self, offset: usize, writes: ByteUse) -> bool {
-        !self.has_use(offset, writes) && self.initializes.iter().any(|range| range.contains(&offset))
+        !self.has_use(offset, writes)
+            && self.initializes.iter().any(|range| range.contains(&offset))
     }
 
     /// Notes a use of some bytes, and says whether the parameter is still free of aliases.
@@ -165,7 +177,10 @@ impl Params {
 
     fn basis(&self, pointer: &Lane, object: ObjectId, index: usize) -> Basis {
         let param = &self.live[index];
-        if self.chain(pointer.based_on).any(|(id, _)| id.index() == index) {
+        if self
+            .chain(pointer.based_on)
+            .any(|(id, _)| id.index() == index)
+        {
             Basis::Based
         } else if pointer.object == ObjectId::ANY && param.is_exposed && param.object == object {
             Basis::Unknown
@@ -181,7 +196,9 @@ impl Params {
         span: Range<usize>,
     ) -> impl Iterator<Item = (usize, StoredPointer)> {
         const WIDEST_POINTER: usize = 16;
-        let near = self.stored.range((object, span.start.saturating_sub(WIDEST_POINTER))..(object, span.end));
+        let near = self
+            .stored
+            .range((object, span.start.saturating_sub(WIDEST_POINTER))..(object, span.end));
         let near = near.map(|(&(_, offset), &pointer)| (offset, pointer));
         near.filter(move |(offset, pointer)| offset + pointer.size > span.start)
     }
@@ -196,7 +213,11 @@ impl Params {
 
 /// The start and the end of a call.
 impl Machine<'_> {
-    pub(super) fn start_params(&mut self, attributes: [Attributes; 2], args: &mut [Lane]) -> Flow<()> {
+    pub(super) fn start_params(
+        &mut self,
+        attributes: [Attributes; 2],
+        args: &mut [Lane],
+    ) -> Flow<()> {
         let (module, depth) = (self.module, self.frames.len() - 1);
         let code = self.frames[depth].code.clone();
         let [site, own] = attributes.map(|attributes| module.attrs(attributes.function).memory());
@@ -211,7 +232,10 @@ impl Machine<'_> {
             if sets.iter().any(|attrs| attrs.has(Attr::ByVal)) {
                 sets[0] = sets[1];
             }
-            for pointer in args[param.registers.clone()].iter_mut().filter(|lane| lane.is_defined()) {
+            for pointer in args[param.registers.clone()]
+                .iter_mut()
+                .filter(|lane| lane.is_defined())
+            {
                 let object = self.memory.resolve(pointer);
                 let offset = (pointer.bits as u64).wrapping_sub(self.memory[object].address) as i64;
                 let mut param = Param::new(module, sets, depth, object, offset);
@@ -221,8 +245,12 @@ impl Machine<'_> {
                 self.start_writable(&mut param, sets, pointer)?;
                 if tells_arguments_apart || param.promises_something() {
                     self.monitor.params.live.push(param);
-                    let number = u8::try_from(self.monitor.params.live.len()).ok().and_then(NonZeroU8::new);
-                    let Some(number) = number else { return stop(Stop::OutOfMemory) };
+                    let number = u8::try_from(self.monitor.params.live.len())
+                        .ok()
+                        .and_then(NonZeroU8::new);
+                    let Some(number) = number else {
+                        return stop(Stop::OutOfMemory);
+                    };
                     pointer.based_on = Some(ParamId(number));
                 }
             }
@@ -237,7 +265,10 @@ impl Machine<'_> {
         }
         let size = crate::machine::promises::Promises::of_attributes(self.module, sets).readable;
         let object = &self.memory[param.object];
-        let Some(span) = object.span(pointer.bits, size).filter(|span| !span.is_empty()) else {
+        let Some(span) = object
+            .span(pointer.bits, size)
+            .filter(|span| !span.is_empty())
+        else {
             return Ok(());
         };
         if !object.writable {
@@ -251,7 +282,11 @@ impl Machine<'_> {
 
     pub(super) fn end_params(&mut self, exit: Exit, result: &mut [Lane]) -> Flow<()> {
         let depth = self.frames.len() - 1;
-        let first = self.monitor.params.live.partition_point(|param| param.depth < depth);
+        let first = self
+            .monitor
+            .params
+            .live
+            .partition_point(|param| param.depth < depth);
         if first == self.monitor.params.live.len() {
             return Ok(());
         }
@@ -261,9 +296,14 @@ impl Machine<'_> {
         let Params { live, stored } = &mut self.monitor.params;
         let ending = |id: ParamId| live.get(id.index()).filter(|_| id.index() >= first);
         for lane in result {
-            let Some(param) = lane.based_on.and_then(ending) else { continue };
+            let Some(param) = lane.based_on.and_then(ending) else {
+                continue;
+            };
             let captured = param.captures.by_return | param.captures.otherwise;
-            if lane.is_defined() && lane.object.is_known() && !captured.contains(Captured::READ_PROVENANCE) {
+            if lane.is_defined()
+                && lane.object.is_known()
+                && !captured.contains(Captured::READ_PROVENANCE)
+            {
                 return undefined("a pointer is returned although its parameter is not captured");
             }
             lane.based_on = param.parent;
@@ -271,9 +311,11 @@ impl Machine<'_> {
         let mut is_captured = false;
         stored.retain(|&(holder, _), pointer| {
             let is_held = self.memory[holder].life == Life::Alive;
-            let Some(param) = ending(pointer.based_on).filter(|_| is_held) else { return is_held };
-            is_captured |=
-                param.object.is_known() && !param.captures.otherwise.contains(Captured::READ_PROVENANCE);
+            let Some(param) = ending(pointer.based_on).filter(|_| is_held) else {
+                return is_held;
+            };
+            is_captured |= param.object.is_known()
+                && !param.captures.otherwise.contains(Captured::READ_PROVENANCE);
             pointer.based_on = param.parent.unwrap_or(pointer.based_on);
             param.parent.is_some()
         });
@@ -287,10 +329,17 @@ impl Machine<'_> {
     /// Makes poison of what is dead after the call, and undef of what it should have initialised.
     fn discard_bytes(&mut self, index: usize, exit: Exit) -> Flow<()> {
         let param = &self.monitor.params.live[index];
-        let is_dead = if exit == Exit::Return { param.is_dead_on_return } else { param.is_dead_on_unwind };
+        let is_dead = if exit == Exit::Return {
+            param.is_dead_on_return
+        } else {
+            param.is_dead_on_unwind
+        };
         let initializes = exit == Exit::Return && !param.initializes.is_empty();
         let id = param.object;
-        if !is_dead && !initializes || self.memory[id].life != Life::Alive || !self.memory[id].writable {
+        if !is_dead && !initializes
+            || self.memory[id].life != Life::Alive
+            || !self.memory[id].writable
+        {
             return Ok(());
         }
         self.touch(id)?;
@@ -301,7 +350,9 @@ impl Machine<'_> {
         for (offset, cell) in object.cells.iter_mut().enumerate() {
             if is_dead && live[index].has_use(offset, ByteUse::WRITTEN_THROUGH) {
                 *cell = Cell::POISON;
-            } else if initializing_writes.is_some_and(|writes| live[index].is_uninitialized(offset, writes)) {
+            } else if initializing_writes
+                .is_some_and(|writes| live[index].is_uninitialized(offset, writes))
+            {
                 *cell = Cell::UNDEF;
             } else {
                 continue;
@@ -322,7 +373,11 @@ impl Machine<'_> {
             allowed = allowed & param.allowed;
         }
         if self.is_strict() && pointer.object == ObjectId::ANY {
-            for param in params.live.iter().filter(|param| param.is_exposed && param.object == object) {
+            for param in params
+                .live
+                .iter()
+                .filter(|param| param.is_exposed && param.object == object)
+            {
                 allowed = allowed & param.allowed;
             }
         }
@@ -330,13 +385,19 @@ impl Machine<'_> {
     }
 
     pub(super) fn params_may_free(&self, pointer: &Lane) -> bool {
-        self.monitor.params.chain(pointer.based_on).all(|(_, param)| param.may_free)
+        self.monitor
+            .params
+            .chain(pointer.based_on)
+            .all(|(_, param)| param.may_free)
     }
 
     /// Whether a pointer is based on any argument of the frame at this depth.
     pub(super) fn basis_in_frame(&self, pointer: &Lane, object: ObjectId, depth: usize) -> Basis {
         let params = &self.monitor.params;
-        if params.chain(pointer.based_on).any(|(_, param)| param.depth == depth) {
+        if params
+            .chain(pointer.based_on)
+            .any(|(_, param)| param.depth == depth)
+        {
             return Basis::Based;
         }
         // Variable arguments are not followed.
@@ -366,15 +427,19 @@ impl Machine<'_> {
     /// Whether a read comes before the write that `initializes` promises.
     pub(super) fn is_uninitialized(&self, access: &Access) -> bool {
         let params = self.monitor.params.chain(access.pointer.based_on);
-        params.filter(|(_, param)| !param.initializes.is_empty()).any(|(_, param)| {
-            let Some(writes) = self.initializing_writes(access.object) else { return false };
-            let is_early = |offset| param.is_uninitialized(offset, writes);
-            if self.is_strict() {
-                access.span.clone().any(is_early)
-            } else {
-                access.span.clone().all(is_early)
-            }
-        })
+        params
+            .filter(|(_, param)| !param.initializes.is_empty())
+            .any(|(_, param)| {
+                let Some(writes) = self.initializing_writes(access.object) else {
+                    return false;
+                };
+                let is_early = |offset| param.is_uninitialized(offset, writes);
+                if self.is_strict() {
+                    access.span.clone().any(is_early)
+                } else {
+                    access.span.clone().all(is_early)
+                }
+            })
     }
 
     pub(super) fn hold_to_noalias(&mut self, access: &Access) -> Flow<()> {
@@ -405,7 +470,11 @@ impl Machine<'_> {
     }
 
     pub(super) fn has_noalias_params(&self) -> bool {
-        self.monitor.params.live.iter().any(|param| param.is_noalias && param.object.is_known())
+        self.monitor
+            .params
+            .live
+            .iter()
+            .any(|param| param.is_noalias && param.object.is_known())
     }
 }
 
@@ -421,18 +490,28 @@ impl Machine<'_> {
         pointer: &Lane,
     ) {
         if let Some(based_on) = pointer.based_on {
-            self.monitor.params.stored.insert((object, offset), StoredPointer { based_on, size });
+            self.monitor
+                .params
+                .stored
+                .insert((object, offset), StoredPointer { based_on, size });
         }
     }
 
     /// What the pointer that is stored from this offset on is based on.
     pub(crate) fn stored_basis(&self, object: ObjectId, offset: usize) -> Option<ParamId> {
-        self.monitor.params.stored.get(&(object, offset)).map(|pointer| pointer.based_on)
+        self.monitor
+            .params
+            .stored
+            .get(&(object, offset))
+            .map(|pointer| pointer.based_on)
     }
 
     pub(crate) fn forget_stored_pointers(&mut self, object: ObjectId, span: Range<usize>) {
         let params = &mut self.monitor.params;
-        let offsets: Vec<_> = params.stored_in(object, span).map(|(offset, _)| offset).collect();
+        let offsets: Vec<_> = params
+            .stored_in(object, span)
+            .map(|(offset, _)| offset)
+            .collect();
         for offset in offsets {
             params.stored.remove(&(object, offset));
         }
@@ -440,7 +519,10 @@ impl Machine<'_> {
 
     /// Forgets the pointers in objects that have lost their bytes.
     pub(crate) fn forget_overwritten_pointers(&mut self) {
-        self.monitor.params.stored.retain(|&(holder, _), _| !self.memory[holder].cells.is_empty());
+        self.monitor
+            .params
+            .stored
+            .retain(|&(holder, _), _| !self.memory[holder].cells.is_empty());
     }
 
     /// The pointers in some bytes that are about to be copied, by their offset from the start.
@@ -456,7 +538,10 @@ impl Machine<'_> {
                 let start = offset - span.start;
                 whole.push((
                     start..start + pointer.size,
-                    Lane { based_on: Some(pointer.based_on), ..Lane::ZERO },
+                    Lane {
+                        based_on: Some(pointer.based_on),
+                        ..Lane::ZERO
+                    },
                 ));
             } else {
                 params.expose(Some(pointer.based_on));
@@ -480,7 +565,9 @@ impl Machine<'_> {
     /// What an unknown function may capture of a pointer.
     pub(crate) fn capturable(&self, pointer: &Lane) -> Captured {
         let params = self.monitor.params.chain(pointer.based_on);
-        params.fold(Captured::all(), |captured, (_, param)| captured & param.captures.otherwise)
+        params.fold(Captured::all(), |captured, (_, param)| {
+            captured & param.captures.otherwise
+        })
     }
 
     /// The address of a pointer, as a cast or a comparison with `other` sees it.
@@ -493,17 +580,24 @@ impl Machine<'_> {
         if is_null_test && pointer.bits != 0 {
             return pointer;
         }
-        let needed = if is_null_test { Captured::ADDRESS_IS_NULL } else { Captured::ADDRESS };
+        let needed = if is_null_test {
+            Captured::ADDRESS_IS_NULL
+        } else {
+            Captured::ADDRESS
+        };
         // Two pointers that are based on one parameter can be compared without its address.
         let is_shared =
             |id| other.is_some_and(|other| params.chain(other.based_on).any(|(own, _)| own == id));
         let mut chain = params.chain(pointer.based_on);
-        match chain.find(|&(id, param)| !param.captures.otherwise.contains(needed) && !is_shared(id)) {
+        match chain
+            .find(|&(id, param)| !param.captures.otherwise.contains(needed) && !is_shared(id))
+        {
             None => pointer,
             Some(_) if self.is_strict() => pointer.loosened(u128::MAX),
-            Some((id, _)) => {
-                Lane { bits: pointer.bits + ADDRESS_DISGUISE * u128::from(id.0.get()), ..pointer }
-            }
+            Some((id, _)) => Lane {
+                bits: pointer.bits + ADDRESS_DISGUISE * u128::from(id.0.get()),
+                ..pointer
+            },
         }
     }
 }

@@ -88,9 +88,17 @@ impl Machine<'_> {
 
     /// Is called before an object changes.
     pub(crate) fn keep_for_progress(&mut self, id: ObjectId) {
-        if let Some(mark) = self.monitor.progress.mark.as_mut().filter(|mark| id < mark.first_new_object) {
+        if let Some(mark) = self
+            .monitor
+            .progress
+            .mark
+            .as_mut()
+            .filter(|mark| id < mark.first_new_object)
+        {
             let object = &self.memory[id];
-            mark.written_objects.entry(id).or_insert_with(|| (object.life, object.cells.clone()));
+            mark.written_objects
+                .entry(id)
+                .or_insert_with(|| (object.life, object.cells.clone()));
         }
     }
 
@@ -117,7 +125,9 @@ impl Machine<'_> {
         let dominators = Dominators::new(f.body);
         for &header in dominators.order() {
             let latches = dominators.predecessors(header).iter().copied();
-            let latches: Vec<_> = latches.filter(|&latch| dominators.dominates(header, latch)).collect();
+            let latches: Vec<_> = latches
+                .filter(|&latch| dominators.dominates(header, latch))
+                .collect();
             let promises = |latch: &BlockId| promises_progress(f, &dominators, *latch, header);
             // In doubt are a loop whose latches disagree, and one that is stuck in an inner loop.
             let is_bound = if self.is_strict() {
@@ -135,13 +145,21 @@ impl Machine<'_> {
 
 /// Whether the latch's branch has `llvm.loop.mustprogress` for this header. If the branch closes two
 /// loops, its metadata is that of the inner one.
-fn promises_progress(f: FunctionRef, dominators: &Dominators, latch: BlockId, header: BlockId) -> bool {
+fn promises_progress(
+    f: FunctionRef,
+    dominators: &Dominators,
+    latch: BlockId,
+    header: BlockId,
+) -> bool {
     let module = f.module;
     let is_inner_header = |other: BlockId| {
         other != header && dominators.dominates(other, latch) && dominators.dominates(header, other)
     };
     let is_promise = |&property: &_| {
-        let name = module.tuple_operands(property).first().and_then(|&name| module.as_md_text(name));
+        let name = module
+            .tuple_operands(property)
+            .first()
+            .and_then(|&name| module.as_md_text(name));
         name == Some(b"llvm.loop.mustprogress")
     };
     let id = f.attachment(f.terminator(latch), MdKind::LOOP);

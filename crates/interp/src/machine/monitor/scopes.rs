@@ -41,18 +41,30 @@ pub(super) struct ScopedFrame {
 impl ScopedFrame {
     /// Whether, in some domain, all scopes of `inside` are in `outside` and have lasted since `time`.
     fn excludes(&self, module: &Module, inside: Md, outside: Md, time: u32) -> bool {
-        let (inside, outside) = (module.tuple_operands(inside), module.tuple_operands(outside));
+        let (inside, outside) = (
+            module.tuple_operands(inside),
+            module.tuple_operands(outside),
+        );
         let domain = |scope: &Md| module.tuple_operands(*scope).get(1);
-        let is_excluded =
-            |scope: &Md| outside.contains(scope) && self.starts.get(scope).is_none_or(|&start| start <= time);
+        let is_excluded = |scope: &Md| {
+            outside.contains(scope) && self.starts.get(scope).is_none_or(|&start| start <= time)
+        };
         let mut candidates = inside.iter().filter(|scope| is_excluded(scope));
-        candidates.any(|first| inside.iter().filter(|scope| domain(scope) == domain(first)).all(is_excluded))
+        candidates.any(|first| {
+            inside
+                .iter()
+                .filter(|scope| domain(scope) == domain(first))
+                .all(is_excluded)
+        })
     }
 
     /// Says whether the access was remembered.
     fn add(&mut self, module: &Module, access: &Access, lists: ScopeLists) -> Flow<bool> {
         let mut twin = None;
-        let earlier_accesses = self.accesses.get(&access.object).map_or(&[][..], Vec::as_slice);
+        let earlier_accesses = self
+            .accesses
+            .get(&access.object)
+            .map_or(&[][..], Vec::as_slice);
         for (index, earlier) in earlier_accesses.iter().enumerate() {
             if !overlap(&earlier.span, &access.span) {
                 continue;
@@ -63,12 +75,20 @@ impl ScopedFrame {
             {
                 return undefined("two accesses overlap although their alias scopes say otherwise");
             }
-            if earlier.span == access.span && earlier.writes == access.writes && earlier.lists == lists {
+            if earlier.span == access.span
+                && earlier.writes == access.writes
+                && earlier.lists == lists
+            {
                 twin = Some(index);
             }
         }
         let accesses = self.accesses.entry(access.object).or_default();
-        let new = ScopedAccess { span: access.span.clone(), writes: access.writes, lists, time: self.time };
+        let new = ScopedAccess {
+            span: access.span.clone(),
+            writes: access.writes,
+            lists,
+            time: self.time,
+        };
         match twin {
             Some(index) => accesses[index] = new,
             None if accesses.len() < MOST_ACCESSES => accesses.push(new),
@@ -83,7 +103,12 @@ impl Machine<'_> {
         let depth = self.frames.len() - 1;
         if self.frames[depth].code.metadata.has_scopes {
             let (accesses, starts) = Default::default();
-            self.monitor.scopes.push(ScopedFrame { depth, accesses, starts, time: 0 });
+            self.monitor.scopes.push(ScopedFrame {
+                depth,
+                accesses,
+                starts,
+                time: 0,
+            });
         }
     }
 
@@ -95,15 +120,25 @@ impl Machine<'_> {
     /// The metadata of the instruction that a frame runs or waits for, if it has any.
     fn scope_lists(&self, depth: usize) -> Option<ScopeLists> {
         let frame = &self.frames[depth];
-        let inst = if depth + 1 == self.frames.len() { self.current } else { frame.inst() };
+        let inst = if depth + 1 == self.frames.len() {
+            self.current
+        } else {
+            frame.inst()
+        };
         let inside = frame.code.function.attachment(inst, MdKind::ALIAS_SCOPE);
         let outside = frame.code.function.attachment(inst, MdKind::NOALIAS);
         inside.or(outside)?;
-        Some(ScopeLists { inside: inside.unwrap_or_default(), outside: outside.unwrap_or_default() })
+        Some(ScopeLists {
+            inside: inside.unwrap_or_default(),
+            outside: outside.unwrap_or_default(),
+        })
     }
 
     pub(super) fn is_in_scoped_call(&self) -> bool {
-        self.monitor.scopes.iter().any(|frame| self.scope_lists(frame.depth).is_some())
+        self.monitor
+            .scopes
+            .iter()
+            .any(|frame| self.scope_lists(frame.depth).is_some())
     }
 
     pub(super) fn hold_to_scopes(&mut self, access: &Access) -> Flow<()> {
@@ -114,7 +149,9 @@ impl Machine<'_> {
             if is_slot && callee.is_some_and(|callee| access.object >= callee.first_object) {
                 break;
             }
-            let Some(lists) = self.scope_lists(depth) else { continue };
+            let Some(lists) = self.scope_lists(depth) else {
+                continue;
+            };
             if !self.monitor.scopes[index].add(self.module, access, lists)? && self.is_strict() {
                 return stop(Stop::OutOfSteps);
             }
@@ -125,12 +162,21 @@ impl Machine<'_> {
     /// `llvm.experimental.noalias.scope.decl`.
     pub(crate) fn declare_scopes(&mut self, list: Md) {
         let (depth, is_strict) = (self.frames.len() - 1, self.is_strict());
-        let Some(frame) = self.monitor.scopes.last_mut().filter(|frame| frame.depth == depth) else { return };
+        let Some(frame) = self
+            .monitor
+            .scopes
+            .last_mut()
+            .filter(|frame| frame.depth == depth)
+        else {
+            return;
+        };
         frame.time += 1;
         for &scope in self.module.tuple_operands(list) {
             // Whether the accesses before the first declaration belong to the scope is in doubt.
             let is_first = !frame.starts.contains_key(&scope);
-            frame.starts.insert(scope, if is_first && is_strict { 0 } else { frame.time });
+            frame
+                .starts
+                .insert(scope, if is_first && is_strict { 0 } else { frame.time });
         }
     }
 }

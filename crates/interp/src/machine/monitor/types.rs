@@ -20,14 +20,19 @@ pub(super) struct TypeRelation(HashMap<(Md, Md), Option<bool>>);
 
 /// Whether the tag is in the format without sizes, and says that its memory never changes.
 pub(super) fn is_constant_tag(module: &Module, tag: Md) -> bool {
-    let flag = module.tuple_operands(tag).get(3).and_then(|&flag| module.as_md_u64(flag));
+    let flag = module
+        .tuple_operands(tag)
+        .get(3)
+        .and_then(|&flag| module.as_md_u64(flag));
     flag.is_some_and(|flag| flag != 0) && path_to_root(module, tag).is_some()
 }
 
 /// The types around an access, each with the offset in it, from the base type to the root. `None` for
 /// the format with sizes.
 fn path_to_root(module: &Module, tag: Md) -> Option<Vec<(Md, u64)>> {
-    let &[base, _, offset, ..] = module.tuple_operands(tag) else { return None };
+    let &[base, _, offset, ..] = module.tuple_operands(tag) else {
+        return None;
+    };
     let mut path = vec![(base, module.as_md_u64(offset)?)];
     while path.len() < DEEPEST_TYPE {
         let (ty, offset) = path[path.len() - 1];
@@ -36,8 +41,9 @@ fn path_to_root(module: &Module, tag: Md) -> Option<Vec<(Md, u64)>> {
             [name, ..] if name.as_string().is_none() => return None,
             [_, parent] => path.push((parent, offset)),
             [_, ref fields @ ..] => {
-                let field_at =
-                    |field: &[Md]| Some((field[0], offset.checked_sub(module.as_md_u64(field[1])?)?));
+                let field_at = |field: &[Md]| {
+                    Some((field[0], offset.checked_sub(module.as_md_u64(field[1])?)?))
+                };
                 path.push(fields.chunks_exact(2).rev().find_map(field_at)?);
             }
         }
@@ -55,11 +61,17 @@ impl Machine<'_> {
     pub(super) fn hold_to_types(&mut self, access: &Access) -> Flow<()> {
         let tag = self.current_attachment(MdKind::TBAA);
         self.access_as(access, access.span.clone(), tag)?;
-        let Some(fields) = self.current_attachment(MdKind::TBAA_STRUCT) else { return Ok(()) };
+        let Some(fields) = self.current_attachment(MdKind::TBAA_STRUCT) else {
+            return Ok(());
+        };
         for field in self.module.tuple_operands(fields).chunks_exact(3) {
             let [offset, size] =
                 [field[0], field[1]].map(|number| self.module.as_md_u64(number).unwrap_or(0));
-            let start = access.span.start.saturating_add(offset as usize).min(access.span.end);
+            let start = access
+                .span
+                .start
+                .saturating_add(offset as usize)
+                .min(access.span.end);
             let end = start.saturating_add(size as usize).min(access.span.end);
             self.access_as(access, start..end, Some(field[2]))?;
         }
@@ -78,7 +90,9 @@ impl Machine<'_> {
             }
             return Ok(());
         }
-        let (Some(tag), Some(types)) = (tag, object.types.get(span)) else { return Ok(()) };
+        let (Some(tag), Some(types)) = (tag, object.types.get(span)) else {
+            return Ok(());
+        };
         for &held in types.iter().filter(|&&held| held != tag && !held.is_null()) {
             let known = self.monitor.types.0.entry((held, tag));
             let aliases = *known.or_insert_with(|| may_alias(self.module, held, tag));
