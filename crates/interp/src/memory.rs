@@ -89,6 +89,15 @@ impl Cell {
     }
 }
 
+/// The type tags that a byte was written with. Null stands for none.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ByteType {
+    pub(crate) tag: Md,
+    /// The last other tag, and the bits that the byte had when it lost that.
+    pub(crate) earlier_tag: Md,
+    pub(crate) earlier_bits: u8,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Kind {
     /// A variable, if this module has it.
@@ -144,8 +153,8 @@ pub(crate) struct Object {
     exposed: bool,
     /// Empty until the first access.
     pub(crate) cells: Vec<Cell>,
-    /// In a check, the type tag that each byte was last written with. Empty until there is one.
-    pub(crate) types: Vec<Md>,
+    /// In a check, the type of each byte. Empty until a write has a tag.
+    pub(crate) types: Vec<ByteType>,
 }
 
 impl Object {

@@ -80,6 +80,16 @@ impl<'p> Machine<'p> {
             }
             _ => {}
         }
+        let subnormals = code.subnormals.within(self.subnormal_modes());
+        let changes_mode = !self.frames.is_empty() && subnormals != self.subnormal_modes();
+        if changes_mode
+            && self.role == Role::Before
+            && code.function.attrs().has(Attr::AlwaysInline)
+        {
+            return undefined(
+                "a function that is always inlined has another subnormal mode than its caller",
+            );
+        }
         let mut args = std::mem::take(&mut self.moving);
         for param in &code.params {
             if let Some(promises) = &param.promises {
@@ -94,10 +104,7 @@ impl<'p> Machine<'p> {
         if self.registers.len() < end {
             self.registers.resize(end, Lane::POISON);
         }
-        let (first_object, subnormals) = (
-            self.memory.next_id(),
-            code.subnormals.within(self.subnormal_modes()),
-        );
+        let first_object = self.memory.next_id();
         self.frames.push(Frame {
             code,
             position: 0,

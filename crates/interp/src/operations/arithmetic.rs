@@ -10,7 +10,7 @@ use planish_fold::{Failure, Outcome};
 use planish_ir::{Flags, Intrinsic, Op, Opcode, Type, low_bits};
 use smallvec::SmallVec;
 
-use super::subnormals::{SubnormalModes, is_subnormal};
+use super::subnormals::{Flushing, SubnormalModes, is_subnormal};
 use super::{Element, floats};
 use crate::lane::{Lane, Lanes, from_scalar, lane_widths, number_width, to_scalar};
 use crate::machine::{Machine, Role};
@@ -184,7 +184,15 @@ impl Machine<'_> {
         let modes = self.subnormal_modes();
         let unflushed = at_corners(operation, ty, operands)?[0];
         for (ty, lanes) in operands.iter_mut() {
-            lanes[0] = modes.for_type(*ty).input.apply(*ty, lanes[0]);
+            let (flushing, unflushed) = (modes.for_type(*ty).input, lanes[0]);
+            lanes[0] = flushing.apply(*ty, unflushed);
+            // Negations are moved across arithmetic, which changes the zero that an operand becomes.
+            if self.role == Role::Before
+                && flushing == Flushing::ToPositiveZero
+                && is_subnormal(*ty, unflushed)
+            {
+                lanes[0] = floats::with_either_sign(*ty, lanes[0]);
+            }
         }
         floats::prepare(self.role, operation, operands);
         let mut result = at_corners(operation, ty, operands)?;

@@ -25,6 +25,10 @@ fn sign_bits(kind: FloatKind) -> u128 {
     Float { kind, bits: 0 }.negated().bits
 }
 
+pub(super) fn with_either_sign(ty: Type, lane: Lane) -> Lane {
+    lane.loosened(ty.float_kind().map_or(0, sign_bits))
+}
+
 /// The value with its undefined bits clear. If that is a NaN, so is every other choice.
 fn float_of(operand: &Operand) -> Option<Float> {
     Some(Float {

@@ -2,6 +2,9 @@
 //!
 //! As in C, a store gives its bytes the type of its tag, and a load must have a type that may alias that
 //! one. Bytes that were last written without a tag can be read as any type.
+//!
+//! Passes delete a store of undef or poison, and one that changes nothing if its tag may alias the old one.
+//! After such a store, the first run holds a load to both types.
 
 use std::ops::Range;
 
@@ -9,6 +12,7 @@ use planish_ir::{HashMap, Md, MdKind, Module};
 
 use super::Access;
 use crate::machine::Machine;
+use crate::memory::{ByteType, ObjectId};
 use crate::stop::{Flow, undefined};
 
 /// Real hierarchies are a few types deep, and a cyclic one must not hang.
@@ -57,6 +61,18 @@ fn may_alias(module: &Module, first: Md, second: Md) -> Option<bool> {
     Some(root(&first) != root(&second) || first.contains(&second[0]) || second.contains(&first[0]))
 }
 
+impl TypeRelation {
+    fn may_alias(&mut self, module: &Module, first: Md, second: Md) -> Option<bool> {
+        if first == second || first.is_null() || second.is_null() {
+            return Some(true);
+        }
+        *self
+            .0
+            .entry((first, second))
+            .or_insert_with(|| may_alias(module, first, second))
+    }
+}
+
 impl Machine<'_> {
     pub(super) fn hold_to_types(&mut self, access: &Access) -> Flow<()> {
         let tag = self.current_attachment(MdKind::TBAA);
@@ -79,24 +95,57 @@ impl Machine<'_> {
     }
 
     fn access_as(&mut self, access: &Access, span: Range<usize>, tag: Option<Md>) -> Flow<()> {
-        let is_strict = self.is_strict();
-        let object = &mut self.memory[access.object];
-        if access.writes {
-            if tag.is_some() && object.types.is_empty() {
-                object.types.resize(object.size as usize, Md::default());
-            }
-            if let Some(types) = object.types.get_mut(span) {
-                types.fill(tag.unwrap_or_default());
-            }
-            return Ok(());
+        match (access.writes, tag) {
+            (true, _) => self.write_as(access.object, span, tag.unwrap_or_default()),
+            (false, Some(tag)) => self.read_as(access.object, span, tag)?,
+            (false, None) => {}
         }
-        let (Some(tag), Some(types)) = (tag, object.types.get(span)) else {
+        Ok(())
+    }
+
+    /// Is called while the bytes are still the old ones.
+    fn write_as(&mut self, id: ObjectId, span: Range<usize>, tag: Md) {
+        let object = &mut self.memory[id];
+        if !tag.is_null() && object.types.is_empty() {
+            object
+                .types
+                .resize(object.size as usize, ByteType::default());
+        }
+        let (Some(types), Some(cells)) =
+            (object.types.get_mut(span.clone()), object.cells.get(span))
+        else {
+            return;
+        };
+        for (held, cell) in types
+            .iter_mut()
+            .zip(cells)
+            .filter(|(held, _)| held.tag != tag)
+        {
+            *held = ByteType {
+                tag,
+                earlier_tag: held.tag,
+                earlier_bits: cell.bits,
+            };
+        }
+    }
+
+    fn read_as(&mut self, id: ObjectId, span: Range<usize>, tag: Md) -> Flow<()> {
+        let (module, is_strict, object) = (self.module, self.is_strict(), &self.memory[id]);
+        let (Some(types), Some(cells)) = (object.types.get(span.clone()), object.cells.get(span))
+        else {
             return Ok(());
         };
-        for &held in types.iter().filter(|&&held| held != tag && !held.is_null()) {
-            let known = self.monitor.types.0.entry((held, tag));
-            let aliases = *known.or_insert_with(|| may_alias(self.module, held, tag));
-            if !aliases.unwrap_or(!is_strict) {
+        let mut aliases = |first, second| {
+            self.monitor
+                .types
+                .may_alias(module, first, second)
+                .unwrap_or(!is_strict)
+        };
+        for (held, cell) in types.iter().zip(cells) {
+            let may_keep_earlier_type = is_strict
+                && (!cell.is_defined()
+                    || cell.bits == held.earlier_bits && aliases(held.earlier_tag, held.tag));
+            if !aliases(held.tag, tag) || may_keep_earlier_type && !aliases(held.earlier_tag, tag) {
                 return undefined(
                     "memory is read with a type tag that does not fit the one it was written with",
                 );
