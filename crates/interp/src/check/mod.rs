@@ -11,6 +11,7 @@ mod convergence;
 mod describe;
 mod dictionary;
 mod endings;
+mod handed;
 mod inputs;
 mod record;
 mod replay;

@@ -2,18 +2,19 @@
 //!
 //! An unknown function reads and overwrites what its attributes let it, and what it can reach.
 
-use planish_ir::{Attr, Captured, Code, GlobalId, MemoryEffects, MemoryRegion, ModRef, TailKind};
+use planish_ir::{Attr, Captured, Code, GlobalId, MemoryEffects, MemoryRegion, ModRef};
 use smallvec::SmallVec;
 
 use super::arbitrary::Temper;
 use super::endings::{self, Ending};
+use super::handed::{self, HandedPointer, is_hidden};
 use super::inputs::Inputs;
 use super::unknown::{self, Assumptions};
 use crate::lane::{Datum, Lane, Lanes};
 use crate::machine::promises::Promises;
-use crate::machine::{Access, External, Machine, VolatileAccess, World};
+use crate::machine::{External, Machine, VolatileAccess, World};
 use crate::memory::{Cell, Kind, Life, ObjectId};
-use crate::stop::{Flow, Stop, stop, unsupported};
+use crate::stop::{Flow, Stop, stop};
 
 /// A run is cut off after this many events.
 const MOST_EVENTS: usize = 48;
@@ -25,59 +26,6 @@ pub(super) struct Snapshot {
     pub(super) objects: Vec<(ObjectId, Vec<Cell>)>,
     /// Whether the shared objects that are not listed can be seen too, unwritten.
     pub(super) has_shared: bool,
-}
-
-/// A pointer that is passed to an unknown function, and what that does with it.
-pub(super) struct HandedPointer {
-    pub(super) argument: usize,
-    pub(super) lane: usize,
-    pub(super) object: ObjectId,
-    /// To all of the object.
-    pub(super) access: ModRef,
-    pub(super) captured: Captured,
-}
-
-impl HandedPointer {
-    /// Tells the monitor of the accesses. `start` is where the object of the first run begins in this one.
-    pub(super) fn observe(
-        &self,
-        machine: &mut Machine,
-        call: &External,
-        start: Lane,
-        size: u64,
-        was_temporary: bool,
-    ) -> Flow<()> {
-        let (pointer, object) = (
-            call.args[self.argument].lanes[self.lane],
-            &machine.memory[start.object],
-        );
-        let offset = (start.bits as u64).wrapping_sub(object.address) as i64;
-        let clamp = |offset: i64| offset.clamp(0, object.size as i64) as usize;
-        let span = clamp(offset)..clamp(offset.saturating_add(size as i64));
-        if object.life != Life::Alive {
-            return Ok(());
-        }
-        let writes =
-            self.access.writes() && unknown::arbitrary(machine).may_change(start.object, object);
-        machine.touch(start.object)?;
-        machine.spend(span.len() as u64 / 64)?;
-        let mut access = Access {
-            pointer,
-            object: start.object,
-            span,
-            writes: false,
-        };
-        // The second version may pass a parameter in place of a temporary, whose bytes were undefined.
-        if self.access.reads() && !(was_temporary && writes) {
-            machine.observe_unknown_read(&access)?;
-        }
-        access.writes = true;
-        if writes {
-            machine.observe_write(&access)
-        } else {
-            Ok(())
-        }
-    }
 }
 
 pub(super) struct Event<'p> {
@@ -268,43 +216,6 @@ impl<'p> Recorder<'p> {
         }
     }
 
-    /// The pointers among the arguments, with all that the callee may do with each.
-    fn handed_over(machine: &Machine, call: &External) -> Vec<HandedPointer> {
-        let (f, mut handed) = (call.caller, Vec::new());
-        let allowed = f.call_memory(call.inst).on(MemoryRegion::Argument);
-        let is_quiet = unknown::arbitrary(machine).temper() == Temper::Quiet;
-        for (argument, arg) in call.args.iter().enumerate() {
-            let sets = f.arg_attrs(call.inst, argument);
-            let has = |kinds: &[Attr]| sets.iter().any(|attrs| attrs.has_any(kinds));
-            let mut access = allowed;
-            if has(&[Attr::ReadNone, Attr::WriteOnly, Attr::Initializes]) {
-                access = access & ModRef::Write;
-            }
-            if has(&[Attr::ReadNone, Attr::ReadOnly]) {
-                access = access & ModRef::Read;
-            }
-            let mut captured = sets[0].captures().otherwise & sets[1].captures().otherwise;
-            if has(&[Attr::ByVal]) {
-                (access, captured) = (ModRef::Read, Captured::empty());
-            } else if is_quiet && !has(&[Attr::Initializes, Attr::StructRet]) {
-                access = ModRef::None;
-            }
-            for (lane, pointer) in arg.lanes.iter().enumerate() {
-                let is_usable = pointer.is_defined() && pointer.object.is_known();
-                if is_usable && (has(&[Attr::ByVal]) || !is_hidden(machine, call, pointer.object)) {
-                    handed.push(HandedPointer {
-                        argument,
-                        lane,
-                        object: pointer.object,
-                        access: access & machine.allowed_to_unknown(pointer),
-                        captured: captured & machine.capturable(pointer),
-                    });
-                }
-            }
-        }
-        handed
-    }
-
     /// The newest jump target whose buffer an unknown function can get at.
     fn jump_target_in_reach(
         &self,
@@ -323,91 +234,102 @@ impl<'p> Recorder<'p> {
         })
     }
 
+    /// Whether the call does nothing but write memory that a pass can show to be dead.
+    fn is_optional(&self, machine: &Machine, call: &External, handed: &[HandedPointer]) -> bool {
+        let (f, inst) = (call.caller, call.inst);
+        let has_known_size = |id: &ObjectId| {
+            let kind = machine.memory[*id].kind;
+            kind.is_local() || matches!(kind, Kind::Variable(_)) || self.lost.contains(id)
+        };
+        let may_be_dead = any_argument_has(call, Attr::WriteOnly)
+            || handed::objects(handed, ModRef::writes)
+                .iter()
+                .all(has_known_size);
+        let other_effects = f
+            .call_memory(inst)
+            .with(MemoryRegion::Argument, ModRef::None);
+        may_be_dead && f.effects(inst).falls_through() && !other_effects.overall().writes()
+    }
+
+    /// Notes the objects that later calls can reach, since this one keeps pointers to them.
+    fn capture(&mut self, machine: &Machine, handed: &[HandedPointer]) {
+        for pointer in handed {
+            if pointer.access.writes() && pointer.captured.contains(Captured::PROVENANCE) {
+                self.escape(machine, pointer.object);
+            }
+        }
+    }
+
+    /// The memory that the callee reads.
+    fn seen_by(
+        &mut self,
+        machine: &mut Machine,
+        call: &External,
+        handed: &[HandedPointer],
+        other: ModRef,
+    ) -> Flow<Snapshot> {
+        let passed = handed::objects(handed, ModRef::reads);
+        let mut seen = self.snapshot(machine, passed.clone(), other.reads())?;
+        seen.objects
+            .retain(|(id, _)| passed.contains(id) || !is_hidden(machine, call, *id));
+        Ok(seen)
+    }
+
+    /// The objects that the callee overwrites one by one. Shared memory goes all at once.
+    fn overwritten_by(
+        &self,
+        machine: &Machine,
+        handed: &[HandedPointer],
+        seen: &Snapshot,
+        overwrites_shared: bool,
+    ) -> Vec<ObjectId> {
+        let mut objects = handed::objects(handed, ModRef::writes);
+        if overwrites_shared {
+            // The second run finds a local object only through a pointer that is compared.
+            let is_seen = |id: &&ObjectId| seen.objects.iter().any(|object| object.0 == **id);
+            objects.extend(self.escaped.iter().filter(is_seen));
+            objects.retain(|&id| !machine.memory[id].kind.is_shared());
+        }
+        objects.retain(|&id| machine.memory[id].life == Life::Alive);
+        objects
+    }
+
     fn event(&mut self, machine: &mut Machine<'p>, call: &External<'_, 'p>) -> Flow<Event<'p>> {
-        let (f, inst, is_foreign) = (call.caller, call.inst, unknown::is_foreign(call));
-        let arbitrary = unknown::arbitrary(machine);
+        let (arbitrary, is_foreign) = (unknown::arbitrary(machine), unknown::is_foreign(call));
         let mut random = arbitrary.random(("event", self.events.len(), call.name));
-        let effects = if is_foreign {
-            MemoryEffects::NONE
+        let (effects, mut handed) = if is_foreign {
+            (MemoryEffects::NONE, Vec::new())
         } else {
-            f.call_memory(inst)
+            (
+                call.caller.call_memory(call.inst),
+                handed::pointers(machine, call)?,
+            )
         };
         machine.hold_external_effects(effects)?;
+        let is_optional = self.is_optional(machine, call, &handed);
+        let declared_other = effects.on(MemoryRegion::Other);
+        if declared_other == ModRef::ReadWrite {
+            self.capture(machine, &handed);
+        }
+
+        let writes = any_argument_has(call, Attr::Initializes)
+            || random.u8(..4) != 0 && !machine.expects_invariants();
+        if !writes {
+            for pointer in &mut handed {
+                pointer.access = pointer.access & ModRef::Read;
+            }
+        }
         let keeps_to_arguments = arbitrary.temper() == Temper::Quiet || machine.is_call_confined();
         let other = if keeps_to_arguments {
             ModRef::None
         } else {
-            effects.on(MemoryRegion::Other)
+            declared_other
         };
-        let mut handed = if is_foreign {
-            Vec::new()
-        } else {
-            Recorder::handed_over(machine, call)
-        };
-
-        let any_has = |kind| (0..call.args.len()).any(|index| f.arg_has(inst, index, kind));
-        // A pass can see that all of such an object is overwritten or dead.
-        let has_known_size = |id| {
-            let kind = machine.memory[id].kind;
-            kind.is_local() || matches!(kind, Kind::Variable(_)) || self.lost.contains(&id)
-        };
-        let may_be_dead = handed
-            .iter()
-            .filter(|pointer| pointer.access.writes())
-            .all(|pointer| has_known_size(pointer.object));
-        let is_optional = f.effects(inst).falls_through()
-            && !f
-                .call_memory(inst)
-                .with(MemoryRegion::Argument, ModRef::None)
-                .overall()
-                .writes()
-            && (any_has(Attr::WriteOnly) || may_be_dead);
-
-        let writes =
-            any_has(Attr::Initializes) || random.u8(..4) != 0 && !machine.expects_invariants();
-        for pointer in &mut handed {
-            let is_steady = !arbitrary.may_change(pointer.object, &machine.memory[pointer.object]);
-            if is_steady && f.arg_has(inst, pointer.argument, Attr::Initializes) {
-                return unsupported(
-                    "a call that initialises a variable which is taken as unwritten",
-                );
-            }
-            let can_keep_it =
-                effects.on(MemoryRegion::Other) == ModRef::ReadWrite && pointer.access.writes();
-            if can_keep_it && pointer.captured.contains(Captured::PROVENANCE) {
-                self.escape(machine, pointer.object);
-            }
-            if !writes {
-                pointer.access = pointer.access & ModRef::Read;
-            }
-        }
-        let picked = |wanted: fn(ModRef) -> bool| {
-            handed
-                .iter()
-                .filter(move |pointer| wanted(pointer.access))
-                .map(|pointer| pointer.object)
-        };
-        let mut seen = self.snapshot(machine, picked(ModRef::reads).collect(), other.reads())?;
-        seen.objects.retain(|object| {
-            !is_hidden(machine, call, object.0) || picked(ModRef::reads).any(|id| id == object.0)
-        });
+        let seen = self.seen_by(machine, call, &handed, other)?;
         let overwrites_shared = writes && other.writes();
-        // The second run finds a local object only through a pointer that is compared.
-        let is_seen = |id: &ObjectId| seen.objects.iter().any(|object| object.0 == *id);
-        let escaped = self
-            .escaped
-            .iter()
-            .copied()
-            .filter(|id| overwrites_shared && is_seen(id));
-        let is_written = |id: &ObjectId| {
-            machine.memory[*id].life == Life::Alive
-                && !(overwrites_shared && machine.memory[*id].kind.is_shared())
-        };
-        let overwritten = picked(ModRef::writes)
-            .chain(escaped)
-            .filter(is_written)
-            .collect();
-        let target = self.jump_target_in_reach(machine, &handed, effects.on(MemoryRegion::Other));
+        let overwritten = self.overwritten_by(machine, &handed, &seen, overwrites_shared);
+
+        let target = self.jump_target_in_reach(machine, &handed, declared_other);
         let ending = Ending::choose(machine, call, target, &mut random)?;
         Ok(Event {
             name: call.name,
@@ -432,6 +354,10 @@ impl<'p> Recorder<'p> {
     }
 }
 
+fn any_argument_has(call: &External, kind: Attr) -> bool {
+    (0..call.args.len()).any(|index| call.caller.arg_has(call.inst, index, kind))
+}
+
 /// Whether the current call can read a `jmp_buf`. Then code outside the module may go on to read any
 /// shared memory, whatever the attributes of the call say.
 fn may_leave_by_long_jump(machine: &Machine) -> bool {
@@ -439,15 +365,6 @@ fn may_leave_by_long_jump(machine: &Machine) -> bool {
         .active_calls()
         .first()
         .is_some_and(|&(f, call)| f.call_memory(call).overall().reads())
-}
-
-/// A `tail` call accesses no stack slot of its caller.
-pub(super) fn is_hidden(machine: &Machine, call: &External, id: ObjectId) -> bool {
-    let is_tail = matches!(
-        call.caller.op(call.inst).tail(),
-        TailKind::Tail | TailKind::MustTail
-    );
-    is_tail && machine.is_own_slot(id) || machine.is_behind_tail_call(id)
 }
 
 impl Event<'_> {

@@ -6,8 +6,9 @@ use super::compare::Comparison;
 use super::convergence::Meetings;
 use super::describe;
 use super::endings::{self, Ending};
+use super::handed;
 use super::inputs::Inputs;
-use super::record::{self, Event, Trace};
+use super::record::{Event, Trace};
 use super::unknown::{self, Assumptions};
 use crate::lane::{Datum, Lane, Lanes};
 use crate::machine::{External, Machine, World};
@@ -312,7 +313,7 @@ impl<'p> World<'p> for Replayer<'_, 'p> {
             .map(|object| &object.0)
             .chain(&event.overwritten);
         let mut accessed = accessed.filter_map(|&id| self.comparison.counterpart(id));
-        if !is_copied && accessed.any(|start| record::is_hidden(machine, call, start.object)) {
+        if !is_copied && accessed.any(|start| handed::is_hidden(machine, call, start.object)) {
             return differs(format!(
                 "the tail call {} accesses a stack slot",
                 describe::event(before, event)
