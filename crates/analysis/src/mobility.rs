@@ -96,7 +96,7 @@ pub fn is_speculatable(f: &Editor, inst: InstId) -> bool {
             let may_overflow =
                 is_signed && !every_lane(f.module, lhs, |dividend| !dividend.is_signed_min());
             every_lane(f.module, rhs, |divisor| {
-                !divisor.is_zero() && !(may_overflow && divisor.is_all_ones())
+                !(divisor.is_zero() || may_overflow && divisor.is_all_ones())
             })
         }
         View::Call { args, .. } => {
@@ -212,6 +212,22 @@ fn can_stand_in_any_funclet(f: &Editor, inst: InstId) -> bool {
         || f.header().personality.is_none()
 }
 
+/// Whether an instruction may not sink past a write. A call that reads nothing may still promise that
+/// a pointer is dereferenceable, and the write may be a `free`.
+pub fn needs_unchanged_memory(f: &Editor, inst: InstId) -> bool {
+    const LIVE: [Attr; 2] = [Attr::Dereferenceable, Attr::DereferenceableOrNull];
+    if f.effects(inst).reads() {
+        return true;
+    }
+    if !f.opcode(inst).is_call() {
+        return false;
+    }
+    let arguments = (0..f.args(inst).len()).flat_map(|index| f.arg_attrs(inst, index));
+    arguments
+        .chain(f.value_attrs(inst.into()))
+        .any(|attrs| attrs.has_any(&LIVE))
+}
+
 /// Whether an instruction may move to the start of `target`, another block that dominates all its
 /// uses. That is allowed only where it then runs no more often.
 pub fn can_sink(f: &Editor, inst: InstId, target: BlockId) -> Option<Sink> {
@@ -220,7 +236,7 @@ pub fn can_sink(f: &Editor, inst: InstId, target: BlockId) -> Option<Sink> {
     if !(is_next || ends_function) || !is_movable(f, inst) || !can_stand_in_any_funclet(f, inst) {
         return None;
     }
-    if f.effects(inst).reads() {
+    if needs_unchanged_memory(f, inst) {
         let mut passed = std::iter::successors(f.next_inst(inst), |&inst| f.next_inst(inst));
         let is_unwritten = passed
             .by_ref()

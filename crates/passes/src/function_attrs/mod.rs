@@ -221,7 +221,12 @@ fn infer_control(f: &Editor, memory: MemoryEffects, attrs: &mut Attrs) {
                 .any(|next| tree.position(next) <= tree.position(block))
         })
     };
-    let must_end = attrs.has(Attr::MustProgress) && !memory.overall().writes();
+    // `mustprogress` binds the function's own loops, and not those of its callees.
+    let waits_for_callee =
+        |inst| f.effects(inst).contains(Effects::MAY_NOT_RETURN) && !calls_itself(f, inst);
+    let must_end = attrs.has(Attr::MustProgress)
+        && !memory.overall().writes()
+        && !f.all_insts().any(waits_for_callee);
     let holds = [
         (Attr::NoUnwind, !effects.contains(Effects::UNWINDS)),
         (

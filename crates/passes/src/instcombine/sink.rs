@@ -50,7 +50,9 @@ impl Combiner<'_, '_> {
                 .all(|later| !self.f.effects(later).writes())
                 && later.next().is_none()
         };
-        is_movable && (!self.f.effects(inst).reads() || is_next && nothing_writes())
+        is_movable
+            && (!planish_analysis::needs_unchanged_memory(self.f, inst)
+                || is_next && nothing_writes())
     }
 
     fn move_down(&mut self, inst: InstId, target: BlockId) -> Rewrite {

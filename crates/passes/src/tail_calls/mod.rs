@@ -164,6 +164,12 @@ fn returned_from(f: &Editor, block: BlockId) -> Option<Option<Value>> {
 }
 
 fn make_loop(f: &mut Editor, sites: &[Site], allocas: &[InstId], operation: Option<Opcode>) {
+    // Alias scopes held within one call, and need not hold from one trip to the next.
+    for inst in f.all_insts().collect::<Vec<_>>() {
+        if f.effects(inst).intersects(Effects::READS | Effects::WRITES) {
+            f.drop_promises(inst, planish_ir::About::PLACE);
+        }
+    }
     let (entry, ty) = (f.entry(), f.op(sites[0].call).ty);
     let name = if f.block(entry).name == Name::NONE {
         Name::NONE
