@@ -126,8 +126,9 @@ impl Machine<'_> {
             return undefined("a willreturn function is left by longjmp");
         }
         for (lane, argument) in result.iter_mut().zip(call.returned.iter().flatten()) {
-            let have_one_object = lane.object == argument.object
-                || !self.is_strict() && !(lane.object.is_known() && argument.object.is_known());
+            let may_be_one_object = !lane.object.is_known() || !argument.object.is_known();
+            let have_one_object =
+                lane.object == argument.object || may_be_one_object && !self.is_strict();
             if !lane.is_defined() || !argument.is_defined() {
                 // A caller may use either of the two.
                 if self.is_strict() {
