@@ -3,7 +3,9 @@
 //! Each instruction is looked at once, however often the census is asked and the function is
 //! edited.
 
-use planish_ir::{Code, Editor, Effects, EntityRef, HashMap, InstId, Intrinsic, Md};
+use planish_ir::{
+    Code, Editor, Effects, EntityRef, HashMap, HashSet, InstId, Intrinsic, Md, MdKind,
+};
 use smallvec::SmallVec;
 
 #[derive(Default)]
@@ -25,6 +27,37 @@ pub fn declared_scopes<'m>(f: &impl Code<'m>, inst: InstId) -> Option<Md> {
         return None;
     }
     f.module().as_metadata(f.operand(inst, 1))
+}
+
+/// The alias scopes that the accesses of a function named when this was made.
+pub struct UsedScopes {
+    with_members: HashSet<Md>,
+    with_outsiders: HashSet<Md>,
+}
+
+impl UsedScopes {
+    pub fn of(f: &Editor) -> UsedScopes {
+        let named_by = |kind| {
+            // Many accesses share one long list.
+            let lists: HashSet<Md> = f
+                .all_insts()
+                .filter_map(|inst| f.attachment(inst, kind))
+                .collect();
+            let scopes = lists
+                .into_iter()
+                .flat_map(|list| f.module.tuple_operands(list));
+            scopes.copied().collect()
+        };
+        UsedScopes {
+            with_members: named_by(MdKind::ALIAS_SCOPE),
+            with_outsiders: named_by(MdKind::NOALIAS),
+        }
+    }
+
+    /// A scope says something only if one access is in it and another is apart from it.
+    pub fn separates_accesses(&self, scope: Md) -> bool {
+        self.with_members.contains(&scope) && self.with_outsiders.contains(&scope)
+    }
 }
 
 /// The calls that were made since `counted` was last brought up to date.

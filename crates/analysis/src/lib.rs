@@ -19,7 +19,7 @@ mod values;
 
 pub use affine::*;
 pub use cache::Analyses;
-pub use census::declared_scopes;
+pub use census::{UsedScopes, declared_scopes};
 pub use control::*;
 pub use cost::Cost;
 pub use dereferenceable::*;

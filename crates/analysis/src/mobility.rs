@@ -212,8 +212,8 @@ fn can_stand_in_any_funclet(f: &Editor, inst: InstId) -> bool {
         || f.header().personality.is_none()
 }
 
-/// Whether an instruction may not sink past a write. A call that reads nothing may still promise that
-/// a pointer is dereferenceable, and the write may be a `free`.
+/// Whether an instruction may not sink past a write. A call that reads nothing may still promise
+/// that a pointer is dereferenceable, and the write may be a `free`.
 pub fn needs_unchanged_memory(f: &Editor, inst: InstId) -> bool {
     const LIVE: [Attr; 2] = [Attr::Dereferenceable, Attr::DereferenceableOrNull];
     if f.effects(inst).reads() {
@@ -283,6 +283,10 @@ pub fn can_split_join(f: &Editor, block: BlockId) -> bool {
 /// Whether two instructions differ at most in their operands and in promises.
 fn do_the_same(f: &Editor, first: InstId, second: InstId) -> bool {
     let (own, other) = (f.op(first), f.op(second));
+    if own.opcode == Opcode::Store && other.opcode == Opcode::Store {
+        // One store for both claims the lower alignment.
+        return own.with_align(other.align()) == other;
+    }
     if !own.opcode.is_call() {
         return own.with_flags(other.flags) == other;
     }
@@ -343,7 +347,10 @@ pub fn can_merge(f: &Editor, first: InstId, second: InstId) -> bool {
 pub fn can_choose_operand(f: &Editor, inst: InstId, index: usize) -> bool {
     let operand = f.operand(inst, index);
     let may_vary = match f.opcode(inst) {
-        Opcode::Store => index == 0,
+        Opcode::Store => {
+            let is_to_swifterror = f.is_swifterror(f.operand(inst, 1));
+            return index == 0 && !f.ty(operand).is_target() && !is_to_swifterror;
+        }
         // An intrinsic may need a constant, or the alloca itself.
         Opcode::Call => {
             index > 0

@@ -175,6 +175,52 @@ pub fn rewrite_as_transfer(
     }
 }
 
+/// Has a `memcpy` or a `memmove` call this intrinsic, overloaded on the arguments that it has now.
+/// It must do the same with them, so all promises stay.
+pub fn redeclare_copy(f: &mut Editor, call: InstId, intrinsic: Intrinsic) {
+    let module = f.module;
+    let overloads = [0, 1, 2].map(|index| f.ty(f.args(call)[index]));
+    let callee = intrinsic.spec().declare(module, &overloads);
+    let function_type = module.global(callee).value_type;
+    let op = module.change_call_site(f.op(call), |site| site.function_type = function_type);
+    f.replace_op(call, op);
+    f.replace_operand(call, 0, callee.into());
+}
+
+/// Erases a copy or a fill, volatile or not, and stores `value` in its place. That must have all
+/// the bytes that the call writes.
+pub fn replace_by_store(f: &mut Editor, call: InstId, value: Value) {
+    let module = f.module;
+    let destination = Address::of_transfer(f, call, End::Destination);
+    let access = planish_ir::Access::volatile(f.args(call)[3] == Value::TRUE);
+    let op = planish_ir::Op::memory(Opcode::Store, Type::VOID, destination.align, access);
+    let mut notes = notes_for_part(f, call, 0..module.store_size(f.ty(value)));
+    // For a debugger, it is the same assignment.
+    let assignment = f.attachment(call, MdKind::ASSIGN_ID);
+    notes.attachments = module.with_attachment(notes.attachments, MdKind::ASSIGN_ID, assignment);
+    let position = planish_ir::Position::Before(call);
+    f.insert(position, op, &[value, destination.pointer], notes);
+    f.erase(call);
+}
+
+/// Prepares a load or a call to read memory that no code ever writes, in place of a copy of that.
+/// What it says about other accesses stays, since no write can contradict it. The rest of what it
+/// says about its object goes.
+pub fn prepare_constant_read(f: &mut Editor, reader: InstId) {
+    let stays = |kind: MdKind| {
+        matches!(kind, MdKind::TBAA | MdKind::TBAA_STRUCT)
+            || kind.is_scope_list()
+            || kind
+                .promise()
+                .is_none_or(|promise| promise.survives(About::MEMORY))
+    };
+    let attachments = f.notes(reader).attachments;
+    let kept = f
+        .module
+        .map_attachments(attachments, |kind, md| stays(kind).then_some(md));
+    f.set_attachments(reader, kept);
+}
+
 /// Notes for a new access, in the same place, to these bytes of what `access` touches.
 pub fn notes_for_part(f: &Editor, access: InstId, bytes: Range<u64>) -> Notes {
     let module = f.module;

@@ -10,6 +10,7 @@
 //! | Move an instruction | [`hoist`], [`speculate`], [`sink`] |
 //! | Let one instruction do the work of two | [`reuse`], [`merge`], [`hoist_common`], [`sink_common`] |
 //! | Change an instruction in place | [`change_operand`], [`recompute`], [`commute`], [`add_flags`] |
+//! | State what has been shown | [`promise_range`], [`promise_non_null`], [`inherit_call_effects`] |
 //! | Change a load, a store or a copy | [`retype_load`], [`redirect_access`], [`rewrite_as_transfer`] |
 //! | Change where a block goes | [`fold_branch`], [`set_terminator`], [`bypass`], [`thread_edges`] |
 //! | Copy code | [`clone_region`], [`Copies`] |
@@ -23,6 +24,7 @@ mod exceptions;
 mod existing;
 mod globals;
 mod in_place;
+mod known_facts;
 mod loop_form;
 mod meet;
 mod merge;
@@ -41,6 +43,7 @@ pub use exceptions::*;
 pub use existing::*;
 pub use globals::*;
 pub use in_place::*;
+pub use known_facts::*;
 pub use loop_form::*;
 pub use merge::*;
 pub use motion::*;

@@ -1,9 +1,7 @@
 //! Lets one instruction do the work of two.
 
 use planish_analysis::{can_choose_operand, can_merge};
-use planish_ir::{
-    About, Attachments, BlockId, Code, Editor, InstId, Name, Opcode, Position, Value,
-};
+use planish_ir::{About, Attachments, BlockId, Code, Editor, InstId, Name, Opcode, Position};
 use smallvec::SmallVec;
 
 use crate::meet::{Standing, meet_attachments, meet_ops};
@@ -142,16 +140,10 @@ pub fn sink_common(
             f.use_count(inst) == 0
         }
     };
-    // A phi of this block would have its next value by then.
-    let is_from_block = |&operand: &Value| {
-        f.as_inst(operand)
-            .is_some_and(|inst| f.block_of(inst) == block)
-    };
     if others.is_empty()
         || !lasts
             .iter()
             .all(|&other| is_used_alike(other) && can_merge(f, kept, other))
-        || f.operands(kept).iter().any(is_from_block)
     {
         return false;
     }
@@ -164,6 +156,15 @@ pub fn sink_common(
         .filter(differs)
         .take(2)
         .collect();
+    // In a loop, a value of this block would be that of the next trip by then.
+    let is_from_block = |index: usize| {
+        let operand = f.as_inst(f.operand(kept, index));
+        operand.is_some_and(|operand| f.block_of(operand) == block)
+    };
+    let mut shared = (0..f.operands(kept).len()).filter(|index| !differing.contains(index));
+    if shared.any(is_from_block) {
+        return false;
+    }
     match differing[..] {
         [] => {}
         [index] if can_become_phi(f, &lasts, index) && is_worth_phi(f, kept) => {

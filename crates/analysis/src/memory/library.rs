@@ -160,6 +160,25 @@ fn has_possible_size(f: &Editor, call: InstId) -> bool {
         .is_none_or(|count| is_trivial(count) || is_trivial(request.size))
 }
 
+/// A name that a call which allocates and one which frees share if they belong together.
+pub fn allocator_family<'m>(f: &Editor<'m>, call: InstId) -> Option<&'m [u8]> {
+    use LibFunction::*;
+    let module = f.module;
+    for attributes in f.call_attributes(call) {
+        let stated = module
+            .attrs(attributes.function)
+            .string(module, "alloc-family");
+        if stated.is_some() {
+            return stated;
+        }
+    }
+    Some(match library_function(f, call)? {
+        New | New32 | Delete | DeleteSized => b"_Znwm",
+        NewArray | NewArray32 | DeleteArray | DeleteArraySized => b"_Znam",
+        _ => b"malloc",
+    })
+}
+
 /// The pointer whose object a call frees.
 pub fn freed_pointer(f: &Editor, call: InstId) -> Option<Value> {
     use LibFunction::*;
