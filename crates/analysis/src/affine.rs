@@ -9,8 +9,12 @@
 //! [`LinearStep`] is the one place that knows which instructions are linear, and [`Widening`] when
 //! an extension may move to their operands. [`Affine`] adds up the steps of a whole expression.
 
+use std::ops::RangeInclusive;
+
 use planish_ir::{Code, Editor, Flags, GepStep, InstId, Int, Module, Opcode, Value, View};
 use smallvec::SmallVec;
+
+use crate::Facts;
 
 /// How a value gets to another width: it is sign-extended to `signed_to` bits if it has fewer, and
 /// then zero-extended or truncated to `width`. Every chain of extensions has this form.
@@ -157,7 +161,7 @@ impl LinearStep {
 }
 
 /// `factor` times a widened value.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Term {
     pub value: Value,
     pub widening: Widening,
@@ -189,6 +193,14 @@ impl Affine {
         }
     }
 
+    pub fn constant(constant: Int) -> Affine {
+        Affine {
+            constant,
+            terms: SmallVec::new(),
+            is_exact: true,
+        }
+    }
+
     #[inline]
     pub fn width(&self) -> u32 {
         self.constant.width()
@@ -196,6 +208,53 @@ impl Affine {
 
     pub fn as_constant(&self) -> Option<Int> {
         self.terms.is_empty().then_some(self.constant)
+    }
+
+    /// The difference of two forms of the same width.
+    pub fn minus(&self, other: &Affine) -> Affine {
+        let mut difference = self.clone();
+        difference.add_multiple(other, Int::all_ones(self.width()));
+        difference
+    }
+
+    /// `other - self`, if that is a constant.
+    pub fn distance_to(&self, other: &Affine) -> Option<Int> {
+        let is_shared = |own: &Term| other.terms.contains(own);
+        let has_same_terms = self.width() == other.width()
+            && self.terms.len() == other.terms.len()
+            && self.terms.iter().all(is_shared);
+        has_same_terms.then(|| other.constant - self.constant)
+    }
+
+    /// Whether a power of two divides the sum, whatever its terms are.
+    pub fn is_multiple_of(&self, number: u64) -> bool {
+        let divides = |factor: Int| factor.unsigned().is_multiple_of(number.into());
+        let survives_wrapping = number.is_power_of_two() || self.terms.is_empty();
+        survives_wrapping
+            && divides(self.constant)
+            && self.terms.iter().all(|term| divides(term.factor))
+    }
+
+    /// The least and the greatest sum over all integers, by what is known of the terms at `at`. The
+    /// form's value is one of those numbers, modulo its width.
+    pub fn bounds(&self, f: &Editor, facts: &Facts, at: InstId) -> Option<RangeInclusive<i128>> {
+        let mut least = self.constant.signed();
+        let mut most = least;
+        for term in &self.terms {
+            if !f.ty(term.value).is_int() || !f.is_available(term.value, at) {
+                return None;
+            }
+            let known = facts.known(f, term.value, at)?;
+            let ends = match term.widening.needs(known.width()) {
+                Flags::NUW => [known.umin(), known.umax()].map(i128::from),
+                Flags::NO_WRAP => return None,
+                _ => [known.smin(), known.smax()].map(i128::from),
+            };
+            let [first, second] = ends.map(|end| end.checked_mul(term.factor.signed()));
+            least = least.checked_add(first?.min(second?))?;
+            most = most.checked_add(first?.max(second?))?;
+        }
+        Some(least..=most)
     }
 
     fn sum(&mut self, first: Int, second: Int) -> Int {
@@ -254,6 +313,11 @@ impl Affine {
             0,
             descend,
         );
+    }
+
+    /// Adds a term, and takes apart as much of it as `descend` allows.
+    pub fn add_widened(&mut self, f: &Editor, term: Term, descend: &mut impl Descent) {
+        self.expand(f, term, 0, descend);
     }
 
     /// The depth is bounded by `descend`.

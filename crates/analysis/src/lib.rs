@@ -16,6 +16,7 @@ mod loops;
 mod memory;
 mod mobility;
 mod values;
+mod vectors;
 
 pub use affine::*;
 pub use cache::Analyses;
@@ -29,3 +30,4 @@ pub use loops::*;
 pub use memory::*;
 pub use mobility::*;
 pub use values::*;
+pub use vectors::*;

@@ -19,6 +19,9 @@ const MEMORY: &str = "gvn, memcpyopt, dse";
 
 const TIDY: &str = "sroa, instcombine<changes-only>, correlated-propagation, adce";
 
+/// Before the vectoriser has seen a loop, it is unrolled in full or not at all.
+const IN_FULL: &str = "no-partial;no-runtime;no-peeling";
+
 /// What would get in the way of the other passes.
 const FINISH: &str = "lower-constant-intrinsics, gpu(separate-const-offset-from-gep, early-cse, licm), \
     simplifycfg<hoist-common-insts;sink-common-insts;switch-to-lookup;no-keep-loops>, infer-alignment, globaldce";
@@ -35,10 +38,10 @@ pub(crate) fn pipeline(level: &str) -> Option<String> {
         _ => return None,
     };
     let optimise = format!(
-        "{LOOPS}, loop-unroll<{unroll}>, simplifycfg<changes-only>, sroa, {memory}, {TIDY}"
+        "{LOOPS}, loop-unroll<{unroll};{IN_FULL}>, simplifycfg<changes-only>, sroa, {memory}, {TIDY}"
     );
     let inline = format!(
-        "inline<threshold={threshold}>, {CLEAN}, loop-unroll<{unroll}>, simplifycfg<changes-only>, sroa"
+        "inline<threshold={threshold}>, {CLEAN}, loop-unroll<{unroll};{IN_FULL}>, simplifycfg<changes-only>, sroa"
     );
     // A second look at the calls finds those that memory had hidden.
     let walk = if level == "O3" {
@@ -46,7 +49,16 @@ pub(crate) fn pipeline(level: &str) -> Option<String> {
     } else {
         inline
     };
+    let forced_only = if level == "O1" {
+        "<vectorize-forced-only>"
+    } else {
+        ""
+    };
+    let speed_up = format!(
+        "simplifycfg<hoist-common-insts;sink-common-insts>, loop-load-elim, loop-vectorize{forced_only}, \
+        loop-unroll<{unroll}>, instcombine<changes-only>"
+    );
     Some(format!(
-        "inferattrs, cgscc({walk}, function-attrs), {ACROSS}, {optimise}, {FINISH}"
+        "inferattrs, cgscc({walk}, function-attrs), {ACROSS}, {optimise}, {speed_up}, {FINISH}"
     ))
 }

@@ -41,6 +41,7 @@ mod simplifycfg;
 mod slsr;
 mod sroa;
 mod tail_calls;
+mod vectorize;
 mod weights;
 
 pub use linkage::internalize_where;

@@ -149,8 +149,8 @@ pub static PASSES: &[PassInfo] = &[
     ),
     function(
         "indvars",
-        "Decides comparisons of counters, and computes their final values",
-        |_| Box::<loops::IndVars>::default(),
+        "Widens counters, decides their comparisons, and computes their final values",
+        |_| Box::new(loops::simplify_counters),
     ),
     function(
         "infer-address-spaces",
@@ -227,7 +227,12 @@ pub static PASSES: &[PassInfo] = &[
     function(
         "loop-idiom",
         "Turns loops that fill or copy memory into memset and memcpy",
-        |_| Box::<loops::Idioms>::default(),
+        |_| Box::new(loops::recognise_idioms),
+    ),
+    function(
+        "loop-load-elim",
+        "Keeps what one trip stores and the next loads in a value",
+        |_| Box::new(loops::carry_stores),
     ),
     function(
         "loop-rotate",
@@ -242,10 +247,16 @@ pub static PASSES: &[PassInfo] = &[
     ),
     function(
         "loop-unroll",
-        "Unrolls short loops in full, and others as '#pragma unroll' asks",
+        "Unrolls short loops in full, and small ones by a factor",
         |options| Box::new(loops::Unroll::new(options)),
     )
     .with_options(loops::UNROLL_OPTIONS),
+    function(
+        "loop-vectorize",
+        "Runs several trips of a loop at a time, in the lanes of vectors",
+        |options| Box::new(crate::vectorize::Vectorize::new(options)),
+    )
+    .with_options(crate::vectorize::OPTIONS),
     function(
         "lower-constant-intrinsics",
         "Gives 'llvm.is.constant' and 'llvm.objectsize' their last answers",
@@ -292,10 +303,10 @@ pub static PASSES: &[PassInfo] = &[
     .with_options(&["lower-gep"]),
     function(
         "simple-loop-unswitch",
-        "Makes an invariant exit test before its loop",
-        |_| Box::new(loops::unswitch),
+        "Makes an invariant test before its loop",
+        |options| Box::new(loops::Unswitch::new(options)),
     )
-    .with_options(&["trivial", "no-nontrivial"]),
+    .with_options(loops::UNSWITCH_OPTIONS),
     function(
         "simplifycfg",
         "Merges blocks, and folds branches and switches",

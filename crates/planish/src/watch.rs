@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use planish_ir::{EntityRef, Field, FunctionRef, GlobalId, HashMap, Notes, Program, Threads};
+use planish_ir::{EntityRef, Field, FunctionRef, GlobalId, HashMap, Program, Threads};
 use planish_passes::{Record, Scope};
 use planish_text::Excerpts;
 
@@ -66,12 +66,14 @@ pub struct Excerpt {
     pub after: Arc<str>,
 }
 
-/// Why a pass left an instruction as it was.
+/// Why a pass left an instruction as it was, or what it has done there.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Remark {
     /// A clause such as "the alloca stays: its address escapes".
     pub reason: &'static str,
+    /// Whether it tells of a change that was made, such as "the loop is vectorised, with 4 lanes".
+    pub applied: bool,
     /// Where the instruction is in the text that the module was read from, in bytes.
     pub offset: Option<usize>,
     /// Its file, line and column by the debug info.
@@ -189,7 +191,7 @@ impl Narrator {
         };
         let remarks = remarks
             .into_iter()
-            .map(|(notes, reason)| remark(program, notes, reason))
+            .map(|made| remark(program, made))
             .collect();
         let excerpts = self.excerpts(program, &scope);
         Run {
@@ -256,7 +258,12 @@ impl Narrator {
     }
 }
 
-fn remark(program: &Program, notes: Notes, reason: &'static str) -> Remark {
+fn remark(program: &Program, made: planish_ir::Remark) -> Remark {
+    let planish_ir::Remark {
+        notes,
+        text: reason,
+        is_applied,
+    } = made;
     let (module, location) = (&program.module, notes.location);
     let file = [Field::Scope, Field::File, Field::Filename]
         .into_iter()
@@ -268,6 +275,7 @@ fn remark(program: &Program, notes: Notes, reason: &'static str) -> Remark {
         .map(|file| (String::from_utf8_lossy(file).into(), line, column));
     Remark {
         reason,
+        applied: is_applied,
         offset: notes.origin.offset(),
         source,
     }

@@ -4,6 +4,7 @@
 //!   processors and features.
 //! - A [`Subtarget`] is what one function may use of it, by its `"target-cpu"` and
 //!   `"target-features"`.
+//! - A [`VectorUnit`] is the vector registers of a subtarget, and what each operation costs.
 //! - A [`Library`] is the C library as one function sees it.
 //!
 //! The widths of pointers and of their offsets are in the data layout, which a triple implies.
@@ -14,6 +15,7 @@ mod features;
 mod library;
 mod spaces;
 mod subtarget;
+mod vectors;
 
 use planish_ir::{Arch, Module, Triple};
 
@@ -23,6 +25,7 @@ pub use library::{LibFunction, Library, MathFunction, Precision};
 pub use spaces::Space;
 use spaces::Windows;
 pub use subtarget::{Differences, Subtarget, Subtargets};
+pub use vectors::{Lane, VectorOp, VectorUnit};
 
 /// An architecture. Each has a file in `arch/`.
 pub struct Target {
@@ -36,6 +39,9 @@ pub struct Target {
     features: Option<&'static FeatureTable>,
     /// The bits of C's `int`.
     int_width: u32,
+    vector_tiers: &'static [vectors::Tier],
+    /// How many instructions a small loop may be unrolled to.
+    unrolled_size: u32,
 }
 
 impl Target {
@@ -48,6 +54,8 @@ impl Target {
         scales: &[],
         features: Some(&features::UNKNOWN),
         int_width: 32,
+        vector_tiers: &[],
+        unrolled_size: 0,
     };
 
     #[inline]

@@ -15,6 +15,7 @@
 //! | Change where a block goes | [`fold_branch`], [`set_terminator`], [`bypass`], [`thread_edges`] |
 //! | Copy code | [`clone_region`], [`Copies`] |
 //! | Prepare loops | [`simplified_loops`], [`close_loop`] |
+//! | Copy or speed up a loop | [`TripCopies`], [`version_loop`], [`LoopPrefix`], [`Expander`] |
 
 mod accesses;
 mod cloning;
@@ -25,7 +26,7 @@ mod existing;
 mod globals;
 mod in_place;
 mod known_facts;
-mod loop_form;
+mod loops;
 mod meet;
 mod merge;
 mod motion;
@@ -33,6 +34,7 @@ mod object_size;
 pub mod ssa;
 mod stored;
 mod threading;
+mod vectors;
 mod weights;
 
 pub use accesses::*;
@@ -44,10 +46,11 @@ pub use existing::*;
 pub use globals::*;
 pub use in_place::*;
 pub use known_facts::*;
-pub use loop_form::*;
+pub use loops::*;
 pub use merge::*;
 pub use motion::*;
 pub use object_size::*;
 pub use stored::*;
 pub use threading::*;
+pub use vectors::*;
 pub use weights::*;

@@ -122,6 +122,23 @@ impl LoopAccesses {
         Some(location)
     }
 
+    /// Like [`LoopAccesses::location`], with only the tags that all `members` have.
+    pub fn shared_location(
+        &self,
+        f: &Editor,
+        access: InstId,
+        members: &[InstId],
+    ) -> Option<Location> {
+        let mut location = self.location(f, access)?;
+        location.tags = f.module.map_attachments(location.tags, |kind, md| {
+            members
+                .iter()
+                .all(|&member| f.attachment(member, kind) == Some(md))
+                .then_some(md)
+        });
+        Some(location)
+    }
+
     /// The attachments without the lists that name a scope of one trip.
     fn lasting_tags(&self, f: &Editor, tags: Attachments) -> Attachments {
         if self.repeated_scopes.is_empty() {

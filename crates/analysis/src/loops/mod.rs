@@ -1,22 +1,32 @@
 //! Loops: how they nest, what they hold, and how their values change from trip to trip.
 
+mod dependence;
+mod exits;
 mod forest;
 mod invariance;
+mod recurrence;
+mod trips;
 
 use std::rc::Rc;
 
-use planish_ir::{BlockId, Code, Dominators, Editor, InstId, LoopId, Md, Opcode, Use, Value};
+use planish_ir::{
+    BlockId, Code, Dominators, Editor, InstId, Intrinsic, LoopId, Md, Opcode, Use, Value,
+};
 use smallvec::SmallVec;
 
-use crate::is_cycle_head;
+use crate::{Cost, can_repeat, is_cycle_head};
+pub use dependence::*;
+pub use exits::Exits;
 pub use forest::{LoopForest, LoopIndex};
 pub use invariance::LoopAccesses;
+pub use recurrence::*;
+pub use trips::*;
 
 /// A loop with more levels of loops in it than this is left as it is. So a pass that looks at all
 /// blocks of each loop takes linear time.
 const MAX_HEIGHT: u32 = 10;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Edge {
     pub from: BlockId,
     pub to: BlockId,
@@ -130,11 +140,58 @@ impl Loop {
         blocks
     }
 
-    /// What a phi of the header is on the first trip.
+    /// The phi of the header that `value` is.
+    #[inline]
+    pub fn header_phi(&self, f: &Editor, value: Value) -> Option<InstId> {
+        f.defined_by(value, Opcode::Phi)
+            .filter(|&phi| f.block_of(phi) == self.header)
+    }
+
+    /// The two operands of an instruction, if only one of them is invariant. That comes second.
+    pub fn moving_and_invariant(&self, f: &Editor, inst: InstId) -> Option<[Value; 2]> {
+        let &[lhs, rhs] = f.operands(inst) else {
+            return None;
+        };
+        match (self.is_invariant(f, lhs), self.is_invariant(f, rhs)) {
+            (false, true) => Some([lhs, rhs]),
+            (true, false) => Some([rhs, lhs]),
+            _ => None,
+        }
+    }
+
+    /// What a phi of the header is on the first trip. This stays right if the loop gets another
+    /// preheader.
     pub fn initial_value(&self, f: &Editor, phi: InstId) -> Value {
-        f.incoming(phi)
-            .value_for(self.preheader)
-            .expect("a phi of the header")
+        let mut entries = f.incoming(phi).iter();
+        let (value, _) = entries
+            .find(|&(_, from)| from != self.latch)
+            .expect("a phi of the header");
+        value
+    }
+
+    /// Whether nothing in the loop has an effect.
+    pub fn is_idle(&self, f: &Editor) -> bool {
+        self.insts(f).all(|inst| {
+            matches!(f.opcode(inst), Opcode::Br | Opcode::CondBr | Opcode::Switch)
+                || f.is_removable(inst)
+                || matches!(
+                    f.intrinsic(inst),
+                    Some(Intrinsic::Assume | Intrinsic::NoAliasScopeDecl)
+                )
+        })
+    }
+
+    /// Whether the loop may be copied for some of its trips.
+    pub fn can_repeat(&self, f: &Editor) -> bool {
+        self.blocks
+            .iter()
+            .all(|&block| f.block(block).address.is_none())
+            && self.insts(f).all(|inst| can_repeat(f, inst))
+    }
+
+    /// How large its machine code is likely to be.
+    pub fn size(&self, f: &Editor) -> u32 {
+        self.insts(f).map(|inst| Cost::of(f, inst).size).sum()
     }
 
     /// What a phi of the header gets for the next trip.
@@ -151,6 +208,11 @@ impl Loop {
     /// The arguments of one of the loop's properties, such as `llvm.loop.unroll.count`.
     pub fn property<'m>(&self, f: &Editor<'m>, name: &str) -> Option<&'m [Md]> {
         self.id(f)?.property(f.module, name)
+    }
+
+    /// The number that one of the loop's properties gives.
+    pub fn number_property(&self, f: &Editor, name: &str) -> Option<u64> {
+        f.module.as_md_u64(*self.property(f, name)?.first()?)
     }
 
     /// Whether it is undefined behaviour for the loop to go on for ever without any effect.

@@ -24,7 +24,7 @@ const MAX_ENTRIES: usize = 64;
 const MAX_POINTER_STEPS: u32 = 3;
 const MAX_INNER_ENTRIES: usize = 4;
 
-/// An entry of a phi that is `phi op constant`.
+/// An entry of a phi that is `phi op constant`, or that adds a number which is not negative.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Step {
     pub(super) opcode: Opcode,
@@ -109,13 +109,23 @@ fn as_step(f: &Editor, value: Value, phi: InstId, width: u32) -> Option<Step> {
     let View::Binary { opcode, lhs, rhs } = f.view(inst) else {
         return None;
     };
-    if lhs != phi.into() || f.module.as_splat_int(rhs).is_none() {
-        return None;
+    let flags = f.op(inst).flags;
+    if lhs == phi.into() && f.module.as_splat_int(rhs).is_some() {
+        return Some(Step {
+            opcode,
+            flags,
+            constant: of_constant(f, rhs, width),
+        });
     }
+    // A count of the trips on which something holds.
+    let addend = if lhs == phi.into() { rhs } else { lhs };
+    let count = f
+        .defined_by(addend, Opcode::ZExt)
+        .filter(|_| opcode == Opcode::Add && [lhs, rhs].contains(&phi.into()))?;
     Some(Step {
         opcode,
-        flags: f.op(inst).flags,
-        constant: of_constant(f, rhs, width),
+        flags,
+        constant: without_looking_at_operands(f, count, width).ok()?,
     })
 }
 

@@ -33,6 +33,15 @@ pub enum Position {
     End(BlockId),
 }
 
+/// What a pass has to tell the user about one instruction.
+#[derive(Clone, Copy)]
+pub struct Remark {
+    pub notes: Notes,
+    pub text: &'static str,
+    /// Whether it is about a change that was made, and not one that was missed.
+    pub is_applied: bool,
+}
+
 /// The distance between the ranks of neighbours, before anything is put between them.
 const RANK_STEP: u64 = 1 << 32;
 
@@ -67,7 +76,7 @@ pub struct Editor<'m> {
     /// Names stored from here on may clash with others.
     first_new_name: usize,
     /// `None` unless remarks are wanted.
-    remarks: Option<Vec<(Notes, &'static str)>>,
+    remarks: Option<Vec<Remark>>,
 }
 
 impl Deref for Editor<'_> {
@@ -222,14 +231,29 @@ impl<'m> Editor<'m> {
 
     /// Tells the user why an instruction stays, in a clause such as "the load is volatile".
     #[inline]
-    pub fn remark(&mut self, inst: InstId, reason: &'static str) {
+    pub fn remark(&mut self, inst: InstId, text: &'static str) {
+        self.add_remark(inst, text, false);
+    }
+
+    /// Tells the user of a change that a pass has made at an instruction.
+    #[inline]
+    pub fn announce(&mut self, inst: InstId, text: &'static str) {
+        self.add_remark(inst, text, true);
+    }
+
+    #[inline]
+    fn add_remark(&mut self, inst: InstId, text: &'static str, is_applied: bool) {
         if let Some(remarks) = &mut self.remarks {
-            remarks.push((*self.body.notes(inst), reason));
+            remarks.push(Remark {
+                notes: *self.body.notes(inst),
+                text,
+                is_applied,
+            });
         }
     }
 
     /// Calls `work`, and gives the remarks that it made.
-    pub fn with_remarks(&mut self, work: impl FnOnce(&mut Self)) -> Vec<(Notes, &'static str)> {
+    pub fn with_remarks(&mut self, work: impl FnOnce(&mut Self)) -> Vec<Remark> {
         self.remarks = Some(Vec::new());
         work(self);
         self.remarks.take().unwrap_or_default()

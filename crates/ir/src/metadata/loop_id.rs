@@ -81,6 +81,11 @@ impl LoopId {
         )
     }
 
+    /// A new id with the same properties, for a copy of the loop.
+    pub fn renewed(self, module: &Module) -> LoopId {
+        LoopId(module.self_identified(self.entries(module).iter().copied()))
+    }
+
     /// The id for a back edge that stands for two. It has the hints of the first that has an id,
     /// and the promises that both make.
     pub fn meet(module: &Module, first: Option<LoopId>, second: Option<LoopId>) -> Option<LoopId> {

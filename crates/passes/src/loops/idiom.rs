@@ -7,171 +7,179 @@
 //!
 //! The emptied loop is left to `loop-deletion`.
 
-use planish_analysis::{Aliases, Location};
-use planish_builder::Build;
+use planish_analysis::{
+    Analyses, Assumptions, End, Loop, LoopAccesses, Recurrence, TripCount, offset_type,
+};
 use planish_ir::{Code, Editor, InstId, Intrinsic, ModRef, Opcode, Value, View};
 use planish_target::{LibFunction, Library};
-use planish_transform::repeated_byte_of;
-use smallvec::SmallVec;
-
-use super::induction::{Count, integer_type};
-use super::{Loop, loops_of};
-use crate::FunctionPass;
-use crate::cloning::RepeatedScopes;
+use planish_transform::{
+    Address, Expander, repeated_byte_of, set_transfer_address, simplified_loops,
+};
 
 /// Loops with more accesses are left as they are, since each store is compared with all.
 const MAX_ACCESSES: usize = 32;
 
-#[derive(Default)]
-pub(crate) struct Idioms {
-    aliases: std::rc::Rc<Aliases>,
+/// A load or a store that goes through an array without gaps.
+struct Sweep {
+    access: InstId,
+    address: Recurrence,
+    stride: i64,
 }
 
 /// Where a store gets its bytes.
-#[derive(Clone, Copy)]
 enum Source {
     Byte(Value),
-    Load(InstId),
+    Array(Sweep),
 }
 
-impl FunctionPass for Idioms {
-    fn run(&mut self, f: &mut Editor) {
-        let loops = loops_of(f);
-        if loops.is_empty() {
-            return;
-        }
-        self.aliases = planish_analysis::Analyses::aliases(f);
-        for lp in loops.iter() {
-            self.visit_loop(f, lp);
-        }
-    }
-}
-
-impl Idioms {
-    fn visit_loop(&mut self, f: &mut Editor, lp: &Loop) {
-        if lp.blocks.iter().any(|&block| lp.has_inner_cycle_at(block)) {
-            return;
-        }
-        let Some(count) = lp.count(f) else { return };
-        let (exiting_block, _) = lp.exits[0];
-        if exiting_block != lp.latch || !lp.insts(f).all(|inst| f.effects(inst).falls_through()) {
-            return;
-        }
-        let is_access = |&inst: &InstId| f.effects(inst).reads() || f.effects(inst).writes();
-        let accesses: SmallVec<[InstId; 8]> = lp.insts(f).filter(is_access).collect();
-        if accesses.len() > MAX_ACCESSES {
-            return;
-        }
-        for &store in &accesses {
-            if let Some(source) = source_of_array(f, lp, store)
-                && library_can_do(f, store, source)
-                && self.is_independent(f, store, source, &accesses)
-            {
-                replace(f, lp, &count, store, source);
-            }
-        }
-    }
-
-    /// Whether nothing else in the loop touches the array that is stored to, or changes the one
-    /// that is read.
-    fn is_independent(
-        &mut self,
-        f: &Editor,
-        store: InstId,
-        source: Source,
-        accesses: &[InstId],
-    ) -> bool {
-        if let Source::Load(load) = source
-            && self.effect_of_others(f, load, accesses).writes()
+pub(crate) fn run(f: &mut Editor) {
+    for lp in simplified_loops(f).iter() {
+        let has_one_exit_at_latch = matches!(lp.exits[..], [exit] if exit.from == lp.latch);
+        if has_one_exit_at_latch
+            && !lp.has_inner_cycle()
+            && lp.insts(f).all(|inst| f.effects(inst).falls_through())
         {
-            return false;
+            replace_stores(f, lp);
         }
-        self.effect_of_others(f, store, accesses) == ModRef::None
-    }
-
-    /// What the other accesses may do, in any trip, to the object of this one.
-    fn effect_of_others(&mut self, f: &Editor, access: InstId, accesses: &[InstId]) -> ModRef {
-        let mut location = Location::of(f, access)
-            .expect("a load or a store")
-            .widened();
-        location.tags = RepeatedScopes::among(f, accesses.iter().copied())
-            .dropped_from(f.module, location.tags);
-        let mut effect = ModRef::None;
-        for &other in accesses {
-            if other != access && f.is_placed(other) {
-                effect = effect | self.aliases.effect_on(f, other, &location);
-            }
-        }
-        effect
     }
 }
 
-/// The source of a store that writes the next element of an array in every trip, and leaves no
-/// gaps.
-fn source_of_array(f: &Editor, lp: &Loop, store: InstId) -> Option<Source> {
-    let View::Store { value, address } = f.view(store) else {
-        return None;
-    };
-    let ty = f.ty(value);
-    let size = f.module.fixed_store_size(ty)?;
-    let stride = lp.motion(f, address)?.stride;
-    let is_dense = size != 0 && stride.unsigned_abs() == size && f.module.bit_size(ty) == 8 * size;
-    let runs_in_every_trip = lp.tree().dominates(f.block_of(store), lp.latch);
-    if !is_dense || !runs_in_every_trip || !f.op(store).is_simple() {
-        return None;
+fn replace_stores(f: &mut Editor, lp: &Loop) {
+    let summary = LoopAccesses::new(f, lp, f.aliases());
+    if summary.writers.is_empty() || summary.accesses.len() > MAX_ACCESSES {
+        return;
     }
+    let Some(count) = lp.back_edge_count(f) else {
+        return;
+    };
+    for &store in &summary.writers {
+        let View::Store { value, .. } = f.view(store) else {
+            continue;
+        };
+        if let Some(destination) = Sweep::of(f, lp, store, value)
+            && let Some(source) = source_of(f, lp, value, destination.stride)
+            && library_can_do(f, store, &source)
+            && is_independent(f, &summary, store, &source)
+        {
+            replace(f, lp, &count, &destination, &source);
+        }
+    }
+}
+
+impl Sweep {
+    /// `value` is what the access loads or stores.
+    fn of(f: &Editor, lp: &Loop, access: InstId, value: Value) -> Option<Sweep> {
+        let ty = f.ty(value);
+        let size = f.module.fixed_store_size(ty)?;
+        let runs_on_every_trip = lp.tree().dominates(f.block_of(access), lp.latch);
+        if size == 0
+            || f.module.bit_size(ty) != 8 * size
+            || !runs_on_every_trip
+            || !f.op(access).is_simple()
+        {
+            return None;
+        }
+        let address = Recurrence::of(f, lp, Address::of_access(f, access).pointer)?;
+        let stride = address.constant_stride()?;
+        (stride.unsigned_abs() == size).then_some(Sweep {
+            access,
+            address,
+            stride,
+        })
+    }
+
+    /// The lowest address. An array that is walked downwards starts at that of the last trip.
+    fn start(&self, f: &mut Editor, expander: &mut Expander, last_trip: Value) -> Address {
+        let addresses = expander.progression(f, &self.address);
+        let pointer = if self.stride < 0 {
+            addresses.on_trip(&mut expander.builder(f), last_trip)
+        } else {
+            addresses.first
+        };
+        Address {
+            pointer,
+            align: f.op(self.access).align(),
+        }
+    }
+}
+
+fn source_of(f: &Editor, lp: &Loop, value: Value, stride: i64) -> Option<Source> {
     if let Some(byte) = repeated_byte_of(f, value).filter(|&byte| lp.is_invariant(f, byte)) {
         return Some(Source::Byte(byte));
     }
     let load = f.defined_by(value, Opcode::Load)?;
-    let keeps_pace = lp.motion(f, f.operand(load, 0))?.stride == stride;
-    (keeps_pace && f.op(load).is_simple() && f.module.is_just_bits(ty))
-        .then_some(Source::Load(load))
+    let array = Sweep::of(f, lp, load, value)?;
+    (array.stride == stride && f.module.is_just_bits(f.ty(value))).then_some(Source::Array(array))
 }
 
-fn library_can_do(f: &Editor, store: InstId, source: Source) -> bool {
-    let destination = f.ty(f.operand(store, 1));
+fn library_can_do(f: &Editor, store: InstId, source: &Source) -> bool {
+    let pointer_type = |access| f.ty(Address::of_access(f, access).pointer);
     match source {
-        Source::Byte(_) => Library::of(f).may_transfer(LibFunction::Memset, &[destination]),
-        Source::Load(load) => Library::of(f).may_transfer(
+        Source::Byte(_) => Library::of(f).may_transfer(LibFunction::Memset, &[pointer_type(store)]),
+        Source::Array(array) => Library::of(f).may_transfer(
             LibFunction::Memcpy,
-            &[destination, f.ty(f.operand(load, 0))],
+            &[pointer_type(store), pointer_type(array.access)],
         ),
     }
 }
 
-fn replace(f: &mut Editor, lp: &Loop, count: &Count, store: InstId, source: Source) {
-    let address = f.operand(store, 1);
-    let (pointer, length_type) = (f.ty(address), integer_type(f, address));
-    let stride = lp.motion(f, address).expect("a moving address").stride;
-    let mut builder = f.before(f.terminator(lp.preheader));
-    let repeats = lp.repeats(&mut builder, count);
-    // An array that is walked downwards starts at the address of the last trip.
-    let trips_to_start = (stride < 0).then_some(repeats);
-    let trips = builder.resize(repeats, length_type, false);
+/// Whether nothing else in the loop touches the array that is stored to, or changes the one that is
+/// read.
+fn is_independent(f: &Editor, summary: &LoopAccesses, store: InstId, source: &Source) -> bool {
+    let effect_of_others = |access: InstId| {
+        let location = summary
+            .location(f, access)
+            .expect("a load or a store")
+            .widened();
+        let others = summary
+            .accesses
+            .iter()
+            .filter(|&&other| other != access && f.is_placed(other));
+        others.fold(ModRef::None, |effect, &other| {
+            effect | summary.aliases.effect_on(f, other, &location)
+        })
+    };
+    let is_source_written =
+        matches!(source, Source::Array(array) if effect_of_others(array.access).writes());
+    !is_source_written && effect_of_others(store) == ModRef::None
+}
+
+fn replace(f: &mut Editor, lp: &Loop, count: &TripCount, destination: &Sweep, source: &Source) {
+    let assumptions = Assumptions::default();
+    let mut expander = Expander::new(f, lp, &assumptions);
+    let last_trip = expander.count(f, count);
+    let to = destination.start(f, &mut expander, last_trip);
+    let from = match source {
+        Source::Array(array) => Some(array.start(f, &mut expander, last_trip)),
+        Source::Byte(_) => None,
+    };
+
+    let length_type = offset_type(f, to.pointer);
+    let builder = &mut expander.builder(f);
+    let trips = builder.resize(last_trip, length_type, false);
     let trips = builder.binary_by(Opcode::Add, trips, 1);
-    let length = builder.binary_by(Opcode::Mul, trips, stride.abs());
-    let to = lp.value_after(&mut builder, address, trips_to_start);
-    let call = match source {
-        Source::Byte(byte) => builder.intrinsic(
+    let length = builder.binary_by(Opcode::Mul, trips, destination.stride.abs());
+    let to_type = builder.f.ty(to.pointer);
+    let call = match (source, from) {
+        (&Source::Byte(byte), _) => builder.intrinsic(
             Intrinsic::Memset,
-            &[pointer, length_type],
-            &[to, byte, length, Value::FALSE],
+            &[to_type, length_type],
+            &[to.pointer, byte, length, Value::FALSE],
         ),
-        Source::Load(load) => {
-            let loaded_address = builder.f.operand(load, 0);
-            let from = lp.value_after(&mut builder, loaded_address, trips_to_start);
+        (_, from) => {
+            let from = from.expect("an array").pointer;
+            let types = [to_type, builder.f.ty(from), length_type];
             builder.intrinsic(
                 Intrinsic::Memcpy,
-                &[pointer, pointer, length_type],
-                &[to, from, length, Value::FALSE],
+                &types,
+                &[to.pointer, from, length, Value::FALSE],
             )
         }
     };
     let call = call.as_local().expect("a call");
-    crate::merge::set_transfer_pointer(f, call, 0, to, f.op(store).align());
-    if let Source::Load(load) = source {
-        crate::merge::set_transfer_pointer(f, call, 1, f.args(call)[1], f.op(load).align());
+    set_transfer_address(f, call, End::Destination, to);
+    if let Some(from) = from {
+        set_transfer_address(f, call, End::Source, from);
     }
-    f.erase_with_operands(store);
+    f.erase_with_operands(destination.access);
 }

@@ -6,105 +6,126 @@
 //!
 //! The body then runs whenever the loop is entered, so that its loads can be hoisted.
 
-use planish_analysis::is_speculatable;
-use planish_ir::{BlockId, Code, Editor, InstId, Opcode, View};
-
-use super::form::is_plain_jump;
-use super::{Loop, loops_of};
-use crate::cfg::{absorb_successor, lift};
-use crate::cloning::{Copies, can_duplicate, confine_scopes, is_free};
-use crate::{FunctionPass, Options};
+use planish_analysis::{Cost, Loop, can_duplicate};
+use planish_ir::{BlockId, Editor, Opcode};
 use planish_transform::ssa::Ssa;
+use planish_transform::{
+    Copies, absorb_successor, confine_scopes, set_loop_properties, simplified_loops, speculate,
+};
 
-/// How many instructions of a header may be copied.
-const COPIED: usize = 16;
+use crate::{FunctionPass, Options};
+
+/// How large a header may be, with its branch.
+const MAX_HEADER_SIZE: u32 = 17;
+/// A comparison and a branch.
+const TEST_SIZE: u32 = 2;
 
 pub(crate) struct Rotate {
-    copied: usize,
+    max_header_size: u32,
     ssa: Ssa,
 }
 
 impl Rotate {
     pub(crate) fn new(options: &Options) -> Rotate {
+        let max_header_size = if options.has("no-header-duplication") {
+            TEST_SIZE
+        } else {
+            MAX_HEADER_SIZE
+        };
         Rotate {
-            copied: if options.has("no-header-duplication") {
-                1
-            } else {
-                COPIED
-            },
+            max_header_size,
             ssa: Ssa::default(),
         }
     }
 
-    fn is_worthwhile(&self, f: &Editor, lp: &Loop) -> bool {
-        let View::CondBr {
-            if_true, if_false, ..
-        } = f.view(f.terminator(lp.header))
-        else {
-            return false;
+    fn can_copy_header(&self, f: &Editor, lp: &Loop) -> bool {
+        let size = || {
+            f.insts(lp.header)
+                .map(|inst| Cost::of(f, inst).of_copy())
+                .sum::<u32>()
         };
-        let code = || f.insts(lp.header);
-        lp.contains(if_true) != lp.contains(if_false)
+        lp.exit_test(f, lp.header).is_some()
             && f.block(lp.header).address.is_none()
-            && code().filter(|&inst| !is_free(f, inst)).count() <= self.copied + 1
-            && code().all(|inst| can_duplicate(f, inst) && !f.opcode(inst).is_pad())
+            && size() <= self.max_header_size
+            && f.insts(lp.header)
+                .all(|inst| can_duplicate(f, inst) && !f.opcode(inst).is_pad())
     }
 }
 
 impl FunctionPass for Rotate {
     fn run(&mut self, f: &mut Editor) {
-        let mut loops = loops_of(f);
-        loops.retain(|lp| {
-            is_plain_jump(f, lp.latch) && !empty_latch(f, lp) && self.is_worthwhile(f, lp)
-        });
-        confine_scopes(f, loops.iter().map(|lp| lp.header));
+        let loops = simplified_loops(f);
+        let mut chosen = Vec::new();
+        for lp in loops.iter() {
+            let is_wanted = if f.opcode(f.terminator(lp.latch)) == Opcode::Br {
+                counts_only_in_header(f, lp) || !make_latch_empty(f, lp)
+            } else {
+                counts_only_in_header(f, lp)
+            };
+            if is_wanted && self.can_copy_header(f, lp) {
+                chosen.push(lp);
+            }
+        }
+        confine_scopes(f, chosen.iter().map(|lp| std::slice::from_ref(&lp.header)));
         // The old header becomes the latch, and the block after it the header.
-        for lp in &loops {
-            let id = f.back_edge_id(lp.latch, lp.header);
+        for lp in &chosen {
+            let id = lp.id(f);
             let body = f
                 .successors(lp.header)
                 .find(|&next| lp.contains(next))
                 .expect("a way into the loop");
-            f.set_back_edge_id(lp.latch, lp.header, None);
-            f.set_back_edge_id(lp.header, body, id);
+            set_loop_properties(f, lp.latch, lp.header, None);
+            set_loop_properties(f, lp.header, body, id);
         }
         let mut copies = Copies::default();
-        let guards: Vec<BlockId> = loops
-            .iter()
-            .map(|lp| copies.copy_block(f, lp.header, &[lp.preheader], None))
-            .collect();
+        let mut joined = Vec::<BlockId>::new();
+        for lp in &chosen {
+            joined.extend([
+                lp.header,
+                copies.copy_block(f, lp.header, &[lp.preheader], None),
+            ]);
+        }
         copies.repair(f, &mut self.ssa);
-        for (lp, guard) in loops.iter().zip(guards) {
-            // An inner loop's latch or preheader may have taken these blocks in.
-            for block in [lp.header, guard] {
-                f.only_predecessor(block)
-                    .into_iter()
-                    .for_each(|from| _ = absorb_successor(f, from));
+        for block in joined {
+            // An inner loop's latch or preheader may have taken the block in already.
+            if let Some(source) = f.only_predecessor(block) {
+                absorb_successor(f, source);
             }
         }
     }
 }
 
-/// Moves a lone increment up into a test right before it. That is then as good as the latch.
-fn empty_latch(f: &mut Editor, lp: &Loop) -> bool {
-    let is_test = |&from: &BlockId| {
-        lp.owns(from)
-            && f.opcode(f.terminator(from)) == Opcode::CondBr
-            && !f.successors(from).all(|next| lp.contains(next))
-    };
-    let Some(test) = f.only_predecessor(lp.latch).filter(is_test) else {
+/// Whether the header has the one test of a counter, among several exits. At the bottom, that test
+/// can share its comparison with the increment.
+fn counts_only_in_header(f: &Editor, lp: &Loop) -> bool {
+    const MAX_EXITS: usize = 3;
+    let is_counted = |block| lp.count_at(f, block).is_some();
+    (2..=MAX_EXITS).contains(&lp.exits.len())
+        && lp.header != lp.latch
+        && lp
+            .exits
+            .iter()
+            .all(|edge| is_counted(edge.from) == (edge.from == lp.header))
+        && lp
+            .exit_test(f, lp.header)
+            .and_then(|test| test.comparison(f, lp))
+            .is_some_and(|test| lp.header_phi(f, test.lhs).is_some())
+}
+
+/// If the latch follows an exit test and has at most an increment, moves that above the test, which
+/// is then as good as the latch. Says whether that is so.
+fn make_latch_empty(f: &mut Editor, lp: &Loop) -> bool {
+    let Some(test) = f.only_predecessor(lp.latch) else {
         return false;
     };
-    let is_cheap = |inst: InstId| {
-        matches!(f.opcode(inst), Opcode::Add | Opcode::Sub | Opcode::Gep)
-            && is_speculatable(f, inst)
-    };
-    match f.insts(lp.latch).take(3).collect::<Vec<_>>()[..] {
-        [_] => true,
-        [step, _] if is_cheap(step) => {
-            lift(f, step, f.terminator(test));
-            true
-        }
-        _ => false,
+    if !lp.owns(test) || lp.exit_test(f, test).is_none() {
+        return false;
     }
+    let jump = f.terminator(lp.latch);
+    let Some(step) = f.previous_inst(jump) else {
+        return true;
+    };
+    let is_lone_increment = f.previous_inst(step).is_none()
+        && matches!(f.opcode(step), Opcode::Add | Opcode::Sub | Opcode::Gep);
+    is_lone_increment && speculate(f, step, f.terminator(test))
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use planish_ir::{Body, Editor, GlobalId, Notes, Program};
+use planish_ir::{Body, Editor, GlobalId, Program};
 
 use crate::Step;
 
@@ -53,7 +53,7 @@ pub struct Record<'a> {
     pub time: Duration,
     /// Before and after.
     pub instructions: [usize; 2],
-    pub remarks: Vec<(Notes, &'static str)>,
+    pub remarks: Vec<planish_ir::Remark>,
 }
 
 pub trait Watcher {

@@ -10,6 +10,7 @@ pub(crate) static TARGET: Target = Target {
     offsets: Offsets::AArch64,
     scales: &[1, 2, 4, 8],
     features: Some(&FEATURES),
+    vector_tiers: super::vector_tiers::AARCH64,
     ..Target::PLAIN
 };
 

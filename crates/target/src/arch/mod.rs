@@ -13,5 +13,6 @@ pub(crate) mod powerpc;
 pub(crate) mod riscv;
 pub(crate) mod spirv;
 pub(crate) mod systemz;
+mod vector_tiers;
 pub(crate) mod wasm;
 pub(crate) mod x86;

@@ -9,6 +9,7 @@ use crate::features::{Baseline, Description, FeatureTable, Features, Passed, Rol
 pub(crate) static TARGET: Target = Target {
     offsets: Offsets::Field(Field::Unsigned(32)),
     features: Some(&FEATURES),
+    vector_tiers: super::vector_tiers::WASM,
     ..Target::PLAIN
 };
 

@@ -10,6 +10,8 @@ pub(crate) static TARGET: Target = Target {
     offsets: Offsets::Field(Field::Signed(32)),
     scales: &[1, 2, 4, 8],
     features: Some(&FEATURES),
+    vector_tiers: super::vector_tiers::X86,
+    unrolled_size: 32,
     ..Target::PLAIN
 };
 

@@ -6,22 +6,29 @@ use smallvec::SmallVec;
 use super::Copier;
 
 /// Copies `blocks`, each of which comes after its dominators, and lays the copies out after
-/// `previous`.
+/// `previous`. In the copy, `entry_values` take the place of the first block's phis.
 ///
 /// Edges among the blocks lead to the copies, with the properties of their loops. Edges to other
 /// blocks go there still, and the phis there get entries for them; no other use outside may name a
-/// value of the region. The copies of the first block's phis have no entries, and the copies of the
-/// edges to it lead to the first block itself: the caller connects the copy, with
-/// [`Editor::add_incoming`] and [`crate::relink`].
+/// value of the region. The copies of the edges to the first block lead to that block itself, whose
+/// phis are not told: the caller leads them on.
 ///
 /// Alias scopes that are declared in the region are new ones in the copy.
-pub fn clone_region(f: &mut Editor, blocks: &[BlockId], mut previous: BlockId) -> Copier {
+pub fn clone_region(
+    f: &mut Editor,
+    blocks: &[BlockId],
+    mut previous: BlockId,
+    entry_values: &[Value],
+) -> Copier {
     let mut copier = Copier::default();
     let entry = blocks[0];
     for &block in blocks {
         let name = f.derived_name(f.block(block).name, format_args!(""));
         previous = f.add_block(previous, name);
         copier.map(block.into(), previous.into());
+    }
+    for (phi, &value) in f.phis(entry).zip(entry_values) {
+        copier.map(phi.into(), value);
     }
 
     let mut inner_phis = Vec::new();
@@ -31,11 +38,8 @@ pub fn clone_region(f: &mut Editor, blocks: &[BlockId], mut previous: BlockId) -
         let at = Position::End(copier.block(block));
         if f.opcode(inst) != Opcode::Phi {
             copier.copy(f, inst, at);
-            continue;
-        }
-        let copy = copier.copy_with(f, inst, at, &[]);
-        if block != entry {
-            inner_phis.push((inst, copy));
+        } else if block != entry {
+            inner_phis.push((inst, copier.copy_with(f, inst, at, &[])));
         }
     }
     for (phi, copy) in inner_phis {
@@ -63,7 +67,7 @@ pub fn clone_region(f: &mut Editor, blocks: &[BlockId], mut previous: BlockId) -
 fn add_exit_entries(f: &mut Editor, copier: &Copier, from: BlockId, exit: BlockId) {
     for phi in f.copy_phis(exit) {
         // The entries of the original come first, however many copies have added theirs.
-        let value: Value = f
+        let value = f
             .incoming(phi)
             .value_for(from)
             .expect("an entry for each edge");

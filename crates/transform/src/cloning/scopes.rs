@@ -61,19 +61,24 @@ impl Scopes {
     }
 }
 
-/// Takes the scopes that these blocks declare from the accesses in all others. That is needed when
-/// a declaration is to go, or to come after accesses that it stood before.
-pub fn confine_scopes(f: &mut Editor, blocks: impl Iterator<Item = BlockId>) {
+/// Takes the scopes that each of these sets of blocks declares from the accesses outside it. That
+/// is needed when a declaration is to go or be copied, or to come after accesses that it stood
+/// before.
+pub fn confine_scopes<'a>(f: &mut Editor, regions: impl Iterator<Item = &'a [BlockId]>) {
     let module = f.module;
-    let mut homes = HashMap::<Md, BlockId>::default();
-    for block in blocks {
-        for list in f.insts(block).filter_map(|inst| declared_scopes(f, inst)) {
-            homes.extend(
-                module
-                    .tuple_operands(list)
-                    .iter()
-                    .map(|&scope| (scope, block)),
-            );
+    let mut homes = HashMap::<Md, usize>::default();
+    let mut region_of = HashMap::<BlockId, usize>::default();
+    for (region, blocks) in regions.enumerate() {
+        for &block in blocks {
+            region_of.insert(block, region);
+            for list in f.insts(block).filter_map(|inst| declared_scopes(f, inst)) {
+                homes.extend(
+                    module
+                        .tuple_operands(list)
+                        .iter()
+                        .map(|&scope| (scope, region)),
+                );
+            }
         }
     }
     if homes.is_empty() {
@@ -82,7 +87,11 @@ pub fn confine_scopes(f: &mut Editor, blocks: impl Iterator<Item = BlockId>) {
     let insts: Vec<InstId> = f.all_insts().collect();
     for inst in insts {
         let block = f.block_of(inst);
-        let holds = |scope: &Md| homes.get(scope).is_none_or(|&home| home == block);
+        let holds = |scope: &Md| {
+            homes
+                .get(scope)
+                .is_none_or(|home| region_of.get(&block) == Some(home))
+        };
         for kind in [MdKind::ALIAS_SCOPE, MdKind::NOALIAS] {
             let scopes = f
                 .attachment(inst, kind)

@@ -1,274 +1,289 @@
 //! Keeps a place in memory in a value while a loop runs: loaded before it, and stored after it.
 //!
+//! ```text
+//! do { *sum += a[i]; } while (c);             s = *sum; do { s += a[i]; } while (c); *sum = s;
+//! ```
+//!
 //! No store is added to a path that had none, unless no other thread can see the object. If the
 //! stores have to stay, the loads still go.
 
-use planish_analysis::{Analyses, Location, is_safe_to_load};
+use planish_analysis::{
+    Analyses, Location, Loop, LoopAccesses, is_safe_to_load, strip_constant_offset,
+};
 use planish_builder::Build;
 use planish_ir::{
-    Align, Attachments, BlockId, Code, Editor, InstId, MdKind, Name, Opcode, Type, Value, View,
+    About, Align, BlockId, Code, Editor, HashSet, InstId, Name, Notes, Opcode, Position, Type,
+    Value, View,
 };
+use planish_transform::notes_for_all;
+use planish_transform::ssa::Ssa;
 use smallvec::SmallVec;
 
-use super::{Licm, Loop};
-
-/// The loads and stores of one type at one fixed address.
-struct Place {
+/// The address and the type of a simple load or store.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Slot {
     address: Value,
     ty: Type,
-    location: Location,
+}
+
+impl Slot {
+    fn of(f: &Editor, inst: InstId) -> Option<Slot> {
+        let (address, ty) = match f.view(inst) {
+            View::Load { address } => (address, f.op(inst).ty),
+            View::Store { address, value } => (address, f.ty(value)),
+            _ => return None,
+        };
+        f.op(inst).is_simple().then_some(Slot { address, ty })
+    }
+
+    fn has_same_bytes(self, f: &Editor, other: Slot) -> bool {
+        let (base, offset, _) = strip_constant_offset(f, self.address);
+        let (other_base, other_offset, _) = strip_constant_offset(f, other.address);
+        self.ty == other.ty && base == other_base && offset == other_offset
+    }
+}
+
+/// The accesses of a loop to one slot, which nothing else in the loop writes.
+struct Place<'a> {
+    lp: &'a Loop,
+    summary: &'a LoopAccesses,
+    slot: Slot,
+    object: Value,
     /// In order.
     members: SmallVec<[InstId; 4]>,
     /// Whether anything else in the loop may read it.
-    is_observed: bool,
+    is_read_by_others: bool,
     /// The other writes that only their type tags keep apart from it. One may give its memory a new
     /// type.
-    retypers: SmallVec<[InstId; 4]>,
+    retyping_writes: SmallVec<[InstId; 4]>,
 }
 
-/// The address and the type of a simple load or store.
-fn accessed(f: &Editor, inst: InstId) -> Option<(Value, Type)> {
-    match f.view(inst) {
-        View::Load { address } if f.op(inst).is_simple() => Some((address, f.op(inst).ty)),
-        View::Store { address, value } if f.op(inst).is_simple() => Some((address, f.ty(value))),
-        _ => None,
-    }
-}
-
-impl Licm {
-    pub(super) fn promote(&mut self, f: &mut Editor, lp: &Loop) {
-        let mut tried = planish_ir::HashSet::default();
-        for index in 0..self.writers.len() {
-            let store = self.writers[index];
-            let fixed = accessed(f, store)
-                .filter(|access| f.is_placed(store) && lp.is_invariant(f, access.0));
-            if let Some(place) = fixed
-                .filter(|&access| tried.insert(access))
-                .and_then(|access| self.place(f, store, access))
-            {
-                self.keep_in_value(f, lp, &place);
-            }
+pub(super) fn promote_places(f: &mut Editor, lp: &Loop, summary: &LoopAccesses, ssa: &mut Ssa) {
+    let mut tried = HashSet::default();
+    for &store in &summary.writers {
+        if f.is_placed(store)
+            && let Some(slot) = Slot::of(f, store)
+            && lp.is_invariant(f, slot.address)
+            && tried.insert(slot)
+            && summary.spend(summary.accesses.len())
+            && let Some(place) = Place::find(f, lp, summary, store, slot)
+        {
+            place.keep_in_value(f, ssa);
         }
     }
+}
 
-    /// `None` if anything else may write there.
-    fn place(&mut self, f: &Editor, store: InstId, (address, ty): (Value, Type)) -> Option<Place> {
-        let mut location = self
-            .location(f, store)
-            .filter(|_| self.spend(self.accesses.len()))?;
-        let stripped = |address| {
-            let (base, offset, _) = planish_analysis::strip_constant_offset(f, address);
-            (base, offset)
-        };
-        let is_member = |inst| {
-            accessed(f, inst)
-                .is_some_and(|other| other.1 == ty && stripped(other.0) == stripped(address))
-        };
-        let placed = self
+impl<'a> Place<'a> {
+    fn find(
+        f: &Editor,
+        lp: &'a Loop,
+        summary: &'a LoopAccesses,
+        store: InstId,
+        slot: Slot,
+    ) -> Option<Place<'a>> {
+        let is_member =
+            |&inst: &InstId| Slot::of(f, inst).is_some_and(|other| slot.has_same_bytes(f, other));
+        let accesses = summary
             .accesses
             .iter()
             .copied()
             .filter(|&inst| f.is_placed(inst));
-        let (members, others): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) =
-            placed.partition(|&inst| is_member(inst));
-        // What is added stands for all members, so it may promise only what each of them does.
-        location.tags = f.module.map_attachments(location.tags, |kind, md| {
-            let is_tag = [MdKind::TBAA, MdKind::ALIAS_SCOPE, MdKind::NOALIAS].contains(&kind);
-            (is_tag
-                && members
-                    .iter()
-                    .all(|&member| f.attachment(member, kind) == Some(md)))
-            .then_some(md)
-        });
-        let mut is_observed = false;
-        let mut retypers = SmallVec::new();
+        let (members, others): (SmallVec<[InstId; 4]>, SmallVec<[InstId; 4]>) =
+            accesses.partition(is_member);
+        let location: Location = summary.shared_location(f, store, &members)?;
+        let mut place = Place {
+            lp,
+            summary,
+            slot,
+            object: location.object,
+            members,
+            is_read_by_others: false,
+            retyping_writes: SmallVec::new(),
+        };
         for other in others {
-            let effect = self.aliases.effect_on(f, other, &location);
-            is_observed |= effect.reads();
+            let effect = summary.aliases.effect_on(f, other, &location.typed());
             if effect.writes() {
                 return None;
             }
-            if f.effects(other).writes()
-                && self
-                    .aliases
-                    .effect_on(f, other, &location.untyped())
-                    .writes()
+            place.is_read_by_others |= effect.reads();
+            if f.effects(other).writes() && summary.aliases.effect_on(f, other, &location).writes()
             {
-                retypers.push(other);
+                place.retyping_writes.push(other);
             }
         }
-        Some(Place {
-            address,
-            ty,
-            location,
-            members,
-            is_observed,
-            retypers,
-        })
+        Some(place)
     }
 
-    /// The alignment with which the place can be stored to at the exits, if it can be.
-    fn sunk_alignment(
-        &mut self,
-        f: &Editor,
-        lp: &Loop,
-        place: &Place,
-        sure: Option<InstId>,
-    ) -> Option<Align> {
-        let (object, tree) = (place.location.object, lp.tree());
+    fn stores<'f>(&'f self, f: &'f Editor) -> impl DoubleEndedIterator<Item = InstId> + 'f {
+        self.members
+            .iter()
+            .copied()
+            .filter(|&member| f.opcode(member) == Opcode::Store)
+    }
+
+    /// Whether each exit has a place for a store, and nothing sees the memory before that.
+    fn can_delay_stores(&self, f: &Editor) -> bool {
+        let (lp, summary) = (self.lp, self.summary);
         let can_store_at = |&exit: &BlockId| {
             f.insertion_point(exit).is_some()
-                && tree
+                && lp
+                    .tree()
                     .predecessors(exit)
                     .iter()
                     .all(|&from| lp.contains(from))
         };
-        if place.is_observed
-            || self.suspends
-            || lp.exits.is_empty()
-            || !self.spend(lp.exits.len() * place.members.len())
-            || !lp.exit_blocks().iter().all(can_store_at)
-        {
-            return None;
-        }
-        let is_private = f.defined_by(object, Opcode::Alloca).is_some();
-        let precedes_exits = |&store: &InstId| {
-            f.opcode(store) == Opcode::Store
-                && lp
-                    .exits
-                    .iter()
-                    .all(|edge| tree.dominates(f.block_of(store), edge.0))
+        let dies_with_frame = || {
+            f.defined_by(self.object, Opcode::Alloca).is_some()
+                && !f.calls_setjmp()
+                && !summary.aliases.outlives_body(f, self.object)
         };
-        let witness = place.members.iter().copied().rfind(precedes_exits);
-        // The store that sinks must have been the last write to its memory.
-        let order = |inst| (tree.position(f.block_of(inst)), f.rank(inst));
-        if !place
-            .retypers
-            .iter()
-            .all(|&other| witness.is_some_and(|store| order(other) < order(store)))
-        {
+        !self.is_read_by_others
+            && !summary.suspends
+            && (!summary.may_throw || dies_with_frame())
+            && !lp.exits.is_empty()
+            && summary.spend(lp.exits.len() * self.members.len())
+            && lp.exit_blocks().iter().all(can_store_at)
+    }
+
+    /// The alignment with which the place can be stored to at the exits, if it can be. `sure` is a
+    /// member that runs whenever the loop is entered.
+    fn alignment_at_exits(&self, f: &Editor, sure: Option<InstId>) -> Option<Align> {
+        if !self.can_delay_stores(f) {
             return None;
         }
-        let witness =
-            witness.or_else(|| sure.filter(|_| is_private && !self.aliases.escapes(f, object)));
-        let dies_with_frame =
-            is_private && !f.calls_setjmp() && !self.aliases.outlives_body(f, object);
-        witness
-            .filter(|_| self.thrower.is_none() || dies_with_frame)
+        let tree = self.lp.tree();
+        let precedes_exits = |&store: &InstId| {
+            self.lp
+                .exits
+                .iter()
+                .all(|edge| tree.dominates(f.block_of(store), edge.from))
+        };
+        let order = |inst| (tree.position(f.block_of(inst)), f.rank(inst));
+        if let Some(store) = self.stores(f).rfind(precedes_exits) {
+            // The store that sinks must have been the last write to its memory.
+            let is_last = self
+                .retyping_writes
+                .iter()
+                .all(|&other| order(other) < order(store));
+            return is_last.then(|| f.op(store).align());
+        }
+        let is_private = f.defined_by(self.object, Opcode::Alloca).is_some()
+            && !self.summary.aliases.escapes(f, self.object);
+        sure.filter(|_| is_private && self.retyping_writes.is_empty())
             .map(|access| f.op(access).align())
     }
 
-    fn keep_in_value(&mut self, f: &mut Editor, lp: &Loop, place: &Place) {
-        let (end, first) = (f.terminator(lp.preheader), place.members[0]);
-        let sure = place
+    fn keep_in_value(&self, f: &mut Editor, ssa: &mut Ssa) {
+        let Slot { address, ty } = self.slot;
+        let end = f.terminator(self.lp.preheader);
+        let sure = self
             .members
             .iter()
             .copied()
-            .find(|&member| self.sure.contains(member));
-        let least = place
+            .find(|&member| self.summary.is_sure_to_run(f, member));
+        let align = self
             .members
             .iter()
-            .fold(f.op(first).align(), |least, &member| {
-                least.min(f.op(member).align())
-            });
-        let has_loads = place
-            .members
-            .iter()
-            .any(|&member| f.opcode(member) == Opcode::Load);
-        let sunk = self.sunk_alignment(f, lp, place, sure);
-        let is_loadable = sure.is_some() || is_safe_to_load(f, place.address, place.ty, least, end);
+            .map(|&member| f.op(member).align())
+            .min()
+            .expect("a store");
+        let is_dereferenceable = || is_safe_to_load(f, address, ty, align, end);
         // The address may be poison where no access has used it.
-        let address_holds = place
+        let is_used_by_all = self
             .members
             .iter()
-            .all(|&member| accessed(f, member).is_some_and(|own| own.0 == place.address))
-            || place.address.is_constant()
-            || is_safe_to_load(f, place.address, place.ty, least, end);
-        if !address_holds
-            || if has_loads {
-                !is_loadable
-            } else {
-                sunk.is_none()
-            }
-        {
+            .all(|&member| Slot::of(f, member) == Some(self.slot));
+        if !is_used_by_all && !address.is_constant() && !is_dereferenceable() {
             return;
         }
-        let add_load = |f: &mut Editor, before, tags: Attachments| {
-            let load = f.before(before).load(place.ty, place.address, least);
-            f.set_attachments(load, tags);
-            load
-        };
-        let tags = place.location.tags;
-        let initial = match is_loadable {
-            true => add_load(
-                f,
-                end,
-                if sure.is_some() {
-                    tags
-                } else {
-                    Attachments::default()
-                },
-            )
-            .into(),
-            false => Value::poison(place.ty),
-        };
-        let mut members = place.members.clone();
-        for (exit, align) in lp
-            .exit_blocks()
-            .into_iter()
-            .filter_map(|exit| Some((exit, sunk?)))
-        {
-            let at = f.insertion_point(exit).expect("a place for a store");
-            members.push(add_load(f, at, tags));
-            let store = f
-                .before(at)
-                .store(members[members.len() - 1].into(), place.address, align);
-            f.set_attachments(store, tags);
-            let stores = place
-                .members
-                .iter()
-                .filter(|&&member| f.opcode(member) == Opcode::Store);
-            let locations = stores.map(|&member| f.notes(member).location);
-            let location = locations.reduce(|joint, next| f.module.merge_locations(joint, next));
-            f.set_location(store, location.unwrap_or_default());
+        let can_load = sure.is_some() || is_dereferenceable();
+        let exit_align = self.alignment_at_exits(f, sure);
+        let has_loads = self.stores(f).count() < self.members.len();
+        if if has_loads {
+            !can_load
+        } else {
+            exit_align.is_none()
+        } {
+            return;
         }
-        self.forward(f, (lp.preheader, initial), &members, place.ty);
-        for &member in &place.members {
-            if sunk.is_some() && f.is_placed(member) {
-                f.erase(member);
+
+        let notes = notes_for_all(f, &self.members);
+        let mut initial = Value::poison(ty);
+        if can_load {
+            let load = f
+                .at(
+                    Position::Before(end),
+                    Notes {
+                        attachments: notes.attachments,
+                        ..f.place_of(end)
+                    },
+                )
+                .load(ty, address, align);
+            if sure.is_none() {
+                f.drop_promises(load, About::EXECUTION);
+            }
+            initial = load.into();
+        }
+        let mut accesses = self.members.clone();
+        if let Some(exit_align) = exit_align {
+            let stores: SmallVec<[InstId; 4]> = self.stores(f).collect();
+            let notes = Notes {
+                location: notes_for_all(f, &stores).location,
+                ..notes
+            };
+            for exit in self.lp.exit_blocks() {
+                let at = f.insertion_point(exit).expect("a place for a store");
+                let builder = &mut f.at(Position::Before(at), notes);
+                // This load stands for the value at the exit, until it is replaced like the others.
+                let last = builder.load(ty, address, align);
+                builder.store(last.into(), address, exit_align);
+                accesses.push(last);
+            }
+        }
+        self.forward_stores(f, ssa, initial, &accesses);
+        if exit_align.is_some() {
+            for &member in &self.members {
+                if f.is_placed(member) {
+                    f.erase(member);
+                }
             }
         }
         f.erase_if_dead(initial);
     }
 
     /// Replaces each load by what was stored last.
-    fn forward(&mut self, f: &mut Editor, initial: (BlockId, Value), members: &[InstId], ty: Type) {
+    fn forward_stores(&self, f: &mut Editor, ssa: &mut Ssa, initial: Value, accesses: &[InstId]) {
         let stored = |inst: InstId| (f.opcode(inst) == Opcode::Store).then(|| f.operand(inst, 0));
-        let blocks = || members.chunk_by(|&a, &b| f.block_of(a) == f.block_of(b));
-        let last_stored = |same: &[InstId]| {
-            Some((
-                f.block_of(same[0]),
-                same.iter().rev().find_map(|&inst| stored(inst))?,
-            ))
-        };
-        let definitions: Vec<_> = blocks().filter_map(last_stored).chain([initial]).collect();
-        let readers = blocks()
-            .filter(|same| stored(same[0]).is_none())
-            .map(|same| f.block_of(same[0]));
-        let variable = self
-            .ssa
-            .add_variable(f, (ty, Name::NONE), &definitions, readers);
-        for same in blocks() {
+        let by_block =
+            || accesses.chunk_by(|&first, &second| f.block_of(first) == f.block_of(second));
+        let mut definitions = vec![(self.lp.preheader, initial)];
+        let mut readers = Vec::new();
+        for in_block in by_block() {
+            let block = f.block_of(in_block[0]);
+            definitions.extend(
+                in_block
+                    .iter()
+                    .rev()
+                    .find_map(|&inst| stored(inst))
+                    .map(|value| (block, value)),
+            );
+            if stored(in_block[0]).is_none() {
+                readers.push(block);
+            }
+        }
+        let variable = ssa.add_variable(f, (self.slot.ty, Name::NONE), &definitions, readers);
+        for in_block in by_block() {
             let mut current = None;
-            for &inst in same {
-                current = stored(inst).or(current);
-                if stored(inst).is_none() {
+            for &inst in in_block {
+                if let Some(value) = stored(inst) {
+                    current = Some(value);
+                } else {
                     let value =
-                        current.unwrap_or_else(|| self.ssa.at_top(f, variable, f.block_of(inst)));
-                    self.ssa.replace(f, inst, value);
+                        current.unwrap_or_else(|| ssa.at_top(f, variable, f.block_of(inst)));
+                    ssa.replace(f, inst, value);
                 }
             }
         }
-        self.ssa.finish(f, |_, _, _| {});
+        ssa.finish(f, |_, _, _| {});
     }
 }

@@ -1,63 +1,106 @@
 //! Runs a loop on what is known of its values, to find how many trips it makes at most, and how
 //! much of each would be left.
 
-use planish_analysis::strip_constant_offset;
-use planish_ir::{BlockId, Code, Editor, Flags, HashMap, HashSet, InstId, Opcode, Value, View};
+use planish_analysis::{Cost, Edge, Loop, fold_assuming, only_target, strip_constant_offset};
+use planish_ir::{
+    BlockId, Code, Editor, Flags, HashMap, HashSet, InstId, IntPredicate, Opcode, Value, View,
+};
 use smallvec::SmallVec;
-
-use super::Loop;
-use crate::cfg::only_target;
-use crate::cloning::is_free;
 
 /// What one trip is found to do.
 #[derive(Clone, Default)]
 pub(super) struct Trip {
     pub(super) constants: Vec<(InstId, Value)>,
-    /// Blocks, and which of its successors each takes.
-    pub(super) branches: Vec<(BlockId, usize)>,
+    pub(super) branches: Vec<DecidedBranch>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct DecidedBranch {
+    pub(super) block: BlockId,
+    /// The position among the block's successors of the one that it takes.
+    pub(super) successor: usize,
+}
+
+/// An exit test that is known to hold a number of times and then to fail, although the values that
+/// it compares are not known.
+#[derive(Clone, Copy)]
+pub(super) struct KnownCount {
+    pub(super) block: BlockId,
+    pub(super) count: u64,
+    /// Whether it may also fail at once.
+    pub(super) may_be_zero: bool,
+}
+
+pub(super) struct Limits {
+    pub(super) max_trips: usize,
+    /// For what is left of all trips.
+    pub(super) max_size: u32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Known {
     Constant(Value),
-    /// So many bytes after an invariant pointer, and whether that is sure to be in the same object.
-    Address(Value, i64, bool),
+    Address(Offset),
+}
+
+/// So many bytes after an invariant pointer.
+#[derive(Clone, Copy, PartialEq)]
+struct Offset {
+    base: Value,
+    bytes: i64,
+    is_in_same_object: bool,
 }
 
 struct Trial<'a, 'm> {
     f: &'a Editor<'m>,
     lp: &'a Loop,
+    known_count: Option<KnownCount>,
     known: HashMap<InstId, Known>,
     /// Those that this trip may take.
-    edges: HashSet<(BlockId, BlockId)>,
-    cost: usize,
+    edges: HashSet<Edge>,
+    size: u32,
 }
 
-/// The trips, if there are at most `most` and no more than `budget` instructions are left of them.
-pub(super) fn run(f: &Editor, lp: &Loop, budget: usize, most: usize) -> Option<Vec<Trip>> {
+/// All trips of the loop, if it ends within the limits.
+pub(super) fn run(
+    f: &Editor,
+    lp: &Loop,
+    known_count: Option<KnownCount>,
+    limits: Limits,
+) -> Option<Vec<Trip>> {
     let mut trial = Trial {
         f,
         lp,
+        known_count,
         known: HashMap::default(),
         edges: HashSet::default(),
-        cost: 0,
+        size: 0,
     };
     let mut trips = Vec::new();
-    while trips.len() < most && trial.cost <= budget {
-        let entry = usize::from(!trips.is_empty());
-        let carried = f
+    while trips.len() < limits.max_trips && trial.size <= limits.max_size {
+        let entering = |phi| {
+            if trips.is_empty() {
+                lp.initial_value(f, phi)
+            } else {
+                lp.next_value(f, phi)
+            }
+        };
+        trial.known = f
             .phis(lp.header)
-            .filter_map(|phi| Some((phi, trial.get(lp.entries(f, phi)[entry])?)));
-        trial.known = carried.collect();
-        let trip = trial.trip();
-        let tests_exit = trip
-            .branches
-            .iter()
-            .any(|branch| !f.successors(branch.0).all(|next| lp.contains(next)));
+            .filter_map(|phi| Some((phi, trial.get(entering(phi))?)))
+            .collect();
+        let trip = trial.run_trip(trips.len() as u64);
+        let is_exit =
+            |branch: &DecidedBranch| !f.successors(branch.block).all(|next| lp.contains(next));
+        let may_come_to_an_end = known_count.is_some() || trip.branches.iter().any(is_exit);
         trips.push(trip);
-        if !trial.edges.contains(&(lp.latch, lp.header)) {
-            return (trial.cost <= budget || trips.len() == 1).then_some(trips);
-        } else if !tests_exit {
+        if !trial.edges.contains(&Edge {
+            from: lp.latch,
+            to: lp.header,
+        }) {
+            return (trial.size <= limits.max_size || trips.len() == 1).then_some(trips);
+        }
+        if !may_come_to_an_end {
             break;
         }
     }
@@ -69,127 +112,168 @@ impl Trial<'_, '_> {
         if value.is_constant() {
             // Two uses of `undef` may differ.
             return (!value.is_undef()).then_some(Known::Constant(value));
-        } else if self.lp.is_invariant(self.f, value) && self.f.ty(value).is_pointer() {
-            let (base, offset, flags) = strip_constant_offset(self.f, value);
-            return Some(Known::Address(
+        }
+        if self.lp.is_invariant(self.f, value) && self.f.ty(value).is_pointer() {
+            let (base, bytes, flags) = strip_constant_offset(self.f, value);
+            let is_in_same_object = base == value || flags.contains(Flags::INBOUNDS);
+            return Some(Known::Address(Offset {
                 base,
-                offset,
-                base == value || flags.contains(Flags::INBOUNDS),
-            ));
+                bytes,
+                is_in_same_object,
+            }));
         }
         self.known.get(&value.as_local()?).copied()
     }
 
     fn constant(&self, value: Value) -> Option<Value> {
-        if let Known::Constant(constant) = self.get(value)? {
-            Some(constant)
-        } else {
-            None
+        match self.get(value)? {
+            Known::Constant(constant) => Some(constant),
+            Known::Address(_) => None,
         }
     }
 
-    fn trip(&mut self) -> Trip {
-        let (f, lp, mut trip) = (self.f, self.lp, Trip::default());
+    fn offset(&self, value: Value) -> Option<Offset> {
+        match self.get(value)? {
+            Known::Address(offset) => Some(offset),
+            Known::Constant(_) => None,
+        }
+    }
+
+    /// What is reached only round an inner cycle is not known yet, so all of that counts as
+    /// reached.
+    fn is_reached(&self, block: BlockId) -> bool {
+        let is_taken = |&from: &BlockId| self.edges.contains(&Edge { from, to: block });
+        block == self.lp.header
+            || self.lp.has_inner_cycle_at(block)
+            || self.lp.tree().predecessors(block).iter().any(is_taken)
+    }
+
+    fn run_trip(&mut self, number: u64) -> Trip {
+        let f = self.f;
+        let mut trip = Trip::default();
         self.edges.clear();
-        for &block in &lp.blocks {
-            let is_entered = |&from: &BlockId| self.edges.contains(&(from, block));
-            // What is reached only round an inner cycle is not known yet, so all of that counts as
-            // reached.
-            if block != lp.header
-                && !lp.has_inner_cycle_at(block)
-                && !lp.tree().predecessors(block).iter().any(is_entered)
-            {
+        for &block in &self.lp.blocks {
+            if !self.is_reached(block) {
                 continue;
             }
             let end = f.terminator(block);
             for inst in f.insts(block).take_while(|&inst| inst != end) {
-                match self
+                let Some(known) = self
                     .known
                     .get(&inst)
                     .copied()
                     .or_else(|| self.evaluate(inst))
-                {
-                    Some(known) => {
-                        self.known.insert(inst, known);
-                        trip.constants
-                            .extend(self.constant(inst.into()).map(|constant| (inst, constant)));
-                    }
-                    None => self.cost += self.cost_of(inst),
+                else {
+                    self.size += self.size_of(inst);
+                    continue;
+                };
+                self.known.insert(inst, known);
+                if let Known::Constant(constant) = known {
+                    trip.constants.push((inst, constant));
                 }
             }
-            let only = only_target(f, end, |value| self.constant(value));
-            let side = only.and_then(|only| f.successors(block).position(|next| next == only));
-            trip.branches.extend(side.map(|side| (block, side)));
-            self.cost += usize::from(only.is_none() && f.opcode(end) != Opcode::Br);
-            self.edges.extend(
-                f.successors(block)
-                    .filter(|&next| only.is_none_or(|only| only == next))
-                    .map(|next| (block, next)),
-            );
+            let target = only_target(f, end, |value| self.constant(value))
+                .or_else(|| self.counted_target(block, number));
+            if let Some(to) = target {
+                let successor = f
+                    .successors(block)
+                    .position(|next| next == to)
+                    .expect("a successor");
+                trip.branches.push(DecidedBranch { block, successor });
+                self.edges.insert(Edge { from: block, to });
+            } else {
+                self.size += self.size_of(end);
+                self.edges
+                    .extend(f.successors(block).map(|to| Edge { from: block, to }));
+            }
         }
         trip
     }
 
+    fn counted_target(&self, block: BlockId, trip: u64) -> Option<BlockId> {
+        let known = self.known_count.filter(|known| known.block == block)?;
+        let stays = trip < known.count;
+        if stays && trip == 0 && known.may_be_zero {
+            return None;
+        }
+        self.f
+            .successors(block)
+            .find(|&next| self.lp.contains(next) == stays)
+    }
+
     fn evaluate(&self, inst: InstId) -> Option<Known> {
-        let (f, op, block) = (self.f, self.f.op(inst), self.f.block_of(inst));
+        let f = self.f;
         match f.view(inst) {
-            View::Phi(_) if block == self.lp.header || self.lp.has_inner_cycle_at(block) => None,
-            View::Phi(incoming) => {
-                let mut taken = incoming
-                    .iter()
-                    .filter(|entry| self.edges.contains(&(entry.1, block)))
-                    .map(|entry| self.get(entry.0));
-                taken
-                    .next()?
-                    .filter(|&first| taken.all(|other| other == Some(first)))
-            }
+            View::Phi(_) => self.evaluate_phi(inst),
             View::Gep {
                 source,
                 base,
                 indices,
-            } if let Some(Known::Address(base, offset, is_inside)) = self.get(base) => {
+            } if let Some(offset) = self.offset(base) => {
+                let op = f.op(inst);
                 let indices: SmallVec<[Value; 4]> = indices
                     .iter()
                     .map(|&index| self.constant(index))
                     .collect::<Option<_>>()?;
-                let offset = offset.checked_add(f.module.constant_offset(source, &indices)?)?;
-                op.ty.is_pointer().then_some(Known::Address(
-                    base,
-                    offset,
-                    is_inside && op.flags.contains(Flags::INBOUNDS),
-                ))
+                let bytes = offset
+                    .bytes
+                    .checked_add(f.module.constant_offset(source, &indices)?)?;
+                let is_in_same_object =
+                    offset.is_in_same_object && op.flags.contains(Flags::INBOUNDS);
+                op.ty.is_pointer().then_some(Known::Address(Offset {
+                    bytes,
+                    is_in_same_object,
+                    ..offset
+                }))
             }
             View::ICmp {
                 predicate,
                 lhs,
                 rhs,
-            } if let (
-                Some(Known::Address(base, left, first)),
-                Some(Known::Address(other, right, second)),
-            ) = (self.get(lhs), self.get(rhs)) =>
-            {
-                let is_small = |offset: i64| {
-                    offset.unsigned_abs() >> (f.module.index_width(f.ty(lhs)).min(64) - 1) == 0
-                };
-                let is_ordered =
-                    predicate.is_equality() || predicate.is_unsigned() && first && second;
-                (base == other && is_ordered && is_small(left) && is_small(right))
-                    .then(|| Known::Constant(Value::bool(predicate.accepts(left.cmp(&right)))))
-            }
-            _ => planish_analysis::fold_assuming(f, inst, |operand| self.constant(operand))
-                .map(Known::Constant),
+            } if let Some((left, right)) = self.offset(lhs).zip(self.offset(rhs)) => self
+                .compare(predicate, left, right)
+                .map(|truth| Known::Constant(Value::bool(truth))),
+            _ => fold_assuming(f, inst, |operand| self.constant(operand)).map(Known::Constant),
         }
     }
 
-    /// An access to a fixed part of an alloca is likely to go.
-    fn cost_of(&self, inst: InstId) -> usize {
-        let f = self.f;
-        match f.view(inst) {
-            View::Load { address } | View::Store { address, .. } => usize::from(
-                !matches!(self.get(address), Some(Known::Address(base, ..)) if f.defined_by(base, Opcode::Alloca).is_some()),
-            ),
-            View::Call { args, .. } if f.intrinsic(inst).is_none() => 1 + args.len(),
-            _ => usize::from(!is_free(f, inst)),
+    fn evaluate_phi(&self, phi: InstId) -> Option<Known> {
+        let to = self.f.block_of(phi);
+        if to == self.lp.header || self.lp.has_inner_cycle_at(to) {
+            return None;
         }
+        let entries = self
+            .f
+            .incoming(phi)
+            .iter()
+            .filter(|&(_, from)| self.edges.contains(&Edge { from, to }));
+        let mut taken = entries.map(|(value, _)| self.get(value));
+        let first = taken.next()??;
+        taken.all(|other| other == Some(first)).then_some(first)
+    }
+
+    fn compare(&self, predicate: IntPredicate, left: Offset, right: Offset) -> Option<bool> {
+        let width = self.f.module.index_width(self.f.ty(left.base)).min(64);
+        let is_small = |offset: Offset| offset.bytes.unsigned_abs() >> (width - 1) == 0;
+        let are_ordered =
+            predicate.is_unsigned() && left.is_in_same_object && right.is_in_same_object;
+        let is_known = left.base == right.base
+            && (predicate.is_equality() || are_ordered)
+            && is_small(left)
+            && is_small(right);
+        is_known.then(|| predicate.accepts(left.bytes.cmp(&right.bytes)))
+    }
+
+    fn size_of(&self, inst: InstId) -> u32 {
+        let f = self.f;
+        // An access to a fixed part of an alloca is likely to go.
+        if let View::Load { address } | View::Store { address, .. } = f.view(inst)
+            && self
+                .offset(address)
+                .is_some_and(|offset| f.defined_by(offset.base, Opcode::Alloca).is_some())
+        {
+            return 0;
+        }
+        Cost::assuming(f, inst, |value| self.constant(value).is_some()).of_copy()
     }
 }

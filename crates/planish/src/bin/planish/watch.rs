@@ -57,7 +57,11 @@ pub(crate) struct Watching {
     /// Number the runs of passes, and skip those after this one; -1 skips none
     #[arg(long, value_name = "NUMBER", allow_negative_numbers = true)]
     opt_bisect_limit: Option<i64>,
-    /// Say why the passes that match left an alloca or a load
+    /// Say which loops the passes that match have vectorised
+    #[arg(long, value_name = "REGEX")]
+    pass_remarks: Option<regex_lite::Regex>,
+    /// Say why the passes that match left an alloca, a load or a loop
+    #[arg(alias = "pass-remarks-analysis")]
     #[arg(long, value_name = "REGEX")]
     pass_remarks_missed: Option<regex_lite::Regex>,
     /// Write a page with every change, the control-flow graphs and the timings
@@ -126,7 +130,7 @@ impl Watching {
     }
 
     pub(crate) fn places_remarks(&self) -> bool {
-        self.pass_remarks_missed.is_some() || self.report.is_some()
+        self.pass_remarks.is_some() || self.pass_remarks_missed.is_some() || self.report.is_some()
     }
 
     fn shows(&self, function: &Option<String>) -> bool {
@@ -221,14 +225,18 @@ impl Watching {
                 unit(&run.function)
             );
         }
-        if self
-            .pass_remarks_missed
-            .as_ref()
-            .is_some_and(|pattern| pattern.is_match(name))
-        {
-            remarks
-                .iter()
-                .for_each(|remark| tell!("{remark} [{name}]\n"));
+        for (remark, line) in run.remarks.iter().zip(remarks) {
+            let wanted = if remark.applied {
+                &self.pass_remarks
+            } else {
+                &self.pass_remarks_missed
+            };
+            if wanted
+                .as_ref()
+                .is_some_and(|pattern| pattern.is_match(name))
+            {
+                tell!("{line} [{name}]\n");
+            }
         }
         for excerpt in &run.excerpts {
             let banner = |when| {
