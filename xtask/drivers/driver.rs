@@ -2,8 +2,9 @@
 //!
 //!     driver SECONDS PASSES text|bitcode|older|spirv|run INPUT...
 //!
-//! It links the inputs, runs the passes and makes the result, again and again until the time is up. Then it
-//! prints the CPU seconds of the best run and the size of the result. The drivers beside it do the same.
+//! It links the inputs, runs the passes and makes the result, again and again until the time is up.
+//! Then it prints the CPU seconds of the best run and the size of the result. The drivers beside it
+//! do the same.
 
 use std::error::Error;
 

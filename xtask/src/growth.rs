@@ -1,4 +1,5 @@
-//! Checks that ten times the input costs about ten times the time and memory, in every shape and job.
+//! Checks that ten times the input costs about ten times the time and memory, in every shape and
+//! job.
 
 use std::fs;
 use std::path::{Path, PathBuf};

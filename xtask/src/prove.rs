@@ -1,7 +1,8 @@
 //! `cargo xtask prove`: proves every peephole rule with Z3.
 //!
-//! A rule must be proved at all widths, unless `partly-proved.txt` lists it with the widest at which the solver
-//! finishes. Proofs are remembered under `target/`, so a second run looks only at what has changed.
+//! A rule must be proved at all widths, unless `partly-proved.txt` lists it with the widest at
+//! which the solver finishes. Proofs are remembered under `target/`, so a second run looks only at
+//! what has changed.
 
 use std::collections::HashMap;
 use std::fs;
@@ -18,7 +19,8 @@ const LIST: &str = "crates/peephole/rules/partly-proved.txt";
 const CACHE: &str = "target/proofs.txt";
 const WIDEST: u32 = WIDTHS[WIDTHS.len() - 1];
 
-/// What Z3 may spend on a rule at one width before a rule is listed. Otherwise it gets more, as versions differ.
+/// What Z3 may spend on a rule at one width before a rule is listed. Otherwise it gets more, as
+/// versions differ.
 const EFFORT: u32 = 1_200_000;
 const SLACK: u32 = 20;
 
@@ -44,7 +46,8 @@ pub(crate) struct Prove {
     jobs: Option<usize>,
 }
 
-/// The widest width at which a rule was proved, and the widest that was asked for, by its fingerprint.
+/// The widest width at which a rule was proved, and the widest that was asked for, by its
+/// fingerprint.
 struct Cache {
     proofs: HashMap<u64, (u32, u32)>,
     file: fs::File,

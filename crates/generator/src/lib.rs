@@ -1,7 +1,7 @@
 //! Random valid modules, the properties that planish must have on them, and a shrinker.
 //!
-//! A module follows from a string of [`Choices`], which a seed or a fuzzer's bytes supply. Most of its
-//! functions are defined on most inputs, since a run with undefined behaviour tests nothing.
+//! A module follows from a string of [`Choices`], which a seed or a fuzzer's bytes supply. Most of
+//! its functions are defined on most inputs, since a run with undefined behaviour tests nothing.
 //!
 //! ```
 //! use planish_generator::{Choices, Property, generate};

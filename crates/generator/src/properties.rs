@@ -147,7 +147,8 @@ fn pass_names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Property {
-    /// The round trips, every pass in the registry alone, and every `-O` level, the highest also watched.
+    /// The round trips, every pass in the registry alone, and every `-O` level, the highest also
+    /// watched.
     pub fn all() -> Vec<Property> {
         let pipelines = pass_names()
             .chain(LEVELS)
@@ -160,7 +161,8 @@ impl Property {
         others.into_iter().chain(pipelines).collect()
     }
 
-    /// A few passes in a random order, each with some of its options; or sometimes another property.
+    /// A few passes in a random order, each with some of its options; or sometimes another
+    /// property.
     pub fn random(choices: &mut Choices) -> Property {
         match choices.below(32) {
             31 => return Property::Text,

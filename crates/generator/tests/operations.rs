@@ -1,7 +1,7 @@
 //! Compares what the constant folder and the interpreter compute with LLVM 22's `opt` and `lli`.
 //!
-//! The two share their arithmetic, so neither can show a mistake of the other. The code that decides
-//! whether `nsw` or `nuw` holds is tested through the intrinsics that report overflow.
+//! The two share their arithmetic, so neither can show a mistake of the other. The code that
+//! decides whether `nsw` or `nuw` holds is tested through the intrinsics that report overflow.
 
 use std::fmt::Write;
 use std::process::{Command, ExitCode};

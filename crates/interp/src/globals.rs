@@ -56,7 +56,8 @@ fn extent(module: &Module, global: &Global) -> Option<(u64, Align)> {
     }
 }
 
-/// Code generators give a variable without `align` the preferred alignment, and a large one 16 bytes.
+/// Code generators give a variable without `align` the preferred alignment, and a large one 16
+/// bytes.
 fn assumed_align(module: &Module, global: &Global) -> Align {
     let is_large = module.bit_size(global.value_type) > 128;
     module

@@ -1,5 +1,5 @@
-//! Values. One of any type is a flat list of lanes: one for each scalar in it, and for an integer past
-//! 128 bits one for each 128, the lowest first.
+//! Values. One of any type is a flat list of lanes: one for each scalar in it, and for an integer
+//! past 128 bits one for each 128, the lowest first.
 
 use num_bigint::{BigInt, Sign};
 use planish_fold::float::Float;
@@ -59,7 +59,8 @@ impl Lane {
         }
     }
 
-    /// Copies field by field. Copying the padding too makes the processor wait for earlier, narrower stores.
+    /// Copies field by field. Copying the padding too makes the processor wait for earlier,
+    /// narrower stores.
     #[inline(always)]
     pub(crate) fn assign(
         &mut self,

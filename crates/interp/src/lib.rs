@@ -1,8 +1,8 @@
 //! An interpreter of LLVM IR that knows poison, undef and provenance, and a checker built on it.
 //!
-//! [`run`] executes a program against a small C library. [`check`] runs two versions of each function
-//! on the same inputs, and looks for one on which the second does not refine the first. Nothing here
-//! calls into the host.
+//! [`run`] executes a program against a small C library. [`check`] runs two versions of each
+//! function on the same inputs, and looks for one on which the second does not refine the first.
+//! Nothing here calls into the host.
 //!
 //! | Module | Job |
 //! |---|---|

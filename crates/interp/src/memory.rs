@@ -206,14 +206,16 @@ pub(crate) struct Memory {
     objects: Vec<Object>,
     free_addresses: [u64; 3],
     exposed: BTreeMap<u64, ObjectId>,
-    /// Ids to use again; `None` if every object keeps its own, and has an address below 2 to the 32.
+    /// Ids to use again; `None` if every object keeps its own, and has an address below 2 to the
+    /// 32.
     spare_ids: Option<Vec<ObjectId>>,
     /// The objects of the base that have bytes.
     pub(crate) touched: Vec<ObjectId>,
     base: Base,
     bytes_used: u64,
     bytes_allowed: u64,
-    /// Whether small objects get addresses of 16 bits, so that they can be cast to any address space.
+    /// Whether small objects get addresses of 16 bits, so that they can be cast to any address
+    /// space.
     pub(crate) prefers_low_addresses: bool,
 }
 

@@ -1,4 +1,5 @@
-//! The sections beside the matrix: growth with size, scaling with cores, and the libraries' own figures.
+//! The sections beside the matrix: growth with size, scaling with cores, and the libraries' own
+//! figures.
 
 use std::process::Command;
 
@@ -7,7 +8,8 @@ use super::tools::{Interface, Tools, file_bytes, printed};
 use super::{Row, jobs};
 use crate::{Result, root};
 
-/// How often the libraries take turns on the large module, whose times differ by a few percent only.
+/// How often the libraries take turns on the large module, whose times differ by a few percent
+/// only.
 const ROUNDS: usize = 7;
 
 pub(super) fn growth(rows: &[Row]) {

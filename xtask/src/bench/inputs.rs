@@ -1,4 +1,5 @@
-//! The benchmark's inputs: front-end output, made when first needed from crates and from `xtask/programs`.
+//! The benchmark's inputs: front-end output, made when first needed from crates and from
+//! `xtask/programs`.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter, Write};
@@ -123,8 +124,8 @@ fn one_function(statements: usize) -> String {
     format!("void generated(const unsigned *in, unsigned *out) {{\n{variables}{body}}}\n")
 }
 
-/// Every name that SQLite exports starts alike. It is read line by line, since the peak memory of this
-/// process would be counted as that of each command that it starts.
+/// Every name that SQLite exports starts alike. It is read line by line, since the peak memory of
+/// this process would be counted as that of each command that it starts.
 fn link_copies(folder: &Path, bytes: u64, output: &Path) -> Result {
     let original = named("sqlite").text(folder)?;
     let count = bytes.div_ceil(fs::metadata(&original)?.len());

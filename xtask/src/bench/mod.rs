@@ -28,7 +28,8 @@ pub(crate) struct Bench {
     /// The jobs to run, and the sections 'scaling' and 'libraries'; all if none is named
     #[arg(value_parser = PossibleValuesParser::new(JOBS.iter().map(|job| job.name).chain(["scaling", "libraries"])))]
     parts: Vec<String>,
-    /// Only these inputs. Without it, 'huge' is only for 'text' and 'core', and 'passes' has only 'cmark'
+    /// Only these inputs. Without it, 'huge' is only for 'text' and 'core', and 'passes' has only
+    /// 'cmark'
     #[arg(long = "input", value_name = "NAMES", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(INPUTS.iter().map(|input| input.name)))]
     inputs: Vec<String>,

@@ -24,8 +24,8 @@ const TRAINING: [(&str, usize); 8] = [
 /// The passes that no level of optimisation runs.
 const OTHER_PASSES: &str = "nary-reassociate,slsr,reassociate,sccp,early-cse,lcssa";
 
-/// Jobs that are often over in a millisecond, with an input for each. The functions that they run are laid
-/// out together, in this order, so that a start takes few page faults.
+/// Jobs that are often over in a millisecond, with an input for each. The functions that they run
+/// are laid out together, in this order, so that a start takes few page faults.
 const SHORT_JOBS: [(&str, &str); 4] = [
     ("spirv", "kernels"),
     ("text", "saxpy"),
@@ -33,7 +33,8 @@ const SHORT_JOBS: [(&str, &str); 4] = [
     ("O2", "saxpy"),
 ];
 
-/// Record .cargo/planish.profdata and .cargo/planish.order anew. Needs valgrind, and LLVM's tools and clang as NAME-22
+/// Record .cargo/planish.profdata and .cargo/planish.order anew. Needs valgrind, and LLVM's tools
+/// and clang as NAME-22
 #[derive(clap::Args)]
 pub(crate) struct Train {}
 
@@ -82,8 +83,8 @@ fn record_counts(folder: &Path) -> Result {
     )
 }
 
-/// The counts do not tell which functions are left after inlining, or which of the system's libraries run.
-/// So this traces a build that has been optimised with them.
+/// The counts do not tell which functions are left after inlining, or which of the system's
+/// libraries run. So this traces a build that has been optimised with them.
 fn record_order(folder: &Path) -> Result {
     let (target, trace) = (root().join("target"), folder.join("trace"));
     succeed(cargo(&target).args([

@@ -1,8 +1,8 @@
 //! Modules of any size, in shapes that make compilers superlinear or overflow their stack.
 //!
-//! A shape is IR text in which each part between `«` and `»` is repeated. There, `$i` counts from 0, `$j` is
-//! one more, `$h` half of it, and `$r` counts down to 0, with `$s` one more. `$n` is the count, anywhere,
-//! and `$m` one more.
+//! A shape is IR text in which each part between `«` and `»` is repeated. There, `$i` counts from
+//! 0, `$j` is one more, `$h` half of it, and `$r` counts down to 0, with `$s` one more. `$n` is the
+//! count, anywhere, and `$m` one more.
 
 mod control;
 mod memory;

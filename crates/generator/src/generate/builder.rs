@@ -1,7 +1,7 @@
 //! One function while it is written: its blocks, and the values that dominate the current point.
 //!
-//! A block's phis are chosen before any edge leads to it, and each edge gives them values from its own
-//! scope. The scope of the block is what all its forward edges have in common.
+//! A block's phis are chosen before any edge leads to it, and each edge gives them values from its
+//! own scope. The scope of the block is what all its forward edges have in common.
 
 use std::fmt::{self, Display, Write};
 
@@ -14,7 +14,8 @@ use crate::Choices;
 /// How many bytes can be accessed through a pointer that is a phi, a `select`, or was loaded.
 pub(super) const MERGED_ROOM: u32 = 16;
 
-/// What a pointer leads to. Pointers of two kinds are apart, unless the inputs make parameters overlap.
+/// What a pointer leads to. Pointers of two kinds are apart, unless the inputs make parameters
+/// overlap.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Object {
     Unknown,
@@ -30,7 +31,8 @@ pub(super) enum Object {
 pub(super) struct Value {
     pub(super) ty: Type,
     pub(super) text: String,
-    /// For a pointer, how many bytes it reaches. For an integer, a number that it is below, or zero.
+    /// For a pointer, how many bytes it reaches. For an integer, a number that it is below, or
+    /// zero.
     pub(super) room: u32,
     pub(super) align: u32,
     pub(super) object: Object,
@@ -470,7 +472,8 @@ impl<'a, 'c> Builder<'a, 'c> {
         to
     }
 
-    /// Keeps the scope of a block within the current one, for edges that are noted after it is entered.
+    /// Keeps the scope of a block within the current one, for edges that are noted after it is
+    /// entered.
     pub(super) fn confine(&mut self, label: Label) {
         self.blocks[label.0].scope = Some(self.scope.clone());
     }

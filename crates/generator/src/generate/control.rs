@@ -124,7 +124,8 @@ pub(super) fn switch(f: &mut Builder) {
     fill_arms(f, &targets, join);
 }
 
-/// A few blocks that branch to each other at random, which is mostly irreducible, until fuel runs out.
+/// A few blocks that branch to each other at random, which is mostly irreducible, until fuel runs
+/// out.
 pub(super) fn web(f: &mut Builder) {
     let ty = Type::int(8);
     let (condition, exit) = (f.condition(0), f.label(&[], 2));

@@ -164,7 +164,8 @@ fn counted_loop_id(f: &mut Builder) -> String {
     )
 }
 
-/// A loop that does little, and that some inputs never leave. It may hold a loop that must make progress.
+/// A loop that does little, and that some inputs never leave. It may hold a loop that must make
+/// progress.
 pub(super) fn spinning(f: &mut Builder) {
     let (ty, must_progress) = (Type::int(8), promises::LOOP_PROPERTIES[0]);
     f.conduct |= Conduct::DIVERGES;

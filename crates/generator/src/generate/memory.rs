@@ -127,7 +127,8 @@ pub(super) fn store(f: &mut Builder) {
     store_value(f, &value);
 }
 
-/// Writes a few pointers that may be one, each time with any type tag, and reads them with tags that fit.
+/// Writes a few pointers that may be one, each time with any type tag, and reads them with tags
+/// that fit.
 pub(super) fn reuse_storage(f: &mut Builder) {
     let (ty, places) = (Type::int(32), [pointer(f, 4), pointer(f, 4), pointer(f, 4)]);
     let tags = [
@@ -215,8 +216,8 @@ pub(super) fn element(f: &mut Builder) {
     f.line(format_args!("store {value}, {to}, align 1"));
 }
 
-/// Copies an element to its neighbour, as an inlined function with `noalias` parameters would. The scope
-/// holds within one trip of a loop, and not from one trip to the next.
+/// Copies an element to its neighbour, as an inlined function with `noalias` parameters would. The
+/// scope holds within one trip of a loop, and not from one trip to the next.
 fn shift_element(f: &mut Builder, index: &Value) {
     let base = pointer(f, index.room + 1);
     let own = f.hidden(

@@ -1,7 +1,8 @@
 //! Writes a random module as text.
 //!
-//! Each module has a style of its own: a few types, and some kinds of statement left out or made common
-//! (Groce et al., "Swarm Testing"). That makes values meet more often than an even mix would.
+//! Each module has a style of its own: a few types, and some kinds of statement left out or made
+//! common (Groce et al., "Swarm Testing"). That makes values meet more often than an even mix
+//! would.
 
 mod arithmetic;
 mod atomics;

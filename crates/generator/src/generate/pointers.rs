@@ -1,5 +1,5 @@
-//! Statements that compute addresses. Each pointer knows its room and its alignment, so accesses stay in
-//! bounds.
+//! Statements that compute addresses. Each pointer knows its room and its alignment, so accesses
+//! stay in bounds.
 
 use super::arithmetic::{self, ORDERS};
 use super::builder::{Builder, MERGED_ROOM, Object, Value};
@@ -38,7 +38,8 @@ fn moved(f: &mut Builder, base: Value, room: u32) -> Value {
     }
 }
 
-/// An address after `base` by a number that is known only at run time, or `base` if there is no room.
+/// An address after `base` by a number that is known only at run time, or `base` if there is no
+/// room.
 fn indexed(f: &mut Builder, base: Value, room: u32) -> Value {
     let (stride, extra) = (f.choices.pick(&[4, 1, 2, 8]), f.choices.pick(&[0, 0, 1, 2]));
     let fits = |limit: u32| limit > 0 && (limit - 1 + extra) * stride + room <= base.room;

@@ -1,8 +1,8 @@
 //! The attributes and metadata that promise something: one row each, with when it holds.
 //!
-//! A row need not hold on every input. The checker drops the inputs on which the module breaks a promise,
-//! and those on which it only just holds are the ones that find faults. The test `promises` fails if the
-//! language has a promise that no module makes.
+//! A row need not hold on every input. The checker drops the inputs on which the module breaks a
+//! promise, and those on which it only just holds are the ones that find faults. The test
+//! `promises` fails if the language has a promise that no module makes.
 
 use super::builder::{Builder, Object, Value};
 use super::types::Type;

@@ -76,7 +76,8 @@ pub(super) struct Signature {
     /// The first is an integer.
     pub(super) params: Vec<Parameter>,
     pub(super) reach: Reach,
-    /// Whether no function of the module calls it, so that its pointers are mostly to separate objects.
+    /// Whether no function of the module calls it, so that its pointers are mostly to separate
+    /// objects.
     is_last: bool,
     /// Is known once the body is written.
     pub(super) conduct: Conduct,

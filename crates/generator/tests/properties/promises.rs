@@ -1,4 +1,5 @@
-//! The generator makes every promise that the language has. What it never writes, no other test sees.
+//! The generator makes every promise that the language has. What it never writes, no other test
+//! sees.
 
 use std::collections::BTreeSet;
 

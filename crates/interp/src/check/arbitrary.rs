@@ -1,5 +1,5 @@
-//! The contents of memory that a function is handed. They follow from a seed, so two machines make the
-//! same bytes, each when it first needs them.
+//! The contents of memory that a function is handed. They follow from a seed, so two machines make
+//! the same bytes, each when it first needs them.
 
 use std::rc::Rc;
 
@@ -81,7 +81,8 @@ impl Steady {
     }
 }
 
-/// What memory is mostly filled with. Code that follows pointers or indexes needs one kind throughout.
+/// What memory is mostly filled with. Code that follows pointers or indexes needs one kind
+/// throughout.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Style {
     Pointers,

@@ -1,7 +1,8 @@
 //! Whether values and memory of the second run refine those of the first.
 //!
-//! Poison allows anything, and an undefined bit either value. Pointers must have the same provenance.
-//! Local objects have other addresses in the two runs, so they are paired when they are first compared.
+//! Poison allows anything, and an undefined bit either value. Pointers must have the same
+//! provenance. Local objects have other addresses in the two runs, so they are paired when they are
+//! first compared.
 
 use planish_ir::HashMap;
 
@@ -16,7 +17,8 @@ use crate::stop::{Flow, Stop, stop};
 pub(super) struct Comparison<'a, 'p> {
     /// The first machine, after its run.
     pub(super) before: &'a Machine<'p>,
-    /// For a local object of the first run: that of the second, and what its addresses are higher by.
+    /// For a local object of the first run: that of the second, and what its addresses are higher
+    /// by.
     pairs: HashMap<ObjectId, (ObjectId, u128)>,
 }
 
@@ -28,7 +30,8 @@ impl<'a, 'p> Comparison<'a, 'p> {
         }
     }
 
-    /// What stands in the second run for a pointer of the first; `None` for an object without a pair.
+    /// What stands in the second run for a pointer of the first; `None` for an object without a
+    /// pair.
     pub(super) fn translate(&self, lane: Lane) -> Option<Lane> {
         if !self.before.memory[lane.object].kind.is_local() {
             return Some(lane);
@@ -49,7 +52,8 @@ impl<'a, 'p> Comparison<'a, 'p> {
         if old.poison || new.poison || new.undef & !old.undef != 0 {
             return old.poison;
         }
-        // The address of a block has no fixed value, and one that no branch uses may become any number.
+        // The address of a block has no fixed value, and one that no branch uses may become any
+        // number.
         if old.object == ObjectId::BLOCKS {
             return true;
         }

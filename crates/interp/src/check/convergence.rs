@@ -1,7 +1,8 @@
 //! Checks `convergent` calls by taking the trials of a function as threads that run it together.
 //!
-//! Threads that meet at one call in the first version must meet at one call in the second, and threads
-//! that reach two calls must not. A call in a loop is left out, since there the trip matters too.
+//! Threads that meet at one call in the first version must meet at one call in the second, and
+//! threads that reach two calls must not. A call in a loop is left out, since there the trip
+//! matters too.
 
 use planish_ir::{Attr, BlockId, Code, Dominators, FunctionRef, HashMap};
 

@@ -1,5 +1,5 @@
-//! The numbers that inputs are drawn from: boundary values, the constants of the functions, the values
-//! at which their comparisons change, the neighbours of all those, and random bits.
+//! The numbers that inputs are drawn from: boundary values, the constants of the functions, the
+//! values at which their comparisons change, the neighbours of all those, and random bits.
 
 use fastrand::Rng;
 use planish_fold::float::Float;

@@ -20,8 +20,8 @@ pub(super) enum Ending {
 }
 
 impl Ending {
-    /// One that the attributes of the call, and of the calls around it, allow. `buffer_in_reach` is the
-    /// newest jump target that the callee could have been told of.
+    /// One that the attributes of the call, and of the calls around it, allow. `buffer_in_reach` is
+    /// the newest jump target that the callee could have been told of.
     pub(super) fn choose(
         machine: &mut Machine,
         call: &External,
@@ -123,7 +123,8 @@ pub(super) fn liberties(machine: &Machine, call: &External) -> SmallVec<[Attr; 4
     open
 }
 
-/// One of those that the same call in the second run is promised to keep, with nothing to show for it.
+/// One of those that the same call in the second run is promised to keep, with nothing to show for
+/// it.
 pub(super) fn unfounded_promise(
     machine: &Machine,
     call: &External,

@@ -20,7 +20,8 @@ pub(super) struct HandedPointer {
 }
 
 impl HandedPointer {
-    /// Tells the monitor of the accesses. `start` is where the object of the first run begins in this one.
+    /// Tells the monitor of the accesses. `start` is where the object of the first run begins in
+    /// this one.
     pub(super) fn observe(
         &self,
         machine: &mut Machine,
@@ -49,7 +50,8 @@ impl HandedPointer {
             span,
             writes: false,
         };
-        // The second version may pass a parameter in place of a temporary, whose bytes were undefined.
+        // The second version may pass a parameter in place of a temporary, whose bytes were
+        // undefined.
         if self.access.reads() && !(was_temporary && writes) {
             machine.observe_unknown_read(&access)?;
         }

@@ -145,7 +145,8 @@ impl Inputs {
     }
 }
 
-/// The widths of the lanes of the result and of each parameter. Types of two modules do not compare.
+/// The widths of the lanes of the result and of each parameter. Types of two modules do not
+/// compare.
 pub(super) fn signature_widths(machine: &mut Machine, f: FunctionRef) -> Flow<Vec<Vec<u32>>> {
     let widths = |ty: Type| {
         Ok(machine

@@ -1,7 +1,7 @@
 //! Tests that each function of one module refines the function of the same name in another.
 //!
-//! A trial runs the first version as [`Role::Before`], which covers all its allowed executions, while
-//! [`record`] plays the unknown functions. If that run is defined, the second version runs as
+//! A trial runs the first version as [`Role::Before`], which covers all its allowed executions,
+//! while [`record`] plays the unknown functions. If that run is defined, the second version runs as
 //! [`Role::After`], which is one of its allowed executions, while [`replay`] answers the same. So a
 //! difference is real; but finding none proves nothing.
 
@@ -278,7 +278,8 @@ impl<'p> Checker<'p> {
             Err(stop) => return Trial::Skipped(*stop),
         };
         if trace.is_endless {
-            // Running out of steps is as good as looping for ever, so there is no point in waiting long.
+            // Running out of steps is as good as looping for ever, so there is no point in waiting
+            // long.
             after.steps_left = self.options.steps.saturating_mul(2);
         }
         match replay::replay(

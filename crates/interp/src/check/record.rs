@@ -1,4 +1,5 @@
-//! Runs the first version, plays the unknown functions, and notes all that can be seen from outside.
+//! Runs the first version, plays the unknown functions, and notes all that can be seen from
+//! outside.
 //!
 //! An unknown function reads and overwrites what its attributes let it, and what it can reach.
 
@@ -59,7 +60,8 @@ pub(super) struct Trace<'p> {
     pub(super) is_endless: bool,
     pub(super) result: Datum,
     pub(super) seen: Snapshot,
-    /// Whether no difference could be reported: the result may be anything, or a foreign call hides it.
+    /// Whether no difference could be reported: the result may be anything, or a foreign call hides
+    /// it.
     pub(super) is_vacuous: bool,
 }
 
@@ -167,7 +169,8 @@ impl<'p> Recorder<'p> {
         }
     }
 
-    /// The contents of `objects` and, if `has_shared`, of everything that can be reached from outside.
+    /// The contents of `objects` and, if `has_shared`, of everything that can be reached from
+    /// outside.
     fn snapshot(
         &mut self,
         machine: &mut Machine,
@@ -358,8 +361,8 @@ fn any_argument_has(call: &External, kind: Attr) -> bool {
     (0..call.args.len()).any(|index| call.caller.arg_has(call.inst, index, kind))
 }
 
-/// Whether the current call can read a `jmp_buf`. Then code outside the module may go on to read any
-/// shared memory, whatever the attributes of the call say.
+/// Whether the current call can read a `jmp_buf`. Then code outside the module may go on to read
+/// any shared memory, whatever the attributes of the call say.
 fn may_leave_by_long_jump(machine: &Machine) -> bool {
     machine
         .active_calls()

@@ -196,7 +196,8 @@ impl<'p> Replayer<'_, 'p> {
             })
     }
 
-    /// Holds what the callee did in the first run to the promises that this run has around the call.
+    /// Holds what the callee did in the first run to the promises that this run has around the
+    /// call.
     fn hold_to_promises(&self, machine: &mut Machine, call: &External, event: &Event) -> Flow<()> {
         let before = self.comparison.before;
         machine.note_progress();

@@ -1,8 +1,8 @@
 //! What both runs of a trial do alike for a call that the module does not define.
 //!
-//! A call of a built-in C function is made. One that writes no memory is a *query*: it may be moved,
-//! merged or dropped, so its result is a digest of what it can see. Any other is an *event*, which
-//! the second run must make in the same order.
+//! A call of a built-in C function is made. One that writes no memory is a *query*: it may be
+//! moved, merged or dropped, so its result is a digest of what it can see. Any other is an *event*,
+//! which the second run must make in the same order.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -66,7 +66,8 @@ pub(super) fn is_hidden(machine: &Machine, id: ObjectId) -> bool {
 pub(super) struct Assumptions {
     /// The queries of foreign functions, as digests of their arguments if those are defined.
     pub(super) foreign: Vec<Option<u64>>,
-    /// Digests of each callee, and of what a call knows of it: its declaration, and its effects on memory.
+    /// Digests of each callee, and of what a call knows of it: its declaration, and its effects on
+    /// memory.
     effects: Vec<(u64, u64)>,
     /// How each query has ended, by the digest of what it could see.
     pub(super) endings: HashMap<u64, Ending>,
@@ -109,7 +110,8 @@ fn declared_attributes(call: &External) -> Vec<Vec<Attr>> {
         .collect()
 }
 
-/// The result of a call, unless it is an event. The second run is given the assumptions of the first.
+/// The result of a call, unless it is an event. The second run is given the assumptions of the
+/// first.
 pub(super) fn answer<'p>(
     machine: &mut Machine<'p>,
     call: &External<'_, 'p>,
@@ -335,7 +337,8 @@ pub(super) fn unwritten_cells(machine: &mut Machine, id: ObjectId) -> Flow<Vec<C
     machine.initial_cells(id, &mut cells).map(|()| cells)
 }
 
-/// A digest of how the module has changed shared memory; `None` if refinements of that would differ.
+/// A digest of how the module has changed shared memory; `None` if refinements of that would
+/// differ.
 fn shared_digest(machine: &mut Machine) -> Flow<Option<u64>> {
     let mut sum = arbitrary(machine).epoch;
     for id in written_shared(machine) {

@@ -52,7 +52,8 @@ impl Call<'_, '_> {
         Ok(output)
     }
 
-    /// The next argument. One that is listed may have any type of the same kind and at least the size.
+    /// The next argument. One that is listed may have any type of the same kind and at least the
+    /// size.
     fn next(&mut self, arguments: &mut Arguments, ty: Type) -> Flow<Datum> {
         let value = match arguments {
             Arguments::Cursor(cursor) => Datum {

@@ -1,4 +1,5 @@
-//! The functions of `math.h` that compute what an instruction or an intrinsic does. None sets `errno`.
+//! The functions of `math.h` that compute what an instruction or an intrinsic does. None sets
+//! `errno`.
 
 use planish_ir::{Flags, Intrinsic, Op, Opcode, Type};
 

@@ -27,8 +27,8 @@ pub(crate) struct Call<'a, 'p> {
     memory: MemoryEffects,
 }
 
-/// A name, a prototype and what the function does. The prototype has a letter for the result and each
-/// parameter: `v`oid, `p`ointer, `i`nteger, or `.` for any more.
+/// A name, a prototype and what the function does. The prototype has a letter for the result and
+/// each parameter: `v`oid, `p`ointer, `i`nteger, or `.` for any more.
 type Builtin = (&'static str, &'static str, fn(&mut Call) -> Flow<Lane>);
 
 /// The result of a function, or `None` if it is not built in.

@@ -279,7 +279,8 @@ impl Machine<'_> {
         self.access(pointer, size.into(), align, write)
     }
 
-    /// The common load: a little-endian scalar of 1 to 8 whole bytes. `None` if it needs [`Machine::load`].
+    /// The common load: a little-endian scalar of 1 to 8 whole bytes. `None` if it needs
+    /// [`Machine::load`].
     #[inline]
     pub(super) fn load_word(
         &mut self,

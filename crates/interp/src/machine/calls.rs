@@ -14,8 +14,8 @@ use crate::stop::{Flow, Stop, stop, undefined, unsupported};
 
 /// The most calls in progress.
 const MOST_FRAMES: usize = 1 << 18;
-/// Some promises are checked in every frame, so the first run of a check goes less deep. The second is
-/// taken not to end if it goes four times as deep.
+/// Some promises are checked in every frame, so the first run of a check goes less deep. The second
+/// is taken not to end if it goes four times as deep.
 const MOST_CHECKED_FRAMES: usize = 256;
 /// In all frames together.
 const MOST_REGISTERS: usize = 1 << 24;

@@ -1,7 +1,7 @@
 //! Turns a body into steps whose operands are registers.
 //!
-//! The common instructions on scalars get an [`Action`] of their own. Each of those falls back on the
-//! general code when an operand is poison or undefined, so they only ever add speed.
+//! The common instructions on scalars get an [`Action`] of their own. Each of those falls back on
+//! the general code when an operand is poison or undefined, so they only ever add speed.
 
 use std::ops::Range;
 use std::rc::Rc;

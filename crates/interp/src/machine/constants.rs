@@ -108,7 +108,8 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// A number that is not null, and differs between the blocks of a function. A check does not compare it.
+    /// A number that is not null, and differs between the blocks of a function. A check does not
+    /// compare it.
     pub(super) fn block_address(&self, function: GlobalId, slot: u32) -> Lane {
         let number = 0xffff_ffff - (self.objects[function].number() as u32 % 16) * 0x1000 - slot;
         let object = if self.is_monitored() {

@@ -1,7 +1,7 @@
 //! Throwing, and finding the landing pad that an exception enters.
 //!
-//! An exception has a type and nothing else. A type is the address of the global that clauses name, and
-//! that is also the pointer which a landing pad gives, so `resume` throws the same type again.
+//! An exception has a type and nothing else. A type is the address of the global that clauses name,
+//! and that is also the pointer which a landing pad gives, so `resume` throws the same type again.
 
 use planish_ir::{Attr, Code, FunctionRef, InstId, Intrinsic, Opcode, Type, Value};
 
@@ -91,7 +91,8 @@ impl<'p> Machine<'p> {
         Ok(shape.parts.iter().map(|part| lane(part.ty)).collect())
     }
 
-    /// Throws the exception that a landing pad gave. If its type has no pointer, that is the latest one.
+    /// Throws the exception that a landing pad gave. If its type has no pointer, that is the latest
+    /// one.
     pub(crate) fn resume<Never>(&mut self, value: &Datum) -> Flow<Never> {
         let shape = self.shapes.get(value.ty)?;
         let pointer = shape.parts.iter().position(|part| part.ty.is_pointer());
@@ -138,8 +139,9 @@ impl<'p> Machine<'p> {
         Ok(true)
     }
 
-    /// Inlining joins landing pads, so that one may be entered for an exception that only another takes.
-    /// Compilers test the selector for that reason. Says whether the exception passes by a pad that does not.
+    /// Inlining joins landing pads, so that one may be entered for an exception that only another
+    /// takes. Compilers test the selector for that reason. Says whether the exception passes by a
+    /// pad that does not.
     fn depends_on_inlining(&mut self) -> Flow<bool> {
         let (mut is_taken, mut passes_careless_pad) = (false, false);
         for (f, inst) in self.active_calls() {

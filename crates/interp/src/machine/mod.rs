@@ -1,7 +1,7 @@
 //! The state of one execution.
 //!
-//! A function is compiled to [`compile::Step`]s when it is first called. Frames are on a stack of the
-//! machine's own, so the depth of calls is bounded by a limit and not by the host's stack.
+//! A function is compiled to [`compile::Step`]s when it is first called. Frames are on a stack of
+//! the machine's own, so the depth of calls is bounded by a limit and not by the host's stack.
 
 mod access;
 mod calls;
@@ -42,8 +42,8 @@ use monitor::Monitor;
 pub(crate) enum Role {
     /// Runs a program: undefined bits are followed, and the rest is as on a real machine.
     Program,
-    /// Covers every allowed execution at once: whatever is open is undefined bits, and whatever may be
-    /// poison is poison.
+    /// Covers every allowed execution at once: whatever is open is undefined bits, and whatever may
+    /// be poison is poison.
     Before,
     /// Makes one allowed execution, by seeded choices.
     After,
@@ -53,7 +53,8 @@ pub(crate) enum Role {
 pub(crate) struct External<'a, 'p> {
     pub(crate) caller: FunctionRef<'p>,
     pub(crate) inst: InstId,
-    /// The function's name, or the text of inline assembly; empty if `pointer` leads to no function.
+    /// The function's name, or the text of inline assembly; empty if `pointer` leads to no
+    /// function.
     pub(crate) name: &'p [u8],
     pub(crate) pointer: Lane,
     pub(crate) args: &'a [Datum],
@@ -243,7 +244,8 @@ impl<'p> Machine<'p> {
         calls
     }
 
-    /// Whether null may be the address of something, for a pointer of this type in the current function.
+    /// Whether null may be the address of something, for a pointer of this type in the current
+    /// function.
     pub(crate) fn null_is_valid(&self, pointer: Type) -> bool {
         let space = self
             .module

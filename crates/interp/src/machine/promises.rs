@@ -1,5 +1,5 @@
-//! What attributes and metadata promise of a value. A broken promise makes it poison, or is undefined
-//! behaviour.
+//! What attributes and metadata promise of a value. A broken promise makes it poison, or is
+//! undefined behaviour.
 
 use planish_fold::float::Float;
 use planish_ir::{

@@ -1,5 +1,5 @@
-//! Finds the stack slots that a program only loads and stores whole. Each is kept in its `alloca`'s own
-//! register, which saves unoptimised code most of its allocations and bounds checks.
+//! Finds the stack slots that a program only loads and stores whole. Each is kept in its `alloca`'s
+//! own register, which saves unoptimised code most of its allocations and bounds checks.
 
 use planish_ir::{Code, EntitySet, FunctionRef, InstId, Intrinsic, Opcode};
 

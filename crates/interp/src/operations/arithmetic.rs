@@ -2,8 +2,8 @@
 //!
 //! The operation is computed at the corners of what its operands may be: the least and the greatest
 //! value of each, unsigned and signed. That is where an overflow or a division by zero shows. For
-//! bitwise operations and comparisons, the bits in which the corners differ are exactly the undefined
-//! ones; for the rest, more bits are taken as undefined than may be.
+//! bitwise operations and comparisons, the bits in which the corners differ are exactly the
+//! undefined ones; for the rest, more bits are taken as undefined than may be.
 
 use planish_fold::scalar::{self, Scalar};
 use planish_fold::{Failure, Outcome};
@@ -186,7 +186,8 @@ impl Machine<'_> {
         for (ty, lanes) in operands.iter_mut() {
             let (flushing, unflushed) = (modes.for_type(*ty).input, lanes[0]);
             lanes[0] = flushing.apply(*ty, unflushed);
-            // Negations are moved across arithmetic, which changes the zero that an operand becomes.
+            // Negations are moved across arithmetic, which changes the zero that an operand
+            // becomes.
             if self.role == Role::Before
                 && flushing == Flushing::ToPositiveZero
                 && is_subnormal(*ty, unflushed)
@@ -200,7 +201,8 @@ impl Machine<'_> {
         match self.role {
             Role::Before => {
                 result[0] = result[0].merged(flushed);
-                // An operation that only hands a number on may be left out, and then flushes nothing.
+                // An operation that only hands a number on may be left out, and then flushes
+                // nothing.
                 if is_subnormal(ty, unflushed) || operation.opcode() == Opcode::FpExt {
                     result[0] = result[0].merged(unflushed);
                 }

@@ -53,7 +53,8 @@ pub(super) fn varies_in_sign_alone(operands: &[Operand]) -> bool {
         .all(|(ty, lanes)| lanes[0].undef & !ty.float_kind().map_or(0, sign_bits) == 0)
 }
 
-/// Settles the operands that are sure to be NaNs, and under `nsz` opens the sign of those that are zero.
+/// Settles the operands that are sure to be NaNs, and under `nsz` opens the sign of those that are
+/// zero.
 pub(super) fn prepare(role: Role, operation: Operation, operands: &mut [Operand]) {
     for operand in operands {
         let Some(value) = float_of(operand) else {
@@ -68,7 +69,8 @@ pub(super) fn prepare(role: Role, operation: Operation, operands: &mut [Operand]
     }
 }
 
-/// Whether an `x86_fp80` has a leading bit that does not fit its exponent. Processors disagree on those.
+/// Whether an `x86_fp80` has a leading bit that does not fit its exponent. Processors disagree on
+/// those.
 fn is_malformed(value: Float) -> bool {
     let (has_exponent, has_leading_bit) =
         (value.bits >> 64 & 0x7fff != 0, value.bits >> 63 & 1 != 0);

@@ -1,6 +1,7 @@
 //! What instructions and intrinsics do to values of any type.
 //!
-//! [`planish_fold`] computes on defined numbers. This adds poison, undefined bits, pointers and memory.
+//! [`planish_fold`] computes on defined numbers. This adds poison, undefined bits, pointers and
+//! memory.
 
 mod arithmetic;
 mod atomics;

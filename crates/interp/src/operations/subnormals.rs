@@ -1,7 +1,7 @@
 //! `"denormal-fp-math"`: how the current function reads and writes subnormal numbers.
 //!
-//! A subnormal operand must be read as zero if the mode says so. A subnormal result may be flushed, and
-//! need not be.
+//! A subnormal operand must be read as zero if the mode says so. A subnormal result may be flushed,
+//! and need not be.
 
 use planish_fold::float::Float;
 use planish_ir::{Code, FloatKind, FunctionRef, Type};

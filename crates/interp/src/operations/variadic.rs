@@ -1,7 +1,8 @@
 //! Variable arguments.
 //!
-//! Front ends expand `va_arg` into code that reads the target's `va_list`. Here every argument is put
-//! in memory, and the list says that all argument registers are used up, so that code reads it there.
+//! Front ends expand `va_arg` into code that reads the target's `va_list`. Here every argument is
+//! put in memory, and the list says that all argument registers are used up, so that code reads it
+//! there.
 
 use planish_ir::{Align, Arch, Type};
 

@@ -190,8 +190,8 @@ impl Machine<'_> {
         }
     }
 
-    /// Holds what an external function does, apart from accesses through its arguments, to the calls in
-    /// progress.
+    /// Holds what an external function does, apart from accesses through its arguments, to the
+    /// calls in progress.
     pub(crate) fn hold_external_effects(&self, effects: MemoryEffects) -> Flow<()> {
         let effects = effects
             .with(MemoryRegion::Argument, ModRef::None)

@@ -80,8 +80,8 @@ impl Machine<'_> {
 
     /// Holds a load or a store that has been made to its `!invariant.group`.
     ///
-    /// The promise is about one pointer value, which the machine cannot tell from another with the same
-    /// address. So only the first run is held to it.
+    /// The promise is about one pointer value, which the machine cannot tell from another with the
+    /// same address. So only the first run is held to it.
     pub(crate) fn hold_to_invariant_group(
         &mut self,
         object: ObjectId,

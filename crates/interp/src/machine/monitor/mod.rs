@@ -1,8 +1,8 @@
 //! Holds a checked run to the promises that are about more than one value.
 //!
 //! Passes rely on attributes and metadata, so an input on which the first version breaks one is no
-//! counterexample. If only the second version breaks one, a pass has made or kept it wrongly. Where the
-//! machine cannot tell, [`Role::Before`] takes a promise as broken, which costs a trial, and
+//! counterexample. If only the second version breaks one, a pass has made or kept it wrongly. Where
+//! the machine cannot tell, [`Role::Before`] takes a promise as broken, which costs a trial, and
 //! [`Role::After`] takes it as kept. [`Role::Program`] is not monitored.
 //!
 //! | File | Promises |
@@ -140,7 +140,8 @@ impl Machine<'_> {
         self.observe(access)
     }
 
-    /// Takes note of a read, and says whether it gives the bytes that are there. If not, it gives poison.
+    /// Takes note of a read, and says whether it gives the bytes that are there. If not, it gives
+    /// poison.
     pub(crate) fn observe_read(&mut self, access: &Access) -> Flow<bool> {
         let allowed = self.allowed_access(&access.pointer, access.object);
         // Memory that may only be written can be read back once it is.
@@ -197,8 +198,8 @@ impl Machine<'_> {
         self.observe(access)
     }
 
-    /// Whether metadata or a `noalias` parameter keeps the current call from memory that is not passed
-    /// to it.
+    /// Whether metadata or a `noalias` parameter keeps the current call from memory that is not
+    /// passed to it.
     pub(crate) fn is_call_confined(&self) -> bool {
         self.is_in_scoped_call()
             || self.current_attachment(MdKind::TBAA).is_some()

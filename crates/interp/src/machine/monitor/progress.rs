@@ -1,8 +1,8 @@
 //! Finds loops that never end, and holds them to `mustprogress` and `willreturn`.
 //!
 //! A run is endless if it comes back to a state that it has had, with nothing seen from outside in
-//! between. Its state is marked at back edges, each time after twice as many (Brent, 1980). An object is
-//! copied when it is first written after a mark.
+//! between. Its state is marked at back edges, each time after twice as many (Brent, 1980). An
+//! object is copied when it is first written after a mark.
 
 use planish_ir::{Attr, BlockId, Code, Dominators, EntitySet, FunctionRef, HashMap, MdKind};
 
@@ -102,7 +102,8 @@ impl Machine<'_> {
         }
     }
 
-    /// Notes that something has happened that can be seen from outside, or that the mark does not cover.
+    /// Notes that something has happened that can be seen from outside, or that the mark does not
+    /// cover.
     pub(crate) fn note_progress(&mut self) {
         self.monitor.progress.mark = None;
     }
@@ -143,8 +144,8 @@ impl Machine<'_> {
     }
 }
 
-/// Whether the latch's branch has `llvm.loop.mustprogress` for this header. If the branch closes two
-/// loops, its metadata is that of the inner one.
+/// Whether the latch's branch has `llvm.loop.mustprogress` for this header. If the branch closes
+/// two loops, its metadata is that of the inner one.
 fn promises_progress(
     f: FunctionRef,
     dominators: &Dominators,

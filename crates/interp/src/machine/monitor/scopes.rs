@@ -1,8 +1,8 @@
 //! `!alias.scope` and `!noalias`.
 //!
-//! The promise holds between the accesses of one call of a function. An access in a callee counts with
-//! the metadata of the call that leads to it. Each `llvm.experimental.noalias.scope.decl` starts its
-//! scope anew.
+//! The promise holds between the accesses of one call of a function. An access in a callee counts
+//! with the metadata of the call that leads to it. Each `llvm.experimental.noalias.scope.decl`
+//! starts its scope anew.
 
 use std::ops::Range;
 
@@ -39,7 +39,8 @@ pub(super) struct ScopedFrame {
 }
 
 impl ScopedFrame {
-    /// Whether, in some domain, all scopes of `inside` are in `outside` and have lasted since `time`.
+    /// Whether, in some domain, all scopes of `inside` are in `outside` and have lasted since
+    /// `time`.
     fn excludes(&self, module: &Module, inside: Md, outside: Md, time: u32) -> bool {
         let (inside, outside) = (
             module.tuple_operands(inside),

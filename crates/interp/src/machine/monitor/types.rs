@@ -1,10 +1,10 @@
 //! `!tbaa` and `!tbaa.struct`.
 //!
-//! As in C, a store gives its bytes the type of its tag, and a load must have a type that may alias that
-//! one. Bytes that were last written without a tag can be read as any type.
+//! As in C, a store gives its bytes the type of its tag, and a load must have a type that may alias
+//! that one. Bytes that were last written without a tag can be read as any type.
 //!
-//! Passes delete a store of undef or poison, and one that changes nothing if its tag may alias the old one.
-//! After such a store, the first run holds a load to both types.
+//! Passes delete a store of undef or poison, and one that changes nothing if its tag may alias the
+//! old one. After such a store, the first run holds a load to both types.
 
 use std::ops::Range;
 
@@ -31,8 +31,8 @@ pub(super) fn is_constant_tag(module: &Module, tag: Md) -> bool {
     flag.is_some_and(|flag| flag != 0) && path_to_root(module, tag).is_some()
 }
 
-/// The types around an access, each with the offset in it, from the base type to the root. `None` for
-/// the format with sizes.
+/// The types around an access, each with the offset in it, from the base type to the root. `None`
+/// for the format with sizes.
 fn path_to_root(module: &Module, tag: Md) -> Option<Vec<(Md, u64)>> {
     let &[base, _, offset, ..] = module.tuple_operands(tag) else {
         return None;

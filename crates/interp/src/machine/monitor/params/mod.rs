@@ -1,7 +1,8 @@
 //! What the attributes of a pointer parameter promise of the pointers that are based on it.
 //!
-//! While its call lasts, each such parameter has a [`ParamId`], which pointers carry through address
-//! arithmetic and through memory. A parameter knows the one that its own argument was based on.
+//! While its call lasts, each such parameter has a [`ParamId`], which pointers carry through
+//! address arithmetic and through memory. A parameter knows the one that its own argument was based
+//! on.
 
 mod pointers;
 
@@ -68,7 +69,8 @@ struct Param {
     initializes: Vec<Range<usize>>,
     /// Whether a pointer that is based on it has been turned into a number.
     is_exposed: bool,
-    /// By offset in the object, as far as the accesses reach. Empty unless [`Param::follows_bytes`].
+    /// By offset in the object, as far as the accesses reach. Empty unless
+    /// [`Param::follows_bytes`].
     bytes: Vec<ByteUse>,
 }
 
@@ -410,10 +412,11 @@ impl Machine<'_> {
         }
     }
 
-    /// The writes that keep the promise of `initializes`; `None` if all of the object counts as written.
+    /// The writes that keep the promise of `initializes`; `None` if all of the object counts as
+    /// written.
     ///
-    /// By the letter only those through the parameter do. But callers only count on the old bytes being
-    /// dead, so the second run may overwrite them in any way.
+    /// By the letter only those through the parameter do. But callers only count on the old bytes
+    /// being dead, so the second run may overwrite them in any way.
     fn initializing_writes(&self, id: ObjectId) -> Option<ByteUse> {
         if self.is_strict() {
             return Some(ByteUse::WRITTEN_THROUGH);

@@ -10,7 +10,8 @@ use crate::lane::Lane;
 use crate::machine::Machine;
 use crate::memory::ObjectId;
 
-/// What [`crate::machine::Role::After`] adds to an address that may not be looked at. It keeps alignments.
+/// What [`crate::machine::Role::After`] adds to an address that may not be looked at. It keeps
+/// alignments.
 const ADDRESS_DISGUISE: u128 = 4096;
 
 impl Machine<'_> {
@@ -106,8 +107,8 @@ impl Machine<'_> {
 
     /// The address of a pointer, as a cast or a comparison with `other` sees it.
     ///
-    /// If `captures` says that the address is not looked at, nothing may depend on it. So the first run
-    /// leaves it undefined, and the second moves it.
+    /// If `captures` says that the address is not looked at, nothing may depend on it. So the first
+    /// run leaves it undefined, and the second moves it.
     pub(crate) fn visible_address(&self, pointer: Lane, other: Option<&Lane>) -> Lane {
         let params = &self.monitor.params;
         let is_null_test = other.is_some_and(|other| other.is_defined() && other.bits == 0);
