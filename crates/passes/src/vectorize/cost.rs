@@ -250,7 +250,7 @@ impl<'a, 'm> Estimator<'a, 'm> {
         // Vectors of several registers leave more trips to the old loop, and back ends split them
         // less well.
         let per_trip = |lanes: u32, cost: u32| {
-            let penalty = 8 + self.widest_registers(lanes).ilog2();
+            let penalty = 3 + self.widest_registers(lanes).ilog2();
             (cost * MAX_INTERLEAVE + LOOP_OVERHEAD) * (MAX_LANES / lanes) * penalty
         };
         priced.min_by_key(|&(lanes, cost)| per_trip(lanes, cost))
