@@ -5,12 +5,12 @@
 
 use planish_ir::{
     Attr, AttrSet, BlockId, Breach, Code, Editor, Effects, InstId, Intrinsic, MdKind, Opcode,
-    Reserved, TailKind, Type, View,
+    Reserved, TailKind, Type, Value, View,
 };
 
 use crate::{
-    Analyses, Loop, LoopAccesses, every_lane, is_safe_to_load_earlier, is_sure_to_follow,
-    only_way_to,
+    Analyses, Location, Loop, LoopAccesses, changes_memory, every_lane, is_safe_to_load,
+    is_safe_to_load_earlier, is_sure_to_follow, only_way_to, sure_to_run_from, tags,
 };
 
 /// How many instructions a read may sink past.
@@ -34,6 +34,17 @@ pub struct Hoist {
 pub struct Sink {
     pub inst: InstId,
     pub before: InstId,
+}
+
+/// A permit to run a copy of a load on one of the edges into a block above it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct EdgeLoad {
+    pub load: InstId,
+    /// The block that the edge leaves.
+    pub source: BlockId,
+    /// Whether the copy will run on paths where the load does not.
+    pub is_speculative: bool,
 }
 
 /// Whether the language fixes where an instruction stands: among phis or pads, in the entry block,
@@ -202,6 +213,43 @@ pub fn can_hoist_from_loop(
         before,
         is_speculative,
         leaves_loop: true,
+    })
+}
+
+/// Whether a copy of a load may read `location` on the edge from `at`'s block to `join`, which
+/// dominates the load. `at` is the first instruction of that block that may not run before the
+/// edge is taken, or else its terminator.
+///
+/// The caller has shown that the location is what the load's address will be, and that it holds
+/// the same until the load.
+pub fn can_load_on_edge(
+    f: &Editor,
+    load: InstId,
+    location: &Location,
+    at: InstId,
+    join: BlockId,
+) -> Option<EdgeLoad> {
+    let source = f.block_of(at);
+    let has_room = matches!(
+        f.opcode(f.terminator(source)),
+        Opcode::Br | Opcode::CondBr | Opcode::Switch
+    );
+    if !has_room || !is_movable(f, load) {
+        return None;
+    }
+    // No write disturbs an invariant load, but a call may be what makes its memory readable.
+    let is_invariant = tags::is_constant(f.module, location.tags);
+    let may_map_memory = |inst| is_invariant && f.opcode(inst).is_call() && changes_memory(f, inst);
+    let is_sure_to_run = sure_to_run_from(f, f.first_inst(join)?)
+        .take_while(|&inst| !may_map_memory(inst))
+        .any(|inst| inst == load);
+    let op = f.op(load);
+    let is_harmless =
+        || location.offset == 0 && is_safe_to_load(f, location.base, op.ty, op.align(), at);
+    (is_sure_to_run || is_harmless()).then_some(EdgeLoad {
+        load,
+        source,
+        is_speculative: !is_sure_to_run,
     })
 }
 
@@ -376,8 +424,37 @@ pub fn is_repeatable_call(f: &Editor, call: InstId) -> bool {
             .any(|attrs| attrs.has(Attr::NoAlias))
 }
 
+/// Whether a call is a constrained float operation that gives the same again, although it is said
+/// to write: its rounding is stated, and not all of its exceptions have to be raised.
+pub fn is_repeatable_float_call(f: &Editor, call: InstId) -> bool {
+    let text = |&argument: &Value| f.module.as_md_text(f.module.as_metadata(argument)?);
+    let args = f.args(call);
+    let may_lose_exceptions = matches!(
+        args.last().and_then(text),
+        Some(b"fpexcept.ignore" | b"fpexcept.maytrap")
+    );
+    if !may_lose_exceptions {
+        return false;
+    }
+    let is_constrained = f.callee(call).is_some_and(|(callee, _)| {
+        let name = f.module.global_name(callee);
+        name.starts_with(b"llvm.experimental.constrained.")
+    });
+    is_constrained
+        && args
+            .iter()
+            .filter_map(text)
+            .all(|mode| mode != b"round.dynamic")
+}
+
 /// Whether the result of `earlier` may stand for that of `later`, which has the same operation and
 /// operands and sees the same memory.
 pub fn can_reuse(f: &Editor, earlier: InstId, later: InstId) -> bool {
-    !f.opcode(earlier).is_call() || (f.opcode(later).is_call() && do_the_same(f, earlier, later))
+    if f.opcode(earlier).is_call() {
+        let is_alike = f.opcode(later).is_call() && do_the_same(f, earlier, later);
+        if !is_alike {
+            return false;
+        }
+    }
+    !reads_unstable_bits(f, later)
 }

@@ -242,7 +242,13 @@ pub fn constant_contents(module: &Module, base: Value) -> Option<Value> {
 
 /// What a load through a constant pointer gives, if that points into a constant global.
 pub fn fold_load(module: &Module, pointer: Value, ty: Type) -> Option<Value> {
-    let (mut base, mut offset, _) = constant_base(module, pointer);
+    fold_load_at(module, pointer, 0, ty)
+}
+
+/// Like [`fold_load`], for a load that is `offset` bytes after the pointer.
+pub fn fold_load_at(module: &Module, pointer: Value, offset: i64, ty: Type) -> Option<Value> {
+    let (mut base, own_offset, _) = constant_base(module, pointer);
+    let mut offset = offset.checked_add(own_offset)?;
     if let Some(cast) = module
         .as_expression(base)
         .filter(|expr| expr.op.opcode == Opcode::AddrSpaceCast)

@@ -68,6 +68,53 @@ pub fn redirect_access(f: &mut Editor, access: InstId, address: Address) {
     f.replace_operand(access, address_index(f, access), address.pointer);
 }
 
+/// Has a store write `value`, in which are also the bytes of a later store to a part of its memory.
+/// The later one is left for the caller to erase.
+///
+/// ```text
+/// store i32 0, ptr %p             store i32 7, ptr %p
+/// store i8 7, ptr %p
+/// ```
+pub fn absorb_store(f: &mut Editor, store: InstId, later: InstId, value: Value) {
+    // The alignment of the later store is about another address.
+    let align = f.op(store).align();
+    crate::merge(f, store, later);
+    set_alignment(f, store, align);
+    f.replace_operand(store, 0, value);
+}
+
+/// Drops the metadata about which object an access or a call touches. What a call says of its
+/// callee stays.
+fn forget_object(f: &mut Editor, access: InstId) {
+    let attachments = f.notes(access).attachments;
+    f.set_attachments(
+        access,
+        f.module.surviving_attachments(attachments, About::MEMORY),
+    );
+}
+
+/// Puts what an alloca holds in the memory at `pointer`, and erases the alloca. That memory must be
+/// as large and as aligned. `accesses` are the instructions that now share their object with
+/// others; no callee among them may be able to tell.
+pub fn replace_alloca(
+    f: &mut Editor,
+    alloca: InstId,
+    pointer: Value,
+    accesses: impl IntoIterator<Item = InstId>,
+) {
+    for access in accesses {
+        forget_object(f, access);
+    }
+    f.replace(alloca, pointer);
+}
+
+/// Passes a call a pointer to other memory, which holds the same bytes and is as aligned. The
+/// callee must not be able to tell.
+pub fn redirect_argument(f: &mut Editor, call: InstId, index: usize, pointer: Value) {
+    forget_object(f, call);
+    f.replace_operand(call, index + 1, pointer);
+}
+
 /// States the alignment that a load, a store, an atomic instruction or an alloca has been shown to
 /// have.
 pub fn set_alignment(f: &mut Editor, inst: InstId, align: Align) {

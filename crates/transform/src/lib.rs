@@ -8,6 +8,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Move an instruction | [`hoist`], [`speculate`], [`sink`] |
+//! | Put code on an edge | [`load_for_edge`], [`EdgeQueue`] |
 //! | Let one instruction do the work of two | [`reuse`], [`merge`], [`hoist_common`], [`sink_common`] |
 //! | Change an instruction in place | [`change_operand`], [`recompute`], [`commute`], [`add_flags`] |
 //! | State what has been shown | [`promise_range`], [`promise_non_null`], [`inherit_call_effects`] |
@@ -31,6 +32,7 @@ mod meet;
 mod merge;
 mod motion;
 mod object_size;
+mod on_edges;
 pub mod ssa;
 mod stored;
 mod threading;
@@ -50,6 +52,7 @@ pub use loops::*;
 pub use merge::*;
 pub use motion::*;
 pub use object_size::*;
+pub use on_edges::*;
 pub use stored::*;
 pub use threading::*;
 pub use vectors::*;

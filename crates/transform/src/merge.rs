@@ -1,7 +1,9 @@
 //! Lets one instruction do the work of two.
 
-use planish_analysis::{can_choose_operand, can_merge};
-use planish_ir::{About, Attachments, BlockId, Code, Editor, InstId, Name, Opcode, Position};
+use planish_analysis::{can_choose_operand, can_merge, is_sure_to_follow};
+use planish_ir::{
+    About, Attachments, BlockId, Code, Editor, InstId, MdKind, Name, Opcode, Position,
+};
 use smallvec::SmallVec;
 
 use crate::meet::{Standing, meet_attachments, meet_ops};
@@ -45,6 +47,17 @@ pub fn prepare_load_reuse(f: &mut Editor, earlier: InstId, load: InstId) {
         earlier,
         meet_attachments(f.module, own, other, Standing::Dominating),
     );
+}
+
+/// Gives a load the `!invariant.group` of a later one that it replaces, if that is sure to run and
+/// has the same pointer. Further loads of the group can then still reuse the value.
+pub fn inherit_invariant_group(f: &mut Editor, earlier: InstId, load: InstId) {
+    if let Some(group) = f.attachment(load, MdKind::INVARIANT_GROUP)
+        && f.operand(earlier, 0) == f.operand(load, 0)
+        && is_sure_to_follow(f, earlier, load)
+    {
+        f.set_attachment(earlier, MdKind::INVARIANT_GROUP, Some(group));
+    }
 }
 
 /// Makes `kept` promise and claim only what `gone` does too, because it will run in the place of

@@ -188,8 +188,13 @@ fn size_for_intrinsic(f: &Editor, call: InstId, intrinsic: Intrinsic) -> Size {
         }
         AtomicMemcpy | AtomicMemmove | AtomicMemset => exactly(f.module.as_u64(args[2])),
         MemsetPattern => {
-            let each = f.module.fixed_alloc_size(f.ty(args[1]));
-            exactly(each.and_then(|each| each.checked_mul(f.module.as_u64(args[2])?)))
+            let pattern = f.ty(args[1]);
+            let stride = f.module.fixed_alloc_size(pattern);
+            let has_gaps = stride != f.module.fixed_store_size(pattern);
+            match stride.and_then(|stride| stride.checked_mul(f.module.as_u64(args[2])?)) {
+                Some(bytes) if has_gaps => Size::AtMost(bytes),
+                bytes => exactly(bytes),
+            }
         }
         LifetimeStart | LifetimeEnd => exactly(object_size(f, args[0])),
         MaskedLoad => at_most(f.op(call).ty),

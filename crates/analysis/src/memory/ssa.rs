@@ -306,6 +306,23 @@ impl MemorySsa {
         location
     }
 
+    /// Whether nothing writes what a call reads, since an equal call that dominates it.
+    pub fn reads_the_same(
+        &self,
+        f: &Editor,
+        aliases: &Aliases,
+        earlier: InstId,
+        call: InstId,
+    ) -> bool {
+        let attachments = f.module.attachments(f.notes(call).attachments);
+        let has_scopes = attachments.iter().any(|(kind, _)| kind.is_scope_list());
+        let is_in_the_way = |write, loop_join: Option<BlockId>| {
+            // Scopes may say nothing about the writes of an earlier trip.
+            (has_scopes && loop_join.is_some()) || aliases.may_write_what_is_read(f, write, call)
+        };
+        self.walk(f, self.before(call), self.before(earlier), is_in_the_way) == Walk::Clear
+    }
+
     /// A [`MemorySsa::walk`] that stops at what may write to a location, unless that is to be
     /// `ignored`.
     pub fn clobber(

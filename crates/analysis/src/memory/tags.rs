@@ -214,8 +214,26 @@ pub fn have_same_type_tag(module: &Module, first: Attachments, second: Attachmen
     module.attachment(first, MdKind::TBAA) == module.attachment(second, MdKind::TBAA)
 }
 
+/// Whether a write with these attachments gives its memory a type.
+pub fn has_type_tag(module: &Module, tags: Attachments) -> bool {
+    module.attachment(tags, MdKind::TBAA).is_some()
+}
+
+/// Whether an access with these attachments promises to have the same value as all others through
+/// the very same pointer that promise so.
+#[inline]
+pub fn is_in_invariant_group(module: &Module, tags: Attachments) -> bool {
+    module.attachment(tags, MdKind::INVARIANT_GROUP).is_some()
+}
+
+/// Whether a load with these attachments has `!invariant.load`.
+#[inline]
+pub fn is_invariant_load(module: &Module, tags: Attachments) -> bool {
+    module.attachment(tags, MdKind::INVARIANT_LOAD).is_some()
+}
+
 /// Whether an access with these attachments promises that its memory never changes.
-pub(super) fn is_constant(module: &Module, tags: Attachments) -> bool {
+pub fn is_constant(module: &Module, tags: Attachments) -> bool {
     module
         .attachments(tags)
         .iter()
