@@ -63,12 +63,12 @@ impl Combiner<'_, '_> {
         }
         let (holder, rest) = self.nearest_holder(aggregate, path);
         if holder != aggregate && self.module.member_count(self.ty(aggregate))? <= WIDEST {
-            return self.turn_into(op, &[&[holder], rest].concat());
+            return self.recompute(op, &[&[holder], rest].concat());
         }
         match self.f.def(aggregate) {
             View::Load { .. } => self.load_member(inst, self.single(aggregate)?),
             View::ExtractValue { .. } if self.f.has_one_use(aggregate) => {
-                self.turn_into(op, &[self.f.operands(aggregate.as_local()?), path].concat())
+                self.recompute(op, &[self.f.operands(aggregate.as_local()?), path].concat())
             }
             _ => self
                 .known_constant(inst)

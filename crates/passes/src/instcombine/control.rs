@@ -224,7 +224,7 @@ impl Combiner<'_, '_> {
             }
             None => (attrs.has(Attr::NonNull) || is_object).then(|| self.without_null(value))?,
         };
-        self.set_operand(0, simpler?)
+        self.replace_operand(0, simpler?)
     }
 
     fn branch(&mut self, branch: InstId, condition: Value, targets: [BlockId; 2]) -> Rewrite {
@@ -241,18 +241,18 @@ impl Combiner<'_, '_> {
             return None;
         }
         if targets[0] == targets[1] {
-            return self.set_operand(0, Value::FALSE);
+            return self.replace_operand(0, Value::FALSE);
         }
         match Logic::of(self.f, condition) {
             Logic::Not(inner) => {
                 self.swap_outcomes(branch);
-                return self.set_operand(0, inner);
+                return self.replace_operand(0, inner);
             }
             // `a && !b` is the opposite of `!a || b`, in which `!a` may be free.
             Logic::And(..) | Logic::Or(..) if self.inversion_gain(condition) == Some(true) => {
                 let opposite = self.inverted(condition);
                 self.swap_outcomes(branch);
-                return self.set_operand(0, opposite);
+                return self.replace_operand(0, opposite);
             }
             Logic::Other
                 if condition
@@ -260,7 +260,7 @@ impl Combiner<'_, '_> {
                     .is_some_and(|tested| self.f.opcode(tested).is_compare()) => {}
             _ => {
                 if let Some(truth) = self.facts.truth(self.f, condition, branch) {
-                    return self.set_operand(0, Value::bool(truth));
+                    return self.replace_operand(0, Value::bool(truth));
                 }
             }
         }
@@ -328,7 +328,7 @@ impl Combiner<'_, '_> {
             .map(|case| self.module.as_int(case))
             .collect::<Option<_>>()?;
         if let Some(number) = self.known(value).and_then(|known| known.constant()) {
-            return self.set_operand(0, self.module.int_value(number));
+            return self.replace_operand(0, self.module.int_value(number));
         }
         let (source, numbers) = self.cases_of_operand(value, &numbers).or_else(|| {
             let [condition, if_true, if_false] = self.parts(value, Opcode::Select)?;
@@ -353,7 +353,7 @@ impl Combiner<'_, '_> {
             self.f
                 .replace_operand(switch, 2 + 2 * index, self.module.int_value(number));
         }
-        self.set_operand(0, source)
+        self.replace_operand(0, source)
     }
 
     /// The operand of a one-to-one operation, and what it is in each case.

@@ -35,7 +35,7 @@ impl Combiner<'_, '_> {
         if suspects.any(|other| Some(other) != suspect) {
             return None;
         }
-        self.drop_promises(inst);
+        self.drop_value_promises(inst);
         if let Some(suspect) = suspect {
             let frozen = self.moved_to(inst, |this| {
                 this.emit(Op::new(Opcode::Freeze, this.ty(suspect)), &[suspect])
@@ -79,8 +79,8 @@ impl Combiner<'_, '_> {
         {
             return None;
         }
-        self.drop_promises(step);
-        self.drop_promises(phi);
+        self.drop_value_promises(step);
+        self.drop_value_promises(phi);
         let frozen = self.moved_to(terminator, |this| {
             this.emit(Op::new(Opcode::Freeze, this.ty(start)), &[start])
         });

@@ -368,7 +368,7 @@ impl Combiner<'_, '_> {
         };
         let index = incoming.iter().position(|entry| is_non_zero(&entry))?;
         self.f.set_flags(test, Flags::NONE);
-        self.set_operand(2 * index, self.module.int(ty, 1))
+        self.replace_operand(2 * index, self.module.int(ty, 1))
     }
 
     /// The condition of the branch or the switch above, if each constant of the phi is the value

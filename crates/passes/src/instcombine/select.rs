@@ -19,7 +19,7 @@ impl Combiner<'_, '_> {
             .filter(|_| matches!(Logic::of(self.f, select.into()), Logic::Other))
         {
             self.swap_outcomes(select);
-            return self.set_operand(0, inner);
+            return self.replace_operand(0, inner);
         }
         if condition
             .as_local()
@@ -86,7 +86,7 @@ impl Combiner<'_, '_> {
                     || arm == old && new.is_constant()
             })
         });
-        self.set_operand(index, simpler?)
+        self.replace_operand(index, simpler?)
     }
 
     /// Pairs of a value and another that may stand for it where `condition` is `truth`.
@@ -246,7 +246,7 @@ impl Combiner<'_, '_> {
                 weakened
                     .into_inner()
                     .into_iter()
-                    .for_each(|inst| self.drop_promises(inst));
+                    .for_each(|inst| self.drop_value_promises(inst));
                 return Some(other);
             }
         }

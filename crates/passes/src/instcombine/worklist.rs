@@ -6,7 +6,7 @@ use planish_analysis::Facts;
 use planish_ir::{BlockId, Editor, EntityRef, InstId, Opcode, Type};
 use smallvec::SmallVec;
 
-use super::integer::SUM_DEPTH;
+use super::integer::MAX_SUM_DEPTH;
 
 /// The work allowed for each instruction and each operand of a function. Real code needs under
 /// five.
@@ -264,7 +264,8 @@ impl Worklist {
     fn push_enclosing_sums(&mut self, f: &Editor, term: InstId) {
         let is_sum = |&user: &InstId| matches!(f.opcode(user), Opcode::Add | Opcode::Sub);
         let sums = std::iter::successors(Some(term), |&inst| f.only_user(inst).filter(is_sum));
-        sums.take(SUM_DEPTH as usize).for_each(|sum| self.push(sum));
+        sums.take(MAX_SUM_DEPTH as usize)
+            .for_each(|sum| self.push(sum));
     }
 
     /// A chain of insertions is rewritten as a whole, from its end.

@@ -27,11 +27,11 @@ impl Combiner<'_, '_> {
             return if says_nothing { self.erase() } else { None };
         }
         if let Some(truth) = self.facts.truth(self.f, condition, call) {
-            return self.set_operand(1, Value::bool(truth));
+            return self.replace_operand(1, Value::bool(truth));
         }
         if let Logic::And(first, second) = Logic::of(self.f, condition) {
             self.build().insert(op, &[callee, first]);
-            return self.set_operand(1, second);
+            return self.change_operand(1, second);
         }
         self.mark_load(call, Comparison::of(self.f, condition, true)?)
     }

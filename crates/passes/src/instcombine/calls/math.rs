@@ -214,7 +214,7 @@ impl Combiner<'_, '_> {
             .parts(argument, Opcode::FNeg)
             .or_else(|| self.arguments(argument, Intrinsic::FAbs))
             .or_else(|| self.arguments(argument, Intrinsic::CopySign))?;
-        self.set_operand(1, source)
+        self.replace_operand(1, source)
     }
 
     /// The arguments in the narrower format that one of them was extended from, if they all fit

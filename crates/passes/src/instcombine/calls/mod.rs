@@ -82,7 +82,7 @@ impl Combiner<'_, '_> {
                 self.f.replace_uses(call, arg);
                 return Some(call.into());
             } else if let Some(pointer) = self.without_null(arg).filter(|_| has(Attr::NonNull)) {
-                return self.set_operand(index + 1, pointer);
+                return self.replace_operand(index + 1, pointer);
             }
         }
         None

@@ -86,7 +86,7 @@ impl<'m> Combiner<'_, 'm> {
             module.int(op.ty, least as i64),
             module.int(op.ty, greatest as i64 + 1),
         );
-        self.set_op(module.change_call_site(op, |site| {
+        self.recompute_as(module.change_call_site(op, |site| {
             site.attributes.result = module.change_attrs(site.attributes.result, |attrs| {
                 attrs.set_range(lower, upper)
             });

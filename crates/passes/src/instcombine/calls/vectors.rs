@@ -30,7 +30,7 @@ impl Combiner<'_, '_> {
             return Some(scalar);
         }
         if let Some([source]) = self.arguments(vector, Intrinsic::VectorReverse) {
-            return self.set_operand(index, source);
+            return self.change_operand_keeping_flags(index, source);
         }
         let ([source, _], mut mask) = self.as_shuffle(vector)?;
         mask.sort_unstable();
@@ -40,7 +40,7 @@ impl Combiner<'_, '_> {
         if !takes_each_lane_once || self.ty(source) != self.ty(vector) {
             return None;
         }
-        self.set_operand(index, source)
+        self.change_operand_keeping_flags(index, source)
     }
 
     /// A masked access of no lane, or of all.

@@ -1,7 +1,7 @@
 //! Comparisons and differences of pointers, as those of their offsets from a common base.
 
 use planish_analysis::{is_identified_object, object_size, strip_constant_offset};
-use planish_ir::{Code, Flags, GepStep, InstId, Int, IntPredicate, Opcode, Type, Value};
+use planish_ir::{Code, Flags, InstId, Int, IntPredicate, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use crate::instcombine::integer::Sum;
@@ -17,34 +17,6 @@ struct Offsets {
 }
 
 impl Combiner<'_, '_> {
-    /// Adds `sign` times what a GEP adds. `None` unless its variable indices have the width of the
-    /// sum.
-    pub(in crate::instcombine) fn add_offset(
-        &self,
-        sum: &mut Sum,
-        gep: InstId,
-        sign: i128,
-    ) -> Option<()> {
-        let (op, width) = (self.f.op(gep), sum.constant.width());
-        let bytes = |count: u64| Int::from_signed(width, sign * i128::from(count));
-        for (index, step) in self
-            .module
-            .gep_steps(op.source_type(), &self.f.operands(gep)[1..])
-        {
-            match (step, self.module.as_int(index)) {
-                (GepStep::Field(offset), _) => sum.constant = sum.constant + bytes(offset),
-                (GepStep::Stride(stride), Some(index)) => {
-                    sum.constant = sum.constant + index.sext(width) * bytes(stride)
-                }
-                (GepStep::Stride(stride), None) if self.ty(index) == Type::int(width) => {
-                    sum.add_term(index, bytes(stride))
-                }
-                _ => return None,
-            }
-        }
-        op.ty.is_pointer().then_some(())
-    }
-
     fn offsets_from_common_base(&self, pointers: [Value; 2]) -> Option<Offsets> {
         let [left, right] = pointers.map(|pointer| {
             let bases =
@@ -122,14 +94,16 @@ impl Combiner<'_, '_> {
         if sum.cost() > sum.replaced + 1 {
             return None;
         }
-        let is_one_index = sum.terms.len() == 1
-            && sum.constant.is_zero()
+        let is_one_index = sum.form.terms.len() == 1
+            && sum.form.constant.is_zero()
             && offsets.geps[1].is_empty()
             && offsets.geps[0].len() == 1;
-        let difference = match sum.terms.first() {
-            Some(&(index, stride))
-                if is_one_index && self.f.operands(offsets.geps[0][0]).len() == 2 =>
-            {
+        let difference = match sum.form.terms.first() {
+            Some(&planish_analysis::Term {
+                value: index,
+                factor: stride,
+                ..
+            }) if is_one_index && self.f.operands(offsets.geps[0][0]).len() == 2 => {
                 let flags = Flags::NSW.when(offsets.flags.contains(Flags::NUSW))
                     | offsets.flags & Flags::NUW;
                 self.binary_with(Opcode::Mul, flags, index, self.constant(index, stride))
@@ -159,8 +133,8 @@ impl Combiner<'_, '_> {
                 .f
                 .null_is_valid(self.module.scalar_type(self.ty(lhs)).address_space()?)
         {
-            self.drop_promises(self.at);
-            return self.set_operand(0, base);
+            self.drop_value_promises(self.at);
+            return self.replace_operand(0, base);
         }
         self.compare_numbers(predicate, lhs, rhs)
             .or_else(|| self.compare_offsets(predicate, [lhs, rhs]))
@@ -265,7 +239,7 @@ impl Combiner<'_, '_> {
         // Where nothing wraps, a common factor drops out.
         let factors = sides
             .iter()
-            .flat_map(|sum| sum.terms.iter().map(|term| term.1));
+            .flat_map(|sum| sum.form.terms.iter().map(|term| term.factor));
         let stride = factors
             .clone()
             .min_by_key(|factor| factor.unsigned())
@@ -279,15 +253,16 @@ impl Combiner<'_, '_> {
         if let Some(stride) = stride.filter(|_| is_simple && (is_signed || is_unsigned))
             && factors.clone().all(|factor| factor == stride)
             && sides.iter().all(|sum| {
-                sum.constant.signed() % stride.signed() == 0
-                    && (is_signed || !sum.constant.is_negative())
+                sum.form.constant.signed() % stride.signed() == 0
+                    && (is_signed || !sum.form.constant.is_negative())
             })
         {
             for sum in &mut sides {
-                sum.constant = sum.constant.sdiv(stride)?;
-                sum.terms
+                sum.form.constant = sum.form.constant.sdiv(stride)?;
+                sum.form
+                    .terms
                     .iter_mut()
-                    .for_each(|term| term.1 = stride.with(1));
+                    .for_each(|term| term.factor = stride.with(1));
             }
         }
         if sides[0].cost() + sides[1].cost() > sides[0].replaced + sides[1].replaced {

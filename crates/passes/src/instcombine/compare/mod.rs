@@ -70,7 +70,7 @@ impl Combiner<'_, '_> {
             return None;
         }
         if self.demand(inst, 0, Self::compared_bits(predicate, constant), 0) {
-            self.drop_promises(inst);
+            self.drop_value_promises(inst);
             return Some(inst.into());
         }
         let region = Region::of(predicate, constant);
@@ -127,20 +127,20 @@ impl Combiner<'_, '_> {
             (2..=64).contains(width) && (self.is_add_or_sub(lhs) || self.is_add_or_sub(rhs))
         })?;
         let (one, mut difference) = (Int::one(width), Sum::new(width));
-        self.collect(&mut difference, (lhs, one), true, false, 0);
-        self.collect(&mut difference, (rhs, -one), true, false, 0);
+        self.add_expression(&mut difference, lhs, one, 0);
+        self.add_expression(&mut difference, rhs, -one, 0);
         let (mut left, mut right) = (Sum::new(width), Sum::new(width));
-        for &(value, factor) in &difference.terms {
+        for &planish_analysis::Term { value, factor, .. } in &difference.form.terms {
             if factor.is_negative() {
                 right.add_term(value, -factor)
             } else {
                 left.add_term(value, factor)
             }
         }
-        if left.terms.is_empty() {
-            left.constant = difference.constant
+        if left.form.terms.is_empty() {
+            left.form.constant = difference.form.constant
         } else {
-            right.constant = -difference.constant
+            right.form.constant = -difference.form.constant
         }
         (left.cost() + right.cost() < difference.replaced).then(|| {
             let [lhs, rhs] = [left, right].map(|side| self.build_sum(side, self.ty(lhs)));
@@ -160,7 +160,7 @@ impl Combiner<'_, '_> {
         let same_sign = left.is_non_negative() && right.is_non_negative()
             || left.is_negative() && right.is_negative();
         same_sign.then(|| {
-            self.set_op(
+            self.recompute_as(
                 Op::icmp(op.int_predicate().with_sign(false), op.ty).with_flags(Flags::SAMESIGN),
             )
         })?

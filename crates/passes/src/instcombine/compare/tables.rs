@@ -37,11 +37,18 @@ impl Combiner<'_, '_> {
         let width = self.module.index_width(self.f.op(gep).ty);
         let mut address = (16..=64).contains(&width).then(|| Sum::new(width))?;
         self.add_offset(&mut address, gep, 1)?;
-        let &[(index, stride)] = &address.terms[..] else {
+        let &[
+            planish_analysis::Term {
+                value: index,
+                factor: stride,
+                ..
+            },
+        ] = &address.form.terms[..]
+        else {
             return None;
         };
         let (offset, stride) = (
-            start.checked_add(address.constant.to_i64()?)?,
+            start.checked_add(address.form.constant.to_i64()?)?,
             stride.to_i64()?,
         );
         // No negative index reaches the array.

@@ -67,7 +67,7 @@ impl Combiner<'_, '_> {
         let changed = self.f.use_count(inst) == 1
             && (self.weaken(inst, demanded) || self.narrow_operands(inst, demanded, depth + 1));
         if changed {
-            self.drop_promises(inst);
+            self.drop_value_promises(inst);
         }
         changed
     }
@@ -293,7 +293,7 @@ impl Combiner<'_, '_> {
                     || self.demand(inst, 1, right, depth)
                     || !is_handy && self.shrink_constant(inst, 1, right);
                 if changed {
-                    self.drop_promises(inst);
+                    self.drop_value_promises(inst);
                 }
                 changed
             }

@@ -10,7 +10,7 @@ mod sum;
 use planish_ir::{Flags, InstId, Op, Opcode, Value};
 
 use super::{Combiner, Rewrite};
-pub(super) use sum::{SUM_DEPTH, Sum};
+pub(super) use sum::{MAX_SUM_DEPTH, Sum};
 
 impl Combiner<'_, '_> {
     pub(super) fn integer_operation(&mut self, inst: InstId) -> Rewrite {
@@ -57,7 +57,7 @@ impl Combiner<'_, '_> {
                     && right.possible_ones() & !left.bits().one == 0
                     && left.known_one().is_low_mask() =>
             {
-                return self.turn_into(as_opcode(Opcode::Xor, Flags::NONE), &[rhs, lhs]);
+                return self.recompute(as_opcode(Opcode::Xor, Flags::NONE), &[rhs, lhs]);
             }
             Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl if op.flags != Flags::NO_WRAP => {
                 let mut flags = op.flags | left.no_wrap(op.opcode, &right);
@@ -91,6 +91,6 @@ impl Combiner<'_, '_> {
             }
             _ => op,
         };
-        self.set_op(better)
+        self.recompute_as(better)
     }
 }

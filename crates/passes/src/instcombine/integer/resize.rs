@@ -43,8 +43,9 @@ impl Combiner<'_, '_> {
     fn strengthen_cast(&mut self, op: Op, source: Value) -> Rewrite {
         if op.opcode != Opcode::Trunc {
             let is_new = op.flags.is_empty() && self.is_non_negative(source);
-            return is_new
-                .then(|| self.set_op(Op::new(Opcode::ZExt, op.ty).with_flags(Flags::NNEG)))?;
+            return is_new.then(|| {
+                self.recompute_as(Op::new(Opcode::ZExt, op.ty).with_flags(Flags::NNEG))
+            })?;
         }
         let known = self.known(source)?;
         let lost = known.width() - self.width(self.at.into());

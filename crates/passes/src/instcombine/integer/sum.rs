@@ -1,4 +1,4 @@
-//! Collects sums, differences and multiples into one sum of terms, and rebuilds that if it is
+//! Collects sums, differences and multiples into one affine form, and rebuilds that if it is
 //! shorter.
 //!
 //! ```text
@@ -6,196 +6,239 @@
 //! %b = shl i32 %x, 1
 //! %c = sub i32 %b, %a          %c = sub i32 %x, %y
 //! ```
+//!
+//! Casts are not looked through, so every term has the width of the sum. What is rebuilt has no
+//! flags.
 
-use planish_ir::{Code, Flags, InstId, Int, Opcode, Type, Value, View};
-use smallvec::SmallVec;
+use planish_analysis::{Affine, LinearStep, Term, Widening};
+use planish_ir::{InstId, Int, Opcode, Type, Value};
 
 use crate::instcombine::{Combiner, Rewrite};
 
 /// How many instructions deep a sum is followed.
-pub(in crate::instcombine) const SUM_DEPTH: u32 = 4;
+pub(in crate::instcombine) const MAX_SUM_DEPTH: u32 = 4;
 
+/// How many instructions deep it is followed through those that have other uses.
+const MAX_SHARED_DEPTH: u32 = 3;
+
+/// An affine form, and what is saved by computing a value from it.
 pub(in crate::instcombine) struct Sum {
-    /// Values with their factors, which are not zero.
-    pub(in crate::instcombine) terms: SmallVec<[(Value, Int); 6]>,
-    pub(in crate::instcombine) constant: Int,
+    pub(in crate::instcombine) form: Affine,
     /// How many instructions go away if the sum is rebuilt.
     pub(in crate::instcombine) replaced: u32,
-    /// Whether an instruction with other uses was met.
-    met_shared: bool,
+}
+
+/// A factor that all terms have, but for its sign.
+struct Factored {
+    factor: Int,
+    /// The terms without that factor, and no constant.
+    inner: Sum,
+}
+
+/// Whether a term with this factor is subtracted rather than multiplied. In one bit, -1 is 1.
+fn is_subtracted(factor: Int) -> bool {
+    factor.is_all_ones() && !factor.is_one()
 }
 
 impl Sum {
     pub(in crate::instcombine) fn new(width: u32) -> Sum {
         Sum {
-            terms: SmallVec::new(),
-            constant: Int::zero(width),
+            form: Affine::zero(width),
             replaced: 0,
-            met_shared: false,
         }
     }
 
+    /// Adds `factor` times a value of the sum's width, without taking it apart.
     pub(in crate::instcombine) fn add_term(&mut self, value: Value, factor: Int) {
-        match self.terms.iter_mut().find(|term| term.0 == value) {
-            Some(term) => term.1 = term.1 + factor,
-            None => self.terms.push((value, factor)),
-        }
-        self.terms.retain(|term| !term.1.is_zero());
-    }
-
-    /// The factor that several terms have, but for its sign, and the sum of those terms without it.
-    fn factored(&self) -> Option<(Int, Sum)> {
-        let factor = self.terms.first()?.1;
-        let is_common = self.terms.len() > 1
-            && !factor.abs().is_one()
-            && self.terms.iter().all(|term| term.1.abs() == factor.abs());
-        let factor = if self.terms.iter().any(|term| term.1 == factor.abs()) {
-            factor.abs()
-        } else {
-            factor
-        };
-        let terms = self.terms.iter().map(|&(value, own)| {
-            (
-                value,
-                if own == factor {
-                    factor.with(1)
-                } else {
-                    -factor.with(1)
-                },
-            )
+        self.form.add_term(Term {
+            value,
+            widening: Widening::signed(factor.width()),
+            factor,
         });
-        is_common.then(|| {
-            (
-                factor,
-                Sum {
-                    terms: terms.collect(),
-                    ..Sum::new(factor.width())
-                },
-            )
-        })
     }
 
-    /// How many instructions it takes to build.
-    pub(in crate::instcombine) fn cost(&self) -> u32 {
-        if let Some((_, inner)) = self.factored() {
-            return inner.cost() + 1 + u32::from(!self.constant.is_zero());
+    /// The sum with its constant and each factor divided, if none leaves a remainder.
+    pub(in crate::instcombine) fn divided_by(mut self, divisor: Int) -> Option<Sum> {
+        let divide = |dividend: Int| {
+            let quotient = dividend.sdiv(divisor)?;
+            (quotient * divisor == dividend).then_some(quotient)
+        };
+        self.form.constant = divide(self.form.constant)?;
+        for term in &mut self.form.terms {
+            term.factor = divide(term.factor)?;
         }
-        let count = self.terms.len() as u32 + u32::from(!self.constant.is_zero());
-        let scaled = self
-            .terms
-            .iter()
-            .filter(|term| !term.1.abs().is_one())
-            .count() as u32;
-        let needs_zero = self.constant.is_zero()
-            && self
-                .terms
-                .iter()
-                .all(|term| term.1.is_all_ones() && !term.1.is_one());
-        (count + scaled + u32::from(needs_zero)).saturating_sub(1)
+        Some(self)
+    }
+
+    /// `4 * x - 4 * y` as `4 * (x - y)`.
+    fn factored(&self) -> Option<Factored> {
+        let terms = &self.form.terms;
+        let [first, _, ..] = terms[..] else {
+            return None;
+        };
+        let magnitude = first.factor.abs();
+        if magnitude.is_one() || terms.iter().any(|term| term.factor.abs() != magnitude) {
+            return None;
+        }
+        let has_positive_term = terms.iter().any(|term| term.factor == magnitude);
+        let factor = if has_positive_term {
+            magnitude
+        } else {
+            first.factor
+        };
+        let one = Int::one(factor.width());
+        let mut inner = Sum::new(factor.width());
+        for term in terms {
+            inner.add_term(term.value, if term.factor == factor { one } else { -one });
+        }
+        Some(Factored { factor, inner })
+    }
+
+    /// How many instructions [`Combiner::build_sum`] makes.
+    pub(in crate::instcombine) fn cost(&self) -> u32 {
+        let has_constant = !self.form.constant.is_zero();
+        if let Some(Factored { inner, .. }) = self.factored() {
+            let multiply_and_add = if has_constant { 2 } else { 1 };
+            return inner.cost() + multiply_and_add;
+        }
+        let terms = &self.form.terms;
+        let products = terms.iter().filter(|term| !term.factor.abs().is_one());
+        // With nothing to subtract from, the sum starts with its constant, even if that is zero.
+        let uses_constant = has_constant || terms.iter().all(|term| is_subtracted(term.factor));
+        let additions = if uses_constant {
+            terms.len()
+        } else {
+            terms.len() - 1
+        };
+        (additions + products.count()) as u32
     }
 }
 
-impl Combiner<'_, '_> {
-    /// An instruction as the sum of multiples of its operands, and a constant.
-    #[inline]
-    fn as_linear(&self, inst: InstId, one: Int) -> Option<[(Value, Int); 2]> {
-        let View::Binary { opcode, lhs, rhs } = self.f.view(inst) else {
-            return None;
-        };
-        let scaled = |factor: Int| [(lhs, factor), (rhs, one.with(0))];
-        match opcode {
-            Opcode::Add => Some([(lhs, one), (rhs, one)]),
-            Opcode::Or if self.f.op(inst).flags.contains(Flags::DISJOINT) => {
-                Some([(lhs, one), (rhs, one)])
-            }
-            Opcode::Sub => Some([(lhs, one), (rhs, -one)]),
-            Opcode::Mul => self.int(rhs).map(scaled),
-            Opcode::Shl => Some(scaled(one.shift_left(self.int(rhs)?.shift_amount()?))),
-            Opcode::Xor => self
-                .int(rhs)
-                .filter(|mask| mask.is_all_ones())
-                .map(|_| [(lhs, -one), (rhs, one)]),
-            _ => None,
-        }
-    }
+/// Decides which instructions of an expression are taken apart, and counts those that go away.
+struct Expansion {
+    /// Whether instructions that have other uses are taken apart too.
+    enters_shared: bool,
+    /// Whether such an instruction was met.
+    met_shared: bool,
+}
 
-    /// Adds `factor` times `value`. `dies` says whether its user goes away. Instructions that stay
-    /// are taken apart only if `shared`.
-    pub(in crate::instcombine) fn collect(
+impl Combiner<'_, '_> {
+    /// Adds `factor` times an expression, taking apart the instructions that go away with its user.
+    /// `depth` is how far the expression is below the visited instruction.
+    pub(in crate::instcombine) fn add_expression(
         &self,
         sum: &mut Sum,
-        (value, factor): (Value, Int),
-        dies: bool,
-        shared: bool,
+        value: Value,
+        factor: Int,
         depth: u32,
     ) {
-        if let Some(int) = self.int(value) {
-            sum.constant = sum.constant + int * factor;
-            return;
-        }
-        let dies = dies && (value == self.at.into() || self.f.has_one_use(value));
-        let parts = value
-            .as_local()
-            .filter(|_| depth < SUM_DEPTH)
-            .and_then(|inst| self.as_linear(inst, factor.with(1)));
-        sum.met_shared |= parts.is_some() && !dies;
-        match parts.filter(|_| dies || shared && depth < 3) {
-            Some(parts) => {
-                sum.replaced += u32::from(dies);
-                parts.into_iter().for_each(|(part, times)| {
-                    self.collect(sum, (part, times * factor), dies, shared, depth + 1)
-                });
-            }
-            None => sum.add_term(value, factor),
-        }
+        let mut expansion = Expansion {
+            enters_shared: false,
+            met_shared: false,
+        };
+        self.expand(sum, value, factor, depth, &mut expansion);
     }
 
+    fn expand(
+        &self,
+        sum: &mut Sum,
+        value: Value,
+        factor: Int,
+        first_depth: u32,
+        expansion: &mut Expansion,
+    ) {
+        // For the path from the root to the current instruction: whether the user at each level
+        // goes away.
+        let mut user_dies = [true; MAX_SUM_DEPTH as usize + 1];
+        let Sum { form, replaced } = sum;
+        let mut descend = |inst: InstId, level: u32| {
+            let depth = first_depth + level;
+            if depth >= MAX_SUM_DEPTH || self.f.opcode(inst).is_cast() {
+                return false;
+            }
+            let level = level as usize;
+            let dies = user_dies[level] && (inst == self.at || self.f.use_count(inst) == 1);
+            user_dies[level + 1] = dies;
+            if dies {
+                *replaced += 1;
+                return true;
+            }
+            expansion.met_shared = true;
+            expansion.enters_shared && depth < MAX_SHARED_DEPTH
+        };
+        form.add_value(self.f, value, factor, &mut descend);
+    }
+
+    /// Adds `sign` times the bytes that a GEP adds. `None` unless its variable indices have the
+    /// width of the sum.
+    pub(in crate::instcombine) fn add_offset(
+        &self,
+        sum: &mut Sum,
+        gep: InstId,
+        sign: i128,
+    ) -> Option<()> {
+        let width = sum.form.width();
+        let factor = Int::from_signed(width, sign);
+        let is_added = sum.form.add_gep(self.f, gep, factor, &mut |_, _| false);
+        let has_width = |term: &Term| self.ty(term.value) == Type::int(width);
+        (is_added && sum.form.terms.iter().all(has_width)).then_some(())
+    }
+
+    /// Computes a sum: the terms that are added, then those that are subtracted, then the constant.
     pub(in crate::instcombine) fn build_sum(&mut self, mut sum: Sum, ty: Type) -> Value {
-        if let Some((factor, inner)) = sum.factored() {
-            sum.terms = [(self.build_sum(inner, ty), factor)].into_iter().collect();
+        if let Some(Factored { factor, inner }) = sum.factored() {
+            let inner = self.build_sum(inner, ty);
+            sum.form.terms.clear();
+            sum.add_term(inner, factor);
         }
-        let is_subtracted = |factor: Int| factor.is_all_ones() && !factor.is_one();
-        sum.terms.sort_by_key(|term| is_subtracted(term.1));
-        let constant = self.module.int_like(ty, sum.constant);
-        let starts_with_constant = sum.terms.first().is_none_or(|term| is_subtracted(term.1));
+        let mut terms = sum.form.terms;
+        terms.sort_by_key(|term| is_subtracted(term.factor));
+        let constant = self.module.int_like(ty, sum.form.constant);
+        let starts_with_constant = terms.first().is_none_or(|term| is_subtracted(term.factor));
         let mut total = if starts_with_constant {
             constant
         } else {
             self.module.zero(ty)
         };
-        for (value, factor) in sum.terms {
-            total = match is_subtracted(factor) {
-                true => self.binary(Opcode::Sub, total, value),
-                false => {
-                    let multiple = self.binary_by(Opcode::Mul, value, factor);
-                    self.binary(Opcode::Add, total, multiple)
-                }
-            };
+        for Term { value, factor, .. } in terms {
+            if is_subtracted(factor) {
+                total = self.binary(Opcode::Sub, total, value);
+            } else {
+                let multiple = self.binary_by(Opcode::Mul, value, factor);
+                total = self.binary(Opcode::Add, total, multiple);
+            }
         }
         if starts_with_constant {
-            total
-        } else {
-            self.binary(Opcode::Add, total, constant)
+            return total;
         }
+        self.binary(Opcode::Add, total, constant)
     }
 
+    /// Rebuilds the sum whose root is the visited instruction, if that takes fewer instructions.
     #[inline]
     pub(super) fn shortest_sum(&mut self, inst: InstId) -> Rewrite {
-        let width =
-            Some(self.width(inst.into())).filter(|width| (2..=Int::MAX_WIDTH).contains(width))?;
+        let width = self.width(inst.into());
         let is_linear = |operand: &Value| {
-            operand
-                .as_local()
-                .is_some_and(|operand| self.as_linear(operand, Int::one(width)).is_some())
+            let operand = operand.as_local();
+            operand.is_some_and(|operand| LinearStep::of(self.f, operand).is_some())
         };
-        self.f.operands(inst).iter().any(is_linear).then_some(())?;
-        for shared in [false, true] {
+        if !(2..=Int::MAX_WIDTH).contains(&width) || !self.f.operands(inst).iter().any(is_linear) {
+            return None;
+        }
+        // Terms may also cancel inside instructions that stay, so those are tried second.
+        for enters_shared in [false, true] {
             let mut sum = Sum::new(width);
-            self.collect(&mut sum, (inst.into(), Int::one(width)), true, shared, 0);
+            let mut expansion = Expansion {
+                enters_shared,
+                met_shared: false,
+            };
+            self.expand(&mut sum, inst.into(), Int::one(width), 0, &mut expansion);
             if sum.cost() < sum.replaced {
                 return Some(self.build_sum(sum, self.f.op(inst).ty));
             }
-            sum.met_shared.then_some(())?;
+            if !expansion.met_shared {
+                break;
+            }
         }
         None
     }

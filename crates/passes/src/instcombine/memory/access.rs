@@ -163,7 +163,7 @@ impl Combiner<'_, '_> {
                 .f
                 .null_is_valid(self.ty(address).address_space().unwrap_or(0))
         })?;
-        self.set_operand(index, other)
+        self.replace_operand(index, other)
     }
 
     pub(in crate::instcombine) fn load(&mut self, load: InstId) -> Rewrite {
@@ -311,7 +311,8 @@ impl Combiner<'_, '_> {
             .source(value, Opcode::Bitcast)
             .filter(|&source| self.may_retype(store, [self.ty(source), self.ty(value)]))
         {
-            return self.set_operand(0, source);
+            planish_transform::retype_store(self.f, store, source);
+            return Some(store.into());
         }
         self.erase_overwritten(store, value, address)
             .or_else(|| self.skip_null(1, address))

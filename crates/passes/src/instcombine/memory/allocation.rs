@@ -33,7 +33,7 @@ impl Combiner<'_, '_> {
             .filter(|&length| length != 1 && !op.is_inalloca())?;
         let array = (!self.module.is_scalable(op.source_type()) && !op.source_type().is_target())
             .then(|| self.module.array_type(op.source_type(), length))?;
-        self.turn_into(op.with_source_type(array), &[self.module.int(Type::I32, 1)])
+        self.recompute(op.with_source_type(array), &[self.module.int(Type::I32, 1)])
     }
 
     pub(in crate::instcombine) fn remove_allocation(&mut self, object: InstId) -> Rewrite {

@@ -17,20 +17,20 @@ impl Combiner<'_, '_> {
                 let narrow = self.source(source, Opcode::ZExt).filter(|_| {
                     self.width(source) as u64 > self.module.bit_size(self.module.scalar_type(op.ty))
                 })?;
-                self.set_operand(0, narrow)
+                self.change_operand(0, narrow)
             }
             Opcode::AddrSpaceCast => {
                 let origin = self.source(source, Opcode::AddrSpaceCast)?;
                 if self.ty(origin) == op.ty {
                     Some(origin)
                 } else {
-                    self.set_operand(0, origin)
+                    self.change_operand(0, origin)
                 }
             }
             Opcode::SiToFp | Opcode::UiToFp
                 if op.flags.is_empty() && self.is_non_negative(source) =>
             {
-                self.set_op(Op::new(Opcode::UiToFp, op.ty).with_flags(Flags::NNEG))
+                self.recompute_as(Op::new(Opcode::UiToFp, op.ty).with_flags(Flags::NNEG))
             }
             _ => None,
         }
@@ -108,7 +108,7 @@ impl Combiner<'_, '_> {
                     let start = self
                         .source(base, Opcode::IntToPtr)
                         .filter(|&start| self.ty(start) == whole)?;
-                    sum.add_term(start, sum.constant.with(1));
+                    sum.add_term(start, planish_ir::Int::one(width));
                 }
                 self.add_offset(&mut sum, gep, 1)
                     .filter(|()| sum.cost() <= 3)?;

@@ -74,7 +74,7 @@ impl Combiner<'_, '_> {
                 .defined_by(base, Opcode::Select)
                 .and_then(|_| self.push_into_choice(gep));
         }
-        self.turn_into(canonical, &[base, index])
+        self.recompute(canonical, &[base, index])
     }
 
     /// Joins the constant offsets before and after a variable one.
@@ -112,14 +112,14 @@ impl Combiner<'_, '_> {
         let mut operands = self.f.copy_operands(gep);
         match *indices {
             [_, .., last] if is_zero(last) => {
-                return self.turn_into(op, &operands[..indices.len()]);
+                return self.recompute(op, &operands[..indices.len()]);
             }
             [first, second, ..]
                 if is_zero(first)
                     && (source.is_array() || source.is_struct() && is_zero(second)) =>
             {
                 operands.remove(if source.is_array() { 1 } else { 2 });
-                return self.turn_into(
+                return self.recompute(
                     op.with_source_type(module.member_type(source, 0)?),
                     &operands,
                 );
@@ -142,7 +142,7 @@ impl Combiner<'_, '_> {
         } else {
             self.build().resize(operands[position], ty, true)
         };
-        self.set_operand(position, index)
+        self.change_operand_keeping_flags(position, index)
     }
 
     fn indexed_gep(&mut self, gep: InstId) -> Rewrite {
@@ -175,7 +175,7 @@ impl Combiner<'_, '_> {
                 }
             && size > 1
         {
-            return self.turn_into(op.with_source_type(Type::I8), &[base, lhs]);
+            return self.recompute(op.with_source_type(Type::I8), &[base, lhs]);
         }
         if size == 1
             && let Some([to, from]) = self.parts(index, Opcode::Sub)
@@ -280,23 +280,22 @@ impl Combiner<'_, '_> {
         let (stride, dies) = (Int::new(width, size.into()), self.f.use_count(inner) == 1);
         let (mut first, mut sum) = (Sum::new(width), Sum::new(width));
         self.add_offset(&mut first, inner, 1)?;
-        sum.constant = first.constant;
-        first
-            .terms
-            .iter()
-            .for_each(|&term| self.collect(&mut sum, term, dies, false, 1));
-        self.collect(&mut sum, (index, stride), true, false, 1);
-        let in_elements = |bytes: Int| bytes.sdiv(stride).filter(|&count| count * stride == bytes);
-        sum.constant = in_elements(sum.constant)?;
-        for term in &mut sum.terms {
-            term.1 = in_elements(term.1)?;
+        sum.form.constant = first.form.constant;
+        for term in first.form.terms {
+            if dies {
+                self.add_expression(&mut sum, term.value, term.factor, 1);
+            } else {
+                sum.form.add_term(term);
+            }
         }
+        self.add_expression(&mut sum, index, stride, 1);
+        let sum = sum.divided_by(stride)?;
         (sum.cost() < sum.replaced + u32::from(dies)).then(|| {
             let operands = [
                 self.f.operand(inner, 0),
                 self.build_sum(sum, Type::int(width)),
             ];
-            self.turn_into(op.with_flags(Flags::NONE), &operands)
+            self.recompute(op.with_flags(Flags::NONE), &operands)
         })?
     }
 
@@ -321,7 +320,7 @@ impl Combiner<'_, '_> {
             origin,
             self.simplify(Op::new(Opcode::Add, self.ty(index)), &[index, first])?,
         ];
-        self.turn_into(
+        self.recompute(
             op.with_flags(joined_gep_flags(op.flags, inner_op.flags)),
             &operands,
         )

@@ -138,13 +138,13 @@ impl Combiner<'_, '_> {
             {
                 return Some(Value::poison(op.ty));
             } else if index.is_undef() {
-                return self.set_operand(position, self.module.zero(Type::I64));
+                return self.replace_operand(position, self.module.zero(Type::I64));
             } else if let Some(lane) = self
                 .module
                 .as_u64(index)
                 .filter(|_| self.ty(index) != Type::I64)
             {
-                return self.set_operand(position, self.module.int(Type::I64, lane as i64));
+                return self.replace_operand(position, self.module.int(Type::I64, lane as i64));
             }
         }
         match self.f.view(inst) {
@@ -178,7 +178,7 @@ impl Combiner<'_, '_> {
             (origin, Some(lane))
                 if origin != vector && self.module.member_count(self.ty(vector))? <= WIDEST =>
             {
-                self.turn_into(
+                self.recompute(
                     self.f.op(inst),
                     &[origin, self.module.int(Type::I64, lane as i64)],
                 )
