@@ -81,6 +81,7 @@ fn of_call<'m>(f: &impl Code<'m>, call: InstId) -> Cost {
         Some(LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl) => Cost::FREE,
         Some(Expect | ExpectWithProbability | ObjectSize | IsConstant) => Cost::FREE,
         Some(intrinsic) if intrinsic.is_library_maths() => Cost::SLOW,
+        Some(Sqrt) => Cost::SLOW,
         Some(_) => Cost::CHEAP,
         // Each argument is moved to its place.
         None => Cost {

@@ -3,6 +3,8 @@
 //! A pass decides what is worth doing and asks here whether it is allowed. For a move, the answer
 //! is a permit, which only this module can make and which the verbs of `planish_transform` take.
 
+mod stores;
+
 use planish_ir::{
     Attr, AttrSet, BlockId, Breach, Code, Editor, Effects, InstId, Intrinsic, MdKind, Opcode,
     Reserved, TailKind, Type, Value, View,
@@ -12,9 +14,12 @@ use crate::{
     Analyses, Location, Loop, LoopAccesses, changes_memory, every_lane, is_safe_to_load,
     is_safe_to_load_earlier, is_sure_to_follow, only_way_to, sure_to_run_from, tags,
 };
+pub use stores::{StoreSpeculation, can_speculate_store};
 
 /// How many instructions a read may sink past.
 const MAX_PASSED: usize = 64;
+/// How many instructions are searched for one that must stay in its block.
+const MAX_SPLIT_TAIL: usize = 256;
 
 /// A permit to move an instruction up to right before another one.
 #[derive(Clone, Copy, Debug)]
@@ -129,7 +134,9 @@ pub fn is_speculatable(f: &Editor, inst: InstId) -> bool {
 
 /// Whether nothing writes between `earlier`, which counts too, and `reader`.
 fn nothing_writes_since(f: &Editor, earlier: InstId, reader: InstId) -> bool {
-    let mut unwritten = only_way_to(f, reader).take_while(|&inst| !f.effects(inst).writes());
+    // An assumption counts as a write only so that it stays in its place.
+    let writes = |inst| f.effects(inst).writes() && f.intrinsic(inst) != Some(Intrinsic::Assume);
+    let mut unwritten = only_way_to(f, reader).take_while(|&inst| !writes(inst));
     unwritten.any(|inst| inst == earlier)
 }
 
@@ -326,6 +333,34 @@ pub fn can_duplicate(f: &Editor, inst: InstId) -> bool {
 pub fn can_split_join(f: &Editor, block: BlockId) -> bool {
     let is_copyable = |inst| can_duplicate(f, inst) && !f.opcode(inst).is_pad();
     f.insts(block).all(is_copyable) && !f.has_convergent_calls()
+}
+
+/// Whether `first` and the rest of its block may move to a new block below. A few intrinsics must
+/// stay in the entry block, or in the header of their loop.
+pub fn can_split_block_at(f: &Editor, first: InstId) -> bool {
+    use Intrinsic::{ConvergenceEntry, ConvergenceLoop, LocalEscape};
+    // Few modules have any of them, which spares the search.
+    const NAMES: [&str; 3] = [
+        "llvm.localescape",
+        "llvm.experimental.convergence.entry",
+        "llvm.experimental.convergence.loop",
+    ];
+    if !NAMES
+        .iter()
+        .any(|name| f.module.find_global(name).is_some())
+    {
+        return true;
+    }
+    let tail = std::iter::successors(Some(first), |&inst| f.next_inst(inst));
+    for inst in tail.take(MAX_SPLIT_TAIL) {
+        if let Some(LocalEscape | ConvergenceEntry | ConvergenceLoop) = f.intrinsic(inst) {
+            return false;
+        }
+        if f.opcode(inst).is_terminator() {
+            return true;
+        }
+    }
+    false
 }
 
 /// Whether two instructions differ at most in their operands and in promises.

@@ -115,6 +115,18 @@ pub fn redirect_argument(f: &mut Editor, call: InstId, index: usize, pointer: Va
     f.replace_operand(call, index + 1, pointer);
 }
 
+/// Gives a load or a store the new address of its bytes, which move there with all their accesses.
+/// So what it promises about other accesses still holds.
+#[inline]
+pub fn rebase_access(f: &mut Editor, access: InstId, address: Address) {
+    // Pointers that were in different groups may be the same pointer now.
+    if f.attachment(access, MdKind::INVARIANT_GROUP).is_some() {
+        f.set_attachment(access, MdKind::INVARIANT_GROUP, None);
+    }
+    set_alignment(f, access, address.align);
+    f.replace_operand(access, address_index(f, access), address.pointer);
+}
+
 /// States the alignment that a load, a store, an atomic instruction or an alloca has been shown to
 /// have.
 pub fn set_alignment(f: &mut Editor, inst: InstId, align: Align) {

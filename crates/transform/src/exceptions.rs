@@ -1,7 +1,7 @@
 //! Changes to invokes.
 
 use planish_ir::{
-    About, CallSite, Code, Editor, InstId, Intrinsic, Notes, Opcode, Position, Value,
+    About, CallSite, Code, Editor, InstId, Intrinsic, MdKind, Notes, Opcode, Position, Value,
 };
 use smallvec::SmallVec;
 
@@ -15,8 +15,10 @@ pub fn demote_invoke(f: &mut Editor, invoke: InstId) {
     let operands = f.copy_operands(invoke);
     let (arguments, targets) = operands.split_at(operands.len() - 2);
     let old = *f.notes(invoke);
+    let attachments = module.surviving_attachments(old.attachments, About::OUTCOME);
     let notes = Notes {
-        attachments: module.surviving_attachments(old.attachments, About::OUTCOME),
+        // If the invoke closes a loop, the new branch does that from now on.
+        attachments: module.with_attachment(attachments, MdKind::LOOP, None),
         ..old
     };
     let call = f.insert(

@@ -3,7 +3,7 @@
 //! To give it an operand that is equal to the old one, or refines it, use
 //! [`Editor::replace_operand`].
 
-use planish_ir::{About, Attr, Code, Editor, Flags, InstId, Op, Opcode, TailKind, Value};
+use planish_ir::{About, Attr, Code, Editor, Flags, InstId, Op, Opcode, TailKind, Use, Value};
 
 use crate::{BranchWeights, set_weights};
 
@@ -87,6 +87,24 @@ pub fn add_flags(f: &mut Editor, inst: InstId, flags: Flags) -> bool {
 pub fn restrict_flags(f: &mut Editor, inst: InstId, kept: Flags) {
     let op = f.op(inst);
     f.replace_op(inst, op.with_flags(op.flags & kept));
+}
+
+/// Turns the bundle of an `llvm.assume` that has this operand into one that says nothing.
+pub fn drop_assumption(f: &mut Editor, Use { user, index }: Use) {
+    let module = f.module;
+    let op = module.change_call_site(f.op(user), |site| {
+        // The callee and the condition come first.
+        let mut end = 2;
+        for bundle in &mut site.bundles {
+            end += bundle.operands as usize;
+            if index < end {
+                bundle.tag = module.symbol("ignore");
+                break;
+            }
+        }
+    });
+    f.replace_op(user, op);
+    f.replace_operand(user, index, Value::poison(f.ty(f.operand(user, index))));
 }
 
 /// States that a call has been shown not to touch the caller's stack.

@@ -14,11 +14,14 @@
 //! | State what has been shown | [`promise_range`], [`promise_non_null`], [`inherit_call_effects`] |
 //! | Change a load, a store or a copy | [`retype_load`], [`redirect_access`], [`rewrite_as_transfer`] |
 //! | Change where a block goes | [`fold_branch`], [`set_terminator`], [`bypass`], [`thread_edges`] |
+//! | Edit a switch | [`Cases`] |
+//! | Keep a stack slot in SSA values | [`Promoter`] |
 //! | Copy code | [`clone_region`], [`Copies`] |
 //! | Prepare loops | [`simplified_loops`], [`close_loop`] |
 //! | Copy or speed up a loop | [`TripCopies`], [`version_loop`], [`LoopPrefix`], [`Expander`] |
 
 mod accesses;
+mod cases;
 mod cloning;
 mod dead_code;
 mod edges;
@@ -33,6 +36,8 @@ mod merge;
 mod motion;
 mod object_size;
 mod on_edges;
+mod promotion;
+mod ranges;
 pub mod ssa;
 mod stored;
 mod threading;
@@ -40,6 +45,7 @@ mod vectors;
 mod weights;
 
 pub use accesses::*;
+pub use cases::*;
 pub use cloning::*;
 pub use dead_code::*;
 pub use edges::*;
@@ -53,6 +59,8 @@ pub use merge::*;
 pub use motion::*;
 pub use object_size::*;
 pub use on_edges::*;
+pub use promotion::*;
+pub use ranges::*;
 pub use stored::*;
 pub use threading::*;
 pub use vectors::*;

@@ -1,6 +1,6 @@
 //! Moves one instruction up or down. Each verb takes a permit from the test of mobility.
 
-use planish_analysis::{Analyses, Hoist, Sink, can_speculate};
+use planish_analysis::{Analyses, Hoist, Sink, StoreSpeculation, can_speculate};
 use planish_ir::{
     About, Attachments, Code, DebugRecord, Editor, InstId, Md, MdKind, Opcode, Position, RecordId,
     RecordKind, Value,
@@ -42,6 +42,15 @@ pub fn speculate(f: &mut Editor, inst: InstId, before: InstId) -> bool {
     };
     hoist(f, permit);
     true
+}
+
+/// Moves a store up, and has it write `value`. On the paths where it did not run, that must be the
+/// old value that the permit names. The store then promises nothing.
+pub fn speculate_store(f: &mut Editor, permit: StoreSpeculation, value: Value) {
+    let StoreSpeculation { store, before, .. } = permit;
+    f.replace_operand(store, 0, value);
+    f.move_with(store, Position::Before(before), About::all());
+    drop_line(f, store, before);
 }
 
 /// Only a call keeps a location, since it needs one to be inlined at.

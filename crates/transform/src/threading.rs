@@ -34,17 +34,8 @@ pub fn find_threads(
     let mut threads = SmallVec::<[Thread; 2]>::new();
     let terminator = f.terminator(block);
     let is_choice = matches!(f.opcode(terminator), Opcode::CondBr | Opcode::Switch);
-    if !is_choice
-        || !(2..=MAX_WIDTH).contains(&f.predecessor_count(block))
-        || f.insts(block).nth(MAX_WIDTH).is_some()
-    {
-        return threads;
-    }
-    // What only the branch uses is decided in the copy, and goes.
-    let copied = f
-        .insts(block)
-        .filter(|&inst| inst != terminator && f.only_user(inst) != Some(terminator));
-    if copied.map(|inst| Cost::of(f, inst).of_copy()).sum::<u32>() > max_size {
+    let is_join = (2..=MAX_WIDTH).contains(&f.predecessor_count(block));
+    if !is_choice || !is_join || !is_cheap_to_copy(f, block, max_size) {
         return threads;
     }
     for source in f.predecessors(block) {
@@ -69,6 +60,24 @@ pub fn find_threads(
         threads.clear();
     }
     threads
+}
+
+fn is_cheap_to_copy(f: &Editor, block: BlockId, max_size: u32) -> bool {
+    let terminator = f.terminator(block);
+    let mut size = 0;
+    for inst in f.insts(block).take(MAX_WIDTH) {
+        if inst == terminator {
+            return true;
+        }
+        // What only the branch uses is decided in the copy, and goes.
+        if f.only_user(inst) != Some(terminator) {
+            size += Cost::of(f, inst).of_copy();
+        }
+        if size > max_size {
+            break;
+        }
+    }
+    false
 }
 
 /// Leads the sources of a thread to its target, unless an earlier thread has taken one of them

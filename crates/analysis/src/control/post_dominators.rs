@@ -66,6 +66,18 @@ impl PostDominators {
         self.reversed.dominates(node(later), node(earlier))
     }
 
+    /// The blocks that are control dependent on the edge from `branch` to `successor`: those that
+    /// are sure to run if it is taken, but not whichever way `branch` goes.
+    pub fn control_dependents(
+        &self,
+        branch: BlockId,
+        successor: BlockId,
+    ) -> impl Iterator<Item = BlockId> + '_ {
+        let join = self.parent(branch);
+        std::iter::successors(Some(successor), |&block| self.parent(block))
+            .take_while(move |&block| Some(block) != join)
+    }
+
     /// The reachable blocks, each after those that post-dominate it.
     pub fn preorder(&self) -> impl DoubleEndedIterator<Item = BlockId> + '_ {
         self.reversed
