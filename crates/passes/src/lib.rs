@@ -5,8 +5,6 @@
 
 mod adce;
 mod bottom_up;
-mod cfg;
-mod cloning;
 mod correlated;
 mod dce;
 mod dse;
@@ -42,7 +40,6 @@ mod slsr;
 mod sroa;
 mod tail_calls;
 mod vectorize;
-mod weights;
 
 pub use linkage::internalize_where;
 pub use pass::{BottomUpPass, FunctionPass, Options};

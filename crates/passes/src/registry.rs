@@ -87,7 +87,7 @@ const fn request(name: &'static str, summary: &'static str) -> PassInfo {
 pub static PASSES: &[PassInfo] = &[
     function(
         "adce",
-        "Deletes what no effect depends on, cycles of phis too",
+        "Deletes what no effect depends on, branches and cycles of phis too",
         |_| Box::<adce::Adce>::default(),
     )
     .reaching_fixpoint(),
@@ -99,7 +99,7 @@ pub static PASSES: &[PassInfo] = &[
     function(
         "correlated-propagation",
         "Uses the ranges that values have on each path",
-        |_| Box::<correlated::Correlated>::default(),
+        |_| Box::new(correlated::run),
     ),
     function(
         "dce",
@@ -200,7 +200,7 @@ pub static PASSES: &[PassInfo] = &[
     module(
         "ipsccp",
         "Carries constants into arguments and out of results",
-        sccp::across_functions,
+        sccp::interprocedural::run,
     )
     .with_options(&["changes-only"]),
     function(
@@ -268,7 +268,7 @@ pub static PASSES: &[PassInfo] = &[
         |_| Box::new(lower_expect::run),
     ),
     function("mem2reg", "Keeps scalar stack slots in SSA values", |_| {
-        Box::<mem2reg::Promoter>::default()
+        Box::<mem2reg::Mem2Reg>::default()
     }),
     function(
         "memcpyopt",

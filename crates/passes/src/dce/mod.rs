@@ -1,4 +1,4 @@
-//! Deletes instructions that have no effect and whose result is not used.
+//! `dce`: deletes instructions that have no effect and whose result is not used.
 //!
 //! ```text
 //! %sum = add i32 %a, 1
@@ -8,18 +8,9 @@
 //!
 //! Cycles of phis stay. Linear in the size of the function.
 
-use planish_ir::{Editor, EntityRef, InstId};
+use planish_ir::Editor;
+use planish_transform::erase_dead_code;
 
 pub(crate) fn run(f: &mut Editor) {
-    sweep(f, false);
-}
-
-/// With `changes_only`, it passes over what `instcombine` has left, unless that has changed or lost
-/// a use.
-pub(crate) fn sweep(f: &mut Editor, changes_only: bool) {
-    for inst in (0..f.inst_count()).rev().map(InstId::new) {
-        if !(changes_only && f.is_settled(inst)) && f.is_dead(inst) {
-            f.erase_with_operands(inst);
-        }
-    }
+    erase_dead_code(f);
 }

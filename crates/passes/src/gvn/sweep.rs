@@ -8,7 +8,6 @@ use planish_ir::{BlockId, Code, Dominators, Editor, EntityRef, InstId, Opcode, V
 
 use super::loops::Guess;
 use super::{Gvn, Level};
-use crate::cfg;
 use planish_analysis::Scope;
 
 #[derive(Clone, Copy, Default)]
@@ -335,14 +334,14 @@ impl Sweep<'_, '_> {
                 has_thinned_a_join |= f.successors(block).any(is_cut);
             }
             if let Exits::Only(target) = exits(block) {
-                cfg::fold_branch(f, block, target);
+                planish_transform::fold_branch(f, block, target);
             }
         }
         if self.gvn.level >= Level::Congruence {
-            cfg::remove_unreachable(f);
+            planish_transform::remove_unreachable(f);
         }
         if f.edits() != edits_before {
-            crate::dce::sweep(f, true);
+            planish_transform::erase_new_dead_code(f);
         }
         has_thinned_a_join
     }

@@ -4,7 +4,7 @@ use planish_ir::{Attachments, Editor, Field, HashMap, InstId, Md, MdKind, Module
 
 use crate::pass::Callee;
 
-use crate::cloning::{Scopes, is_scope_list};
+use planish_transform::Scopes;
 
 pub(super) struct NoteMap<'m> {
     module: &'m Module,
@@ -112,7 +112,7 @@ impl<'m> NoteMap<'m> {
         module.map_attachments(attachments, |kind, md| match kind {
             MdKind::LOOP => Some(self.loop_id(md)),
             MdKind::ASSIGN_ID => self.nests.then(|| self.assignment(md)),
-            _ if is_scope_list(kind) => {
+            _ if kind.is_scope_list() => {
                 self.scopes.add(module, md, true);
                 Some(self.scopes.list(module, md))
             }

@@ -116,7 +116,7 @@ impl Plan {
     pub(super) fn only_target(&self, callee: Callee, terminator: InstId) -> Option<BlockId> {
         match callee.view(terminator) {
             View::Br(target) => Some(target),
-            _ => crate::cfg::only_target(&callee, terminator, |value| self.value(value)),
+            _ => planish_analysis::only_target(&callee, terminator, |value| self.value(value)),
         }
     }
 

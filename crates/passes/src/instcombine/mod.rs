@@ -75,7 +75,11 @@ impl FunctionPass for InstCombine {
     fn run(&mut self, f: &mut Editor) {
         for _ in 0..self.sweeps {
             let edits = f.edits();
-            crate::dce::sweep(f, self.changes_only);
+            if self.changes_only {
+                planish_transform::erase_new_dead_code(f);
+            } else {
+                planish_transform::erase_dead_code(f);
+            }
             let facts = planish_analysis::Analyses::facts(f);
             let _following = facts.follow(f);
             self.aliases = planish_analysis::Analyses::aliases(f);

@@ -1,4 +1,5 @@
-//! Replaces `llvm.expect` by its value, and gives its hint to the branches that test it.
+//! `lower-expect`: replaces `llvm.expect` by its value, and gives its hint to the branches,
+//! switches and selects that test it.
 //!
 //! ```text
 //! %e = call i1 @llvm.expect.i1(i1 %c, i1 true)
@@ -7,83 +8,101 @@
 //!
 //! Linear in the size of the function.
 
-use planish_ir::{Code, Editor, EntityRef, InstId, Intrinsic, Opcode, Value, View};
+use planish_ir::{Code, Editor, EntityRef, InstId, Intrinsic, Use, Value, View};
+use planish_transform::{BranchWeights, set_weights};
+use smallvec::SmallVec;
 
-use crate::weights::set_expected_weights;
-
-/// The odds that LLVM gives a hint without a probability.
-const ODDS: (u32, u32) = (2000, 1);
+/// The weights that LLVM gives a hint without a probability.
+const LIKELY_WEIGHT: u32 = 2000;
+const UNLIKELY_WEIGHT: u32 = 1;
 
 pub(crate) fn run(f: &mut Editor) {
-    for call in (0..f.inst_count()).map(InstId::new) {
-        if f.is_placed(call)
-            && matches!(
-                f.intrinsic(call),
-                Some(Intrinsic::Expect | Intrinsic::ExpectWithProbability)
-            )
+    for inst in (0..f.inst_count()).map(InstId::new) {
+        if f.is_placed(inst)
+            && let Some(Intrinsic::Expect | Intrinsic::ExpectWithProbability) = f.intrinsic(inst)
         {
-            let (value, expected) = (f.operand(call, 1), f.operand(call, 2));
-            let probability = f
-                .args(call)
-                .get(2)
-                .and_then(|&arg| planish_fold::to_float(f.module, arg))
-                .map(|float| float.to_f64());
-            if f.module.as_int(expected).is_some() {
-                weigh_users(f, call, expected, probability);
-            }
-            f.replace(call, value);
+            lower(f, inst);
         }
     }
 }
 
-/// Follows a comparison with a constant, to what chooses by it.
-fn weigh_users(f: &mut Editor, call: InstId, expected: Value, probability: Option<f64>) {
-    let mut choices: Vec<(InstId, Value)> = Vec::new();
-    for user in f.users(call) {
-        let (source, outcome) = match f.view(user) {
-            View::ICmp { rhs, .. } if rhs.is_constant() => (
-                user,
-                planish_fold::fold(f.module, f.op(user), &[expected, rhs]),
-            ),
-            _ => (call, Some(expected)),
-        };
-        let users = if source == call {
-            vec![user]
-        } else {
-            f.users(user).collect()
-        };
-        choices.extend(
-            users
-                .into_iter()
-                .filter(|&user| f.operand(user, 0) == source.into())
-                .filter_map(|user| Some((user, outcome?))),
-        );
-    }
-    for (choice, outcome) in choices {
-        let (count, likely) = match f.view(choice) {
-            View::Switch { cases, .. } => (
-                cases.len() + 1,
-                cases
-                    .values()
-                    .position(|case| case == outcome)
-                    .map_or(0, |case| case + 1),
-            ),
-            _ if matches!(f.opcode(choice), Opcode::CondBr | Opcode::Select) => {
-                (2, usize::from(outcome == Value::FALSE))
+fn lower(f: &mut Editor, call: InstId) {
+    let args = f.args(call);
+    let value = args[0];
+    let expected = args[1];
+    let probability = args
+        .get(2)
+        .and_then(|&arg| planish_fold::to_float(f.module, arg))
+        .map(|float| float.to_f64());
+    if f.module.as_int(expected).is_some() {
+        for test in tests_of(f, call, expected) {
+            if let Some(weights) = expected_weights(f, test, probability) {
+                set_weights(f, test.user, Some(weights));
             }
-            _ => continue,
-        };
-        let scaled = |share: f64| (share * f64::from(i32::MAX - 1)).ceil() as u32 + 1;
-        let (hot, cold) = probability.map_or(ODDS, |share| {
-            (
-                scaled(share),
-                scaled((1.0 - share) / (count.max(2) - 1) as f64),
-            )
-        });
-        set_expected_weights(
-            f,
-            choice,
-            (0..count).map(|index| if index == likely { hot } else { cold }),
-        );
+        }
     }
+    f.replace(call, value);
+}
+
+/// An instruction whose first operand is expected to be a constant.
+#[derive(Clone, Copy)]
+struct Test {
+    user: InstId,
+    expected: Value,
+}
+
+/// What may choose by the result of the call, directly or through a comparison with a constant.
+fn tests_of(f: &Editor, call: InstId, expected: Value) -> SmallVec<[Test; 2]> {
+    let first_operand_users = |inst| {
+        let first_operands = f.uses(inst).filter(|site| site.index == 0);
+        first_operands.map(|Use { user, .. }| user)
+    };
+    let mut tests = SmallVec::new();
+    for user in first_operand_users(call) {
+        let View::ICmp { rhs, .. } = f.view(user) else {
+            tests.push(Test { user, expected });
+            continue;
+        };
+        if rhs.is_constant()
+            && let Some(expected) = planish_fold::fold(f.module, f.op(user), &[expected, rhs])
+        {
+            tests.extend(first_operand_users(user).map(|user| Test { user, expected }));
+        }
+    }
+    tests
+}
+
+/// `None` unless the test is a branch, a switch or a select.
+fn expected_weights(f: &Editor, test: Test, probability: Option<f64>) -> Option<BranchWeights> {
+    let (outcome_count, likely_outcome) = match f.view(test.user) {
+        View::Switch { cases, .. } => {
+            // The default comes first.
+            let case = cases.values().position(|case| case == test.expected);
+            (cases.len() + 1, case.map_or(0, |case| case + 1))
+        }
+        View::CondBr { .. } | View::Select { .. } if test.expected == Value::FALSE => (2, 1),
+        View::CondBr { .. } | View::Select { .. } => (2, 0),
+        _ => return None,
+    };
+    let (likely, unlikely) = match probability {
+        Some(probability) => {
+            let others = (outcome_count - 1).max(1) as f64;
+            (
+                as_weight(probability),
+                as_weight((1.0 - probability) / others),
+            )
+        }
+        None => (LIKELY_WEIGHT, UNLIKELY_WEIGHT),
+    };
+    let mut counts = SmallVec::from_elem(unlikely, outcome_count);
+    counts[likely_outcome] = likely;
+    Some(BranchWeights {
+        counts,
+        are_expected: true,
+    })
+}
+
+/// Scales a probability to a weight from 1 to `i32::MAX`.
+fn as_weight(probability: f64) -> u32 {
+    (probability.clamp(0.0, 1.0) * f64::from(i32::MAX - 1)).ceil() as u32 + 1
 }

@@ -1,221 +1,258 @@
-//! Paths that end in undefined behaviour.
+//! Paths that end in undefined behaviour, or in a call that does not return.
 
+use planish_analysis::{is_anchored, is_dead_end};
 use planish_ir::{
-    Attr, BlockId, Code, Editor, EntityRef, InstId, Intrinsic, Opcode, TailKind, Use, Value,
+    Attr, BlockId, Code, Editor, EntityRef, Flags, InstId, Intrinsic, Name, Opcode, Type, Use,
+    Value,
+};
+use planish_transform::{
+    Cases, add_call_attribute, demote_invoke, end_block_at, end_in_unreachable, fold_branch,
 };
 use smallvec::SmallVec;
 
-use super::WIDE;
-use super::cases::Cases;
-use super::exceptions::{catches_faults, demote_invoke};
-use crate::cfg::{end_block_at, fold_branch, is_dead_end, set_terminator};
+use super::MAX_EDGES;
+use super::exceptions::{catches_hardware_faults, takes_every_exception};
 
-/// How far into a block a use of a phi is looked for.
-const REACH: usize = 12;
+/// How many phis of a block are checked for a misuse, in how many instructions, and in how many
+/// operands of each.
+const MAX_MISUSE_SEARCH: usize = 12;
 
-/// Whether it is undefined behaviour for this operand to be `value`.
-fn is_undefined_with(f: &Editor, Use { user, index }: Use, value: Value) -> bool {
-    let is_undefined = value.is_undef_or_poison();
-    if !is_undefined && !f.module.is_zero(value) {
+/// The values that some operands must not have.
+fn is_undefined_or_zero(f: &Editor, value: Value) -> bool {
+    value.is_undef_or_poison() || f.module.is_zero(value)
+}
+
+/// Whether it is undefined behaviour to run an instruction with `value` for this operand.
+fn is_misuse(f: &Editor, Use { user, index }: Use, value: Value) -> bool {
+    if !is_undefined_or_zero(f, value) {
         return false;
     }
     let op = f.op(user);
-    let is_bad_pointer = is_undefined
-        || f.ty(value)
-            .address_space()
-            .is_some_and(|space| !f.null_is_valid(space));
-    let breaks = |has: &dyn Fn(Attr) -> bool| {
-        has(Attr::NoUndef) && (is_undefined || is_bad_pointer && has(Attr::NonNull))
+    let is_undefined = value.is_undef_or_poison();
+    let is_invalid_null = |space| !f.null_is_valid(space);
+    let is_bad_pointer = is_undefined || f.ty(value).address_space().is_some_and(is_invalid_null);
+    let breaks_attributes = |has: &dyn Fn(Attr) -> bool| {
+        has(Attr::NoUndef) && (is_undefined || (is_bad_pointer && has(Attr::NonNull)))
     };
-    match op.opcode {
-        Opcode::Load | Opcode::Store => {
-            let is_address = index == usize::from(op.opcode == Opcode::Store);
-            is_address && is_bad_pointer && !op.access().volatile && !f.is_empty_access(user)
+    match (op.opcode, index) {
+        (Opcode::Load, 0) | (Opcode::Store, 1) => {
+            is_bad_pointer && !op.access().volatile && !f.is_empty_access(user)
         }
-        Opcode::Call | Opcode::Invoke if index == 0 => is_bad_pointer,
-        Opcode::Call if f.intrinsic(user) == Some(Intrinsic::Assume) => index == 1,
-        Opcode::Call | Opcode::Invoke => {
-            index <= f.args(user).len() && breaks(&|kind| f.arg_has(user, index - 1, kind))
+        (Opcode::Gep, 0) => {
+            // Within bounds, only null itself can be reached from null.
+            let stays_bad = is_undefined || op.flags.contains(Flags::INBOUNDS);
+            stays_bad && access_right_after(f, user).is_some_and(|site| is_misuse(f, site, value))
         }
-        // Only null itself can be reached from null within bounds.
-        Opcode::Gep
-            if index == 0
-                && (is_undefined
-                    || is_bad_pointer && op.flags.contains(planish_ir::Flags::INBOUNDS)) =>
-        {
-            let next = f
-                .next_inst(user)
-                .filter(|&next| matches!(f.opcode(next), Opcode::Load | Opcode::Store));
-            next.is_some_and(|next| {
-                let index = f.operands(next).len() - 1;
-                f.operand(next, index) == user.into()
-                    && is_undefined_with(f, Use { user: next, index }, value)
-            })
+        (Opcode::Call | Opcode::Invoke, 0) => is_bad_pointer,
+        (Opcode::Call, _) if f.intrinsic(user) == Some(Intrinsic::Assume) => index == 1,
+        (Opcode::Call | Opcode::Invoke, _) => {
+            let argument = index - 1;
+            argument < f.args(user).len()
+                && breaks_attributes(&|kind| f.arg_has(user, argument, kind))
         }
-        Opcode::Ret => breaks(&|kind| f.module.attrs(f.header().attributes.result).has(kind)),
-        opcode => opcode.is_division() && index == 1,
+        (Opcode::Ret, _) => {
+            let result = f.module.attrs(f.header().attributes.result);
+            breaks_attributes(&|kind| result.has(kind))
+        }
+        (opcode, _) => opcode.is_division() && index == 1,
     }
 }
 
-/// Ends each block, or each that has changed, where it is sure not to go on.
-pub(super) fn end_at_undefined_behaviour(f: &mut Editor, changes_only: bool) {
+/// The use of a pointer as the address of the very next instruction.
+fn access_right_after(f: &Editor, pointer: InstId) -> Option<Use> {
+    let user = f.next_inst(pointer)?;
+    let index = match f.opcode(user) {
+        Opcode::Load => 0,
+        Opcode::Store => 1,
+        _ => return None,
+    };
+    (f.operand(user, index) == pointer.into()).then_some(Use { user, index })
+}
+
+fn misuses_operand(f: &Editor, user: InstId, index: usize) -> bool {
+    is_misuse(f, Use { user, index }, f.operand(user, index))
+}
+
+/// Ends the blocks that `is_due` picks where they are sure not to go on.
+///
+/// ```text
+/// call void @exit(i32 1) noreturn             call void @exit(i32 1) noreturn
+/// br label %next                              unreachable
+/// ```
+pub(super) fn end_blocks_early(f: &mut Editor, is_due: impl Fn(&Editor, BlockId) -> bool) {
     for inst in (0..f.inst_count()).map(InstId::new) {
-        let opcode = f.opcode(inst);
-        if !matches!(opcode, Opcode::Store | Opcode::Call)
-            || !f.is_placed(inst)
-            || changes_only && f.block(f.block_of(inst)).is_settled
+        if matches!(f.opcode(inst), Opcode::Store | Opcode::Call)
+            && f.is_placed(inst)
+            && is_due(f, f.block_of(inst))
+            && let Some(first) = first_unreachable(f, inst)
         {
-            continue;
-        }
-        let positions = if f.opcode(inst) == Opcode::Store {
-            1..2
-        } else {
-            0..1 + usize::from(f.intrinsic(inst) == Some(Intrinsic::Assume))
-        };
-        if { positions }
-            .any(|index| is_undefined_with(f, Use { user: inst, index }, f.operand(inst, index)))
-        {
-            end_block_at(f, inst);
-        } else if opcode == Opcode::Call
-            && f.call_has(inst, Attr::NoReturn)
-            && f.op(inst).tail() != TailKind::MustTail
-        {
-            let next = f
-                .next_inst(inst)
-                .filter(|&next| f.opcode(next) != Opcode::Unreachable);
-            next.filter(|_| f.intrinsic(inst) != Some(Intrinsic::Deoptimize))
-                .into_iter()
-                .for_each(|next| end_block_at(f, next));
+            end_block_at(f, first);
         }
     }
 }
 
+/// The instruction that a store or a call shows never to run: itself or the next one.
+fn first_unreachable(f: &Editor, inst: InstId) -> Option<InstId> {
+    if f.opcode(inst) == Opcode::Store {
+        return misuses_operand(f, inst, 1).then_some(inst);
+    }
+    let assumes_false = f.intrinsic(inst) == Some(Intrinsic::Assume) && misuses_operand(f, inst, 1);
+    if assumes_false || misuses_operand(f, inst, 0) {
+        return Some(inst);
+    }
+    // An anchored call may need the `ret` that follows it.
+    if !f.call_has(inst, Attr::NoReturn) || is_anchored(f, inst) {
+        return None;
+    }
+    f.next_inst(inst)
+        .filter(|&next| f.opcode(next) != Opcode::Unreachable)
+}
+
+/// Removes the edges that an invoke cannot take.
+///
+/// ```text
+/// invoke void @f() nounwind                   call void @f() nounwind
+///   to label %next unwind label %pad          br label %next
+/// ```
 pub(super) fn simplify_invoke(f: &mut Editor, block: BlockId) -> bool {
     let invoke = f.terminator(block);
-    if is_undefined_with(
-        f,
-        Use {
-            user: invoke,
-            index: 0,
-        },
-        f.operand(invoke, 0),
-    ) {
+    if misuses_operand(f, invoke, 0) {
         end_block_at(f, invoke);
         return true;
     }
-    let normal = f.successors(block).next().expect("a normal successor");
-    if f.call_has(invoke, Attr::NoUnwind) && !catches_faults(f) {
+    if f.call_has(invoke, Attr::NoUnwind) && !catches_hardware_faults(f) {
         demote_invoke(f, invoke);
-    } else if f.call_has(invoke, Attr::NoReturn) && !is_dead_end(f, normal) {
-        let end = f.split_edge(block, normal, Default::default());
-        set_terminator(f, end, Opcode::Unreachable, &[], None);
-    } else {
-        return false;
+        return true;
     }
-    true
-}
-
-/// Whether whatever unwinds to a pad enters it. Other exceptions pass by a pad that only catches
-/// some types.
-fn takes_every_exception(f: &Editor, block: BlockId) -> bool {
-    let Some(pad) = f.first_non_phi(block) else {
-        return false;
-    };
-    let catches_all = |&clause: &Value| f.ty(clause).is_pointer() && f.module.is_zero(clause);
-    match f.opcode(pad) {
-        Opcode::LandingPad => f.op(pad).is_cleanup() || f.operands(pad).iter().any(catches_all),
-        opcode => opcode == Opcode::CleanupPad,
+    let normal = f.successors(block).next().expect("a normal successor");
+    if f.call_has(invoke, Attr::NoReturn) && !is_dead_end(f, normal) {
+        let dead_end = f.split_edge(block, normal, Name::NONE);
+        end_in_unreachable(f, dead_end);
+        return true;
     }
-}
-
-/// Removes the edges from `from` to `to`, which no run takes, and says whether that was possible.
-fn cut_edge(f: &mut Editor, from: BlockId, to: BlockId) -> bool {
-    let terminator = f.terminator(from);
-    let other = f.successors(from).find(|&successor| successor != to);
-    match (f.opcode(terminator), other) {
-        (Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::IndirectBr, None) => {
-            _ = set_terminator(f, from, Opcode::Unreachable, &[], None)
-        }
-        (Opcode::CondBr, Some(other)) => fold_branch(f, from, other),
-        (Opcode::Switch, _) if f.operands(terminator).len() <= 2 * WIDE => {
-            let Some(mut cases) =
-                Cases::of(f, from).filter(|cases| cases.cases.iter().any(|case| case.block == to))
-            else {
-                return false;
-            };
-            cases.cases.retain(|case| case.block != to);
-            cases.write(f, from, None);
-        }
-        (Opcode::Invoke, _)
-            if f.operands(terminator).last() == Some(&to.into())
-                && takes_every_exception(f, to) =>
-        {
-            f.replace_op(
-                terminator,
-                f.module.change_call_site(f.op(terminator), |site| {
-                    site.attributes.function = f
-                        .module
-                        .change_attrs(site.attributes.function, |attrs| attrs.add(Attr::NoUnwind));
-                }),
-            );
-            demote_invoke(f, terminator);
-        }
-        _ => return false,
-    }
-    true
+    false
 }
 
 /// Cuts an edge on which a phi gets a value that its block is sure to misuse.
-pub(super) fn cut_undefined_edge(f: &mut Editor, block: BlockId) -> bool {
-    let is_suspect = |value: Value| value.is_undef_or_poison() || f.module.is_zero(value);
-    let misuse = |phi: InstId| {
-        let suspects = || f.incoming(phi).iter().filter(|entry| is_suspect(entry.0));
-        suspects().next()?;
-        let mut falls_through = true;
-        let rest =
-            std::iter::successors(f.first_non_phi(block), |&inst| f.next_inst(inst)).take(REACH);
-        let rest = rest.take_while(|&inst| {
-            std::mem::replace(&mut falls_through, f.effects(inst).falls_through())
-        });
-        let mut uses = rest.flat_map(|user| {
-            (0..f.operands(user).len().min(REACH)).map(move |index| Use { user, index })
-        });
-        uses.find_map(|one| {
-            suspects()
-                .take_while(|_| f.operand(one.user, one.index) == phi.into())
-                .find(|entry| is_undefined_with(f, one, entry.0))
-        })
-    };
-    let doomed = f
+///
+/// ```text
+/// a:    br i1 %c, label %join, label %other   a: br label %other
+/// join: %p = phi [null, %a], [%q, %b]
+///       store i32 0, ptr %p
+/// ```
+pub(super) fn cut_edge_into_misuse(f: &mut Editor, block: BlockId) -> bool {
+    if f.predecessor_count(block) > MAX_EDGES {
+        return false;
+    }
+    let source = f
         .phis(block)
-        .take(REACH)
-        .take_while(|_| f.predecessor_count(block) <= WIDE)
-        .find_map(misuse);
-    doomed.is_some_and(|(_, source)| cut_edge(f, source, block))
+        .take(MAX_MISUSE_SEARCH)
+        .find_map(|phi| source_of_misused_value(f, phi));
+    source.is_some_and(|source| cut_edges(f, source, block))
 }
 
-/// Removes what is sure to run into `unreachable`, and then the edges into an empty block.
-pub(super) fn retreat(f: &mut Editor, block: BlockId) -> bool {
-    let (edits, end) = (f.edits(), f.terminator(block));
-    let is_futile = |f: &Editor, inst| {
-        f.effects(inst).falls_through()
-            && !f.opcode(inst).is_pad()
-            && f.op(inst).ty != planish_ir::Type::TOKEN
-    };
-    while let Some(last) = f.previous_inst(end).filter(|&last| is_futile(f, last)) {
+fn source_of_misused_value(f: &Editor, phi: InstId) -> Option<BlockId> {
+    let incoming = f.incoming(phi);
+    if !incoming
+        .values()
+        .any(|value| is_undefined_or_zero(f, value))
+    {
+        return None;
+    }
+    let first = f.first_non_phi(f.block_of(phi));
+    for user in std::iter::successors(first, |&inst| f.next_inst(inst)).take(MAX_MISUSE_SEARCH) {
+        for (index, &operand) in f.operands(user).iter().enumerate().take(MAX_MISUSE_SEARCH) {
+            let is_misused =
+                |&(value, _): &(Value, BlockId)| is_misuse(f, Use { user, index }, value);
+            if operand == phi.into()
+                && let Some((_, source)) = incoming.iter().find(is_misused)
+            {
+                return Some(source);
+            }
+        }
+        if !f.effects(user).falls_through() {
+            break;
+        }
+    }
+    None
+}
+
+/// Removes what is sure to run into `unreachable`, and then the edges into the empty block.
+///
+/// ```text
+/// br i1 %c, label %dead, label %other         br label %other
+/// dead: store i32 0, ptr %p
+///       unreachable
+/// ```
+pub(super) fn spread_unreachable(f: &mut Editor, block: BlockId) -> bool {
+    let edits_before = f.edits();
+    let end = f.terminator(block);
+    // Edges lead to a pad, and a token has no poison to stand for it.
+    while let Some(last) = f.previous_inst(end)
+        && f.effects(last).falls_through()
+        && !f.opcode(last).is_pad()
+        && f.op(last).ty != Type::TOKEN
+    {
         f.erase_with_operands(last);
     }
-    // A pad that catches is seen by the personality's search before anything unwinds.
+
+    // A pad that catches is seen by the personality's search, before anything unwinds.
     let is_bare_cleanup = |pad| f.opcode(pad) == Opcode::LandingPad && f.operands(pad).is_empty();
     if f.previous_inst(end).is_none_or(is_bare_cleanup) {
-        for source in f.predecessors(block).collect::<SmallVec<[_; 4]>>() {
-            if f.successors(source)
-                .take(2 * WIDE)
-                .any(|successor| successor == block)
-            {
-                cut_edge(f, source, block);
+        let sources: SmallVec<[BlockId; 4]> = f.predecessors(block).collect();
+        for source in sources {
+            // A source with several edges comes several times.
+            let still_leads_here = f
+                .successors(source)
+                .take(2 * MAX_EDGES)
+                .any(|next| next == block);
+            if still_leads_here {
+                cut_edges(f, source, block);
             }
         }
     }
-    f.edits() != edits
+    f.edits() != edits_before
+}
+
+/// Removes edges from `from` to `to`, which no run takes, and says whether it could remove any.
+fn cut_edges(f: &mut Editor, from: BlockId, to: BlockId) -> bool {
+    let terminator = f.terminator(from);
+    let other = f.successors(from).find(|&next| next != to);
+    match (f.opcode(terminator), other) {
+        (Opcode::Br | Opcode::CondBr | Opcode::Switch | Opcode::IndirectBr, None) => {
+            end_in_unreachable(f, from);
+            true
+        }
+        (Opcode::CondBr, Some(other)) => {
+            fold_branch(f, from, other);
+            true
+        }
+        (Opcode::Switch, _) => cut_cases(f, from, to),
+        (Opcode::Invoke, _) => cut_unwind_edge(f, terminator, to),
+        _ => false,
+    }
+}
+
+fn cut_cases(f: &mut Editor, from: BlockId, to: BlockId) -> bool {
+    if f.operands(f.terminator(from)).len() > 2 * MAX_EDGES {
+        return false;
+    }
+    let mut cases = Cases::of(f, from).expect("a switch");
+    let count_before = cases.cases.len();
+    cases.cases.retain(|case| case.target != to);
+    if cases.cases.len() == count_before {
+        return false;
+    }
+    cases.write(f, from, &[]);
+    true
+}
+
+fn cut_unwind_edge(f: &mut Editor, invoke: InstId, to: BlockId) -> bool {
+    let unwinds_there = f.successors(f.block_of(invoke)).next_back() == Some(to);
+    if !unwinds_there || !takes_every_exception(f, to) {
+        return false;
+    }
+    add_call_attribute(f, invoke, Attr::NoUnwind);
+    demote_invoke(f, invoke);
+    true
 }

@@ -1,154 +1,178 @@
-//! Exceptions that nothing is done about, and landing pads that do the same.
+//! Pads that do nothing about their exception, and pads that do the same as another.
 
-use planish_ir::{
-    BlockId, Code, Editor, InstId, Intrinsic, MdKind, Notes, Opcode, Position, Value,
-};
+use planish_ir::{BlockId, Code, Editor, InstId, Intrinsic, Opcode, Value};
+use planish_transform::{demote_invoke, redirect_edges};
 use smallvec::SmallVec;
 
-use super::WIDE;
-use crate::cfg::set_terminator;
+use super::MAX_EDGES;
 
-/// Among how many predecessors of its successor a landing pad's twin is looked for.
-const TWINS: usize = 12;
-
-/// Makes an invoke a call that goes on to the normal block.
-pub(super) fn demote_invoke(f: &mut Editor, invoke: InstId) {
-    let (module, block, operands) = (f.module, f.block_of(invoke), f.copy_operands(invoke));
-    let (arguments, targets) = operands.split_at(operands.len() - 2);
-    let notes = Notes {
-        attachments: module.with_attachment(f.notes(invoke).attachments, MdKind::PROF, None),
-        ..*f.notes(invoke)
-    };
-    let op = module.call_op(Opcode::Call, f.call_site(invoke));
-    let call = f.insert(Position::Before(invoke), op, arguments, notes);
-    f.replace_uses(invoke, call.into());
-    set_terminator(f, block, Opcode::Br, &targets[..1], None);
-    f.erase_if_dead(call.into());
-}
+/// Among how many predecessors of its successor a landing pad's duplicate is looked for.
+const MAX_COMPARED_PADS: usize = 12;
 
 /// Whether the personality also catches faults of the hardware, in calls that do not unwind.
-pub(super) fn catches_faults(f: &Editor) -> bool {
-    let personality = f
-        .header()
-        .personality
-        .and_then(Value::as_global)
-        .map(|id| f.module.global_name(id));
-    personality
-        .is_some_and(|name| name == b"__C_specific_handler" || name.starts_with(b"_except_handler"))
-        || f.module.module_flag("eh-asynch").is_some()
+pub(super) fn catches_hardware_faults(f: &Editor) -> bool {
+    let personality = f.header().personality.and_then(Value::as_global);
+    let is_structured_handling = personality.is_some_and(|id| {
+        let name = f.module.global_name(id);
+        name == b"__C_specific_handler" || name.starts_with(b"_except_handler")
+    });
+    is_structured_handling || f.module.module_flag("eh-asynch").is_some()
 }
 
-/// The landing pad of a block that does nothing else that matters before its terminator.
-fn idle_pad(f: &Editor, block: BlockId) -> Option<InstId> {
-    let pad = f
-        .first_non_phi(block)
-        .filter(|&pad| f.opcode(pad) == Opcode::LandingPad && f.operands(pad).is_empty())?;
-    is_idle_from(f, f.next_inst(pad)).then_some(pad)
+/// Whether whatever unwinds to a block enters it. Other exceptions pass by a pad that only catches
+/// some types.
+pub(super) fn takes_every_exception(f: &Editor, block: BlockId) -> bool {
+    let Some(pad) = f.first_non_phi(block) else {
+        return false;
+    };
+    let catches_all = |&clause: &Value| f.ty(clause).is_pointer() && f.module.is_zero(clause);
+    match f.opcode(pad) {
+        Opcode::LandingPad => f.op(pad).is_cleanup() || f.operands(pad).iter().any(catches_all),
+        Opcode::CleanupPad => true,
+        _ => false,
+    }
 }
 
-fn is_idle_from(f: &Editor, first: Option<InstId>) -> bool {
+/// Whether the block does nothing from `first` to its terminator but to end lifetimes.
+fn does_nothing_from(f: &Editor, first: Option<InstId>) -> bool {
     let mut rest = std::iter::successors(first, |&inst| f.next_inst(inst));
     rest.all(|inst| {
         f.opcode(inst).is_terminator() || f.intrinsic(inst) == Some(Intrinsic::LifetimeEnd)
     })
 }
 
-/// Makes calls of the invokes whose pads only pass the exception on.
-pub(super) fn drop_empty_cleanups(f: &mut Editor, block: BlockId) -> bool {
-    let exception = f.operand(f.terminator(block), 0);
-    let mut pads = SmallVec::<[BlockId; 4]>::new();
-    if idle_pad(f, block).is_some_and(|pad| exception == pad.into()) {
-        pads.push(block);
-    } else if let Some(phi) = f
-        .defined_by(exception, Opcode::Phi)
-        .filter(|&phi| f.block_of(phi) == block && is_idle_from(f, f.first_non_phi(block)))
-    {
-        let passes_on = |&(value, source): &(Value, BlockId)| {
-            f.opcode(f.terminator(source)) == Opcode::Br
-                && idle_pad(f, source).is_some_and(|pad| value == pad.into())
-        };
-        pads.extend(
-            f.incoming(phi)
-                .iter()
-                .filter(passes_on)
-                .map(|entry| entry.1),
-        );
-    }
-    let invokes: Vec<_> = pads
-        .into_iter()
-        .flat_map(|pad| f.predecessors(pad))
-        .map(|source| f.terminator(source))
-        .collect();
-    invokes.iter().for_each(|&invoke| demote_invoke(f, invoke));
-    !invokes.is_empty()
+/// Whether a block is a landing pad that gives `exception`, catches nothing and does nothing.
+fn is_empty_landing_pad(f: &Editor, block: BlockId, exception: Value) -> bool {
+    f.defined_by(exception, Opcode::LandingPad)
+        .is_some_and(|pad| {
+            f.block_of(pad) == block
+                && f.operands(pad).is_empty()
+                && does_nothing_from(f, f.next_inst(pad))
+        })
 }
 
-/// Lets the invokes of a `cleanuppad` that does nothing unwind to where that does.
-pub(super) fn drop_empty_funclet(f: &mut Editor, block: BlockId) -> bool {
-    let (end, next) = (f.terminator(block), f.successors(block).next());
-    let is_idle =
-        |&pad: &InstId| f.only_user(pad) == Some(end) && is_idle_from(f, f.next_inst(pad));
-    let has_phis = next.is_some_and(|next| f.phis(next).next().is_some());
-    if has_phis
-        || f.first_inst(block)
-            .filter(|&pad| f.opcode(pad) == Opcode::CleanupPad)
-            .filter(is_idle)
-            .is_none()
+/// Makes calls of the invokes whose pads only pass the exception on to the `resume` of `block`.
+///
+/// ```text
+/// invoke void @f()                            call void @f()
+///   to label %next unwind label %pad          br label %next
+/// pad: %e = landingpad { ptr, i32 } cleanup
+///      resume { ptr, i32 } %e
+/// ```
+pub(super) fn remove_empty_landing_pads(f: &mut Editor, block: BlockId) -> bool {
+    let exception = f.operand(f.terminator(block), 0);
+    let mut pads = SmallVec::<[BlockId; 4]>::new();
+    if is_empty_landing_pad(f, block, exception) {
+        pads.push(block);
+    } else if let Some(phi) = f.defined_by(exception, Opcode::Phi)
+        && f.block_of(phi) == block
+        && does_nothing_from(f, f.first_non_phi(block))
     {
-        return false;
-    }
-    let mut sources: Vec<_> = f.predecessors(block).collect();
-    sources.retain(|&source| next.is_some() || f.opcode(f.terminator(source)) == Opcode::Invoke);
-    for &source in &sources {
-        match next {
-            Some(next) => _ = f.retarget(source, block, next),
-            None => demote_invoke(f, f.terminator(source)),
+        for (exception, source) in f.incoming(phi).iter() {
+            let only_jumps_here = f.opcode(f.terminator(source)) == Opcode::Br;
+            if only_jumps_here && is_empty_landing_pad(f, source, exception) {
+                pads.push(source);
+            }
         }
+    }
+
+    let sources: Vec<BlockId> = pads.iter().flat_map(|&pad| f.predecessors(pad)).collect();
+    for &source in &sources {
+        demote_invoke(f, f.terminator(source));
     }
     !sources.is_empty()
 }
 
-/// Sends the invokes of a pad that only branches on to another one that does the same.
+/// Lets what unwinds to a `cleanuppad` that does nothing unwind to where that does.
+///
+/// ```text
+/// invoke void @f()                            invoke void @f()
+///   to label %next unwind label %pad            to label %next unwind label %outer
+/// pad: %p = cleanuppad within none []
+///      cleanupret from %p unwind label %outer
+/// ```
+pub(super) fn remove_empty_cleanup_pad(f: &mut Editor, block: BlockId) -> bool {
+    let pad = f.first_inst(block).expect("a terminator");
+    let is_empty = f.opcode(pad) == Opcode::CleanupPad
+        && f.only_user(pad) == Some(f.terminator(block))
+        && does_nothing_from(f, f.next_inst(pad));
+    let outer = f.successors(block).next();
+    if !is_empty || outer.is_some_and(|outer| f.phis(outer).next().is_some()) {
+        return false;
+    }
+
+    let edits_before = f.edits();
+    let sources: Vec<BlockId> = f.predecessors(block).collect();
+    for source in sources {
+        let terminator = f.terminator(source);
+        if let Some(outer) = outer {
+            redirect_edges(f, source, block, outer, block);
+        } else if f.opcode(terminator) == Opcode::Invoke {
+            demote_invoke(f, terminator);
+        }
+    }
+    f.edits() != edits_before
+}
+
+/// Sends the invokes of a landing pad that only jumps on to another one that does the same.
+///
+/// ```text
+/// a:    %x = landingpad { ptr, i32 } cleanup
+///       br label %join
+/// b:    %y = landingpad { ptr, i32 } cleanup  ; what unwound to %a unwinds to %b
+///       br label %join
+/// join: %e = phi [%x, %a], [%y, %b]
+/// ```
 pub(super) fn share_landing_pad(f: &mut Editor, block: BlockId) -> bool {
-    // Only the phis of the successor may use it: round a cycle, other uses would see the wrong
-    // exception.
-    let bare_pad = |block| {
-        f.first_inst(block).filter(|&pad| {
-            f.opcode(pad) == Opcode::LandingPad
-                && f.next_inst(pad) == f.last_inst(block)
-                && f.uses(pad).all(|one| f.block_of_use(one) == block)
-        })
-    };
-    let Some(pad) = bare_pad(block).filter(|_| f.predecessor_count(block) > 0) else {
+    let Some(pad) = bare_landing_pad(f, block) else {
         return false;
     };
-    let next = f.operand(f.terminator(block), 0).block();
-    let is_twin = |&other: &BlockId| {
-        let Some(twin) = bare_pad(other)
-            .filter(|_| other != block && f.opcode(f.terminator(other)) == Opcode::Br)
-        else {
-            return false;
-        };
-        let agrees = |phi| match [block, other].map(|source| f.incoming(phi).value_for(source)) {
-            [own, others] if own == Some(pad.into()) => others == Some(twin.into()),
-            [own, others] => own == others,
-        };
-        f.op(twin) == f.op(pad) && f.operands(twin) == f.operands(pad) && f.phis(next).all(agrees)
-    };
-    let Some(twin) = f
-        .predecessors(next)
-        .take(if f.predecessor_count(next) > WIDE {
-            0
-        } else {
-            TWINS
-        })
-        .find(is_twin)
-    else {
+    let join = f.operand(f.terminator(block), 0).block();
+    if f.predecessor_count(block) == 0 || f.predecessor_count(join) > MAX_EDGES {
+        return false;
+    }
+    let duplicate = f
+        .predecessors(join)
+        .take(MAX_COMPARED_PADS)
+        .filter(|&other| other != block)
+        .filter_map(|other| bare_landing_pad(f, other))
+        .find(|&other| are_interchangeable(f, pad, other, join));
+    let Some(duplicate) = duplicate else {
         return false;
     };
-    f.predecessors(block)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .for_each(|source| _ = f.retarget(source, block, twin));
+    let sources: Vec<BlockId> = f.predecessors(block).collect();
+    for source in sources {
+        redirect_edges(f, source, block, f.block_of(duplicate), block);
+    }
     true
+}
+
+/// The landing pad of a block that has nothing else but a jump. Only the phis right after the jump
+/// may use it: round a cycle, other users would see the wrong exception.
+fn bare_landing_pad(f: &Editor, block: BlockId) -> Option<InstId> {
+    let pad = f.first_inst(block)?;
+    let is_bare = f.opcode(pad) == Opcode::LandingPad
+        && f.opcode(f.next_inst(pad)?) == Opcode::Br
+        && f.uses(pad).all(|site| f.block_of_use(site) == block);
+    is_bare.then_some(pad)
+}
+
+/// Whether it makes no difference through which of two bare landing pads `join` is reached.
+fn are_interchangeable(f: &Editor, first: InstId, second: InstId, join: BlockId) -> bool {
+    let first_block = f.block_of(first);
+    let second_block = f.block_of(second);
+    let agrees = |phi| {
+        let own = f.incoming(phi).value_for(first_block);
+        let other = f.incoming(phi).value_for(second_block);
+        if own == Some(first.into()) {
+            other == Some(second.into())
+        } else {
+            other == own
+        }
+    };
+    f.op(first) == f.op(second)
+        && f.operands(first) == f.operands(second)
+        // If the jumps close a loop, one may promise more about it than the other.
+        && f.back_edge_id(first_block, join) == f.back_edge_id(second_block, join)
+        && f.phis(join).all(agrees)
 }

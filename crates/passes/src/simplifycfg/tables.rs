@@ -8,16 +8,16 @@
 //! default: r = 0; }
 //! ```
 
+use planish_analysis::is_dead_end;
 use planish_builder::{Build, Builder};
 use planish_fold::constant_base;
 use planish_ir::{
     Arch, BlockId, Code, Editor, Flags, Global, GlobalId, GlobalKind, InstId, Int, IntPredicate,
-    Linkage, Module, Name, Opcode, Position, Type, UnnamedAddr, Value, Variable,
+    Linkage, Module, Name, Opcode, Position, Type, UnnamedAddr, Value, Variable, View,
 };
+use planish_transform::{Cases, divert, set_terminator};
 
-use super::WIDE;
-use super::cases::Cases;
-use crate::cfg::{divert, is_dead_end, set_terminator};
+use super::MAX_EDGES;
 
 /// The least share of a table's entries that must be cases, in percent.
 const MIN_DENSITY: u128 = 40;
@@ -31,19 +31,10 @@ struct Edge {
 }
 
 impl Edge {
-    fn follow(f: &Editor, block: BlockId, next: BlockId) -> Edge {
-        match f
-            .first_inst(next)
-            .filter(|&first| f.opcode(first) == Opcode::Br)
-        {
-            Some(branch) => Edge {
-                from: next,
-                to: f.operand(branch, 0).block(),
-            },
-            None => Edge {
-                from: block,
-                to: next,
-            },
+    fn follow(f: &Editor, from: BlockId, to: BlockId) -> Edge {
+        match f.first_inst(to).map(|first| f.view(first)) {
+            Some(View::Br(next)) => Edge { from: to, to: next },
+            _ => Edge { from, to },
         }
     }
 }
@@ -64,96 +55,108 @@ struct Results {
 impl Results {
     /// `None` unless every case gives a constant.
     fn of(f: &Editor, block: BlockId, cases: &Cases, phi: InstId) -> Option<Results> {
-        let result_through = |next: BlockId| {
-            let edge = Edge::follow(f, block, next);
-            if edge.to == f.block_of(phi) {
-                f.incoming(phi).value_for(edge.from)
-            } else {
-                None
+        let result_through = |target: BlockId| {
+            let edge = Edge::follow(f, block, target);
+            if edge.to != f.block_of(phi) {
+                return None;
             }
+            f.incoming(phi).value_for(edge.from)
         };
         let mut results = Results {
             phi,
             cases: Vec::new(),
-            default: result_through(cases.default.block),
+            default: result_through(cases.default),
         };
         for case in &cases.cases {
-            let result = result_through(case.block).filter(|result| result.is_constant())?;
             results.cases.push(CaseResult {
                 case: f.module.as_int(case.value)?,
-                result,
+                result: result_through(case.target).filter(|result| result.is_constant())?,
             });
         }
         Some(results)
     }
 }
 
-/// Says whether it has replaced the switch that ends `block`.
-pub(super) fn compute_results(f: &mut Editor, block: BlockId, with_tables: bool) -> bool {
-    let last_successor = f
-        .operands(f.terminator(block))
-        .last()
-        .expect("a successor")
-        .block();
-    let join = Edge::follow(f, block, last_successor).to;
-    if join == block || f.predecessor_count(join) > WIDE || f.phis(join).next().is_none() {
-        return false;
-    }
-    if !f
-        .successors(block)
-        .skip(1)
-        .all(|next| Edge::follow(f, block, next).to == join)
-    {
-        return false;
-    }
-    let Some(cases) = Cases::of(f, block) else {
-        return false;
-    };
-    let all: Option<Vec<Results>> = f
-        .phis(join)
-        .map(|phi| Results::of(f, block, &cases, phi))
-        .collect();
-    let Some(all) = all else { return false };
-    if let [results] = &all[..] {
-        let fits_selects = match results.default {
-            Some(_) => results.cases.len() <= MAX_SELECTS,
-            // The last case needs no test.
-            None => results.cases.len() <= MAX_SELECTS + 1 && is_dead_end(f, cases.default.block),
-        };
-        if fits_selects {
-            replace_by_selects(f, block, join, cases.default.value, results);
-            return true;
+/// A switch whose cases do nothing but give constants to the phis of one block.
+struct ConstantSwitch {
+    subject: Value,
+    default: BlockId,
+    join: BlockId,
+    /// One for each phi. There is at least one.
+    results: Vec<Results>,
+}
+
+impl ConstantSwitch {
+    fn at_end_of(f: &Editor, block: BlockId) -> Option<ConstantSwitch> {
+        let case_targets = f.successors(block).skip(1);
+        let mut joins = case_targets.map(|target| Edge::follow(f, block, target).to);
+        let join = joins.next()?;
+        let is_usable = join != block
+            && f.predecessor_count(join) <= MAX_EDGES
+            && f.phis(join).next().is_some();
+        if !is_usable || joins.any(|other| other != join) {
+            return None;
         }
+        let cases = Cases::of(f, block)?;
+        let results = f.phis(join).map(|phi| Results::of(f, block, &cases, phi));
+        Some(ConstantSwitch {
+            subject: cases.subject,
+            default: cases.default,
+            join,
+            results: results.collect::<Option<_>>()?,
+        })
     }
-    if !with_tables || !may_have_tables(f) {
+}
+
+/// Replaces a switch that chooses one value among very few by selects.
+///
+/// ```text
+/// switch (x) {
+/// case 1: r = 30; break;              r = x == 1 ? 30 : x == 9 ? 10 : 0;
+/// case 9: r = 10; break;
+/// default: r = 0; }
+/// ```
+pub(super) fn switch_to_selects(f: &mut Editor, block: BlockId) -> bool {
+    // The default and one case more may need no test.
+    if f.successors(block).nth(MAX_SELECTS + 2).is_some() {
         return false;
     }
-    let Some(span) = table_span(f, &cases, &all) else {
+    let Some(switch) = ConstantSwitch::at_end_of(f, block) else {
         return false;
     };
-    replace_by_lookup(f, block, join, &cases, &all, span);
+    let [results] = &switch.results[..] else {
+        return false;
+    };
+    let (mut chosen, tested) = match (results.default, results.cases.split_last()) {
+        (Some(default), _) => (default, &results.cases[..]),
+        (None, Some((last, others))) if is_dead_end(f, switch.default) => (last.result, others),
+        _ => return false,
+    };
+    if tested.len() > MAX_SELECTS {
+        return false;
+    }
+
+    let module = f.module;
+    let mut builder = f.before(f.terminator(block));
+    for &CaseResult { case, result } in tested.iter().rev() {
+        let is_case = builder.icmp(IntPredicate::Eq, switch.subject, module.int_value(case));
+        chosen = builder.select(is_case, result, chosen);
+    }
+    divert(f, block, switch.join);
+    f.add_incoming(results.phi, chosen, block);
     true
 }
 
-fn replace_by_selects(
-    f: &mut Editor,
-    block: BlockId,
-    join: BlockId,
-    value: Value,
-    results: &Results,
-) {
-    let module = f.module;
-    let mut builder = f.before(f.terminator(block));
-    let mut cases = results.cases.iter().rev();
-    let mut chosen = results
-        .default
-        .unwrap_or_else(|| cases.next().expect("a case").result);
-    for &CaseResult { case, result } in cases {
-        let is_case = builder.icmp(IntPredicate::Eq, value, module.int_value(case));
-        chosen = builder.select(is_case, result, chosen);
+/// Replaces a switch whose cases are dense by a range check and a look-up for each phi.
+pub(super) fn switch_to_lookup(f: &mut Editor, block: BlockId) -> bool {
+    if may_have_tables(f)
+        && let Some(switch) = ConstantSwitch::at_end_of(f, block)
+        && let Some(span) = table_span(f, &switch)
+    {
+        replace_by_lookup(f, block, &switch, span);
+        return true;
     }
-    divert(f, block, join);
-    f.add_incoming(results.phi, chosen, block);
+    false
 }
 
 fn may_have_tables(f: &Editor) -> bool {
@@ -187,7 +190,7 @@ fn is_table_entry(module: &Module, value: Value) -> bool {
     global.thread_local.is_none() && global.dll_storage.is_none() && !may_be_discarded
 }
 
-/// The cases that a table covers.
+/// The values of the subject that a table covers.
 #[derive(Clone, Copy)]
 struct Span {
     lowest: Int,
@@ -195,75 +198,69 @@ struct Span {
 }
 
 /// `None` if tables would be too sparse, or cannot hold the results.
-fn table_span(f: &Editor, cases: &Cases, all: &[Results]) -> Option<Span> {
-    let values = || all[0].cases.iter().map(|entry| entry.case);
+fn table_span(f: &Editor, switch: &ConstantSwitch) -> Option<Span> {
+    let cases = &switch.results[0].cases;
+    let values = || cases.iter().map(|entry| entry.case);
     let lowest = values().min_by_key(|case| case.signed())?;
     let highest = values().max_by_key(|case| case.signed())?;
-    if cases.cases.len() < MIN_TABLE_CASES || lowest.width() > 64 {
+    if cases.len() < MIN_TABLE_CASES || lowest.width() > 64 {
         return None;
     }
     let length = (highest - lowest).unsigned() + 1;
-    let count = cases.cases.len() as u128;
+    let count = cases.len() as u128;
     let is_dense = length <= 100 * count / MIN_DENSITY;
     let length_fits_type = length >> lowest.width() == 0;
-    let needs_default = length != count && !is_dead_end(f, cases.default.block);
+    if !is_dense || !length_fits_type {
+        return None;
+    }
+
+    let has_reachable_holes = length != count && !is_dead_end(f, switch.default);
+    let is_entry = |value| is_table_entry(f.module, value);
     let can_be_stored = |results: &Results| {
-        let fills_holes = !needs_default
-            || results
-                .default
-                .is_some_and(|default| is_table_entry(f.module, default));
-        fills_holes
-            && results
-                .cases
-                .iter()
-                .all(|entry| is_table_entry(f.module, entry.result))
+        let can_fill_holes = !has_reachable_holes || results.default.is_some_and(is_entry);
+        can_fill_holes && results.cases.iter().all(|entry| is_entry(entry.result))
     };
-    (is_dense && length_fits_type && all.iter().all(can_be_stored))
-        .then_some(Span { lowest, length })
+    let fits = switch.results.iter().all(can_be_stored);
+    fits.then_some(Span { lowest, length })
 }
 
-fn replace_by_lookup(
-    f: &mut Editor,
-    block: BlockId,
-    join: BlockId,
-    cases: &Cases,
-    all: &[Results],
-    span: Span,
-) {
-    let (module, switch) = (f.module, f.terminator(block));
-    let never_defaults = is_dead_end(f, cases.default.block);
-    let index = f.before(switch).binary_by(
-        Opcode::Sub,
-        cases.default.value,
-        span.lowest.signed() as i64,
-    );
+fn replace_by_lookup(f: &mut Editor, block: BlockId, switch: &ConstantSwitch, span: Span) {
+    let module = f.module;
+    let terminator = f.terminator(block);
+    let lowest = span.lowest.signed() as i64;
+    let index = f
+        .before(terminator)
+        .binary_by(Opcode::Sub, switch.subject, lowest);
+
     let lookup = f.add_block(block, Name::NONE);
-    let mut builder = f.at(Position::End(lookup), f.place_of(switch));
-    for results in all {
-        let filler = results
-            .default
-            .filter(|&default| is_table_entry(module, default));
-        let mut table = vec![filler.unwrap_or(results.cases[0].result); span.length as usize];
-        for &CaseResult { case, result } in &results.cases {
-            table[(case - span.lowest).unsigned() as usize] = result;
-        }
-        let result = look_up(&mut builder, &table, index);
+    let mut builder = f.at(Position::End(lookup), f.place_of(terminator));
+    for results in &switch.results {
+        let result = look_up(&mut builder, &table_entries(module, results, span), index);
         builder.f.add_incoming(results.phi, result, lookup);
     }
-    builder.branch(join);
-    if never_defaults {
-        set_terminator(f, block, Opcode::Br, &[lookup.into()], None);
-    } else {
-        let length = module.int_value(span.lowest.with(span.length));
-        let is_within = f.before(switch).icmp(IntPredicate::Ult, index, length);
-        set_terminator(
-            f,
-            block,
-            Opcode::CondBr,
-            &[is_within, lookup.into(), cases.default.block.into()],
-            None,
-        );
+    builder.branch(switch.join);
+
+    if is_dead_end(f, switch.default) {
+        set_terminator(f, block, Opcode::Br, &[lookup.into()], &[]);
+        return;
     }
+    let length = module.int_value(span.lowest.with(span.length));
+    let is_in_table = f.before(terminator).icmp(IntPredicate::Ult, index, length);
+    let operands = [is_in_table, lookup.into(), switch.default.into()];
+    set_terminator(f, block, Opcode::CondBr, &operands, &[]);
+}
+
+fn table_entries(module: &Module, results: &Results, span: Span) -> Vec<Value> {
+    let hole = match results.default {
+        Some(default) if is_table_entry(module, default) => default,
+        // No hole is ever read.
+        _ => results.cases[0].result,
+    };
+    let mut entries = vec![hole; span.length as usize];
+    for &CaseResult { case, result } in &results.cases {
+        entries[(case - span.lowest).unsigned() as usize] = result;
+    }
+    entries
 }
 
 /// `table[index]`, in the cheapest way.
@@ -298,15 +295,10 @@ fn as_linear_function(builder: &mut Builder, numbers: &[Int], index: Value) -> O
 
 /// `word >> index * width`, if the numbers fit in a register together.
 fn from_word(builder: &mut Builder, numbers: &[Int], index: Value) -> Option<Value> {
-    let (module, width) = (builder.module, numbers[0].width());
-    let register_width = module
-        .layout()
-        .native_widths
-        .iter()
-        .copied()
-        .max()
-        .unwrap_or(64)
-        .min(64);
+    let module = builder.module;
+    let width = numbers[0].width();
+    let widest_native = module.layout().native_widths.iter().copied().max();
+    let register_width = widest_native.unwrap_or(64).min(64);
     let total = width as usize * numbers.len();
     if total > register_width as usize {
         return None;
@@ -326,24 +318,21 @@ fn from_word(builder: &mut Builder, numbers: &[Int], index: Value) -> Option<Val
     Some(builder.resize(shifted, Type::int(width), false))
 }
 
+/// A load from a new constant array.
 fn from_memory(builder: &mut Builder, table: &[Value], index: Value) -> Value {
-    let (module, ty) = (builder.module, builder.f.ty(table[0]));
-    let global = table_global(
-        builder.f,
-        module.aggregate(module.array_type(ty, table.len() as u64), table),
-    );
+    let module = builder.module;
+    let ty = builder.f.ty(table[0]);
+    let contents = module.aggregate(module.array_type(ty, table.len() as u64), table);
+    let global = table_global(builder.f, contents);
     let index_type = Type::int(module.index_width(module.global(global).pointer_type()));
     let index = builder.resize(index, index_type, false);
-    let address = builder.gep(
-        ty,
-        Flags::WITHIN_OBJECT | Flags::NUW,
-        global.into(),
-        &[index],
-    );
+    let flags = Flags::WITHIN_OBJECT | Flags::NUW;
+    let address = builder.gep(ty, flags, global.into(), &[index]);
     builder.load(ty, address, module.abi_align(ty)).into()
 }
 
-/// Only this function asks for names of this form, so which one it gets does not depend on threads.
+/// A global with these contents. Its name includes that of the function that uses it, so its number
+/// does not depend on what other threads ask for.
 fn table_global(f: &Editor, contents: Value) -> GlobalId {
     let module = f.module;
     let variable = Variable {
@@ -360,11 +349,8 @@ fn table_global(f: &Editor, contents: Value) -> GlobalId {
     table.unnamed_addr = Some(UnnamedAddr::Global);
     let mut number = 0;
     loop {
-        let name = [
-            format!("switch.table.{number}.").as_bytes(),
-            module.global_name(f.id),
-        ]
-        .concat();
+        let mut name = format!("switch.table.{number}.").into_bytes();
+        name.extend(module.global_name(f.id));
         let id = module.request_declaration(&name, || table.clone());
         if module.global(id).kind == table.kind && module.global(id).linkage == Linkage::Private {
             return id;

@@ -1,47 +1,55 @@
-//! Turns a load or store of a struct or an array into one for each scalar or vector in it.
+//! Turns a load or a store of a struct or an array into one for each scalar or vector in it.
+//!
+//! ```text
+//! store { i32, float } %pair, ptr %p          %a = extractvalue { i32, float } %pair, 0
+//!                                             store i32 %a, ptr %p
+//!                                             %b = extractvalue { i32, float } %pair, 1
+//!                                             %q = getelementptr inbounds i8, ptr %p, i64 4
+//!                                             store float %b, ptr %q
+//! ```
 
-use planish_builder::Build;
+use planish_builder::{Build, Builder};
 use planish_ir::{Code, Editor, Flags, InstId, Module, Type, Value, View};
+use planish_transform::{Address, notes_for_part};
 use smallvec::SmallVec;
 
-use super::rewrite::notes_for_part;
-
 /// The most members, at all levels together, of an aggregate whose accesses are split.
-const MEMBERS: usize = 1024;
-
+const MAX_MEMBERS: u64 = 1024;
 /// How many `insertvalue`s are searched for a member.
-const INSERTIONS: usize = 64;
+const MAX_INSERTIONS: usize = 64;
 
-struct Leaf {
+/// The indices of an `extractvalue` or an `insertvalue`.
+type Path = SmallVec<[u32; 4]>;
+
+/// A member of an aggregate, at any depth.
+struct Member {
     ty: Type,
     offset: u64,
-    path: SmallVec<[u32; 4]>,
+    path: Path,
 }
 
 /// The members that are no aggregates, in order; `None` if there are too many.
-fn leaves(module: &Module, ty: Type) -> Option<Vec<Leaf>> {
-    let (mut leaves, mut pending) = (
-        Vec::new(),
-        vec![Leaf {
-            ty,
-            offset: 0,
-            path: SmallVec::new(),
-        }],
-    );
-    let mut allowed = MEMBERS as u64;
+fn leaves_of(module: &Module, ty: Type) -> Option<Vec<Member>> {
+    let mut leaves = Vec::new();
+    let mut budget = MAX_MEMBERS;
+    let mut pending = vec![Member {
+        ty,
+        offset: 0,
+        path: Path::new(),
+    }];
     while let Some(outer) = pending.pop() {
         if !outer.ty.is_aggregate() {
             leaves.push(outer);
             continue;
         }
         let count = module.member_count(outer.ty)?;
-        allowed = allowed.checked_sub(count)?;
+        budget = budget.checked_sub(count)?;
         for index in (0..count).rev() {
-            let offset = outer.offset + module.member_offset(outer.ty, index);
-            let path = outer.path.iter().copied().chain([index as u32]).collect();
-            pending.push(Leaf {
+            let mut path = outer.path.clone();
+            path.push(index as u32);
+            pending.push(Member {
                 ty: module.member_type(outer.ty, index)?,
-                offset,
+                offset: outer.offset + module.member_offset(outer.ty, index),
                 path,
             });
         }
@@ -50,56 +58,58 @@ fn leaves(module: &Module, ty: Type) -> Option<Vec<Leaf>> {
 }
 
 pub(super) fn is_splittable(module: &Module, ty: Type) -> bool {
-    leaves(module, ty).is_some()
+    leaves_of(module, ty).is_some()
 }
 
-fn as_path(indices: &[Value]) -> SmallVec<[u32; 4]> {
-    indices
-        .iter()
-        .map(|index| index.as_small_int().map_or(u32::MAX, |index| index as u32))
-        .collect()
+/// An index that is too large to be small belongs to no splittable type, so any large number will
+/// do for it.
+fn as_path(indices: &[Value]) -> Path {
+    let as_number = |index: &Value| index.as_small_int().map_or(u32::MAX, |index| index as u32);
+    indices.iter().map(as_number).collect()
 }
 
+/// Splits a load or a store whose type [`is_splittable`].
 pub(super) fn split(f: &mut Editor, access: InstId) {
-    let (address, stored) = match f.view(access) {
-        View::Store { value, address } => (address, Some(value)),
-        _ => (f.operand(access, 0), None),
-    };
-    let (ty, align) = (f.ty(stored.unwrap_or(access.into())), f.op(access).align());
-    let Some(leaves) = leaves(f.module, ty) else {
-        return;
-    };
-    let mut loaded = Vec::new();
-    for leaf in &leaves {
-        let value = stored.map(|stored| member(f, stored, &leaf.path, access));
-        let notes = notes_for_part(
-            f,
-            access,
-            leaf.offset..leaf.offset + f.module.store_size(leaf.ty),
-        );
-        let mut build = f.before(access);
-        let pointer = build.offset(address, leaf.offset as i64, Flags::WITHIN_OBJECT);
-        build.notes = notes;
-        match value {
-            Some(value) => _ = build.store(value, pointer, align.at_offset(leaf.offset)),
-            None => loaded.push(Value::from(build.load(
-                leaf.ty,
-                pointer,
-                align.at_offset(leaf.offset),
-            ))),
-        }
-    }
-    if stored.is_none() {
-        replace_load(f, access, &leaves, &loaded);
+    match f.view(access) {
+        View::Store { value, .. } => split_store(f, access, value),
+        _ => split_load(f, access),
     }
     f.erase(access);
 }
 
-/// A leaf of an aggregate value: what was inserted there, if that is in sight.
-fn member(f: &mut Editor, mut aggregate: Value, mut path: &[u32], at: InstId) -> Value {
-    for _ in 0..INSERTIONS {
+/// Builds the address of a leaf, and gives a builder for the access to it.
+fn prepare_access<'e, 'm>(
+    f: &'e mut Editor<'m>,
+    access: InstId,
+    leaf: &Member,
+) -> (Builder<'e, 'm>, Address) {
+    let whole = Address::of_access(f, access);
+    let bytes = leaf.offset..leaf.offset + f.module.store_size(leaf.ty);
+    let notes = notes_for_part(f, access, bytes);
+    let mut builder = f.before(access);
+    let address = Address {
+        pointer: builder.offset(whole.pointer, leaf.offset as i64, Flags::WITHIN_OBJECT),
+        align: whole.align.at_offset(leaf.offset),
+    };
+    builder.notes = notes;
+    (builder, address)
+}
+
+fn split_store(f: &mut Editor, store: InstId, aggregate: Value) {
+    let leaves = leaves_of(f.module, f.ty(aggregate)).expect("a splittable type");
+    for leaf in &leaves {
+        let value = leaf_value(f, aggregate, &leaf.path, store);
+        let (mut builder, address) = prepare_access(f, store, leaf);
+        builder.store(value, address.pointer, address.align);
+    }
+}
+
+/// A leaf of an aggregate value: what was inserted there if that is in sight, and otherwise a new
+/// `extractvalue` before `at`.
+fn leaf_value(f: &mut Editor, mut aggregate: Value, mut path: &[u32], at: InstId) -> Value {
+    for _ in 0..MAX_INSERTIONS {
         let View::InsertValue {
-            aggregate: rest,
+            aggregate: others,
             member,
             indices,
         } = f.def(aggregate)
@@ -108,31 +118,42 @@ fn member(f: &mut Editor, mut aggregate: Value, mut path: &[u32], at: InstId) ->
         };
         match path.strip_prefix(&as_path(indices)[..]) {
             Some([]) => return member,
-            Some(inner) => (aggregate, path) = (member, inner),
-            None => aggregate = rest,
+            Some(within_member) => {
+                aggregate = member;
+                path = within_member;
+            }
+            None => aggregate = others,
         }
     }
     f.before(at).extract_value(aggregate, path)
 }
 
-/// Users that want one leaf get it directly. The aggregate is put together for the rest.
-fn replace_load(f: &mut Editor, load: InstId, leaves: &[Leaf], loaded: &[Value]) {
-    for user in f.users(load).collect::<Vec<_>>() {
+/// Users that want one leaf get it directly. The aggregate is put together for the others.
+fn split_load(f: &mut Editor, load: InstId) {
+    let ty = f.op(load).ty;
+    let leaves = leaves_of(f.module, ty).expect("a splittable type");
+    let mut values = Vec::<Value>::with_capacity(leaves.len());
+    for leaf in &leaves {
+        let (mut builder, address) = prepare_access(f, load, leaf);
+        values.push(builder.load(leaf.ty, address.pointer, address.align).into());
+    }
+
+    let users: Vec<InstId> = f.users(load).collect();
+    for user in users {
         if let View::ExtractValue { indices, .. } = f.view(user)
-            && let Ok(leaf) = leaves.binary_search_by_key(&&as_path(indices), |leaf| &leaf.path)
+            && let Ok(index) = leaves.binary_search_by_key(&&as_path(indices), |leaf| &leaf.path)
         {
-            f.replace(user, loaded[leaf]);
+            f.replace(user, values[index]);
         }
     }
-    if f.use_count(load) != 0 {
-        let (empty, mut build) = (Value::poison(f.op(load).ty), f.before(load));
-        let whole = leaves
-            .iter()
-            .zip(loaded)
-            .fold(empty, |whole, (leaf, &value)| {
-                build.insert_value(whole, value, &leaf.path)
-            });
-        f.pass_name(load, whole);
-        f.replace_uses(load, whole);
+    if f.use_count(load) == 0 {
+        return;
     }
+    let mut builder = f.before(load);
+    let mut aggregate = Value::poison(ty);
+    for (leaf, value) in leaves.iter().zip(values) {
+        aggregate = builder.insert_value(aggregate, value, &leaf.path);
+    }
+    f.pass_name(load, aggregate);
+    f.replace_uses(load, aggregate);
 }

@@ -1,4 +1,11 @@
-//! Decides where to cut a slot, and what each piece becomes. It only reads.
+//! Decides where to cut a slot into pieces. It only reads.
+//!
+//! ```text
+//! memset       |---------------|
+//! store i64    |-------|
+//! load i32         |---|
+//! pieces       |---|---|-------|
+//! ```
 //!
 //! Integer accesses, fills and copies can be cut anywhere, so a piece is written either whole or by
 //! lanes. Poison in one byte thus never spreads to bytes that another store wrote.
@@ -6,135 +13,84 @@
 use std::ops::Range;
 
 use planish_analysis::strip_constant_offset;
-use planish_ir::{Editor, InstId, Module, Opcode, Type};
+use planish_ir::{Editor, InstId, Module, Opcode};
 
-use super::pieces::{Contents, Fate, is_opaque};
+use super::pieces::{Contents, CopiedBytes, Storage, is_opaque};
 use super::slices::{Kind, Slice};
 
-/// Bytes that are only copied are cut at the ends of each copy if there are at most this many in a
-/// row.
-const SHORT_RUN: u64 = 16;
+/// Bytes that are only copied and filled are cut at the ends of each copy if there are at most this
+/// many in a row. Longer runs would stay in memory anyway.
+const MAX_CUT_COPIED_BYTES: u64 = 16;
 
 pub(super) struct Piece {
     pub(super) bytes: Range<u64>,
     pub(super) contents: Contents,
-    pub(super) fate: Fate,
+    pub(super) storage: Storage,
+    /// Its own alloca, once that has been made. An unused piece gets none.
+    pub(super) slot: Option<InstId>,
 }
 
-/// Bytes that belong together.
-struct Cluster {
-    bytes: Range<u64>,
-    /// Whether it is one float or pointer, which can be cut after all by way of an integer.
-    is_divisible: bool,
+/// Slices that overlap, directly or through each other, and the bytes that they cover.
+pub(super) struct Overlap<'s> {
+    pub(super) bytes: Range<u64>,
+    pub(super) slices: &'s [Slice],
 }
 
+/// Groups slices that are sorted by their first byte.
+pub(super) fn overlaps(mut slices: &[Slice]) -> impl Iterator<Item = Overlap<'_>> {
+    std::iter::from_fn(move || {
+        let mut bytes = slices.first()?.bytes();
+        let mut count = 1;
+        while let Some(next) = slices.get(count)
+            && next.begin < bytes.end
+        {
+            bytes.end = bytes.end.max(next.end);
+            count += 1;
+        }
+        let slices = slices.split_off(..count)?;
+        Some(Overlap { bytes, slices })
+    })
+}
+
+/// The plan for one slot. It keeps its memory from one slot to the next.
 #[derive(Default)]
 pub(super) struct Partition {
     /// In order. Bytes that nothing touches are in none.
     pub(super) pieces: Vec<Piece>,
-    /// The ends of all slices.
-    ends: Vec<u64>,
-    cuts: Vec<u64>,
-    /// Slices that are no fills or copies.
-    exact: Vec<Slice>,
-    pinned: Vec<Cluster>,
-    rigid: Vec<Cluster>,
-    /// The runs of accesses whose narrow loads take their bits from a wide integer.
-    widened: Vec<u64>,
-}
-
-/// Adds bytes that start no earlier than any before them.
-fn extend(clusters: &mut Vec<Cluster>, bytes: Range<u64>, is_divisible: bool) {
-    match clusters
-        .last_mut()
-        .filter(|last| bytes.start < last.bytes.end)
-    {
-        Some(last) => {
-            last.is_divisible &= is_divisible && last.bytes == bytes;
-            last.bytes.end = last.bytes.end.max(bytes.end);
-        }
-        None => clusters.push(Cluster {
-            bytes,
-            is_divisible,
-        }),
-    }
-}
-
-/// Whether a cut here would go through a cluster that must not be cut.
-fn is_inside(clusters: &[Cluster], point: u64) -> bool {
-    let before = clusters.partition_point(|cluster| cluster.bytes.start < point);
-    clusters[..before]
-        .last()
-        .is_some_and(|cluster| point < cluster.bytes.end && !cluster.is_divisible)
-}
-
-/// The runs of sorted slices that overlap, each with its bytes.
-pub(super) fn overlapping(mut slices: &[Slice]) -> impl Iterator<Item = (Range<u64>, &[Slice])> {
-    std::iter::from_fn(move || {
-        let mut bytes = slices.first()?.bytes();
-        let count = slices.iter().take_while(|slice| {
-            let overlaps = slice.begin < bytes.end;
-            bytes.end = if overlaps {
-                bytes.end.max(slice.end)
-            } else {
-                bytes.end
-            };
-            overlaps
-        });
-        let run = slices.split_off(..count.count())?;
-        Some((bytes, run))
-    })
-}
-
-fn is_plain_integer(module: &Module, ty: Type) -> bool {
-    ty.is_int() && module.bit_size(ty).is_multiple_of(8)
+    /// The slices that are no copies or fills.
+    accesses: Vec<Slice>,
+    cutter: Cutter,
 }
 
 impl Partition {
-    /// Plans the pieces and gives the number of their accesses, unless that is more than `fuel`.
-    /// With `is_patient`, bytes that are only copied to and from other slots wait for those to show
-    /// their type.
+    /// Plans the pieces of a slot. Gives the number of accesses that they will have, unless that is
+    /// more than `fuel`, which pays for them.
     pub(super) fn plan(
         &mut self,
         f: &Editor,
-        alloca: InstId,
+        slot: InstId,
         slices: &[Slice],
-        is_patient: bool,
+        copied_bytes: CopiedBytes,
         fuel: &mut usize,
     ) -> Option<usize> {
-        let fuel_before = *fuel;
-        self.find_cuts(f, slices);
-        self.pieces.clear();
-        for pair in self.cuts.windows(2) {
-            let contents = Contents::new(
-                pair[1] - pair[0],
-                self.widened.binary_search(&pair[0]).is_ok(),
-            );
-            self.pieces.push(Piece {
-                bytes: pair[0]..pair[1],
-                contents,
-                fate: Fate::Unused,
-            });
-        }
+        self.cut(f, slices);
+        let mut access_count = 0;
         for slice in slices {
-            let other = slice
-                .other_end(f)
-                .map(|other| strip_constant_offset(f, other).0);
-            let may_learn = is_patient
-                && other.is_some_and(|other| f.defined_by(other, Opcode::Alloca).is_some());
+            let may_wait = copied_bytes == CopiedBytes::MayWait && is_copy_between_slots(f, slice);
             let touched = self.touched_by(slice);
             *fuel = fuel.checked_sub(touched.len())?;
+            access_count += touched.len();
             for piece in &mut self.pieces[touched] {
-                piece.contents.add(f, slice, &piece.bytes, may_learn);
+                piece.contents.add(f, slice, &piece.bytes);
+                piece.contents.may_learn_type |= may_wait;
             }
         }
         self.pieces.retain(|piece| piece.contents.is_touched());
+        let allocated = f.op(slot).source_type();
         for piece in &mut self.pieces {
-            piece.fate = piece
-                .contents
-                .fate(f, f.op(alloca).source_type(), &piece.bytes);
+            piece.storage = piece.contents.storage(f, allocated, &piece.bytes);
         }
-        Some(fuel_before - *fuel)
+        Some(access_count)
     }
 
     /// The positions of the pieces that a slice overlaps.
@@ -142,114 +98,205 @@ impl Partition {
         let first = self
             .pieces
             .partition_point(|piece| piece.bytes.end <= slice.begin);
-        first
-            ..first
-                + self.pieces[first..]
-                    .iter()
-                    .take_while(|piece| piece.bytes.start < slice.end)
-                    .count()
+        let count = self.pieces[first..]
+            .iter()
+            .take_while(|piece| piece.bytes.start < slice.end)
+            .count();
+        first..first + count
     }
 
-    fn find_cuts(&mut self, f: &Editor, slices: &[Slice]) {
-        self.ends.clear();
-        self.ends
-            .extend(slices.iter().flat_map(|slice| [slice.begin, slice.end]));
-        self.ends.sort_unstable();
-        self.ends.dedup();
-        self.exact.clear();
-        self.exact
-            .extend(slices.iter().filter(|slice| !slice.is_bulk()));
+    /// Makes an empty piece between each two cuts.
+    fn cut(&mut self, f: &Editor, slices: &[Slice]) {
+        self.accesses.clear();
+        self.accesses
+            .extend(slices.iter().filter(|slice| !slice.is_transfer()));
+        self.cutter.find_cuts(f, slices, &self.accesses);
+
+        self.pieces.clear();
+        for pair in self.cutter.cuts.windows(2) {
+            let bytes = pair[0]..pair[1];
+            let mut contents = Contents::new(bytes.end - bytes.start);
+            contents.is_wide_integer = self
+                .cutter
+                .wide_integers
+                .binary_search(&bytes.start)
+                .is_ok();
+            self.pieces.push(Piece {
+                bytes,
+                contents,
+                storage: Storage::Unused,
+                slot: None,
+            });
+        }
+    }
+}
+
+fn is_copy_between_slots(f: &Editor, slice: &Slice) -> bool {
+    slice.other_end(f).is_some_and(|other| {
+        let (base, _, _) = strip_constant_offset(f, other);
+        f.defined_by(base, Opcode::Alloca).is_some()
+    })
+}
+
+/// Bytes that belong together.
+struct Cluster {
+    bytes: Range<u64>,
+    /// Whether it is one float or pointer, which can be cut after all, by way of an integer.
+    is_divisible: bool,
+}
+
+/// Clusters that do not overlap, in order.
+#[derive(Default)]
+struct Clusters(Vec<Cluster>);
+
+impl Clusters {
+    fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Adds bytes that start no earlier than any before them.
+    fn add(&mut self, new: Cluster) {
+        match self.0.last_mut() {
+            Some(last) if new.bytes.start < last.bytes.end => {
+                last.is_divisible &= new.is_divisible && new.bytes == last.bytes;
+                last.bytes.end = last.bytes.end.max(new.bytes.end);
+            }
+            _ => self.0.push(new),
+        }
+    }
+
+    fn allow_cut_at(&self, point: u64) -> bool {
+        let count_before = self
+            .0
+            .partition_point(|cluster| cluster.bytes.start < point);
+        let nearest = self.0[..count_before].last();
+        nearest.is_none_or(|cluster| cluster.bytes.end <= point || cluster.is_divisible)
+    }
+}
+
+/// Chooses the cuts among the places where slices begin and end.
+#[derive(Default)]
+struct Cutter {
+    /// In order.
+    cuts: Vec<u64>,
+    /// Where the pieces start whose narrow loads take their bits from one integer. In order.
+    wide_integers: Vec<u64>,
+    /// Where slices begin and end, in order.
+    boundaries: Vec<u64>,
+    /// The bytes of pinned slices and merges.
+    pinned: Clusters,
+    /// Those, and the bytes of the other accesses that should not be cut.
+    unsplittable: Clusters,
+}
+
+/// The boundaries that lie strictly inside these bytes.
+fn boundaries_within<'b>(boundaries: &'b [u64], bytes: &Range<u64>) -> &'b [u64] {
+    let first = boundaries.partition_point(|&point| point <= bytes.start);
+    let end = boundaries.partition_point(|&point| point < bytes.end);
+    &boundaries[first..end]
+}
+
+impl Cutter {
+    /// `accesses` are those of `slices` that are no copies or fills.
+    fn find_cuts(&mut self, f: &Editor, slices: &[Slice], accesses: &[Slice]) {
         self.cuts.clear();
-        self.widened.clear();
-        let (exact, ends) = (
-            std::mem::take(&mut self.exact),
-            std::mem::take(&mut self.ends),
-        );
-        let mut accessed = overlapping(&exact).peekable();
-        let ends_within = |bytes: &Range<u64>| {
-            &ends[ends.partition_point(|&end| end <= bytes.start)
-                ..ends.partition_point(|&end| end < bytes.end)]
-        };
-        for (touched, run) in overlapping(slices) {
-            let is_filled = run
+        self.wide_integers.clear();
+        self.boundaries.clear();
+        self.boundaries
+            .extend(slices.iter().flat_map(|slice| [slice.begin, slice.end]));
+        self.boundaries.sort_unstable();
+        self.boundaries.dedup();
+
+        let mut accessed = overlaps(accesses).peekable();
+        for touched in overlaps(slices) {
+            let is_written_by_transfer = touched
+                .slices
                 .iter()
                 .any(|slice| matches!(slice.kind, Kind::CopyIn | Kind::Fill));
-            let mut start = touched.start;
-            while start < touched.end {
-                self.cuts.push(start);
-                if let Some((bytes, accesses)) = accessed.next_if(|next| next.0.start == start) {
-                    self.cut_accessed(f, &bytes, accesses, ends_within(&bytes), is_filled);
-                    start = bytes.end;
+            let mut start = touched.bytes.start;
+            while let Some(overlap) = accessed.next_if(|next| next.bytes.start < touched.bytes.end)
+            {
+                self.cut_copied(start..overlap.bytes.start);
+                self.cuts.push(overlap.bytes.start);
+                start = overlap.bytes.end;
+                if boundaries_within(&self.boundaries, &overlap.bytes).is_empty() {
+                    continue;
+                }
+                if !is_written_by_transfer && suits_wide_integer(f.module, &overlap) {
+                    self.wide_integers.push(overlap.bytes.start);
                 } else {
-                    let end = accessed
-                        .peek()
-                        .map_or(touched.end, |next| next.0.start.min(touched.end));
-                    if end - start <= SHORT_RUN {
-                        self.cuts.extend(ends_within(&(start..end)));
-                    }
-                    start = end;
+                    self.cut_accessed(f, &overlap);
                 }
             }
-            self.cuts.push(touched.end);
+            self.cut_copied(start..touched.bytes.end);
+            self.cuts.push(touched.bytes.end);
         }
         self.cuts.dedup();
-        drop(accessed);
-        (self.exact, self.ends) = (exact, ends);
     }
 
-    /// Chooses among the `ends` that lie inside a run of overlapping accesses.
-    fn cut_accessed(
-        &mut self,
-        f: &Editor,
-        bytes: &Range<u64>,
-        run: &[Slice],
-        ends: &[u64],
-        is_filled: bool,
-    ) {
-        if ends.is_empty() {
+    /// Cuts before and inside bytes that are only copied and filled.
+    fn cut_copied(&mut self, bytes: Range<u64>) {
+        if bytes.is_empty() {
             return;
         }
-        if !is_filled && is_widened(f.module, bytes, run) {
-            return self.widened.push(bytes.start);
+        self.cuts.push(bytes.start);
+        if bytes.end - bytes.start <= MAX_CUT_COPIED_BYTES {
+            self.cuts
+                .extend(boundaries_within(&self.boundaries, &bytes));
         }
+    }
+
+    /// Cuts at each boundary inside overlapping accesses, if all that it goes through can be cut.
+    fn cut_accessed(&mut self, f: &Editor, overlap: &Overlap) {
         self.pinned.clear();
-        self.rigid.clear();
-        run.iter()
-            .filter(|slice| slice.ty().is_none())
-            .for_each(|slice| extend(&mut self.pinned, slice.bytes(), false));
-        for slice in run {
-            let ty = slice.ty().filter(|_| f.op(slice.pointer.user).is_simple());
-            let is_integer = ty.is_some_and(|ty| is_plain_integer(f.module, ty));
-            if !is_integer
-                || is_inside(&self.pinned, slice.begin)
-                || is_inside(&self.pinned, slice.end)
-            {
-                let is_divisible = ty.is_some_and(|ty| {
-                    (ty.is_float() || ty.is_pointer()) && !is_opaque(f.module, ty)
-                });
-                extend(&mut self.rigid, slice.bytes(), is_divisible);
+        for slice in overlap.slices.iter().filter(|slice| slice.ty().is_none()) {
+            self.pinned.add(Cluster {
+                bytes: slice.bytes(),
+                is_divisible: false,
+            });
+        }
+
+        self.unsplittable.clear();
+        for slice in overlap.slices {
+            let simple_type = slice.ty().filter(|_| f.op(slice.site.user).is_simple());
+            let is_integer = simple_type
+                .is_some_and(|ty| ty.is_int() && f.module.bit_size(ty).is_multiple_of(8));
+            // One that ends inside pinned bytes could not be cut off from them.
+            let is_clear_of_pins =
+                self.pinned.allow_cut_at(slice.begin) && self.pinned.allow_cut_at(slice.end);
+            if is_integer && is_clear_of_pins {
+                continue;
+            }
+            let is_divisible = simple_type
+                .is_some_and(|ty| (ty.is_float() || ty.is_pointer()) && !is_opaque(f.module, ty));
+            self.unsplittable.add(Cluster {
+                bytes: slice.bytes(),
+                is_divisible,
+            });
+        }
+
+        for &point in boundaries_within(&self.boundaries, &overlap.bytes) {
+            if self.unsplittable.allow_cut_at(point) {
+                self.cuts.push(point);
             }
         }
-        self.cuts
-            .extend(ends.iter().filter(|&&end| !is_inside(&self.rigid, end)));
     }
 }
 
 /// Whether a scalar is stored only whole, and loaded both whole and in parts. It then stays in one
-/// piece, as cutting it would have each whole load put it together again.
-fn is_widened(module: &Module, bytes: &Range<u64>, run: &[Slice]) -> bool {
-    let is_whole = |slice: &Slice| slice.bytes() == *bytes;
-    let fits = |slice: &Slice| match slice.kind {
-        Kind::Load(ty) | Kind::Store(ty) if !ty.is_scalar() || is_opaque(module, ty) => false,
-        Kind::Load(ty) | Kind::Store(ty) if module.store_size(ty) != slice.end - slice.begin => {
-            false
+/// piece, since cutting it would have each whole load put it together again.
+fn suits_wide_integer(module: &Module, overlap: &Overlap) -> bool {
+    let mut has_whole_load = false;
+    for slice in overlap.slices {
+        let is_plain_scalar = slice.ty().is_some_and(|ty| {
+            ty.is_scalar() && !is_opaque(module, ty) && module.store_size(ty) == slice.size()
+        });
+        let is_load = matches!(slice.kind, Kind::Load(_));
+        let is_whole = slice.bytes() == overlap.bytes;
+        if !is_plain_scalar || !(is_load || is_whole) {
+            return false;
         }
-        Kind::Load(_) => true,
-        Kind::Store(_) => is_whole(slice),
-        _ => false,
-    };
-    run.iter().all(fits)
-        && run
-            .iter()
-            .any(|slice| matches!(slice.kind, Kind::Load(_)) && is_whole(slice))
+        has_whole_load |= is_load && is_whole;
+    }
+    has_whole_load
 }

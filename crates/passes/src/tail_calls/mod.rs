@@ -17,8 +17,8 @@ use planish_ir::{
     Position, TailKind, Type, Value, View,
 };
 
-use crate::cfg::divert;
 use crate::function_attrs::usage::Usage;
+use planish_transform::divert;
 
 const ON_THE_STACK: [Attr; 3] = [Attr::ByVal, Attr::InAlloca, Attr::Preallocated];
 
