@@ -1,7 +1,7 @@
 //! What every rewrite works with: the function, the facts about its values, and short ways to match
 //! instructions, to build new ones and to change the visited one.
 
-use planish_analysis::{Aliases, Facts, IntFacts, common_int, is_speculatable};
+use planish_analysis::{Aliases, Facts, IntFacts, UsedScopes, common_int, is_speculatable};
 use planish_builder::{Build, Builder};
 use planish_ir::{
     About, Code, Constant, Editor, Flags, InstId, Int, IntPredicate, Intrinsic, Module, Op, Opcode,
@@ -9,7 +9,7 @@ use planish_ir::{
 };
 use planish_transform as transform;
 
-use super::calls::{Callees, Scopes};
+use super::calls::Callees;
 use super::{Paths, Worklist};
 
 /// The result of an attempt to rewrite the visited instruction.
@@ -29,7 +29,7 @@ pub(super) struct Combiner<'p, 'm> {
     pub(super) paths: &'p mut Paths,
     pub(super) callees: &'p mut Callees,
     /// Found when they are first wanted.
-    pub(super) scopes: Option<Scopes>,
+    pub(super) scopes: Option<UsedScopes>,
     /// The visited instruction. Facts are asked for here, and new instructions go before it.
     pub(super) at: InstId,
 }

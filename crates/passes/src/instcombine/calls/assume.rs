@@ -1,7 +1,8 @@
 //! Assumptions that say nothing new, or that a load can carry as metadata.
 
 use planish_analysis::{Comparison, Logic, Region};
-use planish_ir::{Code, InstId, IntPredicate, MdKind, Opcode, Value};
+use planish_ir::{Code, InstId, IntPredicate, Opcode, Value};
+use planish_transform::{promise_non_null, promise_range};
 
 use crate::instcombine::{Combiner, Rewrite};
 
@@ -9,31 +10,29 @@ use crate::instcombine::{Combiner, Rewrite};
 const MAX_DISTANCE: usize = 16;
 
 impl Combiner<'_, '_> {
+    /// ```text
+    /// assume(%a & %b)             assume(%a); assume(%b)
+    /// ```
     pub(super) fn assume(&mut self, call: InstId) -> Rewrite {
-        let (op, callee, condition) = (
-            self.f.op(call),
-            self.f.operand(call, 0),
-            self.f.operand(call, 1),
-        );
+        let op = self.f.op(call);
+        let condition = self.f.args(call)[0];
         if condition == Value::FALSE || condition.is_undef_or_poison() {
             return self.undefined_behaviour();
         }
         if op.has_bundles() {
-            let says_nothing = condition == Value::TRUE
-                && self
-                    .f
-                    .bundles(call)
-                    .all(|(tag, operands)| self.is_known_bundle(self.module.text(tag), operands));
+            let is_known = |(tag, operands)| self.is_known_bundle(self.module.text(tag), operands);
+            let says_nothing = condition == Value::TRUE && self.f.bundles(call).all(is_known);
             return if says_nothing { self.erase() } else { None };
         }
         if let Some(truth) = self.facts.truth(self.f, condition, call) {
             return self.replace_operand(1, Value::bool(truth));
         }
         if let Logic::And(first, second) = Logic::of(self.f, condition) {
+            let callee = self.f.operand(call, 0);
             self.build().insert(op, &[callee, first]);
             return self.change_operand(1, second);
         }
-        self.mark_load(call, Comparison::of(self.f, condition, true)?)
+        self.move_assumption_to_load(call, Comparison::of(self.f, condition, true)?)
     }
 
     fn is_known_bundle(&self, tag: &[u8], operands: &[Value]) -> bool {
@@ -53,38 +52,29 @@ impl Combiner<'_, '_> {
     /// %p = load ptr, ptr %q
     /// assume(%p != null)          %p = load ptr, ptr %q, !nonnull !{}, !noundef !{}
     /// ```
-    fn mark_load(&mut self, call: InstId, comparison: Comparison) -> Rewrite {
-        let module = self.module;
-        let (loaded, kind, promise) = match comparison.region(self.f) {
-            Some((value, Region::Between { start, end })) => (
-                value,
-                MdKind::RANGE,
-                module
-                    .tuple(&[start, end].map(|bound| module.md_constant(module.int_value(bound)))),
-            ),
+    fn move_assumption_to_load(&mut self, call: InstId, comparison: Comparison) -> Rewrite {
+        let is_moved = match comparison.region(self.f) {
+            Some((value, Region::Between { start, end })) => {
+                let load = self.load_that_reaches(value, call)?;
+                promise_range(self.f, load, start, end)
+            }
             _ if comparison.predicate == IntPredicate::Ne
                 && self.ty(comparison.lhs).is_pointer()
-                && module.is_zero(comparison.rhs) =>
+                && self.module.is_zero(comparison.rhs) =>
             {
-                (comparison.lhs, MdKind::NONNULL, module.tuple(&[]))
+                let load = self.load_that_reaches(comparison.lhs, call)?;
+                promise_non_null(self.f, load)
             }
-            _ => return None,
+            _ => false,
         };
-        let load = self
-            .f
-            .defined_by(loaded, Opcode::Load)
-            .filter(|&load| self.f.attachment(load, kind).is_none())?;
+        if is_moved { self.erase() } else { None }
+    }
+
+    /// The load that gives `value`, if `call` is in its block and sure to run soon after it.
+    fn load_that_reaches(&self, value: Value, call: InstId) -> Option<InstId> {
+        let load = self.f.defined_by(value, Opcode::Load)?;
         let ends_search = |&inst: &InstId| inst == load || !self.f.effects(inst).falls_through();
-        if self.earlier(call).take(MAX_DISTANCE).find(ends_search) != Some(load) {
-            return None;
-        }
-        self.f.set_attachment(load, kind, Some(promise));
-        // A number can be in a range although its low bits are undefined.
-        if kind == MdKind::NONNULL {
-            self.f
-                .set_attachment(load, MdKind::NOUNDEF, Some(module.tuple(&[])));
-        }
-        self.f.touch(load);
-        self.erase()
+        let found = self.earlier(call).take(MAX_DISTANCE).find(ends_search)?;
+        (found == load).then_some(load)
     }
 }

@@ -21,18 +21,18 @@ pub(in crate::instcombine) enum Callee {
     Other,
 }
 
-/// Sparse, as it is made anew for each wave of the call graph.
+/// The kind of each function that has been called so far.
 #[derive(Default)]
-pub(in crate::instcombine) struct Callees(HashMap<GlobalId, Callee>);
+pub(in crate::instcombine) struct Callees {
+    kinds: HashMap<GlobalId, Callee>,
+}
 
 impl Callee {
     pub(in crate::instcombine) fn named(module: &Module, id: GlobalId) -> Callee {
         let name = module.global_name(id);
         if let Some(rest) = name.strip_prefix(b"llvm.x86.") {
-            return str::from_utf8(rest)
-                .ok()
-                .and_then(X86::named)
-                .map_or(Callee::Target, Callee::X86);
+            let operation = str::from_utf8(rest).ok().and_then(X86::named);
+            return operation.map_or(Callee::Target, Callee::X86);
         }
         if name.starts_with(b"llvm.") {
             Callee::Target
@@ -56,10 +56,7 @@ impl Combiner<'_, '_> {
         if name.len() > MAX_LIBRARY_NAME && !name.starts_with(b"llvm.") {
             return Callee::Other;
         }
-        *self
-            .callees
-            .0
-            .entry(id)
-            .or_insert_with(|| Callee::named(self.module, id))
+        let entry = self.callees.kinds.entry(id);
+        *entry.or_insert_with(|| Callee::named(self.module, id))
     }
 }

@@ -1,10 +1,15 @@
 //! The C library's functions on floats, and the intrinsics that do the same without setting
 //! `errno`.
 
+use std::cmp::Ordering;
+
 use planish_fold::float::Float;
 use planish_fold::{fold_call_in, to_float};
-use planish_ir::{Attr, Code, Flags, FloatKind, FpClass, InstId, Intrinsic, Opcode, Type, Value};
+use planish_ir::{
+    Attr, Code, Flags, FloatKind, FpClass, InstId, Intrinsic, Opcode, Type, Value, View,
+};
 use planish_target::{Library, MathFunction, Precision};
+use planish_transform::add_flags;
 use smallvec::SmallVec;
 
 use crate::instcombine::{Combiner, Rewrite};
@@ -39,33 +44,36 @@ impl Combiner<'_, '_> {
             return None;
         }
         let args: Arguments = self.f.args(call).into();
-        self.as_intrinsic(function, &args)
-            .or_else(|| self.constant_result(function, &args))
-            .or_else(|| self.by_identity(function, &args))
+        self.math_call_as_intrinsic(function, &args)
+            .or_else(|| self.constant_math_result(function, &args))
+            .or_else(|| self.math_identity(function, &args))
             .or_else(|| self.in_single_precision(function, &args))
     }
 
+    /// ```text
+    /// llvm.pow(2, x)          llvm.exp2(x)
+    /// llvm.fabs(x)            x               if x has no sign
+    /// ```
     pub(super) fn math_intrinsic(&mut self, call: InstId, intrinsic: Intrinsic) -> Rewrite {
-        let function =
-            MathFunction::of_intrinsic(intrinsic).filter(|&function| is_handled(function))?;
+        let function = MathFunction::of_intrinsic(intrinsic)?;
+        if !is_handled(function) {
+            return None;
+        }
         let args: Arguments = self.f.args(call).into();
         if let Some(result) = self.in_narrower_format(function, &args) {
             return Some(result);
         }
         match function {
-            // pow(2, x) is exp2(x).
-            MathFunction::Pow if self.is_number(args[0], 2.0) => {
+            MathFunction::Pow if self.equals_float(args[0], 2.0) => {
                 self.float_intrinsic(Intrinsic::Exp2, self.f.op(call).flags, &args[1..])
             }
-            MathFunction::Exp2 => self.power_of_two(args[0]),
+            MathFunction::Exp2 => self.exp2_of_integer(args[0]),
             MathFunction::FAbs => {
-                let may_have_sign = self
-                    .facts
-                    .float_classes(self.f, args[0])
-                    .intersects(FpClass::NEGATIVE | FpClass::NAN);
+                let classes = self.facts.float_classes(self.f, args[0]);
+                let may_have_sign = classes.intersects(FpClass::NEGATIVE | FpClass::NAN);
                 (!may_have_sign).then_some(args[0])
             }
-            _ => self.by_identity(function, &args),
+            _ => self.math_identity(function, &args),
         }
     }
 
@@ -83,10 +91,8 @@ impl Combiner<'_, '_> {
         {
             return None;
         }
-        self.module
-            .scalar_type(self.ty(value))
-            .float_kind()
-            .filter(|&kind| kind != FloatKind::PpcFp128)
+        let kind = self.module.scalar_type(self.ty(value)).float_kind()?;
+        (kind != FloatKind::PpcFp128).then_some(kind)
     }
 
     /// Calls an intrinsic on floats, unless the function must not have it.
@@ -107,7 +113,7 @@ impl Combiner<'_, '_> {
             self.build().apply(intrinsic, args)
         };
         if let Some(call) = result.as_local() {
-            self.f.set_flags(call, flags);
+            add_flags(self.f, call, flags);
         }
         Some(result)
     }
@@ -119,7 +125,7 @@ impl Combiner<'_, '_> {
     /// ```text
     /// floor(x)        llvm.floor(x)
     /// ```
-    fn as_intrinsic(&mut self, function: MathFunction, args: &[Value]) -> Rewrite {
+    fn math_call_as_intrinsic(&mut self, function: MathFunction, args: &[Value]) -> Rewrite {
         if !is_exact(function) && self.may_set_errno() {
             return None;
         }
@@ -132,7 +138,11 @@ impl Combiner<'_, '_> {
     }
 
     /// The result for constant arguments, unless the call would set `errno`.
-    fn constant_result(&self, function: MathFunction, args: &[Value]) -> Option<Value> {
+    ///
+    /// ```text
+    /// sqrt(4)         2
+    /// ```
+    fn constant_math_result(&self, function: MathFunction, args: &[Value]) -> Option<Value> {
         use MathFunction::*;
         self.plain_float_kind(args[0])?;
         let ty = self.ty(args[0]);
@@ -144,10 +154,10 @@ impl Combiner<'_, '_> {
             }
             FDim => first.arithmetic(Opcode::FSub, last),
             FMod => first.arithmetic(Opcode::FRem, last),
-            _ => to_float(
-                self.module,
-                fold_call_in(&*self.f, function.intrinsic()?, Flags::NONE, ty, args)?,
-            )?,
+            _ => {
+                let folded = fold_call_in(&*self.f, function.intrinsic()?, Flags::NONE, ty, args)?;
+                to_float(self.module, folded)?
+            }
         };
         let is_rounded_to_zero =
             result.is_zero() && !first.is_zero() && matches!(function, Exp | Exp2 | Pow | ATan2);
@@ -161,16 +171,12 @@ impl Combiner<'_, '_> {
     }
 
     /// Whether every lane of a value that is not poison equals the number.
-    fn is_number(&self, value: Value, number: f64) -> bool {
-        let Some(float) = self
-            .common_lane(value)
-            .and_then(|lane| to_float(self.module, lane))
-        else {
+    fn equals_float(&self, value: Value, number: f64) -> bool {
+        let lane = self.common_lane(value);
+        let Some(float) = lane.and_then(|lane| to_float(self.module, lane)) else {
             return false;
         };
-        float
-            .order(Float::nearest(float.kind, number))
-            .is_some_and(|order| order.is_eq())
+        float.order(Float::nearest(float.kind, number)) == Some(Ordering::Equal)
     }
 
     /// A number of the visited call's type.
@@ -186,13 +192,15 @@ impl Combiner<'_, '_> {
     /// pow(x, 1)       x
     /// pow(x, 0)       1
     /// ```
-    fn by_identity(&mut self, function: MathFunction, args: &[Value]) -> Rewrite {
+    fn math_identity(&mut self, function: MathFunction, args: &[Value]) -> Rewrite {
         match function {
             MathFunction::Cos | MathFunction::CosH => self.ignore_sign(args[0]),
-            MathFunction::Pow if self.is_number(args[0], 1.0) || self.is_number(args[1], 0.0) => {
+            MathFunction::Pow
+                if self.equals_float(args[0], 1.0) || self.equals_float(args[1], 0.0) =>
+            {
                 self.float_constant(1.0)
             }
-            MathFunction::Pow if self.is_number(args[1], 1.0) => Some(args[0]),
+            MathFunction::Pow if self.equals_float(args[1], 1.0) => Some(args[0]),
             _ => None,
         }
     }
@@ -201,40 +209,39 @@ impl Combiner<'_, '_> {
     /// cos(-x)         cos(x)
     /// ```
     fn ignore_sign(&mut self, argument: Value) -> Rewrite {
-        // What the call promises of its argument must hold for either sign.
-        for attrs in self.f.arg_attrs(self.at, 0) {
-            let excluded =
-                FpClass::from_bits_truncate(attrs.value(Attr::NoFpClass).unwrap_or(0) as u32);
-            let signed = excluded - FpClass::NAN;
-            if !signed.is_empty() && signed != FpClass::INF {
-                return None;
-            }
-        }
         let [source] = self
             .parts(argument, Opcode::FNeg)
             .or_else(|| self.arguments(argument, Intrinsic::FAbs))
             .or_else(|| self.arguments(argument, Intrinsic::CopySign))?;
-        self.replace_operand(1, source)
+        // What the callee's declaration excludes cannot be dropped, so it must hold for either
+        // sign.
+        let [_, at_callee] = self.f.arg_attrs(self.at, 0);
+        let excluded = at_callee.value(Attr::NoFpClass).unwrap_or(0);
+        let signed = FpClass::from_bits_truncate(excluded as u32) - FpClass::NAN;
+        if !signed.is_empty() && signed != FpClass::INF {
+            return None;
+        }
+        self.change_operand_keeping_flags(1, source)
     }
 
     /// The arguments in the narrower format that one of them was extended from, if they all fit
     /// that.
-    fn narrower(&self, args: &[Value]) -> Option<Arguments> {
+    fn narrowed_arguments(&self, args: &[Value]) -> Option<Arguments> {
         let mut single_use = args.iter().filter(|&&arg| self.f.has_one_use(arg));
         let model = single_use.find_map(|&arg| self.source(arg, Opcode::FpExt))?;
-        let (ty, kind) = (self.ty(model), self.plain_float_kind(model)?);
-        let narrow = |&arg: &Value| {
-            let Some(float) = to_float(self.module, arg) else {
-                return self
-                    .source(arg, Opcode::FpExt)
-                    .filter(|&source| self.ty(source) == ty);
-            };
+        let ty = self.ty(model);
+        let kind = self.plain_float_kind(model)?;
+        let narrowed = |&arg: &Value| {
+            if let Some(source) = self.source(arg, Opcode::FpExt) {
+                return (self.ty(source) == ty).then_some(source);
+            }
+            let float = to_float(self.module, arg)?;
             let (narrow, _) = float.convert(kind);
             let (restored, _) = narrow.convert(float.kind);
-            (restored == float && !narrow.is_subnormal())
-                .then(|| self.module.float(ty, narrow.bits))
+            let fits = restored == float && !narrow.is_subnormal();
+            fits.then(|| self.module.float(ty, narrow.bits))
         };
-        args.iter().map(narrow).collect()
+        args.iter().map(narrowed).collect()
     }
 
     /// Whether the only use of the visited call takes its result back to this type.
@@ -248,7 +255,7 @@ impl Combiner<'_, '_> {
     /// ```
     fn in_single_precision(&mut self, function: MathFunction, args: &[Value]) -> Rewrite {
         let op = self.f.op(self.at);
-        let narrow = self.narrower(args)?;
+        let narrow = self.narrowed_arguments(args)?;
         // A square root that is rounded twice is the same as one that is rounded once.
         let is_close_enough = op.flags.contains(Flags::FAST) || function == MathFunction::Sqrt;
         if !is_close_enough
@@ -259,14 +266,8 @@ impl Combiner<'_, '_> {
             return None;
         }
         let call = self.call_instead(&function.name_in(Precision::Float), Type::FLOAT, &narrow)?;
-        self.f.set_flags(
-            call,
-            if may_overflow(function) {
-                op.flags - Flags::NINF
-            } else {
-                op.flags
-            },
-        );
+        let lost_flags = Flags::NINF.when(may_overflow(function));
+        add_flags(self.f, call, op.flags - lost_flags);
         Some(self.build().cast(Opcode::FpExt, call.into(), op.ty))
     }
 
@@ -275,10 +276,14 @@ impl Combiner<'_, '_> {
     /// ```
     fn in_narrower_format(&mut self, function: MathFunction, args: &[Value]) -> Rewrite {
         let op = self.f.op(self.at);
-        let narrow = self.narrower(args)?;
+        let narrow = self.narrowed_arguments(args)?;
         let may_approximate =
             op.flags.contains(Flags::FAST) && self.is_truncated_to(self.ty(narrow[0]));
         if !is_exact(function) && !may_approximate {
+            return None;
+        }
+        // `copysign` may make a NaN negative, and a conversion after it may lose that sign.
+        if function == MathFunction::CopySign && self.may_show_sign_of_nan(narrow[0]) {
             return None;
         }
         let result =
@@ -286,28 +291,40 @@ impl Combiner<'_, '_> {
         Some(self.build().cast(Opcode::FpExt, result, op.ty))
     }
 
+    /// Whether the visited call may give a NaN whose sign matters, given the value that its
+    /// magnitude comes from. A comparison ignores that sign, and a conversion may change it.
+    fn may_show_sign_of_nan(&self, magnitude: Value) -> bool {
+        let ignores_sign = |user| matches!(self.f.opcode(user), Opcode::FCmp | Opcode::FpTrunc);
+        if self.f.only_user(self.at).is_some_and(ignores_sign) {
+            return false;
+        }
+        let classes = self.facts.float_classes(self.f, magnitude);
+        classes.intersects(FpClass::NAN) && !self.f.op(self.at).flags.contains(Flags::NNAN)
+    }
+
     /// ```text
     /// llvm.exp2((float)n)         llvm.ldexp(1, n)
     /// ```
     ///
     /// Where the conversion rounds, the power is out of range either way.
-    fn power_of_two(&mut self, exponent: Value) -> Rewrite {
-        let signed = self.source(exponent, Opcode::SiToFp);
-        let whole = signed.or_else(|| self.source(exponent, Opcode::UiToFp))?;
-        let (op, int) = (self.f.op(self.at), self.library().int());
-        let bits_with_sign = if signed.is_some() {
-            self.width(whole)
-        } else {
-            self.width(whole) + 1
+    fn exp2_of_integer(&mut self, exponent: Value) -> Rewrite {
+        let View::Cast { opcode, value } = self.f.def(exponent) else {
+            return None;
         };
+        let bits_with_sign = match opcode {
+            Opcode::SiToFp => self.width(value),
+            Opcode::UiToFp => self.width(value) + 1,
+            _ => return None,
+        };
+        let op = self.f.op(self.at);
+        let int = self.library().int();
         if bits_with_sign > int.int_width()? || !self.library().may_use(Intrinsic::Ldexp, op.ty) {
             return None;
         }
-        let (one, ints) = (
-            self.float_constant(1.0)?,
-            self.module.with_element(op.ty, int),
-        );
-        let whole = self.build().resize(whole, ints, signed.is_some());
-        self.float_intrinsic(Intrinsic::Ldexp, op.flags, &[one, whole])
+        let one = self.float_constant(1.0)?;
+        let exponent_type = self.module.with_element(op.ty, int);
+        let is_signed = opcode == Opcode::SiToFp;
+        let exponent = self.build().resize(value, exponent_type, is_signed);
+        self.float_intrinsic(Intrinsic::Ldexp, op.flags, &[one, exponent])
     }
 }

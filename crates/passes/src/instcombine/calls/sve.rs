@@ -6,21 +6,24 @@ use crate::instcombine::{Combiner, Rewrite};
 
 /// The pattern that stands for all lanes.
 const ALL_LANES: u64 = 31;
+/// The pattern that stands for 16 lanes. Patterns 1 to 8 stand for that many.
+const SIXTEEN_LANES: u64 = 9;
 /// Every vector has at least so many bytes.
 const MIN_VECTOR_BYTES: u64 = 16;
 
 /// SVE operations whose inactive lanes are those of their first data operand.
-const MERGING: &str = "abs add addp and asr bic cls clz cnot cnt eor fabd fabs fadd faddp famax famin fdiv fdivr \
-    flogb fmad fmax fmaxnm fmaxnmp fmaxp fmin fminnm fminnmp fminp fmla fmls fmsb fmul fmulx fneg fnmad fnmla \
-    fnmls fnmsb frecpx frinta frinti frintm frintn frintp frintx frintz fsqrt fsub fsubr lsl lsr mad mla mls msb \
-    mul neg not orr rbit revb revd revh revw sabd sdiv sdivr shadd shsub shsubr smax smaxp smin sminp smulh \
-    sqabs sqadd sqneg sqrshl sqshl sqsub sqsubr srhadd srshl sub subr suqadd sxtb sxth sxtw uabd udiv udivr \
-    uhadd uhsub uhsubr umax umaxp umin uminp umulh uqadd uqrshl uqshl uqsub uqsubr urecpe urhadd urshl ursqrte \
-    usqadd uxtb uxth uxtw";
+const MERGING: &str = "abs add addp and asr bic cls clz cnot cnt eor fabd fabs fadd faddp famax \
+    famin fdiv fdivr flogb fmad fmax fmaxnm fmaxnmp fmaxp fmin fminnm fminnmp fminp fmla fmls \
+    fmsb fmul fmulx fneg fnmad fnmla fnmls fnmsb frecpx frinta frinti frintm frintn frintp \
+    frintx frintz fsqrt fsub fsubr lsl lsr mad mla mls msb mul neg not orr rbit revb revd revh \
+    revw sabd sdiv sdivr shadd shsub shsubr smax smaxp smin sminp smulh sqabs sqadd sqneg \
+    sqrshl sqshl sqsub sqsubr srhadd srshl sub subr suqadd sxtb sxth sxtw uabd udiv udivr \
+    uhadd uhsub uhsubr umax umaxp umin uminp umulh uqadd uqrshl uqshl uqsub uqsubr urecpe urhadd \
+    urshl ursqrte usqadd uxtb uxth uxtw";
 
-/// SVE operations that give zero and do nothing without an active lane, and the starts of the names
-/// of more.
+/// SVE operations that give zero and do nothing if no lane is active.
 const ZEROING: &str = "addqv cntp compact eorqv eorv orqv orv pnext saddv uaddv umaxqv umaxv";
+/// The same holds for all operations whose names start so.
 const ZEROING_FAMILIES: &str =
     "cmp facg fcmp ld1 ld2 ld3 ld4 ldff1 ldnf1 ldnt1 prf st1 st2 st3 st4 stnt1";
 
@@ -68,20 +71,21 @@ impl SveName<'_> {
 }
 
 impl Combiner<'_, '_> {
-    pub(super) fn sve(&mut self, name: &str, first: Value) -> Rewrite {
+    /// `name` is what follows `llvm.aarch64.sve.`, and `first` is the first argument.
+    pub(super) fn sve_call(&mut self, name: &str, first: Value) -> Rewrite {
         let (operation, rest) = name.split_once('.').unwrap_or((name, ""));
         if operation == "ptrue" && self.is_predicate(self.at.into()) {
             return (self.module.as_u64(first) == Some(ALL_LANES)).then(|| self.boolean(true));
         }
         match name {
-            "cntb" => self.lane_count(1, first),
-            "cnth" => self.lane_count(2, first),
-            "cntw" => self.lane_count(4, first),
-            "cntd" => self.lane_count(8, first),
+            "cntb" => self.sve_lane_count(1, first),
+            "cnth" => self.sve_lane_count(2, first),
+            "cntw" => self.sve_lane_count(4, first),
+            "cntd" => self.sve_lane_count(8, first),
             _ if name.starts_with("convert.from.svbool.") => {
-                self.undone_by(first, "aarch64.sve.convert.to.svbool.")
+                self.inverted_argument(first, "aarch64.sve.convert.to.svbool.")
             }
-            _ => self.predicated(SveName { operation, rest }),
+            _ => self.sve_predicated(SveName { operation, rest }),
         }
     }
 
@@ -91,10 +95,14 @@ impl Combiner<'_, '_> {
 
     /// A pattern that asks for a fixed number of lanes gets them, if the shortest vector has that
     /// many.
-    fn lane_count(&self, lane_bytes: u64, pattern: Value) -> Rewrite {
+    ///
+    /// ```text
+    /// sve.cntw(VL4)           4
+    /// ```
+    fn sve_lane_count(&self, lane_bytes: u64, pattern: Value) -> Rewrite {
         let lanes = match self.module.as_u64(pattern)? {
             lanes @ 1..=8 => lanes,
-            9 => 16,
+            SIXTEEN_LANES => 16,
             _ => return None,
         };
         let is_granted =
@@ -102,10 +110,11 @@ impl Combiner<'_, '_> {
         is_granted.then(|| self.module.int(Type::I64, lanes as i64))
     }
 
-    fn predicated(&mut self, name: SveName) -> Rewrite {
+    fn sve_predicated(&mut self, name: SveName) -> Rewrite {
         let args = self.f.args(self.at);
         let position = args.iter().position(|&arg| self.is_predicate(arg))?;
         if self.module.is_zero(args[position]) {
+            // Unary operations take the inactive lanes before the predicate.
             let first_data = if position == 0 {
                 args.get(1)
             } else {
@@ -115,7 +124,7 @@ impl Combiner<'_, '_> {
         }
         match *args {
             [predicate, lhs, rhs] if position == 0 && name.is_plain_form() => {
-                self.as_instruction(name, predicate, lhs, rhs)
+                self.sve_as_instruction(name, predicate, lhs, rhs)
             }
             _ => None,
         }
@@ -134,15 +143,16 @@ impl Combiner<'_, '_> {
                 Some(self.module.zero(ty))
             };
         }
-        first_data
-            .filter(|&data| self.ty(data) == ty && name.is_in(MERGING) && name.is_plain_form())
+        let data = first_data?;
+        let is_merging = name.is_in(MERGING) && name.is_plain_form();
+        (is_merging && self.ty(data) == ty).then_some(data)
     }
 
     /// ```text
     /// sve.add(all, a, b)      a + b
     /// sve.mul(some, a, 1)     a
     /// ```
-    fn as_instruction(
+    fn sve_as_instruction(
         &mut self,
         name: SveName,
         predicate: Value,
@@ -165,7 +175,8 @@ impl Combiner<'_, '_> {
         if self.module.unsplat(predicate) == Value::TRUE {
             return Some(self.emit(plain, &[lhs, rhs]));
         }
-        self.simplify(plain, &[lhs, rhs])
-            .filter(|&result| result == lhs || name.leaves_inactive_lanes_undefined())
+        // The inactive lanes are those of `lhs`, unless they are undefined.
+        let result = self.simplify(plain, &[lhs, rhs])?;
+        (result == lhs || name.leaves_inactive_lanes_undefined()).then_some(result)
     }
 }

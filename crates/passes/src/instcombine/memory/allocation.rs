@@ -1,251 +1,254 @@
 //! Removes an alloca or a heap allocation that is never read, or never written, with all that uses
 //! it.
+//!
+//! ```text
+//! %p = call ptr @malloc(i64 4)
+//! %failed = icmp eq ptr %p, null              %failed = false
+//! store i32 1, ptr %p
+//! call void @free(ptr %p)
+//! ```
 
-use planish_analysis::{Contents, allocation, freed_pointer, is_valid_request, library_function};
+use std::ops::ControlFlow;
+
+use planish_analysis::{
+    Contents, PointerUse, Role, Transfer, allocation, allocator_family, argument_access,
+    argument_captures, freed_pointer, is_anchored, is_valid_request, walk_pointer_uses,
+};
 use planish_builder::Build;
 use planish_ir::{
-    Attr, CallSite, Captures, Code, InstId, IntPredicate, Intrinsic, MemoryRegion, ModRef, Opcode,
-    TailKind, Type, Use, Value, View,
+    Captures, Code, Editor, InstId, IntPredicate, Intrinsic, MemoryRegion, ModRef, Opcode, Type,
+    Value, View,
 };
 use planish_target::Library;
+use planish_transform::erase_keeping_edges;
 use smallvec::SmallVec;
 
 use crate::instcombine::{Combiner, Rewrite};
 
-/// What one use does with a pointer into the allocation.
+/// What a user that could be removed does with the contents of the allocation.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
-    /// It gives another such pointer.
-    Derives,
+enum Touch {
+    /// It derives another pointer, marks or frees the object, or compares its address with null.
+    Nothing,
     Reads,
     Writes,
-    /// It marks or frees the object, or compares its address with null.
-    Refers,
 }
 
-impl Combiner<'_, '_> {
-    pub(in crate::instcombine) fn alloca(&mut self, alloca: InstId) -> Rewrite {
-        self.worklist.allocations.push(alloca);
-        let (op, count) = (self.f.op(alloca), self.f.operand(alloca, 0));
-        let length = self
-            .module
-            .as_u64(count)
-            .filter(|&length| length != 1 && !op.is_inalloca())?;
-        let array = (!self.module.is_scalable(op.source_type()) && !op.source_type().is_target())
-            .then(|| self.module.array_type(op.source_type(), length))?;
-        self.recompute(op.with_source_type(array), &[self.module.int(Type::I32, 1)])
-    }
+#[derive(Clone, Copy)]
+struct User {
+    inst: InstId,
+    touch: Touch,
+}
 
-    pub(in crate::instcombine) fn remove_allocation(&mut self, object: InstId) -> Rewrite {
-        self.at = object;
-        self.remove_unobserved(object).or_else(|| {
-            (self.f.opcode(object) == Opcode::Alloca).then(|| self.replace_constant_copy(object))?
-        })
-    }
+/// An allocation that may turn out to be removable.
+#[derive(Clone, Copy)]
+struct Object {
+    inst: InstId,
+    initial_contents: Contents,
+}
 
-    fn remove_unobserved(&mut self, object: InstId) -> Rewrite {
-        let op = self.f.op(object);
-        let is_alloca = op.opcode == Opcode::Alloca;
-        if is_alloca && op.is_inalloca() || !is_alloca && op.tail() == TailKind::MustTail {
-            return None;
-        }
-        let contents = allocation(self.f, object)?.contents;
-        let (mut pointers, mut users) = (
-            SmallVec::<[InstId; 8]>::from_slice(&[object]),
-            SmallVec::<[(InstId, Role); 16]>::new(),
-        );
-        let (mut is_read, mut is_written) = (false, contents == Contents::Unknown);
-        while let Some(pointer) = pointers.pop() {
-            for one in self.f.uses(pointer) {
-                let role = match self.role(one, object)? {
-                    Role::Writes
-                        if contents == Contents::Uninitialized && self.writes_undef(one.user) =>
-                    {
-                        Role::Refers
-                    }
-                    role => role,
-                };
-                (is_read, is_written) = (
-                    is_read || role == Role::Reads,
-                    is_written || role == Role::Writes,
-                );
-                (self.worklist.spend(1) && !(is_read && is_written)).then_some(())?;
-                pointers.extend((role == Role::Derives).then_some(one.user));
-                users.push((one.user, role));
+impl Object {
+    /// `None` if the use keeps the object alive.
+    fn touch_of(self, f: &Editor, one: PointerUse) -> Option<Touch> {
+        let user = one.site.user;
+        match one.role {
+            // A phi or a select may also point to another object.
+            Role::Derived if matches!(f.opcode(user), Opcode::Phi | Opcode::Select) => None,
+            Role::Derived | Role::LifetimeMarker => Some(Touch::Nothing),
+            Role::Loaded => {
+                let op = f.op(user);
+                (op.is_unordered() && !op.ty.is_target()).then_some(Touch::Reads)
             }
-        }
-        let is_copied = users
-            .iter()
-            .any(|&(user, role)| role == Role::Reads && self.f.opcode(user) != Opcode::Load);
-        if is_copied && contents == Contents::Zeroed {
-            return None;
-        }
-        for (user, role) in users.into_iter().rev().chain([(object, Role::Refers)]) {
-            let ty = self.f.op(user).ty;
-            match self.f.view(user) {
-                _ if !self.f.is_placed(user) => continue,
-                View::ICmp { predicate, .. } => self
-                    .f
-                    .replace_uses(user, Value::bool(predicate == IntPredicate::Ne)),
-                View::Load { .. } if contents == Contents::Zeroed => {
-                    self.f.replace_uses(user, self.module.zero(ty))
-                }
-                View::Load { .. } => self.f.replace_uses(user, Value::undef(ty)),
-                // The destination may hold poison, which undefined bytes would have covered.
-                View::Call {
-                    args: &[destination, _, length, _],
-                    ..
-                } if role == Role::Reads => {
-                    let fill =
-                        Library::of(&*self.f).fill_for_undefined_bytes(self.f.intrinsic(user));
-                    let types = [self.ty(destination), self.ty(length)];
-                    self.f.before(user).intrinsic(
-                        fill,
-                        &types,
-                        &[destination, Value::undef(Type::I8), length, Value::FALSE],
-                    );
-                }
-                _ => {}
-            }
-            self.erase_call_or_inst(user);
-        }
-        Some(object.into())
-    }
-
-    fn writes_undef(&self, writer: InstId) -> bool {
-        match self.f.view(writer) {
-            View::Store { value, .. } => value.is_undef(),
-            View::Call { args, .. } => {
-                self.f.intrinsic(writer).is_some_and(Intrinsic::is_fill) && args[1].is_undef()
-            }
-            _ => false,
-        }
-    }
-
-    fn role(&self, Use { user, index }: Use, object: InstId) -> Option<Role> {
-        let op = self.f.op(user);
-        match self.f.view(user) {
-            View::Gep { .. }
-            | View::Cast {
-                opcode: Opcode::Bitcast | Opcode::AddrSpaceCast,
-                ..
-            } => op.ty.is_pointer().then_some(Role::Derives),
-            View::Load { .. } => (op.is_unordered() && !op.ty.is_target()).then_some(Role::Reads),
-            View::Store { .. } => (index == 1 && !op.access().volatile).then_some(Role::Writes),
-            View::ICmp {
-                predicate,
-                lhs,
-                rhs,
-            } => {
-                let is_null_test =
-                    predicate.is_equality() && lhs == object.into() && self.module.is_zero(rhs);
-                let is_granted =
-                    self.f.opcode(object) == Opcode::Alloca || is_valid_request(self.f, object);
-                (is_null_test && is_granted && !self.f.null_is_valid(self.ty(lhs).address_space()?))
-                    .then_some(Role::Refers)
-            }
-            View::Call { args, .. }
-                if (1..=args.len()).contains(&index) && op.opcode != Opcode::CallBr =>
-            {
-                match self.f.intrinsic(user) {
-                    Some(
-                        Intrinsic::LifetimeStart
-                        | Intrinsic::LifetimeEnd
-                        | Intrinsic::InvariantStart
-                        | Intrinsic::InvariantEnd,
-                    ) => Some(Role::Refers),
-                    Some(Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup) => {
-                        Some(Role::Derives)
-                    }
-                    Some(intrinsic) if intrinsic.is_copy() || intrinsic.is_fill() => {
-                        (args[3] == Value::FALSE).then_some(if index == 1 {
-                            Role::Writes
-                        } else {
-                            Role::Reads
-                        })
-                    }
-                    Some(_) => None,
-                    None if self.f.opcode(object) != Opcode::Alloca
-                        && freed_pointer(self.f, user) == Some(args[index - 1]) =>
-                    {
-                        (self.family(user) == self.family(object)
-                            && op.tail() != TailKind::MustTail
-                            && self.f.use_count(user) == 0)
-                            .then_some(Role::Refers)
-                    }
-                    None => self
-                        .only_writes_argument(user, index - 1)
-                        .then_some(Role::Writes),
-                }
-            }
+            Role::StoredTo => Some(self.touch_of_write(f.operand(user, 0))),
+            Role::Compared => self.is_decided_null_test(f, user).then_some(Touch::Nothing),
+            Role::Argument(index) => self.touch_of_call(f, user, index),
             _ => None,
         }
     }
 
-    /// What tells apart the allocators whose memory is freed in different ways.
-    fn family(&self, call: InstId) -> Option<&[u8]> {
-        let mut sets = self
-            .f
-            .call_attributes(call)
-            .into_iter()
-            .map(|attributes| self.module.attrs(attributes.function));
-        sets.find_map(|attrs| attrs.string(self.module, "alloc-family"))
-            .or_else(|| {
-                Some(match library_function(self.f, call)?.name().get(..4)? {
-                    "_Znw" | "_Zdl" => b"_Znwm",
-                    "_Zna" | "_Zda" => b"_Znam",
-                    _ => b"malloc".as_slice(),
-                })
-            })
-    }
-
-    /// Whether the call has no effect but on what this argument points to.
-    fn only_writes_argument(&self, call: InstId, index: usize) -> bool {
-        let args = self.f.args(call);
-        let leaves_alone = |other: usize| {
-            !self.module.scalar_type(self.ty(args[other])).is_pointer()
-                || args[other] == args[index]
-                || self
-                    .f
-                    .arg_attrs(call, other)
-                    .iter()
-                    .any(|attrs| attrs.has_any(&[Attr::ReadOnly, Attr::ReadNone]))
-        };
-        self.f.use_count(call) == 0
-            && !self.f.op(call).has_bundles()
-            && self.f.effects(call).falls_through()
-            && !self
-                .f
-                .call_memory(call)
-                .with(MemoryRegion::Argument, ModRef::None)
-                .overall()
-                .writes()
-            && self
-                .f
-                .arg_attrs(call, index)
-                .iter()
-                .any(|attrs| attrs.captures() == Captures::NONE)
-            && (0..args.len()).all(leaves_alone)
-    }
-
-    /// An invoke keeps its edges, and calls nothing.
-    pub(in crate::instcombine) fn erase_call_or_inst(&mut self, inst: InstId) {
-        if self.f.opcode(inst) != Opcode::Invoke {
-            return self.f.erase(inst);
+    /// Writing `undef` to memory that holds nothing else changes nothing.
+    fn touch_of_write(self, value: Value) -> Touch {
+        if value.is_undef() && self.initial_contents == Contents::Uninitialized {
+            Touch::Nothing
+        } else {
+            Touch::Writes
         }
-        let callee = Intrinsic::DoNothing.spec().declare(self.module, &[]);
-        let op = self.module.call_op(
-            Opcode::Invoke,
-            &CallSite::new(self.module.global(callee).value_type, Default::default()),
-        );
-        let (block, notes) = (self.f.block_of(inst), self.f.place_of(inst));
-        let operands: SmallVec<[Value; 3]> = [callee.into()]
-            .into_iter()
-            .chain(self.f.successors(block).map(Value::from))
-            .collect();
-        self.f.keeping_edges(|f| {
-            f.insert(planish_ir::Position::End(block), op, &operands, notes);
-            f.erase(inst);
+    }
+
+    fn touch_of_call(self, f: &Editor, call: InstId, index: usize) -> Option<Touch> {
+        use Intrinsic::{InvariantEnd, InvariantStart, LaunderInvariantGroup, StripInvariantGroup};
+        if let Some(transfer) = Transfer::of(f, call) {
+            return Some(match transfer.byte() {
+                Some(byte) => self.touch_of_write(byte),
+                None if index == 0 => Touch::Writes,
+                None => Touch::Reads,
+            });
+        }
+        if let Some(intrinsic) = f.intrinsic(call) {
+            let is_marker = matches!(
+                intrinsic,
+                InvariantStart | InvariantEnd | LaunderInvariantGroup | StripInvariantGroup
+            );
+            return is_marker.then_some(Touch::Nothing);
+        }
+        let is_fixed = match f.opcode(call) {
+            Opcode::Call => is_anchored(f, call),
+            opcode => opcode != Opcode::Invoke,
+        };
+        if is_fixed || f.use_count(call) != 0 {
+            return None;
+        }
+        let is_on_heap = f.opcode(self.inst) != Opcode::Alloca;
+        if is_on_heap && freed_pointer(f, call) == Some(f.args(call)[index]) {
+            let is_own_allocator = allocator_family(f, call) == allocator_family(f, self.inst);
+            return is_own_allocator.then_some(Touch::Nothing);
+        }
+        only_writes_through(f, call, index).then_some(Touch::Writes)
+    }
+
+    /// Whether a comparison tests the object's address for null, and it may be taken not to be.
+    fn is_decided_null_test(self, f: &Editor, comparison: InstId) -> bool {
+        let View::ICmp {
+            predicate,
+            lhs,
+            rhs,
+        } = f.view(comparison)
+        else {
+            return false;
+        };
+        if !predicate.is_equality() || lhs != self.inst.into() || !f.module.is_zero(rhs) {
+            return false;
+        }
+        let space = f.ty(lhs).address_space();
+        let can_succeed = f.opcode(self.inst) == Opcode::Alloca || is_valid_request(f, self.inst);
+        can_succeed && space.is_some_and(|space| !f.null_is_valid(space))
+    }
+}
+
+/// Whether a call has no effect but on what its argument number `index` points to.
+fn only_writes_through(f: &Editor, call: InstId, index: usize) -> bool {
+    let summary = f.call_summary(call);
+    let elsewhere = summary.memory.with(MemoryRegion::Argument, ModRef::None);
+    if !summary.effects.falls_through() || elsewhere.overall().writes() {
+        return false;
+    }
+    if f.op(call).has_bundles() || argument_captures(f, call, index) != Captures::NONE {
+        return false;
+    }
+    let args = f.args(call);
+    let may_write_other_memory = |other: usize| {
+        f.module.scalar_type(f.ty(args[other])).is_pointer()
+            && args[other] != args[index]
+            && argument_access(f, call, other).writes()
+    };
+    !(0..args.len()).any(may_write_other_memory)
+}
+
+impl Combiner<'_, '_> {
+    /// Notes the alloca for [`Combiner::remove_allocation`], and moves a constant count into its
+    /// type.
+    ///
+    /// ```text
+    /// alloca i32, i64 4                           alloca [4 x i32]
+    /// ```
+    pub(in crate::instcombine) fn alloca(&mut self, alloca: InstId) -> Rewrite {
+        self.worklist.allocations.push(alloca);
+        let op = self.f.op(alloca);
+        let count = self.module.as_u64(self.f.operand(alloca, 0))?;
+        if count == 1 || op.is_inalloca() {
+            return None;
+        }
+        let element = op.source_type();
+        if self.module.is_scalable(element) || element.is_target() {
+            return None;
+        }
+        let array = self.module.array_type(element, count);
+        self.recompute(op.with_source_type(array), &[self.module.int(Type::I32, 1)])
+    }
+
+    pub(in crate::instcombine) fn remove_allocation(&mut self, allocation: InstId) -> Rewrite {
+        self.at = allocation;
+        let removed = self.remove_unobserved(allocation);
+        if removed.is_none() && self.f.opcode(allocation) == Opcode::Alloca {
+            return self.replace_constant_copy(allocation);
+        }
+        removed
+    }
+
+    fn remove_unobserved(&mut self, inst: InstId) -> Rewrite {
+        let must_stay = match self.f.opcode(inst) {
+            Opcode::Alloca => self.f.op(inst).is_inalloca(),
+            Opcode::Call => is_anchored(self.f, inst),
+            _ => false,
+        };
+        if must_stay {
+            return None;
+        }
+        let object = Object {
+            inst,
+            initial_contents: allocation(self.f, inst)?.contents,
+        };
+        for user in self.removable_users(object)?.into_iter().rev() {
+            // One instruction may use the object twice.
+            if self.f.is_placed(user.inst) {
+                self.remove_user(object, user);
+            }
+        }
+        erase_keeping_edges(self.f, inst);
+        Some(inst.into())
+    }
+
+    /// All users of an object and of the pointers derived from it, each after what it uses. `None`
+    /// if any must stay, or if one may read what another wrote.
+    fn removable_users(&mut self, object: Object) -> Option<SmallVec<[User; 16]>> {
+        let f = &*self.f;
+        let mut users = SmallVec::new();
+        let mut is_read = false;
+        let mut is_written = object.initial_contents == Contents::Unknown;
+        // The worklist's fuel pays for the walk.
+        let mut unlimited = usize::MAX;
+        let is_complete = walk_pointer_uses(f, f.uses(object.inst), &mut unlimited, |one| {
+            let inst = one.site.user;
+            let Some(touch) = object.touch_of(f, one) else {
+                return ControlFlow::Break(());
+            };
+            is_read |= touch == Touch::Reads;
+            is_written |= touch == Touch::Writes;
+            let copies_zeros = touch == Touch::Reads
+                && object.initial_contents == Contents::Zeroed
+                && f.opcode(inst) != Opcode::Load;
+            if (is_read && is_written) || copies_zeros || !self.worklist.spend(1) {
+                return ControlFlow::Break(());
+            }
+            users.push(User { inst, touch });
+            ControlFlow::Continue(())
         });
+        is_complete.then_some(users)
+    }
+
+    fn remove_user(&mut self, object: Object, User { inst, touch }: User) {
+        let ty = self.f.op(inst).ty;
+        match self.f.view(inst) {
+            View::ICmp { predicate, .. } => {
+                self.f
+                    .replace_uses(inst, Value::bool(predicate == IntPredicate::Ne));
+            }
+            View::Load { .. } if object.initial_contents == Contents::Zeroed => {
+                self.f.replace_uses(inst, self.module.zero(ty));
+            }
+            View::Load { .. } => self.f.replace_uses(inst, Value::undef(ty)),
+            // The destination of a copy may hold poison, which the undefined bytes would cover.
+            View::Call {
+                args: &[destination, _, length, _],
+                ..
+            } if touch == Touch::Reads => {
+                let fill = Library::of(&*self.f).fill_for_undefined_bytes(self.f.intrinsic(inst));
+                let overloads = [self.ty(destination), self.ty(length)];
+                let args = [destination, Value::undef(Type::I8), length, Value::FALSE];
+                self.f.before(inst).intrinsic(fill, &overloads, &args);
+            }
+            _ => {}
+        }
+        erase_keeping_edges(self.f, inst);
     }
 }

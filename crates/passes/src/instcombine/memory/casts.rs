@@ -1,32 +1,25 @@
-//! Casts of pointers, and bitcasts.
+//! Bitcasts, casts of pointers, and conversions of integers to floats.
 //!
 //! `inttoptr (ptrtoint p)` stays: it may point into another object than `p` does.
 
-use planish_ir::{Code, Flags, InstId, Op, Opcode, Type, Value, View};
+use planish_ir::{Code, Flags, InstId, Int, Op, Opcode, Type, Value, View};
 
 use crate::instcombine::integer::Sum;
 use crate::instcombine::{Combiner, Rewrite};
 
+/// The most instructions that may compute the address of a GEP as a number.
+const MAX_ADDRESS_COST: u32 = 3;
+
 impl Combiner<'_, '_> {
+    /// Any cast but `trunc`, `zext` and `sext`.
     pub(in crate::instcombine) fn other_cast(&mut self, cast: InstId) -> Rewrite {
-        let (op, source) = (self.f.op(cast), self.f.operand(cast, 0));
+        let op = self.f.op(cast);
+        let source = self.f.operand(cast, 0);
         match op.opcode {
-            Opcode::Bitcast => self.bitcast(op, source),
-            Opcode::PtrToInt => self.address_of(op.ty, source),
-            Opcode::IntToPtr => {
-                let narrow = self.source(source, Opcode::ZExt).filter(|_| {
-                    self.width(source) as u64 > self.module.bit_size(self.module.scalar_type(op.ty))
-                })?;
-                self.change_operand(0, narrow)
-            }
-            Opcode::AddrSpaceCast => {
-                let origin = self.source(source, Opcode::AddrSpaceCast)?;
-                if self.ty(origin) == op.ty {
-                    Some(origin)
-                } else {
-                    self.change_operand(0, origin)
-                }
-            }
+            Opcode::Bitcast => self.bitcast(source, op.ty),
+            Opcode::PtrToInt => self.pointer_to_int(source, op.ty),
+            Opcode::IntToPtr => self.int_to_pointer(source, op.ty),
+            Opcode::AddrSpaceCast => self.address_space_cast(source, op.ty),
             Opcode::SiToFp | Opcode::UiToFp
                 if op.flags.is_empty() && self.is_non_negative(source) =>
             {
@@ -36,85 +29,136 @@ impl Combiner<'_, '_> {
         }
     }
 
-    fn bitcast(&mut self, op: Op, source: Value) -> Rewrite {
-        if self.ty(source) == op.ty {
-            return Some(source);
-        } else if op.ty == Type::X86_AMX || self.ty(source) == Type::X86_AMX {
+    /// ```text
+    /// %wide = zext i32 %x to i128
+    /// inttoptr i128 %wide to ptr                  inttoptr i32 %x to ptr
+    /// ```
+    fn int_to_pointer(&mut self, number: Value, ty: Type) -> Rewrite {
+        let narrow = self.source(number, Opcode::ZExt)?;
+        let pointer_bits = self.module.bit_size(self.module.scalar_type(ty));
+        if u64::from(self.width(number)) <= pointer_bits {
             return None;
         }
-        let uncast = |value: Value| {
-            self.source(value, Opcode::Bitcast)
-                .filter(|&origin| self.ty(origin) == op.ty)
-        };
-        if let Some(origin) = self
-            .source(source, Opcode::Bitcast)
-            .filter(|&origin| self.ty(origin) != Type::X86_AMX)
-        {
-            return Some(self.build().cast(Opcode::Bitcast, origin, op.ty));
+        self.change_operand(0, narrow)
+    }
+
+    /// ```text
+    /// %flat = addrspacecast ptr addrspace(1) %p to ptr
+    /// addrspacecast ptr %flat to ptr addrspace(1)         %p
+    /// ```
+    fn address_space_cast(&mut self, pointer: Value, ty: Type) -> Rewrite {
+        let origin = self.source(pointer, Opcode::AddrSpaceCast)?;
+        if self.ty(origin) == ty {
+            return Some(origin);
         }
-        let inst = self.single(source)?;
-        let lanes = |ty: Type| self.module.as_vector(ty).map_or(1, |vector| vector.lanes);
-        let recast =
-            |this: &mut Self, value: Value| this.build().cast(Opcode::Bitcast, value, op.ty);
-        match self.f.view(inst) {
-            View::Binary { opcode, lhs, rhs }
-                if opcode.is_bitwise()
-                    && self.width(self.at.into()) != 0
-                    && op.ty.is_vector()
-                    && self.ty(source).is_vector() =>
-            {
-                [lhs, rhs]
-                    .iter()
-                    .any(|&side| uncast(side).is_some() && self.f.has_one_use(side))
-                    .then_some(())?;
-                let (lhs, rhs) = (recast(self, lhs), recast(self, rhs));
-                Some(self.binary(opcode, lhs, rhs))
-            }
-            View::Select {
-                condition,
-                if_true,
-                if_false,
-            } => {
-                let fits = op.ty.is_vector() == self.ty(source).is_vector()
-                    && (!self.ty(condition).is_vector() || lanes(op.ty) == lanes(self.ty(source)));
-                (fits
-                    && [if_true, if_false]
-                        .iter()
-                        .any(|&arm| uncast(arm).is_some() && self.f.has_one_use(arm)))
-                .then_some(())?;
-                let (if_true, if_false) = (recast(self, if_true), recast(self, if_false));
-                Some(self.select_like(inst, if_true, if_false))
-            }
-            _ => self.bitcast_of_lanes(op.ty, inst),
-        }
+        self.change_operand(0, origin)
     }
 
     /// `ptrtoint` of a pointer that was made from a number.
-    fn address_of(&mut self, ty: Type, pointer: Value) -> Rewrite {
+    ///
+    /// ```text
+    /// %p = inttoptr i64 %x to ptr
+    /// %q = getelementptr i8, ptr %p, i64 %y
+    /// ptrtoint ptr %q to i64                      add i64 %x, %y
+    /// ```
+    fn pointer_to_int(&mut self, pointer: Value, ty: Type) -> Rewrite {
         let pointer_type = self.module.scalar_type(self.ty(pointer));
         let width = self.module.index_width(pointer_type);
-        if !self.module.is_just_address(pointer_type) || width > 128 {
+        if !self.module.is_just_address(pointer_type) || width > Int::MAX_WIDTH {
             return None;
         }
-        let whole = self.module.with_element(ty, Type::int(width));
-        let number = match self.source(pointer, Opcode::IntToPtr) {
-            Some(number) => self.build().resize(number, whole, false),
-            None => {
-                let gep = self
-                    .single(pointer)
-                    .filter(|&gep| self.f.opcode(gep) == Opcode::Gep)?;
-                let (mut sum, base) = (Sum::new(width), self.f.operand(gep, 0));
-                if !self.module.is_zero(base) {
-                    let start = self
-                        .source(base, Opcode::IntToPtr)
-                        .filter(|&start| self.ty(start) == whole)?;
-                    sum.add_term(start, planish_ir::Int::one(width));
-                }
-                self.add_offset(&mut sum, gep, 1)
-                    .filter(|()| sum.cost() <= 3)?;
-                self.build_sum(sum, whole)
-            }
+        let address_type = self.module.with_element(ty, Type::int(width));
+        let address = match self.source(pointer, Opcode::IntToPtr) {
+            Some(number) => self.build().resize(number, address_type, false),
+            None => self.gep_as_number(pointer, address_type, width)?,
         };
-        Some(self.build().resize(number, ty, false))
+        Some(self.build().resize(address, ty, false))
+    }
+
+    /// The address of a GEP on null or on an `inttoptr`, as a sum.
+    fn gep_as_number(&mut self, pointer: Value, ty: Type, width: u32) -> Option<Value> {
+        let base = self.source(pointer, Opcode::Gep)?;
+        let gep = self.single(pointer)?;
+        let mut sum = Sum::new(width);
+        if !self.module.is_zero(base) {
+            let start = self.source(base, Opcode::IntToPtr)?;
+            if self.ty(start) != ty {
+                return None;
+            }
+            sum.add_term(start, Int::one(width));
+        }
+        self.add_offset(&mut sum, gep, 1)?;
+        (sum.cost() <= MAX_ADDRESS_COST).then(|| self.build_sum(sum, ty))
+    }
+
+    fn bitcast(&mut self, source: Value, ty: Type) -> Rewrite {
+        if self.ty(source) == ty {
+            return Some(source);
+        }
+        // The back end looks for the very casts that lead to and from tiles.
+        if ty == Type::X86_AMX || self.ty(source) == Type::X86_AMX {
+            return None;
+        }
+        if let Some(origin) = self.source(source, Opcode::Bitcast)
+            && self.ty(origin) != Type::X86_AMX
+        {
+            return Some(self.build().cast(Opcode::Bitcast, origin, ty));
+        }
+        let inst = self.single(source)?;
+        match self.f.view(inst) {
+            View::Binary { opcode, lhs, rhs }
+                if opcode.is_bitwise() && self.ty(source).is_vector() =>
+            {
+                self.bitcast_of_logic(opcode, [lhs, rhs], ty)
+            }
+            View::Select { .. } => self.bitcast_of_select(inst, ty),
+            _ => self.bitcast_of_lanes(inst, ty),
+        }
+    }
+
+    /// ```text
+    /// %a = bitcast <2 x i64> %x to <4 x i32>      %z = bitcast <4 x i32> %y to <2 x i64>
+    /// %b = and <4 x i32> %a, %y
+    /// bitcast <4 x i32> %b to <2 x i64>           and <2 x i64> %x, %z
+    /// ```
+    fn bitcast_of_logic(&mut self, opcode: Opcode, operands: [Value; 2], ty: Type) -> Rewrite {
+        if !ty.is_vector() || !self.module.scalar_type(ty).is_int() {
+            return None;
+        }
+        let [lhs, rhs] = self.cast_both_back(operands, ty)?;
+        Some(self.binary(opcode, lhs, rhs))
+    }
+
+    /// ```text
+    /// %a = bitcast float %x to i32                %z = bitcast i32 %y to float
+    /// %b = select i1 %c, i32 %a, i32 %y
+    /// bitcast i32 %b to float                     select i1 %c, float %x, float %z
+    /// ```
+    fn bitcast_of_select(&mut self, select: InstId, ty: Type) -> Rewrite {
+        let [condition, if_true, if_false] = self.parts(select.into(), Opcode::Select)?;
+        let lanes = |ty: Type| self.module.as_vector(ty).map(|vector| vector.lanes);
+        let old_type = self.f.op(select).ty;
+        let keeps_shape = if self.ty(condition).is_vector() {
+            lanes(ty) == lanes(old_type)
+        } else {
+            ty.is_vector() == old_type.is_vector()
+        };
+        if !keeps_shape {
+            return None;
+        }
+        let [if_true, if_false] = self.cast_both_back([if_true, if_false], ty)?;
+        Some(self.select_like(select, if_true, if_false))
+    }
+
+    /// Bitcasts two values to `ty`, if that undoes a bitcast which has no other use.
+    fn cast_both_back(&mut self, values: [Value; 2], ty: Type) -> Option<[Value; 2]> {
+        let is_undone = |&value: &Value| {
+            let origin = self.source(value, Opcode::Bitcast);
+            origin.is_some_and(|origin| self.ty(origin) == ty) && self.f.has_one_use(value)
+        };
+        if !values.iter().any(is_undone) {
+            return None;
+        }
+        Some(values.map(|value| self.build().cast(Opcode::Bitcast, value, ty)))
     }
 }

@@ -1,21 +1,24 @@
 //! Rebuilds a tree of insertions, extractions and shuffles from where its lanes come from, if that
-//! is shorter.
+//! takes fewer instructions.
 //!
 //! ```text
 //! %x = extractelement <2 x float> %v, i64 1
 //! %y = extractelement <2 x float> %v, i64 0
 //! %a = insertelement <2 x float> poison, float %x, i64 0
-//! %b = insertelement <2 x float> %a, float %y, i64 1          %b = shufflevector %v, poison, <1, 0>
+//! %b = insertelement <2 x float> %a, float %y, i64 1      %b = shufflevector %v, poison, <1, 0>
 //! ```
+//!
+//! The new code is at most one shuffle, followed by insertions.
 
 use planish_ir::{InstId, Opcode, Type, Value, limits};
 use smallvec::SmallVec;
 
-use super::{CHAIN, Mask};
+use super::Mask;
+use super::lanes::{LaneSource, MAX_LANE_STEPS};
 use crate::instcombine::{Combiner, Rewrite};
 
-/// A scalar, or a lane of a vector.
-type Origin = (Value, Option<u64>);
+/// An instruction with more uses is taken to stay.
+const MAX_USES: usize = 8;
 
 /// How far lanes are followed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,182 +31,239 @@ enum Reach {
     Everything,
 }
 
-/// The instructions that make a vector from its origins.
+/// An operand of the new shuffle.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ShuffleInput {
+    Vector(Value),
+    /// The vector of [`Plan::constants`].
+    Constants,
+    /// A scalar that is inserted into lane 0 of poison, to be spread by the shuffle.
+    Broadcast(Value),
+}
+
+/// A scalar that is inserted after the shuffle.
+struct Insertion {
+    scalar: Value,
+    lane: u32,
+}
+
+/// The instructions that make a vector from the origins of its lanes.
 struct Plan {
-    /// Up to two vectors that are shuffled together. One of them may be the constants.
-    sources: SmallVec<[Value; 2]>,
+    /// At most two.
+    inputs: SmallVec<[ShuffleInput; 2]>,
+    input_type: Type,
+    /// One for each lane of an input. Poison marks a free lane.
+    constants: SmallVec<[Value; 16]>,
     mask: Mask,
-    /// Scalars that are inserted after the shuffle.
-    inserted: SmallVec<[(Value, u32); 8]>,
-    /// A scalar that is inserted once and then spread by the shuffle.
-    spread: Option<Value>,
+    insertions: SmallVec<[Insertion; 8]>,
+}
+
+impl Plan {
+    /// The number that a mask gives to a lane of an input, which is added if there is room.
+    fn mask_lane(&mut self, input: ShuffleInput, lane: u32) -> Option<u32> {
+        if !self.inputs.contains(&input) {
+            if self.inputs.len() == 2 {
+                return None;
+            }
+            self.inputs.push(input);
+        }
+        let side = self.inputs.iter().position(|&known| known == input)?;
+        Some((side * self.constants.len()) as u32 + lane)
+    }
+
+    /// Finds a lane for a constant: the one that it will have in the result, if that is free.
+    fn place_constant(&mut self, constant: Value, preferred: usize) -> Option<u32> {
+        let is_usable = |lane: &Value| lane.is_poison() || *lane == constant;
+        let lane = if self.constants.get(preferred).is_some_and(is_usable) {
+            preferred
+        } else {
+            self.constants.iter().position(is_usable)?
+        };
+        self.constants[lane] = constant;
+        Some(lane as u32)
+    }
+}
+
+/// The one variable that at least three lanes hold, if all the others are constants.
+fn broadcast_scalar(origins: &[LaneSource]) -> Option<Value> {
+    let mut variable = None;
+    let mut count = 0;
+    for &origin in origins {
+        let LaneSource::Scalar(scalar) = origin else {
+            return None;
+        };
+        if scalar.is_constant() {
+            continue;
+        }
+        if *variable.get_or_insert(scalar) != scalar {
+            return None;
+        }
+        count += 1;
+    }
+    // A broadcast takes two instructions.
+    if count > 2 { variable } else { None }
 }
 
 impl Combiner<'_, '_> {
-    /// Follows a lane, and notes the instructions on the way that have no other use.
-    fn follow(
+    /// `root` is the visited insertion or shuffle.
+    pub(super) fn regather(&mut self, root: InstId) -> Rewrite {
+        if self.is_inside_insertion_chain(root) {
+            return None;
+        }
+        let ty = self.f.op(root).ty;
+        let count = self.lanes(root.into())?;
+        let mut best = None;
+        let mut best_saving = 0;
+        for reach in [Reach::Vectors, Reach::Extractions, Reach::Everything] {
+            let mut dying = SmallVec::new();
+            let origins: SmallVec<[LaneSource; 16]> = (0..count)
+                .map(|lane| self.trace_lane(root, lane.into(), reach, &mut dying))
+                .collect();
+            // A variable index hides the lanes. Unreachable code may also be a cycle.
+            if origins.iter().any(|origin| origin.value() == root.into()) {
+                continue;
+            }
+            let Some(plan) = self.plan_gather(ty, &origins) else {
+                continue;
+            };
+            let saving = dying.len().saturating_sub(self.gather_length(&plan));
+            if saving > best_saving {
+                best_saving = saving;
+                best = Some(plan);
+            }
+        }
+        Some(self.build_gather(ty, best?))
+    }
+
+    /// A chain of insertions is rewritten as a whole, from its end.
+    fn is_inside_insertion_chain(&self, inst: InstId) -> bool {
+        let inserts_at_constant = |user| {
+            self.f.opcode(user) == Opcode::InsertElement && self.f.operand(user, 2).is_constant()
+        };
+        self.f.opcode(inst) == Opcode::InsertElement
+            && self.f.only_user(inst).is_some_and(inserts_at_constant)
+    }
+
+    /// Follows a lane of `root` to its origin, and adds to `dying` the instructions on the way that
+    /// go away with the root.
+    fn trace_lane(
         &self,
         root: InstId,
         lane: u64,
         reach: Reach,
-        passed: &mut SmallVec<[InstId; 16]>,
-    ) -> Origin {
-        let (mut origin, mut dies) = ((Value::from(root), Some(lane)), true);
-        for _ in 0..CHAIN {
-            let inst = origin.0.as_local();
-            let is_alone = inst.is_some_and(|inst| {
-                inst == root
-                    || self.f.use_count(inst) <= 8
-                        && self.f.users(inst).all(|user| passed.contains(&user))
-            });
+        dying: &mut SmallVec<[InstId; 16]>,
+    ) -> LaneSource {
+        let mut origin = LaneSource::Lane(root.into(), lane);
+        let mut is_path_dying = true;
+        for _ in 0..MAX_LANE_STEPS {
+            let inst = origin.value().as_local();
+            let stays = inst.is_some_and(|inst| inst != root && !self.is_used_only_by(inst, dying));
             let next = match origin {
-                (vector, Some(lane))
-                    if is_alone || inst.is_none() || reach == Reach::Everything =>
-                {
-                    self.lane_source(vector, lane)
-                }
-                (scalar, None) if reach != Reach::Vectors => {
-                    self.parts(scalar, Opcode::ExtractElement)
-                        .and_then(|[vector, index]| {
-                            Some((
-                                vector,
-                                Some(self.module.as_u64(index).filter(|&lane| {
-                                    Some(lane) < self.lanes(vector).map(u64::from)
-                                })?),
-                            ))
-                        })
-                }
-                _ => None,
+                LaneSource::Lane(..) if stays && reach != Reach::Everything => None,
+                LaneSource::Lane(vector, lane) => self.lane_source(vector, lane),
+                LaneSource::Scalar(_) if reach == Reach::Vectors => None,
+                LaneSource::Scalar(scalar) => self
+                    .as_extracted_lane(scalar)
+                    .map(|(vector, lane)| LaneSource::Lane(vector, lane)),
             };
-            let Some(next) = next else { break };
-            dies &= is_alone;
-            passed.extend(inst.filter(|inst| dies && !passed.contains(inst)));
+            let Some(next) = next else {
+                break;
+            };
+            is_path_dying &= !stays;
+            if let Some(inst) = inst
+                && is_path_dying
+                && !dying.contains(&inst)
+            {
+                dying.push(inst);
+            }
             origin = next;
         }
         origin
     }
 
-    fn plan_gather(&self, ty: Type, origins: &[Origin]) -> Option<Plan> {
-        let mut plan = Plan {
-            sources: SmallVec::new(),
-            mask: Mask::new(),
-            inserted: SmallVec::new(),
-            spread: None,
-        };
-        let is_constant = |origin: &Origin| origin.1.is_none() && origin.0.is_constant();
-        let element = self.module.scalar_type(ty);
-        let mut scalars = origins
-            .iter()
-            .filter(|origin| origin.1.is_none() && !origin.0.is_constant());
-        let is_alone = origins.iter().all(|origin| origin.1.is_none());
-        plan.spread = scalars.next().map(|first| first.0).filter(|&first| {
-            is_alone && scalars.clone().count() > 1 && scalars.all(|other| other.0 == first)
-        });
-        let mut vectors = origins
-            .iter()
-            .filter(|origin| origin.1.is_some())
-            .map(|origin| origin.0);
-        let source_type = vectors.next().map_or(ty, |first| self.ty(first));
-        let count = self
-            .module
-            .fixed_lanes(source_type)
-            .filter(|&count| u64::from(count) <= limits::EXPANDED_ELEMENTS)?;
-        let mut constants = vec![Value::poison(element); count as usize];
-        let placeholder = Value::undef(Type::VOID);
-        plan.sources.extend(plan.spread);
-        for (position, origin) in (0..).zip(origins) {
-            let (source, lane) = match *origin {
-                (scalar, None) if scalar.is_poison() => (None, 0),
-                (scalar, None) if is_constant(origin) => {
-                    let is_free = |slot: &Value| slot.is_poison() || *slot == scalar;
-                    let own = Some(position as usize)
-                        .filter(|&own| constants.get(own).is_some_and(is_free));
-                    let slot = own.or_else(|| constants.iter().position(is_free))?;
-                    constants[slot] = scalar;
-                    (Some(placeholder), slot as u32)
-                }
-                (scalar, None) if plan.spread.is_some() => (Some(scalar), 0),
-                (scalar, None) => {
-                    plan.inserted.push((scalar, position));
-                    (None, 0)
-                }
-                (vector, Some(lane)) => (
-                    Some(Some(vector).filter(|&vector| self.ty(vector) == source_type)?),
-                    lane as u32,
-                ),
-            };
-            let side = source.map(|source| {
-                plan.sources
-                    .iter()
-                    .position(|&known| known == source)
-                    .unwrap_or_else(|| {
-                        plan.sources.push(source);
-                        plan.sources.len() - 1
-                    })
-            });
-            plan.mask.push(side.map(|side| side as u32 * count + lane));
-        }
-        if let Some(source) = plan
-            .sources
-            .iter_mut()
-            .find(|source| **source == placeholder)
-        {
-            *source = self.module.aggregate(source_type, &constants);
-        }
-        (plan.sources.len() <= 2).then_some(plan)
+    fn is_used_only_by(&self, inst: InstId, users: &[InstId]) -> bool {
+        self.f.use_count(inst) <= MAX_USES && self.f.users(inst).all(|user| users.contains(&user))
     }
 
-    fn gather_cost(&self, plan: &Plan) -> usize {
-        plan.inserted.len()
-            + usize::from(plan.spread.is_some())
-            + usize::from(
-                !plan
-                    .sources
-                    .first()
-                    .is_none_or(|&first| self.is_identity(first, &plan.mask))
-                    && !plan.sources.iter().all(|source| source.is_constant()),
-            )
-    }
-
-    pub(super) fn regather(&mut self, root: InstId) -> Rewrite {
-        let (ty, lanes) = (self.f.op(root).ty, self.lanes(root.into())?);
-        let is_continued = self.f.only_user(root).is_some_and(|user| {
-            self.f.opcode(user) == Opcode::InsertElement && self.f.operand(user, 2).is_constant()
+    /// `None` unless one shuffle can take all the lanes that come from vectors and constants.
+    fn plan_gather(&self, ty: Type, origins: &[LaneSource]) -> Option<Plan> {
+        let first_vector = origins.iter().find_map(|&origin| match origin {
+            LaneSource::Lane(vector, _) => Some(vector),
+            LaneSource::Scalar(_) => None,
         });
-        if is_continued && self.f.opcode(root) == Opcode::InsertElement {
+        let input_type = first_vector.map_or(ty, |vector| self.ty(vector));
+        let input_lanes = self.module.fixed_lanes(input_type)?;
+        if u64::from(input_lanes) > limits::EXPANDED_ELEMENTS {
             return None;
         }
-        let plans = [Reach::Vectors, Reach::Extractions, Reach::Everything]
-            .into_iter()
-            .filter_map(|reach| {
-                let mut passed = SmallVec::new();
-                let origins: SmallVec<[Origin; 16]> = (0..lanes)
-                    .map(|lane| self.follow(root, lane.into(), reach, &mut passed))
-                    .collect();
-                let plan = self
-                    .plan_gather(ty, &origins)
-                    .filter(|_| origins.iter().all(|origin| origin.0 != root.into()))?;
-                Some((
-                    passed
-                        .len()
-                        .checked_sub(self.gather_cost(&plan))
-                        .filter(|&saving| saving > 0)?,
-                    plan,
-                ))
-            });
-        let (_, mut plan) = plans.min_by_key(|(saving, _)| std::cmp::Reverse(*saving))?;
-        if let Some(scalar) = plan.spread {
-            plan.sources[0] = self.build().insert_element(Value::poison(ty), scalar, 0);
+        let poison = Value::poison(self.module.scalar_type(ty));
+        let broadcast = broadcast_scalar(origins);
+        let mut plan = Plan {
+            inputs: broadcast.map(ShuffleInput::Broadcast).into_iter().collect(),
+            input_type,
+            constants: SmallVec::from_elem(poison, input_lanes as usize),
+            mask: Mask::new(),
+            insertions: SmallVec::new(),
+        };
+        for (position, &origin) in origins.iter().enumerate() {
+            let mask_lane = match origin {
+                LaneSource::Lane(vector, _) if self.ty(vector) != input_type => return None,
+                LaneSource::Lane(vector, lane) => {
+                    Some(plan.mask_lane(ShuffleInput::Vector(vector), lane as u32)?)
+                }
+                LaneSource::Scalar(scalar) if scalar.is_poison() => None,
+                LaneSource::Scalar(scalar) if scalar.is_constant() => {
+                    let lane = plan.place_constant(scalar, position)?;
+                    Some(plan.mask_lane(ShuffleInput::Constants, lane)?)
+                }
+                LaneSource::Scalar(scalar) if broadcast.is_some() => {
+                    Some(plan.mask_lane(ShuffleInput::Broadcast(scalar), 0)?)
+                }
+                LaneSource::Scalar(scalar) => {
+                    let lane = position as u32;
+                    plan.insertions.push(Insertion { scalar, lane });
+                    None
+                }
+            };
+            plan.mask.push(mask_lane);
         }
-        let base = plan.sources.first().map_or(Value::poison(ty), |&first| {
-            self.shuffle(first, plan.sources.get(1).copied(), &plan.mask)
-        });
-        Some(
-            plan.inserted
-                .into_iter()
-                .fold(base, |vector, (scalar, lane)| {
-                    self.build().insert_element(vector, scalar, lane)
-                }),
-        )
+        Some(plan)
+    }
+
+    /// How many instructions a plan makes.
+    fn gather_length(&self, plan: &Plan) -> usize {
+        let is_constant = |input: &ShuffleInput| match *input {
+            ShuffleInput::Vector(vector) => vector.is_constant(),
+            ShuffleInput::Constants => true,
+            ShuffleInput::Broadcast(_) => false,
+        };
+        let before_insertions = match plan.inputs[..] {
+            [ShuffleInput::Broadcast(_), ..] => 2,
+            [ShuffleInput::Vector(vector)] if self.is_identity_mask(vector, &plan.mask) => 0,
+            ref inputs if inputs.iter().all(is_constant) => 0,
+            _ => 1,
+        };
+        before_insertions + plan.insertions.len()
+    }
+
+    fn build_gather(&mut self, ty: Type, plan: Plan) -> Value {
+        let mut inputs = SmallVec::<[Value; 2]>::new();
+        for &input in &plan.inputs {
+            inputs.push(match input {
+                ShuffleInput::Vector(vector) => vector,
+                ShuffleInput::Constants => self.module.aggregate(plan.input_type, &plan.constants),
+                ShuffleInput::Broadcast(scalar) => {
+                    self.build().insert_element(Value::poison(ty), scalar, 0)
+                }
+            });
+        }
+        let mut vector = match inputs.first() {
+            Some(&first) => self.shuffle(first, inputs.get(1).copied(), &plan.mask),
+            None => Value::poison(ty),
+        };
+        for Insertion { scalar, lane } in plan.insertions {
+            vector = self.build().insert_element(vector, scalar, lane);
+        }
+        vector
     }
 }

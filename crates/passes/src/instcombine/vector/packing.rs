@@ -1,13 +1,66 @@
 //! Bitcasts between vectors, and between a vector and an integer that holds its lanes.
+//!
+//! The examples are for a little-endian target.
 
 use planish_ir::{Code, InstId, Int, Op, Opcode, Type, Value, View};
 
 use super::Mask;
+use super::lanes::Shuffle;
 use crate::instcombine::{Combiner, Rewrite};
 
+/// The widest scalar that a lane is shifted out of.
+const MAX_SHIFTED_BITS: u64 = 64;
+/// The most lanes of a vector that is built from the pieces of an integer.
+const MAX_PACKED_LANES: u32 = 16;
+/// How many instructions and constants may make up such an integer, for each lane.
+const MAX_PARTS_PER_LANE: u32 = 4;
+
+/// A value that is or-ed into a wider integer.
+struct Part {
+    value: Value,
+    /// The bit at which it starts.
+    shift: u32,
+    /// The bit at which a narrower integer on the way has cut it off.
+    end: u32,
+}
+
+/// An integer as a constant, or-ed with variables that each fill one lane.
+struct PackedLanes {
+    constant: Int,
+    variables: Vec<Option<Value>>,
+}
+
+/// The mask that moves the same bits, if each lane is split into `parts`.
+fn mask_for_narrower_lanes(mask: &[Option<u32>], parts: u32) -> Mask {
+    let mut narrow = Mask::new();
+    for lane in mask {
+        narrow.extend((0..parts).map(|part| lane.map(|lane| lane * parts + part)));
+    }
+    narrow
+}
+
+/// The mask that moves the same bits, if every `parts` lanes are joined and move together.
+fn mask_for_wider_lanes(mask: &[Option<u32>], parts: u32) -> Option<Mask> {
+    let mut wide = Mask::new();
+    for group in mask.chunks(parts as usize) {
+        // One poison part makes the whole lane poison.
+        if group.contains(&None) {
+            wide.push(None);
+            continue;
+        }
+        let first = group[0]?;
+        let is_in_order = (first..).zip(group).all(|(next, &lane)| lane == Some(next));
+        if !first.is_multiple_of(parts) || !is_in_order {
+            return None;
+        }
+        wide.push(Some(first / parts));
+    }
+    Some(wide)
+}
+
 impl Combiner<'_, '_> {
-    /// Which of `count` equal parts, counting from the low end of a number, a lane is; and the
-    /// reverse.
+    /// Which of `count` equal parts of a number a lane is, counting from the low end. It also maps
+    /// back from a part to its lane.
     fn significance(&self, lane: u64, count: u64) -> u64 {
         if self.module.layout().big_endian {
             count - 1 - lane
@@ -18,19 +71,26 @@ impl Combiner<'_, '_> {
 
     /// A lane of a bitcast of a scalar, or of a vector with wider lanes of which that one is at
     /// hand.
+    ///
+    /// ```text
+    /// %v = bitcast i32 %x to <2 x i16>            %high = lshr i32 %x, 16
+    /// extractelement <2 x i16> %v, i64 1          trunc i32 %high to i16
+    /// ```
     pub(super) fn extract_from_bitcast(&mut self, vector: Value, lane: u64) -> Rewrite {
-        let (source, ty) = (self.source(vector, Opcode::Bitcast)?, self.f.op(self.at).ty);
-        let (count, source_count) = (
-            self.lanes(vector)?,
-            if self.ty(source).is_vector() {
-                self.lanes(source)?
-            } else {
-                1
-            },
-        );
-        let parts = Some(u64::from(count / source_count))
-            .filter(|_| count % source_count == 0 && !ty.is_pointer())?;
-        let scalar = if self.ty(source).is_vector() {
+        let source = self.source(vector, Opcode::Bitcast)?;
+        let ty = self.f.op(self.at).ty;
+        let is_from_vector = self.ty(source).is_vector();
+        let count = self.lanes(vector)?;
+        let source_count = if is_from_vector {
+            self.lanes(source)?
+        } else {
+            1
+        };
+        if !count.is_multiple_of(source_count) || ty.is_pointer() {
+            return None;
+        }
+        let parts = u64::from(count / source_count);
+        let scalar = if is_from_vector {
             self.find_lane(source, lane / parts)?
         } else {
             source
@@ -38,164 +98,168 @@ impl Combiner<'_, '_> {
         if parts == 1 {
             return Some(self.build().cast(Opcode::Bitcast, scalar, ty));
         }
-        let (bits, whole) = (
-            self.module.bit_size(ty),
-            self.module.bit_size(self.ty(scalar)),
-        );
-        let shift = self.significance(lane % parts, parts) * bits;
-        let cost = usize::from(shift != 0)
-            + usize::from(!ty.is_int())
-            + usize::from(!self.ty(scalar).is_int());
-        let dying = usize::from(self.f.has_one_use(vector))
-            * (1 + usize::from(scalar != source && self.f.has_one_use(source)));
-        if cost > dying || whole > 64 || self.ty(scalar) == Type::X86_AMX {
+
+        let lane_bits = self.module.bit_size(ty);
+        let scalar_bits = self.module.bit_size(self.ty(scalar));
+        let shift = self.significance(lane % parts, parts) * lane_bits;
+        // The truncation takes the place of the extraction. Each other step needs one that goes.
+        let extra_steps = [shift != 0, !ty.is_int(), !self.ty(scalar).is_int()];
+        let added = extra_steps.into_iter().filter(|&needed| needed).count();
+        let removed = if !self.f.has_one_use(vector) {
+            0
+        } else if is_from_vector && self.f.has_one_use(source) {
+            2
+        } else {
+            1
+        };
+        if added > removed || scalar_bits > MAX_SHIFTED_BITS {
             return None;
         }
         let mut builder = self.build();
-        let number = builder.cast(Opcode::Bitcast, scalar, Type::int(whole as u32));
+        let number = builder.cast(Opcode::Bitcast, scalar, Type::int(scalar_bits as u32));
         let shifted = builder.binary_by(Opcode::LShr, number, shift as i64);
-        let part = builder.cast(Opcode::Trunc, shifted, Type::int(bits as u32));
+        let part = builder.cast(Opcode::Trunc, shifted, Type::int(lane_bits as u32));
         Some(builder.cast(Opcode::Bitcast, part, ty))
     }
 
-    /// The visited `trunc` takes whole lanes out of a vector that was bitcast to an integer.
+    /// The visited `trunc` of `source` takes a whole lane out of bits that come from a vector.
+    ///
+    /// ```text
+    /// %x = bitcast <4 x i8> %v to i32
+    /// %y = lshr i32 %x, 16
+    /// trunc i32 %y to i8                          extractelement <4 x i8> %v, i64 2
+    /// ```
     pub(in crate::instcombine) fn truncated_lanes(&mut self, source: Value) -> Rewrite {
-        let ty =
-            Some(self.f.op(self.at).ty).filter(|ty| ty.is_int() && self.f.has_one_use(source))?;
-        let (number, shift) = self
-            .with_int(source, Opcode::LShr)
-            .map_or((source, Some(0)), |(number, shift)| {
-                (number, shift.shift_amount())
-            });
-        let (width, whole) = (self.width(self.at.into()), self.width(source));
-        let (vector, first) = match self.f.def(number) {
-            View::Cast {
-                opcode: Opcode::Bitcast,
-                value,
-            } => (value, 0),
-            View::ExtractElement { vector, index }
-                if number != source && self.f.has_one_use(number)
-                    || self.source(vector, Opcode::Bitcast).is_some() =>
-            {
-                (
-                    vector,
-                    self.module
-                        .as_u64(index)
-                        .filter(|&lane| Some(lane) < self.lanes(vector).map(u64::from))?,
-                )
-            }
-            _ => return None,
+        let ty = self.f.op(self.at).ty;
+        let width = ty.int_width()?;
+        if !self.f.has_one_use(source) {
+            return None;
+        }
+        let (number, shift) = match self.with_int(source, Opcode::LShr) {
+            Some((number, amount)) => (number, amount.shift_amount()?),
+            None => (source, 0),
         };
-        let shift = shift.filter(|shift| {
-            shift % width == 0 && whole % width == 0 && width >= 8 && self.lanes(vector).is_some()
-        })?;
-        let parts = u64::from(whole / width);
-        let lane = first * parts + self.significance((shift / width).into(), parts);
-        let recast = self.module.vector_type(
-            ty,
-            (self.module.bit_size(self.ty(vector)) / u64::from(width)) as u32,
-        );
+        // The number is the whole vector or one lane of it: piece `piece` of its own size.
+        let (vector, piece) = match self.source(number, Opcode::Bitcast) {
+            Some(vector) => (vector, 0),
+            None => {
+                let (vector, lane) = self.as_extracted_lane(number)?;
+                let saves_shift = number != source && self.f.has_one_use(number);
+                let joins_bitcast = self.source(vector, Opcode::Bitcast).is_some();
+                if !saves_shift && !joins_bitcast {
+                    return None;
+                }
+                (vector, lane)
+            }
+        };
+        self.lanes(vector)?;
+        let number_width = self.width(number);
+        if width < 8 || !shift.is_multiple_of(width) || !number_width.is_multiple_of(width) {
+            return None;
+        }
+
+        let parts = u64::from(number_width / width);
+        let lane = piece * parts + self.significance((shift / width).into(), parts);
+        let count = self.module.bit_size(self.ty(vector)) / u64::from(width);
+        let regrouped_type = self.module.vector_type(ty, count as u32);
         let mut builder = self.build();
-        let vector = builder.cast(Opcode::Bitcast, vector, recast);
-        Some(builder.extract_element(vector, lane as u32))
+        let regrouped = builder.cast(Opcode::Bitcast, vector, regrouped_type);
+        Some(builder.extract_element(regrouped, lane as u32))
     }
 
-    /// Inserts before two bitcasts that are alike, and so needs one.
-    pub(super) fn insert_of_casts(
+    /// Inserts before two casts that are alike, and so needs only one.
+    ///
+    /// ```text
+    /// %w = zext <2 x i8> %v to <2 x i32>
+    /// %y = zext i8 %x to i32                      %u = insertelement <2 x i8> %v, i8 %x, i64 0
+    /// insertelement <2 x i32> %w, i32 %y, i64 0   zext <2 x i8> %u to <2 x i32>
+    /// ```
+    pub(super) fn insert_before_casts(
         &mut self,
-        inst: InstId,
         vector: Value,
         element: Value,
         index: Value,
     ) -> Rewrite {
-        let cast = self.single(element).filter(|&cast| {
-            matches!(
-                self.f.opcode(cast),
-                Opcode::Bitcast | Opcode::ZExt | Opcode::SExt | Opcode::FpExt
-            )
-        })?;
-        let (opcode, scalar) = (
-            self.f.opcode(cast),
-            Some(self.f.operand(cast, 0)).filter(|&scalar| self.ty(scalar).is_scalar())?,
-        );
-        let (ty, narrow) = (
-            self.f.op(inst).ty,
-            self.source(vector, opcode)
-                .filter(|_| self.f.has_one_use(vector))?,
-        );
-        (self.ty(narrow) == self.module.with_element(ty, self.ty(scalar))).then(|| {
-            let inserted = self.emit(
-                Op::new(Opcode::InsertElement, self.ty(narrow)),
-                &[narrow, scalar, index],
-            );
-            self.build().cast(opcode, inserted, ty)
-        })
+        let opcode = self.f.opcode(self.single(element)?);
+        if !matches!(
+            opcode,
+            Opcode::Bitcast | Opcode::ZExt | Opcode::SExt | Opcode::FpExt
+        ) {
+            return None;
+        }
+        let scalar = self.source(element, opcode)?;
+        let narrow = self.source(vector, opcode)?;
+        if !self.ty(scalar).is_scalar() || !self.f.has_one_use(vector) {
+            return None;
+        }
+        let ty = self.ty(vector);
+        let narrow_type = self.module.with_element(ty, self.ty(scalar));
+        if self.ty(narrow) != narrow_type {
+            return None;
+        }
+        let insert = Op::new(Opcode::InsertElement, narrow_type);
+        let inserted = self.emit(insert, &[narrow, scalar, index]);
+        Some(self.build().cast(opcode, inserted, ty))
     }
 
     /// The visited bitcast to `ty`, of an instruction that has no other use.
-    pub(in crate::instcombine) fn bitcast_of_lanes(&mut self, ty: Type, source: InstId) -> Rewrite {
+    pub(in crate::instcombine) fn bitcast_of_lanes(&mut self, source: InstId, ty: Type) -> Rewrite {
         match self.f.view(source) {
-            View::Shuffle { .. } => self.bitcast_of_shuffle(ty, source),
+            View::Shuffle { .. } => self.bitcast_of_shuffle(source, ty),
             View::ExtractElement { vector, index } if ty.is_scalar() => {
-                let recast = self.module.with_element(self.ty(vector), ty);
-                let origin = self
-                    .source(vector, Opcode::Bitcast)
-                    .filter(|_| self.f.has_one_use(vector))?;
-                let vector = self.build().cast(Opcode::Bitcast, origin, recast);
-                Some(
-                    self.build()
-                        .emit(Op::new(Opcode::ExtractElement, ty), &[vector, index]),
-                )
+                self.bitcast_of_extraction(vector, index, ty)
             }
+            // The element is the whole vector.
             View::InsertElement { element, .. } if self.lanes(source.into()) == Some(1) => {
                 Some(self.build().cast(Opcode::Bitcast, element, ty))
             }
-            _ if self.ty(source.into()).is_int()
-                && ty.is_vector()
-                && self.f.may_add_float_code() =>
-            {
-                self.packed_lanes(ty, source.into())
+            _ if self.f.op(source).ty.is_int() && ty.is_vector() => {
+                self.bitcast_of_packed_integer(source.into(), ty)
             }
             _ => None,
         }
     }
 
+    /// ```text
+    /// %w = bitcast <2 x float> %v to <2 x i32>
+    /// %x = extractelement <2 x i32> %w, i64 0
+    /// bitcast i32 %x to float                     extractelement <2 x float> %v, i64 0
+    /// ```
+    fn bitcast_of_extraction(&mut self, vector: Value, index: Value, ty: Type) -> Rewrite {
+        let origin = self.source(vector, Opcode::Bitcast)?;
+        if !self.f.has_one_use(vector) {
+            return None;
+        }
+        let vector_type = self.module.with_element(self.ty(vector), ty);
+        let mut builder = self.build();
+        let recast = builder.cast(Opcode::Bitcast, origin, vector_type);
+        Some(builder.emit(Op::new(Opcode::ExtractElement, ty), &[recast, index]))
+    }
+
     /// Shuffles in the type before and after two bitcasts, if whole lanes of that type move.
-    fn bitcast_of_shuffle(&mut self, ty: Type, shuffle: InstId) -> Rewrite {
-        let (sources, mask) = self.as_shuffle(shuffle.into())?;
+    ///
+    /// ```text
+    /// %w = bitcast <4 x i8> %v to <2 x i16>
+    /// %s = shufflevector %w, poison, <1, 0>
+    /// bitcast <2 x i16> %s to <4 x i8>            shufflevector %v, poison, <2, 3, 0, 1>
+    /// ```
+    fn bitcast_of_shuffle(&mut self, shuffle: InstId, ty: Type) -> Rewrite {
+        let Shuffle { sources, mask } = self.as_shuffle(shuffle.into())?;
         let element = self.module.scalar_type(ty);
-        let uncast = |source: Value| {
-            self.source(source, Opcode::Bitcast).filter(|&origin| {
-                self.ty(origin).is_vector() && self.module.scalar_type(self.ty(origin)) == element
-            })
-        };
-        let source_type = self.ty(sources
-            .into_iter()
-            .find_map(|source| uncast(source).filter(|_| self.f.has_one_use(source)))?);
-        let (old, new) = (
-            mask.len() as u32,
-            self.module
-                .fixed_lanes(ty)
-                .filter(|&lanes| lanes <= super::LANES)?,
-        );
-        let mask: Mask = if new % old == 0 {
-            let parts = new / old;
-            mask.iter()
-                .flat_map(|lane| (0..parts).map(move |part| lane.map(|lane| lane * parts + part)))
-                .collect()
+        let source_type = sources.into_iter().find_map(|source| {
+            let origin_type = self.ty(self.source(source, Opcode::Bitcast)?);
+            let has_new_lanes =
+                origin_type.is_vector() && self.module.scalar_type(origin_type) == element;
+            (has_new_lanes && self.f.has_one_use(source)).then_some(origin_type)
+        })?;
+        let old_count = mask.len() as u32;
+        let new_count = self.lanes_of_type(ty)?;
+        let mask = if new_count.is_multiple_of(old_count) {
+            mask_for_narrower_lanes(&mask, new_count / old_count)
+        } else if old_count.is_multiple_of(new_count) {
+            mask_for_wider_lanes(&mask, old_count / new_count)?
         } else {
-            let parts = Some(old / new).filter(|_| old % new == 0)?;
-            let whole = |chunk: &[Option<u32>]| match chunk[0] {
-                _ if chunk.contains(&None) => Some(None),
-                first => (first? % parts == 0
-                    && (first?..)
-                        .zip(chunk)
-                        .all(|(lane, other)| Some(lane) == *other))
-                .then_some(Some(first? / parts)),
-            };
-            mask.chunks(parts as usize)
-                .map(whole)
-                .collect::<Option<_>>()?
+            return None;
         };
         let [first, second] =
             sources.map(|source| self.build().cast(Opcode::Bitcast, source, source_type));
@@ -203,75 +267,87 @@ impl Combiner<'_, '_> {
     }
 
     /// An integer that is put together from whole lanes by extensions, shifts and `or`.
-    fn packed_lanes(&mut self, ty: Type, number: Value) -> Rewrite {
-        let (element, count) = (
-            self.module.scalar_type(ty),
-            self.module
-                .fixed_lanes(ty)
-                .filter(|&count| (2..=16).contains(&count))?,
-        );
-        let bits = Some(self.module.bit_size(element) as u32)
-            .filter(|_| self.width(number) <= Int::MAX_WIDTH)?;
-        let (mut constant, mut pieces) =
-            (Int::zero(self.width(number)), vec![None; count as usize]);
-        // Each part comes with how far it is shifted, and with the bit at which a narrower integer
-        // cut it off.
-        let mut pending = vec![(number, 0, self.width(number))];
-        for _ in 0..4 * count {
-            let Some((part, shift, end)) = pending.pop() else {
+    ///
+    /// ```text
+    /// %n = or i16 (zext %x), (shl (zext %y), 8)   %v = insertelement zeroinitializer, %x, 0
+    /// bitcast i16 %n to <2 x i8>                  insertelement %v, %y, 1
+    /// ```
+    fn bitcast_of_packed_integer(&mut self, number: Value, ty: Type) -> Rewrite {
+        let module = self.module;
+        let count = module.fixed_lanes(ty)?;
+        if !(2..=MAX_PACKED_LANES).contains(&count)
+            || self.width(number) > Int::MAX_WIDTH
+            || !self.f.may_add_float_code()
+        {
+            return None;
+        }
+        let PackedLanes {
+            constant,
+            variables,
+        } = self.unpack_lanes(number, count)?;
+        let bitcast = Op::new(Opcode::Bitcast, ty);
+        let mut vector = planish_fold::fold(module, bitcast, &[module.int_value(constant)])?;
+        for (lane, variable) in (0..).zip(&variables) {
+            if variable.is_some() && !module.is_zero(module.member(vector, lane)?) {
+                return None;
+            }
+        }
+        let mut builder = self.build();
+        for (lane, variable) in (0..).zip(variables) {
+            if let Some(variable) = variable {
+                let scalar = builder.cast(Opcode::Bitcast, variable, module.scalar_type(ty));
+                vector = builder.insert_element(vector, scalar, lane);
+            }
+        }
+        Some(vector)
+    }
+
+    fn unpack_lanes(&self, number: Value, count: u32) -> Option<PackedLanes> {
+        let width = self.width(number);
+        let lane_bits = width / count;
+        let mut packed = PackedLanes {
+            constant: Int::zero(width),
+            variables: vec![None; count as usize],
+        };
+        let mut pending = vec![Part {
+            value: number,
+            shift: 0,
+            end: width,
+        }];
+        for _ in 0..MAX_PARTS_PER_LANE * count {
+            let Some(Part { value, shift, end }) = pending.pop() else {
                 break;
             };
-            let end = end.min(shift + self.width(part));
-            match self.f.def(part) {
-                _ if shift >= end => {}
-                _ if let Some(int) = self.module.as_int(part) => {
-                    constant = constant
-                        | int
-                            .zext(end - shift)
-                            .zext(constant.width())
-                            .shift_left(shift)
+            let end = end.min(shift + self.width(value));
+            if shift >= end {
+                continue;
+            }
+            if let Some(int) = self.module.as_int(value) {
+                let bits = int.zext(end - shift).zext(width).shift_left(shift);
+                packed.constant = packed.constant | bits;
+                continue;
+            }
+            let fills_lane = shift.is_multiple_of(lane_bits) && end == shift + lane_bits;
+            if fills_lane && self.width(value) == lane_bits {
+                let lane = self.significance((shift / lane_bits).into(), count.into());
+                let other = packed.variables[lane as usize].replace(value);
+                if other.is_some() {
+                    return None;
                 }
-                _ if self.width(part) == bits && shift % bits == 0 && end == shift + bits => {
-                    let position = self.significance((shift / bits).into(), count.into()) as usize;
-                    pieces[position].replace(part).is_none().then_some(())?;
+                continue;
+            }
+            let mut add_part = |value, shift| pending.push(Part { value, shift, end });
+            let inst = self.single(value)?;
+            match (self.f.opcode(inst), self.f.operands(inst)) {
+                (Opcode::ZExt, &[narrow]) => add_part(narrow, shift),
+                (Opcode::Or, &[lhs, rhs]) => {
+                    add_part(lhs, shift);
+                    add_part(rhs, shift);
                 }
-                _ if !self.f.has_one_use(part) => return None,
-                View::Cast {
-                    opcode: Opcode::ZExt,
-                    value,
-                } => pending.push((value, shift, end)),
-                View::Binary {
-                    opcode: Opcode::Or,
-                    lhs,
-                    rhs,
-                } => pending.extend([(lhs, shift, end), (rhs, shift, end)]),
-                View::Binary {
-                    opcode: Opcode::Shl,
-                    lhs,
-                    rhs,
-                } => pending.push((lhs, shift + self.int(rhs)?.shift_amount()?, end)),
+                (Opcode::Shl, &[lhs, rhs]) => add_part(lhs, shift + self.int(rhs)?.shift_amount()?),
                 _ => return None,
             }
         }
-        let base = planish_fold::fold(
-            self.module,
-            Op::new(Opcode::Bitcast, ty),
-            &[self.module.int_value(constant)],
-        )?;
-        let is_clear = |lane: usize| {
-            self.module
-                .member(base, lane as u64)
-                .is_some_and(|lane| self.module.is_zero(lane))
-        };
-        (pending.is_empty()
-            && (0..pieces.len()).all(|lane| pieces[lane].is_none() || is_clear(lane)))
-        .then_some(())?;
-        let mut builder = self.build();
-        Some((0..).zip(pieces).fold(base, |vector, (lane, piece)| {
-            piece.map_or(vector, |piece| {
-                let scalar = builder.cast(Opcode::Bitcast, piece, element);
-                builder.insert_element(vector, scalar, lane)
-            })
-        }))
+        pending.is_empty().then_some(packed)
     }
 }

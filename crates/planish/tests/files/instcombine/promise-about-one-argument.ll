@@ -28,7 +28,7 @@ define float @common_argument(i1 %c, float %x, float %y, float %z) {
 }
 
 ; CHECK-LABEL: @promise_of_one_sign(
-; CHECK: nofpclass(nnorm) %size)
+; CHECK: @llvm.cos.f64(double %x)
 define double @promise_of_one_sign(double %x) {
   %size = call double @llvm.fabs.f64(double %x)
   %cosine = call double @llvm.cos.f64(double nofpclass(nnorm) %size)
@@ -36,7 +36,7 @@ define double @promise_of_one_sign(double %x) {
 }
 
 ; CHECK-LABEL: @promise_of_either_sign(
-; CHECK: nofpclass(nan inf) %x)
+; CHECK: @llvm.cos.f64(double %x)
 define double @promise_of_either_sign(double %x) {
   %size = call double @llvm.fabs.f64(double %x)
   %cosine = call double @llvm.cos.f64(double nofpclass(nan inf) %size)

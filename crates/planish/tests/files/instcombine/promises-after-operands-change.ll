@@ -1,8 +1,8 @@
 ; RUN: opt -passes=instcombine -S %s | FileCheck %s
 
 ; CHECK-LABEL: @pass_through_is_noundef
-; CHECK: <2 x i32> noundef zeroinitializer)
-; CHECK-NEXT: select
+; CHECK-NEXT: (ptr align 4 %p, <2 x i1> %mask, <2 x i32> %other)
+; CHECK-NEXT: ret
 define <2 x i32> @pass_through_is_noundef(ptr %p, <2 x i1> %mask, <2 x i32> %other) {
   %loaded = call <2 x i32> @llvm.masked.load.v2i32.p0(ptr align 4 %p, <2 x i1> %mask, <2 x i32> noundef zeroinitializer)
   %r = select <2 x i1> %mask, <2 x i32> %loaded, <2 x i32> %other

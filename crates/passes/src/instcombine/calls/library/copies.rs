@@ -1,10 +1,10 @@
 //! Functions of the C library that copy, fill or print a known number of bytes.
 
-use planish_ir::{Flags, IntPredicate, Intrinsic, Opcode, Type, Value};
+use planish_analysis::constant_strings::string;
+use planish_ir::{Flags, Int, IntPredicate, Intrinsic, Opcode, Type, Value};
 use planish_target::LibFunction;
 
 use crate::instcombine::{Combiner, Rewrite};
-use planish_analysis::constant_strings::string;
 
 impl Combiner<'_, '_> {
     /// Adds a `memcpy`, a `memmove` or a `memset`, unless the function must not have that one.
@@ -18,20 +18,20 @@ impl Combiner<'_, '_> {
         if !self.library().may_use(intrinsic, Type::VOID) {
             return None;
         }
+        let destination_type = self.ty(destination);
+        let source_type = self.ty(source);
+        let length_type = self.ty(length);
+        let mut builder = self.build();
         if intrinsic.is_fill() {
-            let byte = self.build().cast(Opcode::Trunc, source, Type::I8);
-            let types = [self.ty(destination), self.ty(length)];
-            self.build().intrinsic(
-                intrinsic,
-                &types,
-                &[destination, byte, length, Value::FALSE],
-            );
+            let byte = builder.cast(Opcode::Trunc, source, Type::I8);
+            let args = [destination, byte, length, Value::FALSE];
+            builder.intrinsic(intrinsic, &[destination_type, length_type], &args);
         } else {
-            let types = [self.ty(destination), self.ty(source), self.ty(length)];
-            self.build().intrinsic(
+            let args = [destination, source, length, Value::FALSE];
+            builder.intrinsic(
                 intrinsic,
-                &types,
-                &[destination, source, length, Value::FALSE],
+                &[destination_type, source_type, length_type],
+                &args,
             );
         }
         Some(())
@@ -40,10 +40,8 @@ impl Combiner<'_, '_> {
     /// Copies a constant string with its terminator, and gives its length.
     fn copy_constant_string(&mut self, destination: Value, source: Value) -> Option<usize> {
         let length = string(self.module, source)?.len();
-        let size = self.module.int(
-            Type::int(self.module.index_width(Type::PTR)),
-            length as i64 + 1,
-        );
+        let size_type = Type::int(self.module.index_width(Type::PTR));
+        let size = self.module.int(size_type, length as i64 + 1);
         self.add_transfer(Intrinsic::Memcpy, destination, source, size)?;
         Some(length)
     }
@@ -53,10 +51,9 @@ impl Combiner<'_, '_> {
     /// __memcpy_chk(p, q, 8, 16)       llvm.memcpy(p, q, 8); p
     /// ```
     pub(super) fn memory_copy(&mut self, function: LibFunction, args: &[Value]) -> Rewrite {
-        let (destination, source, length) = (args[0], args[1], args[2]);
-        if args
-            .get(3)
-            .is_some_and(|&room| !self.passes_check(length, room))
+        let &[destination, source, length] = args.first_chunk()?;
+        if let Some(&room) = args.get(3)
+            && !self.passes_check(length, room)
         {
             return None;
         }
@@ -67,10 +64,8 @@ impl Combiner<'_, '_> {
         };
         self.add_transfer(intrinsic, destination, source, length)?;
         if function == LibFunction::Mempcpy {
-            return Some(
-                self.build()
-                    .gep(Type::I8, Flags::WITHIN_OBJECT, destination, &[length]),
-            );
+            let mut builder = self.build();
+            return Some(builder.gep(Type::I8, Flags::WITHIN_OBJECT, destination, &[length]));
         }
         Some(destination)
     }
@@ -78,12 +73,12 @@ impl Combiner<'_, '_> {
     /// Whether a fortified function is sure to find room for `length` bytes. All ones stand for
     /// "unknown".
     fn passes_check(&self, length: Value, room: Value) -> bool {
-        self.int(room).is_some_and(|room| room.is_all_ones())
-            || room == length
-            || self
-                .facts
+        let is_unknown = self.int(room).is_some_and(Int::is_all_ones);
+        let fits = || {
+            self.facts
                 .compare(self.f, IntPredicate::Ule, length, room, self.at)
-                == Some(true)
+        };
+        is_unknown || room == length || fits() == Some(true)
     }
 
     /// ```text
@@ -91,7 +86,7 @@ impl Combiner<'_, '_> {
     /// strcat(p, "")           p
     /// ```
     pub(super) fn string_copy(&mut self, function: LibFunction, args: &[Value]) -> Rewrite {
-        let (destination, source) = (args[0], args[1]);
+        let &[destination, source] = args.first_chunk()?;
         if args.get(2).is_some_and(|&limit| self.module.is_zero(limit)) {
             return Some(destination);
         }
@@ -105,17 +100,18 @@ impl Combiner<'_, '_> {
                 Some(self.address_at(destination, length))
             }
             LibFunction::Strncpy => {
-                let needs_padding =
-                    self.module.as_u64(args[2])? > string(self.module, source)?.len() as u64 + 1;
+                let size = string(self.module, source)?.len() as u64 + 1;
+                let needs_padding = self.module.as_u64(args[2])? > size;
                 if needs_padding {
                     return None;
                 }
                 self.add_transfer(Intrinsic::Memcpy, destination, source, args[2])?;
                 Some(destination)
             }
-            _ => string(self.module, source)?
-                .is_empty()
-                .then_some(destination),
+            _ => {
+                let appended = string(self.module, source)?;
+                appended.is_empty().then_some(destination)
+            }
         }
     }
 
@@ -143,12 +139,12 @@ impl Combiner<'_, '_> {
             if !is_possible {
                 return None;
             }
-            return self
-                .call_instead(LibFunction::Puts.name(), self.library().int(), &[line])
-                .map(Value::from);
+            let result = self.library().int();
+            let call = self.call_instead(LibFunction::Puts.name(), result, &[line])?;
+            return Some(call.into());
         }
         let text = string(self.module, self.printed_string(format, args)?)?;
-        text.is_empty().then(|| self.number(0))
+        text.is_empty().then(|| self.int_result(0))
     }
 
     /// ```text
@@ -157,6 +153,6 @@ impl Combiner<'_, '_> {
     pub(super) fn sprintf(&mut self, destination: Value, format: Value, args: &[Value]) -> Rewrite {
         let text = self.printed_string(format, args)?;
         let length = self.copy_constant_string(destination, text)?;
-        Some(self.number(length as i64))
+        Some(self.int_result(length as i64))
     }
 }

@@ -9,8 +9,11 @@ use planish_ir::{
     Attr, CallingConv, Code, Flags, Function, Global, GlobalKind, InstId, Opcode, Type, Value,
 };
 use planish_target::{LibFunction, Library};
+use planish_transform::inherit_call_effects;
+use smallvec::SmallVec;
 
 use crate::instcombine::{Combiner, Rewrite};
+use search::Direction;
 
 impl<'m> Combiner<'_, 'm> {
     pub(super) fn library(&self) -> Library<'m> {
@@ -23,26 +26,31 @@ impl<'m> Combiner<'_, 'm> {
         if self.mixes_address_spaces(call) {
             return None;
         }
-        let args = &self.f.args(call).to_vec()[..];
+        let args = &SmallVec::<[Value; 4]>::from_slice(self.f.args(call))[..];
         match function {
-            Strlen | Strnlen | Wcslen => self.length(function, args[0], args.get(1).copied()),
-            Memcmp | Bcmp | Strcmp | Strncmp => self.comparison(function, args),
-            Memchr | Memrchr => self.search_bytes(function == Memrchr, args[0], args[1], args[2]),
-            Strchr | Strrchr => self.search_character(function == Strrchr, args[0], args[1]),
+            Strlen | Strnlen | Wcslen => {
+                self.string_length(function, args[0], args.get(1).copied())
+            }
+            Memcmp | Bcmp | Strcmp | Strncmp => self.compare_bytes(function, args),
+            Memchr => self.search_bytes(Direction::Forward, args[0], args[1], args[2]),
+            Memrchr => self.search_bytes(Direction::Backward, args[0], args[1], args[2]),
+            Strchr => self.search_character(Direction::Forward, args[0], args[1]),
+            Strrchr => self.search_character(Direction::Backward, args[0], args[1]),
             Strstr => self.search_substring(args[0], args[1]),
-            Strpbrk | Strspn | Strcspn => self.search_set(function, args[0], args[1]),
+            Strpbrk => self.search_any_of(args[0], args[1]),
+            Strspn | Strcspn => self.span_length(function, args[0], args[1]),
             Atoi | Atol | Atoll | Strtol | Strtoll | Strtoul | Strtoull => {
-                self.conversion(function, args)
+                self.parsed_number(function, args)
             }
             Abs | Labs | Llabs => self.absolute_value(args[0]),
             Ffs | Ffsl | Ffsll => self.first_set_bit(args[0]),
-            IsDigit => Some(self.is_in_range(args[0], b'0', 10)),
-            IsAscii => Some(self.is_in_range(args[0], 0, 128)),
+            IsDigit => Some(self.is_character_in(args[0], b'0'..=b'9')),
+            IsAscii => Some(self.is_character_in(args[0], 0..=127)),
             ToAscii => Some(self.build().binary_by(Opcode::And, args[0], 127)),
             Printf => self.printf(args[0], &args[1..]),
             Sprintf => self.sprintf(args[0], args[1], &args[2..]),
             Fwrite if self.module.is_zero(args[1]) || self.module.is_zero(args[2]) => {
-                Some(self.number(0))
+                Some(self.int_result(0))
             }
             Memcpy | Mempcpy | Memmove | Memset | MemcpyChecked | MemmoveChecked
             | MemsetChecked => self.memory_copy(function, args),
@@ -51,20 +59,17 @@ impl<'m> Combiner<'_, 'm> {
         }
     }
 
+    /// The rewrites take for granted that all pointers of a call have one type.
     fn mixes_address_spaces(&self, call: InstId) -> bool {
-        let types = self
-            .f
-            .args(call)
-            .iter()
-            .map(|&arg| self.ty(arg))
-            .chain([self.f.op(call).ty]);
+        let argument_types = self.f.args(call).iter().map(|&arg| self.ty(arg));
+        let types = argument_types.chain([self.f.op(call).ty]);
         let mut pointers = types.filter(|ty| ty.is_pointer());
         let first = pointers.next();
         pointers.any(|ty| Some(ty) != first)
     }
 
     /// A number of the visited call's type.
-    fn number(&self, number: i64) -> Value {
+    fn int_result(&self, number: i64) -> Value {
         self.module.int(self.f.op(self.at).ty, number)
     }
 
@@ -82,42 +87,26 @@ impl<'m> Combiner<'_, 'm> {
         result: Type,
         args: &[Value],
     ) -> Option<InstId> {
-        let (module, model) = (self.module, self.f.op(self.at));
-        let is_plain =
-            self.f.call_site(self.at).convention == CallingConv::C && !model.has_bundles();
+        let module = self.module;
+        let is_plain = self.f.call_site(self.at).convention == CallingConv::C
+            && !self.f.op(self.at).has_bundles();
         if !is_plain || !self.library().has_plain_convention() {
             return None;
         }
         let types: Vec<Type> = args.iter().map(|&arg| self.ty(arg)).collect();
         let ty = module.function_type(result, &types, false);
-        let declaration = || {
-            Global::new(
-                GlobalKind::Function(Function::default()),
-                ty,
-                module.layout().program_space,
-            )
-        };
-        let callee = module.request_declaration(name.as_bytes(), declaration);
+        let callee = module.request_declaration(name.as_bytes(), || {
+            let kind = GlobalKind::Function(Function::default());
+            Global::new(kind, ty, module.layout().program_space)
+        });
+        // The module may have something else of that name.
         let global = module.global(callee);
-        if global.value_type != ty
-            || module
-                .attrs(global.as_function()?.attributes.function)
-                .has(Attr::NoBuiltin)
-        {
+        let attrs = module.attrs(global.as_function()?.attributes.function);
+        if global.value_type != ty || attrs.has(Attr::NoBuiltin) {
             return None;
         }
         let call = self.build().call(callee, args);
-        // The new call does no more than the old one.
-        let op = module.change_call_site(self.f.op(call), |site| {
-            site.attributes.function = module.change_attrs(site.attributes.function, |attrs| {
-                for kind in [Attr::NoUnwind, Attr::WillReturn] {
-                    if self.f.call_has(self.at, kind) {
-                        attrs.add(kind);
-                    }
-                }
-            });
-        });
-        self.f.replace_op(call, op.with_tail(model.tail()));
+        inherit_call_effects(self.f, call, self.at);
         Some(call)
     }
 }

@@ -11,7 +11,12 @@ impl Combiner<'_, '_> {
     /// pslli.d(v, 3)       v << 3
     /// psrai.d(v, 40)      v >> 31
     /// ```
-    pub(super) fn shift_all(&mut self, opcode: Opcode, value: Value, count: Value) -> Rewrite {
+    pub(super) fn shift_all_lanes(
+        &mut self,
+        opcode: Opcode,
+        value: Value,
+        count: Value,
+    ) -> Rewrite {
         let width = u64::from(self.width(value));
         let count = self.scalar_count(count)?;
         let known = self.known(count)?;
@@ -36,18 +41,25 @@ impl Combiner<'_, '_> {
             return None;
         }
         let to_halves = Op::new(Opcode::Bitcast, self.module.vector_type(Type::I64, 2));
-        self.module
-            .member(planish_fold::fold(self.module, to_halves, &[count])?, 0)
+        let halves = planish_fold::fold(self.module, to_halves, &[count])?;
+        self.module.member(halves, 0)
     }
 
     /// ```text
     /// psllv.d(v, <1, 2, 3, 4>)        v << <1, 2, 3, 4>
     /// ```
-    pub(super) fn shift_lanes(&mut self, opcode: Opcode, value: Value, counts: Value) -> Rewrite {
-        let (module, ty, width) = (self.module, self.ty(value), u64::from(self.width(value)));
+    pub(super) fn shift_each_lane(
+        &mut self,
+        opcode: Opcode,
+        value: Value,
+        counts: Value,
+    ) -> Rewrite {
+        let module = self.module;
+        let ty = self.ty(value);
+        let width = u64::from(self.width(value));
         if !self.is_literal(counts) {
-            return (self.known(counts)?.umax() < width)
-                .then(|| self.binary(opcode, value, counts));
+            let is_in_range = self.known(counts)?.umax() < width;
+            return is_in_range.then(|| self.binary(opcode, value, counts));
         }
         // An undefined count is `None`.
         let counts: Vec<Option<u64>> = module
@@ -62,10 +74,8 @@ impl Combiner<'_, '_> {
             return clears_all.then(|| module.zero(ty));
         }
         let clamp = |count: &Option<u64>| {
-            module.int(
-                module.scalar_type(ty),
-                count.unwrap_or(0).min(width - 1) as i64,
-            )
+            let clamped = count.unwrap_or(0).min(width - 1);
+            module.int(module.scalar_type(ty), clamped as i64)
         };
         let clamped: Vec<Value> = counts.iter().map(clamp).collect();
         Some(self.binary(opcode, value, module.aggregate(ty, &clamped)))
@@ -73,6 +83,10 @@ impl Combiner<'_, '_> {
 
     /// The high half of each product of 16-bit lanes, where a factor is 0 or 1, or both are
     /// constant.
+    ///
+    /// ```text
+    /// pmulh.w(v, 1)       v >> 15
+    /// ```
     pub(super) fn multiply_high(
         &mut self,
         signed: bool,
@@ -82,10 +96,8 @@ impl Combiner<'_, '_> {
     ) -> Rewrite {
         let ty = self.ty(lhs);
         let zero = self.module.zero(ty);
-        if [lhs, rhs]
-            .iter()
-            .any(|&factor| factor.is_undef_or_poison() || factor == zero)
-        {
+        let may_be_zero = |factor: Value| factor == zero || factor.is_undef_or_poison();
+        if may_be_zero(lhs) || may_be_zero(rhs) {
             return Some(zero);
         }
         for (factor, other) in [(lhs, rhs), (rhs, lhs)] {
@@ -100,6 +112,7 @@ impl Combiner<'_, '_> {
         if !self.is_literal(lhs) || !self.is_literal(rhs) {
             return None;
         }
+        // The rounding form keeps bits 15 to 30 of the product.
         let (rounding, shift) = if rounds { (1 << 14, 15) } else { (0, 16) };
         let wide = self.module.with_element(ty, Type::I32);
         let mut builder = self.build();

@@ -22,20 +22,28 @@ fn move_masked_bits(source: u64, mask: u64, deposits: bool) -> u64 {
 }
 
 impl Combiner<'_, '_> {
+    /// Whether the top bit of each lane is set, in a vector of integers or floats.
+    pub(super) fn sign_bits(&mut self, vector: Value) -> Option<Value> {
+        let module = self.module;
+        let ty = self.ty(vector);
+        let lane = module.scalar_type(ty);
+        if lane.is_pointer() {
+            return None;
+        }
+        let integers = module.with_element(ty, Type::int(module.bit_size(lane) as u32));
+        let bits = self.build().cast(Opcode::Bitcast, vector, integers);
+        Some(self.icmp(IntPredicate::Slt, bits, module.zero(integers)))
+    }
+
     /// ```text
     /// pmovmskb(v)         zext (bitcast (v < 0) to i16)
     /// ```
     pub(super) fn sign_mask(&mut self, vector: Value) -> Rewrite {
-        let (lanes, ty) = (self.lanes(vector)?, self.ty(vector));
-        let lane = self.module.scalar_type(ty);
-        if lanes > 32 || lane.is_pointer() {
+        let lanes = self.lanes(vector)?;
+        if lanes > 32 {
             return None;
         }
-        let numbers = self
-            .module
-            .with_element(ty, Type::int(self.module.bit_size(lane) as u32));
-        let bits = self.build().cast(Opcode::Bitcast, vector, numbers);
-        let signs = self.icmp(IntPredicate::Slt, bits, self.module.zero(numbers));
+        let signs = self.sign_bits(vector)?;
         let mask = self.build().cast(Opcode::Bitcast, signs, Type::int(lanes));
         Some(self.build().resize(mask, Type::I32, false))
     }
@@ -59,7 +67,8 @@ impl Combiner<'_, '_> {
             X86::LowBits => Some(self.bit_field(value, 0, first_byte)),
             X86::BitField => {
                 // In general the one instruction is better than a shift and a mask.
-                let (start, length) = (first_byte, second_byte);
+                let start = first_byte;
+                let length = second_byte;
                 let gets_simpler =
                     value.is_constant() || start == 0 || start >= control.width() || length == 0;
                 gets_simpler.then(|| self.bit_field(value, start, length))
@@ -75,6 +84,7 @@ impl Combiner<'_, '_> {
         }
     }
 
+    /// `length` bits of a value, from bit `start` on.
     fn bit_field(&mut self, value: Value, start: u32, length: u32) -> Value {
         let width = self.width(value);
         if start >= width {

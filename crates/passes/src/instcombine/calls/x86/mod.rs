@@ -16,15 +16,20 @@ use crate::instcombine::{Combiner, Rewrite};
 pub(in crate::instcombine) enum X86 {
     /// By one count for all lanes: an integer, or the low 64 bits of a vector.
     Shift(Opcode),
+    /// By a count for each lane.
     ShiftLanes(Opcode),
+    /// Any function of three bits, by its truth table.
     TernaryLogic,
-    /// Picks lanes from anywhere in one vector, or in two.
+    /// Picks lanes from anywhere in one vector.
     Permute,
+    /// Picks lanes from anywhere in two vectors.
     PermuteTwo,
-    /// Pick lanes from the same 128 bits.
+    /// Picks lanes from the same 128 bits.
     PermuteWithin,
+    /// Picks bytes from the same 128 bits, or zero.
     ShuffleBytes,
     Blend,
+    /// Saturates the lanes of two vectors to half their width.
     Pack {
         signed: bool,
     },
@@ -33,8 +38,11 @@ pub(in crate::instcombine) enum X86 {
         rounds: bool,
     },
     CarrylessMultiply,
+    /// Subtracts in the even lanes, and adds in the odd ones.
     AddSubtract,
+    /// `bextr`.
     BitField,
+    /// `bzhi`.
     LowBits,
     /// Gathers the sign of each lane.
     SignMask,
@@ -51,7 +59,6 @@ impl X86 {
     pub(super) fn named(name: &str) -> Option<X86> {
         let name = without_extension(name)?;
         let (word, rest) = name.split_once('.').unwrap_or((name, ""));
-        let is_scalar = matches!(rest, "ss" | "sd" | "ss.round" | "sd.round");
         Some(match word {
             "psll" | "pslli" => X86::Shift(Opcode::Shl),
             "psrl" | "psrli" => X86::Shift(Opcode::LShr),
@@ -84,24 +91,22 @@ impl X86 {
             "pext" | "pdep" => X86::MaskedBits {
                 deposits: word == "pdep",
             },
-            "add" | "sub" | "mul" | "div" | "min" | "max" | "cmp" | "rcp" | "rsqrt" | "round"
-                if is_scalar =>
-            {
-                X86::LowLane
-            }
-            _ if is_scalar && (word.starts_with("comi") || word.starts_with("ucomi")) => {
-                X86::LowLane
-            }
-            _ if matches!(
-                word.trim_end_matches("64"),
-                "cvtss2si" | "cvttss2si" | "cvtsd2si" | "cvttsd2si"
-            ) =>
-            {
-                X86::LowLane
-            }
+            _ if works_on_low_lane(word, rest) => X86::LowLane,
             _ => return None,
         })
     }
+}
+
+/// Whether an intrinsic named `word.rest` works on one float in lane 0.
+fn works_on_low_lane(word: &str, rest: &str) -> bool {
+    const ARITHMETIC: [&str; 10] = [
+        "add", "sub", "mul", "div", "min", "max", "cmp", "rcp", "rsqrt", "round",
+    ];
+    const CONVERSIONS: [&str; 4] = ["cvtss2si", "cvttss2si", "cvtsd2si", "cvttsd2si"];
+    let has_scalar_suffix = matches!(rest, "ss" | "sd" | "ss.round" | "sd.round");
+    let is_comparison = word.starts_with("comi") || word.starts_with("ucomi");
+    (has_scalar_suffix && (is_comparison || ARITHMETIC.contains(&word)))
+        || CONVERSIONS.contains(&word.trim_end_matches("64"))
 }
 
 /// The name without the extension that it starts with: `psll.w` for `sse2.psll.w`. `None` for MMX.
@@ -163,10 +168,10 @@ impl Combiner<'_, '_> {
     fn x86_on_vectors(&mut self, operation: X86, args: &[Value]) -> Rewrite {
         match (operation, args) {
             (X86::Shift(opcode), &[value, count]) if self.are_integers_like_result(&[value]) => {
-                self.shift_all(opcode, value, count)
+                self.shift_all_lanes(opcode, value, count)
             }
             (X86::ShiftLanes(opcode), &[value, counts]) if self.are_integers_like_result(args) => {
-                self.shift_lanes(opcode, value, counts)
+                self.shift_each_lane(opcode, value, counts)
             }
             (X86::TernaryLogic, &[first, second, third, table])
                 if self.are_integers_like_result(&args[..3]) =>
@@ -177,16 +182,13 @@ impl Combiner<'_, '_> {
             (X86::Permute | X86::PermuteWithin | X86::ShuffleBytes, &[value, selectors])
                 if self.has_result_type(value) =>
             {
-                self.permute(
-                    operation,
-                    [value, self.module.zero(self.ty(value))],
-                    selectors,
-                )
+                let zeros = self.module.zero(self.ty(value));
+                self.permute_lanes(operation, [value, zeros], selectors)
             }
             (X86::PermuteTwo, &[first, selectors, second])
                 if self.has_result_type(first) && self.has_result_type(second) =>
             {
-                self.permute(operation, [first, second], selectors)
+                self.permute_lanes(operation, [first, second], selectors)
             }
             (X86::Blend, &[first, second, mask])
                 if args.iter().all(|&arg| self.has_result_type(arg)) =>
@@ -216,13 +218,15 @@ impl Combiner<'_, '_> {
         demanded: u64,
     ) -> Option<u64> {
         const EVEN_LANES: u64 = 0x5555_5555_5555_5555;
-        let (args, result_lanes) = (self.f.args(call), self.lanes(call.into()));
+        let args = self.f.args(call);
+        let result_lanes = self.lanes(call.into());
         match operation {
             X86::LowLane if index == 0 && result_lanes.is_some() => Some(demanded),
             X86::LowLane => Some(demanded & 1),
             // The count is in the low half.
             X86::Shift(_) if index == 1 => {
-                (self.module.bit_size(self.ty(args[1])) == 128).then(|| low_mask(count / 2))
+                let is_one_part = self.module.bit_size(self.ty(args[1])) == PART_BITS.into();
+                is_one_part.then(|| low_mask(count.div_ceil(2)))
             }
             X86::Pack { .. } if result_lanes == Some(2 * count) && index < 2 => {
                 let lanes_per_part = PART_BITS / self.width(args[index]).max(8);

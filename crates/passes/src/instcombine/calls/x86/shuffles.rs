@@ -1,6 +1,8 @@
 //! The intrinsics of x86 that move lanes.
 
-use planish_ir::{Code, IntPredicate, Op, Opcode, Type, Value};
+use std::iter::zip;
+
+use planish_ir::{Code, Opcode, Type, Value};
 
 use super::{PART_BITS, X86};
 use crate::instcombine::{Combiner, Rewrite};
@@ -8,58 +10,80 @@ use crate::instcombine::{Combiner, Rewrite};
 /// The bit of a selector of `pshufb` that clears the byte.
 const CLEAR: u32 = 0x80;
 
+/// How a permuting instruction reads the selector of each lane.
+#[derive(Clone, Copy)]
+struct Selection {
+    /// The bits of a selector that count.
+    bits: u32,
+    /// Among how many neighbouring lanes of a source it chooses.
+    group: u32,
+}
+
+impl Selection {
+    fn of(operation: X86, count: u32, lane_bits: u32) -> Selection {
+        let lanes_per_part = (PART_BITS / lane_bits).clamp(1, count);
+        let bits = match operation {
+            X86::Permute => count - 1,
+            X86::PermuteTwo => 2 * count - 1,
+            // For doubles, it is the second bit that counts.
+            X86::PermuteWithin if lanes_per_part == 2 => 0b10,
+            X86::PermuteWithin => lanes_per_part - 1,
+            _ => CLEAR | (lanes_per_part - 1),
+        };
+        let crosses_parts = matches!(operation, X86::Permute | X86::PermuteTwo);
+        let group = if crosses_parts { count } else { lanes_per_part };
+        Selection { bits, group }
+    }
+
+    /// The lane that a selector picks for the lane at `position`.
+    fn lane(self, position: u32, selector: u32) -> u32 {
+        let group_start = position / self.group * self.group;
+        group_start + (selector & self.bits).unbounded_shr(self.bits.trailing_zeros())
+    }
+}
+
 impl Combiner<'_, '_> {
+    /// Constant selectors make a shuffle. Of others, the bits that do not count are simplified.
+    ///
     /// ```text
     /// vpermilvar.ps(v, <3, 2, 1, 0>)      shufflevector v, <3, 2, 1, 0>
     /// ```
-    pub(super) fn permute(
+    pub(super) fn permute_lanes(
         &mut self,
         operation: X86,
-        sources: [Value; 2],
+        [first, second]: [Value; 2],
         selectors: Value,
     ) -> Rewrite {
-        let count = self.lanes(sources[0])?;
+        let module = self.module;
+        let count = self.lanes(first)?;
         if self.lanes(selectors) != Some(count) || self.width(selectors) == 0 {
             return None;
         }
-        let lane_bits = self
-            .module
-            .bit_size(self.module.scalar_type(self.ty(sources[0]))) as u32;
-        let lanes_per_part = (PART_BITS / lane_bits).clamp(1, count);
-        // Which bits of a selector count, and among how many neighbouring lanes it chooses.
-        let (selector_bits, group) = match operation {
-            X86::Permute => (count - 1, count),
-            X86::PermuteTwo => (2 * count - 1, count),
-            X86::PermuteWithin if lanes_per_part == 2 => (2, lanes_per_part),
-            X86::PermuteWithin => (lanes_per_part - 1, lanes_per_part),
-            _ => (CLEAR | (lanes_per_part - 1), lanes_per_part),
-        };
+        let lane_bits = module.bit_size(module.scalar_type(self.ty(first))) as u32;
+        let selection = Selection::of(operation, count, lane_bits);
         if !self.is_literal(selectors) {
             // A promise such as `range` is about all the bits.
-            let has_promises = self
-                .f
-                .arg_attrs(self.at, 1)
-                .iter()
-                .any(|attrs| !attrs.is_empty());
-            return (!has_promises && self.demand(self.at, 2, selector_bits.into(), 0))
-                .then_some(self.at.into());
+            let attrs = self.f.arg_attrs(self.at, 1);
+            if attrs.iter().any(|attrs| !attrs.is_empty()) {
+                return None;
+            }
+            let has_changed = self.demand(self.at, 2, selection.bits.into(), 0);
+            return has_changed.then_some(self.at.into());
         }
         let mut mask = Vec::new();
-        for (position, selector) in (0..).zip(self.module.members(selectors)?) {
-            let selector = self
-                .module
-                .as_int(selector)
-                .map(|selector| selector.unsigned() as u32 & selector_bits);
-            mask.push(Some(match selector {
+        for (position, selector) in (0..).zip(module.members(selectors)?) {
+            let lane = match module.as_int(selector).map(|int| int.unsigned() as u32) {
+                // An undefined selector may pick any lane.
                 None => position,
                 // The second source is zero.
-                Some(CLEAR..) if operation == X86::ShuffleBytes => count + position,
-                Some(selector) => {
-                    position / group * group + (selector >> selector_bits.trailing_zeros())
+                Some(selector) if operation == X86::ShuffleBytes && selector & CLEAR != 0 => {
+                    count + position
                 }
-            }));
+                Some(selector) => selection.lane(position, selector),
+            };
+            mask.push(Some(lane));
         }
-        Some(self.build().shuffle(sources[0], Some(sources[1]), &mask))
+        Some(self.build().shuffle(first, Some(second), &mask))
     }
 
     /// Takes the lanes of `second` where the mask has its sign bit set.
@@ -71,37 +95,33 @@ impl Combiner<'_, '_> {
         if first == second {
             return Some(first);
         }
-        let condition = self.signs_of(mask)?;
+        let condition = self.free_sign_bits(mask)?;
         Some(self.build().select(condition, second, first))
     }
 
     /// The sign bit of each lane, if that takes no instruction.
-    fn signs_of(&mut self, mask: Value) -> Option<Value> {
+    fn free_sign_bits(&mut self, mask: Value) -> Option<Value> {
         let uncast = self.source(mask, Opcode::Bitcast).unwrap_or(mask);
         if let Some(condition) = self.source(uncast, Opcode::SExt) {
-            return (self.width(condition) == 1 && self.lanes(condition) == self.lanes(mask))
-                .then_some(condition);
+            let is_same_lanes = self.lanes(condition) == self.lanes(mask);
+            return (is_same_lanes && self.width(condition) == 1).then_some(condition);
         }
         if !self.is_literal(mask) {
             return None;
         }
-        let (module, ty) = (self.module, self.ty(mask));
-        let numbers = module.with_element(
-            ty,
-            Type::int(module.bit_size(module.scalar_type(ty)) as u32),
-        );
-        let bits = if ty == numbers {
-            mask
-        } else {
-            planish_fold::fold(module, Op::new(Opcode::Bitcast, numbers), &[mask])?
-        };
-        Some(self.icmp(IntPredicate::Slt, bits, module.zero(numbers)))
+        self.sign_bits(mask)
     }
 
     /// Saturates the lanes of two constants to half their width. Each part of the result has a part
     /// of each.
+    ///
+    /// ```text
+    /// packuswb(<300, -1, ...>, <7, 8, ...>)       <255, 0, ..., 7, 8, ...>
+    /// ```
     pub(super) fn pack(&mut self, signed: bool, first: Value, second: Value) -> Rewrite {
-        let (module, count, width) = (self.module, self.lanes(first)?, self.width(self.at.into()));
+        let module = self.module;
+        let count = self.lanes(first)?;
+        let width = self.width(self.at.into());
         let halves_lanes = matches!(width, 8 | 16)
             && self.width(first) == 2 * width
             && self.lanes(self.at.into()) == Some(2 * count);
@@ -123,12 +143,10 @@ impl Combiner<'_, '_> {
             None if wide.is_poison() => Value::poison(narrow),
             None => Value::undef(narrow),
         };
-        let (first, second) = (module.members(first)?, module.members(second)?);
+        let first = module.members(first)?;
+        let second = module.members(second)?;
         let mut lanes = Vec::new();
-        for (low, high) in first
-            .chunks(lanes_per_part)
-            .zip(second.chunks(lanes_per_part))
-        {
+        for (low, high) in zip(first.chunks(lanes_per_part), second.chunks(lanes_per_part)) {
             lanes.extend(low.iter().chain(high).map(saturate));
         }
         Some(module.aggregate(self.f.op(self.at).ty, &lanes))
