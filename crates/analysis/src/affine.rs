@@ -11,7 +11,9 @@
 
 use std::ops::RangeInclusive;
 
-use planish_ir::{Code, Editor, Flags, GepStep, InstId, Int, Module, Opcode, Value, View};
+use planish_ir::{
+    Code, Editor, Flags, GepStep, InstId, Int, Module, Opcode, Type, Value, View, typing,
+};
 use smallvec::SmallVec;
 
 use crate::Facts;
@@ -411,4 +413,15 @@ impl Affine {
         }
         true
     }
+}
+
+/// The type whose size an operand of a GEP counts in, unless that operand picks a field or a lane.
+pub fn indexed_type(f: &Editor, gep: InstId, position: usize) -> Option<Type> {
+    let source = f.op(gep).source_type();
+    if position == 1 {
+        return Some(source);
+    }
+    let outer = typing::indexed_type(f.module, source, &f.operands(gep)[1..position])?;
+    let (element, _) = f.module.as_array(outer)?;
+    Some(element)
 }

@@ -14,13 +14,14 @@
 //! | State what has been shown | [`promise_range`], [`promise_non_null`], [`inherit_call_effects`] |
 //! | Change a load, a store or a copy | [`retype_load`], [`redirect_access`], [`rewrite_as_transfer`] |
 //! | Change where a block goes | [`fold_branch`], [`set_terminator`], [`bypass`], [`thread_edges`] |
+//! | Copy code | [`clone_region`], [`Copies`], [`Inliner`] |
 //! | Edit a switch | [`Cases`] |
 //! | Keep a stack slot in SSA values | [`Promoter`] |
-//! | Copy code | [`clone_region`], [`Copies`] |
 //! | Prepare loops | [`simplified_loops`], [`close_loop`] |
 //! | Copy or speed up a loop | [`TripCopies`], [`version_loop`], [`LoopPrefix`], [`Expander`] |
 
 mod accesses;
+mod address_spaces;
 mod cases;
 mod cloning;
 mod dead_code;
@@ -29,6 +30,7 @@ mod exceptions;
 mod existing;
 mod globals;
 mod in_place;
+mod inlining;
 mod known_facts;
 mod loops;
 mod meet;
@@ -45,6 +47,7 @@ mod vectors;
 mod weights;
 
 pub use accesses::*;
+pub use address_spaces::*;
 pub use cases::*;
 pub use cloning::*;
 pub use dead_code::*;
@@ -53,6 +56,7 @@ pub use exceptions::*;
 pub use existing::*;
 pub use globals::*;
 pub use in_place::*;
+pub use inlining::*;
 pub use known_facts::*;
 pub use loops::*;
 pub use merge::*;

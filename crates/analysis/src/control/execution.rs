@@ -1,4 +1,4 @@
-//! Whether an instruction is sure to run, and what runs between two. None of this needs dominators.
+//! Whether an instruction is sure to run, and what runs between two.
 
 use planish_ir::{BlockId, Code, Constant, Dominators, Editor, InstId, Opcode, Value, View};
 
@@ -84,4 +84,11 @@ pub fn is_cycle_head(tree: &Dominators, block: BlockId) -> bool {
 
 pub fn has_cycle(tree: &Dominators) -> bool {
     tree.order().iter().any(|&block| is_cycle_head(tree, block))
+}
+
+/// The reachable instructions, block by block in the preorder of the dominator tree. Each comes
+/// after all that dominate it, as a [`super::ScopedTable`] needs.
+pub fn in_dominator_order<'f>(f: &'f Editor) -> impl Iterator<Item = InstId> + 'f {
+    let blocks = f.dominator_tree().preorder().iter();
+    blocks.flat_map(|&block| f.insts(block))
 }

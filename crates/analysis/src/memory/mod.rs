@@ -34,7 +34,8 @@ pub use calls::{argument_access, argument_captures};
 pub use library::*;
 pub use location::{Location, Size};
 pub use objects::{
-    is_identified_object, is_local_object, is_static_alloca, object_size, underlying_object,
+    has_lifetime_marker, is_identified_object, is_local_object, is_static_alloca, object_size,
+    underlying_object,
 };
 pub use pointer_uses::*;
 pub use ssa::{MemorySsa, MemoryState, Walk, changes_memory};

@@ -166,10 +166,16 @@ pub fn is_local_object(f: &Editor, object: Value) -> bool {
 }
 
 /// Whether an alloca is part of the frame from the start of the function to its end.
-pub fn is_static_alloca(f: &Editor, alloca: InstId) -> bool {
+pub fn is_static_alloca<'m>(f: &impl Code<'m>, alloca: InstId) -> bool {
     f.block_of(alloca) == f.entry()
         && f.operand(alloca, 0).is_constant()
         && !f.op(alloca).is_inalloca()
+}
+
+/// Whether an alloca has a marker of this kind. Without a start marker it is alive from the first.
+pub fn has_lifetime_marker(f: &Editor, alloca: InstId, marker: Intrinsic) -> bool {
+    f.users(alloca)
+        .any(|user| f.intrinsic(user) == Some(marker))
 }
 
 /// The size in bytes of an underlying object, if it is known exactly.

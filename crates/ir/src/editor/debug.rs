@@ -64,6 +64,21 @@ impl Editor<'_> {
         RecordId(single)
     }
 
+    /// Has each debug record name what `map` gives for its values. One that names an erased
+    /// instruction is first written in terms of that instruction's operand.
+    pub fn map_record_values(&mut self, map: impl Fn(Value) -> Value) {
+        for index in 0..self.body.records.len() {
+            let Some(mut record) = self.body.records[index].record.take() else {
+                continue;
+            };
+            self.salvage(&mut record);
+            for value in record.values_mut() {
+                *value = map(*value);
+            }
+            self.body.records[index].record = Some(record);
+        }
+    }
+
     /// Hands the records before `inst` on to whatever follows it.
     pub(super) fn leave_records(&mut self, inst: InstId) {
         let (own, block) = (self.record_tail(inst), self.block_of(inst).index());
