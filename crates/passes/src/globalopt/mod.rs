@@ -3,21 +3,60 @@
 //!
 //! ```text
 //! @limit = internal global i32 10             @limit = internal unnamed_addr constant i32 10
+//! @log = internal global i32 0
+//! store i32 1, ptr @log                       (both go)
 //! ```
 //!
 //! What is then unreachable is deleted. Linear in the size of the module.
 
-use planish_analysis::Mentions;
+use planish_analysis::{Mentions, Usage};
 use planish_fold::constant_base;
 use planish_ir::{
-    Captured, Code, Editor, GlobalId, InstId, Module, Opcode, Program, SecondaryMap, Threads,
-    UnnamedAddr, Use, Value,
+    Attr, Captured, Code, Editor, EntitySet, FunctionRef, GlobalId, InstId, Module, Program,
+    SecondaryMap, Threads, UnnamedAddr, Use, Value, View,
 };
 use planish_transform::remove_unreachable_globals;
 
 use crate::Options;
-use crate::function_attrs::usage::Usage;
 
+pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
+    remove_unreachable_globals(program, threads, |_| true);
+    let usages = usages_of_globals(program, threads);
+
+    // Only of these is every access known.
+    let module = &mut program.module;
+    let is_contained = |&id: &GlobalId| {
+        is_candidate(module, id) && !usages[id].captured().intersects(Captured::PROVENANCE)
+    };
+    let contained: Vec<GlobalId> = module
+        .globals()
+        .iter()
+        .copied()
+        .filter(is_contained)
+        .collect();
+
+    let mut unread = EntitySet::new();
+    for id in contained {
+        let usage = usages[id];
+        let global = module.global_mut(id);
+        if usage.captured().is_empty() {
+            global.unnamed_addr = Some(UnnamedAddr::Global);
+        }
+        if !usage.access.writes() {
+            global.as_variable_mut().expect("a variable").constant = true;
+        }
+        if !usage.access.reads() {
+            unread.insert(id);
+        }
+    }
+    if !unread.is_empty() {
+        erase_stores_to(program, threads, &unread);
+        remove_unreachable_globals(program, threads, |_| true);
+    }
+}
+
+/// Whether only this module's code can reach a variable. One in a named section can be found by
+/// the section's bounds.
 fn is_candidate(module: &Module, id: GlobalId) -> bool {
     let global = module.global(id);
     global.linkage.is_local()
@@ -25,94 +64,78 @@ fn is_candidate(module: &Module, id: GlobalId) -> bool {
         && module.definitive_initializer(id).is_some()
 }
 
-/// The candidate that an operand points into.
-fn variable_of(module: &Module, operand: Value) -> Option<GlobalId> {
-    let base = operand
-        .is_constant()
-        .then(|| constant_base(module, operand).0)?;
-    base.as_global().filter(|&id| is_candidate(module, id))
+/// The global that an operand points into, at a constant offset.
+fn base_global(module: &Module, operand: Value) -> Option<GlobalId> {
+    if !operand.is_constant() {
+        return None;
+    }
+    let (base, _, _) = constant_base(module, operand);
+    base.as_global()
+}
+
+/// What the whole module does with each candidate.
+fn usages_of_globals(program: &mut Program, threads: Threads) -> SecondaryMap<GlobalId, Usage> {
+    let mut usages = SecondaryMap::with_default(Usage::NONE);
+    let by_function = program.edit_functions(
+        threads,
+        |_| true,
+        Mentions::default,
+        |mentions, f| usages_in(f, mentions),
+    );
+    for (id, usage) in by_function.into_iter().flatten() {
+        usages[id].add(usage);
+    }
+    // An address in an initialiser or an alias may be used in any way.
+    let module = &program.module;
+    let mut mentions = Mentions::default();
+    for &holder in module.globals() {
+        for operand in module.global(holder).operands() {
+            mentions.visit(module, operand, |id| usages[id] = Usage::ANY);
+        }
+    }
+    usages
 }
 
 fn usages_in(f: &Editor, mentions: &mut Mentions) -> Vec<(GlobalId, Usage)> {
+    let module = f.module;
     let mut usages = Vec::new();
     for user in f.all_insts() {
-        for (index, &operand) in f
-            .operands(user)
-            .iter()
-            .enumerate()
-            .filter(|operand| operand.1.is_constant())
-        {
-            match variable_of(f.module, operand) {
-                Some(id) => usages.push((id, Usage::of(f, std::iter::once(Use { user, index })))),
-                None => mentions.visit(f.module, operand, |id| usages.push((id, Usage::ANY))),
+        for (index, &operand) in f.operands(user).iter().enumerate() {
+            if !operand.is_constant() {
+                continue;
+            }
+            match base_global(module, operand) {
+                Some(id) if is_candidate(module, id) => {
+                    usages.push((id, Usage::of(f, std::iter::once(Use { user, index }))));
+                }
+                _ => mentions.visit(module, operand, |id| usages.push((id, Usage::ANY))),
             }
         }
     }
     usages
 }
 
-pub(crate) fn run(program: &mut Program, _: &Options, threads: Threads) {
-    remove_unreachable_globals(program, threads, |_| true);
-    let mut usages = SecondaryMap::with_default(Usage::NONE);
-    let in_bodies = program.edit_functions(
-        threads,
-        |_| true,
-        Mentions::default,
-        |mentions, f| usages_in(f, mentions),
-    );
-    in_bodies
-        .into_iter()
-        .flatten()
-        .for_each(|(id, usage)| usages[id].add(usage));
-    let (module, mut mentions) = (&mut program.module, Mentions::default());
-    for operand in module
-        .globals()
-        .iter()
-        .flat_map(|&id| module.global(id).operands())
-    {
-        mentions.visit(module, operand, |id| usages[id] = Usage::ANY);
-    }
-    let captured = |id: GlobalId| usages[id].captures.by_return | usages[id].captures.otherwise;
-    let is_contained = |id: GlobalId| !captured(id).intersects(Captured::PROVENANCE);
-    let contained: Vec<_> = module
-        .globals()
-        .iter()
-        .copied()
-        .filter(|&id| is_candidate(module, id) && is_contained(id))
-        .collect();
-    for &id in &contained {
-        let global = module.global_mut(id);
-        if captured(id).is_empty() {
-            global.unnamed_addr = Some(UnnamedAddr::Global);
-        }
-        global.as_variable_mut().expect("a variable").constant |= !usages[id].access.writes();
-    }
-    let is_unread = |id: GlobalId| is_contained(id) && !usages[id].access.reads();
-    if contained.into_iter().any(is_unread) {
-        let stores_to_unread =
-            |module: &Module, address| variable_of(module, address).is_some_and(is_unread);
-        let wanted = |f: planish_ir::FunctionRef| {
-            !f.attrs().has(planish_ir::Attr::OptNone)
-                && f.all_operands()
-                    .iter()
-                    .any(|&operand| stores_to_unread(f.module, operand))
+/// Erases the stores that name one of these variables. None of them is volatile or orders other
+/// accesses, since that would count as a read.
+fn erase_stores_to(program: &mut Program, threads: Threads, variables: &EntitySet<GlobalId>) {
+    let is_unread = |module: &Module, address| {
+        base_global(module, address).is_some_and(|id| variables.contains(id))
+    };
+    let may_have_stores = |f: FunctionRef| {
+        !f.attrs().has(Attr::OptNone)
+            && f.all_operands()
+                .iter()
+                .any(|&operand| is_unread(f.module, operand))
+    };
+    let erase_stores = |_: &mut (), f: &mut Editor| {
+        let is_dead_store = |&inst: &InstId| match f.view(inst) {
+            View::Store { address, .. } => is_unread(f.module, address),
+            _ => false,
         };
-        program.edit_functions(
-            threads,
-            wanted,
-            || (),
-            |(), f| {
-                let is_dead = |&store: &InstId| {
-                    f.opcode(store) == Opcode::Store
-                        && stores_to_unread(f.module, f.operand(store, 1))
-                };
-                f.all_insts()
-                    .filter(is_dead)
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|store| f.erase_with_operands(store));
-            },
-        );
-        remove_unreachable_globals(program, threads, |_| true);
-    }
+        let stores: Vec<InstId> = f.all_insts().filter(is_dead_store).collect();
+        for store in stores {
+            f.erase_with_operands(store);
+        }
+    };
+    program.edit_functions(threads, may_have_stores, || (), erase_stores);
 }

@@ -2,7 +2,7 @@
 //!
 //! A string attribute that has no row in [`RULES`] must be the same on both functions.
 
-use planish_ir::{Attr, Attrs, Function, Module};
+use planish_ir::{Attr, Attrs, Function, Module, Symbol};
 
 /// What a difference in a string attribute means for inlining.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,9 +35,10 @@ enum Rule {
 const RULES: &[(Rule, &str)] = &[
     (
         Rule::ComparedElsewhere,
-        "target-cpu target-features denormal-fp-math denormal-fp-math-f32 aarch64_pstate_sm_enabled
-        aarch64_pstate_sm_compatible aarch64_pstate_sm_body aarch64_za_state_agnostic aarch64_in_za
-        aarch64_out_za aarch64_inout_za aarch64_preserves_za aarch64_in_zt0 aarch64_out_zt0 aarch64_inout_zt0
+        "target-cpu target-features denormal-fp-math denormal-fp-math-f32
+        aarch64_pstate_sm_enabled aarch64_pstate_sm_compatible aarch64_pstate_sm_body
+        aarch64_za_state_agnostic aarch64_in_za aarch64_out_za aarch64_inout_za
+        aarch64_preserves_za aarch64_in_zt0 aarch64_out_zt0 aarch64_inout_zt0
         aarch64_preserves_zt0 aarch64_new_za aarch64_new_zt0 loader-replaceable",
     ),
     (Rule::Highest, "min-legal-vector-width"),
@@ -48,53 +49,59 @@ const RULES: &[(Rule, &str)] = &[
     (Rule::NoBuiltin, "no-builtins no-builtin-*"),
     (
         Rule::Permission,
-        "less-precise-fpmad no-infs-fp-math no-nans-fp-math no-signed-zeros-fp-math unsafe-fp-math
-        approx-func-fp-math amdgpu-unsafe-fp-atomics",
+        "less-precise-fpmad no-infs-fp-math no-nans-fp-math no-signed-zeros-fp-math
+        unsafe-fp-math approx-func-fp-math amdgpu-unsafe-fp-atomics",
     ),
-    (Rule::Equal("false"), "use-soft-float nvptx-f32ftz denorms-are-zero"),
+    (
+        Rule::Equal("false"),
+        "use-soft-float nvptx-f32ftz denorms-are-zero",
+    ),
     (Rule::Equal("true"), "amdgpu-ieee amdgpu-dx10-clamp"),
     (Rule::Equal("none"), "sign-return-address"),
     (
         Rule::Required,
-        "split-stack zero-call-used-regs interrupt signal cmse_nonsecure_entry thunk instrument-function-entry
-        instrument-function-exit",
+        "split-stack zero-call-used-regs interrupt signal cmse_nonsecure_entry thunk
+        instrument-function-entry instrument-function-exit",
     ),
     // The frame, the entry and the exit.
     (
         Rule::Harmless,
-        "frame-pointer no-frame-pointer-elim* stackrealign no-realign-stack warn-stack-size backchain packed-stack
-        no_caller_saved_registers no_callee_saved_registers branch-target-enforcement patchable-function*
-        fentry-call mnop-mcount mrecord-mcount function-instrument xray-* instrument-function-entry-inlined
+        "frame-pointer no-frame-pointer-elim* stackrealign no-realign-stack warn-stack-size
+        backchain packed-stack no_caller_saved_registers no_callee_saved_registers
+        branch-target-enforcement patchable-function* fentry-call mnop-mcount mrecord-mcount
+        function-instrument xray-* instrument-function-entry-inlined
         instrument-function-exit-inlined kcfi-target",
     ),
     // Hints, and facts about the symbol.
     (
         Rule::Harmless,
-        "tune-cpu prefer-vector-width no-trapping-math reciprocal-estimates correctly-rounded-divide-sqrt-fp-math
-        disable-tail-calls nooutline no-inline-line-tables function-inline-* instcombine-no-verify-fixpoint
-        profile-sample-accurate alloc-family alloc-variant-zeroed dontcall-error dontcall-warn modular-format
-        no-prototype implicit-section-name fmv-features wasm-export-name wasm-import-* _ZGV* llvm.assume julia.*",
+        "tune-cpu prefer-vector-width no-trapping-math reciprocal-estimates
+        correctly-rounded-divide-sqrt-fp-math disable-tail-calls nooutline no-inline-line-tables
+        function-inline-* instcombine-no-verify-fixpoint profile-sample-accurate alloc-family
+        alloc-variant-zeroed dontcall-error dontcall-warn modular-format no-prototype
+        implicit-section-name fmv-features wasm-export-name wasm-import-* _ZGV* llvm.assume
+        julia.*",
     ),
     // How a kernel or a shader is launched.
     (
         Rule::Harmless,
-        "kernel uniform-work-group-size device-init device-fini enqueued-block referenced-indirectly nvvm.* hlsl.*
-        sycl-* omp_target_* openmp-target-declare may-have-openmp-directive InitialPSInputAddr amdgpu-no-*
-        amdgpu-flat-work-group-size amdgpu-waves-per-eu amdgpu-max-* amdgpu-num-* amdgpu-agpr-alloc
-        amdgpu-lds-size amdgpu-gds-size amdgpu-cluster-dims amdgpu-implicitarg-num-bytes amdgpu-memory-bound
+        "kernel uniform-work-group-size device-init device-fini enqueued-block
+        referenced-indirectly nvvm.* hlsl.* sycl-* omp_target_* openmp-target-declare
+        may-have-openmp-directive InitialPSInputAddr amdgpu-no-* amdgpu-flat-work-group-size
+        amdgpu-waves-per-eu amdgpu-max-* amdgpu-num-* amdgpu-agpr-alloc amdgpu-lds-size
+        amdgpu-gds-size amdgpu-cluster-dims amdgpu-implicitarg-num-bytes amdgpu-memory-bound
         amdgpu-wave-limiter amdgpu-sched-strategy",
     ),
 ];
 
 fn rule(key: &[u8]) -> Option<Rule> {
-    let matches = |pattern: &str| match pattern.strip_suffix('*') {
+    let fits = |pattern: &str| match pattern.strip_suffix('*') {
         Some(prefix) => key.starts_with(prefix.as_bytes()),
         None => key == pattern.as_bytes(),
     };
-    RULES
-        .iter()
-        .find(|(_, patterns)| patterns.split_ascii_whitespace().any(matches))
-        .map(|&(rule, _)| rule)
+    let has_key = |(_, patterns): &&(Rule, &str)| patterns.split_ascii_whitespace().any(fits);
+    let &(rule, _) = RULES.iter().find(has_key)?;
+    Some(rule)
 }
 
 /// Keywords that both functions must have, or neither.
@@ -158,68 +165,72 @@ struct Difference<'m> {
 }
 
 fn differences<'m>(module: &'m Module, caller: &Attrs, callee: &Attrs) -> Vec<Difference<'m>> {
-    let changed = callee
+    let text = |&(key, _): &(Symbol, Symbol)| module.text(key);
+    let only_in_caller = caller
         .strings()
         .iter()
-        .filter(|&&(key, value)| caller.string_symbol(module, module.text(key)) != Some(value));
-    let missing = caller
-        .strings()
-        .iter()
-        .filter(|&&(key, _)| callee.string(module, module.text(key)).is_none());
-    let difference = |&(key, _): &_| {
-        let key = module.text(key);
-        Difference {
-            key,
-            in_caller: caller.string(module, key),
-            in_callee: callee.string(module, key),
-        }
+        .map(text)
+        .filter(|key| callee.string(module, key).is_none());
+    let keys = callee.strings().iter().map(text).chain(only_in_caller);
+    let compare = |key| Difference {
+        key,
+        in_caller: caller.string(module, key),
+        in_callee: callee.string(module, key),
     };
-    changed.chain(missing).map(difference).collect()
+    keys.map(compare)
+        .filter(|difference| difference.in_caller != difference.in_callee)
+        .collect()
+}
+
+impl Difference<'_> {
+    fn allows_inlining(&self, module: &Module, caller: &Attrs) -> bool {
+        let Difference {
+            key,
+            in_caller,
+            in_callee,
+        } = *self;
+        match rule(key) {
+            None => false,
+            Some(Rule::Equal(default)) => {
+                let default = default.as_bytes();
+                in_caller.unwrap_or(default) == in_callee.unwrap_or(default)
+            }
+            Some(Rule::Required) => in_callee.is_none(),
+            Some(Rule::NoBuiltin) => {
+                let hides_all = caller.string(module, "no-builtins").is_some();
+                in_callee.is_none() || in_caller.is_some() || hides_all
+            }
+            Some(_) => true,
+        }
+    }
 }
 
 pub(super) fn strings_agree(module: &Module, caller: &Attrs, callee: &Attrs) -> bool {
-    let is_allowed = |Difference {
-                          key,
-                          in_caller,
-                          in_callee,
-                      }: Difference| match rule(key) {
-        None => false,
-        Some(Rule::Equal(default)) => {
-            in_caller.unwrap_or(default.as_bytes()) == in_callee.unwrap_or(default.as_bytes())
-        }
-        Some(Rule::Required) => in_callee.is_none(),
-        Some(Rule::NoBuiltin) => {
-            in_callee.is_none()
-                || in_caller.is_some()
-                || caller.string(module, "no-builtins").is_some()
-        }
-        Some(_) => true,
-    };
+    let is_allowed = |difference: &Difference| difference.allows_inlining(module, caller);
     denormal_modes_agree(module, caller, callee)
-        && differences(module, caller, callee)
-            .into_iter()
-            .all(is_allowed)
+        && differences(module, caller, callee).iter().all(is_allowed)
 }
 
-/// How subnormals are treated: as results, as operands, and the same two for `float`.
-fn denormal_modes<'m>(module: &'m Module, attrs: &Attrs) -> [&'m [u8]; 4] {
+/// How subnormals are treated: as results and as operands, in general and then for `float`.
+fn denormal_modes<'m>(
+    module: &'m Module,
+    attrs: &Attrs,
+) -> impl Iterator<Item = &'m [u8]> + use<'m> {
     let general = attrs.string(module, "denormal-fp-math").unwrap_or(b"ieee");
-    let single = attrs
+    let of_float = attrs
         .string(module, "denormal-fp-math-f32")
         .unwrap_or(general);
-    let [general, single] = [general, single].map(|modes| {
-        let mut parts = modes.split(|&byte| byte == b',');
-        let results = parts.next().unwrap_or(modes);
-        [results, parts.next().unwrap_or(results)]
-    });
-    [general[0], general[1], single[0], single[1]]
+    [general, of_float].into_iter().flat_map(|modes| {
+        // One word stands for both.
+        let mut words = modes.split(|&byte| byte == b',');
+        let of_results = words.next().unwrap_or(modes);
+        [of_results, words.next().unwrap_or(of_results)]
+    })
 }
 
 /// Code for the `dynamic` mode is right in every mode.
 fn denormal_modes_agree(module: &Module, caller: &Attrs, callee: &Attrs) -> bool {
-    let mut pairs = denormal_modes(module, caller)
-        .into_iter()
-        .zip(denormal_modes(module, callee));
+    let mut pairs = denormal_modes(module, caller).zip(denormal_modes(module, callee));
     pairs.all(|(outer, inner)| inner == outer || inner == b"dynamic")
 }
 

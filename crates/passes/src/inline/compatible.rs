@@ -1,12 +1,11 @@
-//! Whether a callee's code means the same inside its caller.
+//! Whether a callee's code means the same with the processor features and modes of its caller.
 //!
-//! [`can_inline`] looks at the call and at the callee's header. [`Compatibility`] compares the
-//! attributes of the two functions, and where they differ, looks for code to which the difference
-//! matters.
+//! [`Compatibility`] compares the attributes of the two functions. Where they differ, it looks for
+//! code to which the difference matters. For example, a callee without AVX passes `<8 x float>` in
+//! two registers, and the same call in a function with AVX would pass it in one.
 
 use planish_ir::{
-    Attr, AttrSet, BlockId, Code, Editor, HashMap, InstId, Intrinsic, Linkage, Module, Opcode,
-    TailKind, Type,
+    AttrSet, BlockId, Code, Editor, HashMap, InstId, Intrinsic, Linkage, Module, Opcode, Type,
 };
 use planish_target::{Passed, Subtargets};
 
@@ -14,235 +13,189 @@ use super::attributes;
 use super::streaming::StreamingState;
 use crate::pass::Callee;
 
-/// The type of the landing pads and resumes of a function, which must all have the same.
-pub(super) fn exception_type<'m>(f: &impl Code<'m>) -> Option<Type> {
-    f.all_insts().find_map(|inst| match f.opcode(inst) {
-        Opcode::LandingPad => Some(f.op(inst).ty),
-        Opcode::Resume => Some(f.ty(f.operand(inst, 0))),
-        _ => None,
-    })
-}
+/// An aggregate with more members than this is taken to have one of every class.
+const MAX_MEMBERS: usize = 64;
+/// The widest vector that every processor with vectors passes in one register.
+const NARROW_VECTOR_BITS: u64 = 128;
 
-/// What can be told without reading the callee's body.
-pub(super) fn can_inline(f: &Editor, call: InstId, callee: Callee, mandatory: bool) -> bool {
-    if !is_plain_call(f, call) || !can_leave_its_frame(f, call, callee) {
-        return false;
-    }
-    // Plain float operations can be made strict, but a whole caller is not rewritten for one
-    // callee.
-    if callee.attrs().has(Attr::StrictFp) && !f.attrs().has(Attr::StrictFp) {
-        return false;
-    }
-    let module = f.module;
-    mandatory
-        || !module.is_interposable(callee.id)
-            && attributes::keywords_agree(f.attrs(), callee.attrs())
-}
-
-fn is_plain_call(f: &Editor, call: InstId) -> bool {
-    let op = f.op(call);
-    if op.has_bundles() || op.tail() == TailKind::MustTail {
-        return false;
-    }
-    match op.opcode {
-        Opcode::Call => true,
-        Opcode::Invoke => {
-            let pad = f
-                .successors(f.block_of(call))
-                .last()
-                .and_then(|block| f.first_non_phi(block));
-            pad.is_some_and(|pad| f.opcode(pad) == Opcode::LandingPad)
-        }
-        _ => false,
-    }
-}
-
-/// Whether nothing about the callee or its arguments needs a frame of its own.
-fn can_leave_its_frame(f: &Editor, call: InstId, callee: Callee) -> bool {
-    let header = callee.header();
-    let is_tied_to_frame = |index: usize| {
-        let is_off_the_stack =
-            f.ty(f.args(call)[index]).address_space() != Some(f.module.layout().alloca_space);
-        f.arg_attrs(call, index).iter().any(|attrs| {
-            attrs.has_any(&[Attr::InAlloca, Attr::Preallocated, Attr::SwiftError])
-                || attrs.has(Attr::ByVal) && is_off_the_stack
-        })
-    };
-    let has_other_collector = header.gc.is_some() && header.gc != f.header().gc;
-    let has_special_frame = header.prologue.is_some()
-        || callee
-            .attrs()
-            .has_any(&[Attr::Naked, Attr::PresplitCoroutine, Attr::ReturnsTwice]);
-    f.call_site(call).convention == header.convention
-        && !has_other_collector
-        && !has_special_frame
-        && !(0..f.args(call).len()).any(is_tied_to_frame)
-}
-
-/// What the string attributes of a caller and a callee allow.
+/// What the string attributes of a caller and a callee rule out.
 #[derive(Clone, Copy, Default)]
-struct Terms {
+struct Restrictions {
     /// The callee must stay a call.
     is_forbidden: bool,
     /// It stays a call unless the program demands inlining, and so vouches for it.
-    needs_demand: bool,
+    must_be_mandatory: bool,
     /// Its code must mean the same in every mode of the processor.
-    needs_portable_code: bool,
+    must_be_portable: bool,
     /// Its calls must not pass these values.
     must_not_pass: Option<Passed>,
+}
+
+impl Restrictions {
+    fn between(
+        module: &Module,
+        subtargets: &mut Subtargets,
+        caller_set: AttrSet,
+        callee_set: AttrSet,
+    ) -> Restrictions {
+        let (caller, callee) = (module.attrs(caller_set), module.attrs(callee_set));
+        let features = subtargets.differences(module, caller_set, callee_set);
+        let outer = StreamingState::of(module, caller);
+        let inner = StreamingState::of(module, callee);
+        let changes_float_abi = attributes::uses_soft_float(module, caller)
+            != attributes::uses_soft_float(module, callee);
+        Restrictions {
+            is_forbidden: attributes::forbid_inlining(module, callee)
+                || inner.needs_more_than(outer),
+            must_be_mandatory: features.lacks_features
+                || features.changes_mode
+                || !attributes::strings_agree(module, caller, callee),
+            must_be_portable: features.changes_mode || !inner.is_kept_in(outer),
+            must_not_pass: if changes_float_abi {
+                Some(Passed::Floats)
+            } else {
+                features.changes_passing_of
+            },
+        }
+    }
+
+    fn are_met_by(self, callee: Callee, blocks: &[BlockId]) -> bool {
+        let insts = || blocks.iter().flat_map(|&block| callee.insts(block));
+        if self.is_forbidden {
+            return false;
+        }
+        if self.must_be_portable && !insts().all(|inst| is_portable(callee, inst)) {
+            return false;
+        }
+        match self.must_not_pass {
+            Some(class) => !insts().any(|inst| passes(callee, inst, class)),
+            None => true,
+        }
+    }
 }
 
 /// Compares the attributes of functions. Each pair of sets is compared once.
 #[derive(Default)]
 pub(super) struct Compatibility {
     subtargets: Subtargets,
-    terms: HashMap<[AttrSet; 2], Terms>,
+    /// By the function attributes of the caller and of the callee.
+    known: HashMap<[AttrSet; 2], Restrictions>,
 }
 
 impl Compatibility {
-    /// Whether these blocks of the callee may become part of `f`.
-    pub(super) fn allows(
+    /// Whether these blocks of the callee may become part of `f`, if the program does not ask for
+    /// it.
+    pub(super) fn allows_optional(
         &mut self,
         f: &Editor,
         callee: Callee,
         blocks: &[BlockId],
-        mandatory: bool,
     ) -> bool {
-        let terms = self.terms(
-            f.module,
-            f.header().attributes.function,
-            callee.header().attributes.function,
-        );
-        if mandatory {
-            // There may be no other definition to call, as with `gnu_inline` in a C header.
-            if f.module.global(callee.id).linkage == Linkage::AvailableExternally {
-                return true;
-            }
-        } else if terms.needs_demand {
-            return false;
-        }
-        let insts = || blocks.iter().flat_map(|&block| callee.insts(block));
-        if terms.is_forbidden
-            || terms.needs_portable_code && !insts().all(|inst| is_portable(callee, inst))
-        {
-            return false;
-        }
-        match terms.must_not_pass {
-            Some(class) => !insts().any(|inst| passes(callee, inst, class)),
-            None => true,
-        }
+        let restrictions = self.restrictions(f, callee);
+        !restrictions.must_be_mandatory && restrictions.are_met_by(callee, blocks)
     }
 
-    fn terms(&mut self, module: &Module, caller_set: AttrSet, callee_set: AttrSet) -> Terms {
-        let (caller, callee) = (module.attrs(caller_set), module.attrs(callee_set));
-        if caller.strings() == callee.strings() {
-            return Terms {
-                is_forbidden: attributes::forbid_inlining(module, callee),
-                ..Terms::default()
+    /// The same, if the program does.
+    pub(super) fn allows_mandatory(
+        &mut self,
+        f: &Editor,
+        callee: Callee,
+        blocks: &[BlockId],
+    ) -> bool {
+        // There may be no other definition to call, as with `gnu_inline` in a C header.
+        f.module.global(callee.id).linkage == Linkage::AvailableExternally
+            || self.restrictions(f, callee).are_met_by(callee, blocks)
+    }
+
+    fn restrictions(&mut self, f: &Editor, callee: Callee) -> Restrictions {
+        let module = f.module;
+        if f.attrs().strings() == callee.attrs().strings() {
+            return Restrictions {
+                is_forbidden: attributes::forbid_inlining(module, callee.attrs()),
+                ..Restrictions::default()
             };
         }
+        let caller_set = f.header().attributes.function;
+        let callee_set = callee.header().attributes.function;
+        let compare =
+            || Restrictions::between(module, &mut self.subtargets, caller_set, callee_set);
         *self
-            .terms
+            .known
             .entry([caller_set, callee_set])
-            .or_insert_with(|| {
-                let features = self.subtargets.differences(module, caller_set, callee_set);
-                let (outer, inner) = (
-                    StreamingState::of(module, caller),
-                    StreamingState::of(module, callee),
-                );
-                let changes_float_abi = attributes::uses_soft_float(module, caller)
-                    != attributes::uses_soft_float(module, callee);
-                Terms {
-                    is_forbidden: attributes::forbid_inlining(module, callee)
-                        || inner.needs_more_than(outer),
-                    needs_demand: features.lacks_features
-                        || features.changes_mode
-                        || !attributes::strings_agree(module, caller, callee),
-                    needs_portable_code: features.changes_mode || !inner.is_kept_in(outer),
-                    must_not_pass: if changes_float_abi {
-                        Some(Passed::Floats)
-                    } else {
-                        features.changes_passing_of
-                    },
-                }
-            })
+            .or_insert_with(compare)
     }
+}
+
+/// The name of what a call calls; empty for a pointer or inline assembly.
+fn target_name(f: Callee<'_>, call: InstId) -> &[u8] {
+    match f.operand(call, 0).as_global() {
+        Some(id) => f.module.global_name(id),
+        None => &[],
+    }
+}
+
+fn is_inline_asm(f: Callee, call: InstId) -> bool {
+    f.module.as_inline_asm(f.operand(call, 0)).is_some()
 }
 
 /// Whether an instruction means the same in every instruction set, and with every length of
 /// vectors.
 fn is_portable(callee: Callee, inst: InstId) -> bool {
-    let (module, op) = (callee.module, callee.op(inst));
-    let mut types = callee
-        .operands(inst)
-        .iter()
-        .filter(|operand| operand.as_block().is_none())
-        .map(|&operand| callee.ty(operand));
-    let steps_by_vector_length =
-        matches!(op.opcode, Opcode::Gep | Opcode::Alloca) && module.is_scalable(op.source_type());
-    if steps_by_vector_length || module.is_scalable(op.ty) || types.any(|ty| module.is_scalable(ty))
-    {
+    if has_scalable_type(callee, inst) {
         return false;
     }
-    if !op.opcode.is_call() {
+    if !callee.opcode(inst).is_call() {
         return true;
     }
     if let Some(intrinsic) = callee.intrinsic(inst) {
         return intrinsic != Intrinsic::VScale;
     }
-    let target = callee.operand(inst, 0);
-    let name = target
-        .as_global()
-        .map_or(&[][..], |id| module.global_name(id));
     // The routines of Arm's ABI that start with `__arm_` read and change the state of the matrix
     // unit.
-    module.as_inline_asm(target).is_none()
-        && !name.starts_with(b"llvm.")
-        && !name.starts_with(b"__arm_")
+    let name = target_name(callee, inst);
+    !is_inline_asm(callee, inst) && !name.starts_with(b"llvm.") && !name.starts_with(b"__arm_")
+}
+
+fn has_scalable_type(callee: Callee, inst: InstId) -> bool {
+    let module = callee.module;
+    let op = callee.op(inst);
+    let has_source_type = matches!(op.opcode, Opcode::Gep | Opcode::Alloca);
+    if module.is_scalable(op.ty) || (has_source_type && module.is_scalable(op.source_type())) {
+        return true;
+    }
+    let mut values = callee
+        .operands(inst)
+        .iter()
+        .filter(|operand| operand.as_block().is_none());
+    values.any(|&value| module.is_scalable(callee.ty(value)))
 }
 
 /// Whether an instruction is a call that passes or returns a value of the class.
 fn passes(callee: Callee, inst: InstId, class: Passed) -> bool {
-    if !callee.opcode(inst).is_call() {
+    if !callee.opcode(inst).is_call() || is_inline_asm(callee, inst) {
         return false;
     }
-    let module = callee.module;
-    let target = callee.operand(inst, 0);
-    let name = target
-        .as_global()
-        .map_or(&[][..], |id| module.global_name(id));
+    // An intrinsic has no calling convention, unless it stands for a real call.
+    let name = target_name(callee, inst);
     let wraps_call = name.starts_with(b"llvm.experimental.gc.")
         || name.starts_with(b"llvm.experimental.patchpoint");
-    let follows_convention =
-        module.as_inline_asm(target).is_none() && (wraps_call || !name.starts_with(b"llvm."));
-    let mut types = callee
-        .args(inst)
-        .iter()
-        .map(|&arg| callee.ty(arg))
-        .chain([callee.op(inst).ty]);
-    follows_convention && types.any(|ty| contains(module, ty, class))
+    if name.starts_with(b"llvm.") && !wraps_call {
+        return false;
+    }
+    let argument_types = callee.args(inst).iter().map(|&arg| callee.ty(arg));
+    argument_types
+        .chain([callee.op(inst).ty])
+        .any(|ty| contains_class(callee.module, ty, class))
 }
 
-/// Whether a type is of the class, or has such a member. A very large aggregate is taken to have
-/// one.
-fn contains(module: &Module, ty: Type, class: Passed) -> bool {
-    const MAX_MEMBERS: usize = 64;
-    const NARROW_VECTOR_BITS: u64 = 128;
+/// Whether a type is of the class, or has such a member.
+fn contains_class(module: &Module, ty: Type, class: Passed) -> bool {
     let mut pending = vec![ty];
     for _ in 0..MAX_MEMBERS {
         let Some(ty) = pending.pop() else {
             return false;
         };
-        let is_of_class = match class {
-            Passed::Floats => ty.is_vector() || ty.is_float(),
-            Passed::Vectors => ty.is_vector() || ty.is_float() && module.bit_size(ty) == 128,
-            Passed::WideVectors => {
-                ty.is_vector()
-                    && (module.bit_size(ty) > NARROW_VECTOR_BITS
-                        || module.scalar_type(ty) == Type::I1)
-            }
-        };
-        if is_of_class {
+        if is_of_class(module, ty, class) {
             return true;
         }
         if ty.is_aggregate() {
@@ -250,4 +203,16 @@ fn contains(module: &Module, ty: Type, class: Passed) -> bool {
         }
     }
     true
+}
+
+fn is_of_class(module: &Module, ty: Type, class: Passed) -> bool {
+    match class {
+        Passed::Floats => ty.is_vector() || ty.is_float(),
+        // The widest floats travel in vector registers.
+        Passed::Vectors => ty.is_vector() || (ty.is_float() && module.bit_size(ty) == 128),
+        Passed::WideVectors => {
+            let is_mask = module.scalar_type(ty) == Type::I1;
+            ty.is_vector() && (is_mask || module.bit_size(ty) > NARROW_VECTOR_BITS)
+        }
+    }
 }

@@ -1,291 +1,250 @@
 //! Walks a callee with the arguments of one call: which blocks run, which values are constant, and
-//! what the rest costs. The walk stops once the cost is over the limit, so a large callee is cheap
-//! to refuse.
+//! what the rest costs.
+//!
+//! ```text
+//! call void @log(i1 false)
+//!
+//! define void @log(i1 %verbose) {
+//!   br i1 %verbose, label %print, label %done     ; free, and %print is never looked at
+//! ```
+//!
+//! The walk stops once the cost is over the limit, so a large callee is cheap to refuse.
 
-use planish_ir::{
-    Attr, BlockId, Code, Editor, Effects, EntityRef, InstId, Intrinsic, Opcode, SecondaryMap,
-    TailKind, Value, View,
+use planish_analysis::{
+    Cost, InlineDestination, can_inline_block, can_inline_instruction, fold_assuming,
+    is_static_alloca, strip_constant_offset,
 };
+use planish_ir::{
+    Attr, BlockId, Code, Editor, EntityRef, InstId, Intrinsic, Opcode, SecondaryMap, Value,
+};
+use planish_transform::Specialization;
 
 use crate::pass::Callee;
 
-use super::unwind::{can_become_invoke, may_unwind};
+/// What one machine instruction costs. The scale is that of LLVM's thresholds.
+const INSTRUCTION_COST: i64 = 5;
+/// What a call costs besides, for the registers that it clobbers.
+const CALL_PENALTY: i64 = 25;
 
-const INSTRUCTION: i64 = 5;
-/// For the registers that a call clobbers.
-const CALL: i64 = 25;
-
+/// What a callee may bring to a call that does not demand inlining.
 #[derive(Clone, Copy)]
 pub(super) struct Limits {
     /// Half as much again is allowed for a callee without branches.
-    pub(super) cost: i64,
+    pub(super) threshold: i64,
     pub(super) bonus: i64,
-    /// Bytes of allocas. With no limit, they may also be dynamic.
-    pub(super) stack: u64,
-}
-
-impl Limits {
-    pub(super) const NONE: Limits = Limits {
-        cost: i64::MAX / 4,
-        bonus: 0,
-        stack: u64::MAX,
-    };
-}
-
-#[derive(Clone, Copy, Default)]
-struct Fact {
-    /// The walk that wrote this; older facts do not count.
-    walk: u32,
-    /// A constant during the walk; then whatever stands for the value in the caller.
-    value: Option<Value>,
-    /// The value points at a fixed place in this entry of [`Plan::slots`].
-    slot: Option<u16>,
+    /// Of allocas, which must all be static.
+    pub(super) stack_bytes: u64,
 }
 
 /// An alloca that may be promoted after inlining, which makes its accesses free.
 #[derive(Default)]
 struct Slot {
+    /// The cost of its accesses so far. That is due after all if it escapes.
     saved: i64,
     escapes: bool,
 }
 
+/// The outcome of the last walk, and the memory for the next.
 #[derive(Default)]
 pub(super) struct Plan {
-    /// The blocks that can run, each after its dominators.
-    pub(super) blocks: Vec<BlockId>,
-    pub(super) has_dynamic_allocas: bool,
-    pub(super) resumes: bool,
-    /// Whether tokens control the convergent calls of the caller.
-    pub(super) caller_has_tokens: bool,
-    /// Whether the call is an invoke, whose handler the calls of the callee have to get.
-    is_invoked: bool,
-    walk: u32,
-    facts: SecondaryMap<InstId, Fact>,
-    reached: SecondaryMap<BlockId, u32>,
+    pub(super) specialization: Specialization,
     slots: Vec<Slot>,
+    /// For a pointer to a fixed place in a slot, the index of that slot.
+    slot_of: SecondaryMap<InstId, Option<u32>>,
+    /// The keys of `slot_of`.
+    slot_pointers: Vec<InstId>,
     cost: i64,
-    stack: u64,
-}
-
-pub(super) fn is_static_alloca(callee: Callee, inst: InstId) -> bool {
-    callee.opcode(inst) == Opcode::Alloca
-        && callee.block_of(inst) == callee.entry()
-        && callee.operand(inst, 0).is_constant()
+    stack_bytes: u64,
+    has_branches: bool,
+    /// Whether the code is better off in a frame of its own: it has a dynamic alloca, or asks about
+    /// its frame.
+    wants_own_frame: bool,
 }
 
 impl Plan {
-    fn fact(&self, value: Value) -> Fact {
-        match value.as_local() {
-            Some(inst) => Some(self.facts[inst])
-                .filter(|fact| fact.walk == self.walk)
-                .unwrap_or_default(),
-            None => Fact {
-                value: Some(value),
-                ..Fact::default()
-            },
-        }
-    }
-
-    /// What a value of the callee is known to be.
-    pub(super) fn value(&self, value: Value) -> Option<Value> {
-        self.fact(value).value
-    }
-
-    pub(super) fn set_value(&mut self, inst: InstId, value: Value) {
-        self.facts[inst] = Fact {
-            walk: self.walk,
-            value: Some(value),
-            slot: None,
-        };
-    }
-
-    fn set_slot(&mut self, inst: InstId, slot: Option<u16>) {
-        self.facts[inst] = Fact {
-            walk: self.walk,
-            value: None,
-            slot,
-        };
-    }
-
-    fn add_slot(&mut self, inst: InstId) {
-        self.set_slot(inst, self.slots.len().try_into().ok());
-        self.slots.push(Slot::default());
-    }
-
-    /// The one block that a branch on a constant goes to.
-    pub(super) fn only_target(&self, callee: Callee, terminator: InstId) -> Option<BlockId> {
-        match callee.view(terminator) {
-            View::Br(target) => Some(target),
-            _ => planish_analysis::only_target(&callee, terminator, |value| self.value(value)),
-        }
-    }
-
-    /// Plans the inlining of one call, and says whether it is possible within the limits.
+    /// Plans the inlining of one call, and says whether it is possible within the limits, if there
+    /// are any.
     pub(super) fn make(
         &mut self,
         f: &Editor,
         call: InstId,
         callee: Callee,
-        limits: Limits,
+        destination: InlineDestination,
+        limits: Option<Limits>,
     ) -> bool {
         self.start(f, call, callee);
-        let (mut next, mut limit) = (0, limits.cost * 3 / 2 + limits.bonus);
-        while let Some(&block) = self.blocks.get(next) {
+        let mut next = 0;
+        while let Some(&block) = self.specialization.live_blocks().get(next) {
             next += 1;
+            let max_cost = limits.map_or(i64::MAX, |limits| self.max_cost(limits));
             for inst in callee.insts(block) {
-                if !self.visit(callee, inst) || self.cost > limit {
+                if !self.visit(callee, inst, destination) || self.cost > max_cost {
                     return false;
                 }
             }
-            let only = self.only_target(callee, callee.terminator(block));
-            for successor in callee
-                .successors(block)
-                .filter(|&successor| only.is_none_or(|only| only == successor))
-            {
-                if callee.block(successor).address.is_some() {
-                    return false;
-                }
-                if only.is_none() {
-                    limit = limits.cost + limits.bonus;
-                }
-                if std::mem::replace(&mut self.reached[successor], self.walk) != self.walk {
-                    self.blocks.push(successor);
-                }
+            if !self.reach_successors(callee, block) {
+                return false;
             }
         }
-        self.cost < limit.max(1)
-            && if self.has_dynamic_allocas {
-                u64::MAX
-            } else {
-                self.stack
-            } <= limits.stack
+        let Some(limits) = limits else {
+            return true;
+        };
+        // Code that costs nothing is inlined whatever the threshold.
+        let is_cheap = self.cost <= 0 || self.cost < self.max_cost(limits);
+        is_cheap && !self.wants_own_frame && self.stack_bytes <= limits.stack_bytes
+    }
+
+    fn max_cost(&self, limits: Limits) -> i64 {
+        let straight_code_bonus = if self.has_branches {
+            0
+        } else {
+            limits.threshold / 2
+        };
+        limits.threshold + straight_code_bonus + limits.bonus
     }
 
     fn start(&mut self, f: &Editor, call: InstId, callee: Callee) {
-        self.walk += 1;
-        self.is_invoked = f.opcode(call) == Opcode::Invoke;
-        self.blocks.clear();
-        self.blocks.push(callee.entry());
+        self.specialization.start(callee.entry());
         self.slots.clear();
-        (self.has_dynamic_allocas, self.resumes, self.stack) = (false, false, 0);
-        self.cost = -CALL - INSTRUCTION * (1 + f.args(call).len() as i64);
+        for pointer in self.slot_pointers.drain(..) {
+            self.slot_of[pointer] = None;
+        }
+        self.stack_bytes = 0;
+        self.has_branches = false;
+        self.wants_own_frame = false;
+        // The call itself goes.
+        self.cost = -(CALL_PENALTY + INSTRUCTION_COST * i64::from(Cost::of(f, call).size));
+
         for (param, &arg) in callee.params().zip(f.args(call)) {
-            let base = planish_analysis::strip_constant_offset(f, arg).0;
+            let (base, _, _) = strip_constant_offset(f, arg);
             if f.arg_has(call, param.index(), Attr::ByVal)
                 || f.defined_by(base, Opcode::Alloca).is_some()
             {
                 self.add_slot(param);
             } else if arg.is_constant() {
-                self.set_value(param, arg);
+                self.specialization.set_value(param, arg);
             }
         }
+    }
+
+    /// Makes the blocks live that this one can go to, and says whether they can be inlined.
+    fn reach_successors(&mut self, callee: Callee, block: BlockId) -> bool {
+        if let Some(target) = self
+            .specialization
+            .only_target(&callee, callee.terminator(block))
+        {
+            self.specialization.reach(target);
+            return can_inline_block(&callee, target);
+        }
+        for successor in callee.successors(block) {
+            self.has_branches = true;
+            self.specialization.reach(successor);
+        }
+        callee
+            .successors(block)
+            .all(|successor| can_inline_block(&callee, successor))
+    }
+
+    fn is_constant(&self, value: Value) -> bool {
+        self.specialization.value(value).is_some()
     }
 
     /// Counts one instruction, and says whether it can be inlined at all.
-    fn visit(&mut self, callee: Callee, inst: InstId) -> bool {
-        let (op, operands) = (callee.op(inst), callee.operands(inst));
+    fn visit(&mut self, callee: Callee, inst: InstId, destination: InlineDestination) -> bool {
         if let Some(constant) =
-            planish_analysis::fold_assuming(&callee, inst, |value| self.value(value))
+            fold_assuming(&callee, inst, |value| self.specialization.value(value))
         {
-            self.set_value(inst, constant);
+            self.specialization.set_value(inst, constant);
             return true;
         }
-        let is_known = |value: &Value| self.value(*value).is_some();
-        // The operand that addresses memory without letting a slot escape.
-        let (cost, address) = match op.opcode {
-            Opcode::Gep if operands[1..].iter().all(is_known) => {
-                self.set_slot(inst, self.fact(operands[0]).slot);
-                return true;
+        let op = callee.op(inst);
+        let operands = callee.operands(inst);
+        let size = Cost::assuming(&callee, inst, |value| self.is_constant(value)).size;
+        let cost = INSTRUCTION_COST * i64::from(size);
+        match op.opcode {
+            Opcode::Gep if operands[1..].iter().all(|&index| self.is_constant(index)) => {
+                if let Some(slot) = self.slot(operands[0]) {
+                    self.point_into(inst, slot);
+                }
             }
-            Opcode::Gep => (
-                i64::from(
-                    operands[1..]
-                        .iter()
-                        .filter(|index| !is_known(index))
-                        .count()
-                        > 1,
-                ),
-                None,
-            ),
-            Opcode::Load if op.is_simple() => (1, Some(0)),
-            Opcode::Store if op.is_simple() => (1, Some(1)),
+            Opcode::Load if op.is_simple() => self.charge_access(cost, operands),
+            Opcode::Store if op.is_simple() => {
+                self.escape(&operands[..1]);
+                self.charge_access(cost, &operands[1..]);
+            }
             Opcode::Alloca => {
-                self.has_dynamic_allocas |= !is_static_alloca(callee, inst);
-                self.stack = self
-                    .stack
-                    .saturating_add(callee.alloca_size(inst).unwrap_or(0));
+                self.wants_own_frame |= !is_static_alloca(&callee, inst);
+                let bytes = callee.alloca_size(inst).unwrap_or(0);
+                self.stack_bytes = self.stack_bytes.saturating_add(bytes);
                 self.add_slot(inst);
-                return !op.is_inalloca() && !op.is_swifterror();
             }
-            Opcode::Call | Opcode::Invoke => return self.visit_call(callee, inst),
-            Opcode::CondBr | Opcode::Switch if is_known(&operands[0]) => (0, None),
-            Opcode::Switch => (
-                (operands.len() as i64 - 2).min(operands.len() as i64 / 2 + 3),
-                None,
-            ),
-            Opcode::Phi
-            | Opcode::Br
-            | Opcode::Ret
-            | Opcode::Unreachable
-            | Opcode::ExtractValue
-            | Opcode::Freeze => (0, None),
-            Opcode::Trunc
-            | Opcode::ZExt
-            | Opcode::Bitcast
-            | Opcode::PtrToInt
-            | Opcode::IntToPtr => (0, None),
-            Opcode::IndirectBr | Opcode::CallBr | Opcode::CatchSwitch | Opcode::CleanupPad => {
-                return false;
-            }
-            _ => (1, None),
+            // Inlining a function that calls itself would only unroll it.
+            Opcode::Call | Opcode::Invoke if operands[0] == callee.id.into() => return false,
+            Opcode::Call | Opcode::Invoke => self.count_call(callee, inst, cost),
+            _ => self.charge(cost, operands),
+        }
+        can_inline_instruction(&callee, inst, destination)
+    }
+
+    fn count_call(&mut self, callee: Callee, call: InstId, cost: i64) {
+        let args = callee.args(call);
+        let Some(intrinsic) = callee.intrinsic(call) else {
+            return self.charge(cost + CALL_PENALTY, &callee.operands(call)[1..]);
         };
-        self.resumes |= op.opcode == Opcode::Resume;
-        self.charge(operands, cost * INSTRUCTION, |index| Some(index) == address);
-        true
+        self.wants_own_frame |= matches!(
+            intrinsic,
+            Intrinsic::ReturnAddress | Intrinsic::FrameAddress
+        );
+        // The intrinsics that are free are markers, which do not keep a slot in memory.
+        let is_marker = cost == 0;
+        let is_fixed_transfer =
+            (intrinsic.is_copy() || intrinsic.is_fill()) && self.is_constant(args[2]);
+        if is_fixed_transfer {
+            self.charge_access(cost, args);
+        } else if !is_marker {
+            self.charge(cost, args);
+        }
+    }
+}
+
+/// Guessing which allocas will be promoted.
+impl Plan {
+    fn slot(&self, pointer: Value) -> Option<u32> {
+        self.slot_of[pointer.as_local()?]
     }
 
-    fn visit_call(&mut self, callee: Callee, call: InstId) -> bool {
-        use Intrinsic::*;
-        let (operands, intrinsic) = (callee.operands(call), callee.intrinsic(call));
-        match intrinsic {
-            Some(VaStart | LocalEscape | BranchFunnel | Deoptimize | Guard) => return false,
-            Some(ReturnAddress | FrameAddress) => return false,
-            // Either all convergent calls of a function take tokens, or none does.
-            Some(ConvergenceAnchor | ConvergenceEntry) => return false,
-            _ if self.caller_has_tokens && callee.effects(call).is_convergent() => return false,
-            Some(
-                LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | Expect | ObjectSize
-                | IsConstant,
-            ) => {}
-            Some(id) if (id.is_copy() || id.is_fill()) && self.value(operands[3]).is_some() => {
-                self.charge(operands, INSTRUCTION, |_| true);
-            }
-            Some(_) => self.charge(operands, INSTRUCTION, |_| false),
-            None => self.charge(operands, CALL + INSTRUCTION * operands.len() as i64, |_| {
-                false
-            }),
-        }
-        operands[0] != callee.id.into()
-            && callee.op(call).tail() != TailKind::MustTail
-            && !callee
-                .effects(call)
-                .intersects(Effects::RETURNS_TWICE | Effects::NO_DUPLICATE)
-            && !(self.is_invoked && may_unwind(&callee, call) && !can_become_invoke(&callee, call))
+    fn add_slot(&mut self, pointer: InstId) {
+        self.point_into(pointer, self.slots.len() as u32);
+        self.slots.push(Slot::default());
     }
 
-    /// Adds the cost of an instruction, unless it only accesses slots.
-    fn charge(&mut self, operands: &[Value], mut cost: i64, is_address: impl Fn(usize) -> bool) {
-        for (index, &operand) in operands.iter().enumerate() {
-            let Some(slot) = self.fact(operand).slot else {
-                continue;
-            };
-            let slot = &mut self.slots[usize::from(slot)];
-            slot.escapes |= !is_address(index);
-            match slot.escapes {
-                true => self.cost += std::mem::take(&mut slot.saved),
-                false => slot.saved += std::mem::take(&mut cost),
-            }
-        }
+    fn point_into(&mut self, pointer: InstId, slot: u32) {
+        self.slot_of[pointer] = Some(slot);
+        self.slot_pointers.push(pointer);
+    }
+
+    /// Adds the cost of an instruction that keeps the slots among its operands in memory.
+    fn charge(&mut self, cost: i64, operands: &[Value]) {
         self.cost += cost;
+        self.escape(operands);
+    }
+
+    fn escape(&mut self, operands: &[Value]) {
+        for &operand in operands {
+            if let Some(index) = self.slot(operand) {
+                let slot = &mut self.slots[index as usize];
+                slot.escapes = true;
+                self.cost += std::mem::take(&mut slot.saved);
+            }
+        }
+    }
+
+    /// Adds the cost of an access through these pointers, unless one leads to a promotable slot.
+    fn charge_access(&mut self, cost: i64, pointers: &[Value]) {
+        let mut slots = pointers.iter().filter_map(|&pointer| self.slot(pointer));
+        match slots.find(|&index| !self.slots[index as usize].escapes) {
+            Some(index) => self.slots[index as usize].saved += cost,
+            None => self.cost += cost,
+        }
     }
 }
