@@ -30,7 +30,6 @@ mod pass;
 mod pipeline;
 mod reassociate;
 pub mod registry;
-mod reuse;
 mod runner;
 mod sccp;
 mod separate_offsets;

@@ -161,7 +161,7 @@ pub static PASSES: &[PassInfo] = &[
     function(
         "infer-alignment",
         "Raises the alignment of accesses to what their addresses have",
-        |_| Box::<infer_alignment::InferAlignment>::default(),
+        |_| Box::new(infer_alignment::run),
     ),
     module(
         "inferattrs",

@@ -7,28 +7,23 @@
 //!
 //! Linear in the size of the function.
 
-use planish_analysis::Facts;
-use planish_ir::{Code, Editor, View};
+use planish_analysis::Analyses;
+use planish_ir::{Align, Code, Editor, InstId, View};
+use planish_transform::set_alignment;
 
-use crate::FunctionPass;
-
-#[derive(Default)]
-pub(crate) struct InferAlignment(std::rc::Rc<Facts>);
-
-impl FunctionPass for InferAlignment {
-    fn run(&mut self, f: &mut Editor) {
-        self.0 = planish_analysis::Analyses::facts(f);
-        let raised = |inst| {
-            let (View::Load { address } | View::Store { address, .. }) = f.view(inst) else {
-                return None;
-            };
-            let (op, align) = (f.op(inst), self.0.alignment(f, address, inst));
-            (align > op.align()).then(|| (inst, op.with_align(align)))
-        };
-        f.all_insts()
-            .filter_map(raised)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|(inst, op)| f.replace_op(inst, op));
+pub(crate) fn run(f: &mut Editor) {
+    // All questions come before the first edit, which would make the known facts be checked again.
+    let facts = f.facts();
+    let mut raised: Vec<(InstId, Align)> = Vec::new();
+    for inst in f.all_insts() {
+        if let View::Load { address } | View::Store { address, .. } = f.view(inst) {
+            let align = facts.alignment(f, address, inst);
+            if align > f.op(inst).align() {
+                raised.push((inst, align));
+            }
+        }
+    }
+    for (access, align) in raised {
+        set_alignment(f, access, align);
     }
 }

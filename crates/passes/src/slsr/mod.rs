@@ -6,178 +6,193 @@
 //! %second = mul i32 %next, %s                 %second = add i32 %first, %s
 //! ```
 //!
-//! The basis is the nearest dominating instruction of the same [`candidates::Family`]. It loses the
-//! flags that could make it poison where the original was not. Linear. After Wu et al., "gpucc: an
+//! The *basis* of a candidate is the nearest dominating one of the same [`Family`]. It loses the
+//! flags that could make it poison where the candidate was not. Linear. After Wu et al., "gpucc: an
 //! open-source GPGPU compiler" (2016).
 
 mod candidates;
 
-use planish_analysis::Facts;
-use planish_ir::{Code, Editor, Flags, HashMap, InstId, Notes, Op, Opcode, Type, Value};
+use planish_analysis::{Analyses, Facts, Scope, ScopedTable, in_dominator_order};
+use planish_builder::Build;
+use planish_ir::{
+    Code, Editor, Flags, HashMap, InstId, Notes, Op, Opcode, Position, Type, Use, Value,
+};
 use planish_target::Target;
+use planish_transform::{
+    is_known_not_poison, obtain, obtain_multiple, recompute, restrict_flags, supersede,
+};
 
 use crate::FunctionPass;
-use crate::reuse::{is_trusted, list_reachable, obtain, scaled, supersede};
 use candidates::{Candidate, Family, candidates};
-use planish_analysis::ScopedTable;
+
+/// How many dominating members of a family are tried as the basis.
+const MAX_BASES: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct StrengthReduction {
-    facts: std::rc::Rc<Facts>,
     table: ScopedTable<Family, Candidate>,
-    pending: Vec<InstId>,
-    /// Each candidate that is to be rewritten, and its basis.
-    pairs: Vec<[Candidate; 2]>,
+    reductions: Vec<Reduction>,
+}
+
+/// A candidate that is to be computed from its basis.
+struct Reduction {
+    candidate: Candidate,
+    basis: Candidate,
 }
 
 impl FunctionPass for StrengthReduction {
     fn run(&mut self, f: &mut Editor) {
-        self.facts = planish_analysis::Analyses::facts(f);
-        list_reachable(
-            f,
-            &[Opcode::Add, Opcode::Mul, Opcode::Gep],
-            &mut self.pending,
-        );
-        self.table.clear(self.pending.len());
-        while let Some(inst) = self.pending.pop() {
-            let (scope, found) = (
-                f.dominator_tree().subtree(f.block_of(inst)),
-                candidates(f, inst),
-            );
-            let pair = found
+        let facts = f.facts();
+        self.find_reductions(f, &facts);
+        // From the last, so that each basis and each stride is still in place.
+        let mut frozen_strides = HashMap::default();
+        while let Some(reduction) = self.reductions.pop() {
+            if !f.is_placed(reduction.candidate.inst) || !f.is_placed(reduction.basis.inst) {
+                continue;
+            }
+            let stride = reduction.candidate.family.stride;
+            let frozen = frozen_strides
+                .entry(stride)
+                .or_insert_with(|| freeze_if_undef(f, &facts, stride));
+            if let Some(stride) = *frozen {
+                reduction.apply(f, &facts, stride);
+            }
+        }
+    }
+}
+
+impl StrengthReduction {
+    fn find_reductions(&mut self, f: &Editor, facts: &Facts) {
+        let is_wanted =
+            |&inst: &InstId| matches!(f.opcode(inst), Opcode::Add | Opcode::Mul | Opcode::Gep);
+        self.table.clear(f.all_insts().filter(is_wanted).count());
+        for inst in in_dominator_order(f).filter(is_wanted) {
+            let scope = f.dominator_tree().subtree(f.block_of(inst));
+            let found = candidates(f, inst);
+            let reduction = found
                 .iter()
-                .filter(|candidate| is_costly(f, candidate))
-                .find_map(|&candidate| {
-                    let mut bases = self
-                        .table
-                        .visible(self.table.slot(candidate.family), &scope)
-                        .take(4);
-                    Some([
-                        candidate,
-                        bases.find(|basis| self.suits(f, &candidate, basis))?,
-                    ])
-                });
-            self.pairs.extend(pair);
+                .find_map(|&candidate| self.reduction_of(f, facts, candidate, &scope));
+            self.reductions.extend(reduction);
             for candidate in found {
                 self.table
                     .insert(self.table.slot(candidate.family), &scope, candidate);
             }
         }
-        // From the last, so that each basis and stride is still in place.
-        let mut strides = HashMap::default();
-        while let Some([candidate, basis]) = self.pairs.pop() {
-            if f.is_placed(candidate.inst) && f.is_placed(basis.inst) {
-                let stride = candidate.family.stride;
-                let stride = *strides
-                    .entry(stride)
-                    .or_insert_with(|| settled(f, &self.facts, stride));
-                stride
-                    .into_iter()
-                    .for_each(|stride| self.rewrite(f, candidate, basis, stride));
-            }
+    }
+
+    fn reduction_of(
+        &self,
+        f: &Editor,
+        facts: &Facts,
+        candidate: Candidate,
+        scope: &Scope,
+    ) -> Option<Reduction> {
+        if !is_costly(f, &candidate) {
+            return None;
         }
+        let bases = self.table.visible(self.table.slot(candidate.family), scope);
+        let mut reductions = bases
+            .take(MAX_BASES)
+            .map(|basis| Reduction { candidate, basis });
+        reductions.find(|reduction| reduction.is_gain(f) && reduction.is_exact(f, facts))
     }
 }
 
 /// Whether the candidate takes more than one step, and the target has no addressing mode for it.
 fn is_costly(f: &Editor, candidate: &Candidate) -> bool {
+    let Some(inner) = candidate.inner else {
+        return false;
+    };
+    // A multiplication is worth replacing even if its inner sum has to stay.
+    if f.use_count(inner) != 1 && f.opcode(candidate.inst) != Opcode::Mul {
+        return false;
+    }
     let scale = candidate.element.and_then(|element| {
-        f.module
-            .fixed_alloc_size(element)?
-            .checked_mul(candidate.count.to_u64()?)
+        let size = f.module.fixed_alloc_size(element)?;
+        size.checked_mul(candidate.count.to_u64()?)
     });
-    candidate
-        .inner
-        .is_some_and(|inner| f.use_count(inner) == 1 || f.opcode(candidate.inst) == Opcode::Mul)
-        && !scale.is_some_and(|scale| Target::of(f.module).folds_index(scale))
+    !scale.is_some_and(|scale| Target::of(f.module).folds_index(scale))
 }
 
-fn is_extended(f: &Editor, candidate: &Candidate) -> bool {
-    f.ty(candidate.family.stride).int_width() != Some(candidate.count.width())
-}
-
-/// The stride, frozen for all its users if they might each see another value in it.
-fn settled(f: &mut Editor, facts: &Facts, stride: Value) -> Option<Value> {
-    let (definition, position) = (stride.as_local()?, f.after_definition(stride)?);
-    let frozen = f.insert(
-        position,
-        Op::new(Opcode::Freeze, f.ty(stride)),
-        &[stride],
-        Notes::default(),
-    );
-    if facts.never_undef(f, stride, frozen) {
-        f.erase(frozen);
+/// The stride, frozen for all its users if they might each see another value in it. `None` if there
+/// is no place for the `freeze`.
+fn freeze_if_undef(f: &mut Editor, facts: &Facts, stride: Value) -> Option<Value> {
+    let definition = stride.as_local()?;
+    let position @ Position::Before(next) = f.after_definition(stride)? else {
+        return None;
+    };
+    if facts.never_undef(f, stride, next) {
         return Some(stride);
     }
-    // A phi takes the result of an invoke before the freeze can.
-    let is_later =
-        |f: &Editor, user| f.opcode(user) != Opcode::Phi || !f.opcode(definition).is_terminator();
-    f.replace_uses_if(definition, frozen.into(), |f, one| {
-        one.user != frozen && is_later(f, one.user)
+    let frozen = f.at(position, Notes::default()).freeze(stride);
+    f.replace_uses_if(definition, frozen, |f, Use { user, .. }| {
+        // A phi takes the result of an invoke before the freeze can.
+        let comes_first = f.opcode(user) == Opcode::Phi && f.opcode(definition).is_terminator();
+        frozen != user.into() && !comes_first
     });
-    Some(frozen.into())
+    Some(frozen)
 }
 
-impl StrengthReduction {
-    /// Under an extension, the basis must not have wrapped either.
-    fn suits(&self, f: &Editor, candidate: &Candidate, basis: &Candidate) -> bool {
-        let (far, near) = (candidate.count.signed(), basis.count.signed());
-        let is_shorter = near.signum() == far.signum() && near.unsigned_abs() <= far.unsigned_abs();
-        let is_gain = candidate.inner.is_some_and(|inner| f.use_count(inner) == 1)
-            || (candidate.count - basis.count).abs().is_one();
-        is_gain
-            && (!is_extended(f, candidate)
-                || is_shorter
-                || basis
-                    .inner
-                    .is_none_or(|inner| is_trusted(f, &self.facts, inner, candidate.inst)))
+impl Reduction {
+    /// Whether an instruction goes, or the step from the basis needs no multiplication.
+    fn is_gain(&self, f: &Editor) -> bool {
+        let Reduction { candidate, basis } = self;
+        let frees_inner = candidate.inner.is_some_and(|inner| f.use_count(inner) == 1);
+        frees_inner || (candidate.count - basis.count).abs().is_one()
     }
 
-    fn rewrite(&self, f: &mut Editor, candidate: Candidate, basis: Candidate, stride: Value) {
-        let (at, facts) = (candidate.inst, &self.facts);
-        let is_extended = is_extended(f, &candidate);
-        if !is_trusted(f, facts, basis.inst, at) {
-            f.set_flags(basis.inst, Flags::NONE);
-            if let Some(inner) = basis.inner {
-                // An `or` is a sum only by its flag.
-                let opcode = if f.opcode(inner) == Opcode::Or {
-                    Opcode::Add
-                } else {
-                    f.opcode(inner)
-                };
-                // Under an extension, `suits` has shown that the product keeps its `nsw`.
-                let kept = f.op(inner).flags & Flags::NSW.when(is_extended);
-                f.replace_op(inner, Op::new(opcode, f.op(inner).ty).with_flags(kept));
-            }
+    /// Under an extension, the product of the basis must not wrap where the candidate's does not.
+    fn is_exact(&self, f: &Editor, facts: &Facts) -> bool {
+        let Reduction { candidate, basis } = self;
+        let Some(product) = basis.inner.filter(|_| candidate.is_extended(f)) else {
+            return true;
+        };
+        let (near, far) = (basis.count.signed(), candidate.count.signed());
+        let is_on_the_way =
+            near.signum() == far.signum() && near.unsigned_abs() <= far.unsigned_abs();
+        is_on_the_way || is_known_not_poison(f, facts, product, candidate.inst)
+    }
+
+    /// Replaces the candidate by the basis plus a multiple of `stride`.
+    fn apply(&self, f: &mut Editor, facts: &Facts, mut stride: Value) {
+        let Reduction { candidate, basis } = self;
+        let at = candidate.inst;
+        if !is_known_not_poison(f, facts, basis.inst, at) {
+            self.weaken_basis(f);
         }
-        let (steps, ty) = (
-            candidate.count - basis.count,
-            Type::int(candidate.count.width()),
-        );
+        let steps = candidate.count - basis.count;
         if steps.is_zero() {
             return supersede(f, at, basis.inst.into());
         }
-        let stride = if is_extended {
-            obtain(f, facts, Op::new(Opcode::SExt, ty), &[stride], at)
-        } else {
-            stride
-        };
-        let (op, steps) = match candidate.element {
+
+        let ty = Type::int(steps.width());
+        if f.ty(stride) != ty {
+            stride = obtain(f, facts, Op::new(Opcode::SExt, ty), &[stride], at);
+        }
+        let (op, factor) = match candidate.element {
             Some(element) => (Op::gep(element, f.op(at).ty, Flags::NONE), steps),
-            None => (
-                Op::new(
-                    if steps.is_negative() {
-                        Opcode::Sub
-                    } else {
-                        Opcode::Add
-                    },
-                    ty,
-                ),
-                steps.abs(),
-            ),
+            None if steps.is_negative() => (Op::new(Opcode::Sub, ty), -steps),
+            None => (Op::new(Opcode::Add, ty), steps),
         };
-        let bump = scaled(f, facts, stride, steps, at);
-        let value = obtain(f, facts, op, &[basis.inst.into(), bump], at);
+        let difference = obtain_multiple(f, facts, stride, factor, at);
+        let value = obtain(f, facts, op, &[basis.inst.into(), difference], at);
         supersede(f, at, value);
+    }
+
+    /// Drops the flags that could make the basis poison where the candidate is not.
+    fn weaken_basis(&self, f: &mut Editor) {
+        let basis = &self.basis;
+        restrict_flags(f, basis.inst, Flags::NONE);
+        let Some(inner) = basis.inner else {
+            return;
+        };
+        if f.opcode(inner) == Opcode::Or {
+            // It is a sum only by its flag.
+            let operands = f.copy_operands(inner);
+            recompute(f, inner, Op::new(Opcode::Add, f.op(inner).ty), &operands);
+        } else {
+            // Under an extension, `is_exact` has shown that the `nsw` does no harm.
+            restrict_flags(f, inner, Flags::NSW.when(basis.is_extended(f)));
+        }
     }
 }
