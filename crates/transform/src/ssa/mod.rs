@@ -15,76 +15,84 @@
 //! Work goes in batches: add variables, say what gets their values, then call [`Ssa::finish`].
 //! Until then a value may be a stand-in that only this module understands, and the edges must not
 //! change.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `joins` | Where a variable may need a phi |
+//! | `spans` | Which definition or planned phi reaches each block |
+//! | `phis` | Which of the planned phis are made |
 
 mod joins;
 mod phis;
+mod spans;
 
 use std::ops::Range;
 
-use planish_ir::{BlockId, Editor, EntityRef, InstId, Name, Opcode, Type, Use, Value};
+use planish_ir::{BlockId, Dominators, Editor, EntityRef, InstId, Name, Opcode, Type, Use, Value};
+
+use joins::JoinFinder;
+use spans::Spans;
 
 /// A variable of the current batch.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub struct Variable(u32);
 
+impl Variable {
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 struct VariableData {
     ty: Type,
     name: Name,
+    /// Its part of [`Ssa::spans`].
     spans: Range<usize>,
 }
 
-/// The value of a variable in the blocks from `start` on, in the preorder of the dominator tree.
-#[derive(Clone, Copy)]
-struct Span {
-    start: u32,
-    /// At the top of the block at `start`.
-    first: Value,
-    /// At its bottom, and in the rest of the span.
-    value: Value,
-}
-
-/// A planned phi. Its stand-in is [`Value::pending`] of its index.
-struct Join {
+/// A phi that a variable may need. Its stand-in is [`Value::pending`] of its index.
+struct PlannedPhi {
     block: BlockId,
     variable: Variable,
-    /// Where its values and blocks are in `Ssa::incoming`, once a use needs it.
-    incoming: Option<Range<usize>>,
-    /// The value that it has become.
+    is_needed: bool,
+    /// Where its values and blocks are in [`Ssa::phi_operands`], if it is needed.
+    operands: Range<usize>,
+    /// The value that it has become: a real phi, or the only value that it would have.
     outcome: Option<Value>,
 }
 
-/// A block that defines a variable, by a phi at its top or otherwise.
-struct Site {
-    subtree: Range<u32>,
-    is_join: bool,
+/// An operand that [`Ssa::finish`] will set.
+struct OperandChange {
+    site: Use,
     value: Value,
 }
 
 /// Keeps its memory from one batch and one function to the next.
 #[derive(Default)]
 pub struct Ssa {
-    finder: joins::JoinFinder,
-    /// How many operands the phis that were planned would have, in all batches so far.
-    planned: usize,
+    join_finder: JoinFinder,
+    /// See [`Ssa::work`].
+    work: usize,
     variables: Vec<VariableData>,
-    spans: Vec<Span>,
-    joins: Vec<Join>,
-    /// What each instruction in `replaced` is to become.
-    replacements: Vec<Option<Value>>,
+    spans: Spans,
+    planned_phis: Vec<PlannedPhi>,
+    /// The indices of those that a use leads to.
+    needed_phis: Vec<usize>,
+    phi_operands: Vec<Value>,
+    /// The instructions to be replaced.
     replaced: Vec<InstId>,
-    operands: Vec<(Use, Value)>,
-    /// The joins that are needed.
-    needed: Vec<u32>,
-    incoming: Vec<Value>,
-    sites: Vec<Site>,
+    /// What each of those is to become, by its id.
+    replacements: Vec<Option<Value>>,
+    operand_changes: Vec<OperandChange>,
+    /// The reachable readers of the variable that is being added.
     readers: Vec<BlockId>,
-    enclosing: Vec<(u32, Value)>,
 }
 
 impl Ssa {
-    /// Rises with the size of the phis that are planned, so that a caller can keep to a budget.
+    /// How many inputs all phis that were ever planned would have. A caller can keep to a budget
+    /// with it.
     pub fn work(&self) -> usize {
-        self.planned
+        self.work
     }
 
     /// Adds a variable that has each of these values at the bottom of that block, and is `undef` at
@@ -97,129 +105,61 @@ impl Ssa {
         definitions: &[(BlockId, Value)],
         readers: impl IntoIterator<Item = BlockId>,
     ) -> Variable {
-        let (variable, first_span) = (Variable(self.variables.len() as u32), self.spans.len());
-        let first = Value::undef(ty);
-        match *definitions {
-            [] => self.spans.push(Span {
-                start: 0,
-                first,
-                value: first,
-            }),
-            [(block, value)] if block == f.entry() => self.spans.push(Span {
-                start: 0,
-                first,
-                value,
-            }),
+        let variable = Variable(self.variables.len() as u32);
+        let undefined = Value::undef(ty);
+        // The two commonest cases need no dominator tree.
+        let spans = match *definitions {
+            [] => self.spans.add_single(undefined, undefined),
+            [(block, value)] if block == f.entry() => self.spans.add_single(undefined, value),
             _ => {
-                self.list_sites(f, variable, definitions, readers);
-                self.add_spans(first);
+                let tree = f.dominator_tree();
+                self.readers.clear();
+                self.readers.extend(
+                    readers
+                        .into_iter()
+                        .filter(|&block| tree.is_reachable(block)),
+                );
+                self.list_definitions(f, variable, definitions);
+                self.spans.add_for_listed(undefined)
             }
-        }
-        self.variables.push(VariableData {
-            ty,
-            name,
-            spans: first_span..self.spans.len(),
-        });
+        };
+        self.variables.push(VariableData { ty, name, spans });
         variable
     }
 
-    /// Plans the phis, and lists them with the definitions in preorder.
-    fn list_sites(
+    /// Lists the definitions that matter to the readers, and the phis that those may need.
+    fn list_definitions(
         &mut self,
         f: &Editor,
         variable: Variable,
         definitions: &[(BlockId, Value)],
-        readers: impl IntoIterator<Item = BlockId>,
     ) {
         let tree = f.dominator_tree();
-        self.readers.clear();
-        self.readers.extend(
-            readers
-                .into_iter()
-                .filter(|&block| tree.is_reachable(block)),
-        );
-        let positions = self.readers.iter().map(|&block| tree.subtree(block).start);
-        let (low, high) =
-            positions.fold((u32::MAX, 0), |(low, high), at| (low.min(at), high.max(at)));
-        let blocks = definitions
-            .iter()
-            .map(|definition| definition.0)
-            .filter(|&block| tree.is_reachable(block));
+        let blocks = definitions.iter().map(|&(block, _)| block);
+        let blocks = blocks.filter(|&block| tree.is_reachable(block));
         // No value from outside a definition that dominates all readers gets to any of them.
-        let is_above_all =
-            |&block: &BlockId| tree.subtree(block).start < low && high < tree.subtree(block).end;
-        let within = blocks
-            .clone()
-            .filter(is_above_all)
-            .max_by_key(|&block| tree.depth(block));
-        let within = within.unwrap_or(f.entry());
-        self.sites.clear();
+        let root = lowest_above_all(tree, blocks.clone(), &self.readers).unwrap_or(f.entry());
+
+        let mut has_definition_below_root = false;
         for &(block, value) in definitions {
-            if tree.subtree(within).contains(&tree.subtree(block).start) {
-                self.sites.push(Site {
-                    subtree: tree.subtree(block),
-                    is_join: false,
-                    value,
-                });
+            if tree.is_reachable(block) && tree.dominates(root, block) {
+                self.spans.list_definition(tree, block, value);
+                has_definition_below_root |= block != root;
             }
         }
-        if self
-            .sites
-            .iter()
-            .all(|site| site.subtree == tree.subtree(within))
-        {
+        if !has_definition_below_root {
             return;
         }
-        for &block in self.finder.find(f, blocks, within, &self.readers) {
-            self.planned += f.predecessor_count(block);
-            let value = Value::pending(self.joins.len() as u32);
-            self.joins.push(Join {
+        for &block in self.join_finder.find(f, blocks, root, &self.readers) {
+            self.work += f.predecessor_count(block);
+            let stand_in = Value::pending(self.planned_phis.len() as u32);
+            self.spans.list_phi(tree, block, stand_in);
+            self.planned_phis.push(PlannedPhi {
                 block,
                 variable,
-                incoming: None,
+                is_needed: false,
+                operands: 0..0,
                 outcome: None,
-            });
-            self.sites.push(Site {
-                subtree: tree.subtree(block),
-                is_join: true,
-                value,
-            });
-        }
-        self.sites
-            .sort_unstable_by_key(|site| (site.subtree.start, !site.is_join));
-    }
-
-    /// Flattens the nested subtrees of the sites. Of spans with the same start, the last counts.
-    fn add_spans(&mut self, undefined: Value) {
-        self.spans.push(Span {
-            start: 0,
-            first: undefined,
-            value: undefined,
-        });
-        // The end of each open subtree, and the value that holds again after it.
-        let (enclosing, mut current) = (&mut self.enclosing, undefined);
-        let mut sites = self
-            .sites
-            .chunk_by(|first, second| first.subtree == second.subtree);
-        loop {
-            let next = sites.next();
-            let start = next.map_or(u32::MAX, |sites| sites[0].subtree.start);
-            while let Some((end, outer)) = enclosing.pop_if(|open| open.0 <= start) {
-                self.spans.push(Span {
-                    start: end,
-                    first: outer,
-                    value: outer,
-                });
-                current = outer;
-            }
-            let Some(sites @ [top, ..]) = next else { break };
-            enclosing.push((top.subtree.end, current));
-            let first = if top.is_join { top.value } else { current };
-            current = sites[sites.len() - 1].value;
-            self.spans.push(Span {
-                start,
-                first,
-                value: current,
             });
         }
     }
@@ -227,24 +167,18 @@ impl Ssa {
     /// The value of a variable at the top of a block.
     #[inline]
     pub fn at_top(&self, f: &Editor, variable: Variable, block: BlockId) -> Value {
-        self.value_in(f, variable, block, true)
+        let data = &self.variables[variable.index()];
+        match self.spans.values_in(f, data.spans.clone(), block) {
+            Some(values) => values.at_top,
+            None => Value::poison(data.ty),
+        }
     }
 
-    fn value_in(&self, f: &Editor, variable: Variable, block: BlockId, at_top: bool) -> Value {
-        let data = &self.variables[variable.0 as usize];
-        let (span, is_first) = match &self.spans[data.spans.clone()] {
-            [only] => (only, block == f.entry()),
-            _ if !f.dominator_tree().is_reachable(block) => return Value::poison(data.ty),
-            spans => {
-                let position = f.dominator_tree().subtree(block).start;
-                let span = &spans[spans.partition_point(|span| span.start <= position) - 1];
-                (span, span.start == position)
-            }
-        };
-        if at_top && is_first {
-            span.first
-        } else {
-            span.value
+    fn at_bottom(&self, f: &Editor, variable: Variable, block: BlockId) -> Value {
+        let data = &self.variables[variable.index()];
+        match self.spans.values_in(f, data.spans.clone(), block) {
+            Some(values) => values.at_bottom,
+            None => Value::poison(data.ty),
         }
     }
 
@@ -255,13 +189,11 @@ impl Ssa {
         if self.replacements.len() < f.inst_count() {
             self.replacements.resize(f.inst_count(), None);
         }
-        let value = self.resolve(value);
+        let mut value = self.resolve(value);
         // Only unreachable code can be its own value.
-        let value = if value == inst.into() {
-            Value::poison(f.op(inst).ty)
-        } else {
-            value
-        };
+        if value == inst.into() {
+            value = Value::poison(f.op(inst).ty);
+        }
         self.replacements[inst.index()] = Some(value);
         self.replaced.push(inst);
     }
@@ -269,86 +201,105 @@ impl Ssa {
     /// Has [`Ssa::finish`] point each use of `original` at whichever of it and its `copies` ran
     /// last. They are in different blocks, and none is a terminator.
     pub fn merge_copies(&mut self, f: &Editor, original: InstId, copies: &[InstId]) {
-        let mut definitions: Vec<(BlockId, Value)> = copies
-            .iter()
-            .chain([&original])
-            .map(|&inst| (f.block_of(inst), inst.into()))
+        let versions = copies.iter().copied().chain([original]);
+        let mut definitions: Vec<(BlockId, Value)> = versions
+            .map(|inst| (f.block_of(inst), inst.into()))
             .collect();
-        definitions.sort_unstable_by_key(|definition| definition.0);
-        let readers = f.uses(original).map(|one| f.block_of_use(one));
-        let variable = self.add_variable(
-            f,
-            (f.op(original).ty, f.notes(original).name),
-            &definitions,
-            readers,
-        );
-        for one in f.uses(original) {
-            let block = f.block_of_use(one);
-            let local = definitions
-                .binary_search_by_key(&block, |definition| definition.0)
-                .ok();
-            let is_earlier = |&inst: &InstId| {
-                f.opcode(one.user) == Opcode::Phi || f.comes_before(inst, one.user)
+        definitions.sort_unstable_by_key(|&(block, _)| block);
+        let version_in = |wanted: BlockId| {
+            let index = definitions
+                .binary_search_by_key(&wanted, |&(block, _)| block)
+                .ok()?;
+            let (_, version) = definitions[index];
+            version.as_local()
+        };
+
+        let ty = f.op(original).ty;
+        let name = f.notes(original).name;
+        let readers = f.uses(original).map(|site| f.block_of_use(site));
+        let variable = self.add_variable(f, (ty, name), &definitions, readers);
+        for site in f.uses(original) {
+            let block = f.block_of_use(site);
+            // A phi reads its input at the end of the block that it comes from.
+            let is_phi = f.opcode(site.user) == Opcode::Phi;
+            let value = match version_in(block) {
+                Some(version) if is_phi || f.comes_before(version, site.user) => version.into(),
+                _ => self.at_top(f, variable, block),
             };
-            let earlier = local
-                .and_then(|index| definitions[index].1.as_local())
-                .filter(is_earlier);
-            self.operands.push((
-                one,
-                earlier.map_or_else(|| self.at_top(f, variable, block), Value::from),
-            ));
+            self.operand_changes.push(OperandChange { site, value });
         }
     }
 
+    /// What an instruction or a planned phi has become, if anything.
     #[inline]
-    fn successor(&mut self, value: Value) -> Option<&mut Value> {
+    fn replacement_mut(&mut self, value: Value) -> Option<&mut Value> {
         match value.as_local() {
             Some(inst) => self.replacements.get_mut(inst.index())?.as_mut(),
-            None => self.joins[value.as_pending()? as usize].outcome.as_mut(),
+            None => self.planned_phis[value.as_pending()? as usize]
+                .outcome
+                .as_mut(),
         }
     }
 
-    /// What a value has become so far. It shortens the way for the next time.
+    /// What a value has become so far, at the end of a chain of replacements.
     #[inline]
-    fn resolve(&mut self, mut value: Value) -> Value {
+    fn resolve(&mut self, value: Value) -> Value {
         let mut end = value;
-        while let Some(&mut next) = self.successor(end) {
+        while let Some(&mut next) = self.replacement_mut(end) {
             end = next;
         }
-        while let Some(next) = self.successor(value) {
-            value = std::mem::replace(next, end);
+        // Each link now leads straight to the end, so no chain is followed twice.
+        let mut link = value;
+        while let Some(next) = self.replacement_mut(link) {
+            link = std::mem::replace(next, end);
         }
         end
     }
 
     /// Makes the phis and the changes, tells `made` of each phi, and ends the batch.
     pub fn finish(&mut self, f: &mut Editor, made: impl FnMut(&mut Editor, Variable, InstId)) {
-        if !self.joins.is_empty() {
-            self.find_needed(f);
-            self.skip_trivial(f);
+        if !self.planned_phis.is_empty() {
+            self.find_needed_phis(f);
+            self.skip_trivial_phis(f);
             self.make_phis(f, made);
         }
-        while let Some((one, value)) = self.operands.pop() {
-            f.replace_operand(one.user, one.index, self.resolve(value));
+        while let Some(OperandChange { site, value }) = self.operand_changes.pop() {
+            f.replace_operand(site.user, site.index, self.resolve(value));
         }
         for index in 0..self.replaced.len() {
             let inst = self.replaced[index];
-            let value = self.resolve(inst.into());
+            let mut value = self.resolve(inst.into());
             // A phi that only debug records would name is not made.
-            f.replace(
-                inst,
-                if value.as_pending().is_some() {
-                    Value::poison(f.op(inst).ty)
-                } else {
-                    value
-                },
-            );
+            if value.as_pending().is_some() {
+                value = Value::poison(f.op(inst).ty);
+            }
+            f.replace(inst, value);
         }
-        self.replaced
-            .drain(..)
-            .for_each(|inst| self.replacements[inst.index()] = None);
+
+        for inst in self.replaced.drain(..) {
+            self.replacements[inst.index()] = None;
+        }
         self.variables.clear();
         self.spans.clear();
-        self.joins.clear();
+        self.planned_phis.clear();
     }
+}
+
+/// The deepest of some blocks that strictly dominates all readers.
+fn lowest_above_all(
+    tree: &Dominators,
+    blocks: impl Iterator<Item = BlockId>,
+    readers: &[BlockId],
+) -> Option<BlockId> {
+    // A subtree is a range in preorder, so only the first and the last reader count.
+    let mut first = u32::MAX;
+    let mut last = 0;
+    for &reader in readers {
+        let position = tree.subtree(reader).start;
+        first = first.min(position);
+        last = last.max(position);
+    }
+    blocks
+        .filter(|&block| tree.subtree(block).start < first && last < tree.subtree(block).end)
+        .max_by_key(|&block| tree.depth(block))
 }
