@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use planish_analysis::{
-    LibFunction, Location, Size, Transfer, argument_access, freed_pointer, library_function,
+    LibFunction, Location, Size, argument_access, freed_pointer, library_function,
 };
 use planish_ir::{
     BlockId, Code, Editor, Effects, EntityRef, InstId, Intrinsic, MemoryRegion, ModRef, Opcode,
@@ -17,9 +17,9 @@ pub(super) enum Kind {
     Load,
     /// A store that orders nothing.
     Store,
-    /// It ends or starts the life of the object, and reads nothing.
+    /// It ends or starts the life of the object at its location, and reads nothing.
     Lifetime,
-    /// It frees the object. To all others it is like any call.
+    /// It frees the object at its location. To all other objects it is like any call.
     Free,
     /// Anything else. If it has a location, it writes there and nowhere else.
     Other,
@@ -36,88 +36,125 @@ pub(super) struct Event {
 impl Event {
     fn of(f: &Editor, inst: InstId) -> Option<Event> {
         let effects = f.effects(inst);
-        let (kind, location) = match f.opcode(inst) {
-            _ if effects.is_empty() => return None,
-            Opcode::Load if effects == Effects::READS => (Kind::Load, Location::of(f, inst)),
-            Opcode::Store if effects == Effects::WRITES => (Kind::Store, Location::of(f, inst)),
-            Opcode::Store => (Kind::Other, Location::of(f, inst)),
-            Opcode::Call if f.intrinsic(inst).is_some_and(Intrinsic::is_lifetime_marker) => {
-                (Kind::Lifetime, Some(Location::of_argument(f, inst, 0)))
-            }
-            Opcode::Call => match freed_pointer(f, inst) {
-                // A pointer that is merely computed from an object may be null, and then nothing is
-                // freed.
-                Some(pointer) => (
-                    Kind::Free,
-                    Some(Location::new(f, pointer, Size::After)).filter(Location::is_within_object),
-                ),
-                None => (Kind::Other, only_destination(f, inst)),
-            },
-            _ => (Kind::Other, None),
-        };
-        Some(Event {
+        if effects.is_empty() {
+            return None;
+        }
+        let event = |kind, location| Event {
             inst,
             kind,
             effects,
             location,
+        };
+        Some(match f.opcode(inst) {
+            Opcode::Load if effects == Effects::READS => event(Kind::Load, Location::of(f, inst)),
+            Opcode::Store if effects == Effects::WRITES => {
+                event(Kind::Store, Location::of(f, inst))
+            }
+            Opcode::Store => event(Kind::Other, Location::of(f, inst)),
+            Opcode::Call if f.intrinsic(inst).is_some_and(Intrinsic::is_lifetime_marker) => {
+                event(Kind::Lifetime, Some(Location::of_argument(f, inst, 0)))
+            }
+            Opcode::Call if let Some(pointer) = freed_pointer(f, inst) => {
+                // A pointer that is merely computed from an object may be null, and then nothing is
+                // freed.
+                let freed = Location::new(f, pointer, Size::After);
+                event(Kind::Free, freed.is_within_object().then_some(freed))
+            }
+            Opcode::Call => event(Kind::Other, only_destination(f, inst)),
+            _ => event(Kind::Other, None),
         })
+    }
+
+    /// Whether the event may leave the function, by unwinding or by `longjmp`.
+    pub(super) fn may_leave_function(&self, f: &Editor) -> bool {
+        if self.effects.falls_through() {
+            return false;
+        }
+        // A volatile access, copy or fill may stop the program, but jumps nowhere.
+        let is_transfer = f
+            .intrinsic(self.inst)
+            .and_then(Intrinsic::volatile_flag)
+            .is_some();
+        self.effects.contains(Effects::UNWINDS) || (f.opcode(self.inst).is_call() && !is_transfer)
     }
 }
 
-/// What a call writes through the one argument that it may write through.
+/// What a call writes, if it may write through only one pointer among its arguments.
 fn only_destination(f: &Editor, call: InstId) -> Option<Location> {
-    let effects = f.call_memory(call);
-    if !effects.overall().writes()
-        || effects
-            .with(MemoryRegion::Argument, ModRef::None)
-            .overall()
-            .writes()
-        || f.op(call).has_bundles()
+    let memory = f.call_memory(call);
+    let beyond_arguments = memory.with(MemoryRegion::Argument, ModRef::None);
+    if !memory.overall().writes() || beyond_arguments.overall().writes() || f.op(call).has_bundles()
     {
         return None;
     }
     let args = f.args(call);
-    let may_write = |&index: &usize| {
+    let may_be_written = |&index: &usize| {
         f.module.scalar_type(f.ty(args[index])).is_pointer()
             && argument_access(f, call, index).writes()
     };
-    let mut written = (0..args.len()).filter(may_write);
-    let first = written
-        .next()
-        .filter(|&first| f.ty(args[first]).is_pointer())?;
+    let mut written = (0..args.len()).filter(may_be_written);
+    let first = written.next()?;
+    if !f.ty(args[first]).is_pointer() || written.any(|other| args[other] != args[first]) {
+        return None;
+    }
     let mut location = Location::of_argument(f, call, first);
-    if let (
-        Size::AtMost(size),
-        Some(LibFunction::Strncpy | LibFunction::MemsetChecked | LibFunction::MemcpyChecked),
-    ) = (location.size, library_function(f, call))
+    if let Size::AtMost(size) = location.size
+        && writes_full_length(f, call)
     {
         location.size = Size::Exact(size);
     }
-    written
-        .all(|index| args[index] == args[first])
-        .then_some(location)
+    Some(location)
+}
+
+/// Whether a call is to a library function that writes as many bytes as its length says, though it
+/// may read fewer.
+fn writes_full_length(f: &Editor, call: InstId) -> bool {
+    use LibFunction::*;
+    matches!(
+        library_function(f, call),
+        Some(Strncpy | MemsetChecked | MemcpyChecked)
+    )
+}
+
+/// A store or a call that does nothing but write to one location.
+pub(super) struct Write {
+    /// Its position among the events.
+    pub(super) index: usize,
+    pub(super) inst: InstId,
+    pub(super) location: Location,
 }
 
 #[derive(Default)]
 pub(super) struct Events {
-    /// In reverse post-order.
+    /// Those of the reachable blocks, in reverse post-order. Some may have been erased since.
     events: Vec<Event>,
-    blocks: Vec<Range<u32>>,
+    of_blocks: Vec<Range<u32>>,
+}
+
+impl std::ops::Index<usize> for Events {
+    type Output = Event;
+
+    #[inline]
+    fn index(&self, index: usize) -> &Event {
+        &self.events[index]
+    }
 }
 
 impl Events {
     pub(super) fn list(&mut self, f: &Editor) {
         self.events.clear();
-        self.blocks.clear();
-        self.blocks.resize(f.block_count(), 0..0);
-        for &block in f.dominators().order() {
+        self.of_blocks.clear();
+        self.of_blocks.resize(f.block_count(), 0..0);
+        for &block in f.dominator_tree().order() {
             let start = self.events.len() as u32;
-            let insts = f
-                .insts(block)
-                .filter(|&inst| !f.opcode(inst).has_no_effects());
-            self.events
-                .extend(insts.filter_map(|inst| Event::of(f, inst)));
-            self.blocks[block.index()] = start..self.events.len() as u32;
+            for inst in f.insts(block) {
+                if !f.opcode(inst).has_no_effects()
+                    && let Some(event) = Event::of(f, inst)
+                {
+                    self.events.push(event);
+                }
+            }
+            self.of_blocks[block.index()] = start..self.events.len() as u32;
         }
     }
 
@@ -125,49 +162,47 @@ impl Events {
         self.events.len()
     }
 
-    pub(super) fn get(&self, index: usize) -> &Event {
-        &self.events[index]
-    }
-
+    /// The positions of a block's events.
     pub(super) fn of_block(&self, block: BlockId) -> Range<usize> {
-        let range = &self.blocks[block.index()];
+        let range = &self.of_blocks[block.index()];
         range.start as usize..range.end as usize
     }
 
     /// Looks at an instruction again after it has changed.
     pub(super) fn update(&mut self, f: &Editor, index: usize) {
-        self.events[index] = Event::of(f, self.events[index].inst).unwrap_or(self.events[index]);
+        if let Some(event) = Event::of(f, self.events[index].inst) {
+            self.events[index] = event;
+        }
     }
 
-    /// The event, if it is a write that does nothing else.
-    pub(super) fn removable_write(&self, f: &Editor, index: usize) -> Option<(InstId, Location)> {
-        let Event {
-            inst,
-            kind,
-            effects,
-            location,
-        } = self.events[index];
-        let is_plain_call = || {
-            let is_marker = matches!(
-                f.intrinsic(inst),
-                Some(Intrinsic::InvariantStart | Intrinsic::InvariantEnd)
-            );
-            f.opcode(inst) == Opcode::Call
-                && effects.falls_through()
-                && f.use_count(inst) == 0
-                && f.op(inst).tail() != TailKind::MustTail
-                && !is_marker
+    /// The event, if it can be erased once nothing reads what it writes.
+    pub(super) fn removable_write(&self, f: &Editor, index: usize) -> Option<Write> {
+        let event = &self.events[index];
+        let location = event.location?;
+        let inst = event.inst;
+        let is_removable = match event.kind {
+            Kind::Store => true,
+            Kind::Other => f.opcode(inst) == Opcode::Call && only_writes(f, event),
+            Kind::Load | Kind::Lifetime | Kind::Free => false,
         };
-        let is_removable = f.is_placed(inst)
-            && (kind == Kind::Store
-                || (kind == Kind::Other && location.is_some() && is_plain_call()));
-        Some((inst, location.filter(|_| is_removable)?))
+        (is_removable && f.is_placed(inst)).then_some(Write {
+            index,
+            inst,
+            location,
+        })
     }
 }
 
-/// Whether two calls write as many bytes, by one value that is not constant.
-pub(super) fn have_same_length(f: &Editor, first: InstId, second: InstId) -> bool {
-    Transfer::of(f, first)
-        .zip(Transfer::of(f, second))
-        .is_some_and(|(first, second)| first.length == second.length)
+/// Whether nothing about a call matters but what it writes.
+fn only_writes(f: &Editor, event: &Event) -> bool {
+    let call = event.inst;
+    // These are said to write only so that they stay in place.
+    let is_marker = matches!(
+        f.intrinsic(call),
+        Some(Intrinsic::InvariantStart | Intrinsic::InvariantEnd)
+    );
+    event.effects.falls_through()
+        && f.use_count(call) == 0
+        && f.op(call).tail() != TailKind::MustTail
+        && !is_marker
 }

@@ -1,182 +1,188 @@
 //! Writes that put back what memory holds, and constant stores that an earlier one can do as well.
-//!
-//! ```text
-//! store i32 0, ptr %p             store i32 7, ptr %p
-//! store i8 7, ptr %p
-//! ```
 
-use crate::merge::{Merge, merged_attachments};
-use planish_analysis::{Contents, Location, Transfer, Walk, allocation};
-use planish_ir::{Code, Editor, InstId, ModRef, Opcode, Value};
-use planish_transform::repeated_byte_of;
+use std::cell::OnceCell;
+use std::rc::Rc;
 
-use super::Dse;
-use super::events::{Event, Kind};
+use planish_analysis::{
+    Aliases, Analyses, Contents, Location, MemorySsa, Transfer, Walk, allocation, tags,
+};
+use planish_ir::{Code, Editor, InstId, ModRef, Module, Opcode, Value, View};
+use planish_transform::{absorb_store, repeated_byte_of};
+
+use super::events::{Event, Events, Kind, Write};
 
 /// How many events before a write are searched for one to the same bytes.
-const NEARBY: usize = 8;
-/// The widest store, in bytes, that takes in another.
-const WIDEST: usize = 16;
+const MAX_DISTANCE: usize = 8;
+/// The widest store that takes in another.
+const MAX_MERGED_BYTES: usize = 16;
 
-impl Dse {
-    /// Whether the write is not needed, perhaps because an earlier store has just taken over its
-    /// bytes.
-    pub(super) fn is_repeated(&mut self, f: &mut Editor, index: usize) -> bool {
-        let Event {
-            inst,
-            kind,
-            location: Some(location),
-            ..
-        } = *self.events.get(index)
-        else {
+pub(super) struct RepeatFinder<'a> {
+    aliases: &'a Aliases,
+    /// Built for the first write that needs it. It stays right while writes are erased or
+    /// shortened.
+    memory: OnceCell<Rc<MemorySsa>>,
+}
+
+/// An earlier store that can take in a later one.
+pub(super) struct Merger {
+    /// Its position among the events.
+    earlier: usize,
+    /// The constant that has the bytes of both.
+    value: Value,
+}
+
+impl Merger {
+    pub(super) fn apply(self, f: &mut Editor, events: &mut Events, later: InstId) {
+        absorb_store(f, events[self.earlier].inst, later, self.value);
+        events.update(f, self.earlier);
+        f.erase_with_operands(later);
+    }
+}
+
+impl<'a> RepeatFinder<'a> {
+    pub(super) fn new(aliases: &'a Aliases) -> RepeatFinder<'a> {
+        RepeatFinder {
+            aliases,
+            memory: OnceCell::new(),
+        }
+    }
+
+    /// Whether memory holds already what a write puts there.
+    pub(super) fn changes_nothing(&self, f: &Editor, events: &Events, write: &Write) -> bool {
+        let byte = if let Some(transfer) = Transfer::of(f, write.inst) {
+            if transfer.source() == Some(transfer.destination) {
+                return true;
+            }
+            transfer.byte()
+        } else if let View::Store { value, .. } = f.view(write.inst) {
+            if let Some(load) = f.defined_by(value, Opcode::Load) {
+                return self.puts_back(f, load, write);
+            }
+            stored_constant(f, write.inst).and_then(|constant| repeated_byte_of(f, constant))
+        } else {
+            None
+        };
+        byte.is_some_and(|byte| self.fills_again(f, events, write, byte))
+    }
+
+    /// Whether a store of a loaded value goes to where that was loaded, and still is. With another
+    /// `!tbaa` it would give the memory a new type.
+    ///
+    /// ```text
+    /// %v = load i32, ptr %p           %v = load i32, ptr %p
+    /// store i32 %v, ptr %p
+    /// ```
+    fn puts_back(&self, f: &Editor, load: InstId, store: &Write) -> bool {
+        let Some(loaded) = Location::of(f, load) else {
             return false;
         };
-        let value = match Transfer::of(f, inst) {
-            None if kind == Kind::Store => f.operand(inst, 0),
-            Some(transfer) if transfer.source() == Some(transfer.destination) => return true,
-            Some(transfer) => {
-                return transfer
-                    .byte()
-                    .is_some_and(|byte| self.fills_again(f, index, &location, byte));
-            }
-            None => return false,
-        };
-        if let Some(load) = f.defined_by(value, Opcode::Load) {
-            let is_same =
-                |source: Location| (source.base, source.offset) == (location.base, location.offset);
-            return Location::of(f, load).is_some_and(is_same)
-                && planish_analysis::have_same_type_tag(
-                    f.module,
-                    f.notes(load).attachments,
-                    location.tags,
-                )
-                && self.is_untouched_since(f, load, inst, &location);
-        }
-        let is_plain = value.is_constant() && f.op(inst).is_simple();
-        is_plain
-            && (repeated_byte_of(f, value)
-                .is_some_and(|byte| self.fills_again(f, index, &location, byte))
-                || self.merge_into_earlier(f, index, &location).is_some())
+        let stored = &store.location;
+        (loaded.base, loaded.offset) == (stored.base, stored.offset)
+            && tags::have_same_type_tag(f.module, loaded.tags, stored.tags)
+            && self.is_unwritten_since(f, load, store)
     }
 
-    fn is_untouched_since(
-        &mut self,
+    /// Whether every byte of a write is `byte` already, by a `memset` or by `calloc`.
+    ///
+    /// ```text
+    /// memset(%p, 0, 64)               memset(%p, 0, 64)
+    /// store i32 0, ptr %p
+    /// ```
+    fn fills_again(&self, f: &Editor, events: &Events, write: &Write, byte: Value) -> bool {
+        let is_same_fill = |event: &&Event| {
+            event.kind == Kind::Other
+                && covers(event, write).is_some()
+                && f.is_placed(event.inst)
+                && Transfer::of(f, event.inst).and_then(Transfer::byte) == Some(byte)
+                // The write may be there to give the memory another type.
+                && !tags::has_type_tag(f.module, f.notes(event.inst).attachments)
+        };
+        let mut earlier = positions_before(f, events, write).map(|position| &events[position]);
+        if let Some(fill) = earlier.find(is_same_fill) {
+            return self.is_unwritten_since(f, fill.inst, write);
+        }
+        let Some(call) = f.defined_by(write.location.object, Opcode::Call) else {
+            return false;
+        };
+        f.module.is_zero(byte)
+            && allocation(f, call).is_some_and(|new| new.contents == Contents::Zeroed)
+            && self.is_unwritten_since(f, call, write)
+    }
+
+    /// Whether nothing but the write itself touches its bytes after an instruction above it.
+    fn is_unwritten_since(&self, f: &Editor, earlier: InstId, write: &Write) -> bool {
+        let memory = self.memory.get_or_init(|| f.memory_ssa());
+        let state = memory.before(write.inst);
+        let stop = memory.after(f, earlier);
+        let is_itself = |other| other == write.inst;
+        memory.clobber(f, self.aliases, &write.location, state, stop, is_itself) == Walk::Clear
+    }
+
+    /// An earlier store of a constant that covers this one, and can store its bytes too.
+    ///
+    /// ```text
+    /// store i32 0, ptr %p             store i32 7, ptr %p
+    /// store i8 7, ptr %p
+    /// ```
+    pub(super) fn merger_with_earlier(
+        &self,
         f: &Editor,
-        earlier: InstId,
-        write: InstId,
-        location: &Location,
-    ) -> bool {
-        if !std::mem::replace(&mut self.has_memory, true) {
-            self.memory = planish_analysis::Analyses::memory_ssa(f);
-        }
-        let range = (self.memory.before(write), self.memory.after(f, earlier));
-        self.memory
-            .clobber(f, &self.aliases, location, range.0, range.1, |other| {
-                other == write
-            })
-            == Walk::Clear
-    }
+        events: &Events,
+        write: &Write,
+    ) -> Option<Merger> {
+        let narrow = stored_constant(f, write.inst)?;
+        let (earlier, offset) = positions_before(f, events, write)
+            .find_map(|position| Some((position, covers(&events[position], write)?)))?;
+        let wide = stored_constant(f, events[earlier].inst)?;
+        let value = with_part(f.module, wide, offset as usize, narrow)?;
 
-    /// The events shortly before a write in its block, nearest first.
-    fn earlier(&self, f: &Editor, index: usize) -> impl Iterator<Item = usize> + use<> {
-        let start = self
-            .events
-            .of_block(f.block_of(self.events.get(index).inst))
-            .start;
-        (start..index).rev().take(NEARBY)
-    }
-
-    /// Whether every byte of the location is `byte` already, by `calloc` or a `memset`.
-    fn fills_again(&mut self, f: &Editor, index: usize, location: &Location, byte: Value) -> bool {
-        let write = self.events.get(index).inst;
-        let is_zeroed = |&call: &InstId| {
-            allocation(f, call).is_some_and(|new| new.contents == Contents::Zeroed)
-        };
-        let zeroed = f
-            .defined_by(location.object, Opcode::Call)
-            .filter(|_| f.module.is_zero(byte))
-            .filter(is_zeroed);
-        let fill = self
-            .earlier(f, index)
-            .map(|index| self.events.get(index))
-            .find(|event| {
-                event.kind == Kind::Other
-                    && event
-                        .location
-                        .is_some_and(|filled| filled.covers(location).is_some())
-                    && f.is_placed(event.inst)
-                    && Transfer::of(f, event.inst).and_then(Transfer::byte) == Some(byte)
-                    && f.attachment(event.inst, planish_ir::MdKind::TBAA).is_none()
-            });
-        fill.map(|event| event.inst)
-            .or(zeroed)
-            .is_some_and(|earlier| self.is_untouched_since(f, earlier, write, location))
-    }
-
-    /// Puts the bytes of a constant store into the constant of an earlier one that covers it.
-    fn merge_into_earlier(
-        &mut self,
-        f: &mut Editor,
-        index: usize,
-        location: &Location,
-    ) -> Option<()> {
-        let (module, store) = (f.module, self.events.get(index).inst);
-        let covers = |&index: &usize| {
-            self.events
-                .get(index)
-                .location
-                .is_some_and(|wide| wide.covers(location).is_some())
-        };
-        let found = self.earlier(f, index).find(covers)?;
-        let Event {
-            inst: earlier,
-            kind: Kind::Store,
-            location: Some(wide),
-            ..
-        } = *self.events.get(found)
-        else {
-            return None;
-        };
-        let [old, new] = [earlier, store].map(|store| f.operand(store, 0));
-        let is_whole_bytes = |value| {
-            module
-                .as_int(value)
-                .is_some_and(|int| int.width().is_multiple_of(8))
-        };
+        // The bytes will be written earlier, so nothing in between may see them or leave.
         let is_passable = |event: &Event| {
             !f.is_placed(event.inst)
                 || (event.effects.falls_through()
-                    && self.aliases.effect_on(f, event.inst, location) == ModRef::None)
+                    && self.aliases.effect_on(f, event.inst, &write.location) == ModRef::None)
         };
-        let can_merge = f.op(earlier).is_simple() && is_whole_bytes(old) && is_whole_bytes(new);
-        if !can_merge
-            || !(found + 1..index)
-                .map(|index| self.events.get(index))
-                .all(is_passable)
-        {
-            return None;
-        }
-        let (mut bytes, start) = ([0; WIDEST], wide.covers(location)? as usize);
-        planish_fold::read_bytes(module, old, 0, &mut bytes)?;
-        let part = &mut bytes[start..start + location.size.exact()? as usize];
-        part.fill(0);
-        planish_fold::read_bytes(module, new, 0, part)?;
-        f.replace_operand(
-            earlier,
-            0,
-            planish_fold::from_bytes(module, f.ty(old), &bytes)?,
-        );
-        f.set_attachments(
-            earlier,
-            merged_attachments(
-                module,
-                f.notes(earlier).attachments,
-                f.notes(store).attachments,
-                Merge::Moved,
-            ),
-        );
-        crate::merge::merge_location(f, earlier, store);
-        self.events.update(f, found);
-        Some(())
+        let mut between = (earlier + 1..write.index).map(|position| &events[position]);
+        between
+            .all(is_passable)
+            .then_some(Merger { earlier, value })
     }
+}
+
+/// The positions of the events shortly before a write in its block, nearest first.
+fn positions_before(
+    f: &Editor,
+    events: &Events,
+    write: &Write,
+) -> impl Iterator<Item = usize> + use<> {
+    let first = events.of_block(f.block_of(write.inst)).start;
+    (first..write.index).rev().take(MAX_DISTANCE)
+}
+
+/// How many bytes into an event's location a write starts, if all of it is inside.
+fn covers(event: &Event, write: &Write) -> Option<u64> {
+    event.location?.covers(&write.location)
+}
+
+/// The constant that an instruction stores, if it is a store that is neither volatile nor atomic.
+fn stored_constant(f: &Editor, inst: InstId) -> Option<Value> {
+    match f.view(inst) {
+        View::Store { value, .. } if value.is_constant() && f.op(inst).is_simple() => Some(value),
+        _ => None,
+    }
+}
+
+/// The integer `whole`, with the bytes of the integer `part` at an offset in memory.
+fn with_part(module: &Module, whole: Value, offset: usize, part: Value) -> Option<Value> {
+    let byte_count = |value| {
+        let width = module.as_int(value)?.width() as usize;
+        width.is_multiple_of(8).then_some(width / 8)
+    };
+    let mut buffer = [0; MAX_MERGED_BYTES];
+    let bytes = buffer.get_mut(..byte_count(whole)?)?;
+    let replaced = offset..offset + byte_count(part)?;
+    planish_fold::read_bytes(module, whole, 0, bytes)?;
+    bytes[replaced.clone()].fill(0);
+    planish_fold::read_bytes(module, part, 0, &mut bytes[replaced])?;
+    planish_fold::from_bytes(module, module.constant_type(whole), bytes)
 }
