@@ -1,153 +1,152 @@
-//! Lists what is done with an object whose pointer nothing keeps.
+//! Lists what is done with an object, apart from one copy.
 
-use planish_analysis::{Location, Transfer, argument_captures, underlying_object};
-use planish_ir::{
-    Attachments, Captured, Code, Editor, InstId, Intrinsic, MdKind, Opcode, Use, Value,
+use std::ops::{ControlFlow, Range};
+
+use planish_analysis::{
+    Location, PassedOn, PointerUse, Role, Transfer, is_static_alloca, underlying_object,
+    walk_pointer_uses,
 };
+use planish_ir::{Captured, Code, Editor, InstId, Intrinsic, Opcode, Value};
 use smallvec::SmallVec;
 
-/// How many uses an object may have.
-const USES: usize = 100;
+/// How many uses an object may have, with those of the pointers into it.
+const MAX_USES: usize = 100;
 
-#[derive(Default)]
-pub(super) struct Accesses {
-    /// The instructions that read or write it, each once.
-    pub(super) insts: SmallVec<[InstId; 16]>,
-    pub(super) markers: SmallVec<[InstId; 4]>,
+/// An alloca whose pointer nothing keeps, so that all its accesses are known.
+pub(super) struct PrivateAlloca {
+    pub(super) alloca: InstId,
+    /// The loads, stores and calls that use it, each once.
+    pub(super) accesses: SmallVec<[InstId; 16]>,
+    pub(super) lifetime_markers: SmallVec<[InstId; 4]>,
     /// Each comes after the one that it is based on.
     pub(super) geps: SmallVec<[InstId; 8]>,
-    /// The calls that may learn its address.
-    pub(super) observers: SmallVec<[InstId; 4]>,
-    /// Whether some use is none of these.
-    pub(super) is_incomplete: bool,
+    /// Whether a call may learn its address.
+    pub(super) is_observed: bool,
 }
 
-impl Accesses {
-    /// Those of a fixed alloca of `size` bytes in the entry block, apart from `copy`, if they are
-    /// all known.
-    pub(super) fn of_alloca(
-        f: &Editor,
-        pointer: Value,
-        size: u64,
-        copy: InstId,
-    ) -> Option<(InstId, Accesses)> {
-        let alloca =
-            fixed_alloca(f, pointer).filter(|&alloca| f.alloca_size(alloca) == Some(size))?;
-        Some((
+impl PrivateAlloca {
+    /// The alloca that `pointer` is, if it has `size` bytes. Its uses in `copy` are left out.
+    pub(super) fn of(f: &Editor, pointer: Value, size: u64, copy: InstId) -> Option<PrivateAlloca> {
+        let alloca = ordinary_alloca(f, pointer)?;
+        if f.alloca_size(alloca) != Some(size) {
+            return None;
+        }
+        let mut private = PrivateAlloca {
             alloca,
-            Accesses::of(f, alloca, copy).filter(|accesses| !accesses.is_incomplete)?,
-        ))
-    }
-
-    /// `None` if there are too many. A use that is not understood counts as an observer.
-    pub(super) fn of(f: &Editor, object: InstId, copy: InstId) -> Option<Accesses> {
-        let (mut accesses, mut budget) = (Accesses::default(), USES);
-        let (mut pointer, mut next) = (Some(object), 0);
-        while let Some(current) = pointer {
-            budget = budget.checked_sub(f.use_count(current))?;
-            f.uses(current)
-                .filter(|one| one.user != copy)
-                .for_each(|one| accesses.add(f, one));
-            (pointer, next) = (accesses.geps.get(next).copied(), next + 1);
-        }
-        Some(accesses)
-    }
-
-    fn add(&mut self, f: &Editor, Use { user, index }: Use) {
-        let captured = match f.opcode(user) {
-            Opcode::Gep if f.op(user).ty.is_pointer() => return self.geps.push(user),
-            Opcode::Call if f.intrinsic(user).is_some_and(Intrinsic::is_lifetime_marker) => {
-                return self.markers.push(user);
-            }
-            Opcode::Load | Opcode::Store
-                if f.op(user).is_simple() && index + 1 == f.operands(user).len() =>
-            {
-                Captured::empty()
-            }
-            Opcode::Call | Opcode::Invoke
-                if (1..=f.args(user).len()).contains(&index) && !f.effects(user).is_volatile() =>
-            {
-                let captures = argument_captures(f, user, index - 1);
-                captures.by_return | captures.otherwise
-            }
-            _ => Captured::all(),
+            accesses: SmallVec::new(),
+            lifetime_markers: SmallVec::new(),
+            geps: SmallVec::new(),
+            is_observed: false,
         };
-        self.is_incomplete |= captured.intersects(Captured::PROVENANCE);
-        if !Captured::ADDRESS_IS_NULL.contains(captured) {
-            self.observers.push(user);
-        }
-        if !self.insts.contains(&user) {
-            self.insts.push(user);
-        }
+        let is_complete = all_uses(f, alloca, copy, |one| private.add(f, one));
+        is_complete.then_some(private)
     }
 
-    /// Whether the accesses only write, and together cover the `size` bytes of `object`.
-    pub(super) fn write_every_byte(&self, f: &Editor, object: Value, size: u64) -> bool {
-        let mut written = SmallVec::<[(i64, u64); 16]>::new();
-        for &access in &self.insts {
-            let location = match Transfer::of(f, access) {
-                Some(copy)
-                    if copy
-                        .source()
-                        .is_some_and(|from| underlying_object(f, from) == object) =>
-                {
-                    None
-                }
-                Some(_) => Some(Location::of_argument(f, access, 0)),
-                None => Location::of(f, access).filter(|_| f.opcode(access) == Opcode::Store),
-            };
-            let Some(location) = location else {
+    /// Says whether the use is one that another object could take over.
+    fn add(&mut self, f: &Editor, one: PointerUse) -> bool {
+        let user = one.site.user;
+        let is_access = match one.role {
+            Role::Derived if f.opcode(user) == Opcode::Gep => {
+                self.geps.push(user);
+                return true;
+            }
+            Role::LifetimeMarker => {
+                self.lifetime_markers.push(user);
+                return true;
+            }
+            Role::Loaded | Role::StoredTo => f.op(user).is_simple(),
+            Role::Argument(_) => {
+                // That would be a promise about all later contents of the other object too.
+                let makes_invariant = f.intrinsic(user) == Some(Intrinsic::InvariantStart);
+                !one.lends_provenance() && one.passed_on == PassedOn::No && !makes_invariant
+            }
+            _ => false,
+        };
+        self.is_observed |= observes_address(&one);
+        if is_access && !self.accesses.contains(&user) {
+            self.accesses.push(user);
+        }
+        is_access
+    }
+
+    /// Whether the accesses only write, and together cover all `size` bytes.
+    pub(super) fn is_only_written_in_full(&self, f: &Editor, size: u64) -> bool {
+        let mut ranges = SmallVec::<[Range<i64>; 16]>::new();
+        for &access in &self.accesses {
+            let Some(written) = self.only_written(f, access) else {
                 return false;
             };
-            if let Some(bytes) = location.size.exact().filter(|_| location.base == object) {
-                written.push((location.offset, bytes));
+            if written.base == self.alloca.into()
+                && let Some(bytes) = written.size.exact()
+            {
+                ranges.push(written.offset..written.offset.saturating_add_unsigned(bytes));
             }
         }
-        written.sort_unstable();
-        let mut covered = 0i64;
-        for (start, bytes) in written {
-            if start <= covered {
-                covered = covered.max(start.saturating_add_unsigned(bytes));
+        ranges.sort_unstable_by_key(|range| range.start);
+        let mut covered = 0;
+        for range in ranges {
+            if range.start <= covered {
+                covered = covered.max(range.end);
             }
         }
         covered as u64 >= size
     }
 
-    /// Drops the promises that were made of the accesses while the object was one of its own.
-    pub(super) fn drop_alias_tags(&self, f: &mut Editor) {
-        self.insts
-            .iter()
-            .for_each(|&access| f.set_attachments(access, without_alias_tags(f, access)));
+    /// What an access writes, if it does not read the alloca.
+    fn only_written(&self, f: &Editor, access: InstId) -> Option<Location> {
+        if f.opcode(access) == Opcode::Store {
+            return Location::of(f, access);
+        }
+        let source = Transfer::of(f, access)?.source();
+        if source.is_some_and(|source| underlying_object(f, source) == self.alloca.into()) {
+            return None;
+        }
+        Some(Location::of_argument(f, access, 0))
     }
 }
 
-/// The alloca that `pointer` is, if it is an ordinary one in the entry block.
-pub(super) fn fixed_alloca(f: &Editor, pointer: Value) -> Option<InstId> {
-    f.defined_by(pointer, Opcode::Alloca).filter(|&alloca| {
-        let op = f.op(alloca);
-        f.block_of(alloca) == f.entry()
-            && f.operand(alloca, 0).is_constant()
-            && !op.is_inalloca()
-            && !op.is_swifterror()
+/// Whether all instructions but `copy` that may learn the address of an object pass a test. Not so
+/// if the object has too many uses.
+pub(super) fn all_observers(
+    f: &Editor,
+    object: InstId,
+    copy: InstId,
+    test: impl Fn(InstId) -> bool,
+) -> bool {
+    all_uses(f, object, copy, |one| {
+        !observes_address(&one) || test(one.site.user)
     })
 }
 
-pub(super) fn is_start(f: &Editor, inst: InstId) -> bool {
-    f.intrinsic(inst) == Some(Intrinsic::LifetimeStart)
+/// That a pointer to an object is not null tells nobody anything.
+fn observes_address(one: &PointerUse) -> bool {
+    !Captured::ADDRESS_IS_NULL.contains(one.captured)
 }
 
-/// The attachments of an access whose memory is no longer what they were written for.
-pub(super) fn without_alias_tags(f: &Editor, inst: InstId) -> Attachments {
-    const TAGS: [MdKind; 6] = [
-        MdKind::TBAA,
-        MdKind::TBAA_STRUCT,
-        MdKind::ALIAS_SCOPE,
-        MdKind::NOALIAS,
-        MdKind::INVARIANT_GROUP,
-        MdKind::INVARIANT_LOAD,
-    ];
-    f.module
-        .map_attachments(f.notes(inst).attachments, |kind, md| {
-            (!TAGS.contains(&kind)).then_some(md)
-        })
+fn all_uses(
+    f: &Editor,
+    object: InstId,
+    copy: InstId,
+    mut test: impl FnMut(PointerUse) -> bool,
+) -> bool {
+    let mut budget = MAX_USES;
+    walk_pointer_uses(f, f.uses(object), &mut budget, |one| {
+        if one.site.user == copy || test(one) {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    })
+}
+
+/// The alloca that `pointer` is, if it is a fixed part of the frame that any instruction may use.
+pub(super) fn ordinary_alloca(f: &Editor, pointer: Value) -> Option<InstId> {
+    let alloca = f.defined_by(pointer, Opcode::Alloca)?;
+    (is_static_alloca(f, alloca) && !f.op(alloca).is_swifterror()).then_some(alloca)
+}
+
+/// The alloca whose life an instruction starts.
+pub(super) fn starts_life_of(f: &Editor, inst: InstId) -> Option<Value> {
+    let is_start = f.intrinsic(inst) == Some(Intrinsic::LifetimeStart);
+    is_start.then(|| f.args(inst)[0])
 }

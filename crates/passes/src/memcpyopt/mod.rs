@@ -5,146 +5,124 @@
 //! memcpy(%result, %temporary, 32)                 call void @make(ptr sret(%T) %result)
 //! ```
 //!
-//! [`sources`] looks at what a copy reads, [`temporaries`] and [`moves`] remove the alloca that it
-//! reads from, and [`stores`] turns stores into copies and fills. A copy that is left without a
-//! reader is for `dse`.
+//! A copy that is left without a reader is for `dse`. Searches have budgets, and so has building
+//! memory SSA again, so the cost is linear.
 //!
-//! Memory SSA stays right while writes are rewritten in place or erased. Searches and rebuilding
-//! have budgets, so the cost is linear.
+//! | File | Job |
+//! |---|---|
+//! | `history` | What last wrote a location |
+//! | `accesses` | What is done with an alloca |
+//! | `temporaries`, `moves` | Remove the alloca that a copy reads |
+//! | `sources` | Gives a copy or an argument the bytes from where they came from |
+//! | `stores` | Turns stores into copies and fills |
 
 mod accesses;
+mod history;
 mod moves;
 mod sources;
 mod stores;
 mod temporaries;
 
-use planish_analysis::{Aliases, Location, MemorySsa, Transfer, Walk};
-use planish_ir::{
-    Align, Attachments, CallSite, CallingConv, Code, Editor, InstId, Intrinsic, Opcode, Type, Value,
-};
+use std::rc::Rc;
+
+use planish_analysis::{Aliases, Analyses, End, Location, Transfer};
+use planish_ir::{Attachments, Editor, InstId, Opcode, Value};
 
 use crate::FunctionPass;
-
-/// Memory SSA is built again after a write is added: for so many instructions in all, or so many
-/// times.
-const REBUILT_INSTS: usize = 1 << 16;
-const MIN_BUILDS: usize = 8;
+use accesses::PrivateAlloca;
+use history::History;
 
 #[derive(Default)]
 pub(crate) struct MemCpyOpt {
-    aliases: std::rc::Rc<Aliases>,
-    /// Built for the first instruction in a function that asks for it.
-    memory: std::rc::Rc<MemorySsa>,
-    has_memory: bool,
-    /// How often more memory SSA may be built for this function.
-    builds_left: usize,
-    insts: Vec<InstId>,
+    /// The stores and the calls of the function, in reverse post-order.
+    worklist: Vec<InstId>,
 }
 
 impl FunctionPass for MemCpyOpt {
     fn run(&mut self, f: &mut Editor) {
-        self.aliases = planish_analysis::Analyses::aliases(f);
-        self.has_memory = false;
-        self.builds_left = (REBUILT_INSTS / f.inst_count()).max(MIN_BUILDS);
-        let mut has_copies = false;
-        let mut insts = std::mem::take(&mut self.insts);
-        for &block in f.dominators().order() {
-            insts.extend(
-                f.insts(block)
-                    .filter(|&inst| f.opcode(inst) == Opcode::Store || f.opcode(inst).is_call()),
-            );
+        for &block in f.dominator_tree().order() {
+            let is_candidate =
+                |&inst: &InstId| f.opcode(inst) == Opcode::Store || f.opcode(inst).is_call();
+            self.worklist.extend(f.insts(block).filter(is_candidate));
         }
-        for inst in insts.drain(..) {
-            if f.opcode(inst) == Opcode::Store && f.is_placed(inst) {
-                self.visit_store(f, inst);
-            }
-            if f.opcode(inst) == Opcode::Store || !f.is_placed(inst) {
-                continue;
-            }
-            match Transfer::of(f, inst).map(Transfer::source) {
-                Some(Some(_)) => {
-                    has_copies = true;
-                    self.visit_copy(f, inst);
-                }
-                Some(None) => self.visit_fill(f, inst),
-                None if has_copies => self.forward_arguments(f, inst),
-                None => {}
-            }
+        let mut optimizer = Optimizer {
+            aliases: f.aliases(),
+            history: History::new(f),
+            has_seen_copy: false,
+        };
+        for inst in self.worklist.drain(..) {
+            optimizer.visit(f, inst);
         }
-        self.insts = insts;
     }
 }
 
-impl MemCpyOpt {
-    fn visit_copy(&mut self, f: &mut Editor, copy: InstId) {
-        if self
-            .write_in_place(f, copy)
-            .or_else(|| self.merge_allocas(f, copy))
-            .is_none()
-        {
-            self.simplify_source(f, copy);
+/// The state of the pass in one function.
+struct Optimizer {
+    aliases: Rc<Aliases>,
+    history: History,
+    /// Until then, no argument can be a copy of something.
+    has_seen_copy: bool,
+}
+
+impl Optimizer {
+    fn visit(&mut self, f: &mut Editor, inst: InstId) {
+        if f.is_placed(inst) && f.opcode(inst) == Opcode::Store {
+            self.visit_store(f, inst);
+        }
+        // A store may have become a copy or a fill by now.
+        if !f.is_placed(inst) || f.opcode(inst) == Opcode::Store {
+            return;
+        }
+        match Transfer::of(f, inst) {
+            Some(transfer) if transfer.intrinsic.is_fill() => self.visit_fill(f, inst),
+            Some(transfer) => self.visit_copy(f, inst, transfer),
+            None if self.has_seen_copy => self.forward_arguments(f, inst),
+            None => {}
         }
     }
 
-    fn memory(&mut self, f: &Editor) -> &MemorySsa {
-        if !std::mem::replace(&mut self.has_memory, true) {
-            self.memory = planish_analysis::Analyses::memory_ssa(f);
+    fn visit_copy(&mut self, f: &mut Editor, call: InstId, transfer: Transfer) {
+        self.has_seen_copy = true;
+        if let Some(copy) = AllocaCopy::of(f, call, transfer) {
+            if let Some(plan) = self.plan_writing_in_place(f, &copy) {
+                self.write_in_place(f, &copy, &plan);
+                return;
+            }
+            if let Some(destination) = self.alloca_to_merge_with(f, &copy) {
+                moves::merge_allocas(f, &copy, &destination);
+                return;
+            }
         }
-        &self.memory
-    }
-
-    /// What may write to a location before `inst`, and after `since` or the entry.
-    fn last_write(
-        &mut self,
-        f: &Editor,
-        location: &Location,
-        inst: InstId,
-        since: Option<InstId>,
-    ) -> Walk {
-        let memory = self.memory(f);
-        let stop = since.map_or(planish_analysis::MemoryState::ENTRY, |since| {
-            memory.after(f, since)
-        });
-        let range = (memory.before(inst), stop);
-        self.memory
-            .clobber(f, &self.aliases, location, range.0, range.1, |_| false)
+        self.simplify_source(f, call, transfer);
     }
 }
 
-/// The destination (0) or the source (1) of a copy, without the promises that hold for the copy
-/// alone.
-fn end_of(f: &Editor, copy: InstId, argument: usize) -> Location {
-    let mut location = Location::of_argument(f, copy, argument);
-    location.tags = Attachments::NONE;
-    location
-}
-
-/// Turns a write into a `memcpy`, a `memmove` or a `memset`.
-fn rewrite_as(
-    f: &mut Editor,
-    write: InstId,
-    intrinsic: Intrinsic,
-    [to, from]: [(Value, Align); 2],
+/// A copy of all of an alloca whose accesses are known.
+struct AllocaCopy {
+    call: InstId,
+    source: PrivateAlloca,
+    destination: Value,
     length: Value,
-) {
-    let module = f.module;
-    let types: &[Type] = match intrinsic.is_copy() {
-        true => &[f.ty(to.0), f.ty(from.0), f.ty(length)],
-        false => &[f.ty(to.0), f.ty(length)],
-    };
-    let callee = intrinsic.spec().declare(module, types);
-    let op = module.call_op(
-        Opcode::Call,
-        &CallSite::new(module.global(callee).value_type, CallingConv::C),
-    );
-    f.replace_with(
-        write,
-        op,
-        &[callee.into(), to.0, from.0, length, Value::FALSE],
-    );
-    f.set_attachments(write, Attachments::NONE);
-    crate::merge::set_transfer_pointer(f, write, 0, to.0, to.1);
-    if intrinsic.is_copy() {
-        crate::merge::set_transfer_pointer(f, write, 1, from.0, from.1);
+    /// The length as a number.
+    size: u64,
+}
+
+impl AllocaCopy {
+    fn of(f: &Editor, call: InstId, transfer: Transfer) -> Option<AllocaCopy> {
+        let size = f.module.as_u64(transfer.length)?;
+        Some(AllocaCopy {
+            call,
+            source: PrivateAlloca::of(f, transfer.source()?, size, call)?,
+            destination: transfer.destination,
+            length: transfer.length,
+            size,
+        })
+    }
+
+    /// What the copy reads or writes, without the promises that hold for the copy alone.
+    fn location(&self, f: &Editor, end: End) -> Location {
+        let mut location = Location::of_argument(f, self.call, end.argument());
+        location.tags = Attachments::NONE;
+        location
     }
 }
