@@ -366,8 +366,8 @@ pub fn can_split_block_at(f: &Editor, first: InstId) -> bool {
 /// Whether two instructions differ at most in their operands and in promises.
 fn do_the_same(f: &Editor, first: InstId, second: InstId) -> bool {
     let (own, other) = (f.op(first), f.op(second));
-    if own.opcode == Opcode::Store && other.opcode == Opcode::Store {
-        // One store for both claims the lower alignment.
+    if matches!(own.opcode, Opcode::Load | Opcode::Store) && own.opcode == other.opcode {
+        // One access for both claims the lower alignment.
         return own.with_align(other.align()) == other;
     }
     if !own.opcode.is_call() {

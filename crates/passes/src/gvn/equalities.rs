@@ -1,23 +1,37 @@
 //! What branches, switches and assumptions say about values.
 //!
+//! ```text
+//! %c = icmp eq i32 %x, 7
+//! br i1 %c, label %then, label %else
+//! then: %y = add i32 %x, 1                then: %y = add i32 7, 1
+//! ```
+//!
 //! Equal integers are interchangeable. Equal pointers are not, because they may belong to different
 //! objects: one stands in for the other only where just the address counts.
 
-use planish_analysis::{Comparison, Logic};
+use planish_analysis::{Comparison, Guard, Logic};
 use planish_ir::{
-    BlockId, Code, EntityRef, Flags, FloatPredicate, InstId, IntPredicate, Opcode, Value, View,
+    BlockId, Code, EntityRef, Flags, FloatPredicate, FpClass, InstId, IntPredicate, Opcode, Value,
+    View,
 };
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::sweep::Sweep;
 
 /// How many parts of one condition are looked at.
-const PARTS: usize = 16;
+const MAX_PARTS: usize = 16;
 /// How many equalities are followed from one value.
-const LINKS: usize = 4;
+const MAX_LINKS: usize = 4;
 
 pub(super) type Operands = SmallVec<[Value; 8]>;
 
+/// Two values that are the same. If one is a constant, it is on the right.
+struct Equality {
+    lhs: Value,
+    rhs: Value,
+}
+
+/// Learning equalities.
 impl Sweep<'_, '_> {
     /// Takes in what the only way into the current block implies.
     pub(super) fn learn_from_edge(&mut self, source: BlockId) {
@@ -26,108 +40,110 @@ impl Sweep<'_, '_> {
                 condition, if_true, ..
             } => self.learn(condition, if_true == self.block),
             View::Switch { value, default, .. } if default != self.block => {
-                if let Some((_, case)) = self.gvn.blocks[self.block.index()]
-                    .case
-                    .filter(|case| case.0 == source)
+                if let Some(case) = self.tables.blocks[self.block.index()].case
+                    && case.source == source
                 {
-                    self.equate(value, case);
+                    self.equate(value, case.value);
                 }
             }
             _ => {}
         }
     }
 
-    /// Takes in that a condition has this value from here on.
+    /// Takes in that a condition has this value from here on, and so what its parts have.
     pub(super) fn learn(&mut self, condition: Value, truth: bool) {
-        let mut parts = SmallVec::<[(Value, bool); PARTS]>::from_slice(&[(condition, truth)]);
-        for _ in 0..PARTS {
-            let Some((condition, truth)) = parts.pop() else {
+        let guard = |condition, truth| Guard { condition, truth };
+        let mut parts: SmallVec<[Guard; MAX_PARTS]> = smallvec![guard(condition, truth)];
+        for _ in 0..MAX_PARTS {
+            let Some(Guard { condition, truth }) = parts.pop() else {
                 break;
             };
             let Some(inst) = self.number(condition).as_local() else {
                 continue;
             };
             self.record(inst, Value::bool(truth));
-            if let Some(opposite) = self.state(inst).opposite.and_then(Value::as_local) {
+            if let Some(opposite) = self.state_mut(inst).opposite.and_then(Value::as_local) {
                 self.record(opposite, Value::bool(!truth));
             }
-            match Logic::of(self.f, inst.into()) {
-                Logic::Not(inner) => parts.push((inner, !truth)),
-                Logic::And(first, second) if truth => parts.extend([(first, true), (second, true)]),
-                Logic::Or(first, second) if !truth => {
-                    parts.extend([(first, false), (second, false)])
+            match (Logic::of(self.f, inst.into()), truth) {
+                (Logic::Not(negated), _) => parts.push(guard(negated, !truth)),
+                (Logic::And(first, second), true) | (Logic::Or(first, second), false) => {
+                    parts.extend([guard(first, truth), guard(second, truth)]);
                 }
-                _ => match self.implied_equality(inst, truth) {
-                    Some((value, known @ (Value::TRUE | Value::FALSE))) => {
-                        parts.push((value, known == Value::TRUE))
+                _ => {
+                    let Some(Equality { lhs, rhs }) = self.implied_equality(inst, truth) else {
+                        continue;
+                    };
+                    match rhs {
+                        Value::TRUE => parts.push(guard(lhs, true)),
+                        Value::FALSE => parts.push(guard(lhs, false)),
+                        _ => self.equate(lhs, rhs),
                     }
-                    Some((first, second)) => self.equate(first, second),
-                    None => {}
-                },
+                }
             }
         }
     }
 
-    /// Two values that are the same if `condition` has this result, with any constant second.
-    fn implied_equality(&self, condition: InstId, truth: bool) -> Option<(Value, Value)> {
-        let (module, op) = (self.f.module, self.f.op(condition));
+    /// The equality that holds if `condition` has this result.
+    fn implied_equality(&self, condition: InstId, truth: bool) -> Option<Equality> {
         match self.f.view(condition) {
             View::ICmp { .. } => {
-                let Comparison {
-                    predicate,
-                    lhs,
-                    rhs,
-                    ..
-                } = Comparison::of(self.f, condition.into(), truth)?;
-                match (predicate, rhs) {
-                    (IntPredicate::Eq, _) => Some((lhs, rhs)),
-                    (IntPredicate::Ne, Value::TRUE | Value::FALSE) => {
-                        Some((lhs, Value::bool(rhs == Value::FALSE)))
-                    }
-                    _ => None,
-                }
+                let comparison = Comparison::of(self.f, condition.into(), truth)?;
+                let rhs = match (comparison.predicate, comparison.rhs) {
+                    (IntPredicate::Eq, rhs) => rhs,
+                    (IntPredicate::Ne, Value::TRUE) => Value::FALSE,
+                    (IntPredicate::Ne, Value::FALSE) => Value::TRUE,
+                    _ => return None,
+                };
+                let lhs = comparison.lhs;
+                Some(Equality { lhs, rhs })
             }
-            // Zeros of both signs are equal, and so may denormals be. Some formats spell one number
-            // in two ways.
             View::FCmp {
                 predicate,
                 lhs,
                 rhs,
             } => {
-                let predicate = if truth {
+                let holding = if truth {
                     predicate
                 } else {
                     predicate.inverse()
                 };
-                let (value, constant) = if lhs.is_constant() {
+                let excludes_nan = self.f.op(condition).flags.contains(Flags::NNAN);
+                let are_equal = holding == FloatPredicate::Oeq
+                    || (holding == FloatPredicate::Ueq && excludes_nan);
+                let (lhs, rhs) = if lhs.is_constant() {
                     (rhs, lhs)
                 } else {
                     (lhs, rhs)
                 };
-                let is_equal = predicate == FloatPredicate::Oeq
-                    || (predicate == FloatPredicate::Ueq && op.flags.contains(Flags::NNAN));
-                let is_unique = is_equal
-                    && module.as_float(constant).is_some()
-                    && module.bit_size(self.f.ty(constant)) <= 64
-                    && planish_ir::FpClass::POS_NORMAL
-                        .union(planish_ir::FpClass::NEG_NORMAL | planish_ir::FpClass::INF)
-                        .contains(self.gvn.facts.float_classes(self.f, constant));
-                is_unique.then_some((value, constant))
+                (are_equal && self.is_equal_only_to_itself(rhs)).then_some(Equality { lhs, rhs })
             }
             View::Cast {
                 opcode: Opcode::Trunc,
                 value,
-            } if op.flags.contains(Flags::NUW) => {
-                Some((value, module.int(self.f.ty(value), truth.into())))
-            }
+            } if self.f.op(condition).flags.contains(Flags::NUW) => Some(Equality {
+                lhs: value,
+                rhs: self.f.module.int(self.f.ty(value), i64::from(truth)),
+            }),
             _ => None,
         }
     }
 
+    /// Whether a float is a constant that no other bits compare equal to. Zeros of both signs are
+    /// equal, and so may subnormals be. The wide formats spell some numbers in two ways.
+    fn is_equal_only_to_itself(&self, value: Value) -> bool {
+        let module = self.f.module;
+        let unique = FpClass::POS_NORMAL | FpClass::NEG_NORMAL | FpClass::INF;
+        module.as_float(value).is_some()
+            && module.bit_size(self.f.ty(value)) <= 64
+            && unique.contains(self.facts.float_classes(self.f, value))
+    }
+
     /// A constant stands for any other value, and otherwise the older value for the younger.
     fn equate(&mut self, first: Value, second: Value) {
-        let [first, second] = [first, second].map(|value| self.address_of(self.number(value)));
-        let (younger, older) = match (first.as_local(), second.as_local()) {
+        let first = self.simplest_equal(self.number(first));
+        let second = self.simplest_equal(self.number(second));
+        let (replaced, kept) = match (first.as_local(), second.as_local()) {
             (Some(first), Some(second)) if first != second => {
                 (first.max(second), first.min(second).into())
             }
@@ -135,113 +151,126 @@ impl Sweep<'_, '_> {
             (None, Some(local)) => (local, first),
             _ => return,
         };
-        if !older.is_undef_or_poison() {
-            self.record(younger, older);
+        if !kept.is_undef_or_poison() {
+            self.record(replaced, kept);
         }
     }
 
     fn record(&mut self, inst: InstId, equal: Value) {
-        self.state(inst).has_equality = true;
-        self.gvn
-            .equalities
-            .insert(self.gvn.equalities.slot(inst), &self.scope, equal);
+        self.state_mut(inst).has_equality = true;
+        let slot = self.tables.equalities.slot(inst);
+        self.tables.equalities.insert(slot, &self.scope, equal);
+    }
+}
+
+/// Using equalities.
+impl Sweep<'_, '_> {
+    /// A quick test that spares most values a look at the table.
+    #[inline]
+    fn may_have_equality(&self, value: Value) -> bool {
+        let state = self.tables.state_of(value);
+        state.is_some_and(|state| state.has_equality)
     }
 
+    /// The simplest value that is equal to `value` here. For a pointer, only the address is the
+    /// same.
     #[inline]
-    fn has_equality(&self, value: Value) -> Option<InstId> {
-        value.as_local().filter(|inst| {
-            self.gvn
-                .values
-                .get(inst.index())
-                .is_some_and(|state| state.has_equality)
-        })
-    }
-
-    /// The simplest value that is equal to `value` here; for a pointer, one with the same address.
-    #[inline]
-    pub(super) fn address_of(&self, mut value: Value) -> Value {
-        for _ in 0..LINKS {
-            let Some(inst) = self.has_equality(value) else {
+    pub(super) fn simplest_equal(&self, mut value: Value) -> Value {
+        let equalities = &self.tables.equalities;
+        for _ in 0..MAX_LINKS {
+            if self.may_have_equality(value)
+                && let Some(inst) = value.as_local()
+                && let Some(equal) = equalities
+                    .visible(equalities.slot(inst), &self.scope)
+                    .next()
+            {
+                value = self.number(equal);
+            } else {
                 break;
-            };
-            let slot = self.gvn.equalities.slot(inst);
-            let Some(equal) = self.gvn.equalities.visible(slot, &self.scope).next() else {
-                break;
-            };
-            value = self.number(equal);
+            }
         }
         value
     }
 
-    /// The simplest value that can stand for `value` on an edge into `target`.
-    pub(super) fn on_edge(&self, value: Value, source: BlockId, target: BlockId) -> Value {
-        let Some(inst) = value
-            .as_local()
-            .filter(|&inst| !self.f.op(inst).ty.is_pointer())
-        else {
+    /// The simplest value that can stand for `value` on an edge.
+    pub(super) fn simplest_on_edge(&self, value: Value, source: BlockId, target: BlockId) -> Value {
+        let Some(inst) = value.as_local() else {
             return value;
         };
-        let by_branch = || match self.f.view(self.f.terminator(source)) {
-            View::CondBr {
-                if_true, if_false, ..
-            } if if_true == if_false => None,
-            View::CondBr {
-                condition, if_true, ..
-            } if self.number(condition) == value => Some(Value::bool(if_true == target)),
-            View::CondBr {
-                condition, if_true, ..
-            } => {
-                let (lhs, rhs) = self.implied_equality(condition.as_local()?, if_true == target)?;
-                (self.number(lhs) == value && rhs.is_constant() && !rhs.is_undef_or_poison())
-                    .then_some(rhs)
-            }
-            _ => None,
+        if self.f.op(inst).ty.is_pointer() {
+            return value;
+        }
+        let equalities = &self.tables.equalities;
+        if self.may_have_equality(value)
+            && let Some(equal) =
+                equalities.at_end(equalities.slot(inst), &self.tree.subtree(source))
+        {
+            return self.number(equal);
+        }
+        self.constant_by_branch(value, source, target)
+            .unwrap_or(value)
+    }
+
+    /// The constant that `value` is whenever the branch of `source` goes to `target`.
+    fn constant_by_branch(&self, value: Value, source: BlockId, target: BlockId) -> Option<Value> {
+        let View::CondBr {
+            condition,
+            if_true,
+            if_false,
+        } = self.f.view(self.f.terminator(source))
+        else {
+            return None;
         };
-        let by_dominator = || {
-            let slot = self.gvn.equalities.slot(self.has_equality(inst.into())?);
-            self.gvn
-                .equalities
-                .at_end(slot, &self.tree.subtree(source))
-                .map(|equal| self.number(equal))
-        };
-        by_dominator().or_else(by_branch).unwrap_or(value)
+        if if_true == if_false {
+            return None;
+        }
+        let truth = if_true == target;
+        if self.number(condition) == value {
+            return Some(Value::bool(truth));
+        }
+        let Equality { lhs, rhs } = self.implied_equality(condition.as_local()?, truth)?;
+        let is_defined_constant = rhs.is_constant() && !rhs.is_undef_or_poison();
+        (self.number(lhs) == value && is_defined_constant).then_some(rhs)
     }
 
     /// The simplest value that can be an operand of an instruction that is no phi.
     #[inline]
     fn simplest_operand(&self, inst: InstId, index: usize) -> Value {
         let operand = self.number(self.f.operand(inst, index));
-        if self.has_equality(operand).is_none() {
+        if !self.may_have_equality(operand) {
             return operand;
         }
-        match self.f.opcode(inst) {
-            opcode if opcode.is_call() && index == 0 => Some(self.address_of(operand))
-                .filter(|callee| callee.as_global().is_some())
-                .unwrap_or(operand),
-            Opcode::ICmp | Opcode::PtrToAddr => self.address_of(operand),
-            _ if self.f.ty(operand).is_pointer() => operand,
-            _ => self.address_of(operand),
-        }
+        let equal = self.simplest_equal(operand);
+        let opcode = self.f.opcode(inst);
+        let is_interchangeable = if opcode.is_call() && index == 0 {
+            // Nothing is gained unless the call becomes direct.
+            equal.as_global().is_some()
+        } else {
+            let reads_only_address = matches!(opcode, Opcode::ICmp | Opcode::PtrToAddr);
+            reads_only_address || !self.f.ty(operand).is_pointer()
+        };
+        if is_interchangeable { equal } else { operand }
     }
 
     /// Gives an instruction that is no phi the simplest operands that it can have.
     #[inline]
     pub(super) fn substitute_operands(&mut self, inst: InstId) {
-        if self
-            .f
-            .operands(inst)
+        let operands = self.f.operands(inst);
+        if !operands
             .iter()
-            .any(|&operand| self.has_equality(operand).is_some())
+            .any(|&operand| self.may_have_equality(operand))
         {
-            self.state(inst).is_affected = true;
-            for index in 0..self.f.operands(inst).len() {
-                self.f
-                    .replace_operand(inst, index, self.simplest_operand(inst, index));
-            }
+            return;
         }
+        for index in 0..operands.len() {
+            let simplest = self.simplest_operand(inst, index);
+            self.f.replace_operand(inst, index, simplest);
+        }
+        self.state_mut(inst).is_affected = true;
     }
 
-    /// An operand of the instruction being visited; in a trial, the one that it would get.
+    /// An operand of the instruction being visited. In a trial, it is the one that the instruction
+    /// would get.
     #[inline]
     pub(super) fn operand(&self, inst: InstId, index: usize) -> Value {
         if self.is_trial {

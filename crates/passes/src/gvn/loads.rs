@@ -1,397 +1,195 @@
-//! Finds what memory holds: for a load, to replace it, and for a store, to see that it changes
-//! nothing.
+//! Replaces a load by what the code above it shows memory to hold.
 //!
-//! Each access is entered in a table by its address. A later one looks there first, and only then
-//! walks memory SSA back to what it found, so most loads cost no alias query at all.
+//! ```text
+//! store i32 %x, ptr %a                    store i32 %x, ptr %a
+//! memcpy(%b, %a, 16)                      memcpy(%b, %a, 16)
+//! %v = load i32, ptr %b                   ; its uses go to %x
+//! ```
 
-use planish_analysis::{
-    Location, MemoryState, Size, Walk, have_same_type_tag, strip_constant_offset, underlying_object,
-};
+use planish_analysis::{MemoryState, Walk, tags};
 use planish_builder::Build;
-use planish_ir::{
-    Align, Attachments, Code, Editor, EntityRef, InstId, Intrinsic, MdKind, Op, Opcode, Position,
-    Type, Value,
-};
+use planish_ir::{Align, Code, EntityRef, InstId, Opcode, Type, Value};
+use planish_transform::{inherit_invariant_group, retype_load};
 
-use super::known::{Known, Written, constant_contents, initial_contents};
-use super::sweep::{Exits, Sweep};
-use super::{Gvn, Level};
-use planish_analysis::TableSlot;
+use super::Level;
+use super::available::{Available, Written};
+use super::contents::{Access, Evidence, Hit, WalkEnd};
+use super::sweep::Sweep;
 
-/// Accesses are entered by the run of this many bytes in which they start.
-const GRANULE: i64 = 8;
-/// How many copies a load is traced back through.
-const COPIES: usize = 4;
-/// How far apart two loads may be for the first to take the `!invariant.group` of the second.
-const NEARBY: usize = 16;
-/// How many calls of `llvm.invariant.start` are heeded in one function.
-const INVARIANTS: usize = 8;
+/// How many copies of memory a load is traced back through.
+const MAX_COPIES: usize = 4;
 
-/// A value that memory held at some point.
-#[derive(Clone, Copy)]
-pub(super) struct Content {
-    value: Value,
-    offset: i64,
-    state: MemoryState,
-    tags: Attachments,
-    /// The value is a load from there, not what a store put there.
-    is_loaded: bool,
-    is_atomic: bool,
-    /// It was loaded with the promise that it never changes.
-    is_invariant: bool,
+/// For remarks: a load that had a value to reuse, and what was in the way.
+pub(super) struct BlockedLoad {
+    pub(super) load: InstId,
+    pub(super) obstacle: Walk,
 }
 
-/// What accesses are entered under: a pointer, and a granule after it or the mark of its group.
-pub(super) type Address = (Value, u32);
-const GROUP: u32 = 1 << 31;
-
-pub(super) fn granule(location: &Location) -> Address {
-    (
-        location.base,
-        location.offset.div_euclid(GRANULE) as u32 & !GROUP,
-    )
+/// The outcome of the search for a load's value.
+enum Lookup {
+    Found(Available),
+    /// There was a value to reuse, but this was in the way.
+    Blocked(Walk),
+    Unknown,
 }
-
-/// A load or a store, with what is asked of it more than once.
-#[derive(Clone, Copy)]
-struct Access {
-    /// With the type that is loaded or stored.
-    op: Op,
-    location: Location,
-    slot: TableSlot<Address>,
-    /// The address of the one value that all tagged accesses through this very pointer have.
-    group: Option<Address>,
-    is_invariant: bool,
-}
-
-/// What a load gives, and the entry that says so.
-type Found = (Known, Content);
 
 impl Sweep<'_, '_> {
-    #[inline]
-    fn access(&self, inst: InstId, address: Value, ty: Type) -> Access {
-        let (op, mut location) = (
-            self.f.op(inst).with_type(ty),
-            Location::new(self.f, address, Size::of(self.f, ty)).typed(),
-        );
-        location.tags = self.f.notes(inst).attachments;
-        let has = |kind| {
-            self.f
-                .module
-                .attachments(location.tags)
-                .iter()
-                .any(|entry| entry.0 == kind)
-        };
-        // A global is shared with other functions, which may have been given a new object at its
-        // address.
-        let is_in_group =
-            has(MdKind::INVARIANT_GROUP) && !address.is_constant() && op.is_unordered();
-        let (slot, group) = (
-            self.gvn.contents.slot(granule(&location)),
-            is_in_group.then_some((address, GROUP)),
-        );
-        Access {
-            op,
-            location,
-            slot,
-            group,
-            is_invariant: has(MdKind::INVARIANT_LOAD),
-        }
-    }
-
-    fn enter_access(&mut self, access: &Access, value: Value, is_loaded: bool, state: MemoryState) {
-        let (offset, is_atomic) = (access.location.offset, access.op.access().is_atomic());
-        let (tags, is_invariant) = (access.location.tags, access.is_invariant);
-        let content = Content {
-            value,
-            offset,
-            state,
-            tags,
-            is_loaded,
-            is_atomic,
-            is_invariant,
-        };
-        self.gvn.contents.insert(access.slot, &self.scope, content);
-        if let Some(group) = access.group {
-            self.gvn
-                .contents
-                .insert(self.gvn.contents.slot(group), &self.scope, content);
-        }
-    }
-
-    pub(super) fn note_long_write(&mut self, address: Value) {
-        match underlying_object(self.f, address).as_local() {
-            Some(object) => self.state(object).has_long_write = true,
-            None => self.has_long_global_write = true,
-        }
-    }
-
-    /// Takes in an `llvm.invariant.start`, unless something may end it.
-    pub(super) fn note_invariant(&mut self, call: InstId, address: Value, size: Value) {
-        if let Some(size) = self
-            .f
-            .module
-            .as_i64(size)
-            .and_then(|size| u64::try_from(size).ok())
-            && self.f.use_count(call) == 0
-            && !self.is_trial
-            && self.gvn.invariants.len() < INVARIANTS
-        {
-            self.gvn
-                .invariants
-                .push((call, Location::new(self.f, address, Size::Exact(size))));
-        }
-    }
-
-    /// The state since which a location has been declared never to change, or else `state` itself.
-    fn unchanged_since(&self, location: &Location, state: MemoryState) -> MemoryState {
-        let applies = |(call, scope): &&(InstId, Location)| {
-            scope.covers(location).is_some()
-                && self.tree.dominates(self.f.block_of(*call), self.block)
-        };
-        let start = self
-            .gvn
-            .invariants
-            .iter()
-            .find(applies)
-            .map(|scope| self.gvn.memory.before(scope.0));
-        start
-            .filter(|&start| self.gvn.memory.depth(start) < self.gvn.memory.depth(state))
-            .unwrap_or(state)
-    }
-
-    /// The newest entry that has the result of a load at `offset`, among those made by `state`.
-    #[inline]
-    fn find_content(
-        &self,
-        slot: TableSlot<Address>,
-        offset: i64,
-        load: Op,
-        state: MemoryState,
-    ) -> Option<Found> {
-        let memory = &self.gvn.memory;
-        self.gvn
-            .contents
-            .visible(slot, &self.scope)
-            .find_map(|content| {
-                let start = u64::try_from(offset.checked_sub(content.offset)?).ok()?;
-                if !(content.is_atomic || load.is_simple())
-                    || memory.depth(content.state) > memory.depth(state)
-                {
-                    return None;
-                }
-                Some((
-                    Known::within(
-                        self.f,
-                        self.number(content.value),
-                        content.is_loaded,
-                        start,
-                        load.ty,
-                    )?,
-                    content,
-                ))
-            })
-    }
-
-    /// What a load like `access` gives in a state; or else what stood in the way, if there was a
-    /// value to reuse.
-    fn contents_of(
-        &mut self,
-        access: &Access,
-        mut state: MemoryState,
-    ) -> Result<Known, Option<Walk>> {
-        let Access {
-            op: mut load,
-            mut location,
-            mut slot,
-            ..
-        } = *access;
-        for _ in 0..COPIES {
-            let entry = self.find_content(slot, location.offset, load, state);
-            state = self.unchanged_since(&location, state);
-            if let Some((known, content)) = entry
-                && (self.gvn.memory.depth(content.state) >= self.gvn.memory.depth(state)
-                    || content.is_invariant
-                    || self.gvn.aliases.is_constant_memory(self.f, &location))
-            {
-                return Ok(known);
-            }
-            let (known, stop) = match entry {
-                Some((known, content)) => (Some(known), content.state),
-                None => self.beginning(location.object, load.ty).ok_or(None)?,
-            };
-            let walk = self.clobber(
-                &location,
-                load.align(),
-                (state, stop),
-                known.and_then(|known| known.as_value(self.f, load.ty)),
-            );
-            let obstacle = entry.map(|_| walk);
-            let write = match walk {
-                Walk::Clear => return known.ok_or(None),
-                Walk::Write(write) => write,
-                Walk::Blocked => return Err(obstacle),
-            };
-            match self.gvn.written_by(self.f, write, &location, load) {
-                Written::Known(known) => return Ok(known),
-                Written::CopiedFrom(source) => {
-                    (location, state) = (source, self.gvn.memory.before(write));
-                    (slot, load) = (
-                        self.gvn.contents.slot(granule(&source)),
-                        load.with_align(Align::ONE),
-                    );
-                }
-                Written::Unknown => return Err(obstacle),
-            }
-        }
-        Err(None)
-    }
-
-    /// How far back it is worth walking for an object that has no entry, and what it holds there.
-    #[inline]
-    fn beginning(&mut self, object: Value, ty: Type) -> Option<(Option<Known>, MemoryState)> {
-        let Some(object) = object.as_local() else {
-            return self
-                .has_long_global_write
-                .then_some((None, MemoryState::ENTRY));
-        };
-        let is_new = matches!(self.f.opcode(object), Opcode::Alloca | Opcode::Call);
-        match is_new
-            .then(|| initial_contents(self.f, object, ty))
-            .flatten()
-        {
-            Some(known) => Some((Some(known), self.gvn.memory.after(self.f, object))),
-            None => self
-                .state(object)
-                .has_long_write
-                .then_some((None, MemoryState::ENTRY)),
-        }
-    }
-
-    /// Walks past the writes that cannot run, are needless, or put the `expected` value there
-    /// again.
-    fn clobber(
-        &mut self,
-        location: &Location,
-        align: Align,
-        range: (MemoryState, MemoryState),
-        expected: Option<Value>,
-    ) -> Walk {
-        let (
-            f,
-            Gvn {
-                memory,
-                aliases,
-                values,
-                blocks,
-                ..
-            },
-        ) = (&*self.f, &mut *self.gvn);
-        let number = |value: Value| {
-            value
-                .as_local()
-                .and_then(|inst| values.get(inst.index())?.number)
-                .unwrap_or(value)
-        };
-        let restores = |store: InstId| {
-            // Two aligned accesses of one size overlap wholly or not at all.
-            let is_aligned = location
-                .size
-                .exact()
-                .is_some_and(|size| size <= align.min(f.op(store).align()).bytes());
-            let is_there = || {
-                let (base, offset, _) = strip_constant_offset(f, number(f.operand(store, 1)));
-                (base, offset) == (location.base, location.offset)
-            };
-            Some(number(f.operand(store, 0))) == expected
-                && f.op(store).is_simple()
-                && (is_aligned || is_there())
-        };
-        memory.clobber(f, aliases, location, range.0, range.1, |write| {
-            blocks[f.block_of(write).index()].exits == Exits::None
-                || (f.opcode(write) == Opcode::Store
-                    && (values[write.index()].number.is_some() || restores(write)))
-        })
-    }
-
-    fn known_result(&mut self, load: InstId, access: &Access, state: MemoryState) -> Option<Known> {
-        let Access { op, location, .. } = access;
-        let in_group = || {
-            self.find_content(
-                self.gvn.contents.slot(access.group?),
-                location.offset,
-                *op,
-                state,
-            )
-        };
-        let known = constant_contents(self.f, location, self.address_of(location.base), op.ty);
-        let result = known
-            .or_else(|| Some(in_group()?.0))
-            .map_or_else(|| self.contents_of(access, state), Ok);
-        if let Err(Some(obstacle)) = result
-            && self.f.wants_remarks()
-            && !self.is_trial
-        {
-            self.gvn.blocked_loads.push((load, obstacle));
-        }
-        result.ok()
-    }
-
     pub(super) fn visit_load(&mut self, load: InstId, address: Value) {
-        let ty = self.f.op(load).ty;
-        let (access, state) = (
-            self.access(load, address, ty),
-            self.gvn.memory.after(self.f, load),
-        );
+        let access = self.access(load, address, self.f.op(load).ty);
+        let state = self.memory.after(self.f, load);
         if access.op.is_unordered() {
-            if let Some(known) = self.known_result(load, &access, state) {
-                if let Some(value) = known.as_value(self.f, ty) {
-                    let is_loaded = matches!(known, Known::Loaded(..));
-                    self.enter_access(&access, value, is_loaded, state);
-                    return self.replace_load(load, value, is_loaded, access.group.is_some());
+            match self.look_up(&access, state) {
+                Lookup::Found(available) => {
+                    if self.replace_load(load, &access, available, state) {
+                        return;
+                    }
                 }
-                if !self.is_trial && self.convert_load(load, known) {
-                    return;
+                Lookup::Blocked(obstacle) if self.f.wants_remarks() && !self.is_trial => {
+                    self.tables
+                        .blocked_loads
+                        .push(BlockedLoad { load, obstacle });
                 }
+                Lookup::Blocked(_) | Lookup::Unknown => {}
             }
-            let is_candidate = match self.gvn.level {
-                Level::Dominators => false,
-                Level::Congruence => self
-                    .f
-                    .defined_by(access.location.base, Opcode::Phi)
-                    .is_some(),
-                Level::Paths => true,
-            };
-            if is_candidate && !self.is_trial {
-                self.gvn.remaining_loads.push(load);
+            if !self.is_trial && self.wants_search_of_paths(&access) {
+                self.tables.remaining_loads.push(load);
             }
         }
-        self.enter_access(&access, load.into(), true, state);
+        self.enter_content(&access, load.into(), Evidence::Loaded, state);
     }
 
-    fn replace_load(&mut self, load: InstId, value: Value, is_loaded: bool, is_in_group: bool) {
-        if let Some(earlier) = self.f.defined_by(value, Opcode::Load).filter(|_| is_loaded) {
-            self.weaken(value, load);
-            if is_in_group && !self.is_trial && is_sure_to_follow(self.f, earlier, load) {
-                let tag = self.f.attachment(load, MdKind::INVARIANT_GROUP);
-                self.f.set_attachment(earlier, MdKind::INVARIANT_GROUP, tag);
+    fn wants_search_of_paths(&self, access: &Access) -> bool {
+        match self.level {
+            Level::Dominators => false,
+            Level::Congruence => self
+                .f
+                .defined_by(access.location.base, Opcode::Phi)
+                .is_some(),
+            Level::Paths => true,
+        }
+    }
+
+    fn look_up(&self, access: &Access, state: MemoryState) -> Lookup {
+        let location = &access.location;
+        let base = self.simplest_equal(location.base);
+        if let Some(constant) = Available::in_constant_global(self.f, location, base, access.op.ty)
+        {
+            return Lookup::Found(constant);
+        }
+        // Within an invariant group, it does not matter what was written in between.
+        if let Some(group) = access.invariant_group {
+            let in_group = Access {
+                slot: self.tables.contents.entries.slot(group),
+                ..*access
+            };
+            if let Some(hit) = self.hits(&in_group, state).next() {
+                return Lookup::Found(hit.available);
             }
+        }
+        self.trace_back(*access, state)
+    }
+
+    /// Looks for what last wrote or read the bytes of a load. If that is a copy, it goes on with
+    /// the copy's source.
+    fn trace_back(&self, mut access: Access, mut state: MemoryState) -> Lookup {
+        for _ in 0..MAX_COPIES {
+            let Access { op, location, .. } = &access;
+            let hit = self.hits(&access, state).next();
+            state = self.unchanged_since(location, state);
+            let end = match hit {
+                Some(hit) if self.needs_no_walk(&hit, &access, state) => {
+                    return Lookup::Found(hit.available);
+                }
+                Some(hit) => WalkEnd {
+                    state: hit.content.state,
+                    available: Some(hit.available),
+                },
+                None => match self.beginning_of(location.object, op.ty) {
+                    Some(beginning) => beginning,
+                    None => return Lookup::Unknown,
+                },
+            };
+
+            let expected = end
+                .available
+                .and_then(|available| available.as_value(self.f, op.ty));
+            let walk = self.clobber(&access, state, end.state, expected);
+            let failure = if hit.is_some() {
+                Lookup::Blocked(walk)
+            } else {
+                Lookup::Unknown
+            };
+            let write = match walk {
+                Walk::Clear => return end.available.map_or(Lookup::Unknown, Lookup::Found),
+                Walk::Write(write) => write,
+                Walk::Blocked => return failure,
+            };
+            match Written::by(self.f, &self.aliases, write, location, *op) {
+                None => return failure,
+                Some(Written::Available(available)) => return Lookup::Found(available),
+                Some(Written::CopiedFrom(source)) => {
+                    state = self.memory.before(write);
+                    access = Access {
+                        op: op.with_align(Align::ONE),
+                        location: source,
+                        slot: self.tables.contents.slot(&source),
+                        invariant_group: None,
+                        inst: access.inst,
+                    };
+                }
+            }
+        }
+        Lookup::Unknown
+    }
+
+    /// Whether nothing at all was written since an entry was made, or its memory never changes.
+    #[inline]
+    fn needs_no_walk(&self, hit: &Hit, access: &Access, state: MemoryState) -> bool {
+        !self.is_later(state, hit.content.state)
+            || tags::is_invariant_load(self.f.module, hit.content.tags)
+            || self.aliases.is_constant_memory(self.f, &access.location)
+    }
+
+    /// Says whether the load could be replaced.
+    fn replace_load(
+        &mut self,
+        load: InstId,
+        access: &Access,
+        available: Available,
+        state: MemoryState,
+    ) -> bool {
+        let Some(value) = available.as_value(self.f, access.op.ty) else {
+            return !self.is_trial && self.extract_from(load, available);
+        };
+        // The new entry shortens the walks of later loads.
+        if let Available::Loaded { .. } = available {
+            self.enter_content(access, value, Evidence::Loaded, state);
+            if let Some(earlier) = self.f.defined_by(value, Opcode::Load) {
+                self.prepare_leader(earlier, load);
+                if access.invariant_group.is_some() && !self.is_trial {
+                    inherit_invariant_group(self.f, earlier, load);
+                }
+            }
+        } else {
+            self.enter_content(access, value, Evidence::Forwarded, state);
         }
         self.replace(load, value);
+        true
     }
 
-    /// Replaces a load by instructions that take its result out of another value, if that is sound.
-    fn convert_load(&mut self, load: InstId, mut known: Known) -> bool {
-        if let Known::Loaded(wide, offset) = known
-            && self.gvn.may_spread_poison(self.f, known, load)
+    /// Replaces a load by instructions that take its result out of another value, and says whether
+    /// that could be done.
+    fn extract_from(&mut self, load: InstId, mut available: Available) -> bool {
+        if let Available::Loaded { value, offset } = available
+            && available.may_spread_poison(self.f, &self.facts, self.f.op(load).ty, load)
         {
-            let Some(frozen) = self.freeze_bytes(wide) else {
+            let Some(value) = self.freeze_bytes(value) else {
                 return false;
             };
-            known = Known::Stored(frozen, offset);
+            available = Available::Stored { value, offset };
         }
         let first_new = self.f.inst_count();
-        let value = known.build(self.f, load, Position::Before(load));
+        let value = available.build(self.f, load, load);
         self.replace(load, value);
         for inst in (first_new..self.f.inst_count()).map(InstId::new) {
             if self.f.is_placed(inst) {
@@ -401,91 +199,29 @@ impl Sweep<'_, '_> {
         true
     }
 
-    /// Makes a load of an integer one of bytes that are frozen one by one, so that each keeps its
-    /// value.
+    /// Keeps one poison byte from spoiling all that a load of an integer gives. Gives the value
+    /// that replaces the load.
+    ///
+    /// ```text
+    /// %wide = load i32, ptr %p                %bytes = load <4 x i8>, ptr %p
+    ///                                         %frozen = freeze <4 x i8> %bytes
+    ///                                         %wide = bitcast <4 x i8> %frozen to i32
+    /// ```
     fn freeze_bytes(&mut self, wide: Value) -> Option<Value> {
-        if !self.f.may_add_float_code() {
+        let load = self.f.defined_by(wide, Opcode::Load)?;
+        let op = self.f.op(load);
+        let may_add_vectors = self.level.looks_past_dominators() && self.f.may_add_float_code();
+        if !may_add_vectors || !op.is_simple() || !op.ty.is_int() {
             return None;
         }
-        let load = self
-            .f
-            .defined_by(wide, Opcode::Load)
-            .filter(|_| self.gvn.level >= Level::Congruence)?;
-        let op = Some(self.f.op(load)).filter(|op| op.is_simple() && op.ty.is_int())?;
-        let bytes = self
-            .f
-            .module
-            .vector_type(Type::I8, self.f.module.store_size(op.ty) as u32);
-        let address = self.f.operand(load, 0);
+        let module = self.f.module;
+        let byte_vector = module.vector_type(Type::I8, module.store_size(op.ty) as u32);
+        let bytes = retype_load(self.f, load, byte_vector);
         let mut builder = self.f.before(load);
-        let lanes = builder.load(bytes, address, op.align());
-        let frozen = builder.freeze(lanes.into());
+        let frozen = builder.freeze(bytes.into());
         let whole = builder.reinterpret(frozen, op.ty);
         self.f.pass_name(load, whole);
         self.replace(load, whole);
         Some(whole)
     }
-
-    pub(super) fn visit_store(&mut self, store: InstId, value: Value, address: Value) {
-        let access = self.access(store, address, self.f.ty(value));
-        if access.op.is_unordered()
-            && access.group.is_none()
-            && self.holds_already(&access, self.gvn.memory.before(store), value)
-        {
-            self.state(store).number = Some(value);
-            return if self.is_trial {
-                self.gvn.trial.numbered.push(store)
-            } else {
-                self.f.erase(store)
-            };
-        }
-        self.enter_access(&access, value, false, self.gvn.memory.after(self.f, store));
-        let Location { offset, size, .. } = access.location;
-        if size
-            .exact()
-            .is_none_or(|size| size > (GRANULE - offset.rem_euclid(GRANULE)) as u64)
-        {
-            self.note_long_write(address);
-        }
-    }
-
-    /// A store may give memory a new type. So `!tbaa` does not show that the stores before it went
-    /// elsewhere, and it is needed if the same bits were there under another type.
-    fn holds_already(&mut self, access: &Access, state: MemoryState, value: Value) -> bool {
-        let (op, location) = (access.op, access.location.untyped());
-        let gives_value = |f: &Editor, known: Known| known.as_value(f, op.ty) == Some(value);
-        if let Some((known, content)) = self.find_content(access.slot, location.offset, op, state) {
-            let is_untyped_store = !content.is_loaded && content.tags == Attachments::NONE;
-            return gives_value(self.f, known)
-                && (is_untyped_store
-                    || have_same_type_tag(self.f.module, content.tags, location.tags))
-                && self.clobber(&location, op.align(), (state, content.state), None)
-                    == Walk::Clear;
-        }
-        if !self.f.module.is_zero(value) {
-            return false;
-        }
-        // Memory that was allocated or filled with zeros has no type yet.
-        let Some((initial, start)) = self.beginning(location.object, op.ty) else {
-            return false;
-        };
-        match self.clobber(&location, op.align(), (state, start), None) {
-            Walk::Clear => initial.is_some_and(|known| gives_value(self.f, known)),
-            Walk::Write(fill) if self.f.intrinsic(fill).is_some_and(Intrinsic::is_fill) => {
-                let written = self.gvn.written_by(self.f, fill, &location, op);
-                self.f.attachment(fill, MdKind::TBAA).is_none()
-                    && matches!(written, Written::Known(known) if gives_value(self.f, known))
-            }
-            _ => false,
-        }
-    }
-}
-
-/// Whether `later` runs whenever `earlier` does, and goes through the same pointer.
-fn is_sure_to_follow(f: &Editor, earlier: InstId, later: InstId) -> bool {
-    let followers = std::iter::successors(Some(earlier), |&inst| f.next_inst(inst)).take(NEARBY);
-    f.operand(earlier, 0) == f.operand(later, 0)
-        && followers
-            .take_while(|&inst| f.effects(inst).falls_through())
-            .any(|inst| inst == later)
 }

@@ -9,102 +9,111 @@
 //! ret i32 %d                      ret i32 0
 //! ```
 //!
-//! One [`sweep`] down the dominator tree replaces each instruction by a constant or by an equal
-//! value above it, so every later question is asked of simplified code. It skips the edges that
-//! cannot be taken. At a loop it first tries optimistic guesses for the phis, as in Simpson's
-//! "Value-Driven Redundancy Elimination" (1996), and keeps those that prove themselves.
+//! One sweep down the dominator tree replaces each instruction by a constant or by an equal value
+//! above it, its *leader*. So every later question is asked of simplified code. The sweep skips the
+//! edges that cannot be taken. At a loop it first tries optimistic guesses for the phis, as in
+//! Simpson's "Value-Driven Redundancy Elimination" (1996), and keeps those that prove themselves.
 //!
 //! A value is replaced only by one that refines it, and a pointer never by one that is merely
 //! equal. Searches and trials have budgets, so the cost is linear in the size of the function.
+//!
+//! | Files | Job |
+//! |---|---|
+//! | `sweep`, `edges` | The walk over the blocks, and which edges can be taken |
+//! | `expressions`, `keys`, `simplify` | Redundant operations and calls |
+//! | `equalities` | What branches and assumptions say about values |
+//! | `phis`, `through_phis` | Redundant phis, and operations that a phi can replace |
+//! | `guesses`, `trials` | Optimism in loops |
+//! | `contents`, `available`, `loads`, `stores` | What memory holds, and redundant accesses |
+//! | `paths`, `search` | After a sweep, loads whose value is known on each path to them |
 
+mod available;
+mod contents;
+mod edges;
 mod equalities;
 mod expressions;
+mod guesses;
 mod keys;
-mod known;
 mod loads;
-mod loops;
 mod paths;
 mod phis;
 mod search;
 mod simplify;
+mod stores;
 mod sweep;
+mod through_phis;
+mod trials;
 
-use planish_analysis::{Aliases, Facts, Location, MemorySsa, Walk};
-use planish_ir::{Editor, InstId, Opcode, Value};
+use planish_analysis::{Analyses, Walk};
+use planish_ir::{Editor, Opcode};
 
 use crate::FunctionPass;
-use planish_analysis::ScopedTable;
-use sweep::{BlockState, Sweep, ValueState};
+use loads::BlockedLoad;
+use search::SearchTables;
+use sweep::{Sweep, Tables};
 
 /// How often a function is swept. Another sweep pays only after edges have gone or loads have
 /// moved.
-const ROUNDS: usize = 3;
+const MAX_ROUNDS: usize = 3;
 
-/// How much work is done. Each level includes the one before.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+/// How much work is done.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Level {
     /// `early-cse`: what dominating code makes redundant. Blocks and edges stay.
-    #[default]
     Dominators,
     /// `newgvn`: also guesses in loops, dead edges, and operations through phis.
     Congruence,
-    /// `gvn`: also loads that are available on all or some paths.
+    /// `gvn`: all that, and loads that are available on all or some paths.
     Paths,
 }
 
-#[derive(Default)]
+impl Level {
+    /// Whether the pass reasons about joins and loops, and may add phis and remove edges.
+    fn looks_past_dominators(self) -> bool {
+        self != Level::Dominators
+    }
+}
+
 pub(crate) struct Gvn {
     level: Level,
-    facts: std::rc::Rc<Facts>,
-    aliases: std::rc::Rc<Aliases>,
-    memory: std::rc::Rc<MemorySsa>,
-    values: Vec<ValueState>,
-    blocks: Vec<BlockState>,
-    /// The instruction that computes each expression.
-    leaders: ScopedTable<keys::Key, InstId>,
-    keys: keys::Keys,
-    /// What a value is equal to, by a branch or an assumption.
-    equalities: ScopedTable<InstId, Value>,
-    contents: ScopedTable<loads::Address, loads::Content>,
-    /// Each `llvm.invariant.start` so far, and what it says will never change.
-    invariants: Vec<(InstId, Location)>,
-    /// The loads that the last sweep left, and that may be known on the paths to them.
-    remaining_loads: Vec<InstId>,
-    /// For remarks: the loads that had a value to reuse, and what was in the way.
-    blocked_loads: Vec<(InstId, Walk)>,
-    trial: loops::Trial,
-    search: search::Search,
+    tables: Tables,
+    search_tables: SearchTables,
 }
 
 impl Gvn {
     pub(crate) fn new(level: Level) -> Gvn {
         Gvn {
             level,
-            ..Gvn::default()
+            tables: Tables::default(),
+            search_tables: SearchTables::default(),
         }
     }
 }
 
 impl FunctionPass for Gvn {
     fn run(&mut self, f: &mut Editor) {
-        let mut swept = 0;
-        for round in 1..=ROUNDS {
-            let is_unsettled = Sweep::run(self, f, swept);
-            swept = if is_unsettled { 0 } else { f.inst_count() };
-            let has_moved = round < ROUNDS && self.move_loads(f);
-            if !is_unsettled && !has_moved {
+        // The instructions below this id are as the last sweep left them.
+        let mut already_swept = 0;
+        for round in 1..=MAX_ROUNDS {
+            let memory = f.memory_ssa();
+            let sweep = Sweep::new(f, self.level, &memory, &mut self.tables, already_swept);
+            let may_find_more = sweep.run();
+            already_swept = if may_find_more { 0 } else { f.inst_count() };
+
+            let has_moved_loads = round < MAX_ROUNDS && self.move_loads(f, &memory);
+            if !may_find_more && !has_moved_loads {
                 break;
             }
         }
-        for (load, obstacle) in self.blocked_loads.drain(..) {
+        for BlockedLoad { load, obstacle } in self.tables.blocked_loads.drain(..) {
             if f.is_placed(load) {
-                f.remark(load, why_it_stays(f, obstacle));
+                f.remark(load, why_load_stays(f, obstacle));
             }
         }
     }
 }
 
-fn why_it_stays(f: &Editor, obstacle: Walk) -> &'static str {
+fn why_load_stays(f: &Editor, obstacle: Walk) -> &'static str {
     match obstacle {
         Walk::Write(write) if f.opcode(write).is_call() => {
             "the load stays: a call since the last access may change its memory"

@@ -1,35 +1,44 @@
-//! Searches the blocks above a join for the value of a load, following its address through phis.
+//! Searches the blocks above a load for its value, following its address through phis, and joins
+//! the values that it finds with new phis.
 //!
 //! A block is searched for one address only. One that neither has the value nor may write to the
 //! address hands the question on to its predecessors.
 
-use planish_analysis::{Location, changes_memory, strip_constant_offset};
-use planish_ir::{
-    BlockId, Code, Editor, EntityRef, Flags, InstId, Name, Op, Opcode, Position, SecondaryMap,
-    Value,
+use std::iter::successors;
+
+use planish_analysis::{
+    Aliases, Facts, Location, MemorySsa, changes_memory, strip_constant_offset,
 };
+use planish_ir::{BlockId, Code, Editor, InstId, Name, Op, Opcode, SecondaryMap, Value};
+use planish_transform::EdgeQueue;
 use smallvec::SmallVec;
 
-use super::Gvn;
-use super::known::{Known, Written, initial_contents};
+use super::available::{Available, Written};
 
-/// How many instructions are looked at for one load.
-const STEPS: u32 = 1000;
-/// How many operations deep an address is rewritten for an edge, and among how many users each is
-/// sought.
-const ADDRESS_DEPTH: u32 = 3;
-const USERS: usize = 32;
+/// How many instructions and edges are looked at for one load.
+const MAX_STEPS: u32 = 1000;
+/// How many operations deep an address is rewritten for an edge.
+const MAX_ADDRESS_DEPTH: u32 = 3;
+/// Among how many users of an operand each of those operations is sought.
+const MAX_USERS: usize = 32;
 
-pub(super) enum Found {
-    Known(Known),
-    /// Nothing touches the location between the start of this block and the load.
-    Join(BlockId, Location),
+#[derive(Clone, Copy)]
+pub(super) struct Edge {
+    pub(super) source: BlockId,
+    pub(super) target: BlockId,
+}
+
+/// What the only way up from a load leads to.
+pub(super) enum Reached {
+    Value(Available),
+    /// Nothing writes the location between the start of this block and the load.
+    Join(BlockId),
 }
 
 /// What a block, from some point up, says about a location.
 #[derive(Clone, Copy)]
 enum Scan {
-    Known(Known),
+    Available(Available),
     Untouched,
 }
 
@@ -37,109 +46,124 @@ enum Scan {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
     Value(Value),
-    /// A phi in the block of this node.
+    /// A new phi in the block of this node.
     Phi(usize),
 }
 
+/// A block that has been searched from its end.
 struct Node {
     block: BlockId,
     location: Location,
     scan: Scan,
     origin: Option<Origin>,
+    /// The phi that the block has been given.
+    phi: Option<InstId>,
 }
 
+/// The tables of a search. They keep their memory from one load to the next.
 #[derive(Default)]
-pub(super) struct Search {
+pub(super) struct SearchTables {
     nodes: Vec<Node>,
     /// The index of each block's node, if the node there agrees.
     node_of: SecondaryMap<BlockId, u32>,
-    waiting: SecondaryMap<InstId, bool>,
-    load: Option<(InstId, Op)>,
-    is_constant: bool,
+}
+
+impl SearchTables {
+    fn node(&self, block: BlockId) -> Option<&Node> {
+        let node = self.nodes.get(self.node_of[block] as usize)?;
+        (node.block == block).then_some(node)
+    }
+}
+
+/// What the searches for all loads of a function share.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub(super) facts: &'a Facts,
+    pub(super) aliases: &'a Aliases,
+    /// Edges may have gone since it was built. It is only asked about alias scopes.
+    pub(super) memory: &'a MemorySsa,
+}
+
+/// The search for one load. It does not change the function.
+pub(super) struct Search<'a, 'm> {
+    f: &'a Editor<'m>,
+    context: Context<'a>,
+    /// These do not run where they stand, and so must not be reused.
+    queued: &'a EdgeQueue,
+    tables: &'a mut SearchTables,
+    load: InstId,
+    is_constant_memory: bool,
     budget: u32,
 }
 
-impl Search {
-    pub(super) fn start(&mut self) {
-        self.waiting.clear();
-    }
-
-    /// Whether an instruction is only parked in its block, and so must not be reused.
-    pub(super) fn is_waiting(&self, inst: InstId) -> bool {
-        self.waiting[inst]
-    }
-
-    pub(super) fn set_waiting(&mut self, insts: std::ops::Range<usize>) {
-        insts.for_each(|inst| self.waiting[InstId::new(inst)] = true);
-    }
-
-    fn node(&self, block: BlockId) -> Option<usize> {
-        Some(self.node_of[block] as usize).filter(|&index| {
-            self.nodes
-                .get(index)
-                .is_some_and(|node| node.block == block)
-        })
-    }
-
-    /// Goes up from a load for as long as there is only one way.
-    pub(super) fn up_to_join(
-        &mut self,
-        gvn: &mut Gvn,
-        f: &Editor,
+impl<'a, 'm> Search<'a, 'm> {
+    pub(super) fn new(
+        f: &'a Editor<'m>,
+        context: Context<'a>,
+        queued: &'a EdgeQueue,
+        tables: &'a mut SearchTables,
         load: InstId,
-        location: Location,
-    ) -> Option<Found> {
-        self.nodes.clear();
-        (self.load, self.budget) = (Some((load, f.op(load))), STEPS);
-        self.is_constant = gvn.aliases.is_constant_memory(f, &location);
-        let (tree, mut block, mut from) =
-            (f.dominator_tree(), f.block_of(load), f.previous_inst(load));
-        loop {
-            if let Scan::Known(known) = self.scan(gvn, f, from, &location)? {
-                return Some(Found::Known(known));
-            }
-            match *tree.predecessors(block) {
-                [] => return None,
-                [source] => (block, from) = (source, f.last_inst(source)),
-                _ => return Some(Found::Join(block, location)),
-            }
+        location: &Location,
+    ) -> Search<'a, 'm> {
+        tables.nodes.clear();
+        Search {
+            f,
+            context,
+            queued,
+            tables,
+            load,
+            is_constant_memory: context.aliases.is_constant_memory(f, location),
+            budget: MAX_STEPS,
         }
     }
 
+    /// Goes up from the load for as long as there is only one way.
+    pub(super) fn up_to_join(&mut self, location: &Location) -> Option<Reached> {
+        let f = self.f;
+        let mut block = f.block_of(self.load);
+        let mut last = f.previous_inst(self.load);
+        loop {
+            if let Scan::Available(available) = self.scan(last, location, self.load)? {
+                return Some(Reached::Value(available));
+            }
+            match *f.dominator_tree().predecessors(block) {
+                [] => return None,
+                [source] => block = source,
+                _ => return Some(Reached::Join(block)),
+            }
+            last = f.last_inst(block);
+        }
+    }
+
+    /// Goes up a block from `last`, for a value that is wanted at `wanted_at`. `None` if something
+    /// unknown may be written to the location, or the budget is spent.
     fn scan(
         &mut self,
-        gvn: &mut Gvn,
-        f: &Editor,
-        from: Option<InstId>,
+        last: Option<InstId>,
         location: &Location,
+        wanted_at: InstId,
     ) -> Option<Scan> {
-        let (load, op) = self.load?;
-        for inst in std::iter::successors(from, |&inst| f.previous_inst(inst)) {
+        let f = self.f;
+        let aliases = self.context.aliases;
+        let load = f.op(self.load);
+        for inst in successors(last, |&inst| f.previous_inst(inst)) {
             self.budget = self.budget.checked_sub(1)?;
             let opcode = f.opcode(inst);
-            if location.object == inst.into() && opcode != Opcode::Phi && opcode != Opcode::Gep {
-                return initial_contents(f, inst, op.ty)
-                    .filter(|_| !opcode.is_terminator())
-                    .map(Scan::Known);
+            if location.object == inst.into() && !matches!(opcode, Opcode::Phi | Opcode::Gep) {
+                if opcode.is_terminator() {
+                    return None;
+                }
+                return Available::in_new_object(f, inst, load.ty).map(Scan::Available);
             }
             if opcode == Opcode::Load
-                && !self.is_waiting(inst)
-                && (op.is_simple() || f.op(inst).access().is_atomic())
+                && let Some(available) = self.in_earlier_load(inst, location, wanted_at)
             {
-                let (base, offset, _) = strip_constant_offset(f, f.operand(inst, 0));
-                let start = u64::try_from(location.offset.wrapping_sub(offset))
-                    .ok()
-                    .filter(|_| base == location.base);
-                let known =
-                    start.and_then(|start| Known::within(f, inst.into(), true, start, op.ty));
-                if let Some(known) = known.filter(|&known| !gvn.may_spread_poison(f, known, load)) {
-                    return Some(Scan::Known(known));
-                }
+                return Some(Scan::Available(available));
             }
-            if changes_memory(f, inst) && gvn.aliases.effect_on(f, inst, location).writes() {
-                match gvn.written_by(f, inst, location, op) {
-                    Written::Known(known) => return Some(Scan::Known(known)),
-                    _ if self.is_constant => {}
+            if changes_memory(f, inst) && aliases.effect_on(f, inst, location).writes() {
+                match Written::by(f, aliases, inst, location, load) {
+                    Some(Written::Available(available)) => return Some(Scan::Available(available)),
+                    _ if self.is_constant_memory => {}
                     _ => return None,
                 }
             }
@@ -147,222 +171,243 @@ impl Search {
         Some(Scan::Untouched)
     }
 
-    /// The location at the end of a predecessor of `block`, if its address exists there.
-    pub(super) fn along_edge(
+    fn in_earlier_load(
         &self,
-        gvn: &mut Gvn,
-        f: &Editor,
+        earlier: InstId,
         location: &Location,
-        edge: (BlockId, BlockId),
-    ) -> Option<Location> {
-        let tree = f.dominator_tree();
-        let base = self.translate(f, location.base, edge, ADDRESS_DEPTH)?;
-        let mut there = if base == location.base {
-            *location
-        } else {
-            location.moved_to(f, base)
-        };
-        if tree.position(edge.0) >= tree.position(edge.1) {
-            there = gvn.memory.without_repeated_scopes(f, &gvn.aliases, there);
+        wanted_at: InstId,
+    ) -> Option<Available> {
+        let f = self.f;
+        let load = f.op(self.load);
+        let is_too_weak = !load.is_simple() && !f.op(earlier).access().is_atomic();
+        let (base, start, _) = strip_constant_offset(f, f.operand(earlier, 0));
+        if base != location.base || is_too_weak || self.queued.contains(earlier) {
+            return None;
         }
-        Some(there)
+        let offset = u64::try_from(location.offset.checked_sub(start)?).ok()?;
+        let available = Available::in_loaded(f, earlier.into(), offset, load.ty)?;
+        let is_usable = !available.may_spread_poison(f, self.context.facts, load.ty, wanted_at);
+        is_usable.then_some(available)
     }
 
-    /// The value at the end of `source` that equals what `value` will be after the edge is taken.
-    fn translate(
-        &self,
-        f: &Editor,
-        value: Value,
-        (source, block): (BlockId, BlockId),
-        depth: u32,
-    ) -> Option<Value> {
+    /// The location at the end of an edge's source, if its address exists there.
+    pub(super) fn along_edge(&self, location: &Location, edge: Edge) -> Option<Location> {
+        let f = self.f;
+        let Context {
+            aliases, memory, ..
+        } = self.context;
+        let base = self.translate(location.base, edge, MAX_ADDRESS_DEPTH)?;
+        let mut translated = *location;
+        if base != location.base {
+            translated = location.moved_to(f, base);
+        }
         let tree = f.dominator_tree();
-        let Some(inst) = f
-            .as_inst(value)
-            .filter(|&inst| tree.dominates(block, f.block_of(inst)))
-        else {
+        let leads_back = tree.position(edge.source) >= tree.position(edge.target);
+        if leads_back {
+            translated = memory.without_repeated_scopes(f, aliases, translated);
+        }
+        Some(translated)
+    }
+
+    /// The value at the end of an edge's source that equals what `value` will be once the edge is
+    /// taken.
+    ///
+    /// ```text
+    /// a:    %x = getelementptr i32, ptr %p, i64 %j
+    /// join: %i = phi i64 [ %j, %a ], ...
+    ///       %y = getelementptr i32, ptr %p, i64 %i    ; from %a, this is %x
+    /// ```
+    fn translate(&self, value: Value, edge: Edge, depth: u32) -> Option<Value> {
+        let f = self.f;
+        let is_after_edge =
+            |&inst: &InstId| f.dominator_tree().dominates(edge.target, f.block_of(inst));
+        let Some(inst) = f.as_inst(value).filter(is_after_edge) else {
             return Some(value);
         };
         let op = f.op(inst);
-        if op.opcode == Opcode::Phi && f.block_of(inst) == block {
-            return f.incoming(inst).value_for(source);
+        if op.opcode == Opcode::Phi && f.block_of(inst) == edge.target {
+            return f.incoming(inst).value_for(edge.source);
         }
+        // Two freezes of one value need not agree.
         if depth == 0 || !op.opcode.is_pure() || op.opcode == Opcode::Freeze {
             return None;
         }
-        let operands = f
-            .operands(inst)
-            .iter()
-            .map(|&operand| self.translate(f, operand, (source, block), depth - 1));
-        let operands: SmallVec<[Value; 4]> = operands.collect::<Option<_>>()?;
-        let Some(scarcest) = operands
-            .iter()
-            .filter_map(|operand| operand.as_local())
-            .min_by_key(|&local| f.use_count(local))
-        else {
-            return planish_fold::fold_in(f, op, &operands);
+        let mut operands = SmallVec::<[Value; 4]>::new();
+        for &operand in f.operands(inst) {
+            operands.push(self.translate(operand, edge, depth - 1)?);
+        }
+        self.existing_result(op, &operands, edge.source)
+    }
+
+    /// A constant or an instruction that has the result of an operation at the end of a block.
+    fn existing_result(&self, op: Op, operands: &[Value], block: BlockId) -> Option<Value> {
+        let f = self.f;
+        let tree = f.dominator_tree();
+        let locals = operands.iter().filter_map(|operand| operand.as_local());
+        let Some(rarest) = locals.min_by_key(|&local| f.use_count(local)) else {
+            return planish_fold::fold_in(f, op, operands);
         };
-        let is_alike = |&user: &InstId| {
+        let has_result = |&user: &InstId| {
             let other = f.op(user);
-            other.with_flags(Flags::NONE) == op.with_flags(Flags::NONE)
-                && op.flags.contains(other.flags)
-                && f.operands(user) == &operands[..]
-                && !self.is_waiting(user)
+            // With more flags, it could be poison where the operation is not.
+            let is_same = other.with_flags(op.flags) == op && op.flags.contains(other.flags);
+            is_same
+                && f.operands(user) == operands
+                && !self.queued.contains(user)
                 && tree.is_reachable(f.block_of(user))
-                && tree.dominates(f.block_of(user), source)
+                && tree.dominates(f.block_of(user), block)
         };
-        f.users(scarcest)
-            .take(USERS)
-            .find(is_alike)
+        f.users(rarest)
+            .take(MAX_USERS)
+            .find(has_result)
             .map(Value::from)
     }
 
-    /// Whether the value is known on every path to the end of a block. If so, the nodes that show
-    /// it stay.
-    pub(super) fn is_known_at_end(
-        &mut self,
-        gvn: &mut Gvn,
-        f: &Editor,
-        block: BlockId,
-        location: Location,
-    ) -> bool {
-        let kept = self.nodes.len();
-        let is_known = self.explore(gvn, f, block, location).is_some();
-        if !is_known {
-            self.nodes.truncate(kept);
+    /// Whether the value is available on every path to the end of a block. If so, the nodes that
+    /// show it stay.
+    pub(super) fn is_available_at_end(&mut self, block: BlockId, location: Location) -> bool {
+        let node_count = self.tables.nodes.len();
+        let is_available = self.explore(block, location).is_some();
+        if !is_available {
+            self.tables.nodes.truncate(node_count);
         }
-        is_known
+        is_available
     }
 
-    fn explore(
-        &mut self,
-        gvn: &mut Gvn,
-        f: &Editor,
-        block: BlockId,
-        location: Location,
-    ) -> Option<()> {
-        let (tree, mut next) = (f.dominator_tree(), self.nodes.len());
-        self.add_node(gvn, f, block, location)?;
-        while let Some(&Node {
-            block,
-            location,
-            scan,
-            ..
-        }) = self.nodes.get(next)
-        {
+    /// Adds nodes from a block upwards, until every path has the value.
+    fn explore(&mut self, block: BlockId, location: Location) -> Option<()> {
+        let tree = self.f.dominator_tree();
+        let mut next = self.tables.nodes.len();
+        self.add_node(block, location)?;
+        while let Some(node) = self.tables.nodes.get(next) {
             next += 1;
-            if let Scan::Untouched = scan {
-                let sources =
-                    Some(tree.predecessors(block)).filter(|sources| !sources.is_empty())?;
-                for &source in sources {
-                    self.budget = self.budget.checked_sub(1 + sources.len() as u32 / 8)?;
-                    let there = self.along_edge(gvn, f, &location, (source, block))?;
-                    self.add_node(gvn, f, source, there)?;
-                }
+            if let Scan::Available(_) = node.scan {
+                continue;
+            }
+            let target = node.block;
+            let location = node.location;
+            let sources = tree.predecessors(target);
+            if sources.is_empty() {
+                return None;
+            }
+            // Finding the input of a phi takes longer if it has many.
+            let cost_of_edge = 1 + sources.len() as u32 / 8;
+            for &source in sources {
+                self.budget = self.budget.checked_sub(cost_of_edge)?;
+                let translated = self.along_edge(&location, Edge { source, target })?;
+                self.add_node(source, translated)?;
             }
         }
         Some(())
     }
 
-    fn add_node(
-        &mut self,
-        gvn: &mut Gvn,
-        f: &Editor,
-        block: BlockId,
-        location: Location,
-    ) -> Option<()> {
-        if let Some(known) = self.node(block).map(|index| &self.nodes[index].location) {
-            let is_same = (known.base, known.offset, known.tags)
-                == (location.base, location.offset, location.tags);
-            return is_same.then_some(());
+    /// Fails if the block has been searched for another location, or if its scan fails.
+    fn add_node(&mut self, block: BlockId, location: Location) -> Option<()> {
+        if let Some(Node { location: old, .. }) = self.tables.node(block) {
+            let is_same = old.base == location.base
+                && old.offset == location.offset
+                && old.tags == location.tags;
+            return if is_same { Some(()) } else { None };
         }
-        let scan = self.scan(gvn, f, f.last_inst(block), &location)?;
-        self.node_of[block] = self.nodes.len() as u32;
-        self.nodes.push(Node {
+        let end = self.f.terminator(block);
+        let scan = self.scan(Some(end), &location, end)?;
+        self.tables.node_of[block] = self.tables.nodes.len() as u32;
+        self.tables.nodes.push(Node {
             block,
             location,
             scan,
             origin: None,
+            phi: None,
         });
         Some(())
     }
 
-    pub(super) fn has_a_value(&self) -> bool {
-        self.nodes
-            .iter()
-            .any(|node| matches!(node.scan, Scan::Known(_)))
+    pub(super) fn has_found_a_value(&self) -> bool {
+        let mut nodes = self.tables.nodes.iter();
+        nodes.any(|node| matches!(node.scan, Scan::Available(_)))
     }
+}
 
-    /// The value of the load at the start of `join`. On one edge it may be that of an `added` load.
+/// Building the value that a search has found.
+impl SearchTables {
+    /// Gives the phi that has the value of `load` at the start of `join`. From the block of
+    /// `added_load`, it takes that.
     pub(super) fn build_phis(
         &mut self,
         f: &mut Editor,
         load: InstId,
         join: BlockId,
-        added: Option<(BlockId, InstId)>,
-    ) -> Value {
-        let ty = f.op(load).ty;
+        added_load: Option<InstId>,
+    ) -> InstId {
         for node in &mut self.nodes {
-            if let Scan::Known(known) = node.scan {
-                let end = Position::Before(f.terminator(node.block));
-                node.origin = Some(Origin::Value(known.build(f, load, end)));
+            if let Scan::Available(available) = node.scan {
+                let value = available.build(f, load, f.terminator(node.block));
+                node.origin = Some(Origin::Value(value));
             }
         }
         self.spread_origins(f);
-        let mut phis = SmallVec::<[(BlockId, InstId); 8]>::new();
-        for (index, node) in self.nodes.iter().enumerate() {
+
+        // The phis name each other, so all are made before any gets its inputs.
+        let ty = f.op(load).ty;
+        for (index, node) in self.nodes.iter_mut().enumerate() {
             if node.origin == Some(Origin::Phi(index)) {
-                phis.push((node.block, f.add_phi(node.block, ty, Name::NONE)));
+                node.phi = Some(f.add_phi(node.block, ty, Name::NONE));
             }
         }
-        let last = f.add_phi(join, ty, Name::NONE);
-        let at_end = |block| match self.node(block).and_then(|index| self.nodes[index].origin) {
-            Some(Origin::Value(value)) => value,
-            Some(Origin::Phi(index)) => phis
-                .iter()
-                .find(|phi| phi.0 == self.nodes[index].block)
-                .map_or(Value::poison(ty), |phi| phi.1.into()),
-            None => Value::poison(ty),
-        };
-        for &(block, phi) in phis.iter().chain([&(join, last)]) {
-            f.notes_mut(phi).location = f.notes(load).location;
-            for source in f.predecessors(block).collect::<SmallVec<[_; 8]>>() {
-                let new = added.filter(|added| phi == last && added.0 == source);
-                f.add_incoming(
-                    phi,
-                    new.map_or_else(|| at_end(source), |added| added.1.into()),
-                    source,
-                );
-            }
+        let result = f.add_phi(join, ty, Name::NONE);
+        for phi in self.nodes.iter().filter_map(|node| node.phi) {
+            self.fill_phi(f, phi, load, None);
         }
-        last.into()
+        self.fill_phi(f, result, load, added_load);
+        result
+    }
+
+    fn fill_phi(&self, f: &mut Editor, phi: InstId, load: InstId, added_load: Option<InstId>) {
+        f.set_location(phi, f.notes(load).location);
+        let sources: SmallVec<[BlockId; 8]> = f.predecessors(f.block_of(phi)).collect();
+        for source in sources {
+            let value = match added_load {
+                Some(added) if f.block_of(added) == source => added.into(),
+                // Only a block that cannot be reached has no value.
+                _ => self
+                    .value_at_end(source)
+                    .unwrap_or(Value::poison(f.op(phi).ty)),
+            };
+            f.add_incoming(phi, value, source);
+        }
+    }
+
+    fn value_at_end(&self, block: BlockId) -> Option<Value> {
+        match self.node(block)?.origin? {
+            Origin::Value(value) => Some(value),
+            Origin::Phi(index) => self.nodes[index].phi.map(Value::from),
+        }
     }
 
     /// Gives each untouched block the origin that its predecessors agree on, or else a phi of its
     /// own.
     fn spread_origins(&mut self, f: &Editor) {
         let tree = f.dominator_tree();
-        let mut order: SmallVec<[usize; 32]> = (0..self.nodes.len())
+        let mut untouched: SmallVec<[usize; 32]> = (0..self.nodes.len())
             .filter(|&index| self.nodes[index].origin.is_none())
             .collect();
-        order.sort_unstable_by_key(|&index| tree.position(self.nodes[index].block));
+        untouched.sort_unstable_by_key(|&index| tree.position(self.nodes[index].block));
         let mut has_changed = true;
-        while std::mem::take(&mut has_changed) {
-            for &index in &order {
+        while has_changed {
+            has_changed = false;
+            for &index in &untouched {
+                let own_phi = Some(Origin::Phi(index));
                 let Node { block, origin, .. } = self.nodes[index];
-                let mut inputs = tree
-                    .predecessors(block)
-                    .iter()
-                    .filter_map(|&source| self.nodes[self.node(source)?].origin);
-                let first = inputs.next();
-                let agreed = if inputs.all(|input| Some(input) == first) {
-                    first
-                } else {
-                    Some(Origin::Phi(index))
-                };
-                if origin != Some(Origin::Phi(index)) && origin != agreed {
-                    (self.nodes[index].origin, has_changed) = (agreed, true);
+                if origin == own_phi {
+                    continue;
                 }
+                let sources = tree.predecessors(block).iter();
+                let mut inputs = sources.filter_map(|&source| self.node(source)?.origin);
+                let first = inputs.next();
+                let do_agree = inputs.all(|input| Some(input) == first);
+                let new_origin = if do_agree { first } else { own_phi };
+                has_changed |= new_origin != origin;
+                self.nodes[index].origin = new_origin;
             }
         }
     }
