@@ -8,11 +8,6 @@ use smallvec::SmallVec;
 
 use planish_analysis::tags;
 
-const GUARANTEES: [Attr; 3] = [
-    Attr::NoUndef,
-    Attr::Dereferenceable,
-    Attr::DereferenceableOrNull,
-];
 pub(crate) const POISON_METADATA: [MdKind; 3] = [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN];
 
 /// How the instruction that stays comes to stand for both.
@@ -83,22 +78,6 @@ pub(crate) fn merge_location(f: &mut Editor, kept: InstId, gone: InstId) {
         merged = f.module.without_line(own);
     }
     f.set_location(kept, merged);
-}
-
-/// Takes from an earlier load the promises that could make it poison where `load`, which it serves,
-/// is not.
-pub(crate) fn weaken_load(f: &mut Editor, earlier: InstId, load: InstId) {
-    // A promise about a value of another type cannot be merged.
-    let other = if f.op(earlier).ty == f.op(load).ty {
-        f.notes(load).attachments
-    } else {
-        Attachments::NONE
-    };
-    let own = f.notes(earlier).attachments;
-    f.set_attachments(
-        earlier,
-        merged_attachments(f.module, own, other, Merge::Dominating),
-    );
 }
 
 fn merged_op(module: &Module, own: Op, other: Op, how: Merge) -> Op {
@@ -262,63 +241,4 @@ fn united_ranges(module: &Module, first: Md, second: Md) -> Option<Md> {
                 .collect::<Vec<_>>(),
         ),
     )
-}
-
-/// Removes the attributes and the attachments whose violation is undefined behaviour, from an
-/// instruction that will run where it did not.
-pub(crate) fn drop_guarantees(f: &mut Editor, inst: InstId) {
-    let module = f.module;
-    let keep = |kind, md| {
-        (POISON_METADATA.contains(&kind) || matches!(kind, MdKind::FPMATH | MdKind::ANNOTATION))
-            .then_some(md)
-    };
-    f.set_attachments(
-        inst,
-        module.map_attachments(f.notes(inst).attachments, keep),
-    );
-    if f.opcode(inst).is_call() {
-        let weaken = |set| {
-            module.change_attrs(set, |attrs| {
-                attrs.retain(|kind| !GUARANTEES.contains(&kind))
-            })
-        };
-        let op = module.change_call_site(f.op(inst), |site| {
-            let params: SmallVec<[_; 8]> = module
-                .param_sets(site.attributes.params)
-                .iter()
-                .copied()
-                .map(weaken)
-                .collect();
-            site.attributes.params = module.param_attrs(&params);
-            site.attributes.result = weaken(site.attributes.result);
-        });
-        f.replace_op(inst, op);
-    }
-}
-
-fn end(argument: usize) -> planish_analysis::End {
-    if argument == 0 {
-        planish_analysis::End::Destination
-    } else {
-        planish_analysis::End::Source
-    }
-}
-
-pub(crate) fn transfer_alignment(f: &Editor, call: InstId, argument: usize) -> planish_ir::Align {
-    planish_analysis::Transfer::alignment(f, call, end(argument))
-}
-
-pub(crate) fn set_transfer_pointer(
-    f: &mut Editor,
-    call: InstId,
-    argument: usize,
-    pointer: planish_ir::Value,
-    align: planish_ir::Align,
-) {
-    planish_transform::set_transfer_address(
-        f,
-        call,
-        end(argument),
-        planish_transform::Address { pointer, align },
-    );
 }
