@@ -35,9 +35,14 @@ impl Format {
         u128::from(self.bits == FloatKind::X86Fp80.bits()) << 63
     }
 
+    /// The stored exponent of one.
+    pub fn bias(self) -> u32 {
+        (1 << (self.bits - self.fraction_bits - 2)) - 1
+    }
+
     /// The bits of 2 to this power, or of infinity if that is too large.
     fn power_bits(self, exponent: u32) -> u128 {
-        let bias = (1 << (self.bits - self.fraction_bits - 2)) - 1;
+        let bias = u128::from(self.bias());
         (u128::from(exponent) + bias).min(2 * bias + 1) << self.fraction_bits | self.stored_one()
     }
 

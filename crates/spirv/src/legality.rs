@@ -4,6 +4,8 @@
 //! and memory that holds them is bytes.
 
 use planish_ir::{Align, Module, Type, TypeData};
+pub(crate) use planish_legalize::integers::container;
+pub(crate) use planish_legalize::memory::ODD_ATOMIC;
 
 use crate::grammar::INSTRUCTION_WORDS;
 
@@ -27,14 +29,6 @@ pub(crate) const COMPOSITE_MEMBERS: usize = INSTRUCTION_WORDS - 3;
 #[inline]
 pub(crate) fn is_machine_width(width: u32) -> bool {
     matches!(width, 8 | 16 | 32 | 64)
-}
-
-/// Why an atomic access of any other width is refused.
-pub(crate) const ODD_ATOMIC: &str = "atomics must have 8, 16, 32 or 64 bits";
-
-/// The narrowest integer that has a machine width and at least `width` bits, up to 64.
-pub(crate) fn container(width: u32) -> Type {
-    Type::int(width.next_power_of_two().clamp(8, 64))
 }
 
 /// Remembers the class of each interned type.

@@ -17,9 +17,8 @@ mod module;
 mod signatures;
 mod target;
 
-use planish_ir::{
-    Code, EntityRef, Fault, GlobalId, InstId, Linkage, Module, Opcode, Program, Threads,
-};
+use planish_ir::{Fault, GlobalId, Linkage, Module, Program, Threads};
+use planish_legalize::{refuse, refuse_global};
 
 pub use assembly::disassemble;
 pub use target::{MIPMAP_WRITES, Options, Version, check_target};
@@ -88,41 +87,4 @@ fn is_kernel(module: &Module, id: GlobalId) -> bool {
         .global(id)
         .as_function()
         .is_some_and(|function| function.defined && function.convention.is_kernel())
-}
-
-/// Why an instruction, or a parameter, cannot be compiled.
-#[cold]
-fn refuse<'m>(f: &impl Code<'m>, inst: InstId, cause: &str) -> Fault {
-    let module = f.module();
-    let what = match (
-        f.opcode(inst),
-        f.operands(inst)
-            .first()
-            .and_then(|callee| callee.as_global()),
-    ) {
-        (Opcode::Param, _) => format!("parameter {}", inst.index() + 1),
-        (Opcode::Call, Some(callee)) => format!("the call of @{}", module.display_name(callee)),
-        (opcode, _) => format!("'{}'", opcode.name()),
-    };
-    let name = match f.inst_name(inst) {
-        [] => String::new(),
-        name => format!(" (%{})", String::from_utf8_lossy(name)),
-    };
-    let origin = f.notes(inst).origin.or(module.global(f.id()).origin);
-    Fault::new(
-        origin,
-        format!(
-            "in @{}, cannot compile {what}{name}: {cause}",
-            module.display_name(f.id())
-        ),
-    )
-}
-
-/// Why a global cannot be compiled.
-#[cold]
-fn refuse_global(module: &Module, id: GlobalId, cause: &str) -> Fault {
-    Fault::new(
-        module.global(id).origin,
-        format!("cannot compile @{}: {cause}", module.display_name(id)),
-    )
 }

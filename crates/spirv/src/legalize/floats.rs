@@ -1,21 +1,14 @@
 //! Floating-point operations that SPIR-V lacks, in terms of those that it has.
 
 use planish_builder::Builder;
-use planish_expand::{Format, INFINITE, is_negative, negate, negate_if, pair, width, with_width};
-use planish_ir::FloatPredicate::{Olt, One};
-use planish_ir::Opcode::{Add, And, FpToUi, LShr, Or, Shl, Sub};
-use planish_ir::{Code, FloatPredicate, InstId, IntPredicate, Intrinsic, Opcode, Type, Value};
+use planish_expand::{Format, INFINITE, pair};
+use planish_ir::FloatPredicate::One;
+use planish_ir::Opcode::{Add, And, Sub};
+use planish_ir::{Code, FloatPredicate, InstId, Intrinsic, Opcode, Type, Value};
+use planish_legalize::conversions::scale;
 
 use super::{Rewritten, UNKNOWN_INTRINSIC, call_builtin};
 use crate::legality::container;
-
-fn scale(b: &mut Builder, value: Value, exponent: Value) -> Value {
-    b.intrinsic(
-        Intrinsic::Ldexp,
-        &[b.f.ty(value), b.f.ty(exponent)],
-        &[value, exponent],
-    )
-}
 
 fn exponent_of(b: &mut Builder, value: Value) -> Value {
     call_builtin(
@@ -24,77 +17,6 @@ fn exponent_of(b: &mut Builder, value: Value) -> Value {
         b.module.with_element(b.f.ty(value), Type::I32),
         &[value],
     )
-}
-
-/// Converts the top 64 bits, with a sticky bit for the rest, and scales the result.
-pub(super) fn from_wide_integer(b: &mut Builder, inst: InstId) -> Rewritten {
-    let (op, value) = (b.f.op(inst), b.f.operand(inst, 0));
-    let negative = if op.opcode == Opcode::SiToFp {
-        is_negative(b, value)
-    } else {
-        Value::FALSE
-    };
-    let magnitude = negate_if(b, negative, value);
-    let zeros = b.apply(Intrinsic::Ctlz, &[magnitude, Value::FALSE]);
-    let zeros = with_width(b, zeros, 32, false);
-    let excess = b.apply(
-        Intrinsic::USubSat,
-        &[b.int_like(zeros, (width(b, value) - 64).into()), zeros],
-    );
-    let shift = b.resize(excess, b.f.ty(value), false);
-    let top = b.binary(LShr, magnitude, shift);
-    let restored = b.binary(Shl, top, shift);
-    let inexact = b.icmp(IntPredicate::Ne, restored, magnitude);
-    let [top, sticky] = [top, inexact].map(|part| b.resize(part, Type::I64, false));
-    let top = b.binary(Or, top, sticky);
-    let rounded = b.cast(Opcode::UiToFp, top, op.ty);
-    let result = scale(b, rounded, excess);
-    let negated = negate(b, result);
-    Ok(b.select(negative, negated, result))
-}
-
-/// Scales the number below 2 to the 64, converts it, and shifts it back.
-pub(super) fn to_wide_integer(b: &mut Builder, inst: InstId) -> Rewritten {
-    let (ty, value) = (b.f.op(inst).ty, b.f.operand(inst, 0));
-    let (magnitude, exponent) = (b.apply(Intrinsic::FAbs, &[value]), exponent_of(b, value));
-    let exponent = b.apply(Intrinsic::SMax, &[exponent, b.int_like(exponent, 63)]);
-    let (excess, down) = (
-        b.binary_by(Sub, exponent, 63),
-        b.binary(Sub, b.int_like(exponent, 63), exponent),
-    );
-    let scaled = scale(b, magnitude, down);
-    let top = b.cast(FpToUi, scaled, Type::I64);
-    let [top, excess] = [top, excess].map(|part| b.resize(part, ty, false));
-    let (result, negative) = (
-        b.binary(Shl, top, excess),
-        b.fcmp(Olt, value, b.module.zero(b.f.ty(value))),
-    );
-    Ok(negate_if(b, negative, result))
-}
-
-/// `llvm.powi` and `llvm.ldexp`, with an exponent of the width that `OpenCL.std` takes.
-pub(super) fn with_word_exponent(b: &mut Builder, call: InstId) -> Rewritten {
-    let (value, mut exponent) = (b.f.args(call)[0], b.f.args(call)[1]);
-    if width(b, exponent) > 32 {
-        // The bounds keep the parity, which gives a power its sign.
-        let odd = b.binary_by(And, exponent, 1);
-        exponent = b.apply(
-            Intrinsic::SMin,
-            &[exponent, b.int_like(exponent, (i32::MAX - 1).into())],
-        );
-        exponent = b.apply(
-            Intrinsic::SMax,
-            &[exponent, b.int_like(exponent, i32::MIN.into())],
-        );
-        exponent = b.binary(Or, exponent, odd);
-    }
-    let exponent = with_width(b, exponent, 32, true);
-    let intrinsic = b.f.intrinsic(call).expect("an intrinsic");
-    Ok(b.intrinsic(
-        intrinsic,
-        &[b.f.ty(value), b.f.ty(exponent)],
-        &[value, exponent],
-    ))
 }
 
 pub(super) fn frexp(b: &mut Builder, call: InstId) -> Rewritten {

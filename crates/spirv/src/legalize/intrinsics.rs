@@ -5,7 +5,10 @@ use planish_builder::Builder;
 use planish_ir::Intrinsic::{self, *};
 use planish_ir::{Code, InstId, Type, Value};
 
-use super::{NOTHING, Rewrite, Rewritten, floats, integers, is_odd, memory, scalarize};
+use planish_legalize::vectors::scalarize;
+use planish_legalize::{NOTHING, conversions, markers, memory, transfers};
+
+use super::{Rewrite, Rewritten, floats, integers, is_odd};
 use crate::grammar::{Library, library_named};
 use crate::legality::Legality;
 
@@ -61,31 +64,12 @@ pub(super) fn plan<'m>(
     Some(match intrinsic {
         LifetimeStart | LifetimeEnd => return None,
         Memcpy | MemcpyInline if !is_odd(module, f.ty(args[2])) => return None,
-        Memcpy | MemcpyInline | Memmove => memory::move_bytes,
-        Memset | MemsetInline => memory::fill,
-        MemsetPattern => memory::fill_with_pattern,
-        Assume | DoNothing | SideEffect | FakeUse | PseudoProbe | NoAliasScopeDecl
-        | VarAnnotation | InvariantEnd | Prefetch | StackRestore => |_, _| Ok(NOTHING),
-        Expect
-        | ExpectWithProbability
-        | SsaCopy
-        | Annotation
-        | PtrAnnotation
-        | LaunderInvariantGroup
-        | StripInvariantGroup
-        | ArithmeticFence => |b, call| Ok(b.f.args(call)[0]),
-        IsConstant | InvariantStart | StackSave => |b, call| Ok(b.module.zero(b.f.op(call).ty)),
-        AllowRuntimeCheck | AllowUbsanCheck => |_, _| Ok(Value::TRUE),
-        ObjectSize => |b, call| {
-            Ok(b.int_like(
-                call.into(),
-                if b.f.args(call)[1] == Value::TRUE {
-                    0
-                } else {
-                    -1
-                },
-            ))
-        },
+        Memcpy | MemcpyInline | Memmove => transfers::move_bytes,
+        Memset | MemsetInline => transfers::fill,
+        MemsetPattern => transfers::fill_with_pattern,
+        Prefetch | StackRestore => |_, _| Ok(NOTHING),
+        StackSave => |b, call| Ok(b.module.zero(b.f.op(call).ty)),
+        _ if markers::result(f, call, intrinsic).is_some() => markers::REMOVE,
         _ if intrinsic.family() == planish_ir::Family::Masked => memory::masked,
         _ if !intrinsic.is_lanewise() => expand,
         _ if f.ty(args[0]).is_vector()
@@ -94,7 +78,7 @@ pub(super) fn plan<'m>(
             scalarize
         }
         PowI | Ldexp if module.scalar_type(f.ty(args[1])) != Type::I32 => {
-            floats::with_word_exponent
+            conversions::with_word_exponent
         }
         _ if !is_odd(module, ty) && library_equivalent(intrinsic, args).is_some() => return None,
         SMulOverflow | UMulOverflow

@@ -12,40 +12,35 @@
 
 mod atomics;
 mod builtin_variables;
-mod constants;
 mod floats;
 mod freezes;
 mod globals;
 mod integers;
 mod intrinsics;
 mod limbs;
-mod memory;
 mod retype;
 mod samplers;
 mod slots;
 mod traps;
-mod vectors;
 
-use planish_builder::{Build, Builder};
+use planish_builder::Builder;
 use planish_ir::{
-    Code, Editor, EditorMemory, Fault, FunctionRef, InstId, Module, Opcode, Program, Threads, Type,
-    Value, limits,
+    Code, Constant, Editor, EditorMemory, Fault, FunctionRef, GlobalKind, InstId, Module, Opcode,
+    Program, Threads, Type, Value, limits,
 };
+use planish_legalize::{BackEnd, Limits, Rewrite, Rewritten, memory, vectors};
 
 pub(crate) use intrinsics::{UNKNOWN_INTRINSIC, library_equivalent};
 
+use crate::Version;
+use crate::builtins::function_behind;
 use crate::legality::{Legality, is_machine_width};
 use crate::target::Target;
-use crate::{Version, refuse};
 
-/// What takes the place of an instruction, or why nothing can. One without a result gives
-/// [`NOTHING`].
-type Rewritten = Result<Value, String>;
-
-const NOTHING: Value = Value::FALSE;
-
-/// Builds the replacement of an instruction before it.
-type Rewrite = fn(&mut Builder, InstId) -> Rewritten;
+const LIMITS: Limits = Limits {
+    integer_bits: limits::SPIRV_INTEGER_BITS,
+    vector_lanes: limits::SPIRV_VECTOR_LANES,
+};
 
 pub(crate) fn run(program: &mut Program, target: &Target, threads: Threads) -> Result<(), Fault> {
     globals::run(program)?;
@@ -102,7 +97,7 @@ impl Planner<'_> {
             .iter()
             .filter(|operand| operand.is_constant());
         constants.all(|&it| {
-            !constants::is_computed(module, it)
+            !Self::is_computed(module, it)
                 && self.legality.is_legal(module, module.constant_type(it))
         }) && f
             .params()
@@ -116,42 +111,29 @@ impl Planner<'_> {
     }
 
     fn legalize(&mut self, f: &mut Editor) -> Result<(), Fault> {
-        self.rewrite_all(f)?;
+        planish_legalize::legalize(f, self)?;
         retype::body(f, &mut self.legality)
     }
+}
 
-    /// Later instructions go first, so that splitting a block moves few.
-    fn rewrite_all(&mut self, f: &mut Editor) -> Result<(), Fault> {
-        remove_unreachable(f);
-        let mut pending: Vec<_> = f.all_insts().collect();
-        f.set_logging(true);
-        while let Some(inst) = pending.pop() {
-            if !f.is_placed(inst) {
-                continue;
-            }
-            match self.plan(f, inst) {
-                Some(rewrite) => {
-                    let value =
-                        check_size(f, inst).and_then(|()| rewrite(&mut f.before(inst), inst));
-                    let value = value.map_err(|cause| refuse(f, inst, &cause))?;
-                    if f.op(inst).ty != Type::VOID {
-                        f.pass_name(inst, value);
-                        f.replace_uses(inst, value);
-                    }
-                    f.erase(inst);
-                }
-                None => constants::expand_operands(f, inst),
-            }
-            pending.extend(f.take_touched());
+impl BackEnd for Planner<'_> {
+    const LIMITS: Limits = LIMITS;
+
+    #[inline]
+    fn is_computed(module: &Module, value: Value) -> bool {
+        if let Some(id) = value.as_global() {
+            return matches!(module.global(id).kind, GlobalKind::Alias(_));
         }
-        f.set_logging(false);
-        let pure: Vec<_> = f
-            .all_insts()
-            .filter(|&inst| f.opcode(inst).is_pure())
-            .collect();
-        pure.into_iter()
-            .for_each(|inst| f.erase_if_dead(inst.into()));
-        Ok(())
+        let is_address =
+            |&member: &Value| member.as_global().is_some() || Self::is_computed(module, member);
+        match module.as_constant(value) {
+            // The builtins that take a kernel look for it in the expression.
+            Some(Constant::Expr(_)) => function_behind(module, value).is_none(),
+            Some(constant @ (Constant::Aggregate(_) | Constant::Splat(_))) => {
+                constant.operands().iter().any(is_address)
+            }
+            _ => false,
+        }
     }
 
     #[inline]
@@ -169,14 +151,14 @@ impl Planner<'_> {
                 } else {
                     first()
                 };
-                choose(!self.legality.is_storable(module, ty), memory::split_access).or(choose(
+                choose(!self.legality.is_storable(module, ty), split_access).or(choose(
                     ty.is_pointer() && op.access().is_atomic(),
                     atomics::on_integers,
                 ))
             }
             Opcode::CmpXchg | Opcode::AtomicRmw => atomics::plan(f, inst, self.target),
             Opcode::Call => intrinsics::plan(f, inst, &mut self.legality),
-            Opcode::Switch => choose(is_odd(module, first()), integers::switch),
+            Opcode::Switch => choose(is_odd(module, first()), planish_legalize::integers::switch),
             Opcode::Gep if !op.ty.is_vector() => {
                 let odd_index = f.operands(inst)[1..]
                     .iter()
@@ -205,9 +187,9 @@ impl Planner<'_> {
                     ),
                     Opcode::ShuffleVector => choose(reshaped, vectors::shuffle),
                     Opcode::ExtractElement | Opcode::InsertElement => {
-                        vectors::plan_lane_access(f, inst, reshaped)
+                        plan_lane_access(f, inst, reshaped)
                     }
-                    _ if reshaped => Some(scalarize),
+                    _ if reshaped => Some(vectors::scalarize),
                     _ => odd.then(|| integers::plan(f, inst))?,
                 }
             }
@@ -216,59 +198,33 @@ impl Planner<'_> {
     }
 }
 
-/// Expansions grow with the size of the type, and some with its square.
-fn check_size(f: &Editor, inst: InstId) -> Result<(), String> {
-    let is_block = |operand: &&Value| operand.as_block().is_some();
-    let operands = f
-        .operands(inst)
-        .iter()
-        .filter(|operand| !is_block(operand))
-        .map(|&operand| f.ty(operand));
-    operands
-        .chain([f.op(inst).ty])
-        .try_for_each(|ty| check_type(f.module, ty))
-}
-
-/// Rewrites may pass through integers that are twice as wide as those of the input.
-fn check_type(module: &Module, ty: Type) -> Result<(), String> {
-    if module
-        .scalar_width(ty)
-        .is_some_and(|width| width > 2 * limits::SPIRV_INTEGER_BITS)
-    {
-        return Err(format!(
-            "integers may have at most {} bits",
-            limits::SPIRV_INTEGER_BITS
-        ));
-    }
-    if module.is_scalable(ty)
-        || module
-            .fixed_lanes(ty)
-            .is_some_and(|lanes| lanes > limits::SPIRV_VECTOR_LANES)
-    {
-        return Err(format!(
-            "vectors must have a fixed length of at most {}",
-            limits::SPIRV_VECTOR_LANES
-        ));
-    }
-    Ok(())
-}
-
-fn remove_unreachable(f: &mut Editor) {
-    let dominators = f.dominators();
-    let (live, dead): (Vec<_>, Vec<_>) = f
-        .blocks()
-        .partition(|&block| dominators.is_reachable(block));
-    if !dead.is_empty() {
-        live.into_iter()
-            .for_each(|block| f.retain_incoming(block, |source| dominators.is_reachable(source)));
-        // No edge may lead to a block when it goes.
-        dead.iter().for_each(|&block| f.erase(f.terminator(block)));
-        dead.into_iter().for_each(|block| f.remove_block(block));
+fn split_access(b: &mut Builder, inst: InstId) -> Rewritten {
+    let ty = match b.f.opcode(inst) {
+        Opcode::Load => b.f.op(inst).ty,
+        _ => b.f.ty(b.f.operand(inst, 0)),
+    };
+    match ty.float_kind() {
+        Some(kind) => Err(format!("SPIR-V has no {}", kind.name())),
+        None => memory::split_access(b, inst),
     }
 }
 
-fn scalarize(b: &mut Builder, inst: InstId) -> Rewritten {
-    Ok(planish_expand::scalarize(b, inst))
+/// Leaves `extractelement` and `insertelement` an index of a machine width, which is constant and
+/// in range if the vector will become an array.
+fn plan_lane_access<'m>(f: &impl Code<'m>, inst: InstId, reshaped: bool) -> Option<Rewrite> {
+    let module = f.module();
+    let index = *f.operands(inst).last()?;
+    let lanes = module.fixed_lanes(f.ty(f.operand(inst, 0)))?;
+    let constant = module.as_int(index);
+    if constant.is_some_and(|index| index.unsigned() >= lanes.into()) {
+        Some(|b, inst| Ok(Value::poison(b.f.op(inst).ty)))
+    } else if is_odd(module, f.ty(index)) || (reshaped && f.ty(index).int_width() < Some(32)) {
+        Some(vectors::with_word_index)
+    } else if reshaped && constant.is_none() {
+        Some(vectors::select_lane)
+    } else {
+        None
+    }
 }
 
 /// Calls one of the functions that `builtins` knows, by its name without `__spirv_`.

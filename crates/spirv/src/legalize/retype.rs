@@ -12,7 +12,7 @@ use planish_ir::{
     Attr, Attributes, Code, Editor, Fault, HashMap, InstId, Module, Op, Opcode, Type, Value,
 };
 
-use super::{check_type, limbs};
+use super::{LIMITS, limbs};
 use crate::builtins::computes_with_arguments;
 use crate::legality::{Legality, container};
 use crate::refuse;
@@ -142,7 +142,7 @@ pub(super) fn body(f: &mut Editor, legality: &mut Legality) -> Result<(), Fault>
         };
         if !types().all(|ty| legality.is_legal(module, ty)) {
             types()
-                .try_for_each(|ty| check_type(module, ty))
+                .try_for_each(|ty| LIMITS.check(module, ty))
                 .map_err(|cause| refuse(f, inst, &cause))?;
             if f.opcode(inst) == Opcode::Call && computes_with_arguments(module, f.operand(inst, 0))
             {

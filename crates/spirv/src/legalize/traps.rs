@@ -211,7 +211,7 @@ fn rewrite_body(f: &mut Editor, old_types: &OldTypes) {
             }
         }
     }
-    super::remove_unreachable(f);
+    planish_transform::remove_unreachable(f);
 }
 
 fn result_type(f: &Editor) -> Type {
