@@ -67,6 +67,23 @@ pub fn is_anchored(f: &Editor, inst: InstId) -> bool {
     }
 }
 
+/// Whether the language lets no other value, not even poison, stand for the instruction: it is a
+/// token, a `swifterror` slot, or a call that a `ret` must follow.
+pub fn is_irreplaceable(f: &Editor, inst: InstId) -> bool {
+    let op = f.op(inst);
+    match op.opcode {
+        Opcode::Alloca => op.is_swifterror(),
+        Opcode::Call => is_anchored(f, inst),
+        _ => op.ty == Type::TOKEN,
+    }
+}
+
+/// Whether an instruction that never runs may be erased, while its block and its users stay.
+pub fn can_erase_unreached(f: &Editor, inst: InstId) -> bool {
+    let opcode = f.opcode(inst);
+    !opcode.is_terminator() && !opcode.is_pad() && !is_irreplaceable(f, inst)
+}
+
 /// Whether the instruction looks at the bits of a pointer that may change at any time.
 fn reads_unstable_bits(f: &Editor, inst: InstId) -> bool {
     let pointer = match f.view(inst) {
@@ -307,6 +324,20 @@ pub fn can_sink(f: &Editor, inst: InstId, target: BlockId) -> Option<Sink> {
     Some(Sink { inst, before })
 }
 
+/// Whether an instruction that runs on every path to the end of `from` may instead run at the start
+/// of a successor, on the paths that come from there.
+pub fn can_sink_past_edge(f: &Editor, inst: InstId, from: BlockId) -> bool {
+    if !is_movable(f, inst) || !can_stand_in_any_funclet(f, inst) {
+        return false;
+    }
+    if !needs_unchanged_memory(f, inst) {
+        return true;
+    }
+    let last = f.insts_backwards(from).take(MAX_PASSED);
+    let mut unwritten = last.take_while(|&later| !f.effects(later).writes());
+    unwritten.any(|later| later == inst)
+}
+
 /// Whether an instruction may stand in two places, if threads that ran it together still do. That
 /// is so for the trips of an unrolled loop.
 pub fn can_repeat(f: &Editor, inst: InstId) -> bool {
@@ -424,6 +455,28 @@ pub fn can_merge(f: &Editor, first: InstId, second: InstId) -> bool {
         && !is_tied(second)
         && do_the_same(f, first, second)
         && is_same_tail()
+}
+
+/// Whether the language lets this operand of a computation or a load be any value of its type, such
+/// as a phi, a select or a freeze.
+pub fn can_vary_operand(f: &Editor, inst: InstId, index: usize) -> bool {
+    let may_vary = match f.view(inst) {
+        View::ExtractValue { .. } => index == 0,
+        View::InsertValue { .. } | View::Shuffle { .. } => index < 2,
+        View::Gep {
+            source, indices, ..
+        } if index > 1 => {
+            let step = f.module.gep_steps(source, indices).nth(index - 1);
+            !matches!(step, Some((_, planish_ir::GepStep::Field(_))))
+        }
+        View::Call { args, .. } => {
+            (1..=args.len()).contains(&index) && !f.arg_has(inst, index - 1, Attr::ImmArg)
+        }
+        View::Load { .. } => true,
+        _ => f.opcode(inst).is_pure(),
+    };
+    let operand = f.operand(inst, index);
+    may_vary && !matches!(f.ty(operand), Type::TOKEN | Type::METADATA) && !f.is_swifterror(operand)
 }
 
 /// Whether merged instructions may differ in this operand, which then becomes a phi.

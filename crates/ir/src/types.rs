@@ -24,6 +24,19 @@ impl FloatKind {
     pub fn bits(self) -> u32 {
         [16, 16, 32, 64, 80, 128, 128][self as usize]
     }
+
+    /// How many binary digits the significand has. All integers up to two to that power are exact.
+    pub fn significand_bits(self) -> u32 {
+        match self {
+            FloatKind::Half => 11,
+            FloatKind::BFloat => 8,
+            FloatKind::Float => 24,
+            FloatKind::Double => 53,
+            FloatKind::X86Fp80 => 64,
+            FloatKind::Fp128 => 113,
+            FloatKind::PpcFp128 => 106,
+        }
+    }
 }
 
 /// A type of one module. Equal types have equal ids.

@@ -74,6 +74,32 @@ pub fn swap_outcomes(f: &mut Editor, inst: InstId) {
     }
 }
 
+/// Gives a branch or a select the opposite of its condition, and exchanges its outcomes to match.
+///
+/// ```text
+/// %n = xor i1 %c, true
+/// br i1 %n, label %a, label %b            br i1 %c, label %b, label %a
+/// ```
+pub fn invert_condition(f: &mut Editor, inst: InstId, opposite: Value) {
+    swap_outcomes(f, inst);
+    f.replace_operand(inst, 0, opposite);
+}
+
+/// Has a switch test another value, against one new constant for each case. It must go the same way
+/// as before, so its weights stay.
+///
+/// ```text
+/// %n = add i32 %x, 1
+/// switch i32 %n, label %d [ i32 5, label %a ]     switch i32 %x, label %d [ i32 4, label %a ]
+/// ```
+pub fn restate_switch(f: &mut Editor, switch: InstId, tested: Value, cases: &[Value]) {
+    debug_assert_eq!(f.operands(switch).len(), 2 + 2 * cases.len());
+    for (index, &case) in cases.iter().enumerate() {
+        f.replace_operand(switch, 2 + 2 * index, case);
+    }
+    f.replace_operand(switch, 0, tested);
+}
+
 /// Adds flags that have been shown to hold. Says whether any was new.
 #[inline]
 pub fn add_flags(f: &mut Editor, inst: InstId, flags: Flags) -> bool {

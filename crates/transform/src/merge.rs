@@ -67,6 +67,24 @@ pub fn merge(f: &mut Editor, kept: InstId, gone: InstId) {
     merge_location(f, kept, gone);
 }
 
+/// A new instruction before `before` that does the work of whichever of `copies` has run. They must
+/// be such that they [`can_merge`], and each of `operands` must have the value that it had for that
+/// copy. The result promises only what all of them do, and claims a line only if all have it.
+pub fn merge_copies(
+    f: &mut Editor,
+    copies: &[InstId],
+    operands: &[planish_ir::Value],
+    before: InstId,
+) -> InstId {
+    let model = copies[0];
+    let notes = crate::notes_like(f, model, About::empty());
+    let merged = f.insert(Position::Before(before), f.op(model), operands, notes);
+    for &other in &copies[1..] {
+        merge(f, merged, other);
+    }
+    merged
+}
+
 /// Gives `kept` a source location that claims neither line, if it now also does the work of `gone`.
 pub fn merge_location(f: &mut Editor, kept: InstId, gone: InstId) {
     let own = f.notes(kept).location;

@@ -53,6 +53,19 @@ pub fn speculate_store(f: &mut Editor, permit: StoreSpeculation, value: Value) {
     drop_line(f, store, before);
 }
 
+/// Like [`hoist`], but moves a copy of a computation, with the operands that it has on the paths
+/// through the new place. The original stays.
+pub fn hoist_copy(f: &mut Editor, permit: Hoist, operands: &[Value]) -> InstId {
+    let Hoist { inst, before, .. } = permit;
+    debug_assert!(planish_analysis::is_speculatable(f, inst));
+    let change = About::EXECUTION | About::PLACE;
+    let op = f.module.surviving_op(f.op(inst), change);
+    let notes = crate::notes_like(f, inst, change);
+    let copy = f.insert(Position::Before(before), op, operands, notes);
+    drop_line(f, copy, before);
+    copy
+}
+
 /// Only a call keeps a location, since it needs one to be inlined at.
 fn drop_line(f: &mut Editor, inst: InstId, neighbour: InstId) {
     let mut location = Md::NULL;

@@ -359,7 +359,7 @@ impl<'m> Editor<'m> {
         self.body.settled.resize(self.body.inst_count(), true);
     }
 
-    /// Counts an instruction as changed. Edits do this themselves, but for those of its notes.
+    /// Counts an instruction as changed. Edits do this themselves, but for most of its notes.
     #[inline]
     pub fn touch(&mut self, inst: InstId) {
         self.note_use_lost(inst);
@@ -643,8 +643,19 @@ impl Editor<'_> {
 
     #[inline]
     pub fn set_attachments(&mut self, inst: InstId, attachments: Attachments) {
-        if self.notes(inst).attachments != attachments {
-            self.notes_mut(inst).attachments = attachments;
+        let old = self.notes(inst).attachments;
+        if old == attachments {
+            return;
+        }
+        self.notes_mut(inst).attachments = attachments;
+        // Without its `!range`, say, an instruction has more values, and what is known of it no
+        // longer holds.
+        let limits_value = |&(kind, _): &(MdKind, Md)| {
+            kind.promise()
+                .is_some_and(|promise| promise.breach == crate::Breach::Poison)
+        };
+        if self.module.attachments(old).iter().any(limits_value) && self.is_placed(inst) {
+            self.touch(inst);
         }
     }
 
