@@ -24,7 +24,6 @@ mod lower_constants;
 mod lower_expect;
 mod mem2reg;
 mod memcpyopt;
-mod merge;
 mod nary_reassociate;
 mod pass;
 mod pipeline;

@@ -6,337 +6,319 @@
 //! %y = add i32 %x, 10                  %y = select i1 %c, i32 11, i32 12
 //! ```
 
-use planish_analysis::{Comparison, is_speculatable};
-use planish_ir::{
-    BlockId, Code, InstId, IntPredicate, MdKind, Op, Opcode, Position, Type, Value, View,
-};
+use planish_analysis::{Comparison, Hoist, can_speculate, is_speculatable};
+use planish_ir::{BlockId, Code, InstId, IntPredicate, Op, Opcode, Type, Value, View};
+use planish_transform::hoist_copy;
 use smallvec::SmallVec;
 
 use super::{Combiner, Rewrite};
 
 type Operands = SmallVec<[Value; 4]>;
 
+/// How many operands of an instruction are searched for a select or a phi.
+const MAX_OPERANDS: usize = 4;
+
 /// The most entries of a phi that an operation is copied for.
-const PHI_ENTRIES: usize = 128;
+const MAX_PHI_ENTRIES: usize = 128;
+
+/// The most entries of two phis that are checked for choosing between the same two values.
+const MAX_SYMMETRIC_ENTRIES: usize = 8;
+
+/// An operation on one side of a condition.
+struct Case {
+    operands: Operands,
+    /// What the operation simplifies to there.
+    simplified: Option<Value>,
+}
 
 impl Combiner<'_, '_> {
     #[inline]
     pub(super) fn push_into_choice(&mut self, inst: InstId) -> Rewrite {
-        for index in 0..self.f.operands(inst).len().min(4) {
+        for index in 0..self.f.operands(inst).len().min(MAX_OPERANDS) {
             let Some(choice) = self.f.operand(inst, index).as_local() else {
                 continue;
             };
-            let rewrite = match self.f.opcode(choice) {
-                Opcode::Phi => self
-                    .push_into_phi(inst, choice)
-                    .or_else(|| self.symmetric_choice(inst)),
-                Opcode::Select => self
-                    .push_into_select(inst, choice)
-                    .or_else(|| self.symmetric_choice(inst)),
-                _ => None,
+            let pushed = match self.f.opcode(choice) {
+                Opcode::Phi => self.push_into_phi(inst, choice),
+                Opcode::Select => self.push_into_select(inst, choice),
+                _ => continue,
             };
-            if rewrite.is_some() {
-                return rewrite;
+            if let Some(result) = pushed.or_else(|| self.symmetric_choice(inst)) {
+                return Some(result);
             }
         }
         None
     }
 
+    /// Whether the instruction and nothing else uses a value.
+    fn is_only_user(&self, inst: InstId, used: InstId) -> bool {
+        self.f.use_count(used) <= MAX_OPERANDS && self.f.users(used).all(|user| user == inst)
+    }
+
     /// A commutative operation on two choices that always pick one each of the same two values
     /// needs neither.
+    ///
+    /// ```text
+    /// %x = select i1 %c, i32 %a, i32 %b
+    /// %y = select i1 %c, i32 %b, i32 %a
+    /// %r = add i32 %x, %y                          %r = add i32 %a, %b
+    /// ```
     pub(super) fn symmetric_choice(&mut self, inst: InstId) -> Rewrite {
         let start = self.commuting_operands(inst)?;
-        let [first, second] = [start, start + 1].map(|index| self.f.operand(inst, index));
-        let pair = match (self.f.def(first), self.f.def(second)) {
-            (
-                View::Select {
-                    condition,
-                    if_true,
-                    if_false,
-                },
-                View::Select { .. },
-            ) => (self.parts(second, Opcode::Select) == Some([condition, if_false, if_true]))
-                .then_some([if_true, if_false])?,
-            (View::Phi(ours), View::Phi(theirs)) if ours.len() <= 8 => {
-                let block = self.f.block_of(first.as_local()?);
-                let on = |from: BlockId| Some([ours.value_for(from)?, theirs.value_for(from)?]);
-                let pair = on(ours.get(0).1).filter(|pair| {
-                    self.f.block_of(second.as_local().unwrap_or(inst)) == block
-                        && pair
-                            .iter()
-                            .all(|&value| self.is_defined_above(value, block))
-                })?;
-                ours.blocks()
-                    .all(|from| on(from) == Some(pair) || on(from) == Some([pair[1], pair[0]]))
-                    .then_some(pair)?
-            }
-            _ => return None,
-        };
-        self.f.replace_operand(inst, start, pair[0]);
-        self.f.replace_operand(inst, start + 1, pair[1]);
-        Some(inst.into())
+        let first = self.f.operand(inst, start);
+        let second = self.f.operand(inst, start + 1);
+        let pair = self
+            .pair_of_selects(first, second)
+            .or_else(|| self.pair_of_phis(first, second))?;
+        let mut operands = self.f.copy_operands(inst);
+        operands[start..start + 2].copy_from_slice(&pair);
+        self.recompute(self.f.op(inst), &operands)
     }
 
-    /// What a value is where `condition` is `truth`, if it is chosen by that.
-    fn chosen(&self, value: Value, condition: Value, truth: bool) -> Option<Value> {
-        let agrees = |tested: Value| match () {
-            _ if tested == condition => Some(truth),
-            _ => (self.as_not(tested) == Some(condition) || self.as_not(condition) == Some(tested))
-                .then_some(!truth),
-        };
-        let inst = value.as_local()?;
-        let ty = self.f.op(inst).ty;
-        match self.f.opcode(inst) {
-            Opcode::Select if let Some(truth) = agrees(self.f.operand(inst, 0)) => {
-                Some(self.f.operand(inst, if truth { 1 } else { 2 }))
-            }
-            opcode @ (Opcode::ZExt | Opcode::SExt)
-                if let Some(truth) = agrees(self.f.operand(inst, 0)) =>
-            {
-                Some(self.module.int(
-                    ty,
-                    i64::from(truth) * if opcode == Opcode::ZExt { 1 } else { -1 },
-                ))
-            }
-            _ => agrees(value).map(|truth| self.module.splat(ty, Value::bool(truth))),
-        }
+    fn pair_of_selects(&self, first: Value, second: Value) -> Option<[Value; 2]> {
+        let [condition, if_true, if_false] = self.parts(first, Opcode::Select)?;
+        let is_mirrored = self.parts(second, Opcode::Select)? == [condition, if_false, if_true];
+        is_mirrored.then_some([if_true, if_false])
     }
 
-    /// The operands of `inst` on each side of a condition, and what it then simplifies to.
-    fn by_cases(&self, inst: InstId, condition: Value) -> [(Operands, Option<Value>); 2] {
-        let op = self.f.op(inst);
-        [true, false].map(|truth| {
-            let operands = self.f.operands(inst).iter();
-            let mut operands: Operands = operands
-                .map(|&operand| self.chosen(operand, condition, truth).unwrap_or(operand))
-                .collect();
-            let mut simple = self.simplify(op, &operands);
-            if simple.is_none()
-                && let Some(given) = Comparison::of(self.f, condition, truth)
-            {
-                if op.opcode == Opcode::ICmp {
-                    let asked = Comparison::new(op.int_predicate(), operands[0], operands[1]);
-                    let is_same_shape = self.ty(condition) == op.ty;
-                    simple = given
-                        .implies(self.f, asked)
-                        .filter(|_| is_same_shape)
-                        .map(|truth| self.boolean(truth));
-                } else if given.predicate == IntPredicate::Eq
-                    && self.module.as_int(given.rhs).is_some()
-                    && operands.contains(&given.lhs)
-                {
-                    operands
-                        .iter_mut()
-                        .filter(|operand| **operand == given.lhs)
-                        .for_each(|operand| *operand = given.rhs);
-                    simple = self.simplify(op, &operands);
-                }
-            }
-            (operands, simple)
-        })
-    }
-
-    fn push_into_select(&mut self, inst: InstId, select: InstId) -> Rewrite {
-        let (op, condition) = (self.f.op(inst), self.f.operand(select, 0));
-        let is_logic = self.width(select.into()) == 1
-            && self.f.operands(select)[1..]
-                .iter()
-                .any(|arm| arm.is_constant());
-        let keeps_lanes = !self.ty(condition).is_vector() || self.is_lanewise(inst);
-        if is_logic || !keeps_lanes || matches!(op.opcode, Opcode::Select | Opcode::Freeze) {
+    fn pair_of_phis(&self, first: Value, second: Value) -> Option<[Value; 2]> {
+        let first = self.f.defined_by(first, Opcode::Phi)?;
+        let second = self.f.defined_by(second, Opcode::Phi)?;
+        let block = self.f.block_of(first);
+        if self.f.block_of(second) != block || self.f.incoming(first).len() > MAX_SYMMETRIC_ENTRIES
+        {
             return None;
         }
-        let cases = self.by_cases(inst, condition);
-        let dies = self
-            .f
-            .users(select)
-            .take(4)
-            .filter(|&user| user == inst)
-            .count()
-            == self.f.use_count(select);
-        let is_worth_it = match [cases[0].1, cases[1].1] {
-            [Some(_), Some(_)] => dies || op.opcode != Opcode::Gep,
-            [Some(simple), None] | [None, Some(simple)] => {
-                let is_cheap =
-                    op.opcode != Opcode::Trunc || self.is_fit_width(self.ty(select.into()), op.ty);
-                dies && simple.is_constant()
-                    && is_cheap
-                    && is_speculatable(self.f, inst)
-                    && !self.is_float_extreme(select)
-                    && (op.opcode == Opcode::ICmp
-                        || self
-                            .f
-                            .operands(inst)
-                            .iter()
-                            .all(|&operand| operand == select.into() || operand.is_constant()))
+        let others = self.f.incoming(second);
+        let entries = self.f.incoming(first).iter();
+        let mut pairs = entries.map(|(value, from)| Some([value, others.value_for(from)?]));
+        let [a, b] = pairs.next()??;
+        let is_same_pair = pairs.all(|pair| pair == Some([a, b]) || pair == Some([b, a]));
+        (is_same_pair && self.is_defined_above(a, block) && self.is_defined_above(b, block))
+            .then_some([a, b])
+    }
+}
+
+/// Selects.
+impl Combiner<'_, '_> {
+    fn push_into_select(&mut self, inst: InstId, select: InstId) -> Rewrite {
+        let op = self.f.op(inst);
+        let [condition, if_true, if_false] = self.parts(select.into(), Opcode::Select)?;
+        // These do not pass on the poison of the condition, as the new select would.
+        if matches!(op.opcode, Opcode::Select | Opcode::Freeze) {
+            return None;
+        }
+        let is_logic =
+            self.width(if_true) == 1 && (if_true.is_constant() || if_false.is_constant());
+        let keeps_lanes = !self.ty(condition).is_vector() || self.is_lanewise(inst);
+        if is_logic || !keeps_lanes {
+            return None;
+        }
+        let cases = [true, false].map(|truth| self.case_where(inst, condition, truth));
+        let is_worth_it = match (cases[0].simplified, cases[1].simplified) {
+            (Some(_), Some(_)) => op.opcode != Opcode::Gep || self.is_only_user(inst, select),
+            (Some(folded), None) | (None, Some(folded)) => {
+                folded.is_constant() && self.may_compute_in_one_arm(inst, select)
             }
-            [None, None] => false,
+            (None, None) => false,
         };
         if !is_worth_it {
             return None;
         }
-        let [if_true, if_false] = cases
-            .map(|(operands, simple)| simple.unwrap_or_else(|| self.build().emit(op, &operands)));
+        let [if_true, if_false] = cases.map(|case| match case.simplified {
+            Some(value) => value,
+            None => self.build().emit(op, &case.operands),
+        });
         Some(self.select_like(select, if_true, if_false))
+    }
+
+    /// Whether it pays, and is harmless, to apply `inst` to one arm of a select if the other folds.
+    fn may_compute_in_one_arm(&self, inst: InstId, select: InstId) -> bool {
+        if !self.is_only_user(inst, select) || !is_speculatable(self.f, inst) {
+            return false;
+        }
+        let op = self.f.op(inst);
+        if op.opcode == Opcode::Trunc && !self.is_fit_width(self.ty(select.into()), op.ty) {
+            return false;
+        }
+        if self.is_float_min_or_max(select) {
+            return false;
+        }
+        let is_select_or_constant =
+            |&operand: &Value| operand == select.into() || operand.is_constant();
+        op.opcode == Opcode::ICmp || self.f.operands(inst).iter().all(is_select_or_constant)
     }
 
     /// Whether a select picks one of the two floats that its condition compares. Targets match that
     /// shape.
-    fn is_float_extreme(&self, select: InstId) -> bool {
+    fn is_float_min_or_max(&self, select: InstId) -> bool {
         let arms = &self.f.operands(select)[1..];
         self.parts(self.f.operand(select, 0), Opcode::FCmp)
             .is_some_and(|[lhs, rhs]| arms.contains(&lhs) && arms.contains(&rhs))
     }
 
-    /// A select with the condition and the branch weights of another.
-    pub(super) fn select_like(&mut self, model: InstId, if_true: Value, if_false: Value) -> Value {
-        let (op, operands) = (
-            Op::new(Opcode::Select, self.ty(if_true)),
-            [self.f.operand(model, 0), if_true, if_false],
-        );
-        self.simplify(op, &operands).unwrap_or_else(|| {
-            let select = self.build().insert(op, &operands);
-            for kind in [MdKind::PROF, MdKind::UNPREDICTABLE] {
-                if let Some(md) = self.f.attachment(model, kind) {
-                    self.f.set_attachment(select, kind, Some(md));
-                }
-            }
-            select.into()
-        })
-    }
-
-    /// What `value` is on the edge from `from` into `block`, unless it is computed later than that.
-    pub(super) fn on_edge(&self, value: Value, from: BlockId, block: BlockId) -> Option<Value> {
-        match self.f.as_inst(value) {
-            Some(phi) if self.f.opcode(phi) == Opcode::Phi && self.f.block_of(phi) == block => {
-                self.f.incoming(phi).value_for(from)
-            }
-            _ => Some(value).filter(|_| self.is_defined_above(value, block)),
-        }
-    }
-
-    /// Whether `value` can be used by a phi of `block` on every edge, and means the same in the
-    /// block.
-    pub(super) fn is_defined_above(&self, value: Value, block: BlockId) -> bool {
-        self.f.as_inst(value).is_none_or(|inst| {
-            self.f.block_of(inst) != block && self.f.is_available(value, self.f.terminator(block))
-        })
-    }
-
-    fn push_into_phi(&mut self, inst: InstId, phi: InstId) -> Rewrite {
-        let (op, block, incoming) = (self.f.op(inst), self.f.block_of(phi), self.f.incoming(phi));
-        let is_only_user =
-            || self.f.use_count(phi) <= 2 && self.f.users(phi).all(|user| user == inst);
-        if incoming.len() > PHI_ENTRIES || !is_only_user() {
-            return None;
-        }
-        if op.opcode == Opcode::Select && self.f.operand(inst, 0) != phi.into()
-            || matches!(op.opcode, Opcode::ZExt | Opcode::SExt | Opcode::Trunc)
-                && op.ty.is_int()
-                && !self.is_fit_width(self.ty(phi.into()), op.ty)
+    /// What becomes of `inst` where `condition` is `truth`.
+    fn case_where(&self, inst: InstId, condition: Value, truth: bool) -> Case {
+        let op = self.f.op(inst);
+        let chosen = |&operand: &Value| self.chosen(operand, condition, truth).unwrap_or(operand);
+        let mut operands: Operands = self.f.operands(inst).iter().map(chosen).collect();
+        let mut simplified = self.simplify(op, &operands);
+        if simplified.is_none()
+            && let Some(given) = Comparison::of(self.f, condition, truth)
         {
+            let fixes_operand = given.predicate == IntPredicate::Eq
+                && self.module.as_int(given.rhs).is_some()
+                && operands.contains(&given.lhs);
+            if op.opcode == Opcode::ICmp {
+                let asked = Comparison::new(op.int_predicate(), operands[0], operands[1]);
+                if self.ty(condition) == op.ty {
+                    let outcome = given.implies(self.f, asked);
+                    simplified = outcome.map(|outcome| self.boolean(outcome));
+                }
+            } else if fixes_operand {
+                for operand in operands.iter_mut().filter(|operand| **operand == given.lhs) {
+                    *operand = given.rhs;
+                }
+                simplified = self.simplify(op, &operands);
+            }
+        }
+        Case {
+            operands,
+            simplified,
+        }
+    }
+
+    /// What a value is where `condition` is `truth`, if it is chosen by that.
+    fn chosen(&self, value: Value, condition: Value, truth: bool) -> Option<Value> {
+        let outcome_of = |tested: Value| {
+            if tested == condition {
+                return Some(truth);
+            }
+            let is_opposite =
+                self.as_not(tested) == Some(condition) || self.as_not(condition) == Some(tested);
+            is_opposite.then_some(!truth)
+        };
+        let inst = value.as_local()?;
+        let op = self.f.op(inst);
+        match op.opcode {
+            Opcode::Select if let Some(outcome) = outcome_of(self.f.operand(inst, 0)) => {
+                Some(self.f.operand(inst, if outcome { 1 } else { 2 }))
+            }
+            Opcode::ZExt | Opcode::SExt => {
+                let outcome = outcome_of(self.f.operand(inst, 0))?;
+                Some(self.extended_boolean(op, outcome))
+            }
+            _ => Some(self.module.splat(op.ty, Value::bool(outcome_of(value)?))),
+        }
+    }
+
+    /// What a `zext` or a `sext` makes of a boolean.
+    pub(super) fn extended_boolean(&self, extension: Op, truth: bool) -> Value {
+        let number = match extension.opcode {
+            _ if !truth => 0,
+            Opcode::SExt => -1,
+            _ => 1,
+        };
+        self.module.int(extension.ty, number)
+    }
+}
+
+/// Phis.
+impl Combiner<'_, '_> {
+    /// The operation must simplify on all edges but one, which gets a copy of it.
+    ///
+    /// ```text
+    ///                                              b: %z = add i32 %v, 10
+    /// %x = phi i32 [ 1, %a ], [ %v, %b ]
+    /// %y = add i32 %x, 10                          %y = phi i32 [ 11, %a ], [ %z, %b ]
+    /// ```
+    fn push_into_phi(&mut self, inst: InstId, phi: InstId) -> Rewrite {
+        if !self.is_candidate_for_phi(inst, phi) {
             return None;
         }
-        let mut entries = Vec::with_capacity(incoming.len());
-        let mut copy: Option<(BlockId, Operands)> = None;
-        for index in 0..incoming.len() {
-            let from = self.f.incoming(phi).get(index).1;
-            let operands = self
-                .f
-                .operands(inst)
-                .iter()
-                .map(|&operand| self.on_edge(operand, from, block));
+        let op = self.f.op(inst);
+        let block = self.f.block_of(phi);
+        let mut entries = SmallVec::<[(Value, BlockId); 4]>::new();
+        // The entry that needs a copy, and the operands for that.
+        let mut unsimplified: Option<(usize, Operands)> = None;
+        for index in 0..self.f.incoming(phi).len() {
+            let (_, from) = self.f.incoming(phi).get(index);
+            let on_edge = |&operand: &Value| self.on_edge(operand, from, block);
+            let operands = self.f.operands(inst).iter().map(on_edge);
             let operands: Operands = operands.collect::<Option<_>>()?;
-            let simple = self.moved_to(self.f.terminator(from), |this| {
+            let simplified = self.moved_to(self.f.terminator(from), |this| {
                 this.simplify_on_edge(op, &operands, block)
             });
-            if simple.is_none() && copy.replace((from, operands)).is_some() {
+            if simplified.is_none() {
+                if unsimplified.is_some() {
+                    return None;
+                }
+                unsimplified = Some((index, operands));
+            }
+            entries.push((simplified.unwrap_or(inst.into()), from));
+        }
+        if let Some((index, operands)) = unsimplified {
+            let (_, from) = entries[index];
+            if operands.contains(&inst.into()) {
                 return None;
             }
-            entries.push((simple, from));
+            let permit = self.can_copy_to_edge(inst, from, block)?;
+            entries[index] = (hoist_copy(self.f, permit, &operands).into(), from);
         }
-        let copy = match copy {
-            Some((from, operands)) if self.can_compute_in(inst, from, block, &operands) => {
-                let notes = self.f.place_of(inst);
-                Some(
-                    self.f
-                        .insert(
-                            Position::Before(self.f.terminator(from)),
-                            op,
-                            &operands,
-                            notes,
-                        )
-                        .into(),
-                )
+        Some(self.add_phi(block, op.ty, entries).into())
+    }
+
+    #[inline]
+    fn is_candidate_for_phi(&self, inst: InstId, phi: InstId) -> bool {
+        if self.f.incoming(phi).len() > MAX_PHI_ENTRIES || !self.is_only_user(inst, phi) {
+            return false;
+        }
+        let op = self.f.op(inst);
+        match op.opcode {
+            Opcode::Select => self.f.operand(inst, 0) == phi.into(),
+            Opcode::ZExt | Opcode::SExt | Opcode::Trunc if op.ty.is_int() => {
+                self.is_fit_width(self.ty(phi.into()), op.ty)
             }
-            Some(_) => return None,
-            None => None,
-        };
-        let entries = entries
-            .into_iter()
-            .filter_map(|(simple, from)| Some((simple.or(copy)?, from)));
-        Some(self.add_phi(block, op.ty, entries))
+            _ => true,
+        }
     }
 
     /// Simplifies at the visited terminator, for its edge into `block`.
     fn simplify_on_edge(&self, op: Op, operands: &[Value], block: BlockId) -> Option<Value> {
-        let by_branch = || {
-            let View::CondBr {
-                condition,
-                if_true,
-                if_false,
-            } = self.f.view(self.at)
-            else {
-                return None;
-            };
-            let given = Comparison::of(self.f, condition, if_true == block)
-                .filter(|_| if_true != if_false)?;
-            given
-                .implies(
-                    self.f,
-                    Comparison::new(op.int_predicate(), operands[0], operands[1]),
-                )
-                .map(Value::bool)
-        };
         match op.opcode {
             Opcode::ExtractValue => self.find_member(operands[0], &operands[1..]),
             Opcode::ExtractElement => self.find_lane(operands[0], self.module.as_u64(operands[1])?),
-            Opcode::ICmp if op.ty == Type::I1 => self.simplify(op, operands).or_else(by_branch),
+            Opcode::ICmp if op.ty == Type::I1 => self.simplify(op, operands).or_else(|| {
+                let asked = Comparison::new(op.int_predicate(), operands[0], operands[1]);
+                let given = self.comparison_on_edge(block)?;
+                given.implies(self.f, asked).map(Value::bool)
+            }),
             _ => self.simplify(op, operands),
         }
     }
 
-    /// Whether a copy of `inst` may end the block `from`. Around a loop it would come back to be
-    /// moved again.
-    fn can_compute_in(
-        &self,
-        inst: InstId,
-        from: BlockId,
-        block: BlockId,
-        operands: &[Value],
-    ) -> bool {
-        let dominators = self.f.dominators();
-        self.f.opcode(self.f.terminator(from)) == Opcode::Br
-            && dominators.position(from) < dominators.position(block)
-            && self.f.predecessor_count(block) > 1
-            && is_speculatable(self.f, inst)
-            && !operands.contains(&inst.into())
+    /// What holds when the visited branch goes to `block`.
+    fn comparison_on_edge(&self, block: BlockId) -> Option<Comparison> {
+        match self.f.view(self.at) {
+            View::CondBr {
+                condition,
+                if_true,
+                if_false,
+            } if if_true != if_false => Comparison::of(self.f, condition, if_true == block),
+            _ => None,
+        }
     }
 
-    /// A new phi, first in its block.
-    pub(super) fn add_phi(
-        &mut self,
-        block: BlockId,
-        ty: Type,
-        entries: impl IntoIterator<Item = (Value, BlockId)>,
-    ) -> Value {
-        let operands: SmallVec<[Value; 8]> = entries
-            .into_iter()
-            .flat_map(|(value, from)| [value, from.into()])
-            .collect();
-        let op = Op::new(Opcode::Phi, ty);
-        self.f
-            .insert(self.f.start(block), op, &operands, self.f.place_of(self.at))
-            .into()
+    /// A permit for a copy of `inst` to end the block `from`, if it is cheap there: that block
+    /// leads nowhere else, and other paths skip it. On a back edge the copy would come around to be
+    /// moved again.
+    fn can_copy_to_edge(&self, inst: InstId, from: BlockId, block: BlockId) -> Option<Hoist> {
+        let end = self.f.terminator(from);
+        let dominators = self.f.dominator_tree();
+        let is_forward = dominators.position(from) < dominators.position(block);
+        if self.f.opcode(end) != Opcode::Br || !is_forward || self.f.predecessor_count(block) == 1 {
+            return None;
+        }
+        can_speculate(self.f, inst, end)
     }
 }

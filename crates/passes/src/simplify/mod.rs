@@ -10,39 +10,47 @@
 //! `planish_peephole::simplify`. An instruction is looked at once, and again for each operand that
 //! is replaced.
 
-use planish_analysis::Facts;
-use planish_ir::{Code, Editor, InstId, Opcode, Value, View};
+use planish_analysis::{Analyses, Facts};
+use planish_ir::{Code, Editor, EntitySet, InstId, Opcode, Value, View};
 
 use crate::FunctionPass;
 
 #[derive(Default)]
 pub(crate) struct Simplify {
-    facts: std::rc::Rc<Facts>,
+    /// A stack, with the instruction to look at next on top.
     pending: Vec<InstId>,
-    is_pending: planish_ir::EntitySet<InstId>,
+    is_pending: EntitySet<InstId>,
 }
 
 impl FunctionPass for Simplify {
     fn run(&mut self, f: &mut Editor) {
-        self.facts = planish_analysis::Analyses::facts(f);
-        let tree = f.dominators();
-        for &block in tree.order().iter().rev() {
-            f.insts_backwards(block)
-                .for_each(|inst| self.schedule(inst));
+        let facts = f.facts();
+        let dominators = f.dominators();
+        for &block in dominators.order().iter().rev() {
+            for inst in f.insts_backwards(block) {
+                self.schedule(inst);
+            }
         }
         while let Some(inst) = self.pending.pop() {
             self.is_pending.remove(inst);
+            if !f.is_placed(inst) {
+                continue;
+            }
             if f.is_dead(inst) {
                 f.erase_with_operands(inst);
-            } else if f.is_placed(inst)
-                && let Some(value) = simplified(f, &self.facts, inst)
-            {
-                f.users(inst)
-                    .filter(|&user| tree.is_reachable(f.block_of(user)))
-                    .for_each(|user| self.schedule(user));
-                f.replace_uses(inst, value);
-                f.erase_if_dead(inst.into());
+                continue;
             }
+            let Some(simpler) = simplified(f, &facts, inst) else {
+                continue;
+            };
+            for user in f.users(inst) {
+                // Unreachable code may be defined in terms of itself, which rules do not expect.
+                if dominators.is_reachable(f.block_of(user)) {
+                    self.schedule(user);
+                }
+            }
+            f.replace_uses(inst, simpler);
+            f.erase_if_dead(inst.into());
         }
     }
 }
@@ -56,26 +64,33 @@ impl Simplify {
 }
 
 fn simplified(f: &Editor, facts: &Facts, inst: InstId) -> Option<Value> {
+    let op = f.op(inst);
     match f.view(inst) {
         View::Phi(_) => only_incoming(f, inst),
-        View::Load { address } if f.op(inst).is_simple() && address.is_constant() => {
-            planish_fold::fold_load(f.module, address, f.op(inst).ty)
+        View::Load { address } if op.is_simple() && address.is_constant() => {
+            planish_fold::fold_load(f.module, address, op.ty)
         }
-        _ => planish_peephole::simplify(f, facts, f.op(inst), f.operands(inst), inst),
+        _ => planish_peephole::simplify(f, facts, op, f.operands(inst), inst),
     }
 }
 
 /// The one value that a phi takes, apart from itself and poison, if that is defined above it.
+///
+/// ```text
+/// %v = phi i32 [ %x, %a ], [ poison, %b ], [ %v, %c ]          %x
+/// ```
 fn only_incoming(f: &Editor, phi: InstId) -> Option<Value> {
-    let mut values = f
-        .incoming(phi)
-        .values()
-        .filter(|&value| value != phi.into() && !value.is_poison());
-    let first = values.next().unwrap_or(Value::poison(f.op(phi).ty));
-    let is_neighbour = || {
-        f.defined_by(first, Opcode::Phi)
-            .is_some_and(|other| f.block_of(other) == f.block_of(phi))
+    let is_other = |&value: &Value| value != phi.into() && !value.is_poison();
+    let mut values = f.incoming(phi).values().filter(is_other);
+    let Some(only) = values.next() else {
+        return Some(Value::poison(f.op(phi).ty));
     };
-    (values.all(|value| value == first) && !is_neighbour() && f.is_available(first, phi))
-        .then_some(first)
+    if values.any(|value| value != only) {
+        return None;
+    }
+    // On an edge, another phi of the same block still has its value from the trip before.
+    let is_neighbour = f
+        .defined_by(only, Opcode::Phi)
+        .is_some_and(|other| f.block_of(other) == f.block_of(phi));
+    (!is_neighbour && f.is_available(only, phi)).then_some(only)
 }

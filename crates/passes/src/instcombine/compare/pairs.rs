@@ -9,139 +9,167 @@
 //! An `or` is handled as the opposite of the `and` of the opposites. Pairs of a fixed shape are
 //! rules.
 
+use std::ops::Range;
+
 use planish_analysis::{Comparison, Logic, implies, implies_poison};
 use planish_ir::{Int, IntPredicate, Opcode, Type, Value};
 
+use crate::instcombine::integer::{Junction, LogicForm};
 use crate::instcombine::{Combiner, Rewrite};
 
+/// A run of bits of a wider value.
+struct Part {
+    whole: Value,
+    bits: Range<u32>,
+}
+
+/// That two values agree in a run of bits.
+struct EqualParts {
+    wholes: [Value; 2],
+    bits: Range<u32>,
+}
+
+impl Junction {
+    /// The value of an operand that leaves the result to the other: true for `and`, false for `or`.
+    fn neutral(self) -> bool {
+        self.opcode == Opcode::And
+    }
+}
+
 impl Combiner<'_, '_> {
-    /// `first` and `second` are the operands of an `and` or an `or`, or of its `guarded` select
-    /// form.
+    /// `first` and `second` are the operands of an `and` or an `or` of booleans.
     pub(in crate::instcombine) fn join_conditions(
         &mut self,
-        opcode: Opcode,
+        junction: Junction,
         first: Value,
         second: Value,
-        guarded: bool,
     ) -> Rewrite {
-        self.join_two(opcode, first, second, guarded)
-            .or_else(|| self.join_two_of_three(opcode, first, second, guarded))
+        self.join_two(junction, first, second)
+            .or_else(|| self.join_two_of_three(junction, first, second))
     }
 
+    /// Joins one operand with a part of the other, in `(a && b) && c` or `a && (b && c)`.
     fn join_two_of_three(
         &mut self,
-        opcode: Opcode,
+        mut junction: Junction,
         first: Value,
         second: Value,
-        guarded: bool,
     ) -> Rewrite {
-        let parts = |value: Value| match (Logic::of(self.f, value), opcode) {
-            (Logic::And(left, right), Opcode::And) | (Logic::Or(left, right), Opcode::Or)
-                if self.f.has_one_use(value) =>
-            {
-                Some((left, right))
+        // With the order of all three kept, selects are right whatever the two operations were.
+        let is_select = |value: Value| self.f.defined_by(value, Opcode::Select).is_some();
+        if is_select(first) || is_select(second) {
+            junction.form = LogicForm::Select;
+        }
+        if let Some([a, b]) = self.operands_of_same_junction(junction, first) {
+            if let Some(joined) = self.join_two(junction, b, second) {
+                return Some(self.build_junction(junction, a, joined));
+            }
+            if let Some(joined) = self.join_two(junction, a, second) {
+                return Some(self.build_junction(junction, joined, b));
+            }
+        }
+        let [b, c] = self.operands_of_same_junction(junction, second)?;
+        if let Some(joined) = self.join_two(junction, first, b) {
+            return Some(self.build_junction(junction, joined, c));
+        }
+        let joined = self.join_two(junction, first, c)?;
+        Some(self.build_junction(junction, joined, b))
+    }
+
+    /// The operands of an `and` within an `and`, or an `or` within an `or`, that has no other use.
+    fn operands_of_same_junction(&self, outer: Junction, value: Value) -> Option<[Value; 2]> {
+        self.single(value)?;
+        match (Logic::of(self.f, value), outer.opcode) {
+            (Logic::And(first, second), Opcode::And) | (Logic::Or(first, second), Opcode::Or) => {
+                Some([first, second])
             }
             _ => None,
-        };
-        // With the order of all three kept, selects are right whatever the two operations were.
-        let any_guarded = guarded
-            || [first, second]
-                .iter()
-                .any(|&side| self.f.defined_by(side, Opcode::Select).is_some());
-        let (inner_first, inner_second) = (parts(first), parts(second));
-        let mut orders = inner_first
-            .map(|(a, b)| [a, b, second])
-            .into_iter()
-            .chain(inner_second.map(|(b, c)| [first, b, c]));
-        orders.find_map(|[a, b, c]| {
-            let (left, right) = match () {
-                _ if c == second
-                    && let Some(joined) = self.join_two(opcode, b, c, any_guarded) =>
-                {
-                    (a, joined)
-                }
-                _ if a == first
-                    && let Some(joined) = self.join_two(opcode, a, b, any_guarded) =>
-                {
-                    (joined, c)
-                }
-                _ => (self.join_two(opcode, a, c, any_guarded)?, b),
-            };
-            Some(self.logic(opcode, left, right, any_guarded))
-        })
-    }
-
-    fn join_two(&mut self, opcode: Opcode, first: Value, second: Value, guarded: bool) -> Rewrite {
-        let truth = opcode == Opcode::And;
-        match implies(self.f, first, truth, second) {
-            Some(same) => {
-                return Some(if same == truth {
-                    first
-                } else {
-                    self.boolean(!truth)
-                });
-            }
-            None => match implies(self.f, second, truth, first) {
-                Some(same) if same != truth && (!guarded || self.flags(second).is_empty()) => {
-                    return Some(self.boolean(!truth));
-                }
-                Some(same)
-                    if same == truth && (!guarded || implies_poison(self.f, second, first)) =>
-                {
-                    return Some(second);
-                }
-                _ => {}
-            },
         }
-        self.join_equal_parts(truth, [first, second])
     }
 
-    /// A value that is some bits of a wider one, as that and the first and the end of the bits.
-    fn as_part(&self, value: Value) -> Option<(Value, u32, u32)> {
-        let wide = self
-            .source(value, Opcode::Trunc)
-            .filter(|&wide| self.f.has_one_use(value) && self.width(wide) <= Int::MAX_WIDTH)?;
-        let shifted = self
-            .with_int(wide, Opcode::LShr)
-            .and_then(|(source, amount)| Some((source, amount.shift_amount()?)));
-        let (source, start) = shifted.unwrap_or((wide, 0));
-        Some((
-            source,
-            start,
-            (start + self.width(value)).min(self.width(source)),
-        ))
+    fn join_two(&mut self, junction: Junction, first: Value, second: Value) -> Rewrite {
+        let neutral = junction.neutral();
+        if let Some(outcome) = implies(self.f, first, neutral, second) {
+            return Some(if outcome == neutral {
+                first
+            } else {
+                self.boolean(!neutral)
+            });
+        }
+        // In a select, the second operand may be poison where the first decides alone.
+        let is_bitwise = junction.form == LogicForm::Bitwise;
+        if let Some(outcome) = implies(self.f, second, neutral, first) {
+            if outcome != neutral && (is_bitwise || self.flags(second).is_empty()) {
+                return Some(self.boolean(!neutral));
+            }
+            if outcome == neutral && (is_bitwise || implies_poison(self.f, second, first)) {
+                return Some(second);
+            }
+        }
+        self.join_equal_parts(neutral, first, second)
     }
 
     /// Two values that are equal in two adjacent runs of bits are so in the run that spans them.
-    fn join_equal_parts(&mut self, truth: bool, conditions: [Value; 2]) -> Rewrite {
-        let [first, second] = conditions.map(|condition| {
-            let equality = Comparison::of(self.f, condition, truth).filter(|test| {
-                test.predicate == IntPredicate::Eq && self.f.has_one_use(condition)
-            })?;
-            let ((lhs, start, end), (rhs, other_start, other_end)) =
-                (self.as_part(equality.lhs)?, self.as_part(equality.rhs)?);
-            ((start, end) == (other_start, other_end)).then_some(([lhs, rhs], start, end))
+    /// `truth` is what the conditions are where the parts are equal.
+    ///
+    /// ```text
+    /// (i8) x == (i8) y && (i8) (x >> 8) == (i8) (y >> 8)          (i16) x == (i16) y
+    /// ```
+    fn join_equal_parts(&mut self, truth: bool, first: Value, second: Value) -> Rewrite {
+        let first = self.as_equal_parts(first, truth)?;
+        let second = self.as_equal_parts(second, truth)?;
+        let [x, y] = first.wholes;
+        let are_same_values = second.wholes == [x, y] || second.wholes == [y, x];
+        let are_adjacent =
+            first.bits.end == second.bits.start || second.bits.end == first.bits.start;
+        if !are_same_values || !are_adjacent {
+            return None;
+        }
+        let start = first.bits.start.min(second.bits.start);
+        let end = first.bits.end.max(second.bits.end);
+        let [lhs, rhs] = first.wholes.map(|whole| {
+            let ty = self
+                .module
+                .with_element(self.ty(whole), Type::int(end - start));
+            let moved = self.build().binary_by(Opcode::LShr, whole, start.into());
+            self.build().resize(moved, ty, false)
         });
-        let ((wholes, start, end), (others, other_start, other_end)) = first.zip(second)?;
-        let is_same = wholes == others || wholes == [others[1], others[0]];
-        (is_same && (end == other_start || other_end == start)).then(|| {
-            let (start, end) = (start.min(other_start), end.max(other_end));
-            let [lhs, rhs] = wholes.map(|whole| {
-                let ty = self
-                    .module
-                    .with_element(self.ty(whole), Type::int(end - start));
-                let moved = self.build().binary_by(Opcode::LShr, whole, start.into());
-                self.build().resize(moved, ty, false)
-            });
-            self.icmp(
-                if truth {
-                    IntPredicate::Eq
-                } else {
-                    IntPredicate::Ne
-                },
-                lhs,
-                rhs,
-            )
+        let predicate = if truth {
+            IntPredicate::Eq
+        } else {
+            IntPredicate::Ne
+        };
+        Some(self.icmp(predicate, lhs, rhs))
+    }
+
+    fn as_equal_parts(&self, condition: Value, truth: bool) -> Option<EqualParts> {
+        let comparison = Comparison::of(self.f, condition, truth)?;
+        if comparison.predicate != IntPredicate::Eq || !self.f.has_one_use(condition) {
+            return None;
+        }
+        let left = self.as_part(comparison.lhs)?;
+        let right = self.as_part(comparison.rhs)?;
+        (left.bits == right.bits).then_some(EqualParts {
+            wholes: [left.whole, right.whole],
+            bits: left.bits,
+        })
+    }
+
+    /// A truncation with one use, perhaps of a shift.
+    fn as_part(&self, value: Value) -> Option<Part> {
+        let wide = self.source(value, Opcode::Trunc)?;
+        let whole_width = self.width(wide);
+        if !self.f.has_one_use(value) || whole_width > Int::MAX_WIDTH {
+            return None;
+        }
+        let (whole, start) = match self.with_int(wide, Opcode::LShr) {
+            Some((source, amount)) if let Some(start) = amount.shift_amount() => (source, start),
+            _ => (wide, 0),
+        };
+        let end = whole_width.min(start + self.width(value));
+        Some(Part {
+            whole,
+            bits: start..end,
         })
     }
 }

@@ -9,259 +9,366 @@
 //! `f` is taken on whole numbers, without wrapping: where that differs, the instruction is poison.
 //! The values of `x` that pass are then an interval, whose ends are found by bisection.
 
+use std::ops::{Range, RangeInclusive};
+
 use planish_analysis::{IntFacts, Region};
-use planish_ir::{Code, Flags, Int, IntPredicate, Intrinsic, Opcode, Value, View};
+use planish_ir::{Code, Flags, InstId, Int, IntPredicate, Intrinsic, Op, Opcode, Value, View};
 
 use crate::instcombine::{Combiner, Rewrite};
+
+/// How the bits of an integer are read as a whole number.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Unsigned,
+    Signed,
+}
+
+impl Reading {
+    fn number(self, int: Int) -> i128 {
+        match self {
+            Reading::Unsigned => int.unsigned() as i128,
+            Reading::Signed => int.signed(),
+        }
+    }
+
+    fn bounds(self, known: &IntFacts) -> RangeInclusive<i128> {
+        match self {
+            Reading::Unsigned => known.umin().into()..=known.umax().into(),
+            Reading::Signed => known.smin().into()..=known.smax().into(),
+        }
+    }
+
+    /// Whether an instruction with these flags is poison if its result does not fit.
+    fn cannot_wrap(self, flags: Flags) -> bool {
+        match self {
+            Reading::Unsigned => flags.contains(Flags::NUW),
+            Reading::Signed => flags.contains(Flags::NSW),
+        }
+    }
+}
 
 /// A function of one operand, given the constant that is the other.
 struct Monotone {
     source: Value,
-    /// Whether the operand, and whether the result, is read as signed.
-    signs: (bool, bool),
-    /// The greatest operand that does not give poison, if that is less than all.
-    limit: Option<i128>,
-    /// Whether only the least operand with each result does not give poison.
+    /// How the operand is read, if not as the result is.
+    source_reading: Option<Reading>,
+    /// The greatest operand that does not give poison.
+    max_source: i128,
+    /// Whether it divides by the constant, and is poison if that leaves a remainder.
     is_exact: bool,
     constant: i128,
+    /// Takes the operand and the constant.
     apply: fn(i128, i128) -> i128,
 }
 
-/// The first number in `low..=high` for which `test` holds, or `high + 1`. It holds of all after
-/// that.
-fn bisect(mut low: i128, high: i128, test: impl Fn(i128) -> bool) -> i128 {
-    let mut end = high + 1;
-    while low < end {
-        let middle = low + (end - low) / 2;
-        if test(middle) {
-            end = middle
-        } else {
-            low = middle + 1
-        }
-    }
-    low
-}
-
-fn bounds(known: &IntFacts, signed: bool) -> (i128, i128) {
-    if signed {
-        (known.smin().into(), known.smax().into())
-    } else {
-        (known.umin().into(), known.umax().into())
-    }
-}
-
-fn read(int: Int, signed: bool) -> i128 {
-    if signed {
-        int.signed()
-    } else {
-        int.unsigned() as i128
-    }
-}
-
-impl Combiner<'_, '_> {
-    /// `value` as a monotone function whose result is read as `signed`.
-    fn as_monotone(&self, value: Value, signed: bool) -> Option<Monotone> {
-        let (flags, width) = (self.flags(value), self.width(value));
-        let cannot_wrap = flags.contains(if signed { Flags::NSW } else { Flags::NUW });
-        let plain = |source: Value, constant: i128, apply: fn(i128, i128) -> i128| Monotone {
+impl Monotone {
+    fn new(source: Value, constant: i128, apply: fn(i128, i128) -> i128) -> Monotone {
+        Monotone {
             source,
-            signs: (signed, signed),
-            limit: None,
+            source_reading: None,
+            max_source: i128::MAX,
             is_exact: false,
             constant,
             apply,
-        };
-        match self.f.def(value) {
-            View::Cast {
-                opcode: Opcode::ZExt,
-                value,
-            } => Some(Monotone {
-                signs: (false, signed),
-                ..plain(value, 0, |x, _| x)
-            }),
-            View::Cast {
-                opcode: Opcode::SExt,
-                value,
-            } if signed => Some(plain(value, 0, |x, _| x)),
-            View::Cast {
-                opcode: Opcode::Trunc,
-                value,
-            } if cannot_wrap => Some(plain(value, 0, |x, _| x)),
-            View::Binary { opcode, lhs, rhs } if let Some(constant) = self.int(rhs) => {
-                let (number, power) = (read(constant, signed), || {
-                    Some(1 << constant.shift_amount()?)
-                });
-                let quotient = |divisor: i128| Monotone {
-                    is_exact: flags.contains(Flags::EXACT),
-                    ..plain(lhs, divisor, i128::div_euclid)
-                };
-                match opcode {
-                    Opcode::Add if cannot_wrap => Some(plain(lhs, number, |x, c| x + c)),
-                    Opcode::Mul if cannot_wrap => Some(plain(lhs, number, i128::saturating_mul)),
-                    Opcode::Shl if cannot_wrap => Some(plain(lhs, power()?, i128::saturating_mul)),
-                    Opcode::LShr if !signed || !constant.is_zero() => Some(Monotone {
-                        signs: (false, signed),
-                        ..quotient(power()?)
-                    }),
-                    Opcode::AShr if signed => Some(quotient(power()?)),
-                    Opcode::UDiv if !signed && number > 0 => Some(quotient(number)),
-                    Opcode::SDiv if signed && number > 0 && flags.contains(Flags::EXACT) => {
-                        Some(quotient(number))
-                    }
-                    Opcode::SDiv if signed && number != 0 => Some(plain(lhs, number, |x, c| x / c)),
-                    Opcode::And if (!constant).is_low_mask() && !constant.is_zero() => {
-                        Some(plain(lhs, constant.signed(), |x, c| x & c))
-                    }
-                    Opcode::Or if constant.is_low_mask() && !constant.is_all_ones() => {
-                        Some(plain(lhs, number, |x, c| x | c))
-                    }
-                    _ => None,
-                }
-            }
-            View::Binary { opcode, lhs, rhs } => {
-                let number = read(self.int(lhs)?, signed);
-                let by_amount = |apply| Monotone {
-                    signs: (false, signed),
-                    limit: Some(i128::from(width) - 1),
-                    ..plain(rhs, number, apply)
-                };
-                match opcode {
-                    Opcode::Sub if cannot_wrap => Some(plain(rhs, number, |x, c| c - x)),
-                    Opcode::Shl if cannot_wrap || !signed && number == 1 => {
-                        Some(by_amount(|x, c| c << x))
-                    }
-                    Opcode::LShr if number >= 0 => Some(by_amount(|x, c| c >> x)),
-                    Opcode::AShr if signed => Some(by_amount(|x, c| c >> x)),
-                    Opcode::UDiv if !signed => Some(plain(rhs, number, |x, c| c / x.max(1))),
-                    _ => None,
-                }
-            }
+        }
+    }
+
+    fn identity(source: Value) -> Monotone {
+        Monotone::new(source, 0, |x, _| x)
+    }
+
+    /// A division that rounds down.
+    fn quotient(source: Value, divisor: i128, flags: Flags) -> Monotone {
+        Monotone {
+            is_exact: flags.contains(Flags::EXACT),
+            ..Monotone::new(source, divisor, i128::div_euclid)
+        }
+    }
+
+    /// A constant of `width` bits that is shifted by the operand.
+    fn shift(amount: Value, width: u32, constant: i128, apply: fn(i128, i128) -> i128) -> Monotone {
+        Monotone {
+            max_source: i128::from(width) - 1,
+            ..Monotone::new(amount, constant, apply).of_unsigned()
+        }
+    }
+
+    fn of_unsigned(self) -> Monotone {
+        Monotone {
+            source_reading: Some(Reading::Unsigned),
+            ..self
+        }
+    }
+
+    /// The operands in `domain` whose result is in `wanted`. Beyond `results`, which are those of
+    /// its type, a result saturates or is poison.
+    fn operands_giving(
+        &self,
+        wanted: &RangeInclusive<i128>,
+        domain: &RangeInclusive<i128>,
+        results: &RangeInclusive<i128>,
+    ) -> Range<i128> {
+        let result =
+            |x: i128| (self.apply)(x, self.constant).clamp(*results.start(), *results.end());
+        if result(*domain.start()) <= result(*domain.end()) {
+            let start = bisect(domain, |x| result(x) >= *wanted.start());
+            start..bisect(domain, |x| result(x) > *wanted.end())
+        } else {
+            let start = bisect(domain, |x| result(x) <= *wanted.end());
+            start..bisect(domain, |x| result(x) < *wanted.start())
+        }
+    }
+}
+
+/// That a value is in a region.
+struct Test {
+    value: Value,
+    region: Region,
+}
+
+/// The first number in `domain` for which `test` holds, or the one after its end. The test must
+/// hold of all later numbers too.
+fn bisect(domain: &RangeInclusive<i128>, test: impl Fn(i128) -> bool) -> i128 {
+    let mut start = *domain.start();
+    let mut end = domain.end() + 1;
+    while start < end {
+        let middle = start + (end - start) / 2;
+        if test(middle) {
+            end = middle;
+        } else {
+            start = middle + 1;
+        }
+    }
+    start
+}
+
+/// The simplest region that has `passing`, and no other number of `domain`.
+fn region_within(
+    passing: Range<i128>,
+    domain: RangeInclusive<i128>,
+    reading: Reading,
+    width: u32,
+) -> Region {
+    let int = |number: i128| Int::from_signed(width, number);
+    let region = |predicate: IntPredicate, number: i128| Region::of(predicate, int(number));
+    let is_signed = reading == Reading::Signed;
+    let (least, greatest) = domain.into_inner();
+    let has_least = passing.start == least;
+    let has_greatest = passing.end > greatest;
+    if passing.is_empty() {
+        Region::Empty
+    } else if has_least && has_greatest {
+        Region::Full
+    } else if passing.start + 1 == passing.end {
+        region(IntPredicate::Eq, passing.start)
+    } else if has_least && passing.end == greatest {
+        region(IntPredicate::Ne, greatest)
+    } else if has_greatest && passing.start == least + 1 {
+        region(IntPredicate::Ne, least)
+    } else if has_least {
+        region(IntPredicate::Ult.with_sign(is_signed), passing.end)
+    } else if has_greatest {
+        region(IntPredicate::Uge.with_sign(is_signed), passing.start)
+    } else {
+        Region::Between {
+            start: int(passing.start),
+            end: int(passing.end),
+        }
+    }
+}
+
+/// Which instructions are monotone, if their result is read in a given way.
+impl Combiner<'_, '_> {
+    fn as_monotone(&self, inst: InstId, reading: Reading) -> Option<Monotone> {
+        let op = self.f.op(inst);
+        match self.f.view(inst) {
+            View::Cast { opcode, value } => match opcode {
+                Opcode::ZExt => Some(Monotone::identity(value).of_unsigned()),
+                Opcode::SExt if reading == Reading::Signed => Some(Monotone::identity(value)),
+                Opcode::Trunc if reading.cannot_wrap(op.flags) => Some(Monotone::identity(value)),
+                _ => None,
+            },
+            View::Binary { lhs, rhs, .. } => match self.int(rhs) {
+                Some(constant) => monotone_in_left(op, lhs, constant, reading),
+                None => monotone_in_right(op, self.int(lhs)?, rhs, reading),
+            },
             View::Call {
                 args: &[source, second],
                 ..
-            } => {
-                let constant = read(self.int(second)?, signed);
-                match (self.f.as_intrinsic(value)?.0, signed) {
-                    (Intrinsic::UMin, false) | (Intrinsic::SMin, true) => {
-                        Some(plain(source, constant, i128::min))
-                    }
-                    (Intrinsic::UMax, false) | (Intrinsic::SMax, true) => {
-                        Some(plain(source, constant, i128::max))
-                    }
-                    (Intrinsic::UAddSat, false) | (Intrinsic::SAddSat, true) => {
-                        Some(plain(source, constant, |x, c| x + c))
-                    }
-                    (Intrinsic::USubSat, false) | (Intrinsic::SSubSat, true) => {
-                        Some(plain(source, constant, |x, c| x - c))
-                    }
-                    (Intrinsic::Ctlz, false) => Some(plain(source, width.into(), |x, width| {
-                        width - i128::from(128 - x.leading_zeros())
-                    })),
-                    _ => None,
-                }
-            }
+            } => self.as_monotone_intrinsic(inst, source, self.int(second)?, reading),
             _ => None,
         }
     }
 
-    /// The operands for which `function`, which gives `width` bits, lands in `region`.
-    fn preimage(&self, function: &Monotone, region: Region, width: u32) -> Option<Region> {
-        let Region::Between { start, end } = region else {
-            return None;
-        };
-        let (source_signed, signed) = function.signs;
-        let (first, last) = (read(start, signed), read(end - end.with(1), signed));
-        if first > last {
-            return Some(
-                self.preimage(function, region.complement(), width)?
-                    .complement(),
-            );
-        }
-        let known = self.known(function.source)?;
-        let ((low, high), (least, greatest)) = (
-            bounds(&known, source_signed),
-            bounds(&IntFacts::any(width), signed),
-        );
-        // Where it is compared, a shift's amount may be known to be past the limit.
-        let high = Some(high.min(function.limit.unwrap_or(high))).filter(|&high| low <= high)?;
-        // Beyond its type, a result saturates or is poison.
-        let apply = |x: i128| (function.apply)(x, function.constant).clamp(least, greatest);
-        let (from, to) = match apply(low) <= apply(high) {
-            true => (
-                bisect(low, high, |x| apply(x) >= first),
-                bisect(low, high, |x| apply(x) > last),
-            ),
-            false => (
-                bisect(low, high, |x| apply(x) <= last),
-                bisect(low, high, |x| apply(x) < first),
-            ),
-        };
-        let number = |x: i128| Int::from_signed(known.width(), x);
-        let order = |predicate: IntPredicate, x: i128| {
-            Region::of(predicate.with_sign(source_signed), number(x))
-        };
-        Some(match (from == low, to > high) {
-            _ if from >= to => Region::Empty,
-            (true, true) => Region::Full,
-            _ if from + 1 == to || function.is_exact && first == last && from > low => {
-                Region::of(IntPredicate::Eq, number(from))
+    fn as_monotone_intrinsic(
+        &self,
+        call: InstId,
+        source: Value,
+        second: Int,
+        reading: Reading,
+    ) -> Option<Monotone> {
+        use Intrinsic::*;
+        use Reading::{Signed, Unsigned};
+        let apply: fn(i128, i128) -> i128 = match (self.f.intrinsic(call)?, reading) {
+            (UMin, Unsigned) | (SMin, Signed) => i128::min,
+            (UMax, Unsigned) | (SMax, Signed) => i128::max,
+            (UAddSat, Unsigned) | (SAddSat, Signed) => |x, c| x + c,
+            (USubSat, Unsigned) | (SSubSat, Signed) => |x, c| x - c,
+            (Ctlz, Unsigned) => {
+                let zeros =
+                    |x: i128, width: i128| width - i128::from(i128::BITS - x.leading_zeros());
+                return Some(Monotone::new(source, self.width(source).into(), zeros));
             }
-            _ if function.is_exact && first == last && from % function.constant == 0 => {
-                Region::of(IntPredicate::Eq, number(from))
-            }
-            (true, false) if to == high => Region::of(IntPredicate::Ne, number(high)),
-            (false, true) if from == low + 1 => Region::of(IntPredicate::Ne, number(low)),
-            (true, false) => order(IntPredicate::Ult, to),
-            (false, true) => order(IntPredicate::Uge, from),
-            (false, false) => Region::Between {
-                start: number(from),
-                end: number(to),
-            },
-        })
+            _ => return None,
+        };
+        Some(Monotone::new(source, reading.number(second), apply))
     }
+}
 
-    pub(super) fn through_operation(&mut self, value: Value, region: Region) -> Rewrite {
+/// `x op constant`.
+fn monotone_in_left(op: Op, x: Value, constant: Int, reading: Reading) -> Option<Monotone> {
+    let is_signed = reading == Reading::Signed;
+    let cannot_wrap = reading.cannot_wrap(op.flags);
+    let number = reading.number(constant);
+    let power_of_two = || Some(1 << constant.shift_amount()?);
+    Some(match op.opcode {
+        Opcode::Add if cannot_wrap => Monotone::new(x, number, |x, c| x + c),
+        Opcode::Mul if cannot_wrap => Monotone::new(x, number, i128::saturating_mul),
+        Opcode::Shl if cannot_wrap => Monotone::new(x, power_of_two()?, i128::saturating_mul),
+        // A real shift clears the sign bit, so the result reads the same either way.
+        Opcode::LShr if !is_signed || number != 0 => {
+            Monotone::quotient(x, power_of_two()?, op.flags).of_unsigned()
+        }
+        Opcode::AShr if is_signed => Monotone::quotient(x, power_of_two()?, op.flags),
+        Opcode::UDiv if !is_signed && number > 0 => Monotone::quotient(x, number, op.flags),
+        Opcode::SDiv if is_signed && number > 0 && op.flags.contains(Flags::EXACT) => {
+            Monotone::quotient(x, number, op.flags)
+        }
+        Opcode::SDiv if is_signed && number != 0 => Monotone::new(x, number, |x, c| x / c),
+        // These round down and up to a multiple of a power of two, or to one less.
+        Opcode::And if (!constant).is_low_mask() && !constant.is_zero() => {
+            Monotone::new(x, constant.signed(), |x, c| x & c)
+        }
+        Opcode::Or if constant.is_low_mask() && !constant.is_all_ones() => {
+            Monotone::new(x, number, |x, c| x | c)
+        }
+        _ => return None,
+    })
+}
+
+/// `constant op x`.
+fn monotone_in_right(op: Op, constant: Int, x: Value, reading: Reading) -> Option<Monotone> {
+    let is_signed = reading == Reading::Signed;
+    let cannot_wrap = reading.cannot_wrap(op.flags);
+    let number = reading.number(constant);
+    let width = constant.width();
+    Some(match op.opcode {
+        Opcode::Sub if cannot_wrap => Monotone::new(x, number, |x, c| c - x),
+        Opcode::Shl if cannot_wrap || (!is_signed && number == 1) => {
+            Monotone::shift(x, width, number, |x, c| c << x)
+        }
+        Opcode::LShr if number >= 0 => Monotone::shift(x, width, number, |x, c| c >> x),
+        Opcode::AShr if is_signed => Monotone::shift(x, width, number, |x, c| c >> x),
+        Opcode::UDiv if !is_signed => Monotone::new(x, number, |x, c| c / x.max(1)),
+        _ => return None,
+    })
+}
+
+/// Finding the operands that pass.
+impl Combiner<'_, '_> {
+    /// Rewrites the test of whether `value` is in `region` as one comparison of an operand.
+    pub(super) fn compare_operand(&mut self, value: Value, region: Region) -> Rewrite {
         let inst = self.f.as_inst(value)?;
         let opcode = self.f.opcode(inst);
         if !opcode.is_int_binary() && !opcode.is_cast() && opcode != Opcode::Call {
             return None;
         }
-        let is_one_comparison =
-            |region: &Region| region.as_comparison().is_none_or(|parts| parts.2.is_zero());
-        let wrapped = match self.f.view(inst) {
-            View::Binary { opcode, lhs, rhs } => {
-                match (opcode, self.int(lhs), self.int(rhs), region) {
-                    (Opcode::Add, _, Some(offset), _) => Some((lhs, region.shifted(-offset))),
-                    (Opcode::Xor, _, Some(bit), _) if bit.is_signed_min() => {
-                        Some((lhs, region.shifted(bit)))
-                    }
-                    (Opcode::Sub, Some(minuend), _, Region::Between { start, end }) => {
-                        let next = minuend + minuend.with(1);
-                        Some((
-                            rhs,
-                            Region::Between {
-                                start: next - end,
-                                end: next - start,
-                            },
-                        ))
-                    }
-                    _ => None,
-                }
+        let (own_reading, other_reading) = if self.f.op(self.at).int_predicate().is_signed() {
+            (Reading::Signed, Reading::Unsigned)
+        } else {
+            (Reading::Unsigned, Reading::Signed)
+        };
+        let needs_no_addition = |test: &Test| match test.region.as_comparison() {
+            Some((_, _, offset)) => offset.is_zero(),
+            None => true,
+        };
+        let by_reading = |reading| self.undo_monotone(inst, region, reading);
+        let test = by_reading(own_reading)
+            .filter(needs_no_addition)
+            .or_else(|| self.undo_wrapping(inst, region).filter(needs_no_addition))
+            .or_else(|| by_reading(other_reading).filter(needs_no_addition))?;
+        Some(self.test_region(test.value, test.region))
+    }
+
+    /// An addition or a subtraction that may wrap turns a region into another all the same.
+    fn undo_wrapping(&self, inst: InstId, region: Region) -> Option<Test> {
+        let View::Binary { opcode, lhs, rhs } = self.f.view(inst) else {
+            return None;
+        };
+        let (value, region) = match (opcode, region) {
+            (Opcode::Add, _) => (lhs, region.shifted(-self.int(rhs)?)),
+            // To flip the sign bit is to add it.
+            (Opcode::Xor, _) if self.int(rhs)?.is_signed_min() => {
+                (lhs, region.shifted(self.int(rhs)?))
             }
-            _ => None,
+            (Opcode::Sub, Region::Between { start, end }) => {
+                let minuend = self.int(lhs)?;
+                let next = minuend + Int::one(minuend.width());
+                let mirrored = Region::Between {
+                    start: next - end,
+                    end: next - start,
+                };
+                (rhs, mirrored)
+            }
+            _ => return None,
         };
-        let prefers_signed = self.f.op(self.at).int_predicate().is_signed();
-        let monotone = |signed: bool| {
-            let function = self.as_monotone(value, signed)?;
-            Some((
-                function.source,
-                self.preimage(&function, region, self.width(value))?,
-            ))
+        Some(Test { value, region })
+    }
+
+    fn undo_monotone(&self, inst: InstId, region: Region, reading: Reading) -> Option<Test> {
+        let function = self.as_monotone(inst, reading)?;
+        Some(Test {
+            value: function.source,
+            region: self.preimage(&function, region, reading)?,
+        })
+    }
+
+    /// The operands for which a function lands in `region`.
+    fn preimage(&self, function: &Monotone, region: Region, reading: Reading) -> Option<Region> {
+        let Region::Between { start, end } = region else {
+            return None;
         };
-        let options = [Some(prefers_signed), None, Some(!prefers_signed)].into_iter();
-        let (source, region) = options
-            .filter_map(|signed| signed.map_or(wrapped, monotone))
-            .find(|option| is_one_comparison(&option.1))?;
-        Some(self.in_region(source, region))
+        let width = start.width();
+        let wanted = reading.number(start)..=reading.number(end - Int::one(width));
+        if wanted.is_empty() {
+            // In this reading the region wraps around, so its complement does not.
+            let failing = self.preimage(function, region.complement(), reading)?;
+            return Some(failing.complement());
+        }
+        let known = self.known(function.source)?;
+        let source_reading = function.source_reading.unwrap_or(reading);
+        let (least, greatest) = source_reading.bounds(&known).into_inner();
+        let domain = least..=greatest.min(function.max_source);
+        // Where it is compared, a shift's amount may be known to be past the limit.
+        if domain.is_empty() {
+            return None;
+        }
+        let results = reading.bounds(&IntFacts::any(width));
+        let mut passing = function.operands_giving(&wanted, &domain, &results);
+        // Of the dividends with one exact quotient, only the multiple is not poison.
+        let is_whole_domain = passing.start == least && passing.end > *domain.end();
+        if function.is_exact
+            && wanted.start() == wanted.end()
+            && !is_whole_domain
+            && passing.start % function.constant == 0
+        {
+            passing.end = passing.end.min(passing.start + 1);
+        }
+        Some(region_within(
+            passing,
+            domain,
+            source_reading,
+            known.width(),
+        ))
     }
 }

@@ -6,6 +6,8 @@
 //! %bit = and i8 %class, 4                 %moved = add i64 %c, -48
 //! %digit = icmp ne i8 %bit, 0             %digit = icmp ult i64 %moved, 10
 //! ```
+//!
+//! An index outside the array is undefined behaviour, so the new test may give anything for it.
 
 use planish_analysis::Region;
 use planish_ir::{Flags, InstId, Int, IntPredicate, Opcode, Value};
@@ -15,105 +17,126 @@ use crate::instcombine::integer::Sum;
 use crate::instcombine::{Combiner, Rewrite};
 
 /// The longest array whose elements are all compared.
-const ENTRIES: u64 = 256;
+const MAX_ENTRIES: u64 = 256;
 
-/// The elements that a load can read.
+/// How many elements are compared for one unit of fuel.
+const ENTRIES_PER_FUEL: u64 = 16;
+
+/// The widths of an index that has room for every position, and that fits an `i64`.
+const INDEX_WIDTHS: std::ops::RangeInclusive<u32> = 16..=64;
+
+/// The elements that a load can read: those at `offset + index * stride` in `contents`, for an
+/// index below `count`.
 struct Table {
     contents: Value,
     index: Value,
-    offset: i64,
-    stride: i64,
+    offset: u64,
+    stride: u64,
     count: u64,
+}
+
+/// The outcomes of a test along a table.
+struct Outcomes {
+    first: bool,
+    /// The positions whose outcome is not that of the one before.
+    changes: SmallVec<[u64; 2]>,
+}
+
+impl Outcomes {
+    /// `None` if the outcome changes more than twice, or one is not known.
+    fn of(count: u64, passes: impl Fn(u64) -> Option<bool>) -> Option<Outcomes> {
+        let first = passes(0)?;
+        let mut changes = SmallVec::new();
+        let mut previous = first;
+        for position in 1..count {
+            if passes(position)? == previous {
+                continue;
+            }
+            if changes.len() == 2 {
+                return None;
+            }
+            changes.push(position);
+            previous = !previous;
+        }
+        Some(Outcomes { first, changes })
+    }
 }
 
 impl Combiner<'_, '_> {
     fn as_table(&self, load: InstId) -> Option<Table> {
         let gep = self.f.defined_by(self.f.operand(load, 0), Opcode::Gep)?;
-        let base = Some(self.f.operand(gep, 0)).filter(|base| base.is_constant())?;
-        (self.f.op(load).is_simple() && self.f.op(gep).flags.contains(Flags::INBOUNDS))
-            .then_some(())?;
-        let (base, start, _) = planish_fold::constant_base(self.module, base);
-        let contents = planish_fold::constant_contents(self.module, base)?;
+        let base = self.f.operand(gep, 0);
+        let is_inbounds = self.f.op(gep).flags.contains(Flags::INBOUNDS);
+        if !base.is_constant() || !is_inbounds || !self.f.op(load).is_simple() {
+            return None;
+        }
+        let (global, start, _) = planish_fold::constant_base(self.module, base);
+        let contents = planish_fold::constant_contents(self.module, global)?;
         let width = self.module.index_width(self.f.op(gep).ty);
-        let mut address = (16..=64).contains(&width).then(|| Sum::new(width))?;
+        if !INDEX_WIDTHS.contains(&width) {
+            return None;
+        }
+        let mut address = Sum::new(width);
         self.add_offset(&mut address, gep, 1)?;
-        let &[
-            planish_analysis::Term {
-                value: index,
-                factor: stride,
-                ..
-            },
-        ] = &address.form.terms[..]
-        else {
+        let [term] = address.form.terms[..] else {
             return None;
         };
-        let (offset, stride) = (
-            start.checked_add(address.form.constant.to_i64()?)?,
-            stride.to_i64()?,
-        );
-        // No negative index reaches the array.
-        let size = self
-            .module
-            .fixed_alloc_size(self.ty(contents))
-            .filter(|_| (0..stride).contains(&offset))?;
-        let count = size.checked_sub(offset as u64 + self.module.store_size(self.f.op(load).ty))?
-            / stride as u64
-            + 1;
-        (count <= ENTRIES).then_some(Table {
+        let offset = start.checked_add(address.form.constant.to_i64()?)?;
+        let offset = u64::try_from(offset).ok()?;
+        let stride = u64::try_from(term.factor.to_i64()?).ok()?;
+        // Otherwise a negative index could reach the array.
+        if offset >= stride {
+            return None;
+        }
+        let size = self.module.fixed_alloc_size(self.ty(contents))?;
+        let first_end = offset + self.module.store_size(self.f.op(load).ty);
+        let count = size.checked_sub(first_end)? / stride + 1;
+        (count <= MAX_ENTRIES).then_some(Table {
             contents,
-            index,
+            index: term.value,
             offset,
             stride,
             count,
         })
     }
 
-    pub(super) fn table_lookup(&mut self, tested: Value, passing: Region) -> Rewrite {
-        let (element, mask) = self
-            .with_int(tested, Opcode::And)
-            .map_or((tested, None), |(element, mask)| (element, Some(mask)));
-        let table = self.as_table(self.f.defined_by(element, Opcode::Load)?)?;
-        self.worklist
-            .spend(table.count as usize / 16)
-            .then_some(())?;
-        let passes = |position: u64| {
-            let offset = table.offset + position as i64 * table.stride;
-            let entry = self.module.as_int(planish_fold::load_from(
-                self.module,
-                table.contents,
-                offset,
-                self.ty(element),
-            )?)?;
-            Some(passing.contains(mask.map_or(entry, |mask| entry & mask)))
+    /// Rewrites the test of whether `tested`, an element or some bits of one, is in `passing`.
+    pub(super) fn compare_table_index(&mut self, tested: Value, passing: Region) -> Rewrite {
+        let (element, mask) = match self.with_int(tested, Opcode::And) {
+            Some(masked) => masked,
+            None => (tested, Int::all_ones(self.width(tested))),
         };
-        let (first, mut changes) = (passes(0)?, SmallVec::<[Int; 2]>::new());
-        for position in 1..table.count {
-            if (passes(position)? != first) != (changes.len() == 1) {
-                (changes.len() < 2)
-                    .then(|| changes.push(Int::new(self.width(table.index), position.into())))?;
-            }
+        let table = self.as_table(self.f.defined_by(element, Opcode::Load)?)?;
+        if !self
+            .worklist
+            .spend((table.count / ENTRIES_PER_FUEL) as usize)
+        {
+            return None;
         }
-        let differing = match changes[..] {
-            [start, end]
-                if self.f.has_one_use(element) && self.f.has_one_use(tested)
-                    || (end - start).is_one() =>
-            {
-                Region::Between { start, end }
-            }
-            [start] if start.unsigned() + 1 == table.count.into() => {
-                Region::of(IntPredicate::Eq, start)
-            }
-            [start] => Region::of(IntPredicate::Uge, start),
+        let ty = self.ty(element);
+        let outcomes = Outcomes::of(table.count, |position| {
+            let offset = table.offset + position * table.stride;
+            let entry = planish_fold::load_from(self.module, table.contents, offset as i64, ty)?;
+            Some(passing.contains(self.module.as_int(entry)? & mask))
+        })?;
+        let as_index = |position: u64| Int::new(self.width(table.index), position.into());
+        let load_dies = self.f.has_one_use(element) && self.f.has_one_use(tested);
+        let unlike_first = match outcomes.changes[..] {
             [] => Region::Empty,
+            [last] if last + 1 == table.count => Region::of(IntPredicate::Eq, as_index(last)),
+            [start] => Region::of(IntPredicate::Uge, as_index(start)),
+            // A run in the middle needs an addition too.
+            [start, end] if load_dies || start + 1 == end => Region::Between {
+                start: as_index(start),
+                end: as_index(end),
+            },
             _ => return None,
         };
-        Some(self.in_region(
-            table.index,
-            if first {
-                differing.complement()
-            } else {
-                differing
-            },
-        ))
+        let region = if outcomes.first {
+            unlike_first.complement()
+        } else {
+            unlike_first
+        };
+        Some(self.test_region(table.index, region))
     }
 }

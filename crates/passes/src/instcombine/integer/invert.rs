@@ -9,357 +9,335 @@
 //! build.
 
 use planish_analysis::Logic;
-use planish_ir::{Code, Flags, InstId, Int, Intrinsic, Op, Opcode, Value, View};
+use planish_ir::{Code, InstId, Intrinsic, Op, Opcode, Type, Use, Value, View};
 use smallvec::{SmallVec, smallvec};
 
 use crate::instcombine::{Combiner, Rewrite};
+use Operand::{Flipped, Same};
 
-const DEPTH: u32 = 5;
+/// How many instructions deep an opposite is pushed.
+const MAX_DEPTH: u32 = 5;
+
+/// The most uses of a comparison that is inverted for all of them.
+const MAX_USES: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Opposite {
+    /// `-1 - x`.
     Not,
+    /// `0 - x`.
     Negation,
+}
+
+#[derive(Clone, Copy)]
+enum Operand {
+    Same(Value),
+    /// The opposite of this value.
+    Flipped(Value),
 }
 
 /// How to get the opposite of a value.
 enum Recipe {
-    /// It exists; `true` if the instruction in between goes away or is bypassed.
-    Found(Value, bool),
-    /// An operation in which the operands marked `true` are replaced by their opposites.
-    Make(Op, SmallVec<[(Value, bool); 4]>),
-    /// An intrinsic of the opposites of these.
-    Call(Intrinsic, [Value; 2]),
+    Constant(Value),
+    /// The value is itself the opposite of this one.
+    Undo(Value),
+    Operation(Op, SmallVec<[Operand; 3]>),
+    Call(Intrinsic, [Operand; 2]),
 }
 
+/// The ways to try, in order.
+type Recipes = SmallVec<[Recipe; 2]>;
+
+/// A recipe that works all the way down.
+struct Plan {
+    recipe: Recipe,
+    /// Whether it gets rid of a `not` or a negation.
+    undoes: bool,
+}
+
+impl Recipe {
+    fn of(opcode: Opcode, ty: Type, operands: &[Operand]) -> Recipe {
+        Recipe::Operation(Op::new(opcode, ty), operands.into())
+    }
+
+    fn operands(&self) -> &[Operand] {
+        match self {
+            Recipe::Constant(_) | Recipe::Undo(_) => &[],
+            Recipe::Operation(_, operands) => operands,
+            Recipe::Call(_, arguments) => arguments,
+        }
+    }
+}
+
+/// The recipes for an operation that gives the opposite if either operand does.
+fn flip_either(opcode: Opcode, ty: Type, lhs: Value, rhs: Value) -> Recipes {
+    smallvec![
+        Recipe::of(opcode, ty, &[Same(lhs), Flipped(rhs)]),
+        Recipe::of(opcode, ty, &[Flipped(lhs), Same(rhs)]),
+    ]
+}
+
+/// Recipes.
 impl Combiner<'_, '_> {
-    /// The ways to try, in order.
-    fn recipes(&self, kind: Opposite, value: Value) -> SmallVec<[Recipe; 2]> {
+    fn recipes(&self, kind: Opposite, value: Value) -> Recipes {
         let ty = self.ty(value);
         if self.is_literal(value) {
-            let minuend = self
-                .module
-                .int(ty, if kind == Opposite::Not { -1 } else { 0 });
+            let minuend = match kind {
+                Opposite::Not => self.module.int(ty, -1),
+                Opposite::Negation => self.module.zero(ty),
+            };
             let folded =
                 planish_fold::fold(self.module, Op::new(Opcode::Sub, ty), &[minuend, value]);
-            return folded
-                .map(|folded| Recipe::Found(folded, false))
-                .into_iter()
-                .collect();
+            return folded.map(Recipe::Constant).into_iter().collect();
         }
         let undone = match kind {
             Opposite::Not => self.as_not(value),
-            Opposite::Negation => self
-                .parts(value, Opcode::Sub)
-                .filter(|&[zero, _]| self.module.is_zero(zero))
-                .map(|parts| parts[1]),
+            Opposite::Negation => self.as_negation(value),
         };
         if let Some(source) = undone {
-            return smallvec![Recipe::Found(source, true)];
+            return smallvec![Recipe::Undo(source)];
         }
         let Some(inst) = self.single(value) else {
-            return SmallVec::new();
+            return Recipes::new();
         };
-        let make = |opcode: Opcode, operands: &[(Value, bool)]| {
-            Recipe::Make(Op::new(opcode, ty), operands.into())
-        };
-        match (self.f.view(inst), kind) {
-            (
-                View::Select {
-                    condition,
-                    if_true,
-                    if_false,
-                },
-                _,
-            ) => match Logic::of(self.f, value) {
-                Logic::And(..) | Logic::Or(..)
-                    if kind == Opposite::Not && self.width(value) == 1 =>
-                {
-                    smallvec![make(
-                        Opcode::Select,
-                        &[(condition, true), (if_false, true), (if_true, true)]
-                    )]
-                }
-                _ => {
-                    smallvec![make(
-                        Opcode::Select,
-                        &[(condition, false), (if_true, true), (if_false, true)]
-                    )]
-                }
-            },
-            (
-                View::Cast {
-                    opcode: Opcode::Trunc,
-                    value: source,
-                },
-                _,
-            ) => {
-                smallvec![make(Opcode::Trunc, &[(source, true)])]
+        let operand = |index: usize| self.f.operand(inst, index);
+        let recipe = match (self.f.opcode(inst), kind) {
+            (Opcode::Select, _) => Some(self.select_recipe(kind, inst)),
+            (Opcode::Trunc, _) => Some(Recipe::of(Opcode::Trunc, ty, &[Flipped(operand(0))])),
+            (Opcode::Add, _) => {
+                return smallvec![
+                    Recipe::of(Opcode::Sub, ty, &[Flipped(operand(1)), Same(operand(0))]),
+                    Recipe::of(Opcode::Sub, ty, &[Flipped(operand(0)), Same(operand(1))]),
+                ];
             }
-            (
-                View::Binary {
-                    opcode: Opcode::Add,
-                    lhs,
-                    rhs,
-                },
-                _,
-            ) => [(rhs, lhs), (lhs, rhs)]
-                .into_iter()
-                .map(|(first, second)| make(Opcode::Sub, &[(first, true), (second, false)]))
-                .collect(),
-            (view, Opposite::Not) => self.not_recipes(inst, view),
-            (view, Opposite::Negation) => self.negation_recipes(inst, view),
-        }
+            (opcode @ Opcode::Xor, Opposite::Not) | (opcode @ Opcode::Mul, Opposite::Negation) => {
+                return flip_either(opcode, ty, operand(0), operand(1));
+            }
+            (_, Opposite::Not) => self.not_recipe(inst),
+            (_, Opposite::Negation) => self.negation_recipe(inst),
+        };
+        recipe.into_iter().collect()
     }
 
-    fn not_recipes(&self, inst: InstId, view: View) -> SmallVec<[Recipe; 2]> {
-        let op = self.f.op(inst);
-        let make = |opcode: Opcode, operands: &[(Value, bool)]| {
-            Recipe::Make(Op::new(opcode, op.ty), operands.into())
+    /// The `%x` of `sub 0, %x`.
+    fn as_negation(&self, value: Value) -> Option<Value> {
+        let [minuend, subtrahend] = self.parts(value, Opcode::Sub)?;
+        self.module.is_zero(minuend).then_some(subtrahend)
+    }
+
+    fn select_recipe(&self, kind: Opposite, select: InstId) -> Recipe {
+        let [condition, if_true, if_false] = [0, 1, 2].map(|index| self.f.operand(select, index));
+        let is_junction = kind == Opposite::Not
+            && matches!(
+                Logic::of(self.f, select.into()),
+                Logic::And(..) | Logic::Or(..)
+            );
+        let operands = if is_junction {
+            // De Morgan's law, which keeps the constant in the usual arm.
+            [Flipped(condition), Flipped(if_false), Flipped(if_true)]
+        } else {
+            [Same(condition), Flipped(if_true), Flipped(if_false)]
         };
-        smallvec![match view {
+        Recipe::of(Opcode::Select, self.f.op(select).ty, &operands)
+    }
+
+    fn not_recipe(&self, inst: InstId) -> Option<Recipe> {
+        let op = self.f.op(inst);
+        let make = |opcode: Opcode, operands: &[Operand]| Some(Recipe::of(opcode, op.ty, operands));
+        match self.f.view(inst) {
             View::ICmp { lhs, rhs, .. } | View::FCmp { lhs, rhs, .. } => {
-                Recipe::Make(op.inverse_compare(), smallvec![(lhs, false), (rhs, false)])
+                let operands = smallvec![Same(lhs), Same(rhs)];
+                Some(Recipe::Operation(op.inverse_compare(), operands))
             }
-            View::Binary {
-                opcode: Opcode::Xor,
-                lhs,
-                rhs,
-            } => {
-                return [true, false]
-                    .into_iter()
-                    .map(|right| make(Opcode::Xor, &[(lhs, !right), (rhs, right)]))
-                    .collect();
+            View::Binary { opcode, lhs, rhs } => match opcode {
+                Opcode::Sub => make(Opcode::Add, &[Flipped(lhs), Same(rhs)]),
+                Opcode::AShr => make(Opcode::AShr, &[Flipped(lhs), Same(rhs)]),
+                Opcode::And => make(Opcode::Or, &[Flipped(lhs), Flipped(rhs)]),
+                Opcode::Or => make(Opcode::And, &[Flipped(lhs), Flipped(rhs)]),
+                _ => None,
+            },
+            View::Cast { value, .. } if op.opcode == Opcode::SExt => {
+                make(Opcode::SExt, &[Flipped(value)])
             }
-            View::Binary {
-                opcode: Opcode::Sub,
-                lhs,
-                rhs,
-            } => make(Opcode::Add, &[(lhs, true), (rhs, false)]),
-            View::Binary {
-                opcode: Opcode::AShr,
-                lhs,
-                rhs,
-            } => make(Opcode::AShr, &[(lhs, true), (rhs, false)]),
-            View::Binary {
-                opcode: Opcode::And,
-                lhs,
-                rhs,
-            } => make(Opcode::Or, &[(lhs, true), (rhs, true)]),
-            View::Binary {
-                opcode: Opcode::Or,
-                lhs,
-                rhs,
-            } => make(Opcode::And, &[(lhs, true), (rhs, true)]),
-            View::Cast {
-                opcode: Opcode::SExt,
-                value,
-            } => make(Opcode::SExt, &[(value, true)]),
             View::Call {
                 args: &[lhs, rhs], ..
             } => {
-                let mirrored = match self.f.intrinsic(inst) {
-                    Some(Intrinsic::SMin) => Intrinsic::SMax,
-                    Some(Intrinsic::SMax) => Intrinsic::SMin,
-                    Some(Intrinsic::UMin) => Intrinsic::UMax,
-                    Some(Intrinsic::UMax) => Intrinsic::UMin,
-                    _ => return SmallVec::new(),
+                let mirrored = match self.f.intrinsic(inst)? {
+                    Intrinsic::SMin => Intrinsic::SMax,
+                    Intrinsic::SMax => Intrinsic::SMin,
+                    Intrinsic::UMin => Intrinsic::UMax,
+                    Intrinsic::UMax => Intrinsic::UMin,
+                    _ => return None,
                 };
-                Recipe::Call(mirrored, [lhs, rhs])
+                Some(Recipe::Call(mirrored, [Flipped(lhs), Flipped(rhs)]))
             }
-            _ => return SmallVec::new(),
-        }]
-    }
-
-    fn negation_recipes(&self, inst: InstId, view: View) -> SmallVec<[Recipe; 2]> {
-        let (ty, width) = (self.f.op(inst).ty, self.width(inst.into()));
-        let make = |opcode: Opcode, operands: &[(Value, bool)]| {
-            Recipe::Make(Op::new(opcode, ty), operands.into())
-        };
-        smallvec![match view {
-            View::Binary {
-                opcode: Opcode::Sub,
-                lhs,
-                rhs,
-            } => make(Opcode::Sub, &[(rhs, false), (lhs, false)]),
-            View::Binary {
-                opcode: Opcode::Mul,
-                lhs,
-                rhs,
-            } => {
-                return [true, false]
-                    .into_iter()
-                    .map(|right| make(Opcode::Mul, &[(lhs, !right), (rhs, right)]))
-                    .collect();
-            }
-            View::Binary {
-                opcode: Opcode::Shl,
-                lhs,
-                rhs,
-            } => make(Opcode::Shl, &[(lhs, true), (rhs, false)]),
-            View::Binary {
-                opcode: Opcode::Xor,
-                lhs,
-                ..
-            } if self.as_not(inst.into()).is_some() => {
-                make(
-                    Opcode::Add,
-                    &[(lhs, false), (self.module.int(ty, 1), false)],
-                )
-            }
-            View::Binary {
-                opcode: opcode @ (Opcode::AShr | Opcode::LShr),
-                lhs,
-                rhs,
-            } if self.int(rhs).and_then(Int::shift_amount) == Some(width - 1) => {
-                make(
-                    if opcode == Opcode::AShr {
-                        Opcode::LShr
-                    } else {
-                        Opcode::AShr
-                    },
-                    &[(lhs, false), (rhs, false)],
-                )
-            }
-            View::Binary {
-                opcode: Opcode::SDiv,
-                lhs,
-                rhs,
-            } if self
-                .module
-                .as_splat_int(rhs)
-                .is_some_and(|divisor| !divisor.is_signed_min() && !divisor.is_one()) =>
-            {
-                Recipe::Make(self.f.op(inst), smallvec![(lhs, false), (rhs, true)])
-            }
-            View::Cast {
-                opcode: opcode @ (Opcode::ZExt | Opcode::SExt),
-                value,
-            } if self.width(value) == 1 => {
-                make(
-                    if opcode == Opcode::ZExt {
-                        Opcode::SExt
-                    } else {
-                        Opcode::ZExt
-                    },
-                    &[(value, false)],
-                )
-            }
-            _ => return SmallVec::new(),
-        }]
-    }
-
-    /// The recipe that works, and whether it gets rid of a `not` or a negation.
-    fn plan(&self, kind: Opposite, value: Value, depth: u32) -> Option<(Recipe, bool)> {
-        self.recipes(kind, value).into_iter().find_map(|recipe| {
-            let all = |parts: &mut dyn Iterator<Item = Value>| {
-                let mut plans = parts.map(|part| self.plan(kind, part, depth.checked_sub(1)?));
-                plans.try_fold(false, |gains, plan| Some(gains | plan?.1))
-            };
-            let gains = match &recipe {
-                Recipe::Found(_, gains) => *gains,
-                Recipe::Make(_, operands) => {
-                    all(&mut operands.iter().filter(|part| part.1).map(|part| part.0))?
-                }
-                Recipe::Call(_, args) => all(&mut args.iter().copied())?,
-            };
-            Some((recipe, gains))
-        })
-    }
-
-    /// Building adds uses, which could spoil the rest of a plan; then the plain opposite does.
-    fn opposite(&mut self, kind: Opposite, value: Value, depth: u32) -> Value {
-        match self.plan(kind, value, depth).map(|plan| plan.0) {
-            Some(Recipe::Found(opposite, _)) => opposite,
-            Some(Recipe::Make(op, parts)) => {
-                let operands: SmallVec<[Value; 4]> = parts
-                    .into_iter()
-                    .map(|(part, flips)| {
-                        if flips {
-                            self.opposite(kind, part, depth - 1)
-                        } else {
-                            part
-                        }
-                    })
-                    .collect();
-                match value.as_local().filter(|&select| {
-                    op.opcode == Opcode::Select && self.f.operand(select, 0) == operands[0]
-                }) {
-                    Some(select) => self.select_like(select, operands[1], operands[2]),
-                    None => self.emit(op, &operands),
-                }
-            }
-            Some(Recipe::Call(intrinsic, args)) => {
-                let args = args.map(|arg| self.opposite(kind, arg, depth - 1));
-                self.build().apply(intrinsic, &args)
-            }
-            None if kind == Opposite::Not => self.not(value),
-            None => self.binary(Opcode::Sub, self.module.zero(self.ty(value)), value),
+            _ => None,
         }
     }
 
-    /// `None` if the opposite of `value` needs an instruction more; else whether it needs fewer.
-    pub(in crate::instcombine) fn inversion_gain(&self, value: Value) -> Option<bool> {
-        self.plan(Opposite::Not, value, DEPTH).map(|plan| plan.1)
+    fn negation_recipe(&self, inst: InstId) -> Option<Recipe> {
+        let op = self.f.op(inst);
+        let make = |opcode: Opcode, operands: &[Operand]| Some(Recipe::of(opcode, op.ty, operands));
+        let takes_sign = |amount| self.shift_amount(amount) == Some(self.width(amount) - 1);
+        match self.f.view(inst) {
+            View::Binary { opcode, lhs, rhs } => match opcode {
+                Opcode::Sub => make(Opcode::Sub, &[Same(rhs), Same(lhs)]),
+                Opcode::Shl => make(Opcode::Shl, &[Flipped(lhs), Same(rhs)]),
+                Opcode::Xor if self.as_not(inst.into()).is_some() => {
+                    make(Opcode::Add, &[Same(lhs), Same(self.module.int(op.ty, 1))])
+                }
+                // One gives 0 or -1, and the other 0 or 1.
+                Opcode::AShr if takes_sign(rhs) => make(Opcode::LShr, &[Same(lhs), Same(rhs)]),
+                Opcode::LShr if takes_sign(rhs) => make(Opcode::AShr, &[Same(lhs), Same(rhs)]),
+                Opcode::SDiv => {
+                    // The least number has no negation, and to divide by -1 can overflow.
+                    let divisor = self.module.as_splat_int(rhs)?;
+                    if divisor.is_signed_min() || divisor.is_one() {
+                        return None;
+                    }
+                    Some(Recipe::Operation(op, smallvec![Same(lhs), Flipped(rhs)]))
+                }
+                _ => None,
+            },
+            View::Cast { opcode, value } if self.width(value) == 1 => match opcode {
+                Opcode::ZExt => make(Opcode::SExt, &[Same(value)]),
+                Opcode::SExt => make(Opcode::ZExt, &[Same(value)]),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}
+
+/// Following the recipes.
+impl Combiner<'_, '_> {
+    /// The first recipe for which all operands have one too, within `depth` more levels.
+    fn plan_opposite(&self, kind: Opposite, value: Value, depth: u32) -> Option<Plan> {
+        let mut recipes = self.recipes(kind, value).into_iter();
+        recipes.find_map(|recipe| self.plan_recipe(kind, recipe, depth))
+    }
+
+    fn plan_recipe(&self, kind: Opposite, recipe: Recipe, depth: u32) -> Option<Plan> {
+        let mut undoes = matches!(recipe, Recipe::Undo(_));
+        for &operand in recipe.operands() {
+            if let Flipped(value) = operand {
+                undoes |= self
+                    .plan_opposite(kind, value, depth.checked_sub(1)?)?
+                    .undoes;
+            }
+        }
+        Some(Plan { recipe, undoes })
+    }
+
+    fn build_opposite(&mut self, kind: Opposite, value: Value, depth: u32) -> Value {
+        // Building adds uses, which could spoil the rest of a plan. Then the plain opposite does.
+        let Some(Plan { recipe, .. }) = self.plan_opposite(kind, value, depth) else {
+            return match kind {
+                Opposite::Not => self.not(value),
+                Opposite::Negation => {
+                    self.binary(Opcode::Sub, self.module.zero(self.ty(value)), value)
+                }
+            };
+        };
+        let mut operands = SmallVec::<[Value; 3]>::new();
+        for &operand in recipe.operands() {
+            operands.push(match operand {
+                Same(value) => value,
+                Flipped(value) => self.build_opposite(kind, value, depth - 1),
+            });
+        }
+        match recipe {
+            Recipe::Constant(opposite) | Recipe::Undo(opposite) => opposite,
+            Recipe::Call(intrinsic, _) => self.build().apply(intrinsic, &operands),
+            Recipe::Operation(op, _) => match self.f.defined_by(value, Opcode::Select) {
+                Some(select) if self.f.operand(select, 0) == operands[0] => {
+                    self.select_like(select, operands[1], operands[2])
+                }
+                _ => self.emit(op, &operands),
+            },
+        }
+    }
+
+    /// Whether the opposite of `value` takes fewer instructions than it does.
+    pub(in crate::instcombine) fn inversion_removes_not(&self, value: Value) -> bool {
+        self.plan_opposite(Opposite::Not, value, MAX_DEPTH)
+            .is_some_and(|plan| plan.undoes)
     }
 
     pub(in crate::instcombine) fn inverted(&mut self, value: Value) -> Value {
-        self.opposite(Opposite::Not, value, DEPTH)
+        self.build_opposite(Opposite::Not, value, MAX_DEPTH)
     }
 
+    /// A `not` whose operand can be inverted for free.
     pub(super) fn absorb_not(&mut self, inst: InstId) -> Rewrite {
         let source = self.as_not(inst.into())?;
-        if self.inversion_gain(source).is_some() {
+        if self
+            .plan_opposite(Opposite::Not, source, MAX_DEPTH)
+            .is_some()
+        {
             return Some(self.inverted(source));
         }
-        let compare = source
-            .as_local()
-            .filter(|&compare| self.f.opcode(compare).is_compare())?;
-        self.invert_in_place(compare)
+        let comparison = source.as_local()?;
+        if !self.f.opcode(comparison).is_compare() {
+            return None;
+        }
+        self.invert_for_all_users(comparison)
     }
 
     /// Inverts a comparison if all its users can make up for that at no cost.
-    pub(in crate::instcombine) fn invert_in_place(&mut self, compare: InstId) -> Rewrite {
-        let adapts = |one: planish_ir::Use| match self.f.opcode(one.user) {
-            Opcode::CondBr => true,
-            Opcode::Select => {
-                one.index == 0
-                    && (self.width(one.user.into()) != 1
-                        || matches!(Logic::of(self.f, one.user.into()), Logic::Other))
-            }
-            _ => self.as_not(one.user.into()).is_some(),
-        };
-        if self.f.use_count(compare) > 16 || !self.f.uses(compare).all(adapts) {
+    ///
+    /// ```text
+    /// %c = icmp ne i32 %x, 0                   %c = icmp eq i32 %x, 0
+    /// br i1 %c, label %a, label %b             br i1 %c, label %b, label %a
+    /// ```
+    pub(in crate::instcombine) fn invert_for_all_users(&mut self, comparison: InstId) -> Rewrite {
+        let adapts = |one: Use| self.can_take_opposite(one);
+        if self.f.use_count(comparison) > MAX_USES || !self.f.uses(comparison).all(adapts) {
             return None;
         }
         // A new instruction, so that debug records do not see the opposite value.
-        let (op, operands) = (self.f.op(compare), self.f.copy_operands(compare));
-        let opposite = self.moved_to(compare, |this| {
-            this.build().insert(op.inverse_compare(), &operands)
-        });
-        self.f.pass_name(compare, opposite.into());
-        for user in self.f.users(compare).collect::<SmallVec<[_; 4]>>() {
+        let op = self.f.op(comparison).inverse_compare();
+        let operands = self.f.copy_operands(comparison);
+        let opposite = self.moved_to(comparison, |this| this.build().insert(op, &operands));
+        self.f.pass_name(comparison, opposite.into());
+        let users: SmallVec<[InstId; 4]> = self.f.users(comparison).collect();
+        for user in users {
             if self.f.opcode(user) == Opcode::Xor {
                 self.f.replace(user, opposite.into());
             } else {
-                self.f.replace_operand(user, 0, opposite.into());
-                self.swap_outcomes(user);
+                self.invert_condition(user, opposite.into());
             }
         }
         Some(self.at.into())
     }
 
-    /// `a - b` becomes `a + (-b)` where `b` takes the negation.
+    fn can_take_opposite(&self, Use { user, index }: Use) -> bool {
+        match self.f.opcode(user) {
+            Opcode::CondBr => true,
+            // A select that stands for `and` or `or` keeps its constant in the usual arm.
+            Opcode::Select => index == 0 && matches!(Logic::of(self.f, user.into()), Logic::Other),
+            _ => self.as_not(user.into()).is_some(),
+        }
+    }
+
+    /// Adds the negation of a subtrahend that has one for free.
+    ///
+    /// ```text
+    /// %b = zext i1 %c to i32           %b = sext i1 %c to i32
+    /// %r = sub i32 %a, %b              %r = add i32 %b, %a
+    /// ```
     pub(super) fn absorb_negation(&mut self, inst: InstId) -> Rewrite {
-        let [minuend, subtrahend] = self
-            .parts(inst.into(), Opcode::Sub)
-            .filter(|parts| !parts[1].is_constant())?;
-        let (_, gains) = self.plan(Opposite::Negation, subtrahend, DEPTH)?;
-        // Flags tell later passes more than the form does.
-        if !gains && !self.module.is_zero(minuend) && self.f.op(inst).flags != Flags::NONE {
+        let [minuend, subtrahend] = self.parts(inst.into(), Opcode::Sub)?;
+        if subtrahend.is_constant() {
             return None;
         }
-        let negated = self.opposite(Opposite::Negation, subtrahend, DEPTH);
+        let plan = self.plan_opposite(Opposite::Negation, subtrahend, MAX_DEPTH)?;
+        // Flags tell later passes more than the form does.
+        let saves_instruction = plan.undoes || self.module.is_zero(minuend);
+        if !saves_instruction && !self.f.op(inst).flags.is_empty() {
+            return None;
+        }
+        let negated = self.build_opposite(Opposite::Negation, subtrahend, MAX_DEPTH);
         Some(self.binary(Opcode::Add, negated, minuend))
     }
 }

@@ -6,91 +6,132 @@ mod invert;
 mod permute;
 mod resize;
 mod sum;
+mod truth_table;
 
+use planish_analysis::IntFacts;
 use planish_ir::{Flags, InstId, Op, Opcode, Value};
 
 use super::{Combiner, Rewrite};
+pub(super) use demanded::compared_bits;
+pub(super) use formula::{Junction, LogicForm};
 pub(super) use sum::{MAX_SUM_DEPTH, Sum};
 
 impl Combiner<'_, '_> {
     pub(super) fn integer_operation(&mut self, inst: InstId) -> Rewrite {
-        let (opcode, lhs, rhs) = (
-            self.f.opcode(inst),
-            self.f.operand(inst, 0),
-            self.f.operand(inst, 1),
-        );
-        let by_shape = |this: &mut Self| match opcode {
-            Opcode::Add | Opcode::Sub => this
-                .address_difference(inst)
-                .or_else(|| this.shortest_sum(inst))
-                .or_else(|| this.absorb_negation(inst)),
-            Opcode::Mul | Opcode::Shl => this.shortest_sum(inst),
-            Opcode::And | Opcode::Or | Opcode::Xor => {
-                let is_boolean = this.width(lhs) == 1 && opcode != Opcode::Xor;
-                this.absorb_not(inst)
-                    .or_else(|| {
-                        is_boolean.then(|| this.join_conditions(opcode, lhs, rhs, false))?
-                    })
-                    .or_else(|| this.shortest_formula(inst))
-                    .or_else(|| (opcode == Opcode::Or).then(|| this.permutation(inst))?)
-            }
-            _ => None,
-        };
         self.drop_unused_bits(inst)
-            .or_else(|| by_shape(self))
-            .or_else(|| self.strengthen(inst, lhs, rhs))
+            .or_else(|| self.shorter_tree(inst))
+            .or_else(|| self.use_known_operands(inst))
     }
 
-    /// Adds the flags that are known to hold, and prefers unsigned and bitwise operations where
-    /// they agree.
-    fn strengthen(&mut self, inst: InstId, lhs: Value, rhs: Value) -> Rewrite {
+    #[inline]
+    fn shorter_tree(&mut self, inst: InstId) -> Rewrite {
+        match self.f.opcode(inst) {
+            Opcode::Add | Opcode::Sub => self
+                .address_difference(inst)
+                .or_else(|| self.shortest_sum(inst))
+                .or_else(|| self.absorb_negation(inst)),
+            Opcode::Mul | Opcode::Shl => self.shortest_sum(inst),
+            Opcode::And => self
+                .join_operands(inst)
+                .or_else(|| self.shortest_formula(inst)),
+            Opcode::Or => self
+                .join_operands(inst)
+                .or_else(|| self.shortest_formula(inst))
+                .or_else(|| self.permutation(inst)),
+            Opcode::Xor => self
+                .absorb_not(inst)
+                .or_else(|| self.shortest_formula(inst)),
+            _ => None,
+        }
+    }
+
+    /// An `and` or an `or` of two conditions.
+    fn join_operands(&mut self, inst: InstId) -> Rewrite {
+        if self.width(inst.into()) != 1 {
+            return None;
+        }
+        let junction = Junction {
+            opcode: self.f.opcode(inst),
+            form: LogicForm::Bitwise,
+        };
+        self.join_conditions(junction, self.f.operand(inst, 0), self.f.operand(inst, 1))
+    }
+
+    /// Prefers unsigned and bitwise operations where they agree, and adds the flags that are known
+    /// to hold.
+    ///
+    /// ```text
+    /// %even = shl i32 %x, 1
+    /// %odd = add i32 %even, 1          %odd = or disjoint i32 %even, 1
+    /// %q = sdiv i32 %byte, 3           %q = udiv i32 %byte, 3
+    /// %s = add i32 %byte, 7            %s = add nuw nsw i32 %byte, 7
+    /// ```
+    fn use_known_operands(&mut self, inst: InstId) -> Rewrite {
         let op = self.f.op(inst);
-        let (left, right) = self.known(lhs).zip(self.known(rhs))?;
-        let as_opcode = |opcode: Opcode, flags: Flags| Op::new(opcode, op.ty).with_flags(flags);
-        let is_disjoint = left.possible_ones() & right.possible_ones() == 0;
-        let better = match op.opcode {
-            Opcode::Add | Opcode::Or | Opcode::Xor if is_disjoint => {
-                as_opcode(Opcode::Or, Flags::DISJOINT)
+        let lhs = self.f.operand(inst, 0);
+        let rhs = self.f.operand(inst, 1);
+        let left = self.known(lhs)?;
+        let right = self.known(rhs)?;
+        let as_opcode = |opcode: Opcode| Op::new(opcode, op.ty).with_flags(op.flags);
+        let are_disjoint = left.possible_ones() & right.possible_ones() == 0;
+        let are_non_negative = left.is_non_negative() && right.is_non_negative();
+        match op.opcode {
+            Opcode::Or if are_disjoint => self.add_flags(Flags::DISJOINT),
+            Opcode::Add | Opcode::Xor if are_disjoint => {
+                self.recompute_as(as_opcode(Opcode::Or).with_flags(Flags::DISJOINT))
             }
-            Opcode::Sub
-                if lhs.is_constant()
-                    && right.possible_ones() & !left.bits().one == 0
-                    && left.known_one().is_low_mask() =>
-            {
-                return self.recompute(as_opcode(Opcode::Xor, Flags::NONE), &[rhs, lhs]);
+            Opcode::Sub if lhs.is_constant() && never_borrows(&left, &right) => {
+                self.recompute(Op::new(Opcode::Xor, op.ty), &[rhs, lhs])
             }
             Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl if op.flags != Flags::NO_WRAP => {
-                let mut flags = op.flags | left.no_wrap(op.opcode, &right);
-                if op.opcode == Opcode::Sub {
-                    flags |= self.facts.no_wrap(self.f, op.opcode, lhs, rhs, inst);
-                } else if flags.contains(Flags::NSW)
-                    && left.is_non_negative()
-                    && (right.is_non_negative() || op.opcode == Opcode::Shl)
-                {
-                    flags |= Flags::NUW;
-                }
-                op.with_flags(flags)
+                self.add_flags(self.known_no_wrap(op, [lhs, rhs], &left, &right))
             }
-            Opcode::AShr if left.is_non_negative() => as_opcode(Opcode::LShr, op.flags),
+            Opcode::AShr if left.is_non_negative() => self.recompute_as(as_opcode(Opcode::LShr)),
             Opcode::LShr | Opcode::AShr if right.umax() <= left.trailing_zeros().into() => {
-                op.with_flags(Flags::EXACT)
+                self.add_flags(Flags::EXACT)
             }
-            Opcode::SDiv if left.is_non_negative() && right.is_non_negative() => {
-                as_opcode(Opcode::UDiv, op.flags)
+            Opcode::SDiv if are_non_negative => self.recompute_as(as_opcode(Opcode::UDiv)),
+            Opcode::SRem if are_non_negative => self.recompute_as(as_opcode(Opcode::URem)),
+            Opcode::URem if left.umax() < right.umin() => Some(lhs),
+            Opcode::SDiv | Opcode::UDiv if divides_exactly(&left, &right) => {
+                self.add_flags(Flags::EXACT)
             }
-            Opcode::SRem if left.is_non_negative() && right.is_non_negative() => {
-                as_opcode(Opcode::URem, op.flags)
-            }
-            Opcode::URem if left.umax() < right.umin() => return Some(lhs),
-            Opcode::SDiv | Opcode::UDiv
-                if right.constant().is_some_and(|divisor| {
-                    divisor.is_power_of_two() && divisor.trailing_zeros() <= left.trailing_zeros()
-                }) =>
-            {
-                op.with_flags(Flags::EXACT)
-            }
-            _ => op,
-        };
-        self.recompute_as(better)
+            _ => None,
+        }
     }
+
+    /// The flags that the visited `add`, `sub`, `mul` or `shl` may have.
+    #[inline]
+    fn known_no_wrap(
+        &self,
+        op: Op,
+        [lhs, rhs]: [Value; 2],
+        left: &IntFacts,
+        right: &IntFacts,
+    ) -> Flags {
+        let flags = op.flags | left.no_wrap(op.opcode, right);
+        if op.opcode == Opcode::Sub {
+            // A branch may have compared the two.
+            return flags | self.facts.no_wrap(self.f, op.opcode, lhs, rhs, self.at);
+        }
+        // A result that stays below the sign bit does not wrap as an unsigned number either.
+        let are_non_negative =
+            left.is_non_negative() && (op.opcode == Opcode::Shl || right.is_non_negative());
+        if flags.contains(Flags::NSW) && are_non_negative {
+            return flags | Flags::NUW;
+        }
+        flags
+    }
+}
+
+/// Whether the minuend is a run of low ones that has every bit which the subtrahend may have.
+fn never_borrows(minuend: &IntFacts, subtrahend: &IntFacts) -> bool {
+    subtrahend.possible_ones() & !minuend.bits().one == 0 && minuend.known_one().is_low_mask()
+}
+
+/// Whether the divisor is a power of two that the dividend is a multiple of.
+fn divides_exactly(dividend: &IntFacts, divisor: &IntFacts) -> bool {
+    divisor.constant().is_some_and(|divisor| {
+        divisor.is_power_of_two() && divisor.trailing_zeros() <= dividend.trailing_zeros()
+    })
 }

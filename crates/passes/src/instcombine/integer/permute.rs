@@ -1,181 +1,203 @@
 //! Recognises shifts and masks that add up to a byte swap or a bit reversal.
 //!
+//! ```text
+//! %high = shl i16 %x, 8
+//! %low = lshr i16 %x, 8
+//! %r = or i16 %high, %low          %r = call i16 @llvm.bswap.i16(i16 %x)
+//! ```
+//!
 //! Each bit of a value is traced back to a bit of one source, or to a constant zero.
 
 use planish_ir::{Code, InstId, Int, Intrinsic, Opcode, Type, Value, View};
 
 use crate::instcombine::{Combiner, Rewrite};
 
-/// The most instructions that are traced for one root.
-const NODES: usize = 160;
+/// The most values that are traced for one root.
+const MAX_NODES: usize = 160;
 
+const MAX_WIDTH: usize = 64;
+
+/// A permutation of fewer bits is not worth an intrinsic.
+const MIN_WIDTH: usize = 4;
+
+/// Stands for a bit that is always clear. It is greater than the index of any bit.
 const ZERO: u8 = u8::MAX;
 
-/// For each bit, which bit of the source it is.
-type Bits = [u8; 64];
+/// For each bit of a value, which bit of the source it is, or [`ZERO`].
+type Origins = [u8; MAX_WIDTH];
 
 #[derive(Default)]
 struct Trace {
     source: Option<Value>,
-    seen: Vec<(Value, Bits)>,
+    /// The values that have been traced, the source among them.
+    traced: Vec<(Value, Origins)>,
     steps: usize,
 }
 
-impl Combiner<'_, '_> {
-    fn trace(&self, trace: &mut Trace, value: Value) -> Option<Bits> {
-        if let Some(known) = trace.seen.iter().find(|entry| entry.0 == value) {
-            return Some(known.1);
-        }
-        trace.steps += 1;
-        let width = Some(self.width(value) as usize)
-            .filter(|&width| width <= 64 && trace.steps <= NODES)?;
-        let pick = |bit: &dyn Fn(usize) -> u8| {
-            std::array::from_fn(|index| if index < width { bit(index) } else { ZERO })
-        };
-        let amount = |amount: Value| {
-            self.int(amount)
-                .and_then(Int::shift_amount)
-                .map(|amount| amount as usize)
-        };
-        let bits = match (self.f.def(value), self.f.as_intrinsic(value)) {
-            (
-                View::Binary {
-                    opcode: Opcode::Or,
-                    lhs,
-                    rhs,
-                },
-                _,
-            ) => {
-                let (left, right) = (self.trace(trace, lhs)?, self.trace(trace, rhs)?);
-                let agree = left
-                    .iter()
-                    .zip(right)
-                    .all(|(&left, right)| left == right || left.max(right) == ZERO);
-                agree.then(|| pick(&|index| left[index].min(right[index])))?
-            }
-            (
-                View::Binary {
-                    opcode: Opcode::And,
-                    lhs,
-                    rhs,
-                },
-                _,
-            ) if let Some(mask) = self.int(rhs) => {
-                let source = self.trace(trace, lhs)?;
-                pick(&|index| {
-                    if mask.unsigned() >> index & 1 == 0 {
-                        ZERO
-                    } else {
-                        source[index]
-                    }
-                })
-            }
-            (
-                View::Binary {
-                    opcode: opcode @ (Opcode::Shl | Opcode::LShr),
-                    lhs,
-                    rhs,
-                },
-                _,
-            ) if let Some(amount) = amount(rhs) => {
-                let source = self.trace(trace, lhs)?;
-                let from = |index: usize| {
-                    if opcode == Opcode::Shl {
-                        index.wrapping_sub(amount)
-                    } else {
-                        index + amount
-                    }
-                };
-                pick(&|index| source.get(from(index)).copied().unwrap_or(ZERO))
-            }
-            (
-                View::Cast {
-                    opcode: Opcode::ZExt | Opcode::Trunc,
-                    value: source,
-                },
-                _,
-            ) if self.width(source) <= 64 => {
-                let source = self.trace(trace, source)?;
-                pick(&|index| source[index])
-            }
-            (_, Some((intrinsic @ (Intrinsic::BSwap | Intrinsic::BitReverse), &[source]))) => {
-                let source = self.trace(trace, source)?;
-                pick(&|index| source[mirrored(intrinsic, index, width)])
-            }
-            (_, Some((Intrinsic::FShl, &[high, low, by]))) if let Some(amount) = amount(by) => {
-                let (high, low) = (self.trace(trace, high)?, self.trace(trace, low)?);
-                pick(&|index| {
-                    if index < amount {
-                        low[width - amount + index]
-                    } else {
-                        high[index - amount]
-                    }
-                })
-            }
-            _ => {
-                (*trace.source.get_or_insert(value) == value).then(|| pick(&|index| index as u8))?
-            }
-        };
-        trace.seen.push((value, bits));
-        Some(bits)
+fn origins_of(width: usize, origin: impl Fn(usize) -> u8) -> Origins {
+    let mut origins = [ZERO; MAX_WIDTH];
+    for (index, slot) in origins[..width].iter_mut().enumerate() {
+        *slot = origin(index);
     }
+    origins
+}
 
-    pub(in crate::instcombine) fn permutation(&mut self, root: InstId) -> Rewrite {
-        // Part of a longer chain is left for the end of the chain, which also keeps the work
-        // linear.
-        let is_inner = self
-            .f
-            .only_user(root)
-            .is_some_and(|user| self.f.opcode(user) == Opcode::Or);
-        if is_inner
-            || !self.f.operands(root)[..]
-                .iter()
-                .any(|&operand| self.f.has_one_use(operand))
-            || self.f.operand(root, 1).is_constant()
-        {
-            return None;
-        }
-        let mut trace = Trace::default();
-        let bits = self.trace(&mut trace, root.into())?;
-        let (source, ty) = (trace.source?, self.f.op(root).ty);
-        let width = bits.iter().rposition(|&bit| bit != ZERO)? + 1;
-        let intrinsic =
-            [Intrinsic::BSwap, Intrinsic::BitReverse]
-                .into_iter()
-                .find(|&intrinsic| {
-                    (intrinsic == Intrinsic::BitReverse || width % 16 == 0)
-                        && (0..width).all(|index| {
-                            bits[index] == ZERO
-                                || usize::from(bits[index]) == mirrored(intrinsic, index, width)
-                        })
-                })?;
-        let mask = (0..width)
-            .filter(|&index| bits[index] != ZERO)
-            .map(|index| 1 << index)
-            .sum();
-        let (mask, narrow) = (
-            Int::new(width as u32, mask),
-            self.module.with_element(ty, Type::int(width as u32)),
-        );
-        let cost = 1
-            + usize::from(!mask.is_all_ones())
-            + usize::from(narrow != ty)
-            + usize::from(narrow != self.ty(source));
-        if cost + 1 >= trace.seen.len() || width < 4 {
-            return None;
-        }
-        let source = self.build().resize(source, narrow, false);
-        let swapped = self.build().apply(intrinsic, &[source]);
-        let masked = self.binary_by(Opcode::And, swapped, mask);
-        Some(self.build().resize(masked, ty, false))
+/// The `or` of two values. `None` if a bit of that would have two origins.
+fn united(left: &Origins, right: &Origins) -> Option<Origins> {
+    let conflicts = |(&own, &other): (&u8, &u8)| own != other && own != ZERO && other != ZERO;
+    if left.iter().zip(right).any(conflicts) {
+        return None;
     }
+    Some(origins_of(MAX_WIDTH, |index| left[index].min(right[index])))
 }
 
 /// Where a byte swap or a bit reversal takes a bit from.
 fn mirrored(intrinsic: Intrinsic, index: usize, width: usize) -> usize {
+    let reversed = width - 1 - index;
     if intrinsic == Intrinsic::BSwap {
-        (width - 1 - index) ^ 7
+        // Within its byte, a bit keeps its place.
+        reversed ^ 7
     } else {
-        width - 1 - index
+        reversed
+    }
+}
+
+/// The intrinsic that gives these bits, apart from those that are cleared.
+fn matching_intrinsic(origins: &[u8]) -> Option<Intrinsic> {
+    let width = origins.len();
+    let matches = |intrinsic: Intrinsic| {
+        origins.iter().enumerate().all(|(index, &origin)| {
+            origin == ZERO || usize::from(origin) == mirrored(intrinsic, index, width)
+        })
+    };
+    if width.is_multiple_of(16) && matches(Intrinsic::BSwap) {
+        return Some(Intrinsic::BSwap);
+    }
+    matches(Intrinsic::BitReverse).then_some(Intrinsic::BitReverse)
+}
+
+impl Combiner<'_, '_> {
+    /// `None` if the value has bits of two sources, or is too large.
+    fn trace_bits(&self, trace: &mut Trace, value: Value) -> Option<Origins> {
+        if let Some(&(_, origins)) = trace.traced.iter().find(|&&(known, _)| known == value) {
+            return Some(origins);
+        }
+        trace.steps += 1;
+        let width = self.width(value) as usize;
+        if width > MAX_WIDTH || trace.steps > MAX_NODES {
+            return None;
+        }
+        let origins = match self.f.def(value) {
+            View::Binary { opcode, lhs, rhs } => match opcode {
+                Opcode::Or => united(&self.trace_bits(trace, lhs)?, &self.trace_bits(trace, rhs)?)?,
+                Opcode::And if let Some(mask) = self.int(rhs) => {
+                    let masked = self.trace_bits(trace, lhs)?;
+                    let is_kept = |index: usize| (mask.unsigned() >> index) & 1 != 0;
+                    origins_of(
+                        width,
+                        |index| if is_kept(index) { masked[index] } else { ZERO },
+                    )
+                }
+                Opcode::Shl | Opcode::LShr if let Some(amount) = self.shift_amount(rhs) => {
+                    let shifted = self.trace_bits(trace, lhs)?;
+                    let amount = amount as usize;
+                    let mut origins = [ZERO; MAX_WIDTH];
+                    if opcode == Opcode::Shl {
+                        origins[amount..width].copy_from_slice(&shifted[..width - amount]);
+                    } else {
+                        origins[..width - amount].copy_from_slice(&shifted[amount..width]);
+                    }
+                    origins
+                }
+                _ => self.trace_source(trace, value)?,
+            },
+            View::Cast {
+                opcode: Opcode::ZExt | Opcode::Trunc,
+                value: source,
+            } if self.width(source) as usize <= MAX_WIDTH => {
+                let resized = self.trace_bits(trace, source)?;
+                origins_of(width, |index| resized[index])
+            }
+            _ => self.trace_intrinsic(trace, value)?,
+        };
+        trace.traced.push((value, origins));
+        Some(origins)
+    }
+
+    fn trace_intrinsic(&self, trace: &mut Trace, value: Value) -> Option<Origins> {
+        let width = self.width(value) as usize;
+        match self.f.as_intrinsic(value) {
+            Some((intrinsic @ (Intrinsic::BSwap | Intrinsic::BitReverse), &[source])) => {
+                let source = self.trace_bits(trace, source)?;
+                let origin = |index| source[mirrored(intrinsic, index, width)];
+                Some(origins_of(width, origin))
+            }
+            Some((Intrinsic::FShl, &[high, low, by]))
+                if let Some(amount) = self.shift_amount(by) =>
+            {
+                let high = self.trace_bits(trace, high)?;
+                let low = self.trace_bits(trace, low)?;
+                let amount = amount as usize;
+                let mut origins = [ZERO; MAX_WIDTH];
+                origins[..amount].copy_from_slice(&low[width - amount..width]);
+                origins[amount..width].copy_from_slice(&high[..width - amount]);
+                Some(origins)
+            }
+            _ => self.trace_source(trace, value),
+        }
+    }
+
+    /// A value that cannot be taken apart is the source, unless there is one already.
+    fn trace_source(&self, trace: &mut Trace, value: Value) -> Option<Origins> {
+        if *trace.source.get_or_insert(value) != value {
+            return None;
+        }
+        Some(origins_of(self.width(value) as usize, |index| index as u8))
+    }
+
+    /// Replaces an `or`, a funnel shift or a byte swap, and the tree below it.
+    pub(in crate::instcombine) fn permutation(&mut self, root: InstId) -> Rewrite {
+        if !self.may_end_permutation(root) {
+            return None;
+        }
+        let mut trace = Trace::default();
+        let origins = self.trace_bits(&mut trace, root.into())?;
+        let source = trace.source?;
+        // The permutation may be one of the low bits only.
+        let width = origins.iter().rposition(|&origin| origin != ZERO)? + 1;
+        if width < MIN_WIDTH {
+            return None;
+        }
+        let intrinsic = matching_intrinsic(&origins[..width])?;
+        let kept = (0..width).filter(|&index| origins[index] != ZERO);
+        let mask = Int::new(width as u32, kept.map(|index| 1 << index).sum());
+        let ty = self.f.op(root).ty;
+        let narrow_ty = self.module.with_element(ty, Type::int(width as u32));
+
+        let extra_steps = [
+            narrow_ty != self.ty(source),
+            !mask.is_all_ones(),
+            narrow_ty != ty,
+        ];
+        let new_count = 1 + extra_steps.iter().filter(|&&is_needed| is_needed).count();
+        let old_count = trace.traced.len() - 1;
+        if new_count >= old_count {
+            return None;
+        }
+        let narrow = self.build().resize(source, narrow_ty, false);
+        let permuted = self.build().apply(intrinsic, &[narrow]);
+        let masked = self.binary_by(Opcode::And, permuted, mask);
+        Some(self.build().resize(masked, ty, false))
+    }
+
+    #[inline]
+    fn may_end_permutation(&self, root: InstId) -> bool {
+        // Part of a longer chain is left for the end of the chain, which also keeps the work
+        // linear.
+        let user = self.f.only_user(root);
+        let is_inner = user.is_some_and(|user| self.f.opcode(user) == Opcode::Or);
+        let operands = self.f.operands(root);
+        let frees_operand = operands.iter().any(|&operand| self.f.has_one_use(operand));
+        !is_inner && frees_operand && !operands[1].is_constant()
     }
 }
