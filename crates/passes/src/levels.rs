@@ -17,7 +17,8 @@ const LOOPS: &str =
 
 const MEMORY: &str = "gvn, memcpyopt, dse";
 
-const TIDY: &str = "sroa, instcombine<changes-only>, correlated-propagation, adce";
+const TIDY: &str =
+    "sroa, instcombine<changes-only>, correlated-propagation, constraint-elimination, adce";
 
 /// Before the vectoriser has seen a loop, it is unrolled in full or not at all.
 const IN_FULL: &str = "no-partial;no-runtime;no-peeling";
@@ -55,7 +56,7 @@ pub(crate) fn pipeline(level: &str) -> Option<String> {
         ""
     };
     let speed_up = format!(
-        "simplifycfg<hoist-common-insts;sink-common-insts>, loop-load-elim, loop-vectorize{forced_only}, \
+        "mldst-motion, simplifycfg<hoist-common-insts;sink-common-insts>, loop-load-elim, loop-vectorize{forced_only}, \
         loop-unroll<{unroll}>, instcombine<changes-only>"
     );
     Some(format!(

@@ -5,6 +5,7 @@
 
 mod adce;
 mod bottom_up;
+mod constraints;
 mod correlated;
 mod dce;
 mod dse;
@@ -24,6 +25,7 @@ mod lower_constants;
 mod lower_expect;
 mod mem2reg;
 mod memcpyopt;
+mod mldst_motion;
 mod nary_reassociate;
 mod pass;
 mod pipeline;

@@ -97,6 +97,11 @@ pub static PASSES: &[PassInfo] = &[
         |_| Box::new(inline::Inline::mandatory_only()),
     ),
     function(
+        "constraint-elimination",
+        "Decides comparisons by linear relations between values",
+        |_| Box::<crate::constraints::ConstraintElimination>::default(),
+    ),
+    function(
         "correlated-propagation",
         "Uses the ranges that values have on each path",
         |_| Box::new(correlated::run),
@@ -274,6 +279,11 @@ pub static PASSES: &[PassInfo] = &[
         "memcpyopt",
         "Removes and simplifies copies of memory",
         |_| Box::<memcpyopt::MemCpyOpt>::default(),
+    ),
+    function(
+        "mldst-motion",
+        "Does the loads and the stores that all arms of a branch have once, outside them",
+        |_| Box::new(crate::mldst_motion::run),
     ),
     function(
         "nary-reassociate",

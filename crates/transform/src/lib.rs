@@ -10,6 +10,7 @@
 //! | Move an instruction | [`hoist`], [`speculate`], [`sink`] |
 //! | Put code on an edge | [`load_for_edge`], [`EdgeQueue`] |
 //! | Let one instruction do the work of two | [`reuse`], [`merge`], [`hoist_common`], [`sink_common`] |
+//! | Do the accesses of several arms once | [`hoist_loads`], [`sink_stores`] |
 //! | Change an instruction in place | [`change_operand`], [`recompute`], [`commute`], [`add_flags`] |
 //! | State what has been shown | [`promise_range`], [`promise_non_null`], [`inherit_call_effects`] |
 //! | Change a load, a store or a copy | [`retype_load`], [`redirect_access`], [`rewrite_as_transfer`] |
@@ -24,6 +25,7 @@ mod accesses;
 mod address_spaces;
 mod cases;
 mod cloning;
+mod common_accesses;
 mod dead_code;
 mod edges;
 mod exceptions;
@@ -50,6 +52,7 @@ pub use accesses::*;
 pub use address_spaces::*;
 pub use cases::*;
 pub use cloning::*;
+pub use common_accesses::*;
 pub use dead_code::*;
 pub use edges::*;
 pub use exceptions::*;

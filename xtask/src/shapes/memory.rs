@@ -196,4 +196,27 @@ define void @f(ptr %p) {
   store float 0.0, ptr addrspace(1) %a$i
 »  ret void
 }"),
+    // Branches in a row whose arms load and store the same element.
+    cpu("common_accesses", "
+define void @f(ptr %p, i64 %i) {
+  %slot = alloca [8 x i32]
+  store volatile ptr %slot, ptr %p
+  br label %b0
+«b$i:
+  %c$i = load volatile i8, ptr %p
+  switch i8 %c$i, label %l$i [ i8 0, label %r$i ]
+l$i:
+  %p$i = getelementptr i32, ptr %slot, i64 %i
+  %u$i = load i32, ptr %p$i
+  store i32 %u$i, ptr %p
+  store i32 $i, ptr %p$i
+  br label %b$j
+r$i:
+  %q$i = getelementptr i32, ptr %slot, i64 %i
+  %v$i = load i32, ptr %q$i
+  store i32 %v$i, ptr %q$i
+  br label %b$j
+»b$n:
+  ret void
+}"),
 ];

@@ -64,6 +64,23 @@ define void @f(i32 %x, ptr %p) {
   store volatile i1 %d$i, ptr %p
 »  ret void
 }"),
+    // Numbers that each lie below the one before, and below one limit, which is asked about again.
+    gpu("related_values", "
+define void @f(ptr %p, i64 %v0, i64 %limit) {
+  br label %b0
+«b$i:
+  %l$i = load volatile i64, ptr %p
+  %v$j = call i64 @llvm.umin.i64(i64 %l$i, i64 %v$i)
+  %s$i = add i64 %v$j, %v$h
+  %q$i = icmp ult i64 %v$j, %limit
+  store volatile i1 %q$i, ptr %p
+  %c$i = icmp ult i64 %s$i, %limit
+  br i1 %c$i, label %b$j, label %end
+»b$n:
+  br label %end
+end:
+  ret void
+}"),
     // A struct with many fields, built and read one field at a time.
     cpu("wide_struct", "
 %wide = type { «i32, »i8 }

@@ -12,6 +12,7 @@ use planish_ir::{BlockId, Code, Editor, InstId, IntPredicate, Opcode, Type, Valu
 use smallvec::SmallVec;
 
 use super::only_target;
+use crate::values::Condition;
 use crate::{Comparison, Facts, Logic, implies};
 
 /// How many blocks above an edge are asked for their conditions.
@@ -24,6 +25,38 @@ const MAX_DEPTH: u32 = 3;
 pub struct Guard {
     pub condition: Value,
     pub truth: bool,
+}
+
+impl Guard {
+    /// The condition under which the branch of `from` goes to `to`, which is one of its targets.
+    pub fn of_edge(f: &Editor, from: BlockId, to: BlockId) -> Option<Guard> {
+        match f.view(f.terminator(from)) {
+            View::CondBr {
+                condition,
+                if_true,
+                if_false,
+            } if if_true != if_false => Some(Guard {
+                condition,
+                truth: if_true == to,
+            }),
+            _ => None,
+        }
+    }
+
+    /// Shows `visit` the condition, and each part of it whose value follows.
+    pub fn for_each_part(self, f: &Editor, mut visit: impl FnMut(Guard)) {
+        let whole = Condition {
+            value: self.condition,
+            truth: self.truth,
+        };
+        whole.find_in_parts(f, &mut |Condition { value, truth }| {
+            visit(Guard {
+                condition: value,
+                truth,
+            });
+            None::<()>
+        });
+    }
 }
 
 /// The conditions that hold on an edge, and on the way to it while there is only one.
@@ -40,17 +73,7 @@ fn guards_of_edge<'f>(
         Some((above, from))
     };
     let edges = std::iter::successors(Some((source, block)), edge_above).take(MAX_GUARDS);
-    edges.filter_map(|(from, to)| match f.view(f.terminator(from)) {
-        View::CondBr {
-            condition,
-            if_true,
-            if_false,
-        } if if_true != if_false => Some(Guard {
-            condition,
-            truth: if_true == to,
-        }),
-        _ => None,
-    })
+    edges.filter_map(|(from, to)| Guard::of_edge(f, from, to))
 }
 
 /// The conditions that hold in a block with one predecessor.

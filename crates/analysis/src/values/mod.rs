@@ -46,6 +46,7 @@ pub use float::negated_classes;
 pub use implication::{Comparison, Logic, implies};
 pub use int_facts::{Contradiction, Inferred, IntFacts};
 pub use known_bits::{KnownBits, low_mask};
+pub(crate) use narrowing::Condition;
 pub use poison::*;
 pub use region::Region;
 

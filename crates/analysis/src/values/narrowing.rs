@@ -20,9 +20,9 @@ const MAX_CASES: usize = 96;
 
 /// A boolean, and the value that it is known to have.
 #[derive(Clone, Copy)]
-pub(super) struct Condition {
-    pub(super) value: Value,
-    pub(super) truth: bool,
+pub(crate) struct Condition {
+    pub(crate) value: Value,
+    pub(crate) truth: bool,
 }
 
 /// Whose facts may be asked for, when a value is compared with another.
@@ -37,7 +37,7 @@ impl Condition {
     /// Asks about the condition, and about each part of it whose value follows, until there is an
     /// answer. If `a && b` is true, then so are `a` and `b`.
     #[inline]
-    pub(super) fn find_in_parts<Answer>(
+    pub(crate) fn find_in_parts<Answer>(
         self,
         f: &Editor,
         ask: &mut impl FnMut(Condition) -> Option<Answer>,

@@ -5,6 +5,7 @@
 //! would.
 
 mod arithmetic;
+mod arms;
 mod atomics;
 mod bounds;
 mod builder;
@@ -17,6 +18,7 @@ mod loops;
 mod memory;
 mod pointers;
 mod promises;
+mod relations;
 mod signature;
 mod types;
 mod vectors;
@@ -80,6 +82,7 @@ const STATEMENTS: &[Statement] = &[
     anywhere(1, guards::bounded_value),
     anywhere(1, guards::hint),
     anywhere(2, bounds::checks),
+    anywhere(2, relations::chain),
     reaching_out(4, calls::unknown),
     reaching_out(1, calls::unknown_pointer),
     reaching_out(1, calls::indirect),
@@ -88,6 +91,7 @@ const STATEMENTS: &[Statement] = &[
     reaching_out(1, exceptions::long_jump),
     anywhere(7, control::branch),
     anywhere(1, control::twin_arms),
+    anywhere(1, arms::with_common_accesses),
     anywhere(2, control::switch),
     anywhere(1, control::web),
     anywhere(3, control::leave),
