@@ -62,6 +62,10 @@ impl Origin {
         }
     }
 
+    pub(super) fn is_exact(self) -> bool {
+        self.specific().is_some_and(|specific| specific.is_exact)
+    }
+
     /// The origin of a pointer that is one of two.
     pub(super) fn join(self, other: Origin) -> Origin {
         use Origin::{Any, In, Mixed};
@@ -252,7 +256,9 @@ fn transfer(f: &Editor, spaces: Spaces, inst: InstId, source: Origin) -> Origin 
         return source;
     };
     match f.opcode(inst) {
-        Opcode::Gep if is_short_step(f, inst, specific.space) => Origin::within(specific.space),
+        Opcode::Gep if stays_near_memory(f, spaces, inst, specific.space) => {
+            Origin::within(specific.space)
+        }
         Opcode::Gep => after_gep(f, spaces, specific, f.op(inst).flags),
         Opcode::Call => after_mask(f, spaces, specific, inst),
         _ => source,
@@ -297,12 +303,15 @@ fn after_mask(f: &Editor, spaces: Spaces, source: Specific, call: InstId) -> Ori
     })
 }
 
-/// Whether a GEP goes a little way forwards from a variable, or from a pointer that has been
-/// accessed. It then stays in its space.
-fn is_short_step(f: &Editor, gep: InstId, space: u32) -> bool {
-    let is_short = gep_offset(f, gep).is_some_and(|offset| (0..MAX_SHORT_STEP).contains(&offset));
-    let narrowest = index_width(f, space).min(f.module.index_width(f.op(gep).ty));
-    if !is_short || narrowest < MIN_ROOMY_WIDTH {
+/// Whether a step of this many bytes from any memory of a space ends in that space.
+pub(super) fn is_short_step(f: &Editor, spaces: Spaces, space: u32, offset: i64) -> bool {
+    let narrowest = index_width(f, space).min(index_width(f, spaces.flat));
+    (0..MAX_SHORT_STEP).contains(&offset) && narrowest >= MIN_ROOMY_WIDTH
+}
+
+/// Whether a GEP is a short step from a variable, or from a pointer that has been accessed.
+fn stays_near_memory(f: &Editor, spaces: Spaces, gep: InstId, space: u32) -> bool {
+    if !gep_offset(f, gep).is_some_and(|offset| is_short_step(f, spaces, space, offset)) {
         return false;
     }
     let Some(base) = f.operand(gep, 0).as_local() else {

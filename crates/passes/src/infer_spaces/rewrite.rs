@@ -164,10 +164,7 @@ impl Rewriter {
             }
         }
         while let Some(inst) = self.worklist.pop() {
-            let is_exact = origins
-                .of(f, spaces, inst.into())
-                .specific()
-                .is_some_and(|origin| origin.is_exact);
+            let is_exact = origins.of(f, spaces, inst.into()).is_exact();
             let stays = !is_exact || f.after_definition(inst.into()).is_none();
             if self.is_used.insert(inst) && stays {
                 self.worklist.extend(sources(f, inst));

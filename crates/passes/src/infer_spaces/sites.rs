@@ -1,8 +1,9 @@
 //! Finds the uses of flat pointers that gain from knowing the space. Only reads.
 
+use planish_analysis::strip_constant_offset;
 use planish_ir::{Code, Editor, InstId, IntPredicate, Intrinsic, Opcode, Use, Value, View};
 
-use super::origins::{Origin, Origins};
+use super::origins::{Origin, Origins, is_short_step};
 use super::{SpaceTest, Spaces, space_of};
 
 /// An operand that is to become its twin in this space.
@@ -69,7 +70,7 @@ impl Sites {
                     }
                 }
                 View::Call { .. } if let Some(test) = spaces.as_test(f, user) => {
-                    if let Some(passes) = outcome(spaces, test, origin_of(test.pointer)) {
+                    if let Some(passes) = outcome(f, spaces, origins, test) {
                         self.answers.push(Answer { test: user, passes });
                     }
                 }
@@ -102,8 +103,15 @@ fn space_to_compare_in(spaces: Spaces, predicate: IntPredicate, both: Origin) ->
     (origin.is_exact && keeps_result).then_some(origin.space)
 }
 
-fn outcome(spaces: Spaces, test: SpaceTest, origin: Origin) -> Option<bool> {
-    let origin = origin.specific()?;
+fn outcome(f: &Editor, spaces: Spaces, origins: &Origins, test: SpaceTest) -> Option<bool> {
+    let origin = origins.of(f, spaces, test.pointer).specific()?;
+    // A GEP that may go far out of its object may also go from one space's window to another's.
+    let (base, offset, _) = strip_constant_offset(f, test.pointer);
+    let is_near_exact =
+        is_short_step(f, spaces, origin.space, offset) && origins.of(f, spaces, base).is_exact();
+    if !origin.is_exact && !is_near_exact {
+        return None;
+    }
     if spaces.target.lies_in(origin.space, test.space) && !origin.may_be_null {
         Some(true)
     } else if spaces.target.are_distinct(origin.space, test.space) {

@@ -30,3 +30,12 @@ define i1 @masked(ptr addrspace(3) %p) {
   %is_null = icmp eq ptr %aligned, null
   ret i1 %is_null
 }
+
+; Without `inbounds`, a step may leave the window that shared memory has among the flat addresses.
+; CHECK-LABEL: @anywhere(
+; CHECK: call i1 @llvm.amdgcn.is.shared
+define i1 @anywhere(i64 %i) {
+  %flat = getelementptr i32, ptr addrspacecast (ptr addrspace(3) @tile to ptr), i64 %i
+  %shared = call i1 @llvm.amdgcn.is.shared(ptr %flat)
+  ret i1 %shared
+}
