@@ -118,7 +118,7 @@ impl<'m> NoteMap<'m> {
                 properties.push(self.location(property));
             }
         }
-        let copy = module.self_identified(properties.into_iter());
+        let copy = module.self_identified(properties);
         self.copies.insert(id, copy);
         copy
     }
