@@ -25,6 +25,8 @@ use crate::pass::Callee;
 const INSTRUCTION_COST: i64 = 5;
 /// What a call costs besides, for the registers that it clobbers.
 const CALL_PENALTY: i64 = 25;
+/// What an invoke in the callee costs on top of that, for its entry in the table of handlers.
+const INVOKE_PENALTY: i64 = 10;
 
 /// What a callee may bring to a call that does not demand inlining.
 #[derive(Clone, Copy)]
@@ -180,7 +182,8 @@ impl Plan {
             }
             // Inlining a function that calls itself would only unroll it.
             Opcode::Call | Opcode::Invoke if operands[0] == callee.id.into() => return false,
-            Opcode::Call | Opcode::Invoke => self.count_call(callee, inst, cost),
+            Opcode::Call => self.count_call(callee, inst, cost),
+            Opcode::Invoke => self.count_call(callee, inst, cost + INVOKE_PENALTY),
             _ => self.charge(cost, operands),
         }
         can_inline_instruction(&callee, inst, destination)
