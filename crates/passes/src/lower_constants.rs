@@ -32,17 +32,16 @@ pub(crate) struct LowerConstants {
 
 impl FunctionPass for LowerConstants {
     fn run(&mut self, f: &mut Editor) {
-        let mut size_queries = Vec::new();
-        let mut constant_queries = Vec::new();
-        for inst in f.all_insts() {
-            match f.intrinsic(inst) {
-                Some(Intrinsic::ObjectSize) => size_queries.push(inst),
-                Some(Intrinsic::IsConstant) => constant_queries.push(inst),
-                _ => {}
-            }
-        }
-        // Whether a size is constant is known only once it has its answer.
-        for call in size_queries.into_iter().chain(constant_queries) {
+        let is_query = |&inst: &InstId| {
+            matches!(
+                f.intrinsic(inst),
+                Some(Intrinsic::IsConstant | Intrinsic::ObjectSize)
+            )
+        };
+        let mut queries: Vec<InstId> = f.all_insts().filter(is_query).collect();
+        // Sizes go first: whether one is constant is known only once it has its answer.
+        queries.sort_by_key(|&call| f.intrinsic(call) == Some(Intrinsic::IsConstant));
+        for call in queries {
             // It may have gone with the last instruction that used it.
             if f.is_placed(call) {
                 let answer = final_answer(f, call);
