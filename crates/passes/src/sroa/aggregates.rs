@@ -8,10 +8,14 @@
 //!                                             store float %b, ptr %q
 //! ```
 
+use std::ops::Range;
+
 use planish_builder::{Build, Builder};
 use planish_ir::{Code, Editor, Flags, InstId, Module, Type, Value, View};
 use planish_transform::{Address, notes_for_part};
 use smallvec::SmallVec;
+
+use super::pieces::{MAX_INTEGER_BYTES, integer_of};
 
 /// The most members, at all levels together, of an aggregate whose accesses are split.
 const MAX_MEMBERS: u64 = 1024;
@@ -77,30 +81,47 @@ pub(super) fn split(f: &mut Editor, access: InstId) {
     f.erase(access);
 }
 
-/// Builds the address of a leaf, and gives a builder for the access to it.
+/// Builds the address of a `ty` at `offset`, and gives a builder for the access to it.
 fn prepare_access<'e, 'm>(
     f: &'e mut Editor<'m>,
     access: InstId,
-    leaf: &Member,
+    offset: u64,
+    ty: Type,
 ) -> (Builder<'e, 'm>, Address) {
     let whole = Address::of_access(f, access);
-    let bytes = leaf.offset..leaf.offset + f.module.store_size(leaf.ty);
-    let notes = notes_for_part(f, access, bytes);
+    let notes = notes_for_part(f, access, offset..offset + f.module.store_size(ty));
     let mut builder = f.before(access);
     let address = Address {
-        pointer: builder.offset(whole.pointer, leaf.offset as i64, Flags::WITHIN_OBJECT),
-        align: whole.align.at_offset(leaf.offset),
+        pointer: builder.offset(whole.pointer, offset as i64, Flags::WITHIN_OBJECT),
+        align: whole.align.at_offset(offset),
     };
     builder.notes = notes;
     (builder, address)
 }
 
 fn split_store(f: &mut Editor, store: InstId, aggregate: Value) {
-    let leaves = leaves_of(f.module, f.ty(aggregate)).expect("a splittable type");
-    for leaf in &leaves {
+    let ty = f.ty(aggregate);
+    let mut end = 0;
+    for leaf in leaves_of(f.module, ty).expect("a splittable type") {
+        store_padding(f, store, end..leaf.offset);
         let value = leaf_value(f, aggregate, &leaf.path, store);
-        let (mut builder, address) = prepare_access(f, store, leaf);
-        builder.store(value, address.pointer, address.align);
+        store_part(f, store, leaf.offset, value);
+        end = leaf.offset + f.module.store_size(leaf.ty);
+    }
+    store_padding(f, store, end..f.module.store_size(ty));
+}
+
+fn store_part(f: &mut Editor, store: InstId, offset: u64, value: Value) {
+    let (mut builder, address) = prepare_access(f, store, offset, f.ty(value));
+    builder.store(value, address.pointer, address.align);
+}
+
+/// A store of an aggregate fills its padding with `undef`. Leaving those bytes alone could keep
+/// poison in them.
+fn store_padding(f: &mut Editor, store: InstId, bytes: Range<u64>) {
+    for start in bytes.clone().step_by(MAX_INTEGER_BYTES as usize) {
+        let size = (bytes.end - start).min(MAX_INTEGER_BYTES);
+        store_part(f, store, start, Value::undef(integer_of(size)));
     }
 }
 
@@ -134,7 +155,7 @@ fn split_load(f: &mut Editor, load: InstId) {
     let leaves = leaves_of(f.module, ty).expect("a splittable type");
     let mut values = Vec::<Value>::with_capacity(leaves.len());
     for leaf in &leaves {
-        let (mut builder, address) = prepare_access(f, load, leaf);
+        let (mut builder, address) = prepare_access(f, load, leaf.offset, leaf.ty);
         values.push(builder.load(leaf.ty, address.pointer, address.align).into());
     }
 
