@@ -286,7 +286,11 @@ pub fn absorb_successor(f: &mut Editor, block: BlockId) -> Option<BlockId> {
 
 /// Removes a block that no edge leads to, and whose address is not taken.
 pub fn remove_orphan(f: &mut Editor, block: BlockId) {
-    end_in_unreachable(f, block);
+    let successors: SmallVec<[BlockId; 4]> = f.successors(block).collect();
+    for successor in successors {
+        f.remove_incoming(successor, block);
+    }
+    f.erase_with_operands(f.terminator(block));
     f.remove_block(block);
 }
 

@@ -14,7 +14,7 @@
 //! Nearly linear in the size of the function.
 
 use planish_analysis::{Analyses, PostDominators};
-use planish_ir::{BlockId, Code, Dominators, Editor, EntityRef, EntitySet, InstId, Opcode};
+use planish_ir::{BlockId, Code, Dominators, Editor, EntityRef, InstId, Opcode, SecondaryMap};
 use planish_transform::{divert, fold_branch, remove_unreachable};
 
 use crate::FunctionPass;
@@ -31,11 +31,11 @@ struct ControlDependence {
 
 #[derive(Default)]
 pub(crate) struct Adce {
-    live: EntitySet<InstId>,
+    is_live: SecondaryMap<InstId, bool>,
     /// The live instructions whose needs have not been marked yet.
     pending: Vec<InstId>,
     /// The blocks for which it matters whether they run.
-    live_blocks: EntitySet<BlockId>,
+    is_block_live: SecondaryMap<BlockId, bool>,
     /// The blocks whose conditional branch or switch may be dead.
     candidates: Vec<BlockId>,
     /// Those of the candidates, sorted.
@@ -44,8 +44,8 @@ pub(crate) struct Adce {
 
 impl FunctionPass for Adce {
     fn run(&mut self, f: &mut Editor) {
-        self.live.clear();
-        self.live_blocks.clear();
+        self.is_live.clear();
+        self.is_block_live.clear();
         self.candidates.clear();
         self.dependences.clear();
 
@@ -73,7 +73,8 @@ fn closes_cycle(f: &Editor, tree: &Dominators, block: BlockId) -> bool {
 
 impl Adce {
     fn mark(&mut self, inst: InstId) {
-        if self.live.insert(inst) {
+        if !self.is_live[inst] {
+            self.is_live[inst] = true;
             self.pending.push(inst);
         }
     }
@@ -122,9 +123,10 @@ impl Adce {
 
     /// Marks a block, and the branches that it is known to be control dependent on.
     fn mark_block(&mut self, f: &Editor, block: BlockId) {
-        if !self.live_blocks.insert(block) {
+        if self.is_block_live[block] {
             return;
         }
+        self.is_block_live[block] = true;
         let mut index = self
             .dependences
             .partition_point(|dependence| dependence.dependent < block);
@@ -164,7 +166,7 @@ impl Adce {
         for successor in f.successors(branch) {
             let dependents = post_dominators.control_dependents(branch, successor);
             for (count, dependent) in dependents.enumerate() {
-                if count == MAX_DEPENDENTS || self.live_blocks.contains(dependent) {
+                if count == MAX_DEPENDENTS || self.is_block_live[dependent] {
                     return false;
                 }
                 self.dependences
@@ -176,7 +178,7 @@ impl Adce {
 
     fn erase_dead_instructions(&self, f: &mut Editor) {
         for inst in (0..f.inst_count()).rev().map(InstId::new) {
-            if !self.live.contains(inst) && f.is_placed(inst) && !f.opcode(inst).is_terminator() {
+            if !self.is_live[inst] && f.is_placed(inst) && !f.opcode(inst).is_terminator() {
                 f.erase(inst);
             }
         }
@@ -186,7 +188,7 @@ impl Adce {
     /// is live. If that block still has phis, all edges of the branch lead straight to it.
     fn skip_dead_branches(&self, f: &mut Editor, post_dominators: &PostDominators) {
         for &block in &self.candidates {
-            if self.live.contains(f.terminator(block)) {
+            if self.is_live[f.terminator(block)] {
                 continue;
             }
             let join = post_dominators

@@ -13,9 +13,10 @@
 use std::hash::Hash;
 use std::ops::Range;
 
-use planish_analysis::{End, PassedOn, PointerUse, Role, gep_offset};
+use planish_analysis::{End, PassedOn, PointerUse, Role, argument_captures, gep_offset};
 use planish_ir::{
-    Captured, Code, Editor, HashMap, InstId, Intrinsic, Opcode, Type, Use, Value, View,
+    Attr, Captured, Captures, Code, Editor, HashMap, InstId, Intrinsic, Opcode, Type, Use, Value,
+    View,
 };
 
 use super::aggregates::is_splittable;
@@ -470,6 +471,13 @@ fn count_choices(f: &Editor, merge: InstId) -> usize {
 /// Whether a call does not write through an argument, and leaves no copy that could be written
 /// through.
 fn is_only_read_by_call(f: &Editor, site: Use) -> bool {
+    // Most callees may keep the pointer, and that is quicker to see than what else they do.
+    if let Some(argument) = site.index.checked_sub(1)
+        && argument_captures(f, site.user, argument) == Captures::ALL
+        && !f.arg_has(site.user, argument, Attr::ByVal)
+    {
+        return false;
+    }
     let usage = PointerUse::of(f, site);
     matches!(usage.role, Role::Argument(_))
         && !usage.access.writes()
