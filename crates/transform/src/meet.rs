@@ -103,7 +103,9 @@ pub(crate) fn meet_attachments(
     module.map_attachments(own, |kind, md| {
         let theirs = module.attachment(other, kind);
         let Some(promise) = kind.promise() else {
-            return (stays || theirs == Some(md)).then_some(md);
+            // A sanitizer must still check an access that now stands for a checked one.
+            let needs_both = !stays || kind == MdKind::NOSANITIZE;
+            return (!needs_both || theirs == Some(md)).then_some(md);
         };
         let cannot_affect_result = match promise.breach {
             _ if !kind.is_fixed() => false,

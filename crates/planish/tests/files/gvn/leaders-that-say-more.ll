@@ -39,3 +39,14 @@ define i8 @checked_sum_with_a_range(i8 %x, i8 %y) {
   %plain = add i8 %x, %y
   ret i8 %plain
 }
+
+; The load that stays must be checked, since the other one was.
+; CHECK-LABEL: @unchecked_leader(
+; CHECK-NEXT: %first = load i32, ptr %p, align 4{{$}}
+; CHECK-NEXT: %sum = add i32 %first, %first
+define i32 @unchecked_leader(ptr %p) {
+  %first = load i32, ptr %p, !nosanitize !{}
+  %second = load i32, ptr %p
+  %sum = add i32 %first, %second
+  ret i32 %sum
+}
