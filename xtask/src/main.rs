@@ -17,10 +17,10 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[command(bin_name = "cargo xtask")]
 enum Chore {
     Bench(bench::Bench),
+    Dist(bench::Dist),
     Fuzz(fuzz::Fuzz),
     Growth(growth::Growth),
     Prove(prove::Prove),
-    Train(bench::Train),
 }
 
 /// The root of the checkout.
@@ -46,15 +46,14 @@ fn succeed(command: &mut Command) -> Result {
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
         Chore::Bench(bench) => bench.run(),
+        Chore::Dist(dist) => dist.run(),
         Chore::Fuzz(fuzz) => fuzz.run(),
         Chore::Growth(growth) => growth.run(),
         Chore::Prove(prove) => prove.run(),
-        Chore::Train(train) => train.run(),
     };
-    u8::from(
-        outcome
-            .inspect_err(|cause| eprintln!("error: {cause}"))
-            .is_err(),
-    )
-    .into()
+    if let Err(cause) = outcome {
+        eprintln!("error: {cause}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
 }

@@ -5,12 +5,11 @@ use std::ffi::{CStr, c_char};
 /// # Safety
 /// `first` points to `count` items that outlive the result, unless `count` is zero.
 pub(crate) unsafe fn items<'a, Item>(first: *const Item, count: usize) -> &'a [Item] {
-    // SAFETY: see above.
     if count == 0 {
-        &[]
-    } else {
-        unsafe { std::slice::from_raw_parts(first, count) }
+        return &[];
     }
+    // SAFETY: see above.
+    unsafe { std::slice::from_raw_parts(first, count) }
 }
 
 /// # Safety

@@ -300,7 +300,8 @@ pub fn remove_unreachable(f: &mut Editor) {
     let tree = f.dominators();
     let has_address = |f: &Editor, block| f.block(block).address.is_some();
     let is_doomed = |&block: &BlockId| {
-        !tree.is_reachable(block) && !(has_address(f, block) && is_dead_end(f, block))
+        let is_emptied = has_address(f, block) && is_dead_end(f, block);
+        !tree.is_reachable(block) && !is_emptied
     };
     let doomed: Vec<BlockId> = f.blocks().filter(is_doomed).collect();
     let successors = doomed.iter().flat_map(|&block| f.successors(block));

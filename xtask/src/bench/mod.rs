@@ -1,12 +1,12 @@
 //! Times each job through each interface on each input, beside LLVM 22, and prints Markdown.
 
 mod chart;
+mod dist;
 mod figures;
 mod inputs;
 mod jobs;
 mod tables;
 mod tools;
-mod train;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -15,12 +15,12 @@ use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 
 use crate::Result;
+pub(crate) use dist::Dist;
 use inputs::{INPUTS, Input};
 pub(crate) use jobs::CORE;
 use jobs::{JOBS, Job, Product};
 pub(crate) use tools::measure;
 use tools::{Cost, Interface, Tools, file_bytes, printed};
-pub(crate) use train::Train;
 
 /// Time planish beside LLVM 22. Needs LLVM's tools and clang as NAME-22, cc, and python3 with venv
 #[derive(clap::Args)]

@@ -73,6 +73,12 @@ pub(super) struct Tools {
     pub(super) seconds: f64,
 }
 
+/// The folder that Cargo builds in.
+pub(super) fn target_folder() -> PathBuf {
+    let folder = std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
+    root().join(folder)
+}
+
 fn drivers() -> PathBuf {
     root().join("xtask/drivers")
 }
@@ -94,8 +100,7 @@ pub(super) fn printed(command: &mut Command) -> Result<String> {
 
 impl Tools {
     pub(super) fn build(profile: &str, interfaces: &[Interface], seconds: f64) -> Result<Tools> {
-        let target = std::env::var_os("CARGO_TARGET_DIR")
-            .map_or(root().join("target"), |target| root().join(target));
+        let target = target_folder();
         let built = target.join(if profile == "dev" { "debug" } else { profile });
         let tools = Tools {
             folder: target.join("bench"),

@@ -27,6 +27,7 @@ struct Sweep {
 }
 
 /// Where a store gets its bytes.
+#[allow(clippy::large_enum_variant, reason = "only one lives at a time")]
 enum Source {
     Byte(Value),
     Array(Sweep),

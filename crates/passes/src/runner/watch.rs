@@ -37,6 +37,7 @@ impl RunOptions<'_> {
 type CustomPasses<'a> = dyn Fn(usize, &mut Editor) + Sync + 'a;
 
 /// What a pass was run on.
+#[allow(clippy::large_enum_variant, reason = "most runs are on a function")]
 pub enum Scope {
     /// With the body after the pass, if that changed the function and bodies were asked for.
     Function(GlobalId, Option<Body>),

@@ -33,7 +33,7 @@ use crate::files::tell;
 /// `EX_SOFTWARE`. Status 1 is for bad input.
 const INTERNAL_ERROR: u8 = 70;
 
-/// A build for `cargo xtask train` writes its profile in the usual course of exiting.
+/// The counting build of `cargo xtask dist` writes its profile in the usual course of exiting.
 const IS_TRAINING: bool = option_env!("PLANISH_TRAINING").is_some();
 
 const EXAMPLES: &str = "\
