@@ -14,7 +14,7 @@
 
 use planish_analysis::named_by_constants;
 use planish_ir::{
-    Attr, Code, Editor, FunctionRef, GlobalId, HashSet, InstId, MemoryEffects, MemoryRegion,
+    About, Attr, Code, Editor, FunctionRef, GlobalId, HashSet, InstId, MemoryEffects, MemoryRegion,
     Module, Opcode, Program, SecondaryMap, TailKind, Threads, Value,
 };
 
@@ -43,8 +43,9 @@ pub(crate) fn run(program: &mut Program, options: &Options, threads: Threads) {
             solve(sccp, f, &summary)
         });
         for function in solved {
-            if function.has_new_constant_pointer {
+            if !function.replaced_pointers.is_empty() {
                 widen_memory_effects(&mut program.module, function.id);
+                drop_parameter_promises(&mut program.module, &function);
             }
         }
     }
@@ -52,21 +53,23 @@ pub(crate) fn run(program: &mut Program, options: &Options, threads: Threads) {
 
 struct Solved {
     id: GlobalId,
-    /// Whether a constant has taken the place of a pointer parameter.
-    has_new_constant_pointer: bool,
+    /// The positions of the pointer parameters whose place a constant has taken.
+    replaced_pointers: Vec<usize>,
 }
 
 fn solve(sccp: &mut Sccp, f: &mut Editor, summary: &Summary) -> Solved {
     f.track_loops();
-    let mut has_new_constant_pointer = false;
+    let mut replaced_pointers = Vec::new();
     for NewConstant { inst, constant } in summary.new_constants(f) {
-        has_new_constant_pointer |= f.opcode(inst) == Opcode::Param && f.op(inst).ty.is_pointer();
+        if f.op(inst).ty.is_pointer() {
+            replaced_pointers.extend(f.param_index(inst.into()));
+        }
         f.replace_uses(inst, constant);
     }
     sccp.propagate_constants(f);
     Solved {
         id: f.id,
-        has_new_constant_pointer,
+        replaced_pointers,
     }
 }
 
@@ -89,6 +92,19 @@ fn widen_memory_effects(module: &mut Module, id: GlobalId) {
     });
     let function = module.global_mut(id).as_function_mut().expect("a function");
     function.attributes.function = widened;
+}
+
+/// A function no longer does through a parameter what it now does through a constant. So it does
+/// not initialise the parameter's memory, for one.
+fn drop_parameter_promises(module: &mut Module, solved: &Solved) {
+    let function = module.global(solved.id).as_function().expect("a function");
+    let mut params = function.attributes.params;
+    for &index in &solved.replaced_pointers {
+        let kept = module.surviving_attrs(module.param_set(params, index), About::MEMORY);
+        params = module.change_param(params, index, |attrs| *attrs = module.attrs(kept).clone());
+    }
+    let function = module.global_mut(solved.id).as_function_mut();
+    function.expect("a function").attributes.params = params;
 }
 
 /// What some references to a local function say about its parameters.
@@ -253,13 +269,15 @@ fn references_to_local_functions(f: FunctionRef) -> Vec<(GlobalId, Arguments)> {
 }
 
 fn constant_arguments(f: FunctionRef, call: InstId) -> Vec<Option<Value>> {
-    // A call's own `memory` would be untrue of a callee that names the pointer itself.
-    let at_call = f.module.attrs(f.call_site(call).attributes.function);
-    let keeps_pointers = at_call.has(Attr::Memory);
-    let as_constant = |&arg: &Value| {
-        let is_carried =
-            is_portable_constant(f, arg) && !(keeps_pointers && f.ty(arg).is_pointer());
-        is_carried.then_some(arg)
+    // A call's own `memory` or `initializes` would be untrue of a callee that names the pointer
+    // itself.
+    let at_call = f.call_site(call).attributes;
+    let limits_memory = f.module.attrs(at_call.function).has(Attr::Memory);
+    let as_constant = |(index, &arg): (usize, &Value)| {
+        let own = f.module.attrs(f.module.param_set(at_call.params, index));
+        let must_be_passed =
+            f.ty(arg).is_pointer() && (limits_memory || own.has(Attr::Initializes));
+        (is_portable_constant(f, arg) && !must_be_passed).then_some(arg)
     };
-    f.args(call).iter().map(as_constant).collect()
+    f.args(call).iter().enumerate().map(as_constant).collect()
 }
