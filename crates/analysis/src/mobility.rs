@@ -52,6 +52,15 @@ pub struct EdgeLoad {
     pub is_speculative: bool,
 }
 
+/// A permit to do an operation of a block at the end of another that jumps there, with the operands
+/// that it has on that edge.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct EdgeOperation {
+    pub inst: InstId,
+    pub source: BlockId,
+}
+
 /// Whether the language fixes where an instruction stands: among phis or pads, in the entry block,
 /// at the end of a block, right before a `ret`, or with the users of its token.
 pub fn is_anchored(f: &Editor, inst: InstId) -> bool {
@@ -204,6 +213,16 @@ pub fn can_hoist(f: &Editor, inst: InstId, before: InstId) -> Option<Hoist> {
         });
     }
     can_speculate(f, inst, before).filter(|_| can_stand_in_any_funclet(f, inst))
+}
+
+/// Whether a pure operation may also be done at the end of a predecessor of its block.
+pub fn can_compute_on_edge(f: &Editor, inst: InstId, source: BlockId) -> Option<EdgeOperation> {
+    let jump = f.terminator(source);
+    let is_allowed = f.opcode(inst).is_pure()
+        && is_movable(f, inst)
+        && matches!(f.view(jump), View::Br(target) if target == f.block_of(inst))
+        && (is_speculatable(f, inst) || is_sure_to_follow(f, jump, inst));
+    is_allowed.then_some(EdgeOperation { inst, source })
 }
 
 /// Whether an instruction of a loop may run once, at the end of the preheader.

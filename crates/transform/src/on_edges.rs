@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use planish_analysis::EdgeLoad;
+use planish_analysis::{EdgeLoad, EdgeOperation};
 use planish_ir::{About, BlockId, Editor, EntitySet, HashMap, InstId, Md, MdKind, Position, Value};
 
 use crate::notes_like;
@@ -26,6 +26,16 @@ pub fn load_for_edge(f: &mut Editor, permit: EdgeLoad, address: Value) -> InstId
     }
     let at = Position::Before(f.terminator(permit.source));
     f.insert(at, f.op(permit.load), &[address], notes)
+}
+
+/// Adds a copy of an operation at the end of the edge's source. The operands must be those that it
+/// has on that edge.
+pub fn compute_on_edge(f: &mut Editor, permit: EdgeOperation, operands: &[Value]) -> InstId {
+    let EdgeOperation { inst, source, .. } = permit;
+    let mut notes = notes_like(f, inst, About::EXECUTION);
+    notes.name = f.derived_name(f.notes(inst).name, format_args!(".pre"));
+    let at = Position::Before(f.terminator(source));
+    f.insert(at, f.op(inst), operands, notes)
 }
 
 /// Instructions that belong on edges, and wait at the end of the edges' sources.

@@ -23,6 +23,7 @@
 //! | `expressions`, `keys`, `simplify` | Redundant operations and calls |
 //! | `equalities` | What branches and assumptions say about values |
 //! | `phis`, `through_phis` | Redundant phis, and operations that a phi can replace |
+//! | `partial` | Operations that are redundant on all paths but one |
 //! | `guesses`, `trials` | Optimism in loops |
 //! | `contents`, `available`, `loads`, `stores` | What memory holds, and redundant accesses |
 //! | `paths`, `search` | After a sweep, loads whose value is known on each path to them |
@@ -35,6 +36,7 @@ mod expressions;
 mod guesses;
 mod keys;
 mod loads;
+mod partial;
 mod paths;
 mod phis;
 mod search;
@@ -63,7 +65,7 @@ pub(crate) enum Level {
     Dominators,
     /// `newgvn`: also guesses in loops, dead edges, and operations through phis.
     Congruence,
-    /// `gvn`: all that, and loads that are available on all or some paths.
+    /// `gvn`: all that, and loads and operations that are available on all or some paths.
     Paths,
 }
 

@@ -6,7 +6,8 @@
 //! ```
 //!
 //! On each edge, the operands that are phis of the join are taken to be their inputs. The operation
-//! must then simplify, or have a leader at the end of the edge's source. Nothing is computed anew.
+//! must then simplify, or have a leader at the end of the edge's source. At `Level::Paths` it may
+//! be missing on one edge, which [`super::partial`] then sees to.
 
 use planish_analysis::{TableSlot, can_reuse};
 use planish_ir::{BlockId, Code, InstId, Opcode, Type, Value};
@@ -28,6 +29,13 @@ struct EdgeResults {
     inputs: Inputs,
     /// The instructions among them that are the same operation.
     leaders: SmallVec<[InstId; MAX_EDGES]>,
+    missing: Option<MissingResult>,
+}
+
+/// An edge on which the operation has not been done.
+struct MissingResult {
+    source: BlockId,
+    operands: Operands,
 }
 
 impl Sweep<'_, '_> {
@@ -44,6 +52,20 @@ impl Sweep<'_, '_> {
         }
         let join = self.join_for(operands, slot)?;
         let mut results = self.results_on_edges(inst, operands, join)?;
+        if let Some(missing) = results.missing.take() {
+            if let [leader] = results.leaders[..]
+                && let Some(value) = self.hoist_leader(inst, leader)
+            {
+                self.tables.leaders.insert(slot, &self.scope, leader);
+                return Some(value);
+            }
+            if results.leaders.is_empty() {
+                return None;
+            }
+            let MissingResult { source, operands } = missing;
+            let value = self.compute_at_end(inst, source, &operands)?;
+            results.inputs.push(Input { value, source });
+        }
         let value = self.joined_result(inst, join, &mut results)?;
         for leader in results.leaders {
             self.prepare_leader(leader, inst);
@@ -109,7 +131,16 @@ impl Sweep<'_, '_> {
                 continue;
             }
             let slot = self.slot_of_expression(op, &translated);
-            let leader = self.tables.leaders.at_end(slot, &tree.subtree(source))?;
+            let Some(leader) = self.tables.leaders.at_end(slot, &tree.subtree(source)) else {
+                if results.missing.is_some() || !self.may_move_to_edge(inst, join) {
+                    return None;
+                }
+                results.missing = Some(MissingResult {
+                    source,
+                    operands: translated,
+                });
+                continue;
+            };
             if !can_reuse(self.f, leader, inst) {
                 return None;
             }
