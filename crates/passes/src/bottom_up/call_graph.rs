@@ -18,6 +18,7 @@ pub(super) struct Node {
     pub(super) names_itself: bool,
     /// The function that has the only use of it, if that use is a call.
     pub(super) only_caller: Option<GlobalId>,
+    pub(super) has_several_calls: bool,
     /// Whether a function of a lower level names it, and so runs before it is optimised.
     pub(super) is_named_from_below: bool,
     /// Whether it can be deleted as soon as no call of it is left.
@@ -134,6 +135,7 @@ pub(super) fn nodes_in_order(program: &Program, threads: Threads) -> Vec<Node> {
             names_itself: own.contains(&f.id),
             named: own,
             only_caller: last_caller.filter(|_| calls == 1 && !is_address_taken),
+            has_several_calls: calls > 1,
             is_named_from_below: named_from_below.contains(f.id),
             is_only_called: global.linkage.is_discardable()
                 && !is_address_taken

@@ -357,6 +357,11 @@ impl<'m> Task<'m> {
         self.view.walk.slot(id)?.node.only_caller
     }
 
+    /// Whether the module had more than one call of the function when the walk began.
+    pub fn has_several_calls(&self) -> bool {
+        self.view.slot.node.has_several_calls
+    }
+
     /// Whether the function named itself when the walk began.
     pub fn is_recursive(&self) -> bool {
         self.view.slot.node.names_itself

@@ -32,7 +32,7 @@ use planish_transform::{CopiedCall, Inliner};
 use crate::pass::{BottomUpPass, Callee, CalleeBody, Options, Task};
 use compatible::Compatibility;
 use plan::{Limits, Plan};
-use threshold::{DEFAULT_THRESHOLD, MAX_THRESHOLD, threshold_at};
+use threshold::{DEFAULT_THRESHOLD, MAX_THRESHOLD, is_rare, threshold_at};
 
 /// Is added to the threshold for the only call of a local function, whose body then goes.
 const ONLY_CALL_BONUS: i64 = 15_000;
@@ -247,7 +247,9 @@ fn limits_at(f: &Editor, task: &Task, site: Site, body: &CalleeBody, threshold: 
     let is_only_call = site.origin.is_none()
         && f.module.global(callee.id).linkage.is_local()
         && task.only_caller_of(callee.id) == Some(f.id);
-    let earns_bonus = is_only_call && body.nesting < MAX_NESTING;
+    // A slow path would make a small caller too large to be inlined at its own calls.
+    let is_slow_path = || task.has_several_calls() && is_rare(f, site.call);
+    let earns_bonus = is_only_call && body.nesting < MAX_NESTING && !is_slow_path();
     Limits {
         threshold: threshold_at(f, site.call, callee, threshold),
         bonus: if earns_bonus { ONLY_CALL_BONUS } else { 0 },

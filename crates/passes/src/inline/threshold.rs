@@ -34,6 +34,11 @@ pub(super) fn threshold_at(f: &Editor, call: InstId, callee: Callee, base: i64) 
     }
 }
 
+/// Whether a call is on a path that is seldom taken.
+pub(super) fn is_rare(f: &Editor, call: InstId) -> bool {
+    is_cold(f, call) || leads_to_unreachable(f, call)
+}
+
 /// Such a call runs at most once, or is on the way to an error.
 fn leads_to_unreachable(f: &Editor, call: InstId) -> bool {
     let mut block = f.block_of(call);
