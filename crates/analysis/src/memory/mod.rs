@@ -35,7 +35,7 @@ pub use library::*;
 pub use location::{Location, Size};
 pub use objects::{
     has_lifetime_marker, is_identified_object, is_local_object, is_static_alloca, object_size,
-    underlying_object,
+    possible_objects, underlying_object,
 };
 pub use pointer_uses::*;
 pub use ssa::{MemorySsa, MemoryState, Walk, changes_memory};

@@ -62,7 +62,7 @@ pub fn underlying_object(f: &Editor, mut pointer: Value) -> Value {
 }
 
 /// What `object` may be, if it is a choice by phis and selects among a few.
-pub(super) fn possible_objects(f: &Editor, object: Value) -> SmallVec<[Value; MAX_CHOICES]> {
+pub fn possible_objects(f: &Editor, object: Value) -> SmallVec<[Value; MAX_CHOICES]> {
     let mut seen = SmallVec::<[Value; MAX_CHOICES]>::from_slice(&[object]);
     let mut objects = SmallVec::new();
     let mut next = 0;

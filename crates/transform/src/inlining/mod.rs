@@ -16,10 +16,12 @@
 //! | `splice` | Copies those blocks, and connects them to the caller |
 //! | `frame` | The callee's allocas, and the arguments that it gets a copy of |
 //! | `notes` | Source locations, alias scopes and loop ids for the copy |
+//! | `noalias` | New alias scopes, for the parameters that are `noalias` |
 //! | `unwind` | Exceptions, if the call is an invoke |
 //! | `strict` | Float operations, if the caller is `strictfp` |
 
 mod frame;
+mod noalias;
 mod notes;
 mod specialization;
 mod splice;

@@ -7,12 +7,13 @@
 use planish_analysis::{declared_scopes, is_static_alloca, is_unwinding_call};
 use planish_builder::Build;
 use planish_ir::{
-    BlockId, Code, DebugRecord, Editor, EntityRef, InstId, Intrinsic, Md, MdKind, Name, Notes,
-    Opcode, Position, SecondaryMap, TailKind, Value,
+    BlockId, Code, Constant, DebugRecord, Editor, EntityRef, InstId, Intrinsic, Md, MdKind, Name,
+    Notes, Opcode, Position, SecondaryMap, TailKind, Type, Value,
 };
 use smallvec::SmallVec;
 
 use super::frame::Frame;
+use super::noalias::NoAliasParameters;
 use super::notes::NoteMap;
 use super::unwind::UnwindTarget;
 use super::{CopiedCall, Specialization};
@@ -29,8 +30,9 @@ struct BlockCopy {
 #[derive(Default)]
 pub(super) struct Tables {
     pub(super) calls: Vec<CopiedCall>,
-    /// The declarations of alias scopes that were added to the function, for all calls so far.
+    /// The declarations that were added for scopes that the callees had without one.
     pub(super) added_declarations: Vec<InstId>,
+    noalias: NoAliasParameters,
     /// Only the entries of live blocks are about this call.
     blocks: SecondaryMap<BlockId, Option<BlockCopy>>,
     /// The callee's phis, whose copies get their entries last.
@@ -97,6 +99,7 @@ impl<'a, 'm, 'c, Callee: Code<'c>> Splice<'a, 'm, Callee> {
         let callee = self.callee;
         self.take_records_of_call();
         self.pass_arguments();
+        let first_copy = self.f.inst_count();
         let returns_at_once = callee.opcode(callee.terminator(callee.entry())) == Opcode::Ret;
         if returns_at_once && self.unwind.is_none() {
             self.copy_instructions(callee.entry());
@@ -108,22 +111,33 @@ impl<'a, 'm, 'c, Callee: Code<'c>> Splice<'a, 'm, Callee> {
             self.complete_phis();
             self.settle_blocks();
         }
+        let live_blocks = self.specialization.live_blocks();
+        let has_loop = || leads_back(callee, live_blocks);
+        let new_scopes = self.tables.noalias.add_scopes(self.f, first_copy, has_loop);
         let first = self.first.unwrap_or(self.call);
         self.frame.limit_lifetime(self.f, first, self.call);
-        self.declare_scopes(first);
+        self.declare_scopes(first, &new_scopes);
         self.remove_call();
     }
 
     /// An alias scope without a declaration holds for one call of the callee. In a loop of the
     /// caller, it would be taken to hold from one trip to the next.
-    fn declare_scopes(&mut self, first: InstId) {
+    fn declare_scopes(&mut self, first: InstId, new_scopes: &[Md]) {
         for argument in self.notes.undeclared_scopes() {
-            let intrinsic = Intrinsic::NoAliasScopeDecl
-                .spec()
-                .declare(self.f.module, &[]);
-            let declaration = self.f.before(first).call(intrinsic, &[argument]);
+            let declaration = self.declare_scope(first, argument);
             self.tables.added_declarations.push(declaration);
         }
+        let module = self.f.module;
+        for &scope in new_scopes {
+            let list = Constant::Metadata(module.tuple(&[scope]));
+            self.declare_scope(first, module.constant(Type::METADATA, list));
+        }
+    }
+
+    fn declare_scope(&mut self, before: InstId, argument: Value) -> InstId {
+        let spec = Intrinsic::NoAliasScopeDecl.spec();
+        let intrinsic = spec.declare(self.f.module, &[]);
+        self.f.before(before).call(intrinsic, &[argument])
     }
 
     /// The debug records before the call must come before the inlined code.
@@ -140,12 +154,14 @@ impl<'a, 'm, 'c, Callee: Code<'c>> Splice<'a, 'm, Callee> {
 
     fn pass_arguments(&mut self) {
         for param in self.callee.params() {
-            let mut argument = self.f.args(self.call)[param.index()];
-            if let Some(copy) = self.frame.copy_argument(self.f, self.call, param.index()) {
-                argument = copy.alloca.into();
-                self.first.get_or_insert(copy.memcpy);
-                self.keeps_tail_calls = false;
-            }
+            let argument = match self.frame.copy_argument(self.f, self.call, param.index()) {
+                Some(copy) => {
+                    self.first.get_or_insert(copy.memcpy);
+                    self.keeps_tail_calls = false;
+                    copy.alloca.into()
+                }
+                None => self.tables.noalias.pass(self.f, self.call, param.index()),
+            };
             self.specialization.set_value(param, argument);
         }
     }
@@ -446,5 +462,14 @@ impl<'a, 'm, 'c, Callee: Code<'c>> Splice<'a, 'm, Callee> {
             f.remove_incoming(unwind.block, exit);
             f.add_branch(exit, normal_block, place);
         }
+        tables.noalias.remove_stand_ins(f);
     }
+}
+
+/// Whether one of these blocks of a callee leads to one that is not laid out after it, as each loop
+/// must.
+fn leads_back<'c>(callee: &impl Code<'c>, blocks: &[BlockId]) -> bool {
+    blocks
+        .iter()
+        .any(|&block| callee.successors(block).any(|next| next <= block))
 }
