@@ -242,13 +242,21 @@ pub fn constant_contents(module: &Module, base: Value) -> Option<Value> {
 
 /// What a load through a constant pointer gives, if that points into a constant global.
 pub fn fold_load(module: &Module, pointer: Value, ty: Type) -> Option<Value> {
-    fold_load_at(module, pointer, 0, ty)
+    let (contents, offset) = constant_place(module, pointer)?;
+    load_from(module, contents, offset, ty).or_else(|| uniform(module, contents, ty))
 }
 
-/// Like [`fold_load`], for a load that is `offset` bytes after the pointer.
-pub fn fold_load_at(module: &Module, pointer: Value, offset: i64, ty: Type) -> Option<Value> {
-    let (mut base, own_offset, _) = constant_base(module, pointer);
-    let mut offset = offset.checked_add(own_offset)?;
+/// What a load gives that is `offset` bytes after a constant address, if all of it is within a
+/// constant global. The load may go through any pointer with that address.
+pub fn fold_load_at(module: &Module, address: Value, offset: i64, ty: Type) -> Option<Value> {
+    module.fixed_store_size(ty)?;
+    let (contents, start) = constant_place(module, address)?;
+    load_from(module, contents, start.checked_add(offset)?, ty)
+}
+
+/// The contents of the constant global that a pointer is based on, and its offset from their start.
+fn constant_place(module: &Module, pointer: Value) -> Option<(Value, i64)> {
+    let (mut base, mut offset, _) = constant_base(module, pointer);
     if let Some(cast) = module
         .as_expression(base)
         .filter(|expr| expr.op.opcode == Opcode::AddrSpaceCast)
@@ -256,6 +264,5 @@ pub fn fold_load_at(module: &Module, pointer: Value, offset: i64, ty: Type) -> O
         let (inner, inner_offset, _) = constant_base(module, cast.operands[0]);
         (base, offset) = (inner, offset.checked_add(inner_offset)?);
     }
-    let contents = constant_contents(module, base)?;
-    load_from(module, contents, offset, ty).or_else(|| uniform(module, contents, ty))
+    Some((constant_contents(module, base)?, offset))
 }

@@ -1,6 +1,7 @@
 ; RUN: opt -passes=newgvn -S %s | FileCheck %s
 
 @table = constant [2 x i32] [i32 10, i32 20]
+@zeros = constant [2 x i32] zeroinitializer
 
 ; CHECK-LABEL: @branch(
 ; CHECK: call void @use(i32 8, i1 false)
@@ -72,6 +73,17 @@ define void @constant_at_that_address(ptr %p) {
   call void @llvm.assume(i1 %same)
   %second = getelementptr i32, ptr %p, i64 1
   %value = load i32, ptr %second
+  call void @use(ptr %p, i32 %value)
+  ret void
+}
+
+; Another object may start where a constant ends.
+; CHECK-LABEL: @constant_ends_at_that_address(
+; CHECK: call void @use(ptr %p, i32 %value)
+define void @constant_ends_at_that_address(ptr %p) {
+  %same = icmp eq ptr %p, getelementptr (i8, ptr @zeros, i64 8)
+  call void @llvm.assume(i1 %same)
+  %value = load i32, ptr %p
   call void @use(ptr %p, i32 %value)
   ret void
 }
