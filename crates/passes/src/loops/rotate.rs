@@ -67,23 +67,20 @@ impl FunctionPass for Rotate {
             }
         }
         confine_scopes(f, chosen.iter().map(|lp| std::slice::from_ref(&lp.header)));
-        // The old header becomes the latch, and the block after it the header.
+        let mut copies = Copies::default();
+        let mut joined = Vec::<BlockId>::new();
         for lp in &chosen {
             let id = lp.id(f);
             let body = f
                 .successors(lp.header)
                 .find(|&next| lp.contains(next))
                 .expect("a way into the loop");
+            let guard = copies.copy_block(f, lp.header, &[lp.preheader], None);
+            joined.extend([lp.header, guard]);
+            // The old header becomes the latch, and the block after it the header. The guard's edge
+            // to that block closes no loop, so it was copied first.
             set_loop_properties(f, lp.latch, lp.header, None);
             set_loop_properties(f, lp.header, body, id);
-        }
-        let mut copies = Copies::default();
-        let mut joined = Vec::<BlockId>::new();
-        for lp in &chosen {
-            joined.extend([
-                lp.header,
-                copies.copy_block(f, lp.header, &[lp.preheader], None),
-            ]);
         }
         copies.repair(f, &mut self.ssa);
         for block in joined {
