@@ -4,6 +4,7 @@ use planish_analysis::{CommonLoad, CommonStore};
 use planish_ir::{About, Code, Editor, InstId, Name, Notes, Position, Value};
 use smallvec::SmallVec;
 
+use crate::motion::move_to;
 use crate::{add_phi_of, merge};
 
 /// Stores once, at the start of the join.
@@ -29,7 +30,7 @@ pub fn sink_stores(f: &mut Editor, permit: CommonStore) {
         value = add_phi_of(f, join, f.ty(value), Name::NONE, entries).into();
     }
 
-    f.move_with(kept, Position::Before(start), About::empty());
+    move_to(f, kept, Position::Before(start), About::empty());
     f.replace_operand(kept, 0, value);
     f.replace_operand(kept, 1, address);
     for &other in &stores[1..] {
@@ -54,7 +55,7 @@ pub fn hoist_loads(f: &mut Editor, permit: CommonLoad) {
     let CommonLoad { loads, branch, .. } = permit;
     let kept = loads[0];
     let address = compute_once(f, &operands_at(f, &loads, 0), branch);
-    f.move_with(kept, Position::Before(branch), About::empty());
+    move_to(f, kept, Position::Before(branch), About::empty());
     let old_address = f.operand(kept, 0);
     f.replace_operand(kept, 0, address);
     f.erase_if_dead(old_address);

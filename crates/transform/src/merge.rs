@@ -7,6 +7,7 @@ use planish_ir::{
 use smallvec::SmallVec;
 
 use crate::meet::{Standing, meet_attachments, meet_ops};
+use crate::motion::move_to;
 
 #[inline]
 fn weaken(f: &mut Editor, kept: InstId, gone: InstId, standing: Standing) {
@@ -125,7 +126,7 @@ pub fn hoist_common(f: &mut Editor, block: BlockId) -> bool {
     if !matches!(f.opcode(branch), Opcode::CondBr | Opcode::Switch) || !firsts.iter().all(is_same) {
         return false;
     }
-    f.move_with(kept, Position::Before(branch), About::empty());
+    move_to(f, kept, Position::Before(branch), About::empty());
     for &other in others {
         merge(f, kept, other);
         f.replace(other, kept.into());
@@ -208,7 +209,7 @@ pub fn sink_common(
         _ => return false,
     }
     let start = f.first_non_phi(block).expect("a terminator");
-    f.move_with(kept, Position::Before(start), About::empty());
+    move_to(f, kept, Position::Before(start), About::empty());
     for &other in others {
         merge(f, kept, other);
     }

@@ -1,9 +1,9 @@
 //! Moves one instruction up or down. Each verb takes a permit from the test of mobility.
 
-use planish_analysis::{Analyses, Hoist, Sink, StoreSpeculation, can_speculate};
+use planish_analysis::{Analyses, Hoist, PointerUse, Sink, StoreSpeculation, can_speculate};
 use planish_ir::{
     About, Attachments, Code, DebugRecord, Editor, InstId, Md, MdKind, Opcode, Position, RecordId,
-    RecordKind, Value,
+    RecordKind, Use, Value,
 };
 use smallvec::SmallVec;
 
@@ -29,7 +29,7 @@ pub fn hoist(f: &mut Editor, permit: Hoist) {
         change |= About::PLACE;
     }
     let changes_block = f.block_of(inst) != f.block_of(before);
-    f.move_with(inst, Position::Before(before), change);
+    move_to(f, inst, Position::Before(before), change);
     if changes_block {
         drop_line(f, inst, before);
     }
@@ -49,7 +49,7 @@ pub fn speculate(f: &mut Editor, inst: InstId, before: InstId) -> bool {
 pub fn speculate_store(f: &mut Editor, permit: StoreSpeculation, value: Value) {
     let StoreSpeculation { store, before, .. } = permit;
     f.replace_operand(store, 0, value);
-    f.move_with(store, Position::Before(before), About::all());
+    move_to(f, store, Position::Before(before), About::all());
     drop_line(f, store, before);
 }
 
@@ -62,8 +62,26 @@ pub fn hoist_copy(f: &mut Editor, permit: Hoist, operands: &[Value]) -> InstId {
     let op = f.module.surviving_op(f.op(inst), change);
     let notes = crate::notes_like(f, inst, change);
     let copy = f.insert(Position::Before(before), op, operands, notes);
+    renew_escapes(f, copy);
     drop_line(f, copy, before);
     copy
+}
+
+/// The move that all verbs make, once they know that it is right and what it changes.
+pub(crate) fn move_to(f: &mut Editor, inst: InstId, at: Position, change: About) {
+    f.move_with(inst, at, change);
+    renew_escapes(f, inst);
+}
+
+/// If `inst` lets an object escape, makes alias analysis forget from where on that was so. A pass
+/// may hold a handle to it while it moves code.
+fn renew_escapes(f: &Editor, inst: InstId) {
+    let lets_escape = |(index, &operand): (usize, &Value)| {
+        f.ty(operand).is_pointer() && PointerUse::of(f, Use { user: inst, index }).lets_escape()
+    };
+    if f.operands(inst).iter().enumerate().any(lets_escape) {
+        f.aliases();
+    }
 }
 
 /// Only a call keeps a location, since it needs one to be inlined at.
@@ -111,7 +129,7 @@ pub fn sink(f: &mut Editor, permit: Sink) {
     let left_behind = f.next_inst(inst);
     // It passes no write, and so no declaration of a scope. It runs on fewer paths, which breaks
     // nothing.
-    f.move_with(inst, Position::Before(before), About::empty());
+    move_to(f, inst, Position::Before(before), About::empty());
     if f.has_records() {
         move_records(f, inst.into(), left_behind, before);
     }
@@ -162,5 +180,5 @@ fn move_records(f: &mut Editor, value: Value, from: Option<InstId>, next: InstId
 /// operands are defined and its uses come after it.
 pub fn relocate(f: &mut Editor, inst: InstId, at: Position) {
     debug_assert!(f.opcode(inst) == Opcode::Alloca || planish_analysis::is_speculatable(f, inst));
-    f.move_with(inst, at, About::EXECUTION);
+    move_to(f, inst, at, About::EXECUTION);
 }

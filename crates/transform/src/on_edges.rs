@@ -5,6 +5,7 @@ use std::iter::successors;
 use planish_analysis::{EdgeLoad, EdgeOperation};
 use planish_ir::{About, BlockId, Editor, EntitySet, HashMap, InstId, Md, MdKind, Position, Value};
 
+use crate::motion::move_to;
 use crate::notes_like;
 
 /// Adds a copy of a load at the end of the edge's source, through `address`. If the source has
@@ -99,7 +100,7 @@ impl EdgeQueue {
             let end = Position::Before(f.terminator(middle));
             for queued in same_edge {
                 // It was made for this place, so its promises hold here.
-                f.move_with(queued.inst, end, About::empty());
+                move_to(f, queued.inst, end, About::empty());
             }
         }
     }

@@ -29,7 +29,8 @@ const MAX_INPUTS: usize = 4;
 /// Alias analysis, from [`crate::Analyses::aliases`].
 ///
 /// It remembers where objects escape. That stays right while instructions are erased or replaced by
-/// equal values. After making a new use that lets a pointer escape, ask for it again.
+/// equal values, or moved by the verbs of `planish-transform`. After making a new use that lets a
+/// pointer escape, ask for it again: that brings every handle up to date.
 #[derive(Default)]
 pub struct Aliases {
     pub(super) escapes: RefCell<Escapes>,

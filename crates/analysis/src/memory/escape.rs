@@ -242,10 +242,7 @@ impl Escapes {
     #[inline]
     fn add_use(&self, f: &Editor, one: PointerUse, exposure: &mut Exposure) {
         exposure.is_returned |= one.role == Role::Returned;
-        // Alias analysis takes such a result for a foreign pointer, so the object must count as
-        // escaped.
-        let is_hidden_in_result = one.passed_on == PassedOn::Perhaps;
-        if !one.lends_provenance() && !is_hidden_in_result {
+        if !one.lets_escape() {
             return;
         }
         let Some(point) = Point::of(f, one.site.user) else {
@@ -257,7 +254,7 @@ impl Escapes {
             .map_or(Onset::At(one.site.user), Onset::From);
         let blocks = self.reach.onward(point.block);
         exposure.to_reads.add(f, onset, blocks);
-        if is_hidden_in_result || one.captured.contains(Captured::PROVENANCE) {
+        if one.passed_on == PassedOn::Perhaps || one.captured.contains(Captured::PROVENANCE) {
             exposure.to_writes.add(f, onset, blocks);
         }
     }

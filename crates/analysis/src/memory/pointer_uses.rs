@@ -222,6 +222,13 @@ impl PointerUse {
     pub fn lends_provenance(&self) -> bool {
         self.captured.intersects(Captured::PROVENANCE)
     }
+
+    /// Whether the object counts as escaped afterwards. It does if the result may hide the pointer,
+    /// since alias analysis takes such a result for a foreign pointer.
+    #[inline]
+    pub fn lets_escape(&self) -> bool {
+        self.lends_provenance() || self.passed_on == PassedOn::Perhaps
+    }
 }
 
 /// Calls `visit` for each of these uses, and for each use of a pointer that one passes on, until it
