@@ -40,7 +40,7 @@ pub fn on_integers(b: &mut Builder, inst: InstId) -> Value {
     }
 }
 
-/// An `atomicrmw` that is `nand`, or comes after `umin`.
+/// An `atomicrmw` on anything but a pointer.
 pub fn exchange_loop(b: &mut Builder, inst: InstId) -> Value {
     let (module, op, address, operand) = (
         b.module,
@@ -122,6 +122,15 @@ fn update(b: &mut Builder, rmw: RmwOp, old: Value, operand: Value) -> Value {
         RmwOp::FMaximum => b.apply(Intrinsic::Maximum, &[old, operand]),
         RmwOp::FMinimum => b.apply(Intrinsic::Minimum, &[old, operand]),
         RmwOp::USubSat => b.apply(Intrinsic::USubSat, &[old, operand]),
-        _ => unreachable!("every target has the other operations"),
+        RmwOp::Xchg => operand,
+        RmwOp::Add => b.binary(Opcode::Add, old, operand),
+        RmwOp::Sub => b.binary(Opcode::Sub, old, operand),
+        RmwOp::And => b.binary(Opcode::And, old, operand),
+        RmwOp::Or => b.binary(Opcode::Or, old, operand),
+        RmwOp::Xor => b.binary(Opcode::Xor, old, operand),
+        RmwOp::Max => b.apply(Intrinsic::SMax, &[old, operand]),
+        RmwOp::Min => b.apply(Intrinsic::SMin, &[old, operand]),
+        RmwOp::UMax => b.apply(Intrinsic::UMax, &[old, operand]),
+        RmwOp::UMin => b.apply(Intrinsic::UMin, &[old, operand]),
     }
 }

@@ -22,7 +22,7 @@ pub use atomics::{exchange_loop, on_integers};
 pub use floats::{Format, INFINITE, negate};
 pub use integers::{is_negative, negate_if, width, with_width};
 pub use loops::{count_up, repeat};
-pub use vectors::{build, lane, lane_count, scalarize};
+pub use vectors::{build, lane, lane_count, reduction_step, scalarize};
 
 /// What a call of an intrinsic computes; `None` if there is no expansion that suits every target.
 pub fn intrinsic(b: &mut Builder, call: InstId) -> Option<Value> {

@@ -69,11 +69,10 @@ pub fn scalarize(b: &mut Builder, inst: InstId) -> Value {
     crate::pair(b, op.ty, first, second)
 }
 
-/// The `llvm.vector.reduce` intrinsics, in the order of the lanes.
-pub(crate) fn reduce(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> Value {
+/// The operation by which an `llvm.vector.reduce` intrinsic combines two lanes.
+pub fn reduction_step(b: &mut Builder, intrinsic: Intrinsic, lhs: Value, rhs: Value) -> Value {
     use Intrinsic::*;
-    let args = b.f.args(call).to_vec();
-    let step = |b: &mut Builder, lhs, rhs| match intrinsic {
+    match intrinsic {
         ReduceAdd => b.binary(Opcode::Add, lhs, rhs),
         ReduceMul => b.binary(Opcode::Mul, lhs, rhs),
         ReduceAnd => b.binary(Opcode::And, lhs, rhs),
@@ -89,14 +88,19 @@ pub(crate) fn reduce(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> Val
         ReduceFMin => b.apply(MinNum, &[lhs, rhs]),
         ReduceFMaximum => b.apply(Maximum, &[lhs, rhs]),
         _ => b.apply(Minimum, &[lhs, rhs]),
-    };
+    }
+}
+
+/// The `llvm.vector.reduce` intrinsics, in the order of the lanes.
+pub(crate) fn reduce(b: &mut Builder, call: InstId, intrinsic: Intrinsic) -> Value {
+    let args = b.f.args(call).to_vec();
     let mut terms = Vec::new();
     for arg in args {
         terms.extend((0..lane_count(b, arg)).map(|index| lane(b, arg, index)));
     }
     terms
         .into_iter()
-        .reduce(|lhs, rhs| step(b, lhs, rhs))
+        .reduce(|lhs, rhs| reduction_step(b, intrinsic, lhs, rhs))
         .expect("a vector has a lane")
 }
 

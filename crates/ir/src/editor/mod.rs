@@ -155,6 +155,11 @@ impl<'m> Editor<'m> {
         editor
     }
 
+    /// Drops the body, and gives the memory for the next editor.
+    pub fn discard(self) -> EditorMemory {
+        self.memory
+    }
+
     /// Reads the headers of functions from `headers` from now on. Call it again when this
     /// function's changes.
     pub fn set_headers(&mut self, headers: &'m dyn Headers) {

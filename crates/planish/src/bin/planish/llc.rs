@@ -1,13 +1,14 @@
-//! `planish llc` and `planish llvm-spirv`: two sets of flags for one compiler.
+//! `planish compile`, `planish llc` and `planish llvm-spirv`: three sets of flags for the back ends.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use planish::{Error, SpirvOptions};
+use planish::{Error, Module, SpirvOptions};
 
 use crate::files::{self, Reading};
+use crate::native::{self, NativeFlags, RelocationModel};
 
-/// The flags that both tools have.
+/// The flags that all three have.
 #[derive(clap::Args)]
 struct Compilation {
     /// The module to read
@@ -32,30 +33,34 @@ struct Compilation {
 }
 
 impl Compilation {
-    /// `passes` run before those of the options.
-    fn run(
-        self,
+    fn read(&self) -> Result<Module, Error> {
+        self.reading.module(&self.input)
+    }
+
+    fn to_spirv(
+        &self,
+        module: Module,
         mut options: SpirvOptions,
-        passes: Option<&str>,
         as_text: bool,
-        extension: &str,
-    ) -> Result<ExitCode, Error> {
-        (options.extensions, options.max_version) = (self.spirv_ext, self.spirv_max_version);
-        let mut module = self.reading.module(&self.input)?;
-        passes.map_or(Ok(()), |passes| module.optimize(&passes.parse()?))?;
-        let spirv = module
-            .into_spirv(&options)
-            .map_err(|error| locate(error, &self.input))?;
+    ) -> Result<Vec<u8>, Error> {
+        options.extensions = self.spirv_ext.clone();
+        options.max_version = self.spirv_max_version.clone();
+        let spirv = module.into_spirv(&options)?;
+        if as_text {
+            Ok(spirv.try_to_assembly()?.into_bytes())
+        } else {
+            Ok(spirv.to_bytes())
+        }
+    }
+
+    /// `extension` is that of the output, if no name is given for it.
+    fn finish(&self, result: Result<Vec<u8>, Error>, extension: &str) -> Result<ExitCode, Error> {
+        let bytes = result.map_err(|error| locate(error, &self.input))?;
         let default = || match self.input.extension() {
             _ if files::is_standard(&self.input) => self.input.clone(),
             // `clang -flto` leaves bitcode in `a.o`, which must not be overwritten.
             Some(own) if own == extension => self.input.with_added_extension(extension),
             _ => self.input.with_extension(extension),
-        };
-        let bytes = if as_text {
-            spirv.try_to_assembly()?.into_bytes()
-        } else {
-            spirv.to_bytes()
         };
         files::write(&self.output.clone().unwrap_or_else(default), |sink| {
             sink.write_all(&bytes)
@@ -74,35 +79,81 @@ fn locate(error: Error, input: &Path) -> Error {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum FileType {
-    /// Text that spirv-as reads
+    /// Text that an assembler reads
     Asm,
-    /// A SPIR-V binary
+    /// An ELF object, or a SPIR-V binary
     Obj,
 }
 
-/// Compile a module to SPIR-V for OpenCL
+/// Compile a module to x86-64 or to SPIR-V, with the flags of LLVM's llc
 #[derive(clap::Args)]
 pub(crate) struct Llc {
-    /// 0 compiles the module as it is; 1, 2 and 3 optimise it first
+    /// 0 compiles quickest; 1, 2 and 3 give better code, and for SPIR-V optimise the module first
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3))]
     level: u8,
     /// What to write
     #[arg(long, default_value = "asm")]
     filetype: FileType,
-    /// Changes nothing: there are no machine instructions to check
-    #[arg(long, hide = true)]
-    verify_machineinstrs: bool,
     #[command(flatten)]
     compilation: Compilation,
+    #[command(flatten)]
+    native: NativeFlags,
 }
 
 impl Llc {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let as_text = self.filetype == FileType::Asm;
-        let mut options = SpirvOptions::default();
-        options.level = self.level;
+        let module = self.compilation.read()?;
+        let result = if module.is_for_spirv() {
+            let mut options = SpirvOptions::default();
+            options.level = self.level;
+            self.compilation.to_spirv(module, options, as_text)
+        } else {
+            native::compile(
+                module,
+                &self.native.options(self.level, RelocationModel::Static),
+                as_text,
+            )
+        };
         self.compilation
-            .run(options, None, as_text, if as_text { "s" } else { "o" })
+            .finish(result, if as_text { "s" } else { "o" })
+    }
+}
+
+/// Optimise a module and compile it, to an object file for x86-64 or to SPIR-V
+#[derive(clap::Args)]
+pub(crate) struct Compile {
+    /// How hard to optimise
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = ["0", "1", "2", "3", "s", "z"])]
+    level: String,
+    /// Write text that an assembler reads
+    #[arg(short = 'S')]
+    as_text: bool,
+    #[command(flatten)]
+    compilation: Compilation,
+    #[command(flatten)]
+    native: NativeFlags,
+}
+
+impl Compile {
+    pub(crate) fn run(self) -> Result<ExitCode, Error> {
+        let mut module = self.compilation.read()?;
+        let level = self.level.parse().unwrap_or(2);
+        if module.is_for_spirv() {
+            let mut options = SpirvOptions::default();
+            options.level = level;
+            let result = self.compilation.to_spirv(module, options, self.as_text);
+            return self
+                .compilation
+                .finish(result, if self.as_text { "spvasm" } else { "spv" });
+        }
+        module.default_to_native();
+        let options = self.native.options(level, RelocationModel::Pic);
+        let result = module
+            .optimize(&format!("default<O{}>", self.level).parse()?)
+            .and_then(|()| native::compile(module, &options, self.as_text));
+        self.compilation
+            .finish(result, if self.as_text { "s" } else { "o" })
     }
 }
 
@@ -146,15 +197,13 @@ impl Translator {
         let mut options = SpirvOptions::default();
         options.contraction = (self.spirv_fp_contract != Contraction::On)
             .then_some(self.spirv_fp_contract == Contraction::Fast);
-        self.compilation.run(
-            options,
-            self.spirv_mem2reg.then_some("mem2reg"),
-            self.spirv_tools_dis,
-            if self.spirv_tools_dis {
-                "spvasm"
-            } else {
-                "spv"
-            },
-        )
+        let mut module = self.compilation.read()?;
+        if self.spirv_mem2reg {
+            module.optimize(&"mem2reg".parse()?)?;
+        }
+        let as_text = self.spirv_tools_dis;
+        let result = self.compilation.to_spirv(module, options, as_text);
+        self.compilation
+            .finish(result, if as_text { "spvasm" } else { "spv" })
     }
 }

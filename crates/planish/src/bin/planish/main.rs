@@ -9,6 +9,7 @@ mod flags;
 mod link;
 mod llc;
 mod memory;
+mod native;
 mod opt;
 mod output;
 mod progress;
@@ -38,11 +39,12 @@ const IS_TRAINING: bool = option_env!("PLANISH_TRAINING").is_some();
 
 const EXAMPLES: &str = "\
 Examples:
+  planish compile -O2 in.ll -o out.o
   planish opt -O2 -S in.ll -o out.ll
   planish llc -mtriple=spirv64-unknown-unknown -filetype=obj kernel.ll -o kernel.spv
   planish install-links ~/.local/bin";
 
-/// An LLVM IR optimiser and SPIR-V compiler. Flags take one dash or two, and @FILE stands for the
+/// An LLVM IR optimiser and compiler, for x86-64 and SPIR-V. Flags take one dash or two, and @FILE stands for the
 /// flags in FILE
 #[derive(Parser)]
 #[command(
@@ -55,6 +57,7 @@ Examples:
 )]
 #[allow(clippy::large_enum_variant, reason = "a process has one")]
 enum Tool {
+    Compile(llc::Compile),
     Opt(Box<opt::Opt>),
     Llc(llc::Llc),
     LlvmSpirv(llc::Translator),
@@ -98,6 +101,7 @@ fn run() -> Result<ExitCode, Error> {
         }
     };
     match tool {
+        Tool::Compile(compile) => compile.run(),
         Tool::Opt(opt) => opt.run(),
         Tool::Llc(llc) => llc.run(),
         Tool::LlvmSpirv(translator) => translator.run(),

@@ -4,7 +4,7 @@
 ; RUN: llc -O0 -mtriple=spirv32v1.0 -filetype=obj %s -o - | spirv-val --target-env spv1.0
 ; RUN: llc -O0 -mtriple=spirv64v1.6 -filetype=obj %s -o - | spirv-val
 ; RUN: llvm-spirv -mtriple=spir --spirv-max-version=1.0 --spirv-tools-dis %s -o - | FileCheck %s --check-prefix=OLD
-; RUN: not llc -mtriple=x86_64 %s 2>&1 | FileCheck %s --check-prefix=OTHER
+; RUN: not llvm-spirv -mtriple=x86_64 %s 2>&1 | FileCheck %s --check-prefix=OTHER
 ; RUN: not llc -mtriple=spirv-unknown-vulkan %s 2>&1 | FileCheck %s --check-prefix=VULKAN
 
 ; CHECK: Version: 1.4

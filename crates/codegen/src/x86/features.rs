@@ -1,0 +1,47 @@
+//! The extensions of x86-64 that decide which instructions are selected.
+
+use planish_ir::Triple;
+use planish_target::{Subtarget, Target};
+
+bitflags::bitflags! {
+    /// A name is that of LLVM's feature, in capitals and with `_` for `.`.
+    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    pub(crate) struct Features: u32 {
+        const SSE2 = 1;
+        const SSE3 = 1 << 1;
+        const SSSE3 = 1 << 2;
+        const SSE4_1 = 1 << 3;
+        const SSE4_2 = 1 << 4;
+        const AVX = 1 << 5;
+        const AVX2 = 1 << 6;
+        const AVX512F = 1 << 7;
+        const FMA = 1 << 8;
+        const F16C = 1 << 9;
+        const BMI = 1 << 10;
+        const BMI2 = 1 << 11;
+        const LZCNT = 1 << 12;
+        const POPCNT = 1 << 13;
+        const CX16 = 1 << 14;
+        const CRC32 = 1 << 15;
+        const AES = 1 << 16;
+        const PCLMUL = 1 << 17;
+    }
+}
+
+impl Features {
+    pub(crate) fn of(triple: &Triple, subtarget: &Subtarget) -> Features {
+        let table = Target::of_triple(triple).features().expect("those of x86");
+        let has = |&(name, _): &(&str, Features)| {
+            let feature = table.find(&name.to_lowercase().replace('_', "."));
+            subtarget.has(feature.expect("a feature of x86"))
+        };
+        let own = Features::all().iter_names().filter(has);
+        own.map(|(_, feature)| feature).collect()
+    }
+
+    /// The bytes of the widest vector register.
+    #[inline]
+    pub(crate) fn vector_bytes(self) -> u8 {
+        if self.contains(Features::AVX) { 32 } else { 16 }
+    }
+}

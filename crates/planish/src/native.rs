@@ -1,0 +1,141 @@
+//! Compiling a module to machine code.
+
+use planish_codegen::image::Image;
+use planish_codegen::{Addressing, Options};
+use planish_ir::{Arch, Triple};
+
+use crate::{Error, Module};
+
+/// The target of a module that names none.
+const DEFAULT_TRIPLE: &str = "x86_64-unknown-linux-gnu";
+
+/// Where the code may be loaded.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[non_exhaustive]
+pub enum RelocationModel {
+    /// Anywhere: for shared libraries, and for the executables that compilers make by default.
+    #[default]
+    Pic,
+    /// Only in an executable that is linked with `-no-pie`.
+    Static,
+}
+
+/// Which functions keep the address of their frame in `rbp`, for profilers and debuggers.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[non_exhaustive]
+pub enum FramePointer {
+    /// Only those that need it.
+    #[default]
+    None,
+    /// Those that call other functions.
+    NonLeaf,
+    /// All of them.
+    All,
+}
+
+/// How to compile to machine code. [`Module::set_processor`] chooses the instructions.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NativeOptions {
+    /// 0 compiles quickest. 1, 2 and 3 all give the best code, and run no passes on the IR: that is
+    /// for [`Module::optimize`]. The default is 2.
+    pub level: u8,
+    /// Where the code may be loaded.
+    pub relocation_model: RelocationModel,
+    /// Whether each function gets a section of its own, which a linker can drop.
+    pub function_sections: bool,
+    /// The same for each variable.
+    pub data_sections: bool,
+    /// For functions without a `"frame-pointer"` attribute.
+    pub frame_pointer: FramePointer,
+    /// Whether to check each register allocation by running it on symbols. This is slow.
+    pub verify_allocation: bool,
+}
+
+impl Default for NativeOptions {
+    fn default() -> NativeOptions {
+        NativeOptions {
+            level: 2,
+            relocation_model: RelocationModel::default(),
+            function_sections: false,
+            data_sections: false,
+            frame_pointer: FramePointer::default(),
+            verify_allocation: false,
+        }
+    }
+}
+
+impl NativeOptions {
+    pub(crate) fn parse(&self) -> Result<Options, Error> {
+        if self.level > 3 {
+            return Err(Error::new(format!(
+                "{} is no level of optimisation: use 0 to 3",
+                self.level
+            )));
+        }
+        Ok(Options {
+            is_optimizing: self.level > 0,
+            addressing: match self.relocation_model {
+                RelocationModel::Pic => Addressing::PositionIndependent,
+                RelocationModel::Static => Addressing::Fixed,
+            },
+            function_sections: self.function_sections,
+            data_sections: self.data_sections,
+            frame_pointer: match self.frame_pointer {
+                FramePointer::None => planish_codegen::FramePointer::None,
+                FramePointer::NonLeaf => planish_codegen::FramePointer::NonLeaf,
+                FramePointer::All => planish_codegen::FramePointer::All,
+            },
+            checks_allocation: self.verify_allocation,
+        })
+    }
+}
+
+impl Module {
+    /// Whether the module's target is one for [`Module::into_spirv`].
+    pub fn is_for_spirv(&self) -> bool {
+        self.program.module.triple.arch() == Arch::Spirv
+    }
+
+    /// Gives a module without a target that of x86-64 Linux, and its data layout if it has none.
+    /// Compiling does this too, but the optimiser does better if it knows the target.
+    pub fn default_to_native(&mut self) {
+        let module = &mut self.program.module;
+        if module.triple.text().is_empty() {
+            module.triple = Triple::new(DEFAULT_TRIPLE);
+        }
+        module.infer_layout();
+    }
+
+    /// Compiles a module for x86-64 to the bytes of an ELF object file.
+    ///
+    /// An error names the function and the instruction; [`Error::locate`] adds their line.
+    ///
+    /// ```
+    /// let module: planish::Module = "define i32 @answer() { ret i32 42 }".parse()?;
+    /// let object = module.into_object(&Default::default())?;
+    /// assert!(object.starts_with(b"\x7fELF"));
+    /// # Ok::<(), planish::Error>(())
+    /// ```
+    pub fn into_object(mut self, options: &NativeOptions) -> Result<Vec<u8>, Error> {
+        self.compile_to_object(options)
+    }
+
+    /// [`Module::into_object`] for a process that is about to end, and need not free the module.
+    /// The module must not be used afterwards.
+    #[doc(hidden)]
+    pub fn compile_to_object(&mut self, options: &NativeOptions) -> Result<Vec<u8>, Error> {
+        let image = self.compile_to_image(&options.parse()?)?;
+        Error::guard(&self.name, || Ok(image.to_elf()))
+    }
+
+    /// This takes the bodies of the functions.
+    pub(crate) fn compile_to_image(&mut self, options: &Options) -> Result<Image, Error> {
+        self.verify_edits()?;
+        self.default_to_native();
+        Error::guard(&self.name, || {
+            planish_codegen::compile(&mut self.program, options, self.threads)
+                .map_err(|fault| Error::unlocated(&self.name, &fault))
+        })
+    }
+}
