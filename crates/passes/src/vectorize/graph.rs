@@ -1,14 +1,14 @@
 //! The body of a vector loop before the number of lanes is chosen: a list of operations, each of
 //! which stands for one vector.
 
-use planish_analysis::{LaneOperation, Recurrence};
-use planish_ir::{InstId, Type, Value};
+pub(super) use planish_analysis::NodeId;
+use planish_analysis::{
+    Analyses, Fit, LaneNode, LaneOperation, LaneRole, Loop, Recurrence, may_narrow, narrow_lanes,
+};
+use planish_ir::{Editor, InstId, Type, Value};
 use smallvec::SmallVec;
 
 use super::cycles::Ranking;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(super) struct NodeId(pub(super) usize);
 
 #[derive(Clone, Debug)]
 pub(super) struct Node {
@@ -171,9 +171,76 @@ impl Graph {
         }
     }
 
+    /// The same computation in the narrowest lanes; `None` if it has no casts that could go.
+    pub(super) fn narrowed(&self, f: &Editor, lp: &Loop) -> Option<Graph> {
+        if !may_narrow(&self.nodes) {
+            return None;
+        }
+        let facts = f.facts();
+        let known = |node: &Node| match (node.kind, node.origin) {
+            _ if !node.ty.is_int() => None,
+            (Kind::Invariant(value), _) => facts.known(f, value, f.terminator(lp.preheader)),
+            (_, Some(inst)) if node.is_origin => facts.known(f, inst.into(), inst),
+            _ => None,
+        };
+        let fits: Vec<Fit> = self
+            .nodes
+            .iter()
+            .map(|node| Fit::new(node.ty, known(node)))
+            .collect();
+        let mut results: Vec<NodeId> = self.carried.iter().map(|carried| carried.next).collect();
+        let mut narrow = self.clone();
+        narrow.nodes = narrow_lanes(f, &self.nodes, &fits, &mut results);
+        for (carried, next) in narrow.carried.iter_mut().zip(results) {
+            carried.next = next;
+        }
+        Some(narrow)
+    }
+
     pub(super) fn has_bail(&self) -> bool {
         self.nodes
             .iter()
             .any(|node| matches!(node.kind, Kind::Bail))
+    }
+}
+
+impl LaneNode for Node {
+    fn role(&self) -> LaneRole {
+        match self.kind {
+            Kind::Invariant(value) => LaneRole::Invariant(value),
+            Kind::Induction(_) => LaneRole::Counter,
+            Kind::Compute(operation) => LaneRole::Compute(operation),
+            _ => LaneRole::Other,
+        }
+    }
+
+    fn ty(&self) -> Type {
+        self.ty
+    }
+
+    fn operands(&self) -> &[NodeId] {
+        &self.operands
+    }
+
+    fn rebuilt(&self, role: LaneRole, ty: Type, operands: &[NodeId]) -> Node {
+        let kind = match role {
+            LaneRole::Invariant(value) => Kind::Invariant(value),
+            LaneRole::Compute(operation) => Kind::Compute(operation),
+            _ => self.kind,
+        };
+        Node {
+            kind,
+            ty,
+            operands: operands.into(),
+            ..*self
+        }
+    }
+
+    fn followed_by(&self, role: LaneRole, ty: Type, operands: &[NodeId]) -> Node {
+        Node {
+            origin: None,
+            is_origin: false,
+            ..self.rebuilt(role, ty, operands)
+        }
     }
 }

@@ -20,7 +20,6 @@
 //! | `cycles` | Finds the reductions and the searches for a best element |
 //! | `memory` | Sorts loads and stores by how their addresses move |
 //! | `graph`, `lower` | The body as a list of operations on lanes, with masks for its branches |
-//! | `narrow` | Computes integers in the narrowest lanes that give the same results |
 //! | `cost` | Chooses the number of lanes, and how many vectors go through one trip |
 //! | `emit` | The only files that change the function |
 //!
@@ -33,7 +32,6 @@ mod emit;
 mod graph;
 mod lower;
 mod memory;
-mod narrow;
 mod plan;
 
 use planish_analysis::{Loop, VectorUnits};

@@ -13,7 +13,6 @@ use super::cycles::Cycles;
 use super::graph::Graph;
 use super::lower::{Lowered, Parts, lower};
 use super::memory::{Memory, guess_strides};
-use super::narrow::narrowed;
 use super::{Policy, Refusal, because};
 
 const MAX_INSTRUCTIONS: usize = 600;
@@ -230,7 +229,7 @@ impl Plan {
         };
         let (mut lanes, mut cost) =
             price(&self.graph).ok_or(because!("the target has no suitable vector instructions"))?;
-        if let Some(narrow) = narrowed(f, &facts, lp, &self.graph)
+        if let Some(narrow) = self.graph.narrowed(f, lp)
             && let Some((narrow_lanes, narrow_cost)) = price(&narrow)
             && narrow_cost * lanes <= cost * narrow_lanes
         {

@@ -12,18 +12,20 @@
 //! The invariant: a new node has as many right low bits as its users need, or else as many as its
 //! value fits in.
 
-use planish_analysis::{Facts, LaneOperation, Loop};
-use planish_ir::{Editor, Flags, HashMap, Intrinsic, Op, Opcode, Type};
+use planish_ir::{Code, Editor, Flags, HashMap, Intrinsic, Op, Opcode, Type, Value};
 use smallvec::SmallVec;
 
-use super::graph::{Graph, Kind, Node, NodeId};
+use super::{LaneNode, LaneOperation, LaneRole, NodeId};
+use crate::IntFacts;
 
 /// Vector units have no shifts, products or quotients of bytes, or only slow ones.
 const MIN_PRODUCT_BITS: u32 = 16;
 
+type Operands = SmallVec<[NodeId; 3]>;
+
 /// How many bits a value needs, as an unsigned and as a signed number.
 #[derive(Clone, Copy)]
-struct Fit {
+pub struct Fit {
     unsigned: u32,
     signed: u32,
 }
@@ -68,61 +70,59 @@ fn is_resize(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::ZExt | Opcode::SExt | Opcode::Trunc)
 }
 
-/// `None` if the graph has no casts that could go.
-pub(super) fn narrowed(f: &Editor, facts: &Facts, lp: &Loop, old: &Graph) -> Option<Graph> {
-    let is_cast = |node: &Node| matches!(node.kind, Kind::Compute(operation) if is_resize(operation.opcode()));
-    if !old.nodes.iter().any(is_cast) {
-        return None;
-    }
-    let fits: Vec<Fit> = old
-        .nodes
-        .iter()
-        .map(|node| Fit::of(f, facts, lp, node))
-        .collect();
-    let demands = Demands {
-        f,
-        graph: old,
-        fits: &fits,
-    }
-    .find();
-    let new = Graph {
-        nodes: Vec::new(),
-        ..old.clone()
-    };
+/// Whether a list of nodes has casts that could go.
+pub fn may_narrow(nodes: &[impl LaneNode]) -> bool {
+    nodes.iter().any(
+        |node| matches!(node.role(), LaneRole::Compute(operation) if is_resize(operation.opcode())),
+    )
+}
+
+/// Writes a list of nodes anew. `fits` has an entry for each. The `results` are needed in their own
+/// types, and are renumbered for the new list, which may have nodes that nothing uses.
+pub fn narrow_lanes<Node: LaneNode>(
+    f: &Editor,
+    nodes: &[Node],
+    fits: &[Fit],
+    results: &mut [NodeId],
+) -> Vec<Node> {
+    let demands = Demands { f, nodes, fits }.find(results);
     let mut rewriter = Rewriter {
         f,
-        old,
-        new,
+        old: nodes,
+        new: Vec::new(),
         narrowed: Vec::new(),
         resized: HashMap::default(),
     };
-    for (node, &demand) in old.nodes.iter().zip(&demands) {
+    for (node, &demand) in nodes.iter().zip(&demands) {
         rewriter.rewrite(node, demand);
     }
-    for (index, carried) in old.carried.iter().enumerate() {
-        rewriter.new.carried[index].next = rewriter.whole(carried.next);
+    for result in results {
+        *result = rewriter.whole(*result);
     }
-    Some(rewriter.new)
+    rewriter.new
 }
 
 impl Fit {
-    fn of(f: &Editor, facts: &Facts, lp: &Loop, node: &Node) -> Fit {
-        let own = width(node.ty).unwrap_or(0);
-        let known = match (node.kind, node.origin) {
-            _ if own == 0 => None,
-            (Kind::Invariant(value), _) => facts.known(f, value, f.terminator(lp.preheader)),
-            (_, Some(inst)) if node.is_origin => facts.known(f, inst.into(), inst),
-            _ => None,
-        };
+    /// Of a value of this type, of which this much is known.
+    pub fn new(ty: Type, known: Option<IntFacts>) -> Fit {
+        let own = width(ty).unwrap_or(0);
         match known {
-            Some(known) => Fit {
+            Some(known) if own > 0 => Fit {
                 unsigned: own - known.leading_zeros(),
                 signed: own + 1 - known.sign_bits(),
             },
-            None => Fit {
+            _ => Fit {
                 unsigned: own,
                 signed: own,
             },
+        }
+    }
+
+    /// Of a value that may be either.
+    pub fn union(self, other: Fit) -> Fit {
+        Fit {
+            unsigned: self.unsigned.max(other.unsigned),
+            signed: self.signed.max(other.signed),
         }
     }
 
@@ -148,34 +148,41 @@ impl Fit {
 }
 
 /// The walk backwards.
-struct Demands<'a, 'm> {
+struct Demands<'a, 'm, Node> {
     f: &'a Editor<'m>,
-    graph: &'a Graph,
+    nodes: &'a [Node],
     fits: &'a [Fit],
 }
 
-impl Demands<'_, '_> {
-    fn find(&self) -> Vec<Demand> {
-        let nodes = &self.graph.nodes;
+impl<Node: LaneNode> Demands<'_, '_, Node> {
+    fn find(&self, results: &[NodeId]) -> Vec<Demand> {
+        let nodes = self.nodes;
         let mut wanted = vec![0; nodes.len()];
-        for carried in &self.graph.carried {
-            wanted[carried.next.0] = u32::MAX;
+        for result in results {
+            wanted[result.0] = u32::MAX;
         }
+        let mut stays_wide = vec![false; nodes.len()];
         let mut demands = Vec::with_capacity(nodes.len());
         for (index, node) in nodes.iter().enumerate().rev() {
-            let own = width(node.ty).unwrap_or(0);
+            let own = width(node.ty()).unwrap_or(0);
             let mut demand = Demand {
                 shape: Shape::Whole,
                 wanted: wanted[index].min(own),
                 extension: self.fits[index].narrowest(),
             };
-            self.choose_shape(node, &mut demand);
+            if !stays_wide[index] {
+                self.choose_shape(node, &mut demand);
+            }
+            if let (Shape::Whole, Some(difference)) = (demand.shape, self.absolute_difference(node))
+            {
+                stays_wide[difference.0] = true;
+            }
             let of_operands = match demand.shape {
                 Shape::Whole => u32::MAX,
                 Shape::LowBits { .. } => demand.wanted.min(demand.extension.from),
                 Shape::Fixed { bits, .. } => bits,
             };
-            for operand in &node.operands {
+            for operand in node.operands() {
                 wanted[operand.0] = wanted[operand.0].max(of_operands);
             }
             demands.push(demand);
@@ -184,23 +191,35 @@ impl Demands<'_, '_> {
         demands
     }
 
-    /// The second operand of a shift or a division, if it is a constant.
-    fn constant_operand(&self, node: &Node) -> Option<u64> {
-        let Kind::Invariant(value) = self.graph.node(*node.operands.get(1)?).kind else {
+    /// The subtraction under an `abs`. Back ends know a sum of absolute differences only if both
+    /// have one width.
+    fn absolute_difference(&self, node: &Node) -> Option<NodeId> {
+        let LaneRole::Compute(operation) = node.role() else {
             return None;
         };
-        self.f.module.as_u64(value)
+        let operand = node.operands()[0];
+        let is_difference = matches!(self.nodes[operand.0].role(), LaneRole::Compute(inner) if inner.opcode() == Opcode::Sub);
+        (operation.intrinsic() == Some(Intrinsic::Abs) && is_difference).then_some(operand)
+    }
+
+    /// The second operand of a shift or a division, if it is one constant in all lanes.
+    fn constant_operand(&self, node: &Node) -> Option<u64> {
+        let LaneRole::Invariant(value) = self.nodes[node.operands().get(1)?.0].role() else {
+            return None;
+        };
+        self.f.module.as_splat_int(value)?.to_u64()
     }
 
     fn choose_shape(&self, node: &Node, demand: &mut Demand) {
-        let own = width(node.ty).unwrap_or(0);
+        let own = width(node.ty()).unwrap_or(0);
         let need = demand.wanted.min(demand.extension.from);
         let low_bits = |least: u32| Shape::LowBits {
             least: lane_bits(need.max(least)).min(own),
         };
-        let operation = match node.kind {
-            Kind::Compute(operation) => operation,
-            Kind::Induction(_) if own > 0 => return demand.shape = low_bits(demand.wanted),
+        let operation = match node.role() {
+            LaneRole::Compute(operation) => operation,
+            LaneRole::Counter if own > 0 => return demand.shape = low_bits(demand.wanted),
+            LaneRole::Shuffle if own > 0 => return demand.shape = low_bits(0),
             _ => return,
         };
         if let LaneOperation::Instruction(op) = operation
@@ -209,6 +228,18 @@ impl Demands<'_, '_> {
             return demand.shape = self.comparison(node, op);
         }
         if own == 0 {
+            return;
+        }
+        if operation.intrinsic() == Some(Intrinsic::Abs) {
+            if demand.wanted < own
+                && let Some(bits) = self.bits_of_operands(node, Opcode::SExt, 0)
+            {
+                demand.extension = Extension {
+                    opcode: Opcode::ZExt,
+                    from: bits,
+                };
+                demand.shape = Shape::Fixed { bits, valid: bits };
+            }
             return;
         }
         let constant = self.constant_operand(node);
@@ -243,10 +274,10 @@ impl Demands<'_, '_> {
 
     /// The bits that are shifted in are right only if the operand fits.
     fn right_shift(&self, node: &Node, filling: Opcode, need: u32, amount: u32) -> Shape {
-        let whole = self.fits[node.operands[0].0].by(filling);
+        let whole = self.fits[node.operands()[0].0].by(filling);
         let least = (need + amount).min(whole).max(need).max(amount + 1);
         let bits = lane_bits(least.max(MIN_PRODUCT_BITS));
-        if Some(bits) >= width(node.ty) {
+        if Some(bits) >= width(node.ty()) {
             return Shape::Whole;
         }
         Shape::Fixed {
@@ -257,9 +288,9 @@ impl Demands<'_, '_> {
 
     /// The width from which all operands are this extension, if that is less than their own.
     fn bits_of_operands(&self, node: &Node, extension: Opcode, least: u32) -> Option<u32> {
-        let own = width(self.graph.node(node.operands[0]).ty)?;
+        let own = width(self.nodes[node.operands()[0].0].ty())?;
         let widest = node
-            .operands
+            .operands()
             .iter()
             .map(|operand| self.fits[operand.0].by(extension))
             .max()?;
@@ -280,7 +311,7 @@ impl Demands<'_, '_> {
     }
 }
 
-/// A node of the new graph that stands for one of the old.
+/// A node of the new list that stands for one of the old.
 #[derive(Clone, Copy)]
 struct Narrowed {
     node: NodeId,
@@ -291,23 +322,33 @@ struct Narrowed {
 }
 
 /// The walk forwards.
-struct Rewriter<'a, 'm> {
+struct Rewriter<'a, 'm, Node> {
     f: &'a Editor<'m>,
-    old: &'a Graph,
-    new: Graph,
-    /// By the nodes of the old graph.
+    old: &'a [Node],
+    new: Vec<Node>,
+    /// By the nodes of the old list.
     narrowed: Vec<Narrowed>,
     resized: HashMap<(NodeId, Opcode, u32), NodeId>,
 }
 
-impl Rewriter<'_, '_> {
+impl<Node: LaneNode> Rewriter<'_, '_, Node> {
+    fn push(&mut self, node: Node) -> NodeId {
+        self.new.push(node);
+        NodeId(self.new.len() - 1)
+    }
+
+    fn push_cast(&mut self, opcode: Opcode, operand: NodeId, ty: Type) -> NodeId {
+        let role = LaneRole::Compute(LaneOperation::plain(opcode, ty));
+        self.push(self.new[operand.0].followed_by(role, ty, &[operand]))
+    }
+
     fn bits_of(&self, new: NodeId) -> u32 {
-        width(self.new.node(new).ty).unwrap_or(0)
+        width(self.new[new.0].ty()).unwrap_or(0)
     }
 
     /// An old node in its own type.
     fn whole(&mut self, id: NodeId) -> NodeId {
-        match width(self.old.node(id).ty) {
+        match width(self.old[id.0].ty()) {
             Some(bits) => self.in_width(id, bits),
             None => self.narrowed[id.0].node,
         }
@@ -350,66 +391,56 @@ impl Rewriter<'_, '_> {
             return known;
         }
         let ty = Type::int(bits);
-        let folded = match self.new.node(node).kind {
-            Kind::Invariant(value) if value.is_constant() => {
-                planish_fold::fold_in(self.f, Op::new(opcode, ty), &[value])
+        let folded = match self.new[node.0].role() {
+            LaneRole::Invariant(value) if value.is_constant() => {
+                let result = self.f.module.with_element(self.f.ty(value), ty);
+                planish_fold::fold_in(self.f, Op::new(opcode, result), &[value])
             }
             _ => None,
         };
         let resized = match folded {
-            Some(constant) => self.new.add(Kind::Invariant(constant), ty, &[]),
-            None => self.new.compute(LaneOperation::plain(opcode, ty), &[node]),
+            Some(constant) => {
+                self.push(self.new[node.0].followed_by(LaneRole::Invariant(constant), ty, &[]))
+            }
+            None => self.push_cast(opcode, node, ty),
         };
         self.resized.insert((node, opcode, bits), resized);
         resized
     }
 
     fn rewrite(&mut self, node: &Node, demand: Demand) {
-        let (new, valid) = match (demand.shape, node.kind) {
-            (Shape::Fixed { bits, valid }, Kind::Compute(operation)) => {
-                let operands = node
-                    .operands
+        let (new, valid) = match (demand.shape, node.role()) {
+            (Shape::Fixed { bits, valid }, _) => {
+                let operands: Operands = node
+                    .operands()
                     .iter()
                     .map(|&operand| self.in_width(operand, bits))
                     .collect();
-                let ty = if node.ty == Type::I1 {
+                let ty = if node.ty() == Type::I1 {
                     Type::I1
                 } else {
                     Type::int(bits)
                 };
-                (
-                    self.push_without_flags(node, operation, ty, operands),
-                    valid,
-                )
+                (self.push_without_flags(node, ty, &operands), valid)
             }
-            (Shape::LowBits { least }, Kind::Compute(operation))
+            (Shape::LowBits { least }, LaneRole::Compute(operation))
                 if is_resize(operation.opcode()) =>
             {
-                self.rewrite_cast(node.operands[0], operation.opcode(), least)
+                self.rewrite_cast(node.operands()[0], operation.opcode(), least)
             }
-            (Shape::LowBits { least }, Kind::Compute(operation)) => {
-                self.rewrite_low_bits(node, operation, least)
-            }
-            (Shape::LowBits { least }, _) => (
-                self.new.push(Node {
-                    ty: Type::int(least),
-                    ..node.clone()
-                }),
+            (Shape::LowBits { least }, LaneRole::Counter) => (
+                self.push(node.rebuilt(LaneRole::Counter, Type::int(least), &[])),
                 least,
             ),
-            _ => {
-                let operands = node
-                    .operands
+            (Shape::LowBits { least }, _) => self.rewrite_low_bits(node, least),
+            (Shape::Whole, role) => {
+                let operands: Operands = node
+                    .operands()
                     .iter()
                     .map(|&operand| self.whole(operand))
                     .collect();
-                (
-                    self.new.push(Node {
-                        operands,
-                        ..node.clone()
-                    }),
-                    width(node.ty).unwrap_or(0),
-                )
+                let new = self.push(node.rebuilt(role, node.ty(), &operands));
+                (new, width(node.ty()).unwrap_or(0))
             }
         };
         let is_worthwhile = valid == self.bits_of(new) || demand.wanted > valid;
@@ -422,31 +453,28 @@ impl Rewriter<'_, '_> {
         });
     }
 
-    fn push_without_flags(
-        &mut self,
-        node: &Node,
-        operation: LaneOperation,
-        ty: Type,
-        operands: SmallVec<[NodeId; 3]>,
-    ) -> NodeId {
-        let kind = Kind::Compute(operation.with_result(ty).with_flags(Flags::NONE));
-        self.new.push(Node {
-            kind,
-            ty,
-            operands,
-            ..node.clone()
-        })
+    fn push_without_flags(&mut self, node: &Node, ty: Type, operands: &[NodeId]) -> NodeId {
+        let mut role = node.role();
+        if let LaneRole::Compute(operation) = &mut role {
+            *operation = operation.with_result(ty).with_flags(Flags::NONE);
+            // The operand of a narrower `abs` may be the least number of its type.
+            if let LaneOperation::Intrinsic {
+                id: Intrinsic::Abs,
+                immediate,
+                ..
+            } = operation
+            {
+                *immediate = Some(Value::FALSE);
+            }
+        }
+        self.push(node.rebuilt(role, ty, operands))
     }
 
     /// A cast goes if its users need no more than its operand has.
     fn rewrite_cast(&mut self, source: NodeId, opcode: Opcode, bits: u32) -> (NodeId, u32) {
-        let Some(source_bits) = width(self.old.node(source).ty) else {
+        let Some(source_bits) = width(self.old[source.0].ty()) else {
             let mask = self.narrowed[source.0].node;
-            return (
-                self.new
-                    .compute(LaneOperation::plain(opcode, Type::int(bits)), &[mask]),
-                bits,
-            );
+            return (self.push_cast(opcode, mask, Type::int(bits)), bits);
         };
         if bits <= source_bits {
             return (self.in_width(source, bits), self.valid_in(source, bits));
@@ -456,28 +484,18 @@ impl Rewriter<'_, '_> {
     }
 
     /// Operands that are all wide anyway are not narrowed one by one.
-    fn rewrite_low_bits(
-        &mut self,
-        node: &Node,
-        operation: LaneOperation,
-        least: u32,
-    ) -> (NodeId, u32) {
-        let (masks, numbers) = node
-            .operands
-            .split_at(if operation.opcode() == Opcode::Select {
-                1
-            } else {
-                0
-            });
-        let is_varying = |&new: &NodeId| !matches!(self.new.node(new).kind, Kind::Invariant(_));
+    fn rewrite_low_bits(&mut self, node: &Node, least: u32) -> (NodeId, u32) {
+        let is_select = matches!(node.role(), LaneRole::Compute(operation) if operation.opcode() == Opcode::Select);
+        let (masks, numbers) = node.operands().split_at(if is_select { 1 } else { 0 });
+        let is_varying = |&new: &NodeId| !matches!(self.new[new.0].role(), LaneRole::Invariant(_));
         let varying = numbers
             .iter()
             .map(|operand| self.narrowed[operand.0].node)
             .filter(is_varying);
         let narrowest = varying.map(|new| self.bits_of(new)).min().unwrap_or(least);
-        let bits = narrowest.clamp(least, width(node.ty).expect("an integer"));
+        let bits = narrowest.clamp(least, width(node.ty()).expect("an integer"));
 
-        let mut operands: SmallVec<[NodeId; 3]> = masks
+        let mut operands: Operands = masks
             .iter()
             .map(|mask| self.narrowed[mask.0].node)
             .collect();
@@ -487,7 +505,7 @@ impl Rewriter<'_, '_> {
             .map(|&operand| self.valid_in(operand, bits))
             .fold(bits, u32::min);
         (
-            self.push_without_flags(node, operation, Type::int(bits), operands),
+            self.push_without_flags(node, Type::int(bits), &operands),
             valid,
         )
     }
