@@ -131,6 +131,12 @@ struct PlanishError *planish_module_link(struct PlanishModule *module,
                                          struct PlanishModule *other,
                                          const struct PlanishLinkOptions *options);
 
+// Says what the code will run on, as `opt -mcpu` and `-mattr` do: "x86-64-v3" and "+avx2,-fma".
+// Either may be null.
+struct PlanishError *planish_module_set_processor(struct PlanishModule *module,
+                                                  const char *processor,
+                                                  const char *features);
+
 // Runs passes, written as for `opt -passes=`: "default<O2>" or "sroa,instcombine".
 struct PlanishError *planish_module_optimize(struct PlanishModule *module, const char *passes);
 

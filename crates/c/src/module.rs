@@ -65,6 +65,20 @@ pub extern "C" fn planish_module_link(
     })
 }
 
+/// Says what the code will run on, as `opt -mcpu` and `-mattr` do: "x86-64-v3" and "+avx2,-fma".
+/// Either may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn planish_module_set_processor(
+    module: &mut Module,
+    processor: *const c_char,
+    features: *const c_char,
+) -> Option<Box<Error>> {
+    // SAFETY: the caller gives strings or null.
+    let [processor, features] =
+        [processor, features].map(|text| unsafe { string(text) }.unwrap_or_default());
+    attempt(|| module.0.set_processor(&processor, &features))
+}
+
 /// Runs passes, written as for `opt -passes=`: "default<O2>" or "sroa,instcombine".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn planish_module_optimize(

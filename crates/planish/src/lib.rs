@@ -30,6 +30,7 @@ mod link;
 mod module;
 mod native;
 mod optimize;
+mod processor;
 mod read;
 mod run;
 mod spirv;

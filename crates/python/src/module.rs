@@ -204,6 +204,20 @@ impl Module {
         warn(py, &warnings).map(|()| this)
     }
 
+    /// Says what the code will run on, as `opt -mcpu` and `-mattr` do, and returns this module.
+    #[pyo3(signature = (processor = "", features = ""))]
+    fn set_processor<'py>(
+        this: Bound<'py, Module>,
+        processor: &str,
+        features: &str,
+    ) -> PyResult<Bound<'py, Module>> {
+        this.get()
+            .with(this.py(), |module| {
+                module.set_processor(processor, features)
+            })
+            .map(|()| this)
+    }
+
     /// Runs passes, written as for `opt -passes=`, and returns this module.
     #[pyo3(signature = (passes = "default<O2>"))]
     fn optimize<'py>(this: Bound<'py, Module>, passes: &str) -> PyResult<Bound<'py, Module>> {
