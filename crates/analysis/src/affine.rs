@@ -36,6 +36,24 @@ impl Widening {
         }
     }
 
+    /// Zero extension, or truncation.
+    #[inline]
+    pub fn unsigned(width: u32) -> Widening {
+        Widening {
+            signed_to: 0,
+            width,
+        }
+    }
+
+    #[inline]
+    pub fn extension(width: u32, is_signed: bool) -> Widening {
+        if is_signed {
+            Widening::signed(width)
+        } else {
+            Widening::unsigned(width)
+        }
+    }
+
     #[inline]
     pub fn apply(self, int: Int) -> Int {
         int.sext(self.signed_to.max(int.width())).zext(self.width)
@@ -169,6 +187,18 @@ pub struct Term {
     pub widening: Widening,
     /// Not zero.
     pub factor: Int,
+}
+
+impl Term {
+    /// The widened value itself.
+    #[inline]
+    pub fn once(value: Value, widening: Widening) -> Term {
+        Term {
+            value,
+            widening,
+            factor: Int::one(widening.width),
+        }
+    }
 }
 
 /// A constant and a sum of terms, all of one width and modulo that.

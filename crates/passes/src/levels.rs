@@ -12,9 +12,6 @@ const CLEAN: &str = "lower-expect, sroa, gpu(infer-address-spaces, sroa), simpli
 
 const ACROSS: &str = "elim-avail-extern, ipsccp<changes-only>, globalopt";
 
-const LOOPS: &str =
-    "tailcallelim, loop-rotate, licm, simple-loop-unswitch, indvars, loop-idiom, loop-deletion";
-
 const MEMORY: &str = "gvn, memcpyopt, dse";
 
 const TIDY: &str =
@@ -25,7 +22,7 @@ const IN_FULL: &str = "no-partial;no-runtime;no-peeling";
 
 /// What would get in the way of the other passes.
 const FINISH: &str = "lower-constant-intrinsics, gpu(separate-const-offset-from-gep, early-cse, licm), \
-    simplifycfg<hoist-common-insts;sink-common-insts;switch-to-lookup;no-keep-loops>, infer-alignment, globaldce";
+    simplifycfg<hoist-common-insts;sink-common-insts;switch-to-lookup;no-keep-loops>, infer-alignment, loop-align, globaldce";
 
 /// The text of the pipeline for one of the [`LEVELS`].
 pub(crate) fn pipeline(level: &str) -> Option<String> {
@@ -38,8 +35,16 @@ pub(crate) fn pipeline(level: &str) -> Option<String> {
         "Oz" => (5, "only-when-forced", MEMORY),
         _ => return None,
     };
+    let unswitch = match level {
+        "O2" => "nontrivial;without-calls",
+        "O3" => "nontrivial",
+        _ => "trivial",
+    };
+    let loops = format!(
+        "tailcallelim, loop-rotate, licm, simple-loop-unswitch<{unswitch}>, indvars, loop-idiom, loop-deletion"
+    );
     let optimise = format!(
-        "{LOOPS}, loop-unroll<{unroll};{IN_FULL}>, simplifycfg<changes-only>, sroa, {memory}, {TIDY}"
+        "{loops}, loop-unroll<{unroll};{IN_FULL}>, simplifycfg<changes-only>, sroa, {memory}, {TIDY}"
     );
     let inline = format!(
         "inline<threshold={threshold}>, {CLEAN}, loop-unroll<{unroll};{IN_FULL}>, simplifycfg<changes-only>, sroa"

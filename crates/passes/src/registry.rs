@@ -225,13 +225,18 @@ pub static PASSES: &[PassInfo] = &[
     )
     .with_options(&["allowspeculation"]),
     function(
+        "loop-align",
+        "Asks the back end to align small loops",
+        |_| Box::new(loops::align),
+    ),
+    function(
         "loop-deletion",
         "Deletes finite loops that have no effect and no result",
         |_| Box::new(loops::delete),
     ),
     function(
         "loop-idiom",
-        "Turns loops that fill or copy memory into memset and memcpy",
+        "Turns loops into memset, memcpy, strlen, counts of bits and CRC tables",
         |_| Box::new(loops::recognise_idioms),
     ),
     function(

@@ -42,6 +42,8 @@ pub struct Target {
     vector_tiers: &'static [vectors::Tier],
     /// How many instructions a small loop may be unrolled to.
     unrolled_size: u32,
+    /// How many bytes of code the processor fetches at a time, if small loops should fit in that.
+    fetch_bytes: u32,
 }
 
 impl Target {
@@ -56,6 +58,7 @@ impl Target {
         int_width: 32,
         vector_tiers: &[],
         unrolled_size: 0,
+        fetch_bytes: 0,
     };
 
     #[inline]

@@ -43,6 +43,8 @@ planish_ir::keywords! {
         /// Addition, subtraction, logic, and the sign of a float.
         Simple = "simple",
         Multiply = "multiply",
+        /// Of two signed numbers of half the width, for a sum that takes neighbouring lanes together.
+        MultiplyPairs = "multiply in pairs",
         Divide = "divide",
         DivideByConstant = "divide by a constant",
         /// Left, or right with zeros, and all lanes by the same amount.
@@ -59,6 +61,8 @@ planish_ir::keywords! {
         Abs = "absolute value",
         Saturating = "saturating",
         CountBits = "count bits",
+        /// Not of a vector, but of one integer.
+        CountBitsOfScalar = "count the bits of a scalar",
         ByteSwap = "byte swap",
         FusedMultiplyAdd = "fused multiply and add",
         Round = "round",
@@ -194,6 +198,16 @@ impl VectorUnit {
 impl Target {
     pub fn has_vectors(&self) -> bool {
         !self.vector_tiers.is_empty()
+    }
+
+    /// The alignment that keeps a loop of this many instructions in one fetch block, if there is
+    /// one and it matters.
+    pub fn loop_alignment(&self, size: u32) -> Option<u32> {
+        const BYTES_PER_INSTRUCTION: u32 = 4;
+        /// Back ends align loops to half of this by themselves.
+        const LEAST: u32 = 32;
+        let bytes = size.checked_mul(BYTES_PER_INSTRUCTION)?.max(LEAST);
+        (bytes <= self.fetch_bytes).then(|| bytes.next_power_of_two())
     }
 
     /// How many copies of a loop's body of this size are worth running at a time.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use planish_analysis::{End, Transfer};
-use planish_builder::Build;
+use planish_builder::{Build, Builder};
 use planish_ir::{
     About, Align, Attachments, Attr, CallSite, CallingConv, Code, Editor, InstId, Intrinsic, Md,
     MdKind, Module, Notes, Opcode, Type, Value,
@@ -202,8 +202,33 @@ pub fn rewrite_as_transfer(
     filling: Filling,
     length: Value,
 ) {
+    let (op, operands) = transfer_call(f, intrinsic, destination.pointer, filling, length);
+    f.rewrite(write, op, &operands);
+    align_transfer(f, write, destination, filling);
+}
+
+/// Like [`rewrite_as_transfer`], for a new call.
+pub fn add_transfer(
+    builder: &mut Builder,
+    intrinsic: Intrinsic,
+    destination: Address,
+    filling: Filling,
+    length: Value,
+) {
+    let (op, operands) = transfer_call(builder.f, intrinsic, destination.pointer, filling, length);
+    let call = builder.insert(op, &operands);
+    align_transfer(builder.f, call, destination, filling);
+}
+
+fn transfer_call(
+    f: &Editor,
+    intrinsic: Intrinsic,
+    destination: Value,
+    filling: Filling,
+    length: Value,
+) -> (planish_ir::Op, [Value; 5]) {
     let module = f.module;
-    let mut overloads = SmallVec::<[Type; 3]>::from_slice(&[f.ty(destination.pointer)]);
+    let mut overloads = SmallVec::<[Type; 3]>::from_slice(&[f.ty(destination)]);
     let input = match filling {
         Filling::CopyOf(source) => {
             overloads.push(f.ty(source.pointer));
@@ -213,24 +238,15 @@ pub fn rewrite_as_transfer(
     };
     overloads.push(f.ty(length));
     let callee = intrinsic.spec().declare(module, &overloads);
-    let op = module.call_op(
-        Opcode::Call,
-        &CallSite::new(module.global(callee).value_type, CallingConv::C),
-    );
-    f.rewrite(
-        write,
-        op,
-        &[
-            callee.into(),
-            destination.pointer,
-            input,
-            length,
-            Value::FALSE,
-        ],
-    );
-    set_argument_alignment(f, write, 0, destination.align);
+    let site = CallSite::new(module.global(callee).value_type, CallingConv::C);
+    let operands = [callee.into(), destination, input, length, Value::FALSE];
+    (module.call_op(Opcode::Call, &site), operands)
+}
+
+fn align_transfer(f: &mut Editor, call: InstId, destination: Address, filling: Filling) {
+    set_argument_alignment(f, call, 0, destination.align);
     if let Filling::CopyOf(source) = filling {
-        set_argument_alignment(f, write, 1, source.align);
+        set_argument_alignment(f, call, 1, source.align);
     }
 }
 

@@ -139,6 +139,55 @@ struct Member {
     offset: i64,
 }
 
+/// What is known of all accesses, before they are compared in pairs.
+struct Survey<'a, 'm> {
+    f: &'a Editor<'m>,
+    lp: &'a Loop,
+    summary: &'a LoopAccesses,
+    /// The access groups that the loop declares free of dependences between trips.
+    parallel_groups: &'m [Md],
+}
+
+/// One access, with what the survey has found.
+struct Placed<'a> {
+    access: &'a Access,
+    is_store: bool,
+    object: Location,
+    member: Option<Member>,
+}
+
+impl Survey<'_, '_> {
+    /// Whether some trip has done the follower and then the leader.
+    fn is_swapped(&self, leader: &Access, follower: &Access) -> bool {
+        leader.old_position > follower.old_position
+            && self
+                .lp
+                .leads_to(self.f.block_of(follower.inst), self.f.block_of(leader.inst))
+    }
+
+    /// Whether the leader may pass the follower, wherever their addresses are in their objects.
+    fn are_independent(&self, leader: &Placed, follower: &Placed) -> bool {
+        let is_parallel =
+            |one: &Placed| is_in_groups(self.f, one.access.inst, self.parallel_groups);
+        if is_parallel(leader)
+            && is_parallel(follower)
+            && !self.is_swapped(leader.access, follower.access)
+        {
+            return true;
+        }
+        // Type tags only say that a load does not see an earlier store.
+        let moved_up = if leader.is_store {
+            leader.object
+        } else {
+            leader.object.typed()
+        };
+        self.summary
+            .aliases
+            .alias(self.f, &moved_up, &follower.object)
+            == Alias::No
+    }
+}
+
 impl Dependences {
     pub fn of(
         f: &Editor,
@@ -146,91 +195,87 @@ impl Dependences {
         summary: &LoopAccesses,
         accesses: &[Access],
     ) -> Result<Dependences, Conflict> {
-        let (streams, members) = find_streams(accesses);
         let parallel_groups = lp
             .property(f, "llvm.loop.parallel_accesses")
             .unwrap_or_default();
-        let locations: Vec<Location> = accesses
-            .iter()
-            .map(|access| {
-                summary
-                    .location(f, access.inst)
-                    .expect("a load or a store")
-                    .widened()
-            })
-            .collect();
-        let is_store = |access: &Access| f.opcode(access.inst) == Opcode::Store;
+        let survey = Survey {
+            f,
+            lp,
+            summary,
+            parallel_groups,
+        };
+        let (streams, members) = find_streams(accesses);
+        let place = |(access, member)| {
+            let &Access { inst, .. } = access;
+            let object = summary
+                .location(f, inst)
+                .expect("a load or a store")
+                .widened();
+            Placed {
+                access,
+                is_store: f.opcode(inst) == Opcode::Store,
+                object,
+                member,
+            }
+        };
+        let placed: Vec<Placed> = accesses.iter().zip(members).map(place).collect();
+
         let mut dependences = Dependences::default();
-        for (first, leader) in accesses.iter().enumerate() {
-            for (second, follower) in accesses.iter().enumerate() {
-                if leader.new_position >= follower.new_position
-                    || !(is_store(leader) || is_store(follower))
+        for leader in &placed {
+            for follower in &placed {
+                if leader.access.new_position < follower.access.new_position
+                    && (leader.is_store || follower.is_store)
+                    && !survey.are_independent(leader, follower)
                 {
-                    continue;
-                }
-                let is_swapped = leader.old_position > follower.old_position;
-                let are_parallel = [leader, follower]
-                    .iter()
-                    .all(|access| is_in_groups(f, access.inst, parallel_groups));
-                // Type tags only say that a load does not see an earlier store.
-                let moved_up = if is_store(leader) {
-                    locations[first]
-                } else {
-                    locations[first].typed()
-                };
-                if (are_parallel && !is_swapped)
-                    || summary.aliases.alias(f, &moved_up, &locations[second]) == Alias::No
-                {
-                    continue;
-                }
-                let conflict = Conflict {
-                    first: leader.inst,
-                    second: follower.inst,
-                };
-                let (Some(own), Some(other)) = (members[first], members[second]) else {
-                    return Err(conflict);
-                };
-                let hazard = Hazard {
-                    leader_size: leader.size as i64,
-                    follower_size: follower.size as i64,
-                    offset: other.offset - own.offset,
-                    is_swapped,
-                    is_leader_in_first: own.stream < other.stream,
-                };
-                if own.stream == other.stream {
-                    let stride = streams[own.stream].stride;
-                    dependences.add_known(hazard, stride, is_store(leader), is_store(follower));
-                    if dependences.max_trips.is_some_and(|trips| trips < 2) {
-                        return Err(conflict);
-                    }
-                } else if can_check(f, leader.inst, follower.inst) {
-                    dependences.add_check(
-                        &streams,
-                        [own.stream.min(other.stream), own.stream.max(other.stream)],
-                        hazard,
-                    );
-                } else {
-                    return Err(conflict);
+                    dependences.add_pair(&survey, &streams, leader, follower)?;
                 }
             }
         }
         Ok(dependences)
     }
 
-    /// For two accesses of one stream.
-    fn add_known(
+    fn add_pair(
         &mut self,
-        hazard: Hazard,
-        stride: i64,
-        leader_stores: bool,
-        follower_stores: bool,
-    ) {
+        survey: &Survey,
+        streams: &[Stream],
+        leader: &Placed,
+        follower: &Placed,
+    ) -> Result<(), Conflict> {
+        let conflict = Conflict {
+            first: leader.access.inst,
+            second: follower.access.inst,
+        };
+        let (own, other) = leader.member.zip(follower.member).ok_or(conflict)?;
+        let hazard = Hazard {
+            leader_size: leader.access.size as i64,
+            follower_size: follower.access.size as i64,
+            offset: other.offset - own.offset,
+            is_swapped: survey.is_swapped(leader.access, follower.access),
+            is_leader_in_first: own.stream < other.stream,
+        };
+        if own.stream == other.stream {
+            self.add_known(hazard, streams[own.stream].stride, leader, follower);
+            let allows_two = self.max_trips.is_none_or(|trips| trips >= 2);
+            return if allows_two { Ok(()) } else { Err(conflict) };
+        }
+        if !can_check(survey.f, conflict.first, conflict.second) {
+            return Err(conflict);
+        }
+        let pair = [own.stream.min(other.stream), own.stream.max(other.stream)];
+        self.add_check(streams, pair, hazard);
+        Ok(())
+    }
+
+    /// For two accesses of one stream.
+    fn add_known(&mut self, hazard: Hazard, stride: i64, leader: &Placed, follower: &Placed) {
         if let Some(ahead) = hazard.first_overlap(stride) {
             self.max_trips = Some(self.max_trips.unwrap_or(u64::MAX).min(ahead as u64));
-            if !leader_stores {
+            if !leader.is_store {
                 self.forwarded.push(ahead as u64);
             }
-        } else if !follower_stores && let Some(behind) = hazard.first_overlap(-stride) {
+        } else if !follower.is_store
+            && let Some(behind) = hazard.first_overlap(-stride)
+        {
             self.forwarded.push(behind as u64);
         }
     }

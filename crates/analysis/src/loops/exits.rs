@@ -9,9 +9,14 @@ use super::{Assumptions, ExitTest, Loop, TripCount};
 /// Loops with more exits are not looked at.
 const MAX_EXITS: usize = 12;
 
+pub struct CountedExit {
+    pub test: ExitTest,
+    pub count: TripCount,
+}
+
 #[derive(Default)]
 pub struct Exits {
-    pub counted: Vec<(ExitTest, TripCount)>,
+    pub counted: Vec<CountedExit>,
     /// These fail on the first trip or never.
     pub invariant: SmallVec<[ExitTest; 2]>,
     /// These depend on what the loop computes.
@@ -38,7 +43,7 @@ impl Exits {
                 if lp.is_invariant(f, test.condition) {
                     exits.invariant.push(test);
                 } else if let Some(count) = TripCount::of(f, lp, test, assumptions) {
-                    exits.counted.push((test, count));
+                    exits.counted.push(CountedExit { test, count });
                 } else {
                     exits.unknown.push(test);
                 }
@@ -52,14 +57,14 @@ impl Exits {
         let mut known = self
             .counted
             .iter()
-            .map(|(test, _)| test)
+            .map(|exit| &exit.test)
             .chain(&self.invariant);
         known.any(|test| test.block == block) && self.unknown.iter().all(|test| test.block != block)
     }
 
     /// The most trips that can be completed, if every count is what `bound` says at most.
     pub fn most_trips(&self, lp: &Loop, bound: impl Fn(&TripCount) -> u64) -> u64 {
-        let trips = |(test, count): &(ExitTest, TripCount)| {
+        let trips = |CountedExit { test, count }: &CountedExit| {
             let last_trip = if test.block == lp.latch { 1 } else { 0 };
             bound(count).saturating_add(last_trip)
         };

@@ -4,6 +4,8 @@ mod dependence;
 mod exits;
 mod forest;
 mod invariance;
+mod paths;
+mod readable;
 mod recurrence;
 mod trips;
 
@@ -16,9 +18,10 @@ use smallvec::SmallVec;
 
 use crate::{Cost, can_repeat, is_cycle_head};
 pub use dependence::*;
-pub use exits::Exits;
+pub use exits::{CountedExit, Exits};
 pub use forest::{LoopForest, LoopIndex};
 pub use invariance::LoopAccesses;
+pub use readable::Readable;
 pub use recurrence::*;
 pub use trips::*;
 
@@ -179,6 +182,12 @@ impl Loop {
                     Some(Intrinsic::Assume | Intrinsic::NoAliasScopeDecl)
                 )
         })
+    }
+
+    /// Whether it calls anything but intrinsics.
+    pub fn has_calls(&self, f: &Editor) -> bool {
+        self.insts(f)
+            .any(|inst| f.opcode(inst).is_call() && f.intrinsic(inst).is_none())
     }
 
     /// Whether the loop may be copied for some of its trips.

@@ -40,7 +40,49 @@ pub struct Recurrence {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct NarrowCounter {
     pub value: Value,
+    /// How many of its low bits are extended.
+    pub width: u32,
     pub is_signed: bool,
+}
+
+impl NarrowCounter {
+    /// The counter that an instruction truncates and extends again.
+    ///
+    /// ```text
+    /// and i64 %i, 0xffffffff                  ashr (shl i64 %i, 32), 32
+    /// ```
+    ///
+    /// A mask of few bits is no such thing: it is meant to wrap.
+    pub fn within(f: &Editor, inst: InstId) -> Option<NarrowCounter> {
+        let View::Binary { opcode, lhs, rhs } = f.view(inst) else {
+            return None;
+        };
+        let constant = f.module.as_int(rhs)?;
+        let counter = match (opcode, f.def(lhs)) {
+            (Opcode::And, _) if constant.is_low_mask() => NarrowCounter {
+                value: lhs,
+                width: constant.count_ones(),
+                is_signed: false,
+            },
+            (
+                Opcode::AShr,
+                View::Binary {
+                    opcode: Opcode::Shl,
+                    lhs: value,
+                    rhs: amount,
+                },
+            ) if amount == rhs => {
+                let width = constant.width() - constant.shift_amount()?;
+                NarrowCounter {
+                    value,
+                    width,
+                    is_signed: true,
+                }
+            }
+            _ => return None,
+        };
+        (2 * counter.width == constant.width()).then_some(counter)
+    }
 }
 
 /// An invariant integer, and the number that a run-time check will compare it with.
@@ -107,11 +149,7 @@ impl Recurrence {
         assumptions: &Assumptions,
     ) -> Option<Recurrence> {
         let mut search = Search::new(f, lp, widening.width, assumptions);
-        search.add(Term {
-            value,
-            widening,
-            factor: Int::one(widening.width),
-        })?;
+        search.add(Term::once(value, widening))?;
         Some(search.sum)
     }
 
@@ -124,11 +162,7 @@ impl Recurrence {
         let mut number = self.start.clone();
         if let Some(root) = self.root {
             let width = number.width();
-            number.add_term(Term {
-                value: root,
-                widening: Widening::signed(width),
-                factor: Int::one(width),
-            });
+            number.add_term(Term::once(root, Widening::signed(width)));
         }
         number
     }
@@ -157,10 +191,7 @@ impl Loop {
             return !is_signed && self.pointer_never_wraps(f, value, stride);
         };
         let width = 2 * own;
-        let widening = Widening {
-            signed_to: if is_signed { width } else { 0 },
-            width,
-        };
+        let widening = Widening::extension(width, is_signed);
         let wide = Recurrence::widened(f, self, value, widening, &Assumptions::default());
         wide.is_some_and(|wide| wide.constant_stride() == Some(stride))
     }
@@ -222,11 +253,7 @@ impl<'a, 'm> Search<'a, 'm> {
     fn part(&mut self, value: Value, widening: Widening) -> Option<Recurrence> {
         let mut search = Search::new(self.f, self.lp, widening.width, self.assumptions);
         search.steps_left = self.steps_left;
-        search.add(Term {
-            value,
-            widening,
-            factor: Int::one(widening.width),
-        })?;
+        search.add(Term::once(value, widening))?;
         self.steps_left = search.steps_left;
         for &counter in &search.sum.counters {
             self.note_counter(counter);
@@ -289,26 +316,46 @@ impl<'a, 'm> Search<'a, 'm> {
                 ..term
             });
         }
-        self.add_narrow_counter(term, own)
+        let counter = match NarrowCounter::within(f, inst) {
+            Some(inner) if term.widening.width <= inner.width => {
+                return self.add(Term {
+                    value: inner.value,
+                    ..term
+                });
+            }
+            Some(inner) if !inner.is_signed || !needs.contains(Flags::NUW) => inner,
+            _ if needs == Flags::NSW || needs == Flags::NUW => NarrowCounter {
+                value: term.value,
+                width: own,
+                is_signed: needs == Flags::NSW,
+            },
+            _ => return None,
+        };
+        self.add_narrow_counter(term, counter)
     }
 
-    /// `zext nneg` is either extension, so the one that needs no assumption is taken.
+    /// `zext nneg` is either extension, so one that needs no assumption is taken.
     fn add_cast(&mut self, cast: InstId, operand: Term) -> Option<()> {
-        if self.f.op(cast).flags.contains(Flags::NNEG) {
-            let signed = Widening::signed(operand.widening.width);
-            let before = self.sum.clone();
-            let is_found = self
-                .add(Term {
-                    widening: signed,
-                    ..operand
-                })
-                .is_some();
-            if is_found && self.sum.counters.len() == before.counters.len() {
-                return Some(());
-            }
-            self.sum = before;
+        if !self.f.op(cast).flags.contains(Flags::NNEG) {
+            return self.add(operand);
         }
-        self.add(operand)
+        let before = self.sum.clone();
+        let widening = Widening::signed(operand.widening.width);
+        let is_found = self
+            .add(Term {
+                widening,
+                ..operand
+            })
+            .is_some();
+        if is_found && self.sum.counters.len() == before.counters.len() {
+            return Some(());
+        }
+        let as_signed = std::mem::replace(&mut self.sum, before);
+        if self.add(operand).is_none() {
+            self.sum = as_signed;
+            return is_found.then_some(());
+        }
+        Some(())
     }
 
     /// A value with a constant stride times an invariant one.
@@ -350,15 +397,8 @@ impl<'a, 'm> Search<'a, 'm> {
             steps_left > 0 && depth < MAX_INCREMENT_DEPTH && lp.contains(f.block_of(inst))
         };
         let mut increment = Affine::zero(widening.width);
-        increment.add_widened(
-            f,
-            Term {
-                value: lp.next_value(f, phi),
-                widening,
-                factor: one,
-            },
-            &mut is_in_loop,
-        );
+        let next = Term::once(lp.next_value(f, phi), widening);
+        increment.add_widened(f, next, &mut is_in_loop);
         increment.add_widened(
             f,
             Term {
@@ -387,29 +427,27 @@ impl<'a, 'm> Search<'a, 'm> {
         Some(guessed)
     }
 
-    /// A value that is extended, but lacks the flags that let the extension move to its operands.
-    fn add_narrow_counter(&mut self, term: Term, own: u32) -> Option<()> {
-        let needs = term.widening.needs(own);
-        if !self.assumptions.counters_do_not_wrap || (needs != Flags::NSW && needs != Flags::NUW) {
+    /// A term that is the extension of a counter, which lacks the flags that would let the
+    /// extension move to its operands.
+    fn add_narrow_counter(&mut self, term: Term, counter: NarrowCounter) -> Option<()> {
+        if !self.assumptions.counters_do_not_wrap {
             return None;
         }
-        let narrow = self.part(term.value, Widening::signed(own))?;
+        let width = term.widening.width;
+        let narrow = self.part(counter.value, Widening::signed(counter.width))?;
         let stride = narrow.stride.as_constant()?;
         self.sum
             .stride
-            .add_constant(stride.sext(term.widening.width), term.factor);
+            .add_constant(stride.sext(width), term.factor);
         match narrow.start.as_constant() {
-            Some(start) => self
-                .sum
-                .start
-                .add_constant(term.widening.apply(start), term.factor),
+            Some(start) => {
+                let start = Widening::extension(width, counter.is_signed).apply(start);
+                self.sum.start.add_constant(start, term.factor);
+            }
             None => self.sum.start.add_term(term),
         }
         if !stride.is_zero() {
-            self.note_counter(NarrowCounter {
-                value: term.value,
-                is_signed: needs == Flags::NSW,
-            });
+            self.note_counter(counter);
         }
         Some(())
     }

@@ -71,8 +71,7 @@ impl Loop {
             return None;
         };
         let stays_if = self.contains(if_true);
-        let is_test =
-            stays_if != self.contains(if_false) && self.tree().dominates(block, self.latch);
+        let is_test = stays_if != self.contains(if_false) && self.always_passes(block);
         is_test.then_some(ExitTest {
             block,
             condition,
@@ -173,6 +172,7 @@ impl TripCount {
             .stride
             .checked_sub(high.stride)
             .filter(|&closing| closing != 0)?;
+        // A step of half the type or more has no direction.
         if closing.unsigned_abs() >> (low.first.width() - 1) > 0 && closing != -1 {
             return None;
         }
@@ -193,10 +193,23 @@ impl TripCount {
         counter: NarrowCounter,
         assumptions: &Assumptions,
     ) -> TripCount {
+        let low_bits = Widening::signed(counter.width);
         let recurrence =
-            Recurrence::assuming(f, lp, counter.value, assumptions).expect("a counter");
+            Recurrence::widened(f, lp, counter.value, low_bits, assumptions).expect("a counter");
         let stride = recurrence.constant_stride().expect("a constant stride");
         within_type(&recurrence.start, stride, counter.is_signed)
+    }
+
+    /// At least `distance / step` trips.
+    pub fn at_least(distance: Affine, step: u64) -> TripCount {
+        TripCount {
+            precondition: None,
+            distance,
+            step,
+            extra: 0,
+            exactness: Exactness::LowerBound,
+            counters: SmallVec::new(),
+        }
     }
 
     pub fn width(&self) -> u32 {
@@ -258,17 +271,6 @@ impl TripCount {
     }
 }
 
-fn counted(distance: Affine, step: u64) -> TripCount {
-    TripCount {
-        precondition: None,
-        distance,
-        step,
-        extra: 0,
-        exactness: Exactness::LowerBound,
-        counters: SmallVec::new(),
-    }
-}
-
 /// `low != high`.
 fn until_equal(f: &Editor, lp: &Loop, low: &Side, high: &Side) -> TripCount {
     let closing = low.stride - high.stride;
@@ -290,7 +292,7 @@ fn until_equal(f: &Editor, lp: &Loop, low: &Side, high: &Side) -> TripCount {
     };
     TripCount {
         exactness,
-        ..counted(distance, step)
+        ..TripCount::at_least(distance, step)
     }
 }
 
@@ -305,7 +307,7 @@ fn until_crossing(
     let is_signed = predicate.is_signed();
     let is_strict = !predicate.accepts(Ordering::Equal);
     let step = (low.stride - high.stride).unsigned_abs();
-    let mut count = counted(high.first.minus(&low.first), step);
+    let mut count = TripCount::at_least(high.first.minus(&low.first), step);
     if !is_strict || step > 1 {
         count.extra = 1;
     }
@@ -332,10 +334,7 @@ fn until_crossing(
 /// `high - low` on the first trip, without wrapping, if that is a constant.
 fn exact_gap(f: &Editor, lp: &Loop, low: Value, high: Value, is_signed: bool) -> Option<i128> {
     let width = 2 * f.ty(low).int_width()?;
-    let widening = Widening {
-        signed_to: if is_signed { width } else { 0 },
-        width,
-    };
+    let widening = Widening::extension(width, is_signed);
     let first = |value| Recurrence::widened(f, lp, value, widening, &Assumptions::default());
     Some(first(low)?.start.distance_to(&first(high)?.start)?.signed())
 }
@@ -371,6 +370,6 @@ fn within_type(first: &Affine, stride: i64, is_signed: bool) -> TripCount {
     let step = stride.unsigned_abs();
     TripCount {
         extra: if step == 1 { 0 } else { 1 },
-        ..counted(distance, step)
+        ..TripCount::at_least(distance, step)
     }
 }

@@ -170,7 +170,8 @@ impl VectorCosts<'_> {
         };
         match id {
             SMin | SMax | UMin | UMax | Abs | CopySign => 2,
-            SAddSat | SSubSat | UAddSat | USubSat | SCmp | UCmp | CtPop | Ctlz | Cttz => 3,
+            SAddSat | SSubSat | UAddSat | USubSat | SCmp | UCmp | Ctlz | Cttz => 3,
+            CtPop => on_one_lane(VectorOp::CountBitsOfScalar).unwrap_or(3),
             FpToSiSat | FpToUiSat | BitReverse | IsFpClass => 6,
             _ if ty.is_float() => self
                 .vector_intrinsic(id, operation, operands, 1)

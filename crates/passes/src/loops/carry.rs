@@ -99,7 +99,7 @@ impl Strided {
             View::Store { value, .. } => value,
             _ => return None,
         };
-        if !f.op(inst).is_simple() || !lp.tree().dominates(f.block_of(inst), lp.latch) {
+        if !f.op(inst).is_simple() || !lp.always_passes(f.block_of(inst)) {
             return None;
         }
         let address = Recurrence::of(f, lp, Address::of_access(f, inst).pointer)?;

@@ -6,7 +6,7 @@
 
 use planish_analysis::Loop;
 use planish_ir::{BlockId, Code, Editor, EntitySet};
-use planish_transform::{redirect_edges, remove_unreachable, simplified_loops};
+use planish_transform::{confine_scopes, redirect_edges, remove_unreachable, simplified_loops};
 
 pub(crate) fn run(f: &mut Editor) {
     let loops = simplified_loops(f);
@@ -21,6 +21,7 @@ pub(crate) fn run(f: &mut Editor) {
             }
         }
     }
+    confine_scopes(f, useless.iter().map(|lp| &lp.blocks[..]));
     for lp in &useless {
         let exit = lp.exits[0];
         redirect_edges(f, lp.preheader, lp.header, exit.to, exit.from);

@@ -4,6 +4,7 @@
 //! then edits. So its cost is the size of the function times the depth of the nests, which is
 //! limited.
 
+mod align;
 mod carry;
 mod deletion;
 mod forms;
@@ -14,6 +15,7 @@ mod rotate;
 mod unroll;
 mod unswitch;
 
+pub(crate) use align::run as align;
 pub(crate) use carry::run as carry_stores;
 pub(crate) use deletion::run as delete;
 pub(crate) use forms::{Lcssa, simplify};

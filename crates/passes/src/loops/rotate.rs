@@ -6,12 +6,14 @@
 //!
 //! The body then runs whenever the loop is entered, so that its loads can be hoisted.
 
-use planish_analysis::{Cost, Loop, can_duplicate};
-use planish_ir::{BlockId, Editor, Opcode};
+use planish_analysis::{Cost, Loop, can_duplicate, is_speculatable};
+use planish_builder::Build;
+use planish_ir::{BlockId, Code, Editor, InstId, Opcode, Value, View};
 use planish_transform::ssa::Ssa;
 use planish_transform::{
     Copies, absorb_successor, confine_scopes, set_loop_properties, simplified_loops, speculate,
 };
+use smallvec::SmallVec;
 
 use crate::{FunctionPass, Options};
 
@@ -19,6 +21,9 @@ use crate::{FunctionPass, Options};
 const MAX_HEADER_SIZE: u32 = 17;
 /// A comparison and a branch.
 const TEST_SIZE: u32 = 2;
+/// How many users of a value of the header are looked at, and how many levels of those.
+const MAX_USERS: usize = 8;
+const MAX_DEPTH: u32 = 2;
 
 pub(crate) struct Rotate {
     max_header_size: u32,
@@ -65,6 +70,9 @@ impl FunctionPass for Rotate {
             if is_wanted && self.can_copy_header(f, lp) {
                 chosen.push(lp);
             }
+        }
+        for lp in &chosen {
+            simplify_for_body(f, lp);
         }
         confine_scopes(f, chosen.iter().map(|lp| std::slice::from_ref(&lp.header)));
         let mut copies = Copies::default();
@@ -125,4 +133,64 @@ fn make_latch_empty(f: &mut Editor, lp: &Loop) -> bool {
     let is_lone_increment = f.previous_inst(step).is_none()
         && matches!(f.opcode(step), Opcode::Add | Opcode::Sub | Opcode::Gep);
     is_lone_increment && speculate(f, step, f.terminator(test))
+}
+
+/// What only the body needs may take the header's test to have held. Iterators leave such code.
+///
+/// ```text
+/// %more = icmp ult i64 %i, %n
+/// %step = zext i1 %more to i64
+/// %next = add i64 %i, %step                   %next = add i64 %i, 1
+/// br i1 %more, label %body, label %exit
+/// ```
+fn simplify_for_body(f: &mut Editor, lp: &Loop) {
+    let test = lp.exit_test(f, lp.header).expect("a test in the header");
+    let Some(condition) = test
+        .condition
+        .as_local()
+        .filter(|_| !f.has_one_use(test.condition))
+    else {
+        return;
+    };
+    let users: SmallVec<[InstId; 4]> = f.users(condition).take(MAX_USERS).collect();
+    for user in users {
+        if !f.is_placed(user)
+            || f.block_of(user) != lp.header
+            || !is_only_for_body(f, lp, user, MAX_DEPTH)
+        {
+            continue;
+        }
+        let truth = Value::bool(test.stays_if);
+        let simpler = match f.view(user) {
+            View::Select {
+                condition,
+                if_true,
+                if_false,
+            } if condition == test.condition => {
+                if test.stays_if {
+                    if_true
+                } else {
+                    if_false
+                }
+            }
+            View::Cast { .. } => {
+                let op = f.op(user);
+                f.before(user).emit(op, &[truth])
+            }
+            _ => continue,
+        };
+        f.replace(user, simpler);
+    }
+}
+
+/// Whether an instruction of the header has no bearing on a trip that leaves the loop there.
+fn is_only_for_body(f: &Editor, lp: &Loop, inst: InstId, depth: u32) -> bool {
+    let is_harmless_use = |one| {
+        let block = f.block_of_use(one);
+        if block != lp.header {
+            return lp.contains(block);
+        }
+        depth > 0 && f.block_of(one.user) == block && is_only_for_body(f, lp, one.user, depth - 1)
+    };
+    is_speculatable(f, inst) && f.use_count(inst) <= MAX_USERS && f.uses(inst).all(is_harmless_use)
 }

@@ -26,7 +26,7 @@ use smallvec::SmallVec;
 
 use crate::{FunctionPass, Options};
 
-pub(crate) const OPTIONS: &[&str] = &["trivial", "nontrivial", "no-nontrivial"];
+pub(crate) const OPTIONS: &[&str] = &["trivial", "nontrivial", "no-nontrivial", "without-calls"];
 
 /// How many blocks from the header on are searched for tests that just move.
 const MAX_PATH: usize = 8;
@@ -36,6 +36,8 @@ const MAX_COPYING_ROUNDS: u32 = 2;
 
 pub(crate) struct Unswitch {
     may_copy: bool,
+    /// Whether it may copy a loop that calls a function, beside which a branch costs little.
+    may_copy_calls: bool,
     ssa: Ssa,
 }
 
@@ -49,6 +51,7 @@ impl Unswitch {
     pub(crate) fn new(options: &Options) -> Unswitch {
         Unswitch {
             may_copy: options.has("nontrivial"),
+            may_copy_calls: !options.has("without-calls"),
             ssa: Ssa::default(),
         }
     }
@@ -60,6 +63,7 @@ impl Unswitch {
         for lp in loops.iter().filter(|lp| lp.is_innermost()) {
             if let Some(branch) = invariant_branch(f, lp)
                 && lp.size(f) <= max_size
+                && (self.may_copy_calls || !lp.has_calls(f))
                 && lp.can_repeat(f)
                 && close_loop(f, lp, &mut self.ssa)
             {

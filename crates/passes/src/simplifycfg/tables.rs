@@ -12,10 +12,10 @@ use planish_analysis::is_dead_end;
 use planish_builder::{Build, Builder};
 use planish_fold::constant_base;
 use planish_ir::{
-    Arch, BlockId, Code, Editor, Flags, Global, GlobalId, GlobalKind, InstId, Int, IntPredicate,
-    Linkage, Module, Name, Opcode, Position, Type, UnnamedAddr, Value, Variable, View,
+    BlockId, Code, Editor, InstId, Int, IntPredicate, Module, Name, Opcode, Position, Type, Value,
+    View,
 };
-use planish_transform::{Cases, divert, set_terminator};
+use planish_transform::{Cases, divert, load_from_table, may_add_tables, set_terminator};
 
 use super::MAX_EDGES;
 
@@ -160,11 +160,7 @@ pub(super) fn switch_to_lookup(f: &mut Editor, block: BlockId) -> bool {
 }
 
 fn may_have_tables(f: &Editor) -> bool {
-    let module = f.module;
-    let has_slow_constants = module.triple.is_gpu() || module.triple.arch() == Arch::Dxil;
-    // A table is named after its function.
-    let has_name = !module.global_name(f.id).is_empty();
-    !has_slow_constants && has_name && f.attrs().string(module, "no-jump-tables") != Some(b"true")
+    may_add_tables(f) && f.attrs().string(f.module, "no-jump-tables") != Some(b"true")
 }
 
 /// Whether a constant means the same in an initialiser as in an instruction, and the linker can
@@ -278,7 +274,7 @@ fn look_up(builder: &mut Builder, table: &[Value], index: Value) -> Value {
     {
         return result;
     }
-    from_memory(builder, table, index)
+    load_from_table(builder, "switch", table, index)
 }
 
 /// `index * step + first`, if the numbers are evenly spaced.
@@ -316,45 +312,4 @@ fn from_word(builder: &mut Builder, numbers: &[Int], index: Value) -> Option<Val
     let shift = builder.binary_by(Opcode::Mul, index, width.into());
     let shifted = builder.binary(Opcode::LShr, module.int(word, bits as i64), shift);
     Some(builder.resize(shifted, Type::int(width), false))
-}
-
-/// A load from a new constant array.
-fn from_memory(builder: &mut Builder, table: &[Value], index: Value) -> Value {
-    let module = builder.module;
-    let ty = builder.f.ty(table[0]);
-    let contents = module.aggregate(module.array_type(ty, table.len() as u64), table);
-    let global = table_global(builder.f, contents);
-    let index_type = Type::int(module.index_width(module.global(global).pointer_type()));
-    let index = builder.resize(index, index_type, false);
-    let flags = Flags::WITHIN_OBJECT | Flags::NUW;
-    let address = builder.gep(ty, flags, global.into(), &[index]);
-    builder.load(ty, address, module.abi_align(ty)).into()
-}
-
-/// A global with these contents. Its name includes that of the function that uses it, so its number
-/// does not depend on what other threads ask for.
-fn table_global(f: &Editor, contents: Value) -> GlobalId {
-    let module = f.module;
-    let variable = Variable {
-        initializer: Some(contents),
-        constant: true,
-        ..Variable::default()
-    };
-    let mut table = Global::new(
-        GlobalKind::Variable(variable),
-        module.constant_type(contents),
-        module.layout().global_space,
-    );
-    table.linkage = Linkage::Private;
-    table.unnamed_addr = Some(UnnamedAddr::Global);
-    let mut number = 0;
-    loop {
-        let mut name = format!("switch.table.{number}.").into_bytes();
-        name.extend(module.global_name(f.id));
-        let id = module.request_declaration(&name, || table.clone());
-        if module.global(id).kind == table.kind && module.global(id).linkage == Linkage::Private {
-            return id;
-        }
-        number += 1;
-    }
 }

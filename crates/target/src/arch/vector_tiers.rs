@@ -9,6 +9,7 @@ pub(super) static X86: &[Tier] = &[
         //                  i8 i16 i32 i64 f32 f64
         (Simple,           [ 1,  1,  1,  1,  1,  1]),
         (Multiply,         [ 8,  1,  5,  8,  1,  1]),
+        (MultiplyPairs,    [ 0,  0,  1,  0,  0,  0]),
         (Divide,           [ 0,  0,  0,  0,  5,  7]),
         (DivideByConstant, [12,  3,  9,  0,  5,  7]),
         (Shift,            [ 2,  1,  1,  1,  0,  0]),
@@ -23,6 +24,7 @@ pub(super) static X86: &[Tier] = &[
         (Abs,              [ 2,  2,  3,  4,  1,  1]),
         (Saturating,       [ 1,  1,  6, 12,  0,  0]),
         (CountBits,        [11, 14, 16, 12,  0,  0]),
+        (CountBitsOfScalar,[ 8, 14, 14, 14,  0,  0]),
         (ByteSwap,         [ 0,  3,  7,  7,  0,  0]),
         (Sqrt,             [ 0,  0,  0,  0,  6, 10]),
         (Extend,           [ 0,  1,  1,  2,  0,  1]),
@@ -60,6 +62,9 @@ pub(super) static X86: &[Tier] = &[
         (UnsignedOrder,    [ 0,  0,  0,  3,  0,  0]),
         (MinMax,           [ 0,  0,  0,  3,  0,  0]),
         (UnsignedMinMax,   [ 0,  0,  0,  5,  0,  0]),
+    ], ..Tier::SAME_REGISTERS },
+    Tier { feature: "popcnt", costs: &[
+        (CountBitsOfScalar,[ 2,  2,  2,  2,  0,  0]),
     ], ..Tier::SAME_REGISTERS },
     Tier { feature: "avx", float_bits: 256, costs: &[
         (Select,           [ 1,  1,  1,  1,  1,  1]),

@@ -12,6 +12,7 @@ pub(crate) static TARGET: Target = Target {
     features: Some(&FEATURES),
     vector_tiers: super::vector_tiers::X86,
     unrolled_size: 32,
+    fetch_bytes: 64,
     ..Target::PLAIN
 };
 

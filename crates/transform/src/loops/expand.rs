@@ -3,7 +3,8 @@
 //! The new instructions have no flags. They wrap where the loop's own would be poison.
 
 use planish_analysis::{
-    Affine, Assumptions, Exits, Loop, NarrowCounter, Recurrence, Term, TripCount, Widening,
+    Affine, Assumptions, CountedExit, Exits, Loop, NarrowCounter, Recurrence, Term, TripCount,
+    Widening,
 };
 use planish_builder::{Build, Builder};
 use planish_ir::{Code, Editor, Flags, InstId, Int, IntPredicate, Intrinsic, Opcode, Type, Value};
@@ -19,10 +20,17 @@ pub struct Expander<'a> {
 }
 
 /// A recurrence whose start and stride have been computed.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Progression {
     pub first: Value,
     pub stride: Value,
+}
+
+/// Whether a number of trips counts the one on which the latch's test fails.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum LastTripIs {
+    Included,
+    LeftOut,
 }
 
 impl Progression {
@@ -131,8 +139,15 @@ impl<'a> Expander<'a> {
             let symbol = self.widen(f, symbol, widening);
             return self.builder(f).binary(Opcode::Mul, moving, symbol);
         }
-        let narrow = self.first_widened(f, value, Widening::signed(own));
-        self.widen(f, narrow, widening)
+        let whole = NarrowCounter {
+            value,
+            width: own,
+            is_signed: false,
+        };
+        let counter = NarrowCounter::within(f, inst).unwrap_or(whole);
+        let narrow = self.first_widened(f, counter.value, Widening::signed(counter.width));
+        let first = self.builder(f).resize(narrow, op.ty, counter.is_signed);
+        self.widen(f, first, widening)
     }
 
     fn first_widened(&mut self, f: &mut Editor, value: Value, widening: Widening) -> Value {
@@ -158,10 +173,20 @@ impl<'a> Expander<'a> {
     }
 
     pub fn progression(&mut self, f: &mut Editor, recurrence: &Recurrence) -> Progression {
-        Progression {
-            first: self.first_value(f, recurrence),
-            stride: self.sum(f, &recurrence.stride),
+        let first = self.first_value(f, recurrence);
+        let mut stride = self.sum(f, &recurrence.stride);
+        // The first value does not depend on the stride, but zero times poison is poison.
+        let is_in_start = |term: &Term| {
+            recurrence
+                .start
+                .terms
+                .iter()
+                .any(|own| own.value == term.value)
+        };
+        if !recurrence.stride.terms.iter().all(is_in_start) {
+            stride = self.builder(f).freeze(stride);
         }
+        Progression { first, stride }
     }
 
     /// How many times in a row the test holds.
@@ -184,60 +209,52 @@ impl<'a> Expander<'a> {
         builder.select(holds, steps, builder.int_like(steps, 0))
     }
 
-    /// How many whole trips can run without the loop's counted and invariant tests, and without a
-    /// counter wrapping. With `ends_at_latch`, the latch's test may fail on the last of them.
+    /// How many whole trips can run without the loop's counted and invariant tests, and within the
+    /// `other_limits`.
     ///
-    /// A test that the loop never gets to may be poison, so the result is frozen. It is zero then,
-    /// by the test that comes first.
+    /// A test that the loop never gets to may be poison, so each limit is frozen. The result is zero
+    /// then, by the test that comes first.
     pub fn safe_trips(
         &mut self,
         f: &mut Editor,
         exits: &Exits,
-        counters: &[NarrowCounter],
-        ends_at_latch: bool,
+        other_limits: &[TripCount],
+        last_trip: LastTripIs,
     ) -> Value {
-        let widths = exits.counted.iter().map(|(_, count)| count.width());
-        let ty = Type::int(
-            widths
-                .max()
-                .unwrap_or(0)
-                .max(f.module.index_width(Type::PTR).min(64)),
-        );
+        let counts = exits
+            .counted
+            .iter()
+            .map(|exit| &exit.count)
+            .chain(other_limits);
+        let index_width = f.module.index_width(Type::PTR).min(64);
+        let ty = Type::int(counts.map(TripCount::width).fold(index_width, u32::max));
         let mut limits = Vec::new();
-        for (test, count) in &exits.counted {
+        for CountedExit { test, count } in &exits.counted {
             let holds = self.count(f, count);
             let builder = &mut self.builder(f);
-            let holds = builder.resize(holds, ty, false);
-            let last_trip = if ends_at_latch && test.block == self.lp.latch {
-                1
-            } else {
-                0
-            };
-            limits.push(builder.binary_by(Opcode::Add, holds, last_trip));
+            let mut trips = builder.resize(holds, ty, false);
+            if last_trip == LastTripIs::Included && test.block == self.lp.latch {
+                trips = builder.binary_by(Opcode::Add, trips, 1);
+            }
+            limits.push(trips);
         }
-        for &counter in counters {
-            let fits = self.count(
-                f,
-                &TripCount::of_counter(f, self.lp, counter, self.assumptions),
-            );
-            limits.push(self.builder(f).resize(fits, ty, false));
+        for count in other_limits {
+            let trips = self.count(f, count);
+            limits.push(self.builder(f).resize(trips, ty, false));
         }
         let builder = &mut self.builder(f);
         for test in &exits.invariant {
             let stays = builder.icmp(IntPredicate::Eq, test.condition, Value::bool(test.stays_if));
             limits.push(builder.cast(Opcode::SExt, stays, ty));
         }
-        let mut least = None;
-        for limit in limits {
-            let limit = if builder.module.as_int(limit).is_some() {
-                limit
-            } else {
-                builder.freeze(limit)
-            };
-            least = Some(least.map_or(limit, |least| {
-                builder.apply(Intrinsic::UMin, &[least, limit])
-            }));
+        for limit in &mut limits {
+            if builder.module.as_int(*limit).is_none() {
+                *limit = builder.freeze(*limit);
+            }
         }
+        let least = limits
+            .into_iter()
+            .reduce(|least, limit| builder.apply(Intrinsic::UMin, &[least, limit]));
         least.expect("a counted test")
     }
 }

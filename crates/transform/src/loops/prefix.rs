@@ -14,7 +14,7 @@ use planish_builder::{Build, Builder};
 use planish_ir::{BlockId, Code, Editor, Name, Notes, Position, Value};
 use smallvec::SmallVec;
 
-use crate::{PhiValues, add_phi_of};
+use crate::{PhiValues, TripCopies, add_phi_of, initial_values};
 
 /// The code before a [closed](crate::close_loop) loop, while it is being built.
 pub struct LoopPrefix<'l> {
@@ -88,6 +88,14 @@ impl<'l> LoopPrefix<'l> {
         self.builder(f).branch_if(condition, next, self.resume);
         self.skipping.push(self.block);
         self.block = next;
+    }
+
+    /// Runs a copy of the first trip, and goes on only if that comes to the back edge. The trip must
+    /// have no effect, since it will be done again.
+    pub fn try_first_trip(&mut self, f: &mut Editor) {
+        let mut row = TripCopies::from(f, self.lp, self.block, initial_values(f, self.lp));
+        row.add_trip(f);
+        self.block = row.end_in_block(f);
     }
 
     /// Has the loop go on with these values in the phis of its header.

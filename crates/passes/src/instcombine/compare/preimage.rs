@@ -283,6 +283,9 @@ impl Combiner<'_, '_> {
         if !opcode.is_int_binary() && !opcode.is_cast() && opcode != Opcode::Call {
             return None;
         }
+        if !self.f.op(self.at).int_predicate().is_equality() && self.may_be_clamped(inst) {
+            return None;
+        }
         let (own_reading, other_reading) = if self.f.op(self.at).int_predicate().is_signed() {
             (Reading::Signed, Reading::Unsigned)
         } else {
@@ -298,6 +301,23 @@ impl Combiner<'_, '_> {
             .or_else(|| self.undo_wrapping(inst, region).filter(needs_no_addition))
             .or_else(|| by_reading(other_reading).filter(needs_no_addition))?;
         Some(self.test_region(test.value, test.region))
+    }
+
+    /// Whether a result is also chosen or bounded. A comparison of the result itself may then become
+    /// part of a minimum or a maximum, as in `r = x >> 8; r < 0 ? 0 : r > 255 ? 255 : r`.
+    fn may_be_clamped(&self, inst: InstId) -> bool {
+        use Intrinsic::{SMax, SMin, UMax, UMin};
+        const MAX_USES: usize = 4;
+        let f = &*self.f;
+        let chooses = |user: InstId| match f.opcode(user) {
+            Opcode::Select => true,
+            // The phi of a counter chooses nothing.
+            Opcode::Phi => f.operand(inst, 0) != user.into(),
+            _ => matches!(f.intrinsic(user), Some(SMin | SMax | UMin | UMax)),
+        };
+        f.opcode(inst).is_int_binary()
+            && (2..=MAX_USES).contains(&f.use_count(inst))
+            && f.users(inst).any(chooses)
     }
 
     /// An addition or a subtraction that may wrap turns a region into another all the same.

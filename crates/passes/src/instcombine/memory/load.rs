@@ -23,6 +23,7 @@ impl Combiner<'_, '_> {
         }
         self.load_of_constant(address, op.ty)
             .or_else(|| self.forward_to_load(load, address))
+            .or_else(|| self.forward_to_both_arms(load, address))
             .or_else(|| self.access_without_null(0))
             .or_else(|| self.load_as_cast_type(load))
     }
@@ -72,6 +73,41 @@ impl Combiner<'_, '_> {
                 (folds && op.is_simple()).then(|| repeated_byte(&mut self.build(), byte, op.ty))
             }
         }
+    }
+
+    /// What is left of `std::max(a[i], b[i])`, which returns a reference.
+    ///
+    /// ```text
+    /// %x = load i32, ptr %p
+    /// %y = load i32, ptr %q
+    /// %r = select i1 %c, ptr %p, ptr %q
+    /// %z = load i32, ptr %r                       %z = select i1 %c, i32 %x, i32 %y
+    /// ```
+    fn forward_to_both_arms(&mut self, load: InstId, address: Value) -> Rewrite {
+        let select = self.f.defined_by(address, Opcode::Select)?;
+        let op = self.f.op(load);
+        let mut known_at = |arm| {
+            let tags = self.f.notes(load).attachments;
+            match self.contents_at(self.f.operand(select, arm), op.ty, tags)? {
+                Contents::Value {
+                    access,
+                    value,
+                    offset: 0,
+                } if self.ty(value) == op.ty => Some((access, value)),
+                _ => None,
+            }
+        };
+        let arms = [known_at(1)?, known_at(2)?];
+        if !op.is_simple() {
+            return None;
+        }
+        let [if_true, if_false] = arms.map(|(access, value)| {
+            if self.f.opcode(access) == Opcode::Load {
+                prepare_load_reuse(self.f, access, load);
+            }
+            value
+        });
+        Some(self.select_like(select, if_true, if_false))
     }
 
     fn forward_value(

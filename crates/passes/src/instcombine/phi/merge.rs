@@ -10,7 +10,7 @@
 
 use planish_analysis::{can_merge, can_sink_past_edge, can_vary_operand, strip_constant_offset};
 use planish_builder::Build;
-use planish_ir::{BlockId, Code, InstId, Intrinsic, Opcode, Position, Value};
+use planish_ir::{BlockId, Code, InstId, Intrinsic, Opcode, Position, Value, View};
 use planish_transform::{merge_copies, notes_for_all};
 use smallvec::SmallVec;
 
@@ -120,6 +120,7 @@ impl Combiner<'_, '_> {
     fn is_worth_choosing(&self, inst: InstId, index: usize) -> bool {
         let operand = self.f.operand(inst, index);
         match self.f.opcode(inst) {
+            Opcode::Load if self.may_repeat_compared_load(inst) => false,
             Opcode::Load | Opcode::Gep if index == 0 => {
                 let (base, ..) = strip_constant_offset(self.f, operand);
                 self.f.defined_by(base, Opcode::Alloca).is_none()
@@ -127,6 +128,28 @@ impl Combiner<'_, '_> {
             Opcode::InsertValue => true,
             _ => !operand.is_constant(),
         }
+    }
+
+    /// Whether the branch that leads to a load compares values that were loaded as the same type, as
+    /// in `a[i] > a[j] ? a[i] : a[j]`. Value numbering may yet find that it is one of them.
+    fn may_repeat_compared_load(&self, load: InstId) -> bool {
+        let f = &*self.f;
+        let is_like_load = |&value: &Value| {
+            let unextended = match f.def(value) {
+                View::Cast { value, .. } => value,
+                _ => value,
+            };
+            f.defined_by(unextended, Opcode::Load).is_some() && f.ty(unextended) == f.op(load).ty
+        };
+        let branch = f
+            .only_predecessor(f.block_of(load))
+            .map(|block| f.view(f.terminator(block)));
+        let Some(View::CondBr { condition, .. }) = branch else {
+            return false;
+        };
+        f.as_inst(condition).is_some_and(|test| {
+            f.opcode(test).is_compare() && f.operands(test).iter().all(is_like_load)
+        })
     }
 
     /// A phi of several zero-extensions and of constants becomes the extension of a narrower phi.

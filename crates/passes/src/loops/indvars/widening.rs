@@ -8,8 +8,8 @@
 //! ```
 
 use planish_analysis::{Affine, Assumptions, Comparison, Loop, Recurrence, Widening};
-use planish_builder::Build;
-use planish_ir::{Code, Editor, Flags, InstId, Int, Notes, Op, Opcode, Type, Value};
+use planish_builder::{Build, Builder};
+use planish_ir::{Code, Editor, Flags, InstId, Int, Name, Notes, Op, Opcode, Type, Value};
 use planish_transform::{Expander, supersede};
 use smallvec::SmallVec;
 
@@ -23,14 +23,26 @@ struct Counter {
     increment: InstId,
     is_signed: bool,
     wide: Recurrence,
-    stride: Int,
 }
 
-/// An extension that is `factor` times the wide counter, plus `offset`.
+/// An extension that can be computed from the wide counter.
 struct Extension {
     cast: InstId,
-    factor: Int,
-    offset: Affine,
+    formula: Formula,
+}
+
+enum Formula {
+    /// `factor` times the counter, plus `offset`.
+    Multiple { factor: Int, offset: Affine },
+    /// A recurrence with any stride. The counter has a stride of one, and so counts the trips.
+    ByTrips(Recurrence),
+}
+
+/// `(counter - origin) * factor + offset`, whose parts have been computed before the loop.
+struct Expanded {
+    origin: Value,
+    factor: Value,
+    offset: Value,
 }
 
 pub(super) fn widen_counters(f: &mut Editor, lp: &Loop) {
@@ -98,6 +110,43 @@ fn derived_extensions(f: &Editor, lp: &Loop, phi: InstId) -> SmallVec<[InstId; 4
     casts
 }
 
+impl Formula {
+    /// `first` is the counter on the first trip.
+    fn expand(&self, f: &mut Editor, expander: &mut Expander, first: Value) -> Expanded {
+        match self {
+            Formula::Multiple { factor, offset } => Expanded {
+                origin: f.module.zero(f.ty(first)),
+                factor: f.module.int_value(*factor),
+                offset: expander.sum(f, offset),
+            },
+            Formula::ByTrips(recurrence) => {
+                let values = expander.progression(f, recurrence);
+                Expanded {
+                    origin: first,
+                    factor: values.stride,
+                    offset: values.first,
+                }
+            }
+        }
+    }
+}
+
+impl Expanded {
+    fn apply(self, builder: &mut Builder, counter: Value) -> Value {
+        let steps = [
+            (Opcode::Sub, self.origin),
+            (Opcode::Mul, self.factor),
+            (Opcode::Add, self.offset),
+        ];
+        steps.into_iter().fold(counter, |value, (opcode, operand)| {
+            match builder.module.as_i64(operand) {
+                Some(number) => builder.binary_by(opcode, value, number),
+                None => builder.binary(opcode, value, operand),
+            }
+        })
+    }
+}
+
 impl Counter {
     /// `model` is an extension that says how wide to make it.
     fn of(f: &Editor, lp: &Loop, phi: InstId, model: InstId) -> Option<Counter> {
@@ -111,95 +160,94 @@ impl Counter {
         [prefers_signed, !prefers_signed]
             .into_iter()
             .find_map(|is_signed| {
-                let widening = Widening {
-                    signed_to: if is_signed { width } else { 0 },
-                    width,
-                };
+                let widening = Widening::extension(width, is_signed);
                 let wide =
                     Recurrence::widened(f, lp, phi.into(), widening, &Assumptions::default())?;
-                let stride = wide
-                    .stride
-                    .as_constant()
-                    .filter(|stride| !stride.is_zero())?;
-                Some(Counter {
+                (wide.constant_stride() != Some(0)).then_some(Counter {
                     phi,
                     increment,
                     is_signed,
                     wide,
-                    stride,
                 })
             })
     }
 
     fn express(&self, f: &Editor, lp: &Loop, cast: InstId) -> Option<Extension> {
-        let own = Recurrence::of(f, lp, cast.into())
-            .filter(|own| own.start.width() == self.stride.width())?;
-        let stride = own.stride.as_constant()?;
-        let factor = stride
-            .sdiv(self.stride)
-            .filter(|&factor| factor * self.stride == stride)?;
-        let mut offset = own.start;
-        offset.add_multiple(&self.wide.start, -factor);
-        Some(Extension {
-            cast,
-            factor,
-            offset,
-        })
+        let width = self.wide.start.width();
+        let own = Recurrence::of(f, lp, cast.into()).filter(|own| own.start.width() == width)?;
+        let formula = match self.factor_of(&own) {
+            Some(factor) => {
+                let mut offset = own.start;
+                offset.add_multiple(&self.wide.start, -factor);
+                Formula::Multiple { factor, offset }
+            }
+            None if self.wide.constant_stride() == Some(1) => Formula::ByTrips(own),
+            None => return None,
+        };
+        Some(Extension { cast, formula })
     }
 
-    fn widen(&self, f: &mut Editor, lp: &Loop, extensions: &[Extension]) {
-        let ty = Type::int(self.stride.width());
-        let assumptions = Assumptions::default();
-        let mut expander = Expander::new(f, lp, &assumptions);
-        let first = expander.first_value(f, &self.wide);
-        let offsets: Vec<Value> = extensions
-            .iter()
-            .map(|extension| expander.sum(f, &extension.offset))
-            .collect();
+    /// How many times as fast as the counter another recurrence moves.
+    fn factor_of(&self, other: &Recurrence) -> Option<Int> {
+        if other.keeps_pace_with(&self.wide) {
+            return Some(Int::one(other.start.width()));
+        }
+        let own = self.wide.stride.as_constant()?;
+        let theirs = other.stride.as_constant()?;
+        theirs.sdiv(own).filter(|&factor| factor * own == theirs)
+    }
 
-        // The wide counter stays within the narrow type for as long as the narrow one is not
-        // poison.
-        let sense = if self.is_signed {
+    fn sense(&self) -> Flags {
+        if self.is_signed {
             Flags::NSW
         } else {
             Flags::NUW
+        }
+    }
+
+    /// The wide counter stays within the narrow type for as long as the narrow one is not poison.
+    fn increment_flags(&self) -> Flags {
+        let is_natural = |form: &Affine| {
+            form.as_constant()
+                .is_some_and(|number| !number.is_negative())
         };
-        let counts_up_from_zero = !self.stride.is_negative()
-            && f.module
-                .as_int(first)
-                .is_some_and(|first| !first.is_negative());
-        let flags = if counts_up_from_zero {
+        if is_natural(&self.wide.start) && is_natural(&self.wide.stride) {
             Flags::NO_WRAP
         } else {
-            sense
-        };
-        let phi = f.add_phi(lp.header, ty, Default::default());
-        let stride = f.module.int_value(self.stride);
+            self.sense()
+        }
+    }
+
+    fn widen(&self, f: &mut Editor, lp: &Loop, extensions: &[Extension]) {
+        let assumptions = Assumptions::default();
+        let mut expander = Expander::new(f, lp, &assumptions);
+        let mut first = expander.first_value(f, &self.wide);
+        let counts_trips = |extension: &Extension| matches!(extension.formula, Formula::ByTrips(_));
+        if f.module.as_int(first).is_none() && extensions.iter().any(counts_trips) {
+            // It is subtracted from the counter again, so both must see the same number.
+            first = expander.builder(f).freeze(first);
+        }
+        let stride = expander.sum(f, &self.wide.stride);
+        let expanded: Vec<Expanded> = extensions
+            .iter()
+            .map(|extension| extension.formula.expand(f, &mut expander, first))
+            .collect();
+
+        let phi = f.add_phi(lp.header, f.ty(first), Name::NONE);
+        let flags = self.increment_flags();
         let next = f
             .before(self.increment)
             .binary_with(Opcode::Add, flags, phi.into(), stride);
         f.add_incoming(phi, first, lp.preheader);
         f.add_incoming(phi, next, lp.latch);
-
-        for (extension, offset) in extensions.iter().zip(offsets) {
-            let builder = &mut f.before(extension.cast);
-            let mut value = Value::from(phi);
-            if !extension.factor.is_one() {
-                value = builder.binary(
-                    Opcode::Mul,
-                    value,
-                    builder.module.int_value(extension.factor),
-                );
-            }
-            if !builder.module.is_zero(offset) {
-                value = builder.binary(Opcode::Add, value, offset);
-            }
+        for (extension, expanded) in extensions.iter().zip(expanded) {
+            let value = expanded.apply(&mut f.before(extension.cast), phi.into());
             f.replace(extension.cast, value);
         }
         self.widen_comparisons(f, lp, self.increment, next);
         self.widen_comparisons(f, lp, self.phi, phi.into());
 
-        let narrowing = Op::new(Opcode::Trunc, f.op(self.phi).ty).with_flags(sense);
+        let narrowing = Op::new(Opcode::Trunc, f.op(self.phi).ty).with_flags(self.sense());
         let narrow_next = f.before(self.increment).emit(narrowing, &[next]);
         f.pass_name(self.increment, next);
         f.replace(self.increment, narrow_next);

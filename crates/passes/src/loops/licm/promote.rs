@@ -199,11 +199,12 @@ impl<'a> Place<'a> {
         let can_load = sure.is_some() || is_dereferenceable();
         let exit_align = self.alignment_at_exits(f, sure);
         let has_loads = self.stores(f).count() < self.members.len();
-        if if has_loads {
-            !can_load
+        let gains = if has_loads {
+            can_load
         } else {
-            exit_align.is_none()
-        } {
+            exit_align.is_some()
+        };
+        if !gains {
             return;
         }
 

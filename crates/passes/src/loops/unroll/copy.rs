@@ -3,11 +3,11 @@
 use planish_analysis::{Assumptions, Exits, Loop};
 use planish_ir::{BlockId, Code, Editor, InstId, IntPredicate, LoopId, Name, Opcode, Type, Value};
 use planish_transform::{
-    Expander, LastTrip, LoopCopy, LoopPrefix, TripCopies, fold_branch, latch_results,
-    set_loop_properties, unroll_with_exits,
+    Copier, Expander, LastTrip, LastTripIs, LoopCopy, LoopPrefix, TripCopies, fold_branch,
+    latch_results, set_loop_properties, unroll_with_exits,
 };
 
-use super::plan::Plan;
+use super::plan::{Plan, leaves_no_remainder};
 use super::trial::Trip;
 
 pub(super) fn carry_out(f: &mut Editor, lp: &Loop, plan: &Plan) {
@@ -75,20 +75,24 @@ fn unroll_with_remainder(f: &mut Editor, lp: &Loop, factor: usize) {
         return;
     }
     let ends_at_latch = exits.is_predictable(lp.latch);
-    let safe_trips = Expander::new(f, lp, &assumptions).safe_trips(f, &exits, &[], ends_at_latch);
+    let last_trip = if ends_at_latch {
+        LastTripIs::Included
+    } else {
+        LastTripIs::LeftOut
+    };
+    let safe_trips = Expander::new(f, lp, &assumptions).safe_trips(f, &exits, &[], last_trip);
     let results = latch_results(f, lp);
 
     let mut prefix = LoopPrefix::open(f, lp);
     let builder = &mut prefix.builder(f);
     let rounds = builder.binary_by(Opcode::UDiv, safe_trips, factor as i64);
-    let zero = builder.int_like(rounds, 0);
-    let has_rounds = builder.icmp(IntPredicate::Ne, rounds, zero);
+    let has_rounds = builder.icmp(IntPredicate::Ne, rounds, builder.int_like(rounds, 0));
     prefix.skip_unless(f, has_rounds);
 
     let entry = prefix.block;
     let mut copy = LoopCopy::start(f, lp, entry);
     prefix.builder(f).branch(copy.header);
-    let copiers: Vec<_> = (0..factor).map(|_| copy.trips.add_trip(f)).collect();
+    let copiers: Vec<Copier> = (0..factor).map(|_| copy.trips.add_trip(f)).collect();
     let latch = copy.trips.end_in_block(f);
     let after = prefix.new_block(f, "unrolled");
     prefix.block = latch;
@@ -96,27 +100,37 @@ fn unroll_with_remainder(f: &mut Editor, lp: &Loop, factor: usize) {
     copy.close_from(f, latch, Some(unrolled_id(f, lp)));
 
     let last = &copiers[factor - 1];
-    let last_trip = ends_at_latch.then(|| LastTrip {
-        condition: last.get(f.operand(f.terminator(lp.latch), 0)),
-        results: results.iter().map(|&result| last.get(result)).collect(),
-    });
+    let last_trip = lp
+        .exit_test(f, lp.latch)
+        .filter(|_| ends_at_latch)
+        .map(|test| LastTrip {
+            condition: if leaves_no_remainder(lp, &exits, factor) {
+                Value::bool(!test.stays_if)
+            } else {
+                last.get(test.condition)
+            },
+            results: results.iter().map(|&result| last.get(result)).collect(),
+        });
     prefix.block = after;
     prefix.finish(f, &copy.trips.values, last_trip);
     set_loop_properties(f, lp.latch, lp.header, Some(unrolled_id(f, lp)));
+    for copier in &copiers {
+        drop_counted_tests(f, lp, &exits, copier);
+    }
+}
 
+fn drop_counted_tests(f: &mut Editor, lp: &Loop, exits: &Exits, trip: &Copier) {
     for edge in lp
         .exits
         .iter()
         .filter(|edge| exits.is_predictable(edge.from))
     {
-        for copier in &copiers {
-            let block = copier.block(edge.from);
-            let stays_to = f
-                .successors(block)
-                .find(|&next| next != edge.to)
-                .expect("a way on");
-            fold_branch(f, block, stays_to);
-        }
+        let block = trip.block(edge.from);
+        let stays_to = f
+            .successors(block)
+            .find(|&next| next != edge.to)
+            .expect("a way on");
+        fold_branch(f, block, stays_to);
     }
 }
 

@@ -1,9 +1,10 @@
 //! Decides whether and how to unroll a loop.
 
 use planish_analysis::{
-    Analyses, Assumptions, Comparison, Exactness, Exits, Loop, Recurrence, TripCount, can_duplicate,
+    Analyses, Assumptions, Comparison, CountedExit, Exactness, Exits, Loop, Recurrence, TripCount,
+    can_duplicate,
 };
-use planish_ir::{Attr, Code, Editor, InstId, Opcode};
+use planish_ir::{Attr, Code, Editor, InstId, Opcode, low_bits};
 use planish_target::Target;
 
 use super::trial::{self, KnownCount, Limits, Trip};
@@ -169,13 +170,12 @@ impl Policy {
     }
 
     fn plan_unasked(&self, f: &Editor, lp: &Loop, size: u32) -> Option<Plan> {
-        let is_real_call = |inst| f.opcode(inst).is_call() && f.intrinsic(inst).is_none();
         if self.peeling && size <= MAX_PEELED_SIZE && first_trip_is_special(f, lp) {
             return Some(Plan::Peel);
         }
         let factor = Target::of(f.module).unroll_factor(size);
         if factor < 2
-            || lp.insts(f).any(is_real_call)
+            || lp.has_calls(f)
             || lp.property(f, "llvm.loop.unroll.runtime.disable").is_some()
         {
             return None;
@@ -184,7 +184,7 @@ impl Policy {
         let is_constant = exits
             .counted
             .iter()
-            .all(|(_, count)| count.constant().is_some());
+            .all(|exit| exit.count.constant().is_some());
         let is_allowed = if is_constant {
             self.partial
         } else {
@@ -234,21 +234,31 @@ fn known_count(f: &Editor, lp: &Loop) -> Option<KnownCount> {
 /// Threads that run a convergent call together must all do so in the same copy. So such a loop can
 /// have a remainder only if that never runs.
 fn can_leave_remainder(f: &Editor, lp: &Loop, exits: &Exits, factor: usize) -> bool {
-    let divides_trips = || match &exits.counted[..] {
-        [(test, count)]
-            if test.block == lp.latch && lp.exits.len() == 1 && exits.invariant.is_empty() =>
-        {
-            count
-                .constant()
-                .is_some_and(|count| count % factor as u64 == factor as u64 - 1)
-        }
-        _ => false,
-    };
     let has_counted_branch = exits
         .counted
         .iter()
-        .any(|(test, _)| exits.is_predictable(test.block));
-    has_counted_branch && (lp.insts(f).all(|inst| can_duplicate(f, inst)) || divides_trips())
+        .any(|exit| exits.is_predictable(exit.test.block));
+    has_counted_branch
+        && (lp.insts(f).all(|inst| can_duplicate(f, inst))
+            || leaves_no_remainder(lp, exits, factor))
+}
+
+/// Whether the loop is known to make a multiple of `factor` trips.
+pub(super) fn leaves_no_remainder(lp: &Loop, exits: &Exits, factor: usize) -> bool {
+    let [CountedExit { test, count }] = &exits.counted[..] else {
+        return false;
+    };
+    let is_only_test =
+        lp.exits.len() == 1 && exits.invariant.is_empty() && exits.unknown.is_empty();
+    let last_copy = factor as u64 - 1;
+    // A count that is as large as its type would wrap once the last trip is added.
+    let fits = |back_edges: u64| u128::from(back_edges) < low_bits(count.width());
+    is_only_test
+        && test.block == lp.latch
+        && count.exactness == Exactness::Exact
+        && count
+            .constant()
+            .is_some_and(|count| fits(count) && count % factor as u64 == last_copy)
 }
 
 /// Whether the loop gets simpler once its first trip is done: a phi no longer changes, or a test

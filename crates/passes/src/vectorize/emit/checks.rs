@@ -12,8 +12,9 @@ pub(super) fn all_pass(
     expander: &mut Expander,
     plan: &Plan,
     limit: Value,
+    other_conditions: &[Value],
 ) -> Value {
-    let mut conditions = Vec::new();
+    let mut conditions = other_conditions.to_vec();
     for guess in &plan.assumptions.guesses {
         let number = f.module.int_value(guess.number);
         conditions.push(
@@ -64,20 +65,24 @@ fn keeps_distance(
     )
 }
 
-/// The lowest address of a stream, and how many bytes it spans.
-fn extent(
-    f: &mut Editor,
-    expander: &mut Expander,
-    stream: &Stream,
-    limit: Value,
-) -> (Value, Value) {
+/// The bytes that a stream spans.
+#[derive(Clone, Copy)]
+struct Extent {
+    lowest: Value,
+    length: Value,
+}
+
+fn extent(f: &mut Editor, expander: &mut Expander, stream: &Stream, limit: Value) -> Extent {
     let start = expander.sum(f, &plus(&stream.start, *stream.bytes.start()));
     let builder = &mut expander.builder(f);
     let last_trip = builder.binary_by(Opcode::Add, limit, -1);
     let last_trip = builder.resize(last_trip, Type::int(stream.start.width()), false);
     let of_one_trip = stream.bytes.end() - stream.bytes.start() + 1;
     if stream.stride == 0 {
-        return (start, builder.int_like(start, of_one_trip));
+        return Extent {
+            lowest: start,
+            length: builder.int_like(start, of_one_trip),
+        };
     }
     let travelled = builder.binary_by(Opcode::Mul, last_trip, stream.stride.abs());
     let lowest = if stream.stride < 0 {
@@ -85,10 +90,10 @@ fn extent(
     } else {
         start
     };
-    (
+    Extent {
         lowest,
-        builder.binary_by(Opcode::Add, travelled, of_one_trip),
-    )
+        length: builder.binary_by(Opcode::Add, travelled, of_one_trip),
+    }
 }
 
 /// Neither starts within the other. That holds even if one wraps round the end of memory.
@@ -101,8 +106,8 @@ fn are_disjoint(
     let first = extent(f, expander, &check.first, limit);
     let second = extent(f, expander, &check.second, limit);
     let builder = &mut expander.builder(f);
-    [(first, second), (second, first)].map(|((start, length), (other, _))| {
-        let distance = builder.binary(Opcode::Sub, other, start);
-        builder.icmp(IntPredicate::Uge, distance, length)
+    [(first, second), (second, first)].map(|(own, other)| {
+        let distance = builder.binary(Opcode::Sub, other.lowest, own.lowest);
+        builder.icmp(IntPredicate::Uge, distance, own.length)
     })
 }

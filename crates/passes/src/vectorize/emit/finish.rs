@@ -3,12 +3,12 @@
 use planish_analysis::LaneOperation;
 use planish_builder::Builder;
 use planish_ir::{Code, FloatPredicate, IntPredicate, Intrinsic, Opcode, Type, Value};
-use planish_transform::{apply_to_lanes, neutral_element, reduce_lanes};
+use planish_transform::{Address, apply_to_lanes, neutral_element, reduce_lanes};
 
 use super::Setup;
 use super::body::Parts;
-use crate::vectorize::cost::Stage;
-use crate::vectorize::graph::{Finish, Payload, Pick, PickKey};
+use crate::vectorize::graph::{Finish, Payload, Pick, PickKey, Reduce};
+use crate::vectorize::stages::Stage;
 
 /// The slots after a vector loop that has begun with `before`, and has left these carried vectors.
 pub(super) fn finish(
@@ -22,25 +22,31 @@ pub(super) fn finish(
     for finish in &setup.plan.graph.finishes {
         match *finish {
             Finish::LastLane { slot, carried } => {
-                slots[slot] = builder.extract_element(vectors[carried][0], stage.lanes - 1)
+                slots[slot] = builder.extract_element(vectors[carried][0], stage.lanes - 1);
             }
-            Finish::Reduce {
-                slot,
-                carried,
-                operation,
-            } => {
-                slots[slot] = reduce(builder, operation, &vectors[carried]);
-                if neutral_element(builder, operation).is_some() {
-                    slots[slot] = apply_to_lanes(builder, operation, &[slots[slot], before[slot]]);
-                }
+            Finish::Reduce(reduction) => {
+                let Reduce { slot, carried, .. } = reduction;
+                slots[slot] = finish_reduction(builder, reduction, &vectors[carried], before[slot]);
             }
             Finish::Store { slot, access } => {
                 let store = setup.plan.memory.ops[access].inst;
-                builder.store(
-                    slots[slot],
-                    builder.f.operand(store, 1),
-                    builder.f.op(store).align(),
+                let address = Address::of_access(builder.f, store);
+                builder.store(slots[slot], address.pointer, address.align);
+            }
+            Finish::Any {
+                carried,
+                ref outcomes,
+            } => {
+                let flags = &vectors[carried];
+                let any = reduce(
+                    builder,
+                    LaneOperation::plain(Opcode::Or, lane_type(builder, flags)),
+                    flags,
                 );
+                let is_found = builder.icmp(IntPredicate::Ne, any, builder.int_like(any, 0));
+                for &(slot, outcome) in outcomes {
+                    slots[slot] = builder.select(is_found, outcome, before[slot]);
+                }
             }
             Finish::Pick(ref pick) => pick_trip(builder, setup, pick, vectors, &mut slots),
         }
@@ -48,12 +54,51 @@ pub(super) fn finish(
     slots
 }
 
+fn finish_reduction(
+    builder: &mut Builder,
+    reduction: Reduce,
+    parts: &[Value],
+    start: Value,
+) -> Value {
+    let operation = reduction.operation;
+    let mut result = match reduction.extension {
+        Some(extension) => extended_sum(builder, parts, extension, operation.result()),
+        None => reduce(builder, operation, parts),
+    };
+    if neutral_element(builder, operation).is_some() {
+        result = apply_to_lanes(builder, operation, &[result, start]);
+    }
+    if reduction.may_be_idle {
+        unless_nan(builder, result, start)
+    } else {
+        result
+    }
+}
+
+/// The sum of narrow lanes, as a number of type `ty`.
+fn extended_sum(builder: &mut Builder, parts: &[Value], extension: Opcode, ty: Type) -> Value {
+    let narrow = lane_type(builder, parts);
+    let lanes = combine_parts(builder, LaneOperation::plain(Opcode::Add, narrow), parts);
+    // Twice the bits hold the sum of any number of lanes that a vector has.
+    let wide = Type::int(2 * narrow.int_width().expect("an integer"));
+    let lanes = builder.cast(
+        extension,
+        lanes,
+        builder.module.with_element(builder.f.ty(lanes), wide),
+    );
+    let sum = reduce_lanes(builder, LaneOperation::plain(Opcode::Add, wide), lanes);
+    builder.cast(extension, sum, ty)
+}
+
+fn combine_parts(builder: &mut Builder, operation: LaneOperation, parts: &[Value]) -> Value {
+    parts[1..].iter().fold(parts[0], |all, &part| {
+        apply_to_lanes(builder, operation, &[all, part])
+    })
+}
+
 fn reduce(builder: &mut Builder, operation: LaneOperation, parts: &[Value]) -> Value {
-    let combined = parts
-        .iter()
-        .copied()
-        .reduce(|all, part| apply_to_lanes(builder, operation, &[all, part]));
-    reduce_lanes(builder, operation, combined.expect("a part"))
+    let combined = combine_parts(builder, operation, parts);
+    reduce_lanes(builder, operation, combined)
 }
 
 fn lane_type(builder: &Builder, parts: &[Value]) -> Type {
@@ -172,7 +217,7 @@ fn winning_trip(
     )
 }
 
-/// A search that starts from a NaN keeps it, with all its bits.
+/// What starts as a NaN may stay so, with all its bits.
 fn unless_nan(builder: &mut Builder, best: Value, start: Value) -> Value {
     if builder.f.ty(best).is_int() {
         return best;

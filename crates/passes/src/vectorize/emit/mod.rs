@@ -8,19 +8,20 @@
 //!         go to the old loop, at `trips`
 //! ```
 
+mod accesses;
 mod body;
 mod checks;
 mod finish;
+mod handover;
 mod stage;
 
-use planish_analysis::{ExitTest, Loop, Recurrence};
-use planish_builder::Builder;
-use planish_ir::{Code, Editor, HashMap, IntPredicate, Intrinsic, LoopId, Opcode, Type, Value};
-use planish_transform::{
-    Expander, LastTrip, LoopPrefix, PhiValues, Progression, latch_results, set_loop_properties,
-};
+use planish_analysis::{Loop, Recurrence};
+use planish_ir::{Code, Editor, IntPredicate, Intrinsic, LoopId, Type, Value};
+use planish_transform::{Expander, LastTripIs, LoopPrefix, Progression, set_loop_properties};
 
-use super::plan::{Plan, formula};
+use super::graph::Slot;
+use super::plan::{Ending, Plan};
+use handover::Handover;
 
 /// What has been computed before the vector loops.
 struct Setup<'a> {
@@ -48,30 +49,29 @@ struct Progress {
     slots: Vec<Value>,
 }
 
-/// The values of the old loop that are needed after the vector loops, and have formulas.
-type Progressions = HashMap<Value, Progression>;
-
-pub(super) fn vectorize(f: &mut Editor, lp: &Loop, plan: &Plan) {
+/// The vector loops run only if all `conditions` hold, besides those of the plan.
+pub(super) fn vectorize(f: &mut Editor, lp: &Loop, plan: &Plan, conditions: &[Value]) {
     let mut expander = Expander::new(f, lp, &plan.assumptions);
     let limit = limit_of_trips(f, &mut expander, plan);
+    let formulas = plan
+        .graph
+        .formulas
+        .iter()
+        .map(|formula| expander.progression(f, formula))
+        .collect();
+    let addresses = expand_addresses(f, &mut expander, plan);
     let setup = Setup {
         lp,
         plan,
-        formulas: plan
-            .graph
-            .formulas
-            .iter()
-            .map(|formula| expander.progression(f, formula))
-            .collect(),
-        addresses: expand_addresses(f, &mut expander, plan),
+        formulas,
+        addresses,
         limit,
     };
-    let progressions = expand_results(f, &mut expander, lp, plan);
-    let is_safe = checks::all_pass(f, &mut expander, plan, limit);
-    let start = |slot: &super::graph::Slot| {
-        slot.phi.map_or(Value::poison(f.ty(slot.value)), |phi| {
-            lp.initial_value(f, phi)
-        })
+    let handover = Handover::new(f, &mut expander, &setup);
+    let is_safe = checks::all_pass(f, &mut expander, plan, limit, conditions);
+    let start = |slot: &Slot| match slot.phi {
+        Some(phi) => lp.initial_value(f, phi),
+        None => Value::poison(f.ty(slot.value)),
     };
     let mut progress = Progress {
         trips: f.module.zero(f.ty(limit)),
@@ -87,57 +87,59 @@ pub(super) fn vectorize(f: &mut Editor, lp: &Loop, plan: &Plan) {
     );
     prefix.skip_unless(f, is_long);
     prefix.skip_unless(f, is_safe);
+    if plan.needs_trial_trip {
+        prefix.try_first_trip(f);
+    }
     for &shape in &plan.stages {
         progress = stage::emit(f, &mut prefix, &setup, shape, &progress);
     }
+    handover.finish(f, prefix, &progress);
 
-    let phis = f.copy_phis(lp.header);
-    let builder = &mut prefix.builder(f);
-    let resumed = |phi| match plan
-        .graph
-        .slots
-        .iter()
-        .position(|slot| slot.phi == Some(phi))
-    {
-        Some(slot) => progress.slots[slot],
-        None => progressions[&phi.into()].on_trip(builder, progress.trips),
+    // After a wrong guess of a stride, the old loop does all trips.
+    let unrolling = if plan.assumptions.guesses.is_empty() {
+        Unrolling::Off
+    } else {
+        Unrolling::On
     };
-    let next_values: PhiValues = phis.into_iter().map(resumed).collect();
-    let last_trip = plan
-        .ends_at_latch
-        .then(|| last_trip(&mut prefix.builder(f), &setup, &progressions, &progress));
-    prefix.finish(f, &next_values, last_trip);
-    set_loop_properties(f, lp.latch, lp.header, Some(vectorized_id(f, lp.id(f))));
+    set_loop_properties(
+        f,
+        lp.latch,
+        lp.header,
+        Some(vectorized_id(f, lp.id(f), unrolling)),
+    );
 }
 
-/// An id that keeps this pass and the unroller away from a loop.
-fn vectorized_id(f: &Editor, old: Option<LoopId>) -> LoopId {
+#[derive(PartialEq)]
+enum Unrolling {
+    On,
+    Off,
+}
+
+/// An id that keeps this pass away from a loop.
+fn vectorized_id(f: &Editor, old: Option<LoopId>, unrolling: Unrolling) -> LoopId {
     let module = f.module;
-    let done = module.tuple(&[
-        module.md_string("llvm.loop.isvectorized"),
-        module.md_constant(module.int(Type::I32, 1)),
-    ]);
-    let no_unrolling = module.tuple(&[module.md_string("llvm.loop.unroll.runtime.disable")]);
-    LoopId::edited(old, module, "llvm.loop.vectorize.", &[done, no_unrolling])
+    let one = module.md_constant(module.int(Type::I32, 1));
+    let mut added = vec![module.tuple(&[module.md_string("llvm.loop.isvectorized"), one])];
+    if unrolling == Unrolling::Off {
+        added.push(module.tuple(&[module.md_string("llvm.loop.unroll.runtime.disable")]));
+    }
+    LoopId::edited(old, module, "llvm.loop.vectorize.", &added)
 }
 
 fn limit_of_trips(f: &mut Editor, expander: &mut Expander, plan: &Plan) -> Value {
-    let mut limit = expander.safe_trips(
-        f,
-        &plan.exits,
-        &plan.counters,
-        plan.ends_at_latch || plan.spares_a_trip,
-    );
+    let last_trip = match plan.ending {
+        Ending::EitherLoop | Ending::OldLoopAfterWholeTrip => LastTripIs::Included,
+        Ending::OldLoop => LastTripIs::LeftOut,
+    };
+    let mut limit = expander.safe_trips(f, &plan.exits, &plan.other_limits, last_trip);
     let builder = &mut expander.builder(f);
-    if plan.spares_a_trip {
+    if plan.ending == Ending::OldLoopAfterWholeTrip {
         limit = builder.apply(Intrinsic::USubSat, &[limit, builder.int_like(limit, 1)]);
     }
     let width = builder.f.ty(limit).int_width().expect("an integer");
     if plan.max_trips < u64::MAX >> (64 - width) {
-        limit = builder.apply(
-            Intrinsic::UMin,
-            &[limit, builder.int_like(limit, plan.max_trips as i64)],
-        );
+        let max_trips = builder.int_like(limit, plan.max_trips as i64);
+        limit = builder.apply(Intrinsic::UMin, &[limit, max_trips]);
     }
     limit
 }
@@ -148,102 +150,22 @@ fn expand_addresses(
     plan: &Plan,
 ) -> Vec<Option<StreamAddress>> {
     let mut streams = Vec::<(&Recurrence, Progression)>::new();
-    let mut addresses = Vec::new();
-    for op in &plan.memory.ops {
-        addresses.push(op.address.as_ref().map(|address| {
-            let known = streams.iter().find_map(|&(first, stream)| {
-                Some(StreamAddress {
-                    stream,
-                    offset: first.distance_to(address)?,
-                })
-            });
-            known.unwrap_or_else(|| {
-                let stream = expander.progression(f, address);
-                streams.push((address, stream));
-                StreamAddress { stream, offset: 0 }
+    let mut expand = |address| {
+        let in_stream = |&(first, stream): &(&Recurrence, _)| {
+            Some(StreamAddress {
+                stream,
+                offset: first.distance_to(address)?,
             })
-        }));
-    }
-    addresses
-}
-
-/// The counted parts of the latch's test.
-fn latch_tests<'a>(lp: &'a Loop, plan: &'a Plan) -> impl Iterator<Item = ExitTest> + 'a {
-    plan.exits
-        .counted
-        .iter()
-        .map(|&(test, _)| test)
-        .filter(|test| test.block == lp.latch)
-}
-
-fn expand_results(f: &mut Editor, expander: &mut Expander, lp: &Loop, plan: &Plan) -> Progressions {
-    let mut progressions = Progressions::default();
-    for (phi, recurrence) in &plan.inductions {
-        progressions.insert((*phi).into(), expander.progression(f, recurrence));
-    }
-    if !plan.ends_at_latch {
-        return progressions;
-    }
-    for test in latch_tests(lp, plan) {
-        let comparison = test.comparison(f, lp).expect("a counted test");
-        for side in [comparison.lhs, comparison.rhs] {
-            if !lp.is_invariant(f, side) {
-                let recurrence =
-                    Recurrence::assuming(f, lp, side, &plan.assumptions).expect("a counted test");
-                progressions.insert(side, expander.progression(f, &recurrence));
-            }
-        }
-    }
-    for result in latch_results(f, lp) {
-        if !lp.is_invariant(f, result)
-            && let Some(recurrence) = formula(f, lp, &plan.assumptions, result)
-        {
-            progressions.insert(result, expander.progression(f, &recurrence));
-        }
-    }
-    progressions
-}
-
-/// What the latch would have seen on the last trip that the vector loops have done.
-fn last_trip(
-    builder: &mut Builder,
-    setup: &Setup,
-    progressions: &Progressions,
-    progress: &Progress,
-) -> LastTrip {
-    let Setup { lp, plan, .. } = *setup;
-    let number = builder.binary_by(Opcode::Add, progress.trips, -1);
-    let value_of = |builder: &mut Builder, value: Value| {
-        if let Some(values) = progressions.get(&value) {
-            return values.on_trip(builder, number);
-        }
-        let is_varying = !lp.is_invariant(builder.f, value);
-        let slot = plan
-            .graph
-            .slots
-            .iter()
-            .position(|slot| slot.value == value && is_varying);
-        slot.map_or(value, |slot| progress.slots[slot])
-    };
-    let mut stays = Value::TRUE;
-    for test in latch_tests(lp, plan) {
-        let comparison = test.comparison(builder.f, lp).expect("a counted test");
-        let lhs = value_of(builder, comparison.lhs);
-        let rhs = value_of(builder, comparison.rhs);
-        let holds = builder.icmp(comparison.predicate, lhs, rhs);
-        stays = if stays == Value::TRUE {
-            holds
-        } else {
-            builder.select(stays, holds, Value::FALSE)
         };
-    }
-    let stays_if = lp
-        .exit_test(builder.f, lp.latch)
-        .is_none_or(|test| test.stays_if);
-    let condition = if stays_if { stays } else { builder.not(stays) };
-    let results = latch_results(builder.f, lp)
-        .into_iter()
-        .map(|result| value_of(builder, result))
-        .collect();
-    LastTrip { condition, results }
+        streams.iter().find_map(in_stream).unwrap_or_else(|| {
+            let stream = expander.progression(f, address);
+            streams.push((address, stream));
+            StreamAddress { stream, offset: 0 }
+        })
+    };
+    plan.memory
+        .ops
+        .iter()
+        .map(|op| op.address.as_ref().map(&mut expand))
+        .collect()
 }

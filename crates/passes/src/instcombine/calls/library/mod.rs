@@ -5,11 +5,9 @@ mod numbers;
 mod search;
 mod strings;
 
-use planish_ir::{
-    Attr, CallingConv, Code, Flags, Function, Global, GlobalKind, InstId, Opcode, Type, Value,
-};
+use planish_ir::{CallingConv, Code, Flags, InstId, Opcode, Type, Value};
 use planish_target::{LibFunction, Library};
-use planish_transform::inherit_call_effects;
+use planish_transform::{inherit_call_effects, library_callee};
 use smallvec::SmallVec;
 
 use crate::instcombine::{Combiner, Rewrite};
@@ -87,24 +85,13 @@ impl<'m> Combiner<'_, 'm> {
         result: Type,
         args: &[Value],
     ) -> Option<InstId> {
-        let module = self.module;
         let is_plain = self.f.call_site(self.at).convention == CallingConv::C
             && !self.f.op(self.at).has_bundles();
-        if !is_plain || !self.library().has_plain_convention() {
+        if !is_plain {
             return None;
         }
         let types: Vec<Type> = args.iter().map(|&arg| self.ty(arg)).collect();
-        let ty = module.function_type(result, &types, false);
-        let callee = module.request_declaration(name.as_bytes(), || {
-            let kind = GlobalKind::Function(Function::default());
-            Global::new(kind, ty, module.layout().program_space)
-        });
-        // The module may have something else of that name.
-        let global = module.global(callee);
-        let attrs = module.attrs(global.as_function()?.attributes.function);
-        if global.value_type != ty || attrs.has(Attr::NoBuiltin) {
-            return None;
-        }
+        let callee = library_callee(self.f, name, result, &types)?;
         let call = self.build().call(callee, args);
         inherit_call_effects(self.f, call, self.at);
         Some(call)

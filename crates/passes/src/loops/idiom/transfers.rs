@@ -1,20 +1,19 @@
-//! `loop-idiom`: turns a store that fills or copies an array, an element a trip, into one call
+//! Turns a store that fills or copies an array, an element a trip, into one call
 //! before the loop.
 //!
 //! ```text
 //! for (i = 0; i != n; i++) a[i] = 0;          memset(a, 0, 4 * n);
+//! for (i = 0; i != n; i++) a[i] = a[i + 1];   memmove(a, a + 1, 4 * n);
 //! ```
 //!
 //! The emptied loop is left to `loop-deletion`.
 
 use planish_analysis::{
-    Analyses, Assumptions, End, Loop, LoopAccesses, Recurrence, TripCount, offset_type,
+    Analyses, Assumptions, Loop, LoopAccesses, Recurrence, TripCount, offset_type,
 };
 use planish_ir::{Code, Editor, InstId, Intrinsic, ModRef, Opcode, Value, View};
 use planish_target::{LibFunction, Library};
-use planish_transform::{
-    Address, Expander, repeated_byte_of, set_transfer_address, simplified_loops,
-};
+use planish_transform::{Address, Expander, Filling, add_transfer, repeated_byte_of};
 
 /// Loops with more accesses are left as they are, since each store is compared with all.
 const MAX_ACCESSES: usize = 32;
@@ -31,36 +30,28 @@ struct Sweep {
 enum Source {
     Byte(Value),
     Array(Sweep),
+    /// Elements of the same array that the loop reads before it overwrites them.
+    SameArray(Sweep),
 }
 
-pub(crate) fn run(f: &mut Editor) {
-    for lp in simplified_loops(f).iter() {
-        let has_one_exit_at_latch = matches!(lp.exits[..], [exit] if exit.from == lp.latch);
-        if has_one_exit_at_latch
-            && !lp.has_inner_cycle()
-            && lp.insts(f).all(|inst| f.effects(inst).falls_through())
-        {
-            replace_stores(f, lp);
-        }
+/// The loop must have one exit, at its latch.
+pub(super) fn replace_stores(f: &mut Editor, lp: &Loop) {
+    if !lp.insts(f).all(|inst| f.effects(inst).falls_through()) {
+        return;
     }
-}
-
-fn replace_stores(f: &mut Editor, lp: &Loop) {
     let summary = LoopAccesses::new(f, lp, f.aliases());
     if summary.writers.is_empty() || summary.accesses.len() > MAX_ACCESSES {
         return;
     }
-    let Some(count) = lp.back_edge_count(f) else {
-        return;
-    };
     for &store in &summary.writers {
         let View::Store { value, .. } = f.view(store) else {
             continue;
         };
         if let Some(destination) = Sweep::of(f, lp, store, value)
-            && let Some(source) = source_of(f, lp, value, destination.stride)
+            && let Some(source) = source_of(f, lp, value, &destination)
             && library_can_do(f, store, &source)
             && is_independent(f, &summary, store, &source)
+            && let Some(count) = lp.back_edge_count(f)
         {
             replace(f, lp, &count, &destination, &source);
         }
@@ -72,7 +63,7 @@ impl Sweep {
     fn of(f: &Editor, lp: &Loop, access: InstId, value: Value) -> Option<Sweep> {
         let ty = f.ty(value);
         let size = f.module.fixed_store_size(ty)?;
-        let runs_on_every_trip = lp.tree().dominates(f.block_of(access), lp.latch);
+        let runs_on_every_trip = lp.always_passes(f.block_of(access));
         if size == 0
             || f.module.bit_size(ty) != 8 * size
             || !runs_on_every_trip
@@ -104,30 +95,38 @@ impl Sweep {
     }
 }
 
-fn source_of(f: &Editor, lp: &Loop, value: Value, stride: i64) -> Option<Source> {
+fn source_of(f: &Editor, lp: &Loop, value: Value, destination: &Sweep) -> Option<Source> {
     if let Some(byte) = repeated_byte_of(f, value).filter(|&byte| lp.is_invariant(f, byte)) {
         return Some(Source::Byte(byte));
     }
     let load = f.defined_by(value, Opcode::Load)?;
     let array = Sweep::of(f, lp, load, value)?;
-    (array.stride == stride && f.module.is_just_bits(f.ty(value))).then_some(Source::Array(array))
+    if array.stride != destination.stride || !f.module.is_just_bits(f.ty(value)) {
+        return None;
+    }
+    let lead = destination.address.distance_to(&array.address);
+    let reads_ahead = lead.is_some_and(|lead| lead.signum() == array.stride.signum());
+    if reads_ahead && f.has_one_use(value) {
+        Some(Source::SameArray(array))
+    } else {
+        Some(Source::Array(array))
+    }
 }
 
 fn library_can_do(f: &Editor, store: InstId, source: &Source) -> bool {
     let pointer_type = |access| f.ty(Address::of_access(f, access).pointer);
-    match source {
-        Source::Byte(_) => Library::of(f).may_transfer(LibFunction::Memset, &[pointer_type(store)]),
-        Source::Array(array) => Library::of(f).may_transfer(
-            LibFunction::Memcpy,
-            &[pointer_type(store), pointer_type(array.access)],
-        ),
-    }
+    let (function, read) = match source {
+        Source::Byte(_) => (LibFunction::Memset, store),
+        Source::Array(array) => (LibFunction::Memcpy, array.access),
+        Source::SameArray(array) => (LibFunction::Memmove, array.access),
+    };
+    Library::of(f).may_transfer(function, &[pointer_type(store), pointer_type(read)])
 }
 
 /// Whether nothing else in the loop touches the array that is stored to, or changes the one that is
 /// read.
 fn is_independent(f: &Editor, summary: &LoopAccesses, store: InstId, source: &Source) -> bool {
-    let effect_of_others = |access: InstId| {
+    let effect_on = |access: InstId, besides: &[InstId]| {
         let location = summary
             .location(f, access)
             .expect("a load or a store")
@@ -135,14 +134,21 @@ fn is_independent(f: &Editor, summary: &LoopAccesses, store: InstId, source: &So
         let others = summary
             .accesses
             .iter()
-            .filter(|&&other| other != access && f.is_placed(other));
+            .filter(|&&other| !besides.contains(&other) && f.is_placed(other));
         others.fold(ModRef::None, |effect, &other| {
             effect | summary.aliases.effect_on(f, other, &location)
         })
     };
-    let is_source_written =
-        matches!(source, Source::Array(array) if effect_of_others(array.access).writes());
-    !is_source_written && effect_of_others(store) == ModRef::None
+    let is_untouched = |besides: &[InstId]| effect_on(store, besides) == ModRef::None;
+    match *source {
+        Source::Byte(_) => is_untouched(&[store]),
+        Source::Array(Sweep { access: load, .. }) => {
+            is_untouched(&[store]) && !effect_on(load, &[load]).writes()
+        }
+        Source::SameArray(Sweep { access: load, .. }) => {
+            is_untouched(&[store, load]) && !effect_on(load, &[store, load]).writes()
+        }
+    }
 }
 
 fn replace(f: &mut Editor, lp: &Loop, count: &TripCount, destination: &Sweep, source: &Source) {
@@ -150,37 +156,17 @@ fn replace(f: &mut Editor, lp: &Loop, count: &TripCount, destination: &Sweep, so
     let mut expander = Expander::new(f, lp, &assumptions);
     let last_trip = expander.count(f, count);
     let to = destination.start(f, &mut expander, last_trip);
-    let from = match source {
-        Source::Array(array) => Some(array.start(f, &mut expander, last_trip)),
-        Source::Byte(_) => None,
+    let mut copy_of = |array: &Sweep| Filling::CopyOf(array.start(f, &mut expander, last_trip));
+    let (intrinsic, filling) = match source {
+        Source::Byte(byte) => (Intrinsic::Memset, Filling::Byte(*byte)),
+        Source::Array(array) => (Intrinsic::Memcpy, copy_of(array)),
+        Source::SameArray(array) => (Intrinsic::Memmove, copy_of(array)),
     };
-
     let length_type = offset_type(f, to.pointer);
     let builder = &mut expander.builder(f);
     let trips = builder.resize(last_trip, length_type, false);
     let trips = builder.binary_by(Opcode::Add, trips, 1);
     let length = builder.binary_by(Opcode::Mul, trips, destination.stride.abs());
-    let to_type = builder.f.ty(to.pointer);
-    let call = match (source, from) {
-        (&Source::Byte(byte), _) => builder.intrinsic(
-            Intrinsic::Memset,
-            &[to_type, length_type],
-            &[to.pointer, byte, length, Value::FALSE],
-        ),
-        (_, from) => {
-            let from = from.expect("an array").pointer;
-            let types = [to_type, builder.f.ty(from), length_type];
-            builder.intrinsic(
-                Intrinsic::Memcpy,
-                &types,
-                &[to.pointer, from, length, Value::FALSE],
-            )
-        }
-    };
-    let call = call.as_local().expect("a call");
-    set_transfer_address(f, call, End::Destination, to);
-    if let Some(from) = from {
-        set_transfer_address(f, call, End::Source, from);
-    }
+    add_transfer(builder, intrinsic, to, filling, length);
     f.erase_with_operands(destination.access);
 }
