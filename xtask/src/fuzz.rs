@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use planish_generator::{Choices, Property, generate, is_exercised};
+use planish_generator::{Choices, Property, generate, generate_kernel, is_exercised};
 
 use crate::{Result, root};
 
@@ -34,6 +34,9 @@ pub(crate) struct Fuzz {
     /// The number of modules to test at once
     #[arg(long)]
     jobs: Option<usize>,
+    /// Tests only kernels, whose loops are worth vectorising; otherwise every eighth module is one
+    #[arg(long)]
+    kernels: bool,
     /// Prints the module of the seed, and tests nothing
     #[arg(long)]
     print: bool,
@@ -42,7 +45,10 @@ pub(crate) struct Fuzz {
 impl Fuzz {
     pub(crate) fn run(self) -> Result {
         if self.print {
-            print!("{}", generate(&mut Choices::from_seed(self.seed)));
+            print!(
+                "{}",
+                self.module(self.seed, &mut Choices::from_seed(self.seed))
+            );
             return Ok(());
         }
         // A panic in a pass is reported as a failure, and shrinking repeats it many times.
@@ -81,6 +87,18 @@ impl Fuzz {
         }
     }
 
+    fn is_kernel(&self, seed: u64) -> bool {
+        self.kernels || (self.files.is_empty() && seed % 8 == 7)
+    }
+
+    fn module(&self, seed: u64, choices: &mut Choices) -> String {
+        if self.is_kernel(seed) {
+            generate_kernel(choices)
+        } else {
+            generate(choices)
+        }
+    }
+
     /// Tests one module, and says whether there is one with that number.
     fn test(&self, number: u64, failures: &Mutex<HashMap<String, u32>>) -> std::io::Result<bool> {
         let seed = self.seed.wrapping_add(number);
@@ -90,11 +108,13 @@ impl Fuzz {
                 file.file_stem().unwrap_or_default().display().to_string(),
                 fs::read_to_string(file)?,
             ),
-            None if self.files.is_empty() => (seed.to_string(), generate(&mut choices)),
+            None if self.files.is_empty() => (seed.to_string(), self.module(seed, &mut choices)),
             None => return Ok(false),
         };
         let mut properties: Vec<_> = self.passes.iter().cloned().map(Property::Passes).collect();
-        if properties.is_empty() && !self.files.is_empty() {
+        if properties.is_empty() && self.is_kernel(seed) {
+            properties = Property::for_kernels();
+        } else if properties.is_empty() && !self.files.is_empty() {
             properties = Property::all();
         } else if properties.is_empty() {
             // A module that is never defined can still show a crash.

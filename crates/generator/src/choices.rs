@@ -37,6 +37,12 @@ impl<'a> Choices<'a> {
         (!items.is_empty()).then(|| self.pick(&items[items.len().saturating_sub(window)..]))
     }
 
+    /// Each word once in `odds` times, with a space after it.
+    pub(crate) fn some_of(&mut self, odds: u32, words: &[&str]) -> String {
+        let chosen = words.iter().filter(|_| self.one_in(odds));
+        chosen.map(|word| format!("{word} ")).collect()
+    }
+
     /// `word` once in `odds` times, and otherwise nothing.
     pub(crate) fn maybe<'w>(&mut self, odds: u32, word: &'w str) -> &'w str {
         if self.one_in(odds) { word } else { "" }

@@ -16,6 +16,6 @@ mod properties;
 mod shrink;
 
 pub use choices::Choices;
-pub use generate::generate;
+pub use generate::{generate, generate_kernel};
 pub use properties::{Failure, Property, fuzz, is_exercised};
 pub use shrink::shrink;

@@ -4,10 +4,27 @@ use std::fmt;
 
 use planish::{CheckOptions, CheckReport, Module, Pipeline, ReadOptions, Watch};
 
-use crate::{Choices, generate, shrink};
+use crate::generate::KERNEL;
+use crate::{Choices, generate, generate_kernel, shrink};
 
 /// How many instructions a function may run on one input. Generated loops take a few rounds.
 const STEPS: u64 = 1500;
+/// The same for a kernel, whose loops take enough for a few vectors.
+const KERNEL_STEPS: u64 = 20_000;
+
+/// What is tried on kernels, after `sroa`. Each pass is also shown what others have made of them.
+const LOOP_PIPELINES: [&str; 10] = [
+    "loop-vectorize",
+    "instcombine,simplifycfg,loop-rotate,licm,loop-vectorize",
+    "early-cse,licm,indvars,instcombine,loop-vectorize",
+    "loop-rotate,gvn,simplifycfg,loop-vectorize",
+    "loop-unroll",
+    "loop-rotate,licm,simple-loop-unswitch<nontrivial>,indvars",
+    "indvars,loop-idiom,loop-deletion",
+    "early-cse,loop-load-elim",
+    "default<O2>",
+    "default<O3>",
+];
 
 const LEVELS: [&str; 6] = [
     "default<O0>",
@@ -86,9 +103,16 @@ fn optimized(text: &str, passes: &str) -> Result<Module, String> {
     Ok(module)
 }
 
-fn check(before: &Module, after: &Module, trials: u32) -> Result<CheckReport, String> {
+/// `text` is that of the first module.
+fn check(text: &str, before: &Module, after: &Module, trials: u32) -> Result<CheckReport, String> {
     let mut options = CheckOptions::default();
-    (options.trials, options.steps, options.skip_local) = (trials, STEPS, true);
+    options.trials = trials;
+    options.steps = if text.contains(KERNEL) {
+        KERNEL_STEPS
+    } else {
+        STEPS
+    };
+    options.skip_local = true;
     before
         .check(after, &options)
         .map_err(|error| error.to_string())
@@ -96,7 +120,7 @@ fn check(before: &Module, after: &Module, trials: u32) -> Result<CheckReport, St
 
 /// Whether the module is valid, and each exported function is defined on some of `trials` inputs.
 pub fn is_exercised(text: &str, trials: u32) -> bool {
-    let report = read(text.as_bytes()).and_then(|module| check(&module, &module, trials));
+    let report = read(text.as_bytes()).and_then(|module| check(text, &module, &module, trials));
     report.is_ok_and(|report| report.not_exercised.is_empty())
 }
 
@@ -104,7 +128,7 @@ fn test_passes(text: &str, passes: &str, trials: u32) -> Result<(), String> {
     let (before, after) = (read(text.as_bytes())?, optimized(text, passes)?);
     let result = after.to_text();
     if result != before.to_text()
-        && let Some(finding) = check(&before, &after, trials)?.differing.first()
+        && let Some(finding) = check(text, &before, &after, trials)?.differing.first()
     {
         return Err(format!("@{} differs: {}", finding.function, finding.text));
     }
@@ -159,6 +183,12 @@ impl Property {
             Property::Watched("default<O3>".into()),
         ];
         others.into_iter().chain(pipelines).collect()
+    }
+
+    /// The pipelines that matter for a [kernel](generate_kernel).
+    pub fn for_kernels() -> Vec<Property> {
+        let after_sroa = |passes| Property::Passes(format!("sroa,{passes}"));
+        LOOP_PIPELINES.into_iter().map(after_sroa).collect()
     }
 
     /// A few passes in a random order, each with some of its options; or sometimes another
@@ -307,7 +337,14 @@ impl fmt::Display for Failure {
 /// If a property does not hold.
 pub fn fuzz(bytes: &[u8]) {
     let mut choices = Choices::from_bytes(bytes);
-    let (property, module) = (Property::random(&mut choices), generate(&mut choices));
+    let (property, module) = if choices.one_in(4) {
+        (
+            choices.pick(&Property::for_kernels()),
+            generate_kernel(&mut choices),
+        )
+    } else {
+        (Property::random(&mut choices), generate(&mut choices))
+    };
     if let Err(cause) = property.test(&module, 16) {
         panic!(
             "{}",

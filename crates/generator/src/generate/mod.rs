@@ -13,6 +13,7 @@ mod calls;
 mod control;
 mod exceptions;
 mod guards;
+mod kernels;
 mod library;
 mod loops;
 mod memory;
@@ -27,6 +28,8 @@ use std::collections::BTreeSet;
 
 use crate::Choices;
 use builder::Builder;
+pub(crate) use kernels::KERNEL;
+pub use kernels::generate_kernel;
 use signature::Signature;
 use types::{Constants, Type};
 
@@ -238,11 +241,7 @@ impl Module {
 
     /// Some of `words`, each with a space after it.
     fn flags(&self, choices: &mut Choices, words: &[&str]) -> String {
-        words
-            .iter()
-            .filter(|_| choices.one_in(self.flag_odds))
-            .map(|word| format!("{word} "))
-            .collect()
+        choices.some_of(self.flag_odds, words)
     }
 
     fn fast_math(&self, choices: &mut Choices) -> String {
