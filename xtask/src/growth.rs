@@ -39,7 +39,7 @@ const NOISE: f64 = 0.01;
 
 /// The passes that no level of optimisation runs.
 const OTHERS: &str = "-passes=mem2reg,infer-address-spaces,separate-const-offset-from-gep,slsr,\
-    nary-reassociate,reassociate,sccp,instsimplify";
+    nary-reassociate,reassociate,sccp,instsimplify,load-store-vectorizer";
 
 /// The name of each job, its arguments, and the extension of its input.
 const JOBS: &[(&str, &[&str], &str)] = &[

@@ -3,6 +3,7 @@
 //! A pass decides what is worth doing and asks here whether it is allowed. For a move, the answer
 //! is a permit, which only this module can make and which the verbs of `planish_transform` take.
 
+mod groups;
 mod stores;
 
 use planish_ir::{
@@ -14,6 +15,7 @@ use crate::{
     Analyses, Location, Loop, LoopAccesses, changes_memory, every_lane, is_safe_to_load,
     is_safe_to_load_earlier, is_sure_to_follow, only_way_to, sure_to_run_from, tags,
 };
+pub use groups::{AccessGroup, can_group, can_group_both};
 pub use stores::{StoreSpeculation, can_speculate_store};
 
 /// How many instructions a read may sink past.
@@ -355,6 +357,21 @@ pub fn can_sink_past_edge(f: &Editor, inst: InstId, from: BlockId) -> bool {
     let last = f.insts_backwards(from).take(MAX_PASSED);
     let mut unwritten = last.take_while(|&later| !f.effects(later).writes());
     unwritten.any(|later| later == inst)
+}
+
+/// Whether an instruction may move down its block, to right before the first that uses it there or else to the end.
+pub fn can_sink_to_users(f: &Editor, inst: InstId) -> Option<Sink> {
+    if !is_movable(f, inst) || needs_unchanged_memory(f, inst) {
+        return None;
+    }
+    let block = f.block_of(inst);
+    let below = f
+        .users(inst)
+        .filter(|&user| f.block_of(user) == block && f.opcode(user) != Opcode::Phi);
+    // Nothing may stand between a `musttail` call and its `ret`.
+    let end = Some(f.terminator(block)).filter(|&end| f.opcode(end) != Opcode::Ret);
+    let before = below.min_by_key(|&user| f.rank(user)).or(end)?;
+    Some(Sink { inst, before })
 }
 
 /// Whether an instruction may stand in two places, if threads that ran it together still do. That

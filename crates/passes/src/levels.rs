@@ -20,6 +20,10 @@ const TIDY: &str =
 /// Before the vectoriser has seen a loop, it is unrolled in full or not at all.
 const IN_FULL: &str = "no-partial;no-runtime;no-peeling";
 
+/// A loop of which one trip fills a vector is best left to the straight-line vectoriser.
+const VECTORIZE: &str =
+    "slp-vectorizer<whole-loops>, loop-vectorize, slp-vectorizer, vector-combine";
+
 /// What would get in the way of the other passes.
 const FINISH: &str = "lower-constant-intrinsics, gpu(separate-const-offset-from-gep, early-cse, licm), \
     simplifycfg<hoist-common-insts;sink-common-insts;switch-to-lookup;no-keep-loops>, infer-alignment, loop-align, globaldce";
@@ -55,13 +59,13 @@ pub(crate) fn pipeline(level: &str) -> Option<String> {
     } else {
         inline
     };
-    let forced_only = if level == "O1" {
-        "<vectorize-forced-only>"
-    } else {
-        ""
+    let vectorize = match level {
+        "O1" => "loop-vectorize<vectorize-forced-only>",
+        "Oz" => "loop-vectorize",
+        _ => VECTORIZE,
     };
     let speed_up = format!(
-        "mldst-motion, simplifycfg<hoist-common-insts;sink-common-insts>, loop-load-elim, loop-vectorize{forced_only}, \
+        "mldst-motion, simplifycfg<hoist-common-insts;sink-common-insts>, loop-load-elim, {vectorize}, \
         loop-unroll<{unroll}>, instcombine<changes-only>"
     );
     Some(format!(

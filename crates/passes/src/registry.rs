@@ -225,6 +225,11 @@ pub static PASSES: &[PassInfo] = &[
     )
     .with_options(&["allowspeculation"]),
     function(
+        "load-store-vectorizer",
+        "Joins adjacent loads, and adjacent stores, into wide ones",
+        |_| Box::<crate::load_store_vectorize::LoadStoreVectorize>::default(),
+    ),
+    function(
         "loop-align",
         "Asks the back end to align small loops",
         |_| Box::new(loops::align),
@@ -330,6 +335,12 @@ pub static PASSES: &[PassInfo] = &[
     .with_options(simplifycfg::OPTIONS)
     .reaching_fixpoint(),
     function(
+        "slp-vectorizer",
+        "Does like operations of straight-line code at once, in the lanes of vectors",
+        |options| Box::new(crate::slp::Slp::new(options)),
+    )
+    .with_options(crate::slp::OPTIONS),
+    function(
         "slsr",
         "Computes each of a series of multiples from the one before it",
         |_| Box::<slsr::StrengthReduction>::default(),
@@ -345,6 +356,11 @@ pub static PASSES: &[PassInfo] = &[
         "tailcallelim",
         "Marks tail calls, and turns tail recursion into a loop",
         |_| Box::new(tail_calls::run),
+    ),
+    function(
+        "vector-combine",
+        "Removes the shuffles around operations that treat all lanes alike",
+        |_| Box::new(crate::vector_combine::run),
     ),
     request("verify", "Checks that the module is well formed"),
 ];

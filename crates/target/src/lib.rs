@@ -16,6 +16,7 @@ mod library;
 mod spaces;
 mod subtarget;
 mod vectors;
+mod wide_accesses;
 
 use planish_ir::{Arch, Module, Triple};
 
@@ -40,6 +41,7 @@ pub struct Target {
     /// The bits of C's `int`.
     int_width: u32,
     vector_tiers: &'static [vectors::Tier],
+    wide_accesses: &'static [wide_accesses::WideAccesses],
     /// How many instructions a small loop may be unrolled to.
     unrolled_size: u32,
     /// How many bytes of code the processor fetches at a time, if small loops should fit in that.
@@ -57,6 +59,7 @@ impl Target {
         features: Some(&features::UNKNOWN),
         int_width: 32,
         vector_tiers: &[],
+        wide_accesses: &[],
         unrolled_size: 0,
         fetch_bytes: 0,
     };

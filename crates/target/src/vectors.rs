@@ -61,8 +61,8 @@ planish_ir::keywords! {
         Abs = "absolute value",
         Saturating = "saturating",
         CountBits = "count bits",
-        /// Not of a vector, but of one integer.
-        CountBitsOfScalar = "count the bits of a scalar",
+        /// The same, of an integer that is in no vector.
+        CountScalarBits = "count the bits of a scalar",
         ByteSwap = "byte swap",
         FusedMultiplyAdd = "fused multiply and add",
         Round = "round",

@@ -14,6 +14,7 @@
 //! | Change an instruction in place | [`change_operand`], [`recompute`], [`commute`], [`add_flags`] |
 //! | State what has been shown | [`promise_range`], [`promise_non_null`], [`inherit_call_effects`] |
 //! | Change a load, a store or a copy | [`retype_load`], [`redirect_access`], [`rewrite_as_transfer`] |
+//! | Do adjacent loads or stores as one | [`load_group`], [`store_group`] |
 //! | Change where a block goes | [`fold_branch`], [`set_terminator`], [`bypass`], [`thread_edges`] |
 //! | Copy code | [`clone_region`], [`Copies`], [`Inliner`] |
 //! | Edit a switch | [`Cases`] |

@@ -1,11 +1,13 @@
 //! Builds the vector twins of operations on scalars.
 
-use planish_analysis::LaneOperation;
-use planish_builder::Builder;
-use planish_ir::{Code, Flags, Intrinsic, Op, Opcode, Type, Value};
+use planish_analysis::{AccessGroup, LaneOperation, accessed_pointer, accessed_type};
+use planish_builder::{Build, Builder};
+use planish_ir::{
+    About, Code, Editor, Flags, InstId, Intrinsic, Op, Opcode, Position, Type, Value,
+};
 use smallvec::SmallVec;
 
-use crate::add_flags;
+use crate::{add_flags, notes_for_all};
 
 /// Applies an operation to vectors with the same number of lanes, or to scalars.
 pub fn apply_to_lanes(
@@ -100,4 +102,53 @@ pub fn concatenate(builder: &mut Builder, vectors: &[Value]) -> Value {
     }
     let all: Vec<Option<u32>> = (0..low_lanes + high_lanes).map(Some).collect();
     builder.shuffle(low, Some(high), &all)
+}
+
+/// Loads all that a group of loads does, as `ty`. The position is next to its anchor. The caller
+/// deals with the members.
+pub fn load_group(f: &mut Editor, group: &AccessGroup, position: Position, ty: Type) -> InstId {
+    access_group(f, group, position, |builder, address| {
+        builder.load(ty, address, group.align)
+    })
+}
+
+/// Like [`load_group`], for stores.
+pub fn store_group(
+    f: &mut Editor,
+    group: &AccessGroup,
+    position: Position,
+    value: Value,
+) -> InstId {
+    access_group(f, group, position, |builder, address| {
+        builder.store(value, address, group.align)
+    })
+}
+
+fn access_group(
+    f: &mut Editor,
+    group: &AccessGroup,
+    position: Position,
+    access: impl FnOnce(&mut Builder, Value) -> InstId,
+) -> InstId {
+    let lowest = group.members[0];
+    let mut address = accessed_pointer(f, lowest);
+    // That address may not have been computed yet.
+    if f.comes_before(group.anchor, lowest) {
+        let below = group
+            .members
+            .iter()
+            .take_while(|&&member| member != group.anchor);
+        let distance: u64 = below
+            .map(|&member| f.module.store_size(accessed_type(f, member)))
+            .sum();
+        let known = accessed_pointer(f, group.anchor);
+        address =
+            f.at(position, f.place_of(group.anchor))
+                .offset(known, -(distance as i64), Flags::NONE);
+    }
+    let mut notes = notes_for_all(f, &group.members);
+    notes.attachments = f
+        .module
+        .surviving_attachments(notes.attachments, About::EXTENT);
+    access(&mut f.at(position, notes), address)
 }

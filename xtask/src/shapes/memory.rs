@@ -19,6 +19,48 @@ define void @f(ptr %p, i32 %x) {
   store volatile i32 %l$i, ptr %p
 »  ret void
 }"),
+    // One run of stores, whose values all come from one run of loads and depend on each other.
+    cpu("run_of_dependent_stores", "
+define void @f(ptr noalias %p, ptr noalias %q, i32 %v0) {
+«  %a$i = getelementptr i32, ptr %q, i64 $i
+  %x$i = load i32, ptr %a$i
+»«  %m$i = xor i32 %x$i, %x$h
+  %v$j = add i32 %m$i, %v$h
+  %b$i = getelementptr i32, ptr %p, i64 $r
+  store i32 %v$j, ptr %b$i
+»  ret void
+}"),
+    // Many groups that are worth a vector, each on the state that the last one left.
+    cpu("rounds_of_lanes", "
+define void @f(ptr noalias %p, ptr noalias %q, double %x0, double %y0) {
+«  %a$i = getelementptr [2 x double], ptr %q, i64 $i
+  %b$i = getelementptr double, ptr %a$i, i64 1
+  %k$i = load double, ptr %a$i
+  %l$i = load double, ptr %b$i
+  %x$j = fdiv double %x$i, %k$i
+  %y$j = fdiv double %y$i, %l$i
+  %c$i = getelementptr [2 x double], ptr %p, i64 $i
+  %d$i = getelementptr double, ptr %c$i, i64 1
+  store double %x$j, ptr %c$i
+  store double %y$j, ptr %d$i
+»  ret void
+}"),
+    // One long sum, and as many phis in the loop around it.
+    cpu("long_sum_of_phis", "
+define i32 @f(ptr %p, i32 %s0) {
+entry:
+  br label %loop
+loop:
+«  %v$i = phi i32 [ $i, %entry ], [ %w$i, %loop ]
+»«  %a$i = getelementptr i32, ptr %p, i64 $i
+  %x$i = load i32, ptr %a$i
+  %w$i = xor i32 %v$i, %x$i
+  %s$j = add i32 %s$i, %w$i
+»  %more = load volatile i1, ptr %p
+  br i1 %more, label %loop, label %exit
+exit:
+  ret i32 %s$n
+}"),
     // Many slots that stay, and many exits at which they die.
     gpu("slots_and_exits", "
 declare void @use(ptr)

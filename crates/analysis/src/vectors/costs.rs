@@ -9,6 +9,8 @@ use super::LaneOperation;
 
 const INTEGER_DIVISION: u32 = 8;
 const LIBRARY_CALL: u32 = 16;
+/// The cycles that a product, or arithmetic on floats, takes.
+const SLOW_LATENCY: u32 = 3;
 
 /// The vector units of the functions of one module. Each is worked out once.
 #[derive(Default)]
@@ -104,8 +106,13 @@ impl VectorCosts<'_> {
 
     /// The lane that a value takes up. The width of a mask follows from its use; this is the usual
     /// one.
-    fn stored_lane(&self, ty: Type) -> Lane {
+    pub(super) fn stored_lane(&self, ty: Type) -> Lane {
         self.lane(ty).unwrap_or(Lane::I32)
+    }
+
+    /// How many values of this type a register holds.
+    pub fn lanes_per_register(&self, ty: Type) -> u32 {
+        self.unit.lanes_per_register(self.stored_lane(ty))
     }
 
     pub fn registers(&self, ty: Type, lanes: u32) -> u32 {
@@ -145,6 +152,22 @@ impl VectorCosts<'_> {
         (self.registers(ty, lanes) - 1) * step + in_register.ilog2() * (step + 1) + 1
     }
 
+    /// About how many cycles pass before the result is there, with one lane or more.
+    pub fn latency(&self, operation: LaneOperation, operands: &[Operand], lanes: u32) -> u32 {
+        let ty = operation.result();
+        let cost = match lanes {
+            1 => self.scalar(operation, operands),
+            _ => self.vector(operation, operands, lanes.min(self.lanes_per_register(ty))),
+        };
+        match operation.opcode() {
+            Opcode::Mul if lanes > 1 => cost + 2 * SLOW_LATENCY,
+            Opcode::Mul => SLOW_LATENCY,
+            Opcode::FNeg | Opcode::Select => cost,
+            _ if ty.is_float() => cost + SLOW_LATENCY,
+            _ => cost,
+        }
+    }
+
     pub fn scalar(&self, operation: LaneOperation, operands: &[Operand]) -> u32 {
         use Intrinsic::*;
         let ty = operation.result();
@@ -171,7 +194,7 @@ impl VectorCosts<'_> {
         match id {
             SMin | SMax | UMin | UMax | Abs | CopySign => 2,
             SAddSat | SSubSat | UAddSat | USubSat | SCmp | UCmp | Ctlz | Cttz => 3,
-            CtPop => on_one_lane(VectorOp::CountBitsOfScalar).unwrap_or(3),
+            CtPop => on_one_lane(VectorOp::CountScalarBits).unwrap_or(1),
             FpToSiSat | FpToUiSat | BitReverse | IsFpClass => 6,
             _ if ty.is_float() => self
                 .vector_intrinsic(id, operation, operands, 1)

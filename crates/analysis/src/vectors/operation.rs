@@ -17,10 +17,26 @@ pub enum LaneOperation {
 impl LaneOperation {
     /// The operation of an instruction, and the operands that become vectors.
     pub fn of<'f>(f: &'f Editor, inst: InstId) -> Option<(LaneOperation, &'f [Value])> {
-        let op = f.op(inst);
-        if !op.ty.is_scalar() {
+        if !f.op(inst).ty.is_scalar() {
             return None;
         }
+        LaneOperation::in_any_shape(f, inst)
+            .filter(|(_, operands)| operands.iter().all(|&operand| f.ty(operand).is_scalar()))
+    }
+
+    /// What an instruction on vectors does in each lane, and its operands, which have the same number of lanes.
+    pub fn of_vectors<'f>(f: &'f Editor, inst: InstId) -> Option<(LaneOperation, &'f [Value])> {
+        let ty = f.op(inst).ty;
+        let lanes = f.module.fixed_lanes(ty)?;
+        let (operation, operands) = LaneOperation::in_any_shape(f, inst)?;
+        let are_alike = operands
+            .iter()
+            .all(|&operand| f.module.fixed_lanes(f.ty(operand)) == Some(lanes));
+        are_alike.then(|| (operation.with_result(f.module.scalar_type(ty)), operands))
+    }
+
+    fn in_any_shape<'f>(f: &'f Editor, inst: InstId) -> Option<(LaneOperation, &'f [Value])> {
+        let op = f.op(inst);
         let (operation, operands) = match op.opcode {
             Opcode::Call => LaneOperation::of_call(f, inst)?,
             // A pointer's bits may be unstable, and its provenance is lost in an integer.
@@ -33,10 +49,7 @@ impl LaneOperation {
             }
             _ => return None,
         };
-        operands
-            .iter()
-            .all(|&operand| f.ty(operand).is_scalar())
-            .then_some((operation, operands))
+        Some((operation, operands))
     }
 
     fn of_call<'f>(f: &'f Editor, call: InstId) -> Option<(LaneOperation, &'f [Value])> {
@@ -94,6 +107,15 @@ impl LaneOperation {
         match self {
             LaneOperation::Instruction(_) => None,
             LaneOperation::Intrinsic { id, .. } => Some(id),
+        }
+    }
+
+    /// Whether its first two operands may change places.
+    pub fn is_commutative(self) -> bool {
+        match self {
+            LaneOperation::Instruction(op) if op.opcode.is_compare() => op.swapped_compare() == op,
+            LaneOperation::Instruction(op) => op.opcode.is_commutative(),
+            LaneOperation::Intrinsic { id, .. } => id.is_commutative(),
         }
     }
 

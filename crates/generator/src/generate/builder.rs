@@ -485,17 +485,18 @@ impl<'a, 'c> Builder<'a, 'c> {
 
     /// Goes on in a block that an edge leads to, and gives its phis.
     pub(super) fn enter(&mut self, label: Label) -> Vec<Value> {
+        let phis = self.enter_quietly(label);
+        phis.into_iter().map(|phi| self.offer(phi)).collect()
+    }
+
+    /// Like [`Builder::enter`], with phis that only the caller uses.
+    pub(super) fn enter_quietly(&mut self, label: Label) -> Vec<Value> {
         self.layout.push(label);
         self.scope = self.blocks[label.0]
             .scope
             .clone()
             .unwrap_or_else(|| self.scope.clone());
-        self.blocks[label.0]
-            .phis
-            .clone()
-            .into_iter()
-            .map(|phi| self.offer(phi))
-            .collect()
+        self.blocks[label.0].phis.clone()
     }
 }
 

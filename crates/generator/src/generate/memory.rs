@@ -84,7 +84,7 @@ fn sink(f: &mut Builder, room: u32) -> Value {
 }
 
 /// What follows the address of an access.
-fn access_notes(f: &mut Builder, kind: AccessKind, ty: Type, address: &Value) -> String {
+pub(super) fn access_notes(f: &mut Builder, kind: AccessKind, ty: Type, address: &Value) -> String {
     let align = address
         .align
         .min(f.choices.pick(&[ty.bytes().next_power_of_two(), 1, 16]));

@@ -12,6 +12,7 @@ mod builder;
 mod calls;
 mod control;
 mod exceptions;
+mod groups;
 mod guards;
 mod kernels;
 mod library;
@@ -67,6 +68,8 @@ const STATEMENTS: &[Statement] = &[
     anywhere(1, arithmetic::freeze),
     anywhere(4, vectors::statement),
     anywhere(1, vectors::record),
+    anywhere(1, vectors::sorted_fields),
+    anywhere(3, groups::statement),
     anywhere(7, builder::repeat),
     anywhere(9, memory::load),
     anywhere(9, memory::store),

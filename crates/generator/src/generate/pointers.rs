@@ -17,7 +17,7 @@ pub(super) fn gep_flags(f: &mut Builder) -> &'static str {
     ])
 }
 
-fn aligned_after(align: u32, offset: u32) -> u32 {
+pub(super) fn aligned_after(align: u32, offset: u32) -> u32 {
     1 << (align | offset).trailing_zeros()
 }
 

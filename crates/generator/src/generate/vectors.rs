@@ -65,3 +65,35 @@ pub(super) fn record(f: &mut Builder) {
         );
     }
 }
+
+/// Sorts the lanes of a vector into two, works on both, and mixes them again.
+pub(super) fn sorted_fields(f: &mut Builder) {
+    let Some(ty) = f.some_type(|ty| ty.is_int() && ty.lanes >= 4 && ty.lanes % 2 == 0) else {
+        return;
+    };
+    let (whole, half) = (f.operand(ty), ty.with_lanes(ty.lanes / 2));
+    let mask = |lanes: Vec<u32>| {
+        let lanes: Vec<String> = lanes.iter().map(|lane| format!("i32 {lane}")).collect();
+        format!("<{} x i32> <{}>", lanes.len(), lanes.join(", "))
+    };
+    let opcode = f.choices.pick(&["add", "mul", "sub", "shl"]);
+    let [even, odd] = [0, 1].map(|first| {
+        let lanes = mask((first..ty.lanes).step_by(2).collect());
+        let field = f.hidden(
+            half,
+            format_args!("shufflevector {whole}, {ty} poison, {lanes}"),
+        );
+        let (flags, other) = (f.flags(&["nuw", "nsw"]), f.constant(half));
+        f.hidden(
+            half,
+            format_args!("{opcode} {flags}{field}, {}", other.text),
+        )
+    });
+    let swapped = f.choices.below(2);
+    let lanes = mask(
+        (0..ty.lanes)
+            .map(|lane| lane / 2 + (lane + swapped) % 2 * half.lanes)
+            .collect(),
+    );
+    f.define(ty, format!("shufflevector {even}, {odd}, {lanes}"));
+}

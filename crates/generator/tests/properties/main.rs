@@ -43,6 +43,37 @@ fn most_functions_are_exercised() -> Result<(), Failed> {
     Ok(())
 }
 
+/// Few modules have work for the vectorisers of straight-line code, so these get more modules.
+fn vectorisers_are_exercised() -> Result<(), Failed> {
+    for (passes, wanted) in [
+        ("slp-vectorizer", MODULES),
+        ("load-store-vectorizer", MODULES),
+        ("vector-combine", 2),
+    ] {
+        let pipeline: planish::Pipeline = passes.parse()?;
+        let is_changed = |&seed: &u64| {
+            let mut module = planish::Module::read(module(seed).as_bytes(), &Default::default())
+                .expect("a valid module");
+            let before = module.to_text();
+            module.optimize(&pipeline).expect("a valid result");
+            module.to_text() != before
+        };
+        let seeds: Vec<u64> = (0..100 * MODULES)
+            .filter(is_changed)
+            .take(wanted as usize)
+            .collect();
+        assert_eq!(
+            seeds.len() as u64,
+            wanted,
+            "{passes} changes too few modules"
+        );
+        for seed in seeds {
+            holds(&Property::Passes(passes.into()), seed)?;
+        }
+    }
+    Ok(())
+}
+
 fn shrinking_keeps_only_what_matters() -> Result<(), Failed> {
     let has_switch = |text: &str| text.contains("  switch ");
     let large = (0..)
@@ -68,6 +99,7 @@ fn main() -> std::process::ExitCode {
             "every promise is generated",
             promises::every_promise_is_generated,
         ),
+        Trial::test("the vectorisers are exercised", vectorisers_are_exercised),
         Trial::test("most functions are exercised", most_functions_are_exercised),
         Trial::test(
             "shrinking keeps only what matters",

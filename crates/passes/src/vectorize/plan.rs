@@ -104,7 +104,9 @@ impl Plan {
             exact_trips: exact_trips(lp, &exits).filter(|_| ending == Ending::EitherLoop),
             dependences: &dependences,
         };
-        if limits.most_trips < MIN_TRIPS && !hints.is_forced {
+        // Four trips may be one vector, with none left over.
+        let is_short = limits.most_trips < MIN_TRIPS && limits.most_trips != MIN_TRIPS / 2;
+        if is_short && !hints.is_forced {
             return Err(because!("it makes few trips"));
         }
         let chosen = choose_stages(analysed, &memory, lowered.graph, hints, limits)?;

@@ -6,6 +6,7 @@ use crate::Target;
 use crate::addressing::{Field, Offsets};
 use crate::features::{Baseline, Description, FeatureTable, Features, Role};
 use crate::spaces::{Space, Windows};
+use crate::wide_accesses::{WideAccesses, aligned};
 
 pub(crate) static TARGET: Target = Target {
     spaces: &[
@@ -23,6 +24,27 @@ pub(crate) static TARGET: Target = Target {
     windows: Windows::Amd,
     offsets: Offsets::Amdgpu,
     features: Some(&FEATURES),
+    wide_accesses: &[
+        WideAccesses {
+            spaces: &[Space::Flat, Space::Global, Space::Constant],
+            sizes: &[
+                aligned(2, 2),
+                aligned(4, 4),
+                aligned(8, 4),
+                aligned(12, 4),
+                aligned(16, 4),
+            ],
+        },
+        // One instruction moves two halves, each of which must be aligned.
+        WideAccesses {
+            spaces: &[Space::Shared, Space::Region],
+            sizes: &[aligned(2, 2), aligned(4, 4), aligned(8, 4), aligned(16, 8)],
+        },
+        WideAccesses {
+            spaces: &[Space::Private],
+            sizes: &[aligned(2, 2), aligned(4, 4)],
+        },
+    ],
     ..Target::PLAIN
 };
 

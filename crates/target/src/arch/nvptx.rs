@@ -3,6 +3,7 @@
 use crate::Target;
 use crate::addressing::{Field, Offsets};
 use crate::spaces::{Space, Windows};
+use crate::wide_accesses::{WideAccesses, aligned};
 
 pub(crate) static TARGET: Target = Target {
     spaces: &[
@@ -18,5 +19,15 @@ pub(crate) static TARGET: Target = Target {
     windows: Windows::Nvidia,
     offsets: Offsets::Field(Field::Signed(32)),
     features: None,
+    wide_accesses: &[WideAccesses {
+        spaces: &[
+            Space::Flat,
+            Space::Global,
+            Space::Shared,
+            Space::Constant,
+            Space::Private,
+        ],
+        sizes: &[aligned(2, 2), aligned(4, 4), aligned(8, 8), aligned(16, 16)],
+    }],
     ..Target::PLAIN
 };

@@ -24,7 +24,7 @@ pub(super) static X86: &[Tier] = &[
         (Abs,              [ 2,  2,  3,  4,  1,  1]),
         (Saturating,       [ 1,  1,  6, 12,  0,  0]),
         (CountBits,        [11, 14, 16, 12,  0,  0]),
-        (CountBitsOfScalar,[ 8, 14, 14, 14,  0,  0]),
+        (CountScalarBits,  [10, 12, 14, 14,  0,  0]),
         (ByteSwap,         [ 0,  3,  7,  7,  0,  0]),
         (Sqrt,             [ 0,  0,  0,  0,  6, 10]),
         (Extend,           [ 0,  1,  1,  2,  0,  1]),
@@ -64,7 +64,7 @@ pub(super) static X86: &[Tier] = &[
         (UnsignedMinMax,   [ 0,  0,  0,  5,  0,  0]),
     ], ..Tier::SAME_REGISTERS },
     Tier { feature: "popcnt", costs: &[
-        (CountBitsOfScalar,[ 2,  2,  2,  2,  0,  0]),
+        (CountScalarBits,  [ 2,  2,  1,  1,  0,  0]),
     ], ..Tier::SAME_REGISTERS },
     Tier { feature: "avx", float_bits: 256, costs: &[
         (Select,           [ 1,  1,  1,  1,  1,  1]),
@@ -130,6 +130,7 @@ pub(super) static AARCH64: &[Tier] = &[
         (Abs,              [ 1,  1,  1,  1,  1,  1]),
         (Saturating,       [ 1,  1,  1,  1,  0,  0]),
         (CountBits,        [ 1,  2,  3,  4,  0,  0]),
+        (CountScalarBits,  [ 4,  4,  4,  4,  0,  0]),
         (ByteSwap,         [ 0,  1,  1,  1,  0,  0]),
         (FusedMultiplyAdd, [ 0,  0,  0,  0,  1,  1]),
         (Round,            [ 0,  0,  0,  0,  1,  1]),

@@ -18,7 +18,7 @@ enum Count {
     /// Once for each byte before the first zero.
     Length {
         strlen: GlobalId,
-        address: Recurrence,
+        address: Box<Recurrence>,
     },
     Bits(Bits),
 }
@@ -91,7 +91,10 @@ fn length(f: &Editor, address: Recurrence) -> Option<Count> {
     }
     let size_type = offset_type(f, address.root?);
     let strlen = library_callee(f, LibFunction::Strlen.name(), size_type, &[Type::PTR])?;
-    Some(Count::Length { strlen, address })
+    Some(Count::Length {
+        strlen,
+        address: Box::new(address),
+    })
 }
 
 impl Bits {

@@ -31,6 +31,10 @@ struct Extension {
     formula: Formula,
 }
 
+#[allow(
+    clippy::large_enum_variant,
+    reason = "a box would cost an allocation for each extension"
+)]
 enum Formula {
     /// `factor` times the counter, plus `offset`.
     Multiple { factor: Int, offset: Affine },
