@@ -96,6 +96,9 @@ impl Editor<'_> {
     #[inline]
     pub fn set_back_edge_id(&mut self, latch: BlockId, header: BlockId, id: Option<LoopId>) {
         let branch = self.terminator(latch);
+        if self.back_edge_id(latch, header) != id {
+            self.edits += 1;
+        }
         match id {
             Some(id) => {
                 self.back_edges.is_tracking = true;
