@@ -5,6 +5,7 @@
 //! count, anywhere, and `$m` one more.
 
 mod control;
+mod loops;
 mod memory;
 mod module;
 mod values;
@@ -37,6 +38,7 @@ const fn cpu(name: &'static str, text: &'static str) -> Shape {
 pub(crate) fn all() -> impl Iterator<Item = &'static Shape> {
     [
         control::SHAPES,
+        loops::SHAPES,
         values::SHAPES,
         memory::SHAPES,
         module::SHAPES,

@@ -3,18 +3,27 @@
 mod promises;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use planish_generator::{Choices, Property, generate, is_exercised, shrink};
+use planish_generator::{Choices, Property, generate, generate_kernel, is_exercised, shrink};
 
 const MODULES: u64 = 24;
+const KERNELS: u64 = 12;
 const TRIALS: u32 = 12;
 
 fn module(seed: u64) -> String {
     generate(&mut Choices::from_seed(seed))
 }
 
+fn kernel(seed: u64) -> String {
+    generate_kernel(&mut Choices::from_seed(seed))
+}
+
 fn holds(property: &Property, seed: u64) -> Result<(), Failed> {
+    holds_for(property, &module(seed), seed)
+}
+
+fn holds_for(property: &Property, text: &str, seed: u64) -> Result<(), Failed> {
     property
-        .test_and_shrink(&module(seed), TRIALS)
+        .test_and_shrink(text, TRIALS)
         .map_err(|failure| format!("; seed {seed}\n{failure}").into())
 }
 
@@ -74,6 +83,24 @@ fn vectorisers_are_exercised() -> Result<(), Failed> {
     Ok(())
 }
 
+/// The tests on kernels say nothing of the vectoriser unless it takes their loops, and those run.
+fn many_kernels_are_vectorised() -> Result<(), Failed> {
+    let pipeline: planish::Pipeline = "default<O2>".parse()?;
+    let mut vectorised = 0;
+    for text in (0..KERNELS).map(kernel) {
+        let mut module: planish::Module = text.parse()?;
+        module.optimize(&pipeline)?;
+        if module.to_text().contains("llvm.loop.isvectorized") && is_exercised(&text, TRIALS) {
+            vectorised += 1;
+        }
+    }
+    assert!(
+        4 * vectorised >= KERNELS,
+        "only {vectorised} kernels are vectorised"
+    );
+    Ok(())
+}
+
 fn shrinking_keeps_only_what_matters() -> Result<(), Failed> {
     let has_switch = |text: &str| text.contains("  switch ");
     let large = (0..)
@@ -92,7 +119,14 @@ fn main() -> std::process::ExitCode {
         })
     };
     let mut trials: Vec<_> = Property::all().into_iter().map(trial).collect();
+    let on_kernels = |property: Property| {
+        Trial::test(format!("kernels: {property}"), move || {
+            (0..KERNELS).try_for_each(|seed| holds_for(&property, &kernel(seed), seed))
+        })
+    };
+    trials.extend(Property::for_kernels().into_iter().map(on_kernels));
     trials.extend([
+        Trial::test("many kernels are vectorised", many_kernels_are_vectorised),
         Trial::test("random pipelines", random_pipelines),
         Trial::test("any bytes are a case", any_bytes_are_a_case),
         Trial::test(

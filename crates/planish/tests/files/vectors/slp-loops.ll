@@ -15,7 +15,7 @@ target triple = "x86_64-unknown-linux-gnu"
 ; CHECK: load <4 x i32>
 ; CHECK: loop:
 ; CHECK: phi <4 x i32>
-; CHECK-NOT: element
+; CHECK-NOT: {{insert|extract}}element
 ; CHECK: exit:
 ; CHECK-NEXT: store <4 x i32>
 define void @state_in_a_vector(ptr noalias %state, ptr %a) {

@@ -155,14 +155,18 @@ define void @padded(ptr noalias %out, ptr %a) {
   %r0 = mul nsw i16 %x0, 3
   %r1 = shl nsw i16 %x1, 2
   %r2 = mul nsw i16 %x2, 5
+  %y0 = xor i16 %r0, 9
+  %y1 = xor i16 %r1, 9
+  %y2 = xor i16 %r2, 9
+  %y3 = xor i16 %x3, 9
   %out.at0 = getelementptr i16, ptr %out, i64 0
-  store i16 %r0, ptr %out.at0
+  store i16 %y0, ptr %out.at0
   %out.at1 = getelementptr i16, ptr %out, i64 1
-  store i16 %r1, ptr %out.at1
+  store i16 %y1, ptr %out.at1
   %out.at2 = getelementptr i16, ptr %out, i64 2
-  store i16 %r2, ptr %out.at2
+  store i16 %y2, ptr %out.at2
   %out.at3 = getelementptr i16, ptr %out, i64 3
-  store i16 %x3, ptr %out.at3
+  store i16 %y3, ptr %out.at3
   ret void
 }
 
