@@ -59,6 +59,8 @@ pub(super) const INPUTS: &[Input] = &[
     input("saxpy-debug", Kind::Both, Source::Own("examples/saxpy.cl"), "-g"),
     input("lz4hc", Kind::Program, Source::C("lz4-sys", "1.11.1", "liblz4/lib/lz4hc.c"), ""),
     input("containers", Kind::Program, Source::Own("xtask/programs/containers.cpp"), "-std=c++20"),
+    input("loops", Kind::Program, Source::Own("xtask/programs/loops.c"), "-fno-math-errno"),
+    input("loops-avx2", Kind::Program, Source::Own("xtask/programs/loops.c"), "-fno-math-errno -march=x86-64-v3"),
     input("cmark", Kind::Program, CMARK, ""),
     input("cmark-debug", Kind::Program, CMARK, "-g"),
     input("one-function", Kind::Program, Source::Function(10_000), ""),

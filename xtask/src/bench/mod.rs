@@ -5,6 +5,7 @@ mod dist;
 mod figures;
 mod inputs;
 mod jobs;
+mod run_time;
 mod tables;
 mod tools;
 
@@ -25,8 +26,8 @@ use tools::{Cost, Interface, Tools, file_bytes, printed};
 /// Time planish beside LLVM 22. Needs LLVM's tools and clang as NAME-22, cc, and python3 with venv
 #[derive(clap::Args)]
 pub(crate) struct Bench {
-    /// The jobs to run, and the sections 'scaling' and 'libraries'; all if none is named
-    #[arg(value_parser = PossibleValuesParser::new(JOBS.iter().map(|job| job.name).chain(["scaling", "libraries"])))]
+    /// The jobs to run, and the sections 'run-time', 'scaling' and 'libraries'; all if none is named
+    #[arg(value_parser = PossibleValuesParser::new(JOBS.iter().map(|job| job.name).chain(["run-time", "scaling", "libraries"])))]
     parts: Vec<String>,
     /// Only these inputs. Without it, 'huge' is only for 'text' and 'core', and 'passes' has only
     /// 'cmark'
@@ -221,6 +222,12 @@ impl Bench {
         tables::print(&jobs, &notes);
         if let Some(path) = &self.chart {
             std::fs::write(path, chart::svg(&jobs))?;
+        }
+        if self.wants("run-time") {
+            let is_wanted = |input: &str| {
+                self.inputs.is_empty() || self.inputs.iter().any(|name| name == input)
+            };
+            run_time::print(is_wanted, &tools)?;
         }
         figures::growth(&rows);
         if self.wants("scaling") {

@@ -79,7 +79,7 @@ pub(super) fn target_folder() -> PathBuf {
     root().join(folder)
 }
 
-fn drivers() -> PathBuf {
+pub(super) fn drivers() -> PathBuf {
     root().join("xtask/drivers")
 }
 
