@@ -5,7 +5,7 @@
 //! |---|---|
 //! | `store ptr`, `load i64` | A register of type `ptr` |
 //! | `store <2 x float>`, `load float` | A register of type `<2 x float>` |
-//! | Only `memcpy` in and out | A register of the declared type, or of type `i64` |
+//! | Only `memcpy` in and out | A register of the declared type if that is a scalar, or else memory |
 //! | `load volatile i64` | Memory |
 
 use std::ops::Range;
@@ -19,8 +19,8 @@ use super::slices::{Kind, Slice};
 pub(super) const MAX_INTEGER_BYTES: u64 = limits::INTEGER_BITS as u64 / 8;
 /// The most lanes of a vector that stands for a piece which is also accessed in parts.
 const MAX_LANES: u64 = 256;
-/// The most bytes that become an integer although they are only copied.
-const MAX_COPIED_INTEGER_BYTES: u64 = 8;
+/// The most bytes that become an integer although they are only filled and copied out.
+const MAX_FILLED_INTEGER_BYTES: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Storage {
@@ -128,6 +128,7 @@ pub(super) struct Contents {
     pub(super) is_pinned: bool,
     has_merge: bool,
     has_transfer: bool,
+    has_copy_in: bool,
     has_fill: bool,
     has_nonzero_fill: bool,
     /// Whether an access covers only a part of the piece.
@@ -176,7 +177,8 @@ impl Contents {
                 self.has_fill = true;
                 self.has_nonzero_fill |= !f.module.is_zero(byte);
             }
-            Kind::CopyIn | Kind::CopyOut => {}
+            Kind::CopyIn => self.has_copy_in = true,
+            Kind::CopyOut => {}
             Kind::Pinned => self.is_pinned = true,
             Kind::Merge => self.has_merge = true,
         }
@@ -289,7 +291,10 @@ impl Contents {
                 let can_be_filled = !self.has_nonzero_fill || module.is_just_bits(ty);
                 can_be_filled.then_some(ty)
             }
-            _ => (self.size <= MAX_COPIED_INTEGER_BYTES).then(|| integer_of(self.size)),
+            // The bytes may belong to several values. In an integer, one that is poison would spoil
+            // the others.
+            _ if self.has_copy_in && self.size > 1 => None,
+            _ => (self.size <= MAX_FILLED_INTEGER_BYTES).then(|| integer_of(self.size)),
         }
     }
 }
