@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 /// After so many rounds, all branches become long.
 const MAX_ROUNDS: usize = 8;
 /// Processors fetch and cache instructions in lines of so many bytes.
-const LINE: u32 = 64;
+pub(crate) const LINE: u32 = 64;
 const LOOP_ALIGN: u32 = 16;
 
 /// How a target writes what the buffer sizes.
@@ -45,6 +45,8 @@ enum Filling {
     },
     /// Padding before a loop that ends at the label.
     LoopStart { end: Label },
+    /// Padding up to a multiple of so many bytes.
+    Align(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -69,7 +71,7 @@ pub(crate) struct Buffer<Target> {
     gaps: Vec<Gap>,
     labels: Vec<Mark>,
     distances: Vec<Distance>,
-    /// Whether a loop has been placed by its position in a line.
+    /// Whether anything has been placed by its position in a line.
     pub(crate) needs_line_alignment: bool,
     target: PhantomData<Target>,
 }
@@ -146,6 +148,12 @@ impl<Target: Branches> Buffer<Target> {
         self.add_gap(Filling::LoopStart { end });
     }
 
+    /// To at most a line.
+    pub(crate) fn align(&mut self, bytes: u32) {
+        self.needs_line_alignment = true;
+        self.add_gap(Filling::Align(bytes));
+    }
+
     /// Has the four bytes at `field` filled in with a distance.
     pub(crate) fn set_distance(&mut self, field: Mark, from: Mark, to: Label) {
         self.distances.push(Distance { field, from, to });
@@ -195,7 +203,9 @@ impl<Target: Branches> Buffer<Target> {
                     let distance = self.offset_of(target).wrapping_sub(end) as i32;
                     Target::write(condition, is_long, distance, &mut code);
                 }
-                Filling::LoopStart { .. } => Target::pad(end - code.len() as u32, &mut code),
+                Filling::LoopStart { .. } | Filling::Align(_) => {
+                    Target::pad(end - code.len() as u32, &mut code)
+                }
             }
         }
         code.extend_from_slice(&self.bytes[copied..]);
@@ -221,6 +231,7 @@ impl<Target: Branches> Buffer<Target> {
                     loop_padding(gap.bytes + total, size)
                 }
                 Filling::LoopStart { .. } => 0,
+                Filling::Align(bytes) => (gap.bytes + total).wrapping_neg() % bytes,
             };
             self.gaps[index].total = total;
         }

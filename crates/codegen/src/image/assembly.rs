@@ -45,12 +45,13 @@ pub(crate) fn assemble(
     options: &Options,
     linking: Linking,
 ) -> Result<Image, Fault> {
-    if !module.inline_asm.trim_ascii().is_empty() {
-        return Err(Fault::new(
+    let blame_module = |cause| {
+        Fault::new(
             Origin::UNKNOWN,
-            "cannot compile the module: 'module asm' is not supported",
-        ));
-    }
+            format!("cannot compile the module: {cause}"),
+        )
+    };
+    let listing = super::module_asm::read(module).map_err(blame_module)?;
     if !module.named_metadata("llvm.dbg.cu").is_empty() {
         return Err(Fault::new(
             Origin::UNKNOWN,
@@ -82,9 +83,11 @@ pub(crate) fn assemble(
             initializers.push((id, place));
         }
     }
+    let pending = assembler.place_module_asm(listing).map_err(blame_module)?;
     for &id in module.globals() {
         assembler.place_alias(id).map_err(blame(id))?;
     }
+    assembler.finish_module_asm(pending).map_err(blame_module)?;
     for (code, &start) in functions.iter().zip(&starts) {
         assembler
             .relocate_code(code, start)
@@ -117,6 +120,10 @@ fn binding_of(global: &Global) -> Binding {
 impl<'a> Assembler<'a> {
     /// Only what is defined or referred to has one.
     pub(super) fn symbol_of(&mut self, id: GlobalId) -> SymbolId {
+        // Assembly declares globals as it goes.
+        if id.index() >= self.symbols.len() {
+            self.symbols.resize(id.index() + 1, None);
+        }
         if let Some(known) = self.symbols[id.index()] {
             return known;
         }

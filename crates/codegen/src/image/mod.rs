@@ -7,6 +7,7 @@
 //! | `sections` | Chooses the section of a global |
 //! | `data` | The bytes of an initialiser |
 //! | `lists` | Constructors, destructors and other lists that the linker reads |
+//! | `module_asm` | What `module asm` defines |
 //! | `unwinding`, `exceptions` | `.eh_frame`, and the tables that personality routines read |
 //! | `elf` | The object file |
 
@@ -15,6 +16,7 @@ mod data;
 mod elf;
 mod exceptions;
 mod lists;
+mod module_asm;
 mod sections;
 mod unwinding;
 

@@ -56,12 +56,28 @@ pub(super) struct SectionKey {
     is_retained: bool,
 }
 
+/// Whether a section's name is this, or starts with it and a dot.
+fn has_stem(name: &[u8], stem: &str) -> bool {
+    name.strip_prefix(stem.as_bytes())
+        .is_some_and(|rest| matches!(rest, [] | [b'.', ..]))
+}
+
+/// What assemblers give a section of this name, unless they are told more.
+pub(super) fn usual_for_name(name: &[u8]) -> (Contents, SectionFlags) {
+    use Usage::*;
+    let usages = [Code, Constant, Variable, Zeros, ThreadVariable, ThreadZeros];
+    let mut usual = usages.into_iter().map(Usage::section);
+    let contents = contents_by_name(name);
+    let flags = match usual.find(|(stem, ..)| has_stem(name, stem)) {
+        Some((.., flags)) => flags,
+        None if matches!(contents, Contents::Bytes | Contents::Notes) => SectionFlags::empty(),
+        None => SectionFlags::LOADED | SectionFlags::WRITABLE,
+    };
+    (contents, flags)
+}
+
 /// What linkers expect in a section, by the name that it has or starts with.
 fn contents_by_name(name: &[u8]) -> Contents {
-    let is = |stem: &str| {
-        name.strip_prefix(stem.as_bytes())
-            .is_some_and(|rest| matches!(rest, [] | [b'.', ..]))
-    };
     let stems = [
         (".bss", Contents::Zeros),
         (".tbss", Contents::Zeros),
@@ -72,7 +88,7 @@ fn contents_by_name(name: &[u8]) -> Contents {
     ];
     stems
         .into_iter()
-        .find(|(stem, _)| is(stem))
+        .find(|(stem, _)| has_stem(name, stem))
         .map_or(Contents::Bytes, |(_, contents)| contents)
 }
 

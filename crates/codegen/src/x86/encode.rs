@@ -3,10 +3,13 @@
 //! The caller has put a tied operand in the register of the result, and has turned an address in the
 //! frame into one that is based on a register.
 
+use planish_ir::GlobalId;
+
 use super::features::Features;
 use super::registers::{RBP, RSP};
 use super::table::{Family, Form, Immediate, Mnemonic, Spec};
 use crate::buffer::Branches;
+use crate::code::{Relaxation, RelocationKind};
 use crate::machine::{Address, Anchor, FIRST, Inst, Reg, SECOND, THIRD, Traits};
 
 /// The 32 bits of an address that the linker, or the end of the function, must fill in.
@@ -17,6 +20,47 @@ pub(crate) struct Hole {
     /// Whether it counts from the end of the instruction, and not from zero.
     pub(crate) is_relative: bool,
     pub(crate) has_rex: bool,
+}
+
+impl Hole {
+    /// From its first byte to the end of the instruction.
+    pub(crate) fn distance_to_end(self) -> u32 {
+        4 + self.bytes_after
+    }
+
+    /// How it is filled with an address.
+    pub(crate) fn address_kind(self) -> RelocationKind {
+        if self.is_relative {
+            RelocationKind::Relative(4)
+        } else {
+            RelocationKind::AbsoluteSigned32
+        }
+    }
+
+    /// How it is filled, if the anchor is a global or something about one.
+    pub(crate) fn reference_to_global(self, anchor: Anchor) -> Option<(RelocationKind, GlobalId)> {
+        let relaxation = if self.has_rex {
+            Relaxation::Prefixed
+        } else {
+            Relaxation::Plain
+        };
+        match anchor {
+            Anchor::Global(id) => Some((self.address_kind(), id)),
+            Anchor::TableEntry(id) => Some((RelocationKind::TableEntry(relaxation), id)),
+            Anchor::ThreadOffset(id) => Some((RelocationKind::ThreadOffset, id)),
+            Anchor::ThreadOffsetEntry(id) => Some((RelocationKind::ThreadOffsetEntry, id)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn addend(self, inst: &Inst) -> i32 {
+        let offset = inst.address().offset;
+        if self.is_relative {
+            offset - self.distance_to_end() as i32
+        } else {
+            offset
+        }
+    }
 }
 
 /// The operand of the field that can name memory.
@@ -71,7 +115,7 @@ impl Fields {
             second_operand(inst)
         };
         let (register, extra, target) = match spec.form {
-            Form::Bare | Form::Pseudo => (Reg::NONE, Reg::NONE, Target::Nothing),
+            Form::Bare | Form::Stacked | Form::Pseudo => (Reg::NONE, Reg::NONE, Target::Nothing),
             Form::Unary => (result, Reg::NONE, second_operand(inst)),
             Form::Merging | Form::Binary | Form::Blend | Form::Fused => {
                 (result, first, second_operand(inst))
@@ -81,6 +125,7 @@ impl Fields {
             Form::Update => (Reg::NONE, result, Target::Register(first)),
             Form::Short => (Reg::NONE, Reg::NONE, Target::InOpcode(first)),
             Form::Extract => (first, Reg::NONE, result_or_memory),
+            Form::Funnel if result.is_none() => (first, Reg::NONE, second_operand(inst)),
             Form::Funnel => (second, Reg::NONE, Target::Register(result)),
             Form::Single => (Reg::NONE, Reg::NONE, second_operand(inst)),
             Form::Pair => (first, third, second_operand(inst)),
@@ -136,6 +181,7 @@ impl Fields {
                 self.immediate = i32::from(number(inst.uses[THIRD])) << 4;
                 self.immediate_bytes = 1;
             }
+            Form::Stacked => self.register += inst.condition,
             // The emitter has put the order of the operands there.
             Form::Fused => self.opcode += inst.condition,
             _ => {}
@@ -217,7 +263,7 @@ pub(crate) fn encode(inst: &Inst, features: Features, bytes: &mut Vec<u8>) -> Op
     }
     let mut is_relative = None;
     match fields.target {
-        Target::Nothing if spec.extension != 0 => bytes.extend([fields.opcode, spec.extension]),
+        Target::Nothing if spec.extension != 0 => bytes.extend([fields.opcode, fields.register]),
         Target::Nothing => bytes.push(fields.opcode),
         Target::InOpcode(register) => bytes.push(fields.opcode + (number(register) & 7)),
         Target::Register(register) => {

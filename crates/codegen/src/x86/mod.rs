@@ -1,6 +1,7 @@
 //! The back end for x86-64, with the System V ABI.
 
 mod abi;
+pub(crate) mod asm;
 mod combine;
 mod emit;
 mod encode;

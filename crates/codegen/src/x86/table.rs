@@ -12,6 +12,8 @@ pub(crate) enum Form {
     Pseudo,
     /// No operands.
     Bare,
+    /// One register of the x87, whose position is added to the last byte.
+    Stacked,
     /// `result = op second`
     Unary,
     /// The same, but the rest of the result's register stays, which makes it wait for that.

@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use crate::buffer::Label;
-use crate::code::{CodeRelocation, Referent, Relaxation, RelocationKind};
+use crate::code::{CodeRelocation, Referent, RelocationKind};
 use crate::machine::{Address, Anchor, FIRST, Inst, Kind, Reg, SECOND, THIRD, Traits};
 use crate::regalloc::{Location, Move};
 use crate::x86::encode::{Hole, encode, encode_constant};
@@ -190,7 +190,12 @@ impl Emitter<'_> {
     }
 
     /// Writes an instruction as it is.
-    pub(super) fn encode(&mut self, mut inst: Inst) {
+    #[inline]
+    pub(super) fn encode(&mut self, inst: Inst) {
+        self.encode_for(inst, self.context.features);
+    }
+
+    pub(super) fn encode_for(&mut self, mut inst: Inst, features: Features) {
         let start = match inst.anchor() {
             Anchor::Slot(slot) => Some(self.in_frame(self.frame.distance_of(slot))),
             Anchor::Incoming => Some(self.in_frame(0)),
@@ -210,47 +215,32 @@ impl Emitter<'_> {
                 .plus(start.offset),
             );
         }
-        if let Some(hole) = encode(&inst, self.context.features, &mut self.memory.buffer.bytes) {
+        if let Some(hole) = encode(&inst, features, &mut self.memory.buffer.bytes) {
             self.fill_hole(&inst, hole);
         }
     }
 
     fn fill_hole(&mut self, inst: &Inst, hole: Hole) {
-        let to_end = 4 + hole.bytes_after;
-        let relative = if hole.is_relative {
-            RelocationKind::Relative(4)
-        } else {
-            RelocationKind::AbsoluteSigned32
-        };
+        let to_end = hole.distance_to_end();
         let (kind, referent) = match inst.anchor() {
-            Anchor::Global(id) => (relative, Referent::Global(id)),
-            Anchor::Constant(index) => (relative, Referent::Constant(index)),
+            Anchor::Constant(index) => (hole.address_kind(), Referent::Constant(index)),
             Anchor::ForeignBlock(index) => (
-                relative,
+                hole.address_kind(),
                 Referent::Block(self.function.foreign_blocks[index as usize]),
             ),
-            Anchor::TableEntry(id) => {
-                let relaxation = if hole.has_rex {
-                    Relaxation::Prefixed
-                } else {
-                    Relaxation::Plain
-                };
-                (RelocationKind::TableEntry(relaxation), Referent::Global(id))
-            }
-            Anchor::ThreadOffset(id) => (RelocationKind::ThreadOffset, Referent::Global(id)),
-            Anchor::ThreadOffsetEntry(id) => {
-                (RelocationKind::ThreadOffsetEntry, Referent::Global(id))
-            }
             Anchor::Block(slot) => {
                 // Nothing jumps to a block that is gone, so any address will do.
                 let label = self.block_labels.get(&slot).copied().unwrap_or(Label(0));
                 let buffer = &mut self.memory.buffer;
                 return buffer.set_distance(buffer.mark_before(to_end), buffer.mark(), label);
             }
-            _ => unreachable!("the frame has no holes"),
+            anchor => {
+                let reference = hole.reference_to_global(anchor);
+                let (kind, id) = reference.expect("the frame has no holes");
+                (kind, Referent::Global(id))
+            }
         };
-        let addend = inst.address().offset - if hole.is_relative { to_end as i32 } else { 0 };
-        self.relocate(to_end, kind, referent, addend);
+        self.relocate(to_end, kind, referent, hole.addend(inst));
     }
 
     /// For a field that starts so many bytes back.

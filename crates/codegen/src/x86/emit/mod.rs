@@ -6,8 +6,10 @@
 //! | `exits` | Branches, switches and jump tables |
 //! | `insts` | Ordinary instructions, and the allocator's moves |
 //! | `pseudos` | Calls, and what else takes several instructions |
+//! | `asm` | Inline assembly |
 //! | `prologue` | The setting up and the taking down of the frame, with the rules to unwind it |
 
+mod asm;
 mod edges;
 mod exits;
 mod insts;
@@ -19,6 +21,7 @@ use planish_ir::{Align, Attr, Code, FunctionRef, HashMap};
 use self::edges::{EdgePlan, Placement};
 use self::prologue::Unwinding;
 use super::Context;
+use super::asm::inline::Statement;
 use super::encode::X86Branches;
 use super::frame::Frame;
 use super::select::Selection;
@@ -58,6 +61,7 @@ struct Emitter<'a> {
     function: &'a Function,
     allocation: &'a Allocation,
     frame: &'a Frame,
+    statements: &'a [Statement],
     memory: &'a mut Memory,
     /// By [`planish_ir::Block::address`].
     block_labels: HashMap<u32, Label>,
@@ -75,9 +79,10 @@ pub(crate) fn emit(
     function: &Function,
     allocation: &Allocation,
     frame: &Frame,
-    selection: Selection,
+    mut selection: Selection,
     memory: &mut Memory,
 ) -> FunctionCode {
+    let statements = std::mem::take(&mut selection.statements);
     memory
         .buffer
         .reset(function.blocks.len() + function.edges.len());
@@ -102,6 +107,7 @@ pub(crate) fn emit(
         function,
         allocation,
         frame,
+        statements: &statements,
         memory,
         block_labels: HashMap::default(),
         next: None,

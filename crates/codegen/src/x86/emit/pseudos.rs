@@ -18,6 +18,7 @@ impl Emitter<'_> {
         let result = inst.result;
         match Mnemonic::of(inst) {
             Mnemonic::Entry | Mnemonic::End | Mnemonic::Barrier => {}
+            Mnemonic::Asm => self.write_statement(&self.statements[inst.immediate as usize]),
             Mnemonic::MovImm if inst.long_immediate_value() == 0 && !keeps_flags => {
                 self.clear(result)
             }

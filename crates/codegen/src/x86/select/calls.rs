@@ -66,15 +66,17 @@ impl Selector<'_> {
                     return self.refuse(&cause);
                 }
             }
-            Some(b"llvm.donothing") => {
-                let nothing =
-                    self.constrained(Mnemonic::Barrier.sized(0), &[], &[], SYSTEM_V.clobbers());
-                self.push(nothing.with(Traits::INVOKE));
-            }
+            Some(b"llvm.donothing") => self.invoke_nothing(),
             Some(_) => return self.refuse("this intrinsic cannot be invoked"),
         }
         self.pass_arguments(edges.start()..edges.start() + 1);
         self.end_block(Exit::Jump);
+    }
+
+    /// Starts the edge of an exception that never comes.
+    fn invoke_nothing(&mut self) {
+        let nothing = self.constrained(Mnemonic::Barrier.sized(0), &[], &[], SYSTEM_V.clobbers());
+        self.push(nothing.with(Traits::INVOKE));
     }
 
     /// Calls a function of the C library or of the compiler's, with words, and gives a word.
@@ -100,12 +102,15 @@ impl Selector<'_> {
         let f = self.f;
         let op = f.op(call);
         let site = f.call_site(call);
-        if self.module.as_inline_asm(f.operand(call, 0)).is_some() {
-            return Err("inline assembly is not supported".into());
-        }
         if let Some(bundle) = site.bundles.first() {
             let tag = String::from_utf8_lossy(self.module.text(bundle.tag));
             return Err(format!("the operand bundle \"{tag}\" is not supported"));
+        }
+        if let Some(asm) = self.module.as_inline_asm(f.operand(call, 0)) {
+            if traits.contains(Traits::INVOKE) {
+                self.invoke_nothing();
+            }
+            return self.select_asm(call, asm);
         }
         self.selection.calls_setjmp |= f.call_has(call, Attr::ReturnsTwice);
         let convention = Convention::of(site.convention)?;

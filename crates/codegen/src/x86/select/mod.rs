@@ -12,8 +12,10 @@
 //! | `addresses`, `memory`, `transfers`, `atomics`, `stack` | Access to memory |
 //! | `vectors`, `resizing`, `shuffles` | What moves lanes or changes their width |
 //! | `calls`, `boundary`, `intrinsics` | Calls, parameters and returns |
+//! | `asm` | Inline assembly |
 
 mod addresses;
+mod asm;
 mod atomics;
 mod boundary;
 mod calls;
@@ -40,6 +42,7 @@ use planish_ir::{
 };
 
 use super::Context;
+use super::asm::inline::Statement;
 use super::features::Features;
 use super::frame::FrameNeeds;
 use super::shapes::Shape;
@@ -75,6 +78,10 @@ pub(crate) struct Selection {
     pub(crate) clauses_of_pad: HashMap<usize, usize>,
     type_numbers: HashMap<Option<GlobalId>, u32>,
     pub(crate) calls_setjmp: bool,
+    /// Those of inline assembly.
+    pub(crate) statements: Vec<Statement>,
+    /// One of them that has `rbp` as an operand, or clobbers it.
+    takes_frame_pointer: Option<InstId>,
 }
 
 pub(crate) struct Selector<'a> {
@@ -128,6 +135,12 @@ pub(crate) fn select<'a>(
     selector.create_phis();
     for block in 0..selector.function.blocks.len() {
         selector.select_block(block)?;
+    }
+    if let Some(statement) = selector.selection.takes_frame_pointer
+        && selector.selection.frame.has_pointer(context)
+    {
+        let cause = "the assembly uses rbp, which is this function's frame pointer";
+        return Err(planish_legalize::refuse(&f, statement, cause));
     }
     Ok(selector.selection)
 }
