@@ -16,7 +16,7 @@ use super::{Anchored, Dialect, Item, fits};
 use crate::machine::{Address, Anchor, FIRST, Inst, Reg, Traits};
 use crate::x86::encode::encode;
 use crate::x86::features::Features;
-use crate::x86::registers::{Condition, FS, GS, RBP, xmm};
+use crate::x86::registers::{Condition, FS, GS, RBP, RCX, xmm};
 use crate::x86::table::{Family, Form, Mnemonic, SPECS, Spec};
 
 /// The REX prefix that says nothing but that bytes 4 to 7 are not the high ones.
@@ -49,6 +49,9 @@ fn variants_of(spec: &'static Spec) -> Vec<(String, Variant)> {
         condition,
         features: Features::all(),
     };
+    if spec.name.ends_with("_repeated") {
+        return vec![(format!("rep {stem}"), variant(0))];
+    }
     if spec.has_condition {
         let name = |code| format!("{stem}{}", names::name_of_condition(Condition(code)));
         return (0..16).map(|code| (name(code), variant(code))).collect();
@@ -185,7 +188,7 @@ impl Variant {
             inst = inst.immediate(*number as i32);
             operands = rest;
         }
-        if self.spec.pinned.is_some() {
+        if self.spec.pinned == RCX {
             operands.split_off_last()?;
         }
         match self.spec.form {
@@ -237,10 +240,9 @@ impl Variant {
         let decoded = Decoder::new(64, &bytes, DecoderOptions::NONE).decode();
         let is_same = !decoded.is_invalid()
             && decoded.len() == bytes.len()
-            && !decoded.has_rep_prefix()
             && self.has_operands(&decoded, &reading.operands)
             && self.has_size(&inst, &decoded, reading)
-            && format!("{:?}", decoded.mnemonic()).eq_ignore_ascii_case(&reading.name);
+            && name_of(&decoded) == reading.name;
         is_same.then(|| Match {
             inst,
             features: self.features,
@@ -282,6 +284,11 @@ impl Variant {
             None => size == inst.size,
         }
     }
+}
+
+fn name_of(decoded: &Instruction) -> String {
+    let prefix = if decoded.has_rep_prefix() { "rep " } else { "" };
+    format!("{prefix}{:?}", decoded.mnemonic()).to_ascii_lowercase()
 }
 
 /// The register that an instruction of the x87 names besides the top of the stack.

@@ -4,7 +4,7 @@
 use super::names::{self, RegisterPart};
 use super::operands::Operand;
 use super::{Dialect, Transfer};
-use crate::x86::registers::RCX;
+use crate::x86::registers::{RCX, XMM0};
 
 /// Names in either syntax, with the decoder's.
 const SYNONYMS: [(&str, &str); 19] = [
@@ -129,6 +129,13 @@ impl Reading {
             ("imul", &[result, Operand::Immediate(_)]) => all.insert(0, result),
             ("xchg" | "test", [_, Operand::Memory(..)]) => all.reverse(),
             ("fadd" | "fsub" | "fsubr" | "fmul" | "fdiv" | "fdivr", []) => name.push('p'),
+            // The decoder leaves this operand out.
+            (
+                "pblendvb" | "blendvps" | "blendvpd" | "sha256rnds2",
+                [_, _, Operand::Register(last)],
+            ) if last.register == XMM0 => {
+                all.pop();
+            }
             ("int", [Operand::Immediate(3)]) => {
                 name.push('3');
                 all.clear();

@@ -9,7 +9,7 @@ use super::operands::Operand;
 use super::spelling::Reading;
 use crate::machine::{Address, Reg};
 use crate::x86::features::Features;
-use crate::x86::registers::{FS, GS, R8, R12, R13, R15, RAX, RBP, RCX, RSP, VECTOR, XMM0, xmm};
+use crate::x86::registers::{FS, GS, R8, R12, R13, R15, RAX, RBP, RCX, RSP, VECTOR, xmm};
 use crate::x86::table::{Family, Form, Immediate, Memory, Spec};
 
 fn general(number: u32, size: u8) -> Operand {
@@ -78,7 +78,6 @@ fn shapes(variant: &Variant) -> Vec<Vec<Operand>> {
         }
         let last = match spec.pinned {
             RCX => Some(general(1, 1)),
-            XMM0 => Some(vector(0, 16)),
             _ if spec.immediate != Immediate::None => Some(Operand::Immediate(5)),
             _ if spec.form == Form::Arithmetic && count == 1 => Some(Operand::Immediate(5)),
             _ => None,
@@ -184,10 +183,11 @@ fn check_shape(
         .operands
         .iter()
         .any(|it| matches!(it, Operand::Memory(..)));
-    if has_memory && stated != 0 && found.memory_size != stated.into() {
+    let is_selected = size != 2 || spec.has_byte_form;
+    if has_memory && is_selected && stated != 0 && found.memory_size != stated.into() {
         return Err(format!("reads {} bytes, not {stated}", found.memory_size));
     }
-    for position in 0..reading.operands.len() - usize::from(spec.pinned.is_some()) {
+    for position in 0..reading.operands.len() - usize::from(spec.pinned == RCX) {
         let plain = reading.operands[position];
         for other in alternatives(spec, plain, size) {
             reading.operands[position] = other;
