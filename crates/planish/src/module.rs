@@ -20,6 +20,8 @@ pub struct Module {
     pub(crate) verifier: Option<planish_verify::Verifier>,
     /// A user of the library may have changed it since it was last checked.
     pub(crate) is_edited: bool,
+    /// Passes have run on it while it had no data layout.
+    pub(crate) assumes_default_layout: bool,
     /// What every call gives, once one has failed half way.
     pub(crate) damage: Option<Error>,
 }

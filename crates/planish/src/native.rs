@@ -91,6 +91,26 @@ impl NativeOptions {
     }
 }
 
+/// llvmlite writes `unknown-unknown-unknown` for none.
+fn names_no_target(triple: &Triple) -> bool {
+    matches!(triple.text(), "" | "unknown-unknown-unknown")
+}
+
+/// All that the data layout says about the module's arrays and structs.
+fn sizes_and_offsets(module: &planish_ir::Module) -> Vec<u64> {
+    let mut numbers = Vec::new();
+    for ty in module.all_aggregate_types() {
+        let Some(size) = module.fixed_alloc_size(ty) else {
+            continue;
+        };
+        numbers.push(size);
+        if ty.is_struct() {
+            numbers.extend_from_slice(module.field_offsets(ty));
+        }
+    }
+    numbers
+}
+
 impl Module {
     /// Whether the module's target is one for [`Module::into_spirv`].
     pub fn is_for_spirv(&self) -> bool {
@@ -99,12 +119,40 @@ impl Module {
 
     /// Gives a module without a target that of x86-64 Linux, and its data layout if it has none.
     /// Compiling does this too, but the optimiser does better if it knows the target.
+    ///
+    /// Passes write the offsets of fields as numbers. If some have run, and the layout moves a field,
+    /// the module is no longer [usable](Module::usable).
     pub fn default_to_native(&mut self) {
         let module = &mut self.program.module;
-        if module.triple.text().is_empty() {
+        if names_no_target(&module.triple) {
             module.triple = Triple::new(DEFAULT_TRIPLE);
         }
+        let assumed = self
+            .assumes_default_layout
+            .then(|| sizes_and_offsets(module));
         module.infer_layout();
+        if assumed.is_some_and(|assumed| assumed != sizes_and_offsets(module)) {
+            self.damage = Some(Error::in_file(
+                &self.name,
+                "the module was optimised without a data layout, and that of x86-64 moves its \
+                 fields: give it a triple, or call default_to_native, before optimising",
+            ));
+        }
+    }
+
+    /// Fails where [`Module::into_object`] would because of the options or the target.
+    pub fn ready_for_object(&self, options: &NativeOptions) -> Result<(), Error> {
+        options.parse()?;
+        self.check_native_target()
+    }
+
+    pub(crate) fn check_native_target(&self) -> Result<(), Error> {
+        self.verify_edits()?;
+        if names_no_target(&self.program.module.triple) {
+            return Ok(());
+        }
+        planish_codegen::check_target(&self.program.module)
+            .map_err(|fault| Error::unlocated(&self.name, &fault))
     }
 
     /// Compiles a module for x86-64 to the bytes of an ELF object file.
@@ -133,6 +181,7 @@ impl Module {
     pub(crate) fn compile_to_image(&mut self, options: &Options) -> Result<Image, Error> {
         self.verify_edits()?;
         self.default_to_native();
+        self.usable()?;
         Error::guard(&self.name, || {
             planish_codegen::compile(&mut self.program, options, self.threads)
                 .map_err(|fault| Error::unlocated(&self.name, &fault))

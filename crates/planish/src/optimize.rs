@@ -148,6 +148,7 @@ impl Module {
         if wants_graphs && watch.on_graphs.is_none() {
             return Err(Error::new("the pass 'dot-cfg' needs Watch::on_graphs"));
         }
+        self.assumes_default_layout |= pipeline.changes() && self.data_layout().is_empty();
         // Only the passes of users are expected to fail, so only they are worth a copy.
         let copy = if pipeline.custom.is_empty() {
             None

@@ -125,6 +125,7 @@ impl Module {
             warnings,
             verifier: None,
             is_edited: false,
+            assumes_default_layout: false,
             damage: None,
         };
         if options.verify {

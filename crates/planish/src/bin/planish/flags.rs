@@ -81,6 +81,10 @@ pub(crate) fn respell(arguments: impl Iterator<Item = OsString>) -> Result<Vec<O
         .concat();
     if let Some(tool) = arguments.first().and_then(linked_tool) {
         arguments.insert(1, tool.into());
+        // LLVM's `lli` compiles, unless it is told to interpret.
+        if tool == "run" {
+            arguments.insert(2, "--jit".into());
+        }
     }
     let takes_passes = arguments.get(1).is_some_and(|tool| tool == "opt");
     let is_flag = |text: &&str| {

@@ -70,7 +70,7 @@ impl Compilation {
 }
 
 /// Only a regular file can be read a second time.
-fn locate(error: Error, input: &Path) -> Error {
+pub(crate) fn locate(error: Error, input: &Path) -> Error {
     match (!files::is_standard(input) && input.is_file()).then(|| files::contents(input)) {
         Some(Ok(source)) => error.locate((*source).as_ref()),
         _ => error,

@@ -6,7 +6,11 @@ mod convert;
 mod diff;
 mod files;
 mod flags;
+mod jit;
 mod link;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#[cfg(target_feature = "crt-static")]
+mod linked_symbols;
 mod llc;
 mod memory;
 mod native;

@@ -6,7 +6,7 @@
 ; RUN: not opt absent.ll 2> /dev/full
 
 ; A program ends quietly when its reader has gone.
-; RUN: lli %s 2> errors | head -1; test "$(kill -l $?)" = PIPE && test ! -s errors
+; RUN: planish run %s 2> errors | head -1; test "$(kill -l $?)" = PIPE && test ! -s errors
 
 target triple = "x86_64-unknown-linux-gnu"
 

@@ -1,6 +1,6 @@
 ; Before LLVM 11, a function with a large frame touches each page of it by itself.
 ; RUN: opt -S --llvm-version=10 %s | FileCheck %s --implicit-check-not=probe-stack
-; RUN: opt --llvm-version=7 %s -o %t.bc && lli %t.bc
+; RUN: opt --llvm-version=7 %s -o %t.bc && planish run %t.bc
 ; RUN: opt -S --llvm-version=11 %s | FileCheck %s --check-prefix=NEW --implicit-check-not=volatile
 
 ; NEW: "probe-stack"="inline-asm"

@@ -1,6 +1,6 @@
 ; RUN: opt -passes='cgscc(inline),sroa,newgvn' -S %s -o %t.ll
 ; RUN: FileCheck %s < %t.ll
-; RUN: lli %t.ll
+; RUN: planish run %t.ll
 
 ; What `clang++ -O1 -Xclang -disable-llvm-passes -fstrict-vtable-pointers -fno-rtti -fno-exceptions` makes of:
 ;

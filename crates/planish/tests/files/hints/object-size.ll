@@ -1,8 +1,8 @@
 ; Constant bounds over choices, and sizes that are computed at run time. The interpreter checks the latter.
 ; RUN: opt -passes=lower-constant-intrinsics -S < %s -o %t.ll
 ; RUN: FileCheck %s < %t.ll
-; RUN: lli %t.ll
-; RUN: opt -O2 -S < %s | lli
+; RUN: planish run %t.ll
+; RUN: opt -O2 -S < %s | planish run
 
 @small = global [6 x i8] zeroinitializer
 @large = global [30 x i8] zeroinitializer

@@ -1,6 +1,6 @@
 ; Types, attributes, scopes and metadata arrive whole, and the result runs.
 ; RUN: llvm-link -S %s %S/inputs/bodies.ll | FileCheck %s
-; RUN: llvm-link %s %S/inputs/bodies.ll | lli
+; RUN: llvm-link %s %S/inputs/bodies.ll | planish run
 ; RUN: llvm-link -S -j1 %s %S/inputs/bodies.ll > %t && llvm-link -S -j4 %s %S/inputs/bodies.ll | cmp - %t
 
 %pair = type { i32, i32 }

@@ -1,2 +1,2 @@
 ; RUN: (lli-22 %S/inputs/program.ll word; echo "status $?") > native
-; RUN: (lli %S/inputs/program.ll word; echo "status $?") | diff native -
+; RUN: (planish run %S/inputs/program.ll word; echo "status $?") | diff native -

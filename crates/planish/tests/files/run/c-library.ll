@@ -1,4 +1,4 @@
-; RUN: (lli %S/inputs/program.ll word; echo "status $?") | FileCheck %s
+; RUN: (planish run %S/inputs/program.ll word; echo "status $?") | FileCheck %s
 ; CHECK: start
 ; CHECK-NEXT: -5|   42|ff  |007|+1099511627776|010|A|%
 ; CHECK-NEXT: 1.414214|1.23e+04|1e-05|100|2

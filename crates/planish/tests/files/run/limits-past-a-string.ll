@@ -1,10 +1,10 @@
 ; A limit may reach far past the end of a string, even over the destination.
-; RUN: lli %s | FileCheck %s
+; RUN: planish run %s | FileCheck %s
 ; CHECK: abc|
-; RUN: not lli --entry-function=padding_over_source %s 2>&1 | FileCheck %s --check-prefix=OVERLAP
-; RUN: not lli --entry-function=text_over_source_end %s 2>&1 | FileCheck %s --check-prefix=OVERLAP
+; RUN: not planish run --entry-function=padding_over_source %s 2>&1 | FileCheck %s --check-prefix=OVERLAP
+; RUN: not planish run --entry-function=text_over_source_end %s 2>&1 | FileCheck %s --check-prefix=OVERLAP
 ; OVERLAP: the source and the destination of a copy overlap
-; RUN: not lli --entry-function=many_digits %s 2>&1 | FileCheck %s --check-prefix=DIGITS
+; RUN: not planish run --entry-function=many_digits %s 2>&1 | FileCheck %s --check-prefix=DIGITS
 ; DIGITS: the memory limit is reached
 
 @short = constant [4 x i8] c"abc\00"

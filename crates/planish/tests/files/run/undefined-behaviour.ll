@@ -1,5 +1,5 @@
 ; RUN: for entry in $(sed -n 's/^define void @\([a-z]*\).*/\1/p' %s); do \
-; RUN:   not lli --entry-function=$entry %s 2>&1 || exit 1; done | FileCheck %s
+; RUN:   not planish run --entry-function=$entry %s 2>&1 || exit 1; done | FileCheck %s
 
 @fixed = constant i8 0
 

@@ -1,7 +1,7 @@
 ; A comparison in an initialiser stays a constant, with the same value in either byte order.
 ; RUN: opt -S %s | FileCheck %s
-; RUN: lli %s
-; RUN: lli --data-layout=E %s
+; RUN: planish run %s
+; RUN: planish run --data-layout=E %s
 
 @g = global i8 0
 
