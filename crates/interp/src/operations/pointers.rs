@@ -119,7 +119,7 @@ impl Machine<'_> {
         );
         let ty = Type::int(width);
         let addresses = [(a, &b), (b, &a)]
-            .map(|(own, other)| low_part(self.visible_address(own, Some(other)), width));
+            .map(|(own, other)| low_part(self.compared_address(own, other), width));
         let result = self.arithmetic(
             Operation::Instruction(op),
             Type::I1,
@@ -174,7 +174,7 @@ impl Machine<'_> {
             self.expose_params(&lane);
             lane = Lane {
                 based_on: None,
-                ..self.visible_address(lane, None)
+                ..self.cast_address(lane)
             };
             if self.expose(lane.object) {
                 lane = lane.loosened(u128::MAX << self.memory[lane.object].align.log2());

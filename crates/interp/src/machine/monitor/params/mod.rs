@@ -69,6 +69,8 @@ struct Param {
     initializes: Vec<Range<usize>>,
     /// Whether a pointer that is based on it has been turned into a number.
     is_exposed: bool,
+    /// What casts add to the addresses in its object, once the first has decided that.
+    cast_shift: Option<u128>,
     /// By offset in the object, as far as the accesses reach. Empty unless
     /// [`Param::follows_bytes`].
     bytes: Vec<ByteUse>,
@@ -113,6 +115,7 @@ impl Param {
                 .map(|(start, end)| in_object(start)..in_object(end))
                 .collect(),
             is_exposed: false,
+            cast_shift: None,
             bytes: Vec::new(),
         }
     }

@@ -5,14 +5,10 @@ use std::ops::Range;
 
 use planish_ir::Captured;
 
-use super::{ParamId, StoredPointer};
+use super::{Param, ParamId, Params, StoredPointer};
 use crate::lane::Lane;
 use crate::machine::Machine;
 use crate::memory::ObjectId;
-
-/// What [`crate::machine::Role::After`] adds to an address that may not be looked at. It keeps
-/// alignments.
-const ADDRESS_DISGUISE: u128 = 4096;
 
 impl Machine<'_> {
     /// Notes that a pointer of `size` bytes has been stored.
@@ -105,13 +101,13 @@ impl Machine<'_> {
         })
     }
 
-    /// The address of a pointer, as a cast or a comparison with `other` sees it.
+    /// The address of a pointer, as a comparison with `other` sees it.
     ///
     /// If `captures` says that the address is not looked at, nothing may depend on it. So the first
     /// run leaves it undefined, and the second moves it.
-    pub(crate) fn visible_address(&self, pointer: Lane, other: Option<&Lane>) -> Lane {
+    pub(crate) fn compared_address(&self, pointer: Lane, other: &Lane) -> Lane {
         let params = &self.monitor.params;
-        let is_null_test = other.is_some_and(|other| other.is_defined() && other.bits == 0);
+        let is_null_test = other.is_defined() && other.bits == 0;
         if is_null_test && pointer.bits != 0 {
             return pointer;
         }
@@ -121,18 +117,61 @@ impl Machine<'_> {
             Captured::ADDRESS
         };
         // Two pointers that are based on one parameter can be compared without its address.
-        let is_shared =
-            |id| other.is_some_and(|other| params.chain(other.based_on).any(|(own, _)| own == id));
-        let mut chain = params.chain(pointer.based_on);
-        match chain
-            .find(|&(id, param)| !param.captures.otherwise.contains(needed) && !is_shared(id))
-        {
+        let is_shared = |id| params.chain(other.based_on).any(|(own, _)| own == id);
+        match params.hiding(&pointer, needed).find(|&id| !is_shared(id)) {
             None => pointer,
             Some(_) if self.is_strict() => pointer.loosened(u128::MAX),
-            Some((id, _)) => Lane {
-                bits: pointer.bits + ADDRESS_DISGUISE * u128::from(id.0.get()),
-                ..pointer
-            },
+            Some(id) => moved(pointer, id.disguise()),
         }
+    }
+
+    /// Like [`Machine::compared_address`], for a cast to a number.
+    ///
+    /// The second run moves all addresses in one object alike. It may then test whether two arrays
+    /// overlap, to choose between versions of a loop that do the same.
+    pub(crate) fn cast_address(&mut self, pointer: Lane) -> Lane {
+        let (object, is_strict) = (self.memory.resolve(&pointer), self.is_strict());
+        let params = &mut self.monitor.params;
+        let hiding = params.hiding(&pointer, Captured::ADDRESS).next();
+        if is_strict {
+            return hiding.map_or(pointer, |_| pointer.loosened(u128::MAX));
+        }
+        let is_in_object = |param: &&mut Param| param.object == object;
+        let mut in_object = params.live.iter_mut().filter(is_in_object);
+        if let Some(shift) = in_object.find_map(|param| param.cast_shift) {
+            return moved(pointer, shift);
+        }
+        let Some(id) = hiding else {
+            for param in params.live.iter_mut().filter(is_in_object) {
+                param.cast_shift = Some(0);
+            }
+            return pointer;
+        };
+        params.live[id.index()].cast_shift = Some(id.disguise());
+        moved(pointer, id.disguise())
+    }
+}
+
+impl Params {
+    /// The parameters that a pointer is based on, and that promise not to capture this of it.
+    fn hiding(&self, pointer: &Lane, needed: Captured) -> impl Iterator<Item = ParamId> {
+        self.chain(pointer.based_on)
+            .filter(move |(_, param)| !param.captures.otherwise.contains(needed))
+            .map(|(id, _)| id)
+    }
+}
+
+impl ParamId {
+    /// What [`crate::machine::Role::After`] adds to an address that may not be looked at. It keeps
+    /// alignments.
+    fn disguise(self) -> u128 {
+        4096 * u128::from(self.0.get())
+    }
+}
+
+fn moved(pointer: Lane, shift: u128) -> Lane {
+    Lane {
+        bits: pointer.bits + shift,
+        ..pointer
     }
 }
