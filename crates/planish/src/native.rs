@@ -2,7 +2,7 @@
 
 use planish_codegen::image::Image;
 use planish_codegen::{Addressing, Options};
-use planish_ir::{Arch, Triple};
+use planish_ir::{Arch, Fault, Origin, Triple};
 
 use crate::{Error, Module};
 
@@ -175,6 +175,30 @@ impl Module {
     pub fn compile_to_object(&mut self, options: &NativeOptions) -> Result<Vec<u8>, Error> {
         let image = self.compile_to_image(&options.parse()?)?;
         Error::guard(&self.name, || Ok(image.to_elf()))
+    }
+
+    /// Compiles a module for x86-64 to assembly in AT&T's syntax, which GNU's assembler and LLVM's
+    /// turn into the program that [`Module::into_object`] gives.
+    ///
+    /// It fails if the name of an exported symbol or of a section starts with `%`, or has a quote,
+    /// a backslash or a control character.
+    ///
+    /// ```
+    /// let module: planish::Module = "define i32 @answer() { ret i32 42 }".parse()?;
+    /// let text = module.into_assembly(&Default::default())?;
+    /// assert!(text.contains("answer:"));
+    /// # Ok::<(), planish::Error>(())
+    /// ```
+    pub fn into_assembly(mut self, options: &NativeOptions) -> Result<String, Error> {
+        self.compile_to_assembly(options)
+    }
+
+    /// What [`Module::compile_to_object`] is to [`Module::into_object`].
+    #[doc(hidden)]
+    pub fn compile_to_assembly(&mut self, options: &NativeOptions) -> Result<String, Error> {
+        let image = self.compile_to_image(&options.parse()?)?;
+        let refuse = |cause| Error::unlocated(&self.name, &Fault::new(Origin::UNKNOWN, cause));
+        Error::guard(&self.name, || image.to_assembly().map_err(refuse))
     }
 
     /// This takes the bodies of the functions.

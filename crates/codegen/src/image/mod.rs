@@ -10,6 +10,7 @@
 //! | `module_asm` | What `module asm` defines |
 //! | `unwinding`, `exceptions` | `.eh_frame`, and the tables that personality routines read |
 //! | `elf` | The object file |
+//! | `text` | The same as assembly |
 
 mod assembly;
 mod data;
@@ -18,6 +19,7 @@ mod exceptions;
 mod lists;
 mod module_asm;
 mod sections;
+mod text;
 mod unwinding;
 
 use planish_ir::{Align, Visibility};

@@ -6,7 +6,7 @@
 use planish_ir::GlobalId;
 
 use super::features::Features;
-use super::registers::{RBP, RSP};
+use super::registers::{RAX, RBP, RSP};
 use super::table::{Family, Form, Immediate, Mnemonic, Spec};
 use crate::buffer::Branches;
 use crate::code::{Relaxation, RelocationKind};
@@ -159,7 +159,18 @@ impl Fields {
     #[inline]
     fn adjust(&mut self, inst: &Inst, spec: &Spec) {
         let is_short = i8::try_from(inst.immediate).is_ok() && inst.size > 1;
+        // These two have forms for the accumulator, which need no byte to name it.
+        let is_on_accumulator = matches!(self.target, Target::Register(RAX));
         match spec.form {
+            Form::Single if is_on_accumulator && spec.mnemonic == Mnemonic::TestImm => {
+                self.opcode = 0xa9;
+                self.target = Target::InOpcode(RAX);
+            }
+            Form::Arithmetic if is_on_accumulator && !is_short && inst.has(Traits::IMMEDIATE) => {
+                self.opcode = 8 * spec.extension + 5;
+                self.target = Target::InOpcode(RAX);
+                self.immediate_bytes = inst.size.min(4);
+            }
             Form::Arithmetic if inst.has(Traits::IMMEDIATE) => {
                 self.opcode = if is_short { 0x83 } else { 0x81 };
                 self.immediate_bytes = if is_short { 1 } else { inst.size.min(4) };

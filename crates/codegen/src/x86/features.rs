@@ -25,6 +25,7 @@ bitflags::bitflags! {
         const CRC32 = 1 << 15;
         const AES = 1 << 16;
         const PCLMUL = 1 << 17;
+        const SHA = 1 << 18;
     }
 }
 

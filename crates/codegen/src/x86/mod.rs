@@ -3,6 +3,7 @@
 mod abi;
 pub(crate) mod asm;
 mod combine;
+pub(crate) mod disassembly;
 mod emit;
 mod encode;
 mod features;

@@ -125,7 +125,7 @@ fn meaning_of(code: &str) -> Option<Vec<Choice>> {
         "x" | "v" | "^Yi" | "^Yt" | "^Y2" => vector,
         "Q" => any_of(&[RAX, RCX, RDX, RBX]),
         "R" => any_of(&[RAX, RCX, RDX, RBX, RSI, RDI]),
-        "A" => any_of(&[RAX, RDX]),
+        "A" => return Some(vec![named(RAX), any_of(&[RAX, RDX])]),
         "a" => named(RAX),
         "b" => named(RBX),
         "c" => named(RCX),

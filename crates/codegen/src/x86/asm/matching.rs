@@ -42,6 +42,10 @@ pub(super) static VARIANTS: LazyLock<HashMap<String, Vec<Variant>>> = LazyLock::
     variants
 });
 
+pub(crate) fn is_known(mnemonic: iced_x86::Mnemonic) -> bool {
+    VARIANTS.contains_key(&format!("{mnemonic:?}").to_ascii_lowercase())
+}
+
 fn variants_of(spec: &'static Spec) -> Vec<(String, Variant)> {
     let stem = spec.name.split('_').next().unwrap_or(spec.name);
     let variant = |condition| Variant {
@@ -259,9 +263,13 @@ impl Variant {
                 .any(|kind| immediate_size(kind).is_some()),
             (Form::Stacked, [] | [_]) => true,
             _ => {
-                let mut positions = 0..decoded.op_count();
+                // The memory of `maskmovdqu` is not written out.
+                let first = u32::from(decoded.op0_kind() == OpKind::MemorySegRDI);
+                let positions = first..decoded.op_count();
                 positions.len() == operands.len()
-                    && positions.all(|it| is_operand(decoded, it, operands[it as usize]))
+                    && positions
+                        .zip(operands)
+                        .all(|(at, &it)| is_operand(decoded, at, it))
             }
         }
     }

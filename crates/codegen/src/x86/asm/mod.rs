@@ -25,6 +25,7 @@ mod tests;
 use planish_ir::{Align, GlobalId, HashMap, Module};
 
 use self::expressions::{Sum, Symbol};
+pub(crate) use self::matching::is_known;
 use self::operands::Operand;
 use super::encode::{CALL, X86Branches, encode, encode_constant};
 use super::features::Features;

@@ -20,7 +20,7 @@ fn kind_of<'m>(f: &impl Code<'m>, value: Value) -> FloatKind {
     f.ty(value).float_kind().expect("a float")
 }
 
-fn is_short(ty: Type) -> bool {
+pub(super) fn is_short(ty: Type) -> bool {
     matches!(ty.float_kind(), Some(Half | BFloat))
 }
 
@@ -39,7 +39,7 @@ fn mode(ty: Type) -> &'static str {
 }
 
 /// Calls the C library's function for the type of the first argument.
-fn call_maths(b: &mut Builder, stem: &str, args: &[Value]) -> Value {
+pub(super) fn call_maths(b: &mut Builder, stem: &str, args: &[Value]) -> Value {
     let suffix = match kind_of(b.f, args[0]) {
         Float => "f",
         Double => "",

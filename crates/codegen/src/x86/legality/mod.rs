@@ -3,11 +3,13 @@
 //! | File | Rewrites |
 //! |---|---|
 //! | `floats` | Arithmetic and conversions that have no instruction, mostly to calls |
+//! | `strict` | Arithmetic whose rounding and exceptions the program watches |
 //! | `vectors` | Casts and reductions that are better done in steps than lane by lane |
 //! | `memory` | Atomics, large aggregates and `va_arg` |
 
 mod floats;
 mod memory;
+mod strict;
 mod vectors;
 
 use planish_builder::Builder;
@@ -135,6 +137,9 @@ impl Legality {
         use Intrinsic::*;
         let Some(intrinsic) = f.intrinsic(call) else {
             let name = intrinsic_name(f, f.operand(call, 0))?;
+            if let Some(rewrite) = strict::plan(name) {
+                return Some(rewrite);
+            }
             return (!is_selected_by_name(name, self.features))
                 .then_some(|_, _| Err(UNKNOWN_INTRINSIC.into()));
         };

@@ -6,6 +6,7 @@ use planish_legalize::markers;
 use planish_legalize::memory::MaskedAccess;
 
 use super::emitting::{emit, pin};
+use super::extensions::{Extension, WRONG_ARGUMENTS};
 use super::{Selector, rules};
 use crate::machine::{Address, Anchor, Kind, Reg, RegSet, Traits};
 use crate::x86::features::Features;
@@ -68,8 +69,11 @@ pub(crate) fn is_selected_by_name(name: &[u8], features: Features) -> bool {
     {
         return false;
     }
-    Named::of(name).is_some()
-        || rules::for_intrinsic(name).is_some_and(|rules| rules.are_available(features))
+    match Named::of(name) {
+        Some(Named::Extension(extension)) => features.contains(extension.features()),
+        Some(_) => true,
+        None => rules::for_intrinsic(name).is_some_and(|rules| rules.are_available(features)),
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -82,6 +86,7 @@ enum Named {
     TimeStamp,
     ExtendedControl,
     WithCarry(Mnemonic),
+    Extension(Extension),
 }
 
 impl Named {
@@ -96,7 +101,10 @@ impl Named {
             b"x86.xgetbv" => Named::ExtendedControl,
             b"x86.addcarry.32" | b"x86.addcarry.64" => Named::WithCarry(Mnemonic::Adc),
             b"x86.subborrow.32" | b"x86.subborrow.64" => Named::WithCarry(Mnemonic::Sbb),
-            _ => return None,
+            other => {
+                let name = str::from_utf8(other.strip_prefix(b"x86.")?).ok()?;
+                Named::Extension(Extension::of(name)?)
+            }
         })
     }
 }
@@ -237,7 +245,11 @@ impl Selector<'_> {
     }
 
     pub(super) fn select_by_name(&mut self, call: InstId, name: &[u8]) {
-        let Some(named) = Named::of(name) else {
+        let named = Named::of(name);
+        if matches!(named, None | Some(Named::Extension(_))) && !self.has_plain_signature(call) {
+            return self.refuse(WRONG_ARGUMENTS);
+        }
+        let Some(named) = named else {
             return self.select_target_intrinsic(
                 call,
                 rules::for_intrinsic(name).expect("a legal intrinsic"),
@@ -247,6 +259,7 @@ impl Selector<'_> {
         let args = f.args(call);
         let result = match named {
             Named::Nothing => return,
+            Named::Extension(extension) => return self.select_extension(call, extension, args),
             Named::SetJump => self.select_set_jump(args[0]),
             Named::LongJump => {
                 // The buffer has the frame pointer, where to go on, and the stack pointer.

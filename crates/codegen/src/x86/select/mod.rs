@@ -11,7 +11,7 @@
 //! | `conditions`, `control` | Comparisons, selects, branches and phis |
 //! | `addresses`, `memory`, `transfers`, `atomics`, `stack` | Access to memory |
 //! | `vectors`, `resizing`, `shuffles` | What moves lanes or changes their width |
-//! | `calls`, `boundary`, `intrinsics` | Calls, parameters and returns |
+//! | `calls`, `boundary`, `intrinsics`, `extensions` | Calls, parameters and returns |
 //! | `asm` | Inline assembly |
 
 mod addresses;
@@ -23,6 +23,7 @@ mod conditions;
 mod constants;
 mod control;
 mod emitting;
+mod extensions;
 mod integers;
 mod intrinsics;
 mod memory;

@@ -75,12 +75,11 @@ pub(crate) fn compile(
     options: &NativeOptions,
     as_text: bool,
 ) -> Result<Vec<u8>, Error> {
-    if as_text {
-        return Err(Error::new(
-            "assembly for x86-64 is not supported: use -filetype=obj",
-        ));
-    }
-    let object = module.compile_to_object(options);
+    let output = if as_text {
+        module.compile_to_assembly(options).map(String::into_bytes)
+    } else {
+        module.compile_to_object(options)
+    };
     std::mem::forget(module);
-    object
+    output
 }

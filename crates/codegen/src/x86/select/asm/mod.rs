@@ -219,6 +219,8 @@ impl Selector<'_> {
                     for _ in 0..self.register_count(operand.ty, class).expect("it fits") {
                         registers.push(pool.for_operand(operand, allowed)?);
                     }
+                    // Of rax and rdx, the first has the low half.
+                    registers.sort_by_key(|register| register.number());
                 }
                 _ => {}
             }

@@ -47,6 +47,9 @@ APART void arithmetic(unsigned long a, unsigned long b, unsigned short pair) {
     _Bool carry, zero;
     asm("mulq %3" : "=a"(low), "=d"(high) : "%0"(a), "rm"(b) : "cc");
     assert(low == a * b && high == (unsigned __int128)a * b >> 64);
+    unsigned __int128 product;
+    asm("mulq %2" : "=A"(product) : "a"(a), "r"(b));
+    assert(product == (unsigned __int128)a * b);
     asm("mov %3, %0; add %4, %0" : "=&r"(sum), "=@ccc"(carry), "=@ccz"(zero) : "r"(a), "rme"(b));
     assert(sum == a + b && carry && !zero);
     asm("rol %1, %0; shr %b2, %0; imul $-3, %0" : "+r"(sum) : "J"(8), "c"(4));
