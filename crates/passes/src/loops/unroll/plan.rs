@@ -1,10 +1,10 @@
 //! Decides whether and how to unroll a loop.
 
 use planish_analysis::{
-    Analyses, Assumptions, Comparison, CountedExit, Exactness, Exits, Loop, Recurrence, TripCount,
-    can_duplicate,
+    Analyses, Assumptions, Comparison, Cost, CountedExit, Exactness, Exits, Loop, Recurrence,
+    TripCount, can_duplicate,
 };
-use planish_ir::{Attr, Code, Editor, InstId, Opcode, low_bits};
+use planish_ir::{Attr, Code, Editor, HashMap, InstId, Intrinsic, Opcode, Value, View, low_bits};
 use planish_target::Target;
 
 use super::trial::{self, KnownCount, Limits, Trip};
@@ -17,6 +17,8 @@ const MAX_COPIED_PER_LEFT: usize = 8;
 /// The factor for `#pragma unroll` on a loop whose trips cannot be counted in advance.
 const DEFAULT_FACTOR: usize = 8;
 const MAX_PEELED_SIZE: u32 = 40;
+/// The least that a load, a product or an operation on floats takes.
+const SLOW_CYCLES: u32 = 3;
 
 pub(super) enum Plan {
     /// One copy for each trip, and no loop.
@@ -177,6 +179,7 @@ impl Policy {
         if factor < 2
             || lp.has_calls(f)
             || lp.property(f, "llvm.loop.unroll.runtime.disable").is_some()
+            || waits_for_last_trip(f, lp)
         {
             return None;
         }
@@ -197,9 +200,67 @@ impl Policy {
         let is_worthwhile = is_allowed
             && !exits.has_others
             && exits.unknown.is_empty()
+            && (is_constant || exits.counted.iter().all(|exit| is_cheap_to_count(f, exit)))
             && can_leave_remainder(f, lp, &exits, factor)
             && may_run_long();
         is_worthwhile.then_some(Plan::WithRemainder { factor })
+    }
+}
+
+/// Whether the number of trips is simple to work out. If the first test may fail already, that takes
+/// a select, and on top of it a division or casts of pointers. Such loops mostly copy a few chunks,
+/// which does not repay that.
+///
+/// ```text
+/// do { memcpy(to, from, 16); to += 16; from += 16; } while (to < end);
+/// ```
+fn is_cheap_to_count(f: &Editor, exit: &CountedExit) -> bool {
+    let comparison = Comparison::of(f, exit.test.condition, true);
+    let compares_pointers = comparison.is_some_and(|test| f.ty(test.lhs).is_pointer());
+    exit.count.precondition.is_none() || (exit.count.step == 1 && !compares_pointers)
+}
+
+/// Whether each trip waits so long for a result of the one before that the test and the branch run
+/// in the meantime. Unrolling then gains nothing.
+///
+/// ```text
+/// for (i = 0; i < n; i++) hash = hash * 31 + text[i];
+/// ```
+fn waits_for_last_trip(f: &Editor, lp: &Loop) -> bool {
+    // What is stored to one place on every trip is mostly loaded by the next.
+    let is_updated_in_place = |inst| match f.view(inst) {
+        View::Store { address, .. } => lp.is_invariant(f, address),
+        _ => false,
+    };
+    lp.insts(f).any(is_updated_in_place)
+        || f.phis(lp.header)
+            .any(|phi| cycles_to_next_value(f, lp, phi) >= SLOW_CYCLES)
+}
+
+/// The length of the longest chain from a phi of the header to what it gets for the next trip.
+fn cycles_to_next_value(f: &Editor, lp: &Loop, phi: InstId) -> u32 {
+    let mut ready_at = HashMap::<Value, u32>::default();
+    ready_at.insert(phi.into(), 0);
+    for inst in lp.insts(f) {
+        let operands = f.operands(inst).iter();
+        if let Some(&start) = operands.filter_map(|operand| ready_at.get(operand)).max()
+            && lp.header_phi(f, inst.into()).is_none()
+        {
+            ready_at.insert(inst.into(), start + latency(f, inst));
+        }
+    }
+    ready_at.get(&lp.next_value(f, phi)).copied().unwrap_or(0)
+}
+
+fn latency(f: &Editor, inst: InstId) -> u32 {
+    let opcode = f.opcode(inst);
+    if matches!(opcode, Opcode::Load | Opcode::Mul)
+        || opcode.is_float_binary()
+        || f.intrinsic(inst) == Some(Intrinsic::FMulAdd)
+    {
+        SLOW_CYCLES
+    } else {
+        Cost::of(f, inst).size
     }
 }
 

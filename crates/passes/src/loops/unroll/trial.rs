@@ -1,7 +1,9 @@
 //! Runs a loop on what is known of its values, to find how many trips it makes at most, and how
 //! much of each would be left.
 
-use planish_analysis::{Cost, Edge, Loop, fold_assuming, only_target, strip_constant_offset};
+use planish_analysis::{
+    Cost, Edge, Loop, fold_assuming, only_target, strip_constant_offset, underlying_object,
+};
 use planish_ir::{
     BlockId, Code, Editor, Flags, HashMap, HashSet, InstId, IntPredicate, Opcode, Value, View,
 };
@@ -68,6 +70,16 @@ pub(super) fn run(
     known_count: Option<KnownCount>,
     limits: Limits,
 ) -> Option<Vec<Trip>> {
+    let may_be_decided = |exit: &Edge| {
+        let end = f.terminator(exit.from);
+        matches!(
+            f.opcode(end),
+            Opcode::CondBr | Opcode::Switch | Opcode::IndirectBr
+        ) && may_know_at_first(f, lp, f.operand(end, 0))
+    };
+    if known_count.is_none() && !lp.exits.iter().any(may_be_decided) {
+        return None;
+    }
     let mut trial = Trial {
         f,
         lp,
@@ -105,6 +117,44 @@ pub(super) fn run(
         }
     }
     None
+}
+
+/// Whether a trial may find what a value is on the first trip. Most loops end by a loaded value or
+/// by a bound that is not constant, and this saves running them.
+fn may_know_at_first(f: &Editor, lp: &Loop, value: Value) -> bool {
+    const MAX_STEPS: usize = 16;
+    let mut pending = SmallVec::<[Value; MAX_STEPS]>::from_slice(&[value]);
+    for _ in 0..MAX_STEPS {
+        let Some(value) = pending.pop() else {
+            break;
+        };
+        if let Some(phi) = lp.header_phi(f, value) {
+            pending.push(lp.initial_value(f, phi));
+            continue;
+        }
+        let Some(inst) = value.as_local() else {
+            continue;
+        };
+        if lp.is_invariant(f, value) {
+            if !f.ty(value).is_pointer() {
+                return false;
+            }
+            continue;
+        }
+        match f.view(inst) {
+            // Which of its inputs count depends on the branches.
+            View::Phi(_) => {}
+            View::Load { address } if is_never_constant(f, address) => return false,
+            View::Call { .. } if f.intrinsic(inst).is_none() => return false,
+            _ => pending.extend_from_slice(f.operands(inst)),
+        }
+    }
+    true
+}
+
+fn is_never_constant(f: &Editor, address: Value) -> bool {
+    let object = underlying_object(f, address).as_local();
+    object.is_some_and(|origin| matches!(f.opcode(origin), Opcode::Param | Opcode::Alloca))
 }
 
 impl Trial<'_, '_> {
