@@ -18,7 +18,8 @@
 use std::ops::ControlFlow;
 
 use planish_analysis::{
-    PassedOn, changes_memory, possible_objects, underlying_object, walk_pointer_uses,
+    PassedOn, changes_memory, is_local_object, possible_objects, underlying_object,
+    walk_pointer_uses,
 };
 use planish_ir::{
     Attr, Code, Editor, EntityRef, InstId, Md, MdKind, MemoryEffects, MemoryRegion, ModRef, Op,
@@ -53,6 +54,8 @@ struct Marks {
 struct Access {
     inst: InstId,
     writes: bool,
+    /// Whether it goes only to objects that alias analysis tells from all others anyway.
+    is_to_locals: bool,
     /// It goes through no pointers but those based on these. Empty if there is no such set.
     within: Set,
     /// It goes through no pointer that is based on one of these.
@@ -62,6 +65,8 @@ struct Access {
 #[derive(Default)]
 pub(super) struct NoAliasParameters {
     parameters: SmallVec<[Parameter; 4]>,
+    /// Whether the code that is copied may have a loop.
+    pub(super) has_loop: bool,
     /// The id of the first instruction of the copy.
     start: usize,
     marks: Vec<Marks>,
@@ -81,6 +86,11 @@ impl NoAliasParameters {
         {
             return argument;
         }
+        // Until a local object escapes, alias analysis knows as much without a scope. Loops are
+        // worth being sure of.
+        if !self.has_loop && is_local_object(f, underlying_object(f, argument)) {
+            return argument;
+        }
         let op = Op::new(Opcode::Freeze, f.ty(argument));
         let stand_in = f.insert(Position::Before(call), op, &[argument], Default::default());
         self.parameters.push(Parameter {
@@ -92,12 +102,7 @@ impl NoAliasParameters {
 
     /// Gives scopes to the instructions from the id `start` on, which are the whole copy. Returns
     /// the new scopes, which are still to be declared.
-    pub(super) fn add_scopes(
-        &mut self,
-        f: &mut Editor,
-        start: usize,
-        has_loop: impl FnOnce() -> bool,
-    ) -> SmallVec<[Md; 4]> {
+    pub(super) fn add_scopes(&mut self, f: &mut Editor, start: usize) -> SmallVec<[Md; 4]> {
         let mut copies = (start..f.inst_count()).map(InstId::new);
         if self.parameters.is_empty() || !copies.any(|inst| changes_memory(f, inst)) {
             return SmallVec::new();
@@ -118,8 +123,14 @@ impl NoAliasParameters {
         accesses.extend(copies.filter_map(|inst| self.classify(f, inst)));
         self.accesses = accesses;
 
-        let has_loop = has_loop();
-        let is_chosen = |&set: &Set| followed & set != 0 && self.pays(set, has_loop);
+        let pays = |set| {
+            if self.has_loop {
+                self.pays_in_loop(set)
+            } else {
+                self.pays(f, set)
+            }
+        };
+        let is_chosen = |&set: &Set| followed & set != 0 && pays(set);
         let singletons = (0..self.parameters.len()).map(|position| 1 << position);
         let chosen: SmallVec<[Set; 4]> = singletons.filter(is_chosen).collect();
         if chosen.is_empty() {
@@ -203,6 +214,7 @@ impl NoAliasParameters {
         let mut is_all_parameters = !reaches_further;
         // Whether it may use a pointer that came out of memory or of a call.
         let mut may_use_escaped = reaches_further;
+        let mut is_to_locals = !reaches_further;
         for pointer in pointers {
             based_on |= self.based_on(pointer);
             for object in possible_objects(f, underlying_object(f, pointer)) {
@@ -210,6 +222,7 @@ impl NoAliasParameters {
                     Some(own) => within |= own,
                     None => is_all_parameters = false,
                 }
+                is_to_locals &= is_local_object(f, object);
                 may_use_escaped |= object.as_local().is_some_and(|origin| {
                     self.marks(origin).is_some() && f.opcode(origin) != Opcode::Alloca
                 });
@@ -227,6 +240,7 @@ impl NoAliasParameters {
         Some(Access {
             inst,
             writes: changes_memory(f, inst),
+            is_to_locals,
             within: if is_all_parameters { within } else { 0 },
             apart_from: !(based_on | escaped),
         })
@@ -239,22 +253,40 @@ impl NoAliasParameters {
             .fold(0, |set, position| set | 1 << position)
     }
 
-    /// A scope can help only if a write on one side of it comes between two accesses on the other.
-    /// In a loop, those two may be one instruction.
-    fn pays(&self, parameter: Set, has_loop: bool) -> bool {
-        let inside = || {
-            self.accesses
-                .iter()
-                .filter(|one| one.within & parameter != 0)
-        };
-        let outside = || {
-            self.accesses
-                .iter()
-                .filter(|one| one.apart_from & parameter != 0)
-        };
-        let enough = if has_loop { 1 } else { 2 };
-        (outside().any(|one| one.writes) && inside().count() >= enough)
-            || (inside().any(|one| one.writes) && outside().count() >= enough)
+    /// A scope can help only a load that comes after a write on its other side. To save one across
+    /// a call is too little, beside what the call costs.
+    fn pays(&self, f: &Editor, parameter: Set) -> bool {
+        let mut has_written_inside = false;
+        let mut has_written_outside = false;
+        for access in self.accesses.iter().filter(|access| !access.is_to_locals) {
+            let is_load = f.opcode(access.inst) == Opcode::Load;
+            let is_call = f.opcode(access.inst).is_call() && f.intrinsic(access.inst).is_none();
+            if is_call {
+                continue;
+            }
+            if access.within & parameter != 0 {
+                if is_load && has_written_outside {
+                    return true;
+                }
+                has_written_inside |= access.writes;
+            } else if access.apart_from & parameter != 0 {
+                if is_load && has_written_inside {
+                    return true;
+                }
+                has_written_outside |= access.writes;
+            }
+        }
+        false
+    }
+
+    /// In a loop, every access comes after every other.
+    fn pays_in_loop(&self, parameter: Set) -> bool {
+        let accesses = || self.accesses.iter().filter(|access| !access.is_to_locals);
+        let inside = || accesses().filter(|access| access.within & parameter != 0);
+        let outside = || accesses().filter(|access| access.apart_from & parameter != 0);
+        inside().next().is_some()
+            && outside().next().is_some()
+            && inside().chain(outside()).any(|access| access.writes)
     }
 
     /// Makes one scope for each of these parameters.

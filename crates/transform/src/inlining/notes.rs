@@ -159,6 +159,12 @@ impl<'m> NoteMap<'m> {
 
     pub(super) fn attachments(&mut self, attachments: Attachments) -> Attachments {
         let module = self.module;
+        let is_made_anew = |&(kind, _): &(MdKind, Md)| {
+            matches!(kind, MdKind::LOOP | MdKind::ASSIGN_ID) || kind.is_scope_list()
+        };
+        if !module.attachments(attachments).iter().any(is_made_anew) {
+            return attachments;
+        }
         module.map_attachments(attachments, |kind, md| match kind {
             MdKind::LOOP => Some(self.loop_id(md)),
             MdKind::ASSIGN_ID => self.keeps_debug_info.then(|| self.assignment_id(md)),

@@ -111,9 +111,7 @@ impl<'a, 'm, 'c, Callee: Code<'c>> Splice<'a, 'm, Callee> {
             self.complete_phis();
             self.settle_blocks();
         }
-        let live_blocks = self.specialization.live_blocks();
-        let has_loop = || leads_back(callee, live_blocks);
-        let new_scopes = self.tables.noalias.add_scopes(self.f, first_copy, has_loop);
+        let new_scopes = self.tables.noalias.add_scopes(self.f, first_copy);
         let first = self.first.unwrap_or(self.call);
         self.frame.limit_lifetime(self.f, first, self.call);
         self.declare_scopes(first, &new_scopes);
@@ -153,6 +151,7 @@ impl<'a, 'm, 'c, Callee: Code<'c>> Splice<'a, 'm, Callee> {
     }
 
     fn pass_arguments(&mut self) {
+        self.tables.noalias.has_loop = leads_back(self.callee, self.specialization.live_blocks());
         for param in self.callee.params() {
             let argument = match self.frame.copy_argument(self.f, self.call, param.index()) {
                 Some(copy) => {
@@ -215,11 +214,11 @@ impl<'a, 'm, 'c, Callee: Code<'c>> Splice<'a, 'm, Callee> {
     }
 
     fn operands(&self, inst: InstId) -> SmallVec<[Value; 8]> {
-        self.callee
-            .operands(inst)
-            .iter()
-            .map(|&operand| self.value(operand))
-            .collect()
+        let mut operands = SmallVec::from_slice(self.callee.operands(inst));
+        for operand in &mut operands {
+            *operand = self.value(*operand);
+        }
+        operands
     }
 
     fn copy_block(&mut self, block: BlockId) {

@@ -23,6 +23,7 @@ define i32 @uses_apart(ptr %a, ptr %b) {
 
 define internal i32 @escaping(ptr noalias %p, ptr %holder) {
   store i32 1, ptr %p
+  store ptr null, ptr %holder
   call void @unknown()
   %early = load i32, ptr %p
   call void @keep(ptr %p)
@@ -96,7 +97,7 @@ define internal void @once(ptr noalias %from, ptr noalias %to) {
   ret void
 }
 
-; With one access on each side, a scope could change nothing.
+; No load comes after a write, so a scope could change nothing.
 ; CHECK-LABEL: @nothing_to_gain(
 ; CHECK-NEXT: load i8, ptr %a, align 1{{$}}
 define void @nothing_to_gain(ptr %a, ptr %b) {
@@ -124,4 +125,40 @@ define internal i8 @many_uses(i1 %c, ptr noalias %p, ptr noalias %q) {
 define i8 @uses_many(i1 %c, ptr %a, ptr %b) {
   %r = call i8 @many_uses(i1 %c, ptr %a, ptr %b)
   ret i8 %r
+}
+
+; The caller's own parameter says as much, so a scope would add nothing.
+; CHECK-LABEL: @already_apart(
+; CHECK-NOT: scope
+; CHECK: ret i32 1
+define i32 @already_apart(ptr noalias %a, ptr %b) {
+  %r = call i32 @apart(ptr %a, ptr %b)
+  ret i32 %r
+}
+
+define internal void @scale(ptr noalias %factor, ptr %values, i64 %count) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %by = load i64, ptr %factor
+  %product = mul i64 %i, %by
+  %slot = getelementptr i64, ptr %values, i64 %i
+  store i64 %product, ptr %slot
+  %next = add i64 %i, 1
+  %again = icmp ult i64 %next, %count
+  br i1 %again, label %loop, label %exit
+exit:
+  ret void
+}
+
+; The load comes after the store of the trip before, and so can leave the loop.
+; CHECK-LABEL: @callee_with_a_loop(
+; CHECK: load i64, ptr %a
+; CHECK: loop:
+; CHECK-NOT: load
+; CHECK: ret void
+define void @callee_with_a_loop(ptr %a, ptr %b, i64 %count) {
+  call void @scale(ptr %a, ptr %b, i64 %count)
+  ret void
 }
