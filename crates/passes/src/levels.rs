@@ -26,7 +26,7 @@ const VECTORIZE: &str =
 
 /// What would get in the way of the other passes.
 const FINISH: &str = "lower-constant-intrinsics, gpu(separate-const-offset-from-gep, early-cse, licm), \
-    simplifycfg<hoist-common-insts;sink-common-insts;switch-to-lookup;no-keep-loops>, infer-alignment, loop-align, globaldce";
+    simplifycfg<changes-only;hoist-common-insts;sink-common-insts;switch-to-lookup;no-keep-loops>, infer-alignment, loop-align, globaldce";
 
 /// The text of the pipeline for one of the [`LEVELS`].
 pub(crate) fn pipeline(level: &str) -> Option<String> {
@@ -65,7 +65,7 @@ pub(crate) fn pipeline(level: &str) -> Option<String> {
         _ => VECTORIZE,
     };
     let speed_up = format!(
-        "mldst-motion, simplifycfg<hoist-common-insts;sink-common-insts>, loop-load-elim, {vectorize}, \
+        "mldst-motion, simplifycfg<changes-only;hoist-common-insts;sink-common-insts>, loop-load-elim, {vectorize}, \
         loop-unroll<{unroll}>, instcombine<changes-only>"
     );
     Some(format!(

@@ -64,11 +64,21 @@ struct Settings {
     bonus_cost: u32,
 }
 
+impl Settings {
+    /// Whether there are rewrites to try that an earlier run may not have been allowed.
+    fn has_optional_rewrites(&self) -> bool {
+        self.makes_tables || self.hoists_common_code || self.sinks_common_code || !self.keeps_loops
+    }
+}
+
 pub(crate) struct SimplifyCfg {
     settings: Settings,
     /// The blocks that an edge led back to when the round began, and those that absorbed one.
     cycle_heads: EntitySet<BlockId>,
     worklist: Worklist,
+    /// The blocks in the worklist that are far from any change, and wait only for the optional
+    /// rewrites.
+    undisturbed: EntitySet<BlockId>,
 }
 
 /// A stack of blocks, none of which is in it twice.
@@ -94,7 +104,8 @@ impl Worklist {
 
 impl FunctionPass for SimplifyCfg {
     fn run(&mut self, f: &mut Editor) {
-        if self.settings.changes_only && f.blocks().all(|block| f.block(block).is_settled) {
+        let follows_changes = self.settings.changes_only && !self.settings.has_optional_rewrites();
+        if follows_changes && f.blocks().all(|block| f.block(block).is_settled) {
             return;
         }
         dead_ends::end_blocks_early(f, |f, block| {
@@ -131,6 +142,7 @@ impl SimplifyCfg {
             },
             cycle_heads: EntitySet::new(),
             worklist: Worklist::default(),
+            undisturbed: EntitySet::new(),
         }
     }
 
@@ -139,6 +151,7 @@ impl SimplifyCfg {
         let tree = f.dominators();
         let has_changed = |block| !f.block(block).is_settled;
         self.cycle_heads.clear();
+        self.undisturbed.clear();
         for &block in tree.order().iter().rev() {
             if is_cycle_head(&tree, block) {
                 self.cycle_heads.insert(block);
@@ -150,6 +163,9 @@ impl SimplifyCfg {
             };
             if !self.settings.changes_only || is_near_change() {
                 self.worklist.push(block);
+            } else if self.settings.has_optional_rewrites() {
+                self.worklist.push(block);
+                self.undisturbed.insert(block);
             }
         }
         for &block in tree.order() {
@@ -180,11 +196,16 @@ impl SimplifyCfg {
             for &neighbour in &neighbours {
                 // If it has lost its other predecessors, the last one may now absorb it.
                 if let Some(source) = f.only_predecessor(neighbour) {
-                    self.worklist.push(source);
+                    self.revisit(source);
                 }
-                self.worklist.push(neighbour);
+                self.revisit(neighbour);
             }
         }
+    }
+
+    fn revisit(&mut self, block: BlockId) {
+        self.undisturbed.remove(block);
+        self.worklist.push(block);
     }
 
     /// Makes one change at a block, and says whether there was one to make.
@@ -193,6 +214,9 @@ impl SimplifyCfg {
         if is_orphan && f.block(block).address.is_none() {
             remove_orphan(f, block);
             return true;
+        }
+        if self.undisturbed.contains(block) {
+            return self.try_optional_rewrites(f, block);
         }
         if blocks::fold_phis(f, block) || dead_ends::cut_edge_into_misuse(f, block) {
             return true;
@@ -209,6 +233,19 @@ impl SimplifyCfg {
             Opcode::Resume => exceptions::remove_empty_landing_pads(f, block),
             Opcode::CleanupRet => exceptions::remove_empty_cleanup_pad(f, block),
             Opcode::Unreachable => dead_ends::spread_unreachable(f, block),
+            _ => false,
+        }
+    }
+
+    /// Like [`SimplifyCfg::simplify`], for a block that a run without options has left as it is.
+    fn try_optional_rewrites(&mut self, f: &mut Editor, block: BlockId) -> bool {
+        if self.settings.sinks_common_code && common_code::sink(f, block) {
+            return true;
+        }
+        match f.opcode(f.terminator(block)) {
+            Opcode::Br => !self.settings.keeps_loops && self.simplify_jump(f, block),
+            Opcode::CondBr => self.settings.hoists_common_code && common_code::hoist(f, block),
+            Opcode::Switch => self.simplify_switch(f, block),
             _ => false,
         }
     }
