@@ -16,7 +16,7 @@ use planish_ir::{
 };
 use smallvec::{SmallVec, smallvec};
 
-use super::sweep::Sweep;
+use super::sweep::{CHANGED, Sweep};
 
 /// How many parts of one condition are looked at.
 const MAX_PARTS: usize = 16;
@@ -266,7 +266,7 @@ impl Sweep<'_, '_> {
             let simplest = self.simplest_operand(inst, index);
             self.f.replace_operand(inst, index, simplest);
         }
-        self.state_mut(inst).is_affected = true;
+        self.state_mut(inst).freshness = CHANGED;
     }
 
     /// An operand of the instruction being visited. In a trial, it is the one that the instruction

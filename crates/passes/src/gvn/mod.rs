@@ -57,6 +57,8 @@ use sweep::{Sweep, Tables};
 /// How often a function is swept. Another sweep pays only after edges have gone or loads have
 /// moved.
 const MAX_ROUNDS: usize = 3;
+/// The last sweep is made only if the round before had one edit for so many instructions.
+const MAX_INSTRUCTIONS_PER_EDIT: u64 = 30;
 
 /// How much work is done.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,13 +99,16 @@ impl FunctionPass for Gvn {
         // The instructions below this id are as the last sweep left them.
         let mut already_swept = 0;
         for round in 1..=MAX_ROUNDS {
+            let edits_before = f.edits();
             let memory = f.memory_ssa();
             let sweep = Sweep::new(f, self.level, &memory, &mut self.tables, already_swept);
             let may_find_more = sweep.run();
             already_swept = if may_find_more { 0 } else { f.inst_count() };
 
             let has_moved_loads = round < MAX_ROUNDS && self.move_loads(f, &memory);
-            if !may_find_more && !has_moved_loads {
+            let has_done_little =
+                (f.edits() - edits_before) * MAX_INSTRUCTIONS_PER_EDIT < f.inst_count() as u64;
+            if (!may_find_more && !has_moved_loads) || (round > 1 && has_done_little) {
                 break;
             }
         }

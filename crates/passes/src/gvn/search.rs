@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 use super::available::{Available, Written};
 
 /// How many instructions and edges are looked at for one load.
-const MAX_STEPS: u32 = 1000;
+const MAX_STEPS: u32 = 300;
 /// How many operations deep an address is rewritten for an edge.
 const MAX_ADDRESS_DEPTH: u32 = 3;
 /// Among how many users of an operand each of those operations is sought.

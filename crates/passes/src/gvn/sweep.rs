@@ -15,6 +15,9 @@ use super::keys::{Key, Keys};
 use super::loads::BlockedLoad;
 use super::trials::{Reuse, Trial};
 
+/// A change may let this many levels of instructions simplify, its own included.
+pub(super) const CHANGED: u8 = 3;
+
 /// What a sweep knows about one instruction or parameter.
 #[derive(Clone, Copy, Default)]
 pub(super) struct ValueState {
@@ -27,8 +30,9 @@ pub(super) struct ValueState {
     pub(super) has_equality: bool,
     /// Whether it is an object with a write that is too long for the table of contents.
     pub(super) has_long_write: bool,
-    /// Whether the sweep has changed something that it is computed from.
-    pub(super) is_affected: bool,
+    /// [`CHANGED`] if it has changed since it was last simplified, and otherwise one less than the
+    /// most that an operand has.
+    pub(super) freshness: u8,
     /// For a phi of a loop's header.
     pub(super) guess: Option<Guess>,
 }
@@ -54,9 +58,12 @@ pub(super) struct Tables {
 impl Tables {
     fn reset(&mut self, f: &Editor, already_swept: usize) {
         let inst_count = f.inst_count();
-        let first_state = |index| ValueState {
-            is_affected: index >= already_swept && !f.is_settled(InstId::new(index)),
-            ..ValueState::default()
+        let first_state = |index| {
+            let has_changed = index >= already_swept && !f.is_settled(InstId::new(index));
+            ValueState {
+                freshness: if has_changed { CHANGED } else { 0 },
+                ..ValueState::default()
+            }
         };
         self.values.clear();
         self.values.extend((0..inst_count).map(first_state));
@@ -98,7 +105,7 @@ pub(super) struct Sweep<'a, 'm> {
     /// While this is set, nothing is edited: results go to [`ValueState::number`].
     pub(super) is_trial: bool,
     /// The instructions below this id are as simple as the peephole rules can make them, unless
-    /// they are affected.
+    /// they are near a change.
     pub(super) simplified_below: usize,
 }
 
@@ -228,7 +235,7 @@ impl<'a, 'm> Sweep<'a, 'm> {
         }
         for user in self.f.users(inst) {
             if user.index() < self.simplified_below {
-                self.tables.values[user.index()].is_affected = true;
+                self.tables.values[user.index()].freshness = CHANGED;
             }
         }
         self.f.replace(inst, value);
@@ -250,21 +257,27 @@ impl<'a, 'm> Sweep<'a, 'm> {
         }
     }
 
-    /// Whether the peephole rules could do more for an instruction than when they last saw it. If
-    /// so, it counts as affected from now on.
+    /// Whether the peephole rules could do more for an instruction than when they last saw it.
     #[inline]
     pub(super) fn may_simplify(&mut self, inst: InstId, operands: &[Value]) -> bool {
         if inst.index() >= self.simplified_below {
             return true;
         }
-        let is_affected = |inst: InstId| {
-            inst.index() >= self.simplified_below || self.tables.values[inst.index()].is_affected
+        let freshness_of = |inst: InstId| {
+            if inst.index() >= self.simplified_below {
+                CHANGED
+            } else {
+                self.tables.values[inst.index()].freshness
+            }
         };
-        let has_guessed_operands = self.is_trial && operands != self.f.operands(inst);
-        let mut local_operands = operands.iter().filter_map(|operand| operand.as_local());
-        let may_simplify =
-            is_affected(inst) || has_guessed_operands || local_operands.any(is_affected);
-        self.tables.values[inst.index()].is_affected = may_simplify;
-        may_simplify
+        let mut freshness = freshness_of(inst);
+        for operand in operands.iter().filter_map(|operand| operand.as_local()) {
+            freshness = freshness.max(freshness_of(operand).saturating_sub(1));
+        }
+        if self.is_trial && operands != self.f.operands(inst) {
+            freshness = CHANGED;
+        }
+        self.tables.values[inst.index()].freshness = freshness;
+        freshness > 0
     }
 }
