@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 /// The result of an operation without effects, or of a load from constant memory, if `known` gives
 /// a constant for each operand.
+#[inline]
 pub fn fold_assuming<'m>(
     f: &impl Code<'m>,
     inst: InstId,
@@ -19,11 +20,10 @@ pub fn fold_assuming<'m>(
     if !op.opcode.is_pure() && intrinsic.is_none() {
         return None;
     }
-    let operands: SmallVec<[Value; 4]> = f
-        .operands(inst)
-        .iter()
-        .map(|&operand| known(operand))
-        .collect::<Option<_>>()?;
+    let mut operands = SmallVec::<[Value; 4]>::new();
+    for &operand in f.operands(inst) {
+        operands.push(known(operand)?);
+    }
     let Some(intrinsic) = intrinsic else {
         return planish_fold::fold_in(f, op, &operands);
     };

@@ -139,10 +139,12 @@ impl Entry<'_, '_> {
         if is_shared && f.opcode(inst) == Opcode::Freeze {
             return self.evaluate_shared_freeze(inst);
         }
-        let evaluate = |&operand: &Value| self.evaluate(operand, depth - 1, is_shared);
-        let operands: SmallVec<[Option<Value>; 3]> =
-            f.operands(inst).iter().map(evaluate).collect();
-        self.combine(inst, &operands)
+        let operands = f.operands(inst);
+        let mut known = [None; 3];
+        for (known, &operand) in known.iter_mut().zip(operands) {
+            *known = self.evaluate(operand, depth - 1, is_shared);
+        }
+        self.combine(inst, &known[..operands.len()])
     }
 
     /// The operand may be poison where conditions decide it, and all uses must see one choice. So
@@ -177,10 +179,10 @@ impl Entry<'_, '_> {
                 self.compare(predicate, lhs, rhs).map(Value::bool)
             }
             _ => {
-                let constant =
-                    |operand: &Option<Value>| operand.filter(|value| value.is_constant());
-                let constants: SmallVec<[Value; 3]> =
-                    operands.iter().map(constant).collect::<Option<_>>()?;
+                let mut constants = SmallVec::<[Value; 3]>::new();
+                for operand in operands {
+                    constants.push(operand.filter(|value| value.is_constant())?);
+                }
                 planish_fold::fold_in(f, f.op(inst), &constants)
             }
         }

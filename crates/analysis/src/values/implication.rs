@@ -153,6 +153,11 @@ impl Comparison {
 
     /// For two comparisons of one value with constants.
     fn implies_by_regions(self, f: &Editor, asked: Comparison) -> Option<bool> {
+        // Most pairs are about unrelated values, and need no arithmetic to show it.
+        let is_sum = |value| f.defined_by(value, Opcode::Add).is_some();
+        if self.lhs != asked.lhs && !is_sum(self.lhs) && !is_sum(asked.lhs) {
+            return None;
+        }
         let (value, possible) = self.region(f)?;
         let (asked_value, passing) = asked.region(f)?;
         if value != asked_value {

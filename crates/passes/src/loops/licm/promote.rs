@@ -36,10 +36,10 @@ impl Slot {
         f.op(inst).is_simple().then_some(Slot { address, ty })
     }
 
-    fn has_same_bytes(self, f: &Editor, other: Slot) -> bool {
+    /// Its address, as a base and an offset.
+    fn start(self, f: &Editor) -> (Value, i64) {
         let (base, offset, _) = strip_constant_offset(f, self.address);
-        let (other_base, other_offset, _) = strip_constant_offset(f, other.address);
-        self.ty == other.ty && base == other_base && offset == other_offset
+        (base, offset)
     }
 }
 
@@ -81,8 +81,20 @@ impl<'a> Place<'a> {
         store: InstId,
         slot: Slot,
     ) -> Option<Place<'a>> {
-        let is_member =
-            |&inst: &InstId| Slot::of(f, inst).is_some_and(|other| slot.has_same_bytes(f, other));
+        // In most loops a call is in the way, which is quicker to find than the members.
+        let own = Location::of(f, store)?.typed();
+        let is_clobbering_call = |&writer: &InstId| {
+            f.is_placed(writer)
+                && f.opcode(writer).is_call()
+                && summary.aliases.effect_on(f, writer, &own).writes()
+        };
+        if summary.writers.iter().any(is_clobbering_call) {
+            return None;
+        }
+        let start = slot.start(f);
+        let is_member = |&inst: &InstId| {
+            Slot::of(f, inst).is_some_and(|other| other.ty == slot.ty && other.start(f) == start)
+        };
         let accesses = summary
             .accesses
             .iter()
