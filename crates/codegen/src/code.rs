@@ -2,6 +2,7 @@
 
 use planish_ir::{Align, GlobalId, HashMap};
 
+use crate::debug::FunctionInfo;
 use crate::machine::PoolConstant;
 use crate::symbolic::Target;
 
@@ -25,6 +26,8 @@ pub enum RelocationKind {
     ThreadOffsetEntry,
     /// The distance to the argument with which `__tls_get_addr` finds the variable.
     ThreadLookup,
+    /// The variable's offset among those of its executable or library, in 64 bits. For debuggers.
+    ThreadBlockOffset,
 }
 
 /// The form of an instruction that reads a table entry. The linker may change it to one that does
@@ -114,4 +117,5 @@ pub(crate) struct FunctionCode {
     pub(crate) exceptions: Exceptions,
     /// The offset of each block that has a [`planish_ir::Block::address`], by that.
     pub(crate) block_addresses: HashMap<u32, u32>,
+    pub(crate) debug_info: Option<Box<FunctionInfo>>,
 }

@@ -10,11 +10,12 @@
 //! | Allocate registers | `regalloc` | Within each block |
 //! | Lay out the frame and the blocks, and encode | The target's `frame` and `emit`, `layout`, `buffer` | In the order of the blocks |
 //!
-//! Then `image` puts the code and the variables into sections. All that is particular to x86-64 is
-//! in `x86`.
+//! Then `image` puts the code and the variables into sections, and `debug` describes them. All that
+//! is particular to x86-64 is in `x86`.
 
 mod buffer;
 mod code;
+mod debug;
 mod flow;
 pub mod image;
 mod layout;
@@ -66,6 +67,13 @@ pub struct Options {
     pub frame_pointer: FramePointer,
     /// Whether to check each register allocation, which is slow.
     pub checks_allocation: bool,
+}
+
+impl Options {
+    /// No debugger reads the debug info of code that is loaded into a process.
+    fn describes_source(&self) -> bool {
+        self.addressing != Addressing::InProcess
+    }
 }
 
 /// Refuses a module whose target has no back end here.

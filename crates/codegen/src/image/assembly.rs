@@ -52,12 +52,6 @@ pub(crate) fn assemble(
         )
     };
     let listing = super::module_asm::read(module).map_err(blame_module)?;
-    if !module.named_metadata("llvm.dbg.cu").is_empty() {
-        return Err(Fault::new(
-            Origin::UNKNOWN,
-            "cannot compile the module: debug info is not supported",
-        ));
-    }
     let mut assembler = Assembler {
         module,
         options,
@@ -98,11 +92,14 @@ pub(crate) fn assemble(
     }
     assembler.write_lists()?;
     assembler.write_unwinding(&functions, &starts)?;
+    assembler
+        .write_debug_info(&functions, &starts)
+        .map_err(blame_module)?;
     Ok(assembler.image)
 }
 
 /// A name that starts with this byte is not to be changed for the target.
-pub(super) fn plain_name(name: &[u8]) -> &[u8] {
+pub(crate) fn plain_name(name: &[u8]) -> &[u8] {
     name.strip_prefix(b"\x01").unwrap_or(name)
 }
 

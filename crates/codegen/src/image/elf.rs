@@ -408,5 +408,6 @@ fn relocation_type(kind: RelocationKind) -> elf::RelocationType {
         RelocationKind::ThreadOffset => elf::R_X86_64_TPOFF32,
         RelocationKind::ThreadOffsetEntry => elf::R_X86_64_GOTTPOFF,
         RelocationKind::ThreadLookup => elf::R_X86_64_TLSGD,
+        RelocationKind::ThreadBlockOffset => elf::R_X86_64_DTPOFF64,
     }
 }

@@ -9,11 +9,13 @@
 //! | `lists` | Constructors, destructors and other lists that the linker reads |
 //! | `module_asm` | What `module asm` defines |
 //! | `unwinding`, `exceptions` | `.eh_frame`, and the tables that personality routines read |
+//! | `debug_info` | The sections for debuggers |
 //! | `elf` | The object file |
 //! | `text` | The same as assembly |
 
 mod assembly;
 mod data;
+mod debug_info;
 mod elf;
 mod exceptions;
 mod lists;
@@ -24,7 +26,7 @@ mod unwinding;
 
 use planish_ir::{Align, Visibility};
 
-pub(crate) use self::assembly::assemble;
+pub(crate) use self::assembly::{assemble, plain_name};
 pub use crate::code::{Relaxation, RelocationKind};
 
 /// A position in [`Image::sections`].
@@ -275,7 +277,7 @@ impl Image {
 }
 
 impl Place {
-    fn plus(self, bytes: u64) -> Place {
+    pub(crate) fn plus(self, bytes: u64) -> Place {
         Place {
             offset: self.offset.wrapping_add(bytes),
             ..self
@@ -284,7 +286,7 @@ impl Place {
 }
 
 /// Numbers as DWARF writes them: seven bits in each byte, the lowest first.
-fn write_unsigned(bytes: &mut Vec<u8>, mut number: u64) {
+pub(crate) fn write_unsigned(bytes: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         bytes.push(number as u8 | 0x80);
         number >>= 7;
@@ -292,7 +294,7 @@ fn write_unsigned(bytes: &mut Vec<u8>, mut number: u64) {
     bytes.push(number as u8);
 }
 
-fn write_signed(bytes: &mut Vec<u8>, mut number: i64) {
+pub(crate) fn write_signed(bytes: &mut Vec<u8>, mut number: i64) {
     while !(-0x40..0x40).contains(&number) {
         bytes.push(number as u8 | 0x80);
         number >>= 7;

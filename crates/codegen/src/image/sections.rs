@@ -204,7 +204,7 @@ impl Assembler<'_> {
         id
     }
 
-    fn add_section(
+    pub(super) fn add_section(
         &mut self,
         name: &[u8],
         group: Option<GroupId>,

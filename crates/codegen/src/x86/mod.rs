@@ -28,6 +28,7 @@ use self::frame::Frame;
 use self::legality::Legality;
 use self::registers::{GENERAL, RAX, RBP, RDX, VECTOR};
 use crate::code::FunctionCode;
+use crate::debug::{Describer, Detail, Emitted, FunctionInfo};
 use crate::flow::Flow;
 use crate::linking::{Linking, library_function, number_flag};
 use crate::machine::{Function, Kind, RegSet};
@@ -157,11 +158,17 @@ pub(crate) struct Context<'m> {
     frame_pointer: FramePointer,
     probe_interval: Option<u32>,
     checks_allocation: bool,
+    debug_detail: Detail,
 }
 
 impl Context<'_> {
     fn has_fixed_addresses(&self) -> bool {
         self.linking.addressing == Addressing::Fixed
+    }
+
+    /// Whether values are stored for no other reason than that a debugger may show them.
+    fn copies_recorded_values(&self) -> bool {
+        self.debug_detail == Detail::Full && !self.is_optimizing
     }
 
     fn is_near(&self, id: GlobalId) -> bool {
@@ -210,6 +217,7 @@ pub(crate) struct Compiler {
     allocation: regalloc::Memory,
     frame: Frame,
     emission: emit::Memory,
+    describer: Describer,
 }
 
 impl Compiler {
@@ -239,6 +247,10 @@ impl Compiler {
         );
         if !is_legal {
             legalize(&mut editor, &mut Legality::new(&context))?;
+        }
+        if context.copies_recorded_values() {
+            // Records may name instructions that have been replaced.
+            editor.map_record_values(|value| value);
         }
         prepare::merge_indirect_branches(&mut editor);
         if context.is_optimizing {
@@ -290,6 +302,11 @@ impl Compiler {
             frame_pointer: profile.frame_pointer.unwrap_or(options.frame_pointer),
             probe_interval: profile.probe_interval,
             checks_allocation: options.checks_allocation,
+            debug_detail: if options.describes_source() {
+                Detail::of_function(module, f.id)
+            } else {
+                Detail::Nothing
+            },
         })
     }
 
@@ -321,7 +338,7 @@ impl Compiler {
         self.frame
             .lay_out(f, context, &selection.frame, function, allocation)
             .map_err(|cause| refuse_global(f.module, f.id, cause))?;
-        Ok(emit::emit(
+        let mut code = emit::emit(
             f,
             context,
             function,
@@ -329,6 +346,23 @@ impl Compiler {
             &self.frame,
             selection,
             &mut self.emission,
-        ))
+        );
+        if context.debug_detail != Detail::Nothing {
+            code.debug_info = Some(Box::new(self.describe(f, &code, context.debug_detail)));
+        }
+        Ok(code)
+    }
+
+    /// For the function that was generated last.
+    fn describe(&mut self, f: FunctionRef, code: &FunctionCode, detail: Detail) -> FunctionInfo {
+        let emitted = Emitted {
+            f,
+            function: &self.function,
+            flow: &self.flow,
+            sources: self.emission.sources(),
+            size: code.instructions_end,
+            home_of: &|before, value| self.selection.home_of(before, value, &self.frame),
+        };
+        self.describer.describe(&emitted, detail)
     }
 }

@@ -91,7 +91,9 @@ fn missing_tool<'a>(commands: &'a [String], path: &OsString) -> Option<&'a str> 
     let versioned = |word: &str| {
         word.rsplit_once('-').is_some_and(|(tool, version)| {
             version.parse::<u8>().is_ok()
-                && (PLANISH_NAMES.contains(&tool) || tool.starts_with("clang"))
+                && (PLANISH_NAMES.contains(&tool)
+                    || tool.starts_with("clang")
+                    || tool.starts_with("llvm-"))
         })
     };
     let outside =

@@ -167,6 +167,7 @@ fn relocation_name(kind: RelocationKind) -> String {
         RelocationKind::ThreadOffset => "TPOFF32",
         RelocationKind::ThreadOffsetEntry => "GOTTPOFF",
         RelocationKind::ThreadLookup => "TLSGD",
+        RelocationKind::ThreadBlockOffset => "DTPOFF64",
     };
     format!("R_X86_64_{ending}")
 }
@@ -180,6 +181,7 @@ fn size_of(kind: RelocationKind) -> u64 {
         | RelocationKind::ThreadOffset
         | RelocationKind::ThreadOffsetEntry
         | RelocationKind::ThreadLookup => 4,
+        RelocationKind::ThreadBlockOffset => 8,
     }
 }
 

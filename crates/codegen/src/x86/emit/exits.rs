@@ -3,6 +3,7 @@
 use super::Emitter;
 use super::edges::Placement;
 use crate::buffer::Label;
+use crate::debug::Source;
 use crate::machine::{Address, Anchor, Exit, FIRST, Inst, Reg, SECOND, Traits};
 use crate::switches::{Bounds, Destination, Step, Switch};
 use crate::x86::registers::{Condition, R10, R11};
@@ -43,6 +44,7 @@ impl Emitter<'_> {
 
     pub(super) fn jump_to_block(&mut self, target: usize) {
         if self.next != Some(Label(target)) && self.is_worth_copying(target) {
+            self.note_source(Source::Block(target));
             self.write_body(target);
         } else {
             self.jump(Label(target));

@@ -27,6 +27,7 @@ use super::frame::Frame;
 use super::select::Selection;
 use crate::buffer::{Buffer, Label, Mark};
 use crate::code::{At, CodeRelocation, FrameRule, FunctionCode, Invoke};
+use crate::debug::{Detail, Source};
 use crate::layout::{Layout, Piece};
 use crate::machine::{Exit, Function, Span, Traits};
 use crate::regalloc::Allocation;
@@ -54,6 +55,22 @@ pub(crate) struct Memory {
     invokes: Vec<InvokeMarks>,
     /// Each has its label, and its edges.
     tables: Vec<(Label, Vec<usize>)>,
+    /// Only for a function with debug info.
+    source_marks: Vec<(Mark, Source)>,
+    sources: Vec<At<Source>>,
+}
+
+impl Memory {
+    /// What each part of the last function's code was written for.
+    pub(super) fn sources(&mut self) -> &[At<Source>] {
+        self.sources.clear();
+        self.sources
+            .extend(self.source_marks.drain(..).map(|(mark, what)| At {
+                offset: self.buffer.offset(mark),
+                what,
+            }));
+        &self.sources
+    }
 }
 
 struct Emitter<'a> {
@@ -89,6 +106,7 @@ pub(crate) fn emit(
     memory.relocations.clear();
     memory.frame_rules.clear();
     memory.invokes.clear();
+    memory.source_marks.clear();
     memory
         .plan
         .make(f, function, allocation, frame, context.is_optimizing);
@@ -165,6 +183,20 @@ impl Emitter<'_> {
         }
     }
 
+    /// For the code that is written next.
+    #[inline]
+    fn note_source(&mut self, source: Source) {
+        let marks = &mut self.memory.source_marks;
+        if self.context.debug_detail == Detail::Nothing {
+            return;
+        }
+        let is_repeated = matches!(source, Source::Inst(_))
+            && marks.last().is_some_and(|&(_, last)| last == source);
+        if !is_repeated {
+            marks.push((self.memory.buffer.mark(), source));
+        }
+    }
+
     fn write_pieces(&mut self, aligns_loops: bool) {
         let pieces = std::mem::take(&mut self.memory.layout.pieces);
         // The position of the last piece of the loop that is being written, and a label after it.
@@ -180,9 +212,12 @@ impl Emitter<'_> {
             }
             self.next = pieces.get(position + 1).map(|&next| self.label(next));
             self.memory.buffer.bind(self.label(piece));
+            self.note_source(Source::Block(self.block_of(piece)));
             match piece {
                 Piece::Block(block) => self.write_block(block),
                 Piece::Edge(edge) => {
+                    let insts = self.function.blocks[self.block_of(piece)].insts;
+                    self.note_source(Source::Inst(self.function.insts[insts.end() - 1].source));
                     self.start_piece(self.block_of(piece));
                     self.write_edge(edge);
                     self.jump_to_block(self.memory.plan.target(self.function, edge));
@@ -242,6 +277,10 @@ impl Emitter<'_> {
         self.find_needed_flags(insts);
         let mut edits = self.allocation.edits_in(insts);
         for (index, position) in insts.range().enumerate() {
+            // The first only receives the parameters.
+            if position > 0 {
+                self.note_source(Source::Inst(self.function.insts[position].source));
+            }
             while let [edit, rest @ ..] = edits
                 && edit.before == position
             {
@@ -331,6 +370,7 @@ impl Emitter<'_> {
                 .iter()
                 .map(|(&slot, &label)| (slot, buffer.offset_of(label)))
                 .collect(),
+            debug_info: None,
         }
     }
 }

@@ -13,6 +13,7 @@
 //! | `vectors`, `resizing`, `shuffles` | What moves lanes or changes their width |
 //! | `calls`, `boundary`, `intrinsics`, `extensions` | Calls, parameters and returns |
 //! | `asm` | Inline assembly |
+//! | `copies` | Stores that only a debugger needs |
 
 mod addresses;
 mod asm;
@@ -22,6 +23,7 @@ mod calls;
 mod conditions;
 mod constants;
 mod control;
+mod copies;
 mod emitting;
 mod extensions;
 mod integers;
@@ -67,6 +69,7 @@ pub(crate) struct Memory {
     /// For each edge, where its values for the phis start in `incoming`.
     first_incoming: Vec<usize>,
     incoming: Vec<Value>,
+    copies: Option<copies::Copies>,
 }
 
 /// What selection finds besides the instructions.
@@ -155,6 +158,7 @@ impl Memory {
         self.zero_bits.clear();
         self.first_incoming.clear();
         self.incoming.clear();
+        self.copies = None;
         // Clearing takes as long as the table is large.
         if self.constants.capacity() > 8 * f.inst_count() + 128 {
             self.constants = HashMap::default();
@@ -170,13 +174,20 @@ impl Selector<'_> {
         self.flags = Default::default();
         self.recent.forget();
         self.has_left = false;
+        let copies_values = self.context.copies_recorded_values();
         if block == 0 {
             self.receive_parameters();
+            if copies_values && self.fault.is_none() {
+                self.copy_recorded_parameters();
+            }
         }
         let f = self.f;
         for inst in f.insts(self.function.blocks[block].source) {
             if self.has_left || self.fault.is_some() {
                 break;
+            }
+            if copies_values {
+                self.copy_recorded_values(inst);
             }
             self.source = inst;
             self.select_inst(inst);
