@@ -159,9 +159,7 @@ impl Operation<'_> {
                 signal_if_unordered(b, first, second);
                 b.fcmp(predicate, first, second)
             }
-            ("fptoui", [], _) if ty == Type::I64 && !is_short(b.f.ty(first)) => {
-                to_unsigned(b, first)
-            }
+            ("fptoui", [], _) if ty == Type::I64 => to_unsigned(b, first),
             ("fadd" | "fsub" | "fmul" | "fdiv" | "frem", &[second], _) => {
                 b.binary(self.opcode(), first, second)
             }
@@ -224,7 +222,10 @@ fn signal_if_unordered(b: &mut Builder, lhs: Value, rhs: Value) {
 
 /// The usual sequence converts twice, and one of the two is out of range. This takes 2 to the 63
 /// away first if the number is that large, which is exact.
-fn to_unsigned(b: &mut Builder, value: Value) -> Value {
+fn to_unsigned(b: &mut Builder, mut value: Value) -> Value {
+    if is_short(b.f.ty(value)) {
+        value = b.cast(Opcode::FpExt, value, Type::FLOAT);
+    }
     let ty = b.f.ty(value);
     let top = b.module.int(Type::I64, i64::MIN);
     let limit = b.cast(Opcode::UiToFp, top, ty);

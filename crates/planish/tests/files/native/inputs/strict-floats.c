@@ -31,6 +31,11 @@ __attribute__((noinline)) static void vectors(double a, double b) {
     SHOW(((Pair){a, b} * (Pair){b, 0.1})[1])
 }
 
+__attribute__((noinline)) static void others(_Float16 half, __float128 quad) {
+    SHOW((float)(half / 3)) SHOW(half < 1) SHOW((double)(quad / 3)) SHOW(quad < 1)
+    if (half >= 0 && half < 100) { SHOW((unsigned long)half) SHOW((unsigned long)quad) }
+}
+
 int main(void) {
     static const double numbers[] = {0, 2.5, -0.1, 3, 0x1p63, 1e300, NAN};
     static const unsigned long integers[] = {0, 7, -1, 0x8000000000000401, 0x1000001};
@@ -40,6 +45,7 @@ int main(void) {
         for (int i = 0; i < 49; i++) {
             double a = numbers[i / 7], b = numbers[i % 7];
             off(a, b, integers[i % 5]), of(a, b, integers[i % 5]), ofl(a, b, integers[i % 5]), vectors(a, b);
+            others(a, a);
         }
     }
 }
