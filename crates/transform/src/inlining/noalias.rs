@@ -65,7 +65,7 @@ struct Access {
 #[derive(Default)]
 pub(super) struct NoAliasParameters {
     parameters: SmallVec<[Parameter; 4]>,
-    /// Whether the code that is copied may have a loop.
+    /// Whether the code that is copied has a loop.
     pub(super) has_loop: bool,
     /// The id of the first instruction of the copy.
     start: usize,

@@ -4,11 +4,11 @@
 //! is copied right before it. Otherwise the call's block is split there, the upper half gets the
 //! callee's entry block, and each `ret` becomes a jump to the lower half.
 
-use planish_analysis::{declared_scopes, is_static_alloca, is_unwinding_call};
+use planish_analysis::{declared_scopes, has_cycle, is_static_alloca, is_unwinding_call};
 use planish_builder::Build;
 use planish_ir::{
-    BlockId, Code, Constant, DebugRecord, Editor, EntityRef, InstId, Intrinsic, Md, MdKind, Name,
-    Notes, Opcode, Position, SecondaryMap, TailKind, Type, Value,
+    Attr, BlockId, Code, Constant, DebugRecord, Dominators, Editor, EntityRef, InstId, Intrinsic,
+    Md, MdKind, Name, Notes, Opcode, Position, SecondaryMap, TailKind, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -151,7 +151,10 @@ impl<'a, 'm, 'c, Callee: Code<'c>> Splice<'a, 'm, Callee> {
     }
 
     fn pass_arguments(&mut self) {
-        self.tables.noalias.has_loop = leads_back(self.callee, self.specialization.live_blocks());
+        let mut positions = 0..self.f.args(self.call).len();
+        let has_noalias = positions.any(|index| self.f.arg_has(self.call, index, Attr::NoAlias));
+        self.tables.noalias.has_loop =
+            has_noalias && copies_cycle(self.callee, self.specialization);
         for param in self.callee.params() {
             let argument = match self.frame.copy_argument(self.f, self.call, param.index()) {
                 Some(copy) => {
@@ -465,10 +468,14 @@ impl<'a, 'm, 'c, Callee: Code<'c>> Splice<'a, 'm, Callee> {
     }
 }
 
-/// Whether one of these blocks of a callee leads to one that is not laid out after it, as each loop
-/// must.
-fn leads_back<'c>(callee: &impl Code<'c>, blocks: &[BlockId]) -> bool {
-    blocks
-        .iter()
-        .any(|&block| callee.successors(block).any(|next| next <= block))
+/// Whether the blocks that are copied have a cycle.
+fn copies_cycle<'c>(callee: &impl Code<'c>, specialization: &Specialization) -> bool {
+    // Each cycle has an edge that goes against the layout. So do many edges to cleanups.
+    let leads_back = |&block: &BlockId| callee.successors(block).any(|next| next <= block);
+    let live_successors = |block| {
+        let successors = callee.successors(block);
+        successors.filter(|&next| specialization.is_live(next))
+    };
+    specialization.live_blocks().iter().any(leads_back)
+        && has_cycle(&Dominators::of_graph(callee.block_count(), live_successors))
 }

@@ -162,3 +162,25 @@ define void @callee_with_a_loop(ptr %a, ptr %b, i64 %count) {
   call void @scale(ptr %a, ptr %b, i64 %count)
   ret void
 }
+
+define internal void @out_of_order(ptr noalias %from, ptr %to, i1 %c) {
+entry:
+  br i1 %c, label %read, label %done
+write:
+  store i8 %v, ptr %to
+  br label %done
+read:
+  %v = load i8, ptr %from
+  br label %write
+done:
+  ret void
+}
+
+; A jump to an earlier block is no loop.
+; CHECK-LABEL: @jumps_back(
+; CHECK-NOT: scope
+; CHECK: ret void
+define void @jumps_back(ptr %a, ptr %b, i1 %c) {
+  call void @out_of_order(ptr %a, ptr %b, i1 %c)
+  ret void
+}
