@@ -5,8 +5,8 @@
 ; RUN: bash %S/inputs/same-program.sh %t.s %t.o -e choose
 ; RUN: planish compile -S %s -o - | grep -c '^choose:'
 
-; Inline assembly has encodings that an assembler would not choose.
-; RUN: clang-22 -O2 -fPIE -c -emit-llvm %S/inputs/inline-assembly.c -o %t.bc
+; Inline assembly has encodings that an assembler would not choose. Debug info is data with relocations.
+; RUN: clang-22 -g -O2 -fPIE -c -emit-llvm %S/inputs/inline-assembly.c -o %t.bc
 ; RUN: llc -relocation-model=pic %t.bc -o %t.s && llc -relocation-model=pic -filetype=obj %t.bc -o %t.o
 ; RUN: bash %S/inputs/same-program.sh %t.s %t.o -pie -e main
 

@@ -9,7 +9,7 @@ describe() {
   # Operands that commute, and the names of labels, may differ.
   llvm-objdump-22 -d --no-show-raw-insn "$1.linked" | grep -E '^ +[0-9a-f]+:' | sed -E 's/ *[<#].*//; s/(xchg|test).\s.*/\1/'
   llvm-objdump-22 -s -j .rodata -j .data -j .data.rel.ro -j .tdata -j .eh_frame -j .gcc_except_table -j .init_array \
-    -j .debug_info -j .debug_line -j .debug_str "$1.linked" 2> /dev/null | grep '^ '
+    $(printf -- "-j .debug_%s " info abbrev line str line_str str_offsets addr rnglists loclists) "$1.linked" 2> /dev/null | grep '^ '
   llvm-nm-22 --extern-only --print-size "$1.linked" | grep -v _GLOBAL_OFFSET_TABLE_
 }
 
