@@ -10,7 +10,7 @@ use crate::lines::{camel_case, feature_constant, union_of};
 use crate::syntax::{Application, Operation, Pattern, Rule, Term};
 
 /// What a rule can call besides instructions and macros. Each is a method of the selector.
-const BUILTINS: &str = "splat8 splat16 splat32 splat64 lanes64 sum times";
+const BUILTINS: &str = "splat8 splat16 splat32 splat64 lanes64 shift_count sum times";
 /// What arithmetic can call, on a value and on numbers.
 const VALUE_TESTS: &str = "unsigned_bits signed_bits";
 const FUNCTIONS: &str = "is_short min";
@@ -340,7 +340,7 @@ impl Generator<'_> {
             Some(bytes) => bytes,
         };
         if let ("zext" | "sext", [Term::Name(value)]) = (name, &application.arguments[..]) {
-            return Ok(format!("s.{name}(v_{value}, {size})"));
+            return Ok(format!("s.{name}(&at.with_size({size}), v_{value})"));
         }
         let mut operands = Vec::new();
         for argument in &application.arguments {

@@ -127,6 +127,9 @@ impl Module {
         if names_no_target(&module.triple) {
             module.triple = Triple::new(DEFAULT_TRIPLE);
         }
+        if module.triple.arch() != Arch::X86_64 {
+            return;
+        }
         let assumed = self
             .assumes_default_layout
             .then(|| sizes_and_offsets(module));

@@ -12,7 +12,7 @@
 
 use planish_analysis::{Assumptions, Loop, Recurrence};
 use planish_builder::Build;
-use planish_ir::{Code, Editor, Flags, GepStep, InstId, Name, Opcode, Type, Value, View};
+use planish_ir::{Code, Editor, Flags, GepStep, InstId, Int, Name, Opcode, Type, Value, View};
 use planish_transform::{Expander, add_phi_of};
 
 use super::counters::Counter;
@@ -54,7 +54,7 @@ pub(super) fn reduce_strength(f: &mut Editor, lp: &Loop) {
     };
     let counters: Vec<Counter> = f
         .phis(lp.header)
-        .filter(|&phi| f.op(phi).ty == Type::I64)
+        .filter(|&phi| f.op(phi).ty == Type::I64 && Recurrence::of(f, lp, phi.into()).is_some())
         .filter_map(|phi| Counter::of(f, lp, phi))
         .collect();
     let assumptions = Assumptions::default();
@@ -197,23 +197,27 @@ impl Form {
         counters: &[Counter],
         expander: &mut Expander,
     ) -> Form {
-        let progression = expander.progression(f, recurrence);
         let scale_for = |counter: &Counter| {
             SCALES.into_iter().find(|&scale| {
                 recurrence.constant_stride() == Some(counter.step.wrapping_mul(scale))
             })
         };
         if let Some((counter, scale)) = counters.iter().find_map(|it| Some((it, scale_for(it)?))) {
-            let first_count = lp.initial_value(f, counter.phi);
-            let builder = &mut expander.builder(f);
-            let back = builder.binary_by(Opcode::Mul, first_count, -scale);
-            let start = builder.gep(Type::I8, Flags::NONE, progression.first, &[back]);
+            let first_count = Recurrence::of(f, lp, counter.phi.into())
+                .expect("a counter")
+                .start;
+            let mut at_zero = recurrence.clone();
+            at_zero
+                .start
+                .add_multiple(&first_count, Int::from_signed(64, (-scale).into()));
+            let start = expander.first_value(f, &at_zero);
             return Form::Indexed {
                 start,
                 counter: counter.phi.into(),
                 scale,
             };
         }
+        let progression = expander.progression(f, recurrence);
         let pointer = add_phi_of(
             f,
             lp.header,

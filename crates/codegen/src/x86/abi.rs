@@ -3,12 +3,14 @@
 //! A front end has already applied the System V rules for structs. What is left is how LLVM passes
 //! each type of the IR, which other compilers' code relies on.
 
+use std::iter::repeat_n;
+
 use planish_ir::{Attr, Attrs, CallingConv, Module, Type};
 use smallvec::SmallVec;
 
 use super::features::Features;
 use super::registers::*;
-use super::shapes::{Leaf, Shape, leaves};
+use super::shapes::{Shape, VectorShape, leaves};
 use crate::machine::{Reg, RegSet};
 
 pub(crate) const VECTOR_ARGUMENTS: u32 = 8;
@@ -20,11 +22,19 @@ pub(crate) struct Convention {
     pub(crate) arguments: &'static [Reg],
     /// What a callee keeps, but for the registers of its result.
     pub(crate) preserved: RegSet,
+    /// In how many vector registers it returns a `float` or a `double`.
+    float_results: u32,
 }
 
 pub(crate) static SYSTEM_V: Convention = Convention {
     arguments: &[RDI, RSI, RDX, RCX, R8, R9],
     preserved: RegSet::of(&[RBX, RBP, R12, R13, R14, R15]),
+    float_results: 2,
+};
+
+static FAST: Convention = Convention {
+    float_results: 3,
+    ..SYSTEM_V
 };
 
 static COLD: Convention = Convention {
@@ -45,13 +55,16 @@ static PRESERVE_ALL: Convention = Convention {
 static PRESERVE_NONE: Convention = Convention {
     arguments: &[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX],
     preserved: RegSet::of(&[RBP]),
+    ..SYSTEM_V
 };
 
 impl Convention {
     #[inline]
     pub(crate) fn of(convention: CallingConv) -> Result<&'static Convention, String> {
-        if matches!(convention, CallingConv::C | CallingConv::FAST) {
-            return Ok(&SYSTEM_V);
+        match convention {
+            CallingConv::C => return Ok(&SYSTEM_V),
+            CallingConv::FAST => return Ok(&FAST),
+            _ => {}
         }
         match CallingConv::NAMES.name(convention.0.into()) {
             // The conventions of 32-bit code mean nothing here.
@@ -90,6 +103,35 @@ pub(crate) enum Place {
 
 pub(crate) type Places = SmallVec<[Place; 4]>;
 
+/// LLVM passes each lane on its own if a mask has more lanes than a register has bytes. So it does
+/// with an odd number of lanes, unless the next power of two of them just fills a register.
+pub(crate) fn is_passed_by_lanes(shape: VectorShape) -> bool {
+    if shape.lanes.is_power_of_two() {
+        shape.is_mask() && shape.part_count() > 1
+    } else {
+        let is_short = shape.bytes() < 8 && !shape.element.is_float();
+        !shape.is_plain() || is_short || shape.part_count() > 1
+    }
+}
+
+/// The scalars and vectors in which a value is passed.
+#[inline]
+pub(crate) fn passed_shapes(module: &Module, ty: Type, features: Features) -> SmallVec<[Shape; 2]> {
+    let mut shapes = SmallVec::new();
+    for leaf in leaves(module, ty, features) {
+        match leaf.shape {
+            Shape::Vector(vector) if is_passed_by_lanes(vector) => {
+                shapes.extend(repeat_n(
+                    Shape::of(module, vector.element, features),
+                    vector.lanes as usize,
+                ));
+            }
+            shape => shapes.push(shape),
+        }
+    }
+    shapes
+}
+
 /// Gives the arguments of a call their places, from the first to the last.
 pub(crate) struct Assigner {
     convention: &'static Convention,
@@ -112,8 +154,17 @@ impl Assigner {
         }
     }
 
+    /// Gives the offset of a `byval` argument.
+    pub(crate) fn by_value(&mut self, bytes: u32, align: u32) -> Result<i32, String> {
+        // There LLVM passes the pointer, and nothing makes the copy.
+        if std::ptr::eq(self.convention, &PRESERVE_NONE) {
+            return Err("'byval' is not supported with preserve_nonecc".into());
+        }
+        Ok(self.stack(bytes.max(1), align))
+    }
+
     /// Gives the offset of so many bytes.
-    pub(crate) fn stack(&mut self, bytes: u32, align: u32) -> i32 {
+    fn stack(&mut self, bytes: u32, align: u32) -> i32 {
         let offset = self.stack_bytes.next_multiple_of(align.max(8));
         self.stack_bytes = offset + bytes.next_multiple_of(8);
         self.stack_align = self.stack_align.max(align);
@@ -140,10 +191,10 @@ impl Assigner {
         Place::Register(xmm(self.vector_count - 1))
     }
 
-    /// Adds the places of a leaf's parts. `whole` is the type of the argument that it belongs to.
-    pub(crate) fn add(&mut self, leaf: Leaf, whole: Type, places: &mut Places) {
+    /// Adds the places of a shape's parts. `whole` is the type of the argument that it belongs to.
+    pub(crate) fn add(&mut self, shape: Shape, whole: Type, places: &mut Places) {
         let free = self.convention.arguments.len() - self.general_count;
-        match leaf.shape {
+        match shape {
             Shape::Float(bytes) => places.push(self.vector(bytes)),
             Shape::Vector(vector) => {
                 places.extend((0..vector.part_count()).map(|_| self.vector(vector.part_bytes())));
@@ -153,35 +204,37 @@ impl Assigner {
                 let offset = self.stack(16, 16);
                 places.extend([Place::Stack(offset), Place::Stack(offset + 8)]);
             }
-            shape => {
-                if free == 0 && shape.part_count() > 1 {
-                    self.stack(0, 16);
-                }
-                places.extend((0..shape.part_count()).map(|_| self.general()));
-            }
+            shape => places.extend((0..shape.part_count()).map(|_| self.general())),
         }
     }
 }
 
 /// The places of the parts of a result. `None` if the caller passes a pointer to it instead.
 #[inline]
-pub(crate) fn result_places(module: &Module, ty: Type, features: Features) -> Option<Places> {
+pub(crate) fn result_places(
+    module: &Module,
+    convention: &Convention,
+    ty: Type,
+    features: Features,
+) -> Option<Places> {
     let mut places = Places::new();
     let mut general = [RAX, RDX, RCX].into_iter();
     let mut vector_count = 0;
     let mut x87_count = 0;
-    for leaf in leaves(module, ty, features) {
-        let (vector_limit, may_use_x87) = match leaf.shape {
-            Shape::Float(bytes) => (2, matches!(bytes, 4 | 8)),
+    for shape in passed_shapes(module, ty, features) {
+        let (vector_limit, may_use_x87) = match shape {
+            Shape::Float(2) => (3, false),
+            Shape::Float(16) => (2, false),
+            Shape::Float(_) => (convention.float_results, true),
             Shape::Vector(_) => (4, false),
-            _ => (0, leaf.shape == Shape::X87),
+            _ => (0, shape == Shape::X87),
         };
         if may_use_x87 && vector_count >= vector_limit {
             x87_count += 1;
-            places.extend((0..leaf.shape.part_count()).map(|_| Place::X87));
+            places.extend((0..shape.part_count()).map(|_| Place::X87));
             continue;
         }
-        for _ in 0..leaf.shape.part_count() {
+        for _ in 0..shape.part_count() {
             if vector_limit == 0 {
                 places.push(Place::Register(general.next()?));
             } else if vector_count < vector_limit {

@@ -8,6 +8,7 @@ mod emit;
 mod encode;
 mod features;
 mod frame;
+mod hoist;
 mod legality;
 mod registers;
 mod select;
@@ -323,6 +324,7 @@ impl Compiler {
         let selection = select::select(f, context, &mut self.flow, function, &mut self.selection)?;
         if context.is_optimizing {
             combine::combine(function, &mut self.combination);
+            hoist::hoist_invariants(function);
         }
         if context.is_optimizing && !selection.calls_setjmp {
             lifetimes::share_slots(f, function);

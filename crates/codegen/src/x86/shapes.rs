@@ -102,11 +102,15 @@ impl Shape {
             return Shape::Nothing;
         };
         let lane_bytes = match module.bit_size(vector.element) as u32 {
+            // One `half` is passed as a whole vector.
+            16 if vector.element.is_float() => 2,
             _ if vector.lanes == 1 => return Shape::Members,
             65.. => return Shape::Members,
-            // As the calling convention has it, a mask fills 16 bytes if it can.
-            1 => (16 / vector.lanes.next_power_of_two()).max(1),
-            bits => bits.div_ceil(8).next_power_of_two(),
+            bits @ (8 | 16 | 32 | 64) => bits / 8,
+            // As the calling convention has it, odd lanes fill 16 bytes if they can.
+            bits => {
+                (16 / vector.lanes.next_power_of_two()).max(bits.div_ceil(8).next_power_of_two())
+            }
         };
         Shape::Vector(VectorShape {
             lanes: vector.lanes,

@@ -6,7 +6,8 @@ use crate::{FUNCTIONS, Sources};
 
 const PRELUDE: &str = "target triple = \"x86_64-unknown-linux-gnu\"\n";
 const SCALARS: [&str; 14] = [
-    "i1", "i8", "i16", "i32", "i64", "i24", "i65", "i128", "i256", "half", "float", "double", "x86_fp80", "fp128",
+    "i1", "i8", "i16", "i32", "i64", "i24", "i65", "i128", "i256", "half", "float", "double",
+    "x86_fp80", "fp128",
 ];
 const LANES: [&str; 8] = ["i1", "i8", "i16", "i32", "i64", "half", "float", "double"];
 
@@ -40,11 +41,19 @@ fn leaf(random: &mut Rng) -> Leaf {
     if random.u32(..3) > 0 {
         let ty = SCALARS[random.usize(..SCALARS.len())];
         let constant = number(random, ty);
-        return Leaf { path: String::new(), ty: ty.into(), constant, lanes: None, is_float: !ty.starts_with('i') };
+        return Leaf {
+            path: String::new(),
+            ty: ty.into(),
+            constant,
+            lanes: None,
+            is_float: !ty.starts_with('i'),
+        };
     }
     let element = LANES[random.usize(..LANES.len())];
     let lanes = [1, 2, 3, 4, 5, 6, 8, 12, 16, 32][random.usize(..10)];
-    let members: Vec<String> = (0..lanes).map(|_| format!("{element} {}", number(random, element))).collect();
+    let members: Vec<String> = (0..lanes)
+        .map(|_| format!("{element} {}", number(random, element)))
+        .collect();
     Leaf {
         path: String::new(),
         ty: format!("<{lanes} x {element}>"),
@@ -57,10 +66,24 @@ fn leaf(random: &mut Rng) -> Leaf {
 fn sample(random: &mut Rng) -> Sample {
     if random.u32(..4) > 0 {
         let leaf = leaf(random);
-        return Sample { ty: leaf.ty.clone(), constant: leaf.constant.clone(), leaves: vec![leaf] };
+        return Sample {
+            ty: leaf.ty.clone(),
+            constant: leaf.constant.clone(),
+            leaves: vec![leaf],
+        };
     }
-    let leaves: Vec<Leaf> = (0..random.u32(1..6)).map(|index| Leaf { path: index.to_string(), ..leaf(random) }).collect();
-    let list = |item: fn(&Leaf) -> String| format!("{{ {} }}", leaves.iter().map(item).collect::<Vec<_>>().join(", "));
+    let leaves: Vec<Leaf> = (0..random.u32(1..6))
+        .map(|index| Leaf {
+            path: index.to_string(),
+            ..leaf(random)
+        })
+        .collect();
+    let list = |item: fn(&Leaf) -> String| {
+        format!(
+            "{{ {} }}",
+            leaves.iter().map(item).collect::<Vec<_>>().join(", ")
+        )
+    };
     Sample {
         ty: list(|leaf| leaf.ty.clone()),
         constant: list(|leaf| format!("{} {}", leaf.ty, leaf.constant)),
@@ -71,7 +94,14 @@ fn sample(random: &mut Rng) -> Sample {
 impl Sample {
     fn check(&self, name: &str) -> String {
         let mut code = String::new();
-        for Leaf { path, ty, constant, lanes, is_float } in &self.leaves {
+        for Leaf {
+            path,
+            ty,
+            constant,
+            lanes,
+            is_float,
+        } in &self.leaves
+        {
             let mut value = name.to_string();
             if !path.is_empty() {
                 value = format!("{name}.{path}");
@@ -80,7 +110,9 @@ impl Sample {
             let compare = if *is_float { "fcmp une" } else { "icmp ne" };
             code += &format!("  {value}.differs = {compare} {ty} {value}, {constant}\n");
             code += &match lanes {
-                Some(lanes) => format!("  {value}.any = call i1 @llvm.vector.reduce.or(<{lanes} x i1> {value}.differs)\n"),
+                Some(lanes) => format!(
+                    "  {value}.any = call i1 @llvm.vector.reduce.or(<{lanes} x i1> {value}.differs)\n"
+                ),
                 None => format!("  {value}.any = freeze i1 {value}.differs\n"),
             };
             code += &format!("  call void @note(i1 {value}.any)\n");
@@ -107,10 +139,26 @@ define void @note(i1 %new) {{
         let arguments: Vec<Sample> = (0..random.u32(..12)).map(|_| sample(random)).collect();
         let convention = if number % 4 == 0 { "fastcc" } else { "ccc" };
         let head = format!("{convention} {} @f{number}", result.ty);
-        let parameters: Vec<String> = arguments.iter().enumerate().map(|(index, it)| format!("{} %a{index}", it.ty)).collect();
-        let constants: Vec<String> = arguments.iter().map(|it| format!("{} {}", it.ty, it.constant)).collect();
-        let checks: String = arguments.iter().enumerate().map(|(index, it)| it.check(&format!("%a{index}"))).collect();
-        callees += &format!("define {head}({}) {{\n{checks}  ret {} {}\n}}\n", parameters.join(", "), result.ty, result.constant);
+        let parameters: Vec<String> = arguments
+            .iter()
+            .enumerate()
+            .map(|(index, it)| format!("{} %a{index}", it.ty))
+            .collect();
+        let constants: Vec<String> = arguments
+            .iter()
+            .map(|it| format!("{} {}", it.ty, it.constant))
+            .collect();
+        let checks: String = arguments
+            .iter()
+            .enumerate()
+            .map(|(index, it)| it.check(&format!("%a{index}")))
+            .collect();
+        callees += &format!(
+            "define {head}({}) {{\n{checks}  ret {} {}\n}}\n",
+            parameters.join(", "),
+            result.ty,
+            result.constant
+        );
         callers += &format!("declare {head}({})\n", parameters.join(", "));
         main += &format!(
             "call{number}:
@@ -126,5 +174,9 @@ fail{number}:
         );
     }
     callers += &format!("{main}call{}:\n  ret i32 0\n}}\n", FUNCTIONS + 1);
-    Sources { extension: "ll", callers, callees }
+    Sources {
+        extension: "ll",
+        callers,
+        callees,
+    }
 }

@@ -4,16 +4,15 @@ use planish_ir::{Align, Attr, Code, EntityRef, InstId, Value};
 
 use super::Selector;
 use super::calls::Pins;
-use super::emitting::{ZeroBits, emit, pin};
-use super::rules::{Site, generated};
+use super::emitting::{ZeroBits, pin};
 use super::values::Parts;
 use crate::machine::{Address, Anchor, Kind, Reg, RegSet, SlotId};
 use crate::x86::abi::{
     Assigner, Passing, Place, Places, SAVED_BYTES, SAVED_GENERAL_BYTES, VECTOR_ARGUMENTS,
-    result_places,
+    passed_shapes, result_places,
 };
 use crate::x86::registers::{R10, RAX, xmm};
-use crate::x86::shapes::{Shape, leaves};
+use crate::x86::shapes::Shape;
 use crate::x86::table::Mnemonic;
 
 #[derive(Default)]
@@ -57,7 +56,7 @@ impl Selector<'_> {
             .module
             .signature(self.module.global(self.f.id).value_type)
             .result;
-        match result_places(self.module, result, self.features) {
+        match result_places(self.module, self.context.convention, result, self.features) {
             Some(places) => {
                 for place in places {
                     if let Place::Register(register) = place {
@@ -119,7 +118,7 @@ impl Selector<'_> {
         }
         match (Passing::of(self.module, [attrs; 2])?, self.shape(ty)) {
             (Passing::ByValue { bytes, align }, _) => {
-                let offset = assigner.stack(bytes.max(1), align);
+                let offset = assigner.by_value(bytes, align)?;
                 self.define_address(param, Address::at(Anchor::Incoming).plus(offset));
             }
             (passing, Shape::Int(bits)) => {
@@ -147,39 +146,21 @@ impl Selector<'_> {
                 self.define(param, register);
             }
             _ => {
-                let mut parts = Parts::new();
-                for leaf in leaves(self.module, ty, self.features) {
+                let mut passed = Parts::new();
+                for shape in passed_shapes(self.module, ty, self.features) {
                     let mut places = Places::new();
-                    assigner.add(leaf, ty, &mut places);
-                    for place in places {
-                        let register = self.receive(place, leaf.shape.kind(), pins);
-                        parts.push(self.received_part(leaf.shape, register));
-                    }
+                    assigner.add(shape, ty, &mut places);
+                    passed.extend(
+                        places
+                            .into_iter()
+                            .map(|place| self.receive(place, shape.kind(), pins)),
+                    );
                 }
+                let parts = self.parts_from_passed(ty, &passed);
                 self.define_parts(param, &parts);
             }
         }
         Ok(())
-    }
-
-    /// Another function's mask is right only in the lowest bit of each lane.
-    pub(super) fn received_part(&mut self, shape: Shape, register: Reg) -> Reg {
-        let Shape::Vector(shape) = shape else {
-            return register;
-        };
-        if !shape.is_mask() {
-            return register;
-        }
-        let size = shape.part_bytes();
-        let ones = self.repeated_bytes(size, &1u64.to_le_bytes()[..shape.lane_bytes.into()]);
-        let bits = emit!(self, Pand, size, register, ones);
-        let mask = generated::equal_lanes(
-            self,
-            &Site::for_lanes(shape.lane_bytes, size),
-            bits.into(),
-            ones.into(),
-        );
-        self.in_register(mask)
     }
 
     /// Takes the registers that the parameters have left.
@@ -262,15 +243,20 @@ impl Selector<'_> {
             let passing = Passing::of(self.module, [attrs; 2]).unwrap_or(Passing::Plain);
             return pins.push(pin(self.passed_integer(value, passing), RAX));
         }
-        let places = result_places(self.module, ty, self.features).expect("it fits in registers");
+        let places = result_places(self.module, self.context.convention, ty, self.features)
+            .expect("it fits in registers");
         let parts = self.parts(value);
+        let parts = self.parts_to_pass(ty, &parts);
         // The first of those on the x87's stack must end up on top.
         let mut end = parts.len();
-        for leaf in leaves(self.module, ty, self.features).into_iter().rev() {
-            let own = end - leaf.shape.part_count()..end;
+        for shape in passed_shapes(self.module, ty, self.features)
+            .into_iter()
+            .rev()
+        {
+            let own = end - shape.part_count()..end;
             end = own.start;
             if places[own.start] == Place::X87 {
-                self.push_x87(leaf.shape, &parts[own]);
+                self.push_x87(shape, &parts[own]);
                 continue;
             }
             for position in own {

@@ -9,9 +9,11 @@ use super::Selector;
 use super::emitting::pin;
 use super::values::Parts;
 use crate::machine::{Address, Anchor, Exit, Inst, Kind, Pin, Reg, RegSet, Traits};
-use crate::x86::abi::{Assigner, Convention, Passing, Place, Places, SYSTEM_V, result_places};
+use crate::x86::abi::{
+    Assigner, Convention, Passing, Place, Places, SYSTEM_V, passed_shapes, result_places,
+};
 use crate::x86::registers::{R10, R11, RAX, RSP};
-use crate::x86::shapes::{Shape, leaves};
+use crate::x86::shapes::Shape;
 use crate::x86::table::Mnemonic;
 
 pub(super) type Pins = SmallVec<[Pin; 8]>;
@@ -122,13 +124,13 @@ impl Selector<'_> {
             on_stack: Vec::new(),
         };
         self.check_passing(op.ty, site.convention)?;
-        let results = result_places(self.module, op.ty, self.features);
+        let results = result_places(self.module, convention, op.ty, self.features);
         let mut result_slot = Address::ZERO;
         if results.is_none() {
-            let size = self.module.alloc_size(op.ty) as u32;
-            result_slot = Address::at(Anchor::Slot(
-                self.function.add_slot(size, Align::from_log2(4)),
-            ));
+            result_slot = self.aligned_slot(
+                self.module.alloc_size(op.ty) as u32,
+                self.module.preferred_align(op.ty),
+            );
             let pointer = match self.boundary.result_pointer {
                 Some(own) if must_be_tail => own,
                 _ => self.address_in_register(result_slot),
@@ -139,7 +141,7 @@ impl Selector<'_> {
         for (index, &value) in f.args(call).iter().enumerate() {
             self.check_passing(f.ty(value), site.convention)?;
             let passing = Passing::of(self.module, f.arg_attrs(call, index))?;
-            self.add_argument(&mut arguments, value, passing);
+            self.add_argument(&mut arguments, value, passing)?;
         }
         if is_variadic && must_be_tail {
             arguments.pins.extend_from_slice(&self.boundary.forwarded);
@@ -148,7 +150,9 @@ impl Selector<'_> {
             arguments.pins.push(pin(count, RAX));
         }
 
-        let is_self_contained = results.is_some() && arguments.assigner.stack_bytes == 0;
+        let is_self_contained = results.is_some()
+            && arguments.assigner.stack_bytes == 0
+            && results == result_places(self.module, self.context.convention, op.ty, self.features);
         if must_be_tail || (is_self_contained && self.can_jump_to(call, convention)) {
             return self.tail_call(call, convention, arguments);
         }
@@ -184,11 +188,16 @@ impl Selector<'_> {
         Ok(())
     }
 
-    fn add_argument(&mut self, arguments: &mut Arguments, value: Value, passing: Passing) {
+    fn add_argument(
+        &mut self,
+        arguments: &mut Arguments,
+        value: Value,
+        passing: Passing,
+    ) -> Result<(), String> {
         let ty = self.f.ty(value);
         match (passing, self.shape(ty)) {
             (Passing::ByValue { bytes, align }, _) => {
-                let offset = arguments.assigner.stack(bytes.max(1), align);
+                let offset = arguments.assigner.by_value(bytes, align)?;
                 let from = self.address(value);
                 arguments
                     .on_stack
@@ -204,16 +213,18 @@ impl Selector<'_> {
                 arguments.add(register, Kind::General, place);
             }
             _ => {
-                let mut parts = self.parts(value).into_iter();
-                for leaf in leaves(self.module, ty, self.features) {
+                let parts = self.parts(value);
+                let mut parts = self.parts_to_pass(ty, &parts).into_iter();
+                for shape in passed_shapes(self.module, ty, self.features) {
                     let mut places = Places::new();
-                    arguments.assigner.add(leaf, ty, &mut places);
+                    arguments.assigner.add(shape, ty, &mut places);
                     for (place, register) in places.into_iter().zip(&mut parts) {
-                        arguments.add(register, leaf.shape.kind(), place);
+                        arguments.add(register, shape.kind(), place);
                     }
                 }
             }
         }
+        Ok(())
     }
 
     /// An integer of at most 64 bits, extended as its attributes ask.
@@ -260,33 +271,29 @@ impl Selector<'_> {
     }
 
     fn result_pins(&mut self, ty: Type, places: &[Place]) -> Pins {
-        if places.is_empty() {
-            return Pins::new();
+        let mut pins = Pins::new();
+        let mut places = places.iter();
+        for shape in passed_shapes(self.module, ty, self.features) {
+            for place in places.by_ref().take(shape.part_count()) {
+                if let Place::Register(register) = *place {
+                    pins.push(pin(self.new_value(shape.kind()), register));
+                }
+            }
         }
-        let parts = self.new_parts(ty);
-        let in_registers = parts
-            .iter()
-            .zip(places)
-            .filter_map(|(&value, place)| match *place {
-                Place::Register(register) => Some(pin(value, register)),
-                _ => None,
-            });
-        in_registers.collect()
+        pins
     }
 
     fn receive_results(&mut self, ty: Type, places: &[Place], outputs: &[Pin]) -> Parts {
         let mut outputs = outputs.iter().map(|output| output.value);
-        let mut parts = Parts::new();
-        for leaf in leaves(self.module, ty, self.features) {
-            if places[parts.len()] == Place::X87 {
-                parts.extend(self.pop_x87(leaf.shape));
-                continue;
-            }
-            for register in outputs.by_ref().take(leaf.shape.part_count()) {
-                parts.push(self.received_part(leaf.shape, register));
+        let mut passed = Parts::new();
+        for shape in passed_shapes(self.module, ty, self.features) {
+            if places[passed.len()] == Place::X87 {
+                passed.extend(self.pop_x87(shape));
+            } else {
+                passed.extend(outputs.by_ref().take(shape.part_count()));
             }
         }
-        parts
+        self.parts_from_passed(ty, &passed)
     }
 
     /// Whether a call whose arguments and results are all in registers can be a jump.

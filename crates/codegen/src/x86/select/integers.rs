@@ -82,14 +82,6 @@ impl Selector<'_> {
         self.extend(register, self.bits_of(value), size, is_signed)
     }
 
-    pub(super) fn zext(&mut self, value: Value, size: u8) -> Operand {
-        self.extended(value, size, false).into()
-    }
-
-    pub(super) fn sext(&mut self, value: Value, size: u8) -> Operand {
-        self.extended(value, size, true).into()
-    }
-
     /// A cast between integers and pointers of any widths.
     pub(super) fn select_resize(&mut self, inst: InstId) {
         let op = self.f.op(inst);

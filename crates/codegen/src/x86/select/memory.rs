@@ -42,12 +42,10 @@ impl Selector<'_> {
             let align = align.at_offset(leaf.offset as u64);
             match leaf.shape {
                 Shape::Float(bytes) => parts.push(self.load_bytes(address, bytes.into(), align)),
-                Shape::Vector(shape) => {
-                    for (offset, bytes) in pieces(shape.bytes(), shape.part_bytes().into()) {
-                        let align = align.at_offset(offset as u64);
-                        parts.push(self.load_bytes(address.plus(offset), bytes, align));
-                    }
+                Shape::Vector(shape) if shape.is_plain() => {
+                    parts.extend(self.load_vector(address, shape, align))
                 }
+                Shape::Vector(shape) => parts.extend(self.load_packed(address, shape)),
                 shape => {
                     for (offset, bytes) in pieces(integer_bits(shape).div_ceil(8), 8) {
                         parts.push(self.load_general(address.plus(offset), bytes));
@@ -56,6 +54,21 @@ impl Selector<'_> {
             }
         }
         parts
+    }
+
+    /// With the lanes as its registers have them.
+    pub(super) fn load_vector(
+        &mut self,
+        address: Address,
+        shape: VectorShape,
+        align: Align,
+    ) -> Parts {
+        let load = |(offset, bytes)| {
+            self.load_bytes(address.plus(offset), bytes, align.at_offset(offset as u64))
+        };
+        pieces(shape.bytes(), shape.part_bytes().into())
+            .map(load)
+            .collect()
     }
 
     /// From 1 to 8 bytes, extended with zeros.
@@ -159,7 +172,8 @@ impl Selector<'_> {
                 .expect("the parts of a leaf");
             match leaf.shape {
                 Shape::Float(bytes) => self.store_bytes(address, own[0], bytes.into()),
-                Shape::Vector(shape) => self.store_vector(address, shape, own),
+                Shape::Vector(shape) if shape.is_plain() => self.store_vector(address, shape, own),
+                Shape::Vector(shape) => self.store_packed(address, shape, own),
                 shape => self.store_integer(address, integer_bits(shape), own),
             }
         }

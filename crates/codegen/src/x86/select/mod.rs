@@ -12,6 +12,7 @@
 //! | `addresses`, `memory`, `transfers`, `atomics`, `stack` | Access to memory |
 //! | `vectors`, `resizing`, `shuffles` | What moves lanes or changes their width |
 //! | `calls`, `boundary`, `intrinsics`, `extensions` | Calls, parameters and returns |
+//! | `calls`, `boundary`, `passing`, `intrinsics` | Calls, parameters and returns |
 //! | `asm` | Inline assembly |
 //! | `copies` | Stores that only a debugger needs |
 
@@ -29,6 +30,7 @@ mod extensions;
 mod integers;
 mod intrinsics;
 mod memory;
+mod passing;
 mod resizing;
 pub(crate) mod rules;
 mod shuffles;

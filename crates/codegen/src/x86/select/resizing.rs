@@ -5,7 +5,7 @@ use planish_ir::{Code, InstId, Intrinsic, Opcode, Type, Value};
 use super::Selector;
 use super::emitting::emit;
 use super::rules::{Site, generated};
-use super::values::Parts;
+use super::values::{Computation, Parts};
 use crate::machine::Reg;
 use crate::x86::features::Features;
 use crate::x86::shapes::{Shape, VectorShape};
@@ -184,6 +184,18 @@ impl Selector<'_> {
             (Intrinsic::SMax, Intrinsic::SMin) => Some((source, [outer_bound, inner_bound])),
             _ => None,
         }
+    }
+
+    pub(super) fn zero_extended_lanes(&mut self, vector: Value, lane_bytes: u8) -> Parts {
+        self.once(Computation::ZeroExtension(vector, lane_bytes), |selector| {
+            let parts = selector.parts(vector);
+            selector.widen(
+                &parts,
+                selector.held_shape(vector),
+                lane_bytes,
+                Extension::Zero,
+            )
+        })
     }
 
     pub(super) fn resize_mask(

@@ -5,7 +5,7 @@ use planish_ir::{
 };
 
 use super::emitting::Operand;
-use super::values::Parts;
+use super::values::{Computation, Parts};
 use super::{Selector, operation_size};
 use crate::machine::{Address, Reg};
 use crate::x86::features::Features;
@@ -444,6 +444,24 @@ impl Selector<'_> {
             Some(number) => Operand::Number(number),
             None => Operand::Register(self.reg(value)),
         }
+    }
+
+    fn zext(&mut self, at: &Site, value: Value) -> Operand {
+        if !self.f.ty(value).is_vector() {
+            return self.extended(value, at.size, false).into();
+        }
+        self.zero_extended_lanes(value, (at.bits / 8) as u8)[at.part].into()
+    }
+
+    fn sext(&mut self, at: &Site, value: Value) -> Operand {
+        self.extended(value, at.size, true).into()
+    }
+
+    fn shift_count(&mut self, size: u8, [count]: [Operand; 1]) -> Reg {
+        let count = self.in_register(count);
+        self.one_once(Computation::ShiftCount(count), |selector| {
+            selector.apply(Mnemonic::Movd, size, &[count.into()])
+        })
     }
 
     fn splat8(&mut self, size: u8, [lane]: [Operand; 1]) -> Reg {

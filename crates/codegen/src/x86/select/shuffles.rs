@@ -4,12 +4,12 @@
 //! from a few chunks, two at a time. For a pair, the patterns that one instruction does are tried
 //! first, and the last resort works on any processor.
 
-use planish_ir::{Code, InstId, View};
+use planish_ir::{Code, InstId, Value, View};
 use smallvec::SmallVec;
 
 use super::Selector;
 use super::emitting::emit;
-use super::values::Parts;
+use super::values::{Computation, Parts};
 use crate::machine::Reg;
 use crate::x86::features::Features;
 use crate::x86::shapes::VectorShape;
@@ -156,6 +156,9 @@ impl Selector<'_> {
         let sources = [first, second]
             .map(|it| (!it.is_undef_or_poison()).then(|| self.vector_parts(it, from)));
         let lanes = self.module.mask_lanes(mask).expect("a constant mask");
+        if let Some(result) = self.deinterleave(first, from, &lanes) {
+            return self.define_vector(inst, to, &[result]);
+        }
         // The register that has a byte of the result, and the byte's place in it.
         let pick = |byte: usize| {
             let lane = (*lanes.get(byte / usize::from(from.lane_bytes))?)?;
@@ -176,6 +179,52 @@ impl Selector<'_> {
             parts.push(self.shuffle_part(&picks, to));
         }
         self.define_vector(inst, to, &parts);
+    }
+
+    /// For one register of small lanes that are a stride apart, where there is no `pshufb`.
+    /// Interleaving the two halves of all lanes doubles each position, modulo their number less one.
+    /// So doing that once for each halving of a register sorts them by their remainders.
+    fn deinterleave(
+        &mut self,
+        source: Value,
+        from: VectorShape,
+        lanes: &[Option<u32>],
+    ) -> Option<Reg> {
+        let per_register = u32::from(16 / from.lane_bytes);
+        let stride = from.lanes / per_register;
+        let first = lanes[0].filter(|&first| first < stride)?;
+        let is_strided = (0..)
+            .zip(lanes)
+            .all(|(index, &lane)| lane == Some(first + index * stride));
+        let fills_registers =
+            lanes.len() == per_register as usize && from.lanes == stride * per_register;
+        if self.has(Features::SSSE3)
+            || from.lane_bytes > 2
+            || !(3..=8).contains(&stride)
+            || !fills_registers
+            || !is_strided
+        {
+            return None;
+        }
+        let sorted = self.once(Computation::Deinterleaved(source, stride), |selector| {
+            let mut registers = selector.vector_parts(source, from);
+            for _ in 0..per_register.ilog2() {
+                let interleave = |half: usize| {
+                    let halves = [half, half + stride as usize];
+                    let are_high = halves.iter().all(|half| half % 2 == 1);
+                    let sources = halves.map(|half| match registers[half / 2] {
+                        register if half % 2 == 1 && !are_high => {
+                            emit!(selector, Pshufd, 16, register, 0xee)
+                        }
+                        register => register,
+                    });
+                    selector.unpack(are_high, from.lane_bytes, 16, sources)
+                };
+                registers = (0..stride as usize).map(interleave).collect();
+            }
+            registers
+        });
+        Some(sorted[first as usize])
     }
 
     /// Any byte of a zero will do, so the one in the same place is taken.

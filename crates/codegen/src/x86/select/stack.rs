@@ -4,7 +4,7 @@ use planish_ir::{Align, Attr, Code, InstId, Module, Opcode, Type};
 
 use super::Selector;
 use super::emitting::emit;
-use crate::machine::{Address, Anchor, RegSet, SlotRole, Traits};
+use crate::machine::{Address, Anchor, Reg, RegSet, SlotRole, Traits};
 use crate::x86::abi::MAX_OBJECT_BYTES;
 use crate::x86::frame::STACK_ALIGN;
 use crate::x86::registers::{FS, R11};
@@ -53,10 +53,28 @@ impl Selector<'_> {
         if slack == 0 {
             return self.define_address(inst, start);
         }
-        let last = self.add_offset(start, slack as i64);
-        let last = self.address_in_register(last);
-        let aligned = emit!(self, And, 8, last, -(align as i64));
+        let aligned = self.round_up(start, op.align());
         self.define(inst, aligned);
+    }
+
+    /// For an address that is aligned as the frame is.
+    fn round_up(&mut self, address: Address, align: Align) -> Reg {
+        let last = self.add_offset(address, align.bytes() as i64 - i64::from(STACK_ALIGN));
+        let last = self.address_in_register(last);
+        emit!(self, And, 8, last, -(align.bytes() as i64))
+    }
+
+    pub(super) fn aligned_slot(&mut self, size: u32, align: Align) -> Address {
+        let slack = (align.bytes() as u32).saturating_sub(STACK_ALIGN);
+        let slot = self
+            .function
+            .add_slot(size + slack, Align::from_log2(STACK_ALIGN.ilog2()));
+        let start = Address::at(Anchor::Slot(slot));
+        if slack == 0 {
+            start
+        } else {
+            Address::based_on(self.round_up(start, align))
+        }
     }
 
     fn add_fixed_slot(&mut self, alloca: InstId, size: u32) -> Address {

@@ -42,7 +42,12 @@ pub(super) enum Computation {
     Product(Reg, i64),
     SignExtension(Reg, u32),
     UpperHalf(Reg),
+    ShiftCount(Reg),
+    /// A vector with lanes of so many bytes.
     Mask(Value, u8),
+    ZeroExtension(Value, u8),
+    /// All that a vector has at each multiple of a stride, then all after those, and so on.
+    Deinterleaved(Value, u32),
     /// The quotient and the remainder.
     Division {
         operands: [Value; 2],

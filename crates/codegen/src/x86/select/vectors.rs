@@ -154,8 +154,7 @@ impl Selector<'_> {
                 }
                 scalar => self.store_general(lane, scalar.into(), shape.lane_bytes.into()),
             }
-            let widened = self.module.vector_type(planish_ir::Type::I8, shape.bytes());
-            return self.load_value(start, widened, Align::from_log2(4));
+            return self.load_vector(start, shape, Align::from_log2(4));
         }
         self.finish_chain(last.into(), shape)
     }

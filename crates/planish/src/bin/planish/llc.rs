@@ -103,7 +103,8 @@ pub(crate) struct Llc {
 impl Llc {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let as_text = self.filetype == FileType::Asm;
-        let module = self.compilation.read()?;
+        let mut module = self.compilation.read()?;
+        self.native.prepare(&mut module)?;
         let result = if module.is_for_spirv() {
             let mut options = SpirvOptions::default();
             options.level = self.level;
@@ -138,6 +139,7 @@ pub(crate) struct Compile {
 impl Compile {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let mut module = self.compilation.read()?;
+        self.native.prepare(&mut module)?;
         let level = self.level.parse().unwrap_or(2);
         if module.is_for_spirv() {
             let mut options = SpirvOptions::default();
@@ -147,7 +149,6 @@ impl Compile {
                 .compilation
                 .finish(result, if self.as_text { "spvasm" } else { "spv" });
         }
-        module.default_to_native();
         let options = self.native.options(level, RelocationModel::Pic);
         let result = module
             .optimize(&format!("default<O{}>", self.level).parse()?)

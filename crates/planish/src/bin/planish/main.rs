@@ -16,6 +16,7 @@ mod memory;
 mod native;
 mod opt;
 mod output;
+mod processor;
 mod progress;
 mod replace;
 mod report;

@@ -2,6 +2,8 @@
 
 use planish::{Error, Module, NativeOptions};
 
+use crate::processor::Processor;
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum RelocationModel {
     /// For an executable that is linked with -no-pie
@@ -29,6 +31,8 @@ enum CodeModel {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Machine code")]
 pub(crate) struct NativeFlags {
+    #[command(flatten)]
+    processor: Processor,
     /// Where the code may be loaded [default: static for llc, and pic for compile]
     #[arg(long, value_name = "MODEL")]
     relocation_model: Option<RelocationModel>,
@@ -50,6 +54,12 @@ pub(crate) struct NativeFlags {
 }
 
 impl NativeFlags {
+    /// Gives the module its target and its processor.
+    pub(crate) fn prepare(&self, module: &mut Module) -> Result<(), Error> {
+        module.default_to_native();
+        self.processor.apply_to(module)
+    }
+
     pub(crate) fn options(&self, level: u8, default_model: RelocationModel) -> NativeOptions {
         let mut options = NativeOptions::default();
         options.level = level;

@@ -28,12 +28,8 @@ pub(crate) struct Opt {
     /// Run the passes of this level: the same as -passes='default<OLEVEL>'
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"], conflicts_with = "passes")]
     level: Option<String>,
-    /// The processor for functions that name none, such as 'x86-64-v3' or 'native'
-    #[arg(long, value_name = "NAME")]
-    mcpu: Option<String>,
-    /// Features to add to each function or take from it, such as '+avx2,-fma'
-    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
-    mattr: Vec<String>,
+    #[command(flatten)]
+    processor: crate::processor::Processor,
     /// Alias analyses to use. Every one that planish has is always used
     #[arg(long, value_name = "LIST", hide = true)]
     aa_pipeline: Option<String>,
@@ -98,9 +94,7 @@ impl Opt {
         let contents = files::contents(&self.input)?;
         let bytes = (*contents).as_ref();
         let mut module = self.reading.module_from(&self.input, bytes)?;
-        if self.mcpu.is_some() || !self.mattr.is_empty() {
-            module.set_processor(&self.mcpu.unwrap_or_default(), &self.mattr.join(","))?;
-        }
+        self.processor.apply_to(&mut module)?;
         let text = planish::decode(if self.watching.places_remarks() {
             bytes
         } else {
