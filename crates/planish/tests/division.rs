@@ -32,7 +32,11 @@ fn function(name: &str, opcode: &str, bits: u32, divisor: u64, lanes: Option<u32
              %r = extractelement <{lanes} x {scalar}> %q, i32 1"
         ),
     };
-    let [narrow, widen] = if bits == 64 { ["bitcast"; 2] } else { ["trunc", "zext"] };
+    let [narrow, widen] = if bits == 64 {
+        ["bitcast"; 2]
+    } else {
+        ["trunc", "zext"]
+    };
     format!(
         "define i64 @{name}(i64 %in) {{
            %x = {narrow} i64 %in to {scalar}
@@ -46,26 +50,61 @@ fn function(name: &str, opcode: &str, bits: u32, divisor: u64, lanes: Option<u32
 fn check(bits: u32, lanes: Option<u32>) {
     let mut random = fastrand::Rng::with_seed(bits.into());
     let largest = u64::MAX >> (64 - bits);
-    let mut divisors: Vec<u64> = (1..=30).chain((0..40).map(|_| random.u64(..) >> random.u32(..64))).collect();
-    divisors.extend([641, 1000, largest, largest - 6, largest / 2, largest / 2 + 1, largest / 2 + 2]);
+    let mut divisors: Vec<u64> = (1..=30)
+        .chain((0..40).map(|_| random.u64(..) >> random.u32(..64)))
+        .collect();
+    divisors.extend([
+        641,
+        1000,
+        largest,
+        largest.wrapping_sub(6),
+        largest / 2,
+        largest / 2 + 1,
+        largest / 2 + 2,
+    ]);
     divisors.retain(|&divisor| (1..=largest).contains(&divisor));
     divisors.sort_unstable();
     divisors.dedup();
-    let cases = || divisors.iter().flat_map(|&divisor| OPCODES.map(|opcode| (opcode, divisor, format!("{opcode}{divisor}"))));
-    let source: String = cases().map(|(opcode, divisor, name)| function(&name, opcode, bits, divisor, lanes)).collect();
+    let cases = || {
+        divisors.iter().flat_map(|&divisor| {
+            OPCODES.map(|opcode| (opcode, divisor, format!("{opcode}{divisor}")))
+        })
+    };
+    let source: String = cases()
+        .map(|(opcode, divisor, name)| function(&name, opcode, bits, divisor, lanes))
+        .collect();
     // SAFETY: the module only computes.
-    let jit = unsafe { source.parse::<Module>().unwrap().into_jit(&Default::default()) }.unwrap();
+    let jit = unsafe {
+        source
+            .parse::<Module>()
+            .unwrap()
+            .into_jit(&Default::default())
+    }
+    .unwrap();
     for (opcode, divisor, name) in cases() {
         // SAFETY: that is the function's type, and the JIT outlives it.
-        let compiled: extern "C" fn(u64) -> u64 = unsafe { std::mem::transmute(jit.address(&name).unwrap()) };
+        let compiled: extern "C" fn(u64) -> u64 =
+            unsafe { std::mem::transmute(jit.address(&name).unwrap()) };
         // An inexact factor first fails beside a large multiple of the divisor.
         let negative = (largest / 2 / divisor * divisor).wrapping_neg();
-        let edges = [0, largest / 2, largest / divisor * divisor, largest / 2 / divisor * divisor, negative];
-        let near_edges = edges.into_iter().flat_map(|edge| (0..5).map(move |step| edge.wrapping_add(step).wrapping_sub(2)));
+        let edges = [
+            0,
+            largest / 2,
+            largest / divisor * divisor,
+            largest / 2 / divisor * divisor,
+            negative,
+        ];
+        let near_edges = edges
+            .into_iter()
+            .flat_map(|edge| (0..5).map(move |step| edge.wrapping_add(step).wrapping_sub(2)));
         for raw in near_edges.chain((0..256).map(|_| random.u64(..))) {
             let dividend = raw & largest;
             if let Some(expected) = expected(opcode, bits, dividend, divisor) {
-                assert_eq!(compiled(raw), expected, "{opcode} i{bits} {dividend}, {divisor}");
+                assert_eq!(
+                    compiled(raw),
+                    expected,
+                    "{opcode} i{bits} {dividend}, {divisor}"
+                );
             }
         }
     }

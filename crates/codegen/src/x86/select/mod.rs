@@ -11,8 +11,7 @@
 //! | `conditions`, `control` | Comparisons, selects, branches and phis |
 //! | `addresses`, `memory`, `transfers`, `atomics`, `stack` | Access to memory |
 //! | `vectors`, `resizing`, `shuffles` | What moves lanes or changes their width |
-//! | `calls`, `boundary`, `intrinsics`, `extensions` | Calls, parameters and returns |
-//! | `calls`, `boundary`, `passing`, `intrinsics` | Calls, parameters and returns |
+//! | `calls`, `boundary`, `passing`, `intrinsics`, `extensions` | Calls, parameters and returns |
 //! | `asm` | Inline assembly |
 //! | `copies` | Stores that only a debugger needs |
 

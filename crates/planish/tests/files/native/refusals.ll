@@ -18,7 +18,7 @@
 ; LARGE: must be smaller than 2 GB
 ; INITIALISER: a linker cannot compute
 
-; CHECK: refusals.ll:23:3: error: in @f, cannot compile the call of @llvm.aarch64.isb: the target has no equivalent
+; CHECK: refusals.ll:24:3: error: in @f, cannot compile the call of @llvm.aarch64.isb: the target has no equivalent
 
 define void @f() {
   call void @llvm.aarch64.isb(i32 15)

@@ -3,7 +3,7 @@
 target triple = "x86_64-unknown-linux-gnu"
 
 ; CHECK-LABEL: folded_load:
-; CHECK: add{{.*}}12(%rdi,%rsi,4)
+; CHECK: add 0xc(%rdi,%rsi,4)
 define i32 @folded_load(ptr %p, i64 %i, i32 %x) {
   %j = add i64 %i, 3
   %q = getelementptr i32, ptr %p, i64 %j
@@ -111,7 +111,7 @@ end:
 declare void @use(ptr)
 
 ; CHECK-LABEL: shared_slot:
-; CHECK: sub{{.*}}${{1032|0x408}}, %rsp
+; CHECK: sub{{.*}}$0x408, %rsp
 define void @shared_slot() {
   %a = alloca [1024 x i8]
   %b = alloca [1000 x i8]
@@ -125,7 +125,7 @@ define void @shared_slot() {
 }
 
 ; CHECK-LABEL: overlapping_slots:
-; CHECK: sub{{.*}}${{2024|0x7e8}}, %rsp
+; CHECK: sub{{.*}}$0x7e8, %rsp
 define void @overlapping_slots() {
   %a = alloca [1024 x i8]
   %b = alloca [1000 x i8]
@@ -139,7 +139,7 @@ define void @overlapping_slots() {
 }
 
 ; CHECK-LABEL: table:
-; CHECK: jmp{{q?}}{{.*}}*%r
+; CHECK: jmp *%r
 define i32 @table(i32 %x) {
   switch i32 %x, label %other [ i32 1, label %a  i32 2, label %b  i32 4, label %c  i32 5, label %d ]
 a:
