@@ -123,6 +123,12 @@ fn place_holds_at(f: &Editor, inst: InstId, before: InstId, leaves_loop: bool) -
         })
 }
 
+/// For an access that comes to be part of another trip of its loop. Its dependences within one trip
+/// are then carried to another, which the accesses of a parallel loop promise not to do.
+pub fn leave_access_groups(f: &mut Editor, access: InstId) {
+    f.set_attachment(access, MdKind::ACCESS_GROUP, None);
+}
+
 /// Moves an instruction down, with the debug records that give its value to a variable.
 pub fn sink(f: &mut Editor, permit: Sink) {
     let Sink { inst, before, .. } = permit;

@@ -144,7 +144,6 @@ struct Survey<'a, 'm> {
     f: &'a Editor<'m>,
     lp: &'a Loop,
     summary: &'a LoopAccesses,
-    /// The access groups that the loop declares free of dependences between trips.
     parallel_groups: &'m [Md],
 }
 
@@ -165,6 +164,15 @@ impl Survey<'_, '_> {
                 .leads_to(self.f.block_of(follower.inst), self.f.block_of(leader.inst))
     }
 
+    /// Whether an access is a load from one address that only some trips do. It may be done once,
+    /// before the loop. A parallel loop allows the only trip that does it to store there first.
+    fn is_occasional_fixed_load(&self, one: &Placed) -> bool {
+        let address = one.access.address.as_ref();
+        !one.is_store
+            && address.and_then(Recurrence::constant_stride) == Some(0)
+            && !self.lp.always_passes(self.f.block_of(one.access.inst))
+    }
+
     /// Whether the leader may pass the follower, wherever their addresses are in their objects.
     fn are_independent(&self, leader: &Placed, follower: &Placed) -> bool {
         let is_parallel =
@@ -172,6 +180,7 @@ impl Survey<'_, '_> {
         if is_parallel(leader)
             && is_parallel(follower)
             && !self.is_swapped(leader.access, follower.access)
+            && !self.is_occasional_fixed_load(follower)
         {
             return true;
         }
@@ -195,14 +204,11 @@ impl Dependences {
         summary: &LoopAccesses,
         accesses: &[Access],
     ) -> Result<Dependences, Conflict> {
-        let parallel_groups = lp
-            .property(f, "llvm.loop.parallel_accesses")
-            .unwrap_or_default();
         let survey = Survey {
             f,
             lp,
             summary,
-            parallel_groups,
+            parallel_groups: lp.parallel_groups(f),
         };
         let (streams, members) = find_streams(accesses);
         let place = |(access, member)| {

@@ -224,6 +224,12 @@ impl Loop {
         f.module.as_md_u64(*self.property(f, name)?.first()?)
     }
 
+    /// The access groups that the loop declares free of dependences between trips.
+    pub fn parallel_groups<'m>(&self, f: &Editor<'m>) -> &'m [Md] {
+        self.property(f, "llvm.loop.parallel_accesses")
+            .unwrap_or_default()
+    }
+
     /// Whether it is undefined behaviour for the loop to go on for ever without any effect.
     pub fn must_progress(&self, f: &Editor) -> bool {
         use planish_ir::Attr::{MustProgress, WillReturn};

@@ -11,7 +11,8 @@ use planish_builder::Build;
 use planish_ir::{BlockId, Code, Editor, InstId, Opcode, Value, View};
 use planish_transform::ssa::Ssa;
 use planish_transform::{
-    Copies, absorb_successor, confine_scopes, set_loop_properties, simplified_loops, speculate,
+    Copies, absorb_successor, confine_scopes, leave_access_groups, set_loop_properties,
+    simplified_loops, speculate,
 };
 use smallvec::SmallVec;
 
@@ -73,6 +74,7 @@ impl FunctionPass for Rotate {
         }
         for lp in &chosen {
             simplify_for_body(f, lp);
+            exempt_header_from_parallelism(f, lp);
         }
         confine_scopes(f, chosen.iter().map(|lp| std::slice::from_ref(&lp.header)));
         let mut copies = Copies::default();
@@ -97,6 +99,17 @@ impl FunctionPass for Rotate {
                 absorb_successor(f, source);
             }
         }
+    }
+}
+
+/// The header's accesses become part of the trip before.
+fn exempt_header_from_parallelism(f: &mut Editor, lp: &Loop) {
+    if lp.parallel_groups(f).is_empty() {
+        return;
+    }
+    let insts: Vec<InstId> = f.insts(lp.header).collect();
+    for inst in insts {
+        leave_access_groups(f, inst);
     }
 }
 

@@ -8,10 +8,12 @@
 //!
 //! The result promises only what all copies do, and claims a source line only if they share it.
 
-use planish_analysis::{can_merge, can_sink_past_edge, can_vary_operand, strip_constant_offset};
+use planish_analysis::{
+    can_merge, can_sink_past_edge, can_vary_operand, is_cycle_head, strip_constant_offset,
+};
 use planish_builder::Build;
-use planish_ir::{BlockId, Code, InstId, Intrinsic, Opcode, Position, Value, View};
-use planish_transform::{merge_copies, notes_for_all};
+use planish_ir::{BlockId, Code, InstId, Intrinsic, MdKind, Opcode, Position, Value, View};
+use planish_transform::{leave_access_groups, merge_copies, notes_for_all};
 use smallvec::SmallVec;
 
 use crate::instcombine::{Combiner, Rewrite};
@@ -43,7 +45,14 @@ impl Combiner<'_, '_> {
             let ty = self.ty(operands[index]);
             operands[index] = self.add_phi(block, ty, entries).into();
         }
-        Some(merge_copies(self.f, &copies, &operands, first).into())
+        let merged = merge_copies(self.f, &copies, &operands, first);
+        // Past a back edge, a load is part of the next trip.
+        if self.f.attachment(merged, MdKind::ACCESS_GROUP).is_some()
+            && is_cycle_head(self.f.dominator_tree(), block)
+        {
+            leave_access_groups(self.f, merged);
+        }
+        Some(merged.into())
     }
 
     /// The entries of a phi, if they differ only in their operands and have no other user.
