@@ -66,6 +66,9 @@ impl Combiner<'_, '_> {
         if constant.width() > IntFacts::MAX_WIDTH {
             return None;
         }
+        if !predicate.is_equality() && self.may_be_clamped(lhs) {
+            return self.order_as_equality(lhs, predicate, constant);
+        }
         if self.demand(self.at, 0, compared_bits(predicate, constant), 0) {
             return Some(self.at.into());
         }

@@ -283,9 +283,6 @@ impl Combiner<'_, '_> {
         if !opcode.is_int_binary() && !opcode.is_cast() && opcode != Opcode::Call {
             return None;
         }
-        if !self.f.op(self.at).int_predicate().is_equality() && self.may_be_clamped(inst) {
-            return None;
-        }
         let (own_reading, other_reading) = if self.f.op(self.at).int_predicate().is_signed() {
             (Reading::Signed, Reading::Unsigned)
         } else {
@@ -303,21 +300,22 @@ impl Combiner<'_, '_> {
         Some(self.test_region(test.value, test.region))
     }
 
-    /// Whether a result is also chosen or bounded. A comparison of the result itself may then become
+    /// Whether a shifted number is also chosen or bounded. A comparison of the number itself may then become
     /// part of a minimum or a maximum, as in `r = x >> 8; r < 0 ? 0 : r > 255 ? 255 : r`.
-    fn may_be_clamped(&self, inst: InstId) -> bool {
+    pub(super) fn may_be_clamped(&self, value: Value) -> bool {
         use Intrinsic::{SMax, SMin, UMax, UMin};
         const MAX_USES: usize = 4;
         let f = &*self.f;
+        let Some(inst) = f.defined_by(value, Opcode::AShr) else {
+            return false;
+        };
         let chooses = |user: InstId| match f.opcode(user) {
             Opcode::Select => true,
-            // The phi of a counter chooses nothing.
+            // A phi that is shifted on each trip chooses nothing.
             Opcode::Phi => f.operand(inst, 0) != user.into(),
             _ => matches!(f.intrinsic(user), Some(SMin | SMax | UMin | UMax)),
         };
-        f.opcode(inst).is_int_binary()
-            && (2..=MAX_USES).contains(&f.use_count(inst))
-            && f.users(inst).any(chooses)
+        (2..=MAX_USES).contains(&f.use_count(inst)) && f.users(inst).any(chooses)
     }
 
     /// An addition or a subtraction that may wrap turns a region into another all the same.
