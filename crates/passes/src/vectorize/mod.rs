@@ -186,6 +186,12 @@ impl FunctionPass for Vectorize {
         // The vector loops declare no scopes, and the old loops may now be skipped.
         confine_scopes(f, chosen.iter().map(|choice| &choice.lp.blocks[..]));
         erase_new_dead_code(f);
+        if chosen
+            .iter()
+            .any(|choice| choice.plan.reloads_last_vector())
+        {
+            crate::loops::carry_stores(f);
+        }
     }
 }
 

@@ -62,12 +62,16 @@ impl Plan {
             counters_do_not_wrap: true,
             ..Assumptions::default()
         };
-        let mut exits = counted_exits(f, lp, &assumptions)?;
+        let mut exits = Exits::of(f, lp, &assumptions);
+        if !tests_variable_stride(f, lp, &exits) {
+            require_count(&exits)?;
+        }
         let accesses = accesses_of(f, lp)?;
         assumptions.guesses = guess_strides(f, lp, &accesses, &assumptions);
         if !assumptions.guesses.is_empty() {
-            exits = counted_exits(f, lp, &assumptions)?;
+            exits = Exits::of(f, lp, &assumptions);
         }
+        require_count(&exits)?;
         let cycles = Cycles::find(f, lp, &assumptions)?;
         let mut memory = Memory::new(f, lp, &accesses, &assumptions, costs)?;
         let facts = f.facts();
@@ -130,14 +134,29 @@ impl Plan {
             needs_trial_trip: lowered.needs_trial_trip,
         })
     }
+
+    /// Whether the main vector loop loads just what its trip before has stored.
+    pub(super) fn reloads_last_vector(&self) -> bool {
+        self.dependences.forwarded.contains(&self.stages[0].trips())
+    }
 }
 
-fn counted_exits(f: &Editor, lp: &Loop, assumptions: &Assumptions) -> Result<Exits, Refusal> {
-    let exits = Exits::of(f, lp, assumptions);
+fn require_count(exits: &Exits) -> Result<(), Refusal> {
     if exits.has_others || exits.counted.is_empty() {
         return Err(because!("its trips cannot be counted"));
     }
-    Ok(exits)
+    Ok(())
+}
+
+/// Whether an exit could be counted once a stride has been guessed, as in `i < n; i += step`.
+fn tests_variable_stride(f: &Editor, lp: &Loop, exits: &Exits) -> bool {
+    let comparisons = exits
+        .unknown
+        .iter()
+        .filter_map(|test| test.comparison(f, lp));
+    comparisons
+        .filter_map(|comparison| Recurrence::of(f, lp, comparison.lhs))
+        .any(|counter| counter.constant_stride().is_none())
 }
 
 fn accesses_of(f: &Editor, lp: &Loop) -> Result<Vec<InstId>, Refusal> {

@@ -22,7 +22,8 @@ pub(super) struct Trip {
 struct Counter {
     variable: Value,
     start: Value,
-    step: i32,
+    step: Value,
+    rises: bool,
     flags: &'static str,
 }
 
@@ -77,8 +78,9 @@ impl Counter {
         k.assign(&variable, &start);
         Counter {
             variable,
+            step: number(start.ty, step),
+            rises: step > 0,
             start,
-            step,
             flags,
         }
     }
@@ -108,6 +110,13 @@ impl Counter {
                 Counter::new(k, start, 1, flags)
             }
             2 => Counter::new(k, number(ty, 4), 2, flags),
+            3 => {
+                let one_or_two = k.hidden(ty, format_args!("select i1 %c, {ty} 1, {ty} 2"));
+                Counter {
+                    step: one_or_two,
+                    ..Counter::new(k, number(ty, 4), 1, flags)
+                }
+            }
             _ => {
                 let start = number(ty, k.choices.pick(&[0, 0, 4]));
                 Counter::new(k, start, 1, flags)
@@ -134,9 +143,9 @@ impl Counter {
     fn test(&self, k: &mut Kernel, trips: &Value) -> Test {
         let ty = self.start.ty;
         let trips = values::resize(k, trips, ty, false);
-        let distance = k.hidden(ty, format_args!("mul {trips}, {}", self.step));
+        let distance = k.hidden(ty, format_args!("mul {trips}, {}", self.step.text));
         let end = k.hidden(ty, format_args!("add {distance}, {}", self.start.text));
-        let orders = if self.step > 0 {
+        let orders = if self.rises {
             ["ne", "ne", "slt", "ult", "sle", "ule"]
         } else {
             ["ne", "ne", "sgt", "ugt", "sge", "uge"]
@@ -153,7 +162,7 @@ impl Counter {
         let own = k.read(&self.variable);
         let next = k.hidden(
             own.ty,
-            format_args!("add {}{own}, {}", self.flags, self.step),
+            format_args!("add {}{own}, {}", self.flags, self.step.text),
         );
         k.assign(&self.variable, &next);
     }

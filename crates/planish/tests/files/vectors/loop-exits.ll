@@ -130,6 +130,27 @@ exit:
   ret i1 true
 }
 
+; Only then can the trips be counted.
+; CHECK-LABEL: @step_is_mostly_one(
+; CHECK: icmp eq i64 %step, 1
+; CHECK: store <4 x i32>
+define void @step_is_mostly_one(ptr noalias %a, ptr noalias %b, i64 %step, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %x.at = getelementptr inbounds i32, ptr %b, i64 %i
+  %x = load i32, ptr %x.at
+  %y = add i32 %x, 1
+  %y.to = getelementptr inbounds i32, ptr %a, i64 %i
+  store i32 %y, ptr %y.to
+  %next = add nsw i64 %i, %step
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}
+
 ; The vector loop stops before the index wraps.
 ; CHECK-LABEL: @index_may_wrap(
 ; CHECK: @llvm.umin

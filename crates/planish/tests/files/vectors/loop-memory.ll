@@ -68,8 +68,10 @@ exit:
   ret void
 }
 
-; Four trips may run together, but not eight.
+; Four trips may run together, but not eight. Each vector is kept for the next trip.
 ; CHECK-LABEL: @needs_fourth_last_trip(
+; CHECK: phi <4 x i32>
+; CHECK-NOT: load <
 ; CHECK: store <4 x i32>
 ; CHECK-NOT: store <
 define void @needs_fourth_last_trip(ptr %a, i64 %n) "target-cpu"="x86-64-v3" {
