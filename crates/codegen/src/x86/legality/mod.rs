@@ -5,11 +5,13 @@
 //! | `floats` | Arithmetic and conversions that have no instruction, mostly to calls |
 //! | `strict` | Arithmetic whose rounding and exceptions the program watches |
 //! | `vectors` | Casts and reductions that are better done in steps than lane by lane |
+//! | `sums` | Sums of bytes |
 //! | `memory` | Atomics, large aggregates and `va_arg` |
 
 mod floats;
 mod memory;
 mod strict;
+mod sums;
 mod vectors;
 
 use planish_builder::Builder;
@@ -162,6 +164,7 @@ impl Legality {
             ReduceFAdd | ReduceFMul if vectors::may_reduce_by_halves(f, call) => {
                 vectors::reduce_by_halves
             }
+            ReduceAdd if sums::distances(f, call).is_some() => sums::add_distances,
             LoadRelative => memory::load_relative,
             _ if intrinsic.family() == Family::Masked => planish_legalize::memory::masked,
             _ if is_on_vectors => vectors::plan_intrinsic(f, call, intrinsic, self.features),

@@ -215,7 +215,20 @@ impl Selector<'_> {
             self.push(inst);
             return Reg::NONE;
         }
-        self.compute(inst)
+        if self.is_shuffling {
+            self.compute_once(inst)
+        } else {
+            self.compute(inst)
+        }
+    }
+
+    fn compute_once(&mut self, inst: Inst) -> Reg {
+        if let Some(&known) = self.shuffles.get(&inst) {
+            return known;
+        }
+        let result = self.compute(inst);
+        self.shuffles.insert(inst, result);
+        result
     }
 
     #[inline]
@@ -253,6 +266,9 @@ impl Selector<'_> {
             return register;
         }
         self.one_once(Computation::UpperHalf(register), |selector| {
+            if let Some(half) = selector.load_again(register, 16, 16) {
+                return half;
+            }
             let result = selector.new_value(Kind::Vector16);
             let extract = selector.inst(Mnemonic::Vextractf128, 32);
             selector.push(extract.to(result).first(register).immediate(1));

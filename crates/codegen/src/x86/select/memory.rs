@@ -71,6 +71,24 @@ impl Selector<'_> {
             .collect()
     }
 
+    /// Some of the bytes that a register has just been loaded with, from memory again. That is
+    /// quicker than a shuffle, and the next instruction may absorb it.
+    pub(super) fn load_again(&mut self, register: Reg, offset: u8, bytes: u8) -> Option<Reg> {
+        const MAX_DISTANCE: usize = 24;
+        if !self.is_optimizing() || self.function.value(register).block as usize != self.block {
+            return None;
+        }
+        let recent = self.function.insts.iter().rev().take(MAX_DISTANCE);
+        let load = recent
+            .take_while(|inst| !inst.has(Traits::EFFECT))
+            .find(|inst| inst.result == register)?;
+        if !load.has(Traits::PLAIN_LOAD) || offset + bytes > load.memory_size {
+            return None;
+        }
+        let align = Align::from_log2(load.immediate as u32).at_offset(offset.into());
+        Some(self.load_bytes(load.address().plus(offset.into()), bytes.into(), align))
+    }
+
     /// From 1 to 8 bytes, extended with zeros.
     #[inline]
     pub(super) fn load_general(&mut self, address: Address, bytes: u32) -> Reg {

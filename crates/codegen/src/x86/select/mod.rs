@@ -10,7 +10,7 @@
 //! | `integers`, `wide`, `x87` | The rest of the arithmetic on scalars |
 //! | `conditions`, `control` | Comparisons, selects, branches and phis |
 //! | `addresses`, `memory`, `transfers`, `atomics`, `stack` | Access to memory |
-//! | `vectors`, `resizing`, `shuffles` | What moves lanes or changes their width |
+//! | `vectors`, `resizing`, `shuffles`, `lanes` | What moves lanes or changes their width |
 //! | `calls`, `boundary`, `passing`, `intrinsics`, `extensions` | Calls, parameters and returns |
 //! | `asm` | Inline assembly |
 //! | `copies` | Stores that only a debugger needs |
@@ -28,6 +28,7 @@ mod emitting;
 mod extensions;
 mod integers;
 mod intrinsics;
+mod lanes;
 mod memory;
 mod passing;
 mod resizing;
@@ -52,7 +53,7 @@ use super::frame::FrameNeeds;
 use super::shapes::Shape;
 use crate::code::Exceptions;
 use crate::flow::Flow;
-use crate::machine::{Address, Function, Reg, Span};
+use crate::machine::{Address, Function, Inst, Reg, Span};
 pub(crate) use calls::intrinsic_name;
 pub(crate) use intrinsics::{is_selected_by_name, is_selected_intrinsic};
 pub(crate) use resizing::is_selected_conversion;
@@ -104,6 +105,9 @@ pub(crate) struct Selector<'a> {
     source: InstId,
     flags: conditions::FlagsHold,
     recent: values::Recent,
+    /// The instructions that the block's shuffles have been made of, which others may share.
+    shuffles: HashMap<Inst, Reg>,
+    is_shuffling: bool,
     /// A tail call has ended the block.
     has_left: bool,
     /// The first refusal. Selection goes on to the end of the instruction, with any registers.
@@ -133,6 +137,8 @@ pub(crate) fn select<'a>(
         source: f.first_inst(f.entry()).expect("a block is not empty"),
         flags: Default::default(),
         recent: Default::default(),
+        shuffles: HashMap::default(),
+        is_shuffling: false,
         has_left: false,
         fault: None,
     };
@@ -174,6 +180,9 @@ impl Selector<'_> {
         self.block = block;
         self.flags = Default::default();
         self.recent.forget();
+        if !self.shuffles.is_empty() {
+            self.shuffles = HashMap::default();
+        }
         self.has_left = false;
         let copies_values = self.context.copies_recorded_values();
         if block == 0 {
@@ -220,7 +229,11 @@ impl Selector<'_> {
             InsertValue => self.select_insert_value(inst),
             ExtractElement => self.select_extract_element(inst),
             InsertElement => self.select_insert_element(inst),
-            ShuffleVector => self.select_shuffle(inst),
+            ShuffleVector => {
+                self.is_shuffling = true;
+                self.select_shuffle(inst);
+                self.is_shuffling = false;
+            }
             Freeze => self.define_as(inst, self.f.operand(inst, 0)),
             Bitcast => self.select_bitcast(inst),
             Fence => self.select_fence(inst),

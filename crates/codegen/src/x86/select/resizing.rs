@@ -287,6 +287,12 @@ impl Selector<'_> {
             let chunk = self.chunk(parts, from, offset / 16);
             let source = match offset % 16 {
                 0 => chunk,
+                within
+                    if step >= 4
+                        && let Some(loaded) = self.load_again(chunk, within as u8, step as u8) =>
+                {
+                    loaded
+                }
                 4 => emit!(self, Pshufd, 16, chunk, 0x55),
                 8 => emit!(self, Pshufd, 16, chunk, 0xee),
                 within => emit!(self, Psrldq, 16, chunk, within as i64),

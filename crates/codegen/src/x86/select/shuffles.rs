@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::Selector;
 use super::emitting::emit;
+use super::lanes::Half;
 use super::values::{Computation, Parts};
 use crate::machine::Reg;
 use crate::x86::features::Features;
@@ -17,9 +18,9 @@ use crate::x86::table::Mnemonic;
 
 /// A byte of a register.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Pick {
-    register: Reg,
-    byte: u8,
+pub(super) struct Pick {
+    pub(super) register: Reg,
+    pub(super) byte: u8,
 }
 
 /// Which units of two registers a result has. Those of the second are numbered after those of the
@@ -244,31 +245,44 @@ impl Selector<'_> {
             return self.shuffle_chunk(&picks[..16]);
         }
         let (sources, selection) = sources_of(picks);
-        if let [first, ..] = sources[..]
-            && sources.len() <= 2
-            && let Some(result) =
-                self.shuffle_across_halves([first, sources[sources.len() - 1]], &selection)
-        {
-            return result;
-        }
-        let low = self.shuffle_chunk(&picks[..16]);
-        let high = self.shuffle_chunk(&picks[16..]);
-        self.join_halves(low, high)
+        let pair = (sources.len() <= 2).then(|| [sources[0], sources[sources.len() - 1]]);
+        let quickest = pair
+            .and_then(|pair| self.shuffle_at_once(pair, &selection))
+            .or_else(|| self.shuffle_paired_halves(picks))
+            .or_else(|| self.shuffle_then_pair(picks))
+            .or_else(|| self.permute_and_blend(pair?, &selection));
+        quickest.unwrap_or_else(|| {
+            let low = self.shuffle_chunk(&picks[..16]);
+            let high = self.shuffle_chunk(&picks[16..]);
+            self.join_halves(low, high)
+        })
     }
 
-    /// The first two sources are merged, until one is left.
     fn shuffle_chunk(&mut self, picks: &[Option<Pick>]) -> Reg {
         let mut picks: SmallVec<[Option<Pick>; 16]> = SmallVec::from_slice(picks);
         for pick in picks.iter_mut().flatten().filter(|pick| pick.byte >= 16) {
             pick.register = self.upper_half(pick.register);
             pick.byte -= 16;
         }
+        self.shuffle_in_halves(picks, 16)
+    }
+
+    /// Sixteen picks, in each half of registers of this size. The first two sources are merged,
+    /// until one is left.
+    pub(super) fn shuffle_in_halves(
+        &mut self,
+        mut picks: SmallVec<[Option<Pick>; 16]>,
+        size: u8,
+    ) -> Reg {
         loop {
             let (sources, selection) = sources_of(&picks);
             let merged = match sources[..] {
                 [] => return self.zero_vector(),
-                [only] => return self.permute(only, &selection, 16),
-                [first, second, ..] => self.shuffle_pair([first, second], selection.clone(), 16),
+                [only] => return self.permute(only, &selection, size),
+                [_, _, _, ..] if self.has(Features::SSSE3) && selection.grouped(4).is_none() => {
+                    return self.look_up_in_each(&sources, &picks, size);
+                }
+                [first, second, ..] => self.shuffle_pair([first, second], selection.clone(), size),
             };
             for (byte, _) in selection.defined() {
                 picks[usize::from(byte)] = Some(Pick {
@@ -279,39 +293,45 @@ impl Selector<'_> {
         }
     }
 
-    /// For 32 bytes, where a few instructions do it.
-    fn shuffle_across_halves(
-        &mut self,
-        [first, second]: [Reg; 2],
-        bytes: &Selection,
-    ) -> Option<Reg> {
+    fn look_up_in_each(&mut self, sources: &[Reg], picks: &[Option<Pick>], size: u8) -> Reg {
+        let mut result = None;
+        for &source in sources {
+            let own =
+                |position: u8| picks[usize::from(position)].filter(|pick| pick.register == source);
+            let piece = self.look_up_bytes(
+                source,
+                &Selection::from_fn(16, |position| Some(own(position)?.byte)),
+                size,
+            );
+            result = Some(result.map_or(piece, |others| emit!(self, Por, size, others, piece)));
+        }
+        result.expect("there are sources")
+    }
+
+    /// For 32 bytes, where one instruction does it, or nothing crosses the middle.
+    fn shuffle_at_once(&mut self, [first, second]: [Reg; 2], bytes: &Selection) -> Option<Reg> {
         if let Some(half) = bytes.in_each_half() {
             return Some(self.shuffle_pair([first, second], half, 32));
         }
         if let Some(halves) = bytes.grouped(16) {
-            let [low, high] = [0, 1].map(|half| halves.0[half].unwrap_or(0));
-            let source = |half: u8| if half < 2 { first } else { second };
-            return Some(match high % 2 {
-                0 if low % 2 == 0 => self.join_halves(source(low), source(high)),
-                _ => emit!(
-                    self,
-                    Vperm2f128,
-                    32,
-                    first,
-                    second,
-                    i64::from(high << 4 | low)
-                ),
-            });
+            return Some(self.pair_halves([0, 1].map(|position| {
+                let half = halves.0[position].unwrap_or(0);
+                Half {
+                    register: if half < 2 { first } else { second },
+                    is_upper: half % 2 == 1,
+                }
+            })));
         }
-        if !self.has(Features::AVX2) {
+        if first != second || !self.has(Features::AVX2) {
             return None;
         }
-        if first == second {
-            return self.permute_across_halves(first, bytes);
-        }
-        let words = bytes.grouped(4)?;
-        let first = self.shuffle_across_halves([first; 2], &bytes.only(0))?;
-        let second = self.shuffle_across_halves([second; 2], &bytes.only(1))?;
+        self.permute_across_halves(first, bytes)
+    }
+
+    fn permute_and_blend(&mut self, [first, second]: [Reg; 2], bytes: &Selection) -> Option<Reg> {
+        let words = bytes.grouped(4).filter(|_| self.has(Features::AVX2))?;
+        let first = self.shuffle_at_once([first; 2], &bytes.only(0))?;
+        let second = self.shuffle_at_once([second; 2], &bytes.only(1))?;
         Some(emit!(
             self,
             Vpblendd,
