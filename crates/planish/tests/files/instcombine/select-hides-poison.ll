@@ -19,3 +19,25 @@ define <2 x i16> @undefined_mask_lane(<2 x i16> %v, i1 %c) {
   %chosen = select i1 %c, <2 x i16> <i16 77, i16 99>, <2 x i16> %moved
   ret <2 x i16> %chosen
 }
+
+; A negative number gives 0, even if the shift is too far.
+; CHECK-LABEL: @clamp_of_any_shift(
+; CHECK: select
+define i32 @clamp_of_any_shift(i32 %x, i32 %amount) {
+  %shifted = ashr i32 %x, %amount
+  %capped = call i32 @llvm.smin.i32(i32 %shifted, i32 255)
+  %negative = icmp slt i32 %x, 0
+  %clamped = select i1 %negative, i32 0, i32 %capped
+  ret i32 %clamped
+}
+
+; CHECK-LABEL: @clamp_of_constant_shift(
+; CHECK-NOT: select
+; CHECK: ret i32
+define i32 @clamp_of_constant_shift(i32 %x) {
+  %shifted = ashr i32 %x, 8
+  %capped = call i32 @llvm.smin.i32(i32 %shifted, i32 255)
+  %negative = icmp slt i32 %x, 0
+  %clamped = select i1 %negative, i32 0, i32 %capped
+  ret i32 %clamped
+}
