@@ -35,7 +35,6 @@ pub(crate) struct Link {
 impl Link {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let read = |(position, path): (usize, &PathBuf)| {
-            crate::allocator::rebalance();
             let mut options = LinkOptions::default();
             options.only_needed = self.only_needed && position > 0;
             options.internalize = self.internalize && position > 0;

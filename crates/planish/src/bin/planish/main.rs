@@ -1,5 +1,6 @@
 //! The `planish` command. Through a link named after one of LLVM's tools, it is that tool.
 
+#[cfg(target_os = "linux")]
 mod allocator;
 mod check;
 mod convert;
@@ -12,7 +13,6 @@ mod link;
 #[cfg(target_feature = "crt-static")]
 mod linked_symbols;
 mod llc;
-mod memory;
 mod native;
 mod opt;
 mod output;
@@ -126,6 +126,8 @@ fn run() -> Result<ExitCode, Error> {
 static PANIC_PLACE: OnceLock<String> = OnceLock::new();
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    allocator::keep_freed_memory();
     // The library reports a panic as an error, which is then the only message.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         panic::set_hook(Box::new(|info| {

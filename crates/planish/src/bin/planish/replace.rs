@@ -13,8 +13,6 @@ use std::sync::{Arc, LazyLock};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tempfile::NamedTempFile;
 
-use crate::memory;
-
 /// How many symbolic links are followed, as on Linux.
 const MOST_LINKS: usize = 40;
 
@@ -64,7 +62,8 @@ pub(crate) fn replace(
 
     SIGNALS.open.store(false, Ordering::SeqCst);
     let outcome = write_whole(&target, old, is_only_copy, write);
-    memory::remove_if_exhausted(None);
+    #[cfg(target_os = "linux")]
+    crate::allocator::remove_if_exhausted(None);
     SIGNALS.open.store(true, Ordering::SeqCst);
     match SIGNALS.held.load(Ordering::SeqCst) {
         0 => outcome,
@@ -80,7 +79,8 @@ fn write_whole(
 ) -> io::Result<()> {
     let folder = target.parent().unwrap_or(target);
     let create = |path: &Path| {
-        memory::remove_if_exhausted(Some(path));
+        #[cfg(target_os = "linux")]
+        crate::allocator::remove_if_exhausted(Some(path));
         File::create_new(path)
     };
     let temporary = tempfile::Builder::new()

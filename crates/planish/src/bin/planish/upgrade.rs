@@ -56,7 +56,6 @@ impl Upgrade {
     pub(crate) fn run(self) -> Result<ExitCode, Error> {
         let mut failed = false;
         for path in &self.files {
-            crate::allocator::rebalance();
             match self.file(path) {
                 Ok(is_changed) => failed |= is_changed && self.check,
                 Err(error) if error.is_internal() => return Err(error),

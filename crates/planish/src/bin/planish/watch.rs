@@ -152,10 +152,6 @@ impl Watching {
         let lines = Lines(module.name().into(), line_starts);
         let (mut totals, mut page) = (BTreeMap::<String, Total>::new(), report::Page::default());
         let mut on_run = |mut run: Run| {
-            // The checker reads the module anew for each pass that is given more than one function.
-            if check_each && run.function.is_none() {
-                crate::allocator::rebalance();
-            }
             let total = totals.entry(run.pass.clone()).or_default();
             (total.runs, total.time) = (total.runs + 1, total.time + run.time);
             total.removed += run.instructions[0] as i64 - run.instructions[1] as i64;
