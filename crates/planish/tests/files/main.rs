@@ -2,7 +2,8 @@
 //!
 //! `%s` is the file, `%S` its folder and `%t` a scratch path. `opt`, `llc` and the other link names
 //! are planish; `FileCheck` and `not` are this program. A test whose outside tool is missing is
-//! skipped, unless `PLANISH_REQUIRE_TOOLS` is set.
+//! skipped, unless `PLANISH_REQUIRE_TOOLS` is set. `PLANISH_UNDER_TEST` names another build of
+//! the command to test.
 //!
 //! Each list of passes that a test runs on its own file is run once more under `--check-each`.
 
@@ -146,8 +147,10 @@ fn run_test(file: &Path, path: &OsString) -> Result<Completion, Failed> {
 
 fn run_all() -> ExitCode {
     let links = tempfile::tempdir().unwrap();
+    let planish = env::var_os("PLANISH_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_planish").into());
+    let planish = fs::canonicalize(planish).expect("the command under test exists");
     for name in PLANISH_NAMES {
-        symlink(env!("CARGO_BIN_EXE_planish"), links.path().join(name)).unwrap();
+        symlink(&planish, links.path().join(name)).unwrap();
     }
     for name in ["FileCheck", "not"] {
         symlink(env::current_exe().unwrap(), links.path().join(name)).unwrap();
