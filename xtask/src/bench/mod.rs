@@ -43,6 +43,9 @@ pub(crate) struct Bench {
     /// The cargo profile that planish is built with
     #[arg(long, default_value = "release")]
     profile: String,
+    /// Time this build of the command, such as target/dist/planish
+    #[arg(long, value_name = "FILE")]
+    command: Option<PathBuf>,
     /// Write a chart of the CPU times to this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
@@ -200,7 +203,10 @@ impl Bench {
         } else {
             &self.interfaces
         };
-        let tools = Tools::build(&self.profile, interfaces, self.seconds)?;
+        let mut tools = Tools::build(&self.profile, interfaces, self.seconds)?;
+        if let Some(command) = &self.command {
+            tools.command = command.canonicalize()?;
+        }
         let pass_list = printed(Command::new(tools.planish()).args(["opt", "--print-passes"]))?;
         let mut rows = self.rows(&pass_list, &tools)?;
         if self.build_only {

@@ -69,6 +69,8 @@ pub(super) struct Tools {
     /// Holds inputs, outputs and drivers.
     pub(super) folder: PathBuf,
     built: PathBuf,
+    /// The build of the command that is timed.
+    pub(super) command: PathBuf,
     /// Something is run again until it has taken this long in all.
     pub(super) seconds: f64,
 }
@@ -104,6 +106,7 @@ impl Tools {
         let built = target.join(if profile == "dev" { "debug" } else { profile });
         let tools = Tools {
             folder: target.join("bench"),
+            command: built.join("planish"),
             built,
             seconds,
         };
@@ -176,7 +179,7 @@ impl Tools {
     }
 
     pub(super) fn planish(&self) -> PathBuf {
-        self.built.join("planish")
+        self.command.clone()
     }
 
     /// Where a command leaves its result.
