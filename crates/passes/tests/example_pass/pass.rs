@@ -1,5 +1,5 @@
 use planish_analysis::{Cost, can_hoist};
-use planish_ir::{BlockId, Code, Editor, InstId};
+use planish_ir::{BlockId, Editor, InstId};
 use planish_transform::hoist;
 
 /// How many instructions at the start of a block are looked at.
