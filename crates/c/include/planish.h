@@ -59,7 +59,8 @@ typedef struct PlanishSpirvOptions {
   const char *extensions;
   // From 1 to 3, optimises first as "default<O1>" and so on do. 0 compiles the module as it is.
   uint8_t level;
-  // Above 0, the driver may fuse any product and sum; below 0, none. 0 leaves that to the module.
+  // Above 0, the driver may fuse any product and sum; below 0, none. 0 leaves that to the
+  // module.
   int8_t contraction;
   // Gives text that `spirv-as` reads, in place of a binary.
   bool assembly;
@@ -69,7 +70,8 @@ typedef struct PlanishSpirvOptions {
 typedef struct PlanishRunOptions {
   // The function to start at; NULL is "main".
   const char *entry;
-  // The arguments of `main`, after `argv[0]`; or one for each parameter of another entry function.
+  // The arguments of `main`, after `argv[0]`; or one for each parameter of another entry
+  // function.
   const char *const *arguments;
   // How many arguments there are.
   size_t argument_count;
@@ -95,8 +97,8 @@ size_t planish_buffer_size(const struct PlanishBuffer *buffer);
 // Frees a buffer, which may be NULL.
 void planish_buffer_free(struct PlanishBuffer *buffer);
 
-// "file:line:column: error: cause", as far as those are known, and then the line with a caret under the
-// place. It lasts until the error is freed or located.
+// "file:line:column: error: cause", as far as those are known, and then the line with a caret
+// under the place. It lasts until the error is freed or located.
 const char *planish_error_message(const struct PlanishError *error);
 
 // The line of the text that the error is on, counted from 1; 0 if it is on none.
@@ -108,7 +110,8 @@ size_t planish_error_column(const struct PlanishError *error);
 // Whether the fault is planish's and not the input's.
 bool planish_error_is_internal(const struct PlanishError *error);
 
-// Finds the line of an error from `planish_module_into_spirv`, in the text that the module was read from.
+// Finds the line of an error from `planish_module_into_spirv`, in the text that the module was
+// read from.
 void planish_error_locate(struct PlanishError *error, const void *source, size_t size);
 
 // Frees an error, which may be NULL.
@@ -123,7 +126,8 @@ struct PlanishError *planish_module_read(const void *source,
 // What was dropped or doubtful while the module was read and linked: a line for each.
 struct PlanishBuffer *planish_module_warnings(const struct PlanishModule *module);
 
-// Checks that the module is well formed. Unless `skip_verify` was set, reading and optimising do that.
+// Checks that the module is well formed. Unless `skip_verify` was set, reading and optimising do
+// that.
 struct PlanishError *planish_module_verify(const struct PlanishModule *module);
 
 // Links `other` into `module`, and frees `other` even if that fails. `options` may be NULL.
@@ -157,8 +161,8 @@ struct PlanishError *planish_module_into_bitcode(struct PlanishModule *module,
                                                  uint32_t llvm_version,
                                                  struct PlanishBuffer **bitcode);
 
-// Compiles a module for a `spir` or `spirv` triple to what `clCreateProgramWithIL` takes, and frees it.
-// `options` may be NULL.
+// Compiles a module for a `spir` or `spirv` triple to what `clCreateProgramWithIL` takes, and
+// frees it. `options` may be NULL.
 struct PlanishError *planish_module_into_spirv(struct PlanishModule *module,
                                                const struct PlanishSpirvOptions *options,
                                                struct PlanishBuffer **spirv);
