@@ -22,7 +22,7 @@ const IN_FULL: &str = "no-partial;no-runtime;no-peeling";
 
 /// A loop of which one trip fills a vector is best left to the straight-line vectoriser.
 const VECTORIZE: &str =
-    "slp-vectorizer<whole-loops>, loop-vectorize, slp-vectorizer, vector-combine";
+    "load-combine, slp-vectorizer<whole-loops>, loop-vectorize, slp-vectorizer, vector-combine";
 
 /// What would get in the way of the other passes.
 const FINISH: &str = "lower-constant-intrinsics, gpu(separate-const-offset-from-gep, early-cse, licm), \

@@ -20,6 +20,7 @@ mod instcombine;
 mod jump_threading;
 mod levels;
 mod linkage;
+mod load_combine;
 mod load_store_vectorize;
 mod loops;
 mod lower_constants;

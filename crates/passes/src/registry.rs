@@ -225,6 +225,11 @@ pub static PASSES: &[PassInfo] = &[
     )
     .with_options(&["allowspeculation"]),
     function(
+        "load-combine",
+        "Reads a number at once, where it is put together from its bytes",
+        |_| Box::new(crate::load_combine::run),
+    ),
+    function(
         "load-store-vectorizer",
         "Joins adjacent loads, and adjacent stores, into wide ones",
         |_| Box::<crate::load_store_vectorize::LoadStoreVectorize>::default(),

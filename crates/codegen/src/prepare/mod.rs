@@ -4,6 +4,7 @@ mod branches;
 mod counters;
 pub(crate) mod division;
 mod indirect;
+mod library;
 mod returns;
 mod strides;
 
@@ -13,6 +14,9 @@ pub(crate) use self::indirect::{has_several_indirect_branches, merge_indirect_br
 
 /// The function is legal, and stays so.
 pub(crate) fn optimize(f: &mut Editor) {
+    planish_transform::combine_loads(f);
+    planish_transform::combine_stores(f);
+    library::expand_calls(f);
     for lp in planish_transform::loops_with_preheaders(f).iter() {
         if lp.is_innermost() && !f.attrs().has(Attr::MinSize) {
             strides::reduce_strength(f, lp);

@@ -236,8 +236,7 @@ impl Compiler {
             .context(module, f, options, linking)
             .map_err(|cause| refuse_global(module, id, &cause))?;
         let is_legal = Legality::new(&context).accepts_all(f);
-        let has_paths_to_weigh = context.is_optimizing && f.block_count() > 1;
-        if is_legal && !has_paths_to_weigh && !prepare::has_several_indirect_branches(f) {
+        if is_legal && !context.is_optimizing && !prepare::has_several_indirect_branches(f) {
             return self.generate(f, None, &context);
         }
         let mut editor = Editor::open(
