@@ -5,7 +5,7 @@
 //! |---|---|
 //! | `store ptr`, `load i64` | A register of type `ptr` |
 //! | `store <2 x float>`, `load float` | A register of type `<2 x float>` |
-//! | Only `memcpy` in and out | A register of the declared type if that is a scalar, or else memory |
+//! | Only `memcpy` in and out | A register of the declared type if that is a scalar, or else of a few bytes as a vector |
 //! | `load volatile i64` | Memory |
 
 use std::ops::Range;
@@ -292,8 +292,10 @@ impl Contents {
                 can_be_filled.then_some(ty)
             }
             // The bytes may belong to several values. In an integer, one that is poison would spoil
-            // the others.
-            _ if self.has_copy_in && self.size > 1 => None,
+            // the others, but each lane of a vector is on its own.
+            _ if self.has_copy_in && self.size > 1 => {
+                matches!(self.size, 4 | 8).then(|| module.vector_type(Type::I8, self.size as u32))
+            }
             _ => (self.size <= MAX_FILLED_INTEGER_BYTES).then(|| integer_of(self.size)),
         }
     }

@@ -5,7 +5,7 @@ declare void @effect()
 
 ; One field may be poison and the other not, so no integer can hold both.
 ; CHECK-LABEL: @two_fields(
-; CHECK-NOT: load
+; CHECK-NEXT: load <8 x i8>, ptr %from
 ; CHECK: ret void
 define internal void @two_fields(ptr %from, ptr %to) {
   %slot = alloca { i32, i32 }
