@@ -19,7 +19,7 @@ pub mod transfers;
 pub mod vectors;
 
 use planish_builder::{Build, Builder};
-use planish_ir::{Code, Editor, Fault, InstId, Module, Type, Value};
+use planish_ir::{Code, Editor, EntityRef, Fault, InstId, Module, Type, Value};
 pub use refusal::{refuse, refuse_global};
 
 /// What takes the place of an instruction, or why nothing can. An instruction without a result
@@ -27,6 +27,9 @@ pub use refusal::{refuse, refuse_global};
 pub type Rewritten = Result<Value, String>;
 
 pub const NOTHING: Value = Value::FALSE;
+
+/// No rewrites lead to each other so many times, unless they go round in a circle.
+const MAX_DEPTH: u8 = 64;
 
 /// Builds the replacement of an instruction before it.
 pub type Rewrite = fn(&mut Builder, InstId) -> Rewritten;
@@ -84,16 +87,25 @@ pub fn legalize<Target: BackEnd>(f: &mut Editor, back_end: &mut Target) -> Resul
     // Later instructions go first, so that splitting a block moves few.
     let mut pending: Vec<InstId> = f.all_insts().collect();
     f.set_logging(true);
+    // By instruction: how many rewrites in a row have led to it.
+    let mut depths = vec![0; f.inst_count()];
     while let Some(inst) = pending.pop() {
         if !f.is_placed(inst) {
             continue;
         }
+        let mut depth = depths[inst.index()];
         match back_end.plan(f, inst) {
             Some(rewrite) => {
+                depth += 1;
+                assert!(
+                    depth < MAX_DEPTH,
+                    "the rewrites of an instruction never end"
+                );
                 apply(f, inst, rewrite, Target::LIMITS).map_err(|cause| refuse(f, inst, &cause))?
             }
             None => constants::expand_operands(f, inst, Target::is_computed),
         }
+        depths.resize(f.inst_count(), depth);
         pending.extend(f.take_touched());
     }
     f.set_logging(false);

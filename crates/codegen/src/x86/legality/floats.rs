@@ -91,6 +91,7 @@ pub(super) fn plan_intrinsic<'m>(
     ty.float_kind()?;
     let rewrite: Rewrite = match intrinsic {
         FAbs | CopySign => return Some(change_sign),
+        Fma if is_short(ty) => return Some(fuse_short),
         FMulAdd => return Some(multiply_and_add),
         SinCos => return Some(sine_and_cosine),
         Frexp => return Some(split_exponent),
@@ -192,14 +193,40 @@ fn change_sign(b: &mut Builder, inst: InstId) -> Rewritten {
     Ok(b.cast(Opcode::Bitcast, result, ty))
 }
 
-/// Does an operation on `half` or `bfloat` in a wider type. A fused product needs one that holds
-/// its exact result.
+/// `llvm.fma` on `half` or `bfloat`. As a `double` the product is exact, but the sum may not be. So
+/// that is rounded to an odd number, which rounds on as the exact sum would (Boldo and Melquiond).
+fn fuse_short(b: &mut Builder, call: InstId) -> Rewritten {
+    use Opcode::{AShr, Add, Bitcast, FAdd, FMul, FSub, FpExt, FpTrunc, Or, Xor};
+    let args = arguments(b, call);
+    let [left, right, addend] = [0, 1, 2].map(|index| b.cast(FpExt, args[index], Type::DOUBLE));
+    let product = b.binary(FMul, left, right);
+    let sum = b.binary(FAdd, product, addend);
+
+    // What the sum has lost, exactly. It is a NaN if the sum is not finite.
+    let from_addend = b.binary(FSub, sum, product);
+    let from_product = b.binary(FSub, sum, from_addend);
+    let lost_of_addend = b.binary(FSub, addend, from_addend);
+    let lost_of_product = b.binary(FSub, product, from_product);
+    let lost = b.binary(FAdd, lost_of_product, lost_of_addend);
+    let is_inexact = b.fcmp(FloatPredicate::One, lost, b.module.zero(Type::DOUBLE));
+
+    // Opposite signs mean that the sum was rounded away from zero.
+    let [sum_bits, lost_bits] = [sum, lost].map(|it| b.cast(Bitcast, it, Type::I64));
+    let signs = b.binary(Xor, sum_bits, lost_bits);
+    let step_back = b.binary_by(AShr, signs, 63);
+    let truncated = b.binary(Add, sum_bits, step_back);
+    let odd = b.binary_by(Or, truncated, 1);
+    let bits = b.select(is_inexact, odd, sum_bits);
+    let rounded = b.cast(Bitcast, bits, Type::DOUBLE);
+    Ok(b.cast(FpTrunc, rounded, b.f.op(call).ty))
+}
+
+/// Does an operation on `half` or `bfloat` in a wider type.
 fn promote(b: &mut Builder, inst: InstId) -> Rewritten {
     let module = b.module;
     let op = b.f.op(inst);
     let intrinsic = b.f.intrinsic(inst);
     let wider = match intrinsic {
-        Some(Intrinsic::Fma) => Type::float(Fp128),
         Some(Intrinsic::Ldexp) => Type::DOUBLE,
         _ => Type::FLOAT,
     };

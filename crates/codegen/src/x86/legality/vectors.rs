@@ -96,6 +96,7 @@ pub(super) fn plan_intrinsic<'m>(
     let types = Types::of(module, ty, features);
     let lanes = module.fixed_lanes(ty).unwrap_or(0);
     match intrinsic {
+        Ctlz | Cttz if Types::VINT.contains(types) => count_zeros,
         _ if intrinsic.family() == Family::Integer && Types::VINT.contains(types) => {
             expand_intrinsic
         }
@@ -161,6 +162,26 @@ pub(super) fn reduce_by_halves(b: &mut Builder, call: InstId) -> Rewritten {
         [start, _] => planish_expand::reduction_step(b, intrinsic, start, total),
         _ => total,
     })
+}
+
+/// Sets just the bits that `llvm.ctlz` or `llvm.cttz` counts, and counts those.
+///
+/// ```text
+/// cttz(x) = ctpop(~x & (x - 1))       ctlz(x) = ctpop(~(x | x >> 1 | x >> 2 | ...))
+/// ```
+fn count_zeros(b: &mut Builder, call: InstId) -> Rewritten {
+    let mut value = b.f.args(call)[0];
+    let counted = if b.f.intrinsic(call) == Some(Intrinsic::Cttz) {
+        let (below, clear) = (b.binary_by(Opcode::Add, value, -1), b.not(value));
+        b.binary(Opcode::And, below, clear)
+    } else {
+        for step in 0..width(b, value).ilog2() {
+            let shifted = b.binary_by(Opcode::LShr, value, 1 << step);
+            value = b.binary(Opcode::Or, value, shifted);
+        }
+        b.not(value)
+    };
+    Ok(b.apply(Intrinsic::CtPop, &[counted]))
 }
 
 fn reduce_mask(b: &mut Builder, call: InstId) -> Rewritten {

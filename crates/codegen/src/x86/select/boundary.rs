@@ -222,6 +222,9 @@ impl Selector<'_> {
         let mut pins = Pins::new();
         self.check_guard();
         if let Some(pointer) = self.boundary.result_pointer {
+            if let Err(cause) = self.check_result_in_memory(f.ty(f.operand(inst, 0))) {
+                return self.refuse(&cause);
+            }
             self.store_operand(Address::based_on(pointer), f.operand(inst, 0));
             pins.push(pin(pointer, RAX));
         } else if let Some(&value) = f.operands(inst).first() {

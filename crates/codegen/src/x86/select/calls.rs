@@ -127,6 +127,7 @@ impl Selector<'_> {
         let results = result_places(self.module, convention, op.ty, self.features);
         let mut result_slot = Address::ZERO;
         if results.is_none() {
+            self.check_result_in_memory(op.ty)?;
             result_slot = self.aligned_slot(
                 self.module.alloc_size(op.ty) as u32,
                 self.module.preferred_align(op.ty),

@@ -71,6 +71,19 @@ impl Selector<'_> {
         parts
     }
 
+    /// Refuses lanes that are held one by one, but that share bytes in memory.
+    pub(super) fn check_result_in_memory(&self, ty: Type) -> Result<(), String> {
+        let is_odd = |bits: u32| bits > 64 && !bits.is_multiple_of(8);
+        if self.module.fixed_lanes(ty) > Some(1) && self.module.scalar_width(ty).is_some_and(is_odd)
+        {
+            return Err(
+                "lanes of more than 64 bits can be returned only if they are whole bytes".into(),
+            );
+        }
+        let mut members = self.module.subtypes(ty);
+        members.try_for_each(|member| self.check_result_in_memory(member))
+    }
+
     /// For a result that is returned in memory, where no bits are between its lanes. Other accesses
     /// to such vectors have been rewritten.
     pub(super) fn store_packed(&mut self, address: Address, shape: VectorShape, parts: &[Reg]) {

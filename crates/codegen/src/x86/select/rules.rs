@@ -366,6 +366,10 @@ impl<'a> Selector<'a> {
 
     /// How many low bits of an integer, or of each lane, may be set.
     pub(super) fn unsigned_bits(&self, value: Value) -> i64 {
+        // A lane of a mask has all its bits set, however wide it is held.
+        if self.type_of(value) == Types::VI1 {
+            return i64::BITS.into();
+        }
         self.deciding_bits(value, false, 0)
     }
 
