@@ -7,7 +7,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use planish_generator::{Choices, Property, generate, generate_kernel, is_exercised};
+use planish_generator::{
+    Choices, ProgramKind, Property, Setting, generate, generate_kernel, generate_program,
+    is_exercised,
+};
 
 use crate::{Result, root};
 
@@ -37,6 +40,9 @@ pub(crate) struct Fuzz {
     /// Tests only kernels, whose loops are worth vectorising; otherwise every eighth module is one
     #[arg(long)]
     kernels: bool,
+    /// Tests the back end: runs programs through the JIT, beside the interpreter
+    #[arg(long, conflicts_with = "passes")]
+    compiled: bool,
     /// Prints the module of the seed, and tests nothing
     #[arg(long)]
     print: bool,
@@ -50,6 +56,9 @@ impl Fuzz {
                 self.module(self.seed, &mut Choices::from_seed(self.seed))
             );
             return Ok(());
+        }
+        if self.compiled && Setting::all().is_empty() {
+            return Err("this system has no JIT".into());
         }
         // A panic in a pass is reported as a failure, and shrinking repeats it many times.
         std::panic::set_hook(Box::new(|_| {}));
@@ -92,7 +101,17 @@ impl Fuzz {
     }
 
     fn module(&self, seed: u64, choices: &mut Choices) -> String {
-        if self.is_kernel(seed) {
+        if self.compiled {
+            let kind = ProgramKind::random(choices);
+            generate_program(
+                choices,
+                if self.kernels {
+                    ProgramKind::Kernel
+                } else {
+                    kind
+                },
+            )
+        } else if self.is_kernel(seed) {
             generate_kernel(choices)
         } else {
             generate(choices)
@@ -112,7 +131,9 @@ impl Fuzz {
             None => return Ok(false),
         };
         let mut properties: Vec<_> = self.passes.iter().cloned().map(Property::Passes).collect();
-        if properties.is_empty() && self.is_kernel(seed) {
+        if self.compiled {
+            properties = vec![Property::Compiled(Setting::all())];
+        } else if properties.is_empty() && self.is_kernel(seed) {
             properties = Property::for_kernels();
         } else if properties.is_empty() && !self.files.is_empty() {
             properties = Property::all();

@@ -11,11 +11,13 @@
 //! ```
 
 mod choices;
+mod compiled;
 mod generate;
 mod properties;
 mod shrink;
 
 pub use choices::Choices;
-pub use generate::{generate, generate_kernel};
+pub use compiled::{Setting, telling_trials};
+pub use generate::{ProgramKind, generate, generate_kernel, generate_program};
 pub use properties::{Failure, Property, fuzz, is_exercised};
 pub use shrink::shrink;

@@ -5,7 +5,7 @@ use std::fmt;
 use planish::{CheckOptions, CheckReport, Module, Pipeline, ReadOptions, Watch};
 
 use crate::generate::KERNEL;
-use crate::{Choices, generate, generate_kernel, shrink};
+use crate::{Choices, Setting, compiled, generate, generate_kernel, shrink};
 
 /// How many instructions a function may run on one input. Generated loops take a few rounds.
 const STEPS: u64 = 1500;
@@ -46,6 +46,9 @@ pub enum Property {
     Passes(String),
     /// This pipeline gives the same text whether or not it is verified, checked and reported on.
     Watched(String),
+    /// Compiled in each of these ways, a [program](crate::generate_program) computes what the
+    /// interpreter says.
+    Compiled(Vec<Setting>),
 }
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Module, String> {
@@ -94,7 +97,7 @@ fn code(text: &str) -> String {
         .collect()
 }
 
-fn optimized(text: &str, passes: &str) -> Result<Module, String> {
+pub(crate) fn optimized(text: &str, passes: &str) -> Result<Module, String> {
     let mut module = read(text.as_bytes())?;
     passes
         .parse()
@@ -247,6 +250,7 @@ impl Property {
             }
             Property::Passes(passes) => test_passes(text, passes, trials),
             Property::Watched(passes) => test_watching(text, passes),
+            Property::Compiled(settings) => compiled::test(text, settings, trials),
         }
     }
 
@@ -257,6 +261,11 @@ impl Property {
         };
         let (property, text) = match self {
             Property::Passes(passes) => isolate(passes, text, trials),
+            Property::Compiled(settings) => {
+                let mut each = settings.iter().map(|&it| Property::Compiled(vec![it]));
+                let failing = each.find(|alone| alone.test(text, trials).is_err());
+                (failing.unwrap_or(self.clone()), text.into())
+            }
             _ => (self.clone(), text.into()),
         };
         let module = shrink(&text, |text| property.test(text, trials).is_err());
@@ -308,6 +317,7 @@ impl fmt::Display for Property {
             Property::Bitcode => out.write_str("bitcode"),
             Property::Passes(passes) => out.write_str(passes),
             Property::Watched(passes) => write!(out, "watched {passes}"),
+            Property::Compiled(_) => out.write_str("compiled"),
         }
     }
 }

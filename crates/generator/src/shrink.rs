@@ -98,7 +98,7 @@ fn weight(text: &str) -> [usize; 3] {
     ]
 }
 
-fn parse(text: &str) -> Option<Program> {
+pub(crate) fn parse(text: &str) -> Option<Program> {
     let options = planish_text::ReadOptions {
         threads: Threads::ONE,
         ..Default::default()

@@ -2,7 +2,7 @@
 //!
 //! [`run`] executes a program against a small C library. [`check`] runs two versions of each
 //! function on the same inputs, and looks for one on which the second does not refine the first.
-//! Nothing here calls into the host.
+//! [`predict`] says what machine code must compute. Nothing here calls into the host.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -20,11 +20,13 @@ mod libc;
 mod machine;
 mod memory;
 mod operations;
+mod predict;
 mod run;
 mod shape;
 mod stop;
 mod version;
 
 pub use check::{CheckOptions, Verdict, check};
+pub use predict::{Prediction, Variable, predict};
 pub use run::{RunOptions, run};
 pub use version::Version;

@@ -9,6 +9,11 @@ pub(super) const ORDERS: [&str; 10] = [
     "eq", "ne", "ult", "slt", "ugt", "sgt", "ule", "sle", "uge", "sge",
 ];
 
+pub(super) const FLOAT_ORDERS: [&str; 14] = [
+    "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une",
+    "uno",
+];
+
 /// Fast-math flags, if the type is a float.
 fn float_flags(f: &mut Builder, ty: Type) -> String {
     if ty.is_float() {
@@ -94,10 +99,6 @@ pub(super) fn compare(f: &mut Builder) {
 
 /// A new `icmp` or `fcmp` with as many lanes.
 pub(super) fn comparison(f: &mut Builder, lanes: u32) -> Value {
-    const FLOAT_ORDERS: [&str; 14] = [
-        "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une",
-        "uno",
-    ];
     let is_comparable = |ty: Type| ty.lanes == lanes && ty != Type::RECORD && ty.width() > 1;
     let again = f
         .compared

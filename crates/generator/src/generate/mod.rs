@@ -19,6 +19,7 @@ mod library;
 mod loops;
 mod memory;
 mod pointers;
+mod programs;
 mod promises;
 mod relations;
 mod signature;
@@ -31,6 +32,8 @@ use crate::Choices;
 use builder::Builder;
 pub(crate) use kernels::KERNEL;
 pub use kernels::generate_kernel;
+pub(crate) use programs::TRIALS;
+pub use programs::{ProgramKind, generate_program};
 use signature::Signature;
 use types::{Constants, Type};
 
@@ -199,8 +202,7 @@ struct Module {
 }
 
 impl Module {
-    fn new(choices: &mut Choices) -> Module {
-        let target = choices.pick(&TARGETS);
+    fn for_target(choices: &mut Choices, target: Target) -> Module {
         let subnormal_mode = if choices.one_in(10) {
             choices.pick(promises::SUBNORMAL_MODES)
         } else {
@@ -301,34 +303,39 @@ impl Module {
             choices.below(3)
         )
     }
+
+    /// The start of the text, up to the end of the functions.
+    fn definitions(&mut self, choices: &mut Choices) -> String {
+        let Target { layout, triple, .. } = self.target;
+        let mut text = format!("target datalayout = \"{layout}\"\ntarget triple = \"{triple}\"\n");
+        text += &self.variables(choices);
+        let callees = choices.pick(&[0, 0, 0, 1, 1, 2]);
+        for number in 0..=callees {
+            let mut signature = Signature::random(choices, self, number, number == callees);
+            let size = choices.pick(if number == callees {
+                &[6, 12, 25, 50]
+            } else {
+                &[2, 5, 10, 20]
+            });
+            let function = Builder::function(choices, self, &signature, size);
+            text += &function.text;
+            signature.conduct = function.conduct;
+            self.functions.push(signature);
+        }
+        text
+    }
+
+    /// The declarations and the metadata.
+    fn ending(&self) -> String {
+        let lines = self.declarations.iter().chain(&self.nodes);
+        let text: String = lines.flat_map(|line| [line, "\n"]).collect();
+        text + METADATA + if self.has_debug_info { DEBUG_INFO } else { "" }
+    }
 }
 
 /// The text of a valid module.
 pub fn generate(choices: &mut Choices) -> String {
-    let mut module = Module::new(choices);
-    let Target { layout, triple, .. } = module.target;
-    let mut text = format!("target datalayout = \"{layout}\"\ntarget triple = \"{triple}\"\n");
-    text += &module.variables(choices);
-    let callees = choices.pick(&[0, 0, 0, 1, 1, 2]);
-    for number in 0..=callees {
-        let mut signature = Signature::random(choices, &module, number, number == callees);
-        let size = choices.pick(if number == callees {
-            &[6, 12, 25, 50]
-        } else {
-            &[2, 5, 10, 20]
-        });
-        let function = Builder::function(choices, &mut module, &signature, size);
-        text += &function.text;
-        signature.conduct = function.conduct;
-        module.functions.push(signature);
-    }
-    for line in module.declarations.iter().chain(&module.nodes) {
-        text += &format!("{line}\n");
-    }
-    text + METADATA
-        + if module.has_debug_info {
-            DEBUG_INFO
-        } else {
-            ""
-        }
+    let target = choices.pick(&TARGETS);
+    let mut module = Module::for_target(choices, target);
+    module.definitions(choices) + &module.ending()
 }

@@ -253,7 +253,12 @@ impl Machine<'_> {
     /// Notes that the program has seen an object's address, and says whether that is left open.
     pub(crate) fn expose(&mut self, id: ObjectId) -> bool {
         self.memory.expose(id);
-        self.role == Role::Before && self.memory[id].kind.has_open_address()
+        self.role == Role::Before && (self.memory[id].kind.has_open_address() || self.may_move(id))
+    }
+
+    /// Whether another execution may have the object at another address.
+    pub(crate) fn may_move(&self, id: ObjectId) -> bool {
+        self.memory[id].kind.is_local() || (self.has_open_globals && id.is_known())
     }
 
     /// [`Machine::access`], with a short cut for a live object that has its bytes.

@@ -102,6 +102,8 @@ pub(crate) struct Machine<'p> {
     pub(crate) shapes: Shapes<'p>,
     pub(crate) steps_left: u64,
     pub(crate) least_slot_align: Align,
+    /// Whether [`Role::Before`] leaves the addresses of globals open too.
+    pub(crate) has_open_globals: bool,
     /// Makes the choices of [`Role::After`].
     pub(crate) choices: Rng,
     /// Where memory that the module does not initialise gets its bytes, in a check.
@@ -135,6 +137,7 @@ impl<'p> Machine<'p> {
             shapes: Shapes::new(program.module, 1),
             steps_left: 0,
             least_slot_align: Align::ONE,
+            has_open_globals: false,
             choices: Rng::with_seed(0),
             arbitrary: None,
             initial_subnormals: SubnormalModes::default(),

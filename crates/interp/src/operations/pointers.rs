@@ -149,7 +149,7 @@ impl Machine<'_> {
             object.life == Life::Alive && object.span(pointer.bits, 1).is_some()
         };
         match () {
-            _ if !first.kind.is_local() && !second.kind.is_local() => false,
+            _ if !self.may_move(a.object) && !self.may_move(b.object) => false,
             _ if a.object == b.object && predicate.is_equality() => false,
             _ if predicate.is_signed() => true,
             _ if a.object == b.object => !first.bounds(a.bits) || !first.bounds(b.bits),
@@ -206,7 +206,7 @@ impl Machine<'_> {
         let cleared = !mask.bits & low_bits(operands[1].ty.int_width().unwrap_or(0).min(LANE_BITS));
         let object = &self.memory[pointer.object];
         let depends_on_placement = self.role == Role::Before
-            && object.kind.is_local()
+            && self.may_move(pointer.object)
             && cleared >> object.align.log2() != 0;
         let masked = Lane {
             bits: pointer.bits & !cleared,
