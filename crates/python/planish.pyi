@@ -1,9 +1,10 @@
 """An LLVM IR optimiser and SPIR-V compiler that links no LLVM."""
 
-from collections.abc import Sequence
-from typing import Literal, final, overload
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, final, overload
 
-__all__ = ["Error", "Module", "__version__", "passes"]
+__all__ = ["Error", "Jit", "Module", "__version__", "passes"]
 __version__: str
 
 class Error(Exception):
@@ -14,6 +15,13 @@ class Error(Exception):
     line: int | None
     column: int | None
     is_internal: bool
+
+@final
+class Jit:
+    """The code and the data of a module, in this process."""
+
+    def address(self, name: str) -> int: ...
+    def function(self, name: str, result: type | None, /, *parameters: type) -> Callable[..., Any]: ...
 
 @final
 class Module:
@@ -39,6 +47,7 @@ class Module:
     def link(
         self, other: Module, *, only_needed: bool = False, internalize: bool = False, overriding: bool = False
     ) -> Module: ...
+    def default_to_native(self) -> Module: ...
     def set_processor(self, processor: str = "", features: str = "") -> Module: ...
     def optimize(self, passes: str = "default<O2>") -> Module: ...
     def to_text(self) -> str: ...
@@ -65,6 +74,25 @@ class Module:
         extensions: Sequence[str] | None = None,
         assembly: Literal[True],
     ) -> str: ...
+    def into_object(
+        self,
+        *,
+        level: int = 2,
+        pic: bool = True,
+        function_sections: bool = False,
+        data_sections: bool = False,
+        frame_pointer: Literal["none", "non-leaf", "all"] = "none",
+    ) -> bytes: ...
+    def into_jit(
+        self,
+        *,
+        level: int = 2,
+        symbols: Mapping[str, object] | None = None,
+        libraries: Sequence[str | PathLike[str]] | None = None,
+        host_symbols: bool = True,
+        frame_pointer: Literal["none", "non-leaf", "all"] = "none",
+        perf_map: bool = False,
+    ) -> Jit: ...
     def run(
         self,
         *arguments: str,

@@ -3,7 +3,7 @@
 // Errors     A function that can fail returns NULL if it succeeds. Otherwise it returns an error, and
 //            sets each handle that it would have given to NULL. A module that it borrowed is as it
 //            was, or else every later call on it is an error that says why.
-// Ownership  The caller owns each module, buffer and error that it is given, and frees it with the
+// Ownership  The caller owns each module, JIT, buffer and error that it is given, and frees it with the
 //            `_free` function of its type. A function with `into` in its name frees its module, even if
 //            it fails. No argument is used after a call returns.
 // Pointers   None may be NULL unless its comment says so. Strings are UTF-8 and end in NUL. Options that
@@ -18,11 +18,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Text, bitcode or SPIR-V.
+// Text, bitcode, SPIR-V or an object file.
 typedef struct PlanishBuffer PlanishBuffer;
 
 // Why something could not be done.
 typedef struct PlanishError PlanishError;
+
+// The code and the data of a module, in this process.
+typedef struct PlanishJit PlanishJit;
 
 // A module of LLVM IR.
 typedef struct PlanishModule PlanishModule;
@@ -81,6 +84,49 @@ typedef struct PlanishRunOptions {
   uint64_t max_memory;
 } PlanishRunOptions;
 
+// How to compile to an object file.
+typedef struct PlanishObjectOptions {
+  // Compiles quickest, as `llc -O0` does. Either way no passes run on the IR.
+  bool unoptimized;
+  // The code is only for an executable that is linked with `-no-pie`.
+  bool fixed_addresses;
+  // Gives each function a section of its own, which a linker can drop.
+  bool function_sections;
+  // The same for each variable.
+  bool data_sections;
+  // Keeps a frame pointer in each function that has no "frame-pointer" attribute.
+  bool frame_pointers;
+} PlanishObjectOptions;
+
+// A function or a variable of the caller's.
+typedef struct PlanishSymbol {
+  // The name that the module declares.
+  const char *name;
+  // Its address, which must be good for as long as the code may use it.
+  size_t address;
+} PlanishSymbol;
+
+// How to compile into this process, and where to find what the module does not define.
+typedef struct PlanishJitOptions {
+  // These come before all others.
+  const struct PlanishSymbol *symbols;
+  // How many symbols there are.
+  size_t symbol_count;
+  // The paths of shared libraries to search next.
+  const char *const *libraries;
+  // How many libraries there are.
+  size_t library_count;
+  // Does not look for the module's other declarations in the process. The functions that the
+  // compiler itself calls are found there in any case.
+  bool no_host_symbols;
+  // Compiles quickest, as `llc -O0` does. Either way no passes run on the IR.
+  bool unoptimized;
+  // Keeps a frame pointer in each function that has no "frame-pointer" attribute.
+  bool frame_pointers;
+  // Lists the functions in /tmp/perf-PID.map, from which perf takes their names.
+  bool perf_map;
+} PlanishJitOptions;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -110,8 +156,7 @@ size_t planish_error_column(const struct PlanishError *error);
 // Whether the fault is planish's and not the input's.
 bool planish_error_is_internal(const struct PlanishError *error);
 
-// Finds the line of an error from `planish_module_into_spirv`, in the text that the module was
-// read from.
+// Finds the line of an error from compiling a module, in the text that it was read from.
 void planish_error_locate(struct PlanishError *error, const void *source, size_t size);
 
 // Frees an error, which may be NULL.
@@ -176,6 +221,28 @@ struct PlanishError *planish_module_run(const struct PlanishModule *module,
 
 // Frees a module, which may be NULL.
 void planish_module_free(struct PlanishModule *module);
+
+// Gives a module that names no target the triple and the data layout of x86-64 Linux. Do this
+// before setting its processor or optimising it.
+struct PlanishError *planish_module_default_to_native(struct PlanishModule *module);
+
+// Compiles a module for x86-64 to an ELF object file, and frees it. `options` may be NULL.
+struct PlanishError *planish_module_into_object(struct PlanishModule *module,
+                                                const struct PlanishObjectOptions *options,
+                                                struct PlanishBuffer **object);
+
+// Compiles a module into this process, runs its constructors, and frees it. That needs x86-64 Linux
+// with glibc. A symbol that is not found is an error. `options` may be NULL.
+struct PlanishError *planish_module_into_jit(struct PlanishModule *module,
+                                             const struct PlanishJitOptions *options,
+                                             struct PlanishJit **jit);
+
+// Finds a function or a variable that is neither `internal` nor `private`. Cast the address to its
+// type. It is good until the JIT is freed.
+struct PlanishError *planish_jit_address(const struct PlanishJit *jit, const char *name, size_t *address);
+
+// Runs the module's destructors, and frees its code and its data. `jit` may be NULL.
+void planish_jit_free(struct PlanishJit *jit);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-/// Text, bitcode or SPIR-V.
+/// Text, bitcode, SPIR-V or an object file.
 pub struct Buffer(Vec<u8>);
 
 impl Buffer {

@@ -67,8 +67,7 @@ pub extern "C" fn planish_error_is_internal(error: &Error) -> bool {
     error.is_internal
 }
 
-/// Finds the line of an error from `planish_module_into_spirv`, in the text that the module was
-/// read from.
+/// Finds the line of an error from compiling a module, in the text that it was read from.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn planish_error_locate(
     error: &mut Error,

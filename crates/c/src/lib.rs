@@ -12,6 +12,7 @@
 pub mod buffer;
 pub mod error;
 pub mod module;
+pub mod native;
 pub mod options;
 
 use std::ffi::c_char;

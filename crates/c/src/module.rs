@@ -8,7 +8,7 @@ use crate::error::{Error, attempt, produce};
 use crate::options::{LinkOptions, ReadOptions, RunOptions, SpirvOptions, items, string};
 
 /// A module of LLVM IR.
-pub struct Module(planish::Module);
+pub struct Module(pub(crate) planish::Module);
 
 /// Reads `size` bytes of text or bitcode from any LLVM since 3.0. `options` may be NULL.
 #[unsafe(no_mangle)]

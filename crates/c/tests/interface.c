@@ -138,6 +138,53 @@ static void runs(void) {
   planish_module_free(module);
 }
 
+static const char SCALED[] =
+    "declare i64 @labs(i64)\n"
+    "define i64 @scaled(i64 %a) {\n"
+    "  %size = call i64 @labs(i64 %a)\n"
+    "  %scaled = mul i64 %size, 3\n"
+    "  ret i64 %scaled\n"
+    "}\n";
+
+static long next(long number) { return number + 1; }
+
+static long scaled_with(const PlanishJitOptions *options, long number) {
+  PlanishJit *jit;
+  size_t address;
+  PlanishModule *module = parse(SCALED, NULL);
+  succeeds(planish_module_default_to_native(module));
+  succeeds(planish_module_into_jit(module, options, &jit));
+  fails(planish_jit_address(jit, "absent", &address), "does not export 'absent'");
+  succeeds(planish_jit_address(jit, "scaled", &address));
+  long result = ((long (*)(long))address)(number);
+  planish_jit_free(jit);
+  return result;
+}
+
+static void compiles_into_the_process(void) {
+  assert(scaled_with(NULL, -5) == 15);
+  PlanishSymbol own = {"labs", (size_t)next};
+  assert(scaled_with(&(PlanishJitOptions){.symbols = &own, .symbol_count = 1, .unoptimized = true}, -5) == -12);
+  PlanishJitOptions options = {.libraries = (const char *[]){"libc.so.6"}, .library_count = 1, .no_host_symbols = true};
+  assert(scaled_with(&options, -5) == 15);
+  PlanishJit *jit;
+  options.library_count = 0;
+  fails(planish_module_into_jit(parse(SCALED, NULL), &options, &jit), "the symbol 'labs' is not found");
+  assert(!jit);
+  planish_jit_free(NULL);
+}
+
+static void compiles_to_an_object(void) {
+  PlanishBuffer *joined, *separate;
+  succeeds(planish_module_into_object(parse(SCALED, NULL), NULL, &joined));
+  succeeds(planish_module_into_object(parse(SCALED, NULL), &(PlanishObjectOptions){.function_sections = true}, &separate));
+  assert(memcmp(planish_buffer_data(joined), "\177ELF", 4) == 0);
+  assert(memcmp(planish_buffer_data(joined), planish_buffer_data(separate), planish_buffer_size(joined)) != 0);
+  planish_buffer_free(joined);
+  planish_buffer_free(separate);
+  fails(planish_module_into_object(parse(SCALED, &(PlanishReadOptions){.triple = "aarch64"}), NULL, &joined), "aarch64");
+}
+
 int main(void) {
   pthread_t other;
   assert(pthread_create(&other, NULL, optimises_and_writes, NULL) == 0);
@@ -148,6 +195,8 @@ int main(void) {
   compiles_to_spirv();
   links();
   runs();
+  compiles_into_the_process();
+  compiles_to_an_object();
   planish_module_free(NULL);
   planish_buffer_free(NULL);
   planish_error_free(NULL);

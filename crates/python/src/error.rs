@@ -30,8 +30,10 @@ pub(crate) fn detached<Out: Send>(
     py: Python,
     work: impl FnOnce() -> Result<Out, planish::Error> + Send,
 ) -> PyResult<Out> {
-    py.detach(work).map_err(|error| {
-        let raised = Error::new_err(error.to_string());
-        describe(raised.value(py), &error).err().unwrap_or(raised)
-    })
+    py.detach(work).map_err(|error| raise(py, &error))
+}
+
+pub(crate) fn raise(py: Python, error: &planish::Error) -> PyErr {
+    let raised = Error::new_err(error.to_string());
+    describe(raised.value(py), error).err().unwrap_or(raised)
 }

@@ -5,6 +5,7 @@
 #![cfg(feature = "extension")]
 
 mod error;
+mod jit;
 mod module;
 
 use pyo3::prelude::*;
@@ -15,7 +16,7 @@ mod exports {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::module::Module;
+    use crate::{jit::Jit, module::Module};
 
     /// The name of each pass, with what it does.
     #[pyfunction]

@@ -1,16 +1,21 @@
 //! `planish.Module`.
 
 use std::ffi::CString;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use planish::{Downgraded, Error, LinkOptions, ReadOptions, RunOptions, SpirvOptions};
+use planish::{
+    Downgraded, Error, FramePointer, JitOptions, LinkOptions, NativeOptions, ReadOptions,
+    RelocationModel, RunOptions, SpirvOptions,
+};
 use pyo3::exceptions::{PyTypeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::PyString;
 
 use crate::error::detached;
+use crate::jit::{Jit, Symbols};
 
 /// A `str`, `bytes` or `bytearray`. The first two are not copied.
 type Source = Box<dyn AsRef<[u8]> + Send + Sync>;
@@ -44,7 +49,7 @@ fn spent(cause: std::fmt::Arguments) -> State {
 #[pyclass(frozen, module = "planish")]
 pub(crate) struct Module {
     module: Mutex<State>,
-    /// Kept to find the line of what cannot be compiled to SPIR-V.
+    /// Kept to find the line of what cannot be compiled.
     source: Source,
     /// An instruction may then come from another source.
     is_linked: AtomicBool,
@@ -70,6 +75,22 @@ impl Module {
         };
         work(module).inspect_err(|error| {
             *self.lock() = spent(format_args!("{name}, which failed ({})", error.cause()))
+        })
+    }
+
+    /// Like [`Module::use_up`], for a back end, whose errors are given their lines.
+    fn compile<Out>(
+        &self,
+        name: &str,
+        check: impl FnOnce(&planish::Module) -> Result<(), Error>,
+        work: impl FnOnce(planish::Module) -> Result<Out, Error>,
+    ) -> Result<Out, Error> {
+        self.use_up(name, check, work).map_err(|error| {
+            if self.is_linked.load(Ordering::Relaxed) {
+                error
+            } else {
+                error.locate((*self.source).as_ref())
+            }
         })
     }
 
@@ -105,6 +126,17 @@ impl Module {
 enum Spirv {
     Binary(Vec<u8>),
     Assembly(String),
+}
+
+fn frame_pointer_named(name: &str) -> PyResult<FramePointer> {
+    match name {
+        "none" => Ok(FramePointer::None),
+        "non-leaf" => Ok(FramePointer::NonLeaf),
+        "all" => Ok(FramePointer::All),
+        _ => Err(PyValueError::new_err(
+            "frame_pointer must be 'none', 'non-leaf' or 'all'",
+        )),
+    }
 }
 
 fn warn(py: Python, warnings: &[String]) -> PyResult<()> {
@@ -204,6 +236,16 @@ impl Module {
         warn(py, &warnings).map(|()| this)
     }
 
+    /// Gives a module that names no target the triple and the data layout of x86-64 Linux, and
+    /// returns it. Do this before `set_processor` and `optimize`.
+    fn default_to_native(this: Bound<'_, Module>) -> PyResult<Bound<'_, Module>> {
+        let work = |module: &mut planish::Module| {
+            module.default_to_native();
+            module.usable()
+        };
+        this.get().with(this.py(), work).map(|()| this)
+    }
+
     /// Says what the code will run on, as `opt -mcpu` and `-mattr` do, and returns this module.
     #[pyo3(signature = (processor = "", features = ""))]
     fn set_processor<'py>(
@@ -272,13 +314,9 @@ impl Module {
         let mut options = SpirvOptions::default();
         (options.level, options.contraction) = (level, contraction);
         (options.max_version, options.extensions) = (max_version, extensions.unwrap_or_default());
-        let locate = |error: Error| match self.is_linked.load(Ordering::Relaxed) {
-            true => error,
-            false => error.locate((*self.source).as_ref()),
-        };
         detached(py, || {
-            let compile = |module: planish::Module| module.into_spirv(&options).map_err(locate);
-            let spirv = self.use_up(
+            let compile = |module: planish::Module| module.into_spirv(&options);
+            let spirv = self.compile(
                 "into_spirv",
                 |module| module.ready_for_spirv(&options),
                 compile,
@@ -289,6 +327,76 @@ impl Module {
                 Spirv::Binary(spirv.to_bytes())
             })
         })
+    }
+
+    /// Compiles a module for x86-64 to the bytes of an ELF object file.
+    ///
+    /// A `level` of 0 compiles quickest, and none runs passes: `optimize` does. Without `pic`, the code
+    /// is only for an executable that is linked with `-no-pie`. `frame_pointer` is "none", "non-leaf"
+    /// or "all".
+    #[pyo3(signature = (*, level = 2, pic = true, function_sections = false, data_sections = false, frame_pointer = "none"))]
+    fn into_object(
+        &self,
+        py: Python,
+        level: u8,
+        pic: bool,
+        function_sections: bool,
+        data_sections: bool,
+        frame_pointer: &str,
+    ) -> PyResult<Vec<u8>> {
+        let mut options = NativeOptions::default();
+        options.level = level;
+        if !pic {
+            options.relocation_model = RelocationModel::Static;
+        }
+        options.function_sections = function_sections;
+        options.data_sections = data_sections;
+        options.frame_pointer = frame_pointer_named(frame_pointer)?;
+        detached(py, || {
+            self.compile(
+                "into_object",
+                |module| module.ready_for_object(&options),
+                |module| module.into_object(&options),
+            )
+        })
+    }
+
+    /// Compiles the module into this process, and runs its constructors. That needs x86-64 Linux.
+    ///
+    /// What the module declares is looked for in `symbols`, then in `libraries`, then with
+    /// `host_symbols` in the process. A symbol is an address, or a `ctypes` function, pointer or array,
+    /// which the result keeps alive. `perf_map` lets `perf` name the functions. The rest is as for
+    /// `into_object`.
+    #[pyo3(signature = (*, level = 2, symbols = None, libraries = None, host_symbols = true, frame_pointer = "none", perf_map = false))]
+    #[allow(clippy::too_many_arguments, reason = "Python names each")]
+    fn into_jit(
+        &self,
+        py: Python,
+        level: u8,
+        symbols: Option<&Bound<PyAny>>,
+        libraries: Option<Vec<PathBuf>>,
+        host_symbols: bool,
+        frame_pointer: &str,
+        perf_map: bool,
+    ) -> PyResult<Jit> {
+        let symbols = symbols.map(Symbols::of).transpose()?.unwrap_or_default();
+        let mut options = JitOptions::default();
+        options.level = level;
+        options.symbols = symbols.addresses;
+        options.libraries = libraries.unwrap_or_default();
+        options.host_symbols = host_symbols;
+        options.frame_pointer = frame_pointer_named(frame_pointer)?;
+        options.perf_map = perf_map;
+        #[allow(
+            unsafe_code,
+            reason = "as with ctypes, the caller vouches for the code"
+        )]
+        // SAFETY: see above.
+        let load = |module: planish::Module| unsafe { module.into_jit(&options) };
+        let code = detached(py, || {
+            self.compile("into_jit", |module| module.ready_for_jit(&options), load)
+        })?;
+        Ok(Jit::new(code, symbols.owners))
     }
 
     /// Interprets the module, and returns its exit status, its output and its standard error.
