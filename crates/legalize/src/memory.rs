@@ -133,6 +133,12 @@ fn split_store(b: &mut Builder, place: &Place, value: Value) -> Rewritten {
         return Ok(NOTHING);
     }
     let integer = Type::int(module.bit_size(ty) as u32);
+    // One lane that is poison must not take the others with it.
+    let value = if ty.is_vector() {
+        b.freeze(value)
+    } else {
+        value
+    };
     let number = b.cast(Opcode::Bitcast, value, integer);
     for (offset, piece) in machine_pieces(module.store_size(integer)) {
         let shifted = b.binary_by(Opcode::LShr, number, 8 * offset as i64);
