@@ -126,7 +126,7 @@ impl Selector<'_> {
                     .into_iter()
                     .zip(&mut phi_registers)
                 {
-                    let argument = self.no_wider_than(part, self.function.kind(register));
+                    let argument = self.fit_to_phi(part, self.function.kind(register));
                     self.function.arguments.push(argument);
                 }
             }
@@ -147,9 +147,14 @@ impl Selector<'_> {
         Parts::from_elem(only, 1)
     }
 
-    /// A value can be the low end of a wider register. The slot of a phi has no room for that.
-    fn no_wider_than(&mut self, register: Reg, kind: Kind) -> Reg {
-        if register.is_some() && self.function.kind(register).bytes() > kind.bytes() {
+    /// An argument is stored to the slot of its phi with its own size. A value can be the low end
+    /// of a wider register, for which that has no room, and a short zero can stand for a long one.
+    fn fit_to_phi(&mut self, register: Reg, kind: Kind) -> Reg {
+        if register.is_none() || self.function.kind(register) == kind {
+            register
+        } else if self.is_zero_vector(register) {
+            self.bytes_in_register(&[0; 32][..kind.bytes().into()])
+        } else if self.function.kind(register).bytes() > kind.bytes() {
             emit!(self, Movaps, kind.bytes(), register)
         } else {
             register

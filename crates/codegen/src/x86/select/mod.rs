@@ -11,6 +11,7 @@
 //! | `conditions`, `control` | Comparisons, selects, branches and phis |
 //! | `addresses`, `memory`, `transfers`, `atomics`, `stack` | Access to memory |
 //! | `vectors`, `resizing`, `shuffles`, `lanes` | What moves lanes or changes their width |
+//! | `freeze` | What gives undefined lanes a value |
 //! | `calls`, `boundary`, `passing`, `intrinsics`, `extensions` | Calls, parameters and returns |
 //! | `asm` | Inline assembly |
 //! | `copies` | Stores that only a debugger needs |
@@ -26,6 +27,7 @@ mod control;
 mod copies;
 mod emitting;
 mod extensions;
+mod freeze;
 mod integers;
 mod intrinsics;
 mod lanes;
@@ -234,7 +236,7 @@ impl Selector<'_> {
                 self.select_shuffle(inst);
                 self.is_shuffling = false;
             }
-            Freeze => self.define_as(inst, self.f.operand(inst, 0)),
+            Freeze => self.select_freeze(inst),
             Bitcast => self.select_bitcast(inst),
             Fence => self.select_fence(inst),
             CmpXchg => self.select_compare_exchange(inst),
