@@ -92,6 +92,27 @@ fn contents_by_name(name: &[u8]) -> Contents {
         .map_or(Contents::Bytes, |(_, contents)| contents)
 }
 
+/// The section that a global names, or that `#pragma clang section` names for its usage.
+fn stated_section<'m>(
+    module: &'m Module,
+    global: &Global,
+    usage: Usage,
+) -> Option<(&'m [u8], Contents)> {
+    if let Some(stated) = global.section.filter(|_| usage != Usage::Exceptions) {
+        let name = module.text(stated);
+        return Some((name, contents_by_name(name)));
+    }
+    let (attribute, contents) = match usage {
+        Usage::Constant | Usage::String => ("rodata-section", Contents::Bytes),
+        Usage::Relocated => ("relro-section", Contents::Bytes),
+        Usage::Variable => ("data-section", Contents::Bytes),
+        Usage::Zeros => ("bss-section", Contents::Zeros),
+        _ => return None,
+    };
+    let attrs = module.attrs(global.as_variable()?.attributes);
+    Some((attrs.string(module, attribute)?, contents))
+}
+
 fn has_addresses(module: &Module, constant: Value) -> bool {
     match module.as_constant(constant) {
         None => constant.as_global().is_some(),
@@ -150,12 +171,11 @@ impl Assembler<'_> {
         let (stem, contents, mut flags) = usage.section();
         let is_retained = self.retained.contains(&id) && usage != Usage::Exceptions;
         flags.set(SectionFlags::RETAINED, is_retained);
-        if let Some(stated) = global.section.filter(|_| usage != Usage::Exceptions) {
-            let name = module.text(stated);
+        if let Some((name, contents)) = stated_section(module, global, usage) {
             if name.contains(&0) {
                 return Err("the name of its section has a zero byte".into());
             }
-            return Ok(self.named_section(name, group, contents_by_name(name), flags));
+            return Ok(self.named_section(name, group, contents, flags));
         }
         let is_separate = match usage {
             Usage::Code | Usage::Exceptions => self.options.function_sections,

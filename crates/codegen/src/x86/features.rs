@@ -29,15 +29,28 @@ bitflags::bitflags! {
     }
 }
 
+/// These ask for hardening, or for another way to pass floats.
+const UNSUPPORTED: [&str; 8] = [
+    "harden-sls-ijmp",
+    "harden-sls-ret",
+    "lvi-cfi",
+    "lvi-load-hardening",
+    "retpoline-indirect-branches",
+    "retpoline-indirect-calls",
+    "seses",
+    "soft-float",
+];
+
 impl Features {
-    pub(crate) fn of(triple: &Triple, subtarget: &Subtarget) -> Features {
+    pub(crate) fn of(triple: &Triple, subtarget: &Subtarget) -> Result<Features, String> {
         let table = Target::of_triple(triple).features().expect("those of x86");
-        let has = |&(name, _): &(&str, Features)| {
-            let feature = table.find(&name.to_lowercase().replace('_', "."));
-            subtarget.has(feature.expect("a feature of x86"))
-        };
-        let own = Features::all().iter_names().filter(has);
-        own.map(|(_, feature)| feature).collect()
+        let has = |name: &str| subtarget.has(table.find(name).expect("a feature of x86"));
+        if let Some(name) = UNSUPPORTED.into_iter().find(|name| has(name)) {
+            return Err(format!("the feature '{name}' is not supported"));
+        }
+        let all = Features::all().iter_names();
+        let own = all.filter(|(name, _)| has(&name.to_lowercase().replace('_', ".")));
+        Ok(own.map(|(_, feature)| feature).collect())
     }
 
     /// The bytes of the widest vector register.

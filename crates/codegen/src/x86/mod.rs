@@ -122,7 +122,7 @@ impl Profile {
         if attrs.value(Attr::AlignStack).is_some() {
             return Err("the attribute 'alignstack' is not supported".into());
         }
-        let features = Features::of(&module.triple, subtargets.of(module, set));
+        let features = Features::of(&module.triple, subtargets.of(module, set))?;
         if !features.contains(Features::SSE2) {
             return Err("code without SSE2 is not supported".into());
         }
