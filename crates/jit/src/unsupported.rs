@@ -1,5 +1,7 @@
 //! Stands for the loader on systems that have none.
 
+use std::convert::Infallible;
+
 use planish_codegen::image::Image;
 
 use crate::Options;
@@ -11,7 +13,7 @@ pub fn check_host() -> Result<(), String> {
 }
 
 /// There is none.
-pub enum Loaded {}
+pub struct Loaded(Infallible);
 
 impl Loaded {
     /// # Safety
@@ -21,6 +23,6 @@ impl Loaded {
     }
 
     pub fn address(&self, _name: &[u8]) -> Option<usize> {
-        match *self {}
+        match self.0 {}
     }
 }

@@ -36,7 +36,7 @@ fn mask(w: &mut Writer, lanes: u32, sources: Type) -> Vec<u32> {
             6 => start + within / 2 + shift % 2 * group / 2 + place % 2 * count,
             7 => start + (within + shift) % group + (within + shift % group) / group * count,
             8 => place * (2 + shift % 3) + shift % 2,
-            9 if place % 2 == 0 => place / 2,
+            9 if place.is_multiple_of(2) => place / 2,
             9 => count,
             10 if place != shift % lanes => place,
             11 => w.choices.below(count),
