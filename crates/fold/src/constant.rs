@@ -242,6 +242,9 @@ fn fold_lane(module: &Module, op: Op, operands: &[Value]) -> Option<Value> {
 
 fn select(ty: Type, operands: &[Value]) -> Option<Value> {
     match *operands {
+        // This comes before poison, since `a && b` was often two branches: with `b` false, both
+        // ways of the first led to one place, and real programs count on that.
+        [_, if_true, if_false] if if_true == if_false => Some(if_true),
         [condition, ..] if condition.is_poison() => Some(Value::poison(ty)),
         [Value::TRUE, chosen, _] | [Value::FALSE, _, chosen] => Some(chosen),
         [condition, if_true, if_false] if condition.is_undef() => {
@@ -251,7 +254,6 @@ fn select(ty: Type, operands: &[Value]) -> Option<Value> {
                 if_false
             })
         }
-        [_, if_true, if_false] => (if_true == if_false).then_some(if_true),
         _ => None,
     }
 }
