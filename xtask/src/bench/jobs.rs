@@ -15,6 +15,8 @@ pub(super) enum Form {
     Old,
     /// Text after `sroa`, so that other passes find something to do.
     Promoted,
+    /// Bitcode after LLVM's `-O2`.
+    Optimized,
     /// Four modules of bitcode.
     Parts,
 }
@@ -27,6 +29,12 @@ pub(super) enum Product {
     Older,
     Spirv,
     Run,
+    /// An object file from `llc -O0`.
+    QuickObject,
+    /// An object file from `llc -O2`.
+    Object,
+    /// An object file from the optimiser and the back end together.
+    Whole,
 }
 
 #[derive(Clone, Copy)]
@@ -70,6 +78,9 @@ pub(super) const JOBS: &[Job] = &[
     job("core", Form::Text, CORE, Product::Text, "`sroa,instcombine,newgvn,separate-const-offset-from-gep,dce`, from text to text. llvmlite lacks the fourth."),
     job("core-bitcode", Form::Bitcode, CORE, Product::Bitcode, "The same passes, from bitcode to bitcode."),
     job("O2", Form::Text, "default<O2>", Product::Text, "`-O2`, from text to text."),
+    job("llc-O0", Form::Bitcode, "", Product::QuickObject, "`llc -O0`, from bitcode to an object file."),
+    job("llc-O2", Form::Optimized, "", Product::Object, "`llc -O2`, from bitcode that LLVM has optimised to an object file."),
+    job("compile", Form::Bitcode, "", Product::Whole, "`planish compile -O2` beside `clang -O2 -c`, from bitcode to an object file."),
     job("spirv", Form::Text, "", Product::Spirv, "`llc -O0`, from text to a SPIR-V binary."),
     job("run", Form::Text, "", Product::Run, "Interpret a program, beside `lli -force-interpreter`."),
 ];
@@ -84,13 +95,26 @@ pub(super) fn named(name: &str) -> Job<'static> {
 impl Product {
     /// What the drivers call it.
     pub(super) fn word(self) -> &'static str {
-        ["text", "bitcode", "older", "spirv", "run"][self as usize]
+        match self {
+            Product::Text => "text",
+            Product::Bitcode => "bitcode",
+            Product::Older => "older",
+            Product::Spirv => "spirv",
+            Product::Run => "run",
+            Product::QuickObject | Product::Object | Product::Whole => "object",
+        }
+    }
+
+    /// Only the commands are timed on these.
+    pub(super) fn is_object(self) -> bool {
+        self.word() == "object"
     }
 }
 
 impl<'a> Job<'a> {
     pub(super) fn suits(&self, input: &Input) -> bool {
         match self.product {
+            product if product.is_object() => input.kind == Kind::Program,
             Product::Run => input.kind == Kind::Runnable,
             Product::Spirv => matches!(input.kind, Kind::Kernels | Kind::Both),
             _ => matches!(input.kind, Kind::Program | Kind::Both),
@@ -139,6 +163,10 @@ impl<'a> Job<'a> {
             Product::Older if planish.is_some() => ("opt", "opt-22", "--llvm-version=14"),
             Product::Bitcode | Product::Older => ("opt", "opt-22", ""),
             Product::Spirv => ("llc", "llc-22", "-O0 -filetype=obj"),
+            Product::QuickObject => ("llc", "llc-22", "-O0 -relocation-model=pic -filetype=obj"),
+            Product::Object => ("llc", "llc-22", "-O2 -relocation-model=pic -filetype=obj"),
+            Product::Whole if planish.is_some() => ("compile", "clang-22", "-O2"),
+            Product::Whole => ("compile", "clang-22", "-O2 -fPIC -w -c"),
             Product::Run => ("run", "lli-22", "-force-interpreter"),
         };
         let mut command = Command::new(planish.unwrap_or(tool.as_ref()));
@@ -163,6 +191,7 @@ impl Form {
             Form::Bitcode => ("bc", "opt-22".as_ref(), ""),
             Form::Old => ("14.ll", planish, "opt -S --llvm-version=14"),
             Form::Promoted => ("sroa.ll", "opt-22".as_ref(), "-S -passes=sroa"),
+            Form::Optimized => ("O2.bc", "opt-22".as_ref(), "-O2"),
             Form::Parts => ("part", "llvm-split-22".as_ref(), "-j4"),
         };
         let output = text.with_extension(extension);

@@ -107,6 +107,9 @@ impl<'a> Row<'a> {
     }
 
     fn has(&self, interface: Interface) -> bool {
+        if self.job.product.is_object() {
+            return matches!(interface, Interface::Llvm | Interface::Command);
+        }
         let has_job = self.job.name != "passes"
             && matches!(self.job.product, Product::Text | Product::Bitcode);
         interface != Interface::Llvmlite || has_job && self.bytes < LLVMLITE_BYTES
@@ -140,8 +143,10 @@ impl<'a> Row<'a> {
             }
         }
         let product = self.job.product;
-        let only_converts =
-            product != Product::Spirv && self.job.passes.is_empty() && self.files.len() == 1;
+        let only_converts = product != Product::Spirv
+            && !product.is_object()
+            && self.job.passes.is_empty()
+            && self.files.len() == 1;
         if self.gain(|cost| cost.cpu).is_some() && !only_converts {
             self.size = Some(
                 tools.result_size(Interface::Command, product)?

@@ -247,10 +247,10 @@ impl Tools {
         ))
     }
 
-    /// The bytes of SPIR-V, or the instructions, that a command has just written.
+    /// The bytes of SPIR-V or of an object file, or the instructions, that a command has just written.
     pub(super) fn result_size(&self, interface: Interface, product: Product) -> Result<f64> {
         let (mut path, text) = (self.output(interface), self.folder.join("result.ll"));
-        if product == Product::Spirv {
+        if product == Product::Spirv || product.is_object() {
             return file_bytes(&[path]);
         } else if product != Product::Text {
             succeed(
