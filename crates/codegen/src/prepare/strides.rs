@@ -10,7 +10,7 @@
 //! times a scale that the machine has is indexed by that counter. Any other gets a pointer of its
 //! own, which steps on each trip.
 
-use planish_analysis::{Assumptions, Loop, Recurrence};
+use planish_analysis::{Affine, Assumptions, Loop, Recurrence, Term, Widening};
 use planish_builder::Build;
 use planish_ir::{Code, Editor, Flags, GepStep, InstId, Int, Name, Opcode, Type, Value, View};
 use planish_transform::{Expander, add_phi_of};
@@ -54,7 +54,7 @@ pub(super) fn reduce_strength(f: &mut Editor, lp: &Loop) {
     };
     let counters: Vec<Counter> = f
         .phis(lp.header)
-        .filter(|&phi| f.op(phi).ty == Type::I64 && Recurrence::of(f, lp, phi.into()).is_some())
+        .filter(|&phi| f.op(phi).ty == Type::I64 && first_count(f, lp, phi).is_some())
         .filter_map(|phi| Counter::of(f, lp, phi))
         .collect();
     let assumptions = Assumptions::default();
@@ -90,6 +90,18 @@ pub(super) fn reduce_strength(f: &mut Editor, lp: &Loop) {
     for address in replaced {
         f.erase_if_dead(address);
     }
+}
+
+/// What a counter's register holds on the first trip. The addresses need not depend on the counter,
+/// so it may be poison, and the flags of the instructions that compute it cannot be believed.
+fn first_count(f: &Editor, lp: &Loop, phi: InstId) -> Option<Affine> {
+    let initial = lp.initial_value(f, phi);
+    if initial.is_constant() {
+        return f.module.as_int(initial).map(Affine::constant);
+    }
+    let mut count = Affine::zero(64);
+    count.add_term(Term::once(initial, Widening::signed(64)));
+    Some(count)
 }
 
 fn address_operand(f: &Editor, inst: InstId) -> Option<usize> {
@@ -203,9 +215,7 @@ impl Form {
             })
         };
         if let Some((counter, scale)) = counters.iter().find_map(|it| Some((it, scale_for(it)?))) {
-            let first_count = Recurrence::of(f, lp, counter.phi.into())
-                .expect("a counter")
-                .start;
+            let first_count = first_count(f, lp, counter.phi).expect("a counter");
             let mut at_zero = recurrence.clone();
             at_zero
                 .start
