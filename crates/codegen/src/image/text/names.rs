@@ -6,6 +6,11 @@ use planish_ir::HashSet;
 
 use crate::image::{Binding, Definition, Image, Place, SymbolId};
 
+/// GNU's assembler has these even if nothing is in them.
+const STANDARD_SECTIONS: [&[u8]; 3] = [b".text", b".data", b".bss"];
+/// GNU's assembler takes these for operators.
+const OPERATORS: [&[u8]; 2] = [b".sizeof.", b".startof."];
+
 pub(super) struct Names {
     /// By symbol.
     pub(super) symbols: Vec<String>,
@@ -24,8 +29,9 @@ impl Names {
         let count = names().filter_map(underscores).max().unwrap_or(0);
         let prefix = format!(".Lat{}", "_".repeat(count));
         // An assembler has a symbol for each section.
-        let sections = image.sections.iter();
-        let mut taken: HashSet<&[u8]> = sections.map(|it| image.name(it.name)).collect();
+        let sections = image.sections.iter().map(|it| image.name(it.name));
+        let sections: HashSet<&[u8]> = sections.chain(STANDARD_SECTIONS).collect();
+        let mut taken = sections.clone();
         let is_local = |binding| matches!(binding, Binding::Private | Binding::Local);
         let exported = image.symbols.iter().filter(|it| !is_local(it.binding));
         taken.extend(exported.map(|it| image.name(it.name)));
@@ -34,7 +40,8 @@ impl Names {
         for (symbol, name) in image.symbols.iter().zip(names()) {
             let is_group = matches!(symbol.definition, Definition::OfGroup(_));
             let may_change = is_local(symbol.binding) && !is_group;
-            symbols.push(match spell(name) {
+            let is_reserved = OPERATORS.contains(&name) || (sections.contains(name) && !is_group);
+            symbols.push(match spell(name).filter(|_| !is_reserved) {
                 Some(text) if !may_change || taken.insert(name) => text,
                 _ if may_change => format!("{prefix}symbol{}", symbols.len()),
                 _ => return Err(refusal(name)),

@@ -3,6 +3,7 @@
 ; RUN: llc -O0 -function-sections -data-sections %s -o %t.s
 ; RUN: llc -O0 -function-sections -data-sections -filetype=obj %s -o %t.o
 ; RUN: bash %S/inputs/same-program.sh %t.s %t.o -e choose
+; RUN: echo '@.bss = internal global i8 1' | llc -o %t.s && as %t.s -o %t.o
 ; RUN: planish compile -S %s -o - | grep -c '^choose:'
 
 ; Inline assembly has encodings that an assembler would not choose. Debug info is data with relocations.
@@ -12,6 +13,8 @@
 
 ; RUN: echo '@"a\0Aint3" = global i8 0' | not llc -o %t.s 2>&1 | FileCheck %s --check-prefix=NAME
 ; NAME: assembly cannot spell the name 'a\nint3'
+; RUN: echo '@table = external global i8  @entry = global ptr @table, section "table"' | not llc -o %t.s 2>&1 | FileCheck %s --check-prefix=SECTION
+; SECTION: assembly cannot spell the name 'table'
 
 ; CHECK:      .file "a\"b\012.error"
 ; CHECK:      .globl choose
@@ -30,6 +33,7 @@ $"kept group" = comdat nodeduplicate
 @string = private unnamed_addr constant [6 x i8] c"hello\00"
 @"line\0A.error" = internal global ptr getelementptr (i8, ptr @string, i64 2)
 @.text = internal global i16 3
+@.sizeof. = internal global ptr @.sizeof.
 @"f@PLT" = private unnamed_addr constant [2 x i8] c"f\00"
 @named = global ptr @"f@PLT"
 @"%rax" = internal global ptr @"%rax"
