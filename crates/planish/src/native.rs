@@ -2,7 +2,7 @@
 
 use planish_codegen::image::Image;
 use planish_codegen::{Addressing, Options};
-use planish_ir::{Arch, Fault, Origin, Triple};
+use planish_ir::{Arch, Fault, Intrinsic, Origin, Triple};
 
 use crate::{Error, Module};
 
@@ -204,11 +204,29 @@ impl Module {
         Error::guard(&self.name, || image.to_assembly().map_err(refuse))
     }
 
+    fn asks_about_constants(&self) -> bool {
+        let module = &self.program.module;
+        module.globals().iter().any(|&id| {
+            let intrinsic = module
+                .global(id)
+                .as_function()
+                .and_then(|function| function.intrinsic);
+            matches!(
+                intrinsic,
+                Some(Intrinsic::IsConstant | Intrinsic::ObjectSize)
+            )
+        })
+    }
+
     /// This takes the bodies of the functions.
     pub(crate) fn compile_to_image(&mut self, options: &Options) -> Result<Image, Error> {
         self.verify_edits()?;
         self.default_to_native();
         self.usable()?;
+        // Programs rely on it that what a false `llvm.is.constant` guards is not even linked.
+        if self.asks_about_constants() {
+            self.optimize(&"lower-constant-intrinsics".parse()?)?;
+        }
         Error::guard(&self.name, || {
             planish_codegen::compile(&mut self.program, options, self.threads)
                 .map_err(|fault| Error::unlocated(&self.name, &fault))
