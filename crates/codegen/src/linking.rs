@@ -15,7 +15,7 @@ pub(crate) struct Linking {
 
 /// The value of a module's flag, if that is a number.
 pub(crate) fn number_flag(module: &Module, name: &str) -> Option<u64> {
-    module.as_u64(module.as_md_constant(module.module_flag(name)?)?)
+    module.as_md_u64(module.module_flag(name)?)
 }
 
 /// Whether this module has no code or data for a global.

@@ -4,9 +4,9 @@ use planish_analysis::library_function;
 use planish_builder::{Build, Builder};
 use planish_ir::{
     Align, Attr, Code, Editor, Flags, FloatPredicate, InstId, IntPredicate, Intrinsic, Name,
-    Opcode, Type, Value, View,
+    Opcode, TailKind, Type, Value, View,
 };
-use planish_target::LibFunction;
+use planish_target::{LibFunction, Library, MathFunction};
 use planish_transform::{BranchWeights, add_phi_of, set_weights};
 
 /// Blocks of up to so many bytes are tested for equality in place.
@@ -91,22 +91,13 @@ fn compare_bytes(f: &mut Editor, call: InstId, function: LibFunction) {
 }
 
 fn is_square_root(f: &Editor, call: InstId) -> bool {
-    let Some((id, callee)) = f.callee(call) else {
-        return false;
-    };
-    let ty = f.op(call).ty;
-    let name = if ty == Type::FLOAT { "sqrtf" } else { "sqrt" };
-    let is_forbidden = ["no-builtins", &format!("no-builtin-{name}")]
-        .iter()
-        .any(|it| f.attrs().string(f.module, it).is_some());
-    f.module.global_name(id) == name.as_bytes()
-        && matches!(ty, Type::FLOAT | Type::DOUBLE)
-        && matches!(*f.args(call), [only] if f.ty(only) == ty)
-        && !callee.defined
-        && !is_forbidden
-        && !f.call_has(call, Attr::NoBuiltin)
+    matches!(
+        Library::math_function_called(f, call),
+        Some((MathFunction::Sqrt, _))
+    ) && matches!(f.op(call).ty, Type::FLOAT | Type::DOUBLE)
+        && f.callee(call).is_some_and(|(_, callee)| !callee.defined)
         && !f.call_has(call, Attr::StrictFp)
-        && f.op(call).tail() != planish_ir::TailKind::MustTail
+        && f.op(call).tail() != TailKind::MustTail
 }
 
 /// The library is needed only to set `errno`, for a negative number.
